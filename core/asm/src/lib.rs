@@ -1,0 +1,1 @@
+//! AMD GPU assembly text to a flat program.

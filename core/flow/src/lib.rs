@@ -1,0 +1,1 @@
+//! Control flow and the rules that check a program.

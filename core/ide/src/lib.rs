@@ -1,0 +1,1 @@
+//! Settings, the pipeline and answers for editors.

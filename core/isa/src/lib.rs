@@ -1,0 +1,1 @@
+//! AMD GPU targets, registers and instruction tables.

@@ -1,0 +1,1 @@
+//! Programs to AMD GPU code objects and back.
