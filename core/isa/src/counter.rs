@@ -1,0 +1,125 @@
+//! The counters of outstanding memory operations, and how wait instructions pack their counts.
+
+use std::ops::{Index, IndexMut};
+
+use crate::Family;
+
+/// GFX12 renames three counters and splits three more off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Counter {
+    /// `vmcnt`; GFX12's `loadcnt`.
+    Vm,
+    Exp,
+    /// `lgkmcnt`; GFX12's `dscnt`.
+    Lgkm,
+    /// `vscnt`, from GFX10; GFX12's `storecnt`.
+    Vs,
+    Sample,
+    Bvh,
+    Km,
+}
+
+impl Counter {
+    pub const ALL: [Counter; 7] = {
+        use Counter::*;
+        [Vm, Exp, Lgkm, Vs, Sample, Bvh, Km]
+    };
+
+    /// The counters that one `s_waitcnt` names.
+    pub const COMBINED: [Counter; 3] = [Counter::Vm, Counter::Exp, Counter::Lgkm];
+
+    pub fn name(self, family: Family) -> &'static str {
+        let names = match family {
+            Family::Gfx12 => ["loadcnt", "expcnt", "dscnt", "storecnt", "samplecnt", "bvhcnt", "kmcnt"],
+            _ => ["vmcnt", "expcnt", "lgkmcnt", "vscnt", "samplecnt", "bvhcnt", "kmcnt"],
+        };
+        names[self as usize]
+    }
+
+    /// The greatest count, at which a wait waits for nothing; 0 if the family lacks the counter.
+    pub const fn limit(self, family: Family) -> u8 {
+        let limits = match family {
+            Family::Gfx6 | Family::Gfx7 | Family::Gfx8 => [15, 7, 15, 0, 0, 0, 0],
+            Family::Gfx9 => [63, 7, 15, 0, 0, 0, 0],
+            Family::Gfx10 | Family::Gfx11 => [63, 7, 63, 63, 0, 0, 0],
+            Family::Gfx12 => [63, 7, 63, 63, 63, 7, 31],
+        };
+        limits[self as usize]
+    }
+
+    /// The bits of `s_waitcnt`'s operand that hold this count. GFX9 and GFX10 split `vmcnt` in two.
+    fn bits(self, family: Family) -> impl Iterator<Item = u32> {
+        let mask: u16 = match (self, family >= Family::Gfx11) {
+            (Counter::Vm, false) => 0xc00f,
+            (Counter::Exp, false) => 0x0070,
+            (Counter::Lgkm, false) => 0x3f00,
+            (Counter::Vm, true) => 0xfc00,
+            (Counter::Exp, true) => 0x0007,
+            (Counter::Lgkm, true) => 0x03f0,
+            _ => 0,
+        };
+        (0..16).filter(move |bit| mask >> bit & 1 != 0).take(self.limit(family).count_ones() as usize)
+    }
+}
+
+/// For each counter, how many operations a wait lets stay outstanding; `None` if it does not wait on it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Waits([Option<u8>; Counter::ALL.len()]);
+
+impl Waits {
+    pub fn iter(self) -> impl Iterator<Item = (Counter, u8)> {
+        Counter::ALL.into_iter().filter_map(move |counter| Some((counter, self[counter]?)))
+    }
+
+    /// Adds a count, unless it is too great to wait for anything.
+    pub fn with(mut self, family: Family, counter: Counter, count: u32) -> Waits {
+        self[counter] = u8::try_from(count).ok().filter(|&count| count < counter.limit(family));
+        self
+    }
+
+    /// Reads the operand of `s_waitcnt`.
+    pub fn unpack(family: Family, operand: u16) -> Waits {
+        Counter::COMBINED.into_iter().fold(Waits::default(), |waits, counter| {
+            let bits = counter.bits(family).enumerate();
+            waits.with(family, counter, bits.map(|(to, from)| u32::from(operand >> from & 1) << to).sum())
+        })
+    }
+
+    /// The operand of `s_waitcnt` for the counts that it can hold.
+    pub fn pack(self, family: Family) -> u16 {
+        let packed = Counter::COMBINED.map(|counter| -> u16 {
+            let count = self[counter].unwrap_or(u8::MAX).min(counter.limit(family));
+            counter.bits(family).enumerate().map(|(from, to)| u16::from(count >> from & 1) << to).sum()
+        });
+        packed.iter().sum()
+    }
+}
+
+impl Index<Counter> for Waits {
+    type Output = Option<u8>;
+
+    fn index(&self, counter: Counter) -> &Option<u8> {
+        &self.0[counter as usize]
+    }
+}
+
+impl IndexMut<Counter> for Waits {
+    fn index_mut(&mut self, counter: Counter) -> &mut Option<u8> {
+        &mut self.0[counter as usize]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_family_packs_its_own_way() {
+        let cases = [(Family::Gfx8, 3, 0x0f73), (Family::Gfx9, 17, 0x4f71), (Family::Gfx11, 1, 0x07f7)];
+        for (family, count, operand) in cases {
+            let waits = Waits::default().with(family, Counter::Vm, count);
+            assert_eq!(waits.pack(family), operand);
+            assert_eq!(Waits::unpack(family, operand), waits);
+        }
+    }
+}

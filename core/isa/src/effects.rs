@@ -1,0 +1,192 @@
+//! What an instruction does, in the terms that the analyses ask in.
+
+/// The part of the GPU that an instruction is issued to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unit {
+    /// SOP1, SOP2, SOPC, SOPK and SOPP.
+    Salu,
+    Smem,
+    /// Every VOP encoding, matrix instructions and interpolation.
+    Valu,
+    /// Buffer, image, flat, global and scratch instructions.
+    Vmem,
+    /// `ds_*`, and the parameter and direct loads of GFX11 on.
+    Lds,
+    Export,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Condition {
+    Scc0,
+    Scc1,
+    VccZero,
+    VccNonZero,
+    ExecZero,
+    ExecNonZero,
+    /// A debugger's flag, a fork or a subvector loop.
+    Other,
+}
+
+/// Where execution goes next. `Jump`, `Branch` and `Call` go `Field::Simm16` words past the instruction's end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Control {
+    Next,
+    Jump,
+    Branch(Condition),
+    /// `s_call_b64`.
+    Call,
+    /// `s_getpc_b64`, which goes on to the next instruction.
+    GetPc,
+    /// `s_setpc_b64`, which is also how a function returns, and other jumps to a computed address.
+    SetPc,
+    /// `s_swappc_b64`.
+    SwapPc,
+    /// `s_endpgm` and its kin.
+    End,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Space {
+    /// Reached through the scalar cache.
+    Scalar,
+    /// LDS, or GDS if `Field::Gds` is set.
+    Lds,
+    Buffer,
+    Image,
+    Flat,
+    Global,
+    Scratch,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Transfer {
+    Load,
+    Store,
+    /// It returns the old value if the instruction has a register write among its accesses.
+    Atomic,
+    /// Invalidates, writes back, probes or prefetches.
+    Cache,
+    /// Goes through the unit and its counter but touches no memory: `ds_swizzle_b32`, `s_memtime`, GWS.
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Memory {
+    pub space: Space,
+    pub transfer: Transfer,
+}
+
+bitflags::bitflags! {
+    /// The classes that the wait and hazard rules are written in. A table row names them in lower case.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct Traits: u64 {
+        /// Waits for memory counters; see [`Form::waits`](crate::Form::waits).
+        const WAIT = 1 << 0;
+        /// `s_waitcnt_depctr` and `s_wait_alu`.
+        const WAIT_ALU = 1 << 1;
+        const DELAY_ALU = 1 << 2;
+        /// `s_nop` and `v_nop`.
+        const NOP = 1 << 3;
+        const BARRIER = 1 << 4;
+        /// `s_sendmsg` and its kin.
+        const MESSAGE = 1 << 5;
+        const SETREG = 1 << 6;
+        const GETREG = 1 << 7;
+        const CLAUSE = 1 << 8;
+        const TRAP = 1 << 9;
+        const TRANS = 1 << 10;
+        const DOT = 1 << 11;
+        /// MFMA and SMFMAC.
+        const MFMA = 1 << 12;
+        /// SMFMAC and SWMMAC.
+        const SPARSE = 1 << 13;
+        /// An MFMA on 64-bit floats.
+        const DGEMM = 1 << 14;
+        /// An MFMA that gfx940 and later run on the matrix core proper.
+        const XDL = 1 << 15;
+        /// WMMA and SWMMAC.
+        const WMMA = 1 << 16;
+        /// `v_accvgpr_read_b32`, `v_accvgpr_write_b32` and `v_accvgpr_mov_b32`.
+        const ACC_MOVE = 1 << 17;
+        /// `v_readlane_b32`; `Field::Src1` selects the lane.
+        const READ_LANE = 1 << 18;
+        const READ_FIRST_LANE = 1 << 19;
+        /// `v_writelane_b32`; `Field::Src1` selects the lane.
+        const WRITE_LANE = 1 << 20;
+        const PERMLANE = 1 << 21;
+        /// `ds_swizzle_b32`, `ds_permute_b32` and `ds_bpermute_b32`.
+        const SHUFFLE = 1 << 22;
+        const DIV_FMAS = 1 << 23;
+        /// A comparison, scalar or vector.
+        const COMPARE = 1 << 24;
+        /// `v_cmpx_*`.
+        const CMPX = 1 << 25;
+        /// M0 is added to a register's number.
+        const MOVREL = 1 << 26;
+        /// Turns GPR indexing on or changes it.
+        const GPR_INDEX = 1 << 27;
+        const GPR_INDEX_OFF = 1 << 28;
+        /// Moves data between memory and LDS, whatever `Field::Lds` says.
+        const LDS_DMA = 1 << 29;
+        /// A `ds_*` instruction that always works on GDS.
+        const GDS = 1 << 30;
+        /// An image instruction that goes through the sampler.
+        const SAMPLE = 1 << 31;
+        const BVH = 1 << 32;
+        const INTERP = 1 << 33;
+        /// `lds_param_load` and `lds_direct_load`.
+        const LDS_DIRECT = 1 << 34;
+        /// The address is made from the lane's number.
+        const ADDTID = 1 << 35;
+        /// Copies its source unchanged.
+        const MOVE = 1 << 36;
+        /// The scalar integer additions, and with `CARRY` those that add SCC as well.
+        const ADD = 1 << 37;
+        const SUBTRACT = 1 << 38;
+        const CARRY = 1 << 39;
+        /// The scalar bitwise operations, also in their `saveexec` forms.
+        const AND = 1 << 40;
+        const OR = 1 << 41;
+        const XOR = 1 << 42;
+        /// With `AND` or `OR`: the second source is inverted first.
+        const NOT_SECOND = 1 << 43;
+        /// Copies EXEC to its destination, then changes EXEC.
+        const SAVE_EXEC = 1 << 44;
+        const RETURN_FROM_TRAP = 1 << 45;
+        /// The encoding is DPP16 or DPP8.
+        const DPP = 1 << 46;
+        /// The encoding is SDWA.
+        const SDWA = 1 << 47;
+        /// The encoding is VOPD.
+        const DUAL = 1 << 48;
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Effects {
+    pub unit: Unit,
+    pub control: Control,
+    pub memory: Option<Memory>,
+    pub traits: Traits,
+    /// How many passes an MFMA takes; 0 for everything else.
+    pub passes: u8,
+}
+
+impl Effects {
+    /// Whether any of these traits holds.
+    pub const fn is(&self, traits: Traits) -> bool {
+        self.traits.intersects(traits)
+    }
+
+    /// Whether EXEC decides which lanes take part.
+    pub const fn obeys_exec(&self) -> bool {
+        let ignores = Traits::READ_LANE.union(Traits::WRITE_LANE).union(Traits::MFMA).union(Traits::WMMA);
+        !matches!(self.unit, Unit::Salu | Unit::Smem) && !self.is(ignores)
+    }
+
+    /// Whether a lane can read another lane's registers.
+    pub fn crosses_lanes(&self) -> bool {
+        let lanes = Traits::READ_LANE | Traits::READ_FIRST_LANE | Traits::PERMLANE | Traits::SHUFFLE;
+        self.is(lanes | Traits::DPP | Traits::MFMA | Traits::WMMA)
+    }
+}

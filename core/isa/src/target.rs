@@ -1,0 +1,128 @@
+//! A processor together with the modes that code for it is built in.
+
+use std::{fmt, str::FromStr};
+
+use crate::{Family, Feature, Processor};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Wave {
+    W32,
+    W64,
+}
+
+impl Wave {
+    pub fn from_lanes(lanes: u32) -> Option<Wave> {
+        [Wave::W32, Wave::W64].into_iter().find(|wave| wave.lanes() == lanes)
+    }
+
+    pub const fn lanes(self) -> u32 {
+        self.mask_registers() as u32 * 32
+    }
+
+    /// How many SGPRs hold one bit for each lane.
+    pub const fn mask_registers(self) -> u8 {
+        match self {
+            Wave::W32 => 1,
+            Wave::W64 => 2,
+        }
+    }
+}
+
+/// Reads and prints as a target id, such as `gfx90a:xnack-`. The wave size is no part of that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub processor: &'static Processor,
+    /// `None` stands for "any", and is the only value on a processor without the mode.
+    pub xnack: Option<bool>,
+    pub sramecc: Option<bool>,
+    pub wave: Wave,
+}
+
+impl Target {
+    pub fn new(processor: &'static Processor) -> Target {
+        Target { processor, xnack: None, sramecc: None, wave: processor.default_wave() }
+    }
+
+    pub fn family(&self) -> Family {
+        self.processor.family
+    }
+
+    pub fn has(&self, feature: Feature) -> bool {
+        self.processor.has(feature)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum TargetError {
+    #[error("`{0}` is not a known processor; names run from gfx600 to gfx1201, such as gfx90a")]
+    UnknownProcessor(String),
+    #[error("{0} is not supported; the newest supported processor is gfx1201")]
+    Unsupported(String),
+    #[error("`{0}` is not a target feature; write xnack+, xnack-, sramecc+ or sramecc-")]
+    UnknownMode(String),
+    #[error("{processor} has no {mode} mode; leave it out of the target")]
+    MissingMode { processor: &'static str, mode: String },
+    #[error("the target states {0} twice; keep one")]
+    RepeatedMode(String),
+}
+
+impl FromStr for Target {
+    type Err = TargetError;
+
+    fn from_str(id: &str) -> Result<Target, TargetError> {
+        let mut parts = id.split(':');
+        let name = parts.next().unwrap_or_default();
+        let processor = Processor::find(name).ok_or_else(|| match name {
+            "gfx1250" | "gfx1251" => TargetError::Unsupported(name.into()),
+            _ => TargetError::UnknownProcessor(name.into()),
+        })?;
+        let mut target = Target::new(processor);
+        for part in parts {
+            let (mode, setting, feature) = match part.strip_suffix(['+', '-']) {
+                Some(mode @ "xnack") => (mode, &mut target.xnack, Feature::Xnack),
+                Some(mode @ "sramecc") => (mode, &mut target.sramecc, Feature::Sramecc),
+                _ => return Err(TargetError::UnknownMode(part.into())),
+            };
+            if !processor.has(feature) {
+                return Err(TargetError::MissingMode { processor: processor.name, mode: mode.into() });
+            }
+            if setting.replace(part.ends_with('+')).is_some() {
+                return Err(TargetError::RepeatedMode(mode.into()));
+            }
+        }
+        Ok(target)
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.processor.name)?;
+        for (mode, setting) in [("sramecc", self.sramecc), ("xnack", self.xnack)] {
+            if let Some(on) = setting {
+                write!(f, ":{mode}{}", if on { '+' } else { '-' })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_print_in_canonical_form() {
+        let canonical = |id: &str| id.parse::<Target>().unwrap().to_string();
+        assert_eq!(canonical("gfx90a:xnack-:sramecc+"), "gfx90a:sramecc+:xnack-");
+        assert_eq!(canonical("fiji"), "gfx803");
+    }
+
+    #[test]
+    fn bad_ids_say_why() {
+        let error = |id: &str| id.parse::<Target>().unwrap_err().to_string();
+        assert!(error("gfx1250").contains("not supported"));
+        assert!(error("gfx1030:xnack+").contains("no xnack mode"));
+        assert!(error("gfx90a:xnack").contains("write xnack+"));
+        assert!(error("gfx90a:xnack+:xnack-").contains("twice"));
+    }
+}
