@@ -1,0 +1,194 @@
+//! The result of assembling: flat arrays that point at each other by index.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use gcnls_isa::{Access, Form, Target};
+
+use crate::diagnostic::{Diagnostic, Severity, Span};
+use crate::id::id;
+use crate::interner::{Name, Names};
+use crate::lexer::Token;
+use crate::section::{Place, Section};
+use crate::source::{FileId, Source};
+use crate::statements::{StatementId, Statements};
+use crate::symbols::Symbols;
+
+/// The settings of one walk, after all their sources have been weighed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Options {
+    pub target: Target,
+    pub code_object_version: u8,
+    pub include_folders: Vec<PathBuf>,
+    pub symbols: Vec<(String, i64)>,
+    /// Whether `.altmacro` substitutes a parameter's name without a backslash, as LLVM has since 19.
+    pub altmacro_bare_names: bool,
+}
+
+impl Options {
+    pub fn new(target: Target) -> Self {
+        let (include_folders, symbols) = Default::default();
+        Self { target, code_object_version: 6, include_folders, symbols, altmacro_bare_names: true }
+    }
+}
+
+#[derive(Default)]
+pub struct Program {
+    pub target: Target,
+    pub code_object_version: u8,
+    pub names: Names,
+    pub statements: Statements,
+    /// The files that the walk read, the root first.
+    pub sources: Vec<Source>,
+    /// Every statement that ran, in order.
+    pub steps: Vec<Step>,
+    pub expansions: Vec<Expansion>,
+    pub macros: Vec<Macro>,
+    pub symbols: Symbols,
+    pub sections: Vec<Section>,
+    /// In the order of their places. Bytes between two of them are data, or stand for a broken line.
+    pub instructions: Vec<Instruction>,
+    pub(crate) accesses: Vec<Access>,
+    /// Undefined symbols whose value was needed; each has one `undefined-symbol` diagnostic, with this span.
+    pub missing: Vec<(Name, Span)>,
+    /// The lines that `.print` gave.
+    pub printed: Vec<String>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+id! {
+    /// Steps are numbered in the order in which they ran.
+    StepId => Step
+}
+
+/// One run of one statement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Step {
+    /// The text that ran: in a macro, after substitution.
+    pub statement: StatementId,
+    /// Where it is written: in a macro, the line of the body.
+    pub file: FileId,
+    pub line: u32,
+    /// The innermost macro call, repeat or include that led here.
+    pub expansion: Option<ExpansionId>,
+}
+
+id!(ExpansionId => Expansion);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Expansion {
+    pub kind: ExpansionKind,
+    /// The macro call, `.rept` or `.include`.
+    pub call: StepId,
+    /// One past the last step that it led to; the first follows `call`.
+    pub end: StepId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ExpansionKind {
+    Macro(MacroId),
+    Repeat,
+    Include(FileId),
+}
+
+id!(MacroId => Macro);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Macro {
+    pub name: Name,
+    pub span: Span,
+    pub parameters: Vec<Parameter>,
+    /// The line of its `.endm`, in the file of its `.macro`.
+    pub last_line: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    pub name: Name,
+    pub span: Span,
+    pub default: String,
+    pub required: bool,
+    pub variadic: bool,
+}
+
+id!(InstructionId => Instruction);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Instruction {
+    pub form: Form,
+    pub place: Place,
+    /// In bytes.
+    pub size: u8,
+    pub step: StepId,
+    pub(crate) first_access: u32,
+    pub(crate) access_count: u8,
+}
+
+/// Bytes of a file.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Location {
+    pub file: FileId,
+    pub range: Range<usize>,
+}
+
+impl Program {
+    pub fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+    }
+
+    /// The registers that an instruction reads and writes, implicit ones too.
+    pub fn accesses(&self, instruction: &Instruction) -> &[Access] {
+        &self.accesses[instruction.first_access as usize..][..instruction.access_count as usize]
+    }
+
+    /// Its bytes, with branch offsets and literals filled in unless a relocation covers them.
+    pub fn bytes(&self, instruction: &Instruction) -> &[u8] {
+        let Place { section, offset } = instruction.place;
+        &self.sections[section].bytes[offset as usize..][..instruction.size as usize]
+    }
+
+    pub fn instruction_at(&self, place: Place) -> Option<InstructionId> {
+        self.instructions.binary_search_by_key(&place, |instruction| instruction.place).ok().map(InstructionId::new)
+    }
+
+    /// The text that a step ran.
+    pub fn text(&self, step: StepId) -> &str {
+        self.statements.text(self.steps[step].statement)
+    }
+
+    pub fn tokens(&self, step: StepId) -> &[Token] {
+        self.statements.tokens(self.steps[step].statement)
+    }
+
+    /// The whole statement of a step.
+    pub fn span(&self, step: StepId) -> Span {
+        Span { step, start: 0, end: self.text(step).len() as u32 }
+    }
+
+    pub fn span_text(&self, span: Span) -> &str {
+        &self.text(span.step)[span.start as usize..span.end as usize]
+    }
+
+    /// Whether a step ran its line as written, with nothing substituted.
+    pub fn is_verbatim(&self, step: StepId) -> bool {
+        let Step { statement, file, line, .. } = self.steps[step];
+        self.sources[file].lines[line as usize].statement == statement
+    }
+
+    /// Where a span is written. After a substitution, that is its whole statement.
+    pub fn locate(&self, span: Span) -> Location {
+        let Step { file, line, .. } = self.steps[span.step];
+        let line = self.sources[file].lines[line as usize];
+        let (start, end) = match self.is_verbatim(span.step) {
+            true => (span.start as usize, span.end as usize),
+            false => (0, self.statements.text(line.statement).len()),
+        };
+        Location { file, range: line.code as usize + start..line.code as usize + end }
+    }
+
+    /// The macro calls, repeats and includes that led to a step, innermost first.
+    pub fn callers(&self, step: StepId) -> impl Iterator<Item = &Expansion> {
+        let around = |step: StepId| self.steps[step].expansion.map(|id| &self.expansions[id]);
+        std::iter::successors(around(step), move |inner| around(inner.call))
+    }
+}

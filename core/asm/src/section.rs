@@ -1,0 +1,80 @@
+//! Sections, and the references in them that only a linker can settle.
+
+use crate::diagnostic::Span;
+use crate::id::id;
+use crate::interner::Name;
+
+id! {
+    /// `.text` is the first section, and always exists.
+    SectionId => Section
+}
+
+impl SectionId {
+    pub const TEXT: Self = Self(0);
+}
+
+/// A byte of a section.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place {
+    pub section: SectionId,
+    pub offset: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Section {
+    pub name: String,
+    /// ELF's `sh_type`.
+    pub kind: u32,
+    /// ELF's `sh_flags`.
+    pub flags: u32,
+    pub entry_size: u64,
+    pub alignment: u64,
+    /// The signature of its section group, and whether that is a COMDAT group.
+    pub group: Option<(Name, bool)>,
+    /// Sections that share a name stay apart if this differs.
+    pub unique: Option<i64>,
+    /// All zero in an `SHT_NOBITS` section, of which only the length counts.
+    pub bytes: Vec<u8>,
+    /// In the order of their offsets.
+    pub relocations: Vec<Relocation>,
+}
+
+impl Section {
+    pub fn is_code(&self) -> bool {
+        self.flags & object::elf::SHF_EXECINSTR != 0
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    pub offset: u32,
+    pub kind: RelocationKind,
+    pub target: RelocationTarget,
+    pub addend: i64,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RelocationTarget {
+    /// A symbol that is global, undefined or reached through the GOT.
+    Symbol(Name),
+    /// The start of a section; the offset of the local label is in the addend.
+    Section(SectionId),
+}
+
+/// The values are ELF's `R_AMDGPU_*`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RelocationKind {
+    Abs32Lo = 1,
+    Abs32Hi = 2,
+    Abs64 = 3,
+    Rel32 = 4,
+    Rel64 = 5,
+    Abs32 = 6,
+    GotPcRel = 7,
+    GotPcRel32Lo = 8,
+    GotPcRel32Hi = 9,
+    Rel32Lo = 10,
+    Rel32Hi = 11,
+    Rel16 = 14,
+}

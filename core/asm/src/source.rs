@@ -1,0 +1,192 @@
+//! A file as lines, each with its statement. An edit splits only the lines that it touched.
+
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::id::id;
+use crate::interner::Names;
+use crate::lexer::{block_comment_length, character_length, skip, string_length};
+use crate::statements::{StatementId, Statements};
+
+/// The assembler's only way to the outside.
+pub trait Files {
+    /// The text of a source file. Handing back the same `Arc` says at no cost that it has not changed.
+    fn text(&self, path: &Path) -> io::Result<Arc<String>>;
+
+    /// The contents of a file that `.incbin` names.
+    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>>;
+
+    /// Whether the result is no longer wanted. The walk asks every few thousand statements.
+    fn cancelled(&self) -> bool {
+        false
+    }
+}
+
+id! {
+    /// A file that the walk has read. The root is the first.
+    FileId => Source
+}
+
+impl FileId {
+    pub const ROOT: Self = Self(0);
+}
+
+#[derive(Default)]
+pub struct Source {
+    pub path: PathBuf,
+    pub text: Arc<String>,
+    /// One for each line as an editor counts them: after `\n`, `\r\n` or `\r`.
+    pub lines: Vec<Line>,
+    /// The offset of a `/*` that is never closed.
+    pub(crate) open_comment: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Line {
+    /// The offset of the line's first byte.
+    pub start: u32,
+    /// The offset of the statement's text.
+    pub code: u32,
+    pub statement: StatementId,
+    /// Whether the line starts inside a block comment.
+    pub continues: bool,
+}
+
+impl Source {
+    /// The index of the line that holds the byte at `offset`.
+    pub fn line_at(&self, offset: usize) -> usize {
+        self.lines.partition_point(|line| line.start as usize <= offset).saturating_sub(1)
+    }
+
+    /// The bytes of a line, without its line end.
+    pub fn line_range(&self, line: usize) -> Range<usize> {
+        let start = self.lines[line].start as usize;
+        let end = self.lines.get(line + 1).map_or(self.text.len(), |next| next.start as usize);
+        start..start + self.text[start..end].trim_end_matches(['\n', '\r']).len()
+    }
+
+    pub(crate) fn update(&mut self, text: Arc<String>, statements: &mut Statements, names: &mut Names) {
+        if Arc::ptr_eq(&text, &self.text) {
+            return;
+        }
+        let (before, after) = common_ends(self.text.as_bytes(), text.as_bytes());
+        let shift = (text.len() as u32).wrapping_sub(self.text.len() as u32);
+        // One byte back, as the edit may have joined a `\r` to a `\n`.
+        let edited = self.line_at(before.saturating_sub(1));
+        let first = self.lines.iter().take(edited + 1).rposition(|line| !line.continues).unwrap_or(0);
+        let mut splitter = Splitter { text: &text, lines: Vec::new(), open_comment: None, statements, names };
+        let (mut next, mut kept) = (Some(self.lines.get(first).map_or(0, |line| line.start as usize)), None);
+        while let Some(start) = next.filter(|_| kept.is_none()) {
+            next = splitter.split(start);
+            let unchanged = next.filter(|&start| start > text.len() - after);
+            kept = unchanged.and_then(|start| self.fresh_line_at((start as u32).wrapping_sub(shift)));
+        }
+        let Splitter { lines, open_comment, .. } = splitter;
+        self.open_comment = kept.map_or(open_comment, |_| self.open_comment.map(|at| at.wrapping_add(shift)));
+        let kept = kept.unwrap_or(self.lines.len());
+        for line in &mut self.lines[kept..] {
+            (line.start, line.code) = (line.start.wrapping_add(shift), line.code.wrapping_add(shift));
+        }
+        self.lines.splice(first..kept, lines);
+        self.text = text;
+    }
+
+    /// The line that starts at `offset`, outside any comment.
+    fn fresh_line_at(&self, offset: u32) -> Option<usize> {
+        let index = self.lines.binary_search_by_key(&offset, |line| line.start).ok()?;
+        (!self.lines[index].continues).then_some(index)
+    }
+}
+
+/// Lengths of a shared start and a shared end that do not overlap, each short by less than one chunk.
+fn common_ends(old: &[u8], new: &[u8]) -> (usize, usize) {
+    const CHUNK: usize = 64;
+    let same = |(old, new): &(&[u8], &[u8])| old == new;
+    let before = old.chunks_exact(CHUNK).zip(new.chunks_exact(CHUNK)).take_while(same).count() * CHUNK;
+    let ends = old[before..].rchunks_exact(CHUNK).zip(new[before..].rchunks_exact(CHUNK));
+    (before, ends.take_while(same).count() * CHUNK)
+}
+
+struct Splitter<'a> {
+    text: &'a str,
+    lines: Vec<Line>,
+    open_comment: Option<u32>,
+    statements: &'a mut Statements,
+    names: &'a mut Names,
+}
+
+impl Splitter<'_> {
+    /// Adds the line at `start`, and those that a block comment joins to it. Returns the start of the next.
+    fn split(&mut self, start: usize) -> Option<usize> {
+        let bytes = self.text.as_bytes();
+        let Extent { code, end, joined, open_comment } = extent(bytes, start);
+        self.open_comment = open_comment.map(|at| at as u32);
+        let first = self.lines.len();
+        let blank = |start: usize, continues| {
+            Line { start: start as u32, code: start as u32, statement: StatementId::EMPTY, continues }
+        };
+        self.lines.push(blank(start, false));
+        let mut at = start;
+        while joined && let Some(next) = next_line(bytes, at).filter(|&next| next <= end) {
+            self.lines.push(blank(next, true));
+            at = next;
+        }
+        if !code.is_empty() {
+            let index = self.lines[first..].partition_point(|line| line.start as usize <= code.start) - 1;
+            let line = &mut self.lines[first + index];
+            line.code = code.start as u32;
+            line.statement = self.statements.intern(&self.text[code], self.names);
+        }
+        next_line(bytes, end)
+    }
+}
+
+fn next_line(bytes: &[u8], from: usize) -> Option<usize> {
+    let end = from + memchr::memchr2(b'\n', b'\r', &bytes[from..])?;
+    Some(end + if bytes[end..].starts_with(b"\r\n") { 2 } else { 1 })
+}
+
+/// How far one statement reaches.
+pub(crate) struct Extent {
+    /// From its first token to its last.
+    pub code: Range<usize>,
+    /// Where its line end, or the comment that runs to its line end, begins.
+    end: usize,
+    /// Whether it has a block comment, which may hold line ends.
+    joined: bool,
+    open_comment: Option<usize>,
+}
+
+pub(crate) fn extent(bytes: &[u8], start: usize) -> Extent {
+    let mut found = Extent { code: start..start, end: start, joined: false, open_comment: None };
+    loop {
+        let at = skip(bytes, found.end, |byte| matches!(byte, b' ' | b'\t'));
+        let rest = &bytes[at..];
+        let length = match rest {
+            [] | [b'\n' | b'\r' | b';', ..] | [b'/', b'/', ..] => return found,
+            [b'#', ..] if found.code.is_empty() => return found,
+            [b'/', b'*', ..] => {
+                let length = block_comment_length(rest);
+                found.open_comment = length.is_none().then_some(at);
+                (found.end, found.joined) = (at + length.unwrap_or(rest.len()), true);
+                continue;
+            }
+            [b'"', ..] => string_length(rest).unwrap_or_else(|| skip(rest, 1, |byte| !b"\n\r".contains(&byte))),
+            [b'\'', ..] => character_length(rest).unwrap_or(1),
+            _ => rest[..skip(rest, 1, |byte| !MAY_END_CODE[byte as usize])].trim_ascii_end().len().max(1),
+        };
+        found.end = at + length;
+        found.code = if found.code.is_empty() { at } else { found.code.start }..found.end;
+    }
+}
+
+const MAY_END_CODE: [bool; 256] = {
+    let (mut table, mut index) = ([false; 256], 0);
+    while index < 256 {
+        table[index] = matches!(index as u8, b'\n' | b'\r' | b';' | b'/' | b'"' | b'\'');
+        index += 1;
+    }
+    table
+};

@@ -1,0 +1,132 @@
+//! The symbol table. It keeps every definition, since `.set` gives one name many.
+
+use crate::diagnostic::Span;
+use crate::expression::Value;
+use crate::id::id;
+use crate::interner::{ByName, Name};
+use crate::program::StepId;
+use crate::section::Place;
+
+id! {
+    /// Definitions are numbered in the order in which they ran.
+    DefinitionId => Definition
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Definition {
+    pub name: Name,
+    /// Where the name is written; nowhere for a predefined symbol or one from `-D`.
+    pub span: Option<Span>,
+    pub is_label: bool,
+    /// Final once the walk is over.
+    pub meaning: Meaning,
+    /// The definition of the same name that this one replaced.
+    pub previous: Option<DefinitionId>,
+    /// The value as written, for as long as `meaning` is unknown.
+    pub(crate) value: Value,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Meaning {
+    /// Undefined, or defined by something that is.
+    #[default]
+    Unknown,
+    Absolute(i64),
+    Address(Place),
+}
+
+/// What directives say of a name, in ELF's terms.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Attributes {
+    /// `STB_*`, where a directive gave one.
+    pub binding: Option<u8>,
+    /// `STV_*`.
+    pub visibility: u8,
+    /// `STT_*`.
+    pub kind: u8,
+    pub size: u64,
+    /// The `SHN_*` index and the alignment of a symbol that the linker places: `.comm` or `.amdgpu_lds`.
+    pub common: Option<(u16, u64)>,
+}
+
+impl Attributes {
+    pub fn is_global(&self) -> bool {
+        self.binding.is_some_and(|binding| binding != object::elf::STB_LOCAL)
+    }
+}
+
+/// A symbol as the walk left it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Symbol {
+    pub name: Name,
+    pub meaning: Meaning,
+    pub attributes: Attributes,
+}
+
+/// What a name stands for at this point of the walk.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Binding {
+    pub first: Option<DefinitionId>,
+    pub last: Option<DefinitionId>,
+    /// The value of `last` where it is a plain number: all that most uses need.
+    pub constant: Option<i64>,
+}
+
+#[derive(Default)]
+pub struct Symbols {
+    pub definitions: Vec<Definition>,
+    pub(crate) bindings: ByName<Binding>,
+    pub(crate) attributes: ByName<Attributes>,
+    /// Each name that is defined or has attributes, in the order of first mention.
+    pub(crate) order: Vec<Name>,
+    listed: ByName<bool>,
+}
+
+impl Symbols {
+    pub fn get(&self, name: Name) -> Symbol {
+        let meaning = self.last(name).map_or(Meaning::Unknown, |definition| definition.meaning);
+        Symbol { name, meaning, attributes: self.attributes.get(name) }
+    }
+
+    /// Every symbol that is defined, declared or left to the linker, `.L` labels too.
+    pub fn iter(&self) -> impl Iterator<Item = Symbol> {
+        self.order.iter().map(|&name| self.get(name))
+    }
+
+    pub fn last(&self, name: Name) -> Option<&Definition> {
+        self.bindings.get(name).last.map(|id| &self.definitions[id])
+    }
+
+    /// The definitions of `name`, newest first.
+    pub fn history(&self, name: Name) -> impl Iterator<Item = &Definition> {
+        std::iter::successors(self.last(name), |later| later.previous.map(|id| &self.definitions[id]))
+    }
+
+    /// The definition that a use of `name` at `step` saw: the one in force, or else the first to come.
+    pub fn seen_at(&self, name: Name, step: StepId) -> Option<&Definition> {
+        let in_force = |definition: &&Definition| definition.span.is_none_or(|span| span.step < step);
+        self.history(name).find(in_force).or_else(|| self.history(name).last())
+    }
+
+    pub(crate) fn attributes_mut(&mut self, name: Name) -> &mut Attributes {
+        self.list(name);
+        self.attributes.entry(name)
+    }
+
+    pub(crate) fn list(&mut self, name: Name) {
+        if !std::mem::replace(self.listed.entry(name), true) {
+            self.order.push(name);
+        }
+    }
+
+    pub(crate) fn define(&mut self, name: Name, span: Option<Span>, value: Value, is_label: bool) -> DefinitionId {
+        self.list(name);
+        let (id, binding) = (DefinitionId::new(self.definitions.len()), self.bindings.entry(name));
+        let previous = binding.last.replace(id);
+        binding.first.get_or_insert(id);
+        binding.constant = value.constant();
+        let meaning = binding.constant.map_or(Meaning::Unknown, Meaning::Absolute);
+        self.definitions.push(Definition { name, span, is_label, meaning, previous, value });
+        id
+    }
+}
