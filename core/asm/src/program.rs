@@ -3,12 +3,14 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-use gcnls_isa::{Access, Form, Target};
+use gcnls_isa::{Access, Form, Target, Wave};
 
 use crate::diagnostic::{Diagnostic, Severity, Span};
 use crate::id::id;
 use crate::interner::{Name, Names};
+use crate::kernel::Kernel;
 use crate::lexer::Token;
+use crate::metadata::KernelMetadata;
 use crate::section::{Place, Section};
 use crate::source::{FileId, Source};
 use crate::statements::{StatementId, Statements};
@@ -23,12 +25,16 @@ pub struct Options {
     pub symbols: Vec<(String, i64)>,
     /// Whether `.altmacro` substitutes a parameter's name without a backslash, as LLVM has since 19.
     pub altmacro_bare_names: bool,
+    /// Whether a work-group stays on one compute unit unless its descriptor says otherwise.
+    pub cumode: bool,
+    /// Whether to write DWARF that maps each instruction to its line of assembly.
+    pub debug: bool,
 }
 
 impl Options {
     pub fn new(target: Target) -> Self {
-        let (include_folders, symbols) = Default::default();
-        Self { target, code_object_version: 6, include_folders, symbols, altmacro_bare_names: true }
+        let (include_folders, symbols, cumode, debug) = Default::default();
+        Self { target, code_object_version: 6, include_folders, symbols, altmacro_bare_names: true, cumode, debug }
     }
 }
 
@@ -49,6 +55,13 @@ pub struct Program {
     /// In the order of their places. Bytes between two of them are data, or stand for a broken line.
     pub instructions: Vec<Instruction>,
     pub(crate) accesses: Vec<Access>,
+    pub kernels: Vec<Kernel>,
+    /// The kernels that `.amdgpu_metadata` describes.
+    pub metadata: Vec<KernelMetadata>,
+    /// The first target that a directive states, even if it is not the one in force.
+    pub stated_target: Option<Target>,
+    /// The first wave size that a descriptor states, or else the metadata.
+    pub stated_wave: Option<(Wave, Span)>,
     /// Undefined symbols whose value was needed; each has one `undefined-symbol` diagnostic, with this span.
     pub missing: Vec<(Name, Span)>,
     /// The lines that `.print` gave.

@@ -54,7 +54,7 @@ pub struct Relocation {
     pub span: Span,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum RelocationTarget {
     /// A symbol that is global, undefined or reached through the GOT.
     Symbol(Name),

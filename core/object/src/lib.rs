@@ -1,1 +1,31 @@
 //! Programs to AMD GPU code objects and back.
+
+mod check;
+mod elf;
+mod link;
+mod relocatable;
+mod symbols;
+
+pub use check::check;
+
+use gcnls_asm::Program;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Format {
+    /// A linked code object, which ROCm loads.
+    #[default]
+    Co,
+    /// A relocatable object, for a linker.
+    Obj,
+    /// The bytes of `.text`.
+    Raw,
+}
+
+/// The file for a program in which neither the assembler nor [`check`] found an error.
+pub fn write(program: &Program, format: Format) -> Vec<u8> {
+    match format {
+        Format::Co => link::Linked::new(program).into_code_object(),
+        Format::Obj => relocatable::write(program),
+        Format::Raw => link::Linked::new(program).into_text(),
+    }
+}

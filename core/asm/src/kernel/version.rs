@@ -1,0 +1,142 @@
+//! Everything that differs between code object versions.
+
+use std::ops::RangeInclusive;
+
+use gcnls_isa::{Feature, Processor, Target, TargetError, Version};
+
+const TRIPLE: &str = "amdgcn-amd-amdhsa-";
+const GENERIC_VERSION_SHIFT: u32 = 24;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct CodeObjectVersion(pub u8);
+
+/// The owners and types of ELF notes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoteKind {
+    V2Version = 1,
+    V2Isa = 3,
+    V2Metadata = 10,
+    V2IsaName = 11,
+    Metadata = 32,
+}
+
+impl NoteKind {
+    pub const ALL: [Self; 5] =
+        [Self::V2Version, Self::V2Isa, Self::V2Metadata, Self::V2IsaName, Self::Metadata];
+
+    pub fn owner(self) -> &'static str {
+        if self == Self::Metadata { "AMDGPU" } else { "AMD" }
+    }
+}
+
+/// Whether code must allow for XNACK replay: the mode is on, or may be.
+pub(super) fn may_replay(target: Target) -> bool {
+    target.has(Feature::Xnack) && target.xnack != Some(false)
+}
+
+fn may_correct(target: Target) -> bool {
+    target.has(Feature::Sramecc) && target.sramecc != Some(false)
+}
+
+impl CodeObjectVersion {
+    pub const SUPPORTED: RangeInclusive<u8> = 2..=6;
+
+    /// Version 2 puts a header before each kernel's code, and has directives and notes of its own.
+    pub fn is_v2(self) -> bool {
+        self.0 == 2
+    }
+
+    /// Before version 4 a mode is on or off, and one that is not stated counts as on.
+    fn has_target_ids(self) -> bool {
+        self.0 >= 4
+    }
+
+    pub(super) fn assumes_forward_progress(self) -> bool {
+        self.0 >= 4
+    }
+
+    pub fn supports(self, processor: &Processor) -> bool {
+        self.0 >= 6 || !processor.is_generic()
+    }
+
+    /// ELF's `EI_ABIVERSION`.
+    pub fn abi_version(self) -> u8 {
+        self.0 - 2
+    }
+
+    pub fn from_abi_version(abi_version: u8) -> Option<Self> {
+        abi_version.checked_add(2).filter(|version| Self::SUPPORTED.contains(version)).map(Self)
+    }
+
+    /// ELF's `e_flags`.
+    pub fn elf_flags(self, target: Target) -> u32 {
+        let mode = |feature, setting: Option<bool>| {
+            u32::from(target.has(feature)) * setting.map_or(1, |on| 2 + u32::from(on))
+        };
+        let modes = match self.has_target_ids() {
+            true => mode(Feature::Xnack, target.xnack) | mode(Feature::Sramecc, target.sramecc) << 2,
+            false => u32::from(may_replay(target)) | u32::from(may_correct(target)) << 1,
+        };
+        let Processor { elf_mach, generic_version, .. } = *target.processor;
+        u32::from(elf_mach) | modes << 8 | u32::from(generic_version) << GENERIC_VERSION_SHIFT
+    }
+
+    /// `processor` in the modes that `e_flags` give.
+    pub fn target_of(self, processor: &'static Processor, flags: u32) -> Target {
+        let mode = |feature, index: u32| match self.has_target_ids() {
+            _ if !processor.has(feature) => None,
+            true => (flags >> (8 + 2 * index) & 3).checked_sub(2).map(|on| on == 1),
+            false => Some(flags >> (8 + index) & 1 == 1),
+        };
+        Target {
+            xnack: mode(Feature::Xnack, 0),
+            sramecc: mode(Feature::Sramecc, 1),
+            ..Target::new(processor)
+        }
+    }
+
+    /// Version 2 tells XNACK on the first GFX9 parts by an odd stepping.
+    pub(super) fn v2_isa(target: Target, isa: Version) -> Version {
+        let counts = (isa.major, isa.minor) == (9, 0) && matches!(isa.stepping, 0 | 2 | 4 | 6);
+        Version { stepping: isa.stepping + u8::from(counts && may_replay(target)), ..isa }
+    }
+
+    /// The text of an `.amdgcn_target` directive for `target`.
+    pub fn spell(self, target: Target) -> String {
+        let Target { processor, .. } = target;
+        let isa = Self::v2_isa(target, processor.version);
+        let mode = |on, name| if on { name } else { "" };
+        match self.0 {
+            2 if isa != processor.version => format!("{TRIPLE}-gfx90{}", isa.stepping),
+            2 => format!("{TRIPLE}-{processor}"),
+            3 => format!(
+                "{TRIPLE}-{processor}{}{}",
+                mode(may_replay(target), "+xnack"),
+                mode(may_correct(target), "+sram-ecc")
+            ),
+            _ => format!("{TRIPLE}-{target}"),
+        }
+    }
+
+    /// Reads the text of an `.amdgcn_target` directive. `None` if it is for another triple than AMD HSA's.
+    pub fn read_target(self, text: &str) -> Option<Result<Target, TargetError>> {
+        let id = text.strip_prefix(TRIPLE)?;
+        let id = id.strip_prefix("unknown").unwrap_or(id).strip_prefix('-')?;
+        if self.has_target_ids() || id.contains(':') {
+            return Some(id.parse());
+        }
+        let (name, modes) = id.split_at(id.find('+').unwrap_or(id.len()));
+        let odd =
+            ["gfx901", "gfx903", "gfx905", "gfx907"].iter().position(|&odd| self.is_v2() && odd == name);
+        let name = odd.map_or(name, |index| ["gfx900", "gfx902", "gfx904", "gfx906"][index]);
+        let (xnack, sramecc) = match modes {
+            "" => (odd.is_some(), self.is_v2()),
+            "+xnack" => (true, false),
+            "+sram-ecc" => (false, true),
+            "+xnack+sram-ecc" => (true, true),
+            _ => return Some(Err(TargetError::UnknownMode(modes.into()))),
+        };
+        let flags = u32::from(xnack) << 8 | u32::from(sramecc) << 9;
+        Some(name.parse().map(|target: Target| self.target_of(target.processor, flags)))
+    }
+}

@@ -1,0 +1,85 @@
+//! The entries of `amdhsa.kernels`, typed and with their places in the source.
+
+use super::value::{Node, Value};
+use crate::diagnostic::Span;
+
+/// A value, and where it is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stated<T = u64> {
+    pub value: T,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KernelMetadata {
+    pub name: Stated<String>,
+    /// The name of the descriptor's symbol.
+    pub symbol: Stated<String>,
+    pub kernarg_segment_size: Stated,
+    pub kernarg_segment_align: Stated,
+    pub group_segment_fixed_size: Stated,
+    pub private_segment_fixed_size: Stated,
+    pub wavefront_size: Stated,
+    pub sgpr_count: Stated,
+    pub vgpr_count: Stated,
+    pub agpr_count: Option<Stated>,
+    pub max_flat_workgroup_size: Stated,
+    /// The product of `.reqd_workgroup_size`.
+    pub required_workgroup_size: Option<Stated>,
+    pub uses_dynamic_stack: bool,
+    pub arguments: Vec<Argument>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Argument {
+    pub offset: Stated,
+    pub size: Stated,
+    /// Its `.value_kind`, such as `global_buffer` or `hidden_none`.
+    pub kind: Stated<String>,
+}
+
+/// Reads a tree that matches the schema. A kernel with a negative size or count is left out.
+pub(super) fn read<'a>(
+    root: &'a Node,
+    span: &'a impl Fn(&Node) -> Span,
+) -> impl Iterator<Item = KernelMetadata> {
+    let number = move |map: &Node, key| {
+        map.get(key).and_then(|node| Some(Stated { value: node.unsigned()?, span: span(node) }))
+    };
+    let text = move |map: &Node, key| {
+        map.get(key).and_then(|node| Some(Stated { value: node.text()?.to_owned(), span: span(node) }))
+    };
+    let list = |map: &'a Node, key| map.get(key).map_or(&[][..], Node::items).iter();
+    let argument = move |map| {
+        Some(Argument {
+            offset: number(map, ".offset")?,
+            size: number(map, ".size")?,
+            kind: text(map, ".value_kind")?,
+        })
+    };
+    let product = move |node: &Node| {
+        let value =
+            node.items().iter().try_fold(1u64, |product, item| product.checked_mul(item.unsigned()?))?;
+        Some(Stated { value, span: span(node) })
+    };
+    list(root, "amdhsa.kernels").filter_map(move |map| {
+        Some(KernelMetadata {
+            name: text(map, ".name")?,
+            symbol: text(map, ".symbol")?,
+            kernarg_segment_size: number(map, ".kernarg_segment_size")?,
+            kernarg_segment_align: number(map, ".kernarg_segment_align")?,
+            group_segment_fixed_size: number(map, ".group_segment_fixed_size")?,
+            private_segment_fixed_size: number(map, ".private_segment_fixed_size")?,
+            wavefront_size: number(map, ".wavefront_size")?,
+            sgpr_count: number(map, ".sgpr_count")?,
+            vgpr_count: number(map, ".vgpr_count")?,
+            agpr_count: number(map, ".agpr_count"),
+            max_flat_workgroup_size: number(map, ".max_flat_workgroup_size")?,
+            required_workgroup_size: map.get(".reqd_workgroup_size").and_then(product),
+            uses_dynamic_stack: map
+                .get(".uses_dynamic_stack")
+                .is_some_and(|node| node.value == Value::Bool(true)),
+            arguments: list(map, ".args").map(argument).collect::<Option<_>>()?,
+        })
+    })
+}

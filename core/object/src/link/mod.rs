@@ -1,0 +1,320 @@
+//! Links one program into the shared object that ROCm loads.
+
+mod hash;
+mod layout;
+pub mod reference;
+
+use std::collections::{BTreeMap, HashMap};
+
+use gcnls_asm::{
+    Meaning, Name, Place, Program, Relocation, RelocationKind, RelocationTarget, Section, SectionId, Span,
+    Symbol,
+};
+use object::elf;
+
+use crate::elf::{Part, R_AMDGPU_RELATIVE64, RELOCATION_SIZE, SYMBOL_SIZE, relocation};
+use crate::symbols::{self, Table};
+use reference::{Action, Binding};
+
+pub use layout::output_name;
+
+const POINTER_SIZE: u64 = 8;
+
+/// A byte of a part, which is named by its place in `Linked::parts`.
+#[derive(Clone, Copy)]
+struct Spot {
+    part: usize,
+    offset: u64,
+}
+
+/// The parts that the linker makes, in the order in which they follow those of the program.
+#[derive(Clone, Copy)]
+enum Made {
+    Symbols,
+    GnuHash,
+    Hash,
+    Strings,
+    Relocations,
+    Dynamic,
+    Got,
+}
+
+pub struct Linked<'a> {
+    program: &'a Program,
+    parts: Vec<Part>,
+    /// Where each of the program's sections starts.
+    starts: Vec<Spot>,
+    commons: HashMap<Name, Spot>,
+    /// The place in `parts` of the first that the linker made.
+    first_made: usize,
+    /// The index in the file of each part; 0 for one that is left out.
+    indexes: Vec<u16>,
+    symbols: Vec<Symbol>,
+    /// The dynamic symbols: the undefined ones, then the others in the order of the GNU hash table.
+    exported: Vec<Symbol>,
+    /// The offset of each target's entry.
+    got: BTreeMap<RelocationTarget, u64>,
+    /// Branches to another section that cannot reach it.
+    pub too_far: Vec<Span>,
+}
+
+impl<'a> Linked<'a> {
+    pub fn new(program: &'a Program) -> Self {
+        let symbols = symbols::listed(program);
+        let (parts, starts, commons, indexes, exported, got, too_far) = Default::default();
+        let mut linked =
+            Self { program, parts, starts, commons, first_made: 0, indexes, symbols, exported, got, too_far };
+        linked.gather_sections();
+        linked.make_parts();
+        linked.lay_out();
+        linked.relocate();
+        linked
+    }
+
+    pub fn into_text(mut self) -> Vec<u8> {
+        self.parts.swap_remove(self.starts[SectionId::TEXT.index()].part).bytes
+    }
+
+    pub fn into_code_object(mut self) -> Vec<u8> {
+        let [rows, strings] = self.table(self.exported.iter()).into_bytes();
+        (self.made(Made::Symbols).bytes, self.made(Made::Strings).bytes) = (rows, strings);
+        self.made(Made::Dynamic).bytes = self.dynamic_section();
+        for (part, link) in [
+            (Made::Symbols, Made::Strings),
+            (Made::Dynamic, Made::Strings),
+            (Made::GnuHash, Made::Symbols),
+            (Made::Hash, Made::Symbols),
+            (Made::Relocations, Made::Symbols),
+        ] {
+            self.made(part).link = self.indexes[self.first_made + link as usize].into();
+        }
+        let locals = self
+            .symbols
+            .iter()
+            .filter(|symbol| !symbols::is_exported(symbol) && self.locate(symbol).0 != elf::SHN_UNDEF);
+        let table = self.table(locals.chain(&self.exported));
+
+        let mut kept: Vec<_> =
+            self.indexes.into_iter().zip(self.parts).filter(|&(index, _)| index != 0).collect();
+        kept.sort_by_key(|&(index, _)| index);
+        let mut parts: Vec<Part> = kept.into_iter().map(|(_, part)| part).collect();
+        table.append_to(&mut parts);
+        crate::elf::write(self.program, elf::ET_DYN, &layout::segments(&parts), &parts)
+    }
+
+    fn made(&mut self, made: Made) -> &mut Part {
+        &mut self.parts[self.first_made + made as usize]
+    }
+
+    /// Joins sections that share an output name, and finds room for common symbols.
+    fn gather_sections(&mut self) {
+        let (parts, mut by_name) = (&mut self.parts, HashMap::new());
+        let mut append = |section: &Section| {
+            let (name, like) = (output_name(&section.name), Part::like("", section));
+            let index = *by_name.entry(name.to_owned()).or_insert_with(|| {
+                parts.push(Part::like(name, section));
+                parts.len() - 1
+            });
+            let part = &mut parts[index];
+            let offset = part.size().next_multiple_of(like.alignment);
+            part.bytes.resize(offset as usize, 0);
+            part.bytes.extend(&section.bytes);
+            part.flags = (part.flags | like.flags) & !elf::SHF_GROUP;
+            part.alignment = part.alignment.max(like.alignment);
+            part.kind = if part.kind == like.kind { part.kind } else { elf::SHT_PROGBITS };
+            Spot { part: index, offset }
+        };
+        self.starts = self.program.sections.iter().map(&mut append).collect();
+        for symbol in &self.symbols {
+            if let Some((elf::SHN_COMMON, alignment)) = symbol.attributes.common {
+                let (kind, flags) = (elf::SHT_NOBITS, elf::SHF_ALLOC | elf::SHF_WRITE);
+                let bytes = vec![0; symbol.attributes.size as usize];
+                let room =
+                    Section { name: ".bss".into(), kind, flags, alignment, bytes, ..Section::default() };
+                self.commons.insert(symbol.name, append(&room));
+            }
+        }
+    }
+
+    fn references(&self) -> impl Iterator<Item = (Spot, &'a Relocation, Action)> + use<'a> {
+        let program = self.program;
+        program.sections.iter().zip(self.starts.clone()).flat_map(move |(section, start)| {
+            section.relocations.iter().filter_map(move |relocation| {
+                let spot = Spot { offset: start.offset + u64::from(relocation.offset), ..start };
+                Some((spot, relocation, reference::action(program, section, relocation).ok()?))
+            })
+        })
+    }
+
+    /// Adds the parts of [`Made`]. Those that hold addresses have only their size as yet.
+    fn make_parts(&mut self) {
+        let name = |symbol: &Symbol| self.program.names.text(symbol.name);
+        let is_defined =
+            |symbol: &Symbol| symbol.meaning != Meaning::Unknown || self.commons.contains_key(&symbol.name);
+        self.exported = self.symbols.iter().copied().filter(symbols::is_exported).collect();
+        let defined = self.exported.iter().filter(|symbol| is_defined(symbol)).count();
+        self.exported
+            .sort_by_cached_key(|symbol| is_defined(symbol).then(|| hash::gnu_bucket(name(symbol), defined)));
+        let names: Vec<&str> = self.exported.iter().map(name).collect();
+        let undefined = names.len() - defined;
+
+        let mut at_load = 0;
+        for (_, relocation, action) in self.references() {
+            let entry = self.got.len() as u64 * POINTER_SIZE;
+            let is_new =
+                action == Action::ThroughGot && *self.got.entry(relocation.target).or_insert(entry) == entry;
+            let moves = reference::binding(self.program, relocation.target) != Binding::Absolute;
+            at_load += u64::from(action == Action::AtLoad || is_new && moves);
+        }
+
+        let loaded = |part: Part, more_flags| Part { flags: elf::SHF_ALLOC | more_flags, ..part };
+        let zeros = |name, kind, entry_size, count: u64| {
+            Part::table(name, kind, entry_size, vec![0; (count * entry_size) as usize])
+        };
+        let strings = vec![0; names.iter().map(|name| name.len() + 1).sum::<usize>() + 1];
+        self.first_made = self.parts.len();
+        self.parts.extend([
+            loaded(
+                Part { info: 1, ..zeros(".dynsym", elf::SHT_DYNSYM, SYMBOL_SIZE, names.len() as u64 + 1) },
+                0,
+            ),
+            loaded(
+                Part::table(
+                    ".gnu.hash",
+                    elf::SHT_GNU_HASH,
+                    0,
+                    hash::gnu(undefined as u32 + 1, &names[undefined..]),
+                ),
+                0,
+            ),
+            loaded(
+                Part { alignment: 4, ..Part::table(".hash", elf::SHT_HASH, 4, hash::system_v(&names)) },
+                0,
+            ),
+            loaded(Part::table(".dynstr", elf::SHT_STRTAB, 0, strings), 0),
+            loaded(zeros(".rela.dyn", elf::SHT_RELA, RELOCATION_SIZE, at_load), 0),
+            loaded(Part::table(".dynamic", elf::SHT_DYNAMIC, 2 * POINTER_SIZE, Vec::new()), elf::SHF_WRITE),
+            loaded(zeros(".got", elf::SHT_PROGBITS, POINTER_SIZE, self.got.len() as u64), elf::SHF_WRITE),
+        ]);
+        self.made(Made::Dynamic).bytes = self.dynamic_section();
+    }
+
+    fn lay_out(&mut self) {
+        let is_kept = |(index, part): &(usize, Part)| match *index < self.first_made {
+            true => part.flags & elf::SHF_EXCLUDE == 0 && part.name != ".note.GNU-stack",
+            false => !part.bytes.is_empty(),
+        };
+        let (mut kept, dropped): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut self.parts).into_iter().enumerate().partition(is_kept);
+        kept.sort_by_key(|(_, part)| layout::rank(part));
+        let (order, mut parts): (Vec<usize>, Vec<Part>) = kept.into_iter().unzip();
+        layout::place(&mut parts);
+
+        let mut all: Vec<_> =
+            order.into_iter().zip(parts).zip(1..).chain(dropped.into_iter().map(|part| (part, 0))).collect();
+        all.sort_by_key(|&((original, _), _)| original);
+        (self.parts, self.indexes) = all.into_iter().map(|((_, part), index)| (part, index)).unzip();
+    }
+
+    fn address(&self, spot: Spot) -> u64 {
+        self.parts[spot.part].address + spot.offset
+    }
+
+    /// A symbol's section index and value.
+    fn locate(&self, symbol: &Symbol) -> (u16, u64) {
+        let at = |spot: Spot, offset: u32| (self.indexes[spot.part], self.address(spot) + u64::from(offset));
+        match symbol.meaning {
+            Meaning::Address(Place { section, offset }) => at(self.starts[section.index()], offset),
+            Meaning::Absolute(value) => (elf::SHN_ABS, value as u64),
+            Meaning::Unknown => {
+                self.commons.get(&symbol.name).map_or((elf::SHN_UNDEF, 0), |&spot| at(spot, 0))
+            }
+        }
+    }
+
+    fn value(&self, target: RelocationTarget) -> i64 {
+        match target {
+            RelocationTarget::Symbol(name) => self.locate(&self.program.symbols.get(name)).1 as i64,
+            RelocationTarget::Section(section) => self.address(self.starts[section.index()]) as i64,
+        }
+    }
+
+    fn relocate(&mut self) {
+        let got = |offset| Spot { part: self.first_made + Made::Got as usize, offset };
+        let mut pointers: Vec<_> =
+            self.got.iter().map(|(&target, &offset)| (got(offset), target, 0)).collect();
+        let got = self.address(got(0));
+        for (spot, &Relocation { kind, target, addend, span, .. }, action) in self.references() {
+            let here = self.address(spot) as i64;
+            let value = match action {
+                Action::Value => self.value(target),
+                Action::Distance => self.value(target).wrapping_sub(here),
+                Action::ThroughGot => (got + self.got[&target]) as i64 - here,
+                Action::AtLoad => {
+                    pointers.push((spot, target, addend));
+                    continue;
+                }
+            };
+            if !reference::patch(
+                &mut self.parts[spot.part].bytes[spot.offset as usize..],
+                kind,
+                value.wrapping_add(addend),
+            ) {
+                self.too_far.push(span);
+            }
+        }
+        self.made(Made::Relocations).bytes = self.leave_to_loader(pointers);
+    }
+
+    /// The dynamic relocations that fill in these pointers, each a target and an addend.
+    fn leave_to_loader(&mut self, pointers: Vec<(Spot, RelocationTarget, i64)>) -> Vec<u8> {
+        let indexes: HashMap<Name, u32> = self.exported.iter().map(|symbol| symbol.name).zip(1..).collect();
+        let mut rows = Vec::new();
+        for (spot, target, addend) in pointers {
+            let (address, value) = (self.address(spot), self.value(target).wrapping_add(addend));
+            match reference::binding(self.program, target) {
+                Binding::Internal => rows.extend(relocation(address, 0, R_AMDGPU_RELATIVE64, value)),
+                Binding::Interposable(name) | Binding::External(name) => {
+                    rows.extend(relocation(address, indexes[&name], RelocationKind::Abs64 as u32, addend));
+                }
+                Binding::Absolute => {
+                    reference::patch(
+                        &mut self.parts[spot.part].bytes[spot.offset as usize..],
+                        RelocationKind::Abs64,
+                        value,
+                    );
+                }
+            }
+        }
+        rows
+    }
+
+    fn table<'s>(&self, symbols: impl Iterator<Item = &'s Symbol>) -> Table {
+        let mut table = Table::new();
+        for symbol in symbols {
+            let binding =
+                if symbols::is_exported(symbol) { symbols::binding(symbol) } else { elf::STB_LOCAL };
+            table.push(self.program.names.text(symbol.name), binding, symbol.attributes, self.locate(symbol));
+        }
+        table
+    }
+
+    fn dynamic_section(&self) -> Vec<u8> {
+        let part = |made: Made| &self.parts[self.first_made + made as usize];
+        let relocations = part(Made::Relocations);
+        let entries = [
+            (elf::DT_RELA, relocations.address),
+            (elf::DT_RELASZ, relocations.size()),
+            (elf::DT_RELAENT, RELOCATION_SIZE),
+            (elf::DT_SYMTAB, part(Made::Symbols).address),
+            (elf::DT_SYMENT, SYMBOL_SIZE),
+            (elf::DT_STRTAB, part(Made::Strings).address),
+            (elf::DT_STRSZ, part(Made::Strings).size()),
+            (elf::DT_GNU_HASH, part(Made::GnuHash).address),
+            (elf::DT_HASH, part(Made::Hash).address),
+            (elf::DT_NULL, 0),
+        ];
+        let needed = &entries[if relocations.bytes.is_empty() { 3 } else { 0 }..];
+        needed.iter().flat_map(|&(tag, value)| [tag.into(), value]).flat_map(u64::to_le_bytes).collect()
+    }
+}

@@ -1,0 +1,90 @@
+//! The object that a linker takes: each section as it was assembled, with its relocations.
+
+use std::collections::{BTreeMap, HashMap};
+
+use gcnls_asm::{Attributes, Meaning, Name, Program, RelocationTarget, Section, Symbol};
+use object::elf;
+
+use crate::elf::{Part, RELOCATION_SIZE, relocation, words};
+use crate::symbols::{self, Table};
+
+/// The `SHT_GROUP` sections come first, then the program's, those of relocations, and the symbols.
+pub fn write(program: &Program) -> Vec<u8> {
+    let mut groups: BTreeMap<Name, Vec<u32>> = BTreeMap::new();
+    for (signature, comdat) in program.sections.iter().filter_map(|section| section.group) {
+        groups.insert(signature, vec![if comdat { elf::GRP_COMDAT } else { 0 }]);
+    }
+    let first = groups.len() as u32 + 1;
+    let relocated = program.sections.iter().filter(|section| !section.relocations.is_empty()).count();
+    let symtab = first + (program.sections.len() + relocated) as u32;
+    let (table, indexes) = symbol_table(program, first, groups.keys().copied());
+
+    let copy =
+        |section: &Section| Part { bytes: section.bytes.clone(), ..Part::like(&section.name, section) };
+    let mut parts: Vec<Part> = program.sections.iter().map(copy).collect();
+    for (index, section) in (first..).zip(&program.sections) {
+        let mut members = vec![index];
+        if !section.relocations.is_empty() {
+            members.push(first + parts.len() as u32);
+            parts.push(Part { link: symtab, info: index, ..relocations(section, &indexes) });
+        }
+        if let Some(group) = section.group.and_then(|(signature, _)| groups.get_mut(&signature)) {
+            group.extend(members);
+        }
+    }
+    let group = |(signature, members)| {
+        let table = Part::table(".group", elf::SHT_GROUP, 4, words(members).collect());
+        Part { link: symtab, info: indexes[&signature], ..table }
+    };
+    parts.splice(0..0, groups.into_iter().map(group));
+    table.append_to(&mut parts);
+    crate::elf::write(program, elf::ET_REL, &[], &parts)
+}
+
+/// Starts with one symbol for each section, whose index in the file is `first` or later.
+fn symbol_table(
+    program: &Program,
+    first: u32,
+    signatures: impl Iterator<Item = Name>,
+) -> (Table, HashMap<Name, u32>) {
+    let (mut table, mut indexes) = (Table::new(), HashMap::new());
+    for index in (first..).take(program.sections.len()) {
+        table.push(
+            "",
+            elf::STB_LOCAL,
+            Attributes { kind: elf::STT_SECTION, ..Attributes::default() },
+            (index as u16, 0),
+        );
+    }
+    // A group's signature needs a symbol, which one of the program's replaces below if it has that name.
+    for (index, signature) in (1..).zip(signatures) {
+        let name = program.names.text(signature);
+        indexes.insert(signature, table.push(name, elf::STB_LOCAL, Attributes::default(), (index, 0)));
+    }
+    let mut listed = symbols::listed(program);
+    listed.sort_by_key(|symbol| symbols::binding(symbol) != elf::STB_LOCAL);
+    for symbol @ &Symbol { name, meaning, attributes } in &listed {
+        let location = match meaning {
+            Meaning::Address(place) => ((first + place.section.0) as u16, place.offset.into()),
+            Meaning::Absolute(value) => (elf::SHN_ABS, value as u64),
+            Meaning::Unknown => attributes.common.unwrap_or((elf::SHN_UNDEF, 0)),
+        };
+        indexes.insert(
+            name,
+            table.push(program.names.text(name), symbols::binding(symbol), attributes, location),
+        );
+    }
+    (table, indexes)
+}
+
+fn relocations(section: &Section, indexes: &HashMap<Name, u32>) -> Part {
+    let rows = section.relocations.iter().flat_map(|entry| {
+        let symbol = match entry.target {
+            RelocationTarget::Symbol(name) => indexes[&name],
+            RelocationTarget::Section(id) => id.0 + 1,
+        };
+        relocation(entry.offset.into(), symbol, entry.kind as u32, entry.addend)
+    });
+    let table = Part::table(format!(".rela{}", section.name), elf::SHT_RELA, RELOCATION_SIZE, rows.collect());
+    Part { flags: elf::SHF_INFO_LINK | section.flags & elf::SHF_GROUP, ..table }
+}
