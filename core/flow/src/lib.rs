@@ -1,1 +1,38 @@
-//! Control flow and the rules that check a program.
+//! Control flow, the analyses that run over it, and the rules that turn them into diagnostics.
+//!
+//! This crate reads a finished [`Program`]. It knows nothing of files, settings or editors.
+
+mod flow;
+mod graph;
+mod op;
+mod rules;
+mod set;
+mod waits;
+
+use gcnls_asm::{Diagnostic, Program};
+
+use crate::flow::Flow;
+pub use crate::rules::{RULES, Rule};
+pub use crate::waits::{Load, ResultWait, WaitEffect, result_wait, wait_effect};
+
+/// How much to look for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Depth {
+    /// Skips the work that can only give hints.
+    Warnings,
+    Hints,
+}
+
+#[derive(Debug, Default)]
+pub struct Findings {
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Runs every rule.
+pub fn analyse(program: &Program, depth: Depth) -> Findings {
+    let (flow, mut diagnostics) = (Flow::new(program, depth), Vec::new());
+    for rule in RULES.iter().filter(|rule| flow.wants(rule.code.severity())) {
+        (rule.check)(&flow, &mut diagnostics);
+    }
+    Findings { diagnostics }
+}

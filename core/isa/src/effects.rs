@@ -153,6 +153,12 @@ bitflags::bitflags! {
         /// Copies EXEC to its destination, then changes EXEC.
         const SAVE_EXEC = 1 << 44;
         const RETURN_FROM_TRAP = 1 << 45;
+        /// `s_abs_i32`.
+        const ABSOLUTE = 1 << 60;
+        /// `global_wb` and `global_wbinv`, which count as stores.
+        const WRITE_BACK = 1 << 61;
+        /// `v_fma_f64` and `v_fmac_f64`, which share their unit with the 64-bit MFMAs.
+        const FMA64 = 1 << 62;
         /// The encoding is DPP16 or DPP8.
         const DPP = 1 << 46;
         /// The encoding is SDWA.

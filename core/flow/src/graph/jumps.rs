@@ -1,0 +1,139 @@
+//! Where jumps go.
+
+use std::ops::Range;
+
+use arrayvec::ArrayVec;
+use gcnls_asm::{InstructionId, Kind, Meaning, Place, Program, RelocationKind, RelocationTarget};
+use gcnls_isa::{Control, Field, Register, Traits};
+
+use crate::op::Op;
+
+/// How many instructions may stand between `s_getpc_b64` and the jump that uses its result.
+const REACH: usize = 24;
+
+/// The instruction that a branch, jump or call goes to, if that can be told.
+pub fn target(program: &Program, op: Op) -> Option<InstructionId> {
+    let place = match op.effects().control {
+        Control::Jump | Control::Branch(_) | Control::Call => {
+            let words = op.field(Field::Simm16)? as i16;
+            Place { offset: op.end().offset.checked_add_signed(i32::from(words) * 4)?, ..op.end() }
+        }
+        Control::SetPc | Control::SwapPc => computed(program, op)?,
+        Control::Next | Control::GetPc | Control::End => return None,
+    };
+    program.instruction_at(place)
+}
+
+/// The instructions from the nearest `s_getpc_b64` up to a jump, if they run straight.
+fn lead_up(jump: Op) -> Option<ArrayVec<Op, REACH>> {
+    let mut ops = ArrayVec::<_, REACH>::new();
+    for op in std::iter::successors(jump.previous(), |op| op.previous()).take(REACH) {
+        ops.push(op);
+        match op.effects().control {
+            Control::Next => {}
+            Control::GetPc => return Some(ops.into_iter().rev().collect()),
+            _ => break,
+        }
+    }
+    None
+}
+
+/// Follows the low word of an address from `s_getpc_b64` through scalar additions. No jump is 4 GiB long.
+fn computed(program: &Program, jump: Op) -> Option<Place> {
+    let mut values: Vec<(Register, u32)> = Vec::new();
+    let value_of = |values: &[(Register, u32)], register| {
+        values.iter().find(|known| known.0 == register).map(|known| known.1)
+    };
+    for op in lead_up(jump)? {
+        let source = |field| match op.operand(field) {
+            Some(registers) => value_of(&values, registers.first),
+            None => constant(program, op, field),
+        };
+        let both = || source(Field::Src0).zip(source(Field::Src1));
+        let result = match op.effects() {
+            effects if effects.control == Control::GetPc => Some(op.end().offset),
+            effects if effects.is(Traits::CARRY) => None,
+            effects if effects.is(Traits::MOVE) => source(Field::Src0),
+            effects if effects.is(Traits::ABSOLUTE) => {
+                source(Field::Src0).map(|value| (value as i32).unsigned_abs())
+            }
+            effects if effects.is(Traits::ADD) => both().map(|(left, right)| left.wrapping_add(right)),
+            effects if effects.is(Traits::SUBTRACT) => both().map(|(left, right)| left.wrapping_sub(right)),
+            _ => None,
+        };
+        values.retain(|&(register, _)| !op.writes_any(register.tuple(1)));
+        values.extend(op.operand(Field::Dst).map(|registers| registers.first).zip(result));
+    }
+    Some(Place { offset: value_of(&values, jump.operand(Field::Src0)?.first)?, ..jump.place() })
+}
+
+/// A constant operand; where a relocation covers the literal, what the linker will put there.
+fn constant(program: &Program, op: Op, field: Field) -> Option<u32> {
+    let Place { section, offset } = op.place();
+    let relocations = &program.sections[section].relocations;
+    let index = relocations.partition_point(|relocation| relocation.offset < offset);
+    let Some(relocation) = relocations.get(index).filter(|relocation| relocation.offset < op.end().offset)
+    else {
+        return op.constant(field).map(|value| value as u32);
+    };
+    const LITERAL: u32 = 255;
+    if op.field(field) != Some(LITERAL) {
+        return op.constant(field).map(|value| value as u32);
+    }
+    let base = match relocation.target {
+        RelocationTarget::Section(section) => Meaning::Address(Place { section, offset: 0 }),
+        RelocationTarget::Symbol(name) => program.symbols.get(name).meaning,
+    };
+    match (base, relocation.kind) {
+        (Meaning::Address(base), RelocationKind::Rel32 | RelocationKind::Rel32Lo)
+            if base.section == section =>
+        {
+            Some(base.offset.wrapping_add(relocation.addend as u32).wrapping_sub(relocation.offset))
+        }
+        _ => None,
+    }
+}
+
+/// The stretches of code that a jump spans by a written number, which an edit there would make wrong.
+pub struct NumberedJumps(Vec<bool>);
+
+impl NumberedJumps {
+    pub fn new(program: &Program) -> Self {
+        let mut changes = vec![0i32; program.instructions.len() + 2];
+        for span in Op::all(program).filter_map(|op| numbered_span(program, op)) {
+            changes[span.start] += 1;
+            changes[span.end] -= 1;
+        }
+        let mut open = 0;
+        let covered = changes.iter().map(|change| {
+            open += change;
+            open > 0
+        });
+        NumberedJumps(covered.collect())
+    }
+
+    pub fn cross(&self, id: InstructionId) -> bool {
+        self.0[id.index()]
+    }
+}
+
+fn numbered_span(program: &Program, op: Op) -> Option<Range<usize>> {
+    let target = target(program, op)?.index();
+    let lead_up =
+        matches!(op.effects().control, Control::SetPc | Control::SwapPc).then(|| lead_up(op)).flatten();
+    let parts = lead_up.as_deref().unwrap_or(std::slice::from_ref(&op));
+    let base = parts[0].id.index() + 1;
+    let by_label = parts.iter().any(|&part| names_label(program, part));
+    (!by_label).then(|| base.min(target + 1)..base.max(target + 1))
+}
+
+fn names_label(program: &Program, op: Op) -> bool {
+    program.tokens(op.step()).iter().skip(1).any(|token| match token.name() {
+        Some(name) => matches!(program.symbols.get(name).meaning, Meaning::Address(_)),
+        None => {
+            let number = program.text(op.step())[token.range()].strip_suffix(['b', 'f']);
+            token.kind == Kind::Integer
+                && number.is_some_and(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()))
+        }
+    })
+}

@@ -1,0 +1,142 @@
+//! One instruction, as the analyses see it.
+
+use std::fmt;
+
+use arrayvec::ArrayVec;
+use gcnls_asm::{Expansion, ExpansionKind, Instruction, InstructionId, Kind, Place, Program, Span, StepId};
+use gcnls_isa::{Access, Effects, Field, Form, Registers, Space, Traits, Transfer, Waits};
+
+/// Prints as its mnemonic, in backquotes.
+#[derive(Clone, Copy)]
+pub struct Op<'a> {
+    pub id: InstructionId,
+    program: &'a Program,
+    instruction: &'a Instruction,
+}
+
+impl<'a> Op<'a> {
+    #[inline]
+    pub fn new(program: &'a Program, id: InstructionId) -> Self {
+        Op { id, program, instruction: &program.instructions[id] }
+    }
+
+    pub fn all(program: &'a Program) -> impl Iterator<Item = Op<'a>> {
+        let numbered = program.instructions.iter().enumerate();
+        numbered.map(move |(index, instruction)| Op { id: InstructionId::new(index), program, instruction })
+    }
+
+    /// The instruction that ends where this one starts.
+    pub fn previous(self) -> Option<Op<'a>> {
+        let previous = Op::new(self.program, InstructionId(self.id.0.checked_sub(1)?));
+        (previous.end() == self.place()).then_some(previous)
+    }
+
+    pub fn form(self) -> Form {
+        self.instruction.form
+    }
+
+    #[inline]
+    pub fn effects(self) -> Effects {
+        self.form().effects()
+    }
+
+    /// Whether any of these traits holds.
+    #[inline]
+    pub fn is(self, traits: Traits) -> bool {
+        self.effects().is(traits)
+    }
+
+    pub fn space(self) -> Option<Space> {
+        self.effects().memory.map(|memory| memory.space)
+    }
+
+    pub fn transfer(self) -> Option<Transfer> {
+        self.effects().memory.map(|memory| memory.transfer)
+    }
+
+    /// Whether data goes between memory and LDS without passing through a register.
+    pub fn is_lds_dma(self) -> bool {
+        self.is(Traits::LDS_DMA) || self.flag(Field::Lds)
+    }
+
+    pub fn is_gds(self) -> bool {
+        self.is(Traits::GDS) || self.flag(Field::Gds)
+    }
+
+    #[inline]
+    pub fn accesses(self) -> impl Iterator<Item = Access> + Clone + use<'a> {
+        self.program.accesses(self.instruction).iter().copied()
+    }
+
+    #[inline]
+    pub fn reads(self) -> impl Iterator<Item = Registers> + Clone + use<'a> {
+        self.accesses().filter(|access| access.reads()).map(Access::registers)
+    }
+
+    #[inline]
+    pub fn writes(self) -> impl Iterator<Item = Registers> + Clone + use<'a> {
+        self.accesses().filter(|access| access.writes()).map(Access::registers)
+    }
+
+    pub fn writes_any(self, registers: Registers) -> bool {
+        self.writes().any(|written| written.overlaps(registers))
+    }
+
+    /// The registers that a field names.
+    pub fn operand(self, field: Field) -> Option<Registers> {
+        self.accesses().find(|access| access.field() == field).map(Access::registers)
+    }
+
+    fn words(self) -> ArrayVec<u32, 5> {
+        let (words, _) = self.program.bytes(self.instruction).as_chunks();
+        words.iter().copied().map(u32::from_le_bytes).collect()
+    }
+
+    pub fn field(self, field: Field) -> Option<u32> {
+        self.form().field(&self.words(), field)
+    }
+
+    pub fn flag(self, field: Field) -> bool {
+        self.field(field).is_some_and(|bits| bits != 0)
+    }
+
+    pub fn constant(self, field: Field) -> Option<i64> {
+        self.form().constant(&self.words(), field)
+    }
+
+    pub fn waits(self) -> Waits {
+        self.form().waits(&self.words())
+    }
+
+    pub fn place(self) -> Place {
+        self.instruction.place
+    }
+
+    /// The place just past its last byte.
+    pub fn end(self) -> Place {
+        Place { offset: self.place().offset + u32::from(self.instruction.size), ..self.place() }
+    }
+
+    pub fn step(self) -> StepId {
+        self.instruction.step
+    }
+
+    pub fn span(self) -> Span {
+        self.program.span(self.step())
+    }
+
+    /// Whether it has a line to itself that runs only once, so that an edit of the line changes nothing else.
+    pub fn is_editable(self) -> bool {
+        let (program, step) = (self.program, self.step());
+        let repeats = |expansion: &Expansion| !matches!(expansion.kind, ExpansionKind::Include(_));
+        let starts_with_mnemonic = matches!(program.text(step).as_bytes(), [b's' | b'v', b'_', ..]);
+        let has_label = program.tokens(step).get(1).is_some_and(|token| token.kind == Kind::Colon);
+        starts_with_mnemonic && !has_label && !program.callers(step).any(repeats)
+    }
+}
+
+impl fmt::Display for Op<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "`{}`", self.form().name())
+    }
+}

@@ -1,0 +1,175 @@
+use foldhash::{HashMap, HashSet};
+use gcnls_asm::{Code, Diagnostic, Edit, InstructionId};
+use gcnls_isa::{Access, Counter, Traits, Waits};
+
+use super::Rule;
+use crate::flow::Flow;
+use crate::graph::BlockId;
+use crate::op::Op;
+use crate::set::RegisterSet;
+use crate::waits::{Event, Hold, InFlight, Operation, Queue, statements, tighten};
+
+pub const RULE: Rule = Rule {
+    code: Code::MissingWait,
+    summary: "A register is used while a memory operation may still hold it.",
+    explanation: "\
+Hardware does not wait for memory. A load writes its registers some time after it issues, and an export,
+a GDS operation or a GFX6 store reads its data late. A wait with count N lets N operations stay outstanding.
+Vector and LDS operations complete in order, so it covers those that N or more have followed; scalar loads
+complete in any order, so only a count of 0 covers one. From GFX9 on, a FLAT load needs both the vector and
+the LDS counter.
+
+The rule follows branches, loops, calls and jumps through `s_getpc_b64`. The fix is the weakest wait that
+serves this instruction and those after it, up to the next wait. After a call to an unknown address, and
+for registers that are reached through an index, the rule is silent.",
+    target: "gfx90a",
+    wrong: "\
+global_load_dword v1, v0, s[0:1]
+global_load_dword v2, v0, s[2:3]
+v_add_f32 v1, v1, v1
+s_waitcnt vmcnt(0)
+global_store_dword v2, v1, s[0:1]
+s_endpgm",
+    right: "\
+global_load_dword v1, v0, s[0:1]
+global_load_dword v2, v0, s[2:3]
+s_waitcnt vmcnt(1)
+v_add_f32 v1, v1, v1
+s_waitcnt vmcnt(0)
+global_store_dword v2, v1, s[0:1]
+s_endpgm",
+    check,
+};
+
+/// An access that comes too early, and the wait that mends it.
+struct Race {
+    user: InstructionId,
+    access: Access,
+    operation: Operation,
+    wait: Waits,
+}
+
+struct Search<'a> {
+    flow: &'a Flow<'a>,
+    races: Vec<Race>,
+    /// The operations that were in flight on a race's counter: one missing wait explains all their uses.
+    explained: HashSet<(InstructionId, Queue)>,
+    /// For those that no wait has passed since, the race and their age there.
+    open: HashMap<(InstructionId, Queue), (usize, u8)>,
+}
+
+fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
+    let mut search =
+        Search { flow, races: Vec::new(), explained: HashSet::default(), open: HashMap::default() };
+    flow.graph.order.iter().for_each(|&block| search.block(block));
+    // The copies of a routine share their instructions.
+    search.races.sort_by_key(|race| race.user);
+    search.races.dedup_by(|race, kept| {
+        if race.user == kept.user {
+            race.wait.iter().for_each(|(counter, count)| tighten(&mut kept.wait, counter, count));
+        }
+        race.user == kept.user
+    });
+    diagnostics.extend(search.races.iter().map(|race| report(flow, race)));
+}
+
+impl Search<'_> {
+    fn block(&mut self, id: BlockId) {
+        let (flow, block) = (self.flow, &self.flow.graph.blocks[id]);
+        let (mut state, mut events) = (flow.traffic().at_start(id), flow.traffic().events(id));
+        let held =
+            |state: &InFlight| state.operations().iter().filter_map(|held| held.hold.registers()).collect();
+        let mut busy: RegisterSet = held(&state);
+        self.open.clear();
+        for op in flow.ops(block) {
+            while let [event @ Event::Wait(id, waits), rest @ ..] = events
+                && *id == op.id
+            {
+                state.apply(event);
+                (busy, events) = (held(&state), rest);
+                if !self.open.is_empty() {
+                    self.open.retain(|(_, queue), _| waits[queue.counter(flow.family())].is_none());
+                }
+            }
+            if op.accesses().any(|access| busy.has_any(access.registers())) {
+                self.examine(op, block.is_indexed, &state);
+            }
+            while let [event @ (Event::Issue(new) | Event::Also(new)), rest @ ..] = events
+                && new.id == op.id
+            {
+                state.apply(event);
+                new.hold.registers().into_iter().for_each(|registers| busy.insert(registers));
+                events = rest;
+            }
+        }
+    }
+
+    #[cold]
+    fn examine(&mut self, op: Op, is_indexed: bool, state: &InFlight) {
+        let (flow, family) = (self.flow, self.flow.family());
+        let is_exact = |access: &Access| !(op.is(Traits::MOVREL) || is_indexed && access.first().is_vector());
+        let mut race: Option<Race> = None;
+        for &operation in state.operations() {
+            let Some(access) =
+                op.accesses().filter(is_exact).find(|&access| operation.blocks(flow, op, access))
+            else {
+                continue;
+            };
+            let (key, counter) = ((operation.id, operation.queue), operation.queue.counter(family));
+            if let Some(&(earlier, age)) = self.open.get(&key) {
+                tighten(&mut self.races[earlier].wait, counter, age);
+            } else if !self.explained.contains(&key) {
+                let race =
+                    race.get_or_insert(Race { user: op.id, access, operation, wait: Waits::default() });
+                tighten(&mut race.wait, counter, operation.age);
+            }
+        }
+        let Some(race) = race else { return };
+        for operation in
+            state.operations().iter().filter(|held| race.wait[held.queue.counter(family)].is_some())
+        {
+            self.explained.insert((operation.id, operation.queue));
+            self.open.insert((operation.id, operation.queue), (self.races.len(), operation.age));
+        }
+        self.races.push(race);
+    }
+}
+
+fn report(flow: &Flow, race: &Race) -> Diagnostic {
+    let (family, user, holder) = (flow.family(), flow.op(race.user), flow.op(race.operation.id));
+    let (registers, wait) = (race.access.registers(), statements(family, race.wait));
+    let verb = if race.access.reads() && matches!(race.operation.hold, Hold::Result(_)) {
+        "reads"
+    } else {
+        "overwrites"
+    };
+    let (doing, note) = match race.operation.hold {
+        Hold::Source(held) => ("reading", format!("{held} is read late here")),
+        hold => ("loading", format!("{} is loaded here", hold.registers().unwrap_or(registers))),
+    };
+    let shown = wait.replace('\n', "` and `");
+    let message =
+        format!("{user} {verb} {registers} while {holder} may still be {doing} it; put `{shown}` before it");
+    let diagnostic = Diagnostic::new(Code::MissingWait, user.span(), message).with_note(holder.span(), note);
+    match too_weak_wait(flow, user, race) {
+        Some(weak) => {
+            let mut waits = weak.waits();
+            race.wait.iter().for_each(|(counter, count)| tighten(&mut waits, counter, count));
+            let stricter = statements(family, waits);
+            diagnostic
+                .with_note(weak.span(), "this wait lets it stay in flight")
+                .with_fix(format!("Change the wait to `{stricter}`"), Edit::Replace(weak.span(), stricter))
+        }
+        None => flow.with_insertion(diagnostic, user, &wait),
+    }
+}
+
+/// The wait just before `user`, if a lower count in it is the whole fix.
+fn too_weak_wait<'a>(flow: &Flow, user: Op<'a>, race: &Race) -> Option<Op<'a>> {
+    let is_same_block = |wait: &Op| flow.graph.block_of(wait.id) == flow.graph.block_of(user.id);
+    let wait =
+        user.previous().filter(|wait| wait.is(Traits::WAIT) && wait.is_editable()).filter(is_same_block)?;
+    let has = |counter: Counter| wait.waits()[counter].is_some();
+    let is_one_statement = !statements(flow.family(), wait.waits()).contains('\n');
+    (is_one_statement && race.wait.iter().all(|(counter, _)| has(counter))).then_some(wait)
+}

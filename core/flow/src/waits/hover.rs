@@ -1,0 +1,99 @@
+//! Questions about one wait or one load.
+
+use std::cmp::Reverse;
+
+use gcnls_asm::{InstructionId, Program};
+use gcnls_isa::{Counter, Traits, Waits};
+
+use super::{Event, InFlight, Operation, event, statements, tighten};
+use crate::Depth;
+use crate::flow::Flow;
+use crate::op::Op;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Load {
+    pub instruction: InstructionId,
+    pub counter: Counter,
+}
+
+/// The loads that may be in flight when a wait is reached, oldest first for each counter.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct WaitEffect {
+    pub retired: Vec<Load>,
+    pub in_flight: Vec<Load>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ResultWait {
+    /// The weakest wait that is enough just before `first_use`, such as `s_waitcnt vmcnt(1)`.
+    pub wait: String,
+    pub first_use: Option<InstructionId>,
+}
+
+/// What a wait instruction does; `None` for any other.
+pub fn wait_effect(program: &Program, instruction: InstructionId) -> Option<WaitEffect> {
+    let waits = Some(Op::new(program, instruction)).filter(|op| op.is(Traits::WAIT))?.waits();
+    let flow = Flow::new(program, Depth::Warnings);
+    let (family, traffic) = (flow.family(), flow.traffic());
+    let mut reaching = InFlight::new(family);
+    for (id, _) in
+        flow.graph.in_order().filter(|(_, block)| (block.first..=block.last).contains(&instruction))
+    {
+        let mut state = traffic.at_start(id);
+        traffic
+            .events(id)
+            .iter()
+            .take_while(|event| event.id() < instruction)
+            .for_each(|event| state.apply(event));
+        reaching.join(&state);
+    }
+    let mut loads: Vec<_> = reaching.operations().iter().filter(|operation| operation.is_load()).collect();
+    loads.sort_by_key(|load| (load.queue.counter(family), Reverse(load.age), load.id));
+    loads.dedup_by_key(|load| (load.id, load.queue));
+    let mut effect = WaitEffect::default();
+    for load in loads {
+        let list =
+            if load.is_retired_by(family, waits) { &mut effect.retired } else { &mut effect.in_flight };
+        list.push(Load { instruction: load.id, counter: load.queue.counter(family) });
+    }
+    Some(effect)
+}
+
+/// The wait that an instruction's result needs; `None` if it has no result that arrives late.
+pub fn result_wait(program: &Program, instruction: InstructionId) -> Option<ResultWait> {
+    let (family, mut events) = (program.target.family(), Vec::new());
+    event::collect(family, Op::new(program, instruction), &mut events);
+    let loads = events.iter().filter_map(|event| match event {
+        Event::Issue(load) if load.is_load() => Some(*load),
+        _ => None,
+    });
+    let loads: Vec<_> = loads.collect();
+    loads.first()?;
+    let flow = Flow::new(program, Depth::Warnings);
+    let (mut waits, mut first_use) = (Waits::default(), None);
+    for load in loads {
+        let (user, age) = nearest_use(&flow, load).unzip();
+        let counter = load.queue.counter(family);
+        tighten(&mut waits, counter, age.unwrap_or(0).min(counter.limit(family) - 1));
+        first_use = first_use.or(user);
+    }
+    Some(ResultWait { wait: statements(family, waits), first_use })
+}
+
+/// The instruction that needs a load soonest, and the load's age there.
+fn nearest_use(flow: &Flow, load: Operation) -> Option<(InstructionId, u8)> {
+    let (mut uses, mut events) = (Vec::new(), Vec::new());
+    flow.graph.walk(flow.graph.block_of(load.id), load.id, 0u8, |id, age| {
+        let op = flow.op(id);
+        if op.accesses().any(|access| load.blocks(flow, op, access)) {
+            uses.push((id, *age));
+            return false;
+        }
+        events.clear();
+        event::collect(flow.family(), op, &mut events);
+        let follows = |event: &Event| matches!(event, Event::Issue(later) if later.queue == load.queue);
+        *age = age.saturating_add(u8::from(load.queue.is_in_order() && events.iter().any(follows)));
+        id != load.id
+    });
+    uses.into_iter().min_by_key(|&(_, age)| age)
+}

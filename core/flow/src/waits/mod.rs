@@ -1,0 +1,88 @@
+//! Which memory operations may be in flight at each point of a program.
+
+mod event;
+mod hover;
+mod in_flight;
+
+use std::ops::Range;
+
+use gcnls_isa::{Counter, Family, Waits};
+
+pub use self::event::{Event, Hold, Operation, Queue};
+pub use self::hover::{Load, ResultWait, WaitEffect, result_wait, wait_effect};
+pub use self::in_flight::InFlight;
+use crate::flow::Flow;
+use crate::graph::{BlockId, Forward};
+use crate::op::Op;
+
+/// The events of each block, and what is in flight where it starts.
+pub struct Traffic {
+    family: Family,
+    events: Vec<Event>,
+    ranges: Vec<Range<usize>>,
+    starts: Vec<InFlight>,
+}
+
+impl Traffic {
+    pub fn new(flow: &Flow) -> Traffic {
+        let (family, mut events) = (flow.family(), Vec::with_capacity(flow.program.instructions.len()));
+        Op::all(flow.program).for_each(|op| event::collect(family, op, &mut events));
+        let ranges = flow.graph.blocks.iter().map(|block| {
+            events.partition_point(|event| event.id() < block.first)
+                ..events.partition_point(|event| event.id() <= block.last)
+        });
+        let mut traffic = Traffic { family, ranges: ranges.collect(), events, starts: Vec::new() };
+        traffic.starts = flow.graph.solve(&traffic);
+        traffic
+    }
+
+    pub fn events(&self, block: BlockId) -> &[Event] {
+        &self.events[self.ranges[block].clone()]
+    }
+
+    pub fn at_start(&self, block: BlockId) -> InFlight {
+        self.starts[block].clone()
+    }
+}
+
+impl Forward for Traffic {
+    type State = InFlight;
+
+    fn unknown(&self) -> InFlight {
+        InFlight::new(self.family)
+    }
+
+    fn run(&self, block: BlockId, state: &mut InFlight) {
+        self.events(block).iter().for_each(|event| state.apply(event));
+    }
+
+    fn join(&self, state: &mut InFlight, other: &InFlight) -> bool {
+        state.join(other)
+    }
+}
+
+/// The fewest instructions that wait for these counts, one a line.
+pub fn statements(family: Family, waits: Waits) -> String {
+    let name = |counter: Counter| counter.name(family);
+    let mut lines = Vec::new();
+    if family >= Family::Gfx12 {
+        let mut waits = waits;
+        if let (Some(loads), Some(lds)) = (waits[Counter::Vm], waits[Counter::Lgkm]) {
+            lines.push(format!("s_wait_loadcnt_dscnt {:#x}", u16::from_be_bytes([loads, lds])));
+            (waits[Counter::Vm], waits[Counter::Lgkm]) = (None, None);
+        }
+        lines.extend(waits.iter().map(|(counter, count)| format!("s_wait_{} {count}", name(counter))));
+    } else {
+        let combined = waits.iter().filter(|(counter, _)| Counter::COMBINED.contains(counter));
+        let operands: String =
+            combined.map(|(counter, count)| format!(" {}({count})", name(counter))).collect();
+        lines.extend((!operands.is_empty()).then(|| format!("s_waitcnt{operands}")));
+        lines.extend(waits[Counter::Vs].map(|count| format!("s_waitcnt_vscnt null, {count}")));
+    }
+    lines.join("\n")
+}
+
+/// Lowers one count of a wait to at most `count`.
+pub fn tighten(waits: &mut Waits, counter: Counter, count: u8) {
+    waits[counter] = Some(waits[counter].map_or(count, |known| known.min(count)));
+}
