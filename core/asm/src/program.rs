@@ -17,30 +17,27 @@ use crate::statements::{StatementId, Statements};
 use crate::symbols::Symbols;
 
 /// The settings of one walk, after all their sources have been weighed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
-    pub target: Target,
-    pub code_object_version: u8,
+    /// For a source that states none. Its wave size is not read: `wave` is.
+    pub target: Option<Target>,
+    /// Whether an `.amdgcn_target` that contradicts `target` is an error, and does not replace it.
+    pub target_is_fixed: bool,
+    /// Where this is not set, the source's descriptors or metadata decide.
+    pub wave: Option<Wave>,
+    /// For a source that states none.
+    pub code_object_version: Option<u8>,
     pub include_folders: Vec<PathBuf>,
     pub symbols: Vec<(String, i64)>,
-    /// Whether `.altmacro` substitutes a parameter's name without a backslash, as LLVM has since 19.
-    pub altmacro_bare_names: bool,
-    /// Whether a work-group stays on one compute unit unless its descriptor says otherwise.
-    pub cumode: bool,
-    /// Whether to write DWARF that maps each instruction to its line of assembly.
-    pub debug: bool,
-}
-
-impl Options {
-    pub fn new(target: Target) -> Self {
-        let (include_folders, symbols, cumode, debug) = Default::default();
-        Self { target, code_object_version: 6, include_folders, symbols, altmacro_bare_names: true, cumode, debug }
-    }
+    /// LLVM 14's rule: `.altmacro` substitutes a parameter only after a backslash.
+    pub altmacro_needs_backslash: bool,
 }
 
 #[derive(Default)]
 pub struct Program {
     pub target: Target,
+    /// The `.amdgcn_target`, if the walk reached one.
+    pub target_stated_at: Option<Span>,
     pub code_object_version: u8,
     pub names: Names,
     pub statements: Statements,

@@ -38,6 +38,13 @@ pub struct Target {
     pub wave: Wave,
 }
 
+/// A stand-in for where no target is known yet. Nothing is built for it.
+impl Default for Target {
+    fn default() -> Target {
+        Target::new(&Processor::ALL[0])
+    }
+}
+
 impl Target {
     pub fn new(processor: &'static Processor) -> Target {
         Target { processor, xnack: None, sramecc: None, wave: processor.default_wave() }
