@@ -79,6 +79,10 @@ impl Names {
         self.0.find(text).map(Name)
     }
 
+    pub(crate) fn count(&self) -> usize {
+        self.0.count()
+    }
+
     pub fn text(&self, name: Name) -> &str {
         self.0.text(name.0)
     }
@@ -98,9 +102,5 @@ impl<T: Copy + Default> ByName<T> {
             self.0.resize(name.index() + 1, T::default());
         }
         &mut self.0[name.index()]
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (Name, T)> {
-        self.0.iter().enumerate().map(|(index, value)| (Name::new(index), *value))
     }
 }

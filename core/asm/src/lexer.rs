@@ -71,7 +71,8 @@ impl Token {
 const IN_NAME: [bool; 256] = {
     let (mut table, mut index) = ([false; 256], 0);
     while index < 256 {
-        table[index] = matches!(index as u8, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b'$' | b'?');
+        table[index] =
+            matches!(index as u8, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b'$' | b'?');
         index += 1;
     }
     table

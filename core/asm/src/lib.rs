@@ -1,19 +1,26 @@
 //! Assembly text to a [`Program`]: lexing, macros, conditionals, symbols and operands.
 
 mod diagnostic;
+mod directives;
 mod expression;
 mod id;
 mod interner;
 mod kernel;
 mod lexer;
 mod metadata;
+pub mod limits;
+mod macros;
+mod operand;
 mod program;
 mod section;
 mod source;
 mod statements;
 mod symbols;
+mod walk;
 
 pub use diagnostic::{Code, Diagnostic, Edit, Fix, Severity, Span, excerpt, nearest};
+pub use directives::names as directive_names;
+pub use walk::assemble;
 pub use interner::{Name, Names};
 pub use kernel::{CodeObjectVersion, Descriptor, ENTRY_OFFSET, Header, Kernel, KernelField, NoteKind};
 pub use lexer::{Kind, Token};

@@ -15,6 +15,7 @@ use crate::section::{Place, Section};
 use crate::source::{FileId, Source};
 use crate::statements::{StatementId, Statements};
 use crate::symbols::Symbols;
+use crate::walk::Cache;
 
 /// The settings of one walk, after all their sources have been weighed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -63,7 +64,10 @@ pub struct Program {
     pub missing: Vec<(Name, Span)>,
     /// The lines that `.print` gave.
     pub printed: Vec<String>,
+    /// The files that `.incbin` read.
+    pub binary_inputs: Vec<PathBuf>,
     pub diagnostics: Vec<Diagnostic>,
+    pub(crate) cache: Cache,
 }
 
 id! {
@@ -142,6 +146,23 @@ pub struct Location {
 }
 
 impl Program {
+    /// An empty program with this one's names and statements, and the memory of its long arrays.
+    pub(crate) fn emptied(self) -> Program {
+        fn cleared<T>(mut items: Vec<T>) -> Vec<T> {
+            items.clear();
+            items
+        }
+        Program {
+            names: self.names,
+            statements: self.statements,
+            steps: cleared(self.steps),
+            expansions: cleared(self.expansions),
+            instructions: cleared(self.instructions),
+            accesses: cleared(self.accesses),
+            ..Program::default()
+        }
+    }
+
     pub fn has_errors(&self) -> bool {
         self.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
     }
@@ -158,7 +179,10 @@ impl Program {
     }
 
     pub fn instruction_at(&self, place: Place) -> Option<InstructionId> {
-        self.instructions.binary_search_by_key(&place, |instruction| instruction.place).ok().map(InstructionId::new)
+        self.instructions
+            .binary_search_by_key(&place, |instruction| instruction.place)
+            .ok()
+            .map(InstructionId::new)
     }
 
     /// The text that a step ran.

@@ -78,3 +78,14 @@ pub enum RelocationKind {
     Rel32Hi = 11,
     Rel16 = 14,
 }
+
+impl RelocationKind {
+    /// How many bytes it fills in.
+    pub fn size(self) -> u8 {
+        match self {
+            RelocationKind::Abs64 | RelocationKind::Rel64 => 8,
+            RelocationKind::Rel16 => 2,
+            _ => 4,
+        }
+    }
+}

@@ -68,7 +68,7 @@ impl Source {
     }
 
     pub(crate) fn update(&mut self, text: Arc<String>, statements: &mut Statements, names: &mut Names) {
-        if Arc::ptr_eq(&text, &self.text) {
+        if Arc::ptr_eq(&text, &self.text) && !self.lines.is_empty() {
             return;
         }
         let (before, after) = common_ends(self.text.as_bytes(), text.as_bytes());
@@ -124,8 +124,11 @@ impl Splitter<'_> {
         let Extent { code, end, joined, open_comment } = extent(bytes, start);
         self.open_comment = open_comment.map(|at| at as u32);
         let first = self.lines.len();
-        let blank = |start: usize, continues| {
-            Line { start: start as u32, code: start as u32, statement: StatementId::EMPTY, continues }
+        let blank = |start: usize, continues| Line {
+            start: start as u32,
+            code: start as u32,
+            statement: StatementId::EMPTY,
+            continues,
         };
         self.lines.push(blank(start, false));
         let mut at = start;
@@ -173,7 +176,9 @@ pub(crate) fn extent(bytes: &[u8], start: usize) -> Extent {
                 (found.end, found.joined) = (at + length.unwrap_or(rest.len()), true);
                 continue;
             }
-            [b'"', ..] => string_length(rest).unwrap_or_else(|| skip(rest, 1, |byte| !b"\n\r".contains(&byte))),
+            [b'"', ..] => {
+                string_length(rest).unwrap_or_else(|| skip(rest, 1, |byte| !b"\n\r".contains(&byte)))
+            }
             [b'\'', ..] => character_length(rest).unwrap_or(1),
             _ => rest[..skip(rest, 1, |byte| !MAY_END_CODE[byte as usize])].trim_ascii_end().len().max(1),
         };

@@ -80,6 +80,8 @@ pub struct Symbols {
     /// Each name that is defined or has attributes, in the order of first mention.
     pub(crate) order: Vec<Name>,
     listed: ByName<bool>,
+    /// Named by `.extern`.
+    pub(crate) external: ByName<bool>,
 }
 
 impl Symbols {
@@ -119,7 +121,13 @@ impl Symbols {
         }
     }
 
-    pub(crate) fn define(&mut self, name: Name, span: Option<Span>, value: Value, is_label: bool) -> DefinitionId {
+    pub(crate) fn define(
+        &mut self,
+        name: Name,
+        span: Option<Span>,
+        value: Value,
+        is_label: bool,
+    ) -> DefinitionId {
         self.list(name);
         let (id, binding) = (DefinitionId::new(self.definitions.len()), self.bindings.entry(name));
         let previous = binding.last.replace(id);

@@ -257,6 +257,16 @@ impl Processor {
         if self.has(Gfx90a) || wave == Wave::W32 { 8 } else { 4 }
     }
 
+    /// The SGPRs that a wave needs above its numbered ones. They sit in a fixed order, so the last one used decides.
+    pub fn extra_sgprs(&self, vcc: bool, flat_scratch: bool, xnack_mask: bool) -> u32 {
+        match self.family {
+            Family::Gfx6 | Family::Gfx7 if flat_scratch => 4,
+            Family::Gfx8 | Family::Gfx9 if flat_scratch || self.has(ArchitectedFlatScratch) => 6,
+            Family::Gfx8 | Family::Gfx9 if xnack_mask => 4,
+            _ => 2 * u32::from(vcc),
+        }
+    }
+
     pub fn max_waves_per_simd(&self) -> u32 {
         match self.family {
             _ if self.has(Gfx90a) => 8,

@@ -1,0 +1,252 @@
+//! Labels, `.set`, and the directives that describe symbols.
+
+use object::elf::*;
+
+use crate::diagnostic::{Code, Diagnostic, Span};
+use crate::expression::{Node, Unresolved, Value, integer};
+use crate::interner::Name;
+use crate::lexer::Kind;
+use crate::statements::StatementId;
+use crate::symbols::{Attributes, DefinitionId, Meaning};
+use crate::walk::{Failed, Parsed, Walk};
+
+const SHN_AMDGPU_LDS: u16 = 0xFF00;
+
+const VERSION_CODES: [(&str, i64); 7] = [
+    ("UC_VERSION_GFX7", 0),
+    ("UC_VERSION_GFX10", 4),
+    ("UC_VERSION_GFX11", 6),
+    ("UC_VERSION_GFX12", 9),
+    ("UC_VERSION_W64_BIT", 0x2000),
+    ("UC_VERSION_W32_BIT", 0x4000),
+    ("UC_VERSION_MDP_BIT", 0x8000),
+];
+
+const TYPES: [(&str, &str, u8); 5] = [
+    ("function", "STT_FUNC", STT_FUNC),
+    ("object", "STT_OBJECT", STT_OBJECT),
+    ("common", "STT_COMMON", STT_OBJECT),
+    ("tls_object", "STT_TLS", STT_TLS),
+    ("notype", "STT_NOTYPE", STT_NOTYPE),
+];
+
+/// The `1` of the name that stands for one definition of the label `1:`.
+pub(crate) fn numeric_label_number(name: &str) -> Option<&str> {
+    Some(name.strip_prefix(".L")?.split_once('\u{2}')?.0)
+}
+
+impl Walk<'_> {
+    pub(crate) fn predefine_symbols(&mut self) {
+        let version = self.program.target.processor.version;
+        let generation = [
+            (".amdgcn.gfx_generation_number", version.major.into()),
+            (".amdgcn.gfx_generation_minor", version.minor.into()),
+            (".amdgcn.gfx_generation_stepping", version.stepping.into()),
+        ];
+        let given = self.options.symbols.iter().map(|(name, value)| (name.as_str(), *value));
+        for (name, value) in generation.into_iter().chain(VERSION_CODES).chain(given) {
+            self.predefine(name, value);
+        }
+        self.counts.vgprs = self.predefine(".amdgcn.next_free_vgpr", 0);
+        self.counts.sgprs = self.predefine(".amdgcn.next_free_sgpr", 0);
+    }
+
+    fn predefine(&mut self, name: &str, value: i64) -> Name {
+        let name = self.program.names.intern(name);
+        self.program.symbols.define(name, None, Value::Constant(value), false);
+        name
+    }
+
+    /// The name of the latest definition of a numeric label, or of the next.
+    pub(crate) fn numeric_label(&mut self, number: u64, next: bool) -> Name {
+        let index = self.numeric_labels.get(&number).unwrap_or(&0) + u32::from(next);
+        self.program.names.intern(&format!(".L{number}\u{2}{index}"))
+    }
+
+    /// Reads a label and its colon, even if it is broken.
+    pub(crate) fn label(&mut self) -> Parsed<()> {
+        let (token, after) = (self.peek(), self.cursor.at + 2);
+        let named = match integer(self.text(token)).ok().and_then(|number| number.try_into().ok()) {
+            Some(number) if token.kind == Kind::Integer => {
+                *self.numeric_labels.entry(number).or_default() += 1;
+                Ok((self.numeric_label(number, false), self.span(token)))
+            }
+            _ => self.name(),
+        };
+        self.cursor.at = after;
+        named.and_then(|(name, span)| self.define_label(name, span))
+    }
+
+    pub(crate) fn define_label(&mut self, name: Name, span: Span) -> Parsed<()> {
+        self.check_undefined(name, span, "a label needs a name of its own")?;
+        let place = self.place();
+        let value = self.expressions.defer(Node::Address(place, Some(name)));
+        let id = self.program.symbols.define(name, Some(span), value, true);
+        self.program.symbols.definitions[id].meaning = Meaning::Address(place);
+        Ok(())
+    }
+
+    fn check_undefined(&mut self, name: Name, span: Span, rule: &str) -> Parsed<()> {
+        let Some(&earlier) = self.program.symbols.last(name) else { return Ok(()) };
+        if matches!(self.resolve(earlier.value), Err(Unresolved::Poisoned)) {
+            return Ok(());
+        }
+        let message = format!("`{}` is defined already, and {rule}", self.quote(name));
+        let notes = earlier.span.map(|earlier| (earlier, "first defined here".into())).into_iter().collect();
+        self.report(Diagnostic { notes, ..Diagnostic::new(Code::Redefinition, span, message) });
+        Err(Failed)
+    }
+
+    /// `name = value`.
+    pub(crate) fn assignment(&mut self) -> Parsed<()> {
+        let (name, span) = self.name()?;
+        self.next();
+        self.assign(name, span)
+    }
+
+    pub(super) fn set(&mut self, may_redefine: bool) -> Parsed<()> {
+        let (name, span) = self.name()?;
+        if !may_redefine {
+            self.check_undefined(name, span, "`.equiv` does not redefine")?;
+        }
+        self.comma().inspect_err(|_| self.poison_symbol(name, span))?;
+        self.assign(name, span)
+    }
+
+    fn assign(&mut self, name: Name, span: Span) -> Parsed<()> {
+        if self.program.symbols.last(name).is_some_and(|earlier| earlier.is_label) {
+            self.check_undefined(name, span, "a label cannot change")?;
+        }
+        let first = self.peek();
+        let value = self.expression().and_then(|value| self.end().map(|()| value));
+        let value = value.inspect_err(|_| self.poison_symbol(name, span))?;
+        if self.program.names.text(name) == "." {
+            return self.advance_to(value, self.span_from(first), 0);
+        }
+        let id = self.program.symbols.define(name, Some(span), value, false);
+        if value.constant().is_none() {
+            self.check_waiting_definition(id, self.span_from(first))?;
+        }
+        Ok(())
+    }
+
+    /// Resolving each definition as it is made also keeps chains of them short.
+    fn check_waiting_definition(&mut self, id: DefinitionId, span: Span) -> Parsed<()> {
+        let Err(why @ (Unresolved::Circular(_) | Unresolved::DivisionByZero | Unresolved::TooDeep)) =
+            self.resolve_definition(id, 0)
+        else {
+            return Ok(());
+        };
+        self.poison_in_place(id);
+        Err(self.explain(why, span))
+    }
+
+    /// Gives `name` a value whose uses fail in silence.
+    pub(crate) fn poison_symbol(&mut self, name: Name, span: Span) {
+        let poison = self.expressions.defer(Node::Poison);
+        self.program.symbols.define(name, Some(span), poison, false);
+    }
+
+    /// Poisons what a statement would have defined, had it been known whether it runs.
+    pub(crate) fn poison_definition(&mut self, statement: StatementId) {
+        let &[first, second, ..] = self.program.statements.tokens(statement) else { return };
+        let (Some(head), span) = (first.name(), self.program.span(self.cursor.step)) else { return };
+        match (self.program.names.text(head), second.kind, second.name()) {
+            (_, Kind::Equal | Kind::Colon, _) => self.poison_symbol(head, span),
+            (".set" | ".equ" | ".equiv", _, Some(name)) => self.poison_symbol(name, span),
+            (".macro", _, Some(name)) => self.macros.poison(name),
+            (".include", ..) => self.frames.lost_lines = true,
+            _ => {}
+        }
+    }
+
+    pub(super) fn declare(&mut self, change: fn(&mut Attributes)) -> Parsed<()> {
+        self.list(|walk| walk.name().map(|(name, _)| change(walk.program.symbols.attributes_mut(name))))
+    }
+
+    /// LLVM takes any undefined symbol as external. Here `.extern` is one of the ways to say so.
+    pub(super) fn declare_external(&mut self) -> Parsed<()> {
+        self.list(|walk| walk.name().map(|(name, _)| *walk.program.symbols.external.entry(name) = true))
+    }
+
+    pub(super) fn symbol_type(&mut self) -> Parsed<()> {
+        let (name, _) = self.name()?;
+        self.eat(Kind::Comma);
+        self.eat_type_mark();
+        let written = self.text(self.peek()).trim_matches('"');
+        let Some(&(.., kind)) =
+            TYPES.iter().find(|(word, constant, _)| [*word, *constant].contains(&written))
+        else {
+            return Err(self.unexpected("`@function`, `@object` or `@notype`"));
+        };
+        self.next();
+        self.program.symbols.attributes_mut(name).kind = kind;
+        Ok(())
+    }
+
+    /// The `@`, `%` or `#` before the name of a type or a flag.
+    pub(super) fn eat_type_mark(&mut self) -> bool {
+        ["@", "%", "#"].contains(&self.text(self.peek())) && self.eat(self.peek().kind)
+    }
+
+    pub(super) fn symbol_size(&mut self) -> Parsed<()> {
+        let (name, _) = self.name()?;
+        self.comma()?;
+        let (first, value) = (self.peek(), self.expression()?);
+        self.output.sizes.push((name, value, self.span_from(first)));
+        Ok(())
+    }
+
+    /// `name, size`, and whether an alignment follows.
+    fn sized_symbol(&mut self, largest: i64) -> Parsed<(Name, Span, u64, bool)> {
+        let (name, span) = self.name()?;
+        self.check_undefined(name, span, "this directive defines it")?;
+        self.comma()?;
+        let size = self.absolute_in(0..=largest, "the size")? as u64;
+        let attributes = self.program.symbols.attributes_mut(name);
+        (attributes.kind, attributes.size) = (STT_OBJECT, size);
+        Ok((name, span, size, self.eat(Kind::Comma)))
+    }
+
+    /// This dialect's alignment is a power of two here.
+    pub(super) fn common(&mut self, is_local: bool) -> Parsed<()> {
+        let (name, span, size, is_aligned) = self.sized_symbol(crate::limits::OUTPUT_BYTES as i64)?;
+        let alignment = if is_aligned { 1 << self.absolute_in(0..=31, "the power of two")? } else { 1 };
+        let attributes = self.program.symbols.attributes_mut(name);
+        if *attributes.binding.get_or_insert(if is_local { STB_LOCAL } else { STB_GLOBAL }) != STB_LOCAL {
+            attributes.common = Some((SHN_COMMON, alignment));
+            return Ok(());
+        }
+        self.in_section(crate::Section::standard(".bss"), |walk| {
+            walk.pad_to(alignment, Some(&[0]), u64::MAX)?;
+            walk.define_label(name, span)?;
+            walk.emit_repeated(&[0], size)
+        })
+    }
+
+    pub(super) fn lds_symbol(&mut self) -> Parsed<()> {
+        let (name, _, _, is_aligned) = self.sized_symbol(self.program.target.processor.lds_size().into())?;
+        let alignment = if is_aligned { self.alignment()? } else { 4 };
+        let attributes = self.program.symbols.attributes_mut(name);
+        attributes.binding.get_or_insert(STB_GLOBAL);
+        attributes.common = Some((SHN_AMDGPU_LDS, alignment));
+        Ok(())
+    }
+
+    /// Gives every definition and size its final value.
+    pub(crate) fn settle_symbols(&mut self) {
+        for id in (0..self.program.symbols.definitions.len()).map(DefinitionId::new) {
+            if self.program.symbols.definitions[id].meaning == Meaning::Unknown
+                && let Ok(resolved) = self.resolve_definition(id, 0)
+            {
+                let meaning =
+                    resolved.absolute().map(Meaning::Absolute).or(resolved.place().map(Meaning::Address));
+                self.program.symbols.definitions[id].meaning = meaning.unwrap_or_default();
+            }
+        }
+        for (name, value, span) in std::mem::take(&mut self.output.sizes) {
+            self.program.symbols.attributes_mut(name).size =
+                self.absolute_value(value, span).unwrap_or(0) as u64;
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! The directives of the LLVM dialect, one row each.
+
+mod conditions;
+mod control;
+mod data;
+mod definitions;
+mod sections;
+
+pub(crate) use conditions::Condition;
+pub(crate) use definitions::numeric_label_number;
+use object::elf::{STB_GLOBAL, STB_LOCAL, STB_WEAK, STV_HIDDEN, STV_INTERNAL, STV_PROTECTED};
+use rustc_apfloat::ieee::{Double, Single};
+
+use crate::walk::{Head, Parsed, Walk};
+
+/// Reads a directive's operands. The walk checks that nothing follows them.
+pub(crate) type Handler = fn(&mut Walk) -> Parsed<()>;
+
+/// Each row has its names, with blanks between them.
+const CONDITIONALS: &[(&str, Handler)] = &[
+    (".if .ifne", |walk| walk.open_condition(|walk| Ok(walk.absolute()? != 0))),
+    (".ifeq", |walk| walk.open_condition(|walk| Ok(walk.absolute()? == 0))),
+    (".ifge", |walk| walk.open_condition(|walk| Ok(walk.absolute()? >= 0))),
+    (".ifgt", |walk| walk.open_condition(|walk| Ok(walk.absolute()? > 0))),
+    (".ifle", |walk| walk.open_condition(|walk| Ok(walk.absolute()? <= 0))),
+    (".iflt", |walk| walk.open_condition(|walk| Ok(walk.absolute()? < 0))),
+    (".ifb", |walk| walk.open_condition(|walk| Ok(walk.is_blank()))),
+    (".ifnb", |walk| walk.open_condition(|walk| Ok(!walk.is_blank()))),
+    (".ifc", |walk| walk.open_condition(|walk| walk.texts_are_equal())),
+    (".ifnc", |walk| walk.open_condition(|walk| Ok(!walk.texts_are_equal()?))),
+    (".ifeqs", |walk| walk.open_condition(|walk| walk.strings_are_equal())),
+    (".ifnes", |walk| walk.open_condition(|walk| Ok(!walk.strings_are_equal()?))),
+    (".ifdef", |walk| walk.open_condition(|walk| walk.is_defined())),
+    (".ifndef .ifnotdef", |walk| walk.open_condition(|walk| Ok(!walk.is_defined()?))),
+    (".elseif", |walk| walk.next_branch(false)),
+    (".else", |walk| walk.next_branch(true)),
+    (".endif", |walk| walk.close_condition()),
+];
+
+const DIRECTIVES: &[(&str, Handler)] = &[
+    // Macros and repeats.
+    (".macro", |walk| walk.define_macro()),
+    (".exitm", |walk| walk.exit_macro()),
+    (".purgem", |walk| walk.purge_macro()),
+    (".rept .rep", |walk| walk.repeat_count()),
+    (".irp", |walk| walk.repeat_values()),
+    (".irpc", |walk| walk.repeat_characters()),
+    (".endm .endmacro .endr", |walk| walk.stray_closer()),
+    (".altmacro", |walk| switch(&mut walk.macros.alternate, true)),
+    (".noaltmacro", |walk| switch(&mut walk.macros.alternate, false)),
+    (".macros_on", |walk| switch(&mut walk.macros.disabled, false)),
+    (".macros_off", |walk| switch(&mut walk.macros.disabled, true)),
+    // Files and messages.
+    (".include", |walk| walk.include()),
+    (".incbin", |walk| walk.include_bytes()),
+    (".error .err", |walk| walk.user_error()),
+    (".warning", |walk| walk.user_warning()),
+    (".print", |walk| walk.print()),
+    (".abort", |walk| walk.abort()),
+    (".end", |walk| walk.end_source()),
+    // Symbols.
+    (".set .equ", |walk| walk.set(true)),
+    (".equiv", |walk| walk.set(false)),
+    (".globl .global", |walk| walk.declare(|symbol| symbol.binding = Some(STB_GLOBAL))),
+    (".weak", |walk| walk.declare(|symbol| symbol.binding = Some(STB_WEAK))),
+    (".local", |walk| walk.declare(|symbol| symbol.binding = Some(STB_LOCAL))),
+    (".hidden", |walk| walk.declare(|symbol| symbol.visibility = STV_HIDDEN)),
+    (".internal", |walk| walk.declare(|symbol| symbol.visibility = STV_INTERNAL)),
+    (".protected", |walk| walk.declare(|symbol| symbol.visibility = STV_PROTECTED)),
+    (".extern", |walk| walk.declare_external()),
+    (".type", |walk| walk.symbol_type()),
+    (".size", |walk| walk.symbol_size()),
+    (".comm .common", |walk| walk.common(false)),
+    (".lcomm", |walk| walk.common(true)),
+    (".amdgpu_lds", |walk| walk.lds_symbol()),
+    // Only a linker that folds identical code reads these, and ours does not.
+    (".addrsig", |_| Ok(())),
+    (".addrsig_sym", |walk| walk.name().map(drop)),
+    // Sections.
+    (".text .data .rodata .bss", |walk| walk.standard_section()),
+    (".section", |walk| walk.section()),
+    (".pushsection", |walk| walk.push_section()),
+    (".popsection", |walk| walk.pop_section()),
+    (".previous", |walk| walk.previous_section()),
+    (".subsection", |walk| walk.subsection()),
+    (".ident", |walk| walk.ident()),
+    // Data.
+    (".byte .dc.b", |walk| walk.integers(1)),
+    (".short .2byte .value .dc .dc.w", |walk| walk.integers(2)),
+    (".long .int .4byte .dc.l", |walk| walk.integers(4)),
+    (".quad .8byte .dc.a", |walk| walk.integers(8)),
+    (".octa", |walk| walk.octas()),
+    (".float .single .dc.s", |walk| walk.floats::<Single>()),
+    (".double .dc.d", |walk| walk.floats::<Double>()),
+    (".uleb128", |walk| walk.leb128s(false)),
+    (".sleb128", |walk| walk.leb128s(true)),
+    (".ascii", |walk| walk.strings(b"")),
+    (".asciz .string", |walk| walk.strings(b"\0")),
+    (".zero .skip .space", |walk| walk.space(1)),
+    (".ds.b .dcb.b", |walk| walk.space(1)),
+    (".ds .ds.w .dcb .dcb.w", |walk| walk.space(2)),
+    (".ds.l .dcb.l", |walk| walk.space(4)),
+    (".fill", |walk| walk.fill()),
+    (".org", |walk| walk.origin()),
+    (".align .balign", |walk| walk.align_bytes(1)),
+    (".balignw", |walk| walk.align_bytes(2)),
+    (".balignl .align32", |walk| walk.align_bytes(4)),
+    (".p2align", |walk| walk.align_power(1)),
+    (".p2alignw", |walk| walk.align_power(2)),
+    (".p2alignl", |walk| walk.align_power(4)),
+];
+
+fn switch(mode: &mut bool, on: bool) -> Parsed<()> {
+    *mode = on;
+    Ok(())
+}
+
+/// `name` is in lower case.
+pub(crate) fn find(name: &str) -> Option<Head> {
+    let row = |table: &[(&str, Handler)]| {
+        table
+            .iter()
+            .find(|(names, _)| names.split(' ').any(|known| known == name))
+            .map(|&(_, handler)| handler)
+    };
+    name.starts_with('.')
+        .then(|| row(CONDITIONALS).map(Head::Conditional).or(row(DIRECTIVES).map(Head::Directive)))?
+}
+
+/// The name of every directive.
+pub fn names<'a>() -> impl Iterator<Item = &'a str> {
+    CONDITIONALS.iter().chain(DIRECTIVES).flat_map(|(names, _)| names.split(' '))
+}

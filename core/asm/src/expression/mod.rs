@@ -1,0 +1,78 @@
+//! Expressions. Most are folded as they are read; a tree is built only for those that have to wait.
+
+mod operators;
+mod parse;
+mod resolve;
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+pub(crate) use operators::{Binary, Function, Unary};
+pub(crate) use parse::integer;
+pub(crate) use resolve::{Anchor, Resolved, Unresolved};
+
+use crate::diagnostic::Span;
+use crate::id::id;
+use crate::interner::Name;
+use crate::section::{Place, RelocationKind};
+use crate::symbols::DefinitionId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Value {
+    Constant(i64),
+    /// Involves an address, or a symbol that is not defined yet.
+    Deferred(NodeId),
+}
+
+impl Value {
+    pub fn constant(self) -> Option<i64> {
+        match self {
+            Value::Constant(number) => Some(number),
+            Value::Deferred(_) => None,
+        }
+    }
+}
+
+id!(NodeId => Node);
+
+#[derive(Clone, Debug)]
+pub(crate) enum Node {
+    /// A label, or `.` if it has no name.
+    Address(Place, Option<Name>),
+    /// A symbol whose definition had to wait too.
+    Defined(DefinitionId),
+    /// A symbol with no definition yet. It means the first one to come.
+    Forward(Name, Span),
+    /// The value of a broken definition, whose error is reported already.
+    Poison,
+    Unary(Unary, Value),
+    Binary(Binary, Value, Value),
+    Call(Function, Range<u32>),
+    Specified(Value, RelocationKind),
+}
+
+#[derive(Default)]
+pub(crate) struct Expressions {
+    nodes: Vec<Node>,
+    arguments: Vec<Value>,
+    /// What each waiting definition came to when it was last asked, so that chains of them are followed once.
+    known: HashMap<DefinitionId, Result<Resolved, Unresolved>>,
+}
+
+impl Expressions {
+    pub fn defer(&mut self, node: Node) -> Value {
+        self.nodes.push(node);
+        Value::Deferred(NodeId::new(self.nodes.len() - 1))
+    }
+
+    /// LLVM's rule for a literal operand: it is PC-relative if it names a symbol outside any subtraction.
+    pub fn is_pc_relative(&self, value: Value) -> bool {
+        let Value::Deferred(node) = value else { return false };
+        match self.nodes[node] {
+            Node::Address(..) | Node::Defined(_) | Node::Forward(..) | Node::Specified(..) => true,
+            Node::Binary(Binary::Subtract, ..) | Node::Call(..) | Node::Poison => false,
+            Node::Unary(_, operand) => self.is_pc_relative(operand),
+            Node::Binary(_, left, right) => self.is_pc_relative(left) || self.is_pc_relative(right),
+        }
+    }
+}

@@ -1,0 +1,261 @@
+//! The LLVM dialect's expression syntax.
+
+use std::num::IntErrorKind;
+use std::ops::RangeInclusive;
+
+use super::{Binary, Function, Node, Unary, Value};
+use crate::diagnostic::{Code, Span, excerpt};
+use crate::interner::Name;
+use crate::lexer::{Kind, Token};
+use crate::limits::EXPRESSION_DEPTH;
+use crate::section::RelocationKind;
+use crate::walk::{Parsed, Walk};
+
+/// The GNU assembler's precedence: `|` and `&` bind tighter than `+`, and shifts as tightly as `*`.
+fn binary_operator(kind: Kind) -> Option<(Binary, u8)> {
+    Some(match kind {
+        Kind::OrOr => (Binary::Either, 1),
+        Kind::AndAnd => (Binary::Both, 2),
+        Kind::EqualEqual => (Binary::Equal, 3),
+        Kind::NotEqual => (Binary::NotEqual, 3),
+        Kind::Less => (Binary::Less, 3),
+        Kind::LessEqual => (Binary::LessEqual, 3),
+        Kind::Greater => (Binary::Greater, 3),
+        Kind::GreaterEqual => (Binary::GreaterEqual, 3),
+        Kind::Plus => (Binary::Add, 4),
+        Kind::Minus => (Binary::Subtract, 4),
+        Kind::Pipe => (Binary::Or, 5),
+        Kind::Bang => (Binary::OrNot, 5),
+        Kind::Caret => (Binary::Xor, 5),
+        Kind::Ampersand => (Binary::And, 5),
+        Kind::Star => (Binary::Multiply, 6),
+        Kind::Slash => (Binary::Divide, 6),
+        Kind::Percent => (Binary::Remainder, 6),
+        Kind::ShiftLeft => (Binary::ShiftLeft, 6),
+        Kind::ShiftRight => (Binary::ShiftRight, 6),
+        _ => return None,
+    })
+}
+
+const SPECIFIERS: [(&str, RelocationKind); 9] = [
+    ("@rel32@lo", RelocationKind::Rel32Lo),
+    ("@rel32@hi", RelocationKind::Rel32Hi),
+    ("@rel64", RelocationKind::Rel64),
+    ("@abs32@lo", RelocationKind::Abs32Lo),
+    ("@abs32@hi", RelocationKind::Abs32Hi),
+    ("@abs64", RelocationKind::Abs64),
+    ("@gotpcrel", RelocationKind::GotPcRel),
+    ("@gotpcrel32@lo", RelocationKind::GotPcRel32Lo),
+    ("@gotpcrel32@hi", RelocationKind::GotPcRel32Hi),
+];
+
+/// The value of an integer token. C's `U` and `L` suffixes mean nothing.
+pub(crate) fn integer(text: &str) -> Result<u128, IntErrorKind> {
+    let text = text.trim_end_matches(['u', 'U', 'l', 'L']);
+    let (digits, radix) = match text.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (&text[2..], 16),
+        [b'0', b'b' | b'B', ..] => (&text[2..], 2),
+        [b'0', ..] => (text, 8),
+        _ => (text, 10),
+    };
+    u128::from_str_radix(digits, radix).map_err(|error| *error.kind())
+}
+
+impl Walk<'_> {
+    pub(crate) fn expression(&mut self) -> Parsed<Value> {
+        self.operation(0, 0)
+    }
+
+    /// An expression with no binary operator outside parentheses.
+    pub(crate) fn primary(&mut self) -> Parsed<Value> {
+        self.term(0)
+    }
+
+    /// An expression whose value is needed now.
+    pub(crate) fn absolute(&mut self) -> Parsed<i64> {
+        let first = self.peek();
+        match self.expression()? {
+            Value::Constant(number) => Ok(number),
+            deferred => self.absolute_value(deferred, self.span_from(first)),
+        }
+    }
+
+    pub(crate) fn absolute_in(&mut self, range: RangeInclusive<i64>, what: &str) -> Parsed<i64> {
+        let (first, number) = (self.peek(), self.absolute()?);
+        if range.contains(&number) {
+            return Ok(number);
+        }
+        let message = format!("{what} is {number}, and must be from {} to {}", range.start(), range.end());
+        Err(self.fail(Code::OutOfRange, self.span_from(first), message))
+    }
+
+    /// Reads operators that bind tighter than `floor`.
+    fn operation(&mut self, floor: u8, mut depth: usize) -> Parsed<Value> {
+        let (first, mut left) = (self.peek(), self.term(depth)?);
+        while let Some((operator, level)) = binary_operator(self.peek().kind).filter(|found| found.1 > floor)
+        {
+            self.next();
+            // A tree grows one level deeper with each operator that cannot be folded.
+            depth += usize::from(left.constant().is_none());
+            let right = self.operation(level, depth)?;
+            left = self.binary(operator, left, right, self.span_from(first))?;
+        }
+        Ok(left)
+    }
+
+    #[inline]
+    pub(crate) fn binary(
+        &mut self,
+        operator: Binary,
+        left: Value,
+        right: Value,
+        span: Span,
+    ) -> Parsed<Value> {
+        match (left, right) {
+            (Value::Constant(left), Value::Constant(right)) => {
+                self.quotient(operator.apply(left, right), span)
+            }
+            _ => Ok(self.expressions.defer(Node::Binary(operator, left, right))),
+        }
+    }
+
+    fn quotient(&mut self, result: Option<i64>, span: Span) -> Parsed<Value> {
+        result.map(Value::Constant).ok_or_else(|| self.explain(super::Unresolved::DivisionByZero, span))
+    }
+
+    fn term(&mut self, depth: usize) -> Parsed<Value> {
+        let token = self.peek();
+        if depth > EXPRESSION_DEPTH {
+            return Err(self.explain(super::Unresolved::TooDeep, self.span(token)));
+        }
+        let value = match token.kind {
+            Kind::Integer => self.number()?,
+            Kind::Name if self.peek_at(1).kind == Kind::LeftParen => match Function::find(self.text(token)) {
+                Some(function) => self.call(function, depth + 1)?,
+                None => self.symbol()?,
+            },
+            Kind::Name | Kind::String => self.symbol()?,
+            Kind::Float => Value::Constant(self.float::<rustc_apfloat::ieee::Double>()? as i64),
+            Kind::Character => Value::Constant(self.character()),
+            Kind::LeftParen => self.enclosed(Kind::RightParen, "`)`", depth)?,
+            Kind::LeftBracket => self.enclosed(Kind::RightBracket, "`]`", depth)?,
+            Kind::Plus => self.unary(Unary::Plus, depth)?,
+            Kind::Minus => self.unary(Unary::Negate, depth)?,
+            Kind::Tilde => self.unary(Unary::Complement, depth)?,
+            Kind::Bang => self.unary(Unary::Not, depth)?,
+            _ => return Err(self.unexpected("a value")),
+        };
+        if self.peek().kind == Kind::At { self.specified(value) } else { Ok(value) }
+    }
+
+    fn enclosed(&mut self, closer: Kind, what: &str, depth: usize) -> Parsed<Value> {
+        self.next();
+        let value = self.operation(0, depth + 1)?;
+        self.expect(closer, what).map(|_| value)
+    }
+
+    fn unary(&mut self, operator: Unary, depth: usize) -> Parsed<Value> {
+        self.next();
+        Ok(match self.term(depth + 1)? {
+            Value::Constant(number) => Value::Constant(operator.apply(number)),
+            deferred => self.expressions.defer(Node::Unary(operator, deferred)),
+        })
+    }
+
+    fn number(&mut self) -> Parsed<Value> {
+        let token = self.next();
+        match integer(self.text(token)).map(u64::try_from) {
+            Ok(Ok(number)) => Ok(Value::Constant(number as i64)),
+            Ok(Err(_)) | Err(IntErrorKind::PosOverflow) => {
+                let message = format!("`{}` does not fit in 64 bits", excerpt(self.text(token)));
+                Err(self.fail(Code::OutOfRange, self.span(token), message))
+            }
+            Err(_) => self.numeric_label_use(token),
+        }
+    }
+
+    /// `1b` is the latest label `1:`, and `1f` the next.
+    fn numeric_label_use(&mut self, token: Token) -> Parsed<Value> {
+        let (text, span) = (self.text(token), self.span(token));
+        let forward = text.ends_with('f');
+        let Some(number) = text.strip_suffix(['b', 'f']).and_then(|digits| digits.parse().ok()) else {
+            let hint = if text.starts_with('0') && text.parse::<u64>().is_ok() {
+                "; a leading 0 means octal"
+            } else {
+                ""
+            };
+            return Err(self.fail(Code::Syntax, span, format!("`{}` is not a number{hint}", excerpt(text))));
+        };
+        let name = self.numeric_label(number, forward);
+        Ok(self.symbol_value(name, span))
+    }
+
+    fn symbol(&mut self) -> Parsed<Value> {
+        let (name, span) = self.name()?;
+        Ok(self.symbol_value(name, span))
+    }
+
+    /// What a symbol means at this point.
+    #[inline]
+    pub(crate) fn symbol_value(&mut self, name: Name, span: Span) -> Value {
+        let Some(number) = self.program.symbols.bindings.get(name).constant else {
+            return self.waiting_symbol_value(name, span);
+        };
+        self.reads.note(name, number);
+        Value::Constant(number)
+    }
+
+    fn waiting_symbol_value(&mut self, name: Name, span: Span) -> Value {
+        self.reads.spoil();
+        let Some(id) = self.program.symbols.bindings.get(name).last else {
+            let is_here = self.program.names.text(name) == ".";
+            return if is_here { self.here() } else { self.expressions.defer(Node::Forward(name, span)) };
+        };
+        let definition = self.program.symbols.definitions[id];
+        if definition.is_label {
+            return definition.value;
+        }
+        let value = self.expressions.defer(Node::Defined(id));
+        self.resolve(value).ok().and_then(|resolved| resolved.plain()).map_or(value, Value::Constant)
+    }
+
+    /// The value of `.`.
+    pub(crate) fn here(&mut self) -> Value {
+        self.expressions.defer(Node::Address(self.place(), None))
+    }
+
+    fn call(&mut self, function: Function, depth: usize) -> Parsed<Value> {
+        let (first, _) = (self.next(), self.next());
+        let mut arguments = vec![self.operation(0, depth)?];
+        while self.eat(Kind::Comma) {
+            arguments.push(self.operation(0, depth)?);
+        }
+        self.expect(Kind::RightParen, "`,` or `)`")?;
+        let span = self.span_from(first);
+        if let Some(arity) = function.arity.filter(|&arity| arity != arguments.len()) {
+            let message = format!("`{}` takes {arity} arguments, not {}", function.name, arguments.len());
+            return Err(self.fail(Code::Expression, span, message));
+        }
+        if let Some(numbers) = arguments.iter().map(|value| value.constant()).collect::<Option<Vec<_>>>() {
+            return self.quotient((function.apply)(&self.program.target, &numbers), span);
+        }
+        let start = self.expressions.arguments.len() as u32;
+        self.expressions.arguments.extend(arguments);
+        Ok(self.expressions.defer(Node::Call(function, start..self.expressions.arguments.len() as u32)))
+    }
+
+    fn specified(&mut self, value: Value) -> Parsed<Value> {
+        let first = self.peek();
+        while self.eat(Kind::At) {
+            self.expect(Kind::Name, "a relocation such as `rel32@lo`")?;
+        }
+        let span = self.span_from(first);
+        let written = self.program.span_text(span);
+        let Some(&(_, kind)) = SPECIFIERS.iter().find(|(name, _)| name.eq_ignore_ascii_case(written)) else {
+            let known = SPECIFIERS.map(|(name, _)| name).join(", ");
+            let message = format!("`{}` is not a relocation; there are {known}", excerpt(written));
+            return Err(self.fail(Code::Syntax, span, message));
+        };
+        Ok(self.expressions.defer(Node::Specified(value, kind)))
+    }
+}

@@ -1,0 +1,215 @@
+//! Works out deferred expressions, as far as the symbols defined so far allow.
+
+use super::{Binary, Node, Unary, Value};
+use crate::diagnostic::{Code, Span, excerpt};
+use crate::interner::Name;
+use crate::limits::EXPRESSION_DEPTH;
+use crate::section::{Place, RelocationKind, SectionId};
+use crate::symbols::DefinitionId;
+use crate::walk::{Failed, Parsed, Walk};
+
+/// `plus - minus + offset`: the most that a relocation can express.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Resolved {
+    pub plus: Option<Anchor>,
+    pub minus: Option<Anchor>,
+    pub offset: i64,
+    pub specifier: Option<RelocationKind>,
+    /// Whether a distance between labels went into it. LLVM never makes that an inline constant.
+    measured: bool,
+}
+
+/// An address that only the linker knows.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Anchor {
+    /// The start of a section, and the label through which it was reached.
+    Section(SectionId, Option<Name>),
+    Undefined(Name, Span),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Unresolved {
+    Undefined(Name, Span),
+    Circular(Name),
+    /// An address is multiplied, or added to another, or the like.
+    NotLinear,
+    DivisionByZero,
+    TooDeep,
+    Poisoned,
+}
+
+impl Resolved {
+    fn number(offset: i64, measured: bool) -> Self {
+        Self { offset, measured, ..Self::default() }
+    }
+
+    pub fn absolute(self) -> Option<i64> {
+        (self.plus.is_none() && self.minus.is_none()).then_some(self.offset)
+    }
+
+    /// The value, if no label had a part in it.
+    pub fn plain(self) -> Option<i64> {
+        self.absolute().filter(|_| !self.measured)
+    }
+
+    pub fn place(self) -> Option<Place> {
+        let (Some(Anchor::Section(section, _)), None) = (self.plus, self.minus) else { return None };
+        Some(Place { section, offset: self.offset.try_into().ok()? })
+    }
+
+    /// Why this is not the number or address that was wanted.
+    pub fn obstacle(self) -> Unresolved {
+        obstacle(&[self.plus, self.minus])
+    }
+
+    fn negated(self) -> Self {
+        Self { plus: self.minus, minus: self.plus, offset: self.offset.wrapping_neg(), ..self }
+    }
+
+    fn add(self, other: Self) -> Result<Self, Unresolved> {
+        let (mut plus, mut minus) = ([self.plus, other.plus], [self.minus, other.minus]);
+        let mut measured = self.measured || other.measured;
+        for (first, second) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+            if let (Some(Anchor::Section(added, _)), Some(Anchor::Section(taken, _))) =
+                (plus[first], minus[second])
+                && added == taken
+            {
+                (plus[first], minus[second], measured) = (None, None, true);
+            }
+        }
+        if [plus, minus].iter().any(|side| side.iter().all(Option::is_some)) {
+            return Err(obstacle(&[plus, minus].concat()));
+        }
+        let (offset, specifier) =
+            (self.offset.wrapping_add(other.offset), self.specifier.or(other.specifier));
+        Ok(Self { plus: plus[0].or(plus[1]), minus: minus[0].or(minus[1]), offset, specifier, measured })
+    }
+}
+
+fn obstacle(anchors: &[Option<Anchor>]) -> Unresolved {
+    let undefined = anchors.iter().find_map(|anchor| match *anchor {
+        Some(Anchor::Undefined(name, span)) => Some(Unresolved::Undefined(name, span)),
+        _ => None,
+    });
+    undefined.unwrap_or(Unresolved::NotLinear)
+}
+
+/// Applies an operation that only numbers have.
+fn on_numbers(operands: &[Resolved], apply: impl Fn(&[i64]) -> Option<i64>) -> Result<Resolved, Unresolved> {
+    let numbers = operands.iter().map(|operand| operand.absolute()).collect::<Option<Vec<_>>>();
+    let anchors = || operands.iter().flat_map(|operand| [operand.plus, operand.minus]).collect::<Vec<_>>();
+    let result = apply(&numbers.ok_or_else(|| obstacle(&anchors()))?).ok_or(Unresolved::DivisionByZero)?;
+    Ok(Resolved::number(result, operands.iter().any(|operand| operand.measured)))
+}
+
+impl Walk<'_> {
+    pub(crate) fn resolve(&mut self, value: Value) -> Result<Resolved, Unresolved> {
+        self.resolve_at(value, 0)
+    }
+
+    /// The number that `value`, written at `span`, has by now.
+    pub(crate) fn absolute_value(&mut self, value: Value, span: Span) -> Parsed<i64> {
+        let number = self.resolve(value).and_then(|resolved| resolved.absolute().ok_or(resolved.obstacle()));
+        number.map_err(|why| self.explain(why, span))
+    }
+
+    fn resolve_at(&mut self, value: Value, depth: usize) -> Result<Resolved, Unresolved> {
+        let node = match value {
+            Value::Constant(number) => return Ok(Resolved::number(number, false)),
+            Value::Deferred(_) if depth > 2 * EXPRESSION_DEPTH => return Err(Unresolved::TooDeep),
+            Value::Deferred(node) => self.expressions.nodes[node].clone(),
+        };
+        let anchored = |anchor, offset| Ok(Resolved { plus: Some(anchor), offset, ..Resolved::default() });
+        let depth = depth + 1;
+        match node {
+            Node::Address(place, name) => anchored(Anchor::Section(place.section, name), place.offset.into()),
+            Node::Defined(id) => self.resolve_definition(id, depth),
+            Node::Forward(name, span) => match self.program.symbols.bindings.get(name).first {
+                Some(id) => self.resolve_definition(id, depth),
+                None => anchored(Anchor::Undefined(name, span), 0),
+            },
+            Node::Poison => Err(Unresolved::Poisoned),
+            Node::Specified(inner, kind) => {
+                Ok(Resolved { specifier: Some(kind), ..self.resolve_at(inner, depth)? })
+            }
+            Node::Unary(Unary::Plus, operand) => self.resolve_at(operand, depth),
+            Node::Unary(Unary::Negate, operand) => self.resolve_at(operand, depth).map(Resolved::negated),
+            Node::Unary(operator, operand) => {
+                on_numbers(&[self.resolve_at(operand, depth)?], |numbers| Some(operator.apply(numbers[0])))
+            }
+            Node::Binary(operator, left, right) => {
+                let (left, right) = (self.resolve_at(left, depth)?, self.resolve_at(right, depth)?);
+                match operator {
+                    Binary::Add => left.add(right),
+                    Binary::Subtract => left.add(right.negated()),
+                    _ => on_numbers(&[left, right], |numbers| operator.apply(numbers[0], numbers[1])),
+                }
+            }
+            Node::Call(function, range) => {
+                let arguments =
+                    range.map(|index| self.resolve_at(self.expressions.arguments[index as usize], depth));
+                let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
+                on_numbers(&arguments, |numbers| (function.apply)(&self.program.target, numbers))
+            }
+        }
+    }
+
+    pub(crate) fn resolve_definition(
+        &mut self,
+        id: DefinitionId,
+        depth: usize,
+    ) -> Result<Resolved, Unresolved> {
+        let definition = self.program.symbols.definitions[id];
+        if definition.is_label || definition.value.constant().is_some() {
+            return self.resolve_at(definition.value, depth);
+        }
+        if let Some(&known) = self.expressions.known.get(&id).filter(|known| self.still_holds(known)) {
+            return known;
+        }
+        self.expressions.known.insert(id, Err(Unresolved::Circular(definition.name)));
+        let result = self.resolve_at(definition.value, depth);
+        self.expressions.known.insert(id, result);
+        result
+    }
+
+    /// Makes a broken definition silent for everything that has used it or will.
+    pub(crate) fn poison_in_place(&mut self, id: DefinitionId) {
+        self.program.symbols.definitions[id].value = self.expressions.defer(Node::Poison);
+        self.expressions.known.insert(id, Err(Unresolved::Poisoned));
+    }
+
+    /// A result goes stale only when a symbol that it waits for is defined.
+    fn still_holds(&self, result: &Result<Resolved, Unresolved>) -> bool {
+        let awaited = match *result {
+            Ok(resolved) => [obstacle(&[resolved.plus]), obstacle(&[resolved.minus])],
+            Err(why) => [why; 2],
+        };
+        let arrived = |name| self.program.symbols.last(name).is_some();
+        !awaited.iter().any(|why| matches!(*why, Unresolved::Undefined(name, _) if arrived(name)))
+    }
+
+    /// Reports why the expression at `span` has no value.
+    #[cold]
+    pub(crate) fn explain(&mut self, why: Unresolved, span: Span) -> Failed {
+        let written = excerpt(self.program.span_text(span));
+        let (code, message) = match why {
+            Unresolved::Poisoned => return Failed,
+            Unresolved::Undefined(name, named_at) => return self.need_symbol(name, named_at, span),
+            Unresolved::Circular(name) => {
+                (Code::Expression, format!("`{}` is defined in terms of itself", self.quote(name)))
+            }
+            Unresolved::NotLinear => (
+                Code::Expression,
+                format!(
+                    "`{written}` depends on an address that is only known once the code is loaded; \
+                     subtract a label of the same section to get a number"
+                ),
+            ),
+            Unresolved::DivisionByZero => (Code::Expression, format!("`{written}` divides by zero")),
+            Unresolved::TooDeep => {
+                (Code::Limit, format!("this expression nests deeper than the limit of {EXPRESSION_DEPTH}"))
+            }
+        };
+        self.fail(code, span, message)
+    }
+}

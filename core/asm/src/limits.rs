@@ -1,0 +1,20 @@
+//! Where a runaway source is stopped. `docs/dialects.md` states these figures.
+
+/// Macro calls, repeats and includes inside one another.
+pub const EXPANSION_DEPTH: usize = 256;
+/// Lines that the walk visits, in every expansion, whether a condition skips them or not.
+pub const LINES: usize = 8_000_000;
+/// Bytes of the statements that the walk runs, in every expansion.
+pub const TEXT_BYTES: usize = 256 << 20;
+/// Bytes of one statement once a macro's arguments are in it.
+pub const STATEMENT_BYTES: usize = 1 << 20;
+/// Distinct identifiers.
+pub const NAMES: usize = 8_000_000;
+/// Bytes of all sections together.
+pub const OUTPUT_BYTES: usize = 256 << 20;
+/// Parentheses and operators inside one another.
+pub const EXPRESSION_DEPTH: usize = 256;
+/// Errors, after which the rest of the source is not read.
+pub const ERRORS: usize = 100_000;
+/// Walks that sizes which depend on later labels may take to settle.
+pub const PASSES: usize = 16;

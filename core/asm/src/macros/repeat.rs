@@ -1,0 +1,81 @@
+//! `.rept`, `.irp` and `.irpc`.
+
+use std::ops::Range;
+
+use super::{REPEAT, Substitution};
+use crate::lexer::Kind;
+use crate::program::ExpansionKind;
+use crate::walk::{Lines, Parsed, Walk};
+
+/// The rounds of a repeat, and the value of its parameter in each if it has one.
+struct Rounds {
+    count: u64,
+    substitution: Substitution,
+    values: Vec<Range<usize>>,
+}
+
+impl Walk<'_> {
+    pub(crate) fn repeat_count(&mut self) -> Parsed<()> {
+        let mut substitution = Substitution::default();
+        substitution.reset([].into_iter(), &self.macros, self.options);
+        let count = self.absolute_in(0..=i64::MAX, "the count");
+        self.repeat(count.map(|count| Rounds { count: count as u64, substitution, values: Vec::new() }))
+    }
+
+    pub(crate) fn repeat_values(&mut self) -> Parsed<()> {
+        let rounds = self.listed_rounds();
+        self.repeat(rounds)
+    }
+
+    pub(crate) fn repeat_characters(&mut self) -> Parsed<()> {
+        let rounds = self.listed_rounds().map(|Rounds { substitution, .. }| {
+            let characters = substitution.text.char_indices();
+            let values: Vec<_> =
+                characters.map(|(start, character)| start..start + character.len_utf8()).collect();
+            Rounds { count: values.len() as u64, substitution, values }
+        });
+        self.repeat(rounds)
+    }
+
+    fn listed_rounds(&mut self) -> Parsed<Rounds> {
+        let (name, _) = self.name()?;
+        self.comma()?;
+        let (mut substitution, mut values, mut count) = (Substitution::default(), Vec::new(), 0);
+        substitution.reset([name].into_iter(), &self.macros, self.options);
+        substitution.call = Some(self.macros.calls);
+        while !self.at_end() {
+            let value = self.argument(&mut substitution.text, false)?;
+            // Values that are left out at the end give no rounds.
+            count = if value.is_some() { values.len() as u64 + 1 } else { count };
+            values.push(value.unwrap_or_default());
+            self.eat(Kind::Comma);
+        }
+        Ok(Rounds { count, substitution, values })
+    }
+
+    /// Takes the body even if the directive is broken, so that its `.endr` is no second error.
+    fn repeat(&mut self, rounds: Parsed<Rounds>) -> Parsed<()> {
+        let rounds = rounds.and_then(|rounds| self.end().map(|()| rounds));
+        let (lines, _) = self.body(&REPEAT)?;
+        let Rounds { count, substitution, values } = rounds.inspect_err(|_| {
+            lines.iter().for_each(|line| self.poison_definition(line.statement));
+            self.hold_place();
+        })?;
+        let run = |walk: &mut Self| {
+            for round in 0..count {
+                let frame = &mut walk.frames.current;
+                let (Lines::Body(_, substitution), false) = (&mut frame.lines, frame.exited) else { break };
+                (frame.next, substitution.round) = (0, round);
+                if let Some((_, value)) = substitution.arguments.first_mut() {
+                    *value = values.get(round as usize).cloned();
+                }
+                walk.run_body();
+                walk.count_line();
+                if !walk.frames.is_running() {
+                    break;
+                }
+            }
+        };
+        self.expand(ExpansionKind::Repeat, Lines::Body(lines, substitution), run).map(drop)
+    }
+}

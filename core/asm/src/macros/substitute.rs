@@ -1,0 +1,118 @@
+//! Puts a call's arguments into a line of its body.
+
+use std::ops::Range;
+
+use super::{BodyLine, Macros};
+use crate::interner::{Name, Names};
+use crate::lexer::{in_name, skip};
+use crate::limits::STATEMENT_BYTES;
+use crate::program::Options;
+use crate::source::extent;
+use crate::walk::{Lines, Walk};
+
+#[derive(Default)]
+pub(crate) struct Substitution {
+    /// The values of all arguments.
+    pub(super) text: String,
+    /// Each parameter, with its part of `text`.
+    pub(super) arguments: Vec<(Name, Option<Range<usize>>)>,
+    /// What `\@` stands for. A `.rept` leaves it alone.
+    pub(super) call: Option<u64>,
+    /// What `\+` stands for.
+    pub(super) round: u64,
+    /// Under `.altmacro`, an `&` may end a parameter's name.
+    alternate: bool,
+    /// Whether a parameter's name is replaced with no backslash before it.
+    bare_names: bool,
+}
+
+impl Substitution {
+    pub(super) fn reset(
+        &mut self,
+        parameters: impl Iterator<Item = Name>,
+        macros: &Macros,
+        options: &Options,
+    ) {
+        self.text.clear();
+        self.arguments.clear();
+        self.arguments.extend(parameters.map(|name| (name, None)));
+        (self.call, self.round, self.alternate) = (None, 0, macros.alternate);
+        self.bare_names = macros.alternate && !options.altmacro_needs_backslash && !self.arguments.is_empty();
+    }
+
+    fn value(&self, word: &str, names: &Names) -> Option<&str> {
+        let (_, range) = self.arguments.iter().find(|(name, _)| names.text(*name) == word)?;
+        Some(&self.text[range.clone().unwrap_or_default()])
+    }
+
+    /// Writes `line` to `result`, stopping once that is past the limit. Says whether a bare name was replaced.
+    fn apply(&self, mut line: &str, names: &Names, result: &mut String) -> bool {
+        let in_parameter = |byte: u8| in_name(byte) && byte != b'?';
+        let mut replaced_bare_name = false;
+        while !line.is_empty() && result.len() <= STATEMENT_BYTES {
+            let plain =
+                skip(line.as_bytes(), 0, |byte| byte != b'\\' && !(self.bare_names && in_parameter(byte)));
+            *result += &line[..plain];
+            line = &line[plain..];
+            let length = match (line.as_bytes(), self.call) {
+                ([], _) => 0,
+                ([b'\\', b'@', ..], Some(call)) => {
+                    *result += &call.to_string();
+                    2
+                }
+                ([b'\\', b'+', ..], _) => {
+                    *result += &self.round.to_string();
+                    2
+                }
+                ([b'\\', b'(', b')', ..], _) => 3,
+                ([first, ..], _) => {
+                    let start = usize::from(*first == b'\\');
+                    let end = skip(line.as_bytes(), start, in_parameter);
+                    let value = self.value(&line[start..end], names);
+                    *result += value.unwrap_or(&line[..end]);
+                    replaced_bare_name |= start == 0 && value.is_some();
+                    let may_join = self.alternate && (start == 1 || value.is_some());
+                    end + usize::from(may_join && line[end..].starts_with('&'))
+                }
+            };
+            line = &line[length..];
+        }
+        replaced_bare_name
+    }
+}
+
+impl Walk<'_> {
+    /// A line of the current frame as it is to run.
+    #[inline]
+    pub(crate) fn substituted(&mut self, line: BodyLine) -> BodyLine {
+        match &self.frames.current.lines {
+            Lines::Body(_, substitution) if line.has_backslash || substitution.bare_names => {
+                self.substitute(line)
+            }
+            _ => line,
+        }
+    }
+
+    fn substitute(&mut self, line: BodyLine) -> BodyLine {
+        let Lines::Body(_, substitution) = &self.frames.current.lines else { return line };
+        let (program, result) = (&mut self.program, &mut self.macros.line);
+        result.clear();
+        if substitution.apply(program.statements.text(line.statement), &program.names, result) {
+            self.reports.bare_name_lines.insert((line.file, line.line));
+        }
+        let length = result.len();
+        if length > STATEMENT_BYTES {
+            let span = self.responsible_span();
+            self.abandon(
+                span,
+                format!("a statement of this expansion grows past the limit of {STATEMENT_BYTES} bytes"),
+            );
+            return BodyLine { statement: crate::StatementId::EMPTY, ..line };
+        }
+        // An argument may have brought blanks or a comment with it.
+        let statement =
+            program.statements.intern(&result[extent(result.as_bytes(), 0).code], &mut program.names);
+        self.count_text(length);
+        BodyLine { statement, ..line }
+    }
+}

@@ -1,0 +1,301 @@
+//! Where the next statement comes from: a file, or the body of a macro or a repeat.
+
+use std::io;
+use std::path::Path;
+use std::rc::Rc;
+
+use super::{Failed, Head, Parsed, Walk};
+use crate::diagnostic::{Code, Diagnostic, Span};
+use crate::lexer::Kind;
+use crate::limits;
+use crate::macros::{BodyLine, Substitution};
+use crate::program::{Expansion, ExpansionId, ExpansionKind, Step, StepId};
+use crate::source::{FileId, Source};
+use crate::statements::StatementId;
+
+const LINES_BETWEEN_POLLS: usize = 4096;
+
+#[derive(Default)]
+pub(crate) struct Frames {
+    pub current: Frame,
+    outer: Vec<Frame>,
+    lines_visited: usize,
+    text_bytes: usize,
+    stop: Option<Stop>,
+    /// An include could not be read, or an open condition hid lines, so an unknown name is most likely from there.
+    pub lost_lines: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stop {
+    /// At `.end`.
+    Ended,
+    /// At a limit, or because the result is no longer wanted.
+    Abandoned,
+}
+
+#[derive(Default)]
+pub(crate) struct Frame {
+    pub lines: Lines,
+    /// The index of the next line.
+    pub next: usize,
+    pub expansion: Option<ExpansionId>,
+    /// How many conditions were open when it began.
+    pub conditions: usize,
+    /// `.exitm` has run.
+    pub exited: bool,
+}
+
+pub(crate) enum Lines {
+    File(FileId),
+    Body(Rc<[BodyLine]>, Substitution),
+}
+
+impl Default for Lines {
+    fn default() -> Self {
+        Lines::File(FileId::ROOT)
+    }
+}
+
+impl Frames {
+    pub fn ran_to_end(&self) -> bool {
+        self.stop != Some(Stop::Abandoned)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.stop.is_none()
+    }
+
+    pub fn end(&mut self) {
+        self.stop = Some(Stop::Ended);
+    }
+
+    pub fn abandon(&mut self) {
+        self.stop = Some(Stop::Abandoned);
+    }
+}
+
+impl Walk<'_> {
+    pub(super) fn run_root(&mut self, path: &Path) {
+        match self.load(path) {
+            Ok(_) => self.run_file(FileId::ROOT),
+            Err(error) => {
+                let mut empty = Source { path: path.into(), ..Source::default() };
+                empty.update(Default::default(), &mut self.program.statements, &mut self.program.names);
+                self.program.sources.push(empty);
+                let span = self.line_span(FileId::ROOT, 0);
+                self.fail(Code::Include, span, format!("cannot read {}: {error}", path.display()));
+            }
+        }
+    }
+
+    /// Brings a file's lines up to date, once in a walk.
+    pub(crate) fn load(&mut self, path: &Path) -> io::Result<FileId> {
+        if let Some(index) = self.program.sources.iter().position(|source| source.path == path) {
+            return Ok(FileId::new(index));
+        }
+        let text = self.files.text(path)?;
+        let mut source = match self.cache.sources.iter().position(|source| source.path == path) {
+            Some(index) => self.cache.sources.swap_remove(index),
+            None => Source { path: path.into(), ..Source::default() },
+        };
+        source.update(text, &mut self.program.statements, &mut self.program.names);
+        self.program.sources.push(source);
+        Ok(FileId::new(self.program.sources.len() - 1))
+    }
+
+    pub(crate) fn run_file(&mut self, file: FileId) {
+        self.run_lines();
+        let source = &self.program.sources[file];
+        if let Some(offset) = source.open_comment.filter(|_| self.frames.is_running()) {
+            let span = self.line_span(file, source.line_at(offset as usize));
+            self.abandon_with(Diagnostic::new(
+                Code::Syntax,
+                span,
+                "a `/*` on this line is never closed; add `*/`",
+            ));
+        }
+    }
+
+    /// A span for a message about a line that did not run.
+    pub(crate) fn line_span(&mut self, file: FileId, line: usize) -> Span {
+        let statement = self.program.sources[file].lines[line].statement;
+        let step = self.record(BodyLine { statement, file, line: line as u32, has_backslash: false });
+        self.program.span(step)
+    }
+
+    /// Runs `run` with `lines` as the source of statements, on behalf of the current one.
+    pub(crate) fn expand(
+        &mut self,
+        kind: ExpansionKind,
+        lines: Lines,
+        run: impl FnOnce(&mut Self),
+    ) -> Parsed<Lines> {
+        let cursor = self.cursor;
+        if self.frames.outer.len() == limits::EXPANSION_DEPTH {
+            let message = format!(
+                "macros, repeats and includes nest more than {} deep here; does one lead back to itself?",
+                limits::EXPANSION_DEPTH
+            );
+            return Err(self.abandon(self.program.span(cursor.step), message));
+        }
+        let id = ExpansionId::new(self.program.expansions.len());
+        self.program.expansions.push(Expansion { kind, call: cursor.step, end: cursor.step });
+        let frame =
+            Frame { lines, next: 0, expansion: Some(id), conditions: self.conditions.len(), exited: false };
+        self.frames.outer.push(std::mem::replace(&mut self.frames.current, frame));
+        run(self);
+        let outer = self.frames.outer.pop().expect("pushed above");
+        self.program.expansions[id].end = StepId::new(self.program.steps.len());
+        self.cursor = cursor;
+        Ok(std::mem::replace(&mut self.frames.current, outer).lines)
+    }
+
+    /// Runs the rest of the current frame.
+    pub(crate) fn run_lines(&mut self) {
+        while let Some(line) = self.next_line() {
+            if self.is_skipping() {
+                self.skip(line);
+            } else if self.enter(line).is_some() {
+                // The error is reported, and the next line is a fresh start.
+                let _ = self.statement();
+            }
+        }
+    }
+
+    /// Looks at a line in a skipped branch, only as far as conditions need it.
+    fn skip(&mut self, line: BodyLine) {
+        let pasted = self
+            .program
+            .statements
+            .tokens(line.statement)
+            .iter()
+            .take(2)
+            .any(|token| token.kind == Kind::Backslash);
+        let head_line = if pasted { self.substituted(line) } else { line };
+        let Some(name) = self.program.statements.tokens(head_line.statement)[0].name() else { return };
+        if let Head::Conditional(_) = self.head(name) {
+            let _ = self.enter(line).map(|_| self.statement());
+        } else if self.is_skipping_blindly() {
+            let line = self.substituted(line);
+            self.poison_definition(line.statement);
+        }
+    }
+
+    /// The next line of the current frame that has a statement, as written.
+    #[inline]
+    pub(crate) fn next_line(&mut self) -> Option<BodyLine> {
+        loop {
+            let frame = &mut self.frames.current;
+            if frame.exited || self.frames.stop.is_some() {
+                return None;
+            }
+            let line = match &frame.lines {
+                &Lines::File(file) => {
+                    let statement = self.program.sources[file].lines.get(frame.next)?.statement;
+                    BodyLine { statement, file, line: frame.next as u32, has_backslash: false }
+                }
+                Lines::Body(lines, _) => *lines.get(frame.next)?,
+            };
+            frame.next += 1;
+            self.count_line();
+            if line.statement != StatementId::EMPTY {
+                return Some(line);
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn count_line(&mut self) {
+        self.frames.lines_visited += 1;
+        if self.frames.lines_visited.is_multiple_of(LINES_BETWEEN_POLLS) {
+            self.poll();
+        }
+    }
+
+    #[cold]
+    fn poll(&mut self) {
+        if self.files.cancelled() {
+            self.frames.abandon();
+        }
+        let used = [
+            (self.frames.lines_visited, limits::LINES, "lines"),
+            (self.frames.text_bytes, limits::TEXT_BYTES, "bytes of text"),
+            (self.program.names.count(), limits::NAMES, "names"),
+        ];
+        if let Some((_, limit, unit)) = used.into_iter().find(|(used, limit, _)| used > limit) {
+            let span = self.responsible_span();
+            self.abandon(span, format!("the source expands to more than the limit of {limit} {unit} here"));
+        }
+    }
+
+    pub(crate) fn count_text(&mut self, bytes: usize) {
+        self.frames.text_bytes += bytes;
+        if self.frames.text_bytes > limits::TEXT_BYTES {
+            self.poll();
+        }
+    }
+
+    /// The outermost macro call or repeat under way, or else the current line.
+    pub(crate) fn responsible_span(&mut self) -> Span {
+        let mut frames = self.frames.outer.iter().chain([&self.frames.current]);
+        let frame =
+            frames.find(|frame| matches!(frame.lines, Lines::Body(..))).unwrap_or(&self.frames.current);
+        match frame.lines {
+            Lines::File(file) => self.line_span(file, frame.next.saturating_sub(1)),
+            Lines::Body(..) => self
+                .program
+                .span(frame.expansion.map_or(self.cursor.step, |id| self.program.expansions[id].call)),
+        }
+    }
+
+    /// Stops the walk at a limit.
+    #[cold]
+    pub(crate) fn abandon(&mut self, span: Span, message: String) -> Failed {
+        self.abandon_with(Diagnostic::new(Code::Limit, span, message))
+    }
+
+    /// Stops the walk. What would follow from the unread rest, such as undefined labels, is not reported.
+    pub(crate) fn abandon_with(&mut self, diagnostic: Diagnostic) -> Failed {
+        if self.frames.ran_to_end() {
+            self.frames.abandon();
+            self.program.diagnostics.push(diagnostic);
+        }
+        Failed
+    }
+
+    /// Makes `line` the current statement, unless nothing is left of it after substitution.
+    #[inline]
+    fn enter(&mut self, line: BodyLine) -> Option<StepId> {
+        let line = self.substituted(line);
+        let step = (line.statement != StatementId::EMPTY).then(|| self.record(line))?;
+        self.move_to(step);
+        self.count_text(self.peek_at(usize::MAX / 2).end as usize);
+        Some(step)
+    }
+
+    #[inline]
+    fn record(&mut self, BodyLine { statement, file, line, .. }: BodyLine) -> StepId {
+        self.program.steps.push(Step { statement, file, line, expansion: self.frames.current.expansion });
+        StepId::new(self.program.steps.len() - 1)
+    }
+
+    /// Moves to the next statement of a block that its directive reads for itself.
+    pub(crate) fn block_statement(&mut self) -> Option<StepId> {
+        loop {
+            let line = self.next_line()?;
+            if let Some(step) = self.enter(line) {
+                return Some(step);
+            }
+        }
+    }
+
+    /// The blanks before a step's statement.
+    pub(crate) fn indentation(&self, step: StepId) -> &str {
+        let Step { file, line, .. } = self.program.steps[step];
+        let source = &self.program.sources[file];
+        let line = source.lines[line as usize];
+        let before = &source.text[line.start as usize..line.code as usize];
+        &before[..before.len() - before.trim_ascii_start().len()]
+    }
+}

@@ -1,0 +1,184 @@
+//! The walk: runs a source's statements in order, and fills in a [`Program`].
+
+mod fixups;
+mod frames;
+mod instruction;
+mod memo;
+mod output;
+mod parser;
+mod passes;
+mod reporting;
+
+use std::path::Path;
+
+pub(crate) use fixups::FixupKind;
+use foldhash::HashMap;
+pub(crate) use frames::{Frame, Lines};
+use gcnls_isa::Mnemonic;
+pub(crate) use parser::{Failed, Parsed};
+pub use passes::assemble;
+
+use crate::diagnostic::{Code, Diagnostic, Span, nearest};
+use crate::directives::{self, Condition, Handler};
+use crate::expression::Expressions;
+use crate::interner::{ByName, Name};
+use crate::lexer::{Kind, Token};
+use crate::macros::Macros;
+use crate::program::{Options, Program};
+use crate::source::{Files, Source};
+
+pub(crate) struct Walk<'a> {
+    pub program: Program,
+    pub options: &'a Options,
+    pub files: &'a dyn Files,
+    pub cache: Cache,
+    pub cursor: parser::Cursor,
+    pub frames: frames::Frames,
+    pub conditions: Vec<Condition>,
+    pub macros: Macros,
+    pub expressions: Expressions,
+    pub reads: memo::Reads,
+    pub output: output::Output,
+    pub reports: reporting::Reports,
+    pub counts: instruction::RegisterCounts,
+    /// How often each numeric label has been defined.
+    pub numeric_labels: HashMap<u64, u32>,
+    assumed: &'a passes::Assumptions,
+    found: passes::Findings,
+}
+
+/// What one walk leaves to the next, beside the names and statements.
+#[derive(Default)]
+pub(crate) struct Cache {
+    /// Files of the last walk that this one has not read yet.
+    sources: Vec<Source>,
+    heads: ByName<Option<Head>>,
+    memos: Option<Box<memo::Memos>>,
+    /// The likely spelling of each unknown mnemonic or directive.
+    spellings: HashMap<(Name, &'static str), Option<&'static str>>,
+    /// The wave size that the source stated.
+    wave: Option<gcnls_isa::Wave>,
+    /// The size of the caches after the first walk that used them.
+    first_size: usize,
+}
+
+/// What a name means at the start of a statement, unless it is a macro's.
+#[derive(Clone, Copy)]
+pub(crate) enum Head {
+    Instruction(Mnemonic),
+    Directive(Handler),
+    /// Runs in a skipped branch too, and no macro can take its name.
+    Conditional(Handler),
+    Unknown,
+}
+
+impl<'a> Walk<'a> {
+    fn new(
+        mut program: Program,
+        files: &'a dyn Files,
+        options: &'a Options,
+        assumed: &'a passes::Assumptions,
+    ) -> Self {
+        let mut cache = std::mem::take(&mut program.cache);
+        cache.sources = std::mem::take(&mut program.sources);
+        Walk {
+            program: program.emptied(),
+            options,
+            files,
+            cache,
+            cursor: Default::default(),
+            frames: Default::default(),
+            conditions: Default::default(),
+            macros: Default::default(),
+            expressions: Default::default(),
+            reads: Default::default(),
+            output: Default::default(),
+            reports: Default::default(),
+            counts: Default::default(),
+            numeric_labels: Default::default(),
+            assumed,
+            found: Default::default(),
+        }
+    }
+
+    fn run(&mut self, root: &Path) {
+        self.settle_options();
+        self.open_text_section();
+        self.predefine_symbols();
+        self.run_root(root);
+        self.finish();
+    }
+
+    fn finish(&mut self) {
+        self.report_open_conditions(0);
+        if self.frames.ran_to_end() {
+            self.settle_symbols();
+            self.settle_sizes();
+            self.apply_fixups();
+        }
+        self.program.instructions.sort_by_key(|instruction| instruction.place);
+        self.report_missing_symbols();
+    }
+
+    #[inline]
+    pub(crate) fn head(&mut self, name: Name) -> Head {
+        self.cache.heads.get(name).unwrap_or_else(|| {
+            let text = self.program.names.text(name).to_ascii_lowercase();
+            let head = directives::find(&text).or_else(|| Mnemonic::find(&text).map(Head::Instruction));
+            *self.cache.heads.entry(name).insert(head.unwrap_or(Head::Unknown))
+        })
+    }
+
+    /// Runs the statement under the cursor, after any labels before it.
+    fn statement(&mut self) -> Parsed<()> {
+        while self.peek_at(1).kind == Kind::Colon {
+            // The statement after a label that clashes is still worth running.
+            let _ = self.label();
+        }
+        let token = self.peek();
+        match (token.name(), token.kind, self.peek_at(1).kind) {
+            (_, Kind::End, _) => Ok(()),
+            (_, Kind::Name | Kind::String, Kind::Equal) => self.assignment(),
+            (Some(name), ..) => self.command(name, token),
+            _ => Err(self.unexpected("an instruction, a directive or a label")),
+        }
+    }
+
+    fn command(&mut self, name: Name, token: Token) -> Parsed<()> {
+        let span = self.span(token);
+        self.next();
+        self.cursor.head = span;
+        match (self.head(name), self.macros.named(name)) {
+            (Head::Conditional(run), _) | (Head::Directive(run), None) => run(self).and_then(|()| self.end()),
+            (_, Some(called)) => self.call_macro(called),
+            (Head::Instruction(mnemonic), None) => self.instruction(mnemonic, span),
+            (Head::Unknown, None) => Err(self.unknown_command(name, span)),
+        }
+    }
+
+    #[cold]
+    fn unknown_command(&mut self, name: Name, span: Span) -> Failed {
+        let (text, processor) = (self.program.names.text(name), self.program.target.processor);
+        let is_directive = text.starts_with('.');
+        let built_in =
+            *self.cache.spellings.entry((name, processor.name)).or_insert_with(|| match is_directive {
+                true => nearest(text, directives::names()),
+                false => nearest(
+                    text,
+                    Mnemonic::all().filter(|known| known.exists_on(processor)).map(Mnemonic::name),
+                ),
+            });
+        let macros = self.program.macros.iter().map(|known| self.program.names.text(known.name));
+        let (code, kind) = match is_directive {
+            true => (Code::UnknownDirective, "a directive"),
+            false => (Code::UnknownInstruction, "an instruction"),
+        };
+        let diagnostic =
+            Diagnostic::new(code, span, format!("`{}` is not {kind} or a macro", self.quote(name)))
+                .with_spelling(nearest(text, macros.chain(built_in)));
+        if !self.frames.lost_lines && !self.macros.is_poisoned(name) {
+            self.report(diagnostic);
+        }
+        self.hold_place()
+    }
+}
