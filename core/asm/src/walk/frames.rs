@@ -238,7 +238,7 @@ impl Walk<'_> {
 
     /// The outermost macro call or repeat under way, or else the current line.
     pub(crate) fn responsible_span(&mut self) -> Span {
-        let mut frames = self.frames.outer.iter().chain([&self.frames.current]);
+        let mut frames = self.frames.outer.iter();
         let frame =
             frames.find(|frame| matches!(frame.lines, Lines::Body(..))).unwrap_or(&self.frames.current);
         match frame.lines {

@@ -13,7 +13,7 @@ use std::path::Path;
 
 pub(crate) use fixups::FixupKind;
 use foldhash::HashMap;
-pub(crate) use frames::{Frame, Lines};
+pub(crate) use frames::Lines;
 use gcnls_isa::Mnemonic;
 pub(crate) use parser::{Failed, Parsed};
 pub use passes::assemble;
