@@ -72,6 +72,8 @@ codes! {
     Relocation "relocation" Error,
 
     Settings "settings" Error,
+    Preprocessor "preprocessor" Error,
+    GuessedTarget "guessed-target" Hint,
 
     MissingWait "missing-wait" Warning,
 }

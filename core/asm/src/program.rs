@@ -32,6 +32,10 @@ pub struct Options {
     pub symbols: Vec<(String, i64)>,
     /// LLVM 14's rule: `.altmacro` substitutes a parameter only after a backslash.
     pub altmacro_needs_backslash: bool,
+    /// Whether a work-group stays on one compute unit, on GFX10 and later.
+    pub cumode: bool,
+    /// Whether to write DWARF line tables for the source.
+    pub debug: bool,
 }
 
 #[derive(Default)]

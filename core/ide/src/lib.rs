@@ -1,1 +1,25 @@
-//! Settings, the pipeline and answers for editors.
+//! Settings, the pipeline, and answers for editors in plain types.
+
+mod analysis;
+mod files;
+mod fix;
+mod guess;
+mod includes;
+mod locate;
+mod missing;
+mod output;
+mod preprocessor;
+mod report;
+mod settings;
+mod verdict;
+mod walker;
+
+pub use analysis::{Analysis, Cancelled, Context, Mode};
+pub use files::{Disk, line_starts, normalize, read_text};
+pub use fix::apply;
+pub use gcnls_asm::{Code, Files, Program, Severity};
+pub use gcnls_isa::Target;
+pub use gcnls_object::Format;
+pub use output::{OutputError, Saved, adopt, replace, write_guarded, write_output};
+pub use report::{Location, Position, QuickFix, Related, Report, TextEdit};
+pub use settings::{Flags, Settings};

@@ -1,0 +1,107 @@
+//! From fixes about steps to edits of text.
+
+use gcnls_asm::{Code, Diagnostic, Edit, ExpansionKind, FileId, Fix, Kind, Severity, Span, StepId};
+
+use crate::files::line_starts;
+use crate::locate::Locator;
+use crate::report::{Position, QuickFix, TextEdit};
+
+/// The warnings whose first fix only adds caution, or sets the one right value.
+const SAFE: &[Code] = &[Code::MissingWait];
+
+impl Locator<'_> {
+    /// `None` if the text to change was put together by a macro.
+    pub fn fix(&self, diagnostic: &Diagnostic, fix: &Fix) -> Option<QuickFix> {
+        let (edit, affects_others) = match &fix.edit {
+            Edit::InsertBefore(step, text) => (self.insertion(*step, text), false),
+            Edit::Replace(span, text) => (self.replacement(*span, text)?, self.is_expanded(span.step)),
+        };
+        let safe =
+            diagnostic.severity == Severity::Warning && SAFE.contains(&diagnostic.code) && !affects_others;
+        Some(QuickFix { title: fix.title.clone(), safe, edits: vec![edit] })
+    }
+
+    fn is_expanded(&self, step: StepId) -> bool {
+        self.program.callers(step).any(|caller| !matches!(caller.kind, ExpansionKind::Include(_)))
+    }
+
+    /// After a substitution, the text is looked for in the macro's body and then among the arguments of the calls.
+    fn replacement(&self, span: Span, text: &str) -> Option<TextEdit> {
+        let program = self.program;
+        if program.is_verbatim(span.step) {
+            return Some(TextEdit { location: self.span(span), text: text.into() });
+        }
+        let old = program.span_text(span);
+        self.frames(span).find_map(|frame| {
+            let written = program.locate(program.span(frame.step));
+            let statement = &program.sources[written.file].text[written.range.clone()];
+            let in_word = |next: char| next.is_alphanumeric() || "_.$\\".contains(next);
+            let is_whole = |at: &usize| {
+                !statement[..*at].ends_with(in_word) && !statement[at + old.len()..].starts_with(in_word)
+            };
+            let mut places = statement.match_indices(old).map(|(at, _)| at).filter(is_whole);
+            let start = written.range.start + places.next().filter(|_| places.next().is_none())?;
+            Some(TextEdit { location: self.bytes(written.file, start..start + old.len()), text: text.into() })
+        })
+    }
+
+    /// Goes before the call of a macro that starts with the step, which leaves the macro's other calls alone.
+    fn insertion(&self, mut step: StepId, text: &str) -> TextEdit {
+        let program = self.program;
+        for caller in program.callers(step) {
+            let is_first = caller.call.0 + 1 == step.0 && self.label_length(step) == 0;
+            if !is_first || !matches!(caller.kind, ExpansionKind::Macro(_)) {
+                break;
+            }
+            step = caller.call;
+        }
+        let (file, line) = (program.steps[step].file, program.steps[step].line as usize);
+        let source = &program.sources[file];
+        let at = source.lines[line].code as usize + self.label_length(step);
+        let before = &source.text[source.lines[line].start as usize..at];
+        let indent =
+            if before.trim_ascii().is_empty() { before.into() } else { " ".repeat(before.chars().count()) };
+        let separator = format!("{}{indent}", self.line_end(file));
+        let text = text.lines().flat_map(|line| [line, &separator]).collect();
+        TextEdit { location: self.bytes(file, at..at), text }
+    }
+
+    /// The bytes that labels take at the start of a step's line, as it is written. A jump to one must run the insertion.
+    fn label_length(&self, step: StepId) -> usize {
+        let (program, step) = (self.program, self.program.steps[step]);
+        let tokens =
+            program.statements.tokens(program.sources[step.file].lines[step.line as usize].statement);
+        let mut first = 0;
+        for (index, pair) in tokens.windows(2).enumerate() {
+            match pair[0].kind {
+                Kind::Colon => first = index + 1,
+                // A label made by a macro is several tokens with no blank between them.
+                _ if pair[0].end == pair[1].start || pair[1].kind == Kind::Colon => {}
+                _ => break,
+            }
+        }
+        tokens[first].start as usize
+    }
+
+    pub fn line_end(&self, file: FileId) -> &'static str {
+        let source = &self.program.sources[file];
+        if source.text[source.line_range(0).end..].starts_with("\r\n") { "\r\n" } else { "\n" }
+    }
+}
+
+/// The text after the edits, and how many were made. One that touches an earlier one is left out.
+pub fn apply<'a>(text: &str, edits: impl IntoIterator<Item = &'a TextEdit>) -> (String, usize) {
+    let starts: Vec<_> = line_starts(text).collect();
+    let offset = |position: Position| starts[position.line as usize] + position.column as usize;
+    let mut edits: Vec<_> = edits.into_iter().collect();
+    edits.sort_by_key(|edit| edit.location.start);
+    let (mut result, mut done, mut count) = (String::new(), 0, 0);
+    for edit in edits {
+        let start = offset(edit.location.start);
+        if start > done || count == 0 {
+            result.extend([&text[done..start], &edit.text]);
+            (done, count) = (offset(edit.location.end), count + 1);
+        }
+    }
+    (result + &text[done..], count)
+}

@@ -1,0 +1,189 @@
+//! Inferring a target: the source is assembled for one candidate after another, and the best fit wins.
+
+use std::path::Path;
+
+use gcnls_asm::{Code, Files, Options, Severity};
+use gcnls_isa::{Feature, Mnemonic, Processor, Target, Wave};
+
+use crate::analysis::Cancelled;
+use crate::files::{folder_of, mentions};
+use crate::includes::included_names;
+use crate::walker::Walker;
+
+/// One processor for each instruction set. Of two that fit equally the earlier wins, so a GPU comes before those
+/// that only add to it.
+const CANDIDATES: [&str; 14] = [
+    "gfx900", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1010", "gfx1100", "gfx1151",
+    "gfx1201", "gfx803", "gfx701", "gfx600",
+];
+
+#[derive(Clone, Copy)]
+pub(crate) struct Guess {
+    pub target: Target,
+    evidence: Evidence,
+}
+
+/// A guess is kept between keystrokes for as long as this stays the same.
+#[derive(Clone, Copy, PartialEq)]
+struct Evidence {
+    given: Option<Target>,
+    states_target: bool,
+    foreign_instructions: usize,
+    reaches_document: bool,
+}
+
+/// Less is better, and the fields are in the order of their weight.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Misfit {
+    misses_document: bool,
+    refusals: usize,
+    errors: usize,
+}
+
+impl Walker<'_> {
+    /// Walks for the stated target if there is one and it reaches the document, and else for a guess.
+    pub fn walk_or_guess(&mut self, earlier: Option<Guess>) -> Result<Option<Guess>, Cancelled> {
+        if let Some(guess) = earlier {
+            self.walk_for(guess.target)?;
+            if self.evidence() == guess.evidence {
+                return Ok(earlier);
+            }
+        }
+        self.walk(self.options.clone())?;
+        let Evidence { given, states_target, reaches_document, .. } = self.evidence();
+        if states_target || self.options.target_is_fixed || given.is_some() && reaches_document {
+            return Ok(None);
+        }
+        let (target, is_last_tried) = self.choose()?;
+        if !is_last_tried {
+            self.walk_for(target)?;
+        }
+        Ok(Some(Guess { target, evidence: self.evidence() }))
+    }
+
+    fn walk_for(&mut self, target: Target) -> Result<(), Cancelled> {
+        let wave = self.options.wave.filter(|&wave| target.processor.supports(wave)).or(unusual_wave(target));
+        self.walk(Options { target: Some(target), wave, ..self.options.clone() })
+    }
+
+    /// The best candidate, and whether the program is already assembled for it.
+    fn choose(&mut self) -> Result<(Target, bool), Cancelled> {
+        let mut candidates = candidates(self.document, self.root);
+        let mut best = (None, candidates[0]);
+        let mut tried = 0;
+        while let Some(&candidate) = candidates.get(tried) {
+            tried += 1;
+            self.walk_for(candidate)?;
+            let misfit = self.misfit();
+            if best.0.is_none_or(|least| misfit < least) {
+                best = (Some(misfit), candidate);
+            }
+            // A misspelling is as wrong on every GPU.
+            if !misfit.misses_document && self.count_errors(may_depend_on_target) == 0 {
+                break;
+            }
+            candidates.splice(tried..tried, self.variants(candidate));
+        }
+        Ok((best.1, best.1 == candidates[tried - 1]))
+    }
+
+    /// The other modes of a candidate that might mend the errors of its walk.
+    fn variants(&self, candidate: Target) -> Vec<Target> {
+        let mut variants = Vec::new();
+        if candidate != Target::new(candidate.processor) {
+            return variants;
+        }
+        let program = &*self.program;
+        let about_xnack =
+            program.diagnostics.iter().any(|found| program.text(found.span.step).contains("xnack"));
+        if about_xnack && candidate.has(Feature::Xnack) {
+            variants.extend([false, true].map(|on| Target { xnack: Some(on), ..candidate }));
+        }
+        if program.target.wave == Wave::W32 && self.options.wave.is_none() {
+            variants.push(Target { wave: Wave::W64, ..candidate });
+        }
+        variants
+    }
+
+    fn count_errors(&self, counts: impl Fn(Code) -> bool) -> usize {
+        let errors = self.program.diagnostics.iter().filter(|found| found.severity == Severity::Error);
+        errors.filter(|error| counts(error.code)).count()
+    }
+
+    fn misfit(&self) -> Misfit {
+        Misfit {
+            misses_document: self.document_file().is_none(),
+            refusals: self.count_errors(|code| code == Code::UserError),
+            errors: self.count_errors(may_depend_on_target),
+        }
+    }
+
+    fn evidence(&self) -> Evidence {
+        Evidence {
+            given: self.options.target,
+            states_target: self.program.target_stated_at.is_some(),
+            foreign_instructions: self.count_errors(|code| code == Code::Unsupported),
+            reaches_document: self.document_file().is_some(),
+        }
+    }
+}
+
+/// The wave size of a guess, if it had to be guessed too.
+pub(crate) fn unusual_wave(guess: Target) -> Option<Wave> {
+    Some(guess.wave).filter(|&wave| wave != guess.processor.default_wave())
+}
+
+fn may_depend_on_target(code: Code) -> bool {
+    use Code::*;
+    matches!(code, Unsupported | Operand | OutOfRange | Descriptor | Target | UserError)
+}
+
+/// The processors that the paths name come first, and the nearer the name is to the file the sooner.
+fn candidates(document: &Path, root: &Path) -> Vec<Target> {
+    let usual = || CANDIDATES.iter().filter_map(|name| Processor::find(name));
+    let parts = document.iter().rev().chain(root.iter().rev()).filter_map(|part| part.to_str());
+    let words = parts.flat_map(|part| part.split(|next: char| !next.is_ascii_alphanumeric()));
+    let mut processors = Vec::new();
+    for word in words.map(str::to_ascii_lowercase).filter(|word| word.starts_with("gfx")) {
+        // `gfx94x` and `gfx11` name several.
+        let fits = |processor: &&Processor| match word.strip_suffix('x') {
+            Some(start) => processor.name.starts_with(start.trim_end_matches('x')),
+            None => word[3..].parse() == Ok(processor.version.major),
+        };
+        processors.extend(Processor::find(&word).into_iter().chain(usual().filter(fits)));
+    }
+    let mut targets: Vec<Target> = Vec::new();
+    for target in processors.into_iter().chain(usual()).map(Target::new) {
+        if !targets.contains(&target) {
+            targets.push(target);
+        }
+    }
+    targets
+}
+
+/// Whether a file, or one that it includes from its own folder, has a sign of AMD GPU code.
+pub(crate) fn is_gpu_code(path: &Path, files: &dyn Files) -> bool {
+    const MOST_FILES: usize = 64;
+    let mut paths = vec![path.to_owned()];
+    for next in 0..MOST_FILES {
+        let Some(path) = paths.get(next).cloned() else { break };
+        let text = files.text(&path).unwrap_or_default();
+        if has_sign(&text) {
+            return true;
+        }
+        paths.extend(included_names(&text).take(MOST_FILES).map(|name| folder_of(&path).join(name)));
+    }
+    false
+}
+
+fn has_sign(text: &str) -> bool {
+    const DIRECTIVES: [&str; 5] =
+        [".amdgcn", ".amdhsa_", ".amdgpu_", ".amd_kernel_code_t", ".hsa_code_object"];
+    // `exp` and `export` mean something to other assemblers too.
+    let is_instruction =
+        |word: &str| word.contains('_') && Mnemonic::find(&word.to_ascii_lowercase()).is_some();
+    let mut first_words =
+        text.lines().filter_map(|line| line.split_whitespace().find(|word| !word.ends_with(':')));
+    first_words.any(is_instruction)
+        || DIRECTIVES.iter().any(|directive| mentions(text, directive).next().is_some())
+}

@@ -1,0 +1,88 @@
+//! The symbols that a source expects from outside. However many they are, they make one diagnostic.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fmt::Write;
+
+use gcnls_asm::{Code, Diagnostic, Name, Program, Span, StepId, excerpt};
+
+use crate::files::mentions;
+
+const MOST_LISTED: usize = 64;
+
+pub(crate) struct Missing {
+    pub diagnostic: Diagnostic,
+    /// The symbols as a table of `gcnls.toml`, with values to start from.
+    pub table: String,
+}
+
+/// Values for symbols that the source demands with an `.error`, and that select among cases as in `.if VERSION == 5`.
+/// Without one, no case would be assembled.
+pub(crate) fn assumptions(program: &Program) -> Vec<(String, i64)> {
+    let demands = program.missing.iter().filter(|(_, span)| program.text(span.step).starts_with(".err"));
+    let names: BTreeSet<_> = demands.map(|&(name, _)| program.names.text(name)).collect();
+    let newest_case = |name: &str| {
+        let comparisons = program.sources.iter().flat_map(|source| mentions(&source.text, name));
+        let operands = comparisons.filter_map(|mention| mention.after.trim_start().strip_prefix("=="));
+        operands.filter_map(|rest| rest.trim_start().split([' ', ')']).next()?.parse().ok()).max()
+    };
+    names.into_iter().take(MOST_LISTED).filter_map(|name| Some((name.into(), newest_case(name)?))).collect()
+}
+
+/// Takes the diagnostics of missing symbols out of the list, and makes one of them.
+pub(crate) fn gather(
+    program: &Program,
+    assumed: &[(String, i64)],
+    all: &mut Vec<Diagnostic>,
+) -> Option<Missing> {
+    let mut symbols: Vec<_> = assumed.iter().filter_map(|(name, _)| first_use(program, name)).collect();
+    symbols.extend_from_slice(&program.missing);
+    let spans: HashSet<_> = symbols.iter().map(|&(_, span)| span).collect();
+    let first = *spans.iter().min()?;
+    let mut seen = HashSet::new();
+    symbols.retain(|&(name, _)| seen.insert(name));
+    all.retain(|found| found.code != Code::UndefinedSymbol || !spans.contains(&found.span));
+    Some(Missing {
+        diagnostic: summary(program, &symbols, assumed, first),
+        table: table(program, &symbols, assumed),
+    })
+}
+
+fn first_use(program: &Program, name: &str) -> Option<(Name, Span)> {
+    let name = program.names.find(name)?;
+    (0..program.steps.len()).map(StepId::new).find_map(|step| {
+        let token = program.tokens(step).iter().find(|token| token.name() == Some(name))?;
+        Some((name, Span { step, start: token.start, end: token.end }))
+    })
+}
+
+fn summary(program: &Program, symbols: &[(Name, Span)], assumed: &[(String, i64)], span: Span) -> Diagnostic {
+    let listed = &symbols[..symbols.len().min(MOST_LISTED)];
+    let names: Vec<_> =
+        listed.iter().map(|&(name, _)| format!("`{}`", excerpt(program.names.text(name)))).collect();
+    let mut message = match symbols.len() {
+        1 => format!("{} is not defined", names[0]),
+        count if count == listed.len() => format!("{count} symbols are not defined: {}", names.join(", ")),
+        count => format!("{count} symbols are not defined, among them {}", names.join(", ")),
+    };
+    message += "; give values in gcnls.toml, in a comment `gcnls: NAME=VALUE`, or with `-D NAME=VALUE`";
+    for (name, value) in assumed {
+        write!(message, " (the rest was checked with {name}={value})").unwrap();
+    }
+    let mut diagnostic = Diagnostic::new(Code::UndefinedSymbol, span, message);
+    let others = listed.iter().zip(names).filter(|((_, used), _)| *used != span);
+    diagnostic.notes = others.map(|(&(_, used), name)| (used, format!("{name} is needed here"))).collect();
+    diagnostic
+}
+
+fn table(program: &Program, symbols: &[(Name, Span)], assumed: &[(String, i64)]) -> String {
+    let mut table = String::from("[files.symbols]\n");
+    for &(name, _) in symbols {
+        let name = program.names.text(name);
+        let key = if name.contains(['.', '$']) { format!("\"{name}\"") } else { name.into() };
+        match assumed.iter().find(|(known, _)| known == name) {
+            Some((_, value)) => writeln!(table, "{key} = {value}").unwrap(),
+            None => writeln!(table, "{key} = 1 # a placeholder").unwrap(),
+        }
+    }
+    table
+}

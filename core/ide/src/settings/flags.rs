@@ -1,0 +1,232 @@
+//! The flags that say how to assemble, in the spellings of gcnls, llvm-mc and clang.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use gcnls_asm::CodeObjectVersion;
+use gcnls_isa::{Feature, Target, Wave};
+use gcnls_object::Format;
+
+use super::Settings;
+use super::value::{one_of, store};
+
+#[derive(Default)]
+pub struct Flags {
+    pub settings: Settings,
+    pub configuration: Option<String>,
+    /// Whether the call is written for llvm-mc, which reads standard input unless it is given a file.
+    pub is_llvm_mc: bool,
+    /// `-MD`: write a makefile rule that lists the files read.
+    pub write_rule: bool,
+    pub rule_file: Option<PathBuf>,
+    pub rule_targets: Vec<String>,
+    /// `-MP`: give each file read a rule of its own, so that deleting one does not break `make`.
+    pub phony_rules: bool,
+    xnack: Option<bool>,
+    sramecc: Option<bool>,
+}
+
+#[derive(Clone, Copy)]
+enum Shape {
+    /// `-c`
+    Switch,
+    /// `-mcpu=gfx90a` or `-mcpu gfx90a`
+    Value,
+    /// `-Ifolder` or `-I folder`
+    Joined,
+    /// `-O2`, `-Wall`: the rest of the word, if there is any.
+    Prefix,
+}
+
+type Action = fn(&mut Flags, &str) -> Result<(), String>;
+
+/// The first row that fits a word counts. One dash and two are the same, as they are for llvm-mc.
+#[rustfmt::skip]
+const ROWS: &[(&[&str], Shape, Action)] = {
+    use Shape::*;
+    &[
+        (&["target"], Value, |flags, text| if text.starts_with("amdgcn") { triple(text) } else { flags.processor(text) }),
+        (&["mcpu", "offload-arch"], Value, Flags::processor),
+        (&["triple"], Value, |flags, text| triple(text).map(|()| flags.is_llvm_mc = true)),
+        (&["arch"], Value, |_, text| one_of(text, "a supported architecture", &[("amdgcn", ())])),
+        (&["wave"], Value, |flags, text| store(&mut flags.settings.wave, text)),
+        (&["altmacro"], Value, |flags, text| store(&mut flags.settings.altmacro, text)),
+        (&["dialect"], Value, |_, text| one_of(text, "a supported dialect", &[("llvm", ())])),
+        (&["config"], Value, |flags, text| set(&mut flags.configuration, Some(text.into()))),
+        (&["code-object-version", "mcode-object-version", "amdhsa-code-object-version"], Value,
+            |flags, text| store(&mut flags.settings.code_object_version, text)),
+        (&["format"], Value, |flags, text| flags.format(text, &[("co", Format::Co), ("obj", Format::Obj), ("raw", Format::Raw)])),
+        (&["filetype"], Value, |flags, text| flags.format(text, &[("obj", Format::Obj)])),
+        (&["c"], Switch, |flags, _| set(&mut flags.settings.format, Some(Format::Obj))),
+        (&["x"], Value, |flags, text| {
+            let languages = [("assembler", false), ("assembler-with-cpp", true)];
+            set(&mut flags.settings.preprocess, one_of(text, "a supported language", &languages)?)
+        }),
+        (&["I"], Joined, |flags, text| { flags.settings.include.push(text.into()); Ok(()) }),
+        (&["D"], Joined, |flags, text| flags.settings.define(text)),
+        (&["defsym"], Value, |flags, text| flags.settings.define(text)),
+        (&["mattr"], Value, |flags, text| text.split(',').try_for_each(|word| flags.attribute(word))),
+        (&["Wa,"], Prefix, |flags, text| flags.forward(text.split(','))),
+        (&["mllvm", "Xassembler"], Value, |flags, text| flags.forward([text])),
+        (&["g0"], Switch, |flags, _| set(&mut flags.settings.debug, false)),
+        (&["g", "g1", "g2", "g3", "ggdb", "gdwarf", "gdwarf-5", "gline-tables-only"], Switch,
+            |flags, _| set(&mut flags.settings.debug, true)),
+        (&["MD", "MMD"], Switch, |flags, _| set(&mut flags.write_rule, true)),
+        (&["MP"], Switch, |flags, _| set(&mut flags.phony_rules, true)),
+        (&["MF"], Joined, |flags, text| set(&mut flags.rule_file, Some(text.into()))),
+        (&["MT", "MQ"], Joined, |flags, text| { flags.rule_targets.push(text.into()); Ok(()) }),
+        // These change no byte of an assembled file.
+        (&["nogpulib", "nogpuinc", "nostdlib", "fPIC", "fpic", "pipe", "w", "assemble", "fintegrated-as", "Qunused-arguments",
+           "fcolor-diagnostics", "fno-color-diagnostics"], Switch, |_, _| Ok(())),
+        (&["Wl,", "Wp,"], Prefix, |_, _| Err(LACKING.into())),
+        (&["O", "W", "rocm-path=", "fdiagnostics-"], Prefix, |_, _| Ok(())),
+        (&["mno-"], Prefix, |flags, name| flags.feature(name, false)),
+        (&["m"], Prefix, |flags, name| flags.feature(name, true)),
+    ]
+};
+
+const LACKING: &str = "gcnls does not have this option, and the output might differ without it";
+
+fn set<T>(slot: &mut T, value: T) -> Result<(), String> {
+    *slot = value;
+    Ok(())
+}
+
+fn triple(text: &str) -> Result<(), String> {
+    match text.split('-').collect::<Vec<_>>()[..] {
+        ["amdgcn", _, "amdhsa", ..] | ["amdgcn", "amdhsa"] => Ok(()),
+        _ => Err("the only supported triple is amdgcn-amd-amdhsa".into()),
+    }
+}
+
+impl Flags {
+    /// Reads the flags that it knows, and hands back the other words.
+    pub fn parse(words: impl IntoIterator<Item = OsString>) -> Result<(Self, Vec<OsString>), String> {
+        let mut flags = Self::default();
+        let rest = flags.read(words, |_| false)?;
+        flags.finish().map(|()| (flags, rest))
+    }
+
+    /// The settings in a command that a build system recorded, if it is one for an AMD GPU.
+    pub(super) fn recorded(words: Vec<String>) -> Option<Result<Settings, String>> {
+        let names_gpu =
+            |word: &String| word.rsplit('=').next().is_some_and(|value| value.parse::<Target>().is_ok());
+        words.iter().any(|word| word.contains("amdgcn") || names_gpu(word)).then(|| {
+            // Build systems hand every source the C macros of the project, which need not be numbers.
+            let mut flags = Self::default();
+            flags.read(words.into_iter().map(OsString::from), |name| name == "D")?;
+            flags.finish().map(|()| flags.settings)
+        })
+    }
+
+    fn read(
+        &mut self,
+        words: impl IntoIterator<Item = OsString>,
+        may_fail: fn(&str) -> bool,
+    ) -> Result<Vec<OsString>, String> {
+        let (mut words, mut rest) = (words.into_iter(), Vec::new());
+        while let Some(word) = words.next() {
+            let text = word.to_string_lossy();
+            let Some((name, value, action)) = find_row(&text) else {
+                let ends_flags = word == "--";
+                rest.push(word);
+                if ends_flags {
+                    rest.extend(&mut words);
+                }
+                continue;
+            };
+            let (outcome, shown) = match value {
+                Some(value) => (action(self, value), text.to_string()),
+                None => {
+                    let value = words.next().ok_or_else(|| format!("`{text}` needs a value"))?;
+                    (action(self, &value.to_string_lossy()), format!("{text} {}", value.display()))
+                }
+            };
+            outcome.or_else(
+                |reason| if may_fail(name) { Ok(()) } else { Err(format!("`{shown}`: {reason}")) },
+            )?;
+        }
+        Ok(rest)
+    }
+
+    /// Reads the words that clang would hand on to its assembler.
+    fn forward<'a>(&mut self, words: impl IntoIterator<Item = &'a str>) -> Result<(), String> {
+        let rest = self.read(words.into_iter().map(OsString::from), |_| false)?;
+        if rest.is_empty() { Ok(()) } else { Err(LACKING.into()) }
+    }
+
+    fn processor(&mut self, text: &str) -> Result<(), String> {
+        let earlier = self.settings.target;
+        store(&mut self.settings.target, text)?;
+        match earlier.filter(|&earlier| Some(earlier) != self.settings.target) {
+            Some(earlier) => {
+                Err(format!("one call assembles for one target, and {earlier} is already given"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn format(&mut self, text: &str, choices: &[(&str, Format)]) -> Result<(), String> {
+        set(&mut self.settings.format, Some(one_of(text, "a supported kind of output", choices)?))
+    }
+
+    fn attribute(&mut self, word: &str) -> Result<(), String> {
+        match word.strip_prefix('-') {
+            _ if word.is_empty() => Ok(()),
+            Some(name) => self.feature(name, false),
+            None => self.feature(word.trim_start_matches('+'), true),
+        }
+    }
+
+    fn feature(&mut self, name: &str, on: bool) -> Result<(), String> {
+        let settings = &mut self.settings;
+        match (name, on) {
+            ("xnack", _) => self.xnack = Some(on),
+            ("sramecc" | "sram-ecc", _) => self.sramecc = Some(on),
+            ("cumode", _) => settings.cumode = Some(on),
+            ("wavefrontsize64", true) | ("wavefrontsize32", false) => settings.wave = Some(Wave::W64),
+            ("wavefrontsize32", true) | ("wavefrontsize64", false) => settings.wave = Some(Wave::W32),
+            ("code-object-v3", _) => {
+                settings.code_object_version = Some(CodeObjectVersion(if on { 3 } else { 2 }))
+            }
+            _ => return Err(LACKING.into()),
+        }
+        Ok(())
+    }
+
+    /// Folds the modes that were given on their own into the target.
+    fn finish(&mut self) -> Result<(), String> {
+        for (name, feature, on) in
+            [("xnack", Feature::Xnack, self.xnack), ("sramecc", Feature::Sramecc, self.sramecc)]
+        {
+            let Some(on) = on else { continue };
+            let target = self
+                .settings
+                .target
+                .as_mut()
+                .ok_or_else(|| format!("{name} needs a processor; add `-mcpu`"))?;
+            match (target.has(feature), feature) {
+                (true, Feature::Xnack) => target.xnack = Some(on),
+                (true, _) => target.sramecc = Some(on),
+                (false, _) if on => return Err(format!("{} has no {name} mode", target.processor)),
+                (false, _) => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The flag's name, its value unless that is the next word, and what to do with it.
+fn find_row(word: &str) -> Option<(&'static str, Option<&str>, Action)> {
+    let flag = word.strip_prefix("--").or(word.strip_prefix('-'))?;
+    ROWS.iter().find_map(|&(names, shape, action)| {
+        names.iter().find_map(|&name| match (shape, flag.strip_prefix(name)?) {
+            (Shape::Value | Shape::Joined, "") => Some((name, None, action)),
+            (Shape::Value, rest) => Some((name, Some(rest.strip_prefix('=')?), action)),
+            (Shape::Switch, rest @ "") | (Shape::Joined | Shape::Prefix, rest) => {
+                Some((name, Some(rest), action))
+            }
+            (Shape::Switch, _) => None,
+        })
+    })
+}

@@ -1,0 +1,189 @@
+//! What a file is assembled with, and which source of settings wins.
+
+mod comments;
+mod database;
+mod flags;
+mod project;
+mod value;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use gcnls_asm::{Code, CodeObjectVersion, Files, Options};
+use gcnls_isa::{Target, Wave};
+use gcnls_object::Format;
+use serde::Deserialize;
+
+pub(crate) use self::comments::allows;
+pub use self::flags::Flags;
+pub(crate) use self::project::Project;
+pub(crate) use self::value::Level;
+use self::value::{Altmacro, keyed, scalar};
+use crate::analysis::{Context, Mode};
+use crate::files::folder_of;
+use crate::report::Report;
+
+/// What one source of settings says.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub struct Settings {
+    #[serde(deserialize_with = "scalar")]
+    pub(crate) target: Option<Target>,
+    #[serde(deserialize_with = "scalar")]
+    pub(crate) wave: Option<Wave>,
+    #[serde(deserialize_with = "scalar")]
+    code_object_version: Option<CodeObjectVersion>,
+    #[serde(deserialize_with = "scalar")]
+    altmacro: Option<Altmacro>,
+    #[serde(deserialize_with = "scalar")]
+    cumode: Option<bool>,
+    pub(crate) include: Vec<PathBuf>,
+    #[serde(deserialize_with = "keyed")]
+    symbols: BTreeMap<value::SymbolName, i64>,
+    #[serde(deserialize_with = "keyed")]
+    pub(crate) levels: BTreeMap<Code, Level>,
+    pub(crate) output: Option<PathBuf>,
+    /// These describe one call of the assembler, so only the command line has them.
+    #[serde(skip)]
+    pub format: Option<Format>,
+    #[serde(skip)]
+    debug: bool,
+    /// Whether the sources ask for the C preprocessor, whatever their names.
+    #[serde(skip)]
+    pub(crate) preprocess: bool,
+}
+
+impl Settings {
+    /// Takes from `lower` whatever these settings leave open.
+    fn fill_from(&mut self, lower: &Settings) {
+        let possible = |wave: &Wave| self.target.is_none_or(|target| target.processor.supports(*wave));
+        self.wave = self.wave.or(lower.wave.filter(possible));
+        self.target = self.target.or(lower.target);
+        self.code_object_version = self.code_object_version.or(lower.code_object_version);
+        self.altmacro = self.altmacro.or(lower.altmacro);
+        self.cumode = self.cumode.or(lower.cumode);
+        self.output = self.output.take().or_else(|| lower.output.clone());
+        self.include.extend_from_slice(&lower.include);
+        self.symbols = lower.symbols.clone().into_iter().chain(std::mem::take(&mut self.symbols)).collect();
+        self.levels = lower.levels.clone().into_iter().chain(std::mem::take(&mut self.levels)).collect();
+    }
+
+    /// Makes relative paths start at `folder`.
+    pub fn anchored(mut self, folder: &Path) -> Self {
+        for path in self.include.iter_mut().chain(&mut self.output) {
+            *path = folder.join(&*path);
+        }
+        self
+    }
+
+    pub(crate) fn options(&self) -> Options {
+        Options {
+            target: self.target,
+            wave: self.wave,
+            code_object_version: self.code_object_version.map(|version| version.0),
+            include_folders: self.include.clone(),
+            symbols: self.symbols.iter().map(|(name, &value)| (name.0.clone(), value)).collect(),
+            altmacro_needs_backslash: self.altmacro == Some(Altmacro::Llvm14),
+            cumode: self.cumode == Some(true),
+            debug: self.debug,
+            target_is_fixed: false,
+        }
+    }
+}
+
+/// The settings of a file, from all their sources.
+#[derive(Default)]
+pub(crate) struct Resolved {
+    pub settings: Settings,
+    /// Whether the target comes from the command line or a comment, so that a directive may not contradict it.
+    pub target_is_fixed: bool,
+    pub project: Arc<Project>,
+    pub problems: Vec<Report>,
+}
+
+/// Keeps what the files beside a source said, for as long as they stay the same.
+#[derive(Default)]
+pub(crate) struct Resolver {
+    key: Option<Key>,
+    project: Arc<Project>,
+    database: Option<Result<Settings, Box<Report>>>,
+}
+
+#[derive(PartialEq)]
+struct Key {
+    root: PathBuf,
+    configuration: Option<String>,
+    project: Option<Found>,
+    database: Option<Found>,
+}
+
+/// A file of settings, or why it cannot be read.
+#[derive(Clone, PartialEq)]
+struct Found {
+    path: PathBuf,
+    text: Result<Arc<String>, String>,
+}
+
+impl Resolver {
+    /// The settings for assembling `root`, which is `document` or a file that includes it.
+    pub fn resolve(
+        &mut self,
+        root: &Path,
+        document: &Path,
+        context: &Context,
+        files: &dyn Files,
+    ) -> Resolved {
+        self.refresh(root, context.configuration, files);
+        let (mut settings, editor) = match context.mode {
+            Mode::Editor { workspace, .. } => {
+                let folder = workspace.iter().find(|folder| root.starts_with(folder));
+                (
+                    Settings::default(),
+                    context.settings.clone().anchored(folder.map_or(folder_of(root), |it| it)),
+                )
+            }
+            Mode::Build | Mode::Check => (context.settings.clone(), Settings::default()),
+        };
+        let mut problems = Vec::from_iter(self.project.problem.clone());
+        for path in [document].into_iter().chain((root != document).then_some(root)) {
+            settings.fill_from(&comments::read(path, &files.text(path).unwrap_or_default(), &mut problems));
+        }
+        let target_is_fixed = settings.target.is_some();
+        settings.fill_from(&self.project.settings);
+        match &self.database {
+            Some(Ok(database)) => settings.fill_from(database),
+            Some(Err(problem)) => problems.push(Report::clone(problem)),
+            None => {}
+        }
+        settings.fill_from(&editor);
+        Resolved { settings, target_is_fixed, project: self.project.clone(), problems }
+    }
+
+    fn refresh(&mut self, root: &Path, configuration: Option<&str>, files: &dyn Files) {
+        let key = Key {
+            root: root.into(),
+            configuration: configuration.map(String::from),
+            project: nearest(root, &[project::NAME], files),
+            database: nearest(root, &database::NAMES, files),
+        };
+        if self.key.as_ref() != Some(&key) {
+            self.project = Arc::new(Project::load(key.project.as_ref(), root, configuration));
+            self.database = key.database.as_ref().and_then(|found| database::load(found, root));
+            self.key = Some(key);
+        }
+    }
+}
+
+fn nearest(source: &Path, names: &[&str], files: &dyn Files) -> Option<Found> {
+    use std::io::ErrorKind::{NotADirectory, NotFound, PermissionDenied};
+    let folders = source.ancestors().skip(1);
+    folders.flat_map(|folder| names.iter().map(|name| folder.join(name))).find_map(|path| {
+        match files.text(&path) {
+            Err(error) if matches!(error.kind(), NotFound | NotADirectory | PermissionDenied) => None,
+            text => {
+                Some(Found { path, text: text.map_err(|error| format!("cannot read this file: {error}")) })
+            }
+        }
+    })
+}

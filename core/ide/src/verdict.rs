@@ -1,0 +1,183 @@
+//! Everything that there is to say about an assembled document.
+
+use std::collections::{BTreeMap, HashMap};
+
+use gcnls_asm::{Code, Diagnostic, FileId, Files, Program, Severity, Span};
+use gcnls_flow::Depth;
+use gcnls_isa::Target;
+
+use crate::analysis::{Cancelled, Mode, Outcome};
+use crate::guess::unusual_wave;
+use crate::locate::Locator;
+use crate::missing::{self, Missing};
+use crate::preprocessor;
+use crate::report::{QuickFix, Report, TextEdit};
+use crate::settings::{Level, Resolved};
+
+pub(crate) struct Verdict<'a> {
+    pub program: &'a Program,
+    pub outcome: &'a Outcome,
+    pub resolved: &'a Resolved,
+    pub mode: Mode<'a>,
+}
+
+impl Verdict<'_> {
+    pub fn reports(&self, files: &dyn Files) -> Result<Vec<Report>, Cancelled> {
+        let Self { program, resolved: Resolved { settings, problems, .. }, .. } = *self;
+        let mut locator = Locator::new(program, self.document(), &settings.levels);
+        let mut reports = problems.clone();
+        let settings_failed = reports.iter().any(Report::is_error);
+        if settings_failed && !self.mode.is_editor() {
+            return Ok(reports);
+        }
+        // What follows from one of these would only be noise.
+        if let Some(cause) = self.root_cause(&mut locator) {
+            reports.push(cause);
+            return Ok(reports);
+        }
+        reports.extend(self.about_target(&locator).filter(|_| !settings_failed));
+
+        let mut diagnostics = program.diagnostics.clone();
+        let missing = missing::gather(program, &self.outcome.assumed, &mut diagnostics);
+        diagnostics.extend(gcnls_object::check(program, settings.format.unwrap_or_default()));
+        // The walk skips code that depends on a missing symbol, and the gaps would mislead the flow analyses.
+        if program.missing.is_empty() {
+            diagnostics.extend(gcnls_flow::analyse(program, self.depth()).diagnostics);
+        }
+        if files.cancelled() {
+            return Err(Cancelled);
+        }
+        reports.extend(
+            missing.filter(|_| !settings_failed).map(|missing| self.about_symbols(&locator, missing)),
+        );
+        diagnostics.sort_by_key(|diagnostic| diagnostic.span);
+        reports.extend(self.locate_all(&mut locator, diagnostics));
+        if self.mode == Mode::Build {
+            reports.retain(|report| report.severity != Severity::Hint);
+        }
+        Ok(in_source_order(reports))
+    }
+
+    fn document(&self) -> FileId {
+        self.outcome.document.unwrap_or(FileId::ROOT)
+    }
+
+    fn depth(&self) -> Depth {
+        let is_raised_hint = |(code, level): (&Code, &Level)| {
+            code.severity() == Severity::Hint
+                && matches!(level, Level::Report(Severity::Warning | Severity::Error))
+        };
+        let wants_hints =
+            self.mode != Mode::Build || self.resolved.settings.levels.iter().any(is_raised_hint);
+        if wants_hints { Depth::Hints } else { Depth::Warnings }
+    }
+
+    /// The need for the C preprocessor, or a directive that names a target that cannot be used.
+    fn root_cause(&self, locator: &mut Locator) -> Option<Report> {
+        let (program, settings) = (self.program, &self.resolved.settings);
+        let root = &program.sources[FileId::ROOT];
+        let is_unreadable_target = |found: &&Diagnostic| {
+            (found.code, found.severity) == (Code::Target, Severity::Error)
+                && program.target_stated_at.is_none()
+        };
+        preprocessor::check(program, &root.path, &root.text, settings.preprocess)
+            .or_else(|| locator.report(program.diagnostics.iter().find(is_unreadable_target)?.clone()))
+    }
+
+    fn about_target(&self, locator: &Locator) -> Option<Report> {
+        let (Target { processor, .. }, settings) = (self.program.target, &self.resolved.settings);
+        let first_line = locator.bytes(self.document(), self.program.sources[self.document()].line_range(0));
+        let Some(target) = self.outcome.guess else {
+            let wave = settings.wave.filter(|&wave| !processor.supports(wave))?.lanes();
+            let message = format!("the wave size is set to {wave}, and {processor} has only waves of 64");
+            return Some(Report::new(Code::Settings, first_line, message));
+        };
+        let mut report = if self.mode.is_editor() {
+            let message =
+                format!("checked as {target}, which is a guess; nothing is built until a target is stated");
+            Report::new(Code::GuessedTarget, first_line, message)
+        } else {
+            let message = format!(
+                "no target is stated, and a guess is never built; the code suits {target}, so pass `--target {target}`, \
+                 or state one with `.amdgcn_target`, a comment `gcnls: target={target}` or gcnls.toml"
+            );
+            Report::new(Code::Target, first_line, message)
+        };
+        report.fixes = self.pins(target, locator).into();
+        if !report.is_error() {
+            report.severity = Level::apply(&settings.levels, report.code, report.severity)?;
+        }
+        Some(report)
+    }
+
+    /// The ways to turn a guessed target into a stated one.
+    fn pins(&self, target: Target, locator: &Locator) -> [QuickFix; 2] {
+        let (mut words, mut keys) = (format!("target={target}"), format!("target = \"{target}\"\n"));
+        if let Some(wave) = unusual_wave(target) {
+            words += &format!(" wave={}", wave.lanes());
+            keys += &format!("wave = {}\n", wave.lanes());
+        }
+        let text = format!("// gcnls: {words}{}", locator.line_end(self.document()));
+        let comment = TextEdit { location: locator.bytes(self.document(), 0..0), text };
+        [("a comment", comment), ("gcnls.toml", self.resolved.project.add_section(&keys))].map(
+            |(place, edit)| QuickFix {
+                title: format!("Pin {target} in {place}"),
+                safe: false,
+                edits: vec![edit],
+            },
+        )
+    }
+
+    fn about_symbols(&self, locator: &Locator, missing: Missing) -> Report {
+        let span = missing.diagnostic.span;
+        let mut report = match locator.in_document(span) {
+            Some(site) if site == span => locator.report_at(site, &[], missing.diagnostic),
+            Some(site) => locator.report_at(site, &[span], missing.diagnostic),
+            // The includer asks for them before it comes to the fragment.
+            None => {
+                let first_line = self.program.sources[self.document()].line_range(0);
+                Report {
+                    location: locator.bytes(self.document(), first_line),
+                    ..locator.report_at(span, &[span], missing.diagnostic)
+                }
+            }
+        };
+        let edits = vec![self.resolved.project.add_section(&missing.table)];
+        report.fixes.push(QuickFix {
+            title: "Add the missing symbols to gcnls.toml".into(),
+            safe: false,
+            edits,
+        });
+        report
+    }
+
+    /// An editor shows one file, so there each `.include` also tells of the errors behind it.
+    fn locate_all(&self, locator: &mut Locator, diagnostics: Vec<Diagnostic>) -> Vec<Report> {
+        let document = locator.bytes(self.document(), 0..0).path;
+        let (mut reports, mut hidden) = (Vec::new(), BTreeMap::<Span, Vec<usize>>::new());
+        for diagnostic in diagnostics {
+            let span = diagnostic.span;
+            let Some(report) = locator.report(diagnostic) else { continue };
+            let is_hidden = self.mode.is_editor() && report.is_error() && report.location.path != document;
+            if is_hidden && let Some(include) = locator.in_document(span) {
+                hidden.entry(include).or_default().push(reports.len());
+            }
+            reports.push(report);
+        }
+        for (include, errors) in hidden {
+            let errors: Vec<_> = errors.into_iter().map(|index| &reports[index]).collect();
+            reports.push(locator.include_summary(include, &errors));
+        }
+        reports
+    }
+}
+
+/// Each file's reports by position, and the files in the order in which they came up.
+fn in_source_order(mut reports: Vec<Report>) -> Vec<Report> {
+    let mut ranks = HashMap::new();
+    reports.sort_by_cached_key(|report| {
+        let next = ranks.len();
+        (*ranks.entry(report.location.path.clone()).or_insert(next), report.location.start)
+    });
+    reports
+}

@@ -1,0 +1,44 @@
+//! Assembles a root, making up for what the settings lack.
+
+use std::path::Path;
+
+use gcnls_asm::{FileId, Files, Options, Program, assemble};
+
+use crate::analysis::Cancelled;
+use crate::files::normalize;
+use crate::missing;
+
+pub(crate) struct Walker<'a> {
+    pub root: &'a Path,
+    /// The file that the user is looking at: the root, or one that it should include.
+    pub document: &'a Path,
+    /// What the settings say.
+    pub options: Options,
+    pub files: &'a dyn Files,
+    pub program: &'a mut Program,
+    /// The values that the last walk took for symbols without which it would have got nowhere.
+    pub assumed: Vec<(String, i64)>,
+}
+
+impl Walker<'_> {
+    pub fn walk(&mut self, mut options: Options) -> Result<(), Cancelled> {
+        self.assemble(&options)?;
+        self.assumed = missing::assumptions(self.program);
+        if self.assumed.is_empty() {
+            return Ok(());
+        }
+        options.symbols.extend_from_slice(&self.assumed);
+        self.assemble(&options)
+    }
+
+    fn assemble(&mut self, options: &Options) -> Result<(), Cancelled> {
+        *self.program = assemble(std::mem::take(self.program), self.root, self.files, options);
+        if self.files.cancelled() { Err(Cancelled) } else { Ok(()) }
+    }
+
+    /// The document among the files of the last walk, if that reached it.
+    pub fn document_file(&self) -> Option<FileId> {
+        let is_document = |path: &Path| path == self.document || normalize(path) == self.document;
+        self.program.sources.iter().position(|source| is_document(&source.path)).map(FileId::new)
+    }
+}
