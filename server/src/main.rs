@@ -1,1 +1,7 @@
-fn main() {}
+//! The `gcnls` binary: a language server and assembler for AMD GPU assembly.
+
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::run()
+}

@@ -1,0 +1,108 @@
+//! `gcnls check`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use anstream::{eprint, eprintln};
+use gcnls_ide::{Analysis, Disk, Files, Flags, Mode, Severity, TextEdit, apply, replace};
+
+use super::render::{self, Renderer};
+use super::source::{Input, Sources, analyse_all, shown};
+use super::{Failure, Outcome};
+
+/// A fix can uncover another finding, or make one needless, so fixes are applied in rounds.
+const MOST_ROUNDS: usize = 16;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    sources: Sources,
+    /// Print every diagnostic on standard output, as one JSON object a line
+    #[arg(long)]
+    json: bool,
+    /// Fail on warnings too
+    #[arg(long)]
+    deny_warnings: bool,
+    /// Apply the safe fixes to the files, and report what is left
+    #[arg(long)]
+    fix: bool,
+    /// Accepted and unused, so that the flags of a build can be passed as they are
+    #[arg(short, hide = true)]
+    output: Option<String>,
+}
+
+pub fn run(Arguments { sources, json, deny_warnings, fix, .. }: Arguments, flags: &Flags) -> Outcome {
+    let inputs = sources.inputs(flags)?;
+    if fix {
+        fix_all(&inputs, flags)?;
+    }
+    let least_failing = if deny_warnings { Severity::Warning } else { Severity::Error };
+    let results = analyse_all(&inputs, flags, Mode::Check, |input, analysis| {
+        let mut renderer = Renderer::new(input, analysis);
+        let failed = analysis.diagnostics().iter().any(|report| report.severity <= least_failing);
+        (if json { renderer.json() } else { renderer.text() }, failed)
+    })?;
+    for (text, _) in &results {
+        if json { super::print(text) } else { eprint!("{text}") }
+    }
+    if results.iter().any(|&(_, failed)| failed) { Err(Failure::Reported) } else { Ok(()) }
+}
+
+fn fix_all(inputs: &[Input], flags: &Flags) -> Outcome {
+    if inputs.iter().any(Input::is_piped) {
+        return Err(Failure::Usage("`--fix` changes files, and standard input is not one".into()));
+    }
+    let mut counts = BTreeMap::<Arc<Path>, usize>::new();
+    let mut refused = BTreeSet::new();
+    for _ in 0..MOST_ROUNDS {
+        let mut by_file = BTreeMap::<_, Vec<_>>::new();
+        for edit in
+            analyse_all(inputs, flags, Mode::Check, |_, analysis| safe_edits(analysis))?.into_iter().flatten()
+        {
+            by_file.entry(edit.location.path.clone()).or_default().push(edit);
+        }
+        by_file.retain(|path, _| !refused.contains(path));
+        if by_file.is_empty() {
+            break;
+        }
+        for (path, edits) in by_file {
+            match fix_file(&path, &edits) {
+                Ok(count) => *counts.entry(path).or_default() += count,
+                Err(error) => {
+                    eprintln!("{}", render::note(&format!("cannot fix {}: {error}", shown(&path))));
+                    refused.insert(path);
+                }
+            }
+        }
+    }
+    for (path, count) in counts {
+        eprintln!(
+            "{}",
+            render::note(&format!(
+                "applied {count} fix{} to {}",
+                if count == 1 { "" } else { "es" },
+                shown(&path)
+            ))
+        );
+    }
+    Ok(())
+}
+
+/// None while there are errors, as the analyses have then seen only part of the code.
+fn safe_edits(analysis: &Analysis) -> Vec<TextEdit> {
+    let reports = analysis.diagnostics();
+    if reports.iter().any(|report| report.code.severity() == Severity::Error) {
+        return Vec::new();
+    }
+    let fixes = reports.iter().filter_map(|report| report.fixes.first()).filter(|fix| fix.safe);
+    fixes.flat_map(|fix| fix.edits.clone()).collect()
+}
+
+fn fix_file(path: &Path, edits: &[TextEdit]) -> std::io::Result<usize> {
+    let (bytes, text) = (Disk.bytes(path)?, Disk.text(path)?);
+    let not_utf8 = || std::io::Error::other("it is not UTF-8, and would not be written back as it is");
+    let byte_order_mark = bytes.strip_suffix(text.as_bytes()).ok_or_else(not_utf8)?;
+    let (fixed, count) = apply(&text, edits);
+    replace(path, &[byte_order_mark, fixed.as_bytes()].concat()).map(|()| count)
+}

@@ -1,0 +1,95 @@
+//! The command line.
+
+mod build;
+mod check;
+mod render;
+mod rule;
+mod source;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anstream::eprintln;
+use clap::{Parser, Subcommand};
+use gcnls_ide::Flags;
+
+/// A language server and assembler for AMD GPU assembly. Without a command, it is the language server.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true)]
+struct Call {
+    /// Speak the protocol on standard input and output, which is the only way
+    #[arg(long)]
+    stdio: bool,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write each source's code object
+    #[command(after_help = SOURCE_OPTIONS)]
+    Build(build::Arguments),
+    /// Report errors, warnings and hints, and write nothing
+    #[command(after_help = SOURCE_OPTIONS)]
+    Check(check::Arguments),
+}
+
+/// The commands that read source. `Flags` takes these options before clap sees the rest, as clap has no `-mcpu`.
+const SOURCE_COMMANDS: [&str; 4] = ["build", "check", "expand", "report"];
+
+const SOURCE_OPTIONS: &str = "\
+Source options:
+      --target <ID>              The GPU, such as gfx90a or gfx942:xnack-
+      --wave <32|64>             The wave size
+  -I <FOLDER>                    Look for included files here too
+  -D <NAME[=VALUE]>              Define a symbol
+      --config <NAME>            Use this configuration of gcnls.toml
+      --format <co|obj|raw>      A linked code object, a relocatable object, or the bytes of .text [default: co]
+      --code-object-version <N>  From 2 to 6 [default: 6]
+      --altmacro <llvm14|llvm22> Whose rule .altmacro follows [default: llvm22]
+      --dialect <llvm>           The syntax of the source
+  -g                             Write DWARF line tables
+  -MD, -MF <FILE>                Write a makefile rule that lists the files read
+
+The spellings of llvm-mc and clang work too: -triple, -mcpu, -mattr, --defsym, -Wa,-defsym, -c and others.";
+
+pub enum Failure {
+    /// Something is wrong with an input.
+    Input(String),
+    /// As `Input`, and the user has been told.
+    Reported,
+    /// The call is wrong.
+    Usage(String),
+}
+
+pub type Outcome = Result<(), Failure>;
+
+pub fn run() -> ExitCode {
+    let (status, message) = match dispatch() {
+        Ok(status) => return status,
+        Err(Failure::Reported) => return ExitCode::FAILURE,
+        Err(Failure::Input(message)) => (1, message),
+        Err(Failure::Usage(message)) => (2, message),
+    };
+    eprintln!("{}", render::error(&message));
+    ExitCode::from(status)
+}
+
+fn dispatch() -> Result<ExitCode, Failure> {
+    let words: Vec<_> = std::env::args_os().collect();
+    let reads_source = words.get(1).is_some_and(|word| SOURCE_COMMANDS.iter().any(|command| word == command));
+    let (mut flags, words) =
+        if reads_source { Flags::parse(words).map_err(Failure::Usage)? } else { (Flags::default(), words) };
+    flags.settings = flags.settings.anchored(&source::working_folder());
+    match Call::parse_from(words).command {
+        None => return Ok(ExitCode::FAILURE),
+        Some(Command::Build(arguments)) => build::run(arguments, &flags)?,
+        Some(Command::Check(arguments)) => check::run(arguments, &flags)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Writes to standard output. A reader that has seen enough, such as `head`, is no failure.
+fn print(text: &str) {
+    std::io::stdout().write_all(text.as_bytes()).ok();
+}

@@ -1,0 +1,181 @@
+//! Reports as text for people and as JSON for programs.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Snippet};
+use gcnls_ide::{Analysis, Files, Location, Position, Report, Severity, line_starts};
+use serde_json::{Value, json};
+
+use super::source::shown;
+
+/// Text shows so many reports of a file, the gravest first. JSON has them all.
+const MOST_SHOWN: usize = 25;
+const MOST_RELATED: usize = 8;
+/// A quoted line is cut this many bytes after the start of what is marked.
+const LONGEST_QUOTE: usize = 200;
+
+pub fn error(message: &str) -> String {
+    styled(&[Group::with_title(Level::ERROR.primary_title(message))])
+}
+
+pub fn note(message: &str) -> String {
+    styled(&[Group::with_title(Level::NOTE.primary_title(message))])
+}
+
+/// With colours, which `anstream` takes out again unless it writes to a terminal.
+fn styled(groups: &[Group]) -> String {
+    annotate_snippets::Renderer::styled().render(groups)
+}
+
+fn severity_name(severity: Severity) -> &'static str {
+    ["error", "warning", "hint"][severity as usize]
+}
+
+pub struct Renderer<'a> {
+    files: &'a dyn Files,
+    analysis: &'a Analysis,
+    pages: HashMap<Arc<Path>, Page>,
+}
+
+/// A file that a report points into.
+struct Page {
+    name: String,
+    text: Arc<String>,
+    starts: Vec<usize>,
+    markers: Vec<Marker>,
+}
+
+/// A preprocessor's `# 12 "kernel.S"`: where the lines after it came from.
+struct Marker {
+    first: usize,
+    number: usize,
+    name: String,
+}
+
+impl Page {
+    fn new(path: &Path, files: &dyn Files) -> Self {
+        let text = files.text(path).unwrap_or_default();
+        let mut page =
+            Self { name: shown(path), starts: line_starts(&text).collect(), text, markers: Vec::new() };
+        let marker = |index: usize| {
+            let rest = page.line(index).strip_prefix('#')?;
+            let (number, rest) = rest.strip_prefix("line").unwrap_or(rest).trim_start().split_once(" \"")?;
+            let name = rest.rsplit_once('"')?.0.replace("\\\\", "\\");
+            Some(Marker { first: index + 1, number: number.parse::<u32>().ok()? as usize, name })
+        };
+        page.markers = (0..page.starts.len()).filter_map(marker).collect();
+        page
+    }
+
+    fn line(&self, index: usize) -> &str {
+        let offset = |index: usize| self.starts.get(index).copied().unwrap_or(self.text.len());
+        self.text[offset(index)..offset(index + 1)].trim_end_matches(['\n', '\r'])
+    }
+
+    /// The name of the file in which the user wrote a line, and its number there.
+    fn origin(&self, position: Position) -> (&str, usize) {
+        let index = position.line as usize;
+        match self.markers[..self.markers.partition_point(|marker| marker.first <= index)].last() {
+            Some(marker) => (&marker.name, marker.number + index - marker.first),
+            None => (&self.name, index + 1),
+        }
+    }
+
+    /// In characters, from 1.
+    fn column(&self, position: Position) -> usize {
+        let line = self.line(position.line as usize);
+        line.get(..position.column as usize).unwrap_or(line).chars().count() + 1
+    }
+}
+
+impl<'a> Renderer<'a> {
+    pub fn new(files: &'a dyn Files, analysis: &'a Analysis) -> Self {
+        Self { files, analysis, pages: HashMap::new() }
+    }
+
+    fn page(&mut self, path: &Arc<Path>) -> &Page {
+        self.pages.entry(path.clone()).or_insert_with(|| Page::new(path, self.files))
+    }
+
+    pub fn text(&mut self) -> String {
+        let reports = self.analysis.diagnostics();
+        let mut chosen: Vec<_> = (0..reports.len()).collect();
+        chosen.sort_by_key(|&index| reports[index].severity);
+        chosen.truncate(MOST_SHOWN);
+        chosen.sort();
+        let mut text: String = chosen.iter().map(|&index| self.report(&reports[index]) + "\n\n").collect();
+        if reports.len() > MOST_SHOWN {
+            let (more, name) = (reports.len() - MOST_SHOWN, shown(self.analysis.path()));
+            text += &(note(&format!("{name} has {more} more; `gcnls check --json` lists them all")) + "\n");
+        }
+        text
+    }
+
+    fn report(&mut self, report: &Report) -> String {
+        let level = [Level::ERROR, Level::WARNING, Level::HELP][report.severity as usize].clone();
+        let title = level.with_name(severity_name(report.severity)).primary_title(&report.message);
+        let mut main =
+            title.id(report.code.name()).element(self.quote(&report.location, AnnotationKind::Primary));
+        if let Some(name) = self.analysis.configuration() {
+            main = main.element(Level::NOTE.message(format!("in configuration `{}`", name.escape_debug())));
+        }
+        // The other fixes have titles that only make sense as a button.
+        for fix in report.fixes.iter().filter(|fix| fix.safe) {
+            main = main.element(Level::HELP.message(format!("{}; `gcnls check --fix` does that", fix.title)));
+        }
+        let related = report.related.iter().take(MOST_RELATED).map(|related| {
+            Level::NOTE
+                .secondary_title(&related.message)
+                .element(self.quote(&related.location, AnnotationKind::Context))
+        });
+        styled(&[main].into_iter().chain(related).collect::<Vec<_>>())
+    }
+
+    fn quote(
+        &mut self,
+        location: &Location,
+        kind: AnnotationKind,
+    ) -> Snippet<'static, annotate_snippets::Annotation<'static>> {
+        let Location { start, end, .. } = *location;
+        let page = self.page(&location.path);
+        let ((name, number), line) = (page.origin(start), page.line(start.line as usize));
+        let boundary =
+            |column: usize| (0..=column.min(line.len())).rfind(|&at| line.is_char_boundary(at)).unwrap_or(0);
+        let (first, cut) = (boundary(start.column as usize), boundary(start.column as usize + LONGEST_QUOTE));
+        let last = if end.line == start.line { boundary(end.column as usize).clamp(first, cut) } else { cut };
+        let snippet = Snippet::source(line[..cut].to_owned()).path(name.to_owned()).line_start(number);
+        snippet.annotation(kind.span(first..last))
+    }
+
+    pub fn json(&mut self) -> String {
+        let analysis = self.analysis;
+        analysis.diagnostics().iter().map(|report| self.object(report).to_string() + "\n").collect()
+    }
+
+    fn object(&mut self, report: &Report) -> Value {
+        let mut object = self.place(&report.location, "message", &report.message);
+        object["severity"] = severity_name(report.severity).into();
+        object["code"] = report.code.name().into();
+        object["notes"] =
+            report.related.iter().map(|note| self.place(&note.location, "message", &note.message)).collect();
+        let fixes = report.fixes.iter().map(|fix| {
+            let edits: Value =
+                fix.edits.iter().map(|edit| self.place(&edit.location, "text", &edit.text)).collect();
+            json!({ "title": fix.title, "safe": fix.safe, "edits": edits })
+        });
+        object["fixes"] = fixes.collect();
+        if let Some(name) = self.analysis.configuration() {
+            object["config"] = name.into();
+        }
+        object
+    }
+
+    fn place(&mut self, location: &Location, key: &str, text: &str) -> Value {
+        let (page, Location { start, end, .. }) = (self.page(&location.path), location);
+        let ((file, line), (_, end_line)) = (page.origin(*start), page.origin(*end));
+        let (column, end_column) = (page.column(*start), page.column(*end));
+        json!({ "file": file, "line": line, "column": column, "end_line": end_line, "end_column": end_column, key: text })
+    }
+}

@@ -1,0 +1,151 @@
+//! Analysing the sources that a call names.
+
+use std::io;
+use std::mem::ManuallyDrop;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use gcnls_ide::{Analysis, Context, Disk, Files, Flags, Mode, read_text};
+use indicatif::ProgressBar;
+use rayon::prelude::*;
+
+use super::Failure;
+
+const STANDARD_INPUT: &str = "<stdin>";
+
+#[derive(clap::Args)]
+pub struct Sources {
+    /// Assembly sources; `-` is standard input
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Take each configuration that gcnls.toml names
+    #[arg(long)]
+    all_configs: bool,
+}
+
+/// A source, and with it every file that it may include.
+pub struct Input {
+    pub path: PathBuf,
+    piped: Option<Arc<String>>,
+    all_configs: bool,
+}
+
+impl Sources {
+    pub fn inputs(mut self, flags: &Flags) -> Result<Vec<Input>, Failure> {
+        if self.all_configs && flags.configuration.is_some() {
+            return Err(Failure::Usage("give `--config` or `--all-configs`, and not both".into()));
+        }
+        match self.files.is_empty() {
+            true if flags.is_llvm_mc => self.files.push("-".into()),
+            true => return Err(Failure::Usage("name a source file, or `-` for standard input".into())),
+            false => {}
+        }
+        self.files
+            .iter()
+            .map(|path| Ok(Input { all_configs: self.all_configs, ..Input::new(path)? }))
+            .collect()
+    }
+}
+
+impl Input {
+    pub fn new(path: &Path) -> Result<Self, Failure> {
+        let unreadable = |error| format!("cannot read {}: {error}", path.display());
+        let (path, piped) = if path == Path::new("-") {
+            let text = read_text(io::stdin()).map_err(unreadable).map_err(Failure::Input)?;
+            (working_folder().join(STANDARD_INPUT), Some(text))
+        } else {
+            path.metadata().map_err(unreadable).map_err(Failure::Usage)?;
+            // After a link, `..` is not the folder that the spelling suggests.
+            let climbs = path.components().any(|part| part == std::path::Component::ParentDir);
+            let absolute = if climbs { path.canonicalize() } else { std::path::absolute(path) };
+            (absolute.map_err(unreadable).map_err(Failure::Usage)?, None)
+        };
+        Ok(Self { path, piped, all_configs: false })
+    }
+
+    pub fn is_piped(&self) -> bool {
+        self.piped.is_some()
+    }
+
+    /// Hands `visit` the analysis of each configuration that the call asks for. The last is also returned, so that a
+    /// caller that is about to exit need not free it.
+    pub fn analyse(
+        &self,
+        flags: &Flags,
+        mode: Mode,
+        mut visit: impl FnMut(&Analysis),
+    ) -> Result<Analysis, Failure> {
+        let mut analysis = Analysis::new(self.path.clone());
+        let update = |analysis: &mut Analysis, configuration: Option<&str>| {
+            let cancel = &AtomicBool::new(false);
+            let context = Context { files: self, mode, settings: &flags.settings, configuration, cancel };
+            analysis.forget_guesses();
+            analysis.update(&context).expect("nothing cancels it");
+        };
+        update(&mut analysis, flags.configuration.as_deref());
+        if let Some(wanted) = &flags.configuration
+            && analysis.configuration() != Some(wanted)
+            && !analysis.diagnostics().iter().any(|report| report.code == gcnls_ide::Code::Settings)
+        {
+            let known = if analysis.configurations().is_empty() {
+                "none".into()
+            } else {
+                analysis.configurations().join(", ")
+            };
+            return Err(Failure::Usage(format!(
+                "{} has no configuration `{wanted}`; it has {known}",
+                shown(&self.path)
+            )));
+        }
+        visit(&analysis);
+        for name in analysis.configurations().to_vec().iter().skip(1).filter(|_| self.all_configs) {
+            update(&mut analysis, Some(name));
+            visit(&analysis);
+        }
+        Ok(analysis)
+    }
+}
+
+impl Files for Input {
+    fn text(&self, path: &Path) -> io::Result<Arc<String>> {
+        self.piped.clone().filter(|_| path == self.path).map_or_else(|| Disk.text(path), Ok)
+    }
+
+    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
+        Disk.bytes(path)
+    }
+}
+
+/// What `summarise` makes of each input in each configuration, in order. Several inputs are analysed in parallel.
+pub fn analyse_all<T: Send>(
+    inputs: &[Input],
+    flags: &Flags,
+    mode: Mode,
+    summarise: impl Fn(&Input, &Analysis) -> T + Sync,
+) -> Result<Vec<T>, Failure> {
+    let analyse = |input: &Input| {
+        let mut summaries = Vec::new();
+        let analysis = input.analyse(flags, mode, |analysis| summaries.push(summarise(input, analysis)))?;
+        Ok((summaries, analysis))
+    };
+    if let [only] = inputs {
+        // Threads, and freeing memory just before the exit, would take a good part of a small build's time.
+        return analyse(only).map(|(summaries, analysis)| (summaries, ManuallyDrop::new(analysis)).0);
+    }
+    let progress = ProgressBar::new(inputs.len() as u64);
+    let each = inputs.par_iter().map(|input| Ok(analyse(input)?.0)).inspect(|_| progress.inc(1));
+    let summaries: Result<Vec<_>, _> = each.collect();
+    progress.finish_and_clear();
+    Ok(summaries?.into_iter().flatten().collect())
+}
+
+pub fn working_folder() -> PathBuf {
+    std::env::current_dir().unwrap_or_default()
+}
+
+/// A path as messages show it: from the working folder, if it is under that.
+pub fn shown(path: &Path) -> String {
+    static FOLDER: std::sync::LazyLock<PathBuf> = std::sync::LazyLock::new(working_folder);
+    path.strip_prefix(&*FOLDER).unwrap_or(path).display().to_string()
+}
