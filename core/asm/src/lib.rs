@@ -9,6 +9,7 @@ mod kernel;
 mod lexer;
 mod metadata;
 pub mod limits;
+mod listing;
 mod macros;
 mod operand;
 mod program;

@@ -11,6 +11,7 @@ use crate::interner::{Name, Names};
 use crate::kernel::Kernel;
 use crate::lexer::Token;
 use crate::metadata::KernelMetadata;
+use crate::listing::Listing;
 use crate::section::{Place, Section};
 use crate::source::{FileId, Source};
 use crate::statements::{StatementId, Statements};
@@ -32,6 +33,8 @@ pub struct Options {
     pub symbols: Vec<(String, i64)>,
     /// LLVM 14's rule: `.altmacro` substitutes a parameter only after a backslash.
     pub altmacro_needs_backslash: bool,
+    /// Whether to keep what [`Program::listing`] needs.
+    pub listing: bool,
     /// Whether a work-group stays on one compute unit, on GFX10 and later.
     pub cumode: bool,
     /// Whether to write DWARF line tables for the source.
@@ -68,9 +71,8 @@ pub struct Program {
     pub missing: Vec<(Name, Span)>,
     /// The lines that `.print` gave.
     pub printed: Vec<String>,
-    /// The files that `.incbin` read.
-    pub binary_inputs: Vec<PathBuf>,
     pub diagnostics: Vec<Diagnostic>,
+    pub(crate) listing: Option<Listing>,
     pub(crate) cache: Cache,
 }
 
@@ -142,6 +144,13 @@ pub struct Instruction {
     pub(crate) access_count: u8,
 }
 
+impl Instruction {
+    /// The place just after it.
+    pub fn end(&self) -> Place {
+        Place { offset: self.place.offset + u32::from(self.size), ..self.place }
+    }
+}
+
 /// Bytes of a file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Location {
@@ -165,6 +174,13 @@ impl Program {
             accesses: cleared(self.accesses),
             ..Program::default()
         }
+    }
+
+    #[inline]
+    pub(crate) fn push_instruction(&mut self, form: Form, place: Place, size: u8, step: StepId, accesses: &[Access]) {
+        let (first_access, access_count) = (self.accesses.len() as u32, accesses.len() as u8);
+        self.instructions.push(Instruction { form, place, size, step, first_access, access_count });
+        self.accesses.extend_from_slice(accesses);
     }
 
     pub fn has_errors(&self) -> bool {

@@ -16,14 +16,19 @@ impl Walk<'_> {
     }
 
     pub(super) fn include_bytes(&mut self) -> Parsed<()> {
-        let (path, bytes) = self.search(|walk, path| Ok((path.to_owned(), walk.files.bytes(path)?)))?;
-        self.program.binary_inputs.push(path);
+        let bytes = self.search(|walk, path| walk.files.bytes(path))?;
         let length = bytes.len() as i64;
         let has_skip = self.eat(Kind::Comma) && self.peek().kind != Kind::Comma;
         let skip = if has_skip { self.absolute_in(0..=length, "the number of bytes to skip")? } else { 0 };
         let count = if self.eat(Kind::Comma) { self.absolute_in(0..=i64::MAX, "the count")? } else { length };
         self.count_text(bytes.len());
-        self.emit(&bytes[skip as usize..][..count.min(length - skip) as usize])
+        let bytes = &bytes[skip as usize..][..count.min(length - skip) as usize];
+        let span = self.cursor.head.to(self.program.span(self.cursor.step));
+        if let Some(listing) = &mut self.program.listing {
+            let row = |bytes: &[u8]| format!(".byte {}\n", bytes.iter().map(u8::to_string).collect::<Vec<_>>().join(", "));
+            listing.replace(span, bytes.chunks(16).map(row).collect());
+        }
+        self.emit(bytes)
     }
 
     /// Reads a path, and opens it in the first folder that has it.

@@ -1,5 +1,6 @@
 //! Labels, `.set`, and the directives that describe symbols.
 
+use foldhash::HashSet;
 use object::elf::*;
 
 use crate::diagnostic::{Code, Diagnostic, Span};
@@ -100,6 +101,7 @@ impl Walk<'_> {
     /// `name = value`.
     pub(crate) fn assignment(&mut self) -> Parsed<()> {
         let (name, span) = self.name()?;
+        self.cursor.head = span;
         self.next();
         self.assign(name, span)
     }
@@ -124,6 +126,9 @@ impl Walk<'_> {
             return self.advance_to(value, self.span_from(first), 0);
         }
         let id = self.program.symbols.define(name, Some(span), value, false);
+        if self.options.listing && value.constant().is_some() {
+            self.output.constants.push((name, self.cursor.head));
+        }
         if value.constant().is_none() {
             self.check_waiting_definition(id, self.span_from(first))?;
         }
@@ -233,6 +238,21 @@ impl Walk<'_> {
         Ok(())
     }
 
+    /// A listing needs a constant's definitions only if something other than its number is left in it.
+    fn unlist_constants(&mut self) {
+        let constants = std::mem::take(&mut self.output.constants);
+        if constants.is_empty() {
+            return;
+        }
+        let predefined = self.program.symbols.definitions.iter().take_while(|definition| definition.span.is_none());
+        let kept: HashSet<Name> = self.expressions.forward_names().chain(predefined.map(|definition| definition.name)).collect();
+        for (name, head) in constants {
+            if !kept.contains(&name) && self.program.symbols.attributes.get(name) == Attributes::default() {
+                self.unlist(head);
+            }
+        }
+    }
+
     /// Gives every definition and size its final value.
     pub(crate) fn settle_symbols(&mut self) {
         for id in (0..self.program.symbols.definitions.len()).map(DefinitionId::new) {
@@ -244,6 +264,7 @@ impl Walk<'_> {
                 self.program.symbols.definitions[id].meaning = meaning.unwrap_or_default();
             }
         }
+        self.unlist_constants();
         for (name, value, span) in std::mem::take(&mut self.output.sizes) {
             self.program.symbols.attributes_mut(name).size =
                 self.absolute_value(value, span).unwrap_or(0) as u64;

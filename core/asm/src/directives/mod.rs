@@ -37,8 +37,7 @@ const CONDITIONALS: &[(&str, Handler)] = &[
     (".endif", |walk| walk.close_condition()),
 ];
 
-const DIRECTIVES: &[(&str, Handler)] = &[
-    // Macros and repeats.
+const CONTROLS: &[(&str, Handler)] = &[
     (".macro", |walk| walk.define_macro()),
     (".exitm", |walk| walk.exit_macro()),
     (".purgem", |walk| walk.purge_macro()),
@@ -50,14 +49,15 @@ const DIRECTIVES: &[(&str, Handler)] = &[
     (".noaltmacro", |walk| switch(&mut walk.macros.alternate, false)),
     (".macros_on", |walk| switch(&mut walk.macros.disabled, false)),
     (".macros_off", |walk| switch(&mut walk.macros.disabled, true)),
-    // Files and messages.
     (".include", |walk| walk.include()),
-    (".incbin", |walk| walk.include_bytes()),
     (".error .err", |walk| walk.user_error()),
     (".warning", |walk| walk.user_warning()),
     (".print", |walk| walk.print()),
     (".abort", |walk| walk.abort()),
     (".end", |walk| walk.end_source()),
+];
+
+const DIRECTIVES: &[(&str, Handler)] = &[
     // Symbols.
     (".set .equ", |walk| walk.set(true)),
     (".equiv", |walk| walk.set(false)),
@@ -100,6 +100,7 @@ const DIRECTIVES: &[(&str, Handler)] = &[
     (".ds.b .dcb.b", |walk| walk.space(1)),
     (".ds .ds.w .dcb .dcb.w", |walk| walk.space(2)),
     (".ds.l .dcb.l", |walk| walk.space(4)),
+    (".incbin", |walk| walk.include_bytes()),
     (".fill", |walk| walk.fill()),
     (".org", |walk| walk.origin()),
     (".align .balign", |walk| walk.align_bytes(1)),
@@ -115,19 +116,18 @@ fn switch(mode: &mut bool, on: bool) -> Parsed<()> {
     Ok(())
 }
 
+fn rows() -> impl Iterator<Item = (&'static str, Head)> {
+    let of = |table: &'static [(&str, Handler)], head: fn(Handler) -> Head| table.iter().map(move |&(names, run)| (names, head(run)));
+    of(CONDITIONALS, Head::Conditional).chain(of(CONTROLS, Head::Control)).chain(of(DIRECTIVES, Head::Directive))
+}
+
 /// `name` is in lower case.
 pub(crate) fn find(name: &str) -> Option<Head> {
-    let row = |table: &[(&str, Handler)]| {
-        table
-            .iter()
-            .find(|(names, _)| names.split(' ').any(|known| known == name))
-            .map(|&(_, handler)| handler)
-    };
-    name.starts_with('.')
-        .then(|| row(CONDITIONALS).map(Head::Conditional).or(row(DIRECTIVES).map(Head::Directive)))?
+    let has_name = |(names, _): &(&str, Head)| names.split(' ').any(|known| known == name);
+    name.starts_with('.').then(|| rows().find(has_name))?.map(|(_, head)| head)
 }
 
 /// The name of every directive.
 pub fn names<'a>() -> impl Iterator<Item = &'a str> {
-    CONDITIONALS.iter().chain(DIRECTIVES).flat_map(|(names, _)| names.split(' '))
+    rows().flat_map(|(names, _)| names.split(' '))
 }

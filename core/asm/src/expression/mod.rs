@@ -65,6 +65,11 @@ impl Expressions {
         Value::Deferred(NodeId::new(self.nodes.len() - 1))
     }
 
+    /// The symbols that were used before they were defined.
+    pub fn forward_names(&self) -> impl Iterator<Item = Name> {
+        self.nodes.iter().filter_map(|node| if let Node::Forward(name, _) = *node { Some(name) } else { None })
+    }
+
     /// LLVM's rule for a literal operand: it is PC-relative if it names a symbol outside any subtraction.
     pub fn is_pc_relative(&self, value: Value) -> bool {
         let Value::Deferred(node) = value else { return false };

@@ -63,12 +63,25 @@ pub(crate) fn integer(text: &str) -> Result<u128, IntErrorKind> {
 
 impl Walk<'_> {
     pub(crate) fn expression(&mut self) -> Parsed<Value> {
-        self.operation(0, 0)
+        let first = self.peek();
+        self.operation(0, 0).inspect(|&value| self.list_value(value, first))
     }
 
     /// An expression with no binary operator outside parentheses.
     pub(crate) fn primary(&mut self) -> Parsed<Value> {
-        self.term(0)
+        let first = self.peek();
+        self.term(0).inspect(|&value| self.list_value(value, first))
+    }
+
+    /// Lists the expression that began at `first` as a number, unless it is written as one.
+    #[inline]
+    fn list_value(&mut self, value: Value, first: Token) {
+        let (Some(number), Some(_)) = (value.constant(), &self.program.listing) else { return };
+        let span = self.span_from(first);
+        let is_literal = first.kind == Kind::Integer && first.end == span.end;
+        if let Some(listing) = self.program.listing.as_mut().filter(|_| !is_literal) {
+            listing.replace_with_number(span, number);
+        }
     }
 
     /// An expression whose value is needed now.
@@ -191,8 +204,10 @@ impl Walk<'_> {
     }
 
     fn symbol(&mut self) -> Parsed<Value> {
-        let (name, span) = self.name()?;
-        Ok(self.symbol_value(name, span))
+        let (first, (name, span)) = (self.peek(), self.name()?);
+        let value = self.symbol_value(name, span);
+        self.list_value(value, first);
+        Ok(value)
     }
 
     /// What a symbol means at this point.

@@ -289,13 +289,4 @@ impl Walk<'_> {
             }
         }
     }
-
-    /// The blanks before a step's statement.
-    pub(crate) fn indentation(&self, step: StepId) -> &str {
-        let Step { file, line, .. } = self.program.steps[step];
-        let source = &self.program.sources[file];
-        let line = source.lines[line as usize];
-        let before = &source.text[line.start as usize..line.code as usize];
-        &before[..before.len() - before.trim_ascii_start().len()]
-    }
 }

@@ -8,7 +8,6 @@ use super::memo::{Memo, Memos};
 use super::{FixupKind, Parsed, Walk};
 use crate::diagnostic::Span;
 use crate::interner::Name;
-use crate::program::Instruction;
 use crate::section::Place;
 
 /// The predefined symbols that follow the highest register used so far.
@@ -25,7 +24,7 @@ impl Walk<'_> {
         }
         let mut memos = self.cache.memos.take().unwrap_or_default();
         memos.serve(self.program.target);
-        let placed = match memos.recall(self.cursor.statement, &self.program.symbols) {
+        let placed = match memos.recall(self.cursor.statement, &self.program.symbols).filter(|_| !self.options.listing) {
             Some(memo) => self.place_instruction(memo),
             None => self.parse_instruction(mnemonic, span, &mut memos),
         };
@@ -34,7 +33,7 @@ impl Walk<'_> {
     }
 
     fn parse_instruction(&mut self, mnemonic: Mnemonic, span: Span, memos: &mut Memos) -> Parsed<()> {
-        self.reads.begin();
+        self.reads.begin(!self.options.listing);
         let (encoded, deferred) = self.encode_instruction(mnemonic, span).map_err(|_| self.hold_place())?;
         memos.remember(self.cursor.statement, &mut self.reads, &encoded);
         let start = self.place();
@@ -56,15 +55,7 @@ impl Walk<'_> {
     fn place_instruction(&mut self, Memo { form, bytes, accesses }: Memo) -> Parsed<()> {
         let place = self.place();
         self.emit(bytes)?;
-        self.program.instructions.push(Instruction {
-            form,
-            place,
-            size: bytes.len() as u8,
-            step: self.cursor.step,
-            first_access: self.program.accesses.len() as u32,
-            access_count: accesses.len() as u8,
-        });
-        self.program.accesses.extend_from_slice(accesses);
+        self.program.push_instruction(form, place, bytes.len() as u8, self.cursor.step, accesses);
         for access in accesses {
             let counter = match access.first().bank() {
                 Bank::Sgpr => self.counts.sgprs,

@@ -24,8 +24,8 @@ pub(crate) struct Reads {
 }
 
 impl Reads {
-    pub fn begin(&mut self) {
-        self.is_pure = true;
+    pub fn begin(&mut self, is_wanted: bool) {
+        self.is_pure = is_wanted;
         self.names.clear();
         self.values.clear();
     }

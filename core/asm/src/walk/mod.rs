@@ -8,6 +8,7 @@ mod output;
 mod parser;
 mod passes;
 mod reporting;
+mod words;
 
 use std::path::Path;
 
@@ -52,6 +53,7 @@ pub(crate) struct Walk<'a> {
 pub(crate) struct Cache {
     /// Files of the last walk that this one has not read yet.
     sources: Vec<Source>,
+    decodings: words::Decodings,
     heads: ByName<Option<Head>>,
     memos: Option<Box<memo::Memos>>,
     /// The likely spelling of each unknown mnemonic or directive.
@@ -67,6 +69,8 @@ pub(crate) struct Cache {
 pub(crate) enum Head {
     Instruction(Mnemonic),
     Directive(Handler),
+    /// Decides what runs, and leaves nothing of its own in a listing.
+    Control(Handler),
     /// Runs in a skipped branch too, and no macro can take its name.
     Conditional(Handler),
     Unknown,
@@ -82,7 +86,7 @@ impl<'a> Walk<'a> {
         let mut cache = std::mem::take(&mut program.cache);
         cache.sources = std::mem::take(&mut program.sources);
         Walk {
-            program: program.emptied(),
+            program: Program { listing: options.listing.then(Default::default), ..program.emptied() },
             options,
             files,
             cache,
@@ -115,6 +119,7 @@ impl<'a> Walk<'a> {
             self.settle_symbols();
             self.settle_sizes();
             self.apply_fixups();
+            self.decode_words();
         }
         self.program.instructions.sort_by_key(|instruction| instruction.place);
         self.report_missing_symbols();
@@ -149,10 +154,19 @@ impl<'a> Walk<'a> {
         self.next();
         self.cursor.head = span;
         match (self.head(name), self.macros.named(name)) {
-            (Head::Conditional(run), _) | (Head::Directive(run), None) => run(self).and_then(|()| self.end()),
-            (_, Some(called)) => self.call_macro(called),
+            (Head::Directive(run), None) => run(self).and_then(|()| self.end()),
+(Head::Conditional(run), _) | (Head::Control(run), None) => run(self).and_then(|()| self.end()).map(|()| self.unlist(span)),
+            (_, Some(called)) => self.call_macro(called).map(|()| self.unlist(span)),
             (Head::Instruction(mnemonic), None) => self.instruction(mnemonic, span),
             (Head::Unknown, None) => Err(self.unknown_command(name, span)),
+        }
+    }
+
+    /// Leaves the statement that starts with `head` out of the listing.
+    pub(crate) fn unlist(&mut self, head: Span) {
+        let span = head.to(self.program.span(head.step));
+        if let Some(listing) = &mut self.program.listing {
+            listing.replace(span, String::new());
         }
     }
 

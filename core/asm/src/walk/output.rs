@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use object::elf::SHT_NOBITS;
 
 use super::fixups::Fixup;
+use super::words::Words;
 use super::{Failed, FixupKind, Parsed, Walk};
 use crate::diagnostic::{Code, Span};
 use crate::expression::Value;
@@ -26,6 +27,9 @@ pub(crate) struct Output {
     pub fixups: Vec<Fixup>,
     /// Each `.size`, whose expression may name later labels.
     pub sizes: Vec<(Name, Value, Span)>,
+    /// For a listing, the statements that set a symbol to a number.
+    pub constants: Vec<(Name, Span)>,
+    pub words: Vec<Words>,
     total: usize,
 }
 
@@ -79,6 +83,14 @@ impl Walk<'_> {
             self.output.fixups.push(Fixup { place, kind: FixupKind::Data(size), value, span });
         }
         Ok(())
+    }
+
+    /// Notes that what the current statement has emitted since `start` may be instructions.
+    pub(crate) fn note_words(&mut self, start: Place) {
+        let end = self.place().offset;
+        if self.section_mut().is_code() && end > start.offset {
+            self.output.words.push(Words { start, end, step: self.cursor.step });
+        }
     }
 
     /// Checks that `number` fits in `size` bytes, as a signed or an unsigned value.
