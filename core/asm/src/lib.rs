@@ -7,10 +7,10 @@ mod id;
 mod interner;
 mod kernel;
 mod lexer;
-mod metadata;
 pub mod limits;
 mod listing;
 mod macros;
+mod metadata;
 mod operand;
 mod program;
 mod section;
@@ -21,7 +21,6 @@ mod walk;
 
 pub use diagnostic::{Code, Diagnostic, Edit, Fix, Severity, Span, excerpt, nearest};
 pub use directives::names as directive_names;
-pub use walk::assemble;
 pub use interner::{Name, Names};
 pub use kernel::{CodeObjectVersion, Descriptor, ENTRY_OFFSET, Header, Kernel, KernelField, NoteKind};
 pub use lexer::{Kind, Token};
@@ -31,3 +30,4 @@ pub use section::{Place, Relocation, RelocationKind, RelocationTarget, Section, 
 pub use source::{FileId, Files, Line, Source};
 pub use statements::{StatementId, Statements};
 pub use symbols::{Attributes, Definition, DefinitionId, Meaning, Symbol, Symbols};
+pub use walk::assemble;

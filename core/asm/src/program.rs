@@ -10,8 +10,8 @@ use crate::id::id;
 use crate::interner::{Name, Names};
 use crate::kernel::Kernel;
 use crate::lexer::Token;
-use crate::metadata::KernelMetadata;
 use crate::listing::Listing;
+use crate::metadata::KernelMetadata;
 use crate::section::{Place, Section};
 use crate::source::{FileId, Source};
 use crate::statements::{StatementId, Statements};
@@ -177,7 +177,14 @@ impl Program {
     }
 
     #[inline]
-    pub(crate) fn push_instruction(&mut self, form: Form, place: Place, size: u8, step: StepId, accesses: &[Access]) {
+    pub(crate) fn push_instruction(
+        &mut self,
+        form: Form,
+        place: Place,
+        size: u8,
+        step: StepId,
+        accesses: &[Access],
+    ) {
         let (first_access, access_count) = (self.accesses.len() as u32, accesses.len() as u8);
         self.instructions.push(Instruction { form, place, size, step, first_access, access_count });
         self.accesses.extend_from_slice(accesses);

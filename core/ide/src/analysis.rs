@@ -33,6 +33,8 @@ pub struct Context<'a> {
 pub enum Mode<'a> {
     /// Errors and warnings of the file as it stands.
     Build,
+    /// As `Build`, and keeps the listing.
+    Expand,
     /// Hints too, and a fragment is checked inside an includer from its folder.
     Check,
     /// A missing target is guessed, and other processors' code is left alone.
@@ -40,6 +42,10 @@ pub enum Mode<'a> {
 }
 
 impl Mode<'_> {
+    pub(crate) fn builds(self) -> bool {
+        matches!(self, Mode::Build | Mode::Expand)
+    }
+
     pub(crate) fn is_editor(self) -> bool {
         matches!(self, Mode::Editor { .. })
     }
@@ -135,7 +141,7 @@ impl Analysis {
             Mode::Editor { workspace, open } => (workspace, open),
             _ => (&[][..], &[][..]),
         };
-        if context.mode == Mode::Build || !is_named_as_fragment(&path) {
+        if context.mode.builds() || !is_named_as_fragment(&path) {
             let alone = self.assemble(&path, context, files)?;
             let lacks_context =
                 alone.is_some() && self.program.has_errors() && self.program.kernels.is_empty();
@@ -172,7 +178,8 @@ impl Analysis {
         if may_be_foreign && !is_gpu_code(&self.path, files) && !is_gpu_code(root, files) {
             return Ok(None);
         }
-        let options = Options { target_is_fixed: *target_is_fixed, ..settings.options() };
+        let listing = context.mode == Mode::Expand;
+        let options = Options { target_is_fixed: *target_is_fixed, listing, ..settings.options() };
         let (document, program) = (&self.path, &mut self.program);
         let mut walker = Walker { root, document, options, files, program, assumed: Vec::new() };
         self.guess = walker.walk_or_guess(self.guess)?;
@@ -242,10 +249,18 @@ impl Analysis {
     }
 
     /// `None` after an error, and for a guessed target.
-    pub fn output(&self) -> Option<Vec<u8>> {
+    fn sound_program(&self) -> Option<&Program> {
         let sound = !self.target_is_guessed() && !self.reports.iter().any(Report::is_error);
-        let program = self.program().filter(|_| sound && self.root() == self.path)?;
-        Some(gcnls_object::write(program, self.format()))
+        self.program().filter(|_| sound && self.root() == self.path)
+    }
+
+    pub fn output(&self) -> Option<Vec<u8>> {
+        Some(gcnls_object::write(self.sound_program()?, self.format()))
+    }
+
+    /// The source with its macros and symbols worked out, in [`Mode::Expand`].
+    pub fn listing(&self) -> Option<String> {
+        self.sound_program()?.listing()
     }
 
     pub fn build_on_save(&self, workspace: &[PathBuf]) -> Saved {

@@ -52,7 +52,7 @@ impl Verdict<'_> {
         );
         diagnostics.sort_by_key(|diagnostic| diagnostic.span);
         reports.extend(self.locate_all(&mut locator, diagnostics));
-        if self.mode == Mode::Build {
+        if self.mode.builds() {
             reports.retain(|report| report.severity != Severity::Hint);
         }
         Ok(in_source_order(reports))
@@ -67,8 +67,7 @@ impl Verdict<'_> {
             code.severity() == Severity::Hint
                 && matches!(level, Level::Report(Severity::Warning | Severity::Error))
         };
-        let wants_hints =
-            self.mode != Mode::Build || self.resolved.settings.levels.iter().any(is_raised_hint);
+        let wants_hints = !self.mode.builds() || self.resolved.settings.levels.iter().any(is_raised_hint);
         if wants_hints { Depth::Hints } else { Depth::Warnings }
     }
 

@@ -2,6 +2,7 @@
 
 mod build;
 mod check;
+mod expand;
 mod render;
 mod rule;
 mod source;
@@ -32,6 +33,9 @@ enum Command {
     /// Report errors, warnings and hints, and write nothing
     #[command(after_help = SOURCE_OPTIONS)]
     Check(check::Arguments),
+    /// Print plain LLVM-dialect source, with macros, conditions and symbols worked out
+    #[command(after_help = SOURCE_OPTIONS)]
+    Expand(source::Sources),
 }
 
 /// The commands that read source. `Flags` takes these options before clap sees the rest, as clap has no `-mcpu`.
@@ -84,6 +88,7 @@ fn dispatch() -> Result<ExitCode, Failure> {
     match Call::parse_from(words).command {
         None => return Ok(ExitCode::FAILURE),
         Some(Command::Build(arguments)) => build::run(arguments, &flags)?,
+        Some(Command::Expand(sources)) => expand::run(sources, &flags)?,
         Some(Command::Check(arguments)) => check::run(arguments, &flags)?,
     }
     Ok(ExitCode::SUCCESS)

@@ -25,7 +25,9 @@ impl Walk<'_> {
         let bytes = &bytes[skip as usize..][..count.min(length - skip) as usize];
         let span = self.cursor.head.to(self.program.span(self.cursor.step));
         if let Some(listing) = &mut self.program.listing {
-            let row = |bytes: &[u8]| format!(".byte {}\n", bytes.iter().map(u8::to_string).collect::<Vec<_>>().join(", "));
+            let row = |bytes: &[u8]| {
+                format!(".byte {}\n", bytes.iter().map(u8::to_string).collect::<Vec<_>>().join(", "))
+            };
             listing.replace(span, bytes.chunks(16).map(row).collect());
         }
         self.emit(bytes)

@@ -19,9 +19,11 @@ impl Walk<'_> {
 
     pub(super) fn integers(&mut self, size: u8) -> Parsed<()> {
         let start = self.place();
-self.list(|walk| walk.spanned_expression().and_then(|(value, span)| walk.emit_value(value, size, span)))?;
-self.note_words(start);
-Ok(())
+        self.list(|walk| {
+            walk.spanned_expression().and_then(|(value, span)| walk.emit_value(value, size, span))
+        })?;
+        self.note_words(start);
+        Ok(())
     }
 
     pub(super) fn octas(&mut self) -> Parsed<()> {

@@ -244,8 +244,10 @@ impl Walk<'_> {
         if constants.is_empty() {
             return;
         }
-        let predefined = self.program.symbols.definitions.iter().take_while(|definition| definition.span.is_none());
-        let kept: HashSet<Name> = self.expressions.forward_names().chain(predefined.map(|definition| definition.name)).collect();
+        let predefined =
+            self.program.symbols.definitions.iter().take_while(|definition| definition.span.is_none());
+        let kept: HashSet<Name> =
+            self.expressions.forward_names().chain(predefined.map(|definition| definition.name)).collect();
         for (name, head) in constants {
             if !kept.contains(&name) && self.program.symbols.attributes.get(name) == Attributes::default() {
                 self.unlist(head);

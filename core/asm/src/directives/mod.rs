@@ -117,8 +117,12 @@ fn switch(mode: &mut bool, on: bool) -> Parsed<()> {
 }
 
 fn rows() -> impl Iterator<Item = (&'static str, Head)> {
-    let of = |table: &'static [(&str, Handler)], head: fn(Handler) -> Head| table.iter().map(move |&(names, run)| (names, head(run)));
-    of(CONDITIONALS, Head::Conditional).chain(of(CONTROLS, Head::Control)).chain(of(DIRECTIVES, Head::Directive))
+    let of = |table: &'static [(&str, Handler)], head: fn(Handler) -> Head| {
+        table.iter().map(move |&(names, run)| (names, head(run)))
+    };
+    of(CONDITIONALS, Head::Conditional)
+        .chain(of(CONTROLS, Head::Control))
+        .chain(of(DIRECTIVES, Head::Directive))
 }
 
 /// `name` is in lower case.

@@ -67,7 +67,9 @@ impl Expressions {
 
     /// The symbols that were used before they were defined.
     pub fn forward_names(&self) -> impl Iterator<Item = Name> {
-        self.nodes.iter().filter_map(|node| if let Node::Forward(name, _) = *node { Some(name) } else { None })
+        self.nodes
+            .iter()
+            .filter_map(|node| if let Node::Forward(name, _) = *node { Some(name) } else { None })
     }
 
     /// LLVM's rule for a literal operand: it is PC-relative if it names a symbol outside any subtraction.

@@ -34,13 +34,14 @@ impl Walk<'_> {
             } else if position < count {
                 position
             } else {
+                let plural = if count == 1 { "" } else { "s" };
                 let (span, name) = (self.rest(), self.quote(self.program.macros[id].name));
                 return Err(self.wrong_call(
                     id,
                     Diagnostic::new(
                         Code::Macro,
                         span,
-                        format!("`{name}` takes {count} arguments, and this is one more"),
+                        format!("`{name}` takes {count} argument{plural}, and this is one more"),
                     ),
                 ));
             };

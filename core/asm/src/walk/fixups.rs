@@ -64,7 +64,10 @@ impl Walk<'_> {
             };
             if let Some(listing) = self.program.listing.as_mut().filter(|_| resolved.plain().is_some()) {
                 // The value came too late to be an inline constant.
-                listing.replace(span, if kind == FixupKind::Literal { format!("lit({number})") } else { number.to_string() });
+                listing.replace(
+                    span,
+                    if kind == FixupKind::Literal { format!("lit({number})") } else { number.to_string() },
+                );
             }
             return self.fitted(number, kind.size(), span);
         }

@@ -24,7 +24,10 @@ impl Walk<'_> {
         }
         let mut memos = self.cache.memos.take().unwrap_or_default();
         memos.serve(self.program.target);
-        let placed = match memos.recall(self.cursor.statement, &self.program.symbols).filter(|_| !self.options.listing) {
+        let placed = match memos
+            .recall(self.cursor.statement, &self.program.symbols)
+            .filter(|_| !self.options.listing)
+        {
             Some(memo) => self.place_instruction(memo),
             None => self.parse_instruction(mnemonic, span, &mut memos),
         };

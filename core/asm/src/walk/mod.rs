@@ -155,7 +155,9 @@ impl<'a> Walk<'a> {
         self.cursor.head = span;
         match (self.head(name), self.macros.named(name)) {
             (Head::Directive(run), None) => run(self).and_then(|()| self.end()),
-(Head::Conditional(run), _) | (Head::Control(run), None) => run(self).and_then(|()| self.end()).map(|()| self.unlist(span)),
+            (Head::Conditional(run), _) | (Head::Control(run), None) => {
+                run(self).and_then(|()| self.end()).map(|()| self.unlist(span))
+            }
             (_, Some(called)) => self.call_macro(called).map(|()| self.unlist(span)),
             (Head::Instruction(mnemonic), None) => self.instruction(mnemonic, span),
             (Head::Unknown, None) => Err(self.unknown_command(name, span)),

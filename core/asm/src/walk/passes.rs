@@ -100,7 +100,9 @@ fn settle(
 
 impl Program {
     fn cache_size(&self) -> usize {
-        self.statements.bytes() + self.cache.decodings.size() + self.cache.memos.as_ref().map_or(0, |memos| memos.size())
+        self.statements.bytes()
+            + self.cache.decodings.size()
+            + self.cache.memos.as_ref().map_or(0, |memos| memos.size())
     }
 }
 

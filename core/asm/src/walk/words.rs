@@ -83,7 +83,8 @@ impl Walk<'_> {
         }
         words.sort_by_key(|words| words.start);
         let program = &mut self.program;
-        let (mut labels, mut tables, mut reached) = (HashSet::default(), HashSet::default(), HashSet::default());
+        let (mut labels, mut tables, mut reached) =
+            (HashSet::default(), HashSet::default(), HashSet::default());
         for symbol in program.symbols.iter() {
             let Meaning::Address(place) = symbol.meaning else { continue };
             labels.insert(place);
@@ -96,12 +97,16 @@ impl Walk<'_> {
         reached.insert(Place::default());
         for instruction in &program.instructions {
             add_branch_target(program, instruction, &mut reached);
-            if falls_through(instruction.form) && words.binary_search_by_key(&instruction.end(), |words| words.start).is_ok() {
+            if falls_through(instruction.form)
+                && words.binary_search_by_key(&instruction.end(), |words| words.start).is_ok()
+            {
                 reached.insert(instruction.end());
             }
         }
         let mut sweep = Sweep { program, decodings: &mut self.cache.decodings, reached };
-        let adjoins = |one: &Words, next: &Words| Place { offset: one.end, ..one.start } == next.start && !labels.contains(&next.start);
+        let adjoins = |one: &Words, next: &Words| {
+            Place { offset: one.end, ..one.start } == next.start && !labels.contains(&next.start)
+        };
         words.chunk_by(adjoins).filter(|run| !tables.contains(&run[0].start)).for_each(|run| sweep.run(run));
     }
 }

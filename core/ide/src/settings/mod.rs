@@ -87,7 +87,7 @@ impl Settings {
             altmacro_needs_backslash: self.altmacro == Some(Altmacro::Llvm14),
             cumode: self.cumode == Some(true),
             debug: self.debug,
-            target_is_fixed: false,
+            ..Options::default()
         }
     }
 }
