@@ -143,7 +143,7 @@ impl Resolver {
                     context.settings.clone().anchored(folder.map_or(folder_of(root), |it| it)),
                 )
             }
-            Mode::Build | Mode::Check => (context.settings.clone(), Settings::default()),
+            Mode::Build | Mode::Expand | Mode::Check => (context.settings.clone(), Settings::default()),
         };
         let mut problems = Vec::from_iter(self.project.problem.clone());
         for path in [document].into_iter().chain((root != document).then_some(root)) {
