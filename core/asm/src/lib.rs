@@ -1,5 +1,6 @@
 //! Assembly text to a [`Program`]: lexing, macros, conditionals, symbols and operands.
 
+mod debug;
 mod diagnostic;
 mod directives;
 mod expression;
@@ -22,9 +23,9 @@ mod walk;
 pub use diagnostic::{Code, Diagnostic, Edit, Fix, Severity, Span, excerpt, nearest};
 pub use directives::names as directive_names;
 pub use interner::{Name, Names};
-pub use kernel::{CodeObjectVersion, Descriptor, ENTRY_OFFSET, Header, Kernel, KernelField, NoteKind};
+pub use kernel::{CodeObjectVersion, Descriptor, ENTRY_OFFSET, Header, Kernel, KernelField, NoteKind, STT_AMDGPU_HSA_KERNEL, v2_isa_note};
 pub use lexer::{Kind, Token};
-pub use metadata::{Argument, KernelMetadata, Node, Stated};
+pub use metadata::{Argument, KernelMetadata, Stated, metadata_source};
 pub use program::*;
 pub use section::{Place, Relocation, RelocationKind, RelocationTarget, Section, SectionId};
 pub use source::{FileId, Files, Line, Source};

@@ -63,10 +63,6 @@ pub struct Program {
     pub kernels: Vec<Kernel>,
     /// The kernels that `.amdgpu_metadata` describes.
     pub metadata: Vec<KernelMetadata>,
-    /// The first target that a directive states, even if it is not the one in force.
-    pub stated_target: Option<Target>,
-    /// The first wave size that a descriptor states, or else the metadata.
-    pub stated_wave: Option<(Wave, Span)>,
     /// Undefined symbols whose value was needed; each has one `undefined-symbol` diagnostic, with this span.
     pub missing: Vec<(Name, Span)>,
     /// The lines that `.print` gave.

@@ -12,7 +12,7 @@ use crate::walk::{Parsed, Walk};
 const NOP: [u8; 4] = 0xBF80_0000_u32.to_le_bytes();
 
 impl Walk<'_> {
-    fn spanned_expression(&mut self) -> Parsed<(Value, Span)> {
+    pub(crate) fn spanned_expression(&mut self) -> Parsed<(Value, Span)> {
         let (first, value) = (self.peek(), self.expression()?);
         Ok((value, self.span_from(first)))
     }

@@ -39,17 +39,14 @@ pub(crate) fn numeric_label_number(name: &str) -> Option<&str> {
 impl Walk<'_> {
     pub(crate) fn predefine_symbols(&mut self) {
         let version = self.program.target.processor.version;
-        let generation = [
-            (".amdgcn.gfx_generation_number", version.major.into()),
-            (".amdgcn.gfx_generation_minor", version.minor.into()),
-            (".amdgcn.gfx_generation_stepping", version.stepping.into()),
-        ];
+        let [major, minor, stepping, vgprs, sgprs] = self.version().symbols();
+        let generation = [(major, version.major.into()), (minor, version.minor.into()), (stepping, version.stepping.into())];
         let given = self.options.symbols.iter().map(|(name, value)| (name.as_str(), *value));
         for (name, value) in generation.into_iter().chain(VERSION_CODES).chain(given) {
             self.predefine(name, value);
         }
-        self.counts.vgprs = self.predefine(".amdgcn.next_free_vgpr", 0);
-        self.counts.sgprs = self.predefine(".amdgcn.next_free_sgpr", 0);
+        self.counts.vgprs = self.predefine(vgprs, 0);
+        self.counts.sgprs = self.predefine(sgprs, 0);
     }
 
     fn predefine(&mut self, name: &str, value: i64) -> Name {

@@ -11,6 +11,7 @@ pub(crate) use definitions::numeric_label_number;
 use object::elf::{STB_GLOBAL, STB_LOCAL, STB_WEAK, STV_HIDDEN, STV_INTERNAL, STV_PROTECTED};
 use rustc_apfloat::ieee::{Double, Single};
 
+use crate::debug::CfiOperand::{FrameChange, FrameOffset, Number, Register, RelativeSlot, Slot};
 use crate::walk::{Head, Parsed, Walk};
 
 /// Reads a directive's operands. The walk checks that nothing follows them.
@@ -109,6 +110,39 @@ const DIRECTIVES: &[(&str, Handler)] = &[
     (".p2align", |walk| walk.align_power(1)),
     (".p2alignw", |walk| walk.align_power(2)),
     (".p2alignl", |walk| walk.align_power(4)),
+    // Kernels.
+    (".amdgcn_target", |walk| walk.target_directive()),
+    (".amdhsa_code_object_version", |walk| walk.version_directive()),
+    (".amdhsa_kernel", |walk| walk.descriptor_block()),
+    (".amdgpu_metadata", |walk| walk.metadata_block(false)),
+    // Kernels of code object version 2.
+    (".hsa_code_object_version", |walk| walk.v2_version()),
+    (".hsa_code_object_isa", |walk| walk.v2_isa()),
+    (".amd_amdgpu_isa", |walk| walk.v2_isa_name()),
+    (".amdgpu_hsa_kernel", |walk| walk.v2_kernel()),
+    (".amd_kernel_code_t", |walk| walk.v2_header()),
+    (".amd_amdgpu_hsa_metadata", |walk| walk.metadata_block(true)),
+    // Debug information. The numbers are DWARF's `DW_CFA_*`.
+    (".file", |walk| walk.file_directive()),
+    (".loc", |walk| walk.location_directive()),
+    (".cfi_sections", |walk| walk.cfi_sections()),
+    (".cfi_startproc", |walk| walk.cfi_start()),
+    (".cfi_endproc", |walk| walk.cfi_end()),
+    (".cfi_escape", |walk| walk.cfi_escape()),
+    (".cfi_restore", |walk| walk.cfi(0x06, &[Register])),
+    (".cfi_undefined", |walk| walk.cfi(0x07, &[Register])),
+    (".cfi_same_value", |walk| walk.cfi(0x08, &[Register])),
+    (".cfi_register", |walk| walk.cfi(0x09, &[Register, Register])),
+    (".cfi_remember_state", |walk| walk.cfi(0x0a, &[])),
+    (".cfi_restore_state", |walk| walk.cfi(0x0b, &[])),
+    (".cfi_def_cfa", |walk| walk.cfi(0x0c, &[Register, FrameOffset])),
+    (".cfi_def_cfa_register", |walk| walk.cfi(0x0d, &[Register])),
+    (".cfi_def_cfa_offset", |walk| walk.cfi(0x0e, &[FrameOffset])),
+    (".cfi_adjust_cfa_offset", |walk| walk.cfi(0x0e, &[FrameChange])),
+    (".cfi_offset", |walk| walk.cfi(0x11, &[Register, Slot])),
+    (".cfi_rel_offset", |walk| walk.cfi(0x11, &[Register, RelativeSlot])),
+    (".cfi_val_offset", |walk| walk.cfi(0x15, &[Register, Slot])),
+    (".cfi_llvm_def_aspace_cfa", |walk| walk.cfi(0x30, &[Register, FrameOffset, Number])),
 ];
 
 fn switch(mode: &mut bool, on: bool) -> Parsed<()> {

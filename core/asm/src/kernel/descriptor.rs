@@ -121,13 +121,11 @@ impl Descriptor {
 
     /// Before GFX10, VCC, the XNACK mask and FLAT_SCRATCH lie above the numbered SGPRs, in that order.
     pub fn extra_sgprs(&self) -> u32 {
-        let flat_scratch = self[ReserveFlatScratch] != 0 || self.target.has(Feature::ArchitectedFlatScratch);
-        match self.target.family() {
-            Family::Gfx6 | Family::Gfx7 if flat_scratch => 4,
-            Family::Gfx8 | Family::Gfx9 if flat_scratch => 6,
-            Family::Gfx8 | Family::Gfx9 if may_replay(self.target) => 4,
-            _ => 2 * self[ReserveVcc],
-        }
+        self.target.processor.extra_sgprs(
+            self[ReserveVcc] != 0,
+            self[ReserveFlatScratch] != 0,
+            may_replay(self.target),
+        )
     }
 
     fn numbered_sgprs(&self) -> u32 {

@@ -91,9 +91,9 @@ impl Header {
     pub const SIZE: usize = 256;
 
     /// What a block that states nothing gives.
-    pub fn new(target: Target) -> Self {
+    pub fn new(target: Target, cumode: bool) -> Self {
         let Version { major, minor, stepping } = target.processor.version;
-        let rdna = (target.family() >= Family::Gfx10).into();
+        let rdna = i64::from(target.family() >= Family::Gfx10);
         let mut header = Self([0; Self::SIZE]);
         for (name, value) in [
             ("amd_code_version_major", 1),
@@ -103,7 +103,7 @@ impl Header {
             ("amd_machine_version_minor", minor.into()),
             ("amd_machine_version_stepping", stepping.into()),
             ("kernel_code_entry_byte_offset", Self::SIZE as i64),
-            ("enable_wgp_mode", rdna),
+            ("enable_wgp_mode", rdna & i64::from(!cumode)),
             ("enable_mem_ordered", rdna),
             ("enable_wavefront_size32", (target.wave == Wave::W32).into()),
             ("kernarg_segment_alignment", 4),

@@ -1,15 +1,21 @@
 //! Kernels: the target directives, descriptors, and the headers of version 2.
 
 mod bits;
+mod block;
 mod descriptor;
+mod directives;
 mod field;
 mod header;
+mod v2;
 mod version;
 
 pub use bits::ENTRY_OFFSET;
+pub(crate) use block::Block;
 pub use descriptor::Descriptor;
+pub(crate) use directives::Kernels;
 pub use field::KernelField;
 pub use header::Header;
+pub use v2::{STT_AMDGPU_HSA_KERNEL, v2_isa_note};
 pub use version::{CodeObjectVersion, NoteKind};
 
 use crate::diagnostic::Span;

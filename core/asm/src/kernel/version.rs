@@ -7,6 +7,21 @@ use gcnls_isa::{Feature, Processor, Target, TargetError, Version};
 const TRIPLE: &str = "amdgcn-amd-amdhsa-";
 const GENERIC_VERSION_SHIFT: u32 = 24;
 
+const SYMBOLS: [&str; 5] = [
+    ".amdgcn.gfx_generation_number",
+    ".amdgcn.gfx_generation_minor",
+    ".amdgcn.gfx_generation_stepping",
+    ".amdgcn.next_free_vgpr",
+    ".amdgcn.next_free_sgpr",
+];
+const V2_SYMBOLS: [&str; 5] = [
+    ".option.machine_version_major",
+    ".option.machine_version_minor",
+    ".option.machine_version_stepping",
+    ".kernel.vgpr_count",
+    ".kernel.sgpr_count",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CodeObjectVersion(pub u8);
 
@@ -49,6 +64,11 @@ impl CodeObjectVersion {
     /// Before version 4 a mode is on or off, and one that is not stated counts as on.
     fn has_target_ids(self) -> bool {
         self.0 >= 4
+    }
+
+    /// The predefined symbols for the three parts of the processor's version, then for the VGPRs and SGPRs used.
+    pub(crate) fn symbols(self) -> [&'static str; 5] {
+        if self.is_v2() { V2_SYMBOLS } else { SYMBOLS }
     }
 
     pub(super) fn assumes_forward_progress(self) -> bool {
@@ -122,7 +142,7 @@ impl CodeObjectVersion {
     pub fn read_target(self, text: &str) -> Option<Result<Target, TargetError>> {
         let id = text.strip_prefix(TRIPLE)?;
         let id = id.strip_prefix("unknown").unwrap_or(id).strip_prefix('-')?;
-        if self.has_target_ids() || id.contains(':') {
+        if id.contains(':') || self.has_target_ids() && !id.contains('+') {
             return Some(id.parse());
         }
         let (name, modes) = id.split_at(id.find('+').unwrap_or(id.len()));
@@ -136,7 +156,9 @@ impl CodeObjectVersion {
             "+xnack+sram-ecc" => (true, true),
             _ => return Some(Err(TargetError::UnknownMode(modes.into()))),
         };
-        let flags = u32::from(xnack) << 8 | u32::from(sramecc) << 9;
-        Some(name.parse().map(|target: Target| self.target_of(target.processor, flags)))
+        Some(name.parse().map(|target: Target| {
+            let mode = |feature, on| target.has(feature).then_some(on);
+            Target { xnack: mode(Feature::Xnack, xnack), sramecc: mode(Feature::Sramecc, sramecc), ..target }
+        }))
     }
 }

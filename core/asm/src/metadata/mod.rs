@@ -7,12 +7,17 @@ mod value;
 mod yaml;
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use foldhash::HashMap;
+use gcnls_isa::Wave;
 pub use kernels::{Argument, KernelMetadata, Stated};
-pub use value::Node;
-
 use schema::Checker;
-use value::Value;
+use value::{Node, Value};
+
+use crate::diagnostic::{Code, Span};
+use crate::kernel::{Block, NoteKind};
+use crate::walk::{Failed, Parsed, Walk};
 
 /// An error, in bytes of a block's text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,16 +39,104 @@ struct Document {
     note: Vec<u8>,
 }
 
+/// Blocks by their text and by whether they are of version 2, so that an edit elsewhere does not read them again.
+#[derive(Default)]
+pub(crate) struct Documents(HashMap<(String, bool), Arc<Result<Document, Vec<Problem>>>>);
+
 impl Document {
     fn read(text: &str, v2: bool) -> Result<Self, Vec<Problem>> {
-        let untagged = if v2 { |text: &str| Value::Text(text.to_owned()) } else { Value::infer };
-        let mut root = yaml::parse(text, untagged).map_err(|problem| vec![problem])?;
+        let mut root = yaml::parse(text, if v2 { Value::text } else { Value::infer })
+            .map_err(|problem| vec![problem])?;
         let mut checker = Checker { source: text, v2, problems: Vec::new() };
         checker.check("the metadata", &mut root, if v2 { &schema::V2 } else { &schema::MESSAGE_PACK });
         if !checker.problems.is_empty() {
             return Err(checker.problems);
         }
-        let note = if v2 { print::document(&root, false).into_bytes() } else { root.to_message_pack() };
+        let note = if v2 { print::note(&root).into_bytes() } else { root.to_message_pack() };
         Ok(Self { root, note })
+    }
+}
+
+/// The lines of a block that writes exactly `note`, if there is such a block.
+pub fn metadata_source(note: &[u8], v2: bool) -> Option<String> {
+    let root = if v2 {
+        Document::read(str::from_utf8(note).ok()?, v2).ok()?.root
+    } else {
+        Node::from_message_pack(note)?
+    };
+    Some(print::source(&root)).filter(|text| Document::read(text, v2).is_ok_and(|again| again.note == note))
+}
+
+/// A block's lines as one text, with the indentation that the statements have lost.
+struct Text {
+    text: String,
+    /// Each statement, and its offset in `text`.
+    lines: Vec<(usize, Span)>,
+    head: Span,
+}
+
+impl Text {
+    fn span(&self, range: &Range<usize>) -> Span {
+        let line = self.lines.partition_point(|&(start, _)| start <= range.start).saturating_sub(1);
+        let Some(&(start, line)) = self.lines.get(line) else { return self.head };
+        let within = |offset: usize| (offset.saturating_sub(start) as u32).min(line.end);
+        if range.is_empty() {
+            line
+        } else {
+            Span { start: within(range.start), end: within(range.end), ..line }
+        }
+    }
+}
+
+impl Walk<'_> {
+    pub(crate) fn metadata_block(&mut self, v2: bool) -> Parsed<()> {
+        let head = self.cursor.head;
+        let has_version =
+            if v2 { self.require_v2() } else { self.require_later_version(head, ".amd_amdgpu_hsa_metadata") };
+        let looks_inside =
+            |text: &str| text.contains(':') || text.starts_with(['-', '{', '}', '[', ']']) || text == "...";
+        self.block(looks_inside, |walk, block| {
+            has_version?;
+            let mut text = walk.block_text(block, head);
+            let key = (std::mem::take(&mut text.text), v2);
+            let read = walk
+                .cache
+                .documents
+                .0
+                .get(&key)
+                .cloned()
+                .unwrap_or_else(|| Document::read(&key.0, v2).into());
+            walk.documents.0.insert(key, read.clone());
+            let Document { root, note } = read.as_ref().as_ref().map_err(|problems| {
+                problems.iter().for_each(|problem| {
+                    _ = walk.fail(Code::Metadata, text.span(&problem.range), &problem.message)
+                });
+                Failed
+            })?;
+            walk.program.metadata.extend(kernels::read(root, &|node| text.span(&node.range)));
+            walk.emit_note(if v2 { NoteKind::V2Metadata } else { NoteKind::Metadata }, note)
+        })
+    }
+
+    fn block_text(&self, block: Block, head: Span) -> Text {
+        let (mut text, mut lines) = (String::new(), Vec::new());
+        for step in block.lines() {
+            text += self.indentation(step);
+            lines.push((text.len(), self.program.span(step)));
+            text += self.program.text(step);
+            text.push('\n');
+        }
+        Text { text, lines, head }
+    }
+
+    /// Runs last, so that the wave size of any descriptor comes first.
+    pub(crate) fn settle_metadata(&mut self) {
+        self.cache.documents = std::mem::take(&mut self.documents);
+        if let Some(Stated { value, span }) =
+            self.program.metadata.first().map(|kernel| kernel.wavefront_size)
+            && let Some(wave) = value.try_into().ok().and_then(Wave::from_lanes)
+        {
+            self.state_wave(wave, span);
+        }
     }
 }

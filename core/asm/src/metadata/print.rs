@@ -7,23 +7,24 @@ use super::value::{Node, Value};
 /// Values line up this far from the start of their key.
 const VALUE_COLUMN: usize = 17;
 
-impl Node {
-    /// A document that a metadata block reads back as the same values.
-    pub fn to_yaml(&self) -> String {
-        document(self, true)
-    }
+/// The lines of a block that reads back as the same values.
+pub(super) fn source(root: &Node) -> String {
+    document(root, true)
 }
 
-/// With `tagged`, text that would be read back as a number or a boolean is marked `!str`.
-pub(super) fn document(root: &Node, tagged: bool) -> String {
-    let mut printer = Printer { out: "---\n".to_owned(), tagged };
+pub(super) fn note(root: &Node) -> String {
+    document(root, false)
+}
+
+fn document(root: &Node, for_source: bool) -> String {
+    let mut printer = Printer { out: "---\n".to_owned(), for_source };
     printer.block(root, 0);
     printer.out + "...\n"
 }
 
 struct Printer {
     out: String,
-    tagged: bool,
+    for_source: bool,
 }
 
 impl Printer {
@@ -84,13 +85,14 @@ impl Printer {
 
     fn text(&mut self, text: &str) {
         let is_text = matches!(Value::infer(text), Value::Text(_));
-        if self.tagged && !is_text {
+        if self.for_source && !is_text {
             self.out += "!str ";
         }
         // Only double quotes hide a comment marker from the assembler, or a directive at the start of a line.
-        let unsafe_in_source =
-            text.contains(';') || text.contains("//") || text.contains("/*") || text.starts_with(".end");
-        if text.contains(|c: char| c.is_control() || !c.is_ascii()) || self.tagged && unsafe_in_source {
+        let unsafe_in_source = [";", "//", "/*", "\""].iter().any(|mark| text.contains(mark))
+            || text.starts_with(".end_")
+            || text.starts_with(".amd");
+        if text.contains(|c: char| c.is_control() || !c.is_ascii()) || self.for_source && unsafe_in_source {
             self.out.push('"');
             for character in text.chars() {
                 match character {

@@ -31,10 +31,10 @@ pub enum Value {
 
 impl Node {
     /// Reads the payload of an `NT_AMDGPU_METADATA` note.
-    pub fn from_message_pack(bytes: &[u8]) -> Result<Node, rmp_serde::decode::Error> {
+    pub fn from_message_pack(bytes: &[u8]) -> Option<Node> {
         let mut reader = rmp_serde::Deserializer::from_read_ref(bytes);
         reader.set_max_depth(MAX_DEPTH);
-        Node::deserialize(&mut reader)
+        Node::deserialize(&mut reader).ok()
     }
 
     pub fn to_message_pack(&self) -> Vec<u8> {
@@ -60,6 +60,10 @@ impl Node {
 }
 
 impl Value {
+    pub(super) fn text(text: &str) -> Value {
+        Value::Text(text.to_owned())
+    }
+
     /// The type that LLVM gives a scalar without a tag. Quotes make no difference, only `true` and
     /// `false` are booleans, and whatever C's `strtod` consumes is a float, the empty string too.
     pub(super) fn infer(text: &str) -> Value {
@@ -69,7 +73,7 @@ impl Value {
             .map(Value::Integer)
             .or_else(boolean)
             .or_else(|| float().map(Value::Float))
-            .unwrap_or_else(|| Value::Text(text.to_owned()))
+            .unwrap_or_else(|| Value::text(text))
     }
 
     /// The order of keys in a note: by type, then by value.

@@ -19,6 +19,9 @@ use gcnls_isa::Mnemonic;
 pub(crate) use parser::{Failed, Parsed};
 pub use passes::assemble;
 
+use crate::debug::Debug;
+use crate::kernel::Kernels;
+use crate::metadata::Documents;
 use crate::diagnostic::{Code, Diagnostic, Span, nearest};
 use crate::directives::{self, Condition, Handler};
 use crate::expression::Expressions;
@@ -42,6 +45,9 @@ pub(crate) struct Walk<'a> {
     pub output: output::Output,
     pub reports: reporting::Reports,
     pub counts: instruction::RegisterCounts,
+    pub kernels: Kernels,
+    pub documents: Documents,
+    pub debug: Debug,
     /// How often each numeric label has been defined.
     pub numeric_labels: HashMap<u64, u32>,
     assumed: &'a passes::Assumptions,
@@ -55,6 +61,7 @@ pub(crate) struct Cache {
     sources: Vec<Source>,
     decodings: words::Decodings,
     heads: ByName<Option<Head>>,
+    pub documents: Documents,
     memos: Option<Box<memo::Memos>>,
     /// The likely spelling of each unknown mnemonic or directive.
     spellings: HashMap<(Name, &'static str), Option<&'static str>>,
@@ -99,6 +106,9 @@ impl<'a> Walk<'a> {
             output: Default::default(),
             reports: Default::default(),
             counts: Default::default(),
+            kernels: Default::default(),
+            documents: Default::default(),
+            debug: Default::default(),
             numeric_labels: Default::default(),
             assumed,
             found: Default::default(),
@@ -118,10 +128,15 @@ impl<'a> Walk<'a> {
         if self.frames.ran_to_end() {
             self.settle_symbols();
             self.settle_sizes();
+            self.settle_kernels();
+            self.settle_metadata();
             self.apply_fixups();
             self.decode_words();
         }
         self.program.instructions.sort_by_key(|instruction| instruction.place);
+        if self.frames.ran_to_end() {
+            self.write_debug_sections();
+        }
         self.report_missing_symbols();
     }
 
