@@ -1,12 +1,16 @@
 //! Programs to AMD GPU code objects and back.
 
 mod check;
+mod disasm;
 mod elf;
 mod link;
+mod read;
 mod relocatable;
 mod symbols;
 
 pub use check::check;
+pub use disasm::{Disassembly, disassemble};
+pub use read::{Image, Member, ReadError, unbundle};
 
 use gcnls_asm::Program;
 

@@ -3,6 +3,7 @@
 mod build;
 mod check;
 mod expand;
+mod disasm;
 mod render;
 mod rule;
 mod source;
@@ -36,6 +37,8 @@ enum Command {
     /// Print plain LLVM-dialect source, with macros, conditions and symbols worked out
     #[command(after_help = SOURCE_OPTIONS)]
     Expand(source::Sources),
+    /// Print source that builds a code object again
+    Disasm(disasm::Arguments),
 }
 
 /// The commands that read source. `Flags` takes these options before clap sees the rest, as clap has no `-mcpu`.
@@ -90,6 +93,7 @@ fn dispatch() -> Result<ExitCode, Failure> {
         Some(Command::Build(arguments)) => build::run(arguments, &flags)?,
         Some(Command::Expand(sources)) => expand::run(sources, &flags)?,
         Some(Command::Check(arguments)) => check::run(arguments, &flags)?,
+        Some(Command::Disasm(arguments)) => disasm::run(arguments)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -121,7 +121,7 @@ impl Walk<'_> {
     fn block_text(&self, block: Block, head: Span) -> Text {
         let (mut text, mut lines) = (String::new(), Vec::new());
         for step in block.lines() {
-            text += self.indentation(step);
+            text += self.program.indentation(step);
             lines.push((text.len(), self.program.span(step)));
             text += self.program.text(step);
             text.push('\n');

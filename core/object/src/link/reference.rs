@@ -75,12 +75,12 @@ pub fn action(program: &Program, section: &Section, relocation: &Relocation) -> 
 
 /// Writes the part of `value` that `kind` asks for. Fails if a branch does not reach that far.
 pub fn patch(bytes: &mut [u8], kind: RelocationKind, value: i64) -> bool {
-    let (value, size) = match kind {
-        Rel16 => ((value - 4) / 4, 2),
-        Abs32Hi | Rel32Hi | GotPcRel32Hi => (value >> 32, 4),
-        Abs32 | Abs32Lo | Rel32 | Rel32Lo | GotPcRel | GotPcRel32Lo => (value, 4),
-        Abs64 | Rel64 => (value, 8),
+    let value = match kind {
+        Rel16 => value.wrapping_sub(4) / 4,
+        Abs32Hi | Rel32Hi | GotPcRel32Hi => value >> 32,
+        _ => value,
     };
+    let size = kind.size().into();
     bytes[..size].copy_from_slice(&value.to_le_bytes()[..size]);
     kind != Rel16 || i16::try_from(value).is_ok()
 }

@@ -1,0 +1,115 @@
+//! The text of one section, into which labels go once every reference is known.
+
+use std::fmt::{self, Write};
+
+use gcnls_asm::RelocationKind::{Rel32, Rel64};
+
+use super::names::{Names, quoted};
+use crate::read::Section;
+
+const WORDS_IN_A_LINE: usize = 4;
+/// A run of so many equal words becomes one `.fill`.
+pub const SHORTEST_FILL: usize = 8;
+
+#[derive(Default)]
+pub struct Listing {
+    text: String,
+    /// Each item's offset in the section, and that of its text.
+    items: Vec<(u64, usize)>,
+}
+
+impl Listing {
+    /// Adds the text of the bytes that start at `offset`.
+    pub fn item(&mut self, offset: u64, text: fmt::Arguments) {
+        if self.items.last().is_none_or(|&(last, _)| last != offset) {
+            self.items.push((offset, self.text.len()));
+        }
+        self.text += "    ";
+        _ = self.text.write_fmt(text);
+        self.text.push('\n');
+    }
+
+    /// Lists the bytes from `start` up to `end`, or just beyond if a relocation straddles it. Returns where it stopped.
+    pub fn data(&mut self, section: &Section, names: &mut Names, mut start: u64, end: u64) -> u64 {
+        for (&offset, &reference) in section.references.range(start..end) {
+            self.plain_data(section, start, offset);
+            let here = if matches!(reference.kind, Rel32 | Rel64) { " - ." } else { "" };
+            let directive = match reference.kind.size() {
+                2 => ".short",
+                4 => ".long",
+                _ => ".quad",
+            };
+            self.item(offset, format_args!("{directive} {}{here}", names.expression(reference)));
+            start = offset + reference.kind.size() as u64;
+        }
+        self.plain_data(section, start, end);
+        start.max(end)
+    }
+
+    fn plain_data(&mut self, section: &Section, mut start: u64, end: u64) {
+        if section.bytes.is_empty() && start < end {
+            return self.item(start, format_args!(".zero {}", end - start));
+        }
+        while let Some(rest @ [_, ..]) = section.bytes.get(start as usize..end as usize) {
+            let (length, text) = data_line(rest, start);
+            self.item(start, format_args!("{text}"));
+            start += length as u64;
+        }
+    }
+
+    /// Appends the text to `out`. `label` writes the labels of each of the ascending `offsets`, given
+    /// how far past the current position they lie.
+    pub fn merge(
+        &self,
+        size: u64,
+        offsets: impl Iterator<Item = u64>,
+        out: &mut String,
+        mut label: impl FnMut(&mut String, u64, u64),
+    ) {
+        let mut copied = 0;
+        for offset in offsets {
+            let item = self
+                .items
+                .partition_point(|&(start, _)| start <= offset)
+                .checked_sub(1)
+                .filter(|_| offset < size);
+            let (start, position) = item.map_or((offset, self.text.len()), |item| self.items[item]);
+            *out += &self.text[copied..position];
+            copied = position;
+            label(out, offset, offset - start);
+        }
+        *out += &self.text[copied..];
+    }
+}
+
+/// The first word of `bytes`, and how many times it repeats.
+pub fn leading_run(bytes: &[u8]) -> Option<(u32, usize)> {
+    let (words, _) = bytes.as_chunks::<4>();
+    let first = words.first()?;
+    Some((u32::from_le_bytes(*first), words.iter().take_while(|&word| word == first).count()))
+}
+
+/// A directive for the start of `bytes`, which lie at `offset`, and how many of them it covers.
+pub fn data_line(bytes: &[u8], offset: u64) -> (usize, String) {
+    const SHORTEST_STRING: usize = 8;
+    const LONGEST_STRING: usize = 96;
+    let is_text = |byte: &&u8| byte.is_ascii_graphic() || b" \n".contains(byte);
+    let text = &bytes[..bytes.iter().take(LONGEST_STRING).take_while(is_text).count()];
+    let text = text.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
+    let list = |directive: &str, values: Vec<String>| format!("{directive} {}", values.join(", "));
+    match leading_run(bytes).filter(|_| offset.is_multiple_of(4)) {
+        _ if text.len() >= SHORTEST_STRING => (text.len(), format!(".ascii {}", quoted(text))),
+        Some((word, count @ SHORTEST_FILL..)) => (count * 4, format!(".fill {count}, 4, {word:#010x}")),
+        Some(_) => {
+            let words = bytes.as_chunks::<4>().0.iter().take(WORDS_IN_A_LINE);
+            (
+                words.len() * 4,
+                list(".long", words.map(|&word| format!("{:#010x}", u32::from_le_bytes(word))).collect()),
+            )
+        }
+        None => {
+            let bytes = &bytes[..bytes.len().min(4 - offset as usize % 4)];
+            (bytes.len(), list(".byte", bytes.iter().map(|byte| format!("{byte:#04x}")).collect()))
+        }
+    }
+}

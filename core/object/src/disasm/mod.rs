@@ -1,0 +1,183 @@
+//! An [`Image`] to source that builds the same code, data, descriptors and notes.
+
+mod code;
+mod declare;
+mod kernels;
+mod listing;
+mod names;
+mod notes;
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use gcnls_asm::{CodeObjectVersion, Descriptor, ENTRY_OFFSET, Header};
+use object::elf;
+
+use crate::read::{Image, Section, Spot};
+use code::{Code, Usage};
+use declare::Declarations;
+use kernels::Kernel;
+use listing::Listing;
+use names::Names;
+
+pub struct Disassembly {
+    pub source: String,
+    /// What a rebuild reproduces only as long as nothing moves.
+    pub warnings: Vec<String>,
+}
+
+/// What the bytes are from one spot up to the next.
+enum Region {
+    /// Code or data, as the section's flags say.
+    Plain,
+    Data,
+    /// The index of a kernel.
+    Descriptor(usize),
+    Header(Box<Header>),
+}
+
+pub fn disassemble(mut image: Image) -> Disassembly {
+    image.target.wave =
+        kernels::wave(&image, &kernels::find(&image, &Names::new(&image))).unwrap_or(image.target.wave);
+    let (image, names) = (&image, Names::new(&image));
+    let kernels = kernels::find(image, &names);
+    let declarations = Declarations::new(image, &kernels);
+    let mut lister =
+        Lister { image, names, kernels, declarations, usage: BTreeMap::new(), warnings: Vec::new() };
+
+    // Code comes first: it shows where data needs labels, and which registers a descriptor reserves.
+    let mut order: Vec<usize> = (0..image.sections.len()).collect();
+    order.sort_by_key(|&index| !image.sections[index].is_code());
+    let mut listings = Vec::new();
+    for &section in &order {
+        listings.push(lister.list(section));
+    }
+    let mut source = preamble(image);
+    lister.declarations.outside_sections(&lister.names, &mut source);
+    for (&section, listing) in order.iter().zip(&listings) {
+        lister.declarations.section(section, listing, &lister.names, &mut source);
+    }
+    image.notes.iter().for_each(|note| notes::list(image, note, &mut source));
+    Disassembly { source, warnings: lister.warnings }
+}
+
+fn preamble(image: &Image) -> String {
+    let Image { target, version, .. } = *image;
+    let mut text = String::new();
+    if target.wave != target.processor.default_wave() {
+        _ = writeln!(text, "// gcnls: wave={}", target.wave.lanes());
+    }
+    // Only the spelling of version 4 and later states both modes.
+    _ = writeln!(
+        text,
+        ".amdhsa_code_object_version {}\n.amdgcn_target \"{}\"",
+        version.0,
+        CodeObjectVersion(4).spell(target)
+    );
+    text
+}
+
+struct Lister<'a> {
+    image: &'a Image<'a>,
+    names: Names<'a>,
+    kernels: Vec<Kernel<'a>>,
+    declarations: Declarations<'a>,
+    /// For each stretch of code that is listed.
+    usage: BTreeMap<Spot, Usage>,
+    warnings: Vec<String>,
+}
+
+impl Lister<'_> {
+    /// The offsets in a section at which a new region starts.
+    fn regions(&self, section: usize) -> BTreeMap<u64, Region> {
+        let (own, mut regions) = (&self.image.sections[section], BTreeMap::from([(0, Region::Plain)]));
+        for (&Spot { offset, .. }, labels) in
+            self.names.labels.range(Spot { section, offset: 0 }..Spot { section: section + 1, offset: 0 })
+        {
+            let mut symbols = labels.symbols.iter().map(|&index| &self.image.symbols[index]);
+            let object = symbols.clone().find(|symbol| symbol.attributes.kind == elf::STT_OBJECT);
+            if let Some(header) = symbols.clone().find_map(|symbol| kernels::header(self.image, symbol)) {
+                regions.insert(offset, Region::Header(header.into()));
+            } else if let Some(object) = object {
+                regions.insert(offset, Region::Data);
+                regions
+                    .entry(offset.saturating_add(object.attributes.size).min(own.size))
+                    .or_insert(Region::Plain);
+            } else if !own.is_code() || symbols.any(|symbol| symbol.attributes.kind == elf::STT_FUNC) {
+                regions.insert(offset, Region::Plain);
+            }
+        }
+        for (index, kernel) in
+            self.kernels.iter().enumerate().filter(|(_, kernel)| kernel.spot.section == section)
+        {
+            regions.insert(kernel.spot.offset, Region::Descriptor(index));
+        }
+        regions
+    }
+
+    fn list(&mut self, section: usize) -> Listing {
+        let (own, regions) = (&self.image.sections[section], self.regions(section));
+        let (mut listing, mut offset) = (Listing::default(), 0);
+        for ((&start, region), end) in regions.iter().zip(regions.keys().skip(1).copied().chain([own.size])) {
+            match region {
+                Region::Descriptor(kernel) if offset == start => {
+                    offset = self.descriptor(*kernel, own, &mut listing)
+                }
+                Region::Header(header) if offset == start => {
+                    offset = self.header(header, start, own, &mut listing)
+                }
+                _ => {}
+            }
+            if offset < end && own.is_code() && !matches!(region, Region::Data) {
+                let Self { image, names, warnings, .. } = self;
+                let (usage, addresses) = Default::default();
+                let mut code =
+                    Code { image, section, names, listing: &mut listing, warnings, usage, addresses };
+                offset = code.list(offset, end);
+                self.usage.insert(Spot { section, offset: start }, code.usage);
+            } else if offset < end {
+                offset = listing.data(own, &mut self.names, offset, end);
+            }
+        }
+        listing
+    }
+
+    fn header(&mut self, header: &Header, start: u64, section: &Section, listing: &mut Listing) -> u64 {
+        let end = start + Header::SIZE as u64;
+        match kernels::header_block(header, self.image.target) {
+            Some(block) => listing.item(start, format_args!("{block}")),
+            None => _ = listing.data(section, &mut self.names, start, end),
+        }
+        end
+    }
+
+    fn descriptor(&mut self, kernel: usize, section: &Section, listing: &mut Listing) -> u64 {
+        let kernel = &self.kernels[kernel];
+        let usage =
+            self.usage.range(..=kernel.entry).next_back().map_or(Usage::default(), |(_, &usage)| usage);
+        let (start, (lines, is_exact)) = (kernel.spot.offset, kernel.fields(self.image, usage));
+        let (entry, end) = (start + ENTRY_OFFSET as u64, start + Descriptor::SIZE as u64);
+        if let Some(function) = kernel.function.filter(|_| is_exact) {
+            let name = self.names.spellings[function].as_deref().unwrap_or_default();
+            let before = self.declarations.define_by_block(kernel, function, name);
+            listing.item(
+                start,
+                format_args!(
+                    "{before}.amdhsa_kernel {name}\n        {}\n    .end_amdhsa_kernel",
+                    lines.join("\n        ")
+                ),
+            );
+            return end;
+        }
+        listing.item(
+            start,
+            format_args!(
+                "// No `.amdhsa_kernel` block gives exactly these bytes. The nearest has:\n    //  {}",
+                lines.join("\n    //  ")
+            ),
+        );
+        listing.data(section, &mut self.names, start, entry);
+        listing.item(entry, format_args!(".quad {} + {ENTRY_OFFSET} - .", self.names.label(kernel.entry)));
+        listing.data(section, &mut self.names, entry + 8, end)
+    }
+}

@@ -1,0 +1,112 @@
+//! The names in the listing. Whatever a binary calls a thing, it stays one name in the source.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt::Write;
+
+use gcnls_asm::RelocationKind::*;
+use gcnls_isa::Registers;
+use object::elf;
+
+use crate::read::{Home, Image, Reference, Referent, Spot, Symbol};
+
+/// A string literal that holds exactly `bytes`.
+pub fn quoted(bytes: &[u8]) -> String {
+    let mut text = String::from('"');
+    for &byte in bytes {
+        match byte {
+            b'"' | b'\\' => text.extend(['\\', byte.into()]),
+            b'\n' => text += "\\n",
+            b' '..=b'~' => text.push(byte.into()),
+            _ => _ = write!(text, "\\{byte:03o}"),
+        }
+    }
+    text + "\""
+}
+
+/// Whether `name` reads as a symbol without quotes, both as a label and as an operand.
+fn is_plain(name: &[u8]) -> bool {
+    let is_word = name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_.$".contains(byte));
+    let Some(name) = str::from_utf8(name).ok().filter(|_| is_word) else { return false };
+    let bank = name.trim_end_matches(|character: char| character.is_ascii_digit());
+    let is_register = ["s", "v", "a", "acc", "ttmp"].contains(&bank) || Registers::named(name).is_some();
+    name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_') && !is_register
+}
+
+/// The symbols at a spot, and whether a reference needs a label of our own there.
+#[derive(Default)]
+pub struct Labels {
+    pub symbols: Vec<usize>,
+    pub synthetic: bool,
+}
+
+pub struct Names<'a> {
+    image: &'a Image<'a>,
+    /// The spelling of each symbol; `None` for a local one whose name is taken or reserved.
+    pub spellings: Vec<Option<String>>,
+    pub labels: BTreeMap<Spot, Labels>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(image: &'a Image<'a>) -> Self {
+        let globals = image.symbols.iter().filter(|symbol| symbol.attributes.is_global());
+        let mut taken: HashSet<&[u8]> = globals.map(|symbol| symbol.name).collect();
+        let mut names = Self { image, spellings: Vec::new(), labels: BTreeMap::new() };
+        for (index, symbol) in image.symbols.iter().enumerate() {
+            let is_reserved = symbol.name.starts_with(b".") || symbol.home == Home::Elsewhere;
+            let is_kept = symbol.attributes.is_global() || !is_reserved && taken.insert(symbol.name);
+            let spell = || {
+                if is_plain(symbol.name) {
+                    symbol.name.escape_ascii().to_string()
+                } else {
+                    quoted(symbol.name)
+                }
+            };
+            names.spellings.push(is_kept.then(spell));
+            if let (Home::At(spot), true) = (symbol.home, is_kept) {
+                names.labels.entry(spot).or_default().symbols.push(index);
+            }
+        }
+        names
+    }
+
+    pub fn synthetic(spot: Spot) -> String {
+        format!(".L{}_{:x}", spot.section, spot.offset)
+    }
+
+    /// A label for `spot`, which the listing will define.
+    pub fn label(&mut self, spot: Spot) -> String {
+        let labels = self.labels.entry(spot).or_default();
+        // A linker refuses to measure the distance to a symbol that the loader may replace.
+        let is_fixed = |&&index: &&usize| {
+            let symbol = &self.image.symbols[index];
+            is_plain(symbol.name)
+                && (!symbol.attributes.is_global() || symbol.attributes.visibility != elf::STV_DEFAULT)
+        };
+        let own = labels.symbols.iter().find(is_fixed).and_then(|&index| self.spellings[index].clone());
+        labels.synthetic |= own.is_none();
+        own.unwrap_or_else(|| Self::synthetic(spot))
+    }
+
+    /// The expression that gives a reference. It lacks the `- .` that `Rel32` and `Rel64` need in data.
+    pub fn expression(&mut self, Reference { kind, referent, addend }: Reference) -> String {
+        let name = match referent {
+            Referent::Spot(spot) => self.label(spot),
+            Referent::Symbol(index) => match (&self.spellings[index], &self.image.symbols[index]) {
+                (Some(spelling), _) => spelling.clone(),
+                (None, &Symbol { home: Home::At(spot), .. }) => self.label(spot),
+                (None, symbol) => quoted(symbol.name),
+            },
+        };
+        let specifier = match kind {
+            Abs32Lo => "@abs32@lo",
+            Abs32Hi => "@abs32@hi",
+            Rel32Lo => "@rel32@lo",
+            Rel32Hi => "@rel32@hi",
+            GotPcRel => "@gotpcrel",
+            GotPcRel32Lo => "@gotpcrel32@lo",
+            GotPcRel32Hi => "@gotpcrel32@hi",
+            Abs32 | Abs64 | Rel16 | Rel32 | Rel64 => "",
+        };
+        if addend == 0 { name + specifier } else { format!("{name}{specifier}{addend:+}") }
+    }
+}

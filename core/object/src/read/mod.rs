@@ -1,0 +1,166 @@
+//! Binaries to an [`Image`]: one model for linked objects, relocatable ones and bare code.
+
+mod bundle;
+mod elf;
+
+use std::collections::BTreeMap;
+
+use gcnls_asm::{Attributes, CodeObjectVersion, RelocationKind};
+use gcnls_isa::Target;
+use object::LittleEndian;
+
+pub use bundle::{Member, unbundle};
+
+type ElfHeader = object::elf::FileHeader64<LittleEndian>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error(
+        "it is neither an ELF file nor an offload bundle; if it is bare code, name its GPU with `--target`"
+    )]
+    Unrecognised,
+    #[error("it is an ELF file for machine {0}, not for an AMD GPU, and has no `.hip_fatbin` section")]
+    Foreign(u16),
+    #[error("it is for OS ABI {0}, version {1}; only AMD HSA code objects of versions 2 to 6 can be read")]
+    Abi(u8, u8),
+    #[error("its processor, number {0:#x} in the ELF header, is not supported")]
+    Processor(u8),
+    #[error("it is damaged or cut short: {0}")]
+    Malformed(#[from] object::Error),
+    #[error("it is inconsistent: {0}")]
+    Inconsistent(&'static str),
+    #[error("it has a relocation of type {0}, which no source can spell")]
+    Relocation(u32),
+    #[error("the bundle {0}")]
+    Bundle(&'static str),
+}
+
+/// A byte of one of an image's sections.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Spot {
+    pub section: usize,
+    pub offset: u64,
+}
+
+/// The code and data that a binary loads.
+pub struct Image<'a> {
+    pub target: Target,
+    pub(crate) version: CodeObjectVersion,
+    pub(crate) is_linked: bool,
+    pub(crate) sections: Vec<Section<'a>>,
+    pub(crate) symbols: Vec<Symbol<'a>>,
+    pub(crate) notes: Vec<Note<'a>>,
+    /// What the entry at each address of the global offset table points to.
+    pub(crate) got: BTreeMap<u64, Reference>,
+}
+
+#[derive(Default)]
+pub(crate) struct Section<'a> {
+    pub name: &'a [u8],
+    pub kind: u32,
+    pub flags: u32,
+    pub alignment: u64,
+    pub address: u64,
+    pub size: u64,
+    /// Empty in an `SHT_NOBITS` section.
+    pub bytes: &'a [u8],
+    /// The relocations, by offset.
+    pub references: BTreeMap<u64, Reference>,
+}
+
+pub(crate) struct Symbol<'a> {
+    pub name: &'a [u8],
+    pub home: Home,
+    pub attributes: Attributes,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Home {
+    At(Spot),
+    Absolute(u64),
+    Elsewhere,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Reference {
+    pub kind: RelocationKind,
+    pub referent: Referent,
+    pub addend: i64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Referent {
+    Symbol(usize),
+    Spot(Spot),
+}
+
+pub(crate) struct Note<'a> {
+    pub owner: &'a [u8],
+    pub kind: u32,
+    pub payload: &'a [u8],
+}
+
+impl Section<'_> {
+    pub fn is_code(&self) -> bool {
+        self.flags & object::elf::SHF_EXECINSTR != 0 && self.kind != object::elf::SHT_NOBITS
+    }
+}
+
+impl<'a> Image<'a> {
+    /// Reads an ELF file; or else, given its `target`, bare code.
+    pub fn read(file: &'a [u8], target: Option<Target>) -> Result<Self, ReadError> {
+        if file.starts_with(&object::elf::ELFMAG) {
+            return elf::read(file);
+        }
+        let mut image = Self::new(target.ok_or(ReadError::Unrecognised)?, CodeObjectVersion(6), true);
+        let (kind, flags) = (object::elf::SHT_PROGBITS, object::elf::SHF_ALLOC | object::elf::SHF_EXECINSTR);
+        image.sections.push(Section {
+            name: b".text",
+            kind,
+            flags,
+            size: file.len() as u64,
+            bytes: file,
+            ..Section::default()
+        });
+        Ok(image)
+    }
+
+    fn new(target: Target, version: CodeObjectVersion, is_linked: bool) -> Self {
+        let (sections, symbols, notes, got) = Default::default();
+        Self { target, version, is_linked, sections, symbols, notes, got }
+    }
+
+    /// The section byte, or the section's end, at an address of a linked image.
+    pub(crate) fn spot_at(&self, address: u64) -> Option<Spot> {
+        let section = self.sections.partition_point(|section| section.address <= address).checked_sub(1)?;
+        let offset = address - self.sections[section].address;
+        (offset <= self.sections[section].size).then_some(Spot { section, offset })
+    }
+
+    /// The byte at a signed distance from another. Only linking fixes the distances between sections.
+    pub(crate) fn spot_from(&self, from: Spot, distance: i64) -> Option<Spot> {
+        let section = &self.sections[from.section];
+        let offset = from.offset.wrapping_add_signed(distance);
+        match offset < section.size || offset == section.size && !self.is_linked {
+            true => Some(Spot { offset, ..from }),
+            false => self.spot_at(section.address.wrapping_add(offset)).filter(|_| self.is_linked),
+        }
+    }
+
+    pub(crate) fn spot_of(&self, referent: Referent) -> Option<Spot> {
+        match referent {
+            Referent::Spot(spot) => Some(spot),
+            Referent::Symbol(index) => {
+                if let Home::At(spot) = self.symbols[index].home {
+                    Some(spot)
+                } else {
+                    None
+                }
+            }
+        }
+    }
+
+    pub(crate) fn bytes<const N: usize>(&self, spot: Spot) -> Option<&'a [u8; N]> {
+        self.sections[spot.section].bytes.get(spot.offset as usize..)?.first_chunk()
+    }
+}
