@@ -7,13 +7,15 @@ mod graph;
 mod op;
 mod rules;
 mod set;
+mod uses;
 mod waits;
 
 use gcnls_asm::{Diagnostic, Program};
 
 use crate::flow::Flow;
 pub use crate::rules::{RULES, Rule};
-pub use crate::waits::{Load, ResultWait, WaitEffect, result_wait, wait_effect};
+pub use crate::uses::register_uses;
+pub use crate::waits::{Load, ResultWait, WaitEffect, result_wait, wait_effect, wait_effects};
 
 /// How much to look for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! Settings, the pipeline, and answers for editors in plain types.
 
 mod analysis;
+pub mod editor;
 mod files;
 mod fix;
 mod guess;

@@ -4,6 +4,7 @@
 
 mod counter;
 mod decode;
+mod describe;
 mod effects;
 mod encode;
 mod field;

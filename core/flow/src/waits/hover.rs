@@ -1,5 +1,6 @@
 //! Questions about one wait or one load.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 
 use gcnls_asm::{InstructionId, Program};
@@ -32,8 +33,19 @@ pub struct ResultWait {
 
 /// What a wait instruction does; `None` for any other.
 pub fn wait_effect(program: &Program, instruction: InstructionId) -> Option<WaitEffect> {
-    let waits = Some(Op::new(program, instruction)).filter(|op| op.is(Traits::WAIT))?.waits();
-    let flow = Flow::new(program, Depth::Warnings);
+    wait_effects(program)(instruction)
+}
+
+/// [`wait_effect`] for many instructions, at the cost of one analysis.
+pub fn wait_effects(program: &Program) -> impl Fn(InstructionId) -> Option<WaitEffect> {
+    let flow = LazyCell::new(move || Flow::new(program, Depth::Warnings));
+    move |instruction| {
+        let waits = Some(Op::new(program, instruction)).filter(|op| op.is(Traits::WAIT))?.waits();
+        Some(effect(&flow, instruction, waits))
+    }
+}
+
+fn effect(flow: &Flow, instruction: InstructionId, waits: Waits) -> WaitEffect {
     let (family, traffic) = (flow.family(), flow.traffic());
     let mut reaching = InFlight::new(family);
     for (id, _) in
@@ -56,7 +68,7 @@ pub fn wait_effect(program: &Program, instruction: InstructionId) -> Option<Wait
             if load.is_retired_by(family, waits) { &mut effect.retired } else { &mut effect.in_flight };
         list.push(Load { instruction: load.id, counter: load.queue.counter(family) });
     }
-    Some(effect)
+    effect
 }
 
 /// The wait that an instruction's result needs; `None` if it has no result that arrives late.

@@ -9,7 +9,7 @@ use std::ops::Range;
 use gcnls_isa::{Counter, Family, Waits};
 
 pub use self::event::{Event, Hold, Operation, Queue};
-pub use self::hover::{Load, ResultWait, WaitEffect, result_wait, wait_effect};
+pub use self::hover::{Load, ResultWait, WaitEffect, result_wait, wait_effect, wait_effects};
 pub use self::in_flight::InFlight;
 use crate::flow::Flow;
 use crate::graph::{BlockId, Forward};

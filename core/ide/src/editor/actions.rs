@@ -1,0 +1,63 @@
+//! The edits that an editor offers beside a diagnostic's own fixes.
+
+use gcnls_asm::{ExpansionKind, Severity};
+
+use super::Editor;
+use super::line::Line;
+use crate::{Context, QuickFix, Report, TextEdit};
+
+impl Editor<'_> {
+    /// A comment above the line of a warning or a hint that silences it there.
+    pub fn allow(&self, report: &Report) -> Option<QuickFix> {
+        let line = self.line(report.location.start.line).filter(|_| report.severity != Severity::Error)?;
+        let code = report.code.name();
+        let text = format!("{}// gcnls: allow({code}){}", line.blanks(), line.ending());
+        let edits = vec![TextEdit { location: line.locate_columns(0..0), text }];
+        let is_statement = !line.starts_in_comment() && !line.code().is_empty();
+        is_statement.then(|| QuickFix { title: format!("Allow `{code}` here"), safe: false, edits })
+    }
+
+    /// Every fix in the document that may be applied unseen, once each.
+    pub fn fix_all(&self) -> Option<QuickFix> {
+        let fixes =
+            self.analysis.diagnostics().iter().filter_map(|report| report.fixes.iter().find(|fix| fix.safe));
+        let edits =
+            fixes.flat_map(|fix| &fix.edits).filter(|edit| *edit.location.path == *self.analysis.path());
+        let mut edits: Vec<_> = edits.cloned().collect();
+        edits.sort_by_key(|edit| edit.location.start);
+        edits.dedup_by(|later, earlier| later == earlier || later.location.start < earlier.location.end);
+        let title = format!("Apply all {} safe fixes", edits.len());
+        (!edits.is_empty()).then_some(QuickFix { title, safe: true, edits })
+    }
+
+    /// Puts the statements that a macro call ran in its place.
+    pub fn expand_call(&self, line: u32, context: &Context) -> Option<QuickFix> {
+        const MOST_STEPS: u32 = 10_000;
+        let line = self.line(line)?;
+        let head = line.head().filter(|&head| self.is_call(head))?;
+        let [call] = line.expansions().take(2).collect::<Vec<_>>()[..] else { return None };
+        let is_fit = matches!(call.kind, ExpansionKind::Macro(_)) && call.end.0 - call.call.0 <= MOST_STEPS;
+        if !is_fit || !self.program.is_verbatim(call.call) {
+            return None;
+        }
+        let statements: Vec<_> = self.plain_steps(call).map(|step| self.program.text(step)).collect();
+        let text = statements.join(&format!("{}{}", line.ending(), line.blanks()));
+        let edits =
+            vec![TextEdit { location: line.locate(head.token.range().start..line.code().len()), text }];
+        let title = format!("Expand this call of `{}`", head.text());
+        self.keeps_code(&edits, context).then_some(QuickFix { title, safe: false, edits })
+    }
+}
+
+impl<'a> Line<'a> {
+    fn blanks(self) -> &'a str {
+        let text = self.text();
+        &text[..text.len() - text.trim_ascii_start().len()]
+    }
+
+    /// The file's kind of line ending.
+    fn ending(self) -> &'static str {
+        let source = self.source();
+        if source.text[source.line_range(0).end..].starts_with("\r\n") { "\r\n" } else { "\n" }
+    }
+}

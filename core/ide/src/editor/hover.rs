@@ -1,0 +1,245 @@
+//! What an instruction, a wait, a symbol or a macro call came to.
+
+use gcnls_asm::{
+    Definition, Expansion, ExpansionKind, InstructionId, MacroId, Meaning, Name, Program, StepId,
+};
+use gcnls_flow::Load;
+use gcnls_isa::{Mnemonic, Processor};
+
+use super::layout::BlockKind;
+use super::line::{Line, Word};
+use super::resolve::Referent;
+use super::{Editor, glossary};
+use crate::{Location, Position};
+
+/// The most rows of one listing.
+const ROWS: usize = 32;
+
+#[derive(Debug)]
+pub struct Hover {
+    pub location: Location,
+    pub paragraphs: Vec<Paragraph>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Paragraph {
+    /// Words of our own, with nothing from the source in them.
+    Prose(String),
+    Code(String),
+}
+
+use Paragraph::{Code, Prose};
+
+impl Editor<'_> {
+    pub fn hover(&self, position: Position) -> Option<Hover> {
+        let word = self.word_at(position)?;
+        let paragraphs = match word.referent() {
+            Some(Referent::Symbol(name)) => self.symbol(word, name),
+            Some(Referent::Macro(_)) => self.call(word, word.macro_definition()?),
+            Some(Referent::Parameter(id, _)) => vec![Code(signature(self.program, id))],
+            Some(Referent::File(file)) => vec![Code(self.program.sources[file].path.display().to_string())],
+            Some(Referent::NumericLabel(_)) | None => {
+                self.statement(word.line).or_else(|| self.head(word))?
+            }
+        };
+        Some(Hover { location: word.location(), paragraphs })
+    }
+
+    fn symbol(&self, word: Word, name: Name) -> Vec<Paragraph> {
+        let definitions = word.definitions(name);
+        let rows = definitions.iter().map(|definition| {
+            let place = definition.span.map_or("set from outside".to_owned(), |span| self.place(span.step));
+            vec![value(self.program, definition), format!("// {place}")]
+        });
+        let mut rows: Vec<_> = rows.collect();
+        rows.dedup();
+        let several = (rows.len() > 1).then(|| Prose("The line runs with different values:".to_owned()));
+        several.into_iter().chain([listing(rows)]).collect()
+    }
+
+    fn call(&self, word: Word, id: MacroId) -> Vec<Paragraph> {
+        let mut paragraphs = vec![Code(signature(self.program, id))];
+        let calls: Vec<_> =
+            word.line.expansions().filter(|call| call.kind == ExpansionKind::Macro(id)).collect();
+        if let Some(call) = calls.first() {
+            paragraphs.extend(runs(calls.len()));
+            paragraphs.extend(self.expansion(call));
+        }
+        paragraphs
+    }
+
+    /// The instructions of an expansion with their bytes; if it has none, its other statements.
+    fn expansion(&self, expansion: &Expansion) -> Vec<Paragraph> {
+        let program = self.program;
+        let steps = StepId(expansion.call.0 + 1)..expansion.end;
+        let instructions: Vec<_> =
+            program.instructions.iter().filter(|found| steps.contains(&found.step)).collect();
+        if instructions.is_empty() {
+            let rows = self.plain_steps(expansion).map(|step| vec![program.text(step).to_owned()]);
+            return vec![Prose("Expands to no instruction.".to_owned()), listing(rows)];
+        }
+        let size: usize = instructions.iter().map(|instruction| usize::from(instruction.size)).sum();
+        let caption = format!("Expands to {}, {size} bytes:", counted(instructions.len(), "instruction"));
+        let rows = instructions.iter().map(|instruction| {
+            vec![program.text(instruction.step).to_owned(), format!("// {}", hex(program.bytes(instruction)))]
+        });
+        vec![Prose(caption), listing(rows)]
+    }
+
+    fn statement(&self, line: Line) -> Option<Vec<Paragraph>> {
+        let id = self.first_instruction(line)?;
+        let mut paragraphs = self.encoding(id)?;
+        paragraphs.splice(1..1, runs(line.steps().count()).into_iter().chain(self.waits(id)));
+        paragraphs.extend(Mnemonic::find(self.program.instructions[id].form.name()).map(about).map(Prose));
+        Some(paragraphs)
+    }
+
+    /// What is known of a mnemonic or a directive that gave no instruction.
+    fn head(&self, word: Word) -> Option<Vec<Paragraph>> {
+        let name =
+            word.line.head().filter(|&head| head == word && !word.line.is_in(BlockKind::Metadata))?.text();
+        let of_directive = || Some(vec![Prose(glossary::describe(name)?.to_owned())]);
+        Mnemonic::find(name).map(|mnemonic| vec![Prose(about(mnemonic))]).or_else(of_directive)
+    }
+
+    fn encoding(&self, id: InstructionId) -> Option<Vec<Paragraph>> {
+        let instruction = &self.program.instructions[id];
+        let bytes = self.program.bytes(instruction);
+        let decoded = gcnls_isa::decode(&self.program.target, bytes)?;
+        let (form, words) = (decoded.encoded.form, &decoded.encoded.words);
+        let as_words: Vec<_> = words.iter().map(|word| format!("{word:#010x}")).collect();
+        let offset = instruction.place.offset;
+        let mut paragraphs = vec![
+            Code(decoded.to_string()),
+            Prose(format!("{}, {} bytes at offset {offset:#x}:", form.encoding_name(), bytes.len())),
+            Code(format!("{}  // {}", hex(bytes), as_words.join(", "))),
+        ];
+        let operands = decoded.operand_texts();
+        if !operands.is_empty() {
+            let rows = operands.into_iter().map(|(field, text)| vec![field.to_owned(), text]);
+            paragraphs.extend([Prose("Operands:".to_owned()), listing(rows)]);
+        }
+        let fields = form.fields(words).into_iter().map(|field| {
+            let bits = match field.width {
+                1 => format!("[{}]", field.low),
+                width => format!("[{}:{}]", field.low + width - 1, field.low),
+            };
+            vec![field.name.to_owned(), bits, number(field.value.into())]
+        });
+        paragraphs.extend([Prose("Fields:".to_owned()), listing(fields)]);
+        Some(paragraphs)
+    }
+
+    fn waits(&self, id: InstructionId) -> Vec<Paragraph> {
+        let mut paragraphs = Vec::new();
+        if let Some(effect) = gcnls_flow::wait_effect(self.program, id) {
+            paragraphs.extend(self.loads("Retires", &effect.retired));
+            paragraphs.extend(self.loads("Leaves in flight", &effect.in_flight));
+        }
+        if let Some(result) = gcnls_flow::result_wait(self.program, id) {
+            let before = result.first_use.map(|user| self.place(self.program.instructions[user].step));
+            let row = [result.wait].into_iter().chain(before.map(|place| format!("// before {place}")));
+            paragraphs.extend([Prose("Its result needs:".to_owned()), listing([row.collect()])]);
+        }
+        paragraphs
+    }
+
+    fn loads(&self, verb: &str, loads: &[Load]) -> Vec<Paragraph> {
+        if loads.is_empty() {
+            return vec![Prose(format!("{verb} nothing."))];
+        }
+        let rows = loads.iter().map(|load| {
+            let step = self.program.instructions[load.instruction].step;
+            let counter = load.counter.name(self.program.target.family());
+            vec![self.program.text(step).to_owned(), format!("// {counter}, {}", self.place(step))]
+        });
+        vec![Prose(format!("{verb}:")), listing(rows)]
+    }
+
+    /// Names the line of a step; for a step in a macro, that of the outermost call.
+    pub(super) fn place(&self, step: StepId) -> String {
+        let calls =
+            self.program.callers(step).take_while(|call| !matches!(call.kind, ExpansionKind::Include(_)));
+        let call = calls.filter(|call| matches!(call.kind, ExpansionKind::Macro(_))).last();
+        let line = self.line_of(call.map_or(step, |call| call.call));
+        match self.program.sources[line.file].path.file_name().filter(|_| line.file != self.file) {
+            Some(name) => format!("{}:{}", name.display(), line.number + 1),
+            None => format!("line {}", line.number + 1),
+        }
+    }
+
+    /// The steps of an expansion that neither choose nor start others.
+    pub(super) fn plain_steps(&self, expansion: &Expansion) -> impl Iterator<Item = StepId> {
+        let steps = (expansion.call.0 + 1..expansion.end.0).map(StepId);
+        steps.filter(|&step| !self.line_of(step).steers() && self.expansion_of(step).is_none())
+    }
+}
+
+pub(super) fn signature(program: &Program, id: MacroId) -> String {
+    let found = &program.macros[id];
+    let parameters = found.parameters.iter().map(|parameter| {
+        let name = program.names.text(parameter.name);
+        match parameter {
+            _ if parameter.required => format!("{name}:req"),
+            _ if parameter.variadic => format!("{name}:vararg"),
+            _ if parameter.default.is_empty() => name.to_owned(),
+            _ => format!("{name}={}", parameter.default),
+        }
+    });
+    let list = parameters.collect::<Vec<_>>().join(", ");
+    format!(".macro {} {list}", program.names.text(found.name)).trim_end().to_owned()
+}
+
+pub(super) fn value(program: &Program, definition: &Definition) -> String {
+    let name = program.names.text(definition.name);
+    match definition.meaning {
+        Meaning::Absolute(value) => format!("{name} = {}", number(value)),
+        Meaning::Address(place) => {
+            format!("{name} = {} + {:#x}", program.sections[place.section].name, place.offset)
+        }
+        Meaning::Unknown => format!("{name} has no known value"),
+    }
+}
+
+/// What an instruction does, and which GPUs have it.
+fn about(mnemonic: Mnemonic) -> String {
+    let runs = Processor::ALL.chunk_by(|one, next| mnemonic.exists_on(one) == mnemonic.exists_on(next));
+    let names = runs.filter(|run| mnemonic.exists_on(&run[0])).map(|run| match run {
+        [first, _, .., last] => format!("{} to {}", first.name, last.name),
+        few => few.iter().map(|processor| processor.name).collect::<Vec<_>>().join(", "),
+    });
+    format!("{} On {}.", mnemonic.description().unwrap_or_default(), names.collect::<Vec<_>>().join(", "))
+}
+
+fn runs(count: usize) -> Option<Paragraph> {
+    (count > 1).then(|| Prose(format!("The first of this line's {count} runs.")))
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn number(value: i64) -> String {
+    if (-9..=9).contains(&value) { value.to_string() } else { format!("{value} ({value:#x})") }
+}
+
+pub(super) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ")
+}
+
+/// Rows in aligned columns, cut short after [`ROWS`].
+fn listing(rows: impl IntoIterator<Item = Vec<String>>) -> Paragraph {
+    const WIDEST_COLUMN: usize = 64;
+    let mut rows = rows.into_iter();
+    let shown: Vec<_> = rows.by_ref().take(ROWS).collect();
+    let width = |column: usize| {
+        let widest = shown.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
+        widest.unwrap_or(0).min(WIDEST_COLUMN)
+    };
+    let padded = |row: &Vec<String>| {
+        let cells = row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}  ", width(column)));
+        cells.collect::<String>().trim_end().to_owned()
+    };
+    let more = Some(rows.count()).filter(|&count| count > 0).map(|count| format!("// and {count} more"));
+    Code(shown.iter().map(padded).chain(more).collect::<Vec<_>>().join("\n"))
+}

@@ -1,0 +1,228 @@
+//! Lines and words as they are written, whether or not they ran.
+
+use std::ops::Range;
+
+use gcnls_asm::{Expansion, FileId, Kind, Macro, MacroId, Name, Source, StepId, Token};
+
+use super::Editor;
+use crate::{Location, Position};
+
+#[derive(Clone, Copy)]
+pub(super) struct Line<'a> {
+    pub editor: &'a Editor<'a>,
+    pub file: FileId,
+    pub number: u32,
+}
+
+/// One token of a line.
+#[derive(Clone, Copy)]
+pub(super) struct Word<'a> {
+    pub line: Line<'a>,
+    pub index: usize,
+    pub token: Token,
+}
+
+impl Editor<'_> {
+    pub(super) fn lines(
+        &self,
+        file: FileId,
+    ) -> impl ExactSizeIterator<Item = Line<'_>> + DoubleEndedIterator {
+        let count = self.program.sources[file].lines.len() as u32;
+        (0..count).map(move |number| Line { editor: self, file, number })
+    }
+
+    /// A line of the document.
+    pub(super) fn line(&self, number: u32) -> Option<Line<'_>> {
+        let exists = (number as usize) < self.program.sources[self.file].lines.len();
+        exists.then_some(Line { editor: self, file: self.file, number })
+    }
+
+    /// The line on which a step is written.
+    pub(super) fn line_of(&self, step: StepId) -> Line<'_> {
+        let step = &self.program.steps[step];
+        Line { editor: self, file: step.file, number: step.line }
+    }
+
+    /// The word under the cursor. Between two, a name is the likelier wish than punctuation.
+    pub(super) fn word_at(&self, position: Position) -> Option<Word<'_>> {
+        let touches = |word: &Word| (word.columns().start..=word.columns().end).contains(&position.column);
+        let touching = self.line(position.line)?.words().filter(touches);
+        touching.max_by_key(|word| matches!(word.token.kind, Kind::Name | Kind::Integer | Kind::String))
+    }
+}
+
+impl<'a> Line<'a> {
+    pub fn source(self) -> &'a Source {
+        &self.editor.program.sources[self.file]
+    }
+
+    fn entry(self) -> gcnls_asm::Line {
+        self.source().lines[self.number as usize]
+    }
+
+    /// All of the line but its ending.
+    pub fn text(self) -> &'a str {
+        &self.source().text[self.source().line_range(self.number as usize)]
+    }
+
+    /// The statement, without the blanks and comments around it.
+    pub fn code(self) -> &'a str {
+        self.editor.program.statements.text(self.entry().statement)
+    }
+
+    /// The column at which the statement starts.
+    pub fn indent(self) -> u32 {
+        self.entry().code - self.entry().start
+    }
+
+    pub fn starts_in_comment(self) -> bool {
+        self.entry().continues
+    }
+
+    pub fn tokens(self) -> &'a [Token] {
+        self.editor.program.statements.tokens(self.entry().statement)
+    }
+
+    pub fn words(self) -> impl DoubleEndedIterator<Item = Word<'a>> + Clone {
+        let tokens = self.tokens();
+        (0..tokens.len() - 1).map(move |index| Word { line: self, index, token: tokens[index] })
+    }
+
+    pub fn word(self, index: usize) -> Option<Word<'a>> {
+        let token = *self.tokens().get(index).filter(|token| token.kind != Kind::End)?;
+        Some(Word { line: self, index, token })
+    }
+
+    /// The word that says what the statement is: the first after its labels, unless that is assigned to.
+    pub fn head(self) -> Option<Word<'a>> {
+        let head = self.word(label_tokens(self.tokens()))?;
+        (head.token.kind == Kind::Name && head.next_kind() != Kind::Equal).then_some(head)
+    }
+
+    /// Each time that the line ran.
+    pub fn steps(self) -> impl Iterator<Item = StepId> {
+        let steps = self.editor.program.steps.iter().enumerate();
+        let here = steps.filter(move |(_, step)| step.line == self.number && step.file == self.file);
+        here.map(|(index, _)| StepId::new(index))
+    }
+
+    /// The macro calls, repeats and includes that the line started.
+    pub fn expansions(self) -> impl Iterator<Item = &'a Expansion> {
+        let expansions = self.editor.program.expansions.iter();
+        expansions.filter(move |expansion| self.editor.line_of(expansion.call) == self)
+    }
+
+    /// The macros whose definition the line is part of, innermost first.
+    pub fn macros_around(self) -> impl Iterator<Item = (MacroId, &'a Macro)> {
+        let macros = self.editor.program.macros.iter().enumerate().rev();
+        macros.map(|(index, found)| (MacroId::new(index), found)).filter(move |(_, found)| {
+            let first = self.editor.line_of(found.span.step);
+            first.file == self.file && (first.number..=found.last_line).contains(&self.number)
+        })
+    }
+
+    /// The position of a byte of the statement. A block comment can carry a statement on to later lines.
+    pub fn position(self, byte: usize) -> Position {
+        let (lines, offset) = (&self.source().lines, self.entry().code + byte as u32);
+        let later = lines[self.number as usize + 1..].iter().take_while(|line| line.start <= offset).count();
+        let line = self.number + later as u32;
+        Position { line, column: offset - lines[line as usize].start }
+    }
+
+    /// The place of some bytes of the statement.
+    pub fn locate(self, bytes: Range<usize>) -> Location {
+        self.between(self.position(bytes.start), self.position(bytes.end))
+    }
+
+    pub fn locate_columns(self, columns: Range<usize>) -> Location {
+        let position = |column: usize| Position { line: self.number, column: column as u32 };
+        self.between(position(columns.start), position(columns.end))
+    }
+
+    pub fn location(self) -> Location {
+        self.locate(0..self.code().len())
+    }
+
+    /// From this line's statement to the end of that on line `last`.
+    pub fn through(self, last: u32) -> Location {
+        self.between(self.position(0), Line { number: last, ..self }.location().end)
+    }
+
+    fn between(self, start: Position, end: Position) -> Location {
+        Location { path: self.source().path.as_path().into(), start, end }
+    }
+}
+
+impl<'a> Word<'a> {
+    pub fn name(self) -> Option<Name> {
+        self.token.name()
+    }
+
+    pub fn text(self) -> &'a str {
+        &self.line.code()[self.token.range()]
+    }
+
+    pub fn columns(self) -> Range<u32> {
+        self.line.indent() + self.token.start..self.line.indent() + self.token.end
+    }
+
+    pub fn location(self) -> Location {
+        self.line.locate(self.token.range())
+    }
+
+    pub fn previous(self) -> Option<Word<'a>> {
+        self.line.word(self.index.checked_sub(1)?)
+    }
+
+    pub fn next_kind(self) -> Kind {
+        self.line.tokens()[self.index + 1].kind
+    }
+
+    /// Whether it has a backslash in front, as a macro's parameter has.
+    pub fn is_escaped(self) -> bool {
+        self.previous().is_some_and(|before| before.token.kind == Kind::Backslash)
+    }
+
+    /// How many brackets and parentheses are open before it.
+    pub fn depth(self) -> isize {
+        self.line.tokens()[..self.index].iter().map(|token| nesting(token.kind)).sum()
+    }
+}
+
+impl PartialEq for Line<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        (self.file, self.number) == (other.file, other.number)
+    }
+}
+
+impl PartialEq for Word<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.line == other.line && self.index == other.index
+    }
+}
+
+/// What a token adds to the depth of brackets and parentheses.
+pub(super) fn nesting(kind: Kind) -> isize {
+    match kind {
+        Kind::LeftBracket | Kind::LeftParen => 1,
+        Kind::RightBracket | Kind::RightParen => -1,
+        _ => 0,
+    }
+}
+
+/// How many tokens the labels at the start of a statement take. One may be pasted together, as `loop_\@:` is.
+pub(super) fn label_tokens(tokens: &[Token]) -> usize {
+    use Kind::*;
+    let is_part =
+        |token: &Token| matches!(token.kind, Name | Integer | Backslash | At | LeftParen | RightParen);
+    let is_pasted = |pair: &&[Token]| pair[0].end == pair[1].start && pair.iter().all(is_part);
+    let mut taken = 0;
+    loop {
+        let rest = &tokens[taken..];
+        let word = 1 + rest.windows(2).take_while(is_pasted).count();
+        match rest.get(word) {
+            Some(next) if next.kind == Colon => taken += word + 1,
+            _ => return taken,
+        }
+    }
+}

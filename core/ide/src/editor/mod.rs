@@ -1,0 +1,69 @@
+//! An editor's questions, answered in plain types from the tokens and steps of a [`Program`].
+
+mod actions;
+mod format;
+mod glossary;
+mod hints;
+mod hover;
+mod layout;
+mod line;
+mod navigation;
+mod outline;
+mod registers;
+mod rename;
+mod resolve;
+mod semantic;
+#[cfg(test)]
+mod tests;
+mod trial;
+
+use std::cell::OnceCell;
+
+use foldhash::HashSet;
+use gcnls_asm::{FileId, Name, Program};
+
+pub use self::format::Indent;
+pub use self::hints::{Hint, HintKinds};
+pub use self::hover::{Hover, Paragraph};
+use self::layout::Layout;
+pub use self::navigation::{Highlight, Link, Usage};
+pub use self::outline::{Fold, Item, ItemKind};
+pub use self::rename::Refusal;
+pub use self::semantic::{Class, Classified};
+use crate::Analysis;
+
+/// Answers for the document of an analysis. A fragment is seen as part of its includer.
+pub struct Editor<'a> {
+    analysis: &'a Analysis,
+    program: &'a Program,
+    file: FileId,
+    macro_names: HashSet<Name>,
+    parameter_names: HashSet<Name>,
+    /// One for each source, made when it is first needed.
+    layouts: Vec<OnceCell<Layout>>,
+}
+
+impl<'a> Editor<'a> {
+    /// `None` if the document is not AMD GPU code.
+    pub fn new(analysis: &'a Analysis) -> Option<Self> {
+        let program = analysis.program()?;
+        let file = program.sources.iter().position(|source| source.path == analysis.path())?;
+        let parameters = program.macros.iter().flat_map(|found| &found.parameters);
+        Some(Self {
+            analysis,
+            program,
+            file: FileId::new(file),
+            macro_names: program.macros.iter().map(|found| found.name).collect(),
+            parameter_names: parameters.map(|parameter| parameter.name).collect(),
+            layouts: program.sources.iter().map(|_| OnceCell::new()).collect(),
+        })
+    }
+
+    fn files(&self) -> impl Iterator<Item = FileId> + use<> {
+        (0..self.program.sources.len()).map(FileId::new)
+    }
+
+    fn layout(&self, file: FileId) -> &Layout {
+        self.layouts[file.index()].get_or_init(|| Layout::new(self.lines(file)))
+    }
+}

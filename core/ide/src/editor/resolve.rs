@@ -1,0 +1,223 @@
+//! What a word stands for.
+
+use gcnls_asm::{Definition, Expansion, ExpansionKind, FileId, Kind, MacroId, Name, Span, StepId};
+
+use super::Editor;
+use super::layout::BlockKind;
+use super::line::{Line, Word, label_tokens};
+use crate::Location;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Referent {
+    Symbol(Name),
+    Macro(Name),
+    Parameter(MacroId, Name),
+    /// The `1:` that `1b` or `1f` reaches.
+    NumericLabel(StepId),
+    File(FileId),
+}
+
+impl<'a> Word<'a> {
+    pub fn referent(self) -> Option<Referent> {
+        match (self.name(), self.token.kind) {
+            (Some(name), _) => self.parameter(name).or_else(|| self.macro_or_symbol(name)),
+            (_, Kind::Integer) => self.numeric_label(),
+            (_, Kind::String) => self.line.expansions().find_map(|expansion| match expansion.kind {
+                ExpansionKind::Include(file) => Some(Referent::File(file)),
+                _ => None,
+            }),
+            _ => None,
+        }
+    }
+
+    fn parameter(self, name: Name) -> Option<Referent> {
+        let (editor, program) = (self.line.editor, self.line.editor.program);
+        editor.parameter_names.get(&name)?;
+        let declaration = |id: MacroId| program.macros[id].parameters.iter().find(|found| found.name == name);
+        let keyword = || {
+            let head = self.line.head().filter(|_| self.next_kind() == Kind::Equal && !self.is_escaped())?;
+            head.macro_definition().filter(|&id| declaration(id).is_some())
+        };
+        let around = || {
+            let (id, declared) =
+                self.line.macros_around().find_map(|(id, _)| Some((id, declaration(id)?)))?;
+            // Under `.altmacro` a bare name is substituted too, and so is gone from the text that ran.
+            let lacks_name = |step| program.tokens(step).iter().all(|token| token.name() != Some(name));
+            let holds = self.is_escaped()
+                || editor.origin(name, declared.span) == Some(self)
+                || self.line.steps().next().is_some_and(lacks_name);
+            holds.then_some(id)
+        };
+        keyword().or_else(around).map(|id| Referent::Parameter(id, name))
+    }
+
+    fn macro_or_symbol(self, name: Name) -> Option<Referent> {
+        let editor = self.line.editor;
+        let (is_macro, is_symbol) =
+            (editor.macro_names.contains(&name), editor.program.symbols.last(name).is_some());
+        if !(is_macro || is_symbol) || self.is_escaped() {
+            return None;
+        }
+        if self.line.is_in(BlockKind::Metadata) {
+            return self.kernel_in_metadata().map(|_| Referent::Symbol(name));
+        }
+        let Some(head) = self.line.head().filter(|head| head.index <= self.index) else {
+            let is_field = self.index == 0 && self.line.is_in(BlockKind::Header);
+            return (is_symbol && !is_field).then_some(Referent::Symbol(name));
+        };
+        let names_macro =
+            self == head || self.index == head.index + 1 && [".macro", ".purgem"].contains(&head.text());
+        // `offset:`, `vmcnt(` and `v[` are syntax, even where a symbol has the same name.
+        let is_syntax = match self.next_kind() {
+            Kind::Colon => self.depth() == 0,
+            next => matches!(next, Kind::LeftParen | Kind::LeftBracket) && !editor.is_call(head),
+        };
+        match (is_symbol && !names_macro && !is_syntax, is_macro && !is_syntax) {
+            (true, _) => Some(Referent::Symbol(name)),
+            (_, true) => Some(Referent::Macro(name)),
+            _ => None,
+        }
+    }
+
+    /// In metadata, the kernel that the word names as the value of a key such as `.name` or `.symbol`.
+    pub fn kernel_in_metadata(self) -> Option<Name> {
+        let mut before = std::iter::successors(self.previous(), |word| word.previous());
+        let key = before.find(|word| !matches!(word.token.kind, Kind::Stray | Kind::Colon));
+        key.filter(|key| [".name", ".symbol", "Name", "SymbolName"].contains(&key.text()))?;
+        let program = self.line.editor.program;
+        let text = self.text().trim_matches('"');
+        let name =
+            program.names.find(text.strip_suffix(".kd").or(text.strip_suffix("@kd")).unwrap_or(text))?;
+        program.kernels.iter().any(|kernel| kernel.name == name).then_some(name)
+    }
+
+    /// The definition of the macro that the word calls or defines: the one that ran, or else the last.
+    pub fn macro_definition(self) -> Option<MacroId> {
+        let macros = &self.line.editor.program.macros;
+        let name = self.name().filter(|name| self.line.editor.macro_names.contains(name))?;
+        let mut all = (0..macros.len()).map(MacroId::new).filter(|&id| macros[id].name == name);
+        let called = || {
+            self.line.expansions().find_map(|expansion| match expansion.kind {
+                ExpansionKind::Macro(id) => Some(id).filter(|&id| macros[id].name == name),
+                _ => None,
+            })
+        };
+        let defined = || self.line.macros_around().find(|(_, around)| around.name == name).map(|(id, _)| id);
+        let redefined = all.clone().nth(1).is_some();
+        redefined.then(|| called().or_else(defined)).flatten().or(all.next_back())
+    }
+
+    fn numeric_label(self) -> Option<Referent> {
+        let program = self.line.editor.program;
+        let number = self.text().strip_suffix(['b', 'f'])?;
+        let step = self.line.steps().next()?;
+        let defines = |&step: &StepId| {
+            let (text, tokens) = (program.text(step), program.tokens(step));
+            tokens[..label_tokens(tokens)].iter().any(|token| &text[token.range()] == number)
+        };
+        let found = match self.text().ends_with('b') {
+            true => (0..=step.index()).map(StepId::new).rfind(defines),
+            false => (step.index() + 1..program.steps.len()).map(StepId::new).find(defines),
+        };
+        found.map(Referent::NumericLabel)
+    }
+
+    /// The definitions of a symbol that this word made or saw, over the first runs of its line.
+    pub fn definitions(self, name: Name) -> Vec<&'a Definition> {
+        const RUNS: usize = 64;
+        let mut steps: Vec<StepId> = self.line.steps().take(RUNS).collect();
+        if steps.is_empty() {
+            steps.push(self.line.next_step());
+        }
+        let mut found: Vec<_> = steps.into_iter().filter_map(|step| self.definition_at(name, step)).collect();
+        found.dedup_by(|later, earlier| std::ptr::eq(*later, *earlier));
+        found
+    }
+
+    pub fn definition_at(self, name: Name, step: StepId) -> Option<&'a Definition> {
+        let (editor, symbols) = (self.line.editor, &self.line.editor.program.symbols);
+        let end = editor.expansion_of(step).map_or(StepId(step.0 + 1), |expansion| expansion.end);
+        let made_here =
+            |span: Span| (step..end).contains(&span.step) && editor.origin(name, span) == Some(self);
+        let made = symbols.history(name).find(|definition| definition.span.is_some_and(made_here));
+        made.or_else(|| symbols.seen_at(name, step))
+    }
+}
+
+impl Line<'_> {
+    /// Where a line that never ran would have: after the nearest line above it that did. The body of a macro
+    /// runs at some later time, so it sees the final values.
+    pub fn next_step(self) -> StepId {
+        let steps = &self.editor.program.steps;
+        let above =
+            steps.iter().enumerate().filter(|(_, step)| step.file == self.file && step.line < self.number);
+        let nearest =
+            above.max_by_key(|(_, step)| step.line).filter(|_| self.macros_around().next().is_none());
+        StepId::new(nearest.map_or(steps.len(), |(index, _)| index + 1))
+    }
+}
+
+impl Editor<'_> {
+    pub(super) fn is_call(&self, head: Word) -> bool {
+        head.name().is_some_and(|name| self.macro_names.contains(&name))
+    }
+
+    /// The expansion that a step started.
+    pub(super) fn expansion_of(&self, call: StepId) -> Option<&Expansion> {
+        let index = self.program.expansions.binary_search_by_key(&call, |expansion| expansion.call).ok()?;
+        Some(&self.program.expansions[index])
+    }
+
+    /// The word that gave `name` to a span: on the span's own line, or else an argument of a call that led
+    /// there. `None` for a name that was pasted together.
+    pub(super) fn origin(&self, name: Name, span: Span) -> Option<Word<'_>> {
+        let own = self.line_of(span.step);
+        if self.program.is_verbatim(span.step) {
+            return own.words().find(|word| word.token.start == span.start);
+        }
+        let calls = self.program.callers(span.step).map(|expansion| self.line_of(expansion.call));
+        let mut words = std::iter::once(own).chain(calls).flat_map(Line::words);
+        words.find(|word| word.name() == Some(name) && !word.is_escaped())
+    }
+
+    /// Where a definition of `name` is written.
+    pub(super) fn written_at(&self, name: Name, span: Span) -> Location {
+        self.origin(name, span).map_or_else(|| self.line_of(span.step).location(), Word::location)
+    }
+
+    /// Where each definition of a symbol, a macro or a parameter gives its name.
+    pub(super) fn declarations(&self, referent: Referent) -> Vec<Span> {
+        let program = self.program;
+        match referent {
+            Referent::Symbol(name) => program.symbols.history(name).filter_map(|found| found.span).collect(),
+            Referent::Macro(name) => {
+                program.macros.iter().filter(|found| found.name == name).map(|found| found.span).collect()
+            }
+            Referent::Parameter(id, name) => {
+                let parameters = program.macros[id].parameters.iter();
+                parameters.filter(|found| found.name == name).map(|found| found.span).collect()
+            }
+            Referent::NumericLabel(_) | Referent::File(_) => Vec::new(),
+        }
+    }
+
+    /// Every word in these files that stands for `referent`.
+    pub(super) fn occurrences(
+        &self,
+        referent: Referent,
+        files: impl Iterator<Item = FileId>,
+    ) -> Vec<Word<'_>> {
+        let Some(name) = referent.name() else { return Vec::new() };
+        let words = files.flat_map(|file| self.lines(file)).flat_map(Line::words);
+        words.filter(|word| word.name() == Some(name) && word.referent() == Some(referent)).collect()
+    }
+}
+
+impl Referent {
+    pub fn name(self) -> Option<Name> {
+        match self {
+            Self::Symbol(name) | Self::Macro(name) | Self::Parameter(_, name) => Some(name),
+            Self::NumericLabel(_) | Self::File(_) => None,
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Tests as one string. `//- name` starts a file, and `$0` is the cursor. The document is the file with the
+//! cursor, or else the first. The target is gfx90a unless the fixture states another.
+
+mod navigation;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use expect_test::Expect;
+use gcnls_asm::Files;
+
+use super::Editor;
+use crate::{Analysis, Context, Location, Mode, Position, Settings, TextEdit};
+
+pub struct Fixture<'a> {
+    pub editor: Editor<'a>,
+    pub cursor: Position,
+    pub context: &'a Context<'a>,
+    texts: &'a Texts,
+}
+
+struct Texts(BTreeMap<PathBuf, Arc<String>>);
+
+impl Files for Texts {
+    fn text(&self, path: &Path) -> io::Result<Arc<String>> {
+        self.0.get(path).cloned().ok_or(io::ErrorKind::NotFound.into())
+    }
+
+    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
+        self.text(path).map(|text| text.as_bytes().to_vec())
+    }
+}
+
+/// Checks what `answer` makes of a fixture.
+#[track_caller]
+pub fn check(fixture: &str, answer: impl FnOnce(&Fixture) -> String, expected: Expect) {
+    let folder = std::path::absolute("/fixture").unwrap();
+    let fixture = format!("main.s\n{}", fixture.strip_prefix('\n').unwrap_or(fixture));
+    let (mut texts, mut open, mut document) = (BTreeMap::new(), Vec::new(), None);
+    for (name, text) in fixture.split("//- ").filter_map(|file| file.split_once('\n')) {
+        let path = folder.join(name);
+        if let Some(offset) = text.find("$0") {
+            document = Some(Location::within(&path, text, offset..offset));
+        }
+        open.push(path.clone());
+        texts.insert(path, Arc::new(text.replace("$0", "")));
+    }
+    let Location { path, start: cursor, .. } = document.unwrap_or(Location::start_of(&open[0]));
+    let (texts, settings) = (Texts(texts), toml::from_str::<Settings>("target = 'gfx90a'").unwrap());
+    let mode = Mode::Editor { workspace: &[], open: &open };
+    let context = Context {
+        files: &texts,
+        mode,
+        settings: &settings,
+        configuration: None,
+        cancel: &AtomicBool::new(false),
+    };
+    let mut analysis = Analysis::new(path.to_path_buf());
+    analysis.update(&context).unwrap();
+    let editor = Editor::new(&analysis).unwrap();
+    expected.assert_eq(&answer(&Fixture { editor, cursor, context: &context, texts: &texts }));
+}
+
+impl Fixture<'_> {
+    /// Each location's first line, with carets and a remark under its part.
+    pub fn underline(&self, marks: impl IntoIterator<Item = (Location, String)>) -> String {
+        let show = |(Location { path, start, end }, remark): (Location, String)| {
+            let line = self.texts.0[&*path].lines().nth(start.line as usize).unwrap();
+            let place = format!("{}:{}: ", path.file_name().unwrap().display(), start.line + 1);
+            let end = if end.line == start.line { end.column as usize } else { line.len() };
+            let carets = "^".repeat((end - start.column as usize).max(1));
+            format!(
+                "{place}{line}\n{}{}\n",
+                " ".repeat(place.len() + start.column as usize),
+                format!("{carets} {remark}").trim_end()
+            )
+        };
+        marks.into_iter().map(show).collect()
+    }
+
+    /// The files that `edits` change, as they are afterwards.
+    pub fn apply(&self, edits: &[TextEdit]) -> String {
+        let changed = self.texts.0.iter().filter_map(|(path, text)| {
+            let (text, count) = crate::apply(text, edits.iter().filter(|edit| *edit.location.path == **path));
+            (count > 0).then_some(text)
+        });
+        changed.collect::<Vec<_>>().join("//-\n")
+    }
+}
