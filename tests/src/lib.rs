@@ -1,4 +1,6 @@
-//! What the end-to-end tests share: the binary under test and the examples.
+//! What the end-to-end tests share: the binary under test, the examples and a protocol client.
+
+pub mod client;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -12,20 +14,24 @@ pub fn root() -> &'static Path {
 
 /// The `gcnls` binary, brought up to date. Cargo builds a binary only for the tests of its own package.
 pub fn binary() -> PathBuf {
-    static BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
-        let build = Command::new(env!("CARGO"))
-            .args(["build", "--quiet", "--bin", "gcnls", "--message-format=json-render-diagnostics"])
-            .current_dir(root())
-            .stderr(Stdio::inherit())
-            .output()
-            .unwrap();
-        assert!(build.status.success(), "gcnls does not build");
-        serde_json::Deserializer::from_slice(&build.stdout)
-            .into_iter::<serde_json::Value>()
-            .find_map(|message| message.unwrap()["executable"].as_str().map(PathBuf::from))
-            .expect("cargo names the binary that it built")
-    });
+    static BINARY: LazyLock<PathBuf> = LazyLock::new(|| build("dev"));
     BINARY.clone()
+}
+
+/// Builds `gcnls` with one of Cargo's profiles.
+pub fn build(profile: &str) -> PathBuf {
+    let build = Command::new(env!("CARGO"))
+        .args(["build", "--quiet", "--bin", "gcnls", "--message-format=json-render-diagnostics"])
+        .args(["--profile", profile])
+        .current_dir(root())
+        .stderr(Stdio::inherit())
+        .output()
+        .unwrap();
+    assert!(build.status.success(), "gcnls does not build");
+    serde_json::Deserializer::from_slice(&build.stdout)
+        .into_iter::<serde_json::Value>()
+        .find_map(|message| message.unwrap()["executable"].as_str().map(PathBuf::from))
+        .expect("cargo names the binary that it built")
 }
 
 /// A call of `gcnls` that keeps its record of outputs away from the user's cache folder.

@@ -4,6 +4,7 @@ mod build;
 mod check;
 mod expand;
 mod disasm;
+mod fmt;
 mod render;
 mod rule;
 mod source;
@@ -39,10 +40,13 @@ enum Command {
     Expand(source::Sources),
     /// Print source that builds a code object again
     Disasm(disasm::Arguments),
+    /// Tidy the indentation and spacing of sources; the bytes that they build stay the same
+    #[command(after_help = SOURCE_OPTIONS)]
+    Fmt(fmt::Arguments),
 }
 
 /// The commands that read source. `Flags` takes these options before clap sees the rest, as clap has no `-mcpu`.
-const SOURCE_COMMANDS: [&str; 4] = ["build", "check", "expand", "report"];
+const SOURCE_COMMANDS: [&str; 5] = ["build", "check", "expand", "fmt", "report"];
 
 const SOURCE_OPTIONS: &str = "\
 Source options:
@@ -89,9 +93,10 @@ fn dispatch() -> Result<ExitCode, Failure> {
         if reads_source { Flags::parse(words).map_err(Failure::Usage)? } else { (Flags::default(), words) };
     flags.settings = flags.settings.anchored(&source::working_folder());
     match Call::parse_from(words).command {
-        None => return Ok(ExitCode::FAILURE),
+        None => return Ok(crate::lsp::serve()),
         Some(Command::Build(arguments)) => build::run(arguments, &flags)?,
         Some(Command::Expand(sources)) => expand::run(sources, &flags)?,
+        Some(Command::Fmt(arguments)) => fmt::run(arguments, &flags)?,
         Some(Command::Check(arguments)) => check::run(arguments, &flags)?,
         Some(Command::Disasm(arguments)) => disasm::run(arguments)?,
     }

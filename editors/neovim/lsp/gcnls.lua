@@ -1,0 +1,14 @@
+---@type vim.lsp.Config
+return {
+  cmd = { 'gcnls', '--stdio' },
+  -- A new kernel starts as an empty `asm` buffer. The server is silent on other processors' assembly.
+  filetypes = { 'amdgpu', 'asm' },
+  root_markers = { 'gcnls.toml', '.git' },
+  -- A newer edit cancels the older analysis, so there is nothing to gain by holding edits back.
+  flags = { debounce_text_changes = 0 },
+  handlers = {
+    ['gcnls/status'] = function(_, status)
+      require('gcnls').on_status(status)
+    end,
+  },
+}

@@ -1,0 +1,106 @@
+-- A round of editing, in a folder that holds `vector_add.s`:
+--   nvim --clean --headless -l round.lua PLUGIN SERVER
+vim.opt.runtimepath:prepend(arg[1])
+vim.cmd('filetype plugin on | syntax on | runtime plugin/gcnls.lua')
+vim.lsp.config('gcnls', { cmd = { arg[2] } })
+
+---@param what string
+---@param holds fun(): any
+local function await(what, holds)
+  assert(vim.wait(60000, function()
+    return holds() and true or false
+  end, 5), 'waited in vain for ' .. what)
+end
+
+---@param text string
+local function go_to(text)
+  vim.fn.cursor(1, 1)
+  assert(vim.fn.search('\\V' .. text) > 0, 'no line has ' .. text)
+end
+
+---@param text string
+local function await_status(text)
+  await('the status ' .. text, function()
+    return require('gcnls').statusline() == text
+  end)
+end
+
+---@param count integer
+---@return vim.Diagnostic[]
+local function await_problems(count)
+  local serious = { severity = { min = vim.diagnostic.severity.WARN } }
+  await(count .. ' problems', function()
+    return #vim.diagnostic.get(0, serious) == count
+  end)
+  return vim.diagnostic.get(0, serious)
+end
+
+---@param text string
+---@return string
+local function highlight(text)
+  go_to(text)
+  return vim.fn.synIDattr(vim.fn.synID(vim.fn.line('.'), vim.fn.col('.'), 1), 'name')
+end
+
+---@return string
+local function hover()
+  vim.lsp.buf.hover()
+  await('a hover', function()
+    return vim.b.lsp_floating_preview
+  end)
+  local window = vim.b.lsp_floating_preview
+  local lines = vim.api.nvim_buf_get_lines(vim.api.nvim_win_get_buf(window), 0, -1, false)
+  vim.api.nvim_win_close(window, true)
+  return table.concat(lines, '\n')
+end
+
+vim.fn.writefile({ 'main:', '  movq %rsp, %rbp' }, 'x86.s')
+vim.cmd.edit('x86.s')
+assert(vim.bo.filetype == 'asm')
+
+vim.cmd.edit('vector_add.s')
+assert(vim.bo.filetype == 'amdgpu')
+assert(highlight('v_add_f32') == 'amdgpuInstruction')
+assert(highlight('vcc') == 'amdgpuRegister')
+assert(highlight('kernarg_segment_align') == 'amdgpuMetadataKey')
+await_status('gfx90a')
+
+vim.cmd('%substitute/v_add_f32/v_add_f23/')
+local typo = await_problems(1)[1]
+assert(typo.lnum == vim.fn.line('.') - 1 and typo.message:find('v_add_f32'), typo.message)
+vim.cmd('%substitute/v_add_f23/v_add_f32/')
+await_problems(0)
+
+go_to('s_endpgm')
+assert(hover():find('00 00 81 bf'))
+
+go_to('SKIP_TO_GROUP s_b')
+vim.lsp.buf.definition()
+await('the jump', function()
+  return vim.startswith(vim.api.nvim_get_current_line(), '.macro SKIP_TO_GROUP')
+end)
+
+go_to('s_waitcnt vmcnt(0)')
+vim.cmd.delete()
+assert(await_problems(1)[1].code == 'missing-wait')
+vim.lsp.buf.code_action({
+  apply = true,
+  filter = function(action)
+    return action.isPreferred == true
+  end,
+})
+await_problems(0)
+
+vim.cmd('global/amdgcn_target/delete')
+await('a guessed target', function()
+  return require('gcnls').statusline():find('guessed')
+end)
+vim.cmd('Gcnls pin')
+await('the pinned target', function()
+  return not require('gcnls').statusline():find('guessed')
+end)
+
+vim.cmd.write()
+await('the build', function()
+  return require('gcnls').statusline():find('built')
+end)

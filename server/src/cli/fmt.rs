@@ -1,0 +1,58 @@
+//! `gcnls fmt`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+
+use anstream::eprintln;
+use gcnls_ide::editor::{Editor, Indent};
+use gcnls_ide::{Analysis, Context, Disk, Files, Flags, Mode, apply, replace};
+
+use super::{Failure, Outcome, render};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Assembly sources, which are rewritten in place
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// Write nothing, and fail if a file would change
+    #[arg(long)]
+    check: bool,
+}
+
+pub fn run(arguments: Arguments, flags: &Flags) -> Outcome {
+    let mut outcome = Ok(());
+    for path in &arguments.files {
+        if let Err(reason) = format(path, arguments.check, flags) {
+            eprintln!("{}", render::error(&format!("{}: {reason}", path.display())));
+            outcome = Err(Failure::Reported);
+        }
+    }
+    outcome
+}
+
+fn format(path: &Path, check: bool, flags: &Flags) -> Result<(), Box<dyn std::error::Error>> {
+    let path = path.canonicalize()?;
+    let text = Disk.text(&path)?;
+    // As in an editor, a file needs no target and may be a fragment.
+    let (mode, cancel) = (Mode::Editor { workspace: &[], open: &[] }, &AtomicBool::new(false));
+    let configuration = flags.configuration.as_deref();
+    let context = Context { files: &Disk, mode, settings: &flags.settings, configuration, cancel };
+    let mut analysis = Analysis::new(path.clone());
+    analysis.update(&context).expect("nothing cancels it");
+    let editor =
+        Editor::new(&analysis).ok_or("it shows no sign of AMD GPU code; if it is, give `--target`")?;
+    let edits = editor.format(0..u32::MAX, Indent::Spaces(2));
+    let Some(first) = edits.first() else { return Ok(()) };
+    if check {
+        let line = first.location.start.line + 1;
+        return Err(format!(
+            "not formatted, from line {line}; `gcnls fmt` would change {} in all",
+            edits.len()
+        )
+        .into());
+    }
+    let stored = fs::read(&path)?;
+    let byte_order_mark = stored.strip_suffix(text.as_bytes()).ok_or("it is not UTF-8; convert it first")?;
+    Ok(replace(&path, &[byte_order_mark, apply(&text, &edits).0.as_bytes()].concat())?)
+}

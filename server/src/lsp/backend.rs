@@ -1,0 +1,290 @@
+//! The protocol's entry points. Each applies its change, or queues its question, before it first awaits:
+//! that keeps the order in which the client sent them.
+
+use std::sync::mpsc::channel;
+use std::sync::{Arc, Mutex};
+
+use ropey::Rope;
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::sync::oneshot;
+use tower_lsp::jsonrpc::{Error, Result};
+use tower_lsp::lsp_types::*;
+use tower_lsp::{Client, LanguageServer};
+
+use super::builder::{Builds, Reason};
+use super::requests::{display, edits, navigation};
+use super::view::View;
+use super::worker::{self, Job};
+use super::workspace::{Buffer, Document, Preferences, Workspace, file_path, identity, lock};
+use super::{commands, diagnostics, requests};
+
+pub struct Backend {
+    pub workspace: Arc<Workspace>,
+    pub builds: Builds,
+}
+
+impl Backend {
+    pub fn new(client: Client, builds: Builds) -> Self {
+        Self { workspace: Arc::new(Workspace::new(client)), builds }
+    }
+
+    /// Has the document's worker answer from the analysis of the version that the client asked about.
+    pub async fn ask<T: Send + 'static>(
+        &self,
+        uri: Url,
+        question: impl FnOnce(&View) -> Option<T> + Send + 'static,
+    ) -> Result<Option<T>> {
+        let Some(document) = self.workspace.document(&uri) else { return Ok(None) };
+        let version = lock(&document.buffer).version;
+        let (reply, answer) = oneshot::channel();
+        let job = move |view: &View| {
+            if !reply.is_closed() {
+                reply.send((view.version == version).then(|| question(view))).ok();
+            }
+        };
+        document.jobs.send(Job::Ask(Box::new(job))).ok();
+        answer.await.map_err(|_| Error::internal_error())?.ok_or_else(Error::content_modified)
+    }
+
+    /// Takes the editor's settings, bare or under a `gcnls` key.
+    async fn configure(&self, settings: Value) {
+        let settings = settings.get("gcnls").unwrap_or(&settings);
+        if !settings.is_object() {
+            return;
+        }
+        match Preferences::deserialize(settings) {
+            Ok(preferences) => {
+                self.workspace.change_setup(|setup| setup.preferences = preferences);
+                self.reconsider_all();
+            }
+            Err(error) => {
+                let message = format!("the editor's settings for gcnls were not applied: {error}");
+                self.workspace.client.show_message(MessageType::ERROR, message).await;
+            }
+        }
+    }
+
+    fn reconsider_all(&self) {
+        self.workspace.documents.iter().for_each(|document| document.invalidate(Job::Reconsider));
+    }
+
+    fn update_readers(&self, document: &Document) {
+        self.workspace.readers(&document.identity).iter().for_each(|reader| reader.invalidate(Job::Update));
+    }
+
+    fn close(&self, document: &Document) {
+        self.workspace.documents.remove(&document.uri);
+        self.workspace.change_setup(|setup| setup.open.retain(|path| *path != document.path));
+        document.invalidate(Job::Close);
+        diagnostics::withdraw(&self.workspace, document);
+    }
+}
+
+#[tower_lsp::async_trait]
+impl LanguageServer for Backend {
+    async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
+        let abilities = self.workspace.meet(&params.capabilities);
+        let folders = params.workspace_folders.into_iter().flatten().map(|folder| folder.uri);
+        self.workspace.change_setup(|setup| {
+            setup.folders = folders.chain(params.root_uri).filter_map(|uri| file_path(&uri)).collect();
+            setup.folders.dedup();
+        });
+        self.configure(params.initialization_options.unwrap_or_default()).await;
+        let version = Some(env!("CARGO_PKG_VERSION").to_owned());
+        let server_info = Some(ServerInfo { name: "gcnls".to_owned(), version });
+        Ok(InitializeResult { capabilities: requests::capabilities(abilities), server_info })
+    }
+
+    async fn shutdown(&self) -> Result<()> {
+        Ok(())
+    }
+
+    async fn did_change_configuration(&self, params: DidChangeConfigurationParams) {
+        self.configure(params.settings).await;
+    }
+
+    async fn did_change_workspace_folders(&self, params: DidChangeWorkspaceFoldersParams) {
+        let paths = |folders: &[WorkspaceFolder]| -> Vec<_> {
+            folders.iter().filter_map(|folder| file_path(&folder.uri)).collect()
+        };
+        let (added, removed) = (paths(&params.event.added), paths(&params.event.removed));
+        self.workspace.change_setup(|setup| {
+            setup.folders.retain(|folder| !removed.contains(folder));
+            setup.folders.extend(added);
+        });
+        self.reconsider_all();
+    }
+
+    async fn did_change_watched_files(&self, params: DidChangeWatchedFilesParams) {
+        for path in params.changes.iter().filter_map(|change| file_path(&change.uri)) {
+            self.workspace
+                .readers(&identity(&path))
+                .iter()
+                .for_each(|reader| reader.invalidate(Job::Reconsider));
+        }
+    }
+
+    async fn did_open(&self, params: DidOpenTextDocumentParams) {
+        let TextDocumentItem { uri, version, text, .. } = params.text_document;
+        let path = self.workspace.path(&uri);
+        let (jobs, inbox) = channel();
+        let document = Arc::new(Document {
+            identity: identity(&path),
+            buffer: Mutex::new(Buffer { text: Rope::from_str(&text), version }),
+            configuration: Mutex::default(),
+            status: Mutex::default(),
+            reads: Default::default(),
+            outdated: Default::default(),
+            uri,
+            path,
+            jobs,
+        });
+        if let Some(earlier) = self.workspace.document(&document.uri) {
+            self.close(&earlier);
+        }
+        self.workspace.change_setup(|setup| setup.open.push(document.path.clone()));
+        self.workspace.documents.insert(document.uri.clone(), document.clone());
+        self.update_readers(&document);
+        worker::start(self.workspace.clone(), document, inbox);
+    }
+
+    async fn did_change(&self, params: DidChangeTextDocumentParams) {
+        let Some(document) = self.workspace.document(&params.text_document.uri) else { return };
+        let mut buffer = lock(&document.buffer);
+        for change in &params.content_changes {
+            self.workspace.abilities().encoding.apply(&mut buffer.text, change);
+        }
+        buffer.version = params.text_document.version;
+        drop(buffer);
+        self.update_readers(&document);
+    }
+
+    async fn did_save(&self, params: DidSaveTextDocumentParams) {
+        let builds = self.workspace.setup().preferences.build_on_save != Some(false);
+        for reader in self.workspace.readers(&identity(&self.workspace.path(&params.text_document.uri))) {
+            reader.invalidate(Job::Reconsider);
+            if builds {
+                self.builds.order(self.workspace.clone(), reader, Reason::Save);
+            }
+        }
+    }
+
+    async fn did_close(&self, params: DidCloseTextDocumentParams) {
+        if let Some(document) = self.workspace.document(&params.text_document.uri) {
+            self.close(&document);
+            self.update_readers(&document);
+        }
+    }
+
+    async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
+        commands::execute(self, params).await
+    }
+
+    async fn goto_definition(&self, params: GotoDefinitionParams) -> Result<Option<GotoDefinitionResponse>> {
+        let at = params.text_document_position_params;
+        self.ask(at.text_document.uri, move |view| navigation::definition(view, at.position)).await
+    }
+
+    async fn references(&self, params: ReferenceParams) -> Result<Option<Vec<Location>>> {
+        let at = params.text_document_position;
+        self.ask(at.text_document.uri, move |view| navigation::references(view, at.position, params.context))
+            .await
+    }
+
+    async fn document_highlight(
+        &self,
+        params: DocumentHighlightParams,
+    ) -> Result<Option<Vec<DocumentHighlight>>> {
+        let at = params.text_document_position_params;
+        self.ask(at.text_document.uri, move |view| navigation::highlights(view, at.position)).await
+    }
+
+    async fn document_symbol(&self, params: DocumentSymbolParams) -> Result<Option<DocumentSymbolResponse>> {
+        self.ask(params.text_document.uri, navigation::document_symbols).await
+    }
+
+    async fn symbol(&self, params: WorkspaceSymbolParams) -> Result<Option<Vec<SymbolInformation>>> {
+        let open: Vec<Url> = self.workspace.documents.iter().map(|document| document.uri.clone()).collect();
+        let mut found = Vec::new();
+        for uri in open {
+            let query = params.query.clone();
+            found.extend(
+                self.ask(uri, move |view| navigation::search(view, &query)).await?.unwrap_or_default(),
+            );
+        }
+        found.sort_by_cached_key(|symbol| (symbol.name.clone(), symbol.location.uri.clone()));
+        found.dedup();
+        Ok(Some(found))
+    }
+
+    async fn document_link(&self, params: DocumentLinkParams) -> Result<Option<Vec<DocumentLink>>> {
+        self.ask(params.text_document.uri, navigation::links).await
+    }
+
+    async fn folding_range(&self, params: FoldingRangeParams) -> Result<Option<Vec<FoldingRange>>> {
+        self.ask(params.text_document.uri, navigation::folds).await
+    }
+
+    async fn selection_range(&self, params: SelectionRangeParams) -> Result<Option<Vec<SelectionRange>>> {
+        self.ask(params.text_document.uri, move |view| navigation::selections(view, &params.positions)).await
+    }
+
+    async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
+        let at = params.text_document_position_params;
+        self.ask(at.text_document.uri, move |view| display::hover(view, at.position)).await
+    }
+
+    async fn inlay_hint(&self, params: InlayHintParams) -> Result<Option<Vec<InlayHint>>> {
+        self.ask(params.text_document.uri, move |view| display::inlay_hints(view, params.range)).await
+    }
+
+    async fn semantic_tokens_full(
+        &self,
+        params: SemanticTokensParams,
+    ) -> Result<Option<SemanticTokensResult>> {
+        self.ask(params.text_document.uri, move |view| Some(display::semantic_tokens(view, None)?.into()))
+            .await
+    }
+
+    async fn semantic_tokens_range(
+        &self,
+        params: SemanticTokensRangeParams,
+    ) -> Result<Option<SemanticTokensRangeResult>> {
+        self.ask(params.text_document.uri, move |view| {
+            Some(display::semantic_tokens(view, Some(params.range))?.into())
+        })
+        .await
+    }
+
+    async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
+        self.ask(params.text_document.uri.clone(), move |view| edits::code_actions(view, &params)).await
+    }
+
+    async fn prepare_rename(
+        &self,
+        params: TextDocumentPositionParams,
+    ) -> Result<Option<PrepareRenameResponse>> {
+        self.ask(params.text_document.uri, move |view| edits::prepare_rename(view, params.position))
+            .await?
+            .transpose()
+    }
+
+    async fn rename(&self, params: RenameParams) -> Result<Option<WorkspaceEdit>> {
+        let at = params.text_document_position;
+        self.ask(at.text_document.uri, move |view| edits::rename(view, at.position, &params.new_name))
+            .await?
+            .transpose()
+    }
+
+    async fn formatting(&self, params: DocumentFormattingParams) -> Result<Option<Vec<TextEdit>>> {
+        self.ask(params.text_document.uri, move |view| edits::format(view, None, &params.options)).await
+    }
+
+    async fn range_formatting(&self, params: DocumentRangeFormattingParams) -> Result<Option<Vec<TextEdit>>> {
+        self.ask(params.text_document.uri, move |view| {
+            edits::format(view, Some(params.range), &params.options)
+        })
+        .await
+    }
+}

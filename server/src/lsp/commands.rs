@@ -1,0 +1,52 @@
+//! `workspace/executeCommand`. The first argument of each command is a document's URI.
+
+use gcnls_ide::Code;
+use serde_json::Value;
+use tower_lsp::jsonrpc::{Error, Result};
+use tower_lsp::lsp_types::{ExecuteCommandParams, Url};
+
+use super::backend::Backend;
+use super::builder::Reason;
+use super::worker::Job;
+use super::workspace::lock;
+
+const BUILD: &str = "gcnls.build";
+const ADOPT_OUTPUT: &str = "gcnls.adoptOutput";
+const PIN_TARGET: &str = "gcnls.pinTarget";
+pub const SELECT_CONFIGURATION: &str = "gcnls.selectConfiguration";
+pub const ALL: [&str; 4] = [BUILD, ADOPT_OUTPUT, PIN_TARGET, SELECT_CONFIGURATION];
+
+pub async fn execute(backend: &Backend, params: ExecuteCommandParams) -> Result<Option<Value>> {
+    let argument = |index: usize| params.arguments.get(index).and_then(Value::as_str);
+    let document = argument(0).and_then(|uri| backend.workspace.document(&Url::parse(uri).ok()?));
+    let document =
+        document.ok_or(Error::invalid_params("the first argument must be an open document's URI"))?;
+    match params.command.as_str() {
+        BUILD => backend.builds.order(backend.workspace.clone(), document, Reason::Command),
+        ADOPT_OUTPUT => backend.builds.order(backend.workspace.clone(), document, Reason::Adoption),
+        PIN_TARGET => pin_target(backend, document.uri.clone()).await?,
+        SELECT_CONFIGURATION => {
+            let names =
+                backend.ask(document.uri.clone(), |view| Some(view.analysis.configurations().to_vec()));
+            let (names, name) = (names.await?.unwrap_or_default(), argument(1).unwrap_or_default());
+            if !names.iter().any(|known| known == name) {
+                let message =
+                    format!("no configuration is named `{name}`; this file has [{}]", names.join(", "));
+                return Err(Error::invalid_params(message));
+            }
+            *lock(&document.configuration) = Some(name.to_owned());
+            document.invalidate(Job::Reconsider);
+        }
+        other => return Err(Error::invalid_params(format!("there is no command `{other}`"))),
+    }
+    Ok(None)
+}
+
+async fn pin_target(backend: &Backend, uri: Url) -> Result<()> {
+    let edit = backend.ask(uri, |view| {
+        let guess = view.analysis.diagnostics().iter().find(|report| report.code == Code::GuessedTarget)?;
+        guess.fixes.iter().find_map(|fix| view.workspace_edit(&fix.edits))
+    });
+    let edit = edit.await?.ok_or(Error::invalid_params("this file has no guessed target to pin"))?;
+    backend.workspace.client.apply_edit(edit).await.map(drop)
+}

@@ -1,0 +1,141 @@
+//! The files as one document's analysis sees them: open buffers over the disk.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+use std::{fs, io};
+
+use gcnls_ide::{Disk, Files};
+use ropey::Rope;
+use tower_lsp::lsp_types::Url;
+
+use super::workspace::{Document, Workspace, identity, lock};
+
+/// Keeps each text for as long as it is unchanged, so a keystroke reads nothing from the disk.
+pub struct Overlay {
+    workspace: Arc<Workspace>,
+    document: Arc<Document>,
+    entries: RefCell<HashMap<PathBuf, Entry>>,
+    /// Counts analyses. Within one, a file keeps the text that it had when it was first read.
+    round: Cell<u64>,
+}
+
+struct Entry {
+    identity: PathBuf,
+    origin: Origin,
+    text: Result<Arc<String>, Arc<io::Error>>,
+    rope: OnceCell<Rope>,
+    round: u64,
+}
+
+enum Origin {
+    Buffer { uri: Url, version: i32 },
+    Disk(Option<Stamp>),
+}
+
+/// A file's time of change and its length.
+type Stamp = (SystemTime, u64);
+
+fn stamp(path: &Path) -> Option<Stamp> {
+    let metadata = fs::metadata(path).ok()?;
+    Some((metadata.modified().ok()?, metadata.len()))
+}
+
+impl Overlay {
+    pub fn new(workspace: Arc<Workspace>, document: Arc<Document>) -> Self {
+        Self { workspace, document, entries: RefCell::default(), round: Cell::new(0) }
+    }
+
+    /// Starts an analysis, and says which version of the document it will see.
+    pub fn begin(&self) -> i32 {
+        self.round.set(self.round.get() + 1);
+        self.with_entry(&self.document.path, |entry| match entry.origin {
+            Origin::Buffer { version, .. } => version,
+            Origin::Disk(_) => unreachable!("a document's own text is its buffer"),
+        })
+    }
+
+    /// Drops what has changed on the disk since it was read, and says whether anything had.
+    pub fn forget_changed(&self) -> bool {
+        let mut entries = self.entries.borrow_mut();
+        let before = entries.len();
+        entries.retain(|path, entry| !matches!(entry.origin, Origin::Disk(read) if read != stamp(path)));
+        entries.len() < before
+    }
+
+    /// Watches the files that the analysis depends on, missing ones too, and drops all others.
+    pub fn watch<'a>(&'a self, dependencies: impl Iterator<Item = &'a Path>) {
+        let needed: HashSet<&Path> = dependencies.chain([self.document.path.as_path()]).collect();
+        needed.iter().for_each(|path| self.with_entry(path, |_| ()));
+        let mut entries = self.entries.borrow_mut();
+        let before = entries.len();
+        entries.retain(|path, _| needed.contains(path.as_path()));
+        if entries.len() < before {
+            self.document.reads.retain(|read| entries.values().any(|entry| entry.identity == *read));
+        }
+    }
+
+    pub fn exists(&self, path: &Path) -> bool {
+        self.with_entry(path, |entry| entry.text.is_ok())
+    }
+
+    pub fn rope(&self, path: &Path) -> Rope {
+        self.with_entry(path, |entry| {
+            entry.rope.get_or_init(|| Rope::from_str(entry.text.as_ref().map_or("", |text| text))).clone()
+        })
+    }
+
+    /// The name under which the client knows a file.
+    pub fn uri(&self, path: &Path) -> Url {
+        self.with_entry(path, |entry| match &entry.origin {
+            Origin::Buffer { uri, .. } => uri.clone(),
+            Origin::Disk(_) => Url::from_file_path(&entry.identity).unwrap_or(self.document.uri.clone()),
+        })
+    }
+
+    fn with_entry<T>(&self, path: &Path, read: impl FnOnce(&Entry) -> T) -> T {
+        let mut entries = self.entries.borrow_mut();
+        match entries.get(path) {
+            Some(entry) if entry.round == self.round.get() => read(entry),
+            _ => {
+                let entry = self.refresh(path, entries.remove(path));
+                read(entries.entry(path.to_owned()).or_insert(entry))
+            }
+        }
+    }
+
+    fn refresh(&self, path: &Path, old: Option<Entry>) -> Entry {
+        let identity = old.as_ref().map_or_else(|| identity(path), |old| old.identity.clone());
+        self.document.reads.insert(identity.clone());
+        let open = match path == self.document.path {
+            true => Some(self.document.clone()),
+            false => self.workspace.document_of(&identity),
+        };
+        let round = self.round.get();
+        let Some(document) = open else {
+            if let Some(old @ Entry { origin: Origin::Disk(_), .. }) = old {
+                return Entry { round, ..old };
+            }
+            // The stamp comes first, so that a write during the read shows at the next check.
+            let (origin, text) = (Origin::Disk(stamp(path)), Disk.text(path).map_err(Arc::new));
+            return Entry { identity, origin, text, rope: OnceCell::new(), round };
+        };
+        let buffer = lock(&document.buffer).clone();
+        let unedited = old.filter(|old| old.rope.get().is_some_and(|rope| rope.is_instance(&buffer.text)));
+        let text = unedited.map_or_else(|| Ok(Arc::new(String::from(&buffer.text))), |old| old.text);
+        let origin = Origin::Buffer { uri: document.uri.clone(), version: buffer.version };
+        Entry { identity, origin, text, rope: buffer.text.into(), round }
+    }
+}
+
+impl Files for Overlay {
+    fn text(&self, path: &Path) -> io::Result<Arc<String>> {
+        self.with_entry(path, |entry| entry.text.clone().map_err(|error| io::Error::new(error.kind(), error)))
+    }
+
+    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
+        Disk.bytes(path)
+    }
+}

@@ -1,0 +1,42 @@
+//! The language server: it keeps the open documents and translates between the protocol and `gcnls_ide`.
+//!
+//! One thread reads and writes messages and applies edits. Each open document has a [`worker`] thread that
+//! analyses it and answers its requests, so a slow file delays no other. One more thread runs the
+//! [`builder`].
+
+mod backend;
+mod builder;
+mod commands;
+mod diagnostics;
+mod files;
+mod requests;
+mod status;
+mod text;
+mod transport;
+mod view;
+mod worker;
+mod workspace;
+
+use std::process::ExitCode;
+
+/// Serves one client on standard input and output.
+pub fn serve() -> ExitCode {
+    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN).init();
+    let runtime = tokio::runtime::Builder::new_current_thread().build().expect("a runtime without drivers");
+    let (builds, builder) = builder::start();
+    let status = runtime.block_on(transport::serve(builds.clone()));
+    // An editor that saves and quits at once still gets its build.
+    builds.finish();
+    builder.join().ok();
+    // The thread that reads standard input may be blocked for good.
+    runtime.shutdown_background();
+    status
+}
+
+/// Macros and expressions nest on the stack; this is what the command line's main thread has.
+const STACK_SIZE: usize = 8 << 20;
+
+fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> std::thread::JoinHandle<()> {
+    let thread = std::thread::Builder::new().name(name.to_owned()).stack_size(STACK_SIZE);
+    thread.spawn(work).expect("the system starts a thread")
+}

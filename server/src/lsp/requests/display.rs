@@ -1,0 +1,80 @@
+//! The requests whose answers are shown beside the text.
+
+use gcnls_ide::editor::{Class, Paragraph};
+use tower_lsp::lsp_types::*;
+
+use super::lines;
+use crate::lsp::view::View;
+
+const LEGEND: [(Class, SemanticTokenType); 5] = [
+    (Class::Symbol, SemanticTokenType::VARIABLE),
+    (Class::Label, SemanticTokenType::FUNCTION),
+    (Class::Macro, SemanticTokenType::MACRO),
+    (Class::Parameter, SemanticTokenType::PARAMETER),
+    // Every theme dims comments; the protocol has no type of its own for code that is left out.
+    (Class::Inactive, SemanticTokenType::COMMENT),
+];
+
+pub fn hover(view: &View, position: Position) -> Option<Hover> {
+    let hover = view.editor()?.hover(view.position(position))?;
+    let contents = HoverContents::Markup(markup(&hover.paragraphs, view.workspace.abilities().markdown));
+    Some(Hover { contents, range: Some(view.range(&hover.location)) })
+}
+
+/// Source text appears only inside a fence that is longer than any run of backticks in it.
+fn markup(paragraphs: &[Paragraph], markdown: bool) -> MarkupContent {
+    let render = |paragraph: &Paragraph| match paragraph {
+        Paragraph::Code(code) if markdown => {
+            let longest_run = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+            let fence = "`".repeat(longest_run.max(2) + 1);
+            format!("{fence}amdgpu\n{code}\n{fence}")
+        }
+        Paragraph::Code(text) | Paragraph::Prose(text) => text.clone(),
+    };
+    let kind = if markdown { MarkupKind::Markdown } else { MarkupKind::PlainText };
+    MarkupContent { kind, value: paragraphs.iter().map(render).collect::<Vec<_>>().join("\n\n") }
+}
+
+pub fn inlay_hints(view: &View, range: Range) -> Option<Vec<InlayHint>> {
+    let (kinds, encode) = (view.workspace.setup().preferences.inlay_hints, view.encoder());
+    let hints = view.editor()?.hints(lines(Some(range)), kinds).into_iter().map(|hint| InlayHint {
+        position: encode(hint.position),
+        label: hint.label.into(),
+        padding_left: Some(true),
+        padding_right: None,
+        kind: None,
+        text_edits: None,
+        tooltip: None,
+        data: None,
+    });
+    Some(hints.collect())
+}
+
+pub fn semantic_token_options() -> SemanticTokensOptions {
+    SemanticTokensOptions {
+        legend: SemanticTokensLegend {
+            token_types: LEGEND.map(|(_, kind)| kind).into(),
+            token_modifiers: Vec::new(),
+        },
+        range: Some(true),
+        full: Some(SemanticTokensFullOptions::Bool(true)),
+        ..Default::default()
+    }
+}
+
+pub fn semantic_tokens(view: &View, range: Option<Range>) -> Option<SemanticTokens> {
+    let (encode, mut previous) = (view.encoder(), Position::default());
+    let tokens = view.editor()?.classify(lines(range)).into_iter().filter_map(|token| {
+        let end = gcnls_ide::Position { column: token.start.column + token.length, ..token.start };
+        let (start, end) = (encode(token.start), encode(end));
+        let before = std::mem::replace(&mut previous, start);
+        Some(SemanticToken {
+            delta_line: start.line - before.line,
+            delta_start: start.character - if start.line == before.line { before.character } else { 0 },
+            length: end.character - start.character,
+            token_type: LEGEND.iter().position(|(class, _)| *class == token.class)? as u32,
+            token_modifiers_bitset: 0,
+        })
+    });
+    Some(SemanticTokens { result_id: None, data: tokens.collect() })
+}

@@ -1,0 +1,100 @@
+//! The requests whose answers change the text.
+
+use gcnls_ide::editor::{Indent, Refusal};
+use gcnls_ide::{QuickFix, Report};
+use tower_lsp::jsonrpc::{Error, ErrorCode, Result};
+use tower_lsp::lsp_types::*;
+
+use super::lines;
+use crate::lsp::view::View;
+use crate::lsp::{commands, diagnostics};
+
+pub const ACTION_KINDS: [CodeActionKind; 4] = [
+    CodeActionKind::QUICKFIX,
+    CodeActionKind::REFACTOR_INLINE,
+    CodeActionKind::SOURCE_FIX_ALL,
+    CodeActionKind::SOURCE,
+];
+
+/// Of the diagnostics in a selection, this many have their fixes listed.
+const MOST_FIXED: usize = 32;
+
+pub fn code_actions(view: &View, params: &CodeActionParams) -> Option<CodeActionResponse> {
+    let (editor, lines) = (view.editor(), lines(Some(params.range)));
+    let is_wanted = |kind: &CodeActionKind| {
+        let only = params.context.only.as_ref();
+        only.is_none_or(|only| only.iter().any(|wanted| kind.as_str().starts_with(wanted.as_str())))
+    };
+    let touched = view.analysis.diagnostics().iter().filter(|Report { location, .. }| {
+        *location.path == *view.analysis.path()
+            && location.start.line < lines.end
+            && lines.start <= location.end.line
+    });
+    let mut actions = Vec::new();
+    for report in touched.take(MOST_FIXED) {
+        let allow = editor.as_ref().and_then(|editor| editor.allow(report));
+        let fixes =
+            report.fixes.iter().chain(&allow).filter_map(|fix| action(view, CodeActionKind::QUICKFIX, fix));
+        let diagnostics = Some(vec![diagnostics::translate(view, report)]);
+        actions.extend(fixes.map(|action| CodeAction { diagnostics: diagnostics.clone(), ..action }));
+    }
+    if let Some(editor) = &editor {
+        let expansion = view.with_context(|context| editor.expand_call(lines.start, context));
+        actions.extend(expansion.and_then(|fix| action(view, CodeActionKind::REFACTOR_INLINE, &fix)));
+        actions.extend(editor.fix_all().and_then(|fix| action(view, CodeActionKind::SOURCE_FIX_ALL, &fix)));
+    }
+    actions.extend(other_configurations(view));
+    actions.retain(|action| action.kind.as_ref().is_some_and(is_wanted));
+    Some(actions.into_iter().map(CodeActionOrCommand::CodeAction).collect())
+}
+
+fn action(view: &View, kind: CodeActionKind, fix: &QuickFix) -> Option<CodeAction> {
+    Some(CodeAction {
+        title: fix.title.clone(),
+        is_preferred: Some(fix.safe && kind == CodeActionKind::QUICKFIX),
+        kind: Some(kind),
+        edit: Some(view.workspace_edit(&fix.edits)?),
+        ..Default::default()
+    })
+}
+
+/// For editors that have no plugin to choose one with.
+fn other_configurations<'a>(view: &'a View) -> impl Iterator<Item = CodeAction> + 'a {
+    let others = view
+        .analysis
+        .configurations()
+        .iter()
+        .filter(|name| Some(name.as_str()) != view.analysis.configuration());
+    others.map(|name| {
+        let title = format!("Show the configuration `{name}`");
+        let arguments = Some(vec![view.document.uri.as_str().into(), name.as_str().into()]);
+        let command = Some(Command::new(title.clone(), commands::SELECT_CONFIGURATION.to_owned(), arguments));
+        CodeAction { title, kind: Some(CodeActionKind::SOURCE), command, ..Default::default() }
+    })
+}
+
+pub fn prepare_rename(view: &View, position: Position) -> Option<Result<PrepareRenameResponse>> {
+    let name = view.editor()?.renamable(view.position(position));
+    Some(name.map(|name| PrepareRenameResponse::Range(view.range(&name))).map_err(refused))
+}
+
+pub fn rename(view: &View, position: Position, new: &str) -> Option<Result<WorkspaceEdit>> {
+    let editor = view.editor()?;
+    let edits = view.with_context(|context| editor.rename(view.position(position), new, context));
+    edits.map(|edits| view.workspace_edit(&edits)).map_err(refused).transpose()
+}
+
+fn refused(refusal: Refusal) -> Error {
+    const REQUEST_FAILED: i64 = -32803;
+    Error { code: ErrorCode::ServerError(REQUEST_FAILED), message: refusal.to_string().into(), data: None }
+}
+
+pub fn format(view: &View, range: Option<Range>, options: &FormattingOptions) -> Option<Vec<TextEdit>> {
+    const WIDEST: u32 = 16;
+    let indent = if options.insert_spaces {
+        Indent::Spaces(options.tab_size.min(WIDEST) as usize)
+    } else {
+        Indent::Tab
+    };
+    Some(view.editor()?.format(lines(range), indent).iter().map(|edit| view.text_edit(edit)).collect())
+}
