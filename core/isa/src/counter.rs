@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use crate::Family;
+use crate::{Family, layout::Bits};
 
 /// GFX12 renames three counters and splits three more off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -47,18 +47,18 @@ impl Counter {
         limits[self as usize]
     }
 
-    /// The bits of `s_waitcnt`'s operand that hold this count. GFX9 and GFX10 split `vmcnt` in two.
-    fn bits(self, family: Family) -> impl Iterator<Item = u32> {
-        let mask: u16 = match (self, family >= Family::Gfx11) {
-            (Counter::Vm, false) => 0xc00f,
-            (Counter::Exp, false) => 0x0070,
-            (Counter::Lgkm, false) => 0x3f00,
-            (Counter::Vm, true) => 0xfc00,
-            (Counter::Exp, true) => 0x0007,
-            (Counter::Lgkm, true) => 0x03f0,
-            _ => 0,
-        };
-        (0..16).filter(move |bit| mask >> bit & 1 != 0).take(self.limit(family).count_ones() as usize)
+    /// Where `s_waitcnt`'s operand holds this count. GFX9 and GFX10 split `vmcnt` in two.
+    const fn bits(self, family: Family) -> Bits {
+        let width = self.limit(family).count_ones() as u8;
+        match (self, matches!(family, Family::Gfx11 | Family::Gfx12)) {
+            (Counter::Vm, false) => Bits::new(&[(0, 4), (14, width - 4)]),
+            (Counter::Exp, false) => Bits::new(&[(4, width)]),
+            (Counter::Lgkm, false) => Bits::new(&[(8, width)]),
+            (Counter::Vm, true) => Bits::new(&[(10, width)]),
+            (Counter::Exp, true) => Bits::new(&[(0, width)]),
+            (Counter::Lgkm, true) => Bits::new(&[(4, width)]),
+            _ => Bits::new(&[]),
+        }
     }
 }
 
@@ -80,18 +80,18 @@ impl Waits {
     /// Reads the operand of `s_waitcnt`.
     pub fn unpack(family: Family, operand: u16) -> Waits {
         Counter::COMBINED.into_iter().fold(Waits::default(), |waits, counter| {
-            let bits = counter.bits(family).enumerate();
-            waits.with(family, counter, bits.map(|(to, from)| u32::from(operand >> from & 1) << to).sum())
+            waits.with(family, counter, counter.bits(family).read(&[operand.into()]))
         })
     }
 
     /// The operand of `s_waitcnt` for the counts that it can hold.
     pub fn pack(self, family: Family) -> u16 {
-        let packed = Counter::COMBINED.map(|counter| -> u16 {
+        let mut operand = [0];
+        for counter in Counter::COMBINED {
             let count = self[counter].unwrap_or(u8::MAX).min(counter.limit(family));
-            counter.bits(family).enumerate().map(|(from, to)| u16::from(count >> from & 1) << to).sum()
-        });
-        packed.iter().sum()
+            counter.bits(family).write(&mut operand, count.into());
+        }
+        operand[0] as u16
     }
 }
 

@@ -1,36 +1,265 @@
-//! Bits to operands.
+//! Bits to operands. The operands are encoded again, which yields the accesses and proves the text exact.
 
-use std::fmt;
+use arrayvec::ArrayVec;
 
-use crate::{Encoded, Target};
+use crate::{
+    Encoded, Family, Feature, Field, Form, Marks, Mnemonic, Operand, Register, Target, Type, Value,
+    code::{self, Constant},
+    encode::{Builder, MAX_OPERANDS, NO_ADDRESS},
+    image,
+    layout::{Layout, MAX_WORDS, Takes, Variant},
+    notation::{self, TemporalHint},
+    signature::{Attributes, Slot},
+    table::{self, LAYOUTS},
+};
 
 /// Prints as the instruction in LLVM's syntax.
 #[derive(Clone, Debug)]
 pub struct Decoded {
+    /// The words are those that were read.
     pub encoded: Encoded,
     /// Whether the printed text assembles to the same bytes.
     pub exact: bool,
-}
-
-impl Decoded {
-    /// The text, with `name` in place of the branch offset or the literal.
-    pub fn with_symbol<'a>(&'a self, name: &'a str) -> impl fmt::Display + 'a {
-        name
-    }
-
-    /// Each operand's field and text.
-    pub fn operand_texts(&self) -> Vec<(&'static str, String)> {
-        Vec::new()
-    }
-}
-
-impl fmt::Display for Decoded {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.encoded.form.name())
-    }
+    pub(crate) target: Target,
+    pub(crate) operands: ArrayVec<Operand, MAX_OPERANDS>,
+    /// The field and the type of each operand.
+    pub(crate) roles: ArrayVec<(Field, Type), MAX_OPERANDS>,
+    /// The operand that is the branch offset or the literal.
+    pub(crate) relocatable: Option<u8>,
 }
 
 /// The instruction at the start of `bytes`.
-pub fn decode(_: &Target, _bytes: &[u8]) -> Option<Decoded> {
-    None
+pub fn decode(target: &Target, bytes: &[u8]) -> Option<Decoded> {
+    let (mut words, chunks) = ([0; MAX_WORDS], bytes.as_chunks().0);
+    words.iter_mut().zip(chunks).for_each(|(word, &chunk)| *word = u32::from_le_bytes(chunk));
+    let is_candidate = |&layout: &usize| LAYOUTS[layout].identifies(&words) && LAYOUTS[layout].variant != Variant::Second;
+    let mut layouts = table::layouts(target.processor.generation).filter(is_candidate);
+    let decoded = layouts.find_map(|layout| read(target, form_in(target, layout as u16, &words)?, &words))?;
+    (decoded.encoded.words.len() <= chunks.len()).then_some(decoded)
+}
+
+fn form_in(target: &Target, layout: u16, words: &[u32]) -> Option<Form> {
+    let found = &LAYOUTS[usize::from(layout)];
+    let opcode = found.read(words, Field::Opcode);
+    found.serves.iter().find_map(|&(format, base)| {
+        let form = Form { entry: table::entry_by_opcode(format, opcode.checked_sub(base.into())?, target)?, layout };
+        form.entry().has(found.variant).then_some(form)
+    })
+}
+
+fn read(target: &Target, form: Form, words: &[u32; MAX_WORDS]) -> Option<Decoded> {
+    let (operands, roles) = (ArrayVec::new(), ArrayVec::new());
+    let mut reader = Reader { target, form, layout: form.layout(), words, operands, roles, relocatable: None, named: true };
+    reader.instruction()?;
+    if form.is_dual() {
+        let second = form.siblings().find(|form| form.layout().variant == Variant::Second)?;
+        reader.form = form_in(target, second.layout, words)?;
+        reader.layout = second.layout();
+        let mnemonic = Mnemonic { name: reader.form.entry().name, suffix: None };
+        reader.push(Field::Opcode, Type::B32, Value::Second(mnemonic).into());
+        reader.instruction()?;
+    }
+    let Reader { operands, roles, relocatable, named, .. } = reader;
+    let (mut encoded, valid) = Builder::new(target, form).rebuild(&operands)?;
+    let original = &words[..encoded.words.len()];
+    let exact = valid && named && encoded.words[..] == *original;
+    encoded.words.copy_from_slice(original);
+    Some(Decoded { encoded, exact, target: *target, operands, roles, relocatable })
+}
+
+struct Reader<'a> {
+    target: &'a Target,
+    form: Form,
+    layout: &'static Layout,
+    words: &'a [u32; MAX_WORDS],
+    operands: ArrayVec<Operand, MAX_OPERANDS>,
+    roles: ArrayVec<(Field, Type), MAX_OPERANDS>,
+    relocatable: Option<u8>,
+    /// Whether every value that the syntax writes by name has one.
+    named: bool,
+}
+
+impl Reader<'_> {
+    fn read(&self, field: Field) -> u32 {
+        self.layout.read(self.words, field)
+    }
+
+    fn push(&mut self, field: Field, kind: Type, operand: Operand) {
+        self.operands.push(operand);
+        self.roles.push((field, kind));
+    }
+
+    fn instruction(&mut self) -> Option<()> {
+        let signature = self.form.signature();
+        let (layout, words) = (self.layout, self.words);
+        for slot in signature.slots.iter().filter(|slot| slot.is_present(layout, words)) {
+            match slot.kind {
+                kind if kind.is_immediate() => self.immediate(slot),
+                kind if kind.is_image_address() => self.image_address(slot),
+                Type::ScalarOffset => self.scalar_offset(slot)?,
+                _ => {
+                    let operand = self.operand(slot)?;
+                    self.push(slot.field, slot.kind, operand);
+                }
+            }
+        }
+        let allowed = signature.modifiers(layout);
+        let halves = self.operands.iter().any(|operand| operand.marks.intersects(Marks::HALF));
+        if halves && !allowed.has(Field::OpSel) && layout.fields.has(Field::OpSel) {
+            self.modifier(Field::OpSel);
+        }
+        let is_operand = |field| field == Field::Offset && signature.slots.iter().any(|slot| slot.kind == Type::ScalarOffset);
+        let listed = signature.permits.iter().map(|permit| permit.field).filter(|&field| allowed.has(field));
+        for field in listed.chain(allowed.without(signature.permitted)).filter(|&field| !is_operand(field)) {
+            self.modifier(field);
+        }
+        Some(())
+    }
+
+    fn modifier(&mut self, field: Field) {
+        let (place, signature) = (self.layout.place(field), self.form.signature());
+        let bits = place.bits.read(self.words);
+        let preset = signature.presets.iter().find(|(preset, _)| *preset == field && field == Field::OpSelHi);
+        let is_default = bits == preset.map_or(place.value.into(), |&(_, value)| value.into());
+        let always_shown = matches!(field, Field::Dim | Field::DppCtrl | Field::Dpp8 | Field::RowMask | Field::BankMask)
+            || matches!(field, Field::DstSel | Field::DstUnused | Field::Src0Sel | Field::Src1Sel);
+        if is_default && !always_shown {
+            return;
+        }
+        let value = match field {
+            Field::Th => TemporalHint::of(bits, self.form.effects().memory, self.read(Field::Scope)),
+            Field::OpSel | Field::OpSelHi | Field::NegLo | Field::NegHi => {
+                let permit = signature.permit(field);
+                let items = permit.bits.iter().map(|bit| bit.map_or(0, |bit| bits >> bit & 1));
+                items.rev().fold(0, |list, item| list << 1 | i64::from(item))
+            }
+            _ => place.number(self.words),
+        };
+        self.named &= notation::can_name_modifier(self.target, field, value);
+        self.push(field, Type::B32, Value::Modifier(field, value).into());
+    }
+
+    fn immediate(&mut self, slot: &Slot) {
+        let value = self.layout.place(slot.field).number(self.words);
+        if slot.is(Attributes::OPTIONAL) && value == 0 {
+            return;
+        }
+        if slot.kind == Type::Branch {
+            self.relocatable = Some(self.operands.len() as u8);
+        }
+        self.named &= notation::can_name_operand(self.target, slot.kind, value);
+        let value = if slot.kind == Type::Branch { (value as i16).into() } else { value };
+        self.push(slot.field, slot.kind, Value::Integer(value).into());
+    }
+
+    fn operand(&mut self, slot: &Slot) -> Option<Operand> {
+        let (place, size) = (self.layout.place(slot.field), slot.size(self.target, self.layout, self.words));
+        let (takes, flag) = (slot.takes(place), place.flag_bits().map(|flag| flag.read(self.words) != 0));
+        if place.takes.contains(Takes::VCC) || slot.field == Field::Sdst && flag == Some(false) {
+            return Some(Value::Registers(self.target.lane_mask(Register::VCC_LO)).into());
+        }
+        let code = match slot.field {
+            Field::Literal => code::LITERAL,
+            Field::Data1 if self.read(Field::Compr) != 0 => code::FIRST_VGPR + self.read(Field::Data),
+            Field::Data2 | Field::Data3 if self.read(Field::Compr) != 0 => code::FIRST_VGPR + self.read(Field::Data1),
+            Field::Dst if self.layout.variant == Variant::Second => {
+                let first = self.form.siblings().next()?.layout().read(self.words, Field::Dst);
+                code::read(slot, place, self.words) | !first & 1
+            }
+            _ => code::read(slot, place, self.words),
+        };
+        let is_off = match slot.field {
+            Field::Base => code == place.value.into() || code == NO_ADDRESS,
+            Field::Dst => self.read(Field::Dmask) == 0 && code == code::FIRST_VGPR,
+            _ => size == 0 || flag == Some(false),
+        };
+        let mut marks = self.marks(slot);
+        let value = match code {
+            _ if takes.contains(Takes::OFF) && is_off => Value::Off,
+            code::FIRST_VGPR.. => {
+                let mut number = (code - code::FIRST_VGPR) as u16;
+                if slot.kind.is_half() && self.target.has(Feature::True16) {
+                    let in_op_sel = self.layout.fields.has(Field::OpSel);
+                    let high = if in_op_sel { self.read(Field::OpSel) & slot.field.lane_bit() != 0 } else { number >= 128 };
+                    marks |= if high { Marks::HIGH } else { Marks::LOW };
+                    number -= if high && !in_op_sel { 128 } else { 0 };
+                }
+                let accumulates = takes.contains(Takes::AGPR) && flag != Some(false);
+                Value::Registers(if accumulates { Register::agpr(number) } else { Register::vgpr(number) }.tuple(size))
+            }
+            code::LITERAL => self.literal(slot, &mut marks)?,
+            _ => code::inline_value(code, slot.kind).or_else(|| self.scalar(code, size))?,
+        };
+        Some(Operand { value, marks })
+    }
+
+    fn marks(&self, slot: &Slot) -> Marks {
+        let signed = slot.is(Attributes::NEG);
+        let marks = [(Marks::NEG, Field::Neg, signed), (Marks::ABS, Field::Abs, signed), (Marks::SEXT, Field::Sext, !signed)];
+        let is_set = |&(_, field, taken): &(Marks, Field, bool)| taken && self.read(field) & slot.field.lane_bit() != 0;
+        marks.into_iter().filter(is_set).map(|(mark, ..)| mark).collect()
+    }
+
+    fn scalar(&self, code: u32, size: u8) -> Option<Value> {
+        let first = code::scalar(self.target, code)?;
+        let registers = first.tuple(if first == Register::NULL || first >= Register::SHARED_BASE { 1 } else { size });
+        let is_whole = match first.bank() {
+            crate::Bank::Special => registers.name().is_some(),
+            bank => registers.indexes().end <= bank.indexes().end,
+        };
+        is_whole.then_some(Value::Registers(registers))
+    }
+
+    fn literal(&mut self, slot: &Slot, marks: &mut Marks) -> Option<Value> {
+        let bits = *self.words.get(usize::from(self.layout.words))?;
+        self.relocatable = Some(self.operands.len() as u8);
+        let constant = |value| Constant::integer(value, slot.kind, Marks::empty(), self.target);
+        let value = [i64::from(bits), (bits as i32).into(), (bits & 0xffff).into()].into_iter().find(|&value| constant(value).is_some())?;
+        if slot.field != Field::Literal && constant(value)?.inline_code(self.target).is_some() {
+            *marks |= Marks::LITERAL;
+        }
+        Some(Value::Integer(value))
+    }
+
+    fn scalar_offset(&mut self, slot: &Slot) -> Option<()> {
+        let (family, offset) = (self.target.family(), self.layout.place(Field::Offset).number(self.words));
+        let (register, offset) = match (self.read(Field::Imm) != 0, self.read(Field::Soe) != 0) {
+            _ if family >= Family::Gfx10 => {
+                let code = Some(self.read(Field::Soffset)).filter(|&code| code::scalar(self.target, code) != Some(Register::NULL));
+                (code, Some(offset).filter(|&offset| offset != 0 || code.is_none()))
+            }
+            (true, also) => (also.then(|| self.read(Field::Soffset)), Some(offset)),
+            (false, true) => (Some(self.read(Field::Soffset)), None),
+            (false, false) if family == Family::Gfx7 && offset == code::LITERAL.into() => (None, Some(self.words[1].into())),
+            (false, false) => (Some(offset as u32 & 0x7f), None),
+        };
+        let operand = match register {
+            Some(code) => self.scalar(code, 1)?,
+            None => Value::Integer(offset?),
+        };
+        self.push(if register.is_some() { slot.field } else { Field::Offset }, slot.kind, operand.into());
+        if let (Some(_), Some(offset)) = (register, offset) {
+            self.push(Field::Offset, slot.kind, Value::Modifier(Field::Offset, offset).into());
+        }
+        Some(())
+    }
+
+    fn image_address(&mut self, slot: &Slot) {
+        let mut parts = ArrayVec::<u8, 13>::new();
+        if self.target.family() < Family::Gfx10 {
+            parts.push(image::size_range(slot, false).0);
+        } else {
+            parts = image::address_parts(slot, self.layout, self.words);
+            if self.layout.fields.has(Field::Nsa) && self.read(Field::Nsa) == 0 {
+                parts = [parts.iter().sum()].into_iter().collect();
+            }
+        }
+        if parts.len() > 1 {
+            self.push(slot.field, slot.kind, Value::List(parts.len() as u8).into());
+        }
+        for (part, &size) in parts.iter().enumerate() {
+            let first = Register::vgpr(image::part_bits(self.layout, part).read(self.words) as u16);
+            self.push(slot.field, slot.kind, Value::Registers(first.tuple(size)).into());
+        }
+    }
 }

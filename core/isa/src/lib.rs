@@ -1,26 +1,38 @@
 //! AMD GPU targets, registers and instruction tables: encodes and decodes one instruction.
 //!
-//! This crate knows nothing of source files, symbols or expressions.
+//! This crate knows nothing of source files, symbols or expressions. `tables/README.md` describes its data.
 
+mod code;
 mod counter;
 mod decode;
 mod describe;
 mod effects;
 mod encode;
 mod field;
+mod form;
+mod hash;
+mod image;
+mod layout;
+mod mnemonic;
+pub mod notation;
 mod operand;
+mod print;
 mod processor;
 mod register;
+mod short;
+mod signature;
 mod table;
 mod target;
 
 pub use counter::{Counter, Waits};
 pub use decode::{Decoded, decode};
 pub use effects::{Condition, Control, Effects, Memory, Space, Traits, Transfer, Unit};
-pub use encode::{EncodeError, Encoded, Pending, PendingKind, encode};
-pub use field::{Field, FieldValue};
-pub use operand::Operand;
+pub use encode::{EncodeError, Encoded, MAX_OPERANDS, Pending, PendingKind, encode};
+pub use field::{Field, FieldValue, Style};
+pub use form::Form;
+pub use mnemonic::{Mnemonic, Syntax};
+pub use operand::{Marks, Operand, Value};
 pub use processor::{Family, Feature, Processor, Version};
 pub use register::{Access, Bank, Register, Registers, Role};
-pub use table::{Form, Mnemonic};
+pub use signature::Type;
 pub use target::{Target, TargetError, Wave};

@@ -1,12 +1,50 @@
 //! An instruction's operands, free of any dialect's syntax.
 
-use crate::Registers;
+use crate::{Field, Mnemonic, Registers};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Operand {
+pub struct Operand {
+    pub value: Value,
+    pub marks: Marks,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value {
     Registers(Registers),
     Integer(i64),
     Float(f64),
     /// A value that is not known yet.
     Pending,
+    Off,
+    /// The next operands, this many, are the separate addresses of an image instruction.
+    List(u8),
+    /// A modifier and its value. Modifiers can stand anywhere among the operands.
+    Modifier(Field, i64),
+    /// The operands after this one belong to the second instruction of a VOPD pair.
+    Second(Mnemonic),
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Marks: u8 {
+        const NEG = 1;
+        const ABS = 2;
+        const SEXT = 4;
+        /// A literal, even if an inline constant has the value.
+        const LITERAL = 8;
+        /// The low half of a VGPR.
+        const LOW = 16;
+        const HIGH = 32;
+    }
+}
+
+impl Marks {
+    pub(crate) const SIGN: Marks = Marks::NEG.union(Marks::ABS);
+    pub(crate) const HALF: Marks = Marks::LOW.union(Marks::HIGH);
+}
+
+impl From<Value> for Operand {
+    fn from(value: Value) -> Operand {
+        Operand { value, marks: Marks::empty() }
+    }
 }

@@ -69,14 +69,50 @@ pub enum Feature {
     DotAccumulate,
     Fp8,
     Xf32,
+    /// Scalar float instructions, and a scalar second source under DPP.
     ScalarFloat,
+    /// Operands name a VGPR's halves, as `v0.l` and `v0.h`.
+    True16,
+    /// A mode of the target, which no processor has by itself.
+    Wave64,
+}
+
+/// The columns of the tables: the families, with the CDNA parts that lay out fields differently split off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Generation {
+    Gfx6,
+    Gfx7,
+    Gfx8,
+    Gfx9,
+    Gfx90a,
+    Gfx940,
+    Gfx10,
+    Gfx11,
+    Gfx12,
+}
+
+impl Generation {
+    pub const fn family(self) -> Family {
+        use Family::*;
+        [Gfx6, Gfx7, Gfx8, Gfx9, Gfx9, Gfx9, Gfx10, Gfx11, Gfx12][self as usize]
+    }
 }
 
 #[derive(Clone, Copy)]
-struct Features(u64);
+pub(crate) struct Features(u32);
 
 impl Features {
-    const fn with(mut self, mut features: &[Feature]) -> Features {
+    pub const NONE: Features = Features(0);
+
+    pub const fn has(self, feature: Feature) -> bool {
+        self.0 >> feature as u32 & 1 != 0
+    }
+
+    pub fn meets(self, needs: Features, shuns: Features) -> bool {
+        self.0 & (needs.0 | shuns.0) == needs.0
+    }
+
+    pub const fn with(mut self, mut features: &[Feature]) -> Features {
         while let [feature, rest @ ..] = features {
             self.0 |= 1 << *feature as u32;
             features = rest;
@@ -85,8 +121,7 @@ impl Features {
     }
 }
 
-const NONE: Features = Features(0);
-const GFX6: Features = NONE.with(&[Gds, Images, MadF32]);
+const GFX6: Features = Features::NONE.with(&[Gds, Images, MadF32]);
 const GFX7: Features = GFX6;
 const GFX8: Features = GFX7;
 const GFX80: Features = GFX8.with(&[UnpackedD16]);
@@ -94,12 +129,12 @@ const VEGA: Features = GFX8.with(&[Xnack]);
 const VEGA20: Features = VEGA.with(&[Sramecc, FmaMix, Fmac, Dot]);
 const CDNA1: Features = VEGA20.with(&[Mfma, DotAccumulate]);
 const CDNA2: Features =
-    NONE.with(&[Xnack, Sramecc, FmaMix, Fmac, Dot, DotAccumulate, Mfma, Gfx90a, PackedWorkItemId]);
+    Features::NONE.with(&[Xnack, Sramecc, FmaMix, Fmac, Dot, DotAccumulate, Mfma, Gfx90a, PackedWorkItemId]);
 const CDNA3: Features = CDNA2.with(&[Gfx940, ArchitectedFlatScratch]);
-const RDNA: Features = NONE.with(&[Images, FmaMix, Fmac]);
+const RDNA: Features = Features::NONE.with(&[Images, FmaMix, Fmac]);
 const RDNA1: Features = RDNA.with(&[Xnack, Gds, MadF32]);
 const RDNA2: Features = RDNA.with(&[Gfx1030, Gds, RayTracing, Dot, DotAccumulate]);
-const RDNA3: Features = RDNA2.with(&[ArchitectedFlatScratch, PackedWorkItemId]);
+const RDNA3: Features = RDNA2.with(&[ArchitectedFlatScratch, PackedWorkItemId, True16]);
 const RDNA4: Features = RDNA.with(&[Gfx1030, RayTracing, Dot, Fp8, ScalarFloat, ExtraVgprs]).with(&[
     ArchitectedFlatScratch,
     ArchitectedSgprs,
@@ -123,14 +158,26 @@ pub struct Processor {
     pub elf_mach: u8,
     /// The `EF_AMDGPU_GENERIC_VERSION` of a generic target; 0 for a real GPU.
     pub generic_version: u8,
-    features: Features,
+    pub(crate) features: Features,
+    pub(crate) generation: Generation,
 }
 
 const fn gpu(name: &'static str, version: [u8; 3], elf_mach: u8, features: Features) -> Processor {
     let [major, minor, stepping] = version;
-    let family = Family::ALL[major as usize - 6];
+    let generation = match major {
+        6 => Generation::Gfx6,
+        7 => Generation::Gfx7,
+        8 => Generation::Gfx8,
+        9 if features.has(Gfx940) => Generation::Gfx940,
+        9 if features.has(Gfx90a) => Generation::Gfx90a,
+        9 => Generation::Gfx9,
+        10 => Generation::Gfx10,
+        11 => Generation::Gfx11,
+        _ => Generation::Gfx12,
+    };
+    let family = generation.family();
     let version = Version { major, minor, stepping };
-    Processor { name, aliases: &[], family, version, elf_mach, generic_version: 0, features }
+    Processor { name, aliases: &[], family, version, elf_mach, generic_version: 0, features, generation }
 }
 
 impl Processor {
@@ -207,7 +254,7 @@ impl Processor {
     }
 
     pub fn has(&self, feature: Feature) -> bool {
-        self.features.0 >> feature as u32 & 1 != 0
+        self.features.has(feature)
     }
 
     pub fn is_generic(&self) -> bool {

@@ -1,70 +1,106 @@
-//! The instruction tables.
+//! The static tables that the build script makes from `tables/`, and the ways into them.
 
-use crate::{Effects, Field, FieldValue, Processor, Waits};
+use std::ops::Range;
 
-static ROWS: [(&str, Effects); 0] = [];
+use crate::{
+    Condition, Control, Counter, Effects, Feature, Field, Memory, Space, Target, Traits, Transfer, Unit,
+    layout::{Layout, Place, Takes, Variant},
+    processor::{Features, Generation},
+    signature::{Attributes, Permit, Signature, Slot, Type},
+};
 
-/// An instruction's name on any GPU, with the encoding suffix that it was written with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Mnemonic(u16);
+include!(concat!(env!("OUT_DIR"), "/tables.rs"));
 
-impl Mnemonic {
-    pub fn find(name: &str) -> Option<Mnemonic> {
-        Mnemonic::all().find(|mnemonic| mnemonic.name() == name)
+/// One opcode of one row.
+pub(crate) struct Entry {
+    pub name: u16,
+    pub format: u8,
+    pub opcode: u16,
+    signature: u16,
+    behaviour: u16,
+    needs: Features,
+    shuns: Features,
+    /// One bit for each `Variant` that the format has and this instruction lacks.
+    missing: u8,
+}
+
+pub(crate) struct Behaviour {
+    pub effects: Effects,
+    pub reads: Implicit,
+    pub writes: Implicit,
+    pub limits: Limits,
+    /// The counters that a wait's operand names, from its high byte down.
+    pub counts: &'static [Counter],
+}
+
+bitflags::bitflags! {
+    /// The registers that an instruction uses without naming them.
+    #[derive(Clone, Copy)]
+    pub(crate) struct Implicit: u8 {
+        const SCC = 1;
+        const VCC = 2;
+        const EXEC = 4;
+        const M0 = 8;
     }
 
-    pub fn all() -> impl Iterator<Item = Mnemonic> {
-        (0..ROWS.len() as u16).map(Mnemonic)
-    }
-
-    /// The name without a suffix.
-    pub fn name(self) -> &'static str {
-        ROWS[self.0 as usize].0
-    }
-
-    pub fn exists_on(self, _: &Processor) -> bool {
-        true
-    }
-
-    pub fn processors(self) -> impl Iterator<Item = &'static Processor> {
-        Processor::ALL.iter().filter(move |processor| self.exists_on(processor))
+    #[derive(Clone, Copy)]
+    pub(crate) struct Limits: u8 {
+        /// The sources are swapped, so the first cannot be `lds_direct`.
+        const REVERSED = 1;
+        /// Only one scalar source, even where other instructions take two.
+        const ONE_SCALAR = 2;
     }
 }
 
-/// An instruction in one encoding of one family.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Form(u32);
+fn group(starts: &[u16], index: usize) -> Range<usize> {
+    starts[index].into()..starts[index + 1].into()
+}
 
-impl Form {
-    pub fn name(self) -> &'static str {
-        ROWS[self.0 as usize].0
+/// The first of `candidates`, each an entry and its generations, that the target has.
+fn select(candidates: &[(u16, u16)], target: &Target) -> Option<u16> {
+    let (generation, features) = (1 << target.processor.generation as u8, target.features());
+    let available = |&&(entry, generations): &&(u16, u16)| {
+        let entry = &ENTRIES[usize::from(entry)];
+        generations & generation != 0 && features.meets(entry.needs, entry.shuns)
+    };
+    candidates.iter().find(available).map(|&(entry, _)| entry)
+}
+
+pub(crate) fn name(index: u16) -> &'static str {
+    &NAMES[NAMES_STARTS[usize::from(index)] as usize..NAMES_STARTS[usize::from(index) + 1] as usize]
+}
+
+pub(crate) fn entry_by_name(name: u16, target: &Target) -> Option<u16> {
+    select(&ENTRIES_BY_NAME[group(&ENTRIES_BY_NAME_STARTS, name.into())], target)
+}
+
+pub(crate) fn entry_by_opcode(format: u8, opcode: u32, target: &Target) -> Option<u16> {
+    let index = group(&FIRST_OPCODES, format.into()).nth(opcode as usize)?;
+    select(&ENTRIES_BY_OPCODE[group(&ENTRIES_BY_OPCODE_STARTS, index)], target)
+}
+
+/// The indexes of a generation's layouts, the most specific first.
+pub(crate) fn layouts(generation: Generation) -> Range<usize> {
+    group(&LAYOUTS_STARTS, generation as usize)
+}
+
+impl Entry {
+    pub fn signature(&self) -> &'static Signature {
+        &SIGNATURES[usize::from(self.signature)]
     }
 
-    pub fn encoding_name(self) -> &'static str {
-        ""
+    pub fn behaviour(&self) -> &'static Behaviour {
+        &BEHAVIOURS[usize::from(self.behaviour)]
     }
 
-    pub fn effects(self) -> Effects {
-        ROWS[self.0 as usize].1
+    pub fn has(&self, variant: Variant) -> bool {
+        self.missing >> variant as u8 & 1 == 0
     }
 
-    /// A field's bits, if the encoding has the field.
-    pub fn field(self, _words: &[u32], _: Field) -> Option<u32> {
-        None
-    }
-
-    /// The number in a field: an inline constant, a literal, or a sign-extended offset. `None` for a register.
-    pub fn constant(self, _words: &[u32], _: Field) -> Option<i64> {
-        None
-    }
-
-    /// Every field, from the lowest bit up.
-    pub fn fields(self, _words: &[u32]) -> Vec<FieldValue> {
-        Vec::new()
-    }
-
-    /// What the instruction waits for before the next one issues.
-    pub fn waits(self, _words: &[u32]) -> Waits {
-        Waits::default()
+    /// The indexes of the layouts that can encode this entry, in the order to try them.
+    pub fn layouts(&self, generation: Generation) -> impl Iterator<Item = u16> {
+        let index = generation as usize * FORMAT_COUNT + usize::from(self.format);
+        let serving = LAYOUTS_BY_FORMAT[group(&LAYOUTS_BY_FORMAT_STARTS, index)].iter().copied();
+        serving.filter(|&layout| self.has(LAYOUTS[usize::from(layout)].variant))
     }
 }

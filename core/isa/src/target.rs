@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use crate::{Family, Feature, Processor};
+use crate::{Family, Feature, Processor, Register, Registers, processor::Features};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Wave {
@@ -55,7 +55,19 @@ impl Target {
     }
 
     pub fn has(&self, feature: Feature) -> bool {
-        self.processor.has(feature)
+        self.features().has(feature)
+    }
+
+    pub(crate) fn features(&self) -> Features {
+        match self.wave {
+            Wave::W32 => self.processor.features,
+            Wave::W64 => self.processor.features.with(&[Feature::Wave64]),
+        }
+    }
+
+    /// A lane mask that starts at `first`.
+    pub fn lane_mask(&self, first: Register) -> Registers {
+        first.tuple(self.wave.mask_registers())
     }
 }
 

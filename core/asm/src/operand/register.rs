@@ -1,0 +1,125 @@
+//! `v3`, `s[4:7]`, `v[base+1]`, `v0.h`, `vcc` and `[s0, s1]`.
+
+use gcnls_isa::{Bank, Marks, Operand, Register, Registers, Value};
+
+use crate::diagnostic::Code;
+use crate::lexer::{Kind, Token};
+use crate::walk::{Parsed, Walk};
+
+const LONGEST_TUPLE: i64 = 32;
+
+/// What the first token of a register says.
+enum Start {
+    Named(Registers),
+    Numbered(Bank, i64, Marks),
+    /// A bank's prefix, which brackets follow.
+    Indexed(Bank),
+}
+
+fn without_half(text: &str) -> (&str, Marks) {
+    match text.as_bytes() {
+        [.., b'.', b'l'] => (&text[..text.len() - 2], Marks::LOW),
+        [.., b'.', b'h'] => (&text[..text.len() - 2], Marks::HIGH),
+        _ => (text, Marks::empty()),
+    }
+}
+
+impl Walk<'_> {
+    #[inline]
+    fn register_start(&self, ahead: usize) -> Option<Start> {
+        let token = self.peek_at(ahead);
+        let text = self.text(Some(token).filter(|token| token.kind == Kind::Name)?);
+        let numbered = |bank, rest: &str| {
+            if rest.is_empty() {
+                return (self.peek_at(ahead + 1).kind == Kind::LeftBracket).then_some(Start::Indexed(bank));
+            }
+            let (digits, half) = without_half(rest);
+            Some(Start::Numbered(bank, digits.parse::<u32>().ok()?.into(), half))
+        };
+        let regular = match text.as_bytes() {
+            [b'v', ..] => numbered(Bank::Vgpr, &text[1..]),
+            [b's', ..] => numbered(Bank::Sgpr, &text[1..]),
+            [b'a', b'c', b'c', ..] => numbered(Bank::Agpr, &text[3..]),
+            [b'a', ..] => numbered(Bank::Agpr, &text[1..]),
+            [b't', b't', b'm', b'p', ..] => numbered(Bank::Ttmp, &text[4..]),
+            _ => None,
+        };
+        regular.or_else(|| Registers::named(text).map(Start::Named))
+    }
+
+    pub(super) fn at_register(&self, ahead: usize) -> bool {
+        let in_list = self.peek_at(ahead).kind == Kind::LeftBracket;
+        self.register_start(ahead + usize::from(in_list)).is_some()
+    }
+
+    /// `None` if no register comes next.
+    #[inline]
+    pub(super) fn register(&mut self) -> Parsed<Option<Operand>> {
+        let found = match self.register_start(0) {
+            Some(start) => self.single_register(start)?,
+            None if self.peek().kind == Kind::LeftBracket && self.at_register(0) => (self.register_list()?, Marks::empty()),
+            None => return Ok(None),
+        };
+        Ok(Some(Operand { value: Value::Registers(found.0), marks: found.1 }))
+    }
+
+    #[inline]
+    fn single_register(&mut self, start: Start) -> Parsed<(Registers, Marks)> {
+        let first = self.next();
+        let (bank, low, high, half) = match start {
+            Start::Named(registers) => return Ok((registers, Marks::empty())),
+            Start::Numbered(bank, number, half) => (bank, number, number, half),
+            Start::Indexed(bank) => {
+                self.next();
+                let low = self.absolute()?;
+                let high = if self.eat(Kind::Colon) { self.absolute()? } else { low };
+                self.expect(Kind::RightBracket, "`]`")?;
+                let half = match without_half(self.text(self.peek())) {
+                    ("", half) if !half.is_empty() => (self.next(), half).1,
+                    _ => Marks::empty(),
+                };
+                (bank, low, high, half)
+            }
+        };
+        let size = bank.indexes().len() as i64;
+        let has_halves = half.is_empty() || bank == Bank::Vgpr && low == high;
+        if !(0 <= low && low <= high && high < size && high - low < LONGEST_TUPLE && has_halves) {
+            return Err(self.refuse_range(first, bank, low, high));
+        }
+        Ok((Register::from_index(bank.indexes().start + low as usize).tuple((high - low + 1) as u8), half))
+    }
+
+    #[cold]
+    fn refuse_range(&mut self, first: Token, bank: Bank, low: i64, high: i64) -> crate::walk::Failed {
+        let (prefix, gpu) = (bank.prefix(), self.program.target.processor);
+        let size = if bank == Bank::Sgpr { gpu.addressable_sgprs().into() } else { bank.indexes().len() as i64 };
+        let written = if low == high { format!("{prefix}[{low}]") } else { format!("{prefix}[{low}:{high}]") };
+        let rule = match () {
+            _ if low > high => "the first register must not come after the last".into(),
+            _ if low < 0 || high >= size => format!("{gpu} has only {prefix}0 to {prefix}{}", size - 1),
+            _ if high - low >= LONGEST_TUPLE => format!("a tuple has at most {LONGEST_TUPLE} registers"),
+            _ => "only a single VGPR has the halves `.l` and `.h`".into(),
+        };
+        self.fail(Code::Operand, self.span_from(first), format!("this is {written}, and {rule}"))
+    }
+
+    /// Consecutive registers, written one by one.
+    fn register_list(&mut self) -> Parsed<Registers> {
+        let mut whole: Option<Registers> = None;
+        while whole.is_none() && self.eat(Kind::LeftBracket) || self.eat(Kind::Comma) {
+            let first = self.peek();
+            let start = self.register_start(0).ok_or_else(|| self.unexpected("a register"))?;
+            let (next, half) = self.single_register(start)?;
+            let grown = whole.map_or(next, |whole| whole.first.tuple(whole.count + 1));
+            let follows = whole.is_none_or(|whole| whole.indexes().end == next.first.index() && whole.first.bank() == next.first.bank());
+            let is_tuple = i64::from(grown.count) <= LONGEST_TUPLE && (next.first.bank() != Bank::Special || grown.name().is_some());
+            if next.count != 1 || !half.is_empty() || !follows || !is_tuple {
+                let message = format!("a list names the 32-bit registers of one tuple in order, and {next} does not continue it");
+                return Err(self.fail(Code::Operand, self.span_from(first), message));
+            }
+            whole = Some(grown);
+        }
+        self.expect(Kind::RightBracket, "`,` or `]`")?;
+        whole.ok_or_else(|| self.unexpected("a register"))
+    }
+}

@@ -1,0 +1,243 @@
+//! `instructions/*.txt`: one entry for each opcode of each row, and the indexes by name and by opcode.
+
+use std::{collections::BTreeMap, ops::RangeInclusive};
+
+use crate::{
+    hash,
+    layouts::{Layouts, VARIANTS},
+    signatures::Signature,
+    text::{Line, array, flags, grouped, list, variant},
+};
+
+const CONTROLS: [&str; 6] = ["jump", "call", "get_pc", "set_pc", "swap_pc", "end"];
+const TRANSFERS: [&str; 5] = ["load", "store", "atomic", "cache", "other"];
+const LIMITS: [&str; 2] = ["reversed", "one_scalar"];
+
+/// The unit that runs a format, and the memory that it reaches.
+fn unit_and_space(format: &str) -> (&str, &str) {
+    match format {
+        "sop1" | "sop2" | "sopc" | "sopk" | "sopp" => ("Salu", ""),
+        "smem" => ("Smem", "Scalar"),
+        "ds" | "ldsdir" => ("Lds", "Lds"),
+        "mubuf" | "mtbuf" => ("Vmem", "Buffer"),
+        "image" | "sample" => ("Vmem", "Image"),
+        "flat" => ("Vmem", "Flat"),
+        "global" => ("Vmem", "Global"),
+        "scratch" => ("Vmem", "Scratch"),
+        "exp" => ("Export", ""),
+        _ => ("Valu", ""),
+    }
+}
+
+/// What a row's tags say.
+struct Tags<'a> {
+    behaviour: String,
+    missing: Vec<&'a str>,
+    aliases: Vec<(RangeInclusive<usize>, &'a str)>,
+}
+
+fn read_tags<'a>(line: &Line, format: &str, tags: impl Iterator<Item = &'a str>) -> Tags<'a> {
+    let (unit, space) = unit_and_space(format);
+    let (mut control, mut memory, mut passes) = ("Next".to_string(), "None".to_string(), 0);
+    let [mut traits, mut limits, mut missing, mut reads, mut writes, mut counts] = [const { Vec::new() }; 6];
+    let mut aliases = Vec::new();
+    for tag in tags {
+        match tag.split_once('=') {
+            Some(("aka", alias)) => {
+                let (generations, name) = alias.split_once(':').unwrap_or(("6-12", alias));
+                aliases.push((line.generations(generations), name));
+            }
+            Some(("branch", condition)) => control = format!("Branch(Condition::{})", variant(condition)),
+            Some(("passes", count)) => passes = line.number(count),
+            Some(("reads", names)) => reads.extend(names.split(',')),
+            Some(("writes", names)) => writes.extend(names.split(',')),
+            Some(("counts", names)) => counts.extend(names.split(',')),
+            Some(_) => line.fail(format!("`{tag}` is not a tag")),
+            None if CONTROLS.contains(&tag) => control = variant(tag),
+            None if TRANSFERS.contains(&tag) => {
+                memory = format!("Some(Memory {{ space: Space::{space}, transfer: Transfer::{} }})", variant(tag));
+            }
+            None if LIMITS.contains(&tag) => limits.push(tag),
+            None => match tag.strip_prefix("no_") {
+                Some(encoding) if VARIANTS.contains(&encoding) => missing.push(encoding),
+                _ => traits.push(tag),
+            },
+        }
+    }
+    if space.is_empty() != (memory == "None") {
+        line.fail(format!("memory instructions, and no others, need one of the tags {TRANSFERS:?}"));
+    }
+    let effects = format!(
+        "Effects {{ unit: Unit::{unit}, control: Control::{control}, memory: {memory}, traits: {}, passes: {passes} }}",
+        flags("Traits", traits),
+    );
+    let behaviour = format!(
+        "Behaviour {{ effects: {effects}, reads: {}, writes: {}, limits: {}, counts: &{} }}",
+        flags("Implicit", reads),
+        flags("Implicit", writes),
+        flags("Limits", limits),
+        list(counts.iter().map(|name| format!("Counter::{}", variant(name)))),
+    );
+    Tags { behaviour, missing, aliases }
+}
+
+struct Entry<'a> {
+    name: &'a str,
+    format: usize,
+    opcode: u32,
+    generations: RangeInclusive<usize>,
+    conditions: Vec<&'a str>,
+    signature: usize,
+    behaviour: usize,
+    missing: Vec<&'a str>,
+}
+
+impl Entry<'_> {
+    /// Whether a GPU could have both, as far as the tables alone tell.
+    fn meets(&self, other: &Entry) -> bool {
+        let overlap = self.generations.clone().any(|generation| other.generations.contains(&generation));
+        overlap && (self.conditions.is_empty() || other.conditions.is_empty() || self.conditions == other.conditions)
+    }
+
+    fn check(&self, line: &Line, layouts: &Layouts, signature: &Signature) {
+        let format = &layouts.formats[self.format];
+        for generation in self.generations.clone() {
+            let serving = layouts.serving(generation, format);
+            if serving.is_empty() {
+                line.fail(format!("a generation has no layout for {format}"));
+            }
+            for (_, layout) in serving.iter().filter(|(_, layout)| !self.missing.contains(&&*layout.variant)) {
+                if let Some(field) = signature.fields.iter().find(|field| layout.place(field).is_none()) {
+                    line.fail(format!("the {} encoding has no field `{field}`", layout.variant));
+                }
+            }
+            let fits = |width| serving.iter().any(|(_, layout)| layout.place("opcode").map(|at| at.width()) >= width);
+            if !fits(Some(u32::BITS - self.opcode.leading_zeros())) {
+                line.fail(format!("the opcode {:#x} is too wide", self.opcode));
+            }
+        }
+    }
+
+    fn emit(&self, name: usize) -> String {
+        let Entry { format, opcode, signature, behaviour, .. } = self;
+        let features = |wanted: bool| {
+            let named = self.conditions.iter().filter(|name| name.starts_with('!') != wanted);
+            let features = named.map(|name| format!("Feature::{}", variant(name.trim_start_matches('!'))));
+            format!("Features::NONE.with(&{})", list(features))
+        };
+        let missing: String = self.missing.iter().map(|name| format!(" | 1 << Variant::{} as u8", variant(name))).collect();
+        format!(
+            "Entry {{ name: {name}, format: {format}, opcode: {opcode}, signature: {signature}, \
+             behaviour: {behaviour}, needs: {}, shuns: {}, missing: 0{missing} }}",
+            features(true),
+            features(false),
+        )
+    }
+}
+
+#[derive(Default)]
+pub struct Instructions<'a> {
+    entries: Vec<Entry<'a>>,
+    behaviours: Vec<String>,
+    /// For each name and alias, its entries and the generations in which it means them.
+    names: BTreeMap<&'a str, Vec<(usize, u16)>>,
+    opcodes: BTreeMap<(usize, u32), Vec<usize>>,
+}
+
+fn mask(generations: &RangeInclusive<usize>) -> u16 {
+    generations.clone().map(|generation| 1 << generation).sum()
+}
+
+pub fn read<'a>(rows: &'a [Line], layouts: &Layouts, signatures: &[Signature]) -> Instructions<'a> {
+    let mut all = Instructions::default();
+    for line in rows {
+        let [name, format, signature, rest @ ..] = &line.words[..] else { line.fail("the row is incomplete") };
+        let (opcodes, tags): (Vec<_>, Vec<_>) =
+            rest.iter().map(String::as_str).partition(|word| word.starts_with(|c: char| c.is_ascii_digit()));
+        let Tags { behaviour, missing, aliases } = read_tags(line, format, tags.into_iter());
+        let behaviour = all.behaviours.iter().position(|known| *known == behaviour).unwrap_or_else(|| {
+            all.behaviours.push(behaviour);
+            all.behaviours.len() - 1
+        });
+        let format = layouts.format_index(format).unwrap_or_else(|| line.fail("no layout serves this format"));
+        let signature = signatures.iter().position(|known| known.name == *signature);
+        let signature = signature.unwrap_or_else(|| line.fail("the signature is not defined"));
+        for cell in opcodes {
+            let (generations, rest) = cell.split_once(':').unwrap_or_else(|| line.fail("an opcode is GENERATIONS:NUMBER"));
+            let mut parts = rest.split('/');
+            let (generations, opcode) = (line.generations(generations), line.number(parts.next().unwrap_or_default()));
+            let (conditions, missing) = (parts.collect(), missing.clone());
+            let entry = Entry { name, format, opcode, generations, conditions, signature, behaviour, missing };
+            entry.check(line, layouts, &signatures[signature]);
+            all.add(line, entry, &aliases);
+        }
+    }
+    let unused = signatures.iter().enumerate().find(|(index, _)| all.entries.iter().all(|entry| entry.signature != *index));
+    if let Some((_, signature)) = unused {
+        panic!("no instruction has the signature `{}`", signature.name);
+    }
+    all
+}
+
+impl<'a> Instructions<'a> {
+    fn add(&mut self, line: &Line, entry: Entry<'a>, aliases: &[(RangeInclusive<usize>, &'a str)]) {
+        let index = self.entries.len();
+        let same_opcode = self.opcodes.entry((entry.format, entry.opcode)).or_default();
+        let same_name = self.names.entry(entry.name).or_default();
+        let named = same_name.iter().filter(|(_, generations)| generations & mask(&entry.generations) != 0);
+        let mut rivals = same_opcode.iter().chain(named.map(|(index, _)| index)).map(|&index| &self.entries[index]);
+        if let Some(rival) = rivals.find(|rival| rival.meets(&entry)) {
+            line.fail(format!("the name or the opcode is also that of `{}`", rival.name));
+        }
+        same_opcode.push(index);
+        same_name.push((index, mask(&entry.generations)));
+        for (generations, alias) in aliases {
+            self.names.entry(alias).or_default().push((index, mask(generations) & mask(&entry.generations)));
+        }
+        self.entries.push(entry);
+    }
+
+    fn emit_names(&self) -> String {
+        let mut buckets = vec![u16::MAX; hash::BUCKETS];
+        let mut starts = vec![0];
+        for (index, name) in self.names.keys().enumerate() {
+            let mut probes = (hash::bucket(name)..).map(|bucket| bucket % hash::BUCKETS).take(hash::BUCKETS / 2);
+            let free = probes.find(|&bucket| buckets[bucket] == u16::MAX).expect("the names fit the hash table");
+            buckets[free] = index as u16;
+            starts.push(starts[index] + name.len());
+        }
+        let text: String = self.names.keys().copied().collect();
+        let meanings = self.names.values().map(|meanings| meanings.iter().map(|pair| format!("{pair:?}")).collect());
+        [
+            format!("pub(crate) static NAMES: &str = {text:?};\n"),
+            array("NAMES_STARTS", "u32", starts),
+            array("BUCKETS", "u16", buckets),
+            grouped("ENTRIES_BY_NAME", "(u16, u16)", &meanings.collect::<Vec<_>>()),
+        ]
+        .concat()
+    }
+
+    fn emit_opcodes(&self, formats: usize) -> String {
+        let (mut groups, mut firsts) = (Vec::new(), vec![0]);
+        for format in 0..formats {
+            let last = self.opcodes.range((format, 0)..(format + 1, 0)).next_back();
+            for opcode in 0..last.map_or(0, |((_, opcode), _)| opcode + 1) {
+                let entries = self.opcodes.get(&(format, opcode)).into_iter().flatten();
+                groups.push(entries.map(|&index| format!("({index}, {})", mask(&self.entries[index].generations))).collect());
+            }
+            firsts.push(groups.len());
+        }
+        grouped("ENTRIES_BY_OPCODE", "(u16, u16)", &groups) + &array("FIRST_OPCODES", "u16", firsts)
+    }
+
+    pub fn emit(&self, layouts: &Layouts) -> String {
+        let indexes: BTreeMap<_, _> = self.names.keys().copied().zip(0..).collect();
+        [
+            array("ENTRIES", "Entry", self.entries.iter().map(|entry| entry.emit(indexes[entry.name]))),
+            array("BEHAVIOURS", "Behaviour", &self.behaviours),
+            self.emit_names(),
+            self.emit_opcodes(layouts.formats.len()),
+        ]
+        .concat()
+    }
+}

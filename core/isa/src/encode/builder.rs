@@ -1,0 +1,233 @@
+//! One attempt to fit operands into one encoding.
+
+use arrayvec::ArrayVec;
+
+use super::{
+    Encoded, MAX_OPERANDS, Outcome, Pending, fail,
+    fault::{Fault, Reason},
+};
+use crate::{
+    Access, Family, Field, Form, Mnemonic, Operand, Register, Registers, Role, Target, Traits, Type, Unit, Value,
+    field::FieldSet,
+    layout::{Layout, MAX_WORDS, Takes, Variant},
+    signature::{Attributes, Signature, Slot},
+    table::{self, Behaviour, Implicit},
+};
+
+/// The word after the instruction.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Literal {
+    Known(u32),
+    Pending,
+}
+
+pub(crate) struct Builder<'a> {
+    pub(super) target: &'a Target,
+    pub(super) form: Form,
+    pub(super) layout: &'static Layout,
+    pub(super) signature: &'static Signature,
+    pub(super) behaviour: &'static Behaviour,
+    pub(super) words: [u32; MAX_WORDS],
+    pub(super) size: u8,
+    pub(super) accesses: ArrayVec<Access, 18>,
+    pub(super) literal: Option<Literal>,
+    pub(super) pending: Option<Pending>,
+    pub(super) rounded: Option<u8>,
+    /// The modifiers that the source gave.
+    pub(super) given: FieldSet,
+    /// The bank flags that an operand has already decided, one bit for each bit of the instruction.
+    pub(super) banks: u128,
+    /// Whether the 16-bit VGPR operands so far name halves.
+    pub(super) halves: Option<bool>,
+    /// The bits of `op_sel` that operands written as high halves call for.
+    pub(super) high_halves: u32,
+    /// What a vector instruction reads over the constant bus: registers, and `None` with a literal's size.
+    pub(super) scalars: ArrayVec<(Option<Register>, u8), 8>,
+    /// A rule that is broken although the operands fit. No other encoding is tried then.
+    pub(super) violation: Option<Fault>,
+    /// How far the attempt came.
+    pub(super) progress: u16,
+}
+
+impl<'a> Builder<'a> {
+    #[inline]
+    pub fn new(target: &'a Target, form: Form) -> Builder<'a> {
+        let layout = form.layout();
+        Builder {
+            target,
+            form,
+            layout,
+            signature: form.signature(),
+            behaviour: form.entry().behaviour(),
+            words: layout.template,
+            size: layout.words,
+            accesses: ArrayVec::new(),
+            literal: None,
+            pending: None,
+            rounded: None,
+            given: FieldSet::EMPTY,
+            banks: 0,
+            halves: None,
+            high_halves: 0,
+            scalars: ArrayVec::new(),
+            violation: None,
+            progress: 0,
+        }
+    }
+
+    /// Encodes operands that were read from an instruction of this form, and tells whether they obey every rule.
+    pub fn rebuild(mut self, operands: &[Operand]) -> Option<(Encoded, bool)> {
+        self.build(operands).ok()?;
+        let valid = self.violation.is_none();
+        Some((self.finish(), valid))
+    }
+
+    pub(super) fn build(&mut self, operands: &[Operand]) -> Outcome {
+        if operands.len() > MAX_OPERANDS {
+            return fail(MAX_OPERANDS as u8, Reason::TooMany);
+        }
+        if self.behaviour.effects.is(Traits::DUAL) { self.pair(operands) } else { self.instruction(operands, 0) }
+    }
+
+    /// Encodes the operands from `start` on.
+    fn instruction(&mut self, operands: &[Operand], start: usize) -> Outcome {
+        self.opcode()?;
+        let positions = self.modifiers(operands, start)?;
+        let slots = self.bind(&positions)?;
+        self.progress += 1;
+        self.implicit_accesses();
+        // The size of a flat address depends on the scalar base that comes after it.
+        let waits = |slot: &Slot| matches!(slot.kind, Type::GlobalAddress | Type::ScratchAddress);
+        for &(slot, index) in slots.iter().filter(|(slot, _)| !waits(slot)) {
+            match index {
+                Some(index) => self.operand(slot, index, operands)?,
+                None if slot.kind == Type::Mask => self.implied_vcc(slot, None),
+                None => {}
+            }
+            self.progress += 1;
+        }
+        if let Some(&(slot, Some(index))) = slots.iter().find(|(slot, _)| waits(slot)) {
+            self.flat_address(slot, index, operands)?;
+        }
+        if self.high_halves != 0 {
+            self.write(Field::OpSel, self.read(Field::OpSel) | self.high_halves);
+        }
+        self.check(operands);
+        Ok(())
+    }
+
+    fn opcode(&mut self) -> Outcome {
+        let (entry, place) = (self.form.entry(), self.layout.place(Field::Opcode));
+        let served = self.layout.serves.iter().find(|(format, _)| *format == entry.format);
+        let opcode = u32::from(entry.opcode + served.map_or(0, |&(_, base)| base));
+        if opcode >> place.width != 0 {
+            return Err(Fault { operand: None, reason: Reason::OnlySecond });
+        }
+        place.bits.write(&mut self.words, opcode);
+        Ok(())
+    }
+
+    /// Pairs each slot that the modifiers call for with the index of its operand, unless that is left out.
+    fn bind(&self, positions: &[u8]) -> Result<ArrayVec<(&'static Slot, Option<u8>), 6>, Fault> {
+        let present = self.signature.slots.iter().filter(|slot| slot.is_present(self.layout, &self.words));
+        let mut slots: ArrayVec<_, 6> = present.map(|slot| (slot, None)).collect();
+        let optional = |slot: &Slot| {
+            slot.is(Attributes::OPTIONAL) || self.layout.place(slot.field).takes.contains(Takes::OPTIONAL)
+        };
+        let complete = positions.len() == slots.len();
+        let masks = || slots.iter().filter(|(slot, _)| slot.kind == Type::Mask);
+        if !complete
+            && (positions.len() != slots.iter().filter(|(slot, _)| !optional(slot)).count()
+                || !masks().all(|(slot, _)| optional(slot)))
+        {
+            let reason = Reason::Count { expected: slots.len() as u8, given: positions.len() as u8 };
+            return Err(Fault { operand: positions.get(slots.len()).copied(), reason });
+        }
+        let written = slots.iter_mut().filter(|(slot, _)| complete || !optional(slot));
+        written.zip(positions).for_each(|((_, index), &position)| *index = Some(position));
+        Ok(slots)
+    }
+
+    /// Encodes both halves of a VOPD instruction, which share their literal and the constant bus.
+    fn pair(&mut self, operands: &[Operand]) -> Outcome {
+        let second = |(index, operand): (usize, &Operand)| match operand.value {
+            Value::Second(mnemonic) => Some((index, mnemonic)),
+            _ => None,
+        };
+        let Some((split, mnemonic)) = operands.iter().enumerate().find_map(second) else {
+            return Err(Fault { operand: None, reason: Reason::Unpaired });
+        };
+        let first = self.form;
+        self.instruction(&operands[..split], 0)?;
+        let first_accesses = self.accesses.len();
+        let Some(form) = self.second_form(mnemonic) else { return fail(split as u8, Reason::NotDual(mnemonic)) };
+        (self.form, self.layout) = (form, form.layout());
+        (self.signature, self.behaviour) = (form.signature(), form.entry().behaviour());
+        self.instruction(operands, split + 1)?;
+        self.check_banks(first, first_accesses, operands, split + 1);
+        self.form = first;
+        Ok(())
+    }
+
+    fn second_form(&self, mnemonic: Mnemonic) -> Option<Form> {
+        let form = Form { entry: table::entry_by_name(mnemonic.name, self.target)?, ..self.form };
+        form.siblings().find(|form| form.layout().variant == Variant::Second)
+    }
+
+    fn implicit_accesses(&mut self) {
+        let Behaviour { mut reads, writes, effects, .. } = *self.behaviour;
+        // M0 bounds LDS before GFX9, and says where in GDS or LDS the others go.
+        if effects.memory.is_some() {
+            let bounded = effects.unit == Unit::Lds && self.target.family() < Family::Gfx9;
+            let bounded = bounded && !effects.is(Traits::SHUFFLE) && !self.signature.slots.is_empty();
+            if bounded || self.read(Field::Gds) != 0 || self.read(Field::Lds) != 0 {
+                reads |= Implicit::M0;
+            }
+        }
+        for implicit in (reads | writes).iter() {
+            let registers = match implicit {
+                _ if implicit.contains(Implicit::SCC) => Register::SCC.tuple(1),
+                _ if implicit.contains(Implicit::M0) => Register::M0.tuple(1),
+                _ if implicit.contains(Implicit::VCC) => self.target.lane_mask(Register::VCC_LO),
+                _ => self.target.lane_mask(Register::EXEC_LO),
+            };
+            let mut role = Role::empty();
+            role.set(Role::READ, reads.contains(implicit));
+            role.set(Role::WRITE, writes.contains(implicit));
+            self.access(registers, role, Field::Implicit);
+            if role == Role::READ && implicit.intersects(Implicit::VCC | Implicit::M0) {
+                self.use_implicit_scalar(registers.first, None);
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn access(&mut self, registers: Registers, role: Role, field: Field) {
+        self.accesses.push(Access::new(registers, role, field));
+    }
+
+    #[inline]
+    pub(super) fn read(&self, field: Field) -> u32 {
+        self.layout.read(&self.words, field)
+    }
+
+    #[inline]
+    pub(super) fn write(&mut self, field: Field, value: u32) {
+        self.layout.place(field).bits.write(&mut self.words, value);
+    }
+
+    pub(super) fn violate(&mut self, operand: Option<u8>, reason: Reason) {
+        self.violation.get_or_insert(Fault { operand, reason });
+    }
+
+    #[inline]
+    pub(super) fn finish(mut self) -> Encoded {
+        if let Some(literal) = self.literal {
+            self.words[usize::from(self.size)] = if let Literal::Known(bits) = literal { bits } else { 0 };
+            self.size += 1;
+        }
+        let mut words = ArrayVec::from(self.words);
+        words.truncate(self.size.into());
+        Encoded { form: self.form, words, accesses: self.accesses, pending: self.pending, rounded: self.rounded }
+    }
+}

@@ -1,0 +1,97 @@
+//! Operands to bits: tries an instruction's encodings in turn, shortest first.
+
+mod builder;
+mod fault;
+mod memory;
+mod modifiers;
+mod operands;
+mod rules;
+
+use arrayvec::ArrayVec;
+
+pub(crate) use self::{builder::Builder, memory::NO_ADDRESS};
+use self::fault::{Fault, Reason};
+use crate::{
+    Access, Form, Mnemonic, Operand, Target,
+    layout::{MAX_WORDS, Variant},
+    table::{self, ENTRIES},
+};
+
+/// More operands than any instruction has, with all its modifiers.
+pub const MAX_OPERANDS: usize = 32;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Encoded {
+    pub form: Form,
+    pub words: ArrayVec<u32, MAX_WORDS>,
+    pub accesses: ArrayVec<Access, 18>,
+    pub pending: Option<Pending>,
+    /// The index of a 64-bit float operand that lost its low 32 bits, since a literal holds only the high ones.
+    pub rounded: Option<u8>,
+}
+
+/// The place, left zero, of an operand whose value is not known yet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pending {
+    /// The operand's index.
+    pub operand: u8,
+    /// The byte offset in the instruction.
+    pub offset: u8,
+    pub kind: PendingKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PendingKind {
+    /// A 32-bit literal.
+    Literal,
+    /// A signed 16-bit count of words from the instruction's end.
+    Branch,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct EncodeError {
+    /// The operand at fault; `None` if it is the mnemonic or the instruction as a whole.
+    pub operand: Option<u8>,
+    pub message: String,
+}
+
+pub fn encode(target: &Target, mnemonic: Mnemonic, operands: &[Operand]) -> Result<Encoded, EncodeError> {
+    let Some(entry) = table::entry_by_name(mnemonic.name, target) else {
+        return Err(EncodeError { operand: None, message: mnemonic.absence(target) });
+    };
+    let layouts = ENTRIES[usize::from(entry)].layouts(target.processor.generation);
+    let wanted = |form: &Form| match mnemonic.suffix {
+        Some(suffix) => form.layout().variant == suffix,
+        None => form.layout().variant != Variant::Second,
+    };
+    // The encoding that got furthest explains the failure. VOP3 wins a tie, as the one that takes most.
+    let mut best: Option<(u16, Form, Fault)> = None;
+    for form in layouts.map(|layout| Form { entry, layout }).filter(wanted) {
+        let mut builder = Builder::new(target, form);
+        match builder.build(operands) {
+            Ok(()) => {
+                return match builder.violation {
+                    None => Ok(builder.finish()),
+                    Some(fault) => Err(fault.explain(target, builder.form, operands)),
+                };
+            }
+            Err(fault) => {
+                let rank = 2 * builder.progress + u16::from(form.layout().variant == Variant::E64);
+                if best.is_none_or(|(best, ..)| rank > best) {
+                    best = Some((rank, builder.form, fault));
+                }
+            }
+        }
+    }
+    Err(match best {
+        Some((_, form, fault)) => fault.explain(target, form, operands),
+        None => EncodeError { operand: None, message: fault::missing_encoding(target, mnemonic, entry) },
+    })
+}
+
+type Outcome = Result<(), Fault>;
+
+fn fail<T>(operand: u8, reason: Reason) -> Result<T, Fault> {
+    Err(Fault { operand: Some(operand), reason })
+}

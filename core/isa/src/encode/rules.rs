@@ -1,0 +1,187 @@
+//! The rules that an instruction can break even though every operand fits its field.
+
+use super::{Builder, Outcome, fail, fault::Reason, operands::DWORD};
+use crate::{
+    Access, Family, Feature, Field, Form, Operand, Register, Registers, Space, Traits, Type, Unit, Value, image,
+    layout::Variant,
+    notation::{TemporalHint, dpp},
+    signature::{Attributes, Slot},
+    table::Limits,
+};
+
+/// The index of a modifier among the operands.
+fn find(operands: &[Operand], wanted: Field) -> Option<u8> {
+    let is_wanted = |operand: &Operand| matches!(operand.value, Value::Modifier(field, _) if field == wanted);
+    operands.iter().position(is_wanted).map(|index| index as u8)
+}
+
+impl Builder<'_> {
+    #[inline]
+    pub(super) fn check_vector(&mut self, slot: &Slot, index: u8, registers: Registers) -> Outcome {
+        if registers.indexes().end > registers.first.bank().indexes().end {
+            return fail(index, Reason::NoSuchRegister);
+        }
+        let must_be_even = registers.count > 1 && !slot.is(Attributes::UNALIGNED) || slot.is(Attributes::EVEN);
+        if must_be_even && registers.first.index() % 2 == 1 && self.target.has(Feature::Gfx90a) {
+            self.violate(Some(index), Reason::VectorAlignment);
+        }
+        Ok(())
+    }
+
+    /// VCC counts as a pair at either wave size, so `vcc_lo` as a source is another value.
+    pub(super) fn use_implicit_scalar(&mut self, register: Register, index: Option<u8>) {
+        self.use_scalar(Some(register), if register == Register::VCC_LO { 2 } else { 1 }, index);
+    }
+
+    /// Notes a register, or with `None` the literal, that a vector instruction reads over the constant bus.
+    #[inline]
+    pub(super) fn use_scalar(&mut self, register: Option<Register>, count: u8, index: Option<u8>) {
+        let (effects, family) = (&self.behaviour.effects, self.target.family());
+        // The lane number in M0 reaches `v_writelane_b32` another way.
+        let is_lane = register == Some(Register::M0) && effects.is(Traits::WRITE_LANE) && !self.scalars.is_empty();
+        if effects.unit != Unit::Valu || is_lane && family < Family::Gfx10 || self.scalars.contains(&(register, count)) {
+            return;
+        }
+        self.scalars.push((register, count));
+        let limit = if family < Family::Gfx10 || self.behaviour.limits.contains(Limits::ONE_SCALAR) { 1 } else { 2 };
+        if self.scalars.len() > limit {
+            let mut values = [None; 3];
+            values.iter_mut().zip(&self.scalars).for_each(|(value, &scalar)| *value = Some(scalar));
+            self.violate(index, Reason::ConstantBus(values));
+        }
+    }
+
+    #[inline]
+    pub(super) fn check(&mut self, operands: &[Operand]) {
+        let effects = &self.behaviour.effects;
+        match (effects.unit, effects.memory) {
+            (Unit::Valu, _) => self.check_vector_alu(operands),
+            (Unit::Export, _) if self.read(Field::Compr) != 0 => self.compress_export(),
+            (_, Some(memory)) => self.check_memory(memory.space, operands),
+            _ => {}
+        }
+    }
+
+    fn find_access(&self, field: Field) -> Option<Registers> {
+        self.accesses.iter().find(|access| access.field() == field).map(|access| access.registers())
+    }
+
+    fn check_vector_alu(&mut self, operands: &[Operand]) {
+        let effects = self.behaviour.effects;
+        match self.layout.variant {
+            Variant::Dpp => self.check_wide_dpp(operands),
+            Variant::Sdwa if self.signature.slot(Field::Dst).is_some_and(|dst| dst.is(Attributes::RW)) => {
+                if self.target.family() == Family::Gfx8 && self.read(Field::DstSel) != DWORD {
+                    self.violate(find(operands, Field::DstSel), Reason::PartialAccumulator);
+                }
+            }
+            Variant::E64 if effects.is(Traits::DOT) && self.target.has(Feature::Gfx940) => {
+                if let Some(field) = [Field::OpSel, Field::OpSelHi].into_iter().find(|&field| self.given.has(field))
+                    && (self.read(Field::OpSel) != 0 || self.given.has(Field::OpSelHi))
+                {
+                    self.violate(find(operands, field), Reason::Modifier(field));
+                }
+            }
+            Variant::E64 if effects.is(Traits::MFMA) && !effects.is(Traits::MIXED_FORMATS) => {
+                if let (Some(dst), Some(addend)) = (self.find_access(Field::Dst), self.find_access(Field::Src2))
+                    && dst.count > 4
+                    && dst != addend
+                    && dst.overlaps(addend)
+                {
+                    self.violate(Some(3), Reason::Overlap(dst));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Only gfx90a and later CDNA move 64-bit values between lanes, and only by broadcast.
+    fn check_wide_dpp(&mut self, operands: &[Operand]) {
+        let wide = |access: &&Access| access.count() == 2 && access.first().is_vector();
+        let refused = if self.target.has(Feature::Gfx90a) {
+            self.accesses.iter().any(|access| wide(&access)) && !dpp::is_row_broadcast(self.read(Field::DppCtrl))
+        } else {
+            self.accesses.iter().filter(wide).any(|access| access.reads())
+        };
+        if refused {
+            self.violate(find(operands, Field::DppCtrl), Reason::WideDpp);
+        }
+    }
+
+    fn check_memory(&mut self, space: Space, operands: &[Operand]) {
+        let mut refuse = |builder: &mut Self, field, reason| builder.violate(find(operands, field), reason);
+        match space {
+            Space::Scalar if self.signature.slot(Field::Base).is_some_and(|base| base.kind == Type::B32) => {
+                let place = self.layout.place(Field::Offset);
+                let (value, most) = (place.number(&self.words), place.range().1);
+                if value < 0 {
+                    refuse(self, Field::Offset, Reason::Range { field: Field::Offset, value, least: 0, most });
+                }
+            }
+            Space::Lds if self.given.has(Field::Gds) && self.read(Field::Gds) != 0 => {
+                if !self.target.has(Feature::Gds) && !self.behaviour.effects.is(Traits::GDS) {
+                    refuse(self, Field::Gds, Reason::Modifier(Field::Gds));
+                }
+            }
+            Space::Buffer => {
+                let exclusive = [(Field::Addr64, Field::Offen), (Field::Addr64, Field::Idxen), (Field::Tfe, Field::Lds)];
+                let both = |&(one, other): &(Field, Field)| self.given.has(one) && self.read(one) & self.read(other) != 0;
+                if let Some((one, other)) = exclusive.into_iter().find(both) {
+                    refuse(self, one, Reason::Exclusive(one, other));
+                }
+            }
+            Space::Image => self.check_image(&mut refuse),
+            _ => {}
+        }
+        if self.given.has(Field::Th)
+            && let Some(Value::Modifier(_, hint)) = find(operands, Field::Th).map(|at| operands[usize::from(at)].value)
+            && !TemporalHint::suits(hint, self.behaviour.effects.memory, self.read(Field::Scope))
+        {
+            refuse(self, Field::Th, Reason::TemporalHint);
+        }
+    }
+
+    fn check_image(&mut self, refuse: &mut impl FnMut(&mut Self, Field, Reason)) {
+        let masks: &'static [u32] = match self.signature.slots[0].kind {
+            Type::Gather => &[1, 2, 4, 8],
+            Type::TexelAtomic => &[1, 3],
+            Type::TexelPair => &[3, 15],
+            _ => &[],
+        };
+        if !masks.is_empty() && !masks.contains(&self.read(Field::Dmask)) {
+            refuse(self, Field::Dmask, Reason::Dmask(masks));
+        }
+        let multisampled = self.signature.slot(Field::Addr).is_some_and(|address| address.is(Attributes::MSAA));
+        if multisampled && self.read(Field::Dim) < image::FIRST_MULTISAMPLED {
+            refuse(self, Field::Dim, Reason::NotMultisampled);
+        }
+    }
+
+    /// The two halves of a VOPD pair read their VGPRs at once, so like operands must lie in different banks.
+    pub(super) fn check_banks(&mut self, first: Form, first_accesses: usize, operands: &[Operand], start: usize) {
+        let moves = |form: Form| form.effects().is(Traits::MOVE);
+        let only_moves = self.target.family() >= Family::Gfx12 && moves(first) && moves(self.form);
+        let (x, y) = self.accesses.split_at(first_accesses);
+        let port = |form: Form, accesses: &[Access], port: usize| {
+            // `v_dual_fmamk_f32` reads its VGPR as the addend, and an accumulator is one as well.
+            let adds_src1 = form.signature().slots.get(2).is_some_and(|slot| slot.field == Field::Literal);
+            let found = accesses.iter().find(|access| match access.field() {
+                Field::Dst => port == 0 || port == 3 && access.reads(),
+                Field::Src0 => port == 1,
+                Field::Src1 => port == if adds_src1 { 3 } else { 2 },
+                _ => false,
+            });
+            found.map(|access| access.first()).filter(|register| register.is_vector())
+        };
+        let conflict = [2, 4, 4, 2].into_iter().enumerate().find_map(|(index, banks)| {
+            let (one, other) = (port(first, x, index)?, port(self.form, y, index)?);
+            let clashes = one.index() % banks == other.index() % banks && (index == 0 || !only_moves);
+            clashes.then_some((one, other, banks as u8))
+        });
+        if let Some((one, other, banks)) = conflict {
+            let named = |operand: &Operand| operand.value == Value::Registers(other.tuple(1));
+            let index = operands[start..].iter().position(named).map(|index| (start + index) as u8);
+            self.violate(index, Reason::Banks { one, other, banks });
+        }
+    }
+}

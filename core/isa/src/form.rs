@@ -1,0 +1,147 @@
+//! An instruction in one encoding, and what can be read from its words.
+
+use crate::{
+    Counter, Effects, Family, Field, FieldValue, Style, Traits, Type, Waits, code,
+    layout::{Bits, Layout, Takes, Variant},
+    signature::Signature,
+    table::{self, ENTRIES, Entry, LAYOUTS},
+};
+
+/// An instruction in one encoding of one generation. For a VOPD pair it is the first of the two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Form {
+    pub(crate) entry: u16,
+    pub(crate) layout: u16,
+}
+
+impl Form {
+    #[inline]
+    pub(crate) fn entry(self) -> &'static Entry {
+        &ENTRIES[usize::from(self.entry)]
+    }
+
+    #[inline]
+    pub(crate) fn layout(self) -> &'static Layout {
+        &LAYOUTS[usize::from(self.layout)]
+    }
+
+    pub(crate) fn signature(self) -> &'static Signature {
+        self.entry().signature()
+    }
+
+    pub(crate) fn family(self) -> Family {
+        self.layout().generation.family()
+    }
+
+    /// The instruction's other forms in its generation, this one included.
+    pub(crate) fn siblings(self) -> impl Iterator<Item = Form> {
+        self.entry().layouts(self.layout().generation).map(move |layout| Form { layout, ..self })
+    }
+
+    /// Whether this is either half of a VOPD pair.
+    pub(crate) fn is_dual(self) -> bool {
+        self.entry().behaviour().effects.is(Traits::DUAL)
+    }
+
+    pub fn name(self) -> &'static str {
+        table::name(self.entry().name)
+    }
+
+    pub fn encoding_name(self) -> &'static str {
+        self.layout().name()
+    }
+
+    #[inline]
+    pub fn effects(self) -> Effects {
+        let effects = self.entry().behaviour().effects;
+        let encoding = match self.layout().variant {
+            Variant::Sdwa => Traits::SDWA,
+            Variant::Dpp | Variant::E64Dpp => Traits::DPP,
+            _ => Traits::empty(),
+        };
+        Effects { traits: effects.traits | encoding, ..effects }
+    }
+
+    /// A field's bits, if the encoding has the field.
+    #[inline]
+    pub fn field(self, words: &[u32], field: Field) -> Option<u32> {
+        let layout = self.layout();
+        let bits = if field == Field::Literal { self.literal(words)? } else { layout.read(words, field) };
+        (field == Field::Literal || layout.fields.has(field)).then_some(bits)
+    }
+
+    pub(crate) fn literal(self, words: &[u32]) -> Option<u32> {
+        let layout = self.layout();
+        words.get(usize::from(layout.words)).copied().filter(|_| !layout.fields.has(Field::Dmask))
+    }
+
+    /// The number in a field: an inline constant, a literal, or a sign-extended offset. `None` for a register.
+    /// A float comes as its bits.
+    pub fn constant(self, words: &[u32], field: Field) -> Option<i64> {
+        let (layout, slot) = (self.layout(), self.signature().slot(field));
+        let place = layout.place(field);
+        let literal = || self.literal(words).map(i64::from);
+        match slot {
+            _ if field == Field::Literal => literal(),
+            None if field == Field::Offset && self.field(words, Field::Imm) == Some(0) => literal(),
+            None => (field.style() != Style::Operand && layout.fields.has(field)).then(|| place.number(words)),
+            Some(slot) if matches!(slot.kind, Type::I16 | Type::Branch) => Some((place.number(words) as i16).into()),
+            Some(slot) if slot.kind.is_immediate() => Some(place.number(words)),
+            Some(slot) if slot.takes(place).contains(Takes::INLINE) => match code::read(slot, place, words) {
+                code::LITERAL => literal(),
+                code => code::inline_bits(code, slot.kind),
+            },
+            Some(_) => None,
+        }
+    }
+
+    /// Every field that the instruction uses, from the lowest bit up.
+    pub fn fields(self, words: &[u32]) -> Vec<FieldValue> {
+        let mut values = Vec::new();
+        let mut add = |name, bits: Bits| {
+            for &(low, width) in bits.runs() {
+                let overlaps = |known: &FieldValue| known.low < low + width && low < known.low + known.width;
+                if !values.iter().any(overlaps) {
+                    values.push(FieldValue { name, low, width, value: Bits::new(&[(low, width)]).read(words) });
+                }
+            }
+        };
+        let second = self.siblings().filter(|form| form.layout().variant == Variant::Second);
+        for layout in [self].into_iter().chain(second).map(Form::layout) {
+            let operands = self.signature().slots.iter().map(|slot| slot.field);
+            let unused_last = layout.fields.filter(|field| field.style() == Style::Operand);
+            let modifiers = self.signature().modifiers(layout);
+            let by_register = self.field(words, Field::Imm) == Some(0);
+            let offset = [Field::Offset].into_iter().filter(|&offset| modifiers.has(offset) && !by_register);
+            for field in offset.chain(operands).chain(modifiers).chain(unused_last) {
+                let place = layout.place(field);
+                add(field.name(), place.bits);
+                let flag = if place.takes.contains(Takes::AGPR) { "acc" } else { "select" };
+                place.flag_bits().into_iter().for_each(|bits| add(flag, bits));
+            }
+        }
+        let name = if self.literal(words).is_some() { Field::Literal } else { Field::Addr }.name();
+        (self.layout().words..words.len() as u8).for_each(|word| add(name, Bits::new(&[(word * 32, 32)])));
+        values.sort_by_key(|value| value.low);
+        values
+    }
+
+    /// What the instruction waits for before it, or the next one, issues.
+    #[inline]
+    pub fn waits(self, words: &[u32]) -> Waits {
+        let (behaviour, none) = (self.entry().behaviour(), Waits::default());
+        if !behaviour.effects.is(Traits::WAIT) {
+            let count = self.field(words, Field::WaitExp);
+            return count.map_or(none, |count| none.with(self.family(), Counter::Exp, count));
+        }
+        let (family, operand) = (self.family(), self.layout().read(words, Field::Simm16));
+        match *behaviour.counts {
+            [] if self.signature().slots.is_empty() => {
+                Counter::ALL.into_iter().fold(none, |waits, counter| waits.with(family, counter, 0))
+            }
+            [] => Waits::unpack(family, operand as u16),
+            [counter] => none.with(family, counter, operand),
+            [high, low, ..] => none.with(family, high, operand >> 8 & 0x3f).with(family, low, operand & 0x3f),
+        }
+    }
+}

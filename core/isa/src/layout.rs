@@ -1,0 +1,242 @@
+//! Where one encoding of one generation keeps its fields. The data is `tables/layouts.txt`.
+
+use crate::{Field, field::FieldSet, processor::Generation, short::Short};
+
+/// Up to three runs of bits, as (lowest bit, width), that hold one value from its least significant bit up.
+#[derive(Clone, Copy)]
+pub(crate) struct Bits(Short<(u8, u8), 3>);
+
+const fn ones(width: u8) -> u32 {
+    ((1u64 << width) - 1) as u32
+}
+
+impl Bits {
+    pub const fn new(runs: &[(u8, u8)]) -> Bits {
+        Bits(Short::new(runs, (0, 0)))
+    }
+
+    pub fn runs(&self) -> &[(u8, u8)] {
+        &self.0
+    }
+
+    #[inline]
+    pub fn read(&self, words: &[u32]) -> u32 {
+        let add = |value: u64, &(low, width): &(u8, u8)| {
+            let word = words.get(usize::from(low / 32)).copied().unwrap_or(0);
+            value << width | u64::from(word >> (low % 32) & ones(width))
+        };
+        self.0.iter().rev().fold(0, add) as u32
+    }
+
+    /// Replaces the bits with the low bits of `value`.
+    #[inline]
+    pub const fn write(&self, words: &mut [u32], value: u32) {
+        let (mut runs, mut value) = (self.0.as_slice(), value as u64);
+        while let [(low, width), rest @ ..] = runs {
+            let (word, shift, mask) = (&mut words[*low as usize / 32], *low % 32, ones(*width));
+            *word = *word & !(mask << shift) | (value as u32 & mask) << shift;
+            (runs, value) = (rest, value >> *width);
+        }
+    }
+}
+
+bitflags::bitflags! {
+    /// What a field can hold and how. An operand takes what both its slot and its field do.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub(crate) struct Takes: u32 {
+        /// SGPRs, trap temporaries and the special registers without a flag of their own.
+        const SGPR = 1 << 0;
+        const M0 = 1 << 1;
+        const EXEC = 1 << 2;
+        const NULL = 1 << 3;
+        const VGPR = 1 << 4;
+        const AGPR = 1 << 5;
+        const INLINE = 1 << 6;
+        const LITERAL = 1 << 7;
+        /// `lds_direct`.
+        const DIRECT = 1 << 8;
+        const OFF = 1 << 9;
+        /// VCC, which takes no bits.
+        const VCC = 1 << 10;
+        /// The source may leave that VCC out.
+        const OPTIONAL = 1 << 11;
+        const NUMBER = 1 << 12;
+        const SIGNED = 1 << 13;
+        /// The field holds half of the register's number.
+        const HALVED = 1 << 14;
+        const QUARTERED = 1 << 15;
+        /// The field holds the value plus one.
+        const FROM_ONE = 1 << 16;
+        const FIXED = 1 << 17;
+        const PRESET = 1 << 18;
+        const ALWAYS = 1 << 19;
+
+        const SCALAR = Self::SGPR.bits() | Self::M0.bits() | Self::EXEC.bits() | Self::NULL.bits();
+        const SOURCE = Self::SCALAR.bits() | Self::VGPR.bits() | Self::INLINE.bits();
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    pub bits: Bits,
+    pub width: u8,
+    pub takes: Takes,
+    /// A fixed value, a modifier's default, or the code of `off`.
+    pub value: u16,
+    /// The bit that marks an AGPR if the field takes those, else a register if it takes `off`, else a scalar.
+    pub flag: Option<u8>,
+}
+
+impl Place {
+    pub const fn new(mut runs: &[(u8, u8)], takes: Takes, value: u16, flag: Option<u8>) -> Place {
+        let mut place = Place { bits: Bits::new(runs), width: 0, takes, value, flag };
+        while let [(_, width), rest @ ..] = runs {
+            (place.width, runs) = (place.width + *width, rest);
+        }
+        place
+    }
+
+    /// How many low bits of a register's code the field leaves out.
+    pub fn shift(&self) -> u32 {
+        u32::from(self.takes.contains(Takes::HALVED)) + 2 * u32::from(self.takes.contains(Takes::QUARTERED))
+    }
+
+    pub fn flag_bits(&self) -> Option<Bits> {
+        self.flag.map(|bit| Bits::new(&[(bit, 1)]))
+    }
+
+    /// The least and the greatest number that the field holds.
+    pub fn range(&self) -> (i64, i64) {
+        match self.takes {
+            takes if takes.contains(Takes::SIGNED) => (-1 << (self.width - 1), (1 << (self.width - 1)) - 1),
+            takes if takes.contains(Takes::FROM_ONE) => (0, 1),
+            _ => (0, (1 << self.width) - 1),
+        }
+    }
+
+    pub fn number(&self, words: &[u32]) -> i64 {
+        let bits = i64::from(self.bits.read(words)) - i64::from(self.takes.contains(Takes::FROM_ONE));
+        let unused = 64 - self.width;
+        if self.takes.contains(Takes::SIGNED) { bits << unused >> unused } else { bits }
+    }
+}
+
+/// Which of an instruction's encodings a layout is. The first five are named after their mnemonic suffixes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Variant {
+    /// The short encoding of a vector instruction, and the only one of most others.
+    E32,
+    E64,
+    Sdwa,
+    Dpp,
+    E64Dpp,
+    /// The second instruction of a VOPD pair.
+    Second,
+}
+
+impl Variant {
+    /// A suffix comes before any that it ends with.
+    pub const SUFFIXES: [(&str, Variant); 5] = [
+        ("_e32", Variant::E32),
+        ("_e64", Variant::E64),
+        ("_sdwa", Variant::Sdwa),
+        ("_e64_dpp", Variant::E64Dpp),
+        ("_dpp", Variant::Dpp),
+    ];
+
+    pub fn suffix(self) -> &'static str {
+        Variant::SUFFIXES.iter().find(|(_, variant)| *variant == self).map_or("", |(suffix, _)| suffix)
+    }
+}
+
+/// The longest instruction: an image access with thirteen separate addresses.
+pub(crate) const MAX_WORDS: usize = 5;
+
+pub(crate) struct Layout {
+    name: Short<u8, 15>,
+    pub variant: Variant,
+    pub generation: Generation,
+    pub words: u8,
+    /// Each format's index, and what is added to its opcodes.
+    pub serves: Short<(u8, u16), 4>,
+    /// The fixed and preset fields.
+    pub template: [u32; MAX_WORDS],
+    /// The bits of the fixed fields.
+    pub identity: [u32; MAX_WORDS],
+    pub fields: FieldSet,
+    /// The modifiers that every instruction takes in this encoding.
+    pub always: FieldSet,
+    /// The fields whose value is not zero unless the source says so.
+    pub defaulted: FieldSet,
+    places: [Place; Field::ALL.len()],
+}
+
+impl Layout {
+    pub const fn new(
+        name: &str,
+        variant: Variant,
+        generation: Generation,
+        words: u8,
+        serves: &[(u8, u16)],
+        mut places: &[(Field, Place)],
+    ) -> Layout {
+        let mut layout = Layout {
+            name: Short::new(name.as_bytes(), 0),
+            variant,
+            generation,
+            words,
+            serves: Short::new(serves, (0, 0)),
+            template: [0; MAX_WORDS],
+            identity: [0; MAX_WORDS],
+            fields: FieldSet::EMPTY,
+            always: FieldSet::EMPTY,
+            defaulted: FieldSet::EMPTY,
+            places: [Place::new(&[], Takes::empty(), 0, None); Field::ALL.len()],
+        };
+        while let [(field, place), rest @ ..] = places {
+            layout.add(*field, place);
+            places = rest;
+        }
+        layout
+    }
+
+    const fn add(&mut self, field: Field, place: &Place) {
+        self.places[field as usize] = *place;
+        self.fields = self.fields.with(field);
+        if place.takes.contains(Takes::FIXED) {
+            place.bits.write(&mut self.identity, u32::MAX);
+        }
+        if place.takes.intersects(Takes::FIXED.union(Takes::PRESET)) {
+            place.bits.write(&mut self.template, place.value as u32);
+        } else if place.value != 0 {
+            self.defaulted = self.defaulted.with(field);
+        }
+        if place.takes.contains(Takes::ALWAYS) {
+            self.always = self.always.with(field);
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        str::from_utf8(&self.name).unwrap_or_default()
+    }
+
+    /// A field that the layout lacks has no bits and takes nothing.
+    #[inline]
+    pub fn place(&self, field: Field) -> &Place {
+        &self.places[field as usize]
+    }
+
+    #[inline]
+    pub fn read(&self, words: &[u32], field: Field) -> u32 {
+        self.place(field).bits.read(words)
+    }
+
+    pub fn identifies(&self, words: &[u32; MAX_WORDS]) -> bool {
+        (0..MAX_WORDS).all(|word| (words[word] ^ self.template[word]) & self.identity[word] == 0)
+    }
+
+    /// Whether the cache policy asks an atomic for the old value.
+    pub fn returns(&self, words: &[u32]) -> bool {
+        [Field::Glc, Field::Sc0, Field::Th].iter().any(|&field| self.read(words, field) & 1 != 0)
+    }
+}

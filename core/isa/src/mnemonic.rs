@@ -1,0 +1,83 @@
+//! Instruction names.
+
+use std::fmt;
+
+use crate::{
+    Field, Processor, Target, Type, Wave, hash,
+    layout::Variant,
+    signature::Signature,
+    table::{self, BUCKETS, ENTRIES, NAMES_STARTS},
+};
+
+/// An instruction's name on any GPU, with the encoding suffix that it was written with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Mnemonic {
+    pub(crate) name: u16,
+    pub(crate) suffix: Option<Variant>,
+}
+
+impl Mnemonic {
+    /// Letters may be of either case.
+    pub fn find(text: &str) -> Option<Mnemonic> {
+        let without = |&(suffix, variant): &(&str, Variant)| {
+            let (stem, end) = text.split_at_checked(text.len().checked_sub(suffix.len())?)?;
+            end.eq_ignore_ascii_case(suffix).then_some((stem, Some(variant)))
+        };
+        let (stem, suffix) = Variant::SUFFIXES.iter().find_map(without).unwrap_or((text, None));
+        let probes = (hash::bucket(stem)..).map(|bucket| BUCKETS[bucket % hash::BUCKETS]);
+        let matches = |known: &str| known == stem || known.eq_ignore_ascii_case(stem);
+        let name = probes.take_while(|&name| name != u16::MAX).find(|&name| matches(table::name(name)))?;
+        Some(Mnemonic { name, suffix })
+    }
+
+    /// Every name and alias, in alphabetical order.
+    pub fn all() -> impl Iterator<Item = Mnemonic> {
+        (0..NAMES_STARTS.len() as u16 - 1).map(|name| Mnemonic { name, suffix: None })
+    }
+
+    /// The name without a suffix.
+    pub fn name(self) -> &'static str {
+        table::name(self.name)
+    }
+
+    /// Whether the processor has the instruction, at either wave size.
+    pub fn exists_on(self, processor: &'static Processor) -> bool {
+        let at = |wave| self.on(&Target { wave, ..Target::new(processor) }).is_some();
+        [Wave::W32, Wave::W64].into_iter().any(|wave| processor.supports(wave) && at(wave))
+    }
+
+    pub fn processors(self) -> impl Iterator<Item = &'static Processor> {
+        Processor::ALL.iter().filter(move |processor| self.exists_on(processor))
+    }
+
+    /// What the name means on a target.
+    #[inline]
+    pub fn on(self, target: &Target) -> Option<Syntax> {
+        let entry = &ENTRIES[usize::from(table::entry_by_name(self.name, target)?)];
+        Some(Syntax { signature: entry.signature() })
+    }
+}
+
+impl fmt::Display for Mnemonic {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}{}", self.name(), self.suffix.map_or("", Variant::suffix))
+    }
+}
+
+/// What a parser must know of an instruction to tell its keywords from symbols.
+#[derive(Clone, Copy)]
+pub struct Syntax {
+    signature: &'static Signature,
+}
+
+impl Syntax {
+    /// The type of the operand at a position; `None` past the last.
+    pub fn operand(self, position: usize) -> Option<Type> {
+        self.signature.slots.get(position).map(|slot| slot.kind)
+    }
+
+    /// Whether the instruction takes a modifier on some GPU. Those of SDWA and DPP do not count.
+    pub fn permits(self, field: Field) -> bool {
+        self.signature.permitted.has(field)
+    }
+}

@@ -1,0 +1,134 @@
+//! Decoded instructions in LLVM's syntax.
+
+use std::fmt::{self, Display, Formatter, Write};
+
+use crate::{
+    Decoded, Field, Marks, Operand, Style, Traits, Type, Value,
+    layout::Variant,
+    notation::{self, TemporalHint, dpp, format, swizzle},
+};
+
+/// An operand that needs no knowledge of its instruction.
+pub(crate) struct Plain(pub Operand);
+
+impl Display for Plain {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let Operand { value, marks } = self.0;
+        // Before a number, `-` would be its sign.
+        let spelt_out = !matches!(value, Value::Registers(_)) && !marks.contains(Marks::ABS);
+        let wrappers = [
+            (Marks::SEXT, "sext(", ")"),
+            (Marks::NEG, if spelt_out { "neg(" } else { "-" }, if spelt_out { ")" } else { "" }),
+            (Marks::ABS, "|", "|"),
+            (Marks::LITERAL, "lit(", ")"),
+            (Marks::LOW, "", ".l"),
+            (Marks::HIGH, "", ".h"),
+        ];
+        let present = || wrappers.iter().filter(|(mark, ..)| marks.contains(*mark));
+        present().try_for_each(|(_, open, _)| f.write_str(open))?;
+        match value {
+            Value::Registers(registers) => registers.fmt(f),
+            Value::Integer(value @ ..=64) => value.fmt(f),
+            Value::Integer(value) => write!(f, "{value:#x}"),
+            Value::Float(value) => write!(f, "{value:?}"),
+            Value::Off => f.write_str("off"),
+            Value::Modifier(field, _) => f.write_str(field.name()),
+            Value::Second(mnemonic) => write!(f, ":: {mnemonic}"),
+            Value::Pending | Value::List(_) => Ok(()),
+        }?;
+        present().rev().try_for_each(|(.., close)| f.write_str(close))
+    }
+}
+
+struct WithSymbol<'a>(&'a Decoded, &'a str);
+
+impl Display for WithSymbol<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        self.0.print(f, Some(self.1))
+    }
+}
+
+impl Display for Decoded {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        self.print(f, None)
+    }
+}
+
+impl Decoded {
+    /// The text, with `name` in place of the branch offset or the literal.
+    pub fn with_symbol<'a>(&'a self, name: &'a str) -> impl Display + 'a {
+        WithSymbol(self, name)
+    }
+
+    /// Each operand's field and text. Modifiers are left out.
+    pub fn operand_texts(&self) -> Vec<(&'static str, String)> {
+        let is_operand = |&index: &usize| !matches!(self.operands[index].value, Value::Modifier(..) | Value::List(_) | Value::Second(_));
+        let text = |index: usize| {
+            let mut text = String::new();
+            self.operand(&mut text, index).ok().map(|()| (self.roles[index].0.name(), text))
+        };
+        (0..self.operands.len()).filter(is_operand).filter_map(text).collect()
+    }
+
+    fn print(&self, f: &mut Formatter, symbol: Option<&str>) -> fmt::Result {
+        let form = self.encoded.form;
+        let variant = form.layout().variant;
+        let needs_suffix = match variant {
+            Variant::E32 => !self.operands.is_empty() && form.siblings().any(|other| other.layout().variant == Variant::E64),
+            Variant::E64 => form.siblings().next() != Some(form),
+            _ => true,
+        };
+        f.write_str(form.name())?;
+        f.write_str(if needs_suffix { variant.suffix() } else { "" })?;
+        let (mut separator, mut listed) = (" ", 0);
+        for (index, operand) in self.operands.iter().enumerate() {
+            let follows_space = matches!(operand.value, Value::Modifier(..) | Value::Second(_));
+            f.write_str(if follows_space { " " } else { separator })?;
+            match symbol.filter(|_| self.relocatable == Some(index as u8)) {
+                Some(symbol) => f.write_str(symbol)?,
+                None => self.operand(f, index)?,
+            }
+            (separator, listed) = match operand.value {
+                Value::List(count) => ("[", count),
+                Value::Second(_) => (" ", 0),
+                _ if self.roles[index].1 == Type::Export => (" ", 0),
+                _ if listed == 1 => f.write_str("]").map(|()| (", ", 0))?,
+                _ => (", ", listed.saturating_sub(1)),
+            };
+        }
+        Ok(())
+    }
+
+    fn operand(&self, f: &mut impl Write, index: usize) -> fmt::Result {
+        let (operand, kind) = (self.operands[index], self.roles[index].1);
+        match (operand.value, kind) {
+            (Value::Modifier(field, value), _) => self.modifier(f, field, value),
+            (Value::Integer(value @ 0..), Type::ScalarOffset) => write!(f, "{value:#x}"),
+            (Value::Integer(value), Type::Branch) => write!(f, "{value}"),
+            (Value::Integer(value), _) if kind.is_immediate() => notation::print_operand(f, &self.target, kind, value),
+            _ => write!(f, "{}", Plain(operand)),
+        }
+    }
+
+    fn modifier(&self, f: &mut impl Write, field: Field, value: i64) -> fmt::Result {
+        let (name, form) = (field.name(), self.encoded.form);
+        match (field, field.style()) {
+            (Field::Offset, _) if form.effects().is(Traits::SHUFFLE) && form.signature().slot(Field::Data).is_none() => {
+                swizzle::print(f, value)
+            }
+            (Field::Omod, _) => f.write_str(["mul:1", "mul:2", "mul:4", "div:2"][value as usize]),
+            (Field::Th, _) => TemporalHint::print(f, value),
+            (Field::Format, _) => format::print(f, self.target.family(), value),
+            (Field::DppCtrl, _) => dpp::print(f, &self.target, value),
+            (Field::Dpp8, _) => notation::print_list(f, name, value, 8, 3),
+            (_, Style::List) => {
+                let items = form.signature().permit(field).bits.len();
+                notation::print_list(f, name, value, if items == 0 { 3 } else { items }, 1)
+            }
+            (_, Style::Flag) => f.write_str(name),
+            (_, Style::Hex) => write!(f, "{name}:{value:#x}"),
+            (_, Style::Named(names)) => write!(f, "{name}:{}", names[value as usize]),
+            _ => write!(f, "{name}:{value}"),
+        }
+    }
+}
