@@ -159,6 +159,8 @@ bitflags::bitflags! {
         const WRITE_BACK = 1 << 61;
         /// `v_fma_f64` and `v_fmac_f64`, which share their unit with the 64-bit MFMAs.
         const FMA64 = 1 << 62;
+        /// An MFMA whose factors have formats of their own. Its passes are those for 8-bit factors.
+        const MIXED_FORMATS = 1 << 63;
         /// The encoding is DPP16 or DPP8.
         const DPP = 1 << 46;
         /// The encoding is SDWA.

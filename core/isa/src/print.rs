@@ -80,7 +80,7 @@ impl Decoded {
         };
         f.write_str(form.name())?;
         f.write_str(if needs_suffix { variant.suffix() } else { "" })?;
-        let (mut separator, mut listed) = (" ", 0);
+        let (mut separator, mut listed) = (" ", 0u8);
         for (index, operand) in self.operands.iter().enumerate() {
             let follows_space = matches!(operand.value, Value::Modifier(..) | Value::Second(_));
             f.write_str(if follows_space { " " } else { separator })?;

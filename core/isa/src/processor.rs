@@ -158,7 +158,7 @@ pub struct Processor {
     pub elf_mach: u8,
     /// The `EF_AMDGPU_GENERIC_VERSION` of a generic target; 0 for a real GPU.
     pub generic_version: u8,
-    pub(crate) features: Features,
+    features: Features,
     pub(crate) generation: Generation,
 }
 
@@ -255,6 +255,10 @@ impl Processor {
 
     pub fn has(&self, feature: Feature) -> bool {
         self.features.has(feature)
+    }
+
+    pub(crate) fn features_at(&self, wave: Wave) -> Features {
+        if wave == Wave::W64 { self.features.with(&[Wave64]) } else { self.features }
     }
 
     pub fn is_generic(&self) -> bool {

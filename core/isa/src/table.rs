@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::{
-    Condition, Control, Counter, Effects, Feature, Field, Memory, Space, Target, Traits, Transfer, Unit,
+    Condition, Control, Counter, Effects, Feature, Field, Memory, Processor, Space, Target, Traits, Transfer, Unit, Wave,
     layout::{Layout, Place, Takes, Variant},
     processor::{Features, Generation},
     signature::{Attributes, Permit, Signature, Slot, Type},
@@ -56,9 +56,9 @@ fn group(starts: &[u16], index: usize) -> Range<usize> {
     starts[index].into()..starts[index + 1].into()
 }
 
-/// The first of `candidates`, each an entry and its generations, that the target has.
-fn select(candidates: &[(u16, u16)], target: &Target) -> Option<u16> {
-    let (generation, features) = (1 << target.processor.generation as u8, target.features());
+/// The first of `candidates`, each an entry and its generations, that the processor has.
+fn select(candidates: &[(u16, u16)], processor: &Processor, wave: Wave) -> Option<u16> {
+    let (generation, features) = (1 << processor.generation as u8, processor.features_at(wave));
     let available = |&&(entry, generations): &&(u16, u16)| {
         let entry = &ENTRIES[usize::from(entry)];
         generations & generation != 0 && features.meets(entry.needs, entry.shuns)
@@ -70,13 +70,13 @@ pub(crate) fn name(index: u16) -> &'static str {
     &NAMES[NAMES_STARTS[usize::from(index)] as usize..NAMES_STARTS[usize::from(index) + 1] as usize]
 }
 
-pub(crate) fn entry_by_name(name: u16, target: &Target) -> Option<u16> {
-    select(&ENTRIES_BY_NAME[group(&ENTRIES_BY_NAME_STARTS, name.into())], target)
+pub(crate) fn entry_by_name(name: u16, processor: &Processor, wave: Wave) -> Option<u16> {
+    select(&ENTRIES_BY_NAME[group(&ENTRIES_BY_NAME_STARTS, name.into())], processor, wave)
 }
 
 pub(crate) fn entry_by_opcode(format: u8, opcode: u32, target: &Target) -> Option<u16> {
     let index = group(&FIRST_OPCODES, format.into()).nth(opcode as usize)?;
-    select(&ENTRIES_BY_OPCODE[group(&ENTRIES_BY_OPCODE_STARTS, index)], target)
+    select(&ENTRIES_BY_OPCODE[group(&ENTRIES_BY_OPCODE_STARTS, index)], target.processor, target.wave)
 }
 
 /// The indexes of a generation's layouts, the most specific first.

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use crate::{Family, Feature, Processor, Register, Registers, processor::Features};
+use crate::{Family, Feature, Processor, Register, Registers};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Wave {
@@ -55,14 +55,7 @@ impl Target {
     }
 
     pub fn has(&self, feature: Feature) -> bool {
-        self.features().has(feature)
-    }
-
-    pub(crate) fn features(&self) -> Features {
-        match self.wave {
-            Wave::W32 => self.processor.features,
-            Wave::W64 => self.processor.features.with(&[Feature::Wave64]),
-        }
+        self.processor.features_at(self.wave).has(feature)
     }
 
     /// A lane mask that starts at `first`.

@@ -18,7 +18,7 @@ impl Walk<'_> {
             Some(Type::Delay) if self.at_item() => self.delay(),
             Some(Type::Hwreg) if self.eat_call("hwreg") => self.hardware_register(),
             Some(Type::Hwreg) if self.eat_brace("{") => self.hardware_register_fields(),
-            Some(Type::Sendmsg) if self.eat_call("sendmsg") => self.message(),
+            Some(Type::Sendmsg) if self.eat_call("sendmsg") => self.send_message(),
             Some(Type::GprIdx) if self.eat_call("gpr_idx") => self.index_modes(),
             Some(Type::Parameter) => self.one_of(&notation::PARAMETERS, "an interpolation parameter"),
             Some(Type::Attribute) => self.attribute(),
@@ -151,7 +151,7 @@ impl Walk<'_> {
     }
 
     /// What follows `sendmsg(`. A message that is given by name must have exactly the arguments that suit it.
-    fn message(&mut self) -> Parsed<i64> {
+    fn send_message(&mut self) -> Parsed<i64> {
         let ([message, operation, stream], target, first) = (notation::SENDMSG, self.program.target, self.peek());
         let most = if target.family() >= Family::Gfx11 { 0xff } else { message.most() };
         let (id, named) = self.name_or_number(notation::MESSAGES, most, "message")?;

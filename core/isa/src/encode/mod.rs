@@ -57,7 +57,7 @@ pub struct EncodeError {
 }
 
 pub fn encode(target: &Target, mnemonic: Mnemonic, operands: &[Operand]) -> Result<Encoded, EncodeError> {
-    let Some(entry) = table::entry_by_name(mnemonic.name, target) else {
+    let Some(entry) = table::entry_by_name(mnemonic.name, target.processor, target.wave) else {
         return Err(EncodeError { operand: None, message: mnemonic.absence(target) });
     };
     let layouts = ENTRIES[usize::from(entry)].layouts(target.processor.generation);
