@@ -55,7 +55,8 @@ fn read_tags<'a>(line: &Line, format: &str, tags: impl Iterator<Item = &'a str>)
             Some(_) => line.fail(format!("`{tag}` is not a tag")),
             None if CONTROLS.contains(&tag) => control = variant(tag),
             None if TRANSFERS.contains(&tag) => {
-                memory = format!("Some(Memory {{ space: Space::{space}, transfer: Transfer::{} }})", variant(tag));
+                memory =
+                    format!("Some(Memory {{ space: Space::{space}, transfer: Transfer::{} }})", variant(tag));
             }
             None if LIMITS.contains(&tag) => limits.push(tag),
             None => match tag.strip_prefix("no_") {
@@ -96,7 +97,10 @@ impl Entry<'_> {
     /// Whether a GPU could have both, as far as the tables alone tell.
     fn meets(&self, other: &Entry) -> bool {
         let overlap = self.generations.clone().any(|generation| other.generations.contains(&generation));
-        overlap && (self.conditions.is_empty() || other.conditions.is_empty() || self.conditions == other.conditions)
+        overlap
+            && (self.conditions.is_empty()
+                || other.conditions.is_empty()
+                || self.conditions == other.conditions)
     }
 
     fn check(&self, line: &Line, layouts: &Layouts, signature: &Signature) {
@@ -106,12 +110,15 @@ impl Entry<'_> {
             if serving.is_empty() {
                 line.fail(format!("a generation has no layout for {format}"));
             }
-            for (_, layout) in serving.iter().filter(|(_, layout)| !self.missing.contains(&&*layout.variant)) {
+            for (_, layout) in serving.iter().filter(|(_, layout)| !self.missing.contains(&&*layout.variant))
+            {
                 if let Some(field) = signature.fields.iter().find(|field| layout.place(field).is_none()) {
                     line.fail(format!("the {} encoding has no field `{field}`", layout.variant));
                 }
             }
-            let fits = |width| serving.iter().any(|(_, layout)| layout.place("opcode").map(|at| at.width()) >= width);
+            let fits = |width| {
+                serving.iter().any(|(_, layout)| layout.place("opcode").map(|at| at.width()) >= width)
+            };
             if !fits(Some(u32::BITS - self.opcode.leading_zeros())) {
                 line.fail(format!("the opcode {:#x} is too wide", self.opcode));
             }
@@ -125,7 +132,8 @@ impl Entry<'_> {
             let features = named.map(|name| format!("Feature::{}", variant(name.trim_start_matches('!'))));
             format!("Features::NONE.with(&{})", list(features))
         };
-        let missing: String = self.missing.iter().map(|name| format!(" | 1 << Variant::{} as u8", variant(name))).collect();
+        let missing: String =
+            self.missing.iter().map(|name| format!(" | 1 << Variant::{} as u8", variant(name))).collect();
         format!(
             "Entry {{ name: {name}, format: {format}, opcode: {opcode}, signature: {signature}, \
              behaviour: {behaviour}, needs: {}, shuns: {}, missing: 0{missing} }}",
@@ -151,7 +159,9 @@ fn mask(generations: &RangeInclusive<usize>) -> u16 {
 pub fn read<'a>(rows: &'a [Line], layouts: &Layouts, signatures: &[Signature]) -> Instructions<'a> {
     let mut all = Instructions::default();
     for line in rows {
-        let [name, format, signature, rest @ ..] = &line.words[..] else { line.fail("the row is incomplete") };
+        let [name, format, signature, rest @ ..] = &line.words[..] else {
+            line.fail("the row is incomplete")
+        };
         let (opcodes, tags): (Vec<_>, Vec<_>) =
             rest.iter().map(String::as_str).partition(|word| word.starts_with(|c: char| c.is_ascii_digit()));
         let Tags { behaviour, missing, aliases } = read_tags(line, format, tags.into_iter());
@@ -159,20 +169,27 @@ pub fn read<'a>(rows: &'a [Line], layouts: &Layouts, signatures: &[Signature]) -
             all.behaviours.push(behaviour);
             all.behaviours.len() - 1
         });
-        let format = layouts.format_index(format).unwrap_or_else(|| line.fail("no layout serves this format"));
+        let format =
+            layouts.format_index(format).unwrap_or_else(|| line.fail("no layout serves this format"));
         let signature = signatures.iter().position(|known| known.name == *signature);
         let signature = signature.unwrap_or_else(|| line.fail("the signature is not defined"));
         for cell in opcodes {
-            let (generations, rest) = cell.split_once(':').unwrap_or_else(|| line.fail("an opcode is GENERATIONS:NUMBER"));
+            let (generations, rest) =
+                cell.split_once(':').unwrap_or_else(|| line.fail("an opcode is GENERATIONS:NUMBER"));
             let mut parts = rest.split('/');
-            let (generations, opcode) = (line.generations(generations), line.number(parts.next().unwrap_or_default()));
+            let (generations, opcode) =
+                (line.generations(generations), line.number(parts.next().unwrap_or_default()));
             let (conditions, missing) = (parts.collect(), missing.clone());
-            let entry = Entry { name, format, opcode, generations, conditions, signature, behaviour, missing };
+            let entry =
+                Entry { name, format, opcode, generations, conditions, signature, behaviour, missing };
             entry.check(line, layouts, &signatures[signature]);
             all.add(line, entry, &aliases);
         }
     }
-    let unused = signatures.iter().enumerate().find(|(index, _)| all.entries.iter().all(|entry| entry.signature != *index));
+    let unused = signatures
+        .iter()
+        .enumerate()
+        .find(|(index, _)| all.entries.iter().all(|entry| entry.signature != *index));
     if let Some((_, signature)) = unused {
         panic!("no instruction has the signature `{}`", signature.name);
     }
@@ -185,7 +202,8 @@ impl<'a> Instructions<'a> {
         let same_opcode = self.opcodes.entry((entry.format, entry.opcode)).or_default();
         let same_name = self.names.entry(entry.name).or_default();
         let named = same_name.iter().filter(|(_, generations)| generations & mask(&entry.generations) != 0);
-        let mut rivals = same_opcode.iter().chain(named.map(|(index, _)| index)).map(|&index| &self.entries[index]);
+        let mut rivals =
+            same_opcode.iter().chain(named.map(|(index, _)| index)).map(|&index| &self.entries[index]);
         if let Some(rival) = rivals.find(|rival| rival.meets(&entry)) {
             line.fail(format!("the name or the opcode is also that of `{}`", rival.name));
         }
@@ -201,13 +219,16 @@ impl<'a> Instructions<'a> {
         let mut buckets = vec![u16::MAX; hash::BUCKETS];
         let mut starts = vec![0];
         for (index, name) in self.names.keys().enumerate() {
-            let mut probes = (hash::bucket(name)..).map(|bucket| bucket % hash::BUCKETS).take(hash::BUCKETS / 2);
-            let free = probes.find(|&bucket| buckets[bucket] == u16::MAX).expect("the names fit the hash table");
+            let mut probes =
+                (hash::bucket(name)..).map(|bucket| bucket % hash::BUCKETS).take(hash::BUCKETS / 2);
+            let free =
+                probes.find(|&bucket| buckets[bucket] == u16::MAX).expect("the names fit the hash table");
             buckets[free] = index as u16;
             starts.push(starts[index] + name.len());
         }
         let text: String = self.names.keys().copied().collect();
-        let meanings = self.names.values().map(|meanings| meanings.iter().map(|pair| format!("{pair:?}")).collect());
+        let meanings =
+            self.names.values().map(|meanings| meanings.iter().map(|pair| format!("{pair:?}")).collect());
         [
             format!("pub(crate) static NAMES: &str = {text:?};\n"),
             array("NAMES_STARTS", "u32", starts),
@@ -223,7 +244,11 @@ impl<'a> Instructions<'a> {
             let last = self.opcodes.range((format, 0)..(format + 1, 0)).next_back();
             for opcode in 0..last.map_or(0, |((_, opcode), _)| opcode + 1) {
                 let entries = self.opcodes.get(&(format, opcode)).into_iter().flatten();
-                groups.push(entries.map(|&index| format!("({index}, {})", mask(&self.entries[index].generations))).collect());
+                groups.push(
+                    entries
+                        .map(|&index| format!("({index}, {})", mask(&self.entries[index].generations)))
+                        .collect(),
+                );
             }
             firsts.push(groups.len());
         }

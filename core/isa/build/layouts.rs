@@ -19,7 +19,8 @@ pub struct Place {
 
 impl Place {
     fn read(line: &Line, cell: &str) -> Place {
-        let (cell, flag) = cell.split_once('@').map_or((cell, None), |(cell, bit)| (cell, Some(line.number(bit))));
+        let (cell, flag) =
+            cell.split_once('@').map_or((cell, None), |(cell, bit)| (cell, Some(line.number(bit))));
         let (bits, value) = cell.split_once('=').unwrap_or((cell, "0"));
         let run = |text: &str| {
             let (low, width) = text.split_once(':').unwrap_or((text, "1"));
@@ -121,7 +122,8 @@ pub fn read(lines: &[Line]) -> Layouts {
             let cells: Vec<_> = body.iter().map(|line| (line, cell(line, columns.len(), column))).collect();
             for generation in header.generations(range) {
                 let base = |line: &Line| {
-                    let found = all.iter().find(|base| base.name == line.words[1] && base.generation == generation);
+                    let found =
+                        all.iter().find(|base| base.name == line.words[1] && base.generation == generation);
                     found.cloned().unwrap_or_else(|| line.fail("no such block comes earlier"))
                 };
                 let extended = cells.iter().filter(|(line, cell)| line.words[0] == "extends" && *cell != "-");
@@ -129,19 +131,25 @@ pub fn read(lines: &[Line]) -> Layouts {
                 if bases.is_empty() {
                     bases.push(Layout { generation, ..Layout::default() });
                 }
-                all.extend(bases.into_iter().map(|base| Layout { variant: variant.into(), ..base.apply(name, &cells) }));
+                all.extend(
+                    bases
+                        .into_iter()
+                        .map(|base| Layout { variant: variant.into(), ..base.apply(name, &cells) }),
+                );
             }
         }
     }
     all.sort_by_key(|layout| (layout.generation, Reverse(layout.fixed_bits())));
-    let formats: BTreeSet<_> = all.iter().flat_map(|layout| &layout.serves).map(|(name, _)| name.clone()).collect();
+    let formats: BTreeSet<_> =
+        all.iter().flat_map(|layout| &layout.serves).map(|(name, _)| name.clone()).collect();
     Layouts { all, formats: formats.into_iter().collect() }
 }
 
 impl Layouts {
     /// The layouts that can encode a format, with their indexes, in the order that the encoder tries them.
     pub fn serving(&self, generation: usize, format: &str) -> Vec<(usize, &Layout)> {
-        let serves = |layout: &Layout| layout.generation == generation && layout.opcode_base(format).is_some();
+        let serves =
+            |layout: &Layout| layout.generation == generation && layout.opcode_base(format).is_some();
         let mut found: Vec<_> = self.all.iter().enumerate().filter(|(_, layout)| serves(layout)).collect();
         found.sort_by_key(|(_, layout)| VARIANTS.iter().position(|variant| *variant == layout.variant));
         found
@@ -153,8 +161,11 @@ impl Layouts {
 
     fn emit_layout(&self, layout: &Layout) -> String {
         let Layout { name, words, generation, .. } = layout;
-        let serves: Vec<_> =
-            layout.serves.iter().filter_map(|(format, base)| Some((self.format_index(format)?, base))).collect();
+        let serves: Vec<_> = layout
+            .serves
+            .iter()
+            .filter_map(|(format, base)| Some((self.format_index(format)?, base)))
+            .collect();
         format!(
             "Layout::new({name:?}, Variant::{}, Generation::Gfx{}, {words}, &{serves:?}, &{})",
             variant(&layout.variant),
@@ -169,7 +180,8 @@ impl Layouts {
             let layouts = self.all.iter().filter(|layout| layout.generation == generation);
             by_generation.push(layouts.map(|layout| self.emit_layout(layout)).collect());
             for format in &self.formats {
-                by_format.push(self.serving(generation, format).into_iter().map(|(index, _)| index).collect());
+                by_format
+                    .push(self.serving(generation, format).into_iter().map(|(index, _)| index).collect());
             }
         }
         [

@@ -75,12 +75,15 @@ fn signature(line: &Line) -> Signature {
     for modifier in halves.flatten().flat_map(|word| expand(word)) {
         match (modifier.strip_prefix('-'), modifier.split_once('=')) {
             (Some(field), _) => refused.push(field),
-            (_, Some((field, value))) => presets.push(format!("(Field::{}, {})", variant(field), line.number(value))),
+            (_, Some((field, value))) => {
+                presets.push(format!("(Field::{}, {})", variant(field), line.number(value)))
+            }
             _ => permits.push(permit(modifier)),
         }
     }
     let refused = list(refused.iter().map(|field| format!("Field::{}", variant(field))));
-    let code = format!("Signature::new(&{}, &{}, &{refused}, &{})", list(slots), list(permits), list(presets));
+    let code =
+        format!("Signature::new(&{}, &{}, &{refused}, &{})", list(slots), list(permits), list(presets));
     Signature { name: line.words[0].clone(), fields, code }
 }
 

@@ -17,7 +17,11 @@ pub fn lines(path: &Path) -> Vec<Line> {
         place: format!("{}:{}", path.display(), index + 1),
         words: text.split_whitespace().map(String::from).collect(),
     };
-    text.lines().enumerate().filter(|(_, text)| !text.is_empty() && !text.starts_with('#')).map(line).collect()
+    text.lines()
+        .enumerate()
+        .filter(|(_, text)| !text.is_empty() && !text.starts_with('#'))
+        .map(line)
+        .collect()
 }
 
 impl Line {
@@ -66,5 +70,6 @@ pub fn grouped<T: Display>(name: &str, kind: &str, groups: &[Vec<T>]) -> String 
         *end += group.len();
         Some(*end)
     });
-    array(name, kind, groups.iter().flatten()) + &array(&format!("{name}_STARTS"), "u16", [0].into_iter().chain(ends))
+    array(name, kind, groups.iter().flatten())
+        + &array(&format!("{name}_STARTS"), "u16", [0].into_iter().chain(ends))
 }

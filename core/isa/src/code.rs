@@ -43,7 +43,9 @@ const SCALARS: [(Register, u16, u32, RangeInclusive<Family>); 17] = [
 
 fn scalars(target: &Target) -> impl Iterator<Item = (Register, u32, u32)> {
     let exists = |first: Register| first != Register::XNACK_MASK_LO || target.has(Feature::Xnack);
-    let present = SCALARS.iter().filter(move |(first, .., families)| families.contains(&target.family()) && exists(*first));
+    let present = SCALARS
+        .iter()
+        .filter(move |(first, .., families)| families.contains(&target.family()) && exists(*first));
     present.map(|&(first, count, code, _)| (first, count.into(), code))
 }
 
@@ -64,14 +66,17 @@ pub fn scalar(target: &Target, code: u32) -> Option<Register> {
         return Some(Register::sgpr(code as u16));
     }
     scalars(target).find_map(|(first, count, first_code)| {
-        code.checked_sub(first_code).filter(|&offset| offset < count).map(|offset| first.offset(offset as u16))
+        code.checked_sub(first_code)
+            .filter(|&offset| offset < count)
+            .map(|offset| first.offset(offset as u16))
     })
 }
 
 /// The code in an operand's field, widened to nine bits where the field can only hold a vector register.
 pub fn read(slot: &Slot, place: &Place, words: &[u32]) -> u32 {
     let (takes, bits) = (slot.takes(place), place.bits.read(words) << place.shift());
-    let marked_scalar = takes.intersects(Takes::SCALAR) && place.flag_bits().is_some_and(|flag| flag.read(words) != 0);
+    let marked_scalar =
+        takes.intersects(Takes::SCALAR) && place.flag_bits().is_some_and(|flag| flag.read(words) != 0);
     let has_vectors = takes.intersects(Takes::VGPR | Takes::AGPR);
     if has_vectors && place.width < 9 && !marked_scalar { bits + FIRST_VGPR } else { bits }
 }
@@ -137,7 +142,8 @@ where
     Double: FloatConvert<T>,
 {
     let narrowed = Double::from_bits(value.to_bits().into()).convert(&mut false);
-    (!narrowed.status.intersects(Status::OVERFLOW | Status::UNDERFLOW)).then(|| narrowed.value.to_bits() as u64)
+    (!narrowed.status.intersects(Status::OVERFLOW | Status::UNDERFLOW))
+        .then(|| narrowed.value.to_bits() as u64)
 }
 
 fn single(value: f64) -> Option<u64> {
@@ -209,7 +215,9 @@ impl Constant {
         match signed {
             0..=64 => Some(ZERO + signed as u32),
             -16..0 => Some(ZERO + (64 - signed) as u32),
-            _ => (0..floats).find(|&index| float_bits(index, self.kind) == self.bits).map(|at| FIRST_FLOAT + at as u32),
+            _ => (0..floats)
+                .find(|&index| float_bits(index, self.kind) == self.bits)
+                .map(|at| FIRST_FLOAT + at as u32),
         }
     }
 

@@ -32,7 +32,8 @@ pub struct Decoded {
 pub fn decode(target: &Target, bytes: &[u8]) -> Option<Decoded> {
     let (mut words, chunks) = ([0; MAX_WORDS], bytes.as_chunks().0);
     words.iter_mut().zip(chunks).for_each(|(word, &chunk)| *word = u32::from_le_bytes(chunk));
-    let is_candidate = |&layout: &usize| LAYOUTS[layout].identifies(&words) && LAYOUTS[layout].variant != Variant::Second;
+    let is_candidate =
+        |&layout: &usize| LAYOUTS[layout].identifies(&words) && LAYOUTS[layout].variant != Variant::Second;
     let mut layouts = table::layouts(target.processor.generation).filter(is_candidate);
     let decoded = layouts.find_map(|layout| read(target, form_in(target, layout as u16, &words)?, &words))?;
     (decoded.encoded.words.len() <= chunks.len()).then_some(decoded)
@@ -42,14 +43,24 @@ fn form_in(target: &Target, layout: u16, words: &[u32]) -> Option<Form> {
     let found = &LAYOUTS[usize::from(layout)];
     let opcode = found.read(words, Field::Opcode);
     found.serves.iter().find_map(|&(format, base)| {
-        let form = Form { entry: table::entry_by_opcode(format, opcode.checked_sub(base.into())?, target)?, layout };
+        let form =
+            Form { entry: table::entry_by_opcode(format, opcode.checked_sub(base.into())?, target)?, layout };
         form.entry().has(found.variant).then_some(form)
     })
 }
 
 fn read(target: &Target, form: Form, words: &[u32; MAX_WORDS]) -> Option<Decoded> {
     let (operands, roles) = (ArrayVec::new(), ArrayVec::new());
-    let mut reader = Reader { target, form, layout: form.layout(), words, operands, roles, relocatable: None, named: true };
+    let mut reader = Reader {
+        target,
+        form,
+        layout: form.layout(),
+        words,
+        operands,
+        roles,
+        relocatable: None,
+        named: true,
+    };
     reader.instruction()?;
     if form.is_dual() {
         let second = form.siblings().find(|form| form.layout().variant == Variant::Second)?;
@@ -108,7 +119,9 @@ impl Reader<'_> {
         if halves && !allowed.has(Field::OpSel) && layout.fields.has(Field::OpSel) {
             self.modifier(Field::OpSel);
         }
-        let is_operand = |field| field == Field::Offset && signature.slots.iter().any(|slot| slot.kind == Type::ScalarOffset);
+        let is_operand = |field| {
+            field == Field::Offset && signature.slots.iter().any(|slot| slot.kind == Type::ScalarOffset)
+        };
         let listed = signature.permits.iter().map(|permit| permit.field).filter(|&field| allowed.has(field));
         for field in listed.chain(allowed.without(signature.permitted)).filter(|&field| !is_operand(field)) {
             self.modifier(field);
@@ -121,8 +134,9 @@ impl Reader<'_> {
         let bits = place.bits.read(self.words);
         let preset = signature.presets.iter().find(|(preset, _)| *preset == field && field == Field::OpSelHi);
         let is_default = bits == preset.map_or(place.value.into(), |&(_, value)| value.into());
-        let always_shown = matches!(field, Field::Dim | Field::DppCtrl | Field::Dpp8 | Field::RowMask | Field::BankMask)
-            || matches!(field, Field::DstSel | Field::DstUnused | Field::Src0Sel | Field::Src1Sel);
+        let always_shown =
+            matches!(field, Field::Dim | Field::DppCtrl | Field::Dpp8 | Field::RowMask | Field::BankMask)
+                || matches!(field, Field::DstSel | Field::DstUnused | Field::Src0Sel | Field::Src1Sel);
         if is_default && !always_shown {
             return;
         }
@@ -161,7 +175,9 @@ impl Reader<'_> {
         let code = match slot.field {
             Field::Literal => code::LITERAL,
             Field::Data1 if self.read(Field::Compr) != 0 => code::FIRST_VGPR + self.read(Field::Data),
-            Field::Data2 | Field::Data3 if self.read(Field::Compr) != 0 => code::FIRST_VGPR + self.read(Field::Data1),
+            Field::Data2 | Field::Data3 if self.read(Field::Compr) != 0 => {
+                code::FIRST_VGPR + self.read(Field::Data1)
+            }
             Field::Dst if self.layout.variant == Variant::Second => {
                 let first = self.form.siblings().next()?.layout().read(self.words, Field::Dst);
                 code::read(slot, place, self.words) | !first & 1
@@ -180,12 +196,18 @@ impl Reader<'_> {
                 let mut number = (code - code::FIRST_VGPR) as u16;
                 if slot.kind.is_half() && self.target.has(Feature::True16) {
                     let in_op_sel = self.layout.fields.has(Field::OpSel);
-                    let high = if in_op_sel { self.read(Field::OpSel) & slot.field.lane_bit() != 0 } else { number >= 128 };
+                    let high = if in_op_sel {
+                        self.read(Field::OpSel) & slot.field.lane_bit() != 0
+                    } else {
+                        number >= 128
+                    };
                     marks |= if high { Marks::HIGH } else { Marks::LOW };
                     number -= if high && !in_op_sel { 128 } else { 0 };
                 }
                 let accumulates = takes.contains(Takes::AGPR) && flag != Some(false);
-                Value::Registers(if accumulates { Register::agpr(number) } else { Register::vgpr(number) }.tuple(size))
+                Value::Registers(
+                    if accumulates { Register::agpr(number) } else { Register::vgpr(number) }.tuple(size),
+                )
             }
             code::LITERAL => self.literal(slot, &mut marks)?,
             _ => code::inline_value(code, slot.kind).or_else(|| self.scalar(code, size))?,
@@ -195,14 +217,21 @@ impl Reader<'_> {
 
     fn marks(&self, slot: &Slot) -> Marks {
         let signed = slot.is(Attributes::NEG);
-        let marks = [(Marks::NEG, Field::Neg, signed), (Marks::ABS, Field::Abs, signed), (Marks::SEXT, Field::Sext, !signed)];
-        let is_set = |&(_, field, taken): &(Marks, Field, bool)| taken && self.read(field) & slot.field.lane_bit() != 0;
+        let marks = [
+            (Marks::NEG, Field::Neg, signed),
+            (Marks::ABS, Field::Abs, signed),
+            (Marks::SEXT, Field::Sext, !signed),
+        ];
+        let is_set = |&(_, field, taken): &(Marks, Field, bool)| {
+            taken && self.read(field) & slot.field.lane_bit() != 0
+        };
         marks.into_iter().filter(is_set).map(|(mark, ..)| mark).collect()
     }
 
     fn scalar(&self, code: u32, size: u8) -> Option<Value> {
         let first = code::scalar(self.target, code)?;
-        let registers = first.tuple(if first == Register::NULL || first >= Register::SHARED_BASE { 1 } else { size });
+        let registers =
+            first.tuple(if first == Register::NULL || first >= Register::SHARED_BASE { 1 } else { size });
         let is_whole = match first.bank() {
             crate::Bank::Special => registers.name().is_some(),
             bank => registers.indexes().end <= bank.indexes().end,
@@ -214,7 +243,9 @@ impl Reader<'_> {
         let bits = *self.words.get(usize::from(self.layout.words))?;
         self.relocatable = Some(self.operands.len() as u8);
         let constant = |value| Constant::integer(value, slot.kind, Marks::empty(), self.target);
-        let value = [i64::from(bits), (bits as i32).into(), (bits & 0xffff).into()].into_iter().find(|&value| constant(value).is_some())?;
+        let value = [i64::from(bits), (bits as i32).into(), (bits & 0xffff).into()]
+            .into_iter()
+            .find(|&value| constant(value).is_some())?;
         if slot.field != Field::Literal && constant(value)?.inline_code(self.target).is_some() {
             *marks |= Marks::LITERAL;
         }
@@ -225,12 +256,15 @@ impl Reader<'_> {
         let (family, offset) = (self.target.family(), self.layout.place(Field::Offset).number(self.words));
         let (register, offset) = match (self.read(Field::Imm) != 0, self.read(Field::Soe) != 0) {
             _ if family >= Family::Gfx10 => {
-                let code = Some(self.read(Field::Soffset)).filter(|&code| code::scalar(self.target, code) != Some(Register::NULL));
+                let code = Some(self.read(Field::Soffset))
+                    .filter(|&code| code::scalar(self.target, code) != Some(Register::NULL));
                 (code, Some(offset).filter(|&offset| offset != 0 || code.is_none()))
             }
             (true, also) => (also.then(|| self.read(Field::Soffset)), Some(offset)),
             (false, true) => (Some(self.read(Field::Soffset)), None),
-            (false, false) if family == Family::Gfx7 && offset == code::LITERAL.into() => (None, Some(self.words[1].into())),
+            (false, false) if family == Family::Gfx7 && offset == code::LITERAL.into() => {
+                (None, Some(self.words[1].into()))
+            }
             (false, false) => (Some(offset as u32 & 0x7f), None),
         };
         let operand = match register {

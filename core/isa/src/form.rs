@@ -84,8 +84,12 @@ impl Form {
         match slot {
             _ if field == Field::Literal => literal(),
             None if field == Field::Offset && self.field(words, Field::Imm) == Some(0) => literal(),
-            None => (field.style() != Style::Operand && layout.fields.has(field)).then(|| place.number(words)),
-            Some(slot) if matches!(slot.kind, Type::I16 | Type::Branch) => Some((place.number(words) as i16).into()),
+            None => {
+                (field.style() != Style::Operand && layout.fields.has(field)).then(|| place.number(words))
+            }
+            Some(slot) if matches!(slot.kind, Type::I16 | Type::Branch) => {
+                Some((place.number(words) as i16).into())
+            }
             Some(slot) if slot.kind.is_immediate() => Some(place.number(words)),
             Some(slot) if slot.takes(place).contains(Takes::INLINE) => match code::read(slot, place, words) {
                 code::LITERAL => literal(),
@@ -102,7 +106,12 @@ impl Form {
             for &(low, width) in bits.runs() {
                 let overlaps = |known: &FieldValue| known.low < low + width && low < known.low + known.width;
                 if !values.iter().any(overlaps) {
-                    values.push(FieldValue { name, low, width, value: Bits::new(&[(low, width)]).read(words) });
+                    values.push(FieldValue {
+                        name,
+                        low,
+                        width,
+                        value: Bits::new(&[(low, width)]).read(words),
+                    });
                 }
             }
         };

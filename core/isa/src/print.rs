@@ -62,7 +62,9 @@ impl Decoded {
 
     /// Each operand's field and text. Modifiers are left out.
     pub fn operand_texts(&self) -> Vec<(&'static str, String)> {
-        let is_operand = |&index: &usize| !matches!(self.operands[index].value, Value::Modifier(..) | Value::List(_) | Value::Second(_));
+        let is_operand = |&index: &usize| {
+            !matches!(self.operands[index].value, Value::Modifier(..) | Value::List(_) | Value::Second(_))
+        };
         let text = |index: usize| {
             let mut text = String::new();
             self.operand(&mut text, index).ok().map(|()| (self.roles[index].0.name(), text))
@@ -74,7 +76,10 @@ impl Decoded {
         let form = self.encoded.form;
         let variant = form.layout().variant;
         let needs_suffix = match variant {
-            Variant::E32 => !self.operands.is_empty() && form.siblings().any(|other| other.layout().variant == Variant::E64),
+            Variant::E32 => {
+                !self.operands.is_empty()
+                    && form.siblings().any(|other| other.layout().variant == Variant::E64)
+            }
             Variant::E64 => form.siblings().next() != Some(form),
             _ => true,
         };
@@ -105,7 +110,9 @@ impl Decoded {
             (Value::Modifier(field, value), _) => self.modifier(f, field, value),
             (Value::Integer(value @ 0..), Type::ScalarOffset) => write!(f, "{value:#x}"),
             (Value::Integer(value), Type::Branch) => write!(f, "{value}"),
-            (Value::Integer(value), _) if kind.is_immediate() => notation::print_operand(f, &self.target, kind, value),
+            (Value::Integer(value), _) if kind.is_immediate() => {
+                notation::print_operand(f, &self.target, kind, value)
+            }
             _ => write!(f, "{}", Plain(operand)),
         }
     }
@@ -113,7 +120,9 @@ impl Decoded {
     fn modifier(&self, f: &mut impl Write, field: Field, value: i64) -> fmt::Result {
         let (name, form) = (field.name(), self.encoded.form);
         match (field, field.style()) {
-            (Field::Offset, _) if form.effects().is(Traits::SHUFFLE) && form.signature().slot(Field::Data).is_none() => {
+            (Field::Offset, _)
+                if form.effects().is(Traits::SHUFFLE) && form.signature().slot(Field::Data).is_none() =>
+            {
                 swizzle::print(f, value)
             }
             (Field::Omod, _) => f.write_str(["mul:1", "mul:2", "mul:4", "div:2"][value as usize]),

@@ -218,7 +218,12 @@ pub(crate) struct Signature {
 }
 
 impl Signature {
-    pub const fn new(slots: &[Slot], permits: &[Permit], mut refused: &[Field], presets: &[(Field, u8)]) -> Self {
+    pub const fn new(
+        slots: &[Slot],
+        permits: &[Permit],
+        mut refused: &[Field],
+        presets: &[(Field, u8)],
+    ) -> Self {
         const NO_SLOT: Slot = Slot::new(Field::Implicit, Type::B32, 0, Takes::empty(), Attributes::empty());
         let mut signature = Signature {
             slots: Short::new(slots, NO_SLOT),
@@ -252,7 +257,8 @@ impl Signature {
         let listed = self.permits.iter().find(|permit| permit.field == field);
         listed.copied().unwrap_or_else(|| {
             let operands = [Field::Src0, Field::Src1, Field::Src2, Field::Dst].into_iter().zip(0..);
-            let present = operands.filter(|&(operand, _)| field == Field::OpSel && self.slot(operand).is_some());
+            let present =
+                operands.filter(|&(operand, _)| field == Field::OpSel && self.slot(operand).is_some());
             let bits: arrayvec::ArrayVec<_, 4> = present.map(|(_, bit)| Some(bit)).collect();
             Permit::new(field, &bits)
         })

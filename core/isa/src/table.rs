@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use crate::{
-    Condition, Control, Counter, Effects, Feature, Field, Memory, Processor, Space, Target, Traits, Transfer, Unit, Wave,
+    Condition, Control, Counter, Effects, Feature, Field, Memory, Processor, Space, Target, Traits, Transfer,
+    Unit, Wave,
     layout::{Layout, Place, Takes, Variant},
     processor::{Features, Generation},
     signature::{Attributes, Permit, Signature, Slot, Type},

@@ -24,7 +24,11 @@ struct Operands {
 }
 
 impl Walk<'_> {
-    pub(crate) fn encode_instruction(&mut self, mnemonic: Mnemonic, span: Span) -> Parsed<(Encoded, Deferred)> {
+    pub(crate) fn encode_instruction(
+        &mut self,
+        mnemonic: Mnemonic,
+        span: Span,
+    ) -> Parsed<(Encoded, Deferred)> {
         let mut operands = Operands::default();
         let syntax = self.syntax(mnemonic, span)?;
         self.operands(syntax, &mut operands)?;
@@ -33,7 +37,11 @@ impl Walk<'_> {
                 if let Some(index) = encoded.rounded {
                     let message = "a literal holds only the high 32 bits of a double, so this value is cut short; \
                                    put it in a register pair to keep it exact";
-                    self.report(Diagnostic::new(Code::InexactLiteral, operands.spans[usize::from(index)], message));
+                    self.report(Diagnostic::new(
+                        Code::InexactLiteral,
+                        operands.spans[usize::from(index)],
+                        message,
+                    ));
                 }
                 Ok((encoded, operands.deferred))
             }
@@ -55,9 +63,12 @@ impl Walk<'_> {
     fn refuse_operand(&mut self, operands: &Operands, index: usize, mut message: String) -> Failed {
         let span = operands.spans[index];
         match (operands.values[index].value, operands.deferred) {
-            (Value::Pending, Some((value, at))) if at == span && self.absolute_value(value, at).is_err() => return Failed,
+            (Value::Pending, Some((value, at))) if at == span && self.absolute_value(value, at).is_err() => {
+                return Failed;
+            }
             (Value::Registers(registers), _) => {
-                let written = &self.program.statements.text(self.cursor.statement)[span.start as usize..span.end as usize];
+                let written = &self.program.statements.text(self.cursor.statement)
+                    [span.start as usize..span.end as usize];
                 if !written.contains(&registers.to_string()) {
                     message = format!("`{}` is {registers}: {message}", excerpt(written));
                 }
@@ -117,7 +128,11 @@ impl Walk<'_> {
     fn push(&mut self, operands: &mut Operands, operand: Operand, first: Token) -> Parsed<()> {
         let span = self.span_from(first);
         if operands.values.try_push(operand).is_err() {
-            return Err(self.fail(Code::Operand, span, format!("no instruction has more than {MAX_OPERANDS} operands")));
+            return Err(self.fail(
+                Code::Operand,
+                span,
+                format!("no instruction has more than {MAX_OPERANDS} operands"),
+            ));
         }
         operands.spans.push(span);
         Ok(())
@@ -159,15 +174,23 @@ impl Walk<'_> {
         }
         let (mut marks, mut calls) = (Marks::empty(), 0);
         if first.kind == Kind::Minus && self.peek_at(1).kind == Kind::Minus {
-            return Err(self.fail(Code::Syntax, self.span(first), "`--` is ambiguous here; write `neg(-1)`, or add parentheses"));
+            return Err(self.fail(
+                Code::Syntax,
+                self.span(first),
+                "`--` is ambiguous here; write `neg(-1)`, or add parentheses",
+            ));
         }
         // Before a number, `-` is part of the value.
         let second = self.peek_at(1);
-        if first.kind == Kind::Minus && (second.kind == Kind::Pipe || self.text(second) == "abs" || self.at_register(1)) {
+        if first.kind == Kind::Minus
+            && (second.kind == Kind::Pipe || self.text(second) == "abs" || self.at_register(1))
+        {
             self.next();
             marks |= Marks::NEG;
         }
-        for (name, mark) in [("sext", Marks::SEXT), ("neg", Marks::NEG), ("abs", Marks::ABS), ("lit", Marks::LITERAL)] {
+        for (name, mark) in
+            [("sext", Marks::SEXT), ("neg", Marks::NEG), ("abs", Marks::ABS), ("lit", Marks::LITERAL)]
+        {
             if !marks.contains(mark) && self.eat_call(name) {
                 (marks, calls) = (marks | mark, calls + 1);
             }
@@ -182,7 +205,14 @@ impl Walk<'_> {
         self.close_marks(first, operand, marks, barred, calls)
     }
 
-    fn close_marks(&mut self, first: Token, operand: Operand, mut marks: Marks, barred: bool, calls: u8) -> Parsed<Operand> {
+    fn close_marks(
+        &mut self,
+        first: Token,
+        operand: Operand,
+        mut marks: Marks,
+        barred: bool,
+        calls: u8,
+    ) -> Parsed<Operand> {
         if barred {
             self.expect(Kind::Pipe, "the closing `|`")?;
             marks |= Marks::ABS;
@@ -190,9 +220,12 @@ impl Walk<'_> {
         (0..calls).try_for_each(|_| self.close_call())?;
         let problem = match operand.value {
             Value::Integer(_) | Value::Float(_) => None,
-            Value::Registers(_) if marks.contains(Marks::LITERAL) => Some("`lit` takes a number, not a register"),
+            Value::Registers(_) if marks.contains(Marks::LITERAL) => {
+                Some("`lit` takes a number, not a register")
+            }
             Value::Registers(_) => None,
-            _ => (!marks.is_empty()).then_some("modifiers apply only to registers and to values that are known here"),
+            _ => (!marks.is_empty())
+                .then_some("modifiers apply only to registers and to values that are known here"),
         };
         match problem {
             Some(message) => Err(self.fail(Code::Operand, self.span_from(first), message)),
@@ -231,7 +264,12 @@ impl Walk<'_> {
 
     /// Reports a name that is not among `known`, with the nearest that is.
     #[cold]
-    fn unknown_name<'a>(&mut self, token: Token, what: &str, known: impl IntoIterator<Item = &'a str>) -> Failed {
+    fn unknown_name<'a>(
+        &mut self,
+        token: Token,
+        what: &str,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> Failed {
         let (text, gpu) = (self.text(token), self.program.target.processor);
         let known: Vec<_> = known.into_iter().collect();
         let spelling = known.iter().copied().find(|&name| Some(name) == nearest(text, known.iter().copied()));

@@ -13,7 +13,8 @@ use crate::walk::{Parsed, Walk};
 const SPELLINGS: [&str; 6] = ["quad_perm", "mul", "div", "dfmt", "nfmt", "inst_offset"];
 
 fn modifier_names() -> impl Iterator<Item = &'static str> {
-    let is_written = |field: &&Field| field.style() != Style::Operand && !matches!(field, Field::Omod | Field::DppCtrl);
+    let is_written =
+        |field: &&Field| field.style() != Style::Operand && !matches!(field, Field::Omod | Field::DppCtrl);
     let fields = Field::ALL.iter().filter(is_written).map(|field| field.name());
     fields.chain(SPELLINGS).chain(dpp::PATTERNS.iter().map(|pattern| pattern.name.text))
 }
@@ -31,15 +32,22 @@ impl Walk<'_> {
             (self.next(), self.next());
             return self.valued_modifier(token).map(|(field, value)| Some(Value::Modifier(field, value)));
         }
-        // Registers are by far the most common, and no flag is named like one.
-        if self.peek_at(1).kind == Kind::LeftBracket || expected.is_some() && self.at_register(0) {
+        // Registers are by far the most common, and `scc` is the only flag that is named like one.
+        let text = self.text(token);
+        if expected.is_some() && self.at_register(0) && !(text == "scc" && syntax.permits(Field::Scc)) {
             return Ok(None);
         }
-        let text = self.text(token);
-        let flag = |name, value| Some((Field::modifier(name).filter(|field| field.style() == Style::Flag)?, value));
-        let pattern = || Some((Field::DppCtrl, dpp::PATTERNS.iter().find(|pattern| pattern.name.text == text)?.code(None)?));
+        let flag =
+            |name, value| Some((Field::modifier(name).filter(|field| field.style() == Style::Flag)?, value));
+        let pattern = || {
+            Some((
+                Field::DppCtrl,
+                dpp::PATTERNS.iter().find(|pattern| pattern.name.text == text)?.code(None)?,
+            ))
+        };
         let found = flag(text, 1).or_else(|| flag(text.strip_prefix("no")?, 0)).or_else(pattern);
-        let found = found.filter(|&(field, _)| expected.is_none() || field == Field::DppCtrl || syntax.permits(field));
+        let found = found
+            .filter(|&(field, _)| expected.is_none() || field == Field::DppCtrl || syntax.permits(field));
         Ok(found.inspect(|_| _ = self.next()).map(|(field, value)| Value::Modifier(field, value)))
     }
 
@@ -47,9 +55,11 @@ impl Walk<'_> {
     pub(super) fn refuse_misspelt_modifier(&mut self, token: Token) -> Parsed<()> {
         let text = self.text(token);
         match nearest(text, modifier_names()) {
-            _ if modifier_names().any(|name| name == text) => {
-                Err(self.fail(Code::Syntax, self.span(token), format!("`{text}` needs a value, as in `{text}:1`")))
-            }
+            _ if modifier_names().any(|name| name == text) => Err(self.fail(
+                Code::Syntax,
+                self.span(token),
+                format!("`{text}` needs a value, as in `{text}:1`"),
+            )),
             Some(_) => Err(self.unknown_name(token, "a modifier", modifier_names())),
             None => Ok(()),
         }
@@ -57,20 +67,27 @@ impl Walk<'_> {
 
     /// Reads what follows `name:`.
     fn valued_modifier(&mut self, name: Token) -> Parsed<(Field, i64)> {
-        let field = Field::modifier(self.text(name)).filter(|field| !matches!(field, Field::Omod | Field::DppCtrl));
+        let field =
+            Field::modifier(self.text(name)).filter(|field| !matches!(field, Field::Omod | Field::DppCtrl));
         let Some(field) = field else { return self.respelt_modifier(name) };
         let value = match (field, field.style()) {
             (Field::Offset, _) if self.eat_call("swizzle") => self.swizzle()?,
             // Before GFX11, both values have always set the bit.
-            (Field::BoundCtrl, _) => self.absolute_in(0..=1, "`bound_ctrl`")? | i64::from(self.program.target.family() < Family::Gfx11),
+            (Field::BoundCtrl, _) => {
+                self.absolute_in(0..=1, "`bound_ctrl`")?
+                    | i64::from(self.program.target.family() < Family::Gfx11)
+            }
             (Field::Dpp8, _) => self.bit_list(8..=8, 3)?,
             (Field::Format, _) if self.eat(Kind::LeftBracket) => self.named_format()?,
             (Field::Th, _) => {
                 let token = self.expect(Kind::Name, "a temporal hint, such as TH_LOAD_NT")?;
-                TemporalHint::find(self.text(token)).ok_or_else(|| self.unknown_name(token, "a temporal hint", TemporalHint::names()))?
+                TemporalHint::find(self.text(token))
+                    .ok_or_else(|| self.unknown_name(token, "a temporal hint", TemporalHint::names()))?
             }
             (Field::Dim, Style::Named(names)) => self.dimension(names)?,
-            (_, Style::Named(names)) if self.peek().kind == Kind::Name => self.one_of(names, &format!("a value of `{}`", field.name()))?,
+            (_, Style::Named(names)) if self.peek().kind == Kind::Name => {
+                self.one_of(names, &format!("a value of `{}`", field.name()))?
+            }
             (_, Style::List) => self.bit_list(1..=4, 1)?,
             (_, Style::Flag) => {
                 let message = format!("`{}` takes no value; write it alone, or leave it out", field.name());
@@ -85,14 +102,22 @@ impl Walk<'_> {
         let choices: &[(i64, i64)] = match self.text(name) {
             "inst_offset" => return Ok((Field::Offset, self.absolute()?)),
             "quad_perm" => return Ok((Field::DppCtrl, self.bit_list(4..=4, 2)?)),
-            "dfmt" | "nfmt" if self.program.target.family() < Family::Gfx10 => return self.split_format(name),
+            "dfmt" | "nfmt" if self.program.target.family() < Family::Gfx10 => {
+                return self.split_format(name);
+            }
             "mul" => &[(1, 0), (2, 1), (4, 2)],
             "div" => &[(1, 0), (2, 3)],
             _ => return Ok((Field::DppCtrl, self.lane_pattern(name)?)),
         };
         let factor = self.absolute()?;
         let code = choices.iter().find(|(choice, _)| *choice == factor).map(|&(_, code)| (Field::Omod, code));
-        code.ok_or_else(|| self.fail(Code::OutOfRange, self.span_from(name), "the output modifiers are `mul:2`, `mul:4` and `div:2`"))
+        code.ok_or_else(|| {
+            self.fail(
+                Code::OutOfRange,
+                self.span_from(name),
+                "the output modifiers are `mul:2`, `mul:4` and `div:2`",
+            )
+        })
     }
 
     fn lane_pattern(&mut self, name: Token) -> Parsed<i64> {
@@ -106,12 +131,16 @@ impl Walk<'_> {
         };
         let (named, argument) = (usable.filter(|pattern| pattern.name.text == text), self.absolute()?);
         named.clone().find_map(|pattern| pattern.code(Some(argument))).ok_or_else(|| {
-            let values = |pattern: &dpp::Pattern| match pattern.arguments.clone().map(RangeInclusive::into_inner) {
-                Some((first, last)) if first == last => first.to_string(),
-                Some((first, last)) => format!("{first} to {last}"),
-                None => "no value".into(),
-            };
-            let message = format!("`{text}` takes {}, and this is {argument}", named.map(values).collect::<Vec<_>>().join(" or "));
+            let values =
+                |pattern: &dpp::Pattern| match pattern.arguments.clone().map(RangeInclusive::into_inner) {
+                    Some((first, last)) if first == last => first.to_string(),
+                    Some((first, last)) => format!("{first} to {last}"),
+                    None => "no value".into(),
+                };
+            let message = format!(
+                "`{text}` takes {}, and this is {argument}",
+                named.map(values).collect::<Vec<_>>().join(" or ")
+            );
             self.fail(Code::OutOfRange, self.span_from(name), message)
         })
     }
@@ -162,19 +191,31 @@ impl Walk<'_> {
             let after = |prefix| self.text(token).strip_prefix(prefix);
             match (after(format::DATA_PREFIX).and_then(format::data), after(format::NUMBER_PREFIX)) {
                 (Some(found), _) if data.is_none() => data = Some(found),
-                (_, Some(name)) if number.is_none() && format::number(family, name).is_some() => number = format::number(family, name),
+                (_, Some(name)) if number.is_none() && format::number(family, name).is_some() => {
+                    number = format::number(family, name)
+                }
                 _ => {
                     let found = after(format::UNIFIED_PREFIX).and_then(|name| format::unified(family, name));
                     let alone = found.filter(|_| token.start == first.start);
-                    unified = Some(alone.ok_or_else(|| self.unknown_name(token, "a format that can stand here", []))?);
+                    unified = Some(
+                        alone.ok_or_else(|| self.unknown_name(token, "a format that can stand here", []))?,
+                    );
                 }
             }
         }
         let span = self.span_from(first);
         self.expect(Kind::RightBracket, "`]`")?;
-        let paired = || format::code(family, data.unwrap_or(format::DEFAULT_DATA), number.unwrap_or(format::DEFAULT_NUMBER));
+        let paired = || {
+            format::code(
+                family,
+                data.unwrap_or(format::DEFAULT_DATA),
+                number.unwrap_or(format::DEFAULT_NUMBER),
+            )
+        };
         let gpu = self.program.target.processor;
-        unified.or_else(paired).ok_or_else(|| self.fail(Code::Operand, span, format!("{gpu} has no code for this pair of formats")))
+        unified.or_else(paired).ok_or_else(|| {
+            self.fail(Code::Operand, span, format!("{gpu} has no code for this pair of formats"))
+        })
     }
 
     fn next_argument(&mut self, range: RangeInclusive<i64>, what: &str) -> Parsed<i64> {
@@ -187,15 +228,22 @@ impl Walk<'_> {
         if size.count_ones() == 1 {
             return Ok(size);
         }
-        Err(self.fail(Code::OutOfRange, self.span_from(first), format!("the group size is {size}, and must be a power of two")))
+        Err(self.fail(
+            Code::OutOfRange,
+            self.span_from(first),
+            format!("the group size is {size}, and must be a power of two"),
+        ))
     }
 
     /// What follows `swizzle(`.
     fn swizzle(&mut self) -> Parsed<i64> {
-        const MODES: [&str; 7] = ["QUAD_PERM", "BITMASK_PERM", "BROADCAST", "SWAP", "REVERSE", "FFT", "ROTATE"];
+        const MODES: [&str; 7] =
+            ["QUAD_PERM", "BITMASK_PERM", "BROADCAST", "SWAP", "REVERSE", "FFT", "ROTATE"];
         let modes = &MODES[..if self.program.target.family() >= Family::Gfx9 { 7 } else { 5 }];
         let offset = match MODES[self.one_of(modes, "a swizzle mode")? as usize] {
-            "QUAD_PERM" => (0..4).try_fold(swizzle::QUAD_PERM, |bits, lane| Ok(bits | self.next_argument(0..=3, "the lane")? << (2 * lane)))?,
+            "QUAD_PERM" => (0..4).try_fold(swizzle::QUAD_PERM, |bits, lane| {
+                Ok(bits | self.next_argument(0..=3, "the lane")? << (2 * lane))
+            })?,
             "BITMASK_PERM" => self.lane_letters()?,
             "BROADCAST" => {
                 let size = self.group_size(2..=32)?;
@@ -204,7 +252,11 @@ impl Walk<'_> {
             "SWAP" => swizzle::bitmask(31, 0, self.group_size(1..=16)?),
             "REVERSE" => swizzle::bitmask(31, 0, self.group_size(2..=32)? - 1),
             "FFT" => swizzle::FFT | self.next_argument(0..=31, "the FFT pattern")?,
-            _ => swizzle::ROTATE | self.next_argument(0..=1, "the direction")? << 10 | self.next_argument(0..=31, "the distance")? << 5,
+            _ => {
+                swizzle::ROTATE
+                    | self.next_argument(0..=1, "the direction")? << 10
+                    | self.next_argument(0..=31, "the distance")? << 5
+            }
         };
         self.close_call().map(|()| offset)
     }
@@ -212,8 +264,12 @@ impl Walk<'_> {
     fn lane_letters(&mut self) -> Parsed<i64> {
         self.comma()?;
         let (token, letters) = (self.peek(), self.string()?);
-        let add = |bits: i64, &letter: &u8| Some(bits << 1 | swizzle::LETTERS.iter().find(|(known, _)| *known == char::from(letter))?.1);
+        let add = |bits: i64, &letter: &u8| {
+            Some(bits << 1 | swizzle::LETTERS.iter().find(|(known, _)| *known == char::from(letter))?.1)
+        };
         let bits = (letters.len() == 5).then(|| letters.iter().try_fold(0, add)).flatten();
-        bits.ok_or_else(|| self.fail(Code::Operand, self.span(token), "the mask must be five of the letters 0, 1, p and i"))
+        bits.ok_or_else(|| {
+            self.fail(Code::Operand, self.span(token), "the mask must be five of the letters 0, 1, p and i")
+        })
     }
 }

@@ -57,7 +57,9 @@ impl Walk<'_> {
     pub(super) fn register(&mut self) -> Parsed<Option<Operand>> {
         let found = match self.register_start(0) {
             Some(start) => self.single_register(start)?,
-            None if self.peek().kind == Kind::LeftBracket && self.at_register(0) => (self.register_list()?, Marks::empty()),
+            None if self.peek().kind == Kind::LeftBracket && self.at_register(0) => {
+                (self.register_list()?, Marks::empty())
+            }
             None => return Ok(None),
         };
         Ok(Some(Operand { value: Value::Registers(found.0), marks: found.1 }))
@@ -92,8 +94,10 @@ impl Walk<'_> {
     #[cold]
     fn refuse_range(&mut self, first: Token, bank: Bank, low: i64, high: i64) -> crate::walk::Failed {
         let (prefix, gpu) = (bank.prefix(), self.program.target.processor);
-        let size = if bank == Bank::Sgpr { gpu.addressable_sgprs().into() } else { bank.indexes().len() as i64 };
-        let written = if low == high { format!("{prefix}[{low}]") } else { format!("{prefix}[{low}:{high}]") };
+        let size =
+            if bank == Bank::Sgpr { gpu.addressable_sgprs().into() } else { bank.indexes().len() as i64 };
+        let written =
+            if low == high { format!("{prefix}[{low}]") } else { format!("{prefix}[{low}:{high}]") };
         let rule = match () {
             _ if low > high => "the first register must not come after the last".into(),
             _ if low < 0 || high >= size => format!("{gpu} has only {prefix}0 to {prefix}{}", size - 1),
@@ -111,10 +115,15 @@ impl Walk<'_> {
             let start = self.register_start(0).ok_or_else(|| self.unexpected("a register"))?;
             let (next, half) = self.single_register(start)?;
             let grown = whole.map_or(next, |whole| whole.first.tuple(whole.count + 1));
-            let follows = whole.is_none_or(|whole| whole.indexes().end == next.first.index() && whole.first.bank() == next.first.bank());
-            let is_tuple = i64::from(grown.count) <= LONGEST_TUPLE && (next.first.bank() != Bank::Special || grown.name().is_some());
+            let follows = whole.is_none_or(|whole| {
+                whole.indexes().end == next.first.index() && whole.first.bank() == next.first.bank()
+            });
+            let is_tuple = i64::from(grown.count) <= LONGEST_TUPLE
+                && (next.first.bank() != Bank::Special || grown.name().is_some());
             if next.count != 1 || !half.is_empty() || !follows || !is_tuple {
-                let message = format!("a list names the 32-bit registers of one tuple in order, and {next} does not continue it");
+                let message = format!(
+                    "a list names the 32-bit registers of one tuple in order, and {next} does not continue it"
+                );
                 return Err(self.fail(Code::Operand, self.span_from(first), message));
             }
             whole = Some(grown);

@@ -30,7 +30,9 @@ impl Walk<'_> {
 
     /// Whether `name(` comes next, and is not one of the functions of expressions.
     fn at_item(&self) -> bool {
-        self.peek().kind == Kind::Name && self.peek_at(1).kind == Kind::LeftParen && Function::find(self.text(self.peek())).is_none()
+        self.peek().kind == Kind::Name
+            && self.peek_at(1).kind == Kind::LeftParen
+            && Function::find(self.text(self.peek())).is_none()
     }
 
     fn eat_brace(&mut self, brace: &str) -> bool {
@@ -38,7 +40,11 @@ impl Walk<'_> {
     }
 
     /// Reads `name(...)` items to the end of the line. `item` is given the name, and reads the inside.
-    fn items(&mut self, separators: &[Kind], mut item: impl FnMut(&mut Self, Token) -> Parsed<()>) -> Parsed<()> {
+    fn items(
+        &mut self,
+        separators: &[Kind],
+        mut item: impl FnMut(&mut Self, Token) -> Parsed<()>,
+    ) -> Parsed<()> {
         loop {
             let name = self.expect(Kind::Name, "a counter's name")?;
             self.expect(Kind::LeftParen, "`(`")?;
@@ -64,7 +70,11 @@ impl Walk<'_> {
             let index = NAMES.iter().position(|known| *known == name);
             let index = index.ok_or_else(|| walk.unknown_name(token, "a counter of `s_waitcnt`", NAMES))?;
             let counter = Counter::COMBINED[index];
-            let count = if saturates { walk.absolute() } else { walk.absolute_in(0..=counter.limit(family).into(), NAMES[index]) }?;
+            let count = if saturates {
+                walk.absolute()
+            } else {
+                walk.absolute_in(0..=counter.limit(family).into(), NAMES[index])
+            }?;
             waits = waits.with(family, counter, count.try_into().unwrap_or(u32::MAX));
             Ok(())
         })?;
@@ -72,9 +82,15 @@ impl Walk<'_> {
     }
 
     /// The index of the part that `name` names for the first time.
-    fn new_part(&mut self, parts: impl Iterator<Item = Part> + Clone, name: Token, seen: &mut u32) -> Parsed<usize> {
+    fn new_part(
+        &mut self,
+        parts: impl Iterator<Item = Part> + Clone,
+        name: Token,
+        seen: &mut u32,
+    ) -> Parsed<usize> {
         let index = parts.clone().position(|part| part.name == self.text(name));
-        let index = index.ok_or_else(|| self.unknown_name(name, "a part of this operand", parts.map(|part| part.name)))?;
+        let index = index
+            .ok_or_else(|| self.unknown_name(name, "a part of this operand", parts.map(|part| part.name)))?;
         let is_new = *seen >> index & 1 == 0;
         *seen |= 1 << index;
         if is_new { Ok(index) } else { Err(self.repeated(name)) }
@@ -94,7 +110,8 @@ impl Walk<'_> {
     fn delay(&mut self) -> Parsed<i64> {
         let (mut operand, mut seen) = (0, 0);
         self.items(&[Kind::Pipe], |walk, name| {
-            let (part, names) = notation::DELAY[walk.new_part(notation::DELAY.iter().map(|(part, _)| *part), name, &mut seen)?];
+            let (part, names) = notation::DELAY
+                [walk.new_part(notation::DELAY.iter().map(|(part, _)| *part), name, &mut seen)?];
             operand = part.set(operand, walk.one_of(names, "a delay")?);
             Ok(())
         })?;
@@ -108,9 +125,17 @@ impl Walk<'_> {
         if let Some(value) = names.value(&target, text) {
             return Ok(((self.next(), value.into()).1, true));
         }
-        let is_symbol = token.name().is_some_and(|name| self.program.symbols.bindings.get(name).constant.is_some());
-        if names.knows(text) || !is_symbol && ["HW_REG_", "MSG_", "GS_OP_", "SYSMSG_"].iter().any(|prefix| text.starts_with(prefix)) {
-            return Err(self.unknown_name(token, &format!("a {what}"), names.on(&target).map(|name| name.text)));
+        let is_symbol =
+            token.name().is_some_and(|name| self.program.symbols.bindings.get(name).constant.is_some());
+        if names.knows(text)
+            || !is_symbol
+                && ["HW_REG_", "MSG_", "GS_OP_", "SYSMSG_"].iter().any(|prefix| text.starts_with(prefix))
+        {
+            return Err(self.unknown_name(
+                token,
+                &format!("a {what}"),
+                names.on(&target).map(|name| name.text),
+            ));
         }
         Ok((self.absolute_in(0..=most, what)?, false))
     }
@@ -152,13 +177,18 @@ impl Walk<'_> {
 
     /// What follows `sendmsg(`. A message that is given by name must have exactly the arguments that suit it.
     fn send_message(&mut self) -> Parsed<i64> {
-        let ([message, operation, stream], target, first) = (notation::SENDMSG, self.program.target, self.peek());
+        let ([message, operation, stream], target, first) =
+            (notation::SENDMSG, self.program.target, self.peek());
         let most = if target.family() >= Family::Gfx11 { 0xff } else { message.most() };
         let (id, named) = self.name_or_number(notation::MESSAGES, most, "message")?;
         let needed = notation::message_operations(&target, id);
         let (mut operand, mut suits) = (id, needed.is_none());
         if self.eat(Kind::Comma) {
-            let names = if id == message.most() { notation::SYSTEM_OPERATIONS } else { notation::GEOMETRY_OPERATIONS };
+            let names = if id == message.most() {
+                notation::SYSTEM_OPERATIONS
+            } else {
+                notation::GEOMETRY_OPERATIONS
+            };
             let (code, _) = self.name_or_number(names, operation.most(), "message operation")?;
             operand |= operation.set(0, code);
             suits = needed.is_some_and(|(names, _)| names.text(&target, code).is_some());
@@ -168,13 +198,22 @@ impl Walk<'_> {
             }
         }
         if named && !suits {
-            let names = needed.iter().flat_map(|(names, _)| names.on(&target)).map(|name| name.text).collect::<Vec<_>>().join(", ");
+            let names = needed
+                .iter()
+                .flat_map(|(names, _)| names.on(&target))
+                .map(|name| name.text)
+                .collect::<Vec<_>>()
+                .join(", ");
             let rule = match needed {
                 None => "takes no operation".into(),
                 Some((_, true)) => format!("takes one of {names}, and a stream with any but GS_OP_NOP"),
                 Some((_, false)) => format!("takes one of {names}, and no stream"),
             };
-            return Err(self.fail(Code::Operand, self.span_from(first), format!("{} {rule}", self.text(first))));
+            return Err(self.fail(
+                Code::Operand,
+                self.span_from(first),
+                format!("{} {rule}", self.text(first)),
+            ));
         }
         self.close_call().map(|()| operand)
     }
@@ -199,12 +238,14 @@ impl Walk<'_> {
             let channel = notation::CHANNELS.iter().position(|known| *known == channel)?;
             (number <= notation::LAST_ATTRIBUTE).then_some(number << 2 | channel as i64)
         };
-        let code = read(self.text(self.peek())).ok_or_else(|| self.unexpected("an attribute, from `attr0.x` to `attr32.w`"))?;
+        let code = read(self.text(self.peek()))
+            .ok_or_else(|| self.unexpected("an attribute, from `attr0.x` to `attr32.w`"))?;
         Ok((self.next(), code).1)
     }
 
     fn export_target(&mut self) -> Parsed<i64> {
         let token = self.expect(Kind::Name, "an export target, such as `mrt0` or `pos0`")?;
-        notation::export_target(&self.program.target, self.text(token)).ok_or_else(|| self.unknown_name(token, "an export target", []))
+        notation::export_target(&self.program.target, self.text(token))
+            .ok_or_else(|| self.unknown_name(token, "an export target", []))
     }
 }

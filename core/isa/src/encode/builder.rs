@@ -7,7 +7,8 @@ use super::{
     fault::{Fault, Reason},
 };
 use crate::{
-    Access, Family, Field, Form, Mnemonic, Operand, Register, Registers, Role, Target, Traits, Type, Unit, Value,
+    Access, Family, Field, Form, Mnemonic, Operand, Register, Registers, Role, Target, Traits, Type, Unit,
+    Value,
     field::FieldSet,
     layout::{Layout, MAX_WORDS, Takes, Variant},
     signature::{Attributes, Signature, Slot},
@@ -86,7 +87,11 @@ impl<'a> Builder<'a> {
         if operands.len() > MAX_OPERANDS {
             return fail(MAX_OPERANDS as u8, Reason::TooMany);
         }
-        if self.behaviour.effects.is(Traits::DUAL) { self.pair(operands) } else { self.instruction(operands, 0) }
+        if self.behaviour.effects.is(Traits::DUAL) {
+            self.pair(operands)
+        } else {
+            self.instruction(operands, 0)
+        }
     }
 
     /// Encodes the operands from `start` on.
@@ -160,7 +165,9 @@ impl<'a> Builder<'a> {
         let first = self.form;
         self.instruction(&operands[..split], 0)?;
         let first_accesses = self.accesses.len();
-        let Some(form) = self.second_form(mnemonic) else { return fail(split as u8, Reason::NotDual(mnemonic)) };
+        let Some(form) = self.second_form(mnemonic) else {
+            return fail(split as u8, Reason::NotDual(mnemonic));
+        };
         (self.form, self.layout) = (form, form.layout());
         (self.signature, self.behaviour) = (form.signature(), form.entry().behaviour());
         self.instruction(operands, split + 1)?;
@@ -170,7 +177,10 @@ impl<'a> Builder<'a> {
     }
 
     fn second_form(&self, mnemonic: Mnemonic) -> Option<Form> {
-        let form = Form { entry: table::entry_by_name(mnemonic.name, self.target.processor, self.target.wave)?, ..self.form };
+        let form = Form {
+            entry: table::entry_by_name(mnemonic.name, self.target.processor, self.target.wave)?,
+            ..self.form
+        };
         form.siblings().find(|form| form.layout().variant == Variant::Second)
     }
 
@@ -228,6 +238,12 @@ impl<'a> Builder<'a> {
         }
         let mut words = ArrayVec::from(self.words);
         words.truncate(self.size.into());
-        Encoded { form: self.form, words, accesses: self.accesses, pending: self.pending, rounded: self.rounded }
+        Encoded {
+            form: self.form,
+            words,
+            accesses: self.accesses,
+            pending: self.pending,
+            rounded: self.rounded,
+        }
     }
 }

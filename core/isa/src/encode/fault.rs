@@ -2,7 +2,8 @@
 
 use super::EncodeError;
 use crate::{
-    Family, Feature, Field, Form, Mnemonic, Operand, Processor, Register, Registers, Target, Type, Value, Wave,
+    Family, Feature, Field, Form, Mnemonic, Operand, Processor, Register, Registers, Target, Type, Value,
+    Wave,
     code::Constant,
     image,
     layout::{MAX_WORDS, Takes, Variant},
@@ -79,7 +80,10 @@ impl Mnemonic {
         let (name, processor) = (self.name(), target.processor);
         if self.exists_on(processor) {
             let other = if target.wave == Wave::W32 { 64 } else { 32 };
-            return format!("`{name}` exists only at wave size {other}, and this code is built for {}", target.wave.lanes());
+            return format!(
+                "`{name}` exists only at wave size {other}, and this code is built for {}",
+                target.wave.lanes()
+            );
         }
         let real: Vec<_> = Processor::ALL.iter().filter(|processor| !processor.is_generic()).collect();
         let runs = real.chunk_by(|one, next| self.exists_on(one) == self.exists_on(next));
@@ -95,7 +99,8 @@ pub(super) fn missing_encoding(target: &Target, mnemonic: Mnemonic, entry: u16) 
     let layouts = ENTRIES[usize::from(entry)].layouts(target.processor.generation);
     let mut suffixes: Vec<_> = layouts.map(|layout| LAYOUTS[usize::from(layout)].variant.suffix()).collect();
     suffixes.dedup();
-    let others = join(suffixes.iter().filter(|suffix| !suffix.is_empty()).map(|suffix| format!("`{suffix}`")), "or");
+    let others =
+        join(suffixes.iter().filter(|suffix| !suffix.is_empty()).map(|suffix| format!("`{suffix}`")), "or");
     format!("{} has no encoding `{mnemonic}`; leave the suffix out, or write {others}", target.processor)
 }
 
@@ -144,10 +149,16 @@ impl Context<'_> {
             Reason::Missing(Field::DppCtrl | Field::Dpp8) => {
                 format!("{name} needs a lane pattern, such as `quad_perm:[0,1,2,3]` or `row_shr:1`")
             }
-            Reason::Missing(Field::Dim) => format!("{name} needs the image's shape on {gpu}, such as `dim:SQ_RSRC_IMG_2D`"),
-            Reason::Missing(field) => format!("{name} always has `{}`; it cannot be turned off", field.name()),
+            Reason::Missing(Field::Dim) => {
+                format!("{name} needs the image's shape on {gpu}, such as `dim:SQ_RSRC_IMG_2D`")
+            }
+            Reason::Missing(field) => {
+                format!("{name} always has `{}`; it cannot be turned off", field.name())
+            }
             Reason::Repeated(field) => format!("`{}` is given twice; keep one", modifier_name(field)),
-            Reason::Exclusive(one, other) => format!("`{}` and `{}` exclude each other; keep one", one.name(), other.name()),
+            Reason::Exclusive(one, other) => {
+                format!("`{}` and `{}` exclude each other; keep one", one.name(), other.name())
+            }
             Reason::Range { field, value, least, most } => {
                 format!("`{}` of {name} holds {least} to {most} on {gpu}, and this is {value}", field.name())
             }
@@ -155,46 +166,99 @@ impl Context<'_> {
             Reason::LongList { field, items } => {
                 format!("`{}` of {name} has {}, and a later one is set", field.name(), counted(items, "item"))
             }
-            Reason::UnusedItem { field, item } => format!("item {} of `{}` must be 0 for {name}", item + 1, field.name()),
-            Reason::Mark(field) => format!("this operand of {name} takes no `{}` modifier; remove it", field.name()),
-            Reason::Class(slot) => format!("{} of {name} must be {} on {gpu}, not {this}", slot.field.name(), self.classes(slot)),
+            Reason::UnusedItem { field, item } => {
+                format!("item {} of `{}` must be 0 for {name}", item + 1, field.name())
+            }
+            Reason::Mark(field) => {
+                format!("this operand of {name} takes no `{}` modifier; remove it", field.name())
+            }
+            Reason::Class(slot) => {
+                format!("{} of {name} must be {} on {gpu}, not {this}", slot.field.name(), self.classes(slot))
+            }
             Reason::Size { slot, expected } => self.size(slot, expected),
             Reason::NoSuchRegister => self.no_such_register(),
-            Reason::ScalarAlignment(step) => format!("{this} must start at a multiple of {step}, like every scalar tuple of its size"),
-            Reason::VectorAlignment => format!("{this} starts at an odd register, and {gpu} needs it to start at an even one"),
-            Reason::MixedBanks => format!("the data and the result of {name} must be all VGPRs or all AGPRs, and {this} differs"),
-            Reason::NoHalves if self.target.has(Feature::True16) => format!("{this} is 16 bits wide, and this operand is not; drop the half"),
-            Reason::NoHalves => format!("{gpu} does not name halves such as {this}; write the whole register"),
-            Reason::MixedHalves => format!("either every 16-bit VGPR operand has `.l` or `.h`, or none has, and {this} differs"),
-            Reason::HalfRange => format!("16-bit operands of {name} must be below v128, not {this}; use the `_e64` encoding"),
+            Reason::ScalarAlignment(step) => {
+                format!("{this} must start at a multiple of {step}, like every scalar tuple of its size")
+            }
+            Reason::VectorAlignment => {
+                format!("{this} starts at an odd register, and {gpu} needs it to start at an even one")
+            }
+            Reason::MixedBanks => format!(
+                "the data and the result of {name} must be all VGPRs or all AGPRs, and {this} differs"
+            ),
+            Reason::NoHalves if self.target.has(Feature::True16) => {
+                format!("{this} is 16 bits wide, and this operand is not; drop the half")
+            }
+            Reason::NoHalves => {
+                format!("{gpu} does not name halves such as {this}; write the whole register")
+            }
+            Reason::MixedHalves => {
+                format!("either every 16-bit VGPR operand has `.l` or `.h`, or none has, and {this} differs")
+            }
+            Reason::HalfRange => {
+                format!("16-bit operands of {name} must be below v128, not {this}; use the `_e64` encoding")
+            }
             Reason::HalfConflict => format!("`op_sel` selects the other half than {this}; remove `op_sel`"),
             Reason::Unrepresentable(kind) => self.unrepresentable(kind),
             Reason::NoLiteral => format!(
                 "{this} is no inline constant, and this operand of {name} takes no literal on {gpu}; put the value in a register"
             ),
-            Reason::SecondLiteral => format!("an instruction holds one literal, and {this} is a second; put one of them in a register"),
+            Reason::SecondLiteral => format!(
+                "an instruction holds one literal, and {this} is a second; put one of them in a register"
+            ),
             Reason::ConstantBus(values) => self.constant_bus(values),
-            Reason::ReversedDirect => format!("{name} swaps its sources, so it cannot read {this}; use the form without `rev`"),
-            Reason::ScalarUnderDpp => format!("the second source of a DPP instruction must be a VGPR on {gpu}, not {this}"),
-            Reason::WideDpp if self.target.has(Feature::Gfx90a) => "64-bit operands allow only `row_newbcast` as the lane pattern".into(),
-            Reason::WideDpp => format!("DPP moves only 32-bit sources on {gpu}; move each half with `v_mov_b32_dpp`"),
-            Reason::PartialAccumulator => format!("{name} accumulates into a whole register, so `dst_sel` must be DWORD"),
-            Reason::Overlap(dst) => format!("{this} overlaps the result {dst} in part; make them the same or keep them apart"),
-            Reason::SecondOffset if self.target.family() < Family::Gfx9 => format!("{gpu} takes one scalar offset, a number or a register; remove `offset:`"),
-            Reason::SecondOffset => format!("`offset:` adds to a register, and {this} is a number; write their sum instead"),
+            Reason::ReversedDirect => {
+                format!("{name} swaps its sources, so it cannot read {this}; use the form without `rev`")
+            }
+            Reason::ScalarUnderDpp => {
+                format!("the second source of a DPP instruction must be a VGPR on {gpu}, not {this}")
+            }
+            Reason::WideDpp if self.target.has(Feature::Gfx90a) => {
+                "64-bit operands allow only `row_newbcast` as the lane pattern".into()
+            }
+            Reason::WideDpp => {
+                format!("DPP moves only 32-bit sources on {gpu}; move each half with `v_mov_b32_dpp`")
+            }
+            Reason::PartialAccumulator => {
+                format!("{name} accumulates into a whole register, so `dst_sel` must be DWORD")
+            }
+            Reason::Overlap(dst) => {
+                format!("{this} overlaps the result {dst} in part; make them the same or keep them apart")
+            }
+            Reason::SecondOffset if self.target.family() < Family::Gfx9 => {
+                format!("{gpu} takes one scalar offset, a number or a register; remove `offset:`")
+            }
+            Reason::SecondOffset => {
+                format!("`offset:` adds to a register, and {this} is a number; write their sum instead")
+            }
             Reason::TemporalHint => format!(
                 "this `th` does not suit {name}: its kind must be the access's, and BYPASS goes with `scope:SCOPE_SYS`, which LU and WB do not"
             ),
             Reason::ImageAddress { slot, words } => self.image_address(slot, &words),
-            Reason::Dmask(masks) => format!("`dmask` of {name} must be {}", join(masks.iter().map(|mask| format!("{mask:#x}")), "or")),
-            Reason::NotMultisampled => format!("{name} needs `dim:SQ_RSRC_IMG_2D_MSAA` or `dim:SQ_RSRC_IMG_2D_MSAA_ARRAY`"),
-            Reason::Compressed => "`compr` sends two registers; name each twice, as in `v0, v0, v1, v1`".into(),
-            Reason::Unpaired => format!("{name} is half of a pair; add `::` and a second `v_dual_` instruction"),
+            Reason::Dmask(masks) => format!(
+                "`dmask` of {name} must be {}",
+                join(masks.iter().map(|mask| format!("{mask:#x}")), "or")
+            ),
+            Reason::NotMultisampled => {
+                format!("{name} needs `dim:SQ_RSRC_IMG_2D_MSAA` or `dim:SQ_RSRC_IMG_2D_MSAA_ARRAY`")
+            }
+            Reason::Compressed => {
+                "`compr` sends two registers; name each twice, as in `v0, v0, v1, v1`".into()
+            }
+            Reason::Unpaired => {
+                format!("{name} is half of a pair; add `::` and a second `v_dual_` instruction")
+            }
             Reason::OnlySecond => format!("`{}` can only be the second of a pair; swap the two", form.name()),
-            Reason::NotDual(mnemonic) => format!("`{mnemonic}` cannot be the second of a pair on {gpu}; only `v_dual_` instructions can"),
-            Reason::Banks { one, other, banks: 2 } => format!("in a VOPD pair, one of {one} and {other} must be even and the other odd"),
+            Reason::NotDual(mnemonic) => format!(
+                "`{mnemonic}` cannot be the second of a pair on {gpu}; only `v_dual_` instructions can"
+            ),
+            Reason::Banks { one, other, banks: 2 } => {
+                format!("in a VOPD pair, one of {one} and {other} must be even and the other odd")
+            }
             Reason::Banks { one, other, .. } => {
-                format!("{one} and {other} are in the same bank; in a VOPD pair their numbers must differ modulo 4")
+                format!(
+                    "{one} and {other} are in the same bank; in a VOPD pair their numbers must differ modulo 4"
+                )
             }
         }
     }
@@ -209,12 +273,21 @@ impl Context<'_> {
         };
         let differs_by_one = given.abs_diff(expected) == 1 && usize::from(given.max(expected)) == slots.len();
         match (differs_by_one, given > expected) {
-            (true, true) if has(Attributes::RETURNED) => format!("{name} has a destination only with `{returns}`; add that, or drop the first operand"),
-            (true, false) if has(Attributes::RETURNED) => format!("with `{returns}`, {name} returns the old value; add a destination, or drop `{returns}`"),
-            (true, true) if has(Attributes::UNLESS_LDS) => format!("with `lds`, {name} writes no register; drop the first operand"),
+            (true, true) if has(Attributes::RETURNED) => {
+                format!("{name} has a destination only with `{returns}`; add that, or drop the first operand")
+            }
+            (true, false) if has(Attributes::RETURNED) => format!(
+                "with `{returns}`, {name} returns the old value; add a destination, or drop `{returns}`"
+            ),
+            (true, true) if has(Attributes::UNLESS_LDS) => {
+                format!("with `lds`, {name} writes no register; drop the first operand")
+            }
             _ if expected == 0 => format!("{name} takes no operands"),
             _ => {
-                let fields = join(slots[slots.len() - usize::from(expected)..].iter().map(|slot| slot.field.name()), "and");
+                let fields = join(
+                    slots[slots.len() - usize::from(expected)..].iter().map(|slot| slot.field.name()),
+                    "and",
+                );
                 format!("{name} takes {} ({fields}), and this has {given}", counted(expected, "operand"))
             }
         }
@@ -222,11 +295,17 @@ impl Context<'_> {
 
     fn modifier(&self, field: Field) -> String {
         let (name, gpu) = (self.instruction(), self.target.processor);
-        let usable = |other: &Field| *other != field && (*other != Field::Gds || self.target.has(Feature::Gds));
+        let usable =
+            |other: &Field| *other != field && (*other != Field::Gds || self.target.has(Feature::Gds));
         let others = self.form.signature().modifiers(self.form.layout()).filter(usable);
         match join(others.map(modifier_name), "and") {
-            others if others.is_empty() => format!("{name} takes no `{}` on {gpu}; remove it", modifier_name(field)),
-            others => format!("{name} takes no `{}` on {gpu}; in this encoding it takes {others}", modifier_name(field)),
+            others if others.is_empty() => {
+                format!("{name} takes no `{}` on {gpu}; remove it", modifier_name(field))
+            }
+            others => format!(
+                "{name} takes no `{}` on {gpu}; in this encoding it takes {others}",
+                modifier_name(field)
+            ),
         }
     }
 
@@ -236,10 +315,17 @@ impl Context<'_> {
         if place.takes.contains(Takes::VCC) {
             return format!("`{}`", self.target.lane_mask(Register::VCC_LO));
         } else if slot.kind.is_immediate() {
-            return if slot.kind == Type::Branch { "a label or a number" } else { "an integer that is known here" }.into();
+            return if slot.kind == Type::Branch {
+                "a label or a number"
+            } else {
+                "an integer that is known here"
+            }
+            .into();
         }
         let specials = [(Takes::M0, "m0"), (Takes::EXEC, "exec"), (Takes::NULL, "null")];
-        let named = |wanted| specials.iter().filter(move |(class, _)| takes.contains(*class) == wanted).map(|(_, name)| *name);
+        let named = |wanted| {
+            specials.iter().filter(move |(class, _)| takes.contains(*class) == wanted).map(|(_, name)| *name)
+        };
         let scalar = match join(named(false), "and") {
             _ if !takes.contains(Takes::SGPR) => join(named(true), "or"),
             excluded if excluded.is_empty() => "a scalar register".into(),
@@ -263,7 +349,9 @@ impl Context<'_> {
             Type::Matrix => " with this `cbsz` and `blgp`".into(),
             Type::BufferAddress => " (`offen` and `idxen` take one each)".into(),
             Type::GlobalAddress | Type::ScratchAddress => " with this scalar base".into(),
-            Type::Texel | Type::TexelAtomic | Type::TexelPair | Type::Gather => " with this `dmask`, `d16` and `tfe`".into(),
+            Type::Texel | Type::TexelAtomic | Type::TexelPair | Type::Gather => {
+                " with this `dmask`, `d16` and `tfe`".into()
+            }
             _ => String::new(),
         };
         let wanted = if expected == 0 { "`off`".into() } else { counted(expected, "register") };
@@ -290,15 +378,23 @@ impl Context<'_> {
     fn unrepresentable(&self, kind: Type) -> String {
         let this = &self.this;
         match (self.value, kind) {
-            (Some(Value::Float(_)), Type::B64) => format!("a 64-bit integer operand takes only the inline floats, not {this}"),
-            (Some(Value::Float(_)), _) => format!("{this} is too large or too small for this operand's float format"),
-            (_, Type::B64 | Type::F64) => format!("a literal holds 32 bits, and {this} needs more; put the value in a register pair"),
+            (Some(Value::Float(_)), Type::B64) => {
+                format!("a 64-bit integer operand takes only the inline floats, not {this}")
+            }
+            (Some(Value::Float(_)), _) => {
+                format!("{this} is too large or too small for this operand's float format")
+            }
+            (_, Type::B64 | Type::F64) => {
+                format!("a literal holds 32 bits, and {this} needs more; put the value in a register pair")
+            }
             _ => format!("{this} does not fit this operand's {} bits", Constant::width(kind)),
         }
     }
 
     fn constant_bus(&self, values: [Option<(Option<Register>, u8)>; 3]) -> String {
-        let name = |&(register, count): &(Option<Register>, u8)| register.map_or("a literal".into(), |first| first.tuple(count).to_string());
+        let name = |&(register, count): &(Option<Register>, u8)| {
+            register.map_or("a literal".into(), |first| first.tuple(count).to_string())
+        };
         let names: Vec<_> = values.iter().flatten().map(name).collect();
         format!(
             "{} can read {} over the constant bus on {}, and this reads {}; move one to a VGPR",

@@ -2,8 +2,7 @@
 
 use super::{Builder, Outcome, builder::Literal, fail, fault::Reason};
 use crate::{
-    Bank, Family, Feature, Field, Operand, Register, Registers, Type, Value, code, image,
-    signature::Slot,
+    Bank, Family, Feature, Field, Operand, Register, Registers, Type, Value, code, image, signature::Slot,
 };
 
 /// GFX10.3's scalar base for a scratch access with neither address.
@@ -91,7 +90,8 @@ impl Builder<'_> {
     fn is_whole_address(&self, slot: &Slot, tuples: &[Registers]) -> bool {
         if self.target.family() < Family::Gfx10 {
             let (least, most) = image::size_range(slot, self.signature.slot(Field::Sampler).is_some());
-            let fits = |size: u8| (least..=most).contains(&size) || most <= 8 && size == most.next_power_of_two();
+            let fits =
+                |size: u8| (least..=most).contains(&size) || most <= 8 && size == most.next_power_of_two();
             return matches!(tuples, [tuple] if fits(tuple.count));
         }
         let parts = image::address_parts(slot, self.layout, &self.words);
@@ -107,7 +107,8 @@ impl Builder<'_> {
     pub(super) fn compress_export(&mut self) {
         let enabled = self.read(Field::Enable);
         let pairs = [(Field::Data, Field::Data1, 0b10), (Field::Data2, Field::Data3, 0b1000)];
-        if pairs.iter().any(|&(first, again, bit)| enabled & bit != 0 && self.read(first) != self.read(again)) {
+        if pairs.iter().any(|&(first, again, bit)| enabled & bit != 0 && self.read(first) != self.read(again))
+        {
             self.violate(None, Reason::Compressed);
         }
         self.write(Field::Data1, self.read(Field::Data2));

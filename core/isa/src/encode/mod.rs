@@ -9,8 +9,8 @@ mod rules;
 
 use arrayvec::ArrayVec;
 
-pub(crate) use self::{builder::Builder, memory::NO_ADDRESS};
 use self::fault::{Fault, Reason};
+pub(crate) use self::{builder::Builder, memory::NO_ADDRESS};
 use crate::{
     Access, Form, Mnemonic, Operand, Target,
     layout::{MAX_WORDS, Variant},

@@ -20,7 +20,11 @@ const REQUIRED: FieldSet = FieldSet::EMPTY.with(Field::DppCtrl).with(Field::Dpp8
 impl Builder<'_> {
     /// Places the modifiers, and returns the indexes of the other operands.
     #[inline]
-    pub(super) fn modifiers(&mut self, operands: &[Operand], start: usize) -> Result<ArrayVec<u8, MAX_OPERANDS>, Fault> {
+    pub(super) fn modifiers(
+        &mut self,
+        operands: &[Operand],
+        start: usize,
+    ) -> Result<ArrayVec<u8, MAX_OPERANDS>, Fault> {
         let allowed = self.signature.modifiers(self.layout);
         for field in self.layout.defaulted.and(allowed) {
             self.write(field, self.layout.place(field).value.into());
@@ -33,7 +37,11 @@ impl Builder<'_> {
             match operand.value {
                 _ if listed > 0 => listed -= 1,
                 Value::Modifier(field, value) => {
-                    let field = if field == Field::SrcByte && allowed.has(Field::DstByte) { Field::DstByte } else { field };
+                    let field = if field == Field::SrcByte && allowed.has(Field::DstByte) {
+                        Field::DstByte
+                    } else {
+                        field
+                    };
                     if !self.takes_modifier(allowed, field, operands) {
                         return fail(index, Reason::Modifier(field));
                     }
@@ -59,7 +67,8 @@ impl Builder<'_> {
                 allowed.has(field) && self.signature.slot(Field::Dst).is_some_and(|dst| dst.kind.is_float())
             }
             Field::OpSel if !allowed.has(field) => {
-                self.layout.fields.has(field) && operands.iter().any(|operand| operand.marks.intersects(Marks::HALF))
+                self.layout.fields.has(field)
+                    && operands.iter().any(|operand| operand.marks.intersects(Marks::HALF))
             }
             _ => allowed.has(field),
         }
@@ -98,7 +107,9 @@ impl Builder<'_> {
             let set = (items >> item & 1) as u32;
             match bit {
                 Some(bit) => value = value & !(1 << bit) | set << bit,
-                None if set != 0 => return fail(index, Reason::UnusedItem { field: *field, item: item as u8 }),
+                None if set != 0 => {
+                    return fail(index, Reason::UnusedItem { field: *field, item: item as u8 });
+                }
                 None => {}
             }
         }

@@ -1,6 +1,11 @@
 //! Registers, constants and immediates in their fields.
 
-use super::{Builder, Outcome, Pending, PendingKind, builder::Literal, fail, fault::{Fault, Reason}};
+use super::{
+    Builder, Outcome, Pending, PendingKind,
+    builder::Literal,
+    fail,
+    fault::{Fault, Reason},
+};
 use crate::{
     Bank, Family, Feature, Field, Marks, Operand, Register, Registers, Role, Type, Unit, Value,
     code::{self, Constant},
@@ -32,12 +37,16 @@ impl Builder<'_> {
                 self.implied_vcc(slot, Some(index));
                 Ok(())
             }
-            Value::Registers(registers) if registers.first.is_vector() => self.vector(slot, index, registers, marks),
+            Value::Registers(registers) if registers.first.is_vector() => {
+                self.vector(slot, index, registers, marks)
+            }
             Value::Registers(registers) => self.scalar(slot, index, registers),
             Value::Integer(_) | Value::Float(_) if takes.intersects(Takes::INLINE | Takes::LITERAL) => {
                 self.constant(slot, index, value, sign | marks & Marks::LITERAL)
             }
-            Value::Pending if takes.contains(Takes::LITERAL) => self.place_literal(slot, index, Literal::Pending),
+            Value::Pending if takes.contains(Takes::LITERAL) => {
+                self.place_literal(slot, index, Literal::Pending)
+            }
             Value::Off if takes.contains(Takes::OFF) => self.off(slot, index),
             _ => fail(index, Reason::Class(slot)),
         }
@@ -51,9 +60,11 @@ impl Builder<'_> {
             return Ok(marks & Marks::SIGN);
         }
         let extends = (!signed || slot.is(Attributes::SEXT)) && slot.field != Field::Dst;
-        for (mark, field, allowed) in
-            [(Marks::NEG, Field::Neg, signed), (Marks::ABS, Field::Abs, signed), (Marks::SEXT, Field::Sext, extends)]
-        {
+        for (mark, field, allowed) in [
+            (Marks::NEG, Field::Neg, signed),
+            (Marks::ABS, Field::Abs, signed),
+            (Marks::SEXT, Field::Sext, extends),
+        ] {
             if marks.contains(mark) {
                 if !allowed || !self.layout.fields.has(field) || slot.field.lane_bit() == 0 {
                     return fail(index, Reason::Mark(field));
@@ -79,7 +90,13 @@ impl Builder<'_> {
     }
 
     #[inline]
-    pub(super) fn vector(&mut self, slot: &'static Slot, index: u8, registers: Registers, marks: Marks) -> Outcome {
+    pub(super) fn vector(
+        &mut self,
+        slot: &'static Slot,
+        index: u8,
+        registers: Registers,
+        marks: Marks,
+    ) -> Outcome {
         let place = self.layout.place(slot.field);
         let accumulates = registers.first.bank() == Bank::Agpr;
         if !slot.takes(place).contains(if accumulates { Takes::AGPR } else { Takes::VGPR }) {
@@ -93,7 +110,11 @@ impl Builder<'_> {
         }
         place.bits.write(&mut self.words, (code::FIRST_VGPR + number) >> place.shift());
         if let (Some(bit), Some(flag)) = (place.flag, place.flag_bits()) {
-            let set = if place.takes.contains(Takes::AGPR) { accumulates } else { place.takes.contains(Takes::OFF) };
+            let set = if place.takes.contains(Takes::AGPR) {
+                accumulates
+            } else {
+                place.takes.contains(Takes::OFF)
+            };
             if self.banks >> bit & 1 != 0 && flag.read(&self.words) != u32::from(set) {
                 return fail(index, Reason::MixedBanks);
             }
@@ -114,7 +135,11 @@ impl Builder<'_> {
             return fail(index, Reason::MixedHalves);
         }
         if !self.layout.fields.has(Field::OpSel) {
-            return if number < 128 { Ok(number + 128 * u32::from(high)) } else { fail(index, Reason::HalfRange) };
+            return if number < 128 {
+                Ok(number + 128 * u32::from(high))
+            } else {
+                fail(index, Reason::HalfRange)
+            };
         }
         let (selected, bit) = (self.read(Field::OpSel), slot.field.lane_bit());
         if is_half && self.given.has(Field::OpSel) && selected != 0 && (selected & bit != 0) != high {
@@ -127,11 +152,17 @@ impl Builder<'_> {
     }
 
     /// The code of a scalar register or tuple that the slot takes.
-    pub(super) fn scalar_code(&self, slot: &'static Slot, index: u8, registers: Registers) -> Result<u32, Fault> {
+    pub(super) fn scalar_code(
+        &self,
+        slot: &'static Slot,
+        index: u8,
+        registers: Registers,
+    ) -> Result<u32, Fault> {
         let place = self.layout.place(slot.field);
         let (first, takes) = (registers.first, slot.takes(place));
         let last = first.offset(u16::from(registers.count).saturating_sub(1));
-        let (Some(code), Some(_)) = (code::of_scalar(self.target, first), code::of_scalar(self.target, last)) else {
+        let (Some(code), Some(_)) = (code::of_scalar(self.target, first), code::of_scalar(self.target, last))
+        else {
             return fail(index, Reason::NoSuchRegister);
         };
         // Registers that only give a value go wherever a constant does, at any size.
@@ -141,7 +172,8 @@ impl Builder<'_> {
             Register::EXEC_LO | Register::EXEC_HI => (Takes::EXEC, false),
             Register::LDS_DIRECT => (Takes::DIRECT, false),
             _ if first >= Register::SHARED_BASE => {
-                let aperture = first <= Register::PRIVATE_LIMIT && slot.size(self.target, self.layout, &self.words) == 2;
+                let aperture =
+                    first <= Register::PRIVATE_LIMIT && slot.size(self.target, self.layout, &self.words) == 2;
                 (Takes::SGPR | Takes::INLINE, aperture || takes.contains(Takes::INLINE))
             }
             _ => (Takes::SGPR, false),
@@ -174,7 +206,8 @@ impl Builder<'_> {
             Register::VCCZ => Some(self.target.lane_mask(Register::VCC_LO)),
             Register::EXECZ => Some(self.target.lane_mask(Register::EXEC_LO)),
             Register::LDS_DIRECT => Some(Register::M0.tuple(1)),
-            first => (first != Register::NULL && (first < Register::SHARED_BASE || first == Register::SCC)).then_some(registers),
+            first => (first != Register::NULL && (first < Register::SHARED_BASE || first == Register::SCC))
+                .then_some(registers),
         };
         accessed.into_iter().for_each(|registers| self.register_access(slot, registers));
         match registers.first {
@@ -195,7 +228,10 @@ impl Builder<'_> {
         if let Some(flag) = place.flag_bits().filter(|_| !place.takes.contains(Takes::AGPR)) {
             flag.write(&mut self.words, 1);
         }
-        if self.layout.variant == Variant::E64Dpp && slot.field == Field::Src1 && !self.target.has(Feature::ScalarFloat) {
+        if self.layout.variant == Variant::E64Dpp
+            && slot.field == Field::Src1
+            && !self.target.has(Feature::ScalarFloat)
+        {
             self.violate(Some(index), Reason::ScalarUnderDpp);
         }
     }
@@ -222,11 +258,16 @@ impl Builder<'_> {
     }
 
     fn place_literal(&mut self, slot: &'static Slot, index: u8, literal: Literal) -> Outcome {
-        if self.literal.replace(literal).is_some_and(|earlier| earlier != literal || earlier == Literal::Pending) {
+        if self
+            .literal
+            .replace(literal)
+            .is_some_and(|earlier| earlier != literal || earlier == Literal::Pending)
+        {
             return fail(index, Reason::SecondLiteral);
         }
         if literal == Literal::Pending {
-            self.pending = Some(Pending { operand: index, offset: 4 * self.size, kind: PendingKind::Literal });
+            self.pending =
+                Some(Pending { operand: index, offset: 4 * self.size, kind: PendingKind::Literal });
         }
         self.scalar_bits(slot, index, code::LITERAL);
         self.use_scalar(None, if matches!(slot.kind, Type::B64 | Type::F64) { 2 } else { 1 }, Some(index));
@@ -243,7 +284,8 @@ impl Builder<'_> {
     }
 
     fn immediate(&mut self, slot: &'static Slot, index: u8, value: Value) -> Outcome {
-        let signed = matches!(slot.kind, Type::I16 | Type::Branch | Type::Waitcnt | Type::Depctr | Type::Delay);
+        let signed =
+            matches!(slot.kind, Type::I16 | Type::Branch | Type::Waitcnt | Type::Depctr | Type::Delay);
         match value {
             Value::Integer(value @ -0x8000..0) if signed => self.number(index, slot.field, value + 0x1_0000),
             Value::Integer(value) if signed && !(0..=0xffff).contains(&value) => {
@@ -262,13 +304,16 @@ impl Builder<'_> {
     pub(super) fn register_access(&mut self, slot: &Slot, registers: Registers) {
         let role = match slot.field {
             _ if slot.is(Attributes::RW) => Role::READ | Role::WRITE,
-            Field::Dst if slot.is(Attributes::PARTIAL) || self.keeps_old_bits(slot) => Role::WRITE | Role::PARTIAL,
+            Field::Dst if slot.is(Attributes::PARTIAL) || self.keeps_old_bits(slot) => {
+                Role::WRITE | Role::PARTIAL
+            }
             Field::Dst | Field::Sdst => Role::WRITE,
             _ => Role::READ,
         };
         self.access(registers, role, slot.field);
         if slot.is(Attributes::RETURNS | Attributes::RETURNS_HALF) && self.layout.returns(&self.words) {
-            let count = if slot.is(Attributes::RETURNS_HALF) { registers.count.div_ceil(2) } else { registers.count };
+            let count =
+                if slot.is(Attributes::RETURNS_HALF) { registers.count.div_ceil(2) } else { registers.count };
             self.access(registers.first.tuple(count), Role::WRITE, Field::Dst);
         }
     }
@@ -280,11 +325,14 @@ impl Builder<'_> {
         }
         let keeps_half = self.target.family() >= Family::Gfx10 || self.signature.permitted.has(Field::OpSel);
         match self.layout.variant {
-            Variant::Sdwa => self.read(Field::DstSel) != DWORD && self.read(Field::DstUnused) == UNUSED_PRESERVE,
+            Variant::Sdwa => {
+                self.read(Field::DstSel) != DWORD && self.read(Field::DstUnused) == UNUSED_PRESERVE
+            }
             _ if dst.kind.is_half() && keeps_half => true,
             Variant::Dpp | Variant::E64Dpp if self.layout.fields.has(Field::DppCtrl) => {
                 self.read(Field::RowMask) & self.read(Field::BankMask) != 0xf
-                    || self.read(Field::BoundCtrl) == 0 && dpp::leaves_lanes_without_source(self.read(Field::DppCtrl))
+                    || self.read(Field::BoundCtrl) == 0
+                        && dpp::leaves_lanes_without_source(self.read(Field::DppCtrl))
             }
             _ => false,
         }

@@ -2,7 +2,8 @@
 
 use super::{Builder, Outcome, fail, fault::Reason, operands::DWORD};
 use crate::{
-    Access, Family, Feature, Field, Form, Operand, Register, Registers, Space, Traits, Type, Unit, Value, image,
+    Access, Family, Feature, Field, Form, Operand, Register, Registers, Space, Traits, Type, Unit, Value,
+    image,
     layout::Variant,
     notation::{TemporalHint, dpp},
     signature::{Attributes, Slot},
@@ -21,7 +22,8 @@ impl Builder<'_> {
         if registers.indexes().end > registers.first.bank().indexes().end {
             return fail(index, Reason::NoSuchRegister);
         }
-        let must_be_even = registers.count > 1 && !slot.is(Attributes::UNALIGNED) || slot.is(Attributes::EVEN);
+        let must_be_even =
+            registers.count > 1 && !slot.is(Attributes::UNALIGNED) || slot.is(Attributes::EVEN);
         if must_be_even && registers.first.index() % 2 == 1 && self.target.has(Feature::Gfx90a) {
             self.violate(Some(index), Reason::VectorAlignment);
         }
@@ -38,12 +40,17 @@ impl Builder<'_> {
     pub(super) fn use_scalar(&mut self, register: Option<Register>, count: u8, index: Option<u8>) {
         let (effects, family) = (&self.behaviour.effects, self.target.family());
         // The lane number in M0 reaches `v_writelane_b32` another way.
-        let is_lane = register == Some(Register::M0) && effects.is(Traits::WRITE_LANE) && !self.scalars.is_empty();
-        if effects.unit != Unit::Valu || is_lane && family < Family::Gfx10 || self.scalars.contains(&(register, count)) {
+        let is_lane =
+            register == Some(Register::M0) && effects.is(Traits::WRITE_LANE) && !self.scalars.is_empty();
+        if effects.unit != Unit::Valu
+            || is_lane && family < Family::Gfx10
+            || self.scalars.contains(&(register, count))
+        {
             return;
         }
         self.scalars.push((register, count));
-        let limit = if family < Family::Gfx10 || self.behaviour.limits.contains(Limits::ONE_SCALAR) { 1 } else { 2 };
+        let limit =
+            if family < Family::Gfx10 || self.behaviour.limits.contains(Limits::ONE_SCALAR) { 1 } else { 2 };
         if self.scalars.len() > limit {
             let mut values = [None; 3];
             values.iter_mut().zip(&self.scalars).for_each(|(value, &scalar)| *value = Some(scalar));
@@ -76,14 +83,16 @@ impl Builder<'_> {
                 }
             }
             Variant::E64 if effects.is(Traits::DOT) && self.target.has(Feature::Gfx940) => {
-                if let Some(field) = [Field::OpSel, Field::OpSelHi].into_iter().find(|&field| self.given.has(field))
+                if let Some(field) =
+                    [Field::OpSel, Field::OpSelHi].into_iter().find(|&field| self.given.has(field))
                     && (self.read(Field::OpSel) != 0 || self.given.has(Field::OpSelHi))
                 {
                     self.violate(find(operands, field), Reason::Modifier(field));
                 }
             }
             Variant::E64 if effects.is(Traits::MFMA) && !effects.is(Traits::MIXED_FORMATS) => {
-                if let (Some(dst), Some(addend)) = (self.find_access(Field::Dst), self.find_access(Field::Src2))
+                if let (Some(dst), Some(addend)) =
+                    (self.find_access(Field::Dst), self.find_access(Field::Src2))
                     && dst.count > 4
                     && dst != addend
                     && dst.overlaps(addend)
@@ -99,7 +108,8 @@ impl Builder<'_> {
     fn check_wide_dpp(&mut self, operands: &[Operand]) {
         let wide = |access: &&Access| access.count() == 2 && access.first().is_vector();
         let refused = if self.target.has(Feature::Gfx90a) {
-            self.accesses.iter().any(|access| wide(&access)) && !dpp::is_row_broadcast(self.read(Field::DppCtrl))
+            self.accesses.iter().any(|access| wide(&access))
+                && !dpp::is_row_broadcast(self.read(Field::DppCtrl))
         } else {
             self.accesses.iter().filter(wide).any(|access| access.reads())
         };
@@ -115,7 +125,11 @@ impl Builder<'_> {
                 let place = self.layout.place(Field::Offset);
                 let (value, most) = (place.number(&self.words), place.range().1);
                 if value < 0 {
-                    refuse(self, Field::Offset, Reason::Range { field: Field::Offset, value, least: 0, most });
+                    refuse(
+                        self,
+                        Field::Offset,
+                        Reason::Range { field: Field::Offset, value, least: 0, most },
+                    );
                 }
             }
             Space::Lds if self.given.has(Field::Gds) && self.read(Field::Gds) != 0 => {
@@ -124,8 +138,11 @@ impl Builder<'_> {
                 }
             }
             Space::Buffer => {
-                let exclusive = [(Field::Addr64, Field::Offen), (Field::Addr64, Field::Idxen), (Field::Tfe, Field::Lds)];
-                let both = |&(one, other): &(Field, Field)| self.given.has(one) && self.read(one) & self.read(other) != 0;
+                let exclusive =
+                    [(Field::Addr64, Field::Offen), (Field::Addr64, Field::Idxen), (Field::Tfe, Field::Lds)];
+                let both = |&(one, other): &(Field, Field)| {
+                    self.given.has(one) && self.read(one) & self.read(other) != 0
+                };
                 if let Some((one, other)) = exclusive.into_iter().find(both) {
                     refuse(self, one, Reason::Exclusive(one, other));
                 }
@@ -134,7 +151,8 @@ impl Builder<'_> {
             _ => {}
         }
         if self.given.has(Field::Th)
-            && let Some(Value::Modifier(_, hint)) = find(operands, Field::Th).map(|at| operands[usize::from(at)].value)
+            && let Some(Value::Modifier(_, hint)) =
+                find(operands, Field::Th).map(|at| operands[usize::from(at)].value)
             && !TemporalHint::suits(hint, self.behaviour.effects.memory, self.read(Field::Scope))
         {
             refuse(self, Field::Th, Reason::TemporalHint);
@@ -151,14 +169,21 @@ impl Builder<'_> {
         if !masks.is_empty() && !masks.contains(&self.read(Field::Dmask)) {
             refuse(self, Field::Dmask, Reason::Dmask(masks));
         }
-        let multisampled = self.signature.slot(Field::Addr).is_some_and(|address| address.is(Attributes::MSAA));
+        let multisampled =
+            self.signature.slot(Field::Addr).is_some_and(|address| address.is(Attributes::MSAA));
         if multisampled && self.read(Field::Dim) < image::FIRST_MULTISAMPLED {
             refuse(self, Field::Dim, Reason::NotMultisampled);
         }
     }
 
     /// The two halves of a VOPD pair read their VGPRs at once, so like operands must lie in different banks.
-    pub(super) fn check_banks(&mut self, first: Form, first_accesses: usize, operands: &[Operand], start: usize) {
+    pub(super) fn check_banks(
+        &mut self,
+        first: Form,
+        first_accesses: usize,
+        operands: &[Operand],
+        start: usize,
+    ) {
         let moves = |form: Form| form.effects().is(Traits::MOVE);
         let only_moves = self.target.family() >= Family::Gfx12 && moves(first) && moves(self.form);
         let (x, y) = self.accesses.split_at(first_accesses);

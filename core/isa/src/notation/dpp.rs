@@ -52,7 +52,8 @@ impl Pattern {
 
 fn find(target: &Target, code: i64) -> Option<(&'static str, Option<i64>)> {
     PATTERNS.iter().filter(|pattern| pattern.name.exists_on(target)).find_map(|pattern| {
-        let argument = pattern.arguments.as_ref().map(|range| range.start() + code - i64::from(pattern.name.value));
+        let argument =
+            pattern.arguments.as_ref().map(|range| range.start() + code - i64::from(pattern.name.value));
         (pattern.code(argument) == Some(code)).then_some((pattern.name.text, argument))
     })
 }

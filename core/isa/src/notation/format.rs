@@ -52,7 +52,11 @@ fn pairs(family: Family) -> impl Iterator<Item = (usize, usize)> {
 }
 
 pub fn code(family: Family, data: usize, number: usize) -> Option<i64> {
-    let code = if family < Family::Gfx10 { data | number << 4 } else { pairs(family).position(|pair| pair == (data, number))? };
+    let code = if family < Family::Gfx10 {
+        data | number << 4
+    } else {
+        pairs(family).position(|pair| pair == (data, number))?
+    };
     Some(code as i64)
 }
 
@@ -61,7 +65,9 @@ pub fn unified(family: Family, name: &str) -> Option<i64> {
     match name.rsplit_once('_') {
         _ if family < Family::Gfx10 => None,
         None => (name == DATA[0].0).then_some(0),
-        Some((data_name, number_name)) => code(family, data(data_name).filter(|&data| data != 0)?, number(family, number_name)?),
+        Some((data_name, number_name)) => {
+            code(family, data(data_name).filter(|&data| data != 0)?, number(family, number_name)?)
+        }
     }
 }
 

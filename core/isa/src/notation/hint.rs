@@ -67,12 +67,15 @@ impl TemporalHint {
             Some(transfer @ (Transfer::Store | Transfer::Atomic)) => transfer,
             _ => Transfer::Load,
         };
-        kind == transfer && (bits != 3 || kind == Transfer::Atomic || name.ends_with("BYPASS") == (scope == SCOPE_SYSTEM))
+        kind == transfer
+            && (bits != 3 || kind == Transfer::Atomic || name.ends_with("BYPASS") == (scope == SCOPE_SYSTEM))
     }
 
     pub(crate) fn of(bits: u32, memory: Option<Memory>, scope: u32) -> i64 {
         let mut named = (0..HINTS.len() as i64).filter(|&value| TemporalHint::bits_of(value) == bits.into());
-        named.find(|&value| TemporalHint::suits(value, memory, scope)).unwrap_or(HINTS.len() as i64 + i64::from(bits))
+        named
+            .find(|&value| TemporalHint::suits(value, memory, scope))
+            .unwrap_or(HINTS.len() as i64 + i64::from(bits))
     }
 
     pub(crate) fn print(f: &mut impl Write, value: i64) -> fmt::Result {

@@ -34,7 +34,8 @@ impl Name {
     }
 
     pub fn exists_on(&self, target: &Target) -> bool {
-        self.families.contains(&target.family()) && self.feature.is_none_or(|(feature, wanted)| target.has(feature) == wanted)
+        self.families.contains(&target.family())
+            && self.feature.is_none_or(|(feature, wanted)| target.has(feature) == wanted)
     }
 }
 
@@ -149,7 +150,13 @@ pub(crate) fn can_name_modifier(target: &Target, field: Field, value: i64) -> bo
     }
 }
 
-pub(crate) fn print_list(f: &mut impl Write, name: &str, value: i64, items: usize, width: usize) -> fmt::Result {
+pub(crate) fn print_list(
+    f: &mut impl Write,
+    name: &str,
+    value: i64,
+    items: usize,
+    width: usize,
+) -> fmt::Result {
     f.write_str(name)?;
     for item in 0..items {
         write!(f, "{}{}", if item == 0 { ":[" } else { "," }, value >> (item * width) & ((1 << width) - 1))?;
@@ -168,7 +175,9 @@ fn print_items<T: fmt::Display>(
     if value != spelt || items.peek().is_none() {
         return write!(f, "{value:#x}");
     }
-    items.try_for_each(|(index, (name, value))| write!(f, "{}{name}({value})", if index == 0 { "" } else { separator }))
+    items.try_for_each(|(index, (name, value))| {
+        write!(f, "{}{name}({value})", if index == 0 { "" } else { separator })
+    })
 }
 
 pub(crate) fn print_operand(f: &mut impl Write, target: &Target, kind: Type, value: i64) -> fmt::Result {
@@ -177,21 +186,41 @@ pub(crate) fn print_operand(f: &mut impl Write, target: &Target, kind: Type, val
         Type::Waitcnt => {
             let waits = Waits::unpack(family, value as u16);
             let name = |counter: Counter| counter.name(family.min(Family::Gfx11));
-            print_items(f, waits.iter().map(|(counter, count)| (name(counter), count)), " ", (value, waits.pack(family).into()))
+            print_items(
+                f,
+                waits.iter().map(|(counter, count)| (name(counter), count)),
+                " ",
+                (value, waits.pack(family).into()),
+            )
         }
         Type::Depctr => {
             let waiting = dependency_counters(target).iter().filter(|part| part.get(value) != part.most());
-            print_items(f, waiting.map(|part| (part.name, part.get(value))), " ", (value, value & no_dependencies(target)))
+            print_items(
+                f,
+                waiting.map(|part| (part.name, part.get(value))),
+                " ",
+                (value, value & no_dependencies(target)),
+            )
         }
         Type::Delay => {
-            let named = DELAY.iter().filter_map(|(part, names)| Some((*part, *names.get(part.get(value) as usize)?)));
+            let named =
+                DELAY.iter().filter_map(|(part, names)| Some((*part, *names.get(part.get(value) as usize)?)));
             let spelt = named.clone().fold(0, |spelt, (part, _)| part.set(spelt, part.get(value)));
-            print_items(f, named.filter(|(part, _)| part.get(value) != 0).map(|(part, name)| (part.name, name)), " | ", (value, spelt))
+            print_items(
+                f,
+                named.filter(|(part, _)| part.get(value) != 0).map(|(part, name)| (part.name, name)),
+                " | ",
+                (value, spelt),
+            )
         }
         Type::Hwreg => print_hwreg(f, target, value),
         Type::Sendmsg => print_message(f, target, value),
         Type::GprIdx if value >> INDEX_MODES.len() == 0 => {
-            let modes: Vec<_> = (0..).zip(INDEX_MODES).filter(|(bit, _)| value >> bit & 1 != 0).map(|(_, mode)| mode).collect();
+            let modes: Vec<_> = (0..)
+                .zip(INDEX_MODES)
+                .filter(|(bit, _)| value >> bit & 1 != 0)
+                .map(|(_, mode)| mode)
+                .collect();
             write!(f, "gpr_idx({})", modes.join(","))
         }
         Type::Parameter if value < PARAMETERS.len() as i64 => f.write_str(PARAMETERS[value as usize]),
@@ -216,10 +245,13 @@ fn print_hwreg(f: &mut impl Write, target: &Target, value: i64) -> fmt::Result {
 
 fn print_message(f: &mut impl Write, target: &Target, value: i64) -> fmt::Result {
     let [message, operation, stream] = SENDMSG.map(|part| part.get(value));
-    let named = message_operations(target, message).map(|(names, streams)| (names.text(target, operation), streams));
+    let named =
+        message_operations(target, message).map(|(names, streams)| (names.text(target, operation), streams));
     match (MESSAGES.text(target, value), MESSAGES.text(target, message), named) {
         (Some(name), _, None) => write!(f, "sendmsg({name})"),
-        (_, Some(name), Some((Some(text), true))) if operation != 0 && value & !0x37f == 0 => write!(f, "sendmsg({name}, {text}, {stream})"),
+        (_, Some(name), Some((Some(text), true))) if operation != 0 && value & !0x37f == 0 => {
+            write!(f, "sendmsg({name}, {text}, {stream})")
+        }
         (_, Some(name), Some((Some(text), _))) if value < 0x80 => write!(f, "sendmsg({name}, {text})"),
         _ => write!(f, "{value:#x}"),
     }

@@ -18,7 +18,9 @@ pub const LETTERS: [(char, i64); 4] =
     [('0', 0), ('1', bitmask(0, 1, 0)), ('p', bitmask(1, 0, 0)), ('i', bitmask(1, 0, 1))];
 
 pub(crate) fn print(f: &mut impl Write, offset: i64) -> fmt::Result {
-    let letter = |bit: i64| LETTERS.iter().find(|(_, bits)| *bits == offset >> bit & bitmask(1, 1, 1)).map(|&(letter, _)| letter);
+    let letter = |bit: i64| {
+        LETTERS.iter().find(|(_, bits)| *bits == offset >> bit & bitmask(1, 1, 1)).map(|&(letter, _)| letter)
+    };
     let letters: Option<String> = (0..5).rev().map(letter).collect();
     match letters {
         _ if offset & !0xff == QUAD_PERM => {

@@ -70,7 +70,8 @@ pub const HARDWARE_REGISTERS: Names = Names(&[
 ]);
 
 /// From GFX11 on, the message takes the whole low byte.
-pub const SENDMSG: [Part; 3] = [Part::new("message", 0, 4), Part::new("operation", 4, 3), Part::new("stream", 8, 2)];
+pub const SENDMSG: [Part; 3] =
+    [Part::new("message", 0, 4), Part::new("operation", 4, 3), Part::new("stream", 8, 2)];
 
 pub const MESSAGES: Names = Names(&[
     Name::new("MSG_INTERRUPT", 1, Gfx6..=Gfx12),
@@ -123,8 +124,18 @@ pub(super) const DEPENDENCY_COUNTERS: [Part; 7] = [
 ];
 
 const DEPENDENCIES: &[&str] = &[
-    "NO_DEP", "VALU_DEP_1", "VALU_DEP_2", "VALU_DEP_3", "VALU_DEP_4", "TRANS32_DEP_1", "TRANS32_DEP_2", "TRANS32_DEP_3",
-    "FMA_ACCUM_CYCLE_1", "SALU_CYCLE_1", "SALU_CYCLE_2", "SALU_CYCLE_3",
+    "NO_DEP",
+    "VALU_DEP_1",
+    "VALU_DEP_2",
+    "VALU_DEP_3",
+    "VALU_DEP_4",
+    "TRANS32_DEP_1",
+    "TRANS32_DEP_2",
+    "TRANS32_DEP_3",
+    "FMA_ACCUM_CYCLE_1",
+    "SALU_CYCLE_1",
+    "SALU_CYCLE_2",
+    "SALU_CYCLE_3",
 ];
 
 /// The parts of `s_delay_alu`, each with the names of its values.
