@@ -72,7 +72,7 @@ impl Graph {
         calls::copy_routines(program, &mut blocks);
         let mut graph = Graph { blocks, own, order: Vec::new(), roots: Vec::new() };
         let mut seen = vec![false; graph.blocks.len()];
-        let (entries, others): (Vec<_>, Vec<_>) = (0..own).partition(|&block| graph.blocks[block].is_entry);
+        let (entries, others): (Vec<_>, Vec<_>) = (0..graph.blocks.len()).partition(|&block| graph.blocks[block].is_entry);
         for root in entries.into_iter().chain(others) {
             if !seen[root] || graph.blocks[root].is_entry {
                 let reached = graph.reach(root, &mut seen);
