@@ -166,13 +166,13 @@ impl Constant {
     pub fn integer(mut value: i64, kind: Type, sign: Marks, target: &Target) -> Option<Constant> {
         let (width, wide) = (Constant::width(kind), matches!(kind, Type::B64 | Type::F64));
         let fits = (-1 << (width - 1)..1 << width).contains(&value);
-        let sign_bit = 1 << (if wide { 63 } else { width - 1 });
+        let sign_bit = 1 << (width - 1);
         value &= if sign.contains(Marks::ABS) { !sign_bit } else { -1 };
         value ^= if sign.contains(Marks::NEG) { sign_bit } else { 0 };
         let whole = Constant { fits_literal: fits && kind == Type::B64, ..Constant::new(value as u64, kind) };
         match kind {
             _ if wide && whole.inline_code(target).is_some() => Some(whole),
-            _ if !fits || wide && !sign.is_empty() => None,
+            _ if !fits => None,
             Type::B64 => Some(whole),
             // An integer is the high half of a double.
             Type::F64 => Some(Constant::new((value as u64) << 32, kind)),

@@ -33,7 +33,8 @@ fn coordinates_size(slot: &Slot, dim: usize, a16: bool, g16: bool) -> u8 {
 /// The least and the greatest size of an address before GFX10, where the dimensions are in the descriptor.
 pub fn size_range(slot: &Slot, sampled: bool) -> (u8, u8) {
     let most = if sampled { coordinates_size(slot, 2, false, false) } else { 4 };
-    (coordinates_size(slot, 0, true, true), most)
+    // With one direction, both 16-bit gradients can share a register.
+    (coordinates_size(slot, 0, true, true) - u8::from(slot.is(Attributes::GRADIENTS)), most)
 }
 
 /// The sizes of the tuples that make up an address when they are written as a list, from GFX10 on.

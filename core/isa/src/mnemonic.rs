@@ -24,6 +24,8 @@ impl Mnemonic {
             end.eq_ignore_ascii_case(suffix).then_some((stem, Some(variant)))
         };
         let (stem, suffix) = Variant::SUFFIXES.iter().find_map(without).unwrap_or((text, None));
+        // LLVM also takes its own names for the two syntaxes of 16-bit operands.
+        let stem = stem.strip_suffix("_t16").or(stem.strip_suffix("_fake16")).unwrap_or(stem);
         let probes = (hash::bucket(stem)..).map(|bucket| BUCKETS[bucket % hash::BUCKETS]);
         let matches = |known: &str| known == stem || known.eq_ignore_ascii_case(stem);
         let name = probes.take_while(|&name| name != u16::MAX).find(|&name| matches(table::name(name)))?;

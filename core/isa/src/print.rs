@@ -16,10 +16,11 @@ impl Display for Plain {
         let Operand { value, marks } = self.0;
         // Before a number, `-` would be its sign.
         let spelt_out = !matches!(value, Value::Registers(_)) && !marks.contains(Marks::ABS);
+        let forced = marks.contains(Marks::LITERAL);
         let wrappers = [
             (Marks::SEXT, "sext(", ")"),
             (Marks::NEG, if spelt_out { "neg(" } else { "-" }, if spelt_out { ")" } else { "" }),
-            (Marks::ABS, "|", "|"),
+            (Marks::ABS, if forced { "abs(" } else { "|" }, if forced { ")" } else { "|" }),
             (Marks::LITERAL, "lit(", ")"),
             (Marks::LOW, "", ".l"),
             (Marks::HIGH, "", ".h"),

@@ -196,10 +196,11 @@ impl Walk<'_> {
             }
         }
         let barred = !marks.contains(Marks::ABS) && self.eat(Kind::Pipe);
+        // LLVM reads `lit` between bars and gives it no effect.
         if barred && self.eat_call("lit") {
             let operand = self.plain(expected, operands, false)?;
             self.close_call()?;
-            return self.close_marks(first, operand, marks | Marks::LITERAL, true, calls);
+            return self.close_marks(first, operand, marks, true, calls);
         }
         let operand = self.plain(expected, operands, barred)?;
         self.close_marks(first, operand, marks, barred, calls)

@@ -7,7 +7,7 @@ use super::{
     fault::{Fault, Reason},
 };
 use crate::{
-    Field, Marks, Operand, Style, Value,
+    Family, Feature, Field, Operand, Style, Value,
     field::FieldSet,
     layout::{Takes, Variant},
     notation::TemporalHint,
@@ -42,7 +42,7 @@ impl Builder<'_> {
                     } else {
                         field
                     };
-                    if !self.takes_modifier(allowed, field, operands) {
+                    if !self.takes_modifier(allowed, field) {
                         return fail(index, Reason::Modifier(field));
                     }
                     self.progress += 1;
@@ -61,14 +61,16 @@ impl Builder<'_> {
         }
     }
 
-    fn takes_modifier(&self, allowed: FieldSet, field: Field, operands: &[Operand]) -> bool {
+    fn takes_modifier(&self, allowed: FieldSet, field: Field) -> bool {
         match field {
             Field::Omod if self.layout.variant == Variant::Sdwa => {
                 allowed.has(field) && self.signature.slot(Field::Dst).is_some_and(|dst| dst.kind.is_float())
             }
+            // Before GFX8, only a float result can be clamped, and only such a result takes `omod`.
+            Field::Clamp if self.target.family() < Family::Gfx8 => allowed.has(field) && allowed.has(Field::Omod),
             Field::OpSel if !allowed.has(field) => {
-                self.layout.fields.has(field)
-                    && operands.iter().any(|operand| operand.marks.intersects(Marks::HALF))
+                let has_halves = self.signature.slots.iter().any(|slot| slot.kind.is_half());
+                has_halves && self.layout.fields.has(field) && self.target.has(Feature::True16)
             }
             _ => allowed.has(field),
         }

@@ -54,10 +54,14 @@ impl Builder<'_> {
 
     /// Places an operand's sign modifiers, or returns those that must be applied to its value instead.
     fn marks(&mut self, slot: &'static Slot, index: u8, value: Value, marks: Marks) -> Result<Marks, Fault> {
-        let is_constant = matches!(value, Value::Integer(_) | Value::Float(_));
+        // An integer stands for half of a double, so its sign bit is not the operand's.
+        let is_constant = matches!(value, Value::Float(_)) || matches!(value, Value::Integer(_)) && slot.kind != Type::F64;
         let signed = slot.is(Attributes::NEG);
         if is_constant && signed && self.layout.variant == Variant::E32 && !marks.contains(Marks::SEXT) {
             return Ok(marks & Marks::SIGN);
+        }
+        if slot.kind == Type::F64 && marks.intersects(Marks::SIGN) && matches!(value, Value::Integer(..-16 | 65..=0xffff_ffff)) {
+            return fail(index, Reason::SignedHalfDouble);
         }
         let extends = (!signed || slot.is(Attributes::SEXT)) && slot.field != Field::Dst;
         for (mark, field, allowed) in [
@@ -142,6 +146,9 @@ impl Builder<'_> {
             };
         }
         let (selected, bit) = (self.read(Field::OpSel), slot.field.lane_bit());
+        if !is_half && self.given.has(Field::OpSel) && !self.signature.permitted.has(Field::OpSel) {
+            return fail(index, Reason::WholeWithOpSel);
+        }
         if is_half && self.given.has(Field::OpSel) && selected != 0 && (selected & bit != 0) != high {
             self.violate(Some(index), Reason::HalfConflict);
         }
@@ -290,6 +297,9 @@ impl Builder<'_> {
             Value::Integer(value @ -0x8000..0) if signed => self.number(index, slot.field, value + 0x1_0000),
             Value::Integer(value) if signed && !(0..=0xffff).contains(&value) => {
                 fail(index, Reason::Range { field: slot.field, value, least: -0x8000, most: 0xffff })
+            }
+            Value::Integer(value @ 16..) if slot.kind == Type::GprIdx => {
+                fail(index, Reason::Range { field: slot.field, value, least: 0, most: 15 })
             }
             Value::Integer(value) => self.number(index, slot.field, value),
             Value::Pending if slot.kind == Type::Branch => {
