@@ -33,7 +33,14 @@ fn unit_and_space(format: &str) -> (&str, &str) {
 struct Tags<'a> {
     behaviour: String,
     missing: Vec<&'a str>,
-    aliases: Vec<(RangeInclusive<usize>, &'a str)>,
+    aliases: Vec<Alias<'a>>,
+}
+
+struct Alias<'a> {
+    name: &'a str,
+    generations: RangeInclusive<usize>,
+    /// Whether it stands for the VOP3 encoding alone.
+    is_long: bool,
 }
 
 fn read_tags<'a>(line: &Line, format: &str, tags: impl Iterator<Item = &'a str>) -> Tags<'a> {
@@ -43,9 +50,13 @@ fn read_tags<'a>(line: &Line, format: &str, tags: impl Iterator<Item = &'a str>)
     let mut aliases = Vec::new();
     for tag in tags {
         match tag.split_once('=') {
-            Some(("aka", alias)) => {
+            Some((key @ ("aka" | "aka_e64"), alias)) => {
                 let (generations, name) = alias.split_once(':').unwrap_or(("6-12", alias));
-                aliases.push((line.generations(generations), name));
+                aliases.push(Alias {
+                    name,
+                    generations: line.generations(generations),
+                    is_long: key == "aka_e64",
+                });
             }
             Some(("branch", condition)) => control = format!("Branch(Condition::{})", variant(condition)),
             Some(("passes", count)) => passes = line.number(count),
@@ -94,13 +105,9 @@ struct Entry<'a> {
 }
 
 impl Entry<'_> {
-    /// Whether a GPU could have both, as far as the tables alone tell.
+    /// Whether a GPU of their generation could have both, as far as the tables alone tell.
     fn meets(&self, other: &Entry) -> bool {
-        let overlap = self.generations.clone().any(|generation| other.generations.contains(&generation));
-        overlap
-            && (self.conditions.is_empty()
-                || other.conditions.is_empty()
-                || self.conditions == other.conditions)
+        self.conditions.is_empty() || other.conditions.is_empty() || self.conditions == other.conditions
     }
 
     fn check(&self, line: &Line, layouts: &Layouts, signature: &Signature) {
@@ -148,8 +155,17 @@ pub struct Instructions<'a> {
     entries: Vec<Entry<'a>>,
     behaviours: Vec<String>,
     /// For each name and alias, its entries and the generations in which it means them.
-    names: BTreeMap<&'a str, Vec<(usize, u16)>>,
-    opcodes: BTreeMap<(usize, u32), Vec<usize>>,
+    names: BTreeMap<&'a str, Vec<Candidate>>,
+    opcodes: BTreeMap<(usize, u32), Vec<Candidate>>,
+}
+
+/// Prints as the struct of the same name in `src/table.rs`.
+#[derive(Clone, Copy, Debug)]
+struct Candidate {
+    entry: usize,
+    generations: u16,
+    #[expect(dead_code, reason = "only printed")]
+    is_long: bool,
 }
 
 fn mask(generations: &RangeInclusive<usize>) -> u16 {
@@ -197,20 +213,28 @@ pub fn read<'a>(rows: &'a [Line], layouts: &Layouts, signatures: &[Signature]) -
 }
 
 impl<'a> Instructions<'a> {
-    fn add(&mut self, line: &Line, entry: Entry<'a>, aliases: &[(RangeInclusive<usize>, &'a str)]) {
+    fn add(&mut self, line: &Line, entry: Entry<'a>, aliases: &[Alias<'a>]) {
         let index = self.entries.len();
         let same_opcode = self.opcodes.entry((entry.format, entry.opcode)).or_default();
         let same_name = self.names.entry(entry.name).or_default();
-        let named = same_name.iter().filter(|(_, generations)| generations & mask(&entry.generations) != 0);
-        let mut rivals =
-            same_opcode.iter().chain(named.map(|(index, _)| index)).map(|&index| &self.entries[index]);
+        let candidate = Candidate { entry: index, generations: mask(&entry.generations), is_long: false };
+        let coeval = same_opcode
+            .iter()
+            .chain(&*same_name)
+            .filter(|other| other.generations & candidate.generations != 0);
+        let mut rivals = coeval.map(|other| &self.entries[other.entry]);
         if let Some(rival) = rivals.find(|rival| rival.meets(&entry)) {
             line.fail(format!("the name or the opcode is also that of `{}`", rival.name));
         }
-        same_opcode.push(index);
-        same_name.push((index, mask(&entry.generations)));
-        for (generations, alias) in aliases {
-            self.names.entry(alias).or_default().push((index, mask(generations) & mask(&entry.generations)));
+        same_opcode.push(candidate);
+        same_name.push(candidate);
+        for alias in aliases {
+            let generations = mask(&alias.generations) & mask(&entry.generations);
+            self.names.entry(alias.name).or_default().push(Candidate {
+                entry: index,
+                generations,
+                is_long: alias.is_long,
+            });
         }
         self.entries.push(entry);
     }
@@ -227,13 +251,15 @@ impl<'a> Instructions<'a> {
             starts.push(starts[index] + name.len());
         }
         let text: String = self.names.keys().copied().collect();
-        let meanings =
-            self.names.values().map(|meanings| meanings.iter().map(|pair| format!("{pair:?}")).collect());
+        let meanings = self
+            .names
+            .values()
+            .map(|meanings| meanings.iter().map(|candidate| format!("{candidate:?}")).collect());
         [
             format!("pub(crate) static NAMES: &str = {text:?};\n"),
             array("NAMES_STARTS", "u32", starts),
             array("BUCKETS", "u16", buckets),
-            grouped("ENTRIES_BY_NAME", "(u16, u16)", &meanings.collect::<Vec<_>>()),
+            grouped("ENTRIES_BY_NAME", "Candidate", &meanings.collect::<Vec<_>>()),
         ]
         .concat()
     }
@@ -244,15 +270,11 @@ impl<'a> Instructions<'a> {
             let last = self.opcodes.range((format, 0)..(format + 1, 0)).next_back();
             for opcode in 0..last.map_or(0, |((_, opcode), _)| opcode + 1) {
                 let entries = self.opcodes.get(&(format, opcode)).into_iter().flatten();
-                groups.push(
-                    entries
-                        .map(|&index| format!("({index}, {})", mask(&self.entries[index].generations)))
-                        .collect(),
-                );
+                groups.push(entries.map(|candidate| format!("{candidate:?}")).collect());
             }
             firsts.push(groups.len());
         }
-        grouped("ENTRIES_BY_OPCODE", "(u16, u16)", &groups) + &array("FIRST_OPCODES", "u16", firsts)
+        grouped("ENTRIES_BY_OPCODE", "Candidate", &groups) + &array("FIRST_OPCODES", "u16", firsts)
     }
 
     pub fn emit(&self, layouts: &Layouts) -> String {

@@ -115,7 +115,8 @@ impl Reader<'_> {
             }
         }
         let allowed = signature.modifiers(layout);
-        let halves = self.target.has(Feature::True16) && signature.slots.iter().any(|slot| slot.kind.is_half());
+        let halves =
+            self.target.has(Feature::True16) && signature.slots.iter().any(|slot| slot.kind.is_half());
         if halves && !allowed.has(Field::OpSel) && layout.fields.has(Field::OpSel) {
             self.modifier(Field::OpSel);
         }

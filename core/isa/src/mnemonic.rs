@@ -44,7 +44,7 @@ impl Mnemonic {
 
     /// Whether the processor has the instruction, at either wave size.
     pub fn exists_on(self, processor: &Processor) -> bool {
-        let at = |wave| table::entry_by_name(self.name, processor, wave).is_some();
+        let at = |wave| table::by_name(self.name, processor, wave).is_some();
         [Wave::W32, Wave::W64].into_iter().any(|wave| processor.supports(wave) && at(wave))
     }
 
@@ -55,7 +55,7 @@ impl Mnemonic {
     /// What the name means on a target.
     #[inline]
     pub fn on(self, target: &Target) -> Option<Syntax> {
-        let entry = &ENTRIES[usize::from(table::entry_by_name(self.name, target.processor, target.wave)?)];
+        let entry = &ENTRIES[usize::from(table::by_name(self.name, target.processor, target.wave)?.entry)];
         Some(Syntax { signature: entry.signature() })
     }
 }

@@ -25,6 +25,15 @@ pub(crate) struct Entry {
     missing: u8,
 }
 
+/// What a name or an opcode means in some generations.
+#[derive(Clone, Copy)]
+pub(crate) struct Candidate {
+    pub entry: u16,
+    generations: u16,
+    /// Whether the name stands for the VOP3 encoding alone.
+    pub is_long: bool,
+}
+
 pub(crate) struct Behaviour {
     pub effects: Effects,
     pub reads: Implicit,
@@ -57,27 +66,27 @@ fn group(starts: &[u16], index: usize) -> Range<usize> {
     starts[index].into()..starts[index + 1].into()
 }
 
-/// The first of `candidates`, each an entry and its generations, that the processor has.
-fn select(candidates: &[(u16, u16)], processor: &Processor, wave: Wave) -> Option<u16> {
+#[inline]
+fn select(candidates: &[Candidate], processor: &Processor, wave: Wave) -> Option<Candidate> {
     let (generation, features) = (1 << processor.generation as u8, processor.features_at(wave));
-    let available = |&&(entry, generations): &&(u16, u16)| {
-        let entry = &ENTRIES[usize::from(entry)];
-        generations & generation != 0 && features.meets(entry.needs, entry.shuns)
-    };
-    candidates.iter().find(available).map(|&(entry, _)| entry)
+    candidates.iter().copied().find(|candidate| {
+        let entry = &ENTRIES[usize::from(candidate.entry)];
+        candidate.generations & generation != 0 && features.meets(entry.needs, entry.shuns)
+    })
 }
 
 pub(crate) fn name(index: u16) -> &'static str {
     &NAMES[NAMES_STARTS[usize::from(index)] as usize..NAMES_STARTS[usize::from(index) + 1] as usize]
 }
 
-pub(crate) fn entry_by_name(name: u16, processor: &Processor, wave: Wave) -> Option<u16> {
+pub(crate) fn by_name(name: u16, processor: &Processor, wave: Wave) -> Option<Candidate> {
     select(&ENTRIES_BY_NAME[group(&ENTRIES_BY_NAME_STARTS, name.into())], processor, wave)
 }
 
 pub(crate) fn entry_by_opcode(format: u8, opcode: u32, target: &Target) -> Option<u16> {
     let index = group(&FIRST_OPCODES, format.into()).nth(opcode as usize)?;
     select(&ENTRIES_BY_OPCODE[group(&ENTRIES_BY_OPCODE_STARTS, index)], target.processor, target.wave)
+        .map(|candidate| candidate.entry)
 }
 
 /// The indexes of a generation's layouts, the most specific first.

@@ -5,7 +5,7 @@ mod register;
 mod special;
 
 use arrayvec::ArrayVec;
-use gcnls_isa::{Encoded, MAX_OPERANDS, Marks, Mnemonic, Operand, Syntax, Type, Value, encode};
+use gcnls_isa::{Encoded, Family, MAX_OPERANDS, Marks, Mnemonic, Operand, Syntax, Type, Value, encode};
 use rustc_apfloat::ieee::Double;
 
 use crate::diagnostic::{Code, Diagnostic, Span, excerpt, nearest};
@@ -89,7 +89,9 @@ impl Walk<'_> {
                 self.push(operands, Value::Second(mnemonic).into(), first)?;
                 continue;
             }
-            if first.kind == Kind::LeftBracket && expected.is_some_and(Type::is_image_address) {
+            let takes_list =
+                expected.is_some_and(Type::is_image_address) && self.program.target.family() >= Family::Gfx10;
+            if first.kind == Kind::LeftBracket && takes_list {
                 self.address_list(operands)?;
                 position += 1;
             } else if let Some(modifier) = self.modifier(syntax, expected)? {

@@ -178,7 +178,7 @@ impl<'a> Builder<'a> {
 
     fn second_form(&self, mnemonic: Mnemonic) -> Option<Form> {
         let form = Form {
-            entry: table::entry_by_name(mnemonic.name, self.target.processor, self.target.wave)?,
+            entry: table::by_name(mnemonic.name, self.target.processor, self.target.wave)?.entry,
             ..self.form
         };
         form.siblings().find(|form| form.layout().variant == Variant::Second)

@@ -38,10 +38,13 @@ pub(super) enum Reason {
     MixedBanks,
     NoHalves,
     MixedHalves,
-    HalfRange, HalfConflict, WholeWithOpSel,
+    HalfRange,
+    HalfConflict,
+    WholeWithOpSel,
     Unrepresentable(Type),
     SignedHalfDouble,
-NoLiteral, SecondLiteral,
+    NoLiteral,
+    SecondLiteral,
     ConstantBus([Option<(Option<Register>, u8)>; 3]),
     ReversedDirect,
     ScalarUnderDpp,
@@ -197,11 +200,15 @@ impl Context<'_> {
             Reason::HalfRange => {
                 format!("16-bit operands of {name} must be below v128, not {this}; use the `_e64` encoding")
             }
-            Reason::WholeWithOpSel => format!("{name} takes `op_sel` only with halves; add `.l` or `.h` to {this}"),
-Reason::HalfConflict => format!("`op_sel` selects the other half than {this}; remove `op_sel`"),
+            Reason::WholeWithOpSel => {
+                format!("{name} takes `op_sel` only with halves; add `.l` or `.h` to {this}")
+            }
+            Reason::HalfConflict => format!("`op_sel` selects the other half than {this}; remove `op_sel`"),
             Reason::Unrepresentable(kind) => self.unrepresentable(kind),
-            Reason::SignedHalfDouble => format!("an integer is only the high half of a double, so {this} is ambiguous; write a float"),
-Reason::NoLiteral => format!(
+            Reason::SignedHalfDouble => {
+                format!("an integer is only the high half of a double, so {this} is ambiguous; write a float")
+            }
+            Reason::NoLiteral => format!(
                 "{this} is no inline constant, and this operand of {name} takes no literal on {gpu}; put the value in a register"
             ),
             Reason::SecondLiteral => format!(

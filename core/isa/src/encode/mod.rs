@@ -14,7 +14,7 @@ pub(crate) use self::{builder::Builder, memory::NO_ADDRESS};
 use crate::{
     Access, Form, Mnemonic, Operand, Target,
     layout::{MAX_WORDS, Variant},
-    table::{self, ENTRIES},
+    table::{self, Candidate, ENTRIES},
 };
 
 /// More operands than any instruction has, with all its modifiers.
@@ -57,11 +57,12 @@ pub struct EncodeError {
 }
 
 pub fn encode(target: &Target, mnemonic: Mnemonic, operands: &[Operand]) -> Result<Encoded, EncodeError> {
-    let Some(entry) = table::entry_by_name(mnemonic.name, target.processor, target.wave) else {
+    let Some(Candidate { entry, is_long, .. }) = table::by_name(mnemonic.name, target.processor, target.wave)
+    else {
         return Err(EncodeError { operand: None, message: mnemonic.absence(target) });
     };
     let layouts = ENTRIES[usize::from(entry)].layouts(target.processor.generation);
-    let wanted = |form: &Form| match mnemonic.suffix {
+    let wanted = |form: &Form| match mnemonic.suffix.or(is_long.then_some(Variant::E64)) {
         Some(suffix) => form.layout().variant == suffix,
         None => form.layout().variant != Variant::Second,
     };

@@ -67,7 +67,9 @@ impl Builder<'_> {
                 allowed.has(field) && self.signature.slot(Field::Dst).is_some_and(|dst| dst.kind.is_float())
             }
             // Before GFX8, only a float result can be clamped, and only such a result takes `omod`.
-            Field::Clamp if self.target.family() < Family::Gfx8 => allowed.has(field) && allowed.has(Field::Omod),
+            Field::Clamp if self.target.family() < Family::Gfx8 => {
+                allowed.has(field) && allowed.has(Field::Omod)
+            }
             Field::OpSel if !allowed.has(field) => {
                 let has_halves = self.signature.slots.iter().any(|slot| slot.kind.is_half());
                 has_halves && self.layout.fields.has(field) && self.target.has(Feature::True16)

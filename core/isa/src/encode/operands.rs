@@ -7,7 +7,7 @@ use super::{
     fault::{Fault, Reason},
 };
 use crate::{
-    Bank, Family, Feature, Field, Marks, Operand, Register, Registers, Role, Type, Unit, Value,
+    Bank, Family, Feature, Field, Marks, Operand, Register, Registers, Role, Traits, Type, Unit, Value,
     code::{self, Constant},
     layout::{Takes, Variant},
     notation::dpp,
@@ -55,12 +55,16 @@ impl Builder<'_> {
     /// Places an operand's sign modifiers, or returns those that must be applied to its value instead.
     fn marks(&mut self, slot: &'static Slot, index: u8, value: Value, marks: Marks) -> Result<Marks, Fault> {
         // An integer stands for half of a double, so its sign bit is not the operand's.
-        let is_constant = matches!(value, Value::Float(_)) || matches!(value, Value::Integer(_)) && slot.kind != Type::F64;
+        let is_constant =
+            matches!(value, Value::Float(_)) || matches!(value, Value::Integer(_)) && slot.kind != Type::F64;
         let signed = slot.is(Attributes::NEG);
         if is_constant && signed && self.layout.variant == Variant::E32 && !marks.contains(Marks::SEXT) {
             return Ok(marks & Marks::SIGN);
         }
-        if slot.kind == Type::F64 && marks.intersects(Marks::SIGN) && matches!(value, Value::Integer(..-16 | 65..=0xffff_ffff)) {
+        if slot.kind == Type::F64
+            && marks.intersects(Marks::SIGN)
+            && matches!(value, Value::Integer(..-16 | 65..=0xffff_ffff))
+        {
             return fail(index, Reason::SignedHalfDouble);
         }
         let extends = (!signed || slot.is(Attributes::SEXT)) && slot.field != Field::Dst;
@@ -132,7 +136,11 @@ impl Builder<'_> {
     /// The number that names a 16-bit operand. Short encodings mark a high half in its top bit, VOP3 in `op_sel`.
     fn half(&mut self, slot: &'static Slot, index: u8, number: u32, marks: Marks) -> Result<u32, Fault> {
         let (is_half, high) = (marks.intersects(Marks::HALF), marks.contains(Marks::HIGH));
-        if is_half && !(slot.kind.is_half() && self.target.has(Feature::True16)) {
+        // LLVM takes halves in GFX12's short comparisons even when it is not asked to.
+        let compares = self.behaviour.effects.is(Traits::COMPARE) && self.layout.variant == Variant::E32;
+        let names_halves =
+            self.target.has(Feature::True16) || self.target.family() == Family::Gfx12 && compares;
+        if is_half && !(slot.kind.is_half() && names_halves) {
             return fail(index, Reason::NoHalves);
         }
         if *self.halves.get_or_insert(is_half) != is_half {
@@ -185,7 +193,9 @@ impl Builder<'_> {
             }
             _ => (Takes::SGPR, false),
         };
-        let means_off = takes.contains(Takes::OFF) && code == place.value.into() && first != Register::NULL;
+        let means_off = takes.contains(Takes::OFF)
+            && code == place.value.into()
+            && (first != Register::NULL || self.target.family() == Family::Gfx10);
         if !takes.intersects(class) || code >> place.shift() >> place.width != 0 || means_off {
             return fail(index, Reason::Class(slot));
         }

@@ -164,7 +164,7 @@ impl Builder<'_> {
             Type::Gather => &[1, 2, 4, 8],
             Type::TexelAtomic => &[1, 3],
             Type::TexelPair if self.read(Field::Tfe) != 0 => &[1, 3, 15],
-Type::TexelPair => &[3, 15],
+            Type::TexelPair => &[3, 15],
             _ => &[],
         };
         if !masks.is_empty() && !masks.contains(&self.read(Field::Dmask)) {

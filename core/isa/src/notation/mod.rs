@@ -101,10 +101,10 @@ pub fn no_dependencies(target: &Target) -> i64 {
 /// The operations that a message needs, and whether they name a stream.
 pub fn message_operations(target: &Target, message: i64) -> Option<(Names, bool)> {
     match message {
+        15 => Some((SYSTEM_OPERATIONS, false)),
         _ if target.family() >= Family::Gfx11 => None,
         2 => Some((Names(&GEOMETRY_OPERATIONS.0[1..]), true)),
         3 => Some((GEOMETRY_OPERATIONS, true)),
-        15 => Some((SYSTEM_OPERATIONS, false)),
         _ => None,
     }
 }

@@ -99,17 +99,17 @@ pub const MESSAGES: Names = Names(&[
 ]);
 
 pub const GEOMETRY_OPERATIONS: Names = Names(&[
-    Name::new("GS_OP_NOP", 0, Gfx6..=Gfx10),
-    Name::new("GS_OP_CUT", 1, Gfx6..=Gfx10),
-    Name::new("GS_OP_EMIT", 2, Gfx6..=Gfx10),
-    Name::new("GS_OP_EMIT_CUT", 3, Gfx6..=Gfx10),
+    Name::new("GS_OP_NOP", 0, Gfx6..=Gfx12),
+    Name::new("GS_OP_CUT", 1, Gfx6..=Gfx12),
+    Name::new("GS_OP_EMIT", 2, Gfx6..=Gfx12),
+    Name::new("GS_OP_EMIT_CUT", 3, Gfx6..=Gfx12),
 ]);
 
 pub const SYSTEM_OPERATIONS: Names = Names(&[
-    Name::new("SYSMSG_OP_ECC_ERR_INTERRUPT", 1, Gfx6..=Gfx10),
-    Name::new("SYSMSG_OP_REG_RD", 2, Gfx6..=Gfx10),
+    Name::new("SYSMSG_OP_ECC_ERR_INTERRUPT", 1, Gfx6..=Gfx12),
+    Name::new("SYSMSG_OP_REG_RD", 2, Gfx6..=Gfx12),
     Name::new("SYSMSG_OP_HOST_TRAP_ACK", 3, Gfx6..=Gfx8),
-    Name::new("SYSMSG_OP_TTRACE_PC", 4, Gfx6..=Gfx10),
+    Name::new("SYSMSG_OP_TTRACE_PC", 4, Gfx6..=Gfx12),
 ]);
 
 /// GFX10.1 lacks the first.
