@@ -71,6 +71,8 @@ codes! {
     Metadata "metadata" Error,
     Relocation "relocation" Error,
 
+    Allocation "allocation" Error,
+
     Settings "settings" Error,
     Preprocessor "preprocessor" Error,
     GuessedTarget "guessed-target" Hint,

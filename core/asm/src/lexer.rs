@@ -98,8 +98,11 @@ pub(crate) fn lex(text: &str, names: &mut Names, tokens: &mut Vec<Token>) {
             }
             b'0'..=b'9' => number(rest),
             b'.' if is_fraction(rest) => number(rest),
-            _ if in_name(byte) => {
-                let length = skip(rest, 1, in_name);
+            _ if in_name(byte) || continues_path(rest) => {
+                let mut length = skip(rest, 0, in_name);
+                while continues_path(&rest[length..]) {
+                    length = skip(rest, length + 2, in_name);
+                }
                 name = names.intern(&text[at..at + length]);
                 (Kind::Name, length)
             }
@@ -112,6 +115,14 @@ pub(crate) fn lex(text: &str, names: &mut Names, tokens: &mut Vec<Token>) {
         at += length;
     }
     tokens.push(Token { kind: Kind::End, name: [0; 3], start: at as u32, end: at as u32 });
+}
+
+/// `a::b` is one name. The `::` between the halves of a VOPD pair is no part of one.
+#[inline]
+fn continues_path(bytes: &[u8]) -> bool {
+    const DUAL: &[u8] = b"v_dual_";
+    let [b':', b':', next, ..] = *bytes else { return false };
+    in_name(next) && !bytes.get(2..2 + DUAL.len()).is_some_and(|start| start.eq_ignore_ascii_case(DUAL))
 }
 
 /// The index of the first byte at or after `from` that fails `test`.

@@ -14,16 +14,21 @@ mod macros;
 mod metadata;
 mod operand;
 mod program;
+mod scopes;
 mod section;
 mod source;
 mod statements;
 mod symbols;
+mod variables;
 mod walk;
 
 pub use diagnostic::{Code, Diagnostic, Edit, Fix, Severity, Span, excerpt, nearest};
 pub use directives::names as directive_names;
 pub use interner::{Name, Names};
-pub use kernel::{CodeObjectVersion, Descriptor, ENTRY_OFFSET, Header, Kernel, KernelField, NoteKind, STT_AMDGPU_HSA_KERNEL, v2_isa_note};
+pub use kernel::{
+    CodeObjectVersion, Descriptor, ENTRY_OFFSET, Header, Kernel, KernelField, NoteKind,
+    STT_AMDGPU_HSA_KERNEL, v2_isa_note,
+};
 pub use lexer::{Kind, Token};
 pub use metadata::{Argument, KernelMetadata, Stated, metadata_source};
 pub use program::*;
@@ -31,4 +36,7 @@ pub use section::{Place, Relocation, RelocationKind, RelocationTarget, Section, 
 pub use source::{FileId, Files, Line, Source};
 pub use statements::{StatementId, Statements};
 pub use symbols::{Attributes, Definition, DefinitionId, Meaning, Symbol, Symbols};
+pub use variables::{
+    Apart, Mark, MarkKind, Plan, RegisterCounts, Variable, VariableId, VariableUse, Variables,
+};
 pub use walk::assemble;

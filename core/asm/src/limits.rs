@@ -18,3 +18,5 @@ pub const EXPRESSION_DEPTH: usize = 256;
 pub const ERRORS: usize = 100_000;
 /// Walks that sizes which depend on later labels may take to settle.
 pub const PASSES: usize = 16;
+/// Elements of all register variables together.
+pub const ELEMENTS: usize = 4_000_000;

@@ -17,8 +17,12 @@ pub(crate) struct Listing {
 }
 
 impl Listing {
-    /// Drops earlier replacements inside `span`.
+    /// Drops earlier replacements inside `span`, and yields to one around it.
     pub fn replace(&mut self, span: Span, text: String) {
+        let before = self.replacements.range((span.step, 0)..=(span.step, span.start)).next_back();
+        if before.is_some_and(|(_, &(end, _))| end >= span.end) {
+            return;
+        }
         let inner = self.replacements.range((span.step, span.start)..(span.step, span.end));
         for key in inner.map(|(&key, _)| key).collect::<Vec<_>>() {
             self.replacements.remove(&key);

@@ -16,6 +16,7 @@ use crate::section::{Place, Section};
 use crate::source::{FileId, Source};
 use crate::statements::{StatementId, Statements};
 use crate::symbols::Symbols;
+use crate::variables::{Mark, Plan, Variables};
 use crate::walk::Cache;
 
 /// The settings of one walk, after all their sources have been weighed.
@@ -35,6 +36,8 @@ pub struct Options {
     pub altmacro_needs_backslash: bool,
     /// Whether to keep what [`Program::listing`] needs.
     pub listing: bool,
+    /// The allocator's answer to an earlier walk of the same source.
+    pub plan: Option<Plan>,
     /// Whether a work-group stays on one compute unit, on GFX10 and later.
     pub cumode: bool,
     /// Whether to write DWARF line tables for the source.
@@ -60,6 +63,8 @@ pub struct Program {
     /// In the order of their places. Bytes between two of them are data, or stand for a broken line.
     pub instructions: Vec<Instruction>,
     pub(crate) accesses: Vec<Access>,
+    pub variables: Variables,
+    pub marks: Vec<Mark>,
     pub kernels: Vec<Kernel>,
     /// The kernels that `.amdgpu_metadata` describes.
     pub metadata: Vec<KernelMetadata>,
@@ -136,6 +141,8 @@ pub struct Instruction {
     /// In bytes.
     pub size: u8,
     pub step: StepId,
+    /// Put in by `.autowait` or the allocator, before the instruction that its step wrote.
+    pub is_inserted: bool,
     pub(crate) first_access: u32,
     pub(crate) access_count: u8,
 }
@@ -182,7 +189,15 @@ impl Program {
         accesses: &[Access],
     ) {
         let (first_access, access_count) = (self.accesses.len() as u32, accesses.len() as u8);
-        self.instructions.push(Instruction { form, place, size, step, first_access, access_count });
+        self.instructions.push(Instruction {
+            form,
+            place,
+            size,
+            step,
+            is_inserted: false,
+            first_access,
+            access_count,
+        });
         self.accesses.extend_from_slice(accesses);
     }
 

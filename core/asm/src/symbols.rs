@@ -6,6 +6,7 @@ use crate::id::id;
 use crate::interner::{ByName, Name};
 use crate::program::StepId;
 use crate::section::Place;
+use crate::variables::VariableId;
 
 id! {
     /// Definitions are numbered in the order in which they ran.
@@ -33,6 +34,8 @@ pub enum Meaning {
     Unknown,
     Absolute(i64),
     Address(Place),
+    /// An element of a register variable. The variable's own name stands for its first.
+    Variable(VariableId, i64),
 }
 
 /// What directives say of a name, in ELF's terms.
@@ -80,6 +83,8 @@ pub struct Symbols {
     /// Each name that is defined or has attributes, in the order of first mention.
     pub(crate) order: Vec<Name>,
     listed: ByName<bool>,
+    /// Each name that stood for a longer path, as written and whole, in the order of the walk.
+    pub(crate) paths: Vec<(Span, Name, Name)>,
     /// Named by `.extern`.
     pub(crate) external: ByName<bool>,
 }
@@ -104,8 +109,16 @@ impl Symbols {
         std::iter::successors(self.last(name), |later| later.previous.map(|id| &self.definitions[id]))
     }
 
+    /// The name under which the symbol that a step calls `written` is kept: in a scope, its whole path.
+    pub fn path_at(&self, written: Name, step: StepId) -> Name {
+        let later = self.paths[self.paths.partition_point(|(span, ..)| span.step < step)..].iter();
+        let found = later.take_while(|(span, ..)| span.step == step).find(|path| path.1 == written);
+        found.map_or(written, |&(.., whole)| whole)
+    }
+
     /// The definition that a use of `name` at `step` saw: the one in force, or else the first to come.
     pub fn seen_at(&self, name: Name, step: StepId) -> Option<&Definition> {
+        let name = self.path_at(name, step);
         let in_force = |definition: &&Definition| definition.span.is_none_or(|span| span.step < step);
         self.history(name).find(in_force).or_else(|| self.history(name).last())
     }

@@ -18,7 +18,7 @@ pub fn listed(program: &Program) -> Vec<Symbol> {
         let defined_here =
             program.symbols.last(symbol.name).is_some_and(|definition| definition.span.is_some());
         defined_here
-            && symbol.meaning != Meaning::Unknown
+            && matches!(symbol.meaning, Meaning::Absolute(_) | Meaning::Address(_))
             && !program.names.text(symbol.name).starts_with(".L")
     };
     let wanted = |symbol: &Symbol| {

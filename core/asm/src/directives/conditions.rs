@@ -125,7 +125,8 @@ impl Walk<'_> {
     /// A symbol that is set to an undefined one is not defined.
     pub(super) fn is_defined(&mut self) -> Parsed<bool> {
         let (name, span) = self.name()?;
-        let value = self.symbol_value(name, span);
+        let whole = self.used_name(name, span);
+        let value = self.symbol_value(whole, span);
         let obstacle = self.resolve(value).map_or_else(|why| why, |resolved| resolved.obstacle());
         match obstacle {
             Unresolved::Undefined(..) => {

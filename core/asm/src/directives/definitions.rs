@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use object::elf::*;
 
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::expression::{Node, Unresolved, Value, integer};
+use crate::expression::{Node, Resolved, Unresolved, Value, integer};
 use crate::interner::Name;
 use crate::lexer::Kind;
 use crate::statements::StatementId;
@@ -40,7 +40,11 @@ impl Walk<'_> {
     pub(crate) fn predefine_symbols(&mut self) {
         let version = self.program.target.processor.version;
         let [major, minor, stepping, vgprs, sgprs] = self.version().symbols();
-        let generation = [(major, version.major.into()), (minor, version.minor.into()), (stepping, version.stepping.into())];
+        let generation = [
+            (major, version.major.into()),
+            (minor, version.minor.into()),
+            (stepping, version.stepping.into()),
+        ];
         let given = self.options.symbols.iter().map(|(name, value)| (name.as_str(), *value));
         for (name, value) in generation.into_iter().chain(VERSION_CODES).chain(given) {
             self.predefine(name, value);
@@ -69,10 +73,25 @@ impl Walk<'_> {
                 *self.numeric_labels.entry(number).or_default() += 1;
                 Ok((self.numeric_label(number, false), self.span(token)))
             }
-            _ => self.name(),
+            _ => self.label_name(),
         };
         self.cursor.at = after;
         named.and_then(|(name, span)| self.define_label(name, span))
+    }
+
+    fn label_name(&mut self) -> Parsed<(Name, Span)> {
+        let (written, span) = self.name()?;
+        let name = self.defined_name(written, span);
+        if name != written && self.program.symbols.last(name).is_none() {
+            self.check_label_is_unborrowed(written, span)?;
+        }
+        Ok((name, span))
+    }
+
+    /// Reads the name that a statement defines.
+    fn name_to_define(&mut self) -> Parsed<(Name, Span)> {
+        let (written, span) = self.name()?;
+        Ok((self.defined_name(written, span), span))
     }
 
     pub(crate) fn define_label(&mut self, name: Name, span: Span) -> Parsed<()> {
@@ -84,9 +103,9 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn check_undefined(&mut self, name: Name, span: Span, rule: &str) -> Parsed<()> {
+    pub(crate) fn check_undefined(&mut self, name: Name, span: Span, rule: &str) -> Parsed<()> {
         let Some(&earlier) = self.program.symbols.last(name) else { return Ok(()) };
-        if matches!(self.resolve(earlier.value), Err(Unresolved::Poisoned)) {
+        if self.is_poisoned(name) {
             return Ok(());
         }
         let message = format!("`{}` is defined already, and {rule}", self.quote(name));
@@ -97,14 +116,14 @@ impl Walk<'_> {
 
     /// `name = value`.
     pub(crate) fn assignment(&mut self) -> Parsed<()> {
-        let (name, span) = self.name()?;
+        let (name, span) = self.name_to_define()?;
         self.cursor.head = span;
         self.next();
         self.assign(name, span)
     }
 
     pub(super) fn set(&mut self, may_redefine: bool) -> Parsed<()> {
-        let (name, span) = self.name()?;
+        let (name, span) = self.name_to_define()?;
         if !may_redefine {
             self.check_undefined(name, span, "`.equiv` does not redefine")?;
         }
@@ -134,13 +153,18 @@ impl Walk<'_> {
 
     /// Resolving each definition as it is made also keeps chains of them short.
     fn check_waiting_definition(&mut self, id: DefinitionId, span: Span) -> Parsed<()> {
-        let Err(why @ (Unresolved::Circular(_) | Unresolved::DivisionByZero | Unresolved::TooDeep)) =
-            self.resolve_definition(id, 0)
-        else {
-            return Ok(());
-        };
-        self.poison_in_place(id);
-        Err(self.explain(why, span))
+        match self.resolve_definition(id, 0).map(Resolved::meaning) {
+            Ok(element @ Meaning::Variable(..)) => {
+                self.program.symbols.definitions[id].meaning = element;
+                self.unlist(self.cursor.head);
+                Ok(())
+            }
+            Err(why @ (Unresolved::Circular(_) | Unresolved::DivisionByZero | Unresolved::TooDeep)) => {
+                self.poison_in_place(id);
+                Err(self.explain(why, span))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Gives `name` a value whose uses fail in silence.
@@ -155,7 +179,7 @@ impl Walk<'_> {
         let (Some(head), span) = (first.name(), self.program.span(self.cursor.step)) else { return };
         match (self.program.names.text(head), second.kind, second.name()) {
             (_, Kind::Equal | Kind::Colon, _) => self.poison_symbol(head, span),
-            (".set" | ".equ" | ".equiv", _, Some(name)) => self.poison_symbol(name, span),
+            (".set" | ".equ" | ".equiv" | ".regvar", _, Some(name)) => self.poison_symbol(name, span),
             (".macro", _, Some(name)) => self.macros.poison(name),
             (".include", ..) => self.frames.lost_lines = true,
             _ => {}
@@ -258,9 +282,7 @@ impl Walk<'_> {
             if self.program.symbols.definitions[id].meaning == Meaning::Unknown
                 && let Ok(resolved) = self.resolve_definition(id, 0)
             {
-                let meaning =
-                    resolved.absolute().map(Meaning::Absolute).or(resolved.place().map(Meaning::Address));
-                self.program.symbols.definitions[id].meaning = meaning.unwrap_or_default();
+                self.program.symbols.definitions[id].meaning = resolved.meaning();
             }
         }
         self.unlist_constants();

@@ -12,6 +12,7 @@ use object::elf::{STB_GLOBAL, STB_LOCAL, STB_WEAK, STV_HIDDEN, STV_INTERNAL, STV
 use rustc_apfloat::ieee::{Double, Single};
 
 use crate::debug::CfiOperand::{FrameChange, FrameOffset, Number, Register, RelativeSlot, Slot};
+use crate::variables::MarkKind;
 use crate::walk::{Head, Parsed, Walk};
 
 /// Reads a directive's operands. The walk checks that nothing follows them.
@@ -56,6 +57,22 @@ const CONTROLS: &[(&str, Handler)] = &[
     (".print", |walk| walk.print()),
     (".abort", |walk| walk.abort()),
     (".end", |walk| walk.end_source()),
+    // Scopes and register variables, which LLVM lacks.
+    (".scope", |walk| walk.open_scope()),
+    (".ends .endscope", |walk| walk.close_scope()),
+    (".using", |walk| walk.use_scope(true)),
+    (".unusing", |walk| walk.use_scope(false)),
+    (".regvar", |walk| walk.list(Walk::declare_variable)),
+    (".autowait", |walk| walk.autowait()),
+    (".usereg", |walk| walk.list(Walk::use_registers)),
+    (".rvlin", |walk| walk.list(Walk::keep_linear)),
+    (".rvlin_once", |walk| walk.list(Walk::keep_linear_once)),
+    (".cf_start", |walk| walk.mark(MarkKind::Start)),
+    (".cf_end", |walk| walk.mark(MarkKind::End)),
+    (".cf_jump", |walk| walk.mark(MarkKind::Jump)),
+    (".cf_cjump", |walk| walk.mark(MarkKind::ConditionalJump)),
+    (".cf_call", |walk| walk.mark(MarkKind::Call)),
+    (".cf_ret", |walk| walk.mark(MarkKind::Return)),
 ];
 
 const DIRECTIVES: &[(&str, Handler)] = &[

@@ -16,6 +16,7 @@ use crate::id::id;
 use crate::interner::Name;
 use crate::section::{Place, RelocationKind};
 use crate::symbols::DefinitionId;
+use crate::variables::VariableId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Value {
@@ -43,6 +44,7 @@ pub(crate) enum Node {
     Defined(DefinitionId),
     /// A symbol with no definition yet. It means the first one to come.
     Forward(Name, Span),
+    Variable(VariableId),
     /// The value of a broken definition, whose error is reported already.
     Poison,
     Unary(Unary, Value),
@@ -77,7 +79,7 @@ impl Expressions {
         let Value::Deferred(node) = value else { return false };
         match self.nodes[node] {
             Node::Address(..) | Node::Defined(_) | Node::Forward(..) | Node::Specified(..) => true,
-            Node::Binary(Binary::Subtract, ..) | Node::Call(..) | Node::Poison => false,
+            Node::Binary(Binary::Subtract, ..) | Node::Call(..) | Node::Variable(_) | Node::Poison => false,
             Node::Unary(_, operand) => self.is_pc_relative(operand),
             Node::Binary(_, left, right) => self.is_pc_relative(left) || self.is_pc_relative(right),
         }

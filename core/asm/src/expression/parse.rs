@@ -205,6 +205,7 @@ impl Walk<'_> {
 
     fn symbol(&mut self) -> Parsed<Value> {
         let (first, (name, span)) = (self.peek(), self.name()?);
+        let name = self.used_name(name, span);
         let value = self.symbol_value(name, span);
         self.list_value(value, first);
         Ok(value)

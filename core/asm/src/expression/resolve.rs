@@ -5,7 +5,8 @@ use crate::diagnostic::{Code, Span, excerpt};
 use crate::interner::Name;
 use crate::limits::EXPRESSION_DEPTH;
 use crate::section::{Place, RelocationKind, SectionId};
-use crate::symbols::DefinitionId;
+use crate::symbols::{DefinitionId, Meaning};
+use crate::variables::VariableId;
 use crate::walk::{Failed, Parsed, Walk};
 
 /// `plus - minus + offset`: the most that a relocation can express.
@@ -24,6 +25,7 @@ pub(crate) struct Resolved {
 pub(crate) enum Anchor {
     /// The start of a section, and the label through which it was reached.
     Section(SectionId, Option<Name>),
+    Variable(VariableId),
     Undefined(Name, Span),
 }
 
@@ -31,6 +33,8 @@ pub(crate) enum Anchor {
 pub(crate) enum Unresolved {
     Undefined(Name, Span),
     Circular(Name),
+    /// A register variable stands where a number or an address is wanted.
+    Variable(VariableId),
     /// An address is multiplied, or added to another, or the like.
     NotLinear,
     DivisionByZero,
@@ -57,6 +61,14 @@ impl Resolved {
         Some(Place { section, offset: self.offset.try_into().ok()? })
     }
 
+    pub fn meaning(self) -> Meaning {
+        match (self.plus, self.minus) {
+            (None, None) => Meaning::Absolute(self.offset),
+            (Some(Anchor::Variable(variable)), None) => Meaning::Variable(variable, self.offset),
+            _ => self.place().map_or(Meaning::Unknown, Meaning::Address),
+        }
+    }
+
     /// Why this is not the number or address that was wanted.
     pub fn obstacle(self) -> Unresolved {
         obstacle(&[self.plus, self.minus])
@@ -70,12 +82,14 @@ impl Resolved {
         let (mut plus, mut minus) = ([self.plus, other.plus], [self.minus, other.minus]);
         let mut measured = self.measured || other.measured;
         for (first, second) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
-            if let (Some(Anchor::Section(added, _)), Some(Anchor::Section(taken, _))) =
-                (plus[first], minus[second])
-                && added == taken
-            {
-                (plus[first], minus[second], measured) = (None, None, true);
+            match (plus[first], minus[second]) {
+                (Some(Anchor::Section(added, _)), Some(Anchor::Section(taken, _))) if added == taken => {
+                    measured = true
+                }
+                (Some(Anchor::Variable(added)), Some(Anchor::Variable(taken))) if added == taken => {}
+                _ => continue,
             }
+            (plus[first], minus[second]) = (None, None);
         }
         if [plus, minus].iter().any(|side| side.iter().all(Option::is_some)) {
             return Err(obstacle(&[plus, minus].concat()));
@@ -89,6 +103,7 @@ impl Resolved {
 fn obstacle(anchors: &[Option<Anchor>]) -> Unresolved {
     let undefined = anchors.iter().find_map(|anchor| match *anchor {
         Some(Anchor::Undefined(name, span)) => Some(Unresolved::Undefined(name, span)),
+        Some(Anchor::Variable(variable)) => Some(Unresolved::Variable(variable)),
         _ => None,
     });
     undefined.unwrap_or(Unresolved::NotLinear)
@@ -124,10 +139,13 @@ impl Walk<'_> {
         match node {
             Node::Address(place, name) => anchored(Anchor::Section(place.section, name), place.offset.into()),
             Node::Defined(id) => self.resolve_definition(id, depth),
-            Node::Forward(name, span) => match self.program.symbols.bindings.get(name).first {
-                Some(id) => self.resolve_definition(id, depth),
-                None => anchored(Anchor::Undefined(name, span), 0),
-            },
+            Node::Forward(name, span) => {
+                match self.arrived_name(name).and_then(|name| self.program.symbols.bindings.get(name).first) {
+                    Some(id) => self.resolve_definition(id, depth),
+                    None => anchored(Anchor::Undefined(name, span), 0),
+                }
+            }
+            Node::Variable(variable) => anchored(Anchor::Variable(variable), 0),
             Node::Poison => Err(Unresolved::Poisoned),
             Node::Specified(inner, kind) => {
                 Ok(Resolved { specifier: Some(kind), ..self.resolve_at(inner, depth)? })
@@ -172,20 +190,28 @@ impl Walk<'_> {
         result
     }
 
+    pub(crate) fn is_poisoned(&self, name: Name) -> bool {
+        let value = self.program.symbols.last(name).map(|definition| definition.value);
+        matches!(value, Some(Value::Deferred(node)) if matches!(self.expressions.nodes[node], Node::Poison))
+    }
+
     /// Makes a broken definition silent for everything that has used it or will.
     pub(crate) fn poison_in_place(&mut self, id: DefinitionId) {
         self.program.symbols.definitions[id].value = self.expressions.defer(Node::Poison);
         self.expressions.known.insert(id, Err(Unresolved::Poisoned));
     }
 
-    /// A result goes stale only when a symbol that it waits for is defined.
+    /// A result goes stale when a symbol that it waits for is defined, or its circle is reported.
     fn still_holds(&self, result: &Result<Resolved, Unresolved>) -> bool {
         let awaited = match *result {
             Ok(resolved) => [obstacle(&[resolved.plus]), obstacle(&[resolved.minus])],
             Err(why) => [why; 2],
         };
-        let arrived = |name| self.program.symbols.last(name).is_some();
-        !awaited.iter().any(|why| matches!(*why, Unresolved::Undefined(name, _) if arrived(name)))
+        awaited.iter().all(|why| match *why {
+            Unresolved::Undefined(name, _) => self.arrived_name(name).is_none(),
+            Unresolved::Circular(name) => !self.is_poisoned(name),
+            _ => true,
+        })
     }
 
     /// Reports why the expression at `span` has no value.
@@ -197,6 +223,15 @@ impl Walk<'_> {
             Unresolved::Undefined(name, named_at) => return self.need_symbol(name, named_at, span),
             Unresolved::Circular(name) => {
                 (Code::Expression, format!("`{}` is defined in terms of itself", self.quote(name)))
+            }
+            Unresolved::Variable(variable) => {
+                let name = self.quote(self.program.variables.declared[variable].name);
+                (
+                    Code::Expression,
+                    format!(
+                        "`{name}` is a register variable, so `{written}` is not a number; its elements are `{name}[0]` and on"
+                    ),
+                )
             }
             Unresolved::NotLinear => (
                 Code::Expression,

@@ -9,6 +9,7 @@ use crate::expression::{Binary, Value};
 use crate::interner::Name;
 use crate::section::Place;
 use crate::symbols::{Attributes, Meaning};
+use crate::variables::RegisterCounts;
 use crate::walk::{Failed, Parsed, Walk};
 
 #[derive(Default)]
@@ -207,7 +208,14 @@ impl Walk<'_> {
         }
         let span_of =
             |wanted| kernel.fields.iter().find(|(field, ..)| *field == wanted).map(|&(_, _, span)| span);
-        let missing = descriptor.fields().filter(|&field| field.is_required() && span_of(field).is_none());
+        let counts = self.register_counts(self.program.names.text(kernel.name));
+        if let Some(counts) = counts {
+            self.fill_counts(&mut descriptor, counts, kernel);
+        }
+        let missing = descriptor
+            .fields()
+            .filter(|_| counts.is_none())
+            .filter(|&field| field.is_required() && span_of(field).is_none());
         let missing: Vec<&str> = missing.map(KernelField::directive).collect();
         if !missing.is_empty() {
             return Err(self.fail(
@@ -220,9 +228,32 @@ impl Walk<'_> {
         if span_of(KernelField::UserSgprCount).is_none() {
             descriptor[KernelField::UserSgprCount] = implied;
         }
-        let Some((field, rule)) = descriptor.conflict() else { return Ok(descriptor) };
+        let Some((field, rule)) = descriptor.conflict().filter(|_| !self.program.variables.is_provisional)
+        else {
+            return Ok(descriptor);
+        };
         let message = format!("`{}` is {}, and must be {rule}", field.directive(), descriptor[field]);
         Err(self.fail(Code::Descriptor, span_of(field).unwrap_or(kernel.span), message))
+    }
+
+    /// Fills in the register counts that a block leaves out.
+    fn fill_counts(&mut self, descriptor: &mut Descriptor, counts: RegisterCounts, kernel: &Waiting) {
+        let is_open = |field: KernelField| kernel.fields.iter().all(|(stated, ..)| *stated != field);
+        let rows = [
+            (KernelField::NextFreeVgpr, counts.all_vgprs),
+            (KernelField::NextFreeSgpr, counts.sgprs),
+            (KernelField::AccumOffset, counts.accum_offset),
+        ];
+        let mut listed = String::new();
+        for (field, count) in rows {
+            if is_open(field) && field.exists_on(self.program.target.processor) {
+                descriptor[field] = count;
+                listed += &format!("  {} {count}\n", field.directive());
+            }
+        }
+        if let Some(listing) = &mut self.program.listing {
+            listing.replace(Span { end: 0, ..kernel.end }, listed);
+        }
     }
 
     fn field_value(&mut self, field: KernelField, value: Value, span: Span) -> Parsed<u32> {

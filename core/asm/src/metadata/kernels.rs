@@ -2,6 +2,7 @@
 
 use super::value::{Node, Value};
 use crate::diagnostic::Span;
+use crate::variables::RegisterCounts;
 
 /// A value, and where it is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,4 +83,28 @@ pub(super) fn read<'a>(
             arguments: list(map, ".args").map(argument).collect::<Option<_>>()?,
         })
     })
+}
+
+/// Adds to each kernel the register counts that it does not state.
+pub(super) fn fill_counts(root: &mut Node, has_agprs: bool, counts: impl Fn(&str) -> RegisterCounts) {
+    let Value::Map(entries) = &mut root.value else { return };
+    let list = entries.iter_mut().find(|(key, _)| key.text() == Some("amdhsa.kernels"));
+    let Some((_, Node { value: Value::List(kernels), .. })) = list else { return };
+    for kernel in kernels {
+        let Some(Node { value: Value::Text(symbol), range }) = kernel.get(".symbol").cloned() else {
+            continue;
+        };
+        let counts = counts(symbol.strip_suffix(".kd").unwrap_or(&symbol));
+        let rows = [
+            (".sgpr_count", counts.all_sgprs),
+            (".vgpr_count", counts.all_vgprs),
+            (".agpr_count", counts.agprs),
+        ];
+        let node = |value| Node { value, range: range.clone() };
+        for (key, count) in rows.into_iter().take(2 + usize::from(has_agprs)) {
+            if let (None, Value::Map(fields)) = (kernel.get(key).map(drop), &mut kernel.value) {
+                fields.push((node(Value::Text(key.into())), node(Value::Integer(count.into()))));
+            }
+        }
+    }
 }

@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use gcnls_isa::Wave;
+use gcnls_isa::{Feature, Wave};
 pub use kernels::{Argument, KernelMetadata, Stated};
 use schema::Checker;
 use value::{Node, Value};
@@ -45,8 +45,13 @@ pub(crate) struct Documents(HashMap<(String, bool), Arc<Result<Document, Vec<Pro
 
 impl Document {
     fn read(text: &str, v2: bool) -> Result<Self, Vec<Problem>> {
+        Self::read_with(text, v2, |_| {})
+    }
+
+    fn read_with(text: &str, v2: bool, complete: impl FnOnce(&mut Node)) -> Result<Self, Vec<Problem>> {
         let mut root = yaml::parse(text, if v2 { Value::text } else { Value::infer })
             .map_err(|problem| vec![problem])?;
+        complete(&mut root);
         let mut checker = Checker { source: text, v2, problems: Vec::new() };
         checker.check("the metadata", &mut root, if v2 { &schema::V2 } else { &schema::MESSAGE_PACK });
         if !checker.problems.is_empty() {
@@ -98,15 +103,10 @@ impl Walk<'_> {
         self.block(looks_inside, |walk, block| {
             has_version?;
             let mut text = walk.block_text(block, head);
-            let key = (std::mem::take(&mut text.text), v2);
-            let read = walk
-                .cache
-                .documents
-                .0
-                .get(&key)
-                .cloned()
-                .unwrap_or_else(|| Document::read(&key.0, v2).into());
-            walk.documents.0.insert(key, read.clone());
+            let read = match v2 || walk.program.variables.declared.is_empty() {
+                true => walk.cached_document(std::mem::take(&mut text.text), v2),
+                false => walk.completed_document(&text).into(),
+            };
             let Document { root, note } = read.as_ref().as_ref().map_err(|problems| {
                 problems.iter().for_each(|problem| {
                     _ = walk.fail(Code::Metadata, text.span(&problem.range), &problem.message)
@@ -116,6 +116,27 @@ impl Walk<'_> {
             walk.program.metadata.extend(kernels::read(root, &|node| text.span(&node.range)));
             walk.emit_note(if v2 { NoteKind::V2Metadata } else { NoteKind::Metadata }, note)
         })
+    }
+
+    fn cached_document(&mut self, text: String, v2: bool) -> Arc<Result<Document, Vec<Problem>>> {
+        let key = (text, v2);
+        let read =
+            self.cache.documents.0.get(&key).cloned().unwrap_or_else(|| Document::read(&key.0, v2).into());
+        self.documents.0.insert(key, read.clone());
+        read
+    }
+
+    /// A file that has variables may leave its register counts out.
+    fn completed_document(&mut self, text: &Text) -> Result<Document, Vec<Problem>> {
+        let has_agprs = self.program.target.has(Feature::Mfma);
+        let counts = |kernel: &str| self.register_counts(kernel).unwrap_or_default();
+        let document =
+            Document::read_with(&text.text, false, |root| kernels::fill_counts(root, has_agprs, counts))?;
+        if let Some(listing) = &mut self.program.listing {
+            let mut source = print::source(&document.root);
+            text.lines.iter().for_each(|&(_, line)| listing.replace(line, std::mem::take(&mut source)));
+        }
+        Ok(document)
     }
 
     fn block_text(&self, block: Block, head: Span) -> Text {

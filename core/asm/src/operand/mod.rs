@@ -5,9 +5,10 @@ mod register;
 mod special;
 
 use arrayvec::ArrayVec;
-use gcnls_isa::{Encoded, Family, MAX_OPERANDS, Marks, Mnemonic, Operand, Syntax, Type, Value, encode};
+use gcnls_isa::{Encoded, Family, MAX_OPERANDS, Marks, Mnemonic, Operand, Syntax, Type, Value};
 use rustc_apfloat::ieee::Double;
 
+pub(crate) use self::register::without_half;
 use crate::diagnostic::{Code, Diagnostic, Span, excerpt, nearest};
 use crate::expression;
 use crate::lexer::{Kind, Token};
@@ -32,7 +33,7 @@ impl Walk<'_> {
         let mut operands = Operands::default();
         let syntax = self.syntax(mnemonic, span)?;
         self.operands(syntax, &mut operands)?;
-        match encode(&self.program.target, mnemonic, &operands.values) {
+        match self.encode_operands(mnemonic, &operands.values, &operands.spans) {
             Ok(encoded) => {
                 if let Some(index) = encoded.rounded {
                     let message = "a literal holds only the high 32 bits of a double, so this value is cut short; \
@@ -66,7 +67,7 @@ impl Walk<'_> {
             (Value::Pending, Some((value, at))) if at == span && self.absolute_value(value, at).is_err() => {
                 return Failed;
             }
-            (Value::Registers(registers), _) => {
+            (Value::Registers(registers), _) if self.pending.operands.is_empty() => {
                 let written = &self.program.statements.text(self.cursor.statement)
                     [span.start as usize..span.end as usize];
                 if !written.contains(&registers.to_string()) {

@@ -16,7 +16,7 @@ enum Start {
     Indexed(Bank),
 }
 
-fn without_half(text: &str) -> (&str, Marks) {
+pub(crate) fn without_half(text: &str) -> (&str, Marks) {
     match text.as_bytes() {
         [.., b'.', b'l'] => (&text[..text.len() - 2], Marks::LOW),
         [.., b'.', b'h'] => (&text[..text.len() - 2], Marks::HIGH),
@@ -49,12 +49,34 @@ impl Walk<'_> {
 
     pub(super) fn at_register(&self, ahead: usize) -> bool {
         let in_list = self.peek_at(ahead).kind == Kind::LeftBracket;
-        self.register_start(ahead + usize::from(in_list)).is_some()
+        self.register_start(ahead + usize::from(in_list)).is_some() || self.named_element(ahead).is_some()
+    }
+
+    pub(crate) fn at_physical_register(&self) -> bool {
+        self.register_start(0).is_some()
+    }
+
+    /// The bank whose prefix and `[` come next.
+    pub(crate) fn indexed_bank(&self) -> Option<Bank> {
+        if let Some(Start::Indexed(bank)) = self.register_start(0) { Some(bank) } else { None }
+    }
+
+    /// `low]` or `low:high]`.
+    #[inline]
+    pub(crate) fn index_range(&mut self) -> Parsed<(i64, i64)> {
+        let low = self.absolute()?;
+        let high = if self.eat(Kind::Colon) { self.absolute()? } else { low };
+        self.expect(Kind::RightBracket, "`]`").map(|_| (low, high))
     }
 
     /// `None` if no register comes next.
     #[inline]
-    pub(super) fn register(&mut self) -> Parsed<Option<Operand>> {
+    pub(crate) fn register(&mut self) -> Parsed<Option<Operand>> {
+        if !self.program.variables.declared.is_empty()
+            && let Some(operand) = self.variable_operand()?
+        {
+            return Ok(Some(operand));
+        }
         let found = match self.register_start(0) {
             Some(start) => self.single_register(start)?,
             None if self.peek().kind == Kind::LeftBracket && self.at_register(0) => {
@@ -73,9 +95,7 @@ impl Walk<'_> {
             Start::Numbered(bank, number, half) => (bank, number, number, half),
             Start::Indexed(bank) => {
                 self.next();
-                let low = self.absolute()?;
-                let high = if self.eat(Kind::Colon) { self.absolute()? } else { low };
-                self.expect(Kind::RightBracket, "`]`")?;
+                let (low, high) = self.index_range()?;
                 let half = match without_half(self.text(self.peek())) {
                     ("", half) if !half.is_empty() => (self.next(), half).1,
                     _ => Marks::empty(),

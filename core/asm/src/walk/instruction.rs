@@ -5,14 +5,15 @@ use gcnls_isa::{Bank, Mnemonic, PendingKind};
 
 use super::fixups::Fixup;
 use super::memo::{Memo, Memos};
-use super::{FixupKind, Parsed, Walk};
+use super::{FixupKind, Head, Parsed, Walk};
 use crate::diagnostic::Span;
 use crate::interner::Name;
 use crate::section::Place;
+use crate::variables::Plan;
 
 /// The predefined symbols that follow the highest register used so far.
 #[derive(Default)]
-pub(crate) struct RegisterCounts {
+pub(crate) struct CountSymbols {
     pub sgprs: Name,
     pub vgprs: Name,
 }
@@ -22,23 +23,58 @@ impl Walk<'_> {
         if !self.require_target(span) {
             return Err(self.hold_place());
         }
+        if let Some(plan) = &self.options.plan {
+            self.insert_planned(plan);
+        }
         let mut memos = self.cache.memos.take().unwrap_or_default();
         memos.serve(self.program.target);
-        let placed = match memos
-            .recall(self.cursor.statement, &self.program.symbols)
-            .filter(|_| !self.options.listing)
-        {
-            Some(memo) => self.place_instruction(memo),
-            None => self.parse_instruction(mnemonic, span, &mut memos),
-        };
+        // A listing needs each expression read, and in a scope a name can mean another symbol.
+        let may_recall = !self.options.listing && !self.scopes.in_use();
+        let placed =
+            match may_recall.then(|| memos.recall(self.cursor.statement, &self.program.symbols)).flatten() {
+                Some(memo) => self.place_instruction(memo),
+                None => self.parse_instruction(mnemonic, span, may_recall.then_some(&mut memos)),
+            };
         self.cache.memos = Some(memos);
+        if self.pending.first_unseen_use().is_some() && placed.is_ok() {
+            self.add_unseen_uses();
+        }
         placed
     }
 
-    fn parse_instruction(&mut self, mnemonic: Mnemonic, span: Span, memos: &mut Memos) -> Parsed<()> {
-        self.reads.begin(!self.options.listing);
+    /// Runs the statements that the plan puts before the current one.
+    fn insert_planned(&mut self, plan: &Plan) {
+        let (cursor, first) = (self.cursor, self.program.instructions.len());
+        let later =
+            plan.insertions[plan.insertions.partition_point(|(step, _)| *step < cursor.step)..].iter();
+        let (listing, mut listed) = (self.program.listing.take(), String::new());
+        for (_, text) in later.take_while(|(step, _)| *step == cursor.step) {
+            let statement = self.program.statements.intern(text, &mut self.program.names);
+            self.move_into(cursor.step, statement);
+            if let Some(Head::Instruction(mnemonic)) = self.next().name().map(|name| self.head(name)) {
+                let _ = self.parse_instruction(mnemonic, cursor.head, None);
+            }
+            listed.extend([text, "\n  "]);
+        }
+        self.program.instructions[first..].iter_mut().for_each(|instruction| instruction.is_inserted = true);
+        (self.cursor, self.program.listing) = (cursor, listing);
+        if let Some(listing) = self.program.listing.as_mut().filter(|_| !listed.is_empty()) {
+            listing.replace(Span { end: cursor.head.start, ..cursor.head }, listed);
+        }
+    }
+
+    fn parse_instruction(
+        &mut self,
+        mnemonic: Mnemonic,
+        span: Span,
+        memos: Option<&mut Box<Memos>>,
+    ) -> Parsed<()> {
+        self.reads.begin(memos.is_some());
+        self.pending.operands.clear();
         let (encoded, deferred) = self.encode_instruction(mnemonic, span).map_err(|_| self.hold_place())?;
-        memos.remember(self.cursor.statement, &mut self.reads, &encoded);
+        if let Some(memos) = memos {
+            memos.remember(self.cursor.statement, &mut self.reads, &encoded);
+        }
         let start = self.place();
         let bytes: ArrayVec<u8, 20> = encoded.words.iter().flat_map(|word| word.to_le_bytes()).collect();
         self.place_instruction(Memo { form: encoded.form, bytes: &bytes, accesses: &encoded.accesses })?;
@@ -59,7 +95,7 @@ impl Walk<'_> {
         let place = self.place();
         self.emit(bytes)?;
         self.program.push_instruction(form, place, bytes.len() as u8, self.cursor.step, accesses);
-        for access in accesses {
+        for access in accesses.iter().filter(|_| !self.program.variables.is_provisional) {
             let counter = match access.first().bank() {
                 Bank::Sgpr => self.counts.sgprs,
                 Bank::Vgpr => self.counts.vgprs,

@@ -20,16 +20,18 @@ pub(crate) use parser::{Failed, Parsed};
 pub use passes::assemble;
 
 use crate::debug::Debug;
-use crate::kernel::Kernels;
-use crate::metadata::Documents;
 use crate::diagnostic::{Code, Diagnostic, Span, nearest};
 use crate::directives::{self, Condition, Handler};
 use crate::expression::Expressions;
 use crate::interner::{ByName, Name};
+use crate::kernel::Kernels;
 use crate::lexer::{Kind, Token};
 use crate::macros::Macros;
+use crate::metadata::Documents;
 use crate::program::{Options, Program};
+use crate::scopes::Scopes;
 use crate::source::{Files, Source};
+use crate::variables::Pending;
 
 pub(crate) struct Walk<'a> {
     pub program: Program,
@@ -44,7 +46,9 @@ pub(crate) struct Walk<'a> {
     pub reads: memo::Reads,
     pub output: output::Output,
     pub reports: reporting::Reports,
-    pub counts: instruction::RegisterCounts,
+    pub counts: instruction::CountSymbols,
+    pub scopes: Scopes,
+    pub pending: Pending,
     pub kernels: Kernels,
     pub documents: Documents,
     pub debug: Debug,
@@ -106,6 +110,8 @@ impl<'a> Walk<'a> {
             output: Default::default(),
             reports: Default::default(),
             counts: Default::default(),
+            scopes: Default::default(),
+            pending: Default::default(),
             kernels: Default::default(),
             documents: Default::default(),
             debug: Default::default(),
@@ -125,12 +131,15 @@ impl<'a> Walk<'a> {
 
     fn finish(&mut self) {
         self.report_open_conditions(0);
+        self.report_open_scope();
         if self.frames.ran_to_end() {
             self.settle_symbols();
             self.settle_sizes();
             self.settle_kernels();
             self.settle_metadata();
             self.apply_fixups();
+            self.settle_paths();
+            self.settle_variables();
             self.decode_words();
         }
         self.program.instructions.sort_by_key(|instruction| instruction.place);

@@ -28,7 +28,10 @@ pub(crate) struct Cursor {
 
 impl Walk<'_> {
     pub(crate) fn move_to(&mut self, step: StepId) {
-        let statement = self.program.steps[step].statement;
+        self.move_into(step, self.program.steps[step].statement);
+    }
+
+    pub(super) fn move_into(&mut self, step: StepId, statement: StatementId) {
         let tokens = self.program.statements.token_range(statement);
         let head = Span { step, start: 0, end: 0 };
         self.cursor = Cursor { step, statement, head, at: tokens.start, last: tokens.end - 1 };

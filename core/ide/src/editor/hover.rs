@@ -197,6 +197,9 @@ pub(super) fn value(program: &Program, definition: &Definition) -> String {
         Meaning::Address(place) => {
             format!("{name} = {} + {:#x}", program.sections[place.section].name, place.offset)
         }
+        Meaning::Variable(variable, index) => {
+            format!("{name} = {}[{index}]", program.names.text(program.variables.declared[variable].name))
+        }
         Meaning::Unknown => format!("{name} has no known value"),
     }
 }

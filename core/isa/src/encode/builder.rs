@@ -34,6 +34,7 @@ pub(crate) struct Builder<'a> {
     pub(super) literal: Option<Literal>,
     pub(super) pending: Option<Pending>,
     pub(super) rounded: Option<u8>,
+    pub(super) apart: ArrayVec<(u8, u8, u8), 4>,
     /// The modifiers that the source gave.
     pub(super) given: FieldSet,
     /// The bank flags that an operand has already decided, one bit for each bit of the instruction.
@@ -66,6 +67,7 @@ impl<'a> Builder<'a> {
             literal: None,
             pending: None,
             rounded: None,
+            apart: ArrayVec::new(),
             given: FieldSet::EMPTY,
             banks: 0,
             halves: None,
@@ -244,6 +246,7 @@ impl<'a> Builder<'a> {
             accesses: self.accesses,
             pending: self.pending,
             rounded: self.rounded,
+            apart: self.apart,
         }
     }
 }

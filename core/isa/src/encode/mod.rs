@@ -28,6 +28,8 @@ pub struct Encoded {
     pub pending: Option<Pending>,
     /// The index of a 64-bit float operand that lost its low 32 bits, since a literal holds only the high ones.
     pub rounded: Option<u8>,
+    /// In a VOPD pair: two indexes into `accesses`, and the number of banks modulo which their registers differ.
+    pub apart: ArrayVec<(u8, u8, u8), 4>,
 }
 
 /// The place, left zero, of an operand whose value is not known yet.

@@ -191,18 +191,23 @@ impl Builder<'_> {
         let port = |form: Form, accesses: &[Access], port: usize| {
             // `v_dual_fmamk_f32` reads its VGPR as the addend, and an accumulator is one as well.
             let adds_src1 = form.signature().slots.get(2).is_some_and(|slot| slot.field == Field::Literal);
-            let found = accesses.iter().find(|access| match access.field() {
+            let found = accesses.iter().position(|access| match access.field() {
                 Field::Dst => port == 0 || port == 3 && access.reads(),
                 Field::Src0 => port == 1,
                 Field::Src1 => port == if adds_src1 { 3 } else { 2 },
                 _ => false,
             });
-            found.map(|access| access.first()).filter(|register| register.is_vector())
+            found.filter(|&index| accesses[index].first().is_vector())
         };
-        let conflict = [2, 4, 4, 2].into_iter().enumerate().find_map(|(index, banks)| {
-            let (one, other) = (port(first, x, index)?, port(self.form, y, index)?);
-            let clashes = one.index() % banks == other.index() % banks && (index == 0 || !only_moves);
-            clashes.then_some((one, other, banks as u8))
+        let ports = [2, 4, 4, 2].into_iter().enumerate().filter(|&(index, _)| index == 0 || !only_moves);
+        let apart = ports.filter_map(|(index, banks)| {
+            Some((port(first, x, index)? as u8, (first_accesses + port(self.form, y, index)?) as u8, banks))
+        });
+        self.apart = apart.collect();
+        let conflict = self.apart.iter().find_map(|&(one, other, banks)| {
+            let [one, other] = [one, other].map(|index| self.accesses[usize::from(index)].first());
+            (one.number() % u16::from(banks) == other.number() % u16::from(banks))
+                .then_some((one, other, banks))
         });
         if let Some((one, other, banks)) = conflict {
             let named = |operand: &Operand| operand.value == Value::Registers(other.tuple(1));

@@ -1,0 +1,379 @@
+//! Variables as operands: `x`, `acc[3]`, `acc[4:7]` and `v[acc+3]`.
+
+use arrayvec::ArrayVec;
+use gcnls_isa::{
+    Access, Bank, EncodeError, Encoded, Field, MAX_OPERANDS, Marks, Mnemonic, Operand, Register, Registers,
+    Role, Value, encode,
+};
+
+use super::{Apart, Mark, VariableId, VariableUse};
+use crate::diagnostic::{Code, Span, excerpt};
+use crate::expression;
+use crate::lexer::Kind;
+use crate::operand::without_half;
+use crate::symbols::Meaning;
+use crate::walk::{Parsed, Walk};
+
+/// Stand-ins start here, and at multiples of four, which suits every tuple.
+const FIRST_STAND_IN: usize = 40;
+/// A VOPD pair has six VGPRs at most, in four banks.
+const BANK_CHOICES: usize = 4usize.pow(6);
+const LONGEST_TUPLE: u16 = 32;
+const MOST_UNSEEN_USES: usize = 200;
+
+/// Elements of one variable.
+#[derive(Clone, Copy)]
+pub(crate) struct Slice {
+    pub variable: VariableId,
+    pub index: u16,
+    pub count: u16,
+    span: Span,
+    half: Marks,
+}
+
+/// What is noted for an instruction, or for the end of the walk, that has yet to come.
+#[derive(Default)]
+pub(crate) struct Pending {
+    /// The variables among the current statement's operands.
+    pub operands: Vec<Slice>,
+    /// From `.usereg`.
+    unseen: Vec<(Access, Option<Slice>, Span)>,
+    pub(super) marks: Vec<(Mark, Vec<(expression::Value, Span)>)>,
+}
+
+impl Pending {
+    #[inline]
+    pub fn first_unseen_use(&self) -> Option<Span> {
+        self.unseen.first().map(|&(.., span)| span)
+    }
+}
+
+type Operands = ArrayVec<Operand, MAX_OPERANDS>;
+
+impl Walk<'_> {
+    /// The variable and the element that a value names.
+    fn element(&mut self, value: expression::Value) -> Option<(VariableId, i64)> {
+        let Meaning::Variable(variable, index) = self.resolve(value).ok()?.meaning() else { return None };
+        Some((variable, index))
+    }
+
+    /// The element that a name stands for, and the half that its ending picks.
+    pub(crate) fn named_element(&self, ahead: usize) -> Option<(VariableId, i64, Marks)> {
+        let token = Some(self.peek_at(ahead)).filter(|token| token.kind == Kind::Name)?;
+        let (text, half) = without_half(self.text(token));
+        let name = self.visible_name(if half.is_empty() {
+            token.name()?
+        } else {
+            self.program.names.find(text)?
+        })?;
+        let Meaning::Variable(variable, index) = self.program.symbols.last(name)?.meaning else {
+            return None;
+        };
+        Some((variable, index, half))
+    }
+
+    /// `None` if no variable comes next.
+    pub(super) fn variable_slice(&mut self) -> Parsed<Option<Slice>> {
+        let (first, start) = (self.peek(), self.cursor.at);
+        let (variable, low, high, mut half) = match (self.named_element(0), self.indexed_bank()) {
+            (_, Some(bank)) => match self.elements_in_bank(bank)? {
+                Some((variable, low, high)) => (variable, low, high, Marks::empty()),
+                None => {
+                    self.cursor.at = start;
+                    return Ok(None);
+                }
+            },
+            (Some((variable, base, half)), _) => {
+                let (written, span) = self.name()?;
+                let whole = self.used_name(written, span);
+                let declared = &self.program.variables.declared[variable];
+                let last = if whole == declared.name { i64::from(declared.count) - 1 } else { 0 };
+                let (low, high) = if self.eat(Kind::LeftBracket) { self.index_range()? } else { (0, last) };
+                (variable, base.saturating_add(low), base.saturating_add(high), half)
+            }
+            _ => return Ok(None),
+        };
+        if let ("", written) = without_half(self.text(self.peek()))
+            && self.eat(Kind::Name)
+        {
+            half = written;
+        }
+        let (span, count) = (self.span_from(first), self.program.variables.declared[variable].count);
+        if !(0 <= low && low <= high && high < count.into()) {
+            let (name, written) =
+                (self.program.element_text(variable, 0..count), excerpt(self.program.span_text(span)));
+            let asked =
+                if low == high { format!("element {low}") } else { format!("elements {low} to {high}") };
+            let message =
+                format!("`{written}` is {asked} of `{name}`, whose elements run from 0 to {}", count - 1);
+            return Err(self.fail(Code::OutOfRange, span, message));
+        }
+        Ok(Some(Slice { variable, index: low as u16, count: (high - low + 1) as u16, span, half }))
+    }
+
+    /// `v[acc+1:acc+2]`, unless the brackets hold numbers.
+    fn elements_in_bank(&mut self, bank: Bank) -> Parsed<Option<(VariableId, i64, i64)>> {
+        let (first, _) = (self.next(), self.next());
+        let low = self.expression()?;
+        let Some((variable, low)) = self.element(low) else { return Ok(None) };
+        let high = self.eat(Kind::Colon).then(|| self.expression()).transpose()?;
+        let high = high.map_or(Some((variable, low)), |high| self.element(high));
+        self.expect(Kind::RightBracket, "`]`")?;
+        let declared = &self.program.variables.declared[variable];
+        let name = self.program.element_text(variable, 0..declared.count);
+        let message = match high {
+            _ if declared.bank != bank => {
+                format!("`{name}` is in the bank `{}`, not `{}`", declared.bank.prefix(), bank.prefix())
+            }
+            Some((same, high)) if same == variable => return Ok(Some((variable, low, high))),
+            _ => format!(
+                "a tuple that starts in `{name}` must end in it, since variables lie in no fixed order"
+            ),
+        };
+        Err(self.fail(Code::Operand, self.span_from(first), message))
+    }
+
+    /// A variable as an operand. Unless it is pinned, [`Walk::encode_operands`] gives it its register.
+    pub(crate) fn variable_operand(&mut self) -> Parsed<Option<Operand>> {
+        let Some(slice) = self.variable_slice()? else { return Ok(None) };
+        self.reads.spoil();
+        if slice.count > LONGEST_TUPLE {
+            let message = format!(
+                "this is {} registers, and a tuple has at most {LONGEST_TUPLE}; give a range",
+                slice.count
+            );
+            return Err(self.fail(Code::Operand, slice.span, message));
+        }
+        let registers = match self.pinned(slice) {
+            Some(registers) => self.listed(slice, registers),
+            None => {
+                self.pending.operands.push(slice);
+                self.stand_in(slice, 0)
+            }
+        };
+        Ok(Some(Operand { value: Value::Registers(registers), marks: slice.half }))
+    }
+
+    fn pinned(&self, slice: Slice) -> Option<Registers> {
+        let whole = self.program.variables.declared[slice.variable].pinned?;
+        Some(whole.first.offset(slice.index).tuple(slice.count as u8))
+    }
+
+    fn stand_in(&self, slice: Slice, number: usize) -> Registers {
+        let bank = self.program.variables.declared[slice.variable].bank;
+        Register::from_index(bank.indexes().start + number).tuple(slice.count as u8)
+    }
+
+    fn listed(&mut self, slice: Slice, registers: Registers) -> Registers {
+        if let Some(listing) = &mut self.program.listing {
+            let half =
+                [(Marks::LOW, ".l"), (Marks::HIGH, ".h")].into_iter().find(|(mark, _)| slice.half == *mark);
+            listing.replace(slice.span, format!("{registers}{}", half.map_or("", |(_, text)| text)));
+        }
+        registers
+    }
+
+    /// Encodes the current statement's operands, which are written at `spans`, and notes its uses of variables.
+    #[inline]
+    pub(crate) fn encode_operands(
+        &mut self,
+        mnemonic: Mnemonic,
+        values: &[Operand],
+        spans: &[Span],
+    ) -> Result<Encoded, EncodeError> {
+        match self.pending.operands.is_empty() {
+            true => encode(&self.program.target, mnemonic, values),
+            false => self.encode_variables(mnemonic, values, spans),
+        }
+    }
+
+    fn encode_variables(
+        &mut self,
+        mnemonic: Mnemonic,
+        values: &[Operand],
+        spans: &[Span],
+    ) -> Result<Encoded, EncodeError> {
+        let holds = |slice: &Slice, at: usize| {
+            matches!(values[at].value, Value::Registers(_))
+                && (spans[at].start..spans[at].end).contains(&slice.span.start)
+        };
+        let placed = self
+            .pending
+            .operands
+            .iter()
+            .filter_map(|slice| Some((*slice, (0..values.len()).find(|&at| holds(slice, at))?)));
+        let slices: ArrayVec<_, MAX_OPERANDS> = placed.collect();
+        let (stand_ins, trial) = self.encode_stand_ins(mnemonic, values, &slices)?;
+        let first_operand = self.program.variables.operands.len();
+        let mut real = stand_ins.clone();
+        for &(slice, at) in &slices {
+            let planned = self.planned(slice);
+            real[at].value = planned.map_or(real[at].value, Value::Registers);
+        }
+        let encoded =
+            if real == stand_ins { trial.clone() } else { encode(&self.program.target, mnemonic, &real)? };
+        // Where the two encodings differ, an access still keeps its field and its rank among those of that field.
+        let same_access = |index: usize| {
+            let field = trial.accesses[index].field();
+            let rank = trial.accesses[..index].iter().filter(|earlier| earlier.field() == field).count();
+            let peers = encoded.accesses.iter().enumerate().filter(|(_, access)| access.field() == field);
+            peers.map(|(index, _)| (self.program.accesses.len() + index) as u32).nth(rank)
+        };
+        let (mut uses, mut apart) = (ArrayVec::<_, MAX_OPERANDS>::new(), ArrayVec::<_, 4>::new());
+        for (index, access) in trial.accesses.iter().enumerate() {
+            let reached =
+                slices.iter().enumerate().find_map(|(number, &(slice, at))| match stand_ins[at].value {
+                    Value::Registers(registers) if registers.contains(access.first()) => {
+                        Some((number, slice, registers))
+                    }
+                    _ => None,
+                });
+            let (Some((number, Slice { variable, index: start, span, .. }, registers)), Some(access_number)) =
+                (reached, same_access(index))
+            else {
+                continue;
+            };
+            let (offset, operand) =
+                ((access.first().index() - registers.first.index()) as u8, (first_operand + number) as u32);
+            uses.push(VariableUse {
+                variable,
+                index: start + u16::from(offset),
+                access: access_number,
+                operand,
+                offset,
+                span,
+            });
+        }
+        for &(one, other, banks) in &trial.apart {
+            apart.extend(
+                same_access(one.into())
+                    .zip(same_access(other.into()))
+                    .map(|(one, other)| Apart { accesses: [one, other], banks }),
+            );
+        }
+        uses.sort_by_key(|used| used.access);
+        self.program.variables.uses.extend(uses);
+        self.program.variables.apart.extend(apart);
+        Ok(encoded)
+    }
+
+    /// Gives each variable operand registers that no other operand has, in banks that suit a VOPD pair.
+    fn encode_stand_ins(
+        &self,
+        mnemonic: Mnemonic,
+        values: &[Operand],
+        slices: &[(Slice, usize)],
+    ) -> Result<(Operands, Encoded), EncodeError> {
+        let is_pair = values.iter().any(|operand| matches!(operand.value, Value::Second(_)));
+        let mut first_error = None;
+        for choice in 0..if is_pair { BANK_CHOICES } else { 1 } {
+            let mut operands: Operands = values.iter().copied().collect();
+            slices.iter().for_each(|&(_, at)| operands[at].value = Value::Off);
+            for (number, &(slice, at)) in slices.iter().enumerate() {
+                let is_scalar = self.program.variables.declared[slice.variable].bank == Bank::Sgpr;
+                // One scalar value takes one place on the constant bus, however often it is named.
+                let is_twin = |(other, _): &&(Slice, usize)| {
+                    is_scalar
+                        && (other.variable, other.index, other.count)
+                            == (slice.variable, slice.index, slice.count)
+                };
+                let shift =
+                    if is_scalar { 0 } else { choice.checked_shr(2 * number as u32).unwrap_or(0) % 4 };
+                let is_taken = |registers: Registers| {
+                    operands.iter().any(|operand| matches!(operand.value, Value::Registers(other) if other.overlaps(registers)))
+                };
+                let mut candidates =
+                    (FIRST_STAND_IN..).step_by(4).map(|number| self.stand_in(slice, number + shift));
+                let free =
+                    candidates.find(|&registers| !is_taken(registers)).map_or(Value::Off, Value::Registers);
+                operands[at].value =
+                    slices[..number].iter().find(is_twin).map_or(free, |&(_, twin)| operands[twin].value);
+            }
+            match encode(&self.program.target, mnemonic, &operands) {
+                Ok(encoded) => return Ok((operands, encoded)),
+                Err(error) => {
+                    _ = first_error.get_or_insert_with(|| self.in_written_terms(error, &operands, slices))
+                }
+            }
+        }
+        Err(first_error.expect("one choice at least was tried"))
+    }
+
+    fn in_written_terms(
+        &self,
+        mut error: EncodeError,
+        operands: &[Operand],
+        slices: &[(Slice, usize)],
+    ) -> EncodeError {
+        for &(slice, at) in slices {
+            if let Value::Registers(registers) = operands[at].value {
+                error.message = error
+                    .message
+                    .replace(&registers.to_string(), &excerpt(self.program.span_text(slice.span)));
+            }
+        }
+        error
+    }
+
+    /// Counts one more variable operand, and gives its registers if there is a plan.
+    fn planned(&mut self, slice: Slice) -> Option<Registers> {
+        let variables = &mut self.program.variables;
+        let planned =
+            self.options.plan.as_ref().and_then(|plan| plan.registers.get(variables.operands.len()));
+        let planned = planned.filter(|(variable, _)| *variable == slice.variable);
+        variables.operands.push(slice.variable);
+        variables.is_provisional |= planned.is_none();
+        planned.map(|&(_, first)| self.listed(slice, first.tuple(slice.count as u8)))
+    }
+
+    /// Reads registers or a variable, and then what the next instruction does with them.
+    pub(super) fn note_unseen_use(&mut self, role: impl Fn(&mut Self) -> Parsed<Role>) -> Parsed<()> {
+        let first = self.peek();
+        let (registers, slice) = match self.variable_slice()? {
+            Some(slice) => {
+                self.pinned(slice).map_or((self.stand_in(slice, 0), Some(slice)), |pinned| (pinned, None))
+            }
+            None => match self.register()?.map(|operand| operand.value) {
+                Some(Value::Registers(registers)) => (registers, None),
+                _ => return Err(self.unexpected("a register or a variable")),
+            },
+        };
+        let (role, span) = (role(self)?, self.span_from(first));
+        if slice.is_some_and(|slice| slice.count > LONGEST_TUPLE)
+            || self.pending.unseen.len() == MOST_UNSEEN_USES
+        {
+            let message = format!(
+                "one instruction takes {MOST_UNSEEN_USES} ranges of {LONGEST_TUPLE} registers at most"
+            );
+            return Err(self.fail(Code::Limit, span, message));
+        }
+        self.pending.unseen.push((Access::new(registers, role, Field::Implicit), slice, span));
+        Ok(())
+    }
+
+    /// Adds what `.usereg` has noted to the instruction that was just placed.
+    pub(crate) fn add_unseen_uses(&mut self) {
+        for (access, slice, span) in std::mem::take(&mut self.pending.unseen) {
+            let mut registers = access.registers();
+            if let Some(slice @ Slice { variable, index, .. }) = slice {
+                let (access, operand) =
+                    (self.program.accesses.len() as u32, self.program.variables.operands.len() as u32);
+                self.program.variables.uses.push(VariableUse {
+                    variable,
+                    index,
+                    access,
+                    operand,
+                    offset: 0,
+                    span,
+                });
+                registers = self.planned(slice).unwrap_or(registers);
+            }
+            self.program.accesses.push(Access::new(registers, access.role(), Field::Implicit));
+            self.program
+                .instructions
+                .last_mut()
+                .into_iter()
+                .for_each(|instruction| instruction.access_count += 1);
+        }
+    }
+}
