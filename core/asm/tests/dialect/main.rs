@@ -2,6 +2,8 @@
 
 mod bytes;
 mod edits;
+mod kernels;
+mod metadata;
 mod mistakes;
 mod words;
 

@@ -1,0 +1,124 @@
+use gcnls_object::{Disassembly, Format, Image, ReadError, disassemble, unbundle};
+
+use crate::{Elf, LINKED, build, section};
+
+const V2: &str = "\
+.hsa_code_object_version 2, 1
+.hsa_code_object_isa
+.amd_amdgpu_isa \"amdgcn-amd-amdhsa--gfx901\"
+.amdgpu_hsa_kernel k
+k: .amd_kernel_code_t
+    is_ptr64 = 1
+    call_convention = -2
+.end_amd_kernel_code_t
+    s_endpgm
+.amd_amdgpu_hsa_metadata
+Version: [1, 0]
+Printf: [ \"a;b\", 12 ]
+.end_amd_amdgpu_hsa_metadata";
+
+fn listing(file: &[u8]) -> Result<Disassembly, ReadError> {
+    Image::read(file, None).map(disassemble)
+}
+
+/// The listing of `file`, once it is known to build what `source` builds.
+#[track_caller]
+fn rebuilt(file: &[u8], source: &str) -> String {
+    let listing = listing(file).unwrap().source;
+    let (before, after) = (build(source, Format::Co), build(&listing, Format::Co));
+    let (before, after) = (Elf::parse(&*before).unwrap(), Elf::parse(&*after).unwrap());
+    for name in [".note", ".text", ".rodata", ".data", ".bss", ".got"] {
+        assert_eq!(section(&before, name), section(&after, name), "{name} of\n{listing}");
+    }
+    listing
+}
+
+#[test]
+fn linked_and_relocatable_objects_build_again() {
+    for format in [Format::Co, Format::Obj] {
+        let listing = rebuilt(&build(LINKED, format), LINKED);
+        for line in [".amdhsa_kernel kernel", "outside@gotpcrel32@hi+12", "s_cbranch_scc1 cold", ".quad outside+4", ".amdgpu_metadata"] {
+            assert!(listing.contains(line), "no `{line}` in\n{listing}");
+        }
+    }
+}
+
+#[test]
+fn version_2_builds_again() {
+    let listing = rebuilt(&build(V2, Format::Co), V2);
+    assert!(listing.contains("is_ptr64 = 1") && !listing.contains(".section .note"), "{listing}");
+}
+
+#[test]
+fn what_no_directive_spells_stays_data() {
+    let source = ".p2align 8\nk: s_branch 1\ns_mov_b32 s0, 0x1234\n.long -1\n.byte 1\n.rodata\n\
+                  k.kd: .zero 16\n.quad k + 16 - .\n.fill 10, 4, -1\n\
+                  .section .note,\"a\",@note\n.p2align 2\n.long 7, 1, 32\n.ascii \"AMDGPU\\0\\0\\1\\0\\0\\0\"";
+    let listing = rebuilt(&build(source, Format::Co), source);
+    assert!(listing.contains(", . + 4") && listing.contains("No `.amdhsa_kernel` block"), "{listing}");
+}
+
+#[test]
+fn an_address_without_a_label_gets_a_warning() {
+    let file = build("s_getpc_b64 s[0:1]\ns_add_u32 s0, s0, s2\ns_addc_u32 s1, s1, 0", Format::Co);
+    assert_eq!(listing(&file).unwrap().warnings.len(), 1);
+}
+
+#[test]
+fn names_cannot_become_directives() {
+    let source = ".globl aaaaaaaaaaaa\naaaaaaaaaaaa: s_branch aaaaaaaaaaaa";
+    let mut file = build(source, Format::Co);
+    while let Some(at) = file.windows(12).position(|name| name == b"aaaaaaaaaaaa") {
+        file[at..at + 12].copy_from_slice(b"\"\\\n.byte 1 ;");
+    }
+    let again = build(&listing(&file).unwrap().source, Format::Co);
+    assert_eq!(section(&Elf::parse(&*again).unwrap(), ".text").1, [0xff, 0xff, 0x82, 0xbf]);
+    assert!(again.windows(12).any(|name| name == b"\"\\\n.byte 1 ;"));
+}
+
+fn bundle(members: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut offset = 32 + members.iter().map(|(id, _)| 24 + id.len()).sum::<usize>();
+    let mut bundle = [&b"__CLANG_OFFLOAD_BUNDLE__"[..], &members.len().to_le_bytes()].concat();
+    for (id, bytes) in members {
+        bundle.extend([offset, bytes.len(), id.len()].map(usize::to_le_bytes).as_flattened());
+        bundle.extend(id.as_bytes());
+        offset += bytes.len();
+    }
+    members.iter().fold(bundle, |bundle, (_, bytes)| [&bundle, *bytes].concat())
+}
+
+/// Two bundles, as a linker joins them; the second is compressed.
+fn bundles() -> Vec<u8> {
+    let first = bundle(&[("host-x86_64-unknown-linux", b""), ("hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-", b"one")]);
+    let second = bundle(&[("hipv4-amdgcn-amd-amdhsa--gfx1030", b"two")]);
+    let packed = miniz_oxide::deflate::compress_to_vec_zlib(&second, 6);
+    let sizes = [24 + packed.len() as u32, second.len() as u32].map(u32::to_le_bytes);
+    [&first[..], &[0; 9], b"CCOB\x02\0\0\0", sizes.as_flattened(), &[0; 8], &packed].concat()
+}
+
+#[test]
+fn bundles_give_their_code_objects() {
+    let file = bundles();
+    let members = unbundle(&file).unwrap().unwrap();
+    assert_eq!(members.iter().map(|member| &*member.bytes).collect::<Vec<_>>(), [b"one", b"two"]);
+    let suits = |target: &str| members[0].suits(target.parse().unwrap());
+    assert_eq!([suits("gfx90a"), suits("gfx90a:xnack+"), suits("gfx908")], [true, false, false]);
+}
+
+#[test]
+fn damaged_files_are_refused_or_give_a_listing_of_bounded_size() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for whole in [build(LINKED, Format::Co), build(LINKED, Format::Obj), build(V2, Format::Co), bundles()] {
+        for _ in 0..2000 {
+            let mut file = whole.clone();
+            for _ in 0..3 {
+                let (at, any) = (random.usize(..file.len() - 8), random.u8(..));
+                file[at..][..random.choice([1, 1, 8]).unwrap()].fill(random.choice([0, 0xff, any]).unwrap());
+            }
+            let unbundled = unbundle(&file).ok().flatten().map_or(0, |members| members.len());
+            assert!(unbundled <= 2 && listing(&file).map_or(0, |listing| listing.source.len()) < 50 * file.len());
+        }
+        let cut = &whole[..whole.len() - 1];
+        assert!(listing(cut).is_err() && !matches!(unbundle(cut), Ok(Some(_))));
+    }
+}

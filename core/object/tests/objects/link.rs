@@ -1,0 +1,59 @@
+use gcnls_object::Format;
+use object::{Object, ObjectSymbol};
+
+use crate::{Elf, LINKED, build, messages, program, section};
+
+fn address_of(file: &Elf, name: &str) -> u64 {
+    file.symbol_by_name(name).unwrap().address()
+}
+
+fn word(bytes: &[u8], offset: usize) -> u64 {
+    u32::from_le_bytes(*bytes[offset..].first_chunk().unwrap()).into()
+}
+
+#[test]
+fn distances_reach_their_targets() {
+    let bytes = build(LINKED, Format::Co);
+    let file = Elf::parse(&*bytes).unwrap();
+    let ((code, text), (descriptor, rodata)) = (section(&file, ".text"), section(&file, ".rodata"));
+    let reached = |pc: usize| (code + pc as u64).wrapping_add(word(text, pc + 12) << 32 | word(text, pc + 4));
+    assert_eq!(reached(4), address_of(&file, "table") + 4);
+    assert_eq!(reached(24), section(&file, ".got").0);
+    assert_eq!(code + 44 + (word(text, 40) & 0xffff) * 4, address_of(&file, "cold"));
+    assert_eq!((descriptor + word(rodata, 16), code % 256), (code, 0));
+}
+
+#[test]
+fn the_loader_gets_global_symbols_and_pointers() {
+    let bytes = build(LINKED, Format::Co);
+    let file = Elf::parse(&*bytes).unwrap();
+    let names: Vec<_> = file.dynamic_symbols().map(|symbol| symbol.name().unwrap()).collect();
+    assert_eq!(names, ["outside", "kernel", "kernel.kd", "pointers"]);
+
+    let rows: Vec<u64> = section(&file, ".rela.dyn").1.as_chunks().0.iter().map(|&row| u64::from_le_bytes(row)).collect();
+    let (got, data, table) = (section(&file, ".got").0, section(&file, ".data").0, address_of(&file, "table"));
+    let (relative, symbol) = (13, |index: u64| index << 32 | 3);
+    assert_eq!(rows, [got, symbol(1), 0, data, relative, table + 8, data + 8, symbol(1), 4, data + 16, symbol(4), 0]);
+}
+
+#[test]
+fn raw_output_is_the_linked_text() {
+    assert_eq!(build(".globl next\n.long next - .\nnext: .byte 7", Format::Raw), [4, 0, 0, 0, 7]);
+    assert!(messages(&program(LINKED), Format::Raw)[0].contains("lies outside `.text`"));
+}
+
+#[test]
+fn what_a_loader_cannot_fill_in_is_an_error_only_once_linked() {
+    for (source, expected) in [
+        (".rodata\nhere: .quad here", "read-only"),
+        ("here: .long here", "only 64-bit pointers"),
+        (".globl there\n.long there@rel32@lo", "`there` is not defined here"),
+        (".globl there\n.hidden there\n.long there@gotpcrel32@lo", "is hidden"),
+        (".amdgpu_lds shared, 4\n.long shared@abs32@lo", "is in LDS"),
+        ("s_branch far\n.zero 200000\n.section .text.far\nfar: s_endpgm", "32,768 words"),
+    ] {
+        let (program, found) = (program(source), messages(&program(source), Format::Co));
+        assert!(found.len() == 1 && found[0].contains(expected), "{source}: {found:?}");
+        assert_eq!(messages(&program, Format::Obj), [""; 0]);
+    }
+}

@@ -1,0 +1,75 @@
+//! Objects, beside those of llvm-mc and ld.lld.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use gcnls_tests::{examples, root};
+use tempfile::TempDir;
+
+/// Runs a line of words in `folder`, and returns what it printed.
+#[track_caller]
+fn run(folder: &TempDir, line: &str) -> String {
+    let (program, arguments) = line.split_once(' ').unwrap();
+    let mut command = if program == "gcnls" { gcnls_tests::gcnls() } else { Command::new(program) };
+    let output = command.args(arguments.split(' ')).current_dir(folder).output().unwrap();
+    assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// A folder with `source` as `k.s`, and the flags with which llvm-mc builds it.
+fn folder_with(source: &Path) -> (TempDir, String) {
+    let (folder, text) = (tempfile::tempdir().unwrap(), fs::read_to_string(source).unwrap());
+    fs::write(folder.path().join("k.s"), &text).unwrap();
+    let processor = text.split_once("amdhsa--").unwrap().1.split_once('"').unwrap().0;
+    (folder, format!("-triple=amdgcn-amd-amdhsa -mcpu={processor} -filetype=obj"))
+}
+
+/// What a loader sees: the flags, the loaded bytes at their addresses, and the symbols in any order.
+fn loaded(folder: &TempDir, file: &str) -> Vec<String> {
+    let bytes = run(folder, &format!("llvm-readelf-22 -x .note -x .text -x .rodata -x .data {file}"));
+    let symbols = run(folder, &format!("llvm-nm-22 --dynamic --print-size {file}"));
+    let header = fs::read(folder.path().join(file)).unwrap();
+    vec![format!("{:x?} {:x?}", &header[..24], &header[48..52]), bytes, symbols]
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn code_objects_match_and_ld_lld_links_relocatable_ones() {
+    for source in examples().into_iter().chain([root().join("core/object/tests/objects/linked.s")]) {
+        let (folder, flags) = folder_with(&source);
+        run(&folder, &format!("llvm-mc-22 {flags} k.s -o llvm.o"));
+        run(&folder, "ld.lld-22 -shared llvm.o -o llvm.co");
+        run(&folder, "gcnls build k.s -o direct.co");
+        run(&folder, "gcnls build k.s --format obj -o k.o");
+        run(&folder, "ld.lld-22 -shared k.o -o linked.co");
+        run(&folder, "gcnls disasm llvm.co -o again.s");
+        run(&folder, "gcnls build again.s -o again.co");
+        for ours in ["direct.co", "linked.co", "again.co"] {
+            assert_eq!(loaded(&folder, ours), loaded(&folder, "llvm.co"), "{ours} of {}", source.display());
+        }
+    }
+}
+
+/// The address, line and column of each row, and the rules of each frame.
+fn debug_facts(folder: &TempDir, file: &str) -> Vec<String> {
+    run(folder, &format!("llvm-dwarfdump-22 --verify {file}"));
+    let dump = run(folder, &format!("llvm-dwarfdump-22 --debug-line --debug-frame {file}"));
+    let words = dump.lines().filter(|line| line.trim_start().starts_with("0x")).map(str::split_whitespace);
+    // The fourth word of a row is the number of its file, which depends on the version of DWARF.
+    words.map(|words| words.enumerate().filter(|&(index, word)| index != 3 || word.len() > 1).map(|(_, word)| word).collect()).collect()
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn debug_information_matches() {
+    for source in [root().join("examples/reduce_sum.s"), root().join("tests/data/debug.s")] {
+        let (folder, flags) = folder_with(&source);
+        run(&folder, &format!("llvm-mc-22 {flags} -g k.s -o llvm.o"));
+        run(&folder, "ld.lld-22 -shared llvm.o -o llvm.co");
+        run(&folder, "gcnls build -g k.s -o k.co");
+        let expected = debug_facts(&folder, "llvm.co");
+        assert!(expected.len() > 5);
+        assert_eq!(debug_facts(&folder, "k.co"), expected, "{}", source.display());
+    }
+}
