@@ -22,7 +22,7 @@ use names::Names;
 
 pub struct Disassembly {
     pub source: String,
-    /// What a rebuild reproduces only as long as nothing moves.
+    /// What a rebuild may not reproduce.
     pub warnings: Vec<String>,
 }
 
@@ -44,6 +44,9 @@ pub fn disassemble(mut image: Image) -> Disassembly {
     let declarations = Declarations::new(image, &kernels);
     let mut lister =
         Lister { image, names, kernels, declarations, usage: BTreeMap::new(), warnings: Vec::new() };
+
+    let renamed = image.symbols.iter().filter(|symbol| !names::is_spellable(symbol.name));
+    lister.warnings.extend(renamed.map(|symbol| format!("the name {} cannot be spelt, and changes in a rebuild", names::quoted(symbol.name))));
 
     // Code comes first: it shows where data needs labels, and which registers a descriptor reserves.
     let mut order: Vec<usize> = (0..image.sections.len()).collect();

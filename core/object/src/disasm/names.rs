@@ -12,15 +12,28 @@ use crate::read::{Home, Image, Reference, Referent, Spot, Symbol};
 /// A string literal that holds exactly `bytes`.
 pub fn quoted(bytes: &[u8]) -> String {
     let mut text = String::from('"');
-    for &byte in bytes {
-        match byte {
-            b'"' | b'\\' => text.extend(['\\', byte.into()]),
-            b'\n' => text += "\\n",
-            b' '..=b'~' => text.push(byte.into()),
-            _ => _ = write!(text, "\\{byte:03o}"),
+    let escape = |text: &mut String, bytes: &[u8]| bytes.iter().for_each(|byte| _ = write!(text, "\\{byte:03o}"));
+    for chunk in bytes.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            match character {
+                '"' | '\\' => text.extend(['\\', character]),
+                '\n' => text += "\\n",
+                _ if is_printable(character) => text.push(character),
+                _ => escape(&mut text, character.encode_utf8(&mut [0; 4]).as_bytes()),
+            }
         }
+        escape(&mut text, chunk.invalid());
     }
     text + "\""
+}
+
+fn is_printable(character: char) -> bool {
+    character.is_alphanumeric() || character.is_ascii_graphic() || character == ' '
+}
+
+/// Whether a symbol keeps this name in quotes, where only `\"` and `\\` are escapes.
+pub fn is_spellable(name: &[u8]) -> bool {
+    str::from_utf8(name).is_ok_and(|name| name.chars().all(is_printable))
 }
 
 /// Whether `name` reads as a symbol without quotes, both as a label and as an operand.

@@ -71,9 +71,10 @@ fn names_cannot_become_directives() {
     while let Some(at) = file.windows(12).position(|name| name == b"aaaaaaaaaaaa") {
         file[at..at + 12].copy_from_slice(b"\"\\\n.byte 1 ;");
     }
-    let again = build(&listing(&file).unwrap().source, Format::Co);
+    let Disassembly { source, warnings } = listing(&file).unwrap();
+    let again = build(&source, Format::Co);
     assert_eq!(section(&Elf::parse(&*again).unwrap(), ".text").1, [0xff, 0xff, 0x82, 0xbf]);
-    assert!(again.windows(12).any(|name| name == b"\"\\\n.byte 1 ;"));
+    assert!(warnings[0].contains("changes in a rebuild"));
 }
 
 fn bundle(members: &[(&str, &[u8])]) -> Vec<u8> {
