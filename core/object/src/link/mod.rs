@@ -54,6 +54,8 @@ pub struct Linked<'a> {
     exported: Vec<Symbol>,
     /// The offset of each target's entry.
     got: BTreeMap<RelocationTarget, u64>,
+    /// How many dynamic relocations need no symbol. They come first.
+    relative_count: u64,
     /// Branches to another section that cannot reach it.
     pub too_far: Vec<Span>,
 }
@@ -61,9 +63,9 @@ pub struct Linked<'a> {
 impl<'a> Linked<'a> {
     pub fn new(program: &'a Program) -> Self {
         let symbols = symbols::listed(program);
-        let (parts, starts, commons, indexes, exported, got, too_far) = Default::default();
+        let (parts, starts, commons, indexes, exported, got, relative_count, too_far) = Default::default();
         let mut linked =
-            Self { program, parts, starts, commons, first_made: 0, indexes, symbols, exported, got, too_far };
+            Self { program, parts, starts, commons, first_made: 0, indexes, symbols, exported, got, relative_count, too_far };
         linked.gather_sections();
         linked.make_parts();
         linked.lay_out();
@@ -161,10 +163,12 @@ impl<'a> Linked<'a> {
         let mut at_load = 0;
         for (_, relocation, action) in self.references() {
             let entry = self.got.len() as u64 * POINTER_SIZE;
-            let is_new =
-                action == Action::ThroughGot && *self.got.entry(relocation.target).or_insert(entry) == entry;
-            let moves = reference::binding(self.program, relocation.target) != Binding::Absolute;
-            at_load += u64::from(action == Action::AtLoad || is_new && moves);
+            let is_new = action == Action::ThroughGot && *self.got.entry(relocation.target).or_insert(entry) == entry;
+            if action == Action::AtLoad || is_new {
+                let binding = reference::binding(self.program, relocation.target);
+                at_load += u64::from(binding != Binding::Absolute);
+                self.relative_count += u64::from(binding == Binding::Internal);
+            }
         }
 
         let loaded = |part: Part, more_flags| Part { flags: elf::SHF_ALLOC | more_flags, ..part };
@@ -263,6 +267,7 @@ impl<'a> Linked<'a> {
                 self.too_far.push(span);
             }
         }
+        pointers.sort_by_key(|&(_, target, _)| reference::binding(self.program, target) != Binding::Internal);
         self.made(Made::Relocations).bytes = self.leave_to_loader(pointers);
     }
 
@@ -306,6 +311,7 @@ impl<'a> Linked<'a> {
             (elf::DT_RELA, relocations.address),
             (elf::DT_RELASZ, relocations.size()),
             (elf::DT_RELAENT, RELOCATION_SIZE),
+            (elf::DT_RELACOUNT, self.relative_count),
             (elf::DT_SYMTAB, part(Made::Symbols).address),
             (elf::DT_SYMENT, SYMBOL_SIZE),
             (elf::DT_STRTAB, part(Made::Strings).address),
@@ -314,7 +320,10 @@ impl<'a> Linked<'a> {
             (elf::DT_HASH, part(Made::Hash).address),
             (elf::DT_NULL, 0),
         ];
-        let needed = &entries[if relocations.bytes.is_empty() { 3 } else { 0 }..];
-        needed.iter().flat_map(|&(tag, value)| [tag.into(), value]).flat_map(u64::to_le_bytes).collect()
+        let is_needed = |&(tag, value): &(u32, u64)| match tag {
+            elf::DT_RELA | elf::DT_RELASZ | elf::DT_RELAENT => !relocations.bytes.is_empty(),
+            _ => tag != elf::DT_RELACOUNT || value > 0,
+        };
+        entries.into_iter().filter(is_needed).flat_map(|(tag, value)| [tag.into(), value]).flat_map(u64::to_le_bytes).collect()
     }
 }
