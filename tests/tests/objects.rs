@@ -57,13 +57,21 @@ fn debug_facts(folder: &TempDir, file: &str) -> Vec<String> {
     let dump = run(folder, &format!("llvm-dwarfdump-22 --debug-line --debug-frame {file}"));
     let words = dump.lines().filter(|line| line.trim_start().starts_with("0x")).map(str::split_whitespace);
     // The fourth word of a row is the number of its file, which depends on the version of DWARF.
-    words.map(|words| words.enumerate().filter(|&(index, word)| index != 3 || word.len() > 1).map(|(_, word)| word).collect()).collect()
+    words
+        .map(|words| {
+            words
+                .enumerate()
+                .filter(|&(index, word)| index != 3 || word.len() > 1)
+                .map(|(_, word)| word)
+                .collect()
+        })
+        .collect()
 }
 
 #[test]
 #[ignore = "needs LLVM 22"]
 fn debug_information_matches() {
-    for source in [root().join("examples/reduce_sum.s"), root().join("tests/data/debug.s")] {
+    for source in [root().join("examples/vector_add.s"), root().join("tests/data/debug.s")] {
         let (folder, flags) = folder_with(&source);
         run(&folder, &format!("llvm-mc-22 {flags} -g k.s -o llvm.o"));
         run(&folder, "ld.lld-22 -shared llvm.o -o llvm.co");

@@ -50,13 +50,21 @@ fn a_field_may_name_a_later_symbol() {
 #[test]
 fn one_wrong_field_gives_one_error() {
     for (target, field, expected) in [
-        ("gfx900", ".amdhsa_ieee_mode 2", "descriptor at <2>: `.amdhsa_ieee_mode` is 2, and must be from 0 to 1"),
+        (
+            "gfx900",
+            ".amdhsa_ieee_mode 2",
+            "descriptor at <2>: `.amdhsa_ieee_mode` is 2, and must be from 0 to 1",
+        ),
         ("gfx900", ".amdhsa_ieee_mod 1", "did you mean `.amdhsa_ieee_mode`?"),
         ("gfx900", ".amdhsa_tg_split 1", "gfx900 has no `.amdhsa_tg_split`"),
         ("gfx900", ".amdhsa_next_free_vgpr 1", "is stated twice"),
         ("gfx900", ".amdhsa_kernarg_size nowhere", "`nowhere` is not defined"),
         ("gfx900:xnack-", ".amdhsa_reserve_xnack_mask 1", "must be 0 for gfx900:xnack-"),
-        ("gfx900", ".amdhsa_user_sgpr_count 1\n.amdhsa_user_sgpr_queue_ptr 1", "is 1, and must be at least 2"),
+        (
+            "gfx900",
+            ".amdhsa_user_sgpr_count 1\n.amdhsa_user_sgpr_queue_ptr 1",
+            "is 1, and must be at least 2",
+        ),
         ("gfx90a", "", "descriptor at <k>: this block must state `.amdhsa_accum_offset`"),
         ("gfx90a", ".amdhsa_accum_offset 6", "a multiple of 4"),
         ("gfx90a", ".amdhsa_accum_offset 16", "is 16, and must be at most 12"),
@@ -85,7 +93,11 @@ fn decoding_finds_values_that_encode_to_the_same_bytes() {
             descriptor[KernelField::AccumOffset] = 4;
             let decoded = Descriptor::decode(Target::new(processor), &descriptor.encode(), |_| false);
             if descriptor.conflict().is_none() {
-                assert_eq!((decoded.conflict(), decoded.encode()), (None, descriptor.encode()), "{processor} {sgprs}");
+                assert_eq!(
+                    (decoded.conflict(), decoded.encode()),
+                    (None, descriptor.encode()),
+                    "{processor} {sgprs}"
+                );
             }
         }
     }
@@ -94,7 +106,9 @@ fn decoding_finds_values_that_encode_to_the_same_bytes() {
 #[test]
 fn each_version_spells_targets_and_flags_its_own_way() {
     let target: Target = "gfx906:sramecc+:xnack+".parse().unwrap();
-    for (version, spelling, flags) in [(2, "gfx907", 0x32f), (3, "gfx906+xnack+sram-ecc", 0x32f), (4, "gfx906:sramecc+:xnack+", 0xf2f)] {
+    for (version, spelling, flags) in
+        [(2, "gfx907", 0x32f), (3, "gfx906+xnack+sram-ecc", 0x32f), (4, "gfx906:sramecc+:xnack+", 0xf2f)]
+    {
         let version = CodeObjectVersion(version);
         assert_eq!(version.spell(target), format!("amdgcn-amd-amdhsa--{spelling}"));
         assert_eq!(version.read_target(&version.spell(target)), Some(Ok(target)));
@@ -121,5 +135,10 @@ fn a_skipped_v2_directive_does_not_count() {
 #[test]
 fn versions_do_not_mix() {
     let found = diagnostics(&program(".amdhsa_code_object_version 5\n.hsa_code_object_isa"));
-    assert_eq!(found, ["target at <.hsa_code_object_isa>: this belongs to code object version 2, but the source is version 5"]);
+    assert_eq!(
+        found,
+        [
+            "target at <.hsa_code_object_isa>: this belongs to code object version 2, but the source is version 5"
+        ]
+    );
 }

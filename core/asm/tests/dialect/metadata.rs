@@ -63,22 +63,37 @@ fn scalars_get_the_types_that_llvm_gives_them() {
 fn kernels_are_typed_and_know_their_places() {
     let program = block(KERNEL);
     let kernel = &program.metadata[0];
-    assert_eq!((kernel.kernarg_segment_size.value, program.span_text(kernel.kernarg_segment_size.span)), (16, "0x10"));
+    assert_eq!(
+        (kernel.kernarg_segment_size.value, program.span_text(kernel.kernarg_segment_size.span)),
+        (16, "0x10")
+    );
     assert_eq!((kernel.symbol.value.as_str(), kernel.arguments[0].offset.value), ("k.kd", 8));
 }
 
 #[test]
 fn one_mistake_gives_one_error_on_its_line() {
     for (right, wrong, expected) in [
-        (".sgpr_count", ".sgpr_cuont", "at <.sgpr_cuont>: `.sgpr_cuont` is not a key of amdhsa.kernels; did you mean `.sgpr_count`?"),
+        (
+            ".sgpr_count",
+            ".sgpr_cuont",
+            "at <.sgpr_cuont>: `.sgpr_cuont` is not a key of amdhsa.kernels; did you mean `.sgpr_count`?",
+        ),
         ("  .sgpr_count: 8\n", "", "at <.name>: this entry of amdhsa.kernels needs `.sgpr_count`"),
-        ("by_value", "by_valeu", "at <by_valeu>: .value_kind is `by_valeu`, and must be a known name; did you mean `by_value`?"),
+        (
+            "by_value",
+            "by_valeu",
+            "at <by_valeu>: .value_kind is `by_valeu`, and must be a known name; did you mean `by_value`?",
+        ),
         ("count: 8", "count: sgprs", "at <sgprs>: .sgpr_count is `sgprs`, and must be a number"),
         (".name: n", ".name: 12", "write `!str 12`"),
         ("[ 1, 2 ]", "[ 1 ]", "is a list of 1, and must be a list of 2 integers"),
         ("[ 1, 2 ]", "[ 1, 2", "at <[>"),
         ("by_value }", "by_value", "at <{>: this bracket has no `}`"),
-        ("  .sgpr_count", "   .sgpr_count", "at <.sgpr_count: 8>: this line is indented by 3, and its map by 2"),
+        (
+            "  .sgpr_count",
+            "   .sgpr_count",
+            "at <.sgpr_count: 8>: this line is indented by 3, and its map by 2",
+        ),
         (".sgpr_count: 8", ".sgpr_count:8", "with a space after the colon"),
         (".sgpr_count", ".vgpr_count", "already in the map"),
         ("256", &"[".repeat(10_000), "more than 64 levels"),

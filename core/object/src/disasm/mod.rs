@@ -46,7 +46,9 @@ pub fn disassemble(mut image: Image) -> Disassembly {
         Lister { image, names, kernels, declarations, usage: BTreeMap::new(), warnings: Vec::new() };
 
     let renamed = image.symbols.iter().filter(|symbol| !names::is_spellable(symbol.name));
-    lister.warnings.extend(renamed.map(|symbol| format!("the name {} cannot be spelt, and changes in a rebuild", names::quoted(symbol.name))));
+    lister.warnings.extend(renamed.map(|symbol| {
+        format!("the name {} cannot be spelt, and changes in a rebuild", names::quoted(symbol.name))
+    }));
 
     // Code comes first: it shows where data needs labels, and which registers a descriptor reserves.
     let mut order: Vec<usize> = (0..image.sections.len()).collect();

@@ -12,7 +12,8 @@ use crate::read::{Home, Image, Reference, Referent, Spot, Symbol};
 /// A string literal that holds exactly `bytes`.
 pub fn quoted(bytes: &[u8]) -> String {
     let mut text = String::from('"');
-    let escape = |text: &mut String, bytes: &[u8]| bytes.iter().for_each(|byte| _ = write!(text, "\\{byte:03o}"));
+    let escape =
+        |text: &mut String, bytes: &[u8]| bytes.iter().for_each(|byte| _ = write!(text, "\\{byte:03o}"));
     for chunk in bytes.utf8_chunks() {
         for character in chunk.valid().chars() {
             match character {

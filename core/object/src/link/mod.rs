@@ -64,8 +64,19 @@ impl<'a> Linked<'a> {
     pub fn new(program: &'a Program) -> Self {
         let symbols = symbols::listed(program);
         let (parts, starts, commons, indexes, exported, got, relative_count, too_far) = Default::default();
-        let mut linked =
-            Self { program, parts, starts, commons, first_made: 0, indexes, symbols, exported, got, relative_count, too_far };
+        let mut linked = Self {
+            program,
+            parts,
+            starts,
+            commons,
+            first_made: 0,
+            indexes,
+            symbols,
+            exported,
+            got,
+            relative_count,
+            too_far,
+        };
         linked.gather_sections();
         linked.make_parts();
         linked.lay_out();
@@ -163,7 +174,8 @@ impl<'a> Linked<'a> {
         let mut at_load = 0;
         for (_, relocation, action) in self.references() {
             let entry = self.got.len() as u64 * POINTER_SIZE;
-            let is_new = action == Action::ThroughGot && *self.got.entry(relocation.target).or_insert(entry) == entry;
+            let is_new =
+                action == Action::ThroughGot && *self.got.entry(relocation.target).or_insert(entry) == entry;
             if action == Action::AtLoad || is_new {
                 let binding = reference::binding(self.program, relocation.target);
                 at_load += u64::from(binding != Binding::Absolute);
@@ -324,6 +336,11 @@ impl<'a> Linked<'a> {
             elf::DT_RELA | elf::DT_RELASZ | elf::DT_RELAENT => !relocations.bytes.is_empty(),
             _ => tag != elf::DT_RELACOUNT || value > 0,
         };
-        entries.into_iter().filter(is_needed).flat_map(|(tag, value)| [tag.into(), value]).flat_map(u64::to_le_bytes).collect()
+        entries
+            .into_iter()
+            .filter(is_needed)
+            .flat_map(|(tag, value)| [tag.into(), value])
+            .flat_map(u64::to_le_bytes)
+            .collect()
     }
 }

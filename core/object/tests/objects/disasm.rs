@@ -37,7 +37,13 @@ fn rebuilt(file: &[u8], source: &str) -> String {
 fn linked_and_relocatable_objects_build_again() {
     for format in [Format::Co, Format::Obj] {
         let listing = rebuilt(&build(LINKED, format), LINKED);
-        for line in [".amdhsa_kernel kernel", "outside@gotpcrel32@hi+12", "s_cbranch_scc1 cold", ".quad outside+4", ".amdgpu_metadata"] {
+        for line in [
+            ".amdhsa_kernel kernel",
+            "outside@gotpcrel32@hi+12",
+            "s_cbranch_scc1 cold",
+            ".quad outside+4",
+            ".amdgpu_metadata",
+        ] {
             assert!(listing.contains(line), "no `{line}` in\n{listing}");
         }
     }
@@ -90,7 +96,8 @@ fn bundle(members: &[(&str, &[u8])]) -> Vec<u8> {
 
 /// Two bundles, as a linker joins them; the second is compressed.
 fn bundles() -> Vec<u8> {
-    let first = bundle(&[("host-x86_64-unknown-linux", b""), ("hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-", b"one")]);
+    let first =
+        bundle(&[("host-x86_64-unknown-linux", b""), ("hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-", b"one")]);
     let second = bundle(&[("hipv4-amdgcn-amd-amdhsa--gfx1030", b"two")]);
     let packed = miniz_oxide::deflate::compress_to_vec_zlib(&second, 6);
     let sizes = [24 + packed.len() as u32, second.len() as u32].map(u32::to_le_bytes);
@@ -117,7 +124,9 @@ fn damaged_files_are_refused_or_give_a_listing_of_bounded_size() {
                 file[at..][..random.choice([1, 1, 8]).unwrap()].fill(random.choice([0, 0xff, any]).unwrap());
             }
             let unbundled = unbundle(&file).ok().flatten().map_or(0, |members| members.len());
-            assert!(unbundled <= 2 && listing(&file).map_or(0, |listing| listing.source.len()) < 50 * file.len());
+            assert!(
+                unbundled <= 2 && listing(&file).map_or(0, |listing| listing.source.len()) < 50 * file.len()
+            );
         }
         let cut = &whole[..whole.len() - 1];
         assert!(listing(cut).is_err() && !matches!(unbundle(cut), Ok(Some(_))));

@@ -30,10 +30,15 @@ fn the_loader_gets_global_symbols_and_pointers() {
     let names: Vec<_> = file.dynamic_symbols().map(|symbol| symbol.name().unwrap()).collect();
     assert_eq!(names, ["outside", "kernel", "kernel.kd", "pointers"]);
 
-    let rows: Vec<u64> = section(&file, ".rela.dyn").1.as_chunks().0.iter().map(|&row| u64::from_le_bytes(row)).collect();
-    let (got, data, table) = (section(&file, ".got").0, section(&file, ".data").0, address_of(&file, "table"));
+    let rows: Vec<u64> =
+        section(&file, ".rela.dyn").1.as_chunks().0.iter().map(|&row| u64::from_le_bytes(row)).collect();
+    let (got, data, table) =
+        (section(&file, ".got").0, section(&file, ".data").0, address_of(&file, "table"));
     let (relative, symbol) = (13, |index: u64| index << 32 | 3);
-    assert_eq!(rows, [data, relative, table + 8, got, symbol(1), 0, data + 8, symbol(1), 4, data + 16, symbol(4), 0]);
+    assert_eq!(
+        rows,
+        [data, relative, table + 8, got, symbol(1), 0, data + 8, symbol(1), 4, data + 16, symbol(4), 0]
+    );
 }
 
 #[test]
