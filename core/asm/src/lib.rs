@@ -30,7 +30,7 @@ pub use kernel::{
     STT_AMDGPU_HSA_KERNEL, v2_isa_note,
 };
 pub use lexer::{Kind, Token};
-pub use metadata::{Argument, KernelMetadata, Stated, metadata_source};
+pub use metadata::{Vocabulary, vocabulary, Argument, KernelMetadata, Stated, metadata_source};
 pub use program::*;
 pub use section::{Place, Relocation, RelocationKind, RelocationTarget, Section, SectionId};
 pub use source::{FileId, Files, Line, Source};

@@ -21,6 +21,7 @@ mod processor;
 mod register;
 mod short;
 mod signature;
+mod synopsis;
 mod table;
 mod target;
 
@@ -35,4 +36,5 @@ pub use operand::{Marks, Operand, Value};
 pub use processor::{Family, Feature, Processor, Version};
 pub use register::{Access, Bank, Register, Registers, Role};
 pub use signature::Type;
+pub use synopsis::{Accepts, OperandSynopsis, Synopsis};
 pub use target::{Target, TargetError, Wave};

@@ -2,8 +2,8 @@
 
 mod build;
 mod check;
-mod expand;
 mod disasm;
+mod expand;
 mod fmt;
 mod render;
 mod rule;

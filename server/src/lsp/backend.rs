@@ -13,11 +13,11 @@ use tower_lsp::lsp_types::*;
 use tower_lsp::{Client, LanguageServer};
 
 use super::builder::{Builds, Reason};
-use super::requests::{display, edits, navigation};
+use super::requests::{display, edits, navigation, typing};
 use super::view::View;
 use super::worker::{self, Job};
 use super::workspace::{Buffer, Document, Preferences, Workspace, file_path, identity, lock};
-use super::{commands, diagnostics, requests};
+use super::{commands, diagnostics, progress, requests};
 
 pub struct Backend {
     pub workspace: Arc<Workspace>,
@@ -96,6 +96,12 @@ impl LanguageServer for Backend {
         Ok(InitializeResult { capabilities: requests::capabilities(abilities), server_info })
     }
 
+    async fn initialized(&self, _: InitializedParams) {
+        if self.workspace.abilities().progress {
+            tokio::spawn(progress::report(self.workspace.clone()));
+        }
+    }
+
     async fn shutdown(&self) -> Result<()> {
         Ok(())
     }
@@ -136,6 +142,7 @@ impl LanguageServer for Backend {
             status: Mutex::default(),
             reads: Default::default(),
             outdated: Default::default(),
+            busy_since: Mutex::default(),
             uri,
             path,
             jobs,
@@ -255,6 +262,16 @@ impl LanguageServer for Backend {
             Some(display::semantic_tokens(view, Some(params.range))?.into())
         })
         .await
+    }
+
+    async fn completion(&self, params: CompletionParams) -> Result<Option<CompletionResponse>> {
+        let at = params.text_document_position;
+        self.ask(at.text_document.uri, move |view| typing::completions(view, at.position)).await
+    }
+
+    async fn signature_help(&self, params: SignatureHelpParams) -> Result<Option<SignatureHelp>> {
+        let at = params.text_document_position_params;
+        self.ask(at.text_document.uri, move |view| typing::signatures(view, at.position)).await
     }
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {

@@ -81,11 +81,15 @@ impl Order {
             Saved::Refused(_) => Some(Build::Refused),
         };
         status::publish_build(&self.workspace, &self.document, build);
-        let source = name(&self.document.path);
+        let source = self.document.name().to_string();
         let (kind, message) = match saved {
-            Saved::Failed { stale: Some(output) } => {
-                (MessageType::WARNING, format!("{source} has errors, so {} is stale", name(&output)))
-            }
+            Saved::Failed { stale: Some(output) } => (
+                MessageType::WARNING,
+                format!(
+                    "{source} has errors, so {} is stale",
+                    output.file_name().unwrap_or_default().display()
+                ),
+            ),
             Saved::Refused(OutputError::Foreign(output)) => return self.offer_adoption(&output),
             Saved::Refused(error) => (MessageType::ERROR, error.to_string()),
             _ if self.reason == Reason::Save => return,
@@ -117,8 +121,4 @@ impl Order {
             }
         });
     }
-}
-
-fn name(path: &Path) -> std::borrow::Cow<'_, str> {
-    path.file_name().unwrap_or_default().to_string_lossy()
 }

@@ -4,11 +4,13 @@
 //! analyses it and answers its requests, so a slow file delays no other. One more thread runs the
 //! [`builder`].
 
+mod abilities;
 mod backend;
 mod builder;
 mod commands;
 mod diagnostics;
 mod files;
+mod progress;
 mod requests;
 mod status;
 mod text;
@@ -22,7 +24,7 @@ use std::process::ExitCode;
 /// Serves one client on standard input and output.
 pub fn serve() -> ExitCode {
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN).init();
-    let runtime = tokio::runtime::Builder::new_current_thread().build().expect("a runtime without drivers");
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().expect("a runtime");
     let (builds, builder) = builder::start();
     let status = runtime.block_on(transport::serve(builds.clone()));
     // An editor that saves and quits at once still gets its build.

@@ -10,7 +10,7 @@ use gcnls_ide::Analysis;
 
 use super::files::Overlay;
 use super::view::View;
-use super::workspace::{Document, Workspace};
+use super::workspace::{Document, Workspace, lock};
 use super::{diagnostics, status};
 
 /// Some editors watch no files, so the worker itself looks at those that it has read.
@@ -30,7 +30,8 @@ struct Worker {
     document: Arc<Document>,
     files: Overlay,
     analysis: Analysis,
-    version: i32,
+    /// The version of the document that was analysed last.
+    version: Option<i32>,
     disk_checked: Instant,
 }
 
@@ -38,7 +39,7 @@ pub fn start(workspace: Arc<Workspace>, document: Arc<Document>, jobs: Receiver<
     let worker = Worker {
         files: Overlay::new(workspace.clone(), document.clone()),
         analysis: Analysis::new(document.path.clone()),
-        version: 0,
+        version: None,
         disk_checked: Instant::now(),
         workspace,
         document,
@@ -80,15 +81,17 @@ impl Worker {
     /// Analyses until the result is that of the newest text, and publishes it.
     fn catch_up(&mut self) {
         while self.document.outdated.swap(false, Ordering::SeqCst) {
+            lock(&self.document.busy_since).get_or_insert_with(Instant::now);
             if catch_unwind(AssertUnwindSafe(|| self.analyse())).is_err() {
                 self.analysis = Analysis::new(self.document.path.clone());
                 diagnostics::publish_failure(&self.view());
             }
         }
+        *lock(&self.document.busy_since) = None;
     }
 
     fn analyse(&mut self) {
-        self.version = self.files.begin();
+        let unedited = self.version.replace(self.files.begin()) == self.version;
         let (setup, outdated) = (self.workspace.setup(), &self.document.outdated);
         let update = self
             .document
@@ -97,11 +100,30 @@ impl Worker {
             status::publish_analysis(&self.view());
             diagnostics::publish(&self.view());
             self.files.watch(self.analysis.dependencies());
+            if unedited {
+                self.refresh_client();
+            }
         }
+    }
+
+    /// A client asks again by itself only after an edit of the document, and not of an include or a setting.
+    fn refresh_client(&self) {
+        let can = self.workspace.abilities();
+        self.workspace.tell(|client| async move {
+            if can.refreshes_tokens {
+                client.semantic_tokens_refresh().await.ok();
+            }
+            if can.refreshes_hints {
+                client.inlay_hint_refresh().await.ok();
+            }
+            if can.refreshes_lenses {
+                client.code_lens_refresh().await.ok();
+            }
+        });
     }
 
     fn view(&self) -> View<'_> {
         let Self { workspace, document, files, analysis, version, .. } = self;
-        View { workspace, document, files, analysis, version: *version }
+        View { workspace, document, files, analysis, version: version.unwrap_or_default() }
     }
 }

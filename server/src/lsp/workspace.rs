@@ -1,10 +1,12 @@
 //! What all threads share: the open documents, the editor's settings and the way to the client.
 
+use std::fmt::Display;
 use std::future::Future;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Instant;
 
 use dashmap::{DashMap, DashSet};
 use gcnls_ide::editor::HintKinds;
@@ -13,13 +15,11 @@ use ropey::Rope;
 use serde::Deserialize;
 use tokio::runtime::Handle;
 use tower_lsp::Client;
-use tower_lsp::lsp_types::{
-    ClientCapabilities, MarkupKind, PositionEncodingKind, ResourceOperationKind, Url,
-};
+use tower_lsp::lsp_types::{ClientCapabilities, Url};
 
+use super::abilities::Abilities;
 use super::diagnostics::Board;
 use super::status::Status;
-use super::text::Encoding;
 use super::worker::Job;
 
 pub struct Workspace {
@@ -29,15 +29,6 @@ pub struct Workspace {
     pub setup: Mutex<Arc<Setup>>,
     pub documents: DashMap<Url, Arc<Document>>,
     pub board: Mutex<Board>,
-}
-
-/// What the client said that it can do.
-#[derive(Clone, Copy, Default)]
-pub struct Abilities {
-    pub encoding: Encoding,
-    pub markdown: bool,
-    pub creates_files: bool,
-    pub nested_symbols: bool,
 }
 
 /// The part of an analysis' input that comes from the editor and not from files.
@@ -69,6 +60,8 @@ pub struct Document {
     pub reads: DashSet<PathBuf>,
     /// Set when the analysis is out of date. That also stops one that is running.
     pub outdated: AtomicBool,
+    /// When the worker began the work that it is still at.
+    pub busy_since: Mutex<Option<Instant>>,
     pub jobs: Sender<Job>,
 }
 
@@ -134,24 +127,11 @@ impl Workspace {
     }
 }
 
-impl Abilities {
-    fn of(client: &ClientCapabilities) -> Self {
-        let encodings = || client.general.as_ref()?.position_encodings.as_ref();
-        let formats = || client.text_document.as_ref()?.hover.as_ref()?.content_format.as_ref();
-        let operations = || client.workspace.as_ref()?.workspace_edit.as_ref()?.resource_operations.as_ref();
-        let symbols = || client.text_document.as_ref()?.document_symbol.as_ref();
-        let utf8 = encodings().is_some_and(|all| all.contains(&PositionEncodingKind::UTF8));
-        Self {
-            encoding: if utf8 { Encoding::Utf8 } else { Encoding::Utf16 },
-            markdown: formats().is_some_and(|all| all.contains(&MarkupKind::Markdown)),
-            creates_files: operations().is_some_and(|all| all.contains(&ResourceOperationKind::Create)),
-            nested_symbols: symbols().and_then(|symbols| symbols.hierarchical_document_symbol_support)
-                == Some(true),
-        }
-    }
-}
-
 impl Document {
+    pub fn name(&self) -> impl Display {
+        self.path.file_name().unwrap_or_default().display()
+    }
+
     /// Lends the context in which the document is analysed.
     pub fn with_context<T>(
         &self,

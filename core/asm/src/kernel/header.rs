@@ -117,7 +117,7 @@ impl Header {
         header
     }
 
-    pub(super) fn names() -> impl Iterator<Item = &'static str> {
+    pub fn names() -> impl Iterator<Item = &'static str> {
         FIELDS.iter().flat_map(|&(name, other, _)| [name, other])
     }
 

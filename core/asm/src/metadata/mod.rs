@@ -13,6 +13,7 @@ use foldhash::HashMap;
 use gcnls_isa::{Feature, Wave};
 pub use kernels::{Argument, KernelMetadata, Stated};
 use schema::Checker;
+pub use schema::{Vocabulary, vocabulary};
 use value::{Node, Value};
 
 use crate::diagnostic::{Code, Span};

@@ -169,6 +169,34 @@ const V2_DEBUG: Shape = Map(&[
     ("WavefrontPrivateSegmentOffsetSGPR", Default(0xffff), Unsigned(16)),
 ]);
 
+/// What may be written under a key, or at the top: the keys of a map, or the values of a choice.
+pub fn vocabulary(key: Option<&str>, v2: bool) -> Vocabulary {
+    let root = if v2 { &V2 } else { &MESSAGE_PACK };
+    match key.map_or(Some(root), |key| root.under(key)).map(Shape::element) {
+        Some(Map(keys)) => Vocabulary::Keys(keys.iter().map(|&(key, ..)| key).collect()),
+        Some(OneOf(values)) => Vocabulary::Values(values),
+        Some(Bool) => Vocabulary::Values(&["true", "false"]),
+        _ => Vocabulary::Values(&[]),
+    }
+}
+
+pub enum Vocabulary {
+    Keys(Vec<&'static str>),
+    Values(&'static [&'static str]),
+}
+
+impl Shape {
+    fn element(&self) -> &Shape {
+        if let List(element) = self { element } else { self }
+    }
+
+    /// The shape of a key's value, at any depth.
+    fn under(&self, wanted: &str) -> Option<&Shape> {
+        let Map(keys) = self.element() else { return None };
+        keys.iter().find_map(|(key, _, shape)| if *key == wanted { Some(shape) } else { shape.under(wanted) })
+    }
+}
+
 /// Checks a tree against a shape, and gives text the type that the shape asks for.
 pub(super) struct Checker<'a> {
     pub source: &'a str,

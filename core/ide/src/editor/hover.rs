@@ -36,7 +36,7 @@ impl Editor<'_> {
         let paragraphs = match word.referent() {
             Some(Referent::Symbol(name)) => self.symbol(word, name),
             Some(Referent::Macro(_)) => self.call(word, word.macro_definition()?),
-            Some(Referent::Parameter(id, _)) => vec![Code(signature(self.program, id))],
+            Some(Referent::Parameter(id, _)) => vec![self.declaration(id)],
             Some(Referent::File(file)) => vec![Code(self.program.sources[file].path.display().to_string())],
             Some(Referent::NumericLabel(_)) | None => {
                 self.statement(word.line).or_else(|| self.head(word))?
@@ -57,8 +57,12 @@ impl Editor<'_> {
         several.into_iter().chain([listing(rows)]).collect()
     }
 
+    fn declaration(&self, id: MacroId) -> Paragraph {
+        Code(format!(".macro {}", self.macro_signature(id).label))
+    }
+
     fn call(&self, word: Word, id: MacroId) -> Vec<Paragraph> {
-        let mut paragraphs = vec![Code(signature(self.program, id))];
+        let mut paragraphs = vec![self.declaration(id)];
         let calls: Vec<_> =
             word.line.expansions().filter(|call| call.kind == ExpansionKind::Macro(id)).collect();
         if let Some(call) = calls.first() {
@@ -175,21 +179,6 @@ impl Editor<'_> {
     }
 }
 
-pub(super) fn signature(program: &Program, id: MacroId) -> String {
-    let found = &program.macros[id];
-    let parameters = found.parameters.iter().map(|parameter| {
-        let name = program.names.text(parameter.name);
-        match parameter {
-            _ if parameter.required => format!("{name}:req"),
-            _ if parameter.variadic => format!("{name}:vararg"),
-            _ if parameter.default.is_empty() => name.to_owned(),
-            _ => format!("{name}={}", parameter.default),
-        }
-    });
-    let list = parameters.collect::<Vec<_>>().join(", ");
-    format!(".macro {} {list}", program.names.text(found.name)).trim_end().to_owned()
-}
-
 pub(super) fn value(program: &Program, definition: &Definition) -> String {
     let name = program.names.text(definition.name);
     match definition.meaning {
@@ -206,8 +195,9 @@ pub(super) fn value(program: &Program, definition: &Definition) -> String {
 
 /// What an instruction does, and which GPUs have it.
 fn about(mnemonic: Mnemonic) -> String {
-    let runs = Processor::ALL.chunk_by(|one, next| mnemonic.exists_on(one) == mnemonic.exists_on(next));
-    let names = runs.filter(|run| mnemonic.exists_on(&run[0])).map(|run| match run {
+    let real: Vec<_> = Processor::ALL.iter().filter(|processor| processor.generic_version == 0).collect();
+    let runs = real.chunk_by(|one, next| mnemonic.exists_on(one) == mnemonic.exists_on(next));
+    let names = runs.filter(|run| mnemonic.exists_on(run[0])).map(|run| match run {
         [first, _, .., last] => format!("{} to {}", first.name, last.name),
         few => few.iter().map(|processor| processor.name).collect::<Vec<_>>().join(", "),
     });

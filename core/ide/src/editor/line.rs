@@ -226,3 +226,15 @@ pub(super) fn label_tokens(tokens: &[Token]) -> usize {
         }
     }
 }
+
+/// Whether a text can be written as one name.
+pub(super) fn is_name(text: &str) -> bool {
+    let is_letter = |c: char| c.is_ascii_alphabetic() || "_.$".contains(c);
+    text != "." && text.starts_with(is_letter) && text.chars().all(|c| is_letter(c) || c.is_ascii_digit())
+}
+
+/// Whether a name has the letters of a query in their order, as editors match them.
+pub(super) fn has_in_order(name: &str, query: &str) -> bool {
+    let mut letters = name.bytes();
+    query.bytes().all(|wanted| letters.any(|letter| letter.eq_ignore_ascii_case(&wanted)))
+}

@@ -1,6 +1,8 @@
 //! An editor's questions, answered in plain types from the tokens and steps of a [`Program`].
 
 mod actions;
+mod completion;
+mod cursor;
 mod format;
 mod glossary;
 mod hints;
@@ -13,6 +15,7 @@ mod registers;
 mod rename;
 mod resolve;
 mod semantic;
+mod signature;
 #[cfg(test)]
 mod tests;
 mod trial;
@@ -22,6 +25,7 @@ use std::cell::OnceCell;
 use foldhash::HashSet;
 use gcnls_asm::{FileId, Name, Program};
 
+pub use self::completion::{Completion, CompletionKind, Completions};
 pub use self::format::Indent;
 pub use self::hints::{Hint, HintKinds};
 pub use self::hover::{Hover, Paragraph};
@@ -30,6 +34,7 @@ pub use self::navigation::{Highlight, Link, Usage};
 pub use self::outline::{Fold, Item, ItemKind};
 pub use self::rename::Refusal;
 pub use self::semantic::{Class, Classified};
+pub use self::signature::{Signature, Signatures};
 use crate::Analysis;
 
 /// Answers for the document of an analysis. A fragment is seen as part of its includer.

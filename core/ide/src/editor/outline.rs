@@ -5,7 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use gcnls_asm::{Kind, Meaning, Name, Span};
 
 use super::Editor;
-use super::line::{Line, Word, nesting};
+use super::line::{Line, Word, has_in_order, nesting};
 use crate::{Location, Position};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,10 +40,7 @@ impl Editor<'_> {
 
     /// What any file of the program defines under a name that has the letters of `query` in order.
     pub fn search(&self, query: &str) -> Vec<Item<'_>> {
-        self.items(|name| {
-            let mut letters = name.chars();
-            query.chars().all(|wanted| letters.any(|letter| letter.eq_ignore_ascii_case(&wanted)))
-        })
+        self.items(|name| has_in_order(name, query))
     }
 
     /// Macros, and the first definition of each symbol whose name is written somewhere.

@@ -5,7 +5,7 @@ use gcnls_isa::{Mnemonic, Registers};
 
 use super::Editor;
 use super::layout::BlockKind;
-use super::line::{Line, Word};
+use super::line::{Line, Word, is_name};
 use super::registers::is_numbered_register;
 use super::resolve::Referent;
 use crate::{Context, Location, Position, TextEdit};
@@ -73,11 +73,7 @@ impl Editor<'_> {
     }
 
     fn check_name(&self, referent: Referent, new: &str) -> Result<(), Refusal> {
-        let is_letter = |c: char| c.is_ascii_alphabetic() || "_.$".contains(c);
-        if !new.starts_with(is_letter)
-            || !new.chars().all(|c| is_letter(c) || c.is_ascii_digit())
-            || new == "."
-        {
+        if !is_name(new) {
             return Err(Refusal::Malformed(new.to_owned()));
         }
         let known = self.program.names.find(new);

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use foldhash::HashSet;
 use gcnls_asm::Kind;
 
 use super::Editor;
-use super::layout::BlockKind;
+use super::layout::{Block, BlockKind};
 use super::line::Word;
 use super::resolve::Referent;
 use crate::Position;
@@ -55,20 +56,24 @@ impl Editor<'_> {
         }
     }
 
-    /// For each line, whether it is in a branch of which no line ran although its `.if` did.
+    /// For each line, whether it is in a branch that was never taken although its `.if` ran.
     fn inactive_lines(&self) -> Vec<bool> {
         let mut ran = vec![false; self.program.sources[self.file].lines.len()];
         for step in self.program.steps.iter().filter(|step| step.file == self.file) {
             ran[step.line as usize] = true;
         }
+        let branches =
+            || self.layout(self.file).blocks.iter().filter(|block| block.kind == BlockKind::Branch);
+        let inner = |block: &Block| block.first as usize + 1..block.last.max(block.first + 1) as usize;
+        // The walk follows the conditions inside a skipped branch too, so their lines prove nothing.
+        let mut worked = ran.clone();
+        branches().flat_map(|block| [block.first, block.last]).for_each(|line| worked[line as usize] = false);
+        let is_taken = |block: &&Block| worked[inner(block)].contains(&true);
+        let decided: HashSet<u32> = branches().filter(is_taken).map(|block| block.chain).collect();
         let mut inactive = vec![false; ran.len()];
-        for block in &self.layout(self.file).blocks {
-            let inner = block.first as usize + 1..block.last.max(block.first + 1) as usize;
-            if block.kind == BlockKind::Branch
-                && ran[block.chain as usize]
-                && !ran[inner.clone()].contains(&true)
-            {
-                inactive[inner].fill(true);
+        for block in branches().filter(|block| ran[block.chain as usize] && !is_taken(block)) {
+            if decided.contains(&block.chain) || !ran[inner(block)].contains(&true) {
+                inactive[inner(block)].fill(true);
             }
         }
         inactive

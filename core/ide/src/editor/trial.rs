@@ -25,8 +25,13 @@ impl Editor<'_> {
 }
 
 fn is_same_code(old: &Program, new: &Program) -> bool {
-    let same_bytes = old.sections.iter().map(|old| &old.bytes).eq(new.sections.iter().map(|new| &new.bytes));
-    same_bytes && new.diagnostics.len() <= old.diagnostics.len()
+    contents(old).eq(contents(new)) && new.diagnostics.len() <= old.diagnostics.len()
+}
+
+/// The bytes of each section but the notes, where the metadata has the kernels' names.
+fn contents(program: &Program) -> impl Iterator<Item = &[u8]> {
+    let sections = program.sections.iter().filter(|section| !section.name.starts_with(".note"));
+    sections.map(|section| section.bytes.as_slice())
 }
 
 struct Edited<'a> {

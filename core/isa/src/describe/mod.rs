@@ -49,8 +49,32 @@ fn longest_match<'a>(table: &Table, words: &'a str) -> Option<(&'static str, &'a
 
 /// Reads a matrix shape such as `16x16x4`, which older names run together with the type after it.
 fn shape(words: &str) -> Option<(String, &str)> {
-    let (sizes, rest) =
-        words.split_at(words.find(|c: char| !c.is_ascii_digit() && c != 'x').unwrap_or(words.len()));
+    let sizes = words.split(|c: char| !c.is_ascii_digit() && c != 'x').next()?.trim_end_matches('x');
+    let rest = &words[sizes.len()..];
     let [m, n, k] = sizes.split('x').collect::<Vec<_>>()[..] else { return None };
     Some((format!("{m}×{k} times {k}×{n}"), rest.trim_start_matches('_')))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_instruction_has_a_description() {
+        let missing = Mnemonic::all().filter(|mnemonic| mnemonic.description().is_none());
+        assert_eq!(missing.map(Mnemonic::name).collect::<Vec<_>>(), [""; 0]);
+    }
+
+    #[test]
+    fn words_combine() {
+        let describe = |name| Mnemonic::find(name).unwrap().description().unwrap();
+        assert_eq!(describe("v_add_f32"), "In each lane, adds its sources (32-bit float).");
+        assert_eq!(
+            describe("ds_max_rtn_u32"),
+            "In LDS, takes the greater value (returns the old value; unsigned 32-bit)."
+        );
+        assert!(
+            describe("v_mfma_f32_32x32x8f16").ends_with("(32-bit float; 32×8 times 8×32; 16-bit float).")
+        );
+    }
 }

@@ -25,6 +25,19 @@ local function execute(command, argument, on_result)
   end, 0)
 end
 
+--- Shows in a new window what the `gcnls` binary prints.
+---@param arguments string[]
+local function show_output(arguments)
+  local command = { vim.lsp.config.gcnls.cmd[1], unpack(arguments) }
+  local run = vim.system(command, { text = true }):wait()
+  if run.code ~= 0 then
+    return complain(run.stderr)
+  end
+  vim.cmd('vertical new')
+  vim.bo.buftype, vim.bo.bufhidden, vim.bo.filetype = 'nofile', 'wipe', 'amdgpu'
+  vim.api.nvim_buf_set_lines(0, 0, -1, false, vim.split(run.stdout, '\n', { trimempty = true }))
+end
+
 ---@return string[]
 local function configurations()
   local status = require('gcnls').status()
@@ -44,6 +57,19 @@ end
 
 function subcommands.pin()
   execute('pinTarget')
+end
+
+function subcommands.expand()
+  local arguments, status = { 'expand', vim.api.nvim_buf_get_name(0) }, require('gcnls').status()
+  if status then
+    vim.list_extend(arguments, status.target and { '--target', status.target } or {})
+    vim.list_extend(arguments, status.configuration and { '--config', status.configuration } or {})
+  end
+  show_output(arguments)
+end
+
+function subcommands.disasm(path)
+  show_output({ 'disasm', vim.fn.fnamemodify(path or vim.fn.expand('%:p:r') .. '.co', ':p') })
 end
 
 function subcommands.config(name)

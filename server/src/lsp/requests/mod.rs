@@ -3,11 +3,12 @@
 pub mod display;
 pub mod edits;
 pub mod navigation;
+pub mod typing;
 
 use tower_lsp::lsp_types::*;
 
+use super::abilities::Abilities;
 use super::commands;
-use super::workspace::Abilities;
 
 pub fn capabilities(abilities: Abilities) -> ServerCapabilities {
     let sync = TextDocumentSyncOptions {
@@ -49,6 +50,9 @@ pub fn capabilities(abilities: Abilities) -> ServerCapabilities {
         hover_provider: Some(true.into()),
         inlay_hint_provider: Some(OneOf::Left(true)),
         semantic_tokens_provider: Some(display::semantic_token_options().into()),
+
+        completion_provider: Some(typing::completion_options()),
+        signature_help_provider: Some(typing::signature_options()),
 
         code_action_provider: Some(actions.into()),
         rename_provider: Some(OneOf::Right(rename)),

@@ -1,7 +1,10 @@
 //! Tests as one string. `//- name` starts a file, and `$0` is the cursor. The document is the file with the
 //! cursor, or else the first. The target is gfx90a unless the fixture states another.
 
+mod display;
+mod edits;
 mod navigation;
+mod typing;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -87,6 +90,6 @@ impl Fixture<'_> {
             let (text, count) = crate::apply(text, edits.iter().filter(|edit| *edit.location.path == **path));
             (count > 0).then_some(text)
         });
-        changed.collect::<Vec<_>>().join("//-\n")
+        changed.collect::<Vec<_>>().join("\n//-\n")
     }
 }

@@ -1,0 +1,255 @@
+//! Completion, for this target and this place.
+
+use std::fs;
+
+use gcnls_asm::{
+    Header, KernelField, Kind, MacroId, Meaning, StepId, Vocabulary, directive_names, vocabulary,
+};
+use gcnls_isa::{Accepts, Feature, Mnemonic, Registers, Synopsis};
+
+use super::cursor::Cursor;
+use super::layout::BlockKind;
+use super::line::{Line, Word, has_in_order, is_name, label_tokens, nesting};
+use super::signature::Signature;
+use super::{Editor, glossary, hover};
+use crate::{Location, Position};
+
+/// Past this many, the list is cut short and made again as the user types on.
+const MOST_OFFERED: usize = 300;
+
+const SKELETON: &str = "kernel";
+
+pub struct Completions {
+    /// What a completion replaces.
+    pub location: Location,
+    /// The likeliest first.
+    pub items: Vec<Completion>,
+    pub is_cut_short: bool,
+}
+
+pub struct Completion {
+    pub label: String,
+    pub kind: CompletionKind,
+    pub detail: Option<String>,
+    pub description: Option<String>,
+    /// Text to insert in place of the label, in which each [`Completion::NAME`] is for the user to name.
+    pub template: Option<String>,
+}
+
+impl Completion {
+    pub const NAME: &str = "my_kernel";
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum CompletionKind {
+    Parameter,
+    Macro,
+    Instruction,
+    Modifier,
+    Register,
+    Symbol,
+    Label,
+    Directive,
+    Field,
+    Value,
+    File,
+    Skeleton,
+}
+
+use CompletionKind::*;
+
+/// A candidate, before the work of describing it.
+type Offer = (CompletionKind, String);
+
+fn offers<'a>(kind: CompletionKind, labels: impl IntoIterator<Item = &'a str>) -> Vec<Offer> {
+    labels.into_iter().map(|label| (kind, label.to_owned())).collect()
+}
+
+impl Editor<'_> {
+    pub fn completions(&self, position: Position) -> Option<Completions> {
+        let mut cursor = self.cursor(position)?;
+        let mut found = self.offers(&mut cursor);
+        let typed = cursor.typed_text();
+        found.retain(|(_, label)| has_in_order(label, typed));
+        found.sort_by(|one, other| {
+            other.1.starts_with(typed).cmp(&one.1.starts_with(typed)).then(one.cmp(other))
+        });
+        found.dedup();
+        let is_cut_short = found.len() > MOST_OFFERED;
+        let step = cursor.line.next_step();
+        let items = found.into_iter().take(MOST_OFFERED).map(|offer| self.describe(offer, step)).collect();
+        Some(Completions { location: cursor.line.locate_columns(cursor.typed), items, is_cut_short })
+    }
+
+    fn offers(&self, cursor: &mut Cursor) -> Vec<Offer> {
+        let line = cursor.line;
+        if cursor.previous().is_some_and(|before| before.token.kind == Kind::Backslash) {
+            let parameters = line.macros_around().flat_map(|(_, around)| &around.parameters);
+            return offers(Parameter, parameters.map(|parameter| self.program.names.text(parameter.name)));
+        }
+        let starts_statement = cursor.index == label_tokens(line.tokens());
+        match line.block().map(|block| (block.kind, block.first)) {
+            Some((BlockKind::Metadata, first)) => metadata(cursor, first),
+            Some((BlockKind::Descriptor, _)) if starts_statement => {
+                let fields =
+                    KernelField::ALL.iter().filter(|field| field.exists_on(self.program.target.processor));
+                offers(Field, fields.map(|field| field.directive()).chain([".end_amdhsa_kernel"]))
+            }
+            Some((BlockKind::Header, _)) if starts_statement => offers(Field, Header::names()),
+            _ if starts_statement => self.heads(),
+            _ if cursor.typed_text().starts_with('"') => paths(cursor),
+            _ => self.operands(cursor),
+        }
+    }
+
+    fn heads(&self) -> Vec<Offer> {
+        let mnemonics = Mnemonic::all().filter(|mnemonic| mnemonic.exists_on(self.program.target.processor));
+        let macros = self.macro_names.iter().map(|&name| self.program.names.text(name));
+        let skeleton = self.program.kernels.is_empty().then_some(SKELETON);
+        let kinds = [
+            offers(Instruction, mnemonics.map(Mnemonic::name)),
+            offers(Macro, macros),
+            offers(Directive, directive_names()),
+            offers(Skeleton, skeleton),
+        ];
+        kinds.concat()
+    }
+
+    fn operands(&self, cursor: &Cursor) -> Vec<Offer> {
+        let mnemonic =
+            cursor.head().filter(|&head| !self.is_call(head)).and_then(|head| Mnemonic::find(head.text()));
+        let forms = mnemonic.map(|mnemonic| mnemonic.synopses(&self.program.target)).unwrap_or_default();
+        let Some(before) = cursor.previous().filter(|_| !forms.is_empty()) else {
+            return [self.symbols(Symbol), self.symbols(Label)].concat();
+        };
+        let starts_operand = before.token.kind == Kind::Comma || Some(before) == cursor.head();
+        let follows_value = matches!(
+            before.token.kind,
+            Kind::Name | Kind::Integer | Kind::Float | Kind::RightBracket | Kind::RightParen
+        );
+        // A wait's counters need no commas between them, and may have them.
+        let place = |form: &Synopsis| match form.operands.as_slice() {
+            [only] if only.keywords.len() > 1 => 0,
+            _ => cursor.operand(),
+        };
+        let operands: Vec<_> = forms.iter().filter_map(|form| form.operands.get(place(form))).collect();
+        if before.depth() + nesting(before.token.kind) > 0 || !starts_operand && !follows_value {
+            let arguments = operands.iter().flat_map(|operand| operand.arguments.iter().copied());
+            return [offers(Value, arguments), self.symbols(Symbol)].concat();
+        }
+        let mut found =
+            offers(Modifier, operands.iter().flat_map(|operand| &operand.keywords).map(String::as_str));
+        if starts_operand && !operands.is_empty() {
+            let accepts = operands.iter().map(|operand| operand.accepts).collect();
+            found.extend(self.of_kind(accepts, operands[0].width));
+        } else {
+            found.extend(offers(Modifier, forms.iter().flat_map(|form| &form.modifiers).map(String::as_str)));
+        }
+        found
+    }
+
+    /// What can start an operand of so many registers.
+    fn of_kind(&self, accepts: Accepts, width: Option<u8>) -> Vec<Offer> {
+        const STARTS: [(Accepts, &[&str]); 5] = [
+            (Accepts::VGPR, &["v["]),
+            (Accepts::AGPR, &["a["]),
+            (Accepts::SGPR, &["s[", "vcc", "vcc_lo", "vcc_hi", "exec", "exec_lo", "exec_hi", "m0"]),
+            (Accepts::VCC, &["vcc", "vcc_lo"]),
+            (Accepts::OFF, &["off"]),
+        ];
+        let starts =
+            STARTS.iter().filter(|(kind, _)| accepts.contains(*kind)).flat_map(|(_, starts)| *starts);
+        let fits = |start: &&str| Registers::named(start).is_none_or(|named| Some(named.count) == width);
+        let names = [(Accepts::CONSTANT, Symbol), (Accepts::LABEL, Label)].into_iter();
+        let names =
+            names.filter(|(wanted, _)| accepts.contains(*wanted)).flat_map(|(_, kind)| self.symbols(kind));
+        offers(Register, starts.copied().filter(fits)).into_iter().chain(names).collect()
+    }
+
+    /// The labels, or the symbols that are not addresses.
+    fn symbols(&self, kind: CompletionKind) -> Vec<Offer> {
+        let defined = self.program.symbols.iter().filter(|symbol| match symbol.meaning {
+            Meaning::Absolute(_) => kind == Symbol,
+            Meaning::Address(_) => kind == Label,
+            Meaning::Unknown => false,
+        });
+        let names = defined.map(|symbol| self.program.names.text(symbol.name));
+        offers(kind, names.filter(|name| is_name(name)))
+    }
+
+    fn describe(&self, (kind, label): Offer, step: StepId) -> Completion {
+        let (program, name) = (self.program, self.program.names.find(&label));
+        let mnemonic = Mnemonic::find(&label).filter(|_| kind == Instruction);
+        let detail = match kind {
+            Instruction => mnemonic.and_then(|found| {
+                Some(Signature::of_instruction(found, found.synopses(&program.target).first()?).label)
+            }),
+            Macro => {
+                let last = program.macros.iter().rposition(|found| Some(found.name) == name);
+                last.map(|index| self.macro_signature(MacroId::new(index)).label)
+            }
+            Symbol => name
+                .and_then(|name| program.symbols.seen_at(name, step))
+                .map(|seen| hover::value(program, seen)),
+            Skeleton => Some("a whole kernel, with its descriptor and metadata".to_owned()),
+            _ => None,
+        };
+        let description = match kind {
+            Directive | Field => glossary::describe(&label).map(str::to_owned),
+            _ => mnemonic.and_then(Mnemonic::description),
+        };
+        Completion { label, kind, detail, description, template: (kind == Skeleton).then(|| self.skeleton()) }
+    }
+
+    fn skeleton(&self) -> String {
+        let target = &self.program.target;
+        let lines = include_str!("skeleton.s").lines().filter(|line| match line.split_whitespace().next() {
+            Some(".amdgcn_target") => self.program.target_stated_at.is_none(),
+            Some(".amdhsa_accum_offset") => target.has(Feature::Gfx90a),
+            Some(".amdhsa_wavefront_size32") => KernelField::Wave32.exists_on(target.processor),
+            _ => true,
+        });
+        let lanes = target.wave.lanes();
+        let text = lines.collect::<Vec<_>>().join("\n").replace("@TARGET@", &target.to_string());
+        text.replace("@LANES@", &lanes.to_string())
+            .replace("@IS_WAVE32@", if lanes == 32 { "1" } else { "0" })
+    }
+}
+
+/// The values of the key before the cursor, or else the keys of the map that it is in.
+fn metadata(cursor: &Cursor, first_line: u32) -> Vec<Offer> {
+    let line = cursor.line;
+    let v2 = Line { number: first_line, ..line }.code().contains("hsa_metadata");
+    let key = cursor.previous().filter(|before| before.token.kind == Kind::Colon).and_then(Word::previous);
+    let above = (first_line + 1..=line.number).rev().flat_map(|number| Line { number, ..line }.words().rev());
+    let outer = above.filter(|word| {
+        word.next_kind() == Kind::Colon && (word.columns().start as usize) < cursor.typed.start
+    });
+    let mut maps = outer
+        .map(|word| vocabulary(Some(word.text()), v2))
+        .filter(|found| matches!(found, Vocabulary::Keys(_)));
+    match key
+        .map(|key| vocabulary(Some(key.text()), v2))
+        .or_else(|| maps.next())
+        .unwrap_or_else(|| vocabulary(None, v2))
+    {
+        Vocabulary::Keys(keys) => offers(Field, keys),
+        Vocabulary::Values(values) => offers(Value, values.iter().copied()),
+    }
+}
+
+/// What is in the folder that an `.include` has named so far, beside the file. Narrows the cursor to the last part.
+fn paths(cursor: &mut Cursor) -> Vec<Offer> {
+    let folder = &cursor.typed_text()[1..];
+    let folder = &folder[..folder.rfind('/').map_or(0, |slash| slash + 1)];
+    cursor.typed.start += 1 + folder.len();
+    let names_file = cursor.head().is_some_and(|head| [".include", ".incbin"].contains(&head.text()));
+    let own = &cursor.line.source().path;
+    let entries =
+        own.parent().filter(|_| names_file).and_then(|beside| fs::read_dir(beside.join(folder)).ok());
+    let others = entries.into_iter().flatten().flatten().filter(|entry| entry.path() != *own);
+    let name = |entry: fs::DirEntry| {
+        Some(entry.file_name().into_string().ok()? + if entry.path().is_dir() { "/" } else { "" })
+    };
+    others.filter_map(name).filter(|name| !name.starts_with('.')).map(|name| (File, name)).collect()
+}

@@ -1,0 +1,57 @@
+//! Where in a half-typed statement the cursor is.
+
+use std::ops::Range;
+
+use gcnls_asm::Kind;
+
+use super::Editor;
+use super::line::{Line, Word};
+use crate::Position;
+
+pub(super) struct Cursor<'a> {
+    pub line: Line<'a>,
+    /// The columns of the part of a name or a string that is before the cursor.
+    pub typed: Range<usize>,
+    /// How many tokens come before that.
+    pub index: usize,
+}
+
+impl Editor<'_> {
+    /// `None` in a comment.
+    pub(super) fn cursor(&self, position: Position) -> Option<Cursor<'_>> {
+        let (line, column) = (self.line(position.line)?, position.column as usize);
+        let last = line.words().rfind(|word| word.columns().start < position.column);
+        let is_text =
+            |word: &Word| matches!(word.token.kind, Kind::Name | Kind::Integer | Kind::String | Kind::Stray);
+        if let Some(word) = last.filter(|word| position.column <= word.columns().end).filter(is_text) {
+            return Some(Cursor { line, typed: word.columns().start as usize..column, index: word.index });
+        }
+        let gap = line.text().get(last.map_or(0, |word| word.columns().end as usize).min(column)..column)?;
+        let in_comment = last.is_none() && line.starts_in_comment() || !gap.trim().is_empty();
+        (!in_comment).then_some(Cursor {
+            line,
+            typed: column..column,
+            index: last.map_or(0, |word| word.index + 1),
+        })
+    }
+}
+
+impl<'a> Cursor<'a> {
+    pub fn typed_text(&self) -> &'a str {
+        &self.line.text()[self.typed.clone()]
+    }
+
+    pub fn previous(&self) -> Option<Word<'a>> {
+        self.line.word(self.index.checked_sub(1)?)
+    }
+
+    /// The statement's head, if the cursor is past it.
+    pub fn head(&self) -> Option<Word<'a>> {
+        self.line.head().filter(|head| head.index < self.index)
+    }
+
+    /// The index of the operand that the cursor is in.
+    pub fn operand(&self) -> usize {
+        self.line.operands().iter().take_while(|operand| operand.end < self.index).count()
+    }
+}

@@ -1,0 +1,146 @@
+use expect_test::expect;
+use gcnls_isa::Processor;
+
+use super::{Fixture, check};
+
+fn labels(fixture: &Fixture) -> String {
+    let items = fixture.editor.completions(fixture.cursor).map_or(Vec::new(), |found| found.items);
+    items.into_iter().map(|item| item.label).collect::<Vec<_>>().join(" ")
+}
+
+fn first(fixture: &Fixture) -> String {
+    let found = fixture.editor.completions(fixture.cursor).unwrap();
+    let item = &found.items[0];
+    let remark = [&item.detail, &item.description]
+        .into_iter()
+        .flatten()
+        .fold(item.label.clone(), |all, part| all + "; " + part);
+    fixture.underline([(found.location, remark)])
+}
+
+fn signature(fixture: &Fixture) -> String {
+    let help = fixture.editor.signatures(fixture.cursor).unwrap();
+    let signature = &help.signatures[help.active_signature];
+    let active = signature.parameters[help.active_parameter].clone();
+    format!(
+        "{}«{}»{}",
+        &signature.label[..active.start],
+        &signature.label[active.clone()],
+        &signature.label[active.end..]
+    )
+}
+
+#[test]
+fn a_statement_starts_with_what_this_target_has() {
+    check(
+        "v_mfma_f64$0",
+        labels,
+        expect![
+            "v_mfma_f64_16x16x4f64 v_mfma_f64_4x4x4f64 v_mfma_f32_16x16x4bf16_1k v_mfma_f32_16x16x4f16 v_mfma_f32_16x16x4f32"
+        ],
+    );
+    check("// gcnls: target=gfx900\nv_mfma_f64$0", labels, expect![""]);
+    check(
+        ".macro s_wakeup_all n=1\n.endm\nhere: s_wakeu$0",
+        first,
+        expect![[r#"
+        main.s:3: here: s_wakeu
+                        ^^^^^^^ s_wakeup_all; s_wakeup_all n=1
+    "#]],
+    );
+    check(
+        "  s_mov_b6$0",
+        first,
+        expect![[r#"
+        main.s:1:   s_mov_b6
+                    ^^^^^^^^ s_mov_b64; s_mov_b64 dst:s×2, src0:s|const×2; Once for the wave, copies its source (64 bits).
+    "#]],
+    );
+    check(
+        "  .p2al$0",
+        first,
+        expect![[r#"
+        main.s:1:   .p2al
+                    ^^^^^ .p2align; Pads to a multiple of two to this power. A kernel's code needs 8, and its descriptor 6.
+    "#]],
+    );
+    check("s_nop 0 // s_no$0", labels, expect![""]);
+}
+
+const NAMES: &str = "count = 4\nagain:\n";
+
+#[test]
+fn operands_are_of_the_right_kind() {
+    let unless_predefined = |fixture: &Fixture| {
+        let all = labels(fixture);
+        all.split(' ').filter(|label| !label.starts_with(['.', 'U'])).collect::<Vec<_>>().join(" ")
+    };
+    check(&format!("{NAMES}s_branch $0"), unless_predefined, expect!["again"]);
+    check(&format!("{NAMES}s_mov_b64 $0"), unless_predefined, expect!["exec s[ vcc"]);
+    check(&format!("{NAMES}s_mov_b64 s[0:1], $0"), unless_predefined, expect!["exec s[ vcc count"]);
+    check(&format!("{NAMES}v_mov_b32 v[$0"), unless_predefined, expect!["count"]);
+    check(&format!("{NAMES}ds_read_b32 v0, v1 $0"), unless_predefined, expect!["gds offset:"]);
+    check(
+        &format!("{NAMES}ds_read_b32 v0, v1 offset:cou$0"),
+        first,
+        expect![[r#"
+        main.s:3: ds_read_b32 v0, v1 offset:cou
+                                            ^^^ count; count = 4
+    "#]],
+    );
+    check("s_waitcnt $0", unless_predefined, expect!["expcnt( lgkmcnt( vmcnt("]);
+    check(".macro M from, to\n.long \\$0\n.endm", labels, expect!["from to"]);
+}
+
+#[test]
+fn descriptors_and_metadata_offer_their_own_words() {
+    check(
+        ".amdhsa_kernel k\n.amdhsa_next$0\n.end_amdhsa_kernel",
+        labels,
+        expect![".amdhsa_next_free_sgpr .amdhsa_next_free_vgpr .amdhsa_exception_fp_ieee_inexact"],
+    );
+    let metadata = |lines: &str| format!(".amdgpu_metadata\n{lines}\n.end_amdgpu_metadata");
+    check(&metadata("$0"), labels, expect!["amdhsa.kernels amdhsa.printf amdhsa.version"]);
+    check(&metadata("amdhsa.kernels:\n  - .args:\n      - {.size: 4, .off$0"), labels, expect![".offset"]);
+    check(
+        &metadata("amdhsa.kernels:\n  - .args:\n      - .size: 4\n    .sym$0"),
+        labels,
+        expect![".symbol .device_enqueue_symbol .uses_dynamic_stack"],
+    );
+    check(
+        &metadata("amdhsa.kernels:\n  - .args:\n      - .access: $0"),
+        labels,
+        expect!["read_only read_write write_only"],
+    );
+}
+
+#[test]
+fn the_skeleton_is_a_clean_kernel_for_every_processor() {
+    for processor in Processor::ALL {
+        let outcome = |empty: &Fixture| {
+            let items = empty.editor.completions(empty.cursor).unwrap().items;
+            let skeleton = items.into_iter().find_map(|item| item.template).unwrap();
+            let verdict = |whole: &Fixture| {
+                assert_eq!(whole.editor.analysis.diagnostics(), [], "{}", processor.name);
+                whole.editor.program.kernels.len().to_string()
+            };
+            check(&format!("// gcnls: target={}\n{skeleton}", processor.name), verdict, expect!["1"]);
+            String::new()
+        };
+        check(&format!("// gcnls: target={}\nkernel$0", processor.name), outcome, expect![""]);
+    }
+}
+
+#[test]
+fn a_signature_marks_the_operand_at_the_cursor() {
+    check("v_add_f32 v0, $0", signature, expect!["v_add_f32 dst:v, «src0:v|s|const», src1:v"]);
+    check(
+        "v_add_f32 v0, v1, $0s[2:2] clamp",
+        signature,
+        expect!["v_add_f32 dst:v, src0:v|s|const, «src1:v|s|const» [clamp mul: div:]"],
+    );
+    let definition = ".macro M a:req, b=2, rest:vararg\n.endm\n";
+    check(&format!("{definition}M (1, 2), $0"), signature, expect!["M a:req, «b=2», rest:vararg"]);
+    check(&format!("{definition}M b=$0"), signature, expect!["M a:req, «b=2», rest:vararg"]);
+    check(&format!("{definition}M 1, 2, 3, 4$0"), signature, expect!["M a:req, b=2, «rest:vararg»"]);
+}

@@ -1,0 +1,51 @@
+//! What the client said that it can do.
+
+use serde_json::Value;
+use tower_lsp::lsp_types::ClientCapabilities;
+
+use super::text::Encoding;
+
+#[derive(Clone, Copy, Default)]
+pub struct Abilities {
+    pub encoding: Encoding,
+    pub markdown: bool,
+    pub snippets: bool,
+    pub label_offsets: bool,
+    pub nested_symbols: bool,
+    pub creates_files: bool,
+    pub progress: bool,
+    pub refreshes_hints: bool,
+    pub refreshes_tokens: bool,
+    pub refreshes_lenses: bool,
+}
+
+impl Abilities {
+    pub fn of(client: &ClientCapabilities) -> Self {
+        let client = serde_json::to_value(client).unwrap_or_default();
+        let has = |path| client.pointer(path).is_some_and(|value| *value != false);
+        let lists = |path, wanted: &str| {
+            client
+                .pointer(path)
+                .and_then(Value::as_array)
+                .is_some_and(|all| all.iter().any(|one| one == wanted))
+        };
+        Self {
+            encoding: if lists("/general/positionEncodings", "utf-8") {
+                Encoding::Utf8
+            } else {
+                Encoding::Utf16
+            },
+            markdown: lists("/textDocument/hover/contentFormat", "markdown"),
+            snippets: has("/textDocument/completion/completionItem/snippetSupport"),
+            label_offsets: has(
+                "/textDocument/signatureHelp/signatureInformation/parameterInformation/labelOffsetSupport",
+            ),
+            nested_symbols: has("/textDocument/documentSymbol/hierarchicalDocumentSymbolSupport"),
+            creates_files: lists("/workspace/workspaceEdit/resourceOperations", "create"),
+            progress: has("/window/workDoneProgress"),
+            refreshes_hints: has("/workspace/inlayHint/refreshSupport"),
+            refreshes_tokens: has("/workspace/semanticTokens/refreshSupport"),
+            refreshes_lenses: has("/workspace/codeLens/refreshSupport"),
+        }
+    }
+}

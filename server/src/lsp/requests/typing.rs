@@ -1,0 +1,80 @@
+//! The requests that help with a half-typed line.
+
+use gcnls_ide::editor::{Completion, CompletionKind, Signature};
+use tower_lsp::lsp_types::*;
+
+use crate::lsp::view::View;
+
+pub fn completion_options() -> CompletionOptions {
+    let trigger_characters = Some([".", "\\", "\"", "/", "["].map(str::to_owned).into());
+    CompletionOptions { trigger_characters, ..Default::default() }
+}
+
+pub fn signature_options() -> SignatureHelpOptions {
+    SignatureHelpOptions {
+        trigger_characters: Some([" ", ","].map(str::to_owned).into()),
+        ..Default::default()
+    }
+}
+
+pub fn completions(view: &View, position: Position) -> Option<CompletionResponse> {
+    let found = view.editor()?.completions(view.position(position))?;
+    let (range, snippets) = (view.range(&found.location), view.workspace.abilities().snippets);
+    let items = found.items.into_iter().enumerate().map(|(rank, item)| {
+        let is_snippet = snippets && item.template.is_some();
+        let mut text = item.template.unwrap_or_else(|| item.label.clone());
+        if is_snippet {
+            text = text.replace(Completion::NAME, &format!("${{1:{}}}", Completion::NAME));
+        }
+        CompletionItem {
+            label: item.label,
+            kind: Some(item_kind(item.kind)),
+            detail: item.detail,
+            documentation: item.description.map(Documentation::String),
+            sort_text: Some(format!("{rank:03}")),
+            insert_text_format: is_snippet.then_some(InsertTextFormat::SNIPPET),
+            text_edit: Some(TextEdit::new(range, text).into()),
+            ..Default::default()
+        }
+    });
+    Some(CompletionList { is_incomplete: found.is_cut_short, items: items.collect() }.into())
+}
+
+fn item_kind(kind: CompletionKind) -> CompletionItemKind {
+    match kind {
+        CompletionKind::Parameter | CompletionKind::Register => CompletionItemKind::VARIABLE,
+        CompletionKind::Macro => CompletionItemKind::METHOD,
+        CompletionKind::Instruction => CompletionItemKind::FUNCTION,
+        CompletionKind::Modifier => CompletionItemKind::PROPERTY,
+        CompletionKind::Symbol => CompletionItemKind::CONSTANT,
+        CompletionKind::Label => CompletionItemKind::REFERENCE,
+        CompletionKind::Directive => CompletionItemKind::KEYWORD,
+        CompletionKind::Field => CompletionItemKind::FIELD,
+        CompletionKind::Value => CompletionItemKind::ENUM_MEMBER,
+        CompletionKind::File => CompletionItemKind::FILE,
+        CompletionKind::Skeleton => CompletionItemKind::SNIPPET,
+    }
+}
+
+pub fn signatures(view: &View, position: Position) -> Option<SignatureHelp> {
+    let help = view.editor()?.signatures(view.position(position))?;
+    Some(SignatureHelp {
+        signatures: help.signatures.into_iter().map(|signature| information(view, signature)).collect(),
+        active_signature: Some(help.active_signature as u32),
+        active_parameter: Some(help.active_parameter as u32),
+    })
+}
+
+fn information(view: &View, Signature { label, parameters, description }: Signature) -> SignatureInformation {
+    let parameters = parameters.into_iter().map(|bytes| {
+        let label = match view.workspace.abilities().label_offsets {
+            true => ParameterLabel::LabelOffsets(
+                [bytes.start, bytes.end].map(|end| label[..end].encode_utf16().count() as u32),
+            ),
+            false => ParameterLabel::Simple(label[bytes].to_owned()),
+        };
+        ParameterInformation { label, documentation: None }
+    });
+    let (parameters, documentation) = (Some(parameters.collect()), description.map(Documentation::String));
+    SignatureInformation { label, documentation, parameters, active_parameter: None }
+}
