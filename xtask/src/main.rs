@@ -1,0 +1,37 @@
+//! The project's chores, run as `cargo xtask`.
+
+mod bench;
+mod grammars;
+
+use std::{fs, io};
+
+use clap::Parser;
+use gcnls_tests::root;
+
+#[derive(Parser)]
+enum Task {
+    /// Write the generated files again
+    Generate,
+    /// Time gcnls beside LLVM 22
+    Bench(bench::Bench),
+}
+
+fn main() -> io::Result<()> {
+    match Task::parse() {
+        Task::Generate => generated().iter().try_for_each(|(path, text)| fs::write(root().join(path), text)),
+        Task::Bench(bench) => bench.run(),
+    }
+}
+
+/// Each generated file, with what it should hold.
+fn generated() -> Vec<(&'static str, String)> {
+    vec![("syntaxes/amdgpu.vim", grammars::vim()), ("syntaxes/amdgpu.tmLanguage.json", grammars::textmate())]
+}
+
+#[test]
+fn generated_files_are_fresh() {
+    for (path, text) in generated() {
+        let on_disk = fs::read_to_string(root().join(path)).unwrap();
+        assert!(on_disk.lines().eq(text.lines()), "{path} is stale; run `cargo xtask generate`");
+    }
+}
