@@ -78,6 +78,7 @@ codes! {
     GuessedTarget "guessed-target" Hint,
 
     MissingWait "missing-wait" Warning,
+    Hazard "hazard" Warning,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -51,6 +51,12 @@ impl<'a> Flow<'a> {
         !self.numbered_jumps.get_or_init(|| NumberedJumps::new(self.program)).cross(id)
     }
 
+    /// The instruction that always runs just before this one, if a fix may rewrite it.
+    pub fn editable_before(&self, op: Op<'a>) -> Option<Op<'a>> {
+        let block = &self.graph.blocks[self.graph.block_of(op.id)];
+        op.previous().filter(|previous| block.first != op.id && previous.is_editable())
+    }
+
     /// Offers to insert a statement before an instruction, or says why that has to be done by hand.
     pub fn with_insertion(&self, mut diagnostic: Diagnostic, before: Op, statement: &str) -> Diagnostic {
         if !self.can_move(before.id) {
@@ -58,6 +64,6 @@ impl<'a> Flow<'a> {
             return diagnostic;
         }
         diagnostic
-            .with_fix(format!("Insert `{statement}`"), Edit::InsertBefore(before.step(), statement.into()))
+            .with_fix(format!("Insert `{}`", statement.replace('\n', "` and `")), Edit::InsertBefore(before.step(), statement.into()))
     }
 }

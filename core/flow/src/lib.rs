@@ -4,6 +4,7 @@
 
 mod flow;
 mod graph;
+mod hazards;
 mod op;
 mod rules;
 mod set;

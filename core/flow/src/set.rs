@@ -29,6 +29,10 @@ impl RegisterSet {
         let (word, low, high) = locate(registers);
         self.0[word] & low | self.0[word + 1] & high != 0
     }
+
+    pub fn overlaps(&self, other: &RegisterSet) -> bool {
+        self.0.iter().zip(other.0).any(|(one, other)| one & other != 0)
+    }
 }
 
 impl FromIterator<Registers> for RegisterSet {

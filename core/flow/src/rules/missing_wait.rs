@@ -165,10 +165,8 @@ fn report(flow: &Flow, race: &Race) -> Diagnostic {
 }
 
 /// The wait just before `user`, if a lower count in it is the whole fix.
-fn too_weak_wait<'a>(flow: &Flow, user: Op<'a>, race: &Race) -> Option<Op<'a>> {
-    let is_same_block = |wait: &Op| flow.graph.block_of(wait.id) == flow.graph.block_of(user.id);
-    let wait =
-        user.previous().filter(|wait| wait.is(Traits::WAIT) && wait.is_editable()).filter(is_same_block)?;
+fn too_weak_wait<'a>(flow: &Flow<'a>, user: Op<'a>, race: &Race) -> Option<Op<'a>> {
+    let wait = flow.editable_before(user).filter(|wait| wait.is(Traits::WAIT))?;
     let has = |counter: Counter| wait.waits()[counter].is_some();
     let is_one_statement = !statements(flow.family(), wait.waits()).contains('\n');
     (is_one_statement && race.wait.iter().all(|(counter, _)| has(counter))).then_some(wait)

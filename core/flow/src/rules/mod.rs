@@ -1,5 +1,6 @@
 //! The rules. Each file holds one, with its explanation, check, messages and fixes.
 
+mod hazard;
 mod missing_wait;
 
 use gcnls_asm::{Code, Diagnostic};
@@ -20,4 +21,4 @@ pub struct Rule {
     pub(crate) check: fn(&Flow, &mut Vec<Diagnostic>),
 }
 
-pub static RULES: &[Rule] = &[missing_wait::RULE];
+pub static RULES: &[Rule] = &[missing_wait::RULE, hazard::RULE];

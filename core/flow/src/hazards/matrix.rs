@@ -1,0 +1,211 @@
+//! The wait states of the CDNA matrix and dot-product instructions.
+
+use gcnls_isa::Feature::{Gfx90a, Gfx940, Gfx950, Mfma};
+use gcnls_isa::{Access, Bank, Field, Target, Traits};
+
+use super::Authority::{Hardware, Llvm};
+use super::Link::{Always, Overlap};
+use super::States::{Fixed, UpTo};
+use super::shape::{Shape, Uses, reads_vector, uses_vector, writes_vector};
+use super::{Hazard, Pair};
+use crate::op::Op;
+
+/// The wait after a 16-pass instruction on gfx950.
+const LONGEST: u8 = 20;
+
+fn gfx908(target: &Target) -> bool {
+    target.has(Mfma) && !target.has(Gfx90a)
+}
+
+fn mfma(shape: Shape) -> bool {
+    shape.is(Traits::MFMA)
+}
+
+fn reads_vgpr(access: Access) -> bool {
+    access.reads() && access.first().bank() == Bank::Vgpr
+}
+
+pub const HAZARDS: &[Hazard] = &[
+    Hazard {
+        situation: "a VALU write of EXEC and a matrix instruction",
+        on: |target| target.has(Mfma),
+        first: |first| first.valu_that(Uses::WRITES_EXEC),
+        second: |second| mfma(second) || second.valu_that(Uses::WRITES_AGPR),
+        link: Always,
+        states: UpTo(4, |pair| 4 * u8::from(gfx908(pair.target) || pair.second.is(Traits::MFMA))),
+        authority: Hardware,
+    },
+    Hazard {
+        situation: "a VALU write of a VGPR and a read of it by the matrix unit",
+        on: gfx908,
+        first: Shape::plain_valu,
+        second: |second| second.valu_that(Uses::WRITES_AGPR),
+        link: Overlap(writes_vector, reads_vgpr),
+        states: Fixed(2),
+        authority: Hardware,
+    },
+    Hazard {
+        situation: "`v_accvgpr_write` and a read of that AGPR",
+        on: gfx908,
+        first: |first| first.plain_valu() && first.uses.contains(Uses::WRITES_AGPR),
+        second: |second| second.valu_that(Uses::READS_AGPR),
+        link: Overlap(writes_vector, reads_vector),
+        states: UpTo(3, |pair| if is_accumulator(pair) { 1 } else { 3 }),
+        authority: Hardware,
+    },
+    Hazard {
+        situation: "`v_accvgpr_read` and a memory instruction that reads its result",
+        on: gfx908,
+        first: |first| first.plain_valu() && first.uses.contains(Uses::READS_AGPR),
+        second: Shape::transfers,
+        link: Overlap(writes_vector, reads_vector),
+        states: Fixed(2),
+        authority: Hardware,
+    },
+    Hazard {
+        situation: "two `v_accvgpr_write` of one AGPR",
+        on: gfx908,
+        first: |first| first.plain_valu() && first.uses.contains(Uses::WRITES_AGPR),
+        second: |second| second.plain_valu() && second.uses.contains(Uses::WRITES_AGPR),
+        link: Overlap(writes_vector, writes_vector),
+        states: Fixed(3),
+        authority: Llvm,
+    },
+    Hazard {
+        situation: "a VALU write of a register and a matrix instruction that reads it",
+        on: |target| target.has(Gfx90a),
+        first: |first| first.plain_valu() && !first.is(Traits::DOT),
+        second: mfma,
+        link: Overlap(writes_vector, reads_vector),
+        states: Fixed(2),
+        authority: Hardware,
+    },
+    Hazard {
+        situation: "a dot product and a use of its result other than to accumulate further",
+        on: |target| target.has(Gfx90a),
+        first: |first| first.is(Traits::DOT),
+        second: |second| second.plain_valu() || second.transfers(),
+        link: Overlap(writes_vector, uses_vector),
+        states: UpTo(3, after_dot),
+        authority: Hardware,
+    },
+    Hazard {
+        situation: "a matrix instruction and another that reads its result",
+        on: |target| target.has(Mfma),
+        first: mfma,
+        second: mfma,
+        link: Overlap(writes_vector, reads_vector),
+        states: UpTo(LONGEST, |pair| if is_accumulator(pair) { to_accumulator(pair) } else { to_factor(pair) }),
+        authority: Hardware,
+    },
+    Hazard {
+        situation: "a matrix instruction and a use of its result",
+        on: |target| target.has(Mfma),
+        first: mfma,
+        second: |second| second.plain_valu() || second.transfers(),
+        link: Overlap(writes_vector, uses_vector),
+        states: UpTo(LONGEST, to_other_unit),
+        authority: Hardware,
+    },
+    Hazard {
+        situation: "a matrix instruction and a write of the accumulator that it still reads",
+        on: |target| target.has(Mfma),
+        first: |first| mfma(first) && !first.is(Traits::DGEMM | Traits::SPARSE),
+        second: Shape::plain_valu,
+        link: Overlap(|access| access.field() == Field::Src2, writes_vector),
+        states: UpTo(15, to_overwrite),
+        authority: Hardware,
+    },
+    Hazard {
+        situation: "a matrix instruction and a load into the accumulator that it still reads",
+        on: |target| target.has(Gfx90a),
+        first: |first| mfma(first) && !first.is(Traits::DGEMM | Traits::SPARSE),
+        second: Shape::transfers,
+        link: Overlap(|access| access.field() == Field::Src2, writes_vector),
+        states: UpTo(15, to_overwrite),
+        authority: Llvm,
+    },
+    Hazard {
+        situation: "a 64-bit matrix instruction and a 64-bit fused multiply-add",
+        on: |target| target.has(Gfx90a),
+        first: |first| first.is(Traits::DGEMM),
+        second: |second| second.is(Traits::FMA64),
+        link: Always,
+        states: Fixed(2),
+        authority: Llvm,
+    },
+];
+
+/// An instruction that mixes formats takes half as long unless a factor has 8-bit elements.
+pub fn passes(op: Op) -> u8 {
+    let is_narrow = |field| op.operand(field).is_some_and(|factor| factor.count < 8);
+    let is_halved = op.is(Traits::MIXED_FORMATS) && is_narrow(Field::Src0) && is_narrow(Field::Src1);
+    op.effects().passes >> u8::from(is_halved)
+}
+
+/// Before gfx940 every matrix instruction but the 64-bit ones runs on the matrix core.
+fn is_xdl(target: &Target, op: Op) -> bool {
+    !op.is(Traits::DGEMM) && (op.is(Traits::XDL) || !target.has(Gfx940))
+}
+
+/// Whether the second instruction takes the register as matrix C. A sparse one accumulates in its destination.
+fn is_accumulator(&Pair { second, access, .. }: &Pair) -> bool {
+    let field = if second.is(Traits::SPARSE) { Field::Dst } else { Field::Src2 };
+    second.is(Traits::MFMA) && access.is_some_and(|access| access.field() == field)
+}
+
+/// How long a result takes to reach the register file.
+fn to_register(target: &Target, first: Op) -> u8 {
+    match passes(first) {
+        4 if first.is(Traits::DGEMM) => 6,
+        _ if first.is(Traits::DGEMM) => 11 + 8 * u8::from(target.has(Gfx950)),
+        passes if gfx908(target) || !is_xdl(target, first) => passes + 2,
+        passes => passes + 3 + u8::from(target.has(Gfx950) && passes > 2),
+    }
+}
+
+fn to_factor(pair: &Pair) -> u8 {
+    if gfx908(pair.target) { 4 } else { to_register(pair.target, pair.first) }
+}
+
+fn to_accumulator(&Pair { target, first, second, access }: &Pair) -> u8 {
+    let (passes, is_double) = (passes(first), |op: Op| op.is(Traits::DGEMM));
+    if first.operand(Field::Dst) == access.map(Access::registers) {
+        return match passes {
+            4 if is_double(first) && first.form() == second.form() => 4,
+            2 if target.has(Gfx940) => 2,
+            _ => 0,
+        };
+    }
+    match (is_xdl(target, first), is_xdl(target, second)) {
+        _ if gfx908(target) => 2,
+        (false, true) => 0,
+        (false, false) if !is_double(first) || passes == 4 => passes,
+        (false, false) => 9 + 8 * u8::from(target.has(Gfx950)),
+        (true, _) if !target.has(Gfx940) => passes + u8::from(is_double(second)),
+        (true, is_xdl) => passes + 1 + u8::from(target.has(Gfx950) && (is_xdl || passes > 2)),
+    }
+}
+
+fn to_other_unit(&Pair { target, first, second, access }: &Pair) -> u8 {
+    let reads = access.is_some_and(Access::reads);
+    match passes(first) {
+        passes if gfx908(target) && !reads => passes.saturating_sub(1),
+        4 if first.is(Traits::DGEMM) && reads && second.space().is_some() => 9,
+        _ if first.is(Traits::DGEMM) && reads && second.space().is_some() => 18,
+        8.. if first.is(Traits::DGEMM) && !reads => 11,
+        _ => to_register(target, first),
+    }
+}
+
+fn to_overwrite(&Pair { target, first, .. }: &Pair) -> u8 {
+    match is_xdl(target, first) {
+        true => passes(first).saturating_sub(if gfx908(target) { 3 } else { 1 }),
+        false => 0,
+    }
+}
+
+fn after_dot(&Pair { first, second, access, .. }: &Pair) -> u8 {
+    let accumulates = access.is_some_and(|access| matches!(access.field(), Field::Dst | Field::Src2));
+    if accumulates && first.form().name() == second.form().name() { 0 } else { 3 }
+}

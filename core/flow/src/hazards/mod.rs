@@ -1,0 +1,140 @@
+//! Dependencies that hardware does not check, as tables, and the search for those that a program leaves open.
+
+mod clauses;
+mod matrix;
+mod scalar_reads;
+mod search;
+mod shape;
+mod stalls;
+mod states;
+
+use gcnls_asm::{InstructionId, Severity};
+use gcnls_isa::{Access, Family, Field, Register, Registers, Target, Traits};
+
+use self::shape::Shape;
+use crate::flow::Flow;
+use crate::op::Op;
+
+/// Two instructions that are too close.
+#[derive(Clone, Copy, Debug)]
+pub struct Breach {
+    pub first: InstructionId,
+    pub second: InstructionId,
+    /// The registers of the second instruction that tie the two together.
+    pub registers: Option<Registers>,
+    /// The situation, such as "a VALU write of an SGPR that a memory instruction reads".
+    pub situation: &'static str,
+    pub authority: Authority,
+    pub remedy: Remedy,
+}
+
+/// Who asks for a remedy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Authority {
+    Hardware,
+    /// LLVM pads here, but the manuals do not ask for it.
+    Llvm,
+    /// It matters only if XNACK is on, which the target leaves open.
+    Xnack,
+}
+
+impl Authority {
+    pub fn severity(self) -> Severity {
+        if self == Authority::Hardware { Severity::Warning } else { Severity::Hint }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    States { needed: u8, present: u8 },
+    /// A wait for an ALU counter to reach zero.
+    Drain(AluCounter),
+    Statement(&'static str),
+    /// Any VALU instruction that does real work.
+    Valu,
+}
+
+/// A field of `s_waitcnt_depctr` and `s_wait_alu`; its value is the field's mask.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AluCounter {
+    SaSdst = 0x0001,
+    VaVcc = 0x0002,
+    VmVsrc = 0x001c,
+    VaSdst = 0x0e00,
+    VaVdst = 0xf000,
+}
+
+impl AluCounter {
+    pub fn name(self) -> &'static str {
+        match self {
+            AluCounter::SaSdst => "sa_sdst",
+            AluCounter::VaVcc => "va_vcc",
+            AluCounter::VmVsrc => "vm_vsrc",
+            AluCounter::VaSdst => "va_sdst",
+            AluCounter::VaVdst => "va_vdst",
+        }
+    }
+
+    fn is_drained_by(self, op: Op) -> bool {
+        op.is(Traits::WAIT_ALU) && op.field(Field::Simm16).is_some_and(|bits| bits & self as u32 == 0)
+    }
+}
+
+/// Every breach, in no order, and perhaps several for one instruction.
+pub fn breaches(flow: &Flow) -> Vec<Breach> {
+    let mut breaches = Vec::new();
+    match flow.family() < Family::Gfx10 {
+        true => search::wait_states(flow, &mut breaches),
+        false => stalls::search(flow, &mut breaches),
+    }
+    scalar_reads::search(flow, &mut breaches);
+    clauses::search(flow, &mut breaches);
+    breaches
+}
+
+/// The most wait states that one `s_nop` gives.
+pub fn longest_nop(family: Family) -> u8 {
+    if family < Family::Gfx8 { 8 } else { 16 }
+}
+
+/// The wait states that an instruction puts between its neighbours.
+pub fn wait_states(family: Family, op: Op) -> u8 {
+    let count = op.is(Traits::NOP).then(|| op.field(Field::Simm16)).flatten();
+    count.unwrap_or(0) as u8 % longest_nop(family) + 1
+}
+
+const VCC: Registers = Register::VCC_LO.tuple(2);
+const EXEC: Registers = Register::EXEC_LO.tuple(2);
+
+/// One row of a table of wait states.
+struct Hazard {
+    situation: &'static str,
+    on: fn(&Target) -> bool,
+    first: fn(Shape) -> bool,
+    second: fn(Shape) -> bool,
+    link: Link,
+    states: States,
+    authority: Authority,
+}
+
+enum Link {
+    /// The shapes are enough.
+    Always,
+    /// An access of the first instruction overlaps one of the second.
+    Overlap(fn(Access) -> bool, fn(Access) -> bool),
+}
+
+enum States {
+    Fixed(u8),
+    /// At most this many.
+    UpTo(u8, fn(&Pair) -> u8),
+}
+
+/// Two instructions that fit a row.
+struct Pair<'a> {
+    target: &'a Target,
+    first: Op<'a>,
+    second: Op<'a>,
+    /// The second instruction's access, if the row links the two by a register.
+    access: Option<Access>,
+}

@@ -1,0 +1,152 @@
+//! Looks ahead from each instruction for a second one that follows too soon.
+
+use foldhash::HashMap;
+use gcnls_asm::InstructionId;
+use gcnls_isa::{Access, Field, Form, Traits};
+
+use super::shape::{Shape, Uses, signature};
+use super::{Breach, Hazard, Link, Pair, Remedy, States, matrix, states};
+use crate::flow::Flow;
+use crate::graph::BlockId;
+use crate::op::Op;
+
+/// A bit for each row that applies to the target.
+type Rows = u32;
+
+/// All that the search needs to dismiss a pair without looking at either instruction.
+#[derive(Clone, Copy, Default)]
+struct Summary {
+    as_first: Rows,
+    as_second: Rows,
+    /// The signature of every register that it uses.
+    signature: u64,
+    /// The most wait states that it can need after it.
+    reach: u8,
+    /// The wait states that it gives.
+    states: u8,
+    /// The `s_nop`s with which an alignment directive follows it.
+    padding: u8,
+}
+
+struct Search<'a> {
+    flow: &'a Flow<'a>,
+    rows: Vec<&'static Hazard>,
+    /// The rows that hold whatever the registers.
+    unlinked: Rows,
+    summaries: Vec<Summary>,
+}
+
+pub fn wait_states(flow: &Flow, breaches: &mut Vec<Breach>) {
+    let applies = |row: &&Hazard| (row.on)(&flow.program.target) && flow.wants(row.authority.severity());
+    let rows: Vec<_> = states::HAZARDS.iter().chain(matrix::HAZARDS).filter(applies).collect();
+    let unlinked = select(&rows, |row| matches!(row.link, Link::Always));
+    let search = Search { flow, summaries: summarise(flow, &rows), rows, unlinked };
+    for (id, block) in flow.graph.in_order().filter(|(_, block)| !block.is_indexed) {
+        for first in block.ids().filter(|first| search.summaries[first.index()].as_first != 0) {
+            search.follow(id, first, breaches);
+        }
+    }
+}
+
+fn select(rows: &[&Hazard], holds: impl Fn(&Hazard) -> bool) -> Rows {
+    rows.iter().enumerate().filter(|(_, row)| holds(row)).map(|(bit, _)| 1 << bit).sum()
+}
+
+fn summarise(flow: &Flow, rows: &[&Hazard]) -> Vec<Summary> {
+    let of_shape = |shape: Shape| {
+        let most = |row: &&Hazard| match row.states {
+            States::Fixed(most) | States::UpTo(most, _) => most,
+        };
+        let reach = rows.iter().filter(|row| (row.first)(shape)).map(most).max().unwrap_or(0);
+        let (as_first, as_second) = (select(rows, |row| (row.first)(shape)), select(rows, |row| (row.second)(shape)));
+        Summary { as_first, as_second, reach, ..Summary::default() }
+    };
+    let mut known = HashMap::<(Form, Uses), Summary>::default();
+    let summaries = Op::all(flow.program).map(|op| {
+        let (uses, signature) = op.accesses().fold((Uses::empty(), 0), |(uses, bits), access| {
+            (uses | Uses::of(access), bits | signature(access.registers()))
+        });
+        let shared = known.entry((op.form(), uses)).or_insert_with(|| of_shape(Shape { effects: op.effects(), uses }));
+        Summary { signature, states: super::wait_states(flow.family(), op), ..*shared }
+    });
+    let mut summaries: Vec<_> = summaries.collect();
+    for pair in flow.graph.own_blocks().windows(2).filter(|pair| pair[0].taken.is_none()) {
+        let padding = flow.op(pair[1].first).place().offset.saturating_sub(flow.op(pair[0].last).end().offset);
+        summaries[pair[0].last.index()].padding = (padding / 4).min(64) as u8;
+    }
+    summaries
+}
+
+impl Search<'_> {
+    #[inline]
+    fn follow(&self, block: BlockId, first: InstructionId, breaches: &mut Vec<Breach>) {
+        let summary = self.summaries[first.index()];
+        let mut exposed = None;
+        self.flow.graph.walk(block, first, summary.padding, |second, present| {
+            let later = &self.summaries[second.index()];
+            let rows = summary.as_first & later.as_second;
+            if rows != 0 {
+                let is_near = *exposed.get_or_insert_with(|| self.exposed(first)) & later.signature != 0;
+                let rows = if is_near { rows } else { rows & self.unlinked };
+                if rows != 0 && !self.examine(rows, first, second, *present, breaches) {
+                    return false;
+                }
+            }
+            *present += later.states + later.padding;
+            *present < summary.reach
+        });
+    }
+
+    /// The signature of the registers through which an instruction can endanger a later one.
+    fn exposed(&self, first: InstructionId) -> u64 {
+        let is_exposed = |access: &Access| access.writes() || matches!(access.field(), Field::Src2 | Field::Data);
+        let exposed = self.flow.op(first).accesses().filter(is_exposed);
+        exposed.fold(0, |bits, access| bits | signature(access.registers()))
+    }
+
+    /// Records the pair's breaches, and tells whether the first instruction still matters after the second.
+    fn examine(&self, mut rows: Rows, first: InstructionId, second: InstructionId, present: u8, breaches: &mut Vec<Breach>) -> bool {
+        let (target, first, second) = (&self.flow.program.target, self.flow.op(first), self.flow.op(second));
+        while rows != 0 {
+            let row = self.rows[rows.trailing_zeros() as usize];
+            rows &= rows - 1;
+            let mut weigh = |access: Option<Access>| {
+                let needed = match row.states {
+                    States::Fixed(needed) => needed,
+                    States::UpTo(_, states) => states(&Pair { target, first, second, access }),
+                };
+                if needed > present {
+                    let (registers, remedy) = (access.map(Access::registers), Remedy::States { needed, present });
+                    let Hazard { situation, authority, .. } = *row;
+                    breaches.push(Breach { first: first.id, second: second.id, registers, situation, authority, remedy });
+                }
+            };
+            let Link::Overlap(earlier, later) = row.link else {
+                weigh(None);
+                continue;
+            };
+            for registers in first.accesses().filter(|&access| earlier(access)).map(Access::registers) {
+                let linked = second.accesses().filter(|&access| access.registers().overlaps(registers) && later(access));
+                linked.for_each(|access| weigh(Some(access)));
+            }
+        }
+        // A matrix instruction that writes the same registers stands in for the first from here on.
+        let both_matrix = first.is(Traits::MFMA) && second.is(Traits::MFMA);
+        !(both_matrix && first.writes().any(|result| second.writes_any(result)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gcnls_isa::{Processor, Target};
+
+    use super::*;
+
+    #[test]
+    fn the_rows_of_every_target_fit_a_mask() {
+        for target in Processor::ALL.iter().map(Target::new) {
+            let rows = states::HAZARDS.iter().chain(matrix::HAZARDS).filter(|row| (row.on)(&target));
+            assert!(rows.count() <= Rows::BITS as usize, "{target}");
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! The part of an instruction that decides which rows of the tables it can take part in.
+
+use gcnls_isa::{Access, Bank, Effects, Register, Registers, Traits, Unit};
+
+use super::EXEC;
+
+bitflags::bitflags! {
+    /// SCC, which hardware always checks, does not count.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct Uses: u8 {
+        const READS_SCALAR = 1;
+        const WRITES_SCALAR = 2;
+        const WRITES_EXEC = 4;
+        const WRITES_M0 = 8;
+        const WRITES_AGPR = 16;
+        const READS_AGPR = 32;
+        const WRITES_PART = 64;
+    }
+}
+
+impl Uses {
+    #[inline]
+    pub fn of(access: Access) -> Uses {
+        let first = access.first();
+        let (read, written) = match first.bank() {
+            Bank::Agpr => (Uses::READS_AGPR, Uses::WRITES_AGPR),
+            Bank::Vgpr if access.is_partial() => return Uses::WRITES_PART,
+            Bank::Vgpr => return Uses::empty(),
+            _ if first == Register::SCC => return Uses::empty(),
+            _ if first == Register::M0 => (Uses::READS_SCALAR, Uses::WRITES_SCALAR | Uses::WRITES_M0),
+            _ if EXEC.contains(first) => (Uses::READS_SCALAR, Uses::WRITES_SCALAR | Uses::WRITES_EXEC),
+            _ => (Uses::READS_SCALAR, Uses::WRITES_SCALAR),
+        };
+        let only_if = |holds: bool, uses| if holds { uses } else { Uses::empty() };
+        only_if(access.reads(), read) | only_if(access.writes(), written)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub effects: Effects,
+    pub uses: Uses,
+}
+
+impl Shape {
+    pub fn is(self, traits: Traits) -> bool {
+        self.effects.is(traits)
+    }
+
+    pub fn on(self, unit: Unit) -> bool {
+        self.effects.unit == unit
+    }
+
+    pub fn valu(self) -> bool {
+        self.on(Unit::Valu)
+    }
+
+    /// A VALU instruction other than a matrix multiplication.
+    pub fn plain_valu(self) -> bool {
+        self.valu() && !self.is(Traits::MFMA)
+    }
+
+    /// A vector memory or LDS instruction, or an export.
+    pub fn transfers(self) -> bool {
+        matches!(self.effects.unit, Unit::Vmem | Unit::Lds | Unit::Export)
+    }
+
+    pub fn valu_that(self, uses: Uses) -> bool {
+        self.valu() && self.uses.contains(uses)
+    }
+
+    pub fn salu_that(self, uses: Uses) -> bool {
+        self.on(Unit::Salu) && self.uses.contains(uses)
+    }
+}
+
+/// A bit for every four registers. Tuples whose signatures are disjoint do not overlap.
+#[inline]
+pub fn signature(registers: Registers) -> u64 {
+    let indexes = registers.indexes();
+    let (first, end) = (indexes.start as u32 / 4, (indexes.end as u32).div_ceil(4));
+    // The low registers of each bank are the busiest, so the banks start apart.
+    ((1u64 << (end - first)) - 1).rotate_left(first + first / 64 * 21)
+}
+
+pub fn reads_vector(access: Access) -> bool {
+    access.reads() && access.first().is_vector()
+}
+
+pub fn writes_vector(access: Access) -> bool {
+    access.writes() && access.first().is_vector()
+}
+
+pub fn reads_scalar(access: Access) -> bool {
+    Uses::of(access).contains(Uses::READS_SCALAR)
+}
+
+pub fn writes_scalar(access: Access) -> bool {
+    Uses::of(access).contains(Uses::WRITES_SCALAR)
+}
+
+pub fn uses_vector(access: Access) -> bool {
+    access.first().is_vector()
+}
