@@ -78,7 +78,20 @@ codes! {
     GuessedTarget "guessed-target" Hint,
 
     MissingWait "missing-wait" Warning,
+    StrictWait "strict-wait" Hint,
     Hazard "hazard" Warning,
+    UnwrittenRegister "unwritten-register" Warning,
+    DeadWrite "dead-write" Hint,
+    RegisterClash "register-clash" Warning,
+    RegisterAsConstant "register-as-constant" Warning,
+    Unreachable "unreachable" Hint,
+    MissingEnd "missing-end" Warning,
+    RegisterCount "register-count" Warning,
+    SegmentSize "segment-size" Warning,
+    WaveSize "wave-size" Warning,
+    KernelArgument "kernel-argument" Warning,
+    MetadataMismatch "metadata-mismatch" Warning,
+    MisalignedEntry "misaligned-entry" Warning,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

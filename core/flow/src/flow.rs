@@ -7,21 +7,32 @@ use gcnls_isa::Family;
 
 use crate::Depth;
 use crate::graph::{Block, Graph, NumberedJumps};
+use crate::kernels::{self, Body};
 use crate::op::Op;
+use crate::registers::{self, Usage};
+use crate::set::RegisterSet;
 use crate::waits::Traffic;
 
 pub struct Flow<'a> {
     pub program: &'a Program,
     pub graph: Graph,
     depth: Depth,
+    shared: Shared<'a>,
+}
+
+#[derive(Default)]
+struct Shared<'a> {
     traffic: OnceCell<Traffic>,
+    usage: OnceCell<Usage>,
+    written: OnceCell<Vec<RegisterSet>>,
+    dead_writes: OnceCell<Vec<InstructionId>>,
+    bodies: OnceCell<Vec<Body<'a>>>,
     numbered_jumps: OnceCell<NumberedJumps>,
 }
 
 impl<'a> Flow<'a> {
     pub fn new(program: &'a Program, depth: Depth) -> Self {
-        let (traffic, numbered_jumps) = Default::default();
-        Flow { program, graph: Graph::new(program), depth, traffic, numbered_jumps }
+        Flow { program, graph: Graph::new(program), depth, shared: Shared::default() }
     }
 
     pub fn family(&self) -> Family {
@@ -43,12 +54,30 @@ impl<'a> Flow<'a> {
     }
 
     pub fn traffic(&self) -> &Traffic {
-        self.traffic.get_or_init(|| Traffic::new(self))
+        self.shared.traffic.get_or_init(|| Traffic::new(self))
+    }
+
+    pub fn usage(&self) -> &Usage {
+        self.shared.usage.get_or_init(|| Usage::new(self))
+    }
+
+    /// For each block, what the code may have written between its kernel's launch and the block's start.
+    pub fn written(&self) -> &[RegisterSet] {
+        self.shared.written.get_or_init(|| self.graph.solve(self.usage()))
+    }
+
+    /// The ALU instructions whose results nothing reads.
+    pub fn dead_writes(&self) -> &[InstructionId] {
+        self.shared.dead_writes.get_or_init(|| registers::dead_writes(self))
+    }
+
+    pub fn bodies(&self) -> &[Body<'a>] {
+        self.shared.bodies.get_or_init(|| kernels::bodies(self))
     }
 
     /// Whether code can grow or shrink just before an instruction without breaking a jump by number.
     pub fn can_move(&self, id: InstructionId) -> bool {
-        !self.numbered_jumps.get_or_init(|| NumberedJumps::new(self.program)).cross(id)
+        !self.shared.numbered_jumps.get_or_init(|| NumberedJumps::new(self.program)).cross(id)
     }
 
     /// The instruction that always runs just before this one, if a fix may rewrite it.

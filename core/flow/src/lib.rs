@@ -5,7 +5,11 @@
 mod flow;
 mod graph;
 mod hazards;
+mod kernels;
+mod occupancy;
 mod op;
+mod registers;
+mod report;
 mod rules;
 mod set;
 mod uses;
@@ -14,6 +18,8 @@ mod waits;
 use gcnls_asm::{Diagnostic, Program};
 
 use crate::flow::Flow;
+pub use crate::occupancy::{Limit, Resource};
+pub use crate::report::{Counts, KernelReport, report};
 pub use crate::rules::{RULES, Rule};
 pub use crate::uses::register_uses;
 pub use crate::waits::{Load, ResultWait, WaitEffect, result_wait, wait_effect, wait_effects};
@@ -37,5 +43,6 @@ pub fn analyse(program: &Program, depth: Depth) -> Findings {
     for rule in RULES.iter().filter(|rule| flow.wants(rule.code.severity())) {
         (rule.check)(&flow, &mut diagnostics);
     }
+    diagnostics.retain(|diagnostic| flow.wants(diagnostic.severity));
     Findings { diagnostics }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use arrayvec::ArrayVec;
-use gcnls_asm::{Expansion, ExpansionKind, Instruction, InstructionId, Kind, Place, Program, Span, StepId};
+use gcnls_asm::{ExpansionKind, Instruction, InstructionId, Kind, Place, Program, Span, StepId};
 use gcnls_isa::{Access, Effects, Field, Form, Registers, Space, Traits, Transfer, Waits};
 
 /// Prints as its mnemonic, in backquotes.
@@ -125,13 +125,16 @@ impl<'a> Op<'a> {
         self.program.span(self.step())
     }
 
-    /// Whether it has a line to itself that runs only once, so that an edit of the line changes nothing else.
+    /// Whether no macro or repeat gives its line a second use.
+    pub fn runs_once(self) -> bool {
+        self.program.callers(self.step()).all(|caller| matches!(caller.kind, ExpansionKind::Include(_)))
+    }
+
+    /// Whether replacing its statement would change this instruction and nothing else.
     pub fn is_editable(self) -> bool {
-        let (program, step) = (self.program, self.step());
-        let repeats = |expansion: &Expansion| !matches!(expansion.kind, ExpansionKind::Include(_));
-        let starts_with_mnemonic = matches!(program.text(step).as_bytes(), [b's' | b'v', b'_', ..]);
-        let has_label = program.tokens(step).get(1).is_some_and(|token| token.kind == Kind::Colon);
-        starts_with_mnemonic && !has_label && !program.callers(step).any(repeats)
+        let is_mnemonic = matches!(self.program.text(self.step()).as_bytes(), [b's' | b'v', b'_', ..]);
+        let has_label = self.program.tokens(self.step()).get(1).is_some_and(|token| token.kind == Kind::Colon);
+        is_mnemonic && !has_label && self.runs_once()
     }
 }
 

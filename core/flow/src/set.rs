@@ -1,6 +1,8 @@
 //! Sets of registers.
 
-use gcnls_isa::{Register, Registers};
+use std::ops::{BitAnd, BitOr, Range, Sub};
+
+use gcnls_isa::{Bank, Register, Registers};
 
 const WORDS: usize = Register::COUNT / 64;
 
@@ -17,11 +19,33 @@ fn locate(registers: Registers) -> (usize, u64, u64) {
 }
 
 impl RegisterSet {
+    pub const ALL: RegisterSet = RegisterSet([!0; WORDS + 1]);
+
+    pub fn of(indexes: Range<usize>) -> RegisterSet {
+        let below = |end: usize, word: usize| (1u128 << end.saturating_sub(word * 64).min(64)) - 1;
+        RegisterSet(std::array::from_fn(|word| (below(indexes.end, word) & !below(indexes.start, word)) as u64))
+    }
+
     #[inline]
     pub fn insert(&mut self, registers: Registers) {
         let (word, low, high) = locate(registers);
         self.0[word] |= low;
         self.0[word + 1] |= high;
+    }
+
+    /// Inserts those of the registers that `except` lacks.
+    #[inline]
+    pub fn insert_unless(&mut self, registers: Registers, except: &RegisterSet) {
+        let (word, low, high) = locate(registers);
+        self.0[word] |= low & !except.0[word];
+        self.0[word + 1] |= high & !except.0[word + 1];
+    }
+
+    #[inline]
+    pub fn remove(&mut self, registers: Registers) {
+        let (word, low, high) = locate(registers);
+        self.0[word] &= !low;
+        self.0[word + 1] &= !high;
     }
 
     #[inline]
@@ -30,8 +54,52 @@ impl RegisterSet {
         self.0[word] & low | self.0[word + 1] & high != 0
     }
 
-    pub fn overlaps(&self, other: &RegisterSet) -> bool {
-        self.0.iter().zip(other.0).any(|(one, other)| one & other != 0)
+    pub fn has(&self, register: Register) -> bool {
+        self.has_any(register.tuple(1))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == RegisterSet::default()
+    }
+
+    /// How many of a bank's registers it holds.
+    pub fn count(self, bank: Bank) -> u32 {
+        (self & RegisterSet::of(bank.indexes())).0.iter().map(|word| word.count_ones()).sum()
+    }
+
+    /// One more than the highest number that it holds in a bank.
+    pub fn extent(self, bank: Bank) -> u32 {
+        let highest = bank.indexes().rposition(|index| self.has(Register::from_index(index)));
+        highest.map_or(0, |number| number as u32 + 1)
+    }
+
+    #[inline]
+    fn combine(self, other: RegisterSet, word: impl Fn(u64, u64) -> u64) -> RegisterSet {
+        RegisterSet(std::array::from_fn(|index| word(self.0[index], other.0[index])))
+    }
+}
+
+impl BitOr for RegisterSet {
+    type Output = RegisterSet;
+
+    fn bitor(self, other: RegisterSet) -> RegisterSet {
+        self.combine(other, |one, other| one | other)
+    }
+}
+
+impl BitAnd for RegisterSet {
+    type Output = RegisterSet;
+
+    fn bitand(self, other: RegisterSet) -> RegisterSet {
+        self.combine(other, |one, other| one & other)
+    }
+}
+
+impl Sub for RegisterSet {
+    type Output = RegisterSet;
+
+    fn sub(self, other: RegisterSet) -> RegisterSet {
+        self.combine(other, |one, other| one & !other)
     }
 }
 
@@ -40,5 +108,14 @@ impl FromIterator<Registers> for RegisterSet {
         let mut set = RegisterSet::default();
         tuples.into_iter().for_each(|registers| set.insert(registers));
         set
+    }
+}
+
+/// The SGPRs, VCC and the trap temporaries among some registers, as bits.
+#[inline]
+pub fn scalar_bits(registers: Registers) -> u128 {
+    match registers.first < Register::M0 {
+        true => ((1 << registers.count) - 1) << registers.first.index(),
+        false => 0,
     }
 }

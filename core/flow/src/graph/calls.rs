@@ -32,7 +32,7 @@ pub fn copy_routines(program: &Program, blocks: &mut Vec<Block>) {
         let (known_calls, mut is_seen_whole) = (calls.len(), true);
         for &original in &routine.members {
             blocks[original].is_shared = true;
-            let mut copy = Block { is_entry: false, is_shared: true, ..own[original] };
+            let mut copy = Block { is_entry: false, is_launch: false, is_shared: true, ..own[original] };
             copy.next = copy.next.map(copy_of);
             let last = Op::new(program, copy.last);
             if is_call(&copy) {

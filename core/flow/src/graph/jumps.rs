@@ -6,6 +6,7 @@ use arrayvec::ArrayVec;
 use gcnls_asm::{InstructionId, Kind, Meaning, Place, Program, RelocationKind, RelocationTarget};
 use gcnls_isa::{Control, Field, Register, Traits};
 
+use crate::kernels;
 use crate::op::Op;
 
 /// How many instructions may stand between `s_getpc_b64` and the jump that uses its result.
@@ -100,7 +101,12 @@ pub struct NumberedJumps(Vec<bool>);
 impl NumberedJumps {
     pub fn new(program: &Program) -> Self {
         let mut changes = vec![0i32; program.instructions.len() + 2];
-        for span in Op::all(program).filter_map(|op| numbered_span(program, op)) {
+        let to_second_entry = |kernel| {
+            let mut entries = kernels::launches(kernel).filter_map(|place| program.instruction_at(place));
+            Some(entries.next()?.index()..entries.next()?.index())
+        };
+        let jumps = Op::all(program).filter_map(|op| numbered_span(program, op));
+        for span in jumps.chain(program.kernels.iter().filter_map(to_second_entry)) {
             changes[span.start] += 1;
             changes[span.end] -= 1;
         }

@@ -37,8 +37,10 @@ pub struct Block {
     pub next: Option<BlockId>,
     pub taken: Option<BlockId>,
     pub exit: Exit,
-    /// A function or a kernel starts here.
+    /// Code outside the program can come here: a kernel, a function or a global label starts.
     pub is_entry: bool,
+    /// Hardware starts a kernel here.
+    pub is_launch: bool,
     /// GPR indexing is on, so the VGPRs that instructions name are not the ones that they use.
     pub is_indexed: bool,
     /// Another block has the same instructions.

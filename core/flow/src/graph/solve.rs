@@ -11,8 +11,8 @@ pub trait Forward {
     /// The state after code that cannot be seen.
     fn unknown(&self) -> Self::State;
 
-    /// The state at a root of the graph.
-    fn start(&self, _: BlockId) -> Self::State {
+    /// The state in which hardware starts a kernel.
+    fn launched(&self) -> Self::State {
         self.unknown()
     }
 
@@ -32,7 +32,8 @@ impl Graph {
         let (mut states, mut is_queued) = (vec![None; self.blocks.len()], vec![false; self.blocks.len()]);
         let mut queue = BinaryHeap::new();
         for &root in &self.roots {
-            (states[root], is_queued[root]) = (Some(analysis.start(root)), true);
+            let state = if self.blocks[root].is_launch { analysis.launched() } else { analysis.unknown() };
+            (states[root], is_queued[root]) = (Some(state), true);
             queue.push(Reverse(ranks[root]));
         }
         // Taking the earliest block first settles each loop before the code that follows it.

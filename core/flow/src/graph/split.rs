@@ -1,10 +1,11 @@
 //! Cuts a program into basic blocks.
 
-use gcnls_asm::{InstructionId, Meaning, Place, Program, Severity, StepId};
+use gcnls_asm::{InstructionId, Meaning, Place, Program, Severity, StepId, Symbol};
 use gcnls_isa::{Control, Traits};
-use object::elf::{STT_FUNC, STT_LOOS};
+use object::elf::STT_FUNC;
 
 use super::{Block, Exit, jumps};
+use crate::kernels;
 use crate::op::Op;
 
 /// What follows an instruction in its section.
@@ -39,46 +40,47 @@ fn sequel(program: &Program, broken: &[StepId], op: Op) -> Sequel {
     if next.is_some() { Sequel::Code } else { Sequel::Nothing }
 }
 
-/// The first instructions of functions and kernels. `STT_LOOS` is the type of a code object v2 kernel.
-fn entries(program: &Program) -> impl Iterator<Item = InstructionId> {
-    let functions =
-        program.symbols.iter().filter(|symbol| [STT_FUNC, STT_LOOS].contains(&symbol.attributes.kind));
-    functions.filter_map(|symbol| match symbol.meaning {
-        Meaning::Address(place) => first_instruction_from(program, place),
+/// The instructions at some places, in order.
+fn instructions_at(program: &Program, places: impl Iterator<Item = Place>) -> Vec<InstructionId> {
+    let mut ids: Vec<_> = places.filter_map(|place| program.instruction_at(place)).collect();
+    ids.sort_unstable();
+    ids
+}
+
+fn functions(program: &Program) -> impl Iterator<Item = Place> {
+    program.symbols.iter().filter_map(|Symbol { meaning, attributes, .. }| match meaning {
+        Meaning::Address(place) if attributes.kind == STT_FUNC || attributes.is_global() => Some(place),
         _ => None,
     })
 }
 
-fn first_instruction_from(program: &Program, place: Place) -> Option<InstructionId> {
-    let index = program.instructions.partition_point(|instruction| instruction.place < place);
-    (program.instructions.get(index)?.place.section == place.section).then_some(InstructionId::new(index))
+/// The first instruction of each block, then one past the last instruction.
+fn starts(program: &Program, broken: &[StepId], entries: &[InstructionId]) -> Vec<InstructionId> {
+    let mut starts = [entries, &[InstructionId(0)]].concat();
+    for op in Op::all(program) {
+        let (effects, next) = (op.effects(), InstructionId(op.id.0 + 1));
+        if !matches!(effects.control, Control::Next | Control::GetPc)
+            || effects.is(Traits::GPR_INDEX | Traits::GPR_INDEX_OFF)
+            || program.instructions.get(next.index()).is_none_or(|next| next.place != op.end())
+            || !broken.is_empty() && sequel(program, broken, op) == Sequel::Opaque
+        {
+            starts.push(next);
+            starts.extend(jumps::target(program, op));
+        }
+    }
+    starts.sort_unstable();
+    starts.dedup();
+    starts
 }
 
 /// The blocks in the order of their places. A call has the routine as `taken`, and the return as `next`.
 pub fn blocks(program: &Program) -> Vec<Block> {
     let broken = broken_steps(program);
-    let mut entries: Vec<_> = entries(program).collect();
-    entries.sort_unstable();
-    let mut starts = entries.clone();
-    for (op, next) in Op::all(program).zip(Op::all(program).skip(1)) {
-        let effects = op.effects();
-        if !matches!(effects.control, Control::Next | Control::GetPc) {
-            starts.push(next.id);
-            starts.extend(jumps::target(program, op));
-        } else if effects.is(Traits::GPR_INDEX | Traits::GPR_INDEX_OFF)
-            || op.end() != next.place()
-            || !broken.is_empty() && sequel(program, &broken, op) == Sequel::Opaque
-        {
-            starts.push(next.id);
-        }
-    }
-    let end = InstructionId::new(program.instructions.len());
-    let last = end.0.checked_sub(1).map(|last| Op::new(program, InstructionId(last)));
-    starts.extend(last.and_then(|last| jumps::target(program, last)));
-    starts.extend([InstructionId(0), end]);
-    starts.sort_unstable();
-    starts.dedup();
-
+    let launch_places = || program.kernels.iter().flat_map(kernels::launches);
+    let launches = instructions_at(program, launch_places());
+    let kernels = instructions_at(program, program.kernels.iter().filter_map(|kernel| kernel.entry));
+    let entries = instructions_at(program, launch_places().chain(functions(program)));
+    let starts = starts(program, &broken, &entries);
     let mut indexing = false;
     let blocks = starts.windows(2).enumerate().map(|(index, bounds)| {
         let last = Op::new(program, InstructionId(bounds[1].0 - 1));
@@ -86,11 +88,15 @@ pub fn blocks(program: &Program) -> Vec<Block> {
         let is_indexed = indexing && !is_entry;
         indexing = last.is(Traits::GPR_INDEX) || is_indexed && !last.is(Traits::GPR_INDEX_OFF);
         let taken = jumps::target(program, last).and_then(|target| starts.binary_search(&target).ok());
-        let sequel = sequel(program, &broken, last);
+        let sequel = match kernels.binary_search(&bounds[1]) {
+            Ok(_) if broken.is_empty() => Sequel::Nothing,
+            _ => sequel(program, &broken, last),
+        };
+        let is_launch = launches.binary_search(&bounds[0]).is_ok();
         let (falls, exit) = exit(last.effects().control, taken.is_some(), sequel);
         let has_next = program.instructions.get(bounds[1].index()).map(|next| next.place.section);
         let next = (falls && has_next == Some(last.place().section)).then_some(index + 1);
-        Block { first: bounds[0], last: last.id, next, taken, exit, is_entry, is_indexed, is_shared: false }
+        Block { first: bounds[0], last: last.id, next, taken, exit, is_entry, is_launch, is_indexed, is_shared: false }
     });
     blocks.collect()
 }

@@ -27,7 +27,7 @@ pub fn search(flow: &Flow, breaches: &mut Vec<Breach>) {
                 op.reads().for_each(|read| inputs.insert(read));
                 let mut so_far = (first.id.0..=op.id.0).map(|id| flow.op(InstructionId(id)));
                 op.writes().for_each(|written| results.insert(written));
-                if !inputs.overlaps(&results) {
+                if (inputs & results).is_empty() {
                     continue;
                 }
                 let registers = so_far.find_map(|member| member.writes().find(|&written| inputs.has_any(written)));

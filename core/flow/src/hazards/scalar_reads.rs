@@ -8,6 +8,7 @@ use super::{Authority, Breach, Remedy};
 use crate::flow::Flow;
 use crate::graph::{BlockId, Forward};
 use crate::op::Op;
+use crate::set::scalar_bits;
 
 const COUNTERS: [AluCounter; 3] = [SaSdst, VaSdst, VaVcc];
 const VCC: u128 = 3 << Register::VCC_LO.index();
@@ -45,12 +46,8 @@ pub fn search(flow: &Flow, breaches: &mut Vec<Breach>) {
     }
 }
 
-/// The SGPRs, VCC and the trap temporaries, as bits.
 fn bits(access: Access) -> u128 {
-    match access.first() < Register::M0 {
-        true => ((1 << access.count()) - 1) << access.first().index(),
-        false => 0,
-    }
+    scalar_bits(access.registers())
 }
 
 fn whole_pairs(bits: u128) -> u128 {

@@ -1,6 +1,6 @@
 use foldhash::{HashMap, HashSet};
 use gcnls_asm::{Code, Diagnostic, Edit, InstructionId};
-use gcnls_isa::{Access, Counter, Traits, Waits};
+use gcnls_isa::{Access, Counter, Family, Space, Traits, Transfer, Waits};
 
 use super::Rule;
 use crate::flow::Flow;
@@ -18,6 +18,9 @@ a GDS operation or a GFX6 store reads its data late. A wait with count N lets N 
 Vector and LDS operations complete in order, so it covers those that N or more have followed; scalar loads
 complete in any order, so only a count of 0 covers one. From GFX9 on, a FLAT load needs both the vector and
 the LDS counter.
+
+LDS is checked where that needs no addresses: a barrier that is followed by a read, when no wait has come
+since the last write; and a read of LDS that only a load still in flight can have filled.
 
 The rule follows branches, loops, calls and jumps through `s_getpc_b64`. The fix is the weakest wait that
 serves this instruction and those after it, up to the next wait. After a call to an unknown address, and
@@ -44,7 +47,8 @@ s_endpgm",
 /// An access that comes too early, and the wait that mends it.
 struct Race {
     user: InstructionId,
-    access: Access,
+    /// None where the two meet in LDS.
+    access: Option<Access>,
     operation: Operation,
     wait: Waits,
 }
@@ -91,6 +95,9 @@ impl Search<'_> {
                     self.open.retain(|(_, queue), _| waits[queue.counter(flow.family())].is_none());
                 }
             }
+            if op.is(Traits::BARRIER) || op.space() == Some(Space::Lds) {
+                self.examine_lds(id, op, &state);
+            }
             if op.accesses().any(|access| busy.has_any(access.registers())) {
                 self.examine(op, block.is_indexed, &state);
             }
@@ -101,6 +108,24 @@ impl Search<'_> {
                 new.hold.registers().into_iter().for_each(|registers| busy.insert(registers));
                 events = rest;
             }
+        }
+    }
+
+    /// LDS addresses are not known, so only a write that no wait has looked at can be blamed.
+    fn examine_lds(&mut self, block: BlockId, op: Op, state: &InFlight) {
+        let is_barrier = op.is(Traits::BARRIER);
+        if !is_barrier && (state.is_lds_filled || !reads_lds(op)) {
+            return;
+        }
+        let queue = if is_barrier { Queue::Lds } else { Queue::Vector };
+        let is_write = |held: &&Operation| (held.queue, held.hold, held.is_waited) == (queue, Hold::Lds, false);
+        if let Some(&operation) = state.operations().iter().find(is_write)
+            && (!is_barrier || is_lds_read_next(self.flow, block, op))
+            && self.explained.insert((operation.id, queue))
+        {
+            let family = self.flow.family();
+            let wait = Waits::default().with(family, queue.counter(family), operation.age.into());
+            self.races.push(Race { user: op.id, access: None, operation, wait });
         }
     }
 
@@ -120,7 +145,7 @@ impl Search<'_> {
                 tighten(&mut self.races[earlier].wait, counter, age);
             } else if !self.explained.contains(&key) {
                 let race =
-                    race.get_or_insert(Race { user: op.id, access, operation, wait: Waits::default() });
+                    race.get_or_insert(Race { user: op.id, access: Some(access), operation, wait: Waits::default() });
                 tighten(&mut race.wait, counter, operation.age);
             }
         }
@@ -135,21 +160,42 @@ impl Search<'_> {
     }
 }
 
+fn reads_lds(op: Op) -> bool {
+    op.space() == Some(Space::Lds) && op.transfer() == Some(Transfer::Load) && !op.is_gds()
+}
+
+/// Whether LDS can be read after a barrier, with no other barrier first to order it.
+fn is_lds_read_next(flow: &Flow, block: BlockId, barrier: Op) -> bool {
+    let mut is_read = false;
+    // GFX12 splits a barrier in two, and the first half is the one that a write has to precede.
+    let halves = u8::from(flow.family() >= Family::Gfx12);
+    flow.graph.walk(block, barrier.id, 0, |id, barriers| {
+        is_read |= reads_lds(flow.op(id));
+        *barriers += u8::from(flow.op(id).is(Traits::BARRIER));
+        !is_read && *barriers <= halves
+    });
+    is_read
+}
+
+/// What goes wrong, and a note for the operation in flight.
+fn describe(user: Op, holder: Op, race: &Race) -> (String, String) {
+    let (Some(access), Some(held)) = (race.access, race.operation.hold.registers()) else {
+        let verb = if user.is(Traits::BARRIER) { "lets other waves read" } else { "reads" };
+        return (format!("{user} {verb} LDS while {holder} may still be writing it"), "LDS is written here".into());
+    };
+    let (verb, doing, done) = match race.operation.hold {
+        Hold::Source(_) => ("overwrites", "reading", "read late"),
+        _ if access.reads() => ("reads", "loading", "loaded"),
+        _ => ("overwrites", "loading", "loaded"),
+    };
+    let registers = if access.count() < held.count { access.registers() } else { held };
+    (format!("{user} {verb} {registers} while {holder} may still be {doing} it"), format!("{held} is {done} here"))
+}
+
 fn report(flow: &Flow, race: &Race) -> Diagnostic {
     let (family, user, holder) = (flow.family(), flow.op(race.user), flow.op(race.operation.id));
-    let (registers, wait) = (race.access.registers(), statements(family, race.wait));
-    let verb = if race.access.reads() && matches!(race.operation.hold, Hold::Result(_)) {
-        "reads"
-    } else {
-        "overwrites"
-    };
-    let (doing, note) = match race.operation.hold {
-        Hold::Source(held) => ("reading", format!("{held} is read late here")),
-        hold => ("loading", format!("{} is loaded here", hold.registers().unwrap_or(registers))),
-    };
-    let shown = wait.replace('\n', "` and `");
-    let message =
-        format!("{user} {verb} {registers} while {holder} may still be {doing} it; put `{shown}` before it");
+    let ((problem, note), wait) = (describe(user, holder, race), statements(family, race.wait));
+    let message = format!("{problem}; put `{}` before it", wait.replace('\n', "` and `"));
     let diagnostic = Diagnostic::new(Code::MissingWait, user.span(), message).with_note(holder.span(), note);
     match too_weak_wait(flow, user, race) {
         Some(weak) => {

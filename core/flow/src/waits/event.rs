@@ -72,6 +72,8 @@ pub struct Operation {
     pub hold: Hold,
     /// The weakest count that waits for it: how many have joined its queue since, on the shortest path.
     pub age: u8,
+    /// Whether a wait on its counter has let it stay in flight, which is likely meant.
+    pub is_waited: bool,
 }
 
 impl Operation {
@@ -151,7 +153,7 @@ pub fn collect(family: Family, op: Op, events: &mut Vec<Event>) {
     }
     let Some(queue) = queue(family, op) else { return };
     let mut issue = |queue, holds: &mut dyn Iterator<Item = Hold>| {
-        let operation = |hold| Operation { id: op.id, queue, hold, age: 0 };
+        let operation = |hold| Operation { id: op.id, queue, hold, age: 0, is_waited: false };
         events.push(Event::Issue(operation(holds.next().unwrap_or(Hold::Memory))));
         events.extend(holds.map(|hold| Event::Also(operation(hold))));
     };

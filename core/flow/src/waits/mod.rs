@@ -49,6 +49,10 @@ impl Forward for Traffic {
     type State = InFlight;
 
     fn unknown(&self) -> InFlight {
+        InFlight::unknown(self.family)
+    }
+
+    fn launched(&self) -> InFlight {
         InFlight::new(self.family)
     }
 

@@ -1,0 +1,111 @@
+//! Each kernel with its code, its descriptor and its metadata.
+
+use std::fmt;
+
+use foldhash::HashMap;
+use gcnls_asm::{Kernel, KernelField, KernelMetadata, Place, Program, Span, excerpt};
+use gcnls_isa::{Bank, Feature, Register, Registers};
+
+use crate::flow::Flow;
+use crate::graph::{BlockId, Exit};
+use crate::op::Op;
+use crate::set::RegisterSet;
+
+/// Kernels that share their code may reach this many blocks in all, beyond eight times the program's own.
+const SPARE_BLOCKS: usize = 100_000;
+
+/// Prints as its name, in backquotes.
+pub struct Body<'a> {
+    pub kernel: &'a Kernel,
+    pub name: &'a str,
+    pub metadata: Option<&'a KernelMetadata>,
+    /// The blocks that it can reach, in reverse postorder.
+    pub blocks: Vec<BlockId>,
+    /// Every register that those blocks name.
+    pub touched: RegisterSet,
+}
+
+/// Where hardware can start a kernel. With argument preload, firmware that supports it skips 256 bytes.
+pub fn launches(kernel: &Kernel) -> impl Iterator<Item = Place> + use<> {
+    let preloads = kernel.descriptor[KernelField::PreloadLength] > 0;
+    let second = kernel.entry.filter(|_| preloads).map(|entry| Place { offset: entry.offset + 256, ..entry });
+    kernel.entry.into_iter().chain(second)
+}
+
+pub fn bodies<'a>(flow: &Flow<'a>) -> Vec<Body<'a>> {
+    let (program, graph) = (flow.program, &flow.graph);
+    let metadata: HashMap<_, _> = program.metadata.iter().map(|entry| (described_kernel(entry), entry)).collect();
+    let (mut seen, mut budget) = (vec![false; graph.blocks.len()], 8 * graph.blocks.len() + SPARE_BLOCKS);
+    let bodies = program.kernels.iter().map(|kernel| {
+        let entries = launches(kernel).filter(|_| budget > 0).filter_map(|place| program.instruction_at(place));
+        let blocks: Vec<_> = entries.flat_map(|entry| graph.reach(graph.block_of(entry), &mut seen)).collect();
+        blocks.iter().for_each(|&block| seen[block] = false);
+        budget = budget.saturating_sub(blocks.len());
+        let touched = blocks.iter().fold(RegisterSet::default(), |set, &block| set | flow.usage().of(block).touched());
+        let name = program.names.text(kernel.name);
+        Body { kernel, name, metadata: metadata.get(name).copied(), blocks, touched }
+    });
+    bodies.collect()
+}
+
+/// The name of the kernel whose descriptor an entry of the metadata points at.
+fn described_kernel(metadata: &KernelMetadata) -> &str {
+    metadata.symbol.value.strip_suffix(".kd").unwrap_or(&metadata.symbol.value)
+}
+
+impl<'a> Body<'a> {
+    pub fn ops<'f>(&'f self, flow: &'f Flow<'a>) -> impl Iterator<Item = Op<'a>> + 'f {
+        self.blocks.iter().flat_map(|&block| flow.ops(&flow.graph.blocks[block]))
+    }
+
+    pub fn has_exit(&self, flow: &Flow, exit: Exit) -> bool {
+        self.blocks.iter().any(|&block| flow.graph.blocks[block].exit == exit)
+    }
+
+    /// Whether all of its code can be seen, and every register that it uses is named.
+    pub fn is_plain(&self, flow: &Flow) -> bool {
+        let is_plain = |&block: &BlockId| {
+            flow.graph.blocks[block].exit == Exit::Plain && !flow.usage().of(block).is_indexed
+        };
+        !self.blocks.is_empty() && self.blocks.iter().all(is_plain)
+    }
+
+    /// The SGPRs into which hardware puts what a field asks for.
+    pub fn preloaded(&self, field: KernelField) -> Option<Registers> {
+        let (_, first, count) = self.kernel.descriptor.preloaded_sgprs().find(|preload| preload.0 == field)?;
+        Some(Register::sgpr(first as u16).tuple(count as u8))
+    }
+
+    /// How many SGPRs and VGPRs hardware fills at launch.
+    pub fn launch_counts(&self, program: &Program) -> (u32, u32) {
+        let descriptor = &self.kernel.descriptor;
+        let ends = descriptor.preloaded_sgprs().map(|(_, first, count)| first + count);
+        let ids = if program.target.has(Feature::PackedWorkItemId) { 0 } else { descriptor[KernelField::WorkitemId] };
+        (ends.fold(descriptor[KernelField::UserSgprCount], u32::max), 1 + ids)
+    }
+
+    /// The registers that hardware fills at launch.
+    pub fn launched(&self, program: &Program) -> RegisterSet {
+        let (sgprs, vgprs) = self.launch_counts(program);
+        [Register::sgpr(0).tuple(sgprs as u8), Register::vgpr(0).tuple(vgprs as u8)].into_iter().collect()
+    }
+
+    /// Where a field's value is written; the kernel's name if it is not.
+    pub fn span_of(&self, field: KernelField) -> Span {
+        self.kernel.span_of(field).unwrap_or(self.kernel.span)
+    }
+
+    /// The least `.amdhsa_next_free_vgpr` that its code fits, where AGPRs start at `accum_offset`.
+    pub fn needed_vgprs(&self, program: &Program, accum_offset: u32) -> u32 {
+        match (self.touched.extent(Bank::Vgpr), self.touched.extent(Bank::Agpr)) {
+            (vgprs, agprs @ 1..) if program.target.has(Feature::Gfx90a) => vgprs.max(accum_offset + agprs),
+            (vgprs, agprs) => vgprs.max(agprs),
+        }
+    }
+}
+
+impl fmt::Display for Body<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "`{}`", excerpt(self.name))
+    }
+}

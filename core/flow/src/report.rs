@@ -1,0 +1,126 @@
+//! What each kernel costs.
+
+use gcnls_asm::{InstructionId, KernelField, Program};
+use gcnls_isa::{Bank, Control, Traits, Unit};
+
+use crate::Depth;
+use crate::flow::Flow;
+use crate::kernels::Body;
+use crate::occupancy::{Demand, Limit};
+use crate::op::Op;
+use crate::registers::Liveness;
+use crate::set::RegisterSet;
+
+/// A number for each bank.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub vgprs: u32,
+    pub agprs: u32,
+    pub sgprs: u32,
+}
+
+impl Counts {
+    fn by(count: impl Fn(Bank) -> u32) -> Counts {
+        Counts { vgprs: count(Bank::Vgpr), agprs: count(Bank::Agpr), sgprs: count(Bank::Sgpr) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KernelReport {
+    pub name: String,
+    /// One more than the highest register that the code names.
+    pub used: Counts,
+    /// The descriptor's count, with the AGPRs where they share a file.
+    pub declared_vgprs: u32,
+    /// The descriptor's count, with the reserved SGPRs.
+    pub declared_sgprs: u32,
+    pub lds_bytes: u32,
+    /// For each work-item.
+    pub scratch_bytes: u32,
+    /// The size of the instructions that it can reach.
+    pub code_bytes: u32,
+    /// How many instructions of each kind it has, the commonest first.
+    pub mix: Vec<(&'static str, u32)>,
+    /// Waves on each SIMD.
+    pub occupancy: u32,
+    pub most_waves: u32,
+    pub limits: Vec<Limit>,
+    /// The registers that hold a value at each instruction, in the order of their places.
+    pub pressure: Vec<(InstructionId, Counts)>,
+}
+
+impl KernelReport {
+    /// The first instruction with the most live vector registers.
+    pub fn peak(&self) -> Option<(InstructionId, Counts)> {
+        self.pressure.iter().rev().copied().max_by_key(|(_, live)| live.vgprs + live.agprs)
+    }
+}
+
+pub fn report(program: &Program) -> Vec<KernelReport> {
+    let flow = Flow::new(program, Depth::Warnings);
+    let liveness = Liveness::new(&flow, RegisterSet::default());
+    flow.bodies().iter().map(|body| kernel_report(&flow, &liveness, body)).collect()
+}
+
+fn kernel_report(flow: &Flow, liveness: &Liveness, body: &Body) -> KernelReport {
+    let processor = flow.program.target.processor;
+    let (demand, pressure) = (Demand::new(processor, body), pressure(flow, liveness, body));
+    let [declared_vgprs, declared_sgprs, lds_bytes] = demand.amounts;
+    let ops = || pressure.iter().map(|&(id, _)| flow.op(id));
+    let mut kinds: Vec<_> = ops().map(kind).collect();
+    kinds.sort_unstable();
+    let mut mix: Vec<_> = kinds.chunk_by(|one, other| one == other).map(|run| (run[0], run.len() as u32)).collect();
+    mix.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    KernelReport {
+        name: body.name.into(),
+        used: Counts::by(|bank| body.touched.extent(bank)),
+        declared_vgprs,
+        declared_sgprs,
+        lds_bytes,
+        scratch_bytes: body.kernel.descriptor[KernelField::PrivateSegmentSize],
+        code_bytes: ops().map(|op| op.end().offset - op.place().offset).sum(),
+        mix,
+        occupancy: demand.occupancy(),
+        most_waves: processor.max_waves_per_simd(),
+        limits: demand.limits(),
+        pressure,
+    }
+}
+
+fn kind(op: Op) -> &'static str {
+    match op.effects().unit {
+        Unit::Valu if op.is(Traits::MFMA | Traits::WMMA) => "matrix",
+        Unit::Valu => "vector ALU",
+        Unit::Salu if op.is(Traits::WAIT | Traits::WAIT_ALU | Traits::DELAY_ALU | Traits::NOP | Traits::BARRIER) => "wait",
+        Unit::Salu if !matches!(op.effects().control, Control::Next | Control::GetPc) => "control flow",
+        Unit::Salu => "scalar ALU",
+        Unit::Smem => "scalar memory",
+        Unit::Vmem => "vector memory",
+        Unit::Lds => "LDS",
+        Unit::Export => "export",
+    }
+}
+
+/// A register holds a value from a write, or the launch, to its last read.
+fn pressure(flow: &Flow, liveness: &Liveness, body: &Body) -> Vec<(InstructionId, Counts)> {
+    let (mut pressure, launched) = (Vec::new(), body.launched(flow.program));
+    for &id in &body.blocks {
+        let block = &flow.graph.blocks[id];
+        let mut written = (flow.written()[id] | launched) & body.touched;
+        let defined = flow.ops(block).map(|op| {
+            op.writes().for_each(|registers| written.insert(registers));
+            (op, written)
+        });
+        let mut live = liveness.at_end(flow, id);
+        for (op, written) in defined.collect::<Vec<_>>().into_iter().rev() {
+            let after = live.all() | op.writes().collect();
+            live.step_back(op, flow.usage().lanes[op.id.index()]);
+            let counts = Counts::by(|bank| (after & written).count(bank).max((live.all() & written).count(bank)));
+            pressure.push((op.id, counts));
+        }
+    }
+    // Of the copies of a routine, the fullest counts.
+    pressure.sort_by_key(|&(id, live)| (id, std::cmp::Reverse(live.vgprs + live.agprs)));
+    pressure.dedup_by_key(|(id, _)| *id);
+    pressure
+}

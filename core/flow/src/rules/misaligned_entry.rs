@@ -1,0 +1,53 @@
+use gcnls_asm::{Code, Diagnostic, Edit};
+
+use super::Rule;
+use crate::flow::Flow;
+
+pub const RULE: Rule = Rule {
+    code: Code::MisalignedEntry,
+    summary: "A kernel does not start at a multiple of 256 bytes.",
+    explanation: "\
+Hardware drops the low eight bits of a kernel's address, so it would start the wave somewhere before the
+first instruction. Put `.p2align 8` before the kernel's label.",
+    target: "gfx900",
+    wrong: "\
+.globl helper
+helper:
+  s_setpc_b64 s[30:31]
+k:
+  s_endpgm
+.rodata
+.amdhsa_kernel k
+  .amdhsa_next_free_vgpr 1
+  .amdhsa_next_free_sgpr 1
+.end_amdhsa_kernel",
+    right: "\
+.globl helper
+helper:
+  s_setpc_b64 s[30:31]
+.p2align 8
+k:
+  s_endpgm
+.rodata
+.amdhsa_kernel k
+  .amdhsa_next_free_vgpr 1
+  .amdhsa_next_free_sgpr 1
+.end_amdhsa_kernel",
+    check,
+};
+
+const ALIGNMENT: u32 = 256;
+
+fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
+    for body in flow.bodies() {
+        let Some(entry) = body.kernel.entry.filter(|entry| entry.offset % ALIGNMENT != 0) else { continue };
+        let label = flow.program.symbols.last(body.kernel.name).and_then(|definition| definition.span);
+        let message = format!("{body} starts at byte {}, and a kernel must start at a multiple of {ALIGNMENT}", entry.offset);
+        let diagnostic = Diagnostic::new(Code::MisalignedEntry, label.unwrap_or(body.kernel.span), message);
+        let can_move = flow.program.instruction_at(entry).is_some_and(|first| flow.can_move(first));
+        diagnostics.push(match label.filter(|_| can_move) {
+            Some(label) => diagnostic.with_fix("Insert `.p2align 8`", Edit::InsertBefore(label.step, ".p2align 8".into())),
+            None => diagnostic,
+        });
+    }
+}

@@ -1,0 +1,80 @@
+use gcnls_asm::{Code, Diagnostic, InstructionId, Kind, Meaning, Name, Program, excerpt};
+use gcnls_isa::{Field, Registers};
+
+use super::Rule;
+use crate::flow::Flow;
+use crate::op::Op;
+
+pub const RULE: Rule = Rule {
+    code: Code::RegisterClash,
+    summary: "Two names for one register destroy each other's value.",
+    explanation: "\
+A value is written under one name, overwritten under another before anything has read it, and then read
+under the first name. Sharing a register between names is fine as long as their lives do not overlap; here
+they do. Give one of them another register.",
+    target: "gfx900",
+    wrong: "\
+.set v_sum, 1
+.set v_offset, 1
+v_mov_b32 v[v_sum], 0
+v_lshlrev_b32 v[v_offset], 2, v0
+global_store_dword v[v_offset], v[v_sum], s[0:1]
+s_endpgm",
+    right: "\
+.set v_sum, 1
+.set v_offset, 2
+v_mov_b32 v[v_sum], 0
+v_lshlrev_b32 v[v_offset], 2, v0
+global_store_dword v[v_offset], v[v_sum], s[0:1]
+s_endpgm",
+    check,
+};
+
+/// How far the search for the overwrite and the read goes on each path.
+const FARTHEST: u16 = 256;
+
+fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
+    diagnostics.extend(flow.dead_writes().iter().filter_map(|&id| clash(flow, flow.op(id))));
+}
+
+/// The symbols that a statement uses, with whether each is in its first operand.
+fn symbols<'a>(program: &'a Program, op: Op) -> impl Iterator<Item = (Name, bool)> + 'a {
+    let tokens = program.tokens(op.step());
+    let first_comma = tokens.iter().position(|token| token.kind == Kind::Comma).unwrap_or(tokens.len());
+    let names = tokens.iter().enumerate().filter_map(move |(index, token)| Some((token.name()?, index < first_comma)));
+    names.filter(|&(name, _)| matches!(program.symbols.get(name).meaning, Meaning::Absolute(_)))
+}
+
+fn result_name(program: &Program, op: Op) -> Option<Name> {
+    symbols(program, op).next().filter(|&(_, is_first)| is_first).map(|(name, _)| name)
+}
+
+fn clash(flow: &Flow, first: Op) -> Option<Diagnostic> {
+    let (program, registers) = (flow.program, first.operand(Field::Dst)?);
+    let (name, mut found) = (result_name(program, first)?, None);
+    let start: (u16, Option<InstructionId>) = (0, None);
+    flow.graph.walk(flow.graph.block_of(first.id), first.id, start, |id, (distance, overwrite)| {
+        let op = flow.op(id);
+        let is_named = || symbols(program, op).any(|(used, is_first)| used == name && (!is_first || op.writes().next().is_none()));
+        if op.reads().any(|read| read.overlaps(registers)) && is_named() {
+            found = found.or(overwrite.map(|overwrite| (flow.op(overwrite), op)));
+        } else if op.writes_any(registers) {
+            let is_other_name = result_name(program, op).is_some_and(|other| other != name);
+            *overwrite = overwrite.or(Some(id)).filter(|_| is_other_name);
+            *distance += if is_other_name { 0 } else { FARTHEST };
+        }
+        *distance += 1;
+        found.is_none() && *distance < FARTHEST
+    });
+    let (overwrite, read) = found?;
+    Some(report(program, registers, [name, result_name(program, overwrite)?], [first, overwrite, read]))
+}
+
+fn report(program: &Program, registers: Registers, names: [Name; 2], [first, overwrite, read]: [Op; 3]) -> Diagnostic {
+    let [name, other] = names.map(|name| excerpt(program.names.text(name)));
+    let message =
+        format!("`{other}` and `{name}` are both {registers}, so this destroys `{name}` before it is read; move one of them");
+    Diagnostic::new(Code::RegisterClash, overwrite.span(), message)
+        .with_note(first.span(), format!("`{name}` is written here"))
+        .with_note(read.span(), format!("`{name}` is read here"))
+}

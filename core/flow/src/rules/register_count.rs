@@ -1,0 +1,125 @@
+use gcnls_asm::KernelField::{self, AccumOffset, NextFreeSgpr, NextFreeVgpr, ReserveVcc};
+use gcnls_asm::{Code, Diagnostic, Severity};
+use gcnls_isa::{Bank, Family, Feature, Register};
+
+use super::{Rule, with_value};
+use crate::flow::Flow;
+use crate::kernels::Body;
+use crate::occupancy::{Demand, Resource};
+
+pub const RULE: Rule = Rule {
+    code: Code::RegisterCount,
+    summary: "The descriptor's register counts do not fit the code.",
+    explanation: "\
+A wave gets only the registers that its descriptor declares. From gfx90a on, `.amdhsa_next_free_vgpr` counts
+VGPRs and AGPRs together, and `a0` is the register at `.amdhsa_accum_offset`, so that must lie above every
+VGPR in use. Before GFX10, VCC must be reserved if the code uses it.
+
+The finding is a hint where hardware rounds the count up far enough, and where the descriptor declares so
+many more registers than the code uses that fewer waves fit.",
+    target: "gfx900",
+    wrong: "\
+k:
+  ds_swizzle_b32 v7, v0
+  s_endpgm
+.rodata
+.amdhsa_kernel k
+  .amdhsa_next_free_vgpr 4
+  .amdhsa_next_free_sgpr 1
+.end_amdhsa_kernel",
+    right: "\
+k:
+  ds_swizzle_b32 v7, v0
+  s_endpgm
+.rodata
+.amdhsa_kernel k
+  .amdhsa_next_free_vgpr 8
+  .amdhsa_next_free_sgpr 1
+.end_amdhsa_kernel",
+    check,
+};
+
+fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
+    for body in flow.bodies() {
+        let known = diagnostics.len();
+        diagnostics.extend(too_few_vgprs(flow, body).into_iter().chain(too_few_sgprs(flow, body)));
+        if diagnostics.len() == known && flow.wants(Severity::Hint) && body.is_plain(flow) {
+            diagnostics.extend(too_many(flow, body));
+        }
+    }
+}
+
+/// Says that a field must be raised, because the code uses the highest register of a bank.
+fn shortage(flow: &Flow, body: &Body, bank: Bank, field: KernelField, needed: u32) -> Diagnostic {
+    let highest = Register::from_index(bank.indexes().start + body.touched.extent(bank).saturating_sub(1) as usize);
+    let (directive, declared) = (field.directive(), body.kernel.descriptor[field]);
+    let message = format!("{body} uses {highest}, so `{directive}` must be at least {needed}, not {declared}");
+    let mut diagnostic = Diagnostic::new(Code::RegisterCount, body.span_of(field), message);
+    if let Some(user) = body.ops(flow).find(|op| op.accesses().any(|access| access.registers().contains(highest))) {
+        diagnostic = diagnostic.with_note(user.span(), format!("{highest} is used here"));
+    }
+    with_value(diagnostic, body.kernel.span_of(field), needed)
+}
+
+fn too_few_vgprs(flow: &Flow, body: &Body) -> Vec<Diagnostic> {
+    let (target, descriptor) = (flow.program.target, &body.kernel.descriptor);
+    let (vgprs, agprs) = (body.touched.extent(Bank::Vgpr), body.touched.extent(Bank::Agpr));
+    let (mut found, mut accum_offset) = (Vec::new(), descriptor[AccumOffset]);
+    if (1..vgprs).contains(&accum_offset) {
+        accum_offset = vgprs.next_multiple_of(4);
+        found.push(shortage(flow, body, Bank::Vgpr, AccumOffset, accum_offset));
+    }
+    let needed = body.needed_vgprs(flow.program, accum_offset);
+    if needed > descriptor[NextFreeVgpr] {
+        let bank = if agprs > vgprs || agprs > 0 && target.has(Feature::Gfx90a) { Bank::Agpr } else { Bank::Vgpr };
+        let granule = target.processor.vgpr_encoding_granule(descriptor.wave());
+        let allocated = descriptor[NextFreeVgpr].max(1).next_multiple_of(granule);
+        found.push(softened(shortage(flow, body, bank, NextFreeVgpr, needed), needed <= allocated));
+    }
+    found
+}
+
+fn too_few_sgprs(flow: &Flow, body: &Body) -> Option<Diagnostic> {
+    let (descriptor, needed) = (&body.kernel.descriptor, body.touched.extent(Bank::Sgpr));
+    let reserved = if body.touched.has_any(Register::VCC_LO.tuple(2)) { descriptor.extra_sgprs().max(2) } else { descriptor.extra_sgprs() };
+    let allocated = descriptor[NextFreeSgpr].saturating_add(descriptor.extra_sgprs()).max(1).checked_next_multiple_of(8)?;
+    let fits = flow.family() >= Family::Gfx10 || needed + reserved <= allocated;
+    let diagnostic = if needed > descriptor[NextFreeSgpr] {
+        shortage(flow, body, Bank::Sgpr, NextFreeSgpr, needed)
+    } else if reserved > descriptor.extra_sgprs() && !fits {
+        let message = format!("{body} uses VCC, so `{}` must be 1", ReserveVcc.directive());
+        with_value(Diagnostic::new(Code::RegisterCount, body.span_of(ReserveVcc), message), body.kernel.span_of(ReserveVcc), 1)
+    } else {
+        return None;
+    };
+    Some(softened(diagnostic, fits))
+}
+
+fn softened(mut diagnostic: Diagnostic, fits_anyway: bool) -> Diagnostic {
+    if fits_anyway {
+        diagnostic.severity = Severity::Hint;
+        diagnostic.message += "; it fits only because hardware rounds the count up";
+    }
+    diagnostic
+}
+
+fn too_many(flow: &Flow, body: &Body) -> Vec<Diagnostic> {
+    let (program, descriptor) = (flow.program, &body.kernel.descriptor);
+    let (launch_sgprs, launch_vgprs) = body.launch_counts(program);
+    let vgprs = body.needed_vgprs(program, descriptor[AccumOffset]).max(launch_vgprs);
+    let sgprs = body.touched.extent(Bank::Sgpr).max(launch_sgprs);
+    let declared = Demand::new(program.target.processor, body);
+    let excess = |(resource, field, needed): (Resource, KernelField, u32)| {
+        let mut smaller = declared.clone();
+        smaller.amounts[resource as usize] -= descriptor[field].checked_sub(needed)?;
+        let (now, then) = (declared.occupancy(), smaller.occupancy());
+        (then > now).then(|| {
+            let (count, what) = (descriptor[field], resource.name());
+            let message = format!("{body} declares {count} {what} and needs {needed}, with which {then} waves would fit a SIMD instead of {now}");
+            let hint = Diagnostic { severity: Severity::Hint, ..Diagnostic::new(Code::RegisterCount, body.span_of(field), message) };
+            let keeps_accum_offset = field != NextFreeVgpr || descriptor[AccumOffset] <= needed.next_multiple_of(4);
+            with_value(hint, body.kernel.span_of(field).filter(|_| keeps_accum_offset), needed)
+        })
+    };
+    [(Resource::Vgprs, NextFreeVgpr, vgprs), (Resource::Sgprs, NextFreeSgpr, sgprs)].into_iter().filter_map(excess).collect()
+}

@@ -1,0 +1,95 @@
+use gcnls_asm::{Code, Diagnostic};
+use gcnls_isa::{Access, Bank, Field, Register, Registers, Traits};
+
+use super::Rule;
+use crate::flow::Flow;
+use crate::graph::Exit;
+use crate::kernels::Body;
+use crate::op::Op;
+use crate::set::RegisterSet;
+
+pub const RULE: Rule = Rule {
+    code: Code::UnwrittenRegister,
+    summary: "A kernel reads a register that nothing has written.",
+    explanation: "\
+At launch, hardware fills only the registers that the descriptor asks for; the others hold what an earlier
+wave left. The rule reports a read when no path from the kernel's entry writes the register. Often the
+descriptor lacks a field, such as `.amdhsa_system_sgpr_workgroup_id_y`.
+
+Copies, and operands of which only a part is unwritten, are left alone, since compilers move undefined
+values about; an address must be written in full. The rule is silent after a call to an unknown address or
+an indexed write, and in a kernel with a jump that it cannot follow.",
+    target: "gfx900",
+    wrong: "\
+k:
+  v_add_u32 v0, v0, v1
+  ds_swizzle_b32 v0, v0
+  s_endpgm
+.rodata
+.amdhsa_kernel k
+  .amdhsa_next_free_vgpr 2
+  .amdhsa_next_free_sgpr 1
+.end_amdhsa_kernel",
+    right: "\
+k:
+  v_add_u32 v0, v0, v1
+  ds_swizzle_b32 v0, v0
+  s_endpgm
+.rodata
+.amdhsa_kernel k
+  .amdhsa_system_vgpr_workitem_id 1
+  .amdhsa_next_free_vgpr 2
+  .amdhsa_next_free_sgpr 1
+.end_amdhsa_kernel",
+    check,
+};
+
+fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
+    // Hardware or the trap handler sets up the rest.
+    let mut unchecked = RegisterSet::of(Bank::Ttmp.indexes().start..Bank::Special.indexes().end);
+    [Register::M0, Register::SCC].into_iter().for_each(|register| unchecked.remove(register.tuple(1)));
+    for body in flow.bodies().iter().filter(|body| !body.has_exit(flow, Exit::Unknown)) {
+        // A register that has been reported counts as written.
+        let mut settled = unchecked | body.launched(flow.program);
+        for &id in &body.blocks {
+            let (block, summary) = (&flow.graph.blocks[id], flow.usage().of(id));
+            let mut written = flow.written()[id] | settled;
+            if block.is_shared || summary.is_indexed || (summary.exposed.all() - written).is_empty() {
+                continue;
+            }
+            for op in flow.ops(block) {
+                for access in op.accesses().filter(|access| access.reads()) {
+                    if let Some(unwritten) = unwritten(op, access, &written) {
+                        diagnostics.push(report(flow, body, op, unwritten));
+                        written.insert(access.registers());
+                        settled.insert(access.registers());
+                    }
+                }
+                op.writes().for_each(|registers| written.insert(registers));
+            }
+        }
+    }
+}
+
+fn unwritten(op: Op, access: Access, written: &RegisterSet) -> Option<Registers> {
+    let registers = access.registers();
+    if matches!(access.field(), Field::Addr | Field::Base) {
+        return registers.iter().find(|&register| !written.has(register)).map(|register| register.tuple(1));
+    }
+    let is_harmless = || {
+        let cancels = op.is(Traits::XOR | Traits::SUBTRACT) && op.operand(Field::Src0) == op.operand(Field::Src1);
+        cancels || access.is_partial() || op.is(Traits::MOVE | Traits::ACC_MOVE)
+    };
+    (!written.has_any(registers) && !is_harmless()).then_some(registers)
+}
+
+fn report(flow: &Flow, body: &Body, op: Op, registers: Registers) -> Diagnostic {
+    let (sgprs, vgprs) = body.launch_counts(flow.program);
+    let filled = match registers.first.bank() {
+        Bank::Sgpr if sgprs > 0 => format!("; at launch only {} is set", Register::sgpr(0).tuple(sgprs as u8)),
+        Bank::Vgpr => format!("; at launch only {} is set", Register::vgpr(0).tuple(vgprs as u8)),
+        _ => String::new(),
+    };
+    let message = format!("{op} reads {registers}, which nothing in {body} has written{filled}");
+    Diagnostic::new(Code::UnwrittenRegister, op.span(), message)
+}

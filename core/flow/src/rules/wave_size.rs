@@ -1,0 +1,49 @@
+use gcnls_asm::KernelField::Wave32;
+use gcnls_asm::{Code, Diagnostic};
+use gcnls_isa::Wave;
+
+use super::{Rule, with_value};
+use crate::flow::Flow;
+
+pub const RULE: Rule = Rule {
+    code: Code::WaveSize,
+    summary: "Code, descriptor and metadata disagree about the wave size.",
+    explanation: "\
+The wave size decides how wide lane masks are. The descriptor tells hardware which size to launch, and the
+metadata tells the runtime; both must be the size that the code was assembled for.",
+    target: "gfx900",
+    wrong: "\
+.amdgpu_metadata
+amdhsa.version: [1, 2]
+amdhsa.kernels:
+  - { .name: k, .symbol: k.kd, .wavefront_size: 32, .max_flat_workgroup_size: 64,
+      .kernarg_segment_size: 0, .kernarg_segment_align: 8, .sgpr_count: 1, .vgpr_count: 1,
+      .group_segment_fixed_size: 0, .private_segment_fixed_size: 0 }
+.end_amdgpu_metadata",
+    right: "\
+.amdgpu_metadata
+amdhsa.version: [1, 2]
+amdhsa.kernels:
+  - { .name: k, .symbol: k.kd, .wavefront_size: 64, .max_flat_workgroup_size: 64,
+      .kernarg_segment_size: 0, .kernarg_segment_align: 8, .sgpr_count: 1, .vgpr_count: 1,
+      .group_segment_fixed_size: 0, .private_segment_fixed_size: 0 }
+.end_amdgpu_metadata",
+    check,
+};
+
+fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
+    let wave = flow.program.target.wave;
+    let differs = |span, what: &str, stated: u64| {
+        let message = format!("the {what} says wave{stated}, but the code is assembled for wave{}", wave.lanes());
+        Diagnostic::new(Code::WaveSize, span, message)
+    };
+    for body in flow.bodies().iter().filter(|body| body.kernel.descriptor.wave() != wave) {
+        let diagnostic = differs(body.span_of(Wave32), "descriptor", body.kernel.descriptor.wave().lanes().into());
+        diagnostics.push(with_value(diagnostic, body.kernel.span_of(Wave32), u32::from(wave == Wave::W32)));
+    }
+    for stated in flow.program.metadata.iter().map(|metadata| metadata.wavefront_size) {
+        if stated.value != u64::from(wave.lanes()) {
+            diagnostics.push(with_value(differs(stated.span, "metadata", stated.value), Some(stated.span), wave.lanes()));
+        }
+    }
+}
