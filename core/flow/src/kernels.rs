@@ -53,8 +53,8 @@ fn described_kernel(metadata: &KernelMetadata) -> &str {
     metadata.symbol.value.strip_suffix(".kd").unwrap_or(&metadata.symbol.value)
 }
 
-impl<'a> Body<'a> {
-    pub fn ops<'f>(&'f self, flow: &'f Flow<'a>) -> impl Iterator<Item = Op<'a>> + 'f {
+impl Body<'_> {
+    pub fn ops<'p>(&self, flow: &Flow<'p>) -> impl Iterator<Item = Op<'p>> {
         self.blocks.iter().flat_map(|&block| flow.ops(&flow.graph.blocks[block]))
     }
 

@@ -21,8 +21,8 @@ struct State {
     unsettled: [(u128, InstructionId); 3],
 }
 
-struct Analysis<'a> {
-    flow: &'a Flow<'a>,
+struct Analysis<'f, 'a> {
+    flow: &'f Flow<'a>,
     masks_only: bool,
 }
 
@@ -55,7 +55,7 @@ fn whole_pairs(bits: u128) -> u128 {
     ((bits | bits >> 1) & EVEN) * 3
 }
 
-impl Analysis<'_> {
+impl Analysis<'_, '_> {
     /// A read that is reported counts as mended, so that a missing wait is reported once.
     fn step(&self, op: Op, state: &mut State, mut report: impl FnMut(InstructionId, Registers, AluCounter)) {
         let effects = op.effects();
@@ -104,7 +104,7 @@ impl Analysis<'_> {
     }
 }
 
-impl Forward for Analysis<'_> {
+impl Forward for Analysis<'_, '_> {
     type State = State;
 
     fn unknown(&self) -> State {

@@ -28,8 +28,8 @@ struct Summary {
     padding: u8,
 }
 
-struct Search<'a> {
-    flow: &'a Flow<'a>,
+struct Search<'f, 'a> {
+    flow: &'f Flow<'a>,
     rows: Vec<&'static Hazard>,
     /// The rows that hold whatever the registers.
     unlinked: Rows,
@@ -77,7 +77,7 @@ fn summarise(flow: &Flow, rows: &[&Hazard]) -> Vec<Summary> {
     summaries
 }
 
-impl Search<'_> {
+impl Search<'_, '_> {
     #[inline]
     fn follow(&self, block: BlockId, first: InstructionId, breaches: &mut Vec<Breach>) {
         let summary = self.summaries[first.index()];

@@ -24,8 +24,8 @@ struct Masks {
     saved: u128,
 }
 
-struct Analysis<'a> {
-    flow: &'a Flow<'a>,
+struct Analysis<'f, 'a> {
+    flow: &'f Flow<'a>,
     exec: Registers,
 }
 
@@ -48,7 +48,7 @@ pub fn lanes(flow: &Flow) -> Vec<Lanes> {
     lanes
 }
 
-impl Analysis<'_> {
+impl Analysis<'_, '_> {
     /// Tells whether the instruction may turn lanes on.
     #[inline]
     fn step(&self, op: Op, masks: &mut Masks) -> bool {
@@ -78,7 +78,7 @@ impl Analysis<'_> {
     }
 }
 
-impl Forward for Analysis<'_> {
+impl Forward for Analysis<'_, '_> {
     type State = Masks;
 
     fn unknown(&self) -> Masks {

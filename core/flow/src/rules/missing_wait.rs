@@ -53,8 +53,8 @@ struct Race {
     wait: Waits,
 }
 
-struct Search<'a> {
-    flow: &'a Flow<'a>,
+struct Search<'f, 'a> {
+    flow: &'f Flow<'a>,
     races: Vec<Race>,
     /// The operations that were in flight on a race's counter: one missing wait explains all their uses.
     explained: HashSet<(InstructionId, Queue)>,
@@ -77,7 +77,7 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
     diagnostics.extend(search.races.iter().map(|race| report(flow, race)));
 }
 
-impl Search<'_> {
+impl Search<'_, '_> {
     fn block(&mut self, id: BlockId) {
         let (flow, block) = (self.flow, &self.flow.graph.blocks[id]);
         let (mut state, mut events) = (flow.traffic().at_start(id), flow.traffic().events(id));
