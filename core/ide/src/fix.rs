@@ -7,7 +7,7 @@ use crate::locate::Locator;
 use crate::report::{Position, QuickFix, TextEdit};
 
 /// The warnings whose first fix only adds caution, or sets the one right value.
-const SAFE: &[Code] = &[Code::MissingWait];
+const SAFE: &[Code] = &[Code::MissingWait, Code::Hazard, Code::RegisterCount, Code::MisalignedEntry];
 
 impl Locator<'_> {
     /// `None` if the text to change was put together by a macro.

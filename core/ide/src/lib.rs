@@ -2,6 +2,7 @@
 
 mod analysis;
 pub mod editor;
+mod explain;
 mod files;
 mod fix;
 mod guess;
@@ -16,9 +17,12 @@ mod verdict;
 mod walker;
 
 pub use analysis::{Analysis, Cancelled, Context, Mode};
+pub use explain::{codes, explain, rules_page};
 pub use files::{Disk, line_starts, normalize, read_text};
 pub use fix::apply;
 pub use gcnls_asm::{Code, Files, Program, Severity};
+pub use gcnls_asm::{ExpansionKind, InstructionId, excerpt};
+pub use gcnls_flow::{Counts, KernelReport, Limit, report};
 pub use gcnls_isa::Target;
 pub use gcnls_object::Format;
 pub use output::{OutputError, Saved, adopt, replace, write_guarded, write_output};

@@ -5,7 +5,9 @@ mod check;
 mod disasm;
 mod expand;
 mod fmt;
+mod explain;
 mod render;
+mod report;
 mod rule;
 mod source;
 
@@ -43,6 +45,11 @@ enum Command {
     /// Tidy the indentation and spacing of sources; the bytes that they build stay the same
     #[command(after_help = SOURCE_OPTIONS)]
     Fmt(fmt::Arguments),
+    /// Show each kernel's registers, memory, occupancy and register pressure
+    #[command(after_help = SOURCE_OPTIONS)]
+    Report(report::Arguments),
+    /// Say what a diagnostic's code means, or which GPUs have an instruction
+    Explain(explain::Arguments),
 }
 
 /// The commands that read source. `Flags` takes these options before clap sees the rest, as clap has no `-mcpu`.
@@ -99,6 +106,8 @@ fn dispatch() -> Result<ExitCode, Failure> {
         Some(Command::Fmt(arguments)) => fmt::run(arguments, &flags)?,
         Some(Command::Check(arguments)) => check::run(arguments, &flags)?,
         Some(Command::Disasm(arguments)) => disasm::run(arguments)?,
+        Some(Command::Report(arguments)) => report::run(arguments, &flags)?,
+        Some(Command::Explain(arguments)) => explain::run(arguments)?,
     }
     Ok(ExitCode::SUCCESS)
 }

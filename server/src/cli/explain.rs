@@ -1,0 +1,19 @@
+//! `gcnls explain`.
+
+use super::{Failure, Outcome};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A diagnostic's code or an instruction; without one, the codes are listed
+    #[arg(value_name = "CODE|MNEMONIC")]
+    word: Option<String>,
+}
+
+pub fn run(Arguments { word }: Arguments) -> Outcome {
+    let row = |(name, severity, summary)| format!("{name:22}{severity:9}{summary}\n");
+    super::print(&match word {
+        Some(word) => gcnls_ide::explain(&word).map_err(Failure::Usage)?,
+        None => gcnls_ide::codes().map(row).collect(),
+    });
+    Ok(())
+}

@@ -1,0 +1,119 @@
+//! `gcnls report`.
+
+mod chart;
+
+use std::path::{Path, PathBuf};
+
+use anstream::{eprint, eprintln};
+use gcnls_ide::{Counts, ExpansionKind, Flags, InstructionId, KernelReport, Limit, Mode, Program, Severity, excerpt};
+use serde_json::{Value, json};
+
+use super::render::{self, Renderer};
+use super::source::{Input, shown};
+use super::{Failure, Outcome};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// An assembly source; `-` is standard input
+    file: PathBuf,
+    /// Print one JSON object a kernel
+    #[arg(long)]
+    json: bool,
+    /// Also write a chart of the live registers along the code
+    #[arg(long, value_name = "OUT")]
+    svg: Option<PathBuf>,
+}
+
+pub fn run(Arguments { file, json, svg }: Arguments, flags: &Flags) -> Outcome {
+    let input = Input::new(&file)?;
+    let analysis = input.analyse(flags, Mode::Build, |_| ())?;
+    let has_errors = analysis.diagnostics().iter().any(|report| report.code.severity() == Severity::Error);
+    let Some(program) = analysis.program().filter(|_| !has_errors) else {
+        eprint!("{}", Renderer::new(&input, &analysis).text());
+        return Err(Failure::Reported);
+    };
+    let kernels = gcnls_ide::report(program);
+    if kernels.is_empty() {
+        return Err(Failure::Input(format!("{} defines no kernel, so there is nothing to report", shown(&input.path))));
+    }
+    if let Some(path) = svg {
+        if path.canonicalize().is_ok_and(|path| analysis.files_read().any(|read| read.canonicalize().is_ok_and(|read| read == path))) {
+            return Err(Failure::Usage(format!("{} is a source; name another file for the chart", path.display())));
+        }
+        let unwritable = |error| Failure::Input(format!("cannot write {}: {error}", path.display()));
+        gcnls_ide::replace(&path, chart::svg(program, &kernels).as_bytes()).map_err(unwritable)?;
+        eprintln!("{}", render::note(&format!("wrote {}", path.display())));
+    }
+    let each = kernels.iter().map(|kernel| if json { format!("{}\n", object(program, kernel)) } else { text(program, kernel) });
+    super::print(&each.collect::<Vec<_>>().join(if json { "" } else { "\n" }));
+    Ok(())
+}
+
+/// The line, from 1, that gave an instruction; for one in a macro, the outermost call in that file.
+fn origin(program: &Program, instruction: InstructionId) -> (&Path, u32) {
+    let step = program.instructions[instruction].step;
+    let calls = program.callers(step).filter(|caller| matches!(caller.kind, ExpansionKind::Macro(_)));
+    let step = program.steps[calls.last().map_or(step, |caller| caller.call)];
+    (&program.sources[step.file].path, step.line + 1)
+}
+
+fn counts(Counts { vgprs, agprs, sgprs }: Counts) -> String {
+    let agprs = if agprs > 0 { format!(", {agprs} AGPRs") } else { String::new() };
+    format!("{vgprs} VGPRs{agprs}, {sgprs} SGPRs")
+}
+
+fn text(program: &Program, kernel: &KernelReport) -> String {
+    let mix: Vec<_> = kernel.mix.iter().map(|(kind, count)| format!("{count} {kind}")).collect();
+    let limit = |&Limit { resource, declared, for_another_wave }: &Limit| {
+        format!("{}: {} fewer, at most {for_another_wave}, gain a wave", resource.name(), declared - for_another_wave)
+    };
+    let limits = match kernel.limits.iter().map(limit).collect::<Vec<_>>() {
+        limits if !limits.is_empty() => limits.join("; "),
+        _ if kernel.occupancy < kernel.most_waves => "the work-group size".into(),
+        _ => "nothing".into(),
+    };
+    let peak = kernel.peak().map_or("no code in this file".into(), |(instruction, live)| {
+        let (path, line) = origin(program, instruction);
+        format!("{} at {}:{line}", counts(live), shown(path))
+    });
+    let rows = [
+        ("used", counts(kernel.used)),
+        ("declared", format!("{} vector registers, {} SGPRs with the reserved ones", kernel.declared_vgprs, kernel.declared_sgprs)),
+        ("peak", peak),
+        ("LDS", format!("{} bytes", kernel.lds_bytes)),
+        ("scratch", format!("{} bytes a work-item", kernel.scratch_bytes)),
+        ("code", format!("{} bytes, {} instructions", kernel.code_bytes, kernel.pressure.len())),
+        ("mix", mix.join(", ")),
+        ("occupancy", format!("{} of {} waves a SIMD", kernel.occupancy, kernel.most_waves)),
+        ("limited by", limits),
+    ];
+    let rows: String = rows.iter().map(|(label, value)| format!("  {label:12}{value}\n")).collect();
+    format!("{} ({}, wave{})\n{rows}", excerpt(&kernel.name), program.target, program.target.wave.lanes())
+}
+
+fn object(program: &Program, kernel: &KernelReport) -> Value {
+    let counts = |Counts { vgprs, agprs, sgprs }| json!({ "vgprs": vgprs, "agprs": agprs, "sgprs": sgprs });
+    let limit = |limit: &Limit| {
+        json!({ "resource": limit.resource.name(), "declared": limit.declared, "for_another_wave": limit.for_another_wave })
+    };
+    let peak = kernel.peak().map(|(instruction, live)| {
+        let (path, line) = origin(program, instruction);
+        json!({ "file": shown(path), "line": line, "live": counts(live) })
+    });
+    json!({
+        "kernel": kernel.name,
+        "target": program.target.to_string(),
+        "wave": program.target.wave.lanes(),
+        "used": counts(kernel.used),
+        "declared": { "vgprs": kernel.declared_vgprs, "sgprs": kernel.declared_sgprs },
+        "lds_bytes": kernel.lds_bytes,
+        "scratch_bytes": kernel.scratch_bytes,
+        "code_bytes": kernel.code_bytes,
+        "instructions": kernel.pressure.len(),
+        "mix": Value::from_iter(kernel.mix.iter().copied()),
+        "occupancy": kernel.occupancy,
+        "most_waves": kernel.most_waves,
+        "limits": Value::from_iter(kernel.limits.iter().map(limit)),
+        "peak": peak,
+    })
+}
