@@ -66,7 +66,7 @@ impl<'a> Flow<'a> {
         self.shared.written.get_or_init(|| self.graph.solve(self.usage()))
     }
 
-    /// The ALU instructions whose results nothing reads.
+    /// The ALU instructions whose results nothing reads, in order.
     pub fn dead_writes(&self) -> &[InstructionId] {
         self.shared.dead_writes.get_or_init(|| registers::dead_writes(self))
     }
@@ -89,10 +89,12 @@ impl<'a> Flow<'a> {
     /// Offers to insert a statement before an instruction, or says why that has to be done by hand.
     pub fn with_insertion(&self, mut diagnostic: Diagnostic, before: Op, statement: &str) -> Diagnostic {
         if !self.can_move(before.id) {
-            diagnostic.message += ", and adjust the numeric branch offsets that span it";
+            diagnostic.message += "; an insertion here must also adjust the numeric jumps across it";
             return diagnostic;
         }
-        diagnostic
-            .with_fix(format!("Insert `{}`", statement.replace('\n', "` and `")), Edit::InsertBefore(before.step(), statement.into()))
+        diagnostic.with_fix(
+            format!("Insert `{}`", statement.replace('\n', "` and `")),
+            Edit::InsertBefore(before.step(), statement.into()),
+        )
     }
 }

@@ -34,14 +34,18 @@ pub fn launches(kernel: &Kernel) -> impl Iterator<Item = Place> + use<> {
 
 pub fn bodies<'a>(flow: &Flow<'a>) -> Vec<Body<'a>> {
     let (program, graph) = (flow.program, &flow.graph);
-    let metadata: HashMap<_, _> = program.metadata.iter().map(|entry| (described_kernel(entry), entry)).collect();
+    let metadata: HashMap<_, _> =
+        program.metadata.iter().map(|entry| (described_kernel(entry), entry)).collect();
     let (mut seen, mut budget) = (vec![false; graph.blocks.len()], 8 * graph.blocks.len() + SPARE_BLOCKS);
     let bodies = program.kernels.iter().map(|kernel| {
-        let entries = launches(kernel).filter(|_| budget > 0).filter_map(|place| program.instruction_at(place));
-        let blocks: Vec<_> = entries.flat_map(|entry| graph.reach(graph.block_of(entry), &mut seen)).collect();
+        let entries =
+            launches(kernel).filter(|_| budget > 0).filter_map(|place| program.instruction_at(place));
+        let blocks: Vec<_> =
+            entries.flat_map(|entry| graph.reach(graph.block_of(entry), &mut seen)).collect();
         blocks.iter().for_each(|&block| seen[block] = false);
         budget = budget.saturating_sub(blocks.len());
-        let touched = blocks.iter().fold(RegisterSet::default(), |set, &block| set | flow.usage().of(block).touched());
+        let touched =
+            blocks.iter().fold(RegisterSet::default(), |set, &block| set | flow.usage().of(block).touched());
         let name = program.names.text(kernel.name);
         Body { kernel, name, metadata: metadata.get(name).copied(), blocks, touched }
     });
@@ -72,7 +76,8 @@ impl Body<'_> {
 
     /// The SGPRs into which hardware puts what a field asks for.
     pub fn preloaded(&self, field: KernelField) -> Option<Registers> {
-        let (_, first, count) = self.kernel.descriptor.preloaded_sgprs().find(|preload| preload.0 == field)?;
+        let (_, first, count) =
+            self.kernel.descriptor.preloaded_sgprs().find(|preload| preload.0 == field)?;
         Some(Register::sgpr(first as u16).tuple(count as u8))
     }
 
@@ -80,7 +85,11 @@ impl Body<'_> {
     pub fn launch_counts(&self, program: &Program) -> (u32, u32) {
         let descriptor = &self.kernel.descriptor;
         let ends = descriptor.preloaded_sgprs().map(|(_, first, count)| first + count);
-        let ids = if program.target.has(Feature::PackedWorkItemId) { 0 } else { descriptor[KernelField::WorkitemId] };
+        let ids = if program.target.has(Feature::PackedWorkItemId) {
+            0
+        } else {
+            descriptor[KernelField::WorkitemId]
+        };
         (ends.fold(descriptor[KernelField::UserSgprCount], u32::max), 1 + ids)
     }
 

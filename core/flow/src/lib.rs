@@ -15,7 +15,8 @@ mod set;
 mod uses;
 mod waits;
 
-use gcnls_asm::{Diagnostic, Program};
+use foldhash::HashSet;
+use gcnls_asm::{Code, Diagnostic, Program};
 
 use crate::flow::Flow;
 pub use crate::occupancy::{Limit, Resource};
@@ -43,6 +44,10 @@ pub fn analyse(program: &Program, depth: Depth) -> Findings {
     for rule in RULES.iter().filter(|rule| flow.wants(rule.code.severity())) {
         (rule.check)(&flow, &mut diagnostics);
     }
+    // One mistake gives one diagnostic, and a clash of names says more than the dead write that it causes.
+    let clashes = diagnostics.iter().filter(|found| found.code == Code::RegisterClash);
+    let explained: HashSet<_> = clashes.flat_map(|clash| &clash.notes).map(|(span, _)| span.step).collect();
+    diagnostics.retain(|found| found.code != Code::DeadWrite || !explained.contains(&found.span.step));
     diagnostics.retain(|diagnostic| flow.wants(diagnostic.severity));
     Findings { diagnostics }
 }

@@ -50,7 +50,8 @@ impl Demand {
         const LARGEST_GROUP: u64 = 1024;
         let (descriptor, wave) = (&body.kernel.descriptor, body.kernel.descriptor.wave());
         let waves = |size: u64| (size.clamp(1, LARGEST_GROUP) as u32).div_ceil(wave.lanes());
-        let required = body.metadata.and_then(|metadata| metadata.required_workgroup_size).map(|size| size.value);
+        let required =
+            body.metadata.and_then(|metadata| metadata.required_workgroup_size).map(|size| size.value);
         let largest = body.metadata.map_or(LARGEST_GROUP, |metadata| metadata.max_flat_workgroup_size.value);
         let sgprs = descriptor[NextFreeSgpr].saturating_add(descriptor.extra_sgprs());
         Demand {
@@ -92,7 +93,9 @@ impl Demand {
             (Resource::Sgprs, Family::Gfx6 | Family::Gfx7) => ten_less(&[48, 56, 64, 72, 80], amount),
             (Resource::Sgprs, Family::Gfx8 | Family::Gfx9) => ten_less(&[80, 88, 100], amount),
             (Resource::Sgprs, _) => u32::MAX,
-            (Resource::Lds, _) => self.group_waves.clone().map(|size| self.in_groups(size, amount)).fold(0, u32::max),
+            (Resource::Lds, _) => {
+                self.group_waves.clone().map(|size| self.in_groups(size, amount)).fold(0, u32::max)
+            }
         };
         waves.clamp(1, processor.max_waves_per_simd())
     }

@@ -133,8 +133,9 @@ impl<'a> Op<'a> {
     /// Whether replacing its statement would change this instruction and nothing else.
     pub fn is_editable(self) -> bool {
         let is_mnemonic = matches!(self.program.text(self.step()).as_bytes(), [b's' | b'v', b'_', ..]);
-        let has_label = self.program.tokens(self.step()).get(1).is_some_and(|token| token.kind == Kind::Colon);
-        is_mnemonic && !has_label && self.runs_once()
+        let has_label =
+            self.program.tokens(self.step()).get(1).is_some_and(|token| token.kind == Kind::Colon);
+        is_mnemonic && !has_label && !self.instruction.is_inserted && self.runs_once()
     }
 }
 

@@ -69,7 +69,8 @@ fn kernel_report(flow: &Flow, liveness: &Liveness, body: &Body) -> KernelReport 
     let ops = || pressure.iter().map(|&(id, _)| flow.op(id));
     let mut kinds: Vec<_> = ops().map(kind).collect();
     kinds.sort_unstable();
-    let mut mix: Vec<_> = kinds.chunk_by(|one, other| one == other).map(|run| (run[0], run.len() as u32)).collect();
+    let mut mix: Vec<_> =
+        kinds.chunk_by(|one, other| one == other).map(|run| (run[0], run.len() as u32)).collect();
     mix.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
     KernelReport {
         name: body.name.into(),
@@ -91,7 +92,11 @@ fn kind(op: Op) -> &'static str {
     match op.effects().unit {
         Unit::Valu if op.is(Traits::MFMA | Traits::WMMA) => "matrix",
         Unit::Valu => "vector ALU",
-        Unit::Salu if op.is(Traits::WAIT | Traits::WAIT_ALU | Traits::DELAY_ALU | Traits::NOP | Traits::BARRIER) => "wait",
+        Unit::Salu
+            if op.is(Traits::WAIT | Traits::WAIT_ALU | Traits::DELAY_ALU | Traits::NOP | Traits::BARRIER) =>
+        {
+            "wait"
+        }
         Unit::Salu if !matches!(op.effects().control, Control::Next | Control::GetPc) => "control flow",
         Unit::Salu => "scalar ALU",
         Unit::Smem => "scalar memory",
@@ -115,7 +120,8 @@ fn pressure(flow: &Flow, liveness: &Liveness, body: &Body) -> Vec<(InstructionId
         for (op, written) in defined.collect::<Vec<_>>().into_iter().rev() {
             let after = live.all() | op.writes().collect();
             live.step_back(op, flow.usage().lanes[op.id.index()]);
-            let counts = Counts::by(|bank| (after & written).count(bank).max((live.all() & written).count(bank)));
+            let counts =
+                Counts::by(|bank| (after & written).count(bank).max((live.all() & written).count(bank)));
             pressure.push((op.id, counts));
         }
     }

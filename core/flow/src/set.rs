@@ -23,7 +23,9 @@ impl RegisterSet {
 
     pub fn of(indexes: Range<usize>) -> RegisterSet {
         let below = |end: usize, word: usize| (1u128 << end.saturating_sub(word * 64).min(64)) - 1;
-        RegisterSet(std::array::from_fn(|word| (below(indexes.end, word) & !below(indexes.start, word)) as u64))
+        RegisterSet(std::array::from_fn(|word| {
+            (below(indexes.end, word) & !below(indexes.start, word)) as u64
+        }))
     }
 
     #[inline]

@@ -57,8 +57,13 @@ pub fn explain(word: &str) -> Result<String, String> {
         return Ok(format!("## {word}\n\n{summary} Severity: {}.\n", severity(code)));
     }
     if let Some(mnemonic) = Mnemonic::find(word) {
+        let description = mnemonic.description().map(|text| text + "\n\n").unwrap_or_default();
         let processors: Vec<_> = mnemonic.processors().map(|processor| processor.name).collect();
-        return Ok(format!("## {}\n\nAn instruction of {}.\n", mnemonic.name(), processors.join(", ")));
+        return Ok(format!(
+            "## {}\n\n{description}An instruction of {}.\n",
+            mnemonic.name(),
+            processors.join(", ")
+        ));
     }
     let known = Code::ALL.iter().map(|code| code.name()).chain(Mnemonic::all().map(Mnemonic::name));
     let way_out = nearest(word, known)

@@ -198,3 +198,18 @@ impl Effects {
         self.is(lanes | Traits::DPP | Traits::MFMA | Traits::WMMA)
     }
 }
+
+/// For which orders of its operands a comparison holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relation {
+    pub less: bool,
+    pub equal: bool,
+    pub greater: bool,
+    pub is_signed: bool,
+}
+
+impl Relation {
+    pub fn holds(self, order: std::cmp::Ordering) -> bool {
+        [self.less, self.equal, self.greater][(order as i8 + 1) as usize]
+    }
+}

@@ -4,6 +4,7 @@
 //! what one caller has in flight never returns to another.
 
 mod calls;
+pub mod conditions;
 mod jumps;
 mod solve;
 mod split;
@@ -48,7 +49,7 @@ pub struct Block {
 }
 
 impl Block {
-    pub fn ids(&self) -> impl DoubleEndedIterator<Item = InstructionId> + use<> {
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = InstructionId> + ExactSizeIterator + use<> {
         (self.first.0..self.last.0 + 1).map(InstructionId)
     }
 
@@ -74,7 +75,8 @@ impl Graph {
         calls::copy_routines(program, &mut blocks);
         let mut graph = Graph { blocks, own, order: Vec::new(), roots: Vec::new() };
         let mut seen = vec![false; graph.blocks.len()];
-        let (entries, others): (Vec<_>, Vec<_>) = (0..graph.blocks.len()).partition(|&block| graph.blocks[block].is_entry);
+        let (entries, others): (Vec<_>, Vec<_>) =
+            (0..graph.blocks.len()).partition(|&block| graph.blocks[block].is_entry);
         for root in entries.into_iter().chain(others) {
             if !seen[root] || graph.blocks[root].is_entry {
                 let reached = graph.reach(root, &mut seen);

@@ -96,7 +96,17 @@ pub fn blocks(program: &Program) -> Vec<Block> {
         let (falls, exit) = exit(last.effects().control, taken.is_some(), sequel);
         let has_next = program.instructions.get(bounds[1].index()).map(|next| next.place.section);
         let next = (falls && has_next == Some(last.place().section)).then_some(index + 1);
-        Block { first: bounds[0], last: last.id, next, taken, exit, is_entry, is_launch, is_indexed, is_shared: false }
+        Block {
+            first: bounds[0],
+            last: last.id,
+            next,
+            taken,
+            exit,
+            is_entry,
+            is_launch,
+            is_indexed,
+            is_shared: false,
+        }
     });
     blocks.collect()
 }

@@ -11,7 +11,7 @@ use super::{Hazard, Pair};
 use crate::op::Op;
 
 /// The wait after a 16-pass instruction on gfx950.
-const LONGEST: u8 = 20;
+pub const LONGEST: u8 = 20;
 
 fn gfx908(target: &Target) -> bool {
     target.has(Mfma) && !target.has(Gfx90a)
@@ -60,7 +60,7 @@ pub const HAZARDS: &[Hazard] = &[
         second: Shape::transfers,
         link: Overlap(writes_vector, reads_vector),
         states: Fixed(2),
-        authority: Hardware,
+        authority: Llvm,
     },
     Hazard {
         situation: "two `v_accvgpr_write` of one AGPR",
@@ -95,7 +95,10 @@ pub const HAZARDS: &[Hazard] = &[
         first: mfma,
         second: mfma,
         link: Overlap(writes_vector, reads_vector),
-        states: UpTo(LONGEST, |pair| if is_accumulator(pair) { to_accumulator(pair) } else { to_factor(pair) }),
+        states: UpTo(
+            LONGEST,
+            |pair| if is_accumulator(pair) { to_accumulator(pair) } else { to_factor(pair) },
+        ),
         authority: Hardware,
     },
     Hazard {

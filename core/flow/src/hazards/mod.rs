@@ -9,7 +9,7 @@ mod stalls;
 mod states;
 
 use gcnls_asm::{InstructionId, Severity};
-use gcnls_isa::{Access, Family, Field, Register, Registers, Target, Traits};
+use gcnls_isa::{Access, Control, Family, Field, Register, Registers, Target, Traits};
 
 use self::shape::Shape;
 use crate::flow::Flow;
@@ -34,6 +34,8 @@ pub enum Authority {
     Hardware,
     /// LLVM pads here, but the manuals do not ask for it.
     Llvm,
+    /// Only a branch that skips other work comes too soon. LLVM's own code has such paths.
+    Shortcut,
     /// It matters only if XNACK is on, which the target leaves open.
     Xnack,
 }
@@ -46,7 +48,10 @@ impl Authority {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Remedy {
-    States { needed: u8, present: u8 },
+    States {
+        needed: u8,
+        present: u8,
+    },
     /// A wait for an ALU counter to reach zero.
     Drain(AluCounter),
     Statement(&'static str),
@@ -137,4 +142,9 @@ struct Pair<'a> {
     second: Op<'a>,
     /// The second instruction's access, if the row links the two by a register.
     access: Option<Access>,
+}
+
+/// Compilers neither pad for nor look through a call, a return or a computed jump, whose latency covers any hazard.
+fn is_far_jump(op: Op) -> bool {
+    matches!(op.effects().control, Control::SetPc | Control::SwapPc)
 }

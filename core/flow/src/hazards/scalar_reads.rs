@@ -4,7 +4,7 @@ use gcnls_asm::InstructionId;
 use gcnls_isa::{Access, Family, Field, Register, Registers, Space, Traits, Unit, Wave};
 
 use super::AluCounter::{self, SaSdst, VaSdst, VaVcc};
-use super::{Authority, Breach, Remedy};
+use super::{Authority, Breach, Remedy, is_far_jump};
 use crate::flow::Flow;
 use crate::graph::{BlockId, Forward};
 use crate::op::Op;
@@ -28,8 +28,12 @@ struct Analysis<'f, 'a> {
 
 pub fn search(flow: &Flow, breaches: &mut Vec<Breach>) {
     let (situation, authority) = match (flow.family(), flow.program.target.wave) {
-        (Family::Gfx12, _) => ("a write of an SGPR that the VALU has read and the next read of it", Authority::Hardware),
-        (Family::Gfx11, Wave::W64) => ("a write of an SGPR that was a lane mask and the next read of it", Authority::Llvm),
+        (Family::Gfx12, _) => {
+            ("a write of an SGPR that the VALU has read and the next read of it", Authority::Hardware)
+        }
+        (Family::Gfx11, Wave::W64) => {
+            ("a write of an SGPR that was a lane mask and the next read of it", Authority::Llvm)
+        }
         _ => return,
     };
     if !flow.wants(authority.severity()) {
@@ -61,7 +65,8 @@ impl Analysis<'_, '_> {
         let effects = op.effects();
         let is_valu = effects.unit == Unit::Valu;
         if effects.is(Traits::WAIT_ALU) {
-            let drained = COUNTERS.iter().zip(&mut state.unsettled).filter(|(counter, _)| counter.is_drained_by(op));
+            let drained =
+                COUNTERS.iter().zip(&mut state.unsettled).filter(|(counter, _)| counter.is_drained_by(op));
             return drained.for_each(|(_, (unsettled, _))| *unsettled = 0);
         }
         if !is_valu && effects.unit != Unit::Salu {
@@ -73,7 +78,7 @@ impl Analysis<'_, '_> {
         for access in op.accesses().filter(|&access| access.reads() && bits(access) != 0) {
             let read = bits(access);
             // The SALU waits for VALU results by itself.
-            if !is_valu && (self.masks_only || state.exposed & read != 0) {
+            if !is_valu {
                 state.unsettled[if read & VCC == 0 { 1 } else { 2 }].0 = 0;
             }
             for (&counter, (unsettled, writer)) in COUNTERS.iter().zip(&mut state.unsettled) {
@@ -88,6 +93,10 @@ impl Analysis<'_, '_> {
                 true => 0,
                 false => whole_pairs(read),
             };
+        }
+        if is_far_jump(op) {
+            state.unsettled = State::default().unsettled;
+            return;
         }
         for written in op.accesses().filter(|access| access.writes()).map(bits) {
             let at_risk = written & state.exposed;

@@ -2,10 +2,10 @@
 
 use foldhash::HashMap;
 use gcnls_asm::InstructionId;
-use gcnls_isa::{Access, Field, Form, Traits};
+use gcnls_isa::{Access, Field, Form, Traits, Unit};
 
 use super::shape::{Shape, Uses, signature};
-use super::{Breach, Hazard, Link, Pair, Remedy, States, matrix, states};
+use super::{Authority, Breach, EXEC, Hazard, Link, Pair, Remedy, States, is_far_jump, matrix, states};
 use crate::flow::Flow;
 use crate::graph::BlockId;
 use crate::op::Op;
@@ -26,6 +26,16 @@ struct Summary {
     states: u8,
     /// The `s_nop`s with which an alignment directive follows it.
     padding: u8,
+}
+
+/// What lies between two instructions.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Path {
+    states: u8,
+    /// The instructions other than `s_nop`.
+    work: u8,
+    /// A SALU instruction has replaced the first one's result.
+    is_overwritten: bool,
 }
 
 struct Search<'f, 'a> {
@@ -58,7 +68,8 @@ fn summarise(flow: &Flow, rows: &[&Hazard]) -> Vec<Summary> {
             States::Fixed(most) | States::UpTo(most, _) => most,
         };
         let reach = rows.iter().filter(|row| (row.first)(shape)).map(most).max().unwrap_or(0);
-        let (as_first, as_second) = (select(rows, |row| (row.first)(shape)), select(rows, |row| (row.second)(shape)));
+        let (as_first, as_second) =
+            (select(rows, |row| (row.first)(shape)), select(rows, |row| (row.second)(shape)));
         Summary { as_first, as_second, reach, ..Summary::default() }
     };
     let mut known = HashMap::<(Form, Uses), Summary>::default();
@@ -66,12 +77,15 @@ fn summarise(flow: &Flow, rows: &[&Hazard]) -> Vec<Summary> {
         let (uses, signature) = op.accesses().fold((Uses::empty(), 0), |(uses, bits), access| {
             (uses | Uses::of(access), bits | signature(access.registers()))
         });
-        let shared = known.entry((op.form(), uses)).or_insert_with(|| of_shape(Shape { effects: op.effects(), uses }));
-        Summary { signature, states: super::wait_states(flow.family(), op), ..*shared }
+        let shared =
+            known.entry((op.form(), uses)).or_insert_with(|| of_shape(Shape { effects: op.effects(), uses }));
+        let states = if is_far_jump(op) { matrix::LONGEST } else { super::wait_states(flow.family(), op) };
+        Summary { signature, states, ..*shared }
     });
     let mut summaries: Vec<_> = summaries.collect();
     for pair in flow.graph.own_blocks().windows(2).filter(|pair| pair[0].taken.is_none()) {
-        let padding = flow.op(pair[1].first).place().offset.saturating_sub(flow.op(pair[0].last).end().offset);
+        let padding =
+            flow.op(pair[1].first).place().offset.saturating_sub(flow.op(pair[0].last).end().offset);
         summaries[pair[0].last.index()].padding = (padding / 4).min(64) as u8;
     }
     summaries
@@ -88,7 +102,7 @@ impl Search<'_, '_> {
             if rows != 0 {
                 let is_near = *exposed.get_or_insert_with(|| self.exposed(first)) & later.signature != 0;
                 let rows = if is_near { rows } else { rows & self.unlinked };
-                if rows != 0 && !self.examine(rows, first, second, *present, breaches) {
+                if rows != 0 && !self.examine(rows, block, [first, second], *present, breaches) {
                     return false;
                 }
             }
@@ -97,15 +111,54 @@ impl Search<'_, '_> {
         });
     }
 
+    /// Looks at all the paths between two instructions for a reason to doubt that hardware minds.
+    #[cold]
+    fn review(&self, block: BlockId, breach: &Breach, needed: u8) -> Authority {
+        let (first, mut paths) = (self.summaries[breach.first.index()], Vec::new());
+        let link = breach.registers.unwrap_or(EXEC);
+        let is_valu = self.flow.op(breach.first).effects().unit == Unit::Valu;
+        self.flow.graph.walk(
+            block,
+            breach.first,
+            Path { states: first.padding, ..Path::default() },
+            |id, path| {
+                let (op, summary) = (self.flow.op(id), &self.summaries[id.index()]);
+                paths.extend((id == breach.second).then_some(*path));
+                path.is_overwritten |= is_valu && op.effects().unit == Unit::Salu && op.writes_any(link);
+                path.work += u8::from(!op.is(Traits::NOP));
+                path.states += summary.states + summary.padding;
+                id != breach.second && id != breach.first && path.states < 2 * first.reach
+            },
+        );
+        let (short, long): (Vec<Path>, Vec<Path>) = paths.iter().partition(|path| path.states < needed);
+        let is_shortcut = |short: &Path| {
+            long.iter().any(|long| long.work > short.work && long.states - short.states < first.reach)
+        };
+        match short.iter().filter(|path| !path.is_overwritten).collect::<Vec<_>>() {
+            _ if short.is_empty() => Authority::Hardware,
+            live if live.is_empty() => Authority::Llvm,
+            live if live.iter().copied().all(is_shortcut) => Authority::Shortcut,
+            _ => Authority::Hardware,
+        }
+    }
+
     /// The signature of the registers through which an instruction can endanger a later one.
     fn exposed(&self, first: InstructionId) -> u64 {
-        let is_exposed = |access: &Access| access.writes() || matches!(access.field(), Field::Src2 | Field::Data);
+        let is_exposed =
+            |access: &Access| access.writes() || matches!(access.field(), Field::Src2 | Field::Data);
         let exposed = self.flow.op(first).accesses().filter(is_exposed);
         exposed.fold(0, |bits, access| bits | signature(access.registers()))
     }
 
     /// Records the pair's breaches, and tells whether the first instruction still matters after the second.
-    fn examine(&self, mut rows: Rows, first: InstructionId, second: InstructionId, present: u8, breaches: &mut Vec<Breach>) -> bool {
+    fn examine(
+        &self,
+        mut rows: Rows,
+        block: BlockId,
+        [first, second]: [InstructionId; 2],
+        present: u8,
+        breaches: &mut Vec<Breach>,
+    ) -> bool {
         let (target, first, second) = (&self.flow.program.target, self.flow.op(first), self.flow.op(second));
         while rows != 0 {
             let row = self.rows[rows.trailing_zeros() as usize];
@@ -116,9 +169,21 @@ impl Search<'_, '_> {
                     States::UpTo(_, states) => states(&Pair { target, first, second, access }),
                 };
                 if needed > present {
-                    let (registers, remedy) = (access.map(Access::registers), Remedy::States { needed, present });
+                    let (registers, remedy) =
+                        (access.map(Access::registers), Remedy::States { needed, present });
                     let Hazard { situation, authority, .. } = *row;
-                    breaches.push(Breach { first: first.id, second: second.id, registers, situation, authority, remedy });
+                    let mut breach = Breach {
+                        first: first.id,
+                        second: second.id,
+                        registers,
+                        situation,
+                        authority,
+                        remedy,
+                    };
+                    if authority == Authority::Hardware {
+                        breach.authority = self.review(block, &breach, needed);
+                    }
+                    breaches.push(breach);
                 }
             };
             let Link::Overlap(earlier, later) = row.link else {
@@ -126,7 +191,9 @@ impl Search<'_, '_> {
                 continue;
             };
             for registers in first.accesses().filter(|&access| earlier(access)).map(Access::registers) {
-                let linked = second.accesses().filter(|&access| access.registers().overlaps(registers) && later(access));
+                let linked = second
+                    .accesses()
+                    .filter(|&access| access.registers().overlaps(registers) && later(access));
                 linked.for_each(|access| weigh(Some(access)));
             }
         }

@@ -5,8 +5,9 @@ use gcnls_isa::Feature::{Gfx1030, TransUseHazard};
 use gcnls_isa::{Access, Control, Counter, Field, Registers, Target, Traits, Unit, Wave};
 
 use super::AluCounter::{SaSdst, VaVdst, VmVsrc};
+use super::Authority::{Hardware, Llvm};
 use super::shape::{reads_scalar, reads_vector, writes_scalar, writes_vector};
-use super::{Authority, Breach, EXEC, Remedy};
+use super::{Authority, Breach, EXEC, Remedy, is_far_jump};
 use crate::flow::Flow;
 use crate::op::Op;
 
@@ -20,6 +21,7 @@ struct Stall {
     /// Judges each instruction that follows the first.
     next: fn(Op, Op, &mut Progress) -> Verdict,
     remedy: Remedy,
+    authority: Authority,
 }
 
 enum Verdict {
@@ -50,6 +52,7 @@ const STALLS: &[Stall] = &[
         first: |first| matches!(unit(first), Unit::Vmem | Unit::Lds),
         next: scalar_write_after_memory,
         remedy: Remedy::Drain(VmVsrc),
+        authority: Hardware,
     },
     Stall {
         situation: "a scalar load's read of an SGPR and a VALU write of it",
@@ -57,6 +60,7 @@ const STALLS: &[Stall] = &[
         first: |first| unit(first) == Unit::Smem,
         next: vector_write_after_scalar_load,
         remedy: Remedy::Statement("s_mov_b32 null, 0"),
+        authority: Hardware,
     },
     Stall {
         situation: "a scalar read of EXEC and a VALU write of it",
@@ -64,6 +68,7 @@ const STALLS: &[Stall] = &[
         first: |first| unit(first) == Unit::Salu && first.reads().any(|read| read.overlaps(EXEC)),
         next: exec_write_after_scalar_read,
         remedy: Remedy::Drain(SaSdst),
+        authority: Hardware,
     },
     Stall {
         situation: "an LDS and a vector memory instruction on either side of a branch",
@@ -71,6 +76,7 @@ const STALLS: &[Stall] = &[
         first: |first| matches!(unit(first), Unit::Vmem | Unit::Lds),
         next: other_memory_after_branch,
         remedy: Remedy::Statement("s_waitcnt_vscnt null, 0"),
+        authority: Hardware,
     },
     Stall {
         situation: "`v_cmpx` and `v_permlane`",
@@ -82,13 +88,24 @@ const STALLS: &[Stall] = &[
             _ => Verdict::Open,
         },
         remedy: Remedy::Valu,
+        authority: Hardware,
     },
     Stall {
         situation: "a transcendental instruction and a VALU read of its result",
-        on: |target| target.has(TransUseHazard),
+        on: |target| target.has(TransUseHazard) && target.wave == Wave::W32,
         first: |first| first.is(Traits::TRANS),
         next: read_after_transcendental,
         remedy: Remedy::Drain(VaVdst),
+        authority: Hardware,
+    },
+    // Shipped wave64 kernels leave this wait out.
+    Stall {
+        situation: "a transcendental instruction and a VALU read of its result",
+        on: |target| target.has(TransUseHazard) && target.wave == Wave::W64,
+        first: |first| first.is(Traits::TRANS),
+        next: read_after_transcendental,
+        remedy: Remedy::Drain(VaVdst),
+        authority: Llvm,
     },
     Stall {
         situation: "two VALU writes on either side of a change of EXEC and a wave64 read of both",
@@ -96,6 +113,7 @@ const STALLS: &[Stall] = &[
         first: |first| unit(first) == Unit::Valu,
         next: partial_forwarding,
         remedy: Remedy::Drain(VaVdst),
+        authority: Hardware,
     },
     Stall {
         situation: "a WMMA instruction and another that takes its result as a factor",
@@ -103,21 +121,34 @@ const STALLS: &[Stall] = &[
         first: |first| first.is(Traits::WMMA),
         next: factor_after_wmma,
         remedy: Remedy::Statement("v_nop"),
+        authority: Hardware,
     },
 ];
 
 pub fn search(flow: &Flow, breaches: &mut Vec<Breach>) {
-    for stall in STALLS.iter().filter(|stall| (stall.on)(&flow.program.target)) {
+    for stall in STALLS
+        .iter()
+        .filter(|stall| (stall.on)(&flow.program.target) && flow.wants(stall.authority.severity()))
+    {
         for (id, block) in flow.graph.in_order() {
             for first in flow.ops(block).filter(|&first| (stall.first)(first)) {
                 flow.graph.walk(id, first.id, Progress::default(), |second, progress| {
                     let verdict = (stall.next)(first, flow.op(second), progress);
                     if let Verdict::Breached(registers) = verdict {
-                        let (situation, remedy, authority) = (stall.situation, stall.remedy, Authority::Hardware);
-                        breaches.push(Breach { first: first.id, second, registers, situation, authority, remedy });
+                        let (situation, remedy, authority) = (stall.situation, stall.remedy, stall.authority);
+                        breaches.push(Breach {
+                            first: first.id,
+                            second,
+                            registers,
+                            situation,
+                            authority,
+                            remedy,
+                        });
                     }
                     progress.instructions += 1;
-                    matches!(verdict, Verdict::Open) && progress.instructions < FARTHEST
+                    matches!(verdict, Verdict::Open)
+                        && progress.instructions < FARTHEST
+                        && !is_far_jump(flow.op(second))
                 });
             }
         }
@@ -129,7 +160,12 @@ fn unit(op: Op) -> Unit {
 }
 
 /// The registers of `second` that overlap some of `first`, each picked by a test.
-fn shared(first: Op, earlier: fn(Access) -> bool, second: Op, later: impl Fn(Access) -> bool) -> Option<Registers> {
+fn shared(
+    first: Op,
+    earlier: fn(Access) -> bool,
+    second: Op,
+    later: impl Fn(Access) -> bool,
+) -> Option<Registers> {
     let is_shared = |registers: &Registers| {
         first.accesses().any(|access| access.registers().overlaps(*registers) && earlier(access))
     };
@@ -150,7 +186,8 @@ fn drains_valu(op: Op) -> bool {
 }
 
 fn scalar_write_after_memory(first: Op, op: Op, _: &mut Progress) -> Verdict {
-    let waits_for_all = op.is(Traits::WAIT) && Counter::COMBINED.iter().all(|&counter| op.waits()[counter] == Some(0));
+    let waits_for_all =
+        op.is(Traits::WAIT) && Counter::COMBINED.iter().all(|&counter| op.waits()[counter] == Some(0));
     match unit(op) {
         _ if waits_for_all || VmVsrc.is_drained_by(op) => Verdict::Over,
         Unit::Salu | Unit::Smem => {

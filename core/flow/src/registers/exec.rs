@@ -69,8 +69,10 @@ impl Analysis<'_, '_> {
         if !writes_exec {
             return false;
         }
-        let is_whole = op.writes().any(|written| written.first == self.exec.first && written.count >= self.exec.count);
-        let fills = op.is(Traits::MOVE | Traits::OR) && is_full(Field::Src0) || op.is(Traits::OR) && is_full(Field::Src1);
+        let is_whole =
+            op.writes().any(|written| written.first == self.exec.first && written.count >= self.exec.count);
+        let fills = op.is(Traits::MOVE | Traits::OR) && is_full(Field::Src0)
+            || op.is(Traits::OR) && is_full(Field::Src1);
         masks.is_full = is_whole && fills && !inverts;
         let keeps = |field| op.operand(field) == Some(self.exec);
         let intersects = keeps(Field::Src0) || !inverts && (keeps(Field::Src1) || op.is(Traits::SAVE_EXEC));

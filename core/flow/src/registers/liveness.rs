@@ -25,7 +25,10 @@ impl Live {
     }
 
     fn join(self, other: &Live) -> Live {
-        Live { active_lanes: self.active_lanes | other.active_lanes, any_lane: self.any_lane | other.any_lane }
+        Live {
+            active_lanes: self.active_lanes | other.active_lanes,
+            any_lane: self.any_lane | other.any_lane,
+        }
     }
 
     fn widen(&mut self) {
@@ -52,7 +55,10 @@ impl Live {
         if summary.is_indexed {
             return Live { any_lane: self.any_lane | summary.exposed.all() | indexable(), ..self };
         }
-        self = Live { active_lanes: self.active_lanes - summary.covered, any_lane: self.any_lane - summary.ended };
+        self = Live {
+            active_lanes: self.active_lanes - summary.covered,
+            any_lane: self.any_lane - summary.ended,
+        };
         if summary.widens {
             self.widen();
         }
@@ -70,8 +76,10 @@ impl Liveness {
     pub fn new(flow: &Flow, unseen: RegisterSet) -> Liveness {
         let (graph, usage) = (&flow.graph, flow.usage());
         let mut liveness = Liveness { starts: vec![Live::default(); graph.blocks.len()], unseen };
-        let mut edges: Vec<_> =
-            graph.in_order().flat_map(|(id, block)| block.successors().map(move |successor| (successor, id))).collect();
+        let mut edges: Vec<_> = graph
+            .in_order()
+            .flat_map(|(id, block)| block.successors().map(move |successor| (successor, id)))
+            .collect();
         edges.sort_unstable();
         let (mut stack, mut is_stacked) = (graph.order.clone(), vec![true; graph.blocks.len()]);
         while let Some(block) = stack.pop() {
@@ -80,7 +88,9 @@ impl Liveness {
             if std::mem::replace(&mut liveness.starts[block], live) != live {
                 let incoming = edges[edges.partition_point(|edge| edge.0 < block)..].iter();
                 let predecessors = incoming.take_while(|edge| edge.0 == block).map(|edge| edge.1);
-                stack.extend(predecessors.filter(|&earlier| !std::mem::replace(&mut is_stacked[earlier], true)));
+                stack.extend(
+                    predecessors.filter(|&earlier| !std::mem::replace(&mut is_stacked[earlier], true)),
+                );
             }
         }
         liveness
@@ -109,6 +119,7 @@ pub fn dead_writes(flow: &Flow) -> Vec<InstructionId> {
             live.step_back(op, usage.lanes[op.id.index()]);
         }
     }
+    dead.sort_unstable();
     dead
 }
 

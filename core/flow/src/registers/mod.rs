@@ -94,5 +94,6 @@ fn summarise(flow: &Flow, block: &Block, lanes: &[Lanes]) -> Summary {
 
 /// The registers that an index can reach.
 fn indexable() -> RegisterSet {
-    RegisterSet::of(Bank::Sgpr.indexes()) | RegisterSet::of(Bank::Vgpr.indexes().start..Bank::Agpr.indexes().end)
+    RegisterSet::of(Bank::Sgpr.indexes())
+        | RegisterSet::of(Bank::Vgpr.indexes().start..Bank::Agpr.indexes().end)
 }

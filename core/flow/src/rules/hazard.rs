@@ -20,7 +20,8 @@ by how their registers overlap. From GFX10 on, the pairs need an `s_waitcnt_depc
 another particular instruction between them.
 
 Every path counts, and the fix is the least that is enough. The finding is a hint where LLVM pads but the
-manuals do not ask for it. A clause of memory instructions that overwrites its own input is a warning under
+manuals do not ask for it or shipped kernels do without, and where only a branch that skips a few other
+instructions comes too soon, as happens in LLVM's own code. A clause of memory instructions that overwrites its own input is a warning under
 `xnack+`, and a hint where the target leaves XNACK open.",
     target: "gfx90a",
     wrong: "\
@@ -70,7 +71,9 @@ fn report(flow: &Flow, breach: &Breach) -> Diagnostic {
     let (family, first, second) = (flow.family(), flow.op(breach.first), flow.op(breach.second));
     let statement = match breach.remedy {
         Remedy::States { .. } => nops(family, shortfall(breach)),
-        Remedy::Drain(counter) if family >= Family::Gfx12 => format!("s_wait_alu depctr_{}(0)", counter.name()),
+        Remedy::Drain(counter) if family >= Family::Gfx12 => {
+            format!("s_wait_alu depctr_{}(0)", counter.name())
+        }
         Remedy::Drain(counter) => format!("s_waitcnt_depctr depctr_{}(0)", counter.name()),
         Remedy::Statement(statement) => statement.into(),
         Remedy::Valu => {
@@ -80,20 +83,29 @@ fn report(flow: &Flow, breach: &Breach) -> Diagnostic {
     };
     let (needed, present) = match breach.remedy {
         Remedy::States { needed: 1, .. } => ("1 wait state".into(), ", and there is none".into()),
-        Remedy::States { needed, present } => (format!("{needed} wait states"), format!(", and this has {present}")),
+        Remedy::States { needed, present } => {
+            (format!("{needed} wait states"), format!(", and this has {present}"))
+        }
         _ => (format!("`{statement}`"), String::new()),
     };
     let asks = match breach.authority {
         Authority::Hardware => format!("{} needs", flow.program.target.processor),
-        Authority::Llvm => "the manuals ask for nothing, but LLVM puts".into(),
+        Authority::Llvm => "only LLVM asks for".into(),
+        Authority::Shortcut => "on the branch that skips code, the manuals ask for".into(),
         Authority::Xnack => "with XNACK on, hardware needs".into(),
     };
     let through = breach.registers.map(|registers| format!(" through {registers}")).unwrap_or_default();
-    let message = format!("{second} depends on {first}{through}: {asks} {needed} between {}{present}", breach.situation);
-    let mut diagnostic = Diagnostic::new(Code::Hazard, second.span(), message).with_note(first.span(), "it depends on this");
+    let message = format!(
+        "{second} depends on {first}{through}: {asks} {needed} between {}{present}",
+        breach.situation
+    );
+    let mut diagnostic =
+        Diagnostic::new(Code::Hazard, second.span(), message).with_note(first.span(), "it depends on this");
     diagnostic.severity = breach.authority.severity();
     match longer_nop(flow, second, shortfall(breach)) {
-        Some((nop, longer)) => diagnostic.with_fix(format!("Change to `{longer}`"), Edit::Replace(nop.span(), longer)),
+        Some((nop, longer)) => {
+            diagnostic.with_fix(format!("Change to `{longer}`"), Edit::Replace(nop.span(), longer))
+        }
         None => flow.with_insertion(diagnostic, second, &statement),
     }
 }
@@ -106,7 +118,8 @@ fn nops(family: Family, states: u8) -> String {
 
 /// The `s_nop` just before an instruction, and its text with more wait states, if it can hold them.
 fn longer_nop<'a>(flow: &Flow<'a>, second: Op<'a>, more: u8) -> Option<(Op<'a>, String)> {
-    let nop = flow.editable_before(second).filter(|nop| nop.is(Traits::NOP) && nop.effects().unit == Unit::Salu)?;
+    let nop =
+        flow.editable_before(second).filter(|nop| nop.is(Traits::NOP) && nop.effects().unit == Unit::Salu)?;
     let states = wait_states(flow.family(), nop) + more;
     (more > 0 && states <= longest_nop(flow.family())).then(|| (nop, nops(flow.family(), states)))
 }

@@ -58,10 +58,13 @@ fn load_past_segment(flow: &Flow, body: &Body) -> Option<Diagnostic> {
             let loads = op.space() == Some(Space::Scalar) && op.transfer() == Some(Transfer::Load);
             if loads
                 && op.operand(Field::Base) == Some(pointer)
-                && let Some(offset) = op.constant(Field::Offset).and_then(|offset| u64::try_from(offset * scale).ok())
+                && let Some(offset) =
+                    op.constant(Field::Offset).and_then(|offset| u64::try_from(offset * scale).ok())
                 && offset >= size
             {
-                let message = format!("{op} starts at byte {offset}, but the arguments of {body} take only {size} bytes");
+                let message = format!(
+                    "{op} starts at byte {offset}, but the arguments of {body} take only {size} bytes"
+                );
                 return Some(Diagnostic::new(Code::KernelArgument, op.span(), message));
             }
             if op.writes_any(pointer) {
@@ -80,15 +83,26 @@ fn layout(metadata: &KernelMetadata, diagnostics: &mut Vec<Diagnostic>) {
         let (offset, size) = (argument.offset.value, argument.size.value);
         let report = |message: String| Diagnostic::new(Code::KernelArgument, argument.offset.span, message);
         if let Some(earlier) = arguments[..index].last().filter(|earlier| end(earlier) > offset) {
-            let message = format!("this argument starts at byte {offset}, inside one that ends at byte {}", end(earlier));
+            let message = format!(
+                "this argument starts at byte {offset}, inside one that ends at byte {}",
+                end(earlier)
+            );
             diagnostics.push(report(message).with_note(earlier.offset.span, "the other argument"));
         } else if argument.kind.value == "global_buffer" && size == 8 && offset % size != 0 {
-            diagnostics.push(report(format!("a pointer must start at a multiple of {size}, and this one is at byte {offset}")));
+            diagnostics.push(report(format!(
+                "a pointer must start at a multiple of {size}, and this one is at byte {offset}"
+            )));
         }
     }
-    let (needed, size) = (arguments.iter().copied().map(end).max().unwrap_or(0), metadata.kernarg_segment_size);
+    let (needed, size) =
+        (arguments.iter().copied().map(end).max().unwrap_or(0), metadata.kernarg_segment_size);
     if needed > size.value {
-        let message = format!("the arguments end at byte {needed}, but `.kernarg_segment_size` is {}", size.value);
-        diagnostics.push(with_value(Diagnostic::new(Code::KernelArgument, size.span, message), Some(size.span), needed));
+        let message =
+            format!("the arguments end at byte {needed}, but `.kernarg_segment_size` is {}", size.value);
+        diagnostics.push(with_value(
+            Diagnostic::new(Code::KernelArgument, size.span, message),
+            Some(size.span),
+            needed,
+        ));
     }
 }

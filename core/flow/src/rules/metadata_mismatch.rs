@@ -1,6 +1,6 @@
 use foldhash::HashSet;
 use gcnls_asm::KernelField::{GroupSegmentSize, KernargSize, PrivateSegmentSize};
-use gcnls_asm::{Code, Diagnostic, excerpt, nearest};
+use gcnls_asm::{Code, Diagnostic, Severity, excerpt, nearest};
 
 use super::{Rule, with_value};
 use crate::flow::Flow;
@@ -11,7 +11,7 @@ pub const RULE: Rule = Rule {
     explanation: "\
 The runtime finds a kernel through the metadata's `.symbol`, which is the kernel's name with `.kd` added.
 It takes the sizes of LDS, scratch and arguments from the metadata or from the descriptor, so the two must
-agree. A file without any kernel is not checked, as it may be linked with one that has them.",
+agree. LDS that the metadata understates is only a hint, as shipped kernels do that. A file without any kernel is not checked, as it may be linked with one that has them.",
     target: "gfx900",
     wrong: "\
 scale:
@@ -55,10 +55,17 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
     if !bodies.is_empty() && !program.has_errors() {
         let symbols: Vec<_> = bodies.iter().map(|body| format!("{}.kd", body.name)).collect();
         let known: HashSet<_> = symbols.iter().collect();
-        for symbol in program.metadata.iter().map(|metadata| &metadata.symbol).filter(|symbol| !known.contains(&symbol.value)) {
-            let message = format!("`{}` is not the descriptor of any kernel in this file", excerpt(&symbol.value));
+        for symbol in program
+            .metadata
+            .iter()
+            .map(|metadata| &metadata.symbol)
+            .filter(|symbol| !known.contains(&symbol.value))
+        {
+            let message =
+                format!("`{}` is not the descriptor of any kernel in this file", excerpt(&symbol.value));
             let right = nearest(&symbol.value, symbols.iter().take(MOST_CANDIDATES).map(String::as_str));
-            diagnostics.push(Diagnostic::new(Code::MetadataMismatch, symbol.span, message).with_spelling(right));
+            diagnostics
+                .push(Diagnostic::new(Code::MetadataMismatch, symbol.span, message).with_spelling(right));
         }
     }
     for body in bodies {
@@ -72,10 +79,21 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
             let declared = body.kernel.descriptor[field];
             // An argument size of 0 in a descriptor means that it is not given.
             if stated.value != u64::from(declared) && (field != KernargSize || declared != 0) {
-                let message = format!("the metadata says {}, but `{}` of {body} is {declared}", stated.value, field.directive());
+                let message = format!(
+                    "the metadata says {}, but `{}` of {body} is {declared}",
+                    stated.value,
+                    field.directive()
+                );
                 let diagnostic = Diagnostic::new(Code::MetadataMismatch, stated.span, message);
-                let diagnostic = diagnostic.with_note(body.span_of(field), "the descriptor's value");
-                diagnostics.push(with_value(diagnostic, body.kernel.span_of(field).map(|_| stated.span), declared));
+                let mut diagnostic = diagnostic.with_note(body.span_of(field), "the descriptor's value");
+                if field == GroupSegmentSize && stated.value < declared.into() {
+                    diagnostic.severity = Severity::Hint;
+                }
+                diagnostics.push(with_value(
+                    diagnostic,
+                    body.kernel.span_of(field).map(|_| stated.span),
+                    declared,
+                ));
             }
         }
     }

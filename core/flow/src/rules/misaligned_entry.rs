@@ -42,11 +42,15 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
     for body in flow.bodies() {
         let Some(entry) = body.kernel.entry.filter(|entry| entry.offset % ALIGNMENT != 0) else { continue };
         let label = flow.program.symbols.last(body.kernel.name).and_then(|definition| definition.span);
-        let message = format!("{body} starts at byte {}, and a kernel must start at a multiple of {ALIGNMENT}", entry.offset);
+        let message = format!(
+            "{body} starts at byte {}, and a kernel must start at a multiple of {ALIGNMENT}",
+            entry.offset
+        );
         let diagnostic = Diagnostic::new(Code::MisalignedEntry, label.unwrap_or(body.kernel.span), message);
         let can_move = flow.program.instruction_at(entry).is_some_and(|first| flow.can_move(first));
         diagnostics.push(match label.filter(|_| can_move) {
-            Some(label) => diagnostic.with_fix("Insert `.p2align 8`", Edit::InsertBefore(label.step, ".p2align 8".into())),
+            Some(label) => diagnostic
+                .with_fix("Insert `.p2align 8`", Edit::InsertBefore(label.step, ".p2align 8".into())),
             None => diagnostic,
         });
     }

@@ -7,7 +7,7 @@ use crate::flow::Flow;
 use crate::graph::BlockId;
 use crate::op::Op;
 use crate::set::RegisterSet;
-use crate::waits::{Event, Hold, InFlight, Operation, Queue, statements, tighten};
+use crate::waits::{Event, Feasibility, Hold, InFlight, Operation, Queue, statements, tighten};
 
 pub const RULE: Rule = Rule {
     code: Code::MissingWait,
@@ -22,7 +22,8 @@ the LDS counter.
 LDS is checked where that needs no addresses: a barrier that is followed by a read, when no wait has come
 since the last write; and a read of LDS that only a load still in flight can have filled.
 
-The rule follows branches, loops, calls and jumps through `s_getpc_b64`. The fix is the weakest wait that
+The rule follows branches, loops, calls and jumps through `s_getpc_b64`, and drops paths on which two
+branches on one scalar value contradict each other. The fix is the weakest wait that
 serves this instruction and those after it, up to the next wait. After a call to an unknown address, and
 for registers that are reached through an index, the rule is silent.",
     target: "gfx90a",
@@ -55,6 +56,7 @@ struct Race {
 
 struct Search<'f, 'a> {
     flow: &'f Flow<'a>,
+    feasibility: Option<Feasibility<'f, 'a>>,
     races: Vec<Race>,
     /// The operations that were in flight on a race's counter: one missing wait explains all their uses.
     explained: HashSet<(InstructionId, Queue)>,
@@ -63,8 +65,13 @@ struct Search<'f, 'a> {
 }
 
 fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
-    let mut search =
-        Search { flow, races: Vec::new(), explained: HashSet::default(), open: HashMap::default() };
+    let mut search = Search {
+        flow,
+        feasibility: None,
+        races: Vec::new(),
+        explained: HashSet::default(),
+        open: HashMap::default(),
+    };
     flow.graph.order.iter().for_each(|&block| search.block(block));
     // The copies of a routine share their instructions.
     search.races.sort_by_key(|race| race.user);
@@ -99,7 +106,7 @@ impl Search<'_, '_> {
                 self.examine_lds(id, op, &state);
             }
             if op.accesses().any(|access| busy.has_any(access.registers())) {
-                self.examine(op, block.is_indexed, &state);
+                self.examine(id, op, &state);
             }
             while let [event @ (Event::Issue(new) | Event::Also(new)), rest @ ..] = events
                 && new.id == op.id
@@ -113,14 +120,17 @@ impl Search<'_, '_> {
 
     /// LDS addresses are not known, so only a write that no wait has looked at can be blamed.
     fn examine_lds(&mut self, block: BlockId, op: Op, state: &InFlight) {
-        let is_barrier = op.is(Traits::BARRIER);
+        // A routine's barrier is not there for what each of its callers has written.
+        let is_barrier = op.is(Traits::BARRIER) && !self.flow.graph.blocks[block].is_shared;
         if !is_barrier && (state.is_lds_filled || !reads_lds(op)) {
             return;
         }
         let queue = if is_barrier { Queue::Lds } else { Queue::Vector };
-        let is_write = |held: &&Operation| (held.queue, held.hold, held.is_waited) == (queue, Hold::Lds, false);
+        let is_write =
+            |held: &&Operation| (held.queue, held.hold, held.is_waited) == (queue, Hold::Lds, false);
         if let Some(&operation) = state.operations().iter().find(is_write)
             && (!is_barrier || is_lds_read_next(self.flow, block, op))
+            && let Some(operation) = self.confirm(operation, block, op)
             && self.explained.insert((operation.id, queue))
         {
             let family = self.flow.family();
@@ -129,8 +139,13 @@ impl Search<'_, '_> {
         }
     }
 
+    fn confirm(&mut self, operation: Operation, block: BlockId, user: Op) -> Option<Operation> {
+        self.feasibility.get_or_insert_with(|| Feasibility::new(self.flow)).at(operation, block, user.id)
+    }
+
     #[cold]
-    fn examine(&mut self, op: Op, is_indexed: bool, state: &InFlight) {
+    fn examine(&mut self, block: BlockId, op: Op, state: &InFlight) {
+        let is_indexed = self.flow.graph.blocks[block].is_indexed;
         let (flow, family) = (self.flow, self.flow.family());
         let is_exact = |access: &Access| !(op.is(Traits::MOVREL) || is_indexed && access.first().is_vector());
         let mut race: Option<Race> = None;
@@ -143,9 +158,15 @@ impl Search<'_, '_> {
             let (key, counter) = ((operation.id, operation.queue), operation.queue.counter(family));
             if let Some(&(earlier, age)) = self.open.get(&key) {
                 tighten(&mut self.races[earlier].wait, counter, age);
-            } else if !self.explained.contains(&key) {
-                let race =
-                    race.get_or_insert(Race { user: op.id, access: Some(access), operation, wait: Waits::default() });
+            } else if !self.explained.contains(&key)
+                && let Some(operation) = self.confirm(operation, block, op)
+            {
+                let race = race.get_or_insert(Race {
+                    user: op.id,
+                    access: Some(access),
+                    operation,
+                    wait: Waits::default(),
+                });
                 tighten(&mut race.wait, counter, operation.age);
             }
         }
@@ -181,7 +202,10 @@ fn is_lds_read_next(flow: &Flow, block: BlockId, barrier: Op) -> bool {
 fn describe(user: Op, holder: Op, race: &Race) -> (String, String) {
     let (Some(access), Some(held)) = (race.access, race.operation.hold.registers()) else {
         let verb = if user.is(Traits::BARRIER) { "lets other waves read" } else { "reads" };
-        return (format!("{user} {verb} LDS while {holder} may still be writing it"), "LDS is written here".into());
+        return (
+            format!("{user} {verb} LDS while {holder} may still be writing it"),
+            "LDS is written here".into(),
+        );
     };
     let (verb, doing, done) = match race.operation.hold {
         Hold::Source(_) => ("overwrites", "reading", "read late"),
@@ -189,7 +213,10 @@ fn describe(user: Op, holder: Op, race: &Race) -> (String, String) {
         _ => ("overwrites", "loading", "loaded"),
     };
     let registers = if access.count() < held.count { access.registers() } else { held };
-    (format!("{user} {verb} {registers} while {holder} may still be {doing} it"), format!("{held} is {done} here"))
+    (
+        format!("{user} {verb} {registers} while {holder} may still be {doing} it"),
+        format!("{held} is {done} here"),
+    )
 }
 
 fn report(flow: &Flow, race: &Race) -> Diagnostic {

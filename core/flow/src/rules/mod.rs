@@ -36,12 +36,30 @@ pub struct Rule {
     pub(crate) check: fn(&Flow, &mut Vec<Diagnostic>),
 }
 
-pub static RULES: &[Rule] = &[missing_wait::RULE, strict_wait::RULE, hazard::RULE, unwritten_register::RULE, dead_write::RULE, register_clash::RULE, register_as_constant::RULE, unreachable::RULE, missing_end::RULE, register_count::RULE, segment_size::RULE, wave_size::RULE, kernel_argument::RULE, metadata_mismatch::RULE, misaligned_entry::RULE];
+pub static RULES: &[Rule] = &[
+    missing_wait::RULE,
+    strict_wait::RULE,
+    hazard::RULE,
+    unwritten_register::RULE,
+    dead_write::RULE,
+    register_clash::RULE,
+    register_as_constant::RULE,
+    unreachable::RULE,
+    missing_end::RULE,
+    register_count::RULE,
+    segment_size::RULE,
+    wave_size::RULE,
+    kernel_argument::RULE,
+    metadata_mismatch::RULE,
+    misaligned_entry::RULE,
+];
 
 /// Offers to put the one right value in place of the one that is written, if there is such a place.
 fn with_value(diagnostic: Diagnostic, written: Option<Span>, value: impl Display) -> Diagnostic {
     match written {
-        Some(span) => diagnostic.with_fix(format!("Change to {value}"), Edit::Replace(span, value.to_string())),
+        Some(span) => {
+            diagnostic.with_fix(format!("Change to {value}"), Edit::Replace(span, value.to_string()))
+        }
         None => diagnostic,
     }
 }

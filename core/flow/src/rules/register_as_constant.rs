@@ -34,7 +34,9 @@ s_endpgm",
 fn bare_symbol(operand: &[Token]) -> Option<(Name, Token)> {
     match *operand {
         [name] => Some((name.name()?, name)),
-        [name, plus, last] if plus.kind == Kind::Plus && last.kind == Kind::Integer => Some((name.name()?, last)),
+        [name, plus, last] if plus.kind == Kind::Plus && last.kind == Kind::Integer => {
+            Some((name.name()?, last))
+        }
         _ => None,
     }
 }
@@ -52,8 +54,12 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
         if op.is(Traits::MFMA | Traits::WAIT | Traits::GPR_INDEX) || op.writes_any(Register::M0.tuple(1)) {
             continue;
         }
-        for operand in program.tokens(op.step()).split(|token| matches!(token.kind, Kind::Comma | Kind::End)).skip(1) {
-            if let Some((name, last)) = bare_symbol(operand).filter(|&(name, _)| bank_letter(program, name).is_some()) {
+        for operand in
+            program.tokens(op.step()).split(|token| matches!(token.kind, Kind::Comma | Kind::End)).skip(1)
+        {
+            if let Some((name, last)) =
+                bare_symbol(operand).filter(|&(name, _)| bank_letter(program, name).is_some())
+            {
                 bare.push((name, Span { step: op.step(), start: operand[0].start, end: last.end }));
             }
         }
@@ -62,9 +68,16 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
     for (name, span) in bare.into_iter().filter(|(name, _)| balance[name] >= 0) {
         let text = program.span_text(span);
         let register = format!("{}[{text}]", bank_letter(program, name).unwrap_or_default());
-        let message = format!("`{}` is a number here; elsewhere it names a register, which is `{}`", excerpt(text), excerpt(&register));
+        let message = format!(
+            "`{}` is a number here; elsewhere it names a register, which is `{}`",
+            excerpt(text),
+            excerpt(&register)
+        );
         let title = format!("Change to `{}`", excerpt(&register));
-        diagnostics.push(Diagnostic::new(Code::RegisterAsConstant, span, message).with_fix(title, Edit::Replace(span, register)));
+        diagnostics.push(
+            Diagnostic::new(Code::RegisterAsConstant, span, message)
+                .with_fix(title, Edit::Replace(span, register)),
+        );
     }
 }
 
@@ -73,7 +86,9 @@ fn balance(program: &Program, bare: &[(Name, Span)]) -> HashMap<Name, i64> {
     let mut balance = HashMap::default();
     bare.iter().for_each(|&(name, _)| *balance.entry(name).or_default() -= 1);
     for op in Op::all(program).take_while(|_| !bare.is_empty()) {
-        for tokens in program.tokens(op.step()).windows(3).filter(|tokens| tokens[1].kind == Kind::LeftBracket) {
+        for tokens in
+            program.tokens(op.step()).windows(3).filter(|tokens| tokens[1].kind == Kind::LeftBracket)
+        {
             if let Some((bank, name)) = tokens[0].name().zip(tokens[2].name())
                 && let Some(count) = balance.get_mut(&name)
             {

@@ -41,7 +41,10 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
 fn symbols<'a>(program: &'a Program, op: Op) -> impl Iterator<Item = (Name, bool)> + 'a {
     let tokens = program.tokens(op.step());
     let first_comma = tokens.iter().position(|token| token.kind == Kind::Comma).unwrap_or(tokens.len());
-    let names = tokens.iter().enumerate().filter_map(move |(index, token)| Some((token.name()?, index < first_comma)));
+    let names = tokens
+        .iter()
+        .enumerate()
+        .filter_map(move |(index, token)| Some((token.name()?, index < first_comma)));
     names.filter(|&(name, _)| matches!(program.symbols.get(name).meaning, Meaning::Absolute(_)))
 }
 
@@ -55,7 +58,10 @@ fn clash(flow: &Flow, first: Op) -> Option<Diagnostic> {
     let start: (u16, Option<InstructionId>) = (0, None);
     flow.graph.walk(flow.graph.block_of(first.id), first.id, start, |id, (distance, overwrite)| {
         let op = flow.op(id);
-        let is_named = || symbols(program, op).any(|(used, is_first)| used == name && (!is_first || op.writes().next().is_none()));
+        let is_named = || {
+            symbols(program, op)
+                .any(|(used, is_first)| used == name && (!is_first || op.writes().next().is_none()))
+        };
         if op.reads().any(|read| read.overlaps(registers)) && is_named() {
             found = found.or(overwrite.map(|overwrite| (flow.op(overwrite), op)));
         } else if op.writes_any(registers) {
@@ -70,10 +76,16 @@ fn clash(flow: &Flow, first: Op) -> Option<Diagnostic> {
     Some(report(program, registers, [name, result_name(program, overwrite)?], [first, overwrite, read]))
 }
 
-fn report(program: &Program, registers: Registers, names: [Name; 2], [first, overwrite, read]: [Op; 3]) -> Diagnostic {
+fn report(
+    program: &Program,
+    registers: Registers,
+    names: [Name; 2],
+    [first, overwrite, read]: [Op; 3],
+) -> Diagnostic {
     let [name, other] = names.map(|name| excerpt(program.names.text(name)));
-    let message =
-        format!("`{other}` and `{name}` are both {registers}, so this destroys `{name}` before it is read; move one of them");
+    let message = format!(
+        "`{other}` and `{name}` are both {registers}, so this destroys `{name}` before it is read; move one of them"
+    );
     Diagnostic::new(Code::RegisterClash, overwrite.span(), message)
         .with_note(first.span(), format!("`{name}` is written here"))
         .with_note(read.span(), format!("`{name}` is read here"))

@@ -15,8 +15,8 @@ A wave gets only the registers that its descriptor declares. From gfx90a on, `.a
 VGPRs and AGPRs together, and `a0` is the register at `.amdhsa_accum_offset`, so that must lie above every
 VGPR in use. Before GFX10, VCC must be reserved if the code uses it.
 
-The finding is a hint where hardware rounds the count up far enough, and where the descriptor declares so
-many more registers than the code uses that fewer waves fit.",
+The finding is a hint where hardware rounds the count up far enough, where the code names no AGPR for the
+offset to matter to, and where the descriptor declares so many more registers than the code uses that fewer waves fit.",
     target: "gfx900",
     wrong: "\
 k:
@@ -39,6 +39,8 @@ k:
     check,
 };
 
+const ROUNDED: &str = "it works only because hardware rounds the count up";
+
 fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
     for body in flow.bodies() {
         let known = diagnostics.len();
@@ -51,11 +53,15 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
 
 /// Says that a field must be raised, because the code uses the highest register of a bank.
 fn shortage(flow: &Flow, body: &Body, bank: Bank, field: KernelField, needed: u32) -> Diagnostic {
-    let highest = Register::from_index(bank.indexes().start + body.touched.extent(bank).saturating_sub(1) as usize);
+    let highest =
+        Register::from_index(bank.indexes().start + body.touched.extent(bank).saturating_sub(1) as usize);
     let (directive, declared) = (field.directive(), body.kernel.descriptor[field]);
-    let message = format!("{body} uses {highest}, so `{directive}` must be at least {needed}, not {declared}");
+    let message =
+        format!("{body} uses {highest}, so `{directive}` must be at least {needed}, not {declared}");
     let mut diagnostic = Diagnostic::new(Code::RegisterCount, body.span_of(field), message);
-    if let Some(user) = body.ops(flow).find(|op| op.accesses().any(|access| access.registers().contains(highest))) {
+    if let Some(user) =
+        body.ops(flow).find(|op| op.accesses().any(|access| access.registers().contains(highest)))
+    {
         diagnostic = diagnostic.with_note(user.span(), format!("{highest} is used here"));
     }
     with_value(diagnostic, body.kernel.span_of(field), needed)
@@ -67,40 +73,58 @@ fn too_few_vgprs(flow: &Flow, body: &Body) -> Vec<Diagnostic> {
     let (mut found, mut accum_offset) = (Vec::new(), descriptor[AccumOffset]);
     if (1..vgprs).contains(&accum_offset) {
         accum_offset = vgprs.next_multiple_of(4);
-        found.push(shortage(flow, body, Bank::Vgpr, AccumOffset, accum_offset));
+        let unused = (agprs == 0).then_some("it works only because the code names no AGPR");
+        found.push(softened(shortage(flow, body, Bank::Vgpr, AccumOffset, accum_offset), unused));
     }
     let needed = body.needed_vgprs(flow.program, accum_offset);
     if needed > descriptor[NextFreeVgpr] {
-        let bank = if agprs > vgprs || agprs > 0 && target.has(Feature::Gfx90a) { Bank::Agpr } else { Bank::Vgpr };
+        let bank =
+            if agprs > vgprs || agprs > 0 && target.has(Feature::Gfx90a) { Bank::Agpr } else { Bank::Vgpr };
         let granule = target.processor.vgpr_encoding_granule(descriptor.wave());
         let allocated = descriptor[NextFreeVgpr].max(1).next_multiple_of(granule);
-        found.push(softened(shortage(flow, body, bank, NextFreeVgpr, needed), needed <= allocated));
+        found.push(softened(
+            shortage(flow, body, bank, NextFreeVgpr, needed),
+            (needed <= allocated).then_some(ROUNDED),
+        ));
     }
     found
 }
 
 fn too_few_sgprs(flow: &Flow, body: &Body) -> Option<Diagnostic> {
     let (descriptor, needed) = (&body.kernel.descriptor, body.touched.extent(Bank::Sgpr));
-    let reserved = if body.touched.has_any(Register::VCC_LO.tuple(2)) { descriptor.extra_sgprs().max(2) } else { descriptor.extra_sgprs() };
-    let allocated = descriptor[NextFreeSgpr].saturating_add(descriptor.extra_sgprs()).max(1).checked_next_multiple_of(8)?;
+    let reserved = if body.touched.has_any(Register::VCC_LO.tuple(2)) {
+        descriptor.extra_sgprs().max(2)
+    } else {
+        descriptor.extra_sgprs()
+    };
+    let allocated = descriptor[NextFreeSgpr]
+        .saturating_add(descriptor.extra_sgprs())
+        .max(1)
+        .checked_next_multiple_of(8)?;
     let fits = flow.family() >= Family::Gfx10 || needed + reserved <= allocated;
     let diagnostic = if needed > descriptor[NextFreeSgpr] {
         shortage(flow, body, Bank::Sgpr, NextFreeSgpr, needed)
     } else if reserved > descriptor.extra_sgprs() && !fits {
         let message = format!("{body} uses VCC, so `{}` must be 1", ReserveVcc.directive());
-        with_value(Diagnostic::new(Code::RegisterCount, body.span_of(ReserveVcc), message), body.kernel.span_of(ReserveVcc), 1)
+        with_value(
+            Diagnostic::new(Code::RegisterCount, body.span_of(ReserveVcc), message),
+            body.kernel.span_of(ReserveVcc),
+            1,
+        )
     } else {
         return None;
     };
-    Some(softened(diagnostic, fits))
+    Some(softened(diagnostic, fits.then_some(ROUNDED)))
 }
 
-fn softened(mut diagnostic: Diagnostic, fits_anyway: bool) -> Diagnostic {
-    if fits_anyway {
-        diagnostic.severity = Severity::Hint;
-        diagnostic.message += "; it fits only because hardware rounds the count up";
+/// Makes a finding a hint if there is a reason why the kernel works all the same.
+fn softened(diagnostic: Diagnostic, excuse: Option<&str>) -> Diagnostic {
+    let Some(excuse) = excuse else { return diagnostic };
+    Diagnostic {
+        severity: Severity::Hint,
+        message: format!("{}; {excuse}", diagnostic.message),
+        ..diagnostic
     }
-    diagnostic
 }
 
 fn too_many(flow: &Flow, body: &Body) -> Vec<Diagnostic> {
@@ -121,5 +145,8 @@ fn too_many(flow: &Flow, body: &Body) -> Vec<Diagnostic> {
             with_value(hint, body.kernel.span_of(field).filter(|_| keeps_accum_offset), needed)
         })
     };
-    [(Resource::Vgprs, NextFreeVgpr, vgprs), (Resource::Sgprs, NextFreeSgpr, sgprs)].into_iter().filter_map(excess).collect()
+    [(Resource::Vgprs, NextFreeVgpr, vgprs), (Resource::Sgprs, NextFreeSgpr, sgprs)]
+        .into_iter()
+        .filter_map(excess)
+        .collect()
 }

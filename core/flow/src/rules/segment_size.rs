@@ -42,7 +42,9 @@ k:
 fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
     for body in flow.bodies() {
         let mut arguments = body.metadata.iter().flat_map(|metadata| &metadata.arguments);
-        if !arguments.any(|argument| matches!(&*argument.kind.value, "dynamic_shared_pointer" | "hidden_dynamic_lds_size")) {
+        if !arguments.any(|argument| {
+            matches!(&*argument.kind.value, "dynamic_shared_pointer" | "hidden_dynamic_lds_size")
+        }) {
             diagnostics.extend(overrun(flow, body, Space::Lds, GroupSegmentSize));
         }
         let is_dynamic = body.metadata.is_some_and(|metadata| metadata.uses_dynamic_stack);
@@ -54,7 +56,7 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
 
 fn overrun(flow: &Flow, body: &Body, space: Space, field: KernelField) -> Option<Diagnostic> {
     let size = body.kernel.descriptor[field];
-    let offset = |op: Op| op.constant(Field::Offset).unwrap_or(0);
+    let offset = |op: Op| op.constant(Field::Offset).filter(|_| op.form().takes(Field::Offset)).unwrap_or(0);
     let is_past = |op: &Op| {
         op.space() == Some(space)
             && matches!(op.transfer(), Some(Transfer::Load | Transfer::Store | Transfer::Atomic))
@@ -65,7 +67,13 @@ fn overrun(flow: &Flow, body: &Body, space: Space, field: KernelField) -> Option
     let (what, directive) = (if space == Space::Lds { "LDS" } else { "scratch" }, field.directive());
     let message = match size {
         0 => format!("{op} uses {what}, but {body} declares none; set `{directive}`"),
-        _ => format!("{op} has offset {}, but {body} declares {size} bytes of {what}; raise `{directive}`", offset(op)),
+        _ => format!(
+            "{op} has offset {}, but {body} declares {size} bytes of {what}; raise `{directive}`",
+            offset(op)
+        ),
     };
-    Some(Diagnostic::new(Code::SegmentSize, op.span(), message).with_note(body.span_of(field), "the size comes from here"))
+    Some(
+        Diagnostic::new(Code::SegmentSize, op.span(), message)
+            .with_note(body.span_of(field), "the size comes from here"),
+    )
 }

@@ -49,7 +49,9 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
             } else if let Some(&Event::Wait(next, later)) = events.get(index + 1) {
                 let between = Block { first: wait.id, last: next, ..*block };
                 for (counter, count) in waits.iter() {
-                    weaker[counter] = Some(needed(flow, &state, counter, &between, later).map_or(count, |age| age.max(count)));
+                    weaker[counter] = Some(
+                        needed(flow, &state, counter, &between, later).map_or(count, |age| age.max(count)),
+                    );
                 }
             }
             // Going on as if the fix were applied keeps the fixes of two neighbouring waits from clashing.
@@ -68,11 +70,15 @@ fn needed(flow: &Flow, state: &InFlight, counter: Counter, between: &Block, next
     let family = flow.family();
     let loads = state.operations().iter().filter(|operation| operation.queue.counter(family) == counter);
     let is_plain_load = |load: &Operation| matches!(load.hold, Hold::Result(_)) && load.queue.is_in_order();
-    let is_alu = |op: Op| matches!(op.effects().unit, Unit::Valu | Unit::Salu) && !op.is(Traits::BARRIER | Traits::MOVREL);
+    let is_alu = |op: Op| {
+        matches!(op.effects().unit, Unit::Valu | Unit::Salu) && !op.is(Traits::BARRIER | Traits::MOVREL)
+    };
     if !state.is_known(counter) || !loads.clone().all(is_plain_load) || !flow.ops(between).all(is_alu) {
         return None;
     }
-    let is_used = |load: &Operation| flow.ops(between).any(|op| op.accesses().any(|access| load.blocks(flow, op, access)));
+    let is_used = |load: &Operation| {
+        flow.ops(between).any(|op| op.accesses().any(|access| load.blocks(flow, op, access)))
+    };
     loads.filter(|load| !load.is_retired_by(family, next) || is_used(load)).map(|load| load.age).min()
 }
 
@@ -80,7 +86,10 @@ fn report(flow: &Flow, wait: Op, weaker: Waits) -> Diagnostic {
     let text = statements(flow.family(), weaker);
     let (message, title) = match text.is_empty() {
         true => ("nothing is outstanding here, so this wait does nothing".into(), "Remove the wait".into()),
-        false => (format!("`{text}` is enough for the instructions up to the next wait"), format!("Change to `{text}`")),
+        false => (
+            format!("`{text}` is enough for the instructions up to the next wait"),
+            format!("Change to `{text}`"),
+        ),
     };
     let diagnostic = Diagnostic::new(Code::StrictWait, wait.span(), message);
     // Before GFX11, a wait may also be what keeps a hazard away.

@@ -38,7 +38,8 @@ k:
 
 fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
     let (graph, bodies) = (&flow.graph, flow.bodies());
-    let is_hidden = bodies.iter().any(|body| body.has_exit(flow, Exit::Unknown) || body.has_exit(flow, Exit::Opaque));
+    let is_hidden =
+        bodies.iter().any(|body| body.has_exit(flow, Exit::Unknown) || body.has_exit(flow, Exit::Opaque));
     if bodies.is_empty() || is_hidden || flow.program.has_errors() {
         return;
     }
@@ -46,9 +47,11 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
     for &entry in graph.roots.iter().filter(|&&root| graph.blocks[root].is_entry) {
         graph.reach(entry, &mut is_reached);
     }
-    let blocks: Vec<_> = graph.own_blocks().iter().zip(is_reached).map(|(block, is)| (block, is || block.is_shared)).collect();
+    let blocks: Vec<_> =
+        graph.own_blocks().iter().zip(is_reached).map(|(block, is)| (block, is || block.is_shared)).collect();
     for run in blocks.chunk_by(|one, other| one.1 == other.1).filter(|run| !run[0].1) {
-        let is_code = |op: &Op| !op.is(Traits::NOP) && !matches!(op.effects().control, Control::End | Control::Jump);
+        let is_code =
+            |op: &Op| !op.is(Traits::NOP) && !matches!(op.effects().control, Control::End | Control::Jump);
         if let Some(first) = run.iter().flat_map(|(block, _)| flow.ops(block)).find(is_code) {
             let message = match run[run.len() - 1].0.last.0 - first.id.0 {
                 0 => "no path leads to this instruction".into(),

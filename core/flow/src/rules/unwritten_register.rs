@@ -1,9 +1,10 @@
+use gcnls_asm::KernelField::{PrivateSegmentBuffer, PrivateSegmentSize};
 use gcnls_asm::{Code, Diagnostic};
 use gcnls_isa::{Access, Bank, Field, Register, Registers, Traits};
 
 use super::Rule;
 use crate::flow::Flow;
-use crate::graph::Exit;
+use crate::graph::{BlockId, Exit};
 use crate::kernels::Body;
 use crate::op::Op;
 use crate::set::RegisterSet;
@@ -16,8 +17,8 @@ At launch, hardware fills only the registers that the descriptor asks for; the o
 wave left. The rule reports a read when no path from the kernel's entry writes the register. Often the
 descriptor lacks a field, such as `.amdhsa_system_sgpr_workgroup_id_y`.
 
-Copies, and operands of which only a part is unwritten, are left alone, since compilers move undefined
-values about; an address must be written in full. The rule is silent after a call to an unknown address or
+Copies, results that are overwritten unread, and operands of which only a part is unwritten are left alone,
+since generated code moves undefined values about; an address must be written in full. The rule is silent after a call to an unknown address or
 an indexed write, and in a kernel with a jump that it cannot follow.",
     target: "gfx900",
     wrong: "\
@@ -59,7 +60,9 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
             }
             for op in flow.ops(block) {
                 for access in op.accesses().filter(|access| access.reads()) {
-                    if let Some(unwritten) = unwritten(op, access, &written) {
+                    if let Some(unwritten) = unwritten(op, access, &written)
+                        && !is_idle(flow, body, id, op)
+                    {
                         diagnostics.push(report(flow, body, op, unwritten));
                         written.insert(access.registers());
                         settled.insert(access.registers());
@@ -77,16 +80,34 @@ fn unwritten(op: Op, access: Access, written: &RegisterSet) -> Option<Registers>
         return registers.iter().find(|&register| !written.has(register)).map(|register| register.tuple(1));
     }
     let is_harmless = || {
-        let cancels = op.is(Traits::XOR | Traits::SUBTRACT) && op.operand(Field::Src0) == op.operand(Field::Src1);
-        cancels || access.is_partial() || op.is(Traits::MOVE | Traits::ACC_MOVE)
+        let cancels =
+            op.is(Traits::XOR | Traits::SUBTRACT) && op.operand(Field::Src0) == op.operand(Field::Src1);
+        cancels || access.is_partial() || op.is(Traits::MOVE | Traits::ACC_MOVE | Traits::MESSAGE)
     };
     (!written.has_any(registers) && !is_harmless()).then_some(registers)
+}
+
+/// Whether the result is overwritten unread, or is the scratch base that compilers set up even with no scratch.
+fn is_idle(flow: &Flow, body: &Body, block: BlockId, op: Op) -> bool {
+    let Some(result) = op.operand(Field::Dst) else { return false };
+    let mut is_overwritten = false;
+    if flow.dead_writes().binary_search(&op.id).is_ok() {
+        flow.graph.walk(block, op.id, (), |later, ()| {
+            is_overwritten |= flow.op(later).writes_any(result);
+            !is_overwritten
+        });
+    }
+    let is_scratch_base = body.preloaded(PrivateSegmentBuffer).is_some_and(|base| base.first == result.first)
+        || Register::FLAT_SCRATCH_LO.tuple(2).overlaps(result);
+    is_overwritten || is_scratch_base && op.is(Traits::ADD) && body.kernel.descriptor[PrivateSegmentSize] == 0
 }
 
 fn report(flow: &Flow, body: &Body, op: Op, registers: Registers) -> Diagnostic {
     let (sgprs, vgprs) = body.launch_counts(flow.program);
     let filled = match registers.first.bank() {
-        Bank::Sgpr if sgprs > 0 => format!("; at launch only {} is set", Register::sgpr(0).tuple(sgprs as u8)),
+        Bank::Sgpr if sgprs > 0 => {
+            format!("; at launch only {} is set", Register::sgpr(0).tuple(sgprs as u8))
+        }
         Bank::Vgpr => format!("; at launch only {} is set", Register::vgpr(0).tuple(vgprs as u8)),
         _ => String::new(),
     };

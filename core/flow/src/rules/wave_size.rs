@@ -34,16 +34,22 @@ amdhsa.kernels:
 fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
     let wave = flow.program.target.wave;
     let differs = |span, what: &str, stated: u64| {
-        let message = format!("the {what} says wave{stated}, but the code is assembled for wave{}", wave.lanes());
+        let message =
+            format!("the {what} says wave{stated}, but the code is assembled for wave{}", wave.lanes());
         Diagnostic::new(Code::WaveSize, span, message)
     };
     for body in flow.bodies().iter().filter(|body| body.kernel.descriptor.wave() != wave) {
-        let diagnostic = differs(body.span_of(Wave32), "descriptor", body.kernel.descriptor.wave().lanes().into());
+        let diagnostic =
+            differs(body.span_of(Wave32), "descriptor", body.kernel.descriptor.wave().lanes().into());
         diagnostics.push(with_value(diagnostic, body.kernel.span_of(Wave32), u32::from(wave == Wave::W32)));
     }
     for stated in flow.program.metadata.iter().map(|metadata| metadata.wavefront_size) {
         if stated.value != u64::from(wave.lanes()) {
-            diagnostics.push(with_value(differs(stated.span, "metadata", stated.value), Some(stated.span), wave.lanes()));
+            diagnostics.push(with_value(
+                differs(stated.span, "metadata", stated.value),
+                Some(stated.span),
+                wave.lanes(),
+            ));
         }
     }
 }

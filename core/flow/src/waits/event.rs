@@ -44,7 +44,7 @@ impl Queue {
 }
 
 /// What an operation keeps busy until it completes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Hold {
     /// Registers that it has yet to write.
     Result(Registers),

@@ -30,7 +30,8 @@ impl InFlight {
     }
 
     pub fn is_idle(&self, counter: Counter) -> bool {
-        self.is_known(counter) && self.operations.iter().all(|held| held.queue.counter(self.family) != counter)
+        self.is_known(counter)
+            && self.operations.iter().all(|held| held.queue.counter(self.family) != counter)
     }
 
     pub fn operations(&self) -> &[Operation] {
@@ -69,7 +70,10 @@ impl InFlight {
             !operation.is_retired_by(family, waits)
         });
         if self.unseen != 0 {
-            waits.iter().filter(|&(_, count)| count == 0).for_each(|(counter, _)| self.unseen &= !(1 << counter as u8));
+            waits
+                .iter()
+                .filter(|&(_, count)| count == 0)
+                .for_each(|(counter, _)| self.unseen &= !(1 << counter as u8));
         }
     }
 
@@ -90,6 +94,18 @@ impl InFlight {
 }
 
 impl Operation {
+    /// The operation after an event, if it may still be in flight.
+    pub fn after(self, family: Family, event: &Event) -> Option<Operation> {
+        match event {
+            Event::Wait(_, waits) => (!self.is_retired_by(family, *waits)).then_some(self),
+            Event::Issue(new) if new.queue == self.queue && self.queue.is_in_order() => {
+                let age = self.age + 1;
+                (age < self.queue.counter(family).limit(family)).then_some(Operation { age, ..self })
+            }
+            _ => Some(self),
+        }
+    }
+
     pub fn is_retired_by(&self, family: Family, waits: Waits) -> bool {
         // An operation that is complete has also read its data.
         let is_complete = match self.queue {

@@ -1,6 +1,7 @@
 //! Which memory operations may be in flight at each point of a program.
 
 mod event;
+mod feasible;
 mod hover;
 mod in_flight;
 
@@ -9,6 +10,7 @@ use std::ops::Range;
 use gcnls_isa::{Counter, Family, Waits};
 
 pub use self::event::{Event, Hold, Operation, Queue};
+pub use self::feasible::Feasibility;
 pub use self::hover::{Load, ResultWait, WaitEffect, result_wait, wait_effect, wait_effects};
 pub use self::in_flight::InFlight;
 use crate::flow::Flow;

@@ -22,7 +22,8 @@ impl Files for Source {
 
 /// A target may end in `/64` for wave64.
 pub fn program(target: &str, source: &str) -> Program {
-    let (target, wave) = target.strip_suffix("/64").map_or((target, None), |target| (target, Some(Wave::W64)));
+    let (target, wave) =
+        target.strip_suffix("/64").map_or((target, None), |target| (target, Some(Wave::W64)));
     let options = Options { target: Some(target.parse().unwrap()), wave, ..Options::default() };
     assemble(Program::default(), Path::new("test.s"), &Source(Arc::new(source.into())), &options)
 }
@@ -35,22 +36,31 @@ pub fn findings(target: &str, source: &str) -> Vec<Diagnostic> {
 
 /// Makes a kernel `k` of some code. Fields are given without `.amdhsa_`, and the register counts have defaults.
 pub fn kernel(code: &str, fields: &[&str]) -> String {
-    let is_stated = |default: &&str| fields.iter().any(|field| field.split(' ').next() == default.split(' ').next());
-    let defaults = ["next_free_vgpr 16", "next_free_sgpr 32"].into_iter().filter(|default| !is_stated(default));
-    let fields: String = fields.iter().copied().chain(defaults).map(|field| format!(".amdhsa_{field}\n")).collect();
+    let is_stated =
+        |default: &&str| fields.iter().any(|field| field.split(' ').next() == default.split(' ').next());
+    let defaults =
+        ["next_free_vgpr 16", "next_free_sgpr 32"].into_iter().filter(|default| !is_stated(default));
+    let fields: String =
+        fields.iter().copied().chain(defaults).map(|field| format!(".amdhsa_{field}\n")).collect();
     format!("k:\n{code}\n.rodata\n.amdhsa_kernel k\n{fields}.end_amdhsa_kernel\n")
 }
 
 #[track_caller]
 pub fn check(code: Code, target: &str, source: &str) {
-    let marks = source.lines().enumerate().filter_map(|(line, text)| Some((line, text.split_once("//~")?.1.trim().into())));
+    let marks = source
+        .lines()
+        .enumerate()
+        .filter_map(|(line, text)| Some((line, text.split_once("//~")?.1.trim().into())));
     let program = program(target, source);
     let describe = |found: &Diagnostic| {
         let fix = found.fixes.first().map_or("", |fix| match &fix.edit {
             Edit::Replace(_, text) | Edit::InsertBefore(_, text) => text,
         });
         let level = if found.severity == Severity::Hint { "hint" } else { "" };
-        (program.steps[found.span.step].line as usize, format!("{level} {}", fix.replace('\n', "; ")).trim().to_owned())
+        (
+            program.steps[found.span.step].line as usize,
+            format!("{level} {}", fix.replace('\n', "; ")).trim().to_owned(),
+        )
     };
     let found: Vec<_> = findings(target, source).into_iter().filter(|found| found.code == code).collect();
     let mut described: Vec<_> = found.iter().map(describe).collect();
@@ -63,7 +73,9 @@ pub fn check(code: Code, target: &str, source: &str) {
 /// Each fix must take its finding away, bring no new warning, and leave a source that builds.
 pub fn try_fixes(target: &str, source: &str, code: Code) {
     let (program, before) = (program(target, source), findings(target, source));
-    let count = |all: &[Diagnostic], counts: &dyn Fn(&Diagnostic) -> bool| all.iter().filter(|found| counts(found)).count();
+    let count = |all: &[Diagnostic], counts: &dyn Fn(&Diagnostic) -> bool| {
+        all.iter().filter(|found| counts(found)).count()
+    };
     for fix in before.iter().filter(|found| found.code == code).flat_map(|found| &found.fixes) {
         let mut fixed = source.to_owned();
         match &fix.edit {
@@ -73,7 +85,10 @@ pub fn try_fixes(target: &str, source: &str, code: Code) {
             }
         }
         let after = findings(target, &fixed);
-        let (is_same, is_warning) = (|found: &Diagnostic| found.code == code, |found: &Diagnostic| found.severity == Severity::Warning);
+        let (is_same, is_warning) = (
+            |found: &Diagnostic| found.code == code,
+            |found: &Diagnostic| found.severity == Severity::Warning,
+        );
         assert!(count(&after, &is_same) < count(&before, &is_same), "still there:\n{fixed}");
         assert!(count(&after, &is_warning) <= count(&before, &is_warning), "made worse:\n{fixed}");
     }

@@ -26,6 +26,14 @@ fn gcn() {
         ("v_cmpx_eq_u32 vcc, v0, v1 | v_mov_b32_dpp v1, v0 row_shr:1", Some("s_nop 4")),
         ("global_store_dwordx4 v0, v[4:7], s[0:1] | v_mov_b32 v5, 0", Some("s_nop 0")),
         ("buffer_store_dwordx4 v[4:7], off, s[0:3], s4 | v_mov_b32 v5, 0", None),
+        (
+            "v_cmpx_eq_u32 vcc, v0, v1 | s_mov_b64 exec, -1 | v_mov_b32_dpp v1, v0 row_shr:1",
+            Some("hint s_nop 3"),
+        ),
+        (
+            "v_readfirstlane_b32 s0, v0 | s_cbranch_scc0 1f | v_not_b32 v2, v2 | s_nop 1 | 1: | v_readlane_b32 s1, v1, s0",
+            Some("hint s_nop 2"),
+        ),
         ("s_mov_b32 m0, 0 | s_movrels_b32 s0, s1", Some("s_nop 0")),
         ("s_mov_b32 m0, 0 | ds_read_b32 v1, v0", None),
     ];
@@ -67,7 +75,10 @@ fn matrix_results_by_passes_and_overlap() {
         let all = [
             (&*format!("{first} | {first}"), None),
             (&format!("{first} | v_accvgpr_read_b32 v4, a1"), Some(&*format!("s_nop {read}"))),
-            (&format!("{first} | v_mfma_f32_16x16x16f16 a[8:11], v[0:1], v[2:3], a[2:5]"), Some(&format!("s_nop {overlap}"))),
+            (
+                &format!("{first} | v_mfma_f32_16x16x16f16 a[8:11], v[0:1], v[2:3], a[2:5]"),
+                Some(&format!("s_nop {overlap}")),
+            ),
             (&format!("v_mov_b32 v0, 0 | {first}"), Some("s_nop 1")),
         ];
         cases(target, &all);
@@ -94,7 +105,9 @@ fn one_missing_nop_is_one_finding() {
 #[test]
 fn clauses_matter_with_xnack() {
     let clause = "s_load_dword s2, s[0:1], 0 | s_load_dwordx2 s[0:1], s[0:1], 8";
-    for (target, mark) in [("gfx900:xnack+", Some("s_nop 0")), ("gfx900", Some("hint s_nop 0")), ("gfx900:xnack-", None)] {
+    for (target, mark) in
+        [("gfx900:xnack+", Some("s_nop 0")), ("gfx900", Some("hint s_nop 0")), ("gfx900:xnack-", None)]
+    {
         cases(target, &[(clause, mark)]);
     }
 }
@@ -138,8 +151,14 @@ fn rdna4() {
     let all = [
         ("v_mov_b32 v0, s1 | s_mov_b32 s0, 1 | s_mov_b32 s2, s0", Some("s_wait_alu depctr_sa_sdst(0)")),
         ("v_mov_b32 v0, s2 | s_mov_b32 s0, 1 | s_mov_b32 s2, s0", None),
-        ("v_mov_b32 v0, s0 | v_readfirstlane_b32 s0, v1 | v_mov_b32 v0, s0", Some("s_wait_alu depctr_va_sdst(0)")),
-        ("v_mov_b32 v0, vcc_lo | v_cmp_eq_u32 v0, v1 | v_mov_b32 v0, vcc_lo", Some("s_wait_alu depctr_va_vcc(0)")),
+        (
+            "v_mov_b32 v0, s0 | v_readfirstlane_b32 s0, v1 | v_mov_b32 v0, s0",
+            Some("s_wait_alu depctr_va_sdst(0)"),
+        ),
+        (
+            "v_mov_b32 v0, vcc_lo | v_cmp_eq_u32 v0, v1 | v_mov_b32 v0, vcc_lo",
+            Some("s_wait_alu depctr_va_vcc(0)"),
+        ),
     ];
     cases("gfx1201", &all);
 }

@@ -12,7 +12,9 @@ use gcnls_flow::RULES;
 #[test]
 fn each_wrong_example_is_reported_and_each_right_one_is_clean() {
     for rule in RULES {
-        let codes = |source| fixture::findings(rule.target, source).iter().map(|found| found.code).collect::<Vec<_>>();
+        let codes = |source| {
+            fixture::findings(rule.target, source).iter().map(|found| found.code).collect::<Vec<_>>()
+        };
         assert_eq!(codes(rule.wrong), [rule.code], "{}", rule.wrong);
         assert_eq!(codes(rule.right), [], "{}", rule.right);
         fixture::try_fixes(rule.target, rule.wrong, rule.code);

@@ -1,4 +1,6 @@
-use gcnls_asm::Code::{DeadWrite, MissingEnd, RegisterAsConstant, RegisterClash, Unreachable, UnwrittenRegister};
+use gcnls_asm::Code::{
+    DeadWrite, MissingEnd, RegisterAsConstant, RegisterClash, Unreachable, UnwrittenRegister,
+};
 
 use crate::fixture::{check, kernel};
 

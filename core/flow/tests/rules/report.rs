@@ -17,7 +17,10 @@ fn occupancy_names_what_must_go_to_gain_a_wave() {
     ];
     for (target, fields, occupancy, (resource, declared, for_another_wave)) in cases {
         let kernel = only(target, "s_endpgm", fields);
-        assert_eq!((kernel.occupancy, kernel.limits), (occupancy, vec![Limit { resource, declared, for_another_wave }]));
+        assert_eq!(
+            (kernel.occupancy, kernel.limits),
+            (occupancy, vec![Limit { resource, declared, for_another_wave }])
+        );
     }
     assert_eq!(only("gfx900", "s_endpgm", &[]).limits, []);
 }

@@ -40,7 +40,9 @@ fn scalar_loads_return_in_any_order() {
 
 #[test]
 fn each_family_counts_stores_and_spells_its_wait_its_own_way() {
-    for (target, wait) in [("gfx900", "s_waitcnt vmcnt(1)"), ("gfx1030", "s_waitcnt vmcnt(0)"), ("gfx1201", "s_wait_loadcnt 0")] {
+    for (target, wait) in
+        [("gfx900", "s_waitcnt vmcnt(1)"), ("gfx1030", "s_waitcnt vmcnt(0)"), ("gfx1201", "s_wait_loadcnt 0")]
+    {
         let source = format!(
             "global_load_dword v1, v0, s[0:1]
              global_store_dword v0, v2, s[0:1]
@@ -48,12 +50,20 @@ fn each_family_counts_stores_and_spells_its_wait_its_own_way() {
         );
         check(MissingWait, target, &source);
     }
-    check(MissingWait, "gfx1201", "s_load_b32 s2, s[0:1], 0\ns_wait_dscnt 0\ns_mov_b32 s3, s2 //~ s_wait_kmcnt 0");
+    check(
+        MissingWait,
+        "gfx1201",
+        "s_load_b32 s2, s[0:1], 0\ns_wait_dscnt 0\ns_mov_b32 s3, s2 //~ s_wait_kmcnt 0",
+    );
 }
 
 #[test]
 fn flat_loads_count_twice_from_gfx9() {
-    let waits = [("gfx803", "s_waitcnt vmcnt(0)"), ("gfx900", "s_waitcnt vmcnt(0) lgkmcnt(0)"), ("gfx1201", "s_wait_loadcnt_dscnt 0x0")];
+    let waits = [
+        ("gfx803", "s_waitcnt vmcnt(0)"),
+        ("gfx900", "s_waitcnt vmcnt(0) lgkmcnt(0)"),
+        ("gfx1201", "s_wait_loadcnt_dscnt 0x0"),
+    ];
     for (target, wait) in waits {
         check(MissingWait, target, &format!("flat_load_dword v2, v[0:1]\nv_mov_b32 v3, v2 //~ {wait}"));
     }
@@ -61,7 +71,9 @@ fn flat_loads_count_twice_from_gfx9() {
 
 #[test]
 fn a_full_counter_has_retired_its_oldest_load() {
-    let source = |later, mark| format!("ds_read_b32 v1, v0\n.rept {later}\nds_write_b32 v0, v0\n.endr\nv_mov_b32 v2, v1 {mark}");
+    let source = |later, mark| {
+        format!("ds_read_b32 v1, v0\n.rept {later}\nds_write_b32 v0, v0\n.endr\nv_mov_b32 v2, v1 {mark}")
+    };
     check(MissingWait, "gfx900", &source(14, "//~ s_waitcnt lgkmcnt(14)"));
     check(MissingWait, "gfx900", &source(15, ""));
 }
@@ -199,5 +211,28 @@ fn hover_tells_what_a_wait_retires_and_what_a_load_needs() {
     assert_eq!((numbers(&effect.retired), numbers(&effect.in_flight)), (vec![0], vec![1]));
     let result = result_wait(&program, InstructionId(0)).unwrap();
     assert_eq!((&*result.wait, result.first_use), ("s_waitcnt vmcnt(1)", Some(InstructionId(3))));
-    assert_eq!((wait_effect(&program, InstructionId(3)), result_wait(&program, InstructionId(3))), (None, None));
+    assert_eq!(
+        (wait_effect(&program, InstructionId(3)), result_wait(&program, InstructionId(3))),
+        (None, None)
+    );
+}
+
+#[test]
+fn branches_on_one_value_are_taken_together() {
+    let source = |between, mark| {
+        format!(
+            "s_cmp_eq_u32 s4, 0
+             s_cbranch_scc1 skip
+             ds_read_b32 v1, v0
+         skip:
+             {between}
+             s_cmp_gt_u32 s4, 0
+             s_cbranch_scc0 empty
+             s_waitcnt lgkmcnt(0)
+         empty:
+             v_mov_b32 v1, 0 {mark}"
+        )
+    };
+    check(MissingWait, "gfx900", &source("s_mov_b32 s5, 0", ""));
+    check(MissingWait, "gfx900", &source("s_sub_u32 s4, s4, 1", "//~ s_waitcnt lgkmcnt(0)"));
 }

@@ -5,7 +5,9 @@ mod chart;
 use std::path::{Path, PathBuf};
 
 use anstream::{eprint, eprintln};
-use gcnls_ide::{Counts, ExpansionKind, Flags, InstructionId, KernelReport, Limit, Mode, Program, Severity, excerpt};
+use gcnls_ide::{
+    Counts, ExpansionKind, Flags, InstructionId, KernelReport, Limit, Mode, Program, Severity, excerpt,
+};
 use serde_json::{Value, json};
 
 use super::render::{self, Renderer};
@@ -34,17 +36,27 @@ pub fn run(Arguments { file, json, svg }: Arguments, flags: &Flags) -> Outcome {
     };
     let kernels = gcnls_ide::report(program);
     if kernels.is_empty() {
-        return Err(Failure::Input(format!("{} defines no kernel, so there is nothing to report", shown(&input.path))));
+        return Err(Failure::Input(format!(
+            "{} defines no kernel, so there is nothing to report",
+            shown(&input.path)
+        )));
     }
     if let Some(path) = svg {
-        if path.canonicalize().is_ok_and(|path| analysis.files_read().any(|read| read.canonicalize().is_ok_and(|read| read == path))) {
-            return Err(Failure::Usage(format!("{} is a source; name another file for the chart", path.display())));
+        if path.canonicalize().is_ok_and(|path| {
+            analysis.files_read().any(|read| read.canonicalize().is_ok_and(|read| read == path))
+        }) {
+            return Err(Failure::Usage(format!(
+                "{} is a source; name another file for the chart",
+                path.display()
+            )));
         }
         let unwritable = |error| Failure::Input(format!("cannot write {}: {error}", path.display()));
         gcnls_ide::replace(&path, chart::svg(program, &kernels).as_bytes()).map_err(unwritable)?;
         eprintln!("{}", render::note(&format!("wrote {}", path.display())));
     }
-    let each = kernels.iter().map(|kernel| if json { format!("{}\n", object(program, kernel)) } else { text(program, kernel) });
+    let each = kernels
+        .iter()
+        .map(|kernel| if json { format!("{}\n", object(program, kernel)) } else { text(program, kernel) });
     super::print(&each.collect::<Vec<_>>().join(if json { "" } else { "\n" }));
     Ok(())
 }
@@ -65,7 +77,11 @@ fn counts(Counts { vgprs, agprs, sgprs }: Counts) -> String {
 fn text(program: &Program, kernel: &KernelReport) -> String {
     let mix: Vec<_> = kernel.mix.iter().map(|(kind, count)| format!("{count} {kind}")).collect();
     let limit = |&Limit { resource, declared, for_another_wave }: &Limit| {
-        format!("{}: {} fewer, at most {for_another_wave}, gain a wave", resource.name(), declared - for_another_wave)
+        format!(
+            "{}: {} fewer, at most {for_another_wave}, gain a wave",
+            resource.name(),
+            declared - for_another_wave
+        )
     };
     let limits = match kernel.limits.iter().map(limit).collect::<Vec<_>>() {
         limits if !limits.is_empty() => limits.join("; "),
@@ -78,7 +94,13 @@ fn text(program: &Program, kernel: &KernelReport) -> String {
     });
     let rows = [
         ("used", counts(kernel.used)),
-        ("declared", format!("{} vector registers, {} SGPRs with the reserved ones", kernel.declared_vgprs, kernel.declared_sgprs)),
+        (
+            "declared",
+            format!(
+                "{} vector registers, {} SGPRs with the reserved ones",
+                kernel.declared_vgprs, kernel.declared_sgprs
+            ),
+        ),
         ("peak", peak),
         ("LDS", format!("{} bytes", kernel.lds_bytes)),
         ("scratch", format!("{} bytes a work-item", kernel.scratch_bytes)),
@@ -93,9 +115,7 @@ fn text(program: &Program, kernel: &KernelReport) -> String {
 
 fn object(program: &Program, kernel: &KernelReport) -> Value {
     let counts = |Counts { vgprs, agprs, sgprs }| json!({ "vgprs": vgprs, "agprs": agprs, "sgprs": sgprs });
-    let limit = |limit: &Limit| {
-        json!({ "resource": limit.resource.name(), "declared": limit.declared, "for_another_wave": limit.for_another_wave })
-    };
+    let limit = |limit: &Limit| json!({ "resource": limit.resource.name(), "declared": limit.declared, "for_another_wave": limit.for_another_wave });
     let peak = kernel.peak().map(|(instruction, live)| {
         let (path, line) = origin(program, instruction);
         json!({ "file": shown(path), "line": line, "live": counts(live) })
