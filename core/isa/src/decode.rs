@@ -117,7 +117,13 @@ impl Reader<'_> {
         let allowed = signature.modifiers(layout);
         let halves =
             self.target.has(Feature::True16) && signature.slots.iter().any(|slot| slot.kind.is_half());
-        if halves && !allowed.has(Field::OpSel) && layout.fields.has(Field::OpSel) {
+        let in_suffix = |(operand, (field, _)): (&Operand, &(Field, Type))| {
+            if operand.marks.contains(Marks::HIGH) { field.lane_bit() } else { 0 }
+        };
+        if halves
+            && !allowed.has(Field::OpSel)
+            && self.read(Field::OpSel) > self.operands.iter().zip(&self.roles).map(in_suffix).sum()
+        {
             self.modifier(Field::OpSel);
         }
         let is_operand = |field| {
@@ -187,7 +193,7 @@ impl Reader<'_> {
         };
         let is_off = match slot.field {
             Field::Base => code == place.value.into() || code == NO_ADDRESS,
-            Field::Dst => self.read(Field::Dmask) == 0 && code == code::FIRST_VGPR,
+
             _ => size == 0 || flag == Some(false),
         };
         let mut marks = self.marks(slot);

@@ -155,7 +155,7 @@ impl Context<'_> {
                 format!("{name} needs the image's shape on {gpu}, such as `dim:SQ_RSRC_IMG_2D`")
             }
             Reason::Missing(field) => {
-                format!("{name} always has `{}`; it cannot be turned off", field.name())
+                format!("{name} exists only with `{}`; add it", field.name())
             }
             Reason::Repeated(field) => format!("`{}` is given twice; keep one", modifier_name(field)),
             Reason::Exclusive(one, other) => {

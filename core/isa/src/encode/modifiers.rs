@@ -29,8 +29,12 @@ impl Builder<'_> {
         for field in self.layout.defaulted.and(allowed) {
             self.write(field, self.layout.place(field).value.into());
         }
+        let mut required = REQUIRED;
         for &(field, value) in self.signature.presets.iter() {
             self.write(field, value.into());
+            if field.style() == Style::Flag {
+                required = required.with(field);
+            }
         }
         let (mut positions, mut listed) = (ArrayVec::new(), 0);
         for (index, operand) in (start as u8..).zip(&operands[start..]) {
@@ -55,7 +59,7 @@ impl Builder<'_> {
                 _ => positions.push(index),
             }
         }
-        match REQUIRED.and(allowed).without(self.given).next() {
+        match required.and(allowed).without(self.given).next() {
             Some(field) => Err(Fault { operand: None, reason: Reason::Missing(field) }),
             None => Ok(positions),
         }

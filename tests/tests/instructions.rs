@@ -1,0 +1,200 @@
+//! Random instructions of every family: the assembler and the decoder agree with each other, and with llvm-mc.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::Command;
+use std::sync::Arc;
+use std::{fs, io};
+
+use fastrand::Rng;
+use gcnls_asm::{Files, Options, Program, assemble};
+use gcnls_isa::{Target, Wave, decode};
+
+const TARGETS: [(&str, Wave); 15] = [
+    ("gfx600", Wave::W64),
+    ("gfx701", Wave::W64),
+    ("gfx803", Wave::W64),
+    ("gfx810", Wave::W64),
+    ("gfx900", Wave::W64),
+    ("gfx908", Wave::W64),
+    ("gfx90a", Wave::W64),
+    ("gfx942", Wave::W64),
+    ("gfx950", Wave::W64),
+    ("gfx1010", Wave::W64),
+    ("gfx1030", Wave::W32),
+    ("gfx1100", Wave::W32),
+    ("gfx1151", Wave::W64),
+    ("gfx1200", Wave::W64),
+    ("gfx1201", Wave::W32),
+];
+
+/// How many different texts are kept for each mnemonic and encoding.
+const SAMPLES: usize = 4;
+
+fn targets() -> impl Iterator<Item = Target> {
+    TARGETS.into_iter().map(|(name, wave)| Target { wave, ..name.parse().unwrap() })
+}
+
+/// `INSTRUCTION_SEED` picks other instructions.
+fn rng() -> Rng {
+    Rng::with_seed(std::env::var("INSTRUCTION_SEED").map_or(1, |seed| seed.parse().unwrap()))
+}
+
+/// Redraws one field-sized run of bits, often to a source code that selects DPP, SDWA or a literal.
+fn mutate(rng: &mut Rng, bits: u128) -> u128 {
+    let (low, width, value) = match rng.u8(..5) {
+        0 => (32 * rng.u32(..2), 9, rng.choice([0xe9, 0xea, 0xf9, 0xfa, 0xff]).unwrap()),
+        _ => (rng.u32(..118), rng.choice([1, 1, 2, 3, 7, 8, 9]).unwrap(), rng.u128(..)),
+    };
+    let mask = ((1 << width) - 1) << low;
+    bits & !mask | value << low & mask
+}
+
+/// The texts that the decoder gives for a sweep over the opcode bits, and for mutations of what that finds.
+fn random_texts(target: &Target, rng: &mut Rng) -> Vec<String> {
+    const VGPRS: u128 = (0x108 | 0x110 << 9 | 0x120 << 18) << 32;
+    let low_opcodes = [0x7e00, 0xbe80]
+        .into_iter()
+        .flat_map(|top| (0..0x200).map(move |opcode| top << 16 | opcode << 8 | 2));
+    let high_opcodes =
+        (0..1 << 19).map(|top: u128| top << 13).filter(|word| word >> 30 == 3 || word & 0xffff == 0);
+    let mut words: Vec<_> = low_opcodes.chain(high_opcodes).flat_map(|word| [word, word | VGPRS]).collect();
+    words.push(0xd3ad_0800_0000_0000_d3ac_0000 | VGPRS | VGPRS << 64);
+    let mut found = BTreeMap::<_, Vec<(String, u128)>>::new();
+    for _ in 0..6 {
+        for word in words {
+            let Some(decoded) = decode(target, &[&word.to_le_bytes()[..], &[0; 4]].concat()) else {
+                continue;
+            };
+            let samples =
+                found.entry((decoded.encoded.form.name(), decoded.encoded.form.encoding_name())).or_default();
+            if samples.len() < SAMPLES {
+                samples.push((decoded.to_string(), word));
+            } else if rng.bool() {
+                samples[rng.usize(1..SAMPLES)] = (decoded.to_string(), word);
+            }
+        }
+        words =
+            found.values().flatten().flat_map(|(_, word)| [word; 3]).map(|&word| mutate(rng, word)).collect();
+    }
+    found.into_values().flatten().map(|(text, _)| text).collect()
+}
+
+struct Text(String);
+
+impl Files for Text {
+    fn text(&self, _: &Path) -> io::Result<Arc<String>> {
+        Ok(Arc::new(self.0.clone()))
+    }
+
+    fn bytes(&self, _: &Path) -> io::Result<Vec<u8>> {
+        Err(io::ErrorKind::NotFound.into())
+    }
+}
+
+/// The lines that assemble, with their bytes.
+fn assemble_each(target: &Target, lines: &[String]) -> Vec<(String, Vec<u8>)> {
+    let options = Options { target: Some(*target), wave: Some(target.wave), ..Options::default() };
+    let program = assemble(Program::default(), Path::new("main.s"), &Text(lines.join("\n")), &options);
+    let assembled = program.instructions.iter().map(|instruction| {
+        let bytes =
+            &program.sections[0].bytes[instruction.place.offset as usize..][..instruction.size.into()];
+        (lines[program.steps[instruction.step].line as usize].clone(), bytes.to_vec())
+    });
+    assembled.collect()
+}
+
+#[track_caller]
+fn assert_none(target: &Target, what: &str, differences: Vec<String>) {
+    assert!(
+        differences.is_empty(),
+        "{target}: {} {what}:\n{}",
+        differences.len(),
+        differences[..differences.len().min(30)].join("\n")
+    );
+}
+
+#[test]
+fn what_assembles_decodes_to_text_that_gives_the_same_bytes() {
+    for target in targets() {
+        let assembled = assemble_each(&target, &random_texts(&target, &mut rng()));
+        assert!(assembled.len() > 3000, "{target}: only {} lines assemble", assembled.len());
+        let decoded =
+            assembled.iter().map(|(_, bytes)| decode(&target, bytes).filter(|decoded| decoded.exact));
+        let texts: Vec<_> =
+            decoded.map(|decoded| decoded.map_or_else(String::new, |decoded| decoded.to_string())).collect();
+        let again: BTreeMap<_, _> = assemble_each(&target, &texts).into_iter().collect();
+        let changed =
+            assembled.iter().zip(&texts).filter(|((_, bytes), text)| again.get(*text) != Some(bytes));
+        assert_none(
+            &target,
+            "lines change",
+            changed.map(|((line, _), text)| format!("{line}  ->  {text}")).collect(),
+        );
+    }
+}
+
+#[test]
+fn text_that_is_called_exact_assembles() {
+    let mut rng = rng();
+    for target in targets() {
+        let sparse =
+            |_| (rng.u128(..) & rng.u128(..) & rng.u128(..) | u128::from(rng.u16(..)) << 16).to_le_bytes();
+        let exact = (0..40_000)
+            .map(sparse)
+            .filter_map(|bytes| decode(&target, &bytes))
+            .filter(|decoded| decoded.exact);
+        let texts: Vec<_> = exact.map(|decoded| decoded.to_string()).collect();
+        let assembled: BTreeMap<_, _> = assemble_each(&target, &texts).into_iter().collect();
+        assert_none(
+            &target,
+            "lines are refused",
+            texts.into_iter().filter(|text| !assembled.contains_key(text)).collect(),
+        );
+    }
+}
+
+/// For each line, llvm-mc's bytes, or `None` if it refuses the line.
+fn llvm(target: &Target, lines: &[&str]) -> Vec<Option<Vec<u8>>> {
+    let source = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&source, lines.iter().map(|line| format!(".byte 0\n{line}\n")).collect::<String>()).unwrap();
+    let output = Command::new("llvm-mc-22")
+        .args(["-triple=amdgcn-amd-amdhsa", "-show-encoding", &format!("-mcpu={target}")])
+        .arg(format!("-mattr=+wavefrontsize{}", target.wave.lanes()))
+        .arg(source.path())
+        .output()
+        .unwrap();
+    let bytes = |listing: &str| {
+        let (list, _) = listing.split_once("encoding: [")?.1.split_once(']')?;
+        list.split(',').map(|byte| u8::from_str_radix(&byte[2..], 16).ok()).collect()
+    };
+    let answers: Vec<_> =
+        String::from_utf8(output.stdout).unwrap().split(".byte\t0").skip(1).map(bytes).collect();
+    assert_eq!(answers.len(), lines.len(), "llvm-mc stopped early on {target}");
+    answers
+}
+
+/// llvm-mc drops `sc1` from a 64-bit float atomic that returns to AGPRs.
+fn llvm_loses_a_bit(line: &str) -> bool {
+    line.contains("f64 a[") && line.contains("sc1")
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn llvm_gives_the_same_bytes() {
+    for target in targets() {
+        let mut assembled = assemble_each(&target, &random_texts(&target, &mut rng()));
+        assembled.retain(|(line, _)| !llvm_loses_a_bit(line));
+        let answers = llvm(&target, &assembled.iter().map(|(line, _)| line.as_str()).collect::<Vec<_>>());
+        let (built, refused): (Vec<_>, Vec<_>) =
+            assembled.iter().zip(answers).partition(|(_, answer)| answer.is_some());
+        let different = built.iter().filter(|((_, bytes), answer)| answer.as_ref() != Some(bytes));
+        let describe =
+            |((line, ours), theirs): &(&(String, Vec<u8>), _)| format!("{line}  {ours:02x?}  {theirs:02x?}");
+        assert_none(&target, "lines differ", different.map(describe).collect());
+        // docs/compatibility.md lists the rare kinds of line that only gcnls takes.
+        if refused.len() > assembled.len() / 200 {
+            assert_none(&target, "lines are refused by llvm-mc", refused.iter().map(describe).collect());
+        }
+    }
+}
