@@ -55,10 +55,10 @@ const KINDS: [(Accepts, &str, Takes); 7] = [
 impl Mnemonic {
     /// One for each encoding that the target has, or for that which the suffix names.
     pub fn synopses(self, target: &Target) -> Vec<Synopsis> {
-        let Some(entry) = table::entry_by_name(self.name, target.processor, target.wave) else {
+        let Some(candidate) = table::by_name(self.name, target.processor, target.wave) else {
             return Vec::new();
         };
-        let entry = &ENTRIES[usize::from(entry)];
+        let entry = &ENTRIES[usize::from(candidate.entry)];
         let layouts = entry.layouts(target.processor.generation).map(|index| &LAYOUTS[usize::from(index)]);
         let named = layouts.filter(|layout| self.suffix.is_none_or(|suffix| suffix == layout.variant));
         let synopsis = |layout: &'static Layout| Synopsis {
