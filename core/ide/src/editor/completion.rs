@@ -171,7 +171,7 @@ impl Editor<'_> {
         let defined = self.program.symbols.iter().filter(|symbol| match symbol.meaning {
             Meaning::Absolute(_) => kind == Symbol,
             Meaning::Address(_) => kind == Label,
-            Meaning::Unknown => false,
+            Meaning::Unknown | Meaning::Variable(..) => false,
         });
         let names = defined.map(|symbol| self.program.names.text(symbol.name));
         offers(kind, names.filter(|name| is_name(name)))
