@@ -318,6 +318,11 @@ impl Processor {
         }
     }
 
+    /// The first RDNA parts mistake a branch by 0x3f words.
+    pub fn mistakes_branch(&self, words: i64) -> bool {
+        words == 0x3f && self.family == Family::Gfx10 && !self.has(Gfx1030)
+    }
+
     pub fn max_waves_per_simd(&self) -> u32 {
         match self.family {
             _ if self.has(Gfx90a) => 8,

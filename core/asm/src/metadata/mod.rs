@@ -10,14 +10,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use gcnls_isa::{Feature, Wave};
+use gcnls_isa::{Feature, Processor, Wave};
 pub use kernels::{Argument, KernelMetadata, Stated};
 use schema::Checker;
 pub use schema::{Vocabulary, vocabulary};
 use value::{Node, Value};
 
 use crate::diagnostic::{Code, Span};
-use crate::kernel::{Block, NoteKind};
+use crate::kernel::{Block, CodeObjectVersion, NoteKind};
 use crate::walk::{Failed, Parsed, Walk};
 
 /// An error, in bytes of a block's text.
@@ -40,19 +40,44 @@ struct Document {
     note: Vec<u8>,
 }
 
-/// Blocks by their text and by whether they are of version 2, so that an edit elsewhere does not read them again.
+/// The rules that a block is read by.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Rules {
+    V2,
+    /// Those of LLVM 19 and earlier, for what LLVM 22 no longer builds.
+    Earlier,
+    Current,
+}
+
+impl Rules {
+    fn of(version: CodeObjectVersion, processor: &Processor) -> Self {
+        match (version.0, processor.name) {
+            (2, _) => Rules::V2,
+            (3, _) | (_, "gfx940" | "gfx941") => Rules::Earlier,
+            _ => Rules::Current,
+        }
+    }
+}
+
+/// Blocks by their text and rules, so that an edit elsewhere does not read them again.
 #[derive(Default)]
-pub(crate) struct Documents(HashMap<(String, bool), Arc<Result<Document, Vec<Problem>>>>);
+pub(crate) struct Documents(HashMap<(String, Rules), Arc<Result<Document, Vec<Problem>>>>);
 
 impl Document {
-    fn read(text: &str, v2: bool) -> Result<Self, Vec<Problem>> {
-        Self::read_with(text, v2, |_| {})
+    fn read(text: &str, rules: Rules) -> Result<Self, Vec<Problem>> {
+        Self::read_with(text, rules, |_| ())
     }
 
-    fn read_with(text: &str, v2: bool, complete: impl FnOnce(&mut Node)) -> Result<Self, Vec<Problem>> {
-        let mut root = yaml::parse(text, if v2 { Value::text } else { Value::infer })
-            .map_err(|problem| vec![problem])?;
+    /// Lets `complete` add to the tree before it is checked.
+    fn read_with(text: &str, rules: Rules, complete: impl FnOnce(&mut Node)) -> Result<Self, Vec<Problem>> {
+        let untagged = match rules {
+            Rules::V2 => Value::text,
+            Rules::Earlier => Value::infer_as_before,
+            Rules::Current => Value::infer,
+        };
+        let mut root = yaml::parse(text, untagged).map_err(|problem| vec![problem])?;
         complete(&mut root);
+        let v2 = rules == Rules::V2;
         let mut checker = Checker { source: text, v2, problems: Vec::new() };
         checker.check("the metadata", &mut root, if v2 { &schema::V2 } else { &schema::MESSAGE_PACK });
         if !checker.problems.is_empty() {
@@ -64,13 +89,14 @@ impl Document {
 }
 
 /// The lines of a block that writes exactly `note`, if there is such a block.
-pub fn metadata_source(note: &[u8], v2: bool) -> Option<String> {
-    let root = if v2 {
-        Document::read(str::from_utf8(note).ok()?, v2).ok()?.root
-    } else {
-        Node::from_message_pack(note)?
+pub fn metadata_source(note: &[u8], version: CodeObjectVersion, processor: &Processor) -> Option<String> {
+    let rules = Rules::of(version, processor);
+    let root = match rules {
+        Rules::V2 => Document::read(str::from_utf8(note).ok()?, rules).ok()?.root,
+        _ => Node::from_message_pack(note)?,
     };
-    Some(print::source(&root)).filter(|text| Document::read(text, v2).is_ok_and(|again| again.note == note))
+    Some(print::source(&root))
+        .filter(|text| Document::read(text, rules).is_ok_and(|again| again.note == note))
 }
 
 /// A block's lines as one text, with the indentation that the statements have lost.
@@ -104,9 +130,10 @@ impl Walk<'_> {
         self.block(looks_inside, |walk, block| {
             has_version?;
             let mut text = walk.block_text(block, head);
+            let rules = Rules::of(walk.version(), walk.program.target.processor);
             let read = match v2 || walk.program.variables.declared.is_empty() {
-                true => walk.cached_document(std::mem::take(&mut text.text), v2),
-                false => walk.completed_document(&text).into(),
+                true => walk.cached_document(std::mem::take(&mut text.text), rules),
+                false => walk.completed_document(&text, rules).into(),
             };
             let Document { root, note } = read.as_ref().as_ref().map_err(|problems| {
                 problems.iter().for_each(|problem| {
@@ -119,20 +146,20 @@ impl Walk<'_> {
         })
     }
 
-    fn cached_document(&mut self, text: String, v2: bool) -> Arc<Result<Document, Vec<Problem>>> {
-        let key = (text, v2);
+    fn cached_document(&mut self, text: String, rules: Rules) -> Arc<Result<Document, Vec<Problem>>> {
+        let key = (text, rules);
         let read =
-            self.cache.documents.0.get(&key).cloned().unwrap_or_else(|| Document::read(&key.0, v2).into());
+            self.cache.documents.0.get(&key).cloned().unwrap_or_else(|| Document::read(&key.0, key.1).into());
         self.documents.0.insert(key, read.clone());
         read
     }
 
     /// A file that has variables may leave its register counts out.
-    fn completed_document(&mut self, text: &Text) -> Result<Document, Vec<Problem>> {
+    fn completed_document(&mut self, text: &Text, rules: Rules) -> Result<Document, Vec<Problem>> {
         let has_agprs = self.program.target.has(Feature::Mfma);
         let counts = |kernel: &str| self.register_counts(kernel).unwrap_or_default();
         let document =
-            Document::read_with(&text.text, false, |root| kernels::fill_counts(root, has_agprs, counts))?;
+            Document::read_with(&text.text, rules, |root| kernels::fill_counts(root, has_agprs, counts))?;
         if let Some(listing) = &mut self.program.listing {
             let mut source = print::source(&document.root);
             text.lines.iter().for_each(|&(_, line)| listing.replace(line, std::mem::take(&mut source)));

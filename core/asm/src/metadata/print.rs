@@ -85,7 +85,7 @@ impl Printer {
 
     fn text(&mut self, text: &str) {
         let is_text = matches!(Value::infer(text), Value::Text(_));
-        if self.for_source && !is_text {
+        if self.for_source && !matches!(Value::infer_as_before(text), Value::Text(_)) {
             self.out += "!str ";
         }
         // Only double quotes hide a comment marker from the assembler, or a directive at the start of a line.

@@ -207,12 +207,16 @@ pub(super) struct Checker<'a> {
 
 impl Checker<'_> {
     pub fn check(&mut self, name: &str, node: &mut Node, shape: &Shape) {
-        if let (Value::Text(text), Bool | Integer | Unsigned(_)) = (&node.value, shape) {
-            node.value = match text.to_ascii_lowercase().as_str() {
-                "y" | "yes" | "on" | "true" if self.v2 => Value::Bool(true),
-                "n" | "no" | "off" | "false" if self.v2 => Value::Bool(false),
-                _ => Value::infer(text),
-            };
+        let written = &self.source[node.range.clone()];
+        match (&node.value, shape) {
+            (Value::Text(text), Bool | Integer | Unsigned(_)) => node.value = Value::infer_as_before(text),
+            // An argument may be called `n` whichever words are booleans.
+            (Value::Bool(_), Text)
+                if matches!(Value::infer(written), Value::Text(_)) && !written.starts_with(['"', '\'']) =>
+            {
+                node.value = Value::text(written)
+            }
+            _ => {}
         }
         match (&mut node.value, shape) {
             (Value::Text(_), Text) | (Value::Bool(_), Bool) | (Value::Integer(_), Integer) => {}

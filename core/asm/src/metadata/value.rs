@@ -76,6 +76,17 @@ impl Value {
             .unwrap_or_else(|| Value::text(text))
     }
 
+    /// As [`Value::infer`], in the releases that also took YAML 1.1's other words for booleans.
+    pub(super) fn infer_as_before(text: &str) -> Value {
+        const TRUE: [&str; 10] = ["y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "True", "TRUE"];
+        const FALSE: [&str; 10] = ["n", "N", "no", "No", "NO", "off", "Off", "OFF", "False", "FALSE"];
+        if TRUE.contains(&text) || FALSE.contains(&text) {
+            Value::Bool(TRUE.contains(&text))
+        } else {
+            Value::infer(text)
+        }
+    }
+
     /// The order of keys in a note: by type, then by value.
     pub(super) fn key_order(&self, other: &Value) -> Ordering {
         let rank = |value: &Value| match value {

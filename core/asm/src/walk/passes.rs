@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-use gcnls_isa::{Family, Feature, Target, Wave};
+use gcnls_isa::{Family, Target, Wave};
 
 use super::{Parsed, Walk};
 use crate::diagnostic::{Code, Diagnostic, Severity, Span};
@@ -221,10 +221,9 @@ impl Walk<'_> {
         }
     }
 
-    /// The first RDNA parts mistake a branch by 0x3f words, so LLVM lengthens it with an `s_nop`.
+    /// A branch that the hardware would mistake is lengthened with an `s_nop`, as in LLVM.
     pub(super) fn note_branch(&mut self, step: StepId, words: i64) {
-        let target = self.program.target;
-        if words == 0x3F && target.family() == Family::Gfx10 && !target.has(Feature::Gfx1030) {
+        if self.program.target.processor.mistakes_branch(words) {
             let padded = &mut self.found.next.padded_branches;
             if let Err(index) = padded.binary_search(&step) {
                 padded.insert(index, step);

@@ -1,6 +1,6 @@
 //! Metadata blocks.
 
-use gcnls_asm::{Program, metadata_source};
+use gcnls_asm::{CodeObjectVersion, Program, metadata_source};
 
 use crate::{diagnostics, program};
 
@@ -54,9 +54,19 @@ fn scalars_get_the_types_that_llvm_gives_them() {
     for &(written, expected) in cases {
         let program = block(&format!("{EMPTY}z: {written}"));
         assert!(payload(&program).ends_with(&[b"\xa1z", expected].concat()), "{written}");
-        let printed = metadata_source(payload(&program), false).unwrap();
+        let printed =
+            metadata_source(payload(&program), CodeObjectVersion(6), program.target.processor).unwrap();
         assert_eq!(payload(&block(printed.trim_start_matches("---\n"))), payload(&program), "{printed}");
     }
+}
+
+#[test]
+fn targets_that_llvm_22_dropped_keep_the_earlier_booleans() {
+    let target = ".amdgcn_target \"amdgcn-amd-amdhsa--gfx941\"";
+    let program =
+        program(&format!("{target}\n.amdgpu_metadata\n{KERNEL}z: [True, no]\n.end_amdgpu_metadata"));
+    assert!(payload(&program).ends_with(b"\xa1z\x92\xc3\xc2"));
+    assert!(payload(&program).windows(7).any(|bytes| bytes == b".name\xa1n"));
 }
 
 #[test]

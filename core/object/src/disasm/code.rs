@@ -2,24 +2,39 @@
 
 use std::collections::BTreeMap;
 
-use gcnls_asm::RelocationKind::{self, GotPcRel32Hi, GotPcRel32Lo, Rel16, Rel32Hi, Rel32Lo};
-use gcnls_isa::{Control, Decoded, Encoded, Field, Register, Registers, Traits, decode};
+use foldhash::HashMap;
+use gcnls_asm::RelocationKind::{self, Rel16};
+use gcnls_isa::{Control, Decoded, Encoded, Field, Register, decode};
 
-use super::listing::{Listing, SHORTEST_FILL, leading_run};
+use super::address;
+use super::listing::{Item, Listing, SHORTEST_FILL, leading_run};
 use super::names::Names;
-use crate::read::{Image, Reference, Referent, Section, Spot};
+use crate::read::{Image, Reference, Section, Spot};
 
-/// How many instructions after `s_getpc_b64` the two that add to its result are looked for in.
-const LOOKAHEAD: usize = 16;
 /// A literal that no inline constant equals.
 const OPAQUE_LITERAL: u32 = 0x1234_5679;
 
-/// The special registers that code names, which a descriptor counts beside its SGPRs.
-#[derive(Clone, Copy, Default)]
-pub struct Usage {
-    pub vcc: bool,
-    pub flat_scratch: bool,
+bitflags::bitflags! {
+    /// The special registers that code names, which a descriptor counts beside its SGPRs.
+    #[derive(Clone, Copy, Default)]
+    pub struct Usage: u8 {
+        const VCC = 1;
+        const FLAT_SCRATCH = 2;
+    }
 }
+
+impl Usage {
+    fn of(encoded: &Encoded) -> Self {
+        let names = |first: Register| {
+            encoded.accesses.iter().any(|access| access.registers().overlaps(first.tuple(2)))
+        };
+        let all = [(Self::VCC, Register::VCC_LO), (Self::FLAT_SCRATCH, Register::FLAT_SCRATCH_LO)];
+        all.into_iter().filter(|&(_, first)| names(first)).map(|(usage, _)| usage).collect()
+    }
+}
+
+/// The instructions of a listing whose text follows from their words alone. Most of a kernel repeats them.
+pub type Repeats<'a> = HashMap<&'a [u8], (Item, Usage)>;
 
 pub struct Code<'a, 'b> {
     pub image: &'a Image<'a>,
@@ -27,6 +42,7 @@ pub struct Code<'a, 'b> {
     pub names: &'b mut Names<'a>,
     pub listing: &'b mut Listing,
     pub warnings: &'b mut Vec<String>,
+    pub repeats: &'b mut Repeats<'a>,
     pub usage: Usage,
     /// The literals, by offset, that were found to be parts of an address.
     pub addresses: BTreeMap<u64, Reference>,
@@ -45,9 +61,12 @@ impl<'a> Code<'a, '_> {
                 .then(|| leading_run(bytes))
                 .flatten()
                 .filter(|&(word, count)| word == 0 && count * 4 == bytes.len() || count >= SHORTEST_FILL);
-            let decoded =
-                decode(&self.image.target, bytes).filter(|_| offset.is_multiple_of(4) && padding.is_none());
-            offset = match decoded {
+            let is_instruction = offset.is_multiple_of(4) && padding.is_none();
+            if is_instruction && let Some(length) = self.repeat(offset, bytes) {
+                (offset, falls_through) = (offset + length, true);
+                continue;
+            }
+            offset = match is_instruction.then(|| decode(&self.image.target, bytes)).flatten() {
                 Some(decoded) => {
                     falls_through =
                         !matches!(decoded.encoded.form.effects().control, Control::End | Control::SetPc);
@@ -62,13 +81,24 @@ impl<'a> Code<'a, '_> {
         offset
     }
 
-    fn instruction(&mut self, offset: u64, decoded: &Decoded) -> u64 {
-        let Encoded { form, words, accesses, .. } = &decoded.encoded;
-        let (section, end) = (self.section(), offset + words.len() as u64 * 4);
-        for access in accesses {
-            self.usage.vcc |= access.registers().overlaps(Register::VCC_LO.tuple(2));
-            self.usage.flat_scratch |= access.registers().overlaps(Register::FLAT_SCRATCH_LO.tuple(2));
+    /// Lists the instruction that `bytes` start with, if it is a repeat, and returns its length.
+    fn repeat(&mut self, offset: u64, bytes: &[u8]) -> Option<u64> {
+        let known = |length| Some((length as u64, *self.repeats.get(bytes.get(..length)?)?));
+        let (length, (item, usage)) = [8, 4, 12].into_iter().find_map(known)?;
+        if !self.addresses.is_empty()
+            || self.section().references.range(offset..offset + length).next().is_some()
+        {
+            return None;
         }
+        self.listing.repeat(offset, item);
+        self.usage |= usage;
+        Some(length)
+    }
+
+    fn instruction(&mut self, offset: u64, decoded: &Decoded) -> u64 {
+        let (Encoded { form, words, .. }, usage) = (&decoded.encoded, Usage::of(&decoded.encoded));
+        let (section, end) = (self.section(), offset + words.len() as u64 * 4);
+        self.usage |= usage;
         let relocation =
             section.references.range(offset..end).next().map(|(&at, &reference)| (at, reference));
         let symbol = match (relocation, form.effects().control) {
@@ -89,7 +119,13 @@ impl<'a> Code<'a, '_> {
         match symbol {
             Some(symbol) => self.listing.item(offset, format_args!("{}", decoded.with_symbol(&symbol))),
             None if relocation.is_some() => return self.listing.data(section, self.names, offset, end),
-            None if decoded.exact => self.listing.item(offset, format_args!("{decoded}")),
+            None if decoded.exact => {
+                self.listing.item(offset, format_args!("{decoded}"));
+                if form.effects().control == Control::Next {
+                    self.repeats
+                        .insert(&section.bytes[offset as usize..end as usize], (self.listing.last(), usage));
+                }
+            }
             None => {
                 let words: Vec<String> = words.iter().map(|word| format!("{word:#010x}")).collect();
                 self.listing.item(offset, format_args!(".long {} // {decoded}", words.join(", ")));
@@ -100,7 +136,9 @@ impl<'a> Code<'a, '_> {
 
     fn branch_target(&mut self, end: u64, decoded: &Decoded) -> Option<String> {
         let Encoded { form, words, .. } = &decoded.encoded;
-        let distance = i64::from(form.field(words, Field::Simm16)? as i16) * 4;
+        let words = i64::from(form.field(words, Field::Simm16)? as i16);
+        // The assembler pads such a branch if it goes to a label, which would move the code after it.
+        let distance = (!self.image.target.processor.mistakes_branch(words)).then_some(words * 4)?;
         let offset = end
             .checked_add_signed(distance)
             .filter(|&offset| offset <= self.section().size && decoded.exact)?;
@@ -129,71 +167,14 @@ impl<'a> Code<'a, '_> {
             .then(|| self.names.expression(reference))
     }
 
-    /// Finds what the `s_getpc_b64` that ends at `pc` is used to reach.
     fn follow_address(&mut self, pc: u64, getpc: &Decoded) {
-        let pair =
-            getpc.encoded.accesses.iter().find(|access| access.writes()).map(|access| access.registers());
-        let parts = pair.and_then(|pair| self.added_constants(pc, pair));
-        let references = &self.section().references;
-        let is_relocated = |[low, _]: [Added; 2]| low.literal.is_some_and(|at| references.contains_key(&at));
-        if !parts.is_some_and(|parts| is_relocated(parts) || self.name_address(pc, parts).is_some()) {
-            let (name, offset) = (self.section().name.escape_ascii(), pc - 4);
-            self.warnings.push(format!(
-                "{name}+{offset:#x}: the address formed from this s_getpc_b64 has no label, so an edit that moves code may break it"
-            ));
+        match address::literals(self.image, Spot { section: self.section, offset: pc }, &getpc.encoded) {
+            Some(literals) => self.addresses.extend(literals),
+            None => self.warnings.push(format!(
+                "{}+{:#x}: the address formed from this s_getpc_b64 has no label, so an edit that moves code may break it",
+                self.section().name.escape_ascii(),
+                pc - 4
+            )),
         }
     }
-
-    /// The constants that the next instructions add to each half of `pair`, with nothing else touching it between.
-    fn added_constants(&self, mut offset: u64, pair: Registers) -> Option<[Added; 2]> {
-        let mut low = None;
-        for _ in 0..LOOKAHEAD {
-            let Encoded { form, words, accesses, .. } =
-                decode(&self.image.target, self.section().bytes.get(offset as usize..)?)?.encoded;
-            offset += words.len() as u64 * 4;
-            let (half, traits) = if low.is_none() {
-                (pair.first, Traits::ADD)
-            } else {
-                (pair.first.offset(1), Traits::ADD | Traits::CARRY)
-            };
-            let reads_half =
-                accesses.iter().any(|access| access.reads() && access.registers() == half.tuple(1));
-            if reads_half && form.effects().traits & (Traits::ADD | Traits::CARRY) == traits {
-                let value = form.constant(&words, Field::Src1).or(form.constant(&words, Field::Src0))? as u32;
-                let added = Added { value, literal: (words.len() > 1).then_some(offset - 4) };
-                if let Some(low) = low.replace(added) {
-                    return Some([low, added]);
-                }
-            } else if form.effects().control != Control::Next
-                || low.is_none()
-                    && accesses.iter().any(|access| access.writes() && access.registers().contains(half))
-            {
-                return None;
-            }
-        }
-        None
-    }
-
-    fn name_address(&mut self, pc: u64, [low, high]: [Added; 2]) -> Option<()> {
-        let distance = (u64::from(high.value) << 32 | u64::from(low.value)) as i64;
-        let entry = self.image.got.get(&(self.section().address + pc).wrapping_add_signed(distance));
-        let (referent, kinds) = match entry {
-            Some(entry) => (entry.referent, [GotPcRel32Lo, GotPcRel32Hi]),
-            None => (
-                Referent::Spot(self.image.spot_from(Spot { section: self.section, offset: pc }, distance)?),
-                [Rel32Lo, Rel32Hi],
-            ),
-        };
-        for (at, kind) in [Some(low.literal?), high.literal].into_iter().flatten().zip(kinds) {
-            self.addresses.insert(at, Reference { kind, referent, addend: (at - pc) as i64 });
-        }
-        Some(())
-    }
-}
-
-/// A constant operand, with the offset of its literal unless it is inline.
-#[derive(Clone, Copy)]
-struct Added {
-    value: u32,
-    literal: Option<u64>,
 }

@@ -81,7 +81,8 @@ impl Kernel<'_> {
     /// The lines between `.amdhsa_kernel` and its end, and whether they give these very bytes and symbols.
     pub fn fields(&self, image: &Image, usage: Usage) -> (Vec<String>, bool) {
         use KernelField::*;
-        let reserved = |field| if field == ReserveVcc { usage.vcc } else { usage.flat_scratch };
+        let reserved =
+            |field| usage.contains(if field == ReserveVcc { Usage::VCC } else { Usage::FLAT_SCRATCH });
         let descriptor = Descriptor::decode(image.target, self.bytes, reserved);
         let mut defaults = Descriptor::new(image.target, image.version);
         defaults[UserSgprCount] = descriptor.implied_user_sgprs();

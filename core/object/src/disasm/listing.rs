@@ -18,7 +18,20 @@ pub struct Listing {
     items: Vec<(u64, usize)>,
 }
 
+/// Where the text of one item is.
+#[derive(Clone, Copy)]
+pub struct Item(usize, usize);
+
 impl Listing {
+    pub fn last(&self) -> Item {
+        Item(self.items.last().map_or(0, |&(_, start)| start), self.text.len())
+    }
+
+    pub fn repeat(&mut self, offset: u64, Item(start, end): Item) {
+        self.items.push((offset, self.text.len()));
+        self.text.extend_from_within(start..end);
+    }
+
     /// Adds the text of the bytes that start at `offset`.
     pub fn item(&mut self, offset: u64, text: fmt::Arguments) {
         if self.items.last().is_none_or(|&(last, _)| last != offset) {

@@ -1,5 +1,6 @@
 //! An [`Image`] to source that builds the same code, data, descriptors and notes.
 
+mod address;
 mod code;
 mod declare;
 mod kernels;
@@ -14,7 +15,7 @@ use gcnls_asm::{CodeObjectVersion, Descriptor, ENTRY_OFFSET, Header};
 use object::elf;
 
 use crate::read::{Image, Section, Spot};
-use code::{Code, Usage};
+use code::{Code, Repeats, Usage};
 use declare::Declarations;
 use kernels::Kernel;
 use listing::Listing;
@@ -122,7 +123,7 @@ impl Lister<'_> {
 
     fn list(&mut self, section: usize) -> Listing {
         let (own, regions) = (&self.image.sections[section], self.regions(section));
-        let (mut listing, mut offset) = (Listing::default(), 0);
+        let (mut listing, mut repeats, mut offset) = (Listing::default(), Repeats::default(), 0);
         for ((&start, region), end) in regions.iter().zip(regions.keys().skip(1).copied().chain([own.size])) {
             match region {
                 Region::Descriptor(kernel) if offset == start => {
@@ -136,8 +137,16 @@ impl Lister<'_> {
             if offset < end && own.is_code() && !matches!(region, Region::Data) {
                 let Self { image, names, warnings, .. } = self;
                 let (usage, addresses) = Default::default();
-                let mut code =
-                    Code { image, section, names, listing: &mut listing, warnings, usage, addresses };
+                let mut code = Code {
+                    image,
+                    section,
+                    names,
+                    listing: &mut listing,
+                    warnings,
+                    repeats: &mut repeats,
+                    usage,
+                    addresses,
+                };
                 offset = code.list(offset, end);
                 self.usage.insert(Spot { section, offset: start }, code.usage);
             } else if offset < end {

@@ -40,12 +40,13 @@ fn directive(image: &Image, note: &Note) -> Option<String> {
         .filter(|&kind| version.is_v2() != (kind == NoteKind::Metadata))?;
     let payload = note.payload;
     match kind {
-        NoteKind::Metadata => {
-            Some(format!(".amdgpu_metadata\n{}.end_amdgpu_metadata", metadata_source(payload, false)?))
-        }
+        NoteKind::Metadata => Some(format!(
+            ".amdgpu_metadata\n{}.end_amdgpu_metadata",
+            metadata_source(payload, version, target.processor)?
+        )),
         NoteKind::V2Metadata => Some(format!(
             ".amd_amdgpu_hsa_metadata\n{}.end_amd_amdgpu_hsa_metadata",
-            metadata_source(payload, true)?
+            metadata_source(payload, version, target.processor)?
         )),
         NoteKind::V2IsaName => (payload == version.spell(target).as_bytes())
             .then(|| format!(".amd_amdgpu_isa {}", quoted(payload))),

@@ -65,6 +65,13 @@ fn what_no_directive_spells_stays_data() {
 }
 
 #[test]
+fn an_address_that_goes_through_a_register_gets_a_label() {
+    let source = "s_getpc_b64 s[0:1]\ns_add_i32 s2, far, 4\ns_add_u32 s0, s0, s2\ns_addc_u32 s1, s1, 0\n\
+                  s_setpc_b64 s[0:1]\nfar: s_endpgm";
+    assert!(rebuilt(&build(source, Format::Co), source).contains("s_add_i32 s2, far@rel32@lo, 4"));
+}
+
+#[test]
 fn an_address_without_a_label_gets_a_warning() {
     let file = build("s_getpc_b64 s[0:1]\ns_add_u32 s0, s0, s2\ns_addc_u32 s1, s1, 0", Format::Co);
     assert_eq!(listing(&file).unwrap().warnings.len(), 1);

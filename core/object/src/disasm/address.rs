@@ -1,0 +1,87 @@
+//! Follows `s_getpc_b64` to the address that the instructions after it form.
+
+use gcnls_asm::RelocationKind::{GotPcRel32Hi, GotPcRel32Lo, Rel32Hi, Rel32Lo};
+use gcnls_isa::{Access, Control, Encoded, Field, Register, Registers, Traits, decode};
+
+use crate::read::{Image, Reference, Referent, Spot};
+
+/// How many instructions after `s_getpc_b64` the two that add to its result are looked for in.
+const LOOKAHEAD: usize = 16;
+
+/// A number that an instruction states.
+#[derive(Clone, Copy)]
+struct Constant {
+    value: u32,
+    /// The offset and the bits of the literal that it is made from.
+    literal: Option<(u64, u32)>,
+}
+
+/// The literals, by offset, that make an address of `pc`, which `getpc` has just read. `None` if that is not clear.
+pub fn literals(image: &Image, pc: Spot, getpc: &Encoded) -> Option<Vec<(u64, Reference)>> {
+    let pair = getpc.accesses.iter().find(|access| access.writes())?.registers();
+    let (section, [low, high]) = (&image.sections[pc.section], added_constants(image, pc, pair)?);
+    if section.references.contains_key(&low.literal?.0) {
+        return Some(Vec::new());
+    }
+    let distance = (u64::from(high.value) << 32 | u64::from(low.value)) as i64;
+    let (referent, kinds) = match image.got.get(&(section.address + pc.offset).wrapping_add_signed(distance))
+    {
+        Some(entry) => (entry.referent, [GotPcRel32Lo, GotPcRel32Hi]),
+        None => (Referent::Spot(image.spot_from(pc, distance)?), [Rel32Lo, Rel32Hi]),
+    };
+    let reference = |(constant, kind): (Constant, _)| {
+        let (at, bits) = constant.literal?;
+        let addend = (at - pc.offset) as i64 + i64::from(bits.wrapping_sub(constant.value) as i32);
+        Some((at, Reference { kind, referent, addend }))
+    };
+    Some([low, high].into_iter().zip(kinds).filter_map(reference).collect())
+}
+
+/// What the next instructions add to each half of `pair`.
+fn added_constants(image: &Image, pc: Spot, pair: Registers) -> Option<[Constant; 2]> {
+    let (mut end, mut low) = (pc.offset, None);
+    // Generators put the distance in a register first, with `s_add_i32 s2, label, 4`.
+    let mut staged: Option<(Register, Constant)> = None;
+    for _ in 0..LOOKAHEAD {
+        let next = decode(&image.target, image.sections[pc.section].bytes.get(end as usize..)?)?.encoded;
+        end += next.words.len() as u64 * 4;
+        let effects = next.form.effects();
+        let role = effects.traits & (Traits::ADD | Traits::CARRY | Traits::MOVE);
+        let (half, wanted) = if low.is_none() {
+            (pair.first, Traits::ADD)
+        } else {
+            (pair.first.offset(1), Traits::ADD | Traits::CARRY)
+        };
+        let touches = |register, how: fn(Access) -> bool| {
+            next.accesses.iter().any(|&access| how(access) && access.registers().contains(register))
+        };
+        if role == wanted && touches(half, Access::reads) {
+            let from_register = staged.filter(|&(register, _)| touches(register, Access::reads));
+            let added = constant(&next, end).or(from_register.map(|(_, constant)| constant))?;
+            if let Some(low) = low.replace(added) {
+                return Some([low, added]);
+            }
+        } else if effects.control != Control::Next || low.is_none() && touches(half, Access::writes) {
+            return None;
+        } else if (role == Traits::ADD || role == Traits::MOVE)
+            && !next.accesses.iter().any(|access| access.reads())
+        {
+            staged = next
+                .accesses
+                .iter()
+                .find(|access| access.field() == Field::Dst)
+                .map(|access| access.first())
+                .zip(constant(&next, end));
+        } else {
+            staged = staged.filter(|&(register, _)| !touches(register, Access::writes));
+        }
+    }
+    None
+}
+
+/// The sum of the constant sources of the instruction that ends at `end`.
+fn constant(Encoded { form, words, .. }: &Encoded, end: u64) -> Option<Constant> {
+    let sources = [Field::Src0, Field::Src1].into_iter().filter_map(|field| form.constant(words, field));
+    let value = sources.map(|value| value as u32).reduce(u32::wrapping_add)?;
+    Some(Constant { value, literal: form.field(words, Field::Literal).map(|bits| (end - 4, bits)) })
+}
