@@ -2,6 +2,7 @@
 //!
 //! This crate reads a finished [`Program`]. It knows nothing of files, settings or editors.
 
+mod allocate;
 mod flow;
 mod graph;
 mod hazards;
@@ -18,6 +19,7 @@ mod waits;
 use foldhash::HashSet;
 use gcnls_asm::{Code, Diagnostic, Program};
 
+pub use crate::allocate::{complete, live_range};
 use crate::flow::Flow;
 pub use crate::occupancy::{Limit, Resource};
 pub use crate::report::{Counts, KernelReport, report};
@@ -40,6 +42,10 @@ pub struct Findings {
 
 /// Runs every rule.
 pub fn analyse(program: &Program, depth: Depth) -> Findings {
+    // Stand-in registers would only mislead the rules.
+    if program.variables.is_provisional {
+        return Findings::default();
+    }
     let (flow, mut diagnostics) = (Flow::new(program, depth), Vec::new());
     for rule in RULES.iter().filter(|rule| flow.wants(rule.code.severity())) {
         (rule.check)(&flow, &mut diagnostics);

@@ -4,7 +4,7 @@ use std::fmt;
 
 use arrayvec::ArrayVec;
 use gcnls_asm::{ExpansionKind, Instruction, InstructionId, Kind, Place, Program, Span, StepId};
-use gcnls_isa::{Access, Effects, Field, Form, Registers, Space, Traits, Transfer, Waits};
+use gcnls_isa::{Access, Effects, Field, Form, Register, Registers, Space, Traits, Transfer, Waits};
 
 /// Prints as its mnemonic, in backquotes.
 #[derive(Clone, Copy)]
@@ -66,6 +66,26 @@ impl<'a> Op<'a> {
     #[inline]
     pub fn accesses(self) -> impl Iterator<Item = Access> + Clone + use<'a> {
         self.program.accesses(self.instruction).iter().copied()
+    }
+
+    /// Each access, with a number for what the source calls its first register: the register's own index, or past
+    /// those the element of a variable.
+    pub fn named_accesses(self) -> impl Iterator<Item = (Access, u32)> + Clone + use<'a> {
+        let (program, uses) = (self.program, self.program.variable_uses(self.instruction));
+        self.accesses().zip(program.access_range(self.instruction)).map(move |(access, number)| {
+            let used = uses.iter().find(|used| used.access == number);
+            let element = used
+                .map(|used| program.variables.declared[used.variable].first_element + u32::from(used.index));
+            (
+                access,
+                element.map_or(access.first().index() as u32, |element| Register::COUNT as u32 + element),
+            )
+        })
+    }
+
+    /// The name, as in [`Op::named_accesses`], that a field starts at.
+    pub fn operand_name(self, field: Field) -> Option<u32> {
+        self.named_accesses().find(|(access, _)| access.field() == field).map(|(_, name)| name)
     }
 
     #[inline]

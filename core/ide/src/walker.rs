@@ -32,7 +32,13 @@ impl Walker<'_> {
     }
 
     fn assemble(&mut self, options: &Options) -> Result<(), Cancelled> {
-        *self.program = assemble(std::mem::take(self.program), self.root, self.files, options);
+        let walk = |program: &mut Program, options: &Options| {
+            *program = assemble(std::mem::take(program), self.root, self.files, options);
+        };
+        walk(self.program, options);
+        gcnls_flow::complete(self.program, &mut |program, plan| {
+            walk(program, &Options { plan: Some(plan.clone()), ..options.clone() });
+        });
         if self.files.cancelled() { Err(Cancelled) } else { Ok(()) }
     }
 

@@ -133,12 +133,22 @@ impl Walk<'_> {
         Ok(())
     }
 
+    /// Keeps marks on their instruction when others have been inserted at `from`, before it.
+    pub(crate) fn move_marks(&mut self, from: Place) {
+        let place = self.place();
+        let here =
+            self.pending.marks.iter_mut().rev().map(|(mark, _)| mark).take_while(|mark| mark.place == from);
+        here.filter(|mark| !matches!(mark.kind, MarkKind::Start | MarkKind::End))
+            .for_each(|mark| mark.place = place);
+    }
+
     pub(crate) fn settle_variables(&mut self) {
         for (mut mark, labels) in std::mem::take(&mut self.pending.marks) {
             mark.targets =
                 labels.into_iter().filter_map(|(label, span)| self.label_place(label, span).ok()).collect();
             self.program.marks.push(mark);
         }
+        self.program.marks.sort_by_key(|mark| mark.place);
         if let Some(span) = self.pending.first_unseen_use() {
             self.fail(Code::Syntax, span, "this says what the next instruction uses, and none follows");
         }

@@ -9,7 +9,7 @@ mod operands;
 use std::ops::Range;
 
 use foldhash::HashMap;
-use gcnls_isa::{Bank, Register, Registers};
+use gcnls_isa::{Access, Bank, Register, Registers};
 pub(crate) use operands::Pending;
 
 use crate::diagnostic::Span;
@@ -124,9 +124,13 @@ impl Program {
         &uses[..uses.iter().take_while(|used| used.access < range.end).count()]
     }
 
+    pub fn access(&self, number: u32) -> Access {
+        self.accesses[number as usize]
+    }
+
     /// The registers that a use reaches.
     pub fn registers_of(&self, used: &VariableUse) -> Registers {
-        self.accesses[used.access as usize].registers()
+        self.access(used.access).registers()
     }
 
     /// `x`, `acc[3]` or `acc[4:7]`.

@@ -44,7 +44,7 @@ impl Walk<'_> {
 
     /// Runs the statements that the plan puts before the current one.
     fn insert_planned(&mut self, plan: &Plan) {
-        let (cursor, first) = (self.cursor, self.program.instructions.len());
+        let (cursor, first, start) = (self.cursor, self.program.instructions.len(), self.place());
         let later =
             plan.insertions[plan.insertions.partition_point(|(step, _)| *step < cursor.step)..].iter();
         let (listing, mut listed) = (self.program.listing.take(), String::new());
@@ -57,6 +57,7 @@ impl Walk<'_> {
             listed.extend([text, "\n  "]);
         }
         self.program.instructions[first..].iter_mut().for_each(|instruction| instruction.is_inserted = true);
+        self.move_marks(start);
         (self.cursor, self.program.listing) = (cursor, listing);
         if let Some(listing) = self.program.listing.as_mut().filter(|_| !listed.is_empty()) {
             listing.replace(Span { end: cursor.head.start, ..cursor.head }, listed);

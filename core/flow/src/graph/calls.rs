@@ -1,10 +1,10 @@
 //! Gives each call its own copy of the routine.
 
 use foldhash::{HashMap, HashMapExt};
-use gcnls_asm::Program;
+use gcnls_asm::{MarkKind, Program};
 use gcnls_isa::{Control, Field};
 
-use super::{Block, BlockId, Exit};
+use super::{Block, BlockId, Exit, mark};
 use crate::op::Op;
 
 /// Copies may hold this many instructions beyond twice the program's own. Further calls stay opaque.
@@ -13,7 +13,8 @@ const DEEPEST_CALL: u8 = 4;
 
 pub fn copy_routines(program: &Program, blocks: &mut Vec<Block>) {
     let is_call = |block: &Block| {
-        matches!(Op::new(program, block.last).effects().control, Control::Call | Control::SwapPc)
+        block.exit == Exit::Opaque
+            && matches!(Op::new(program, block.last).effects().control, Control::Call | Control::SwapPc)
     };
     let mut calls: Vec<_> =
         (0..blocks.len()).filter(|&block| is_call(&blocks[block])).map(|call| (call, 0)).collect();
@@ -26,7 +27,7 @@ pub fn copy_routines(program: &Program, blocks: &mut Vec<Block>) {
         done += 1;
         let Some(entry) = blocks[call].taken.take().filter(|_| depth < DEEPEST_CALL) else { continue };
         let Some(routine) = routine(&own, entry, is_call, &mut budget) else { continue };
-        let link = Op::new(program, blocks[call].last).operand(Field::Dst);
+        let link = Op::new(program, blocks[call].last).operand_name(Field::Dst);
         let (base, resume) = (blocks.len(), blocks[call].next);
         let copy_of = |block: BlockId| base + routine.positions[&block];
         let (known_calls, mut is_seen_whole) = (calls.len(), true);
@@ -39,7 +40,9 @@ pub fn copy_routines(program: &Program, blocks: &mut Vec<Block>) {
                 calls.push((blocks.len(), depth + 1));
             } else if copy.exit != Exit::Unknown {
                 copy.taken = copy.taken.map(copy_of);
-            } else if last.effects().control == Control::SetPc && last.operand(Field::Src0) == link {
+            } else if last.effects().control == Control::SetPc && last.operand_name(Field::Src0) == link
+                || mark(program, last.place(), MarkKind::Return).is_some()
+            {
                 (copy.exit, copy.taken) = (Exit::Plain, resume);
             } else {
                 is_seen_whole = false;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrayvec::ArrayVec;
 use gcnls_asm::{InstructionId, Kind, Meaning, Place, Program, RelocationKind, RelocationTarget};
-use gcnls_isa::{Control, Field, Register, Traits};
+use gcnls_isa::{Control, Field, Traits};
 
 use crate::kernels;
 use crate::op::Op;
@@ -41,13 +41,12 @@ fn lead_up(jump: Op) -> Option<ArrayVec<Op, REACH>> {
 
 /// Follows the low word of an address from `s_getpc_b64` through scalar additions. No jump is 4 GiB long.
 fn computed(program: &Program, jump: Op) -> Option<Place> {
-    let mut values: Vec<(Register, u32)> = Vec::new();
-    let value_of = |values: &[(Register, u32)], register| {
-        values.iter().find(|known| known.0 == register).map(|known| known.1)
-    };
+    let mut values: Vec<(u32, u32)> = Vec::new();
+    let value_of =
+        |values: &[(u32, u32)], name| values.iter().find(|known| known.0 == name).map(|known| known.1);
     for op in lead_up(jump)? {
-        let source = |field| match op.operand(field) {
-            Some(registers) => value_of(&values, registers.first),
+        let source = |field| match op.operand_name(field) {
+            Some(name) => value_of(&values, name),
             None => constant(program, op, field),
         };
         let both = || source(Field::Src0).zip(source(Field::Src1));
@@ -62,10 +61,12 @@ fn computed(program: &Program, jump: Op) -> Option<Place> {
             effects if effects.is(Traits::SUBTRACT) => both().map(|(left, right)| left.wrapping_sub(right)),
             _ => None,
         };
-        values.retain(|&(register, _)| !op.writes_any(register.tuple(1)));
-        values.extend(op.operand(Field::Dst).map(|registers| registers.first).zip(result));
+        for (access, first) in op.named_accesses().filter(|(access, _)| access.writes()) {
+            values.retain(|(name, _)| !(first..first + u32::from(access.count())).contains(name));
+        }
+        values.extend(op.operand_name(Field::Dst).zip(result));
     }
-    Some(Place { offset: value_of(&values, jump.operand(Field::Src0)?.first)?, ..jump.place() })
+    Some(Place { offset: value_of(&values, jump.operand_name(Field::Src0)?)?, ..jump.place() })
 }
 
 /// A constant operand; where a relocation covers the literal, what the linker will put there.

@@ -6,12 +6,14 @@
 mod calls;
 pub mod conditions;
 mod jumps;
+mod marks;
 mod solve;
 mod split;
 
 use gcnls_asm::{InstructionId, Program};
 
 pub use jumps::NumberedJumps;
+pub use marks::mark;
 pub use solve::Forward;
 
 /// An index into [`Graph::blocks`].
@@ -72,6 +74,7 @@ impl Graph {
     pub fn new(program: &Program) -> Graph {
         let mut blocks = split::blocks(program);
         let own = blocks.len();
+        marks::apply(program, &mut blocks);
         calls::copy_routines(program, &mut blocks);
         let mut graph = Graph { blocks, own, order: Vec::new(), roots: Vec::new() };
         let mut seen = vec![false; graph.blocks.len()];

@@ -4,7 +4,7 @@ use gcnls_asm::{InstructionId, Meaning, Place, Program, Severity, StepId, Symbol
 use gcnls_isa::{Control, Traits};
 use object::elf::STT_FUNC;
 
-use super::{Block, Exit, jumps};
+use super::{Block, Exit, jumps, marks};
 use crate::kernels;
 use crate::op::Op;
 
@@ -68,6 +68,7 @@ fn starts(program: &Program, broken: &[StepId], entries: &[InstructionId]) -> Ve
             starts.extend(jumps::target(program, op));
         }
     }
+    starts.extend(marks::block_starts(program));
     starts.sort_unstable();
     starts.dedup();
     starts
@@ -79,7 +80,8 @@ pub fn blocks(program: &Program) -> Vec<Block> {
     let launch_places = || program.kernels.iter().flat_map(kernels::launches);
     let launches = instructions_at(program, launch_places());
     let kernels = instructions_at(program, program.kernels.iter().filter_map(|kernel| kernel.entry));
-    let entries = instructions_at(program, launch_places().chain(functions(program)));
+    let entries =
+        instructions_at(program, launch_places().chain(functions(program)).chain(marks::entries(program)));
     let starts = starts(program, &broken, &entries);
     let mut indexing = false;
     let blocks = starts.windows(2).enumerate().map(|(index, bounds)| {

@@ -28,6 +28,43 @@ pub struct Breach {
     pub remedy: Remedy,
 }
 
+impl Breach {
+    /// How many wait states it lacks.
+    pub fn shortfall(&self) -> u8 {
+        match self.remedy {
+            Remedy::States { needed, present } => needed - present,
+            _ => 0,
+        }
+    }
+
+    /// The remedy as source text; where that is wait states, this many.
+    pub fn statement(&self, flow: &Flow, states: u8) -> String {
+        let family = flow.family();
+        match self.remedy {
+            Remedy::States { .. } => nops(family, states),
+            Remedy::Drain(counter) if family >= Family::Gfx12 => {
+                format!("s_wait_alu depctr_{}(0)", counter.name())
+            }
+            Remedy::Drain(counter) => format!("s_waitcnt_depctr depctr_{}(0)", counter.name()),
+            Remedy::Statement(statement) => statement.into(),
+            Remedy::Valu => {
+                let register = flow
+                    .op(self.second)
+                    .operand(Field::Src0)
+                    .map_or("v0".into(), |source| source.first.to_string());
+                format!("v_mov_b32 {register}, {register}")
+            }
+        }
+    }
+}
+
+/// The fewest `s_nop`s that give this many wait states, one a line.
+pub fn nops(family: Family, states: u8) -> String {
+    let longest = longest_nop(family);
+    let lengths = (0..states).step_by(longest.into()).map(|given| (states - given).min(longest));
+    lengths.map(|length| format!("s_nop {}", length - 1)).collect::<Vec<_>>().join("\n")
+}
+
 /// Who asks for a remedy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Authority {

@@ -1,11 +1,11 @@
 use std::cmp::Reverse;
 
 use gcnls_asm::{Code, Diagnostic, Edit};
-use gcnls_isa::{Family, Field, Traits, Unit};
+use gcnls_isa::{Traits, Unit};
 
 use super::Rule;
 use crate::flow::Flow;
-use crate::hazards::{Authority, Breach, Remedy, breaches, longest_nop, wait_states};
+use crate::hazards::{Authority, Breach, Remedy, breaches, longest_nop, nops, wait_states};
 use crate::op::Op;
 
 pub const RULE: Rule = Rule {
@@ -38,20 +38,13 @@ s_endpgm",
     check,
 };
 
-fn shortfall(breach: &Breach) -> u8 {
-    match breach.remedy {
-        Remedy::States { needed, present } => needed - present,
-        _ => 0,
-    }
-}
-
 /// Whether the fix for `earlier` lies between the two instructions of `later`, and is enough for them too.
 fn mends(flow: &Flow, earlier: &Breach, later: &Breach) -> bool {
     let is_same_block = flow.graph.block_of(earlier.second) == flow.graph.block_of(later.second);
     let is_inside = flow.graph.block_of(later.first) == flow.graph.block_of(later.second)
         && (earlier.second..later.second).contains(&later.first);
     let is_enough = match (earlier.remedy, later.remedy) {
-        (Remedy::States { .. }, Remedy::States { .. }) => shortfall(earlier) >= shortfall(later),
+        (Remedy::States { .. }, Remedy::States { .. }) => earlier.shortfall() >= later.shortfall(),
         (one, other) => one == other,
     };
     is_same_block && !is_inside && is_enough && earlier.authority.severity() <= later.authority.severity()
@@ -59,28 +52,17 @@ fn mends(flow: &Flow, earlier: &Breach, later: &Breach) -> bool {
 
 fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
     let mut breaches = breaches(flow);
-    breaches.sort_by_key(|breach| (breach.second, breach.authority.severity(), Reverse(shortfall(breach))));
+    breaches.sort_by_key(|breach| (breach.second, breach.authority.severity(), Reverse(breach.shortfall())));
     breaches.dedup_by(|later, earlier| {
-        let is_same_gap = later.second == earlier.second && shortfall(later) > 0 && shortfall(earlier) > 0;
+        let is_same_gap = later.second == earlier.second && later.shortfall() > 0 && earlier.shortfall() > 0;
         is_same_gap || mends(flow, earlier, later)
     });
     diagnostics.extend(breaches.iter().map(|breach| report(flow, breach)));
 }
 
 fn report(flow: &Flow, breach: &Breach) -> Diagnostic {
-    let (family, first, second) = (flow.family(), flow.op(breach.first), flow.op(breach.second));
-    let statement = match breach.remedy {
-        Remedy::States { .. } => nops(family, shortfall(breach)),
-        Remedy::Drain(counter) if family >= Family::Gfx12 => {
-            format!("s_wait_alu depctr_{}(0)", counter.name())
-        }
-        Remedy::Drain(counter) => format!("s_waitcnt_depctr depctr_{}(0)", counter.name()),
-        Remedy::Statement(statement) => statement.into(),
-        Remedy::Valu => {
-            let register = second.operand(Field::Src0).map_or("v0".into(), |source| source.first.to_string());
-            format!("v_mov_b32 {register}, {register}")
-        }
-    };
+    let (first, second) = (flow.op(breach.first), flow.op(breach.second));
+    let statement = breach.statement(flow, breach.shortfall());
     let (needed, present) = match breach.remedy {
         Remedy::States { needed: 1, .. } => ("1 wait state".into(), ", and there is none".into()),
         Remedy::States { needed, present } => {
@@ -102,18 +84,12 @@ fn report(flow: &Flow, breach: &Breach) -> Diagnostic {
     let mut diagnostic =
         Diagnostic::new(Code::Hazard, second.span(), message).with_note(first.span(), "it depends on this");
     diagnostic.severity = breach.authority.severity();
-    match longer_nop(flow, second, shortfall(breach)) {
+    match longer_nop(flow, second, breach.shortfall()) {
         Some((nop, longer)) => {
             diagnostic.with_fix(format!("Change to `{longer}`"), Edit::Replace(nop.span(), longer))
         }
         None => flow.with_insertion(diagnostic, second, &statement),
     }
-}
-
-fn nops(family: Family, states: u8) -> String {
-    let longest = longest_nop(family);
-    let lengths = (0..states).step_by(longest.into()).map(|given| (states - given).min(longest));
-    lengths.map(|length| format!("s_nop {}", length - 1)).collect::<Vec<_>>().join("\n")
 }
 
 /// The `s_nop` just before an instruction, and its text with more wait states, if it can hold them.

@@ -1,0 +1,304 @@
+//! The program as the allocator sees it: its blocks in one line, and each instruction as the cells that it touches.
+
+use std::ops::Range;
+
+use gcnls_asm::{Code, Diagnostic, InstructionId, MarkKind, Program, VariableId, VariableUse};
+use gcnls_isa::{Access, Bank, Control, Feature, Field, Register, Traits, Unit};
+
+use super::Outcome;
+use super::lives::Lives;
+use crate::flow::Flow;
+use crate::graph::{BlockId, Exit, mark};
+use crate::op::Op;
+
+/// Something that holds 32 bits in each lane: a physical register by its index, then the elements of variables.
+pub type Cell = u32;
+pub const FIRST_ELEMENT: Cell = Register::COUNT as Cell;
+
+/// Each instruction in the line has two moments: it reads at the even one, and writes at the next.
+pub type Moment = u32;
+
+#[derive(Clone, Copy)]
+pub struct Touch {
+    pub first: Cell,
+    pub count: u16,
+    pub field: Field,
+    pub is_vector: bool,
+    pub reads: bool,
+    pub writes: bool,
+    /// The write leaves bits of the old value even in active lanes.
+    pub is_partial: bool,
+    /// The variable operand that it stems from.
+    pub operand: Option<u32>,
+}
+
+impl Touch {
+    pub fn cells(&self) -> Range<Cell> {
+        self.first..self.first + Cell::from(self.count)
+    }
+}
+
+pub struct Linear<'f, 'a> {
+    pub flow: &'f Flow<'a>,
+    pub program: &'a Program,
+    touches: Vec<Touch>,
+    /// Where each instruction's touches start.
+    bounds: Vec<u32>,
+    /// For each block.
+    pub starts: Vec<Moment>,
+    pub end: Moment,
+    /// For each cell, a moment before which no path has written it. Lanes that were never written hold no value.
+    pub horizons: Vec<Moment>,
+}
+
+impl<'f, 'a> Linear<'f, 'a> {
+    pub fn new(flow: &'f Flow<'a>) -> Outcome<Self> {
+        let (program, graph) = (flow.program, &flow.graph);
+        let starts = vec![0; graph.blocks.len()];
+        let mut code = Linear {
+            flow,
+            program,
+            touches: Vec::new(),
+            bounds: vec![0],
+            starts,
+            end: 0,
+            horizons: Vec::new(),
+        };
+        for block in graph.own_blocks() {
+            flow.ops(block).try_for_each(|op| code.add(op, block.is_indexed))?;
+        }
+        for (id, block) in graph.in_order() {
+            code.starts[id] = code.end;
+            code.end += 2 * (block.last.0 - block.first.0 + 1);
+        }
+        code.find_horizons();
+        Ok(code)
+    }
+
+    fn add(&mut self, op: Op, in_indexed_block: bool) -> Outcome<()> {
+        let (program, instruction) = (self.program, &self.program.instructions[op.id]);
+        let uses = program.variable_uses(instruction);
+        for (number, (access, first)) in program.access_range(instruction).zip(op.named_accesses()) {
+            let used = uses.iter().find(|used| used.access == number);
+            let mut touch = Touch {
+                first,
+                count: access.count().into(),
+                field: access.field(),
+                is_vector: access.first().is_vector(),
+                // `v_writelane_b32` keeps the other lanes without looking at them.
+                reads: access.reads() && !(access.writes() && op.is(Traits::WRITE_LANE)),
+                writes: access.writes(),
+                is_partial: access.is_partial(),
+                operand: used.map(|used| used.operand),
+            };
+            if access.field() != Field::Implicit
+                && (op.is(Traits::MOVREL) || in_indexed_block && touch.is_vector)
+            {
+                self.widen_to_variable(&mut touch, op, access, used)?;
+            }
+            self.touches.push(touch);
+        }
+        self.bounds.push(self.touches.len() as u32);
+        Ok(())
+    }
+
+    /// An index can reach any element of a variable. How far it reaches past a physical register has to be said.
+    fn widen_to_variable(
+        &self,
+        touch: &mut Touch,
+        op: Op,
+        access: Access,
+        used: Option<&VariableUse>,
+    ) -> Outcome<()> {
+        let (declared, bank) = (&self.program.variables.declared, access.first().bank());
+        if let Some(used) = used {
+            let count = declared[used.variable].count;
+            (touch.first, touch.is_partial) =
+                (self.first_cell(used.variable), touch.is_partial || count > touch.count);
+            touch.count = count;
+        } else if declared.iter().any(|variable| variable.bank == bank && variable.pinned.is_none())
+            && !op.accesses().any(|other| other.field() == Field::Implicit && other.first().bank() == bank)
+        {
+            let message = format!(
+                "an index may be added to {} here, and variables must keep clear of all that it reaches; \
+                 name those registers on the line before, as in `.usereg {}:rw`",
+                access.registers(),
+                access.registers(),
+            );
+            return super::refuse(op.span(), message);
+        }
+        Ok(())
+    }
+
+    fn find_horizons(&mut self) {
+        let elements = self
+            .program
+            .variables
+            .declared
+            .last()
+            .map_or(0, |last| last.first_element + u32::from(last.count));
+        let mut horizons = vec![Moment::MAX; (FIRST_ELEMENT + elements) as usize];
+        horizons[..FIRST_ELEMENT as usize].fill(0);
+        for &id in &self.flow.graph.order {
+            for (op, moment) in self.ops(id) {
+                for cell in self.touches(op.id).iter().filter(|touch| touch.writes).flat_map(Touch::cells) {
+                    horizons[cell as usize] = horizons[cell as usize].min(moment + 1);
+                }
+            }
+        }
+        let loops = self.loops();
+        for horizon in &mut horizons {
+            let around = loops.get(loops.partition_point(|span| span.end <= *horizon));
+            *horizon = around.map_or(*horizon, |span| span.start.min(*horizon));
+        }
+        self.horizons = horizons;
+    }
+
+    /// The stretches of the line that backward jumps tie together.
+    fn loops(&self) -> Vec<Range<Moment>> {
+        let mut loops: Vec<Range<Moment>> = Vec::new();
+        for (id, block) in self.flow.graph.in_order() {
+            let back = block
+                .successors()
+                .map(|successor| self.starts[successor])
+                .min()
+                .filter(|&start| start <= self.starts[id]);
+            let Some(mut start) = back else { continue };
+            while let Some(inner) = loops.pop_if(|earlier| earlier.end > start) {
+                start = start.min(inner.start);
+            }
+            loops.push(start..self.moments(id).end);
+        }
+        loops
+    }
+
+    pub fn first_cell(&self, variable: VariableId) -> Cell {
+        FIRST_ELEMENT + self.program.variables.declared[variable].first_element
+    }
+
+    /// The variable of a cell, and the cell's index in it.
+    pub fn element(&self, cell: Cell) -> Option<(VariableId, u16)> {
+        let (declared, element) = (&self.program.variables.declared, cell.checked_sub(FIRST_ELEMENT)?);
+        let index = declared.partition_point(|variable| variable.first_element <= element) - 1;
+        Some((VariableId::new(index), (element - declared[index].first_element) as u16))
+    }
+
+    pub fn touches(&self, id: InstructionId) -> &[Touch] {
+        &self.touches[self.bounds[id.index()] as usize..self.bounds[id.index() + 1] as usize]
+    }
+
+    pub fn all_touches(&self) -> &[Touch] {
+        &self.touches
+    }
+
+    pub fn moments(&self, block: BlockId) -> Range<Moment> {
+        let (start, block) = (self.starts[block], &self.flow.graph.blocks[block]);
+        start..start + 2 * (block.last.0 - block.first.0 + 1)
+    }
+
+    /// A block's instructions, each with the moment at which it reads.
+    pub fn ops(&self, block: BlockId) -> impl DoubleEndedIterator<Item = (Op<'a>, Moment)> + use<'a> {
+        let (start, block) = (self.starts[block], self.flow.graph.blocks[block]);
+        self.flow.ops(&block).map(move |op| (op, start + 2 * (op.id.0 - block.first.0)))
+    }
+
+    pub fn instruction_at(&self, moment: Moment) -> InstructionId {
+        let graph = &self.flow.graph;
+        let block = graph.order[graph.order.partition_point(|&block| self.starts[block] <= moment) - 1];
+        InstructionId(graph.blocks[block].first.0 + (moment - self.starts[block]) / 2)
+    }
+
+    /// Whether an instruction may write part of its result before it has read all its sources.
+    pub fn writes_early(&self, op: Op) -> bool {
+        let (effects, target) = (op.effects(), self.program.target);
+        let widths = |writes| {
+            self.touches(op.id)
+                .iter()
+                .filter(move |touch| touch.is_vector && touch.writes == writes)
+                .map(|touch| touch.count)
+        };
+        match effects.unit {
+            // After a page fault, XNACK runs the instruction again.
+            Unit::Smem | Unit::Vmem => target.has(Feature::Xnack) && target.xnack != Some(false),
+            Unit::Valu if effects.is(Traits::MFMA | Traits::WMMA | Traits::INTERP) => true,
+            Unit::Valu => widths(true)
+                .any(|result| result > 2 || result == 2 && widths(false).any(|source| source != 2)),
+            _ => false,
+        }
+    }
+
+    /// The reads of variables that come before every write.
+    pub fn early_reads(&self) -> Vec<Diagnostic> {
+        let (mut seen, mut found) = (vec![false; self.horizons.len()], Vec::new());
+        for op in self.flow.graph.in_order().flat_map(|(_, block)| self.flow.ops(block)) {
+            let touches = self.touches(op.id).iter().filter(|touch| touch.operand.is_some());
+            for touch in touches.clone().filter(|touch| touch.reads && !touch.is_partial) {
+                let Some((variable, index)) =
+                    touch.cells().find(|&cell| !seen[cell as usize]).and_then(|cell| self.element(cell))
+                else {
+                    continue;
+                };
+                touch.cells().for_each(|cell| seen[cell as usize] = true);
+                let (name, declared) = (
+                    self.program.element_text(variable, index..index + 1),
+                    &self.program.variables.declared[variable],
+                );
+                let message = format!(
+                    "{op} reads `{name}` before anything writes it; pin it if hardware fills it, as in `= {}0`",
+                    declared.bank.prefix()
+                );
+                let mut uses = self.program.variable_uses(&self.program.instructions[op.id]).iter();
+                let span =
+                    uses.find(|used| Some(used.operand) == touch.operand).map_or(op.span(), |used| used.span);
+                found.push(
+                    Diagnostic::new(Code::UnwrittenRegister, span, message)
+                        .with_note(declared.span, "declared here"),
+                );
+            }
+            touches
+                .filter(|touch| touch.writes)
+                .flat_map(Touch::cells)
+                .for_each(|cell| seen[cell as usize] = true);
+        }
+        found
+    }
+
+    /// Variables cannot be kept safe through code that cannot be seen.
+    pub fn check_exits(&self, lives: &Lives) -> Outcome<()> {
+        let first_write = self.horizons[FIRST_ELEMENT as usize..].iter().zip(FIRST_ELEMENT..).min();
+        let problems = self.flow.graph.in_order().filter_map(|(id, block)| {
+            let (op, end) = (self.flow.op(block.last), self.moments(id).end);
+            let marked = |kind| mark(self.program, op.place(), kind);
+            let (cell, advice) = match (block.exit, op.effects().control) {
+                (Exit::Unknown, _) if block.is_shared || marked(MarkKind::Return).is_some() => return None,
+                (Exit::Unknown, _) => (
+                    first_write.filter(|(horizon, _)| **horizon < end)?.1,
+                    "it is not known where this goes; put `.cf_jump` with its labels on the line before, or `.cf_ret` if it returns",
+                ),
+                (Exit::Opaque, _) if marked(MarkKind::Call).is_some_and(|mark| mark.targets.is_empty()) => return None,
+                (Exit::Opaque, Control::Call | Control::SwapPc) => (
+                    lives.variable_live_after(self, id)?,
+                    "it is not known what this call touches; put `.cf_call` with the routine's label on the line before, \
+                     or for a routine outside this file a bare `.cf_call` and `.usereg` with the registers that it uses",
+                ),
+                (Exit::Opaque, _) => (
+                    lives.variable_live_after(self, id)?,
+                    "the bytes after this are no known instruction; jump over them, or add `.cf_end` if execution never gets there",
+                ),
+                (Exit::Plain | Exit::Off, _) => return None,
+            };
+            let (variable, index) = self.element(cell)?;
+            let name = self.program.element_text(variable, index..index + 1);
+            Some(Diagnostic::new(Code::Allocation, op.span(), format!("`{name}` may be live here, and {advice}")))
+        });
+        let problems: Vec<_> = problems.collect();
+        if problems.is_empty() { Ok(()) } else { Err(problems) }
+    }
+}
+
+/// The bank of a physical cell that variables can be given, and its number there.
+pub fn allocatable(cell: Cell) -> Option<(Bank, u16)> {
+    let register = (cell < FIRST_ELEMENT).then(|| Register::from_index(cell as usize))?;
+    matches!(register.bank(), Bank::Sgpr | Bank::Vgpr | Bank::Agpr)
+        .then(|| (register.bank(), register.number()))
+}

@@ -1,0 +1,320 @@
+//! Chooses a register for each group of values: the fewest registers first, and then the least reuse in a hurry.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use foldhash::HashMap;
+use gcnls_asm::{Span, VariableId};
+use gcnls_isa::{Bank, Feature, Register, Space, Traits};
+
+use super::budget::{Pressure, bank_size};
+use super::code::{Linear, Moment, allocatable};
+use super::lives::{Lives, Stretch};
+use super::timeline::{Numbers, Timeline};
+use super::{Outcome, refuse};
+use crate::op::Op;
+
+/// A register that has rested this many moments is past every hazard, and most loads into it have landed.
+const REST: Moment = 48;
+
+/// A group, as something to be placed. Its anchor is the register of its lowest element.
+struct Piece {
+    variable: VariableId,
+    lowest: u16,
+    width: u16,
+    moments: Range<Moment>,
+    /// The sum of its stretches.
+    weight: u64,
+    /// A bit for each remainder modulo four that its anchor may have.
+    remainders: u8,
+    /// The other side of each VOPD rule: an own element, a register or another group's element, and the banks.
+    apart: Vec<(u16, Side, u16)>,
+}
+
+#[derive(Clone, Copy)]
+enum Side {
+    Number(u16),
+    Element(usize, u16),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Order {
+    /// Gives the least where every value is one register with one stretch.
+    Time,
+    Width,
+    Weight,
+    /// The variables end to end as they are declared, which an author may have packed well by hand.
+    Declaration,
+}
+
+struct Colouring<'l> {
+    lives: &'l Lives,
+    pieces: Vec<Piece>,
+    anchors: Vec<Option<u16>>,
+    /// How many elements each variable has.
+    counts: Vec<u16>,
+}
+
+/// The first register of each variable operand.
+pub fn assign(code: &Linear, lives: &Lives) -> Outcome<Vec<(VariableId, Register)>> {
+    let variables = &code.program.variables;
+    let counts = variables.declared.iter().map(|variable| variable.count).collect();
+    let mut colouring =
+        Colouring { lives, pieces: pieces(code, lives)?, anchors: vec![None; lives.groups.len()], counts };
+    for bank in [Bank::Sgpr, Bank::Vgpr, Bank::Agpr] {
+        let is_member = |&group: &usize| variables.declared[lives.groups[group].variable].bank == bank;
+        let mut members: Vec<_> = (0..lives.groups.len()).filter(is_member).collect();
+        members.sort_by_key(|&group| colouring.pieces[group].moments.start);
+        if !members.is_empty() {
+            colouring.bank(code, bank, &members)?;
+        }
+    }
+    let mut registers: Vec<_> = variables
+        .operands
+        .iter()
+        .map(|&variable| (variable, Register::from_index(variables.declared[variable].bank.indexes().start)))
+        .collect();
+    for used in &variables.uses {
+        let group = lives.group_of[used.operand as usize];
+        let number = colouring.number(group, used.index).unwrap_or(0).saturating_sub(used.offset.into());
+        registers[used.operand as usize].1 =
+            Register::from_index(variables.declared[used.variable].bank.indexes().start).offset(number);
+    }
+    Ok(registers)
+}
+
+fn pieces(code: &Linear, lives: &Lives) -> Outcome<Vec<Piece>> {
+    let mut pieces = Vec::from_iter(lives.groups.iter().map(|group| {
+        let stretches = || group.stretches.iter();
+        let lowest = stretches().map(|stretch| stretch.index).min().unwrap_or(0);
+        let width = stretches().map(|stretch| stretch.index + 1 - lowest).max().unwrap_or(0);
+        let start = stretches().map(|stretch| stretch.start).min().unwrap_or(0);
+        let moments = start..stretches().map(|stretch| stretch.end).max().unwrap_or(0);
+        let weight = stretches().map(|stretch| u64::from(stretch.end - stretch.start)).sum();
+        Piece {
+            variable: group.variable,
+            lowest,
+            width,
+            moments,
+            weight,
+            remainders: 0b1111,
+            apart: Vec::new(),
+        }
+    }));
+    let program = code.program;
+    for op in Op::all(program) {
+        for used in program.variable_uses(&program.instructions[op.id]) {
+            let (piece, step) =
+                (&mut pieces[lives.group_of[used.operand as usize]], alignment(code, op, used));
+            let suits = |remainder: &u16| (remainder + used.index - piece.lowest).is_multiple_of(step);
+            piece.remainders &= (0..4).filter(suits).map(|remainder| 1 << remainder).sum::<u8>();
+            if piece.remainders == 0 {
+                return misaligned(code, used.span, step);
+            }
+        }
+    }
+    let side = |access: u32| match program.variables.uses.binary_search_by_key(&access, |used| used.access) {
+        Ok(at) => Side::Element(
+            lives.group_of[program.variables.uses[at].operand as usize],
+            program.variables.uses[at].index,
+        ),
+        Err(_) => Side::Number(program.access(access).first().number()),
+    };
+    for rule in &program.variables.apart {
+        let [one, other] = rule.accesses.map(side);
+        for (own, other) in [(one, other), (other, one)] {
+            if let Side::Element(group, index) = own {
+                pieces[group].apart.push((index, other, rule.banks.into()));
+            }
+        }
+    }
+    Ok(pieces)
+}
+
+/// What the first register of a use must be a multiple of.
+fn alignment(code: &Linear, op: Op, used: &gcnls_asm::VariableUse) -> u16 {
+    let registers = code.program.registers_of(used);
+    let is_always_even = op.is(Traits::GDS) || op.space() == Some(Space::Image);
+    match (registers.first.is_vector(), code.program.target.has(Feature::Gfx90a)) {
+        _ if code.program.access(used.access).field() == gcnls_isa::Field::Implicit => 1,
+        (false, _) => registers.count.next_power_of_two().min(4).into(),
+        (true, true) if registers.count > 1 || is_always_even => 2,
+        (true, _) => 1,
+    }
+}
+
+fn misaligned<T>(code: &Linear, span: Span, step: u16) -> Outcome<T> {
+    let (written, gpu) = (code.program.span_text(span), code.program.target.processor);
+    refuse(
+        span,
+        format!(
+            "{gpu} needs `{written}` to start at a multiple of {step}, and another tuple of the same values needs \
+             it not to; copy them to a variable of their own"
+        ),
+    )
+}
+
+impl Colouring<'_> {
+    fn number(&self, group: usize, index: u16) -> Option<u16> {
+        Some(self.anchors[group]? + index - self.pieces[group].lowest)
+    }
+
+    /// Kernels that share no value are coloured one by one, so that each gets its own least.
+    fn bank(&mut self, code: &Linear, bank: Bank, mut members: &[usize]) -> Outcome<()> {
+        let (graph, pressure) = (&code.flow.graph, Pressure::new(code, self.lives, bank));
+        let mut cuts: Vec<_> = graph.roots.iter().map(|&root| code.starts[root]).chain([code.end]).collect();
+        cuts.sort_unstable();
+        let in_bank = |stretch: &Stretch| {
+            Some(Stretch {
+                index: allocatable(stretch.index.into()).filter(|found| found.0 == bank)?.1,
+                ..*stretch
+            })
+        };
+        let mut physical: Vec<_> = self.lives.physical.iter().filter_map(in_bank).collect();
+        physical.sort_by_key(|stretch| Reverse(stretch.start));
+        let mut fixed = Vec::new();
+        while let Some(&first) = members.first() {
+            let (start, mut end, mut count) = (self.pieces[first].moments.start, 0, 0);
+            while let Some(piece) = members
+                .get(count)
+                .map(|&group| &self.pieces[group])
+                .filter(|piece| count == 0 || piece.moments.start < end)
+            {
+                (end, count) = (
+                    cuts[cuts.partition_point(|&cut| cut < piece.moments.end.max(start + 1))].max(end),
+                    count + 1,
+                );
+            }
+            fixed.extend(std::iter::from_fn(|| physical.pop_if(|stretch| stretch.start < end)));
+            fixed.retain(|stretch| stretch.end > start);
+            let mut timeline = Timeline::new(start..end);
+            fixed
+                .iter()
+                .for_each(|stretch| timeline.take(stretch.start..stretch.end, Numbers::one(stretch.index)));
+            let least =
+                fixed.iter().map(|stretch| stretch.index + 1).fold(pressure.peak(start..end).1, u16::max);
+            let size = bank_size(code.program, bank);
+            if !self.region(&members[..count], &timeline, least, size) {
+                let limit = format!("{} has {size}", code.program.target.processor);
+                return Err(vec![pressure.crowding(code, self.lives, start..end).explain(&limit)]);
+            }
+            members = &members[count..];
+        }
+        Ok(())
+    }
+
+    /// Tries orders until one needs only `least` registers, and keeps the best. Says whether any fits.
+    fn region(&mut self, members: &[usize], fixed: &Timeline, least: u16, size: u16) -> bool {
+        let (mut best, mut limit) = (None, size);
+        for order in [Order::Time, Order::Width, Order::Weight, Order::Declaration] {
+            if limit >= least
+                && let Some(extent) = self.attempt(members, fixed.clone(), order, limit, 0)
+            {
+                best = Some((
+                    order,
+                    extent.max(least).min(size),
+                    members.iter().map(|&group| self.anchors[group]).collect::<Vec<_>>(),
+                ));
+                limit = extent.saturating_sub(1);
+            }
+        }
+        let Some((order, extent, anchors)) = best else { return false };
+        if self.attempt(members, fixed.clone(), order, extent, REST).is_none() {
+            members.iter().zip(anchors).for_each(|(&group, anchor)| self.anchors[group] = anchor);
+        }
+        true
+    }
+
+    /// Gives each group the lowest anchor that is free, and has rested if one has. Returns the registers used.
+    fn attempt(
+        &mut self,
+        members: &[usize],
+        mut timeline: Timeline,
+        order: Order,
+        limit: u16,
+        rest: Moment,
+    ) -> Option<u16> {
+        let mut members = members.to_vec();
+        members.iter().for_each(|&group| self.anchors[group] = None);
+        match order {
+            Order::Time => {}
+            Order::Width | Order::Declaration => {
+                members.sort_by_key(|&group| Reverse(self.pieces[group].width))
+            }
+            Order::Weight => members.sort_by_key(|&group| Reverse(self.pieces[group].weight)),
+        }
+        if order == Order::Declaration {
+            self.place_as_declared(&members, &mut timeline, limit);
+        }
+        for &group in &members {
+            if self.anchors[group].is_none() {
+                let lowest_free =
+                    |rest| self.first_fit(group, self.blocked(group, &timeline, rest), 0..limit, limit);
+                let anchor = (rest > 0).then(|| lowest_free(rest)).flatten().or_else(|| lowest_free(0))?;
+                self.place(group, anchor, &mut timeline);
+            }
+        }
+        members.iter().filter_map(|&group| Some(self.anchors[group]? + self.pieces[group].width)).max()
+    }
+
+    fn place_as_declared(&mut self, members: &[usize], timeline: &mut Timeline, limit: u16) {
+        let mut variables: Vec<_> = members.iter().map(|&group| self.pieces[group].variable).collect();
+        variables.sort_unstable();
+        variables.dedup();
+        let mut next = 0u16;
+        let mut start_of =
+            |variable: VariableId| (next, next = next.saturating_add(self.counts[variable.index()])).0;
+        let starts: HashMap<_, _> =
+            variables.into_iter().map(|variable| (variable, start_of(variable).min(limit))).collect();
+        for &group in members {
+            let wanted = starts[&self.pieces[group].variable] + self.pieces[group].lowest;
+            if let Some(anchor) =
+                self.first_fit(group, self.blocked(group, timeline, 0), wanted..wanted + 1, limit)
+            {
+                self.place(group, anchor, timeline);
+            }
+        }
+    }
+
+    /// The anchors at which some element would meet a register that is taken, or was within `rest` moments.
+    fn blocked(&self, group: usize, timeline: &Timeline, rest: Moment) -> Numbers {
+        let mut latest = (0..0, Numbers::default());
+        self.lives.groups[group].stretches.iter().fold(Numbers::default(), |blocked, stretch| {
+            let moments = stretch.start.saturating_sub(rest)..stretch.end + rest;
+            // The elements of a tuple mostly live and die together.
+            if moments != latest.0 {
+                latest = (moments.clone(), timeline.taken(moments));
+            }
+            blocked | latest.1.lowered(stretch.index - self.pieces[group].lowest)
+        })
+    }
+
+    fn first_fit(&self, group: usize, blocked: Numbers, anchors: Range<u16>, limit: u16) -> Option<u16> {
+        let piece = &self.pieces[group];
+        let mut remainders = piece.remainders;
+        for &(index, other, banks) in &piece.apart {
+            let other = match other {
+                Side::Number(number) => Some(number),
+                Side::Element(group, index) => self.number(group, index),
+            };
+            let clashes = |remainder: &u16| {
+                other.is_some_and(|other| (remainder + index - piece.lowest) % banks == other % banks)
+            };
+            remainders &= !(0..4).filter(clashes).map(|remainder| 1 << remainder).sum::<u8>();
+        }
+        let mut anchors = anchors.take_while(|anchor| anchor + piece.width.max(1) <= limit);
+        anchors.find(|&anchor| remainders >> (anchor % 4) & 1 == 1 && !blocked.has(anchor))
+    }
+
+    fn place(&mut self, group: usize, anchor: u16, timeline: &mut Timeline) {
+        self.anchors[group] = Some(anchor);
+        for run in self.lives.groups[group]
+            .stretches
+            .chunk_by(|one, next| (one.start, one.end) == (next.start, next.end))
+        {
+            let numbers =
+                run.iter().map(|stretch| Numbers::one(anchor + stretch.index - self.pieces[group].lowest));
+            timeline.take(run[0].start..run[0].end, numbers.fold(Numbers::default(), |all, one| all | one));
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! How lane masks derive from one another, which decides in which lanes a value is needed.
+
+use arrayvec::ArrayVec;
+use gcnls_isa::{Field, Register, Traits, Unit};
+
+use super::code::{Cell, FIRST_ELEMENT, Linear, Touch};
+use crate::graph::{BlockId, Forward};
+use crate::op::Op;
+
+/// A mask is named by its first cell.
+pub const EXEC: Cell = Register::EXEC_LO.index() as Cell;
+
+/// What an instruction puts in a scalar register, taken as a mask.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mask {
+    Empty,
+    AllOnes,
+    Copy(Cell),
+    PartOf(Cell),
+    Union(Cell, Cell),
+    PartOfUnion(Cell, Cell),
+    Unknown,
+}
+
+impl Mask {
+    /// Masks that together have every lane of this one.
+    pub fn cover(self) -> Option<ArrayVec<Cell, 2>> {
+        match self {
+            Mask::Empty => Some(ArrayVec::new()),
+            Mask::Copy(one) | Mask::PartOf(one) => Some([one].into_iter().collect()),
+            Mask::Union(one, other) | Mask::PartOfUnion(one, other) => Some([one, other].into()),
+            Mask::AllOnes | Mask::Unknown => None,
+        }
+    }
+}
+
+impl Linear<'_, '_> {
+    fn mask_width(&self) -> u16 {
+        self.program.target.wave.mask_registers().into()
+    }
+
+    /// What a write makes of the mask named `location`, if it changes that at all.
+    pub fn mask_written(&self, op: Op, location: Cell) -> Option<Mask> {
+        let changes = |touch: &&Touch| {
+            touch.writes
+                && touch.first < location + Cell::from(self.mask_width())
+                && location < touch.cells().end
+        };
+        let touch = self.touches(op.id).iter().find(changes)?;
+        let is_whole = touch.first == location && touch.count == self.mask_width() && !touch.is_partial;
+        Some(if is_whole { self.derive(op, touch) } else { Mask::Unknown })
+    }
+
+    fn derive(&self, op: Op, result: &Touch) -> Mask {
+        let source = |field| match self.touches(op.id).iter().find(|touch| touch.field == field) {
+            Some(touch)
+                if touch.count == self.mask_width() && !(EXEC + 2..FIRST_ELEMENT).contains(&touch.first) =>
+            {
+                Mask::Copy(touch.first)
+            }
+            None if op.constant(field) == Some(0) => Mask::Empty,
+            None if op.constant(field) == Some(-1) => Mask::AllOnes,
+            _ => Mask::Unknown,
+        };
+        let effects = op.effects();
+        let saves = effects.is(Traits::SAVE_EXEC);
+        if effects.unit != Unit::Salu {
+            return if effects.is(Traits::COMPARE) { Mask::PartOf(EXEC) } else { Mask::Unknown };
+        } else if saves && result.field == Field::Dst {
+            return Mask::Copy(EXEC);
+        }
+        let (first, second) =
+            (source(Field::Src0), if saves { Mask::Copy(EXEC) } else { source(Field::Src1) });
+        let second = if effects.is(Traits::NOT_SECOND) { Mask::Unknown } else { second };
+        match (effects.traits & (Traits::MOVE | Traits::AND | Traits::OR | Traits::XOR), first, second) {
+            (Traits::MOVE, ..) => first,
+            (Traits::AND, _, Mask::Copy(EXEC)) => Mask::PartOf(EXEC),
+            (Traits::AND, Mask::Copy(one), _) | (Traits::AND, _, Mask::Copy(one)) => Mask::PartOf(one),
+            (Traits::OR, Mask::AllOnes, _) | (Traits::OR, _, Mask::AllOnes) => Mask::AllOnes,
+            (Traits::OR, Mask::Copy(one), Mask::Copy(other)) => Mask::Union(one, other),
+            (Traits::XOR, Mask::Copy(one), Mask::Copy(other)) => Mask::PartOfUnion(one, other),
+            _ => Mask::Unknown,
+        }
+    }
+}
+
+bitflags::bitflags! {
+    /// How a mask compares with the lanes that were active at the entry.
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub struct Reach: u8 {
+        const WITHIN = 1;
+        const COVERS = 2;
+        /// It has every lane of the wave.
+        const ALL = 4;
+    }
+}
+
+/// The masks of which something is known. Forgetting the oldest is safe.
+type Known = ArrayVec<(Cell, Reach), 24>;
+
+struct Analysis<'c, 'f, 'a> {
+    code: &'c Linear<'f, 'a>,
+    has_predecessor: Vec<bool>,
+}
+
+/// What is known of EXEC at each instruction of the line.
+pub fn reaches(code: &Linear) -> Vec<Reach> {
+    let graph = &code.flow.graph;
+    let mut analysis = Analysis { code, has_predecessor: vec![false; graph.blocks.len()] };
+    graph
+        .blocks
+        .iter()
+        .flat_map(|block| block.successors())
+        .for_each(|block| analysis.has_predecessor[block] = true);
+    let mut reaches = vec![Reach::empty(); code.end as usize / 2];
+    for (block, mut known) in graph.solve(&analysis).into_iter().enumerate() {
+        analysis.follow(block, &mut known, |moment, reach| reaches[moment as usize / 2] = reach);
+    }
+    reaches
+}
+
+fn reach_of(known: &Known, location: Cell) -> Reach {
+    known.iter().find(|entry| entry.0 == location).map_or(Reach::empty(), |entry| entry.1)
+}
+
+impl Analysis<'_, '_, '_> {
+    fn follow(&self, block: BlockId, known: &mut Known, mut note: impl FnMut(u32, Reach)) {
+        if !self.has_predecessor[block] {
+            *known = self.launched();
+        }
+        for (op, moment) in self.code.ops(block) {
+            note(moment, reach_of(known, EXEC));
+            let results = self.code.touches(op.id).iter().filter(|touch| touch.writes && !touch.is_vector);
+            if results.clone().next().is_none() {
+                continue;
+            }
+            let before = known.clone();
+            known.retain(|&mut (location, _)| self.code.mask_written(op, location).is_none());
+            for location in results.map(|touch| touch.first) {
+                let of = |location| reach_of(&before, location);
+                let reach = match self.code.mask_written(op, location).unwrap_or(Mask::Unknown) {
+                    Mask::Empty => Reach::WITHIN,
+                    Mask::AllOnes => Reach::COVERS | Reach::ALL,
+                    Mask::Copy(one) => of(one),
+                    Mask::PartOf(one) => of(one) & Reach::WITHIN,
+                    Mask::Union(one, other) => of(one) & of(other) | (of(one) | of(other)) - Reach::WITHIN,
+                    Mask::PartOfUnion(one, other) => of(one) & of(other) & Reach::WITHIN,
+                    Mask::Unknown => Reach::empty(),
+                };
+                if known.is_full() && !reach.is_empty() {
+                    known.remove(
+                        known
+                            .iter()
+                            .position(|entry| entry.1 == Reach::WITHIN && entry.0 != EXEC)
+                            .unwrap_or(0),
+                    );
+                }
+                known.extend((!reach.is_empty()).then_some((location, reach)));
+            }
+        }
+    }
+}
+
+impl Forward for Analysis<'_, '_, '_> {
+    type State = Known;
+
+    fn unknown(&self) -> Known {
+        Known::new()
+    }
+
+    fn launched(&self) -> Known {
+        [(EXEC, Reach::WITHIN | Reach::COVERS)].into_iter().collect()
+    }
+
+    fn run(&self, block: BlockId, known: &mut Known) {
+        self.follow(block, known, |_, _| {});
+    }
+
+    fn join(&self, known: &mut Known, other: &Known) -> bool {
+        let shared = known.iter().map(|&(location, reach)| (location, reach & reach_of(other, location)));
+        let joined: Known = shared.filter(|entry| !entry.1.is_empty()).collect();
+        std::mem::replace(known, joined.clone()) != joined
+    }
+}

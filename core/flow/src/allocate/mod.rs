@@ -1,0 +1,130 @@
+//! Gives register variables their registers, and inserts the waits and wait states that a program lacks.
+//!
+//! Every decision goes into a [`Plan`], and the assembler walks the source again with it, so that there is one
+//! encoder and one evaluator. A checker that shares none of this reasoning then proves the result.
+
+mod budget;
+mod checker;
+mod code;
+mod colour;
+mod insert;
+mod lives;
+mod masks;
+mod timeline;
+
+use gcnls_asm::{Code, Diagnostic, InstructionId, Plan, Program, Span, VariableUse};
+use gcnls_isa::Form;
+
+use self::budget::Demand;
+use self::code::Linear;
+use self::lives::Lives;
+use crate::Depth;
+use crate::flow::Flow;
+
+/// Waits come first, then wait states, and then what those change in turn.
+const MOST_ROUNDS: usize = 16;
+
+/// Finishes a program that has variables or `.autowait`. `walk` assembles its source again under a plan.
+///
+/// What stands in the way is added to the program's diagnostics.
+pub fn complete(program: &mut Program, walk: &mut dyn FnMut(&mut Program, &Plan)) {
+    let mut warnings = Vec::new();
+    if let Err(errors) = try_to_complete(program, walk, &mut warnings) {
+        program.diagnostics.extend(errors);
+    }
+    program.diagnostics.extend(warnings);
+}
+
+type Outcome<T> = Result<T, Vec<Diagnostic>>;
+
+fn try_to_complete(
+    program: &mut Program,
+    walk: &mut dyn FnMut(&mut Program, &Plan),
+    warnings: &mut Vec<Diagnostic>,
+) -> Outcome<()> {
+    let (mut plan, has_variables) = (Plan::default(), !program.variables.declared.is_empty());
+    if has_variables && program.has_errors() || !has_variables && program.variables.autowait.is_none() {
+        return Ok(());
+    }
+    let written = written_instructions(program);
+    let mut rewalk = |program: &mut Program, plan: &Plan| {
+        let had_errors = program.has_errors();
+        walk(program, plan);
+        // An error of this walk is the whole explanation.
+        if program.has_errors() && !had_errors { Err(Vec::new()) } else { check_unchanged(program, &written) }
+    };
+    if has_variables {
+        let demand = allocate(&Flow::new(program, Depth::Warnings), &mut plan, warnings)?;
+        rewalk(program, &plan)?;
+        let flow = Flow::new(program, Depth::Warnings);
+        demand.check(&flow)?;
+        checker::check(&flow)?;
+    }
+    for round in 0..MOST_ROUNDS {
+        let insertions = insert::needed(&Flow::new(program, Depth::Hints), &plan)?;
+        match insertions.first() {
+            None => return Ok(()),
+            Some(&(step, _)) if round + 1 == MOST_ROUNDS => {
+                return refuse(
+                    program.span(step),
+                    "the waits here do not settle; write this instruction's wait by hand",
+                );
+            }
+            Some(_) => plan.insertions.extend(insertions),
+        }
+        plan.insertions.sort_by_key(|&(step, _)| step);
+        rewalk(program, &plan)?;
+    }
+    Ok(())
+}
+
+fn refuse<T>(span: Span, message: impl Into<String>) -> Outcome<T> {
+    Err(vec![Diagnostic::new(Code::Allocation, span, message)])
+}
+
+fn allocate(flow: &Flow, plan: &mut Plan, warnings: &mut Vec<Diagnostic>) -> Outcome<Demand> {
+    let code = Linear::new(flow)?;
+    let lives = Lives::new(&code);
+    warnings.extend(code.early_reads());
+    code.check_exits(&lives)?;
+    plan.registers = colour::assign(&code, &lives)?;
+    Ok(Demand::new(&code, plan))
+}
+
+fn written_instructions(program: &Program) -> Vec<(Form, Span)> {
+    let written = program.instructions.iter().filter(|instruction| !instruction.is_inserted);
+    written.map(|instruction| (instruction.form, program.span(instruction.step))).collect()
+}
+
+/// A plan suits only the instructions that it was made for.
+fn check_unchanged(program: &Program, before: &[(Form, Span)]) -> Outcome<()> {
+    let after = written_instructions(program);
+    let shared = before.iter().zip(&after).take_while(|(old, new)| old.0.name() == new.0.name()).count();
+    if shared == before.len().max(after.len()) && !program.variables.is_provisional {
+        return Ok(());
+    }
+    let last_shared = shared.checked_sub(1).map(|index| after[index].1.step);
+    let steps =
+        (last_shared.map_or(0, |step| step.index() + 1)..program.steps.len()).map(gcnls_asm::StepId::new);
+    let mut directives = steps
+        .filter(|&step| [".if", ".else", ".rep"].iter().any(|name| program.text(step).starts_with(name)));
+    let span = directives.next().or(last_shared).map(|step| program.span(step)).unwrap_or_default();
+    refuse(
+        span,
+        "this gives other instructions once registers are allocated and waits inserted; \
+         code cannot depend on `.amdgcn.next_free_vgpr` or on distances between labels here",
+    )
+}
+
+/// The first and the last instruction at which the value of a use is live.
+pub fn live_range(program: &Program, used: &VariableUse) -> Option<(InstructionId, InstructionId)> {
+    let flow = Flow::new(program, Depth::Warnings);
+    let code = Linear::new(&flow).ok()?;
+    let lives = Lives::new(&code);
+    let group = &lives.groups[lives.group_of[used.operand as usize]];
+    let indexes = used.index..used.index + u16::from(program.registers_of(used).count);
+    let own = group.stretches.iter().filter(|stretch| indexes.contains(&stretch.index));
+    let ids =
+        own.flat_map(|stretch| [stretch.start, stretch.end - 1]).map(|moment| code.instruction_at(moment));
+    Some((ids.clone().min()?, ids.max()?))
+}
