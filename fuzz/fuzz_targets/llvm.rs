@@ -1,0 +1,3 @@
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|source: &str| gcnls_fuzz::build(&[("k.s", source)]));
