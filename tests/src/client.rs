@@ -78,10 +78,28 @@ impl Client {
 
     /// The whole response, with its `result` or its `error`.
     pub fn request(&mut self, method: &str, params: Value) -> Value {
+        let id = self.start_request(method, params);
+        self.response(id)
+    }
+
+    /// Returns its id without waiting for the response.
+    pub fn start_request(&mut self, method: &str, params: Value) -> i64 {
         self.last_id += 1;
-        let id = self.last_id;
-        self.send(json!({"id": id, "method": method, "params": params}));
+        self.send(json!({"id": self.last_id, "method": method, "params": params}));
+        self.last_id
+    }
+
+    pub fn response(&mut self, id: i64) -> Value {
         self.receive(|message| message["id"] == id && message["method"].is_null())
+    }
+
+    /// Drops the messages that nobody has asked for so far.
+    pub fn clear_backlog(&mut self) {
+        self.backlog.clear();
+    }
+
+    pub fn process_id(&self) -> u32 {
+        self.server.id()
     }
 
     /// The result of a `textDocument/` request at a line and a character; `params` adds to it.

@@ -25,7 +25,11 @@ fn main() -> io::Result<()> {
 
 /// Each generated file, with what it should hold.
 fn generated() -> Vec<(&'static str, String)> {
-    vec![("syntaxes/amdgpu.vim", grammars::vim()), ("syntaxes/amdgpu.tmLanguage.json", grammars::textmate())]
+    vec![
+        ("syntaxes/amdgpu.vim", grammars::vim()),
+        ("syntaxes/amdgpu.tmLanguage.json", grammars::textmate()),
+        ("syntaxes/gcnls.schema.json", format!("{:#}\n", gcnls_ide::schema())),
+    ]
 }
 
 #[test]

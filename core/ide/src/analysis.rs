@@ -201,6 +201,11 @@ impl Analysis {
         self.outcome.as_ref().map(|_| &self.program)
     }
 
+    /// The document among the files of the program.
+    pub(crate) fn file(&self) -> Option<FileId> {
+        self.outcome.as_ref()?.document
+    }
+
     pub fn target(&self) -> Option<Target> {
         self.program().map(|program| program.target)
     }

@@ -114,7 +114,7 @@ impl Walker<'_> {
         Misfit {
             misses_document: self.document_file().is_none(),
             refusals: self.count_errors(|code| code == Code::UserError),
-            errors: self.count_errors(may_depend_on_target),
+            errors: self.count_errors(|_| true),
         }
     }
 

@@ -5,6 +5,8 @@ use std::fmt::Write;
 
 use gcnls_asm::{Code, Diagnostic, Name, Program, Span, StepId, excerpt};
 
+use gcnls_isa::Mnemonic;
+
 use crate::files::mentions;
 
 const MOST_LISTED: usize = 64;
@@ -36,15 +38,40 @@ pub(crate) fn gather(
 ) -> Option<Missing> {
     let mut symbols: Vec<_> = assumed.iter().filter_map(|(name, _)| first_use(program, name)).collect();
     symbols.extend_from_slice(&program.missing);
+    symbols.extend(other_parameters(program, &symbols, all));
     let spans: HashSet<_> = symbols.iter().map(|&(_, span)| span).collect();
     let first = *spans.iter().min()?;
     let mut seen = HashSet::new();
+    symbols.sort_by_key(|&(_, span)| span);
     symbols.retain(|&(name, _)| seen.insert(name));
     all.retain(|found| found.code != Code::UndefinedSymbol || !spans.contains(&found.span));
     Some(Missing {
         diagnostic: summary(program, &symbols, assumed, first),
         table: table(program, &symbols, assumed),
     })
+}
+
+/// Alone, an undefined operand or a name that resembles another is most likely a slip. Where a source clearly expects
+/// several symbols, such names are more of them (`pad_h` beside `pad_w`).
+fn other_parameters(program: &Program, known: &[(Name, Span)], all: &[Diagnostic]) -> Vec<(Name, Span)> {
+    let undefined = all.iter().filter(|found| found.code == Code::UndefinedSymbol).filter_map(|found| {
+        let text = program.span_text(found.span);
+        let name = program.names.find(text).filter(|&name| program.symbols.last(name).is_none())?;
+        (!is_label(program, found.span)).then_some((name, found))
+    });
+    let unlike_any = undefined.clone().filter(|(_, found)| found.fixes.is_empty()).map(|(name, _)| name);
+    let certain: HashSet<_> = known.iter().map(|&(name, _)| name).collect();
+    if certain.len() < 2 && (program.kernels.is_empty() || HashSet::<_>::from_iter(unlike_any).len() < 3) {
+        return Vec::new();
+    }
+    undefined.map(|(name, found)| (name, found.span)).collect()
+}
+
+/// Going by its name, or by its being the only operand of an instruction, as the target of a branch is.
+fn is_label(program: &Program, name: Span) -> bool {
+    let (before, rest) = program.text(name.step).split_at(name.start as usize);
+    let follows_mnemonic = before.split_whitespace().next_back().and_then(Mnemonic::find).is_some();
+    rest.starts_with(".L") || follows_mnemonic && rest == program.span_text(name)
 }
 
 fn first_use(program: &Program, name: &str) -> Option<(Name, Span)> {
@@ -64,7 +91,8 @@ fn summary(program: &Program, symbols: &[(Name, Span)], assumed: &[(String, i64)
         count if count == listed.len() => format!("{count} symbols are not defined: {}", names.join(", ")),
         count => format!("{count} symbols are not defined, among them {}", names.join(", ")),
     };
-    message += "; give values in gcnls.toml, in a comment `gcnls: NAME=VALUE`, or with `-D NAME=VALUE`";
+    message +=
+        "; a value can be set in gcnls.toml, in a comment `gcnls: NAME=VALUE`, or with `-D NAME=VALUE`";
     for (name, value) in assumed {
         write!(message, " (the rest was checked with {name}={value})").unwrap();
     }

@@ -25,6 +25,8 @@ pub enum Saved {
 pub enum OutputError {
     #[error("gcnls did not write {}, so it leaves that file as it is", .0.display())]
     Foreign(PathBuf),
+    #[error("gcnls cannot tell whether it wrote {}, as it cannot keep its record in {}: {}", .0.display(), .1.display(), .2)]
+    Unrecorded(PathBuf, PathBuf, io::Error),
     #[error("{} is outside the workspace and the source's folder, so saving does not write it", .0.display())]
     Outside(PathBuf),
     #[error("cannot write {}: {}", .0.display(), .1)]
@@ -39,8 +41,9 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
         return fs::write(path, bytes);
     }
     let path = real_path(path);
-    let mut temporary =
-        tempfile::Builder::new().make_in(folder_of(&path), |path| fs::File::create_new(path))?;
+    let mut temporary = tempfile::Builder::new()
+        .prefix(".gcnls-")
+        .make_in(folder_of(&path), |path| fs::File::create_new(path))?;
     temporary.write_all(bytes)?;
     if let Some(metadata) = existing {
         temporary.as_file().set_permissions(metadata.permissions())?;
@@ -50,15 +53,17 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 
 /// Writes an output that the user named, and records it as ours.
 pub fn write_output(path: &Path, bytes: &[u8]) -> Result<(), OutputError> {
-    replace(path, bytes).map_err(|error| OutputError::Io(path.into(), error))?;
-    // A home folder that cannot be written must not fail a build. The cost is a refusal later.
+    // The record comes first, so that the output is never ours without it. A cache that cannot be written must not
+    // fail a build; `write_guarded` tells of it when it matters.
     Record::new(path, bytes).save().ok();
-    Ok(())
+    replace(path, bytes).map_err(|error| OutputError::Io(path.into(), error))
 }
 
 /// Writes an output whose name gcnls chose, unless something else is there.
 pub fn write_guarded(path: &Path, bytes: &[u8]) -> Result<(), OutputError> {
     if path.symlink_metadata().is_ok() && !is_ours(path) && Disk.bytes(path).ok().as_deref() != Some(bytes) {
+        let record = Record::new(path, bytes);
+        record.save().map_err(|error| OutputError::Unrecorded(path.into(), record.file, error))?;
         return Err(OutputError::Foreign(path.into()));
     }
     fs::create_dir_all(folder_of(path)).map_err(|error| OutputError::Io(path.into(), error))?;
@@ -89,10 +94,11 @@ fn real_path(path: &Path) -> PathBuf {
     normalize(&path.ancestors().find_map(follow).unwrap_or_else(|| path.clone()))
 }
 
-/// The path and hash of an output. Each has its own file, so that builds in parallel need no lock.
+/// The path and hash of an output, as a line in a file for that path. Lines are appended, so builds at the same time
+/// need no lock, and one that is killed leaves the last output's line in place.
 struct Record {
     file: PathBuf,
-    contents: String,
+    line: String,
 }
 
 impl Record {
@@ -101,19 +107,25 @@ impl Record {
         let cache = env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
         let cache = cache.unwrap_or_else(|| env::home_dir().unwrap_or_else(env::temp_dir).join(".cache"));
         let name = format!("gcnls/outputs/{:08x}", crc32fast::hash(output.as_os_str().as_encoded_bytes()));
-        let contents = format!("{:08x} {} {}\n", crc32fast::hash(bytes), bytes.len(), output.display());
-        Self { file: cache.join(name), contents }
+        let line = format!("{:08x} {} {}\n", crc32fast::hash(bytes), bytes.len(), output.display());
+        Self { file: cache.join(name), line }
     }
 
     fn is_saved(&self) -> bool {
-        fs::read_to_string(&self.file).is_ok_and(|saved| saved == self.contents)
+        fs::read_to_string(&self.file).is_ok_and(|saved| saved.contains(&self.line))
     }
 
     fn save(&self) -> io::Result<()> {
-        if self.is_saved() {
+        const KEPT_LINES: usize = 64;
+        let saved = fs::read_to_string(&self.file).unwrap_or_default();
+        if saved.ends_with(&self.line) {
             return Ok(());
         }
+        let lines: Vec<_> = saved.split_inclusive('\n').collect();
+        if lines.len() > 2 * KEPT_LINES {
+            replace(&self.file, lines[lines.len() - KEPT_LINES..].concat().as_bytes())?;
+        }
         fs::create_dir_all(folder_of(&self.file))?;
-        fs::write(&self.file, &self.contents)
+        fs::File::options().append(true).create(true).open(&self.file)?.write_all(self.line.as_bytes())
     }
 }

@@ -106,7 +106,9 @@ impl Build {
         };
         written.and_then(|()| self.write_rule(flags)).map_err(|error| {
             Some(match &error {
-                OutputError::Foreign(path) => format!("{error}; to replace it, pass `-o {}`", shown(path)),
+                OutputError::Foreign(path) | OutputError::Unrecorded(path, ..) => {
+                    format!("{error}; to replace it, pass `-o {}`", shown(path))
+                }
                 _ => error.to_string(),
             })
         })

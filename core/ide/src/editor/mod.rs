@@ -52,12 +52,12 @@ impl<'a> Editor<'a> {
     /// `None` if the document is not AMD GPU code.
     pub fn new(analysis: &'a Analysis) -> Option<Self> {
         let program = analysis.program()?;
-        let file = program.sources.iter().position(|source| source.path == analysis.path())?;
+        let file = analysis.file()?;
         let parameters = program.macros.iter().flat_map(|found| &found.parameters);
         Some(Self {
             analysis,
             program,
-            file: FileId::new(file),
+            file,
             macro_names: program.macros.iter().map(|found| found.name).collect(),
             parameter_names: parameters.map(|parameter| parameter.name).collect(),
             layouts: program.sources.iter().map(|_| OnceCell::new()).collect(),

@@ -4,6 +4,7 @@ mod comments;
 mod database;
 mod flags;
 mod project;
+mod schema;
 mod value;
 
 use std::collections::BTreeMap;
@@ -18,6 +19,7 @@ use serde::Deserialize;
 pub(crate) use self::comments::allows;
 pub use self::flags::Flags;
 pub(crate) use self::project::Project;
+pub use self::schema::schema;
 pub(crate) use self::value::Level;
 use self::value::{Altmacro, keyed, scalar};
 use crate::analysis::{Context, Mode};

@@ -10,7 +10,7 @@ use serde::de::IntoDeserializer;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::value::{SCALARS, unknown};
+use super::value::{keys, unknown};
 use super::{Found, Settings};
 use crate::files::folder_of;
 use crate::report::{Location, Report, TextEdit};
@@ -152,9 +152,8 @@ fn table(value: Spanned<DeValue>) -> Result<Table, Problem> {
 }
 
 fn settings(table: Table) -> Result<Settings, Problem> {
-    let known = || SCALARS.iter().map(|&(name, _)| name).chain(["include", "symbols", "levels", "output"]);
-    if let Some(key) = table.get_ref().keys().find(|key| !known().any(|name| name == key.get_ref())) {
-        let known = known().chain(["files", "configurations"]);
+    if let Some(key) = table.get_ref().keys().find(|key| !keys().any(|name| name == key.get_ref())) {
+        let known = keys().chain(["files", "configurations"]);
         return Err(Problem(key.span(), unknown(key.get_ref(), "a setting here", known)));
     }
     Ok(Settings::deserialize(table.into_deserializer())?)

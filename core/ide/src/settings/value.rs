@@ -23,6 +23,11 @@ pub(super) const SCALARS: [(&str, Setter); 5] = [
     ("cumode", |settings, text| store(&mut settings.cumode, text)),
 ];
 
+/// The name of every setting.
+pub(super) fn keys() -> impl Iterator<Item = &'static str> {
+    SCALARS.iter().map(|&(name, _)| name).chain(["include", "symbols", "levels", "output"])
+}
+
 type Setter = fn(&mut Settings, &str) -> Result<(), String>;
 
 pub(super) fn store<T: Value>(slot: &mut Option<T>, text: &str) -> Result<(), String> {
