@@ -284,3 +284,41 @@ fn the_user_chooses_a_configuration() {
 fn exit_without_shutdown_is_a_failure() {
     assert_eq!(Session::new().client.exit().code(), Some(1));
 }
+
+#[test]
+fn semantic_tokens_are_relative_and_count_utf16() {
+    let params = json!({"range": range((11, 0), (12, 0))});
+    let tokens = Session::new().ask("semanticTokens/range", (0, 0), params);
+    assert_eq!(tokens["data"], json!([11, 23, 7, 0, 0, 0, 12, 7, 0, 0]));
+}
+
+#[test]
+fn a_rename_reaches_the_include_or_fails_with_the_reason() {
+    let mut session = Session::new();
+    let changes = session.ask("rename", (11, 24), json!({"newName": "v_item"}))["changes"].take();
+    let count = |name| changes[session.uri(name)].as_array().unwrap().len();
+    assert_eq!((count("names.inc"), count("negate.s")), (1, 4));
+    let at = range((11, 24), (11, 24))["start"].take();
+    let params = json!({"textDocument": {"uri": session.kernel}, "position": at, "newName": "negate"});
+    let refusal = session.client.request("textDocument/rename", params);
+    assert_eq!(refusal["error"]["message"], "`negate` is already the name of a symbol");
+}
+
+#[test]
+fn include_paths_are_completed_and_symbols_are_found_in_includes() {
+    let mut session = Session::new();
+    let items = session.ask("completion", (1, 13), json!({}))["items"].take();
+    assert_eq!(items[0]["textEdit"], json!({"range": range((1, 10), (1, 13)), "newText": "names.inc"}));
+    let found = session.client.request("workspace/symbol", json!({"query": "vval"}))["result"].take();
+    assert_eq!(found[0]["location"]["uri"], session.uri("names.inc"));
+}
+
+#[test]
+fn a_client_is_told_to_ask_again_when_an_include_changes() {
+    let params = json!({"capabilities": {"workspace": {"inlayHint": {"refreshSupport": true}}}});
+    let mut session = Session::with(params, KERNEL, &[]);
+    session.client.open(&session.uri("names.inc"), ".set v_value, 3\n");
+    session.client.answer("workspace/inlayHint/refresh", |_| Value::Null);
+    let hints = session.ask("inlayHint", (0, 0), json!({"range": range((9, 0), (10, 0))}));
+    assert_eq!(hints[0]["label"], "v3");
+}

@@ -1,5 +1,7 @@
 //! The symbol table. It keeps every definition, since `.set` gives one name many.
 
+use std::ops::Range;
+
 use crate::diagnostic::Span;
 use crate::expression::Value;
 use crate::id::id;
@@ -111,9 +113,18 @@ impl Symbols {
 
     /// The name under which the symbol that a step calls `written` is kept: in a scope, its whole path.
     pub fn path_at(&self, written: Name, step: StepId) -> Name {
-        let later = self.paths[self.paths.partition_point(|(span, ..)| span.step < step)..].iter();
-        let found = later.take_while(|(span, ..)| span.step == step).find(|path| path.1 == written);
+        self.path_within(written, step..StepId(step.0 + 1))
+    }
+
+    /// The same for the first of some steps that uses the name.
+    pub fn path_within(&self, written: Name, steps: Range<StepId>) -> Name {
+        let later = self.paths[self.paths.partition_point(|(span, ..)| span.step < steps.start)..].iter();
+        let found = later.take_while(|(span, ..)| span.step < steps.end).find(|path| path.1 == written);
         found.map_or(written, |&(.., whole)| whole)
+    }
+
+    pub fn has_paths(&self) -> bool {
+        !self.paths.is_empty()
     }
 
     /// The definition that a use of `name` at `step` saw: the one in force, or else the first to come.

@@ -6,7 +6,7 @@ use crate::layout::{Layout, MAX_WORDS, Takes};
 use crate::notation::{self, HARDWARE_REGISTERS, MESSAGES};
 use crate::signature::Slot;
 use crate::table::{self, ENTRIES, LAYOUTS};
-use crate::{Counter, Feature, Field, Mnemonic, Style, Target, Type};
+use crate::{Counter, Feature, Field, Form, Mnemonic, Style, Target, Type};
 
 /// An instruction in one encoding.
 pub struct Synopsis {
@@ -67,6 +67,14 @@ impl Mnemonic {
             modifiers: entry.signature().modifiers(layout).flat_map(spellings).collect(),
         };
         named.map(synopsis).collect()
+    }
+}
+
+impl Form {
+    /// Which operand of the source a field is; accesses come in another order.
+    pub fn position(self, field: Field) -> Option<usize> {
+        let field = if field == Field::Addr4 { Field::Addr } else { field };
+        self.signature().slots.iter().position(|slot| slot.field == field)
     }
 }
 

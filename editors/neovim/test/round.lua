@@ -80,6 +80,18 @@ await('the jump', function()
   return vim.startswith(vim.api.nvim_get_current_line(), '.macro SKIP_TO_GROUP')
 end)
 
+go_to('s_skip')
+vim.lsp.buf.rename('s_stride')
+await('the rename', function()
+  return vim.fn.search('s_skip', 'nw') == 0
+end)
+
+go_to('v_add_f32')
+local row, column = unpack(vim.api.nvim_win_get_cursor(0))
+local typed = { textDocument = { uri = vim.uri_from_bufnr(0) }, position = { line = row - 1, character = column + 7 } }
+local _, response = next(assert(vim.lsp.buf_request_sync(0, 'textDocument/completion', typed, 60000)))
+assert(response and response.result.items[1].label == 'v_add_f16', vim.inspect(response))
+
 go_to('s_waitcnt vmcnt(0)')
 vim.cmd.delete()
 assert(await_problems(1)[1].code == 'missing-wait')
@@ -104,3 +116,9 @@ vim.cmd.write()
 await('the build', function()
   return require('gcnls').statusline():find('built')
 end)
+
+for _, listing in ipairs({ 'expand', 'disasm' }) do
+  vim.cmd.Gcnls(listing)
+  go_to('s_addc_u32')
+  vim.cmd.close()
+end

@@ -246,6 +246,10 @@ impl LanguageServer for Backend {
         self.ask(params.text_document.uri, move |view| display::inlay_hints(view, params.range)).await
     }
 
+    async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
+        self.ask(params.text_document.uri, display::code_lenses).await
+    }
+
     async fn semantic_tokens_full(
         &self,
         params: SemanticTokensParams,

@@ -1,7 +1,7 @@
 //! `workspace/executeCommand`. The first argument of each command is a document's URI.
 
 use gcnls_ide::Code;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::{ExecuteCommandParams, Url};
 
@@ -13,8 +13,9 @@ use super::workspace::lock;
 const BUILD: &str = "gcnls.build";
 const ADOPT_OUTPUT: &str = "gcnls.adoptOutput";
 const PIN_TARGET: &str = "gcnls.pinTarget";
+const PRESSURE: &str = "gcnls.pressure";
 pub const SELECT_CONFIGURATION: &str = "gcnls.selectConfiguration";
-pub const ALL: [&str; 4] = [BUILD, ADOPT_OUTPUT, PIN_TARGET, SELECT_CONFIGURATION];
+pub const ALL: [&str; 5] = [BUILD, ADOPT_OUTPUT, PIN_TARGET, PRESSURE, SELECT_CONFIGURATION];
 
 pub async fn execute(backend: &Backend, params: ExecuteCommandParams) -> Result<Option<Value>> {
     let argument = |index: usize| params.arguments.get(index).and_then(Value::as_str);
@@ -25,6 +26,9 @@ pub async fn execute(backend: &Backend, params: ExecuteCommandParams) -> Result<
         BUILD => backend.builds.order(backend.workspace.clone(), document, Reason::Command),
         ADOPT_OUTPUT => backend.builds.order(backend.workspace.clone(), document, Reason::Adoption),
         PIN_TARGET => pin_target(backend, document.uri.clone()).await?,
+        PRESSURE => {
+            return backend.ask(document.uri.clone(), |view| Some(json!(view.editor()?.kernels()))).await;
+        }
         SELECT_CONFIGURATION => {
             let names =
                 backend.ask(document.uri.clone(), |view| Some(view.analysis.configurations().to_vec()));

@@ -11,7 +11,7 @@ impl Editor<'_> {
     pub fn allow(&self, report: &Report) -> Option<QuickFix> {
         let line = self.line(report.location.start.line).filter(|_| report.severity != Severity::Error)?;
         let code = report.code.name();
-        let text = format!("{}// gcnls: allow({code}){}", line.blanks(), line.ending());
+        let text = format!("{}/* gcnls: allow({code}) */{}", line.blanks(), line.ending());
         let edits = vec![TextEdit { location: line.locate_columns(0..0), text }];
         let is_statement = !line.starts_in_comment() && !line.code().is_empty();
         is_statement.then(|| QuickFix { title: format!("Allow `{code}` here"), safe: false, edits })

@@ -5,11 +5,11 @@ use std::fs;
 use gcnls_asm::{
     Header, KernelField, Kind, MacroId, Meaning, StepId, Vocabulary, directive_names, vocabulary,
 };
-use gcnls_isa::{Accepts, Feature, Mnemonic, Registers, Synopsis};
+use gcnls_isa::{Accepts, Bank, Feature, Mnemonic, Registers, Synopsis};
 
 use super::cursor::Cursor;
 use super::layout::BlockKind;
-use super::line::{Line, Word, has_in_order, is_name, label_tokens, nesting};
+use super::line::{Line, Word, has_in_order, is_name, label_tokens, last_part, nesting};
 use super::signature::Signature;
 use super::{Editor, glossary, hover};
 use crate::{Location, Position};
@@ -163,7 +163,13 @@ impl Editor<'_> {
         let names = [(Accepts::CONSTANT, Symbol), (Accepts::LABEL, Label)].into_iter();
         let names =
             names.filter(|(wanted, _)| accepts.contains(*wanted)).flat_map(|(_, kind)| self.symbols(kind));
-        offers(Register, starts.copied().filter(fits)).into_iter().chain(names).collect()
+        let variables = self.program.variables.declared.iter().filter(|variable| match variable.bank {
+            Bank::Vgpr => accepts.contains(Accepts::VGPR),
+            Bank::Agpr => accepts.contains(Accepts::AGPR),
+            _ => accepts.contains(Accepts::SGPR),
+        });
+        let variables = variables.map(|variable| last_part(self.program.names.text(variable.name)));
+        offers(Register, starts.copied().filter(fits).chain(variables)).into_iter().chain(names).collect()
     }
 
     /// The labels, or the symbols that are not addresses.
@@ -173,7 +179,7 @@ impl Editor<'_> {
             Meaning::Address(_) => kind == Label,
             Meaning::Unknown | Meaning::Variable(..) => false,
         });
-        let names = defined.map(|symbol| self.program.names.text(symbol.name));
+        let names = defined.map(|symbol| last_part(self.program.names.text(symbol.name)));
         offers(kind, names.filter(|name| is_name(name)))
     }
 

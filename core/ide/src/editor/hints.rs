@@ -3,58 +3,75 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use gcnls_asm::{InstructionId, Kind, Meaning, StepId};
-use gcnls_flow::{Load, WaitEffect};
+use gcnls_flow::{Counts, Load, WaitEffect};
 use serde::Deserialize;
 
 use super::Editor;
-use super::hover::hex;
+use super::hover::{hex, is_running_count};
+use super::kernels::banks;
 use super::line::Line;
 use super::registers::Mention;
 use super::resolve::Referent;
 use crate::Position;
 
+/// A line that ran more often than this gets no hints.
+const MOST_RUNS: usize = 256;
+
 #[derive(Clone, Copy, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct HintKinds {
     pub registers: bool,
+    /// Of symbols, and of data words that are instructions.
     pub values: bool,
+    /// What a wait retires, and the waits that were inserted.
     pub waits: bool,
     pub bytes: bool,
+    pub live: bool,
 }
 
 impl Default for HintKinds {
     fn default() -> Self {
-        Self { registers: true, values: true, waits: true, bytes: false }
+        Self { registers: true, values: true, waits: true, bytes: false, live: false }
     }
 }
 
-#[derive(PartialEq, Eq)]
 pub struct Hint {
     pub position: Position,
     pub label: String,
 }
 
-type WaitEffects<'a> = dyn Fn(InstructionId) -> Option<WaitEffect> + 'a;
+/// A label, after so many bytes of a statement.
+type Label = (usize, String);
 
-/// One run of a line.
-#[derive(Clone, Copy)]
-struct Run {
-    step: StepId,
-    instruction: Option<InstructionId>,
+/// One run of a line, with its instructions; inserted ones come first.
+type Run = (StepId, Vec<InstructionId>);
+
+struct Hinter<'a, W> {
+    editor: &'a Editor<'a>,
+    kinds: HintKinds,
+    wait_effects: W,
+    live: HashMap<InstructionId, Counts>,
 }
 
 impl Editor<'_> {
     pub fn hints(&self, lines: Range<u32>, kinds: HintKinds) -> Vec<Hint> {
-        let (waits, mut hints) = (gcnls_flow::wait_effects(self.program), Vec::new());
-        for runs in self.runs(lines).into_values() {
-            let line = self.line_of(runs[0].step);
-            let mut of_runs = runs.iter().map(|&run| self.hints_of_run(line, run, kinds, &waits));
+        let reports = kinds.live.then(|| gcnls_flow::report(self.program)).into_iter().flatten();
+        let live = reports.flat_map(|report| report.pressure).collect();
+        let hinter =
+            Hinter { editor: self, kinds, wait_effects: gcnls_flow::wait_effects(self.program), live };
+        let mut hints = Vec::new();
+        for runs in self.runs(lines).into_values().filter(|runs| runs.len() <= MOST_RUNS) {
+            let line = self.line_of(runs[0].0);
+            let mut of_runs = runs.iter().map(|run| hinter.labels(line, run));
             let mut agreed = of_runs.next().unwrap_or_default();
             while let Some(other) = (!agreed.is_empty()).then(|| of_runs.next()).flatten() {
-                agreed.retain(|hint| other.contains(hint));
+                agreed.retain(|label| other.contains(label));
             }
-            hints.append(&mut agreed);
+            hints.extend(
+                agreed.into_iter().map(|(byte, label)| Hint { position: line.position(byte), label }),
+            );
         }
         hints
     }
@@ -64,59 +81,63 @@ impl Editor<'_> {
             let line = self.line_of(step);
             line.file == self.file && lines.contains(&line.number)
         };
-        let instructions =
-            self.program.instructions.iter().enumerate().filter(|(_, found)| is_wanted(found.step));
-        let by_step: BTreeMap<_, _> =
-            instructions.map(|(index, found)| (found.step, InstructionId::new(index))).collect();
+        let mut by_step = HashMap::<StepId, Vec<InstructionId>>::default();
+        for (index, found) in
+            self.program.instructions.iter().enumerate().filter(|(_, found)| is_wanted(found.step))
+        {
+            by_step.entry(found.step).or_default().push(InstructionId::new(index));
+        }
         let mut runs = BTreeMap::<u32, Vec<Run>>::new();
         for step in (0..self.program.steps.len()).map(StepId::new).filter(|&step| is_wanted(step)) {
-            let run = Run { step, instruction: by_step.get(&step).copied() };
+            let run = (step, by_step.remove(&step).unwrap_or_default());
             runs.entry(self.program.steps[step].line).or_default().push(run);
         }
         runs
     }
+}
 
-    fn hints_of_run(&self, line: Line, run: Run, kinds: HintKinds, waits: &WaitEffects) -> Vec<Hint> {
-        let registers = run.instruction.map(|id| self.register_mentions(id)).unwrap_or_default();
-        let (end, mut hints) = (line.code().len(), Vec::new());
-        if kinds.registers {
-            let computed = registers.iter().filter(|mention| mention.is_computed);
-            hints.extend(computed.map(|mention| (mention.bytes.end, mention.access.registers().to_string())));
-        }
+impl<W: Fn(InstructionId) -> Option<WaitEffect>> Hinter<'_, W> {
+    fn labels(&self, line: Line, (step, instructions): &Run) -> Vec<Label> {
+        let (editor, kinds, end) = (self.editor, self.kinds, line.code().len());
+        let registers = instructions.last().map(|&id| editor.register_mentions(id)).unwrap_or_default();
+        let computed = registers.iter().filter(|mention| kinds.registers && mention.is_computed);
+        let mut labels: Vec<_> =
+            computed.map(|at| (at.bytes.end, at.access.registers().to_string())).collect();
         if kinds.values {
-            hints.extend(self.values(line, run.step, &registers));
+            labels.extend(values(line, *step, &registers));
         }
-        if let Some(effect) = run.instruction.filter(|_| kinds.waits).and_then(waits) {
-            hints.push((end, self.retired(&effect.retired)));
+        for &id in instructions {
+            labels.extend(self.remarks(line, id).map(|remark| (end, remark)));
         }
-        if let Some(id) = run.instruction.filter(|_| kinds.bytes) {
-            hints.push((end, hex(self.program.bytes(&self.program.instructions[id]))));
-        }
-        hints.into_iter().map(|(byte, label)| Hint { position: line.position(byte), label }).collect()
+        labels
     }
 
-    /// The value of each symbol that is not part of a register operand, nor set to a plain number right there.
-    fn values(&self, line: Line, step: StepId, registers: &[Mention]) -> Vec<(usize, String)> {
-        let names = line.words().filter(|word| word.token.kind == Kind::Name);
-        let outside =
-            names.filter(|word| !registers.iter().any(|at| at.bytes.contains(&word.token.range().start)));
-        let values = outside.filter_map(|word| {
-            let Referent::Symbol(name) = word.referent()? else { return None };
-            let definition = word.definition_at(name, step)?;
-            let Meaning::Absolute(value) = definition.meaning else { return None };
-            let is_plain =
-                matches!(line.tokens()[word.index + 1..], [_, number, _] if number.kind == Kind::Integer);
-            let is_set_here = definition.span.is_some_and(|span| span.step == step);
-            (!(is_plain && is_set_here)).then(|| (word.token.end as usize, format!("= {value}")))
-        });
-        values.collect()
+    fn remarks(&self, line: Line, id: InstructionId) -> impl Iterator<Item = String> {
+        let (editor, kinds) = (self.editor, self.kinds);
+        let instruction = &editor.program.instructions[id];
+        let is_data = line.head().is_some_and(|head| head.text().starts_with('.'));
+        let remarks = match instruction.is_inserted {
+            true => [kinds.waits.then(|| format!("after {}", editor.text_of(instruction))), None, None, None],
+            false => [
+                (kinds.values && is_data).then(|| editor.text_of(instruction)),
+                kinds
+                    .waits
+                    .then(|| (self.wait_effects)(id))
+                    .flatten()
+                    .map(|effect| self.retired(&effect.retired)),
+                kinds.bytes.then(|| hex(editor.program.bytes(instruction))),
+                self.live.get(&id).map(|&live| format!("live: {}", banks(live))),
+            ],
+        };
+        remarks.into_iter().flatten()
     }
 
     /// The registers that the loads fill.
     fn retired(&self, loads: &[Load]) -> String {
         const NAMED: usize = 4;
+        let program = self.editor.program;
         let accesses =
-            loads.iter().flat_map(|load| self.program.accesses(&self.program.instructions[load.instruction]));
+            loads.iter().flat_map(|load| program.accesses(&program.instructions[load.instruction]));
         let written: Vec<_> =
             accesses.filter(|access| access.writes()).map(|at| at.registers().to_string()).collect();
         match written.len() {
@@ -125,4 +146,19 @@ impl Editor<'_> {
             _ => format!("retires {} loads", loads.len()),
         }
     }
+}
+
+/// The value of each symbol that is not part of a register operand, nor set to a plain number right there.
+fn values(line: Line, step: StepId, registers: &[Mention]) -> impl Iterator<Item = Label> {
+    let names = line.words().filter(|word| word.token.kind == Kind::Name);
+    let outside = names.filter(|word| !registers.iter().any(|at| at.holds(*word)));
+    outside.filter(|word| matches!(word.referent(), Some(Referent::Symbol(_)))).filter_map(move |word| {
+        let definition =
+            word.definition_at(step).filter(|seen| !is_running_count(line.editor.program, seen))?;
+        let Meaning::Absolute(value) = definition.meaning else { return None };
+        let is_plain =
+            matches!(line.tokens()[word.index + 1..], [_, number, _] if number.kind == Kind::Integer);
+        let is_set_here = definition.span.is_some_and(|span| span.step == step);
+        (!(is_plain && is_set_here)).then(|| (word.token.end as usize, format!("= {value}")))
+    })
 }

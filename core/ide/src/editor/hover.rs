@@ -1,7 +1,8 @@
 //! What an instruction, a wait, a symbol or a macro call came to.
 
 use gcnls_asm::{
-    Definition, Expansion, ExpansionKind, InstructionId, MacroId, Meaning, Name, Program, StepId,
+    Definition, Expansion, ExpansionKind, Instruction, InstructionId, MacroId, Meaning, Program, StepId,
+    Variable,
 };
 use gcnls_flow::Load;
 use gcnls_isa::{Mnemonic, Processor};
@@ -34,7 +35,9 @@ impl Editor<'_> {
     pub fn hover(&self, position: Position) -> Option<Hover> {
         let word = self.word_at(position)?;
         let paragraphs = match word.referent() {
-            Some(Referent::Symbol(name)) => self.symbol(word, name),
+            Some(Referent::Symbol(_)) => {
+                [self.symbol(word), self.allocation(word).unwrap_or_default()].concat()
+            }
             Some(Referent::Macro(_)) => self.call(word, word.macro_definition()?),
             Some(Referent::Parameter(id, _)) => vec![self.declaration(id)],
             Some(Referent::File(file)) => vec![Code(self.program.sources[file].path.display().to_string())],
@@ -45,8 +48,8 @@ impl Editor<'_> {
         Some(Hover { location: word.location(), paragraphs })
     }
 
-    fn symbol(&self, word: Word, name: Name) -> Vec<Paragraph> {
-        let definitions = word.definitions(name);
+    fn symbol(&self, word: Word) -> Vec<Paragraph> {
+        let definitions = word.definitions();
         let rows = definitions.iter().map(|definition| {
             let place = definition.span.map_or("set from outside".to_owned(), |span| self.place(span.step));
             vec![value(self.program, definition), format!("// {place}")]
@@ -55,6 +58,38 @@ impl Editor<'_> {
         rows.dedup();
         let several = (rows.len() > 1).then(|| Prose("The line runs with different values:".to_owned()));
         several.into_iter().chain([listing(rows)]).collect()
+    }
+
+    /// The registers that a variable has at this use, and from where to where its value lives.
+    fn allocation(&self, word: Word) -> Option<Vec<Paragraph>> {
+        let (program, id) = (self.program, self.first_instruction(word.line)?);
+        let instruction = &program.instructions[id];
+        let Meaning::Variable(variable, _) = word.definition_at(instruction.step)?.meaning else {
+            return None;
+        };
+        let registers =
+            self.register_mentions(id).into_iter().find(|mention| mention.holds(word))?.access.registers();
+        let mut uses =
+            program.variable_uses(instruction).iter().filter(|_| !program.variables.is_provisional);
+        let used = uses.find(|used| used.variable == variable && program.registers_of(used) == registers)?;
+        let elements = program.element_text(variable, used.index..used.index + u16::from(registers.count));
+        let life = gcnls_flow::live_range(program, used).map(|(first, last)| {
+            let [first, last] = [first, last].map(|id| self.place(program.instructions[id].step));
+            format!("// live from {first} to {last}")
+        });
+        let row = std::iter::once(format!("{elements} = {registers}")).chain(life);
+        Some(vec![Prose("Here:".to_owned()), listing([row.collect()])])
+    }
+
+    /// An instruction as its step spells it, or decoded if it was inserted or written as data.
+    pub(super) fn text_of(&self, instruction: &Instruction) -> String {
+        let program = self.program;
+        let is_data = self.line_of(instruction.step).head().is_some_and(|head| head.text().starts_with('.'));
+        let decoded = (instruction.is_inserted || is_data)
+            .then(|| gcnls_isa::decode(&program.target, program.bytes(instruction)));
+        decoded
+            .flatten()
+            .map_or_else(|| program.text(instruction.step).to_owned(), |decoded| decoded.to_string())
     }
 
     fn declaration(&self, id: MacroId) -> Paragraph {
@@ -85,7 +120,7 @@ impl Editor<'_> {
         let size: usize = instructions.iter().map(|instruction| usize::from(instruction.size)).sum();
         let caption = format!("Expands to {}, {size} bytes:", counted(instructions.len(), "instruction"));
         let rows = instructions.iter().map(|instruction| {
-            vec![program.text(instruction.step).to_owned(), format!("// {}", hex(program.bytes(instruction)))]
+            vec![self.text_of(instruction), format!("// {}", hex(program.bytes(instruction)))]
         });
         vec![Prose(caption), listing(rows)]
     }
@@ -153,9 +188,9 @@ impl Editor<'_> {
             return vec![Prose(format!("{verb} nothing."))];
         }
         let rows = loads.iter().map(|load| {
-            let step = self.program.instructions[load.instruction].step;
+            let instruction = &self.program.instructions[load.instruction];
             let counter = load.counter.name(self.program.target.family());
-            vec![self.program.text(step).to_owned(), format!("// {counter}, {}", self.place(step))]
+            vec![self.text_of(instruction), format!("// {counter}, {}", self.place(instruction.step))]
         });
         vec![Prose(format!("{verb}:")), listing(rows)]
     }
@@ -179,12 +214,24 @@ impl Editor<'_> {
     }
 }
 
+/// The walk raises such a symbol as it goes, and keeps no record of the values on the way.
+pub(super) fn is_running_count(program: &Program, definition: &Definition) -> bool {
+    let name = program.names.text(definition.name);
+    name.starts_with(".amdgcn.next_free_") || name.starts_with(".kernel.")
+}
+
 pub(super) fn value(program: &Program, definition: &Definition) -> String {
     let name = program.names.text(definition.name);
     match definition.meaning {
+        _ if is_running_count(program, definition) => format!("{name} counts the registers named so far"),
         Meaning::Absolute(value) => format!("{name} = {}", number(value)),
         Meaning::Address(place) => {
             format!("{name} = {} + {:#x}", program.sections[place.section].name, place.offset)
+        }
+        Meaning::Variable(variable, _) if program.variables.declared[variable].name == definition.name => {
+            let Variable { bank, count, pinned, .. } = program.variables.declared[variable];
+            let pin = pinned.map(|registers| format!(" = {registers}")).unwrap_or_default();
+            format!(".regvar {name}:{}:{count}{pin}", bank.prefix())
         }
         Meaning::Variable(variable, index) => {
             format!("{name} = {}[{index}]", program.names.text(program.variables.declared[variable].name))
@@ -208,7 +255,7 @@ fn runs(count: usize) -> Option<Paragraph> {
     (count > 1).then(|| Prose(format!("The first of this line's {count} runs.")))
 }
 
-fn counted(count: usize, noun: &str) -> String {
+pub(super) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

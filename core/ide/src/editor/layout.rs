@@ -10,6 +10,7 @@ pub(super) enum BlockKind {
     Repeat,
     /// One arm of a conditional.
     Branch,
+    Scope,
     Descriptor,
     Header,
     Metadata,
@@ -123,6 +124,8 @@ fn edge(line: Line) -> Option<Edge> {
         "endm" | "endmacro" => Edge::Close(Macro),
         "rept" | "rep" | "irp" | "irpc" => Edge::Open(Repeat),
         "endr" => Edge::Close(Repeat),
+        "scope" => Edge::Open(Scope),
+        "ends" | "endscope" => Edge::Close(Scope),
         "amdhsa_kernel" => Edge::Open(Descriptor),
         "end_amdhsa_kernel" => Edge::Close(Descriptor),
         "amd_kernel_code_t" => Edge::Open(Header),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gcnls_asm::{Expansion, FileId, Kind, Macro, MacroId, Name, Source, StepId, Token};
+use gcnls_asm::{Expansion, ExpansionKind, FileId, Kind, Macro, MacroId, Name, Source, StepId, Token};
 
 use super::Editor;
 use crate::{Location, Position};
@@ -41,6 +41,13 @@ impl Editor<'_> {
     pub(super) fn line_of(&self, step: StepId) -> Line<'_> {
         let step = &self.program.steps[step];
         Line { editor: self, file: step.file, number: step.line }
+    }
+
+    /// The line of the document that leads to a step: for one in a macro, the outermost call.
+    pub(super) fn outermost_line(&self, step: StepId) -> Option<Line<'_>> {
+        let calls = self.program.callers(step).filter(|expansion| expansion.kind != ExpansionKind::Repeat);
+        let lines = std::iter::once(step).chain(calls.map(|call| call.call)).map(|step| self.line_of(step));
+        lines.filter(|line| line.file == self.file).last()
     }
 
     /// The word under the cursor. Between two, a name is the likelier wish than punctuation.
@@ -97,6 +104,10 @@ impl<'a> Line<'a> {
     pub fn head(self) -> Option<Word<'a>> {
         let head = self.word(label_tokens(self.tokens()))?;
         (head.token.kind == Kind::Name && head.next_kind() != Kind::Equal).then_some(head)
+    }
+
+    pub fn first_step(self) -> Option<StepId> {
+        self.editor.first_steps(self.file)[self.number as usize]
     }
 
     /// Each time that the line ran.
@@ -225,6 +236,11 @@ pub(super) fn label_tokens(tokens: &[Token]) -> usize {
             _ => return taken,
         }
     }
+}
+
+/// A name without the scopes before it.
+pub(super) fn last_part(path: &str) -> &str {
+    &path[path.rfind(':').map_or(0, |colon| colon + 1)..]
 }
 
 /// Whether a text can be written as one name.

@@ -7,6 +7,7 @@ mod format;
 mod glossary;
 mod hints;
 mod hover;
+mod kernels;
 mod layout;
 mod line;
 mod navigation;
@@ -23,12 +24,13 @@ mod trial;
 use std::cell::OnceCell;
 
 use foldhash::HashSet;
-use gcnls_asm::{FileId, Name, Program};
+use gcnls_asm::{FileId, Name, Program, StepId};
 
 pub use self::completion::{Completion, CompletionKind, Completions};
 pub use self::format::Indent;
 pub use self::hints::{Hint, HintKinds};
 pub use self::hover::{Hover, Paragraph};
+pub use self::kernels::{KernelSummary, Pressure};
 use self::layout::Layout;
 pub use self::navigation::{Highlight, Link, Usage};
 pub use self::outline::{Fold, Item, ItemKind};
@@ -44,8 +46,9 @@ pub struct Editor<'a> {
     file: FileId,
     macro_names: HashSet<Name>,
     parameter_names: HashSet<Name>,
-    /// One for each source, made when it is first needed.
+    /// These have an entry for each source, made when it is first needed.
     layouts: Vec<OnceCell<Layout>>,
+    first_steps: Vec<OnceCell<Vec<Option<StepId>>>>,
 }
 
 impl<'a> Editor<'a> {
@@ -61,6 +64,7 @@ impl<'a> Editor<'a> {
             macro_names: program.macros.iter().map(|found| found.name).collect(),
             parameter_names: parameters.map(|parameter| parameter.name).collect(),
             layouts: program.sources.iter().map(|_| OnceCell::new()).collect(),
+            first_steps: program.sources.iter().map(|_| OnceCell::new()).collect(),
         })
     }
 
@@ -70,5 +74,16 @@ impl<'a> Editor<'a> {
 
     fn layout(&self, file: FileId) -> &Layout {
         self.layouts[file.index()].get_or_init(|| Layout::new(self.lines(file)))
+    }
+
+    /// For each line of a file, the first time that it ran.
+    fn first_steps(&self, file: FileId) -> &[Option<StepId>] {
+        self.first_steps[file.index()].get_or_init(|| {
+            let mut firsts = vec![None; self.program.sources[file].lines.len()];
+            for (index, step) in self.program.steps.iter().enumerate().filter(|(_, step)| step.file == file) {
+                firsts[step.line as usize].get_or_insert(StepId::new(index));
+            }
+            firsts
+        })
     }
 }

@@ -38,7 +38,7 @@ impl Editor<'_> {
     fn definitions_of(&self, word: Word) -> Option<Vec<Location>> {
         let (name, spans) = match word.referent()? {
             Referent::Symbol(name) => {
-                (name, word.definitions(name).iter().filter_map(|seen| seen.span).collect())
+                (name, word.definitions().iter().filter_map(|seen| seen.span).collect())
             }
             Referent::Macro(name) => (name, vec![self.program.macros[word.macro_definition()?].span]),
             parameter @ Referent::Parameter(_, name) => (name, self.declarations(parameter)),

@@ -48,7 +48,7 @@ impl Editor<'_> {
         let program = self.program;
         let item = |name: Name, span: Span, kind: ItemKind, last_line: Option<u32>| {
             let text = Some(program.names.text(name)).filter(|text| is_wanted(text))?;
-            let word = self.origin(name, span).filter(|word| word.name() == Some(name))?;
+            let word = self.origin(name, span).filter(|word| word.spells(name))?;
             let last_line = last_line.filter(|_| word.line == self.line_of(span.step));
             let location = word.line.through(last_line.unwrap_or(word.line.number));
             Some(Item { name: text, kind, location, name_location: word.location() })

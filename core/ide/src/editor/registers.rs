@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use gcnls_asm::{InstructionId, Kind};
-use gcnls_isa::{Access, Bank, Field, Registers};
+use gcnls_isa::{Access, Bank, Field, Registers, Traits};
 
 use super::Editor;
 use super::line::{Line, Word, nesting};
 use super::navigation::{Highlight, Usage};
+use super::resolve::Referent;
 
-const BANKS: [&str; 5] = ["s", "v", "a", "acc", "ttmp"];
+pub(super) const BANKS: [&str; 5] = ["s", "v", "a", "acc", "ttmp"];
 
 /// A register operand as it is written, such as `v3` or `s[base:base+1]`.
 pub(super) struct Mention {
@@ -18,6 +19,12 @@ pub(super) struct Mention {
     pub access: Access,
     /// Whether it has a symbol, a parameter or arithmetic in it.
     pub is_computed: bool,
+}
+
+impl Mention {
+    pub fn holds(&self, word: Word) -> bool {
+        self.bytes.contains(&word.token.range().start)
+    }
 }
 
 /// Whether a name is that of one register of a bank, or of half of one.
@@ -32,18 +39,29 @@ impl Editor<'_> {
     pub(super) fn register_mentions(&self, id: InstructionId) -> Vec<Mention> {
         let instruction = &self.program.instructions[id];
         let line = self.line_of(instruction.step);
-        let written: Vec<_> = line.words().filter_map(register_tokens).collect();
+        let mut written: Vec<_> = line.words().filter_map(register_tokens).collect();
+        // A variable in a bank's brackets is part of that operand.
+        written.dedup_by(|inner, outer| inner.start < outer.end);
         let is_in_bank =
             |access: &&Access| access.field() != Field::Implicit && access.first().bank() != Bank::Special;
-        let accesses = self.program.accesses(instruction).iter().filter(is_in_bank);
-        if accesses.clone().count() != written.len() {
+        let mut accesses: Vec<_> = self.program.accesses(instruction).iter().filter(is_in_bank).collect();
+        // The halves of a dual issue have the same fields, and each is in order already.
+        if !instruction.form.effects().is(Traits::DUAL) {
+            accesses.sort_by_key(|access| instruction.form.position(access.field()));
+        }
+        if accesses.len() != written.len() {
             return Vec::new();
         }
         let mention = |(range, &access): (Range<usize>, &Access)| {
+            let is_named = line.word(range.start).is_some_and(is_variable);
             let tokens = &line.tokens()[range];
             let is_plain = |kind| matches!(kind, Kind::Integer | Kind::Colon) || nesting(kind) != 0;
             let bytes = tokens[0].start as usize..tokens[tokens.len() - 1].end as usize;
-            Mention { bytes, access, is_computed: !tokens[1..].iter().all(|token| is_plain(token.kind)) }
+            Mention {
+                bytes,
+                access,
+                is_computed: is_named || !tokens[1..].iter().all(|token| is_plain(token.kind)),
+            }
         };
         written.into_iter().zip(accesses).map(mention).collect()
     }
@@ -55,8 +73,7 @@ impl Editor<'_> {
             let mut accesses = self.program.accesses(&self.program.instructions[id]).iter();
             accesses.find(|access| access.registers().overlaps(named)).copied()
         });
-        let in_bank =
-            || self.register_mentions(id).into_iter().find(|at| at.bytes.contains(&word.token.range().start));
+        let in_bank = || self.register_mentions(id).into_iter().find(|at| at.holds(word));
         let access = special.or_else(|| Some(in_bank()?.access))?;
         let meetings =
             std::iter::once((id, access)).chain(gcnls_flow::register_uses(self.program, id, access));
@@ -76,10 +93,7 @@ impl Editor<'_> {
             true => {
                 operand.map(|at| line.locate(at.bytes)).or_else(|| Some(named().or(line.head())?.location()))
             }
-            false => {
-                let mut calls = self.program.callers(step).map(|expansion| self.line_of(expansion.call));
-                calls.find(|call| call.file == self.file).and_then(Line::head).map(Word::location)
-            }
+            false => self.outermost_line(step).and_then(Line::head).map(Word::location),
         };
         Some(Highlight {
             location: location?,
@@ -89,21 +103,32 @@ impl Editor<'_> {
 
     /// The instruction that the first run of a line gave.
     pub(super) fn first_instruction(&self, line: Line) -> Option<InstructionId> {
-        let found = self.program.instructions.iter().position(|found| self.line_of(found.step) == line);
+        let found = self
+            .program
+            .instructions
+            .iter()
+            .position(|found| self.line_of(found.step) == line && !found.is_inserted);
         found.map(InstructionId::new)
     }
+}
+
+fn is_variable(word: Word) -> bool {
+    let editor = word.line.editor;
+    !editor.program.variables.declared.is_empty()
+        && matches!(word.referent(), Some(Referent::Symbol(path)) if editor.is_variable(path))
 }
 
 /// The tokens of the register operand that starts at this word.
 fn register_tokens(word: Word) -> Option<Range<usize>> {
     word.name().filter(|_| !word.is_escaped())?;
     if word.next_kind() != Kind::LeftBracket {
-        return is_numbered_register(word.text()).then_some(word.index..word.index + 1);
+        return (is_numbered_register(word.text()) || is_variable(word))
+            .then_some(word.index..word.index + 1);
     }
     let mut depth = 0;
     let length = word.line.tokens()[word.index + 1..].iter().position(|token| {
         depth += nesting(token.kind);
         depth == 0
     })?;
-    BANKS.contains(&word.text()).then_some(word.index..word.index + length + 2)
+    (BANKS.contains(&word.text()) || is_variable(word)).then_some(word.index..word.index + length + 2)
 }

@@ -5,7 +5,7 @@ use gcnls_isa::{Mnemonic, Registers};
 
 use super::Editor;
 use super::layout::BlockKind;
-use super::line::{Line, Word, is_name};
+use super::line::{Line, Word, is_name, last_part};
 use super::registers::is_numbered_register;
 use super::resolve::Referent;
 use crate::{Context, Location, Position, TextEdit};
@@ -29,13 +29,16 @@ pub enum Refusal {
 impl Editor<'_> {
     /// The name at `position`, if it can be renamed.
     pub fn renamable(&self, position: Position) -> Result<Location, Refusal> {
-        self.subject(position).map(|(word, ..)| word.location())
+        self.subject(position).map(|(word, ..)| {
+            let end = word.token.end as usize;
+            word.line.locate(end - last_part(word.text()).len()..end)
+        })
     }
 
     /// `context` is the one that the analysis ran in.
     pub fn rename(&self, position: Position, new: &str, context: &Context) -> Result<Vec<TextEdit>, Refusal> {
         let (word, referent, name) = self.subject(position)?;
-        let old = word.text();
+        let old = last_part(word.text());
         if new == old {
             return Ok(Vec::new());
         }
@@ -46,7 +49,12 @@ impl Editor<'_> {
             words.extend(self.other_kernel_names(name));
         }
         let edit = |word: &Word| {
-            let start = word.token.start as usize + usize::from(word.token.kind == Kind::String);
+            // The name may follow a quote, or the scopes of a path.
+            let before = match word.token.kind {
+                Kind::String => 1,
+                _ => word.text().len() - last_part(word.text()).len(),
+            };
+            let start = word.token.start as usize + before;
             TextEdit { location: word.line.locate(start..start + old.len()), text: new.to_owned() }
         };
         let mut edits: Vec<_> = words.iter().map(edit).collect();
@@ -59,7 +67,8 @@ impl Editor<'_> {
 
     fn subject(&self, position: Position) -> Result<(Word<'_>, Referent, Name), Refusal> {
         let word = self.word_at(position).ok_or(Refusal::NoName)?;
-        let (referent, name) = word.referent().zip(word.name()).ok_or(Refusal::NoName)?;
+        let referent = word.referent().ok_or(Refusal::NoName)?;
+        let name = referent.name().ok_or(Refusal::NoName)?;
         let is_outside =
             |name| self.program.symbols.history(name).any(|definition| definition.span.is_none());
         if referent == Referent::Symbol(name) && is_outside(name) {
@@ -76,7 +85,8 @@ impl Editor<'_> {
         if !is_name(new) {
             return Err(Refusal::Malformed(new.to_owned()));
         }
-        let known = self.program.names.find(new);
+        let old = referent.name().map_or("", |name| self.program.names.text(name));
+        let known = self.program.names.find(&format!("{}{new}", &old[..old.len() - last_part(old).len()]));
         let clash = match referent {
             Referent::Symbol(_) if is_numbered_register(new) || Registers::named(new).is_some() => {
                 "a register"

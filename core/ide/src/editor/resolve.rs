@@ -1,10 +1,13 @@
 //! What a word stands for.
 
-use gcnls_asm::{Definition, Expansion, ExpansionKind, FileId, Kind, MacroId, Name, Span, StepId};
+use std::ops::Range;
+
+use gcnls_asm::{Definition, Expansion, ExpansionKind, FileId, Kind, MacroId, Meaning, Name, Span, StepId};
 
 use super::Editor;
 use super::layout::BlockKind;
-use super::line::{Line, Word, label_tokens};
+use super::line::{Line, Word, label_tokens, last_part};
+use super::registers::BANKS;
 use crate::Location;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +33,13 @@ impl<'a> Word<'a> {
         }
     }
 
+    /// Whether the word is that name, but for the scopes before either.
+    pub fn spells(self, name: Name) -> bool {
+        let program = self.line.editor.program;
+        let short = |name| last_part(program.names.text(name));
+        self.name().is_some_and(|own| own == name || program.symbols.has_paths() && short(own) == short(name))
+    }
+
     fn parameter(self, name: Name) -> Option<Referent> {
         let (editor, program) = (self.line.editor, self.line.editor.program);
         editor.parameter_names.get(&name)?;
@@ -45,7 +55,7 @@ impl<'a> Word<'a> {
             let lacks_name = |step| program.tokens(step).iter().all(|token| token.name() != Some(name));
             let holds = self.is_escaped()
                 || editor.origin(name, declared.span) == Some(self)
-                || self.line.steps().next().is_some_and(lacks_name);
+                || self.line.first_step().is_some_and(lacks_name);
             holds.then_some(id)
         };
         keyword().or_else(around).map(|id| Referent::Parameter(id, name))
@@ -53,8 +63,10 @@ impl<'a> Word<'a> {
 
     fn macro_or_symbol(self, name: Name) -> Option<Referent> {
         let editor = self.line.editor;
+        let first_step = editor.program.symbols.has_paths().then(|| self.line.first_step()).flatten();
+        let path = first_step.map_or(name, |step| editor.path(name, step));
         let (is_macro, is_symbol) =
-            (editor.macro_names.contains(&name), editor.program.symbols.last(name).is_some());
+            (editor.macro_names.contains(&name), editor.program.symbols.last(path).is_some());
         if !(is_macro || is_symbol) || self.is_escaped() {
             return None;
         }
@@ -63,17 +75,19 @@ impl<'a> Word<'a> {
         }
         let Some(head) = self.line.head().filter(|head| head.index <= self.index) else {
             let is_field = self.index == 0 && self.line.is_in(BlockKind::Header);
-            return (is_symbol && !is_field).then_some(Referent::Symbol(name));
+            return (is_symbol && !is_field).then_some(Referent::Symbol(path));
         };
         let names_macro =
             self == head || self.index == head.index + 1 && [".macro", ".purgem"].contains(&head.text());
         // `offset:`, `vmcnt(` and `v[` are syntax, even where a symbol has the same name.
         let is_syntax = match self.next_kind() {
-            Kind::Colon => self.depth() == 0,
-            next => matches!(next, Kind::LeftParen | Kind::LeftBracket) && !editor.is_call(head),
+            Kind::Colon => self.depth() == 0 && !head.text().starts_with('.'),
+            Kind::LeftParen => !editor.is_call(head),
+            Kind::LeftBracket => BANKS.contains(&self.text()) && !editor.is_variable(path),
+            _ => false,
         };
         match (is_symbol && !names_macro && !is_syntax, is_macro && !is_syntax) {
-            (true, _) => Some(Referent::Symbol(name)),
+            (true, _) => Some(Referent::Symbol(path)),
             (_, true) => Some(Referent::Macro(name)),
             _ => None,
         }
@@ -110,7 +124,7 @@ impl<'a> Word<'a> {
     fn numeric_label(self) -> Option<Referent> {
         let program = self.line.editor.program;
         let number = self.text().strip_suffix(['b', 'f'])?;
-        let step = self.line.steps().next()?;
+        let step = self.line.first_step()?;
         let defines = |&step: &StepId| {
             let (text, tokens) = (program.text(step), program.tokens(step));
             tokens[..label_tokens(tokens)].iter().any(|token| &text[token.range()] == number)
@@ -123,22 +137,21 @@ impl<'a> Word<'a> {
     }
 
     /// The definitions of a symbol that this word made or saw, over the first runs of its line.
-    pub fn definitions(self, name: Name) -> Vec<&'a Definition> {
+    pub fn definitions(self) -> Vec<&'a Definition> {
         const RUNS: usize = 64;
         let mut steps: Vec<StepId> = self.line.steps().take(RUNS).collect();
         if steps.is_empty() {
             steps.push(self.line.next_step());
         }
-        let mut found: Vec<_> = steps.into_iter().filter_map(|step| self.definition_at(name, step)).collect();
+        let mut found: Vec<_> = steps.into_iter().filter_map(|step| self.definition_at(step)).collect();
         found.dedup_by(|later, earlier| std::ptr::eq(*later, *earlier));
         found
     }
 
-    pub fn definition_at(self, name: Name, step: StepId) -> Option<&'a Definition> {
+    pub fn definition_at(self, step: StepId) -> Option<&'a Definition> {
         let (editor, symbols) = (self.line.editor, &self.line.editor.program.symbols);
-        let end = editor.expansion_of(step).map_or(StepId(step.0 + 1), |expansion| expansion.end);
-        let made_here =
-            |span: Span| (step..end).contains(&span.step) && editor.origin(name, span) == Some(self);
+        let (name, steps) = (editor.path(self.name()?, step), editor.steps_from(step));
+        let made_here = |span: Span| steps.contains(&span.step) && editor.origin(name, span) == Some(self);
         let made = symbols.history(name).find(|definition| definition.span.is_some_and(made_here));
         made.or_else(|| symbols.seen_at(name, step))
     }
@@ -162,6 +175,23 @@ impl Editor<'_> {
         head.name().is_some_and(|name| self.macro_names.contains(&name))
     }
 
+    pub(super) fn is_variable(&self, path: Name) -> bool {
+        self.program
+            .symbols
+            .last(path)
+            .is_some_and(|definition| matches!(definition.meaning, Meaning::Variable(..)))
+    }
+
+    /// What a name at a step means inside the scopes around it, also where it is only a macro's argument.
+    fn path(&self, written: Name, step: StepId) -> Name {
+        self.program.symbols.path_within(written, self.steps_from(step))
+    }
+
+    /// A step and those that it led to.
+    fn steps_from(&self, step: StepId) -> Range<StepId> {
+        step..self.expansion_of(step).map_or(StepId(step.0 + 1), |expansion| expansion.end)
+    }
+
     /// The expansion that a step started.
     pub(super) fn expansion_of(&self, call: StepId) -> Option<&Expansion> {
         let index = self.program.expansions.binary_search_by_key(&call, |expansion| expansion.call).ok()?;
@@ -177,7 +207,7 @@ impl Editor<'_> {
         }
         let calls = self.program.callers(span.step).map(|expansion| self.line_of(expansion.call));
         let mut words = std::iter::once(own).chain(calls).flat_map(Line::words);
-        words.find(|word| word.name() == Some(name) && !word.is_escaped())
+        words.find(|word| word.spells(name) && !word.is_escaped())
     }
 
     /// Where a definition of `name` is written.
@@ -209,7 +239,7 @@ impl Editor<'_> {
     ) -> Vec<Word<'_>> {
         let Some(name) = referent.name() else { return Vec::new() };
         let words = files.flat_map(|file| self.lines(file)).flat_map(Line::words);
-        words.filter(|word| word.name() == Some(name) && word.referent() == Some(referent)).collect()
+        words.filter(|word| word.spells(name) && word.referent() == Some(referent)).collect()
     }
 }
 

@@ -58,10 +58,7 @@ impl Editor<'_> {
 
     /// For each line, whether it is in a branch that was never taken although its `.if` ran.
     fn inactive_lines(&self) -> Vec<bool> {
-        let mut ran = vec![false; self.program.sources[self.file].lines.len()];
-        for step in self.program.steps.iter().filter(|step| step.file == self.file) {
-            ran[step.line as usize] = true;
-        }
+        let ran: Vec<bool> = self.first_steps(self.file).iter().map(Option::is_some).collect();
         let branches =
             || self.layout(self.file).blocks.iter().filter(|block| block.kind == BlockKind::Branch);
         let inner = |block: &Block| block.first as usize + 1..block.last.max(block.first + 1) as usize;

@@ -50,6 +50,15 @@ pub fn inlay_hints(view: &View, range: Range) -> Option<Vec<InlayHint>> {
     Some(hints.collect())
 }
 
+/// The lenses only inform, so their commands are empty.
+pub fn code_lenses(view: &View) -> Option<Vec<CodeLens>> {
+    let lenses = view.editor()?.kernels().into_iter().filter_map(|kernel| {
+        let command = Some(Command::new(kernel.summary, String::new(), None));
+        Some(CodeLens { range: view.range(&kernel.location?), command, data: None })
+    });
+    Some(lenses.collect())
+}
+
 pub fn semantic_token_options() -> SemanticTokensOptions {
     SemanticTokensOptions {
         legend: SemanticTokensLegend {

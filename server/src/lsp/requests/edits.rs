@@ -39,7 +39,10 @@ pub fn code_actions(view: &View, params: &CodeActionParams) -> Option<CodeAction
         actions.extend(fixes.map(|action| CodeAction { diagnostics: diagnostics.clone(), ..action }));
     }
     if let Some(editor) = &editor {
-        let expansion = view.with_context(|context| editor.expand_call(lines.start, context));
+        // Trying an expansion out takes a whole analysis, too much for each move of the cursor.
+        let is_asked_for = params.context.trigger_kind != Some(CodeActionTriggerKind::AUTOMATIC);
+        let expand = || view.with_context(|context| editor.expand_call(lines.start, context));
+        let expansion = is_asked_for.then(expand).flatten();
         actions.extend(expansion.and_then(|fix| action(view, CodeActionKind::REFACTOR_INLINE, &fix)));
         actions.extend(editor.fix_all().and_then(|fix| action(view, CodeActionKind::SOURCE_FIX_ALL, &fix)));
     }

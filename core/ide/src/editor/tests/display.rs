@@ -29,10 +29,10 @@ fn location(fixture: &Fixture, start: Position, length: u32) -> Location {
 
 fn hints(kinds: HintKinds) -> impl Fn(&Fixture) -> String {
     move |fixture| {
-        let hints = fixture.editor.hints(0..u32::MAX, kinds).into_iter();
-        let edits = hints.map(|hint| TextEdit {
-            location: location(fixture, hint.position, 0),
-            text: format!("«{}»", hint.label),
+        let hints = fixture.editor.hints(0..u32::MAX, kinds);
+        let edits = hints.chunk_by(|one, next| one.position == next.position).map(|together| TextEdit {
+            location: location(fixture, together[0].position, 0),
+            text: together.iter().flat_map(|hint| ["«", &hint.label, "»"]).collect(),
         });
         fixture.apply(&edits.collect::<Vec<_>>())
     }
@@ -103,15 +103,15 @@ fn a_symbol_shows_its_value_there() {
         "n = 1\nn = n << 8\n.long $0n\nn = 3",
         hover,
         expect![[r#"
-            n = 256 (0x100)  // line 2
-    "#]],
+                n = 256 (0x100)  // line 2
+        "#]],
     );
     check(
         "s_nop 0\nhere: s_branch $0here",
         hover,
         expect![[r#"
-            here = .text + 0x4  // line 2
-    "#]],
+                here = .text + 0x4  // line 2
+        "#]],
     );
     check(
         "n = 0\n.rept 2\n.long $0n\nn = n + 1\n.endr",
@@ -126,8 +126,8 @@ fn a_symbol_shows_its_value_there() {
         ".long $0.amdgcn.gfx_generation_number",
         hover,
         expect![[r#"
-            .amdgcn.gfx_generation_number = 9  // set from outside
-    "#]],
+                .amdgcn.gfx_generation_number = 9  // set from outside
+        "#]],
     );
 }
 
@@ -206,7 +206,7 @@ v_add_f32 v[next], -v1, v[4]";
         s_waitcnt lgkmcnt(1)«retires v1»
         v_add_f32 v[next]«v6», -v1, v[4]"#]],
     );
-    let only_bytes = HintKinds { registers: false, values: false, waits: false, bytes: true };
+    let only_bytes = HintKinds { registers: false, values: false, waits: false, bytes: true, live: false };
     check(
         "n = 1\ns_mov_b32 s[n], n",
         hints(only_bytes),
@@ -260,6 +260,116 @@ here: M n";
                          ^ Macro
         main.s:11: here: M n
                            ^ Symbol
+    "#]],
+    );
+}
+
+#[test]
+fn data_words_that_are_instructions_are_decoded() {
+    check(
+        ".type f,@function\nf:\n.long 0x7e020280\ns_endpgm",
+        hints(HintKinds::default()),
+        expect![[r#"
+        .type f,@function
+        f:
+        .long 0x7e020280«v_mov_b32_e32 v1, 0»
+        s_endpgm"#]],
+    );
+}
+
+const KERNEL: &str = "
+.macro STORE value
+  global_store_dword v0, \\value, s[0:1]
+.endm
+k:
+  v_mov_b32 v1, 1
+  STORE v1
+  s_endpgm
+.rodata
+.amdhsa_kernel k
+  .amdhsa_user_sgpr_kernarg_segment_ptr 1
+  .amdhsa_next_free_vgpr 4
+  .amdhsa_next_free_sgpr 4
+  .amdhsa_accum_offset 4
+.end_amdhsa_kernel";
+
+#[test]
+fn a_kernel_shows_its_costs_and_its_pressure_along_the_lines() {
+    let kernels = |fixture: &Fixture| {
+        let kernel = fixture.editor.kernels().remove(0);
+        let pressure: Vec<_> = kernel.pressure.iter().map(|at| (at.line + 1, at.vgprs, at.sgprs)).collect();
+        fixture.underline([(kernel.location.unwrap(), format!("{}; {pressure:?}", kernel.summary))])
+    };
+    check(
+        KERNEL,
+        kernels,
+        expect![[r#"
+        main.s:4: k:
+                  ^^ 2 VGPRs, 2 SGPRs · 0 bytes of LDS · 8 of 8 waves for each SIMD; [(5, 2, 2), (6, 2, 2), (7, 0, 0)]
+    "#]],
+    );
+    let live = |fixture: &Fixture| {
+        let all = hints(HintKinds { live: true, ..HintKinds::default() })(fixture);
+        all.lines().find(|line| line.contains("v_mov")).unwrap().to_owned()
+    };
+    check(KERNEL, live, expect!["  v_mov_b32 v1, 1«live: 2 VGPRs, 2 SGPRs»"]);
+}
+
+#[test]
+fn register_hints_follow_the_order_of_the_source() {
+    let fixture = "
+// gcnls: target=gfx1100
+z = 0
+global_store_b32 v[z+1], v[z+2], s[z+4:z+5]
+buffer_load_b32 v[z+1], v[z+2], s[z+4:z+7], s[z+8] offen
+v_dual_mul_f32 v[z], v[z+1], v[z+2] :: v_dual_add_f32 v[z+3], v[z+4], v[z+5]
+.long .amdgcn.next_free_vgpr";
+    check(
+        fixture,
+        hints(HintKinds::default()),
+        expect![[r#"
+        // gcnls: target=gfx1100
+        z = 0
+        global_store_b32 v[z+1]«v1», v[z+2]«v2», s[z+4:z+5]«s[4:5]»
+        buffer_load_b32 v[z+1]«v1», v[z+2]«v2», s[z+4:z+7]«s[4:7]», s[z+8]«s8» offen
+        v_dual_mul_f32 v[z]«v0», v[z+1]«v1», v[z+2]«v2» :: v_dual_add_f32 v[z+3]«v3», v[z+4]«v4», v[z+5]«v5»
+        .long .amdgcn.next_free_vgpr"#]],
+    );
+}
+
+#[test]
+fn variables_show_their_registers_and_the_waits_that_were_inserted() {
+    let fixture = "
+.autowait
+.regvar pair:v:2, sum:v
+.regvar id:v = v0
+.type f,@function
+f:
+  ds_read_b64 pair, id
+  v_add_f32 sum, $0pair[0], v[pair+1]
+  ds_write_b32 id, sum
+  s_endpgm";
+    check(
+        fixture,
+        hints(HintKinds::default()),
+        expect![[r#"
+        .autowait
+        .regvar pair:v:2, sum:v
+        .regvar id:v = v0
+        .type f,@function
+        f:
+          ds_read_b64 pair«v[2:3]», id«v0»«after s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)»
+          v_add_f32 sum«v1», pair[0]«v2», v[pair+1]«v3»«after s_waitcnt lgkmcnt(0)»
+          ds_write_b32 id«v0», sum«v1»
+          s_endpgm"#]],
+    );
+    check(
+        fixture,
+        hover,
+        expect![[r#"
+            .regvar pair:v:2  // line 2
+        Here:
+            pair[0] = v2  // live from line 6 to line 7
     "#]],
     );
 }

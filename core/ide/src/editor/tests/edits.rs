@@ -167,13 +167,13 @@ fn all_safe_fixes_apply_together_and_a_warning_can_be_allowed() {
         fixture,
         |fixture| fixture.apply(&fixture.editor.fix_all().unwrap().edits),
         expect![[r#"
-          ds_read_b32 v1, v0
-          s_waitcnt lgkmcnt(0)
-          ds_write_b32 v0, v1
-          ds_read_b32 v2, v0
-          s_waitcnt lgkmcnt(0)
-          ds_write_b32 v0, v2
-          s_endpgm"#]],
+              ds_read_b32 v1, v0
+              s_waitcnt lgkmcnt(0)
+              ds_write_b32 v0, v1
+              ds_read_b32 v2, v0
+              s_waitcnt lgkmcnt(0)
+              ds_write_b32 v0, v2
+              s_endpgm"#]],
     );
     let allow = |fixture: &Fixture| {
         let first = &fixture.editor.analysis.diagnostics()[0];
@@ -183,12 +183,12 @@ fn all_safe_fixes_apply_together_and_a_warning_can_be_allowed() {
         fixture,
         allow,
         expect![[r#"
-          ds_read_b32 v1, v0
-          // gcnls: allow(missing-wait)
-          ds_write_b32 v0, v1
-          ds_read_b32 v2, v0
-          ds_write_b32 v0, v2
-          s_endpgm"#]],
+              ds_read_b32 v1, v0
+              /* gcnls: allow(missing-wait) */
+              ds_write_b32 v0, v1
+              ds_read_b32 v2, v0
+              ds_write_b32 v0, v2
+              s_endpgm"#]],
     );
 }
 
@@ -237,4 +237,32 @@ s_endpgm
         String::new()
     };
     check(fixture, again, expect![""]);
+}
+
+#[test]
+fn rename_keeps_to_the_scope() {
+    let fixture = "
+.macro EMIT value
+.long \\value
+.endm
+n = 1
+.scope inner
+$0n = 2
+EMIT n
+.ends
+.long n, inner::n";
+    check(
+        fixture,
+        rename("count"),
+        expect![[r#"
+        .macro EMIT value
+        .long \value
+        .endm
+        n = 1
+        .scope inner
+        count = 2
+        EMIT count
+        .ends
+        .long n, inner::count"#]],
+    );
 }
