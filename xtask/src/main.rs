@@ -1,6 +1,7 @@
 //! The project's chores, run as `cargo xtask`.
 
 mod bench;
+mod dist;
 mod grammars;
 
 use std::{fs, io};
@@ -14,12 +15,15 @@ enum Task {
     Generate,
     /// Time gcnls beside LLVM 22
     Bench(bench::Bench),
+    /// Package an archive and the VS Code extension in target/dist
+    Dist(dist::Dist),
 }
 
 fn main() -> io::Result<()> {
     match Task::parse() {
         Task::Generate => generated().iter().try_for_each(|(path, text)| fs::write(root().join(path), text)),
         Task::Bench(bench) => bench.run(),
+        Task::Dist(dist) => dist.run(),
     }
 }
 

@@ -4,8 +4,8 @@ mod build;
 mod check;
 mod disasm;
 mod expand;
-mod fmt;
 mod explain;
+mod fmt;
 mod render;
 mod report;
 mod rule;
@@ -15,7 +15,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anstream::eprintln;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use gcnls_ide::Flags;
 
 /// A language server and assembler for AMD GPU assembly. Without a command, it is the language server.
@@ -45,6 +45,8 @@ enum Command {
     /// Tidy the indentation and spacing of sources; the bytes that they build stay the same
     #[command(after_help = SOURCE_OPTIONS)]
     Fmt(fmt::Arguments),
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
     /// Show each kernel's registers, memory, occupancy and register pressure
     #[command(after_help = SOURCE_OPTIONS)]
     Report(report::Arguments),
@@ -103,6 +105,11 @@ fn dispatch() -> Result<ExitCode, Failure> {
         None => return Ok(crate::lsp::serve()),
         Some(Command::Build(arguments)) => build::run(arguments, &flags)?,
         Some(Command::Expand(sources)) => expand::run(sources, &flags)?,
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Call::command(), "gcnls", &mut script);
+            print(&String::from_utf8_lossy(&script));
+        }
         Some(Command::Fmt(arguments)) => fmt::run(arguments, &flags)?,
         Some(Command::Check(arguments)) => check::run(arguments, &flags)?,
         Some(Command::Disasm(arguments)) => disasm::run(arguments)?,

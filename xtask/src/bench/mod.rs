@@ -13,7 +13,21 @@ use serde_json::json;
 
 const RUNS: usize = 7;
 const PLACES: usize = 40;
-const REQUESTS: [&str; 2] = ["hover", "definition"];
+const REQUESTS: [&str; 13] = [
+    "hover",
+    "definition",
+    "completion",
+    "signatureHelp",
+    "inlayHint",
+    "documentHighlight",
+    "codeAction",
+    "references",
+    "documentSymbol",
+    "foldingRange",
+    "codeLens",
+    "semanticTokens/full",
+    "formatting",
+];
 
 #[derive(clap::Args)]
 pub struct Bench {
@@ -152,7 +166,10 @@ impl Case<'_> {
         self.row("keystroke", percentile(times.collect(), 90), llvm_build);
         for method in REQUESTS {
             let times = lines().map(|line| {
-                let params = json!({"range": range((line, 0), (line + 60, 0)), "context": null});
+                let params = json!({"range": range((line, 0), (line + 60, 0)), 
+                    "context": {"diagnostics": [], "includeDeclaration": true, "triggerKind": 1, "isRetrigger": false},
+                    "options": {"tabSize": 2, "insertSpaces": true},
+                });
                 timed(|| drop(client.ask(method, &uri, (line, 2 + line % 24), params)))
             });
             self.row(method, percentile(times.collect(), 90), llvm_build);
