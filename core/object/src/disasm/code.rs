@@ -7,7 +7,7 @@ use gcnls_asm::RelocationKind::{self, Rel16};
 use gcnls_isa::{Control, Decoded, Encoded, Field, Register, decode};
 
 use super::address;
-use super::listing::{Item, Listing, SHORTEST_FILL, leading_run};
+use super::listing::{Item, Listing, SHORTEST_FILL, fill, leading_run, numbers};
 use super::names::Names;
 use crate::read::{Image, Reference, Section, Spot};
 
@@ -34,7 +34,13 @@ impl Usage {
 }
 
 /// The instructions of a listing whose text follows from their words alone. Most of a kernel repeats them.
-pub type Repeats<'a> = HashMap<&'a [u8], (Item, Usage)>;
+pub type Repeats = HashMap<u128, (Item, Usage)>;
+
+/// An instruction of up to three words, and its length, as one number.
+fn key(bytes: &[u8]) -> Option<u128> {
+    let words = bytes.as_chunks().0.iter().map(|&word| u128::from(u32::from_le_bytes(word)));
+    (words.len() <= 3).then(|| words.fold(1, |key, word| key << 32 | word))
+}
 
 pub struct Code<'a, 'b> {
     pub image: &'a Image<'a>,
@@ -42,7 +48,7 @@ pub struct Code<'a, 'b> {
     pub names: &'b mut Names<'a>,
     pub listing: &'b mut Listing,
     pub warnings: &'b mut Vec<String>,
-    pub repeats: &'b mut Repeats<'a>,
+    pub repeats: &'b mut Repeats,
     pub usage: Usage,
     /// The literals, by offset, that were found to be parts of an address.
     pub addresses: BTreeMap<u64, Reference>,
@@ -57,33 +63,38 @@ impl<'a> Code<'a, '_> {
     pub fn list(&mut self, mut offset: u64, end: u64) -> u64 {
         let (section, mut falls_through) = (self.section(), true);
         while let Some(bytes @ [_, ..]) = section.bytes.get(offset as usize..end as usize) {
-            let padding = (!falls_through)
-                .then(|| leading_run(bytes))
-                .flatten()
-                .filter(|&(word, count)| word == 0 && count * 4 == bytes.len() || count >= SHORTEST_FILL);
-            let is_instruction = offset.is_multiple_of(4) && padding.is_none();
-            if is_instruction && let Some(length) = self.repeat(offset, bytes) {
+            let is_aligned = offset.is_multiple_of(4);
+            if is_aligned
+                && let Some(length) =
+                    self.padding(offset, bytes, falls_through).or_else(|| self.repeat(offset, bytes))
+            {
                 (offset, falls_through) = (offset + length, true);
-                continue;
+            } else if is_aligned && let Some(decoded) = decode(&self.image.target, bytes) {
+                falls_through =
+                    !matches!(decoded.encoded.form.effects().control, Control::End | Control::SetPc);
+                offset = self.instruction(offset, &decoded);
+            } else {
+                offset = self.listing.data(section, self.names, offset, end.min(offset + 4 - offset % 4));
             }
-            offset = match is_instruction.then(|| decode(&self.image.target, bytes)).flatten() {
-                Some(decoded) => {
-                    falls_through =
-                        !matches!(decoded.encoded.form.effects().control, Control::End | Control::SetPc);
-                    self.instruction(offset, &decoded)
-                }
-                None => {
-                    let length = padding.map_or(4 - offset % 4, |(_, count)| count as u64 * 4);
-                    self.listing.data(section, self.names, offset, end.min(offset + length))
-                }
-            };
         }
         offset
     }
 
+    /// Lists the zeros that `bytes` start with, or a long run of one word after an exit, and returns the length.
+    fn padding(&mut self, offset: u64, bytes: &[u8], falls_through: bool) -> Option<u64> {
+        let next_reference =
+            || self.section().references.range(offset..).next().map_or(u64::MAX, |(at, _)| at - offset);
+        let unrelocated = (!falls_through || bytes.starts_with(&[0; 4]))
+            .then(|| next_reference().min(bytes.len() as u64))?;
+        let (word, count) = leading_run(&bytes[..unrelocated as usize])
+            .filter(|&(word, count)| word == 0 || count >= SHORTEST_FILL)?;
+        self.listing.item(offset, format_args!("{}", fill(word, count)));
+        Some(count as u64 * 4)
+    }
+
     /// Lists the instruction that `bytes` start with, if it is a repeat, and returns its length.
     fn repeat(&mut self, offset: u64, bytes: &[u8]) -> Option<u64> {
-        let known = |length| Some((length as u64, *self.repeats.get(bytes.get(..length)?)?));
+        let known = |length| Some((length as u64, *self.repeats.get(&key(bytes.get(..length)?)?)?));
         let (length, (item, usage)) = [8, 4, 12].into_iter().find_map(known)?;
         if !self.addresses.is_empty()
             || self.section().references.range(offset..offset + length).next().is_some()
@@ -98,6 +109,7 @@ impl<'a> Code<'a, '_> {
     fn instruction(&mut self, offset: u64, decoded: &Decoded) -> u64 {
         let (Encoded { form, words, .. }, usage) = (&decoded.encoded, Usage::of(&decoded.encoded));
         let (section, end) = (self.section(), offset + words.len() as u64 * 4);
+        let bytes = &section.bytes[offset as usize..end as usize];
         self.usage |= usage;
         let relocation =
             section.references.range(offset..end).next().map(|(&at, &reference)| (at, reference));
@@ -121,15 +133,11 @@ impl<'a> Code<'a, '_> {
             None if relocation.is_some() => return self.listing.data(section, self.names, offset, end),
             None if decoded.exact => {
                 self.listing.item(offset, format_args!("{decoded}"));
-                if form.effects().control == Control::Next {
-                    self.repeats
-                        .insert(&section.bytes[offset as usize..end as usize], (self.listing.last(), usage));
+                if let (Some(key), Control::Next) = (key(bytes), form.effects().control) {
+                    self.repeats.insert(key, (self.listing.last(), usage));
                 }
             }
-            None => {
-                let words: Vec<String> = words.iter().map(|word| format!("{word:#010x}")).collect();
-                self.listing.item(offset, format_args!(".long {} // {decoded}", words.join(", ")));
-            }
+            None => self.listing.item(offset, format_args!("{} // {decoded}", numbers(bytes, 4))),
         }
         end
     }

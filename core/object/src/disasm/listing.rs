@@ -23,6 +23,10 @@ pub struct Listing {
 pub struct Item(usize, usize);
 
 impl Listing {
+    pub fn len(&self) -> usize {
+        self.text.len()
+    }
+
     pub fn last(&self) -> Item {
         Item(self.items.last().map_or(0, |&(_, start)| start), self.text.len())
     }
@@ -109,20 +113,35 @@ pub fn data_line(bytes: &[u8], offset: u64) -> (usize, String) {
     let is_text = |byte: &&u8| byte.is_ascii_graphic() || b" \n".contains(byte);
     let text = &bytes[..bytes.iter().take(LONGEST_STRING).take_while(is_text).count()];
     let text = text.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
-    let list = |directive: &str, values: Vec<String>| format!("{directive} {}", values.join(", "));
     match leading_run(bytes).filter(|_| offset.is_multiple_of(4)) {
         _ if text.len() >= SHORTEST_STRING => (text.len(), format!(".ascii {}", quoted(text))),
-        Some((word, count @ SHORTEST_FILL..)) => (count * 4, format!(".fill {count}, 4, {word:#010x}")),
+        Some((word, count @ SHORTEST_FILL..)) => (count * 4, fill(word, count)),
         Some(_) => {
-            let words = bytes.as_chunks::<4>().0.iter().take(WORDS_IN_A_LINE);
-            (
-                words.len() * 4,
-                list(".long", words.map(|&word| format!("{:#010x}", u32::from_le_bytes(word))).collect()),
-            )
+            let length = (bytes.len() / 4).min(WORDS_IN_A_LINE) * 4;
+            (length, numbers(&bytes[..length], 4))
         }
         None => {
-            let bytes = &bytes[..bytes.len().min(4 - offset as usize % 4)];
-            (bytes.len(), list(".byte", bytes.iter().map(|byte| format!("{byte:#04x}")).collect()))
+            let length = bytes.len().min(4 - offset as usize % 4);
+            (length, numbers(&bytes[..length], 1))
         }
     }
+}
+
+pub fn fill(word: u32, count: usize) -> String {
+    format!(".fill {count}, 4, {word:#010x}")
+}
+
+/// A `.long` or `.byte` directive, for values of that `size`. Tables are long, and `format!` is slow at this.
+pub fn numbers(bytes: &[u8], size: usize) -> String {
+    let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
+    let mut text = String::with_capacity(8 + 6 * bytes.len());
+    text += if size == 1 { ".byte" } else { ".long" };
+    for (index, value) in bytes.chunks(size).enumerate() {
+        text += if index == 0 { " 0x" } else { ", 0x" };
+        for byte in value.iter().rev() {
+            text.push(digit(byte >> 4));
+            text.push(digit(byte & 15));
+        }
+    }
+    text
 }

@@ -59,6 +59,7 @@ pub fn disassemble(mut image: Image) -> Disassembly {
         listings.push(lister.list(section));
     }
     let mut source = preamble(image);
+    source.reserve(listings.iter().map(Listing::len).sum::<usize>() * 5 / 4);
     lister.declarations.outside_sections(&lister.names, &mut source);
     for (&section, listing) in order.iter().zip(&listings) {
         lister.declarations.section(section, listing, &lister.names, &mut source);
