@@ -10,18 +10,16 @@ use crate::link::{Linked, output_name, reference};
 
 /// Each may bring a section of relocations and a group, and ELF's 16-bit indexes end at 0xff00.
 const MAX_SECTIONS: usize = 20_000;
+/// Every distance within an object must fit a signed 32-bit relocation.
+const MAX_BYTES: u64 = 1 << 30;
 
 pub fn check(program: &Program, format: Format) -> Vec<Diagnostic> {
-    if program.sections.len() > MAX_SECTIONS {
-        let message = format!(
-            "there are {} sections, and an object holds at most {MAX_SECTIONS}",
-            program.sections.len()
-        );
+    if let Some(message) = excess(program) {
         return vec![Diagnostic::new(Code::Limit, Span::default(), message)];
     }
     let (mut found, mut branches_out) = (Vec::new(), false);
     for section in program.sections.iter().filter(|_| format != Format::Obj) {
-        for relocation in &section.relocations {
+        for relocation in section.relocations.chunk_by(are_halves).map(|halves| &halves[0]) {
             branches_out |= relocation.kind == RelocationKind::Rel16;
             let report = |reason| {
                 let message = format!("`{}` {reason}", excerpt(target_name(program, relocation)));
@@ -50,6 +48,31 @@ pub fn check(program: &Program, format: Format) -> Vec<Diagnostic> {
         );
     }
     found
+}
+
+/// The two halves of an address are one reference, and make one mistake.
+fn are_halves(low: &Relocation, high: &Relocation) -> bool {
+    use RelocationKind::*;
+    let kinds = (low.kind, high.kind);
+    low.target == high.target
+        && matches!(kinds, (Abs32Lo, Abs32Hi) | (Rel32Lo, Rel32Hi) | (GotPcRel32Lo, GotPcRel32Hi))
+}
+
+fn excess(program: &Program) -> Option<String> {
+    let commons = program
+        .symbols
+        .iter()
+        .filter_map(|symbol| Some(symbol.attributes.common?.1 + symbol.attributes.size));
+    let sections = program.sections.iter().map(|section| section.alignment + section.bytes.len() as u64);
+    match (sections.len(), sections.chain(commons).sum::<u64>()) {
+        (count, _) if count > MAX_SECTIONS => {
+            Some(format!("there are {count} sections, and an object holds at most {MAX_SECTIONS}"))
+        }
+        (_, bytes) if bytes > MAX_BYTES => Some(format!(
+            "sections, `.comm` symbols and their alignments take {bytes} bytes; the limit is {MAX_BYTES}"
+        )),
+        _ => None,
+    }
 }
 
 fn target_name<'a>(program: &'a Program, relocation: &Relocation) -> &'a str {

@@ -40,7 +40,10 @@ pub fn run(arguments: Arguments) -> Outcome {
         .map_err(|error| Failure::Input(format!("cannot read {name}: {error}")))?;
     let members = unbundle(&file).map_err(unreadable)?;
     let bytes = match &members {
-        Some(members) if arguments.list => return Ok(print(&list(members))),
+        Some(members) if arguments.list => {
+            print(&list(members));
+            return Ok(());
+        }
         Some(members) => &pick(members, &arguments)?.bytes,
         None if arguments.list || arguments.index.is_some() => {
             return Err(Failure::Input(format!("{name} is not an offload bundle")));
@@ -58,11 +61,12 @@ pub fn run(arguments: Arguments) -> Outcome {
     }
     let disassembly = disassemble(image);
     disassembly.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
-    match &arguments.output {
-        Some(path) => gcnls_ide::replace(path, disassembly.source.as_bytes())
-            .map_err(|error| Failure::Input(format!("cannot write {}: {error}", path.display()))),
-        None => Ok(print(&disassembly.source)),
-    }
+    let Some(path) = &arguments.output else {
+        print(&disassembly.source);
+        return Ok(());
+    };
+    gcnls_ide::replace(path, disassembly.source.as_bytes())
+        .map_err(|error| Failure::Input(format!("cannot write {}: {error}", path.display())))
 }
 
 fn list(members: &[Member]) -> String {

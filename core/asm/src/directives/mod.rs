@@ -94,6 +94,8 @@ const DIRECTIVES: &[(&str, Handler)] = &[
     // Only a linker that folds identical code reads these, and ours does not.
     (".addrsig", |_| Ok(())),
     (".addrsig_sym", |walk| walk.name().map(drop)),
+    // Our linker strips nothing.
+    (".no_dead_strip", |walk| walk.declare(|_| ())),
     // Sections.
     (".text .data .rodata .bss", |walk| walk.standard_section()),
     (".section", |walk| walk.section()),

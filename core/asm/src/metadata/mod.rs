@@ -40,6 +40,8 @@ struct Document {
     note: Vec<u8>,
 }
 
+type Read = Result<Document, Vec<Problem>>;
+
 /// The rules that a block is read by.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Rules {
@@ -61,15 +63,15 @@ impl Rules {
 
 /// Blocks by their text and rules, so that an edit elsewhere does not read them again.
 #[derive(Default)]
-pub(crate) struct Documents(HashMap<(String, Rules), Arc<Result<Document, Vec<Problem>>>>);
+pub(crate) struct Documents(HashMap<(String, Rules), Arc<Read>>);
 
 impl Document {
-    fn read(text: &str, rules: Rules) -> Result<Self, Vec<Problem>> {
+    fn read(text: &str, rules: Rules) -> Read {
         Self::read_with(text, rules, |_| ())
     }
 
     /// Lets `complete` add to the tree before it is checked.
-    fn read_with(text: &str, rules: Rules, complete: impl FnOnce(&mut Node)) -> Result<Self, Vec<Problem>> {
+    fn read_with(text: &str, rules: Rules, complete: impl FnOnce(&mut Node)) -> Read {
         let untagged = match rules {
             Rules::V2 => Value::text,
             Rules::Earlier => Value::infer_as_before,
@@ -146,7 +148,7 @@ impl Walk<'_> {
         })
     }
 
-    fn cached_document(&mut self, text: String, rules: Rules) -> Arc<Result<Document, Vec<Problem>>> {
+    fn cached_document(&mut self, text: String, rules: Rules) -> Arc<Read> {
         let key = (text, rules);
         let read =
             self.cache.documents.0.get(&key).cloned().unwrap_or_else(|| Document::read(&key.0, key.1).into());
@@ -155,7 +157,7 @@ impl Walk<'_> {
     }
 
     /// A file that has variables may leave its register counts out.
-    fn completed_document(&mut self, text: &Text, rules: Rules) -> Result<Document, Vec<Problem>> {
+    fn completed_document(&mut self, text: &Text, rules: Rules) -> Read {
         let has_agprs = self.program.target.has(Feature::Mfma);
         let counts = |kernel: &str| self.register_counts(kernel).unwrap_or_default();
         let document =

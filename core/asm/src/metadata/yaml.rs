@@ -253,7 +253,11 @@ impl<'a> Reader<'a> {
         let mut rest = self.text[self.at + 1..].chars();
         loop {
             text.push(match rest.next() {
-                None | Some('\n') => return self.fail("the quote is not closed on this line"),
+                None | Some('\n') => {
+                    return self.fail(
+                        "the quote is not closed on this line; only double quotes may hold `;` or `//`",
+                    );
+                }
                 Some('\'') if quote == b'\'' && rest.as_str().starts_with('\'') => {
                     rest.next().unwrap_or_default()
                 }

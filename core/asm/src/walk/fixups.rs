@@ -129,7 +129,9 @@ impl Walk<'_> {
                 RelocationTarget::Symbol(name)
             }
             Some(Anchor::Section(section, _)) => RelocationTarget::Section(section),
-            Some(Anchor::Undefined(name, _)) if self.may_stay_undefined(name, fixup) => {
+            Some(Anchor::Undefined(name, _))
+                if uses_got(resolved.specifier) || self.may_stay_undefined(name, fixup) =>
+            {
                 self.program.symbols.list(name);
                 RelocationTarget::Symbol(name)
             }
@@ -162,6 +164,7 @@ impl Walk<'_> {
     }
 }
 
+/// Asking for a GOT entry asks the loader for the symbol, so compilers do not declare it.
 fn uses_got(specifier: Option<RelocationKind>) -> bool {
     use RelocationKind::{GotPcRel, GotPcRel32Hi, GotPcRel32Lo};
     matches!(specifier, Some(GotPcRel | GotPcRel32Lo | GotPcRel32Hi))

@@ -18,6 +18,12 @@ pub fn output_name(name: &str) -> &str {
     OUTPUT_NAMES.into_iter().find(extends).unwrap_or(name)
 }
 
+/// Input sections are joined in the order of this key: `.init_array.7` runs before `.init_array`.
+pub fn priority(name: &str) -> Option<u32> {
+    let suffix = name.strip_prefix(".init_array").or(name.strip_prefix(".fini_array"))?;
+    Some(suffix.trim_start_matches('.').parse().unwrap_or(u32::MAX))
+}
+
 /// The segments, in the order of their addresses.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Load {

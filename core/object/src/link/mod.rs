@@ -21,7 +21,7 @@ pub use layout::output_name;
 const POINTER_SIZE: u64 = 8;
 
 /// A byte of a part, which is named by its place in `Linked::parts`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Spot {
     part: usize,
     offset: u64,
@@ -44,7 +44,8 @@ pub struct Linked<'a> {
     parts: Vec<Part>,
     /// Where each of the program's sections starts.
     starts: Vec<Spot>,
-    commons: HashMap<Name, Spot>,
+    /// The symbols that the linker defines: common ones, and the bounds of the constructors and destructors.
+    placed: HashMap<Name, Spot>,
     /// The place in `parts` of the first that the linker made.
     first_made: usize,
     /// The index in the file of each part; 0 for one that is left out.
@@ -63,12 +64,12 @@ pub struct Linked<'a> {
 impl<'a> Linked<'a> {
     pub fn new(program: &'a Program) -> Self {
         let symbols = symbols::listed(program);
-        let (parts, starts, commons, indexes, exported, got, relative_count, too_far) = Default::default();
+        let (parts, starts, placed, indexes, exported, got, relative_count, too_far) = Default::default();
         let mut linked = Self {
             program,
             parts,
             starts,
-            commons,
+            placed,
             first_made: 0,
             indexes,
             symbols,
@@ -78,6 +79,7 @@ impl<'a> Linked<'a> {
             too_far,
         };
         linked.gather_sections();
+        linked.define_bounds();
         linked.make_parts();
         linked.lay_out();
         linked.relocate();
@@ -137,15 +139,32 @@ impl<'a> Linked<'a> {
             part.kind = if part.kind == like.kind { part.kind } else { elf::SHT_PROGBITS };
             Spot { part: index, offset }
         };
-        self.starts = self.program.sections.iter().map(&mut append).collect();
+        let mut order: Vec<_> = self.program.sections.iter().enumerate().collect();
+        order.sort_by_key(|(_, section)| layout::priority(&section.name));
+        self.starts = vec![Spot::default(); order.len()];
+        order.into_iter().for_each(|(index, section)| self.starts[index] = append(section));
         for symbol in &self.symbols {
             if let Some((elf::SHN_COMMON, alignment)) = symbol.attributes.common {
                 let (kind, flags) = (elf::SHT_NOBITS, elf::SHF_ALLOC | elf::SHF_WRITE);
                 let bytes = vec![0; symbol.attributes.size as usize];
                 let room =
                     Section { name: ".bss".into(), kind, flags, alignment, bytes, ..Section::default() };
-                self.commons.insert(symbol.name, append(&room));
+                self.placed.insert(symbol.name, append(&room));
             }
+        }
+    }
+
+    fn define_bounds(&mut self) {
+        for symbol in self.symbols.iter_mut().filter(|symbol| symbol.meaning == Meaning::Unknown) {
+            let Some((name, is_end)) = reference::bound(self.program.names.text(symbol.name)) else {
+                continue;
+            };
+            // The two bounds of an array that is not there only need to be equal.
+            let part = self.parts.iter().position(|part| part.name == name);
+            let spot =
+                part.map(|part| Spot { part, offset: if is_end { self.parts[part].size() } else { 0 } });
+            self.placed.insert(symbol.name, spot.unwrap_or_default());
+            symbol.attributes.visibility = elf::STV_HIDDEN;
         }
     }
 
@@ -163,7 +182,7 @@ impl<'a> Linked<'a> {
     fn make_parts(&mut self) {
         let name = |symbol: &Symbol| self.program.names.text(symbol.name);
         let is_defined =
-            |symbol: &Symbol| symbol.meaning != Meaning::Unknown || self.commons.contains_key(&symbol.name);
+            |symbol: &Symbol| symbol.meaning != Meaning::Unknown || self.placed.contains_key(&symbol.name);
         self.exported = self.symbols.iter().copied().filter(symbols::is_exported).collect();
         let defined = self.exported.iter().filter(|symbol| is_defined(symbol)).count();
         self.exported
@@ -243,7 +262,7 @@ impl<'a> Linked<'a> {
             Meaning::Address(Place { section, offset }) => at(self.starts[section.index()], offset),
             Meaning::Absolute(value) => (elf::SHN_ABS, value as u64),
             Meaning::Unknown | Meaning::Variable(..) => {
-                self.commons.get(&symbol.name).map_or((elf::SHN_UNDEF, 0), |&spot| at(spot, 0))
+                self.placed.get(&symbol.name).map_or((elf::SHN_UNDEF, 0), |&spot| at(spot, 0))
             }
         }
     }

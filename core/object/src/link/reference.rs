@@ -30,10 +30,18 @@ pub enum Action {
     AtLoad,
 }
 
+/// The section that a name such as `__init_array_end` bounds, and whether it is the end. The linker defines these.
+pub fn bound(name: &str) -> Option<(&'static str, bool)> {
+    let (array, edge) = name.strip_prefix("__")?.rsplit_once('_')?;
+    let section = [".init_array", ".fini_array"].into_iter().find(|section| section[1..] == *array)?;
+    matches!(edge, "start" | "end").then_some((section, edge == "end"))
+}
+
 pub fn binding(program: &Program, target: RelocationTarget) -> Binding {
     let RelocationTarget::Symbol(name) = target else { return Binding::Internal };
     let symbol = program.symbols.get(name);
     match symbol.meaning {
+        Meaning::Unknown if bound(program.names.text(name)).is_some() => Binding::Internal,
         Meaning::Unknown if symbol.attributes.common.is_none() => Binding::External(name),
         Meaning::Absolute(_) => Binding::Absolute,
         _ if symbols::is_exported(&symbol) && symbol.attributes.visibility == elf::STV_DEFAULT => {

@@ -42,9 +42,30 @@ fn the_loader_gets_global_symbols_and_pointers() {
 }
 
 #[test]
+fn constructors_are_sorted_and_get_their_bounds() {
+    let source = ".long __init_array_start@gotpcrel32@lo, __init_array_end@gotpcrel32@lo\n\
+                  .section .init_array\n.quad 2\n.section .init_array.101\n.quad 1";
+    let bytes = build(source, Format::Co);
+    let file = Elf::parse(&*bytes).unwrap();
+    let (start, array) = section(&file, ".init_array");
+    assert_eq!([word(array, 0), word(array, 8)], [1, 2]);
+    assert_eq!(
+        ["__init_array_start", "__init_array_end"].map(|name| address_of(&file, name)),
+        [start, start + 16]
+    );
+    assert_eq!(file.dynamic_symbols().count(), 0);
+}
+
+#[test]
 fn raw_output_is_the_linked_text() {
     assert_eq!(build(".globl next\n.long next - .\nnext: .byte 7", Format::Raw), [4, 0, 0, 0, 7]);
     assert!(messages(&program(LINKED), Format::Raw)[0].contains("lies outside `.text`"));
+}
+
+#[test]
+fn alignment_counts_towards_the_size_limit() {
+    let source = ".irp n, 1, 2, 3, 4, 5, 6, 7, 8, 9\n.section .data.\\n\n.p2align 27\n.byte 1\n.endr";
+    assert!(messages(&program(source), Format::Obj)[0].ends_with("the limit is 1073741824"));
 }
 
 #[test]
@@ -52,7 +73,7 @@ fn what_a_loader_cannot_fill_in_is_an_error_only_once_linked() {
     for (source, expected) in [
         (".rodata\nhere: .quad here", "read-only"),
         ("here: .long here", "only 64-bit pointers"),
-        (".globl there\n.long there@rel32@lo", "`there` is not defined here"),
+        (".globl there\n.long there@rel32@lo, there@rel32@hi", "`there` is not defined here"),
         (".globl there\n.hidden there\n.long there@gotpcrel32@lo", "is hidden"),
         (".amdgpu_lds shared, 4\n.long shared@abs32@lo", "is in LDS"),
         ("s_branch far\n.zero 200000\n.section .text.far\nfar: s_endpgm", "32,768 words"),
