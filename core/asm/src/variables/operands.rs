@@ -75,8 +75,9 @@ impl Walk<'_> {
     /// `None` if no variable comes next.
     pub(super) fn variable_slice(&mut self) -> Parsed<Option<Slice>> {
         let (first, start) = (self.peek(), self.cursor.at);
+        // A variable may be called `acc` or `a`, and then hides that way of naming AGPRs.
         let (variable, low, high, mut half) = match (self.named_element(0), self.indexed_bank()) {
-            (_, Some(bank)) => match self.elements_in_bank(bank)? {
+            (None, Some(bank)) => match self.elements_in_bank(bank)? {
                 Some((variable, low, high)) => (variable, low, high, Marks::empty()),
                 None => {
                     self.cursor.at = start;
@@ -221,13 +222,17 @@ impl Walk<'_> {
         };
         let (mut uses, mut apart) = (ArrayVec::<_, MAX_OPERANDS>::new(), ArrayVec::<_, 4>::new());
         for (index, access) in trial.accesses.iter().enumerate() {
-            let reached =
-                slices.iter().enumerate().find_map(|(number, &(slice, at))| match stand_ins[at].value {
+            // Operands that share a stand-in take its accesses in turn.
+            let turn =
+                trial.accesses[..index].iter().filter(|earlier| earlier.first() == access.first()).count();
+            let holders =
+                slices.iter().enumerate().filter_map(|(number, &(slice, at))| match stand_ins[at].value {
                     Value::Registers(registers) if registers.contains(access.first()) => {
                         Some((number, slice, registers))
                     }
                     _ => None,
                 });
+            let reached = holders.take(turn + 1).last();
             let (Some((number, Slice { variable, index: start, span, .. }, registers)), Some(access_number)) =
                 (reached, same_access(index))
             else {

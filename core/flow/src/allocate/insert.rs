@@ -55,7 +55,11 @@ pub fn needed(flow: &Flow, plan: &Plan) -> Outcome<Vec<(StepId, String)>> {
 /// Whether two instructions share one of these registers under different names.
 fn is_hidden(one: Op, other: Op, registers: Registers) -> bool {
     let distance = |(access, name): (Access, u32)| name.wrapping_sub(access.first().index() as u32);
-    one.named_accesses().filter(|(access, _)| access.registers().overlaps(registers)).any(|own| {
+    let only_writes = one.writes_any(registers);
+    let shares = |(access, _): &(Access, u32)| {
+        access.registers().overlaps(registers) && (access.writes() || !only_writes)
+    };
+    one.named_accesses().filter(shares).any(|own| {
         other.named_accesses().any(|theirs| {
             theirs.0.registers().overlaps(own.0.registers()) && distance(theirs) != distance(own)
         })

@@ -4,8 +4,8 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use gcnls_asm::{Code, Diagnostic, Edit, Files, Options, Program, Severity, assemble};
-use gcnls_flow::{Depth, analyse};
+use gcnls_asm::{Code, Diagnostic, Edit, Files, Options, Plan, Program, Severity, assemble};
+use gcnls_flow::{Depth, analyse, complete};
 use gcnls_isa::Wave;
 
 struct Source(Arc<String>);
@@ -21,11 +21,32 @@ impl Files for Source {
 }
 
 /// A target may end in `/64` for wave64.
-pub fn program(target: &str, source: &str) -> Program {
+fn walk(target: &str, source: &str, plan: Option<Plan>) -> Program {
     let (target, wave) =
         target.strip_suffix("/64").map_or((target, None), |target| (target, Some(Wave::W64)));
-    let options = Options { target: Some(target.parse().unwrap()), wave, ..Options::default() };
+    let options =
+        Options { target: Some(target.parse().unwrap()), wave, plan, listing: true, ..Options::default() };
     assemble(Program::default(), Path::new("test.s"), &Source(Arc::new(source.into())), &options)
+}
+
+pub fn program(target: &str, source: &str) -> Program {
+    walk(target, source, None)
+}
+
+/// With its registers allocated and its waits inserted.
+pub fn completed(target: &str, source: &str) -> Program {
+    completed_with(target, source, |_| {})
+}
+
+/// Lets `change` tamper with each plan on its way to the assembler.
+pub fn completed_with(target: &str, source: &str, change: impl Fn(&mut Plan)) -> Program {
+    let mut program = program(target, source);
+    complete(&mut program, &mut |program, plan| {
+        let mut plan = plan.clone();
+        change(&mut plan);
+        *program = walk(target, source, Some(plan));
+    });
+    program
 }
 
 pub fn findings(target: &str, source: &str) -> Vec<Diagnostic> {

@@ -3,8 +3,10 @@
 mod descriptors;
 mod fixture;
 mod hazards;
+mod random;
 mod registers;
 mod report;
+mod variables;
 mod waits;
 
 use gcnls_flow::RULES;
