@@ -30,6 +30,7 @@ fn main() -> io::Result<()> {
 /// Each generated file, with what it should hold.
 fn generated() -> Vec<(&'static str, String)> {
     vec![
+        ("docs/rules.md", gcnls_ide::rules_page()),
         ("syntaxes/amdgpu.vim", grammars::vim()),
         ("syntaxes/amdgpu.tmLanguage.json", grammars::textmate()),
         ("syntaxes/gcnls.schema.json", format!("{:#}\n", gcnls_ide::schema())),

@@ -2,6 +2,7 @@
 
 mod clauses;
 mod matrix;
+mod review;
 mod scalar_reads;
 mod search;
 mod shape;
@@ -65,10 +66,12 @@ pub fn nops(family: Family, states: u8) -> String {
     lengths.map(|length| format!("s_nop {}", length - 1)).collect::<Vec<_>>().join("\n")
 }
 
-/// Who asks for a remedy.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Who asks for a remedy, the weightiest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Authority {
     Hardware,
+    /// The manuals ask for it, but shipped kernels do without.
+    Manual,
     /// LLVM pads here, but the manuals do not ask for it.
     Llvm,
     /// Only a branch that skips other work comes too soon. LLVM's own code has such paths.
@@ -184,4 +187,10 @@ struct Pair<'a> {
 /// Compilers neither pad for nor look through a call, a return or a computed jump, whose latency covers any hazard.
 fn is_far_jump(op: Op) -> bool {
     matches!(op.effects().control, Control::SetPc | Control::SwapPc)
+}
+
+/// The wait states that a search for hazards counts for an instruction.
+#[inline]
+fn distance(family: Family, op: Op) -> u8 {
+    if is_far_jump(op) { matrix::LONGEST } else { wait_states(family, op) }
 }

@@ -2,10 +2,11 @@
 
 use foldhash::HashMap;
 use gcnls_asm::InstructionId;
-use gcnls_isa::{Access, Field, Form, Traits, Unit};
+use gcnls_isa::{Access, Field, Form, Traits};
 
+use super::review::review;
 use super::shape::{Shape, Uses, signature};
-use super::{Authority, Breach, EXEC, Hazard, Link, Pair, Remedy, States, is_far_jump, matrix, states};
+use super::{Authority, Breach, Hazard, Link, Pair, Remedy, States, distance, matrix, states};
 use crate::flow::Flow;
 use crate::graph::BlockId;
 use crate::op::Op;
@@ -26,16 +27,6 @@ struct Summary {
     states: u8,
     /// The `s_nop`s with which an alignment directive follows it.
     padding: u8,
-}
-
-/// What lies between two instructions.
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Path {
-    states: u8,
-    /// The instructions other than `s_nop`.
-    work: u8,
-    /// A SALU instruction has replaced the first one's result.
-    is_overwritten: bool,
 }
 
 struct Search<'f, 'a> {
@@ -79,8 +70,7 @@ fn summarise(flow: &Flow, rows: &[&Hazard]) -> Vec<Summary> {
         });
         let shared =
             known.entry((op.form(), uses)).or_insert_with(|| of_shape(Shape { effects: op.effects(), uses }));
-        let states = if is_far_jump(op) { matrix::LONGEST } else { super::wait_states(flow.family(), op) };
-        Summary { signature, states, ..*shared }
+        Summary { signature, states: distance(flow.family(), op), ..*shared }
     });
     let mut summaries: Vec<_> = summaries.collect();
     for pair in flow.graph.own_blocks().windows(2).filter(|pair| pair[0].taken.is_none()) {
@@ -109,37 +99,6 @@ impl Search<'_, '_> {
             *present += later.states + later.padding;
             *present < summary.reach
         });
-    }
-
-    /// Looks at all the paths between two instructions for a reason to doubt that hardware minds.
-    #[cold]
-    fn review(&self, block: BlockId, breach: &Breach, needed: u8) -> Authority {
-        let (first, mut paths) = (self.summaries[breach.first.index()], Vec::new());
-        let link = breach.registers.unwrap_or(EXEC);
-        let is_valu = self.flow.op(breach.first).effects().unit == Unit::Valu;
-        self.flow.graph.walk(
-            block,
-            breach.first,
-            Path { states: first.padding, ..Path::default() },
-            |id, path| {
-                let (op, summary) = (self.flow.op(id), &self.summaries[id.index()]);
-                paths.extend((id == breach.second).then_some(*path));
-                path.is_overwritten |= is_valu && op.effects().unit == Unit::Salu && op.writes_any(link);
-                path.work += u8::from(!op.is(Traits::NOP));
-                path.states += summary.states + summary.padding;
-                id != breach.second && id != breach.first && path.states < 2 * first.reach
-            },
-        );
-        let (short, long): (Vec<Path>, Vec<Path>) = paths.iter().partition(|path| path.states < needed);
-        let is_shortcut = |short: &Path| {
-            long.iter().any(|long| long.work > short.work && long.states - short.states < first.reach)
-        };
-        match short.iter().filter(|path| !path.is_overwritten).collect::<Vec<_>>() {
-            _ if short.is_empty() => Authority::Hardware,
-            live if live.is_empty() => Authority::Llvm,
-            live if live.iter().copied().all(is_shortcut) => Authority::Shortcut,
-            _ => Authority::Hardware,
-        }
     }
 
     /// The signature of the registers through which an instruction can endanger a later one.
@@ -181,7 +140,8 @@ impl Search<'_, '_> {
                         remedy,
                     };
                     if authority == Authority::Hardware {
-                        breach.authority = self.review(block, &breach, needed);
+                        breach.authority =
+                            review(self.flow, block, &breach, needed, self.summaries[first.id.index()].reach);
                     }
                     breaches.push(breach);
                 }

@@ -4,7 +4,7 @@ use gcnls_isa::Family::{Gfx6, Gfx7, Gfx8, Gfx9};
 use gcnls_isa::Feature::{Gfx940, Gfx950};
 use gcnls_isa::{Access, Field, Register, Space, Traits, Transfer, Unit};
 
-use super::Authority::{Hardware, Llvm};
+use super::Authority::{Hardware, Llvm, Manual};
 use super::Link::{Always, Overlap};
 use super::States::{Fixed, UpTo};
 use super::shape::{Shape, Uses, reads_scalar, reads_vector, uses_vector, writes_scalar, writes_vector};
@@ -131,6 +131,15 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        situation: "a SALU write of M0 and a load into LDS",
+        on: |target| target.has(Gfx940),
+        first: |first| first.salu_that(Uses::WRITES_M0),
+        second: |second| second.on(Unit::Vmem),
+        link: Always,
+        states: UpTo(1, |pair| u8::from(pair.second.is_lds_dma())),
+        authority: Manual,
+    },
+    Hazard {
         situation: "a transcendental instruction and another kind that reads its result",
         on: |target| target.has(Gfx940),
         first: |first| first.is(Traits::TRANS),
@@ -252,7 +261,9 @@ fn after_wide_store(pair: &Pair) -> u8 {
 
 fn takes_m0_early(&Pair { target, second, .. }: &Pair) -> bool {
     let scalar_movrel = second.is(Traits::MOVREL) && second.effects().unit == Unit::Salu;
-    let since_gfx9 = scalar_movrel || second.is(Traits::INTERP | Traits::ADDTID) || second.is_lds_dma();
+    let since_gfx9 = scalar_movrel
+        || second.is(Traits::INTERP | Traits::ADDTID)
+        || second.is_lds_dma() && !target.has(Gfx940);
     second.is(Traits::MESSAGE) || second.is_gds() || target.family() == Gfx9 && since_gfx9
 }
 

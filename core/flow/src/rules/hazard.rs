@@ -19,10 +19,16 @@ and shifted results on gfx940 and later; and the matrix and dot-product instruct
 by how their registers overlap. From GFX10 on, the pairs need an `s_waitcnt_depctr`, an `s_wait_alu` or
 another particular instruction between them.
 
-Every path counts, and the fix is the least that is enough. The finding is a hint where LLVM pads but the
-manuals do not ask for it or shipped kernels do without, and where only a branch that skips a few other
-instructions comes too soon, as happens in LLVM's own code. A clause of memory instructions that overwrites its own input is a warning under
-`xnack+`, and a hint where the target leaves XNACK open.",
+Every path counts, and the fix is the least that is enough. The finding is a hint:
+
+- where LLVM pads but the manuals do not ask for it, such as before a read of a fresh mask or carry on gfx942;
+- where shipped kernels do without: when matrix instructions in between stall for long enough, and between a
+  write of M0 and a load into LDS from gfx940 on;
+- where only a path that skips a few other instructions is too short, as happens in LLVM's own code;
+- for a clause of memory instructions that overwrites its own input, unless the target says `xnack+`.
+
+Hazards are not followed through `s_setpc_b64` or `s_swappc_b64`. Those of `s_setvskip`, of `lds_direct_load`
+and `lds_param_load`, and of `s_denorm_mode` and NSA images on GFX10 are not checked.",
     target: "gfx90a",
     wrong: "\
 v_readfirstlane_b32 s2, v1
@@ -73,7 +79,8 @@ fn report(flow: &Flow, breach: &Breach) -> Diagnostic {
     let asks = match breach.authority {
         Authority::Hardware => format!("{} needs", flow.program.target.processor),
         Authority::Llvm => "only LLVM asks for".into(),
-        Authority::Shortcut => "on the branch that skips code, the manuals ask for".into(),
+        Authority::Manual => "shipped kernels do without, but the manuals ask for".into(),
+        Authority::Shortcut => "on the shortest of several paths, the manuals ask for".into(),
         Authority::Xnack => "with XNACK on, hardware needs".into(),
     };
     let through = breach.registers.map(|registers| format!(" through {registers}")).unwrap_or_default();

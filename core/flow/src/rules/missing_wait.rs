@@ -1,5 +1,5 @@
 use foldhash::{HashMap, HashSet};
-use gcnls_asm::{Code, Diagnostic, Edit, InstructionId};
+use gcnls_asm::{Code, Diagnostic, Edit, InstructionId, Severity};
 use gcnls_isa::{Access, Counter, Family, Space, Traits, Transfer, Waits};
 
 use super::Rule;
@@ -20,7 +20,8 @@ complete in any order, so only a count of 0 covers one. From GFX9 on, a FLAT loa
 the LDS counter.
 
 LDS is checked where that needs no addresses: a barrier that is followed by a read, when no wait has come
-since the last write; and a read of LDS that only a load still in flight can have filled.
+since the last write (a hint in a file that does this in three places or more); and a read of LDS that only
+a load still in flight can have filled.
 
 The rule follows branches, loops, calls and jumps through `s_getpc_b64`, and drops paths on which two
 branches on one scalar value contradict each other. The fix is the weakest wait that
@@ -81,7 +82,14 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
         }
         race.user == kept.user
     });
-    diagnostics.extend(search.races.iter().map(|race| report(flow, race)));
+    // Code that leaves several barriers without a wait relies on the order in which LDS serves its requests.
+    let is_at_barrier = |race: &&Race| flow.op(race.user).is(Traits::BARRIER);
+    let line = |race: &Race| flow.program.locate(flow.op(race.user).span());
+    let is_habit = search.races.iter().filter(is_at_barrier).map(line).collect::<HashSet<_>>().len() > 2;
+    diagnostics.extend(search.races.iter().map(|race| match is_habit && is_at_barrier(&race) {
+        true => Diagnostic { severity: Severity::Hint, ..report(flow, race) },
+        false => report(flow, race),
+    }));
 }
 
 impl Search<'_, '_> {

@@ -17,14 +17,14 @@ GPR indexing, which do take register numbers, are left alone.",
     target: "gfx900",
     wrong: "\
 .set s_scale, 4
-s_mov_b32 s[s_scale], 3
-v_lshlrev_b32 v1, s_scale, v0
+v_add_u32 v1, s[s_scale], v0
+v_lshlrev_b32 v1, s_scale, v1
 global_store_dword v0, v1, s[0:1]
 s_endpgm",
     right: "\
 .set s_scale, 4
-s_mov_b32 s[s_scale], 3
-v_lshlrev_b32 v1, s[s_scale], v0
+v_add_u32 v1, s[s_scale], v0
+v_lshlrev_b32 v1, s[s_scale], v1
 global_store_dword v0, v1, s[0:1]
 s_endpgm",
     check,

@@ -71,5 +71,7 @@ fn arguments_must_be_apart_aligned_and_inside() {
 #[test]
 fn metadata_must_agree_with_its_descriptor() {
     let descriptor = kernel("s_endpgm", &["group_segment_fixed_size 512"]);
-    check(MetadataMismatch, "gfx900", &(descriptor + &metadata("256 # //~ 512", "8", &[POINTER])));
+    for size in ["1024 # //~ 512", "256 # //~ hint 512"] {
+        check(MetadataMismatch, "gfx900", &(descriptor.clone() + &metadata(size, "8", &[POINTER])));
+    }
 }

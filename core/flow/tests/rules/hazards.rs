@@ -94,6 +94,13 @@ fn matrix_results_by_passes_and_overlap() {
 }
 
 #[test]
+fn matrix_instructions_in_between_make_a_hint() {
+    let mfma = |result| format!("v_mfma_f32_16x16x16_f16 {result}, v[0:1], v[2:3], 0");
+    let code = format!("{} | {} | {} | v_mov_b32 v0, v4", mfma("v[4:7]"), mfma("v[8:11]"), mfma("v[12:15]"));
+    cases("gfx942", &[(&code, Some("hint s_nop 4"))]);
+}
+
+#[test]
 fn one_missing_nop_is_one_finding() {
     let source = "
         v_mfma_f32_4x4x1f32 a[0:3], v0, v1, a[0:3]

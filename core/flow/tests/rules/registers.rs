@@ -9,7 +9,7 @@ fn a_register_is_unwritten_if_no_path_and_no_preload_writes_it() {
     let code = "
         s_add_u32 s8, s1, s2
         s_add_u32 s8, s3, 1 //~
-        s_add_u32 s8, s3, 2
+        s_add_u32 s9, s3, 2
         s_cbranch_scc0 join
         v_mov_b32 v1, 0
     join:
