@@ -10,14 +10,16 @@ use crate::symbols::{self, Table};
 
 /// The `SHT_GROUP` sections come first, then the program's, those of relocations, and the symbols.
 pub fn write(program: &Program) -> Vec<u8> {
-    let mut groups: BTreeMap<Name, Vec<u32>> = BTreeMap::new();
+    // Names are numbered as edits bring them, so their text decides the order.
+    let key = |signature| (program.names.text(signature), signature);
+    let mut groups: BTreeMap<(&str, Name), Vec<u32>> = BTreeMap::new();
     for (signature, comdat) in program.sections.iter().filter_map(|section| section.group) {
-        groups.insert(signature, vec![if comdat { elf::GRP_COMDAT } else { 0 }]);
+        groups.insert(key(signature), vec![if comdat { elf::GRP_COMDAT } else { 0 }]);
     }
     let first = groups.len() as u32 + 1;
     let relocated = program.sections.iter().filter(|section| !section.relocations.is_empty()).count();
     let symtab = first + (program.sections.len() + relocated) as u32;
-    let (table, indexes) = symbol_table(program, first, groups.keys().copied());
+    let (table, indexes) = symbol_table(program, first, groups.keys().map(|&(_, signature)| signature));
 
     let copy =
         |section: &Section| Part { bytes: section.bytes.clone(), ..Part::like(&section.name, section) };
@@ -28,11 +30,11 @@ pub fn write(program: &Program) -> Vec<u8> {
             members.push(first + parts.len() as u32);
             parts.push(Part { link: symtab, info: index, ..relocations(section, &indexes) });
         }
-        if let Some(group) = section.group.and_then(|(signature, _)| groups.get_mut(&signature)) {
+        if let Some(group) = section.group.and_then(|(signature, _)| groups.get_mut(&key(signature))) {
             group.extend(members);
         }
     }
-    let group = |(signature, members)| {
+    let group = |((_, signature), members)| {
         let table = Part::table(".group", elf::SHT_GROUP, 4, words(members).collect());
         Part { link: symtab, info: indexes[&signature], ..table }
     };
@@ -61,7 +63,7 @@ fn symbol_table(
         let name = program.names.text(signature);
         indexes.insert(signature, table.push(name, elf::STB_LOCAL, Attributes::default(), (index, 0)));
     }
-    let mut listed = symbols::listed(program);
+    let mut listed = symbols::listed(program, crate::Format::Obj);
     listed.sort_by_key(|symbol| symbols::binding(symbol) != elf::STB_LOCAL);
     for symbol @ &Symbol { name, meaning, attributes } in &listed {
         let location = match meaning {

@@ -5,15 +5,21 @@ use std::collections::HashSet;
 use gcnls_asm::{Attributes, Meaning, Name, Program, RelocationTarget, Symbol};
 use object::elf;
 
-use crate::elf::{Part, SYMBOL_SIZE};
+use crate::Format;
+use crate::elf::{Part, SYMBOL_SIZE, is_loaded};
 
 /// The symbols of the output, in the order of first mention.
-pub fn listed(program: &Program) -> Vec<Symbol> {
-    let targets =
-        program.sections.iter().flat_map(|section| &section.relocations).map(|relocation| relocation.target);
-    let named = targets
-        .filter_map(|target| if let RelocationTarget::Symbol(name) = target { Some(name) } else { None });
-    let needed: HashSet<Name> = named.collect();
+pub fn listed(program: &Program, format: Format) -> Vec<Symbol> {
+    // The loader would refuse an object over an undefined name that only debug sections have.
+    let sections =
+        program.sections.iter().filter(|section| format == Format::Obj || is_loaded(section.flags));
+    let needed: HashSet<Name> =
+        sections
+            .flat_map(|section| &section.relocations)
+            .filter_map(|relocation| {
+                if let RelocationTarget::Symbol(name) = relocation.target { Some(name) } else { None }
+            })
+            .collect();
     let is_written = |symbol: &Symbol| {
         let defined_here =
             program.symbols.last(symbol.name).is_some_and(|definition| definition.span.is_some());

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use object::elf::*;
 
 use crate::diagnostic::{Code, Diagnostic, Span};
-use crate::expression::{Node, Resolved, Unresolved, Value, integer};
+use crate::expression::{Anchor, Node, Resolved, Unresolved, Value, integer};
 use crate::interner::Name;
 use crate::lexer::Kind;
 use crate::statements::StatementId;
@@ -289,6 +289,23 @@ impl Walk<'_> {
         for (name, value, span) in std::mem::take(&mut self.output.sizes) {
             self.program.symbols.attributes_mut(name).size =
                 self.absolute_value(value, span).unwrap_or(0) as u64;
+        }
+        for name in self.program.symbols.order.clone() {
+            self.inherit_attributes(name);
+        }
+    }
+
+    /// A global alias of a label has its size and type, unless it states its own.
+    fn inherit_attributes(&mut self, name: Name) {
+        let own = self.program.symbols.attributes.get(name);
+        if let Some(&alias) = self.program.symbols.last(name).filter(|last| !last.is_label && own.is_global())
+            && let Ok(Resolved { plus: Some(Anchor::Section(_, Some(label))), minus: None, .. }) =
+                self.resolve(alias.value)
+        {
+            let base = self.program.symbols.attributes.get(label);
+            let size = if own.size == 0 { base.size } else { own.size };
+            let kind = if own.kind == STT_NOTYPE { base.kind } else { own.kind };
+            *self.program.symbols.attributes_mut(name) = Attributes { size, kind, ..own };
         }
     }
 }

@@ -86,6 +86,11 @@ impl Walk<'_> {
         }
     }
 
+    /// A section's name is a symbol for its start, which is how compilers point into debug sections.
+    fn section_called(&self, name: Name) -> Option<crate::SectionId> {
+        self.output.known.get(&(self.program.names.text(name).to_owned(), None, None)).copied()
+    }
+
     fn is_global(&self, name: Name) -> bool {
         self.program.symbols.attributes.get(name).is_global()
     }
@@ -129,6 +134,9 @@ impl Walk<'_> {
                 RelocationTarget::Symbol(name)
             }
             Some(Anchor::Section(section, _)) => RelocationTarget::Section(section),
+            Some(Anchor::Undefined(name, _)) if self.section_called(name).is_some() => {
+                RelocationTarget::Section(self.section_called(name).unwrap_or_default())
+            }
             Some(Anchor::Undefined(name, _))
                 if uses_got(resolved.specifier) || self.may_stay_undefined(name, fixup) =>
             {

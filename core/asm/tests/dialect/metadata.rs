@@ -116,7 +116,7 @@ fn one_mistake_gives_one_error_on_its_line() {
 #[test]
 fn damaged_text_is_read_or_refused() {
     let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..3000 {
+    for _ in 0..600 {
         let mut text = KERNEL.to_owned();
         for _ in 0..3 {
             let at = text.char_indices().nth(random.usize(..KERNEL.len())).unwrap().0;

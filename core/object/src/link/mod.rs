@@ -63,7 +63,7 @@ pub struct Linked<'a> {
 
 impl<'a> Linked<'a> {
     pub fn new(program: &'a Program) -> Self {
-        let symbols = symbols::listed(program);
+        let symbols = symbols::listed(program, crate::Format::Co);
         let (parts, starts, placed, indexes, exported, got, relative_count, too_far) = Default::default();
         let mut linked = Self {
             program,
@@ -298,7 +298,8 @@ impl<'a> Linked<'a> {
                 self.too_far.push(span);
             }
         }
-        pointers.sort_by_key(|&(_, target, _)| reference::binding(self.program, target) != Binding::Internal);
+        let needs_symbol = |target| reference::binding(self.program, target) != Binding::Internal;
+        pointers.sort_by_key(|&(spot, target, _)| (needs_symbol(target), self.address(spot)));
         self.made(Made::Relocations).bytes = self.leave_to_loader(pointers);
     }
 

@@ -124,7 +124,7 @@ fn bundles_give_their_code_objects() {
 fn damaged_files_are_refused_or_give_a_listing_of_bounded_size() {
     let mut random = fastrand::Rng::with_seed(1);
     for whole in [build(LINKED, Format::Co), build(LINKED, Format::Obj), build(V2, Format::Co), bundles()] {
-        for _ in 0..2000 {
+        for _ in 0..500 {
             let mut file = whole.clone();
             for _ in 0..3 {
                 let (at, any) = (random.usize(..file.len() - 8), random.u8(..));

@@ -57,6 +57,18 @@ fn constructors_are_sorted_and_get_their_bounds() {
 }
 
 #[test]
+fn debug_sections_leave_nothing_to_the_loader() {
+    let source = ".globl alias\nbase: .long 0\n.size base, 4\nalias = base\n\
+                  .section .debug_info\n.long .debug_str + 3, nowhere\n.section .debug_str\n.zero 4";
+    let bytes = build(source, Format::Co);
+    let file = Elf::parse(&*bytes).unwrap();
+    let exported: Vec<_> =
+        file.dynamic_symbols().map(|symbol| (symbol.name().unwrap(), symbol.size())).collect();
+    assert_eq!(exported, [("alias", 4)]);
+    assert_eq!(section(&file, ".debug_info").1, [3, 0, 0, 0, 0, 0, 0, 0]);
+}
+
+#[test]
 fn raw_output_is_the_linked_text() {
     assert_eq!(build(".globl next\n.long next - .\nnext: .byte 7", Format::Raw), [4, 0, 0, 0, 7]);
     assert!(messages(&program(LINKED), Format::Raw)[0].contains("lies outside `.text`"));
