@@ -21,6 +21,7 @@ macro_rules! id {
             impl std::ops::Index<$name> for Vec<$item> {
                 type Output = $item;
 
+                #[inline]
                 fn index(&self, id: $name) -> &$item {
                     &self[id.index()]
                 }

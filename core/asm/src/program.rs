@@ -206,6 +206,7 @@ impl Program {
     }
 
     /// The registers that an instruction reads and writes, implicit ones too.
+    #[inline]
     pub fn accesses(&self, instruction: &Instruction) -> &[Access] {
         &self.accesses[instruction.first_access as usize..][..instruction.access_count as usize]
     }

@@ -1,6 +1,6 @@
 //! A program with the analyses that its rules share, each computed when first asked for.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use gcnls_asm::{Diagnostic, Edit, InstructionId, Program, Severity};
 use gcnls_isa::Family;
@@ -22,12 +22,12 @@ pub struct Flow<'a> {
 
 #[derive(Default)]
 struct Shared<'a> {
-    traffic: OnceCell<Traffic>,
-    usage: OnceCell<Usage>,
-    written: OnceCell<Vec<RegisterSet>>,
-    dead_writes: OnceCell<Vec<InstructionId>>,
-    bodies: OnceCell<Vec<Body<'a>>>,
-    numbered_jumps: OnceCell<NumberedJumps>,
+    traffic: OnceLock<Traffic>,
+    usage: OnceLock<Usage>,
+    written: OnceLock<Vec<RegisterSet>>,
+    dead_writes: OnceLock<Vec<InstructionId>>,
+    bodies: OnceLock<Vec<Body<'a>>>,
+    numbered_jumps: OnceLock<NumberedJumps>,
 }
 
 impl<'a> Flow<'a> {

@@ -6,6 +6,7 @@ use gcnls_isa::{Condition, Control, Field, Register, Registers, Relation, Traits
 
 use super::Block;
 use crate::op::Op;
+use crate::set::RegisterSet;
 
 /// Something whose value branches depend on.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,8 +35,10 @@ impl Test {
     }
 }
 
+pub type Tests = ArrayVec<Test, 2>;
+
 /// The test of the flag that a block's last instruction branches on, and of the comparison that set it.
-pub fn tests(program: &Program, block: &Block) -> ArrayVec<Test, 2> {
+pub fn tests(program: &Program, block: &Block) -> Tests {
     let mask = |low: Register| low.tuple(program.target.wave.mask_registers());
     let Control::Branch(condition) = Op::new(program, block.last).effects().control else {
         return ArrayVec::new();
@@ -83,11 +86,19 @@ fn comparison(op: Op, is_taken_if: bool) -> Option<Test> {
 }
 
 impl Subject {
-    fn is_written_by(self, op: Op) -> bool {
+    fn registers(self) -> [Registers; 2] {
         match self {
-            Subject::Value(registers) => op.writes_any(registers),
-            Subject::Order(left, right, _) => op.writes_any(left) || op.writes_any(right),
+            Subject::Value(registers) => [registers; 2],
+            Subject::Order(left, right, _) => [left, right],
         }
+    }
+
+    fn is_written_by(self, op: Op) -> bool {
+        self.registers().into_iter().any(|registers| op.writes_any(registers))
+    }
+
+    pub fn is_in(self, set: &RegisterSet) -> bool {
+        self.registers().into_iter().any(|registers| set.has_any(registers))
     }
 }
 
@@ -96,7 +107,7 @@ pub type Possible = u64;
 
 /// Values of one subject that stand for all others: each constant that it is tested against, with its neighbours.
 pub struct Samples {
-    subject: Subject,
+    pub subject: Subject,
     values: Vec<u32>,
 }
 
@@ -118,16 +129,16 @@ impl Samples {
         self.values.iter().enumerate().map(|(bit, &value)| Possible::from(holds(value)) << bit).sum()
     }
 
-    /// What the subject can be after an instruction.
-    pub fn after(&self, op: Op, possible: Possible) -> Possible {
+    /// What the subject can be after an instruction, if that writes it.
+    pub fn set_by(&self, op: Op) -> Option<Possible> {
         if !self.subject.is_written_by(op) {
-            return possible;
+            return None;
         }
         let is_set = op.is(Traits::MOVE) && op.operand(Field::Dst).map(Subject::Value) == Some(self.subject);
         let constant = op.constant(Field::Src0).or_else(|| op.constant(Field::Simm16)).filter(|_| is_set);
         match constant.map(|constant| self.select(|value| value == constant as u32)) {
-            None | Some(0) => Samples::ANY,
-            Some(exact) => exact,
+            None | Some(0) => Some(Samples::ANY),
+            exact => exact,
         }
     }
 

@@ -68,9 +68,11 @@ fn summarise(flow: &Flow, rows: &[&Hazard]) -> Vec<Summary> {
         let (uses, signature) = op.accesses().fold((Uses::empty(), 0), |(uses, bits), access| {
             (uses | Uses::of(access), bits | signature(access.registers()))
         });
-        let shared =
-            known.entry((op.form(), uses)).or_insert_with(|| of_shape(Shape { effects: op.effects(), uses }));
-        Summary { signature, states: distance(flow.family(), op), ..*shared }
+        let key = (op.form(), uses);
+        let shared = known.get(&key).copied();
+        let shared = shared
+            .unwrap_or_else(|| *known.entry(key).or_insert(of_shape(Shape { effects: op.effects(), uses })));
+        Summary { signature, states: distance(flow.family(), op), ..shared }
     });
     let mut summaries: Vec<_> = summaries.collect();
     for pair in flow.graph.own_blocks().windows(2).filter(|pair| pair[0].taken.is_none()) {

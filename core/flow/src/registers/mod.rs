@@ -69,8 +69,9 @@ fn summarise(flow: &Flow, block: &Block, lanes: &[Lanes]) -> Summary {
     for op in flow.ops(block) {
         let (effects, lanes) = (op.effects(), lanes[op.id.index()]);
         summary.is_indexed |= effects.is(Traits::MOVREL);
+        let crosses_lanes = effects.crosses_lanes();
         for read in op.reads() {
-            match (effects.crosses_lanes(), summary.widens) {
+            match (crosses_lanes, summary.widens) {
                 (true, _) => summary.exposed.any_lane.insert_unless(read, &summary.ended),
                 (false, true) => summary.exposed.any_lane.insert_unless(read, &summary.covered),
                 (false, false) => summary.exposed.active_lanes.insert_unless(read, &summary.covered),

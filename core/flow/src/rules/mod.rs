@@ -36,6 +36,24 @@ pub struct Rule {
     pub(crate) check: fn(&Flow, &mut Vec<Diagnostic>),
 }
 
+/// Rules that run on one thread, because they share an analysis or to even out the work.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Group {
+    Waits,
+    Hazards,
+    Registers,
+}
+
+impl Rule {
+    pub(crate) fn group(&self) -> Group {
+        match self.code {
+            Code::MissingWait | Code::StrictWait => Group::Waits,
+            Code::Hazard | Code::RegisterAsConstant => Group::Hazards,
+            _ => Group::Registers,
+        }
+    }
+}
+
 pub static RULES: &[Rule] = &[
     missing_wait::RULE,
     strict_wait::RULE,

@@ -152,29 +152,43 @@ pub fn collect(family: Family, op: Op, events: &mut Vec<Event>) {
         events.push(Event::Wait(op.id, op.waits()));
     }
     let Some(queue) = queue(family, op) else { return };
-    let mut issue = |queue, holds: &mut dyn Iterator<Item = Hold>| {
-        let operation = |hold| Operation { id: op.id, queue, hold, age: 0, is_waited: false };
-        events.push(Event::Issue(operation(holds.next().unwrap_or(Hold::Memory))));
-        events.extend(holds.map(|hold| Event::Also(operation(hold))));
-    };
-    let results = op.writes().map(Hold::Result);
     let is_data =
         |access: &Access| access.reads() && access.first().is_vector() && access.field() != Field::Addr;
-    let mut data = op.accesses().filter(is_data).map(|access| Hold::Source(access.registers()));
-    let stores = matches!(op.transfer(), Some(Transfer::Store | Transfer::Atomic));
-    match queue {
-        Queue::Export => issue(queue, &mut data.clone().chain([Hold::Source(Register::EXEC_LO.tuple(2))])),
-        Queue::Lds if stores => issue(queue, &mut results.clone().chain([Hold::Lds])),
-        Queue::Vector if !stores && op.writes().next().is_none() && op.is_lds_dma() => {
-            issue(queue, &mut [Hold::Lds].into_iter());
-        }
-        _ => issue(queue, &mut results.clone().chain(stores.then_some(Hold::Memory))),
+    let data = op.accesses().filter(is_data).map(|access| Hold::Source(access.registers()));
+    if queue == Queue::Export {
+        return issue(events, op, queue, data, Some(Hold::Source(Register::EXEC_LO.tuple(2))));
     }
+    let stores = matches!(op.transfer(), Some(Transfer::Store | Transfer::Atomic));
+    let memory = match queue {
+        Queue::Lds if stores => Some(Hold::Lds),
+        Queue::Vector if !stores && op.writes().next().is_none() && op.is_lds_dma() => Some(Hold::Lds),
+        _ => stores.then_some(Hold::Memory),
+    };
+    issue(events, op, queue, op.writes().map(Hold::Result), memory);
     match (queue, op.space()) {
-        (Queue::Gds, _) => issue(Queue::GdsData, &mut data),
-        (Queue::Vector, _) if family == Family::Gfx6 && stores => issue(Queue::StoreData, &mut data),
+        (Queue::Gds, _) => issue(events, op, Queue::GdsData, data, None),
+        (Queue::Vector, _) if family == Family::Gfx6 && stores => {
+            issue(events, op, Queue::StoreData, data, None)
+        }
         // GFX7 and GFX8 have no other way to global memory, for which `vmcnt` alone is enough.
-        (_, Some(Space::Flat)) => issue(Queue::Lds, &mut results.filter(|_| family >= Family::Gfx9)),
+        (_, Some(Space::Flat)) => {
+            let results = op.writes().filter(|_| family >= Family::Gfx9).map(Hold::Result);
+            issue(events, op, Queue::Lds, results, None);
+        }
         _ => {}
     }
+}
+
+#[inline]
+fn issue(
+    events: &mut Vec<Event>,
+    op: Op,
+    queue: Queue,
+    holds: impl Iterator<Item = Hold>,
+    last: Option<Hold>,
+) {
+    let operation = |hold| Operation { id: op.id, queue, hold, age: 0, is_waited: false };
+    let mut holds = holds.chain(last);
+    events.push(Event::Issue(operation(holds.next().unwrap_or(Hold::Memory))));
+    holds.for_each(|hold| events.push(Event::Also(operation(hold))));
 }

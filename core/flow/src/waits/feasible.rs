@@ -8,12 +8,12 @@ use gcnls_asm::InstructionId;
 
 use super::{Event, Hold, Operation, Queue};
 use crate::flow::Flow;
-use crate::graph::conditions::{self, Possible, Samples, Test};
+use crate::graph::conditions::{self, Possible, Samples, Tests};
 use crate::graph::{BlockId, Exit};
 
 /// How many blocks before an operation may tell something about its branches.
 const APPROACH: usize = 8;
-/// The instructions that all searches together may visit. Past that, every path counts as possible.
+/// The instructions and events that all searches together may visit. Past that, every path counts as possible.
 const BUDGET: usize = 2_000_000;
 
 /// For each block that an operation can reach, its least age at the start.
@@ -24,6 +24,7 @@ pub struct Feasibility<'f, 'a> {
     /// For each block, the one block that leads to it, if there is just one.
     sole_predecessors: Vec<Option<BlockId>>,
     known: HashMap<(Queue, Hold), Option<Ages>>,
+    tests: HashMap<BlockId, Tests>,
     budget: usize,
 }
 
@@ -39,7 +40,13 @@ impl<'f, 'a> Feasibility<'f, 'a> {
         }
         let sole_predecessors =
             incoming.into_iter().map(|(count, block)| (count == 1).then_some(block)).collect();
-        Feasibility { flow, sole_predecessors, known: HashMap::default(), budget: BUDGET }
+        Feasibility {
+            flow,
+            sole_predecessors,
+            known: HashMap::default(),
+            tests: HashMap::default(),
+            budget: BUDGET,
+        }
     }
 
     /// The operation as the possible paths bring it to `user`; `None` if none does.
@@ -76,15 +83,17 @@ impl<'f, 'a> Feasibility<'f, 'a> {
         let mut blocks: Vec<_> = approaches.chain(ages.keys().copied()).collect();
         blocks.sort_unstable();
         blocks.dedup();
-        let tests: Vec<Test> = blocks
-            .iter()
-            .flat_map(|&block| conditions::tests(flow.program, &flow.graph.blocks[block]))
-            .collect();
-        let mut subjects = Vec::new();
-        for subject in tests.iter().map(|test| test.subject) {
-            self.budget = self.budget.checked_sub(subjects.len())?;
-            if !subjects.contains(&subject) {
-                subjects.push(subject);
+        let (mut tests, mut subjects) = (Vec::new(), Vec::new());
+        for block in blocks {
+            for test in self.tests(block) {
+                self.budget = self.budget.checked_sub(subjects.len())?;
+                // Only a value from before its block can be contradicted by what another block did.
+                if test.subject.is_in(&flow.usage().of(block).exposed.all())
+                    && !subjects.contains(&test.subject)
+                {
+                    subjects.push(test.subject);
+                }
+                tests.push(test);
             }
         }
         for samples in subjects.into_iter().filter_map(|subject| Samples::new(subject, &tests)) {
@@ -92,6 +101,14 @@ impl<'f, 'a> Feasibility<'f, 'a> {
             ages.retain(|block, age| possible.get(block).map(|&least| *age = least.max(*age)).is_some());
         }
         Some(ages)
+    }
+
+    fn tests(&mut self, block: BlockId) -> Tests {
+        let flow = self.flow;
+        self.tests
+            .entry(block)
+            .or_insert_with(|| conditions::tests(flow.program, &flow.graph.blocks[block]))
+            .clone()
     }
 
     /// A block, then the blocks that always run just before it.
@@ -107,10 +124,13 @@ impl<'f, 'a> Feasibility<'f, 'a> {
         mut possible: Possible,
     ) -> Option<[(Option<BlockId>, Possible); 2]> {
         let (flow, block) = (self.flow, &self.flow.graph.blocks[id]);
-        self.budget = self.budget.checked_sub(block.ids().len())?;
+        self.budget = self.budget.checked_sub(flow.traffic().events(id).len() + 8)?;
         let Some(samples) = samples else { return Some([(block.next, possible), (block.taken, possible)]) };
-        flow.ops(block).for_each(|op| possible = samples.after(op, possible));
-        let tests = conditions::tests(flow.program, block);
+        if samples.subject.is_in(&flow.usage().of(id).written) {
+            self.budget = self.budget.checked_sub(block.ids().len())?;
+            possible = flow.ops(block).rev().find_map(|op| samples.set_by(op)).unwrap_or(possible);
+        }
+        let tests = self.tests(id);
         Some(
             [(block.next, false), (block.taken, true)]
                 .map(|(to, is_taken)| (to, samples.beyond(&tests, is_taken, possible))),
