@@ -5,10 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anstream::{eprint, eprintln};
-use gcnls_ide::{Analysis, Disk, Files, Flags, Mode, Severity, TextEdit, apply, replace};
+use gcnls_ide::{Analysis, Flags, Mode, Severity, TextEdit};
 
 use super::render::{self, Renderer};
-use super::source::{Input, Sources, analyse_all, shown};
+use super::source::{Input, Sources, analyse_all, rewrite, shown};
 use super::{Failure, Outcome};
 
 /// A fix can uncover another finding, or make one needless, so fixes are applied in rounds.
@@ -67,7 +67,7 @@ fn fix_all(inputs: &[Input], flags: &Flags) -> Outcome {
             break;
         }
         for (path, edits) in by_file {
-            match fix_file(&path, &edits) {
+            match rewrite(&path, &edits) {
                 Ok(count) => *counts.entry(path).or_default() += count,
                 Err(error) => {
                     eprintln!("{}", render::note(&format!("cannot fix {}: {error}", shown(&path))));
@@ -97,12 +97,4 @@ fn safe_edits(analysis: &Analysis) -> Vec<TextEdit> {
     }
     let fixes = reports.iter().filter_map(|report| report.fixes.first()).filter(|fix| fix.safe);
     fixes.flat_map(|fix| fix.edits.clone()).collect()
-}
-
-fn fix_file(path: &Path, edits: &[TextEdit]) -> std::io::Result<usize> {
-    let (bytes, text) = (Disk.bytes(path)?, Disk.text(path)?);
-    let not_utf8 = || std::io::Error::other("it is not UTF-8, and would not be written back as it is");
-    let byte_order_mark = bytes.strip_suffix(text.as_bytes()).ok_or_else(not_utf8)?;
-    let (fixed, count) = apply(&text, edits);
-    replace(path, &[byte_order_mark, fixed.as_bytes()].concat()).map(|()| count)
 }

@@ -1,13 +1,13 @@
 //! `gcnls fmt`.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
 use anstream::eprintln;
 use gcnls_ide::editor::{Editor, Indent};
-use gcnls_ide::{Analysis, Context, Disk, Files, Flags, Mode, apply, replace};
+use gcnls_ide::{Analysis, Context, Disk, Files, Flags, Mode};
 
+use super::source::rewrite;
 use super::{Failure, Outcome, render};
 
 #[derive(clap::Args)]
@@ -33,7 +33,7 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Outcome {
 
 fn format(path: &Path, check: bool, flags: &Flags) -> Result<(), Box<dyn std::error::Error>> {
     let path = path.canonicalize()?;
-    let text = Disk.text(&path)?;
+    Disk.text(&path)?;
     // As in an editor, a file needs no target and may be a fragment.
     let (mode, cancel) = (Mode::Editor { workspace: &[], open: &[] }, &AtomicBool::new(false));
     let configuration = flags.configuration.as_deref();
@@ -52,7 +52,5 @@ fn format(path: &Path, check: bool, flags: &Flags) -> Result<(), Box<dyn std::er
         )
         .into());
     }
-    let stored = fs::read(&path)?;
-    let byte_order_mark = stored.strip_suffix(text.as_bytes()).ok_or("it is not UTF-8; convert it first")?;
-    Ok(replace(&path, &[byte_order_mark, apply(&text, &edits).0.as_bytes()].concat())?)
+    Ok(rewrite(&path, &edits).map(drop)?)
 }

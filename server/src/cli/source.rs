@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use gcnls_ide::{Analysis, Context, Disk, Files, Flags, Mode, read_text};
+use gcnls_ide::{Analysis, Context, Disk, Files, Flags, Mode, TextEdit, apply, read_text, replace};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
@@ -138,6 +138,15 @@ pub fn analyse_all<T: Send>(
     let summaries: Result<Vec<_>, _> = each.collect();
     progress.finish_and_clear();
     Ok(summaries?.into_iter().flatten().collect())
+}
+
+/// Makes the edits in a file on the disk, and returns how many were made.
+pub fn rewrite(path: &Path, edits: &[TextEdit]) -> io::Result<usize> {
+    let (bytes, text) = (Disk.bytes(path)?, Disk.text(path)?);
+    let not_utf8 = || io::Error::other("it is not UTF-8; convert it first");
+    let byte_order_mark = bytes.strip_suffix(text.as_bytes()).ok_or_else(not_utf8)?;
+    let (edited, count) = apply(&text, edits);
+    replace(path, &[byte_order_mark, edited.as_bytes()].concat()).map(|()| count)
 }
 
 pub fn working_folder() -> PathBuf {
