@@ -10,6 +10,7 @@ use gcnls_isa::Mnemonic;
 use crate::files::mentions;
 
 const MOST_LISTED: usize = 64;
+const MOST_CASES: usize = 4;
 
 pub(crate) struct Missing {
     pub diagnostic: Diagnostic,
@@ -18,16 +19,22 @@ pub(crate) struct Missing {
 }
 
 /// Values for symbols that the source demands with an `.error`, and that select among cases as in `.if VERSION == 5`.
-/// Without one, no case would be assembled.
-pub(crate) fn assumptions(program: &Program) -> Vec<(String, i64)> {
+/// Without one, no case would be assembled. The sets of values come in the order of trying, the largest first.
+pub(crate) fn assumptions(program: &Program) -> Vec<Vec<(String, i64)>> {
     let demands = program.missing.iter().filter(|(_, span)| program.text(span.step).starts_with(".err"));
     let names: BTreeSet<_> = demands.map(|&(name, _)| program.names.text(name)).collect();
-    let newest_case = |name: &str| {
+    let cases = |name: &str| -> BTreeSet<i64> {
         let comparisons = program.sources.iter().flat_map(|source| mentions(&source.text, name));
         let operands = comparisons.filter_map(|mention| mention.after.trim_start().strip_prefix("=="));
-        operands.filter_map(|rest| rest.trim_start().split([' ', ')']).next()?.parse().ok()).max()
+        operands.filter_map(|rest| rest.trim_start().split([' ', ')']).next()?.parse().ok()).collect()
     };
-    names.into_iter().take(MOST_LISTED).filter_map(|name| Some((name.into(), newest_case(name)?))).collect()
+    let symbols: Vec<_> = names.into_iter().take(MOST_LISTED).map(|name| (name, cases(name))).collect();
+    let count = symbols.iter().map(|(_, cases)| cases.len()).max().unwrap_or(0);
+    let values = |rank| {
+        let value = |cases: &BTreeSet<i64>| cases.iter().rev().take(rank + 1).last().copied();
+        symbols.iter().filter_map(|(name, cases)| Some((name.to_string(), value(cases)?))).collect()
+    };
+    (0..count.min(MOST_CASES)).map(values).collect()
 }
 
 /// Takes the diagnostics of missing symbols out of the list, and makes one of them.
@@ -54,17 +61,13 @@ pub(crate) fn gather(
 /// Alone, an undefined operand or a name that resembles another is most likely a slip. Where a source clearly expects
 /// several symbols, such names are more of them (`pad_h` beside `pad_w`).
 fn other_parameters(program: &Program, known: &[(Name, Span)], all: &[Diagnostic]) -> Vec<(Name, Span)> {
-    let undefined = all.iter().filter(|found| found.code == Code::UndefinedSymbol).filter_map(|found| {
-        let text = program.span_text(found.span);
-        let name = program.names.find(text).filter(|&name| program.symbols.last(name).is_none())?;
-        (!is_label(program, found.span)).then_some((name, found))
-    });
-    let unlike_any = undefined.clone().filter(|(_, found)| found.fixes.is_empty()).map(|(name, _)| name);
+    let needed = all.iter().filter(|found| found.code == Code::UndefinedSymbol && !is_label(program, found.span));
+    let named = needed.filter_map(|found| Some((program.names.find(program.span_text(found.span))?, found)));
+    let is_new = |&(name, found): &(Name, &Diagnostic)| found.fixes.is_empty() && program.symbols.last(name).is_none();
+    let unlike_any: HashSet<_> = named.clone().filter(is_new).map(|(name, _)| name).collect();
     let certain: HashSet<_> = known.iter().map(|&(name, _)| name).collect();
-    if certain.len() < 2 && (program.kernels.is_empty() || HashSet::<_>::from_iter(unlike_any).len() < 3) {
-        return Vec::new();
-    }
-    undefined.map(|(name, found)| (name, found.span)).collect()
+    let expects_several = certain.len() >= 2 || unlike_any.len() >= 3 && !program.kernels.is_empty();
+    named.filter(|_| expects_several).map(|(name, found)| (name, found.span)).collect()
 }
 
 /// Going by its name, or by its being the only operand of an instruction, as the target of a branch is.

@@ -21,14 +21,17 @@ pub(crate) struct Walker<'a> {
 }
 
 impl Walker<'_> {
-    pub fn walk(&mut self, mut options: Options) -> Result<(), Cancelled> {
+    pub fn walk(&mut self, options: Options) -> Result<(), Cancelled> {
+        self.assumed.clear();
         self.assemble(&options)?;
-        self.assumed = missing::assumptions(self.program);
-        if self.assumed.is_empty() {
-            return Ok(());
+        for assumed in missing::assumptions(self.program) {
+            self.assemble(&Options { symbols: [&options.symbols[..], &assumed].concat(), ..options.clone() })?;
+            self.assumed = assumed;
+            if self.document_file().is_some() {
+                break;
+            }
         }
-        options.symbols.extend_from_slice(&self.assumed);
-        self.assemble(&options)
+        Ok(())
     }
 
     fn assemble(&mut self, options: &Options) -> Result<(), Cancelled> {

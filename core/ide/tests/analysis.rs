@@ -244,6 +244,15 @@ fn a_fragment_is_analysed_with_an_includer_and_a_target_that_reach_it() {
 }
 
 #[test]
+fn a_demanded_symbol_takes_the_value_that_reaches_a_fragment() {
+    let root = ".ifndef ABI\n.error \"no ABI\"\n.endif\n.if ABI == 5\n.elseif ABI == 4\n.include \"old.inc\"\n.endif";
+    let workspace = Workspace::new(&[("k.s", &format!("{STATED}{root}")), ("old.inc", "s_nop ABI")]);
+    let analysis = workspace.open("old.inc");
+    assert_eq!(serious(&analysis), ["old.inc:1 undefined-symbol"]);
+    assert!(analysis.diagnostics()[0].message.contains("checked with ABI=4"));
+}
+
+#[test]
 fn an_error_in_a_macro_sits_on_the_call_and_is_told_once() {
     let workspace = Workspace::new(&[
         (
