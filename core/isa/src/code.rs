@@ -75,8 +75,7 @@ pub fn scalar(target: &Target, code: u32) -> Option<Register> {
 /// The code in an operand's field, widened to nine bits where the field can only hold a vector register.
 pub fn read(slot: &Slot, place: &Place, words: &[u32]) -> u32 {
     let (takes, bits) = (slot.takes(place), place.bits.read(words) << place.shift());
-    let marked_scalar =
-        takes.intersects(Takes::SCALAR) && place.flag_bits().is_some_and(|flag| flag.read(words) != 0);
+    let marked_scalar = takes.intersects(Takes::SCALAR) && place.read_flag(words) == Some(true);
     let has_vectors = takes.intersects(Takes::VGPR | Takes::AGPR);
     if has_vectors && place.width < 9 && !marked_scalar { bits + FIRST_VGPR } else { bits }
 }

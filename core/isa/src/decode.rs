@@ -21,22 +21,35 @@ pub struct Decoded {
     /// Whether the printed text assembles to the same bytes.
     pub exact: bool,
     pub(crate) target: Target,
-    pub(crate) operands: ArrayVec<Operand, MAX_OPERANDS>,
-    /// The field and the type of each operand.
-    pub(crate) roles: ArrayVec<(Field, Type), MAX_OPERANDS>,
-    /// The operand that is the branch offset or the literal.
-    pub(crate) relocatable: Option<u8>,
+    pub(crate) operands: Operands,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Operands {
+    pub values: ArrayVec<Operand, MAX_OPERANDS>,
+    /// The field and the type of each.
+    pub roles: ArrayVec<(Field, Type), MAX_OPERANDS>,
+    /// The one that is the branch offset or the literal.
+    pub relocatable: Option<u8>,
 }
 
 /// The instruction at the start of `bytes`.
 pub fn decode(target: &Target, bytes: &[u8]) -> Option<Decoded> {
     let (mut words, chunks) = ([0; MAX_WORDS], bytes.as_chunks().0);
     words.iter_mut().zip(chunks).for_each(|(word, &chunk)| *word = u32::from_le_bytes(chunk));
-    let is_candidate =
-        |&layout: &usize| LAYOUTS[layout].identifies(&words) && LAYOUTS[layout].variant != Variant::Second;
-    let mut layouts = table::layouts(target.processor.generation).filter(is_candidate);
-    let decoded = layouts.find_map(|layout| read(target, form_in(target, layout as u16, &words)?, &words))?;
-    (decoded.encoded.words.len() <= chunks.len()).then_some(decoded)
+    let mut operands = Operands::default();
+    for index in table::layouts(target.processor.generation) {
+        let layout = &LAYOUTS[index];
+        if layout.identifies(&words)
+            && layout.variant != Variant::Second
+            && let Some(form) = form_in(target, index as u16, &words)
+            && let Some((encoded, exact)) = read(target, form, &words, &mut operands)
+        {
+            let is_complete = encoded.words.len() <= chunks.len();
+            return is_complete.then_some(Decoded { encoded, exact, target: *target, operands });
+        }
+    }
+    None
 }
 
 fn form_in(target: &Target, layout: u16, words: &[u32]) -> Option<Form> {
@@ -49,18 +62,15 @@ fn form_in(target: &Target, layout: u16, words: &[u32]) -> Option<Form> {
     })
 }
 
-fn read(target: &Target, form: Form, words: &[u32; MAX_WORDS]) -> Option<Decoded> {
-    let (operands, roles) = (ArrayVec::new(), ArrayVec::new());
-    let mut reader = Reader {
-        target,
-        form,
-        layout: form.layout(),
-        words,
-        operands,
-        roles,
-        relocatable: None,
-        named: true,
-    };
+/// Fills `operands`, and tells whether their text is exact.
+fn read(
+    target: &Target,
+    form: Form,
+    words: &[u32; MAX_WORDS],
+    operands: &mut Operands,
+) -> Option<(Encoded, bool)> {
+    *operands = Operands::default();
+    let mut reader = Reader { target, form, layout: form.layout(), words, operands, named: true };
     reader.instruction()?;
     if form.is_dual() {
         let second = form.siblings().find(|form| form.layout().variant == Variant::Second)?;
@@ -70,12 +80,12 @@ fn read(target: &Target, form: Form, words: &[u32; MAX_WORDS]) -> Option<Decoded
         reader.push(Field::Opcode, Type::B32, Value::Second(mnemonic).into());
         reader.instruction()?;
     }
-    let Reader { operands, roles, relocatable, named, .. } = reader;
-    let (mut encoded, valid) = Builder::new(target, form).rebuild(&operands)?;
+    let named = reader.named;
+    let (mut encoded, valid) = Builder::new(target, form).rebuild(&operands.values)?;
     let original = &words[..encoded.words.len()];
-    let exact = valid && named && encoded.words[..] == *original;
+    let exact = valid && named && encoded.words.iter().eq(original);
     encoded.words.copy_from_slice(original);
-    Some(Decoded { encoded, exact, target: *target, operands, roles, relocatable })
+    Some((encoded, exact))
 }
 
 struct Reader<'a> {
@@ -83,9 +93,7 @@ struct Reader<'a> {
     form: Form,
     layout: &'static Layout,
     words: &'a [u32; MAX_WORDS],
-    operands: ArrayVec<Operand, MAX_OPERANDS>,
-    roles: ArrayVec<(Field, Type), MAX_OPERANDS>,
-    relocatable: Option<u8>,
+    operands: &'a mut Operands,
     /// Whether every value that the syntax writes by name has one.
     named: bool,
 }
@@ -96,8 +104,8 @@ impl Reader<'_> {
     }
 
     fn push(&mut self, field: Field, kind: Type, operand: Operand) {
-        self.operands.push(operand);
-        self.roles.push((field, kind));
+        self.operands.values.push(operand);
+        self.operands.roles.push((field, kind));
     }
 
     fn instruction(&mut self) -> Option<()> {
@@ -122,7 +130,8 @@ impl Reader<'_> {
         };
         if halves
             && !allowed.has(Field::OpSel)
-            && self.read(Field::OpSel) > self.operands.iter().zip(&self.roles).map(in_suffix).sum()
+            && self.read(Field::OpSel)
+                > self.operands.values.iter().zip(&self.operands.roles).map(in_suffix).sum()
         {
             self.modifier(Field::OpSel);
         }
@@ -166,7 +175,7 @@ impl Reader<'_> {
             return;
         }
         if slot.kind == Type::Branch {
-            self.relocatable = Some(self.operands.len() as u8);
+            self.operands.relocatable = Some(self.operands.values.len() as u8);
         }
         self.named &= notation::can_name_operand(self.target, slot.kind, value);
         let value = if slot.kind == Type::Branch { (value as i16).into() } else { value };
@@ -175,7 +184,7 @@ impl Reader<'_> {
 
     fn operand(&mut self, slot: &Slot) -> Option<Operand> {
         let (place, size) = (self.layout.place(slot.field), slot.size(self.target, self.layout, self.words));
-        let (takes, flag) = (slot.takes(place), place.flag_bits().map(|flag| flag.read(self.words) != 0));
+        let (takes, flag) = (slot.takes(place), place.read_flag(self.words));
         if place.takes.contains(Takes::VCC) || slot.field == Field::Sdst && flag == Some(false) {
             return Some(Value::Registers(self.target.lane_mask(Register::VCC_LO)).into());
         }
@@ -223,16 +232,12 @@ impl Reader<'_> {
     }
 
     fn marks(&self, slot: &Slot) -> Marks {
-        let signed = slot.is(Attributes::NEG);
-        let marks = [
-            (Marks::NEG, Field::Neg, signed),
-            (Marks::ABS, Field::Abs, signed),
-            (Marks::SEXT, Field::Sext, !signed),
-        ];
-        let is_set = |&(_, field, taken): &(Marks, Field, bool)| {
-            taken && self.read(field) & slot.field.lane_bit() != 0
-        };
-        marks.into_iter().filter(is_set).map(|(mark, ..)| mark).collect()
+        let mark =
+            |mark, field| if self.read(field) & slot.field.lane_bit() == 0 { Marks::empty() } else { mark };
+        match slot.is(Attributes::NEG) {
+            true => mark(Marks::NEG, Field::Neg) | mark(Marks::ABS, Field::Abs),
+            false => mark(Marks::SEXT, Field::Sext),
+        }
     }
 
     fn scalar(&self, code: u32, size: u8) -> Option<Value> {
@@ -248,7 +253,7 @@ impl Reader<'_> {
 
     fn literal(&mut self, slot: &Slot, marks: &mut Marks) -> Option<Value> {
         let bits = *self.words.get(usize::from(self.layout.words))?;
-        self.relocatable = Some(self.operands.len() as u8);
+        self.operands.relocatable = Some(self.operands.values.len() as u8);
         let constant = |value| Constant::integer(value, slot.kind, Marks::empty(), self.target);
         let value = [i64::from(bits), (bits as i32).into(), (bits & 0xffff).into()]
             .into_iter()

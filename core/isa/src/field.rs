@@ -233,6 +233,9 @@ impl Iterator for FieldSet {
     type Item = Field;
 
     fn next(&mut self) -> Option<Field> {
+        if self.0 == 0 {
+            return None;
+        }
         let field = *Field::ALL.get(self.0.trailing_zeros() as usize)?;
         self.0 &= self.0 - 1;
         Some(field)

@@ -143,7 +143,7 @@ impl Form {
                 let place = layout.place(field);
                 add(field.name(), place.bits);
                 let flag = if place.takes.contains(Takes::AGPR) { "acc" } else { "select" };
-                place.flag_bits().into_iter().for_each(|bits| add(flag, bits));
+                place.flag.into_iter().for_each(|bit| add(flag, Bits::new(&[(bit, 1)])));
             }
         }
         let name = if self.literal(words).is_some() { Field::Literal } else { Field::Addr }.name();

@@ -4,39 +4,55 @@ use crate::{Field, field::FieldSet, processor::Generation, short::Short};
 
 /// Up to three runs of bits, as (lowest bit, width), that hold one value from its least significant bit up.
 #[derive(Clone, Copy)]
-pub(crate) struct Bits(Short<(u8, u8), 3>);
-
-const fn ones(width: u8) -> u32 {
-    ((1u64 << width) - 1) as u32
+pub(crate) struct Bits {
+    runs: Short<(u8, u8), 3>,
+    /// The first run again, ready for use. Few fields have a second.
+    word: u8,
+    shift: u8,
+    mask: u32,
 }
 
 impl Bits {
     pub const fn new(runs: &[(u8, u8)]) -> Bits {
-        Bits(Short::new(runs, (0, 0)))
+        let (low, width) = if let [first, ..] = runs { *first } else { (0, 0) };
+        let mask = (((1u64 << width) - 1) as u32) << (low % 32);
+        Bits { runs: Short::new(runs, (0, 0)), word: low / 32, shift: low % 32, mask }
     }
 
-    pub fn runs(&self) -> &[(u8, u8)] {
-        &self.0
+    pub const fn runs(&self) -> &[(u8, u8)] {
+        self.runs.as_slice()
     }
 
-    #[inline]
+    /// The runs after the first.
+    #[cold]
+    const fn rest(&self) -> Bits {
+        Bits::new(self.runs().split_at(1).1)
+    }
+
+    #[inline(always)]
     pub fn read(&self, words: &[u32]) -> u32 {
-        let add = |value: u64, &(low, width): &(u8, u8)| {
-            let word = words.get(usize::from(low / 32)).copied().unwrap_or(0);
-            value << width | u64::from(word >> (low % 32) & ones(width))
-        };
-        self.0.iter().rev().fold(0, add) as u32
+        let first = (words.get(usize::from(self.word)).copied().unwrap_or(0) & self.mask) >> self.shift;
+        if self.runs.length() > 1 { first | self.read_rest(words) } else { first }
+    }
+
+    #[inline(never)]
+    fn read_rest(&self, words: &[u32]) -> u32 {
+        self.rest().read(words) << self.mask.count_ones()
     }
 
     /// Replaces the bits with the low bits of `value`.
-    #[inline]
+    #[inline(always)]
     pub const fn write(&self, words: &mut [u32], value: u32) {
-        let (mut runs, mut value) = (self.0.as_slice(), value as u64);
-        while let [(low, width), rest @ ..] = runs {
-            let (word, shift, mask) = (&mut words[*low as usize / 32], *low % 32, ones(*width));
-            *word = *word & !(mask << shift) | (value as u32 & mask) << shift;
-            (runs, value) = (rest, value >> *width);
+        let word = &mut words[self.word as usize];
+        *word = *word & !self.mask | value << self.shift & self.mask;
+        if self.runs.length() > 1 {
+            self.write_rest(words, value);
         }
+    }
+
+    #[inline(never)]
+    const fn write_rest(&self, words: &mut [u32], value: u32) {
+        self.rest().write(words, value >> self.mask.count_ones());
     }
 }
 
@@ -101,8 +117,15 @@ impl Place {
         u32::from(self.takes.contains(Takes::HALVED)) + 2 * u32::from(self.takes.contains(Takes::QUARTERED))
     }
 
-    pub fn flag_bits(&self) -> Option<Bits> {
-        self.flag.map(|bit| Bits::new(&[(bit, 1)]))
+    #[inline]
+    pub fn read_flag(&self, words: &[u32]) -> Option<bool> {
+        self.flag.map(|bit| words.get(usize::from(bit / 32)).is_some_and(|word| word >> (bit % 32) & 1 != 0))
+    }
+
+    /// Sets the flag, if the field has one. Every flag starts clear.
+    #[inline]
+    pub fn set_flag(&self, words: &mut [u32]) {
+        self.flag.into_iter().for_each(|bit| words[usize::from(bit / 32)] |= 1 << (bit % 32));
     }
 
     /// The least and the greatest number that the field holds.

@@ -1,6 +1,6 @@
 //! Decoded instructions in LLVM's syntax.
 
-use std::fmt::{self, Display, Formatter, Write};
+use std::fmt::{self, Display, Formatter};
 
 use crate::{
     Decoded, Field, Marks, Operand, Style, Traits, Type, Value,
@@ -14,6 +14,9 @@ pub(crate) struct Plain(pub Operand);
 impl Display for Plain {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let Operand { value, marks } = self.0;
+        if let (Value::Registers(registers), true) = (value, marks.is_empty()) {
+            return registers.fmt(f);
+        }
         // Before a number, `-` would be its sign.
         let spelt_out = !matches!(value, Value::Registers(_)) && !marks.contains(Marks::ABS);
         let forced = marks.contains(Marks::LITERAL);
@@ -41,6 +44,14 @@ impl Display for Plain {
     }
 }
 
+struct OneOperand<'a>(&'a Decoded, usize);
+
+impl Display for OneOperand<'_> {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        self.0.operand(f, self.1)
+    }
+}
+
 struct WithSymbol<'a>(&'a Decoded, &'a str);
 
 impl Display for WithSymbol<'_> {
@@ -64,13 +75,13 @@ impl Decoded {
     /// Each operand's field and text. Modifiers are left out.
     pub fn operand_texts(&self) -> Vec<(&'static str, String)> {
         let is_operand = |&index: &usize| {
-            !matches!(self.operands[index].value, Value::Modifier(..) | Value::List(_) | Value::Second(_))
+            !matches!(
+                self.operands.values[index].value,
+                Value::Modifier(..) | Value::List(_) | Value::Second(_)
+            )
         };
-        let text = |index: usize| {
-            let mut text = String::new();
-            self.operand(&mut text, index).ok().map(|()| (self.roles[index].0.name(), text))
-        };
-        (0..self.operands.len()).filter(is_operand).filter_map(text).collect()
+        let text = |index: usize| (self.operands.roles[index].0.name(), OneOperand(self, index).to_string());
+        (0..self.operands.values.len()).filter(is_operand).map(text).collect()
     }
 
     fn print(&self, f: &mut Formatter, symbol: Option<&str>) -> fmt::Result {
@@ -78,26 +89,28 @@ impl Decoded {
         let variant = form.layout().variant;
         let needs_suffix = match variant {
             Variant::E32 => {
-                !self.operands.is_empty()
+                !self.operands.values.is_empty()
                     && form.siblings().any(|other| other.layout().variant == Variant::E64)
             }
             Variant::E64 => form.siblings().next() != Some(form),
             _ => true,
         };
         f.write_str(form.name())?;
-        f.write_str(if needs_suffix { variant.suffix() } else { "" })?;
+        if needs_suffix {
+            f.write_str(variant.suffix())?;
+        }
         let (mut separator, mut listed) = (" ", 0u8);
-        for (index, operand) in self.operands.iter().enumerate() {
+        for (index, operand) in self.operands.values.iter().enumerate() {
             let follows_space = matches!(operand.value, Value::Modifier(..) | Value::Second(_));
             f.write_str(if follows_space { " " } else { separator })?;
-            match symbol.filter(|_| self.relocatable == Some(index as u8)) {
+            match symbol.filter(|_| self.operands.relocatable == Some(index as u8)) {
                 Some(symbol) => f.write_str(symbol)?,
                 None => self.operand(f, index)?,
             }
             (separator, listed) = match operand.value {
                 Value::List(count) => ("[", count),
                 Value::Second(_) => (" ", 0),
-                _ if self.roles[index].1 == Type::Export => (" ", 0),
+                _ if self.operands.roles[index].1 == Type::Export => (" ", 0),
                 _ if listed == 1 => f.write_str("]").map(|()| (", ", 0))?,
                 _ => (", ", listed.saturating_sub(1)),
             };
@@ -105,8 +118,8 @@ impl Decoded {
         Ok(())
     }
 
-    fn operand(&self, f: &mut impl Write, index: usize) -> fmt::Result {
-        let (operand, kind) = (self.operands[index], self.roles[index].1);
+    fn operand(&self, f: &mut Formatter, index: usize) -> fmt::Result {
+        let (operand, kind) = (self.operands.values[index], self.operands.roles[index].1);
         match (operand.value, kind) {
             (Value::Modifier(field, value), _) => self.modifier(f, field, value),
             (Value::Integer(value @ 0..), Type::ScalarOffset) => write!(f, "{value:#x}"),
@@ -114,11 +127,11 @@ impl Decoded {
             (Value::Integer(value), _) if kind.is_immediate() => {
                 notation::print_operand(f, &self.target, kind, value)
             }
-            _ => write!(f, "{}", Plain(operand)),
+            _ => Plain(operand).fmt(f),
         }
     }
 
-    fn modifier(&self, f: &mut impl Write, field: Field, value: i64) -> fmt::Result {
+    fn modifier(&self, f: &mut Formatter, field: Field, value: i64) -> fmt::Result {
         let (name, form) = (field.name(), self.encoded.form);
         match (field, field.style()) {
             (Field::Offset, _)

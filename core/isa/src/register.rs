@@ -2,6 +2,8 @@
 
 use std::{fmt, ops::Range};
 
+use arrayvec::ArrayString;
+
 use crate::Field;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -199,13 +201,32 @@ impl Registers {
     }
 }
 
+fn push_number(text: &mut ArrayString<16>, number: u16) {
+    for place in [100, 10, 1].into_iter().filter(|&place| number >= place || place == 1) {
+        text.push(char::from(b'0' + (number / place % 10) as u8));
+    }
+}
+
 impl fmt::Display for Registers {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let (bank, number) = (self.first.bank(), self.first.number());
         match (bank, self.count) {
             (Bank::Special, _) => f.write_str(self.name().or(self.first.tuple(1).name()).unwrap_or("?")),
-            (_, 0 | 1) => write!(f, "{}{number}", bank.prefix()),
-            (_, count) => write!(f, "{}[{number}:{}]", bank.prefix(), number + u16::from(count) - 1),
+            (_, count) => {
+                // A disassembly is mostly registers, and `write!` would take most of its time.
+                let mut text = ArrayString::<16>::new();
+                text.push_str(bank.prefix());
+                if count > 1 {
+                    text.push('[');
+                    push_number(&mut text, number);
+                    text.push(':');
+                    push_number(&mut text, number + u16::from(count) - 1);
+                    text.push(']');
+                } else {
+                    push_number(&mut text, number);
+                }
+                f.write_str(&text)
+            }
         }
     }
 }

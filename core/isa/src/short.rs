@@ -15,6 +15,11 @@ impl<T: Copy, const N: usize> Short<T, N> {
         Short { items, length: given.len() as u8 }
     }
 
+    pub const fn length(&self) -> u8 {
+        self.length
+    }
+
+    #[inline]
     pub const fn as_slice(&self) -> &[T] {
         self.items.split_at(self.length as usize).0
     }

@@ -71,6 +71,10 @@ pub enum Type {
 }
 
 impl Type {
+    const fn is_number(self) -> bool {
+        self as u8 <= Type::Mix as u8
+    }
+
     /// Whether the operand is a number that goes into its field as it is.
     pub(crate) const fn is_immediate(self) -> bool {
         self as u8 >= Type::I16 as u8
@@ -164,13 +168,25 @@ impl Slot {
     /// Whether the instruction has this operand, given its modifiers.
     #[inline]
     pub fn is_present(&self, layout: &Layout, words: &[u32]) -> bool {
-        (!self.is(Attributes::RETURNED) || layout.returns(words))
-            && (!self.is(Attributes::UNLESS_LDS) || layout.read(words, Field::Lds) == 0)
+        !self.is(Attributes::RETURNED | Attributes::UNLESS_LDS)
+            || if self.is(Attributes::RETURNED) {
+                layout.returns(words)
+            } else {
+                layout.read(words, Field::Lds) == 0
+            }
     }
 
     /// How many registers the operand has, given the modifiers and the scalar base; 0 if it must be `off`.
     #[inline]
     pub fn size(&self, target: &Target, layout: &Layout, words: &[u32]) -> u8 {
+        if self.kind.is_number() && !self.is(Attributes::STATUS) {
+            self.count
+        } else {
+            self.varying_size(target, layout, words)
+        }
+    }
+
+    fn varying_size(&self, target: &Target, layout: &Layout, words: &[u32]) -> u8 {
         let read = |field| layout.read(words, field) as u8;
         let has_base = || read(Field::Base) != layout.place(Field::Base).value as u8;
         match self.kind {

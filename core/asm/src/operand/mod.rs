@@ -5,7 +5,7 @@ mod register;
 mod special;
 
 use arrayvec::ArrayVec;
-use gcnls_isa::{Encoded, Family, MAX_OPERANDS, Marks, Mnemonic, Operand, Syntax, Type, Value};
+use gcnls_isa::{Encoded, Family, Field, MAX_OPERANDS, Marks, Mnemonic, Operand, Syntax, Type, Value};
 use rustc_apfloat::ieee::Double;
 
 pub(crate) use self::register::without_half;
@@ -95,19 +95,35 @@ impl Walk<'_> {
             if first.kind == Kind::LeftBracket && takes_list {
                 self.address_list(operands)?;
                 position += 1;
-            } else if let Some(modifier) = self.modifier(syntax, expected)? {
-                self.push(operands, modifier.into(), first)?;
             } else {
-                let operand = match self.special(expected)? {
-                    Some(number) => Value::Integer(number).into(),
-                    None => self.marked(expected, operands)?,
-                };
+                let operand = self.operand(syntax, expected, operands)?;
+                position += usize::from(!matches!(operand.value, Value::Modifier(..)));
                 self.push(operands, operand, first)?;
-                position += 1;
             }
             self.eat(Kind::Comma);
         }
         Ok(())
+    }
+
+    #[inline]
+    fn operand(
+        &mut self,
+        syntax: Syntax,
+        expected: Option<Type>,
+        operands: &mut Operands,
+    ) -> Parsed<Operand> {
+        if let Some(number) = self.special(expected)? {
+            return Ok(Value::Integer(number).into());
+        }
+        // Two flags are named like registers: `a16`, which follows the last operand, and `scc`.
+        let is_flag = expected.is_none() || syntax.permits(Field::Scc) && self.text(self.peek()) == "scc";
+        if !is_flag && let Some(register) = self.register()? {
+            return Ok(register);
+        }
+        match self.modifier(syntax, expected)? {
+            Some(modifier) => Ok(modifier.into()),
+            None => self.marked(expected, operands),
+        }
     }
 
     fn at_pair_separator(&self, ahead: usize) -> bool {
@@ -250,7 +266,7 @@ impl Walk<'_> {
             let magnitude = f64::from_bits(self.float::<Double>()?);
             return Ok(Value::Float(if negative { -magnitude } else { magnitude }).into());
         }
-        if expected != Some(Type::Branch) && self.eat_word("off") {
+        if first.kind == Kind::Name && expected != Some(Type::Branch) && self.eat_word("off") {
             return Ok(Value::Off.into());
         }
         if expected.is_none() && first.kind == Kind::Name && self.peek_at(1).kind != Kind::LeftParen {

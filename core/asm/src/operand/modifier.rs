@@ -32,11 +32,7 @@ impl Walk<'_> {
             (self.next(), self.next());
             return self.valued_modifier(token).map(|(field, value)| Some(Value::Modifier(field, value)));
         }
-        // Registers are by far the most common, and `scc` is the only flag that is named like one.
         let text = self.text(token);
-        if expected.is_some() && self.at_register(0) && !(text == "scc" && syntax.permits(Field::Scc)) {
-            return Ok(None);
-        }
         let flag =
             |name, value| Some((Field::modifier(name).filter(|field| field.style() == Style::Flag)?, value));
         let pattern = || {

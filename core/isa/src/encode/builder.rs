@@ -15,6 +15,9 @@ use crate::{
     table::{self, Behaviour, Implicit},
 };
 
+/// One bit for the index of each operand that is no modifier.
+pub(super) type Positions = u32;
+
 /// The word after the instruction.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Literal {
@@ -99,21 +102,30 @@ impl<'a> Builder<'a> {
     /// Encodes the operands from `start` on.
     fn instruction(&mut self, operands: &[Operand], start: usize) -> Outcome {
         self.opcode()?;
-        let positions = self.modifiers(operands, start)?;
-        let slots = self.bind(&positions)?;
+        let mut positions = self.modifiers(operands, start)?;
+        let abridged = self.check_count(positions)?;
         self.progress += 1;
         self.implicit_accesses();
         // The size of a flat address depends on the scalar base that comes after it.
-        let waits = |slot: &Slot| matches!(slot.kind, Type::GlobalAddress | Type::ScratchAddress);
-        for &(slot, index) in slots.iter().filter(|(slot, _)| !waits(slot)) {
-            match index {
-                Some(index) => self.operand(slot, index, operands)?,
-                None if slot.kind == Type::Mask => self.implied_vcc(slot, None),
-                None => {}
+        let mut flat_address = None;
+        for slot in self.signature.slots.iter() {
+            if !slot.is_present(self.layout, &self.words) {
+                continue;
+            } else if abridged && self.is_optional(slot) {
+                if slot.kind == Type::Mask {
+                    self.implied_vcc(slot, None);
+                }
+                continue;
+            }
+            let index = positions.trailing_zeros() as u8;
+            positions &= positions - 1;
+            match slot.kind {
+                Type::GlobalAddress | Type::ScratchAddress => flat_address = Some((slot, index)),
+                _ => self.operand(slot, index, operands)?,
             }
             self.progress += 1;
         }
-        if let Some(&(slot, Some(index))) = slots.iter().find(|(slot, _)| waits(slot)) {
+        if let Some((slot, index)) = flat_address {
             self.flat_address(slot, index, operands)?;
         }
         if self.high_halves != 0 {
@@ -134,25 +146,27 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    /// Pairs each slot that the modifiers call for with the index of its operand, unless that is left out.
-    fn bind(&self, positions: &[u8]) -> Result<ArrayVec<(&'static Slot, Option<u8>), 6>, Fault> {
-        let present = self.signature.slots.iter().filter(|slot| slot.is_present(self.layout, &self.words));
-        let mut slots: ArrayVec<_, 6> = present.map(|slot| (slot, None)).collect();
-        let optional = |slot: &Slot| {
-            slot.is(Attributes::OPTIONAL) || self.layout.place(slot.field).takes.contains(Takes::OPTIONAL)
-        };
-        let complete = positions.len() == slots.len();
-        let masks = || slots.iter().filter(|(slot, _)| slot.kind == Type::Mask);
-        if !complete
-            && (positions.len() != slots.iter().filter(|(slot, _)| !optional(slot)).count()
-                || !masks().all(|(slot, _)| optional(slot)))
-        {
-            let reason = Reason::Count { expected: slots.len() as u8, given: positions.len() as u8 };
-            return Err(Fault { operand: positions.get(slots.len()).copied(), reason });
+    fn is_optional(&self, slot: &Slot) -> bool {
+        slot.is(Attributes::OPTIONAL) || self.layout.place(slot.field).takes.contains(Takes::OPTIONAL)
+    }
+
+    /// Checks the number of operands, and tells whether the optional ones are left out, which go all or none.
+    #[inline]
+    fn check_count(&self, positions: Positions) -> Result<bool, Fault> {
+        let present = || self.signature.slots.iter().filter(|slot| slot.is_present(self.layout, &self.words));
+        let (given, expected) = (positions.count_ones() as usize, present().count());
+        if given == expected {
+            return Ok(false);
         }
-        let written = slots.iter_mut().filter(|(slot, _)| complete || !optional(slot));
-        written.zip(positions).for_each(|((_, index), &position)| *index = Some(position));
-        Ok(slots)
+        let can_abridge = present().all(|slot| slot.kind != Type::Mask || self.is_optional(slot));
+        if can_abridge && given == present().filter(|slot| !self.is_optional(slot)).count() {
+            return Ok(true);
+        }
+        let surplus = (0..MAX_OPERANDS as u8).filter(|index| positions >> index & 1 != 0).nth(expected);
+        Err(Fault {
+            operand: surplus,
+            reason: Reason::Count { expected: expected as u8, given: given as u8 },
+        })
     }
 
     /// Encodes both halves of a VOPD instruction, which share their literal and the constant bus.
@@ -196,13 +210,17 @@ impl<'a> Builder<'a> {
                 reads |= Implicit::M0;
             }
         }
-        for implicit in (reads | writes).iter() {
-            let registers = match implicit {
-                _ if implicit.contains(Implicit::SCC) => Register::SCC.tuple(1),
-                _ if implicit.contains(Implicit::M0) => Register::M0.tuple(1),
-                _ if implicit.contains(Implicit::VCC) => self.target.lane_mask(Register::VCC_LO),
-                _ => self.target.lane_mask(Register::EXEC_LO),
-            };
+        if (reads | writes).is_empty() {
+            return;
+        }
+        let all = [
+            (Implicit::SCC, Register::SCC.tuple(1)),
+            (Implicit::VCC, self.target.lane_mask(Register::VCC_LO)),
+            (Implicit::EXEC, self.target.lane_mask(Register::EXEC_LO)),
+            (Implicit::M0, Register::M0.tuple(1)),
+        ];
+        for &(implicit, registers) in all.iter().filter(|(implicit, _)| (reads | writes).contains(*implicit))
+        {
             let mut role = Role::empty();
             role.set(Role::READ, reads.contains(implicit));
             role.set(Role::WRITE, writes.contains(implicit));

@@ -161,6 +161,9 @@ impl Context<'_> {
             Reason::Exclusive(one, other) => {
                 format!("`{}` and `{}` exclude each other; keep one", one.name(), other.name())
             }
+            Reason::Range { field, most: 0, .. } => {
+                format!("{name} has no `{}` on {gpu}; add it to the address", field.name())
+            }
             Reason::Range { field, value, least, most } => {
                 format!("`{}` of {name} holds {least} to {most} on {gpu}, and this is {value}", field.name())
             }
@@ -367,7 +370,20 @@ impl Context<'_> {
             Some(Value::Registers(registers)) => format!("{} is {}", self.this, registers.count),
             _ => format!("this is {}", self.this),
         };
-        format!("{} of {} must be {wanted}{because}, and {found}", slot.field.name(), self.instruction())
+        let way_out = match self.value {
+            Some(Value::Registers(registers))
+                if slot.kind == Type::Mask && registers.first.index() % 2 == 0 =>
+            {
+                format!("; write `{}`, or set the other wave size", self.target.lane_mask(registers.first))
+            }
+            _ => String::new(),
+        };
+        let way_out = if self.target.processor.supports(Wave::W32) { &way_out } else { "" };
+        format!(
+            "{} of {} must be {wanted}{because}, and {found}{way_out}",
+            slot.field.name(),
+            self.instruction()
+        )
     }
 
     fn no_such_register(&self) -> String {

@@ -1,9 +1,9 @@
 //! Modifiers, which are placed first because operands' sizes depend on them.
 
-use arrayvec::ArrayVec;
-
 use super::{
-    Builder, MAX_OPERANDS, Outcome, fail,
+    Builder, Outcome,
+    builder::Positions,
+    fail,
     fault::{Fault, Reason},
 };
 use crate::{
@@ -18,13 +18,9 @@ use crate::{
 const REQUIRED: FieldSet = FieldSet::EMPTY.with(Field::DppCtrl).with(Field::Dpp8).with(Field::Dim);
 
 impl Builder<'_> {
-    /// Places the modifiers, and returns the indexes of the other operands.
+    /// Places the modifiers, and tells where the other operands are.
     #[inline]
-    pub(super) fn modifiers(
-        &mut self,
-        operands: &[Operand],
-        start: usize,
-    ) -> Result<ArrayVec<u8, MAX_OPERANDS>, Fault> {
+    pub(super) fn modifiers(&mut self, operands: &[Operand], start: usize) -> Result<Positions, Fault> {
         let allowed = self.signature.modifiers(self.layout);
         for field in self.layout.defaulted.and(allowed) {
             self.write(field, self.layout.place(field).value.into());
@@ -36,7 +32,7 @@ impl Builder<'_> {
                 required = required.with(field);
             }
         }
-        let (mut positions, mut listed) = (ArrayVec::new(), 0);
+        let (mut positions, mut listed) = (0, 0);
         for (index, operand) in (start as u8..).zip(&operands[start..]) {
             match operand.value {
                 _ if listed > 0 => listed -= 1,
@@ -54,9 +50,9 @@ impl Builder<'_> {
                 }
                 Value::List(count) => {
                     listed = count;
-                    positions.push(index);
+                    positions |= 1 << index;
                 }
-                _ => positions.push(index),
+                _ => positions |= 1 << index,
             }
         }
         match required.and(allowed).without(self.given).next() {

@@ -25,8 +25,11 @@ impl Builder<'_> {
         let Operand { value, marks } = operands[usize::from(index)];
         let place = self.layout.place(slot.field);
         let sign = if marks.is_empty() { marks } else { self.marks(slot, index, value, marks)? };
-        let takes = slot.takes(place);
+        let takes = || slot.takes(place);
         match value {
+            Value::Registers(registers) if registers.first.is_vector() && !slot.kind.is_image_address() => {
+                self.vector(slot, index, registers, marks)
+            }
             _ if slot.kind.is_immediate() => self.immediate(slot, index, value),
             _ if slot.kind.is_image_address() => self.image_address(slot, index, operands),
             _ if slot.kind == Type::ScalarOffset => self.scalar_offset(slot, index, value),
@@ -37,22 +40,21 @@ impl Builder<'_> {
                 self.implied_vcc(slot, Some(index));
                 Ok(())
             }
-            Value::Registers(registers) if registers.first.is_vector() => {
-                self.vector(slot, index, registers, marks)
-            }
+
             Value::Registers(registers) => self.scalar(slot, index, registers),
-            Value::Integer(_) | Value::Float(_) if takes.intersects(Takes::INLINE | Takes::LITERAL) => {
+            Value::Integer(_) | Value::Float(_) if takes().intersects(Takes::INLINE | Takes::LITERAL) => {
                 self.constant(slot, index, value, sign | marks & Marks::LITERAL)
             }
-            Value::Pending if takes.contains(Takes::LITERAL) => {
+            Value::Pending if takes().contains(Takes::LITERAL) => {
                 self.place_literal(slot, index, Literal::Pending)
             }
-            Value::Off if takes.contains(Takes::OFF) => self.off(slot, index),
+            Value::Off if takes().contains(Takes::OFF) => self.off(slot, index),
             _ => fail(index, Reason::Class(slot)),
         }
     }
 
     /// Places an operand's sign modifiers, or returns those that must be applied to its value instead.
+    #[inline(never)]
     fn marks(&mut self, slot: &'static Slot, index: u8, value: Value, marks: Marks) -> Result<Marks, Fault> {
         // An integer stands for half of a double, so its sign bit is not the operand's.
         let is_constant =
@@ -117,23 +119,26 @@ impl Builder<'_> {
             number = self.half(slot, index, number, marks)?;
         }
         place.bits.write(&mut self.words, (code::FIRST_VGPR + number) >> place.shift());
-        if let (Some(bit), Some(flag)) = (place.flag, place.flag_bits()) {
+        if let Some(bit) = place.flag {
             let set = if place.takes.contains(Takes::AGPR) {
                 accumulates
             } else {
                 place.takes.contains(Takes::OFF)
             };
-            if self.banks >> bit & 1 != 0 && flag.read(&self.words) != u32::from(set) {
+            if self.banks >> bit & 1 != 0 && place.read_flag(&self.words) != Some(set) {
                 return fail(index, Reason::MixedBanks);
             }
             self.banks |= 1 << bit;
-            flag.write(&mut self.words, set.into());
+            if set {
+                place.set_flag(&mut self.words);
+            }
         }
         self.register_access(slot, registers);
         Ok(())
     }
 
     /// The number that names a 16-bit operand. Short encodings mark a high half in its top bit, VOP3 in `op_sel`.
+    #[inline(never)]
     fn half(&mut self, slot: &'static Slot, index: u8, number: u32, marks: Marks) -> Result<u32, Fault> {
         let (is_half, high) = (marks.intersects(Marks::HALF), marks.contains(Marks::HIGH));
         // LLVM takes halves in GFX12's short comparisons even when it is not asked to.
@@ -176,8 +181,8 @@ impl Builder<'_> {
         let place = self.layout.place(slot.field);
         let (first, takes) = (registers.first, slot.takes(place));
         let last = first.offset(u16::from(registers.count).saturating_sub(1));
-        let (Some(code), Some(_)) = (code::of_scalar(self.target, first), code::of_scalar(self.target, last))
-        else {
+        let exists = last == first || code::of_scalar(self.target, last).is_some();
+        let Some(code) = code::of_scalar(self.target, first).filter(|_| exists) else {
             return fail(index, Reason::NoSuchRegister);
         };
         // Registers that only give a value go wherever a constant does, at any size.
@@ -203,10 +208,10 @@ impl Builder<'_> {
             self.check_size(slot, index, registers.count)?;
         }
         let alignment = registers.count.next_power_of_two().min(4);
-        if first.bank() != Bank::Special && !first.number().is_multiple_of(alignment.into()) {
+        if code & u32::from(alignment - 1) != 0 {
             return fail(index, Reason::ScalarAlignment(alignment));
         }
-        if code % (1 << place.shift()) != 0 && first != Register::NULL {
+        if code.trailing_zeros() < place.shift() && first != Register::NULL {
             return fail(index, Reason::Class(slot));
         }
         Ok(code)
@@ -242,8 +247,8 @@ impl Builder<'_> {
     fn scalar_bits(&mut self, slot: &'static Slot, index: u8, bits: u32) {
         let place = self.layout.place(slot.field);
         place.bits.write(&mut self.words, bits);
-        if let Some(flag) = place.flag_bits().filter(|_| !place.takes.contains(Takes::AGPR)) {
-            flag.write(&mut self.words, 1);
+        if !place.takes.contains(Takes::AGPR) {
+            place.set_flag(&mut self.words);
         }
         if self.layout.variant == Variant::E64Dpp
             && slot.field == Field::Src1
