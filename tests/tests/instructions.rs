@@ -161,6 +161,7 @@ fn llvm(target: &Target, lines: &[&str]) -> Vec<Option<Vec<u8>>> {
     let output = Command::new("llvm-mc-22")
         .args(["-triple=amdgcn-amd-amdhsa", "-show-encoding", &format!("-mcpu={target}")])
         .arg(format!("-mattr=+wavefrontsize{}", target.wave.lanes()))
+        .args(target.true16.then_some("-mattr=+real-true16"))
         .arg(source.path())
         .output()
         .unwrap();
@@ -195,6 +196,29 @@ fn llvm_gives_the_same_bytes() {
         // docs/compatibility.md lists the rare kinds of line that only gcnls takes.
         if refused.len() > assembled.len() / 200 {
             assert_none(&target, "lines are refused by llvm-mc", refused.iter().map(describe).collect());
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn llvm_agrees_with_the_operand_cases() {
+    let cases = fs::read_to_string(gcnls_tests::root().join("core/asm/tests/dialect/operands.txt")).unwrap();
+    for (case, result) in cases.lines().zip(cases.lines().skip(1)).filter(|(case, _)| case.starts_with("gfx"))
+    {
+        let expected = result.split_whitespace().next().unwrap();
+        if expected.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            let (settings, line) = case.split_once(' ').unwrap();
+            let mut target: Target = settings.split('+').next().unwrap().parse().unwrap();
+            target.wave = if settings.contains("+wavefrontsize64") { Wave::W64 } else { target.wave };
+            target.true16 = settings.contains("+real-true16");
+            let bytes =
+                llvm(&target, &[&format!("done = 7\nbase = 3\n{line}")]).remove(0).unwrap_or_default();
+            assert_eq!(
+                bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>(),
+                expected,
+                "{case}"
+            );
         }
     }
 }

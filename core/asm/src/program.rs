@@ -40,6 +40,8 @@ pub struct Options {
     pub plan: Option<Plan>,
     /// Whether a work-group stays on one compute unit, on GFX10 and later.
     pub cumode: bool,
+    /// Whether GFX12 code may name the halves of a VGPR.
+    pub true16: bool,
     /// Whether to write DWARF line tables for the source.
     pub debug: bool,
 }

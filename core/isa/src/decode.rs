@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 
 use crate::{
-    Encoded, Family, Feature, Field, Form, Marks, Mnemonic, Operand, Register, Target, Type, Value,
+    Encoded, Family, Field, Form, Marks, Mnemonic, Operand, Register, Target, Type, Value,
     code::{self, Constant},
     encode::{Builder, MAX_OPERANDS, NO_ADDRESS},
     image,
@@ -35,6 +35,15 @@ pub(crate) struct Operands {
 
 /// The instruction at the start of `bytes`.
 pub fn decode(target: &Target, bytes: &[u8]) -> Option<Decoded> {
+    // GFX12 can run instructions on high halves even where the source may not name them.
+    let with_halves = || {
+        let decoded = decode_as(&Target { true16: true, ..*target }, bytes)?;
+        Some(Decoded { exact: false, ..decoded })
+    };
+    decode_as(target, bytes).or_else(|| (target.family() == Family::Gfx12).then(with_halves)?)
+}
+
+fn decode_as(target: &Target, bytes: &[u8]) -> Option<Decoded> {
     let (mut words, chunks) = ([0; MAX_WORDS], bytes.as_chunks().0);
     words.iter_mut().zip(chunks).for_each(|(word, &chunk)| *word = u32::from_le_bytes(chunk));
     let mut operands = Operands::default();
@@ -123,8 +132,7 @@ impl Reader<'_> {
             }
         }
         let allowed = signature.modifiers(layout);
-        let halves =
-            self.target.has(Feature::True16) && signature.slots.iter().any(|slot| slot.kind.is_half());
+        let halves = self.target.names_halves() && signature.slots.iter().any(|slot| slot.kind.is_half());
         let in_suffix = |(operand, (field, _)): (&Operand, &(Field, Type))| {
             if operand.marks.contains(Marks::HIGH) { field.lane_bit() } else { 0 }
         };
@@ -210,7 +218,7 @@ impl Reader<'_> {
             _ if takes.contains(Takes::OFF) && is_off => Value::Off,
             code::FIRST_VGPR.. => {
                 let mut number = (code - code::FIRST_VGPR) as u16;
-                if slot.kind.is_half() && self.target.has(Feature::True16) {
+                if slot.kind.is_half() && self.target.names_halves() {
                     let in_op_sel = self.layout.fields.has(Field::OpSel);
                     let high = if in_op_sel {
                         self.read(Field::OpSel) & slot.field.lane_bit() != 0

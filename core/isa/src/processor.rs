@@ -71,8 +71,7 @@ pub enum Feature {
     Xf32,
     /// Scalar float instructions, and a scalar second source under DPP.
     ScalarFloat,
-    /// Operands name a VGPR's halves, as `v0.l` and `v0.h`.
-    True16,
+
     /// A mode of the target, which no processor has by itself.
     Wave64,
 }
@@ -134,7 +133,7 @@ const CDNA3: Features = CDNA2.with(&[Gfx940, ArchitectedFlatScratch]);
 const RDNA: Features = Features::NONE.with(&[Images, FmaMix, Fmac]);
 const RDNA1: Features = RDNA.with(&[Xnack, Gds, MadF32]);
 const RDNA2: Features = RDNA.with(&[Gfx1030, Gds, RayTracing, Dot, DotAccumulate]);
-const RDNA3: Features = RDNA2.with(&[ArchitectedFlatScratch, PackedWorkItemId, True16]);
+const RDNA3: Features = RDNA2.with(&[ArchitectedFlatScratch, PackedWorkItemId]);
 const RDNA4: Features = RDNA.with(&[Gfx1030, RayTracing, Dot, Fp8, ScalarFloat, ExtraVgprs]).with(&[
     ArchitectedFlatScratch,
     ArchitectedSgprs,

@@ -28,7 +28,7 @@ impl Wave {
     }
 }
 
-/// Reads and prints as a target id, such as `gfx90a:xnack-`. The wave size is no part of that.
+/// Reads and prints as a target id, such as `gfx90a:xnack-`. The last two fields are no part of that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     pub processor: &'static Processor,
@@ -36,6 +36,8 @@ pub struct Target {
     pub xnack: Option<bool>,
     pub sramecc: Option<bool>,
     pub wave: Wave,
+    /// Whether GFX12 code may name a VGPR's halves, as GFX11 code always may.
+    pub true16: bool,
 }
 
 /// A stand-in for where no target is known yet. Nothing is built for it.
@@ -47,7 +49,7 @@ impl Default for Target {
 
 impl Target {
     pub fn new(processor: &'static Processor) -> Target {
-        Target { processor, xnack: None, sramecc: None, wave: processor.default_wave() }
+        Target { processor, xnack: None, sramecc: None, wave: processor.default_wave(), true16: false }
     }
 
     pub fn family(&self) -> Family {
@@ -56,6 +58,11 @@ impl Target {
 
     pub fn has(&self, feature: Feature) -> bool {
         self.processor.features_at(self.wave).has(feature)
+    }
+
+    /// Whether 16-bit operands can be written as `v0.l` and `v0.h`.
+    pub(crate) fn names_halves(&self) -> bool {
+        self.family() == Family::Gfx11 || self.true16 && self.family() > Family::Gfx11
     }
 
     /// A lane mask that starts at `first`.

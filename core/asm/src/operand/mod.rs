@@ -71,7 +71,11 @@ impl Walk<'_> {
                 let written = &self.program.statements.text(self.cursor.statement)
                     [span.start as usize..span.end as usize];
                 if !written.contains(&registers.to_string()) {
-                    message = format!("`{}` is {registers}: {message}", excerpt(written));
+                    message = message.replacen(
+                        &format!("`{registers}`"),
+                        &format!("`{}` ({registers})", excerpt(written)),
+                        1,
+                    );
                 }
             }
             _ => {}

@@ -110,7 +110,8 @@ impl Assumptions {
     fn target(&self, options: &Options) -> Option<Target> {
         let target = self.target.or(options.target)?;
         let stated = self.wave.filter(|_| target.family() >= Family::Gfx10);
-        Some(Target { wave: options.wave.or(stated).unwrap_or(target.processor.default_wave()), ..target })
+        let wave = options.wave.or(stated).unwrap_or(target.processor.default_wave());
+        Some(Target { wave, true16: options.true16, ..target })
     }
 
     fn version(&self, options: &Options) -> u8 {
@@ -147,7 +148,7 @@ impl Walk<'_> {
     }
 
     pub(crate) fn state_target(&mut self, stated: Target, span: Span) -> Parsed<()> {
-        let same = |known: Target| Target { wave: stated.wave, ..known } == stated;
+        let same = |known: Target| Target { wave: stated.wave, true16: stated.true16, ..known } == stated;
         if let Some(earlier) = self.program.target_stated_at {
             if same(self.program.target) {
                 return Ok(());

@@ -5,6 +5,7 @@ mod edits;
 mod kernels;
 mod metadata;
 mod mistakes;
+mod operands;
 mod words;
 
 use std::io;

@@ -189,6 +189,7 @@ impl Flags {
             ("xnack", _) => self.xnack = Some(on),
             ("sramecc" | "sram-ecc", _) => self.sramecc = Some(on),
             ("cumode", _) => settings.cumode = Some(on),
+            ("real-true16", _) => settings.true16 = Some(on),
             ("wavefrontsize64", true) | ("wavefrontsize32", false) => settings.wave = Some(Wave::W64),
             ("wavefrontsize32", true) | ("wavefrontsize64", false) => settings.wave = Some(Wave::W32),
             ("code-object-v3", _) => {

@@ -40,6 +40,8 @@ pub struct Settings {
     altmacro: Option<Altmacro>,
     #[serde(deserialize_with = "scalar")]
     cumode: Option<bool>,
+    #[serde(deserialize_with = "scalar")]
+    true16: Option<bool>,
     pub(crate) include: Vec<PathBuf>,
     #[serde(deserialize_with = "keyed")]
     symbols: BTreeMap<value::SymbolName, i64>,
@@ -65,6 +67,7 @@ impl Settings {
         self.code_object_version = self.code_object_version.or(lower.code_object_version);
         self.altmacro = self.altmacro.or(lower.altmacro);
         self.cumode = self.cumode.or(lower.cumode);
+        self.true16 = self.true16.or(lower.true16);
         self.output = self.output.take().or_else(|| lower.output.clone());
         self.include.extend_from_slice(&lower.include);
         self.symbols = lower.symbols.clone().into_iter().chain(std::mem::take(&mut self.symbols)).collect();
@@ -88,6 +91,7 @@ impl Settings {
             symbols: self.symbols.iter().map(|(name, &value)| (name.0.clone(), value)).collect(),
             altmacro_needs_backslash: self.altmacro == Some(Altmacro::Llvm14),
             cumode: self.cumode == Some(true),
+            true16: self.true16 == Some(true),
             debug: self.debug,
             ..Options::default()
         }

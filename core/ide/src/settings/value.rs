@@ -15,12 +15,13 @@ pub(super) trait Value: Sized {
 }
 
 /// The settings that take one word.
-pub(super) const SCALARS: [(&str, Setter); 5] = [
+pub(super) const SCALARS: [(&str, Setter); 6] = [
     ("target", |settings, text| store(&mut settings.target, text)),
     ("wave", |settings, text| store(&mut settings.wave, text)),
     ("code-object-version", |settings, text| store(&mut settings.code_object_version, text)),
     ("altmacro", |settings, text| store(&mut settings.altmacro, text)),
     ("cumode", |settings, text| store(&mut settings.cumode, text)),
+    ("true16", |settings, text| store(&mut settings.true16, text)),
 ];
 
 /// The name of every setting.

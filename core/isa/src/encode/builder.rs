@@ -120,13 +120,18 @@ impl<'a> Builder<'a> {
             let index = positions.trailing_zeros() as u8;
             positions &= positions - 1;
             match slot.kind {
-                Type::GlobalAddress | Type::ScratchAddress => flat_address = Some((slot, index)),
+                Type::GlobalAddress | Type::ScratchAddress => {
+                    flat_address = Some((slot, index, self.accesses.len()))
+                }
                 _ => self.operand(slot, index, operands)?,
             }
             self.progress += 1;
         }
-        if let Some((slot, index)) = flat_address {
+        if let Some((slot, index, place)) = flat_address {
+            let before = self.accesses.len();
             self.flat_address(slot, index, operands)?;
+            let added = self.accesses.len() - before;
+            self.accesses[place..].rotate_right(added);
         }
         if self.high_halves != 0 {
             self.write(Field::OpSel, self.read(Field::OpSel) | self.high_halves);

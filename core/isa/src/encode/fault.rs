@@ -191,9 +191,12 @@ impl Context<'_> {
             Reason::MixedBanks => format!(
                 "the data and the result of {name} must be all VGPRs or all AGPRs, and {this} differs"
             ),
-            Reason::NoHalves if self.target.has(Feature::True16) => {
+            Reason::NoHalves if self.target.names_halves() => {
                 format!("{this} is 16 bits wide, and this operand is not; drop the half")
             }
+            Reason::NoHalves if self.target.family() == Family::Gfx12 => format!(
+                "halves such as {this} are off by default on {gpu}; set `true16`, or pass `-mattr=+real-true16`"
+            ),
             Reason::NoHalves => {
                 format!("{gpu} does not name halves such as {this}; write the whole register")
             }

@@ -24,6 +24,7 @@ pub const MAX_OPERANDS: usize = 32;
 pub struct Encoded {
     pub form: Form,
     pub words: ArrayVec<u32, MAX_WORDS>,
+    /// Those of the operands are in the order of the source.
     pub accesses: ArrayVec<Access, 18>,
     pub pending: Option<Pending>,
     /// The index of a 64-bit float operand that lost its low 32 bits, since a literal holds only the high ones.

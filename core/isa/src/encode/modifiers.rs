@@ -7,7 +7,7 @@ use super::{
     fault::{Fault, Reason},
 };
 use crate::{
-    Family, Feature, Field, Operand, Style, Value,
+    Family, Field, Operand, Style, Value,
     field::FieldSet,
     layout::{Takes, Variant},
     notation::TemporalHint,
@@ -72,7 +72,7 @@ impl Builder<'_> {
             }
             Field::OpSel if !allowed.has(field) => {
                 let has_halves = self.signature.slots.iter().any(|slot| slot.kind.is_half());
-                has_halves && self.layout.fields.has(field) && self.target.has(Feature::True16)
+                has_halves && self.layout.fields.has(field) && self.target.names_halves()
             }
             _ => allowed.has(field),
         }
