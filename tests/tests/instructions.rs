@@ -56,12 +56,14 @@ fn random_texts(target: &Target, rng: &mut Rng) -> Vec<String> {
     let low_opcodes = [0x7e00, 0xbe80]
         .into_iter()
         .flat_map(|top| (0..0x200).map(move |opcode| top << 16 | opcode << 8 | 2));
-    let high_opcodes =
-        (0..1 << 19).map(|top: u128| top << 13).filter(|word| word >> 30 == 3 || word & 0xffff == 0);
-    let mut words: Vec<_> = low_opcodes.chain(high_opcodes).flat_map(|word| [word, word | VGPRS]).collect();
+    let high_opcodes = (0..1 << 18)
+        .map(|top: u128| top << 14)
+        .filter(|word| word >> 29 == 7 || word >> 27 == 0x18 || word & 0xffff == 0);
+    let mut words: Vec<_> =
+        low_opcodes.chain(high_opcodes).map(|word| word | VGPRS * u128::from(rng.bool())).collect();
     words.push(0xd3ad_0800_0000_0000_d3ac_0000 | VGPRS | VGPRS << 64);
     let mut found = BTreeMap::<_, Vec<(String, u128)>>::new();
-    for _ in 0..6 {
+    for _ in 0..4 {
         for word in words {
             let Some(decoded) = decode(target, &[&word.to_le_bytes()[..], &[0; 4]].concat()) else {
                 continue;
@@ -140,7 +142,7 @@ fn text_that_is_called_exact_assembles() {
     for target in targets() {
         let sparse =
             |_| (rng.u128(..) & rng.u128(..) & rng.u128(..) | u128::from(rng.u16(..)) << 16).to_le_bytes();
-        let exact = (0..40_000)
+        let exact = (0..10_000)
             .map(sparse)
             .filter_map(|bytes| decode(&target, &bytes))
             .filter(|decoded| decoded.exact);

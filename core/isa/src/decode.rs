@@ -38,7 +38,7 @@ pub fn decode(target: &Target, bytes: &[u8]) -> Option<Decoded> {
     // GFX12 can run instructions on high halves even where the source may not name them.
     let with_halves = || {
         let decoded = decode_as(&Target { true16: true, ..*target }, bytes)?;
-        Some(Decoded { exact: false, ..decoded })
+        Some(Decoded { exact: decoded.exact && decoded.encoded.form.always_names_halves(), ..decoded })
     };
     decode_as(target, bytes).or_else(|| (target.family() == Family::Gfx12).then(with_halves)?)
 }

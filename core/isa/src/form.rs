@@ -43,6 +43,13 @@ impl Form {
         self.entry().behaviour().effects.is(Traits::DUAL)
     }
 
+    /// LLVM takes halves in GFX12's short comparisons even when it is not asked to.
+    pub(crate) fn always_names_halves(self) -> bool {
+        self.family() == Family::Gfx12
+            && self.layout().variant == Variant::E32
+            && self.effects().is(Traits::COMPARE)
+    }
+
     pub fn name(self) -> &'static str {
         table::name(self.entry().name)
     }

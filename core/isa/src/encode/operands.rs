@@ -141,9 +141,7 @@ impl Builder<'_> {
     #[inline(never)]
     fn half(&mut self, slot: &'static Slot, index: u8, number: u32, marks: Marks) -> Result<u32, Fault> {
         let (is_half, high) = (marks.intersects(Marks::HALF), marks.contains(Marks::HIGH));
-        // LLVM takes halves in GFX12's short comparisons even when it is not asked to.
-        let compares = self.behaviour.effects.is(Traits::COMPARE) && self.layout.variant == Variant::E32;
-        let names_halves = self.target.names_halves() || self.target.family() == Family::Gfx12 && compares;
+        let names_halves = self.target.names_halves() || self.form.always_names_halves();
         if is_half && !(slot.kind.is_half() && names_halves) {
             return fail(index, Reason::NoHalves);
         }
