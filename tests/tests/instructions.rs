@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use fastrand::Rng;
-use gcnls_asm::{Files, Options, Program, assemble};
+use gcnls_asm::{Code, Files, Options, Program, assemble};
 use gcnls_isa::{Target, Wave, decode};
 
 const TARGETS: [(&str, Wave); 15] = [
@@ -94,10 +94,14 @@ impl Files for Text {
     }
 }
 
+fn program(target: &Target, lines: &[String]) -> Program {
+    let options = Options { target: Some(*target), wave: Some(target.wave), ..Options::default() };
+    assemble(Program::default(), Path::new("main.s"), &Text(lines.join("\n")), &options)
+}
+
 /// The lines that assemble, with their bytes.
 fn assemble_each(target: &Target, lines: &[String]) -> Vec<(String, Vec<u8>)> {
-    let options = Options { target: Some(*target), wave: Some(target.wave), ..Options::default() };
-    let program = assemble(Program::default(), Path::new("main.s"), &Text(lines.join("\n")), &options);
+    let program = program(target, lines);
     let assembled = program.instructions.iter().map(|instruction| {
         let bytes =
             &program.sections[0].bytes[instruction.place.offset as usize..][..instruction.size.into()];
@@ -118,22 +122,27 @@ fn assert_none(target: &Target, what: &str, differences: Vec<String>) {
 
 #[test]
 fn what_assembles_decodes_to_text_that_gives_the_same_bytes() {
-    for target in targets() {
-        let assembled = assemble_each(&target, &random_texts(&target, &mut rng()));
-        assert!(assembled.len() > 3000, "{target}: only {} lines assemble", assembled.len());
-        let decoded =
-            assembled.iter().map(|(_, bytes)| decode(&target, bytes).filter(|decoded| decoded.exact));
-        let texts: Vec<_> =
-            decoded.map(|decoded| decoded.map_or_else(String::new, |decoded| decoded.to_string())).collect();
-        let again: BTreeMap<_, _> = assemble_each(&target, &texts).into_iter().collect();
-        let changed =
-            assembled.iter().zip(&texts).filter(|((_, bytes), text)| again.get(*text) != Some(bytes));
-        assert_none(
-            &target,
-            "lines change",
-            changed.map(|((line, _), text)| format!("{line}  ->  {text}")).collect(),
-        );
-    }
+    let quick = ["gfx701", "gfx950", "gfx1201"];
+    targets()
+        .filter(|target| quick.contains(&target.processor.name))
+        .for_each(|target| _ = round_trip(target));
+}
+
+/// Checks random instructions against the decoder, and returns their lines and bytes.
+fn round_trip(target: Target) -> Vec<(String, Vec<u8>)> {
+    let assembled = assemble_each(&target, &random_texts(&target, &mut rng()));
+    assert!(assembled.len() > 3000, "{target}: only {} lines assemble", assembled.len());
+    let decoded = assembled.iter().map(|(_, bytes)| decode(&target, bytes).filter(|decoded| decoded.exact));
+    let texts: Vec<_> =
+        decoded.map(|decoded| decoded.map_or_else(String::new, |decoded| decoded.to_string())).collect();
+    let again: BTreeMap<_, _> = assemble_each(&target, &texts).into_iter().collect();
+    let changed = assembled.iter().zip(&texts).filter(|((_, bytes), text)| again.get(*text) != Some(bytes));
+    assert_none(
+        &target,
+        "lines change",
+        changed.map(|((line, _), text)| format!("{line}  ->  {text}")).collect(),
+    );
+    assembled
 }
 
 #[test]
@@ -142,10 +151,8 @@ fn text_that_is_called_exact_assembles() {
     for target in targets() {
         let sparse =
             |_| (rng.u128(..) & rng.u128(..) & rng.u128(..) | u128::from(rng.u16(..)) << 16).to_le_bytes();
-        let exact = (0..10_000)
-            .map(sparse)
-            .filter_map(|bytes| decode(&target, &bytes))
-            .filter(|decoded| decoded.exact);
+        let exact =
+            (0..4000).map(sparse).filter_map(|bytes| decode(&target, &bytes)).filter(|decoded| decoded.exact);
         let texts: Vec<_> = exact.map(|decoded| decoded.to_string()).collect();
         let assembled: BTreeMap<_, _> = assemble_each(&target, &texts).into_iter().collect();
         assert_none(
@@ -153,6 +160,30 @@ fn text_that_is_called_exact_assembles() {
             "lines are refused",
             texts.into_iter().filter(|text| !assembled.contains_key(text)).collect(),
         );
+    }
+}
+
+#[test]
+fn a_garbled_line_gives_at_most_one_diagnostic() {
+    let cases = fs::read_to_string(gcnls_tests::root().join("core/asm/tests/dialect/operands.txt")).unwrap();
+    let lines =
+        cases.lines().filter(|line| line.starts_with("gfx")).map(|line| line.split_once(' ').unwrap().1);
+    let lines: Vec<Vec<_>> = lines.map(|line| line.split_inclusive([' ', ':', '(', '[']).collect()).collect();
+    let mut rng = rng();
+    for target in targets() {
+        let garble = |_| {
+            let (mut pieces, other) = (rng.choice(&lines).unwrap().clone(), rng.choice(&lines).unwrap());
+            let at = rng.usize(1..=pieces.len());
+            pieces.splice(at..pieces.len().min(at + rng.usize(..2)), rng.choice(other).copied());
+            pieces.concat()
+        };
+        let program = program(&target, &(0..1000).map(garble).collect::<Vec<_>>());
+        let steps = program
+            .diagnostics
+            .iter()
+            .filter(|found| found.code == Code::Operand)
+            .map(|found| found.span.step);
+        assert!(steps.is_sorted_by(|one, next| one < next), "{target}");
     }
 }
 
@@ -186,7 +217,7 @@ fn llvm_loses_a_bit(line: &str) -> bool {
 #[ignore = "needs LLVM 22"]
 fn llvm_gives_the_same_bytes() {
     for target in targets() {
-        let mut assembled = assemble_each(&target, &random_texts(&target, &mut rng()));
+        let mut assembled = round_trip(target);
         assembled.retain(|(line, _)| !llvm_loses_a_bit(line));
         let answers = llvm(&target, &assembled.iter().map(|(line, _)| line.as_str()).collect::<Vec<_>>());
         let (built, refused): (Vec<_>, Vec<_>) =

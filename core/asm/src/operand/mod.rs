@@ -135,7 +135,7 @@ impl Walk<'_> {
     }
 
     fn second_mnemonic(&mut self) -> Parsed<(Mnemonic, Span)> {
-        (self.next(), self.next());
+        self.skip_tokens(2);
         let token = self.expect(Kind::Name, "a `v_dual_` instruction")?;
         let (name, span) = (self.text(token), self.span(token));
         let Some(mnemonic) = Mnemonic::find(name) else {
@@ -177,6 +177,18 @@ impl Walk<'_> {
         operands.values[head] = Value::List((operands.values.len() - head - 1) as u8).into();
         operands.spans[head] = self.span_from(open);
         Ok(())
+    }
+
+    fn skip_tokens(&mut self, tokens: usize) {
+        for _ in 0..tokens {
+            self.next();
+        }
+    }
+
+    /// Passes over the token that `meaning` was read from.
+    fn consumed<T>(&mut self, meaning: T) -> T {
+        self.next();
+        meaning
     }
 
     /// Reads `name(`, if that comes next.

@@ -29,7 +29,7 @@ impl Walk<'_> {
             return Ok(None);
         }
         if self.peek_at(1).kind == Kind::Colon && !self.at_pair_separator(1) {
-            (self.next(), self.next());
+            self.skip_tokens(2);
             return self.valued_modifier(token).map(|(field, value)| Some(Value::Modifier(field, value)));
         }
         let text = self.text(token);
@@ -44,7 +44,7 @@ impl Walk<'_> {
         let found = flag(text, 1).or_else(|| flag(text.strip_prefix("no")?, 0)).or_else(pattern);
         let found = found
             .filter(|&(field, _)| expected.is_none() || field == Field::DppCtrl || syntax.permits(field));
-        Ok(found.inspect(|_| _ = self.next()).map(|(field, value)| Value::Modifier(field, value)))
+        Ok(found.map(|(field, value)| self.consumed(Value::Modifier(field, value))))
     }
 
     /// A word after the last operand is more likely a misspelt modifier than a symbol.
@@ -159,7 +159,7 @@ impl Walk<'_> {
     fn dimension(&mut self, names: &[&str]) -> Parsed<i64> {
         let text = self.text(self.peek());
         match names.iter().position(|name| name.strip_prefix("SQ_RSRC_IMG_") == Some(text)) {
-            Some(index) => Ok((self.next(), index as i64).1),
+            Some(index) => Ok(self.consumed(index as i64)),
             None => self.one_of(names, "an image's shape"),
         }
     }
@@ -172,7 +172,7 @@ impl Walk<'_> {
         values[first] = self.absolute_in(0..=PARTS[first].1, PARTS[first].0)?;
         let (comma, (other, most)) = (usize::from(self.peek().kind == Kind::Comma), PARTS[1 - first]);
         if self.text(self.peek_at(comma)) == other && self.peek_at(comma + 1).kind == Kind::Colon {
-            (0..comma + 2).for_each(|_| _ = self.next());
+            self.skip_tokens(comma + 2);
             values[1 - first] = self.absolute_in(0..=most, other)?;
         }
         Ok((Field::Format, values[0] | values[1] << 4))

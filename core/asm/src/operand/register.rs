@@ -97,7 +97,7 @@ impl Walk<'_> {
                 self.next();
                 let (low, high) = self.index_range()?;
                 let half = match without_half(self.text(self.peek())) {
-                    ("", half) if !half.is_empty() => (self.next(), half).1,
+                    ("", half) if !half.is_empty() => self.consumed(half),
                     _ => Marks::empty(),
                 };
                 (bank, low, high, half)

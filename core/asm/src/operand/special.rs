@@ -123,7 +123,7 @@ impl Walk<'_> {
         let (token, target) = (self.peek(), self.program.target);
         let text = self.text(token);
         if let Some(value) = names.value(&target, text) {
-            return Ok(((self.next(), value.into()).1, true));
+            return Ok(self.consumed((value.into(), true)));
         }
         let is_symbol =
             token.name().is_some_and(|name| self.program.symbols.bindings.get(name).constant.is_some());
@@ -240,7 +240,7 @@ impl Walk<'_> {
         };
         let code = read(self.text(self.peek()))
             .ok_or_else(|| self.unexpected("an attribute, from `attr0.x` to `attr32.w`"))?;
-        Ok((self.next(), code).1)
+        Ok(self.consumed(code))
     }
 
     fn export_target(&mut self) -> Parsed<i64> {

@@ -5,7 +5,7 @@ use gcnls_asm::{
     Variable,
 };
 use gcnls_flow::Load;
-use gcnls_isa::{Mnemonic, Processor};
+use gcnls_isa::{Mnemonic};
 
 use super::layout::BlockKind;
 use super::line::{Line, Word};
@@ -242,13 +242,7 @@ pub(super) fn value(program: &Program, definition: &Definition) -> String {
 
 /// What an instruction does, and which GPUs have it.
 fn about(mnemonic: Mnemonic) -> String {
-    let real: Vec<_> = Processor::ALL.iter().filter(|processor| processor.generic_version == 0).collect();
-    let runs = real.chunk_by(|one, next| mnemonic.exists_on(one) == mnemonic.exists_on(next));
-    let names = runs.filter(|run| mnemonic.exists_on(run[0])).map(|run| match run {
-        [first, _, .., last] => format!("{} to {}", first.name, last.name),
-        few => few.iter().map(|processor| processor.name).collect::<Vec<_>>().join(", "),
-    });
-    format!("{} On {}.", mnemonic.description().unwrap_or_default(), names.collect::<Vec<_>>().join(", "))
+    format!("{} On {}.", mnemonic.description().unwrap_or_default(), mnemonic.gpus().join(", "))
 }
 
 fn runs(count: usize) -> Option<Paragraph> {

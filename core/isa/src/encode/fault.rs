@@ -87,13 +87,18 @@ impl Mnemonic {
                 target.wave.lanes()
             );
         }
+        format!("{processor} has no `{name}`; it exists on {}", join(self.gpus(), "and"))
+    }
+
+    /// The GPUs that have the instruction, with three or more in a row as `gfx900 to gfx909`.
+    pub fn gpus(self) -> Vec<String> {
         let real: Vec<_> = Processor::ALL.iter().filter(|processor| !processor.is_generic()).collect();
         let runs = real.chunk_by(|one, next| self.exists_on(one) == self.exists_on(next));
         let spans = runs.filter(|run| self.exists_on(run[0])).flat_map(|run| match run {
             [first, _, .., last] => vec![format!("{first} to {last}")],
             _ => run.iter().map(ToString::to_string).collect(),
         });
-        format!("{processor} has no `{name}`; it exists on {}", join(spans, "and"))
+        spans.collect()
     }
 }
 

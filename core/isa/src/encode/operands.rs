@@ -7,7 +7,7 @@ use super::{
     fault::{Fault, Reason},
 };
 use crate::{
-    Bank, Family, Feature, Field, Marks, Operand, Register, Registers, Role, Traits, Type, Unit, Value,
+    Bank, Family, Feature, Field, Marks, Operand, Register, Registers, Role, Type, Unit, Value,
     code::{self, Constant},
     layout::{Takes, Variant},
     notation::dpp,

@@ -73,21 +73,28 @@ impl Builder<'_> {
         self.accesses.iter().find(|access| access.field() == field).map(|access| access.registers())
     }
 
+    /// Notes a broken rule at a modifier.
+    fn refuse(&mut self, operands: &[Operand], modifier: Field, reason: Reason) {
+        self.violate(find(operands, modifier), reason);
+    }
+
     fn check_vector_alu(&mut self, operands: &[Operand]) {
         let effects = self.behaviour.effects;
         match self.layout.variant {
             Variant::Dpp => self.check_wide_dpp(operands),
-            Variant::Sdwa if self.signature.slot(Field::Dst).is_some_and(|dst| dst.is(Attributes::RW)) => {
-                if self.target.family() == Family::Gfx8 && self.read(Field::DstSel) != DWORD {
-                    self.violate(find(operands, Field::DstSel), Reason::PartialAccumulator);
-                }
+            Variant::Sdwa
+                if self.target.family() == Family::Gfx8
+                    && self.signature.slot(Field::Dst).is_some_and(|dst| dst.is(Attributes::RW))
+                    && self.read(Field::DstSel) != DWORD =>
+            {
+                self.refuse(operands, Field::DstSel, Reason::PartialAccumulator);
             }
+            // The dot products of gfx940 and later cannot select halves.
             Variant::E64 if effects.is(Traits::DOT) && self.target.has(Feature::Gfx940) => {
-                if let Some(field) =
-                    [Field::OpSel, Field::OpSelHi].into_iter().find(|&field| self.given.has(field))
-                    && (self.read(Field::OpSel) != 0 || self.given.has(Field::OpSelHi))
-                {
-                    self.violate(find(operands, field), Reason::Modifier(field));
+                if self.read(Field::OpSel) != 0 {
+                    self.refuse(operands, Field::OpSel, Reason::Modifier(Field::OpSel));
+                } else if self.given.has(Field::OpSelHi) {
+                    self.refuse(operands, Field::OpSelHi, Reason::Modifier(Field::OpSelHi));
                 }
             }
             Variant::E64 if effects.is(Traits::MFMA) && !effects.is(Traits::MIXED_FORMATS) => {
@@ -114,28 +121,30 @@ impl Builder<'_> {
             self.accesses.iter().filter(wide).any(|access| access.reads())
         };
         if refused {
-            self.violate(find(operands, Field::DppCtrl), Reason::WideDpp);
+            self.refuse(operands, Field::DppCtrl, Reason::WideDpp);
         }
     }
 
     fn check_memory(&mut self, space: Space, operands: &[Operand]) {
-        let mut refuse = |builder: &mut Self, field, reason| builder.violate(find(operands, field), reason);
         match space {
-            Space::Scalar if self.signature.slot(Field::Base).is_some_and(|base| base.kind == Type::B32) => {
+            // An offset into a buffer cannot be negative.
+            Space::Scalar if self.find_access(Field::Base).is_some_and(|base| base.count == 4) => {
                 let place = self.layout.place(Field::Offset);
                 let (value, most) = (place.number(&self.words), place.range().1);
                 if value < 0 {
-                    refuse(
-                        self,
+                    self.refuse(
+                        operands,
                         Field::Offset,
                         Reason::Range { field: Field::Offset, value, least: 0, most },
                     );
                 }
             }
-            Space::Lds if self.given.has(Field::Gds) && self.read(Field::Gds) != 0 => {
-                if !self.target.has(Feature::Gds) && !self.behaviour.effects.is(Traits::GDS) {
-                    refuse(self, Field::Gds, Reason::Modifier(Field::Gds));
-                }
+            Space::Lds
+                if self.read(Field::Gds) != 0
+                    && !self.target.has(Feature::Gds)
+                    && !self.behaviour.effects.is(Traits::GDS) =>
+            {
+                self.refuse(operands, Field::Gds, Reason::Modifier(Field::Gds));
             }
             Space::Buffer => {
                 let exclusive =
@@ -144,10 +153,10 @@ impl Builder<'_> {
                     self.given.has(one) && self.read(one) & self.read(other) != 0
                 };
                 if let Some((one, other)) = exclusive.into_iter().find(both) {
-                    refuse(self, one, Reason::Exclusive(one, other));
+                    self.refuse(operands, one, Reason::Exclusive(one, other));
                 }
             }
-            Space::Image => self.check_image(&mut refuse),
+            Space::Image => self.check_image(operands),
             _ => {}
         }
         if self.given.has(Field::Th)
@@ -155,11 +164,11 @@ impl Builder<'_> {
                 find(operands, Field::Th).map(|at| operands[usize::from(at)].value)
             && !TemporalHint::suits(hint, self.behaviour.effects.memory, self.read(Field::Scope))
         {
-            refuse(self, Field::Th, Reason::TemporalHint);
+            self.refuse(operands, Field::Th, Reason::TemporalHint);
         }
     }
 
-    fn check_image(&mut self, refuse: &mut impl FnMut(&mut Self, Field, Reason)) {
+    fn check_image(&mut self, operands: &[Operand]) {
         let masks: &'static [u32] = match self.signature.slots[0].kind {
             Type::Gather => &[1, 2, 4, 8],
             Type::TexelAtomic => &[1, 3],
@@ -168,12 +177,12 @@ impl Builder<'_> {
             _ => &[],
         };
         if !masks.is_empty() && !masks.contains(&self.read(Field::Dmask)) {
-            refuse(self, Field::Dmask, Reason::Dmask(masks));
+            self.refuse(operands, Field::Dmask, Reason::Dmask(masks));
         }
         let multisampled =
             self.signature.slot(Field::Addr).is_some_and(|address| address.is(Attributes::MSAA));
         if multisampled && self.read(Field::Dim) < image::FIRST_MULTISAMPLED {
-            refuse(self, Field::Dim, Reason::NotMultisampled);
+            self.refuse(operands, Field::Dim, Reason::NotMultisampled);
         }
     }
 
