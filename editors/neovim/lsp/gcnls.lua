@@ -6,6 +6,8 @@ return {
   root_markers = { 'gcnls.toml', '.git' },
   -- A newer edit cancels the older analysis, so there is nothing to gain by holding edits back.
   flags = { debounce_text_changes = 0 },
+  -- Lets the build of a `:wq` finish.
+  exit_timeout = 5000,
   handlers = {
     ['gcnls/status'] = function(_, status)
       require('gcnls').on_status(status)

@@ -52,5 +52,6 @@ async fn pin_target(backend: &Backend, uri: Url) -> Result<()> {
         guess.fixes.iter().find_map(|fix| view.workspace_edit(&fix.edits))
     });
     let edit = edit.await?.ok_or(Error::invalid_params("this file has no guessed target to pin"))?;
-    backend.workspace.client.apply_edit(edit).await.map(drop)
+    backend.workspace.tell(|client| async move { drop(client.apply_edit(edit).await) });
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! The language server: it keeps the open documents and translates between the protocol and `gcnls_ide`.
 //!
-//! One thread reads and writes messages and applies edits. Each open document has a [`worker`] thread that
+//! One thread handles messages and applies edits. Each open document has a [`worker`] thread that
 //! analyses it and answers its requests, so a slow file delays no other. One more thread runs the
 //! [`builder`].
 
@@ -13,6 +13,7 @@ mod files;
 mod progress;
 mod requests;
 mod status;
+mod stdio;
 mod text;
 mod transport;
 mod view;
@@ -30,8 +31,6 @@ pub fn serve() -> ExitCode {
     // An editor that saves and quits at once still gets its build.
     builds.finish();
     builder.join().ok();
-    // The thread that reads standard input may be blocked for good.
-    runtime.shutdown_background();
     status
 }
 

@@ -2,41 +2,42 @@
 
 use std::panic::AssertUnwindSafe;
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll};
 
 use futures::FutureExt;
-use futures::channel::mpsc::{UnboundedSender, unbounded};
+use futures::channel::mpsc::UnboundedSender;
 use futures::future::BoxFuture;
-use futures::stream::StreamExt;
 use tower_lsp::jsonrpc::{Error, Request, Response};
 use tower_lsp::{ExitedError, LspService, Server};
 use tower_service::Service;
 
 use super::backend::Backend;
 use super::builder::Builds;
+use super::stdio;
 
 /// Requests wait for their document's worker, so a slow file must not use up the slots of the others.
 const CONCURRENT_REQUESTS: usize = 1024;
 
-/// Serves one client until it sends `exit` or closes standard input.
+/// Serves one client until it sends `exit` or closes standard input. Without a `shutdown` before,
+/// that is a failure.
 pub async fn serve(builds: Builds) -> ExitCode {
     let (service, socket) = LspService::new(|client| Backend::new(client, builds));
-    let (exit, mut exited) = unbounded();
-    let server = Server::new(tokio::io::stdin(), tokio::io::stdout(), socket)
-        .concurrency_level(CONCURRENT_REQUESTS)
-        .serve(Lifecycle { service, shut_down: false, exit });
-    tokio::select! {
-        Some(status) = exited.next() => status,
-        () = server => ExitCode::SUCCESS,
-    }
+    let ((input, closer), (output, writer)) = (stdio::input(), stdio::output());
+    let shut_down = Arc::new(AtomicBool::new(false));
+    let lifecycle = Lifecycle { service, shut_down: shut_down.clone(), input: closer };
+    Server::new(input, output, socket).concurrency_level(CONCURRENT_REQUESTS).serve(lifecycle).await;
+    writer.join().ok();
+    if shut_down.load(Ordering::Relaxed) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 /// Accepts `shutdown` with null params, ends at `exit` though standard input is still open, and turns a
 /// handler's panic into an error response.
 struct Lifecycle {
     service: LspService<Backend>,
-    shut_down: bool,
-    exit: UnboundedSender<ExitCode>,
+    shut_down: Arc<AtomicBool>,
+    input: UnboundedSender<Vec<u8>>,
 }
 
 impl Service<Request> for Lifecycle {
@@ -52,13 +53,10 @@ impl Service<Request> for Lifecycle {
         let id = request.id().cloned();
         match (request.method(), &id) {
             ("shutdown", Some(id)) => {
-                self.shut_down = true;
+                self.shut_down.store(true, Ordering::Relaxed);
                 request = Request::build("shutdown").id(id.clone()).finish();
             }
-            ("exit", _) => {
-                let status = if self.shut_down { ExitCode::SUCCESS } else { ExitCode::FAILURE };
-                self.exit.unbounded_send(status).ok();
-            }
+            ("exit", _) => self.input.close_channel(),
             _ => {}
         }
         let failed = |_| Ok(id.map(|id| Response::from_error(id, Error::internal_error())));
