@@ -26,11 +26,11 @@
 // offsets[i] = 2 * ((TILE * (2 * block + i) + line) * depth + four)
 .macro INPUT_OFFSETS offsets, block
   .scope
-  .regvar row:v, start:v
-  v_lshl_add_u32 row, \block, TILE_LOG2 + 1, line
-  v_mul_lo_u32 start, row, depth
-  v_add_lshl_u32 \offsets[0], start, four, 1
-  v_lshl_add_u32 \offsets[1], depth, TILE_LOG2 + 1, \offsets[0]
+    .regvar row:v, start:v
+    v_lshl_add_u32 row, \block, TILE_LOG2 + 1, line
+    v_mul_lo_u32 start, row, depth
+    v_add_lshl_u32 \offsets[0], start, four, 1
+    v_lshl_add_u32 \offsets[1], depth, TILE_LOG2 + 1, \offsets[0]
   .ends
 .endm
 
