@@ -4,8 +4,8 @@
 pub const EXPANSION_DEPTH: usize = 256;
 /// Lines that the walk visits, in every expansion, whether a condition skips them or not.
 pub const LINES: usize = 8_000_000;
-/// Bytes of the statements that the walk runs, in every expansion.
-pub const TEXT_BYTES: usize = 256 << 20;
+/// Bytes of the statements that macros, repeats and includes give, each time that they run.
+pub const TEXT_BYTES: usize = 64 << 20;
 /// Bytes of one statement once a macro's arguments are in it.
 pub const STATEMENT_BYTES: usize = 1 << 20;
 /// Distinct identifiers.

@@ -103,7 +103,8 @@ pub(super) fn fill_counts(root: &mut Node, has_agprs: bool, counts: impl Fn(&str
         let node = |value| Node { value, range: range.clone() };
         for (key, count) in rows.into_iter().take(2 + usize::from(has_agprs)) {
             if let (None, Value::Map(fields)) = (kernel.get(key).map(drop), &mut kernel.value) {
-                fields.push((node(Value::Text(key.into())), node(Value::Integer(count.into()))));
+                let at = fields.partition_point(|(known, _)| known.text() < Some(key));
+fields.insert(at, (node(Value::Text(key.into())), node(Value::Integer(count.into()))));
             }
         }
     }

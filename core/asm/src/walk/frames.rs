@@ -230,7 +230,7 @@ impl Walk<'_> {
     }
 
     pub(crate) fn count_text(&mut self, bytes: usize) {
-        self.frames.text_bytes += bytes;
+        self.frames.text_bytes += if self.frames.outer.is_empty() { 0 } else { bytes };
         if self.frames.text_bytes > limits::TEXT_BYTES {
             self.poll();
         }

@@ -220,7 +220,7 @@ impl<'f, 'a> Linear<'f, 'a> {
         match effects.unit {
             // After a page fault, XNACK runs the instruction again.
             Unit::Smem | Unit::Vmem => target.has(Feature::Xnack) && target.xnack != Some(false),
-            Unit::Valu if effects.is(Traits::MFMA | Traits::WMMA | Traits::INTERP) => true,
+            Unit::Valu if effects.is(Traits::MFMA | Traits::WMMA | Traits::INTERP | Traits::DUAL) => true,
             Unit::Valu => widths(true)
                 .any(|result| result > 2 || result == 2 && widths(false).any(|source| source != 2)),
             _ => false,

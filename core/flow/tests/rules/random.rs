@@ -28,7 +28,7 @@ pub fn random_kernel(seed: u64, target: &str) -> String {
     kernel.block(values, 10 + seed as usize, 0);
     let Kernel { declared, lines, .. } = kernel;
     format!(
-        ".autowait\n.regvar back:s:2, pc:s:2, argument:v, own:v\n{}\nv_mov_b32 argument, v0\nds_write_b32 v0, argument\n{}\ns_endpgm\n\
+        ".autowait\n.regvar back:s:2, pc:s:2, argument:v, own:v\n{}\nv_mov_b32 argument, v0\ns_call_b64 back, routine\nds_write_b32 v0, argument\n{}\ns_endpgm\n\
          routine: ds_read_b32 own, argument\nv_xor_b32 argument, own, argument\n.cf_ret\ns_setpc_b64 back",
         declared.join("\n"),
         lines.join("\n")

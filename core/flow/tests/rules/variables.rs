@@ -167,7 +167,7 @@ fn mistakes_are_explained() {
         (".regvar v3:v", "expected a name that is not a register's"),
         (".regvar a:v\nv_mov_b32 v0, a\ns_endpgm", "`v_mov_b32` reads `a` before anything writes it"),
         (
-            ".regvar a:v:3\nds_read_b64 a[0:1], v0\nds_write_b64 v0, a[1:2]",
+            ".regvar a:v:3\nds_read_b96 a, v0\nds_write_b64 v0, a[1:2]",
             "needs `a[1:2]` to start at a multiple of 2",
         ),
         (
