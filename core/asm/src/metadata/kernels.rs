@@ -104,7 +104,7 @@ pub(super) fn fill_counts(root: &mut Node, has_agprs: bool, counts: impl Fn(&str
         for (key, count) in rows.into_iter().take(2 + usize::from(has_agprs)) {
             if let (None, Value::Map(fields)) = (kernel.get(key).map(drop), &mut kernel.value) {
                 let at = fields.partition_point(|(known, _)| known.text() < Some(key));
-fields.insert(at, (node(Value::Text(key.into())), node(Value::Integer(count.into()))));
+                fields.insert(at, (node(Value::Text(key.into())), node(Value::Integer(count.into()))));
             }
         }
     }

@@ -78,6 +78,8 @@ pub struct Variables {
     pub declared: Vec<Variable>,
     /// In the order of their accesses.
     pub uses: Vec<VariableUse>,
+    /// For each access, how many uses come before it; empty if there is no use.
+    uses_before: Vec<u32>,
     /// The variable of each operand that names one.
     pub operands: Vec<VariableId>,
     pub apart: Vec<Apart>,
@@ -113,15 +115,26 @@ pub struct RegisterCounts {
 }
 
 impl Program {
+    pub(crate) fn index_variable_uses(&mut self) {
+        let Variables { uses, uses_before, .. } = &mut self.variables;
+        for (count, used) in uses.iter().enumerate() {
+            uses_before.resize(used.access as usize + 1, count as u32);
+        }
+        if !uses.is_empty() {
+            uses_before.resize(self.accesses.len() + 1, uses.len() as u32);
+        }
+    }
+
     /// The numbers of an instruction's accesses among all of the program's.
     pub fn access_range(&self, instruction: &Instruction) -> Range<u32> {
         instruction.first_access..instruction.first_access + u32::from(instruction.access_count)
     }
 
     pub fn variable_uses(&self, instruction: &Instruction) -> &[VariableUse] {
-        let (uses, range) = (&self.variables.uses, self.access_range(instruction));
-        let uses = &uses[uses.partition_point(|used| used.access < range.start)..];
-        &uses[..uses.iter().take_while(|used| used.access < range.end).count()]
+        let Range { start, end } = self.access_range(instruction);
+        let before =
+            |access: u32| self.variables.uses_before.get(access as usize).map_or(0, |&count| count as usize);
+        &self.variables.uses[before(start)..before(end)]
     }
 
     pub fn access(&self, number: u32) -> Access {

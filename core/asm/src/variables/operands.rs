@@ -76,15 +76,15 @@ impl Walk<'_> {
     pub(super) fn variable_slice(&mut self) -> Parsed<Option<Slice>> {
         let (first, start) = (self.peek(), self.cursor.at);
         // A variable may be called `acc` or `a`, and then hides that way of naming AGPRs.
-        let (variable, low, high, mut half) = match (self.named_element(0), self.indexed_bank()) {
-            (None, Some(bank)) => match self.elements_in_bank(bank)? {
+        let (variable, low, high, mut half) = match self.named_element(0).ok_or_else(|| self.indexed_bank()) {
+            Err(Some(bank)) => match self.elements_in_bank(bank)? {
                 Some((variable, low, high)) => (variable, low, high, Marks::empty()),
                 None => {
                     self.cursor.at = start;
                     return Ok(None);
                 }
             },
-            (Some((variable, base, half)), _) => {
+            Ok((variable, base, half)) => {
                 let (written, span) = self.name()?;
                 let whole = self.used_name(written, span);
                 let declared = &self.program.variables.declared[variable];
@@ -92,7 +92,7 @@ impl Walk<'_> {
                 let (low, high) = if self.eat(Kind::LeftBracket) { self.index_range()? } else { (0, last) };
                 (variable, base.saturating_add(low), base.saturating_add(high), half)
             }
-            _ => return Ok(None),
+            Err(None) => return Ok(None),
         };
         if let ("", written) = without_half(self.text(self.peek()))
             && self.eat(Kind::Name)

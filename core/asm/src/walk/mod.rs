@@ -146,6 +146,7 @@ impl<'a> Walk<'a> {
         if self.frames.ran_to_end() {
             self.write_debug_sections();
         }
+        self.program.index_variable_uses();
         self.report_missing_symbols();
     }
 

@@ -265,14 +265,19 @@ impl<'f, 'a> Linear<'f, 'a> {
 
     /// Variables cannot be kept safe through code that cannot be seen.
     pub fn check_exits(&self, lives: &Lives) -> Outcome<()> {
-        let first_write = self.horizons[FIRST_ELEMENT as usize..].iter().zip(FIRST_ELEMENT..).min();
-        let problems = self.flow.graph.in_order().filter_map(|(id, block)| {
-            let (op, end) = (self.flow.op(block.last), self.moments(id).end);
+        let (graph, mut written) = (&self.flow.graph, None);
+        let mut roots = graph.roots.iter().peekable();
+        let problems = graph.in_order().filter_map(|(id, block)| {
+            let is_variable_write = |touch: &&Touch| touch.writes && touch.operand.is_some();
+            let own_write = || block.ids().flat_map(|id| self.touches(id)).find(is_variable_write).map(|touch| touch.first);
+            let is_root = roots.next_if_eq(&&id).is_some();
+written = written.filter(|_| !is_root).or_else(own_write);
+            let op = self.flow.op(block.last);
             let marked = |kind| mark(self.program, op.place(), kind);
             let (cell, advice) = match (block.exit, op.effects().control) {
                 (Exit::Unknown, _) if block.is_shared || marked(MarkKind::Return).is_some() => return None,
                 (Exit::Unknown, _) => (
-                    first_write.filter(|(horizon, _)| **horizon < end)?.1,
+                    written?,
                     "it is not known where this goes; put `.cf_jump` with its labels on the line before, or `.cf_ret` if it returns",
                 ),
                 (Exit::Opaque, _) if marked(MarkKind::Call).is_some_and(|mark| mark.targets.is_empty()) => return None,

@@ -17,16 +17,15 @@ use crate::waits::{Event, Hold, InFlight, Operation, Queue, statements, tighten}
 /// Lines of text, each before an instruction.
 type Insertions = Vec<(InstructionId, String)>;
 
-/// What to insert next. Waits come first, since they count as wait states.
+/// What to insert next.
 pub fn needed(flow: &Flow, plan: &Plan) -> Outcome<Vec<(StepId, String)>> {
     let is_automatic = flow.program.variables.autowait.is_some();
     let mut found = Waiter { flow, is_automatic }.waits();
     if is_automatic && plan.insertions.is_empty() {
         found.extend(blind_spots(flow)?);
     }
-    if found.is_empty() {
-        found = wait_states(flow, is_automatic);
-    }
+    found.sort_by_key(|&(id, _)| id);
+    found.extend(wait_states(flow, is_automatic, &found));
     let mut insertions = Vec::new();
     for (id, lines) in found {
         let op = flow.op(id);
@@ -121,7 +120,7 @@ impl Waiter<'_, '_> {
 
     fn needed(&self, op: Op, state: &State, is_indexed: bool, leaves: bool) -> Waits {
         let (flow, family, mut waits) = (self.flow, self.flow.family(), Waits::default());
-        if op.is(Traits::WAIT) {
+        if op.is(Traits::WAIT) || flow.program.instructions[op.id].is_inserted {
             return waits;
         }
         for held in state.in_flight.operations() {
@@ -250,7 +249,8 @@ fn blind_spots(flow: &Flow) -> Outcome<Insertions> {
 }
 
 /// Each remedy goes just before the second instruction, where it also serves as many later pairs as it can.
-fn wait_states(flow: &Flow, is_automatic: bool) -> Insertions {
+/// What is `planned` already counts as one wait state each.
+fn wait_states(flow: &Flow, is_automatic: bool, planned: &Insertions) -> Insertions {
     let is_ours = |breach: &Breach| {
         let (first, second) = (flow.op(breach.first), flow.op(breach.second));
         let between = || (first.id.0..second.id.0).take(64).map(|id| flow.op(InstructionId(id)));
@@ -267,7 +267,10 @@ fn wait_states(flow: &Flow, is_automatic: bool) -> Insertions {
         let mut between = chosen.iter().rev().take_while(|earlier| earlier.0 >= start);
         let states = match breach.remedy {
             Remedy::States { .. } => {
-                between.fold(breach.shortfall(), |left, earlier| left.saturating_sub(earlier.1))
+                let waits = planned.partition_point(|&(id, _)| id <= breach.second)
+                    - planned.partition_point(|&(id, _)| id < start);
+                let left = usize::from(breach.shortfall()).saturating_sub(waits) as u8;
+                between.fold(left, |left, earlier| left.saturating_sub(earlier.1))
             }
             remedy => u8::from(!between.any(|earlier| earlier.2 == remedy)),
         };

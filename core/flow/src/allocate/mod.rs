@@ -21,7 +21,7 @@ use self::lives::Lives;
 use crate::Depth;
 use crate::flow::Flow;
 
-/// Waits come first, then wait states, and then what those change in turn.
+/// What is inserted can call for more, as when it splits a clause.
 const MOST_ROUNDS: usize = 16;
 
 /// Finishes a program that has variables or `.autowait`. `walk` assembles its source again under a plan.

@@ -57,27 +57,15 @@ impl Timeline {
         Timeline { nodes: vec![Node::default(); 2 * moments.len().next_power_of_two()], moments }
     }
 
-    /// The nodes that make up `moments`, with `true`, and those above its two ends.
-    #[inline]
-    fn cover(&self, moments: Range<Moment>) -> impl Iterator<Item = (usize, bool)> + use<> {
-        let leaf = |moment: Moment| {
-            (moment.clamp(self.moments.start, self.moments.end) - self.moments.start) as usize
-                + self.nodes.len() / 2
-        };
-        let (first, end) = (leaf(moments.start), leaf(moments.end));
-        let levels = if first < end { 0..self.nodes.len().ilog2() } else { 0..0 };
-        levels.flat_map(move |level| {
-            let (low, high) = (first.div_ceil(1 << level), end >> level);
-            let inside = [
-                (low < high && low % 2 == 1).then_some((low, true)),
-                (low < high && high % 2 == 1).then(|| (high - 1, true)),
-            ];
-            inside.into_iter().flatten().chain([(first >> level, false), ((end - 1) >> level, false)])
-        })
+    /// The leaves of some moments, as far as they lie in this timeline.
+    fn leaves(&self, moments: Range<Moment>) -> Range<usize> {
+        let Range { start, end } = self.moments;
+        let leaf = |moment: Moment| (moment.clamp(start, end) - start) as usize + self.nodes.len() / 2;
+        leaf(moments.start)..leaf(moments.end)
     }
 
     pub fn take(&mut self, moments: Range<Moment>, numbers: Numbers) {
-        self.cover(moments).for_each(|(node, is_inside)| {
+        cover(self.leaves(moments), |node, is_inside| {
             let Node { always, ever } = self.nodes[node];
             self.nodes[node] =
                 Node { always: if is_inside { always | numbers } else { always }, ever: ever | numbers };
@@ -86,9 +74,31 @@ impl Timeline {
 
     /// The registers that are taken at any of these moments.
     pub fn taken(&self, moments: Range<Moment>) -> Numbers {
-        self.cover(moments).fold(Numbers::default(), |taken, (node, is_inside)| {
-            taken | if is_inside { self.nodes[node].ever } else { self.nodes[node].always }
-        })
+        let mut taken = Numbers::default();
+        cover(self.leaves(moments), |node, is_inside| {
+            taken = taken | if is_inside { self.nodes[node].ever } else { self.nodes[node].always };
+        });
+        taken
+    }
+}
+
+/// Visits the nodes that make up some leaves, with `true`, and those above the first and the last.
+#[inline]
+fn cover(leaves: Range<usize>, mut visit: impl FnMut(usize, bool)) {
+    let (mut low, mut high) = (leaves.start, leaves.end);
+    let (mut first, mut last) = if low < high { (low, high - 1) } else { (0, 0) };
+    while first > 0 {
+        if low < high && low % 2 == 1 {
+            visit(low, true);
+        }
+        if low < high && high % 2 == 1 {
+            visit(high - 1, true);
+        }
+        visit(first, false);
+        if last != first {
+            visit(last, false);
+        }
+        (low, high, first, last) = (low.div_ceil(2), high / 2, first / 2, last / 2);
     }
 }
 
