@@ -139,11 +139,10 @@ impl Entry<'_> {
             let features = named.map(|name| format!("Feature::{}", variant(name.trim_start_matches('!'))));
             format!("Features::NONE.with(&{})", list(features))
         };
-        let missing: String =
-            self.missing.iter().map(|name| format!(" | 1 << Variant::{} as u8", variant(name))).collect();
+        let missing = list(self.missing.iter().map(|name| format!("Variant::{}", variant(name))));
         format!(
             "Entry {{ name: {name}, format: {format}, opcode: {opcode}, signature: {signature}, \
-             behaviour: {behaviour}, needs: {}, shuns: {}, missing: 0{missing} }}",
+             behaviour: {behaviour}, needs: {}, shuns: {}, missing: Variant::set(&{missing}) }}",
             features(true),
             features(false),
         )

@@ -167,6 +167,11 @@ impl Variant {
         ("_dpp", Variant::Dpp),
     ];
 
+    /// One bit for each of the variants.
+    pub const fn set(variants: &[Variant]) -> u8 {
+        if let [first, rest @ ..] = variants { 1 << *first as u8 | Variant::set(rest) } else { 0 }
+    }
+
     pub fn suffix(self) -> &'static str {
         Variant::SUFFIXES.iter().find(|(_, variant)| *variant == self).map_or("", |(suffix, _)| suffix)
     }

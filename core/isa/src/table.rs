@@ -104,7 +104,7 @@ impl Entry {
     }
 
     pub fn has(&self, variant: Variant) -> bool {
-        self.missing >> variant as u8 & 1 == 0
+        self.missing & 1 << variant as u8 == 0
     }
 
     /// The indexes of the layouts that can encode this entry, in the order to try them.
