@@ -60,7 +60,7 @@ fn random_texts(target: &Target, rng: &mut Rng) -> Vec<String> {
         .map(|top: u128| top << 14)
         .filter(|word| word >> 29 == 7 || word >> 27 == 0x18 || word & 0xffff == 0);
     let mut words: Vec<_> =
-        low_opcodes.chain(high_opcodes).map(|word| word | VGPRS * u128::from(rng.bool())).collect();
+        low_opcodes.chain(high_opcodes).map(|word| word | (VGPRS * u128::from(rng.bool()))).collect();
     words.push(0xd3ad_0800_0000_0000_d3ac_0000 | VGPRS | VGPRS << 64);
     let mut found = BTreeMap::<_, Vec<(String, u128)>>::new();
     for _ in 0..4 {
