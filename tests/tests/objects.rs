@@ -21,6 +21,10 @@ fn run(folder: &TempDir, line: &str) -> String {
 fn folder_with(source: &Path) -> (TempDir, String) {
     let (folder, text) = (tempfile::tempdir().unwrap(), fs::read_to_string(source).unwrap());
     fs::write(folder.path().join("k.s"), &text).unwrap();
+    // LLVM has no register variables.
+    if text.contains(".regvar") {
+        fs::write(folder.path().join("k.s"), run(&folder, "gcnls expand k.s")).unwrap();
+    }
     let processor = text.split_once("amdhsa--").unwrap().1.split_once('"').unwrap().0;
     (folder, format!("-triple=amdgcn-amd-amdhsa -mcpu={processor} -filetype=obj"))
 }
