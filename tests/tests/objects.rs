@@ -25,8 +25,10 @@ fn folder_with(source: &Path) -> (TempDir, String) {
     if text.contains(".regvar") {
         fs::write(folder.path().join("k.s"), run(&folder, "gcnls expand k.s")).unwrap();
     }
-    let processor = text.split_once("amdhsa--").unwrap().1.split_once('"').unwrap().0;
-    (folder, format!("-triple=amdgcn-amd-amdhsa -mcpu={processor} -filetype=obj"))
+    let mut id = text.split_once("amdhsa--").unwrap().1.split_once('"').unwrap().0.split(':');
+    let flags = format!("-triple=amdgcn-amd-amdhsa -filetype=obj -mcpu={}", id.next().unwrap());
+    let modes = id.map(|mode| mode.split_at(mode.len() - 1));
+    (folder, modes.fold(flags, |flags, (mode, sign)| format!("{flags} -mattr={sign}{mode}")))
 }
 
 /// What a loader sees: the flags, the loaded bytes at their addresses, and the symbols in any order.
