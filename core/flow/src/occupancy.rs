@@ -74,8 +74,12 @@ impl Demand {
         let occupancy = self.occupancy();
         let limit = |resource| {
             let declared = self.amounts[resource as usize];
-            let mut smaller = (0..=declared.min(self.processor.lds_size())).rev();
-            let for_another_wave = smaller.find(|&amount| self.allowed(resource, amount) > occupancy)?;
+            let gains = |amount| self.allowed(resource, amount) > occupancy;
+            // The greatest amount that gains a wave, found one bit at a time.
+            let raise = |found: u32, bit: u32| {
+                Some(found | 1u32 << bit).filter(|&more| more <= declared && gains(more)).unwrap_or(found)
+            };
+            let for_another_wave = gains(0).then(|| (0..u32::BITS).rev().fold(0, raise))?;
             Some(Limit { resource, declared, for_another_wave })
         };
         let limits: Option<Vec<_>> = Resource::ALL.into_iter().map(limit).collect();
