@@ -45,12 +45,9 @@ fn format(path: &Path, check: bool, flags: &Flags) -> Result<(), Box<dyn std::er
     let edits = editor.format(0..u32::MAX, Indent::Spaces(2));
     let Some(first) = edits.first() else { return Ok(()) };
     if check {
-        let line = first.location.start.line + 1;
-        return Err(format!(
-            "not formatted, from line {line}; `gcnls fmt` would change {} in all",
-            edits.len()
-        )
-        .into());
+        return Err(
+            format!("line {} is not formatted; run `gcnls fmt`", first.location.start.line + 1).into()
+        );
     }
     Ok(rewrite(&path, &edits).map(drop)?)
 }

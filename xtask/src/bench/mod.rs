@@ -2,6 +2,7 @@
 
 mod inputs;
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -11,8 +12,7 @@ use gcnls_isa::Target;
 use gcnls_tests::client::{Client, range, uri};
 use serde_json::json;
 
-const RUNS: usize = 7;
-const PLACES: usize = 40;
+const PLACES_FOR_EACH_RUN: usize = 6;
 const REQUESTS: [&str; 13] = [
     "hover",
     "definition",
@@ -39,6 +39,9 @@ pub struct Bench {
     /// A symbol that the sources need, as NAME=VALUE
     #[arg(short = 'D', value_name = "SYMBOL")]
     symbols: Vec<String>,
+    /// How often each command runs
+    #[arg(long, default_value = "7")]
+    runs: NonZeroUsize,
     /// The binary to time, in place of a fresh release build
     #[arg(long)]
     gcnls: Option<PathBuf>,
@@ -52,6 +55,7 @@ struct Case<'a> {
     target: Target,
     symbols: &'a [String],
     scratch: &'a Path,
+    runs: usize,
 }
 
 impl Bench {
@@ -73,7 +77,16 @@ impl Bench {
             let unknown = || io::Error::other(format!("{} states no target; give --target", file.display()));
             let target = stated_target(&text).or(self.target).ok_or_else(unknown)?;
             let (source, scratch) = (path::absolute(file)?, scratch.path());
-            Case { gcnls: &gcnls, source, text, target, symbols: &self.symbols, scratch }.measure()?;
+            Case {
+                gcnls: &gcnls,
+                source,
+                text,
+                target,
+                symbols: &self.symbols,
+                scratch,
+                runs: self.runs.get(),
+            }
+            .measure()?;
         }
         Ok(())
     }
@@ -128,7 +141,7 @@ impl Case<'_> {
     /// Prints the medians of runs that take turns. Returns LLVM's, and whether both tools took the source.
     fn compare(&self, work: &str, mut ours: Command, theirs: &mut [Command]) -> io::Result<(Duration, bool)> {
         let (mut our_times, mut their_times, mut outcomes) = (Vec::new(), Vec::new(), (true, true));
-        for _ in 0..RUNS {
+        for _ in 0..self.runs {
             outcomes =
                 (run(std::slice::from_mut(&mut ours), &mut our_times)?, run(theirs, &mut their_times)?);
         }
@@ -155,7 +168,8 @@ impl Case<'_> {
         client.open(&uri, &self.text);
         client.diagnostics(&uri);
         let code = self.text.lines().take_while(|line| !line.contains(".amdhsa_kernel")).count();
-        let lines = || (1..=PLACES).map(|place| place * code / (PLACES + 1));
+        let places = self.runs * PLACES_FOR_EACH_RUN;
+        let lines = || (1..=places).map(|place| place * code / (places + 1));
         let mut type_line = |line: usize, replaced: usize, text: &str| {
             timed(|| {
                 client.edit(&uri, range((line, 0), (line + replaced, 0)), text);

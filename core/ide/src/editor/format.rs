@@ -9,7 +9,7 @@ use gcnls_isa::Mnemonic;
 use super::Editor;
 use super::layout::BlockKind;
 use super::line::{Line, label_tokens};
-use crate::TextEdit;
+use crate::{Location, TextEdit};
 
 /// One level of indentation.
 #[derive(Clone, Copy)]
@@ -17,6 +17,9 @@ pub enum Indent {
     Tab,
     Spaces(usize),
 }
+
+/// Each changed line is an edit of its own, which keeps the cursor in place, unless that gives more than this.
+const MOST_EDITS: usize = 500;
 
 /// Directives after which the lines no longer belong to the label above.
 const ENDS_OF_CODE: [&str; 18] = [
@@ -41,7 +44,6 @@ const ENDS_OF_CODE: [&str; 18] = [
 ];
 
 impl Editor<'_> {
-    /// At most one edit for each of these lines.
     pub fn format(&self, lines: Range<u32>, indent: Indent) -> Vec<TextEdit> {
         let unit = match indent {
             Indent::Tab => "\t".to_owned(),
@@ -49,11 +51,11 @@ impl Editor<'_> {
         };
         let levels =
             self.lines(self.file).zip(self.levels()).filter(|(line, _)| lines.contains(&line.number));
-        let edits = levels.filter_map(|(line, level)| {
-            let text = self.formatted(line, &unit.repeat(level)).filter(|text| text != line.text())?;
-            Some(TextEdit { location: line.locate_columns(0..line.text().len()), text })
+        let changes = levels.filter_map(|(line, level)| {
+            Some((line, self.formatted(line, &unit.repeat(level)).filter(|text| text != line.text())?))
         });
-        edits.collect()
+        let changes: Vec<_> = changes.collect();
+        changes.chunks(changes.len().div_ceil(MOST_EDITS).max(1)).map(joined).collect()
     }
 
     /// One level for each block around a line, and one for being under a label. A comment goes with the
@@ -127,6 +129,19 @@ impl Editor<'_> {
         }
         text
     }
+}
+
+/// One edit that gives these lines their new texts, and keeps what lies between them.
+fn joined(changes: &[(Line, String)]) -> TextEdit {
+    let (first, last) = (changes[0].0, changes[changes.len() - 1].0);
+    let bytes = |line: Line| line.source().line_range(line.number as usize);
+    let (mut text, mut done) = (String::new(), bytes(first).start);
+    for (line, new) in changes {
+        text.extend([&first.source().text[done..bytes(*line).start], new]);
+        done = bytes(*line).end;
+    }
+    let start = first.locate_columns(0..0).start;
+    TextEdit { location: Location { start, ..last.locate_columns(0..last.text().len()) }, text }
 }
 
 fn width(text: &str) -> usize {

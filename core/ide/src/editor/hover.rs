@@ -5,7 +5,7 @@ use gcnls_asm::{
     Variable,
 };
 use gcnls_flow::Load;
-use gcnls_isa::{Mnemonic};
+use gcnls_isa::Mnemonic;
 
 use super::layout::BlockKind;
 use super::line::{Line, Word};

@@ -7,6 +7,9 @@ use super::line::{Line, Word};
 use super::resolve::Referent;
 use crate::{Location, Position};
 
+/// Highlights are asked for at each move of the cursor, and only those near it can be seen.
+pub(super) const HIGHLIGHTED_LINES: u32 = 1000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Usage {
     Read,
@@ -50,16 +53,22 @@ impl Editor<'_> {
 
     /// Each mention of the name at `position`, in all the files of the program.
     pub fn references(&self, position: Position) -> Vec<Highlight> {
-        self.mentions(position, self.files()).unwrap_or_default()
+        self.mentions(position, self.files(), u32::MAX).unwrap_or_default()
     }
 
-    /// In the document: each mention of a name, or the reads and writes that meet in a register.
+    /// In the document: the mentions of a name, or the reads and writes that meet in a register.
     pub fn highlights(&self, position: Position) -> Vec<Highlight> {
-        let of_name = self.mentions(position, std::iter::once(self.file));
+        let of_name = self.mentions(position, std::iter::once(self.file), HIGHLIGHTED_LINES);
         of_name.or_else(|| self.register_highlights(self.word_at(position)?)).unwrap_or_default()
     }
 
-    fn mentions(&self, position: Position, files: impl Iterator<Item = FileId>) -> Option<Vec<Highlight>> {
+    /// Those that are at most `reach` lines from the position.
+    fn mentions(
+        &self,
+        position: Position,
+        files: impl Iterator<Item = FileId>,
+        reach: u32,
+    ) -> Option<Vec<Highlight>> {
         let referent = self.word_at(position)?.referent()?;
         let name = referent.name()?;
         let key = |word: Word| (word.line.file, word.line.number, word.index);
@@ -69,7 +78,10 @@ impl Editor<'_> {
             let usage = if declarations.contains(&key(word)) { Usage::Write } else { Usage::Read };
             Highlight { location: word.location(), usage }
         };
-        Some(self.occurrences(referent, files).into_iter().map(highlight).collect())
+        let lines = files
+            .flat_map(|file| self.lines(file))
+            .filter(|line| line.number.abs_diff(position.line) <= reach);
+        Some(self.occurrences(referent, lines).into_iter().map(highlight).collect())
     }
 
     pub fn links(&self) -> Vec<Link> {

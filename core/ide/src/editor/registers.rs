@@ -7,7 +7,7 @@ use gcnls_isa::{Access, Bank, Field, Registers, Traits};
 
 use super::Editor;
 use super::line::{Line, Word, nesting};
-use super::navigation::{Highlight, Usage};
+use super::navigation::{HIGHLIGHTED_LINES, Highlight, Usage};
 use super::resolve::Referent;
 
 pub(super) const BANKS: [&str; 5] = ["s", "v", "a", "acc", "ttmp"];
@@ -77,7 +77,12 @@ impl Editor<'_> {
         let access = special.or_else(|| Some(in_bank()?.access))?;
         let meetings =
             std::iter::once((id, access)).chain(gcnls_flow::register_uses(self.program, id, access));
-        let mut highlights: Vec<_> = meetings.filter_map(|(id, access)| self.highlight(id, access)).collect();
+        let is_near = |&(id, _): &(InstructionId, Access)| {
+            let line = self.line_of(self.program.instructions[id].step);
+            line.file != self.file || line.number.abs_diff(word.line.number) <= HIGHLIGHTED_LINES
+        };
+        let mut highlights: Vec<_> =
+            meetings.filter(is_near).filter_map(|(id, access)| self.highlight(id, access)).collect();
         highlights.sort_by_key(|highlight| highlight.location.start);
         highlights.dedup_by(|later, earlier| later.location == earlier.location);
         Some(highlights)

@@ -43,7 +43,7 @@ impl Editor<'_> {
             return Ok(Vec::new());
         }
         self.check_name(referent, new)?;
-        let mut words = self.occurrences(referent, self.files());
+        let mut words = self.occurrences(referent, self.files().flat_map(|file| self.lines(file)));
         if referent == Referent::Symbol(name) && self.program.kernels.iter().any(|kernel| kernel.name == name)
         {
             words.extend(self.other_kernel_names(name));

@@ -231,14 +231,14 @@ impl Editor<'_> {
         }
     }
 
-    /// Every word in these files that stands for `referent`.
-    pub(super) fn occurrences(
+    /// Every word on these lines that stands for `referent`.
+    pub(super) fn occurrences<'a>(
         &self,
         referent: Referent,
-        files: impl Iterator<Item = FileId>,
-    ) -> Vec<Word<'_>> {
+        lines: impl Iterator<Item = Line<'a>>,
+    ) -> Vec<Word<'a>> {
         let Some(name) = referent.name() else { return Vec::new() };
-        let words = files.flat_map(|file| self.lines(file)).flat_map(Line::words);
+        let words = lines.flat_map(Line::words);
         words.filter(|word| word.spells(name) && word.referent() == Some(referent)).collect()
     }
 }

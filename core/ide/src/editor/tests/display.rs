@@ -8,7 +8,7 @@ fn hover(fixture: &Fixture) -> String {
     let paragraphs = fixture.editor.hover(fixture.cursor).map_or(Vec::new(), |hover| hover.paragraphs);
     let show = |paragraph| match paragraph {
         Paragraph::Prose(text) => format!("{text}\n"),
-        Paragraph::Code(code) => code.lines().flat_map(|line| ["    ", line, "\n"]).collect(),
+        Paragraph::Code(code) => code.lines().flat_map(|line| ["| ", line, "\n"]).collect(),
     };
     paragraphs.into_iter().map(show).collect()
 }
@@ -44,21 +44,21 @@ fn an_instruction_shows_its_bytes_operands_and_fields() {
         "base = 4\ns_nop 0\n$0v_add_f32 v[base+1], 0.5, v2",
         hover,
         expect![[r#"
-            v_add_f32_e32 v5, 0.5, v2
-        VOP2, 4 bytes at offset 0x4:
-            f0 04 0a 02  // 0x020a04f0
-        Operands:
-            dst   v5
-            src0  0.5
-            src1  v2
-        Fields:
-            src0      [8:0]    240 (0xf0)
-            src1      [16:9]   2
-            dst       [24:17]  5
-            opcode    [30:25]  1
-            encoding  [31]     0
-        In each lane, adds its sources (32-bit float). On gfx600 to gfx1201.
-    "#]],
+            | v_add_f32_e32 v5, 0.5, v2
+            VOP2, 4 bytes at offset 0x4:
+            | f0 04 0a 02  // 0x020a04f0
+            Operands:
+            | dst   v5
+            | src0  0.5
+            | src1  v2
+            Fields:
+            | src0      [8:0]    240 (0xf0)
+            | src1      [16:9]   2
+            | dst       [24:17]  5
+            | opcode    [30:25]  1
+            | encoding  [31]     0
+            In each lane, adds its sources (32-bit float). On gfx600 to gfx1201.
+        "#]],
     );
 }
 
@@ -75,12 +75,12 @@ fn a_wait_shows_what_it_retires_and_what_it_leaves() {
         &LOADS.replace("s_wait", "$0s_wait"),
         waits,
         expect![[r#"
-            s_waitcnt vmcnt(1)
-        Retires:
-            global_load_dword v1, v0, s[0:1]  // vmcnt, line 1
-        Leaves in flight:
-            global_load_dword v2, v0, s[0:1] offset:4  // vmcnt, line 2
-    "#]],
+            | s_waitcnt vmcnt(1)
+            Retires:
+            | global_load_dword v1, v0, s[0:1]  // vmcnt, line 1
+            Leaves in flight:
+            | global_load_dword v2, v0, s[0:1] offset:4  // vmcnt, line 2
+        "#]],
     );
 }
 
@@ -90,10 +90,10 @@ fn a_load_shows_the_wait_that_its_result_needs() {
         &LOADS.replacen("global", "$0global", 1),
         waits,
         expect![[r#"
-            global_load_dword v1, v0, s[0:1]
-        Its result needs:
-            s_waitcnt vmcnt(1)  // before line 4
-    "#]],
+            | global_load_dword v1, v0, s[0:1]
+            Its result needs:
+            | s_waitcnt vmcnt(1)  // before line 4
+        "#]],
     );
 }
 
@@ -103,30 +103,30 @@ fn a_symbol_shows_its_value_there() {
         "n = 1\nn = n << 8\n.long $0n\nn = 3",
         hover,
         expect![[r#"
-                n = 256 (0x100)  // line 2
+            | n = 256 (0x100)  // line 2
         "#]],
     );
     check(
         "s_nop 0\nhere: s_branch $0here",
         hover,
         expect![[r#"
-                here = .text + 0x4  // line 2
+            | here = .text + 0x4  // line 2
         "#]],
     );
     check(
         "n = 0\n.rept 2\n.long $0n\nn = n + 1\n.endr",
         hover,
         expect![[r#"
-        The line runs with different values:
-            n = 0  // line 1
-            n = 1  // line 4
-    "#]],
+            The line runs with different values:
+            | n = 0  // line 1
+            | n = 1  // line 4
+        "#]],
     );
     check(
         ".long $0.amdgcn.gfx_generation_number",
         hover,
         expect![[r#"
-                .amdgcn.gfx_generation_number = 9  // set from outside
+            | .amdgcn.gfx_generation_number = 9  // set from outside
         "#]],
     );
 }
@@ -144,20 +144,20 @@ $0CLEAR 4";
         fixture,
         hover,
         expect![[r#"
-            .macro CLEAR first:req, count=2
-        Expands to 2 instructions, 8 bytes:
-            v_mov_b32 v[4+0], 0  // 80 02 08 7e
-            v_mov_b32 v[4+1], 0  // 80 02 0a 7e
-    "#]],
+            | .macro CLEAR first:req, count=2
+            Expands to 2 instructions, 8 bytes:
+            | v_mov_b32 v[4+0], 0  // 80 02 08 7e
+            | v_mov_b32 v[4+1], 0  // 80 02 0a 7e
+        "#]],
     );
     check(
         ".macro TAKE name\n.if 1\n\\name = 4\n.endif\n.endm\n$0TAKE base",
         hover,
         expect![[r#"
-            .macro TAKE name
-        Expands to no instruction.
-            base = 4
-    "#]],
+            | .macro TAKE name
+            Expands to no instruction.
+            | base = 4
+        "#]],
     );
 }
 
@@ -367,9 +367,9 @@ f:
         fixture,
         hover,
         expect![[r#"
-            .regvar pair:v:2  // line 2
-        Here:
-            pair[0] = v2  // live from line 6 to line 7
-    "#]],
+            | .regvar pair:v:2  // line 2
+            Here:
+            | pair[0] = v2  // live from line 6 to line 7
+        "#]],
     );
 }

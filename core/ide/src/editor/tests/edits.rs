@@ -158,6 +158,7 @@ fn a_call_is_expanded_only_where_that_keeps_the_code() {
 #[test]
 fn all_safe_fixes_apply_together_and_a_warning_can_be_allowed() {
     let fixture = "
+.text
   ds_read_b32 v1, v0
   ds_write_b32 v0, v1
   ds_read_b32 v2, v0
@@ -167,6 +168,7 @@ fn all_safe_fixes_apply_together_and_a_warning_can_be_allowed() {
         fixture,
         |fixture| fixture.apply(&fixture.editor.fix_all().unwrap().edits),
         expect![[r#"
+            .text
               ds_read_b32 v1, v0
               s_waitcnt lgkmcnt(0)
               ds_write_b32 v0, v1
@@ -183,6 +185,7 @@ fn all_safe_fixes_apply_together_and_a_warning_can_be_allowed() {
         fixture,
         allow,
         expect![[r#"
+            .text
               ds_read_b32 v1, v0
               /* gcnls: allow(missing-wait) */
               ds_write_b32 v0, v1
@@ -265,4 +268,13 @@ EMIT n
         .ends
         .long n, inner::count"#]],
     );
+}
+
+#[test]
+fn many_changed_lines_become_few_edits() {
+    let outcome = |fixture: &Fixture| {
+        assert_eq!(format(fixture), "  s_nop 0\r\n\r\n".repeat(1001));
+        fixture.editor.format(0..u32::MAX, Indent::Tab).len().to_string()
+    };
+    check(&"s_nop 0\r\n\r\n".repeat(1001), outcome, expect!["334"]);
 }
