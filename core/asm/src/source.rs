@@ -180,18 +180,20 @@ pub(crate) fn extent(bytes: &[u8], start: usize) -> Extent {
                 string_length(rest).unwrap_or_else(|| skip(rest, 1, |byte| !b"\n\r".contains(&byte)))
             }
             [b'\'', ..] => character_length(rest).unwrap_or(1),
-            _ => rest[..skip(rest, 1, |byte| !MAY_END_CODE[byte as usize])].trim_ascii_end().len().max(1),
+            _ => rest[..plain_length(rest)].trim_ascii_end().len().max(1),
         };
         found.end = at + length;
         found.code = if found.code.is_empty() { at } else { found.code.start }..found.end;
     }
 }
 
-const MAY_END_CODE: [bool; 256] = {
-    let (mut table, mut index) = ([false; 256], 0);
-    while index < 256 {
-        table[index] = matches!(index as u8, b'\n' | b'\r' | b';' | b'/' | b'"' | b'\'');
-        index += 1;
-    }
-    table
-};
+/// The index of the first byte after the first that may end a statement, or start a comment or a string.
+#[inline]
+fn plain_length(bytes: &[u8]) -> usize {
+    let may_end =
+        |byte: u8| [b'\n', b'\r', b';', b'/', b'"', b'\''].iter().fold(false, |is, &end| is | (byte == end));
+    // With no early exit inside a chunk, the compiler tests all its bytes at once.
+    let is_plain = |chunk: &&[u8; 16]| !chunk.iter().fold(false, |any, &byte| any | may_end(byte));
+    let chunks = bytes[1..].as_chunks().0.iter().take_while(is_plain).count();
+    skip(bytes, 1 + 16 * chunks, |byte| !may_end(byte))
+}

@@ -167,6 +167,8 @@ bitflags::bitflags! {
         const SDWA = 1 << 47;
         /// The encoding is VOPD.
         const DUAL = 1 << 48;
+        /// May write part of its result before it has read all its sources, so the two must not overlap.
+        const EARLY_WRITE = 1 << 49;
     }
 }
 

@@ -270,7 +270,9 @@ impl Walk<'_> {
         let line = self.substituted(line);
         let step = (line.statement != StatementId::EMPTY).then(|| self.record(line))?;
         self.move_to(step);
-        self.count_text(self.peek_at(usize::MAX / 2).end as usize);
+        if !self.frames.outer.is_empty() {
+            self.count_text(self.program.statements.text(line.statement).len());
+        }
         Some(step)
     }
 

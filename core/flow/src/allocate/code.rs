@@ -187,10 +187,6 @@ impl<'f, 'a> Linear<'f, 'a> {
         &self.touches[self.bounds[id.index()] as usize..self.bounds[id.index() + 1] as usize]
     }
 
-    pub fn all_touches(&self) -> &[Touch] {
-        &self.touches
-    }
-
     pub fn moments(&self, block: BlockId) -> Range<Moment> {
         let (start, block) = (self.starts[block], &self.flow.graph.blocks[block]);
         start..start + 2 * (block.last.0 - block.first.0 + 1)
@@ -211,20 +207,10 @@ impl<'f, 'a> Linear<'f, 'a> {
     /// Whether an instruction may write part of its result before it has read all its sources.
     pub fn writes_early(&self, op: Op) -> bool {
         let (effects, target) = (op.effects(), self.program.target);
-        let widths = |writes| {
-            self.touches(op.id)
-                .iter()
-                .filter(move |touch| touch.is_vector && touch.writes == writes)
-                .map(|touch| touch.count)
-        };
-        match effects.unit {
-            // After a page fault, XNACK runs the instruction again.
-            Unit::Smem | Unit::Vmem => target.has(Feature::Xnack) && target.xnack != Some(false),
-            Unit::Valu if effects.is(Traits::MFMA | Traits::WMMA | Traits::INTERP | Traits::DUAL) => true,
-            Unit::Valu => widths(true)
-                .any(|result| result > 2 || result == 2 && widths(false).any(|source| source != 2)),
-            _ => false,
-        }
+        // After a page fault, XNACK runs a memory instruction again.
+        let is_replayed = effects.memory.is_some() && effects.unit != Unit::Lds && target.has(Feature::Xnack);
+        is_replayed && target.xnack != Some(false)
+            || effects.is(Traits::EARLY_WRITE | Traits::MFMA | Traits::WMMA | Traits::INTERP)
     }
 
     /// The reads of variables that come before every write.

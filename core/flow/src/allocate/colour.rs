@@ -1,6 +1,7 @@
 //! Chooses a register for each group of values: the fewest registers first, and then the least reuse in a hurry.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use foldhash::HashMap;
@@ -17,18 +18,33 @@ use crate::op::Op;
 /// A register that has rested this many moments is past every hazard, and most loads into it have landed.
 const REST: Moment = 48;
 
+/// The search for fewer registers retries this often at most, and less where that would place more groups.
+const MOST_RETRIES: usize = 128;
+const RETRIED_GROUPS: usize = 100_000;
+
 /// A group, as something to be placed. Its anchor is the register of its lowest element.
 struct Piece {
     variable: VariableId,
     lowest: u16,
     width: u16,
     moments: Range<Moment>,
+    /// The kernels and functions in which it is live: more than one if they share a routine.
+    functions: Vec<usize>,
     /// The sum of its stretches.
     weight: u64,
     /// A bit for each remainder modulo four that its anchor may have.
     remainders: u8,
     /// The other side of each VOPD rule: an own element, a register or another group's element, and the banks.
     apart: Vec<(u16, Side, u16)>,
+}
+
+/// A number of registers for each kernel or function, by its place in the line.
+type Counts = BTreeMap<usize, u16>;
+
+impl Piece {
+    fn limit(&self, limits: &Counts) -> u16 {
+        self.functions.iter().map(|function| limits[function]).min().unwrap_or(1)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -45,7 +61,11 @@ enum Order {
     Weight,
     /// The variables end to end as they are declared, which an author may have packed well by hand.
     Declaration,
+    /// As in the attempt before, but first the groups that it left without a register.
+    Hardest,
 }
+
+const ORDERS: [Order; 4] = [Order::Time, Order::Width, Order::Declaration, Order::Weight];
 
 struct Colouring<'l> {
     lives: &'l Lives,
@@ -83,7 +103,16 @@ pub fn assign(code: &Linear, lives: &Lives) -> Outcome<Vec<(VariableId, Register
     Ok(registers)
 }
 
+/// Where each kernel or function starts in the line, and where the last ends.
+fn cuts(code: &Linear) -> Vec<Moment> {
+    let mut cuts: Vec<_> =
+        code.flow.graph.roots.iter().map(|&root| code.starts[root]).chain([code.end]).collect();
+    cuts.sort_unstable();
+    cuts
+}
+
 fn pieces(code: &Linear, lives: &Lives) -> Outcome<Vec<Piece>> {
+    let cuts = cuts(code);
     let mut pieces = Vec::from_iter(lives.groups.iter().map(|group| {
         let stretches = || group.stretches.iter();
         let lowest = stretches().map(|stretch| stretch.index).min().unwrap_or(0);
@@ -91,11 +120,17 @@ fn pieces(code: &Linear, lives: &Lives) -> Outcome<Vec<Piece>> {
         let start = stretches().map(|stretch| stretch.start).min().unwrap_or(0);
         let moments = start..stretches().map(|stretch| stretch.end).max().unwrap_or(0);
         let weight = stretches().map(|stretch| u64::from(stretch.end - stretch.start)).sum();
+        let cut_before = |moment| cuts.partition_point(|&cut| cut <= moment) - 1;
+        let mut functions: Vec<_> =
+            stretches().flat_map(|stretch| cut_before(stretch.start)..=cut_before(stretch.end - 1)).collect();
+        functions.sort_unstable();
+        functions.dedup();
         Piece {
             variable: group.variable,
             lowest,
             width,
             moments,
+            functions,
             weight,
             remainders: 0b1111,
             apart: Vec::new(),
@@ -161,9 +196,7 @@ impl Colouring<'_> {
 
     /// Kernels that share no value are coloured one by one, so that each gets its own least.
     fn bank(&mut self, code: &Linear, bank: Bank, mut members: &[usize]) -> Outcome<()> {
-        let (graph, pressure) = (&code.flow.graph, Pressure::new(code, self.lives, bank));
-        let mut cuts: Vec<_> = graph.roots.iter().map(|&root| code.starts[root]).chain([code.end]).collect();
-        cuts.sort_unstable();
+        let (cuts, pressure) = (cuts(code), Pressure::new(code, self.lives, bank));
         let in_bank = |stretch: &Stretch| {
             Some(Stretch {
                 index: allocatable(stretch.index.into()).filter(|found| found.0 == bank)?.1,
@@ -191,10 +224,17 @@ impl Colouring<'_> {
             fixed
                 .iter()
                 .for_each(|stretch| timeline.take(stretch.start..stretch.end, Numbers::one(stretch.index)));
+            let least_in = |moments: Range<Moment>| {
+                let named =
+                    fixed.iter().filter(|stretch| stretch.start < moments.end && moments.start < stretch.end);
+                named.map(|stretch| stretch.index + 1).max().unwrap_or(0).max(pressure.peak(moments).1)
+            };
+            let functions =
+                cuts.partition_point(|&cut| cut <= start) - 1..cuts.partition_point(|&cut| cut < end);
             let least =
-                fixed.iter().map(|stretch| stretch.index + 1).fold(pressure.peak(start..end).1, u16::max);
+                functions.map(|function| (function, least_in(cuts[function]..cuts[function + 1]))).collect();
             let size = bank_size(code.program, bank);
-            if !self.region(&members[..count], &timeline, least, size) {
+            if !self.region(&members[..count], &timeline, &least, size) {
                 let limit = format!("{} has {size}", code.program.target.processor);
                 return Err(vec![pressure.crowding(code, self.lives, start..end).explain(&limit)]);
             }
@@ -203,70 +243,103 @@ impl Colouring<'_> {
         Ok(())
     }
 
-    /// Tries orders until one needs only `least` registers, and keeps the best. Says whether any fits.
-    fn region(&mut self, members: &[usize], fixed: &Timeline, least: u16, size: u16) -> bool {
-        let (mut best, mut limit) = (None, size);
-        for order in [Order::Time, Order::Width, Order::Weight, Order::Declaration] {
-            if limit >= least
-                && let Some(extent) = self.attempt(members, fixed.clone(), order, limit, 0)
-            {
-                best = Some((
-                    order,
-                    extent.max(least).min(size),
-                    members.iter().map(|&group| self.anchors[group]).collect::<Vec<_>>(),
-                ));
-                limit = extent.saturating_sub(1);
+    /// Finds a colouring, then lowers each function's count towards its `least`. Says whether any fits.
+    fn region(&mut self, members: &[usize], fixed: &Timeline, least: &Counts, size: u16) -> bool {
+        let retries = (RETRIED_GROUPS / members.len() / least.len()).min(MOST_RETRIES);
+        let orders = || ORDERS.into_iter().chain(std::iter::repeat_n(Order::Hardest, retries));
+        let (mut queue, roomy) = (Vec::new(), least.keys().map(|&function| (function, size)).collect());
+        let mut attempt = |order, limits: &Counts| {
+            self.arrange(&mut queue, members, order);
+            let extents = self.attempt(&queue, fixed.clone(), order, limits, 0)?;
+            Some((
+                extents,
+                order,
+                queue.iter().map(|&group| (group, self.anchors[group])).collect::<Vec<_>>(),
+            ))
+        };
+        let fits = least.values().all(|&least| least <= size);
+        let Some(mut best) = orders().take_while(|_| fits).find_map(|order| attempt(order, &roomy)) else {
+            return false;
+        };
+        for (function, &least) in least.iter().take(MOST_RETRIES) {
+            for order in orders().skip(1) {
+                let mut limits = best.0.clone();
+                let Some(limit) = limits.get_mut(function).filter(|limit| **limit > least) else { break };
+                *limit -= 1;
+                best = attempt(order, &limits).unwrap_or(best);
             }
         }
-        let Some((order, extent, anchors)) = best else { return false };
-        if self.attempt(members, fixed.clone(), order, extent, REST).is_none() {
-            members.iter().zip(anchors).for_each(|(&group, anchor)| self.anchors[group] = anchor);
+        let (extents, order, anchors) = best;
+        let queue: Vec<_> = anchors.iter().map(|&(group, _)| group).collect();
+        if self.attempt(&queue, fixed.clone(), order, &extents, REST).is_none() {
+            anchors.into_iter().for_each(|(group, anchor)| self.anchors[group] = anchor);
         }
         true
     }
 
-    /// Gives each group the lowest anchor that is free, and has rested if one has. Returns the registers used.
-    fn attempt(
-        &mut self,
-        members: &[usize],
-        mut timeline: Timeline,
-        order: Order,
-        limit: u16,
-        rest: Moment,
-    ) -> Option<u16> {
-        let mut members = members.to_vec();
-        members.iter().for_each(|&group| self.anchors[group] = None);
+    /// `queue` is the order of the attempt before.
+    fn arrange(&self, queue: &mut Vec<usize>, members: &[usize], order: Order) {
+        if order != Order::Hardest {
+            *queue = members.to_vec();
+        }
         match order {
             Order::Time => {}
             Order::Width | Order::Declaration => {
-                members.sort_by_key(|&group| Reverse(self.pieces[group].width))
+                queue.sort_by_key(|&group| Reverse(self.pieces[group].width))
             }
-            Order::Weight => members.sort_by_key(|&group| Reverse(self.pieces[group].weight)),
+            Order::Weight => queue.sort_by_key(|&group| Reverse(self.pieces[group].weight)),
+            Order::Hardest => queue.sort_by_key(|&group| self.anchors[group].is_some()),
         }
+    }
+
+    /// Gives each group the lowest anchor that is free, and has rested if one has. Returns the registers used,
+    /// unless a group is left without.
+    fn attempt(
+        &mut self,
+        queue: &[usize],
+        mut timeline: Timeline,
+        order: Order,
+        limits: &Counts,
+        rest: Moment,
+    ) -> Option<Counts> {
+        queue.iter().for_each(|&group| self.anchors[group] = None);
         if order == Order::Declaration {
-            self.place_as_declared(&members, &mut timeline, limit);
+            self.place_as_declared(queue, &mut timeline, limits);
         }
-        for &group in &members {
-            if self.anchors[group].is_none() {
-                let lowest_free =
-                    |rest| self.first_fit(group, self.blocked(group, &timeline, rest), 0..limit, limit);
-                let anchor = (rest > 0).then(|| lowest_free(rest)).flatten().or_else(|| lowest_free(0))?;
+        for &group in queue {
+            let limit = self.pieces[group].limit(limits);
+            let lowest_free =
+                |rest| self.first_fit(group, self.blocked(group, &timeline, rest), 0..limit, limit);
+            if self.anchors[group].is_none()
+                && let Some(anchor) =
+                    (rest > 0).then(|| lowest_free(rest)).flatten().or_else(|| lowest_free(0))
+            {
                 self.place(group, anchor, &mut timeline);
             }
         }
-        members.iter().filter_map(|&group| Some(self.anchors[group]? + self.pieces[group].width)).max()
+        let mut extents: Counts = limits.keys().map(|&function| (function, 0)).collect();
+        for &group in queue {
+            let (piece, anchor) = (&self.pieces[group], self.anchors[group]?);
+            for function in &piece.functions {
+                extents.entry(*function).and_modify(|extent| *extent = (anchor + piece.width).max(*extent));
+            }
+        }
+        Some(extents)
     }
 
-    fn place_as_declared(&mut self, members: &[usize], timeline: &mut Timeline, limit: u16) {
+    fn place_as_declared(&mut self, members: &[usize], timeline: &mut Timeline, limits: &Counts) {
         let mut variables: Vec<_> = members.iter().map(|&group| self.pieces[group].variable).collect();
         variables.sort_unstable();
         variables.dedup();
         let mut next = 0u16;
         let mut start_of =
             |variable: VariableId| (next, next = next.saturating_add(self.counts[variable.index()])).0;
-        let starts: HashMap<_, _> =
-            variables.into_iter().map(|variable| (variable, start_of(variable).min(limit))).collect();
+        let starts: HashMap<_, _> = variables
+            .into_iter()
+            .map(|variable| (variable, start_of(variable).min(Register::COUNT as u16)))
+            .collect();
         for &group in members {
+            let limit = self.pieces[group].limit(limits);
             let wanted = starts[&self.pieces[group].variable] + self.pieces[group].lowest;
             if let Some(anchor) =
                 self.first_fit(group, self.blocked(group, timeline, 0), wanted..wanted + 1, limit)

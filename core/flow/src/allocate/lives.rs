@@ -5,6 +5,7 @@
 //! write that leaves no lane in need, so a name that is used again has separate lives, as in SSA form.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use arrayvec::ArrayVec;
 use gcnls_asm::VariableId;
@@ -46,6 +47,19 @@ pub struct Stretch {
 pub struct Group {
     pub variable: VariableId,
     pub stretches: Vec<Stretch>,
+}
+
+impl Group {
+    /// Joins the stretches of an element that meet, and puts those that start and end together side by side.
+    fn tidy(&mut self) {
+        self.stretches.sort_unstable();
+        self.stretches.dedup_by(|later, earlier| {
+            let meets = later.index == earlier.index && later.start <= earlier.end;
+            earlier.end = if meets { earlier.end.max(later.end) } else { earlier.end };
+            meets
+        });
+        self.stretches.sort_unstable_by_key(|stretch| (stretch.start, stretch.end));
+    }
 }
 
 pub struct Lives {
@@ -90,14 +104,28 @@ struct Scan<'c, 'f, 'a> {
     reaches: Vec<Reach>,
     /// The cells that may be written in lanes that were not active at the entry.
     is_wide: Vec<bool>,
-    /// Code that cannot be seen may read any register that the program names.
-    named: Vec<Cell>,
+    /// For each block: code that cannot be seen may read any register that the block's function names.
+    named: Vec<Rc<[Cell]>>,
     at_starts: Vec<Vec<(Cell, Need)>>,
     live: Vec<Live>,
     /// For each cell, its place in `live`.
     slots: Vec<Option<u32>>,
     /// Every mask that a need in `live` may name.
     masks: Vec<Cell>,
+}
+
+fn named_registers(code: &Linear) -> Vec<Rc<[Cell]>> {
+    let (graph, mut named) = (&code.flow.graph, vec![Rc::default(); code.starts.len()]);
+    let roots: BTreeSet<_> = graph.roots.iter().collect();
+    for function in graph.order.chunk_by(|_, next| !roots.contains(next)) {
+        let touches =
+            function.iter().flat_map(|&block| graph.blocks[block].ids()).flat_map(|id| code.touches(id));
+        let cells: BTreeSet<_> =
+            touches.filter(|touch| allocatable(touch.first).is_some()).flat_map(Touch::cells).collect();
+        let cells: Rc<[Cell]> = cells.into_iter().collect();
+        function.iter().for_each(|&block| named[block] = cells.clone());
+    }
+    named
 }
 
 impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
@@ -109,18 +137,12 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
                 written.for_each(|cell| is_wide[cell as usize] = true);
             }
         }
-        let named: BTreeSet<_> = code
-            .all_touches()
-            .iter()
-            .filter(|touch| allocatable(touch.first).is_some())
-            .flat_map(Touch::cells)
-            .collect();
         let (at_starts, slots) = (vec![Vec::new(); code.starts.len()], vec![None; code.horizons.len()]);
         Scan {
             code,
             reaches,
             is_wide,
-            named: Vec::from_iter(named),
+            named: named_registers(code),
             at_starts,
             live: Vec::new(),
             slots,
@@ -199,7 +221,7 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
             }
         }
         if matches!(block.exit, Exit::Unknown | Exit::Opaque) {
-            (0..self.named.len()).for_each(|index| self.entry(self.named[index], 0, end).need = Need::ALL);
+            self.named[id].clone().iter().for_each(|&cell| self.entry(cell, 0, end).need = Need::ALL);
         }
         self.masks = self
             .live
@@ -381,6 +403,7 @@ impl Webs {
                 });
             }
         }
+        lives.groups.iter_mut().for_each(Group::tidy);
         lives
     }
 }

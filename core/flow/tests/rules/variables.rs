@@ -113,7 +113,8 @@ fn values_keep_clear_of_what_a_routine_touches() {
         assert!(!done.has_errors(), "{:?}", done.diagnostics);
         done.registers_of(&done.variables.uses[0]).first.number()
     };
-    assert_eq!([kept("s_call_b64 back, one"), kept(computed)], [0, 0]);
+    // `own` takes v0, and the routine names v1.
+    assert_eq!([kept("s_call_b64 back, one"), kept(computed)], [2, 2]);
     assert_eq!(kept(".cf_call\n.usereg v[0:3]:rw\ns_swappc_b64 back, s[4:5]"), 4);
     assert_eq!(kept(".cf_call one, other\n.usereg v0:w\ns_swappc_b64 back, s[4:5]"), 3);
 }
@@ -263,7 +264,7 @@ fn waits_that_sharing_a_register_causes_need_no_autowait() {
     assert!(!listing("gfx90a", own).contains("s_waitcnt"));
 }
 
-const TARGETS: [&str; 5] = ["gfx803", "gfx90a", "gfx942:xnack-", "gfx1030", "gfx1201"];
+const TARGETS: [&str; 5] = ["gfx906", "gfx90a", "gfx942:xnack-", "gfx1030", "gfx1201"];
 
 #[test]
 fn the_checker_accepts_every_allocation_and_the_rules_find_nothing() {
