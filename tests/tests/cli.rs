@@ -137,7 +137,7 @@ fn wrong_calls_exit_with_2() {
         ("build k.s -D N=four", "integer"),
         ("build k.s --config big", "no configuration `big`"),
         ("build k.s -mtgsplit", "`-mtgsplit`"),
-        ("build k.s -mattr=+real-true16", "real-true16"),
+        ("build k.s -mattr=+dpp8", "dpp8"),
         ("build k.s -triple=amdgcn-amd-amdpal", "amdgcn-amd-amdhsa"),
         ("build k.s -filetype=asm", "`-filetype=asm`"),
         ("build k.s -Wa,--noexecstack", "--noexecstack"),

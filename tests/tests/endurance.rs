@@ -27,8 +27,9 @@ struct Session {
     folder: TempDir,
 }
 
+/// An edit may take a file's target away, and among errors a guess is only weighed afresh on saving.
 fn start(folder: &Path) -> Client {
-    Client::start(gcnls(), folder, json!({}))
+    Client::start(gcnls(), folder, json!({"initializationOptions": {"target": "gfx90a"}}))
 }
 
 impl Session {
@@ -117,7 +118,7 @@ fn a_session_ends_as_a_fresh_start_would() {
 }
 
 #[test]
-#[ignore = "needs Linux and a minute"]
+#[ignore = "needs Linux and a few minutes"]
 fn memory_stays_flat_over_a_long_day() {
     let mut session = Session::new();
     session.run(20_000);

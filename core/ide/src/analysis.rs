@@ -149,7 +149,7 @@ impl Analysis {
                 return Ok((path, alone));
             }
         }
-        let own_guess = self.guess;
+        let own_guess = self.guess.take();
         for includer in Includers::new(&path, workspace, open, files).take(MOST_INCLUDERS) {
             self.guess = None;
             if let Some(outcome) =
@@ -182,8 +182,8 @@ impl Analysis {
         let options = Options { target_is_fixed: *target_is_fixed, listing, ..settings.options() };
         let (document, program) = (&self.path, &mut self.program);
         let mut walker = Walker { root, document, options, files, program, assumed: Vec::new() };
-        self.guess = walker.walk_or_guess(self.guess)?;
-        let guess = self.guess.map(|guess| guess.target);
+        self.guess = walker.walk_or_guess(self.guess.clone())?;
+        let guess = self.guess.as_ref().map(|guess| guess.target);
         Ok(Some(Outcome { document: walker.document_file(), assumed: walker.assumed, guess }))
     }
 

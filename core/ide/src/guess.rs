@@ -1,8 +1,9 @@
 //! Inferring a target: the source is assembled for one candidate after another, and the best fit wins.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use gcnls_asm::{Code, Files, Options, Severity};
+use gcnls_asm::{Code, Diagnostic, Files, Options, Severity, StepId};
 use gcnls_isa::{Feature, Mnemonic, Processor, Target, Wave};
 
 use crate::analysis::Cancelled;
@@ -17,10 +18,12 @@ const CANDIDATES: [&str; 14] = [
     "gfx1201", "gfx803", "gfx701", "gfx600",
 ];
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Guess {
     pub target: Target,
     evidence: Evidence,
+    /// Statements that ruled out earlier candidates. Once one is gone, an earlier candidate may fit again.
+    grounds: Vec<String>,
 }
 
 /// A guess is kept between keystrokes for as long as this stays the same.
@@ -45,8 +48,8 @@ impl Walker<'_> {
     pub fn walk_or_guess(&mut self, earlier: Option<Guess>) -> Result<Option<Guess>, Cancelled> {
         if let Some(guess) = earlier {
             self.walk_for(guess.target)?;
-            if self.evidence() == guess.evidence {
-                return Ok(earlier);
+            if self.evidence() == guess.evidence && guess.grounds.iter().all(|ground| self.runs(ground)) {
+                return Ok(Some(guess));
             }
         }
         self.walk(self.options.clone())?;
@@ -54,11 +57,7 @@ impl Walker<'_> {
         if states_target || self.options.target_is_fixed || given.is_some() && reaches_document {
             return Ok(None);
         }
-        let (target, is_last_tried) = self.choose()?;
-        if !is_last_tried {
-            self.walk_for(target)?;
-        }
-        Ok(Some(Guess { target, evidence: self.evidence() }))
+        self.choose().map(Some)
     }
 
     fn walk_for(&mut self, target: Target) -> Result<(), Cancelled> {
@@ -66,25 +65,38 @@ impl Walker<'_> {
         self.walk(Options { target: Some(target), wave, ..self.options.clone() })
     }
 
-    /// The best candidate, and whether the program is already assembled for it.
-    fn choose(&mut self) -> Result<(Target, bool), Cancelled> {
+    /// Leaves the program assembled for the best candidate.
+    fn choose(&mut self) -> Result<Guess, Cancelled> {
         let mut candidates = candidates(self.document, self.root);
-        let mut best = (None, candidates[0]);
+        let (mut target, mut least, mut refused, mut grounds) =
+            (candidates[0], None, BTreeSet::new(), Vec::new());
         let mut tried = 0;
         while let Some(&candidate) = candidates.get(tried) {
             tried += 1;
             self.walk_for(candidate)?;
             let misfit = self.misfit();
-            if best.0.is_none_or(|least| misfit < least) {
-                best = (Some(misfit), candidate);
+            if least.is_none_or(|least| misfit < least) {
+                let statements =
+                    self.errors(may_depend_on_target).map(|error| self.program.text(error.span.step));
+                let still_refused = statements.map(String::from).collect();
+                grounds.extend(refused.difference(&still_refused).next().cloned());
+                (target, least, refused) = (candidate, Some(misfit), still_refused);
             }
             // A misspelling is as wrong on every GPU.
-            if !misfit.misses_document && self.count_errors(may_depend_on_target) == 0 {
+            if !misfit.misses_document && self.errors(may_depend_on_target).next().is_none() {
                 break;
             }
             candidates.splice(tried..tried, self.variants(candidate));
         }
-        Ok((best.1, best.1 == candidates[tried - 1]))
+        if target != candidates[tried - 1] {
+            self.walk_for(target)?;
+        }
+        grounds.retain(|ground| self.runs(ground));
+        Ok(Guess { target, evidence: self.evidence(), grounds })
+    }
+
+    fn runs(&self, statement: &str) -> bool {
+        (0..self.program.steps.len()).any(|step| self.program.text(StepId::new(step)) == statement)
     }
 
     /// The other modes of a candidate that might mend the errors of its walk.
@@ -105,16 +117,16 @@ impl Walker<'_> {
         variants
     }
 
-    fn count_errors(&self, counts: impl Fn(Code) -> bool) -> usize {
+    fn errors(&self, counts: fn(Code) -> bool) -> impl Iterator<Item = &Diagnostic> {
         let errors = self.program.diagnostics.iter().filter(|found| found.severity == Severity::Error);
-        errors.filter(|error| counts(error.code)).count()
+        errors.filter(move |error| counts(error.code))
     }
 
     fn misfit(&self) -> Misfit {
         Misfit {
             misses_document: self.document_file().is_none(),
-            refusals: self.count_errors(|code| code == Code::UserError),
-            errors: self.count_errors(|_| true),
+            refusals: self.errors(|code| code == Code::UserError).count(),
+            errors: self.errors(|_| true).count(),
         }
     }
 
@@ -122,7 +134,7 @@ impl Walker<'_> {
         Evidence {
             given: self.options.target,
             states_target: self.program.target_stated_at.is_some(),
-            foreign_instructions: self.count_errors(|code| code == Code::Unsupported),
+            foreign_instructions: self.errors(|code| code == Code::Unsupported).count(),
             reaches_document: self.document_file().is_some(),
         }
     }

@@ -61,9 +61,11 @@ pub(crate) fn gather(
 /// Alone, an undefined operand or a name that resembles another is most likely a slip. Where a source clearly expects
 /// several symbols, such names are more of them (`pad_h` beside `pad_w`).
 fn other_parameters(program: &Program, known: &[(Name, Span)], all: &[Diagnostic]) -> Vec<(Name, Span)> {
-    let needed = all.iter().filter(|found| found.code == Code::UndefinedSymbol && !is_label(program, found.span));
+    let needed =
+        all.iter().filter(|found| found.code == Code::UndefinedSymbol && !is_label(program, found.span));
     let named = needed.filter_map(|found| Some((program.names.find(program.span_text(found.span))?, found)));
-    let is_new = |&(name, found): &(Name, &Diagnostic)| found.fixes.is_empty() && program.symbols.last(name).is_none();
+    let is_new =
+        |&(name, found): &(Name, &Diagnostic)| found.fixes.is_empty() && program.symbols.last(name).is_none();
     let unlike_any: HashSet<_> = named.clone().filter(is_new).map(|(name, _)| name).collect();
     let certain: HashSet<_> = known.iter().map(|&(name, _)| name).collect();
     let expects_several = certain.len() >= 2 || unlike_any.len() >= 3 && !program.kernels.is_empty();

@@ -25,7 +25,10 @@ impl Walker<'_> {
         self.assumed.clear();
         self.assemble(&options)?;
         for assumed in missing::assumptions(self.program) {
-            self.assemble(&Options { symbols: [&options.symbols[..], &assumed].concat(), ..options.clone() })?;
+            self.assemble(&Options {
+                symbols: [&options.symbols[..], &assumed].concat(),
+                ..options.clone()
+            })?;
             self.assumed = assumed;
             if self.document_file().is_some() {
                 break;

@@ -169,9 +169,12 @@ fn a_target_is_inferred_for_every_family() {
 fn a_guess_follows_the_edits() {
     let workspace = Workspace::new(&[("k.s", "s_nop 0\n")]);
     let mut analysis = workspace.open("k.s");
-    for (text, expected) in
-        [("s_wait_loadcnt 0\n", "gfx1201/32?"), (STATED, "gfx90a/64"), ("s_nop 0\n", "gfx900/64?")]
-    {
+    for (text, expected) in [
+        ("s_wait_loadcnt 0\n", "gfx1201/32?"),
+        ("s_nop 1\n", "gfx900/64?"),
+        (STATED, "gfx90a/64"),
+        ("s_nop 0\n", "gfx900/64?"),
+    ] {
         workspace.write("k.s", text);
         workspace.update(&mut analysis);
         assert_eq!(target(&analysis), expected);
