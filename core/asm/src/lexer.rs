@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::interner::{Name, Names};
+use crate::program::Dialect;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -42,6 +43,8 @@ pub enum Kind {
     AndAnd,
     OrOr,
     Backslash,
+    Semicolon,
+    Question,
     /// A string that is never closed, or a character with no meaning.
     Stray,
     /// Closes every statement.
@@ -71,8 +74,7 @@ impl Token {
 const IN_NAME: [bool; 256] = {
     let (mut table, mut index) = ([false; 256], 0);
     while index < 256 {
-        table[index] =
-            matches!(index as u8, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b'$' | b'?');
+        table[index] = matches!(index as u8, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b'$');
         index += 1;
     }
     table
@@ -83,7 +85,8 @@ pub(crate) fn in_name(byte: u8) -> bool {
 }
 
 /// Appends the tokens of `text`, and an [`Kind::End`].
-pub(crate) fn lex(text: &str, names: &mut Names, tokens: &mut Vec<Token>) {
+pub(crate) fn lex(text: &str, dialect: Dialect, names: &mut Names, tokens: &mut Vec<Token>) {
+    let in_name = |byte| in_name(byte) || byte == b'?' && dialect == Dialect::Llvm;
     let (bytes, mut at) = (text.as_bytes(), 0);
     while let Some(&byte) = bytes.get(at) {
         let (rest, mut name) = (&bytes[at..], Name(0));
@@ -94,6 +97,10 @@ pub(crate) fn lex(text: &str, names: &mut Names, tokens: &mut Vec<Token>) {
             }
             b'/' if rest.starts_with(b"/*") => {
                 at += block_comment_length(rest).unwrap_or(rest.len());
+                continue;
+            }
+            b'\\' if let Some(length) = continuation_length(rest) => {
+                at += length;
                 continue;
             }
             b'0'..=b'9' => number(rest),
@@ -135,6 +142,15 @@ pub(crate) fn block_comment_length(bytes: &[u8]) -> Option<usize> {
     memchr::memchr_iter(b'/', inside).find(|&at| at > 0 && inside[at - 1] == b'*').map(|at| at + 3)
 }
 
+/// A backslash and a line end, which join two lines in the CLRX dialect.
+pub(crate) fn continuation_length(bytes: &[u8]) -> Option<usize> {
+    match bytes {
+        [b'\\', b'\r', b'\n', ..] => Some(3),
+        [b'\\', b'\r' | b'\n', ..] => Some(2),
+        _ => None,
+    }
+}
+
 pub(crate) fn string_length(bytes: &[u8]) -> Option<usize> {
     let mut at = 1;
     loop {
@@ -150,6 +166,10 @@ pub(crate) fn string_length(bytes: &[u8]) -> Option<usize> {
 pub(crate) fn character_length(bytes: &[u8]) -> Option<usize> {
     match bytes {
         [_, b'\\', b' '..=b'~', b'\'', ..] => Some(4),
+        [_, b'\\', b'0'..=b'7' | b'x', rest @ ..] => {
+            let digits = skip(rest, 0, |byte| byte.is_ascii_hexdigit());
+            (rest.get(digits) == Some(&b'\'')).then_some(digits + 4)
+        }
         [_, b' '..=b'~', b'\'', ..] => Some(3),
         _ => None,
     }
@@ -193,6 +213,8 @@ fn punctuation(bytes: &[u8]) -> (Kind, usize) {
         [b'~', ..] => (Kind::Tilde, 1),
         [b'^', ..] => (Kind::Caret, 1),
         [b'@', ..] => (Kind::At, 1),
+        [b';', ..] => (Kind::Semicolon, 1),
+        [b'?', ..] => (Kind::Question, 1),
         [b'\\', ..] => (Kind::Backslash, 1),
         [b'!', b'=', ..] | [b'<', b'>', ..] => (Kind::NotEqual, 2),
         [b'!', ..] => (Kind::Bang, 1),

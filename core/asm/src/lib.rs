@@ -1,5 +1,6 @@
 //! Assembly text to a [`Program`]: lexing, macros, conditionals, symbols and operands.
 
+pub mod clrx;
 mod debug;
 mod diagnostic;
 mod directives;
@@ -23,14 +24,14 @@ mod variables;
 mod walk;
 
 pub use diagnostic::{Code, Diagnostic, Edit, Fix, Severity, Span, excerpt, nearest};
-pub use directives::names as directive_names;
 pub use interner::{Name, Names};
 pub use kernel::{
     CodeObjectVersion, Descriptor, ENTRY_OFFSET, Header, Kernel, KernelField, NoteKind,
     STT_AMDGPU_HSA_KERNEL, v2_isa_note,
 };
 pub use lexer::{Kind, Token};
-pub use metadata::{Vocabulary, vocabulary, Argument, KernelMetadata, Stated, metadata_source};
+pub use metadata::value::{Node as MetadataNode, Value as MetadataValue};
+pub use metadata::{Argument, KernelMetadata, Stated, Vocabulary, metadata_source, vocabulary};
 pub use program::*;
 pub use section::{Place, Relocation, RelocationKind, RelocationTarget, Section, SectionId};
 pub use source::{FileId, Files, Line, Source};

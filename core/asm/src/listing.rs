@@ -40,6 +40,9 @@ impl Program {
     pub fn listing(&self) -> Option<String> {
         let (listing, mut source) = (self.listing.as_ref()?, String::new());
         let _ = writeln!(source, "; gcnls: target={} wave={}", self.target, self.target.wave.lanes());
+        if self.dialect() == crate::Dialect::Clrx {
+            return Some(source + &crate::clrx::translation(self));
+        }
         for step in (0..self.steps.len()).map(StepId::new) {
             let (text, mut line, mut done) = (self.text(step), String::new(), 0);
             for (&(_, start), (end, new)) in listing.replacements.range((step, 0)..=(step, u32::MAX)) {

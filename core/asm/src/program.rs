@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use gcnls_isa::{Access, Form, Target, Wave};
 
+use crate::clrx;
 use crate::diagnostic::{Diagnostic, Severity, Span};
 use crate::id::id;
 use crate::interner::{Name, Names};
@@ -19,9 +20,19 @@ use crate::symbols::Symbols;
 use crate::variables::{Mark, Plan, Variables};
 use crate::walk::Cache;
 
+/// Whose syntax a source is written in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Dialect {
+    #[default]
+    Llvm,
+    Clrx,
+}
+
 /// The settings of one walk, after all their sources have been weighed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
+    pub dialect: Dialect,
+    pub clrx: clrx::Options,
     /// For a source that states none. Its wave size is not read: `wave` is.
     pub target: Option<Target>,
     /// Whether an `.amdgcn_target` that contradicts `target` is an error, and does not replace it.
@@ -75,6 +86,8 @@ pub struct Program {
     /// The lines that `.print` gave.
     pub printed: Vec<String>,
     pub diagnostics: Vec<Diagnostic>,
+    /// What a source in the CLRX dialect says of its binary.
+    pub binary: clrx::Binary,
     pub(crate) listing: Option<Listing>,
     pub(crate) cache: Cache,
 }
@@ -92,6 +105,8 @@ pub struct Step {
     /// Where it is written: in a macro, the line of the body.
     pub file: FileId,
     pub line: u32,
+    /// Which of the statements that `;` separates on that line, in the CLRX dialect.
+    pub part: u32,
     /// The innermost macro call, repeat or include that led here.
     pub expansion: Option<ExpansionId>,
 }
@@ -203,6 +218,11 @@ impl Program {
         self.accesses.extend_from_slice(accesses);
     }
 
+    #[inline]
+    pub fn dialect(&self) -> Dialect {
+        self.statements.dialect
+    }
+
     pub fn has_errors(&self) -> bool {
         self.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
     }
@@ -246,19 +266,27 @@ impl Program {
 
     /// Whether a step ran its line as written, with nothing substituted.
     pub fn is_verbatim(&self, step: StepId) -> bool {
-        let Step { statement, file, line, .. } = self.steps[step];
-        self.sources[file].lines[line as usize].statement == statement
+        self.written(step).1 == self.steps[step].statement
+    }
+
+    /// A step's statement as its file has it, and the offset of that in the file.
+    pub fn written(&self, step: StepId) -> (usize, StatementId) {
+        let Step { file, line, part, .. } = self.steps[step];
+        let line = self.sources[file].lines[line as usize];
+        let (offset, statement) =
+            self.statements.parts(line.statement).map_or((0, line.statement), |parts| parts[part as usize]);
+        ((line.code + offset) as usize, statement)
     }
 
     /// Where a span is written. After a substitution, that is its whole statement.
     pub fn locate(&self, span: Span) -> Location {
-        let Step { file, line, .. } = self.steps[span.step];
-        let line = self.sources[file].lines[line as usize];
-        let (start, end) = match self.is_verbatim(span.step) {
+        let (Step { file, statement, .. }, (code, written)) =
+            (self.steps[span.step], self.written(span.step));
+        let (start, end) = match written == statement {
             true => (span.start as usize, span.end as usize),
-            false => (0, self.statements.text(line.statement).len()),
+            false => (0, self.statements.text(written).len()),
         };
-        Location { file, range: line.code as usize + start..line.code as usize + end }
+        Location { file, range: code + start..code + end }
     }
 
     /// The macro calls, repeats and includes that led to a step, innermost first.

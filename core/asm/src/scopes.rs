@@ -46,7 +46,7 @@ impl Scopes {
         self.in_use
     }
 
-    fn current(&self) -> ScopeId {
+    pub fn current(&self) -> ScopeId {
         self.open.last().map_or(GLOBAL, |&(scope, _)| scope)
     }
 
@@ -189,7 +189,9 @@ impl Walk<'_> {
     /// The whole path under which a definition of `name` is kept.
     #[inline]
     pub(crate) fn defined_name(&mut self, name: Name, span: Span) -> Name {
-        if self.is_plain(name) || self.program.names.text(name).starts_with(".amdgcn.") {
+        if self.is_plain(name)
+            || matches!(self.program.names.text(name), text if text == "." || text.starts_with(".amdgcn."))
+        {
             return name;
         }
         let text = self.program.names.text(name);

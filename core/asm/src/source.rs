@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use crate::id::id;
 use crate::interner::Names;
-use crate::lexer::{block_comment_length, character_length, skip, string_length};
+use crate::lexer::{block_comment_length, character_length, continuation_length, skip, string_length};
+use crate::program::Dialect;
 use crate::statements::{StatementId, Statements};
 
 /// The assembler's only way to the outside.
@@ -50,7 +51,7 @@ pub struct Line {
     /// The offset of the statement's text.
     pub code: u32,
     pub statement: StatementId,
-    /// Whether the line starts inside a block comment.
+    /// Whether the line starts inside a block comment, or after a `\` that joins it to the line before.
     pub continues: bool,
 }
 
@@ -121,7 +122,7 @@ impl Splitter<'_> {
     /// Adds the line at `start`, and those that a block comment joins to it. Returns the start of the next.
     fn split(&mut self, start: usize) -> Option<usize> {
         let bytes = self.text.as_bytes();
-        let Extent { code, end, joined, open_comment } = extent(bytes, start);
+        let Extent { code, end, joined, open_comment } = extent(bytes, start, self.statements.dialect);
         self.open_comment = open_comment.map(|at| at as u32);
         let first = self.lines.len();
         let blank = |start: usize, continues| Line {
@@ -157,19 +158,25 @@ pub(crate) struct Extent {
     pub code: Range<usize>,
     /// Where its line end, or the comment that runs to its line end, begins.
     end: usize,
-    /// Whether it has a block comment, which may hold line ends.
+    /// Whether it has a block comment or a continuation, and so may hold line ends.
     joined: bool,
     open_comment: Option<usize>,
 }
 
-pub(crate) fn extent(bytes: &[u8], start: usize) -> Extent {
+pub(crate) fn extent(bytes: &[u8], start: usize, dialect: Dialect) -> Extent {
+    let is_clrx = dialect == Dialect::Clrx;
     let mut found = Extent { code: start..start, end: start, joined: false, open_comment: None };
     loop {
         let at = skip(bytes, found.end, |byte| matches!(byte, b' ' | b'\t'));
         let rest = &bytes[at..];
         let length = match rest {
-            [] | [b'\n' | b'\r' | b';', ..] | [b'/', b'/', ..] => return found,
-            [b'#', ..] if found.code.is_empty() => return found,
+            [] | [b'\n' | b'\r', ..] => return found,
+            [b';', ..] | [b'/', b'/', ..] if !is_clrx => return found,
+            [b'#', ..] if is_clrx || found.code.is_empty() => return found,
+            [b'\\', ..] if is_clrx && let Some(length) = continuation_length(rest) => {
+                (found.end, found.joined) = (at + length, true);
+                continue;
+            }
             [b'/', b'*', ..] => {
                 let length = block_comment_length(rest);
                 found.open_comment = length.is_none().then_some(at);
@@ -190,8 +197,9 @@ pub(crate) fn extent(bytes: &[u8], start: usize) -> Extent {
 /// The index of the first byte after the first that may end a statement, or start a comment or a string.
 #[inline]
 fn plain_length(bytes: &[u8]) -> usize {
-    let may_end =
-        |byte: u8| [b'\n', b'\r', b';', b'/', b'"', b'\''].iter().fold(false, |is, &end| is | (byte == end));
+    let may_end = |byte: u8| {
+        [b'\n', b'\r', b';', b'/', b'"', b'\'', b'#', b'\\'].iter().fold(false, |is, &end| is | (byte == end))
+    };
     // With no early exit inside a chunk, the compiler tests all its bytes at once.
     let is_plain = |chunk: &&[u8; 16]| !chunk.iter().fold(false, |any, &byte| any | may_end(byte));
     let chunks = bytes[1..].as_chunks().0.iter().take_while(is_plain).count();

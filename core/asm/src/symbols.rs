@@ -38,6 +38,8 @@ pub enum Meaning {
     Address(Place),
     /// An element of a register variable. The variable's own name stands for its first.
     Variable(VariableId, i64),
+    /// In the CLRX dialect: `name = %v[2:3]`.
+    Registers(gcnls_isa::Registers),
 }
 
 /// What directives say of a name, in ELF's terms.

@@ -277,7 +277,8 @@ impl Analysis {
         if self.reports.iter().any(Report::is_error) && is_ours(&path) {
             return Saved::Failed { stale: Some(path) };
         }
-        if program.kernels.is_empty() || self.target_is_guessed() {
+        let has_writer = gcnls_object::missing_writer(program, self.format()).is_none();
+        if program.kernels.is_empty() || self.target_is_guessed() || !has_writer {
             return Saved::Skipped;
         }
         let Some(bytes) = self.output() else { return Saved::Failed { stale: None } };

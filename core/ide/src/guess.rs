@@ -197,5 +197,6 @@ fn has_sign(text: &str) -> bool {
     let mut first_words =
         text.lines().filter_map(|line| line.split_whitespace().find(|word| !word.ends_with(':')));
     first_words.any(is_instruction)
+        || crate::settings::recognise_dialect(text).is_some()
         || DIRECTIVES.iter().any(|directive| mentions(text, directive).next().is_some())
 }

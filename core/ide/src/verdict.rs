@@ -40,6 +40,9 @@ impl Verdict<'_> {
         let mut diagnostics = program.diagnostics.clone();
         let missing = missing::gather(program, &self.outcome.assumed, &mut diagnostics);
         diagnostics.extend(gcnls_object::check(program, settings.format.unwrap_or_default()));
+        if self.mode == Mode::Build {
+            diagnostics.extend(gcnls_object::missing_writer(program, settings.format.unwrap_or_default()));
+        }
         // The walk skips code that depends on a missing symbol, and the gaps would mislead the flow analyses.
         if program.missing.is_empty() {
             diagnostics.extend(gcnls_flow::analyse(program, self.depth()).diagnostics);

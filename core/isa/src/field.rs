@@ -138,6 +138,7 @@ fields! {
         Glc "glc" Flag,
         Slc "slc" Flag,
         Dlc "dlc" Flag,
+        Nv "nv" Flag,
         Scc "scc" Flag,
         Sc0 "sc0" Flag,
         Sc1 "sc1" Flag,

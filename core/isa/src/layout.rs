@@ -146,7 +146,7 @@ impl Place {
 
 /// Which of an instruction's encodings a layout is. The first five are named after their mnemonic suffixes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Variant {
+pub enum Variant {
     /// The short encoding of a vector instruction, and the only one of most others.
     E32,
     E64,

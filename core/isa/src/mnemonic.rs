@@ -3,10 +3,10 @@
 use std::fmt;
 
 use crate::{
-    Field, Processor, Target, Type, Wave, hash,
+    Effects, Field, Processor, Target, Type, Unit, Wave, hash,
     layout::Variant,
     signature::Signature,
-    table::{self, BUCKETS, ENTRIES, NAMES_STARTS},
+    table::{self, BUCKETS, Candidate, ENTRIES, NAMES_STARTS},
 };
 
 /// An instruction's name on any GPU, with the encoding suffix that it was written with.
@@ -19,6 +19,11 @@ pub struct Mnemonic {
 impl Mnemonic {
     /// Letters may be of either case.
     pub fn find(text: &str) -> Option<Mnemonic> {
+        Mnemonic::find_loosely(text).filter(|found| table::is_listed(found.name))
+    }
+
+    /// Finds the names that only [`encode_loosely`](crate::encode_loosely) takes, too.
+    pub fn find_loosely(text: &str) -> Option<Mnemonic> {
         let without = |&(suffix, variant): &(&str, Variant)| {
             let (stem, end) = text.split_at_checked(text.len().checked_sub(suffix.len())?)?;
             end.eq_ignore_ascii_case(suffix).then_some((stem, Some(variant)))
@@ -34,12 +39,28 @@ impl Mnemonic {
 
     /// Every name and alias, in alphabetical order.
     pub fn all() -> impl Iterator<Item = Mnemonic> {
-        (0..NAMES_STARTS.len() as u16 - 1).map(|name| Mnemonic { name, suffix: None })
+        (0..NAMES_STARTS.len() as u16 - 1)
+            .filter(|&name| table::is_listed(name))
+            .map(|name| Mnemonic { name, suffix: None })
     }
 
     /// The name without a suffix.
     pub fn name(self) -> &'static str {
         table::name(self.name)
+    }
+
+    pub fn suffix(self) -> Option<Variant> {
+        self.suffix
+    }
+
+    pub fn with_suffix(self, suffix: Option<Variant>) -> Mnemonic {
+        Mnemonic { suffix, ..self }
+    }
+
+    /// What the name means to [`encode_loosely`](crate::encode_loosely).
+    #[inline]
+    pub fn loosely_on(self, target: &Target) -> Option<Syntax> {
+        table::loosely_by_name(self.name, target).map(Syntax::of)
     }
 
     /// Whether the processor has the instruction, at either wave size.
@@ -55,8 +76,7 @@ impl Mnemonic {
     /// What the name means on a target.
     #[inline]
     pub fn on(self, target: &Target) -> Option<Syntax> {
-        let entry = &ENTRIES[usize::from(table::by_name(self.name, target.processor, target.wave)?.entry)];
-        Some(Syntax { signature: entry.signature() })
+        table::by_name(self.name, target.processor, target.wave).map(Syntax::of)
     }
 }
 
@@ -70,9 +90,34 @@ impl fmt::Display for Mnemonic {
 #[derive(Clone, Copy)]
 pub struct Syntax {
     signature: &'static Signature,
+    entry: u16,
 }
 
 impl Syntax {
+    fn of(Candidate { entry, .. }: Candidate) -> Syntax {
+        Syntax { signature: ENTRIES[usize::from(entry)].signature(), entry }
+    }
+
+    pub fn effects(self) -> Effects {
+        ENTRIES[usize::from(self.entry)].behaviour().effects
+    }
+
+    /// Whether it is an instruction of the vector ALU.
+    pub fn is_vector(self) -> bool {
+        self.effects().unit == Unit::Valu
+    }
+
+    /// Whether it has a result that is not a lane mask.
+    pub fn has_result(self) -> bool {
+        self.signature.slot(Field::Dst).is_some()
+    }
+
+    /// The positions of the operands that lists of source modifiers count.
+    pub fn sources(self) -> impl Iterator<Item = usize> {
+        let position = move |field| self.signature.slots.iter().position(|slot| slot.field == field);
+        [Field::Attr, Field::Src0, Field::Src1, Field::Src2].into_iter().filter_map(position)
+    }
+
     /// The type of the operand at a position; `None` past the last.
     pub fn operand(self, position: usize) -> Option<Type> {
         self.signature.slots.get(position).map(|slot| slot.kind)

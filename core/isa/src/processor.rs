@@ -71,7 +71,8 @@ pub enum Feature {
     Xf32,
     /// Scalar float instructions, and a scalar second source under DPP.
     ScalarFloat,
-
+    /// No processor has it: it marks the rows that only `encode_loosely` takes.
+    Unlisted,
     /// A mode of the target, which no processor has by itself.
     Wave64,
 }

@@ -76,7 +76,7 @@ impl Type {
     }
 
     /// Whether the operand is a number that goes into its field as it is.
-    pub(crate) const fn is_immediate(self) -> bool {
+    pub const fn is_immediate(self) -> bool {
         self as u8 >= Type::I16 as u8
     }
 

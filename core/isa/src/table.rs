@@ -83,6 +83,26 @@ pub(crate) fn by_name(name: u16, processor: &Processor, wave: Wave) -> Option<Ca
     select(&ENTRIES_BY_NAME[group(&ENTRIES_BY_NAME_STARTS, name.into())], processor, wave)
 }
 
+impl Candidate {
+    fn is_unlisted(&self) -> bool {
+        ENTRIES[usize::from(self.entry)].needs.has(Feature::Unlisted)
+    }
+}
+
+pub(crate) fn is_listed(name: u16) -> bool {
+    !ENTRIES_BY_NAME[group(&ENTRIES_BY_NAME_STARTS, name.into())].iter().all(Candidate::is_unlisted)
+}
+
+/// Looks at the rows that only CLRX has, if the processor has no such name.
+#[inline]
+pub(crate) fn loosely_by_name(name: u16, target: &Target) -> Option<Candidate> {
+    by_name(name, target.processor, target.wave).or_else(|| {
+        let generation = 1 << target.processor.generation as u8;
+        let mut candidates = ENTRIES_BY_NAME[group(&ENTRIES_BY_NAME_STARTS, name.into())].iter().copied();
+        candidates.find(|candidate| candidate.generations & generation != 0 && candidate.is_unlisted())
+    })
+}
+
 pub(crate) fn entry_by_opcode(format: u8, opcode: u32, target: &Target) -> Option<u16> {
     let index = group(&FIRST_OPCODES, format.into()).nth(opcode as usize)?;
     select(&ENTRIES_BY_OPCODE[group(&ENTRIES_BY_OPCODE_STARTS, index)], target.processor, target.wave)
@@ -109,8 +129,12 @@ impl Entry {
 
     /// The indexes of the layouts that can encode this entry, in the order to try them.
     pub fn layouts(&self, generation: Generation) -> impl Iterator<Item = u16> {
+        self.format_layouts(generation).filter(|&layout| self.has(LAYOUTS[usize::from(layout)].variant))
+    }
+
+    /// Those that it lacks too.
+    pub fn format_layouts(&self, generation: Generation) -> impl Iterator<Item = u16> {
         let index = generation as usize * FORMAT_COUNT + usize::from(self.format);
-        let serving = LAYOUTS_BY_FORMAT[group(&LAYOUTS_BY_FORMAT_STARTS, index)].iter().copied();
-        serving.filter(|&layout| self.has(LAYOUTS[usize::from(layout)].variant))
+        LAYOUTS_BY_FORMAT[group(&LAYOUTS_BY_FORMAT_STARTS, index)].iter().copied()
     }
 }

@@ -17,6 +17,9 @@ pub fn check(program: &Program, format: Format) -> Vec<Diagnostic> {
     if let Some(message) = excess(program) {
         return vec![Diagnostic::new(Code::Limit, Span::default(), message)];
     }
+    if program.dialect() == gcnls_asm::Dialect::Clrx {
+        return crate::clrx::check(program, format);
+    }
     let (mut found, mut branches_out) = (Vec::new(), false);
     for section in program.sections.iter().filter(|_| format != Format::Obj) {
         for relocation in section.relocations.chunk_by(are_halves).map(|halves| &halves[0]) {

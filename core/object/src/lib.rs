@@ -1,6 +1,7 @@
 //! Programs to AMD GPU code objects and back.
 
 mod check;
+mod clrx;
 mod disasm;
 mod elf;
 mod link;
@@ -9,10 +10,11 @@ mod relocatable;
 mod symbols;
 
 pub use check::check;
+pub use clrx::{disassemble_clrx, is_from_clrx, missing_writer};
 pub use disasm::{Disassembly, disassemble};
 pub use read::{Image, Member, ReadError, unbundle};
 
-use gcnls_asm::Program;
+use gcnls_asm::{Dialect, Program};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Format {
@@ -28,6 +30,7 @@ pub enum Format {
 /// The file for a program in which neither the assembler nor [`check`] found an error.
 pub fn write(program: &Program, format: Format) -> Vec<u8> {
     match format {
+        _ if program.dialect() == Dialect::Clrx => clrx::write(program, format),
         Format::Co => link::Linked::new(program).into_code_object(),
         Format::Obj => relocatable::write(program),
         Format::Raw => link::Linked::new(program).into_text(),

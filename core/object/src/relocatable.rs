@@ -69,7 +69,9 @@ fn symbol_table(
         let location = match meaning {
             Meaning::Address(place) => ((first + place.section.0) as u16, place.offset.into()),
             Meaning::Absolute(value) => (elf::SHN_ABS, value as u64),
-            Meaning::Unknown | Meaning::Variable(..) => attributes.common.unwrap_or((elf::SHN_UNDEF, 0)),
+            Meaning::Unknown | Meaning::Variable(..) | Meaning::Registers(_) => {
+                attributes.common.unwrap_or((elf::SHN_UNDEF, 0))
+            }
         };
         indexes.insert(
             name,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anstream::eprintln;
 use gcnls_isa::{Target, Wave};
-use gcnls_object::{Image, Member, ReadError, disassemble, unbundle};
+use gcnls_object::{Image, Member, ReadError, disassemble, disassemble_clrx, is_from_clrx, unbundle};
 
 use super::{Failure, Outcome, print};
 
@@ -21,6 +21,9 @@ pub struct Arguments {
     /// The wave size of code that has no kernel descriptor
     #[arg(long, value_name = "32|64", value_parser = wave)]
     wave: Option<Wave>,
+    /// The syntax to print [default: clrx for a binary that CLRX wrote, else llvm]
+    #[arg(long, value_parser = ["llvm", "clrx"])]
+    dialect: Option<String>,
     /// List the code objects in a bundle
     #[arg(long)]
     list: bool,
@@ -50,7 +53,24 @@ pub fn run(arguments: Arguments) -> Outcome {
         }
         None => &file[..],
     };
-    let mut image = Image::read(bytes, arguments.target.filter(|_| members.is_none())).map_err(unreadable)?;
+    let target = arguments.target.filter(|_| members.is_none());
+    let disassembly =
+        if arguments.dialect.as_ref().map_or_else(|| is_from_clrx(bytes), |dialect| dialect == "clrx") {
+            disassemble_clrx(bytes, target).map_err(unreadable)?
+        } else {
+            disassemble(with_asked_target(Image::read(bytes, target).map_err(unreadable)?, &arguments)?)
+        };
+    disassembly.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
+    let Some(path) = &arguments.output else {
+        print(&disassembly.source);
+        return Ok(());
+    };
+    gcnls_ide::replace(path, disassembly.source.as_bytes())
+        .map_err(|error| Failure::Input(format!("cannot write {}: {error}", path.display())))
+}
+
+fn with_asked_target<'a>(mut image: Image<'a>, arguments: &Arguments) -> Result<Image<'a>, Failure> {
+    let name = arguments.file.display();
     let processor = image.target.processor;
     if let Some(asked) = arguments.target.filter(|asked| asked.processor != processor) {
         return Err(Failure::Input(format!("{name} is for {}, not for {asked}", image.target)));
@@ -59,14 +79,7 @@ pub fn run(arguments: Arguments) -> Outcome {
     if !processor.supports(image.target.wave) {
         return Err(Failure::Usage(format!("{processor} has no wave32")));
     }
-    let disassembly = disassemble(image);
-    disassembly.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
-    let Some(path) = &arguments.output else {
-        print(&disassembly.source);
-        return Ok(());
-    };
-    gcnls_ide::replace(path, disassembly.source.as_bytes())
-        .map_err(|error| Failure::Input(format!("cannot write {}: {error}", path.display())))
+    Ok(image)
 }
 
 fn list(members: &[Member]) -> String {

@@ -67,11 +67,12 @@ Source options:
       --format <co|obj|raw>      A linked code object, a relocatable object, or the bytes of .text [default: co]
       --code-object-version <N>  From 2 to 6 [default: 6]
       --altmacro <llvm14|llvm22> Whose rule .altmacro follows [default: llvm22]
-      --dialect <llvm>           The syntax of the source
+      --dialect <llvm|clrx>      The syntax of the source [default: as its directives show]
   -g                             Write DWARF line tables
   -MD, -MF <FILE>                Write a makefile rule that lists the files read
 
-The spellings of llvm-mc and clang work too: -triple, -mcpu, -mattr, --defsym, -Wa,-defsym, -c and others.";
+The spellings of llvm-mc and clang work too: -triple, -mcpu, -mattr, --defsym, -Wa,-defsym, -c and others.
+So do those of clrxasm: -g GPU, -A, -b, -6, -t, -S, -w, -a, -m, -3, --policy and their long forms.";
 
 pub enum Failure {
     /// Something is wrong with an input.

@@ -35,7 +35,11 @@ impl Walk<'_> {
         self.conditions.last().is_some_and(|condition| condition.state == State::Blind)
     }
 
-    pub(super) fn open_condition(&mut self, test: fn(&mut Walk) -> Parsed<bool>) -> Parsed<()> {
+    pub(crate) fn open_condition(&mut self, test: fn(&mut Walk) -> Parsed<bool>) -> Parsed<()> {
+        // CLRX has an `.elseif` for every test.
+        if self.is_clrx() && self.program.span_text(self.cursor.head).as_bytes()[1] | 0x20 == b'e' {
+            return self.further_branch(false, test);
+        }
         let state = match self.conditions.last().map(|outer| outer.state) {
             None | Some(State::Running) => State::Waiting,
             Some(State::Blind) => State::Blind,
@@ -46,6 +50,10 @@ impl Walk<'_> {
     }
 
     pub(super) fn next_branch(&mut self, is_last: bool) -> Parsed<()> {
+        self.further_branch(is_last, if is_last { |_| Ok(true) } else { |walk| Ok(walk.absolute()? != 0) })
+    }
+
+    fn further_branch(&mut self, is_last: bool, test: fn(&mut Walk) -> Parsed<bool>) -> Parsed<()> {
         if std::mem::replace(&mut self.innermost()?.had_else, is_last) {
             self.innermost()?.had_else = true;
             return Err(self.fail(
@@ -54,7 +62,7 @@ impl Walk<'_> {
                 "this condition has had its `.else` already",
             ));
         }
-        self.branch(if is_last { |_| Ok(true) } else { |walk| Ok(walk.absolute()? != 0) })
+        self.branch(test)
     }
 
     fn branch(&mut self, test: fn(&mut Walk) -> Parsed<bool>) -> Parsed<()> {
@@ -112,7 +120,8 @@ impl Walk<'_> {
         let left = self.span_from(first);
         self.comma()?;
         let right = self.rest();
-        Ok(self.program.span_text(left) == self.program.span_text(right))
+        let (left, right) = (self.program.span_text(left), self.program.span_text(right));
+        Ok(left == right || self.is_clrx() && crate::clrx::squeezed(left) == crate::clrx::squeezed(right))
     }
 
     pub(super) fn strings_are_equal(&mut self) -> Parsed<bool> {

@@ -17,7 +17,7 @@ impl Walk<'_> {
         Ok((value, self.span_from(first)))
     }
 
-    pub(super) fn integers(&mut self, size: u8) -> Parsed<()> {
+    pub(crate) fn integers(&mut self, size: u8) -> Parsed<()> {
         let start = self.place();
         self.list(|walk| {
             walk.spanned_expression().and_then(|(value, span)| walk.emit_value(value, size, span))
@@ -35,7 +35,7 @@ impl Walk<'_> {
         })
     }
 
-    pub(super) fn floats<F: Float>(&mut self) -> Parsed<()> {
+    pub(crate) fn floats<F: Float>(&mut self) -> Parsed<()> {
         self.list(|walk| {
             let is_negative = !walk.eat(Kind::Plus) && walk.eat(Kind::Minus);
             let bits = walk.float::<F>()? ^ u64::from(is_negative) << (F::BITS - 1);
@@ -65,7 +65,7 @@ impl Walk<'_> {
         })
     }
 
-    fn count(&mut self) -> Parsed<u64> {
+    pub(crate) fn count(&mut self) -> Parsed<u64> {
         let (value, span) = self.spanned_expression()?;
         let count = self.late_size(value, span);
         count.try_into().map_err(|_| {
@@ -79,7 +79,7 @@ impl Walk<'_> {
         Ok(number.to_le_bytes()[..size.into()].into())
     }
 
-    fn sized_number(&mut self, size: u8) -> Parsed<i64> {
+    pub(crate) fn sized_number(&mut self, size: u8) -> Parsed<i64> {
         let (first, number) = (self.peek(), self.absolute()?);
         self.fitted(number, size, self.span_from(first))
     }
@@ -98,13 +98,13 @@ impl Walk<'_> {
         self.emit_repeated(&pattern, count)
     }
 
-    pub(super) fn origin(&mut self) -> Parsed<()> {
+    pub(crate) fn origin(&mut self) -> Parsed<()> {
         let ((value, span), pattern) = (self.spanned_expression()?, self.pattern(1)?);
         self.advance_to(value, span, pattern[0])
     }
 
     /// Pads up to an address in the current section, or to an offset from its start.
-    pub(super) fn advance_to(&mut self, mut value: Value, span: Span, filler: u8) -> Parsed<()> {
+    pub(crate) fn advance_to(&mut self, mut value: Value, span: Span, filler: u8) -> Parsed<()> {
         let place = self.place();
         if self.resolve(value).is_ok_and(|resolved| resolved.place().is_some()) {
             let start = self.expressions.defer(Node::Address(Place { offset: 0, ..place }, None));
@@ -119,7 +119,7 @@ impl Walk<'_> {
         self.emit_repeated(&[filler], count)
     }
 
-    pub(super) fn alignment(&mut self) -> Parsed<u64> {
+    pub(crate) fn alignment(&mut self) -> Parsed<u64> {
         let (first, bytes) = (self.peek(), self.absolute_in(0..=1 << 31, "the alignment")?.max(1) as u64);
         if !bytes.is_power_of_two() {
             let message = format!(

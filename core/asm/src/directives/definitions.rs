@@ -7,6 +7,7 @@ use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::expression::{Anchor, Node, Resolved, Unresolved, Value, integer};
 use crate::interner::Name;
 use crate::lexer::Kind;
+use crate::program::Dialect;
 use crate::statements::StatementId;
 use crate::symbols::{Attributes, DefinitionId, Meaning};
 use crate::walk::{Failed, Parsed, Walk};
@@ -46,7 +47,9 @@ impl Walk<'_> {
             (stepping, version.stepping.into()),
         ];
         let given = self.options.symbols.iter().map(|(name, value)| (name.as_str(), *value));
-        for (name, value) in generation.into_iter().chain(VERSION_CODES).chain(given) {
+        let built_in =
+            generation.into_iter().chain(VERSION_CODES).filter(|_| self.options.dialect == Dialect::Llvm);
+        for (name, value) in built_in.chain(given) {
             self.predefine(name, value);
         }
         self.counts.vgprs = self.predefine(vgprs, 0);
@@ -89,7 +92,7 @@ impl Walk<'_> {
     }
 
     /// Reads the name that a statement defines.
-    fn name_to_define(&mut self) -> Parsed<(Name, Span)> {
+    pub(crate) fn name_to_define(&mut self) -> Parsed<(Name, Span)> {
         let (written, span) = self.name()?;
         Ok((self.defined_name(written, span), span))
     }
@@ -100,12 +103,15 @@ impl Walk<'_> {
         let value = self.expressions.defer(Node::Address(place, Some(name)));
         let id = self.program.symbols.define(name, Some(span), value, true);
         self.program.symbols.definitions[id].meaning = Meaning::Address(place);
+        if self.is_clrx() {
+            self.note_clrx_label(id);
+        }
         Ok(())
     }
 
     pub(crate) fn check_undefined(&mut self, name: Name, span: Span, rule: &str) -> Parsed<()> {
         let Some(&earlier) = self.program.symbols.last(name) else { return Ok(()) };
-        if self.is_poisoned(name) {
+        if self.is_poisoned(name) || self.clrx.symbols.is_retired(name) {
             return Ok(());
         }
         let message = format!("`{}` is defined already, and {rule}", self.quote(name));
@@ -132,6 +138,9 @@ impl Walk<'_> {
     }
 
     fn assign(&mut self, name: Name, span: Span) -> Parsed<()> {
+        if self.is_clrx() {
+            return self.assign_clrx(name, span);
+        }
         if self.program.symbols.last(name).is_some_and(|earlier| earlier.is_label) {
             self.check_undefined(name, span, "a label cannot change")?;
         }
@@ -152,7 +161,7 @@ impl Walk<'_> {
     }
 
     /// Resolving each definition as it is made also keeps chains of them short.
-    fn check_waiting_definition(&mut self, id: DefinitionId, span: Span) -> Parsed<()> {
+    pub(crate) fn check_waiting_definition(&mut self, id: DefinitionId, span: Span) -> Parsed<()> {
         match self.resolve_definition(id, 0).map(Resolved::meaning) {
             Ok(element @ Meaning::Variable(..)) => {
                 self.program.symbols.definitions[id].meaning = element;

@@ -12,6 +12,7 @@ use object::elf::{STB_GLOBAL, STB_LOCAL, STB_WEAK, STV_HIDDEN, STV_INTERNAL, STV
 use rustc_apfloat::ieee::{Double, Single};
 
 use crate::debug::CfiOperand::{FrameChange, FrameOffset, Number, Register, RelativeSlot, Slot};
+use crate::program::Dialect;
 use crate::variables::MarkKind;
 use crate::walk::{Head, Parsed, Walk};
 
@@ -164,7 +165,7 @@ const DIRECTIVES: &[(&str, Handler)] = &[
     (".cfi_llvm_def_aspace_cfa", |walk| walk.cfi(0x30, &[Register, FrameOffset, Number])),
 ];
 
-fn switch(mode: &mut bool, on: bool) -> Parsed<()> {
+pub(crate) fn switch(mode: &mut bool, on: bool) -> Parsed<()> {
     *mode = on;
     Ok(())
 }
@@ -187,4 +188,13 @@ pub(crate) fn find(name: &str) -> Option<Head> {
 /// The name of every directive.
 pub fn names<'a>() -> impl Iterator<Item = &'a str> {
     rows().flat_map(|(names, _)| names.split(' '))
+}
+
+impl Dialect {
+    pub fn directives(self) -> Vec<&'static str> {
+        match self {
+            Dialect::Llvm => names().collect(),
+            Dialect::Clrx => crate::clrx::directive_names().collect(),
+        }
+    }
 }

@@ -126,7 +126,7 @@ impl Walk<'_> {
     }
 
     /// A name in quotes, or the tokens up to a blank or a comma: `.note.GNU-stack` is three.
-    fn section_name(&mut self) -> Parsed<String> {
+    pub(crate) fn section_name(&mut self) -> Parsed<String> {
         let first = self.peek();
         match first.kind {
             Kind::String => return self.text_string(),
@@ -140,7 +140,7 @@ impl Walk<'_> {
         Ok(self.program.span_text(self.span_from(first)).into())
     }
 
-    fn section_flags(&mut self) -> Parsed<u32> {
+    pub(crate) fn section_flags(&mut self) -> Parsed<u32> {
         let (span, mut flags) = (self.span(self.peek()), 0);
         // Older compilers write `#alloc, #write`.
         while self.eat_type_mark() {
@@ -162,7 +162,7 @@ impl Walk<'_> {
         Ok(flags)
     }
 
-    fn section_details(&mut self, section: &mut Section) -> Parsed<()> {
+    pub(crate) fn section_details(&mut self, section: &mut Section) -> Parsed<()> {
         self.eat_type_mark();
         let written = self.text(self.peek()).trim_matches('"');
         section.kind = match TYPES.into_iter().find(|(name, _)| *name == written) {

@@ -67,6 +67,11 @@ impl Expressions {
         Value::Deferred(NodeId::new(self.nodes.len() - 1))
     }
 
+    /// The node of a value that has to wait.
+    pub fn node(&self, value: Value) -> Option<&Node> {
+        if let Value::Deferred(node) = value { Some(&self.nodes[node]) } else { None }
+    }
+
     /// The symbols that were used before they were defined.
     pub fn forward_names(&self) -> impl Iterator<Item = Name> {
         self.nodes

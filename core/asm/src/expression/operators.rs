@@ -42,9 +42,33 @@ pub(crate) enum Binary {
     GreaterEqual,
     Both,
     Either,
+    UnsignedDivide,
+    UnsignedRemainder,
+    SignedShiftRight,
+    Below,
+    BelowEqual,
+    Above,
+    AboveEqual,
 }
 
 impl Binary {
+    pub fn compares(self) -> bool {
+        use Binary::*;
+        matches!(
+            self,
+            Equal
+                | NotEqual
+                | Less
+                | LessEqual
+                | Greater
+                | GreaterEqual
+                | Below
+                | BelowEqual
+                | Above
+                | AboveEqual
+        )
+    }
+
     /// `None` for a division by zero. As in the GNU assembler, a comparison that holds is -1.
     #[inline]
     pub fn apply(self, left: i64, right: i64) -> Option<i64> {
@@ -57,6 +81,13 @@ impl Binary {
             Binary::Remainder => left.wrapping_rem(right),
             Binary::ShiftLeft => left.wrapping_shl(right as u32),
             Binary::ShiftRight => (left as u64).wrapping_shr(right as u32) as i64,
+            Binary::UnsignedDivide => (left as u64).checked_div(right as u64)? as i64,
+            Binary::UnsignedRemainder => (left as u64).checked_rem(right as u64)? as i64,
+            Binary::SignedShiftRight => left.wrapping_shr(right as u32),
+            Binary::Below => -i64::from((left as u64) < right as u64),
+            Binary::BelowEqual => -i64::from(left as u64 <= right as u64),
+            Binary::Above => -i64::from(left as u64 > right as u64),
+            Binary::AboveEqual => -i64::from(left as u64 >= right as u64),
             Binary::And => left & right,
             Binary::Or => left | right,
             Binary::OrNot => left | !right,
@@ -97,6 +128,13 @@ const FUNCTIONS: [Function; 6] = [
 ];
 
 impl Function {
+    /// CLRX's `a ? b : c`.
+    pub const CHOICE: Function = Function {
+        name: "?:",
+        arity: Some(3),
+        apply: |_, values| Some(values[1 + usize::from(values[0] == 0)]),
+    };
+
     pub fn find(name: &str) -> Option<Function> {
         FUNCTIONS.into_iter().find(|function| function.name == name)
     }

@@ -1,4 +1,4 @@
-//! The LLVM dialect's expression syntax.
+//! The syntax of expressions.
 
 use std::num::IntErrorKind;
 use std::ops::RangeInclusive;
@@ -33,6 +33,20 @@ fn binary_operator(kind: Kind) -> Option<(Binary, u8)> {
         Kind::Percent => (Binary::Remainder, 6),
         Kind::ShiftLeft => (Binary::ShiftLeft, 6),
         Kind::ShiftRight => (Binary::ShiftRight, 6),
+        _ => return None,
+    })
+}
+
+/// The operators that CLRX adds, each of two tokens with nothing between them.
+fn clrx_operator(first: Kind, second: Kind) -> Option<(Binary, u8)> {
+    Some(match (first, second) {
+        (Kind::Less, Kind::At) => (Binary::Below, 3),
+        (Kind::LessEqual, Kind::At) => (Binary::BelowEqual, 3),
+        (Kind::Greater, Kind::At) => (Binary::Above, 3),
+        (Kind::GreaterEqual, Kind::At) => (Binary::AboveEqual, 3),
+        (Kind::Slash, Kind::Slash) => (Binary::UnsignedDivide, 6),
+        (Kind::Percent, Kind::Percent) => (Binary::UnsignedRemainder, 6),
+        (Kind::ShiftRight, Kind::Greater) => (Binary::SignedShiftRight, 6),
         _ => return None,
     })
 }
@@ -103,17 +117,43 @@ impl Walk<'_> {
     }
 
     /// Reads operators that bind tighter than `floor`.
-    fn operation(&mut self, floor: u8, mut depth: usize) -> Parsed<Value> {
+    pub(crate) fn operation(&mut self, floor: u8, mut depth: usize) -> Parsed<Value> {
         let (first, mut left) = (self.peek(), self.term(depth)?);
-        while let Some((operator, level)) = binary_operator(self.peek().kind).filter(|found| found.1 > floor)
-        {
-            self.next();
+        while let Some((operator, level, tokens)) = self.operator().filter(|found| found.1 > floor) {
+            self.cursor.at += tokens;
             // A tree grows one level deeper with each operator that cannot be folded.
             depth += usize::from(left.constant().is_none());
             let right = self.operation(level, depth)?;
             left = self.binary(operator, left, right, self.span_from(first))?;
         }
-        Ok(left)
+        if floor == 0 && self.eat(Kind::Question) { self.choice(first, left, depth + 1) } else { Ok(left) }
+    }
+
+    /// The binary operator that comes next, its level, and the number of its tokens.
+    #[inline]
+    fn operator(&self) -> Option<(Binary, u8, usize)> {
+        let first = self.peek();
+        let (operator, level) = binary_operator(first.kind)?;
+        if !self.is_clrx() {
+            return Some((operator, level, 1));
+        }
+        let second = self.peek_at(1);
+        Some(match clrx_operator(first.kind, second.kind).filter(|_| first.end == second.start) {
+            Some((operator, level)) => (operator, level, 2),
+            // In CLRX, `&&` binds no tighter than `||`.
+            None => (operator, if operator == Binary::Both { 1 } else { level }, 1),
+        })
+    }
+
+    /// What follows `condition ?`.
+    fn choice(&mut self, first: Token, condition: Value, depth: usize) -> Parsed<Value> {
+        let chosen = self.operation(0, depth)?;
+        self.expect(Kind::Colon, "`:`")?;
+        let arguments = vec![condition, chosen, self.operation(0, depth)?];
+        match condition.constant() {
+            Some(number) => Ok(arguments[1 + usize::from(number == 0)]),
+            None => self.apply(Function::CHOICE, arguments, self.span_from(first)),
+        }
     }
 
     #[inline]
@@ -143,13 +183,17 @@ impl Walk<'_> {
         }
         let value = match token.kind {
             Kind::Integer => self.number()?,
+            Kind::Name if self.is_clrx() => self.clrx_symbol(depth)?,
+            Kind::String | Kind::Float | Kind::LeftBracket if self.is_clrx() => {
+                return Err(self.unexpected("an integer or a symbol"));
+            }
             Kind::Name if self.peek_at(1).kind == Kind::LeftParen => match Function::find(self.text(token)) {
                 Some(function) => self.call(function, depth + 1)?,
                 None => self.symbol()?,
             },
             Kind::Name | Kind::String => self.symbol()?,
             Kind::Float => Value::Constant(self.float::<rustc_apfloat::ieee::Double>()? as i64),
-            Kind::Character => Value::Constant(self.character()),
+            Kind::Character => Value::Constant(self.character()?),
             Kind::LeftParen => self.enclosed(Kind::RightParen, "`)`", depth)?,
             Kind::LeftBracket => self.enclosed(Kind::RightBracket, "`]`", depth)?,
             Kind::Plus => self.unary(Unary::Plus, depth)?,
@@ -158,7 +202,7 @@ impl Walk<'_> {
             Kind::Bang => self.unary(Unary::Not, depth)?,
             _ => return Err(self.unexpected("a value")),
         };
-        if self.peek().kind == Kind::At { self.specified(value) } else { Ok(value) }
+        if self.peek().kind == Kind::At && !self.is_clrx() { self.specified(value) } else { Ok(value) }
     }
 
     fn enclosed(&mut self, closer: Kind, what: &str, depth: usize) -> Parsed<Value> {
@@ -252,6 +296,10 @@ impl Walk<'_> {
             let message = format!("`{}` takes {arity} arguments, not {}", function.name, arguments.len());
             return Err(self.fail(Code::Expression, span, message));
         }
+        self.apply(function, arguments, span)
+    }
+
+    fn apply(&mut self, function: Function, arguments: Vec<Value>, span: Span) -> Parsed<Value> {
         if let Some(numbers) = arguments.iter().map(|value| value.constant()).collect::<Option<Vec<_>>>() {
             return self.quotient((function.apply)(&self.program.target, &numbers), span);
         }

@@ -137,6 +137,9 @@ impl Walk<'_> {
         let anchored = |anchor, offset| Ok(Resolved { plus: Some(anchor), offset, ..Resolved::default() });
         let depth = depth + 1;
         match node {
+            Node::Address(place, _) if let Some(origin) = self.clrx.origin(place.section) => {
+                Ok(Resolved::number(origin.wrapping_add(place.offset.into()), true))
+            }
             Node::Address(place, name) => anchored(Anchor::Section(place.section, name), place.offset.into()),
             Node::Defined(id) => self.resolve_definition(id, depth),
             Node::Forward(name, span) => {
@@ -160,6 +163,11 @@ impl Walk<'_> {
                 match operator {
                     Binary::Add => left.add(right),
                     Binary::Subtract => left.add(right.negated()),
+                    _ if operator.compares() && left.place().is_some() && right.place().is_some() => {
+                        on_numbers(&[left.add(right.negated())?], |_| {
+                            operator.apply(left.offset, right.offset)
+                        })
+                    }
                     _ => on_numbers(&[left, right], |numbers| operator.apply(numbers[0], numbers[1])),
                 }
             }

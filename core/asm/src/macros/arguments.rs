@@ -26,25 +26,26 @@ impl Walk<'_> {
             if self.at_end() {
                 break;
             }
-            let index = if self.peek().kind == Kind::Name && self.peek_at(1).kind == Kind::Equal {
-                by_name = true;
-                self.named_parameter(id)?
-            } else if by_name {
-                return Err(self.unexpected("`name=value`, as in the argument before"));
-            } else if position < count {
-                position
-            } else {
-                let plural = if count == 1 { "" } else { "s" };
-                let (span, name) = (self.rest(), self.quote(self.program.macros[id].name));
-                return Err(self.wrong_call(
-                    id,
-                    Diagnostic::new(
-                        Code::Macro,
-                        span,
-                        format!("`{name}` takes {count} argument{plural}, and this is one more"),
-                    ),
-                ));
-            };
+            let index =
+                if !self.is_clrx() && self.peek().kind == Kind::Name && self.peek_at(1).kind == Kind::Equal {
+                    by_name = true;
+                    self.named_parameter(id)?
+                } else if by_name {
+                    return Err(self.unexpected("`name=value`, as in the argument before"));
+                } else if position < count {
+                    position
+                } else {
+                    let plural = if count == 1 { "" } else { "s" };
+                    let (span, name) = (self.rest(), self.quote(self.program.macros[id].name));
+                    return Err(self.wrong_call(
+                        id,
+                        Diagnostic::new(
+                            Code::Macro,
+                            span,
+                            format!("`{name}` takes {count} argument{plural}, and this is one more"),
+                        ),
+                    ));
+                };
             let takes_rest = position + 1 == count && self.program.macros[id].parameters[position].variadic;
             if let Some(value) = self.argument(&mut substitution.text, takes_rest)? {
                 substitution.arguments[index].1 = Some(value);
@@ -94,7 +95,10 @@ impl Walk<'_> {
     /// Appends one argument to `text`. Gives its place there, or nothing if it was left out.
     pub(super) fn argument(&mut self, text: &mut String, takes_rest: bool) -> Parsed<Option<Range<usize>>> {
         let (start, first) = (text.len(), self.cursor.at);
-        if self.macros.alternate && self.eat(Kind::Percent) {
+        if self.is_clrx() {
+            self.clrx_argument(text, takes_rest)?;
+            return Ok((text.len() > start).then_some(start..text.len()));
+        } else if self.macros.alternate && self.eat(Kind::Percent) {
             let _ = write!(text, "{}", self.absolute()?);
         } else if let Some(contents) = self.macros.alternate.then(|| self.angle_string()).flatten() {
             *text += &contents;

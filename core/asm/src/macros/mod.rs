@@ -22,6 +22,7 @@ pub(crate) struct BodyLine {
     pub statement: StatementId,
     pub file: FileId,
     pub line: u32,
+    pub part: u32,
     pub has_backslash: bool,
 }
 
@@ -36,6 +37,9 @@ pub(crate) struct Macros {
     calls: u64,
     pub alternate: bool,
     pub disabled: bool,
+    /// Whether the case of a macro's name does not count, as in CLRX.
+    pub ignores_case: bool,
+    lower_case: ByName<Option<Name>>,
     /// Buffers of finished calls, for the next ones.
     spare: Vec<Substitution>,
     line: String,
@@ -54,7 +58,10 @@ struct Brackets {
 }
 
 const MACRO: Brackets = Brackets { openers: &[".macro"], closers: &[".endm", ".endmacro"] };
-const REPEAT: Brackets = Brackets { openers: &[".rept", ".rep", ".irp", ".irpc"], closers: &[".endr"] };
+const REPEAT: Brackets = Brackets {
+    openers: &[".rept", ".rep", ".irp", ".irpc", ".for", ".while"],
+    closers: &[".endr", ".endrept"],
+};
 
 impl Macros {
     #[inline]
@@ -72,13 +79,28 @@ impl Macros {
 }
 
 impl Walk<'_> {
+    /// The name under which a macro is kept.
+    #[inline]
+    pub(crate) fn macro_key(&mut self, name: Name) -> Name {
+        if !self.macros.ignores_case {
+            return name;
+        }
+        let names = &mut self.program.names;
+        *self
+            .macros
+            .lower_case
+            .entry(name)
+            .get_or_insert_with(|| names.intern(&names.text(name).to_ascii_lowercase()))
+    }
+
     pub(crate) fn define_macro(&mut self) -> Parsed<()> {
         let named = self.name();
         let parameters = named.and_then(|_| self.parameters());
         let (lines, last_line) = self.body(&MACRO)?;
         let (name, span) = named?;
         let parameters = parameters.inspect_err(|_| self.macros.poison(name))?;
-        if let Some(earlier) = self.macros.by_name.get(name) {
+        let key = self.macro_key(name);
+        if let Some(earlier) = self.macros.by_name.get(key) {
             let message =
                 format!("macro `{}` is defined already; remove it first with `.purgem`", self.quote(name));
             let earlier = self.program.macros[earlier].span;
@@ -87,7 +109,7 @@ impl Walk<'_> {
             );
             return Err(Failed);
         }
-        *self.macros.by_name.entry(name) = Some(MacroId::new(self.program.macros.len()));
+        *self.macros.by_name.entry(key) = Some(MacroId::new(self.program.macros.len()));
         self.program.macros.push(Macro { name, span, parameters, last_line });
         self.macros.bodies.push(Body { lines, calls: 0 });
         Ok(())
@@ -110,15 +132,20 @@ impl Walk<'_> {
             }
             let mut parameter =
                 Parameter { name, span, default: String::new(), required: false, variadic: false };
-            if self.eat(Kind::Colon) {
-                parameter.required = self.eat_word("req");
-                parameter.variadic = !parameter.required && self.eat_word("vararg");
-                if !parameter.required && !parameter.variadic {
+            while self.eat(Kind::Colon) {
+                if self.eat_word("req") {
+                    parameter.required = true;
+                } else if self.eat_word("vararg") {
+                    parameter.variadic = true;
+                } else {
                     return Err(self.unexpected("`req` or `vararg`"));
                 }
             }
             if self.eat(Kind::Equal) {
-                self.plain_argument(&mut parameter.default)?;
+                match self.is_clrx() {
+                    true => self.clrx_argument(&mut parameter.default, false)?,
+                    false => self.plain_argument(&mut parameter.default)?,
+                }
             }
             parameters.push(parameter);
             self.eat(Kind::Comma);
@@ -128,23 +155,30 @@ impl Walk<'_> {
 
     /// Takes the lines up to the directive that closes the current one, whose line is given too.
     fn body(&mut self, brackets: &Brackets) -> Parsed<(Rc<[BodyLine]>, u32)> {
-        let (mut lines, mut depth, first) = (Vec::new(), 0usize, self.frames.current.next);
+        let (mut lines, mut depth, first) =
+            (Vec::new(), 0usize, (self.frames.current.next, self.frames.current.part));
+        let is_clrx = self.is_clrx();
+        let is_among = |names: &[&str], head: &str| {
+            names.iter().any(|&name| name == head || is_clrx && name.eq_ignore_ascii_case(head))
+        };
         while let Some(line) = self.next_line() {
             let line = self.substituted(line);
             let text = self.program.statements.text(line.statement);
-            let head = &text[self.program.statements.tokens(line.statement)[0].range()];
-            if brackets.closers.contains(&head) {
+            let head = &text[self.program.statements.tokens(line.statement)
+                [self.program.statements.command_index(line.statement)]
+            .range()];
+            if is_among(brackets.closers, head) {
                 let Some(outer) = depth.checked_sub(1) else { return Ok((lines.into(), line.line)) };
                 depth = outer;
             }
-            depth += usize::from(brackets.openers.contains(&head));
+            depth += usize::from(is_among(brackets.openers, head));
             lines.push(BodyLine { has_backslash: text.contains('\\'), ..line });
         }
         if !self.frames.is_running() {
             return Err(Failed);
         }
         // While the closer is not typed yet, the lines below are most likely not meant as the body.
-        self.frames.current.next = first;
+        (self.frames.current.next, self.frames.current.part) = first;
         let message = format!(
             "this `{}` is never closed; add `{}`",
             self.program.span_text(self.cursor.head),
@@ -186,7 +220,8 @@ impl Walk<'_> {
 
     pub(crate) fn purge_macro(&mut self) -> Parsed<()> {
         let (name, span) = self.name()?;
-        if self.macros.by_name.entry(name).take().is_none() && !self.macros.is_poisoned(name) {
+        let key = self.macro_key(name);
+        if self.macros.by_name.entry(key).take().is_none() && !self.macros.is_poisoned(name) {
             return Err(self.fail(
                 Code::Macro,
                 span,

@@ -1,4 +1,4 @@
-//! `.rept`, `.irp` and `.irpc`.
+//! `.rept`, `.irp` and `.irpc`, and the rounds of CLRX's loops.
 
 use std::ops::Range;
 
@@ -16,33 +16,48 @@ struct Rounds {
 
 impl Walk<'_> {
     pub(crate) fn repeat_count(&mut self) -> Parsed<()> {
+        let count = self.absolute_in(0..=i64::MAX, "the count");
+        self.repeat_while(count.map(|count| count as u64), |_, _| true)
+    }
+
+    /// Runs up to `count` rounds, for as long as `goes_on` says so of the next one's number.
+    pub(crate) fn repeat_while(
+        &mut self,
+        count: Parsed<u64>,
+        goes_on: impl FnMut(&mut Self, u64) -> bool,
+    ) -> Parsed<()> {
         let mut substitution = Substitution::default();
         substitution.reset([].into_iter(), &self.macros, self.options);
-        let count = self.absolute_in(0..=i64::MAX, "the count");
-        self.repeat(count.map(|count| Rounds { count: count as u64, substitution, values: Vec::new() }))
+        self.repeat(count.map(|count| Rounds { count, substitution, values: Vec::new() }), goes_on)
     }
 
     pub(crate) fn repeat_values(&mut self) -> Parsed<()> {
-        let rounds = self.listed_rounds();
-        self.repeat(rounds)
+        let rounds = self.listed_rounds(false);
+        self.repeat(rounds, |_, _| true)
     }
 
     pub(crate) fn repeat_characters(&mut self) -> Parsed<()> {
-        let rounds = self.listed_rounds().map(|Rounds { substitution, .. }| {
+        let rounds = self.listed_rounds(true).map(|Rounds { substitution, .. }| {
             let characters = substitution.text.char_indices();
             let values: Vec<_> =
                 characters.map(|(start, character)| start..start + character.len_utf8()).collect();
-            Rounds { count: values.len() as u64, substitution, values }
+            Rounds { count: (values.len() as u64).max(self.is_clrx().into()), substitution, values }
         });
-        self.repeat(rounds)
+        self.repeat(rounds, |_, _| true)
     }
 
-    fn listed_rounds(&mut self) -> Parsed<Rounds> {
+    fn listed_rounds(&mut self, is_characters: bool) -> Parsed<Rounds> {
         let (name, _) = self.name()?;
-        self.comma()?;
+        if !self.eat(Kind::Comma) && !self.is_clrx() {
+            return Err(self.unexpected("`,`"));
+        }
         let (mut substitution, mut values, mut count) = (Substitution::default(), Vec::new(), 0);
         substitution.reset([name].into_iter(), &self.macros, self.options);
         substitution.call = Some(self.macros.calls);
+        if self.is_clrx() && is_characters {
+            let rest = self.rest();
+            substitution.text = self.program.span_text(rest).split_whitespace().collect();
+        }
         while !self.at_end() {
             let value = self.argument(&mut substitution.text, false)?;
             // Values that are left out at the end give no rounds.
@@ -50,11 +65,16 @@ impl Walk<'_> {
             values.push(value.unwrap_or_default());
             self.eat(Kind::Comma);
         }
-        Ok(Rounds { count, substitution, values })
+        // In CLRX an empty list has one empty value.
+        Ok(Rounds { count: count.max(self.is_clrx().into()), substitution, values })
     }
 
     /// Takes the body even if the directive is broken, so that its `.endr` is no second error.
-    fn repeat(&mut self, rounds: Parsed<Rounds>) -> Parsed<()> {
+    fn repeat(
+        &mut self,
+        rounds: Parsed<Rounds>,
+        mut goes_on: impl FnMut(&mut Self, u64) -> bool,
+    ) -> Parsed<()> {
         let rounds = rounds.and_then(|rounds| self.end().map(|()| rounds));
         let (lines, _) = self.body(&REPEAT)?;
         let Rounds { count, substitution, values } = rounds.inspect_err(|_| {
@@ -63,6 +83,9 @@ impl Walk<'_> {
         })?;
         let run = |walk: &mut Self| {
             for round in 0..count {
+                if !goes_on(walk, round) {
+                    break;
+                }
                 let frame = &mut walk.frames.current;
                 let (Lines::Body(_, substitution), false) = (&mut frame.lines, frame.exited) else { break };
                 (frame.next, substitution.round) = (0, round);

@@ -6,7 +6,7 @@ use super::{BodyLine, Macros};
 use crate::interner::{Name, Names};
 use crate::lexer::{in_name, skip};
 use crate::limits::STATEMENT_BYTES;
-use crate::program::Options;
+use crate::program::{Dialect, Options};
 use crate::source::extent;
 use crate::walk::{Lines, Walk};
 
@@ -36,8 +36,17 @@ impl Substitution {
         self.text.clear();
         self.arguments.clear();
         self.arguments.extend(parameters.map(|name| (name, None)));
-        (self.call, self.round, self.alternate) = (None, 0, macros.alternate);
-        self.bare_names = macros.alternate && !options.altmacro_needs_backslash && !self.arguments.is_empty();
+        let is_llvm = options.dialect == Dialect::Llvm;
+        (self.call, self.round, self.alternate) = (None, 0, macros.alternate && is_llvm);
+        self.bare_names =
+            macros.alternate && !(options.altmacro_needs_backslash && is_llvm) && !self.arguments.is_empty();
+    }
+
+    /// Has `name` stand for `value` in the rest of the body, as CLRX's `local` does.
+    pub(crate) fn add_local(&mut self, name: Name, value: &str) {
+        self.arguments.push((name, Some(self.text.len()..self.text.len() + value.len())));
+        self.text += value;
+        self.bare_names = true;
     }
 
     fn value(&self, word: &str, names: &Names) -> Option<&str> {
@@ -47,11 +56,9 @@ impl Substitution {
 
     /// Writes `line` to `result`, stopping once that is past the limit. Says whether a bare name was replaced.
     fn apply(&self, mut line: &str, names: &Names, result: &mut String) -> bool {
-        let in_parameter = |byte: u8| in_name(byte) && byte != b'?';
         let mut replaced_bare_name = false;
         while !line.is_empty() && result.len() <= STATEMENT_BYTES {
-            let plain =
-                skip(line.as_bytes(), 0, |byte| byte != b'\\' && !(self.bare_names && in_parameter(byte)));
+            let plain = skip(line.as_bytes(), 0, |byte| byte != b'\\' && !(self.bare_names && in_name(byte)));
             *result += &line[..plain];
             line = &line[plain..];
             let length = match (line.as_bytes(), self.call) {
@@ -67,7 +74,7 @@ impl Substitution {
                 ([b'\\', b'(', b')', ..], _) => 3,
                 ([first, ..], _) => {
                     let start = usize::from(*first == b'\\');
-                    let end = skip(line.as_bytes(), start, in_parameter);
+                    let end = skip(line.as_bytes(), start, in_name);
                     let value = self.value(&line[start..end], names);
                     *result += value.unwrap_or(&line[..end]);
                     replaced_bare_name |= start == 0 && value.is_some();
@@ -110,8 +117,9 @@ impl Walk<'_> {
             return BodyLine { statement: crate::StatementId::EMPTY, ..line };
         }
         // An argument may have brought blanks or a comment with it.
-        let statement =
-            program.statements.intern(&result[extent(result.as_bytes(), 0).code], &mut program.names);
+        let statement = program
+            .statements
+            .intern(&result[extent(result.as_bytes(), 0, self.options.dialect).code], &mut program.names);
         self.count_text(length);
         BodyLine { statement, ..line }
     }

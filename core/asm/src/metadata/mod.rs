@@ -3,7 +3,7 @@
 mod kernels;
 mod print;
 mod schema;
-mod value;
+pub(crate) mod value;
 mod yaml;
 
 use std::ops::Range;

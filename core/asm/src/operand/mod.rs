@@ -15,13 +15,13 @@ use crate::lexer::{Kind, Token};
 use crate::walk::{Failed, Parsed, Walk};
 
 /// An operand whose value is not known yet, and where it is written.
-type Deferred = Option<(expression::Value, Span)>;
+pub(crate) type Deferred = Option<(expression::Value, Span)>;
 
 #[derive(Default)]
-struct Operands {
-    values: ArrayVec<Operand, MAX_OPERANDS>,
-    spans: ArrayVec<Span, MAX_OPERANDS>,
-    deferred: Deferred,
+pub(crate) struct Operands {
+    pub values: ArrayVec<Operand, MAX_OPERANDS>,
+    pub spans: ArrayVec<Span, MAX_OPERANDS>,
+    pub deferred: Deferred,
 }
 
 impl Walk<'_> {
@@ -33,6 +33,16 @@ impl Walk<'_> {
         let mut operands = Operands::default();
         let syntax = self.syntax(mnemonic, span)?;
         self.operands(syntax, &mut operands)?;
+        self.encode_parsed(mnemonic, span, &operands)
+    }
+
+    #[inline]
+    pub(crate) fn encode_parsed(
+        &mut self,
+        mnemonic: Mnemonic,
+        span: Span,
+        operands: &Operands,
+    ) -> Parsed<(Encoded, Deferred)> {
         match self.encode_operands(mnemonic, &operands.values, &operands.spans) {
             Ok(encoded) => {
                 if let Some(index) = encoded.rounded {
@@ -49,7 +59,7 @@ impl Walk<'_> {
             Err(error) => {
                 let index = error.operand.map(usize::from).filter(|&index| index < operands.values.len());
                 let Some(index) = index else { return Err(self.fail(Code::Operand, span, error.message)) };
-                Err(self.refuse_operand(&operands, index, error.message))
+                Err(self.refuse_operand(operands, index, error.message))
             }
         }
     }
@@ -148,7 +158,7 @@ impl Walk<'_> {
     }
 
     #[inline]
-    fn push(&mut self, operands: &mut Operands, operand: Operand, first: Token) -> Parsed<()> {
+    pub(crate) fn push(&mut self, operands: &mut Operands, operand: Operand, first: Token) -> Parsed<()> {
         let span = self.span_from(first);
         if operands.values.try_push(operand).is_err() {
             return Err(self.fail(
@@ -196,7 +206,7 @@ impl Walk<'_> {
         self.peek_at(1).kind == Kind::LeftParen && self.eat_word(name) && self.eat(Kind::LeftParen)
     }
 
-    fn close_call(&mut self) -> Parsed<()> {
+    pub(crate) fn close_call(&mut self) -> Parsed<()> {
         self.expect(Kind::RightParen, "`)`").map(drop)
     }
 
@@ -300,7 +310,7 @@ impl Walk<'_> {
 
     /// Reports a name that is not among `known`, with the nearest that is.
     #[cold]
-    fn unknown_name<'a>(
+    pub(crate) fn unknown_name<'a>(
         &mut self,
         token: Token,
         what: &str,

@@ -142,7 +142,7 @@ impl Walk<'_> {
     }
 
     /// `[1,0,3,2]`, with `width` bits for each item and the first item lowest.
-    fn bit_list(&mut self, lengths: RangeInclusive<usize>, width: usize) -> Parsed<i64> {
+    pub(crate) fn bit_list(&mut self, lengths: RangeInclusive<usize>, width: usize) -> Parsed<i64> {
         self.expect(Kind::LeftBracket, "`[`")?;
         let mut bits = 0;
         for length in 1..=*lengths.end() {
@@ -214,7 +214,7 @@ impl Walk<'_> {
         })
     }
 
-    fn next_argument(&mut self, range: RangeInclusive<i64>, what: &str) -> Parsed<i64> {
+    pub(crate) fn next_argument(&mut self, range: RangeInclusive<i64>, what: &str) -> Parsed<i64> {
         self.comma()?;
         self.absolute_in(range, what)
     }

@@ -47,7 +47,7 @@ impl Walk<'_> {
         regular.or_else(|| Registers::named(text).map(Start::Named))
     }
 
-    pub(super) fn at_register(&self, ahead: usize) -> bool {
+    pub(crate) fn at_register(&self, ahead: usize) -> bool {
         let in_list = self.peek_at(ahead).kind == Kind::LeftBracket;
         self.register_start(ahead + usize::from(in_list)).is_some() || self.named_element(ahead).is_some()
     }
@@ -112,7 +112,13 @@ impl Walk<'_> {
     }
 
     #[cold]
-    fn refuse_range(&mut self, first: Token, bank: Bank, low: i64, high: i64) -> crate::walk::Failed {
+    pub(crate) fn refuse_range(
+        &mut self,
+        first: Token,
+        bank: Bank,
+        low: i64,
+        high: i64,
+    ) -> crate::walk::Failed {
         let (prefix, gpu) = (bank.prefix(), self.program.target.processor);
         let size =
             if bank == Bank::Sgpr { gpu.addressable_sgprs().into() } else { bank.indexes().len() as i64 };

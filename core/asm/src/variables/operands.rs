@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use gcnls_isa::{
     Access, Bank, EncodeError, Encoded, Field, MAX_OPERANDS, Marks, Mnemonic, Operand, Register, Registers,
-    Role, Value, encode,
+    Role, Value, encode, encode_loosely,
 };
 
 use super::{Apart, Mark, VariableId, VariableUse};
@@ -51,6 +51,12 @@ impl Pending {
 type Operands = ArrayVec<Operand, MAX_OPERANDS>;
 
 impl Walk<'_> {
+    #[inline]
+    fn encode(&self, mnemonic: Mnemonic, operands: &[Operand]) -> Result<Encoded, EncodeError> {
+        let encode = if self.is_clrx() { encode_loosely } else { encode };
+        encode(&self.program.target, mnemonic, operands)
+    }
+
     /// The variable and the element that a value names.
     fn element(&mut self, value: expression::Value) -> Option<(VariableId, i64)> {
         let Meaning::Variable(variable, index) = self.resolve(value).ok()?.meaning() else { return None };
@@ -183,7 +189,7 @@ impl Walk<'_> {
         spans: &[Span],
     ) -> Result<Encoded, EncodeError> {
         match self.pending.operands.is_empty() {
-            true => encode(&self.program.target, mnemonic, values),
+            true => self.encode(mnemonic, values),
             false => self.encode_variables(mnemonic, values, spans),
         }
     }
@@ -211,8 +217,7 @@ impl Walk<'_> {
             let planned = self.planned(slice);
             real[at].value = planned.map_or(real[at].value, Value::Registers);
         }
-        let encoded =
-            if real == stand_ins { trial.clone() } else { encode(&self.program.target, mnemonic, &real)? };
+        let encoded = if real == stand_ins { trial.clone() } else { self.encode(mnemonic, &real)? };
         // Where the two encodings differ, an access still keeps its field and its rank among those of that field.
         let same_access = |index: usize| {
             let field = trial.accesses[index].field();
@@ -294,7 +299,7 @@ impl Walk<'_> {
                 operands[at].value =
                     slices[..number].iter().find(is_twin).map_or(free, |&(_, twin)| operands[twin].value);
             }
-            match encode(&self.program.target, mnemonic, &operands) {
+            match self.encode(mnemonic, &operands) {
                 Ok(encoded) => return Ok((operands, encoded)),
                 Err(error) => {
                     _ = first_error.get_or_insert_with(|| self.in_written_terms(error, &operands, slices))

@@ -27,7 +27,7 @@ pub(crate) enum FixupKind {
 }
 
 impl FixupKind {
-    fn size(self) -> u8 {
+    pub fn size(self) -> u8 {
         match self {
             FixupKind::Data(size) => size,
             FixupKind::Literal => 4,
@@ -55,7 +55,15 @@ impl Walk<'_> {
     /// The number to store, which is zero where a relocation takes over.
     fn settle(&mut self, fixup: Fixup) -> Parsed<i64> {
         let Fixup { place, kind, value, span } = fixup;
+        if self.is_clrx() && kind != FixupKind::Branch {
+            return self.settle_clrx_value(fixup);
+        }
         let resolved = self.resolve(value).map_err(|why| self.explain(why, span))?;
+        if self.is_clrx()
+            && !matches!((resolved.plus, resolved.minus), (Some(Anchor::Section(section, _)), None) if section == place.section)
+        {
+            return Err(self.refuse_clrx_branch(resolved, span));
+        }
         if let Some(number) = resolved.absolute() {
             let number = match resolved.specifier {
                 Some(RelocationKind::Abs32Lo) => number & 0xFFFF_FFFF,

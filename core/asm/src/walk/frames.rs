@@ -39,6 +39,8 @@ pub(crate) struct Frame {
     pub lines: Lines,
     /// The index of the next line.
     pub next: usize,
+    /// The next of the statements that `;` separates on that line.
+    pub part: u32,
     pub expansion: Option<ExpansionId>,
     /// How many conditions were open when it began.
     pub conditions: usize,
@@ -119,8 +121,10 @@ impl Walk<'_> {
 
     /// A span for a message about a line that did not run.
     pub(crate) fn line_span(&mut self, file: FileId, line: usize) -> Span {
-        let statement = self.program.sources[file].lines[line].statement;
-        let step = self.record(BodyLine { statement, file, line: line as u32, has_backslash: false });
+        let whole = self.program.sources[file].lines[line].statement;
+        let statement = self.program.statements.parts(whole).map_or(whole, |parts| parts[0].1);
+        let step =
+            self.record(BodyLine { statement, file, line: line as u32, part: 0, has_backslash: false });
         self.program.span(step)
     }
 
@@ -141,8 +145,14 @@ impl Walk<'_> {
         }
         let id = ExpansionId::new(self.program.expansions.len());
         self.program.expansions.push(Expansion { kind, call: cursor.step, end: cursor.step });
-        let frame =
-            Frame { lines, next: 0, expansion: Some(id), conditions: self.conditions.len(), exited: false };
+        let frame = Frame {
+            lines,
+            next: 0,
+            part: 0,
+            expansion: Some(id),
+            conditions: self.conditions.len(),
+            exited: false,
+        };
         self.frames.outer.push(std::mem::replace(&mut self.frames.current, frame));
         run(self);
         let outer = self.frames.outer.pop().expect("pushed above");
@@ -173,9 +183,13 @@ impl Walk<'_> {
             .take(2)
             .any(|token| token.kind == Kind::Backslash);
         let head_line = if pasted { self.substituted(line) } else { line };
-        let Some(name) = self.program.statements.tokens(head_line.statement)[0].name() else { return };
+        let first = self.program.statements.command_index(head_line.statement);
+        let Some(name) = self.program.statements.tokens(head_line.statement)[first].name() else { return };
         if let Head::Conditional(_) = self.head(name) {
-            let _ = self.enter(line).map(|_| self.statement());
+            let _ = self.enter(line).map(|_| {
+                (0..first).for_each(|_| _ = self.next());
+                self.statement()
+            });
         } else if self.is_skipping_blindly() {
             let line = self.substituted(line);
             self.poison_definition(line.statement);
@@ -192,12 +206,16 @@ impl Walk<'_> {
             }
             let line = match &frame.lines {
                 &Lines::File(file) => {
-                    let statement = self.program.sources[file].lines.get(frame.next)?.statement;
-                    BodyLine { statement, file, line: frame.next as u32, has_backslash: false }
+                    let (mut statement, part) =
+                        (self.program.sources[file].lines.get(frame.next)?.statement, frame.part);
+                    if let Some(parts) = self.program.statements.parts(statement) {
+                        (statement, frame.part) = (parts[part as usize].1, (part + 1) % parts.len() as u32);
+                    }
+                    BodyLine { statement, file, line: frame.next as u32, part, has_backslash: false }
                 }
                 Lines::Body(lines, _) => *lines.get(frame.next)?,
             };
-            frame.next += 1;
+            frame.next += usize::from(frame.part == 0);
             self.count_line();
             if line.statement != StatementId::EMPTY {
                 return Some(line);
@@ -277,8 +295,14 @@ impl Walk<'_> {
     }
 
     #[inline]
-    fn record(&mut self, BodyLine { statement, file, line, .. }: BodyLine) -> StepId {
-        self.program.steps.push(Step { statement, file, line, expansion: self.frames.current.expansion });
+    fn record(&mut self, BodyLine { statement, file, line, part, .. }: BodyLine) -> StepId {
+        self.program.steps.push(Step {
+            statement,
+            file,
+            line,
+            part,
+            expansion: self.frames.current.expansion,
+        });
         StepId::new(self.program.steps.len() - 1)
     }
 

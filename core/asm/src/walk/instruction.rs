@@ -29,7 +29,8 @@ impl Walk<'_> {
         let mut memos = self.cache.memos.take().unwrap_or_default();
         memos.serve(self.program.target);
         // A listing needs each expression read, and in a scope a name can mean another symbol.
-        let may_recall = !self.options.listing && !self.scopes.in_use();
+        let may_recall =
+            !self.options.listing && !self.scopes.in_use() && !self.clrx.modes.changes_operands();
         let placed =
             match may_recall.then(|| memos.recall(self.cursor.statement, &self.program.symbols)).flatten() {
                 Some(memo) => self.place_instruction(memo),
@@ -72,7 +73,11 @@ impl Walk<'_> {
     ) -> Parsed<()> {
         self.reads.begin(memos.is_some());
         self.pending.operands.clear();
-        let (encoded, deferred) = self.encode_instruction(mnemonic, span).map_err(|_| self.hold_place())?;
+        // What a plan inserts is in the LLVM dialect.
+        let is_clrx = self.is_clrx() && self.cursor.statement == self.program.steps[span.step].statement;
+        let encoded =
+            if is_clrx { self.encode_clrx(mnemonic, span) } else { self.encode_instruction(mnemonic, span) };
+        let (encoded, deferred) = encoded.map_err(|_| self.hold_place())?;
         if let Some(memos) = memos {
             memos.remember(self.cursor.statement, &mut self.reads, &encoded);
         }

@@ -12,13 +12,14 @@ mod words;
 
 use std::path::Path;
 
-pub(crate) use fixups::FixupKind;
+pub(crate) use fixups::{Fixup, FixupKind};
 use foldhash::HashMap;
 pub(crate) use frames::Lines;
 use gcnls_isa::Mnemonic;
-pub(crate) use parser::{Failed, Parsed};
+pub(crate) use parser::{Cursor, Failed, Parsed};
 pub use passes::assemble;
 
+use crate::clrx;
 use crate::debug::Debug;
 use crate::diagnostic::{Code, Diagnostic, Span, nearest};
 use crate::directives::{self, Condition, Handler};
@@ -28,7 +29,7 @@ use crate::kernel::Kernels;
 use crate::lexer::{Kind, Token};
 use crate::macros::Macros;
 use crate::metadata::Documents;
-use crate::program::{Options, Program};
+use crate::program::{Dialect, Options, Program};
 use crate::scopes::Scopes;
 use crate::source::{Files, Source};
 use crate::variables::Pending;
@@ -52,6 +53,7 @@ pub(crate) struct Walk<'a> {
     pub kernels: Kernels,
     pub documents: Documents,
     pub debug: Debug,
+    pub clrx: clrx::State,
     /// How often each numeric label has been defined.
     pub numeric_labels: HashMap<u64, u32>,
     assumed: &'a passes::Assumptions,
@@ -115,6 +117,7 @@ impl<'a> Walk<'a> {
             kernels: Default::default(),
             documents: Default::default(),
             debug: Default::default(),
+            clrx: Default::default(),
             numeric_labels: Default::default(),
             assumed,
             found: Default::default(),
@@ -125,6 +128,9 @@ impl<'a> Walk<'a> {
         self.settle_options();
         self.open_text_section();
         self.predefine_symbols();
+        if self.is_clrx() {
+            self.begin_clrx();
+        }
         self.run_root(root);
         self.finish();
     }
@@ -140,10 +146,14 @@ impl<'a> Walk<'a> {
             self.apply_fixups();
             self.settle_paths();
             self.settle_variables();
+            if self.is_clrx() {
+                // Its register counts leave out the instructions that are written as data.
+                self.finish_clrx();
+            }
             self.decode_words();
         }
         self.program.instructions.sort_by_key(|instruction| instruction.place);
-        if self.frames.ran_to_end() {
+        if self.frames.ran_to_end() && !self.is_clrx() {
             self.write_debug_sections();
         }
         self.program.index_variable_uses();
@@ -151,10 +161,20 @@ impl<'a> Walk<'a> {
     }
 
     #[inline]
+    pub(crate) fn is_clrx(&self) -> bool {
+        self.program.dialect() == Dialect::Clrx
+    }
+
+    #[inline]
     pub(crate) fn head(&mut self, name: Name) -> Head {
         self.cache.heads.get(name).unwrap_or_else(|| {
             let text = self.program.names.text(name).to_ascii_lowercase();
-            let head = directives::find(&text).or_else(|| Mnemonic::find(&text).map(Head::Instruction));
+            let head = match self.program.dialect() {
+                Dialect::Llvm => {
+                    directives::find(&text).or_else(|| Mnemonic::find(&text).map(Head::Instruction))
+                }
+                Dialect::Clrx => clrx::find_head(&text),
+            };
             *self.cache.heads.entry(name).insert(head.unwrap_or(Head::Unknown))
         })
     }
@@ -178,7 +198,8 @@ impl<'a> Walk<'a> {
         let span = self.span(token);
         self.next();
         self.cursor.head = span;
-        match (self.head(name), self.macros.named(name)) {
+        let key = self.macro_key(name);
+        match (self.head(name), self.macros.named(key)) {
             (Head::Directive(run), None) => run(self).and_then(|()| self.end()),
             (Head::Conditional(run), _) | (Head::Control(run), None) => {
                 run(self).and_then(|()| self.end()).map(|()| self.unlist(span))
@@ -203,7 +224,7 @@ impl<'a> Walk<'a> {
         let is_directive = text.starts_with('.');
         let built_in =
             *self.cache.spellings.entry((name, processor.name)).or_insert_with(|| match is_directive {
-                true => nearest(text, directives::names()),
+                true => nearest(text, self.program.dialect().directives()),
                 false => nearest(
                     text,
                     Mnemonic::all().filter(|known| known.exists_on(processor)).map(Mnemonic::name),

@@ -1,7 +1,7 @@
 //! Adding bytes to the current section.
 
 use foldhash::HashMap;
-use object::elf::SHT_NOBITS;
+use object::elf::{SHT_NOBITS, SHT_NULL};
 
 use super::fixups::Fixup;
 use super::words::Words;
@@ -68,6 +68,10 @@ impl Walk<'_> {
         if self.section_mut().kind == SHT_NOBITS && pattern.iter().any(|&byte| byte != 0) {
             let message =
                 format!("`{}` can hold only zeros; use `.data` or `.rodata`", self.section_mut().name);
+            return Err(self.fail(Code::Section, self.program.span(self.cursor.step), message));
+        }
+        if self.section_mut().kind == SHT_NULL {
+            let message = "a kernel's configuration holds no code or data; put `.text` before this";
             return Err(self.fail(Code::Section, self.program.span(self.cursor.step), message));
         }
         self.output.total = total as usize;

@@ -6,7 +6,7 @@ use super::Walk;
 use crate::diagnostic::{Code, Span, excerpt};
 use crate::interner::Name;
 use crate::lexer::{Kind, Token, skip};
-use crate::program::StepId;
+use crate::program::{Dialect, StepId};
 use crate::statements::StatementId;
 
 /// The statement cannot go on, and the reason is reported already.
@@ -164,7 +164,7 @@ impl Walk<'_> {
     pub(crate) fn string(&mut self) -> Parsed<Vec<u8>> {
         let token = self.expect(Kind::String, "a string in double quotes")?;
         let quoted = self.text(token);
-        let bytes = unescape(&quoted[1..quoted.len() - 1]);
+        let bytes = unescape(&quoted[1..quoted.len() - 1], self.program.dialect());
         bytes.map_err(|message| self.fail(Code::Syntax, self.span(token), message))
     }
 
@@ -173,11 +173,18 @@ impl Walk<'_> {
         Ok(String::from_utf8_lossy(&self.string()?).into_owned())
     }
 
-    pub(crate) fn character(&mut self) -> i64 {
-        let token = self.next();
-        match *self.text(token).as_bytes() {
-            [_, b'\\', letter, _] => control_character(letter).unwrap_or(letter).into(),
-            ref plain => plain[1].into(),
+    pub(crate) fn character(&mut self) -> Parsed<i64> {
+        let (token, dialect) = (self.next(), self.program.dialect());
+        let text = self.text(token);
+        match (text.as_bytes(), dialect) {
+            (&[_, plain, _], _) => Ok(plain.into()),
+            (&[_, _, letter, _], Dialect::Llvm) => {
+                Ok(control_character(letter, dialect).unwrap_or(letter).into())
+            }
+            _ => match unescape(&text[1..text.len() - 1], dialect).as_deref() {
+                Ok(&[byte]) => Ok(byte.into()),
+                _ => Err(self.fail(Code::Syntax, self.span(token), "this is not an escape for one byte")),
+            },
         }
     }
 
@@ -199,13 +206,14 @@ impl Walk<'_> {
     }
 }
 
-fn control_character(letter: u8) -> Option<u8> {
+fn control_character(letter: u8, dialect: Dialect) -> Option<u8> {
     let known =
         [(b'b', 8), (b'f', 12), (b'n', b'\n'), (b'r', b'\r'), (b't', b'\t'), (b'"', b'"'), (b'\\', b'\\')];
-    known.into_iter().find(|&(name, _)| name == letter).map(|(_, byte)| byte)
+    let more = [(b'a', 7), (b'v', 11), (b'\'', b'\'')].into_iter().filter(|_| dialect == Dialect::Clrx);
+    known.into_iter().chain(more).find(|&(name, _)| name == letter).map(|(_, byte)| byte)
 }
 
-fn unescape(mut text: &str) -> Result<Vec<u8>, String> {
+fn unescape(mut text: &str, dialect: Dialect) -> Result<Vec<u8>, String> {
     if text.contains(char::REPLACEMENT_CHARACTER) {
         return Err(
             "this string holds bytes that are not UTF-8; write them as `\\xNN`, or save the file as UTF-8"
@@ -219,7 +227,7 @@ fn unescape(mut text: &str) -> Result<Vec<u8>, String> {
         let (byte, length) = match escape.as_bytes()[0] {
             b'0'..=b'7' => (u8::from_str_radix(&escape[..octal], 8).ok(), octal),
             b'x' | b'X' => (u8::from_str_radix(&escape[1..hexadecimal], 16).ok(), hexadecimal),
-            letter => (control_character(letter), 1),
+            letter => (control_character(letter, dialect), 1),
         };
         let written = || excerpt(&escape.chars().take(length).collect::<String>());
         bytes.extend(plain.bytes());

@@ -42,8 +42,9 @@ pub(super) struct Findings {
 /// Assembles `root`. The result does not depend on `previous`, whose caches only make it come sooner.
 pub fn assemble(previous: Program, root: &Path, files: &dyn Files, options: &Options) -> Program {
     let first_size = previous.cache.first_size;
-    let previous =
-        if previous.cache_size() > 2 * first_size + CACHE_SLACK { Program::default() } else { previous };
+    let is_spent =
+        previous.cache_size() > 2 * first_size + CACHE_SLACK || previous.dialect() != options.dialect;
+    let previous = if is_spent { Program::default() } else { previous };
     let (mut program, wave_stated_at) = settle(previous, root, files, options);
     let (stated, default) = (program.target.wave, program.target.processor.default_wave());
     let has_bad_operand = program.diagnostics.iter().any(|diagnostic| diagnostic.code == Code::Operand);
@@ -76,6 +77,7 @@ fn settle(
     files: &dyn Files,
     options: &Options,
 ) -> (Program, Option<Span>) {
+    program.statements.dialect = options.dialect;
     let mut assumed = Assumptions { wave: program.cache.wave, ..Assumptions::default() };
     for pass in 1.. {
         let mut walk = Walk::new(program, files, options, &assumed);
@@ -178,6 +180,11 @@ impl Walk<'_> {
         Ok(())
     }
 
+    /// Changes the target from here on, as the CLRX dialect does.
+    pub(crate) fn switch_target(&mut self, target: Target) {
+        (self.program.target, self.found.lacks_target) = (target, false);
+    }
+
     /// The first statement of the wave size counts.
     pub(crate) fn state_wave(&mut self, wave: Wave, span: Span) {
         self.found.next.wave.get_or_insert(wave);
@@ -196,8 +203,11 @@ impl Walk<'_> {
     pub(crate) fn require_target(&mut self, span: Span) -> bool {
         if self.found.lacks_target && !self.program.diagnostics.iter().any(|found| found.code == Code::Target)
         {
-            let message = "no target is set; add `.amdgcn_target \"amdgcn-amd-amdhsa--gfx90a\"` with your GPU's name, \
-                           pass `--target`, or set `target` in gcnls.toml";
+            let example =
+                if self.is_clrx() { ".gpu Fiji" } else { ".amdgcn_target \"amdgcn-amd-amdhsa--gfx90a\"" };
+            let message = format!(
+                "no target is set; add `{example}` with your GPU's name, pass `--target`, or set `target` in gcnls.toml"
+            );
             self.program.diagnostics.insert(0, Diagnostic::new(Code::Target, span, message));
         }
         !self.found.lacks_target
@@ -224,7 +234,7 @@ impl Walk<'_> {
 
     /// A branch that the hardware would mistake is lengthened with an `s_nop`, as in LLVM.
     pub(super) fn note_branch(&mut self, step: StepId, words: i64) {
-        if self.program.target.processor.mistakes_branch(words) {
+        if self.program.target.processor.mistakes_branch(words) && !self.is_clrx() {
             let padded = &mut self.found.next.padded_branches;
             if let Err(index) = padded.binary_search(&step) {
                 padded.insert(index, step);

@@ -65,7 +65,7 @@ impl Walk<'_> {
             let Step { file, line, .. } = self.program.steps[step];
             self.reports.bare_name_lines.contains(&(file, line))
         };
-        if diagnostic.severity == Severity::Error && steps.any(has_bare_name) {
+        if diagnostic.severity == Severity::Error && !self.is_clrx() && steps.any(has_bare_name) {
             diagnostic.message += "; `.altmacro` replaced a parameter with no backslash here, as LLVM 22 does, and \
                                    `altmacro = \"llvm14\"` in gcnls.toml turns that off";
         }
@@ -89,7 +89,7 @@ impl Walk<'_> {
 
     /// A name as it appears in a message.
     pub(crate) fn quote(&self, name: Name) -> String {
-        let text = self.program.names.text(name);
+        let text = crate::clrx::written_name(self.program.names.text(name));
         crate::directives::numeric_label_number(text)
             .map_or_else(|| excerpt(text), |number| format!("{number}:"))
     }

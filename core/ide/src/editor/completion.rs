@@ -2,9 +2,7 @@
 
 use std::fs;
 
-use gcnls_asm::{
-    Header, KernelField, Kind, MacroId, Meaning, StepId, Vocabulary, directive_names, vocabulary,
-};
+use gcnls_asm::{Dialect, Header, KernelField, Kind, MacroId, Meaning, StepId, Vocabulary, vocabulary};
 use gcnls_isa::{Accepts, Bank, Feature, Mnemonic, Registers, Synopsis};
 
 use super::cursor::Cursor;
@@ -105,11 +103,12 @@ impl Editor<'_> {
     fn heads(&self) -> Vec<Offer> {
         let mnemonics = Mnemonic::all().filter(|mnemonic| mnemonic.exists_on(self.program.target.processor));
         let macros = self.macro_names.iter().map(|&name| self.program.names.text(name));
-        let skeleton = self.program.kernels.is_empty().then_some(SKELETON);
+        let dialect = self.program.dialect();
+        let skeleton = (dialect == Dialect::Llvm && self.program.kernels.is_empty()).then_some(SKELETON);
         let kinds = [
             offers(Instruction, mnemonics.map(Mnemonic::name)),
             offers(Macro, macros),
-            offers(Directive, directive_names()),
+            offers(Directive, dialect.directives()),
             offers(Skeleton, skeleton),
         ];
         kinds.concat()
@@ -177,7 +176,7 @@ impl Editor<'_> {
         let defined = self.program.symbols.iter().filter(|symbol| match symbol.meaning {
             Meaning::Absolute(_) => kind == Symbol,
             Meaning::Address(_) => kind == Label,
-            Meaning::Unknown | Meaning::Variable(..) => false,
+            Meaning::Unknown | Meaning::Variable(..) | Meaning::Registers(_) => false,
         });
         let names = defined.map(|symbol| last_part(self.program.names.text(symbol.name)));
         offers(kind, names.filter(|name| is_name(name)))
@@ -201,7 +200,7 @@ impl Editor<'_> {
             _ => None,
         };
         let description = match kind {
-            Directive | Field => glossary::describe(&label).map(str::to_owned),
+            Directive | Field => glossary::describe(&label, program.dialect()).map(str::to_owned),
             _ => mnemonic.and_then(Mnemonic::description),
         };
         Completion { label, kind, detail, description, template: (kind == Skeleton).then(|| self.skeleton()) }

@@ -137,7 +137,7 @@ impl Editor<'_> {
     fn head(&self, word: Word) -> Option<Vec<Paragraph>> {
         let name =
             word.line.head().filter(|&head| head == word && !word.line.is_in(BlockKind::Metadata))?.text();
-        let of_directive = || Some(vec![Prose(glossary::describe(name)?.to_owned())]);
+        let of_directive = || Some(vec![Prose(glossary::describe(name, self.program.dialect())?.to_owned())]);
         Mnemonic::find(name).map(|mnemonic| vec![Prose(about(mnemonic))]).or_else(of_directive)
     }
 
@@ -236,6 +236,7 @@ pub(super) fn value(program: &Program, definition: &Definition) -> String {
         Meaning::Variable(variable, index) => {
             format!("{name} = {}[{index}]", program.names.text(program.variables.declared[variable].name))
         }
+        Meaning::Registers(registers) => format!("{name} = {registers}"),
         Meaning::Unknown => format!("{name} has no known value"),
     }
 }

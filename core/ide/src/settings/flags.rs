@@ -1,14 +1,15 @@
-//! The flags that say how to assemble, in the spellings of gcnls, llvm-mc and clang.
+//! The flags that say how to assemble, in the spellings of gcnls, llvm-mc, clang and clrxasm.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use gcnls_asm::CodeObjectVersion;
+use gcnls_asm::clrx::{self, Architecture, Container, Gpu};
+use gcnls_asm::{Code, CodeObjectVersion, Dialect, Severity};
 use gcnls_isa::{Feature, Target, Wave};
 use gcnls_object::Format;
 
 use super::Settings;
-use super::value::{one_of, store};
+use super::value::{Level, one_of, store, unknown};
 
 #[derive(Default)]
 pub struct Flags {
@@ -48,10 +49,10 @@ const ROWS: &[(&[&str], Shape, Action)] = {
         (&["target"], Value, |flags, text| if text.starts_with("amdgcn") { triple(text) } else { flags.processor(text) }),
         (&["mcpu", "offload-arch"], Value, Flags::processor),
         (&["triple"], Value, |flags, text| triple(text).map(|()| flags.is_llvm_mc = true)),
-        (&["arch"], Value, |_, text| one_of(text, "a supported architecture", &[("amdgcn", ())])),
+        (&["arch"], Value, |flags, text| if text == "amdgcn" { Ok(()) } else { flags.architecture(text) }),
         (&["wave"], Value, |flags, text| store(&mut flags.settings.wave, text)),
         (&["altmacro"], Value, |flags, text| store(&mut flags.settings.altmacro, text)),
-        (&["dialect"], Value, |_, text| one_of(text, "a supported dialect", &[("llvm", ())])),
+        (&["dialect"], Value, |flags, text| store(&mut flags.settings.dialect, text)),
         (&["config"], Value, |flags, text| set(&mut flags.configuration, Some(text.into()))),
         (&["code-object-version", "mcode-object-version", "amdhsa-code-object-version"], Value,
             |flags, text| store(&mut flags.settings.code_object_version, text)),
@@ -75,8 +76,27 @@ const ROWS: &[(&[&str], Shape, Action)] = {
         (&["MP"], Switch, |flags, _| set(&mut flags.phony_rules, true)),
         (&["MF"], Joined, |flags, text| set(&mut flags.rule_file, Some(text.into()))),
         (&["MT", "MQ"], Joined, |flags, text| { flags.rule_targets.push(text.into()); Ok(()) }),
+        (&["w", "noWarnings"], Switch, |flags, _| flags.allow_warnings()),
+        // clrxasm's. Each also says that the source is in its dialect.
+        (&["gpuType"], Value, Flags::gpu),
+        (&["A"], Joined, Flags::architecture),
+        (&["includePath"], Value, |flags, text| { flags.settings.include.push(text.into()); Ok(()) }),
+        (&["6", "64bit"], Switch, |flags, _| set(&mut flags.clrx().is_64bit, true)),
+        (&["3", "wave32"], Switch, |flags, _| { flags.clrx(); set(&mut flags.settings.wave, Some(Wave::W32)) }),
+        (&["S", "forceAddSymbols"], Switch, |flags, _| set(&mut flags.clrx().add_symbols, true)),
+        (&["a", "alternate"], Switch, |flags, _| set(&mut flags.clrx().alternate_macros, true)),
+        (&["m", "noMacroCase"], Switch, |flags, _| set(&mut flags.clrx().macro_case_counts, true)),
+        (&["buggyFPLit"], Switch, |flags, _| set(&mut flags.clrx().modes.old_floats, true)),
+        (&["oldModParam"], Switch, |flags, _| set(&mut flags.clrx().modes.old_flags, true)),
+        (&["newROCmBinFormat"], Switch, |flags, _| set(&mut flags.clrx().new_rocm_layout, true)),
+        (&["policy"], Value, |flags, text| set(&mut flags.clrx().policy, version(text)?)),
+        (&["llvmVersion"], Value, |flags, text| set(&mut flags.clrx().llvm_version, version(text)?)),
+        (&["driverVersion"], Value, |flags, text| set(&mut flags.clrx().driver_version, version(text)?)),
+        (&["binaryFormat"], Value, Flags::container),
+        (&["t"], Joined, |flags, text| set(&mut flags.clrx().driver_version, version(text)?)),
+        (&["b"], Joined, Flags::container),
         // These change no byte of an assembled file.
-        (&["nogpulib", "nogpuinc", "nostdlib", "fPIC", "fpic", "pipe", "w", "assemble", "fintegrated-as", "Qunused-arguments",
+        (&["nogpulib", "nogpuinc", "nostdlib", "fPIC", "fpic", "pipe", "assemble", "fintegrated-as", "Qunused-arguments",
            "fcolor-diagnostics", "fno-color-diagnostics"], Switch, |_, _| Ok(())),
         (&["Wl,", "Wp,"], Prefix, |_, _| Err(LACKING.into())),
         (&["O", "W", "rocm-path=", "fdiagnostics-"], Prefix, |_, _| Ok(())),
@@ -90,6 +110,10 @@ const LACKING: &str = "gcnls does not have this option, and the output might dif
 fn set<T>(slot: &mut T, value: T) -> Result<(), String> {
     *slot = value;
     Ok(())
+}
+
+fn version(text: &str) -> Result<Option<u32>, String> {
+    text.parse().map(Some).map_err(|_| "a version is a number, such as 240500".into())
 }
 
 fn triple(text: &str) -> Result<(), String> {
@@ -119,8 +143,10 @@ impl Flags {
         words.iter().any(|word| word.contains("amdgcn") || names_gpu(word)).then(|| {
             // Build systems hand every source the C macros of the project, which need not be numbers.
             let mut flags = Self::default();
-            flags.read(words.into_iter().map(OsString::from), |name| name == "D")?;
-            flags.finish().map(|()| flags.settings)
+            // Nor does a `-w` that is meant for a compiler silence the editor.
+            let words = words.into_iter().filter(|word| word != "-w");
+            flags.read(words.map(OsString::from), |name| ["D", "t", "b"].contains(&name))?;
+            flags.finish().map(|()| Settings { dialect: None, ..flags.settings })
         })
     }
 
@@ -129,9 +155,18 @@ impl Flags {
         words: impl IntoIterator<Item = OsString>,
         may_fail: fn(&str) -> bool,
     ) -> Result<Vec<OsString>, String> {
-        let (mut words, mut rest) = (words.into_iter(), Vec::new());
+        let (mut words, mut rest) = (words.into_iter().peekable(), Vec::new());
         while let Some(word) = words.next() {
-            let text = word.to_string_lossy();
+            let mut text = word.to_string_lossy();
+            // To clrxasm `-g` names a GPU, and to LLVM it asks for line tables.
+            let is_gpu = |name: &str| Gpu::find(name).is_some();
+            match text.strip_prefix("-g") {
+                Some("") if words.peek().is_some_and(|next| is_gpu(&next.to_string_lossy())) => {
+                    text = "--gpuType".into()
+                }
+                Some(name) if is_gpu(name) => text = format!("--gpuType={name}").into(),
+                _ => {}
+            }
             let Some((name, value, action)) = find_row(&text) else {
                 let ends_flags = word == "--";
                 rest.push(word);
@@ -169,6 +204,35 @@ impl Flags {
             }
             None => Ok(()),
         }
+    }
+
+    fn clrx(&mut self) -> &mut clrx::Options {
+        self.settings.dialect.get_or_insert(Dialect::Clrx);
+        &mut self.settings.clrx
+    }
+
+    fn gpu(&mut self, text: &str) -> Result<(), String> {
+        self.clrx();
+        store(&mut self.settings.gpu, text)
+    }
+
+    fn architecture(&mut self, text: &str) -> Result<(), String> {
+        let found = Architecture::find(text)
+            .ok_or_else(|| unknown(text, "an architecture", Architecture::names().chain(["amdgcn"])))?;
+        self.gpu(found.first_gpu().name())
+    }
+
+    fn container(&mut self, text: &str) -> Result<(), String> {
+        set(
+            &mut self.clrx().container,
+            Some(one_of(&text.to_ascii_lowercase(), "a binary format", &Container::NAMES)?),
+        )
+    }
+
+    fn allow_warnings(&mut self) -> Result<(), String> {
+        let warnings = Code::ALL.iter().filter(|code| code.severity() == Severity::Warning);
+        self.settings.levels.extend(warnings.map(|&code| (code, Level::Allow)));
+        Ok(())
     }
 
     fn format(&mut self, text: &str, choices: &[(&str, Format)]) -> Result<(), String> {

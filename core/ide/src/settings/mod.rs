@@ -2,21 +2,24 @@
 
 mod comments;
 mod database;
+mod dialect;
 mod flags;
 mod project;
 mod schema;
 mod value;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gcnls_asm::{Code, CodeObjectVersion, Files, Options};
+use gcnls_asm::clrx::{self, Gpu};
+use gcnls_asm::{Code, CodeObjectVersion, Dialect, Files, Options};
 use gcnls_isa::{Target, Wave};
 use gcnls_object::Format;
 use serde::Deserialize;
 
 pub(crate) use self::comments::allows;
+pub(crate) use self::dialect::recognise as recognise_dialect;
 pub use self::flags::Flags;
 pub(crate) use self::project::Project;
 pub use self::schema::schema;
@@ -34,6 +37,11 @@ pub struct Settings {
     pub(crate) target: Option<Target>,
     #[serde(deserialize_with = "scalar")]
     pub(crate) wave: Option<Wave>,
+    #[serde(deserialize_with = "scalar")]
+    pub(crate) dialect: Option<Dialect>,
+    /// One of CLRX's names, which tells more than a target does.
+    #[serde(deserialize_with = "scalar")]
+    gpu: Option<Gpu>,
     #[serde(deserialize_with = "scalar")]
     code_object_version: Option<CodeObjectVersion>,
     #[serde(deserialize_with = "scalar")]
@@ -53,6 +61,11 @@ pub struct Settings {
     pub format: Option<Format>,
     #[serde(skip)]
     debug: bool,
+    #[serde(skip)]
+    clrx: clrx::Options,
+    /// The symbols that `-D` names with no value, to which the two dialects give different ones.
+    #[serde(skip)]
+    valueless: BTreeSet<String>,
     /// Whether the sources ask for the C preprocessor, whatever their names.
     #[serde(skip)]
     pub(crate) preprocess: bool,
@@ -63,7 +76,9 @@ impl Settings {
     fn fill_from(&mut self, lower: &Settings) {
         let possible = |wave: &Wave| self.target.is_none_or(|target| target.processor.supports(*wave));
         self.wave = self.wave.or(lower.wave.filter(possible));
-        self.target = self.target.or(lower.target);
+        self.gpu = self.gpu.or(lower.gpu.filter(|_| self.target.is_none()));
+        self.target = self.target.or(self.gpu.map(|gpu| Target::new(gpu.processor()))).or(lower.target);
+        self.dialect = self.dialect.or(lower.dialect);
         self.code_object_version = self.code_object_version.or(lower.code_object_version);
         self.altmacro = self.altmacro.or(lower.altmacro);
         self.cumode = self.cumode.or(lower.cumode);
@@ -83,12 +98,22 @@ impl Settings {
     }
 
     pub(crate) fn options(&self) -> Options {
+        let dialect = self.dialect.unwrap_or_default();
+        let value_of = |name: &String, value| {
+            if dialect == Dialect::Clrx && self.valueless.contains(name) { 0 } else { value }
+        };
         Options {
+            dialect,
+            clrx: clrx::Options { gpu: self.gpu, ..self.clrx.clone() },
             target: self.target,
             wave: self.wave,
             code_object_version: self.code_object_version.map(|version| version.0),
             include_folders: self.include.clone(),
-            symbols: self.symbols.iter().map(|(name, &value)| (name.0.clone(), value)).collect(),
+            symbols: self
+                .symbols
+                .iter()
+                .map(|(name, &value)| (name.0.clone(), value_of(&name.0, value)))
+                .collect(),
             altmacro_needs_backslash: self.altmacro == Some(Altmacro::Llvm14),
             cumode: self.cumode == Some(true),
             true16: self.true16 == Some(true),
@@ -155,6 +180,7 @@ impl Resolver {
         for path in [document].into_iter().chain((root != document).then_some(root)) {
             settings.fill_from(&comments::read(path, &files.text(path).unwrap_or_default(), &mut problems));
         }
+        settings.dialect = settings.dialect.or_else(|| recognise_dialect(&files.text(root).ok()?));
         let target_is_fixed = settings.target.is_some();
         settings.fill_from(&self.project.settings);
         match &self.database {

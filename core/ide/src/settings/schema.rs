@@ -1,5 +1,6 @@
 //! A JSON schema of `gcnls.toml`, from which editors complete and describe its keys.
 
+use gcnls_asm::clrx::Gpu;
 use gcnls_asm::{Code, CodeObjectVersion, Severity};
 use gcnls_isa::Processor;
 use serde_json::{Map, Value, json};
@@ -38,7 +39,10 @@ fn settings_definitions() -> Map<String, Value> {
     let level = json!({ "enum": ["allow", "hint", "warning", "error"] });
     let codes = Code::ALL.iter().filter(|code| code.severity() != Severity::Error);
     let levels: Map<_, _> = codes.map(|code| (code.name().into(), level.clone())).collect();
+    let gpus: Vec<_> = Gpu::all().map(Gpu::name).collect();
     let rows = [
+        ("dialect", "The syntax of the source", json!({ "enum": ["llvm", "clrx"] })),
+        ("gpu", "The GPU by its name in CLRX, such as Fiji", json!({ "type": "string", "examples": gpus })),
         (
             "target",
             "The GPU and its modes, such as gfx90a:xnack-",

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 
-use gcnls_asm::{Code, CodeObjectVersion, Severity, excerpt, nearest};
+use gcnls_asm::clrx::Gpu;
+use gcnls_asm::{Code, CodeObjectVersion, Dialect, Severity, excerpt, nearest};
 use gcnls_isa::{Target, Wave};
 use serde::de::{Deserialize, Deserializer, Error, Visitor};
 
@@ -15,7 +16,9 @@ pub(super) trait Value: Sized {
 }
 
 /// The settings that take one word.
-pub(super) const SCALARS: [(&str, Setter); 6] = [
+pub(super) const SCALARS: [(&str, Setter); 8] = [
+    ("dialect", |settings, text| store(&mut settings.dialect, text)),
+    ("gpu", |settings, text| store(&mut settings.gpu, text)),
     ("target", |settings, text| store(&mut settings.target, text)),
     ("wave", |settings, text| store(&mut settings.wave, text)),
     ("code-object-version", |settings, text| store(&mut settings.code_object_version, text)),
@@ -36,9 +39,14 @@ pub(super) fn store<T: Value>(slot: &mut Option<T>, text: &str) -> Result<(), St
 }
 
 impl Settings {
-    /// Defines a symbol from `NAME=VALUE`, or from `NAME`, which gives it 1.
+    /// Defines a symbol from `NAME=VALUE`, or from `NAME`, which gives it 1, or 0 in the CLRX dialect.
     pub(super) fn define(&mut self, definition: &str) -> Result<(), String> {
         let (name, value) = definition.split_once('=').unwrap_or((definition, "1"));
+        if name == definition {
+            self.valueless.insert(name.into());
+        } else {
+            self.valueless.remove(name);
+        }
         self.symbols.insert(SymbolName::parse(name)?, i64::parse(value)?);
         Ok(())
     }
@@ -59,6 +67,18 @@ pub(super) fn unknown<'a>(text: &str, what: &str, known: impl IntoIterator<Item 
 impl Value for Target {
     fn parse(text: &str) -> Result<Self, String> {
         text.parse::<Target>().map_err(|error| error.to_string())
+    }
+}
+
+impl Value for Dialect {
+    fn parse(text: &str) -> Result<Self, String> {
+        one_of(text, "a dialect", &[("llvm", Dialect::Llvm), ("clrx", Dialect::Clrx)])
+    }
+}
+
+impl Value for Gpu {
+    fn parse(text: &str) -> Result<Self, String> {
+        Gpu::find(text).ok_or_else(|| unknown(text, "one of CLRX's GPUs", Gpu::names()))
     }
 }
 

@@ -28,6 +28,7 @@ pub(super) enum Literal {
 pub(crate) struct Builder<'a> {
     pub(super) target: &'a Target,
     pub(super) form: Form,
+    pub(super) is_loose: bool,
     pub(super) layout: &'static Layout,
     pub(super) signature: &'static Signature,
     pub(super) behaviour: &'static Behaviour,
@@ -61,6 +62,7 @@ impl<'a> Builder<'a> {
         Builder {
             target,
             form,
+            is_loose: false,
             layout,
             signature: form.signature(),
             behaviour: form.entry().behaviour(),
@@ -103,13 +105,18 @@ impl<'a> Builder<'a> {
     fn instruction(&mut self, operands: &[Operand], start: usize) -> Outcome {
         self.opcode()?;
         let mut positions = self.modifiers(operands, start)?;
-        let abridged = self.check_count(positions)?;
+        if self.is_loose && self.place_unused_address(positions, operands) {
+            positions = 0;
+        }
+        // CLRX lets a source name a result that the modifiers switch off.
+        let has_all = self.is_loose && positions.count_ones() as usize == self.signature.slots.len();
+        let abridged = !has_all && self.check_count(positions)?;
         self.progress += 1;
         self.implicit_accesses();
         // The size of a flat address depends on the scalar base that comes after it.
         let mut flat_address = None;
         for slot in self.signature.slots.iter() {
-            if !slot.is_present(self.layout, &self.words) {
+            if !has_all && !slot.is_present(self.layout, &self.words) {
                 continue;
             } else if abridged && self.is_optional(slot) {
                 if slot.kind == Type::Mask {
@@ -230,7 +237,8 @@ impl<'a> Builder<'a> {
             role.set(Role::READ, reads.contains(implicit));
             role.set(Role::WRITE, writes.contains(implicit));
             self.access(registers, role, Field::Implicit);
-            if role == Role::READ && implicit.intersects(Implicit::VCC | Implicit::M0) {
+            if role == Role::READ && implicit.intersects(Implicit::VCC | Implicit::M0) && !self.has_free_m0()
+            {
                 self.use_implicit_scalar(registers.first, None);
             }
         }
@@ -252,7 +260,9 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn violate(&mut self, operand: Option<u8>, reason: Reason) {
-        self.violation.get_or_insert(Fault { operand, reason });
+        if !self.is_loose || Self::always_counts(&reason) {
+            self.violation.get_or_insert(Fault { operand, reason });
+        }
     }
 
     #[inline]

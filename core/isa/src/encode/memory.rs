@@ -2,21 +2,31 @@
 
 use super::{Builder, Outcome, builder::Literal, fail, fault::Reason};
 use crate::{
-    Bank, Family, Feature, Field, Operand, Register, Registers, Type, Value, code, image, signature::Slot,
+    Bank, Family, Feature, Field, Marks, Operand, Register, Registers, Type, Value, code, image,
+    signature::Slot,
 };
 
 /// GFX10.3's scalar base for a scratch access with neither address.
 pub(crate) const NO_ADDRESS: u32 = 0x7f;
 
 impl Builder<'_> {
-    pub(super) fn scalar_offset(&mut self, slot: &'static Slot, index: u8, value: Value) -> Outcome {
+    pub(super) fn scalar_offset(
+        &mut self,
+        slot: &'static Slot,
+        index: u8,
+        value: Value,
+        marks: Marks,
+    ) -> Outcome {
         let (family, has_offset) = (self.target.family(), self.given.has(Field::Offset));
         match value {
             Value::Integer(_) | Value::Registers(_) if has_offset && family < Family::Gfx9 => {
                 return fail(index, Reason::SecondOffset);
             }
             Value::Integer(_) if has_offset => return fail(index, Reason::SecondOffset),
-            Value::Integer(offset @ 0x100..=0xffff_ffff) if family == Family::Gfx7 => {
+            Value::Integer(offset @ 0..=0xffff_ffff)
+                if family == Family::Gfx7
+                    && (offset > 0xff || self.is_loose && marks.contains(Marks::LITERAL)) =>
+            {
                 self.write(Field::Offset, code::LITERAL);
                 self.literal = Some(Literal::Known(offset as u32));
             }
@@ -95,6 +105,10 @@ impl Builder<'_> {
             return matches!(tuples, [tuple] if fits(tuple.count));
         }
         let parts = image::address_parts(slot, self.layout, &self.words);
+        if self.is_loose {
+            return (parts.iter().map(|&size| usize::from(size)).sum()..=13)
+                .contains(&tuples.iter().map(|tuple| usize::from(tuple.count)).sum());
+        }
         match (tuples, parts.iter().sum()) {
             ([tuple], size) if self.layout.fields.has(Field::Nsa) => {
                 tuple.count == size || tuple.count == 8 && (5..8).contains(&size)
@@ -107,13 +121,13 @@ impl Builder<'_> {
     pub(super) fn compress_export(&mut self) {
         let enabled = self.read(Field::Enable);
         let pairs = [(Field::Data, Field::Data1, 0b10), (Field::Data2, Field::Data3, 0b1000)];
-        if pairs.iter().any(|&(first, again, bit)| enabled & bit != 0 && self.read(first) != self.read(again))
-        {
+        let is_named = |bit: u32| enabled & bit != 0 && (!self.is_loose || enabled & bit >> 1 != 0);
+        if pairs.iter().any(|&(first, again, bit)| is_named(bit) && self.read(first) != self.read(again)) {
             self.violate(None, Reason::Compressed);
         }
         self.write(Field::Data1, self.read(Field::Data2));
         self.write(Field::Data2, 0);
         self.write(Field::Data3, 0);
-        self.write(Field::Enable, (enabled & 0b101) * 0b11);
+        self.write(Field::Enable, if self.is_loose { enabled } else { (enabled & 0b101) * 0b11 });
     }
 }

@@ -2,6 +2,7 @@
 
 mod builder;
 mod fault;
+mod loose;
 mod memory;
 mod modifiers;
 mod operands;
@@ -60,19 +61,47 @@ pub struct EncodeError {
 }
 
 pub fn encode(target: &Target, mnemonic: Mnemonic, operands: &[Operand]) -> Result<Encoded, EncodeError> {
-    let Some(Candidate { entry, is_long, .. }) = table::by_name(mnemonic.name, target.processor, target.wave)
-    else {
+    encode_as(target, mnemonic, operands, false)
+}
+
+/// Takes, as CLRX does, much that the encoding has bits for and LLVM refuses.
+pub fn encode_loosely(
+    target: &Target,
+    mnemonic: Mnemonic,
+    operands: &[Operand],
+) -> Result<Encoded, EncodeError> {
+    encode_as(target, mnemonic, operands, true)
+}
+
+fn encode_as(
+    target: &Target,
+    mnemonic: Mnemonic,
+    operands: &[Operand],
+    is_loose: bool,
+) -> Result<Encoded, EncodeError> {
+    let found = match is_loose {
+        true => table::loosely_by_name(mnemonic.name, target),
+        false => table::by_name(mnemonic.name, target.processor, target.wave),
+    };
+    let Some(Candidate { entry, is_long, .. }) = found else {
         return Err(EncodeError { operand: None, message: mnemonic.absence(target) });
     };
-    let layouts = ENTRIES[usize::from(entry)].layouts(target.processor.generation);
+    let layouts = ENTRIES[usize::from(entry)].format_layouts(target.processor.generation);
+    // CLRX has a VOP3 form of every vector instruction, but for some of GFX10 that have two sources.
+    let forces_long = is_loose
+        && mnemonic.suffix == Some(Variant::E64)
+        && (target.family() < crate::Family::Gfx10
+            || ENTRIES[usize::from(entry)].signature().slot(crate::Field::Src1).is_none());
+    let exists = |form: &Form| forces_long || form.entry().has(form.layout().variant);
     let wanted = |form: &Form| match mnemonic.suffix.or(is_long.then_some(Variant::E64)) {
         Some(suffix) => form.layout().variant == suffix,
         None => form.layout().variant != Variant::Second,
     };
     // The encoding that got furthest explains the failure. VOP3 wins a tie, as the one that takes most.
     let mut best: Option<(u16, Form, Fault)> = None;
-    for form in layouts.map(|layout| Form { entry, layout }).filter(wanted) {
+    for form in layouts.map(|layout| Form { entry, layout }).filter(exists).filter(wanted) {
         let mut builder = Builder::new(target, form);
+        builder.is_loose = is_loose;
         match builder.build(operands) {
             Ok(()) => {
                 return match builder.violation {

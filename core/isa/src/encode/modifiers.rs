@@ -27,7 +27,8 @@ impl Builder<'_> {
         }
         let mut required = REQUIRED;
         for &(field, value) in self.signature.presets.iter() {
-            self.write(field, value.into());
+            // CLRX leaves the unused destination of a `v_cmpx` zero.
+            self.write(field, if self.is_loose && field == Field::Dst { 0 } else { value.into() });
             if field.style() == Style::Flag {
                 required = required.with(field);
             }
@@ -63,6 +64,7 @@ impl Builder<'_> {
 
     fn takes_modifier(&self, allowed: FieldSet, field: Field) -> bool {
         match field {
+            _ if self.is_loose => allowed.has(field) || self.loosely_takes(field),
             Field::Omod if self.layout.variant == Variant::Sdwa => {
                 allowed.has(field) && self.signature.slot(Field::Dst).is_some_and(|dst| dst.kind.is_float())
             }
@@ -86,7 +88,7 @@ impl Builder<'_> {
         if field == Field::Th {
             value = TemporalHint::bits_of(value);
         }
-        if field.style() == Style::List || field == Field::IndexKey {
+        if !self.is_loose && (field.style() == Style::List || field == Field::IndexKey) {
             let permit = self.signature.permit(field);
             if !permit.bits.is_empty() {
                 return self.list(index, &permit, value);

@@ -25,14 +25,14 @@ impl Builder<'_> {
         let Operand { value, marks } = operands[usize::from(index)];
         let place = self.layout.place(slot.field);
         let sign = if marks.is_empty() { marks } else { self.marks(slot, index, value, marks)? };
-        let takes = || slot.takes(place);
+        let takes = || self.takes(slot, place);
         match value {
             Value::Registers(registers) if registers.first.is_vector() && !slot.kind.is_image_address() => {
                 self.vector(slot, index, registers, marks)
             }
             _ if slot.kind.is_immediate() => self.immediate(slot, index, value),
             _ if slot.kind.is_image_address() => self.image_address(slot, index, operands),
-            _ if slot.kind == Type::ScalarOffset => self.scalar_offset(slot, index, value),
+            _ if slot.kind == Type::ScalarOffset => self.scalar_offset(slot, index, value, marks),
             Value::Registers(registers) if place.takes.contains(Takes::VCC) => {
                 if registers != self.target.lane_mask(Register::VCC_LO) {
                     return fail(index, Reason::Class(slot));
@@ -59,8 +59,13 @@ impl Builder<'_> {
         // An integer stands for half of a double, so its sign bit is not the operand's.
         let is_constant =
             matches!(value, Value::Float(_)) || matches!(value, Value::Integer(_)) && slot.kind != Type::F64;
-        let signed = slot.is(Attributes::NEG);
-        if is_constant && signed && self.layout.variant == Variant::E32 && !marks.contains(Marks::SEXT) {
+        let signed = slot.is(Attributes::NEG) || self.is_loose;
+        if is_constant
+            && signed
+            && !self.is_loose
+            && self.layout.variant == Variant::E32
+            && !marks.contains(Marks::SEXT)
+        {
             return Ok(marks & Marks::SIGN);
         }
         if slot.kind == Type::F64
@@ -69,14 +74,17 @@ impl Builder<'_> {
         {
             return fail(index, Reason::SignedHalfDouble);
         }
-        let extends = (!signed || slot.is(Attributes::SEXT)) && slot.field != Field::Dst;
+        let extends = (!signed || slot.is(Attributes::SEXT) || self.is_loose) && slot.field != Field::Dst;
         for (mark, field, allowed) in [
             (Marks::NEG, Field::Neg, signed),
             (Marks::ABS, Field::Abs, signed),
             (Marks::SEXT, Field::Sext, extends),
         ] {
             if marks.contains(mark) {
-                if !allowed || !self.layout.fields.has(field) || slot.field.lane_bit() == 0 {
+                let is_packed = field == Field::Abs
+                    && self.layout.fields.has(Field::OpSelHi)
+                    && !slot.is(Attributes::NEG);
+                if !allowed || is_packed || !self.layout.fields.has(field) || slot.field.lane_bit() == 0 {
                     return fail(index, Reason::Mark(field));
                 }
                 self.write(field, self.read(field) | slot.field.lane_bit());
@@ -88,7 +96,8 @@ impl Builder<'_> {
     pub(super) fn implied_vcc(&mut self, slot: &Slot, index: Option<u8>) {
         let role = if slot.field == Field::Sdst { Role::WRITE } else { Role::READ };
         self.access(self.target.lane_mask(Register::VCC_LO), role, slot.field);
-        if role == Role::READ {
+        // CLRX does not count a literal against this.
+        if role == Role::READ && !(self.is_loose && self.literal.is_some()) {
             self.use_implicit_scalar(Register::VCC_LO, index);
         }
     }
@@ -96,7 +105,9 @@ impl Builder<'_> {
     #[inline]
     fn check_size(&self, slot: &'static Slot, index: u8, count: u8) -> Outcome {
         let expected = slot.size(self.target, self.layout, &self.words);
-        if count == expected { Ok(()) } else { fail(index, Reason::Size { slot, expected }) }
+        let expected = if self.is_loose { self.loose_size(slot, expected) } else { expected };
+        let fits = count == expected || self.is_loose && self.loosely_fits(slot, count, expected);
+        if fits { Ok(()) } else { fail(index, Reason::Size { slot, expected }) }
     }
 
     #[inline]
@@ -109,7 +120,7 @@ impl Builder<'_> {
     ) -> Outcome {
         let place = self.layout.place(slot.field);
         let accumulates = registers.first.bank() == Bank::Agpr;
-        if !slot.takes(place).contains(if accumulates { Takes::AGPR } else { Takes::VGPR }) {
+        if !self.takes(slot, place).contains(if accumulates { Takes::AGPR } else { Takes::VGPR }) {
             return fail(index, Reason::Class(slot));
         }
         self.check_size(slot, index, registers.count)?;
@@ -176,10 +187,10 @@ impl Builder<'_> {
         registers: Registers,
     ) -> Result<u32, Fault> {
         let place = self.layout.place(slot.field);
-        let (first, takes) = (registers.first, slot.takes(place));
+        let (first, takes) = (registers.first, self.takes(slot, place));
         let last = first.offset(u16::from(registers.count).saturating_sub(1));
-        let exists = last == first || code::of_scalar(self.target, last).is_some();
-        let Some(code) = code::of_scalar(self.target, first).filter(|_| exists) else {
+        let exists = last == first || self.code_of(last).is_some();
+        let Some(code) = self.code_of(first).filter(|_| exists) else {
             return fail(index, Reason::NoSuchRegister);
         };
         // Registers that only give a value go wherever a constant does, at any size.
@@ -205,7 +216,7 @@ impl Builder<'_> {
             self.check_size(slot, index, registers.count)?;
         }
         let alignment = registers.count.next_power_of_two().min(4);
-        if code & u32::from(alignment - 1) != 0 {
+        if code & u32::from(alignment - 1) != 0 && !self.may_be_unaligned(slot, registers) {
             return fail(index, Reason::ScalarAlignment(alignment));
         }
         if code.trailing_zeros() < place.shift() && first != Register::NULL {
@@ -257,12 +268,15 @@ impl Builder<'_> {
 
     fn constant(&mut self, slot: &'static Slot, index: u8, value: Value, marks: Marks) -> Outcome {
         let constant = match value {
+            Value::Integer(value) if self.is_loose && marks.contains(Marks::LITERAL) => {
+                Constant::integer(value, Type::B32, Marks::empty(), self.target)
+            }
             Value::Integer(value) => Constant::integer(value, slot.kind, marks & Marks::SIGN, self.target),
             Value::Float(value) => Constant::float(value, slot.kind, marks & Marks::SIGN, self.target),
             _ => None,
         };
         let Some(constant) = constant else { return fail(index, Reason::Unrepresentable(slot.kind)) };
-        let takes = slot.takes(self.layout.place(slot.field));
+        let takes = self.takes(slot, self.layout.place(slot.field));
         let wants_inline = takes.contains(Takes::INLINE) && !marks.contains(Marks::LITERAL);
         if constant.rounded {
             self.rounded = Some(index);
@@ -310,6 +324,11 @@ impl Builder<'_> {
             Value::Integer(value) if signed && !(0..=0xffff).contains(&value) => {
                 fail(index, Reason::Range { field: slot.field, value, least: -0x8000, most: 0xffff })
             }
+            Value::Integer(value) if self.is_loose && slot.kind == Type::GprIdx => self.number(
+                index,
+                if self.layout.fields.has(Field::Src1) { Field::Src1 } else { slot.field },
+                value,
+            ),
             Value::Integer(value @ 16..) if slot.kind == Type::GprIdx => {
                 fail(index, Reason::Range { field: slot.field, value, least: 0, most: 15 })
             }
@@ -324,6 +343,10 @@ impl Builder<'_> {
 
     #[inline]
     pub(super) fn register_access(&mut self, slot: &Slot, registers: Registers) {
+        let Some(registers) = (if self.is_loose { self.reached(slot, registers) } else { Some(registers) })
+        else {
+            return;
+        };
         let role = match slot.field {
             _ if slot.is(Attributes::RW) => Role::READ | Role::WRITE,
             Field::Dst if slot.is(Attributes::PARTIAL) || self.keeps_old_bits(slot) => {

@@ -261,7 +261,7 @@ impl<'a> Linked<'a> {
         match symbol.meaning {
             Meaning::Address(Place { section, offset }) => at(self.starts[section.index()], offset),
             Meaning::Absolute(value) => (elf::SHN_ABS, value as u64),
-            Meaning::Unknown | Meaning::Variable(..) => {
+            Meaning::Unknown | Meaning::Variable(..) | Meaning::Registers(_) => {
                 self.placed.get(&symbol.name).map_or((elf::SHN_UNDEF, 0), |&spot| at(spot, 0))
             }
         }

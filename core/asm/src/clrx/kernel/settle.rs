@@ -1,0 +1,367 @@
+//! Completes each kernel's configuration from its code, and puts the result where the container keeps it.
+
+use gcnls_isa::Family;
+
+use super::Setting::*;
+use super::ownership::Usage;
+use super::{Config, HEADER_SIZE, Kernel};
+use crate::clrx::Container::{Amd, AmdCl2, Gallium, Rocm};
+use crate::clrx::{Architecture, Binary, Part};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::kernel::{Descriptor, KernelField};
+use crate::section::{Place, SectionId};
+use crate::symbols::Meaning;
+use crate::walk::{Failed, Parsed, Walk};
+
+/// From this policy on, `.sgprsnum` counts VCC and the other special pairs in every container.
+const UNIFIED_SGPRS: u32 = 200;
+const CONTROL_DIRECTIVE_SIZE: usize = 128;
+/// The bits of the second resource word that say which ids a kernel is given.
+const ID_BITS: u64 = 0x1b80;
+
+impl Config {
+    /// The ids of the work-group, and the highest axis of the work-item's, as the second resource word has them.
+    fn id_bits(&self) -> u64 {
+        let Some(groups) = self.get(GroupDimensions) else { return self[Rsrc2] & ID_BITS };
+        let items = self.get(ItemDimensions).unwrap_or(if self.has(UseEnqueue) { 7 } else { groups });
+        groups << 7 | u64::from(items.checked_ilog2().unwrap_or(0)) << 11
+    }
+
+    /// The SGPRs and VGPRs that the code writes, or else that the hardware fills at launch.
+    fn needed(&self, usage: Usage, user_sgprs: u64) -> (u64, u64) {
+        let items = match self.get(ItemDimensions).or(self.get(GroupDimensions)) {
+            Some(axes) => (u64::BITS - axes.leading_zeros()).into(),
+            None => (self[Rsrc2] >> 11 & 3).min(2) + 1,
+        };
+        let groups = u64::from((self.id_bits() >> 7 & 7).count_ones());
+        let filled = user_sgprs + groups + self[GroupInfo] + u64::from(self.has(ScratchSize));
+        (usage.sgprs.max(filled), usage.vgprs.max(items))
+    }
+
+    fn requested_user_sgprs(&self) -> u64 {
+        let sizes = [
+            (PrivateSegmentBuffer, 4),
+            (DispatchPtr, 2),
+            (QueuePtr, 2),
+            (KernargPtr, 2),
+            (DispatchId, 2),
+            (FlatScratchInit, 2),
+            (PrivateSegmentSize, 1),
+        ];
+        let listed: u64 = sizes.iter().map(|&(flag, size)| self[flag] * size).sum();
+        (listed + u64::from(self[GridCounts].count_ones())).min(16)
+    }
+
+    /// The second resource word, where `lds` is the number of bytes that it should ask for.
+    pub fn second_resource_word(&self, architecture: Architecture, lds: u64) -> u64 {
+        const KEPT: u64 = 0xffff_e440;
+        let lds_blocks = lds.div_ceil(if architecture == Architecture::Gcn10 { 256 } else { 512 });
+        let parts = [
+            (self.has(ScratchSize).into(), 0),
+            (self[UserSgprs], 1),
+            (self[GroupInfo], 10),
+            (lds_blocks & 0x1ff, 15),
+            (self[Exceptions], 24),
+        ];
+        parts.iter().fold(self[Rsrc2] & KEPT | self.id_bits(), |word, (value, low)| word | value << low)
+    }
+
+    /// Adds what the other settings say to the bits that the source gave. `sgprs` counts the special pairs too.
+    fn settle_resource_words(&mut self, binary: &Binary, sgprs: u64, lds: u64) {
+        let is_navi = binary.gpu.family() >= Family::Gfx10;
+        let vgpr_blocks = (self[Vgprs].max(1) - 1) / if is_navi { 8 } else { 4 };
+        let sgpr_blocks =
+            if is_navi && !(binary.has_descriptors && binary.packed_metadata) { 0 } else { (sgprs - 1) / 8 };
+        let modes = [
+            (Priority, 10),
+            (FloatMode, 12),
+            (Privileged, 20),
+            (Dx10Clamp, 21),
+            (DebugMode, 22),
+            (IeeeMode, 23),
+        ];
+        self.set(
+            Rsrc1,
+            modes.iter().fold(self[Rsrc1] | vgpr_blocks | sgpr_blocks << 6, |word, &(mode, low)| {
+                word | self[mode] << low
+            }),
+        );
+        self.set(Rsrc2, self.second_resource_word(binary.gpu.architecture(), lds));
+        self.set(Rsrc3, self[Rsrc3] | if is_navi { self[SharedVgprs].div_ceil(8) } else { 0 });
+    }
+}
+
+/// VCC, and above it the XNACK mask and FLAT_SCRATCH where the family has them.
+fn extra_sgprs(family: Family, flat_scratch: bool, xnack_mask: bool) -> u64 {
+    match family {
+        Family::Gfx7 if flat_scratch => 4,
+        Family::Gfx6 | Family::Gfx7 => 2,
+        _ if flat_scratch => 6,
+        _ if xnack_mask => 4,
+        _ => 2,
+    }
+}
+
+impl Kernel {
+    fn argument_bytes(&self, binary: &Binary) -> u64 {
+        if binary.container == Rocm {
+            let arguments = self.rocm_arguments.iter();
+            return match binary.packed_metadata {
+                true => arguments.last().map_or(0, |last| last.position + last.size),
+                false => arguments
+                    .fold(0, |end: u64, next| end.next_multiple_of(next.position) + next.size)
+                    .next_multiple_of(16),
+            };
+        }
+        let is_new = binary.has_inner_binary();
+        let end = self.cl_arguments.iter().fold(0, |end: u64, argument| {
+            let (size, count) = argument.elements().unwrap_or((if binary.is_64bit { 8 } else { 4 }, 1));
+            end.next_multiple_of(size) + size * if is_new && count == 3 { 4 } else { count }
+        });
+        end.next_multiple_of(if is_new { 16 } else { 1 })
+    }
+
+    fn settle_hsa(&mut self, binary: &Binary, usage: Usage) {
+        let (argument_bytes, config) = (self.argument_bytes(binary), &mut self.config);
+        let user_sgprs = if binary.container == Gallium {
+            config.requested_user_sgprs().max(4)
+        } else {
+            config.requested_user_sgprs()
+        };
+        config.default_to(&[(UserSgprs, user_sgprs)]);
+        if binary.container != Gallium {
+            config.default_to(&[(GroupDimensions, 0)]);
+        }
+        let (family, most) = (binary.gpu.family(), binary.gpu.architecture().most_sgprs());
+        let extra = extra_sgprs(
+            family,
+            usage.flat_scratch || config.has(FlatScratchInit),
+            usage.xnack_mask || config.has(Xnack),
+        ) - u64::from(family >= Family::Gfx10 && config.has(Wave32));
+        let (sgprs, vgprs) =
+            config.needed(Usage { sgprs: usage.sgprs.min(most - 2), ..usage }, config[UserSgprs]);
+        let numbered = config.get(Sgprs).map_or(sgprs, |all| all.saturating_sub(extra));
+        config.default_to(&[(Sgprs, (sgprs + extra).min(most)), (Vgprs, vgprs)]);
+        let (sgprs, vgprs) = (config[Sgprs].max(1), config[Vgprs].max(1));
+        if binary.container == AmdCl2 {
+            config.default_to(&[(FirstReservedSgpr, numbered), (FirstReservedVgpr, vgprs)]);
+        } else {
+            let [major, minor, stepping] = binary.revised(binary.gpu.header_version()).map(u64::from);
+            config.default_to(&[
+                (CodeMinor, binary.new_layout.into()),
+                (MachineMajor, major),
+                (MachineMinor, minor),
+                (MachineStepping, stepping),
+            ]);
+        }
+        config.default_to(&[(KernargSize, argument_bytes), (WaveSgprs, sgprs), (ItemVgprs, vgprs)]);
+        config.default_to(&[(KernargAlignment, 4), (GroupAlignment, 4), (PrivateAlignment, 4)]);
+        let states_lds = binary.container != AmdCl2 && !binary.new_layout;
+        config.settle_resource_words(binary, sgprs, if states_lds { config[LocalSize] } else { 0 });
+    }
+
+    /// The `.config` of `.amd` and `.amdcl2`, whose `.sgprsnum` leaves the special pairs out.
+    fn settle_opencl(&mut self, binary: &Binary, usage: Usage) -> Result<(), String> {
+        let (argument_bytes, uses_pipes, config) =
+            (self.argument_bytes(binary), self.used_pipes() > 0, &mut self.config);
+        let (architecture, is_new) = (binary.gpu.architecture(), binary.has_inner_binary());
+        let level = [UseArguments, UseSetup, UseEnqueue, UseGeneric]
+            .iter()
+            .rposition(|&flag| config.has(flag))
+            .map_or(0, |index| index as u64 + 1);
+        let user_sgprs = if binary.container == Amd { config[UserSgprs] } else { 4 + 2 * level };
+        let (extra, most) = (extra_sgprs(binary.gpu.family(), level >= 3, false), architecture.most_sgprs());
+        let (sgprs, vgprs) = config.needed(usage, user_sgprs);
+        let stated = config
+            .get(Sgprs)
+            .map(|count| if binary.policy >= UNIFIED_SGPRS { count.saturating_sub(extra) } else { count });
+        let sgprs = stated.unwrap_or(sgprs.min(most - extra));
+        if sgprs + extra > most {
+            return Err(format!(
+                "{sgprs} SGPRs and {extra} special ones are more than the {most} that {} has",
+                binary.gpu.name()
+            ));
+        }
+        config.default_to(&[(Vgprs, vgprs)]);
+        // From Vega on, FLAT_SCRATCH is always set up.
+        let more =
+            2 * u64::from(architecture >= Architecture::Vega && level < 3 && binary.container == AmdCl2);
+        let flags = [
+            (PrivateSegmentBuffer, true),
+            (KernargPtr, level >= 1),
+            (DispatchPtr, level >= 2),
+            (QueuePtr, level >= 4),
+            (FlatScratchInit, level >= 3 || architecture == Architecture::Vega),
+        ];
+        flags.into_iter().for_each(|(flag, on)| config.set(flag, (on && binary.container == AmdCl2).into()));
+        let alignments = match is_new {
+            true => [4; 3],
+            false if config.has(UseEnqueue) => [3, 2 * u64::from(config.has(LocalSize)), 3],
+            false => [
+                3,
+                2 * u64::from(config.has(LocalSize)),
+                if config.has(ScratchSize) { 4 } else { 3 * u64::from(uses_pipes) },
+            ],
+        };
+        let values = [
+            (Sgprs, sgprs),
+            (UserSgprs, user_sgprs + more),
+            (CodeMinor, is_new.into()),
+            (Dx10Clamp, config[Dx10Clamp] | u64::from(is_new)),
+            (ElementSize, 2),
+            (Pointer64, binary.is_64bit.into()),
+            (Xnack, (architecture >= Architecture::Gcn12 && binary.driver_version == 191_205).into()),
+            (KernargSize, argument_bytes),
+            (WaveSgprs, sgprs + extra),
+            (ItemVgprs, config[Vgprs]),
+            (FirstReservedVgpr, config[Vgprs]),
+            (FirstReservedSgpr, sgprs),
+            (KernargAlignment, alignments[0]),
+            (GroupAlignment, alignments[1]),
+            (PrivateAlignment, alignments[2]),
+        ];
+        values.into_iter().for_each(|(setting, value)| config.set(setting, value));
+        config.settle_resource_words(binary, sgprs + extra, 0);
+        Ok(())
+    }
+
+    pub fn used_pipes(&self) -> usize {
+        let is_used_pipe = |argument: &&super::ClArgument| {
+            (argument.kind, argument.space) == (super::ClType::Pipe, None)
+                && argument.usage != super::Access::None
+        };
+        self.cl_arguments.iter().filter(is_used_pipe).count()
+    }
+}
+
+impl Walk<'_> {
+    pub(in crate::clrx) fn settle_clrx_kernels(&mut self) {
+        for (index, usage) in self.register_usage().into_iter().enumerate() {
+            let mut kernel = std::mem::take(&mut self.program.binary.kernels[index]);
+            let _ = self.settle_clrx_kernel(&mut kernel, index, usage);
+            self.program.binary.kernels[index] = kernel;
+        }
+    }
+
+    fn settle_clrx_kernel(&mut self, kernel: &mut Kernel, index: usize, usage: Usage) -> Parsed<()> {
+        let own_code = self.program.binary.section(Part::Code, Some(index));
+        let start =
+            own_code.map_or_else(|| self.kernel_label(kernel), |section| Ok(Place { section, offset: 0 }))?;
+        kernel.start = Some(start);
+        if !kernel.has_config {
+            return Ok(());
+        }
+        let binary = &self.program.binary;
+        kernel.config.default_to(&[
+            (FloatMode, 0xc0),
+            (CodeMajor, 1),
+            (MachineKind, 1),
+            (EntryOffset, HEADER_SIZE as u64),
+            (WaveSize, 6),
+        ]);
+        if kernel.is_hsa {
+            kernel.settle_hsa(binary, usage);
+        } else if let Err(message) = kernel.settle_opencl(binary, usage) {
+            return Err(self.fail(
+                Code::Descriptor,
+                kernel.config.span(Sgprs).unwrap_or(kernel.span),
+                message,
+            ));
+        }
+        let control = binary
+            .section(Part::ControlDirective, Some(index))
+            .map(|section| &self.program.sections[section].bytes[..]);
+        if let Some(size) = control.map(<[u8]>::len).filter(|&size| size != CONTROL_DIRECTIVE_SIZE) {
+            let message = format!(
+                "this kernel's `.control_directive` has {size} bytes, and must have {CONTROL_DIRECTIVE_SIZE}"
+            );
+            return Err(self.fail(Code::Descriptor, kernel.span, message));
+        }
+        kernel.header = kernel.config.header(control.unwrap_or_default());
+        let descriptor = kernel.config.descriptor(&kernel.header);
+        let has_header = own_code.is_none() && (binary.container != Gallium || binary.llvm_version >= 40_000);
+        let (place, entry) = match has_header {
+            true if binary.has_descriptors => (self.place_descriptor(kernel, index, &descriptor)?, start),
+            true => (
+                self.fill_room(kernel, start, &kernel.header, "its label")?,
+                Place { offset: start.offset + HEADER_SIZE as u32, ..start },
+            ),
+            false => (start, start),
+        };
+        self.publish_kernel(kernel, &descriptor, place, entry);
+        Ok(())
+    }
+
+    fn kernel_label(&mut self, kernel: &Kernel) -> Parsed<Place> {
+        match self.program.symbols.get(kernel.name).meaning {
+            Meaning::Address(place) if place.section == SectionId::TEXT => Ok(place),
+            _ if self.frames.lost_lines => Err(Failed),
+            _ => {
+                let name = self.quote(kernel.name);
+                Err(self.fail(
+                    Code::UndefinedSymbol,
+                    kernel.span,
+                    format!("kernel `{name}` has no code; add the label `{name}:` to `.text`"),
+                ))
+            }
+        }
+    }
+
+    fn place_descriptor(&mut self, kernel: &Kernel, index: usize, descriptor: &[u8]) -> Parsed<Place> {
+        let place =
+            Place { section: self.part((Part::GlobalData, None)), offset: (index * Descriptor::SIZE) as u32 };
+        self.fill_room(kernel, place, descriptor, "`.globaldata`, for each kernel in turn")
+    }
+
+    /// Writes over the bytes that the source has set aside. Where there is code instead, CLRX would destroy it.
+    fn fill_room(&mut self, kernel: &Kernel, place: Place, bytes: &[u8], after: &str) -> Parsed<Place> {
+        let (start, end) =
+            (place.offset as usize, Place { offset: place.offset + bytes.len() as u32, ..place });
+        let instructions = &self.program.instructions;
+        let inside = instructions.partition_point(|instruction| instruction.place < place)
+            ..instructions.partition_point(|instruction| instruction.place < end);
+        // Words of data that look like instructions are a header that the source spells out.
+        let is_written =
+            |instruction: &crate::Instruction| !self.program.text(instruction.step).contains('.');
+        let is_taken = instructions[inside.clone()].iter().any(is_written);
+        match self.program.sections[place.section]
+            .bytes
+            .get_mut(start..start + bytes.len())
+            .filter(|_| !is_taken)
+        {
+            Some(room) => room.copy_from_slice(bytes),
+            None => {
+                let message = format!(
+                    "this kernel's configuration needs {0} bytes of room; put `.skip {0}` after {after}",
+                    bytes.len()
+                );
+                self.report(Diagnostic::new(Code::Descriptor, kernel.span, message));
+                return Err(Failed);
+            }
+        }
+        self.program.instructions.drain(inside);
+        Ok(place)
+    }
+
+    /// Shows the kernel to the analyses as the hardware will see it.
+    fn publish_kernel(&mut self, kernel: &Kernel, bytes: &[u8], place: Place, entry: Place) {
+        let config = &kernel.config;
+        let mut descriptor =
+            Descriptor::decode(self.program.target, bytes, |field| field == KernelField::ReserveVcc);
+        descriptor[KernelField::KernargSize] = config[KernargSize].try_into().unwrap_or(u32::MAX);
+        let stated =
+            [(KernelField::GroupSegmentSize, LocalSize), (KernelField::PrivateSegmentSize, ScratchSize)];
+        let stated =
+            stated.iter().filter_map(|&(field, setting)| Some((field, config.span(setting)?))).collect();
+        let (name, span) = (kernel.name, kernel.span);
+        self.program.kernels.push(crate::Kernel {
+            name,
+            span,
+            end: span,
+            place,
+            entry: Some(entry),
+            descriptor,
+            stated,
+        });
+    }
+}

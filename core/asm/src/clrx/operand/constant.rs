@@ -1,0 +1,164 @@
+//! Numbers as operands. CLRX picks an inline constant by how a value is written, and never by its bits.
+
+use gcnls_isa::{Marks, Operand, Syntax, Type, Value};
+use rustc_apfloat::ieee::{Double, Half, Single};
+
+use crate::diagnostic::{Code, Diagnostic};
+use crate::lexer::Kind;
+use crate::operand::Operands;
+use crate::walk::{Parsed, Walk};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Precision {
+    Half,
+    Single,
+    /// The high 32 bits of one.
+    Double,
+}
+
+impl Precision {
+    fn sign(self) -> u64 {
+        if self == Precision::Half { 1 << 15 } else { 1 << 31 }
+    }
+
+    fn infinity(self) -> u64 {
+        [0x7c00, 0x7f80_0000, 0x7ff0_0000][self as usize]
+    }
+}
+
+/// The inline floats that have a negative too, with their bits in each precision.
+const SIGNED: [(f64, [u64; 3]); 4] = [
+    (0.5, [0x3800, 0x3f00_0000, 0x3fe0_0000]),
+    (1.0, [0x3c00, 0x3f80_0000, 0x3ff0_0000]),
+    (2.0, [0x4000, 0x4000_0000, 0x4000_0000]),
+    (4.0, [0x4400, 0x4080_0000, 0x4010_0000]),
+];
+const INVERSE_TWO_PI: (f64, [u64; 3]) =
+    (f64::from_bits(0x3fc4_5f30_6dc9_c882), [0x3118, 0x3e22_f983, 0x3fc4_5f30]);
+
+fn inline(bits: u64, precision: Precision) -> Option<Value> {
+    let signed = SIGNED.iter().flat_map(|&(value, all)| {
+        [(value, all[precision as usize]), (-value, all[precision as usize] | precision.sign())]
+    });
+    let mut known = signed.chain([(INVERSE_TWO_PI.0, INVERSE_TWO_PI.1[precision as usize])]);
+    if bits == 0 {
+        Some(Value::Integer(0))
+    } else {
+        known.find(|row| row.1 == bits).map(|row| Value::Float(row.0))
+    }
+}
+
+fn literal(value: i64) -> Operand {
+    Operand { value: Value::Integer(value), marks: Marks::LITERAL }
+}
+
+impl Walk<'_> {
+    pub(super) fn clrx_constant(
+        &mut self,
+        syntax: Syntax,
+        kind: Type,
+        operands: &mut Operands,
+        barred: bool,
+    ) -> Parsed<Operand> {
+        let is_expression = self.eat(Kind::At);
+        let forced = self.eat_function("lit");
+        // Scalar instructions have no doubles.
+        let float_kind = if kind == Type::B64 && !syntax.is_vector() { Type::B32 } else { kind };
+        let float =
+            if is_expression || kind.is_immediate() { None } else { self.float_operand(float_kind, forced)? };
+        let operand = match float {
+            Some(operand) => operand,
+            None => self.integer_operand(kind, operands, forced, barred)?,
+        };
+        if forced {
+            self.close_call()?;
+        }
+        Ok(operand)
+    }
+
+    fn integer_operand(
+        &mut self,
+        kind: Type,
+        operands: &mut Operands,
+        forced: bool,
+        barred: bool,
+    ) -> Parsed<Operand> {
+        let first = self.peek();
+        let value = if barred { self.primary() } else { self.expression() }?;
+        let span = self.span_from(first);
+        if kind.is_immediate() || kind == Type::ScalarOffset {
+            let number = value.constant().unwrap_or_else(|| self.late_size(value, span));
+            return Ok(if forced { literal(number) } else { Value::Integer(number).into() });
+        }
+        Ok(match value.constant().or_else(|| self.resolve(value).ok()?.absolute()) {
+            Some(number @ -16..=64) if !forced => Value::Integer(number).into(),
+            Some(number) => literal(number),
+            None => {
+                operands.deferred = Some((value, span));
+                Value::Pending.into()
+            }
+        })
+    }
+
+    /// `None` if no float comes next.
+    pub(super) fn float_constant(&mut self, kind: Type) -> Parsed<Option<Operand>> {
+        self.float_operand(kind, false)
+    }
+
+    fn float_operand(&mut self, kind: Type, forced: bool) -> Parsed<Option<Operand>> {
+        let first = self.peek();
+        let signs = usize::from(matches!(first.kind, Kind::Minus | Kind::Plus));
+        let (number, suffix) = (self.peek_at(signs), self.peek_at(signs + 1));
+        if number.kind != Kind::Float {
+            return Ok(None);
+        }
+        let is_old = self.clrx.modes.old_floats;
+        let natural = match kind {
+            Type::F16 | Type::V2f16 | Type::Splat | Type::Mix => Precision::Half,
+            Type::F64 | Type::B64 if !is_old => Precision::Double,
+            _ => Precision::Single,
+        };
+        let stated = match self.text(suffix) {
+            _ if suffix.start != number.end => None,
+            "h" | "H" => Some(Precision::Half),
+            "s" | "S" => Some(Precision::Single),
+            "l" | "L" => Some(Precision::Double),
+            _ => None,
+        };
+        self.cursor.at += signs;
+        let precision = stated.unwrap_or(natural);
+        let (magnitude, is_exact) = self.float_bits(precision)?;
+        self.cursor.at += usize::from(stated.is_some());
+        if magnitude >= precision.infinity() {
+            return Err(self.fail(
+                Code::OutOfRange,
+                self.span_from(first),
+                "this number is too large for the operand's type",
+            ));
+        }
+        let bits = magnitude | if first.kind == Kind::Minus { precision.sign() } else { 0 };
+        let may_inline =
+            if is_old { precision == Precision::Single || bits == 0 } else { precision == natural };
+        if let Some(value) = inline(bits, precision).filter(|_| may_inline && !forced) {
+            return Ok(Some(value.into()));
+        }
+        if !is_exact {
+            let message = "a literal holds only the high 32 bits of a double, so this value is rounded; \
+                           put it in a register pair to keep it exact";
+            self.report(Diagnostic::new(Code::InexactLiteral, self.span_from(first), message));
+        }
+        Ok(Some(literal(bits as i64)))
+    }
+
+    /// The bits of the next token, and whether they are all that the precision has.
+    fn float_bits(&mut self, precision: Precision) -> Parsed<(u64, bool)> {
+        Ok(match precision {
+            Precision::Half => (self.float::<Half>()?, true),
+            Precision::Single => (self.float::<Single>()?, true),
+            Precision::Double => {
+                let bits = self.float::<Double>()?;
+                ((bits + 0x7fff_ffff + (bits >> 32 & 1)) >> 32, bits as u32 == 0)
+            }
+        })
+    }
+}

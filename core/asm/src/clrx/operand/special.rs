@@ -1,0 +1,146 @@
+//! The operands that are numbers with a syntax of their own: `hwreg(...)`, `sendmsg(...)`, `vmcnt(0)`, `attr0.x`.
+
+use gcnls_isa::Family::{self, Gfx6, Gfx8, Gfx9, Gfx10};
+use gcnls_isa::{Counter, Type, Waits, notation};
+
+use super::folded;
+use crate::lexer::Kind;
+use crate::walk::{Parsed, Walk};
+
+/// A name, its number, and the first family that has it.
+pub(super) type Names = [(&'static str, i64, Family)];
+
+#[rustfmt::skip]
+const HARDWARE_REGISTERS: &Names = &[
+    ("mode", 1, Gfx6), ("status", 2, Gfx6), ("trapsts", 3, Gfx6), ("hw_id", 4, Gfx6), ("gpr_alloc", 5, Gfx6),
+    ("lds_alloc", 6, Gfx6), ("ib_sts", 7, Gfx6), ("pc_lo", 8, Gfx6), ("pc_hi", 9, Gfx6), ("inst_dw0", 10, Gfx6),
+    ("inst_dw1", 11, Gfx6), ("ib_dbg0", 12, Gfx6), ("ib_dbg1", 13, Gfx8), ("flush_ib", 14, Gfx9),
+    ("sh_mem_bases", 15, Gfx9), ("tba_lo", 16, Gfx9), ("tba_hi", 17, Gfx9), ("tma_lo", 18, Gfx9), ("tma_hi", 19, Gfx9),
+    ("sq_shader_tba_lo", 16, Gfx9), ("sq_shader_tba_hi", 17, Gfx9), ("sq_shader_tma_lo", 18, Gfx9),
+    ("sq_shader_tma_hi", 19, Gfx9), ("flat_scr_lo", 20, Gfx10), ("flat_scr_hi", 21, Gfx10), ("xnack_mask", 22, Gfx10),
+    ("pops_packer", 25, Gfx10),
+];
+
+#[rustfmt::skip]
+const MESSAGES: &Names = &[
+    ("interrupt", 1, Gfx6), ("gs", 2, Gfx6), ("gs_done", 3, Gfx6), ("savewave", 4, Gfx8), ("stall_wave_gen", 5, Gfx9),
+    ("halt_waves", 6, Gfx9), ("ordered_ps_done", 7, Gfx9), ("early_prim_dealloc", 8, Gfx9), ("gs_alloc_req", 9, Gfx9),
+    ("get_doorbell", 10, Gfx9), ("sysmsg", 15, Gfx6), ("system", 15, Gfx6),
+];
+
+const GEOMETRY_OPERATIONS: &Names =
+    &[("nop", 0, Gfx6), ("cut", 1, Gfx6), ("emit", 2, Gfx6), ("emit_cut", 3, Gfx6)];
+const PARAMETERS: [(&str, i64); 3] = [("p10", 0), ("p20", 1), ("p0", 2)];
+
+impl Walk<'_> {
+    /// `None` if an operand of this type is an expression or registers.
+    #[inline]
+    pub(super) fn clrx_special(&mut self, kind: Type) -> Parsed<Option<i64>> {
+        let number = match kind {
+            Type::Waitcnt if self.peek().kind == Kind::Name => self.clrx_wait_counts(),
+            Type::Hwreg => self.function("hwreg", Self::clrx_hardware_register),
+            Type::Sendmsg => self.function("sendmsg", Self::clrx_message),
+            Type::Parameter => self.choice_of("an interpolation parameter", &PARAMETERS),
+            Type::Attribute => self.spaced_attribute(),
+            Type::Export => self.keyword("an export target, such as `mrt0` or `pos0`", export_target, || []),
+            _ => return Ok(None),
+        };
+        number.map(Some)
+    }
+
+    /// There may be blanks around its dot.
+    fn spaced_attribute(&mut self) -> Parsed<i64> {
+        let mut text = String::new();
+        let found = (0..3).find_map(|ahead| {
+            text += self.text(self.peek_at(ahead));
+            Some((ahead + 1, attribute(&text)?))
+        });
+        let (tokens, code) =
+            found.ok_or_else(|| self.unexpected("an attribute, from `attr0.x` to `attr63.w`"))?;
+        self.cursor.at += tokens;
+        Ok(code)
+    }
+
+    fn function(&mut self, name: &str, inside: fn(&mut Self) -> Parsed<i64>) -> Parsed<i64> {
+        if !self.eat_function(name) {
+            return Err(self.unexpected(&format!("`{name}(`")));
+        }
+        inside(self).and_then(|number| self.close_call().map(|()| number))
+    }
+
+    /// One of `names`, with `prefix` or without, or `@` and a number up to `most`.
+    pub(super) fn named_number(&mut self, what: &str, prefix: &str, names: &Names, most: i64) -> Parsed<i64> {
+        if self.eat(Kind::At) {
+            return self.absolute_in(0..=most, what);
+        }
+        let family = self.program.target.family();
+        let present = names.iter().filter(move |row| row.2 <= family);
+        let find = |text: &str| {
+            let word = folded(text);
+            present.clone().find(|row| row.0 == word.strip_prefix(prefix).unwrap_or(&word)).map(|row| row.1)
+        };
+        self.keyword(what, find, || present.clone().map(|row| row.0))
+    }
+
+    fn clrx_wait_counts(&mut self) -> Parsed<i64> {
+        const COUNTERS: [(&str, Counter); 3] =
+            [("vmcnt", Counter::Vm), ("expcnt", Counter::Exp), ("lgkmcnt", Counter::Lgkm)];
+        let (family, mut waits) = (self.program.target.family(), Waits::default());
+        loop {
+            let counter = self.choice_of("a counter of `s_waitcnt`", &COUNTERS)?;
+            self.expect(Kind::LeftParen, "`(`")?;
+            let count = self.absolute_in(0..=counter.limit(family).into(), counter.name(family))?;
+            waits = waits.with(family, counter, count as u32);
+            self.close_call()?;
+            if !self.eat(Kind::Ampersand) && self.at_end() {
+                return Ok(waits.pack(family).into());
+            }
+        }
+    }
+
+    fn clrx_hardware_register(&mut self) -> Parsed<i64> {
+        let [id, offset, size] = notation::HWREG;
+        let register = self.named_number("a hardware register", "hwreg_", HARDWARE_REGISTERS, id.most())?;
+        let first = self.next_argument(0..=offset.most(), "the bit offset")?;
+        let count = self.next_argument(1..=size.most() + 1, "the number of bits")?;
+        Ok(size.set(offset.set(register, first), count - 1))
+    }
+
+    /// Only the geometry messages have an operation, and all of those but `nop` a stream.
+    fn clrx_message(&mut self) -> Parsed<i64> {
+        let [message, operation, stream] = notation::SENDMSG;
+        let id = self.named_number("a message", "msg_", MESSAGES, message.most())?;
+        if !matches!(id, 2 | 3) {
+            return Ok(id);
+        }
+        self.comma()?;
+        let mut code =
+            self.named_number("a message operation", "gs_op_", GEOMETRY_OPERATIONS, operation.most())?;
+        if code == 2 && self.eat(Kind::Minus) {
+            code = self.choice_of("the rest of `emit-cut`", &[("cut", 3)])?;
+        }
+        let number = if code == 0 { 0 } else { self.next_argument(0..=stream.most(), "the stream")? };
+        Ok(stream.set(operation.set(id, code), number))
+    }
+}
+
+fn attribute(text: &str) -> Option<i64> {
+    let word = folded(text);
+    let (number, channel) = word.strip_prefix("attr")?.split_once('.')?;
+    let channel = notation::CHANNELS.iter().position(|known| *known == channel)?;
+    Some(i64::from(number.parse::<u8>().ok().filter(|&number| number < 64)?) << 2 | channel as i64)
+}
+
+fn export_target(text: &str) -> Option<i64> {
+    let word = folded(text);
+    let numbered = |&(prefix, first, count): &(&str, u8, u8)| {
+        Some(i64::from(
+            first + word.strip_prefix(prefix)?.parse::<u8>().ok().filter(|&number| number < count)?,
+        ))
+    };
+    match word.as_str() {
+        "mrtz" => Some(8),
+        "null" => Some(9),
+        _ => [("mrt", 0, 8), ("pos", 12, 4), ("param", 32, 32)].iter().find_map(numbered),
+    }
+}

@@ -1,0 +1,48 @@
+//! Tells a source's dialect from its directives.
+
+use gcnls_asm::Dialect;
+use gcnls_asm::clrx::Architecture;
+
+/// CLRX wants its format and GPU before all code, so only the start of a source is read.
+const BYTES_READ: usize = 128 << 10;
+
+const CLRX: [&str; 17] = [
+    "amd",
+    "amd3",
+    "amdcl2",
+    "gallium",
+    "rocm",
+    "rawcode",
+    "gpu",
+    "32bit",
+    "64bit",
+    "wave32",
+    "kernel",
+    "ifgpu",
+    "ifngpu",
+    "ifarch",
+    "ifnarch",
+    "iffmt",
+    "driver_version",
+];
+const LLVM_PREFIXES: [&str; 5] = ["amdgcn_", "amdhsa_", "amdgpu_", "amd_", "hsa_code_object"];
+
+/// The dialect of the first directive that only one of them has.
+pub(crate) fn recognise(text: &str) -> Option<Dialect> {
+    let start = &text[..text.floor_char_boundary(BYTES_READ)];
+    start.lines().find_map(|line| {
+        let mut words = line
+            .trim_ascii_start()
+            .strip_prefix('.')?
+            .split([' ', '\t', ';', '#'])
+            .filter(|word| !word.is_empty());
+        let name = words.next()?;
+        // Other processors' assemblers have an `.arch` too.
+        let names_architecture =
+            name.eq_ignore_ascii_case("arch") && words.next().and_then(Architecture::find).is_some();
+        if names_architecture || CLRX.iter().any(|known| known.eq_ignore_ascii_case(name)) {
+            return Some(Dialect::Clrx);
+        }
+        LLVM_PREFIXES.iter().any(|prefix| name.starts_with(prefix)).then_some(Dialect::Llvm)
+    })
+}

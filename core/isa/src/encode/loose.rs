@@ -1,0 +1,117 @@
+//! Where `encode_loosely` takes more than LLVM does.
+
+use super::{Builder, builder::Positions, fault::Reason};
+use crate::{
+    Family, Field, Operand, Register, Registers, Traits, Type, Unit, Value, code,
+    layout::{Place, Takes},
+    signature::{Attributes, Slot},
+};
+
+/// The modifiers that any instruction takes if its encoding has them.
+#[rustfmt::skip]
+const GENERAL: &[Field] = &[
+    Field::Glc, Field::Slc, Field::Dlc, Field::Tfe, Field::Lds, Field::Nv, Field::Gds, Field::Offen, Field::Idxen,
+    Field::Addr64, Field::D16, Field::Clamp, Field::OpSel, Field::High, Field::DstSel, Field::DstUnused,
+];
+
+impl Builder<'_> {
+    pub(super) fn loosely_takes(&self, field: Field) -> bool {
+        let is_packed = self.layout.fields.has(Field::OpSelHi);
+        let is_general = match field {
+            Field::Omod => !is_packed,
+            Field::OpSelHi | Field::NegHi => is_packed,
+            Field::Offset => self.layout.fields.has(Field::Offen) || self.has_unused_address(),
+            _ => GENERAL.contains(&field),
+        };
+        is_general && self.layout.fields.has(field)
+    }
+
+    /// The rules of the hardware that CLRX knows too.
+    pub(super) fn always_counts(reason: &Reason) -> bool {
+        matches!(
+            reason,
+            Reason::ConstantBus(_) | Reason::Exclusive(..) | Reason::Compressed | Reason::WideDpp
+        )
+    }
+
+    /// Whether `count` registers will do, although the operand has another size.
+    pub(super) fn loosely_fits(&self, slot: &Slot, count: u8, expected: u8) -> bool {
+        slot.kind == Type::BufferAddress && (count, expected) == (1, 0)
+            || self.is_class_mask(slot) && count == 2
+    }
+
+    /// CLRX writes the 32-bit mask of `v_cmp_class_f64` as a pair.
+    fn is_class_mask(&self, slot: &Slot) -> bool {
+        let compares_double = self.behaviour.effects.is(Traits::COMPARE)
+            && self.signature.slot(Field::Src0).is_some_and(|first| first.kind == Type::F64);
+        compares_double && slot.field == Field::Src1 && slot.kind != Type::F64
+    }
+
+    /// A source can be all that its field holds.
+    #[inline]
+    pub(super) fn takes(&self, slot: &Slot, place: &Place) -> Takes {
+        let is_wide_source =
+            place.width == 9 && matches!(slot.field, Field::Src0 | Field::Src1 | Field::Src2);
+        if self.is_loose && is_wide_source { place.takes - Takes::AGPR } else { slot.takes(place) }
+    }
+
+    /// CLRX gives every GFX8 GPU an XNACK mask.
+    #[inline]
+    pub(super) fn code_of(&self, register: Register) -> Option<u32> {
+        code::of_scalar(self.target, register).or_else(|| {
+            let half = Register::XNACK_MASK_LO.tuple(2).iter().position(|half| half == register)?;
+            (self.is_loose && self.target.family() == Family::Gfx8).then_some(104 + half as u32)
+        })
+    }
+
+    /// The vector ALU reads and writes any pair within a row of four SGPRs, and from GFX10 on any pair at all.
+    pub(super) fn may_be_unaligned(&self, slot: &Slot, registers: Registers) -> bool {
+        let is_in_row = registers.first.number() % 4 + u16::from(registers.count) <= 4;
+        let is_possible = is_in_row || slot.field == Field::Mask || self.target.family() >= Family::Gfx10;
+        self.is_loose && self.behaviour.effects.unit == Unit::Valu && is_possible
+    }
+
+    /// CLRX does not count the M0 of an interpolation against the constant bus.
+    pub(super) fn has_free_m0(&self) -> bool {
+        self.is_loose && self.layout.fields.has(Field::High)
+    }
+
+    fn has_unused_address(&self) -> bool {
+        self.behaviour.effects.unit == Unit::Lds && self.signature.slots.is_empty()
+    }
+
+    /// CLRX gives an address even to the LDS instructions that have no operand. Tells whether this is one.
+    pub(super) fn place_unused_address(&mut self, positions: Positions, operands: &[Operand]) -> bool {
+        let only = positions.is_power_of_two().then(|| operands[positions.trailing_zeros() as usize].value);
+        let Some(Value::Registers(Registers { first, count: 1 })) = only else {
+            return false;
+        };
+        let is_address = self.has_unused_address() && first.is_vector();
+        if is_address {
+            self.write(Field::Addr, first.number().into());
+        }
+        is_address
+    }
+
+    /// What the hardware uses of the registers that the source names.
+    pub(super) fn reached(&self, slot: &Slot, registers: Registers) -> Option<Registers> {
+        let is_unused =
+            slot.kind == Type::BufferAddress && slot.size(self.target, self.layout, &self.words) == 0;
+        let count = if self.is_class_mask(slot) { 1 } else { registers.count };
+        (slot.is_present(self.layout, &self.words) && !is_unused).then(|| registers.first.tuple(count))
+    }
+
+    /// The size of an operand to which `tfe` or `r128` makes another difference than in LLVM.
+    pub(super) fn loose_size(&self, slot: &Slot, size: u8) -> u8 {
+        let is_buffer = self.layout.fields.has(Field::Offen);
+        let has_status = slot.field == Field::Dst || slot.field == Field::Data && is_buffer;
+        match slot.field {
+            Field::Base if self.read(Field::R128) != 0 => 4,
+            _ if slot.kind == Type::Gather => 4,
+            _ if has_status && !slot.is(Attributes::STATUS) && !self.layout.fields.has(Field::Dmask) => {
+                size + self.read(Field::Tfe) as u8
+            }
+            _ => size,
+        }
+    }
+}

@@ -1,0 +1,320 @@
+//! The metadata of `.rocm` from its directives: YAML, or under `.metadatav3` MessagePack.
+
+use std::fmt::Write;
+
+use gcnls_asm::Program;
+use gcnls_asm::clrx::Setting::{self, *};
+use gcnls_asm::clrx::{Binary, HEADER_SIZE, Kernel, RocmArgument, Word, header_field};
+
+/// What a kernel without `.max_flat_work_group_size` can be launched with.
+const DEFAULT_GROUP_SIZE: u64 = 256;
+
+enum Node {
+    Number(u64),
+    Text(Vec<u8>),
+    True,
+    List(Vec<Node>),
+    /// Keys without a value are left out.
+    Map(Vec<(&'static str, Option<Node>)>),
+}
+
+fn text(text: impl AsRef<[u8]>) -> Option<Node> {
+    Some(text.as_ref()).filter(|text| !text.is_empty()).map(|text| Node::Text(text.into()))
+}
+
+fn numbers<const N: usize>(values: [u32; N]) -> Node {
+    Node::List(values.map(|value| Node::Number(value.into())).into())
+}
+
+fn size(extents: [u32; 3]) -> Option<Node> {
+    (extents != [0; 3]).then(|| numbers(extents))
+}
+
+pub(super) fn write(program: &Program) -> Vec<u8> {
+    let binary = &program.binary;
+    let kernels = binary.kernels.iter().map(|kernel| Described { program, kernel });
+    let version = Some(numbers(binary.metadata_version.unwrap_or([1, 0])));
+    let (printfs, mut output) = (printfs(binary), Vec::new());
+    if binary.packed_metadata {
+        let kernels = Some(Node::List(kernels.map(|kernel| kernel.packed()).collect()));
+        let printfs =
+            (!printfs.is_empty()).then(|| Node::List(printfs.into_iter().map(Node::Text).collect()));
+        Node::Map(vec![("amdhsa.kernels", kernels), ("amdhsa.printf", printfs), ("amdhsa.version", version)])
+            .pack(&mut output);
+        return output;
+    }
+    let mut yaml = String::from("---\n");
+    Node::Map(vec![("Version", version)]).print(0, "", &mut yaml);
+    if !printfs.is_empty() {
+        yaml += &key("Printf", "\n");
+        printfs.iter().for_each(|line| _ = writeln!(yaml, "  - '{}'", String::from_utf8_lossy(line)));
+    }
+    Node::Map(vec![("Kernels", filled(kernels.map(|kernel| kernel.yaml()).collect()))])
+        .print(0, "", &mut yaml);
+    (yaml + "...\n").into()
+}
+
+fn filled(items: Vec<Node>) -> Option<Node> {
+    (!items.is_empty()).then_some(Node::List(items))
+}
+
+/// `id:count:size:...:format`. Those with no id take the lowest ones that are free.
+fn printfs(binary: &Binary) -> Vec<Vec<u8>> {
+    let mut free = (1..).filter(|id| !binary.printf_ids.contains(id));
+    let lines = binary.printfs.iter().map(|printf| {
+        let numbers = [printf.id.or_else(|| free.next()).unwrap_or(0), printf.sizes.len() as u32];
+        let head: String = numbers.iter().chain(&printf.sizes).map(|number| format!("{number}:")).collect();
+        let format =
+            if binary.packed_metadata { printf.format.clone() } else { escaped(&printf.format).into() };
+        [head.into(), format.split(|&byte| byte == b':').collect::<Vec<_>>().join(&b"\\72"[..])].concat()
+    });
+    lines.collect()
+}
+
+struct Described<'a> {
+    program: &'a Program,
+    kernel: &'a Kernel,
+}
+
+impl Described<'_> {
+    /// A field of the kernel's header, whether its configuration or its data gives that.
+    fn header(&self, setting: Setting) -> u64 {
+        let start = self.kernel.start.unwrap_or_default();
+        let spelt = || {
+            self.program.sections[start.section].bytes[start.offset as usize..].first_chunk::<HEADER_SIZE>()
+        };
+        let header = self
+            .kernel
+            .header
+            .first_chunk()
+            .or_else(|| spelt().filter(|_| !self.program.binary.has_descriptors));
+        header.and_then(|header| header_field(header, setting)).unwrap_or(0)
+    }
+
+    /// What the metadata's own directive says, or else `otherwise`.
+    fn noted(&self, setting: Setting, otherwise: u64) -> Option<Node> {
+        let value = self.kernel.config.get(setting);
+        let is_exponent = matches!(setting, NotedKernargAlignment | NotedWaveSize);
+        Some(Node::Number(value.map_or(otherwise, |value| if is_exponent { 1 << value } else { value })))
+    }
+
+    /// The sizes of the arguments, LDS and scratch, the arguments' alignment, the wave size, and the SGPRs and VGPRs.
+    fn properties(&self) -> [Option<Node>; 7] {
+        let (kernel, power) =
+            (self.kernel, |setting| 1u64.checked_shl(self.header(setting) as u32).unwrap_or(0));
+        let count = |setting, field| {
+            if kernel.has_config { kernel.config[setting].max(1) } else { self.header(field) }
+        };
+        // CLRX notes the exponent of a configured alignment, which the runtime takes as the alignment of 4.
+        let alignment =
+            if kernel.has_config { kernel.config[KernargAlignment] } else { power(KernargAlignment) };
+        [
+            self.noted(NotedKernargSize, self.header(KernargSize)),
+            self.noted(NotedLocalSize, self.header(LocalSize)),
+            self.noted(NotedScratchSize, self.header(ScratchSize)),
+            self.noted(NotedKernargAlignment, alignment),
+            self.noted(NotedWaveSize, power(WaveSize)),
+            self.noted(NotedSgprs, count(Sgprs, WaveSgprs)),
+            self.noted(NotedVgprs, count(Vgprs, ItemVgprs)),
+        ]
+    }
+
+    fn names(&self, suffix: &str) -> [Option<Node>; 2] {
+        let name = self.program.names.text(self.kernel.name);
+        [text(name), text(&self.kernel.symbol_name).or_else(|| text([name, suffix].concat()))]
+    }
+
+    fn yaml(&self) -> Node {
+        let (kernel, [name, symbol]) = (self.kernel, self.names("@kd"));
+        let attributes = vec![
+            ("WorkGroupSizeHint", size(kernel.size_hint)),
+            ("ReqdWorkGroupSize", size(kernel.required_size)),
+            ("VecTypeHint", text(&kernel.type_hint)),
+            ("RuntimeHandle", text(&kernel.runtime_handle)),
+        ];
+        let keys = [
+            "KernargSegmentSize",
+            "GroupSegmentFixedSize",
+            "PrivateSegmentFixedSize",
+            "KernargSegmentAlign",
+            "WavefrontSize",
+            "NumSGPRs",
+            "NumVGPRs",
+        ];
+        let more = [
+            ("NumSpilledSGPRs", kernel.config.get(SpilledSgprs).map(Node::Number)),
+            ("NumSpilledVGPRs", kernel.config.get(SpilledVgprs).map(Node::Number)),
+            ("MaxFlatWorkGroupSize", self.noted(MaxGroupSize, DEFAULT_GROUP_SIZE)),
+            ("FixedWorkGroupSize", size(kernel.fixed_size)),
+        ];
+        Node::Map(vec![
+            ("Name", name),
+            ("SymbolName", symbol),
+            ("Language", text(&kernel.language)),
+            ("LanguageVersion", kernel.language_version.map(numbers)),
+            ("Attrs", attributes.iter().any(|(_, value)| value.is_some()).then_some(Node::Map(attributes))),
+            ("Args", filled(kernel.rocm_arguments.iter().map(yaml_argument).collect())),
+            ("CodeProps", Some(Node::Map(keys.into_iter().zip(self.properties()).chain(more).collect()))),
+        ])
+    }
+
+    fn packed(&self) -> Node {
+        let (kernel, [name, symbol]) = (self.kernel, self.names(".kd"));
+        let [arguments, local, scratch, alignment, wave, sgprs, vgprs] = self.properties();
+        Node::Map(vec![
+            (".args", Some(Node::List(kernel.rocm_arguments.iter().map(packed_argument).collect()))),
+            (".group_segment_fixed_size", local),
+            (".kernarg_segment_align", alignment),
+            (".kernarg_segment_size", arguments),
+            (".language", text(&kernel.language)),
+            (".language_version", kernel.language_version.map(numbers)),
+            (".max_flat_workgroup_size", self.noted(MaxGroupSize, DEFAULT_GROUP_SIZE)),
+            (".name", name),
+            (".private_segment_fixed_size", scratch),
+            (".reqd_workgroup_size", size(kernel.required_size)),
+            (".sgpr_count", sgprs),
+            (".sgpr_spill_count", self.noted(SpilledSgprs, 0)),
+            (".symbol", symbol),
+            (".vec_type_hint", text(&kernel.type_hint)),
+            (".vgpr_count", vgprs),
+            (".vgpr_spill_count", self.noted(SpilledVgprs, 0)),
+            (".wavefront_size", wave),
+            (".workgroup_size_hint", size(kernel.size_hint)),
+        ])
+    }
+}
+
+fn yaml_argument(argument: &RocmArgument) -> Node {
+    let word = |word: Option<&Word>| text(word?.yaml);
+    let mut entries = vec![
+        ("Name", text(&argument.name)),
+        ("TypeName", text(&argument.type_name)),
+        ("Size", Some(Node::Number(argument.size))),
+        ("Align", Some(Node::Number(argument.position))),
+        ("ValueKind", text(argument.kind.yaml)),
+        ("ValueType", text(argument.value_type.yaml)),
+        ("PointeeAlign", argument.pointee_alignment.map(Node::Number)),
+        ("AddrSpaceQual", word(argument.space)),
+        ("AccQual", word(argument.access)),
+        ("ActualAccQual", word(argument.actual_access)),
+    ];
+    entries.extend(argument.qualifiers.iter().map(|qualifier| (qualifier.yaml, Some(Node::True))));
+    Node::Map(entries)
+}
+
+fn packed_argument(argument: &RocmArgument) -> Node {
+    let word = |word: Option<&Word>| text(word?.packed);
+    let mut entries = vec![
+        (".access", word(argument.access)),
+        (".actual_access", word(argument.actual_access)),
+        (".address_space", word(argument.space)),
+    ];
+    entries.extend(argument.qualifiers.iter().map(|qualifier| (qualifier.packed, Some(Node::True))));
+    entries.sort_by_key(|&(key, _)| key);
+    entries.extend([
+        (".name", text(&argument.name)),
+        (".offset", Some(Node::Number(argument.position))),
+        (".size", Some(Node::Number(argument.size))),
+        (".pointee_align", argument.pointee_alignment.map(Node::Number)),
+        (".type_name", text(&argument.type_name)),
+        (".value_kind", text(argument.kind.packed)),
+        (".value_type", text(argument.value_type.packed)),
+    ]);
+    Node::Map(entries)
+}
+
+/// With C's escapes, and octal ones as short as the next character allows.
+pub(super) fn escaped(bytes: &[u8]) -> String {
+    let (mut text, mut is_open) = (String::new(), false);
+    for &byte in bytes {
+        let letter = b"\x07a\x08b\tt\nn\x0bv\x0cf\rr\"\"''\\\\"
+            .chunks(2)
+            .find(|pair| pair[0] == byte)
+            .map(|pair| pair[1]);
+        let is_octal =
+            letter.is_none() && (!(b' '..=b'~').contains(&byte) || is_open && matches!(byte, b'0'..=b'7'));
+        match letter {
+            Some(letter) => text.extend(['\\', letter.into()]),
+            None if is_octal => _ = write!(text, "\\{byte:o}"),
+            None => text.push(byte.into()),
+        }
+        is_open = is_octal && byte < 0o100;
+    }
+    text
+}
+
+/// Values line up, unless the key is too long for that.
+fn key(name: &str, value: &str) -> String {
+    format!("{:16} {value}", format!("{name}:"))
+}
+
+impl Node {
+    /// `None` for what takes lines of its own.
+    fn inline(&self) -> Option<String> {
+        Some(match self {
+            Node::Number(number) => number.to_string(),
+            Node::True => "true".into(),
+            Node::Text(bytes) => {
+                let is_special = |byte: &u8| !(b' '..0x80).contains(byte) || b"*&!@'\"".contains(byte);
+                let is_plain = !bytes.iter().any(is_special)
+                    && !matches!(bytes[..], [b' ' | b'0'..=b'9', ..] | [.., b' ']);
+                if is_plain { String::from_utf8_lossy(bytes).into() } else { format!("'{}'", escaped(bytes)) }
+            }
+            Node::List(items) => {
+                format!("[ {} ]", items.iter().map(Node::inline).collect::<Option<Vec<_>>>()?.join(", "))
+            }
+            Node::Map(_) => return None,
+        })
+    }
+
+    /// `mark` takes the place of the last blanks before the first key.
+    fn print(&self, indent: usize, mut mark: &str, yaml: &mut String) {
+        match self {
+            Node::List(items) => items.iter().for_each(|item| item.print(indent + 2, "- ", yaml)),
+            Node::Map(entries) => {
+                for (name, value) in entries.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)))
+                {
+                    let inline = value.inline();
+                    // The one key that CLRX pads further.
+                    let padding = if *name == "FixedWorkGroupSize" { "  " } else { "" };
+                    let _ = writeln!(
+                        yaml,
+                        "{:>indent$}{}{}",
+                        std::mem::take(&mut mark),
+                        key(name, padding),
+                        inline.as_deref().unwrap_or("")
+                    );
+                    if inline.is_none() {
+                        value.print(indent + 2, "", yaml);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn pack(&self, output: &mut Vec<u8>) {
+        use rmp::encode::{write_array_len, write_bool, write_map_len, write_str, write_str_len, write_uint};
+        // Writing to a vector cannot fail.
+        match self {
+            Node::Number(number) => _ = write_uint(output, *number),
+            Node::True => _ = write_bool(output, true),
+            Node::Text(bytes) => {
+                let _ = write_str_len(output, bytes.len() as u32);
+                output.extend(bytes);
+            }
+            Node::List(items) => {
+                let _ = write_array_len(output, items.len() as u32);
+                items.iter().for_each(|item| item.pack(output));
+            }
+            Node::Map(entries) => {
+                let present = entries.iter().filter_map(|(key, value)| Some((key, value.as_ref()?)));
+                let _ = write_map_len(output, present.clone().count() as u32);
+                for (key, value) in present {
+                    let _ = write_str(output, key);
+                    value.pack(output);
+                }
+            }
+        }
+    }
+}

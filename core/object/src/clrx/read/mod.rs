@@ -1,0 +1,305 @@
+//! A `.rocm` binary as source in the CLRX dialect. The source is assembled again to prove it.
+
+mod code;
+mod kernels;
+mod notes;
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use gcnls_asm::clrx::{self, Gpu};
+use gcnls_asm::{Dialect, Files, Options, Program, STT_AMDGPU_HSA_KERNEL, assemble};
+use gcnls_isa::{Processor, Target};
+use object::elf::*;
+use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SectionIndex};
+
+use self::kernels::Region;
+use super::metadata::escaped;
+use super::rocm::COMMENT;
+use crate::{Disassembly, Format, ReadError};
+
+type Elf<'a> = ElfFile64<'a, LittleEndian>;
+/// By offset, the names that a section has there.
+type Labels<'a> = BTreeMap<usize, Vec<&'a str>>;
+
+/// Whether the file has the comment that CLRX gives a `.rocm` binary.
+pub fn is_from_clrx(file: &[u8]) -> bool {
+    let comment = Elf::parse(file).ok().and_then(|elf| elf.section_by_name(".comment")?.data().ok());
+    comment.is_some_and(|comment| comment.starts_with(b"CLRX ROCmBinGenerator"))
+}
+
+/// `target` names the GPU where the file does not.
+pub fn disassemble_clrx(file: &[u8], target: Option<Target>) -> Result<Disassembly, ReadError> {
+    let reader = Reader::new(file, target)?;
+    let mut warnings = Vec::new();
+    let add_symbols = reader.symbols.iter().any(|symbol| !reader.got.contains(&symbol.name));
+    if add_symbols {
+        warnings.push(
+            "the binary has global symbols beside its kernels; build the source with `-S` to keep them"
+                .into(),
+        );
+    }
+    let rebuilds = |source: &String| {
+        let program = assemble_text(source, clrx::Options { add_symbols, ..clrx::Options::default() });
+        !program.has_errors()
+            && super::check(&program, Format::Co).is_empty()
+            && super::write(&program, Format::Co) == file
+    };
+    // Directives are better to read, and bytes can spell any metadata.
+    let source =
+        [true, false].into_iter().map(|describes| reader.source(describes)).find(rebuilds).unwrap_or_else(
+            || {
+                warnings.push(
+                "this source does not build the same file again, as its layout is not one that CLRX writes"
+                    .into(),
+            );
+                reader.source(true)
+            },
+        );
+    Ok(Disassembly { source, warnings })
+}
+
+struct Text(Arc<String>);
+
+impl Files for Text {
+    fn text(&self, _: &Path) -> io::Result<Arc<String>> {
+        Ok(self.0.clone())
+    }
+
+    fn bytes(&self, _: &Path) -> io::Result<Vec<u8>> {
+        Err(io::ErrorKind::NotFound.into())
+    }
+}
+
+fn assemble_text(source: &str, clrx: clrx::Options) -> Program {
+    let options = Options { dialect: Dialect::Clrx, clrx, ..Options::default() };
+    assemble(Program::default(), Path::new(""), &Text(Arc::new(source.into())), &options)
+}
+
+/// A global symbol that is not a kernel.
+struct Global<'a> {
+    name: &'a str,
+    section: Option<SectionIndex>,
+    value: u64,
+    size: u64,
+    is_weak: bool,
+}
+
+struct Reader<'a> {
+    elf: Elf<'a>,
+    gpu: Gpu,
+    has_descriptors: bool,
+    /// Each note's type and contents.
+    notes: Vec<(u32, &'a [u8])>,
+    kernels: Vec<Region<'a>>,
+    symbols: Vec<Global<'a>>,
+    got: Vec<&'a str>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(file: &'a [u8], target: Option<Target>) -> Result<Self, ReadError> {
+        let elf = Elf::parse(file)?;
+        let header = elf.elf_header();
+        if (header.e_machine(LittleEndian), header.e_type(LittleEndian)) != (EM_AMDGPU, ET_DYN) {
+            return Err(ReadError::Inconsistent(
+                "the CLRX dialect is printed only for a linked ROCm code object",
+            ));
+        }
+        let mut notes = Vec::new();
+        for section in elf.sections().filter(|section| section.name() == Ok(".note")) {
+            for note in section.elf_section_header().notes(LittleEndian, file)?.into_iter().flatten() {
+                notes.push(note.map(|note| (note.n_type(LittleEndian), note.desc()))?);
+            }
+        }
+        let has_descriptors = header.e_ident.abi_version != 0;
+        let mut reader = Reader {
+            elf,
+            gpu: Gpu::default(),
+            has_descriptors,
+            notes,
+            kernels: Vec::new(),
+            symbols: Vec::new(),
+            got: Vec::new(),
+        };
+        reader.gpu =
+            target.and_then(|target| Gpu::of(target.processor)).map_or_else(|| reader.find_gpu(), Ok)?;
+        reader.read_symbols()?;
+        Ok(reader)
+    }
+
+    fn note(&self, kind: u32) -> Option<&'a [u8]> {
+        self.notes.iter().find(|note| note.0 == kind).map(|note| note.1)
+    }
+
+    fn section(&self, name: &str) -> Option<&'a [u8]> {
+        self.elf.section_by_name(name)?.data().ok()
+    }
+
+    fn version(&self) -> Option<[u32; 3]> {
+        let (words, _) = self.note(3)?.get(4..)?.as_chunks();
+        Some(words.first_chunk()?.map(u32::from_le_bytes))
+    }
+
+    fn find_gpu(&self) -> Result<Gpu, ReadError> {
+        let machine = self.elf.elf_header().e_flags(LittleEndian) as u8;
+        let of_processor = |processor: &Processor| {
+            Gpu::of(processor).or_else(|| Gpu::all().find(|gpu| gpu.family() == processor.family))
+        };
+        let found = match self.version() {
+            Some(version) => Gpu::all()
+                .filter(|gpu| gpu.rocm_version()[0] == version[0])
+                .min_by_key(|gpu| gpu.rocm_version() != version),
+            None => Processor::from_elf_mach(machine).and_then(of_processor),
+        };
+        found.ok_or(ReadError::Processor(machine))
+    }
+
+    fn read_symbols(&mut self) -> Result<(), ReadError> {
+        let mut names = Vec::new();
+        for symbol in self.elf.dynamic_symbols() {
+            let (name, entry) = (symbol.name()?, symbol.elf_symbol());
+            let section = symbol.section_index().map(|index| self.elf.section_by_index(index)).transpose()?;
+            let value = symbol
+                .address()
+                .wrapping_sub(section.and_then(|section| section.file_range()).map_or(0, |range| range.0));
+            names.push(name);
+            if [STT_FUNC, STT_AMDGPU_HSA_KERNEL].contains(&entry.st_type()) {
+                let is_function = entry.st_type() == STT_FUNC && entry.st_visibility() == STV_DEFAULT;
+                self.kernels.push(Region { name, offset: value as usize, is_function });
+            } else if entry.st_visibility() == STV_DEFAULT {
+                self.symbols.push(Global {
+                    name,
+                    section: symbol.section_index(),
+                    value,
+                    size: symbol.size(),
+                    is_weak: symbol.is_weak(),
+                });
+            }
+        }
+        let (entries, _) = self.section(".rela.dyn").unwrap_or_default().as_chunks::<24>();
+        let number =
+            |entry: &[u8; 24]| u32::from_le_bytes([entry[12], entry[13], entry[14], entry[15]]) as usize;
+        self.got =
+            entries.iter().filter_map(|entry| names.get(number(entry).checked_sub(1)?).copied()).collect();
+        Ok(())
+    }
+
+    fn labels(&self, section: SectionIndex) -> Labels<'a> {
+        let mut labels = Labels::new();
+        for symbol in self.symbols.iter().filter(|symbol| symbol.section == Some(section)) {
+            labels.entry(symbol.value as usize).or_default().push(symbol.name);
+        }
+        labels
+    }
+
+    /// `describes` says whether the metadata comes as directives.
+    fn source(&self, describes: bool) -> String {
+        let mut source = self.preamble();
+        let (contents, is_packed) =
+            self.note(32).map_or((self.note(10), false), |packed| (Some(packed), true));
+        let metadata = contents
+            .filter(|_| describes)
+            .and_then(|contents| notes::read(contents, is_packed))
+            .unwrap_or_default();
+        source += &metadata.directives();
+        let mut body = String::new();
+        for (index, kernel) in self.kernels.iter().enumerate() {
+            body += &self.kernel(kernel, index);
+            body += &metadata.kernel_directives(kernel.name);
+        }
+        if let Some(contents) = contents.filter(|_| !describes) {
+            body += ".metadata\n";
+            body += &data(contents, &Labels::new());
+        }
+        source + &body + &self.sections()
+    }
+
+    fn preamble(&self) -> String {
+        let mut source = format!(".rocm\n.gpu {}\n", self.gpu.name());
+        if let Some([_, minor, stepping]) =
+            self.version().filter(|&version| version != self.gpu.rocm_version())
+        {
+            let _ = writeln!(source, ".arch_minor {minor}\n.arch_stepping {stepping}");
+        }
+        let _ = writeln!(source, ".eflags {}", self.elf.elf_header().e_flags(LittleEndian));
+        let is_new = self.section(".AMDGPU.config").is_none() && !self.has_descriptors;
+        for (is_on, directive) in [
+            (is_new, ".newbinfmt\n"),
+            (self.has_descriptors, ".llvm10binfmt\n"),
+            (self.note(32).is_some(), ".metadatav3\n"),
+        ] {
+            source += if is_on { directive } else { "" };
+        }
+        source.extend(self.note(11).map(|target| format!(".target \"{}\"\n", escaped(target))));
+        for Global { name, section, value, size, is_weak } in &self.symbols {
+            let _ = writeln!(source, "{} {name}", if *is_weak { ".weak" } else { ".global" });
+            source.extend((*size != 0).then(|| format!(".size {name}, {size}\n")));
+            source.extend(section.is_none().then(|| format!("{name} = {value:#x}\n")));
+        }
+        source.extend(self.got.iter().map(|name| format!(".gotsym {name}\n")));
+        source
+    }
+
+    fn sections(&self) -> String {
+        let (mut source, mut is_extra) = (String::new(), false);
+        for section in self.elf.sections() {
+            let (name, header) = (section.name().unwrap_or_default(), section.elf_section_header());
+            let (bytes, labels) = (section.data().unwrap_or_default(), self.labels(section.index()));
+            match name {
+                _ if is_extra => {
+                    let flags = [(SHF_ALLOC, 'a'), (SHF_WRITE, 'w'), (SHF_EXECINSTR, 'x')].into_iter();
+                    let flags: String = flags
+                        .filter(|&(flag, _)| header.sh_flags(LittleEndian) & u64::from(flag) != 0)
+                        .map(|row| row.1)
+                        .collect();
+                    let kind = [(SHT_NOBITS, "nobits"), (SHT_NOTE, "note")]
+                        .into_iter()
+                        .find(|row| row.0 == header.sh_type(LittleEndian));
+                    let (name, kind) = (escaped(name.as_bytes()), kind.map_or("progbits", |row| row.1));
+                    let _ = write!(
+                        source,
+                        ".section \"{name}\", \"{flags}\", @{kind} align={}\n{}",
+                        section.align(),
+                        data(bytes, &labels)
+                    );
+                    source.extend((kind == "nobits").then(|| format!("    .skip {}\n", section.size())));
+                }
+                ".rodata" => _ = write!(source, ".globaldata\n{}", data(bytes, &labels)),
+                ".text" => _ = write!(source, ".text\n{}", self.code(bytes, labels)),
+                ".comment" if bytes != COMMENT => {
+                    _ = write!(source, ".section .comment\n{}", data(bytes, &labels))
+                }
+                _ => is_extra = name == ".strtab",
+            }
+        }
+        source
+    }
+}
+
+fn label_lines(labels: &Labels, offset: usize) -> String {
+    labels.get(&offset).into_iter().flatten().map(|label| format!("{label}:\n")).collect()
+}
+
+fn data(bytes: &[u8], labels: &Labels) -> String {
+    let (mut source, mut offset) = (label_lines(labels, 0), 0);
+    while offset < bytes.len() {
+        let rest = &bytes[offset
+            ..labels.range(offset + 1..).next().map_or(bytes.len(), |(&next, _)| next.min(bytes.len()))];
+        let zeros = rest.iter().take_while(|&&byte| byte == 0).count();
+        let length = if zeros >= 16 { zeros } else { rest.len().min(16) };
+        let items =
+            || rest[..length].iter().map(|byte| format!("{byte:#04x}")).collect::<Vec<_>>().join(", ");
+        let _ = if zeros >= 16 {
+            writeln!(source, "    .skip {zeros}")
+        } else {
+            writeln!(source, "    .byte {}", items())
+        };
+        offset += length;
+        source += &label_lines(labels, offset);
+    }
+    source
+}
