@@ -33,7 +33,7 @@ impl Walk<'_> {
         let mut operands = Operands::default();
         let syntax = self.syntax(mnemonic, span)?;
         self.operands(syntax, &mut operands)?;
-        self.encode_parsed(mnemonic, span, &operands)
+        self.encode_parsed(mnemonic, span, &mut operands)
     }
 
     #[inline]
@@ -41,9 +41,9 @@ impl Walk<'_> {
         &mut self,
         mnemonic: Mnemonic,
         span: Span,
-        operands: &Operands,
+        operands: &mut Operands,
     ) -> Parsed<(Encoded, Deferred)> {
-        match self.encode_operands(mnemonic, &operands.values, &operands.spans) {
+        match self.encode_operands(mnemonic, &mut operands.values, &operands.spans) {
             Ok(encoded) => {
                 if let Some(index) = encoded.rounded {
                     let message = "a literal holds only the high 32 bits of a double, so this value is cut short; \

@@ -49,7 +49,8 @@ impl Walk<'_> {
 
     pub(crate) fn at_register(&self, ahead: usize) -> bool {
         let in_list = self.peek_at(ahead).kind == Kind::LeftBracket;
-        self.register_start(ahead + usize::from(in_list)).is_some() || self.named_element(ahead).is_some()
+        let is_variable = !self.program.variables.declared.is_empty() && self.named_element(ahead).is_some();
+        is_variable || self.register_start(ahead + usize::from(in_list)).is_some()
     }
 
     pub(crate) fn at_physical_register(&self) -> bool {

@@ -1,9 +1,8 @@
 //! Variables as operands: `x`, `acc[3]`, `acc[4:7]` and `v[acc+3]`.
 
-use arrayvec::ArrayVec;
 use gcnls_isa::{
-    Access, Bank, EncodeError, Encoded, Field, MAX_OPERANDS, Marks, Mnemonic, Operand, Register, Registers,
-    Role, Value, encode, encode_loosely,
+    Access, Bank, EncodeError, Encoded, Field, Marks, Mnemonic, Operand, Register, Registers, Role, Value,
+    encode, encode_loosely,
 };
 
 use super::{Apart, Mark, VariableId, VariableUse};
@@ -34,8 +33,8 @@ pub(crate) struct Slice {
 /// What is noted for an instruction, or for the end of the walk, that has yet to come.
 #[derive(Default)]
 pub(crate) struct Pending {
-    /// The variables among the current statement's operands.
-    pub operands: Vec<Slice>,
+    /// The variables among the current statement's operands, each with its index among all of them.
+    pub operands: Vec<(Slice, usize)>,
     /// From `.usereg`.
     unseen: Vec<(Access, Option<Slice>, Span)>,
     pub(super) marks: Vec<(Mark, Vec<(expression::Value, Span)>)>,
@@ -47,8 +46,6 @@ impl Pending {
         self.unseen.first().map(|&(.., span)| span)
     }
 }
-
-type Operands = ArrayVec<Operand, MAX_OPERANDS>;
 
 impl Walk<'_> {
     #[inline]
@@ -66,16 +63,14 @@ impl Walk<'_> {
     /// The element that a name stands for, and the half that its ending picks.
     pub(crate) fn named_element(&self, ahead: usize) -> Option<(VariableId, i64, Marks)> {
         let token = Some(self.peek_at(ahead)).filter(|token| token.kind == Kind::Name)?;
-        let (text, half) = without_half(self.text(token));
-        let name = self.visible_name(if half.is_empty() {
-            token.name()?
-        } else {
-            self.program.names.find(text)?
-        })?;
-        let Meaning::Variable(variable, index) = self.program.symbols.last(name)?.meaning else {
-            return None;
+        let element = |name, half| match self.program.symbols.last(self.visible_name(name)?)?.meaning {
+            Meaning::Variable(variable, index) => Some((variable, index, half)),
+            _ => None,
         };
-        Some((variable, index, half))
+        element(token.name()?, Marks::empty()).or_else(|| {
+            let (text, half) = Some(without_half(self.text(token))).filter(|(_, half)| !half.is_empty())?;
+            element(self.program.names.find(text)?, half)
+        })
     }
 
     /// `None` if no variable comes next.
@@ -100,9 +95,10 @@ impl Walk<'_> {
             }
             Err(None) => return Ok(None),
         };
-        if let ("", written) = without_half(self.text(self.peek()))
-            && self.eat(Kind::Name)
+        if self.peek().kind == Kind::Name
+            && let ("", written) = without_half(self.text(self.peek()))
         {
+            self.next();
             half = written;
         }
         let (span, count) = (self.span_from(first), self.program.variables.declared[variable].count);
@@ -154,7 +150,7 @@ impl Walk<'_> {
         let registers = match self.pinned(slice) {
             Some(registers) => self.listed(slice, registers),
             None => {
-                self.pending.operands.push(slice);
+                self.pending.operands.push((slice, 0));
                 self.stand_in(slice, 0)
             }
         };
@@ -185,7 +181,7 @@ impl Walk<'_> {
     pub(crate) fn encode_operands(
         &mut self,
         mnemonic: Mnemonic,
-        values: &[Operand],
+        values: &mut [Operand],
         spans: &[Span],
     ) -> Result<Encoded, EncodeError> {
         match self.pending.operands.is_empty() {
@@ -197,87 +193,71 @@ impl Walk<'_> {
     fn encode_variables(
         &mut self,
         mnemonic: Mnemonic,
-        values: &[Operand],
+        values: &mut [Operand],
         spans: &[Span],
     ) -> Result<Encoded, EncodeError> {
-        let holds = |slice: &Slice, at: usize| {
-            matches!(values[at].value, Value::Registers(_))
-                && (spans[at].start..spans[at].end).contains(&slice.span.start)
+        let (mut slices, mut is_planned) = (std::mem::take(&mut self.pending.operands), true);
+        for (slice, at) in &mut slices {
+            let holds = |span: &Span| (span.start..span.end).contains(&slice.span.start);
+            // A list's span covers its members, which come after it.
+            *at = spans.iter().rposition(holds).unwrap_or(0);
+            match self.planned(*slice) {
+                Some(registers) => values[*at].value = Value::Registers(registers),
+                None => is_planned = false,
+            }
+        }
+        let encoded = match is_planned {
+            true => self.encode(mnemonic, values),
+            false => self.encode_stand_ins(mnemonic, values, &slices),
         };
-        let placed = self
-            .pending
-            .operands
+        if let Ok(encoded) = &encoded {
+            self.note_uses(encoded, values, &slices);
+        }
+        self.pending.operands = slices;
+        encoded
+    }
+
+    /// Accesses come in the order of the operands, so operands that share a register take its accesses in turn.
+    fn note_uses(&mut self, encoded: &Encoded, values: &[Operand], slices: &[(Slice, usize)]) {
+        let (first_access, variables) = (self.program.accesses.len() as u32, &mut self.program.variables);
+        let (first_operand, mut served) = (variables.operands.len() - slices.len(), 0u64);
+        for (access, number) in encoded
+            .accesses
             .iter()
-            .filter_map(|slice| Some((*slice, (0..values.len()).find(|&at| holds(slice, at))?)));
-        let slices: ArrayVec<_, MAX_OPERANDS> = placed.collect();
-        let (stand_ins, trial) = self.encode_stand_ins(mnemonic, values, &slices)?;
-        let first_operand = self.program.variables.operands.len();
-        let mut real = stand_ins.clone();
-        for &(slice, at) in &slices {
-            let planned = self.planned(slice);
-            real[at].value = planned.map_or(real[at].value, Value::Registers);
-        }
-        let encoded = if real == stand_ins { trial.clone() } else { self.encode(mnemonic, &real)? };
-        // Where the two encodings differ, an access still keeps its field and its rank among those of that field.
-        let same_access = |index: usize| {
-            let field = trial.accesses[index].field();
-            let rank = trial.accesses[..index].iter().filter(|earlier| earlier.field() == field).count();
-            let peers = encoded.accesses.iter().enumerate().filter(|(_, access)| access.field() == field);
-            peers.map(|(index, _)| (self.program.accesses.len() + index) as u32).nth(rank)
-        };
-        let (mut uses, mut apart) = (ArrayVec::<_, MAX_OPERANDS>::new(), ArrayVec::<_, 4>::new());
-        for (index, access) in trial.accesses.iter().enumerate() {
-            // Operands that share a stand-in take its accesses in turn.
-            let turn =
-                trial.accesses[..index].iter().filter(|earlier| earlier.first() == access.first()).count();
-            let holders =
-                slices.iter().enumerate().filter_map(|(number, &(slice, at))| match stand_ins[at].value {
-                    Value::Registers(registers) if registers.contains(access.first()) => {
-                        Some((number, slice, registers))
-                    }
-                    _ => None,
-                });
-            let reached = holders.take(turn + 1).last();
-            let (Some((number, Slice { variable, index: start, span, .. }, registers)), Some(access_number)) =
-                (reached, same_access(index))
-            else {
-                continue;
-            };
-            let (offset, operand) =
-                ((access.first().index() - registers.first.index()) as u8, (first_operand + number) as u32);
-            uses.push(VariableUse {
-                variable,
-                index: start + u16::from(offset),
-                access: access_number,
-                operand,
-                offset,
-                span,
+            .zip(first_access..)
+            .filter(|(access, _)| access.field() != Field::Implicit)
+        {
+            let holders = values.iter().enumerate().filter_map(|(at, operand)| match operand.value {
+                Value::Registers(registers) if registers.contains(access.first()) => Some((at, registers)),
+                _ => None,
             });
+            let rank =
+                |&(at, registers): &(usize, Registers)| (served >> at & 1, registers != access.registers());
+            let Some((at, registers)) = holders.min_by_key(rank) else { continue };
+            served |= 1 << at;
+            let Some(own) = slices.iter().position(|&(_, held)| held == at) else { continue };
+            let (Slice { variable, index, span, .. }, offset) =
+                (slices[own].0, (access.first().index() - registers.first.index()) as u8);
+            let (index, operand) = (index + u16::from(offset), (first_operand + own) as u32);
+            variables.uses.push(VariableUse { variable, index, access: number, operand, offset, span });
         }
-        for &(one, other, banks) in &trial.apart {
-            apart.extend(
-                same_access(one.into())
-                    .zip(same_access(other.into()))
-                    .map(|(one, other)| Apart { accesses: [one, other], banks }),
-            );
+        for &(one, other, banks) in &encoded.apart {
+            variables
+                .apart
+                .push(Apart { accesses: [one, other].map(|index| first_access + u32::from(index)), banks });
         }
-        uses.sort_by_key(|used| used.access);
-        self.program.variables.uses.extend(uses);
-        self.program.variables.apart.extend(apart);
-        Ok(encoded)
     }
 
     /// Gives each variable operand registers that no other operand has, in banks that suit a VOPD pair.
     fn encode_stand_ins(
         &self,
         mnemonic: Mnemonic,
-        values: &[Operand],
+        operands: &mut [Operand],
         slices: &[(Slice, usize)],
-    ) -> Result<(Operands, Encoded), EncodeError> {
-        let is_pair = values.iter().any(|operand| matches!(operand.value, Value::Second(_)));
+    ) -> Result<Encoded, EncodeError> {
+        let is_pair = operands.iter().any(|operand| matches!(operand.value, Value::Second(_)));
         let mut first_error = None;
         for choice in 0..if is_pair { BANK_CHOICES } else { 1 } {
-            let mut operands: Operands = values.iter().copied().collect();
             slices.iter().for_each(|&(_, at)| operands[at].value = Value::Off);
             for (number, &(slice, at)) in slices.iter().enumerate() {
                 let is_scalar = self.program.variables.declared[slice.variable].bank == Bank::Sgpr;
@@ -299,10 +279,10 @@ impl Walk<'_> {
                 operands[at].value =
                     slices[..number].iter().find(is_twin).map_or(free, |&(_, twin)| operands[twin].value);
             }
-            match self.encode(mnemonic, &operands) {
-                Ok(encoded) => return Ok((operands, encoded)),
+            match self.encode(mnemonic, operands) {
+                Ok(encoded) => return Ok(encoded),
                 Err(error) => {
-                    _ = first_error.get_or_insert_with(|| self.in_written_terms(error, &operands, slices))
+                    _ = first_error.get_or_insert_with(|| self.in_written_terms(error, operands, slices))
                 }
             }
         }

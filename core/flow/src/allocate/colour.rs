@@ -220,7 +220,9 @@ impl Colouring<'_> {
             }
             fixed.extend(std::iter::from_fn(|| physical.pop_if(|stretch| stretch.start < end)));
             fixed.retain(|stretch| stretch.end > start);
-            let mut timeline = Timeline::new(start..end);
+            let stretches =
+                members[..count].iter().flat_map(|&group| &self.lives.groups[group].stretches).chain(&fixed);
+            let mut timeline = Timeline::new(start..end, stretches.map(|stretch| stretch.start));
             fixed
                 .iter()
                 .for_each(|stretch| timeline.take(stretch.start..stretch.end, Numbers::one(stretch.index)));

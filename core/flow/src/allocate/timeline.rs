@@ -1,6 +1,7 @@
 //! Which registers of a bank are taken at each moment, as a segment tree of sets.
 
 use std::ops::{BitOr, Range};
+use std::rc::Rc;
 
 use super::code::Moment;
 
@@ -46,21 +47,30 @@ struct Node {
     ever: Numbers,
 }
 
+/// Two stretches meet only if one holds the other's start, so only the starts need leaves.
 #[derive(Clone)]
 pub struct Timeline {
     moments: Range<Moment>,
+    /// For each moment, how many starts come before it.
+    starts_before: Rc<[u32]>,
     nodes: Vec<Node>,
 }
 
 impl Timeline {
-    pub fn new(moments: Range<Moment>) -> Timeline {
-        Timeline { nodes: vec![Node::default(); 2 * moments.len().next_power_of_two()], moments }
+    pub fn new(moments: Range<Moment>, starts: impl Iterator<Item = Moment>) -> Timeline {
+        let mut starts_before = vec![0; moments.len() + 1];
+        starts.for_each(|start| starts_before[start.saturating_sub(moments.start) as usize + 1] = 1);
+        (1..starts_before.len()).for_each(|moment| starts_before[moment] += starts_before[moment - 1]);
+        let nodes = vec![Node::default(); 2 * (starts_before[moments.len()] as usize).next_power_of_two()];
+        Timeline { moments, starts_before: starts_before.into(), nodes }
     }
 
     /// The leaves of some moments, as far as they lie in this timeline.
     fn leaves(&self, moments: Range<Moment>) -> Range<usize> {
         let Range { start, end } = self.moments;
-        let leaf = |moment: Moment| (moment.clamp(start, end) - start) as usize + self.nodes.len() / 2;
+        let leaf = |moment: Moment| {
+            self.starts_before[(moment.clamp(start, end) - start) as usize] as usize + self.nodes.len() / 2
+        };
         leaf(moments.start)..leaf(moments.end)
     }
 
@@ -110,7 +120,8 @@ mod tests {
     fn it_agrees_with_a_list_of_moments() {
         let mut random = fastrand::Rng::with_seed(1);
         for length in 1..40 {
-            let (mut timeline, mut plain) = (Timeline::new(5..5 + length), vec![Numbers::default(); 60]);
+            let (mut timeline, mut plain) =
+                (Timeline::new(5..5 + length, 5..5 + length), vec![Numbers::default(); 60]);
             for number in 0..20 {
                 let mut draw = || (random.u32(5..5 + length), random.u32(1..=length));
                 let [written, asked] =
