@@ -20,3 +20,5 @@ pub const ERRORS: usize = 100_000;
 pub const PASSES: usize = 16;
 /// Elements of all register variables together.
 pub const ELEMENTS: usize = 4_000_000;
+/// Parameters of one macro.
+pub const PARAMETERS: usize = 1024;

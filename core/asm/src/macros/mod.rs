@@ -12,6 +12,7 @@ pub(crate) use substitute::Substitution;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::interner::{ByName, Name};
 use crate::lexer::Kind;
+use crate::limits::PARAMETERS;
 use crate::program::{ExpansionKind, Macro, MacroId, Parameter};
 use crate::source::FileId;
 use crate::statements::StatementId;
@@ -123,6 +124,13 @@ impl Walk<'_> {
                 return Err(self.unexpected("the end of the line after a `:vararg` parameter"));
             }
             let (name, span) = self.name()?;
+            if parameters.len() == PARAMETERS {
+                return Err(self.fail(
+                    Code::Limit,
+                    span,
+                    format!("a macro has at most {PARAMETERS} parameters"),
+                ));
+            }
             if parameters.iter().any(|earlier| earlier.name == name) {
                 return Err(self.fail(
                     Code::Macro,

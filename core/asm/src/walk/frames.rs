@@ -107,6 +107,8 @@ impl Walk<'_> {
     }
 
     pub(crate) fn run_file(&mut self, file: FileId) {
+        // Loading it may have passed the limit on names.
+        self.poll();
         self.run_lines();
         let source = &self.program.sources[file];
         if let Some(offset) = source.open_comment.filter(|_| self.frames.is_running()) {

@@ -69,7 +69,7 @@ struct State {
 
 impl State {
     fn at_entry(program: &Program, names: usize) -> State {
-        let none = Names(vec![Rc::new([0; 64]); names.div_ceil(4096)]);
+        let none = Names(std::iter::repeat_n(Rc::new([0; 64]), names.div_ceil(4096)).collect());
         let named = Op::all(program)
             .flat_map(|op| operands(program, op, false))
             .filter(|operand| operand.name < Register::COUNT);

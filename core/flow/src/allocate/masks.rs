@@ -143,7 +143,9 @@ impl Analysis<'_, '_, '_> {
                     Mask::AllOnes => Reach::COVERS | Reach::ALL,
                     Mask::Copy(one) => of(one),
                     Mask::PartOf(one) => of(one) & Reach::WITHIN,
-                    Mask::Union(one, other) => of(one) & of(other) | (of(one) | of(other)) - Reach::WITHIN,
+                    Mask::Union(one, other) => {
+                        (of(one) & of(other)) | (of(one) | of(other)).difference(Reach::WITHIN)
+                    }
                     Mask::PartOfUnion(one, other) => of(one) & of(other) & Reach::WITHIN,
                     Mask::Unknown => Reach::empty(),
                 };

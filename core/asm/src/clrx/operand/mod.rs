@@ -71,7 +71,7 @@ impl Walk<'_> {
             self.clrx_modifier(syntax, &mut operands, &mut choices)?;
         }
         let mnemonic = self.apply_conventions(mnemonic, syntax, &mut operands, choices)?;
-        self.encode_parsed(mnemonic, span, &operands)
+        self.encode_parsed(mnemonic, span, &mut operands)
     }
 
     fn clrx_syntax(&mut self, mnemonic: Mnemonic, span: Span) -> Parsed<(Mnemonic, Syntax)> {
