@@ -112,17 +112,14 @@ impl<'a> Line<'a> {
 
 fn edge(line: Line) -> Option<Edge> {
     use BlockKind::*;
-    let directive = line.head()?.text().strip_prefix('.')?;
-    Some(match directive.to_ascii_lowercase().as_str() {
-        "if" | "ifb" | "ifc" | "ifdef" | "ifeq" | "ifeqs" | "ifge" | "ifgt" | "ifle" | "iflt" => {
-            Edge::Open(Branch)
-        }
-        "ifnb" | "ifnc" | "ifndef" | "ifne" | "ifnes" | "ifnotdef" => Edge::Open(Branch),
-        "else" | "elseif" => Edge::Else,
+    let head = line.head().filter(|&head| !line.editor.is_call(head))?;
+    Some(match head.text().strip_prefix('.')?.to_ascii_lowercase().as_str() {
+        name if name.starts_with("if") => Edge::Open(Branch),
+        name if name.starts_with("else") => Edge::Else,
         "endif" => Edge::Close(Branch),
         "macro" => Edge::Open(Macro),
         "endm" | "endmacro" => Edge::Close(Macro),
-        "rept" | "rep" | "irp" | "irpc" => Edge::Open(Repeat),
+        "rept" | "rep" | "irp" | "irpc" | "for" | "while" => Edge::Open(Repeat),
         "endr" => Edge::Close(Repeat),
         "scope" => Edge::Open(Scope),
         "ends" | "endscope" => Edge::Close(Scope),

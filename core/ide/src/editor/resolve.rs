@@ -203,7 +203,9 @@ impl Editor<'_> {
     pub(super) fn origin(&self, name: Name, span: Span) -> Option<Word<'_>> {
         let own = self.line_of(span.step);
         if self.program.is_verbatim(span.step) {
-            return own.words().find(|word| word.token.start == span.start);
+            let start =
+                self.program.locate(span).range.start - own.source().lines[own.number as usize].code as usize;
+            return own.words().find(|word| word.token.range().start == start);
         }
         let calls = self.program.callers(span.step).map(|expansion| self.line_of(expansion.call));
         let mut words = std::iter::once(own).chain(calls).flat_map(Line::words);

@@ -278,3 +278,36 @@ fn many_changed_lines_become_few_edits() {
     };
     check(&"s_nop 0\r\n\r\n".repeat(1001), outcome, expect!["334"]);
 }
+
+#[test]
+fn the_clrx_dialect_is_formatted_and_renamed_too() {
+    let fixture = "
+.rawcode
+.gpu fiji
+$0n = 2
+.for i = 0, i < n, i + 1
+.ifarch gcn1.2
+s_mov_b32 s0,n; s_nop n # why
+.elseifgpu tonga
+s_nop 0
+.endif
+.endr";
+    check(
+        fixture,
+        format,
+        expect![[r#"
+        .rawcode
+        .gpu fiji
+        n = 2
+        .for i = 0, i < n, i + 1
+          .ifarch gcn1.2
+            s_mov_b32 s0, n; s_nop n # why
+          .elseifgpu tonga
+            s_nop 0
+          .endif
+        .endr"#]],
+    );
+    let last_uses =
+        |fixture: &Fixture| rename("count")(fixture).lines().nth(5).unwrap_or_default().to_owned();
+    check(fixture, last_uses, expect!["s_mov_b32 s0,count; s_nop count # why"]);
+}

@@ -78,6 +78,18 @@ fn a_symbol_that_a_macro_defines_leads_to_the_argument() {
 }
 
 #[test]
+fn a_definition_is_found_among_several_statements_of_a_line() {
+    check(
+        ".rawcode\n.gpu fiji\na = 1; b = 2\n.int $0b",
+        definitions,
+        expect![[r#"
+        main.s:3: a = 1; b = 2
+                         ^
+    "#]],
+    );
+}
+
+#[test]
 fn labels_are_found_in_both_directions() {
     check(
         "s_branch $0done\ndone: s_endpgm",
