@@ -31,7 +31,7 @@ pub(crate) fn assumptions(program: &Program) -> Vec<Vec<(String, i64)>> {
     let symbols: Vec<_> = names.into_iter().take(MOST_LISTED).map(|name| (name, cases(name))).collect();
     let count = symbols.iter().map(|(_, cases)| cases.len()).max().unwrap_or(0);
     let values = |rank| {
-        let value = |cases: &BTreeSet<i64>| cases.iter().rev().take(rank + 1).last().copied();
+        let value = |cases: &BTreeSet<i64>| cases.iter().nth_back(rank).or(cases.first()).copied();
         symbols.iter().filter_map(|(name, cases)| Some((name.to_string(), value(cases)?))).collect()
     };
     (0..count.min(MOST_CASES)).map(values).collect()
