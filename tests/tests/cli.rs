@@ -180,11 +180,11 @@ fn each_configuration_has_its_output() {
 fn json_is_in_source_order_and_counts_characters() {
     let source = KERNEL.replace("s_waitcnt lgkmcnt(0)", "").replace("s_endpgm", "/* größe */ s_endpgn");
     let folder = Folder::new(&[("k.s", &source)]);
-    let run = folder.run("check --json k.s");
+    let run = folder.run("check --json ./k.s");
     assert_eq!(run.status, 1);
     let places = run.places();
-    assert!(places[0].starts_with("k.s:4:") && places[0].ends_with("warning missing-wait"), "{places:?}");
-    assert_eq!(places[1..], ["k.s:5:15 error unknown-instruction"]);
+    assert!(places[0].starts_with("./k.s:4:") && places[0].ends_with("warning missing-wait"), "{places:?}");
+    assert_eq!(places[1..], ["./k.s:5:15 error unknown-instruction"]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Snippet};
 use gcnls_ide::{Analysis, Files, Location, Position, Report, Severity, line_starts};
 use serde_json::{Value, json};
 
-use super::source::shown;
+use super::source::Input;
 
 /// Text shows so many reports of a file, the gravest first. JSON has them all.
 const MOST_SHOWN: usize = 25;
@@ -34,7 +34,7 @@ fn severity_name(severity: Severity) -> &'static str {
 }
 
 pub struct Renderer<'a> {
-    files: &'a dyn Files,
+    input: &'a Input,
     analysis: &'a Analysis,
     pages: HashMap<Arc<Path>, Page>,
 }
@@ -55,10 +55,10 @@ struct Marker {
 }
 
 impl Page {
-    fn new(path: &Path, files: &dyn Files) -> Self {
-        let text = files.text(path).unwrap_or_default();
+    fn new(path: &Path, input: &Input) -> Self {
+        let text = input.text(path).unwrap_or_default();
         let mut page =
-            Self { name: shown(path), starts: line_starts(&text).collect(), text, markers: Vec::new() };
+            Self { name: input.shown(path), starts: line_starts(&text).collect(), text, markers: Vec::new() };
         let marker = |index: usize| {
             let rest = page.line(index).strip_prefix('#')?;
             let (number, rest) = rest.strip_prefix("line").unwrap_or(rest).trim_start().split_once(" \"")?;
@@ -91,12 +91,12 @@ impl Page {
 }
 
 impl<'a> Renderer<'a> {
-    pub fn new(files: &'a dyn Files, analysis: &'a Analysis) -> Self {
-        Self { files, analysis, pages: HashMap::new() }
+    pub fn new(input: &'a Input, analysis: &'a Analysis) -> Self {
+        Self { input, analysis, pages: HashMap::new() }
     }
 
     fn page(&mut self, path: &Arc<Path>) -> &Page {
-        self.pages.entry(path.clone()).or_insert_with(|| Page::new(path, self.files))
+        self.pages.entry(path.clone()).or_insert_with(|| Page::new(path, self.input))
     }
 
     pub fn text(&mut self) -> String {
@@ -107,7 +107,7 @@ impl<'a> Renderer<'a> {
         chosen.sort();
         let mut text: String = chosen.iter().map(|&index| self.report(&reports[index]) + "\n\n").collect();
         if reports.len() > MOST_SHOWN {
-            let (more, name) = (reports.len() - MOST_SHOWN, shown(self.analysis.path()));
+            let (more, name) = (reports.len() - MOST_SHOWN, self.input.shown(self.analysis.path()));
             text += &(note(&format!("{name} has {more} more; `gcnls check --json` lists them all")) + "\n");
         }
         text

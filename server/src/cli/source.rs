@@ -27,6 +27,8 @@ pub struct Sources {
 /// A source, and with it every file that it may include.
 pub struct Input {
     pub path: PathBuf,
+    /// As the user wrote it.
+    name: String,
     piped: Option<Arc<String>>,
     all_configs: bool,
 }
@@ -51,17 +53,19 @@ impl Sources {
 impl Input {
     pub fn new(path: &Path) -> Result<Self, Failure> {
         let unreadable = |error| format!("cannot read {}: {error}", path.display());
-        let (path, piped) = if path == Path::new("-") {
+        let (name, path, piped) = if path == Path::new("-") {
             let text = read_text(io::stdin()).map_err(unreadable).map_err(Failure::Input)?;
-            (working_folder().join(STANDARD_INPUT), Some(text))
+            (STANDARD_INPUT.into(), working_folder().join(STANDARD_INPUT), Some(text))
         } else {
             path.metadata().map_err(unreadable).map_err(Failure::Usage)?;
-            // After a link, `..` is not the folder that the spelling suggests.
-            let climbs = path.components().any(|part| part == std::path::Component::ParentDir);
-            let absolute = if climbs { path.canonicalize() } else { std::path::absolute(path) };
-            (absolute.map_err(unreadable).map_err(Failure::Usage)?, None)
+            (path.display().to_string(), absolute(path).map_err(unreadable).map_err(Failure::Usage)?, None)
         };
-        Ok(Self { path, piped, all_configs: false })
+        Ok(Self { path, name, piped, all_configs: false })
+    }
+
+    /// A path as the reports of this input show it.
+    pub fn shown(&self, path: &Path) -> String {
+        if path == self.path { self.name.clone() } else { shown(path) }
     }
 
     pub fn is_piped(&self) -> bool {
@@ -147,6 +151,16 @@ pub fn rewrite(path: &Path, edits: &[TextEdit]) -> io::Result<usize> {
     let byte_order_mark = bytes.strip_suffix(text.as_bytes()).ok_or_else(not_utf8)?;
     let (edited, count) = apply(&text, edits);
     replace(path, &[byte_order_mark, edited.as_bytes()].concat()).map(|()| count)
+}
+
+/// After a link, `..` is not the folder that the spelling suggests, so the file system resolves such a folder.
+fn absolute(path: &Path) -> io::Result<PathBuf> {
+    match (path.parent(), path.file_name()) {
+        (Some(folder), Some(name)) if folder.iter().any(|part| part == "..") => {
+            Ok(folder.canonicalize()?.join(name))
+        }
+        _ => std::path::absolute(path),
+    }
 }
 
 pub fn working_folder() -> PathBuf {
