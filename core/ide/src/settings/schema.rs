@@ -56,6 +56,7 @@ fn settings_definitions() -> Map<String, Value> {
         ),
         ("altmacro", "Whose rule .altmacro follows", json!({ "enum": ["llvm14", "llvm22"] })),
         ("cumode", "Whether a work-group stays on one compute unit", json!({ "type": "boolean" })),
+        ("true16", "Whether 16-bit operands name register halves", json!({ "type": "boolean" })),
         (
             "include",
             "Folders to look for includes in",
