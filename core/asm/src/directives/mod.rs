@@ -97,8 +97,10 @@ const DIRECTIVES: &[(&str, Handler)] = &[
     (".addrsig_sym", |walk| walk.name().map(drop)),
     // Our linker strips nothing.
     (".no_dead_strip", |walk| walk.declare(|_| ())),
+    // Only a linker that reorders functions reads this.
+    (".cg_profile", |walk| walk.list(|walk| walk.expression().map(drop))),
     // Sections.
-    (".text .data .rodata .bss", |walk| walk.standard_section()),
+    (".text .data .rodata .bss .tdata .tbss", |walk| walk.standard_section()),
     (".section", |walk| walk.section()),
     (".pushsection", |walk| walk.push_section()),
     (".popsection", |walk| walk.pop_section()),

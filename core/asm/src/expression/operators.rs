@@ -163,7 +163,8 @@ fn occupancy(_: &Target, values: &[i64]) -> Option<i64> {
     let steps: &[i64] = if generation >= 7 { &[80, 88, 100] } else { &[48, 56, 64, 72, 80] };
     let by_sgprs =
         if generation >= 9 { most } else { 10 - steps.partition_point(|&step| step < sgprs) as i64 };
-    let by_vgprs = file.checked_div(align_to(vgprs.max(1), granule)?)?.max(1).min(most);
+    let by_vgprs =
+        if vgprs == 0 { most } else { file.checked_div(align_to(vgprs, granule)?)?.max(1).min(most) };
     let limits = [(sgprs, by_sgprs), (vgprs, by_vgprs)].into_iter().filter(|&(count, _)| count != 0);
     Some(limits.fold(otherwise, |waves, (_, limit)| waves.min(limit)))
 }
