@@ -26,6 +26,10 @@ const SUMMARIES: &[(Code, &str)] = &[
     (Code::Descriptor, "A kernel descriptor has a field that is missing, unknown or out of range."),
     (Code::Metadata, "The metadata is not valid YAML, or does not match its schema."),
     (Code::Relocation, "The output format cannot hold a reference."),
+    (
+        Code::Allocation,
+        "Variables do not fit, or a wait cannot be inserted, or control flow needs a `.cf_*` directive.",
+    ),
     (Code::Settings, "`gcnls.toml`, a `gcnls:` comment or a compile command is wrong."),
     (Code::Preprocessor, "The file needs the C preprocessor."),
     (Code::GuessedTarget, "The file states no target, so the editor has inferred one."),

@@ -49,15 +49,25 @@ const MOST_NAMES: usize = 32;
 #[derive(Default)]
 pub(crate) struct Memos {
     target: Option<Target>,
-    /// For each statement, the part of `names` that it reads; nothing if it was never encoded.
-    inputs: Vec<Option<(u32, u8)>>,
+    /// For each statement; nothing if it was never encoded.
+    inputs: Vec<Option<Inputs>>,
     names: Vec<Name>,
+    /// The entries after a statement's first, by its values.
     table: HashTable<u32>,
     hasher: RandomState,
     entries: Vec<Entry>,
     values: Vec<i64>,
     bytes: Vec<u8>,
     accesses: Vec<Access>,
+}
+
+#[derive(Clone, Copy)]
+struct Inputs {
+    head: Name,
+    /// The part of `names` that the statement reads.
+    first_name: u32,
+    count: u8,
+    first_entry: u32,
 }
 
 struct Entry {
@@ -83,49 +93,59 @@ fn part(first: u32, count: u8) -> Range<usize> {
 }
 
 impl Memos {
-    /// Forgets everything if the target is another than last time.
-    pub fn serve(&mut self, target: Target) {
-        if self.target != Some(target) {
-            *self = Self { target: Some(target), ..Self::default() };
-        }
-    }
-
+    /// The instruction that a statement gave with the values that its symbols have now, and its head.
     #[inline]
-    pub fn recall(&self, statement: StatementId, symbols: &Symbols) -> Option<Memo<'_>> {
-        let (first, count) = (*self.inputs.get(statement.index())?)?;
-        let values =
-            || self.names[part(first, count)].iter().map(|&name| symbols.bindings.get(name).constant);
+    pub fn recall(
+        &self,
+        target: Target,
+        statement: StatementId,
+        symbols: &Symbols,
+    ) -> Option<(Name, Memo<'_>)> {
+        let inputs = (*self.inputs.get(statement.index()).filter(|_| self.target == Some(target))?)?;
+        let names = &self.names[part(inputs.first_name, inputs.count)];
+        let values = || names.iter().map(|&name| symbols.bindings.get(name).constant);
         let matches = |&index: &u32| {
             let entry = &self.entries[index as usize];
-            let known = || self.values[part(entry.first_value, count)].iter().copied().map(Some);
-            entry.statement == statement && values().eq(known())
+            let known = || &self.values[part(entry.first_value, inputs.count)];
+            entry.statement == statement && values().zip(known()).all(|(value, &known)| value == Some(known))
         };
-        let entry =
-            &self.entries[*self.table.find(self.hash(statement, values().flatten()), matches)? as usize];
-        let bytes = &self.bytes[part(entry.first_byte, entry.size)];
-        Some(Memo {
-            form: entry.form,
-            bytes,
-            accesses: &self.accesses[part(entry.first_access, entry.access_count)],
-        })
+        let later = || self.table.find(self.hash(statement, values().flatten()), matches).copied();
+        let entry = &self.entries[Some(inputs.first_entry).filter(matches).or_else(later)? as usize];
+        let (bytes, accesses) =
+            (part(entry.first_byte, entry.size), part(entry.first_access, entry.access_count));
+        Some((
+            inputs.head,
+            Memo { form: entry.form, bytes: &self.bytes[bytes], accesses: &self.accesses[accesses] },
+        ))
     }
 
-    pub fn remember(&mut self, statement: StatementId, reads: &mut Reads, encoded: &Encoded) {
+    pub fn remember(
+        &mut self,
+        target: Target,
+        statement: StatementId,
+        head: Name,
+        reads: &mut Reads,
+        encoded: &Encoded,
+    ) {
         if !std::mem::take(&mut reads.is_pure) {
             return;
+        }
+        if self.target != Some(target) {
+            *self = Self { target: Some(target), ..Self::default() };
         }
         if self.inputs.len() <= statement.index() {
             self.inputs.resize(statement.index() + 1, None);
         }
-        let (first, count) = *self.inputs[statement.index()].get_or_insert_with(|| {
-            self.names.extend(&reads.names);
-            ((self.names.len() - reads.names.len()) as u32, reads.names.len() as u8)
-        });
-        if self.names[part(first, count)] != reads.names {
-            return;
+        let (index, hash) = (self.entries.len() as u32, self.hash(statement, reads.values.iter().copied()));
+        match self.inputs[statement.index()] {
+            Some(known) if self.names[part(known.first_name, known.count)] != reads.names => return,
+            Some(_) => _ = self.table.insert_unique(hash, index, |&index| self.entries[index as usize].hash),
+            None => {
+                let (first_name, count) = (self.names.len() as u32, reads.names.len() as u8);
+                self.inputs[statement.index()] = Some(Inputs { head, first_name, count, first_entry: index });
+                self.names.extend(&reads.names);
+            }
         }
-        let hash = self.hash(statement, reads.values.iter().copied());
-        self.table.insert_unique(hash, self.entries.len() as u32, |&index| self.entries[index as usize].hash);
         self.entries.push(Entry {
             hash,
             statement,

@@ -181,6 +181,9 @@ impl<'a> Walk<'a> {
 
     /// Runs the statement under the cursor, after any labels before it.
     fn statement(&mut self) -> Parsed<()> {
+        if let Some(placed) = self.recall_instruction() {
+            return placed;
+        }
         while self.peek_at(1).kind == Kind::Colon {
             // The statement after a label that clashes is still worth running.
             let _ = self.label();
@@ -205,7 +208,7 @@ impl<'a> Walk<'a> {
                 run(self).and_then(|()| self.end()).map(|()| self.unlist(span))
             }
             (_, Some(called)) => self.call_macro(called).map(|()| self.unlist(span)),
-            (Head::Instruction(mnemonic), None) => self.instruction(mnemonic, span),
+            (Head::Instruction(mnemonic), None) => self.instruction(mnemonic, key, span),
             (Head::Unknown, None) => Err(self.unknown_command(name, span)),
         }
     }

@@ -199,6 +199,10 @@ impl Walk<'_> {
         self.program.code_object_version = version;
     }
 
+    pub(super) fn has_target(&self) -> bool {
+        !self.found.lacks_target
+    }
+
     /// Whether the target is known. The first statement that needs one and finds none says so.
     pub(crate) fn require_target(&mut self, span: Span) -> bool {
         if self.found.lacks_target && !self.program.diagnostics.iter().any(|found| found.code == Code::Target)

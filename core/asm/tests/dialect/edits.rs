@@ -21,6 +21,8 @@ const TYPED: &[&str] = &[
     ".if 0\n",
     ".endif\n",
     "base = 9\n",
+    "\n.regvar s:v:2\n",
+    "\n.macro s_load_dword a:vararg\n.endm\n",
     ".endm\n",
 ];
 
