@@ -315,3 +315,13 @@ fn an_output_that_is_a_link_stays_one() {
     assert!(folder.0.path().join("link.co").is_symlink());
     assert!(folder.read("store/real.co").unwrap().starts_with(b"\x7fELF"));
 }
+
+#[test]
+fn the_options_of_clrxasm_choose_its_dialect() {
+    let folder =
+        Folder::new(&[("k.s", ".if64; .byte N; .endif # the low byte\n.ifarch gcn1.2; .byte 2; .endif\n")]);
+    for flags in ["-b rawcode -g Fiji -6 -D N=7", "--binaryFormat=rawcode --arch=gcn1.2 --64bit -DN=7 -w"] {
+        assert_eq!(folder.run(&format!("build {flags} k.s -o -")).succeeds(), [7, 2]);
+    }
+    folder.run("build -b gallium -g Fiji k.s").exits(1, "--format raw");
+}

@@ -6,12 +6,6 @@ use crate::limits::OUTPUT_BYTES;
 use crate::walk::{Parsed, Walk};
 
 impl Walk<'_> {
-    /// `.asciz` ends all its strings with one zero.
-    pub(super) fn joined_strings(&mut self) -> Parsed<()> {
-        self.list(|walk| walk.string().and_then(|bytes| walk.emit(&bytes)))?;
-        self.emit(&[0])
-    }
-
     pub(super) fn wide_strings(&mut self, size: usize) -> Parsed<()> {
         self.list(|walk| {
             let characters = walk.string()?.into_iter().chain([0]);

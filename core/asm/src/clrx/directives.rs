@@ -12,7 +12,7 @@ use crate::walk::{Head, Parsed, Walk};
 const SHARED: &str = ".if .ifne .ifeq .ifge .ifgt .ifle .iflt .ifb .ifnb .ifc .ifnc .ifeqs .ifnes .ifdef .ifndef .ifnotdef \
     .else .endif .macro .exitm .purgem .rept .irp .irpc .endm .endmacro .endr .altmacro .noaltmacro .include .error .err \
     .warning .print .abort .end .set .equ .globl .global .weak .local .extern .size .byte .short .long .int .quad .octa \
-    .float .single .double .ascii .string .skip .space .incbin .align .balign .balignw .balignl .p2align \
+    .float .single .double .ascii .asciz .string .skip .space .incbin .align .balign .balignw .balignl .p2align \
     .scope .ends .endscope .using .unusing .regvar .autowait .usereg .rvlin .rvlin_once .cf_start .cf_end .cf_jump \
     .cf_cjump .cf_call .cf_ret";
 
@@ -76,7 +76,6 @@ const DIRECTIVES: &[(&str, Handler)] = &[
     (".hword", |walk| walk.integers(2)),
     (".word", |walk| walk.integers(4)),
     (".half", |walk| walk.floats::<Half>()),
-    (".asciz", |walk| walk.joined_strings()),
     (".string16", |walk| walk.wide_strings(2)),
     (".string32", |walk| walk.wide_strings(4)),
     (".string64", |walk| walk.wide_strings(8)),

@@ -1,8 +1,8 @@
 //! The directives that choose the GPU and the container, and those that ask about them.
 
-use gcnls_isa::{Family, Target, Wave};
+use gcnls_isa::{Family, Feature, Target, Wave, decode};
 
-use super::{Architecture, Binary, Container, Gpu, VERSION};
+use super::{Architecture, Binary, Container, Gpu, Setting, VERSION};
 use crate::diagnostic::{Code, Diagnostic, excerpt, nearest};
 use crate::lexer::Kind;
 use crate::source::FileId;
@@ -35,15 +35,41 @@ impl Walk<'_> {
 
     pub(crate) fn finish_clrx(&mut self) {
         self.program.instructions.sort_by_key(|instruction| instruction.place);
-        // The analyses know one wave size for a whole program.
-        self.set_wave32(self.clrx.had_wave32);
         let processor = self.program.target.processor;
         if self.options.target.is_some() && Gpu::of(processor).is_none() {
             let span = self.line_span(FileId::ROOT, 0);
             let message = format!("the CLRX dialect has no {processor}; name one of its GPUs with `.gpu`");
             self.fail(Code::Target, span, message);
         }
+        let kernels = &self.program.binary.kernels;
+        let stated = |setting, value| kernels.iter().any(|kernel| kernel.config.get(setting) == Some(value));
+        let (is_written_as_32, is_32) = (self.clrx.had_wave32, stated(Setting::WaveSize, 5));
+        if processor.has(Feature::Xnack) && !stated(Setting::Xnack, 1) {
+            self.program.target.xnack.get_or_insert(false);
+        }
+        // The analyses know one wave size for a whole program.
+        self.set_wave32(is_written_as_32 || is_32);
         self.settle_clrx_kernels();
+        if !is_written_as_32
+            && self.program.target.wave == Wave::W32
+            && self.program.variables.declared.is_empty()
+        {
+            self.narrow_lane_masks();
+        }
+    }
+
+    /// CLRX's disassembler writes a lane mask as a pair even in a wave32 kernel, where the hardware uses one register.
+    fn narrow_lane_masks(&mut self) {
+        let program = &mut self.program;
+        for index in 0..program.instructions.len() {
+            let Some(decoded) = decode(&program.target, program.bytes(&program.instructions[index])) else {
+                continue;
+            };
+            let (instruction, accesses) = (&mut program.instructions[index], &decoded.encoded.accesses);
+            (instruction.first_access, instruction.access_count) =
+                (program.accesses.len() as u32, accesses.len() as u8);
+            program.accesses.extend_from_slice(accesses);
+        }
     }
 
     /// Unlike LLVM, CLRX assumes wave 64 on every GPU.

@@ -1,6 +1,7 @@
-//! The LLVM dialect, from text to bytes and diagnostics.
+//! Both dialects, from text to bytes and diagnostics.
 
 mod bytes;
+mod clrx;
 mod edits;
 mod kernels;
 mod metadata;

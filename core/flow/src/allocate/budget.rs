@@ -160,8 +160,10 @@ impl Demand {
                         .rev()
                         .max_by_key(|moments| pressure.peak(moments.clone()).1)
                         .unwrap_or_default();
-                    let limit =
-                        format!("they need {needed} {name}, `{}` leaves {body} {allowed}", field.directive());
+                    let limit = format!(
+                        "they need {needed} {name}, `{}` leaves {body} {allowed}",
+                        flow.program.dialect().directive_of(field)
+                    );
                     let diagnostic = pressure.crowding(&code, &lives, fullest).explain(&limit);
                     return Err(vec![
                         diagnostic

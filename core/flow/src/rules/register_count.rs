@@ -1,5 +1,5 @@
 use gcnls_asm::KernelField::{self, AccumOffset, NextFreeSgpr, NextFreeVgpr, ReserveVcc};
-use gcnls_asm::{Code, Diagnostic, Severity};
+use gcnls_asm::{Code, Diagnostic, Dialect, Severity};
 use gcnls_isa::{Bank, Family, Feature, Register};
 
 use super::{Rule, with_value};
@@ -55,9 +55,17 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
 fn shortage(flow: &Flow, body: &Body, bank: Bank, field: KernelField, needed: u32) -> Diagnostic {
     let highest =
         Register::from_index(bank.indexes().start + body.touched.extent(bank).saturating_sub(1) as usize);
-    let (directive, declared) = (field.directive(), body.kernel.descriptor[field]);
-    let message =
-        format!("{body} uses {highest}, so `{directive}` must be at least {needed}, not {declared}");
+    let dialect = flow.program.dialect();
+    let (directive, declared) = (dialect.directive_of(field), body.kernel.descriptor[field]);
+    let message = match dialect {
+        Dialect::Llvm => {
+            format!("{body} uses {highest}, so `{directive}` must be at least {needed}, not {declared}")
+        }
+        // Here the count is that of the hardware's blocks, without the special registers.
+        Dialect::Clrx => {
+            format!("{body} uses {highest}, but gets only {declared} such registers; raise `{directive}`")
+        }
+    };
     let mut diagnostic = Diagnostic::new(Code::RegisterCount, body.span_of(field), message);
     if let Some(user) =
         body.ops(flow).find(|op| op.accesses().any(|access| access.registers().contains(highest)))

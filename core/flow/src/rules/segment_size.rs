@@ -42,9 +42,13 @@ k:
 fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
     for body in flow.bodies() {
         let mut arguments = body.metadata.iter().flat_map(|metadata| &metadata.arguments);
-        if !arguments.any(|argument| {
-            matches!(&*argument.kind.value, "dynamic_shared_pointer" | "hidden_dynamic_lds_size")
-        }) {
+        let mut configured =
+            flow.program.binary.kernels.iter().filter(|kernel| kernel.name == body.kernel.name);
+        if !configured.any(|kernel| kernel.has_dynamic_lds())
+            && !arguments.any(|argument| {
+                matches!(&*argument.kind.value, "dynamic_shared_pointer" | "hidden_dynamic_lds_size")
+            })
+        {
             diagnostics.extend(overrun(flow, body, Space::Lds, GroupSegmentSize));
         }
         let is_dynamic = body.metadata.is_some_and(|metadata| metadata.uses_dynamic_stack);
@@ -64,7 +68,8 @@ fn overrun(flow: &Flow, body: &Body, space: Space, field: KernelField) -> Option
             && !op.is_gds()
     };
     let op = body.ops(flow).find(is_past)?;
-    let (what, directive) = (if space == Space::Lds { "LDS" } else { "scratch" }, field.directive());
+    let (what, directive) =
+        (if space == Space::Lds { "LDS" } else { "scratch" }, flow.program.dialect().directive_of(field));
     let message = match size {
         0 => format!("{op} uses {what}, but {body} declares none; set `{directive}`"),
         _ => format!(

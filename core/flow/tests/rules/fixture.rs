@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use gcnls_asm::{Code, Diagnostic, Edit, Files, Options, Plan, Program, Severity, assemble};
+use gcnls_asm::{Code, Diagnostic, Dialect, Edit, Files, Options, Plan, Program, Severity, assemble};
 use gcnls_flow::{Depth, analyse, complete};
 use gcnls_isa::Wave;
 
@@ -20,12 +20,19 @@ impl Files for Source {
     }
 }
 
-/// A target may end in `/64` for wave64.
+/// A target may end in `/64` for wave64. A source that starts with `.rocm` is in the CLRX dialect.
 fn walk(target: &str, source: &str, plan: Option<Plan>) -> Program {
     let (target, wave) =
         target.strip_suffix("/64").map_or((target, None), |target| (target, Some(Wave::W64)));
-    let options =
-        Options { target: Some(target.parse().unwrap()), wave, plan, listing: true, ..Options::default() };
+    let dialect = if source.starts_with(".rocm") { Dialect::Clrx } else { Dialect::Llvm };
+    let options = Options {
+        target: Some(target.parse().unwrap()),
+        dialect,
+        wave,
+        plan,
+        listing: true,
+        ..Options::default()
+    };
     assemble(Program::default(), Path::new("test.s"), &Source(Arc::new(source.into())), &options)
 }
 

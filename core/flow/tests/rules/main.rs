@@ -1,5 +1,6 @@
 //! The rules, each tested on small sources through [`fixture::check`].
 
+mod clrx;
 mod descriptors;
 mod fixture;
 mod hazards;

@@ -111,16 +111,22 @@ impl<'a> Line<'a> {
 }
 
 fn edge(line: Line) -> Option<Edge> {
+    let edge = edge_of(line.head().filter(|&head| !line.editor.is_call(head))?.text())?;
+    // In the CLRX dialect, one line can hold a whole block.
+    let ends_here = matches!(line.words().last().and_then(|last| edge_of(last.text())), Some(Edge::Close(_)));
+    (!ends_here || !matches!(edge, Edge::Open(_))).then_some(edge)
+}
+
+fn edge_of(word: &str) -> Option<Edge> {
     use BlockKind::*;
-    let head = line.head().filter(|&head| !line.editor.is_call(head))?;
-    Some(match head.text().strip_prefix('.')?.to_ascii_lowercase().as_str() {
+    Some(match word.strip_prefix('.')?.to_ascii_lowercase().as_str() {
         name if name.starts_with("if") => Edge::Open(Branch),
         name if name.starts_with("else") => Edge::Else,
         "endif" => Edge::Close(Branch),
         "macro" => Edge::Open(Macro),
         "endm" | "endmacro" => Edge::Close(Macro),
         "rept" | "rep" | "irp" | "irpc" | "for" | "while" => Edge::Open(Repeat),
-        "endr" => Edge::Close(Repeat),
+        "endr" | "endrept" => Edge::Close(Repeat),
         "scope" => Edge::Open(Scope),
         "ends" | "endscope" => Edge::Close(Scope),
         "amdhsa_kernel" => Edge::Open(Descriptor),

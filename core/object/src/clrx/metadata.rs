@@ -105,7 +105,7 @@ impl Described<'_> {
         let count = |setting, field| {
             if kernel.has_config { kernel.config[setting].max(1) } else { self.header(field) }
         };
-        // CLRX notes the exponent of a configured alignment, which the runtime takes as the alignment of 4.
+        // For a configured kernel, CLRX notes the exponent in place of the alignment.
         let alignment =
             if kernel.has_config { kernel.config[KernargAlignment] } else { power(KernargAlignment) };
         [

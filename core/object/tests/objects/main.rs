@@ -1,5 +1,6 @@
 //! Sources to objects, and objects back to sources.
 
+mod clrx;
 mod disasm;
 mod link;
 

@@ -17,6 +17,7 @@ pub use setting::{Config, Setting};
 use crate::diagnostic::Span;
 use crate::interner::Name;
 use crate::section::Place;
+use crate::{Dialect, KernelField};
 
 #[derive(Clone, Debug, Default)]
 pub struct Kernel {
@@ -48,4 +49,25 @@ pub struct Kernel {
     pub cl_arguments: Vec<ClArgument>,
     /// The global samplers that it uses.
     pub samplers: Vec<(u32, Span)>,
+}
+
+impl Kernel {
+    /// Whether an argument gives it LDS at launch.
+    pub fn has_dynamic_lds(&self) -> bool {
+        self.cl_arguments.iter().any(|argument| argument.space == Some(Space::Local))
+            || self.rocm_arguments.iter().any(|argument| argument.kind.packed == "dynamic_shared_pointer")
+    }
+}
+
+impl Dialect {
+    /// The directive that decides a field of the descriptor.
+    pub fn directive_of(self, field: KernelField) -> &'static str {
+        match (self, field) {
+            (Dialect::Clrx, KernelField::NextFreeVgpr) => ".vgprsnum",
+            (Dialect::Clrx, KernelField::NextFreeSgpr) => ".sgprsnum",
+            (Dialect::Clrx, KernelField::GroupSegmentSize) => ".localsize",
+            (Dialect::Clrx, KernelField::PrivateSegmentSize) => ".scratchbuffer",
+            _ => field.directive(),
+        }
+    }
 }

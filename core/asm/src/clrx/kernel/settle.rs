@@ -348,6 +348,14 @@ impl Walk<'_> {
         let config = &kernel.config;
         let mut descriptor =
             Descriptor::decode(self.program.target, bytes, |field| field == KernelField::ReserveVcc);
+        // A header states the wave size in a field that a descriptor lacks. VGPRs then come in blocks twice as large.
+        if config[WaveSize] == 5
+            && self.program.target.family() >= Family::Gfx10
+            && descriptor[KernelField::Wave32] == 0
+        {
+            descriptor[KernelField::Wave32] = 1;
+            descriptor[KernelField::NextFreeVgpr] *= 2;
+        }
         descriptor[KernelField::KernargSize] = config[KernargSize].try_into().unwrap_or(u32::MAX);
         let stated =
             [(KernelField::GroupSegmentSize, LocalSize), (KernelField::PrivateSegmentSize, ScratchSize)];

@@ -373,3 +373,28 @@ f:
         "#]],
     );
 }
+
+#[test]
+fn hover_in_the_clrx_dialect() {
+    check(
+        ".gpu Fiji\npair = %v[2:3]\ns_nop 0; v_mov_b32 $0pair[1], 0",
+        hover,
+        expect![[r#"
+        | pair = v[2:3]  // line 2
+    "#]],
+    );
+    check(
+        ".gpu Fiji\n.$0eqv a, 1",
+        hover,
+        expect![[r#"
+        Names an expression, which is evaluated anew at each use.
+    "#]],
+    );
+    check(
+        ".gpu Fiji\ns_nop 0; $0v_mov_b32 v0, 1 vop3; s_endpgm",
+        waits,
+        expect![[r#"
+        | v_mov_b32_e64 v0, 1
+    "#]],
+    );
+}

@@ -310,4 +310,12 @@ s_nop 0
     let last_uses =
         |fixture: &Fixture| rename("count")(fixture).lines().nth(5).unwrap_or_default().to_owned();
     check(fixture, last_uses, expect!["s_mov_b32 s0,count; s_nop count # why"]);
+    check(
+        ".gpu fiji\n.if64; n = 1; .endif\n  m = 2",
+        format,
+        expect![[r#"
+        .gpu fiji
+        .if64; n = 1; .endif
+        m = 2"#]],
+    );
 }

@@ -330,3 +330,15 @@ s_endpgm";
     "#]],
     );
 }
+
+#[test]
+fn a_clrx_symbol_leads_to_its_statement_within_a_line() {
+    check(
+        ".gpu Fiji\nn = 1; pair = %v[2:3] # pair\ns_nop n; v_mov_b32 $0pair[1], 0",
+        definitions,
+        expect![[r#"
+            main.s:2: n = 1; pair = %v[2:3] # pair
+                             ^^^^
+        "#]],
+    );
+}

@@ -1,0 +1,54 @@
+//! The rules and the allocator on sources in the CLRX dialect.
+
+use gcnls_asm::Code;
+
+use crate::fixture::{check, completed, findings};
+
+fn kernel(config: &str, code: &str) -> String {
+    format!(
+        ".rocm\n.kernel k\n.config\n.dims x\n.use_kernarg_segment_ptr\n{config}\n.text\nk: .skip 256\n{code}\ns_endpgm\n"
+    )
+}
+
+#[track_caller]
+fn messages(target: &str, source: &str, code: Code) -> Vec<String> {
+    findings(target, source)
+        .into_iter()
+        .filter(|found| found.code == code)
+        .map(|found| found.message)
+        .collect()
+}
+
+#[test]
+fn a_wait_is_missing_through_a_register_symbol() {
+    let code = "n = %s4\ns_load_dword n, s[0:1], 0; s_mov_b32 m0, n # //~ s_waitcnt lgkmcnt(0)";
+    check(Code::MissingWait, "gfx803", &kernel("", code));
+}
+
+#[test]
+fn variables_get_registers_and_waits_and_are_counted() {
+    let code = ".autowait\n.regvar quad:v:4, sum:v\ns_mov_b32 m0, -1\nds_read_b128 quad, v0\n\
+                v_add_f32 sum, quad[0], quad[3]; ds_write_b32 v0, sum";
+    let done = completed("gfx803", &kernel("", code));
+    assert_eq!(done.diagnostics, []);
+    assert!(done.listing().unwrap().contains("s_waitcnt lgkmcnt(0)"));
+    assert_eq!(done.kernels[0].descriptor[gcnls_asm::KernelField::NextFreeVgpr], 8);
+}
+
+#[test]
+fn the_configuration_is_compared_with_the_code() {
+    let code = "v_mov_b32 v6, 0; s_mov_b32 s13, 0; ds_write_b32 v0, v6";
+    let found = messages("gfx900", &kernel(".vgprsnum 4", code), Code::RegisterCount);
+    assert_eq!(found, ["`k` uses v6, but gets only 4 such registers; raise `.vgprsnum`"]);
+    assert!(messages("gfx900", &kernel("", code), Code::SegmentSize)[0].contains("`.localsize`"));
+    let staged = kernel(".arg tile, \"int*\", 4, 4, dynshptr, i32, 4, local", code);
+    assert_eq!(messages("gfx900", &staged, Code::SegmentSize), [""; 0]);
+}
+
+#[test]
+fn a_mask_written_as_a_pair_is_one_register_in_a_wave32_kernel() {
+    let source =
+        kernel(".wavefront_size 32\n.vgprsnum 4", "s_load_dword s5, s[0:1], 0\nv_cmp_eq_u32 s[4:5], v0, v7");
+    assert_eq!(messages("gfx1010", &source, Code::MissingWait), [""; 0]);
+    assert_eq!(messages("gfx1010", &source, Code::RegisterCount), [""; 0]);
+}

@@ -1,0 +1,79 @@
+//! CLRX's containers. Each digest is that of the file that clrxasm writes for the same source.
+
+use std::path::Path;
+
+use gcnls_asm::{Dialect, Options, Program, assemble};
+use gcnls_object::{Format, disassemble_clrx, is_from_clrx, missing_writer, write};
+
+use super::{Text, messages};
+
+const ROCM: &str = include_str!("rocm.clrx");
+const OPENCL: &str = include_str!("opencl.clrx");
+
+fn program(source: &str) -> Program {
+    let options = Options { dialect: Dialect::Clrx, ..Options::default() };
+    assemble(Program::default(), Path::new("main.s"), &Text(source), &options)
+}
+
+#[track_caller]
+fn build(source: &str) -> Vec<u8> {
+    let program = program(source);
+    assert_eq!(messages(&program, Format::Co), [""; 0], "{source}");
+    write(&program, Format::Co)
+}
+
+/// FNV-1a.
+fn digest(bytes: &[u8]) -> u64 {
+    bytes
+        .iter()
+        .fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
+
+#[test]
+fn each_rocm_layout_is_written_and_read_back() {
+    for (layout, expected) in
+        [(0, 0xee03_398d_e793_d143), (1, 0xb184_723c_d94d_d803), (2, 0x0943_6dd8_7815_40d2)]
+    {
+        let file = build(&format!("LAYOUT = {layout}\n{ROCM}"));
+        assert_eq!(digest(&file), expected, "layout {layout}");
+        assert!(is_from_clrx(&file));
+        // The last layout names the GPU only in its flags, which are Navi's unless `.eflags` is given.
+        let listing = disassemble_clrx(&file, (layout == 2).then(|| "gfx900".parse().unwrap())).unwrap();
+        assert_eq!(listing.warnings, [""; 0]);
+        assert!(
+            listing.source.contains(".reqd_work_group_size 16, 4, 1")
+                && listing.source.contains("v_lshlrev_b32")
+        );
+        assert!(build(&listing.source) == file, "{}", listing.source);
+    }
+}
+
+#[test]
+fn each_opencl_layout_is_written() {
+    for (driver, bits, expected) in [
+        (180_005, 32, 0x6194_5f97_4e91_c7b1),
+        (180_005, 64, 0x620a_9d17_18a3_5a5e),
+        (191_205, 32, 0x101c_5ebc_3865_381b),
+        (191_205, 64, 0x22ef_0394_0270_eb9b),
+        (240_500, 32, 0xce70_d6c7_1202_24d2),
+        (240_500, 64, 0x8579_828e_161e_071f),
+    ] {
+        let file = build(&format!("DRIVER = {driver}\n.{bits}bit\n{OPENCL}"));
+        assert_eq!(digest(&file), expected, "driver {driver}, {bits} bits");
+    }
+}
+
+#[test]
+fn the_default_driver_does_not_know_vega() {
+    let found = messages(&program(".amdcl2\n.gpu gfx900\n.kernel k\n.config\n.text\ns_endpgm"), Format::Co);
+    assert!(matches!(&found[..], [only] if only.contains(".driver_version")), "{found:?}");
+}
+
+#[test]
+fn a_catalyst_source_gives_only_its_code() {
+    let program = program(".amd\n.gpu Pitcairn\n.kernel k\n.config\n.dims x\n.text\ns_endpgm");
+    assert!(
+        missing_writer(&program, Format::Co).is_some() && missing_writer(&program, Format::Raw).is_none()
+    );
+    assert_eq!(write(&program, Format::Raw), [0, 0, 0x81, 0xbf]);
+}
