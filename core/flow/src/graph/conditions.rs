@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 use gcnls_asm::Program;
-use gcnls_isa::{Condition, Control, Field, Register, Registers, Relation, Traits};
+use gcnls_isa::{Bank, Condition, Control, Field, Register, Registers, Relation, Traits, Unit};
 
 use super::Block;
 use crate::op::Op;
@@ -32,6 +32,51 @@ impl Test {
             false => value.cmp(&self.constant),
         };
         self.relation.holds(order) == self.is_taken_if
+    }
+
+    /// The one value that an SGPR must have for the branch to go this way.
+    pub fn demand(&self, is_taken: bool) -> Option<Demand> {
+        let Subject::Value(Registers { first: register, count: 1 }) = self.subject else { return None };
+        let around = [self.constant.wrapping_sub(1), self.constant, self.constant.wrapping_add(1)];
+        let is_single = around.map(|value| self.is_taken(value) == is_taken) == [false, true, false];
+        (is_single && register.bank() == Bank::Sgpr).then_some(Demand { register, value: self.constant })
+    }
+}
+
+/// A value that an SGPR must hold at some point.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Demand {
+    pub register: Register,
+    value: u32,
+}
+
+impl Demand {
+    /// Whether one side of a branch with these tests allows the value.
+    pub fn passes(self, tests: &[Test], is_taken: bool) -> bool {
+        let mut own = tests.iter().filter(|test| test.subject == Subject::Value(self.register.tuple(1)));
+        own.all(|test| test.is_taken(self.value) == is_taken)
+    }
+
+    /// What must hold before an instruction for this to hold after it; `None` if that cannot be told.
+    pub fn before(self, op: Op) -> Option<Demand> {
+        let own = self.register.tuple(1);
+        if !op.writes_any(own) {
+            return (!op.is(Traits::MOVREL)).then_some(self);
+        }
+        if op.effects().unit != Unit::Salu
+            || op.is(Traits::CARRY | Traits::MOVREL)
+            || op.operand(Field::Dst) != Some(own)
+        {
+            return None;
+        }
+        let source = op.operand(Field::Src0).filter(|source| source.first.bank() == Bank::Sgpr)?;
+        let value = match op.constant(Field::Src1) {
+            None if op.is(Traits::MOVE) => self.value,
+            Some(step) if op.is(Traits::ADD) => self.value.wrapping_sub(step as u32),
+            Some(step) if op.is(Traits::SUBTRACT) => self.value.wrapping_add(step as u32),
+            _ => return None,
+        };
+        Some(Demand { register: source.first, value })
     }
 }
 

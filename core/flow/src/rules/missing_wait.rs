@@ -24,7 +24,8 @@ since the last write (a hint in a file that does this in three places or more); 
 a load still in flight can have filled.
 
 The rule follows branches, loops, calls and jumps through `s_getpc_b64`, and drops paths on which two
-branches on one scalar value contradict each other. The fix is the weakest wait that
+branches on one scalar value, or on a copy of it with a constant added, contradict each other. It does not
+reason about other arithmetic, such as whether a loop ran an odd number of times. The fix is the weakest wait that
 serves this instruction and those after it, up to the next wait. After a call to an unknown address, and
 for registers that are reached through an index, the rule is silent.",
     target: "gfx90a",

@@ -2,47 +2,51 @@
 //!
 //! Hand-written kernels branch twice on one condition, say to skip a load and later its wait. The search follows
 //! the operation once for each thing that those branches test, and believes only what every search finds.
+//! It also leaves out a branch that needs a value which every path to it has already ruled out.
 
 use foldhash::{HashMap, HashSet};
 use gcnls_asm::InstructionId;
 
 use super::{Event, Hold, Operation, Queue};
 use crate::flow::Flow;
-use crate::graph::conditions::{self, Possible, Samples, Tests};
-use crate::graph::{BlockId, Exit};
+use crate::graph::conditions::{self, Demand, Possible, Samples, Tests};
+use crate::graph::{Block, BlockId, Exit};
 
 /// How many blocks before an operation may tell something about its branches.
 const APPROACH: usize = 8;
 /// The instructions and events that all searches together may visit. Past that, every path counts as possible.
-const BUDGET: usize = 2_000_000;
+const BUDGET: usize = 3_000_000;
+/// The part of the budget that is kept for plain searches, so that one real race does not bring false ones.
+const RESERVE: usize = 1_000_000;
 
 /// For each block that an operation can reach, its least age at the start.
 type Ages = HashMap<BlockId, u8>;
 
 pub struct Feasibility<'f, 'a> {
     flow: &'f Flow<'a>,
-    /// For each block, the one block that leads to it, if there is just one.
-    sole_predecessors: Vec<Option<BlockId>>,
-    known: HashMap<(Queue, Hold), Option<Ages>>,
+    /// For each block, those that lead to it; none if code that cannot be seen does.
+    predecessors: Vec<Vec<BlockId>>,
+    /// Whether a block's branch can fall through, and whether it can be taken.
+    sides: HashMap<BlockId, [bool; 2]>,
+    known: HashMap<((Queue, Hold), bool), Option<Ages>>,
     tests: HashMap<BlockId, Tests>,
     budget: usize,
 }
 
 impl<'f, 'a> Feasibility<'f, 'a> {
     pub fn new(flow: &'f Flow<'a>) -> Self {
-        let mut incoming = vec![(0, 0); flow.graph.blocks.len()];
-        flow.graph.roots.iter().for_each(|&root| incoming[root].0 = 2);
+        let mut predecessors = vec![Vec::new(); flow.graph.blocks.len()];
         for (id, block) in flow.graph.in_order() {
-            let weight = if block.exit == Exit::Opaque { 2 } else { 1 };
-            block
-                .successors()
-                .for_each(|successor| incoming[successor] = (incoming[successor].0 + weight, id));
+            block.successors().for_each(|successor| predecessors[successor].push(id));
         }
-        let sole_predecessors =
-            incoming.into_iter().map(|(count, block)| (count == 1).then_some(block)).collect();
+        let opaque = flow.graph.blocks.iter().filter(|block| block.exit == Exit::Opaque);
+        for open in opaque.flat_map(Block::successors).chain(flow.graph.roots.iter().copied()) {
+            predecessors[open].clear();
+        }
         Feasibility {
             flow,
-            sole_predecessors,
+            predecessors,
+            sides: HashMap::default(),
             known: HashMap::default(),
             tests: HashMap::default(),
             budget: BUDGET,
@@ -56,19 +60,22 @@ impl<'f, 'a> Feasibility<'f, 'a> {
         if earlier.iter().any(|event| issues(event, key)) {
             return Some(operation);
         }
-        if !self.known.contains_key(&key) {
-            let ages = self.ages(operation);
-            self.known.insert(key, ages);
-        }
-        let Some(ages) = &self.known[&key] else { return Some(operation) };
-        self.through(Operation { age: *ages.get(&block)?, ..operation }, earlier)
+        // The thorough search is costly, so it is kept for what the plain one cannot dismiss.
+        [false, true].into_iter().try_fold(operation, |operation, is_thorough| {
+            if !self.known.contains_key(&(key, is_thorough)) {
+                let ages = self.ages(operation, is_thorough);
+                self.known.insert((key, is_thorough), ages);
+            }
+            let Some(ages) = &self.known[&(key, is_thorough)] else { return Some(operation) };
+            self.through(Operation { age: *ages.get(&block)?, ..operation }, earlier)
+        })
     }
 
     fn through(&self, operation: Operation, events: &[Event]) -> Option<Operation> {
         events.iter().try_fold(operation, |operation, event| operation.after(self.flow.family(), event))
     }
 
-    fn ages(&mut self, operation: Operation) -> Option<Ages> {
+    fn ages(&mut self, operation: Operation, is_thorough: bool) -> Option<Ages> {
         let (flow, key) = (self.flow, (operation.queue, operation.hold));
         self.budget = self.budget.checked_sub(flow.program.instructions.len() / 8)?;
         // Only the youngest of its kind is tracked, so each of them has to be followed.
@@ -78,7 +85,13 @@ impl<'f, 'a> Feasibility<'f, 'a> {
             Some((block, self.through(Operation { age: 0, ..operation }, &events[last + 1..])?))
         };
         let sources: Vec<_> = flow.graph.in_order().filter_map(source).collect();
-        let mut ages = self.search(&sources, None)?;
+        let ages = self.search(&sources, None)?;
+        if is_thorough { self.narrow(&sources, ages) } else { Some(ages) }
+    }
+
+    /// Follows the operations again for each thing that the branches on their way test.
+    fn narrow(&mut self, sources: &[(BlockId, Operation)], mut ages: Ages) -> Option<Ages> {
+        let flow = self.flow;
         let approaches = sources.iter().flat_map(|&(block, _)| self.approach(block));
         let mut blocks: Vec<_> = approaches.chain(ages.keys().copied()).collect();
         blocks.sort_unstable();
@@ -97,7 +110,10 @@ impl<'f, 'a> Feasibility<'f, 'a> {
             }
         }
         for samples in subjects.into_iter().filter_map(|subject| Samples::new(subject, &tests)) {
-            let possible = self.search(&sources, Some(&samples))?;
+            if self.budget < RESERVE {
+                break;
+            }
+            let possible = self.search(sources, Some(&samples))?;
             ages.retain(|block, age| possible.get(block).map(|&least| *age = least.max(*age)).is_some());
         }
         Some(ages)
@@ -113,7 +129,54 @@ impl<'f, 'a> Feasibility<'f, 'a> {
 
     /// A block, then the blocks that always run just before it.
     fn approach(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
-        std::iter::successors(Some(block), |&later| self.sole_predecessors[later]).take(APPROACH)
+        let sole = |&later: &BlockId| match self.predecessors[later][..] {
+            [earlier] => Some(earlier),
+            _ => None,
+        };
+        std::iter::successors(Some(block), sole).take(APPROACH)
+    }
+
+    /// The block's successors, without one that its branch can never choose.
+    fn successors(&mut self, id: BlockId) -> [Option<BlockId>; 2] {
+        if !self.sides.contains_key(&id) {
+            let tests = self.tests(id);
+            let sides = [false, true].map(|is_taken| {
+                let mut demands = tests.iter().filter_map(|test| test.demand(is_taken));
+                demands.all(|demand| self.rule_out(id, demand).is_none())
+            });
+            self.sides.insert(id, sides);
+        }
+        let (block, [falls, jumps]) = (&self.flow.graph.blocks[id], self.sides[&id]);
+        [block.next.filter(|_| falls), block.taken.filter(|_| jumps)]
+    }
+
+    /// Traces a demand back from the end of a block. Succeeds if every path has a branch that contradicts it.
+    fn rule_out(&mut self, block: BlockId, demand: Demand) -> Option<()> {
+        let (flow, mut seen, mut stack) = (self.flow, HashMap::default(), vec![(block, demand)]);
+        while let Some((id, mut demand)) = stack.pop() {
+            match seen.insert(id, demand) {
+                Some(known) if known == demand => continue,
+                // A loop counts the register up or down, so it may reach any value.
+                Some(_) => return None,
+                None => self.budget = self.budget.checked_sub(8)?,
+            }
+            let (block, usage) = (&flow.graph.blocks[id], flow.usage().of(id));
+            if usage.is_indexed || usage.written.has(demand.register) {
+                self.budget = self.budget.checked_sub(block.ids().len())?;
+                demand = flow.ops(block).rev().try_fold(demand, Demand::before)?;
+            }
+            if self.predecessors[id].is_empty() {
+                return None;
+            }
+            for earlier in self.predecessors[id].clone() {
+                let (tests, from) = (self.tests(earlier), &flow.graph.blocks[earlier]);
+                let leads_here = |(to, is_taken)| to == Some(id) && demand.passes(&tests, is_taken);
+                if [(from.next, false), (from.taken, true)].into_iter().any(leads_here) {
+                    stack.push((earlier, demand));
+                }
+            }
+        }
+        Some(())
     }
 
     /// Each successor of a block, with what the subject can be there.
@@ -125,14 +188,15 @@ impl<'f, 'a> Feasibility<'f, 'a> {
     ) -> Option<[(Option<BlockId>, Possible); 2]> {
         let (flow, block) = (self.flow, &self.flow.graph.blocks[id]);
         self.budget = self.budget.checked_sub(flow.traffic().events(id).len() + 8)?;
-        let Some(samples) = samples else { return Some([(block.next, possible), (block.taken, possible)]) };
+        let [next, taken] = self.successors(id);
+        let Some(samples) = samples else { return Some([(next, possible), (taken, possible)]) };
         if samples.subject.is_in(&flow.usage().of(id).written) {
             self.budget = self.budget.checked_sub(block.ids().len())?;
             possible = flow.ops(block).rev().find_map(|op| samples.set_by(op)).unwrap_or(possible);
         }
         let tests = self.tests(id);
         Some(
-            [(block.next, false), (block.taken, true)]
+            [(next, false), (taken, true)]
                 .map(|(to, is_taken)| (to, samples.beyond(&tests, is_taken, possible))),
         )
     }
@@ -144,7 +208,7 @@ impl<'f, 'a> Feasibility<'f, 'a> {
             let (chain, mut possible) = (self.approach(source).collect::<Vec<_>>(), Samples::ANY);
             for pair in chain.windows(2).rev() {
                 let exits = self.exits(pair[1], samples, possible)?;
-                possible = exits.iter().find(|exit| exit.0 == Some(pair[0]))?.1;
+                possible = exits.iter().find(|exit| exit.0 == Some(pair[0])).map_or(0, |exit| exit.1);
             }
             stack.push((source, operation, possible));
         }

@@ -236,3 +236,40 @@ fn branches_on_one_value_are_taken_together() {
     check(MissingWait, "gfx900", &source("s_mov_b32 s5, 0", ""));
     check(MissingWait, "gfx900", &source("s_sub_u32 s4, s4, 1", "//~ s_waitcnt lgkmcnt(0)"));
 }
+
+#[test]
+fn a_value_that_was_ruled_out_stays_so_in_its_copies() {
+    let source = |between: &str, step: &str, mark: &str| {
+        format!(
+            "s_cmp_eq_u32 s4, 1
+             s_cbranch_scc1 end
+             {}
+             ds_read_b32 v1, v0
+             s_mov_b32 s5, s4
+         again:
+             {}
+             s_cmp_eq_i32 s5, 0
+             s_cbranch_scc1 use
+             s_waitcnt lgkmcnt(0)
+         use:
+             v_mov_b32 v2, v1 {mark}
+         end:
+             s_endpgm",
+            between.replace(" | ", "\n"),
+            step.replace(" | ", "\n"),
+        )
+    };
+    let (decrement, race) = ("s_sub_i32 s5, s5, 1", "//~ s_waitcnt lgkmcnt(0)");
+    let cases = [
+        ("", decrement, ""),
+        ("", "s_add_i32 s5, s5, -1", ""),
+        ("s_cbranch_vccz join | s_mov_b32 s6, 0 | join:", decrement, ""),
+        ("s_cbranch_vccz join | s_mov_b32 s4, s6 | join:", decrement, race),
+        ("s_movreld_b32 s0, s6", decrement, race),
+        ("s_swappc_b64 s[30:31], s[8:9]", decrement, race),
+        ("", "s_sub_i32 s5, s5, 2", race),
+        ("", "s_subb_u32 s5, s5, 1", race),
+        ("", "s_sub_i32 s5, s5, 1 | s_cbranch_vccz again", race),
+    ];
+    cases.iter().for_each(|(between, step, mark)| check(MissingWait, "gfx900", &source(between, step, mark)));
+}
