@@ -1,5 +1,5 @@
 use gcnls_asm::KernelField::{KernargSegmentPtr, KernargSize};
-use gcnls_asm::{Argument, Code, Diagnostic, KernelMetadata};
+use gcnls_asm::{Argument, Code, Diagnostic, KernelMetadata, Severity};
 use gcnls_isa::{Family, Field, Space, Transfer};
 
 use super::{Rule, with_value};
@@ -12,7 +12,8 @@ pub const RULE: Rule = Rule {
     explanation: "\
 The rule reports a scalar load through the unchanged argument pointer that starts past the segment's size.
 A load that only ends past it is usual, and left alone. In the metadata, it reports arguments that overlap,
-pointers that are not aligned to their size, and arguments that end past `.kernarg_segment_size`.",
+pointers that are not aligned to their size, and arguments that end past `.kernarg_segment_size`.
+A pointer at an odd multiple of 4 is only a hint: scalar loads need no more, but a host that passes a struct must pack it.",
     target: "gfx900",
     wrong: "\
 k:
@@ -89,9 +90,15 @@ fn layout(metadata: &KernelMetadata, diagnostics: &mut Vec<Diagnostic>) {
             );
             diagnostics.push(report(message).with_note(earlier.offset.span, "the other argument"));
         } else if argument.kind.value == "global_buffer" && size == 8 && offset % size != 0 {
-            diagnostics.push(report(format!(
-                "a pointer must start at a multiple of {size}, and this one is at byte {offset}"
-            )));
+            diagnostics.push(match offset % 4 {
+                0 => Diagnostic {
+                    severity: Severity::Hint,
+                    ..report(format!(
+                        "this pointer is at byte {offset}, not a multiple of 8, so the host must pack the arguments"
+                    ))
+                },
+                _ => report(format!("a pointer must start at a multiple of 4, and this one is at byte {offset}")),
+            });
         }
     }
     let (needed, size) =

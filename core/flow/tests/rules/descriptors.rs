@@ -63,9 +63,10 @@ fn arguments_must_be_apart_aligned_and_inside() {
     let arguments = [
         POINTER,
         "{ .offset: 4, .size: 8, .value_kind: by_value } # //~",
-        "{ .offset: 12, .size: 8, .value_kind: global_buffer } # //~",
+        "{ .offset: 12, .size: 8, .value_kind: global_buffer } # //~ hint",
+        "{ .offset: 22, .size: 8, .value_kind: global_buffer } # //~",
     ];
-    check(KernelArgument, "gfx900", &metadata("0", "16 # //~ 20", &arguments));
+    check(KernelArgument, "gfx900", &metadata("0", "16 # //~ 30", &arguments));
 }
 
 #[test]
