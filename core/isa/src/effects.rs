@@ -169,6 +169,8 @@ bitflags::bitflags! {
         const DUAL = 1 << 48;
         /// May write part of its result before it has read all its sources, so the two must not overlap.
         const EARLY_WRITE = 1 << 49;
+        const SET_VSKIP = 1 << 50;
+        const DENORM_MODE = 1 << 51;
     }
 }
 

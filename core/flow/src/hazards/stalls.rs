@@ -2,12 +2,12 @@
 
 use gcnls_isa::Family::{Gfx10, Gfx11, Gfx12};
 use gcnls_isa::Feature::{Gfx1030, TransUseHazard};
-use gcnls_isa::{Access, Control, Counter, Field, Registers, Target, Traits, Unit, Wave};
+use gcnls_isa::{Access, Control, Counter, Field, Registers, Target, Traits, Transfer, Unit, Wave};
 
 use super::AluCounter::{SaSdst, VaVdst, VmVsrc};
 use super::Authority::{Hardware, Llvm};
-use super::shape::{reads_scalar, reads_vector, writes_scalar, writes_vector};
-use super::{Authority, Breach, EXEC, Remedy, is_far_jump};
+use super::shape::{reads_scalar, reads_vector, uses_vector, writes_scalar, writes_vector};
+use super::{Authority, Breach, EXEC, Remedy, is_far_jump, wait_states};
 use crate::flow::Flow;
 use crate::op::Op;
 
@@ -35,7 +35,8 @@ enum Verdict {
 struct Progress {
     instructions: u8,
     valus: u8,
-    /// A second transcendental instruction, a branch or a write of EXEC, as the row has it.
+    states: u8,
+    /// A further transcendental instruction, a branch or a write of EXEC, as the row has it.
     turn: bool,
     /// The results of the first three VALU instructions, if they came after the turn.
     results: [Option<Registers>; 3],
@@ -76,6 +77,16 @@ const STALLS: &[Stall] = &[
         first: |first| matches!(unit(first), Unit::Vmem | Unit::Lds),
         next: other_memory_after_branch,
         remedy: Remedy::Statement("s_waitcnt_vscnt null, 0"),
+        authority: Hardware,
+    },
+    Stall {
+        situation: "a float atomic and `s_denorm_mode`",
+        on: |target| target.family() == Gfx10,
+        first: |first| {
+            first.transfer() == Some(Transfer::Atomic) && first.form().name().contains("_atomic_f")
+        },
+        next: denorm_mode_after_atomic,
+        remedy: Remedy::Statement("v_nop"),
         authority: Hardware,
     },
     Stall {
@@ -125,9 +136,31 @@ const STALLS: &[Stall] = &[
     },
 ];
 
+/// Nearly every instruction can start one of these, so they are followed only in a program that can end one.
+const LDS_DIRECT_STALLS: &[Stall] = &[
+    Stall {
+        situation: "a VALU use of a VGPR and a direct or parameter load into it",
+        on: |target| target.family() >= Gfx11,
+        first: |first| unit(first) == Unit::Valu,
+        next: direct_load_after_valu,
+        remedy: Remedy::Drain(VaVdst),
+        authority: Hardware,
+    },
+    Stall {
+        situation: "a memory instruction's use of a VGPR and a direct or parameter load into it",
+        on: |target| target.family() >= Gfx11,
+        first: |first| matches!(unit(first), Unit::Vmem | Unit::Lds) && !first.is(Traits::LDS_DIRECT),
+        next: direct_load_after_memory,
+        remedy: Remedy::Drain(VmVsrc),
+        authority: Hardware,
+    },
+];
+
 pub fn search(flow: &Flow, breaches: &mut Vec<Breach>) {
+    let has_direct_loads = Op::all(flow.program).any(|op| op.is(Traits::LDS_DIRECT));
     for stall in STALLS
         .iter()
+        .chain(LDS_DIRECT_STALLS.iter().filter(|_| has_direct_loads))
         .filter(|stall| (stall.on)(&flow.program.target) && flow.wants(stall.authority.severity()))
     {
         for (id, block) in flow.graph.in_order() {
@@ -185,11 +218,16 @@ fn drains_valu(op: Op) -> bool {
     matches!(unit(op), Unit::Vmem | Unit::Lds | Unit::Export) || VaVdst.is_drained_by(op)
 }
 
-fn scalar_write_after_memory(first: Op, op: Op, _: &mut Progress) -> Verdict {
+/// Whether earlier memory instructions have read their registers after this wait.
+fn drains_sources(op: Op) -> bool {
     let waits_for_all =
         op.is(Traits::WAIT) && Counter::COMBINED.iter().all(|&counter| op.waits()[counter] == Some(0));
+    waits_for_all || VmVsrc.is_drained_by(op)
+}
+
+fn scalar_write_after_memory(first: Op, op: Op, _: &mut Progress) -> Verdict {
     match unit(op) {
-        _ if waits_for_all || VmVsrc.is_drained_by(op) => Verdict::Over,
+        _ if drains_sources(op) => Verdict::Over,
         Unit::Salu | Unit::Smem => {
             let named = |access: Access| writes_scalar(access) && access.field() != Field::Implicit;
             let exec = op.operand(Field::Dst).filter(|written| written.overlaps(EXEC));
@@ -261,4 +299,34 @@ fn factor_after_wmma(first: Op, op: Op, _: &mut Progress) -> Verdict {
         field => field == Field::Src2 && op.is(Traits::SPARSE),
     };
     breached_by(shared(first, writes_vector, op, is_factor), over_if(unit(op) == Unit::Valu))
+}
+
+fn denorm_mode_after_atomic(_: Op, op: Op, progress: &mut Progress) -> Verdict {
+    if op.is(Traits::DENORM_MODE) {
+        return Verdict::Breached(None);
+    }
+    progress.states += wait_states(Gfx10, op);
+    over_if(progress.states >= 3 || unit(op) == Unit::Valu || op.is(Traits::WAIT))
+}
+
+/// The load says how many VALU instructions may be outstanding. Transcendental ones finish out of order.
+fn direct_load_after_valu(first: Op, op: Op, progress: &mut Progress) -> Verdict {
+    const NO_WAIT: u8 = 15;
+    if !op.is(Traits::LDS_DIRECT) {
+        progress.valus += u8::from(unit(op) == Unit::Valu);
+        progress.turn |= op.is(Traits::TRANS);
+        return over_if(drains_valu(op) || progress.valus >= NO_WAIT);
+    }
+    let enough = if progress.turn || first.is(Traits::TRANS) { 0 } else { progress.valus.into() };
+    match op.field(Field::WaitVdst).or(op.field(Field::WaitVaVdst)) {
+        Some(outstanding) if outstanding <= enough => Verdict::Over,
+        _ => breached_by(shared(first, uses_vector, op, writes_vector), Verdict::Open),
+    }
+}
+
+fn direct_load_after_memory(first: Op, op: Op, _: &mut Progress) -> Verdict {
+    if op.is(Traits::LDS_DIRECT) && op.field(Field::WaitVmVsrc) != Some(0) {
+        return breached_by(shared(first, reads_vector, op, writes_vector), Verdict::Open);
+    }
+    over_if(op.is(Traits::LDS_DIRECT) || matches!(unit(op), Unit::Valu | Unit::Export) || drains_sources(op))
 }

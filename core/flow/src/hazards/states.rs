@@ -12,6 +12,8 @@ use super::{EXEC, Hazard, Pair, VCC};
 use crate::op::Op;
 
 const LANES: Traits = Traits::READ_LANE.union(Traits::READ_FIRST_LANE).union(Traits::WRITE_LANE);
+const MODE: u32 = 1;
+const TRAPSTS: u32 = 3;
 
 fn valu_writes_scalar(shape: Shape) -> bool {
     shape.valu_that(Uses::WRITES_SCALAR)
@@ -29,6 +31,24 @@ pub const HAZARDS: &[Hazard] = &[
         second: |second| second.is(Traits::SETREG | Traits::GETREG | Traits::RETURN_FROM_TRAP),
         link: Always,
         states: UpTo(2, after_setreg),
+        authority: Hardware,
+    },
+    Hazard {
+        situation: "`s_setvskip` and a read of the MODE register",
+        on: |_| true,
+        first: |first| first.is(Traits::SET_VSKIP),
+        second: |second| second.is(Traits::GETREG),
+        link: Always,
+        states: UpTo(2, |pair| 2 * u8::from(hardware_register(pair.second) == Some(MODE))),
+        authority: Hardware,
+    },
+    Hazard {
+        situation: "`s_setreg` of the VSKIP bit and a vector instruction",
+        on: |_| true,
+        first: |first| first.is(Traits::SETREG),
+        second: |second| second.valu() || second.transfers(),
+        link: Always,
+        states: UpTo(2, |pair| 2 * u8::from(writes_vskip(pair.first))),
         authority: Hardware,
     },
     Hazard {
@@ -235,12 +255,23 @@ fn reads_zero_flag(pair: &Pair) -> bool {
     [Register::VCCZ, Register::EXECZ].iter().any(|flag| code == Some(flag.index() as u32))
 }
 
+fn hardware_register(op: Op) -> Option<u32> {
+    op.field(Field::Simm16).map(|bits| bits & 0x3f)
+}
+
+fn writes_vskip(op: Op) -> bool {
+    const VSKIP: u32 = 28;
+    let has_bit = |bits: u32| {
+        let (offset, size) = (bits >> 6 & 0x1f, (bits >> 11) + 1);
+        (offset..offset + size).contains(&VSKIP)
+    };
+    hardware_register(op) == Some(MODE) && op.field(Field::Simm16).is_some_and(has_bit)
+}
+
 fn after_setreg(&Pair { target, first, second, .. }: &Pair) -> u8 {
-    const TRAPSTS: u32 = 3;
-    let register = |op: Op| op.field(Field::Simm16).map(|bits| bits & 0x3f);
     match second.is(Traits::RETURN_FROM_TRAP) {
-        true => u8::from(register(first) == Some(TRAPSTS)),
-        false if register(first) != register(second) => 0,
+        true => u8::from(hardware_register(first) == Some(TRAPSTS)),
+        false if hardware_register(first) != hardware_register(second) => 0,
         false => 1 + u8::from(second.is(Traits::GETREG) || target.family() >= Gfx8),
     }
 }

@@ -14,10 +14,10 @@ pub const RULE: Rule = Rule {
     explanation: "\
 Up to GFX9, some pairs need a number of wait states between them: each instruction gives one, and `s_nop N`
 gives N + 1. The pairs are VALU writes of SGPRs, VCC or EXEC before memory, lane, DPP and `v_div_fmas` uses;
-VGPR writes before DPP and `v_permlane`; `s_setreg`; writes of M0; the data of wide stores; transcendental
+VGPR writes before DPP and `v_permlane`; `s_setreg` and `s_setvskip`; writes of M0; the data of wide stores; transcendental
 and shifted results on gfx940 and later; and the matrix and dot-product instructions, by their passes and
 by how their registers overlap. From GFX10 on, the pairs need an `s_waitcnt_depctr`, an `s_wait_alu` or
-another particular instruction between them.
+another particular instruction between them; a direct or parameter load can carry the wait itself.
 
 Every path counts, and the fix is the least that is enough. The finding is a hint:
 
@@ -27,8 +27,7 @@ Every path counts, and the fix is the least that is enough. The finding is a hin
 - where only a path that skips a few other instructions is too short, as happens in LLVM's own code;
 - for a clause of memory instructions that overwrites its own input, unless the target says `xnack+`.
 
-Hazards are not followed through `s_setpc_b64` or `s_swappc_b64`. Those of `s_setvskip`, of `lds_direct_load`
-and `lds_param_load`, and of `s_denorm_mode` and NSA images on GFX10 are not checked.",
+Hazards are not followed through `s_setpc_b64` or `s_swappc_b64`. Those of NSA images on GFX10 are not checked.",
     target: "gfx90a",
     wrong: "\
 v_readfirstlane_b32 s2, v1

@@ -169,3 +169,48 @@ fn rdna4() {
     ];
     cases("gfx1201", &all);
 }
+
+#[test]
+fn skipping_vector_instructions() {
+    let all = [
+        ("s_setvskip s0, 0 | s_getreg_b32 s1, hwreg(HW_REG_MODE)", Some("s_nop 1")),
+        ("s_setvskip s0, 0 | s_getreg_b32 s1, hwreg(HW_REG_STATUS)", None),
+        ("s_setvskip s0, 0 | v_mov_b32 v0, 0", None),
+        ("s_setreg_b32 hwreg(HW_REG_MODE, 28, 1), s0 | v_mov_b32 v0, 0", Some("s_nop 1")),
+        ("s_setreg_b32 hwreg(HW_REG_MODE), s0 | s_mov_b32 s1, 0 | ds_read_b32 v1, v0", Some("s_nop 0")),
+        ("s_setreg_b32 hwreg(HW_REG_MODE, 0, 28), s0 | v_mov_b32 v0, 0", None),
+    ];
+    cases("gfx900", &all);
+}
+
+#[test]
+fn denormal_mode_after_a_float_atomic() {
+    let atomic = "global_atomic_fmax v0, v1, s[0:1]";
+    let all = [
+        (&*format!("{atomic} | s_nop 1 | s_denorm_mode 0"), Some("v_nop")),
+        (&format!("{atomic} | s_nop 2 | s_denorm_mode 0"), None),
+        ("global_atomic_smax v0, v1, s[0:1] | s_denorm_mode 0", None),
+    ];
+    cases("gfx1030", &all);
+}
+
+#[test]
+fn direct_loads_wait_for_the_last_use_of_their_register() {
+    let (valu, memory) =
+        ["va_vdst", "vm_vsrc"].map(|name| format!("s_waitcnt_depctr depctr_{name}(0)")).into();
+    let all = [
+        ("v_mov_b32 v2, v1 | v_mov_b32 v3, 0 | lds_direct_load v1 wait_vdst:2", Some(&*valu)),
+        ("v_mov_b32 v2, v1 | v_mov_b32 v3, 0 | lds_direct_load v1 wait_vdst:1", None),
+        ("v_mov_b32 v2, v1 | v_rcp_f32 v3, v4 | lds_direct_load v1 wait_vdst:1", Some(&valu)),
+        ("v_mov_b32 v2, v4 | lds_param_load v1, attr0.x wait_vdst:15", None),
+        ("global_store_b32 v0, v1, s[0:1] | lds_param_load v1, attr0.x", Some(&memory)),
+        ("global_store_b32 v0, v1, s[0:1] | v_mov_b32 v3, 0 | lds_param_load v1, attr0.x", None),
+    ];
+    cases("gfx1100", &all);
+    let store = "global_store_b32 v0, v1, s[0:1]";
+    let all = [
+        (&*format!("{store} | ds_direct_load v1 wait_vm_vsrc:1"), Some("s_wait_alu depctr_vm_vsrc(0)")),
+        (&format!("{store} | ds_direct_load v1 wait_vm_vsrc:0"), None),
+    ];
+    cases("gfx1201", &all);
+}
