@@ -325,3 +325,59 @@ fn the_options_of_clrxasm_choose_its_dialect() {
     }
     folder.run("build -b gallium -g Fiji k.s").exits(1, "--format raw");
 }
+
+const COPY: &str = r#".amdgcn_target "amdgcn-amd-amdhsa--gfx900"
+copy:
+  ds_read_b64 v[1:2], v0
+  s_waitcnt lgkmcnt(0)
+  ds_write_b64 v0, v[1:2] offset:8
+  s_endpgm
+.rodata
+.amdhsa_kernel copy
+  .amdhsa_group_segment_fixed_size 16
+  .amdhsa_next_free_vgpr 100
+  .amdhsa_next_free_sgpr 1
+.end_amdhsa_kernel
+"#;
+
+#[test]
+fn a_report_gives_the_same_figures_as_text_json_and_a_chart() {
+    let folder = Folder::new(&[("k.s", COPY)]);
+    let report: Value = serde_json::from_slice(&folder.run("report --json k.s").succeeds()).unwrap();
+    let figures = [
+        ("/used/vgprs", 3),
+        ("/declared/vgprs", 100),
+        ("/lds_bytes", 16),
+        ("/code_bytes", 24),
+        ("/instructions", 4),
+        ("/occupancy", 2),
+        ("/peak/live/vgprs", 3),
+    ];
+    figures.iter().for_each(|&(path, value)| assert_eq!(report.pointer(path), Some(&value.into()), "{path}"));
+    let text = String::from_utf8(folder.run("report k.s --svg k.svg").succeeds()).unwrap();
+    for part in ["copy (gfx900, wave64)", "24 bytes, 4 instructions", "2 of 10 waves a SIMD"] {
+        assert!(text.contains(part), "{text}");
+    }
+    let chart = String::from_utf8(folder.read("k.svg").unwrap()).unwrap();
+    assert!(chart.contains("<svg") && chart.contains("copy"), "{chart}");
+}
+
+#[test]
+fn a_broken_source_gets_its_error_and_no_report() {
+    let folder = Folder::new(&[("k.s", &COPY.replace("s_endpgm", "s_endpgn"))]);
+    folder.run("report k.s --svg k.svg").exits(1, "s_endpgn");
+    assert_eq!(folder.read("k.svg"), None);
+}
+
+#[test]
+fn every_listed_code_is_explained() {
+    let folder = Folder::new(&[]);
+    let printed = |call: &str| String::from_utf8(folder.run(call).succeeds()).unwrap();
+    let list = printed("explain");
+    assert!(list.starts_with("missing-wait"), "{list}");
+    for code in list.lines().filter_map(|line| line.split(' ').next()) {
+        assert!(printed(&format!("explain {code}")).contains(code), "{code}");
+    }
+    assert!(printed("explain hazard").contains("Wrong, on gfx90a"));
+    folder.run("explain hazrd").exits(2, "did you mean `hazard`?");
+}
