@@ -179,7 +179,10 @@ impl Walk<'_> {
                 self.open_own(Part::Code, &[Amd, AmdCl2])
             }
             (".text", AmdCl2) if binary.shares_code => self.open_global(Part::Code, &[AmdCl2]),
-            (".text", _) => Ok(self.enter_section(Owner::Main, SectionId::TEXT)),
+            (".text", _) => {
+                self.enter_section(Owner::Main, SectionId::TEXT);
+                Ok(())
+            }
             (name, Raw) => Err(self.fail(
                 Code::Section,
                 self.cursor.head,

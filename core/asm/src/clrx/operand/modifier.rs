@@ -64,7 +64,8 @@ impl Walk<'_> {
                 let (field, value) = self.field_modifier(name, word, syntax)?;
                 // The last of two counts.
                 if let Some(index) = find(operands, field) {
-                    (operands.values.remove(index), operands.spans.remove(index));
+                    operands.values.remove(index);
+                    operands.spans.remove(index);
                 }
                 if value != 0 || field.style() != Style::Flag && field != Field::Omod {
                     self.push(operands, Value::Modifier(field, value).into(), name)?;
