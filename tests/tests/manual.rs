@@ -8,13 +8,19 @@ use gcnls_tests::{examples, gcnls, root};
 /// Each page with its text. The page of rules has examples that are wrong on purpose, which the rules' tests run.
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = docs.filter(|path| path.is_file() && !path.ends_with("rules.md")).chain([root().join("README.md")]);
+    let pages =
+        docs.filter(|path| path.is_file() && !path.ends_with("rules.md")).chain([root().join("README.md")]);
     pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
 
 fn blocks(language: &str) -> Vec<String> {
     let fence = format!("```{language}\n");
-    let in_page = |text: &str| text.split(&fence).skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect::<Vec<_>>();
+    let in_page = |text: &str| {
+        text.split(&fence)
+            .skip(1)
+            .map(|rest| rest.split("```").next().unwrap().to_owned())
+            .collect::<Vec<_>>()
+    };
     let found: Vec<_> = pages().iter().flat_map(|(_, text)| in_page(text)).collect();
     assert!(!found.is_empty(), "the manual has no {language} example");
     found
@@ -34,7 +40,10 @@ fn run(files: &[(&str, &str)], arguments: &str) {
 fn sources_build() {
     for source in blocks("asm") {
         let states_target = source.contains("target=") || source.contains(".gpu");
-        run(&[("kernel.s", &source)], if states_target { "build kernel.s" } else { "build --target gfx90a kernel.s" });
+        run(
+            &[("kernel.s", &source)],
+            if states_target { "build kernel.s" } else { "build --target gfx90a kernel.s" },
+        );
     }
 }
 

@@ -82,7 +82,20 @@ pub enum RelocationKind {
 impl RelocationKind {
     pub const ALL: [Self; 12] = {
         use RelocationKind::*;
-        [Abs32Lo, Abs32Hi, Abs64, Rel32, Rel64, Abs32, GotPcRel, GotPcRel32Lo, GotPcRel32Hi, Rel32Lo, Rel32Hi, Rel16]
+        [
+            Abs32Lo,
+            Abs32Hi,
+            Abs64,
+            Rel32,
+            Rel64,
+            Abs32,
+            GotPcRel,
+            GotPcRel32Lo,
+            GotPcRel32Hi,
+            Rel32Lo,
+            Rel32Hi,
+            Rel16,
+        ]
     };
 
     /// How many bytes it fills in.
