@@ -271,6 +271,10 @@ impl Builder<'_> {
             Value::Integer(value) if self.is_loose && marks.contains(Marks::LITERAL) => {
                 Constant::integer(value, Type::B32, Marks::empty(), self.target)
             }
+            // As a literal, a small integer is the high half of a double, as any other is.
+            Value::Integer(value @ -16..=64) if slot.kind == Type::F64 && marks == Marks::LITERAL => {
+                Constant::integer(value, Type::B32, Marks::empty(), self.target)
+            }
             Value::Integer(value) => Constant::integer(value, slot.kind, marks & Marks::SIGN, self.target),
             Value::Float(value) => Constant::float(value, slot.kind, marks & Marks::SIGN, self.target),
             _ => None,
