@@ -239,10 +239,16 @@ impl Walk<'_> {
     /// Fills in the register counts that a block leaves out.
     fn fill_counts(&mut self, descriptor: &mut Descriptor, counts: RegisterCounts, kernel: &Waiting) {
         let is_open = |field: KernelField| kernel.fields.iter().all(|(stated, ..)| *stated != field);
+        // A stated total that is too small is the allocator's to explain, so the offset stays inside it.
+        let total = if is_open(KernelField::NextFreeVgpr) {
+            counts.all_vgprs
+        } else {
+            descriptor[KernelField::NextFreeVgpr]
+        };
         let rows = [
             (KernelField::NextFreeVgpr, counts.all_vgprs),
             (KernelField::NextFreeSgpr, counts.sgprs),
-            (KernelField::AccumOffset, counts.accum_offset),
+            (KernelField::AccumOffset, counts.accum_offset.min(total.max(1).next_multiple_of(4))),
         ];
         let mut listed = String::new();
         for (field, count) in rows {

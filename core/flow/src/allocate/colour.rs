@@ -1,8 +1,8 @@
 //! Chooses a register for each group of values: the fewest registers first, and then the least reuse in a hurry.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
-use std::ops::Range;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::{Range, RangeInclusive};
 
 use foldhash::HashMap;
 use gcnls_asm::{Span, VariableId};
@@ -11,6 +11,7 @@ use gcnls_isa::{Bank, Feature, Register, Space, Traits};
 use super::budget::{Pressure, bank_size};
 use super::code::{Linear, Moment, allocatable};
 use super::lives::{Lives, Stretch};
+use super::partition::Partition;
 use super::timeline::{Numbers, Timeline};
 use super::{Outcome, refuse};
 use crate::op::Op;
@@ -27,7 +28,7 @@ struct Piece {
     variable: VariableId,
     lowest: u16,
     width: u16,
-    moments: Range<Moment>,
+    start: Moment,
     /// The kernels and functions in which it is live: more than one if they share a routine.
     functions: Vec<usize>,
     /// The sum of its stretches.
@@ -84,7 +85,7 @@ pub fn assign(code: &Linear, lives: &Lives) -> Outcome<Vec<(VariableId, Register
     for bank in [Bank::Sgpr, Bank::Vgpr, Bank::Agpr] {
         let is_member = |&group: &usize| variables.declared[lives.groups[group].variable].bank == bank;
         let mut members: Vec<_> = (0..lives.groups.len()).filter(is_member).collect();
-        members.sort_by_key(|&group| colouring.pieces[group].moments.start);
+        members.sort_by_key(|&group| colouring.pieces[group].start);
         if !members.is_empty() {
             colouring.bank(code, bank, &members)?;
         }
@@ -111,6 +112,11 @@ fn cuts(code: &Linear) -> Vec<Moment> {
     cuts
 }
 
+fn functions_of(cuts: &[Moment], stretch: &Stretch) -> RangeInclusive<usize> {
+    let cut_before = |moment| cuts.partition_point(|&cut| cut <= moment) - 1;
+    cut_before(stretch.start)..=cut_before(stretch.end - 1)
+}
+
 fn pieces(code: &Linear, lives: &Lives) -> Outcome<Vec<Piece>> {
     let cuts = cuts(code);
     let mut pieces = Vec::from_iter(lives.groups.iter().map(|group| {
@@ -118,18 +124,15 @@ fn pieces(code: &Linear, lives: &Lives) -> Outcome<Vec<Piece>> {
         let lowest = stretches().map(|stretch| stretch.index).min().unwrap_or(0);
         let width = stretches().map(|stretch| stretch.index + 1 - lowest).max().unwrap_or(0);
         let start = stretches().map(|stretch| stretch.start).min().unwrap_or(0);
-        let moments = start..stretches().map(|stretch| stretch.end).max().unwrap_or(0);
         let weight = stretches().map(|stretch| u64::from(stretch.end - stretch.start)).sum();
-        let cut_before = |moment| cuts.partition_point(|&cut| cut <= moment) - 1;
-        let mut functions: Vec<_> =
-            stretches().flat_map(|stretch| cut_before(stretch.start)..=cut_before(stretch.end - 1)).collect();
+        let mut functions: Vec<_> = stretches().flat_map(|stretch| functions_of(&cuts, stretch)).collect();
         functions.sort_unstable();
         functions.dedup();
         Piece {
             variable: group.variable,
             lowest,
             width,
-            moments,
+            start,
             functions,
             weight,
             remainders: 0b1111,
@@ -195,54 +198,59 @@ impl Colouring<'_> {
     }
 
     /// Kernels that share no value are coloured one by one, so that each gets its own least.
-    fn bank(&mut self, code: &Linear, bank: Bank, mut members: &[usize]) -> Outcome<()> {
+    fn bank(&mut self, code: &Linear, bank: Bank, members: &[usize]) -> Outcome<()> {
         let (cuts, pressure) = (cuts(code), Pressure::new(code, self.lives, bank));
-        let in_bank = |stretch: &Stretch| {
-            Some(Stretch {
-                index: allocatable(stretch.index.into()).filter(|found| found.0 == bank)?.1,
-                ..*stretch
-            })
-        };
-        let mut physical: Vec<_> = self.lives.physical.iter().filter_map(in_bank).collect();
-        physical.sort_by_key(|stretch| Reverse(stretch.start));
-        let mut fixed = Vec::new();
-        while let Some(&first) = members.first() {
-            let (start, mut end, mut count) = (self.pieces[first].moments.start, 0, 0);
-            while let Some(piece) = members
-                .get(count)
-                .map(|&group| &self.pieces[group])
-                .filter(|piece| count == 0 || piece.moments.start < end)
-            {
-                (end, count) = (
-                    cuts[cuts.partition_point(|&cut| cut < piece.moments.end.max(start + 1))].max(end),
-                    count + 1,
-                );
+        let mut physical = vec![Vec::new(); cuts.len()];
+        for stretch in &self.lives.physical {
+            if let Some((_, index)) = allocatable(stretch.index.into()).filter(|found| found.0 == bank) {
+                for function in functions_of(&cuts, stretch) {
+                    let (start, end) =
+                        (stretch.start.max(cuts[function]), stretch.end.min(cuts[function + 1]));
+                    physical[function].push(Stretch { index, start, end });
+                }
             }
-            fixed.extend(std::iter::from_fn(|| physical.pop_if(|stretch| stretch.start < end)));
-            fixed.retain(|stretch| stretch.end > start);
+        }
+        for members in self.regions(members, cuts.len()) {
+            let functions: BTreeSet<_> =
+                members.iter().flat_map(|&group| &self.pieces[group].functions).copied().collect();
+            let (Some(&first), Some(&last)) = (functions.first(), functions.last()) else { continue };
+            let fixed = functions.iter().flat_map(|&function| &physical[function]);
             let stretches =
-                members[..count].iter().flat_map(|&group| &self.lives.groups[group].stretches).chain(&fixed);
-            let mut timeline = Timeline::new(start..end, stretches.map(|stretch| stretch.start));
-            fixed
-                .iter()
-                .for_each(|stretch| timeline.take(stretch.start..stretch.end, Numbers::one(stretch.index)));
-            let least_in = |moments: Range<Moment>| {
-                let named =
-                    fixed.iter().filter(|stretch| stretch.start < moments.end && moments.start < stretch.end);
-                named.map(|stretch| stretch.index + 1).max().unwrap_or(0).max(pressure.peak(moments).1)
+                members.iter().flat_map(|&group| &self.lives.groups[group].stretches).chain(fixed.clone());
+            let mut timeline =
+                Timeline::new(cuts[first]..cuts[last + 1], stretches.map(|stretch| stretch.start));
+            fixed.for_each(|stretch| timeline.take(stretch.start..stretch.end, Numbers::one(stretch.index)));
+            let moments = |function: usize| cuts[function]..cuts[function + 1];
+            let least_in = |function: usize| {
+                physical[function]
+                    .iter()
+                    .map(|stretch| stretch.index + 1)
+                    .fold(pressure.peak(moments(function)).1, u16::max)
             };
-            let functions =
-                cuts.partition_point(|&cut| cut <= start) - 1..cuts.partition_point(|&cut| cut < end);
-            let least =
-                functions.map(|function| (function, least_in(cuts[function]..cuts[function + 1]))).collect();
+            let least: Counts = functions.iter().map(|&function| (function, least_in(function))).collect();
             let size = bank_size(code.program, bank);
-            if !self.region(&members[..count], &timeline, &least, size) {
+            if !self.region(&members, &timeline, &least, size) {
+                let fullest =
+                    least.iter().max_by_key(|&(_, count)| count).map_or(first, |(&function, _)| function);
                 let limit = format!("{} has {size}", code.program.target.processor);
-                return Err(vec![pressure.crowding(code, self.lives, start..end).explain(&limit)]);
+                return Err(vec![pressure.crowding(code, self.lives, moments(fullest)).explain(&limit)]);
             }
-            members = &members[count..];
         }
         Ok(())
+    }
+
+    /// Sorts groups into sets whose functions no group ties to those of another set.
+    fn regions(&self, members: &[usize], functions: usize) -> impl Iterator<Item = Vec<usize>> + use<> {
+        let mut tied = Partition::new(functions as u32);
+        for pair in members.iter().flat_map(|&group| self.pieces[group].functions.windows(2)) {
+            tied.unite(pair[0] as u32, pair[1] as u32);
+        }
+        let mut regions = BTreeMap::<_, Vec<_>>::new();
+        for &group in members {
+            let region = self.pieces[group].functions.first().map(|&function| tied.root(function as u32));
+            regions.entry(region).or_default().push(group);
+        }
+        regions.into_values()
     }
 
     /// Finds a colouring, then lowers each function's count towards its `least`. Says whether any fits.

@@ -13,6 +13,7 @@ use gcnls_isa::Traits;
 
 use super::code::{Cell, FIRST_ELEMENT, Linear, Moment, Touch, allocatable};
 use super::masks::{self, EXEC, Reach};
+use super::partition::Partition;
 use crate::graph::{BlockId, Exit};
 use crate::op::Op;
 
@@ -310,7 +311,7 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
 
 /// Unites the operands between which a value flows, and collects the times for which values are live.
 struct Webs {
-    parents: Vec<Node>,
+    nodes: Partition,
     /// For each block, the node of the first cell that is live at its start.
     first_nodes: Vec<Node>,
     found: Vec<(Node, Cell, Moment, Moment)>,
@@ -323,7 +324,7 @@ impl Webs {
         let mut count = code.program.variables.operands.len() as Node;
         let first_nodes = at_starts.iter().map(|live| (count, count += live.len() as Node).0).collect();
         let mut webs = Webs {
-            parents: (0..count).collect(),
+            nodes: Partition::new(count),
             first_nodes,
             found: Vec::new(),
             latest: vec![None; code.horizons.len()],
@@ -342,18 +343,9 @@ impl Webs {
         webs
     }
 
-    fn root(&mut self, mut node: Node) -> Node {
-        while self.parents[node as usize] != node {
-            let above = self.parents[self.parents[node as usize] as usize];
-            (self.parents[node as usize], node) = (above, above);
-        }
-        node
-    }
-
     fn unite(&mut self, cell: Cell, one: Node, other: Node) {
         if cell >= FIRST_ELEMENT {
-            let (one, other) = (self.root(one), self.root(other));
-            self.parents[one.max(other) as usize] = one.min(other);
+            self.nodes.unite(one, other);
         }
     }
 
@@ -361,7 +353,7 @@ impl Webs {
     fn add(&mut self, node: Node, cell: Cell, start: Moment, end: Moment) {
         if let Some(latest) = self.latest[cell as usize].map(|latest| latest as usize)
             && self.found[latest].2 == end
-            && (cell < FIRST_ELEMENT || self.root(node) == self.root(self.found[latest].0))
+            && (cell < FIRST_ELEMENT || self.nodes.root(node) == self.nodes.root(self.found[latest].0))
         {
             self.found[latest].2 = start;
             return;
@@ -387,14 +379,14 @@ impl Webs {
         let mut lives = Lives { groups: Vec::new(), group_of: Vec::new(), physical: Vec::new(), at_starts };
         // The root of a web is its first operand.
         for (operand, &variable) in code.program.variables.operands.iter().enumerate() {
-            let group = lives.group_of.get(self.root(operand as Node) as usize).copied();
+            let group = lives.group_of.get(self.nodes.root(operand as Node) as usize).copied();
             lives.group_of.push(group.unwrap_or(lives.groups.len()));
             lives.groups.extend(group.is_none().then_some(Group { variable, stretches: Vec::new() }));
         }
         for (node, cell, start, end) in std::mem::take(&mut self.found) {
             if cell < FIRST_ELEMENT {
                 lives.physical.push(Stretch { index: cell as u16, start, end });
-            } else if let Some(&group) = lives.group_of.get(self.root(node) as usize) {
+            } else if let Some(&group) = lives.group_of.get(self.nodes.root(node) as usize) {
                 let group = &mut lives.groups[group];
                 group.stretches.push(Stretch {
                     index: (cell - code.first_cell(group.variable)) as u16,

@@ -10,6 +10,7 @@ mod colour;
 mod insert;
 mod lives;
 mod masks;
+mod partition;
 mod timeline;
 
 use gcnls_asm::{Code, Diagnostic, InstructionId, Plan, Program, Span, VariableUse};

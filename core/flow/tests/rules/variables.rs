@@ -209,6 +209,8 @@ fn stated_counts_are_the_budget() {
     let found = message("gfx90a", &format!("{KERNEL}.amdhsa_accum_offset 4\n.end_amdhsa_kernel"));
     assert!(found.contains("`.amdhsa_accum_offset` leaves `k` 4, and here 7 VGPRs are live"), "{found}");
     assert!(found.contains("v0, big;"), "{found}");
+    let found = message("gfx90a", &format!("{KERNEL}.amdhsa_next_free_vgpr 4\n.end_amdhsa_kernel"));
+    assert!(found.contains("`.amdhsa_next_free_vgpr` leaves `k` 4, and here 7 VGPRs are live"), "{found}");
 }
 
 #[test]

@@ -1,0 +1,23 @@
+//! Union-find.
+
+/// Sets of the numbers below some count. The root of each is its least member.
+pub struct Partition(Vec<u32>);
+
+impl Partition {
+    pub fn new(count: u32) -> Partition {
+        Partition((0..count).collect())
+    }
+
+    pub fn root(&mut self, mut member: u32) -> u32 {
+        while self.0[member as usize] != member {
+            let above = self.0[self.0[member as usize] as usize];
+            (self.0[member as usize], member) = (above, above);
+        }
+        member
+    }
+
+    pub fn unite(&mut self, one: u32, other: u32) {
+        let (one, other) = (self.root(one), self.root(other));
+        self.0[one.max(other) as usize] = one.min(other);
+    }
+}
