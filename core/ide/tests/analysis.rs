@@ -237,10 +237,10 @@ fn a_fragment_is_analysed_with_an_includer_and_a_target_that_reach_it() {
     let workspace = Workspace::new(&[
         ("a_near_miss.s", &format!("{STATED}.if 0\n.include \"inner.inc\"\n.endif\n")),
         ("kernels/k.s", root),
-        ("kernels/outer.inc", ".include \"../shared/inner.inc\"\n"),
-        ("shared/inner.inc", "v_mov_b32 v[v_sum], 0\nv_mov_b32 v[v_sum+300], 0\n"),
+        ("kernels/outer.inc", ".include \"../common/inner.inc\"\n"),
+        ("common/inner.inc", "v_mov_b32 v[v_sum], 0\nv_mov_b32 v[v_sum+300], 0\n"),
     ]);
-    let analysis = workspace.open("shared/inner.inc");
+    let analysis = workspace.open("common/inner.inc");
     assert_eq!((analysis.root(), target(&analysis)), (&*workspace.path("kernels/k.s"), "gfx1100/32?".into()));
     assert_eq!(serious(&analysis).len(), 1);
     assert!(serious(&analysis)[0].starts_with("inner.inc:2"));
