@@ -239,6 +239,13 @@ impl Program {
         &self.sections[section].bytes[offset as usize..][..instruction.size as usize]
     }
 
+    /// The place that a branch, jump or call names.
+    pub fn branch_target(&self, instruction: &Instruction) -> Option<Place> {
+        let word = u32::from_le_bytes(*self.bytes(instruction).first_chunk()?);
+        let (words, end) = (instruction.form.branch_words(&[word])?, instruction.end());
+        Some(Place { offset: end.offset.checked_add_signed(4 * words)?, ..end })
+    }
+
     pub fn instruction_at(&self, place: Place) -> Option<InstructionId> {
         self.instructions
             .binary_search_by_key(&place, |instruction| instruction.place)

@@ -134,7 +134,7 @@ impl<'a> Op<'a> {
 
     /// The place just past its last byte.
     pub fn end(self) -> Place {
-        Place { offset: self.place().offset + u32::from(self.instruction.size), ..self.place() }
+        self.instruction.end()
     }
 
     pub fn step(self) -> StepId {

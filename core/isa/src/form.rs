@@ -1,7 +1,7 @@
 //! An instruction in one encoding, and what can be read from its words.
 
 use crate::{
-    Counter, Effects, Family, Field, FieldValue, Relation, Style, Traits, Type, Waits, code,
+    Control, Counter, Effects, Family, Field, FieldValue, Relation, Style, Traits, Type, Waits, code,
     layout::{Bits, Layout, Takes, Variant},
     signature::Signature,
     table::{self, ENTRIES, Entry, LAYOUTS},
@@ -67,6 +67,12 @@ impl Form {
             _ => Traits::empty(),
         };
         Effects { traits: effects.traits | encoding, ..effects }
+    }
+
+    /// How many words past its own end a branch, jump or call goes.
+    pub fn branch_words(self, words: &[u32]) -> Option<i32> {
+        let is_branch = matches!(self.effects().control, Control::Jump | Control::Branch(_) | Control::Call);
+        self.field(words, Field::Simm16).filter(|_| is_branch).map(|bits| (bits as i16).into())
     }
 
     /// A field's bits, if the encoding has the field.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use gcnls_isa::{Control, Field, decode};
+use gcnls_isa::decode;
 
 use crate::program::{Instruction, Program};
 use crate::section::{Place, SectionId};
@@ -87,9 +87,8 @@ fn instruction_line(
     };
     let (line, form) = (decoded.to_string(), decoded.encoded.form);
     let label = || {
-        let is_branch = matches!(form.effects().control, Control::Jump | Control::Branch(_) | Control::Call);
-        let words = form.constant(&decoded.encoded.words, Field::Simm16).filter(|_| is_branch)?;
-        let offset = instruction.end().offset.checked_add_signed(4 * words as i32)?;
+        let words = form.branch_words(&decoded.encoded.words)?;
+        let offset = instruction.end().offset.checked_add_signed(4 * words)?;
         let label = labels.get(&Place { offset, ..instruction.place })?.first()?;
         // LLVM would lengthen a branch to a label that is 0x3f words away on some GPUs.
         (words != 0x3f).then_some(format!("{} {label}", line.rsplit_once(' ')?.0))

@@ -1,5 +1,6 @@
 //! Directives that emit data and padding.
 
+use gcnls_isa::NOP;
 use rustc_apfloat::Float;
 
 use crate::diagnostic::{Code, Span};
@@ -7,9 +8,6 @@ use crate::expression::{Binary, Node, Value, integer};
 use crate::lexer::Kind;
 use crate::section::Place;
 use crate::walk::{Parsed, Walk};
-
-/// `s_nop 0`, the same on every GPU.
-const NOP: [u8; 4] = 0xBF80_0000_u32.to_le_bytes();
 
 impl Walk<'_> {
     pub(crate) fn spanned_expression(&mut self) -> Parsed<(Value, Span)> {

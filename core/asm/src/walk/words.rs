@@ -4,11 +4,11 @@
 //! that execution does not pass, as a table of numbers hardly ever does.
 
 use foldhash::{HashMap, HashSet};
-use gcnls_isa::{Control, Encoded, Field, Form, Target, decode};
+use gcnls_isa::{Control, Encoded, Form, Target, decode};
 use object::elf::{STT_FUNC, STT_OBJECT};
 
 use super::Walk;
-use crate::program::{Instruction, Program, StepId};
+use crate::program::{Program, StepId};
 use crate::section::Place;
 use crate::symbols::Meaning;
 
@@ -57,17 +57,6 @@ fn falls_through(form: Form) -> bool {
     !matches!(form.effects().control, Control::Jump | Control::SetPc | Control::End)
 }
 
-/// Adds the place to which an instruction branches.
-fn add_branch_target(program: &Program, instruction: &Instruction, reached: &mut HashSet<Place>) {
-    if let Control::Jump | Control::Branch(_) | Control::Call = instruction.form.effects().control
-        && let Some(&word) = program.bytes(instruction).first_chunk()
-        && let Some(words) = instruction.form.field(&[u32::from_le_bytes(word)], Field::Simm16)
-    {
-        let end = instruction.end();
-        reached.insert(Place { offset: end.offset.wrapping_add_signed(i32::from(words as i16) * 4), ..end });
-    }
-}
-
 struct Sweep<'a> {
     program: &'a mut Program,
     decodings: &'a mut Decodings,
@@ -96,7 +85,7 @@ impl Walk<'_> {
         }
         reached.insert(Place::default());
         for instruction in &program.instructions {
-            add_branch_target(program, instruction, &mut reached);
+            reached.extend(program.branch_target(instruction));
             if falls_through(instruction.form)
                 && words.binary_search_by_key(&instruction.end(), |words| words.start).is_ok()
             {
@@ -121,7 +110,7 @@ impl Sweep<'_> {
             let is_closed = self.stretch(&mut run, &mut place, end);
             if is_reached || is_closed {
                 for instruction in &self.program.instructions[kept.0..] {
-                    add_branch_target(self.program, instruction, &mut self.reached);
+                    self.reached.extend(self.program.branch_target(instruction));
                 }
                 if !is_closed && place.offset == end {
                     self.reached.insert(place);

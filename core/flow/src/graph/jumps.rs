@@ -16,8 +16,7 @@ const REACH: usize = 24;
 pub fn target(program: &Program, op: Op) -> Option<InstructionId> {
     let place = match op.effects().control {
         Control::Jump | Control::Branch(_) | Control::Call => {
-            let words = op.field(Field::Simm16)? as i16;
-            Place { offset: op.end().offset.checked_add_signed(i32::from(words) * 4)?, ..op.end() }
+            program.branch_target(&program.instructions[op.id])?
         }
         Control::SetPc | Control::SwapPc => computed(program, op)?,
         Control::Next | Control::GetPc | Control::End => return None,

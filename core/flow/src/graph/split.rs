@@ -1,7 +1,7 @@
 //! Cuts a program into basic blocks.
 
 use gcnls_asm::{InstructionId, Meaning, Place, Program, Severity, StepId, Symbol};
-use gcnls_isa::{Control, Traits};
+use gcnls_isa::{Control, NOP, Traits};
 use object::elf::STT_FUNC;
 
 use super::{Block, Exit, jumps, marks};
@@ -26,14 +26,13 @@ fn broken_steps(program: &Program) -> Vec<StepId> {
 }
 
 fn sequel(program: &Program, broken: &[StepId], op: Op) -> Sequel {
-    const S_NOP: [u8; 4] = 0xbf80_0000u32.to_le_bytes();
     let end = op.end();
     let next = program.instructions.get(op.id.index() + 1).filter(|next| next.place.section == end.section);
     let first_broken = broken.get(broken.partition_point(|&step| step < op.step()));
     let bytes = &program.sections[end.section].bytes[end.offset as usize..];
     let gap = next.map_or(bytes, |next| &bytes[..(next.place.offset - end.offset) as usize]);
     if first_broken.is_some_and(|&step| next.is_none_or(|next| step < next.step))
-        || gap.chunks(4).any(|word| word != S_NOP)
+        || gap.chunks(4).any(|word| word != NOP)
     {
         return Sequel::Opaque;
     }

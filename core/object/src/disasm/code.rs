@@ -144,7 +144,7 @@ impl<'a> Code<'a, '_> {
 
     fn branch_target(&mut self, end: u64, decoded: &Decoded) -> Option<String> {
         let Encoded { form, words, .. } = &decoded.encoded;
-        let words = i64::from(form.field(words, Field::Simm16)? as i16);
+        let words = i64::from(form.branch_words(words)?);
         // The assembler pads such a branch if it goes to a label, which would move the code after it.
         let distance = (!self.image.target.processor.mistakes_branch(words)).then_some(words * 4)?;
         let offset = end

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use foldhash::{HashMap, HashSet};
 use gcnls_asm::clrx::{self, HEADER_SIZE, Setting, header_field};
-use gcnls_isa::{Control, Field, Target, Wave, decode};
+use gcnls_isa::{Field, Target, Wave, decode};
 
 use super::{Labels, Reader, assemble_text, data, label_lines};
 
@@ -30,8 +30,7 @@ fn piece(target: &Target, offset: usize, bytes: &[u8]) -> Piece {
         return Piece { offset, size: bytes.len().min(4), text: None, distance: None };
     };
     let (mut text, form, words) = (decoded.to_string(), decoded.encoded.form, &decoded.encoded.words);
-    let is_branch = matches!(form.effects().control, Control::Jump | Control::Branch(_) | Control::Call);
-    let distance = form.constant(words, Field::Simm16).filter(|_| is_branch).map(|words| 4 + 4 * words);
+    let distance = form.branch_words(words).map(|words| 4 + 4 * i64::from(words));
     if distance.is_some() {
         text.truncate(text.rfind(' ').unwrap_or(text.len()));
     }
