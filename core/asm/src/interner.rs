@@ -1,64 +1,94 @@
 //! Gives each distinct string a small number.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
+use std::ops::Range;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
 use crate::id::id;
 
-#[derive(Default)]
+/// A hash table wants 64 bits, and reads both ends of them. Tables keep 32, so as to grow without hashing again.
+#[inline]
+pub(crate) fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
 pub(crate) struct Interner {
     text: String,
-    entries: Vec<Entry>,
-    table: HashTable<u32>,
+    /// Where each string starts, and where the last one ends.
+    bounds: Vec<u32>,
+    /// Each string's hash and number.
+    table: HashTable<(u32, u32)>,
     hasher: RandomState,
 }
 
-struct Entry {
-    start: u32,
-    end: u32,
-    /// Kept so that growing the table does not read every string again.
-    hash: u64,
+impl Default for Interner {
+    fn default() -> Self {
+        Self { text: String::new(), bounds: vec![0], table: HashTable::new(), hasher: RandomState::default() }
+    }
 }
 
 impl Interner {
     /// The number of `text`, and whether it is new.
+    #[inline(always)]
     pub fn intern(&mut self, text: &str) -> (u32, bool) {
-        let hash = self.hasher.hash_one(text.as_bytes());
-        if let Some(known) = self.lookup(hash, text) {
-            return (known, false);
-        }
-        let (number, start) = (self.entries.len() as u32, self.text.len() as u32);
+        let hash = self.hash(text);
+        self.lookup(hash, text).map_or_else(|| (self.add(hash, text), true), |known| (known, false))
+    }
+
+    #[inline(never)]
+    fn add(&mut self, hash: u32, text: &str) -> u32 {
+        let number = self.count() as u32;
         self.text.push_str(text);
-        self.entries.push(Entry { start, end: self.text.len() as u32, hash });
-        self.table.insert_unique(hash, number, |&number| self.entries[number as usize].hash);
-        (number, true)
+        self.bounds.push(self.text.len() as u32);
+        self.table.insert_unique(spread(hash), (hash, number), |known| spread(known.0));
+        number
     }
 
     pub fn find(&self, text: &str) -> Option<u32> {
-        self.lookup(self.hasher.hash_one(text.as_bytes()), text)
+        self.lookup(self.hash(text), text)
     }
 
-    fn lookup(&self, hash: u64, text: &str) -> Option<u32> {
-        let same = |&number: &u32| {
-            let entry = &self.entries[number as usize];
-            self.text.as_bytes()[entry.start as usize..entry.end as usize] == *text.as_bytes()
+    #[inline(always)]
+    fn hash(&self, text: &str) -> u32 {
+        let mut hasher = self.hasher.build_hasher();
+        hasher.write(text.as_bytes());
+        hasher.finish() as u32
+    }
+
+    #[inline(always)]
+    fn lookup(&self, hash: u32, text: &str) -> Option<u32> {
+        let same = |known: &(u32, u32)| {
+            known.0 == hash && self.text.as_bytes()[self.range(known.1)] == *text.as_bytes()
         };
-        self.table.find(hash, same).copied()
+        self.table.find(spread(hash), same).map(|known| known.1)
     }
 
+    /// Where a string lies among [`Interner::all`].
+    #[inline]
+    pub fn range(&self, number: u32) -> Range<usize> {
+        self.bounds[number as usize] as usize..self.bounds[number as usize + 1] as usize
+    }
+
+    #[inline]
     pub fn text(&self, number: u32) -> &str {
-        let entry = &self.entries[number as usize];
-        &self.text[entry.start as usize..entry.end as usize]
+        &self.text[self.range(number)]
+    }
+
+    /// Every string, one after the other.
+    pub fn all(&self) -> &str {
+        &self.text
     }
 
     pub fn count(&self) -> usize {
-        self.entries.len()
+        self.bounds.len() - 1
     }
 
-    pub fn bytes(&self) -> usize {
-        self.text.len()
+    pub fn reserve(&mut self, strings: usize, bytes: usize) {
+        self.text.reserve(bytes);
+        self.bounds.reserve(strings);
+        self.table.reserve(strings, |known| spread(known.0));
     }
 }
 
@@ -71,12 +101,20 @@ id! {
 pub struct Names(Interner);
 
 impl Names {
+    #[inline]
     pub fn intern(&mut self, text: &str) -> Name {
         Name(self.0.intern(text).0)
     }
 
     pub fn find(&self, text: &str) -> Option<Name> {
         self.0.find(text).map(Name)
+    }
+
+    /// As `text(name) == word`, and quicker to say no.
+    #[inline]
+    pub(crate) fn is(&self, name: Name, word: &str) -> bool {
+        let own = &self.0.all().as_bytes()[self.0.range(name.0)];
+        own.len() == word.len() && own.iter().zip(word.bytes()).all(|(&own, other)| own == other)
     }
 
     pub(crate) fn count(&self) -> usize {

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::interner::{Name, Names};
 use crate::program::Dialect;
+use crate::scan::{name_length, skip};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -54,16 +55,32 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug)]
 pub struct Token {
     pub kind: Kind,
-    name: [u8; 3],
+    /// A name's number, or an integer's value unless it is `UNREAD`.
+    payload: [u8; 3],
     /// Byte offsets in the statement's text.
     pub start: u32,
     pub end: u32,
 }
 
+/// The payload of an integer that is too large for one, or is not written in plain decimal.
+const UNREAD: u32 = (1 << 24) - 1;
+
 impl Token {
+    #[inline]
+    fn payload(self) -> u32 {
+        let [low, middle, high] = self.payload;
+        u32::from_le_bytes([low, middle, high, 0])
+    }
+
+    #[inline]
     pub fn name(self) -> Option<Name> {
-        let [low, middle, high] = self.name;
-        (self.kind == Kind::Name).then_some(Name(u32::from_le_bytes([low, middle, high, 0])))
+        (self.kind == Kind::Name).then_some(Name(self.payload()))
+    }
+
+    /// The value of a short decimal integer, which most are.
+    #[inline]
+    pub(crate) fn small_integer(self) -> Option<u32> {
+        Some(self.payload()).filter(|&value| self.kind == Kind::Integer && value != UNREAD)
     }
 
     pub fn range(self) -> Range<usize> {
@@ -84,44 +101,111 @@ pub(crate) fn in_name(byte: u8) -> bool {
     IN_NAME[byte as usize]
 }
 
-/// Appends the tokens of `text`, and an [`Kind::End`].
-pub(crate) fn lex(text: &str, dialect: Dialect, names: &mut Names, tokens: &mut Vec<Token>) {
-    let in_name = |byte| in_name(byte) || byte == b'?' && dialect == Dialect::Llvm;
-    let (bytes, mut at) = (text.as_bytes(), 0);
-    while let Some(&byte) = bytes.get(at) {
-        let (rest, mut name) = (&bytes[at..], Name(0));
-        let (kind, length) = match byte {
-            b' ' | b'\t' => {
-                at += 1;
-                continue;
-            }
-            b'/' if rest.starts_with(b"/*") => {
-                at += block_comment_length(rest).unwrap_or(rest.len());
-                continue;
-            }
-            b'\\' if let Some(length) = continuation_length(rest) => {
-                at += length;
-                continue;
-            }
-            b'0'..=b'9' => number(rest),
-            b'.' if is_fraction(rest) => number(rest),
-            _ if in_name(byte) || continues_path(rest) => {
-                let mut length = skip(rest, 0, in_name);
-                while continues_path(&rest[length..]) {
-                    length = skip(rest, length + 2, in_name);
+/// Cuts statements into tokens.
+#[derive(Default)]
+pub(crate) struct Lexer {
+    /// Short names by their bytes, each in the one slot that it can have. Most names are found here.
+    recent: Vec<([u64; 2], Name)>,
+}
+
+const RECENT_BITS: u32 = 11;
+
+impl Lexer {
+    /// Appends the tokens of the statement that is the first `end` bytes of `text`, and an [`Kind::End`]. The more of
+    /// its line `text` has, the more tokens are read sixteen bytes at a time. Every call must be given the same `names`.
+    pub fn lex(
+        &mut self,
+        text: &str,
+        end: usize,
+        dialect: Dialect,
+        names: &mut Names,
+        tokens: &mut Vec<Token>,
+    ) {
+        let (bytes, mut at) = (text.as_bytes(), 0);
+        while at < end {
+            let ahead = bytes[at..].first_chunk();
+            let (kind, length, payload) = match SINGLES[usize::from(bytes[at])] {
+                Some(kind) if kind != Kind::Colon || bytes.get(at + 1) != Some(&b':') => (kind, 1, 0),
+                _ if let Some(ahead) = ahead
+                    && let Some(length) = short_name_length(ahead) =>
+                {
+                    (Kind::Name, length, self.short_name(ahead, length, || &text[at..at + length], names).0)
                 }
-                name = names.intern(&text[at..at + length]);
-                (Kind::Name, length)
-            }
-            b'"' => string_length(rest).map_or((Kind::Stray, rest.len()), |length| (Kind::String, length)),
-            b'\'' => character_length(rest).map_or((Kind::Stray, 1), |length| (Kind::Character, length)),
-            _ => punctuation(rest),
-        };
-        let [name @ .., _] = name.0.to_le_bytes();
-        tokens.push(Token { kind, name, start: at as u32, end: (at + length) as u32 });
-        at += length;
+                _ if let Some((value, length)) = small_integer(&bytes[at..end]) => {
+                    (Kind::Integer, length, value)
+                }
+                _ => match any_token(&text[at..end], dialect) {
+                    (Some(Kind::Name), length) => {
+                        (Kind::Name, length, names.intern(&text[at..at + length]).0)
+                    }
+                    (Some(kind), length) => (kind, length, UNREAD),
+                    (None, length) => {
+                        at += length;
+                        continue;
+                    }
+                },
+            };
+            let [payload @ .., _] = payload.to_le_bytes();
+            tokens.push(Token { kind, payload, start: at as u32, end: (at + length) as u32 });
+            at += length + usize::from(bytes.get(at + length) == Some(&b' '));
+        }
+        tokens.push(Token { kind: Kind::End, payload: [0; 3], start: end as u32, end: end as u32 });
     }
-    tokens.push(Token { kind: Kind::End, name: [0; 3], start: at as u32, end: at as u32 });
+
+    #[inline(always)]
+    fn short_name<'a>(
+        &mut self,
+        ahead: &[u8; 16],
+        length: usize,
+        text: impl Fn() -> &'a str,
+        names: &mut Names,
+    ) -> Name {
+        let bits = u128::from_le_bytes(*ahead) & !(u128::MAX << (8 * length));
+        let key = [bits as u64, (bits >> 64) as u64];
+        let slot = ((key[0] ^ key[1].rotate_left(5)).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+            >> (64 - RECENT_BITS)) as usize;
+        match self.recent.get(slot) {
+            Some(&(known, name)) if (known[0], known[1]) == (key[0], key[1]) => name,
+            _ => {
+                self.recent.resize(1 << RECENT_BITS, Default::default());
+                self.recent[slot] = (key, names.intern(text()));
+                self.recent[slot].1
+            }
+        }
+    }
+}
+
+/// The length of a name that ends within these bytes, and is neither a fraction nor part of a path.
+#[inline(always)]
+fn short_name_length(ahead: &[u8; 16]) -> Option<usize> {
+    let first = ahead[usize::from(ahead[0] == b'.')];
+    let length = first.is_ascii_alphabetic().then(|| name_length(ahead))?;
+    (!matches!(ahead[length..], [] | [b'?', ..] | [b':'] | [b':', b':', ..])).then_some(length)
+}
+
+/// The kind and the length of the token that `text` starts with; no kind for what only separates tokens.
+#[inline(never)]
+fn any_token(text: &str, dialect: Dialect) -> (Option<Kind>, usize) {
+    let in_name = |byte| in_name(byte) || byte == b'?' && dialect == Dialect::Llvm;
+    let rest = text.as_bytes();
+    let (kind, length) = match rest[0] {
+        b' ' | b'\t' => return (None, skip(rest, 1, |byte| matches!(byte, b' ' | b'\t'))),
+        b'/' if rest.starts_with(b"/*") => return (None, block_comment_length(rest).unwrap_or(rest.len())),
+        b'\\' if let Some(length) = continuation_length(rest) => return (None, length),
+        b'0'..=b'9' => number(rest),
+        b'.' if is_fraction(rest) => number(rest),
+        first if in_name(first) || continues_path(rest) => {
+            let mut length = skip(rest, 0, in_name);
+            while continues_path(&rest[length..]) {
+                length = skip(rest, length + 2, in_name);
+            }
+            (Kind::Name, length)
+        }
+        b'"' => string_length(rest).map_or((Kind::Stray, rest.len()), |length| (Kind::String, length)),
+        b'\'' => character_length(rest).map_or((Kind::Stray, 1), |length| (Kind::Character, length)),
+        _ => punctuation(rest),
+    };
+    (Some(kind), length)
 }
 
 /// `a::b` is one name. The `::` between the halves of a VOPD pair is no part of one.
@@ -130,11 +214,6 @@ fn continues_path(bytes: &[u8]) -> bool {
     const DUAL: &[u8] = b"v_dual_";
     let [b':', b':', next, ..] = *bytes else { return false };
     in_name(next) && !bytes.get(2..2 + DUAL.len()).is_some_and(|start| start.eq_ignore_ascii_case(DUAL))
-}
-
-/// The index of the first byte at or after `from` that fails `test`.
-pub(crate) fn skip(bytes: &[u8], from: usize, test: impl Fn(u8) -> bool) -> usize {
-    bytes.iter().skip(from).position(|&byte| !test(byte)).map_or(bytes.len(), |count| from + count)
 }
 
 pub(crate) fn block_comment_length(bytes: &[u8]) -> Option<usize> {
@@ -175,6 +254,18 @@ pub(crate) fn character_length(bytes: &[u8]) -> Option<usize> {
     }
 }
 
+/// The value and the length of a decimal integer that a token can hold.
+#[inline]
+fn small_integer(bytes: &[u8]) -> Option<(u32, usize)> {
+    let (mut value, mut length) = (0, 0);
+    while let Some(digit @ b'0'..=b'9') = bytes.get(length).filter(|_| length < 7) {
+        (value, length) = (value * 10 + u32::from(digit - b'0'), length + 1);
+    }
+    let is_octal = bytes[0] == b'0' && length > 1;
+    (length > 0 && !is_octal && !bytes.get(length).is_some_and(|&next| in_name(next)))
+        .then_some((value, length))
+}
+
 /// `.5` is a number, and `.5foo` a name.
 fn is_fraction(bytes: &[u8]) -> bool {
     let end = skip(bytes, 1, |byte| byte.is_ascii_digit());
@@ -197,23 +288,38 @@ fn number(bytes: &[u8]) -> (Kind, usize) {
     (Kind::Integer, skip(bytes, whole, |byte| byte.is_ascii_alphanumeric() || byte == b'_'))
 }
 
+/// The bytes that are a token whatever follows them, and `:`.
+const SINGLES: [Option<Kind>; 256] = {
+    use Kind::*;
+    let kinds = [
+        Comma,
+        Colon,
+        LeftParen,
+        RightParen,
+        LeftBracket,
+        RightBracket,
+        Plus,
+        Minus,
+        Star,
+        Percent,
+        Tilde,
+        Caret,
+        At,
+        Semicolon,
+    ];
+    let (mut table, mut index) = ([None; 256], 0);
+    while index < kinds.len() {
+        table[b",:()[]+-*%~^@;"[index] as usize] = Some(kinds[index]);
+        index += 1;
+    }
+    table
+};
+
+/// The punctuation that is not among the [`SINGLES`].
 fn punctuation(bytes: &[u8]) -> (Kind, usize) {
     match bytes {
-        [b',', ..] => (Kind::Comma, 1),
         [b':', ..] => (Kind::Colon, 1),
-        [b'(', ..] => (Kind::LeftParen, 1),
-        [b')', ..] => (Kind::RightParen, 1),
-        [b'[', ..] => (Kind::LeftBracket, 1),
-        [b']', ..] => (Kind::RightBracket, 1),
-        [b'+', ..] => (Kind::Plus, 1),
-        [b'-', ..] => (Kind::Minus, 1),
-        [b'*', ..] => (Kind::Star, 1),
         [b'/', ..] => (Kind::Slash, 1),
-        [b'%', ..] => (Kind::Percent, 1),
-        [b'~', ..] => (Kind::Tilde, 1),
-        [b'^', ..] => (Kind::Caret, 1),
-        [b'@', ..] => (Kind::At, 1),
-        [b';', ..] => (Kind::Semicolon, 1),
         [b'?', ..] => (Kind::Question, 1),
         [b'\\', ..] => (Kind::Backslash, 1),
         [b'!', b'=', ..] | [b'<', b'>', ..] => (Kind::NotEqual, 2),

@@ -15,6 +15,7 @@ mod macros;
 mod metadata;
 mod operand;
 mod program;
+mod scan;
 mod scopes;
 mod section;
 mod source;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-use gcnls_isa::{Access, Form, Target, Wave};
+use gcnls_isa::{Access, Control, Form, Target, Wave};
 
 use crate::clrx;
 use crate::diagnostic::{Diagnostic, Severity, Span};
@@ -160,8 +160,20 @@ pub struct Instruction {
     pub step: StepId,
     /// Put in by `.autowait` or the allocator, before the instruction that its step wrote.
     pub is_inserted: bool,
+    pub naming: Naming,
     pub(crate) first_access: u32,
     pub(crate) access_count: u8,
+}
+
+/// How an instruction's statement uses symbols. Rules about names need not read the tokens of most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Naming {
+    #[default]
+    None,
+    /// Only inside operands, as in `v[base+1]` or `offset:size`.
+    Inside,
+    /// An operand starts with one.
+    Bare,
 }
 
 impl Instruction {
@@ -196,26 +208,11 @@ impl Program {
         }
     }
 
-    #[inline]
-    pub(crate) fn push_instruction(
-        &mut self,
-        form: Form,
-        place: Place,
-        size: u8,
-        step: StepId,
-        accesses: &[Access],
-    ) {
-        let (first_access, access_count) = (self.accesses.len() as u32, accesses.len() as u8);
-        self.instructions.push(Instruction {
-            form,
-            place,
-            size,
-            step,
-            is_inserted: false,
-            first_access,
-            access_count,
-        });
-        self.accesses.extend_from_slice(accesses);
+    /// Makes room for what so many more lines usually give, which saves copying the arrays as they grow.
+    pub(crate) fn reserve(&mut self, lines: usize) {
+        self.steps.reserve(lines);
+        self.instructions.reserve(lines);
+        self.accesses.reserve(3 * lines);
     }
 
     #[inline]
@@ -240,7 +237,11 @@ impl Program {
     }
 
     /// The place that a branch, jump or call names.
+    #[inline]
     pub fn branch_target(&self, instruction: &Instruction) -> Option<Place> {
+        if instruction.form.effects().control == Control::Next {
+            return None;
+        }
         let word = u32::from_le_bytes(*self.bytes(instruction).first_chunk()?);
         let (words, end) = (instruction.form.branch_words(&[word])?, instruction.end());
         Some(Place { offset: end.offset.checked_add_signed(4 * words)?, ..end })

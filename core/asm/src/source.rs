@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use crate::id::id;
 use crate::interner::Names;
-use crate::lexer::{block_comment_length, character_length, continuation_length, skip, string_length};
+use crate::lexer::{block_comment_length, character_length, continuation_length, string_length};
 use crate::program::Dialect;
+use crate::scan::{find_any, skip};
 use crate::statements::{StatementId, Statements};
 
 /// The assembler's only way to the outside.
@@ -77,7 +78,11 @@ impl Source {
         // One byte back, as the edit may have joined a `\r` to a `\n`.
         let edited = self.line_at(before.saturating_sub(1));
         let first = self.lines.iter().take(edited + 1).rposition(|line| !line.continues).unwrap_or(0);
-        let mut splitter = Splitter { text: &text, lines: Vec::new(), open_comment: None, statements, names };
+        let changed = &text.as_bytes()[before..text.len() - after];
+        let count = memchr::memchr_iter(b'\n', changed).count();
+        statements.reserve(count, changed.len());
+        let lines = Vec::with_capacity(count + 2);
+        let mut splitter = Splitter { text: &text, lines, open_comment: None, statements, names };
         let (mut next, mut kept) = (Some(self.lines.get(first).map_or(0, |line| line.start as usize)), None);
         while let Some(start) = next.filter(|_| kept.is_none()) {
             next = splitter.split(start);
@@ -90,7 +95,10 @@ impl Source {
         for line in &mut self.lines[kept..] {
             (line.start, line.code) = (line.start.wrapping_add(shift), line.code.wrapping_add(shift));
         }
-        self.lines.splice(first..kept, lines);
+        match self.lines.is_empty() {
+            true => self.lines = lines,
+            false => _ = self.lines.splice(first..kept, lines),
+        }
         self.text = text;
     }
 
@@ -141,15 +149,15 @@ impl Splitter<'_> {
             let index = self.lines[first..].partition_point(|line| line.start as usize <= code.start) - 1;
             let line = &mut self.lines[first + index];
             line.code = code.start as u32;
-            line.statement = self.statements.intern(&self.text[code], self.names);
+            line.statement = self.statements.intern(self.text, code, self.names);
         }
         next_line(bytes, end)
     }
 }
 
 fn next_line(bytes: &[u8], from: usize) -> Option<usize> {
-    let end = from + memchr::memchr2(b'\n', b'\r', &bytes[from..])?;
-    Some(end + if bytes[end..].starts_with(b"\r\n") { 2 } else { 1 })
+    let end = from + find_any(&bytes[from..], *b"\n\r");
+    (end < bytes.len()).then(|| end + if bytes[end..].starts_with(b"\r\n") { 2 } else { 1 })
 }
 
 /// How far one statement reaches.
@@ -187,21 +195,9 @@ pub(crate) fn extent(bytes: &[u8], start: usize, dialect: Dialect) -> Extent {
                 string_length(rest).unwrap_or_else(|| skip(rest, 1, |byte| !b"\n\r".contains(&byte)))
             }
             [b'\'', ..] => character_length(rest).unwrap_or(1),
-            _ => rest[..plain_length(rest)].trim_ascii_end().len().max(1),
+            _ => rest[..1 + find_any(&rest[1..], *b"\n\r;/\"'#\\")].trim_ascii_end().len().max(1),
         };
         found.end = at + length;
         found.code = if found.code.is_empty() { at } else { found.code.start }..found.end;
     }
-}
-
-/// The index of the first byte after the first that may end a statement, or start a comment or a string.
-#[inline]
-fn plain_length(bytes: &[u8]) -> usize {
-    let may_end = |byte: u8| {
-        [b'\n', b'\r', b';', b'/', b'"', b'\'', b'#', b'\\'].iter().fold(false, |is, &end| is | (byte == end))
-    };
-    // With no early exit inside a chunk, the compiler tests all its bytes at once.
-    let is_plain = |chunk: &&[u8; 16]| !chunk.iter().fold(false, |any, &byte| any | may_end(byte));
-    let chunks = bytes[1..].as_chunks().0.iter().take_while(is_plain).count();
-    skip(bytes, 1 + 16 * chunks, |byte| !may_end(byte))
 }

@@ -5,8 +5,9 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use crate::id::id;
-use crate::interner::{Interner, Names};
-use crate::lexer::{Kind, Token, lex};
+use crate::interner::{Interner, Name, Names};
+use crate::lexer::{Kind, Lexer, Token};
+use crate::operand::RegisterName;
 use crate::program::Dialect;
 
 id! {
@@ -20,52 +21,80 @@ impl StatementId {
 
 pub struct Statements {
     pub(crate) dialect: Dialect,
+    lexer: Lexer,
     texts: Interner,
     pub(crate) tokens: Vec<Token>,
     /// Where the tokens of each statement start, and where those of the last one end.
     bounds: Vec<u32>,
     /// For a line with several statements, the offset and the text of each.
     parts: HashMap<StatementId, Vec<(u32, StatementId)>>,
+    /// For each name, the register that it can start.
+    registers: Vec<Option<RegisterName>>,
 }
 
 impl Default for Statements {
     fn default() -> Self {
         let mut statements = Self {
             dialect: Dialect::Llvm,
+            lexer: Lexer::default(),
             texts: Interner::default(),
             tokens: Vec::new(),
             bounds: vec![0],
             parts: HashMap::default(),
+            registers: Vec::new(),
         };
-        statements.intern("", &mut Names::default());
+        statements.intern("", 0..0, &mut Names::default());
         statements
     }
 }
 
 impl Statements {
-    pub(crate) fn intern(&mut self, text: &str, names: &mut Names) -> StatementId {
-        let (number, new) = self.texts.intern(text);
+    /// The statement that is the part `code` of `text`, as [`extent`](crate::source::extent) finds it.
+    pub(crate) fn intern(&mut self, text: &str, code: Range<usize>, names: &mut Names) -> StatementId {
+        let (text, end) = (&text[code.start..], code.len());
+        let (number, new) = self.texts.intern(&text[..end]);
         if new {
-            lex(text, self.dialect, names, &mut self.tokens);
-            self.bounds.push(self.tokens.len() as u32);
-            if self.dialect == Dialect::Clrx {
-                self.split(StatementId(number), text, names);
-            }
+            self.add(StatementId(number), text, end, names);
         }
         StatementId(number)
     }
 
-    fn split(&mut self, whole: StatementId, text: &str, names: &mut Names) {
-        if self.tokens(whole).iter().all(|token| token.kind != Kind::Semicolon) {
-            return;
+    fn add(&mut self, statement: StatementId, text: &str, end: usize, names: &mut Names) {
+        self.lexer.lex(text, end, self.dialect, names, &mut self.tokens);
+        self.bounds.push(self.tokens.len() as u32);
+        for name in (self.registers.len()..names.count()).map(Name::new) {
+            self.registers.push(match self.dialect {
+                Dialect::Llvm => RegisterName::of(names.text(name)),
+                Dialect::Clrx => RegisterName::of_clrx(names.text(name)),
+            });
         }
+        if self.dialect == Dialect::Clrx
+            && self.tokens(statement).iter().any(|token| token.kind == Kind::Semicolon)
+        {
+            self.split(statement, text, names);
+        }
+    }
+
+    /// Makes room for the statements of so many new lines and bytes, of which about half are usually distinct.
+    pub(crate) fn reserve(&mut self, lines: usize, bytes: usize) {
+        self.texts.reserve(lines / 2, bytes / 2);
+        self.bounds.reserve(lines / 2);
+        self.tokens.reserve((bytes / 4).min(12 * lines));
+    }
+
+    #[inline]
+    pub(crate) fn register_name(&self, token: Token) -> Option<RegisterName> {
+        self.registers[token.name()?.index()]
+    }
+
+    fn split(&mut self, whole: StatementId, text: &str, names: &mut Names) {
         let runs = self.tokens(whole).split(|token| matches!(token.kind, Kind::Semicolon | Kind::End));
         let range = |run: &[Token]| {
             run.first().zip(run.last()).map_or(0..0, |(first, last)| first.range().start..last.range().end)
         };
         let ranges: Vec<_> = runs.map(range).collect();
         let parts =
-            ranges.into_iter().map(|range| (range.start as u32, self.intern(&text[range], names))).collect();
+            ranges.into_iter().map(|range| (range.start as u32, self.intern(text, range, names))).collect();
         self.parts.insert(whole, parts);
     }
 
@@ -79,7 +108,19 @@ impl Statements {
         self.texts.text(statement.0)
     }
 
+    /// The texts of all statements, one after the other.
+    #[inline]
+    pub(crate) fn all_text(&self) -> &str {
+        self.texts.all()
+    }
+
+    #[inline]
+    pub(crate) fn text_range(&self, statement: StatementId) -> Range<usize> {
+        self.texts.range(statement.0)
+    }
+
     /// The last token is always `Kind::End`.
+    #[inline]
     pub fn tokens(&self, statement: StatementId) -> &[Token] {
         &self.tokens[self.token_range(statement)]
     }
@@ -97,12 +138,13 @@ impl Statements {
         start
     }
 
+    #[inline]
     pub(crate) fn token_range(&self, statement: StatementId) -> Range<usize> {
         self.bounds[statement.index()] as usize..self.bounds[statement.index() + 1] as usize
     }
 
     /// Roughly the memory in use.
     pub(crate) fn bytes(&self) -> usize {
-        self.texts.bytes() + self.texts.count() * 32 + size_of_val(&self.tokens[..])
+        self.all_text().len() + self.texts.count() * 32 + size_of_val(&self.tokens[..])
     }
 }

@@ -104,6 +104,12 @@ impl Symbols {
         self.order.iter().map(|&name| self.get(name))
     }
 
+    /// The plain number that a name stands for at this point of the walk.
+    #[inline]
+    pub(crate) fn constant(&self, name: Name) -> Option<i64> {
+        self.bindings.get(name).constant
+    }
+
     pub fn last(&self, name: Name) -> Option<&Definition> {
         self.bindings.get(name).last.map(|id| &self.definitions[id])
     }

@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use arrayvec::ArrayVec;
-use gcnls_asm::{ExpansionKind, Instruction, InstructionId, Kind, Place, Program, Span, StepId};
+use gcnls_asm::{ExpansionKind, Instruction, InstructionId, Kind, Naming, Place, Program, Span, StepId};
 use gcnls_isa::{Access, Effects, Field, Form, Register, Registers, Space, Traits, Transfer, Waits};
 
 /// Prints as its mnemonic, in backquotes.
@@ -107,13 +106,17 @@ impl<'a> Op<'a> {
         self.accesses().find(|access| access.field() == field).map(Access::registers)
     }
 
-    fn words(self) -> ArrayVec<u32, 5> {
-        let (words, _) = self.program.bytes(self.instruction).as_chunks();
-        words.iter().copied().map(u32::from_le_bytes).collect()
+    #[inline]
+    fn with_words<T>(self, read: impl FnOnce(Form, &[u32]) -> T) -> T {
+        let (chunks, mut words) = (self.program.bytes(self.instruction).as_chunks().0, [0; 5]);
+        for (index, word) in words.iter_mut().enumerate() {
+            *word = chunks.get(index).copied().map_or(0, u32::from_le_bytes);
+        }
+        read(self.form(), &words[..chunks.len()])
     }
 
     pub fn field(self, field: Field) -> Option<u32> {
-        self.form().field(&self.words(), field)
+        self.with_words(|form, words| form.field(words, field))
     }
 
     pub fn flag(self, field: Field) -> bool {
@@ -121,11 +124,11 @@ impl<'a> Op<'a> {
     }
 
     pub fn constant(self, field: Field) -> Option<i64> {
-        self.form().constant(&self.words(), field)
+        self.with_words(|form, words| form.constant(words, field))
     }
 
     pub fn waits(self) -> Waits {
-        self.form().waits(&self.words())
+        self.with_words(Form::waits)
     }
 
     pub fn place(self) -> Place {
@@ -135,6 +138,10 @@ impl<'a> Op<'a> {
     /// The place just past its last byte.
     pub fn end(self) -> Place {
         self.instruction.end()
+    }
+
+    pub fn naming(self) -> Naming {
+        self.instruction.naming
     }
 
     pub fn step(self) -> StepId {

@@ -10,12 +10,15 @@ const WORDS: usize = Register::COUNT / 64;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RegisterSet([u64; WORDS + 1]);
 
-/// The word in which a tuple starts, and its bits in that word and the next.
-#[inline]
-fn locate(registers: Registers) -> (usize, u64, u64) {
-    let first = registers.first.index();
-    let bits = u128::from((1u64 << (registers.count & 63)) - 1) << (first % 64);
-    ((first / 64).min(WORDS - 1), bits as u64, (bits >> 64) as u64)
+/// Shows `visit` each word that a tuple lies in, with its bits there. Few tuples lie in two.
+#[inline(always)]
+fn for_words(registers: Registers, mut visit: impl FnMut(usize, u64)) {
+    let (first, count) = (registers.first.index(), usize::from(registers.count & 63));
+    let (word, bit, ones) = ((first / 64).min(WORDS - 1), first % 64, (1u64 << count) - 1);
+    visit(word, ones << bit);
+    if bit + count > 64 {
+        visit(word + 1, ones >> (64 - bit));
+    }
 }
 
 impl RegisterSet {
@@ -30,30 +33,25 @@ impl RegisterSet {
 
     #[inline]
     pub fn insert(&mut self, registers: Registers) {
-        let (word, low, high) = locate(registers);
-        self.0[word] |= low;
-        self.0[word + 1] |= high;
+        for_words(registers, |word, bits| self.0[word] |= bits);
     }
 
     /// Inserts those of the registers that `except` lacks.
     #[inline]
     pub fn insert_unless(&mut self, registers: Registers, except: &RegisterSet) {
-        let (word, low, high) = locate(registers);
-        self.0[word] |= low & !except.0[word];
-        self.0[word + 1] |= high & !except.0[word + 1];
+        for_words(registers, |word, bits| self.0[word] |= bits & !except.0[word]);
     }
 
     #[inline]
     pub fn remove(&mut self, registers: Registers) {
-        let (word, low, high) = locate(registers);
-        self.0[word] &= !low;
-        self.0[word + 1] &= !high;
+        for_words(registers, |word, bits| self.0[word] &= !bits);
     }
 
     #[inline]
     pub fn has_any(&self, registers: Registers) -> bool {
-        let (word, low, high) = locate(registers);
-        self.0[word] & low | self.0[word + 1] & high != 0
+        let mut held = 0;
+        for_words(registers, |word, bits| held |= self.0[word] & bits);
+        held != 0
     }
 
     pub fn has(&self, register: Register) -> bool {
@@ -71,8 +69,9 @@ impl RegisterSet {
 
     /// One more than the highest number that it holds in a bank.
     pub fn extent(self, bank: Bank) -> u32 {
-        let highest = bank.indexes().rposition(|index| self.has(Register::from_index(index)));
-        highest.map_or(0, |number| number as u32 + 1)
+        let words = (self & RegisterSet::of(bank.indexes())).0;
+        let past = |word: usize| 64 * word as u32 + words[word].ilog2() + 1 - bank.indexes().start as u32;
+        words.iter().rposition(|&bits| bits != 0).map_or(0, past)
     }
 
     #[inline]

@@ -1,17 +1,19 @@
 //! The pipeline for one document, which the command line and the editor share.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use gcnls_asm::{Code, FileId, Files, Options, Program};
+use gcnls_asm::{Code, FileId, Files, Options, Program, Severity};
 use gcnls_isa::Target;
 use gcnls_object::Format;
 
 use crate::files::{Dependencies, Snapshot, folder_of, normalize};
 use crate::guess::{Guess, is_gpu_code};
 use crate::includes::{Includers, is_named_as_fragment};
+use crate::locate::Locator;
 use crate::output::{OutputError, Saved, is_inside, is_ours, write_guarded};
-use crate::report::{Location, Report};
+use crate::report::{Detail, Finding, Location, Report, TextEdit};
 use crate::settings::{Resolved, Resolver, Settings};
 use crate::verdict::Verdict;
 use crate::walker::Walker;
@@ -65,7 +67,7 @@ pub struct Analysis {
     /// Kept when it is not current too, for the caches in it.
     program: Program,
     outcome: Option<Outcome>,
-    reports: Vec<Report>,
+    findings: Vec<Finding>,
     dependencies: Dependencies,
 }
 
@@ -92,7 +94,7 @@ impl Analysis {
     /// Brings the analysis up to date, reusing all that it can. After a cancellation it holds nothing.
     pub fn update(&mut self, context: &Context) -> Result<(), Cancelled> {
         let files = Snapshot::new(context.files, context.cancel);
-        (self.outcome, self.reports) = (None, Vec::new());
+        (self.outcome, self.findings) = (None, Vec::new());
         let result = self.run(context, &files);
         self.dependencies = files.into_dependencies();
         result
@@ -106,7 +108,7 @@ impl Analysis {
     fn run(&mut self, context: &Context, files: &Snapshot) -> Result<(), Cancelled> {
         if let Err(error) = files.text(&self.path) {
             let message = format!("cannot read this file: {error}");
-            self.reports = vec![Report::new(Code::Include, Location::start_of(&self.path), message)];
+            self.findings = vec![Report::new(Code::Include, Location::start_of(&self.path), message).into()];
             return Ok(());
         }
         let mut outcome = self.root.clone().map(|root| self.assemble(&root, context, files)).transpose()?;
@@ -116,7 +118,7 @@ impl Analysis {
             (self.root, outcome) = (Some(root), Some(found));
         }
         let Some(outcome) = outcome.flatten() else {
-            self.reports = self.resolved.problems.clone();
+            self.findings = self.resolved.problems.iter().cloned().map(Finding::from).collect();
             return Ok(());
         };
         let verdict = Verdict {
@@ -125,7 +127,7 @@ impl Analysis {
             resolved: &self.resolved,
             mode: context.mode,
         };
-        self.reports = verdict.reports(files)?;
+        self.findings = verdict.findings(files)?;
         self.outcome = Some(outcome);
         Ok(())
     }
@@ -223,8 +225,51 @@ impl Analysis {
     }
 
     /// In the order of the source, with `allow` comments and levels applied.
-    pub fn diagnostics(&self) -> &[Report] {
-        &self.reports
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    /// Some of the findings, with their messages, related places and fixes.
+    pub fn reports<'a>(
+        &'a self,
+        findings: impl IntoIterator<Item = &'a Finding>,
+    ) -> impl Iterator<Item = Report> {
+        let document = self.file().unwrap_or(FileId::ROOT);
+        let locator = Locator::new(&self.program, document, &self.resolved.settings.levels);
+        findings.into_iter().map(move |finding| locator.report(finding))
+    }
+
+    pub fn diagnostics(&self) -> Vec<Report> {
+        self.reports(&self.findings).collect()
+    }
+
+    /// So many reports at most, in the order of the source: errors before warnings, and those before hints.
+    pub fn gravest(&self, count: usize) -> Vec<Report> {
+        let of_severity =
+            |severity| (0..self.findings.len()).filter(move |&at| self.findings[at].severity == severity);
+        let severities = [Severity::Error, Severity::Warning, Severity::Hint];
+        let mut chosen: Vec<_> = severities.into_iter().flat_map(of_severity).take(count).collect();
+        chosen.sort();
+        self.reports(chosen.into_iter().map(|index| &self.findings[index])).collect()
+    }
+
+    /// The edits of every fix that may be applied unseen.
+    pub fn safe_edits(&self) -> Vec<TextEdit> {
+        let is_warned = |finding: &&Finding| match &finding.detail {
+            Detail::Called(diagnostic, _) => diagnostic.severity == Severity::Warning,
+            Detail::Whole(_) => false,
+        };
+        let reports = self.reports(self.findings.iter().filter(is_warned));
+        reports
+            .filter_map(|report| report.fixes.into_iter().find(|fix| fix.safe))
+            .flat_map(|fix| fix.edits)
+            .collect()
+    }
+
+    /// The text of a source as it was assembled.
+    pub fn text(&self, path: &Path) -> Option<Arc<String>> {
+        let source = self.program()?.sources.iter().find(|source| normalize(&source.path) == path)?;
+        Some(source.text.clone())
     }
 
     pub fn files_read(&self) -> impl Iterator<Item = &Path> {
@@ -255,7 +300,7 @@ impl Analysis {
 
     /// `None` after an error, and for a guessed target.
     fn sound_program(&self) -> Option<&Program> {
-        let sound = !self.target_is_guessed() && !self.reports.iter().any(Report::is_error);
+        let sound = !self.target_is_guessed() && !self.findings.iter().any(Finding::is_error);
         self.program().filter(|_| sound && self.root() == self.path)
     }
 
@@ -274,7 +319,7 @@ impl Analysis {
         };
         let path = self.output_path();
         // A mistake can hide the kernel or the target of a file that has been built before.
-        if self.reports.iter().any(Report::is_error) && is_ours(&path) {
+        if self.findings.iter().any(Finding::is_error) && is_ours(&path) {
             return Saved::Failed { stale: Some(path) };
         }
         let has_writer = gcnls_object::missing_writer(program, self.format()).is_none();

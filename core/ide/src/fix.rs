@@ -57,7 +57,7 @@ impl Locator<'_> {
         }
         let (file, line) = (program.steps[step].file, program.steps[step].line as usize);
         let source = &program.sources[file];
-        let at = source.lines[line].code as usize + self.label_length(step);
+        let at = program.written(step).0 + self.label_length(step);
         let before = &source.text[source.lines[line].start as usize..at];
         let indent =
             if before.trim_ascii().is_empty() { before.into() } else { " ".repeat(before.chars().count()) };
@@ -66,11 +66,9 @@ impl Locator<'_> {
         TextEdit { location: self.bytes(file, at..at), text }
     }
 
-    /// The bytes that labels take at the start of a step's line, as it is written. A jump to one must run the insertion.
+    /// The bytes that labels take at the start of a step's statement, as it is written. A jump to one must run the insertion.
     fn label_length(&self, step: StepId) -> usize {
-        let (program, step) = (self.program, self.program.steps[step]);
-        let tokens =
-            program.statements.tokens(program.sources[step.file].lines[step.line as usize].statement);
+        let tokens = self.program.statements.tokens(self.program.written(step).1);
         let mut first = 0;
         for (index, pair) in tokens.windows(2).enumerate() {
             match pair[0].kind {

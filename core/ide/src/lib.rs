@@ -26,5 +26,5 @@ pub use gcnls_flow::{Counts, KernelReport, Limit, report};
 pub use gcnls_isa::Target;
 pub use gcnls_object::Format;
 pub use output::{OutputError, Saved, adopt, replace, write_guarded, write_output};
-pub use report::{Location, Position, QuickFix, Related, Report, TextEdit};
+pub use report::{Finding, Location, Position, QuickFix, Related, Report, TextEdit};
 pub use settings::{Flags, Settings, schema};

@@ -1,14 +1,15 @@
 //! From diagnostics about steps to reports about files: one for each mistake, where the user can act on it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use gcnls_asm::{Code, Diagnostic, ExpansionKind, FileId, Program, Severity, Span, StepId};
 
 use crate::files::normalize;
-use crate::report::{Location, Position, Related, Report};
+use crate::report::{Detail, Finding, Location, Position, Related, Report};
 use crate::settings::{Level, allows};
 
 /// A longer chain of calls is shown by its two ends.
@@ -27,21 +28,30 @@ pub(crate) struct Locator<'a> {
 #[derive(PartialEq, Eq, Hash)]
 enum Mistake {
     /// A statement is reached again from the same call, as in a repeat.
-    Statement { site: (FileId, u32), body: (FileId, u32), column: u32, code: Code },
+    Statement { site: Written, body: Written, column: u32, code: Code },
     /// One bad argument spoils several lines of a macro, or one bad line spoils every call.
-    Message { line: (FileId, u32), message: String },
+    Message { statement: Written, message: String },
 }
+
+/// A file, and the offset of a statement in it.
+type Written = (FileId, u32);
 
 impl<'a> Locator<'a> {
     pub fn new(program: &'a Program, document: FileId, levels: &'a BTreeMap<Code, Level>) -> Self {
         let paths = program.sources.iter().map(|source| normalize(&source.path).into()).collect();
-        Self { program, paths, document, levels, seen: HashSet::new() }
+        Self { program, paths, document, levels, seen: HashSet::default() }
     }
 
     pub fn bytes(&self, file: FileId, range: Range<usize>) -> Location {
+        self.bytes_from(file, self.program.sources[file].line_at(range.start), range)
+    }
+
+    /// The bytes start on the line `first`, or soon after it.
+    fn bytes_from(&self, file: FileId, first: usize, range: Range<usize>) -> Location {
         let source = &self.program.sources[file];
         let position = |offset: usize| {
-            let line = source.line_at(offset);
+            let line = first
+                + source.lines[first + 1..].iter().take_while(|line| line.start as usize <= offset).count();
             Position { line: line as u32, column: offset as u32 - source.lines[line].start }
         };
         Location {
@@ -53,7 +63,7 @@ impl<'a> Locator<'a> {
 
     pub fn span(&self, span: Span) -> Location {
         let location = self.program.locate(span);
-        self.bytes(location.file, location.range)
+        self.bytes_from(location.file, self.line(span.step).1 as usize, location.range)
     }
 
     /// A span, then the macro calls that led to it within one inclusion.
@@ -77,20 +87,40 @@ impl<'a> Locator<'a> {
     }
 
     /// `None` if it is allowed, repeats an earlier one, or has nothing to do with the fragment being looked at.
-    pub fn report(&mut self, diagnostic: Diagnostic) -> Option<Report> {
-        let mut frames: Vec<_> = self.frames(diagnostic.span).collect();
-        let severity = self.severity(&diagnostic, &frames)?;
-        if self.document != FileId::ROOT {
-            let own = frames.iter().rposition(|frame| self.line(frame.step).0 == self.document);
-            frames.truncate(own.or_else(|| self.in_document(diagnostic.span).map(|_| frames.len()))? + 1);
+    pub fn finding(&mut self, diagnostic: Diagnostic) -> Option<Finding> {
+        let (severity, code) = (self.severity(&diagnostic)?, diagnostic.code);
+        let frames = || self.frames(diagnostic.span).enumerate();
+        let (depth, site) = match self.document {
+            FileId::ROOT => frames().last()?,
+            document => {
+                let own = frames().filter(|(_, frame)| self.line(frame.step).0 == document).last();
+                own.or_else(|| self.in_document(diagnostic.span).and_then(|_| frames().last()))?
+            }
+        };
+        let is_new = self.is_new(&diagnostic, site);
+        is_new.then(|| Finding {
+            location: self.span(site),
+            severity,
+            code,
+            detail: Detail::Called(diagnostic, depth),
+        })
+    }
+
+    pub fn report(&self, finding: &Finding) -> Report {
+        match &finding.detail {
+            Detail::Whole(report) => Report::clone(report),
+            Detail::Called(diagnostic, depth) => {
+                let frames: Vec<_> = self.frames(diagnostic.span).collect();
+                Report {
+                    severity: finding.severity,
+                    ..self.report_at(frames[*depth], &frames[..*depth], diagnostic)
+                }
+            }
         }
-        let site = frames.pop()?;
-        self.is_new(&diagnostic, site)
-            .then(|| Report { severity, ..self.report_at(site, &frames, diagnostic) })
     }
 
     /// `inner` leads from the diagnostic's own span up to the site.
-    pub fn report_at(&self, site: Span, inner: &[Span], diagnostic: Diagnostic) -> Report {
+    pub fn report_at(&self, site: Span, inner: &[Span], diagnostic: &Diagnostic) -> Report {
         let related = |span, message: &str| Related { location: self.span(span), message: message.into() };
         let ends =
             |&(depth, _): &(usize, _)| depth < LONGEST_CHAIN / 2 || depth + LONGEST_CHAIN / 2 >= inner.len();
@@ -105,13 +135,13 @@ impl<'a> Locator<'a> {
                 call.filter(|_| diagnostic.notes.len() <= 2).map(|call| related(call, "in this call")),
             );
         }
-        let fixes = diagnostic.fixes.iter().filter_map(|fix| self.fix(&diagnostic, fix)).collect();
-        let Diagnostic { code, severity, message, .. } = diagnostic;
-        Report { location: self.span(site), severity, code, message, related: all, fixes }
+        let fixes = diagnostic.fixes.iter().filter_map(|fix| self.fix(diagnostic, fix)).collect();
+        let Diagnostic { code, severity, ref message, .. } = *diagnostic;
+        Report { location: self.span(site), severity, code, message: message.clone(), related: all, fixes }
     }
 
-    fn severity(&self, diagnostic: &Diagnostic, frames: &[Span]) -> Option<Severity> {
-        let allowed_at = |frame: &Span| {
+    fn severity(&self, diagnostic: &Diagnostic) -> Option<Severity> {
+        let allowed_at = |frame: Span| {
             let (file, line) = self.line(frame.step);
             let (source, line) = (&self.program.sources[file], line as usize);
             let start = source.lines[line.saturating_sub(1)].start as usize;
@@ -119,19 +149,20 @@ impl<'a> Locator<'a> {
         };
         match diagnostic.severity {
             Severity::Error => Some(Severity::Error),
-            _ if frames.iter().any(allowed_at) => None,
+            _ if self.frames(diagnostic.span).any(allowed_at) => None,
             severity => Level::apply(self.levels, diagnostic.code, severity),
         }
     }
 
     fn is_new(&mut self, diagnostic: &Diagnostic, site: Span) -> bool {
         let Diagnostic { code, span, .. } = *diagnostic;
+        let written = |step: StepId| (self.line(step).0, self.program.written(step).0 as u32);
         let (call, body, verbatim) =
-            (self.line(site.step), self.line(span.step), self.program.is_verbatim(span.step));
+            (written(site.step), written(span.step), self.program.is_verbatim(span.step));
         let column = if verbatim { span.start } else { 0 };
         let mut new = self.seen.insert(Mistake::Statement { site: call, body, column, code });
         if call != body {
-            let message = |line| Mistake::Message { line, message: diagnostic.message.clone() };
+            let message = |statement| Mistake::Message { statement, message: diagnostic.message.clone() };
             new &= self.seen.insert(message(call));
             // An `.error` in a macro is an assertion about each call.
             let is_in_body = verbatim && code != Code::UserError || code == Code::UnknownInstruction;
@@ -143,13 +174,15 @@ impl<'a> Locator<'a> {
     }
 
     /// One error on an `.include` line of the document, for all those in the files behind it.
-    pub fn include_summary(&self, include: Span, errors: &[&Report]) -> Report {
-        let first = errors[0];
+    pub fn include_summary(&self, include: Span, errors: &[&Finding]) -> Report {
+        let first = self.report(errors[0]);
         let name = first.location.path.file_name().unwrap_or_default().display();
         let more = if errors.len() > 1 { format!(" (and {} more)", errors.len() - 1) } else { String::new() };
         let message = format!("in {name}, line {}: {}{more}", first.location.start.line + 1, first.message);
-        let related =
-            |error: &&Report| Related { location: error.location.clone(), message: error.message.clone() };
+        let related = |error: &&Finding| Related {
+            location: error.location.clone(),
+            message: self.report(error).message,
+        };
         let related = errors.iter().take(LONGEST_CHAIN).map(related).collect();
         Report { related, ..Report::new(Code::Include, self.span(include), message) }
     }

@@ -1,5 +1,6 @@
 //! Writing outputs: atomically, and never unasked over a file that gcnls did not write.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -94,7 +95,7 @@ fn real_path(path: &Path) -> PathBuf {
     normalize(&path.ancestors().find_map(follow).unwrap_or_else(|| path.clone()))
 }
 
-/// The path and hash of an output, as a line in a file for that path. Lines are appended, so builds at the same time
+/// The path and hash of an output, as a line in one of 256 files. Lines are appended, so builds at the same time
 /// need no lock, and one that is killed leaves the last output's line in place.
 struct Record {
     file: PathBuf,
@@ -106,7 +107,8 @@ impl Record {
         let output = real_path(output);
         let cache = env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
         let cache = cache.unwrap_or_else(|| env::home_dir().unwrap_or_else(env::temp_dir).join(".cache"));
-        let name = format!("gcnls/outputs/{:08x}", crc32fast::hash(output.as_os_str().as_encoded_bytes()));
+        let name =
+            format!("gcnls/outputs/{:02x}", crc32fast::hash(output.as_os_str().as_encoded_bytes()) as u8);
         let line = format!("{:08x} {} {}\n", crc32fast::hash(bytes), bytes.len(), output.display());
         Self { file: cache.join(name), line }
     }
@@ -116,16 +118,32 @@ impl Record {
     }
 
     fn save(&self) -> io::Result<()> {
-        const KEPT_LINES: usize = 64;
+        const LINES_BETWEEN_SWEEPS: usize = 128;
         let saved = fs::read_to_string(&self.file).unwrap_or_default();
         if saved.ends_with(&self.line) {
             return Ok(());
         }
-        let lines: Vec<_> = saved.split_inclusive('\n').collect();
-        if lines.len() > 2 * KEPT_LINES {
-            replace(&self.file, lines[lines.len() - KEPT_LINES..].concat().as_bytes())?;
+        match saved.lines().count() {
+            0 => fs::create_dir_all(folder_of(&self.file))?,
+            count if count.is_multiple_of(LINES_BETWEEN_SWEEPS) => {
+                replace(&self.file, swept(&saved).as_bytes())?
+            }
+            _ => {}
         }
-        fs::create_dir_all(folder_of(&self.file))?;
         fs::File::options().append(true).create(true).open(&self.file)?.write_all(self.line.as_bytes())
     }
+}
+
+/// The last few lines of each path. Those of an output that is gone are dropped, unless it may be about to appear.
+fn swept(saved: &str) -> String {
+    const KEPT_LINES: usize = 16;
+    let mut counts = HashMap::<String, usize>::new();
+    let is_kept = |&(age, line): &(usize, &str)| {
+        let path = line.trim_end_matches('\n').splitn(3, ' ').last().unwrap_or_default();
+        let count = counts.entry(path.into()).and_modify(|count| *count += 1).or_insert(1);
+        *count <= KEPT_LINES
+            && (age < KEPT_LINES || path.contains(char::REPLACEMENT_CHARACTER) || Path::new(path).exists())
+    };
+    let kept: Vec<_> = saved.split_inclusive('\n').rev().enumerate().filter(is_kept).collect();
+    kept.into_iter().rev().map(|(_, line)| line).collect()
 }

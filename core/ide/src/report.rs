@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use gcnls_asm::{Code, Severity};
+use gcnls_asm::{Code, Diagnostic, Severity};
 
 use crate::files::line_starts;
 
@@ -54,6 +54,35 @@ impl Report {
         Self { location, severity, code, message, related: Vec::new(), fixes: Vec::new() }
     }
 
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+/// What is known of a report before the work of writing it out, which few of many thousands get.
+#[derive(Debug)]
+pub struct Finding {
+    pub location: Location,
+    pub severity: Severity,
+    pub code: Code,
+    pub(crate) detail: Detail,
+}
+
+#[derive(Debug)]
+pub(crate) enum Detail {
+    Whole(Box<Report>),
+    /// It is shown so many macro calls out from its own span.
+    Called(Diagnostic, usize),
+}
+
+impl From<Report> for Finding {
+    fn from(report: Report) -> Self {
+        let Report { severity, code, .. } = report;
+        Self { location: report.location.clone(), severity, code, detail: Detail::Whole(Box::new(report)) }
+    }
+}
+
+impl Finding {
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }

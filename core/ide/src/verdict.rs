@@ -1,8 +1,10 @@
 //! Everything that there is to say about an assembled document.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
 
-use gcnls_asm::{Code, Diagnostic, FileId, Files, Program, Severity, Span};
+use gcnls_asm::{Code, Diagnostic, Dialect, FileId, Files, Program, Severity, Span};
 use gcnls_flow::Depth;
 use gcnls_isa::Target;
 
@@ -11,7 +13,7 @@ use crate::guess::unusual_wave;
 use crate::locate::Locator;
 use crate::missing::{self, Missing};
 use crate::preprocessor;
-use crate::report::{QuickFix, Report, TextEdit};
+use crate::report::{Finding, QuickFix, Report, TextEdit};
 use crate::settings::{Level, Resolved};
 
 pub(crate) struct Verdict<'a> {
@@ -22,20 +24,20 @@ pub(crate) struct Verdict<'a> {
 }
 
 impl Verdict<'_> {
-    pub fn reports(&self, files: &dyn Files) -> Result<Vec<Report>, Cancelled> {
+    pub fn findings(&self, files: &dyn Files) -> Result<Vec<Finding>, Cancelled> {
         let Self { program, resolved: Resolved { settings, problems, .. }, .. } = *self;
         let mut locator = Locator::new(program, self.document(), &settings.levels);
-        let mut reports = problems.clone();
-        let settings_failed = reports.iter().any(Report::is_error);
+        let mut findings: Vec<_> = problems.iter().cloned().map(Finding::from).collect();
+        let settings_failed = findings.iter().any(Finding::is_error);
         if settings_failed && !self.mode.is_editor() {
-            return Ok(reports);
+            return Ok(findings);
         }
         // What follows from one of these would only be noise.
         if let Some(cause) = self.root_cause(&mut locator) {
-            reports.push(cause);
-            return Ok(reports);
+            findings.push(cause);
+            return Ok(findings);
         }
-        reports.extend(self.about_target(&locator).filter(|_| !settings_failed));
+        findings.extend(self.about_target(&locator).filter(|_| !settings_failed).map(Finding::from));
 
         let mut diagnostics = program.diagnostics.clone();
         let missing = missing::gather(program, &self.outcome.assumed, &mut diagnostics);
@@ -50,15 +52,15 @@ impl Verdict<'_> {
         if files.cancelled() {
             return Err(Cancelled);
         }
-        reports.extend(
-            missing.filter(|_| !settings_failed).map(|missing| self.about_symbols(&locator, missing)),
+        findings.extend(
+            missing.filter(|_| !settings_failed).map(|missing| self.about_symbols(&locator, missing).into()),
         );
-        diagnostics.sort_by_key(|diagnostic| diagnostic.span);
-        reports.extend(self.locate_all(&mut locator, diagnostics));
+        diagnostics.sort_by_cached_key(|diagnostic| diagnostic.span);
+        self.locate_all(&mut locator, diagnostics, &mut findings);
         if self.mode.builds() {
-            reports.retain(|report| report.severity != Severity::Hint);
+            findings.retain(|finding| finding.severity != Severity::Hint);
         }
-        Ok(in_source_order(reports))
+        Ok(in_source_order(findings))
     }
 
     fn document(&self) -> FileId {
@@ -75,7 +77,7 @@ impl Verdict<'_> {
     }
 
     /// The need for the C preprocessor, or a directive that names a target that cannot be used.
-    fn root_cause(&self, locator: &mut Locator) -> Option<Report> {
+    fn root_cause(&self, locator: &mut Locator) -> Option<Finding> {
         let (program, settings) = (self.program, &self.resolved.settings);
         let root = &program.sources[FileId::ROOT];
         let is_unreadable_target = |found: &&Diagnostic| {
@@ -83,7 +85,8 @@ impl Verdict<'_> {
                 && program.target_stated_at.is_none()
         };
         preprocessor::check(program, &root.path, &root.text, settings.preprocess)
-            .or_else(|| locator.report(program.diagnostics.iter().find(is_unreadable_target)?.clone()))
+            .map(Finding::from)
+            .or_else(|| locator.finding(program.diagnostics.iter().find(is_unreadable_target)?.clone()))
     }
 
     fn about_target(&self, locator: &Locator) -> Option<Report> {
@@ -119,7 +122,8 @@ impl Verdict<'_> {
             words += &format!(" wave={}", wave.lanes());
             keys += &format!("wave = {}\n", wave.lanes());
         }
-        let text = format!("// gcnls: {words}{}", locator.line_end(self.document()));
+        let mark = if self.program.dialect() == Dialect::Clrx { "#" } else { "//" };
+        let text = format!("{mark} gcnls: {words}{}", locator.line_end(self.document()));
         let comment = TextEdit { location: locator.bytes(self.document(), 0..0), text };
         [("a comment", comment), ("gcnls.toml", self.resolved.project.add_section(&keys))].map(
             |(place, edit)| QuickFix {
@@ -133,14 +137,14 @@ impl Verdict<'_> {
     fn about_symbols(&self, locator: &Locator, missing: Missing) -> Report {
         let span = missing.diagnostic.span;
         let mut report = match locator.in_document(span) {
-            Some(site) if site == span => locator.report_at(site, &[], missing.diagnostic),
-            Some(site) => locator.report_at(site, &[span], missing.diagnostic),
+            Some(site) if site == span => locator.report_at(site, &[], &missing.diagnostic),
+            Some(site) => locator.report_at(site, &[span], &missing.diagnostic),
             // The includer asks for them before it comes to the fragment.
             None => {
                 let first_line = self.program.sources[self.document()].line_range(0);
                 Report {
                     location: locator.bytes(self.document(), first_line),
-                    ..locator.report_at(span, &[span], missing.diagnostic)
+                    ..locator.report_at(span, &[span], &missing.diagnostic)
                 }
             }
         };
@@ -154,32 +158,40 @@ impl Verdict<'_> {
     }
 
     /// An editor shows one file, so there each `.include` also tells of the errors behind it.
-    fn locate_all(&self, locator: &mut Locator, diagnostics: Vec<Diagnostic>) -> Vec<Report> {
+    fn locate_all(&self, locator: &mut Locator, diagnostics: Vec<Diagnostic>, findings: &mut Vec<Finding>) {
         let document = locator.bytes(self.document(), 0..0).path;
-        let (mut reports, mut hidden) = (Vec::new(), BTreeMap::<Span, Vec<usize>>::new());
+        let mut hidden = BTreeMap::<Span, Vec<usize>>::new();
+        findings.reserve(diagnostics.len());
         for diagnostic in diagnostics {
             let span = diagnostic.span;
-            let Some(report) = locator.report(diagnostic) else { continue };
-            let is_hidden = self.mode.is_editor() && report.is_error() && report.location.path != document;
+            let Some(finding) = locator.finding(diagnostic) else { continue };
+            let is_hidden =
+                self.mode.is_editor() && finding.is_error() && !is_same(&finding.location.path, &document);
             if is_hidden && let Some(include) = locator.in_document(span) {
-                hidden.entry(include).or_default().push(reports.len());
+                hidden.entry(include).or_default().push(findings.len());
             }
-            reports.push(report);
+            findings.push(finding);
         }
         for (include, errors) in hidden {
-            let errors: Vec<_> = errors.into_iter().map(|index| &reports[index]).collect();
-            reports.push(locator.include_summary(include, &errors));
+            let errors: Vec<_> = errors.into_iter().map(|index| &findings[index]).collect();
+            findings.push(locator.include_summary(include, &errors).into());
         }
-        reports
     }
 }
 
-/// Each file's reports by position, and the files in the order in which they came up.
-fn in_source_order(mut reports: Vec<Report>) -> Vec<Report> {
-    let mut ranks = HashMap::new();
-    reports.sort_by_cached_key(|report| {
-        let next = ranks.len();
-        (*ranks.entry(report.location.path.clone()).or_insert(next), report.location.start)
+fn is_same(one: &Arc<Path>, other: &Arc<Path>) -> bool {
+    Arc::ptr_eq(one, other) || one == other
+}
+
+/// Each file's findings by position, and the files in the order in which they came up.
+fn in_source_order(mut findings: Vec<Finding>) -> Vec<Finding> {
+    let mut files = Vec::new();
+    findings.sort_by_cached_key(|Finding { location, .. }| {
+        let rank = files.iter().rposition(|file| is_same(file, &location.path)).unwrap_or_else(|| {
+            files.push(location.path.clone());
+            files.len() - 1
+        });
+        (rank, location.start)
     });
-    reports
+    findings
 }

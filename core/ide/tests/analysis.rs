@@ -53,7 +53,7 @@ impl Workspace {
 
 /// The errors and warnings, as `file:line code`.
 fn serious(analysis: &Analysis) -> Vec<String> {
-    let reports = analysis.diagnostics().iter().filter(|report| report.severity != gcnls_ide::Severity::Hint);
+    let reports = analysis.diagnostics().into_iter().filter(|report| report.severity != gcnls_ide::Severity::Hint);
     reports
         .map(|report| {
             let name = report.location.path.file_name().unwrap().display();
@@ -67,8 +67,8 @@ fn target(analysis: &Analysis) -> String {
     format!("{target}/{}{}", target.wave.lanes(), if analysis.target_is_guessed() { "?" } else { "" })
 }
 
-fn first_fix(analysis: &Analysis, code: Code) -> &QuickFix {
-    &analysis.diagnostics().iter().find(|report| report.code == code).unwrap().fixes[0]
+fn first_fix(analysis: &Analysis, code: Code) -> QuickFix {
+    analysis.diagnostics().into_iter().find(|report| report.code == code).unwrap().fixes.remove(0)
 }
 
 #[test]
@@ -187,7 +187,7 @@ fn a_guess_is_not_built_until_it_is_pinned() {
         let workspace = Workspace::new(&[("k [1].s", "v_add_nc_u32 v0, v1, v2\nv_cmp_eq_u32 vcc, v0, v1\n")]);
         let mut analysis = workspace.open("k [1].s");
         assert_eq!(analysis.output(), None);
-        let guess = analysis.diagnostics().iter().find(|report| report.code == Code::GuessedTarget).unwrap();
+        let guess = analysis.diagnostics().into_iter().find(|report| report.code == Code::GuessedTarget).unwrap();
         workspace.apply(&guess.fixes[way]);
         workspace.update(&mut analysis);
         assert_eq!(target(&analysis), "gfx1030/64");
@@ -215,7 +215,7 @@ fn missing_symbols_make_one_diagnostic_whose_fix_defines_them() {
     let mut analysis = workspace.open("k.s");
     assert_eq!(serious(&analysis), ["k.s:2 undefined-symbol"]);
     assert!(analysis.diagnostics()[0].message.contains("`ABI`, `rows`, `tile.depth`"));
-    workspace.apply(first_fix(&analysis, Code::UndefinedSymbol));
+    workspace.apply(&first_fix(&analysis, Code::UndefinedSymbol));
     workspace.update(&mut analysis);
     assert_eq!(serious(&analysis), [""; 0]);
 }
@@ -266,7 +266,7 @@ fn an_error_in_a_macro_sits_on_the_call_and_is_told_once() {
     ]);
     let analysis = workspace.open("k.s");
     assert_eq!(serious(&analysis), ["k.s:4 out-of-range", "k.s:5 unknown-instruction"]);
-    let body = &analysis.diagnostics().iter().find(|report| report.is_error()).unwrap().related[0].location;
+    let body = &analysis.diagnostics().into_iter().find(|report| report.is_error()).unwrap().related[0].location;
     assert_eq!((&*body.path, body.start.line), (&*workspace.path("m.inc"), 2));
     assert_eq!(
         serious(&workspace.open("m.inc")),
@@ -307,7 +307,7 @@ fn an_inserted_wait_follows_labels_and_spares_the_other_calls_of_a_macro() {
         ("a: s_mov_b32 m0, s4\n", "a: s_waitcnt lgkmcnt(0)\n   s_mov_b32 m0, s4\n"),
     ] {
         let workspace = Workspace::new(&[("k.s", &format!("{start}{before}"))]);
-        workspace.apply(first_fix(&workspace.open("k.s"), Code::MissingWait));
+        workspace.apply(&first_fix(&workspace.open("k.s"), Code::MissingWait));
         assert_eq!(fs::read_to_string(workspace.path("k.s")).unwrap(), format!("{start}{after}"));
     }
 }
@@ -316,6 +316,6 @@ fn an_inserted_wait_follows_labels_and_spares_the_other_calls_of_a_macro() {
 fn a_misspelt_argument_is_mended_in_the_call() {
     let source = format!("{STATED}.set v_temp, 1\n.macro ZERO x\nv_mov_b32 v[\\x], 0\n.endm\nZERO v_tmep\n");
     let workspace = Workspace::new(&[("k.s", &source)]);
-    workspace.apply(first_fix(&workspace.open("k.s"), Code::UndefinedSymbol));
+    workspace.apply(&first_fix(&workspace.open("k.s"), Code::UndefinedSymbol));
     assert_eq!(fs::read_to_string(workspace.path("k.s")).unwrap(), source.replace("v_tmep", "v_temp"));
 }

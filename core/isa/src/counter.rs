@@ -47,18 +47,21 @@ impl Counter {
         limits[self as usize]
     }
 
-    /// Where `s_waitcnt`'s operand holds this count. GFX9 and GFX10 split `vmcnt` in two.
-    const fn bits(self, family: Family) -> Bits {
-        let width = self.limit(family).count_ones() as u8;
-        match (self, matches!(family, Family::Gfx11 | Family::Gfx12)) {
-            (Counter::Vm, false) => Bits::new(&[(0, 4), (14, width - 4)]),
-            (Counter::Exp, false) => Bits::new(&[(4, width)]),
-            (Counter::Lgkm, false) => Bits::new(&[(8, width)]),
-            (Counter::Vm, true) => Bits::new(&[(10, width)]),
-            (Counter::Exp, true) => Bits::new(&[(0, width)]),
-            (Counter::Lgkm, true) => Bits::new(&[(4, width)]),
-            _ => Bits::new(&[]),
-        }
+    /// Where `s_waitcnt`'s operand holds one of the combined counts. GFX9 and GFX10 split `vmcnt` in two.
+    fn bits(self, family: Family) -> &'static Bits {
+        static BITS: [[Bits; 3]; 4] = [
+            [Bits::new(&[(0, 4)]), Bits::new(&[(4, 3)]), Bits::new(&[(8, 4)])],
+            [Bits::new(&[(0, 4), (14, 2)]), Bits::new(&[(4, 3)]), Bits::new(&[(8, 4)])],
+            [Bits::new(&[(0, 4), (14, 2)]), Bits::new(&[(4, 3)]), Bits::new(&[(8, 6)])],
+            [Bits::new(&[(10, 6)]), Bits::new(&[(0, 3)]), Bits::new(&[(4, 6)])],
+        ];
+        let row = match family {
+            Family::Gfx6 | Family::Gfx7 | Family::Gfx8 => 0,
+            Family::Gfx9 => 1,
+            Family::Gfx10 => 2,
+            Family::Gfx11 | Family::Gfx12 => 3,
+        };
+        &BITS[row][self as usize]
     }
 }
 
@@ -79,9 +82,11 @@ impl Waits {
 
     /// Reads the operand of `s_waitcnt`.
     pub fn unpack(family: Family, operand: u16) -> Waits {
-        Counter::COMBINED.into_iter().fold(Waits::default(), |waits, counter| {
-            waits.with(family, counter, counter.bits(family).read(&[operand.into()]))
-        })
+        let [vm, exp, lgkm] = Counter::COMBINED.map(|counter| {
+            Some(counter.bits(family).read(&[operand.into()]) as u8)
+                .filter(|&count| count < counter.limit(family))
+        });
+        Waits([vm, exp, lgkm, None, None, None, None])
     }
 
     /// The operand of `s_waitcnt` for the counts that it can hold.

@@ -50,6 +50,12 @@ impl Form {
             && self.effects().is(Traits::COMPARE)
     }
 
+    /// A number that no other form has.
+    #[inline]
+    pub fn number(self) -> u32 {
+        u32::from(self.entry) << 16 | u32::from(self.layout)
+    }
+
     pub fn name(self) -> &'static str {
         table::name(self.entry().name)
     }

@@ -37,7 +37,10 @@ impl Bits {
 
     #[inline(never)]
     fn read_rest(&self, words: &[u32]) -> u32 {
-        self.rest().read(words) << self.mask.count_ones()
+        self.runs()[1..].iter().rev().fold(0, |value, &(low, width)| {
+            let word = words.get(usize::from(low / 32)).copied().unwrap_or(0);
+            value << width | word >> (low % 32) & !(u32::MAX << width)
+        }) << self.mask.count_ones()
     }
 
     /// Replaces the bits with the low bits of `value`.

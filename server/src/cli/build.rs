@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anstream::{eprint, eprintln};
+use anstream::eprintln;
 use gcnls_ide::{Analysis, Flags, Mode, OutputError, normalize, replace, write_guarded, write_output};
 
 use super::render::{self, Renderer};
@@ -86,11 +86,11 @@ impl Build {
     fn deliver(&self, named_by_user: bool, flags: &Flags) -> Result<(), Option<String>> {
         let is_piped = self.path == Path::new("-");
         if is_piped {
-            eprint!("{}", self.printed);
+            super::tell(&self.printed);
         } else {
             super::print(&self.printed);
         }
-        eprint!("{}", self.messages);
+        super::tell(&self.messages);
         let Some(bytes) = &self.bytes else {
             if self.path.is_file() {
                 eprintln!("{}", render::note(&format!("{} was kept, and is stale", shown(&self.path))));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use anstream::{eprint, eprintln};
+use anstream::eprintln;
 use gcnls_ide::{Analysis, Flags, Mode, Severity, TextEdit};
 
 use super::render::{self, Renderer};
@@ -40,11 +40,11 @@ pub fn run(Arguments { sources, json, deny_warnings, fix, .. }: Arguments, flags
     let least_failing = if deny_warnings { Severity::Warning } else { Severity::Error };
     let results = analyse_all(&inputs, flags, Mode::Check, |input, analysis| {
         let mut renderer = Renderer::new(input, analysis);
-        let failed = analysis.diagnostics().iter().any(|report| report.severity <= least_failing);
+        let failed = analysis.findings().iter().any(|finding| finding.severity <= least_failing);
         (if json { renderer.json() } else { renderer.text() }, failed)
     })?;
     for (text, _) in &results {
-        if json { super::print(text) } else { eprint!("{text}") }
+        if json { super::print(text) } else { super::tell(text) }
     }
     if results.iter().any(|&(_, failed)| failed) { Err(Failure::Reported) } else { Ok(()) }
 }
@@ -91,10 +91,6 @@ fn fix_all(inputs: &[Input], flags: &Flags) -> Outcome {
 
 /// None while there are errors, as the analyses have then seen only part of the code.
 fn safe_edits(analysis: &Analysis) -> Vec<TextEdit> {
-    let reports = analysis.diagnostics();
-    if reports.iter().any(|report| report.code.severity() == Severity::Error) {
-        return Vec::new();
-    }
-    let fixes = reports.iter().filter_map(|report| report.fixes.first()).filter(|fix| fix.safe);
-    fixes.flat_map(|fix| fix.edits.clone()).collect()
+    let has_errors = analysis.findings().iter().any(|finding| finding.code.severity() == Severity::Error);
+    if has_errors { Vec::new() } else { analysis.safe_edits() }
 }

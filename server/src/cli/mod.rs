@@ -14,7 +14,8 @@ mod source;
 use std::io::Write;
 use std::process::ExitCode;
 
-use anstream::eprintln;
+use anstream::adapter::strip_str;
+use anstream::{AutoStream, ColorChoice, eprintln};
 use clap::{CommandFactory, Parser, Subcommand};
 use gcnls_ide::Flags;
 
@@ -118,6 +119,17 @@ fn dispatch() -> Result<ExitCode, Failure> {
         Some(Command::Explain(arguments)) => explain::run(arguments)?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Writes to standard error in one piece, where `eprint!` would write each stretch between two colours.
+fn tell(text: &str) {
+    if text.is_empty() {
+        return;
+    }
+    match AutoStream::choice(&std::io::stderr()) {
+        ColorChoice::Never => std::io::stderr().write_all(strip_str(text).to_string().as_bytes()).ok(),
+        _ => anstream::stderr().write_all(text.as_bytes()).ok(),
+    };
 }
 
 /// Writes to standard output. A reader that has seen enough, such as `head`, is no failure.

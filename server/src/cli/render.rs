@@ -55,8 +55,8 @@ struct Marker {
 }
 
 impl Page {
-    fn new(path: &Path, input: &Input) -> Self {
-        let text = input.text(path).unwrap_or_default();
+    fn new(path: &Path, input: &Input, analysis: &Analysis) -> Self {
+        let text = analysis.text(path).unwrap_or_else(|| input.text(path).unwrap_or_default());
         let mut page =
             Self { name: input.shown(path), starts: line_starts(&text).collect(), text, markers: Vec::new() };
         let marker = |index: usize| {
@@ -65,7 +65,8 @@ impl Page {
             let name = rest.rsplit_once('"')?.0.replace("\\\\", "\\");
             Some(Marker { first: index + 1, number: number.parse::<u32>().ok()? as usize, name })
         };
-        page.markers = (0..page.starts.len()).filter_map(marker).collect();
+        let may_mark = |&index: &usize| page.text.as_bytes().get(page.starts[index]) == Some(&b'#');
+        page.markers = (0..page.starts.len()).filter(may_mark).filter_map(marker).collect();
         page
     }
 
@@ -96,18 +97,14 @@ impl<'a> Renderer<'a> {
     }
 
     fn page(&mut self, path: &Arc<Path>) -> &Page {
-        self.pages.entry(path.clone()).or_insert_with(|| Page::new(path, self.input))
+        self.pages.entry(path.clone()).or_insert_with(|| Page::new(path, self.input, self.analysis))
     }
 
     pub fn text(&mut self) -> String {
-        let reports = self.analysis.diagnostics();
-        let mut chosen: Vec<_> = (0..reports.len()).collect();
-        chosen.sort_by_key(|&index| reports[index].severity);
-        chosen.truncate(MOST_SHOWN);
-        chosen.sort();
-        let mut text: String = chosen.iter().map(|&index| self.report(&reports[index]) + "\n\n").collect();
-        if reports.len() > MOST_SHOWN {
-            let (more, name) = (reports.len() - MOST_SHOWN, self.input.shown(self.analysis.path()));
+        let shown = self.analysis.gravest(MOST_SHOWN);
+        let mut text: String = shown.iter().map(|report| self.report(report) + "\n\n").collect();
+        if let more @ 1.. = self.analysis.findings().len() - shown.len() {
+            let name = self.input.shown(self.analysis.path());
             text += &(note(&format!("{name} has {more} more; `gcnls check --json` lists them all")) + "\n");
         }
         text
@@ -151,7 +148,7 @@ impl<'a> Renderer<'a> {
 
     pub fn json(&mut self) -> String {
         let analysis = self.analysis;
-        analysis.diagnostics().iter().map(|report| self.object(report).to_string() + "\n").collect()
+        analysis.reports(analysis.findings()).map(|report| self.object(&report).to_string() + "\n").collect()
     }
 
     fn object(&mut self, report: &Report) -> Value {

@@ -90,7 +90,7 @@ impl Input {
         update(&mut analysis, flags.configuration.as_deref());
         if let Some(wanted) = &flags.configuration
             && analysis.configuration() != Some(wanted)
-            && !analysis.diagnostics().iter().any(|report| report.code == gcnls_ide::Code::Settings)
+            && !analysis.findings().iter().any(|finding| finding.code == gcnls_ide::Code::Settings)
         {
             let known = if analysis.configurations().is_empty() {
                 "none".into()

@@ -48,8 +48,8 @@ pub async fn execute(backend: &Backend, params: ExecuteCommandParams) -> Result<
 
 async fn pin_target(backend: &Backend, uri: Url) -> Result<()> {
     let edit = backend.ask(uri, |view| {
-        let guess = view.analysis.diagnostics().iter().find(|report| report.code == Code::GuessedTarget)?;
-        guess.fixes.iter().find_map(|fix| view.workspace_edit(&fix.edits))
+        let guess = view.analysis.findings().iter().find(|finding| finding.code == Code::GuessedTarget);
+        view.analysis.reports(guess).next()?.fixes.iter().find_map(|fix| view.workspace_edit(&fix.edits))
     });
     let edit = edit.await?.ok_or(Error::invalid_params("this file has no guessed target to pin"))?;
     backend.workspace.tell(|client| async move { drop(client.apply_edit(edit).await) });

@@ -24,11 +24,10 @@ pub struct Board {
 type ByFile = BTreeMap<Url, Vec<Diagnostic>>;
 
 pub fn publish(view: &View) {
-    let mut reports: Vec<&Report> = view.analysis.diagnostics().iter().collect();
-    reports.sort_by_key(|report| rank(report.severity));
-    let (shown, hidden) = reports.split_at(reports.len().min(SHOWN));
+    let mut shown = view.analysis.gravest(SHOWN);
+    shown.sort_by_key(|report| report.severity);
     let mut by_path = BTreeMap::<&Path, Vec<Diagnostic>>::new();
-    for report in shown {
+    for report in &shown {
         by_path.entry(&report.location.path).or_default().push(translate(view, report));
     }
     let mut by_file = ByFile::new();
@@ -36,9 +35,8 @@ pub fn publish(view: &View) {
         by_file.entry(view.files.uri(path)).or_default().extend(diagnostics);
     }
     let mut own = by_file.remove(&view.document.uri).unwrap_or_default();
-    if !hidden.is_empty() {
-        let message =
-            format!("{} more diagnostics are not shown; `gcnls check --json` lists all", hidden.len());
+    if let hidden @ 1.. = view.analysis.findings().len() - shown.len() {
+        let message = format!("{hidden} more diagnostics are not shown; `gcnls check --json` lists all");
         own.push(notice(DiagnosticSeverity::INFORMATION, message));
     }
     post(view, own, by_file);

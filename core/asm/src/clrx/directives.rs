@@ -168,7 +168,7 @@ pub(crate) fn find_head(name: &str) -> Option<Head> {
     let opener =
         name.strip_prefix(".else").filter(|test| test.starts_with("if")).map(|test| format!(".{test}"));
     let name = opener.as_deref().unwrap_or(name);
-    let lists = |names: &str| names.split(' ').any(|known| known == name);
+    let lists = |names: &str| directives::lists(names, name);
     let row = |table: &[(&str, Handler)]| table.iter().find(|row| lists(row.0)).map(|row| row.1);
     if lists(SHARED) {
         return directives::find(name);

@@ -18,6 +18,7 @@ pub(crate) use directives::{find_head, names as directive_names};
 pub use gpu::{Architecture, Gpu};
 pub use kernel::*;
 pub(crate) use macros::squeezed;
+pub(crate) use operand::Alias;
 pub(crate) use symbols::written_name;
 pub(crate) use translation::translation;
 

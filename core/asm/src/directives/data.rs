@@ -10,6 +10,7 @@ use crate::section::Place;
 use crate::walk::{Parsed, Walk};
 
 impl Walk<'_> {
+    #[inline(always)]
     pub(crate) fn spanned_expression(&mut self) -> Parsed<(Value, Span)> {
         let (first, value) = (self.peek(), self.expression()?);
         Ok((value, self.span_from(first)))

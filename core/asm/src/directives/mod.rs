@@ -183,8 +183,13 @@ fn rows() -> impl Iterator<Item = (&'static str, Head)> {
 
 /// `name` is in lower case.
 pub(crate) fn find(name: &str) -> Option<Head> {
-    let has_name = |(names, _): &(&str, Head)| names.split(' ').any(|known| known == name);
-    name.starts_with('.').then(|| rows().find(has_name))?.map(|(_, head)| head)
+    name.starts_with('.').then(|| rows().find(|(names, _)| lists(names, name)))?.map(|(_, head)| head)
+}
+
+/// Whether `name` is among `names`, which have blanks between them.
+pub(crate) fn lists(names: &str, name: &str) -> bool {
+    names.len() >= name.len()
+        && names.as_bytes().split(|&byte| byte == b' ').any(|known| known == name.as_bytes())
 }
 
 /// The name of every directive.

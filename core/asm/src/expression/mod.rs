@@ -12,7 +12,6 @@ pub(crate) use parse::integer;
 pub(crate) use resolve::{Anchor, Resolved, Unresolved};
 
 use crate::diagnostic::Span;
-use crate::id::id;
 use crate::interner::Name;
 use crate::section::{Place, RelocationKind};
 use crate::symbols::DefinitionId;
@@ -34,7 +33,8 @@ impl Value {
     }
 }
 
-id!(NodeId => Node);
+/// As wide as a constant, so that a [`Value`] is passed in two registers.
+type NodeId = usize;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Node {
@@ -64,7 +64,7 @@ pub(crate) struct Expressions {
 impl Expressions {
     pub fn defer(&mut self, node: Node) -> Value {
         self.nodes.push(node);
-        Value::Deferred(NodeId::new(self.nodes.len() - 1))
+        Value::Deferred(self.nodes.len() - 1)
     }
 
     /// The node of a value that has to wait.

@@ -4,6 +4,7 @@ use std::num::IntErrorKind;
 use std::ops::RangeInclusive;
 
 use super::{Binary, Function, Node, Unary, Value};
+use crate::clrx::Alias;
 use crate::diagnostic::{Code, Span, excerpt};
 use crate::interner::Name;
 use crate::lexer::{Kind, Token};
@@ -64,33 +65,63 @@ const SPECIFIERS: [(&str, RelocationKind); 9] = [
 ];
 
 /// The value of an integer token. C's `U` and `L` suffixes mean nothing.
+#[inline]
 pub(crate) fn integer(text: &str) -> Result<u128, IntErrorKind> {
-    let text = text.trim_end_matches(['u', 'U', 'l', 'L']);
+    let text = &text
+        [..text.bytes().rposition(|byte| !matches!(byte | 0x20, b'u' | b'l')).map_or(0, |last| last + 1)];
     let (digits, radix) = match text.as_bytes() {
         [b'0', b'x' | b'X', ..] => (&text[2..], 16),
         [b'0', b'b' | b'B', ..] => (&text[2..], 2),
         [b'0', ..] => (text, 8),
         _ => (text, 10),
     };
-    u128::from_str_radix(digits, radix).map_err(|error| *error.kind())
+    // Many kernels are nothing but hexadecimal words, whose mix of digits and letters a loop with branches reads slowly.
+    let (value, all) = digits.bytes().fold((0u64, 0), |(value, all), byte| {
+        let digit = DIGITS[usize::from(byte)];
+        (value.wrapping_mul(radix.into()).wrapping_add(digit.into()), digit.max(all))
+    });
+    match all < radix && (1..=16).contains(&digits.len()) {
+        true => Ok(value.into()),
+        false => u128::from_str_radix(digits, radix.into()).map_err(|error| *error.kind()),
+    }
 }
 
+/// The value of each byte as a hexadecimal digit; 16 if it is none.
+const DIGITS: [u8; 256] = {
+    let (mut table, mut byte) = ([16; 256], 0);
+    while byte < 128 {
+        if let Some(digit) = (byte as u8 as char).to_digit(16) {
+            table[byte] = digit as u8;
+        }
+        byte += 1;
+    }
+    table
+};
+
 impl Walk<'_> {
+    #[inline]
     pub(crate) fn expression(&mut self) -> Parsed<Value> {
-        let first = self.peek();
+        let first = self.cursor.at;
         self.operation(0, 0).inspect(|&value| self.list_value(value, first))
     }
 
     /// An expression with no binary operator outside parentheses.
     pub(crate) fn primary(&mut self) -> Parsed<Value> {
-        let first = self.peek();
+        let first = self.cursor.at;
         self.term(0).inspect(|&value| self.list_value(value, first))
     }
 
-    /// Lists the expression that began at `first` as a number, unless it is written as one.
-    #[inline]
-    fn list_value(&mut self, value: Value, first: Token) {
-        let (Some(number), Some(_)) = (value.constant(), &self.program.listing) else { return };
+    /// Lists the expression that began at the token `first` as a number, unless it is written as one.
+    #[inline(always)]
+    fn list_value(&mut self, value: Value, first: usize) {
+        if self.options.listing
+            && let Value::Constant(number) = value
+        {
+            self.list_number(number, self.program.statements.tokens[first]);
+        }
+    }
+
+    fn list_number(&mut self, number: i64, first: Token) {
         let span = self.span_from(first);
         let is_literal = first.kind == Kind::Integer && first.end == span.end;
         if let Some(listing) = self.program.listing.as_mut().filter(|_| !is_literal) {
@@ -100,10 +131,10 @@ impl Walk<'_> {
 
     /// An expression whose value is needed now.
     pub(crate) fn absolute(&mut self) -> Parsed<i64> {
-        let first = self.peek();
+        let first = self.cursor.at;
         match self.expression()? {
             Value::Constant(number) => Ok(number),
-            deferred => self.absolute_value(deferred, self.span_from(first)),
+            deferred => self.absolute_value(deferred, self.span_from(self.program.statements.tokens[first])),
         }
     }
 
@@ -117,8 +148,18 @@ impl Walk<'_> {
     }
 
     /// Reads operators that bind tighter than `floor`.
-    pub(crate) fn operation(&mut self, floor: u8, mut depth: usize) -> Parsed<Value> {
-        let (first, mut left) = (self.peek(), self.term(depth)?);
+    #[inline(always)]
+    pub(crate) fn operation(&mut self, floor: u8, depth: usize) -> Parsed<Value> {
+        let (first, left) = (self.cursor.at, self.term(depth)?);
+        match self.peek().kind {
+            Kind::End | Kind::Comma | Kind::Colon | Kind::RightBracket | Kind::RightParen => Ok(left),
+            _ => self.operators(first, left, floor, depth),
+        }
+    }
+
+    /// Reads what follows an operation's first term, which began at the token `first`.
+    fn operators(&mut self, first: usize, mut left: Value, floor: u8, mut depth: usize) -> Parsed<Value> {
+        let first = self.program.statements.tokens[first];
         while let Some((operator, level, tokens)) = self.operator().filter(|found| found.1 > floor) {
             self.cursor.at += tokens;
             // A tree grows one level deeper with each operator that cannot be folded.
@@ -172,11 +213,30 @@ impl Walk<'_> {
         }
     }
 
+    #[inline]
     fn quotient(&mut self, result: Option<i64>, span: Span) -> Parsed<Value> {
         result.map(Value::Constant).ok_or_else(|| self.explain(super::Unresolved::DivisionByZero, span))
     }
 
+    /// Most terms are a short number, or a symbol that stands for a number.
+    #[inline(always)]
     fn term(&mut self, depth: usize) -> Parsed<Value> {
+        let token = self.peek();
+        let of_symbol = || {
+            let name = token.name().filter(|_| !self.scopes.in_use() && !self.options.listing)?;
+            self.program.symbols.constant(name).filter(|&number| Alias::unpacked(number).is_none())
+        };
+        let stands_alone = || !matches!(self.peek_at(1).kind, Kind::LeftParen | Kind::At);
+        let Some(number) = token.small_integer().map(i64::from).or_else(of_symbol).filter(|_| stands_alone())
+        else {
+            return self.any_term(depth);
+        };
+        token.name().inspect(|&name| self.reads.note(name, number));
+        self.cursor.at += 1;
+        Ok(Value::Constant(number))
+    }
+
+    fn any_term(&mut self, depth: usize) -> Parsed<Value> {
         let token = self.peek();
         if depth > EXPRESSION_DEPTH {
             return Err(self.explain(super::Unresolved::TooDeep, self.span(token)));
@@ -219,6 +279,7 @@ impl Walk<'_> {
         })
     }
 
+    #[inline]
     fn number(&mut self) -> Parsed<Value> {
         let token = self.next();
         match integer(self.text(token)).map(u64::try_from) {
@@ -248,7 +309,7 @@ impl Walk<'_> {
     }
 
     fn symbol(&mut self) -> Parsed<Value> {
-        let (first, (name, span)) = (self.peek(), self.name()?);
+        let (first, (name, span)) = (self.cursor.at, self.name()?);
         let name = self.used_name(name, span);
         let value = self.symbol_value(name, span);
         self.list_value(value, first);
@@ -258,7 +319,7 @@ impl Walk<'_> {
     /// What a symbol means at this point.
     #[inline]
     pub(crate) fn symbol_value(&mut self, name: Name, span: Span) -> Value {
-        let Some(number) = self.program.symbols.bindings.get(name).constant else {
+        let Some(number) = self.program.symbols.constant(name) else {
             return self.waiting_symbol_value(name, span);
         };
         self.reads.note(name, number);

@@ -4,11 +4,16 @@ use std::ops::Range;
 
 use super::{BodyLine, Macros};
 use crate::interner::{Name, Names};
-use crate::lexer::{in_name, skip};
+use crate::lexer::in_name;
 use crate::limits::STATEMENT_BYTES;
 use crate::program::{Dialect, Options};
-use crate::source::extent;
+use crate::scan::{find_any, skip};
+use crate::source::{FileId, extent};
+use crate::statements::StatementId;
 use crate::walk::{Lines, Walk};
+
+/// Lets the lexer read sixteen bytes at a time up to the last token.
+const PADDING: &str = "                ";
 
 #[derive(Default)]
 pub(crate) struct Substitution {
@@ -50,7 +55,7 @@ impl Substitution {
     }
 
     fn value(&self, word: &str, names: &Names) -> Option<&str> {
-        let (_, range) = self.arguments.iter().find(|(name, _)| names.text(*name) == word)?;
+        let (_, range) = self.arguments.iter().find(|(name, _)| names.is(*name, word))?;
         Some(&self.text[range.clone().unwrap_or_default()])
     }
 
@@ -58,7 +63,10 @@ impl Substitution {
     fn apply(&self, mut line: &str, names: &Names, result: &mut String) -> bool {
         let mut replaced_bare_name = false;
         while !line.is_empty() && result.len() <= STATEMENT_BYTES {
-            let plain = skip(line.as_bytes(), 0, |byte| byte != b'\\' && !(self.bare_names && in_name(byte)));
+            let plain = match self.bare_names {
+                true => skip(line.as_bytes(), 0, |byte| byte != b'\\' && !in_name(byte)),
+                false => find_any(line.as_bytes(), [b'\\']),
+            };
             *result += &line[..plain];
             line = &line[plain..];
             let length = match (line.as_bytes(), self.call) {
@@ -90,22 +98,22 @@ impl Substitution {
 
 impl Walk<'_> {
     /// A line of the current frame as it is to run.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn substituted(&mut self, line: BodyLine) -> BodyLine {
         match &self.frames.current.lines {
             Lines::Body(_, substitution) if line.has_backslash || substitution.bare_names => {
-                self.substitute(line)
+                BodyLine { statement: self.substitute(line.statement, (line.file, line.line)), ..line }
             }
             _ => line,
         }
     }
 
-    fn substitute(&mut self, line: BodyLine) -> BodyLine {
-        let Lines::Body(_, substitution) = &self.frames.current.lines else { return line };
+    fn substitute(&mut self, written: StatementId, line: (FileId, u32)) -> StatementId {
+        let Lines::Body(_, substitution) = &self.frames.current.lines else { return written };
         let (program, result) = (&mut self.program, &mut self.macros.line);
         result.clear();
-        if substitution.apply(program.statements.text(line.statement), &program.names, result) {
-            self.reports.bare_name_lines.insert((line.file, line.line));
+        if substitution.apply(program.statements.text(written), &program.names, result) {
+            self.reports.bare_name_lines.insert(line);
         }
         let length = result.len();
         if length > STATEMENT_BYTES {
@@ -114,13 +122,13 @@ impl Walk<'_> {
                 span,
                 format!("a statement of this expansion grows past the limit of {STATEMENT_BYTES} bytes"),
             );
-            return BodyLine { statement: crate::StatementId::EMPTY, ..line };
+            return StatementId::EMPTY;
         }
         // An argument may have brought blanks or a comment with it.
-        let statement = program
-            .statements
-            .intern(&result[extent(result.as_bytes(), 0, self.options.dialect).code], &mut program.names);
+        *result += PADDING;
+        let code = extent(result.as_bytes(), 0, self.options.dialect).code;
+        let statement = program.statements.intern(result, code, &mut program.names);
         self.count_text(length);
-        BodyLine { statement, ..line }
+        statement
     }
 }

@@ -5,13 +5,14 @@ mod register;
 mod special;
 
 use arrayvec::ArrayVec;
-use gcnls_isa::{Encoded, Family, Field, MAX_OPERANDS, Marks, Mnemonic, Operand, Syntax, Type, Value};
+use gcnls_isa::{EncodeError, Family, Field, MAX_OPERANDS, Marks, Mnemonic, Operand, Syntax, Type, Value};
 use rustc_apfloat::ieee::Double;
 
-pub(crate) use self::register::without_half;
+pub(crate) use self::register::{RegisterName, without_half};
 use crate::diagnostic::{Code, Diagnostic, Span, excerpt, nearest};
 use crate::expression;
 use crate::lexer::{Kind, Token};
+use crate::program::Naming;
 use crate::walk::{Failed, Parsed, Walk};
 
 /// An operand whose value is not known yet, and where it is written.
@@ -25,45 +26,7 @@ pub(crate) struct Operands {
 }
 
 impl Walk<'_> {
-    pub(crate) fn encode_instruction(
-        &mut self,
-        mnemonic: Mnemonic,
-        span: Span,
-    ) -> Parsed<(Encoded, Deferred)> {
-        let mut operands = Operands::default();
-        let syntax = self.syntax(mnemonic, span)?;
-        self.operands(syntax, &mut operands)?;
-        self.encode_parsed(mnemonic, span, &mut operands)
-    }
-
     #[inline]
-    pub(crate) fn encode_parsed(
-        &mut self,
-        mnemonic: Mnemonic,
-        span: Span,
-        operands: &mut Operands,
-    ) -> Parsed<(Encoded, Deferred)> {
-        match self.encode_operands(mnemonic, &mut operands.values, &operands.spans) {
-            Ok(encoded) => {
-                if let Some(index) = encoded.rounded {
-                    let message = "a literal holds only the high 32 bits of a double, so this value is cut short; \
-                                   put it in a register pair to keep it exact";
-                    self.report(Diagnostic::new(
-                        Code::InexactLiteral,
-                        operands.spans[usize::from(index)],
-                        message,
-                    ));
-                }
-                Ok((encoded, operands.deferred))
-            }
-            Err(error) => {
-                let index = error.operand.map(usize::from).filter(|&index| index < operands.values.len());
-                let Some(index) = index else { return Err(self.fail(Code::Operand, span, error.message)) };
-                Err(self.refuse_operand(operands, index, error.message))
-            }
-        }
-    }
-
     fn syntax(&mut self, mnemonic: Mnemonic, span: Span) -> Parsed<Syntax> {
         let target = self.program.target;
         mnemonic.on(&target).ok_or_else(|| self.fail(Code::Unsupported, span, mnemonic.absence(&target)))
@@ -71,7 +34,11 @@ impl Walk<'_> {
 
     /// Says what an operand with symbols in it came to. A symbol that has no value is the mistake itself.
     #[cold]
-    fn refuse_operand(&mut self, operands: &Operands, index: usize, mut message: String) -> Failed {
+    pub(crate) fn refuse_operands(&mut self, operands: &Operands, head: Span, error: EncodeError) -> Failed {
+        let EncodeError { operand, mut message } = error;
+        let Some(index) = operand.map(usize::from).filter(|&index| index < operands.values.len()) else {
+            return self.fail(Code::Operand, head, message);
+        };
         let span = operands.spans[index];
         match (operands.values[index].value, operands.deferred) {
             (Value::Pending, Some((value, at))) if at == span && self.absolute_value(value, at).is_err() => {
@@ -94,8 +61,8 @@ impl Walk<'_> {
     }
 
     /// As in LLVM, the commas between operands may be left out.
-    fn operands(&mut self, mut syntax: Syntax, operands: &mut Operands) -> Parsed<()> {
-        let mut position = 0;
+    pub(crate) fn operands(&mut self, mnemonic: Mnemonic, span: Span, operands: &mut Operands) -> Parsed<()> {
+        let (mut syntax, mut position) = (self.syntax(mnemonic, span)?, 0);
         while !self.at_end() {
             let (first, expected) = (self.peek(), syntax.operand(position));
             if self.at_pair_separator(0) {
@@ -109,6 +76,11 @@ impl Walk<'_> {
             if first.kind == Kind::LeftBracket && takes_list {
                 self.address_list(operands)?;
                 position += 1;
+            } else if self.may_be_register(syntax, expected)
+                && let Some((registers, marks)) = self.register()?
+            {
+                self.push(operands, Operand { value: Value::Registers(registers), marks }, first)?;
+                position += 1;
             } else {
                 let operand = self.operand(syntax, expected, operands)?;
                 position += usize::from(!matches!(operand.value, Value::Modifier(..)));
@@ -117,6 +89,13 @@ impl Walk<'_> {
             self.eat(Kind::Comma);
         }
         Ok(())
+    }
+
+    /// Two flags are named like registers: `a16`, which follows the last operand, and `scc`.
+    #[inline]
+    fn may_be_register(&self, syntax: Syntax, expected: Option<Type>) -> bool {
+        expected.is_some_and(|kind| !kind.is_immediate())
+            && !(syntax.permits(Field::Scc) && self.text(self.peek()) == "scc")
     }
 
     #[inline]
@@ -128,11 +107,6 @@ impl Walk<'_> {
     ) -> Parsed<Operand> {
         if let Some(number) = self.special(expected)? {
             return Ok(Value::Integer(number).into());
-        }
-        // Two flags are named like registers: `a16`, which follows the last operand, and `scc`.
-        let is_flag = expected.is_none() || syntax.permits(Field::Scc) && self.text(self.peek()) == "scc";
-        if !is_flag && let Some(register) = self.register()? {
-            return Ok(register);
         }
         match self.modifier(syntax, expected)? {
             Some(modifier) => Ok(modifier.into()),
@@ -157,18 +131,20 @@ impl Walk<'_> {
         Ok((mnemonic, span))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, operands: &mut Operands, operand: Operand, first: Token) -> Parsed<()> {
         let span = self.span_from(first);
-        if operands.values.try_push(operand).is_err() {
-            return Err(self.fail(
-                Code::Operand,
-                span,
-                format!("no instruction has more than {MAX_OPERANDS} operands"),
-            ));
+        if operands.values.is_full() {
+            return Err(self.refuse_surplus(span));
         }
+        operands.values.push(operand);
         operands.spans.push(span);
         Ok(())
+    }
+
+    #[cold]
+    fn refuse_surplus(&mut self, span: Span) -> Failed {
+        self.fail(Code::Operand, span, format!("no instruction has more than {MAX_OPERANDS} operands"))
     }
 
     /// `[v4, v9, v[2:3]]`.
@@ -177,8 +153,8 @@ impl Walk<'_> {
         self.push(operands, Value::List(0).into(), open)?;
         loop {
             let first = self.peek();
-            let register = self.register()?.ok_or_else(|| self.unexpected("a register"))?;
-            self.push(operands, register, first)?;
+            let (registers, marks) = self.register()?.ok_or_else(|| self.unexpected("a register"))?;
+            self.push(operands, Operand { value: Value::Registers(registers), marks }, first)?;
             if !self.eat(Kind::Comma) {
                 break;
             }
@@ -196,7 +172,7 @@ impl Walk<'_> {
     }
 
     /// Passes over the token that `meaning` was read from.
-    fn consumed<T>(&mut self, meaning: T) -> T {
+    pub(crate) fn consumed<T>(&mut self, meaning: T) -> T {
         self.next();
         meaning
     }
@@ -279,11 +255,11 @@ impl Walk<'_> {
         }
     }
 
-    /// A register, `off`, a float or an expression. Between bars, a `|` ends the expression.
+    /// A register, `off`, a float or an expression.
     #[inline]
     fn plain(&mut self, expected: Option<Type>, operands: &mut Operands, barred: bool) -> Parsed<Operand> {
-        if let Some(register) = self.register()? {
-            return Ok(register);
+        if let Some((registers, marks)) = self.register()? {
+            return Ok(Operand { value: Value::Registers(registers), marks });
         }
         let first = self.peek();
         let negative = first.kind == Kind::Minus;
@@ -298,7 +274,7 @@ impl Walk<'_> {
         if expected.is_none() && first.kind == Kind::Name && self.peek_at(1).kind != Kind::LeftParen {
             self.refuse_misspelt_modifier(first)?;
         }
-        let value = if barred { self.primary() } else { self.expression() }?;
+        let value = self.operand_expression(barred)?;
         Ok(match value.constant().or_else(|| self.resolve(value).ok()?.plain()) {
             Some(number) => Value::Integer(number).into(),
             None => {
@@ -306,6 +282,15 @@ impl Walk<'_> {
                 Value::Pending.into()
             }
         })
+    }
+
+    /// An expression that is a whole operand. Between bars, a `|` ends it.
+    #[inline]
+    pub(crate) fn operand_expression(&mut self, barred: bool) -> Parsed<expression::Value> {
+        if self.peek().kind == Kind::Name {
+            self.reads.naming = Naming::Bare;
+        }
+        if barred { self.primary() } else { self.expression() }
     }
 
     /// Reports a name that is not among `known`, with the nearest that is.

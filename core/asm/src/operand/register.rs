@@ -1,6 +1,6 @@
 //! `v3`, `s[4:7]`, `v[base+1]`, `v0.h`, `vcc` and `[s0, s1]`.
 
-use gcnls_isa::{Bank, Marks, Operand, Register, Registers, Value};
+use gcnls_isa::{Bank, Marks, Register, Registers};
 
 use crate::diagnostic::Code;
 use crate::lexer::{Kind, Token};
@@ -9,11 +9,29 @@ use crate::walk::{Parsed, Walk};
 const LONGEST_TUPLE: i64 = 32;
 
 /// What the first token of a register says.
-enum Start {
-    Named(Registers),
-    Numbered(Bank, i64, Marks),
-    /// A bank's prefix, which brackets follow.
-    Indexed(Bank),
+#[derive(Clone, Copy)]
+pub(crate) enum RegisterName {
+    Special(Registers),
+    Numbered(Bank, u32, Marks),
+    /// A bank's prefix, which is a register only if brackets follow.
+    Bank(Bank),
+}
+
+impl RegisterName {
+    pub fn of(text: &str) -> Option<Self> {
+        const PREFIXES: [(&str, Bank); 5] = [
+            ("v", Bank::Vgpr),
+            ("s", Bank::Sgpr),
+            ("acc", Bank::Agpr),
+            ("a", Bank::Agpr),
+            ("ttmp", Bank::Ttmp),
+        ];
+        let in_bank = |&(prefix, bank): &(&str, Bank)| match without_half(text.strip_prefix(prefix)?) {
+            ("", half) => half.is_empty().then_some(Self::Bank(bank)),
+            (digits, half) => Some(Self::Numbered(bank, digits.parse().ok()?, half)),
+        };
+        PREFIXES.iter().find_map(in_bank).or_else(|| Registers::named(text).map(Self::Special))
+    }
 }
 
 pub(crate) fn without_half(text: &str) -> (&str, Marks) {
@@ -25,26 +43,12 @@ pub(crate) fn without_half(text: &str) -> (&str, Marks) {
 }
 
 impl Walk<'_> {
-    #[inline]
-    fn register_start(&self, ahead: usize) -> Option<Start> {
-        let token = self.peek_at(ahead);
-        let text = self.text(Some(token).filter(|token| token.kind == Kind::Name)?);
-        let numbered = |bank, rest: &str| {
-            if rest.is_empty() {
-                return (self.peek_at(ahead + 1).kind == Kind::LeftBracket).then_some(Start::Indexed(bank));
-            }
-            let (digits, half) = without_half(rest);
-            Some(Start::Numbered(bank, digits.parse::<u32>().ok()?.into(), half))
-        };
-        let regular = match text.as_bytes() {
-            [b'v', ..] => numbered(Bank::Vgpr, &text[1..]),
-            [b's', ..] => numbered(Bank::Sgpr, &text[1..]),
-            [b'a', b'c', b'c', ..] => numbered(Bank::Agpr, &text[3..]),
-            [b'a', ..] => numbered(Bank::Agpr, &text[1..]),
-            [b't', b't', b'm', b'p', ..] => numbered(Bank::Ttmp, &text[4..]),
-            _ => None,
-        };
-        regular.or_else(|| Registers::named(text).map(Start::Named))
+    #[inline(always)]
+    pub(crate) fn register_start(&self, ahead: usize) -> Option<RegisterName> {
+        let name = self.program.statements.register_name(self.peek_at(ahead))?;
+        let lacks_index =
+            matches!(name, RegisterName::Bank(_)) && self.peek_at(ahead + 1).kind != Kind::LeftBracket;
+        (!lacks_index).then_some(name)
     }
 
     pub(crate) fn at_register(&self, ahead: usize) -> bool {
@@ -59,7 +63,7 @@ impl Walk<'_> {
 
     /// The bank whose prefix and `[` come next.
     pub(crate) fn indexed_bank(&self) -> Option<Bank> {
-        if let Some(Start::Indexed(bank)) = self.register_start(0) { Some(bank) } else { None }
+        if let Some(RegisterName::Bank(bank)) = self.register_start(0) { Some(bank) } else { None }
     }
 
     /// `low]` or `low:high]`.
@@ -72,7 +76,7 @@ impl Walk<'_> {
 
     /// `None` if no register comes next.
     #[inline]
-    pub(crate) fn register(&mut self) -> Parsed<Option<Operand>> {
+    pub(crate) fn register(&mut self) -> Parsed<Option<(Registers, Marks)>> {
         if !self.program.variables.declared.is_empty()
             && let Some(operand) = self.variable_operand()?
         {
@@ -85,20 +89,20 @@ impl Walk<'_> {
             }
             None => return Ok(None),
         };
-        Ok(Some(Operand { value: Value::Registers(found.0), marks: found.1 }))
+        Ok(Some(found))
     }
 
-    #[inline]
-    fn single_register(&mut self, start: Start) -> Parsed<(Registers, Marks)> {
+    #[inline(always)]
+    fn single_register(&mut self, start: RegisterName) -> Parsed<(Registers, Marks)> {
         let first = self.next();
         let (bank, low, high, half) = match start {
-            Start::Named(registers) => return Ok((registers, Marks::empty())),
-            Start::Numbered(bank, number, half) => (bank, number, number, half),
-            Start::Indexed(bank) => {
+            RegisterName::Special(registers) => return Ok((registers, Marks::empty())),
+            RegisterName::Numbered(bank, number, half) => (bank, number.into(), number.into(), half),
+            RegisterName::Bank(bank) => {
                 self.next();
                 let (low, high) = self.index_range()?;
-                let half = match without_half(self.text(self.peek())) {
-                    ("", half) if !half.is_empty() => self.consumed(half),
+                let half = match self.peek().name().map(|name| without_half(self.program.names.text(name))) {
+                    Some(("", half)) => self.consumed(half),
                     _ => Marks::empty(),
                 };
                 (bank, low, high, half)

@@ -125,8 +125,7 @@ impl Walk<'_> {
         if let Some(value) = names.value(&target, text) {
             return Ok(self.consumed((value.into(), true)));
         }
-        let is_symbol =
-            token.name().is_some_and(|name| self.program.symbols.bindings.get(name).constant.is_some());
+        let is_symbol = token.name().is_some_and(|name| self.program.symbols.constant(name).is_some());
         if names.knows(text)
             || !is_symbol
                 && ["HW_REG_", "MSG_", "GS_OP_", "SYSMSG_"].iter().any(|prefix| text.starts_with(prefix))

@@ -1,6 +1,6 @@
 //! `.regvar`, `.autowait`, `.usereg`, `.rvlin` and `.cf_*`.
 
-use gcnls_isa::{Bank, Feature, Registers, Role, Value};
+use gcnls_isa::{Bank, Feature, Registers, Role};
 
 use super::{Mark, MarkKind, RegisterCounts, Variable, VariableId};
 use crate::diagnostic::{Code, Span};
@@ -74,16 +74,8 @@ impl Walk<'_> {
     }
 
     fn physical_registers(&mut self) -> Parsed<Registers> {
-        match self
-            .at_physical_register()
-            .then(|| self.register())
-            .transpose()?
-            .flatten()
-            .map(|operand| operand.value)
-        {
-            Some(Value::Registers(registers)) if std::mem::take(&mut self.pending.operands).is_empty() => {
-                Ok(registers)
-            }
+        match self.at_physical_register().then(|| self.register()).transpose()?.flatten() {
+            Some((registers, _)) if std::mem::take(&mut self.pending.operands).is_empty() => Ok(registers),
             _ => Err(self.unexpected("a register such as `v0` or `s[0:1]`")),
         }
     }

@@ -137,7 +137,7 @@ impl Walk<'_> {
     }
 
     /// A variable as an operand. Unless it is pinned, [`Walk::encode_operands`] gives it its register.
-    pub(crate) fn variable_operand(&mut self) -> Parsed<Option<Operand>> {
+    pub(crate) fn variable_operand(&mut self) -> Parsed<Option<(Registers, Marks)>> {
         let Some(slice) = self.variable_slice()? else { return Ok(None) };
         self.reads.spoil();
         if slice.count > LONGEST_TUPLE {
@@ -154,7 +154,7 @@ impl Walk<'_> {
                 self.stand_in(slice, 0)
             }
         };
-        Ok(Some(Operand { value: Value::Registers(registers), marks: slice.half }))
+        Ok(Some((registers, slice.half)))
     }
 
     fn pinned(&self, slice: Slice) -> Option<Registers> {
@@ -323,9 +323,9 @@ impl Walk<'_> {
             Some(slice) => {
                 self.pinned(slice).map_or((self.stand_in(slice, 0), Some(slice)), |pinned| (pinned, None))
             }
-            None => match self.register()?.map(|operand| operand.value) {
-                Some(Value::Registers(registers)) => (registers, None),
-                _ => return Err(self.unexpected("a register or a variable")),
+            None => match self.register()? {
+                Some((registers, _)) => (registers, None),
+                None => return Err(self.unexpected("a register or a variable")),
             },
         };
         let (role, span) = (role(self)?, self.span_from(first));

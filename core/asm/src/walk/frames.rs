@@ -102,6 +102,7 @@ impl Walk<'_> {
             None => Source { path: path.into(), ..Source::default() },
         };
         source.update(text, &mut self.program.statements, &mut self.program.names);
+        self.program.reserve(source.lines.len());
         self.program.sources.push(source);
         Ok(FileId::new(self.program.sources.len() - 1))
     }
@@ -168,7 +169,10 @@ impl Walk<'_> {
         while let Some(line) = self.next_line() {
             if self.is_skipping() {
                 self.skip(line);
-            } else if self.enter(line).is_some() {
+            } else if let Some((step, statement)) = self.begin_step(line)
+                && !self.recall_instruction(step, statement)
+            {
+                self.move_into(step, statement);
                 // The error is reported, and the next line is a fresh start.
                 let _ = self.statement();
             }
@@ -176,6 +180,7 @@ impl Walk<'_> {
     }
 
     /// Looks at a line in a skipped branch, only as far as conditions need it.
+    #[inline(never)]
     fn skip(&mut self, line: BodyLine) {
         let pasted = self
             .program
@@ -199,7 +204,7 @@ impl Walk<'_> {
     }
 
     /// The next line of the current frame that has a statement, as written.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next_line(&mut self) -> Option<BodyLine> {
         loop {
             let frame = &mut self.frames.current;
@@ -285,18 +290,23 @@ impl Walk<'_> {
     }
 
     /// Makes `line` the current statement, unless nothing is left of it after substitution.
-    #[inline]
     fn enter(&mut self, line: BodyLine) -> Option<StepId> {
-        let line = self.substituted(line);
-        let step = (line.statement != StatementId::EMPTY).then(|| self.record(line))?;
-        self.move_to(step);
-        if !self.frames.outer.is_empty() {
-            self.count_text(self.program.statements.text(line.statement).len());
-        }
+        let (step, statement) = self.begin_step(line)?;
+        self.move_into(step, statement);
         Some(step)
     }
 
-    #[inline]
+    #[inline(always)]
+    fn begin_step(&mut self, line: BodyLine) -> Option<(StepId, StatementId)> {
+        let line = self.substituted(line);
+        let step = (line.statement != StatementId::EMPTY).then(|| self.record(line))?;
+        if !self.frames.outer.is_empty() {
+            self.count_text(self.program.statements.text_range(line.statement).len());
+        }
+        Some((step, line.statement))
+    }
+
+    #[inline(always)]
     fn record(&mut self, BodyLine { statement, file, line, part, .. }: BodyLine) -> StepId {
         self.program.steps.push(Step {
             statement,

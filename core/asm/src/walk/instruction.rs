@@ -1,16 +1,17 @@
 //! Places an instruction in the program.
 
-use std::ops::Range;
+use gcnls_isa::{Encoded, Mnemonic, PendingKind};
 
-use arrayvec::ArrayVec;
-use gcnls_isa::{Bank, Mnemonic, PendingKind};
-
+use super::encodings::Encoding;
 use super::fixups::Fixup;
-use super::memo::Memo;
+use super::output::is_zero;
 use super::{FixupKind, Head, Parsed, Walk};
-use crate::diagnostic::Span;
+use crate::diagnostic::{Code, Diagnostic, Span};
 use crate::interner::Name;
+use crate::operand::Operands;
+use crate::program::StepId;
 use crate::section::Place;
+use crate::statements::StatementId;
 use crate::variables::Plan;
 
 /// The predefined symbols that follow the highest register used so far.
@@ -28,15 +29,20 @@ impl Walk<'_> {
         names_are_plain && !self.options.listing && !self.clrx.modes.changes_operands() && self.has_target()
     }
 
-    /// Places the current statement without looking at its tokens, if it is an instruction that is remembered.
-    #[inline]
-    pub(super) fn recall_instruction(&mut self) -> Option<Parsed<()>> {
-        let memos = self.uses_memos().then(|| self.cache.memos.take())??;
-        let memo = memos.recall(self.program.target, self.cursor.statement, &self.program.symbols);
-        let memo = memo.filter(|&(head, _)| self.macros.named(head).is_none());
-        let placed = memo.map(|(_, memo)| self.with_surroundings(|walk| walk.place_instruction(memo)));
-        self.cache.memos = Some(memos);
-        placed
+    /// Places a step's statement without looking at its tokens, if it is an instruction that is remembered.
+    #[inline(always)]
+    pub(super) fn recall_instruction(&mut self, step: StepId, statement: StatementId) -> bool {
+        if !self.uses_memos() {
+            return false;
+        }
+        self.cache.memos.aim_at(&self.program.target);
+        let memo = self.cache.memos.recall(statement, &self.program.symbols);
+        let Some((_, encoding)) = memo.filter(|&(head, _)| self.macros.named(head).is_none()) else {
+            return false;
+        };
+        (self.cursor.step, self.cursor.head) = (step, Span { step, start: 0, end: 0 });
+        let _ = self.with_surroundings(|walk| walk.place_instruction(encoding));
+        true
     }
 
     /// `head` is the name under which a macro would take the mnemonic's place.
@@ -50,7 +56,7 @@ impl Walk<'_> {
     }
 
     /// Adds what the plan puts before an instruction, and what `.usereg` has said of it.
-    #[inline]
+    #[inline(always)]
     fn with_surroundings(&mut self, place: impl FnOnce(&mut Self) -> Parsed<()>) -> Parsed<()> {
         if let Some(plan) = &self.options.plan {
             self.insert_planned(plan);
@@ -69,7 +75,7 @@ impl Walk<'_> {
             plan.insertions[plan.insertions.partition_point(|(step, _)| *step < cursor.step)..].iter();
         let (listing, mut listed) = (self.program.listing.take(), String::new());
         for (_, text) in later.take_while(|(step, _)| *step == cursor.step) {
-            let statement = self.program.statements.intern(text, &mut self.program.names);
+            let statement = self.program.statements.intern(text, 0..text.len(), &mut self.program.names);
             self.move_into(cursor.step, statement);
             if let Some(Head::Instruction(mnemonic)) = self.next().name().map(|name| self.head(name)) {
                 let _ = self.parse_instruction(mnemonic, cursor.head, None);
@@ -88,44 +94,60 @@ impl Walk<'_> {
     fn parse_instruction(&mut self, mnemonic: Mnemonic, span: Span, head: Option<Name>) -> Parsed<()> {
         self.reads.begin(head.is_some());
         self.pending.operands.clear();
+        let mut operands = Operands::default();
         // What a plan inserts is in the LLVM dialect.
         let is_clrx = self.is_clrx() && self.cursor.statement == self.program.steps[span.step].statement;
-        let encoded =
-            if is_clrx { self.encode_clrx(mnemonic, span) } else { self.encode_instruction(mnemonic, span) };
-        let (encoded, deferred) = encoded.map_err(|_| self.hold_place())?;
-        if let Some(head) = head {
-            let memos = self.cache.memos.get_or_insert_default();
-            memos.remember(self.program.target, self.cursor.statement, head, &mut self.reads, &encoded);
+        let parsed = match is_clrx {
+            true => self.clrx_operands(mnemonic, span, &mut operands),
+            false => self.operands(mnemonic, span, &mut operands).map(|()| mnemonic),
+        };
+        let mnemonic = parsed.map_err(|_| self.hold_place())?;
+        match self.encode_operands(mnemonic, &mut operands.values, &operands.spans) {
+            Ok(ref encoded) => self.place_encoded(encoded, &operands, head),
+            Err(error) => {
+                self.refuse_operands(&operands, span, error);
+                Err(self.hold_place())
+            }
         }
-        let start = self.place();
-        let bytes: ArrayVec<u8, 20> = encoded.words.iter().flat_map(|word| word.to_le_bytes()).collect();
-        self.place_instruction(Memo { form: encoded.form, bytes: &bytes, accesses: &encoded.accesses })?;
-        if let (Some(pending), Some((value, span))) = (encoded.pending, deferred) {
-            let place = Place { offset: start.offset + u32::from(pending.offset), ..start };
-            let kind = match pending.kind {
-                PendingKind::Literal => FixupKind::Literal,
-                PendingKind::Branch => FixupKind::Branch,
-            };
-            self.output.fixups.push(Fixup { place, kind, value, span });
-            self.pad_branch()?;
-        }
-        Ok(())
     }
 
     #[inline]
-    fn place_instruction(&mut self, Memo { form, bytes, accesses }: Memo) -> Parsed<()> {
-        let place = self.place();
-        self.emit(bytes)?;
-        self.program.push_instruction(form, place, bytes.len() as u8, self.cursor.step, accesses);
-        for (bank, counter) in [(Bank::Sgpr, self.counts.sgprs), (Bank::Vgpr, self.counts.vgprs)] {
-            let Range { start, end } = bank.indexes();
-            let ends = accesses.iter().map(|access| access.registers().indexes().end);
-            let used =
-                ends.map(|past| if past <= end { past.saturating_sub(start) } else { 0 }).max().unwrap_or(0);
-            if let Some(count) = &mut self.program.symbols.bindings.entry(counter).constant
-                && !self.program.variables.is_provisional
-            {
-                *count = (used as i64).max(*count);
+    fn place_encoded(&mut self, encoded: &Encoded, operands: &Operands, head: Option<Name>) -> Parsed<()> {
+        if let Some(index) = encoded.rounded {
+            let message = "a literal holds only the high 32 bits of a double, so this value is cut short; \
+                           put it in a register pair to keep it exact";
+            self.report(Diagnostic::new(Code::InexactLiteral, operands.spans[usize::from(index)], message));
+        }
+        self.cache.memos.aim_at(&self.program.target);
+        let (start, encoding) = (self.place(), self.cache.memos.encodings.add(encoded, self.reads.naming));
+        let placed = self.place_instruction(encoding);
+        let (memos, statement) = (&mut self.cache.memos, self.cursor.statement);
+        if !head.is_some_and(|head| memos.remember(statement, head, &mut self.reads, encoding)) {
+            memos.encodings.remove(encoding);
+        }
+        let (Ok(()), Some(pending), Some((value, span))) = (placed, encoded.pending, operands.deferred)
+        else {
+            return placed;
+        };
+        let place = Place { offset: start.offset + u32::from(pending.offset), ..start };
+        let kind = match pending.kind {
+            PendingKind::Literal => FixupKind::Literal,
+            PendingKind::Branch => FixupKind::Branch,
+        };
+        self.output.fixups.push(Fixup { place, kind, value, span });
+        self.pad_branch()
+    }
+
+    #[inline(always)]
+    fn place_instruction(&mut self, encoding: Encoding) -> Parsed<()> {
+        self.claim(encoding.size.into(), |walk| is_zero(walk.cache.memos.encodings.bytes(encoding)))?;
+        let (place, encodings) = (self.place(), &self.cache.memos.encodings);
+        encodings.write_bytes(encoding, &mut self.program.sections[place.section].bytes);
+        encodings.list(encoding, place, self.cursor.step, &mut self.program);
+        for (counter, extent) in [self.counts.sgprs, self.counts.vgprs].into_iter().zip(encoding.extents) {
+            let is_short = self.program.symbols.constant(counter).is_some_and(|count| count < extent.into());
+            if is_short && !self.program.variables.is_provisional {
+                self.program.symbols.bindings.entry(counter).constant = Some(extent.into());
             }
         }
         Ok(())

@@ -7,10 +7,12 @@ use std::hash::{BuildHasher, Hasher};
 use std::ops::Range;
 
 use foldhash::fast::RandomState;
-use gcnls_isa::{Access, Encoded, Form, Target};
+use gcnls_isa::Target;
 use hashbrown::HashTable;
 
-use crate::interner::Name;
+use super::encodings::{Encoding, Encodings};
+use crate::interner::{Name, spread};
+use crate::program::Naming;
 use crate::statements::StatementId;
 use crate::symbols::Symbols;
 
@@ -19,23 +21,22 @@ use crate::symbols::Symbols;
 pub(crate) struct Reads {
     /// Whether the statement's result so far follows from its text and these values alone.
     is_pure: bool,
-    names: Vec<Name>,
-    values: Vec<i64>,
+    pub naming: Naming,
+    values: Vec<(Name, i64)>,
 }
 
 impl Reads {
     pub fn begin(&mut self, is_wanted: bool) {
-        self.is_pure = is_wanted;
-        self.names.clear();
+        (self.is_pure, self.naming) = (is_wanted, Naming::None);
         self.values.clear();
     }
 
     #[inline]
     pub fn note(&mut self, name: Name, value: i64) {
-        if self.is_pure && !self.names.contains(&name) {
-            self.names.push(name);
-            self.values.push(value);
-            self.is_pure = self.names.len() <= MOST_NAMES;
+        self.naming = self.naming.max(Naming::Inside);
+        if self.is_pure && self.values.last().is_none_or(|last| last.0 != name) {
+            self.values.push((name, value));
+            self.is_pure = self.values.len() <= MOST_READS;
         }
     }
 
@@ -44,133 +45,111 @@ impl Reads {
     }
 }
 
-const MOST_NAMES: usize = 32;
+const MOST_READS: usize = 32;
 
 #[derive(Default)]
 pub(crate) struct Memos {
     target: Option<Target>,
-    /// For each statement; nothing if it was never encoded.
-    inputs: Vec<Option<Inputs>>,
-    names: Vec<Name>,
+    /// For each statement, the index of its first entry; `NONE` if it was never encoded.
+    firsts: Vec<u32>,
     /// The entries after a statement's first, by its values.
-    table: HashTable<u32>,
+    table: HashTable<(u32, u32)>,
     hasher: RandomState,
     entries: Vec<Entry>,
-    values: Vec<i64>,
-    bytes: Vec<u8>,
-    accesses: Vec<Access>,
+    values: Vec<(Name, i64)>,
+    pub encodings: Encodings,
 }
 
-#[derive(Clone, Copy)]
-struct Inputs {
-    head: Name,
-    /// The part of `names` that the statement reads.
-    first_name: u32,
-    count: u8,
-    first_entry: u32,
-}
+const NONE: u32 = u32::MAX;
 
 struct Entry {
-    hash: u64,
     statement: StatementId,
-    form: Form,
-    first_value: u32,
-    first_byte: u32,
-    first_access: u32,
-    size: u8,
-    access_count: u8,
-}
-
-/// An instruction, ready to be placed.
-pub(crate) struct Memo<'a> {
-    pub form: Form,
-    pub bytes: &'a [u8],
-    pub accesses: &'a [Access],
-}
-
-fn part(first: u32, count: u8) -> Range<usize> {
-    first as usize..first as usize + usize::from(count)
+    /// The name under which a macro would take the mnemonic's place.
+    head: Name,
+    /// The part of `values` that it read.
+    reads: Range<u32>,
+    encoding: Encoding,
 }
 
 impl Memos {
-    /// The instruction that a statement gave with the values that its symbols have now, and its head.
-    #[inline]
-    pub fn recall(
-        &self,
-        target: Target,
-        statement: StatementId,
-        symbols: &Symbols,
-    ) -> Option<(Name, Memo<'_>)> {
-        let inputs = (*self.inputs.get(statement.index()).filter(|_| self.target == Some(target))?)?;
-        let names = &self.names[part(inputs.first_name, inputs.count)];
-        let values = || names.iter().map(|&name| symbols.bindings.get(name).constant);
-        let matches = |&index: &u32| {
-            let entry = &self.entries[index as usize];
-            let known = || &self.values[part(entry.first_value, inputs.count)];
-            entry.statement == statement && values().zip(known()).all(|(value, &known)| value == Some(known))
-        };
-        let later = || self.table.find(self.hash(statement, values().flatten()), matches).copied();
-        let entry = &self.entries[Some(inputs.first_entry).filter(matches).or_else(later)? as usize];
-        let (bytes, accesses) =
-            (part(entry.first_byte, entry.size), part(entry.first_access, entry.access_count));
-        Some((
-            inputs.head,
-            Memo { form: entry.form, bytes: &self.bytes[bytes], accesses: &self.accesses[accesses] },
-        ))
+    /// Forgets all, unless it is for this target.
+    #[inline(always)]
+    pub fn aim_at(&mut self, target: &Target) {
+        if self.target.as_ref() != Some(target) {
+            self.restart(*target);
+        }
     }
 
+    #[cold]
+    fn restart(&mut self, target: Target) {
+        *self = Self { target: Some(target), ..Self::default() };
+    }
+
+    /// The instruction that a statement gave with the values that its symbols have now, and its head.
+    #[inline(always)]
+    pub fn recall(&self, statement: StatementId, symbols: &Symbols) -> Option<(Name, Encoding)> {
+        let first = self.entries.get(*self.firsts.get(statement.index())? as usize)?;
+        let entry = if self.holds(first, symbols) { first } else { self.other_than(first, symbols)? };
+        Some((entry.head, entry.encoding))
+    }
+
+    fn reads(&self, entry: &Entry) -> &[(Name, i64)] {
+        &self.values[entry.reads.start as usize..entry.reads.end as usize]
+    }
+
+    #[inline(always)]
+    fn holds(&self, entry: &Entry, symbols: &Symbols) -> bool {
+        self.reads(entry).iter().all(|&(name, value)| symbols.constant(name) == Some(value))
+    }
+
+    fn other_than(&self, first: &Entry, symbols: &Symbols) -> Option<&Entry> {
+        let values = self.reads(first).iter().filter_map(|&(name, _)| symbols.constant(name));
+        let entry = |&(_, index): &(u32, u32)| &self.entries[index as usize];
+        let matches =
+            |found: &_| entry(found).statement == first.statement && self.holds(entry(found), symbols);
+        self.table.find(spread(self.hash(first.statement, values)), matches).map(entry)
+    }
+
+    /// Keeps the encoding that was added last, if the statement's `reads` explain it, and says whether they do.
     pub fn remember(
         &mut self,
-        target: Target,
         statement: StatementId,
         head: Name,
         reads: &mut Reads,
-        encoded: &Encoded,
-    ) {
+        encoding: Encoding,
+    ) -> bool {
         if !std::mem::take(&mut reads.is_pure) {
-            return;
+            return false;
         }
-        if self.target != Some(target) {
-            *self = Self { target: Some(target), ..Self::default() };
+        if self.firsts.len() <= statement.index() {
+            self.firsts.resize((statement.index() + 1).next_power_of_two(), NONE);
         }
-        if self.inputs.len() <= statement.index() {
-            self.inputs.resize(statement.index() + 1, None);
-        }
-        let (index, hash) = (self.entries.len() as u32, self.hash(statement, reads.values.iter().copied()));
-        match self.inputs[statement.index()] {
-            Some(known) if self.names[part(known.first_name, known.count)] != reads.names => return,
-            Some(_) => _ = self.table.insert_unique(hash, index, |&index| self.entries[index as usize].hash),
-            None => {
-                let (first_name, count) = (self.names.len() as u32, reads.names.len() as u8);
-                self.inputs[statement.index()] = Some(Inputs { head, first_name, count, first_entry: index });
-                self.names.extend(&reads.names);
+        let (index, start) = (self.entries.len() as u32, self.values.len() as u32);
+        let same_name = |(one, other): (&(Name, i64), &(Name, i64))| one.0 == other.0;
+        match self.entries.get(self.firsts[statement.index()] as usize).map(|first| self.reads(first)) {
+            None => self.firsts[statement.index()] = index,
+            Some(first)
+                if first.len() == reads.values.len() && first.iter().zip(&reads.values).all(same_name) =>
+            {
+                let hash = self.hash(statement, reads.values.iter().map(|read| read.1));
+                self.table.insert_unique(spread(hash), (hash, index), |known| spread(known.0));
             }
+            Some(_) => return false,
         }
-        self.entries.push(Entry {
-            hash,
-            statement,
-            form: encoded.form,
-            first_value: self.values.len() as u32,
-            first_byte: self.bytes.len() as u32,
-            first_access: self.accesses.len() as u32,
-            size: encoded.words.len() as u8 * 4,
-            access_count: encoded.accesses.len() as u8,
-        });
-        self.values.extend(&reads.values);
-        self.bytes.extend(encoded.words.iter().flat_map(|word| word.to_le_bytes()));
-        self.accesses.extend(&encoded.accesses);
+        self.values.extend(reads.values.iter().copied());
+        self.entries.push(Entry { statement, head, reads: start..self.values.len() as u32, encoding });
+        true
     }
 
-    #[inline]
-    fn hash(&self, statement: StatementId, values: impl Iterator<Item = i64>) -> u64 {
+    fn hash(&self, statement: StatementId, values: impl Iterator<Item = i64>) -> u32 {
         let mut hasher = self.hasher.build_hasher();
         hasher.write_u32(statement.0);
         values.for_each(|value| hasher.write_i64(value));
-        hasher.finish()
+        hasher.finish() as u32
     }
 
     /// Roughly the memory in use.
     pub fn size(&self) -> usize {
-        self.entries.len() * 80
+        size_of_val(&self.entries[..]) + size_of_val(&self.values[..]) + self.encodings.size()
     }
 }

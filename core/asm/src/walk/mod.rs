@@ -1,5 +1,6 @@
 //! The walk: runs a source's statements in order, and fills in a [`Program`].
 
+mod encodings;
 mod fixups;
 mod frames;
 mod instruction;
@@ -68,7 +69,7 @@ pub(crate) struct Cache {
     decodings: words::Decodings,
     heads: ByName<Option<Head>>,
     pub documents: Documents,
-    memos: Option<Box<memo::Memos>>,
+    memos: memo::Memos,
     /// The likely spelling of each unknown mnemonic or directive.
     spellings: HashMap<(Name, &'static str), Option<&'static str>>,
     /// The wave size that the source stated.
@@ -181,9 +182,6 @@ impl<'a> Walk<'a> {
 
     /// Runs the statement under the cursor, after any labels before it.
     fn statement(&mut self) -> Parsed<()> {
-        if let Some(placed) = self.recall_instruction() {
-            return placed;
-        }
         while self.peek_at(1).kind == Kind::Colon {
             // The statement after a label that clashes is still worth running.
             let _ = self.label();

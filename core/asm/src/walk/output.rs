@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use object::elf::{SHT_NOBITS, SHT_NULL};
 
+use super::encodings::append;
 use super::fixups::Fixup;
 use super::words::Words;
 use super::{Failed, FixupKind, Parsed, Walk};
@@ -30,7 +31,11 @@ pub(crate) struct Output {
     /// For a listing, the statements that set a symbol to a number.
     pub constants: Vec<(Name, Span)>,
     pub words: Vec<Words>,
-    total: usize,
+    total: u64,
+}
+
+pub(super) fn is_zero(bytes: &[u8]) -> bool {
+    bytes.iter().all(|&byte| byte == 0)
 }
 
 impl Walk<'_> {
@@ -46,43 +51,55 @@ impl Walk<'_> {
 
     #[inline]
     pub(crate) fn emit(&mut self, bytes: &[u8]) -> Parsed<()> {
-        self.make_room(bytes, 1)?.extend_from_slice(bytes);
+        self.claim(bytes.len() as u64, |_| is_zero(bytes))?;
+        self.section_mut().bytes.extend_from_slice(bytes);
         Ok(())
     }
 
     pub(crate) fn emit_repeated(&mut self, pattern: &[u8], count: u64) -> Parsed<()> {
-        let bytes = self.make_room(pattern, count)?;
+        self.claim((pattern.len() as u64).saturating_mul(count), |_| is_zero(pattern))?;
         if !pattern.is_empty() {
-            bytes.extend(pattern.repeat(count as usize));
+            self.section_mut().bytes.extend(pattern.repeat(count as usize));
         }
         Ok(())
     }
 
-    #[inline]
-    fn make_room(&mut self, pattern: &[u8], count: u64) -> Parsed<&mut Vec<u8>> {
-        let total = (pattern.len() as u64).saturating_mul(count).saturating_add(self.output.total as u64);
+    /// Checks that the section can take so many more bytes; `is_zero` tells whether they are all zero.
+    #[inline(always)]
+    pub(super) fn claim(&mut self, size: u64, is_zero: impl FnOnce(&Self) -> bool) -> Parsed<()> {
+        let (total, kind) = (size.saturating_add(self.output.total), self.section_mut().kind);
+        if total > OUTPUT_BYTES as u64 || kind == SHT_NULL || kind == SHT_NOBITS && !is_zero(self) {
+            return Err(self.refuse_bytes(total));
+        }
+        self.output.total = total;
+        Ok(())
+    }
+
+    #[cold]
+    fn refuse_bytes(&mut self, total: u64) -> Failed {
+        let span = self.program.span(self.cursor.step);
         if total > OUTPUT_BYTES as u64 {
-            let message = format!("the output would be {total} bytes by here; the limit is {OUTPUT_BYTES}");
-            return Err(self.abandon(self.program.span(self.cursor.step), message));
+            return self.abandon(
+                span,
+                format!("the output would be {total} bytes by here; the limit is {OUTPUT_BYTES}"),
+            );
         }
-        if self.section_mut().kind == SHT_NOBITS && pattern.iter().any(|&byte| byte != 0) {
-            let message =
-                format!("`{}` can hold only zeros; use `.data` or `.rodata`", self.section_mut().name);
-            return Err(self.fail(Code::Section, self.program.span(self.cursor.step), message));
-        }
-        if self.section_mut().kind == SHT_NULL {
-            let message = "a kernel's configuration holds no code or data; put `.text` before this";
-            return Err(self.fail(Code::Section, self.program.span(self.cursor.step), message));
-        }
-        self.output.total = total as usize;
-        Ok(&mut self.section_mut().bytes)
+        let message = match self.section_mut() {
+            Section { kind: SHT_NOBITS, name, .. } => {
+                format!("`{name}` can hold only zeros; use `.data` or `.rodata`")
+            }
+            _ => "a kernel's configuration holds no code or data; put `.text` before this".into(),
+        };
+        self.fail(Code::Section, span, message)
     }
 
     /// Emits `value` in `size` bytes, now or once it is known.
+    #[inline(always)]
     pub(crate) fn emit_value(&mut self, value: Value, size: u8, span: Span) -> Parsed<()> {
         let place = self.place();
         let number = self.fitted(value.constant().unwrap_or(0), size, span)?;
-        self.emit(&number.to_le_bytes()[..size.into()])?;
+        self.claim(size.into(), |_| number == 0)?;
+        append::<_, 8>(&mut self.section_mut().bytes, &number.to_le_bytes(), size.into());
         if value.constant().is_none() {
             self.output.fixups.push(Fixup { place, kind: FixupKind::Data(size), value, span });
         }
@@ -90,6 +107,7 @@ impl Walk<'_> {
     }
 
     /// Notes that what the current statement has emitted since `start` may be instructions.
+    #[inline]
     pub(crate) fn note_words(&mut self, start: Place) {
         let end = self.place().offset;
         if self.section_mut().is_code() && end > start.offset {
@@ -98,12 +116,18 @@ impl Walk<'_> {
     }
 
     /// Checks that `number` fits in `size` bytes, as a signed or an unsigned value.
+    #[inline]
     pub(crate) fn fitted(&mut self, number: i64, size: u8, span: Span) -> Parsed<i64> {
         let bits = u32::from(size) * 8;
         if bits >= 64 || (-(1 << bits >> 1)..1 << bits).contains(&number) {
             return Ok(number);
         }
-        Err(self.fail(Code::OutOfRange, span, format!("{number} ({number:#x}) does not fit in {bits} bits")))
+        Err(self.refuse_number(number, bits, span))
+    }
+
+    #[cold]
+    fn refuse_number(&mut self, number: i64, bits: u32, span: Span) -> Failed {
+        self.fail(Code::OutOfRange, span, format!("{number} ({number:#x}) does not fit in {bits} bits"))
     }
 
     /// Marks where a broken instruction would have been.

@@ -1,12 +1,15 @@
 //! Reading the tokens of the current statement.
 
+use std::ops::Range;
+
 use rustc_apfloat::{Float, Round};
 
 use super::Walk;
 use crate::diagnostic::{Code, Span, excerpt};
 use crate::interner::Name;
-use crate::lexer::{Kind, Token, skip};
+use crate::lexer::{Kind, Token};
 use crate::program::{Dialect, StepId};
+use crate::scan::skip;
 use crate::statements::StatementId;
 
 /// The statement cannot go on, and the reason is reported already.
@@ -24,6 +27,8 @@ pub(crate) struct Cursor {
     /// Indexes among all tokens: of the next one, and of the statement's `End`.
     pub at: usize,
     last: usize,
+    /// Where its text starts among that of all statements.
+    text: usize,
 }
 
 impl Walk<'_> {
@@ -31,10 +36,12 @@ impl Walk<'_> {
         self.move_into(step, self.program.steps[step].statement);
     }
 
+    #[inline]
     pub(super) fn move_into(&mut self, step: StepId, statement: StatementId) {
         let tokens = self.program.statements.token_range(statement);
         let head = Span { step, start: 0, end: 0 };
-        self.cursor = Cursor { step, statement, head, at: tokens.start, last: tokens.end - 1 };
+        let text = self.program.statements.text_range(statement).start;
+        self.cursor = Cursor { step, statement, head, at: tokens.start, last: tokens.end - 1, text };
     }
 
     #[inline]
@@ -104,7 +111,8 @@ impl Walk<'_> {
 
     #[inline]
     pub(crate) fn text(&self, token: Token) -> &str {
-        &self.program.statements.text(self.cursor.statement)[token.range()]
+        let Range { start, end } = token.range();
+        &self.program.statements.all_text()[self.cursor.text + start..self.cursor.text + end]
     }
 
     #[inline]

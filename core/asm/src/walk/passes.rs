@@ -102,9 +102,7 @@ fn settle(
 
 impl Program {
     fn cache_size(&self) -> usize {
-        self.statements.bytes()
-            + self.cache.decodings.size()
-            + self.cache.memos.as_ref().map_or(0, |memos| memos.size())
+        self.statements.bytes() + self.cache.decodings.size() + self.cache.memos.size()
     }
 }
 
@@ -247,7 +245,6 @@ impl Walk<'_> {
     }
 
     pub(super) fn pad_branch(&mut self) -> Parsed<()> {
-        let is_padded = self.assumed.padded_branches.binary_search(&self.cursor.step).is_ok();
-        self.emit_nops(is_padded.into())
+        self.assumed.padded_branches.binary_search(&self.cursor.step).map_or(Ok(()), |_| self.emit_nops(1))
     }
 }

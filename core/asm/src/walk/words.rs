@@ -4,11 +4,12 @@
 //! that execution does not pass, as a table of numbers hardly ever does.
 
 use foldhash::{HashMap, HashSet};
-use gcnls_isa::{Control, Encoded, Form, Target, decode};
+use gcnls_isa::{Control, Form, Target, decode};
 use object::elf::{STT_FUNC, STT_OBJECT};
 
 use super::Walk;
-use crate::program::{Program, StepId};
+use super::encodings::{Encoding, Encodings};
+use crate::program::{Naming, Program, StepId};
 use crate::section::Place;
 use crate::symbols::Meaning;
 
@@ -23,33 +24,35 @@ pub(crate) struct Words {
 #[derive(Default)]
 pub(crate) struct Decodings {
     target: Option<Target>,
-    /// By the first word, and the second where it has one. Longer instructions are rare, and are not kept.
-    known: HashMap<(u32, Option<u32>), u32>,
-    all: Vec<Encoded>,
-    longer: Option<Encoded>,
+    /// By their bits. Instructions of more than two words are rare, and are decoded each time.
+    short: HashMap<u32, Encoding>,
+    long: HashMap<u64, Encoding>,
+    encodings: Encodings,
 }
 
 impl Decodings {
-    fn at(&mut self, target: Target, bytes: &[u8]) -> Option<&Encoded> {
-        if self.target != Some(target) {
-            *self = Self { target: Some(target), ..Self::default() };
+    /// `likely_size` says where to look first.
+    #[inline]
+    fn at(&mut self, target: Target, bytes: &[u8], likely_size: u32) -> Option<Encoding> {
+        let (short, long) =
+            (u32::from_le_bytes(*bytes.first_chunk()?), bytes.first_chunk().copied().map(u64::from_le_bytes));
+        let (as_short, as_long) = (|| self.short.get(&short), || self.long.get(&long?));
+        if let Some(&known) =
+            if likely_size == 8 { as_long().or_else(as_short) } else { as_short().or_else(as_long) }
+        {
+            return Some(known);
         }
-        let mut words = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
-        let (first, second) = (words.next()?, words.next());
-        if let Some(&index) = self.known.get(&(first, None)).or_else(|| self.known.get(&(first, second))) {
-            return Some(&self.all[index as usize]);
-        }
-        let encoded = decode(&target, bytes)?.encoded;
-        if encoded.words.len() > 2 {
-            return Some(self.longer.insert(encoded));
-        }
-        self.known.insert((first, encoded.words.get(1).copied()), self.all.len() as u32);
-        self.all.push(encoded);
-        self.all.last()
+        let encoding = self.encodings.add(&decode(&target, bytes).as_ref()?.encoded, Naming::None);
+        match (encoding.size, long) {
+            (4, _) => self.short.insert(short, encoding),
+            (8, Some(long)) => self.long.insert(long, encoding),
+            _ => None,
+        };
+        Some(encoding)
     }
 
     pub fn size(&self) -> usize {
-        size_of_val(&self.all[..])
+        (self.short.len() + self.long.len()) * 32 + self.encodings.size()
     }
 }
 
@@ -84,13 +87,17 @@ impl Walk<'_> {
             };
         }
         reached.insert(Place::default());
-        for instruction in &program.instructions {
+        for (index, instruction) in program.instructions.iter().enumerate() {
             reached.extend(program.branch_target(instruction));
-            if falls_through(instruction.form)
+            if program.instructions.get(index + 1).is_none_or(|next| next.place != instruction.end())
+                && falls_through(instruction.form)
                 && words.binary_search_by_key(&instruction.end(), |words| words.start).is_ok()
             {
                 reached.insert(instruction.end());
             }
+        }
+        if self.cache.decodings.target != Some(program.target) {
+            self.cache.decodings = Decodings { target: Some(program.target), ..Decodings::default() };
         }
         let mut sweep = Sweep { program, decodings: &mut self.cache.decodings, reached };
         let adjoins = |one: &Words, next: &Words| {
@@ -128,14 +135,16 @@ impl Sweep<'_> {
     fn stretch(&mut self, run: &mut &[Words], place: &mut Place, end: u32) -> bool {
         loop {
             let bytes = &self.program.sections[place.section].bytes[place.offset as usize..end as usize];
-            let Some(encoded) = self.decodings.at(self.program.target, bytes) else { return false };
-            while run[0].end <= place.offset {
+            while run.len() > 1 && run[0].end <= place.offset {
                 *run = &run[1..];
             }
-            let size = encoded.words.len() as u8 * 4;
-            self.program.push_instruction(encoded.form, *place, size, run[0].step, &encoded.accesses);
-            place.offset += u32::from(size);
-            if !falls_through(encoded.form) {
+            let Some(encoding) = self.decodings.at(self.program.target, bytes, run[0].end - place.offset)
+            else {
+                return false;
+            };
+            self.decodings.encodings.list(encoding, *place, run[0].step, self.program);
+            place.offset += u32::from(encoding.size);
+            if !falls_through(encoding.form) {
                 return true;
             }
         }

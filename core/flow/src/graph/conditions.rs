@@ -151,6 +151,7 @@ impl Subject {
 pub type Possible = u64;
 
 /// Values of one subject that stand for all others: each constant that it is tested against, with its neighbours.
+#[derive(PartialEq)]
 pub struct Samples {
     pub subject: Subject,
     values: Vec<u32>,
@@ -188,8 +189,10 @@ impl Samples {
     }
 
     /// What the subject can be on one side of a branch with these tests.
-    pub fn beyond(&self, tests: &[Test], is_taken: bool, possible: Possible) -> Possible {
+    pub fn allowed(&self, tests: &[Test], is_taken: bool) -> Possible {
         let own = tests.iter().filter(|test| test.subject == self.subject);
-        own.fold(possible, |possible, test| possible & self.select(|value| test.is_taken(value) == is_taken))
+        own.fold(Samples::ANY, |possible, test| {
+            possible & self.select(|value| test.is_taken(value) == is_taken)
+        })
     }
 }

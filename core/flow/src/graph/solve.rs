@@ -40,6 +40,9 @@ impl Graph {
         while let Some(Reverse(rank)) = queue.pop() {
             let block = self.order[rank];
             is_queued[block] = false;
+            if self.blocks[block].successors().next().is_none() {
+                continue;
+            }
             let mut visible = states[block].clone().filter(|_| self.blocks[block].exit != Exit::Opaque);
             visible.iter_mut().for_each(|state| analysis.run(block, state));
             let state = visible.unwrap_or_else(|| analysis.unknown());

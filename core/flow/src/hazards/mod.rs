@@ -143,9 +143,10 @@ pub fn longest_nop(family: Family) -> u8 {
 }
 
 /// The wait states that an instruction puts between its neighbours.
+#[inline]
 pub fn wait_states(family: Family, op: Op) -> u8 {
     let count = op.is(Traits::NOP).then(|| op.field(Field::Simm16)).flatten();
-    count.unwrap_or(0) as u8 % longest_nop(family) + 1
+    count.map_or(1, |count| count as u8 % longest_nop(family) + 1)
 }
 
 const VCC: Registers = Register::VCC_LO.tuple(2);

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use gcnls_asm::InstructionId;
-use gcnls_isa::{Access, Field, Form, Traits};
+use gcnls_isa::{Access, Field, Traits};
 
 use super::review::review;
 use super::shape::{Shape, Uses, signature};
@@ -21,6 +21,8 @@ struct Summary {
     as_second: Rows,
     /// The signature of every register that it uses.
     signature: u64,
+    /// The signature of the registers through which it can endanger a later instruction.
+    exposed: u64,
     /// The most wait states that it can need after it.
     reach: u8,
     /// The wait states that it gives.
@@ -42,8 +44,9 @@ pub fn wait_states(flow: &Flow, breaches: &mut Vec<Breach>) {
     let rows: Vec<_> = states::HAZARDS.iter().chain(matrix::HAZARDS).filter(applies).collect();
     let unlinked = select(&rows, |row| matches!(row.link, Link::Always));
     let search = Search { flow, summaries: summarise(flow, &rows), rows, unlinked };
+    let possible = search.summaries.iter().fold(0, |rows, summary| rows | summary.as_second);
     for (id, block) in flow.graph.in_order().filter(|(_, block)| !block.is_indexed) {
-        for first in block.ids().filter(|first| search.summaries[first.index()].as_first != 0) {
+        for first in block.ids().filter(|first| search.summaries[first.index()].as_first & possible != 0) {
             search.follow(id, first, breaches);
         }
     }
@@ -63,16 +66,21 @@ fn summarise(flow: &Flow, rows: &[&Hazard]) -> Vec<Summary> {
             (select(rows, |row| (row.first)(shape)), select(rows, |row| (row.second)(shape)));
         Summary { as_first, as_second, reach, ..Summary::default() }
     };
-    let mut known = HashMap::<(Form, Uses), Summary>::default();
+    let mut known = HashMap::<u64, Summary>::default();
     let summaries = Op::all(flow.program).map(|op| {
-        let (uses, signature) = op.accesses().fold((Uses::empty(), 0), |(uses, bits), access| {
-            (uses | Uses::of(access), bits | signature(access.registers()))
-        });
-        let key = (op.form(), uses);
+        let (mut uses, mut all, mut exposed) = (Uses::empty(), 0, 0);
+        for access in op.accesses() {
+            let bits = signature(access.registers());
+            let is_exposed =
+                access.writes() | (access.field() == Field::Src2) | (access.field() == Field::Data);
+            (uses, all, exposed) =
+                (uses | Uses::of(access), all | bits, exposed | (bits * u64::from(is_exposed)));
+        }
+        let key = u64::from(op.form().number()) << 8 | u64::from(uses.bits());
         let shared = known.get(&key).copied();
         let shared = shared
             .unwrap_or_else(|| *known.entry(key).or_insert(of_shape(Shape { effects: op.effects(), uses })));
-        Summary { signature, states: distance(flow.family(), op), ..shared }
+        Summary { signature: all, exposed, states: distance(flow.family(), op), ..shared }
     });
     let mut summaries: Vec<_> = summaries.collect();
     for pair in flow.graph.own_blocks().windows(2).filter(|pair| pair[0].taken.is_none()) {
@@ -87,31 +95,20 @@ impl Search<'_, '_> {
     #[inline]
     fn follow(&self, block: BlockId, first: InstructionId, breaches: &mut Vec<Breach>) {
         let summary = self.summaries[first.index()];
-        let mut exposed = None;
         self.flow.graph.walk(block, first, summary.padding, |second, present| {
             let later = &self.summaries[second.index()];
             let rows = summary.as_first & later.as_second;
-            if rows != 0 {
-                let is_near = *exposed.get_or_insert_with(|| self.exposed(first)) & later.signature != 0;
-                let rows = if is_near { rows } else { rows & self.unlinked };
-                if rows != 0 && !self.examine(rows, block, [first, second], *present, breaches) {
-                    return false;
-                }
+            let rows = rows & if summary.exposed & later.signature != 0 { !0 } else { self.unlinked };
+            if rows != 0 && !self.examine(rows, block, [first, second], *present, breaches) {
+                return false;
             }
             *present += later.states + later.padding;
             *present < summary.reach
         });
     }
 
-    /// The signature of the registers through which an instruction can endanger a later one.
-    fn exposed(&self, first: InstructionId) -> u64 {
-        let is_exposed =
-            |access: &Access| access.writes() || matches!(access.field(), Field::Src2 | Field::Data);
-        let exposed = self.flow.op(first).accesses().filter(is_exposed);
-        exposed.fold(0, |bits, access| bits | signature(access.registers()))
-    }
-
     /// Records the pair's breaches, and tells whether the first instruction still matters after the second.
+    #[inline(never)]
     fn examine(
         &self,
         mut rows: Rows,

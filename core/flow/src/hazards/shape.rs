@@ -2,11 +2,9 @@
 
 use gcnls_isa::{Access, Bank, Effects, Register, Registers, Traits, Unit};
 
-use super::EXEC;
-
 bitflags::bitflags! {
     /// SCC, which hardware always checks, does not count.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct Uses: u8 {
         const READS_SCALAR = 1;
         const WRITES_SCALAR = 2;
@@ -19,20 +17,32 @@ bitflags::bitflags! {
 }
 
 impl Uses {
+    /// What each register can be to an instruction.
+    const BY_REGISTER: [Uses; Register::COUNT] = {
+        let scalar = Uses::READS_SCALAR.union(Uses::WRITES_SCALAR);
+        let (mut table, mut index) = ([scalar; Register::COUNT], Bank::Vgpr.indexes().start);
+        while index < Register::COUNT {
+            let is_vgpr = index < Bank::Vgpr.indexes().end;
+            table[index] =
+                if is_vgpr { Uses::WRITES_PART } else { Uses::READS_AGPR.union(Uses::WRITES_AGPR) };
+            index += 1;
+        }
+        table[Register::SCC.index()] = Uses::empty();
+        table[Register::M0.index()] = scalar.union(Uses::WRITES_M0);
+        table[Register::EXEC_LO.index()] = scalar.union(Uses::WRITES_EXEC);
+        table[Register::EXEC_HI.index()] = scalar.union(Uses::WRITES_EXEC);
+        table
+    };
+
     #[inline]
     pub fn of(access: Access) -> Uses {
-        let first = access.first();
-        let (read, written) = match first.bank() {
-            Bank::Agpr => (Uses::READS_AGPR, Uses::WRITES_AGPR),
-            Bank::Vgpr if access.is_partial() => return Uses::WRITES_PART,
-            Bank::Vgpr => return Uses::empty(),
-            _ if first == Register::SCC => return Uses::empty(),
-            _ if first == Register::M0 => (Uses::READS_SCALAR, Uses::WRITES_SCALAR | Uses::WRITES_M0),
-            _ if EXEC.contains(first) => (Uses::READS_SCALAR, Uses::WRITES_SCALAR | Uses::WRITES_EXEC),
-            _ => (Uses::READS_SCALAR, Uses::WRITES_SCALAR),
-        };
-        let only_if = |holds: bool, uses| if holds { uses } else { Uses::empty() };
-        only_if(access.reads(), read) | only_if(access.writes(), written)
+        let reads = Uses::READS_SCALAR | Uses::READS_AGPR;
+        let writes = !(reads | Uses::WRITES_PART);
+        let only_if = |holds: bool, uses: Uses| Uses::from_bits_retain(uses.bits() * u8::from(holds));
+        let by_role = only_if(access.reads(), reads)
+            | only_if(access.writes(), writes)
+            | only_if(access.is_partial(), Uses::WRITES_PART);
+        Uses::BY_REGISTER[access.first().index()] & by_role
     }
 }
 

@@ -1,9 +1,10 @@
 //! Where EXEC is known to hold every lane of the wave, and where it can gain lanes.
 
-use gcnls_isa::{Field, Register, Registers, Traits};
+use gcnls_asm::InstructionId;
+use gcnls_isa::{Access, Field, Register, Registers, Traits};
 
 use crate::flow::Flow;
-use crate::graph::{BlockId, Forward};
+use crate::graph::{Block, BlockId, Forward};
 use crate::op::Op;
 use crate::set::scalar_bits;
 
@@ -27,28 +28,52 @@ struct Masks {
 struct Analysis<'f, 'a> {
     flow: &'f Flow<'a>,
     exec: Registers,
+    /// The instructions that write EXEC or an SGPR that may hold a copy of it, in order. No other matters.
+    writers: Vec<InstructionId>,
 }
 
 pub fn lanes(flow: &Flow) -> Vec<Lanes> {
-    let wave = flow.program.target.wave;
-    let analysis = Analysis { flow, exec: Register::EXEC_LO.tuple(wave.mask_registers()) };
-    let mut lanes = vec![Lanes::FULL; flow.program.instructions.len()];
-    if !Op::all(flow.program).any(|op| op.writes_any(analysis.exec)) {
+    let (program, exec) = (flow.program, flow.program.target.lane_mask(Register::EXEC_LO));
+    let mut lanes = vec![Lanes::FULL; program.instructions.len()];
+    let is_scalar_write = |access: Access| access.writes() & (access.first() <= Register::EXEC_HI);
+    let writes_scalar = |op: &Op| op.accesses().fold(false, |any, access| any | is_scalar_write(access));
+    let mut writers: Vec<_> = Op::all(program).filter(writes_scalar).map(|op| op.id).collect();
+    if !writers.iter().any(|&id| flow.op(id).writes_any(exec)) {
         return lanes;
     }
+    let may_save = |op: &Op| op.writes_any(exec) || op.is(Traits::MOVE) && op.operand(Field::Src0).is_some();
+    let savers = writers.iter().map(|&id| flow.op(id)).filter(may_save);
+    let copies =
+        savers.filter_map(|op| op.operand(Field::Dst)).fold(0, |bits, copy| bits | scalar_bits(copy));
+    writers.retain(|&id| {
+        flow.op(id).writes().any(|written| written.overlaps(exec) || scalar_bits(written) & copies != 0)
+    });
+    let analysis = Analysis { flow, exec, writers };
     for (block, mut masks) in flow.graph.blocks.iter().zip(flow.graph.solve(&analysis)) {
-        for op in flow.ops(block) {
-            let lanes = &mut lanes[op.id.index()];
-            lanes.set(Lanes::FULL, lanes.contains(Lanes::FULL) && masks.is_full);
+        let mut start = block.first.index();
+        let mut pass = |lanes: &mut [Lanes], last: InstructionId, masks: &Masks| {
+            if !masks.is_full {
+                lanes[start..=last.index()].iter_mut().for_each(|lanes| lanes.remove(Lanes::FULL));
+            }
+            start = last.index() + 1;
+        };
+        for op in analysis.writers_in(block) {
+            pass(&mut lanes, op.id, &masks);
             if analysis.step(op, &mut masks) {
-                lanes.insert(Lanes::WIDENS);
+                lanes[op.id.index()].insert(Lanes::WIDENS);
             }
         }
+        pass(&mut lanes, block.last, &masks);
     }
     lanes
 }
 
 impl Analysis<'_, '_> {
+    fn writers_in(&self, block: &Block) -> impl Iterator<Item = Op<'_>> {
+        let later = self.writers[self.writers.partition_point(|&id| id < block.first)..].iter();
+        later.take_while(|&&id| id <= block.last).map(|&id| self.flow.op(id))
+    }
+
     /// Tells whether the instruction may turn lanes on.
     #[inline]
     fn step(&self, op: Op, masks: &mut Masks) -> bool {
@@ -92,7 +117,7 @@ impl Forward for Analysis<'_, '_> {
     }
 
     fn run(&self, block: BlockId, masks: &mut Masks) {
-        for op in self.flow.ops(&self.flow.graph.blocks[block]) {
+        for op in self.writers_in(&self.flow.graph.blocks[block]) {
             self.step(op, masks);
         }
     }

@@ -1,6 +1,6 @@
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use gcnls_asm::{Code, Diagnostic, Edit, InstructionId, Severity};
-use gcnls_isa::{Access, Counter, Family, Space, Traits, Transfer, Waits};
+use gcnls_isa::{Access, Counter, Family, Field, Register, Space, Traits, Transfer, Waits};
 
 use super::Rule;
 use crate::flow::Flow;
@@ -26,8 +26,9 @@ a load still in flight can have filled.
 The rule follows branches, loops, calls and jumps through `s_getpc_b64`, and drops paths on which two
 branches on one scalar value, or on a copy of it with a constant added, contradict each other. It does not
 reason about other arithmetic, such as whether a loop ran an odd number of times. The fix is the weakest wait that
-serves this instruction and those after it, up to the next wait. After a call to an unknown address, and
-for registers that are reached through an index, the rule is silent.",
+serves this instruction and those after it, up to the next wait. After a call to an unknown address,
+for registers that are reached through an index, and in the lanes to which `s_andn2 exec, ..., exec` switches
+just after a load, the rule is silent.",
     target: "gfx90a",
     wrong: "\
 global_load_dword v1, v0, s[0:1]
@@ -61,9 +62,10 @@ struct Search<'f, 'a> {
     feasibility: Option<Feasibility<'f, 'a>>,
     races: Vec<Race>,
     /// The operations that were in flight on a race's counter: one missing wait explains all their uses.
-    explained: HashSet<(InstructionId, Queue)>,
-    /// For those that no wait has passed since, the race and their age there.
-    open: HashMap<(InstructionId, Queue), (usize, u8)>,
+    /// For each instruction, a bit for each of its queues.
+    explained: Vec<u16>,
+    /// The latest race on each counter that no wait has passed since, with what was in flight there.
+    open: [(usize, Vec<Operation>); Counter::ALL.len()],
 }
 
 fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
@@ -71,8 +73,8 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
         flow,
         feasibility: None,
         races: Vec::new(),
-        explained: HashSet::default(),
-        open: HashMap::default(),
+        explained: vec![0; flow.program.instructions.len()],
+        open: Default::default(),
     };
     flow.graph.order.iter().for_each(|&block| search.block(block));
     // The copies of a routine share their instructions.
@@ -100,22 +102,23 @@ impl Search<'_, '_> {
         let held =
             |state: &InFlight| state.operations().iter().filter_map(|held| held.hold.registers()).collect();
         let mut busy: RegisterSet = held(&state);
-        self.open.clear();
+        self.open.iter_mut().for_each(|(_, operations)| operations.clear());
         for op in flow.ops(block) {
             while let [event @ Event::Wait(id, waits), rest @ ..] = events
                 && *id == op.id
             {
                 state.apply(event);
                 (busy, events) = (held(&state), rest);
-                if !self.open.is_empty() {
-                    self.open.retain(|(_, queue), _| waits[queue.counter(flow.family())].is_none());
+                if !self.races.is_empty() {
+                    waits.iter().for_each(|(counter, _)| self.open[counter as usize].1.clear());
                 }
             }
             if op.is(Traits::BARRIER) || op.space() == Some(Space::Lds) {
                 self.examine_lds(id, op, &state);
             }
-            if op.accesses().any(|access| busy.has_any(access.registers())) {
-                self.examine(id, op, &state);
+            if op.accesses().any(|access| busy.has_any(access.registers())) && !self.examine(id, op, &state) {
+                // A full counter may have retired what made it look busy.
+                busy = held(&state);
             }
             while let [event @ (Event::Issue(new) | Event::Also(new)), rest @ ..] = events
                 && new.id == op.id
@@ -140,34 +143,57 @@ impl Search<'_, '_> {
         if let Some(&operation) = state.operations().iter().find(is_write)
             && (!is_barrier || is_lds_read_next(self.flow, block, op))
             && let Some(operation) = self.confirm(operation, block, op)
-            && self.explained.insert((operation.id, queue))
+            && !self.is_explained(&operation)
         {
+            self.explain(&operation);
             let family = self.flow.family();
             let wait = Waits::default().with(family, queue.counter(family), operation.age.into());
             self.races.push(Race { user: op.id, access: None, operation, wait });
         }
     }
 
+    fn is_explained(&self, operation: &Operation) -> bool {
+        self.explained[operation.id.index()] >> operation.queue as u8 & 1 != 0
+    }
+
+    fn explain(&mut self, operation: &Operation) {
+        self.explained[operation.id.index()] |= 1 << operation.queue as u8;
+    }
+
+    /// The operation, if a path that the branches allow brings it to `user`.
     fn confirm(&mut self, operation: Operation, block: BlockId, user: Op) -> Option<Operation> {
+        if (self.flow.graph.blocks[block].first..user.id).contains(&operation.id) {
+            return Some(operation).filter(|_| !is_in_other_lanes(self.flow, operation, user));
+        }
         self.feasibility.get_or_insert_with(|| Feasibility::new(self.flow)).at(operation, block, user.id)
     }
 
-    #[cold]
-    fn examine(&mut self, block: BlockId, op: Op, state: &InFlight) {
+    /// Tells whether any operation holds a register of the instruction.
+    #[inline(never)]
+    fn examine(&mut self, block: BlockId, op: Op, state: &InFlight) -> bool {
         let is_indexed = self.flow.graph.blocks[block].is_indexed;
         let (flow, family) = (self.flow, self.flow.family());
         let is_exact = |access: &Access| !(op.is(Traits::MOVREL) || is_indexed && access.first().is_vector());
-        let mut race: Option<Race> = None;
-        for &operation in state.operations() {
+        let (named, mut race, mut is_held) =
+            (op.accesses().map(Access::registers).collect::<RegisterSet>(), None, false);
+        for &operation in state
+            .operations()
+            .iter()
+            .filter(|held| held.hold.registers().is_some_and(|held| named.has_any(held)))
+        {
+            is_held = true;
             let Some(access) =
                 op.accesses().filter(is_exact).find(|&access| operation.blocks(flow, op, access))
             else {
                 continue;
             };
-            let (key, counter) = ((operation.id, operation.queue), operation.queue.counter(family));
-            if let Some(&(earlier, age)) = self.open.get(&key) {
-                tighten(&mut self.races[earlier].wait, counter, age);
-            } else if !self.explained.contains(&key)
+            let counter = operation.queue.counter(family);
+            let (earlier, open) = &self.open[counter as usize];
+            if let Some(then) =
+                open.iter().find(|then| (then.id, then.queue) == (operation.id, operation.queue))
+            {
+                tighten(&mut self.races[*earlier].wait, counter, then.age);
+            } else if !self.is_explained(&operation)
                 && let Some(operation) = self.confirm(operation, block, op)
             {
                 let race = race.get_or_insert(Race {
@@ -179,15 +205,40 @@ impl Search<'_, '_> {
                 tighten(&mut race.wait, counter, operation.age);
             }
         }
-        let Some(race) = race else { return };
-        for operation in
-            state.operations().iter().filter(|held| race.wait[held.queue.counter(family)].is_some())
-        {
-            self.explained.insert((operation.id, operation.queue));
-            self.open.insert((operation.id, operation.queue), (self.races.len(), operation.age));
+        let Some(race) = race else { return is_held };
+        for (counter, _) in race.wait.iter() {
+            let operations = state.operations().iter().filter(|held| held.queue.counter(family) == counter);
+            operations.clone().for_each(|operation| self.explain(operation));
+            let (latest, open) = &mut self.open[counter as usize];
+            *latest = self.races.len();
+            open.clear();
+            open.extend(operations);
         }
         self.races.push(race);
+        true
     }
+}
+
+/// Whether EXEC has since become lanes that were off at the operation, which is earlier in the user's block.
+fn is_in_other_lanes(flow: &Flow, operation: Operation, user: Op) -> bool {
+    const FARTHEST: u32 = 32;
+    let exec = flow.program.target.lane_mask(Register::EXEC_LO);
+    let is_by_lane = |op: Op| op.effects().obeys_exec() && !op.effects().crosses_lanes();
+    let is_vector = operation.hold.registers().is_some_and(|held| held.first.is_vector());
+    if !is_vector
+        || user.id.0 - operation.id.0 > FARTHEST
+        || !is_by_lane(user)
+        || !is_by_lane(flow.op(operation.id))
+    {
+        return false;
+    }
+    let between = (operation.id.0 + 1..user.id.0).map(|id| flow.op(InstructionId(id)));
+    let mut changes = between.filter(|op| op.writes_any(exec));
+    let complements = |op: Op| {
+        op.effects().traits.contains(Traits::AND | Traits::NOT_SECOND)
+            && [Field::Dst, Field::Src1].map(|field| op.operand(field)) == [Some(exec); 2]
+    };
+    changes.next().is_some_and(complements) && changes.next().is_none()
 }
 
 fn reads_lds(op: Op) -> bool {

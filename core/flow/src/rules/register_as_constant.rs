@@ -1,5 +1,5 @@
 use foldhash::HashMap;
-use gcnls_asm::{Code, Diagnostic, Edit, Kind, Meaning, Name, Program, Span, Token, excerpt};
+use gcnls_asm::{Code, Diagnostic, Edit, Kind, Meaning, Name, Naming, Program, Span, Token, excerpt};
 use gcnls_isa::{Register, Traits, Unit};
 
 use super::Rule;
@@ -50,7 +50,9 @@ fn bank_letter(program: &Program, name: Name) -> Option<&str> {
 fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
     let program = flow.program;
     let mut bare = Vec::new();
-    for op in Op::all(program).filter(|op| matches!(op.effects().unit, Unit::Valu | Unit::Salu)) {
+    let is_suspect =
+        |op: &Op| op.naming() == Naming::Bare && matches!(op.effects().unit, Unit::Valu | Unit::Salu);
+    for op in Op::all(program).filter(is_suspect) {
         if op.is(Traits::MFMA | Traits::WAIT | Traits::GPR_INDEX) || op.writes_any(Register::M0.tuple(1)) {
             continue;
         }
@@ -85,7 +87,7 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
 fn balance(program: &Program, bare: &[(Name, Span)]) -> HashMap<Name, i64> {
     let mut balance = HashMap::default();
     bare.iter().for_each(|&(name, _)| *balance.entry(name).or_default() -= 1);
-    for op in Op::all(program).take_while(|_| !bare.is_empty()) {
+    for op in Op::all(program).take_while(|_| !bare.is_empty()).filter(|op| op.naming() > Naming::None) {
         for tokens in
             program.tokens(op.step()).windows(3).filter(|tokens| tokens[1].kind == Kind::LeftBracket)
         {

@@ -1,4 +1,4 @@
-use gcnls_asm::{Code, Diagnostic, InstructionId, Kind, Meaning, Name, Program, excerpt};
+use gcnls_asm::{Code, Diagnostic, InstructionId, Kind, Meaning, Name, Naming, Program, excerpt};
 use gcnls_isa::{Field, Registers};
 
 use super::Rule;
@@ -34,7 +34,11 @@ s_endpgm",
 const FARTHEST: u16 = 256;
 
 fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
-    diagnostics.extend(flow.dead_writes().iter().filter_map(|&id| clash(flow, flow.op(id))));
+    let has_name = |op: &Op| op.naming() > Naming::None && op.operand(Field::Dst).is_some();
+    if Op::all(flow.program).any(|op| has_name(&op)) {
+        let dead = flow.dead_writes().iter().map(|&id| flow.op(id));
+        diagnostics.extend(dead.filter(has_name).filter_map(|first| clash(flow, first)));
+    }
 }
 
 /// The symbols that a statement uses, with whether each is in its first operand.

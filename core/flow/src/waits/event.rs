@@ -26,6 +26,23 @@ pub enum Queue {
 }
 
 impl Queue {
+    pub const ALL: [Queue; 12] = {
+        use Queue::*;
+        [Vector, Store, Sample, Bvh, Lds, Gds, Scalar, Message, Export, LdsDirect, StoreData, GdsData]
+    };
+
+    /// The age from which a wait retires this queue's operations, if it retires any.
+    #[inline]
+    pub fn retiring_age(self, family: Family, waits: &Waits) -> Option<u8> {
+        let own = waits[self.counter(family)];
+        // An operation that is complete has also read its data.
+        match self {
+            Queue::StoreData => own.into_iter().chain(waits[Counter::Vm]).min(),
+            Queue::GdsData => own.into_iter().chain(waits[Counter::Lgkm]).min(),
+            _ => own,
+        }
+    }
+
     pub fn is_in_order(self) -> bool {
         self != Queue::Scalar
     }
@@ -78,6 +95,7 @@ pub struct Operation {
 
 impl Operation {
     /// Whether an access by `op` has to wait for this operation.
+    #[inline]
     pub fn blocks(&self, flow: &Flow, op: Op, access: Access) -> bool {
         match self.hold {
             Hold::Result(held) if held.overlaps(access.registers()) => {

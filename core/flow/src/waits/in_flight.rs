@@ -94,26 +94,8 @@ impl InFlight {
 }
 
 impl Operation {
-    /// The operation after an event, if it may still be in flight.
-    pub fn after(self, family: Family, event: &Event) -> Option<Operation> {
-        match event {
-            Event::Wait(_, waits) => (!self.is_retired_by(family, *waits)).then_some(self),
-            Event::Issue(new) if new.queue == self.queue && self.queue.is_in_order() => {
-                let age = self.age + 1;
-                (age < self.queue.counter(family).limit(family)).then_some(Operation { age, ..self })
-            }
-            _ => Some(self),
-        }
-    }
-
     pub fn is_retired_by(&self, family: Family, waits: Waits) -> bool {
-        // An operation that is complete has also read its data.
-        let is_complete = match self.queue {
-            Queue::StoreData => waits[Counter::Vm].is_some_and(|count| count <= self.age),
-            Queue::GdsData => waits[Counter::Lgkm].is_some_and(|count| count <= self.age),
-            _ => false,
-        };
-        is_complete || waits[self.queue.counter(family)].is_some_and(|count| count <= self.age)
+        self.queue.retiring_age(family, &waits).is_some_and(|age| age <= self.age)
     }
 
     pub fn is_load(&self) -> bool {

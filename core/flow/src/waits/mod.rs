@@ -4,6 +4,7 @@ mod event;
 mod feasible;
 mod hover;
 mod in_flight;
+mod passage;
 
 use std::ops::Range;
 

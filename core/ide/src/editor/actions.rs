@@ -19,11 +19,8 @@ impl Editor<'_> {
 
     /// Every fix in the document that may be applied unseen, once each.
     pub fn fix_all(&self) -> Option<QuickFix> {
-        let fixes =
-            self.analysis.diagnostics().iter().filter_map(|report| report.fixes.iter().find(|fix| fix.safe));
-        let edits =
-            fixes.flat_map(|fix| &fix.edits).filter(|edit| *edit.location.path == *self.analysis.path());
-        let mut edits: Vec<_> = edits.cloned().collect();
+        let mut edits = self.analysis.safe_edits();
+        edits.retain(|edit| *edit.location.path == *self.analysis.path());
         edits.sort_by_key(|edit| edit.location.start);
         edits.dedup_by(|later, earlier| later == earlier || later.location.start < earlier.location.end);
         let title = format!("Apply all {} safe fixes", edits.len());

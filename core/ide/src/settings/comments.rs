@@ -1,8 +1,10 @@
 //! Comments that speak to gcnls: `gcnls: target=gfx90a N=4` and `gcnls: allow(hazard)`.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use gcnls_asm::{Code, Severity, excerpt};
+use memchr::memmem::Finder;
 
 use super::Settings;
 use super::value::{SCALARS, Value};
@@ -29,7 +31,12 @@ fn allowed_codes(comment: &str) -> Option<impl Iterator<Item = &str>> {
 }
 
 pub(crate) fn allows(text: &str, code: Code) -> bool {
-    comments(text).filter_map(|(_, comment)| allowed_codes(comment)).flatten().any(|name| name == code.name())
+    static ALLOW: LazyLock<Finder> = LazyLock::new(|| Finder::new("allow("));
+    ALLOW.find(text.as_bytes()).is_some()
+        && comments(text)
+            .filter_map(|(_, comment)| allowed_codes(comment))
+            .flatten()
+            .any(|name| name == code.name())
 }
 
 pub(super) fn read(path: &Path, text: &str, problems: &mut Vec<Report>) -> Settings {

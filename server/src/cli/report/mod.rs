@@ -29,7 +29,7 @@ pub struct Arguments {
 pub fn run(Arguments { file, json, svg }: Arguments, flags: &Flags) -> Outcome {
     let input = Input::new(&file)?;
     let analysis = input.analyse(flags, Mode::Build, |_| ())?;
-    let has_errors = analysis.diagnostics().iter().any(|report| report.code.severity() == Severity::Error);
+    let has_errors = analysis.findings().iter().any(|finding| finding.code.severity() == Severity::Error);
     let Some(program) = analysis.program().filter(|_| !has_errors) else {
         eprint!("{}", Renderer::new(&input, &analysis).text());
         return Err(Failure::Reported);

@@ -1,7 +1,7 @@
 //! The requests whose answers change the text.
 
 use gcnls_ide::editor::{Indent, Refusal};
-use gcnls_ide::{QuickFix, Report};
+use gcnls_ide::{Finding, QuickFix};
 use tower_lsp::jsonrpc::{Error, ErrorCode, Result};
 use tower_lsp::lsp_types::*;
 
@@ -25,13 +25,13 @@ pub fn code_actions(view: &View, params: &CodeActionParams) -> Option<CodeAction
         let only = params.context.only.as_ref();
         only.is_none_or(|only| only.iter().any(|wanted| kind.as_str().starts_with(wanted.as_str())))
     };
-    let touched = view.analysis.diagnostics().iter().filter(|Report { location, .. }| {
-        *location.path == *view.analysis.path()
-            && location.start.line < lines.end
+    let touched = view.analysis.findings().iter().filter(|Finding { location, .. }| {
+        location.start.line < lines.end
             && lines.start <= location.end.line
+            && *location.path == *view.analysis.path()
     });
     let mut actions = Vec::new();
-    for report in touched.take(MOST_FIXED) {
+    for report in &view.analysis.reports(touched.take(MOST_FIXED)).collect::<Vec<_>>() {
         let allow = editor.as_ref().and_then(|editor| editor.allow(report));
         let fixes =
             report.fixes.iter().chain(&allow).filter_map(|fix| action(view, CodeActionKind::QUICKFIX, fix));

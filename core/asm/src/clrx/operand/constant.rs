@@ -83,8 +83,7 @@ impl Walk<'_> {
         forced: bool,
         barred: bool,
     ) -> Parsed<Operand> {
-        let first = self.peek();
-        let value = if barred { self.primary() } else { self.expression() }?;
+        let (first, value) = (self.peek(), self.operand_expression(barred)?);
         let span = self.span_from(first);
         if kind.is_immediate() || kind == Type::ScalarOffset {
             let number = value.constant().unwrap_or_else(|| self.late_size(value, span));

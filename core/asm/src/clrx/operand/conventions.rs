@@ -123,6 +123,12 @@ impl Walk<'_> {
         operands: &mut Operands,
         choices: Choices,
     ) -> Parsed<Mnemonic> {
+        let is_bare =
+            |operand: &Operand| operand.marks.is_empty() && !matches!(operand.value, Value::Modifier(..));
+        if choices == Choices::default() && mnemonic.suffix().is_none() && operands.values.iter().all(is_bare)
+        {
+            return Ok(self.in_variant(mnemonic, None, syntax, operands));
+        }
         let mut marks = Marks::empty();
         for (bit, position) in syntax.sources().enumerate() {
             let Some(operand) = operands.values.get_mut(position) else { break };
@@ -152,6 +158,17 @@ impl Walk<'_> {
         // A sign on a constant is a bit of VOP3, where LLVM would fold it into the value.
         let variant =
             first.or(mnemonic.suffix()).or(marks.intersects(Marks::NEG | Marks::ABS).then_some(Variant::E64));
+        Ok(self.in_variant(mnemonic, variant, syntax, operands))
+    }
+
+    /// Adds the modifiers that CLRX assumes in an encoding.
+    fn in_variant(
+        &self,
+        mnemonic: Mnemonic,
+        variant: Option<Variant>,
+        syntax: Syntax,
+        operands: &mut Operands,
+    ) -> Mnemonic {
         match variant {
             Some(Variant::Sdwa) if syntax.has_result() => operands.default_to(Field::DstUnused, 0, self),
             Some(Variant::Sdwa) if self.program.target.family() == Family::Gfx8 => {
@@ -163,6 +180,6 @@ impl Walk<'_> {
             _ if syntax.permits(Field::OpSelHi) => operands.default_to(Field::OpSelHi, 7, self),
             _ => {}
         }
-        Ok(mnemonic.with_suffix(variant))
+        mnemonic.with_suffix(variant)
     }
 }

@@ -7,13 +7,13 @@ mod register;
 mod special;
 
 use arrayvec::ArrayString;
-use gcnls_isa::{Encoded, Family, Field, Marks, Mnemonic, Operand, Syntax, Type, Value};
-pub(super) use register::Alias;
+use gcnls_isa::{Family, Field, Marks, Mnemonic, Operand, Syntax, Type, Value};
+pub(crate) use register::Alias;
 
 use self::modifier::Choices;
 use crate::diagnostic::{Code, Span};
 use crate::lexer::Kind;
-use crate::operand::{Deferred, Operands};
+use crate::operand::Operands;
 use crate::walk::{Parsed, Walk};
 
 /// The parts of names that CLRX lets stand for one another.
@@ -55,23 +55,28 @@ fn folded(text: &str) -> ArrayString<32> {
 }
 
 impl Walk<'_> {
-    pub(crate) fn encode_clrx(&mut self, mnemonic: Mnemonic, span: Span) -> Parsed<(Encoded, Deferred)> {
+    /// Gives the mnemonic that names the encoding to take.
+    pub(crate) fn clrx_operands(
+        &mut self,
+        mnemonic: Mnemonic,
+        span: Span,
+        operands: &mut Operands,
+    ) -> Parsed<Mnemonic> {
         let (mnemonic, syntax) = self.clrx_syntax(mnemonic, span)?;
-        let (mut operands, mut choices) = (Operands::default(), Choices::default());
+        let mut choices = Choices::default();
         let mut more = syntax.operand(0).is_some() && !self.at_end()
             || self.at_register(0) && self.peek_at(1).kind != Kind::Colon;
         for position in 0.. {
             if !more {
                 break;
             }
-            self.clrx_operand(syntax, position, &mut operands)?;
+            self.clrx_operand(syntax, position, operands)?;
             more = self.eat(Kind::Comma);
         }
         while !self.at_end() {
-            self.clrx_modifier(syntax, &mut operands, &mut choices)?;
+            self.clrx_modifier(syntax, operands, &mut choices)?;
         }
-        let mnemonic = self.apply_conventions(mnemonic, syntax, &mut operands, choices)?;
-        self.encode_parsed(mnemonic, span, &mut operands)
+        self.apply_conventions(mnemonic, syntax, operands, choices)
     }
 
     fn clrx_syntax(&mut self, mnemonic: Mnemonic, span: Span) -> Parsed<(Mnemonic, Syntax)> {
@@ -91,6 +96,7 @@ impl Walk<'_> {
         self.text(self.peek()).eq_ignore_ascii_case(word) && self.eat(Kind::Name)
     }
 
+    #[inline]
     fn eat_function(&mut self, name: &str) -> bool {
         self.peek_at(1).kind == Kind::LeftParen && self.eat_keyword(name) && self.eat(Kind::LeftParen)
     }
@@ -103,6 +109,9 @@ impl Walk<'_> {
             }
             Some(Type::Branch) => self.pending(operands)?.into(),
             Some(kind) if let Some(number) = self.clrx_special(kind)? => Value::Integer(number).into(),
+            _ if let Some(alias) = self.clrx_register()? => {
+                return self.push(operands, alias.value().into(), first);
+            }
             _ => self.signed_operand(syntax, expected.unwrap_or(Type::B32), operands)?,
         };
         self.push(operands, operand, first)

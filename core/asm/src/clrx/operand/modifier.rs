@@ -12,7 +12,7 @@ use crate::operand::Operands;
 use crate::walk::{Parsed, Walk};
 
 /// What the modifiers say that is not a field of its own.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Choices {
     pub vop3: bool,
     pub sdwa: bool,
@@ -52,14 +52,14 @@ impl Walk<'_> {
         choices: &mut Choices,
     ) -> Parsed<()> {
         let name = self.expect(Kind::Name, "`,` or a modifier")?;
-        let sources = syntax.sources().count();
+        let sources = || syntax.sources().count();
         match folded(self.text(name)).as_str() {
             "vop3" => choices.vop3 = self.flag()?,
             "sdwa" => choices.sdwa = self.flag()?,
             "dpp" => choices.dpp = self.flag()?,
-            "neg" | "neg_lo" => choices.negated = self.bits(sources)?,
-            "abs" => choices.absolute = self.bits(sources)?,
-            "sext" => choices.extended = self.bits(sources)?,
+            "neg" | "neg_lo" => choices.negated = self.bits(sources())?,
+            "abs" => choices.absolute = self.bits(sources())?,
+            "sext" => choices.extended = self.bits(sources())?,
             word => {
                 let (field, value) = self.field_modifier(name, word, syntax)?;
                 // The last of two counts.
@@ -85,16 +85,16 @@ impl Walk<'_> {
             _ if let Some(field) = Field::modifier(word) => field,
             _ => return Ok((Field::DppCtrl, self.clrx_lane_pattern(name, word)?)),
         };
-        let sources = syntax.sources().count();
         let value = match field {
             Field::BoundCtrl => self.bound_control()?,
             _ if field.style() == Style::Flag || field == Field::Fi => self.flag()?.into(),
             // The item after the sources is the destination's, whose bit is always the fourth.
             Field::OpSel if !syntax.permits(Field::OpSelHi) => {
+                let sources = syntax.sources().count();
                 let bits = self.bits(sources + 1)?;
                 bits & ((1 << sources) - 1) | (bits >> sources) << 3
             }
-            _ if field.style() == Style::List => self.bits(sources)?,
+            _ if field.style() == Style::List => self.bits(syntax.sources().count())?,
             _ => self.colon().and_then(|()| self.modifier_value(field))?,
         };
         Ok((field, value))

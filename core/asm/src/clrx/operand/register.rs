@@ -1,16 +1,17 @@
 //! `v3`, `s[4:7]`, `vcc[1]`, and the symbols that stand for registers.
 
-use gcnls_isa::{Bank, Operand, Register, Registers, Type, Value};
+use gcnls_isa::{Bank, Register, Registers, Type, Value};
 
 use super::folded;
 use crate::diagnostic::{Code, excerpt};
 use crate::lexer::{Kind, Token};
+use crate::operand::RegisterName;
 use crate::symbols::Meaning;
 use crate::walk::{Parsed, Walk};
 
 /// What `name = %...` can stand for: registers, or an inline constant.
 #[derive(Clone, Copy)]
-pub(in crate::clrx) enum Alias {
+pub(crate) enum Alias {
     Registers(Registers),
     Integer(i8),
     Float(f32),
@@ -61,21 +62,14 @@ impl Alias {
     }
 }
 
-/// The bank of a name such as `v3` or `ttmp`, and its number if it has one.
-#[inline]
-fn numbered(text: &str) -> Option<(Bank, Option<i64>)> {
-    let (bank, digits) = match text.as_bytes()[0] | 0x20 {
-        b'v' => (Bank::Vgpr, &text[1..]),
-        b's' => (Bank::Sgpr, &text[1..]),
-        b't' if text.get(..4)?.eq_ignore_ascii_case("ttmp") => (Bank::Ttmp, &text[4..]),
-        _ => return None,
-    };
-    let number = || {
-        digits
-            .bytes()
-            .fold(0i64, |number, digit| number.saturating_mul(10).saturating_add((digit - b'0').into()))
-    };
-    digits.bytes().all(|byte| byte.is_ascii_digit()).then(|| (bank, (!digits.is_empty()).then(number)))
+impl RegisterName {
+    /// In this dialect case does not count, and there are neither AGPRs nor halves.
+    pub(crate) fn of_clrx(text: &str) -> Option<Self> {
+        match folded(text).as_str() {
+            "lds" => Some(Self::Special(Register::LDS_DIRECT.tuple(1))),
+            word => Self::of(word).filter(|_| !word.starts_with('a') && !word.contains('.')),
+        }
+    }
 }
 
 impl Walk<'_> {
@@ -101,49 +95,46 @@ impl Walk<'_> {
     }
 
     /// `None` if no register, and no symbol for one, comes next.
-    #[inline]
+    #[inline(always)]
     pub(super) fn clrx_register(&mut self) -> Parsed<Option<Alias>> {
         if !self.program.variables.declared.is_empty()
-            && let Some(Operand { value: Value::Registers(registers), .. }) = self.variable_operand()?
+            && let Some((registers, _)) = self.variable_operand()?
         {
             return Ok(Some(Alias::Registers(registers)));
         }
-        let (start, is_symbol) = (self.cursor, self.eat(Kind::At));
         let first = self.peek();
-        let found = match first.name().filter(|_| !is_symbol).and_then(|_| numbered(self.text(first))) {
-            _ if first.kind != Kind::Name => None,
-            Some((bank, number)) if number.is_some() || self.peek_at(1).kind == Kind::LeftBracket => {
+        let whole = match self.register_start(0) {
+            Some(RegisterName::Special(registers)) => self.consumed(Alias::Registers(registers)),
+            Some(RegisterName::Numbered(bank, number, _)) => {
                 self.next();
-                let (low, high) = number.map_or_else(|| self.bracketed(), |number| Ok((number, number)))?;
-                return self
-                    .bank_range(first, bank, low, high)
-                    .map(|registers| Some(Alias::Registers(registers)));
+                return self.bank_range(first, bank, number.into(), number.into()).map(Some);
             }
-            _ => self.named_register(is_symbol)?,
+            Some(RegisterName::Bank(bank)) => {
+                self.next();
+                let (low, high) = self.bracketed()?;
+                return self.bank_range(first, bank, low, high).map(Some);
+            }
+            None if matches!(first.kind, Kind::Name | Kind::At)
+                && let Some(alias) = self.named_alias()? =>
+            {
+                alias
+            }
+            None => return Ok(None),
         };
-        match found {
-            Some(whole) if self.peek().kind == Kind::LeftBracket => self.part_of(first, whole).map(Some),
-            Some(whole) => Ok(Some(whole)),
-            None => {
-                self.cursor = start;
-                Ok(None)
-            }
+        if self.peek().kind == Kind::LeftBracket {
+            self.part_of(first, whole).map(Some)
+        } else {
+            Ok(Some(whole))
         }
     }
 
-    fn named_register(&mut self, is_symbol: bool) -> Parsed<Option<Alias>> {
-        let word = folded(self.text(self.peek()));
-        let special = if word.as_str() == "lds" {
-            Some(Register::LDS_DIRECT.tuple(1))
-        } else {
-            Registers::named(&word)
-        };
-        let (written, span) = self.name()?;
-        if let Some(registers) = special.filter(|_| !is_symbol) {
-            return Ok(Some(Alias::Registers(registers)));
-        }
+    /// Reads `name` or `@name`, if that is a symbol for an operand.
+    fn named_alias(&mut self) -> Parsed<Option<Alias>> {
+        let ahead = usize::from(self.peek().kind == Kind::At);
+        let (token, span) = (self.peek_at(ahead), self.span(self.peek_at(ahead)));
+        let Some(written) = token.name() else { return Ok(None) };
         let Some(name) = self.visible_name(written) else { return Ok(None) };
-        let Some(alias) = self.program.symbols.bindings.get(name).constant.and_then(Alias::unpacked) else {
+        let Some(alias) = self.program.symbols.constant(name).and_then(Alias::unpacked) else {
             // A symbol whose assignment was broken may have been meant for registers.
             let value = self.program.symbols.last(name).map(|definition| definition.value);
             let is_broken = value.is_some_and(|value| {
@@ -151,6 +142,7 @@ impl Walk<'_> {
             });
             return if is_broken { Err(crate::walk::Failed) } else { Ok(None) };
         };
+        self.cursor.at += ahead + 1;
         self.used_name(written, span);
         self.symbol_value(name, span);
         Ok(Some(alias))
@@ -162,11 +154,14 @@ impl Walk<'_> {
     }
 
     /// A symbol may name more registers than an operand has.
-    fn bank_range(&mut self, first: Token, bank: Bank, low: i64, high: i64) -> Parsed<Registers> {
+    #[inline]
+    fn bank_range(&mut self, first: Token, bank: Bank, low: i64, high: i64) -> Parsed<Alias> {
         if !(0 <= low && low <= high && high < bank.indexes().len() as i64 && high - low < 255) {
             return Err(self.refuse_range(first, bank, low, high));
         }
-        Ok(Register::from_index(bank.indexes().start + low as usize).tuple((high - low + 1) as u8))
+        Ok(Alias::Registers(
+            Register::from_index(bank.indexes().start + low as usize).tuple((high - low + 1) as u8),
+        ))
     }
 
     fn part_of(&mut self, first: Token, whole: Alias) -> Parsed<Alias> {
