@@ -28,6 +28,15 @@ pub enum Dialect {
     Clrx,
 }
 
+impl Dialect {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Llvm => "llvm",
+            Self::Clrx => "clrx",
+        }
+    }
+}
+
 /// The settings of one walk, after all their sources have been weighed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {

@@ -88,9 +88,10 @@ impl Statements {
     }
 
     fn split(&mut self, whole: StatementId, text: &str, names: &mut Names) {
-        let runs = self.tokens(whole).split(|token| matches!(token.kind, Kind::Semicolon | Kind::End));
-        let range = |run: &[Token]| {
-            run.first().zip(run.last()).map_or(0..0, |(first, last)| first.range().start..last.range().end)
+        let runs = self.tokens(whole).split_inclusive(|token| token.kind == Kind::Semicolon);
+        let range = |run: &[Token]| match run {
+            [.., last, _separator] => run[0].range().start..last.range().end,
+            _ => run[0].range().start..run[0].range().start,
         };
         let ranges: Vec<_> = runs.map(range).collect();
         let parts =

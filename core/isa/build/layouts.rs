@@ -55,6 +55,7 @@ pub struct Layout {
     name: String,
     pub variant: String,
     generation: usize,
+    is_loose: bool,
     words: u32,
     /// Each format, and what is added to its opcodes.
     serves: Vec<(String, u32)>,
@@ -127,7 +128,9 @@ pub fn read(lines: &[Line]) -> Layouts {
                     found.cloned().unwrap_or_else(|| line.fail("no such block comes earlier"))
                 };
                 let extended = cells.iter().filter(|(line, cell)| line.words[0] == "extends" && *cell != "-");
-                let mut bases: Vec<_> = extended.map(|(line, _)| base(line)).collect();
+                let mut bases: Vec<_> = extended
+                    .map(|(line, cell)| Layout { is_loose: *cell == "loose", ..base(line) })
+                    .collect();
                 if bases.is_empty() {
                     bases.push(Layout { generation, ..Layout::default() });
                 }
@@ -160,14 +163,14 @@ impl Layouts {
     }
 
     fn emit_layout(&self, layout: &Layout) -> String {
-        let Layout { name, words, generation, .. } = layout;
+        let Layout { name, words, generation, is_loose, .. } = layout;
         let serves: Vec<_> = layout
             .serves
             .iter()
             .filter_map(|(format, base)| Some((self.format_index(format)?, base)))
             .collect();
         format!(
-            "Layout::new({name:?}, Variant::{}, Generation::Gfx{}, {words}, &{serves:?}, &{})",
+            "Layout::new({name:?}, Variant::{}, Generation::Gfx{}, {is_loose}, {words}, &{serves:?}, &{})",
             variant(&layout.variant),
             GENERATIONS[*generation],
             list(layout.places.iter().map(Place::emit)),

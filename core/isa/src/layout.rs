@@ -187,6 +187,8 @@ pub(crate) struct Layout {
     name: Short<u8, 15>,
     pub variant: Variant,
     pub generation: Generation,
+    /// Whether only `encode_loosely` takes it.
+    pub is_loose: bool,
     pub words: u8,
     /// Each format's index, and what is added to its opcodes.
     pub serves: Short<(u8, u16), 4>,
@@ -207,6 +209,7 @@ impl Layout {
         name: &str,
         variant: Variant,
         generation: Generation,
+        is_loose: bool,
         words: u8,
         serves: &[(u8, u16)],
         mut places: &[(Field, Place)],
@@ -215,6 +218,7 @@ impl Layout {
             name: Short::new(name.as_bytes(), 0),
             variant,
             generation,
+            is_loose,
             words,
             serves: Short::new(serves, (0, 0)),
             template: [0; MAX_WORDS],

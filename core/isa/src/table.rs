@@ -129,7 +129,10 @@ impl Entry {
 
     /// The indexes of the layouts that can encode this entry, in the order to try them.
     pub fn layouts(&self, generation: Generation) -> impl Iterator<Item = u16> {
-        self.format_layouts(generation).filter(|&layout| self.has(LAYOUTS[usize::from(layout)].variant))
+        self.format_layouts(generation).filter(|&index| {
+            let layout = &LAYOUTS[usize::from(index)];
+            self.has(layout.variant) && !layout.is_loose
+        })
     }
 
     /// Those that it lacks too.

@@ -90,8 +90,9 @@ fn instruction_line(
         let words = form.branch_words(&decoded.encoded.words)?;
         let offset = instruction.end().offset.checked_add_signed(4 * words)?;
         let label = labels.get(&Place { offset, ..instruction.place })?.first()?;
-        // LLVM would lengthen a branch to a label that is 0x3f words away on some GPUs.
-        (words != 0x3f).then_some(format!("{} {label}", line.rsplit_once(' ')?.0))
+        // LLVM would lengthen such a branch if it named a label.
+        (!program.target.processor.mistakes_branch(words.into()))
+            .then_some(format!("{} {label}", line.rsplit_once(' ')?.0))
     };
     label().unwrap_or(line)
 }

@@ -137,6 +137,7 @@ const DIRECTIVES: &[(&str, Handler)] = &[
     (".amdhsa_code_object_version", |walk| walk.version_directive()),
     (".amdhsa_kernel", |walk| walk.descriptor_block()),
     (".amdgpu_metadata", |walk| walk.metadata_block(false)),
+    (".amdgpu_pal_metadata", |walk| walk.pal_metadata_block()),
     // Kernels of code object version 2.
     (".hsa_code_object_version", |walk| walk.v2_version()),
     (".hsa_code_object_isa", |walk| walk.v2_isa()),

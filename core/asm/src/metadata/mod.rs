@@ -127,9 +127,7 @@ impl Walk<'_> {
         let head = self.cursor.head;
         let has_version =
             if v2 { self.require_v2() } else { self.require_later_version(head, ".amd_amdgpu_hsa_metadata") };
-        let looks_inside =
-            |text: &str| text.contains(':') || text.starts_with(['-', '{', '}', '[', ']']) || text == "...";
-        self.block(looks_inside, |walk, block| {
+        self.block(looks_like_yaml, |walk, block| {
             has_version?;
             let mut text = walk.block_text(block, head);
             let rules = Rules::of(walk.version(), walk.program.target.processor);
@@ -145,6 +143,13 @@ impl Walk<'_> {
             })?;
             walk.program.metadata.extend(kernels::read(root, &|node| text.span(&node.range)));
             walk.emit_note(if v2 { NoteKind::V2Metadata } else { NoteKind::Metadata }, note)
+        })
+    }
+
+    pub(crate) fn pal_metadata_block(&mut self) -> Parsed<()> {
+        let head = self.cursor.head;
+        self.block(looks_like_yaml, |walk, _| {
+            Err(walk.fail(Code::Unsupported, head, "PAL metadata is not supported; gcnls builds for ROCm"))
         })
     }
 
@@ -190,4 +195,8 @@ impl Walk<'_> {
             self.state_wave(wave, span);
         }
     }
+}
+
+fn looks_like_yaml(line: &str) -> bool {
+    line.contains(':') || line.starts_with(['-', '{', '}', '[', ']']) || line == "..."
 }

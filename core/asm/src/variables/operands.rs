@@ -206,7 +206,9 @@ impl Walk<'_> {
                 None => is_planned = false,
             }
         }
-        let encoded = match is_planned {
+        // CLRX names operands that the hardware ignores. Only stand-ins tell them from those with the same register.
+        let planned = (is_planned && self.is_clrx()).then(|| self.encode(mnemonic, values));
+        let encoded = match is_planned && planned.is_none() {
             true => self.encode(mnemonic, values),
             false => self.encode_stand_ins(mnemonic, values, &slices),
         };
@@ -214,7 +216,7 @@ impl Walk<'_> {
             self.note_uses(encoded, values, &slices);
         }
         self.pending.operands = slices;
-        encoded
+        planned.unwrap_or(encoded)
     }
 
     /// Accesses come in the order of the operands, so operands that share a register take its accesses in turn.

@@ -108,3 +108,8 @@ fn one_mistake_is_one_error_at_its_place() {
         assert!(matches!(&found[..], [only] if only.contains(place)), "{source}: {found:?}");
     }
 }
+
+#[test]
+fn a_compare_takes_dpp() {
+    check("Fiji", &[("v_cmp_lt_f32 vcc, v1, v2 row_shl:1", "fa04827c010101ff")]);
+}

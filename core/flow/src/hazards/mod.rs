@@ -43,6 +43,9 @@ impl Breach {
         let family = flow.family();
         match self.remedy {
             Remedy::States { .. } => nops(family, states),
+            Remedy::Drain(counter) if flow.program.dialect() == gcnls_asm::Dialect::Clrx => {
+                format!("s_waitcnt_depctr {:#06x}", !(counter as u16))
+            }
             Remedy::Drain(counter) if family >= Family::Gfx12 => {
                 format!("s_wait_alu depctr_{}(0)", counter.name())
             }

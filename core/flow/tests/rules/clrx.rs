@@ -52,3 +52,15 @@ fn a_mask_written_as_a_pair_is_one_register_in_a_wave32_kernel() {
     assert_eq!(messages("gfx1010", &source, Code::MissingWait), [""; 0]);
     assert_eq!(messages("gfx1010", &source, Code::RegisterCount), [""; 0]);
 }
+
+#[test]
+fn a_fix_is_spelt_as_clrxasm_reads_it() {
+    let code = ".rawcode\nds_write_b32 v0, v1\nglobal_store_dword v0, v1, s[0:1]\ns_mov_b32 s0, 0 # //~ s_waitcnt_depctr 0xffe3";
+    check(Code::Hazard, "gfx1010", code);
+}
+
+#[test]
+fn an_operand_that_the_hardware_ignores_is_no_use_of_its_variable() {
+    let code = ".rawcode\n.regvar old:v, at:v\nv_mov_b32 at, 0\nbuffer_load_dword old, at, s[0:3], 0 offen lds\ns_endpgm";
+    assert_eq!(completed("gfx803", code).diagnostics, []);
+}

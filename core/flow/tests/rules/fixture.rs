@@ -20,11 +20,15 @@ impl Files for Source {
     }
 }
 
-/// A target may end in `/64` for wave64. A source that starts with `.rocm` is in the CLRX dialect.
+/// A target may end in `/64` for wave64. A source that starts with `.rocm` or `.rawcode` is in the CLRX dialect.
 fn walk(target: &str, source: &str, plan: Option<Plan>) -> Program {
     let (target, wave) =
         target.strip_suffix("/64").map_or((target, None), |target| (target, Some(Wave::W64)));
-    let dialect = if source.starts_with(".rocm") { Dialect::Clrx } else { Dialect::Llvm };
+    let dialect = if source.starts_with(".rocm") || source.starts_with(".rawcode") {
+        Dialect::Clrx
+    } else {
+        Dialect::Llvm
+    };
     let options = Options {
         target: Some(target.parse().unwrap()),
         dialect,
@@ -96,6 +100,20 @@ pub fn check(code: Code, target: &str, source: &str) {
     let messages: Vec<_> = found.iter().map(|found| &found.message).collect();
     assert_eq!(described, marks.collect::<Vec<_>>(), "on {target}: {messages:#?}");
     try_fixes(target, source, code);
+}
+
+/// The same lines as a source in the CLRX dialect.
+pub fn in_clrx(source: &str) -> String {
+    format!(".rawcode; {}", source.replace("//", "# //"))
+}
+
+/// Checks a source in each dialect that has the target.
+#[track_caller]
+pub fn check_both(code: Code, target: &str, source: &str) {
+    check(code, target, source);
+    if ["gfx700", "gfx803", "gfx900", "gfx906", "gfx1010"].contains(&target) {
+        check(code, target, &in_clrx(source));
+    }
 }
 
 /// Each fix must take its finding away, bring no new warning, and leave a source that builds.

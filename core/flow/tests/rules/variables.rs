@@ -4,7 +4,7 @@ use gcnls_asm::{Code, KernelField, Plan, Program, Severity};
 use gcnls_flow::{Depth, analyse};
 use gcnls_isa::Bank;
 
-use crate::fixture::{completed, completed_with, program};
+use crate::fixture::{completed, completed_with, in_clrx, program};
 use crate::random::random_kernel;
 
 /// The instructions of the finished program, with `; ` between them. It must have no diagnostic.
@@ -12,9 +12,22 @@ use crate::random::random_kernel;
 fn listing(target: &str, source: &str) -> String {
     let done = completed(target, source);
     assert_eq!(done.diagnostics, [], "in\n{source}");
+    assert_same_in_clrx(source);
     let listing = done.listing().unwrap();
     assert_eq!(bytes(&program(target, &listing)), bytes(&done), "the listing gives other bytes:\n{listing}");
     listing.lines().skip(1).map(str::trim).collect::<Vec<_>>().join("; ")
+}
+
+/// On a GPU that both dialects have, they must take or refuse the source alike, and give it the same code.
+#[track_caller]
+fn assert_same_in_clrx(source: &str) {
+    let outcome = |source: &str| {
+        let done = completed("gfx906", source);
+        done.diagnostics.is_empty().then(|| done.sections[gcnls_asm::SectionId::TEXT].bytes.clone())
+    };
+    if !source.contains(".amdhsa_kernel") {
+        assert_eq!(outcome(&in_clrx(source)), outcome(source), "in the CLRX dialect:\n{source}");
+    }
 }
 
 #[track_caller]
@@ -36,6 +49,7 @@ fn bytes(program: &Program) -> Vec<&[u8]> {
 }
 
 fn vgprs(source: &str) -> u16 {
+    assert_same_in_clrx(source);
     let done = completed("gfx90a:xnack-", source);
     assert_eq!(done.diagnostics, []);
     extent(&done, Bank::Vgpr)

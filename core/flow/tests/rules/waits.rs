@@ -2,7 +2,7 @@ use gcnls_asm::Code::{MissingWait, StrictWait};
 use gcnls_asm::InstructionId;
 use gcnls_flow::{Depth, Load, analyse, result_wait, wait_effect};
 
-use crate::fixture::{check, kernel, program};
+use crate::fixture::{check, check_both, kernel, program};
 
 #[test]
 fn one_missing_wait_is_one_finding_whose_fix_serves_the_later_uses() {
@@ -12,7 +12,7 @@ fn one_missing_wait_is_one_finding_whose_fix_serves_the_later_uses() {
         global_load_dword v3, v0, s[0:1]
         v_mov_b32 v4, v1 //~ s_waitcnt vmcnt(1)
         v_mov_b32 v5, v2";
-    check(MissingWait, "gfx900", source);
+    check_both(MissingWait, "gfx900", source);
 }
 
 #[test]
@@ -22,7 +22,7 @@ fn a_wait_that_covers_the_wrong_load_is_tightened() {
         ds_read_b32 v2, v0
         s_waitcnt vmcnt(3) lgkmcnt(1)
         v_mov_b32 v2, 0 //~ s_waitcnt vmcnt(3) lgkmcnt(0)";
-    check(MissingWait, "gfx900", source);
+    check_both(MissingWait, "gfx900", source);
 }
 
 #[test]
@@ -35,7 +35,7 @@ fn scalar_loads_return_in_any_order() {
         s_waitcnt lgkmcnt(1)
         v_mov_b32 v3, v1
         s_mov_b32 s4, s2 //~ s_waitcnt lgkmcnt(0)";
-    check(MissingWait, "gfx900", source);
+    check_both(MissingWait, "gfx900", source);
 }
 
 #[test]
@@ -48,9 +48,9 @@ fn each_family_counts_stores_and_spells_its_wait_its_own_way() {
              global_store_dword v0, v2, s[0:1]
              v_mov_b32 v3, v1 //~ {wait}"
         );
-        check(MissingWait, target, &source);
+        check_both(MissingWait, target, &source);
     }
-    check(
+    check_both(
         MissingWait,
         "gfx1201",
         "s_load_b32 s2, s[0:1], 0\ns_wait_dscnt 0\ns_mov_b32 s3, s2 //~ s_wait_kmcnt 0",
@@ -65,7 +65,7 @@ fn flat_loads_count_twice_from_gfx9() {
         ("gfx1201", "s_wait_loadcnt_dscnt 0x0"),
     ];
     for (target, wait) in waits {
-        check(MissingWait, target, &format!("flat_load_dword v2, v[0:1]\nv_mov_b32 v3, v2 //~ {wait}"));
+        check_both(MissingWait, target, &format!("flat_load_dword v2, v[0:1]\nv_mov_b32 v3, v2 //~ {wait}"));
     }
 }
 
@@ -74,8 +74,8 @@ fn a_full_counter_has_retired_its_oldest_load() {
     let source = |later, mark| {
         format!("ds_read_b32 v1, v0\n.rept {later}\nds_write_b32 v0, v0\n.endr\nv_mov_b32 v2, v1 {mark}")
     };
-    check(MissingWait, "gfx900", &source(14, "//~ s_waitcnt lgkmcnt(14)"));
-    check(MissingWait, "gfx900", &source(15, ""));
+    check_both(MissingWait, "gfx900", &source(14, "//~ s_waitcnt lgkmcnt(14)"));
+    check_both(MissingWait, "gfx900", &source(15, ""));
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn loads_of_one_queue_may_share_a_register() {
         global_load_dword v2, v0, s[0:1]
         global_load_dword v2, v0, s[0:1]
         ds_read_b32 v2, v0 //~ s_waitcnt vmcnt(0)";
-    check(MissingWait, "gfx900", source);
+    check_both(MissingWait, "gfx900", source);
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn loops_carry_loads_round_and_the_shortest_path_decides() {
         s_cbranch_scc1 top
         global_store_dword v0, v2, s[0:1]
         s_branch top";
-    check(MissingWait, "gfx900", source);
+    check_both(MissingWait, "gfx900", source);
 }
 
 #[test]
@@ -126,7 +126,7 @@ fn calls_are_followed_and_callers_kept_apart() {
     routine:
         global_load_dword v2, v0, s[0:1]
         s_setpc_b64 s[4:5]";
-    check(MissingWait, "gfx900", source);
+    check_both(MissingWait, "gfx900", source);
 }
 
 #[test]
@@ -167,7 +167,7 @@ fn a_barrier_needs_the_writes_that_it_publishes() {
         s_waitcnt lgkmcnt(0)
         s_barrier
         ds_read_b32 v2, v0";
-    check(MissingWait, "gfx900", source);
+    check_both(MissingWait, "gfx900", source);
 }
 
 #[test]
@@ -233,8 +233,8 @@ fn branches_on_one_value_are_taken_together() {
              v_mov_b32 v1, 0 {mark}"
         )
     };
-    check(MissingWait, "gfx900", &source("s_mov_b32 s5, 0", ""));
-    check(MissingWait, "gfx900", &source("s_sub_u32 s4, s4, 1", "//~ s_waitcnt lgkmcnt(0)"));
+    check_both(MissingWait, "gfx900", &source("s_mov_b32 s5, 0", ""));
+    check_both(MissingWait, "gfx900", &source("s_sub_u32 s4, s4, 1", "//~ s_waitcnt lgkmcnt(0)"));
 }
 
 #[test]
@@ -271,5 +271,20 @@ fn a_value_that_was_ruled_out_stays_so_in_its_copies() {
         ("", "s_subb_u32 s5, s5, 1", race),
         ("", "s_sub_i32 s5, s5, 1 | s_cbranch_vccz again", race),
     ];
-    cases.iter().for_each(|(between, step, mark)| check(MissingWait, "gfx900", &source(between, step, mark)));
+    cases
+        .iter()
+        .for_each(|(between, step, mark)| check_both(MissingWait, "gfx900", &source(between, step, mark)));
+}
+
+#[test]
+fn a_load_does_not_reach_the_lanes_that_its_mask_left_out() {
+    let source = |mask: &str, mark: &str| {
+        format!(
+            "ds_read_b32 v1, v0
+             s_andn2_b64 exec, s[2:3], {mask}
+             v_mov_b32 v1, 0 {mark}"
+        )
+    };
+    check_both(MissingWait, "gfx900", &source("exec", ""));
+    check_both(MissingWait, "gfx900", &source("vcc", "//~ s_waitcnt lgkmcnt(0)"));
 }

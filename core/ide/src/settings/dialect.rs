@@ -28,7 +28,7 @@ const CLRX: [&str; 17] = [
 const LLVM_PREFIXES: [&str; 5] = ["amdgcn_", "amdhsa_", "amdgpu_", "amd_", "hsa_code_object"];
 
 /// The dialect of the first directive that only one of them has.
-pub(crate) fn recognise(text: &str) -> Option<Dialect> {
+pub fn recognise(text: &str) -> Option<Dialect> {
     let start = (0..=BYTES_READ.min(text.len())).rev().find_map(|end| text.get(..end))?;
     start.lines().find_map(|line| {
         let mut words = line

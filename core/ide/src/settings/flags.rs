@@ -167,6 +167,10 @@ impl Flags {
                 Some(name) if is_gpu(name) => text = format!("--gpuType={name}").into(),
                 _ => {}
             }
+            if let Some(actions) = run_of_switches(&text) {
+                actions.into_iter().try_for_each(|action| action(self, ""))?;
+                continue;
+            }
             let Some((name, value, action)) = find_row(&text) else {
                 let ends_flags = word == "--";
                 rest.push(word);
@@ -284,6 +288,13 @@ impl Flags {
         }
         Ok(())
     }
+}
+
+/// clrxasm's short switches, written together as in `-6w`.
+fn run_of_switches(word: &str) -> Option<Vec<Action>> {
+    let letters = word.strip_prefix('-').filter(|letters| letters.len() > 1)?;
+    let action = |letter| Some(find_row(&"63Samw".contains(letter).then(|| format!("-{letter}"))?)?.2);
+    letters.chars().map(action).collect()
 }
 
 /// The flag's name, its value unless that is the next word, and what to do with it.

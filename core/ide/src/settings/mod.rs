@@ -19,7 +19,7 @@ use gcnls_object::Format;
 use serde::Deserialize;
 
 pub(crate) use self::comments::allows;
-pub(crate) use self::dialect::recognise as recognise_dialect;
+pub use self::dialect::recognise as recognise_dialect;
 pub use self::flags::Flags;
 pub(crate) use self::project::Project;
 pub use self::schema::schema;

@@ -72,7 +72,7 @@ impl Value for Target {
 
 impl Value for Dialect {
     fn parse(text: &str) -> Result<Self, String> {
-        one_of(text, "a dialect", &[("llvm", Dialect::Llvm), ("clrx", Dialect::Clrx)])
+        one_of(text, "a dialect", &[Self::Llvm, Self::Clrx].map(|dialect| (dialect.name(), dialect)))
     }
 }
 

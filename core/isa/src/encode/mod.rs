@@ -92,7 +92,9 @@ fn encode_as(
         && mnemonic.suffix == Some(Variant::E64)
         && (target.family() < crate::Family::Gfx10
             || ENTRIES[usize::from(entry)].signature().slot(crate::Field::Src1).is_none());
-    let exists = |form: &Form| forces_long || form.entry().has(form.layout().variant);
+    let exists = |form: &Form| {
+        forces_long || form.entry().has(form.layout().variant) && (is_loose || !form.layout().is_loose)
+    };
     let wanted = |form: &Form| match mnemonic.suffix.or(is_long.then_some(Variant::E64)) {
         Some(suffix) => form.layout().variant == suffix,
         None => form.layout().variant != Variant::Second,

@@ -3,12 +3,14 @@
 mod container;
 mod metadata;
 mod opencl;
+mod order;
 mod read;
 mod rocm;
 
 use gcnls_asm::clrx::{Container, Part};
 use gcnls_asm::{Code, Diagnostic, Meaning, Program, SectionId, Span, Symbol};
 
+use self::order::Order;
 pub use self::read::{disassemble_clrx, is_from_clrx};
 use crate::Format;
 
@@ -76,11 +78,14 @@ fn bytes(program: &Program, part: Part, kernel: Option<usize>) -> &[u8] {
 
 /// The global symbols that have a value, each with its section, if it has one, and its offset or number.
 fn globals(program: &Program) -> impl Iterator<Item = (Symbol, Option<SectionId>, u64)> {
-    program.symbols.iter().filter(|symbol| symbol.attributes.is_global()).filter_map(|symbol| {
-        match symbol.meaning {
-            Meaning::Address(place) => Some((symbol, Some(place.section), place.offset.into())),
-            Meaning::Absolute(value) => Some((symbol, None, value as u64)),
-            _ => None,
-        }
+    let mut symbols: Vec<_> = program.symbols.iter().filter(|symbol| symbol.attributes.is_global()).collect();
+    if symbols.len() > 1 {
+        let order = Order::new(program);
+        symbols.sort_by_key(|symbol| order.rank(symbol.name));
+    }
+    symbols.into_iter().filter_map(|symbol| match symbol.meaning {
+        Meaning::Address(place) => Some((symbol, Some(place.section), place.offset.into())),
+        Meaning::Absolute(value) => Some((symbol, None, value as u64)),
+        _ => None,
     })
 }

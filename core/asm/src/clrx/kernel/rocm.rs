@@ -43,8 +43,9 @@ pub const VALUE_TYPES: &[Word] = &[
     word("struct", "Struct", "struct"),
     word("i8 char", "I8", "i8"),
     word("u8 uchar", "U8", "u8"),
-    word("i16 short", "I16", "i16"),
-    word("u16 ushort", "U16", "u16"),
+    // clrxasm takes `ushort` for signed. No runtime reads the type.
+    word("i16 short ushort", "I16", "i16"),
+    word("u16", "U16", "u16"),
     word("f16 half", "F16", "f16"),
     word("i32 int", "I32", "i32"),
     word("u32 uint", "U32", "u32"),

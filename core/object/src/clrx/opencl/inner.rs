@@ -1,7 +1,8 @@
 //! The relocatable HSA object that drivers from 191205 on expect in `.text`.
 
+use crate::clrx::order::Order;
 use gcnls_asm::clrx::{Binary, Gpu, Part};
-use gcnls_asm::{Program, RelocationTarget, STT_AMDGPU_HSA_KERNEL, SectionId};
+use gcnls_asm::{Program, Relocation, RelocationTarget, STT_AMDGPU_HSA_KERNEL, SectionId};
 use object::elf::*;
 
 use super::{CRIMSON, added_symbols, setup};
@@ -279,6 +280,24 @@ fn symbols(program: &Program, file: &File, code: &Code, kernel_names: &[String])
     symbols
 }
 
+/// Where kernels share the code, the relocations come symbol by symbol.
+fn relocations(program: &Program, section: SectionId) -> Vec<&Relocation> {
+    let mut relocations: Vec<_> = program.sections[section].relocations.iter().collect();
+    if program.binary.shares_code {
+        let order = Order::new(program);
+        relocations.sort_by_cached_key(|relocation| {
+            let span = relocation.span;
+            let tokens = program
+                .tokens(span.step)
+                .iter()
+                .filter(|token| (span.start..span.end).contains(&token.start));
+            let is_label = |&name: &_| program.symbols.last(name).is_some_and(|found| found.is_label);
+            tokens.filter_map(|token| order.rank(token.name().filter(is_label)?)).max()
+        });
+    }
+    relocations
+}
+
 /// `first` is the number of the first of `symbols`.
 fn add_relocations(program: &Program, file: &mut File, code: &Code, symbols: &[Symbol], first: usize) {
     let binary = &program.binary;
@@ -291,7 +310,7 @@ fn add_relocations(program: &Program, file: &mut File, code: &Code, symbols: &[S
     });
     let (mut of_code, mut of_samplers) = (Output::new(true), Output::new(true));
     for &(id, start) in &code.sections {
-        for relocation in &program.sections[id].relocations {
+        for relocation in relocations(program, id) {
             let symbol = data
                 .iter()
                 .find(|(target, _)| *target == Some(relocation.target))

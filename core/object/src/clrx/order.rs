@@ -1,0 +1,51 @@
+//! The order in which clrxasm, built with libstdc++, lists symbols: that of a hash table. It means nothing, but it
+//! decides bytes of the file.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+use gcnls_asm::{Name, Program};
+
+/// The sizes that the table grows through. It grows when it has as many names as buckets.
+const SIZES: [usize; 16] =
+    [13, 29, 59, 127, 257, 541, 1109, 2357, 5087, 10273, 20753, 42043, 85229, 172_933, 351_061, usize::MAX];
+
+pub(super) struct Order(HashMap<Name, usize>);
+
+impl Order {
+    pub fn new(program: &Program) -> Self {
+        let names = program.symbols.iter().map(|symbol| (program.names.text(symbol.name), Some(symbol.name)));
+        // The register counts are symbols in gcnls alone.
+        let outermost = names.filter(|(text, _)| !text.contains("::") && !text.starts_with(".amdgcn."));
+        let mut waiting =
+            [(".", None)].into_iter().chain(outermost).map(|(text, name)| (hash(text), name)).peekable();
+        let mut table = Vec::new();
+        for size in SIZES {
+            if waiting.peek().is_some() {
+                table.extend(waiting.by_ref().take(size - table.len()));
+                table = bucketed(table, size as u64);
+            }
+        }
+        Self(table.into_iter().filter_map(|(_, name)| name).zip(0..).collect())
+    }
+
+    /// `None` for a name that is not a symbol of the outermost scope.
+    pub fn rank(&self, name: Name) -> Option<usize> {
+        self.0.get(&name).copied()
+    }
+}
+
+fn hash(text: &str) -> u64 {
+    text.bytes().fold(0, |hash, byte| (hash << 8 ^ u64::from(byte)).wrapping_mul(0xbf14_6a3d))
+}
+
+/// The newest bucket comes first, and in each the newest entry.
+fn bucketed<T>(entries: Vec<(u64, T)>, buckets: u64) -> Vec<(u64, T)> {
+    let mut opened = HashMap::default();
+    let mut with_age = |(index, entry): (usize, (u64, T))| {
+        (Reverse((*opened.entry(entry.0 % buckets).or_insert(index), index)), entry)
+    };
+    let mut aged: Vec<_> = entries.into_iter().enumerate().map(&mut with_age).collect();
+    aged.sort_unstable_by_key(|(age, _)| *age);
+    aged.into_iter().map(|(_, entry)| entry).collect()
+}
