@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{Receiver, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use url::Url;
@@ -15,13 +15,15 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Client {
     server: Child,
-    inbox: Receiver<Value>,
+    inbox: Receiver<(Instant, Value)>,
     /// Messages that arrived while another was awaited.
     backlog: VecDeque<Value>,
     versions: HashMap<String, i64>,
     last_id: i64,
     /// What the server said that it can do.
     pub capabilities: Value,
+    /// When the last byte of the latest awaited message came, before it was parsed.
+    pub arrival: Instant,
 }
 
 pub fn uri(path: &Path) -> String {
@@ -43,7 +45,8 @@ impl Client {
             std::iter::from_fn(|| read(&mut output)).try_for_each(|got| sender.send(got))
         });
         let (backlog, versions, capabilities) = Default::default();
-        let mut client = Self { server, inbox, backlog, versions, last_id: 0, capabilities };
+        let mut client =
+            Self { server, inbox, backlog, versions, last_id: 0, capabilities, arrival: Instant::now() };
         params["rootUri"] = uri(folder).into();
         params.as_object_mut().unwrap().entry("capabilities").or_insert(json!({}));
         client.capabilities = client.request("initialize", params)["result"]["capabilities"].take();
@@ -65,8 +68,11 @@ impl Client {
         }
         loop {
             match self.inbox.recv_timeout(PATIENCE) {
-                Ok(message) if wanted(&message) => return message,
-                Ok(message) => self.backlog.push_back(message),
+                Ok((arrival, message)) if wanted(&message) => {
+                    self.arrival = arrival;
+                    return message;
+                }
+                Ok((_, message)) => self.backlog.push_back(message),
                 Err(error) => panic!("{error}; the server has sent only {:#?}", self.backlog),
             }
         }
@@ -168,11 +174,11 @@ impl Drop for Client {
     }
 }
 
-fn read(output: &mut BufReader<ChildStdout>) -> Option<Value> {
+fn read(output: &mut BufReader<ChildStdout>) -> Option<(Instant, Value)> {
     let headers: Vec<String> =
         output.lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let length = headers.iter().find_map(|header| header.strip_prefix("Content-Length: ")?.parse().ok())?;
     let mut body = vec![0; length];
     output.read_exact(&mut body).ok()?;
-    serde_json::from_slice(&body).ok()
+    Some((Instant::now(), serde_json::from_slice(&body).ok()?))
 }

@@ -1,4 +1,4 @@
-//! The sources that the benchmark generates: a polynomial over a stream of values, written four ways.
+//! The sources that the benchmark generates: a polynomial over a stream of values, written five ways.
 
 use std::fmt::Write;
 
@@ -11,6 +11,8 @@ enum Style {
     Macros,
     /// `.long` words, as kernels that ship without their source have them.
     Words,
+    /// Numbered registers, in the CLRX dialect.
+    Clrx,
     /// Every step has two mistakes.
     Broken,
 }
@@ -23,12 +25,18 @@ pub fn generate() -> Vec<(&'static str, String)> {
         ("macros", Style::Macros, 2_000),
         ("words", Style::Words, 5_000),
         ("errors", Style::Broken, 1_000),
+        ("clrx-small", Style::Clrx, 200),
+        ("clrx-large", Style::Clrx, 6_000),
     ];
     kinds.into_iter().map(|(name, style, steps)| (name, kernel(style, steps))).collect()
 }
 
 fn kernel(style: Style, steps: usize) -> String {
-    let mut text = PROLOGUE.to_owned();
+    let (prologue, epilogue) = match style {
+        Style::Clrx => (".rawcode\n.gpu gfx900\ns_count = 4\n", "s_endpgm\n"),
+        _ => (PROLOGUE, EPILOGUE),
+    };
+    let mut text = prologue.to_owned();
     for index in 0..steps {
         if index % 64 == 0 {
             writeln!(text, "s_cmp_eq_u32 s[s_count], {index}\ns_cbranch_scc1 .Lpart{index}").unwrap();
@@ -38,7 +46,7 @@ fn kernel(style: Style, steps: usize) -> String {
             writeln!(text, ".Lpart{index}:").unwrap();
         }
     }
-    text + EPILOGUE
+    text + epilogue
 }
 
 fn step(style: Style, index: usize) -> String {
@@ -64,6 +72,17 @@ ds_write_b32 v[v_offset], v[v_sum+{sum}] offset:{offset}
         Style::Words => {
             format!(".long 0x0a0606ff, {factor:#x}\n.long {:#x}\n", 0x0208_0903 + (sum << 17)).repeat(4)
         }
+        Style::Clrx => format!(
+            "global_load_dwordx2 v[20:21], v0, s[2:3] inst_offset:{offset}
+ds_read_b32 v3, v0 offset:{index}*4
+s_add_u32 s4, s4, {index}
+s_waitcnt vmcnt(0) & lgkmcnt(0)
+v_mul_f32 v3, {factor:#x}, v3 # scale
+v_fma_f32 v[4+{sum}], v20, v3, v[4+{sum}]
+v_fma_f32 v[4+{sum}], v21, -v3, v[4+{sum}]
+ds_write_b32 v0, v[4+{sum}] offset:{offset}
+"
+        ),
         Style::Broken => unrolled().replace("v_mul_f32", "v_mul_f33").replace("s_add_u32 s[", "s_add_u32 v["),
     }
 }

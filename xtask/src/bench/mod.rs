@@ -1,33 +1,18 @@
-//! Times each subcommand and each request beside its peer from LLVM, and prints a Markdown table.
+//! Times each subcommand and each request beside its peer from LLVM or CLRX, and prints Markdown tables.
 
+mod editing;
+mod growth;
 mod inputs;
+mod timing;
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
 use std::{fs, io, path};
 
 use gcnls_isa::Target;
-use gcnls_tests::client::{Client, range, uri};
-use serde_json::json;
 
-const PLACES_FOR_EACH_RUN: usize = 6;
-const REQUESTS: [&str; 13] = [
-    "hover",
-    "definition",
-    "completion",
-    "signatureHelp",
-    "inlayHint",
-    "documentHighlight",
-    "codeAction",
-    "references",
-    "documentSymbol",
-    "foldingRange",
-    "codeLens",
-    "semanticTokens/full",
-    "formatting",
-];
+use self::timing::{peak_memory, percentile, run};
 
 #[derive(clap::Args)]
 pub struct Bench {
@@ -42,6 +27,9 @@ pub struct Bench {
     /// How often each command runs
     #[arg(long, default_value = "7")]
     runs: NonZeroUsize,
+    /// The peer for sources in the CLRX dialect; without it they are left out
+    #[arg(long)]
+    clrxasm: Option<PathBuf>,
     /// The binary to time, in place of a fresh release build
     #[arg(long)]
     gcnls: Option<PathBuf>,
@@ -63,6 +51,7 @@ impl Bench {
         let gcnls = self.gcnls.unwrap_or_else(|| gcnls_tests::build("release"));
         let scratch = tempfile::tempdir()?;
         if self.files.is_empty() {
+            growth::measure(&gcnls, scratch.path(), self.runs.get())?;
             for (name, text) in inputs::generate() {
                 let path = scratch.path().join(name).with_extension("s");
                 fs::write(&path, text)?;
@@ -70,14 +59,14 @@ impl Bench {
             }
         }
         println!(
-            "| input | lines | work | gcnls, ms | LLVM, ms | times as fast |\n|---|--:|---|--:|--:|--:|"
+            "\n| input | lines | work | gcnls, ms | peer, ms | times as fast |\n|---|--:|---|--:|--:|--:|"
         );
         for file in &self.files {
             let text = String::from_utf8_lossy(&fs::read(file)?).into_owned();
             let unknown = || io::Error::other(format!("{} states no target; give --target", file.display()));
             let target = stated_target(&text).or(self.target).ok_or_else(unknown)?;
             let (source, scratch) = (path::absolute(file)?, scratch.path());
-            Case {
+            let case = Case {
                 gcnls: &gcnls,
                 source,
                 text,
@@ -85,15 +74,32 @@ impl Bench {
                 symbols: &self.symbols,
                 scratch,
                 runs: self.runs.get(),
+            };
+            match (gcnls_ide::recognise_dialect(&case.text).map(|dialect| dialect.name()), &self.clrxasm) {
+                (Some("clrx"), Some(clrxasm)) => case.beside_clrxasm(clrxasm)?,
+                (Some("clrx"), None) => {}
+                _ => case.beside_llvm()?,
             }
-            .measure()?;
         }
         Ok(())
     }
 }
 
 impl Case<'_> {
-    fn measure(&self) -> io::Result<()> {
+    fn beside_clrxasm(&self, clrxasm: &Path) -> io::Result<()> {
+        let [mut ours, mut theirs] = [self.gcnls, clrxasm].map(Command::new);
+        ours.env("XDG_CACHE_HOME", self.scratch).arg("build");
+        for command in [&mut ours, &mut theirs] {
+            command.arg(&self.source).arg("-o").arg(self.scratch.join("clrx.bin"));
+            command
+                .arg("-I")
+                .args(self.source.parent())
+                .args(self.symbols.iter().map(|symbol| format!("-D{symbol}")));
+        }
+        self.compare("build", ours, &mut [theirs]).map(drop)
+    }
+
+    fn beside_llvm(&self) -> io::Result<()> {
         let [object, linked, output] = ["llvm.o", "llvm.co", "gcnls.co"].map(|name| self.scratch.join(name));
         let (mut build, mut assemble, mut link) =
             (self.ours("build"), self.llvm_mc("obj"), Command::new("ld.lld-22"));
@@ -138,8 +144,8 @@ impl Case<'_> {
         command
     }
 
-    /// Prints the medians of runs that take turns. Returns LLVM's, and whether both tools took the source.
-    fn compare(&self, work: &str, mut ours: Command, theirs: &mut [Command]) -> io::Result<(Duration, bool)> {
+    /// Prints the medians of runs that take turns. Returns the peer's, and whether both tools took the source.
+    fn compare(&self, work: &str, mut ours: Command, theirs: &mut [Command]) -> io::Result<(f64, bool)> {
         let (mut our_times, mut their_times, mut outcomes) = (Vec::new(), Vec::new(), (true, true));
         for _ in 0..self.runs {
             outcomes =
@@ -149,83 +155,25 @@ impl Case<'_> {
             (true, true) => "",
             (false, false) => ", with errors",
             (false, true) => ", **refused by gcnls**",
-            (true, false) => ", **refused by LLVM**",
+            (true, false) => ", **refused by the peer**",
         };
         let their_time = percentile(their_times, 50);
         self.row(&format!("`{work}`{remark}"), percentile(our_times, 50), their_time);
+        if work == "build" {
+            self.row("its memory, in MB", peak_memory(&[ours])?, peak_memory(theirs)?);
+        }
         Ok((their_time, outcomes == (true, true)))
     }
 
-    /// Prints the 90th percentiles of edits and requests, at lines spread over the file.
-    fn edit(&self, llvm_build: Duration) {
-        let symbols = self.symbols.iter().filter_map(|symbol| symbol.split_once('='));
-        let symbols: serde_json::Map<_, _> =
-            symbols.map(|(name, value)| (name.to_owned(), json!(value.parse::<i64>().ok()))).collect();
-        let options =
-            json!({"initializationOptions": {"target": self.target.to_string(), "symbols": symbols}});
-        let mut client = Client::start(Command::new(self.gcnls), self.scratch, options);
-        let uri = uri(&self.source);
-        client.open(&uri, &self.text);
-        client.diagnostics(&uri);
-        let code = self.text.lines().take_while(|line| !line.contains(".amdhsa_kernel")).count();
-        let places = self.runs * PLACES_FOR_EACH_RUN;
-        let lines = || (1..=places).map(|place| place * code / (places + 1));
-        let mut type_line = |line: usize, replaced: usize, text: &str| {
-            timed(|| {
-                client.edit(&uri, range((line, 0), (line + replaced, 0)), text);
-                client.diagnostics(&uri);
-            })
-        };
-        let times = lines().flat_map(|line| [type_line(line, 0, "s_setprio 1\n"), type_line(line, 1, "")]);
-        self.row("keystroke", percentile(times.collect(), 90), llvm_build);
-        for method in REQUESTS {
-            let times = lines().map(|line| {
-                let params = json!({"range": range((line, 0), (line + 60, 0)), 
-                    "context": {"diagnostics": [], "includeDeclaration": true, "triggerKind": 1, "isRetrigger": false},
-                    "options": {"tabSize": 2, "insertSpaces": true},
-                });
-                timed(|| drop(client.ask(method, &uri, (line, 2 + line % 24), params)))
-            });
-            self.row(method, percentile(times.collect(), 90), llvm_build);
-        }
-    }
-
-    fn row(&self, work: &str, ours: Duration, theirs: Duration) {
+    fn row(&self, work: &str, ours: f64, theirs: f64) {
         let (name, lines) =
             (self.source.file_name().unwrap_or_default().display(), self.text.lines().count());
-        let [ours, theirs] = [ours, theirs].map(|time| time.as_secs_f64() * 1e3);
         println!("| {name} | {lines} | {work} | {ours:.1} | {theirs:.1} | {:.1} |", theirs / ours);
     }
 }
 
 fn stated_target(text: &str) -> Option<Target> {
-    let directive = text.lines().find_map(|line| line.trim().strip_prefix(".amdgcn_target"))?;
-    directive.split_once("--")?.1.split('"').next()?.parse().ok()
-}
-
-/// Runs commands until one fails, adds the time to `times`, and says whether all succeeded.
-fn run(commands: &mut [Command], times: &mut Vec<Duration>) -> io::Result<bool> {
-    let (start, mut succeeded) = (Instant::now(), true);
-    for command in commands {
-        let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status();
-        let name = command.get_program().display();
-        succeeded =
-            status.map_err(|error| io::Error::other(format!("cannot run {name}: {error}")))?.success();
-        if !succeeded {
-            break;
-        }
-    }
-    times.push(start.elapsed());
-    Ok(succeeded)
-}
-
-fn timed(work: impl FnOnce()) -> Duration {
-    let start = Instant::now();
-    work();
-    start.elapsed()
-}
-
-fn percentile(mut times: Vec<Duration>, percent: usize) -> Duration {
-    times.sort();
-    times[times.len() * percent / 100]
+    let stated = |directive| text.lines().find_map(|line| line.trim().strip_prefix(directive));
+    let of_llvm = || stated(".amdgcn_target")?.split_once("--")?.1.split('"').next()?.parse().ok();
+    of_llvm().or_else(|| stated(".gpu")?.trim().to_lowercase().parse().ok())
 }
