@@ -1,4 +1,4 @@
-" AMD GPU assembly. `cargo xtask generate` writes syntaxes/amdgpu.vim from xtask/templates/amdgpu.vim.
+" AMD GPU assembly. `cargo xtask generate` writes this from xtask/templates/amdgpu.vim.
 if exists('b:current_syntax')
   finish
 endif
@@ -8,7 +8,7 @@ syntax iskeyword @,48-57,_,.,$
 syntax sync minlines=500
 
 syntax match amdgpuDirective /^\s*\zs\.\k\+/
-syntax match amdgpuControl /^\s*\zs\.\%(if\w*\|else\w*\|endif\|macro\|endm\|endmacro\|exitm\|rept\|irpc\=\|endr\|include\)\>/
+syntax match amdgpuControl /^\s*\zs\.\%(if\w*\|else\w*\|endif\|macro\|endm\|endmacro\|exitm\|rept\|irpc\=\|for\|while\|endr\|include\)\>/
 syntax match amdgpuLabel /^\s*\zs\%(\k\|\\[@()]*\)\+\ze:/
 syntax match amdgpuNumber /\<\%(0x\x\+\|0b[01]\+\|\d\+[bf]\|\d\+\%(\.\d*\)\=\%(e[-+]\=\d\+\)\=\)\>/
 syntax match amdgpuNumber /'\%(\\.\|[^\\]\)'/

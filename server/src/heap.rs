@@ -27,7 +27,9 @@ pub fn use_huge_pages() {
     let probe = black_box(Vec::<u8>::with_capacity(HUGE_PAGE / 8));
     let (start, gap) = (probe.as_ptr(), probe.as_ptr().align_offset(HUGE_PAGE));
     // SAFETY: this advice changes no contents, and is refused for memory that is not mapped.
-    unsafe { libc::madvise(start.wrapping_add(gap).cast_mut().cast(), RESERVE, libc::MADV_HUGEPAGE) };
+    unsafe {
+        libc::madvise(start.wrapping_add(gap).cast_mut().cast(), RESERVE - HUGE_PAGE, libc::MADV_HUGEPAGE)
+    };
     drop(probe);
     // What lies before the first huge page is set aside for good, untouched.
     black_box(Vec::<u8>::with_capacity(gap)).leak();

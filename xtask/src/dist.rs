@@ -62,7 +62,9 @@ fn archive(binary: &Path, name: &str, output: &Path) -> io::Result<()> {
 fn extension(binary: &Path, output: &Path) -> io::Result<()> {
     let folder = root().join("editors/vscode");
     copy(binary, &folder.join(format!("bundled/gcnls{EXE_SUFFIX}")))?;
-    copy(&root().join("syntaxes/amdgpu.tmLanguage.json"), &folder.join("bundled/amdgpu.tmLanguage.json"))?;
+    for grammar in ["amdgpu.tmLanguage.json", "clrx.tmLanguage.json"] {
+        copy(&root().join("syntaxes").join(grammar), &folder.join("bundled").join(grammar))?;
+    }
     let npm = || Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" });
     run(npm().args(["ci", "--no-audit", "--no-fund"]).current_dir(&folder))?;
     run(npm().args(["run", "package", "--", "--out"]).arg(output).current_dir(&folder)).map(drop)

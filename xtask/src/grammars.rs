@@ -5,21 +5,47 @@ use std::collections::{BTreeMap, BTreeSet};
 use gcnls_isa::{Mnemonic, Registers};
 use serde_json::json;
 
+/// What sets a dialect's grammar apart.
+pub struct Dialect {
+    name: &'static str,
+    title: &'static str,
+    comments: &'static [&'static str],
+    /// Whether a statement can start after a `;`.
+    has_separator: bool,
+}
+
+pub const LLVM: Dialect =
+    Dialect { name: "amdgpu", title: "AMD GPU assembly", comments: &["//", ";", "#"], has_separator: false };
+pub const CLRX: Dialect =
+    Dialect { name: "clrx", title: "AMD GPU assembly (CLRX)", comments: &["#"], has_separator: true };
+
+impl Dialect {
+    /// `or` and `after_separator` are in the template's kind of regular expression.
+    fn fill(&self, template: &str, or: &str, after_separator: &str) -> String {
+        template
+            .replace("@NAME@", self.name)
+            .replace("@TITLE@", self.title)
+            .replace("@COMMENT@", &self.comments.join(or))
+            .replace("@START@", if self.has_separator { after_separator } else { "^" })
+    }
+}
+
 fn mnemonics() -> BTreeSet<&'static str> {
     Mnemonic::all().map(Mnemonic::name).collect()
 }
 
-pub fn vim() -> String {
+pub fn vim(dialect: &Dialect) -> String {
     let keywords = |group: &str, names: Vec<&str>| {
         let lines = names.chunks(5).map(|names| format!("syntax keyword {group} {}", names.join(" ")));
         lines.collect::<Vec<_>>().join("\n")
     };
-    include_str!("../templates/amdgpu.vim")
+    dialect
+        .fill(include_str!("../templates/amdgpu.vim"), r"\|", r"\%(^\|;\)")
         .replace("@REGISTERS@", &keywords("amdgpuRegister", Registers::names().collect()))
         .replace("@INSTRUCTIONS@", &keywords("amdgpuInstruction", mnemonics().into_iter().collect()))
 }
 
-pub fn textmate() -> String {
+pub fn textmate(dialect: &Dialect) -> String {
     // One pattern for each prefix, so that a word is tried against few names.
     let mut by_prefix = BTreeMap::<&str, Vec<&str>>::new();
     for name in mnemonics() {
@@ -30,7 +56,8 @@ pub fn textmate() -> String {
         let pattern = format!(r"(?i)\b{prefix}(?:{})(?:_e32|_e64)?(?:_dpp|_sdwa)?\b", rests.join("|"));
         json!({"name": "support.function.instruction.amdgpu", "match": pattern}).to_string()
     });
-    include_str!("../templates/amdgpu.tmLanguage.json")
+    dialect
+        .fill(include_str!("../templates/amdgpu.tmLanguage.json"), "|", "(?:^|;)")
         .replace("@REGISTERS@", &Registers::names().collect::<Vec<_>>().join("|"))
         .replace("\"@INSTRUCTIONS@\"", &patterns.collect::<Vec<_>>().join(",\n        "))
 }

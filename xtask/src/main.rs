@@ -31,8 +31,10 @@ fn main() -> io::Result<()> {
 fn generated() -> Vec<(&'static str, String)> {
     vec![
         ("docs/rules.md", gcnls_ide::rules_page()),
-        ("syntaxes/amdgpu.vim", grammars::vim()),
-        ("syntaxes/amdgpu.tmLanguage.json", grammars::textmate()),
+        ("syntaxes/amdgpu.vim", grammars::vim(&grammars::LLVM)),
+        ("syntaxes/clrx.vim", grammars::vim(&grammars::CLRX)),
+        ("syntaxes/amdgpu.tmLanguage.json", grammars::textmate(&grammars::LLVM)),
+        ("syntaxes/clrx.tmLanguage.json", grammars::textmate(&grammars::CLRX)),
         ("syntaxes/gcnls.schema.json", format!("{:#}\n", gcnls_ide::schema())),
     ]
 }

@@ -1,4 +1,4 @@
-" AMD GPU assembly. `cargo xtask generate` writes syntaxes/amdgpu.vim from xtask/templates/amdgpu.vim.
+" @TITLE@. `cargo xtask generate` writes this from xtask/templates/amdgpu.vim.
 if exists('b:current_syntax')
   finish
 endif
@@ -7,9 +7,9 @@ syntax case ignore
 syntax iskeyword @,48-57,_,.,$
 syntax sync minlines=500
 
-syntax match amdgpuDirective /^\s*\zs\.\k\+/
-syntax match amdgpuControl /^\s*\zs\.\%(if\w*\|else\w*\|endif\|macro\|endm\|endmacro\|exitm\|rept\|irpc\=\|endr\|include\)\>/
-syntax match amdgpuLabel /^\s*\zs\%(\k\|\\[@()]*\)\+\ze:/
+syntax match amdgpuDirective /@START@\s*\zs\.\k\+/
+syntax match amdgpuControl /@START@\s*\zs\.\%(if\w*\|else\w*\|endif\|macro\|endm\|endmacro\|exitm\|rept\|irpc\=\|for\|while\|endr\|include\)\>/
+syntax match amdgpuLabel /@START@\s*\zs\%(\k\|\\[@()]*\)\+\ze:/
 syntax match amdgpuNumber /\<\%(0x\x\+\|0b[01]\+\|\d\+[bf]\|\d\+\%(\.\d*\)\=\%(e[-+]\=\d\+\)\=\)\>/
 syntax match amdgpuNumber /'\%(\\.\|[^\\]\)'/
 syntax match amdgpuRegister /\<\%([sva]\|acc\|ttmp\)\%(\d\+\%(\.[lh]\)\=\>\|\ze\[\)/
@@ -17,7 +17,7 @@ syntax match amdgpuParameter /\\\%(\w\+\|@\|()\)/
 syntax match amdgpuInstruction /\<v_\w\+_\%(e32\|e64\|dpp\|sdwa\)\>/
 syntax region amdgpuString start=/"/ skip=/\\./ end=/"/ oneline contains=amdgpuParameter
 syntax region amdgpuComment start=+/\*+ end=+\*/+ contains=@Spell
-syntax match amdgpuComment +\%(//\|;\|#\).*+ contains=@Spell
+syntax match amdgpuComment +\%(@COMMENT@\).*+ contains=@Spell
 
 syntax region amdgpuMetadata matchgroup=amdgpuDirective
       \ start=/^\s*\.\%(amdgpu\|amd_amdgpu_hsa\)_metadata\>/ end=/^\s*\.end_\w\+_metadata\>/
@@ -39,4 +39,4 @@ highlight default link amdgpuParameter Special
 highlight default link amdgpuRegister Type
 highlight default link amdgpuString String
 
-let b:current_syntax = 'amdgpu'
+let b:current_syntax = '@NAME@'

@@ -216,6 +216,10 @@ impl Analysis {
         self.outcome.as_ref().is_some_and(|outcome| outcome.guess.is_some())
     }
 
+    pub(crate) fn include_folders(&self) -> &[PathBuf] {
+        &self.resolved.settings.include
+    }
+
     pub fn configurations(&self) -> &[String] {
         &self.resolved.project.configurations
     }

@@ -77,7 +77,7 @@ impl<'a> Includers<'a> {
             }
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 self.folders.push_back(path);
-            } else if has_extension(&path, &["s", "asm", "inc", "mac"]) {
+            } else if has_extension(&path, &["s", "asm", "inc", "mac", "isa", "gcn", "clrx"]) {
                 self.unread.push_back(path);
             }
         }

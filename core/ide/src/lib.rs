@@ -27,4 +27,4 @@ pub use gcnls_isa::Target;
 pub use gcnls_object::Format;
 pub use output::{OutputError, Saved, adopt, replace, write_guarded, write_output};
 pub use report::{Finding, Location, Position, QuickFix, Related, Report, TextEdit};
-pub use settings::{Flags, Settings, schema};
+pub use settings::{Flags, Settings, recognise_dialect, schema};

@@ -147,3 +147,13 @@ fn swept(saved: &str) -> String {
     let kept: Vec<_> = saved.split_inclusive('\n').rev().enumerate().filter(is_kept).collect();
     kept.into_iter().rev().map(|(_, line)| line).collect()
 }
+
+#[test]
+fn a_sweep_keeps_the_newest_lines_of_outputs_that_exist() {
+    let lines = |path: &str, hashes: std::ops::Range<u32>| {
+        hashes.map(|hash| format!("{hash} 1 {path}\n")).collect::<String>()
+    };
+    let (here, gone) = (env!("CARGO_MANIFEST_PATH"), "no such.co");
+    let saved = [lines(gone, 0..2), lines(here, 0..20), lines(gone, 2..3)].concat();
+    assert_eq!(swept(&saved), [lines(here, 4..20), lines(gone, 2..3)].concat());
+}

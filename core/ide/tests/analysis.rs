@@ -53,7 +53,8 @@ impl Workspace {
 
 /// The errors and warnings, as `file:line code`.
 fn serious(analysis: &Analysis) -> Vec<String> {
-    let reports = analysis.diagnostics().into_iter().filter(|report| report.severity != gcnls_ide::Severity::Hint);
+    let reports =
+        analysis.diagnostics().into_iter().filter(|report| report.severity != gcnls_ide::Severity::Hint);
     reports
         .map(|report| {
             let name = report.location.path.file_name().unwrap().display();
@@ -187,7 +188,8 @@ fn a_guess_is_not_built_until_it_is_pinned() {
         let workspace = Workspace::new(&[("k [1].s", "v_add_nc_u32 v0, v1, v2\nv_cmp_eq_u32 vcc, v0, v1\n")]);
         let mut analysis = workspace.open("k [1].s");
         assert_eq!(analysis.output(), None);
-        let guess = analysis.diagnostics().into_iter().find(|report| report.code == Code::GuessedTarget).unwrap();
+        let guess =
+            analysis.diagnostics().into_iter().find(|report| report.code == Code::GuessedTarget).unwrap();
         workspace.apply(&guess.fixes[way]);
         workspace.update(&mut analysis);
         assert_eq!(target(&analysis), "gfx1030/64");
@@ -266,7 +268,8 @@ fn an_error_in_a_macro_sits_on_the_call_and_is_told_once() {
     ]);
     let analysis = workspace.open("k.s");
     assert_eq!(serious(&analysis), ["k.s:4 out-of-range", "k.s:5 unknown-instruction"]);
-    let body = &analysis.diagnostics().into_iter().find(|report| report.is_error()).unwrap().related[0].location;
+    let body =
+        &analysis.diagnostics().into_iter().find(|report| report.is_error()).unwrap().related[0].location;
     assert_eq!((&*body.path, body.start.line), (&*workspace.path("m.inc"), 2));
     assert_eq!(
         serious(&workspace.open("m.inc")),

@@ -1,5 +1,6 @@
--- `//` starts a comment in LLVM's dialect only; this form is one in CLRX's too.
+-- Until the server names the dialect, the form of comment that both have.
 vim.bo.commentstring = '/* %s */'
-vim.bo.comments = 's1:/*,mb:*,ex:*/,://,:;'
+vim.bo.comments = 's1:/*,mb:*,ex:*/'
 vim.bo.include = [[^\s*\.include]]
+vim.b.gcnls_status = nil
 vim.b.undo_ftplugin = 'setlocal commentstring< comments< include<'

@@ -9,6 +9,7 @@ vim.filetype.add({
   pattern = {
     ['.*%.[sS]'] = require('gcnls.filetype').detect,
     ['.*%.asm'] = require('gcnls.filetype').detect,
+    ['.*%.isa'] = require('gcnls.filetype').detect,
     ['.*%.inc'] = require('gcnls.filetype').detect,
   },
 })

@@ -122,3 +122,12 @@ for _, listing in ipairs({ 'expand', 'disasm' }) do
   go_to('s_addc_u32')
   vim.cmd.close()
 end
+
+vim.fn.writefile({ '.rawcode', '.gpu Fiji', 's_nop 0; .byte 7 // 2 # why' }, 'miner.isa')
+vim.cmd.edit('miner.isa')
+await('the CLRX dialect', function()
+  return vim.bo.commentstring == '# %s'
+end)
+for at, group in pairs({ [10] = 'amdgpuDirective', [21] = 'amdgpuNumber', [23] = 'amdgpuComment' }) do
+  assert(vim.fn.synIDattr(vim.fn.synID(3, at, 1), 'name') == group, group)
+end

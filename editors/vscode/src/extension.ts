@@ -4,13 +4,15 @@ import { DidChangeConfigurationNotification, LanguageClient } from 'vscode-langu
 
 import { showChart } from './chart';
 import { disassemble, expand } from './listings';
-import { LANGUAGE, claim, Server } from './server';
+import { LANGUAGES, claim, isOurs, Server } from './server';
 import { StatusItem } from './status';
 
 export function activate(context: vscode.ExtensionContext): void {
   const bundled = join(context.extensionPath, 'bundled', process.platform === 'win32' ? 'gcnls.exe' : 'gcnls');
   const command = vscode.workspace.getConfiguration('gcnls').get<string>('server') || bundled;
-  const documentSelector = ['file', 'untitled'].map((scheme) => ({ scheme, language: LANGUAGE }));
+  const documentSelector = Object.values(LANGUAGES).flatMap((language) =>
+    ['file', 'untitled'].map((scheme) => ({ scheme, language })),
+  );
   const client = new LanguageClient('gcnls', { command }, { documentSelector, initializationOptions: settings });
   const server = new Server(client, command);
   const status = new StatusItem(server);
@@ -36,7 +38,7 @@ export function activate(context: vscode.ExtensionContext): void {
 function onDocument(name: string, run: (document: vscode.TextDocument) => Promise<void>): vscode.Disposable {
   return vscode.commands.registerCommand(`gcnls.editor.${name}`, () => {
     const document = vscode.window.activeTextEditor?.document;
-    return document?.languageId === LANGUAGE ? run(document) : undefined;
+    return document && isOurs(document) ? run(document) : undefined;
   });
 }
 

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 
-import { LANGUAGE, type Server } from './server';
+import { LANGUAGES, type Server } from './server';
 import type { Status } from './status';
 
 export async function expand(server: Server, document: vscode.TextDocument, status?: Status): Promise<void> {
@@ -18,6 +18,6 @@ export async function disassemble(server: Server, file?: vscode.Uri): Promise<vo
 }
 
 async function show(content: string): Promise<void> {
-  const listing = await vscode.workspace.openTextDocument({ language: LANGUAGE, content });
+  const listing = await vscode.workspace.openTextDocument({ language: LANGUAGES.llvm, content });
   await vscode.window.showTextDocument(listing, vscode.ViewColumn.Beside);
 }

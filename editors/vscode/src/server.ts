@@ -3,22 +3,27 @@ import { promisify } from 'node:util';
 import * as vscode from 'vscode';
 import { ExecuteCommandRequest, type LanguageClient } from 'vscode-languageclient/node';
 
-export const LANGUAGE = 'amdgpu';
+/** The editor's language for each dialect. They differ in their comments. */
+export const LANGUAGES = { llvm: 'amdgpu', clrx: 'clrx' };
+
+export function isOurs(document: vscode.TextDocument): boolean {
+  return Object.values(LANGUAGES).includes(document.languageId);
+}
 
 /** Lines that only AMD GPU assembly has. */
 const SIGNS = [
   /\.(amdgcn[_.]|amdhsa_|amdgpu_|amd_kernel_code_t|hsa_code_object)|gcnls:/,
-  /^[ \t]*\.(amdcl2|rocm|gallium|gpu)\b/m,
+  /^[ \t]*\.(amdcl2|rocm|gallium|rawcode|gpu)\b/m,
   /^[ \t]*(s_waitcnt|s_endpgm|[sv]_\w+_[bfiu]\d\d\b|\w+_dwordx?\d*\s+[sv][\d[])/m,
 ];
 const LINES_READ = 2000;
 
 /** Other assemblers use these endings too, so a file is taken only for its content. */
 export function claim(document: vscode.TextDocument): void {
-  if (document.languageId !== LANGUAGE && /\.(s|asm|inc)$/i.test(document.fileName)) {
+  if (!isOurs(document) && /\.(s|asm|inc|isa)$/i.test(document.fileName)) {
     const text = document.getText(new vscode.Range(0, 0, LINES_READ, 0));
     if (SIGNS.some((sign) => sign.test(text))) {
-      void vscode.languages.setTextDocumentLanguage(document, LANGUAGE);
+      void vscode.languages.setTextDocumentLanguage(document, LANGUAGES.llvm);
     }
   }
 }

@@ -1,12 +1,13 @@
 import * as vscode from 'vscode';
 
-import type { Server } from './server';
+import { LANGUAGES, isOurs, type Server } from './server';
 
 /** The params of the notification `gcnls/status`. */
 export interface Status {
   uri: string;
   target?: string;
   guessed: boolean;
+  dialect?: keyof typeof LANGUAGES;
   configuration?: string;
   configurations: string[];
   build?: keyof typeof BUILD_ICONS;
@@ -32,6 +33,7 @@ export class StatusItem implements vscode.Disposable {
         // The server may escape a URI's characters otherwise than the editor does.
         this.statuses.set(vscode.Uri.parse(status.uri).toString(), status);
         this.show();
+        vscode.workspace.textDocuments.filter(isOurs).forEach((document) => this.followDialect(document));
       }),
     );
   }
@@ -58,6 +60,13 @@ export class StatusItem implements vscode.Disposable {
       { label: 'Build', run: () => this.server.build(document) },
     ]);
     await choice?.run();
+  }
+
+  private followDialect(document: vscode.TextDocument): void {
+    const dialect = this.of(document)?.dialect;
+    if (dialect && document.languageId !== LANGUAGES[dialect]) {
+      void vscode.languages.setTextDocumentLanguage(document, LANGUAGES[dialect]);
+    }
   }
 
   private show(): void {

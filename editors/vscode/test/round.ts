@@ -102,6 +102,16 @@ async function inspect(page: Page): Promise<void> {
   await page.getByRole('tab', { name: 'Untitled-2' }).waitFor();
 }
 
+async function commentInClrx(page: Page): Promise<void> {
+  await page.getByRole('treeitem', { name: 'miner.s' }).dblclick();
+  await status(page, 'AMD GPU assembly (CLRX)');
+  await status(page, 'gfx803');
+  await goTo(page, 3, 1);
+  await run(page, 'Toggle Line Comment');
+  await page.locator('.view-line', { hasText: /#\ss_nop/ }).waitFor();
+}
+
+write(join(workspace, 'miner.s'), '.rawcode\n.gpu Fiji\ns_nop 0; s_endpgm\n');
 write(join(workspace, 'vector_add.s'), example);
 write(join(workspace, 'x86.s'), 'main:\n  movq %rsp, %rbp\n');
 write(join(home, 'data', 'User', 'settings.json'), JSON.stringify(settings));
@@ -113,6 +123,7 @@ try {
   await page.goto(address);
   await edit(page);
   await inspect(page);
+  await commentInClrx(page);
 } catch (failure) {
   await page.screenshot({ path: join(screenshots, 'failure.png') });
   throw failure;

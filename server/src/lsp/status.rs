@@ -13,6 +13,8 @@ pub struct Status {
     target: Option<String>,
     guessed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
+    dialect: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     configuration: Option<String>,
     configurations: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -46,6 +48,7 @@ impl Notification for StatusChanged {
 pub fn publish_analysis(view: &View) {
     change(view.workspace, view.document, |status| {
         status.target = view.analysis.target().map(|target| target.to_string());
+        status.dialect = view.analysis.program().map(|program| program.dialect().name().to_owned());
         status.guessed = view.analysis.target_is_guessed();
         status.configuration = view.analysis.configuration().map(str::to_owned);
         status.configurations = view.analysis.configurations().to_vec();

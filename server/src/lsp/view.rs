@@ -52,6 +52,20 @@ impl View<'_> {
         Location::new(self.files.uri(&location.path), self.range(location))
     }
 
+    /// Looks each file up once for each run of places in it.
+    pub fn locations(&self, places: &[&ide::Location]) -> Vec<Location> {
+        let encoding = self.workspace.abilities().encoding;
+        let runs = places.chunk_by(|one, next| one.path.as_os_str() == next.path.as_os_str());
+        runs.flat_map(|run| {
+            let (uri, text) = (self.files.uri(&run[0].path), self.files.rope(&run[0].path));
+            let range = move |place: &ide::Location| {
+                Range::new(encoding.encode(&text, place.start), encoding.encode(&text, place.end))
+            };
+            run.iter().map(move |place| Location::new(uri.clone(), range(place)))
+        })
+        .collect()
+    }
+
     pub fn text_edit(&self, edit: &ide::TextEdit) -> TextEdit {
         TextEdit::new(self.range(&edit.location), edit.text.clone())
     }

@@ -30,8 +30,8 @@ impl Editor<'_> {
     /// Puts the statements that a macro call ran in its place.
     pub fn expand_call(&self, line: u32, context: &Context) -> Option<QuickFix> {
         const MOST_STEPS: u32 = 10_000;
-        let line = self.line(line)?;
-        let head = line.head().filter(|&head| self.is_call(head))?;
+        let head = self.line(line)?.statements().filter_map(Line::head).find(|&head| self.is_call(head))?;
+        let line = head.line;
         let [call] = line.expansions().take(2).collect::<Vec<_>>()[..] else { return None };
         let is_fit = matches!(call.kind, ExpansionKind::Macro(_)) && call.end.0 - call.call.0 <= MOST_STEPS;
         if !is_fit || !self.program.is_verbatim(call.call) {

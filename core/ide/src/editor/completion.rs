@@ -1,13 +1,14 @@
 //! Completion, for this target and this place.
 
 use std::fs;
+use std::path::PathBuf;
 
 use gcnls_asm::{Dialect, Header, KernelField, Kind, MacroId, Meaning, StepId, Vocabulary, vocabulary};
 use gcnls_isa::{Accepts, Bank, Feature, Mnemonic, Registers, Synopsis};
 
 use super::cursor::Cursor;
 use super::layout::BlockKind;
-use super::line::{Line, Word, has_in_order, is_name, label_tokens, last_part, nesting};
+use super::line::{Word, has_in_order, is_name, label_tokens, last_part, nesting};
 use super::signature::Signature;
 use super::{Editor, glossary, hover};
 use crate::{Location, Position};
@@ -95,7 +96,7 @@ impl Editor<'_> {
             }
             Some((BlockKind::Header, _)) if starts_statement => offers(Field, Header::names()),
             _ if starts_statement => self.heads(),
-            _ if cursor.typed_text().starts_with('"') => paths(cursor),
+            _ if cursor.typed_text().starts_with('"') => paths(cursor, self.analysis.include_folders()),
             _ => self.operands(cursor),
         }
     }
@@ -224,9 +225,9 @@ impl Editor<'_> {
 /// The values of the key before the cursor, or else the keys of the map that it is in.
 fn metadata(cursor: &Cursor, first_line: u32) -> Vec<Offer> {
     let line = cursor.line;
-    let v2 = Line { number: first_line, ..line }.code().contains("hsa_metadata");
+    let v2 = line.at(first_line).code().contains("hsa_metadata");
     let key = cursor.previous().filter(|before| before.token.kind == Kind::Colon).and_then(Word::previous);
-    let above = (first_line + 1..=line.number).rev().flat_map(|number| Line { number, ..line }.words().rev());
+    let above = (first_line + 1..=line.number).rev().flat_map(|number| line.at(number).words().rev());
     let outer = above.filter(|word| {
         word.next_kind() == Kind::Colon && (word.columns().start as usize) < cursor.typed.start
     });
@@ -243,16 +244,17 @@ fn metadata(cursor: &Cursor, first_line: u32) -> Vec<Offer> {
     }
 }
 
-/// What is in the folder that an `.include` has named so far, beside the file. Narrows the cursor to the last part.
-fn paths(cursor: &mut Cursor) -> Vec<Offer> {
+/// What is in the folder that an `.include` has named so far, beside the file or in a folder of includes. Narrows the
+/// cursor to the last part.
+fn paths(cursor: &mut Cursor, searched: &[PathBuf]) -> Vec<Offer> {
     let folder = &cursor.typed_text()[1..];
     let folder = &folder[..folder.rfind('/').map_or(0, |slash| slash + 1)];
     cursor.typed.start += 1 + folder.len();
     let names_file = cursor.head().is_some_and(|head| [".include", ".incbin"].contains(&head.text()));
     let own = &cursor.line.source().path;
-    let entries =
-        own.parent().filter(|_| names_file).and_then(|beside| fs::read_dir(beside.join(folder)).ok());
-    let others = entries.into_iter().flatten().flatten().filter(|entry| entry.path() != *own);
+    let starts = own.parent().into_iter().chain(searched.iter().map(PathBuf::as_path)).filter(|_| names_file);
+    let entries = starts.filter_map(|start| fs::read_dir(start.join(folder)).ok());
+    let others = entries.flatten().flatten().filter(|entry| entry.path() != *own);
     let name = |entry: fs::DirEntry| {
         Some(entry.file_name().into_string().ok()? + if entry.path().is_dir() { "/" } else { "" })
     };

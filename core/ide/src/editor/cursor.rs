@@ -19,15 +19,17 @@ pub(super) struct Cursor<'a> {
 impl Editor<'_> {
     /// `None` in a comment.
     pub(super) fn cursor(&self, position: Position) -> Option<Cursor<'_>> {
-        let (line, column) = (self.line(position.line)?, position.column as usize);
+        let (line, column) = (self.statement_at(position)?, position.column as usize);
         let last = line.words().rfind(|word| word.columns().start < position.column);
         let is_text =
             |word: &Word| matches!(word.token.kind, Kind::Name | Kind::Integer | Kind::String | Kind::Stray);
         if let Some(word) = last.filter(|word| position.column <= word.columns().end).filter(is_text) {
             return Some(Cursor { line, typed: word.columns().start as usize..column, index: word.index });
         }
-        let gap = line.text().get(last.map_or(0, |word| word.columns().end as usize).min(column)..column)?;
-        let in_comment = last.is_none() && line.starts_in_comment() || !gap.trim().is_empty();
+        let before = last.or_else(|| line.separators().nth(line.part?.checked_sub(1)? as usize));
+        let gap =
+            line.text().get(before.map_or(0, |word| word.columns().end as usize).min(column)..column)?;
+        let in_comment = before.is_none() && line.starts_in_comment() || !gap.trim().is_empty();
         (!in_comment).then_some(Cursor {
             line,
             typed: column..column,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use foldhash::HashMap;
-use gcnls_asm::{InstructionId, Kind, Meaning, StepId};
+use gcnls_asm::{InstructionId, Kind, Meaning, Step, StepId};
 use gcnls_flow::{Counts, Load, WaitEffect};
 use serde::Deserialize;
 
@@ -76,10 +76,10 @@ impl Editor<'_> {
         hints
     }
 
-    fn runs(&self, lines: Range<u32>) -> BTreeMap<u32, Vec<Run>> {
+    fn runs(&self, lines: Range<u32>) -> BTreeMap<(u32, u32), Vec<Run>> {
         let is_wanted = |step: StepId| {
-            let line = self.line_of(step);
-            line.file == self.file && lines.contains(&line.number)
+            let step = &self.program.steps[step];
+            step.file == self.file && lines.contains(&step.line)
         };
         let mut by_step = HashMap::<StepId, Vec<InstructionId>>::default();
         for (index, found) in
@@ -87,10 +87,11 @@ impl Editor<'_> {
         {
             by_step.entry(found.step).or_default().push(InstructionId::new(index));
         }
-        let mut runs = BTreeMap::<u32, Vec<Run>>::new();
+        let mut runs = BTreeMap::<_, Vec<Run>>::new();
         for step in (0..self.program.steps.len()).map(StepId::new).filter(|&step| is_wanted(step)) {
             let run = (step, by_step.remove(&step).unwrap_or_default());
-            runs.entry(self.program.steps[step].line).or_default().push(run);
+            let Step { line, part, .. } = self.program.steps[step];
+            runs.entry((line, part)).or_default().push(run);
         }
         runs
     }

@@ -60,7 +60,7 @@ impl Editor<'_> {
 
     /// The registers that a variable has at this use, and from where to where its value lives.
     fn allocation(&self, word: Word) -> Option<Vec<Paragraph>> {
-        let (program, id) = (self.program, self.instruction_at(word)?);
+        let (program, id) = (self.program, self.first_instruction(word.line)?);
         let instruction = &program.instructions[id];
         let Meaning::Variable(variable, _) = word.definition_at(instruction.step)?.meaning else {
             return None;
@@ -123,26 +123,9 @@ impl Editor<'_> {
         vec![Prose(caption), listing(rows)]
     }
 
-    /// The first instruction of the word's statement, of which a line in the CLRX dialect may have several.
-    fn instruction_at(&self, word: Word) -> Option<InstructionId> {
-        let (program, line) = (self.program, word.line);
-        if !line.words().any(|word| word.text() == ";") {
-            return self.first_instruction(line);
-        }
-        let offset = (line.source().lines[line.number as usize].start + word.columns().start) as usize;
-        let step = line.steps().min_by_key(|&step| offset.wrapping_sub(program.written(step).0))?;
-        program
-            .instructions
-            .iter()
-            .position(|found| found.step == step && !found.is_inserted)
-            .map(InstructionId::new)
-    }
-
     fn statement(&self, word: Word) -> Option<Vec<Paragraph>> {
-        let id = self.instruction_at(word)?;
-        let part = |step: StepId| self.program.steps[step].part;
-        let count =
-            word.line.steps().filter(|&step| part(step) == part(self.program.instructions[id].step)).count();
+        let id = self.first_instruction(word.line)?;
+        let count = word.line.steps().count();
         let mut paragraphs = self.encoding(id)?;
         paragraphs.splice(1..1, runs(count).into_iter().chain(self.waits(id)));
         paragraphs.extend(Mnemonic::find(self.program.instructions[id].form.name()).map(about).map(Prose));

@@ -2,16 +2,21 @@
 
 use std::ops::Range;
 
-use gcnls_asm::{Expansion, ExpansionKind, FileId, Kind, Macro, MacroId, Name, Source, StepId, Token};
+use gcnls_asm::{
+    Expansion, ExpansionKind, FileId, Kind, Macro, MacroId, Name, Source, StatementId, StepId, Token,
+};
 
 use super::Editor;
 use crate::{Location, Position};
 
+/// A line, or one statement of a line that has several.
 #[derive(Clone, Copy)]
 pub(super) struct Line<'a> {
     pub editor: &'a Editor<'a>,
     pub file: FileId,
     pub number: u32,
+    /// Which of the statements that `;` separates, in the CLRX dialect; `None` for all of the line.
+    pub part: Option<u32>,
 }
 
 /// One token of a line.
@@ -28,19 +33,32 @@ impl Editor<'_> {
         file: FileId,
     ) -> impl ExactSizeIterator<Item = Line<'_>> + DoubleEndedIterator {
         let count = self.program.sources[file].lines.len() as u32;
-        (0..count).map(move |number| Line { editor: self, file, number })
+        (0..count).map(move |number| Line { editor: self, file, number, part: None })
+    }
+
+    /// Every word of the program's files.
+    pub(super) fn words(&self) -> impl Iterator<Item = Word<'_>> {
+        self.files().flat_map(|file| self.lines(file)).flat_map(Line::statements).flat_map(Line::words)
     }
 
     /// A line of the document.
     pub(super) fn line(&self, number: u32) -> Option<Line<'_>> {
         let exists = (number as usize) < self.program.sources[self.file].lines.len();
-        exists.then_some(Line { editor: self, file: self.file, number })
+        exists.then_some(Line { editor: self, file: self.file, number, part: None })
     }
 
-    /// The line on which a step is written.
+    /// The statement of the document that has the cursor.
+    pub(super) fn statement_at(&self, position: Position) -> Option<Line<'_>> {
+        let line = self.line(position.line)?;
+        Some(line.statement(
+            line.separators().take_while(|word| word.columns().end <= position.column).count() as u32,
+        ))
+    }
+
+    /// The statement as which a step is written.
     pub(super) fn line_of(&self, step: StepId) -> Line<'_> {
         let step = &self.program.steps[step];
-        Line { editor: self, file: step.file, number: step.line }
+        Line { editor: self, file: step.file, number: step.line, part: None }.statement(step.part)
     }
 
     /// The line of the document that leads to a step: for one in a macro, the outermost call.
@@ -53,7 +71,7 @@ impl Editor<'_> {
     /// The word under the cursor. Between two, a name is the likelier wish than punctuation.
     pub(super) fn word_at(&self, position: Position) -> Option<Word<'_>> {
         let touches = |word: &Word| (word.columns().start..=word.columns().end).contains(&position.column);
-        let touching = self.line(position.line)?.words().filter(touches);
+        let touching = self.statement_at(position)?.words().filter(touches);
         touching.max_by_key(|word| matches!(word.token.kind, Kind::Name | Kind::Integer | Kind::String))
     }
 }
@@ -64,7 +82,38 @@ impl<'a> Line<'a> {
     }
 
     fn entry(self) -> gcnls_asm::Line {
-        self.source().lines[self.number as usize]
+        let whole = self.source().lines[self.number as usize];
+        let Some((offset, statement)) = self.part.and_then(|part| Some(self.parts()?[part as usize])) else {
+            return whole;
+        };
+        gcnls_asm::Line { code: whole.code + offset, statement, ..whole }
+    }
+
+    fn parts(self) -> Option<&'a [(u32, StatementId)]> {
+        self.editor.program.statements.parts(self.source().lines[self.number as usize].statement)
+    }
+
+    fn statement(self, part: u32) -> Self {
+        Self { part: self.parts().map(|_| part), ..self }
+    }
+
+    pub fn statements(self) -> impl Iterator<Item = Self> {
+        (0..self.parts().map_or(1, <[_]>::len) as u32).map(move |part| self.statement(part))
+    }
+
+    /// The semicolons between the statements of the whole line.
+    pub fn separators(self) -> impl Iterator<Item = Word<'a>> {
+        self.at(self.number).words().filter(|word| word.token.kind == Kind::Semicolon)
+    }
+
+    /// All of a line of the same file.
+    pub fn at(self, number: u32) -> Self {
+        Self { number, part: None, ..self }
+    }
+
+    /// The offset of the statement in its file.
+    pub fn offset(self) -> usize {
+        self.entry().code as usize
     }
 
     /// All of the line but its ending.
@@ -107,13 +156,21 @@ impl<'a> Line<'a> {
     }
 
     pub fn first_step(self) -> Option<StepId> {
-        self.editor.first_steps(self.file)[self.number as usize]
+        let firsts = self.editor.first_steps(self.file);
+        match self.part {
+            None | Some(0) => firsts.of_lines[self.number as usize],
+            Some(part) => firsts.of_later_parts.get(&(self.number, part)).copied(),
+        }
     }
 
     /// Each time that the line ran.
     pub fn steps(self) -> impl Iterator<Item = StepId> {
         let steps = self.editor.program.steps.iter().enumerate();
-        let here = steps.filter(move |(_, step)| step.line == self.number && step.file == self.file);
+        let here = steps.filter(move |(_, step)| {
+            step.line == self.number
+                && step.file == self.file
+                && self.part.is_none_or(|part| part == step.part)
+        });
         here.map(|(index, _)| StepId::new(index))
     }
 
@@ -156,7 +213,7 @@ impl<'a> Line<'a> {
 
     /// From this line's statement to the end of that on line `last`.
     pub fn through(self, last: u32) -> Location {
-        self.between(self.position(0), Line { number: last, ..self }.location().end)
+        self.between(self.position(0), self.at(last).location().end)
     }
 
     fn between(self, start: Position, end: Position) -> Location {
@@ -202,7 +259,7 @@ impl<'a> Word<'a> {
 
 impl PartialEq for Line<'_> {
     fn eq(&self, other: &Self) -> bool {
-        (self.file, self.number) == (other.file, other.number)
+        (self.file, self.number, self.part) == (other.file, other.number, other.part)
     }
 }
 

@@ -23,7 +23,7 @@ mod trial;
 
 use std::cell::OnceCell;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use gcnls_asm::{FileId, Name, Program, StepId};
 
 pub use self::completion::{Completion, CompletionKind, Completions};
@@ -48,7 +48,14 @@ pub struct Editor<'a> {
     parameter_names: HashSet<Name>,
     /// These have an entry for each source, made when it is first needed.
     layouts: Vec<OnceCell<Layout>>,
-    first_steps: Vec<OnceCell<Vec<Option<StepId>>>>,
+    first_steps: Vec<OnceCell<FirstSteps>>,
+}
+
+/// The first time that each statement of a file ran.
+struct FirstSteps {
+    of_lines: Vec<Option<StepId>>,
+    /// By line and part, for the statements after a `;`.
+    of_later_parts: HashMap<(u32, u32), StepId>,
 }
 
 impl<'a> Editor<'a> {
@@ -76,14 +83,17 @@ impl<'a> Editor<'a> {
         self.layouts[file.index()].get_or_init(|| Layout::new(self.lines(file)))
     }
 
-    /// For each line of a file, the first time that it ran.
-    fn first_steps(&self, file: FileId) -> &[Option<StepId>] {
+    fn first_steps(&self, file: FileId) -> &FirstSteps {
         self.first_steps[file.index()].get_or_init(|| {
-            let mut firsts = vec![None; self.program.sources[file].lines.len()];
+            let mut of_lines = vec![None; self.program.sources[file].lines.len()];
+            let mut of_later_parts = HashMap::default();
             for (index, step) in self.program.steps.iter().enumerate().filter(|(_, step)| step.file == file) {
-                firsts[step.line as usize].get_or_insert(StepId::new(index));
+                of_lines[step.line as usize].get_or_insert(StepId::new(index));
+                if step.part > 0 {
+                    of_later_parts.entry((step.line, step.part)).or_insert(StepId::new(index));
+                }
             }
-            firsts
+            FirstSteps { of_lines, of_later_parts }
         })
     }
 }

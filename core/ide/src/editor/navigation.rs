@@ -71,7 +71,7 @@ impl Editor<'_> {
     ) -> Option<Vec<Highlight>> {
         let referent = self.word_at(position)?.referent()?;
         let name = referent.name()?;
-        let key = |word: Word| (word.line.file, word.line.number, word.index);
+        let key = |word: Word| (word.line.file, word.line.number, word.line.part, word.index);
         let origins = self.declarations(referent).into_iter().filter_map(|span| self.origin(name, span));
         let declarations: foldhash::HashSet<_> = origins.map(key).collect();
         let highlight = |word: Word| {
@@ -81,7 +81,7 @@ impl Editor<'_> {
         let lines = files
             .flat_map(|file| self.lines(file))
             .filter(|line| line.number.abs_diff(position.line) <= reach);
-        Some(self.occurrences(referent, lines).into_iter().map(highlight).collect())
+        Some(referent.among(lines.flat_map(Line::statements).flat_map(Line::words)).map(highlight).collect())
     }
 
     pub fn links(&self) -> Vec<Link> {
@@ -95,6 +95,6 @@ impl Editor<'_> {
     }
 
     fn start_of(&self, file: FileId) -> Location {
-        Line { editor: self, file, number: 0 }.locate_columns(0..0)
+        Line { editor: self, file, number: 0, part: None }.locate_columns(0..0)
     }
 }

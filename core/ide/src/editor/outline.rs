@@ -50,7 +50,7 @@ impl Editor<'_> {
             let text = Some(program.names.text(name)).filter(|text| is_wanted(text))?;
             let word = self.origin(name, span).filter(|word| word.spells(name))?;
             let last_line = last_line.filter(|_| word.line == self.line_of(span.step));
-            let location = word.line.through(last_line.unwrap_or(word.line.number));
+            let location = last_line.map_or_else(|| word.line.location(), |last| word.line.through(last));
             Some(Item { name: text, kind, location, name_location: word.location() })
         };
         let kernels: foldhash::HashSet<Name> = program.kernels.iter().map(|kernel| kernel.name).collect();
@@ -88,7 +88,7 @@ impl Editor<'_> {
 
     /// From the word outwards: brackets, the operand, the statement, and the blocks around it.
     pub fn selections(&self, position: Position) -> Vec<Location> {
-        let Some(line) = self.line(position.line) else { return Vec::new() };
+        let Some(line) = self.statement_at(position) else { return Vec::new() };
         let mut ranges = Vec::new();
         if let Some(word) = self.word_at(position) {
             let tokens = line.tokens();
@@ -98,7 +98,7 @@ impl Editor<'_> {
         }
         let blocks =
             self.layout(self.file).blocks.iter().rev().filter(|block| block.lines().contains(&line.number));
-        ranges.extend(blocks.map(|block| Line { number: block.first, ..line }.through(block.last)));
+        ranges.extend(blocks.map(|block| line.at(block.first).through(block.last)));
         // An `.else` lies in two blocks, of which neither holds the other.
         ranges.dedup_by(|outer, inner| outer == inner || outer.end < inner.end);
         ranges

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gcnls_asm::{InstructionId, Kind};
+use gcnls_asm::{InstructionId, Kind, StepId};
 use gcnls_isa::{Access, Bank, Field, Registers, Traits};
 
 use super::Editor;
@@ -108,11 +108,10 @@ impl Editor<'_> {
 
     /// The instruction that the first run of a line gave.
     pub(super) fn first_instruction(&self, line: Line) -> Option<InstructionId> {
-        let found = self
-            .program
-            .instructions
-            .iter()
-            .position(|found| self.line_of(found.step) == line && !found.is_inserted);
+        let is_here =
+            |step: StepId| self.program.steps[step].line == line.number && self.line_of(step) == line;
+        let found =
+            self.program.instructions.iter().position(|found| is_here(found.step) && !found.is_inserted);
         found.map(InstructionId::new)
     }
 }

@@ -5,7 +5,7 @@ use gcnls_isa::{Mnemonic, Registers};
 
 use super::Editor;
 use super::layout::BlockKind;
-use super::line::{Line, Word, is_name, last_part};
+use super::line::{Word, is_name, last_part};
 use super::registers::is_numbered_register;
 use super::resolve::Referent;
 use crate::{Context, Location, Position, TextEdit};
@@ -43,7 +43,7 @@ impl Editor<'_> {
             return Ok(Vec::new());
         }
         self.check_name(referent, new)?;
-        let mut words = self.occurrences(referent, self.files().flat_map(|file| self.lines(file)));
+        let mut words: Vec<_> = referent.among(self.words()).collect();
         if referent == Referent::Symbol(name) && self.program.kernels.iter().any(|kernel| kernel.name == name)
         {
             words.extend(self.other_kernel_names(name));
@@ -109,8 +109,7 @@ impl Editor<'_> {
     /// The words that start with a kernel's name and are more than it: `name.kd`, and strings in metadata.
     fn other_kernel_names(&self, kernel: Name) -> impl Iterator<Item = Word<'_>> {
         let descriptor = self.program.names.find(&format!("{}.kd", self.program.names.text(kernel)));
-        let words = self.files().flat_map(|file| self.lines(file)).flat_map(Line::words);
-        words.filter(move |word| match word.line.is_in(BlockKind::Metadata) {
+        self.words().filter(move |word| match word.line.is_in(BlockKind::Metadata) {
             true => word.name() != Some(kernel) && word.kernel_in_metadata() == Some(kernel),
             false => word.name().is_some() && word.name() == descriptor,
         })

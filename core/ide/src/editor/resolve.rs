@@ -162,8 +162,9 @@ impl Line<'_> {
     /// runs at some later time, so it sees the final values.
     pub fn next_step(self) -> StepId {
         let steps = &self.editor.program.steps;
-        let above =
-            steps.iter().enumerate().filter(|(_, step)| step.file == self.file && step.line < self.number);
+        let above = steps.iter().enumerate().filter(|(_, step)| {
+            step.file == self.file && (step.line, step.part) < (self.number, self.part.unwrap_or(0))
+        });
         let nearest =
             above.max_by_key(|(_, step)| step.line).filter(|_| self.macros_around().next().is_none());
         StepId::new(nearest.map_or(steps.len(), |(index, _)| index + 1))
@@ -203,8 +204,7 @@ impl Editor<'_> {
     pub(super) fn origin(&self, name: Name, span: Span) -> Option<Word<'_>> {
         let own = self.line_of(span.step);
         if self.program.is_verbatim(span.step) {
-            let start =
-                self.program.locate(span).range.start - own.source().lines[own.number as usize].code as usize;
+            let start = self.program.locate(span).range.start - own.offset();
             return own.words().find(|word| word.token.range().start == start);
         }
         let calls = self.program.callers(span.step).map(|expansion| self.line_of(expansion.call));
@@ -232,20 +232,15 @@ impl Editor<'_> {
             Referent::NumericLabel(_) | Referent::File(_) => Vec::new(),
         }
     }
-
-    /// Every word on these lines that stands for `referent`.
-    pub(super) fn occurrences<'a>(
-        &self,
-        referent: Referent,
-        lines: impl Iterator<Item = Line<'a>>,
-    ) -> Vec<Word<'a>> {
-        let Some(name) = referent.name() else { return Vec::new() };
-        let words = lines.flat_map(Line::words);
-        words.filter(|word| word.spells(name) && word.referent() == Some(referent)).collect()
-    }
 }
 
 impl Referent {
+    /// Those of the words that stand for it.
+    pub fn among<'a>(self, words: impl Iterator<Item = Word<'a>>) -> impl Iterator<Item = Word<'a>> {
+        let name = self.name();
+        words.filter(move |word| name.is_some_and(|name| word.spells(name)) && word.referent() == Some(self))
+    }
+
     pub fn name(self) -> Option<Name> {
         match self {
             Self::Symbol(name) | Self::Macro(name) | Self::Parameter(_, name) => Some(name),

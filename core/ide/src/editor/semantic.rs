@@ -7,7 +7,7 @@ use gcnls_asm::Kind;
 
 use super::Editor;
 use super::layout::{Block, BlockKind};
-use super::line::Word;
+use super::line::{Line, Word};
 use super::resolve::Referent;
 use crate::Position;
 
@@ -38,10 +38,19 @@ impl Editor<'_> {
                 found.extend((length > 0).then_some(Classified { start, length, class: Class::Inactive }));
                 continue;
             }
-            found.extend(line.words().filter(|word| word.token.kind == Kind::Name).filter_map(|word| {
-                let (class, bytes) = (self.class(word)?, word.token.range());
-                Some(Classified { start: line.position(bytes.start), length: bytes.len() as u32, class })
-            }));
+            found.extend(
+                line.statements()
+                    .flat_map(Line::words)
+                    .filter(|word| word.token.kind == Kind::Name)
+                    .filter_map(|word| {
+                        let (class, bytes) = (self.class(word)?, word.token.range());
+                        Some(Classified {
+                            start: word.line.position(bytes.start),
+                            length: bytes.len() as u32,
+                            class,
+                        })
+                    }),
+            );
         }
         found
     }
@@ -58,7 +67,7 @@ impl Editor<'_> {
 
     /// For each line, whether it is in a branch that was never taken although its `.if` ran.
     fn inactive_lines(&self) -> Vec<bool> {
-        let ran: Vec<bool> = self.first_steps(self.file).iter().map(Option::is_some).collect();
+        let ran: Vec<bool> = self.first_steps(self.file).of_lines.iter().map(Option::is_some).collect();
         let branches =
             || self.layout(self.file).blocks.iter().filter(|block| block.kind == BlockKind::Branch);
         let inner = |block: &Block| block.first as usize + 1..block.last.max(block.first + 1) as usize;

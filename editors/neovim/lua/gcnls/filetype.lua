@@ -13,6 +13,7 @@ local SIGNS = {
   '^%s*%.amdcl2',
   '^%s*%.rocm',
   '^%s*%.gallium',
+  '^%s*%.rawcode',
   '^%s*%.gpu%s',
   'gcnls:',
   '^%s*s_waitcnt',

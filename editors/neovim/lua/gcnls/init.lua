@@ -5,13 +5,24 @@ local M = {}
 ---@field uri string
 ---@field target? string
 ---@field guessed boolean whether the target was inferred from the code
+---@field dialect? 'llvm'|'clrx'
 ---@field configuration? string
 ---@field configurations string[]
 ---@field build? 'built'|'stale'|'failed'|'refused' how the last save ended
 
+local DIALECTS = {
+  llvm = { syntax = 'amdgpu', commentstring = '// %s', comments = 's1:/*,mb:*,ex:*/,://,:;' },
+  clrx = { syntax = 'clrx', commentstring = '# %s', comments = 's1:/*,mb:*,ex:*/,:#' },
+}
+
 ---@param status gcnls.Status
 function M.on_status(status)
   local buffer = vim.uri_to_bufnr(status.uri)
+  if status.dialect and status.dialect ~= (M.status(buffer) or {}).dialect then
+    for option, value in pairs(DIALECTS[status.dialect]) do
+      vim.bo[buffer][option] = value
+    end
+  end
   vim.b[buffer].gcnls_status = status
   vim.api.nvim_exec_autocmds('User', { pattern = 'GcnlsStatus', data = status, modeline = false })
   vim.cmd.redrawstatus({ bang = true })

@@ -16,7 +16,7 @@ pub fn definition(view: &View, position: Position) -> Option<GotoDefinitionRespo
 pub fn references(view: &View, position: Position, context: ReferenceContext) -> Option<Vec<Location>> {
     let found = view.editor()?.references(view.position(position));
     let wanted = found.iter().filter(|found| context.include_declaration || found.usage == Usage::Read);
-    Some(wanted.map(|found| view.location(&found.location)).collect())
+    Some(view.locations(&wanted.map(|found| &found.location).collect::<Vec<_>>()))
 }
 
 pub fn highlights(view: &View, position: Position) -> Option<Vec<DocumentHighlight>> {

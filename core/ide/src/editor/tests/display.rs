@@ -1,6 +1,6 @@
 use expect_test::expect;
 
-use super::{Fixture, check};
+use super::{Fixture, check, check_both};
 use crate::editor::{HintKinds, Paragraph};
 use crate::{Location, Position, TextEdit};
 
@@ -40,7 +40,7 @@ fn hints(kinds: HintKinds) -> impl Fn(&Fixture) -> String {
 
 #[test]
 fn an_instruction_shows_its_bytes_operands_and_fields() {
-    check(
+    check_both(
         "base = 4\ns_nop 0\n$0v_add_f32 v[base+1], 0.5, v2",
         hover,
         expect![[r#"
@@ -71,7 +71,7 @@ s_endpgm";
 
 #[test]
 fn a_wait_shows_what_it_retires_and_what_it_leaves() {
-    check(
+    check_both(
         &LOADS.replace("s_wait", "$0s_wait"),
         waits,
         expect![[r#"
@@ -86,7 +86,7 @@ fn a_wait_shows_what_it_retires_and_what_it_leaves() {
 
 #[test]
 fn a_load_shows_the_wait_that_its_result_needs() {
-    check(
+    check_both(
         &LOADS.replacen("global", "$0global", 1),
         waits,
         expect![[r#"
@@ -99,21 +99,21 @@ fn a_load_shows_the_wait_that_its_result_needs() {
 
 #[test]
 fn a_symbol_shows_its_value_there() {
-    check(
+    check_both(
         "n = 1\nn = n << 8\n.long $0n\nn = 3",
         hover,
         expect![[r#"
             | n = 256 (0x100)  // line 2
         "#]],
     );
-    check(
+    check_both(
         "s_nop 0\nhere: s_branch $0here",
         hover,
         expect![[r#"
             | here = .text + 0x4  // line 2
         "#]],
     );
-    check(
+    check_both(
         "n = 0\n.rept 2\n.long $0n\nn = n + 1\n.endr",
         hover,
         expect![[r#"
@@ -140,7 +140,7 @@ fn a_call_shows_its_expansion_with_bytes() {
   .endr
 .endm
 $0CLEAR 4";
-    check(
+    check_both(
         fixture,
         hover,
         expect![[r#"
@@ -150,7 +150,7 @@ $0CLEAR 4";
             | v_mov_b32 v[4+1], 0  // 80 02 0a 7e
         "#]],
     );
-    check(
+    check_both(
         ".macro TAKE name\n.if 1\n\\name = 4\n.endif\n.endm\n$0TAKE base",
         hover,
         expect![[r#"
@@ -163,14 +163,14 @@ $0CLEAR 4";
 
 #[test]
 fn a_directive_and_a_half_typed_instruction_are_described() {
-    check(
+    check_both(
         "$0.p2align 8",
         hover,
         expect![[r#"
         Pads to a multiple of two to this power. A kernel's code needs 8, and its descriptor 6.
     "#]],
     );
-    check(
+    check_both(
         "$0v_mfma_f64_4x4x4f64 v[",
         hover,
         expect![[r#"
@@ -192,7 +192,7 @@ LOAD 1
 LOAD 2
 s_waitcnt lgkmcnt(1)
 v_add_f32 v[next], -v1, v[4]";
-    check(
+    check_both(
         fixture,
         hints(HintKinds::default()),
         expect![[r#"
@@ -207,7 +207,7 @@ v_add_f32 v[next], -v1, v[4]";
         v_add_f32 v[next]«v6», -v1, v[4]"#]],
     );
     let only_bytes = HintKinds { registers: false, values: false, waits: false, bytes: true, live: false };
-    check(
+    check_both(
         "n = 1\ns_mov_b32 s[n], n",
         hints(only_bytes),
         expect![[r#"
@@ -236,7 +236,7 @@ s_nop 1
 .endm
 n = 1
 here: M n";
-    check(
+    check_both(
         fixture,
         classes,
         expect![[r#"
@@ -372,6 +372,15 @@ f:
             | pair[0] = v2  // live from line 6 to line 7
         "#]],
     );
+    check_both(
+        ".autowait\n.regvar pair:v:2\nds_read_b64 pair, v0\nds_write2_b32 v0, v1, $0pair[1]\ns_endpgm",
+        hover,
+        expect![[r#"
+            | .regvar pair:v:2  // line 2
+            Here:
+            | pair[1] = v3  // live from line 3 to line 4
+        "#]],
+    );
 }
 
 #[test]
@@ -396,5 +405,17 @@ fn hover_in_the_clrx_dialect() {
         expect![[r#"
         | v_mov_b32_e64 v0, 1
     "#]],
+    );
+}
+
+#[test]
+fn each_statement_of_a_clrx_line_has_its_own_hints() {
+    check(
+        ".gpu Fiji\nn = 2\nv_mov_b32 v[n], 0; v_mov_b32 v[n+1], 0",
+        hints(HintKinds::default()),
+        expect![[r#"
+            .gpu Fiji
+            n = 2
+            v_mov_b32 v[n]«v2», 0; v_mov_b32 v[n+1]«v3», 0"#]],
     );
 }

@@ -40,6 +40,19 @@ impl Files for Texts {
 /// Checks what `answer` makes of a fixture.
 #[track_caller]
 pub fn check(fixture: &str, answer: impl FnOnce(&Fixture) -> String, expected: Expect) {
+    expected.assert_eq(&ask("target = 'gfx90a'", fixture, answer));
+}
+
+/// For a fixture that means the same in the CLRX dialect, whose nearest GPU is gfx906.
+#[track_caller]
+pub fn check_both(fixture: &str, answer: impl Fn(&Fixture) -> String, expected: Expect) {
+    let [llvm, clrx] = ["target = 'gfx90a'", "target = 'gfx906'\ndialect = 'clrx'"]
+        .map(|settings| ask(settings, fixture, &answer));
+    expected.assert_eq(&llvm);
+    assert_eq!(clrx, llvm, "in the CLRX dialect");
+}
+
+fn ask(settings: &str, fixture: &str, answer: impl FnOnce(&Fixture) -> String) -> String {
     let folder = std::path::absolute("/fixture").unwrap();
     let fixture = format!("main.s\n{}", fixture.strip_prefix('\n').unwrap_or(fixture));
     let (mut texts, mut open, mut document) = (BTreeMap::new(), Vec::new(), None);
@@ -52,7 +65,7 @@ pub fn check(fixture: &str, answer: impl FnOnce(&Fixture) -> String, expected: E
         texts.insert(path, Arc::new(text.replace("$0", "")));
     }
     let Location { path, start: cursor, .. } = document.unwrap_or(Location::start_of(&open[0]));
-    let (texts, settings) = (Texts(texts), toml::from_str::<Settings>("target = 'gfx90a'").unwrap());
+    let (texts, settings) = (Texts(texts), toml::from_str::<Settings>(settings).unwrap());
     let mode = Mode::Editor { workspace: &[], open: &open };
     let context = Context {
         files: &texts,
@@ -64,7 +77,7 @@ pub fn check(fixture: &str, answer: impl FnOnce(&Fixture) -> String, expected: E
     let mut analysis = Analysis::new(path.to_path_buf());
     analysis.update(&context).unwrap();
     let editor = Editor::new(&analysis).unwrap();
-    expected.assert_eq(&answer(&Fixture { editor, cursor, context: &context, texts: &texts }));
+    answer(&Fixture { editor, cursor, context: &context, texts: &texts })
 }
 
 impl Fixture<'_> {

@@ -1,6 +1,6 @@
 use expect_test::expect;
 
-use super::{Fixture, check};
+use super::{Fixture, check, check_both};
 use crate::editor::Highlight;
 
 fn definitions(fixture: &Fixture) -> String {
@@ -17,7 +17,7 @@ fn references(fixture: &Fixture) -> String {
 
 #[test]
 fn a_symbol_leads_to_the_definition_in_force() {
-    check(
+    check_both(
         ".set n, 1\n.set n, 2\n.long $0n\n.set n, 3",
         definitions,
         expect![[r#"
@@ -25,7 +25,7 @@ fn a_symbol_leads_to_the_definition_in_force() {
                        ^
     "#]],
     );
-    check(
+    check_both(
         "n = 1\nn = $0n + 1",
         definitions,
         expect![[r#"
@@ -33,7 +33,7 @@ fn a_symbol_leads_to_the_definition_in_force() {
                   ^
     "#]],
     );
-    check(
+    check_both(
         "n = 1\n$0n = n + 1",
         definitions,
         expect![[r#"
@@ -41,7 +41,7 @@ fn a_symbol_leads_to_the_definition_in_force() {
                   ^
     "#]],
     );
-    check(
+    check_both(
         "n = 1\n.if 0\n.long n$0\n.endif\nn = 2",
         definitions,
         expect![[r#"
@@ -53,7 +53,7 @@ fn a_symbol_leads_to_the_definition_in_force() {
 
 #[test]
 fn a_line_in_a_macro_leads_to_each_definition_that_it_saw() {
-    check(
+    check_both(
         ".macro M\n.long $0n\n.endm\nn = 1\nM\nM\nn = 2\nM\nn = 3",
         definitions,
         expect![[r#"
@@ -67,7 +67,7 @@ fn a_line_in_a_macro_leads_to_each_definition_that_it_saw() {
 
 #[test]
 fn a_symbol_that_a_macro_defines_leads_to_the_argument() {
-    check(
+    check_both(
         ".macro TAKE name\n\\name = 4\n.endm\nTAKE base\n.long $0base",
         definitions,
         expect![[r#"
@@ -79,7 +79,7 @@ fn a_symbol_that_a_macro_defines_leads_to_the_argument() {
 
 #[test]
 fn a_definition_is_found_among_several_statements_of_a_line() {
-    check(
+    check_both(
         ".rawcode\n.gpu fiji\na = 1; b = 2\n.int $0b",
         definitions,
         expect![[r#"
@@ -91,7 +91,7 @@ fn a_definition_is_found_among_several_statements_of_a_line() {
 
 #[test]
 fn labels_are_found_in_both_directions() {
-    check(
+    check_both(
         "s_branch $0done\ndone: s_endpgm",
         definitions,
         expect![[r#"
@@ -99,7 +99,7 @@ fn labels_are_found_in_both_directions() {
                   ^^^^
     "#]],
     );
-    check(
+    check_both(
         "1: s_nop 0\n1: s_nop 1\ns_branch $01b\n1: s_nop 2",
         definitions,
         expect![[r#"
@@ -107,7 +107,7 @@ fn labels_are_found_in_both_directions() {
                   ^
     "#]],
     );
-    check(
+    check_both(
         "1: s_branch $01f\n1: s_nop 2",
         definitions,
         expect![[r#"
@@ -119,7 +119,7 @@ fn labels_are_found_in_both_directions() {
 
 #[test]
 fn a_call_leads_to_the_macro_that_ran() {
-    check(
+    check_both(
         ".macro M\n.endm\n$0M\n.purgem M\n.macro M\n.endm",
         definitions,
         expect![[r#"
@@ -131,7 +131,7 @@ fn a_call_leads_to_the_macro_that_ran() {
 
 #[test]
 fn a_parameter_leads_to_its_declaration() {
-    check(
+    check_both(
         "to = 1\n.macro M from, to\n.long \\$0to\n.endm",
         definitions,
         expect![[r#"
@@ -139,7 +139,7 @@ fn a_parameter_leads_to_its_declaration() {
                                  ^^
     "#]],
     );
-    check(
+    check_both(
         "to = 1\n.macro M from, to\n.long $0to\n.endm\nM",
         definitions,
         expect![[r#"
@@ -147,7 +147,7 @@ fn a_parameter_leads_to_its_declaration() {
                   ^^
     "#]],
     );
-    check(
+    check_both(
         ".altmacro\n.macro M to\n.long $0to\n.endm\nM 1",
         definitions,
         expect![[r#"
@@ -155,7 +155,7 @@ fn a_parameter_leads_to_its_declaration() {
                            ^^
     "#]],
     );
-    check(
+    check_both(
         ".macro M from, to\n.endm\nM $0to=1",
         definitions,
         expect![[r#"
@@ -167,7 +167,7 @@ fn a_parameter_leads_to_its_declaration() {
 
 #[test]
 fn includes_are_crossed_both_ways() {
-    check(
+    check_both(
         ".include \"$0a.inc\"\n//- a.inc\nn = 1",
         definitions,
         expect![[r#"
@@ -175,7 +175,7 @@ fn includes_are_crossed_both_ways() {
                  ^
     "#]],
     );
-    check(
+    check_both(
         "n = 1\n.include \"a.inc\"\n//- a.inc\n.long $0n",
         definitions,
         expect![[r#"
@@ -187,7 +187,7 @@ fn includes_are_crossed_both_ways() {
         let links = fixture.editor.links().into_iter();
         fixture.underline(links.map(|link| (link.location, link.target.path.ends_with("a.inc").to_string())))
     };
-    check(
+    check_both(
         ".include \"a.inc\"\n//- a.inc\n",
         links,
         expect![[r#"
@@ -208,7 +208,7 @@ ds_read_b32 v0, v[offset:offset] offset:offset
 .if 0
   M offset
 .endif";
-    check(
+    check_both(
         fixture,
         references,
         expect![[r#"
@@ -249,7 +249,7 @@ fn the_outline_has_each_name_once() {
                 (item.name_location, format!("{:?} to {}", item.kind, item.location.end.line + 1))
             }))
         };
-    check(
+    check_both(
         SHAPES,
         outline,
         expect![[r#"
@@ -262,7 +262,7 @@ fn the_outline_has_each_name_once() {
     "#]],
     );
     let search = |fixture: &Fixture| fixture.editor.search("SAT").iter().map(|item| item.name).collect();
-    check(SHAPES, search, expect!["start"]);
+    check_both(SHAPES, search, expect!["start"]);
 }
 
 #[test]
@@ -307,7 +307,7 @@ again: v_mul_f32 v2, $0v1, v0
 v_mov_b32 v[sum], v2
 s_cbranch_scc1 again
 s_endpgm";
-    check(
+    check_both(
         fixture,
         highlights,
         expect![[r#"
@@ -319,7 +319,7 @@ s_endpgm";
                             ^^^^^^ Write
     "#]],
     );
-    check(
+    check_both(
         "s_mov_b64 $0s[0:1], 0\ns_mov_b32 s0, s1\ns_mov_b32 s2, s0\ns_endpgm",
         highlights,
         expect![[r#"

@@ -144,3 +144,20 @@ fn a_signature_marks_the_operand_at_the_cursor() {
     check(&format!("{definition}M b=$0"), signature, expect!["M a:req, «b=2», rest:vararg"]);
     check(&format!("{definition}M 1, 2, 3, 4$0"), signature, expect!["M a:req, b=2, «rest:vararg»"]);
 }
+
+#[test]
+fn typing_goes_by_the_statement_that_has_the_cursor() {
+    let first =
+        |fixture: &Fixture| fixture.editor.completions(fixture.cursor).unwrap().items[0].label.clone();
+    check(".gpu Fiji\ns_nop 0; s_endp$0", first, expect!["s_endpgm"]);
+    check(".gpu Fiji\n.macro M; .endm\ns_nop 0; $0", first, expect!["M"]);
+    let parameter = |fixture: &Fixture| {
+        let found = fixture.editor.signatures(fixture.cursor).unwrap();
+        format!("{} of {}", found.active_parameter, found.signatures[0].label)
+    };
+    check(
+        ".gpu Fiji\nv_add_f32 v0, v1, v2; s_mov_b32 s0, $0",
+        parameter,
+        expect!["1 of s_mov_b32 dst:s, src0:s|const"],
+    );
+}
