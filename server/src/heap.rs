@@ -7,7 +7,7 @@ use std::hint::black_box;
 
 const HUGE_PAGE: usize = 2 << 20;
 /// How much of the heap gets huge pages, and is kept when it is free. Address space costs nothing until it is used.
-const RESERVE: usize = 64 << 20;
+const RESERVE: usize = 256 << 20;
 /// Larger blocks are mapped on their own, so that they can grow without a copy. glibc takes no greater figure.
 const LARGEST_BLOCK: usize = 32 << 20;
 

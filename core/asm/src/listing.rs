@@ -1,6 +1,5 @@
 //! The source as it ran, with macros, conditions and symbols worked out: what `gcnls expand` prints.
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use crate::diagnostic::Span;
@@ -12,22 +11,21 @@ use crate::program::{Program, Step, StepId};
 /// [`Options::listing`]: crate::Options::listing
 #[derive(Default)]
 pub(crate) struct Listing {
-    /// By step and start, the end and the new text.
-    replacements: BTreeMap<(StepId, u32), (u32, String)>,
+    /// For each step, in the order of their spans.
+    replacements: Vec<Vec<(Span, String)>>,
 }
 
 impl Listing {
     /// Drops earlier replacements inside `span`, and yields to one around it.
     pub fn replace(&mut self, span: Span, text: String) {
-        let before = self.replacements.range((span.step, 0)..=(span.step, span.start)).next_back();
-        if before.is_some_and(|(_, &(end, _))| end >= span.end) {
-            return;
+        self.replacements.resize_with(self.replacements.len().max(span.step.index() + 1), Vec::new);
+        let own = &mut self.replacements[span.step.index()];
+        let before = own[..own.partition_point(|(other, _)| other.start <= span.start)].last();
+        if before.is_none_or(|(other, _)| other.end < span.end) {
+            let [first, end] =
+                [span.start, span.end].map(|at| own.partition_point(|(other, _)| other.start < at));
+            own.splice(first..end, [(span, text)]);
         }
-        let inner = self.replacements.range((span.step, span.start)..(span.step, span.end));
-        for key in inner.map(|(&key, _)| key).collect::<Vec<_>>() {
-            self.replacements.remove(&key);
-        }
-        self.replacements.insert((span.step, span.start), (span.end, text));
     }
 
     pub fn replace_with_number(&mut self, span: Span, number: i64) {
@@ -45,9 +43,9 @@ impl Program {
         }
         for step in (0..self.steps.len()).map(StepId::new) {
             let (text, mut line, mut done) = (self.text(step), String::new(), 0);
-            for (&(_, start), (end, new)) in listing.replacements.range((step, 0)..=(step, u32::MAX)) {
-                line.extend([&text[done..start as usize], new]);
-                done = *end as usize;
+            for (span, new) in listing.replacements.get(step.index()).into_iter().flatten() {
+                line.extend([&text[done..span.start as usize], new]);
+                done = span.end as usize;
             }
             line += &text[done..];
             if !line.trim().is_empty() {

@@ -105,6 +105,7 @@ impl Statements {
         if self.parts.is_empty() { None } else { self.parts.get(&whole).map(Vec::as_slice) }
     }
 
+    #[inline]
     pub fn text(&self, statement: StatementId) -> &str {
         self.texts.text(statement.0)
     }

@@ -1,12 +1,13 @@
 //! Reports as text for people and as JSON for programs.
 
+mod json;
+
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Snippet};
 use gcnls_ide::{Analysis, Files, Location, Position, Report, Severity, line_starts};
-use serde_json::{Value, json};
 
 use super::source::Input;
 
@@ -144,35 +145,5 @@ impl<'a> Renderer<'a> {
         let last = if end.line == start.line { boundary(end.column as usize).clamp(first, cut) } else { cut };
         let snippet = Snippet::source(line[..cut].to_owned()).path(name.to_owned()).line_start(number);
         snippet.annotation(kind.span(first..last))
-    }
-
-    pub fn json(&mut self) -> String {
-        let analysis = self.analysis;
-        analysis.reports(analysis.findings()).map(|report| self.object(&report).to_string() + "\n").collect()
-    }
-
-    fn object(&mut self, report: &Report) -> Value {
-        let mut object = self.place(&report.location, "message", &report.message);
-        object["severity"] = severity_name(report.severity).into();
-        object["code"] = report.code.name().into();
-        object["notes"] =
-            report.related.iter().map(|note| self.place(&note.location, "message", &note.message)).collect();
-        let fixes = report.fixes.iter().map(|fix| {
-            let edits: Value =
-                fix.edits.iter().map(|edit| self.place(&edit.location, "text", &edit.text)).collect();
-            json!({ "title": fix.title, "safe": fix.safe, "edits": edits })
-        });
-        object["fixes"] = fixes.collect();
-        if let Some(name) = self.analysis.configuration() {
-            object["config"] = name.into();
-        }
-        object
-    }
-
-    fn place(&mut self, location: &Location, key: &str, text: &str) -> Value {
-        let (page, Location { start, end, .. }) = (self.page(&location.path), location);
-        let ((file, line), (_, end_line)) = (page.origin(*start), page.origin(*end));
-        let (column, end_column) = (page.column(*start), page.column(*end));
-        json!({ "file": file, "line": line, "column": column, "end_line": end_line, "end_column": end_column, key: text })
     }
 }
