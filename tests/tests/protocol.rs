@@ -322,3 +322,40 @@ fn a_client_is_told_to_ask_again_when_an_include_changes() {
     let hints = session.ask("inlayHint", (0, 0), json!({"range": range((9, 0), (10, 0))}));
     assert_eq!(hints[0]["label"], "v3");
 }
+
+#[test]
+fn references_come_as_a_list_as_null_or_as_an_error() {
+    let Session { client, kernel, .. } = &mut Session::new();
+    let context = || json!({"context": {"includeDeclaration": true}});
+    let found = client.ask("references", kernel, (9, 23), context());
+    let places = found.as_array().unwrap();
+    assert_eq!((places.len(), &places[1]), (5, &json!({"uri": kernel, "range": range((11, 23), (11, 30))})));
+    assert_eq!(client.ask("references", "file:///not/open.s", (0, 0), context()), Value::Null);
+    assert_eq!(client.request("textDocument/references", json!({}))["error"]["code"], -32602);
+}
+
+#[test]
+fn an_output_that_cannot_be_written_on_save_is_told_of() {
+    let files =
+        [("gcnls.toml", "output = 'taken/negate.co'\n"), ("taken", "a file, where a folder should be")];
+    let mut session = Session::with(json!({}), KERNEL, &files);
+    session.save("negate.s", KERNEL);
+    let message = session.client.notification("window/showMessage", |_| true);
+    assert!(message["message"].as_str().unwrap().starts_with("cannot write"), "{message}");
+    session.await_status("build", "refused");
+}
+
+#[test]
+fn two_editors_take_turns_at_one_output() {
+    let mut session = Session::new();
+    let mut other = Client::start(gcnls_tests::gcnls(), session.folder.path(), json!({}));
+    other.open(&session.kernel, KERNEL);
+    let mut outputs = Vec::new();
+    for text in [KERNEL.to_owned(), KERNEL.replace("v_not_b32", "v_mov_b32")] {
+        std::mem::swap(&mut session.client, &mut other);
+        session.save("negate.s", &text);
+        session.await_status("build", "built");
+        outputs.push(session.output().unwrap());
+    }
+    assert_ne!(outputs[0], outputs[1]);
+}

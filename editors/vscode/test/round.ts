@@ -25,20 +25,18 @@ const settings = {
   'chat.disableAIFeatures': true,
   'editor.minimap.enabled': false,
   'files.autoSave': 'off',
+  'security.workspace.trust.startupPrompt': 'never',
 };
 
 /** Starts code-server on a free local port, and gives its address. */
-function serve(): Promise<string> {
+function serve(...flags: string[]): Promise<string> {
   const options = ['--config', join(home, 'config.yaml'), '--user-data-dir', join(home, 'data')];
   const env = { ...process.env, EXTENSIONS_GALLERY: '{}', XDG_CACHE_HOME: home, XDG_DATA_HOME: home };
   options.push('--extensions-dir', join(home, 'extensions'));
   execFileSync('code-server', [...options, '--install-extension', extension], { env });
   options.push('--bind-addr=127.0.0.1:0', '--auth=none', '--disable-telemetry', '--disable-update-check');
-  const server = spawn('code-server', [...options, '--disable-workspace-trust', workspace], { env });
-  process.on('exit', () => {
-    server.kill();
-    fs.rmSync(home, { recursive: true, maxRetries: 5 });
-  });
+  const server = spawn('code-server', [...options, ...flags, workspace], { env });
+  process.prependListener('exit', () => server.kill());
   return new Promise((resolve, reject) => {
     server.on('exit', reject);
     server.stdout.on('data', (log: Buffer) => /http:\/\/127\S+/.exec(log.toString())?.forEach((url) => resolve(url)));
@@ -55,6 +53,18 @@ async function pick(page: Page, text: string, row: string): Promise<void> {
 const run = (page: Page, command: string) => pick(page, `>${command}`, command);
 const goTo = (page: Page, line: number, column: number) => pick(page, `:${line}:${column}`, `line ${line}`);
 const status = (page: Page, text: string) => page.locator('.statusbar', { hasText: text }).waitFor();
+
+/** The kernel is checked, by the server that came with the extension, and saving builds nothing. */
+async function distrust(page: Page): Promise<void> {
+  await status(page, 'Restricted Mode');
+  await page.getByRole('treeitem', { name: 'untrusted.s' }).dblclick();
+  await status(page, 'gfx90a');
+  await goTo(page, lineOf('vmcnt(0)'), 1);
+  await run(page, 'Delete Line');
+  await page.keyboard.press('Control+S');
+  await page.locator('.tab.dirty').waitFor({ state: 'detached' });
+  await page.locator('.squiggly-warning').first().waitFor();
+}
 
 async function edit(page: Page): Promise<void> {
   await page.getByRole('treeitem', { name: 'x86.s' }).click();
@@ -115,15 +125,20 @@ write(join(workspace, 'miner.s'), '.rawcode\n.gpu Fiji\ns_nop 0; s_endpgm\n');
 write(join(workspace, 'vector_add.s'), example);
 write(join(workspace, 'x86.s'), 'main:\n  movq %rsp, %rbp\n');
 write(join(home, 'data', 'User', 'settings.json'), JSON.stringify(settings));
-const address = await serve();
+write(join(workspace, 'untrusted.s'), example);
+write(join(workspace, '.vscode', 'settings.json'), JSON.stringify({ 'gcnls.server': 'false', 'gcnls.buildOnSave': true }));
+process.on('exit', () => fs.rmSync(home, { recursive: true, maxRetries: 5 }));
 const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? '/usr/bin/chromium' });
 const page = await browser.newPage({ viewport: { width: 1280, height: 760 } });
 page.setDefaultTimeout(90_000);
 try {
-  await page.goto(address);
+  await page.goto(await serve());
+  await distrust(page);
+  await page.goto(await serve('--disable-workspace-trust'));
   await edit(page);
   await inspect(page);
   await commentInClrx(page);
+  assert(!fs.existsSync(join(workspace, 'untrusted.co')));
 } catch (failure) {
   await page.screenshot({ path: join(screenshots, 'failure.png') });
   throw failure;

@@ -47,6 +47,14 @@ impl Backend {
         answer.await.map_err(|_| Error::internal_error())?.ok_or_else(Error::content_modified)
     }
 
+    pub async fn references_as_text(&self, params: ReferenceParams) -> Result<Option<String>> {
+        let at = params.text_document_position;
+        self.ask(at.text_document.uri, move |view| {
+            serde_json::to_string(&navigation::references(view, at.position, params.context)?).ok()
+        })
+        .await
+    }
+
     /// Takes the editor's settings, bare or under a `gcnls` key.
     async fn configure(&self, settings: Value) {
         let settings = settings.get("gcnls").unwrap_or(&settings);
@@ -191,12 +199,6 @@ impl LanguageServer for Backend {
     async fn goto_definition(&self, params: GotoDefinitionParams) -> Result<Option<GotoDefinitionResponse>> {
         let at = params.text_document_position_params;
         self.ask(at.text_document.uri, move |view| navigation::definition(view, at.position)).await
-    }
-
-    async fn references(&self, params: ReferenceParams) -> Result<Option<Vec<Location>>> {
-        let at = params.text_document_position;
-        self.ask(at.text_document.uri, move |view| navigation::references(view, at.position, params.context))
-            .await
     }
 
     async fn document_highlight(

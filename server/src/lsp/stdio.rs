@@ -45,7 +45,15 @@ impl AsyncRead for Input {
 }
 
 /// Never blocks or fails: what a client that has gone would have read is dropped.
+#[derive(Clone)]
 pub struct Output(Sender<Vec<u8>>);
+
+impl Output {
+    /// Takes whole messages, so those of two senders never mix.
+    pub fn send(&self, messages: Vec<u8>) {
+        self.0.send(messages).ok();
+    }
+}
 
 /// The thread ends when the output has been dropped and all is written.
 pub fn output() -> (Output, JoinHandle<()>) {
@@ -59,7 +67,7 @@ pub fn output() -> (Output, JoinHandle<()>) {
 
 impl AsyncWrite for Output {
     fn poll_write(self: Pin<&mut Self>, _: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        self.0.send(bytes.to_vec()).ok();
+        self.send(bytes.to_vec());
         Poll::Ready(Ok(bytes.len()))
     }
 

@@ -8,7 +8,7 @@ use gcnls_isa::Mnemonic;
 
 use super::Editor;
 use super::layout::BlockKind;
-use super::line::{Line, label_tokens};
+use super::line::{Line, label_tokens, nesting};
 use crate::{Location, TextEdit};
 
 /// One level of indentation.
@@ -97,7 +97,7 @@ impl Editor<'_> {
             return Some(if content.is_empty() { String::new() } else { format!("{indent}{content}") });
         }
         let (before, rest) = text.split_at(line.indent() as usize);
-        let statement = format!("{indent}{}{}", before.trim_start(), self.respaced(line));
+        let statement = [indent, before.trim_start(), &self.respaced(line)].concat();
         let comment = rest[code.len()..].trim_matches([' ', '\t']);
         if comment.is_empty() {
             return Some(statement);
@@ -113,19 +113,18 @@ impl Editor<'_> {
         if !line.head().is_some_and(|head| Mnemonic::find(head.text()).is_some() && !self.is_call(head)) {
             return code.to_owned();
         }
-        let mut text = String::new();
-        for word in line.words() {
-            let gap = word
-                .previous()
-                .map_or("", |before| &code[before.token.end as usize..word.token.start as usize]);
-            let after_comma = word.previous().is_some_and(|before| before.token.kind == Kind::Comma);
-            text += match gap {
-                comment if !comment.trim().is_empty() => comment,
-                _ if word.token.kind == Kind::Comma => "",
-                "" if !after_comma || word.depth() > 0 => "",
-                _ => " ",
-            };
-            text += word.text();
+        let (mut text, mut done, mut depth) = (String::with_capacity(code.len() + 8), 0, 0);
+        let (tokens, mut after_comma) = (line.tokens(), false);
+        for token in &tokens[..tokens.len() - 1] {
+            match &code[done..token.start as usize] {
+                comment if !comment.trim().is_empty() => text += comment,
+                _ if token.kind == Kind::Comma => {}
+                "" if !after_comma || depth > 0 => {}
+                _ => text.push(' '),
+            }
+            text += &code[token.range()];
+            (done, after_comma) = (token.end as usize, token.kind == Kind::Comma);
+            depth += nesting(token.kind);
         }
         text
     }

@@ -17,6 +17,9 @@ pub(super) struct Line<'a> {
     pub number: u32,
     /// Which of the statements that `;` separates, in the CLRX dialect; `None` for all of the line.
     pub part: Option<u32>,
+    statement: StatementId,
+    /// Where the statement starts in the file.
+    offset: u32,
 }
 
 /// One token of a line.
@@ -33,7 +36,12 @@ impl Editor<'_> {
         file: FileId,
     ) -> impl ExactSizeIterator<Item = Line<'_>> + DoubleEndedIterator {
         let count = self.program.sources[file].lines.len() as u32;
-        (0..count).map(move |number| Line { editor: self, file, number, part: None })
+        (0..count).map(move |number| self.whole_line(file, number))
+    }
+
+    pub(super) fn whole_line(&self, file: FileId, number: u32) -> Line<'_> {
+        let gcnls_asm::Line { statement, code, .. } = self.program.sources[file].lines[number as usize];
+        Line { editor: self, file, number, part: None, statement, offset: code }
     }
 
     /// Every word of the program's files.
@@ -44,7 +52,7 @@ impl Editor<'_> {
     /// A line of the document.
     pub(super) fn line(&self, number: u32) -> Option<Line<'_>> {
         let exists = (number as usize) < self.program.sources[self.file].lines.len();
-        exists.then_some(Line { editor: self, file: self.file, number, part: None })
+        exists.then(|| self.whole_line(self.file, number))
     }
 
     /// The statement of the document that has the cursor.
@@ -58,7 +66,7 @@ impl Editor<'_> {
     /// The statement as which a step is written.
     pub(super) fn line_of(&self, step: StepId) -> Line<'_> {
         let step = &self.program.steps[step];
-        Line { editor: self, file: step.file, number: step.line, part: None }.statement(step.part)
+        self.whole_line(step.file, step.line).statement(step.part)
     }
 
     /// The line of the document that leads to a step: for one in a macro, the outermost call.
@@ -82,19 +90,16 @@ impl<'a> Line<'a> {
     }
 
     fn entry(self) -> gcnls_asm::Line {
-        let whole = self.source().lines[self.number as usize];
-        let Some((offset, statement)) = self.part.and_then(|part| Some(self.parts()?[part as usize])) else {
-            return whole;
-        };
-        gcnls_asm::Line { code: whole.code + offset, statement, ..whole }
+        self.source().lines[self.number as usize]
     }
 
     fn parts(self) -> Option<&'a [(u32, StatementId)]> {
-        self.editor.program.statements.parts(self.source().lines[self.number as usize].statement)
+        self.editor.program.statements.parts(self.entry().statement)
     }
 
     fn statement(self, part: u32) -> Self {
-        Self { part: self.parts().map(|_| part), ..self }
+        let Some((offset, statement)) = self.parts().map(|parts| parts[part as usize]) else { return self };
+        Self { part: Some(part), statement, offset: self.entry().code + offset, ..self }
     }
 
     pub fn statements(self) -> impl Iterator<Item = Self> {
@@ -108,12 +113,12 @@ impl<'a> Line<'a> {
 
     /// All of a line of the same file.
     pub fn at(self, number: u32) -> Self {
-        Self { number, part: None, ..self }
+        self.editor.whole_line(self.file, number)
     }
 
     /// The offset of the statement in its file.
     pub fn offset(self) -> usize {
-        self.entry().code as usize
+        self.offset as usize
     }
 
     /// All of the line but its ending.
@@ -123,12 +128,12 @@ impl<'a> Line<'a> {
 
     /// The statement, without the blanks and comments around it.
     pub fn code(self) -> &'a str {
-        self.editor.program.statements.text(self.entry().statement)
+        self.editor.program.statements.text(self.statement)
     }
 
     /// The column at which the statement starts.
     pub fn indent(self) -> u32 {
-        self.entry().code - self.entry().start
+        self.offset - self.entry().start
     }
 
     pub fn starts_in_comment(self) -> bool {
@@ -136,7 +141,7 @@ impl<'a> Line<'a> {
     }
 
     pub fn tokens(self) -> &'a [Token] {
-        self.editor.program.statements.tokens(self.entry().statement)
+        self.editor.program.statements.tokens(self.statement)
     }
 
     pub fn words(self) -> impl DoubleEndedIterator<Item = Word<'a>> + Clone {
@@ -191,7 +196,7 @@ impl<'a> Line<'a> {
 
     /// The position of a byte of the statement. A block comment can carry a statement on to later lines.
     pub fn position(self, byte: usize) -> Position {
-        let (lines, offset) = (&self.source().lines, self.entry().code + byte as u32);
+        let (lines, offset) = (&self.source().lines, self.offset + byte as u32);
         let later = lines[self.number as usize + 1..].iter().take_while(|line| line.start <= offset).count();
         let line = self.number + later as u32;
         Position { line, column: offset - lines[line as usize].start }

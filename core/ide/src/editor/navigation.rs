@@ -95,6 +95,6 @@ impl Editor<'_> {
     }
 
     fn start_of(&self, file: FileId) -> Location {
-        Line { editor: self, file, number: 0, part: None }.locate_columns(0..0)
+        self.whole_line(file, 0).locate_columns(0..0)
     }
 }
