@@ -77,7 +77,11 @@ impl<'a> Flow<'a> {
 
     /// Whether code can grow or shrink just before an instruction without breaking a jump by number.
     pub fn can_move(&self, id: InstructionId) -> bool {
-        !self.shared.numbered_jumps.get_or_init(|| NumberedJumps::new(self.program)).cross(id)
+        !self
+            .shared
+            .numbered_jumps
+            .get_or_init(|| NumberedJumps::new(self.program, self.graph.own_blocks()))
+            .cross(id)
     }
 
     /// The instruction that always runs just before this one, if a fix may rewrite it.

@@ -195,8 +195,8 @@ fn has_sign(text: &str) -> bool {
     let is_instruction =
         |word: &str| word.contains('_') && Mnemonic::find(&word.to_ascii_lowercase()).is_some();
     let mut first_words =
-        text.lines().filter_map(|line| line.split_whitespace().find(|word| !word.ends_with(':')));
-    first_words.any(is_instruction)
+        text.split(['\n', '\r']).filter_map(|line| line.split_whitespace().find(|word| !word.ends_with(':')));
+    DIRECTIVES.iter().any(|directive| mentions(text, directive).next().is_some())
+        || first_words.any(is_instruction)
         || crate::settings::recognise_dialect(text).is_some()
-        || DIRECTIVES.iter().any(|directive| mentions(text, directive).next().is_some())
 }

@@ -59,11 +59,14 @@ pub(crate) fn gather(
 }
 
 /// Alone, an undefined operand or a name that resembles another is most likely a slip. Where a source clearly expects
-/// several symbols, such names are more of them (`pad_h` beside `pad_w`).
+/// several symbols, such names are more of them (`pad_h` beside `pad_w`), and so is one that is needed before it
+/// gets its default.
 fn other_parameters(program: &Program, known: &[(Name, Span)], all: &[Diagnostic]) -> Vec<(Name, Span)> {
     let needed =
         all.iter().filter(|found| found.code == Code::UndefinedSymbol && !is_label(program, found.span));
-    let named = needed.filter_map(|found| Some((program.names.find(program.span_text(found.span))?, found)));
+    let name_at = |span: Span| program.names.find(program.span_text(span));
+    let named = needed
+        .filter_map(|found| Some((name_at(found.span).or_else(|| name_at(found.notes.first()?.0))?, found)));
     let is_new =
         |&(name, found): &(Name, &Diagnostic)| found.fixes.is_empty() && program.symbols.last(name).is_none();
     let unlike_any: HashSet<_> = named.clone().filter(is_new).map(|(name, _)| name).collect();

@@ -148,6 +148,14 @@ impl Verdict<'_> {
                 }
             }
         };
+        let mut uses = [span].into_iter().chain(missing.diagnostic.notes.iter().map(|&(used, _)| used));
+        let is_own = |Span { step, .. }| {
+            self.program.steps[step].file == self.document() && self.program.is_verbatim(step)
+        };
+        // A fragment that names none of them is not at fault.
+        if self.document() != FileId::ROOT && !uses.any(is_own) {
+            report.severity = Severity::Hint;
+        }
         let edits = vec![self.resolved.project.add_section(&missing.table)];
         report.fixes.push(QuickFix {
             title: "Add the missing symbols to gcnls.toml".into(),

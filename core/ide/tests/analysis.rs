@@ -132,6 +132,7 @@ fn a_mistake_in_the_settings_is_shown_where_it_is() {
         ("[[files]]\nglob = '[a'", "not a glob"),
         ("wave = 64\n[[files]]", "needs a `glob`"),
         ("wave = 64\ntarget = gfx90a", "quoted"),
+        ("wave = 64\ntarget\u{a0}= 'gfx90a'", "no-break space"),
     ] {
         let analysis = Workspace::new(&[("gcnls.toml", project), ("k.s", STATED)]).open("k.s");
         assert_eq!(serious(&analysis), ["gcnls.toml:2 settings"], "{project}");
@@ -230,6 +231,9 @@ fn among_several_missing_symbols_a_near_name_is_no_slip_but_a_label_is() {
     let analysis = Workspace::new(&[("k.s", &source)]).open("k.s");
     assert_eq!(serious(&analysis), ["k.s:3 undefined-symbol", "k.s:8 undefined-symbol"]);
     assert!(analysis.diagnostics()[0].message.contains("`rows`, `depth`, `pad_h`"));
+    let late =
+        format!("{STATED}.if rows\n.endif\n.if depth\n.endif\n.if k % 2\n.endif\n.ifndef k\nk = 4\n.endif\n");
+    assert_eq!(serious(&Workspace::new(&[("k.s", &late)]).open("k.s")), ["k.s:2 undefined-symbol"]);
 }
 
 #[test]
@@ -253,8 +257,10 @@ fn a_demanded_symbol_takes_the_value_that_reaches_a_fragment() {
     let root = ".ifndef ABI\n.error \"no ABI\"\n.endif\n.if ABI == 5\n.elseif ABI == 4\n.include \"old.inc\"\n.endif";
     let workspace = Workspace::new(&[("k.s", &format!("{STATED}{root}")), ("old.inc", "s_nop ABI")]);
     let analysis = workspace.open("old.inc");
-    assert_eq!(serious(&analysis), ["old.inc:1 undefined-symbol"]);
+    assert_eq!(serious(&analysis), [""; 0]);
     assert!(analysis.diagnostics()[0].message.contains("checked with ABI=4"));
+    workspace.write("old.inc", ".if depth\n.endif");
+    assert_eq!(serious(&workspace.open("old.inc")), ["old.inc:1 undefined-symbol"]);
 }
 
 #[test]
@@ -321,4 +327,15 @@ fn a_misspelt_argument_is_mended_in_the_call() {
     let workspace = Workspace::new(&[("k.s", &source)]);
     workspace.apply(&first_fix(&workspace.open("k.s"), Code::UndefinedSymbol));
     assert_eq!(fs::read_to_string(workspace.path("k.s")).unwrap(), source.replace("v_tmep", "v_temp"));
+}
+
+#[test]
+fn a_dialect_and_gpu_code_are_recognised_with_any_line_ends() {
+    for end in ["\n", "\r\n", "\r"] {
+        let (clrx, bare) =
+            ("# A miner\n.gpu Fiji\ns_endpgm\n".replace('\n', end), ".text\ns_endpgm\n".replace('\n', end));
+        let workspace = Workspace::new(&[("clrx.s", &clrx), ("bare.s", &bare)]);
+        assert_eq!(target(&workspace.open("clrx.s")), "gfx803/64");
+        assert!(workspace.open("bare.s").target_is_guessed());
+    }
 }

@@ -6,6 +6,7 @@ use arrayvec::ArrayVec;
 use gcnls_asm::{InstructionId, Kind, Meaning, Place, Program, RelocationKind, RelocationTarget};
 use gcnls_isa::{Control, Field, Traits};
 
+use super::Block;
 use crate::kernels;
 use crate::op::Op;
 
@@ -99,13 +100,13 @@ fn constant(program: &Program, op: Op, field: Field) -> Option<u32> {
 pub struct NumberedJumps(Vec<bool>);
 
 impl NumberedJumps {
-    pub fn new(program: &Program) -> Self {
+    pub fn new(program: &Program, blocks: &[Block]) -> Self {
         let mut changes = vec![0i32; program.instructions.len() + 2];
         let to_second_entry = |kernel| {
             let mut entries = kernels::launches(kernel).filter_map(|place| program.instruction_at(place));
             Some(entries.next()?.index()..entries.next()?.index())
         };
-        let jumps = Op::all(program).filter_map(|op| numbered_span(program, op));
+        let jumps = blocks.iter().filter_map(|block| numbered_span(program, Op::new(program, block.last)));
         for span in jumps.chain(program.kernels.iter().filter_map(to_second_entry)) {
             changes[span.start] += 1;
             changes[span.end] -= 1;

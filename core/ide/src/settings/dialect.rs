@@ -30,7 +30,7 @@ const LLVM_PREFIXES: [&str; 5] = ["amdgcn_", "amdhsa_", "amdgpu_", "amd_", "hsa_
 /// The dialect of the first directive that only one of them has.
 pub fn recognise(text: &str) -> Option<Dialect> {
     let start = (0..=BYTES_READ.min(text.len())).rev().find_map(|end| text.get(..end))?;
-    start.lines().find_map(|line| {
+    start.split(['\n', '\r']).find_map(|line| {
         let mut words = line
             .trim_ascii_start()
             .strip_prefix('.')?

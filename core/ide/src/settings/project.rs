@@ -65,8 +65,16 @@ impl Project {
         };
         match layers {
             Ok(layers) => project.apply(layers, configuration),
-            Err(Problem(range, message)) => {
+            Err(Problem(range, mut message)) => {
                 let location = Location::within(&project.path, &project.text, range);
+                if project
+                    .text
+                    .lines()
+                    .nth(location.start.line as usize)
+                    .is_some_and(|line| line.contains('\u{a0}'))
+                {
+                    message += "; this line has a no-break space, which TOML does not take for a blank";
+                }
                 project.problem = Some(Report::new(Code::Settings, location, message));
             }
         }
