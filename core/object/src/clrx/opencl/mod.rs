@@ -123,26 +123,17 @@ fn acl_version(binary: &Binary) -> &[u8] {
     }
 }
 
-pub(super) fn write(program: &Program) -> Vec<u8> {
-    let binary = &program.binary;
+/// The symbols, and what they name in `.comment`, `.rodata` and `.text`. `extras` has the other sections' numbers.
+fn contents(
+    program: &Program,
+    names: &[String],
+    extras: &[(gcnls_asm::SectionId, usize)],
+) -> (Vec<Symbol>, [Pieces; 3]) {
+    let (binary, mut symbols) = (&program.binary, Vec::new());
     let [mut comment, mut data, mut text] = [4, 5, 6].map(|section| Pieces { section, bytes: Vec::new() });
-    let (has_kernels, mut symbols) = (!binary.kernels.is_empty(), Vec::new());
-    let has_text = has_kernels || binary.has_inner_binary();
-    let extras: Vec<_> = binary
-        .extra_sections
-        .iter()
-        .filter(|(_, is_inner)| !is_inner)
-        .map(|&(id, _)| id)
-        .zip(5 + usize::from(has_kernels) + usize::from(has_text)..)
-        .collect();
     if !binary.compile_options.is_empty() {
         symbols.push(comment.add("__OpenCL_compiler_options".into(), STT_OBJECT, &binary.compile_options));
     }
-    let names: Vec<_> = binary
-        .kernels
-        .iter()
-        .map(|kernel| format!("&__OpenCL_{}_kernel", program.names.text(kernel.name)))
-        .collect();
     for (index, name) in names.iter().enumerate() {
         symbols.push(data.add(
             format!("__OpenCL_{name}_metadata"),
@@ -173,6 +164,26 @@ pub(super) fn write(program: &Program) -> Vec<u8> {
         Some(section) => extras.iter().find(|(id, _)| *id == section).map(|&(_, number)| (number, 0)),
         None => Some((SHN_ABS.into(), 0)),
     }));
+    (symbols, [comment, data, text])
+}
+
+pub(super) fn write(program: &Program) -> Vec<u8> {
+    let binary = &program.binary;
+    let has_kernels = !binary.kernels.is_empty();
+    let has_text = has_kernels || binary.has_inner_binary();
+    let extras: Vec<_> = binary
+        .extra_sections
+        .iter()
+        .filter(|(_, is_inner)| !is_inner)
+        .map(|&(id, _)| id)
+        .zip(5 + usize::from(has_kernels) + usize::from(has_text)..)
+        .collect();
+    let names: Vec<_> = binary
+        .kernels
+        .iter()
+        .map(|kernel| format!("&__OpenCL_{}_kernel", program.names.text(kernel.name)))
+        .collect();
+    let (symbols, [comment, data, text]) = contents(program, &names, &extras);
     let (table, strings) = symbol_table(&symbols, binary.is_64bit, true);
     let code = if binary.has_inner_binary() { inner::write(program, &names) } else { text.bytes };
     let mut sections = vec![
