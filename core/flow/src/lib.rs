@@ -45,7 +45,7 @@ pub struct Findings {
 }
 
 /// The number of instructions from which threads save more time than they take to start.
-const WORTH_THREADS: usize = 2000;
+const WORTH_THREADS: usize = 4000;
 
 /// Runs every rule.
 pub fn analyse(program: &Program, depth: Depth) -> Findings {
