@@ -320,7 +320,11 @@ fn an_output_that_is_a_link_stays_one() {
 fn the_options_of_clrxasm_choose_its_dialect() {
     let folder =
         Folder::new(&[("k.s", ".if64; .byte N; .endif # the low byte\n.ifarch gcn1.2; .byte 2; .endif\n")]);
-    for flags in ["-b rawcode -g Fiji -6 -D N=7", "--binaryFormat=rawcode --arch=gcn1.2 --64bit -DN=7 -w"] {
+    for flags in [
+        "-b rawcode -g Fiji -6 -D N=7",
+        "-brawcode -gFiji -6w -DN=7",
+        "--binaryFormat=rawcode --arch=gcn1.2 --64bit -DN=7 -w",
+    ] {
         assert_eq!(folder.run(&format!("build {flags} k.s -o -")).succeeds(), [7, 2]);
     }
     folder.run("build -b gallium -g Fiji k.s").exits(1, "--format raw");

@@ -359,3 +359,13 @@ fn two_editors_take_turns_at_one_output() {
     }
     assert_ne!(outputs[0], outputs[1]);
 }
+
+#[test]
+fn files_in_the_folders_of_includes_are_completed() {
+    let common = TempDir::new().unwrap();
+    fs::write(common.path().join("namespace.inc"), "").unwrap();
+    let mut session =
+        Session::with(json!({"initializationOptions": {"include": [common.path()]}}), KERNEL, &[]);
+    let items = session.ask("completion", (1, 13), json!({}))["items"].take();
+    assert_eq!([&items[0]["label"], &items[1]["label"]], ["names.inc", "namespace.inc"]);
+}

@@ -149,3 +149,10 @@ Kernels:
 ";
     assert_eq!(str::from_utf8(payload(&program)), Ok(expected));
 }
+
+#[test]
+fn a_block_of_pal_metadata_is_one_error() {
+    let source = ".amdgpu_pal_metadata\n---\namdpal.pipelines:\n  - .api: Vulkan\n...\n.end_amdgpu_pal_metadata\ns_endpgm\n";
+    let found = diagnostics(&program(source));
+    assert!(matches!(&found[..], [only] if only.contains("PAL metadata")), "{found:?}");
+}

@@ -147,10 +147,10 @@ fn a_signature_marks_the_operand_at_the_cursor() {
 
 #[test]
 fn typing_goes_by_the_statement_that_has_the_cursor() {
-    let first =
+    let label =
         |fixture: &Fixture| fixture.editor.completions(fixture.cursor).unwrap().items[0].label.clone();
-    check(".gpu Fiji\ns_nop 0; s_endp$0", first, expect!["s_endpgm"]);
-    check(".gpu Fiji\n.macro M; .endm\ns_nop 0; $0", first, expect!["M"]);
+    check(".gpu Fiji\ns_nop 0; s_endp$0", label, expect!["s_endpgm"]);
+    check(".gpu Fiji\n.macro M; .endm\ns_nop 0; $0", label, expect!["M"]);
     let parameter = |fixture: &Fixture| {
         let found = fixture.editor.signatures(fixture.cursor).unwrap();
         format!("{} of {}", found.active_parameter, found.signatures[0].label)
