@@ -201,7 +201,9 @@ fn any_token(text: &str, dialect: Dialect) -> (Option<Kind>, usize) {
             }
             (Kind::Name, length)
         }
-        b'"' => string_length(rest).map_or((Kind::Stray, rest.len()), |length| (Kind::String, length)),
+        b'"' => {
+            string_length(rest, dialect).map_or((Kind::Stray, rest.len()), |length| (Kind::String, length))
+        }
         b'\'' => character_length(rest).map_or((Kind::Stray, 1), |length| (Kind::Character, length)),
         _ => punctuation(rest),
     };
@@ -230,11 +232,16 @@ pub(crate) fn continuation_length(bytes: &[u8]) -> Option<usize> {
     }
 }
 
-pub(crate) fn string_length(bytes: &[u8]) -> Option<usize> {
+pub(crate) fn string_length(bytes: &[u8], dialect: Dialect) -> Option<usize> {
     let mut at = 1;
     loop {
         match (bytes.get(at)?, bytes.get(at + 1)) {
             (b'"', _) => return Some(at + 1),
+            _ if dialect == Dialect::Clrx
+                && let Some(length) = continuation_length(&bytes[at..]) =>
+            {
+                at += length
+            }
             (b'\n' | b'\r', _) | (b'\\', Some(b'\n' | b'\r')) => return None,
             (b'\\', _) => at += 2,
             _ => at += 1,

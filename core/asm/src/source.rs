@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::id::id;
 use crate::interner::Names;
-use crate::lexer::{block_comment_length, character_length, continuation_length, string_length};
+use crate::lexer::{block_comment_length, character_length, continuation_length, in_name, string_length};
 use crate::program::Dialect;
 use crate::scan::{find_any, skip};
 use crate::statements::{StatementId, Statements};
@@ -150,9 +150,32 @@ impl Splitter<'_> {
             let line = &mut self.lines[first + index];
             line.code = code.start as u32;
             line.statement = self.statements.intern(self.text, code, self.names);
+            if joined && let Some(text) = with_words_joined(self.statements, line.statement) {
+                line.statement = self.statements.intern(&text, 0..text.len(), self.names);
+            }
         }
         next_line(bytes, end)
     }
+}
+
+/// A statement in which a `\` and a line end cut a word in two, with blanks after the whole word in their place.
+/// Every other token keeps its offset.
+fn with_words_joined(statements: &Statements, statement: StatementId) -> Option<String> {
+    let text = statements.text(statement);
+    let (mut joined, mut done) = (String::new(), 0);
+    for token in statements.tokens(statement) {
+        let gap = &text[done..token.range().start];
+        let is_word = |byte: Option<&u8>| byte.is_some_and(|&byte| in_name(byte));
+        let cuts_word = continuation_length(gap.as_bytes()) == Some(gap.len())
+            && is_word(joined.as_bytes().last())
+            && is_word(text.as_bytes().get(token.range().start));
+        if !cuts_word {
+            joined.extend(std::iter::repeat_n(" ", done - joined.len()).chain([gap]));
+        }
+        joined += &text[token.range()];
+        done = token.range().end;
+    }
+    (joined != text).then_some(joined)
 }
 
 fn next_line(bytes: &[u8], from: usize) -> Option<usize> {
@@ -166,7 +189,7 @@ pub(crate) struct Extent {
     pub code: Range<usize>,
     /// Where its line end, or the comment that runs to its line end, begins.
     end: usize,
-    /// Whether it has a block comment or a continuation, and so may hold line ends.
+    /// Whether it may hold line ends: in a block comment, or after a `\`.
     joined: bool,
     open_comment: Option<usize>,
 }
@@ -192,7 +215,8 @@ pub(crate) fn extent(bytes: &[u8], start: usize, dialect: Dialect) -> Extent {
                 continue;
             }
             [b'"', ..] => {
-                string_length(rest).unwrap_or_else(|| skip(rest, 1, |byte| !b"\n\r".contains(&byte)))
+                found.joined |= is_clrx;
+                string_length(rest, dialect).unwrap_or_else(|| skip(rest, 1, |byte| !b"\n\r".contains(&byte)))
             }
             [b'\'', ..] => character_length(rest).unwrap_or(1),
             _ => rest[..1 + find_any(&rest[1..], *b"\n\r;/\"'#\\")].trim_ascii_end().len().max(1),

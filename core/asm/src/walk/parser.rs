@@ -7,7 +7,7 @@ use rustc_apfloat::{Float, Round};
 use super::Walk;
 use crate::diagnostic::{Code, Span, excerpt};
 use crate::interner::Name;
-use crate::lexer::{Kind, Token};
+use crate::lexer::{Kind, Token, continuation_length};
 use crate::program::{Dialect, StepId};
 use crate::scan::skip;
 use crate::statements::StatementId;
@@ -230,6 +230,11 @@ fn unescape(mut text: &str, dialect: Dialect) -> Result<Vec<u8>, String> {
     }
     let mut bytes = Vec::with_capacity(text.len());
     while let Some((plain, escape)) = text.split_once('\\') {
+        bytes.extend(plain.bytes());
+        if let Some(length) = continuation_length(&text.as_bytes()[plain.len()..]) {
+            text = &text[plain.len() + length..];
+            continue;
+        }
         let octal = skip(escape.as_bytes(), 0, |byte| matches!(byte, b'0'..=b'7')).min(3);
         let hexadecimal = skip(escape.as_bytes(), 1, |byte| byte.is_ascii_hexdigit());
         let (byte, length) = match escape.as_bytes()[0] {
@@ -238,7 +243,6 @@ fn unescape(mut text: &str, dialect: Dialect) -> Result<Vec<u8>, String> {
             letter => (control_character(letter, dialect), 1),
         };
         let written = || excerpt(&escape.chars().take(length).collect::<String>());
-        bytes.extend(plain.bytes());
         bytes.push(byte.ok_or_else(|| format!("`\\{}` is not an escape for one byte", written()))?);
         text = &escape[length..];
     }

@@ -23,6 +23,7 @@ fn statements_and_expressions() {
         &[
             (".byte 1; .byte 2 # three", "0102"),
             (".byte 1, \\\n 2", "0102"),
+            (".ascii \"ab\\\ncd\"; s_n\\\r\no\\\np 1\\\n2", "616263640c0080bf"),
             (".byte 1 + 2 << 2, 7 // 2, -7 %% 2, 0 ? 4 : 5", "09030105"),
             (".byte -16 >>> 2, 1 <@ -1", "fcff"),
             (".hword 1; .word 2; .half 1.5", "010002000000003e"),
