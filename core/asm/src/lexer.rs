@@ -299,24 +299,25 @@ fn number(bytes: &[u8]) -> (Kind, usize) {
 const SINGLES: [Option<Kind>; 256] = {
     use Kind::*;
     let kinds = [
-        Comma,
-        Colon,
-        LeftParen,
-        RightParen,
-        LeftBracket,
-        RightBracket,
-        Plus,
-        Minus,
-        Star,
-        Percent,
-        Tilde,
-        Caret,
-        At,
-        Semicolon,
+        (b',', Comma),
+        (b':', Colon),
+        (b'(', LeftParen),
+        (b')', RightParen),
+        (b'[', LeftBracket),
+        (b']', RightBracket),
+        (b'+', Plus),
+        (b'-', Minus),
+        (b'*', Star),
+        (b'%', Percent),
+        (b'~', Tilde),
+        (b'^', Caret),
+        (b'@', At),
+        (b';', Semicolon),
     ];
     let (mut table, mut index) = ([None; 256], 0);
     while index < kinds.len() {
-        table[b",:()[]+-*%~^@;"[index] as usize] = Some(kinds[index]);
+        let (byte, kind) = kinds[index];
+        table[byte as usize] = Some(kind);
         index += 1;
     }
     table

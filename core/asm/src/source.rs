@@ -215,8 +215,9 @@ pub(crate) fn extent(bytes: &[u8], start: usize, dialect: Dialect) -> Extent {
                 continue;
             }
             [b'"', ..] => {
-                found.joined |= is_clrx;
-                string_length(rest, dialect).unwrap_or_else(|| skip(rest, 1, |byte| !b"\n\r".contains(&byte)))
+                let length = string_length(rest, dialect).unwrap_or_else(|| find_any(rest, *b"\n\r"));
+                found.joined |= find_any(&rest[..length], *b"\n\r") < length;
+                length
             }
             [b'\'', ..] => character_length(rest).unwrap_or(1),
             _ => rest[..1 + find_any(&rest[1..], *b"\n\r;/\"'#\\")].trim_ascii_end().len().max(1),

@@ -63,7 +63,7 @@ impl Editor<'_> {
         ))
     }
 
-    /// The statement as which a step is written.
+    /// A step's statement, as it is written.
     pub(super) fn line_of(&self, step: StepId) -> Line<'_> {
         let step = &self.program.steps[step];
         self.whole_line(step.file, step.line).statement(step.part)
