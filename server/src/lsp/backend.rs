@@ -13,7 +13,7 @@ use tower_lsp::lsp_types::*;
 use tower_lsp::{Client, LanguageServer};
 
 use super::builder::{Builds, Reason};
-use super::requests::{display, edits, navigation, typing};
+use super::requests::{Question, navigation};
 use super::view::View;
 use super::worker::{self, Job};
 use super::workspace::{Buffer, Document, Preferences, Workspace, file_path, identity, lock};
@@ -47,12 +47,11 @@ impl Backend {
         answer.await.map_err(|_| Error::internal_error())?.ok_or_else(Error::content_modified)
     }
 
-    pub async fn references_as_text(&self, params: ReferenceParams) -> Result<Option<String>> {
-        let at = params.text_document_position;
-        self.ask(at.text_document.uri, move |view| {
-            serde_json::to_string(&navigation::references(view, at.position, params.context)?).ok()
-        })
-        .await
+    /// Answers one of the [`requests`] about a document, in JSON.
+    pub async fn answer(&self, Question { method, params }: Question) -> Result<String> {
+        let answer = requests::find(&method).ok_or_else(Error::method_not_found)?;
+        let TextDocumentIdentifier { uri } = requests::field(&params, "textDocument")?;
+        self.ask(uri, move |view| Some(answer(view, &params))).await?.unwrap_or_else(|| Ok("null".into()))
     }
 
     /// Takes the editor's settings, bare or under a `gcnls` key.
@@ -196,23 +195,6 @@ impl LanguageServer for Backend {
         commands::execute(self, params).await
     }
 
-    async fn goto_definition(&self, params: GotoDefinitionParams) -> Result<Option<GotoDefinitionResponse>> {
-        let at = params.text_document_position_params;
-        self.ask(at.text_document.uri, move |view| navigation::definition(view, at.position)).await
-    }
-
-    async fn document_highlight(
-        &self,
-        params: DocumentHighlightParams,
-    ) -> Result<Option<Vec<DocumentHighlight>>> {
-        let at = params.text_document_position_params;
-        self.ask(at.text_document.uri, move |view| navigation::highlights(view, at.position)).await
-    }
-
-    async fn document_symbol(&self, params: DocumentSymbolParams) -> Result<Option<DocumentSymbolResponse>> {
-        self.ask(params.text_document.uri, navigation::document_symbols).await
-    }
-
     async fn symbol(&self, params: WorkspaceSymbolParams) -> Result<Option<Vec<SymbolInformation>>> {
         let open: Vec<Url> = self.workspace.documents.iter().map(|document| document.uri.clone()).collect();
         let mut found = Vec::new();
@@ -225,89 +207,5 @@ impl LanguageServer for Backend {
         found.sort_by_cached_key(|symbol| (symbol.name.clone(), symbol.location.uri.clone()));
         found.dedup();
         Ok(Some(found))
-    }
-
-    async fn document_link(&self, params: DocumentLinkParams) -> Result<Option<Vec<DocumentLink>>> {
-        self.ask(params.text_document.uri, navigation::links).await
-    }
-
-    async fn folding_range(&self, params: FoldingRangeParams) -> Result<Option<Vec<FoldingRange>>> {
-        self.ask(params.text_document.uri, navigation::folds).await
-    }
-
-    async fn selection_range(&self, params: SelectionRangeParams) -> Result<Option<Vec<SelectionRange>>> {
-        self.ask(params.text_document.uri, move |view| navigation::selections(view, &params.positions)).await
-    }
-
-    async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
-        let at = params.text_document_position_params;
-        self.ask(at.text_document.uri, move |view| display::hover(view, at.position)).await
-    }
-
-    async fn inlay_hint(&self, params: InlayHintParams) -> Result<Option<Vec<InlayHint>>> {
-        self.ask(params.text_document.uri, move |view| display::inlay_hints(view, params.range)).await
-    }
-
-    async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
-        self.ask(params.text_document.uri, display::code_lenses).await
-    }
-
-    async fn semantic_tokens_full(
-        &self,
-        params: SemanticTokensParams,
-    ) -> Result<Option<SemanticTokensResult>> {
-        self.ask(params.text_document.uri, move |view| Some(display::semantic_tokens(view, None)?.into()))
-            .await
-    }
-
-    async fn semantic_tokens_range(
-        &self,
-        params: SemanticTokensRangeParams,
-    ) -> Result<Option<SemanticTokensRangeResult>> {
-        self.ask(params.text_document.uri, move |view| {
-            Some(display::semantic_tokens(view, Some(params.range))?.into())
-        })
-        .await
-    }
-
-    async fn completion(&self, params: CompletionParams) -> Result<Option<CompletionResponse>> {
-        let at = params.text_document_position;
-        self.ask(at.text_document.uri, move |view| typing::completions(view, at.position)).await
-    }
-
-    async fn signature_help(&self, params: SignatureHelpParams) -> Result<Option<SignatureHelp>> {
-        let at = params.text_document_position_params;
-        self.ask(at.text_document.uri, move |view| typing::signatures(view, at.position)).await
-    }
-
-    async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
-        self.ask(params.text_document.uri.clone(), move |view| edits::code_actions(view, &params)).await
-    }
-
-    async fn prepare_rename(
-        &self,
-        params: TextDocumentPositionParams,
-    ) -> Result<Option<PrepareRenameResponse>> {
-        self.ask(params.text_document.uri, move |view| edits::prepare_rename(view, params.position))
-            .await?
-            .transpose()
-    }
-
-    async fn rename(&self, params: RenameParams) -> Result<Option<WorkspaceEdit>> {
-        let at = params.text_document_position;
-        self.ask(at.text_document.uri, move |view| edits::rename(view, at.position, &params.new_name))
-            .await?
-            .transpose()
-    }
-
-    async fn formatting(&self, params: DocumentFormattingParams) -> Result<Option<Vec<TextEdit>>> {
-        self.ask(params.text_document.uri, move |view| edits::format(view, None, &params.options)).await
-    }
-
-    async fn range_formatting(&self, params: DocumentRangeFormattingParams) -> Result<Option<Vec<TextEdit>>> {
-        self.ask(params.text_document.uri, move |view| {
-            edits::format(view, Some(params.range), &params.options)
-        })
-        .await
     }
 }

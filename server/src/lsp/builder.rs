@@ -80,7 +80,7 @@ impl Order {
             Saved::Failed { stale: None } => Some(Build::Failed),
             Saved::Refused(_) => Some(Build::Refused),
         };
-        status::publish_build(&self.workspace, &self.document, build);
+        status::publish_build(&self.document, build);
         let source = self.document.name().to_string();
         let (kind, message) = match saved {
             Saved::Failed { stale: Some(output) } => (

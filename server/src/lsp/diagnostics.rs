@@ -4,10 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use gcnls_ide::{Report, Severity};
+use tower_lsp::lsp_types::notification::PublishDiagnostics;
 use tower_lsp::lsp_types::{
-    Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, NumberOrString, Url,
+    Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, NumberOrString, PublishDiagnosticsParams,
+    Url,
 };
 
+use super::stdio;
 use super::view::View;
 use super::workspace::{Document, Workspace, lock};
 
@@ -90,12 +93,12 @@ fn post(view: &View, own: Vec<Diagnostic>, others: ByFile) {
     let open = view.workspace.document(&view.document.uri);
     if open.is_some_and(|open| std::ptr::eq(&*open, view.document)) {
         board.replace(view.workspace, &view.document.uri, others);
-        send(view.workspace, view.document.uri.clone(), own, Some(view.version));
+        send(view.document.uri.clone(), own, Some(view.version));
     }
 }
 
-fn send(workspace: &Workspace, uri: Url, diagnostics: Vec<Diagnostic>, version: Option<i32>) {
-    workspace.tell(|client| async move { client.publish_diagnostics(uri, diagnostics, version).await });
+fn send(uri: Url, diagnostics: Vec<Diagnostic>, version: Option<i32>) {
+    stdio::notify::<PublishDiagnostics>(&PublishDiagnosticsParams { uri, diagnostics, version });
 }
 
 impl Board {
@@ -119,6 +122,6 @@ impl Board {
                 merged.push(diagnostic.clone());
             }
         }
-        send(workspace, file.clone(), merged, None);
+        send(file.clone(), merged, None);
     }
 }

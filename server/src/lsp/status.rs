@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 use tower_lsp::lsp_types::Url;
 use tower_lsp::lsp_types::notification::Notification;
 
+use super::stdio;
 use super::view::View;
-use super::workspace::{Document, Workspace, lock};
+use super::workspace::{Document, lock};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Status {
@@ -46,7 +47,7 @@ impl Notification for StatusChanged {
 }
 
 pub fn publish_analysis(view: &View) {
-    change(view.workspace, view.document, |status| {
+    change(view.document, |status| {
         status.target = view.analysis.target().map(|target| target.to_string());
         status.dialect = view.analysis.program().map(|program| program.dialect().name().to_owned());
         status.guessed = view.analysis.target_is_guessed();
@@ -55,16 +56,15 @@ pub fn publish_analysis(view: &View) {
     });
 }
 
-pub fn publish_build(workspace: &Workspace, document: &Document, build: Option<Build>) {
-    change(workspace, document, |status| status.build = build);
+pub fn publish_build(document: &Document, build: Option<Build>) {
+    change(document, |status| status.build = build);
 }
 
-fn change(workspace: &Workspace, document: &Document, edit: impl FnOnce(&mut Status)) {
+fn change(document: &Document, edit: impl FnOnce(&mut Status)) {
     let mut status = lock(&document.status);
     let before = status.clone();
     edit(&mut status);
     if *status != before {
-        let changed = StatusChanged { uri: document.uri.clone(), status: status.clone() };
-        workspace.tell(|client| async move { client.send_notification::<StatusChanged>(changed).await });
+        stdio::notify::<StatusChanged>(&StatusChanged { uri: document.uri.clone(), status: status.clone() });
     }
 }

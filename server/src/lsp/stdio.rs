@@ -1,16 +1,17 @@
-//! Standard input and output, each on a thread of its own. Tokio's would hand every message to its pool of
-//! threads several times, which is a tenth of a keystroke's time.
+//! Standard input and output. Tokio's would hand every message to its pool of threads several times, which is a
+//! tenth of a keystroke's time.
+//!
+//! Input has a thread that always reads, so a client that is still writing cannot hold up output for good.
 
 use std::collections::VecDeque;
 use std::io::{self, Read, Write};
 use std::pin::Pin;
-use std::sync::mpsc::{Sender, channel};
 use std::task::{Context, Poll, ready};
-use std::thread::JoinHandle;
 
 use futures::StreamExt;
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tower_lsp::lsp_types::notification::Notification;
 
 pub struct Input {
     chunks: UnboundedReceiver<Vec<u8>>,
@@ -44,30 +45,28 @@ impl AsyncRead for Input {
     }
 }
 
-/// Never blocks or fails: what a client that has gone would have read is dropped.
-#[derive(Clone)]
-pub struct Output(Sender<Vec<u8>>);
-
-impl Output {
-    /// Takes whole messages, so those of two senders never mix.
-    pub fn send(&self, messages: Vec<u8>) {
-        self.0.send(messages).ok();
-    }
+/// Notifies the client from the calling thread, which is sooner than by way of tower-lsp.
+pub fn notify<N: Notification>(params: &N::Params) {
+    let params = serde_json::to_string(params).expect("the protocol's types are JSON");
+    send(&format!(r#"{{"jsonrpc":"2.0","method":"{}","params":{params}}}"#, N::METHOD));
 }
 
-/// The thread ends when the output has been dropped and all is written.
-pub fn output() -> (Output, JoinHandle<()>) {
-    let (sender, chunks) = channel::<Vec<u8>>();
-    let writer = super::spawn("output", move || {
-        let mut stdout = io::stdout().lock();
-        chunks.iter().try_for_each(|chunk| stdout.write_all(&chunk).and_then(|()| stdout.flush())).ok();
-    });
-    (Output(sender), writer)
+/// The line end after the JSON has standard output write the message in one piece.
+pub fn send(json: &str) {
+    write(format!("Content-Length: {}\r\n\r\n{json}\n", json.len() + 1).as_bytes());
 }
+
+/// Takes whole messages, so those of two threads never mix. What a client that has gone would have read is dropped.
+fn write(messages: &[u8]) {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(messages).and_then(|()| stdout.flush()).ok();
+}
+
+pub struct Output;
 
 impl AsyncWrite for Output {
     fn poll_write(self: Pin<&mut Self>, _: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        self.send(bytes.to_vec());
+        write(bytes);
         Poll::Ready(Ok(bytes.len()))
     }
 

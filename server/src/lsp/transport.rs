@@ -16,27 +16,25 @@ use tower_service::Service;
 
 use super::backend::Backend;
 use super::builder::Builds;
-use super::stdio;
+use super::{requests, stdio};
 
 /// Requests wait for their document's worker, so a slow file must not use up the slots of the others.
 const CONCURRENT_REQUESTS: usize = 1024;
 
-/// tower-lsp turns a result into a tree of JSON values, which for 30,000 references costs three times their search.
-/// So that request goes by this name, and its result is JSON text that is written as it is.
-const REFERENCES_AS_TEXT: &str = "gcnls/referencesAsText";
+/// tower-lsp turns a result into a tree of JSON values, which costs several times the work of finding it. So each
+/// request about a document passes through it under this name, and its result is JSON text that is written as it is.
+const QUESTION: &str = "gcnls/question";
 
 /// Serves one client until it sends `exit` or closes standard input. Without a `shutdown` before,
 /// that is a failure.
 pub async fn serve(builds: Builds) -> ExitCode {
     let (service, socket) = LspService::build(|client| Backend::new(client, builds))
-        .custom_method(REFERENCES_AS_TEXT, Backend::references_as_text)
+        .custom_method(QUESTION, Backend::answer)
         .finish();
-    let ((input, closer), (output, writer)) = (stdio::input(), stdio::output());
+    let (input, closer) = stdio::input();
     let shut_down = Arc::new(AtomicBool::new(false));
-    let lifecycle =
-        Lifecycle { service, shut_down: shut_down.clone(), input: closer, output: output.clone() };
-    Server::new(input, output, socket).concurrency_level(CONCURRENT_REQUESTS).serve(lifecycle).await;
-    writer.join().ok();
+    let lifecycle = Lifecycle { service, shut_down: shut_down.clone(), input: closer };
+    Server::new(input, stdio::Output, socket).concurrency_level(CONCURRENT_REQUESTS).serve(lifecycle).await;
     if shut_down.load(Ordering::Relaxed) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
@@ -46,7 +44,6 @@ struct Lifecycle {
     service: LspService<Backend>,
     shut_down: Arc<AtomicBool>,
     input: UnboundedSender<Vec<u8>>,
-    output: stdio::Output,
 }
 
 impl Service<Request> for Lifecycle {
@@ -65,28 +62,23 @@ impl Service<Request> for Lifecycle {
                 self.shut_down.store(true, Ordering::Relaxed);
                 request = Request::build("shutdown").id(id.clone()).finish();
             }
-            ("textDocument/references", Some(id)) => {
-                let params = request.params().cloned().unwrap_or_default();
-                request = Request::build(REFERENCES_AS_TEXT).id(id.clone()).params(params).finish();
+            (method, Some(id)) if requests::find(method).is_some() => {
+                let question = json!({ "method": method, "params": request.params() });
+                request = Request::build(QUESTION).id(id.clone()).params(question).finish();
             }
             ("exit", _) => self.input.close_channel(),
             _ => {}
         }
         let failed = |_| Ok(id.map(|id| Response::from_error(id, Error::internal_error())));
-        let output = (request.method() == REFERENCES_AS_TEXT).then(|| self.output.clone());
+        let finish = if request.method() == QUESTION { write_text } else { Some };
         let answer = AssertUnwindSafe(self.service.call(request)).catch_unwind();
-        let finish = move |response| match &output {
-            Some(output) => write_text(response?, output),
-            None => response,
-        };
-        answer.map(|answer| answer.unwrap_or_else(failed).map(finish)).boxed()
+        answer.map(move |answer| Ok(answer.unwrap_or_else(failed)?.and_then(finish))).boxed()
     }
 }
 
 /// Hands back a response that has no text, such as an error.
-fn write_text(response: Response, output: &stdio::Output) -> Option<Response> {
+fn write_text(response: Response) -> Option<Response> {
     let Some(result) = response.result().and_then(Value::as_str) else { return Some(response) };
-    let body = format!(r#"{{"jsonrpc":"2.0","result":{result},"id":{}}}"#, json!(response.id()));
-    output.send(format!("Content-Length: {}\r\n\r\n{body}", body.len()).into_bytes());
+    stdio::send(&format!(r#"{{"jsonrpc":"2.0","result":{result},"id":{}}}"#, json!(response.id())));
     None
 }

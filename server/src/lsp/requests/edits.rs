@@ -19,10 +19,10 @@ pub const ACTION_KINDS: [CodeActionKind; 4] = [
 /// Of the diagnostics in a selection, this many have their fixes listed.
 const MOST_FIXED: usize = 32;
 
-pub fn code_actions(view: &View, params: &CodeActionParams) -> Option<CodeActionResponse> {
-    let (editor, lines) = (view.editor(), lines(Some(params.range)));
+pub fn code_actions(view: &View, range: Range, context: &CodeActionContext) -> Option<CodeActionResponse> {
+    let (editor, lines) = (view.editor(), lines(Some(range)));
     let is_wanted = |kind: &CodeActionKind| {
-        let only = params.context.only.as_ref();
+        let only = context.only.as_ref();
         only.is_none_or(|only| only.iter().any(|wanted| kind.as_str().starts_with(wanted.as_str())))
     };
     let touched = view.analysis.findings().iter().filter(|Finding { location, .. }| {
@@ -40,7 +40,7 @@ pub fn code_actions(view: &View, params: &CodeActionParams) -> Option<CodeAction
     }
     if let Some(editor) = &editor {
         // Trying an expansion out takes a whole analysis, too much for each move of the cursor.
-        let is_asked_for = params.context.trigger_kind != Some(CodeActionTriggerKind::AUTOMATIC);
+        let is_asked_for = context.trigger_kind != Some(CodeActionTriggerKind::AUTOMATIC);
         let expand = || view.with_context(|context| editor.expand_call(lines.start, context));
         let expansion = is_asked_for.then(expand).flatten();
         actions.extend(expansion.and_then(|fix| action(view, CodeActionKind::REFACTOR_INLINE, &fix)));

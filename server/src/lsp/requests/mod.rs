@@ -1,14 +1,81 @@
 //! Translates each request into a question to `gcnls_ide`, and the answer back.
 
-pub mod display;
-pub mod edits;
+mod display;
+mod edits;
 pub mod navigation;
-pub mod typing;
+mod typing;
 
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::*;
 
 use super::abilities::Abilities;
 use super::commands;
+use super::view::View;
+
+/// A request about one document, as the client sent it.
+#[derive(Deserialize)]
+pub struct Question {
+    pub method: String,
+    pub params: Value,
+}
+
+/// From a request's parameters to its result as JSON text.
+type Answer = fn(&View, &Value) -> Result<String>;
+
+const ANSWERS: &[(&str, Answer)] = &[
+    ("codeAction", |view, params| {
+        json(edits::code_actions(view, field(params, "range")?, &field(params, "context")?))
+    }),
+    ("codeLens", |view, _| json(display::code_lenses(view))),
+    ("completion", |view, params| json(typing::completions(view, field(params, "position")?))),
+    ("definition", |view, params| json(navigation::definition(view, field(params, "position")?))),
+    ("documentHighlight", |view, params| json(navigation::highlights(view, field(params, "position")?))),
+    ("documentLink", |view, _| json(navigation::links(view))),
+    ("documentSymbol", |view, _| json(navigation::document_symbols(view))),
+    ("foldingRange", |view, _| json(navigation::folds(view))),
+    ("formatting", |view, params| json(edits::format(view, None, &field(params, "options")?))),
+    ("hover", |view, params| json(display::hover(view, field(params, "position")?))),
+    ("inlayHint", |view, params| json(display::inlay_hints(view, field(params, "range")?))),
+    ("prepareRename", |view, params| {
+        json(edits::prepare_rename(view, field(params, "position")?).transpose()?)
+    }),
+    ("rangeFormatting", |view, params| {
+        json(edits::format(view, Some(field(params, "range")?), &field(params, "options")?))
+    }),
+    ("references", |view, params| {
+        json(navigation::references(view, field(params, "position")?, field(params, "context")?))
+    }),
+    ("rename", |view, params| {
+        json(
+            edits::rename(view, field(params, "position")?, &field::<String>(params, "newName")?)
+                .transpose()?,
+        )
+    }),
+    ("selectionRange", |view, params| {
+        json(navigation::selections(view, &field::<Vec<_>>(params, "positions")?))
+    }),
+    ("semanticTokens/full", |view, _| json(display::semantic_tokens(view, None))),
+    ("semanticTokens/range", |view, params| {
+        json(display::semantic_tokens(view, Some(field(params, "range")?)))
+    }),
+    ("signatureHelp", |view, params| json(typing::signatures(view, field(params, "position")?))),
+];
+
+pub fn find(method: &str) -> Option<Answer> {
+    let name = method.strip_prefix("textDocument/")?;
+    ANSWERS.iter().find(|(known, _)| *known == name).map(|&(_, answer)| answer)
+}
+
+pub fn field<T: DeserializeOwned>(params: &Value, name: &str) -> Result<T> {
+    T::deserialize(&params[name]).map_err(|error| Error::invalid_params(format!("`{name}`: {error}")))
+}
+
+fn json(result: impl Serialize) -> Result<String> {
+    serde_json::to_string(&result).map_err(|_| Error::internal_error())
+}
 
 pub fn capabilities(abilities: Abilities) -> ServerCapabilities {
     let sync = TextDocumentSyncOptions {
