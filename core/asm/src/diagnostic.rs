@@ -1,5 +1,6 @@
 //! What every stage reports, in terms of the statements that the walk ran.
 
+use crate::code::{Code, Severity};
 use crate::program::StepId;
 
 /// Bytes of the statement that a step ran. `Program::locate` turns it into a place in a file.
@@ -15,83 +16,6 @@ impl Span {
     pub fn to(self, last: Span) -> Span {
         Span { end: last.end.max(self.start), ..self }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Severity {
-    Error,
-    Warning,
-    Hint,
-}
-
-macro_rules! codes {
-    ($($variant:ident $name:literal $severity:ident,)*) => {
-        /// The kind of a diagnostic, as users name it in `allow` comments and settings.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum Code {
-            $($variant,)*
-        }
-
-        impl Code {
-            pub const ALL: &[Code] = &[$(Code::$variant,)*];
-
-            pub fn name(self) -> &'static str {
-                [$($name,)*][self as usize]
-            }
-
-            /// The severity that it has unless a rule or a setting says otherwise.
-            pub fn severity(self) -> Severity {
-                [$(Severity::$severity,)*][self as usize]
-            }
-        }
-    };
-}
-
-codes! {
-    Syntax "syntax" Error,
-    UnknownInstruction "unknown-instruction" Error,
-    UnknownDirective "unknown-directive" Error,
-    UndefinedSymbol "undefined-symbol" Error,
-    Redefinition "redefinition" Error,
-    Expression "expression" Error,
-    OutOfRange "out-of-range" Error,
-    Macro "macro" Error,
-    Include "include" Error,
-    Section "section" Error,
-    Limit "limit" Error,
-    UserError "user-error" Error,
-    UserWarning "user-warning" Warning,
-
-    Operand "operand" Error,
-    Unsupported "unsupported" Error,
-    InexactLiteral "inexact-literal" Warning,
-
-    Target "target" Error,
-    Descriptor "descriptor" Error,
-    Metadata "metadata" Error,
-    Relocation "relocation" Error,
-
-    Allocation "allocation" Error,
-
-    Settings "settings" Error,
-    Preprocessor "preprocessor" Error,
-    GuessedTarget "guessed-target" Hint,
-
-    MissingWait "missing-wait" Warning,
-    StrictWait "strict-wait" Hint,
-    Hazard "hazard" Warning,
-    UnwrittenRegister "unwritten-register" Warning,
-    DeadWrite "dead-write" Hint,
-    RegisterClash "register-clash" Warning,
-    RegisterAsConstant "register-as-constant" Warning,
-    Unreachable "unreachable" Hint,
-    MissingEnd "missing-end" Warning,
-    RegisterCount "register-count" Warning,
-    SegmentSize "segment-size" Warning,
-    WaveSize "wave-size" Warning,
-    KernelArgument "kernel-argument" Warning,
-    MetadataMismatch "metadata-mismatch" Warning,
-    MisalignedEntry "misaligned-entry" Warning,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! Assembly text to a [`Program`]: lexing, macros, conditionals, symbols and operands.
 
 pub mod clrx;
+mod code;
 mod debug;
 mod diagnostic;
 mod directives;
@@ -24,7 +25,8 @@ mod symbols;
 mod variables;
 mod walk;
 
-pub use diagnostic::{Code, Diagnostic, Edit, Fix, Severity, Span, excerpt, nearest};
+pub use code::{Code, Severity, Topic};
+pub use diagnostic::{Diagnostic, Edit, Fix, Span, excerpt, nearest};
 pub use interner::{Name, Names};
 pub use kernel::{
     CodeObjectVersion, Descriptor, ENTRY_OFFSET, Header, Kernel, KernelField, NoteKind,

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use gcnls_isa::{Access, Control, Form, Target, Wave};
 
 use crate::clrx;
-use crate::diagnostic::{Diagnostic, Severity, Span};
+use crate::code::Severity;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::id::id;
 use crate::interner::{Name, Names};
 use crate::kernel::Kernel;

@@ -2,7 +2,8 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::diagnostic::{Code, Diagnostic, Span};
+use crate::code::Code;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::id::id;
 use crate::interner::Name;
 use crate::limits::EXPANSION_DEPTH;

@@ -1,13 +1,14 @@
 //! A program with the analyses that its rules share, each computed when first asked for.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use gcnls_asm::{Diagnostic, Edit, InstructionId, Program, Severity};
 use gcnls_isa::Family;
 
 use crate::Depth;
-use crate::graph::{Block, Graph, NumberedJumps};
+use crate::graph::{Block, Graph};
 use crate::kernels::{self, Body};
+use crate::memo::{Fingerprints, Memo, Memos, Movable};
 use crate::op::Op;
 use crate::registers::{self, Usage};
 use crate::set::RegisterSet;
@@ -15,8 +16,9 @@ use crate::waits::Traffic;
 
 pub struct Flow<'a> {
     pub program: &'a Program,
-    pub graph: Graph,
+    pub graph: Arc<Graph>,
     depth: Depth,
+    fingerprints: Option<Fingerprints<'a>>,
     shared: Shared<'a>,
 }
 
@@ -27,12 +29,39 @@ struct Shared<'a> {
     written: OnceLock<Vec<RegisterSet>>,
     dead_writes: OnceLock<Vec<InstructionId>>,
     bodies: OnceLock<Vec<Body<'a>>>,
-    numbered_jumps: OnceLock<NumberedJumps>,
 }
 
 impl<'a> Flow<'a> {
     pub fn new(program: &'a Program, depth: Depth) -> Self {
-        Flow { program, graph: Graph::new(program), depth, shared: Shared::default() }
+        Flow::with_graph(program, Graph::new(program).into(), depth)
+    }
+
+    pub fn with_graph(program: &'a Program, graph: Arc<Graph>, depth: Depth) -> Self {
+        Flow { program, graph, depth, fingerprints: None, shared: Shared::default() }
+    }
+
+    pub fn with_memos(self, memos: Option<&'a Memos>) -> Self {
+        let fingerprints = memos.map(|memos| Fingerprints::new(memos, self.program, &self.graph, self.depth));
+        Flow { fingerprints, ..self }
+    }
+
+    /// What the analysis of this name has found in blocks before.
+    pub fn memo<T: Movable>(&self, name: &'static str) -> Memo<'_, T> {
+        Memo::new(name, self.fingerprints.as_ref())
+    }
+
+    /// What `find` makes of each of the program's own blocks in turn, from the block's instructions alone.
+    #[inline]
+    pub fn gather<T: Movable>(
+        &self,
+        name: &'static str,
+        mut find: impl FnMut(&Block, &mut Vec<T>),
+    ) -> Vec<T> {
+        let (mut memo, mut results) = (self.memo(name), Vec::with_capacity(self.program.instructions.len()));
+        for (id, block) in self.graph.own_blocks().iter().enumerate() {
+            memo.extend(&mut results, id, (), |results| find(block, results));
+        }
+        results
     }
 
     pub fn family(&self) -> Family {
@@ -77,11 +106,7 @@ impl<'a> Flow<'a> {
 
     /// Whether code can grow or shrink just before an instruction without breaking a jump by number.
     pub fn can_move(&self, id: InstructionId) -> bool {
-        !self
-            .shared
-            .numbered_jumps
-            .get_or_init(|| NumberedJumps::new(self.program, self.graph.own_blocks()))
-            .cross(id)
+        !self.graph.numbered_jumps(self.program).cross(id)
     }
 
     /// The instruction that always runs just before this one, if a fix may rewrite it.

@@ -3,10 +3,12 @@
 //! This crate reads a finished [`Program`]. It knows nothing of files, settings or editors.
 
 mod allocate;
+mod draft;
 mod flow;
 mod graph;
 mod hazards;
 mod kernels;
+mod memo;
 mod occupancy;
 mod op;
 mod registers;
@@ -19,11 +21,13 @@ mod waits;
 use std::panic::resume_unwind;
 use std::thread;
 
-use foldhash::HashSet;
-use gcnls_asm::{Code, Diagnostic, Program};
+use gcnls_asm::Program;
 
 pub use crate::allocate::{complete, live_range};
+pub use crate::draft::Draft;
+use crate::draft::Drafts;
 use crate::flow::Flow;
+pub use crate::memo::Memos;
 pub use crate::occupancy::{Limit, Resource};
 pub use crate::report::{Counts, KernelReport, report};
 use crate::rules::Group;
@@ -32,52 +36,38 @@ pub use crate::uses::register_uses;
 pub use crate::waits::{Load, ResultWait, WaitEffect, result_wait, wait_effect, wait_effects};
 
 /// How much to look for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Depth {
     /// Skips the work that can only give hints.
     Warnings,
     Hints,
 }
 
-#[derive(Debug, Default)]
-pub struct Findings {
-    pub diagnostics: Vec<Diagnostic>,
-}
-
 /// The number of instructions from which threads save more time than they take to start.
 const WORTH_THREADS: usize = 4000;
 
 /// Runs every rule.
-pub fn analyse(program: &Program, depth: Depth) -> Findings {
+pub fn analyse(program: &Program, depth: Depth, memos: Option<&Memos>) -> Vec<Draft> {
     // Stand-in registers would only mislead the rules.
     if program.variables.is_provisional {
-        return Findings::default();
+        return Vec::new();
     }
-    let flow = Flow::new(program, depth);
+    let flow = Flow::new(program, depth).with_memos(memos);
     let run = |group| {
-        let mut diagnostics = Vec::new();
-        for rule in RULES.iter().filter(|rule| rule.group() == group && flow.wants(rule.code.severity())) {
-            (rule.check)(&flow, &mut diagnostics);
-        }
-        diagnostics
+        let mut drafts = Drafts::default();
+        let rules = RULES.iter().filter(|rule| rule.group == group && flow.wants(rule.code.severity()));
+        rules.for_each(|rule| (rule.check)(&flow, &mut drafts));
+        drafts.0
     };
-    let mut diagnostics = match program.instructions.len() < WORTH_THREADS {
-        true => [Group::Registers, Group::Waits, Group::Hazards].map(run).concat(),
+    let groups = match program.instructions.len() < WORTH_THREADS {
+        true => [Group::Registers, Group::Waits, Group::Hazards].map(run),
         false => thread::scope(|scope| {
             let others = [Group::Waits, Group::Hazards].map(|group| scope.spawn(move || run(group)));
-            let mut diagnostics = run(Group::Registers);
-            diagnostics.extend(
-                others
-                    .into_iter()
-                    .flat_map(|other| other.join().unwrap_or_else(|panic| resume_unwind(panic))),
-            );
-            diagnostics
+            let own = run(Group::Registers);
+            let [waits, hazards] =
+                others.map(|other| other.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            [own, waits, hazards]
         }),
     };
-    // One mistake gives one diagnostic, and a clash of names says more than the dead write that it causes.
-    let clashes = diagnostics.iter().filter(|found| found.code == Code::RegisterClash);
-    let explained: HashSet<_> = clashes.flat_map(|clash| &clash.notes).map(|(span, _)| span.step).collect();
-    diagnostics.retain(|found| found.code != Code::DeadWrite || !explained.contains(&found.span.step));
-    diagnostics.retain(|diagnostic| flow.wants(diagnostic.severity));
-    Findings { diagnostics }
+    groups.into_iter().flatten().filter(|draft| flow.wants(draft.severity)).collect()
 }

@@ -7,7 +7,7 @@ use gcnls_isa::{Bank, Register, Registers};
 const WORDS: usize = Register::COUNT / 64;
 
 /// One word longer than the registers need, so that a tuple can always be taken to span two.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct RegisterSet([u64; WORDS + 1]);
 
 /// Shows `visit` each word that a tuple lies in, with its bits there. Few tuples lie in two.

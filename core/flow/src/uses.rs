@@ -9,11 +9,7 @@ use crate::op::Op;
 /// For a write, the reads that it reaches; for a read, the writes that reach it; for both, both.
 pub fn register_uses(program: &Program, id: InstructionId, access: Access) -> Vec<(InstructionId, Access)> {
     let graph = Graph::new(program);
-    let mut predecessors = vec![Vec::new(); graph.blocks.len()];
-    for (index, block) in graph.blocks.iter().enumerate() {
-        block.successors().for_each(|successor| predecessors[successor].push(index));
-    }
-    let mut search = Search { program, graph: &graph, predecessors, found: Vec::new() };
+    let mut search = Search { program, graph: &graph, found: Vec::new() };
     for register in access.registers().iter() {
         if access.writes() {
             search.follow(id, register, Direction::Forward);
@@ -36,7 +32,6 @@ enum Direction {
 struct Search<'a> {
     program: &'a Program,
     graph: &'a Graph,
-    predecessors: Vec<Vec<BlockId>>,
     found: Vec<(InstructionId, Access)>,
 }
 
@@ -55,7 +50,7 @@ impl Search<'_> {
                 Direction::Backward
                     if block.ids().rev().filter(|&id| from.is_none_or(|from| id < from)).all(&mut passes) =>
                 {
-                    self.predecessors[index].clone()
+                    self.graph.predecessors(index).to_vec()
                 }
                 _ => continue,
             };

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use gcnls_asm::{Code, FileId, Files, Options, Program, Severity};
+use gcnls_flow::Memos;
 use gcnls_isa::Target;
 use gcnls_object::Format;
 
@@ -66,6 +67,7 @@ pub struct Analysis {
     resolved: Resolved,
     /// Kept when it is not current too, for the caches in it.
     program: Program,
+    memos: Memos,
     outcome: Option<Outcome>,
     findings: Vec<Finding>,
     dependencies: Dependencies,
@@ -126,6 +128,7 @@ impl Analysis {
             outcome: &outcome,
             resolved: &self.resolved,
             mode: context.mode,
+            memos: context.mode.is_editor().then_some(&self.memos),
         };
         self.findings = verdict.findings(files)?;
         self.outcome = Some(outcome);
@@ -260,7 +263,7 @@ impl Analysis {
     /// The edits of every fix that may be applied unseen.
     pub fn safe_edits(&self) -> Vec<TextEdit> {
         let is_warned = |finding: &&Finding| match &finding.detail {
-            Detail::Called(diagnostic, _) => diagnostic.severity == Severity::Warning,
+            Detail::Called(draft, _) => draft.severity == Severity::Warning,
             Detail::Whole(_) => false,
         };
         let reports = self.reports(self.findings.iter().filter(is_warned));

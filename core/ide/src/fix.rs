@@ -1,13 +1,11 @@
 //! From fixes about steps to edits of text.
 
-use gcnls_asm::{Code, Diagnostic, Edit, ExpansionKind, FileId, Fix, Kind, Severity, Span, StepId};
+use gcnls_asm::{Diagnostic, Edit, ExpansionKind, FileId, Fix, Kind, Severity, Span, StepId};
+use gcnls_flow::RULES;
 
 use crate::files::line_starts;
 use crate::locate::Locator;
 use crate::report::{Position, QuickFix, TextEdit};
-
-/// The warnings whose first fix only adds caution, or sets the one right value.
-const SAFE: &[Code] = &[Code::MissingWait, Code::Hazard, Code::RegisterCount, Code::MisalignedEntry];
 
 impl Locator<'_> {
     /// `None` if the text to change was put together by a macro.
@@ -16,8 +14,8 @@ impl Locator<'_> {
             Edit::InsertBefore(step, text) => (self.insertion(*step, text), false),
             Edit::Replace(span, text) => (self.replacement(*span, text)?, self.is_expanded(span.step)),
         };
-        let safe =
-            diagnostic.severity == Severity::Warning && SAFE.contains(&diagnostic.code) && !affects_others;
+        let has_safe_fix = RULES.iter().any(|rule| rule.code == diagnostic.code && rule.has_safe_fix);
+        let safe = diagnostic.severity == Severity::Warning && has_safe_fix && !affects_others;
         Some(QuickFix { title: fix.title.clone(), safe, edits: vec![edit] })
     }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use gcnls_asm::{Code, Diagnostic, ExpansionKind, FileId, Program, Severity, Span, StepId};
+use gcnls_flow::Draft;
 
 use crate::files::normalize;
 use crate::report::{Detail, Finding, Location, Position, Related, Report};
@@ -28,7 +29,7 @@ pub(crate) struct Locator<'a> {
 #[derive(PartialEq, Eq, Hash)]
 enum Mistake {
     /// A statement is reached again from the same call, as in a repeat.
-    Statement { site: Written, body: Written, column: u32, code: Code },
+    Statement { site: Written, body: Written, column: u32, code: &'static str },
     /// One bad argument spoils several lines of a macro, or one bad line spoils every call.
     Message { statement: Written, message: String },
 }
@@ -87,29 +88,30 @@ impl<'a> Locator<'a> {
     }
 
     /// `None` if it is allowed, repeats an earlier one, or has nothing to do with the fragment being looked at.
-    pub fn finding(&mut self, diagnostic: Diagnostic) -> Option<Finding> {
-        let (severity, code) = (self.severity(&diagnostic)?, diagnostic.code);
-        let frames = || self.frames(diagnostic.span).enumerate();
+    pub fn finding(&mut self, draft: Draft) -> Option<Finding> {
+        let (severity, code) = (self.severity(&draft)?, draft.code);
+        let frames = || self.frames(draft.span).enumerate();
         let (depth, site) = match self.document {
             FileId::ROOT => frames().last()?,
             document => {
                 let own = frames().filter(|(_, frame)| self.line(frame.step).0 == document).last();
-                own.or_else(|| self.in_document(diagnostic.span).and_then(|_| frames().last()))?
+                own.or_else(|| self.in_document(draft.span).and_then(|_| frames().last()))?
             }
         };
-        let is_new = self.is_new(&diagnostic, site);
+        let is_new = self.is_new(&draft, site);
         is_new.then(|| Finding {
             location: self.span(site),
             severity,
             code,
-            detail: Detail::Called(diagnostic, depth),
+            detail: Detail::Called(draft, depth),
         })
     }
 
     pub fn report(&self, finding: &Finding) -> Report {
         match &finding.detail {
             Detail::Whole(report) => Report::clone(report),
-            Detail::Called(diagnostic, depth) => {
+            Detail::Called(draft, depth) => {
+                let diagnostic = &draft.worded(self.program);
                 let frames: Vec<_> = self.frames(diagnostic.span).collect();
                 Report {
                     severity: finding.severity,
@@ -140,33 +142,34 @@ impl<'a> Locator<'a> {
         Report { location: self.span(site), severity, code, message: message.clone(), related: all, fixes }
     }
 
-    fn severity(&self, diagnostic: &Diagnostic) -> Option<Severity> {
+    fn severity(&self, draft: &Draft) -> Option<Severity> {
         let allowed_at = |frame: Span| {
             let (file, line) = self.line(frame.step);
             let (source, line) = (&self.program.sources[file], line as usize);
             let start = source.lines[line.saturating_sub(1)].start as usize;
-            allows(&source.text[start..source.line_range(line).end], diagnostic.code)
+            allows(&source.text[start..source.line_range(line).end], draft.code)
         };
-        match diagnostic.severity {
+        match draft.severity {
             Severity::Error => Some(Severity::Error),
-            _ if self.frames(diagnostic.span).any(allowed_at) => None,
-            severity => Level::apply(self.levels, diagnostic.code, severity),
+            _ if self.frames(draft.span).any(allowed_at) => None,
+            severity => Level::apply(self.levels, draft.code, severity),
         }
     }
 
-    fn is_new(&mut self, diagnostic: &Diagnostic, site: Span) -> bool {
-        let Diagnostic { code, span, .. } = *diagnostic;
+    fn is_new(&mut self, draft: &Draft, site: Span) -> bool {
+        let Draft { code, span, .. } = *draft;
         let written = |step: StepId| (self.line(step).0, self.program.written(step).0 as u32);
         let (call, body, verbatim) =
             (written(site.step), written(span.step), self.program.is_verbatim(span.step));
         let column = if verbatim { span.start } else { 0 };
-        let mut new = self.seen.insert(Mistake::Statement { site: call, body, column, code });
+        let mut new = self.seen.insert(Mistake::Statement { site: call, body, column, code: code.name() });
         if call != body {
-            let message = |statement| Mistake::Message { statement, message: diagnostic.message.clone() };
+            let worded = draft.worded(self.program);
+            let message = |statement| Mistake::Message { statement, message: worded.message.clone() };
             new &= self.seen.insert(message(call));
             // An `.error` in a macro is an assertion about each call.
             let is_in_body = verbatim && code != Code::UserError || code == Code::UnknownInstruction;
-            if is_in_body && diagnostic.severity == Severity::Error {
+            if is_in_body && draft.severity == Severity::Error {
                 new &= self.seen.insert(message(body));
             }
         }

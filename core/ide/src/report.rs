@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use gcnls_asm::{Code, Diagnostic, Severity};
+use gcnls_asm::{Code, Severity};
+use gcnls_flow::Draft;
 
 use crate::files::line_starts;
 
@@ -60,7 +61,6 @@ impl Report {
 }
 
 /// What is known of a report before the work of writing it out, which few of many thousands get.
-#[derive(Debug)]
 pub struct Finding {
     pub location: Location,
     pub severity: Severity,
@@ -68,11 +68,10 @@ pub struct Finding {
     pub(crate) detail: Detail,
 }
 
-#[derive(Debug)]
 pub(crate) enum Detail {
     Whole(Box<Report>),
     /// It is shown so many macro calls out from its own span.
-    Called(Diagnostic, usize),
+    Called(Draft, usize),
 }
 
 impl From<Report> for Finding {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use gcnls_asm::{Code, Diagnostic, Dialect, FileId, Files, Program, Severity, Span};
-use gcnls_flow::Depth;
+use gcnls_flow::{Depth, Draft, Memos};
 use gcnls_isa::Target;
 
 use crate::analysis::{Cancelled, Mode, Outcome};
@@ -21,6 +21,7 @@ pub(crate) struct Verdict<'a> {
     pub outcome: &'a Outcome,
     pub resolved: &'a Resolved,
     pub mode: Mode<'a>,
+    pub memos: Option<&'a Memos>,
 }
 
 impl Verdict<'_> {
@@ -45,9 +46,10 @@ impl Verdict<'_> {
         if self.mode == Mode::Build {
             diagnostics.extend(gcnls_object::missing_writer(program, settings.format.unwrap_or_default()));
         }
+        let mut drafts: Vec<_> = diagnostics.into_iter().map(Draft::from).collect();
         // The walk skips code that depends on a missing symbol, and the gaps would mislead the flow analyses.
         if program.missing.is_empty() {
-            diagnostics.extend(gcnls_flow::analyse(program, self.depth()).diagnostics);
+            drafts.extend(gcnls_flow::analyse(program, self.depth(), self.memos));
         }
         if files.cancelled() {
             return Err(Cancelled);
@@ -55,8 +57,8 @@ impl Verdict<'_> {
         findings.extend(
             missing.filter(|_| !settings_failed).map(|missing| self.about_symbols(&locator, missing).into()),
         );
-        diagnostics.sort_by_cached_key(|diagnostic| diagnostic.span);
-        self.locate_all(&mut locator, diagnostics, &mut findings);
+        drafts.sort_by_key(|draft| draft.span);
+        self.locate_all(&mut locator, drafts, &mut findings);
         if self.mode.builds() {
             findings.retain(|finding| finding.severity != Severity::Hint);
         }
@@ -84,9 +86,9 @@ impl Verdict<'_> {
             (found.code, found.severity) == (Code::Target, Severity::Error)
                 && program.target_stated_at.is_none()
         };
-        preprocessor::check(program, &root.path, &root.text, settings.preprocess)
-            .map(Finding::from)
-            .or_else(|| locator.finding(program.diagnostics.iter().find(is_unreadable_target)?.clone()))
+        preprocessor::check(program, &root.path, &root.text, settings.preprocess).map(Finding::from).or_else(
+            || locator.finding(program.diagnostics.iter().find(is_unreadable_target)?.clone().into()),
+        )
     }
 
     fn about_target(&self, locator: &Locator) -> Option<Report> {
@@ -166,13 +168,13 @@ impl Verdict<'_> {
     }
 
     /// An editor shows one file, so there each `.include` also tells of the errors behind it.
-    fn locate_all(&self, locator: &mut Locator, diagnostics: Vec<Diagnostic>, findings: &mut Vec<Finding>) {
+    fn locate_all(&self, locator: &mut Locator, drafts: Vec<Draft>, findings: &mut Vec<Finding>) {
         let document = locator.bytes(self.document(), 0..0).path;
         let mut hidden = BTreeMap::<Span, Vec<usize>>::new();
-        findings.reserve(diagnostics.len());
-        for diagnostic in diagnostics {
-            let span = diagnostic.span;
-            let Some(finding) = locator.finding(diagnostic) else { continue };
+        findings.reserve(drafts.len());
+        for draft in drafts {
+            let span = draft.span;
+            let Some(finding) = locator.finding(draft) else { continue };
             let is_hidden =
                 self.mode.is_editor() && finding.is_error() && !is_same(&finding.location.path, &document);
             if is_hidden && let Some(include) = locator.in_document(span) {
@@ -194,12 +196,15 @@ fn is_same(one: &Arc<Path>, other: &Arc<Path>) -> bool {
 /// Each file's findings by position, and the files in the order in which they came up.
 fn in_source_order(mut findings: Vec<Finding>) -> Vec<Finding> {
     let mut files = Vec::new();
-    findings.sort_by_cached_key(|Finding { location, .. }| {
+    let mut key = |Finding { location, .. }: &Finding| {
         let rank = files.iter().rposition(|file| is_same(file, &location.path)).unwrap_or_else(|| {
             files.push(location.path.clone());
             files.len() - 1
         });
         (rank, location.start)
-    });
+    };
+    if !findings.iter().map(&mut key).is_sorted() {
+        findings.sort_by_cached_key(key);
+    }
     findings
 }

@@ -316,7 +316,10 @@ fn an_inserted_wait_follows_labels_and_spares_the_other_calls_of_a_macro() {
         ("a: s_mov_b32 m0, s4\n", "a: s_waitcnt lgkmcnt(0)\n   s_mov_b32 m0, s4\n"),
     ] {
         let workspace = Workspace::new(&[("k.s", &format!("{start}{before}"))]);
-        workspace.apply(&first_fix(&workspace.open("k.s"), Code::MissingWait));
+        workspace.apply(&first_fix(
+            &workspace.open("k.s"),
+            gcnls_ide::codes().find(|code| code.name() == "missing-wait").unwrap(),
+        ));
         assert_eq!(fs::read_to_string(workspace.path("k.s")).unwrap(), format!("{start}{after}"));
     }
 }

@@ -280,6 +280,11 @@ impl Access {
         Access { packed, count: registers.count, field }
     }
 
+    /// A number that no other access has.
+    pub const fn number(self) -> u32 {
+        self.packed as u32 | (self.count as u32) << 16 | (self.field as u32) << 24
+    }
+
     pub const fn first(self) -> Register {
         Register(self.packed & ((1 << Access::ROLE_SHIFT) - 1))
     }

@@ -1,5 +1,7 @@
 //! `gcnls explain`.
 
+use gcnls_ide::Code;
+
 use super::{Failure, Outcome};
 
 #[derive(clap::Args)]
@@ -10,7 +12,8 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { word }: Arguments) -> Outcome {
-    let row = |(name, severity, summary)| format!("{name:22}{severity:9}{summary}\n");
+    let row =
+        |code: Code| format!("{:22}{:9}{}\n", code.name(), code.severity().name(), code.topic().summary);
     super::print(&match word {
         Some(word) => gcnls_ide::explain(&word).map_err(Failure::Usage)?,
         None => gcnls_ide::codes().map(row).collect(),

@@ -1,6 +1,7 @@
 //! The directives for data and messages that differ from LLVM's.
 
-use crate::diagnostic::{Code, Diagnostic};
+use crate::code::Code;
+use crate::diagnostic::Diagnostic;
 use crate::lexer::Kind;
 use crate::limits::OUTPUT_BYTES;
 use crate::walk::{Parsed, Walk};

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::diagnostic::Code;
+use crate::code::Code;
 use crate::expression::Value;
 use crate::lexer::{Kind, in_name};
 use crate::walk::{Cursor, Lines, Parsed, Walk};

@@ -5,7 +5,8 @@ use object::elf::*;
 
 use super::Container::{self, Amd, AmdCl2, Gallium, Raw, Rocm};
 use super::{Part, Role};
-use crate::diagnostic::{Code, excerpt};
+use crate::code::Code;
+use crate::diagnostic::excerpt;
 use crate::lexer::Kind;
 use crate::section::{Section, SectionId};
 use crate::walk::{Parsed, Walk};

@@ -3,7 +3,8 @@
 use gcnls_isa::{Family, Feature, Target, Wave, decode};
 
 use super::{Architecture, Binary, Container, Gpu, Setting, VERSION};
-use crate::diagnostic::{Code, Diagnostic, excerpt, nearest};
+use crate::code::Code;
+use crate::diagnostic::{Diagnostic, excerpt, nearest};
 use crate::lexer::Kind;
 use crate::source::FileId;
 use crate::walk::{Parsed, Walk};

@@ -3,7 +3,8 @@
 use foldhash::{HashMap, HashSet};
 
 use super::operand::Alias;
-use crate::diagnostic::{Code, Diagnostic, Span};
+use crate::code::Code;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::expression::{Node, Unary, Unresolved, Value};
 use crate::interner::Name;
 use crate::lexer::Kind;

@@ -1,7 +1,8 @@
 //! Values that wait for the end of the walk. CLRX has no linker, so few of them may stay addresses.
 
 use super::{Container, Distance, Part};
-use crate::diagnostic::{Code, Span, excerpt};
+use crate::code::Code;
+use crate::diagnostic::{Span, excerpt};
 use crate::expression::{Anchor, Binary, Node, Resolved, Unary, Unresolved, Value};
 use crate::limits::EXPRESSION_DEPTH;
 use crate::section::{Relocation, RelocationKind, RelocationTarget, SectionId};

@@ -3,7 +3,8 @@
 use gcnls_isa::Wave;
 
 use super::{ADDRESS_SIZE, Blob};
-use crate::diagnostic::{Code, Span};
+use crate::code::Code;
+use crate::diagnostic::Span;
 use crate::section::{Place, RelocationKind};
 use crate::walk::{Parsed, Walk};
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 
 use super::{ADDRESS_SIZE, Blob, VERSION};
-use crate::diagnostic::Code;
+use crate::code::Code;
 use crate::expression::integer;
 use crate::lexer::Kind;
 use crate::section::{Place, RelocationKind};

@@ -1,6 +1,7 @@
 //! `.if` and its kin.
 
-use crate::diagnostic::{Code, Span};
+use crate::code::Code;
+use crate::diagnostic::Span;
 use crate::expression::Unresolved;
 use crate::interner::Name;
 use crate::lexer::Kind;

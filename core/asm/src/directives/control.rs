@@ -3,7 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::diagnostic::{Code, Diagnostic, Span, excerpt};
+use crate::code::Code;
+use crate::diagnostic::{Diagnostic, Span, excerpt};
 use crate::lexer::Kind;
 use crate::program::ExpansionKind;
 use crate::walk::{Failed, Lines, Parsed, Walk};

@@ -3,7 +3,8 @@
 use gcnls_isa::NOP;
 use rustc_apfloat::Float;
 
-use crate::diagnostic::{Code, Span};
+use crate::code::Code;
+use crate::diagnostic::Span;
 use crate::expression::{Binary, Node, Value, integer};
 use crate::lexer::Kind;
 use crate::section::Place;

@@ -3,7 +3,8 @@
 use foldhash::HashSet;
 use object::elf::*;
 
-use crate::diagnostic::{Code, Diagnostic, Span};
+use crate::code::Code;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::expression::{Anchor, Node, Resolved, Unresolved, Value, integer};
 use crate::interner::Name;
 use crate::lexer::Kind;

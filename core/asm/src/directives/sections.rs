@@ -2,7 +2,8 @@
 
 use object::elf::*;
 
-use crate::diagnostic::{Code, excerpt};
+use crate::code::Code;
+use crate::diagnostic::excerpt;
 use crate::lexer::Kind;
 use crate::section::{Section, SectionId};
 use crate::walk::{Parsed, Walk};

@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 
 use super::{Binary, Function, Node, Unary, Value};
 use crate::clrx::Alias;
-use crate::diagnostic::{Code, Span, excerpt};
+use crate::code::Code;
+use crate::diagnostic::{Span, excerpt};
 use crate::interner::Name;
 use crate::lexer::{Kind, Token};
 use crate::limits::EXPRESSION_DEPTH;

@@ -1,7 +1,8 @@
 //! Works out deferred expressions, as far as the symbols defined so far allow.
 
 use super::{Binary, Node, Unary, Value};
-use crate::diagnostic::{Code, Span, excerpt};
+use crate::code::Code;
+use crate::diagnostic::{Span, excerpt};
 use crate::interner::Name;
 use crate::limits::EXPRESSION_DEPTH;
 use crate::section::{Place, RelocationKind, SectionId};

@@ -3,7 +3,7 @@
 use object::elf::SHF_ALLOC;
 
 use super::NoteKind;
-use crate::diagnostic::Code;
+use crate::code::Code;
 use crate::program::StepId;
 use crate::section::Section;
 use crate::walk::{Failed, Parsed, Walk};

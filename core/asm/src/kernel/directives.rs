@@ -4,7 +4,8 @@ use gcnls_isa::Wave;
 use object::elf::{STB_GLOBAL, STB_LOCAL, STT_OBJECT, STV_DEFAULT, STV_PROTECTED};
 
 use super::{CodeObjectVersion, Descriptor, ENTRY_OFFSET, Kernel, KernelField};
-use crate::diagnostic::{Code, Diagnostic, Span, excerpt, nearest};
+use crate::code::Code;
+use crate::diagnostic::{Diagnostic, Span, excerpt, nearest};
 use crate::expression::{Binary, Value};
 use crate::interner::Name;
 use crate::section::Place;

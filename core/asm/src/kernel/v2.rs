@@ -3,7 +3,8 @@
 use gcnls_isa::{Processor, Target, Version, Wave};
 
 use super::{CodeObjectVersion, Header, Kernel, NoteKind};
-use crate::diagnostic::{Code, Diagnostic, excerpt, nearest};
+use crate::code::Code;
+use crate::diagnostic::{Diagnostic, excerpt, nearest};
 use crate::expression::Value;
 use crate::lexer::Kind;
 use crate::section::Place;

@@ -4,7 +4,8 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use super::Substitution;
-use crate::diagnostic::{Code, Diagnostic, nearest};
+use crate::code::Code;
+use crate::diagnostic::{Diagnostic, nearest};
 use crate::lexer::Kind;
 use crate::program::MacroId;
 use crate::walk::{Failed, Parsed, Walk};

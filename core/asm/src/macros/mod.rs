@@ -1,15 +1,19 @@
 //! Macros and repeats. Both keep a body of lines and run it with text substituted.
 
 mod arguments;
+mod memo;
 mod repeat;
 mod substitute;
 
 use std::rc::Rc;
 
 use foldhash::HashSet;
+use memo::Arguments;
+pub(crate) use memo::Substitutions;
 pub(crate) use substitute::Substitution;
 
-use crate::diagnostic::{Code, Diagnostic};
+use crate::code::Code;
+use crate::diagnostic::Diagnostic;
 use crate::interner::{ByName, Name};
 use crate::lexer::Kind;
 use crate::limits::PARAMETERS;
@@ -48,6 +52,8 @@ pub(crate) struct Macros {
 
 struct Body {
     lines: Rc<[BodyLine]>,
+    /// Its `.macro`, unless `.altmacro` let the defaults there depend on symbols.
+    header: Option<StatementId>,
     /// Calls of this macro so far, which is what `\+` stands for.
     calls: u64,
 }
@@ -112,7 +118,11 @@ impl Walk<'_> {
         }
         *self.macros.by_name.entry(key) = Some(MacroId::new(self.program.macros.len()));
         self.program.macros.push(Macro { name, span, parameters, last_line });
-        self.macros.bodies.push(Body { lines, calls: 0 });
+        self.macros.bodies.push(Body {
+            lines,
+            header: (!self.macros.alternate).then_some(self.cursor.statement),
+            calls: 0,
+        });
         Ok(())
     }
 
@@ -201,14 +211,25 @@ impl Walk<'_> {
         let body = &mut self.macros.bodies[id.index()];
         (substitution.call, substitution.round) = (Some(self.macros.calls), body.calls);
         (self.macros.calls, body.calls) = (self.macros.calls + 1, body.calls + 1);
+        let arguments = body
+            .header
+            .filter(|_| !self.macros.alternate)
+            .map(|header| Arguments::Call(self.cursor.statement, header));
         let lines = Lines::Body(body.lines.clone(), substitution);
-        if let Lines::Body(_, used) = self.expand(ExpansionKind::Macro(id), lines, Self::run_body)? {
+        if let Lines::Body(_, used) =
+            self.expand(ExpansionKind::Macro(id), lines, |walk| walk.run_body(arguments))?
+        {
             self.macros.spare.push(used);
         }
         Ok(())
     }
 
-    fn run_body(&mut self) {
+    /// `arguments` is `None` where they may depend on symbols.
+    fn run_body(&mut self, arguments: Option<Arguments>) {
+        if let Lines::Body(lines, substitution) = &mut self.frames.current.lines {
+            substitution.memo =
+                arguments.and_then(|known| self.cache.substitutions.start(known, lines.len()));
+        }
         self.run_lines();
         // As in LLVM, a condition that holds may stay open past the end of a body.
         if self.is_skipping() {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{REPEAT, Substitution};
+use super::{Arguments, REPEAT, Substitution};
 use crate::lexer::Kind;
 use crate::program::ExpansionKind;
 use crate::walk::{Lines, Parsed, Walk};
@@ -81,6 +81,7 @@ impl Walk<'_> {
             lines.iter().for_each(|line| self.poison_definition(line.statement));
             self.hold_place();
         })?;
+        let directive = (!self.macros.alternate).then_some(self.cursor.statement);
         let run = |walk: &mut Self| {
             for round in 0..count {
                 if !goes_on(walk, round) {
@@ -92,7 +93,8 @@ impl Walk<'_> {
                 if let Some((_, value)) = substitution.arguments.first_mut() {
                     *value = values.get(round as usize).cloned();
                 }
-                walk.run_body();
+                let value = round.min(values.len() as u64) as u32;
+                walk.run_body(directive.map(|directive| Arguments::Value(directive, value)));
                 walk.count_line();
                 if !walk.frames.is_running() {
                     break;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::memo::Substituted;
 use super::{BodyLine, Macros};
 use crate::interner::{Name, Names};
 use crate::lexer::in_name;
@@ -29,6 +30,15 @@ pub(crate) struct Substitution {
     alternate: bool,
     /// Whether a parameter's name is replaced with no backslash before it.
     bare_names: bool,
+    /// Where the body's lines start among the remembered ones.
+    pub(super) memo: Option<usize>,
+}
+
+/// What a line has taken from its expansion, other than by `\parameter`.
+#[derive(Default)]
+struct Taken {
+    bare_name: bool,
+    counter: bool,
 }
 
 impl Substitution {
@@ -42,7 +52,7 @@ impl Substitution {
         self.arguments.clear();
         self.arguments.extend(parameters.map(|name| (name, None)));
         let is_llvm = options.dialect == Dialect::Llvm;
-        (self.call, self.round, self.alternate) = (None, 0, macros.alternate && is_llvm);
+        (self.call, self.round, self.memo, self.alternate) = (None, 0, None, macros.alternate && is_llvm);
         self.bare_names =
             macros.alternate && !(options.altmacro_needs_backslash && is_llvm) && !self.arguments.is_empty();
     }
@@ -59,9 +69,9 @@ impl Substitution {
         Some(&self.text[range.clone().unwrap_or_default()])
     }
 
-    /// Writes `line` to `result`, stopping once that is past the limit. Says whether a bare name was replaced.
-    fn apply(&self, mut line: &str, names: &Names, result: &mut String) -> bool {
-        let mut replaced_bare_name = false;
+    /// Writes `line` to `result`, stopping once that is past the limit.
+    fn apply(&self, mut line: &str, names: &Names, result: &mut String) -> Taken {
+        let mut taken = Taken::default();
         while !line.is_empty() && result.len() <= STATEMENT_BYTES {
             let plain = match self.bare_names {
                 true => skip(line.as_bytes(), 0, |byte| byte != b'\\' && !in_name(byte)),
@@ -73,10 +83,12 @@ impl Substitution {
                 ([], _) => 0,
                 ([b'\\', b'@', ..], Some(call)) => {
                     *result += &call.to_string();
+                    taken.counter = true;
                     2
                 }
                 ([b'\\', b'+', ..], _) => {
                     *result += &self.round.to_string();
+                    taken.counter = true;
                     2
                 }
                 ([b'\\', b'(', b')', ..], _) => 3,
@@ -85,14 +97,14 @@ impl Substitution {
                     let end = skip(line.as_bytes(), start, in_name);
                     let value = self.value(&line[start..end], names);
                     *result += value.unwrap_or(&line[..end]);
-                    replaced_bare_name |= start == 0 && value.is_some();
+                    taken.bare_name |= start == 0 && value.is_some();
                     let may_join = self.alternate && (start == 1 || value.is_some());
                     end + usize::from(may_join && line[end..].starts_with('&'))
                 }
             };
             line = &line[length..];
         }
-        replaced_bare_name
+        taken
     }
 }
 
@@ -110,9 +122,20 @@ impl Walk<'_> {
 
     fn substitute(&mut self, written: StatementId, line: (FileId, u32)) -> StatementId {
         let Lines::Body(_, substitution) = &self.frames.current.lines else { return written };
+        let slot = substitution
+            .memo
+            .filter(|_| !substitution.bare_names)
+            .map(|start| start + self.frames.current.next - 1);
+        if let Some(known) =
+            slot.map(|slot| self.cache.substitutions.lines[slot]).filter(|known| known.written == written)
+        {
+            self.count_text(known.length as usize);
+            return known.result;
+        }
         let (program, result) = (&mut self.program, &mut self.macros.line);
         result.clear();
-        if substitution.apply(program.statements.text(written), &program.names, result) {
+        let taken = substitution.apply(program.statements.text(written), &program.names, result);
+        if taken.bare_name {
             self.reports.bare_name_lines.insert(line);
         }
         let length = result.len();
@@ -128,6 +151,10 @@ impl Walk<'_> {
         *result += PADDING;
         let code = extent(result.as_bytes(), 0, self.options.dialect).code;
         let statement = program.statements.intern(result, code, &mut program.names);
+        if let Some(slot) = slot.filter(|_| !taken.counter) {
+            self.cache.substitutions.lines[slot] =
+                Substituted { written, result: statement, length: length as u32 };
+        }
         self.count_text(length);
         statement
     }

@@ -16,7 +16,8 @@ use schema::Checker;
 pub use schema::{Vocabulary, vocabulary};
 use value::{Node, Value};
 
-use crate::diagnostic::{Code, Span};
+use crate::code::Code;
+use crate::diagnostic::Span;
 use crate::kernel::{Block, CodeObjectVersion, NoteKind};
 use crate::walk::{Failed, Parsed, Walk};
 

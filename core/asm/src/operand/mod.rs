@@ -9,7 +9,8 @@ use gcnls_isa::{EncodeError, Family, Field, MAX_OPERANDS, Marks, Mnemonic, Opera
 use rustc_apfloat::ieee::Double;
 
 pub(crate) use self::register::{RegisterName, without_half};
-use crate::diagnostic::{Code, Diagnostic, Span, excerpt, nearest};
+use crate::code::Code;
+use crate::diagnostic::{Diagnostic, Span, excerpt, nearest};
 use crate::expression;
 use crate::lexer::{Kind, Token};
 use crate::program::Naming;

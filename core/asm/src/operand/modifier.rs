@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 use gcnls_isa::notation::{TemporalHint, dpp, format, swizzle};
 use gcnls_isa::{Family, Field, Style, Syntax, Type, Value};
 
-use crate::diagnostic::{Code, nearest};
+use crate::code::Code;
+use crate::diagnostic::nearest;
 use crate::lexer::{Kind, Token};
 use crate::walk::{Parsed, Walk};
 

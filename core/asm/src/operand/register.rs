@@ -2,7 +2,7 @@
 
 use gcnls_isa::{Bank, Marks, Register, Registers};
 
-use crate::diagnostic::Code;
+use crate::code::Code;
 use crate::lexer::{Kind, Token};
 use crate::walk::{Parsed, Walk};
 

@@ -3,7 +3,7 @@
 use gcnls_isa::notation::{self, Names, Part};
 use gcnls_isa::{Counter, Family, Type, Waits};
 
-use crate::diagnostic::Code;
+use crate::code::Code;
 use crate::expression::Function;
 use crate::lexer::{Kind, Token};
 use crate::walk::{Failed, Parsed, Walk};

@@ -3,7 +3,8 @@
 use gcnls_isa::{Bank, Feature, Registers, Role};
 
 use super::{Mark, MarkKind, RegisterCounts, Variable, VariableId};
-use crate::diagnostic::{Code, Span};
+use crate::code::Code;
+use crate::diagnostic::Span;
 use crate::expression::{self, Node};
 use crate::lexer::Kind;
 use crate::limits::ELEMENTS;

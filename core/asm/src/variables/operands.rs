@@ -6,7 +6,8 @@ use gcnls_isa::{
 };
 
 use super::{Apart, Mark, VariableId, VariableUse};
-use crate::diagnostic::{Code, Span, excerpt};
+use crate::code::Code;
+use crate::diagnostic::{Span, excerpt};
 use crate::expression;
 use crate::lexer::Kind;
 use crate::operand::without_half;

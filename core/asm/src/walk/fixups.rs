@@ -3,7 +3,8 @@
 use object::elf::SHF_ALLOC;
 
 use super::{Parsed, Walk};
-use crate::diagnostic::{Code, Span, excerpt};
+use crate::code::Code;
+use crate::diagnostic::{Span, excerpt};
 use crate::expression::{Anchor, Resolved, Value};
 use crate::interner::Name;
 use crate::section::{Place, Relocation, RelocationKind, RelocationTarget};

@@ -5,7 +5,8 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::{Failed, Head, Parsed, Walk};
-use crate::diagnostic::{Code, Diagnostic, Span};
+use crate::code::Code;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::lexer::Kind;
 use crate::limits;
 use crate::macros::{BodyLine, Substitution};

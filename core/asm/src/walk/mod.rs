@@ -21,14 +21,15 @@ pub(crate) use parser::{Cursor, Failed, Parsed};
 pub use passes::assemble;
 
 use crate::clrx;
+use crate::code::Code;
 use crate::debug::Debug;
-use crate::diagnostic::{Code, Diagnostic, Span, nearest};
+use crate::diagnostic::{Diagnostic, Span, nearest};
 use crate::directives::{self, Condition, Handler};
 use crate::expression::Expressions;
 use crate::interner::{ByName, Name};
 use crate::kernel::Kernels;
 use crate::lexer::{Kind, Token};
-use crate::macros::Macros;
+use crate::macros::{Macros, Substitutions};
 use crate::metadata::Documents;
 use crate::program::{Dialect, Options, Program};
 use crate::scopes::Scopes;
@@ -70,6 +71,7 @@ pub(crate) struct Cache {
     heads: ByName<Option<Head>>,
     pub documents: Documents,
     memos: memo::Memos,
+    pub substitutions: Substitutions,
     /// The likely spelling of each unknown mnemonic or directive.
     spellings: HashMap<(Name, &'static str), Option<&'static str>>,
     /// The wave size that the source stated.

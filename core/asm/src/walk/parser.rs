@@ -5,7 +5,8 @@ use std::ops::Range;
 use rustc_apfloat::{Float, Round};
 
 use super::Walk;
-use crate::diagnostic::{Code, Span, excerpt};
+use crate::code::Code;
+use crate::diagnostic::{Span, excerpt};
 use crate::interner::Name;
 use crate::lexer::{Kind, Token, continuation_length};
 use crate::program::{Dialect, StepId};

@@ -7,8 +7,9 @@ use std::path::Path;
 
 use gcnls_isa::{Family, Target, Wave};
 
-use super::{Parsed, Walk};
-use crate::diagnostic::{Code, Diagnostic, Severity, Span};
+use super::{Cache, Parsed, Walk};
+use crate::code::{Code, Severity};
+use crate::diagnostic::{Diagnostic, Span};
 use crate::expression::Value;
 use crate::limits::PASSES;
 use crate::program::{Options, Program, StepId};
@@ -102,7 +103,8 @@ fn settle(
 
 impl Program {
     fn cache_size(&self) -> usize {
-        self.statements.bytes() + self.cache.decodings.size() + self.cache.memos.size()
+        let Cache { decodings, memos, substitutions, .. } = &self.cache;
+        self.statements.bytes() + decodings.size() + memos.size() + substitutions.size()
     }
 }
 

@@ -3,7 +3,8 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{Failed, Walk};
-use crate::diagnostic::{Code, Diagnostic, Severity, Span, excerpt, nearest};
+use crate::code::{Code, Severity};
+use crate::diagnostic::{Diagnostic, Span, excerpt, nearest};
 use crate::interner::Name;
 use crate::limits;
 use crate::program::{Location, Step};

@@ -4,7 +4,9 @@ use crate::bytes::cases;
 use crate::{assemble_with, diagnostics, options, program};
 
 const KERNEL: &str = "base = 4\n.macro copy to\nv_mov_b32 v[\\to], v[base]\n.endm\ntop:\n.rept 3\ncopy base + 1\nbase = base + 2\n.endr\n\
-                      s_load_dword s[base], s[0:1], base * 4\n.long 0xbf8c0000\ns_cbranch_scc1 top\n";
+                      s_load_dword s[base], s[0:1], base * 4\n.long 0xbf8c0000\ns_cbranch_scc1 top\n\
+                      .macro two a=1, b=2\n.irp c, \\a, \\b\n.byte \\c, \\c + \\+\n.endr\n.long \\a + \\@\n.endm\n\
+                      two\ntwo\ntwo b=base\n.altmacro\n.rept 2\ntwo %base\nbase = base + 1\n.endr\n.noaltmacro\n";
 const TYPED: &[&str] = &[
     "",
     "\n",

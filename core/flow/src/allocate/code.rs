@@ -10,6 +10,7 @@ use super::lives::Lives;
 use crate::flow::Flow;
 use crate::graph::{BlockId, Exit, mark};
 use crate::op::Op;
+use crate::rules::unwritten_register;
 
 /// Something that holds 32 bits in each lane: a physical register by its index, then the elements of variables.
 pub type Cell = u32;
@@ -237,7 +238,7 @@ impl<'f, 'a> Linear<'f, 'a> {
                 let span =
                     uses.find(|used| Some(used.operand) == touch.operand).map_or(op.span(), |used| used.span);
                 found.push(
-                    Diagnostic::new(Code::UnwrittenRegister, span, message)
+                    Diagnostic::new(unwritten_register::CODE, span, message)
                         .with_note(declared.span, "declared here"),
                 );
             }

@@ -153,10 +153,7 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
 
     /// Finds what is live at the start of each block, taking later blocks first.
     fn settle(&mut self) {
-        let (code, mut predecessors) = (self.code, vec![Vec::new(); self.at_starts.len()]);
-        for (id, block) in code.flow.graph.in_order() {
-            block.successors().for_each(|successor| predecessors[successor].push(id));
-        }
+        let code = self.code;
         let mut queue: BTreeSet<_> = code.starts.iter().copied().zip(0..).collect();
         while let Some((_, block)) = queue.pop_last() {
             self.block(block, None);
@@ -168,7 +165,13 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
             found.sort_unstable_by_key(|&(cell, _)| cell);
             if found != self.at_starts[block] {
                 self.at_starts[block] = found;
-                queue.extend(predecessors[block].iter().map(|&earlier| (code.starts[earlier], earlier)));
+                queue.extend(
+                    code.flow
+                        .graph
+                        .predecessors(block)
+                        .iter()
+                        .map(|&earlier| (code.starts[earlier], earlier)),
+                );
             }
         }
     }

@@ -100,18 +100,11 @@ type Known = ArrayVec<(Cell, Reach), 24>;
 
 struct Analysis<'c, 'f, 'a> {
     code: &'c Linear<'f, 'a>,
-    has_predecessor: Vec<bool>,
 }
 
 /// What is known of EXEC at each instruction of the line.
 pub fn reaches(code: &Linear) -> Vec<Reach> {
-    let graph = &code.flow.graph;
-    let mut analysis = Analysis { code, has_predecessor: vec![false; graph.blocks.len()] };
-    graph
-        .blocks
-        .iter()
-        .flat_map(|block| block.successors())
-        .for_each(|block| analysis.has_predecessor[block] = true);
+    let (graph, analysis) = (&code.flow.graph, Analysis { code });
     let mut reaches = vec![Reach::empty(); code.end as usize / 2];
     for (block, mut known) in graph.solve(&analysis).into_iter().enumerate() {
         analysis.follow(block, &mut known, |moment, reach| reaches[moment as usize / 2] = reach);
@@ -125,7 +118,7 @@ fn reach_of(known: &Known, location: Cell) -> Reach {
 
 impl Analysis<'_, '_, '_> {
     fn follow(&self, block: BlockId, known: &mut Known, mut note: impl FnMut(u32, Reach)) {
-        if !self.has_predecessor[block] {
+        if self.code.flow.graph.predecessors(block).is_empty() {
             *known = self.launched();
         }
         for (op, moment) in self.code.ops(block) {

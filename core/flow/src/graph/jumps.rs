@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use arrayvec::ArrayVec;
 use gcnls_asm::{InstructionId, Kind, Meaning, Place, Program, RelocationKind, RelocationTarget};
 use gcnls_isa::{Control, Field, Traits};
 
@@ -25,18 +24,17 @@ pub fn target(program: &Program, op: Op) -> Option<InstructionId> {
     program.instruction_at(place)
 }
 
-/// The instructions from the nearest `s_getpc_b64` up to a jump, if they run straight.
-fn lead_up(jump: Op) -> Option<ArrayVec<Op, REACH>> {
-    let mut ops = ArrayVec::<_, REACH>::new();
-    for op in std::iter::successors(jump.previous(), |op| op.previous()).take(REACH) {
-        ops.push(op);
-        match op.effects().control {
-            Control::Next => {}
-            Control::GetPc => return Some(ops.into_iter().rev().collect()),
-            _ => break,
-        }
-    }
-    None
+/// The nearest `s_getpc_b64` before a jump, if the code between them runs straight.
+fn base(jump: Op) -> Option<Op> {
+    let mut earlier = std::iter::successors(jump.previous(), |op| op.previous()).take(REACH);
+    earlier
+        .find(|op| op.effects().control != Control::Next)
+        .filter(|op| op.effects().control == Control::GetPc)
+}
+
+/// The instructions from a base up to its jump.
+fn lead_up<'a>(program: &'a Program, base: Op, jump: Op) -> impl Iterator<Item = Op<'a>> + use<'a> {
+    (base.id.0..jump.id.0).map(|id| Op::new(program, InstructionId(id)))
 }
 
 /// Follows the low word of an address from `s_getpc_b64` through scalar additions. No jump is 4 GiB long.
@@ -44,7 +42,7 @@ fn computed(program: &Program, jump: Op) -> Option<Place> {
     let mut values: Vec<(u32, u32)> = Vec::new();
     let value_of =
         |values: &[(u32, u32)], name| values.iter().find(|known| known.0 == name).map(|known| known.1);
-    for op in lead_up(jump)? {
+    for op in lead_up(program, base(jump)?, jump) {
         let source = |field| match op.operand_name(field) {
             Some(name) => value_of(&values, name),
             None => constant(program, op, field),
@@ -124,14 +122,17 @@ impl NumberedJumps {
     }
 }
 
-fn numbered_span(program: &Program, op: Op) -> Option<Range<usize>> {
-    let target = target(program, op)?.index();
-    let lead_up =
-        matches!(op.effects().control, Control::SetPc | Control::SwapPc).then(|| lead_up(op)).flatten();
-    let parts = lead_up.as_deref().unwrap_or(std::slice::from_ref(&op));
-    let base = parts[0].id.index() + 1;
-    let by_label = parts.iter().any(|&part| names_label(program, part));
-    (!by_label).then(|| base.min(target + 1)..base.max(target + 1))
+fn numbered_span(program: &Program, jump: Op) -> Option<Range<usize>> {
+    let (base, is_by_label) = match jump.effects().control {
+        Control::Next | Control::GetPc | Control::End => return None,
+        Control::Jump | Control::Branch(_) | Control::Call => (jump, names_label(program, jump)),
+        Control::SetPc | Control::SwapPc => {
+            let base = base(jump)?;
+            (base, lead_up(program, base, jump).any(|op| names_label(program, op)))
+        }
+    };
+    let ends = [base.id, (!is_by_label).then(|| target(program, jump))??].map(|id| id.index() + 1);
+    Some(ends[0].min(ends[1])..ends[0].max(ends[1]))
 }
 
 fn names_label(program: &Program, op: Op) -> bool {

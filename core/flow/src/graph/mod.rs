@@ -10,9 +10,12 @@ mod marks;
 mod solve;
 mod split;
 
+use std::ops::Range;
+use std::sync::OnceLock;
+
 use gcnls_asm::{InstructionId, Program};
 
-pub use jumps::NumberedJumps;
+use jumps::NumberedJumps;
 pub use marks::mark;
 pub use solve::Forward;
 
@@ -55,6 +58,11 @@ impl Block {
         (self.first.0..self.last.0 + 1).map(InstructionId)
     }
 
+    /// Where its instructions are among the program's.
+    pub fn indexes(&self) -> Range<usize> {
+        self.first.index()..self.last.index() + 1
+    }
+
     pub fn successors(&self) -> impl DoubleEndedIterator<Item = BlockId> + use<> {
         self.next.into_iter().chain(self.taken)
     }
@@ -68,6 +76,9 @@ pub struct Graph {
     pub order: Vec<BlockId>,
     /// The entries, then a block of each piece of code that they do not reach.
     pub roots: Vec<BlockId>,
+    /// The block that each edge leaves, by the block that it enters; and where those of each block start.
+    incoming: OnceLock<(Vec<BlockId>, Vec<usize>)>,
+    numbered_jumps: OnceLock<NumberedJumps>,
 }
 
 impl Graph {
@@ -76,7 +87,14 @@ impl Graph {
         let own = blocks.len();
         marks::apply(program, &mut blocks);
         calls::copy_routines(program, &mut blocks);
-        let mut graph = Graph { blocks, own, order: Vec::new(), roots: Vec::new() };
+        let mut graph = Graph {
+            blocks,
+            own,
+            order: Vec::new(),
+            roots: Vec::new(),
+            incoming: OnceLock::new(),
+            numbered_jumps: OnceLock::new(),
+        };
         let mut seen = vec![false; graph.blocks.len()];
         let (entries, others): (Vec<_>, Vec<_>) =
             (0..graph.blocks.len()).partition(|&block| graph.blocks[block].is_entry);
@@ -107,6 +125,27 @@ impl Graph {
 
     pub fn in_order(&self) -> impl DoubleEndedIterator<Item = (BlockId, &Block)> {
         self.order.iter().map(|&block| (block, &self.blocks[block]))
+    }
+
+    pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
+        let (sources, starts) = self.incoming.get_or_init(|| {
+            let mut ends = vec![0; self.blocks.len() + 1];
+            self.blocks.iter().flat_map(Block::successors).for_each(|target| ends[target] += 1);
+            (1..ends.len()).for_each(|block| ends[block] += ends[block - 1]);
+            let mut sources = vec![0; ends[self.blocks.len()]];
+            for (source, block) in self.in_order().rev() {
+                for target in block.successors() {
+                    ends[target] -= 1;
+                    sources[ends[target]] = source;
+                }
+            }
+            (sources, ends)
+        });
+        &sources[starts[block]..starts[block + 1]]
+    }
+
+    pub fn numbered_jumps(&self, program: &Program) -> &NumberedJumps {
+        self.numbered_jumps.get_or_init(|| NumberedJumps::new(program, self.own_blocks()))
     }
 
     pub fn own_blocks(&self) -> &[Block] {

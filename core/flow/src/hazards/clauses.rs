@@ -15,7 +15,7 @@ pub fn search(flow: &Flow, breaches: &mut Vec<Breach>) {
         return;
     }
     let forms_clauses = |unit| unit == Unit::Smem || unit == Unit::Vmem && flow.family() < Family::Gfx10;
-    for block in flow.graph.own_blocks() {
+    breaches.extend(flow.gather("clauses", |block, breaches| {
         let (mut clause, mut inputs, mut results) =
             (None::<Op>, RegisterSet::default(), RegisterSet::default());
         for op in flow.ops(block) {
@@ -46,5 +46,5 @@ pub fn search(flow: &Flow, breaches: &mut Vec<Breach>) {
             }
             (clause, inputs, results) = (Some(op), op.reads().collect(), op.writes().collect());
         }
-    }
+    }));
 }

@@ -14,6 +14,7 @@ use gcnls_isa::{Access, Control, Family, Field, Register, Registers, Target, Tra
 
 use self::shape::Shape;
 use crate::flow::Flow;
+use crate::memo::Movable;
 use crate::op::Op;
 
 /// Two instructions that are too close.
@@ -27,6 +28,12 @@ pub struct Breach {
     pub situation: &'static str,
     pub authority: Authority,
     pub remedy: Remedy,
+}
+
+impl Movable for Breach {
+    fn moved(self, by: i32) -> Self {
+        Breach { first: self.first.moved(by), second: self.second.moved(by), ..self }
+    }
 }
 
 impl Breach {

@@ -8,7 +8,8 @@ use super::review::review;
 use super::shape::{Shape, Uses, signature};
 use super::{Authority, Breach, Hazard, Link, Pair, Remedy, States, distance, matrix, states};
 use crate::flow::Flow;
-use crate::graph::BlockId;
+use crate::graph::{Block, BlockId};
+use crate::memo::Movable;
 use crate::op::Op;
 
 /// A bit for each row that applies to the target.
@@ -31,6 +32,8 @@ struct Summary {
     padding: u8,
 }
 
+impl Movable for Summary {}
+
 struct Search<'f, 'a> {
     flow: &'f Flow<'a>,
     rows: Vec<&'static Hazard>,
@@ -44,12 +47,26 @@ pub fn wait_states(flow: &Flow, breaches: &mut Vec<Breach>) {
     let rows: Vec<_> = states::HAZARDS.iter().chain(matrix::HAZARDS).filter(applies).collect();
     let unlinked = select(&rows, |row| matches!(row.link, Link::Always));
     let search = Search { flow, summaries: summarise(flow, &rows), rows, unlinked };
-    let possible = search.summaries.iter().fold(0, |rows, summary| rows | summary.as_second);
-    for (id, block) in flow.graph.in_order().filter(|(_, block)| !block.is_indexed) {
-        for first in block.ids().filter(|first| search.summaries[first.index()].as_first & possible != 0) {
-            search.follow(id, first, breaches);
-        }
+    let mut memo = flow.memo("wait states");
+    for (id, block) in flow.graph.own_blocks().iter().enumerate().filter(|(_, block)| !block.is_indexed) {
+        memo.extend(breaches, id, (), |breaches| {
+            let possible = as_second(&search.summaries[block.indexes()]);
+            let firsts = block
+                .ids()
+                .filter(|&first| search.may_start(first, possible) && search.ends_in(block, first));
+            firsts.for_each(|first| search.follow(id, first, breaches));
+        });
     }
+    let possible = as_second(&search.summaries);
+    for (id, block) in flow.graph.in_order().filter(|(_, block)| !block.is_indexed) {
+        let last = block.ids().rev().take(2 * usize::from(matrix::LONGEST) + 1);
+        let firsts = last.filter(|&first| search.may_start(first, possible) && !search.ends_in(block, first));
+        firsts.for_each(|first| search.follow(id, first, breaches));
+    }
+}
+
+fn as_second(summaries: &[Summary]) -> Rows {
+    summaries.iter().fold(0, |rows, summary| rows | summary.as_second)
 }
 
 fn select(rows: &[&Hazard], holds: impl Fn(&Hazard) -> bool) -> Rows {
@@ -67,7 +84,7 @@ fn summarise(flow: &Flow, rows: &[&Hazard]) -> Vec<Summary> {
         Summary { as_first, as_second, reach, ..Summary::default() }
     };
     let mut known = HashMap::<u64, Summary>::default();
-    let summaries = Op::all(flow.program).map(|op| {
+    let mut of_op = |op: Op| {
         let (mut uses, mut all, mut exposed) = (Uses::empty(), 0, 0);
         for access in op.accesses() {
             let bits = signature(access.registers());
@@ -81,8 +98,9 @@ fn summarise(flow: &Flow, rows: &[&Hazard]) -> Vec<Summary> {
         let shared = shared
             .unwrap_or_else(|| *known.entry(key).or_insert(of_shape(Shape { effects: op.effects(), uses })));
         Summary { signature: all, exposed, states: distance(flow.family(), op), ..shared }
-    });
-    let mut summaries: Vec<_> = summaries.collect();
+    };
+    let mut summaries =
+        flow.gather("shapes", |block, summaries| summaries.extend(flow.ops(block).map(&mut of_op)));
     for pair in flow.graph.own_blocks().windows(2).filter(|pair| pair[0].taken.is_none()) {
         let padding =
             flow.op(pair[1].first).place().offset.saturating_sub(flow.op(pair[0].last).end().offset);
@@ -92,6 +110,15 @@ fn summarise(flow: &Flow, rows: &[&Hazard]) -> Vec<Summary> {
 }
 
 impl Search<'_, '_> {
+    fn may_start(&self, first: InstructionId, rows: Rows) -> bool {
+        self.summaries[first.index()].as_first & rows != 0
+    }
+
+    /// Whether the search from an instruction, and the review of what it finds, stay before the end of its block.
+    fn ends_in(&self, block: &Block, first: InstructionId) -> bool {
+        first.0 + 2 * u32::from(self.summaries[first.index()].reach) < block.last.0
+    }
+
     #[inline]
     fn follow(&self, block: BlockId, first: InstructionId, breaches: &mut Vec<Breach>) {
         let summary = self.summaries[first.index()];

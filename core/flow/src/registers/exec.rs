@@ -9,7 +9,7 @@ use crate::op::Op;
 use crate::set::scalar_bits;
 
 bitflags::bitflags! {
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
     pub struct Lanes: u8 {
         /// Every lane that the wave was launched with is active when the instruction runs.
         const FULL = 1;
@@ -37,7 +37,9 @@ pub fn lanes(flow: &Flow) -> Vec<Lanes> {
     let mut lanes = vec![Lanes::FULL; program.instructions.len()];
     let is_scalar_write = |access: Access| access.writes() & (access.first() <= Register::EXEC_HI);
     let writes_scalar = |op: &Op| op.accesses().fold(false, |any, access| any | is_scalar_write(access));
-    let mut writers: Vec<_> = Op::all(program).filter(writes_scalar).map(|op| op.id).collect();
+    let mut writers = flow.gather("scalar writes", |block, writers| {
+        writers.extend(flow.ops(block).filter(writes_scalar).map(|op| op.id));
+    });
     if !writers.iter().any(|&id| flow.op(id).writes_any(exec)) {
         return lanes;
     }

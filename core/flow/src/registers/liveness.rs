@@ -12,7 +12,7 @@ use crate::graph::{BlockId, Exit};
 use crate::op::Op;
 use crate::set::RegisterSet;
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Hash)]
 pub struct Live {
     /// Read later, but only in lanes that are active here.
     pub active_lanes: RegisterSet,
@@ -76,18 +76,12 @@ impl Liveness {
     pub fn new(flow: &Flow, unseen: RegisterSet) -> Liveness {
         let (graph, usage) = (&flow.graph, flow.usage());
         let mut liveness = Liveness { starts: vec![Live::default(); graph.blocks.len()], unseen };
-        let mut edges: Vec<_> = graph
-            .in_order()
-            .flat_map(|(id, block)| block.successors().map(move |successor| (successor, id)))
-            .collect();
-        edges.sort_unstable();
         let (mut stack, mut is_stacked) = (graph.order.clone(), vec![true; graph.blocks.len()]);
         while let Some(block) = stack.pop() {
             is_stacked[block] = false;
             let live = liveness.at_end(flow, block).before(usage.of(block));
             if std::mem::replace(&mut liveness.starts[block], live) != live {
-                let incoming = edges[edges.partition_point(|edge| edge.0 < block)..].iter();
-                let predecessors = incoming.take_while(|edge| edge.0 == block).map(|edge| edge.1);
+                let predecessors = graph.predecessors(block).iter().copied();
                 stack.extend(
                     predecessors.filter(|&earlier| !std::mem::replace(&mut is_stacked[earlier], true)),
                 );
@@ -105,19 +99,22 @@ impl Liveness {
 }
 
 pub fn dead_writes(flow: &Flow) -> Vec<InstructionId> {
-    let (liveness, usage, mut dead) = (Liveness::new(flow, RegisterSet::ALL), flow.usage(), Vec::new());
+    let (liveness, usage) = (Liveness::new(flow, RegisterSet::ALL), flow.usage());
+    let (mut memo, mut dead) = (flow.memo("dead writes"), Vec::new());
     for (id, block) in flow.graph.own_blocks().iter().enumerate() {
         if block.is_shared || usage.of(id).is_indexed {
             continue;
         }
-        let mut live = liveness.at_end(flow, id);
-        for op in flow.ops(block).rev() {
-            let is_read = |written| live.active_lanes.has_any(written) || live.any_lane.has_any(written);
-            if !op.writes().any(is_read) && only_computes(op) {
-                dead.push(op.id);
+        let (mut live, lanes) = (liveness.at_end(flow, id), &usage.lanes[block.indexes()]);
+        memo.extend(&mut dead, id, (live, lanes), |dead| {
+            for (op, &lanes) in flow.ops(block).rev().zip(lanes.iter().rev()) {
+                let is_read = |written| live.active_lanes.has_any(written) || live.any_lane.has_any(written);
+                if !op.writes().any(is_read) && only_computes(op) {
+                    dead.push(op.id);
+                }
+                live.step_back(op, lanes);
             }
-            live.step_back(op, usage.lanes[op.id.index()]);
-        }
+        });
     }
     dead.sort_unstable();
     dead

@@ -10,6 +10,7 @@ pub use self::exec::Lanes;
 pub use self::liveness::{Live, Liveness, dead_writes};
 use crate::flow::Flow;
 use crate::graph::{Block, BlockId};
+use crate::memo::Movable;
 use crate::op::Op;
 use crate::set::RegisterSet;
 
@@ -41,7 +42,13 @@ pub struct Usage {
 impl Usage {
     pub fn new(flow: &Flow) -> Usage {
         let lanes = exec::lanes(flow);
-        let summaries = flow.graph.own_blocks().iter().map(|block| summarise(flow, block, &lanes)).collect();
+        let (mut memo, mut summaries) =
+            (flow.memo("usage"), Vec::with_capacity(flow.graph.own_blocks().len()));
+        for (id, block) in flow.graph.own_blocks().iter().enumerate() {
+            memo.extend(&mut summaries, id, &lanes[block.indexes()], |all| {
+                all.push(summarise(flow, block, &lanes))
+            });
+        }
         let originals = flow.graph.blocks.iter().map(|block| flow.graph.block_of(block.first)).collect();
         Usage { lanes, summaries, originals }
     }
@@ -50,6 +57,8 @@ impl Usage {
         &self.summaries[self.originals[block]]
     }
 }
+
+impl Movable for Summary {}
 
 impl Summary {
     /// Every register that the block names.

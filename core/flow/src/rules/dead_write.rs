@@ -1,11 +1,18 @@
-use gcnls_asm::{Code, Diagnostic};
+use foldhash::HashSet;
+use gcnls_asm::{Code, Diagnostic, Severity, Topic};
 
-use super::Rule;
+use super::{Group, Rule, register_clash};
+use crate::draft::Drafts;
 use crate::flow::Flow;
 
-pub const RULE: Rule = Rule {
-    code: Code::DeadWrite,
+const CODE: Code = Code::Rule(&Topic {
+    name: "dead-write",
+    severity: Severity::Hint,
     summary: "Nothing reads what an instruction computes.",
+});
+
+pub const RULE: Rule = Rule {
+    code: CODE,
     explanation: "\
 On every path, each register that the instruction writes is overwritten, or the wave ends, before a read. A
 vector write under a partial EXEC keeps the other lanes, so it counts as overwriting only for reads under
@@ -22,13 +29,25 @@ s_endpgm",
 v_mov_b32 v1, 1
 global_store_dword v0, v1, s[0:1]
 s_endpgm",
+    has_safe_fix: false,
+    group: Group::Registers,
     check,
 };
 
-fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
-    for op in flow.dead_writes().iter().map(|&id| flow.op(id)).filter(|op| op.runs_once()) {
-        let Some(result) = op.writes().next() else { continue };
-        let message = format!("nothing reads the {result} that {op} writes");
-        diagnostics.push(Diagnostic::new(Code::DeadWrite, op.span(), message));
+fn check(flow: &Flow, diagnostics: &mut Drafts) {
+    // One mistake gives one diagnostic, and a clash of names says more than the dead write that it causes.
+    let clashes = register_clash::clashes(flow);
+    let explained: HashSet<_> = clashes.flat_map(|clash| clash.notes).map(|(span, _)| span.step).collect();
+    for op in flow.dead_writes().iter().map(|&id| flow.op(id)) {
+        if op.runs_once()
+            && !explained.contains(&op.step())
+            && let Some(result) = op.writes().next()
+        {
+            let id = op.id;
+            diagnostics.push(flow.draft(CODE, Severity::Hint, op.span(), move |flow| {
+                let op = flow.op(id);
+                Diagnostic::new(CODE, op.span(), format!("nothing reads the {result} that {op} writes"))
+            }));
+        }
     }
 }

@@ -1,16 +1,22 @@
 use std::cmp::Reverse;
 
-use gcnls_asm::{Code, Diagnostic, Edit};
+use gcnls_asm::{Code, Diagnostic, Edit, Severity, Topic};
 use gcnls_isa::{Traits, Unit};
 
-use super::Rule;
+use super::{Group, Rule};
+use crate::draft::Drafts;
 use crate::flow::Flow;
 use crate::hazards::{Authority, Breach, Remedy, breaches, longest_nop, nops, wait_states};
 use crate::op::Op;
 
-pub const RULE: Rule = Rule {
-    code: Code::Hazard,
+const CODE: Code = Code::Rule(&Topic {
+    name: "hazard",
+    severity: Severity::Warning,
     summary: "Two instructions depend on each other in a way that hardware does not check.",
+});
+
+pub const RULE: Rule = Rule {
+    code: CODE,
     explanation: "\
 Up to GFX9, some pairs need a number of wait states between them: each instruction gives one, and `s_nop N`
 gives N + 1. The pairs are VALU writes of SGPRs, VCC or EXEC before memory, lane, DPP and `v_div_fmas` uses;
@@ -40,29 +46,35 @@ v_mov_b32 v2, 0
 s_nop 3
 buffer_store_dword v2, v0, s[4:7], s2 offen
 s_endpgm",
+    has_safe_fix: true,
+    group: Group::Hazards,
     check,
 };
 
 /// Whether the fix for `earlier` lies between the two instructions of `later`, and is enough for them too.
 fn mends(flow: &Flow, earlier: &Breach, later: &Breach) -> bool {
-    let is_same_block = flow.graph.block_of(earlier.second) == flow.graph.block_of(later.second);
-    let is_inside = flow.graph.block_of(later.first) == flow.graph.block_of(later.second)
-        && (earlier.second..later.second).contains(&later.first);
+    let is_same_block = || flow.graph.blocks[flow.graph.block_of(earlier.second)].last >= later.second;
+    let is_inside = (earlier.second..later.second).contains(&later.first);
     let is_enough = match (earlier.remedy, later.remedy) {
         (Remedy::States { .. }, Remedy::States { .. }) => earlier.shortfall() >= later.shortfall(),
         (one, other) => one == other,
     };
-    is_same_block && !is_inside && is_enough && earlier.authority.severity() <= later.authority.severity()
+    !is_inside && is_enough && earlier.authority.severity() <= later.authority.severity() && is_same_block()
 }
 
-fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
+fn check(flow: &Flow, diagnostics: &mut Drafts) {
     let mut breaches = breaches(flow);
-    breaches.sort_by_key(|breach| (breach.second, breach.authority.severity(), Reverse(breach.shortfall())));
+    breaches.sort_by_key(|breach| {
+        (breach.second, breach.authority.severity(), Reverse(breach.shortfall()), breach.first)
+    });
     breaches.dedup_by(|later, earlier| {
         let is_same_gap = later.second == earlier.second && later.shortfall() > 0 && earlier.shortfall() > 0;
         is_same_gap || mends(flow, earlier, later)
     });
-    diagnostics.extend(breaches.iter().map(|breach| report(flow, breach)));
+    diagnostics.extend(breaches.into_iter().map(|breach| {
+        let span = flow.op(breach.second).span();
+        flow.draft(CODE, breach.authority.severity(), span, move |flow| report(flow, &breach))
+    }));
 }
 
 fn report(flow: &Flow, breach: &Breach) -> Diagnostic {
@@ -87,9 +99,8 @@ fn report(flow: &Flow, breach: &Breach) -> Diagnostic {
         "{second} depends on {first}{through}: {asks} {needed} between {}{present}",
         breach.situation
     );
-    let mut diagnostic =
-        Diagnostic::new(Code::Hazard, second.span(), message).with_note(first.span(), "it depends on this");
-    diagnostic.severity = breach.authority.severity();
+    let diagnostic =
+        Diagnostic::new(CODE, second.span(), message).with_note(first.span(), "it depends on this");
     match longer_nop(flow, second, breach.shortfall()) {
         Some((nop, longer)) => {
             diagnostic.with_fix(format!("Change to `{longer}`"), Edit::Replace(nop.span(), longer))

@@ -1,14 +1,20 @@
 use gcnls_asm::KernelField::{KernargSegmentPtr, KernargSize};
-use gcnls_asm::{Argument, Code, Diagnostic, KernelMetadata, Severity};
+use gcnls_asm::{Argument, Code, Diagnostic, KernelMetadata, Severity, Topic};
 use gcnls_isa::{Family, Field, Space, Transfer};
 
-use super::{Rule, with_value};
+use super::{Group, Rule, with_value};
+use crate::draft::Drafts;
 use crate::flow::Flow;
 use crate::kernels::Body;
 
-pub const RULE: Rule = Rule {
-    code: Code::KernelArgument,
+const CODE: Code = Code::Rule(&Topic {
+    name: "kernel-argument",
+    severity: Severity::Warning,
     summary: "An argument lies outside the argument segment, or on top of another.",
+});
+
+pub const RULE: Rule = Rule {
+    code: CODE,
     explanation: "\
 The rule reports a scalar load through the unchanged argument pointer that starts past the segment's size.
 A load that only ends past it is usual, and left alone. In the metadata, it reports arguments that overlap,
@@ -37,10 +43,12 @@ k:
   .amdhsa_next_free_vgpr 1
   .amdhsa_next_free_sgpr 3
 .end_amdhsa_kernel",
+    has_safe_fix: false,
+    group: Group::Registers,
     check,
 };
 
-fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
+fn check(flow: &Flow, diagnostics: &mut Drafts) {
     diagnostics.extend(flow.bodies().iter().filter_map(|body| load_past_segment(flow, body)));
     flow.program.metadata.iter().for_each(|metadata| layout(metadata, diagnostics));
 }
@@ -66,7 +74,7 @@ fn load_past_segment(flow: &Flow, body: &Body) -> Option<Diagnostic> {
                 let message = format!(
                     "{op} starts at byte {offset}, but the arguments of {body} take only {size} bytes"
                 );
-                return Some(Diagnostic::new(Code::KernelArgument, op.span(), message));
+                return Some(Diagnostic::new(CODE, op.span(), message));
             }
             if op.writes_any(pointer) {
                 break;
@@ -76,13 +84,13 @@ fn load_past_segment(flow: &Flow, body: &Body) -> Option<Diagnostic> {
     None
 }
 
-fn layout(metadata: &KernelMetadata, diagnostics: &mut Vec<Diagnostic>) {
+fn layout(metadata: &KernelMetadata, diagnostics: &mut Drafts) {
     let end = |argument: &Argument| argument.offset.value.saturating_add(argument.size.value);
     let mut arguments: Vec<_> = metadata.arguments.iter().collect();
     arguments.sort_by_key(|argument| argument.offset.value);
     for (index, argument) in arguments.iter().enumerate() {
         let (offset, size) = (argument.offset.value, argument.size.value);
-        let report = |message: String| Diagnostic::new(Code::KernelArgument, argument.offset.span, message);
+        let report = |message: String| Diagnostic::new(CODE, argument.offset.span, message);
         if let Some(earlier) = arguments[..index].last().filter(|earlier| end(earlier) > offset) {
             let message = format!(
                 "this argument starts at byte {offset}, inside one that ends at byte {}",
@@ -106,10 +114,6 @@ fn layout(metadata: &KernelMetadata, diagnostics: &mut Vec<Diagnostic>) {
     if needed > size.value {
         let message =
             format!("the arguments end at byte {needed}, but `.kernarg_segment_size` is {}", size.value);
-        diagnostics.push(with_value(
-            Diagnostic::new(Code::KernelArgument, size.span, message),
-            Some(size.span),
-            needed,
-        ));
+        diagnostics.push(with_value(Diagnostic::new(CODE, size.span, message), Some(size.span), needed));
     }
 }

@@ -1,13 +1,19 @@
 use foldhash::HashSet;
 use gcnls_asm::KernelField::{GroupSegmentSize, KernargSize, PrivateSegmentSize};
-use gcnls_asm::{Code, Diagnostic, Severity, excerpt, nearest};
+use gcnls_asm::{Code, Diagnostic, Severity, Topic, excerpt, nearest};
 
-use super::{Rule, with_value};
+use super::{Group, Rule, with_value};
+use crate::draft::Drafts;
 use crate::flow::Flow;
 
-pub const RULE: Rule = Rule {
-    code: Code::MetadataMismatch,
+const CODE: Code = Code::Rule(&Topic {
+    name: "metadata-mismatch",
+    severity: Severity::Warning,
     summary: "The metadata names no kernel, or contradicts its descriptor.",
+});
+
+pub const RULE: Rule = Rule {
+    code: CODE,
     explanation: "\
 The runtime finds a kernel through the metadata's `.symbol`, which is the kernel's name with `.kd` added.
 It takes the sizes of LDS, scratch and arguments from the metadata or from the descriptor, so the two must
@@ -43,13 +49,15 @@ amdhsa.kernels:
       .kernarg_segment_size: 0, .kernarg_segment_align: 8, .sgpr_count: 1, .vgpr_count: 1,
       .group_segment_fixed_size: 0, .private_segment_fixed_size: 0 }
 .end_amdgpu_metadata",
+    has_safe_fix: false,
+    group: Group::Registers,
     check,
 };
 
 /// How many kernels are weighed as the right spelling of a symbol.
 const MOST_CANDIDATES: usize = 256;
 
-fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
+fn check(flow: &Flow, diagnostics: &mut Drafts) {
     let (program, bodies) = (flow.program, flow.bodies());
     // A kernel whose block has an error is not listed.
     if !bodies.is_empty() && !program.has_errors() {
@@ -64,8 +72,7 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
             let message =
                 format!("`{}` is not the descriptor of any kernel in this file", excerpt(&symbol.value));
             let right = nearest(&symbol.value, symbols.iter().take(MOST_CANDIDATES).map(String::as_str));
-            diagnostics
-                .push(Diagnostic::new(Code::MetadataMismatch, symbol.span, message).with_spelling(right));
+            diagnostics.push(Diagnostic::new(CODE, symbol.span, message).with_spelling(right));
         }
     }
     for body in bodies {
@@ -84,7 +91,7 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
                     stated.value,
                     field.directive()
                 );
-                let diagnostic = Diagnostic::new(Code::MetadataMismatch, stated.span, message);
+                let diagnostic = Diagnostic::new(CODE, stated.span, message);
                 let mut diagnostic = diagnostic.with_note(body.span_of(field), "the descriptor's value");
                 if field == GroupSegmentSize && stated.value < declared.into() {
                     diagnostic.severity = Severity::Hint;

@@ -1,11 +1,17 @@
-use gcnls_asm::{Code, Diagnostic, Edit};
+use gcnls_asm::{Code, Diagnostic, Edit, Severity, Topic};
 
-use super::Rule;
+use super::{Group, Rule};
+use crate::draft::Drafts;
 use crate::flow::Flow;
 
-pub const RULE: Rule = Rule {
-    code: Code::MisalignedEntry,
+const CODE: Code = Code::Rule(&Topic {
+    name: "misaligned-entry",
+    severity: Severity::Warning,
     summary: "A kernel does not start at a multiple of 256 bytes.",
+});
+
+pub const RULE: Rule = Rule {
+    code: CODE,
     explanation: "\
 Hardware drops the low eight bits of a kernel's address, so it would start the wave somewhere before the
 first instruction. Put `.p2align 8` before the kernel's label.",
@@ -33,12 +39,14 @@ k:
   .amdhsa_next_free_vgpr 1
   .amdhsa_next_free_sgpr 1
 .end_amdhsa_kernel",
+    has_safe_fix: true,
+    group: Group::Registers,
     check,
 };
 
 const ALIGNMENT: u32 = 256;
 
-fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
+fn check(flow: &Flow, diagnostics: &mut Drafts) {
     for body in flow.bodies() {
         let Some(entry) = body.kernel.entry.filter(|entry| entry.offset % ALIGNMENT != 0) else { continue };
         let label = flow.program.symbols.last(body.kernel.name).and_then(|definition| definition.span);
@@ -46,7 +54,7 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
             "{body} starts at byte {}, and a kernel must start at a multiple of {ALIGNMENT}",
             entry.offset
         );
-        let diagnostic = Diagnostic::new(Code::MisalignedEntry, label.unwrap_or(body.kernel.span), message);
+        let diagnostic = Diagnostic::new(CODE, label.unwrap_or(body.kernel.span), message);
         let can_move = flow.program.instruction_at(entry).is_some_and(|first| flow.can_move(first));
         diagnostics.push(match label.filter(|_| can_move) {
             Some(label) => diagnostic

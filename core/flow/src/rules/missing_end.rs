@@ -1,12 +1,18 @@
-use gcnls_asm::{Code, Diagnostic};
+use gcnls_asm::{Code, Diagnostic, Severity, Topic};
 
-use super::Rule;
+use super::{Group, Rule};
+use crate::draft::Drafts;
 use crate::flow::Flow;
 use crate::graph::Exit;
 
-pub const RULE: Rule = Rule {
-    code: Code::MissingEnd,
+const CODE: Code = Code::Rule(&Topic {
+    name: "missing-end",
+    severity: Severity::Warning,
     summary: "A kernel can run past its end.",
+});
+
+pub const RULE: Rule = Rule {
+    code: CODE,
     explanation: "\
 A path from the kernel's entry reaches the end of its section, or the entry of another kernel, without an
 `s_endpgm`. The wave would go on to run whatever lies there.",
@@ -28,15 +34,17 @@ k:
   .amdhsa_next_free_vgpr 1
   .amdhsa_next_free_sgpr 1
 .end_amdhsa_kernel",
+    has_safe_fix: false,
+    group: Group::Registers,
     check,
 };
 
-fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
+fn check(flow: &Flow, diagnostics: &mut Drafts) {
     for body in flow.bodies() {
         let mut blocks = body.blocks.iter().map(|&block| &flow.graph.blocks[block]);
         if let Some(last) = blocks.find(|block| block.exit == Exit::Off).map(|block| flow.op(block.last)) {
             let message = format!("{body} can run on past this {last}, where its code ends; add `s_endpgm`");
-            diagnostics.push(Diagnostic::new(Code::MissingEnd, last.span(), message));
+            diagnostics.push(Diagnostic::new(CODE, last.span(), message));
         }
     }
 }

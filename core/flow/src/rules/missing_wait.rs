@@ -1,17 +1,23 @@
 use foldhash::HashSet;
-use gcnls_asm::{Code, Diagnostic, Edit, InstructionId, Severity};
+use gcnls_asm::{Code, Diagnostic, Edit, InstructionId, Severity, Topic};
 use gcnls_isa::{Access, Counter, Family, Field, Register, Space, Traits, Transfer, Waits};
 
-use super::Rule;
+use super::{Group, Rule};
+use crate::draft::Drafts;
 use crate::flow::Flow;
 use crate::graph::BlockId;
 use crate::op::Op;
 use crate::set::RegisterSet;
 use crate::waits::{Event, Feasibility, Hold, InFlight, Operation, Queue, statements, tighten};
 
-pub const RULE: Rule = Rule {
-    code: Code::MissingWait,
+const CODE: Code = Code::Rule(&Topic {
+    name: "missing-wait",
+    severity: Severity::Warning,
     summary: "A register is used while a memory operation may still hold it.",
+});
+
+pub const RULE: Rule = Rule {
+    code: CODE,
     explanation: "\
 Hardware does not wait for memory. A load writes its registers some time after it issues, and an export,
 a GDS operation or a GFX6 store reads its data late. A wait with count N lets N operations stay outstanding.
@@ -45,6 +51,8 @@ v_add_f32 v1, v1, v1
 s_waitcnt vmcnt(0)
 global_store_dword v2, v1, s[0:1]
 s_endpgm",
+    has_safe_fix: true,
+    group: Group::Waits,
     check,
 };
 
@@ -66,17 +74,26 @@ struct Search<'f, 'a> {
     explained: Vec<u16>,
     /// The latest race on each counter that no wait has passed since, with what was in flight there.
     open: [(usize, Vec<Operation>); Counter::ALL.len()],
+    /// Whether something in the current block has called for a look outside it.
+    has_suspect: bool,
 }
 
-fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
+fn check(flow: &Flow, diagnostics: &mut Drafts) {
     let mut search = Search {
         flow,
         feasibility: None,
         races: Vec::new(),
         explained: vec![0; flow.program.instructions.len()],
         open: Default::default(),
+        has_suspect: false,
     };
-    flow.graph.order.iter().for_each(|&block| search.block(block));
+    let mut memo = flow.memo("races");
+    for (id, block) in flow.graph.in_order() {
+        memo.unless_barren(id, (block.is_shared, flow.traffic().at_start(id).meaning(flow)), || {
+            search.block(id);
+            !std::mem::take(&mut search.has_suspect)
+        });
+    }
     // The copies of a routine share their instructions.
     search.races.sort_by_key(|race| race.user);
     search.races.dedup_by(|race, kept| {
@@ -89,16 +106,16 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
     let is_at_barrier = |race: &&Race| flow.op(race.user).is(Traits::BARRIER);
     let line = |race: &Race| flow.program.locate(flow.op(race.user).span());
     let is_habit = search.races.iter().filter(is_at_barrier).map(line).collect::<HashSet<_>>().len() > 2;
-    diagnostics.extend(search.races.iter().map(|race| match is_habit && is_at_barrier(&race) {
-        true => Diagnostic { severity: Severity::Hint, ..report(flow, race) },
-        false => report(flow, race),
+    diagnostics.extend(search.races.into_iter().map(|race| {
+        let severity = if is_habit && is_at_barrier(&&race) { Severity::Hint } else { Severity::Warning };
+        flow.draft(CODE, severity, flow.op(race.user).span(), move |flow| report(flow, &race))
     }));
 }
 
 impl Search<'_, '_> {
     fn block(&mut self, id: BlockId) {
         let (flow, block) = (self.flow, &self.flow.graph.blocks[id]);
-        let (mut state, mut events) = (flow.traffic().at_start(id), flow.traffic().events(id));
+        let (mut state, mut events) = (flow.traffic().at_start(id).clone(), flow.traffic().events(id));
         let held =
             |state: &InFlight| state.operations().iter().filter_map(|held| held.hold.registers()).collect();
         let mut busy: RegisterSet = held(&state);
@@ -140,8 +157,9 @@ impl Search<'_, '_> {
         let queue = if is_barrier { Queue::Lds } else { Queue::Vector };
         let is_write =
             |held: &&Operation| (held.queue, held.hold, held.is_waited) == (queue, Hold::Lds, false);
-        if let Some(&operation) = state.operations().iter().find(is_write)
-            && (!is_barrier || is_lds_read_next(self.flow, block, op))
+        let Some(&operation) = state.operations().iter().find(is_write) else { return };
+        self.has_suspect = true;
+        if (!is_barrier || is_lds_read_next(self.flow, block, op))
             && let Some(operation) = self.confirm(operation, block, op)
             && !self.is_explained(&operation)
         {
@@ -187,6 +205,7 @@ impl Search<'_, '_> {
             else {
                 continue;
             };
+            self.has_suspect = true;
             let counter = operation.queue.counter(family);
             let (earlier, open) = &self.open[counter as usize];
             if let Some(then) =
@@ -283,7 +302,7 @@ fn report(flow: &Flow, race: &Race) -> Diagnostic {
     let (family, user, holder) = (flow.family(), flow.op(race.user), flow.op(race.operation.id));
     let ((problem, note), wait) = (describe(user, holder, race), statements(family, race.wait));
     let message = format!("{problem}; put `{}` before it", wait.replace('\n', "` and `"));
-    let diagnostic = Diagnostic::new(Code::MissingWait, user.span(), message).with_note(holder.span(), note);
+    let diagnostic = Diagnostic::new(CODE, user.span(), message).with_note(holder.span(), note);
     match too_weak_wait(flow, user, race) {
         Some(weak) => {
             let mut waits = weak.waits();

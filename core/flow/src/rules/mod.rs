@@ -13,18 +13,18 @@ mod register_count;
 mod segment_size;
 mod strict_wait;
 mod unreachable;
-mod unwritten_register;
+pub mod unwritten_register;
 mod wave_size;
 
 use std::fmt::Display;
 
 use gcnls_asm::{Code, Diagnostic, Edit, Span};
 
+use crate::draft::Drafts;
 use crate::flow::Flow;
 
 pub struct Rule {
     pub code: Code,
-    pub summary: &'static str,
     /// In Markdown.
     pub explanation: &'static str,
     /// The target of the two examples.
@@ -33,7 +33,10 @@ pub struct Rule {
     pub wrong: &'static str,
     /// The same code, mended.
     pub right: &'static str,
-    pub(crate) check: fn(&Flow, &mut Vec<Diagnostic>),
+    /// Whether a warning's first fix only adds caution, or sets the one right value, and so may be applied unseen.
+    pub has_safe_fix: bool,
+    pub(crate) group: Group,
+    pub(crate) check: fn(&Flow, &mut Drafts),
 }
 
 /// Rules that run on one thread, because they share an analysis or to even out the work.
@@ -42,16 +45,6 @@ pub(crate) enum Group {
     Waits,
     Hazards,
     Registers,
-}
-
-impl Rule {
-    pub(crate) fn group(&self) -> Group {
-        match self.code {
-            Code::MissingWait | Code::StrictWait => Group::Waits,
-            Code::Hazard | Code::RegisterAsConstant => Group::Hazards,
-            _ => Group::Registers,
-        }
-    }
 }
 
 pub static RULES: &[Rule] = &[

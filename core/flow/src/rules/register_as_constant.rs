@@ -1,14 +1,22 @@
 use foldhash::HashMap;
-use gcnls_asm::{Code, Diagnostic, Edit, Kind, Meaning, Name, Naming, Program, Span, Token, excerpt};
+use gcnls_asm::{
+    Code, Diagnostic, Edit, Kind, Meaning, Name, Naming, Program, Severity, Span, Token, Topic, excerpt,
+};
 use gcnls_isa::{Register, Traits, Unit};
 
-use super::Rule;
+use super::{Group, Rule};
+use crate::draft::Drafts;
 use crate::flow::Flow;
 use crate::op::Op;
 
-pub const RULE: Rule = Rule {
-    code: Code::RegisterAsConstant,
+const CODE: Code = Code::Rule(&Topic {
+    name: "register-as-constant",
+    severity: Severity::Warning,
     summary: "A register's name is used as a number.",
+});
+
+pub const RULE: Rule = Rule {
+    code: CODE,
     explanation: "\
 A symbol that numbers a register is only a number until `v[...]`, `s[...]` or `a[...]` stands around it. The
 rule reports a bare symbol as the source of an ALU instruction when its name starts with a bank's letter, it
@@ -27,6 +35,8 @@ v_add_u32 v1, s[s_scale], v0
 v_lshlrev_b32 v1, s[s_scale], v1
 global_store_dword v0, v1, s[0:1]
 s_endpgm",
+    has_safe_fix: false,
+    group: Group::Hazards,
     check,
 };
 
@@ -47,7 +57,7 @@ fn bank_letter(program: &Program, name: Name) -> Option<&str> {
     letter.filter(|_| matches!(definition.meaning, Meaning::Absolute(0..256)))
 }
 
-fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
+fn check(flow: &Flow, diagnostics: &mut Drafts) {
     let program = flow.program;
     let mut bare = Vec::new();
     let is_suspect =
@@ -76,10 +86,7 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
             excerpt(&register)
         );
         let title = format!("Change to `{}`", excerpt(&register));
-        diagnostics.push(
-            Diagnostic::new(Code::RegisterAsConstant, span, message)
-                .with_fix(title, Edit::Replace(span, register)),
-        );
+        diagnostics.push(Diagnostic::new(CODE, span, message).with_fix(title, Edit::Replace(span, register)));
     }
 }
 

@@ -1,13 +1,21 @@
-use gcnls_asm::{Code, Diagnostic, InstructionId, Kind, Meaning, Name, Naming, Program, excerpt};
+use gcnls_asm::{
+    Code, Diagnostic, InstructionId, Kind, Meaning, Name, Naming, Program, Severity, Topic, excerpt,
+};
 use gcnls_isa::{Field, Registers};
 
-use super::Rule;
+use super::{Group, Rule};
+use crate::draft::Drafts;
 use crate::flow::Flow;
 use crate::op::Op;
 
-pub const RULE: Rule = Rule {
-    code: Code::RegisterClash,
+const CODE: Code = Code::Rule(&Topic {
+    name: "register-clash",
+    severity: Severity::Warning,
     summary: "Two names for one register destroy each other's value.",
+});
+
+pub const RULE: Rule = Rule {
+    code: CODE,
     explanation: "\
 A value is written under one name, overwritten under another before anything has read it, and then read
 under the first name. Sharing a register between names is fine as long as their lives do not overlap; here
@@ -27,18 +35,22 @@ v_mov_b32 v[v_sum], 0
 v_lshlrev_b32 v[v_offset], 2, v0
 global_store_dword v[v_offset], v[v_sum], s[0:1]
 s_endpgm",
+    has_safe_fix: false,
+    group: Group::Registers,
     check,
 };
 
 /// How far the search for the overwrite and the read goes on each path.
 const FARTHEST: u16 = 256;
 
-fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
+fn check(flow: &Flow, diagnostics: &mut Drafts) {
+    diagnostics.extend(clashes(flow));
+}
+
+pub(super) fn clashes(flow: &Flow) -> impl Iterator<Item = Diagnostic> {
     let has_name = |op: &Op| op.naming() > Naming::None && op.operand(Field::Dst).is_some();
-    if Op::all(flow.program).any(|op| has_name(&op)) {
-        let dead = flow.dead_writes().iter().map(|&id| flow.op(id));
-        diagnostics.extend(dead.filter(has_name).filter_map(|first| clash(flow, first)));
-    }
+    let dead = if Op::all(flow.program).any(|op| has_name(&op)) { flow.dead_writes() } else { &[] };
+    dead.iter().map(|&id| flow.op(id)).filter(has_name).filter_map(|first| clash(flow, first))
 }
 
 /// The symbols that a statement uses, with whether each is in its first operand.
@@ -90,7 +102,7 @@ fn report(
     let message = format!(
         "`{other}` and `{name}` are both {registers}, so this destroys `{name}` before it is read; move one of them"
     );
-    Diagnostic::new(Code::RegisterClash, overwrite.span(), message)
+    Diagnostic::new(CODE, overwrite.span(), message)
         .with_note(first.span(), format!("`{name}` is written here"))
         .with_note(read.span(), format!("`{name}` is read here"))
 }

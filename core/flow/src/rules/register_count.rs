@@ -1,15 +1,21 @@
 use gcnls_asm::KernelField::{self, AccumOffset, NextFreeSgpr, NextFreeVgpr, ReserveVcc};
-use gcnls_asm::{Code, Diagnostic, Dialect, Severity};
+use gcnls_asm::{Code, Diagnostic, Dialect, Severity, Topic};
 use gcnls_isa::{Bank, Family, Feature, Register};
 
-use super::{Rule, with_value};
+use super::{Group, Rule, with_value};
+use crate::draft::Drafts;
 use crate::flow::Flow;
 use crate::kernels::Body;
 use crate::occupancy::{Demand, Resource};
 
-pub const RULE: Rule = Rule {
-    code: Code::RegisterCount,
+const CODE: Code = Code::Rule(&Topic {
+    name: "register-count",
+    severity: Severity::Warning,
     summary: "The descriptor's register counts do not fit the code.",
+});
+
+pub const RULE: Rule = Rule {
+    code: CODE,
     explanation: "\
 A wave gets only the registers that its descriptor declares. From gfx90a on, `.amdhsa_next_free_vgpr` counts
 VGPRs and AGPRs together, and `a0` is the register at `.amdhsa_accum_offset`, so that must lie above every
@@ -36,18 +42,21 @@ k:
   .amdhsa_next_free_vgpr 8
   .amdhsa_next_free_sgpr 1
 .end_amdhsa_kernel",
+    has_safe_fix: true,
+    group: Group::Registers,
     check,
 };
 
 const ROUNDED: &str = "it works only because hardware rounds the count up";
 
-fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
+fn check(flow: &Flow, diagnostics: &mut Drafts) {
     for body in flow.bodies() {
-        let known = diagnostics.len();
-        diagnostics.extend(too_few_vgprs(flow, body).into_iter().chain(too_few_sgprs(flow, body)));
-        if diagnostics.len() == known && flow.wants(Severity::Hint) && body.is_plain(flow) {
-            diagnostics.extend(too_many(flow, body));
+        let mut found = too_few_vgprs(flow, body);
+        found.extend(too_few_sgprs(flow, body));
+        if found.is_empty() && flow.wants(Severity::Hint) && body.is_plain(flow) {
+            found = too_many(flow, body);
         }
+        diagnostics.extend(found);
     }
 }
 
@@ -66,7 +75,7 @@ fn shortage(flow: &Flow, body: &Body, bank: Bank, field: KernelField, needed: u3
             format!("{body} uses {highest}, but gets only {declared} such registers; raise `{directive}`")
         }
     };
-    let mut diagnostic = Diagnostic::new(Code::RegisterCount, body.span_of(field), message);
+    let mut diagnostic = Diagnostic::new(CODE, body.span_of(field), message);
     if let Some(user) =
         body.ops(flow).find(|op| op.accesses().any(|access| access.registers().contains(highest)))
     {
@@ -115,7 +124,7 @@ fn too_few_sgprs(flow: &Flow, body: &Body) -> Option<Diagnostic> {
     } else if reserved > descriptor.extra_sgprs() && !fits {
         let message = format!("{body} uses VCC, so `{}` must be 1", ReserveVcc.directive());
         with_value(
-            Diagnostic::new(Code::RegisterCount, body.span_of(ReserveVcc), message),
+            Diagnostic::new(CODE, body.span_of(ReserveVcc), message),
             body.kernel.span_of(ReserveVcc),
             1,
         )
@@ -148,7 +157,7 @@ fn too_many(flow: &Flow, body: &Body) -> Vec<Diagnostic> {
         (then > now).then(|| {
             let (count, what) = (descriptor[field], resource.name());
             let message = format!("{body} declares {count} {what} and needs {needed}, with which {then} waves would fit a SIMD instead of {now}");
-            let hint = Diagnostic { severity: Severity::Hint, ..Diagnostic::new(Code::RegisterCount, body.span_of(field), message) };
+            let hint = Diagnostic { severity: Severity::Hint, ..Diagnostic::new(CODE, body.span_of(field), message) };
             let keeps_accum_offset = field != NextFreeVgpr || descriptor[AccumOffset] <= needed.next_multiple_of(4);
             with_value(hint, body.kernel.span_of(field).filter(|_| keeps_accum_offset), needed)
         })

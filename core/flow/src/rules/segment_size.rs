@@ -1,15 +1,21 @@
 use gcnls_asm::KernelField::{self, GroupSegmentSize, PrivateSegmentSize, UsesDynamicStack};
-use gcnls_asm::{Code, Diagnostic};
+use gcnls_asm::{Code, Diagnostic, Severity, Topic};
 use gcnls_isa::{Field, Space, Transfer};
 
-use super::Rule;
+use super::{Group, Rule};
+use crate::draft::Drafts;
 use crate::flow::Flow;
 use crate::kernels::Body;
 use crate::op::Op;
 
-pub const RULE: Rule = Rule {
-    code: Code::SegmentSize,
+const CODE: Code = Code::Rule(&Topic {
+    name: "segment-size",
+    severity: Severity::Warning,
     summary: "A kernel uses LDS or scratch that it does not declare.",
+});
+
+pub const RULE: Rule = Rule {
+    code: CODE,
     explanation: "\
 The kernel accesses LDS or scratch although the descriptor gives it none, or a constant offset alone lies
 past the declared size. LDS is not checked if the metadata has a `dynamic_shared_pointer` or
@@ -36,10 +42,12 @@ k:
   .amdhsa_next_free_vgpr 1
   .amdhsa_next_free_sgpr 1
 .end_amdhsa_kernel",
+    has_safe_fix: false,
+    group: Group::Registers,
     check,
 };
 
-fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
+fn check(flow: &Flow, diagnostics: &mut Drafts) {
     for body in flow.bodies() {
         let mut arguments = body.metadata.iter().flat_map(|metadata| &metadata.arguments);
         let mut configured =
@@ -77,8 +85,5 @@ fn overrun(flow: &Flow, body: &Body, space: Space, field: KernelField) -> Option
             offset(op)
         ),
     };
-    Some(
-        Diagnostic::new(Code::SegmentSize, op.span(), message)
-            .with_note(body.span_of(field), "the size comes from here"),
-    )
+    Some(Diagnostic::new(CODE, op.span(), message).with_note(body.span_of(field), "the size comes from here"))
 }

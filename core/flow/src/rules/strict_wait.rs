@@ -1,15 +1,21 @@
-use gcnls_asm::{Code, Diagnostic, Edit};
+use gcnls_asm::{Code, Diagnostic, Edit, Severity, Topic};
 use gcnls_isa::{Counter, Family, Traits, Unit, Waits};
 
-use super::Rule;
+use super::{Group, Rule};
+use crate::draft::Drafts;
 use crate::flow::Flow;
 use crate::graph::Block;
 use crate::op::Op;
 use crate::waits::{Event, Hold, InFlight, Operation, statements};
 
-pub const RULE: Rule = Rule {
-    code: Code::StrictWait,
+const CODE: Code = Code::Rule(&Topic {
+    name: "strict-wait",
+    severity: Severity::Hint,
     summary: "A wait is needless, or stricter than its code needs.",
+});
+
+pub const RULE: Rule = Rule {
+    code: CODE,
     explanation: "\
 A wait is needless when nothing can be outstanding on any of its counters. It is stricter than needed when
 only loads are outstanding, the instructions up to the next wait use only older ones, and that next wait
@@ -32,12 +38,14 @@ v_add_f32 v1, v1, v1
 s_waitcnt vmcnt(0)
 global_store_dword v2, v1, s[0:1]
 s_endpgm",
+    has_safe_fix: false,
+    group: Group::Waits,
     check,
 };
 
-fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
+fn check(flow: &Flow, diagnostics: &mut Drafts) {
     for (id, block) in flow.graph.in_order().filter(|(_, block)| !block.is_shared && !block.is_indexed) {
-        let (mut state, events) = (flow.traffic().at_start(id), flow.traffic().events(id));
+        let (mut state, events) = (flow.traffic().at_start(id).clone(), flow.traffic().events(id));
         for (index, event) in events.iter().enumerate() {
             let Event::Wait(wait, waits) = *event else {
                 state.apply(event);
@@ -58,7 +66,12 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
             if weaker == waits || !wait.is(Traits::WAIT) || !wait.is_editable() {
                 weaker = waits;
             } else {
-                diagnostics.push(report(flow, wait, weaker));
+                let id = wait.id;
+                diagnostics.push(
+                    flow.draft(CODE, Severity::Hint, wait.span(), move |flow| {
+                        report(flow, flow.op(id), weaker)
+                    }),
+                );
             }
             state.apply(&Event::Wait(wait.id, weaker));
         }
@@ -91,7 +104,7 @@ fn report(flow: &Flow, wait: Op, weaker: Waits) -> Diagnostic {
             format!("Change to `{text}`"),
         ),
     };
-    let diagnostic = Diagnostic::new(Code::StrictWait, wait.span(), message);
+    let diagnostic = Diagnostic::new(CODE, wait.span(), message);
     // Before GFX11, a wait may also be what keeps a hazard away.
     let is_safe = !text.is_empty() || flow.family() >= Family::Gfx11 && flow.can_move(wait.id);
     if is_safe { diagnostic.with_fix(title, Edit::Replace(wait.span(), text)) } else { diagnostic }

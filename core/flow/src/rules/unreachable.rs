@@ -1,14 +1,20 @@
-use gcnls_asm::{Code, Diagnostic};
+use gcnls_asm::{Code, Diagnostic, Severity, Topic};
 use gcnls_isa::{Control, Traits};
 
-use super::Rule;
+use super::{Group, Rule};
+use crate::draft::Drafts;
 use crate::flow::Flow;
 use crate::graph::Exit;
 use crate::op::Op;
 
-pub const RULE: Rule = Rule {
-    code: Code::Unreachable,
+const CODE: Code = Code::Rule(&Topic {
+    name: "unreachable",
+    severity: Severity::Hint,
     summary: "No path leads to some code.",
+});
+
+pub const RULE: Rule = Rule {
+    code: CODE,
     explanation: "\
 No kernel, function or global label of the file leads to these instructions. The rule is silent in a file
 with no kernel, and in one whose kernels jump or call to an address that it cannot follow. Padding, and a
@@ -33,10 +39,12 @@ k:
   .amdhsa_next_free_vgpr 1
   .amdhsa_next_free_sgpr 1
 .end_amdhsa_kernel",
+    has_safe_fix: false,
+    group: Group::Registers,
     check,
 };
 
-fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
+fn check(flow: &Flow, diagnostics: &mut Drafts) {
     let (graph, bodies) = (&flow.graph, flow.bodies());
     let is_hidden =
         bodies.iter().any(|body| body.has_exit(flow, Exit::Unknown) || body.has_exit(flow, Exit::Opaque));
@@ -57,7 +65,7 @@ fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
                 0 => "no path leads to this instruction".into(),
                 more => format!("no path leads to this instruction or the {more} after it"),
             };
-            diagnostics.push(Diagnostic::new(Code::Unreachable, first.span(), message));
+            diagnostics.push(Diagnostic::new(CODE, first.span(), message));
         }
     }
 }

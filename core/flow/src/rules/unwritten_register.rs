@@ -1,17 +1,23 @@
 use gcnls_asm::KernelField::{PrivateSegmentBuffer, PrivateSegmentSize};
-use gcnls_asm::{Code, Diagnostic};
+use gcnls_asm::{Code, Diagnostic, Severity, Topic};
 use gcnls_isa::{Access, Bank, Field, Register, Registers, Traits};
 
-use super::Rule;
+use super::{Group, Rule};
+use crate::draft::Drafts;
 use crate::flow::Flow;
 use crate::graph::{BlockId, Exit};
 use crate::kernels::Body;
 use crate::op::Op;
 use crate::set::RegisterSet;
 
-pub const RULE: Rule = Rule {
-    code: Code::UnwrittenRegister,
+pub const CODE: Code = Code::Rule(&Topic {
+    name: "unwritten-register",
+    severity: Severity::Warning,
     summary: "A kernel reads a register that nothing has written.",
+});
+
+pub const RULE: Rule = Rule {
+    code: CODE,
     explanation: "\
 At launch, hardware fills only the registers that the descriptor asks for; the others hold what an earlier
 wave left. The rule reports a read when no path from the kernel's entry writes the register. Often the
@@ -42,10 +48,12 @@ k:
   .amdhsa_next_free_vgpr 2
   .amdhsa_next_free_sgpr 1
 .end_amdhsa_kernel",
+    has_safe_fix: false,
+    group: Group::Registers,
     check,
 };
 
-fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
+fn check(flow: &Flow, diagnostics: &mut Drafts) {
     // Hardware or the trap handler sets up the rest.
     let mut unchecked = RegisterSet::of(Bank::Ttmp.indexes().start..Bank::Special.indexes().end);
     [Register::M0, Register::SCC].into_iter().for_each(|register| unchecked.remove(register.tuple(1)));
@@ -112,5 +120,5 @@ fn report(flow: &Flow, body: &Body, op: Op, registers: Registers) -> Diagnostic 
         _ => String::new(),
     };
     let message = format!("{op} reads {registers}, which nothing in {body} has written{filled}");
-    Diagnostic::new(Code::UnwrittenRegister, op.span(), message)
+    Diagnostic::new(CODE, op.span(), message)
 }

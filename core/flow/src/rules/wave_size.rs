@@ -1,13 +1,19 @@
 use gcnls_asm::KernelField::Wave32;
-use gcnls_asm::{Code, Diagnostic};
+use gcnls_asm::{Code, Diagnostic, Severity, Topic};
 use gcnls_isa::Wave;
 
-use super::{Rule, with_value};
+use super::{Group, Rule, with_value};
+use crate::draft::Drafts;
 use crate::flow::Flow;
 
-pub const RULE: Rule = Rule {
-    code: Code::WaveSize,
+const CODE: Code = Code::Rule(&Topic {
+    name: "wave-size",
+    severity: Severity::Warning,
     summary: "Code, descriptor and metadata disagree about the wave size.",
+});
+
+pub const RULE: Rule = Rule {
+    code: CODE,
     explanation: "\
 The wave size decides how wide lane masks are. The descriptor tells hardware which size to launch, and the
 metadata tells the runtime; both must be the size that the code was assembled for.",
@@ -28,15 +34,17 @@ amdhsa.kernels:
       .kernarg_segment_size: 0, .kernarg_segment_align: 8, .sgpr_count: 1, .vgpr_count: 1,
       .group_segment_fixed_size: 0, .private_segment_fixed_size: 0 }
 .end_amdgpu_metadata",
+    has_safe_fix: false,
+    group: Group::Registers,
     check,
 };
 
-fn check(flow: &Flow, diagnostics: &mut Vec<Diagnostic>) {
+fn check(flow: &Flow, diagnostics: &mut Drafts) {
     let wave = flow.program.target.wave;
     let differs = |span, what: &str, stated: u64| {
         let message =
             format!("the {what} says wave{stated}, but the code is assembled for wave{}", wave.lanes());
-        Diagnostic::new(Code::WaveSize, span, message)
+        Diagnostic::new(CODE, span, message)
     };
     for body in flow.bodies().iter().filter(|body| body.kernel.descriptor.wave() != wave) {
         let diagnostic =

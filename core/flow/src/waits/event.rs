@@ -4,6 +4,7 @@ use gcnls_asm::InstructionId;
 use gcnls_isa::{Access, Counter, Family, Field, Register, Registers, Space, Traits, Transfer, Unit, Waits};
 
 use crate::flow::Flow;
+use crate::memo::Movable;
 use crate::op::Op;
 
 /// Operations that complete in the order of their issue, scalar ones aside. Queues can share a counter.
@@ -136,6 +137,15 @@ impl Event {
             Event::Wait(id, _) => *id,
             Event::Issue(operation) | Event::Also(operation) => operation.id,
         }
+    }
+}
+
+impl Movable for Event {
+    fn moved(mut self, by: i32) -> Self {
+        let (Event::Wait(id, _) | Event::Issue(Operation { id, .. }) | Event::Also(Operation { id, .. })) =
+            &mut self;
+        *id = id.moved(by);
+        self
     }
 }
 

@@ -37,8 +37,8 @@ type Source = (BlockId, u8);
 /// What is known of one block, each part from when a search first needs it.
 #[derive(Clone, Default)]
 struct Facts {
-    /// The blocks that lead to it; none if code that cannot be seen does.
-    predecessors: Vec<BlockId>,
+    /// Whether code that cannot be seen leads to it.
+    is_open: bool,
     /// Whether its branch can fall through, and whether it can be taken.
     sides: Option<[bool; 2]>,
     tests: OnceCell<Tests>,
@@ -65,8 +65,7 @@ impl<'f, 'a> Feasibility<'f, 'a> {
     pub fn new(flow: &'f Flow<'a>) -> Self {
         let (mut facts, mut issues) =
             (vec![Facts::default(); flow.graph.blocks.len()], HashMap::<_, Vec<_>>::default());
-        for (id, block) in flow.graph.in_order() {
-            block.successors().for_each(|successor| facts[successor].predecessors.push(id));
+        for &id in &flow.graph.order {
             // What a later wait in the block has retired never leaves it.
             let mut retired = 0u16;
             for (index, event) in flow.traffic().events(id).iter().enumerate().rev() {
@@ -85,7 +84,7 @@ impl<'f, 'a> Feasibility<'f, 'a> {
         }
         let opaque = flow.graph.blocks.iter().filter(|block| block.exit == Exit::Opaque);
         for open in opaque.flat_map(Block::successors).chain(flow.graph.roots.iter().copied()) {
-            facts[open].predecessors.clear();
+            facts[open].is_open = true;
         }
         Feasibility {
             flow,
@@ -171,9 +170,14 @@ impl<'f, 'a> Feasibility<'f, 'a> {
             .get_or_init(|| conditions::tests(self.flow.program, &self.flow.graph.blocks[block]))
     }
 
+    /// None if they cannot all be seen.
+    fn predecessors(&self, block: BlockId) -> &'f [BlockId] {
+        if self.facts[block].is_open { &[] } else { self.flow.graph.predecessors(block) }
+    }
+
     /// A block, then the blocks that always run just before it.
     fn approach(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
-        let sole = |&later: &BlockId| match self.facts[later].predecessors[..] {
+        let sole = |&later: &BlockId| match *self.predecessors(later) {
             [earlier] => Some(earlier),
             _ => None,
         };
@@ -209,10 +213,10 @@ impl<'f, 'a> Feasibility<'f, 'a> {
                 self.budget = self.budget.checked_sub(block.ids().len())?;
                 demand = flow.ops(block).rev().try_fold(demand, Demand::before)?;
             }
-            if self.facts[id].predecessors.is_empty() {
+            if self.predecessors(id).is_empty() {
                 return None;
             }
-            for &earlier in &self.facts[id].predecessors {
+            for &earlier in self.predecessors(id) {
                 let (tests, from) = (self.tests(earlier), &flow.graph.blocks[earlier]);
                 let leads_here = |(to, is_taken)| to == Some(id) && demand.passes(tests, is_taken);
                 if [(from.next, false), (from.taken, true)].into_iter().any(leads_here) {

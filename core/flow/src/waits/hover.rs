@@ -51,7 +51,7 @@ fn effect(flow: &Flow, instruction: InstructionId, waits: Waits) -> WaitEffect {
     for (id, _) in
         flow.graph.in_order().filter(|(_, block)| (block.first..=block.last).contains(&instruction))
     {
-        let mut state = traffic.at_start(id);
+        let mut state = traffic.at_start(id).clone();
         traffic
             .events(id)
             .iter()

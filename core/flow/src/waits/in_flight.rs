@@ -1,8 +1,12 @@
 //! The operations that may be in flight at one point.
 
+use std::hash::Hash;
+
 use gcnls_isa::{Counter, Family, Waits};
 
 use super::{Event, Hold, Operation, Queue};
+use crate::flow::Flow;
+use crate::memo::Each;
 
 /// Of the operations in one queue that hold the same thing, only the youngest is kept: it completes last.
 #[derive(Clone, Debug)]
@@ -36,6 +40,14 @@ impl InFlight {
 
     pub fn operations(&self) -> &[Operation] {
         &self.operations
+    }
+
+    /// Hashes as all that the state means for later code, wherever its operations were issued.
+    pub fn meaning(&self, flow: &Flow) -> impl Hash {
+        let meaning = |&Operation { id, queue, hold, age, is_waited }| {
+            (flow.op(id).form(), queue, hold, age, is_waited)
+        };
+        (self.unseen, self.is_lds_filled, Each(self.operations.iter().map(meaning)))
     }
 
     #[inline]

@@ -16,7 +16,6 @@ pub use self::hover::{Load, ResultWait, WaitEffect, result_wait, wait_effect, wa
 pub use self::in_flight::InFlight;
 use crate::flow::Flow;
 use crate::graph::{BlockId, Forward};
-use crate::op::Op;
 
 /// The events of each block, and what is in flight where it starts.
 pub struct Traffic {
@@ -28,8 +27,10 @@ pub struct Traffic {
 
 impl Traffic {
     pub fn new(flow: &Flow) -> Traffic {
-        let (family, mut events) = (flow.family(), Vec::with_capacity(flow.program.instructions.len()));
-        Op::all(flow.program).for_each(|op| event::collect(family, op, &mut events));
+        let family = flow.family();
+        let events = flow.gather("events", |block, events| {
+            flow.ops(block).for_each(|op| event::collect(family, op, events));
+        });
         let ranges = flow.graph.blocks.iter().map(|block| {
             events.partition_point(|event| event.id() < block.first)
                 ..events.partition_point(|event| event.id() <= block.last)
@@ -43,8 +44,8 @@ impl Traffic {
         &self.events[self.ranges[block].clone()]
     }
 
-    pub fn at_start(&self, block: BlockId) -> InFlight {
-        self.starts[block].clone()
+    pub fn at_start(&self, block: BlockId) -> &InFlight {
+        &self.starts[block]
     }
 }
 

@@ -1,7 +1,5 @@
 //! The rules and the allocator on sources in the CLRX dialect.
 
-use gcnls_asm::Code;
-
 use crate::fixture::{check, completed, findings};
 
 fn kernel(config: &str, code: &str) -> String {
@@ -11,10 +9,10 @@ fn kernel(config: &str, code: &str) -> String {
 }
 
 #[track_caller]
-fn messages(target: &str, source: &str, code: Code) -> Vec<String> {
+fn messages(target: &str, source: &str, code: &str) -> Vec<String> {
     findings(target, source)
         .into_iter()
-        .filter(|found| found.code == code)
+        .filter(|found| found.code.name() == code)
         .map(|found| found.message)
         .collect()
 }
@@ -22,7 +20,7 @@ fn messages(target: &str, source: &str, code: Code) -> Vec<String> {
 #[test]
 fn a_wait_is_missing_through_a_register_symbol() {
     let code = "n = %s4\ns_load_dword n, s[0:1], 0; s_mov_b32 m0, n # //~ s_waitcnt lgkmcnt(0)";
-    check(Code::MissingWait, "gfx803", &kernel("", code));
+    check("missing-wait", "gfx803", &kernel("", code));
 }
 
 #[test]
@@ -38,25 +36,25 @@ fn variables_get_registers_and_waits_and_are_counted() {
 #[test]
 fn the_configuration_is_compared_with_the_code() {
     let code = "v_mov_b32 v6, 0; s_mov_b32 s13, 0; ds_write_b32 v0, v6";
-    let found = messages("gfx900", &kernel(".vgprsnum 4", code), Code::RegisterCount);
+    let found = messages("gfx900", &kernel(".vgprsnum 4", code), "register-count");
     assert_eq!(found, ["`k` uses v6, but gets only 4 such registers; raise `.vgprsnum`"]);
-    assert!(messages("gfx900", &kernel("", code), Code::SegmentSize)[0].contains("`.localsize`"));
+    assert!(messages("gfx900", &kernel("", code), "segment-size")[0].contains("`.localsize`"));
     let staged = kernel(".arg tile, \"int*\", 4, 4, dynshptr, i32, 4, local", code);
-    assert_eq!(messages("gfx900", &staged, Code::SegmentSize), [""; 0]);
+    assert_eq!(messages("gfx900", &staged, "segment-size"), [""; 0]);
 }
 
 #[test]
 fn a_mask_written_as_a_pair_is_one_register_in_a_wave32_kernel() {
     let source =
         kernel(".wavefront_size 32\n.vgprsnum 4", "s_load_dword s5, s[0:1], 0\nv_cmp_eq_u32 s[4:5], v0, v7");
-    assert_eq!(messages("gfx1010", &source, Code::MissingWait), [""; 0]);
-    assert_eq!(messages("gfx1010", &source, Code::RegisterCount), [""; 0]);
+    assert_eq!(messages("gfx1010", &source, "missing-wait"), [""; 0]);
+    assert_eq!(messages("gfx1010", &source, "register-count"), [""; 0]);
 }
 
 #[test]
 fn a_fix_is_spelt_as_clrxasm_reads_it() {
     let code = ".rawcode\nds_write_b32 v0, v1\nglobal_store_dword v0, v1, s[0:1]\ns_mov_b32 s0, 0 # //~ s_waitcnt_depctr 0xffe3";
-    check(Code::Hazard, "gfx1010", code);
+    check("hazard", "gfx1010", code);
 }
 
 #[test]

@@ -4,8 +4,8 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use gcnls_asm::{Code, Diagnostic, Dialect, Edit, Files, Options, Plan, Program, Severity, assemble};
-use gcnls_flow::{Depth, analyse, complete};
+use gcnls_asm::{Diagnostic, Dialect, Edit, Files, Options, Plan, Program, Severity, assemble};
+use gcnls_flow::{Depth, Memos, analyse, complete};
 use gcnls_isa::Wave;
 
 struct Source(Arc<String>);
@@ -63,7 +63,11 @@ pub fn completed_with(target: &str, source: &str, change: impl Fn(&mut Plan)) ->
 pub fn findings(target: &str, source: &str) -> Vec<Diagnostic> {
     let program = program(target, source);
     assert_eq!(program.diagnostics, [], "in\n{source}");
-    analyse(&program, Depth::Hints).diagnostics
+    analysed(&program, None)
+}
+
+pub fn analysed(program: &Program, memos: Option<&Memos>) -> Vec<Diagnostic> {
+    analyse(program, Depth::Hints, memos).iter().map(|draft| draft.worded(program).into_owned()).collect()
 }
 
 /// Makes a kernel `k` of some code. Fields are given without `.amdhsa_`, and the register counts have defaults.
@@ -78,7 +82,7 @@ pub fn kernel(code: &str, fields: &[&str]) -> String {
 }
 
 #[track_caller]
-pub fn check(code: Code, target: &str, source: &str) {
+pub fn check(code: &str, target: &str, source: &str) {
     let marks = source
         .lines()
         .enumerate()
@@ -94,7 +98,8 @@ pub fn check(code: Code, target: &str, source: &str) {
             format!("{level} {}", fix.replace('\n', "; ")).trim().to_owned(),
         )
     };
-    let found: Vec<_> = findings(target, source).into_iter().filter(|found| found.code == code).collect();
+    let found: Vec<_> =
+        findings(target, source).into_iter().filter(|found| found.code.name() == code).collect();
     let mut described: Vec<_> = found.iter().map(describe).collect();
     described.sort();
     let messages: Vec<_> = found.iter().map(|found| &found.message).collect();
@@ -109,7 +114,7 @@ pub fn in_clrx(source: &str) -> String {
 
 /// Checks a source in each dialect that has the target.
 #[track_caller]
-pub fn check_both(code: Code, target: &str, source: &str) {
+pub fn check_both(code: &str, target: &str, source: &str) {
     check(code, target, source);
     if ["gfx700", "gfx803", "gfx900", "gfx906", "gfx1010"].contains(&target) {
         check(code, target, &in_clrx(source));
@@ -117,12 +122,12 @@ pub fn check_both(code: Code, target: &str, source: &str) {
 }
 
 /// Each fix must take its finding away, bring no new warning, and leave a source that builds.
-pub fn try_fixes(target: &str, source: &str, code: Code) {
+pub fn try_fixes(target: &str, source: &str, code: &str) {
     let (program, before) = (program(target, source), findings(target, source));
     let count = |all: &[Diagnostic], counts: &dyn Fn(&Diagnostic) -> bool| {
         all.iter().filter(|found| counts(found)).count()
     };
-    for fix in before.iter().filter(|found| found.code == code).flat_map(|found| &found.fixes) {
+    for fix in before.iter().filter(|found| found.code.name() == code).flat_map(|found| &found.fixes) {
         let mut fixed = source.to_owned();
         match &fix.edit {
             Edit::Replace(span, text) => fixed.replace_range(program.locate(*span).range, text),
@@ -132,7 +137,7 @@ pub fn try_fixes(target: &str, source: &str, code: Code) {
         }
         let after = findings(target, &fixed);
         let (is_same, is_warning) = (
-            |found: &Diagnostic| found.code == code,
+            |found: &Diagnostic| found.code.name() == code,
             |found: &Diagnostic| found.severity == Severity::Warning,
         );
         assert!(count(&after, &is_same) < count(&before, &is_same), "still there:\n{fixed}");

@@ -1,5 +1,3 @@
-use gcnls_asm::Code::Hazard;
-
 use crate::fixture::check;
 
 /// Each case is instructions with ` | ` between them, and what the last must be marked with; `None` for silence.
@@ -7,7 +5,7 @@ use crate::fixture::check;
 fn cases(target: &str, cases: &[(&str, Option<&str>)]) {
     for (code, mark) in cases {
         let mark = mark.map(|mark| format!(" //~ {mark}")).unwrap_or_default();
-        check(Hazard, target, &(code.replace(" | ", "\n") + &mark));
+        check("hazard", target, &(code.replace(" | ", "\n") + &mark));
     }
 }
 
@@ -51,7 +49,7 @@ fn the_shortest_path_counts_and_padding_gives_states() {
         v_readfirstlane_b32 s0, v0
         .p2align 6
         v_readlane_b32 s1, v1, s0";
-    check(Hazard, "gfx900", source);
+    check("hazard", "gfx900", source);
 }
 
 #[test]
@@ -106,7 +104,7 @@ fn one_missing_nop_is_one_finding() {
         v_mfma_f32_4x4x1f32 a[0:3], v0, v1, a[0:3]
         v_accvgpr_read_b32 v4, a0 //~ s_nop 4
         v_accvgpr_read_b32 v5, a1";
-    check(Hazard, "gfx90a", source);
+    check("hazard", "gfx90a", source);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod clrx;
 mod descriptors;
+mod edits;
 mod fixture;
 mod hazards;
 mod random;
@@ -20,6 +21,6 @@ fn each_wrong_example_is_reported_and_each_right_one_is_clean() {
         };
         assert_eq!(codes(rule.wrong), [rule.code], "{}", rule.wrong);
         assert_eq!(codes(rule.right), [], "{}", rule.right);
-        fixture::try_fixes(rule.target, rule.wrong, rule.code);
+        fixture::try_fixes(rule.target, rule.wrong, rule.code.name());
     }
 }

@@ -1,7 +1,3 @@
-use gcnls_asm::Code::{
-    DeadWrite, MissingEnd, RegisterAsConstant, RegisterClash, Unreachable, UnwrittenRegister,
-};
-
 use crate::fixture::{check, kernel};
 
 #[test]
@@ -19,7 +15,7 @@ fn a_register_is_unwritten_if_no_path_and_no_preload_writes_it() {
         s_swappc_b64 s[30:31], s[0:1]
         v_add_f32 v0, v9, v9
         s_endpgm";
-    check(UnwrittenRegister, "gfx900", &kernel(code, &["user_sgpr_kernarg_segment_ptr 1"]));
+    check("unwritten-register", "gfx900", &kernel(code, &["user_sgpr_kernarg_segment_ptr 1"]));
 }
 
 #[test]
@@ -39,14 +35,14 @@ fn a_write_under_a_partial_exec_keeps_the_other_lanes() {
         v_mov_b32 v4, 1
         ds_write_b32 v4, v1
         s_endpgm";
-    check(DeadWrite, "gfx900", &kernel(code, &[]));
+    check("dead-write", "gfx900", &kernel(code, &[]));
 }
 
 #[test]
 fn loops_returns_and_indexes_keep_values_alive() {
-    check(DeadWrite, "gfx900", "top:\nds_write_b32 v0, v1\nv_mov_b32 v1, 0\ns_cbranch_scc0 top\ns_endpgm");
-    check(DeadWrite, "gfx900", "v_mov_b32 v0, 0\ns_setpc_b64 s[30:31]");
-    check(DeadWrite, "gfx803", "v_mov_b32 v5, 0\nv_movrels_b32 v1, v4\nds_write_b32 v0, v1\ns_endpgm");
+    check("dead-write", "gfx900", "top:\nds_write_b32 v0, v1\nv_mov_b32 v1, 0\ns_cbranch_scc0 top\ns_endpgm");
+    check("dead-write", "gfx900", "v_mov_b32 v0, 0\ns_setpc_b64 s[30:31]");
+    check("dead-write", "gfx803", "v_mov_b32 v5, 0\nv_movrels_b32 v1, v4\nds_write_b32 v0, v1\ns_endpgm");
 }
 
 #[test]
@@ -63,7 +59,7 @@ fn names_may_share_a_register_while_their_lives_do_not_overlap() {
         v_mov_b32 v[v_b], 4 //~
         v_add_f32 v2, v[v_a], v0
         s_endpgm";
-    check(RegisterClash, "gfx900", source);
+    check("register-clash", "gfx900", source);
 }
 
 #[test]
@@ -75,18 +71,18 @@ fn only_a_name_that_mostly_numbers_a_register_needs_its_brackets() {
         v_mov_b32 v[v_base+stride], 0
         s_mov_b32 m0, v_base
         v_add_u32 v0, v_base+1, v0 //~ v[v_base+1]";
-    check(RegisterAsConstant, "gfx900", source);
+    check("register-as-constant", "gfx900", source);
 }
 
 #[test]
 fn code_is_unreachable_only_if_every_jump_is_known() {
     let code = |jump, mark| kernel(&format!("{jump}\ns_nop 0\ns_setprio 1 {mark}\nend:\ns_endpgm"), &[]);
-    check(Unreachable, "gfx900", &code("s_branch end", "//~ hint"));
-    check(Unreachable, "gfx900", &code("s_setpc_b64 s[0:1]", ""));
+    check("unreachable", "gfx900", &code("s_branch end", "//~ hint"));
+    check("unreachable", "gfx900", &code("s_setpc_b64 s[0:1]", ""));
 }
 
 #[test]
 fn every_path_must_end() {
-    check(MissingEnd, "gfx900", &kernel("s_cbranch_scc0 out\ns_endpgm\nout:\ns_setprio 1 //~", &[]));
-    check(MissingEnd, "gfx900", &kernel("top:\ns_branch top", &[]));
+    check("missing-end", "gfx900", &kernel("s_cbranch_scc0 out\ns_endpgm\nout:\ns_setprio 1 //~", &[]));
+    check("missing-end", "gfx900", &kernel("top:\ns_branch top", &[]));
 }

@@ -1,7 +1,6 @@
 //! Register variables and `.autowait`.
 
-use gcnls_asm::{Code, KernelField, Plan, Program, Severity};
-use gcnls_flow::{Depth, analyse};
+use gcnls_asm::{KernelField, Plan, Program, Severity};
 use gcnls_isa::Bank;
 
 use crate::fixture::{completed, completed_with, in_clrx, program};
@@ -288,9 +287,9 @@ fn the_checker_accepts_every_allocation_and_the_rules_find_nothing() {
         let source = random_kernel(seed, target);
         let done = completed(target, &source);
         assert_eq!(done.diagnostics, [], "seed {seed}:\n{source}");
-        let is_left = |found: &gcnls_asm::Diagnostic| matches!(found.code, Code::MissingWait | Code::Hazard);
+        let is_left = |found: &gcnls_asm::Diagnostic| matches!(found.code.name(), "missing-wait" | "hazard");
         assert_eq!(
-            analyse(&done, Depth::Hints).diagnostics.into_iter().find(is_left),
+            crate::fixture::analysed(&done, None).into_iter().find(is_left),
             None,
             "seed {seed}:\n{source}"
         );

@@ -1,6 +1,5 @@
-use gcnls_asm::Code::{MissingWait, StrictWait};
 use gcnls_asm::InstructionId;
-use gcnls_flow::{Depth, Load, analyse, result_wait, wait_effect};
+use gcnls_flow::{Load, result_wait, wait_effect};
 
 use crate::fixture::{check, check_both, kernel, program};
 
@@ -12,7 +11,7 @@ fn one_missing_wait_is_one_finding_whose_fix_serves_the_later_uses() {
         global_load_dword v3, v0, s[0:1]
         v_mov_b32 v4, v1 //~ s_waitcnt vmcnt(1)
         v_mov_b32 v5, v2";
-    check_both(MissingWait, "gfx900", source);
+    check_both("missing-wait", "gfx900", source);
 }
 
 #[test]
@@ -22,7 +21,7 @@ fn a_wait_that_covers_the_wrong_load_is_tightened() {
         ds_read_b32 v2, v0
         s_waitcnt vmcnt(3) lgkmcnt(1)
         v_mov_b32 v2, 0 //~ s_waitcnt vmcnt(3) lgkmcnt(0)";
-    check_both(MissingWait, "gfx900", source);
+    check_both("missing-wait", "gfx900", source);
 }
 
 #[test]
@@ -35,7 +34,7 @@ fn scalar_loads_return_in_any_order() {
         s_waitcnt lgkmcnt(1)
         v_mov_b32 v3, v1
         s_mov_b32 s4, s2 //~ s_waitcnt lgkmcnt(0)";
-    check_both(MissingWait, "gfx900", source);
+    check_both("missing-wait", "gfx900", source);
 }
 
 #[test]
@@ -48,10 +47,10 @@ fn each_family_counts_stores_and_spells_its_wait_its_own_way() {
              global_store_dword v0, v2, s[0:1]
              v_mov_b32 v3, v1 //~ {wait}"
         );
-        check_both(MissingWait, target, &source);
+        check_both("missing-wait", target, &source);
     }
     check_both(
-        MissingWait,
+        "missing-wait",
         "gfx1201",
         "s_load_b32 s2, s[0:1], 0\ns_wait_dscnt 0\ns_mov_b32 s3, s2 //~ s_wait_kmcnt 0",
     );
@@ -65,7 +64,11 @@ fn flat_loads_count_twice_from_gfx9() {
         ("gfx1201", "s_wait_loadcnt_dscnt 0x0"),
     ];
     for (target, wait) in waits {
-        check_both(MissingWait, target, &format!("flat_load_dword v2, v[0:1]\nv_mov_b32 v3, v2 //~ {wait}"));
+        check_both(
+            "missing-wait",
+            target,
+            &format!("flat_load_dword v2, v[0:1]\nv_mov_b32 v3, v2 //~ {wait}"),
+        );
     }
 }
 
@@ -74,8 +77,8 @@ fn a_full_counter_has_retired_its_oldest_load() {
     let source = |later, mark| {
         format!("ds_read_b32 v1, v0\n.rept {later}\nds_write_b32 v0, v0\n.endr\nv_mov_b32 v2, v1 {mark}")
     };
-    check_both(MissingWait, "gfx900", &source(14, "//~ s_waitcnt lgkmcnt(14)"));
-    check_both(MissingWait, "gfx900", &source(15, ""));
+    check_both("missing-wait", "gfx900", &source(14, "//~ s_waitcnt lgkmcnt(14)"));
+    check_both("missing-wait", "gfx900", &source(15, ""));
 }
 
 #[test]
@@ -86,15 +89,15 @@ fn loads_of_one_queue_may_share_a_register() {
         global_load_dword v2, v0, s[0:1]
         global_load_dword v2, v0, s[0:1]
         ds_read_b32 v2, v0 //~ s_waitcnt vmcnt(0)";
-    check_both(MissingWait, "gfx900", source);
+    check_both("missing-wait", "gfx900", source);
 }
 
 #[test]
 fn data_that_is_read_late_must_be_kept() {
     let store = "buffer_store_dword v1, off, s[0:3], 0\nv_mov_b32 v2, v1\nv_mov_b32 v1, 0";
-    check(MissingWait, "gfx600", &format!("{store} //~ s_waitcnt expcnt(0)"));
-    check(MissingWait, "gfx701", store);
-    check(MissingWait, "gfx900", "exp mrt0 v0, v1, v2, v3\nv_mov_b32 v2, 0 //~ s_waitcnt expcnt(0)");
+    check("missing-wait", "gfx600", &format!("{store} //~ s_waitcnt expcnt(0)"));
+    check("missing-wait", "gfx701", store);
+    check("missing-wait", "gfx900", "exp mrt0 v0, v1, v2, v3\nv_mov_b32 v2, 0 //~ s_waitcnt expcnt(0)");
 }
 
 #[test]
@@ -107,7 +110,7 @@ fn loops_carry_loads_round_and_the_shortest_path_decides() {
         s_cbranch_scc1 top
         global_store_dword v0, v2, s[0:1]
         s_branch top";
-    check_both(MissingWait, "gfx900", source);
+    check_both("missing-wait", "gfx900", source);
 }
 
 #[test]
@@ -126,7 +129,7 @@ fn calls_are_followed_and_callers_kept_apart() {
     routine:
         global_load_dword v2, v0, s[0:1]
         s_setpc_b64 s[4:5]";
-    check_both(MissingWait, "gfx900", source);
+    check_both("missing-wait", "gfx900", source);
 }
 
 #[test]
@@ -142,18 +145,18 @@ fn computed_jumps_are_followed() {
         s_endpgm
     far:
         v_mov_b32 v2, v1 //~ s_waitcnt lgkmcnt(0)";
-    check(MissingWait, "gfx900", source);
+    check("missing-wait", "gfx900", source);
 }
 
 #[test]
 fn nothing_is_inserted_under_a_branch_by_number() {
-    check(MissingWait, "gfx900", "ds_read_b32 v1, v0\ns_cbranch_scc0 1\nv_mov_b32 v2, v1 //~\ns_endpgm");
+    check("missing-wait", "gfx900", "ds_read_b32 v1, v0\ns_cbranch_scc0 1\nv_mov_b32 v2, v1 //~\ns_endpgm");
 }
 
 #[test]
 fn a_broken_wait_is_not_also_a_missing_one() {
     let program = program("gfx900", "ds_read_b32 v1, v0\ns_waitcn lgkmcnt(0)\nds_write_b32 v0, v1");
-    assert_eq!((program.diagnostics.len(), analyse(&program, Depth::Hints).diagnostics), (1, vec![]));
+    assert_eq!((program.diagnostics.len(), crate::fixture::analysed(&program, None)), (1, vec![]));
 }
 
 #[test]
@@ -167,7 +170,7 @@ fn a_barrier_needs_the_writes_that_it_publishes() {
         s_waitcnt lgkmcnt(0)
         s_barrier
         ds_read_b32 v2, v0";
-    check_both(MissingWait, "gfx900", source);
+    check_both("missing-wait", "gfx900", source);
 }
 
 #[test]
@@ -177,7 +180,7 @@ fn a_load_to_lds_holds_no_register_but_must_land() {
         v_mov_b32 v0, 0
         ds_read_b32 v1, v0 //~ s_waitcnt vmcnt(0)
         s_endpgm";
-    check(MissingWait, "gfx900", &kernel(code, &[]));
+    check("missing-wait", "gfx900", &kernel(code, &[]));
 }
 
 #[test]
@@ -194,8 +197,8 @@ fn a_wait_is_too_strict_only_where_it_orders_no_memory() {
         s_waitcnt lgkmcnt(0)
         s_barrier
         s_endpgm";
-    check(StrictWait, "gfx900", &kernel(code, &[]));
-    check(StrictWait, "gfx900", "function:\ns_waitcnt vmcnt(0)\ns_setpc_b64 s[30:31]");
+    check("strict-wait", "gfx900", &kernel(code, &[]));
+    check("strict-wait", "gfx900", "function:\ns_waitcnt vmcnt(0)\ns_setpc_b64 s[30:31]");
 }
 
 #[test]
@@ -233,8 +236,8 @@ fn branches_on_one_value_are_taken_together() {
              v_mov_b32 v1, 0 {mark}"
         )
     };
-    check_both(MissingWait, "gfx900", &source("s_mov_b32 s5, 0", ""));
-    check_both(MissingWait, "gfx900", &source("s_sub_u32 s4, s4, 1", "//~ s_waitcnt lgkmcnt(0)"));
+    check_both("missing-wait", "gfx900", &source("s_mov_b32 s5, 0", ""));
+    check_both("missing-wait", "gfx900", &source("s_sub_u32 s4, s4, 1", "//~ s_waitcnt lgkmcnt(0)"));
 }
 
 #[test]
@@ -273,7 +276,7 @@ fn a_value_that_was_ruled_out_stays_so_in_its_copies() {
     ];
     cases
         .iter()
-        .for_each(|(between, step, mark)| check_both(MissingWait, "gfx900", &source(between, step, mark)));
+        .for_each(|(between, step, mark)| check_both("missing-wait", "gfx900", &source(between, step, mark)));
 }
 
 #[test]
@@ -285,6 +288,6 @@ fn a_load_does_not_reach_the_lanes_that_its_mask_left_out() {
              v_mov_b32 v1, 0 {mark}"
         )
     };
-    check_both(MissingWait, "gfx900", &source("exec", ""));
-    check_both(MissingWait, "gfx900", &source("vcc", "//~ s_waitcnt lgkmcnt(0)"));
+    check_both("missing-wait", "gfx900", &source("exec", ""));
+    check_both("missing-wait", "gfx900", &source("vcc", "//~ s_waitcnt lgkmcnt(0)"));
 }

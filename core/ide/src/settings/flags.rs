@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use gcnls_asm::clrx::{self, Architecture, Container, Gpu};
-use gcnls_asm::{Code, CodeObjectVersion, Dialect, Severity};
+use gcnls_asm::{CodeObjectVersion, Dialect, Severity};
 use gcnls_isa::{Feature, Target, Wave};
 use gcnls_object::Format;
 
@@ -234,8 +234,8 @@ impl Flags {
     }
 
     fn allow_warnings(&mut self) -> Result<(), String> {
-        let warnings = Code::ALL.iter().filter(|code| code.severity() == Severity::Warning);
-        self.settings.levels.extend(warnings.map(|&code| (code, Level::Allow)));
+        let warnings = crate::codes().filter(|code| code.severity() == Severity::Warning);
+        self.settings.levels.extend(warnings.map(|code| (code, Level::Allow)));
         Ok(())
     }
 

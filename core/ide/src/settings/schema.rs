@@ -1,7 +1,7 @@
 //! A JSON schema of `gcnls.toml`, from which editors complete and describe its keys.
 
 use gcnls_asm::clrx::Gpu;
-use gcnls_asm::{Code, CodeObjectVersion, Severity};
+use gcnls_asm::{CodeObjectVersion, Severity};
 use gcnls_isa::Processor;
 use serde_json::{Map, Value, json};
 
@@ -37,7 +37,7 @@ fn settings() -> Map<String, Value> {
 fn settings_definitions() -> Map<String, Value> {
     let processors: Vec<_> = Processor::ALL.iter().map(|processor| processor.name).collect();
     let level = json!({ "enum": ["allow", "hint", "warning", "error"] });
-    let codes = Code::ALL.iter().filter(|code| code.severity() != Severity::Error);
+    let codes = crate::codes().filter(|code| code.severity() != Severity::Error);
     let levels: Map<_, _> = codes.map(|code| (code.name().into(), level.clone())).collect();
     let gpus: Vec<_> = Gpu::all().map(Gpu::name).collect();
     let rows = [

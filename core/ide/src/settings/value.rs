@@ -112,13 +112,13 @@ impl Value for i64 {
 
 impl Value for Code {
     fn parse(text: &str) -> Result<Self, String> {
-        let names = Code::ALL.iter().map(|code| code.name());
-        match Code::ALL.iter().find(|code| code.name() == text) {
+        let names = crate::codes().map(|code| code.name());
+        match crate::codes().find(|code| code.name() == text) {
             None => Err(unknown(text, "the code of a diagnostic", names)),
             Some(code) if code.severity() == Severity::Error => {
                 Err(format!("`{text}` is an error, and stays one; only warnings and hints can be changed"))
             }
-            Some(&code) => Ok(code),
+            Some(code) => Ok(code),
         }
     }
 }

@@ -3,7 +3,7 @@
 use gcnls_ide::{Location, QuickFix, Report};
 use serde::Serialize;
 
-use super::{Renderer, severity_name};
+use super::Renderer;
 
 #[derive(Serialize)]
 struct Place {
@@ -62,7 +62,7 @@ impl Renderer<'_> {
         let diagnostic = Diagnostic {
             notes: notes.collect(),
             place: self.place(&report.location),
-            severity: severity_name(report.severity),
+            severity: report.severity.name(),
             code: report.code.name(),
             message: &report.message,
             fixes: report.fixes.iter().map(|fix| self.fix(fix)).collect(),

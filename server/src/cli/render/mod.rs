@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Snippet};
-use gcnls_ide::{Analysis, Files, Location, Position, Report, Severity, line_starts};
+use gcnls_ide::{Analysis, Files, Location, Position, Report, line_starts};
 
 use super::source::Input;
 
@@ -28,10 +28,6 @@ pub fn note(message: &str) -> String {
 /// With colours, which `anstream` takes out again unless it writes to a terminal.
 fn styled(groups: &[Group]) -> String {
     annotate_snippets::Renderer::styled().render(groups)
-}
-
-fn severity_name(severity: Severity) -> &'static str {
-    ["error", "warning", "hint"][severity as usize]
 }
 
 pub struct Renderer<'a> {
@@ -113,7 +109,7 @@ impl<'a> Renderer<'a> {
 
     fn report(&mut self, report: &Report) -> String {
         let level = [Level::ERROR, Level::WARNING, Level::HELP][report.severity as usize].clone();
-        let title = level.with_name(severity_name(report.severity)).primary_title(&report.message);
+        let title = level.with_name(report.severity.name()).primary_title(&report.message);
         let mut main =
             title.id(report.code.name()).element(self.quote(&report.location, AnnotationKind::Primary));
         if let Some(name) = self.analysis.configuration() {

@@ -5,7 +5,7 @@ use super::{Kernel, Setting};
 use crate::clrx::Container::{self, Amd, AmdCl2, Gallium, Rocm};
 use crate::clrx::Part;
 use crate::clrx::sections::Owner;
-use crate::diagnostic::Code;
+use crate::code::Code;
 use crate::lexer::Kind;
 use crate::walk::{Parsed, Walk};
 

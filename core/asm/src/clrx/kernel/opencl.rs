@@ -4,7 +4,8 @@ use super::setting::Scope;
 use crate::clrx::Container::{Amd, AmdCl2};
 use crate::clrx::Part;
 use crate::clrx::sections::Owner;
-use crate::diagnostic::{Code, Span};
+use crate::code::Code;
+use crate::diagnostic::Span;
 use crate::lexer::Kind;
 use crate::walk::{Parsed, Walk};
 

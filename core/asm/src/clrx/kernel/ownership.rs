@@ -6,7 +6,7 @@ use gcnls_isa::{Bank, Family, Register};
 use super::Setting;
 use crate::clrx::Container::{AmdCl2, Gallium, Rocm};
 use crate::clrx::Part;
-use crate::diagnostic::Code;
+use crate::code::Code;
 use crate::interner::Name;
 use crate::lexer::Kind;
 use crate::program::Program;

@@ -4,7 +4,7 @@ use super::Kernel;
 use super::setting::Scope;
 use crate::clrx::Container::Rocm;
 use crate::clrx::{Part, Printf};
-use crate::diagnostic::Code;
+use crate::code::Code;
 use crate::lexer::Kind;
 use crate::walk::{Parsed, Walk};
 

@@ -3,7 +3,8 @@
 use gcnls_isa::{Marks, Operand, Syntax, Type, Value};
 use rustc_apfloat::ieee::{Double, Half, Single};
 
-use crate::diagnostic::{Code, Diagnostic};
+use crate::code::Code;
+use crate::diagnostic::Diagnostic;
 use crate::lexer::Kind;
 use crate::operand::Operands;
 use crate::walk::{Parsed, Walk};

@@ -6,7 +6,7 @@ use gcnls_isa::{
 
 use super::find;
 use super::modifier::Choices;
-use crate::diagnostic::Code;
+use crate::code::Code;
 use crate::operand::Operands;
 use crate::walk::{Parsed, Walk};
 

@@ -11,7 +11,8 @@ use gcnls_isa::{Family, Field, Marks, Mnemonic, Operand, Syntax, Type, Value};
 pub(crate) use register::Alias;
 
 use self::modifier::Choices;
-use crate::diagnostic::{Code, Span};
+use crate::code::Code;
+use crate::diagnostic::Span;
 use crate::lexer::Kind;
 use crate::operand::Operands;
 use crate::walk::{Parsed, Walk};

@@ -6,7 +6,7 @@ use gcnls_isa::{Field, Style, Syntax, Value};
 
 use super::special::Names;
 use super::{find, folded};
-use crate::diagnostic::Code;
+use crate::code::Code;
 use crate::lexer::{Kind, Token};
 use crate::operand::Operands;
 use crate::walk::{Parsed, Walk};

@@ -3,7 +3,8 @@
 use gcnls_isa::{Bank, Register, Registers, Type, Value};
 
 use super::folded;
-use crate::diagnostic::{Code, excerpt};
+use crate::code::Code;
+use crate::diagnostic::excerpt;
 use crate::lexer::{Kind, Token};
 use crate::operand::RegisterName;
 use crate::symbols::Meaning;

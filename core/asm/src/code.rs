@@ -1,0 +1,86 @@
+//! The kinds of diagnostic.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    Error,
+    Warning,
+    Hint,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        ["error", "warning", "hint"][self as usize]
+    }
+}
+
+/// What users are told of a code.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Topic {
+    /// As `allow` comments and settings have it.
+    pub name: &'static str,
+    /// The severity that it has unless a rule or a setting says otherwise.
+    pub severity: Severity,
+    pub summary: &'static str,
+}
+
+macro_rules! codes {
+    ($($variant:ident $name:literal $severity:ident $summary:literal,)*) => {
+        /// The kind of a diagnostic.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Code {
+            $($variant,)*
+            /// A rule of the analyses brings its own.
+            Rule(&'static Topic),
+        }
+
+        impl Code {
+            /// All but those of the rules.
+            pub const BUILT_IN: &[Code] = &[$(Code::$variant,)*];
+
+            pub fn topic(self) -> &'static Topic {
+                match self {
+                    $(Code::$variant => &Topic { name: $name, severity: Severity::$severity, summary: $summary },)*
+                    Code::Rule(topic) => topic,
+                }
+            }
+        }
+    };
+}
+
+impl Code {
+    pub fn name(self) -> &'static str {
+        self.topic().name
+    }
+
+    pub fn severity(self) -> Severity {
+        self.topic().severity
+    }
+}
+
+codes! {
+    Syntax "syntax" Error "A statement cannot be read.",
+    UnknownInstruction "unknown-instruction" Error "A word is neither an instruction nor a macro.",
+    UnknownDirective "unknown-directive" Error "A directive does not exist.",
+    UndefinedSymbol "undefined-symbol" Error "The value of a symbol is needed, and nothing defines it.",
+    Redefinition "redefinition" Error "A name that can have only one definition gets a second.",
+    Expression "expression" Error "An expression has no value, or not the kind that is needed.",
+    OutOfRange "out-of-range" Error "A value does not fit its field.",
+    Macro "macro" Error "A macro, a repeat or a condition is defined, called or closed wrongly.",
+    Include "include" Error "A file cannot be found or read.",
+    Section "section" Error "A section is declared wrongly, or cannot hold what is put in it.",
+    Limit "limit" Error "The source runs past a limit on nesting, steps or size.",
+    UserError "user-error" Error "The source reached an `.error` or `.err` directive.",
+    UserWarning "user-warning" Warning "The source reached a `.warning` directive.",
+    Operand "operand" Error "An instruction cannot take these operands or modifiers.",
+    Unsupported "unsupported" Error "The target lacks an instruction or a feature.",
+    InexactLiteral "inexact-literal" Warning "A 64-bit float loses its low half, as a literal holds only 32 bits.",
+    Target "target" Error "The target is missing, unknown or contradicted.",
+    Descriptor "descriptor" Error "A kernel descriptor has a field that is missing, unknown or out of range.",
+    Metadata "metadata" Error "The metadata is not valid YAML, or does not match its schema.",
+    Relocation "relocation" Error "The output format cannot hold a reference.",
+    Allocation "allocation" Error
+        "Variables do not fit, or a wait cannot be inserted, or control flow needs a `.cf_*` directive.",
+    Settings "settings" Error "`gcnls.toml`, a `gcnls:` comment or a compile command is wrong.",
+    Preprocessor "preprocessor" Error "The file needs the C preprocessor.",
+    GuessedTarget "guessed-target" Hint "The file states no target, so the editor has inferred one.",
+}

@@ -1,0 +1,154 @@
+//! What the analyses found in each block, kept from one edit to the next.
+//!
+//! A result is filed under a fingerprint of the block's instructions and of whatever else it follows from, and never
+//! under a position. So there is nothing to invalidate: a block that an edit only moved finds its results again.
+
+use std::any::Any;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::Mutex;
+
+use foldhash::HashMap;
+use foldhash::quality::RandomState;
+use gcnls_asm::{InstructionId, Program};
+
+use crate::Depth;
+use crate::graph::{BlockId, Graph};
+
+/// Lets [`analyse`](crate::analyse) skip the blocks that its last run saw. It changes no result.
+#[derive(Default)]
+pub struct Memos {
+    /// Keys have 64 bits and a random seed, so two are the same by chance less than once in a billion edits.
+    hasher: RandomState,
+    tables: Mutex<HashMap<&'static str, Box<dyn Any + Send>>>,
+}
+
+/// A result that may name instructions of its block.
+pub trait Movable: Copy + Send + 'static {
+    fn moved(self, _by: i32) -> Self {
+        self
+    }
+}
+
+impl Movable for InstructionId {
+    fn moved(self, by: i32) -> Self {
+        InstructionId(self.0.wrapping_add_signed(by))
+    }
+}
+
+impl Movable for () {}
+
+/// Hashes as its items, so that a context need not be collected.
+pub struct Each<I>(pub I);
+
+impl<I: Iterator<Item: Hash> + Clone> Hash for Each<I> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.clone().for_each(|item| item.hash(hasher));
+    }
+}
+
+/// The memos as one program sees them.
+pub struct Fingerprints<'a> {
+    memos: &'a Memos,
+    /// For each block, its fingerprint and its first instruction.
+    blocks: Vec<(u64, InstructionId)>,
+}
+
+impl<'a> Fingerprints<'a> {
+    pub fn new(memos: &'a Memos, program: &Program, graph: &Graph, depth: Depth) -> Self {
+        let setting = memos.hasher.hash_one((program.target, depth));
+        let own = graph.own_blocks().iter().map(|block| {
+            let mut hasher = memos.hasher.build_hasher();
+            let instructions = &program.instructions[block.indexes()];
+            let (start, end) = (instructions[0].place, instructions[instructions.len() - 1].end());
+            let bytes = &program.sections[start.section].bytes[start.offset as usize..end.offset as usize];
+            (setting, block.is_indexed, bytes).hash(&mut hasher);
+            for instruction in instructions {
+                let accesses = program.accesses(instruction);
+                hasher.write_u64(u64::from(instruction.form.number()) << 8 | accesses.len() as u64);
+                accesses.iter().for_each(|access| hasher.write_u32(access.number()));
+            }
+            (hasher.finish(), block.first)
+        });
+        let mut blocks: Vec<_> = own.collect();
+        for copy in &graph.blocks[blocks.len()..] {
+            let (original, first) = blocks[graph.block_of(copy.first)];
+            blocks.push((memos.hasher.hash_one((original, copy.first.0 - first.0)), copy.first));
+        }
+        Fingerprints { memos, blocks }
+    }
+}
+
+/// The results of one analysis. Those that it does not ask for again are dropped with it.
+pub struct Memo<'f, T: Movable> {
+    name: &'static str,
+    /// `None` where nothing is kept.
+    fingerprints: Option<&'f Fingerprints<'f>>,
+    table: Table<T>,
+}
+
+type Table<T> = HashMap<u64, Entry<T>>;
+
+struct Entry<T> {
+    /// Where the block started when the results were found.
+    first: InstructionId,
+    results: Box<[T]>,
+    is_used: bool,
+}
+
+impl<'f, T: Movable> Memo<'f, T> {
+    pub fn new(name: &'static str, fingerprints: Option<&'f Fingerprints>) -> Self {
+        let kept = fingerprints.and_then(|all| all.memos.tables.lock().ok()?.remove(name)?.downcast().ok());
+        Memo { name, fingerprints, table: *kept.unwrap_or_default() }
+    }
+
+    /// The key of a block's results, and its first instruction.
+    fn key(&self, block: BlockId, context: impl Hash) -> Option<(u64, InstructionId)> {
+        let Fingerprints { memos, blocks } = self.fingerprints?;
+        Some((memos.hasher.hash_one((blocks[block].0, context)), blocks[block].1))
+    }
+
+    /// Appends what `find` would, which must follow from the block's instructions and `context` alone.
+    #[inline]
+    pub fn extend(
+        &mut self,
+        results: &mut Vec<T>,
+        block: BlockId,
+        context: impl Hash,
+        find: impl FnOnce(&mut Vec<T>),
+    ) {
+        let (key, start) = (self.key(block, context), results.len());
+        if let Some((key, first)) = key
+            && let Some(entry) = self.table.get_mut(&key)
+        {
+            let by = first.0.wrapping_sub(entry.first.0) as i32;
+            entry.is_used = true;
+            return results.extend(entry.results.iter().map(|result| result.moved(by)));
+        }
+        find(results);
+        if let Some((key, first)) = key {
+            self.table.insert(key, Entry { first, results: results[start..].into(), is_used: true });
+        }
+    }
+}
+
+impl Memo<'_, ()> {
+    /// Runs `search`, unless it has said of such a block in such a context that there is nothing to find.
+    #[inline]
+    pub fn unless_barren(&mut self, block: BlockId, context: impl Hash, search: impl FnOnce() -> bool) {
+        let key = self.key(block, context);
+        if let Some(entry) = key.and_then(|(key, _)| self.table.get_mut(&key)) {
+            entry.is_used = true;
+        } else if let (true, Some((key, first))) = (search(), key) {
+            self.table.insert(key, Entry { first, results: Box::default(), is_used: true });
+        }
+    }
+}
+
+impl<T: Movable> Drop for Memo<'_, T> {
+    fn drop(&mut self) {
+        self.table.retain(|_, entry| std::mem::take(&mut entry.is_used));
+        if let Some(mut tables) = self.fingerprints.and_then(|all| all.memos.tables.lock().ok()) {
+            tables.insert(self.name, Box::new(std::mem::take(&mut self.table)));
+        }
+    }
+}
