@@ -168,11 +168,19 @@ pub struct Instruction {
     /// In bytes.
     pub size: u8,
     pub step: StepId,
-    /// Put in by `.autowait` or the allocator, before the instruction that its step wrote.
-    pub is_inserted: bool,
+    pub origin: Origin,
     pub naming: Naming,
     pub(crate) first_access: u32,
     pub(crate) access_count: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Mnemonic,
+    /// Decoded from the words of a data directive.
+    Data,
+    /// Put in by `.autowait` or the allocator, before the instruction that its step wrote.
+    Inserted,
 }
 
 /// How an instruction's statement uses symbols. Rules about names need not read the tokens of most.

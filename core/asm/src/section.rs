@@ -98,6 +98,19 @@ impl RelocationKind {
         ]
     };
 
+    /// What follows a symbol to ask for a kind.
+    pub const SPECIFIERS: [(&str, Self); 9] = [
+        ("@rel32@lo", Self::Rel32Lo),
+        ("@rel32@hi", Self::Rel32Hi),
+        ("@rel64", Self::Rel64),
+        ("@abs32@lo", Self::Abs32Lo),
+        ("@abs32@hi", Self::Abs32Hi),
+        ("@abs64", Self::Abs64),
+        ("@gotpcrel", Self::GotPcRel),
+        ("@gotpcrel32@lo", Self::GotPcRel32Lo),
+        ("@gotpcrel32@hi", Self::GotPcRel32Hi),
+    ];
+
     /// How many bytes it fills in.
     pub fn size(self) -> u8 {
         match self {

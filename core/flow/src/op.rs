@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use gcnls_asm::{ExpansionKind, Instruction, InstructionId, Kind, Naming, Place, Program, Span, StepId};
+use gcnls_asm::{
+    ExpansionKind, Instruction, InstructionId, Kind, Naming, Origin, Place, Program, Span, StepId,
+};
 use gcnls_isa::{Access, Effects, Field, Form, Register, Registers, Space, Traits, Transfer, Waits};
 
 /// Prints as its mnemonic, in backquotes.
@@ -140,6 +142,10 @@ impl<'a> Op<'a> {
         self.instruction.end()
     }
 
+    pub fn origin(self) -> Origin {
+        self.instruction.origin
+    }
+
     pub fn naming(self) -> Naming {
         self.instruction.naming
     }
@@ -159,10 +165,9 @@ impl<'a> Op<'a> {
 
     /// Whether replacing its statement would change this instruction and nothing else.
     pub fn is_editable(self) -> bool {
-        let is_mnemonic = matches!(self.program.text(self.step()).as_bytes(), [b's' | b'v', b'_', ..]);
         let has_label =
             self.program.tokens(self.step()).get(1).is_some_and(|token| token.kind == Kind::Colon);
-        is_mnemonic && !has_label && !self.instruction.is_inserted && self.runs_once()
+        self.origin() == Origin::Mnemonic && !has_label && self.runs_once()
     }
 }
 

@@ -18,12 +18,10 @@ impl Walk<'_> {
     }
 
     pub(crate) fn integers(&mut self, size: u8) -> Parsed<()> {
-        let start = self.place();
-        self.list(|walk| {
+        let item = |walk: &mut Self| {
             walk.spanned_expression().and_then(|(value, span)| walk.emit_value(value, size, span))
-        })?;
-        self.note_words(start);
-        Ok(())
+        };
+        self.words(|walk| walk.list(item))
     }
 
     pub(super) fn octas(&mut self) -> Parsed<()> {

@@ -1,5 +1,6 @@
 //! Expressions. Most are folded as they are read; a tree is built only for those that have to wait.
 
+mod integer;
 mod operators;
 mod parse;
 mod resolve;
@@ -7,8 +8,8 @@ mod resolve;
 use std::ops::Range;
 
 use foldhash::HashMap;
+pub(crate) use integer::integer;
 pub(crate) use operators::{Binary, Function, Unary};
-pub(crate) use parse::integer;
 pub(crate) use resolve::{Anchor, Resolved, Unresolved};
 
 use crate::diagnostic::Span;

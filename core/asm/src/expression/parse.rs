@@ -3,7 +3,7 @@
 use std::num::IntErrorKind;
 use std::ops::RangeInclusive;
 
-use super::{Binary, Function, Node, Unary, Value};
+use super::{Binary, Function, Node, Unary, Value, integer};
 use crate::clrx::Alias;
 use crate::code::Code;
 use crate::diagnostic::{Span, excerpt};
@@ -52,52 +52,6 @@ fn clrx_operator(first: Kind, second: Kind) -> Option<(Binary, u8)> {
         _ => return None,
     })
 }
-
-const SPECIFIERS: [(&str, RelocationKind); 9] = [
-    ("@rel32@lo", RelocationKind::Rel32Lo),
-    ("@rel32@hi", RelocationKind::Rel32Hi),
-    ("@rel64", RelocationKind::Rel64),
-    ("@abs32@lo", RelocationKind::Abs32Lo),
-    ("@abs32@hi", RelocationKind::Abs32Hi),
-    ("@abs64", RelocationKind::Abs64),
-    ("@gotpcrel", RelocationKind::GotPcRel),
-    ("@gotpcrel32@lo", RelocationKind::GotPcRel32Lo),
-    ("@gotpcrel32@hi", RelocationKind::GotPcRel32Hi),
-];
-
-/// The value of an integer token. C's `U` and `L` suffixes mean nothing.
-#[inline]
-pub(crate) fn integer(text: &str) -> Result<u128, IntErrorKind> {
-    let text = &text
-        [..text.bytes().rposition(|byte| !matches!(byte | 0x20, b'u' | b'l')).map_or(0, |last| last + 1)];
-    let (digits, radix) = match text.as_bytes() {
-        [b'0', b'x' | b'X', ..] => (&text[2..], 16),
-        [b'0', b'b' | b'B', ..] => (&text[2..], 2),
-        [b'0', ..] => (text, 8),
-        _ => (text, 10),
-    };
-    // Many kernels are nothing but hexadecimal words, whose mix of digits and letters a loop with branches reads slowly.
-    let (value, all) = digits.bytes().fold((0u64, 0), |(value, all), byte| {
-        let digit = DIGITS[usize::from(byte)];
-        (value.wrapping_mul(radix.into()).wrapping_add(digit.into()), digit.max(all))
-    });
-    match all < radix && (1..=16).contains(&digits.len()) {
-        true => Ok(value.into()),
-        false => u128::from_str_radix(digits, radix.into()).map_err(|error| *error.kind()),
-    }
-}
-
-/// The value of each byte as a hexadecimal digit; 16 if it is none.
-const DIGITS: [u8; 256] = {
-    let (mut table, mut byte) = ([16; 256], 0);
-    while byte < 128 {
-        if let Some(digit) = (byte as u8 as char).to_digit(16) {
-            table[byte] = digit as u8;
-        }
-        byte += 1;
-    }
-    table
-};
 
 impl Walk<'_> {
     #[inline]
@@ -377,8 +331,10 @@ impl Walk<'_> {
         }
         let span = self.span_from(first);
         let written = self.program.span_text(span);
-        let Some(&(_, kind)) = SPECIFIERS.iter().find(|(name, _)| name.eq_ignore_ascii_case(written)) else {
-            let known = SPECIFIERS.map(|(name, _)| name).join(", ");
+        let Some(&(_, kind)) =
+            RelocationKind::SPECIFIERS.iter().find(|(name, _)| name.eq_ignore_ascii_case(written))
+        else {
+            let known = RelocationKind::SPECIFIERS.map(|(name, _)| name).join(", ");
             let message = format!("`{}` is not a relocation; there are {known}", excerpt(written));
             return Err(self.fail(Code::Syntax, span, message));
         };

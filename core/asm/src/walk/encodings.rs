@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use gcnls_isa::{Access, Bank, Encoded, Form};
 
-use crate::program::{Instruction, Naming, Program, StepId};
+use crate::program::{Instruction, Naming, Origin, Program, StepId};
 use crate::section::Place;
 
 #[derive(Default)]
@@ -61,11 +61,17 @@ impl Encodings {
 
     /// Lists an instruction whose bytes are at `place`.
     #[inline(always)]
-    pub fn list(&self, encoding: Encoding, place: Place, step: StepId, program: &mut Program) {
+    pub fn list(
+        &self,
+        encoding: Encoding,
+        place: Place,
+        step: StepId,
+        origin: Origin,
+        program: &mut Program,
+    ) {
         let Encoding { form, size, naming, access_count, .. } = encoding;
         let first_access = program.accesses.len() as u32;
-        let instruction =
-            Instruction { form, place, size, step, is_inserted: false, naming, first_access, access_count };
+        let instruction = Instruction { form, place, size, step, origin, naming, first_access, access_count };
         program.instructions.push(instruction);
         append::<_, 8>(
             &mut program.accesses,

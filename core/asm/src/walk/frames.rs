@@ -171,7 +171,7 @@ impl Walk<'_> {
             if self.is_skipping() {
                 self.skip(line);
             } else if let Some((step, statement)) = self.begin_step(line)
-                && !self.recall_instruction(step, statement)
+                && !self.recall(step, statement)
             {
                 self.move_into(step, statement);
                 // The error is reported, and the next line is a fresh start.

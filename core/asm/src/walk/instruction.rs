@@ -4,15 +4,15 @@ use gcnls_isa::{Encoded, Mnemonic, PendingKind};
 
 use super::encodings::Encoding;
 use super::fixups::Fixup;
+use super::memo::Memo;
 use super::output::is_zero;
 use super::{FixupKind, Head, Parsed, Walk};
 use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::interner::Name;
 use crate::operand::Operands;
-use crate::program::StepId;
+use crate::program::Origin;
 use crate::section::Place;
-use crate::statements::StatementId;
 use crate::variables::Plan;
 
 /// The predefined symbols that follow the highest register used so far.
@@ -23,42 +23,18 @@ pub(crate) struct CountSymbols {
 }
 
 impl Walk<'_> {
-    /// A listing needs each expression read, and a scope or a variable can give a name another meaning.
-    #[inline]
-    fn uses_memos(&self) -> bool {
-        let names_are_plain = !self.scopes.in_use() && self.program.variables.declared.is_empty();
-        names_are_plain && !self.options.listing && !self.clrx.modes.changes_operands() && self.has_target()
-    }
-
-    /// Places a step's statement without looking at its tokens, if it is an instruction that is remembered.
-    #[inline(always)]
-    pub(super) fn recall_instruction(&mut self, step: StepId, statement: StatementId) -> bool {
-        if !self.uses_memos() {
-            return false;
-        }
-        self.cache.memos.aim_at(&self.program.target);
-        let memo = self.cache.memos.recall(statement, &self.program.symbols);
-        let Some((_, encoding)) = memo.filter(|&(head, _)| self.macros.named(head).is_none()) else {
-            return false;
-        };
-        (self.cursor.step, self.cursor.head) = (step, Span { step, start: 0, end: 0 });
-        let _ = self.with_surroundings(|walk| walk.place_instruction(encoding));
-        true
-    }
-
     /// `head` is the name under which a macro would take the mnemonic's place.
     pub(super) fn instruction(&mut self, mnemonic: Mnemonic, head: Name, span: Span) -> Parsed<()> {
         if !self.require_target(span) {
             return Err(self.hold_place());
         }
-        // A statement with a label does more than place an instruction.
-        let head = (span.start == 0 && self.uses_memos()).then_some(head);
+        let head = self.may_remember().then_some(head);
         self.with_surroundings(|walk| walk.parse_instruction(mnemonic, span, head))
     }
 
     /// Adds what the plan puts before an instruction, and what `.usereg` has said of it.
     #[inline(always)]
-    fn with_surroundings(&mut self, place: impl FnOnce(&mut Self) -> Parsed<()>) -> Parsed<()> {
+    pub(super) fn with_surroundings(&mut self, place: impl FnOnce(&mut Self) -> Parsed<()>) -> Parsed<()> {
         if let Some(plan) = &self.options.plan {
             self.insert_planned(plan);
         }
@@ -83,7 +59,9 @@ impl Walk<'_> {
             }
             listed.extend([text, "\n  "]);
         }
-        self.program.instructions[first..].iter_mut().for_each(|instruction| instruction.is_inserted = true);
+        self.program.instructions[first..]
+            .iter_mut()
+            .for_each(|instruction| instruction.origin = Origin::Inserted);
         self.move_marks(start);
         (self.cursor, self.program.listing) = (cursor, listing);
         if let Some(listing) = self.program.listing.as_mut().filter(|_| !listed.is_empty()) {
@@ -123,7 +101,9 @@ impl Walk<'_> {
         let (start, encoding) = (self.place(), self.cache.memos.encodings.add(encoded, self.reads.naming));
         let placed = self.place_instruction(encoding);
         let (memos, statement) = (&mut self.cache.memos, self.cursor.statement);
-        if !head.is_some_and(|head| memos.remember(statement, head, &mut self.reads, encoding)) {
+        if !head
+            .is_some_and(|head| memos.remember(statement, head, &mut self.reads, Memo::Instruction(encoding)))
+        {
             memos.encodings.remove(encoding);
         }
         let (Ok(()), Some(pending), Some((value, span))) = (placed, encoded.pending, operands.deferred)
@@ -140,11 +120,11 @@ impl Walk<'_> {
     }
 
     #[inline(always)]
-    fn place_instruction(&mut self, encoding: Encoding) -> Parsed<()> {
+    pub(super) fn place_instruction(&mut self, encoding: Encoding) -> Parsed<()> {
         self.claim(encoding.size.into(), |walk| is_zero(walk.cache.memos.encodings.bytes(encoding)))?;
         let (place, encodings) = (self.place(), &self.cache.memos.encodings);
         encodings.write_bytes(encoding, &mut self.program.sections[place.section].bytes);
-        encodings.list(encoding, place, self.cursor.step, &mut self.program);
+        encodings.list(encoding, place, self.cursor.step, Origin::Mnemonic, &mut self.program);
         for (counter, extent) in [self.counts.sgprs, self.counts.vgprs].into_iter().zip(encoding.extents) {
             let is_short = self.program.symbols.constant(counter).is_some_and(|count| count < extent.into());
             if is_short && !self.program.variables.is_provisional {

@@ -1,4 +1,4 @@
-//! Remembers what each instruction statement encoded to, for the values that its symbols had.
+//! Remembers what each instruction or row of integers encoded to, for the values that its symbols had.
 //!
 //! An edit then costs a parse only of the statements whose text or symbols it changed, and a statement that a
 //! macro or a generator repeats is parsed once.
@@ -58,17 +58,25 @@ pub(crate) struct Memos {
     entries: Vec<Entry>,
     values: Vec<(Name, i64)>,
     pub encodings: Encodings,
+    pub data: Vec<u8>,
 }
 
 const NONE: u32 = u32::MAX;
 
 struct Entry {
     statement: StatementId,
-    /// The name under which a macro would take the mnemonic's place.
+    /// The name under which a macro would take the place of its first word.
     head: Name,
     /// The part of `values` that it read.
     reads: Range<u32>,
-    encoding: Encoding,
+    memo: Memo,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Memo {
+    Instruction(Encoding),
+    /// Where its bytes start and end in `data`.
+    Data(u32, u32),
 }
 
 impl Memos {
@@ -85,12 +93,12 @@ impl Memos {
         *self = Self { target: Some(target), ..Self::default() };
     }
 
-    /// The instruction that a statement gave with the values that its symbols have now, and its head.
+    /// What a statement gave with the values that its symbols have now, and its head.
     #[inline(always)]
-    pub fn recall(&self, statement: StatementId, symbols: &Symbols) -> Option<(Name, Encoding)> {
+    pub fn recall(&self, statement: StatementId, symbols: &Symbols) -> Option<(Name, Memo)> {
         let first = self.entries.get(*self.firsts.get(statement.index())? as usize)?;
         let entry = if self.holds(first, symbols) { first } else { self.other_than(first, symbols)? };
-        Some((entry.head, entry.encoding))
+        Some((entry.head, entry.memo))
     }
 
     fn reads(&self, entry: &Entry) -> &[(Name, i64)] {
@@ -110,14 +118,8 @@ impl Memos {
         self.table.find(spread(self.hash(first.statement, values)), matches).map(entry)
     }
 
-    /// Keeps the encoding that was added last, if the statement's `reads` explain it, and says whether they do.
-    pub fn remember(
-        &mut self,
-        statement: StatementId,
-        head: Name,
-        reads: &mut Reads,
-        encoding: Encoding,
-    ) -> bool {
+    /// Keeps a memo if the statement's `reads` explain it, and says whether they do.
+    pub fn remember(&mut self, statement: StatementId, head: Name, reads: &mut Reads, memo: Memo) -> bool {
         if !std::mem::take(&mut reads.is_pure) {
             return false;
         }
@@ -137,7 +139,7 @@ impl Memos {
             Some(_) => return false,
         }
         self.values.extend(reads.values.iter().copied());
-        self.entries.push(Entry { statement, head, reads: start..self.values.len() as u32, encoding });
+        self.entries.push(Entry { statement, head, reads: start..self.values.len() as u32, memo });
         true
     }
 
@@ -150,6 +152,9 @@ impl Memos {
 
     /// Roughly the memory in use.
     pub fn size(&self) -> usize {
-        size_of_val(&self.entries[..]) + size_of_val(&self.values[..]) + self.encodings.size()
+        size_of_val(&self.entries[..])
+            + size_of_val(&self.values[..])
+            + self.encodings.size()
+            + self.data.len()
     }
 }

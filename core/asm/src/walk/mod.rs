@@ -8,6 +8,7 @@ mod memo;
 mod output;
 mod parser;
 mod passes;
+mod recall;
 mod reporting;
 mod words;
 

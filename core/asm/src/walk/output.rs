@@ -1,5 +1,7 @@
 //! Adding bytes to the current section.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 use object::elf::{SHT_NOBITS, SHT_NULL};
 
@@ -76,6 +78,22 @@ impl Walk<'_> {
         Ok(())
     }
 
+    /// Whether the section can take so many more bytes, whatever they are.
+    #[inline]
+    pub(super) fn takes_any(&self, size: u32) -> bool {
+        let kind = self.program.sections[self.output.current].kind;
+        self.output.total + u64::from(size) <= OUTPUT_BYTES as u64 && !matches!(kind, SHT_NULL | SHT_NOBITS)
+    }
+
+    /// Emits data of the memos that the section takes.
+    #[inline]
+    pub(super) fn emit_remembered(&mut self, range: Range<usize>) {
+        let (start, data) = (self.place(), &self.cache.memos.data[range.start..]);
+        append::<_, 16>(&mut self.program.sections[start.section].bytes, data, range.len());
+        self.output.total += range.len() as u64;
+        self.note_words(start);
+    }
+
     #[cold]
     fn refuse_bytes(&mut self, total: u64) -> Failed {
         let span = self.program.span(self.cursor.step);
@@ -102,6 +120,7 @@ impl Walk<'_> {
         self.claim(size.into(), |_| number == 0)?;
         append::<_, 8>(&mut self.section_mut().bytes, &number.to_le_bytes(), size.into());
         if value.constant().is_none() {
+            self.reads.spoil();
             self.output.fixups.push(Fixup { place, kind: FixupKind::Data(size), value, span });
         }
         Ok(())
@@ -109,7 +128,7 @@ impl Walk<'_> {
 
     /// Notes that what the current statement has emitted since `start` may be instructions.
     #[inline]
-    pub(crate) fn note_words(&mut self, start: Place) {
+    pub(super) fn note_words(&mut self, start: Place) {
         let end = self.place().offset;
         if self.section_mut().is_code() && end > start.offset {
             self.output.words.push(Words { start, end, step: self.cursor.step });

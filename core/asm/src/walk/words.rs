@@ -9,7 +9,7 @@ use object::elf::{STT_FUNC, STT_OBJECT};
 
 use super::Walk;
 use super::encodings::{Encoding, Encodings};
-use crate::program::{Naming, Program, StepId};
+use crate::program::{Naming, Origin, Program, StepId};
 use crate::section::Place;
 use crate::symbols::Meaning;
 
@@ -142,7 +142,7 @@ impl Sweep<'_> {
             else {
                 return false;
             };
-            self.decodings.encodings.list(encoding, *place, run[0].step, self.program);
+            self.decodings.encodings.list(encoding, *place, run[0].step, Origin::Data, self.program);
             place.offset += u32::from(encoding.size);
             if !falls_through(encoding.form) {
                 return true;

@@ -3,7 +3,7 @@
 //!
 //! Without `.autowait`, only those are inserted that two names for one register cause, which the author cannot see.
 
-use gcnls_asm::{InstructionId, Plan, StepId};
+use gcnls_asm::{InstructionId, Origin, Plan, StepId};
 use gcnls_isa::{Access, Control, Counter, Family, Feature, Registers, Space, Traits, Waits};
 
 use super::{Outcome, refuse};
@@ -29,12 +29,7 @@ pub fn needed(flow: &Flow, plan: &Plan) -> Outcome<Vec<(StepId, String)>> {
     let mut insertions = Vec::new();
     for (id, lines) in found {
         let op = flow.op(id);
-        let is_data = flow
-            .program
-            .text(op.step())
-            .rsplit(':')
-            .next()
-            .is_some_and(|text| text.trim_start().starts_with('.'));
+        let is_data = op.origin() == Origin::Data;
         if is_data || !flow.can_move(id) {
             let obstacle = if is_data {
                 "is written as data; write it as a mnemonic"
@@ -120,7 +115,7 @@ impl Waiter<'_, '_> {
 
     fn needed(&self, op: Op, state: &State, is_indexed: bool, leaves: bool) -> Waits {
         let (flow, family, mut waits) = (self.flow, self.flow.family(), Waits::default());
-        if op.is(Traits::WAIT) || flow.program.instructions[op.id].is_inserted {
+        if op.is(Traits::WAIT) || op.origin() == Origin::Inserted {
             return waits;
         }
         for held in state.in_flight.operations() {

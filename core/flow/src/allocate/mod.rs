@@ -13,7 +13,7 @@ mod masks;
 mod partition;
 mod timeline;
 
-use gcnls_asm::{Code, Diagnostic, InstructionId, Plan, Program, Span, VariableUse};
+use gcnls_asm::{Code, Diagnostic, InstructionId, Origin, Plan, Program, Span, VariableUse};
 use gcnls_isa::Form;
 
 use self::budget::Demand;
@@ -93,7 +93,7 @@ fn allocate(flow: &Flow, plan: &mut Plan, warnings: &mut Vec<Diagnostic>) -> Out
 }
 
 fn written_instructions(program: &Program) -> Vec<(Form, Span)> {
-    let written = program.instructions.iter().filter(|instruction| !instruction.is_inserted);
+    let written = program.instructions.iter().filter(|instruction| instruction.origin != Origin::Inserted);
     written.map(|instruction| (instruction.form, program.span(instruction.step))).collect()
 }
 

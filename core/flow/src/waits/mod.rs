@@ -5,6 +5,7 @@ mod feasible;
 mod hover;
 mod in_flight;
 mod passage;
+mod paths;
 
 use std::ops::Range;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use foldhash::HashMap;
-use gcnls_asm::{InstructionId, Kind, Meaning, Step, StepId};
+use gcnls_asm::{InstructionId, Kind, Meaning, Origin, Step, StepId};
 use gcnls_flow::{Counts, Load, WaitEffect};
 use serde::Deserialize;
 
@@ -108,19 +108,20 @@ impl<W: Fn(InstructionId) -> Option<WaitEffect>> Hinter<'_, W> {
             labels.extend(values(line, *step, &registers));
         }
         for &id in instructions {
-            labels.extend(self.remarks(line, id).map(|remark| (end, remark)));
+            labels.extend(self.remarks(id).map(|remark| (end, remark)));
         }
         labels
     }
 
-    fn remarks(&self, line: Line, id: InstructionId) -> impl Iterator<Item = String> {
+    fn remarks(&self, id: InstructionId) -> impl Iterator<Item = String> {
         let (editor, kinds) = (self.editor, self.kinds);
         let instruction = &editor.program.instructions[id];
-        let is_data = line.head().is_some_and(|head| head.text().starts_with('.'));
-        let remarks = match instruction.is_inserted {
-            true => [kinds.waits.then(|| format!("after {}", editor.text_of(instruction))), None, None, None],
-            false => [
-                (kinds.values && is_data).then(|| editor.text_of(instruction)),
+        let remarks = match instruction.origin {
+            Origin::Inserted => {
+                [kinds.waits.then(|| format!("after {}", editor.text_of(instruction))), None, None, None]
+            }
+            origin => [
+                (kinds.values && origin == Origin::Data).then(|| editor.text_of(instruction)),
                 kinds
                     .waits
                     .then(|| (self.wait_effects)(id))

@@ -1,8 +1,8 @@
 //! What an instruction, a wait, a symbol or a macro call came to.
 
 use gcnls_asm::{
-    Definition, Expansion, ExpansionKind, Instruction, InstructionId, MacroId, Meaning, Program, StepId,
-    Variable,
+    Definition, Expansion, ExpansionKind, Instruction, InstructionId, MacroId, Meaning, Origin, Program,
+    StepId, Variable,
 };
 use gcnls_flow::Load;
 use gcnls_isa::Mnemonic;
@@ -82,8 +82,7 @@ impl Editor<'_> {
     /// An instruction as its step spells it, or decoded if it was inserted or written as data.
     pub(super) fn text_of(&self, instruction: &Instruction) -> String {
         let program = self.program;
-        let is_data = self.line_of(instruction.step).head().is_some_and(|head| head.text().starts_with('.'));
-        let decoded = (instruction.is_inserted || is_data)
+        let decoded = (instruction.origin != Origin::Mnemonic)
             .then(|| gcnls_isa::decode(&program.target, program.bytes(instruction)));
         decoded
             .flatten()

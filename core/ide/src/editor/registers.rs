@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gcnls_asm::{InstructionId, Kind, StepId};
+use gcnls_asm::{InstructionId, Kind, Origin, StepId};
 use gcnls_isa::{Access, Bank, Field, Registers, Traits};
 
 use super::Editor;
@@ -110,8 +110,11 @@ impl Editor<'_> {
     pub(super) fn first_instruction(&self, line: Line) -> Option<InstructionId> {
         let is_here =
             |step: StepId| self.program.steps[step].line == line.number && self.line_of(step) == line;
-        let found =
-            self.program.instructions.iter().position(|found| is_here(found.step) && !found.is_inserted);
+        let found = self
+            .program
+            .instructions
+            .iter()
+            .position(|found| is_here(found.step) && found.origin != Origin::Inserted);
         found.map(InstructionId::new)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
 
-use gcnls_asm::RelocationKind::*;
+use gcnls_asm::RelocationKind;
 use gcnls_isa::Registers;
 use object::elf;
 
@@ -111,16 +111,11 @@ impl<'a> Names<'a> {
                 (None, symbol) => quoted(symbol.name),
             },
         };
-        let specifier = match kind {
-            Abs32Lo => "@abs32@lo",
-            Abs32Hi => "@abs32@hi",
-            Rel32Lo => "@rel32@lo",
-            Rel32Hi => "@rel32@hi",
-            GotPcRel => "@gotpcrel",
-            GotPcRel32Lo => "@gotpcrel32@lo",
-            GotPcRel32Hi => "@gotpcrel32@hi",
-            Abs32 | Abs64 | Rel16 | Rel32 | Rel64 => "",
-        };
+        // The size of a `.quad` says all that a 64-bit kind needs.
+        let specifier = RelocationKind::SPECIFIERS
+            .iter()
+            .find(|row| row.1 == kind && kind.size() < 8)
+            .map_or("", |row| row.0);
         if addend == 0 { name + specifier } else { format!("{name}{specifier}{addend:+}") }
     }
 }

@@ -93,3 +93,14 @@ fn symbols_and_relocations_come_in_the_order_of_clrxasms_table() {
         [0xee84_cca7_b153_33bc, 0x2f74_f365_d05d_6ef5]
     );
 }
+
+#[test]
+fn a_header_replaces_data_but_never_code() {
+    let source =
+        |room| format!(".gpu Fiji\n.rocm\n.kernel k\n.config\n.dims x\n.text\nk: {room}\n.p2align 8\n");
+    assert_eq!(build(&source(".int 0x7e0002f2")), build(&source(".skip 256")));
+    for code in ["v_mov_b32 v0, 1", "v_mov_b32 v0, 1.0"] {
+        let found = messages(&program(&source(code)), Format::Co);
+        assert!(matches!(&found[..], [only] if only.contains(".skip 256")), "{code}: {found:?}");
+    }
+}

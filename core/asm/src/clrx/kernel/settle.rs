@@ -319,12 +319,8 @@ impl Walk<'_> {
         let (start, end) =
             (place.offset as usize, Place { offset: place.offset + bytes.len() as u32, ..place });
         let instructions = &self.program.instructions;
-        let inside = instructions.partition_point(|instruction| instruction.place < place)
-            ..instructions.partition_point(|instruction| instruction.place < end);
-        // Words of data that look like instructions are a header that the source spells out.
-        let is_written =
-            |instruction: &crate::Instruction| !self.program.text(instruction.step).contains('.');
-        let is_taken = instructions[inside.clone()].iter().any(is_written);
+        let next = instructions.get(instructions.partition_point(|instruction| instruction.place < place));
+        let is_taken = next.is_some_and(|instruction| instruction.place < end);
         match self.program.sections[place.section]
             .bytes
             .get_mut(start..start + bytes.len())
@@ -340,7 +336,6 @@ impl Walk<'_> {
                 return Err(Failed);
             }
         }
-        self.program.instructions.drain(inside);
         Ok(place)
     }
 
