@@ -27,10 +27,11 @@ mod walk;
 
 pub use code::{Code, Severity, Topic};
 pub use diagnostic::{Diagnostic, Edit, Fix, Span, excerpt, nearest};
+pub use expression::integer;
 pub use interner::{Name, Names};
 pub use kernel::{
     CodeObjectVersion, Descriptor, ENTRY_OFFSET, Header, Kernel, KernelField, NoteKind,
-    STT_AMDGPU_HSA_KERNEL, v2_isa_note,
+    STT_AMDGPU_HSA_KERNEL, v2_isa_note, v2_isa_version,
 };
 pub use lexer::{Kind, Token};
 pub use metadata::value::{Node as MetadataNode, Value as MetadataValue};
@@ -39,7 +40,7 @@ pub use program::*;
 pub use section::{Place, Relocation, RelocationKind, RelocationTarget, Section, SectionId};
 pub use source::{FileId, Files, Line, Source};
 pub use statements::{StatementId, Statements};
-pub use symbols::{Attributes, Definition, DefinitionId, Meaning, Symbol, Symbols};
+pub use symbols::{Attributes, Definition, DefinitionId, Meaning, SHN_AMDGPU_LDS, Symbol, Symbols};
 pub use variables::{
     Apart, Mark, MarkKind, Plan, RegisterCounts, Variable, VariableId, VariableUse, Variables,
 };

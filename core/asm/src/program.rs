@@ -320,4 +320,10 @@ impl Program {
         let around = |step: StepId| self.steps[step].expansion.map(|id| &self.expansions[id]);
         std::iter::successors(around(step), move |inner| around(inner.call))
     }
+
+    /// The outermost macro call that led to a step, or the step itself.
+    pub fn outside_macros(&self, step: StepId) -> &Step {
+        let calls = self.callers(step).filter(|caller| matches!(caller.kind, ExpansionKind::Macro(_)));
+        &self.steps[calls.last().map_or(step, |outermost| outermost.call)]
+    }
 }

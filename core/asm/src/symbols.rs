@@ -10,6 +10,9 @@ use crate::program::StepId;
 use crate::section::Place;
 use crate::variables::VariableId;
 
+/// Stands for the section of a symbol that the linker places in LDS.
+pub const SHN_AMDGPU_LDS: u16 = 0xff00;
+
 id! {
     /// Definitions are numbered in the order in which they ran.
     DefinitionId => Definition

@@ -4,6 +4,7 @@ use std::fmt;
 
 use gcnls_asm::{
     ExpansionKind, Instruction, InstructionId, Kind, Naming, Origin, Place, Program, Span, StepId,
+    VariableUse,
 };
 use gcnls_isa::{Access, Effects, Field, Form, Register, Registers, Space, Traits, Transfer, Waits};
 
@@ -69,12 +70,19 @@ impl<'a> Op<'a> {
         self.program.accesses(self.instruction).iter().copied()
     }
 
+    /// For each access, the use of a variable that it stems from.
+    pub fn variable_uses(self) -> impl Iterator<Item = Option<&'a VariableUse>> + Clone + use<'a> {
+        let uses = self.program.variable_uses(self.instruction);
+        self.program
+            .access_range(self.instruction)
+            .map(|number| uses.iter().find(|used| used.access == number))
+    }
+
     /// Each access, with a number for what the source calls its first register: the register's own index, or past
     /// those the element of a variable.
     pub fn named_accesses(self) -> impl Iterator<Item = (Access, u32)> + Clone + use<'a> {
-        let (program, uses) = (self.program, self.program.variable_uses(self.instruction));
-        self.accesses().zip(program.access_range(self.instruction)).map(move |(access, number)| {
-            let used = uses.iter().find(|used| used.access == number);
+        let program = self.program;
+        self.accesses().zip(self.variable_uses()).map(move |(access, used)| {
             let element = used
                 .map(|used| program.variables.declared[used.variable].first_element + u32::from(used.index));
             (

@@ -92,85 +92,85 @@ bitflags::bitflags! {
         const MESSAGE = 1 << 5;
         const SETREG = 1 << 6;
         const GETREG = 1 << 7;
-        const CLAUSE = 1 << 8;
-        const TRAP = 1 << 9;
-        const TRANS = 1 << 10;
-        const DOT = 1 << 11;
+        const TRANS = 1 << 8;
+        const DOT = 1 << 9;
         /// MFMA and SMFMAC.
-        const MFMA = 1 << 12;
+        const MFMA = 1 << 10;
         /// SMFMAC and SWMMAC.
-        const SPARSE = 1 << 13;
+        const SPARSE = 1 << 11;
         /// An MFMA on 64-bit floats.
-        const DGEMM = 1 << 14;
+        const DGEMM = 1 << 12;
         /// An MFMA that gfx940 and later run on the matrix core proper.
-        const XDL = 1 << 15;
+        const XDL = 1 << 13;
         /// WMMA and SWMMAC.
-        const WMMA = 1 << 16;
+        const WMMA = 1 << 14;
         /// `v_accvgpr_read_b32`, `v_accvgpr_write_b32` and `v_accvgpr_mov_b32`.
-        const ACC_MOVE = 1 << 17;
+        const ACC_MOVE = 1 << 15;
         /// `v_readlane_b32`; `Field::Src1` selects the lane.
-        const READ_LANE = 1 << 18;
-        const READ_FIRST_LANE = 1 << 19;
+        const READ_LANE = 1 << 16;
+        const READ_FIRST_LANE = 1 << 17;
         /// `v_writelane_b32`; `Field::Src1` selects the lane.
-        const WRITE_LANE = 1 << 20;
-        const PERMLANE = 1 << 21;
+        const WRITE_LANE = 1 << 18;
+        const PERMLANE = 1 << 19;
         /// `ds_swizzle_b32`, `ds_permute_b32` and `ds_bpermute_b32`.
-        const SHUFFLE = 1 << 22;
-        const DIV_FMAS = 1 << 23;
+        const SHUFFLE = 1 << 20;
+        const DIV_FMAS = 1 << 21;
         /// A comparison, scalar or vector.
-        const COMPARE = 1 << 24;
+        const COMPARE = 1 << 22;
         /// `v_cmpx_*`.
-        const CMPX = 1 << 25;
+        const CMPX = 1 << 23;
         /// M0 is added to a register's number.
-        const MOVREL = 1 << 26;
+        const MOVREL = 1 << 24;
         /// Turns GPR indexing on or changes it.
-        const GPR_INDEX = 1 << 27;
-        const GPR_INDEX_OFF = 1 << 28;
+        const GPR_INDEX = 1 << 25;
+        const GPR_INDEX_OFF = 1 << 26;
         /// Moves data between memory and LDS, whatever `Field::Lds` says.
-        const LDS_DMA = 1 << 29;
+        const LDS_DMA = 1 << 27;
         /// A `ds_*` instruction that always works on GDS.
-        const GDS = 1 << 30;
+        const GDS = 1 << 28;
         /// An image instruction that goes through the sampler.
-        const SAMPLE = 1 << 31;
-        const BVH = 1 << 32;
-        const INTERP = 1 << 33;
+        const SAMPLE = 1 << 29;
+        const BVH = 1 << 30;
+        const INTERP = 1 << 31;
         /// `lds_param_load` and `lds_direct_load`.
-        const LDS_DIRECT = 1 << 34;
+        const LDS_DIRECT = 1 << 32;
         /// The address is made from the lane's number.
-        const ADDTID = 1 << 35;
+        const ADDTID = 1 << 33;
         /// Copies its source unchanged.
-        const MOVE = 1 << 36;
+        const MOVE = 1 << 34;
         /// The scalar integer additions, and with `CARRY` those that add SCC as well.
-        const ADD = 1 << 37;
-        const SUBTRACT = 1 << 38;
-        const CARRY = 1 << 39;
+        const ADD = 1 << 35;
+        const SUBTRACT = 1 << 36;
+        const CARRY = 1 << 37;
         /// The scalar bitwise operations, also in their `saveexec` forms.
-        const AND = 1 << 40;
-        const OR = 1 << 41;
-        const XOR = 1 << 42;
+        const AND = 1 << 38;
+        const OR = 1 << 39;
+        const XOR = 1 << 40;
         /// With `AND` or `OR`: the second source is inverted first.
-        const NOT_SECOND = 1 << 43;
+        const NOT_SECOND = 1 << 41;
         /// Copies EXEC to its destination, then changes EXEC.
-        const SAVE_EXEC = 1 << 44;
-        const RETURN_FROM_TRAP = 1 << 45;
+        const SAVE_EXEC = 1 << 42;
+        const RETURN_FROM_TRAP = 1 << 43;
         /// `s_abs_i32`.
-        const ABSOLUTE = 1 << 60;
+        const ABSOLUTE = 1 << 44;
         /// `global_wb` and `global_wbinv`, which count as stores.
-        const WRITE_BACK = 1 << 61;
+        const WRITE_BACK = 1 << 45;
         /// `v_fma_f64` and `v_fmac_f64`, which share their unit with the 64-bit MFMAs.
-        const FMA64 = 1 << 62;
+        const FMA64 = 1 << 46;
         /// An MFMA whose factors have formats of their own. Its passes are those for 8-bit factors.
-        const MIXED_FORMATS = 1 << 63;
+        const MIXED_FORMATS = 1 << 47;
         /// The encoding is DPP16 or DPP8.
-        const DPP = 1 << 46;
+        const DPP = 1 << 48;
         /// The encoding is SDWA.
-        const SDWA = 1 << 47;
+        const SDWA = 1 << 49;
         /// The encoding is VOPD.
-        const DUAL = 1 << 48;
+        const DUAL = 1 << 50;
         /// May write part of its result before it has read all its sources, so the two must not overlap.
-        const EARLY_WRITE = 1 << 49;
-        const SET_VSKIP = 1 << 50;
-        const DENORM_MODE = 1 << 51;
+        const EARLY_WRITE = 1 << 51;
+        const SET_VSKIP = 1 << 52;
+        const DENORM_MODE = 1 << 53;
+        /// The atomics on floats that GFX10 has.
+        const FLOAT_ATOMIC = 1 << 54;
     }
 }
 

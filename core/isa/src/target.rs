@@ -60,6 +60,11 @@ impl Target {
         self.processor.features_at(self.wave).has(feature)
     }
 
+    /// Whether XNACK, which runs a memory instruction again after a page fault, is on or may be.
+    pub fn may_replay(&self) -> bool {
+        self.has(Feature::Xnack) && self.xnack != Some(false)
+    }
+
     /// Whether 16-bit operands can be written as `v0.l` and `v0.h`.
     pub(crate) fn names_halves(&self) -> bool {
         self.family() == Family::Gfx11 || self.true16 && self.family() > Family::Gfx11

@@ -1,11 +1,11 @@
 //! What stands between a program and its output file.
 
 use gcnls_asm::{
-    Code, Diagnostic, Meaning, Program, Relocation, RelocationKind, RelocationTarget, Severity, Span, excerpt,
+    Code, Diagnostic, Meaning, Program, Relocation, RelocationKind, RelocationTarget, SHN_AMDGPU_LDS,
+    Severity, Span, excerpt,
 };
 
 use crate::Format;
-use crate::elf::SHN_AMDGPU_LDS;
 use crate::link::{Linked, output_name, reference};
 
 /// Each may bring a section of relocations and a group, and ELF's 16-bit indexes end at 0xff00.

@@ -10,7 +10,6 @@ pub const PROGRAM_HEADER_SIZE: u64 = 56;
 pub const SYMBOL_SIZE: u64 = 24;
 pub const RELOCATION_SIZE: u64 = 24;
 pub const R_AMDGPU_RELATIVE64: u32 = 13;
-pub const SHN_AMDGPU_LDS: u16 = 0xff00;
 
 /// A section of the output. Its index there is one more than its place in the list, as 0 is reserved.
 #[derive(Default)]

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::lines::{File, Row};
 use super::{ADDRESS_SIZE, Blob, VERSION};
-use crate::program::{ExpansionKind, Instruction, Program};
+use crate::program::{Instruction, Program};
 use crate::section::RelocationKind::{Abs32, Abs64};
 use crate::section::{Place, SectionId};
 use crate::walk::{Parsed, Walk};
@@ -79,9 +79,6 @@ fn file(path: &Path) -> File {
 
 /// Code from a macro belongs to the outermost call, as in LLVM.
 fn row(program: &Program, instruction: &Instruction) -> Row {
-    let calls = program
-        .callers(instruction.step)
-        .filter(|expansion| matches!(expansion.kind, ExpansionKind::Macro(_)));
-    let step = program.steps[calls.last().map_or(instruction.step, |outermost| outermost.call)];
+    let step = program.outside_macros(instruction.step);
     Row { place: instruction.place, file: step.file.0, line: step.line + 1, ..Row::default() }
 }

@@ -1,5 +1,6 @@
 //! The directives of the LLVM dialect, one row each.
 
+mod attributes;
 mod conditions;
 mod control;
 mod data;

@@ -4,7 +4,7 @@ use std::num::IntErrorKind;
 
 /// The value of an integer token. C's `U` and `L` suffixes mean nothing.
 #[inline]
-pub(crate) fn integer(text: &str) -> Result<u128, IntErrorKind> {
+pub fn integer(text: &str) -> Result<u128, IntErrorKind> {
     let text = &text
         [..text.bytes().rposition(|byte| !matches!(byte | 0x20, b'u' | b'l')).map_or(0, |last| last + 1)];
     let (digits, radix) = match text.as_bytes() {

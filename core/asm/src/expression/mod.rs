@@ -8,7 +8,7 @@ mod resolve;
 use std::ops::Range;
 
 use foldhash::HashMap;
-pub(crate) use integer::integer;
+pub use integer::integer;
 pub(crate) use operators::{Binary, Function, Unary};
 pub(crate) use resolve::{Anchor, Resolved, Unresolved};
 

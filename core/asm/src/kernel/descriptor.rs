@@ -7,7 +7,7 @@ use gcnls_isa::{Family, Feature, Target, Wave};
 use super::bits::{Bits, SGPR_BLOCKS, VGPR_BLOCKS, bits};
 use super::field::KernelField::{self, *};
 use super::field::RSRC3;
-use super::version::{CodeObjectVersion, may_replay};
+use super::version::CodeObjectVersion;
 
 const ACCUM_BLOCKS: Bits = bits(RSRC3, 0, 6);
 const SGPR_GRANULE: u32 = 8;
@@ -61,7 +61,7 @@ impl Descriptor {
             descriptor[field] = field.default();
         }
         descriptor[Wave32] = (target.wave == Wave::W32).into();
-        descriptor[ReserveXnackMask] = may_replay(target).into();
+        descriptor[ReserveXnackMask] = target.may_replay().into();
         descriptor[ForwardProgress] &= u32::from(version.assumes_forward_progress());
         descriptor
     }
@@ -73,7 +73,7 @@ impl Descriptor {
             descriptor[field] = match (field, field.bits()) {
                 (_, Some(bits)) => (bits.read(bytes) as u32).min(field.max(target.processor)),
                 (AccumOffset, _) => (ACCUM_BLOCKS.read(bytes) as u32 + 1) * 4,
-                (ReserveXnackMask, _) => may_replay(target).into(),
+                (ReserveXnackMask, _) => target.may_replay().into(),
                 (ReserveVcc | ReserveFlatScratch, _) => reserved(field).into(),
                 _ => 0,
             };
@@ -124,7 +124,7 @@ impl Descriptor {
         self.target.processor.extra_sgprs(
             self[ReserveVcc] != 0,
             self[ReserveFlatScratch] != 0,
-            may_replay(self.target),
+            self.target.may_replay(),
         )
     }
 
@@ -178,8 +178,8 @@ impl Descriptor {
             (AccumOffset, "a multiple of 4 from 4 to 256".to_owned())
         } else if accum > allocated {
             (AccumOffset, format!("at most {allocated}, as `.amdhsa_next_free_vgpr` counts AGPRs too"))
-        } else if self[ReserveXnackMask] != u32::from(may_replay(target)) {
-            (ReserveXnackMask, format!("{} for {target}", u32::from(may_replay(target))))
+        } else if self[ReserveXnackMask] != u32::from(target.may_replay()) {
+            (ReserveXnackMask, format!("{} for {target}", u32::from(target.may_replay())))
         } else if self[SharedVgprCount] > 0 && self.wave() == Wave::W32 {
             (SharedVgprCount, "0 in wave32".to_owned())
         } else if self[SharedVgprCount] * 2 + self.vgpr_blocks() > 63 {

@@ -6,6 +6,7 @@ mod descriptor;
 mod directives;
 mod field;
 mod header;
+mod target;
 mod v2;
 mod version;
 
@@ -15,7 +16,9 @@ pub use descriptor::Descriptor;
 pub(crate) use directives::Kernels;
 pub use field::KernelField;
 pub use header::Header;
-pub use v2::{STT_AMDGPU_HSA_KERNEL, v2_isa_note};
+pub use v2::{
+    STT_AMDGPU_HSA_KERNEL, {v2_isa_note, v2_isa_version},
+};
 pub use version::{CodeObjectVersion, NoteKind};
 
 use crate::diagnostic::Span;

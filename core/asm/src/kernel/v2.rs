@@ -23,6 +23,11 @@ pub fn v2_isa_note(target: Target, isa: Version, vendor: &[u8], architecture: &[
     [lengths.as_flattened(), numbers.as_flattened(), vendor, &[0], architecture, &[0]].concat()
 }
 
+/// The version in such a payload.
+pub fn v2_isa_version(payload: &[u8]) -> Option<Version> {
+    Some(Version { major: *payload.get(4)?, minor: *payload.get(8)?, stepping: *payload.get(12)? })
+}
+
 impl Walk<'_> {
     pub(crate) fn require_v2(&mut self) -> Parsed<()> {
         self.require_version(2, self.cursor.head)

@@ -44,11 +44,6 @@ impl NoteKind {
     }
 }
 
-/// Whether code must allow for XNACK replay: the mode is on, or may be.
-pub(super) fn may_replay(target: Target) -> bool {
-    target.has(Feature::Xnack) && target.xnack != Some(false)
-}
-
 fn may_correct(target: Target) -> bool {
     target.has(Feature::Sramecc) && target.sramecc != Some(false)
 }
@@ -95,7 +90,7 @@ impl CodeObjectVersion {
         };
         let modes = match self.has_target_ids() {
             true => mode(Feature::Xnack, target.xnack) | mode(Feature::Sramecc, target.sramecc) << 2,
-            false => u32::from(may_replay(target)) | u32::from(may_correct(target)) << 1,
+            false => u32::from(target.may_replay()) | u32::from(may_correct(target)) << 1,
         };
         let Processor { elf_mach, generic_version, .. } = *target.processor;
         u32::from(elf_mach) | modes << 8 | u32::from(generic_version) << GENERIC_VERSION_SHIFT
@@ -118,7 +113,7 @@ impl CodeObjectVersion {
     /// Version 2 tells XNACK on the first GFX9 parts by an odd stepping.
     pub(super) fn v2_isa(target: Target, isa: Version) -> Version {
         let counts = (isa.major, isa.minor) == (9, 0) && matches!(isa.stepping, 0 | 2 | 4 | 6);
-        Version { stepping: isa.stepping + u8::from(counts && may_replay(target)), ..isa }
+        Version { stepping: isa.stepping + u8::from(counts && target.may_replay()), ..isa }
     }
 
     /// The text of an `.amdgcn_target` directive for `target`.
@@ -131,7 +126,7 @@ impl CodeObjectVersion {
             2 => format!("{TRIPLE}-{processor}"),
             3 => format!(
                 "{TRIPLE}-{processor}{}{}",
-                mode(may_replay(target), "+xnack"),
+                mode(target.may_replay(), "+xnack"),
                 mode(may_correct(target), "+sram-ecc")
             ),
             _ => format!("{TRIPLE}-{target}"),

@@ -304,7 +304,7 @@ impl Walk<'_> {
     ) -> Failed {
         let (text, gpu) = (self.text(token), self.program.target.processor);
         let known: Vec<_> = known.into_iter().collect();
-        let spelling = known.iter().copied().find(|&name| Some(name) == nearest(text, known.iter().copied()));
+        let spelling = nearest(text, known.iter().copied());
         let mut message = format!("`{}` is not {what} on {gpu}", excerpt(text));
         if spelling.is_none() && (1..=12).contains(&known.len()) {
             message += &format!("; write one of {}", known.join(", "));

@@ -96,16 +96,19 @@ impl Walk<'_> {
     }
 
     fn respelt_modifier(&mut self, name: Token) -> Parsed<(Field, i64)> {
-        let choices: &[(i64, i64)] = match self.text(name) {
-            "inst_offset" => return Ok((Field::Offset, self.absolute()?)),
-            "quad_perm" => return Ok((Field::DppCtrl, self.bit_list(4..=4, 2)?)),
-            "dfmt" | "nfmt" if self.program.target.family() < Family::Gfx10 => {
-                return self.split_format(name);
-            }
-            "mul" => &[(1, 0), (2, 1), (4, 2)],
-            "div" => &[(1, 0), (2, 3)],
-            _ => return Ok((Field::DppCtrl, self.lane_pattern(name)?)),
-        };
+        match self.text(name) {
+            "inst_offset" => Ok((Field::Offset, self.absolute()?)),
+            "quad_perm" => Ok((Field::DppCtrl, self.bit_list(4..=4, 2)?)),
+            "dfmt" | "nfmt" if self.program.target.family() < Family::Gfx10 => self.split_format(name),
+            "mul" => self.output_modifier(name, false),
+            "div" => self.output_modifier(name, true),
+            _ => Ok((Field::DppCtrl, self.lane_pattern(name)?)),
+        }
+    }
+
+    /// The factor after `mul:` or `div:`.
+    pub(crate) fn output_modifier(&mut self, name: Token, divides: bool) -> Parsed<(Field, i64)> {
+        let choices: &[(i64, i64)] = if divides { &[(1, 0), (2, 3)] } else { &[(1, 0), (2, 1), (4, 2)] };
         let factor = self.absolute()?;
         let code = choices.iter().find(|(choice, _)| *choice == factor).map(|&(_, code)| (Field::Omod, code));
         code.ok_or_else(|| {

@@ -4,6 +4,7 @@
 //! [`Plan`], and a second walk with that plan gives the bytes.
 
 mod directives;
+mod encode;
 mod operands;
 
 use std::ops::Range;

@@ -35,14 +35,11 @@ impl Pressure {
             changes[stretch.start as usize] += 1;
             changes[stretch.end as usize] -= 1;
         }
-        let mut count = 0;
-        Pressure {
-            bank,
-            counts: changes
-                .into_iter()
-                .map(|change| (count += change, count.min(u16::MAX.into()) as u16).1)
-                .collect(),
-        }
+        let counts = changes.into_iter().scan(0, |count, change| {
+            *count += change;
+            Some(u16::try_from(*count).unwrap_or(u16::MAX))
+        });
+        Pressure { bank, counts: counts.collect() }
     }
 
     /// The first of the moments with the most, and that count.
@@ -111,20 +108,17 @@ impl Crowding {
 }
 
 /// For each kernel and bank, one more than the highest register that a variable got.
-pub struct Demand(Vec<[u32; 3]>);
+pub struct Extents(Vec<[u32; 3]>);
 
-impl Demand {
+impl Extents {
     /// Also puts each kernel's counts in the plan.
-    pub fn new(code: &Linear, plan: &mut Plan) -> Demand {
+    pub fn new(code: &Linear, plan: &mut Plan) -> Extents {
         let program = code.program;
-        let demands = code.flow.bodies().iter().map(|body| {
+        let extents = code.flow.bodies().iter().map(|body| {
             let (sgprs, vgprs) = body.launch_counts(program);
             let (mut of_all, mut of_variables) = ([sgprs, vgprs, 0], [0; 3]);
             for op in body.ops(code.flow) {
-                let instruction = &program.instructions[op.id];
-                let uses = program.variable_uses(instruction);
-                for (number, touch) in program.access_range(instruction).zip(code.touches(op.id)) {
-                    let used = uses.iter().find(|used| used.access == number);
+                for (touch, used) in code.touches(op.id).iter().zip(op.variable_uses()) {
                     // An indexed touch starts before its operand.
                     let first = used.map_or(touch.first, |used| {
                         let register =
@@ -143,7 +137,7 @@ impl Demand {
             plan.counts.insert(body.name.into(), counts(program, body, of_all));
             of_variables
         });
-        Demand(demands.collect())
+        Extents(extents.collect())
     }
 
     /// Stated counts are the budget. `flow` is of the allocated program, whose descriptors are final.

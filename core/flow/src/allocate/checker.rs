@@ -134,22 +134,19 @@ fn operands<'a>(
     op: Op<'a>,
     in_indexed_block: bool,
 ) -> impl Iterator<Item = Operand> + Clone + use<'a> {
-    let instruction = &program.instructions[op.id];
-    let uses = program.variable_uses(instruction);
-    program.access_range(instruction).zip(op.accesses()).flat_map(move |(number, access)| {
+    op.accesses().zip(op.variable_uses()).flat_map(move |(access, used)| {
         let (register, count) = (access.first().index(), usize::from(access.count()));
         let may_be_indexed = access.field() != Field::Implicit
             && (op.is(Traits::MOVREL) || in_indexed_block && access.first().is_vector());
-        let (name, register, all) =
-            uses.iter().find(|used| used.access == number).map_or((register, register, count), |used| {
-                let (variable, index) = (&program.variables.declared[used.variable], usize::from(used.index));
-                let first = Register::COUNT + variable.first_element as usize;
-                if may_be_indexed {
-                    (first, register.saturating_sub(index), variable.count.into())
-                } else {
-                    (first + index, register, count)
-                }
-            });
+        let (name, register, all) = used.map_or((register, register, count), |used| {
+            let (variable, index) = (&program.variables.declared[used.variable], usize::from(used.index));
+            let first = Register::COUNT + variable.first_element as usize;
+            if may_be_indexed {
+                (first, register.saturating_sub(index), variable.count.into())
+            } else {
+                (first + index, register, count)
+            }
+        });
         (0..all).map(move |at| Operand {
             name: name + at,
             register: (register + at).min(Register::COUNT - 1),

@@ -2,15 +2,13 @@
 
 use std::ops::Range;
 
-use gcnls_asm::{Code, Diagnostic, InstructionId, MarkKind, Program, VariableId, VariableUse};
-use gcnls_isa::{Access, Bank, Control, Feature, Field, Register, Traits, Unit};
+use gcnls_asm::{InstructionId, Program, VariableId, VariableUse};
+use gcnls_isa::{Access, Bank, Field, Register, Traits, Unit};
 
 use super::Outcome;
-use super::lives::Lives;
 use crate::flow::Flow;
-use crate::graph::{BlockId, Exit, mark};
+use crate::graph::BlockId;
 use crate::op::Op;
-use crate::rules::unwritten_register;
 
 /// Something that holds 32 bits in each lane: a physical register by its index, then the elements of variables.
 pub type Cell = u32;
@@ -77,10 +75,7 @@ impl<'f, 'a> Linear<'f, 'a> {
     }
 
     fn add(&mut self, op: Op, in_indexed_block: bool) -> Outcome<()> {
-        let (program, instruction) = (self.program, &self.program.instructions[op.id]);
-        let uses = program.variable_uses(instruction);
-        for (number, (access, first)) in program.access_range(instruction).zip(op.named_accesses()) {
-            let used = uses.iter().find(|used| used.access == number);
+        for ((access, first), used) in op.named_accesses().zip(op.variable_uses()) {
             let mut touch = Touch {
                 first,
                 count: access.count().into(),
@@ -208,83 +203,8 @@ impl<'f, 'a> Linear<'f, 'a> {
     /// Whether an instruction may write part of its result before it has read all its sources.
     pub fn writes_early(&self, op: Op) -> bool {
         let (effects, target) = (op.effects(), self.program.target);
-        // After a page fault, XNACK runs a memory instruction again.
-        let is_replayed = effects.memory.is_some() && effects.unit != Unit::Lds && target.has(Feature::Xnack);
-        is_replayed && target.xnack != Some(false)
+        effects.memory.is_some() && effects.unit != Unit::Lds && target.may_replay()
             || effects.is(Traits::EARLY_WRITE | Traits::MFMA | Traits::WMMA | Traits::INTERP)
-    }
-
-    /// The reads of variables that come before every write.
-    pub fn early_reads(&self) -> Vec<Diagnostic> {
-        let (mut seen, mut found) = (vec![false; self.horizons.len()], Vec::new());
-        for op in self.flow.graph.in_order().flat_map(|(_, block)| self.flow.ops(block)) {
-            let touches = self.touches(op.id).iter().filter(|touch| touch.operand.is_some());
-            for touch in touches.clone().filter(|touch| touch.reads && !touch.is_partial) {
-                let Some((variable, index)) =
-                    touch.cells().find(|&cell| !seen[cell as usize]).and_then(|cell| self.element(cell))
-                else {
-                    continue;
-                };
-                touch.cells().for_each(|cell| seen[cell as usize] = true);
-                let (name, declared) = (
-                    self.program.element_text(variable, index..index + 1),
-                    &self.program.variables.declared[variable],
-                );
-                let message = format!(
-                    "{op} reads `{name}` before anything writes it; pin it if hardware fills it, as in `= {}0`",
-                    declared.bank.prefix()
-                );
-                let mut uses = self.program.variable_uses(&self.program.instructions[op.id]).iter();
-                let span =
-                    uses.find(|used| Some(used.operand) == touch.operand).map_or(op.span(), |used| used.span);
-                found.push(
-                    Diagnostic::new(unwritten_register::CODE, span, message)
-                        .with_note(declared.span, "declared here"),
-                );
-            }
-            touches
-                .filter(|touch| touch.writes)
-                .flat_map(Touch::cells)
-                .for_each(|cell| seen[cell as usize] = true);
-        }
-        found
-    }
-
-    /// Variables cannot be kept safe through code that cannot be seen.
-    pub fn check_exits(&self, lives: &Lives) -> Outcome<()> {
-        let (graph, mut written) = (&self.flow.graph, None);
-        let mut roots = graph.roots.iter().peekable();
-        let problems = graph.in_order().filter_map(|(id, block)| {
-            let is_variable_write = |touch: &&Touch| touch.writes && touch.operand.is_some();
-            let own_write = || block.ids().flat_map(|id| self.touches(id)).find(is_variable_write).map(|touch| touch.first);
-            let is_root = roots.next_if_eq(&&id).is_some();
-written = written.filter(|_| !is_root).or_else(own_write);
-            let op = self.flow.op(block.last);
-            let marked = |kind| mark(self.program, op.place(), kind);
-            let (cell, advice) = match (block.exit, op.effects().control) {
-                (Exit::Unknown, _) if block.is_shared || marked(MarkKind::Return).is_some() => return None,
-                (Exit::Unknown, _) => (
-                    written?,
-                    "it is not known where this goes; put `.cf_jump` with its labels on the line before, or `.cf_ret` if it returns",
-                ),
-                (Exit::Opaque, _) if marked(MarkKind::Call).is_some_and(|mark| mark.targets.is_empty()) => return None,
-                (Exit::Opaque, Control::Call | Control::SwapPc) => (
-                    lives.variable_live_after(self, id)?,
-                    "it is not known what this call touches; put `.cf_call` with the routine's label on the line before, \
-                     or for a routine outside this file a bare `.cf_call` and `.usereg` with the registers that it uses",
-                ),
-                (Exit::Opaque, _) => (
-                    lives.variable_live_after(self, id)?,
-                    "the bytes after this are no known instruction; jump over them, or add `.cf_end` if execution never gets there",
-                ),
-                (Exit::Plain | Exit::Off, _) => return None,
-            };
-            let (variable, index) = self.element(cell)?;
-            let name = self.program.element_text(variable, index..index + 1);
-            Some(Diagnostic::new(Code::Allocation, op.span(), format!("`{name}` may be live here, and {advice}")))
-        });
-        let problems: Vec<_> = problems.collect();
-        if problems.is_empty() { Ok(()) } else { Err(problems) }
     }
 }
 

@@ -2,19 +2,19 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use foldhash::HashMap;
-use gcnls_asm::{Span, VariableId};
-use gcnls_isa::{Bank, Feature, Register, Space, Traits};
+use gcnls_asm::VariableId;
+use gcnls_isa::{Bank, Register};
 
+use super::Outcome;
 use super::budget::{Pressure, bank_size};
 use super::code::{Linear, Moment, allocatable};
 use super::lives::{Lives, Stretch};
 use super::partition::Partition;
+use super::pieces::{Piece, Side, cuts, functions_of, pieces};
 use super::timeline::{Numbers, Timeline};
-use super::{Outcome, refuse};
-use crate::op::Op;
 
 /// A register that has rested this many moments is past every hazard, and most loads into it have landed.
 const REST: Moment = 48;
@@ -23,22 +23,6 @@ const REST: Moment = 48;
 const MOST_RETRIES: usize = 128;
 const RETRIED_GROUPS: usize = 100_000;
 
-/// A group, as something to be placed. Its anchor is the register of its lowest element.
-struct Piece {
-    variable: VariableId,
-    lowest: u16,
-    width: u16,
-    start: Moment,
-    /// The kernels and functions in which it is live: more than one if they share a routine.
-    functions: Vec<usize>,
-    /// The sum of its stretches.
-    weight: u64,
-    /// A bit for each remainder modulo four that its anchor may have.
-    remainders: u8,
-    /// The other side of each VOPD rule: an own element, a register or another group's element, and the banks.
-    apart: Vec<(u16, Side, u16)>,
-}
-
 /// A number of registers for each kernel or function, by its place in the line.
 type Counts = BTreeMap<usize, u16>;
 
@@ -46,12 +30,6 @@ impl Piece {
     fn limit(&self, limits: &Counts) -> u16 {
         self.functions.iter().map(|function| limits[function]).min().unwrap_or(1)
     }
-}
-
-#[derive(Clone, Copy)]
-enum Side {
-    Number(u16),
-    Element(usize, u16),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -102,94 +80,6 @@ pub fn assign(code: &Linear, lives: &Lives) -> Outcome<Vec<(VariableId, Register
             Register::from_index(variables.declared[used.variable].bank.indexes().start).offset(number);
     }
     Ok(registers)
-}
-
-/// Where each kernel or function starts in the line, and where the last ends.
-fn cuts(code: &Linear) -> Vec<Moment> {
-    let mut cuts: Vec<_> =
-        code.flow.graph.roots.iter().map(|&root| code.starts[root]).chain([code.end]).collect();
-    cuts.sort_unstable();
-    cuts
-}
-
-fn functions_of(cuts: &[Moment], stretch: &Stretch) -> RangeInclusive<usize> {
-    let cut_before = |moment| cuts.partition_point(|&cut| cut <= moment) - 1;
-    cut_before(stretch.start)..=cut_before(stretch.end - 1)
-}
-
-fn pieces(code: &Linear, lives: &Lives) -> Outcome<Vec<Piece>> {
-    let cuts = cuts(code);
-    let mut pieces = Vec::from_iter(lives.groups.iter().map(|group| {
-        let stretches = || group.stretches.iter();
-        let lowest = stretches().map(|stretch| stretch.index).min().unwrap_or(0);
-        let width = stretches().map(|stretch| stretch.index + 1 - lowest).max().unwrap_or(0);
-        let start = stretches().map(|stretch| stretch.start).min().unwrap_or(0);
-        let weight = stretches().map(|stretch| u64::from(stretch.end - stretch.start)).sum();
-        let mut functions: Vec<_> = stretches().flat_map(|stretch| functions_of(&cuts, stretch)).collect();
-        functions.sort_unstable();
-        functions.dedup();
-        Piece {
-            variable: group.variable,
-            lowest,
-            width,
-            start,
-            functions,
-            weight,
-            remainders: 0b1111,
-            apart: Vec::new(),
-        }
-    }));
-    let program = code.program;
-    for op in Op::all(program) {
-        for used in program.variable_uses(&program.instructions[op.id]) {
-            let (piece, step) =
-                (&mut pieces[lives.group_of[used.operand as usize]], alignment(code, op, used));
-            let suits = |remainder: &u16| (remainder + used.index - piece.lowest).is_multiple_of(step);
-            piece.remainders &= (0..4).filter(suits).map(|remainder| 1 << remainder).sum::<u8>();
-            if piece.remainders == 0 {
-                return misaligned(code, used.span, step);
-            }
-        }
-    }
-    let side = |access: u32| match program.variables.uses.binary_search_by_key(&access, |used| used.access) {
-        Ok(at) => Side::Element(
-            lives.group_of[program.variables.uses[at].operand as usize],
-            program.variables.uses[at].index,
-        ),
-        Err(_) => Side::Number(program.access(access).first().number()),
-    };
-    for rule in &program.variables.apart {
-        let [one, other] = rule.accesses.map(side);
-        for (own, other) in [(one, other), (other, one)] {
-            if let Side::Element(group, index) = own {
-                pieces[group].apart.push((index, other, rule.banks.into()));
-            }
-        }
-    }
-    Ok(pieces)
-}
-
-/// What the first register of a use must be a multiple of.
-fn alignment(code: &Linear, op: Op, used: &gcnls_asm::VariableUse) -> u16 {
-    let registers = code.program.registers_of(used);
-    let is_always_even = op.is(Traits::GDS) || op.space() == Some(Space::Image);
-    match (registers.first.is_vector(), code.program.target.has(Feature::Gfx90a)) {
-        _ if code.program.access(used.access).field() == gcnls_isa::Field::Implicit => 1,
-        (false, _) => registers.count.next_power_of_two().min(4).into(),
-        (true, true) if registers.count > 1 || is_always_even => 2,
-        (true, _) => 1,
-    }
-}
-
-fn misaligned<T>(code: &Linear, span: Span, step: u16) -> Outcome<T> {
-    let (written, gpu) = (code.program.span_text(span), code.program.target.processor);
-    refuse(
-        span,
-        format!(
-            "{gpu} needs `{written}` to start at a multiple of {step}, and another tuple of the same values needs \
-             it not to; copy them to a variable of their own"
-        ),
-    )
 }
 
 impl Colouring<'_> {
@@ -341,13 +231,11 @@ impl Colouring<'_> {
         let mut variables: Vec<_> = members.iter().map(|&group| self.pieces[group].variable).collect();
         variables.sort_unstable();
         variables.dedup();
-        let mut next = 0u16;
-        let mut start_of =
-            |variable: VariableId| (next, next = next.saturating_add(self.counts[variable.index()])).0;
-        let starts: HashMap<_, _> = variables
-            .into_iter()
-            .map(|variable| (variable, start_of(variable).min(Register::COUNT as u16)))
-            .collect();
+        let (mut starts, mut next) = (HashMap::default(), 0u16);
+        for variable in variables {
+            starts.insert(variable, next);
+            next = next.saturating_add(self.counts[variable.index()]).min(Register::COUNT as u16);
+        }
         for &group in members {
             let limit = self.pieces[group].limit(limits);
             let wanted = starts[&self.pieces[group].variable] + self.pieces[group].lowest;

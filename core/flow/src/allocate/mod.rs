@@ -10,13 +10,16 @@ mod colour;
 mod insert;
 mod lives;
 mod masks;
+mod objections;
 mod partition;
+mod pieces;
 mod timeline;
+mod waiter;
 
 use gcnls_asm::{Code, Diagnostic, InstructionId, Origin, Plan, Program, Span, VariableUse};
 use gcnls_isa::Form;
 
-use self::budget::Demand;
+use self::budget::Extents;
 use self::code::Linear;
 use self::lives::Lives;
 use crate::Depth;
@@ -55,10 +58,10 @@ fn try_to_complete(
         if program.has_errors() && !had_errors { Err(Vec::new()) } else { check_unchanged(program, &written) }
     };
     if has_variables {
-        let demand = allocate(&Flow::new(program, Depth::Warnings), &mut plan, warnings)?;
+        let extents = allocate(&Flow::new(program, Depth::Warnings), &mut plan, warnings)?;
         rewalk(program, &plan)?;
         let flow = Flow::new(program, Depth::Warnings);
-        demand.check(&flow)?;
+        extents.check(&flow)?;
         checker::check(&flow)?;
     }
     for round in 0..MOST_ROUNDS {
@@ -83,13 +86,13 @@ fn refuse<T>(span: Span, message: impl Into<String>) -> Outcome<T> {
     Err(vec![Diagnostic::new(Code::Allocation, span, message)])
 }
 
-fn allocate(flow: &Flow, plan: &mut Plan, warnings: &mut Vec<Diagnostic>) -> Outcome<Demand> {
+fn allocate(flow: &Flow, plan: &mut Plan, warnings: &mut Vec<Diagnostic>) -> Outcome<Extents> {
     let code = Linear::new(flow)?;
     let lives = Lives::new(&code);
-    warnings.extend(code.early_reads());
-    code.check_exits(&lives)?;
+    warnings.extend(objections::early_reads(&code));
+    objections::check_exits(&code, &lives)?;
     plan.registers = colour::assign(&code, &lives)?;
-    Ok(Demand::new(&code, plan))
+    Ok(Extents::new(&code, plan))
 }
 
 fn written_instructions(program: &Program) -> Vec<(Form, Span)> {

@@ -108,6 +108,11 @@ impl Graph {
         graph
     }
 
+    pub fn is_root(&self, block: BlockId) -> bool {
+        let rank = |block: BlockId| (!self.blocks[block].is_entry, block);
+        self.roots.binary_search_by_key(&rank(block), |&root| rank(root)).is_ok()
+    }
+
     /// The blocks that `root` leads to without passing one that is `seen`, in reverse postorder.
     pub fn reach(&self, root: BlockId, seen: &mut [bool]) -> Vec<BlockId> {
         let (mut finished, mut stack) = (Vec::new(), vec![(root, false)]);

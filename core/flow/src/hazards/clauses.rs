@@ -1,7 +1,7 @@
 //! With XNACK, a run of memory instructions is replayed whole after a page fault, so it must keep its inputs.
 
 use gcnls_asm::InstructionId;
-use gcnls_isa::{Family, Feature, Unit};
+use gcnls_isa::{Family, Unit};
 
 use super::{Authority, Breach, Remedy};
 use crate::flow::Flow;
@@ -11,7 +11,7 @@ use crate::set::RegisterSet;
 pub fn search(flow: &Flow, breaches: &mut Vec<Breach>) {
     let target = flow.program.target;
     let authority = if target.xnack == Some(true) { Authority::Hardware } else { Authority::Xnack };
-    if !target.has(Feature::Xnack) || target.xnack == Some(false) || !flow.wants(authority.severity()) {
+    if !target.may_replay() || !flow.wants(authority.severity()) {
         return;
     }
     let forms_clauses = |unit| unit == Unit::Smem || unit == Unit::Vmem && flow.family() < Family::Gfx10;

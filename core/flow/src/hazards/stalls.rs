@@ -2,7 +2,7 @@
 
 use gcnls_isa::Family::{Gfx10, Gfx11, Gfx12};
 use gcnls_isa::Feature::{Gfx1030, TransUseHazard};
-use gcnls_isa::{Access, Control, Counter, Field, Registers, Target, Traits, Transfer, Unit, Wave};
+use gcnls_isa::{Access, Control, Counter, Field, Registers, Target, Traits, Unit, Wave};
 
 use super::AluCounter::{SaSdst, VaVdst, VmVsrc};
 use super::Authority::{Hardware, Llvm};
@@ -82,9 +82,7 @@ const STALLS: &[Stall] = &[
     Stall {
         situation: "a float atomic and `s_denorm_mode`",
         on: |target| target.family() == Gfx10,
-        first: |first| {
-            first.transfer() == Some(Transfer::Atomic) && first.form().name().contains("_atomic_f")
-        },
+        first: |first| first.is(Traits::FLOAT_ATOMIC),
         next: denorm_mode_after_atomic,
         remedy: Remedy::Statement("v_nop"),
         authority: Hardware,

@@ -5,7 +5,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use gcnls_asm::clrx::Gpu;
-use gcnls_asm::{Code, CodeObjectVersion, Dialect, Severity, excerpt, nearest};
+use gcnls_asm::{Code, CodeObjectVersion, Dialect, Severity, excerpt, integer, nearest};
 use gcnls_isa::{Target, Wave};
 use serde::de::{Deserialize, Deserializer, Error, Visitor};
 
@@ -97,13 +97,7 @@ impl Value for bool {
 impl Value for i64 {
     fn parse(text: &str) -> Result<Self, String> {
         let magnitude = text.strip_prefix('-').unwrap_or(text);
-        let (digits, radix) = match magnitude.as_bytes() {
-            [b'0', b'x' | b'X', ..] => (&magnitude[2..], 16),
-            [b'0', b'b' | b'B', ..] => (&magnitude[2..], 2),
-            [b'0', ..] => (magnitude, 8),
-            _ => (magnitude, 10),
-        };
-        let value = u64::from_str_radix(digits, radix).map_err(|_| {
+        let value = integer(magnitude).ok().and_then(|value| u64::try_from(value).ok()).ok_or_else(|| {
             format!("a symbol's value must be a 64-bit integer, and `{}` is not", excerpt(text))
         })?;
         Ok(if text.starts_with('-') { value.wrapping_neg() } else { value } as i64)

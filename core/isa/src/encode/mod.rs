@@ -4,6 +4,7 @@ mod builder;
 mod fault;
 mod loose;
 mod memory;
+mod messages;
 mod modifiers;
 mod operands;
 mod rules;
@@ -121,7 +122,7 @@ fn encode_as(
     }
     Err(match best {
         Some((_, form, fault)) => fault.explain(target, form, operands),
-        None => EncodeError { operand: None, message: fault::missing_encoding(target, mnemonic, entry) },
+        None => EncodeError { operand: None, message: messages::missing_encoding(target, mnemonic, entry) },
     })
 }
 

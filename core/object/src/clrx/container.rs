@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use gcnls_asm::NoteKind;
 use gcnls_asm::{Program, SectionId};
 use object::elf::*;
 
@@ -57,6 +58,10 @@ impl Output {
             .align(4)
     }
 
+    pub fn known_note(&mut self, kind: NoteKind, contents: &[u8]) -> &mut Self {
+        self.note(kind.owner(), kind as u64, contents)
+    }
+
     /// The note with a GPU's version, padded with zeros or cut to `size`.
     pub fn version_note(&mut self, version: [u32; 3], size: usize) -> &mut Self {
         let mut contents = Output::new(true);
@@ -67,11 +72,11 @@ impl Output {
             .text(b"AMDGPU")
             .bytes
             .resize(size, 0);
-        self.note("AMD", 3, &contents.bytes)
+        self.known_note(NoteKind::V2Isa, &contents.bytes)
     }
 
     pub fn relocation(&mut self, offset: u64, symbol: usize, kind: u64, addend: i64) {
-        self.numbers(8, &[offset, (symbol as u64) << 32 | kind, addend as u64]);
+        self.bytes.extend(crate::elf::relocation(offset, symbol as u32, kind as u32, addend));
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod container;
 mod metadata;
+mod node;
 mod opencl;
 mod order;
 mod read;

@@ -2,8 +2,7 @@
 
 use std::fmt::Write;
 
-use gcnls_asm::{NoteKind, metadata_source, v2_isa_note};
-use gcnls_isa::Version;
+use gcnls_asm::{NoteKind, metadata_source, v2_isa_note, v2_isa_version};
 
 use super::listing::data_line;
 use super::names::quoted;
@@ -51,8 +50,7 @@ fn directive(image: &Image, note: &Note) -> Option<String> {
         NoteKind::V2IsaName => (payload == version.spell(target).as_bytes())
             .then(|| format!(".amd_amdgpu_isa {}", quoted(payload))),
         NoteKind::V2Isa => {
-            let isa =
-                Version { major: *payload.get(4)?, minor: *payload.get(8)?, stepping: *payload.get(12)? };
+            let isa = v2_isa_version(payload)?;
             let text = format!(
                 ".hsa_code_object_isa {}, {}, {}, \"AMD\", \"AMDGPU\"",
                 isa.major, isa.minor, isa.stepping

@@ -1,5 +1,6 @@
 //! Links one program into the shared object that ROCm loads.
 
+mod dynamic;
 mod hash;
 mod layout;
 pub mod reference;
@@ -7,13 +8,12 @@ pub mod reference;
 use std::collections::{BTreeMap, HashMap};
 
 use gcnls_asm::{
-    Meaning, Name, Place, Program, Relocation, RelocationKind, RelocationTarget, Section, SectionId, Span,
-    Symbol,
+    Meaning, Name, Place, Program, Relocation, RelocationTarget, Section, SectionId, Span, Symbol,
 };
 use object::elf;
 
-use crate::elf::{Part, R_AMDGPU_RELATIVE64, RELOCATION_SIZE, SYMBOL_SIZE, relocation};
-use crate::symbols::{self, Table};
+use crate::elf::Part;
+use crate::symbols::{self};
 use reference::{Action, Binding};
 
 pub use layout::output_name;
@@ -178,62 +178,6 @@ impl<'a> Linked<'a> {
         })
     }
 
-    /// Adds the parts of [`Made`]. Those that hold addresses have only their size as yet.
-    fn make_parts(&mut self) {
-        let name = |symbol: &Symbol| self.program.names.text(symbol.name);
-        let is_defined =
-            |symbol: &Symbol| symbol.meaning != Meaning::Unknown || self.placed.contains_key(&symbol.name);
-        self.exported = self.symbols.iter().copied().filter(symbols::is_exported).collect();
-        let defined = self.exported.iter().filter(|symbol| is_defined(symbol)).count();
-        self.exported
-            .sort_by_cached_key(|symbol| is_defined(symbol).then(|| hash::gnu_bucket(name(symbol), defined)));
-        let names: Vec<&str> = self.exported.iter().map(name).collect();
-        let undefined = names.len() - defined;
-
-        let mut at_load = 0;
-        for (_, relocation, action) in self.references() {
-            let entry = self.got.len() as u64 * POINTER_SIZE;
-            let is_new =
-                action == Action::ThroughGot && *self.got.entry(relocation.target).or_insert(entry) == entry;
-            if action == Action::AtLoad || is_new {
-                let binding = reference::binding(self.program, relocation.target);
-                at_load += u64::from(binding != Binding::Absolute);
-                self.relative_count += u64::from(binding == Binding::Internal);
-            }
-        }
-
-        let loaded = |part: Part, more_flags| Part { flags: elf::SHF_ALLOC | more_flags, ..part };
-        let zeros = |name, kind, entry_size, count: u64| {
-            Part::table(name, kind, entry_size, vec![0; (count * entry_size) as usize])
-        };
-        let strings = vec![0; names.iter().map(|name| name.len() + 1).sum::<usize>() + 1];
-        self.first_made = self.parts.len();
-        self.parts.extend([
-            loaded(
-                Part { info: 1, ..zeros(".dynsym", elf::SHT_DYNSYM, SYMBOL_SIZE, names.len() as u64 + 1) },
-                0,
-            ),
-            loaded(
-                Part::table(
-                    ".gnu.hash",
-                    elf::SHT_GNU_HASH,
-                    0,
-                    hash::gnu(undefined as u32 + 1, &names[undefined..]),
-                ),
-                0,
-            ),
-            loaded(
-                Part { alignment: 4, ..Part::table(".hash", elf::SHT_HASH, 4, hash::system_v(&names)) },
-                0,
-            ),
-            loaded(Part::table(".dynstr", elf::SHT_STRTAB, 0, strings), 0),
-            loaded(zeros(".rela.dyn", elf::SHT_RELA, RELOCATION_SIZE, at_load), 0),
-            loaded(Part::table(".dynamic", elf::SHT_DYNAMIC, 2 * POINTER_SIZE, Vec::new()), elf::SHF_WRITE),
-            loaded(zeros(".got", elf::SHT_PROGBITS, POINTER_SIZE, self.got.len() as u64), elf::SHF_WRITE),
-        ]);
-        self.made(Made::Dynamic).bytes = self.dynamic_section();
-    }
-
     fn lay_out(&mut self) {
         let is_kept = |(index, part): &(usize, Part)| match *index < self.first_made {
             true => part.flags & elf::SHF_EXCLUDE == 0 && part.name != ".note.GNU-stack",
@@ -301,66 +245,5 @@ impl<'a> Linked<'a> {
         let needs_symbol = |target| reference::binding(self.program, target) != Binding::Internal;
         pointers.sort_by_key(|&(spot, target, _)| (needs_symbol(target), self.address(spot)));
         self.made(Made::Relocations).bytes = self.leave_to_loader(pointers);
-    }
-
-    /// The dynamic relocations that fill in these pointers, each a target and an addend.
-    fn leave_to_loader(&mut self, pointers: Vec<(Spot, RelocationTarget, i64)>) -> Vec<u8> {
-        let indexes: HashMap<Name, u32> = self.exported.iter().map(|symbol| symbol.name).zip(1..).collect();
-        let mut rows = Vec::new();
-        for (spot, target, addend) in pointers {
-            let (address, value) = (self.address(spot), self.value(target).wrapping_add(addend));
-            match reference::binding(self.program, target) {
-                Binding::Internal => rows.extend(relocation(address, 0, R_AMDGPU_RELATIVE64, value)),
-                Binding::Interposable(name) | Binding::External(name) => {
-                    rows.extend(relocation(address, indexes[&name], RelocationKind::Abs64 as u32, addend));
-                }
-                Binding::Absolute => {
-                    reference::patch(
-                        &mut self.parts[spot.part].bytes[spot.offset as usize..],
-                        RelocationKind::Abs64,
-                        value,
-                    );
-                }
-            }
-        }
-        rows
-    }
-
-    fn table<'s>(&self, symbols: impl Iterator<Item = &'s Symbol>) -> Table {
-        let mut table = Table::new();
-        for symbol in symbols {
-            let binding =
-                if symbols::is_exported(symbol) { symbols::binding(symbol) } else { elf::STB_LOCAL };
-            table.push(self.program.names.text(symbol.name), binding, symbol.attributes, self.locate(symbol));
-        }
-        table
-    }
-
-    fn dynamic_section(&self) -> Vec<u8> {
-        let part = |made: Made| &self.parts[self.first_made + made as usize];
-        let relocations = part(Made::Relocations);
-        let entries = [
-            (elf::DT_RELA, relocations.address),
-            (elf::DT_RELASZ, relocations.size()),
-            (elf::DT_RELAENT, RELOCATION_SIZE),
-            (elf::DT_RELACOUNT, self.relative_count),
-            (elf::DT_SYMTAB, part(Made::Symbols).address),
-            (elf::DT_SYMENT, SYMBOL_SIZE),
-            (elf::DT_STRTAB, part(Made::Strings).address),
-            (elf::DT_STRSZ, part(Made::Strings).size()),
-            (elf::DT_GNU_HASH, part(Made::GnuHash).address),
-            (elf::DT_HASH, part(Made::Hash).address),
-            (elf::DT_NULL, 0),
-        ];
-        let is_needed = |&(tag, value): &(u32, u64)| match tag {
-            elf::DT_RELA | elf::DT_RELASZ | elf::DT_RELAENT => !relocations.bytes.is_empty(),
-            _ => tag != elf::DT_RELACOUNT || value > 0,
-        };
-        entries
-            .into_iter()
-            .filter(is_needed)
-            .flat_map(|(tag, value)| [tag.into(), value])
-            .flat_map(u64::to_le_bytes)
-            .collect()
     }
 }

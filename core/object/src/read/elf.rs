@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use gcnls_asm::{Attributes, CodeObjectVersion, NoteKind, RelocationKind};
-use gcnls_isa::{Processor, Version};
+use gcnls_asm::{Attributes, CodeObjectVersion, NoteKind, RelocationKind, SHN_AMDGPU_LDS, v2_isa_version};
+use gcnls_isa::Processor;
 use object::read::elf::{FileHeader, Rela, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian as LE, SectionIndex, elf};
 
 use super::ReadError::{self, Inconsistent};
 use super::{ElfHeader, Home, Image, Note, Reference, Referent, Section, Spot, Symbol};
-use crate::elf::{ELFOSABI_AMDGPU_HSA, R_AMDGPU_RELATIVE64, SHN_AMDGPU_LDS, is_loaded};
+use crate::elf::{ELFOSABI_AMDGPU_HSA, R_AMDGPU_RELATIVE64, is_loaded};
 
 type Header = elf::SectionHeader64<LE>;
 
@@ -65,7 +65,7 @@ fn notes<'a>(table: &SectionTable<'a, ElfHeader>, file: &'a [u8]) -> Result<Vec<
 /// The oldest objects name their processor only in a note.
 fn v2_processor(notes: &[Note]) -> Option<&'static Processor> {
     let isa = notes.iter().find(|note| note.kind == NoteKind::V2Isa as u32)?.payload;
-    let version = Version { major: *isa.get(4)?, minor: *isa.get(8)?, stepping: *isa.get(12)? };
+    let version = v2_isa_version(isa)?;
     Processor::ALL.iter().find(|processor| processor.version == version)
 }
 

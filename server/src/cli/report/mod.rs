@@ -5,9 +5,7 @@ mod chart;
 use std::path::{Path, PathBuf};
 
 use anstream::{eprint, eprintln};
-use gcnls_ide::{
-    Counts, ExpansionKind, Flags, InstructionId, KernelReport, Limit, Mode, Program, Severity, excerpt,
-};
+use gcnls_ide::{Counts, Flags, InstructionId, KernelReport, Limit, Mode, Program, Severity, excerpt};
 use serde_json::{Value, json};
 
 use super::render::{self, Renderer};
@@ -63,9 +61,7 @@ pub fn run(Arguments { file, json, svg }: Arguments, flags: &Flags) -> Outcome {
 
 /// The line, from 1, that gave an instruction; for one in a macro, the outermost call in that file.
 fn origin(program: &Program, instruction: InstructionId) -> (&Path, u32) {
-    let step = program.instructions[instruction].step;
-    let calls = program.callers(step).filter(|caller| matches!(caller.kind, ExpansionKind::Macro(_)));
-    let step = program.steps[calls.last().map_or(step, |caller| caller.call)];
+    let step = program.outside_macros(program.instructions[instruction].step);
     (&program.sources[step.file].path, step.line + 1)
 }
 

@@ -4,6 +4,7 @@ mod config;
 mod header;
 mod opencl;
 mod ownership;
+mod place;
 mod rocm;
 mod setting;
 mod settle;

@@ -1,22 +1,15 @@
-//! Completes each kernel's configuration from its code, and puts the result where the container keeps it.
+//! Completes each kernel's configuration from its code.
 
 use gcnls_isa::Family;
 
 use super::Setting::*;
 use super::ownership::Usage;
-use super::{Config, HEADER_SIZE, Kernel};
+use super::{Config, Kernel};
 use crate::clrx::Container::{Amd, AmdCl2, Gallium, Rocm};
-use crate::clrx::{Architecture, Binary, Part};
-use crate::code::Code;
-use crate::diagnostic::Diagnostic;
-use crate::kernel::{Descriptor, KernelField};
-use crate::section::{Place, SectionId};
-use crate::symbols::Meaning;
-use crate::walk::{Failed, Parsed, Walk};
+use crate::clrx::{Architecture, Binary};
 
 /// From this policy on, `.sgprsnum` counts VCC and the other special pairs in every container.
 const UNIFIED_SGPRS: u32 = 200;
-const CONTROL_DIRECTIVE_SIZE: usize = 128;
 /// The bits of the second resource word that say which ids a kernel is given.
 const ID_BITS: u64 = 0x1b80;
 
@@ -122,7 +115,7 @@ impl Kernel {
         end.next_multiple_of(if is_new { 16 } else { 1 })
     }
 
-    fn settle_hsa(&mut self, binary: &Binary, usage: Usage) {
+    pub(super) fn settle_hsa(&mut self, binary: &Binary, usage: Usage) {
         let (argument_bytes, config) = (self.argument_bytes(binary), &mut self.config);
         let user_sgprs = if binary.container == Gallium {
             config.requested_user_sgprs().max(4)
@@ -162,7 +155,7 @@ impl Kernel {
     }
 
     /// The `.config` of `.amd` and `.amdcl2`, whose `.sgprsnum` leaves the special pairs out.
-    fn settle_opencl(&mut self, binary: &Binary, usage: Usage) -> Result<(), String> {
+    pub(super) fn settle_opencl(&mut self, binary: &Binary, usage: Usage) -> Result<(), String> {
         let (argument_bytes, uses_pipes, config) =
             (self.argument_bytes(binary), self.used_pipes() > 0, &mut self.config);
         let (architecture, is_new) = (binary.gpu.architecture(), binary.has_inner_binary());
@@ -232,140 +225,5 @@ impl Kernel {
                 && argument.usage != super::Access::None
         };
         self.cl_arguments.iter().filter(is_used_pipe).count()
-    }
-}
-
-impl Walk<'_> {
-    pub(in crate::clrx) fn settle_clrx_kernels(&mut self) {
-        for (index, usage) in self.register_usage().into_iter().enumerate() {
-            let mut kernel = std::mem::take(&mut self.program.binary.kernels[index]);
-            let _ = self.settle_clrx_kernel(&mut kernel, index, usage);
-            self.program.binary.kernels[index] = kernel;
-        }
-    }
-
-    fn settle_clrx_kernel(&mut self, kernel: &mut Kernel, index: usize, usage: Usage) -> Parsed<()> {
-        let own_code = self.program.binary.section(Part::Code, Some(index));
-        let start =
-            own_code.map_or_else(|| self.kernel_label(kernel), |section| Ok(Place { section, offset: 0 }))?;
-        kernel.start = Some(start);
-        if !kernel.has_config {
-            return Ok(());
-        }
-        let binary = &self.program.binary;
-        kernel.config.default_to(&[
-            (FloatMode, 0xc0),
-            (CodeMajor, 1),
-            (MachineKind, 1),
-            (EntryOffset, HEADER_SIZE as u64),
-            (WaveSize, 6),
-        ]);
-        if kernel.is_hsa {
-            kernel.settle_hsa(binary, usage);
-        } else if let Err(message) = kernel.settle_opencl(binary, usage) {
-            return Err(self.fail(
-                Code::Descriptor,
-                kernel.config.span(Sgprs).unwrap_or(kernel.span),
-                message,
-            ));
-        }
-        let control = binary
-            .section(Part::ControlDirective, Some(index))
-            .map(|section| &self.program.sections[section].bytes[..]);
-        if let Some(size) = control.map(<[u8]>::len).filter(|&size| size != CONTROL_DIRECTIVE_SIZE) {
-            let message = format!(
-                "this kernel's `.control_directive` has {size} bytes, and must have {CONTROL_DIRECTIVE_SIZE}"
-            );
-            return Err(self.fail(Code::Descriptor, kernel.span, message));
-        }
-        kernel.header = kernel.config.header(control.unwrap_or_default());
-        let descriptor = kernel.config.descriptor(&kernel.header);
-        let has_header = own_code.is_none() && (binary.container != Gallium || binary.llvm_version >= 40_000);
-        let (place, entry) = match has_header {
-            true if binary.has_descriptors => (self.place_descriptor(kernel, index, &descriptor)?, start),
-            true => (
-                self.fill_room(kernel, start, &kernel.header, "its label")?,
-                Place { offset: start.offset + HEADER_SIZE as u32, ..start },
-            ),
-            false => (start, start),
-        };
-        self.publish_kernel(kernel, &descriptor, place, entry);
-        Ok(())
-    }
-
-    fn kernel_label(&mut self, kernel: &Kernel) -> Parsed<Place> {
-        match self.program.symbols.get(kernel.name).meaning {
-            Meaning::Address(place) if place.section == SectionId::TEXT => Ok(place),
-            _ if self.frames.lost_lines => Err(Failed),
-            _ => {
-                let name = self.quote(kernel.name);
-                Err(self.fail(
-                    Code::UndefinedSymbol,
-                    kernel.span,
-                    format!("kernel `{name}` has no code; add the label `{name}:` to `.text`"),
-                ))
-            }
-        }
-    }
-
-    fn place_descriptor(&mut self, kernel: &Kernel, index: usize, descriptor: &[u8]) -> Parsed<Place> {
-        let place =
-            Place { section: self.part((Part::GlobalData, None)), offset: (index * Descriptor::SIZE) as u32 };
-        self.fill_room(kernel, place, descriptor, "`.globaldata`, for each kernel in turn")
-    }
-
-    /// Writes over the bytes that the source has set aside. Where there is code instead, CLRX would destroy it.
-    fn fill_room(&mut self, kernel: &Kernel, place: Place, bytes: &[u8], after: &str) -> Parsed<Place> {
-        let (start, end) =
-            (place.offset as usize, Place { offset: place.offset + bytes.len() as u32, ..place });
-        let instructions = &self.program.instructions;
-        let next = instructions.get(instructions.partition_point(|instruction| instruction.place < place));
-        let is_taken = next.is_some_and(|instruction| instruction.place < end);
-        match self.program.sections[place.section]
-            .bytes
-            .get_mut(start..start + bytes.len())
-            .filter(|_| !is_taken)
-        {
-            Some(room) => room.copy_from_slice(bytes),
-            None => {
-                let message = format!(
-                    "this kernel's configuration needs {0} bytes of room; put `.skip {0}` after {after}",
-                    bytes.len()
-                );
-                self.report(Diagnostic::new(Code::Descriptor, kernel.span, message));
-                return Err(Failed);
-            }
-        }
-        Ok(place)
-    }
-
-    /// Shows the kernel to the analyses as the hardware will see it.
-    fn publish_kernel(&mut self, kernel: &Kernel, bytes: &[u8], place: Place, entry: Place) {
-        let config = &kernel.config;
-        let mut descriptor =
-            Descriptor::decode(self.program.target, bytes, |field| field == KernelField::ReserveVcc);
-        // A header states the wave size in a field that a descriptor lacks. VGPRs then come in blocks twice as large.
-        if config[WaveSize] == 5
-            && self.program.target.family() >= Family::Gfx10
-            && descriptor[KernelField::Wave32] == 0
-        {
-            descriptor[KernelField::Wave32] = 1;
-            descriptor[KernelField::NextFreeVgpr] *= 2;
-        }
-        descriptor[KernelField::KernargSize] = config[KernargSize].try_into().unwrap_or(u32::MAX);
-        let stated =
-            [(KernelField::GroupSegmentSize, LocalSize), (KernelField::PrivateSegmentSize, ScratchSize)];
-        let stated =
-            stated.iter().filter_map(|&(field, setting)| Some((field, config.span(setting)?))).collect();
-        let (name, span) = (kernel.name, kernel.span);
-        self.program.kernels.push(crate::Kernel {
-            name,
-            span,
-            end: span,
-            place,
-            entry: Some(entry),
-            descriptor,
-            stated,
-        });
     }
 }

@@ -79,8 +79,7 @@ impl Walk<'_> {
         let field = match word {
             "inst_offset" => Field::Offset,
             "dst_un" => Field::DstUnused,
-            "mul" => return self.output_modifier(&[(1, 0), (2, 1), (4, 2)]),
-            "div" => return self.output_modifier(&[(1, 0), (2, 3)]),
+            "mul" | "div" => return self.colon().and_then(|()| self.output_modifier(name, word == "div")),
             "quad_perm" => return Ok((Field::DppCtrl, self.colon().and_then(|()| self.bit_list(4..=4, 2))?)),
             _ if let Some(field) = Field::modifier(word) => field,
             _ => return Ok((Field::DppCtrl, self.clrx_lane_pattern(name, word)?)),
@@ -144,19 +143,6 @@ impl Walk<'_> {
         }
         self.choice_of("a value of `bound_ctrl`", &[("0", ()), ("1", ())])?;
         Ok(self.flag()?.into())
-    }
-
-    fn output_modifier(&mut self, codes: &[(i64, i64)]) -> Parsed<(Field, i64)> {
-        self.colon()?;
-        let (first, factor) = (self.peek(), self.absolute()?);
-        let code = codes.iter().find(|(known, _)| *known == factor).map(|&(_, code)| (Field::Omod, code));
-        code.ok_or_else(|| {
-            self.fail(
-                Code::OutOfRange,
-                self.span_from(first),
-                "the output modifiers are `mul:2`, `mul:4` and `div:2`",
-            )
-        })
     }
 
     fn clrx_lane_pattern(&mut self, name: Token, word: &str) -> Parsed<i64> {

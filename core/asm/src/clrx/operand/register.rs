@@ -137,11 +137,7 @@ impl Walk<'_> {
         let Some(name) = self.visible_name(written) else { return Ok(None) };
         let Some(alias) = self.program.symbols.constant(name).and_then(Alias::unpacked) else {
             // A symbol whose assignment was broken may have been meant for registers.
-            let value = self.program.symbols.last(name).map(|definition| definition.value);
-            let is_broken = value.is_some_and(|value| {
-                matches!(self.expressions.node(value), Some(crate::expression::Node::Poison))
-            });
-            return if is_broken { Err(crate::walk::Failed) } else { Ok(None) };
+            return if self.is_poisoned(name) { Err(crate::walk::Failed) } else { Ok(None) };
         };
         self.cursor.at += ahead + 1;
         self.used_name(written, span);

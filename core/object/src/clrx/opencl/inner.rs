@@ -2,7 +2,7 @@
 
 use crate::clrx::order::Order;
 use gcnls_asm::clrx::{Binary, Gpu, Part};
-use gcnls_asm::{Program, Relocation, RelocationTarget, STT_AMDGPU_HSA_KERNEL, SectionId};
+use gcnls_asm::{NoteKind, Program, Relocation, RelocationTarget, STT_AMDGPU_HSA_KERNEL, SectionId};
 use object::elf::*;
 
 use super::{CRIMSON, added_symbols, setup};
@@ -196,7 +196,7 @@ fn sections<'a>(program: &'a Program, code: &Code) -> Vec<Section<'a>> {
 fn notes(binary: &Binary) -> Vec<u8> {
     const OPTIONS: &[u8] = b"-hsa_call_convention=0 -use-buffer-for-hsa-global";
     let (mut notes, mut version) = (Output::new(true), binary.gpu.opencl_version());
-    notes.note("AMD", 1, &[1, 0, 0, 0, 0, 0, 0, 0]).note(
+    notes.known_note(NoteKind::V2Version, &[1, 0, 0, 0, 0, 0, 0, 0]).note(
         "AMD",
         2,
         &[1, 0, 0, 0, 0, 0, 0, 0, 1, binary.is_64bit.into(), 1, 0],
@@ -258,8 +258,11 @@ fn symbols(program: &Program, file: &File, code: &Code, kernel_names: &[String])
     let (mut is_listed, end) = (vec![false; count], bytes(program, Part::GlobalData, None).len());
     let mut list_sampler = |symbols: &mut Vec<Symbol>, sampler: usize| {
         if !std::mem::replace(&mut is_listed[sampler], true) {
-            let value =
-                binary.sampler_offsets.get(sampler).copied().unwrap_or((end + 8 * sampler - count) as u64);
+            let value = binary
+                .sampler_offsets
+                .get(sampler)
+                .copied()
+                .unwrap_or_else(|| (end + 8 * sampler - count) as u64);
             symbols.push(local(format!("&input_bc::&_.Samp{sampler}"), STT_OBJECT, GLOBAL_DATA, value, 8));
         }
     };

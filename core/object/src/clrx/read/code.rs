@@ -7,7 +7,8 @@ use foldhash::{HashMap, HashSet};
 use gcnls_asm::clrx::{self, HEADER_SIZE, Setting, header_field};
 use gcnls_isa::{Field, Target, Wave, decode};
 
-use super::{Labels, Reader, assemble_text, data, label_lines};
+use super::source::{data, label_lines};
+use super::{Labels, Reader, assemble_text};
 
 struct Piece {
     offset: usize,

@@ -7,7 +7,8 @@ use gcnls_asm::clrx::Setting::{self, *};
 use gcnls_asm::clrx::{HEADER_SIZE, header_field};
 use gcnls_isa::Family;
 
-use super::{Labels, Reader, data};
+use super::source::data;
+use super::{Labels, Reader};
 
 pub(super) struct Region<'a> {
     pub name: &'a str,

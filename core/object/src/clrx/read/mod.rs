@@ -3,23 +3,21 @@
 mod code;
 mod kernels;
 mod notes;
+mod source;
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
 use gcnls_asm::clrx::{self, Gpu};
-use gcnls_asm::{Dialect, Files, Options, Program, STT_AMDGPU_HSA_KERNEL, assemble};
+use gcnls_asm::{Dialect, Files, NoteKind, Options, Program, STT_AMDGPU_HSA_KERNEL, assemble};
 use gcnls_isa::{Processor, Target};
 use object::elf::*;
 use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SectionIndex};
 
 use self::kernels::Region;
-use super::metadata::escaped;
-use super::rocm::COMMENT;
 use crate::{Disassembly, Format, ReadError};
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
@@ -131,8 +129,8 @@ impl<'a> Reader<'a> {
         Ok(reader)
     }
 
-    fn note(&self, kind: u32) -> Option<&'a [u8]> {
-        self.notes.iter().find(|note| note.0 == kind).map(|note| note.1)
+    fn note(&self, kind: NoteKind) -> Option<&'a [u8]> {
+        self.notes.iter().find(|note| note.0 == kind as u32).map(|note| note.1)
     }
 
     fn section(&self, name: &str) -> Option<&'a [u8]> {
@@ -140,7 +138,7 @@ impl<'a> Reader<'a> {
     }
 
     fn version(&self) -> Option<[u32; 3]> {
-        let (words, _) = self.note(3)?.get(4..)?.as_chunks();
+        let (words, _) = self.note(NoteKind::V2Isa)?.get(4..)?.as_chunks();
         Some(words.first_chunk()?.map(u32::from_le_bytes))
     }
 
@@ -195,111 +193,4 @@ impl<'a> Reader<'a> {
         }
         labels
     }
-
-    /// `describes` says whether the metadata comes as directives.
-    fn source(&self, describes: bool) -> String {
-        let mut source = self.preamble();
-        let (contents, is_packed) =
-            self.note(32).map_or((self.note(10), false), |packed| (Some(packed), true));
-        let metadata = contents
-            .filter(|_| describes)
-            .and_then(|contents| notes::read(contents, is_packed))
-            .unwrap_or_default();
-        source += &metadata.directives();
-        let mut body = String::new();
-        for (index, kernel) in self.kernels.iter().enumerate() {
-            body += &self.kernel(kernel, index);
-            body += &metadata.kernel_directives(kernel.name);
-        }
-        if let Some(contents) = contents.filter(|_| !describes) {
-            body += ".metadata\n";
-            body += &data(contents, &Labels::new());
-        }
-        source + &body + &self.sections()
-    }
-
-    fn preamble(&self) -> String {
-        let mut source = format!(".rocm\n.gpu {}\n", self.gpu.name());
-        if let Some([_, minor, stepping]) =
-            self.version().filter(|&version| version != self.gpu.rocm_version())
-        {
-            let _ = writeln!(source, ".arch_minor {minor}\n.arch_stepping {stepping}");
-        }
-        let _ = writeln!(source, ".eflags {}", self.elf.elf_header().e_flags(LittleEndian));
-        let is_new = self.section(".AMDGPU.config").is_none() && !self.has_descriptors;
-        for (is_on, directive) in [
-            (is_new, ".newbinfmt\n"),
-            (self.has_descriptors, ".llvm10binfmt\n"),
-            (self.note(32).is_some(), ".metadatav3\n"),
-        ] {
-            source += if is_on { directive } else { "" };
-        }
-        source.extend(self.note(11).map(|target| format!(".target \"{}\"\n", escaped(target))));
-        for Global { name, section, value, size, is_weak } in &self.symbols {
-            let _ = writeln!(source, "{} {name}", if *is_weak { ".weak" } else { ".global" });
-            source.extend((*size != 0).then(|| format!(".size {name}, {size}\n")));
-            source.extend(section.is_none().then(|| format!("{name} = {value:#x}\n")));
-        }
-        source.extend(self.got.iter().map(|name| format!(".gotsym {name}\n")));
-        source
-    }
-
-    fn sections(&self) -> String {
-        let (mut source, mut is_extra) = (String::new(), false);
-        for section in self.elf.sections() {
-            let (name, header) = (section.name().unwrap_or_default(), section.elf_section_header());
-            let (bytes, labels) = (section.data().unwrap_or_default(), self.labels(section.index()));
-            match name {
-                _ if is_extra => {
-                    let flags = [(SHF_ALLOC, 'a'), (SHF_WRITE, 'w'), (SHF_EXECINSTR, 'x')].into_iter();
-                    let flags: String = flags
-                        .filter(|&(flag, _)| header.sh_flags(LittleEndian) & u64::from(flag) != 0)
-                        .map(|row| row.1)
-                        .collect();
-                    let kind = [(SHT_NOBITS, "nobits"), (SHT_NOTE, "note")]
-                        .into_iter()
-                        .find(|row| row.0 == header.sh_type(LittleEndian));
-                    let (name, kind) = (escaped(name.as_bytes()), kind.map_or("progbits", |row| row.1));
-                    let _ = write!(
-                        source,
-                        ".section \"{name}\", \"{flags}\", @{kind} align={}\n{}",
-                        section.align(),
-                        data(bytes, &labels)
-                    );
-                    source.extend((kind == "nobits").then(|| format!("    .skip {}\n", section.size())));
-                }
-                ".rodata" => _ = write!(source, ".globaldata\n{}", data(bytes, &labels)),
-                ".text" => _ = write!(source, ".text\n{}", self.code(bytes, labels)),
-                ".comment" if bytes != COMMENT => {
-                    _ = write!(source, ".section .comment\n{}", data(bytes, &labels))
-                }
-                _ => is_extra = name == ".strtab",
-            }
-        }
-        source
-    }
-}
-
-fn label_lines(labels: &Labels, offset: usize) -> String {
-    labels.get(&offset).into_iter().flatten().map(|label| format!("{label}:\n")).collect()
-}
-
-fn data(bytes: &[u8], labels: &Labels) -> String {
-    let (mut source, mut offset) = (label_lines(labels, 0), 0);
-    while offset < bytes.len() {
-        let rest = &bytes[offset
-            ..labels.range(offset + 1..).next().map_or(bytes.len(), |(&next, _)| next.min(bytes.len()))];
-        let zeros = rest.iter().take_while(|&&byte| byte == 0).count();
-        let length = if zeros >= 16 { zeros } else { rest.len().min(16) };
-        let items =
-            || rest[..length].iter().map(|byte| format!("{byte:#04x}")).collect::<Vec<_>>().join(", ");
-        let _ = if zeros >= 16 {
-            writeln!(source, "    .skip {zeros}")
-        } else {
-            writeln!(source, "    .byte {}", items())
-        };
-        offset += length;
-        source += &label_lines(labels, offset);
-    }
-    source
 }

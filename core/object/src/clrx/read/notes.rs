@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use gcnls_asm::clrx::{ACCESSES, ADDRESS_SPACES, QUALIFIERS, VALUE_KINDS, VALUE_TYPES, Word};
 use gcnls_asm::{MetadataNode, MetadataValue};
 
-use crate::clrx::metadata::escaped;
+use crate::clrx::node::escaped;
 
 /// Values by key, as source spells them: a list with commas, a text with escapes and no quotes.
 type Record = HashMap<String, String>;

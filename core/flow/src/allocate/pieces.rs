@@ -1,0 +1,121 @@
+//! The shape of each group of values, and the rules that bind its registers.
+
+use std::ops::RangeInclusive;
+
+use gcnls_asm::{Span, VariableId};
+use gcnls_isa::{Feature, Space, Traits};
+
+use super::code::{Linear, Moment};
+use super::lives::{Lives, Stretch};
+use super::{Outcome, refuse};
+use crate::op::Op;
+
+/// A group, as something to be placed. Its anchor is the register of its lowest element.
+pub struct Piece {
+    pub variable: VariableId,
+    pub lowest: u16,
+    pub width: u16,
+    pub start: Moment,
+    /// The kernels and functions in which it is live: more than one if they share a routine.
+    pub functions: Vec<usize>,
+    /// The sum of its stretches.
+    pub weight: u64,
+    /// A bit for each remainder modulo four that its anchor may have.
+    pub remainders: u8,
+    /// The other side of each VOPD rule: an own element, a register or another group's element, and the banks.
+    pub apart: Vec<(u16, Side, u16)>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Side {
+    Number(u16),
+    Element(usize, u16),
+}
+
+/// Where each kernel or function starts in the line, and where the last ends.
+pub fn cuts(code: &Linear) -> Vec<Moment> {
+    let mut cuts: Vec<_> =
+        code.flow.graph.roots.iter().map(|&root| code.starts[root]).chain([code.end]).collect();
+    cuts.sort_unstable();
+    cuts
+}
+
+pub fn functions_of(cuts: &[Moment], stretch: &Stretch) -> RangeInclusive<usize> {
+    let cut_before = |moment| cuts.partition_point(|&cut| cut <= moment) - 1;
+    cut_before(stretch.start)..=cut_before(stretch.end - 1)
+}
+
+pub fn pieces(code: &Linear, lives: &Lives) -> Outcome<Vec<Piece>> {
+    let cuts = cuts(code);
+    let mut pieces = Vec::from_iter(lives.groups.iter().map(|group| {
+        let stretches = || group.stretches.iter();
+        let lowest = stretches().map(|stretch| stretch.index).min().unwrap_or(0);
+        let width = stretches().map(|stretch| stretch.index + 1 - lowest).max().unwrap_or(0);
+        let start = stretches().map(|stretch| stretch.start).min().unwrap_or(0);
+        let weight = stretches().map(|stretch| u64::from(stretch.end - stretch.start)).sum();
+        let mut functions: Vec<_> = stretches().flat_map(|stretch| functions_of(&cuts, stretch)).collect();
+        functions.sort_unstable();
+        functions.dedup();
+        Piece {
+            variable: group.variable,
+            lowest,
+            width,
+            start,
+            functions,
+            weight,
+            remainders: 0b1111,
+            apart: Vec::new(),
+        }
+    }));
+    let program = code.program;
+    for op in Op::all(program) {
+        for used in program.variable_uses(&program.instructions[op.id]) {
+            let (piece, step) =
+                (&mut pieces[lives.group_of[used.operand as usize]], alignment(code, op, used));
+            let suits = |remainder: &u16| (remainder + used.index - piece.lowest).is_multiple_of(step);
+            piece.remainders &= (0..4).filter(suits).map(|remainder| 1 << remainder).sum::<u8>();
+            if piece.remainders == 0 {
+                return misaligned(code, used.span, step);
+            }
+        }
+    }
+    let side = |access: u32| match program.variables.uses.binary_search_by_key(&access, |used| used.access) {
+        Ok(at) => Side::Element(
+            lives.group_of[program.variables.uses[at].operand as usize],
+            program.variables.uses[at].index,
+        ),
+        Err(_) => Side::Number(program.access(access).first().number()),
+    };
+    for rule in &program.variables.apart {
+        let [one, other] = rule.accesses.map(side);
+        for (own, other) in [(one, other), (other, one)] {
+            if let Side::Element(group, index) = own {
+                pieces[group].apart.push((index, other, rule.banks.into()));
+            }
+        }
+    }
+    Ok(pieces)
+}
+
+/// What the first register of a use must be a multiple of.
+fn alignment(code: &Linear, op: Op, used: &gcnls_asm::VariableUse) -> u16 {
+    let registers = code.program.registers_of(used);
+    let is_always_even = op.is(Traits::GDS) || op.space() == Some(Space::Image);
+    match (registers.first.is_vector(), code.program.target.has(Feature::Gfx90a)) {
+        _ if code.program.access(used.access).field() == gcnls_isa::Field::Implicit => 1,
+        (false, _) => registers.count.next_power_of_two().min(4).into(),
+        (true, true) if registers.count > 1 || is_always_even => 2,
+        (true, _) => 1,
+    }
+}
+
+fn misaligned<T>(code: &Linear, span: Span, step: u16) -> Outcome<T> {
+    let (written, gpu) = (code.program.span_text(span), code.program.target.processor);
+    refuse(
+        span,
+        format!(
+            "{gpu} needs `{written}` to start at a multiple of {step}, and another tuple of the same values needs \
+             it not to; copy them to a variable of their own"
+        ),
+    )
+}
