@@ -2,6 +2,7 @@
 
 use std::process::Command;
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
 use gcnls_tests::client::{Client, range, uri};
 use serde_json::json;
@@ -10,6 +11,7 @@ use super::Case;
 use super::timing::percentile;
 
 const PLACES_FOR_EACH_RUN: usize = 6;
+const INSTRUCTION: &str = "s_setprio 1\n";
 const REQUESTS: [&str; 13] = [
     "hover",
     "definition",
@@ -28,7 +30,7 @@ const REQUESTS: [&str; 13] = [
 
 impl Case<'_> {
     /// Prints the 90th percentiles, at lines spread over the file, beside the time of the peer's build.
-    pub fn edit(&self, peer_build: f64) {
+    pub fn edit(&self, peer_build: f64) -> io::Result<()> {
         let symbols = self.symbols.iter().filter_map(|symbol| symbol.split_once('='));
         let symbols: serde_json::Map<_, _> =
             symbols.map(|(name, value)| (name.to_owned(), json!(value.parse::<i64>().ok()))).collect();
@@ -42,28 +44,13 @@ impl Case<'_> {
         let code = text.iter().take_while(|line| !line.contains(".amdhsa_kernel")).count();
         let places = self.runs * PLACES_FOR_EACH_RUN;
         let lines = || (1..=places).map(|place| place * code / (places + 1));
-        let mut type_and_undo = |line: usize, typed: &str| {
-            [(0, typed), (1, "")].map(|(replaced, typed)| {
-                timed(&mut client, |client| {
-                    client.edit(&uri, range((line, 0), (line + replaced, 0)), typed);
-                    client.diagnostics(&uri);
-                })
-            })
-        };
-        let times = lines().flat_map(|line| type_and_undo(line, "s_setprio 1\n"));
+        let times = lines().flat_map(|line| type_and_undo(&mut client, [&uri; 2], line, INSTRUCTION));
         self.row("keystroke", percentile(times.collect(), 90), peer_build);
-        for (work, directive) in [("edit of a symbol", ".set "), ("edit of a macro", ".macro ")] {
-            let defined =
-                |line: &&str| Some(line.trim().strip_prefix(directive)?.split([',', ' ']).next()?.to_owned());
-            let definitions = text.iter().enumerate().filter_map(|(at, line)| Some((at, defined(line)?)));
-            let uses = |(_, name): &(usize, String)| self.text.matches(name.as_str()).count();
-            let Some((line, name)) = definitions.take(200).max_by_key(uses) else { continue };
-            let typed = if directive == ".set " {
-                format!(".set {name}, {name}^2\n")
-            } else {
-                "s_setprio 1\n".into()
-            };
-            let times = lines().flat_map(|_| type_and_undo(line + 1, &typed));
+        let symbol = self.most_used(".set ").map(|(line, name)| (line, format!(".set {name}, {name}^2\n")));
+        let in_macro = self.most_used(".macro ").map(|(line, _)| (line, INSTRUCTION.into()));
+        for (work, edit) in [("edit of a symbol", &symbol), ("edit of a macro", &in_macro)] {
+            let Some((line, typed)) = edit else { continue };
+            let times = lines().flat_map(|_| type_and_undo(&mut client, [&uri; 2], line + 1, typed));
             self.row(work, percentile(times.collect(), 90), peer_build);
         }
         for method in REQUESTS {
@@ -77,7 +64,41 @@ impl Case<'_> {
             });
             self.row(method, percentile(times.collect(), 90), peer_build);
         }
+        if let Some((line, typed)) = symbol {
+            let path = self.scratch.join("symbol.inc");
+            let include = gcnls_tests::client::uri(&path);
+            fs::write(&path, text[line])?;
+            client.edit(&uri, range((line, 0), (line + 1, 0)), &format!(".include {path:?}\n"));
+            client.diagnostics(&uri);
+            client.open(&include, text[line]);
+            // Whatever the opening has caused is published before these answers.
+            for uri in [&include, &uri] {
+                client.ask("hover", uri, (0, 0), json!({}));
+            }
+            client.clear_backlog();
+            let times = lines().flat_map(|_| type_and_undo(&mut client, [&include, &uri], 1, &typed));
+            self.row("edit of an include", percentile(times.collect(), 90), peer_build);
+        }
+        Ok(())
     }
+
+    /// Of the first names that a directive defines, the one that the file has most often, and its line.
+    fn most_used(&self, directive: &str) -> Option<(usize, &str)> {
+        let definitions = self.text.lines().enumerate().filter_map(|(number, line)| {
+            Some((number, line.trim().strip_prefix(directive)?.split([',', ' ']).next()?))
+        });
+        definitions.take(200).max_by_key(|(_, name)| self.text.matches(name).count())
+    }
+}
+
+/// Inserts a line in one document and deletes it again, each time up to the diagnostics of the other.
+fn type_and_undo(client: &mut Client, [edited, shown]: [&str; 2], line: usize, typed: &str) -> [Duration; 2] {
+    [(0, typed), (1, "")].map(|(replaced, typed)| {
+        timed(client, |client| {
+            client.edit(edited, range((line, 0), (line + replaced, 0)), typed);
+            client.diagnostics(shown);
+        })
+    })
 }
 
 fn timed(client: &mut Client, work: impl FnOnce(&mut Client)) -> Duration {

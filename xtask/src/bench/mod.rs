@@ -115,8 +115,13 @@ impl Case<'_> {
             objdump.arg("-d").arg(&output);
             self.compare("disasm", disasm, &mut [objdump])?;
         }
-        self.edit(llvm_build);
-        Ok(())
+        for (subcommand, options) in [("report", &[][..]), ("fmt", &["--check"])] {
+            let (mut command, mut times) = ([self.ours(subcommand)], Vec::new());
+            command[0].args(options);
+            (0..self.runs).try_for_each(|_| run(&mut command, &mut times).map(drop))?;
+            self.row(&format!("`{subcommand}`"), percentile(times, 50), llvm_build);
+        }
+        self.edit(llvm_build)
     }
 
     fn ours(&self, subcommand: &str) -> Command {
