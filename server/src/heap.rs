@@ -12,17 +12,11 @@ const RESERVE: usize = 256 << 20;
 const LARGEST_BLOCK: usize = 32 << 20;
 
 /// Must run before any thread starts. Where the system has no huge pages, the heap only grows in fewer steps.
-#[expect(unsafe_code, reason = "no safe library offers these two calls")]
+#[expect(unsafe_code, reason = "no safe library offers this call")]
 pub fn use_huge_pages() {
-    let settings = [
-        (libc::M_MMAP_THRESHOLD, LARGEST_BLOCK),
-        (libc::M_TOP_PAD, RESERVE),
-        (libc::M_TRIM_THRESHOLD, RESERVE),
-    ];
-    for (setting, value) in settings {
-        // SAFETY: `mallopt` takes plain numbers, and no other thread is allocating.
-        unsafe { libc::mallopt(setting, value as c_int) };
-    }
+    set(libc::M_MMAP_THRESHOLD, LARGEST_BLOCK);
+    set(libc::M_TOP_PAD, RESERVE);
+    set(libc::M_TRIM_THRESHOLD, RESERVE);
     // This makes the heap grow by the reserve, and shows where its free part starts.
     let probe = black_box(Vec::<u8>::with_capacity(HUGE_PAGE / 8));
     let (start, gap) = (probe.as_ptr(), probe.as_ptr().align_offset(HUGE_PAGE));
@@ -33,4 +27,15 @@ pub fn use_huge_pages() {
     drop(probe);
     // What lies before the first huge page is set aside for good, untouched.
     black_box(Vec::<u8>::with_capacity(gap)).leak();
+}
+
+/// Gives threads the same huge pages, in place of heaps of their own. Many busy threads would wait for each other.
+pub fn share_among_threads() {
+    set(libc::M_ARENA_MAX, 1);
+}
+
+#[expect(unsafe_code, reason = "no safe library offers this call")]
+fn set(setting: c_int, value: usize) {
+    // SAFETY: `mallopt` takes plain numbers, and no other thread has started.
+    unsafe { libc::mallopt(setting, value as c_int) };
 }

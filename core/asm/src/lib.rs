@@ -6,6 +6,7 @@ mod debug;
 mod diagnostic;
 mod directives;
 mod expression;
+mod extent;
 mod id;
 mod interner;
 mod kernel;

@@ -229,8 +229,12 @@ impl Program {
     /// Makes room for what so many more lines usually give, which saves copying the arrays as they grow.
     pub(crate) fn reserve(&mut self, lines: usize) {
         self.steps.reserve(lines);
-        self.instructions.reserve(lines);
-        self.accesses.reserve(3 * lines);
+        self.reserve_instructions(lines);
+    }
+
+    pub(crate) fn reserve_instructions(&mut self, count: usize) {
+        self.instructions.reserve(count);
+        self.accesses.reserve(4 * count);
     }
 
     #[inline]

@@ -49,7 +49,7 @@ impl Default for Statements {
 }
 
 impl Statements {
-    /// The statement that is the part `code` of `text`, as [`extent`](crate::source::extent) finds it.
+    /// The statement that is the part `code` of `text`, as [`extent`](crate::extent::extent) finds it.
     pub(crate) fn intern(&mut self, text: &str, code: Range<usize>, names: &mut Names) -> StatementId {
         let (text, end) = (&text[code.start..], code.len());
         let (number, new) = self.texts.intern(&text[..end]);

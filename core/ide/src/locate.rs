@@ -43,6 +43,10 @@ impl<'a> Locator<'a> {
         Self { program, paths, document, levels, seen: HashSet::default() }
     }
 
+    pub fn reserve(&mut self, drafts: usize) {
+        self.seen.reserve(drafts);
+    }
+
     pub fn bytes(&self, file: FileId, range: Range<usize>) -> Location {
         self.bytes_from(file, self.program.sources[file].line_at(range.start), range)
     }

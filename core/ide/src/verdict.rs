@@ -172,6 +172,7 @@ impl Verdict<'_> {
         let document = locator.bytes(self.document(), 0..0).path;
         let mut hidden = BTreeMap::<Span, Vec<usize>>::new();
         findings.reserve(drafts.len());
+        locator.reserve(drafts.len());
         for draft in drafts {
             let span = draft.span;
             let Some(finding) = locator.finding(draft) else { continue };

@@ -1,7 +1,6 @@
 //! Analysing the sources that a call names.
 
 use std::io;
-use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -134,8 +133,12 @@ pub fn analyse_all<T: Send>(
         Ok((summaries, analysis))
     };
     if let [only] = inputs {
-        // Threads, and freeing memory just before the exit, would take a good part of a small build's time.
-        return analyse(only).map(|(summaries, analysis)| (summaries, ManuallyDrop::new(analysis)).0);
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        crate::heap::share_among_threads();
+        // A pool of threads, and freeing memory just before the exit, would take a good part of a small build's time.
+        let (summaries, analysis) = analyse(only)?;
+        std::mem::forget(analysis);
+        return Ok(summaries);
     }
     let progress = ProgressBar::new(inputs.len() as u64);
     let each = inputs.par_iter().map(|input| Ok(analyse(input)?.0)).inspect(|_| progress.inc(1));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 /// A run of bits that lies within one aligned 64-bit word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Bits {
+pub(crate) struct Bits {
     low: u16,
     pub width: u8,
 }
@@ -20,7 +20,7 @@ pub(super) const SGPR_BLOCKS: Bits = bits(RSRC1, 6, 4);
 /// The offset of the signed 64-bit distance from the structure to the kernel's first instruction.
 pub const ENTRY_OFFSET: usize = 16;
 
-pub(super) const fn bits(byte: u16, shift: u16, width: u8) -> Bits {
+pub(crate) const fn bits(byte: u16, shift: u16, width: u8) -> Bits {
     Bits { low: byte * 8 + shift, width }
 }
 

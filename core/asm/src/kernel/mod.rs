@@ -11,6 +11,7 @@ mod v2;
 mod version;
 
 pub use bits::ENTRY_OFFSET;
+pub(crate) use bits::bits;
 pub(crate) use block::Block;
 pub use descriptor::Descriptor;
 pub(crate) use directives::Kernels;

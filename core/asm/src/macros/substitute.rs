@@ -4,17 +4,18 @@ use std::ops::Range;
 
 use super::memo::Substituted;
 use super::{BodyLine, Macros};
+use crate::extent::extent;
 use crate::interner::{Name, Names};
 use crate::lexer::in_name;
 use crate::limits::STATEMENT_BYTES;
 use crate::program::{Dialect, Options};
 use crate::scan::{find_any, skip};
-use crate::source::{FileId, extent};
+use crate::source::FileId;
 use crate::statements::StatementId;
 use crate::walk::{Lines, Walk};
 
-/// Lets the lexer read sixteen bytes at a time up to the last token.
-const PADDING: &str = "                ";
+/// Lets sixteen bytes at a time be read up to the line's end, which the blank keeps apart from any `\`.
+const PADDING: &str = " \n              ";
 
 #[derive(Default)]
 pub(crate) struct Substitution {

@@ -246,6 +246,9 @@ impl Checker<'_> {
                 self.check(keys[index].0, value, &keys[index].2);
                 continue;
             }
+            if !self.v2 && missing.is_empty() {
+                continue;
+            }
             let written = &excerpt(&self.source[key.range.clone()]);
             let message = match nearest(written, keys.iter().map(|row| row.0)) {
                 Some(meant) if self.v2 || missing.contains(&meant) => {

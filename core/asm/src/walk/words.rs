@@ -99,6 +99,9 @@ impl Walk<'_> {
         if self.cache.decodings.target != Some(program.target) {
             self.cache.decodings = Decodings { target: Some(program.target), ..Decodings::default() };
         }
+        program.reserve_instructions(
+            words.iter().map(|words| (words.end - words.start.offset) as usize / 4).sum(),
+        );
         let mut sweep = Sweep { program, decodings: &mut self.cache.decodings, reached };
         let adjoins = |one: &Words, next: &Words| {
             Place { offset: one.end, ..one.start } == next.start && !labels.contains(&next.start)

@@ -2,13 +2,13 @@
 
 use super::Config;
 use super::Setting::{self, *};
-use crate::kernel::Descriptor;
+use crate::kernel::{Descriptor, bits};
 
 pub const HEADER_SIZE: usize = 256;
 
 /// Each setting's byte, the lowest bit from there, and the width.
 #[rustfmt::skip]
-const FIELDS: &[(Setting, usize, u32, u32)] = &[
+const FIELDS: &[(Setting, u16, u16, u8)] = &[
     (CodeMajor, 0, 0, 32), (CodeMinor, 4, 0, 32),
     (MachineKind, 8, 0, 16), (MachineMajor, 10, 0, 16), (MachineMinor, 12, 0, 16), (MachineStepping, 14, 0, 16),
     (EntryOffset, 16, 0, 64), (PrefetchOffset, 24, 0, 64), (PrefetchSize, 32, 0, 64), (MaxScratch, 40, 0, 64),
@@ -26,14 +26,10 @@ const FIELDS: &[(Setting, usize, u32, u32)] = &[
     (CallConvention, 104, 0, 32), (LoaderSymbol, 120, 0, 64),
 ];
 
-fn word(header: &[u8], byte: usize) -> u64 {
-    header[byte..byte + 8].iter().rfold(0, |word, &byte| word << 8 | u64::from(byte))
-}
-
 /// The value that a header has for a setting, as a [`Config`] keeps it; `None` if it has no such field.
 pub fn header_field(header: &[u8; HEADER_SIZE], setting: Setting) -> Option<u64> {
     let &(_, byte, low, width) = FIELDS.iter().find(|row| row.0 == setting)?;
-    Some((word(header, byte) >> low & u64::MAX >> (64 - width)) + u64::from(setting == ElementSize))
+    Some(bits(byte, low, width).read(header) + u64::from(setting == ElementSize))
 }
 
 impl Config {
@@ -42,8 +38,7 @@ impl Config {
         for &(setting, byte, low, width) in FIELDS {
             // The smallest element has two bytes.
             let value = self[setting].saturating_sub((setting == ElementSize).into());
-            let merged = word(&header, byte) | (value & u64::MAX >> (64 - width)) << low;
-            header[byte..byte + 8].copy_from_slice(&merged.to_le_bytes());
+            bits(byte, low, width).write(&mut header, value);
         }
         header[HEADER_SIZE - control_directive.len()..].copy_from_slice(control_directive);
         header

@@ -1,0 +1,56 @@
+//! Where a statement starts and ends, which comments and strings decide.
+
+use std::ops::Range;
+
+use crate::lexer::{block_comment_length, character_length, continuation_length, string_length};
+use crate::program::Dialect;
+use crate::scan::{find_any, skip};
+
+/// How far one statement reaches.
+pub(crate) struct Extent {
+    /// From its first token to its last.
+    pub code: Range<usize>,
+    /// Where its line end, or the comment that runs to its line end, begins.
+    pub end: usize,
+    /// Whether it may hold line ends: in a block comment, or after a `\`.
+    pub joined: bool,
+    pub open_comment: Option<usize>,
+}
+
+pub(crate) fn extent(bytes: &[u8], start: usize, dialect: Dialect) -> Extent {
+    let is_clrx = dialect == Dialect::Clrx;
+    let mut found = Extent { code: start..start, end: start, joined: false, open_comment: None };
+    loop {
+        let at = skip(bytes, found.end, |byte| matches!(byte, b' ' | b'\t'));
+        let rest = &bytes[at..];
+        let length = match rest {
+            [] | [b'\n' | b'\r', ..] => return found,
+            [b';', ..] | [b'/', b'/', ..] if !is_clrx => return found,
+            [b'#', ..] if is_clrx || found.code.is_empty() => return found,
+            [b'\\', ..] if is_clrx && let Some(length) = continuation_length(rest) => {
+                (found.end, found.joined) = (at + length, true);
+                continue;
+            }
+            [b'/', b'*', ..] => {
+                let length = block_comment_length(rest);
+                found.open_comment = length.is_none().then_some(at);
+                (found.end, found.joined) = (at + length.unwrap_or(rest.len()), true);
+                continue;
+            }
+            [b'"', ..] => {
+                let length = string_length(rest, dialect).unwrap_or_else(|| find_any(rest, *b"\n\r"));
+                found.joined |= find_any(&rest[..length], *b"\n\r") < length;
+                length
+            }
+            [b'\'', ..] => character_length(rest).unwrap_or(1),
+            _ => rest[..1 + find_any(&rest[1..], *b"\n\r;/\"'#\\")].trim_ascii_end().len().max(1),
+        };
+        found.end = at + length;
+        found.code = if found.code.is_empty() { at } else { found.code.start }..found.end;
+    }
+}
+
+pub(crate) fn next_line(bytes: &[u8], from: usize) -> Option<usize> {
+    let end = from + find_any(&bytes[from..], *b"\n\r");
+    (end < bytes.len()).then(|| end + if bytes[end..].starts_with(b"\r\n") { 2 } else { 1 })
+}
