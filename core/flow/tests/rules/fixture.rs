@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use gcnls_asm::{Diagnostic, Dialect, Edit, Files, Options, Plan, Program, Severity, assemble};
-use gcnls_flow::{Depth, Memos, analyse, complete};
+use gcnls_flow::{Depth, Memos, RULES, analyse, complete};
 use gcnls_isa::Wave;
 
 struct Source(Arc<String>);
@@ -83,6 +83,7 @@ pub fn kernel(code: &str, fields: &[&str]) -> String {
 
 #[track_caller]
 pub fn check(code: &str, target: &str, source: &str) {
+    assert!(RULES.iter().any(|rule| rule.code.name() == code), "there is no rule `{code}`");
     let marks = source
         .lines()
         .enumerate()
