@@ -86,7 +86,8 @@ fn target_name<'a>(program: &'a Program, relocation: &Relocation) -> &'a str {
 }
 
 fn is_in_lds(program: &Program, target: RelocationTarget) -> bool {
-    matches!(target, RelocationTarget::Symbol(name) if matches!(program.symbols.get(name).attributes.common, Some((SHN_AMDGPU_LDS, _))))
+    let RelocationTarget::Symbol(name) = target else { return false };
+    matches!(program.symbols.get(name).attributes.common, Some((SHN_AMDGPU_LDS, _)))
 }
 
 fn is_in_text(program: &Program, target: RelocationTarget) -> bool {

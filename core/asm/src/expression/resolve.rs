@@ -238,7 +238,8 @@ impl Walk<'_> {
                 (
                     Code::Expression,
                     format!(
-                        "`{name}` is a register variable, so `{written}` is not a number; its elements are `{name}[0]` and on"
+                        "`{name}` is a register variable, so `{written}` is not a number; \
+                         its elements are `{name}[0]` and on"
                     ),
                 )
             }

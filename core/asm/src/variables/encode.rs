@@ -115,7 +115,8 @@ impl Walk<'_> {
                 let shift =
                     if is_scalar { 0 } else { choice.checked_shr(2 * number as u32).unwrap_or(0) % 4 };
                 let is_taken = |registers: Registers| {
-                    operands.iter().any(|operand| matches!(operand.value, Value::Registers(other) if other.overlaps(registers)))
+                    let mut values = operands.iter().map(|operand| operand.value);
+                    values.any(|value| matches!(value, Value::Registers(other) if other.overlaps(registers)))
                 };
                 let mut candidates =
                     (FIRST_STAND_IN..).step_by(4).map(|number| self.stand_in(slice, number + shift));

@@ -60,9 +60,8 @@ impl Walk<'_> {
             return self.settle_clrx_value(fixup);
         }
         let resolved = self.resolve(value).map_err(|why| self.explain(why, span))?;
-        if self.is_clrx()
-            && !matches!((resolved.plus, resolved.minus), (Some(Anchor::Section(section, _)), None) if section == place.section)
-        {
+        let is_near = matches!(resolved.plus, Some(Anchor::Section(section, _)) if section == place.section);
+        if self.is_clrx() && (!is_near || resolved.minus.is_some()) {
             return Err(self.refuse_clrx_branch(resolved, span));
         }
         if let Some(number) = resolved.absolute() {

@@ -69,7 +69,8 @@ fn blind_spots(flow: &Flow) -> Outcome<Insertions> {
             (Exit::Opaque, Control::Next | Control::GetPc | Control::Branch(_))
                 if !flow.program.has_errors() =>
             {
-                let message = "`.autowait` cannot tell what the bytes after this need; jump over them, or add `.cf_end` if execution never gets there";
+                let message = "`.autowait` cannot tell what the bytes after this need; jump over them, \
+                               or add `.cf_end` if execution never gets there";
                 return refuse(last.span(), message);
             }
             (Exit::Unknown, _) | (_, Control::SetPc) => ids.push(last.id),

@@ -17,7 +17,8 @@ pub const RULE: Rule = Rule {
     explanation: "\
 The runtime finds a kernel through the metadata's `.symbol`, which is the kernel's name with `.kd` added.
 It takes the sizes of LDS, scratch and arguments from the metadata or from the descriptor, so the two must
-agree. LDS that the metadata understates is only a hint, as shipped kernels do that. A file without any kernel is not checked, as it may be linked with one that has them.",
+agree. LDS that the metadata understates is only a hint, as shipped kernels do that. A file without any
+kernel is not checked, as it may be linked with one that has them.",
     target: "gfx900",
     wrong: "\
 scale:

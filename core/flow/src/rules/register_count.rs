@@ -156,9 +156,16 @@ fn too_many(flow: &Flow, body: &Body) -> Vec<Diagnostic> {
         let (now, then) = (declared.occupancy(), smaller.occupancy());
         (then > now).then(|| {
             let (count, what) = (descriptor[field], resource.name());
-            let message = format!("{body} declares {count} {what} and needs {needed}, with which {then} waves would fit a SIMD instead of {now}");
-            let hint = Diagnostic { severity: Severity::Hint, ..Diagnostic::new(CODE, body.span_of(field), message) };
-            let keeps_accum_offset = field != NextFreeVgpr || descriptor[AccumOffset] <= needed.next_multiple_of(4);
+            let message = format!(
+                "{body} declares {count} {what} and needs {needed}, with which {then} waves \
+                 would fit a SIMD instead of {now}"
+            );
+            let hint = Diagnostic {
+                severity: Severity::Hint,
+                ..Diagnostic::new(CODE, body.span_of(field), message)
+            };
+            let keeps_accum_offset =
+                field != NextFreeVgpr || descriptor[AccumOffset] <= needed.next_multiple_of(4);
             with_value(hint, body.kernel.span_of(field).filter(|_| keeps_accum_offset), needed)
         })
     };

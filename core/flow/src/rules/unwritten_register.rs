@@ -24,8 +24,8 @@ wave left. The rule reports a read when no path from the kernel's entry writes t
 descriptor lacks a field, such as `.amdhsa_system_sgpr_workgroup_id_y`.
 
 Copies, results that are overwritten unread, and operands of which only a part is unwritten are left alone,
-since generated code moves undefined values about; an address must be written in full. The rule is silent after a call to an unknown address or
-an indexed write, and in a kernel with a jump that it cannot follow.",
+since generated code moves undefined values about; an address must be written in full. The rule is silent after
+a call to an unknown address or an indexed write, and in a kernel with a jump that it cannot follow.",
     target: "gfx900",
     wrong: "\
 k:

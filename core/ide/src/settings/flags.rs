@@ -129,7 +129,10 @@ impl Flags {
         let mut flags = Self::default();
         let rest = flags.read(words, |_| false)?;
         // clap would take such a word for a run of short options, and name only its first letter.
-        let is_foreign = |word: &&OsString| matches!(word.as_encoded_bytes(), [b'-', first, _, ..] if !b"-o".contains(first));
+        let is_foreign = |word: &&OsString| match word.as_encoded_bytes() {
+            [b'-', first, _, ..] => !b"-o".contains(first),
+            _ => false,
+        };
         if let Some(word) = rest.iter().take_while(|word| *word != "--").find(is_foreign) {
             return Err(format!("`{}`: {LACKING}", word.display()));
         }

@@ -170,7 +170,8 @@ impl Context<'_> {
                 format!("an integer is only the high half of a double, so {this} is ambiguous; write a float")
             }
             Reason::NoLiteral => format!(
-                "{this} is no inline constant, and this operand of {name} takes no literal on {gpu}; put the value in a register"
+                "{this} is no inline constant, and this operand of {name} takes no literal on {gpu}; \
+                 put the value in a register"
             ),
             Reason::SecondLiteral => format!(
                 "an instruction holds one literal, and {this} is a second; put one of them in a register"
@@ -201,7 +202,8 @@ impl Context<'_> {
                 format!("`offset:` adds to a register, and {this} is a number; write their sum instead")
             }
             Reason::TemporalHint => format!(
-                "this `th` does not suit {name}: its kind must be the access's, and BYPASS goes with `scope:SCOPE_SYS`, which LU and WB do not"
+                "this `th` does not suit {name}: its kind must be the access's, \
+                 and BYPASS goes with `scope:SCOPE_SYS`, which LU and WB do not"
             ),
             Reason::ImageAddress { slot, words } => self.image_address(slot, &words),
             Reason::Dmask(masks) => format!(

@@ -25,10 +25,15 @@ pub fn missing_writer(program: &Program, format: Format) -> Option<Diagnostic> {
         _ if program.dialect() != gcnls_asm::Dialect::Clrx => return None,
         (Format::Obj, ..) => "the CLRX dialect has no relocatable objects; leave `--format obj` out".into(),
         (Format::Co, Container::Amd, None) => {
-            "no binary format is set, and CLRX's default, `.amd`, is not supported; add `.rocm`, `.amdcl2` or `.rawcode`".into()
+            "no binary format is set, and CLRX's default, `.amd`, is not supported; \
+             add `.rocm`, `.amdcl2` or `.rawcode`"
+                .into()
         }
         (Format::Co, container @ (Container::Amd | Container::Gallium), _) => {
-            format!("writing `.{}` binaries is not supported; `--format raw` gives the code alone", container.name())
+            format!(
+                "writing `.{}` binaries is not supported; `--format raw` gives the code alone",
+                container.name()
+            )
         }
         _ => return None,
     };

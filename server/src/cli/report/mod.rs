@@ -111,7 +111,10 @@ fn text(program: &Program, kernel: &KernelReport) -> String {
 
 fn object(program: &Program, kernel: &KernelReport) -> Value {
     let counts = |Counts { vgprs, agprs, sgprs }| json!({ "vgprs": vgprs, "agprs": agprs, "sgprs": sgprs });
-    let limit = |limit: &Limit| json!({ "resource": limit.resource.name(), "declared": limit.declared, "for_another_wave": limit.for_another_wave });
+    let limit = |limit: &Limit| {
+        let Limit { resource, declared, for_another_wave } = limit;
+        json!({ "resource": resource.name(), "declared": declared, "for_another_wave": for_another_wave })
+    };
     let peak = kernel.peak().map(|(instruction, live)| {
         let (path, line) = origin(program, instruction);
         json!({ "file": shown(path), "line": line, "live": counts(live) })

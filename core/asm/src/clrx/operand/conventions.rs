@@ -62,8 +62,10 @@ impl Walk<'_> {
                 "only vector ALU instructions take these modifiers",
             ));
         }
-        let is_scalar = |operand: &Operand| matches!(operand.value, Value::Registers(registers) if !registers.first.is_vector());
-        if syntax.operand(1) == Some(Type::BufferAddress) && operands.values.get(1).is_some_and(is_scalar) {
+        if syntax.operand(1) == Some(Type::BufferAddress)
+            && let Some(Operand { value: Value::Registers(registers), .. }) = operands.values.get(1)
+            && !registers.first.is_vector()
+        {
             operands.imply(1, Value::Off, self);
         }
         if syntax.operand(2) == Some(Type::ScalarOffset) {
