@@ -41,7 +41,16 @@ pub fn run(Arguments { sources, json, deny_warnings, fix, .. }: Arguments, flags
     let results = analyse_all(&inputs, flags, Mode::Check, |input, analysis| {
         let mut renderer = Renderer::new(input, analysis);
         let failed = analysis.findings().iter().any(|finding| finding.severity <= least_failing);
-        (if json { renderer.json() } else { renderer.text() }, failed)
+        let text = match (json, inputs.len()) {
+            (false, _) => renderer.text(),
+            // There may be a hundred megabytes, and no other file's lines have to come first.
+            (true, 1) => {
+                super::print_each(renderer.json());
+                String::new()
+            }
+            (true, _) => renderer.json().collect(),
+        };
+        (text, failed)
     })?;
     for (text, _) in &results {
         if json { super::print(text) } else { super::tell(text) }

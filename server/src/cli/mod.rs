@@ -11,7 +11,7 @@ mod report;
 mod rule;
 mod source;
 
-use std::io::Write;
+use std::io::{BufWriter, Write};
 use std::process::ExitCode;
 
 use anstream::adapter::strip_str;
@@ -135,4 +135,9 @@ fn tell(text: &str) {
 /// Writes to standard output. A reader that has seen enough, such as `head`, is no failure.
 fn print(text: &str) {
     std::io::stdout().write_all(text.as_bytes()).ok();
+}
+
+fn print_each(mut texts: impl Iterator<Item = String>) {
+    let mut output = BufWriter::with_capacity(1 << 16, std::io::stdout());
+    texts.try_for_each(|text| output.write_all(text.as_bytes())).ok();
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::process::Command;
-use std::{fs, io, slice};
+use std::{fs, io};
 
 use super::timing::{peak_memory, percentile, run};
 
@@ -32,16 +32,21 @@ pub fn measure(gcnls: &Path, scratch: &Path, runs: usize) -> io::Result<()> {
         "--:|".repeat(7)
     );
     for (name, count, text) in THINGS {
-        let cost = |count: usize| {
-            let (source, mut times) = (scratch.join("grown.s"), Vec::new());
+        let check = |count: usize| {
+            let source = scratch.join(format!("grown-{count}.s"));
             let body: String = (0..count).map(|number| text.replace('#', &number.to_string())).collect();
             fs::write(&source, body + "s_endpgm\n")?;
             let mut check = Command::new(gcnls);
             check.args(["check", "--json", "--target=gfx906"]).arg(source);
-            (0..runs).try_for_each(|_| run(slice::from_mut(&mut check), &mut times).map(drop))?;
-            io::Result::Ok((percentile(times, 50), peak_memory(&[check])?))
+            io::Result::Ok([check])
         };
-        let ((time, memory), (later_time, later_memory)) = (cost(count)?, cost(10 * count)?);
+        let (mut small, mut large, mut times) = (check(count)?, check(10 * count)?, (Vec::new(), Vec::new()));
+        for _ in 0..runs {
+            run(&mut small, &mut times.0)?;
+            run(&mut large, &mut times.1)?;
+        }
+        let (time, later_time) = (percentile(times.0, 50), percentile(times.1, 50));
+        let (memory, later_memory) = (peak_memory(&small)?, peak_memory(&large)?);
         let growth = format!("{:.1}x | {:.1}x", later_time / time, later_memory / memory);
         println!(
             "| {name} | {count} | {time:.1} | {memory:.0} | {later_time:.0} | {later_memory:.0} | {growth} |"

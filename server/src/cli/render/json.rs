@@ -49,9 +49,9 @@ struct Edit<'a> {
 }
 
 impl Renderer<'_> {
-    pub fn json(&mut self) -> String {
+    pub fn json(&mut self) -> impl Iterator<Item = String> {
         let analysis = self.analysis;
-        analysis.reports(analysis.findings()).map(|report| self.object(&report) + "\n").collect()
+        analysis.reports(analysis.findings()).map(|report| self.object(&report) + "\n")
     }
 
     fn object(&mut self, report: &Report) -> String {
