@@ -136,6 +136,7 @@ fn wrong_calls_exit_with_2() {
         ("build k.s --wave 16", "32, 64"),
         ("build k.s -D N=four", "integer"),
         ("build k.s --config big", "no configuration `big`"),
+        ("build k.s -D N=4U", "64-bit integer"),
         ("build k.s -mtgsplit", "`-mtgsplit`"),
         ("build k.s -mattr=+dpp8", "dpp8"),
         ("build k.s -triple=amdgcn-amd-amdpal", "amdgcn-amd-amdhsa"),

@@ -97,7 +97,9 @@ impl Value for bool {
 impl Value for i64 {
     fn parse(text: &str) -> Result<Self, String> {
         let magnitude = text.strip_prefix('-').unwrap_or(text);
-        let value = integer(magnitude).ok().and_then(|value| u64::try_from(value).ok()).ok_or_else(|| {
+        // C's suffixes, which source may have, are no part of a symbol's value.
+        let value = integer(magnitude).ok().filter(|_| !magnitude.ends_with(['u', 'U', 'l', 'L']));
+        let value = value.and_then(|value| u64::try_from(value).ok()).ok_or_else(|| {
             format!("a symbol's value must be a 64-bit integer, and `{}` is not", excerpt(text))
         })?;
         Ok(if text.starts_with('-') { value.wrapping_neg() } else { value } as i64)
