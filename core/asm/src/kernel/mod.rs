@@ -17,9 +17,7 @@ pub use descriptor::Descriptor;
 pub(crate) use directives::Kernels;
 pub use field::KernelField;
 pub use header::Header;
-pub use v2::{
-    STT_AMDGPU_HSA_KERNEL, {v2_isa_note, v2_isa_version},
-};
+pub use v2::{STT_AMDGPU_HSA_KERNEL, v2_isa_note, v2_isa_version};
 pub use version::{CodeObjectVersion, NoteKind};
 
 use crate::diagnostic::Span;

@@ -32,7 +32,7 @@ pub(crate) struct Pending {
     /// The variables among the current statement's operands, each with its index among all of them.
     pub operands: Vec<(Slice, usize)>,
     /// From `.usereg`.
-    pub unseen: Vec<(Access, Option<Slice>, Span)>,
+    unseen: Vec<(Access, Option<Slice>, Span)>,
     pub(super) marks: Vec<(Mark, Vec<(expression::Value, Span)>)>,
 }
 

@@ -67,22 +67,24 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// Checks that the section can take so many more bytes; `is_zero` tells whether they are all zero.
+    /// Whether the section can take so many more bytes; `is_zero` tells whether they are all zero.
+    #[inline(always)]
+    pub(super) fn takes(&self, size: u64, is_zero: impl FnOnce(&Self) -> bool) -> bool {
+        let kind = self.program.sections[self.output.current].kind;
+        size.saturating_add(self.output.total) <= OUTPUT_BYTES as u64
+            && kind != SHT_NULL
+            && (kind != SHT_NOBITS || is_zero(self))
+    }
+
+    /// Counts so many more bytes, or says why the section cannot take them.
     #[inline(always)]
     pub(super) fn claim(&mut self, size: u64, is_zero: impl FnOnce(&Self) -> bool) -> Parsed<()> {
-        let (total, kind) = (size.saturating_add(self.output.total), self.section_mut().kind);
-        if total > OUTPUT_BYTES as u64 || kind == SHT_NULL || kind == SHT_NOBITS && !is_zero(self) {
+        let total = size.saturating_add(self.output.total);
+        if !self.takes(size, is_zero) {
             return Err(self.refuse_bytes(total));
         }
         self.output.total = total;
         Ok(())
-    }
-
-    /// Whether the section can take so many more bytes, whatever they are.
-    #[inline]
-    pub(super) fn takes_any(&self, size: u32) -> bool {
-        let kind = self.program.sections[self.output.current].kind;
-        self.output.total + u64::from(size) <= OUTPUT_BYTES as u64 && !matches!(kind, SHT_NULL | SHT_NOBITS)
     }
 
     /// Emits data of the memos that the section takes.

@@ -37,7 +37,7 @@ impl Walk<'_> {
                 _ = self.with_surroundings(|walk| walk.place_instruction(encoding))
             }
             // Reading it again shows which of its values is refused.
-            Memo::Data(start, end) if !self.takes_any(end - start) => return false,
+            Memo::Data(start, end) if !self.takes((end - start).into(), |_| false) => return false,
             Memo::Data(start, end) => self.emit_remembered(start as usize..end as usize),
         }
         true
