@@ -11,6 +11,7 @@ mod insert;
 mod lives;
 mod masks;
 mod objections;
+mod padding;
 mod partition;
 mod pieces;
 mod timeline;
