@@ -1,6 +1,6 @@
 //! What every stage reports, in terms of the statements that the walk ran.
 
-use crate::code::{Code, Severity};
+use crate::code::{Code, Severity, Topic};
 use crate::program::StepId;
 
 /// Bytes of the statement that a step ran. `Program::locate` turns it into a place in a file.
@@ -21,6 +21,8 @@ impl Span {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     pub code: Code,
+    /// Which case of its code it is, if the code has several. The name has the form `code/case`.
+    pub kind: Option<&'static Topic>,
     pub severity: Severity,
     pub span: Span,
     pub message: String,
@@ -45,7 +47,7 @@ pub enum Edit {
 impl Diagnostic {
     pub fn new(code: Code, span: Span, message: impl Into<String>) -> Self {
         let (severity, message) = (code.severity(), message.into());
-        Self { code, severity, span, message, notes: Vec::new(), fixes: Vec::new() }
+        Self { code, kind: None, severity, span, message, notes: Vec::new(), fixes: Vec::new() }
     }
 
     pub fn with_note(mut self, span: Span, message: impl Into<String>) -> Self {

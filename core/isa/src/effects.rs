@@ -153,11 +153,11 @@ bitflags::bitflags! {
         const RETURN_FROM_TRAP = 1 << 43;
         /// `s_abs_i32`.
         const ABSOLUTE = 1 << 44;
-        /// `global_wb` and `global_wbinv`, which count as stores.
+        /// `global_wb` and `global_wbinv`, which count as stores, and `s_dcache_wb`.
         const WRITE_BACK = 1 << 45;
         /// `v_fma_f64` and `v_fmac_f64`, which share their unit with the 64-bit MFMAs.
         const FMA64 = 1 << 46;
-        /// An MFMA whose factors have formats of their own. Its passes are those for 8-bit factors.
+        /// Each source has a format of its own: `v_fma_mix*`, and the MFMAs whose passes are those for 8-bit factors.
         const MIXED_FORMATS = 1 << 47;
         /// The encoding is DPP16 or DPP8.
         const DPP = 1 << 48;
@@ -171,6 +171,16 @@ bitflags::bitflags! {
         const DENORM_MODE = 1 << 53;
         /// The atomics on floats that GFX10 has.
         const FLOAT_ATOMIC = 1 << 54;
+        /// `s_clause`.
+        const CLAUSE = 1 << 55;
+        /// A 64-bit vector shift whose amount is `Field::Src0`.
+        const SHIFT64 = 1 << 56;
+        const SET_PRIORITY = 1 << 57;
+        const SET_HALT = 1 << 58;
+        /// A conversion to 8-bit floats that writes only the byte or the half that `op_sel` picks.
+        const FP8_RESULT = 1 << 59;
+        /// The same, for a pair of 4-bit floats.
+        const FP4_RESULT = 1 << 60;
     }
 }
 

@@ -1,6 +1,7 @@
 //! Dependencies that hardware does not check, as tables, and the search for those that a program leaves open.
 
 mod clauses;
+pub mod kinds;
 mod matrix;
 mod review;
 mod scalar_reads;

@@ -18,7 +18,7 @@ mod wave_size;
 
 use std::fmt::Display;
 
-use gcnls_asm::{Code, Diagnostic, Edit, Span};
+use gcnls_asm::{Code, Diagnostic, Edit, Span, Topic};
 
 use crate::draft::Drafts;
 use crate::flow::Flow;
@@ -37,6 +37,15 @@ pub struct Rule {
     pub has_safe_fix: bool,
     pub(crate) group: Group,
     pub(crate) check: fn(&Flow, &mut Drafts),
+}
+
+impl Rule {
+    /// The cases of its code that have names of their own, such as `hazard/m0-lds`.
+    pub fn kinds(&self) -> impl Iterator<Item = &'static Topic> + use<> {
+        let code = self.code.name();
+        let kinds = crate::hazards::kinds::ALL.iter().copied();
+        kinds.filter(move |kind| kind.name.split_once('/').is_some_and(|(own, _)| own == code))
+    }
 }
 
 /// Rules that run on one thread, because they share an analysis or to even out the work.
