@@ -181,6 +181,8 @@ bitflags::bitflags! {
         const FP8_RESULT = 1 << 59;
         /// The same, for a pair of 4-bit floats.
         const FP4_RESULT = 1 << 60;
+        /// Its result arrives late, and KMcnt counts it.
+        const COUNTS_IN_KMCNT = 1 << 61;
     }
 }
 
