@@ -47,7 +47,7 @@ impl Editor<'_> {
 }
 
 impl<'a> Line<'a> {
-    fn blanks(self) -> &'a str {
+    pub(super) fn blanks(self) -> &'a str {
         let text = self.text();
         &text[..text.len() - text.trim_ascii_start().len()]
     }

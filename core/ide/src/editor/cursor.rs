@@ -5,7 +5,7 @@ use std::ops::Range;
 use gcnls_asm::Kind;
 
 use super::Editor;
-use super::line::{Line, Word};
+use super::line::{Line, Word, label_tokens};
 use crate::Position;
 
 pub(super) struct Cursor<'a> {
@@ -21,8 +21,9 @@ impl Editor<'_> {
     pub(super) fn cursor(&self, position: Position) -> Option<Cursor<'_>> {
         let (line, column) = (self.statement_at(position)?, position.column as usize);
         let last = line.words().rfind(|word| word.columns().start < position.column);
-        let is_text =
-            |word: &Word| matches!(word.token.kind, Kind::Name | Kind::Integer | Kind::String | Kind::Stray);
+        let is_text = |word: &Word| {
+            matches!(word.token.kind, Kind::Name | Kind::Integer | Kind::Float | Kind::String | Kind::Stray)
+        };
         if let Some(word) = last.filter(|word| position.column <= word.columns().end).filter(is_text) {
             return Some(Cursor { line, typed: word.columns().start as usize..column, index: word.index });
         }
@@ -45,6 +46,14 @@ impl<'a> Cursor<'a> {
 
     pub fn previous(&self) -> Option<Word<'a>> {
         self.line.word(self.index.checked_sub(1)?)
+    }
+
+    pub fn follows(&self, kind: Kind) -> bool {
+        self.previous().is_some_and(|before| before.token.kind == kind)
+    }
+
+    pub fn starts_statement(&self) -> bool {
+        self.index == label_tokens(self.line.tokens())
     }
 
     /// The statement's head, if the cursor is past it.

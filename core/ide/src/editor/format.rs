@@ -1,6 +1,7 @@
 //! Formatting. It changes blanks only, and none that can mean something: those among a macro's arguments,
 //! inside a directive, in metadata and in comments stay as they are.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use gcnls_asm::Kind;
@@ -20,6 +21,8 @@ pub enum Indent {
 
 /// Each changed line is an edit of its own, which keeps the cursor in place, unless that gives more than this.
 const MOST_EDITS: usize = 500;
+
+const BLANKS: [char; 2] = [' ', '\t'];
 
 /// Directives after which the lines no longer belong to the label above.
 const ENDS_OF_CODE: [&str; 18] = [
@@ -43,68 +46,103 @@ const ENDS_OF_CODE: [&str; 18] = [
     ".end",
 ];
 
+/// A line's new text, in the two parts that are placed apart.
+struct Draft<'a> {
+    line: Line<'a>,
+    /// The indentation and the statement.
+    code: String,
+    comment: &'a str,
+    /// The column at which the comment was.
+    column: usize,
+    /// For a comment beside code, the columns that were between the two.
+    gap: Option<usize>,
+}
+
 impl Editor<'_> {
     pub fn format(&self, lines: Range<u32>, indent: Indent) -> Vec<TextEdit> {
         let unit = match indent {
             Indent::Tab => "\t".to_owned(),
             Indent::Spaces(count) => " ".repeat(count),
         };
-        let levels =
-            self.lines(self.file).zip(self.levels()).filter(|(line, _)| lines.contains(&line.number));
-        let changes = levels.filter_map(|(line, level)| {
-            Some((line, self.formatted(line, &unit.repeat(level)).filter(|text| text != line.text())?))
-        });
-        let changes: Vec<_> = changes.collect();
+        let levels = self.lines(self.file).zip(self.levels());
+        let wanted = levels.filter(|(line, _)| lines.contains(&line.number));
+        let drafts: Vec<_> =
+            wanted.filter_map(|(line, level)| self.draft(line, unit.repeat(level))).collect();
+        let mut changes = Vec::new();
+        for paragraph in drafts.split_inclusive(|draft| draft.code.is_empty() && draft.comment.is_empty()) {
+            for (draft, column) in paragraph.iter().zip(comment_columns(paragraph)) {
+                let gap = if draft.comment.is_empty() { 0 } else { column - width(&draft.code) };
+                changes.push((draft.line, [&draft.code, &" ".repeat(gap), draft.comment].concat()));
+                changes.extend(self.rest_of_comment(draft, column));
+            }
+        }
+        changes.retain(|(line, text)| text != line.text());
         changes.chunks(changes.len().div_ceil(MOST_EDITS).max(1)).map(joined).collect()
     }
 
     /// One level for each block around a line, and one for being under a label. A comment goes with the
-    /// statement below it.
+    /// statement below it, unless it was indented further than that, as the last remark in a block is.
     fn levels(&self) -> impl Iterator<Item = usize> {
         const DEEPEST: usize = 16;
         let (mut levels, mut under_label, mut base) = (Vec::new(), false, 0);
-        for line in self.lines(self.file) {
+        let margin = |line: Line| width(line.blanks());
+        for line in self.lines(self.file).filter(|line| !line.code().is_empty()) {
             let depth = line.block().map_or(0, |block| block.depth as usize + 1);
             let (head, has_label) = (line.head().map(|head| head.text()), label_tokens(line.tokens()) > 0);
             let is_instruction = head.is_some_and(|head| Mnemonic::find(head).is_some());
-            if depth == 0 && !line.code().is_empty() {
+            if depth == 0 {
                 under_label &= !head.is_some_and(|head| ENDS_OF_CODE.contains(&head));
                 base = usize::from(under_label);
             }
             let level = if has_label { (base + depth).saturating_sub(1) } else { base + depth };
+            let level = level.clamp(usize::from(is_instruction && !has_label), DEEPEST);
             under_label |= (has_label || is_instruction) && depth == 0;
-            if !line.code().is_empty() {
-                let least = usize::from(is_instruction && !has_label);
-                levels.resize(line.number as usize + 1, level.clamp(least, DEEPEST));
-            }
+            let deeper = level.max(levels.last().copied().unwrap_or(0));
+            let comments = (levels.len() as u32..line.number).map(|number| line.at(number));
+            levels
+                .extend(comments.map(|comment| if margin(comment) > margin(line) { deeper } else { level }));
+            levels.push(level);
         }
         levels.into_iter().chain(std::iter::repeat(0))
     }
 
-    /// `None` for a line that is left alone.
-    fn formatted(&self, line: Line, indent: &str) -> Option<String> {
-        let (text, code) = (line.text(), line.code());
-        let content = text.trim_matches([' ', '\t']);
-        let opens_comment = self.line(line.number + 1).is_some_and(Line::starts_in_comment);
+    /// `None` for a line that is left alone, or that moves with the line on which its comment starts.
+    fn draft<'a>(&self, line: Line<'a>, indent: String) -> Option<Draft<'a>> {
+        let text = line.text().trim_end_matches(BLANKS);
+        let content = text.trim_start_matches(BLANKS);
+        let is_joined =
+            text.ends_with('\\') && self.line(line.number + 1).is_some_and(Line::starts_in_comment);
         if line.starts_in_comment()
-            || opens_comment
+            || is_joined
             || line.is_in(BlockKind::Metadata)
             || content.starts_with('#')
         {
             return None;
         }
-        if code.is_empty() {
-            return Some(if content.is_empty() { String::new() } else { format!("{indent}{content}") });
+        if line.code().is_empty() {
+            let code = if content.is_empty() { String::new() } else { indent };
+            return Some(Draft { line, code, comment: content, column: width(line.blanks()), gap: None });
         }
-        let (before, rest) = text.split_at(line.indent() as usize);
-        let statement = [indent, before.trim_start(), &self.respaced(line)].concat();
-        let comment = rest[code.len()..].trim_matches([' ', '\t']);
-        if comment.is_empty() {
-            return Some(statement);
-        }
-        // A comment keeps its column, so that comments that were aligned stay so.
-        let column = width(&text[..text.trim_end_matches([' ', '\t']).len() - comment.len()]);
-        Some(format!("{statement}{}{comment}", " ".repeat(column.saturating_sub(width(&statement)).max(1))))
+        // A block comment may carry the statement on to later lines.
+        let (old_code, rest) = text.split_at_checked(line.indent() as usize + line.code().len())?;
+        let comment = rest.trim_start_matches(BLANKS);
+        let column = width(&text[..text.len() - comment.len()]);
+        let code = [&indent, text[..line.indent() as usize].trim_start(), &self.respaced(line)].concat();
+        let gap = (!comment.is_empty()).then(|| (column - width(old_code)).max(1));
+        Some(Draft { line, code, comment, column, gap })
+    }
+
+    /// The later lines of a block comment, moved as far as its first, which is now at `column`.
+    fn rest_of_comment(&self, first: &Draft, column: usize) -> impl Iterator<Item = (Line<'_>, String)> {
+        let is_inside = |line: &Line| {
+            line.starts_in_comment() && !line.at(line.number - 1).text().trim_end().ends_with('\\')
+        };
+        let later = (first.line.number + 1..).map_while(move |number| self.line(number).filter(is_inside));
+        let old_column = first.column;
+        later.filter(move |line| column != old_column && !line.text().trim().is_empty()).map(move |line| {
+            let margin = (width(line.blanks()) + column).saturating_sub(old_column);
+            (line, " ".repeat(margin) + &line.text()[line.blanks().len()..])
+        })
     }
 
     /// An instruction gets one space after each comma and wherever it had more, and none before a comma.
@@ -128,6 +166,29 @@ impl Editor<'_> {
         }
         text
     }
+}
+
+/// Where each comment of a paragraph goes. Those beside code move with it, and those that were aligned stay so.
+fn comment_columns(paragraph: &[Draft]) -> impl Iterator<Item = usize> {
+    struct Group {
+        widest_code: usize,
+        least_gap: usize,
+    }
+    let mut groups = BTreeMap::<usize, Group>::new();
+    for draft in paragraph {
+        let Some(gap) = draft.gap else { continue };
+        let group = groups.entry(draft.column).or_insert(Group { widest_code: 0, least_gap: gap });
+        group.widest_code = group.widest_code.max(width(&draft.code));
+        group.least_gap = group.least_gap.min(gap);
+    }
+    // A comment alone on its line goes on with the one above it, if it starts in the same column.
+    let mut continued = None;
+    paragraph.iter().map(move |draft| {
+        let continues = |&column: &usize| column == draft.column && draft.line.code().is_empty();
+        continued = draft.gap.map(|_| draft.column).or(continued.filter(continues));
+        let aligned = continued.map(|column| groups[&column].widest_code + groups[&column].least_gap);
+        aligned.unwrap_or(0).max(width(&draft.code))
+    })
 }
 
 /// One edit that gives these lines their new texts, and keeps what lies between them.

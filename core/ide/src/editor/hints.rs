@@ -9,7 +9,7 @@ use gcnls_flow::{Counts, Load, WaitEffect};
 use serde::Deserialize;
 
 use super::Editor;
-use super::hover::{hex, is_running_count};
+use super::hover::{counted, hex, is_running_count};
 use super::kernels::banks;
 use super::line::Line;
 use super::registers::Mention;
@@ -101,15 +101,18 @@ impl<W: Fn(InstructionId) -> Option<WaitEffect>> Hinter<'_, W> {
     fn labels(&self, line: Line, (step, instructions): &Run) -> Vec<Label> {
         let (editor, kinds, end) = (self.editor, self.kinds, line.code().len());
         let registers = instructions.last().map(|&id| editor.register_mentions(id)).unwrap_or_default();
-        let computed = registers.iter().filter(|mention| kinds.registers && mention.is_computed);
+        let has_stand_ins =
+            instructions.last().is_some_and(|&id| editor.lacks_registers(&editor.program.instructions[id]));
+        let computed = registers.iter().filter(|at| kinds.registers && at.is_computed && !has_stand_ins);
         let mut labels: Vec<_> =
             computed.map(|at| (at.bytes.end, at.access.registers().to_string())).collect();
         if kinds.values {
             labels.extend(values(line, *step, &registers));
         }
-        for &id in instructions {
+        for &id in instructions.iter().filter(|_| !has_stand_ins) {
             labels.extend(self.remarks(id).map(|remark| (end, remark)));
         }
+        labels.retain(|&(byte, _)| !is_pasted_at(line, byte));
         labels
     }
 
@@ -138,6 +141,9 @@ impl<W: Fn(InstructionId) -> Option<WaitEffect>> Hinter<'_, W> {
     fn retired(&self, loads: &[Load]) -> String {
         const NAMED: usize = 4;
         let program = self.editor.program;
+        if program.variables.is_provisional {
+            return format!("retires {}", counted(loads.len(), "load"));
+        }
         let accesses =
             loads.iter().flat_map(|load| program.accesses(&program.instructions[load.instruction]));
         let written: Vec<_> =
@@ -148,6 +154,12 @@ impl<W: Fn(InstructionId) -> Option<WaitEffect>> Hinter<'_, W> {
             _ => format!("retires {} loads", loads.len()),
         }
     }
+}
+
+/// Whether a macro's argument, or the ending `.l`, goes on with the word that ends at this byte.
+fn is_pasted_at(line: Line, byte: usize) -> bool {
+    let next = line.tokens().iter().find(|token| token.range().start == byte);
+    next.is_some_and(|next| matches!(next.kind, Kind::Backslash | Kind::Name))
 }
 
 /// The value of each symbol that is not part of a register operand, nor set to a plain number right there.
@@ -161,6 +173,6 @@ fn values(line: Line, step: StepId, registers: &[Mention]) -> impl Iterator<Item
         let is_plain =
             matches!(line.tokens()[word.index + 1..], [_, number, _] if number.kind == Kind::Integer);
         let is_set_here = definition.span.is_some_and(|span| span.step == step);
-        (!(is_plain && is_set_here)).then(|| (word.token.end as usize, format!("= {value}")))
+        (!(is_plain && is_set_here)).then(|| (word.token.end as usize, value.to_string()))
     })
 }

@@ -1,8 +1,8 @@
 //! What an instruction, a wait, a symbol or a macro call came to.
 
 use gcnls_asm::{
-    Definition, Expansion, ExpansionKind, Instruction, InstructionId, MacroId, Meaning, Origin, Program,
-    StepId, Variable,
+    Definition, Expansion, ExpansionKind, Instruction, InstructionId, Kind, MacroId, Meaning, Origin,
+    Program, StepId, Variable,
 };
 use gcnls_flow::Load;
 use gcnls_isa::Mnemonic;
@@ -79,14 +79,23 @@ impl Editor<'_> {
         Some(vec![Prose("Here:".to_owned()), listing([row.collect()])])
     }
 
-    /// An instruction as its step spells it, or decoded if it was inserted or written as data.
+    /// An instruction with its registers and values worked out. Where its bytes tell less than its text, as those
+    /// of a branch or a relocation do, it is as its step spells it.
     pub(super) fn text_of(&self, instruction: &Instruction) -> String {
         let program = self.program;
-        let decoded = (instruction.origin != Origin::Mnemonic)
-            .then(|| gcnls_isa::decode(&program.target, program.bytes(instruction)));
+        let names_place = program.branch_target(instruction).is_some()
+            || program.tokens(instruction.step).iter().any(|token| token.kind == Kind::At);
+        let keeps_text =
+            instruction.origin == Origin::Mnemonic && (names_place || self.lacks_registers(instruction));
+        let decoded = (!keeps_text).then(|| gcnls_isa::decode(&program.target, program.bytes(instruction)));
         decoded
             .flatten()
             .map_or_else(|| program.text(instruction.step).to_owned(), |decoded| decoded.to_string())
+    }
+
+    /// Whether an error kept the allocator from the instruction's variables, so that its bytes hold stand-ins.
+    pub(super) fn lacks_registers(&self, instruction: &Instruction) -> bool {
+        self.program.variables.is_provisional && !self.program.variable_uses(instruction).is_empty()
     }
 
     fn declaration(&self, id: MacroId) -> Paragraph {
@@ -116,18 +125,25 @@ impl Editor<'_> {
         }
         let size: usize = instructions.iter().map(|instruction| usize::from(instruction.size)).sum();
         let caption = format!("Expands to {}, {size} bytes:", counted(instructions.len(), "instruction"));
-        let rows = instructions.iter().map(|instruction| {
-            vec![self.text_of(instruction), format!("// {}", hex(program.bytes(instruction)))]
+        let rows = instructions.iter().map(|instruction| match self.lacks_registers(instruction) {
+            true => vec![self.text_of(instruction)],
+            false => vec![self.text_of(instruction), format!("// {}", hex(program.bytes(instruction)))],
         });
         vec![Prose(caption), listing(rows)]
     }
 
     fn statement(&self, word: Word) -> Option<Vec<Paragraph>> {
         let id = self.first_instruction(word.line)?;
-        let count = word.line.steps().count();
-        let mut paragraphs = self.encoding(id)?;
-        paragraphs.splice(1..1, runs(count).into_iter().chain(self.waits(id)));
-        paragraphs.extend(Mnemonic::find(self.program.instructions[id].form.name()).map(about).map(Prose));
+        let instruction = &self.program.instructions[id];
+        let mut paragraphs = Vec::from_iter(Mnemonic::find(instruction.form.name()).map(about).map(Prose));
+        paragraphs.extend(runs(word.line.steps().count()));
+        if self.lacks_registers(instruction) {
+            paragraphs
+                .push(Prose("Its variables get their registers once the errors are mended.".to_owned()));
+        } else {
+            paragraphs.extend(self.waits(id));
+            paragraphs.extend(self.encoding(id)?);
+        }
         Some(paragraphs)
     }
 
@@ -147,9 +163,8 @@ impl Editor<'_> {
         let as_words: Vec<_> = words.iter().map(|word| format!("{word:#010x}")).collect();
         let offset = instruction.place.offset;
         let mut paragraphs = vec![
-            Code(decoded.to_string()),
             Prose(format!("{}, {} bytes at offset {offset:#x}:", form.encoding_name(), bytes.len())),
-            Code(format!("{}  // {}", hex(bytes), as_words.join(", "))),
+            Code(format!("{decoded}\n{}  // {}", hex(bytes), as_words.join(", "))),
         ];
         let operands = decoded.operand_texts();
         if !operands.is_empty() {

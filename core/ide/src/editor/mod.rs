@@ -26,7 +26,7 @@ use std::cell::OnceCell;
 use foldhash::{HashMap, HashSet};
 use gcnls_asm::{FileId, Name, Program, StepId};
 
-pub use self::completion::{Completion, CompletionKind, Completions};
+pub use self::completion::{Completion, CompletionKind, Completions, completions_in_new_file};
 pub use self::format::Indent;
 pub use self::hints::{Hint, HintKinds};
 pub use self::hover::{Hover, Paragraph};

@@ -4,6 +4,7 @@ use gcnls_ide::editor::{Class, Paragraph};
 use tower_lsp::lsp_types::*;
 
 use super::lines;
+use crate::lsp::abilities::Abilities;
 use crate::lsp::view::View;
 
 const LEGEND: [(Class, SemanticTokenType); 5] = [
@@ -35,11 +36,12 @@ fn markup(paragraphs: &[Paragraph], markdown: bool) -> MarkupContent {
     MarkupContent { kind, value: paragraphs.iter().map(render).collect::<Vec<_>>().join("\n\n") }
 }
 
+/// Each is in marks that assembly does not have, so that it reads as no part of the code in any editor's colours.
 pub fn inlay_hints(view: &View, range: Range) -> Option<Vec<InlayHint>> {
     let (kinds, encode) = (view.workspace.setup().preferences.inlay_hints, view.encoder());
     let hints = view.editor()?.hints(lines(Some(range)), kinds).into_iter().map(|hint| InlayHint {
         position: encode(hint.position),
-        label: hint.label.into(),
+        label: format!("‹{}›", hint.label).into(),
         padding_left: Some(true),
         padding_right: None,
         kind: None,
@@ -59,14 +61,16 @@ pub fn code_lenses(view: &View) -> Option<Vec<CodeLens>> {
     Some(lenses.collect())
 }
 
-pub fn semantic_token_options() -> SemanticTokensOptions {
+/// A client that can ask for the visible lines is offered no more. Given all tokens, or even a delta to them, an editor
+/// goes through the whole file after each key.
+pub fn semantic_token_options(abilities: Abilities) -> SemanticTokensOptions {
     SemanticTokensOptions {
         legend: SemanticTokensLegend {
             token_types: LEGEND.map(|(_, kind)| kind).into(),
             token_modifiers: Vec::new(),
         },
         range: Some(true),
-        full: Some(SemanticTokensFullOptions::Bool(true)),
+        full: (!abilities.token_ranges).then_some(SemanticTokensFullOptions::Bool(true)),
         ..Default::default()
     }
 }

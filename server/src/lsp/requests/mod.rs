@@ -117,7 +117,7 @@ pub fn capabilities(abilities: Abilities) -> ServerCapabilities {
         hover_provider: Some(true.into()),
         inlay_hint_provider: Some(OneOf::Left(true)),
         code_lens_provider: Some(CodeLensOptions { resolve_provider: None }),
-        semantic_tokens_provider: Some(display::semantic_token_options().into()),
+        semantic_tokens_provider: Some(display::semantic_token_options(abilities).into()),
 
         completion_provider: Some(typing::completion_options()),
         signature_help_provider: Some(typing::signature_options()),

@@ -1,6 +1,7 @@
 //! The requests that help with a half-typed line.
 
-use gcnls_ide::editor::{Completion, CompletionKind, Signature};
+use gcnls_ide::Files;
+use gcnls_ide::editor::{Completion, CompletionKind, Signature, completions_in_new_file};
 use tower_lsp::lsp_types::*;
 
 use crate::lsp::view::View;
@@ -18,9 +19,17 @@ pub fn signature_options() -> SignatureHelpOptions {
 }
 
 pub fn completions(view: &View, position: Position) -> Option<CompletionResponse> {
-    let found = view.editor()?.completions(view.position(position))?;
-    let (range, snippets) = (view.range(&found.location), view.workspace.abilities().snippets);
-    let items = found.items.into_iter().enumerate().map(|(rank, item)| {
+    let (path, position) = (&view.document.path, view.position(position));
+    let found = match view.editor() {
+        Some(editor) => editor.completions(position),
+        None => completions_in_new_file(path, &view.files.text(path).ok()?, position),
+    }?;
+    Some(list(found.items, view.range(&found.location), view.workspace.abilities().snippets))
+}
+
+/// It is marked as incomplete, so that the client asks again after each key and does not filter it by itself.
+fn list(items: Vec<Completion>, range: Range, snippets: bool) -> CompletionResponse {
+    let items = items.into_iter().enumerate().map(|(rank, item)| {
         let is_snippet = snippets && item.template.is_some();
         let mut text = item.template.unwrap_or_else(|| item.label.clone());
         if is_snippet {
@@ -37,7 +46,7 @@ pub fn completions(view: &View, position: Position) -> Option<CompletionResponse
             ..Default::default()
         }
     });
-    Some(CompletionList { is_incomplete: found.is_cut_short, items: items.collect() }.into())
+    CompletionList { is_incomplete: true, items: items.collect() }.into()
 }
 
 fn item_kind(kind: CompletionKind) -> CompletionItemKind {
@@ -53,6 +62,7 @@ fn item_kind(kind: CompletionKind) -> CompletionItemKind {
         CompletionKind::Value => CompletionItemKind::ENUM_MEMBER,
         CompletionKind::File => CompletionItemKind::FILE,
         CompletionKind::Skeleton => CompletionItemKind::SNIPPET,
+        CompletionKind::New => CompletionItemKind::TEXT,
     }
 }
 

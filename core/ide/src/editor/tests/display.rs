@@ -13,10 +13,11 @@ fn hover(fixture: &Fixture) -> String {
     paragraphs.into_iter().map(show).collect()
 }
 
-/// The paragraphs on waits, which come before that on the encoding.
+/// The paragraphs on waits, which lie between what an instruction does and its encoding.
 fn waits(fixture: &Fixture) -> String {
     hover(fixture)
         .lines()
+        .skip(1)
         .take_while(|line| !line.contains("bytes at"))
         .flat_map(|line| [line, "\n"])
         .collect()
@@ -44,8 +45,9 @@ fn an_instruction_shows_its_bytes_operands_and_fields() {
         "base = 4\ns_nop 0\n$0v_add_f32 v[base+1], 0.5, v2",
         hover,
         expect![[r#"
-            | v_add_f32_e32 v5, 0.5, v2
+            In each lane, adds its sources (32-bit float). On gfx600 to gfx1201.
             VOP2, 4 bytes at offset 0x4:
+            | v_add_f32_e32 v5, 0.5, v2
             | f0 04 0a 02  // 0x020a04f0
             Operands:
             | dst   v5
@@ -57,7 +59,6 @@ fn an_instruction_shows_its_bytes_operands_and_fields() {
             | dst       [24:17]  5
             | opcode    [30:25]  1
             | encoding  [31]     0
-            In each lane, adds its sources (32-bit float). On gfx600 to gfx1201.
         "#]],
     );
 }
@@ -75,7 +76,6 @@ fn a_wait_shows_what_it_retires_and_what_it_leaves() {
         &LOADS.replace("s_wait", "$0s_wait"),
         waits,
         expect![[r#"
-            | s_waitcnt vmcnt(1)
             Retires:
             | global_load_dword v1, v0, s[0:1]  // vmcnt, line 1
             Leaves in flight:
@@ -90,7 +90,6 @@ fn a_load_shows_the_wait_that_its_result_needs() {
         &LOADS.replacen("global", "$0global", 1),
         waits,
         expect![[r#"
-            | global_load_dword v1, v0, s[0:1]
             Its result needs:
             | s_waitcnt vmcnt(1)  // before line 4
         "#]],
@@ -146,8 +145,8 @@ $0CLEAR 4";
         expect![[r#"
             | .macro CLEAR first:req, count=2
             Expands to 2 instructions, 8 bytes:
-            | v_mov_b32 v[4+0], 0  // 80 02 08 7e
-            | v_mov_b32 v[4+1], 0  // 80 02 0a 7e
+            | v_mov_b32_e32 v4, 0  // 80 02 08 7e
+            | v_mov_b32_e32 v5, 0  // 80 02 0a 7e
         "#]],
     );
     check_both(
@@ -196,15 +195,15 @@ v_add_f32 v[next], -v1, v[4]";
         fixture,
         hints(HintKinds::default()),
         expect![[r#"
-        base = 4
-        next«= 6» = base«= 4» + 2
-        .macro LOAD to
-          ds_read_b32 v[\to], v[base]«v4» offset:next«= 6»
-        .endm
-        LOAD 1
-        LOAD 2
-        s_waitcnt lgkmcnt(1)«retires v1»
-        v_add_f32 v[next]«v6», -v1, v[4]"#]],
+            base = 4
+            next«6» = base«4» + 2
+            .macro LOAD to
+              ds_read_b32 v[\to], v[base]«v4» offset:next«6»
+            .endm
+            LOAD 1
+            LOAD 2
+            s_waitcnt lgkmcnt(1)«retires v1»
+            v_add_f32 v[next]«v6», -v1, v[4]"#]],
     );
     let only_bytes = HintKinds { registers: false, values: false, waits: false, bytes: true, live: false };
     check_both(
@@ -384,6 +383,77 @@ f:
 }
 
 #[test]
+fn a_call_shows_the_registers_of_its_variables_and_the_names_of_its_labels() {
+    let fixture = r"
+.regvar pair:v:2
+.macro STEP n
+  v_mov_b32 pair[2*\n-1], 4*\n
+  s_cbranch_scc0 done
+.endm
+$0STEP 1
+ds_write_b64 v0, pair
+done: s_endpgm";
+    check(
+        fixture,
+        hover,
+        expect![[r#"
+        | .macro STEP n
+        Expands to 2 instructions, 8 bytes:
+        | v_mov_b32_e32 v3, 4  // 84 02 06 7e
+        | s_cbranch_scc0 done  // 02 00 84 bf
+    "#]],
+    );
+    check(
+        &format!("{fixture}\nmistake"),
+        hover,
+        expect![[r#"
+        | .macro STEP n
+        Expands to 2 instructions, 8 bytes:
+        | v_mov_b32 pair[2*1-1], 4*1
+        | s_cbranch_scc0 done         // 02 00 84 bf
+    "#]],
+    );
+}
+
+#[test]
+fn variables_show_no_registers_while_an_error_holds_the_allocator_up() {
+    let fixture = "n = 1\n.regvar x:v\n$0v_mov_b32 x, n\nmistake";
+    check(
+        fixture,
+        hover,
+        expect![[r#"
+        In each lane, copies its source (32 bits). On gfx600 to gfx1201.
+        Its variables get their registers once the errors are mended.
+    "#]],
+    );
+    check(
+        fixture,
+        hints(HintKinds { bytes: true, ..HintKinds::default() }),
+        expect![[r#"
+        n = 1
+        .regvar x:v
+        v_mov_b32 x, n«1»
+        mistake"#]],
+    );
+}
+
+#[test]
+fn no_hint_splits_a_name_that_is_pasted_together() {
+    let fixture = "row = 1\nrow2 = 2\n.macro M n\nsum = row\\n + row\n.endm\nM 2";
+    check(
+        fixture,
+        hints(HintKinds::default()),
+        expect![[r#"
+        row = 1
+        row2 = 2
+        .macro M n
+        sum«3» = row\n + row«1»
+        .endm
+        M 2"#]],
+    );
+}
+
+#[test]
 fn hover_in_the_clrx_dialect() {
     check(
         ".gpu Fiji\npair = %v[2:3]\ns_nop 0; v_mov_b32 $0pair[1], 0",
@@ -401,10 +471,8 @@ fn hover_in_the_clrx_dialect() {
     );
     check(
         ".gpu Fiji\ns_nop 0; $0v_mov_b32 v0, 1 vop3; s_endpgm",
-        waits,
-        expect![[r#"
-        | v_mov_b32_e64 v0, 1
-    "#]],
+        |fixture| hover(fixture).lines().nth(2).unwrap().to_owned(),
+        expect!["| v_mov_b32_e64 v0, 1"],
     );
 }
 

@@ -218,22 +218,22 @@ s_endpgm
         fixture,
         format,
         expect![[r#"
-        .macro M a  b
-          v_mov_b32 v[\a], v[\b]
-        .endm
-        .text
-        start:
-          // Before.
-          M 1  2
-          .if 1
-            v_add_f32 v0, v1,  /* x */ v2 // aligned
-          inner: s_nop 0
-          .else
-         /* kept
-              as is */
-          .endif
-          s_endpgm
-        .size start, 4"#]],
+            .macro M a  b
+              v_mov_b32 v[\a], v[\b]
+            .endm
+            .text
+            start:
+              // Before.
+              M 1  2
+              .if 1
+                v_add_f32 v0, v1,  /* x */ v2      // aligned
+              inner: s_nop 0
+              .else
+              /* kept
+                   as is */
+              .endif
+              s_endpgm
+            .size start, 4"#]],
     );
     let again = |formatted: &Fixture| {
         check(&format(formatted), format, expect![""]);

@@ -3,6 +3,7 @@
 
 mod display;
 mod edits;
+mod format;
 mod navigation;
 mod typing;
 

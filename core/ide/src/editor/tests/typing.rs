@@ -1,7 +1,11 @@
-use expect_test::expect;
-use gcnls_isa::Processor;
+use std::path::Path;
 
-use super::{Fixture, check};
+use expect_test::expect;
+use gcnls_isa::{Family, Processor};
+
+use super::{Fixture, ask, check};
+use crate::Location;
+use crate::editor::completions_in_new_file;
 
 fn labels(fixture: &Fixture) -> String {
     let items = fixture.editor.completions(fixture.cursor).map_or(Vec::new(), |found| found.items);
@@ -36,7 +40,7 @@ fn a_statement_starts_with_what_this_target_has() {
         "v_mfma_f64$0",
         labels,
         expect![
-            "v_mfma_f64_16x16x4f64 v_mfma_f64_4x4x4f64 v_mfma_f32_16x16x4bf16_1k v_mfma_f32_16x16x4f16 v_mfma_f32_16x16x4f32"
+            "v_mfma_f64_4x4x4f64 v_mfma_f64_16x16x4f64 v_mfma_f32_16x16x4bf16_1k v_mfma_f32_16x16x4f16 v_mfma_f32_16x16x4f32"
         ],
     );
     check("// gcnls: target=gfx900\nv_mfma_f64$0", labels, expect![""]);
@@ -115,11 +119,76 @@ fn descriptors_and_metadata_offer_their_own_words() {
 }
 
 #[test]
-fn the_skeleton_is_a_clean_kernel_for_every_processor() {
+fn items_are_in_the_order_in_which_people_count() {
+    let first_five = |fixture: &Fixture| Vec::from_iter(labels(fixture).split(' ').take(5)).join(" ");
+    check(
+        "s_load_dword$0",
+        first_five,
+        expect!["s_load_dword s_load_dwordx2 s_load_dwordx4 s_load_dwordx8 s_load_dwordx16"],
+    );
+    check("t10 = 1\nt9 = 2\nt100 = 3\nv_mov_b32 v0, t$0", labels, expect!["t9 t10 t100"]);
+}
+
+/// The lookalikes are there to be offered in the place of what is typed.
+const LOOKALIKES: &str = "
+.macro SYNC\n.endm\n.macro SYNC_ALL\n.endm
+v3_base = 1\ns10_x = 2\nvcc_mask = 3\nm0_save = 4\ntile = 5\ntile_x = 6\nx16 = 7\nNUM_DWORDS = 8
+offset_done = 9\nnull_base = 10\nloop_end:\n";
+
+#[test]
+fn a_word_that_can_end_the_line_gets_no_offer() {
+    let lines = [
+        "v_mov_b32 v4, v3",
+        "v_mov_b32 v4, s10",
+        "v_mov_b32 v4, 16",
+        "v_mov_b32 v4, tile",
+        "v_mov_b32 v4, loop_end",
+        "v_mov_b32 v4, src_scc",
+        "v_mov_b32 v4, 1.0",
+        "v_add_f32 v999, v3",
+        "s_mov_b32 s0, m0",
+        "s_mov_b64 exec, vcc",
+        "global_load_dword v0, v[0:1], off",
+        "global_load_dword v0, v[0:1], off glc",
+        "ds_read_b32 v0, v1 offset:16",
+        "v_mov_b32_sdwa v0, v1 src0_sel:DWORD",
+        "s_endpgm",
+        "S_ENDPGM",
+        "s_barrier",
+        "SYNC",
+        ".end",
+        ".text",
+        ".long tile",
+        "here = .",
+        "s_nop 0 /",
+    ];
+    for line in lines {
+        assert_eq!(ask("target = 'gfx90a'", &format!("{LOOKALIKES}{line}$0"), labels), "", "after {line}");
+    }
+    check(".macro M a, ab\nv_mov_b32 v0, \\a$0\n.endm", labels, expect![""]);
+    check(&format!("{LOOKALIKES}.macro M\nv_mov_b32 v0, v3$0\n.endm"), labels, expect![""]);
+}
+
+#[test]
+fn a_word_that_may_be_meant_comes_first() {
+    let offered = |line: &str, expected| check(&format!("{LOOKALIKES}{line}"), labels, expected);
+    offered("s_branch loop$0", expect!["loop loop_end"]);
+    offered(".globl loop$0", expect!["loop loop_end"]);
+    offered("SYNC til$0", expect!["til tile tile_x"]);
+    offered(".macro M\nv_mov_b32_sdwa v0, v1 src0_sel:DWORD$0\n.endm", expect!["DWORD NUM_DWORDS"]);
+    offered("v_mov_b32 v0, til$0", expect!["tile tile_x"]);
+    offered("v_mov_b32 v0, til$0e", expect!["tile tile_x"]);
+}
+
+#[test]
+fn the_skeleton_is_a_clean_kernel_that_names_the_launch_registers() {
     for processor in Processor::ALL {
         let outcome = |empty: &Fixture| {
             let items = empty.editor.completions(empty.cursor).unwrap().items;
             let skeleton = items.into_iter().find_map(|item| item.template).unwrap();
+            let (before, _) = skeleton.split_once(" the work-group's number").unwrap();
+            let group = before.rsplit(' ').next().unwrap();
+            assert_eq!(group, if processor.family == Family::Gfx12 { "ttmp9" } else { "s2" });
             let verdict = |whole: &Fixture| {
                 assert_eq!(whole.editor.analysis.diagnostics(), [], "{}", processor.name);
                 whole.editor.program.kernels.len().to_string()
@@ -128,6 +197,22 @@ fn the_skeleton_is_a_clean_kernel_for_every_processor() {
             String::new()
         };
         check(&format!("// gcnls: target={}\nkernel$0", processor.name), outcome, expect![""]);
+    }
+}
+
+#[test]
+fn a_new_file_offers_a_skeleton_for_each_processor() {
+    let offered = |text: &str| {
+        let path = Path::new("new.s");
+        let end = Location::within(path, text, text.len()..text.len()).end;
+        completions_in_new_file(path, text, end).map_or(Vec::new(), |found| found.items)
+    };
+    for text in ["", "ker", "// A sum.\n\n  kernel942"] {
+        let item = offered(text).into_iter().find(|item| item.label == "kernel gfx942").unwrap();
+        assert!(item.template.unwrap().starts_with(".amdgcn_target \"amdgcn-amd-amdhsa--gfx942\"\n"));
+    }
+    for text in ["main:\nkernel", "// a kernel", "kernel:", "ret"] {
+        assert!(offered(text).is_empty(), "{text}");
     }
 }
 

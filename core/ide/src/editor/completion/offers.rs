@@ -1,92 +1,32 @@
-//! Completion, for this target and this place.
+//! What this target has and this place takes.
 
 use std::fs;
 use std::path::PathBuf;
 
-use gcnls_asm::{Dialect, Header, KernelField, Kind, MacroId, Meaning, StepId, Vocabulary, vocabulary};
-use gcnls_isa::{Accepts, Bank, Feature, Mnemonic, Registers, Synopsis};
+use gcnls_asm::{Header, KernelField, Kind, Meaning, Vocabulary, vocabulary};
+use gcnls_isa::{Accepts, Bank, Mnemonic, Registers, Synopsis};
 
-use super::cursor::Cursor;
-use super::layout::BlockKind;
-use super::line::{Word, has_in_order, is_name, label_tokens, last_part, nesting};
-use super::signature::Signature;
-use super::{Editor, glossary, hover};
-use crate::{Location, Position};
-
-/// Past this many, the list is cut short and made again as the user types on.
-const MOST_OFFERED: usize = 300;
-
-const SKELETON: &str = "kernel";
-
-pub struct Completions {
-    /// What a completion replaces.
-    pub location: Location,
-    /// The likeliest first.
-    pub items: Vec<Completion>,
-    pub is_cut_short: bool,
-}
-
-pub struct Completion {
-    pub label: String,
-    pub kind: CompletionKind,
-    pub detail: Option<String>,
-    pub description: Option<String>,
-    /// Text to insert in place of the label, in which each [`Completion::NAME`] is for the user to name.
-    pub template: Option<String>,
-}
-
-impl Completion {
-    pub const NAME: &str = "my_kernel";
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum CompletionKind {
-    Parameter,
-    Macro,
-    Instruction,
-    Modifier,
-    Register,
-    Symbol,
-    Label,
-    Directive,
-    Field,
-    Value,
-    File,
-    Skeleton,
-}
-
-use CompletionKind::*;
+use super::CompletionKind::{self, *};
+use crate::editor::Editor;
+use crate::editor::cursor::Cursor;
+use crate::editor::layout::BlockKind;
+use crate::editor::line::{Word, is_name, last_part, nesting};
 
 /// A candidate, before the work of describing it.
-type Offer = (CompletionKind, String);
+pub(super) type Offer = (CompletionKind, String);
 
 fn offers<'a>(kind: CompletionKind, labels: impl IntoIterator<Item = &'a str>) -> Vec<Offer> {
     labels.into_iter().map(|label| (kind, label.to_owned())).collect()
 }
 
 impl Editor<'_> {
-    pub fn completions(&self, position: Position) -> Option<Completions> {
-        let mut cursor = self.cursor(position)?;
-        let mut found = self.offers(&mut cursor);
-        let typed = cursor.typed_text();
-        found.retain(|(_, label)| has_in_order(label, typed));
-        found.sort_by(|one, other| {
-            other.1.starts_with(typed).cmp(&one.1.starts_with(typed)).then(one.cmp(other))
-        });
-        found.dedup();
-        let is_cut_short = found.len() > MOST_OFFERED;
-        let step = cursor.line.next_step();
-        let items = found.into_iter().take(MOST_OFFERED).map(|offer| self.describe(offer, step)).collect();
-        Some(Completions { location: cursor.line.locate_columns(cursor.typed), items, is_cut_short })
-    }
-
-    fn offers(&self, cursor: &mut Cursor) -> Vec<Offer> {
+    pub(super) fn offers(&self, cursor: &mut Cursor) -> Vec<Offer> {
         let line = cursor.line;
-        if cursor.previous().is_some_and(|before| before.token.kind == Kind::Backslash) {
+        if cursor.follows(Kind::Backslash) {
             let parameters = line.macros_around().flat_map(|(_, around)| &around.parameters);
             return offers(Parameter, parameters.map(|parameter| self.program.names.text(parameter.name)));
         }
-        let starts_statement = cursor.index == label_tokens(line.tokens());
+        let starts_statement = cursor.starts_statement();
         match line.block().map(|block| (block.kind, block.first)) {
             Some((BlockKind::Metadata, first)) => metadata(cursor, first),
             Some((BlockKind::Descriptor, _)) if starts_statement => {
@@ -97,6 +37,8 @@ impl Editor<'_> {
             Some((BlockKind::Header, _)) if starts_statement => offers(Field, Header::names()),
             _ if starts_statement => self.heads(),
             _ if cursor.typed_text().starts_with('"') => paths(cursor, self.analysis.include_folders()),
+            // A slash asks for completions because of paths. Here it divides, or starts a comment.
+            _ if cursor.typed.is_empty() && cursor.follows(Kind::Slash) => Vec::new(),
             _ => self.operands(cursor),
         }
     }
@@ -104,13 +46,10 @@ impl Editor<'_> {
     fn heads(&self) -> Vec<Offer> {
         let mnemonics = Mnemonic::all().filter(|mnemonic| mnemonic.exists_on(self.program.target.processor));
         let macros = self.macro_names.iter().map(|&name| self.program.names.text(name));
-        let dialect = self.program.dialect();
-        let skeleton = (dialect == Dialect::Llvm && self.program.kernels.is_empty()).then_some(SKELETON);
         let kinds = [
             offers(Instruction, mnemonics.map(Mnemonic::name)),
             offers(Macro, macros),
-            offers(Directive, dialect.directives()),
-            offers(Skeleton, skeleton),
+            offers(Directive, self.program.dialect().directives()),
         ];
         kinds.concat()
     }
@@ -181,44 +120,6 @@ impl Editor<'_> {
         });
         let names = defined.map(|symbol| last_part(self.program.names.text(symbol.name)));
         offers(kind, names.filter(|name| is_name(name)))
-    }
-
-    fn describe(&self, (kind, label): Offer, step: StepId) -> Completion {
-        let (program, name) = (self.program, self.program.names.find(&label));
-        let mnemonic = Mnemonic::find(&label).filter(|_| kind == Instruction);
-        let detail = match kind {
-            Instruction => mnemonic.and_then(|found| {
-                Some(Signature::of_instruction(found, found.synopses(&program.target).first()?).label)
-            }),
-            Macro => {
-                let last = program.macros.iter().rposition(|found| Some(found.name) == name);
-                last.map(|index| self.macro_signature(MacroId::new(index)).label)
-            }
-            Symbol => name
-                .and_then(|name| program.symbols.seen_at(name, step))
-                .map(|seen| hover::value(program, seen)),
-            Skeleton => Some("a whole kernel, with its descriptor and metadata".to_owned()),
-            _ => None,
-        };
-        let description = match kind {
-            Directive | Field => glossary::describe(&label, program.dialect()).map(str::to_owned),
-            _ => mnemonic.and_then(Mnemonic::description),
-        };
-        Completion { label, kind, detail, description, template: (kind == Skeleton).then(|| self.skeleton()) }
-    }
-
-    fn skeleton(&self) -> String {
-        let target = &self.program.target;
-        let lines = include_str!("skeleton.s").lines().filter(|line| match line.split_whitespace().next() {
-            Some(".amdgcn_target") => self.program.target_stated_at.is_none(),
-            Some(".amdhsa_accum_offset") => target.has(Feature::Gfx90a),
-            Some(".amdhsa_wavefront_size32") => KernelField::Wave32.exists_on(target.processor),
-            _ => true,
-        });
-        let lanes = target.wave.lanes();
-        let text = lines.collect::<Vec<_>>().join("\n").replace("@TARGET@", &target.to_string());
-        text.replace("@LANES@", &lanes.to_string())
-            .replace("@IS_WAVE32@", if lanes == 32 { "1" } else { "0" })
     }
 }
 

@@ -4,7 +4,7 @@
 .p2align 8
 .type my_kernel,@function
 my_kernel:
-  // s[0:1] has the address of the arguments, s2 the work-group's number, and v0 the work-item's.
+  // s[0:1] has the address of the arguments, @GROUP@ the work-group's number, and v0 the work-item's.
   s_endpgm
 .size my_kernel, . - my_kernel
 

@@ -1,0 +1,89 @@
+//! Whether the word before the cursor is whole.
+
+use gcnls_asm::{Kind, Severity};
+use gcnls_isa::{Accepts, Mnemonic, Registers};
+
+use super::CompletionKind::{self, *};
+use super::offers::Offer;
+use crate::editor::Editor;
+use crate::editor::cursor::Cursor;
+use crate::editor::layout::BlockKind;
+use crate::editor::line::is_name;
+use crate::editor::registers::is_numbered_register;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Progress {
+    /// It cannot stay as it is.
+    Partial,
+    /// It may be meant as it is, or be the start of a longer word.
+    Possible(CompletionKind),
+    /// It means something, and the line may end with it.
+    Finished,
+}
+
+impl Editor<'_> {
+    pub(super) fn progress(&self, cursor: &Cursor, offers: &[Offer]) -> Progress {
+        let typed = cursor.typed_text();
+        let is_offered = offers.iter().any(|(kind, label)| match kind {
+            Directive | Field | Modifier => label.eq_ignore_ascii_case(typed),
+            _ => label == typed,
+        });
+        let mnemonic = Mnemonic::find(typed).filter(|_| cursor.starts_statement());
+        let names_parameter_or_file =
+            cursor.follows(Kind::Backslash) || offers.first().is_some_and(|(kind, _)| *kind == File);
+        match mnemonic {
+            _ if typed.is_empty() => Progress::Partial,
+            Some(mnemonic) if self.needs_operands(mnemonic) => Progress::Possible(Instruction),
+            Some(_) => Progress::Finished,
+            None if is_offered => Progress::Finished,
+            None if names_parameter_or_file || cursor.line.is_in(BlockKind::Metadata) => Progress::Partial,
+            None if cursor.starts_statement() => Progress::Partial,
+            None if self.is_operand(typed) || self.assembles_as_typed(cursor) => Progress::Finished,
+            None if is_name(typed) && self.takes_unknown_names(cursor) => Progress::Possible(New),
+            None => Progress::Partial,
+        }
+    }
+
+    fn needs_operands(&self, mnemonic: Mnemonic) -> bool {
+        // The number after `s_endpgm`, the only operand of its instruction, may be left out.
+        mnemonic.synopses(&self.program.target).first().is_some_and(|form| match &form.operands[..] {
+            [] => false,
+            [only] => only.accepts != Accepts::CONSTANT || !only.keywords.is_empty(),
+            _ => true,
+        })
+    }
+
+    /// A number, a register or a symbol, whether or not it suits this place.
+    fn is_operand(&self, typed: &str) -> bool {
+        let lower = typed.to_ascii_lowercase();
+        let is_symbol = |name| self.program.symbols.last(name).is_some();
+        typed == "."
+            || typed.starts_with(|first: char| first.is_ascii_digit())
+            || is_numbered_register(&lower)
+            || Registers::named(&lower).is_some()
+            || self.program.names.find(typed).is_some_and(is_symbol)
+    }
+
+    /// This covers each keyword that an instruction takes.
+    fn assembles_as_typed(&self, cursor: &Cursor) -> bool {
+        let ends_word = cursor
+            .line
+            .word(cursor.index)
+            .is_some_and(|word| word.columns().end as usize == cursor.typed.end);
+        let Some(id) = self.first_instruction(cursor.line).filter(|_| ends_word) else { return false };
+        let step = self.program.instructions[id].step;
+        let mut errors = self.program.diagnostics.iter().filter(|found| found.severity == Severity::Error);
+        !errors.any(|error| error.span.step == step)
+    }
+
+    /// A branch often names a label that is yet to be written, and a directive or a macro may declare a name. In a
+    /// line that has not run, nothing tells the keyword after `dst_sel:` from the start of a symbol.
+    fn takes_unknown_names(&self, cursor: &Cursor) -> bool {
+        let head = cursor.head().filter(|&head| !self.is_call(head));
+        let Some(mnemonic) = head.and_then(|head| Mnemonic::find(head.text())) else { return true };
+        let forms = mnemonic.synopses(&self.program.target);
+        let mut operands = forms.iter().filter_map(|form| form.operands.get(cursor.operand()));
+        operands.any(|operand| operand.accepts.contains(Accepts::LABEL))
+            || cursor.follows(Kind::Colon) && cursor.line.first_step().is_none()
+    }
+}
