@@ -4,12 +4,12 @@ use gcnls_isa::{Access, Bank, Field, Marks, Register, Registers, Role};
 
 use super::{Mark, VariableId, VariableUse};
 use crate::code::Code;
-use crate::diagnostic::{Span, excerpt};
+use crate::diagnostic::{Diagnostic, Span, excerpt};
 use crate::expression;
 use crate::lexer::Kind;
 use crate::operand::without_half;
 use crate::symbols::Meaning;
-use crate::walk::{Parsed, Walk};
+use crate::walk::{Failed, Parsed, Walk};
 
 /// Stand-ins start here, and at multiples of four, which suits every tuple.
 pub(super) const FIRST_STAND_IN: usize = 40;
@@ -130,6 +130,9 @@ impl Walk<'_> {
     pub(crate) fn variable_operand(&mut self) -> Parsed<Option<(Registers, Marks)>> {
         let Some(slice) = self.variable_slice()? else { return Ok(None) };
         self.reads.spoil();
+        if self.at_sum(slice) {
+            return Err(self.refuse_sum(slice));
+        }
         if slice.count > LONGEST_TUPLE {
             let message = format!(
                 "this is {} registers, and a tuple has at most {LONGEST_TUPLE}; give a range",
@@ -145,6 +148,38 @@ impl Walk<'_> {
             }
         };
         Ok(Some((registers, slice.half)))
+    }
+
+    /// Whether something is added to the elements. Commas may be left out, so in `p -1` the sign starts an operand.
+    fn at_sum(&self, slice: Slice) -> bool {
+        let sign = self.peek();
+        matches!(sign.kind, Kind::Plus | Kind::Minus)
+            && (sign.start == slice.span.end || sign.end < self.peek_at(1).start)
+    }
+
+    /// Reports `p+1`, with the element that it was meant to name.
+    #[cold]
+    fn refuse_sum(&mut self, slice: Slice) -> Failed {
+        let sign = self.peek();
+        let offset = match self.absolute() {
+            Ok(offset) => offset,
+            Err(failed) => return failed,
+        };
+        let (span, variable) = (slice.span.to(self.span_from(sign)), slice.variable);
+        let count = self.program.variables.declared[variable].count;
+        let (name, written) =
+            (self.program.element_text(variable, 0..count), excerpt(self.program.span_text(span)));
+        let width = if slice.count == count { 1 } else { slice.count };
+        let first = u16::try_from(offset.saturating_add(slice.index.into())).ok();
+        let Some(first) = first.filter(|&first| first <= count - width) else {
+            let message =
+                format!("`{written}` lies outside `{name}`, whose elements run from 0 to {}", count - 1);
+            return self.fail(Code::OutOfRange, span, message);
+        };
+        let meant = self.program.element_text(variable, first..first + width);
+        let message = format!("`{written}` adds to a register variable, whose elements go in brackets");
+        self.report(Diagnostic::new(Code::Operand, span, message).with_spelling(Some(&meant)));
+        Failed
     }
 
     pub(super) fn pinned(&self, slice: Slice) -> Option<Registers> {

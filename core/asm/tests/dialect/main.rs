@@ -7,6 +7,7 @@ mod kernels;
 mod metadata;
 mod mistakes;
 mod operands;
+mod sums;
 mod words;
 
 use std::io;

@@ -1,6 +1,7 @@
 //! Puts into words why an instruction cannot be encoded.
 
 use super::EncodeError;
+use super::counterparts::counterpart;
 use super::fault::{Fault, Reason};
 use crate::{
     Family, Feature, Field, Form, Mnemonic, Operand, Processor, Register, Registers, Target, Type, Value,
@@ -37,7 +38,11 @@ impl Mnemonic {
                 target.wave.lanes()
             );
         }
-        format!("{processor} has no `{name}`; it exists on {}", join(self.gpus(), "and"))
+        let way_out = match counterpart(name, processor) {
+            Some(statements) => format!("it has `{}` for that", statements.join("` followed by `")),
+            None => format!("it exists on {}", join(self.gpus(), "and")),
+        };
+        format!("{processor} has no `{name}`; {way_out}")
     }
 
     /// The GPUs that have the instruction, with three or more in a row as `gfx900 to gfx909`.

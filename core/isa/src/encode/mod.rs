@@ -1,6 +1,7 @@
 //! Operands to bits: tries an instruction's encodings in turn, shortest first.
 
 mod builder;
+mod counterparts;
 mod fault;
 mod loose;
 mod memory;

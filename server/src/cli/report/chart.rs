@@ -1,14 +1,18 @@
-//! The chart of live registers: a panel for each kernel.
+//! The chart of live registers: a panel for each kernel, with a plot for each bank, so that no curve hides another.
 
 use gcnls_ide::{Counts, KernelReport, Program, excerpt};
 
 use super::origin;
 
-const PANEL: (usize, usize) = (960, 300);
-/// The top left corner of the plot in its panel, and its size.
-const CORNER: (usize, usize) = (56, 48);
-const PLOT: (usize, usize) = (880, 200);
-const TICKS: usize = 8;
+const WIDTH: usize = 960;
+const LEFT_MARGIN: usize = 56;
+const PLOT_WIDTH: usize = 880;
+const PLOT_HEIGHT: usize = 120;
+/// The room above a panel's plots, above each plot, and under the last.
+const TITLE_HEIGHT: usize = 32;
+const LEGEND_HEIGHT: usize = 32;
+const AXIS_HEIGHT: usize = 52;
+const TICKS: usize = 10;
 
 struct Series {
     name: &'static str,
@@ -23,17 +27,20 @@ const SERIES: [Series; 3] = [
 ];
 
 pub fn svg(program: &Program, kernels: &[KernelReport]) -> String {
-    let kernels: Vec<_> = kernels.iter().filter(|kernel| !kernel.pressure.is_empty()).collect();
-    let (width, height) = (PANEL.0, PANEL.1 * kernels.len());
-    let panels = kernels.iter().enumerate().map(|(index, kernel)| {
-        let (x, y) = (CORNER.0, CORNER.1 + index * PANEL.1);
-        format!("<g transform=\"translate({x} {y})\">\n{}</g>\n", Panel::new(program, kernel).draw())
-    });
+    let (mut panels, mut height) = (String::new(), 0);
+    for kernel in kernels.iter().filter(|kernel| !kernel.pressure.is_empty()) {
+        let panel = Panel { program, kernel };
+        panels += &moved(LEFT_MARGIN, height, &panel.draw());
+        height += panel.bottom() + AXIS_HEIGHT;
+    }
     format!(
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" font-family=\"sans-serif\" \
-         font-size=\"12\" fill=\"#333\">\n<rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n{}</svg>\n",
-        panels.collect::<String>()
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"{height}\" font-family=\"sans-serif\" \
+         font-size=\"13\" fill=\"#333\">\n<rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n{panels}</svg>\n"
     )
+}
+
+fn moved(x: usize, y: usize, content: &str) -> String {
+    format!("<g transform=\"translate({x} {y})\">\n{content}</g>\n")
 }
 
 fn label(x: f64, y: f64, attributes: &str, text: &str) -> String {
@@ -44,71 +51,78 @@ fn label(x: f64, y: f64, attributes: &str, text: &str) -> String {
 struct Panel<'a> {
     program: &'a Program,
     kernel: &'a KernelReport,
-    /// The registers between two lines of the grid, and at its top.
-    step: u32,
-    top: u32,
 }
 
-impl<'a> Panel<'a> {
-    fn new(program: &'a Program, kernel: &'a KernelReport) -> Self {
-        let counts = kernel.pressure.iter().flat_map(|&(_, live)| SERIES.map(|series| (series.count)(live)));
-        let most = counts.max().unwrap_or(0) + 1;
-        let step = most.div_ceil(6).next_power_of_two();
-        Panel { program, kernel, step, top: most.next_multiple_of(step) }
+impl Panel<'_> {
+    fn most(&self, series: &Series) -> u32 {
+        self.kernel.pressure.iter().map(|&(_, live)| (series.count)(live)).max().unwrap_or(0)
+    }
+
+    /// The VGPRs, and each other bank that is in use.
+    fn series(&self) -> impl Iterator<Item = &'static Series> {
+        SERIES.iter().take(1).chain(SERIES[1..].iter().filter(|series| self.most(series) > 0))
+    }
+
+    /// Where the last plot ends.
+    fn bottom(&self) -> usize {
+        TITLE_HEIGHT + self.series().count() * (LEGEND_HEIGHT + PLOT_HEIGHT)
     }
 
     fn x(&self, index: usize) -> f64 {
-        (index * PLOT.0) as f64 / self.kernel.pressure.len() as f64
-    }
-
-    fn y(&self, count: u32) -> f64 {
-        f64::from(self.top - count) * PLOT.1 as f64 / f64::from(self.top)
+        (index * PLOT_WIDTH) as f64 / self.kernel.pressure.len() as f64
     }
 
     fn draw(&self) -> String {
         let title = format!("Live registers of {}", excerpt(&self.kernel.name));
-        let mut svg = label(0.0, -26.0, "font-size=\"14\" font-weight=\"bold\"", &title) + &self.axes();
-        let most = |series: &Series| self.kernel.pressure.iter().map(|&(_, live)| (series.count)(live)).max();
-        for (index, series) in SERIES.iter().filter(|series| most(series) > Some(0)).enumerate() {
-            let legend = format!("{}, at most {}", series.name, most(series).unwrap_or(0));
-            svg += &label(index as f64 * 150.0, -8.0, &format!("fill=\"{}\"", series.colour), &legend);
-            svg += &self.line(series);
+        let mut svg = label(0.0, 24.0, "font-size=\"15\" font-weight=\"bold\"", &title);
+        for (index, series) in self.series().enumerate() {
+            let top = TITLE_HEIGHT + LEGEND_HEIGHT + index * (LEGEND_HEIGHT + PLOT_HEIGHT);
+            svg += &moved(0, top, &self.plot(series));
         }
-        svg + &self.peak().unwrap_or_default()
+        svg + &moved(0, self.bottom(), &self.line_axis()) + &self.peak().unwrap_or_default()
     }
 
-    fn axes(&self) -> String {
-        let (mut svg, pressure, bottom) = (String::new(), &self.kernel.pressure, PLOT.1 as f64);
-        for count in (0..=self.top).step_by(self.step as usize) {
-            svg += &format!("<path d=\"M0 {:.1}H{}\" stroke=\"#ddd\"/>\n", self.y(count), PLOT.0);
-            svg += &label(-8.0, self.y(count) + 4.0, "text-anchor=\"end\"", &count.to_string());
+    fn plot(&self, series: &Series) -> String {
+        let (most, colour) = (self.most(series), series.colour);
+        // Registers are handed out in powers of two, so the grid is in those.
+        let step = most.div_ceil(4).next_power_of_two();
+        let top = most.max(1).next_multiple_of(step);
+        let y = |count: u32| f64::from(top - count) * PLOT_HEIGHT as f64 / f64::from(top);
+        let legend = format!("{}, at most {most}", series.name);
+        let mut svg = label(0.0, -8.0, &format!("fill=\"{colour}\" font-weight=\"bold\""), &legend);
+        for count in (0..=top).step_by(step as usize) {
+            svg += &format!("<path d=\"M0 {:.1}H{PLOT_WIDTH}\" stroke=\"#ddd\"/>\n", y(count));
+            svg += &label(-8.0, y(count) + 4.0, "text-anchor=\"end\"", &count.to_string());
         }
+        // Where instructions outnumber pixels, each step shows the most of those that it covers.
+        let stride = self.kernel.pressure.len().div_ceil(PLOT_WIDTH);
+        let steps = self.kernel.pressure.chunks(stride).enumerate().map(|(index, run)| {
+            let count = run.iter().map(|&(_, live)| (series.count)(live)).max().unwrap_or(0);
+            format!("V{:.1}H{:.1}", y(count), self.x(index * stride + run.len()))
+        });
+        let outline = format!("M0 {PLOT_HEIGHT}{}V{PLOT_HEIGHT}", steps.collect::<String>());
+        svg + &format!("<path d=\"{outline}\" fill=\"{colour}\" fill-opacity=\"0.2\" stroke=\"{colour}\"/>\n")
+    }
+
+    fn line_axis(&self) -> String {
+        let (mut svg, pressure) = (String::new(), &self.kernel.pressure);
         for index in (0..pressure.len()).step_by(pressure.len().div_ceil(TICKS)) {
-            let line = origin(self.program, pressure[index].0).1;
-            svg += &format!("<path d=\"M{:.1} {bottom}v4\" stroke=\"#333\"/>\n", self.x(index));
-            svg += &label(self.x(index), bottom + 18.0, "text-anchor=\"middle\"", &line.to_string());
+            let (x, line) =
+                (self.x(index).midpoint(self.x(index + 1)), origin(self.program, pressure[index].0).1);
+            svg += &format!("<path d=\"M{x:.1} 0v4\" stroke=\"#333\"/>\n");
+            svg += &label(x, 18.0, "text-anchor=\"middle\"", &line.to_string());
         }
-        let caption = "instructions in order, marked with their source lines";
-        svg + &label(PLOT.0 as f64 / 2.0, bottom + 36.0, "text-anchor=\"middle\"", caption)
-    }
-
-    /// Where instructions outnumber pixels, each step shows the most of those that it covers.
-    fn line(&self, series: &Series) -> String {
-        let (pressure, mut path) = (&self.kernel.pressure, String::new());
-        let stride = pressure.len().div_ceil(PLOT.0);
-        for (index, run) in pressure.chunks(stride).enumerate() {
-            let y = self.y(run.iter().map(|&(_, live)| (series.count)(live)).max().unwrap_or(0));
-            let command = if index == 0 { "M0 " } else { "V" };
-            path += &format!("{command}{y:.1}H{:.1}", self.x(index * stride + run.len()));
-        }
-        format!("<path d=\"{path}\" fill=\"none\" stroke=\"{}\" stroke-width=\"1.5\"/>\n", series.colour)
+        let caption = "source line, with the instructions in their order";
+        svg + &label(PLOT_WIDTH as f64 / 2.0, 38.0, "text-anchor=\"middle\"", caption)
     }
 
     fn peak(&self) -> Option<String> {
         let (instruction, _) = self.kernel.peak()?;
-        let x = self.x(self.kernel.pressure.partition_point(|&(other, _)| other < instruction));
+        let index = self.kernel.pressure.partition_point(|&(other, _)| other < instruction);
+        let (x, top) = (self.x(index).midpoint(self.x(index + 1)), TITLE_HEIGHT + LEGEND_HEIGHT);
         let text = format!("dashed: peak pressure, at line {}", origin(self.program, instruction).1);
-        let marker = format!("<path d=\"M{x:.1} 0V{}\" stroke=\"#333\" stroke-dasharray=\"3\"/>\n", PLOT.1);
-        Some(marker + &label(PLOT.0 as f64, -8.0, "text-anchor=\"end\"", &text))
+        let marker =
+            format!("<path d=\"M{x:.1} {top}V{}\" stroke=\"#333\" stroke-dasharray=\"3\"/>\n", self.bottom());
+        Some(marker + &label(PLOT_WIDTH as f64, top as f64 - 8.0, "text-anchor=\"end\"", &text))
     }
 }

@@ -70,20 +70,23 @@ fn counts(Counts { vgprs, agprs, sgprs }: Counts) -> String {
     format!("{vgprs} VGPRs{agprs}, {sgprs} SGPRs")
 }
 
+/// What it takes to fit one more wave.
+fn limits(kernel: &KernelReport) -> String {
+    let cut = |&Limit { resource, declared, for_another_wave }: &Limit| {
+        format!("{}: {} fewer, at most {for_another_wave}", resource.name(), declared - for_another_wave)
+    };
+    let cuts = Vec::from_iter(kernel.limits.iter().map(cut)).join(", and ");
+    match kernel.limits.len() {
+        0 if kernel.occupancy < kernel.most_waves => "the work-group size".into(),
+        0 => "nothing".into(),
+        1 => format!("{cuts}, gain a wave"),
+        2 => format!("{cuts}; both must shrink to gain a wave"),
+        _ => format!("{cuts}; all must shrink to gain a wave"),
+    }
+}
+
 fn text(program: &Program, kernel: &KernelReport) -> String {
     let mix: Vec<_> = kernel.mix.iter().map(|(kind, count)| format!("{count} {kind}")).collect();
-    let limit = |&Limit { resource, declared, for_another_wave }: &Limit| {
-        format!(
-            "{}: {} fewer, at most {for_another_wave}, gain a wave",
-            resource.name(),
-            declared - for_another_wave
-        )
-    };
-    let limits = match kernel.limits.iter().map(limit).collect::<Vec<_>>() {
-        limits if !limits.is_empty() => limits.join("; "),
-        _ if kernel.occupancy < kernel.most_waves => "the work-group size".into(),
-        _ => "nothing".into(),
-    };
     let peak = kernel.peak().map_or("no code in this file".into(), |(instruction, live)| {
         let (path, line) = origin(program, instruction);
         format!("{} at {}:{line}", counts(live), shown(path))
@@ -103,7 +106,7 @@ fn text(program: &Program, kernel: &KernelReport) -> String {
         ("code", format!("{} bytes, {} instructions", kernel.code_bytes, kernel.pressure.len())),
         ("mix", mix.join(", ")),
         ("occupancy", format!("{} of {} waves a SIMD", kernel.occupancy, kernel.most_waves)),
-        ("limited by", limits),
+        ("limited by", limits(kernel)),
     ];
     let rows: String = rows.iter().map(|(label, value)| format!("  {label:12}{value}\n")).collect();
     format!("{} ({}, wave{})\n{rows}", excerpt(&kernel.name), program.target, program.target.wave.lanes())
