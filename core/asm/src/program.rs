@@ -93,6 +93,8 @@ pub struct Program {
     pub metadata: Vec<KernelMetadata>,
     /// Undefined symbols whose value was needed; each has one `undefined-symbol` diagnostic, with this span.
     pub missing: Vec<(Name, Span)>,
+    /// Conditions and counts that have no value, and the statements under them, which may or may not run.
+    pub undecided: Vec<StatementId>,
     /// The lines that `.print` gave.
     pub printed: Vec<String>,
     pub diagnostics: Vec<Diagnostic>,

@@ -79,6 +79,9 @@ impl Walk<'_> {
             State::Running | State::Done => State::Done,
             State::Blind => State::Blind,
         };
+        if state == State::Blind {
+            self.program.undecided.push(self.cursor.statement);
+        }
         self.innermost()?.state = state;
         self.rest();
         Ok(())

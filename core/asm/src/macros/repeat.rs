@@ -78,6 +78,8 @@ impl Walk<'_> {
         let rounds = rounds.and_then(|rounds| self.end().map(|()| rounds));
         let (lines, _) = self.body(&REPEAT)?;
         let Rounds { count, substitution, values } = rounds.inspect_err(|_| {
+            self.program.undecided.push(self.cursor.statement);
+            self.program.undecided.extend(lines.iter().map(|line| line.statement));
             lines.iter().for_each(|line| self.poison_definition(line.statement));
             self.hold_place();
         })?;

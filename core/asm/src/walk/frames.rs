@@ -200,6 +200,7 @@ impl Walk<'_> {
             });
         } else if self.is_skipping_blindly() {
             let line = self.substituted(line);
+            self.program.undecided.push(line.statement);
             self.poison_definition(line.statement);
         }
     }
