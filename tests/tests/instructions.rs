@@ -8,7 +8,7 @@ use std::{fs, io};
 
 use fastrand::Rng;
 use gcnls_asm::{Code, Files, Options, Program, assemble};
-use gcnls_isa::{Target, Wave, decode};
+use gcnls_isa::{Family, Target, Wave, decode};
 
 const TARGETS: [(&str, Wave); 15] = [
     ("gfx600", Wave::W64),
@@ -187,14 +187,23 @@ fn a_garbled_line_gives_at_most_one_diagnostic() {
     }
 }
 
-/// For each line, llvm-mc's bytes, or `None` if it refuses the line.
+/// For each line, llvm-mc's bytes, or `None` if it refuses the line. On GFX12 it takes halves only if it is asked to.
 fn llvm(target: &Target, lines: &[&str]) -> Vec<Option<Vec<u8>>> {
+    let answers = llvm_in_one_mode(target, lines);
+    if target.family() < Family::Gfx12 {
+        return answers;
+    }
+    let with_halves = llvm_in_one_mode(&Target { true16: Some(true), ..*target }, lines);
+    answers.into_iter().zip(with_halves).map(|(whole, halves)| whole.or(halves)).collect()
+}
+
+fn llvm_in_one_mode(target: &Target, lines: &[&str]) -> Vec<Option<Vec<u8>>> {
     let source = tempfile::NamedTempFile::new().unwrap();
     fs::write(&source, lines.iter().map(|line| format!(".byte 0\n{line}\n")).collect::<String>()).unwrap();
     let output = Command::new("llvm-mc-22")
         .args(["-triple=amdgcn-amd-amdhsa", "-show-encoding", &format!("-mcpu={target}")])
         .arg(format!("-mattr=+wavefrontsize{}", target.wave.lanes()))
-        .args(target.true16.then_some("-mattr=+real-true16"))
+        .args((target.true16 == Some(true)).then_some("-mattr=+real-true16"))
         .arg(source.path())
         .output()
         .unwrap();
@@ -244,7 +253,6 @@ fn llvm_agrees_with_the_operand_cases() {
             let (settings, line) = case.split_once(' ').unwrap();
             let mut target: Target = settings.split('+').next().unwrap().parse().unwrap();
             target.wave = if settings.contains("+wavefrontsize64") { Wave::W64 } else { target.wave };
-            target.true16 = settings.contains("+real-true16");
             let bytes =
                 llvm(&target, &[&format!("done = 7\nbase = 3\n{line}")]).remove(0).unwrap_or_default();
             assert_eq!(

@@ -16,6 +16,8 @@ pub const OUTPUT_BYTES: usize = 256 << 20;
 pub const EXPRESSION_DEPTH: usize = 256;
 /// Errors, after which the rest of the source is not read.
 pub const ERRORS: usize = 100_000;
+/// Unknown symbols, and unknown macros, for which the source is searched for a similar name.
+pub const SPELLINGS: usize = 100;
 /// Walks that sizes which depend on later labels may take to settle.
 pub const PASSES: usize = 16;
 /// Elements of all register variables together.

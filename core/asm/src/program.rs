@@ -51,6 +51,8 @@ pub struct Options {
     pub wave: Option<Wave>,
     /// For a source that states none.
     pub code_object_version: Option<u8>,
+    /// Where the assembler was called, which is searched for an include first. An editor has none.
+    pub working_folder: Option<PathBuf>,
     pub include_folders: Vec<PathBuf>,
     pub symbols: Vec<(String, i64)>,
     /// LLVM 14's rule: `.altmacro` substitutes a parameter only after a backslash.
@@ -61,10 +63,12 @@ pub struct Options {
     pub plan: Option<Plan>,
     /// Whether a work-group stays on one compute unit, on GFX10 and later.
     pub cumode: bool,
-    /// Whether GFX12 code may name the halves of a VGPR.
-    pub true16: bool,
+    /// See [`Target::true16`].
+    pub true16: Option<bool>,
     /// Whether to write DWARF line tables for the source.
     pub debug: bool,
+    /// Works out every statement afresh. The result is the same, which tests and fuzzers check.
+    pub without_caches: bool,
 }
 
 #[derive(Default)]

@@ -117,6 +117,10 @@ impl Symbols {
         self.bindings.get(name).last.map(|id| &self.definitions[id])
     }
 
+    pub fn first(&self, name: Name) -> Option<&Definition> {
+        self.bindings.get(name).first.map(|id| &self.definitions[id])
+    }
+
     /// The definitions of `name`, newest first.
     pub fn history(&self, name: Name) -> impl Iterator<Item = &Definition> {
         std::iter::successors(self.last(name), |later| later.previous.map(|id| &self.definitions[id]))
@@ -142,7 +146,7 @@ impl Symbols {
     pub fn seen_at(&self, name: Name, step: StepId) -> Option<&Definition> {
         let name = self.path_at(name, step);
         let in_force = |definition: &&Definition| definition.span.is_none_or(|span| span.step < step);
-        self.history(name).find(in_force).or_else(|| self.history(name).last())
+        self.history(name).find(in_force).or_else(|| self.first(name))
     }
 
     pub(crate) fn attributes_mut(&mut self, name: Name) -> &mut Attributes {

@@ -37,8 +37,9 @@ pub(crate) struct Operands {
 pub fn decode(target: &Target, bytes: &[u8]) -> Option<Decoded> {
     // GFX12 can run instructions on high halves even where the source may not name them.
     let with_halves = || {
-        let decoded = decode_as(&Target { true16: true, ..*target }, bytes)?;
-        Some(Decoded { exact: decoded.exact && decoded.encoded.form.always_names_halves(), ..decoded })
+        let decoded = decode_as(&Target { true16: Some(true), ..*target }, bytes)?;
+        let assembles = target.takes_halves() || decoded.encoded.form.always_names_halves();
+        Some(Decoded { exact: decoded.exact && assembles, ..decoded })
     };
     decode_as(target, bytes).or_else(|| (target.family() == Family::Gfx12).then(with_halves)?)
 }
@@ -132,7 +133,7 @@ impl Reader<'_> {
             }
         }
         let allowed = signature.modifiers(layout);
-        let halves = self.target.names_halves() && signature.slots.iter().any(|slot| slot.kind.is_half());
+        let halves = self.target.prints_halves() && signature.slots.iter().any(|slot| slot.kind.is_half());
         let in_suffix = |(operand, (field, _)): (&Operand, &(Field, Type))| {
             if operand.marks.contains(Marks::HIGH) { field.lane_bit() } else { 0 }
         };
@@ -218,7 +219,7 @@ impl Reader<'_> {
             _ if takes.contains(Takes::OFF) && is_off => Value::Off,
             code::FIRST_VGPR.. => {
                 let mut number = (code - code::FIRST_VGPR) as u16;
-                if slot.kind.is_half() && self.target.names_halves() {
+                if slot.kind.is_half() && self.target.prints_halves() {
                     let in_op_sel = self.layout.fields.has(Field::OpSel);
                     let high = if in_op_sel {
                         self.read(Field::OpSel) & slot.field.lane_bit() != 0

@@ -24,6 +24,7 @@ mod signature;
 mod synopsis;
 mod table;
 mod target;
+mod triple;
 
 pub use counter::{Counter, Waits};
 pub use decode::{Decoded, decode};
@@ -39,6 +40,7 @@ pub use register::{Access, Bank, Register, Registers, Role};
 pub use signature::Type;
 pub use synopsis::{Accepts, OperandSynopsis, Synopsis};
 pub use target::{Target, TargetError, Wave};
+pub use triple::Subarch;
 
 /// `s_nop 0`, the same on every GPU. Code is padded with it.
 pub const NOP: [u8; 4] = 0xBF80_0000_u32.to_le_bytes();

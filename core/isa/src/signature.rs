@@ -131,6 +131,8 @@ bitflags::bitflags! {
         const NO_POSITION = 1 << 18;
         /// The image must be multisampled.
         const MSAA = 1 << 19;
+        /// Its constants are numbers alone, and no register that gives a value, such as `null` or `src_scc`.
+        const NUMBER = 1 << 20;
     }
 }
 

@@ -36,8 +36,8 @@ pub struct Target {
     pub xnack: Option<bool>,
     pub sramecc: Option<bool>,
     pub wave: Wave,
-    /// Whether GFX12 code may name a VGPR's halves, as GFX11 code always may.
-    pub true16: bool,
+    /// Whether GFX12 code names a VGPR's halves. With `None` it may, and is printed so only where it must be.
+    pub true16: Option<bool>,
 }
 
 /// A stand-in for where no target is known yet. Nothing is built for it.
@@ -49,7 +49,7 @@ impl Default for Target {
 
 impl Target {
     pub fn new(processor: &'static Processor) -> Target {
-        Target { processor, xnack: None, sramecc: None, wave: processor.default_wave(), true16: false }
+        Target { processor, xnack: None, sramecc: None, wave: processor.default_wave(), true16: None }
     }
 
     pub fn family(&self) -> Family {
@@ -66,8 +66,13 @@ impl Target {
     }
 
     /// Whether 16-bit operands can be written as `v0.l` and `v0.h`.
-    pub(crate) fn names_halves(&self) -> bool {
-        self.family() == Family::Gfx11 || self.true16 && self.family() > Family::Gfx11
+    pub(crate) fn takes_halves(&self) -> bool {
+        self.family() == Family::Gfx11 || self.true16 != Some(false) && self.family() > Family::Gfx11
+    }
+
+    /// Whether they are printed so.
+    pub(crate) fn prints_halves(&self) -> bool {
+        self.family() == Family::Gfx11 || self.true16 == Some(true) && self.family() > Family::Gfx11
     }
 
     /// A lane mask that starts at `first`.
@@ -82,6 +87,12 @@ pub enum TargetError {
     UnknownProcessor(String),
     #[error("{0} is not supported; the newest supported processor is gfx1201")]
     Unsupported(String),
+    #[error(
+        "`{0}` is not a known architecture; a triple starts with `amdgcn`, or with one such as `amdgpu9.42`"
+    )]
+    UnknownArchitecture(String),
+    #[error("the triple is for {meant}, and the processor is {named}; make them agree")]
+    OtherProcessor { meant: String, named: &'static str },
     #[error("`{0}` is not a target feature; write xnack+, xnack-, sramecc+ or sramecc-")]
     UnknownMode(String),
     #[error("{processor} has no {mode} mode; leave it out of the target")]

@@ -103,6 +103,7 @@ fn dispatch() -> Result<ExitCode, Failure> {
     let (mut flags, words) =
         if reads_source { Flags::parse(words).map_err(Failure::Usage)? } else { (Flags::default(), words) };
     flags.settings = flags.settings.anchored(&source::working_folder());
+    flags.settings.working_folder = Some(source::working_folder());
     match Call::parse_from(words).command {
         None => return Ok(crate::lsp::serve()),
         Some(Command::Build(arguments)) => build::run(arguments, &flags)?,

@@ -2,7 +2,7 @@
 
 use crate::code::Code;
 use crate::diagnostic::Span;
-use crate::expression::Unresolved;
+use crate::expression::{Node, Unresolved};
 use crate::interner::Name;
 use crate::lexer::Kind;
 use crate::walk::{Failed, Parsed, Walk};
@@ -139,7 +139,12 @@ impl Walk<'_> {
     pub(super) fn is_defined(&mut self) -> Parsed<bool> {
         let (name, span) = self.name()?;
         let whole = self.used_name(name, span);
-        let value = self.symbol_value(whole, span);
+        // To ask for a symbol is no mention of it.
+        let is_known = self.program.symbols.last(whole).is_some() || self.program.names.text(whole) == ".";
+        let value = match is_known {
+            true => self.symbol_value(whole, span),
+            false => self.expressions.defer(Node::Forward(whole, span)),
+        };
         let obstacle = self.resolve(value).map_or_else(|why| why, |resolved| resolved.obstacle());
         match obstacle {
             Unresolved::Undefined(..) => {

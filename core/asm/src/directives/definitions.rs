@@ -74,7 +74,7 @@ impl Walk<'_> {
         let (written, span) = self.name()?;
         let name = self.defined_name(written, span);
         if name != written && self.program.symbols.last(name).is_none() {
-            self.check_label_is_unborrowed(written, span)?;
+            self.check_label_is_unborrowed(written, name, span)?;
         }
         Ok((name, span))
     }

@@ -5,6 +5,7 @@ mod conditions;
 mod control;
 mod data;
 mod definitions;
+mod include;
 mod sections;
 
 pub(crate) use conditions::Condition;

@@ -1,6 +1,6 @@
 //! What operators and functions do to numbers.
 
-use gcnls_isa::{Feature, Target};
+use gcnls_isa::{Family, Feature, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Unary {
@@ -114,8 +114,9 @@ pub(crate) struct Function {
     pub apply: fn(&Target, &[i64]) -> Option<i64>,
 }
 
-const FUNCTIONS: [Function; 6] = [
+const FUNCTIONS: [Function; 8] = [
     Function { name: "max", arity: None, apply: |_, values| values.iter().copied().max() },
+    Function { name: "min", arity: None, apply: |_, values| values.iter().copied().min() },
     Function {
         name: "or",
         arity: None,
@@ -125,6 +126,7 @@ const FUNCTIONS: [Function; 6] = [
     Function { name: "extrasgprs", arity: Some(3), apply: extra_sgprs },
     Function { name: "totalnumvgprs", arity: Some(2), apply: total_vgprs },
     Function { name: "occupancy", arity: Some(7), apply: occupancy },
+    Function { name: "instprefsize", arity: Some(1), apply: prefetched_lines },
 ];
 
 impl Function {
@@ -155,6 +157,13 @@ fn total_vgprs(target: &Target, values: &[i64]) -> Option<i64> {
         true => Some(align_to(vgprs, 4)?.wrapping_add(agprs)),
         false => Some(vgprs.max(agprs)),
     }
+}
+
+/// The lines of the instruction cache that so many bytes of code fill, up to what the descriptor's field holds.
+fn prefetched_lines(target: &Target, values: &[i64]) -> Option<i64> {
+    let line_bytes = if target.family() >= Family::Gfx11 { 128 } else { 64 };
+    let most = if target.family() >= Family::Gfx12 { 255 } else { 63 };
+    Some((values[0] as u64).div_ceil(line_bytes).min(most) as i64)
 }
 
 fn occupancy(_: &Target, values: &[i64]) -> Option<i64> {

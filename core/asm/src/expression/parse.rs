@@ -284,8 +284,11 @@ impl Walk<'_> {
     fn waiting_symbol_value(&mut self, name: Name, span: Span) -> Value {
         self.reads.spoil();
         let Some(id) = self.program.symbols.bindings.get(name).last else {
-            let is_here = self.program.names.text(name) == ".";
-            return if is_here { self.here() } else { self.expressions.defer(Node::Forward(name, span)) };
+            if self.program.names.text(name) == "." {
+                return self.here();
+            }
+            self.mention(name);
+            return self.expressions.defer(Node::Forward(name, span));
         };
         let definition = self.program.symbols.definitions[id];
         if definition.is_label {

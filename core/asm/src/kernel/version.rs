@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use gcnls_isa::{Feature, Processor, Target, TargetError, Version};
+use gcnls_isa::{Feature, Processor, Subarch, Target, TargetError, Version};
 
 const TRIPLE: &str = "amdgcn-amd-amdhsa-";
 const GENERIC_VERSION_SHIFT: u32 = 24;
@@ -135,10 +135,14 @@ impl CodeObjectVersion {
 
     /// Reads the text of an `.amdgcn_target` directive. `None` if it is for another triple than AMD HSA's.
     pub fn read_target(self, text: &str) -> Option<Result<Target, TargetError>> {
-        let id = text.strip_prefix(TRIPLE)?;
+        let (architecture, id) = text.split_once("-amd-amdhsa-").filter(|_| Subarch::starts(text))?;
         let id = id.strip_prefix("unknown").unwrap_or(id).strip_prefix('-')?;
+        Some(Subarch::parse(architecture).and_then(|subarch| self.read_target_id(subarch, id)))
+    }
+
+    fn read_target_id(self, subarch: Subarch, id: &str) -> Result<Target, TargetError> {
         if id.contains(':') || self.has_target_ids() && !id.contains('+') {
-            return Some(id.parse());
+            return subarch.target(id);
         }
         let (name, modes) = id.split_at(id.find('+').unwrap_or(id.len()));
         let odd =
@@ -149,11 +153,10 @@ impl CodeObjectVersion {
             "+xnack" => (true, false),
             "+sram-ecc" => (false, true),
             "+xnack+sram-ecc" => (true, true),
-            _ => return Some(Err(TargetError::UnknownMode(modes.into()))),
+            _ => return Err(TargetError::UnknownMode(modes.into())),
         };
-        Some(name.parse().map(|target: Target| {
-            let mode = |feature, on| target.has(feature).then_some(on);
-            Target { xnack: mode(Feature::Xnack, xnack), sramecc: mode(Feature::Sramecc, sramecc), ..target }
-        }))
+        let target = subarch.target(name)?;
+        let mode = |feature, on| target.has(feature).then_some(on);
+        Ok(Target { xnack: mode(Feature::Xnack, xnack), sramecc: mode(Feature::Sramecc, sramecc), ..target })
     }
 }

@@ -52,7 +52,7 @@ pub(crate) struct Macros {
 
 struct Body {
     lines: Rc<[BodyLine]>,
-    /// Its `.macro`, unless `.altmacro` let the defaults there depend on symbols.
+    /// Its `.macro`, if the defaults there follow from that text alone.
     header: Option<StatementId>,
     /// Calls of this macro so far, which is what `\+` stands for.
     calls: u64,
@@ -102,7 +102,7 @@ impl Walk<'_> {
 
     pub(crate) fn define_macro(&mut self) -> Parsed<()> {
         let named = self.name();
-        let parameters = named.and_then(|_| self.parameters());
+        let (parameters, header) = self.read_arguments(|walk| named.and_then(|_| walk.parameters()));
         let (lines, last_line) = self.body(&MACRO)?;
         let (name, span) = named?;
         let parameters = parameters.inspect_err(|_| self.macros.poison(name))?;
@@ -118,12 +118,17 @@ impl Walk<'_> {
         }
         *self.macros.by_name.entry(key) = Some(MacroId::new(self.program.macros.len()));
         self.program.macros.push(Macro { name, span, parameters, last_line });
-        self.macros.bodies.push(Body {
-            lines,
-            header: (!self.macros.alternate).then_some(self.cursor.statement),
-            calls: 0,
-        });
+        self.macros.bodies.push(Body { lines, header, calls: 0 });
         Ok(())
+    }
+
+    /// Runs `read`, and gives the current statement too if its text alone decides what was read.
+    ///
+    /// It does not if a symbol's value went in, as with `\%i`, or under `.altmacro`, which reads a text another way.
+    fn read_arguments<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> (T, Option<StatementId>) {
+        self.reads.begin(!self.macros.alternate && !self.options.without_caches);
+        let result = read(self);
+        (result, self.reads.end_without_symbols().then_some(self.cursor.statement))
     }
 
     fn parameters(&mut self) -> Parsed<Vec<Parameter>> {
@@ -207,14 +212,12 @@ impl Walk<'_> {
 
     pub(crate) fn call_macro(&mut self, id: MacroId) -> Parsed<()> {
         let mut substitution = self.macros.spare.pop().unwrap_or_default();
-        self.macro_arguments(id, &mut substitution).map_err(|_| self.hold_place())?;
+        let (read, call) = self.read_arguments(|walk| walk.macro_arguments(id, &mut substitution));
+        read.map_err(|_| self.hold_place())?;
         let body = &mut self.macros.bodies[id.index()];
         (substitution.call, substitution.round) = (Some(self.macros.calls), body.calls);
         (self.macros.calls, body.calls) = (self.macros.calls + 1, body.calls + 1);
-        let arguments = body
-            .header
-            .filter(|_| !self.macros.alternate)
-            .map(|header| Arguments::Call(self.cursor.statement, header));
+        let arguments = call.zip(body.header).map(|(call, header)| Arguments::Call(call, header));
         let lines = Lines::Body(body.lines.clone(), substitution);
         if let Lines::Body(_, used) =
             self.expand(ExpansionKind::Macro(id), lines, |walk| walk.run_body(arguments))?

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::{Arguments, REPEAT, Substitution};
 use crate::lexer::Kind;
 use crate::program::ExpansionKind;
+use crate::statements::StatementId;
 use crate::walk::{Lines, Parsed, Walk};
 
 /// The rounds of a repeat, and the value of its parameter in each if it has one.
@@ -28,22 +29,25 @@ impl Walk<'_> {
     ) -> Parsed<()> {
         let mut substitution = Substitution::default();
         substitution.reset([].into_iter(), &self.macros, self.options);
-        self.repeat(count.map(|count| Rounds { count, substitution, values: Vec::new() }), goes_on)
+        // No symbol reaches the body's text, whatever the count has read.
+        let ((), directive) = self.read_arguments(|_| ());
+        self.repeat(count.map(|count| Rounds { count, substitution, values: Vec::new() }), directive, goes_on)
     }
 
     pub(crate) fn repeat_values(&mut self) -> Parsed<()> {
-        let rounds = self.listed_rounds(false);
-        self.repeat(rounds, |_, _| true)
+        let (rounds, directive) = self.read_arguments(|walk| walk.listed_rounds(false));
+        self.repeat(rounds, directive, |_, _| true)
     }
 
     pub(crate) fn repeat_characters(&mut self) -> Parsed<()> {
-        let rounds = self.listed_rounds(true).map(|Rounds { substitution, .. }| {
+        let (rounds, directive) = self.read_arguments(|walk| walk.listed_rounds(true));
+        let rounds = rounds.map(|Rounds { substitution, .. }| {
             let characters = substitution.text.char_indices();
             let values: Vec<_> =
                 characters.map(|(start, character)| start..start + character.len_utf8()).collect();
             Rounds { count: (values.len() as u64).max(self.is_clrx().into()), substitution, values }
         });
-        self.repeat(rounds, |_, _| true)
+        self.repeat(rounds, directive, |_, _| true)
     }
 
     fn listed_rounds(&mut self, is_characters: bool) -> Parsed<Rounds> {
@@ -70,9 +74,11 @@ impl Walk<'_> {
     }
 
     /// Takes the body even if the directive is broken, so that its `.endr` is no second error.
+    /// `directive` is given if the values follow from its text alone.
     fn repeat(
         &mut self,
         rounds: Parsed<Rounds>,
+        directive: Option<StatementId>,
         mut goes_on: impl FnMut(&mut Self, u64) -> bool,
     ) -> Parsed<()> {
         let rounds = rounds.and_then(|rounds| self.end().map(|()| rounds));
@@ -83,7 +89,6 @@ impl Walk<'_> {
             lines.iter().for_each(|line| self.poison_definition(line.statement));
             self.hold_place();
         })?;
-        let directive = (!self.macros.alternate).then_some(self.cursor.statement);
         let run = |walk: &mut Self| {
             for round in 0..count {
                 if !goes_on(walk, round) {

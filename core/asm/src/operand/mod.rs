@@ -10,7 +10,7 @@ use rustc_apfloat::ieee::Double;
 
 pub(crate) use self::register::{RegisterName, without_half};
 use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Span, excerpt, nearest};
+use crate::diagnostic::{Diagnostic, Edit, Span, excerpt, nearest};
 use crate::expression;
 use crate::lexer::{Kind, Token};
 use crate::program::Naming;
@@ -36,7 +36,7 @@ impl Walk<'_> {
     /// Says what an operand with symbols in it came to. A symbol that has no value is the mistake itself.
     #[cold]
     pub(crate) fn refuse_operands(&mut self, operands: &Operands, head: Span, error: EncodeError) -> Failed {
-        let EncodeError { operand, mut message } = error;
+        let EncodeError { operand, mut message, is_surplus } = error;
         let Some(index) = operand.map(usize::from).filter(|&index| index < operands.values.len()) else {
             return self.fail(Code::Operand, head, message);
         };
@@ -58,7 +58,14 @@ impl Walk<'_> {
             }
             _ => {}
         }
-        self.fail(Code::Operand, span, message)
+        let mut diagnostic = Diagnostic::new(Code::Operand, span, message);
+        if let Some(next) = operands.spans.get(index + 1).filter(|_| is_surplus) {
+            let title = format!("Remove `{}`", excerpt(self.program.span_text(span)));
+            diagnostic =
+                diagnostic.with_fix(title, Edit::Replace(Span { end: next.start, ..span }, String::new()));
+        }
+        self.report(diagnostic);
+        Failed
     }
 
     /// As in LLVM, the commas between operands may be left out.

@@ -1,8 +1,10 @@
 //! Where the next statement comes from: a file, or the body of a macro or a repeat.
 
-use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::{Failed, Head, Parsed, Walk};
 use crate::code::Code;
@@ -20,9 +22,11 @@ const LINES_BETWEEN_POLLS: usize = 4096;
 pub(crate) struct Frames {
     pub current: Frame,
     outer: Vec<Frame>,
+    loaded: HashMap<PathBuf, FileId>,
     lines_visited: usize,
     text_bytes: usize,
     stop: Option<Stop>,
+    pub passed_limit: bool,
     /// An include could not be read, or an open condition hid lines, so an unknown name is most likely from there.
     pub lost_lines: bool,
 }
@@ -80,32 +84,32 @@ impl Frames {
 
 impl Walk<'_> {
     pub(super) fn run_root(&mut self, path: &Path) {
-        match self.load(path) {
-            Ok(_) => self.run_file(FileId::ROOT),
+        match self.files.text(path) {
+            Ok(text) => {
+                let root = self.load(path, text);
+                self.run_file(root);
+            }
             Err(error) => {
-                let mut empty = Source { path: path.into(), ..Source::default() };
-                empty.update(Default::default(), &mut self.program.statements, &mut self.program.names);
-                self.program.sources.push(empty);
-                let span = self.line_span(FileId::ROOT, 0);
+                let root = self.load(path, Arc::default());
+                let span = self.line_span(root, 0);
                 self.fail(Code::Include, span, format!("cannot read {}: {error}", path.display()));
             }
         }
     }
 
     /// Brings a file's lines up to date, once in a walk.
-    pub(crate) fn load(&mut self, path: &Path) -> io::Result<FileId> {
-        if let Some(index) = self.program.sources.iter().position(|source| source.path == path) {
-            return Ok(FileId::new(index));
+    pub(crate) fn load(&mut self, path: &Path, text: Arc<String>) -> FileId {
+        if let Some(&file) = self.frames.loaded.get(path) {
+            return file;
         }
-        let text = self.files.text(path)?;
-        let mut source = match self.cache.sources.iter().position(|source| source.path == path) {
-            Some(index) => self.cache.sources.swap_remove(index),
-            None => Source { path: path.into(), ..Source::default() },
-        };
+        let file = FileId::new(self.program.sources.len());
+        let earlier = self.cache.sources.remove(path);
+        let mut source = earlier.unwrap_or_else(|| Source { path: path.into(), ..Source::default() });
         source.update(text, &mut self.program.statements, &mut self.program.names);
         self.program.reserve(source.lines.len());
         self.program.sources.push(source);
-        Ok(FileId::new(self.program.sources.len() - 1))
+        self.frames.loaded.insert(path.into(), file);
+        file
     }
 
     pub(crate) fn run_file(&mut self, file: FileId) {
@@ -279,6 +283,7 @@ impl Walk<'_> {
     /// Stops the walk at a limit.
     #[cold]
     pub(crate) fn abandon(&mut self, span: Span, message: String) -> Failed {
+        self.frames.passed_limit = true;
         self.abandon_with(Diagnostic::new(Code::Limit, span, message))
     }
 

@@ -72,7 +72,6 @@ impl Walk<'_> {
     /// Remembers the result if the statement's `head` is given.
     fn parse_instruction(&mut self, mnemonic: Mnemonic, span: Span, head: Option<Name>) -> Parsed<()> {
         self.reads.begin(head.is_some());
-        self.pending.operands.clear();
         let mut operands = Operands::default();
         // What a plan inserts is in the LLVM dialect.
         let is_clrx = self.is_clrx() && self.cursor.statement == self.program.steps[span.step].statement;

@@ -16,13 +16,16 @@ use crate::program::Naming;
 use crate::statements::StatementId;
 use crate::symbols::Symbols;
 
+/// A name and the number that it stood for, or `None` if no symbol had that name.
+type Read = (Name, Option<i64>);
+
 /// The symbols that the current statement has read.
 #[derive(Default)]
 pub(crate) struct Reads {
     /// Whether the statement's result so far follows from its text and these values alone.
     is_pure: bool,
     pub naming: Naming,
-    values: Vec<(Name, i64)>,
+    values: Vec<Read>,
 }
 
 impl Reads {
@@ -34,10 +37,21 @@ impl Reads {
     #[inline]
     pub fn note(&mut self, name: Name, value: i64) {
         self.naming = self.naming.max(Naming::Inside);
+        self.note_lookup(name, Some(value));
+    }
+
+    /// Notes what a name was found to stand for, although the statement may go on to use it as no symbol.
+    #[inline]
+    pub fn note_lookup(&mut self, name: Name, value: Option<i64>) {
         if self.is_pure && self.values.last().is_none_or(|last| last.0 != name) {
             self.values.push((name, value));
             self.is_pure = self.values.len() <= MOST_READS;
         }
+    }
+
+    /// Whether what was read since `begin` follows from its text alone.
+    pub fn end_without_symbols(&mut self) -> bool {
+        std::mem::take(&mut self.is_pure) && self.values.is_empty()
     }
 
     pub fn spoil(&mut self) {
@@ -56,7 +70,7 @@ pub(crate) struct Memos {
     table: HashTable<(u32, u32)>,
     hasher: RandomState,
     entries: Vec<Entry>,
-    values: Vec<(Name, i64)>,
+    values: Vec<Read>,
     pub encodings: Encodings,
     pub data: Vec<u8>,
 }
@@ -101,13 +115,16 @@ impl Memos {
         Some((entry.head, entry.memo))
     }
 
-    fn reads(&self, entry: &Entry) -> &[(Name, i64)] {
+    fn reads(&self, entry: &Entry) -> &[Read] {
         &self.values[entry.reads.start as usize..entry.reads.end as usize]
     }
 
     #[inline(always)]
     fn holds(&self, entry: &Entry, symbols: &Symbols) -> bool {
-        self.reads(entry).iter().all(|&(name, value)| symbols.constant(name) == Some(value))
+        self.reads(entry).iter().all(|&(name, value)| match value {
+            Some(_) => symbols.constant(name) == value,
+            None => symbols.last(name).is_none(),
+        })
     }
 
     fn other_than(&self, first: &Entry, symbols: &Symbols) -> Option<&Entry> {
@@ -127,13 +144,13 @@ impl Memos {
             self.firsts.resize((statement.index() + 1).next_power_of_two(), NONE);
         }
         let (index, start) = (self.entries.len() as u32, self.values.len() as u32);
-        let same_name = |(one, other): (&(Name, i64), &(Name, i64))| one.0 == other.0;
+        let same_name = |(one, other): (&Read, &Read)| one.0 == other.0;
         match self.entries.get(self.firsts[statement.index()] as usize).map(|first| self.reads(first)) {
             None => self.firsts[statement.index()] = index,
             Some(first)
                 if first.len() == reads.values.len() && first.iter().zip(&reads.values).all(same_name) =>
             {
-                let hash = self.hash(statement, reads.values.iter().map(|read| read.1));
+                let hash = self.hash(statement, reads.values.iter().filter_map(|read| read.1));
                 self.table.insert_unique(spread(hash), (hash, index), |known| spread(known.0));
             }
             Some(_) => return false,

@@ -12,7 +12,7 @@ mod recall;
 mod reporting;
 mod words;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub(crate) use fixups::{Fixup, FixupKind};
 use foldhash::HashMap;
@@ -67,7 +67,7 @@ pub(crate) struct Walk<'a> {
 #[derive(Default)]
 pub(crate) struct Cache {
     /// Files of the last walk that this one has not read yet.
-    sources: Vec<Source>,
+    sources: HashMap<PathBuf, Source>,
     decodings: words::Decodings,
     heads: ByName<Option<Head>>,
     pub documents: Documents,
@@ -100,8 +100,12 @@ impl<'a> Walk<'a> {
         options: &'a Options,
         assumed: &'a passes::Assumptions,
     ) -> Self {
+        if options.without_caches {
+            program = Program::default();
+        }
+        program.statements.dialect = options.dialect;
         let mut cache = std::mem::take(&mut program.cache);
-        cache.sources = std::mem::take(&mut program.sources);
+        cache.sources = program.sources.drain(..).map(|source| (source.path.clone(), source)).collect();
         Walk {
             program: Program { listing: options.listing.then(Default::default), ..program.emptied() },
             options,
@@ -141,7 +145,7 @@ impl<'a> Walk<'a> {
 
     fn finish(&mut self) {
         self.report_open_conditions(0);
-        self.report_open_scope();
+        self.finish_scopes();
         if self.frames.ran_to_end() {
             self.settle_symbols();
             self.settle_sizes();
@@ -155,6 +159,10 @@ impl<'a> Walk<'a> {
                 self.finish_clrx();
             }
             self.decode_words();
+        }
+        if self.frames.passed_limit {
+            // Nobody should wait for an analysis of the millions that a runaway source has given.
+            self.program.instructions = Vec::new();
         }
         self.program.instructions.sort_by_key(|instruction| instruction.place);
         if self.frames.ran_to_end() && !self.is_clrx() {
@@ -224,6 +232,9 @@ impl<'a> Walk<'a> {
 
     #[cold]
     fn unknown_command(&mut self, name: Name, span: Span) -> Failed {
+        if self.frames.lost_lines || self.macros.is_poisoned(name) {
+            return self.hold_place();
+        }
         let (text, processor) = (self.program.names.text(name), self.program.target.processor);
         let is_directive = text.starts_with('.');
         let built_in =
@@ -234,17 +245,22 @@ impl<'a> Walk<'a> {
                     Mnemonic::all().filter(|known| known.exists_on(processor)).map(Mnemonic::name),
                 ),
             });
-        let macros = self.program.macros.iter().map(|known| self.program.names.text(known.name));
+        let (names, macros) = (&self.program.names, &self.program.macros);
+        let like_macro = self
+            .reports
+            .macro_spellings
+            .of(name, || names.find(nearest(text, macros.iter().map(|known| names.text(known.name)))?));
         let (code, kind) = match is_directive {
             true => (Code::UnknownDirective, "a directive"),
             false => (Code::UnknownInstruction, "an instruction"),
         };
         let diagnostic =
             Diagnostic::new(code, span, format!("`{}` is not {kind} or a macro", self.quote(name)))
-                .with_spelling(nearest(text, macros.chain(built_in)));
-        if !self.frames.lost_lines && !self.macros.is_poisoned(name) {
-            self.report(diagnostic);
-        }
+                .with_spelling(nearest(
+                    text,
+                    like_macro.map(|right| names.text(right)).into_iter().chain(built_in),
+                ));
+        self.report(diagnostic);
         self.hold_place()
     }
 }

@@ -43,6 +43,7 @@ impl Walk<'_> {
         let head = Span { step, start: 0, end: 0 };
         let text = self.program.statements.text_range(statement).start;
         self.cursor = Cursor { step, statement, head, at: tokens.start, last: tokens.end - 1, text };
+        self.pending.operands.clear();
     }
 
     #[inline]

@@ -43,8 +43,9 @@ pub(super) struct Findings {
 /// Assembles `root`. The result does not depend on `previous`, whose caches only make it come sooner.
 pub fn assemble(previous: Program, root: &Path, files: &dyn Files, options: &Options) -> Program {
     let first_size = previous.cache.first_size;
-    let is_spent =
-        previous.cache_size() > 2 * first_size + CACHE_SLACK || previous.dialect() != options.dialect;
+    let is_spent = previous.cache_size() > 2 * first_size + CACHE_SLACK
+        || previous.dialect() != options.dialect
+        || options.without_caches;
     let previous = if is_spent { Program::default() } else { previous };
     let (mut program, wave_stated_at) = settle(previous, root, files, options);
     let (stated, default) = (program.target.wave, program.target.processor.default_wave());
@@ -78,7 +79,6 @@ fn settle(
     files: &dyn Files,
     options: &Options,
 ) -> (Program, Option<Span>) {
-    program.statements.dialect = options.dialect;
     let mut assumed = Assumptions { wave: program.cache.wave, ..Assumptions::default() };
     for pass in 1.. {
         let mut walk = Walk::new(program, files, options, &assumed);

@@ -11,7 +11,8 @@ impl Walk<'_> {
     #[inline]
     fn uses_memos(&self) -> bool {
         let names_are_plain = !self.scopes.in_use() && self.program.variables.declared.is_empty();
-        names_are_plain && !self.options.listing && !self.clrx.modes.changes_operands() && self.has_target()
+        let is_wanted = !self.options.listing && !self.options.without_caches;
+        names_are_plain && is_wanted && !self.clrx.modes.changes_operands() && self.has_target()
     }
 
     /// A statement with a label does more than a memo holds.

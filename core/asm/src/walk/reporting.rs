@@ -10,13 +10,25 @@ use crate::limits;
 use crate::program::{Location, Step};
 use crate::source::FileId;
 
-/// Finding a spelling reads every symbol, so only this many undefined names get one.
-const SPELLINGS: usize = 100;
+/// What each unknown name most likely means, among the source's own names.
+#[derive(Default)]
+pub(crate) struct Spellings(HashMap<Name, Option<Name>>);
+
+impl Spellings {
+    /// A search reads all of the source's names, so only the first few unknown ones get one.
+    pub fn of(&mut self, name: Name, search: impl FnOnce() -> Option<Name>) -> Option<Name> {
+        if self.0.len() == limits::SPELLINGS {
+            return *self.0.get(&name)?;
+        }
+        *self.0.entry(name).or_insert_with(search)
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Reports {
     seen: HashSet<(Location, String)>,
     errors: usize,
+    pub macro_spellings: Spellings,
     /// Symbols that had no value when it was needed. What to say of them is known only at the end.
     needs: Vec<Need>,
     needed_at: HashSet<(Location, Name)>,
@@ -108,10 +120,10 @@ impl Walk<'_> {
         let needs = std::mem::take(&mut self.reports.needs);
         let in_directive = |need: &&Need| self.program.text(need.used_at.step).starts_with('.');
         let settings: HashSet<Name> = needs.iter().filter(in_directive).map(|need| need.name).collect();
-        let mut spellings = HashMap::default();
+        let mut spellings = Spellings::default();
         for Need { name, named_at, used_at } in needs {
             let (program, quoted) = (&self.program, self.quote(name));
-            let mut diagnostic = match program.symbols.history(name).last().and_then(|first| first.span) {
+            let mut diagnostic = match program.symbols.first(name).and_then(|first| first.span) {
                 Some(later) => {
                     let message = format!(
                         "the value of `{quoted}` is needed here, before it is defined; move its definition up"
@@ -122,9 +134,9 @@ impl Walk<'_> {
                     let defined =
                         program.symbols.iter().filter(|symbol| program.symbols.last(symbol.name).is_some());
                     let candidates = defined.map(|symbol| program.names.text(symbol.name));
-                    let wanted = spellings.len() < SPELLINGS && quoted == program.names.text(name);
-                    let right = *spellings.entry(name).or_insert_with(|| {
-                        wanted.then(|| program.names.find(nearest(&quoted, candidates)?)).flatten()
+                    let is_written_so = quoted == program.names.text(name);
+                    let right = spellings.of(name, || {
+                        program.names.find(is_written_so.then(|| nearest(&quoted, candidates))??)
                     });
                     let right = right.map(|right| program.names.text(right));
                     let diagnostic = Diagnostic::new(

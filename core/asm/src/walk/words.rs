@@ -24,6 +24,7 @@ pub(crate) struct Words {
 #[derive(Default)]
 pub(crate) struct Decodings {
     target: Option<Target>,
+    is_off: bool,
     /// By their bits. Instructions of more than two words are rare, and are decoded each time.
     short: HashMap<u32, Encoding>,
     long: HashMap<u64, Encoding>,
@@ -44,6 +45,7 @@ impl Decodings {
         }
         let encoding = self.encodings.add(&decode(&target, bytes).as_ref()?.encoded, Naming::None);
         match (encoding.size, long) {
+            _ if self.is_off => None,
             (4, _) => self.short.insert(short, encoding),
             (8, Some(long)) => self.long.insert(long, encoding),
             _ => None,
@@ -97,7 +99,8 @@ impl Walk<'_> {
             }
         }
         if self.cache.decodings.target != Some(program.target) {
-            self.cache.decodings = Decodings { target: Some(program.target), ..Decodings::default() };
+            let is_off = self.options.without_caches;
+            self.cache.decodings = Decodings { target: Some(program.target), is_off, ..Decodings::default() };
         }
         program.reserve_instructions(
             words.iter().map(|words| (words.end - words.start.offset) as usize / 4).sum(),

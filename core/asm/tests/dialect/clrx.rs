@@ -4,7 +4,7 @@ use gcnls_asm::{Dialect, Options, Program};
 
 use super::{assemble_with, diagnostics, hex};
 
-fn program(gpu: &str, source: &str) -> Program {
+pub fn program(gpu: &str, source: &str) -> Program {
     let options = Options { dialect: Dialect::Clrx, ..Options::default() };
     assemble_with(Program::default(), &format!(".rawcode\n.gpu {gpu}\n{source}\n"), &options)
 }
@@ -52,6 +52,12 @@ fn loops_conditions_and_macros() {
             (".for i = 1, i < 9, i * 2\n.byte i\n.endr", "01020408"),
             ("n = 3\n.while n\n.byte n\nn = n - 1\n.endr", "030201"),
             (".ifgpu tonga\n.byte 1\n.elseifarch gcn1.2\n.byte 2\n.endif", "02"),
+            (".macro put x\n.byte \\x\n.endm\n.for i = 0, i < 3, i + 1\nput \\%i\n.endr", "000102"),
+            (".for i = 0, i < 3, i + 1\n.irp x, \\%i * 2\n.byte \\x\n.endr\n.endr", "000204"),
+            (
+                ".for i = 0, i < 2, i + 1\n.macro put x=\\%i\n.byte \\x\n.endm\nput\n.purgem put\n.endr",
+                "0001",
+            ),
             (".macro Put x\n.byte \\x\n.endm\nPUT 5", "05"),
             (
                 ".altmacro\n.macro here\nlocal spot\nspot: .byte spot - start\n.endm\nstart: here\nhere",

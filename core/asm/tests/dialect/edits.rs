@@ -1,7 +1,7 @@
-use gcnls_asm::Program;
+use gcnls_asm::{Options, Program};
 
 use crate::bytes::cases;
-use crate::{assemble_with, diagnostics, options, program};
+use crate::{assemble_with, diagnostics, options};
 
 const KERNEL: &str = "base = 4\n.macro copy to\nv_mov_b32 v[\\to], v[base]\n.endm\ntop:\n.rept 3\ncopy base + 1\nbase = base + 2\n.endr\n\
                       s_load_dword s[base], s[0:1], base * 4\n.long 0xbf8c0000\ns_cbranch_scc1 top\n\
@@ -29,7 +29,7 @@ const TYPED: &[&str] = &[
 ];
 
 /// All that a program says, in a form that does not depend on the numbers of its names and statements.
-fn contents(program: &Program) -> impl PartialEq + std::fmt::Debug + use<> {
+pub fn contents(program: &Program) -> impl PartialEq + std::fmt::Debug + use<> {
     let lines = program.sources[0].lines.iter();
     let lines: Vec<_> = lines
         .map(|line| {
@@ -57,7 +57,9 @@ fn any_edits_give_what_a_fresh_start_gives() {
             let last = (first + random.choice([0, 0, 1, 3, 80]).unwrap()).min(boundaries.len() - 1);
             text.replace_range(boundaries[first]..boundaries[last], random.choice(TYPED).unwrap());
             edited = assemble_with(edited, &text, &options());
-            assert_eq!(contents(&edited), contents(&program(&text)), "seed {seed}:\n{text}");
+            let fresh =
+                assemble_with(Program::default(), &text, &Options { without_caches: true, ..options() });
+            assert_eq!(contents(&edited), contents(&fresh), "seed {seed}:\n{text}");
         }
     }
 }

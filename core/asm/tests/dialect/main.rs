@@ -1,12 +1,15 @@
 //! Both dialects, from text to bytes and diagnostics.
 
 mod bytes;
+mod caches;
 mod clrx;
 mod edits;
+mod includes;
 mod kernels;
 mod metadata;
 mod mistakes;
 mod operands;
+mod scopes;
 mod sums;
 mod words;
 

@@ -1,4 +1,6 @@
-use crate::{diagnostics, program};
+use gcnls_asm::Edit;
+
+use crate::{diagnostics, hex, program};
 
 /// Each source has one mistake, and gets one diagnostic, which starts like this.
 const MISTAKES: &[(&str, &str)] = &[
@@ -84,4 +86,19 @@ fn a_broken_line_hides_no_other() {
 fn an_error_from_altmacro_names_the_setting() {
     let found = diagnostics(&program(".altmacro\n.macro m size\nsize = 1\n.endm\nm 2"));
     assert!(found[0].contains("altmacro = \"llvm14\""), "{found:?}");
+}
+
+#[test]
+fn the_old_form_of_a_load_to_lds_has_a_fix() {
+    let source = "buffer_load_dword v1, v2, s[4:7], 0 offen lds";
+    let found = program(source).diagnostics;
+    let Edit::Replace(span, text) = &found[0].fixes[0].edit else { panic!("{found:?}") };
+    let fixed = [&source[..span.start as usize], text, &source[span.end as usize..]].concat();
+    assert_eq!(hex(&program(&fixed)), "001051e002000180");
+}
+
+#[test]
+fn a_source_past_a_limit_leaves_nothing_to_analyse() {
+    let program = program("s_nop 0\n.fill 1 << 40");
+    assert!(program.has_errors() && program.instructions.is_empty());
 }

@@ -9,9 +9,9 @@ use super::*;
 fn result(case: &str) -> String {
     let (settings, line) = case.split_once(' ').unwrap();
     let options = Options {
-        target: Some(settings.split('+').next().unwrap().parse().unwrap()),
+        target: Some(settings.split(['+', '/']).next().unwrap().parse().unwrap()),
         wave: settings.contains("+wavefrontsize64").then_some(Wave::W64),
-        true16: settings.contains("+real-true16"),
+        true16: settings.contains("real-true16").then(|| settings.contains("+real-true16")),
         ..Options::default()
     };
     let program = assemble_with(Program::default(), &format!("done = 7\nbase = 3\n{line}"), &options);

@@ -39,7 +39,12 @@ pub(super) fn load(found: &Found, source: &Path) -> Option<Result<Settings, Box<
         let directory = folder_of(&found.path).join(entry.directory);
         (normalize(&directory.join(entry.file)) == source).then_some(())?;
         let words = entry.arguments.or_else(|| shlex::split(&entry.command))?;
-        let settings = Flags::recorded(words)?.map(|settings| settings.anchored(&directory));
+        let settings = Flags::recorded(words)?.map(|settings| {
+            let mut settings = settings.anchored(&directory);
+            // The command looks for an include in its own folder first.
+            settings.include.insert(0, directory);
+            settings
+        });
         Some(settings.map_err(|reason| problem(format!("in the command for {name}: {reason}"))))
     })
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use gcnls_asm::clrx::{self, Architecture, Container, Gpu};
 use gcnls_asm::{CodeObjectVersion, Dialect, Severity};
-use gcnls_isa::{Feature, Target, Wave};
+use gcnls_isa::{Feature, Subarch, Target, Wave};
 use gcnls_object::Format;
 
 use super::Settings;
@@ -23,6 +23,7 @@ pub struct Flags {
     pub rule_targets: Vec<String>,
     /// `-MP`: give each file read a rule of its own, so that deleting one does not break `make`.
     pub phony_rules: bool,
+    subarch: Subarch,
     xnack: Option<bool>,
     sramecc: Option<bool>,
 }
@@ -46,10 +47,10 @@ type Action = fn(&mut Flags, &str) -> Result<(), String>;
 const ROWS: &[(&[&str], Shape, Action)] = {
     use Shape::*;
     &[
-        (&["target"], Value, |flags, text| if text.starts_with("amdgcn") { triple(text) } else { flags.processor(text) }),
+        (&["target"], Value, |flags, text| if Subarch::starts(text) { flags.triple(text) } else { flags.processor(text) }),
         (&["mcpu", "offload-arch"], Value, Flags::processor),
-        (&["triple"], Value, |flags, text| triple(text).map(|()| flags.is_llvm_mc = true)),
-        (&["arch"], Value, |flags, text| if text == "amdgcn" { Ok(()) } else { flags.architecture(text) }),
+        (&["triple"], Value, |flags, text| flags.triple(text).map(|()| flags.is_llvm_mc = true)),
+        (&["arch"], Value, |flags, text| if Subarch::starts(text) { flags.subarch(text) } else { flags.architecture(text) }),
         (&["wave"], Value, |flags, text| store(&mut flags.settings.wave, text)),
         (&["altmacro"], Value, |flags, text| store(&mut flags.settings.altmacro, text)),
         (&["dialect"], Value, |flags, text| store(&mut flags.settings.dialect, text)),
@@ -116,13 +117,6 @@ fn version(text: &str) -> Result<Option<u32>, String> {
     text.parse().map(Some).map_err(|_| "a version is a number, such as 240500".into())
 }
 
-fn triple(text: &str) -> Result<(), String> {
-    match text.split('-').collect::<Vec<_>>()[..] {
-        ["amdgcn", _, "amdhsa", ..] | ["amdgcn", "amdhsa"] => Ok(()),
-        _ => Err("the only supported triple is amdgcn-amd-amdhsa".into()),
-    }
-}
-
 impl Flags {
     /// Reads the flags that it knows, and hands back the other words.
     pub fn parse(words: impl IntoIterator<Item = OsString>) -> Result<(Self, Vec<OsString>), String> {
@@ -143,14 +137,16 @@ impl Flags {
     pub(super) fn recorded(words: Vec<String>) -> Option<Result<Settings, String>> {
         let names_gpu =
             |word: &String| word.rsplit('=').next().is_some_and(|value| value.parse::<Target>().is_ok());
-        words.iter().any(|word| word.contains("amdgcn") || names_gpu(word)).then(|| {
-            // Build systems hand every source the C macros of the project, which need not be numbers.
-            let mut flags = Self::default();
-            // Nor does a `-w` that is meant for a compiler silence the editor.
-            let words = words.into_iter().filter(|word| word != "-w");
-            flags.read(words.map(OsString::from), |name| ["D", "t", "b"].contains(&name))?;
-            flags.finish().map(|()| Settings { dialect: None, ..flags.settings })
-        })
+        words.iter().any(|word| word.contains("amdgcn") || word.contains("-amdhsa") || names_gpu(word)).then(
+            || {
+                // Build systems hand every source the C macros of the project, which need not be numbers.
+                let mut flags = Self::default();
+                // Nor does a `-w` that is meant for a compiler silence the editor.
+                let words = words.into_iter().filter(|word| word != "-w");
+                flags.read(words.map(OsString::from), |name| ["D", "t", "b"].contains(&name))?;
+                flags.finish().map(|()| Settings { dialect: None, ..flags.settings })
+            },
+        )
     }
 
     fn read(
@@ -200,6 +196,24 @@ impl Flags {
     fn forward<'a>(&mut self, words: impl IntoIterator<Item = &'a str>) -> Result<(), String> {
         let rest = self.read(words.into_iter().map(OsString::from), |_| false)?;
         if rest.is_empty() { Ok(()) } else { Err(LACKING.into()) }
+    }
+
+    /// A target id may follow the triple, as it does in `.amdgcn_target`.
+    fn triple(&mut self, text: &str) -> Result<(), String> {
+        let (architecture, id) = match text.splitn(5, '-').collect::<Vec<_>>()[..] {
+            [architecture, _, "amdhsa", _, id] => (architecture, id),
+            [architecture, _, "amdhsa", ..] | [architecture, "amdhsa"] => (architecture, ""),
+            _ => return Err("only AMD HSA's triples are supported, such as amdgcn-amd-amdhsa".into()),
+        };
+        self.subarch(architecture)?;
+        if id.is_empty() {
+            return Ok(());
+        }
+        self.processor(&self.subarch.target(id).map_err(|error| error.to_string())?.to_string())
+    }
+
+    fn subarch(&mut self, text: &str) -> Result<(), String> {
+        set(&mut self.subarch, Subarch::parse(text).map_err(|error| error.to_string())?)
     }
 
     fn processor(&mut self, text: &str) -> Result<(), String> {
@@ -271,8 +285,12 @@ impl Flags {
         Ok(())
     }
 
-    /// Folds the modes that were given on their own into the target.
+    /// Folds the triple, and the modes that were given on their own, into the target.
     fn finish(&mut self) -> Result<(), String> {
+        match self.settings.target {
+            Some(target) => self.subarch.admit(target.processor).map_err(|error| error.to_string())?,
+            None => self.settings.target = self.subarch.implied().map(Target::new),
+        }
         for (name, feature, on) in
             [("xnack", Feature::Xnack, self.xnack), ("sramecc", Feature::Sramecc, self.sramecc)]
         {

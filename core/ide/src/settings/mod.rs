@@ -60,6 +60,8 @@ pub struct Settings {
     #[serde(skip)]
     pub format: Option<Format>,
     #[serde(skip)]
+    pub working_folder: Option<PathBuf>,
+    #[serde(skip)]
     debug: bool,
     #[serde(skip)]
     clrx: clrx::Options,
@@ -108,6 +110,7 @@ impl Settings {
             target: self.target,
             wave: self.wave,
             code_object_version: self.code_object_version.map(|version| version.0),
+            working_folder: self.working_folder.clone(),
             include_folders: self.include.clone(),
             symbols: self
                 .symbols
@@ -116,7 +119,7 @@ impl Settings {
                 .collect(),
             altmacro_needs_backslash: self.altmacro == Some(Altmacro::Llvm14),
             cumode: self.cumode == Some(true),
-            true16: self.true16 == Some(true),
+            true16: self.true16,
             debug: self.debug,
             ..Options::default()
         }

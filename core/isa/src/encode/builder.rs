@@ -110,7 +110,7 @@ impl<'a> Builder<'a> {
         }
         // CLRX lets a source name a result that the modifiers switch off.
         let has_all = self.is_loose && positions.count_ones() as usize == self.signature.slots.len();
-        let abridged = !has_all && self.check_count(positions)?;
+        let abridged = !has_all && self.check_count(positions, operands)?;
         self.progress += 1;
         self.implicit_accesses();
         // The size of a flat address depends on the scalar base that comes after it.
@@ -119,8 +119,10 @@ impl<'a> Builder<'a> {
             if !has_all && !slot.is_present(self.layout, &self.words) {
                 continue;
             } else if abridged && self.is_optional(slot) {
-                if slot.kind == Type::Mask {
-                    self.implied_vcc(slot, None);
+                match slot.kind {
+                    Type::Mask => self.implied_vcc(slot, None),
+                    Type::ScalarOffset => self.mark_offset_as_number(),
+                    _ => {}
                 }
                 continue;
             }
@@ -164,15 +166,28 @@ impl<'a> Builder<'a> {
 
     /// Checks the number of operands, and tells whether the optional ones are left out, which go all or none.
     #[inline]
-    fn check_count(&self, positions: Positions) -> Result<bool, Fault> {
+    fn check_count(&self, positions: Positions, operands: &[Operand]) -> Result<bool, Fault> {
         let present = || self.signature.slots.iter().filter(|slot| slot.is_present(self.layout, &self.words));
         let (given, expected) = (positions.count_ones() as usize, present().count());
         if given == expected {
             return Ok(false);
         }
-        let can_abridge = present().all(|slot| slot.kind != Type::Mask || self.is_optional(slot));
+        let can_abridge = present().all(|slot| match slot.kind {
+            Type::Mask => self.is_optional(slot),
+            // `offset:` adds to that operand, and does not stand in for it.
+            Type::ScalarOffset => !self.given.has(Field::Offset),
+            _ => true,
+        });
         if can_abridge && given == present().filter(|slot| !self.is_optional(slot)).count() {
             return Ok(true);
+        }
+        if given == expected + 1 && self.signature.slots.iter().any(|slot| slot.is(Attributes::UNLESS_LDS)) {
+            let first = positions.trailing_zeros() as u8;
+            let is_vector =
+                matches!(operands[usize::from(first)].value, Value::Registers(it) if it.first.is_vector());
+            if is_vector && self.read(Field::Lds) != 0 {
+                return fail(first, Reason::ResultWithLds);
+            }
         }
         let surplus = (0..MAX_OPERANDS as u8).filter(|index| positions >> index & 1 != 0).nth(expected);
         Err(Fault {

@@ -12,6 +12,7 @@ pub(super) struct Fault {
 pub(super) enum Reason {
     TooMany,
     Count { expected: u8, given: u8 },
+    ResultWithLds,
     Modifier(Field),
     Missing(Field),
     Repeated(Field),

@@ -32,10 +32,7 @@ impl Builder<'_> {
             }
             Value::Integer(offset) => {
                 self.number(index, Field::Offset, offset)?;
-                self.write(Field::Imm, 1);
-                if let Some(null) = code::of_scalar(self.target, Register::NULL) {
-                    self.write(Field::Soffset, null);
-                }
+                self.mark_offset_as_number();
             }
             Value::Registers(registers) if !registers.first.is_vector() => {
                 let code = self.scalar_code(slot, index, registers)?;
@@ -51,6 +48,14 @@ impl Builder<'_> {
             _ => return fail(index, Reason::Class(slot)),
         }
         Ok(())
+    }
+
+    /// Says that a scalar access adds its offset field, and no register.
+    pub(super) fn mark_offset_as_number(&mut self) {
+        self.write(Field::Imm, 1);
+        if let Some(null) = code::of_scalar(self.target, Register::NULL) {
+            self.write(Field::Soffset, null);
+        }
     }
 
     /// Places the vector address of a global or scratch access, once its scalar base is placed.

@@ -87,7 +87,8 @@ impl Fault {
             None => String::new(),
         };
         let context = Context { target, form, value: operand.map(|operand| operand.value), this };
-        EncodeError { operand: self.operand, message: context.message(self.reason) }
+        let is_surplus = matches!(self.reason, Reason::ResultWithLds);
+        EncodeError { operand: self.operand, message: context.message(self.reason), is_surplus }
     }
 }
 
@@ -107,6 +108,9 @@ impl Context<'_> {
         match reason {
             Reason::TooMany => format!("{name} has more operands than any instruction takes"),
             Reason::Count { expected, given } => self.count(expected, given),
+            Reason::ResultWithLds => {
+                format!("with `lds`, {name} writes no register, and LLVM no longer takes one; remove {this}")
+            }
             Reason::Modifier(field) => self.modifier(field),
             Reason::Missing(Field::DppCtrl | Field::Dpp8) => {
                 format!("{name} needs a lane pattern, such as `quad_perm:[0,1,2,3]` or `row_shr:1`")
@@ -151,12 +155,14 @@ impl Context<'_> {
             Reason::MixedBanks => format!(
                 "the data and the result of {name} must be all VGPRs or all AGPRs, and {this} differs"
             ),
-            Reason::NoHalves if self.target.names_halves() => {
+            Reason::NoHalves if self.target.takes_halves() => {
                 format!("{this} is 16 bits wide, and this operand is not; drop the half")
             }
-            Reason::NoHalves if self.target.family() == Family::Gfx12 => format!(
-                "halves such as {this} are off by default on {gpu}; set `true16`, or pass `-mattr=+real-true16`"
-            ),
+            Reason::NoHalves if self.target.family() == Family::Gfx12 => {
+                format!(
+                    "halves such as {this} are turned off; remove `true16 = false` or `-mattr=-real-true16`"
+                )
+            }
             Reason::NoHalves => {
                 format!("{gpu} does not name halves such as {this}; write the whole register")
             }
@@ -255,9 +261,6 @@ impl Context<'_> {
             (true, false) if has(Attributes::RETURNED) => format!(
                 "with `{returns}`, {name} returns the old value; add a destination, or drop `{returns}`"
             ),
-            (true, true) if has(Attributes::UNLESS_LDS) => {
-                format!("with `lds`, {name} writes no register; drop the first operand")
-            }
             _ if expected == 0 => format!("{name} takes no operands"),
             _ => {
                 let fields = join(

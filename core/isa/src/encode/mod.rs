@@ -60,6 +60,14 @@ pub struct EncodeError {
     /// The operand at fault; `None` if it is the mnemonic or the instruction as a whole.
     pub operand: Option<u8>,
     pub message: String,
+    /// Whether the instruction means the same without that operand.
+    pub is_surplus: bool,
+}
+
+impl EncodeError {
+    fn of_mnemonic(message: String) -> Self {
+        Self { operand: None, message, is_surplus: false }
+    }
 }
 
 pub fn encode(target: &Target, mnemonic: Mnemonic, operands: &[Operand]) -> Result<Encoded, EncodeError> {
@@ -86,7 +94,7 @@ fn encode_as(
         false => table::by_name(mnemonic.name, target.processor, target.wave),
     };
     let Some(Candidate { entry, is_long, .. }) = found else {
-        return Err(EncodeError { operand: None, message: mnemonic.absence(target) });
+        return Err(EncodeError::of_mnemonic(mnemonic.absence(target)));
     };
     let layouts = ENTRIES[usize::from(entry)].format_layouts(target.processor.generation);
     // CLRX has a VOP3 form of every vector instruction, but for some of GFX10 that have two sources.
@@ -123,7 +131,7 @@ fn encode_as(
     }
     Err(match best {
         Some((_, form, fault)) => fault.explain(target, form, operands),
-        None => EncodeError { operand: None, message: messages::missing_encoding(target, mnemonic, entry) },
+        None => EncodeError::of_mnemonic(messages::missing_encoding(target, mnemonic, entry)),
     })
 }
 

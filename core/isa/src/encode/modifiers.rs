@@ -74,7 +74,7 @@ impl Builder<'_> {
             }
             Field::OpSel if !allowed.has(field) => {
                 let has_halves = self.signature.slots.iter().any(|slot| slot.kind.is_half());
-                has_halves && self.layout.fields.has(field) && self.target.names_halves()
+                has_halves && self.layout.fields.has(field) && self.target.takes_halves()
             }
             _ => allowed.has(field),
         }

@@ -152,8 +152,8 @@ impl Builder<'_> {
     #[inline(never)]
     fn half(&mut self, slot: &'static Slot, index: u8, number: u32, marks: Marks) -> Result<u32, Fault> {
         let (is_half, high) = (marks.intersects(Marks::HALF), marks.contains(Marks::HIGH));
-        let names_halves = self.target.names_halves() || self.form.always_names_halves();
-        if is_half && !(slot.kind.is_half() && names_halves) {
+        let takes_halves = self.target.takes_halves() || self.form.always_names_halves();
+        if is_half && !(slot.kind.is_half() && takes_halves) {
             return fail(index, Reason::NoHalves);
         }
         if *self.halves.get_or_insert(is_half) != is_half {
@@ -194,15 +194,16 @@ impl Builder<'_> {
             return fail(index, Reason::NoSuchRegister);
         };
         // Registers that only give a value go wherever a constant does, at any size.
+        let constant = if slot.is(Attributes::NUMBER) { Takes::empty() } else { Takes::INLINE };
         let (class, any_size) = match first {
             Register::M0 => (Takes::M0, false),
-            Register::NULL => (Takes::NULL | Takes::INLINE, true),
+            Register::NULL => (Takes::NULL | constant, true),
             Register::EXEC_LO | Register::EXEC_HI => (Takes::EXEC, false),
             Register::LDS_DIRECT => (Takes::DIRECT, false),
             _ if first >= Register::SHARED_BASE => {
                 let aperture =
                     first <= Register::PRIVATE_LIMIT && slot.size(self.target, self.layout, &self.words) == 2;
-                (Takes::SGPR | Takes::INLINE, aperture || takes.contains(Takes::INLINE))
+                (Takes::SGPR | constant, aperture || takes.contains(Takes::INLINE))
             }
             _ => (Takes::SGPR, false),
         };

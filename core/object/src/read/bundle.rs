@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::Read;
 
-use gcnls_isa::Target;
+use gcnls_isa::{Subarch, Target};
 use object::read::elf::{FileHeader, SectionHeader};
 use object::read::{Bytes, Error};
 use object::{LittleEndian as LE, U16Bytes, U32Bytes, U64Bytes, elf};
@@ -93,7 +93,7 @@ fn entries<'a>(bundle: &'a [u8], mut found: impl FnMut(String, &'a [u8])) -> Res
             return Err(ReadError::Bundle("has entries that overlap"));
         }
         let id = id.0.escape_ascii().to_string();
-        if id.contains("-amdgcn-") && !bytes.is_empty() {
+        if id.split('-').nth(1).is_some_and(Subarch::starts) && !bytes.is_empty() {
             found(id, bytes);
         }
     }

@@ -134,8 +134,15 @@ impl Walk<'_> {
         let ahead = usize::from(self.peek().kind == Kind::At);
         let (token, span) = (self.peek_at(ahead), self.span(self.peek_at(ahead)));
         let Some(written) = token.name() else { return Ok(None) };
-        let Some(name) = self.visible_name(written) else { return Ok(None) };
-        let Some(alias) = self.program.symbols.constant(name).and_then(Alias::unpacked) else {
+        let name = self.visible_name(written);
+        let value = name.and_then(|name| self.program.symbols.constant(name));
+        // A word such as `off` means something else once a symbol of that name stands for an operand.
+        match (name, value) {
+            (Some(_), None) => self.reads.spoil(),
+            _ => self.reads.note_lookup(written, value),
+        }
+        let Some(name) = name else { return Ok(None) };
+        let Some(alias) = value.and_then(Alias::unpacked) else {
             // A symbol whose assignment was broken may have been meant for registers.
             return if self.is_poisoned(name) { Err(crate::walk::Failed) } else { Ok(None) };
         };
