@@ -80,6 +80,7 @@ codes! {
     Relocation "relocation" Error "The output format cannot hold a reference.",
     Allocation "allocation" Error
         "Variables do not fit, or a wait cannot be inserted, or control flow needs a `.cf_*` directive.",
+    IncompleteAnalysis "incomplete-analysis" Warning "A rule reached a limit on its work, and left something unchecked.",
     Settings "settings" Error "`gcnls.toml`, a `gcnls:` comment or a compile command is wrong.",
     Preprocessor "preprocessor" Error "The file needs the C preprocessor.",
     GuessedTarget "guessed-target" Hint "The file states no target, so the editor has inferred one.",

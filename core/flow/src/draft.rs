@@ -93,6 +93,11 @@ impl Drafts {
         self.0.push(found.into());
     }
 
+    /// Says that a rule reached a limit at `span`, and `what` it therefore left unchecked. A rule does so once at most.
+    pub fn give_up(&mut self, rule: Code, span: Span, what: &str) {
+        self.push(Diagnostic::new(Code::IncompleteAnalysis, span, format!("`{}` {what}", rule.name())));
+    }
+
     pub fn extend(&mut self, found: impl IntoIterator<Item: Into<Draft>>) {
         self.0.extend(found.into_iter().map(Into::into));
     }

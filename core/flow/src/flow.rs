@@ -50,7 +50,7 @@ impl<'a> Flow<'a> {
         Memo::new(name, self.fingerprints.as_ref())
     }
 
-    /// What `find` makes of each of the program's own blocks in turn, from the block's instructions alone.
+    /// What `find` makes of each block in turn, from the block's instructions alone.
     #[inline]
     pub fn gather<T: Movable>(
         &self,
@@ -58,7 +58,7 @@ impl<'a> Flow<'a> {
         mut find: impl FnMut(&Block, &mut Vec<T>),
     ) -> Vec<T> {
         let (mut memo, mut results) = (self.memo(name), Vec::with_capacity(self.program.instructions.len()));
-        for (id, block) in self.graph.own_blocks().iter().enumerate() {
+        for (id, block) in self.graph.blocks.iter().enumerate() {
             memo.extend(&mut results, id, (), |results| find(block, results));
         }
         results
@@ -92,7 +92,7 @@ impl<'a> Flow<'a> {
 
     /// For each block, what the code may have written between its kernel's launch and the block's start.
     pub fn written(&self) -> &[RegisterSet] {
-        self.shared.written.get_or_init(|| self.graph.solve(self.usage()))
+        self.shared.written.get_or_init(|| registers::written(self))
     }
 
     /// The ALU instructions whose results nothing reads, in order.

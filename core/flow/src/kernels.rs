@@ -69,7 +69,8 @@ impl Body<'_> {
     /// Whether all of its code can be seen, and every register that it uses is named.
     pub fn is_plain(&self, flow: &Flow) -> bool {
         let is_plain = |&block: &BlockId| {
-            flow.graph.blocks[block].exit == Exit::Plain && !flow.usage().of(block).is_indexed
+            matches!(flow.graph.blocks[block].exit, Exit::Plain | Exit::Call | Exit::Return { .. })
+                && !flow.usage().of(block).is_indexed
         };
         !self.blocks.is_empty() && self.blocks.iter().all(is_plain)
     }

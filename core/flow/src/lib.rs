@@ -11,6 +11,7 @@ mod kernels;
 mod memo;
 mod occupancy;
 mod op;
+mod partition;
 mod registers;
 mod report;
 mod rules;

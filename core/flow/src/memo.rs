@@ -56,12 +56,12 @@ pub struct Fingerprints<'a> {
 impl<'a> Fingerprints<'a> {
     pub fn new(memos: &'a Memos, program: &Program, graph: &Graph, depth: Depth) -> Self {
         let setting = memos.hasher.hash_one((program.target, depth));
-        let own = graph.own_blocks().iter().map(|block| {
+        let blocks = graph.blocks.iter().map(|block| {
             let mut hasher = memos.hasher.build_hasher();
             let instructions = &program.instructions[block.indexes()];
             let (start, end) = (instructions[0].place, instructions[instructions.len() - 1].end());
             let bytes = &program.sections[start.section].bytes[start.offset as usize..end.offset as usize];
-            (setting, block.is_indexed, bytes).hash(&mut hasher);
+            (setting, block.is_indexed, block.may_skip, bytes).hash(&mut hasher);
             for instruction in instructions {
                 let accesses = program.accesses(instruction);
                 hasher.write_u64(u64::from(instruction.form.number()) << 8 | accesses.len() as u64);
@@ -69,12 +69,7 @@ impl<'a> Fingerprints<'a> {
             }
             (hasher.finish(), block.first)
         });
-        let mut blocks: Vec<_> = own.collect();
-        for copy in &graph.blocks[blocks.len()..] {
-            let (original, first) = blocks[graph.block_of(copy.first)];
-            blocks.push((memos.hasher.hash_one((original, copy.first.0 - first.0)), copy.first));
-        }
-        Fingerprints { memos, blocks }
+        Fingerprints { memos, blocks: blocks.collect() }
     }
 }
 

@@ -1,10 +1,12 @@
 //! What each kernel costs.
 
+use foldhash::HashMap;
 use gcnls_asm::{InstructionId, KernelField, Program};
 use gcnls_isa::{Bank, Control, Traits, Unit};
 
 use crate::Depth;
 use crate::flow::Flow;
+use crate::graph::RoutineId;
 use crate::kernels::Body;
 use crate::occupancy::{Demand, Limit};
 use crate::op::Op;
@@ -109,8 +111,10 @@ fn kind(op: Op) -> &'static str {
 /// A register holds a value from a write, or the launch, to its last read.
 fn pressure(flow: &Flow, liveness: &Liveness, body: &Body) -> Vec<(InstructionId, Counts)> {
     let (mut pressure, launched) = (Vec::new(), body.launched(flow.program));
+    let carried = carried_through_routines(flow, liveness, body);
     for &id in &body.blocks {
         let block = &flow.graph.blocks[id];
+        let carried = block.routine.and_then(|routine| carried.get(&routine)).copied().unwrap_or_default();
         let mut written = (flow.written()[id] | launched) & body.touched;
         let defined = flow.ops(block).map(|op| {
             op.writes().for_each(|registers| written.insert(registers));
@@ -118,15 +122,35 @@ fn pressure(flow: &Flow, liveness: &Liveness, body: &Body) -> Vec<(InstructionId
         });
         let mut live = liveness.at_end(flow, id);
         for (op, written) in defined.collect::<Vec<_>>().into_iter().rev() {
-            let after = live.all() | op.writes().collect();
+            let after = live.all() | carried | op.writes().collect();
             live.step_back(op, flow.usage().lanes[op.id.index()]);
-            let counts =
-                Counts::by(|bank| (after & written).count(bank).max((live.all() & written).count(bank)));
+            let before = live.all() | carried;
+            let counts = Counts::by(|bank| (after & written).count(bank).max((before & written).count(bank)));
             pressure.push((op.id, counts));
         }
     }
-    // Of the copies of a routine, the fullest counts.
-    pressure.sort_by_key(|&(id, live)| (id, std::cmp::Reverse(live.vgprs + live.agprs)));
-    pressure.dedup_by_key(|(id, _)| *id);
+    pressure.sort_by_key(|&(id, _)| id);
     pressure
+}
+
+/// For each of a kernel's routines, what its fullest caller keeps live meanwhile.
+fn carried_through_routines(
+    flow: &Flow,
+    liveness: &Liveness,
+    body: &Body,
+) -> HashMap<RoutineId, RegisterSet> {
+    let graph = &flow.graph;
+    let mut calls: Vec<_> = body.blocks.iter().copied().filter(|&id| !graph.callees(id).is_empty()).collect();
+    calls.sort_by_key(|&call| graph.blocks[call].routine);
+    let size = |set: &RegisterSet| (set.count(Bank::Vgpr) + set.count(Bank::Agpr), set.count(Bank::Sgpr));
+    let mut carried = HashMap::<RoutineId, RegisterSet>::default();
+    for call in calls {
+        let outer =
+            graph.blocks[call].routine.and_then(|caller| carried.get(&caller)).copied().unwrap_or_default();
+        for routine in graph.called_routines(call) {
+            let known = carried.entry(routine).or_default();
+            *known = std::cmp::max_by_key(*known, outer | liveness.passing(flow, call, routine).all(), size);
+        }
+    }
+    carried
 }

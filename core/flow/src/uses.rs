@@ -12,21 +12,15 @@ pub fn register_uses(program: &Program, id: InstructionId, access: Access) -> Ve
     let mut search = Search { program, graph: &graph, found: Vec::new() };
     for register in access.registers().iter() {
         if access.writes() {
-            search.follow(id, register, Direction::Forward);
+            graph.walk(graph.block_of(id), id, (), |later, ()| search.visit(later, register, Access::reads));
         }
         if access.reads() {
-            search.follow(id, register, Direction::Backward);
+            search.follow_back(id, register);
         }
     }
     search.found.sort_by_key(|&(id, access)| (id, access.first(), access.writes()));
     search.found.dedup();
     search.found
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Direction {
-    Forward,
-    Backward,
 }
 
 struct Search<'a> {
@@ -36,34 +30,44 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// Goes along every path from `start` until the register is wholly written.
-    fn follow(&mut self, start: InstructionId, register: Register, direction: Direction) {
-        let mut seen = vec![false; self.graph.blocks.len()];
-        let mut pending = vec![(self.graph.block_of(start), Some(start))];
-        while let Some((index, from)) = pending.pop() {
-            let block = &self.graph.blocks[index];
-            let mut passes = |id| self.visit(id, register, direction);
-            let next: Vec<BlockId> = match direction {
-                Direction::Forward if block.ids().filter(|&id| Some(id) > from).all(&mut passes) => {
-                    block.successors().collect()
+    /// Goes back along every path from `start` until the register is wholly written.
+    fn follow_back(&mut self, start: InstructionId, register: Register) {
+        let graph = self.graph;
+        let starts_in_routine = graph.blocks[graph.block_of(start)].routine.is_some();
+        let mut is_seen = vec![false; graph.blocks.len()];
+        // The value has come back to these: a call from its return address, and a callee from the routine's return.
+        let mut is_resumed = vec![false; graph.blocks.len()];
+        let mut is_passed = vec![false; graph.blocks.len()];
+        let mut pending = vec![(graph.block_of(start), Some(start))];
+        while let Some((block, from)) = pending.pop() {
+            let mut earlier = graph.blocks[block].ids().rev().filter(|&id| from.is_none_or(|from| id < from));
+            if !earlier.all(|id| self.visit(id, register, Access::writes)) {
+                continue;
+            }
+            is_passed[block] = true;
+            let callers = graph.callers(block).iter().copied();
+            let mut next: Vec<BlockId> =
+                callers.filter(|&call| starts_in_routine || is_resumed[call]).collect();
+            for &predecessor in graph.predecessors(block) {
+                let callees = graph.callees(predecessor);
+                is_resumed[predecessor] = true;
+                next.extend(
+                    graph.called_routines(predecessor).flat_map(|routine| &graph.routines[routine].returns),
+                );
+                if callees.is_empty() || callees.iter().any(|&entry| is_passed[entry]) {
+                    next.push(predecessor);
                 }
-                Direction::Backward
-                    if block.ids().rev().filter(|&id| from.is_none_or(|from| id < from)).all(&mut passes) =>
-                {
-                    self.graph.predecessors(index).to_vec()
-                }
-                _ => continue,
-            };
-            let unseen = next.into_iter().filter(|&next| !std::mem::replace(&mut seen[next], true));
-            pending.extend(unseen.map(|next| (next, None)));
+            }
+            next.retain(|&next| !std::mem::replace(&mut is_seen[next], true));
+            pending.extend(next.into_iter().map(|next| (next, None)));
         }
     }
 
-    /// Notes what the instruction does with the register, and says whether the value outlives it.
-    fn visit(&mut self, id: InstructionId, register: Register, direction: Direction) -> bool {
+    /// Notes the instruction's accesses of the register that are wanted, and says whether the value outlives it.
+    fn visit(&mut self, id: InstructionId, register: Register, is_wanted: fn(Access) -> bool) -> bool {
         let mut survives = true;
         for access in Op::new(self.program, id).accesses().filter(|at| at.registers().contains(register)) {
-            if if direction == Direction::Forward { access.reads() } else { access.writes() } {
+            if is_wanted(access) {
                 self.found.push((id, access));
             }
             survives &= !access.writes() || access.is_partial();

@@ -63,7 +63,13 @@ impl Pressure {
             (None, first) => Register::from_index(first.into()).tuple(run.len().min(255) as u8).to_string(),
         });
         let span = code.flow.op(code.instruction_at(moment)).span();
-        Crowding { bank: self.bank, span, count, names: runs.collect() }
+        Crowding {
+            bank: self.bank,
+            span,
+            count,
+            names: runs.collect(),
+            has_calls: !code.footprints.is_empty(),
+        }
     }
 }
 
@@ -87,6 +93,7 @@ pub struct Crowding {
     span: Span,
     count: u16,
     names: Vec<String>,
+    has_calls: bool,
 }
 
 impl Crowding {
@@ -98,9 +105,14 @@ impl Crowding {
         } else {
             String::new()
         };
+        let calls = if self.has_calls {
+            ", and what routines need while a value lives across their call"
+        } else {
+            ""
+        };
         let message = format!(
             "the variables do not fit: {limit}, and here {count} {bank} are live at once, before any gaps that \
-             tuples leave: {}{more}; shorten some of these lives",
+             tuples leave{calls}: {}{more}; shorten some of these lives",
             names[..names.len().min(MOST_NAMED)].join(", ")
         );
         Diagnostic::new(Code::Allocation, *span, message)

@@ -3,6 +3,7 @@
 //! It shares nothing with the allocator but the graph. The allocator reasons backwards, about variables; this runs
 //! forwards over the finished code, and follows which variable each physical register holds, in which lanes.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
@@ -11,8 +12,9 @@ use gcnls_isa::{Access, Field, Register, Traits, Unit};
 
 use super::{Outcome, refuse};
 use crate::flow::Flow;
-use crate::graph::{Block, Exit};
+use crate::graph::{Block, BlockId, Exit, Forward};
 use crate::op::Op;
+use crate::set::RegisterSet;
 
 /// What the source names: a physical register by its index, then the elements of variables.
 type Name = usize;
@@ -22,6 +24,11 @@ type Masks = u128;
 const EXEC: Masks = 1 << Register::EXEC_LO.index();
 /// In place of a set of masks: every lane, whatever any register holds.
 const EVERY_LANE: Masks = !0;
+
+/// The mask that starts at a register, if one can.
+fn mask_bit(register: usize) -> Masks {
+    (1 as Masks).checked_shl(register as u32).unwrap_or(0)
+}
 
 /// `register` holds the value of `name` in the lanes of each of these masks, or `name` has none there.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,6 +43,19 @@ struct Claim {
 struct Names(Vec<Rc<[u64; 64]>>);
 
 impl Names {
+    fn none(count: usize) -> Names {
+        Names(std::iter::repeat_n(Rc::new([0; 64]), count.div_ceil(4096)).collect())
+    }
+
+    /// The members of `inside` that are in this set, and those of `outside` that are not.
+    fn select(&self, inside: &Names, outside: &Names) -> Names {
+        let chunks = self.0.iter().zip(&inside.0).zip(&outside.0).map(|((own, inside), outside)| {
+            let chunk = std::array::from_fn(|word| inside[word] & own[word] | outside[word] & !own[word]);
+            if chunk == **outside { outside.clone() } else { Rc::new(chunk) }
+        });
+        Names(chunks.collect())
+    }
+
     fn has(&self, name: Name) -> bool {
         self.0[name / 4096][name / 64 % 64] >> (name % 64) & 1 == 1
     }
@@ -69,7 +89,7 @@ struct State {
 
 impl State {
     fn at_entry(program: &Program, names: usize) -> State {
-        let none = Names(std::iter::repeat_n(Rc::new([0; 64]), names.div_ceil(4096)).collect());
+        let none = Names::none(names);
         let named = Op::all(program)
             .flat_map(|op| operands(program, op, false))
             .filter(|operand| operand.name < Register::COUNT);
@@ -253,12 +273,11 @@ struct MaskRule {
 
 impl MaskRule {
     fn new(op: Op, width: u8) -> MaskRule {
-        let bit = |index: usize| (1 as Masks).checked_shl(index as u32).unwrap_or(0);
         let whole = |registers: gcnls_isa::Registers| {
-            if registers.count == width { bit(registers.first.index()) } else { 0 }
+            if registers.count == width { mask_bit(registers.first.index()) } else { 0 }
         };
         let touched =
-            op.writes().flat_map(|written| written.indexes()).fold(0, |all, index| all | bit(index));
+            op.writes().flat_map(|written| written.indexes()).fold(0, |all, index| all | mask_bit(index));
         let written = op
             .accesses()
             .filter(|access| access.writes() && !access.is_partial())
@@ -317,38 +336,115 @@ impl MaskRule {
     }
 }
 
+/// What a routine may write, with the routines that it calls in turn.
+#[derive(Clone, PartialEq)]
+struct Clobbers {
+    names: Names,
+    registers: RegisterSet,
+    /// The masks that may differ afterwards: all, if it runs code that cannot be seen.
+    masks: Masks,
+}
+
+impl Clobbers {
+    fn of(flow: &Flow, blocks: &[BlockId], names: usize) -> Clobbers {
+        let mut clobbers =
+            Clobbers { names: Names::none(names), registers: RegisterSet::default(), masks: 0 };
+        let width = flow.program.target.wave.mask_registers();
+        for block in blocks.iter().map(|&block| &flow.graph.blocks[block]) {
+            let all = flow.ops(block).flat_map(|op| operands(flow.program, op, block.is_indexed));
+            for Operand { name, register, .. } in all.filter(|operand| operand.access.writes()) {
+                clobbers.names.insert(name);
+                clobbers.registers.insert(Register::from_index(register).tuple(1));
+                clobbers.masks |= mask_bit(register) | mask_bit(register) >> (width - 1);
+            }
+            if matches!(block.exit, Exit::Opaque | Exit::Unknown) {
+                clobbers.masks = !0;
+            }
+        }
+        clobbers
+    }
+
+    fn unite(&mut self, other: &Clobbers) -> bool {
+        let before = self.clone();
+        self.names.extend(&other.names);
+        self.registers = self.registers | other.registers;
+        self.masks |= other.masks;
+        *self != before
+    }
+}
+
+struct Checker<'f, 'a> {
+    flow: &'f Flow<'a>,
+    run: RefCell<Run<'a>>,
+    at_entry: State,
+    /// For each routine.
+    clobbers: Vec<Clobbers>,
+}
+
+impl Forward for Checker<'_, '_> {
+    type State = State;
+
+    fn unknown(&self) -> State {
+        self.at_entry.clone()
+    }
+
+    fn after_unseen(&self, before: &State) -> State {
+        let claims = before.claims.iter().copied().filter(|claim| claim.lanes == EVERY_LANE).collect();
+        State { claims, empty: 0, within: 0, covering: 0, full: 0, ..before.clone() }
+    }
+
+    fn run(&self, block: BlockId, state: &mut State) {
+        self.run.borrow_mut().block(self.flow, &self.flow.graph.blocks[block], state);
+    }
+
+    fn join(&self, state: &mut State, other: &State) -> bool {
+        let joined = state.join(other);
+        let has_changed = joined != *state;
+        *state = joined;
+        has_changed
+    }
+
+    /// A name that the routine writes is as it is at the return. Any other keeps its claim if its register is left alone.
+    fn resume(&self, entry: BlockId, at_call: &State, at_return: &State) -> State {
+        let Clobbers { names, registers, masks } = &self.clobbers[self.flow.graph.routine_at(entry)];
+        let is_untouched =
+            |claim: &&Claim| !names.has(claim.name) && !registers.has(Register::from_index(claim.register));
+        let kept = at_call.claims.iter().filter(is_untouched).map(|&claim| match claim.lanes {
+            EVERY_LANE => claim,
+            lanes => Claim { lanes: lanes & !masks, ..claim },
+        });
+        let results = at_return.claims.iter().copied().filter(|claim| names.has(claim.name));
+        let mut claims: Vec<_> = kept.chain(results).collect();
+        claims.sort_by_key(|claim| claim.name);
+        State {
+            claims,
+            written: names.select(&at_return.written, &at_call.written),
+            strayed: names.select(&at_return.strayed, &at_call.strayed),
+            empty: at_call.empty & !masks | at_return.empty,
+            within: at_call.within & !masks | at_return.within,
+            covering: at_call.covering & !masks | at_return.covering,
+            full: at_call.full & !masks | at_return.full,
+        }
+    }
+}
+
 pub fn check(flow: &Flow) -> Outcome<()> {
     let (program, graph) = (flow.program, &flow.graph);
     let names = Register::COUNT
         + program.variables.declared.iter().map(|variable| usize::from(variable.count)).sum::<usize>();
-    let mut run = Run {
+    let run = Run {
         program,
         claims: vec![None; names],
         handovers: [0; Register::COUNT],
         claimants: Vec::new(),
         partial: Vec::new(),
     };
-    let (mut ranks, mut states) = (vec![0; graph.blocks.len()], vec![None::<State>; graph.blocks.len()]);
-    graph.order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank);
-    let entry = State::at_entry(program, names);
-    graph.roots.iter().for_each(|&root| states[root] = Some(entry.clone()));
-    let mut queue: BTreeSet<_> = graph.roots.iter().map(|&root| ranks[root]).collect();
-    while let Some(id) = queue.pop_first().map(|rank| graph.order[rank]) {
-        let (block, Some(mut state)) = (&graph.blocks[id], states[id].clone()) else { continue };
-        // States only lose claims as the search goes on, so a fault that shows early is real.
-        if let Some((op, operand)) = run.block(flow, block, &mut state) {
+    let clobbers =
+        graph.over_callees(|routine| Clobbers::of(flow, graph.blocks_of(routine), names), Clobbers::unite);
+    let checker = Checker { flow, run: run.into(), at_entry: State::at_entry(program, names), clobbers };
+    for (block, mut state) in graph.blocks.iter().zip(graph.solve(&checker)) {
+        if let Some((op, operand)) = checker.run.borrow_mut().block(flow, block, &mut state) {
             return refuse(op.span(), describe(program, op, operand));
-        }
-        if block.exit == Exit::Opaque {
-            (state.empty, state.within, state.covering, state.full) = (0, 0, 0, 0);
-            state.claims.retain(|claim| claim.lanes == EVERY_LANE);
-        }
-        for successor in block.successors() {
-            let joined = states[successor].as_ref().map_or_else(|| state.clone(), |known| known.join(&state));
-            if states[successor].as_ref() != Some(&joined) {
-                states[successor] = Some(joined);
-                queue.insert(ranks[successor]);
-            }
         }
     }
     Ok(())

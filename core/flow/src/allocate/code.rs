@@ -6,6 +6,7 @@ use gcnls_asm::{InstructionId, Program, VariableId, VariableUse};
 use gcnls_isa::{Access, Bank, Field, Register, Traits, Unit};
 
 use super::Outcome;
+use super::footprints::{Footprint, footprints};
 use crate::flow::Flow;
 use crate::graph::BlockId;
 use crate::op::Op;
@@ -48,6 +49,8 @@ pub struct Linear<'f, 'a> {
     pub end: Moment,
     /// For each cell, a moment before which no path has written it. Lanes that were never written hold no value.
     pub horizons: Vec<Moment>,
+    /// For each routine.
+    pub footprints: Vec<Footprint>,
 }
 
 impl<'f, 'a> Linear<'f, 'a> {
@@ -62,14 +65,16 @@ impl<'f, 'a> Linear<'f, 'a> {
             starts,
             end: 0,
             horizons: Vec::new(),
+            footprints: Vec::new(),
         };
-        for block in graph.own_blocks() {
+        for block in &graph.blocks {
             flow.ops(block).try_for_each(|op| code.add(op, block.is_indexed))?;
         }
         for (id, block) in graph.in_order() {
             code.starts[id] = code.end;
             code.end += 2 * (block.last.0 - block.first.0 + 1);
         }
+        code.footprints = footprints(&code);
         code.find_horizons();
         Ok(code)
     }
@@ -135,10 +140,23 @@ impl<'f, 'a> Linear<'f, 'a> {
             .map_or(0, |last| last.first_element + u32::from(last.count));
         let mut horizons = vec![Moment::MAX; (FIRST_ELEMENT + elements) as usize];
         horizons[..FIRST_ELEMENT as usize].fill(0);
-        for &id in &self.flow.graph.order {
+        let graph = &self.flow.graph;
+        let mut is_called = vec![false; graph.routines.len()];
+        for (id, block) in graph.in_order() {
+            // Routines come last in the line, and may run in any order.
+            let routines_start = block.routine.map(|_| self.starts[graph.blocks_of(0)[0]]);
+            let mut note =
+                |cell: usize, moment| horizons[cell] = horizons[cell].min(routines_start.unwrap_or(moment));
             for (op, moment) in self.ops(id) {
-                for cell in self.touches(op.id).iter().filter(|touch| touch.writes).flat_map(Touch::cells) {
-                    horizons[cell as usize] = horizons[cell as usize].min(moment + 1);
+                let written = self.touches(op.id).iter().filter(|touch| touch.writes).flat_map(Touch::cells);
+                written.for_each(|cell| note(cell as usize, moment + 1));
+            }
+            for routine in graph.called_routines(id) {
+                if !std::mem::replace(&mut is_called[routine], true) {
+                    self.footprints[routine]
+                        .written
+                        .ones()
+                        .for_each(|cell| note(cell, self.moments(id).end - 1));
                 }
             }
         }
@@ -153,9 +171,8 @@ impl<'f, 'a> Linear<'f, 'a> {
     /// The stretches of the line that backward jumps tie together.
     fn loops(&self) -> Vec<Range<Moment>> {
         let mut loops: Vec<Range<Moment>> = Vec::new();
-        for (id, block) in self.flow.graph.in_order() {
-            let back = block
-                .successors()
+        for &id in &self.flow.graph.order {
+            let back = (self.flow.graph.successors(id))
                 .map(|successor| self.starts[successor])
                 .min()
                 .filter(|&start| start <= self.starts[id]);
@@ -186,6 +203,11 @@ impl<'f, 'a> Linear<'f, 'a> {
     pub fn moments(&self, block: BlockId) -> Range<Moment> {
         let (start, block) = (self.starts[block], &self.flow.graph.blocks[block]);
         start..start + 2 * (block.last.0 - block.first.0 + 1)
+    }
+
+    /// The moments of some blocks that lie side by side in the line.
+    pub fn moments_of(&self, blocks: &[BlockId]) -> Range<Moment> {
+        self.starts[blocks[0]]..self.moments(blocks[blocks.len() - 1]).end
     }
 
     /// A block's instructions, each with the moment at which it reads.

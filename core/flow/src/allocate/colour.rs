@@ -12,9 +12,10 @@ use super::Outcome;
 use super::budget::{Pressure, bank_size};
 use super::code::{Linear, Moment, allocatable};
 use super::lives::{Lives, Stretch};
-use super::partition::Partition;
 use super::pieces::{Piece, Side, cuts, functions_of, pieces};
-use super::timeline::{Numbers, Timeline};
+use super::timeline::{Numbers, Reservations, Tenure};
+use crate::graph::BlockId;
+use crate::partition::Partition;
 
 /// A register that has rested this many moments is past every hazard, and most loads into it have landed.
 const REST: Moment = 48;
@@ -46,6 +47,14 @@ enum Order {
 
 const ORDERS: [Order; 4] = [Order::Time, Order::Width, Order::Declaration, Order::Weight];
 
+/// Groups that are coloured together.
+#[derive(Default)]
+struct Region {
+    members: Vec<usize>,
+    /// The functions in which they are live, or which they may pass by, in order.
+    spanned: Vec<usize>,
+}
+
 struct Colouring<'l> {
     lives: &'l Lives,
     pieces: Vec<Piece>,
@@ -60,10 +69,16 @@ pub fn assign(code: &Linear, lives: &Lives) -> Outcome<Vec<(VariableId, Register
     let counts = variables.declared.iter().map(|variable| variable.count).collect();
     let mut colouring =
         Colouring { lives, pieces: pieces(code, lives)?, anchors: vec![None; lives.groups.len()], counts };
+    let first_routine = code.flow.graph.functions().count() - code.flow.graph.routines.len();
     for bank in [Bank::Sgpr, Bank::Vgpr, Bank::Agpr] {
         let is_member = |&group: &usize| variables.declared[lives.groups[group].variable].bank == bank;
         let mut members: Vec<_> = (0..lives.groups.len()).filter(is_member).collect();
-        members.sort_by_key(|&group| colouring.pieces[group].start);
+        // A routine's values go first and lowest, so that those of all its callers can keep clear of the same few.
+        members.sort_by_key(|&group| {
+            let piece = &colouring.pieces[group];
+            let routine = piece.functions.last().and_then(|function| function.checked_sub(first_routine));
+            (Reverse(routine), piece.start)
+        });
         if !members.is_empty() {
             colouring.bank(code, bank, &members)?;
         }
@@ -91,30 +106,37 @@ impl Colouring<'_> {
     fn bank(&mut self, code: &Linear, bank: Bank, members: &[usize]) -> Outcome<()> {
         let (cuts, pressure) = (cuts(code), Pressure::new(code, self.lives, bank));
         let mut physical = vec![Vec::new(); cuts.len()];
-        for stretch in &self.lives.physical {
+        let live = self.lives.physical.iter().map(|stretch| (Tenure::Live, stretch));
+        for (tenure, stretch) in
+            live.chain(self.lives.physical_passing.iter().map(|stretch| (Tenure::Passing, stretch)))
+        {
             if let Some((_, index)) = allocatable(stretch.index.into()).filter(|found| found.0 == bank) {
                 for function in functions_of(&cuts, stretch) {
                     let (start, end) =
                         (stretch.start.max(cuts[function]), stretch.end.min(cuts[function + 1]));
-                    physical[function].push(Stretch { index, start, end });
+                    physical[function].push((tenure, Stretch { index, start, end }));
                 }
             }
         }
-        for members in self.regions(members, cuts.len()) {
+        for Region { members, spanned } in self.regions(code, members) {
             let functions: BTreeSet<_> =
                 members.iter().flat_map(|&group| &self.pieces[group].functions).copied().collect();
-            let (Some(&first), Some(&last)) = (functions.first(), functions.last()) else { continue };
-            let fixed = functions.iter().flat_map(|&function| &physical[function]);
+            let Some(&first) = functions.first() else { continue };
+            let line = cuts[spanned[0]]..cuts[spanned[spanned.len() - 1] + 1];
+            let fixed = spanned.iter().flat_map(|&function| &physical[function]);
+            let held = members.iter().flat_map(|&group| self.lives.groups[group].tenures());
             let stretches =
-                members.iter().flat_map(|&group| &self.lives.groups[group].stretches).chain(fixed.clone());
-            let mut timeline =
-                Timeline::new(cuts[first]..cuts[last + 1], stretches.map(|stretch| stretch.start));
-            fixed.for_each(|stretch| timeline.take(stretch.start..stretch.end, Numbers::one(stretch.index)));
+                held.flat_map(|(_, stretches)| stretches).chain(fixed.clone().map(|(_, stretch)| stretch));
+            let mut timeline = Reservations::new(line, stretches.map(|stretch| stretch.start));
+            for &(tenure, Stretch { index, start, end }) in fixed {
+                timeline.take(tenure, start..end, Numbers::one(index));
+            }
             let moments = |function: usize| cuts[function]..cuts[function + 1];
             let least_in = |function: usize| {
                 physical[function]
                     .iter()
-                    .map(|stretch| stretch.index + 1)
+                    .filter(|(tenure, _)| *tenure == Tenure::Live)
+                    .map(|(_, stretch)| stretch.index + 1)
                     .fold(pressure.peak(moments(function)).1, u16::max)
             };
             let least: Counts = functions.iter().map(|&function| (function, least_in(function))).collect();
@@ -129,22 +151,34 @@ impl Colouring<'_> {
         Ok(())
     }
 
-    /// Sorts groups into sets whose functions no group ties to those of another set.
-    fn regions(&self, members: &[usize], functions: usize) -> impl Iterator<Item = Vec<usize>> + use<> {
-        let mut tied = Partition::new(functions as u32);
+    /// Sorts groups into sets whose functions neither a group nor a call ties to those of another set.
+    fn regions(&self, code: &Linear, members: &[usize]) -> impl Iterator<Item = Region> + use<> {
+        let graph = &code.flow.graph;
+        let count = graph.functions().count();
+        let mut tied = Partition::new(count as u32);
         for pair in members.iter().flat_map(|&group| self.pieces[group].functions.windows(2)) {
             tied.unite(pair[0] as u32, pair[1] as u32);
         }
-        let mut regions = BTreeMap::<_, Vec<_>>::new();
+        let has_to_do_with_calls =
+            |&block: &BlockId| graph.blocks[block].routine.is_some() || !graph.callees(block).is_empty();
+        for (function, blocks) in graph.functions().enumerate() {
+            if blocks.iter().any(has_to_do_with_calls) {
+                tied.unite(function as u32, count as u32 - 1);
+            }
+        }
+        let mut regions = BTreeMap::<_, Region>::new();
         for &group in members {
             let region = self.pieces[group].functions.first().map(|&function| tied.root(function as u32));
-            regions.entry(region).or_default().push(group);
+            regions.entry(region).or_default().members.push(group);
+        }
+        for function in 0..count {
+            regions.entry(Some(tied.root(function as u32))).or_default().spanned.push(function);
         }
         regions.into_values()
     }
 
     /// Finds a colouring, then lowers each function's count towards its `least`. Says whether any fits.
-    fn region(&mut self, members: &[usize], fixed: &Timeline, least: &Counts, size: u16) -> bool {
+    fn region(&mut self, members: &[usize], fixed: &Reservations, least: &Counts, size: u16) -> bool {
         let retries = (RETRIED_GROUPS / members.len() / least.len()).min(MOST_RETRIES);
         let orders = || ORDERS.into_iter().chain(std::iter::repeat_n(Order::Hardest, retries));
         let (mut queue, roomy) = (Vec::new(), least.keys().map(|&function| (function, size)).collect());
@@ -197,7 +231,7 @@ impl Colouring<'_> {
     fn attempt(
         &mut self,
         queue: &[usize],
-        mut timeline: Timeline,
+        mut timeline: Reservations,
         order: Order,
         limits: &Counts,
         rest: Moment,
@@ -227,7 +261,7 @@ impl Colouring<'_> {
         Some(extents)
     }
 
-    fn place_as_declared(&mut self, members: &[usize], timeline: &mut Timeline, limits: &Counts) {
+    fn place_as_declared(&mut self, members: &[usize], timeline: &mut Reservations, limits: &Counts) {
         let mut variables: Vec<_> = members.iter().map(|&group| self.pieces[group].variable).collect();
         variables.sort_unstable();
         variables.dedup();
@@ -248,16 +282,17 @@ impl Colouring<'_> {
     }
 
     /// The anchors at which some element would meet a register that is taken, or was within `rest` moments.
-    fn blocked(&self, group: usize, timeline: &Timeline, rest: Moment) -> Numbers {
-        let mut latest = (0..0, Numbers::default());
-        self.lives.groups[group].stretches.iter().fold(Numbers::default(), |blocked, stretch| {
-            let moments = stretch.start.saturating_sub(rest)..stretch.end + rest;
-            // The elements of a tuple mostly live and die together.
-            if moments != latest.0 {
-                latest = (moments.clone(), timeline.taken(moments));
+    fn blocked(&self, group: usize, timeline: &Reservations, rest: Moment) -> Numbers {
+        let mut blocked = Numbers::default();
+        for (tenure, stretches) in self.lives.groups[group].tenures() {
+            for run in simultaneous(stretches) {
+                let taken = timeline.taken(tenure, run[0].start.saturating_sub(rest)..run[0].end + rest);
+                for stretch in run {
+                    blocked = blocked | taken.lowered(stretch.index - self.pieces[group].lowest);
+                }
             }
-            blocked | latest.1.lowered(stretch.index - self.pieces[group].lowest)
-        })
+        }
+        blocked
     }
 
     fn first_fit(&self, group: usize, blocked: Numbers, anchors: Range<u16>, limit: u16) -> Option<u16> {
@@ -277,15 +312,19 @@ impl Colouring<'_> {
         anchors.find(|&anchor| remainders >> (anchor % 4) & 1 == 1 && !blocked.has(anchor))
     }
 
-    fn place(&mut self, group: usize, anchor: u16, timeline: &mut Timeline) {
+    fn place(&mut self, group: usize, anchor: u16, timeline: &mut Reservations) {
         self.anchors[group] = Some(anchor);
-        for run in self.lives.groups[group]
-            .stretches
-            .chunk_by(|one, next| (one.start, one.end) == (next.start, next.end))
-        {
-            let numbers =
-                run.iter().map(|stretch| Numbers::one(anchor + stretch.index - self.pieces[group].lowest));
-            timeline.take(run[0].start..run[0].end, numbers.fold(Numbers::default(), |all, one| all | one));
+        let number = |stretch: &Stretch| Numbers::one(anchor + stretch.index - self.pieces[group].lowest);
+        for (tenure, stretches) in self.lives.groups[group].tenures() {
+            for run in simultaneous(stretches) {
+                let numbers = run.iter().map(number).fold(Numbers::default(), |all, one| all | one);
+                timeline.take(tenure, run[0].start..run[0].end, numbers);
+            }
         }
     }
+}
+
+/// The elements of a tuple mostly live and die together.
+fn simultaneous(stretches: &[Stretch]) -> impl Iterator<Item = &[Stretch]> {
+    stretches.chunk_by(|one, next| (one.start, one.end) == (next.start, next.end))
 }

@@ -3,6 +3,9 @@
 //! Going backwards, each live cell carries the masks whose lanes a later read needs. A write serves the lanes of
 //! EXEC, and an instruction that makes a mask replaces it by those that it came from. The value begins at the
 //! write that leaves no lane in need, so a name that is used again has separate lives, as in SSA form.
+//!
+//! A routine is scanned once. At its returns, the cells that it writes are live if any caller reads them. All other
+//! values pass it by: they are live on both sides of the call, and keep clear of what is live inside the routine.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -11,15 +14,16 @@ use arrayvec::ArrayVec;
 use gcnls_asm::VariableId;
 use gcnls_isa::Traits;
 
-use super::code::{Cell, FIRST_ELEMENT, Linear, Moment, Touch, allocatable};
+use super::code::{Cell, Linear, Moment, Touch, allocatable};
 use super::masks::{self, EXEC, Reach};
-use super::partition::Partition;
-use crate::graph::{BlockId, Exit};
+use super::timeline::Tenure;
+use super::webs::{Node, Webs};
+use crate::graph::{BlockId, Exit, RoutineId};
 use crate::op::Op;
 
 /// The masks that hold the lanes in which a value is needed, in order; `None` for every lane.
 #[derive(Clone, PartialEq)]
-struct Need(Option<ArrayVec<Cell, 4>>);
+pub struct Need(Option<ArrayVec<Cell, 4>>);
 
 impl Need {
     const ALL: Need = Need(None);
@@ -36,6 +40,9 @@ impl Need {
     }
 }
 
+/// The cells that are live at one point, in order.
+pub type LiveCells = Vec<(Cell, Need)>;
+
 /// A time for which one element of a variable, or one physical register, is in use.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Stretch {
@@ -48,29 +55,39 @@ pub struct Stretch {
 pub struct Group {
     pub variable: VariableId,
     pub stretches: Vec<Stretch>,
+    /// The moments of the routines that its values pass by.
+    pub passing: Vec<Stretch>,
 }
 
 impl Group {
+    pub fn tenures(&self) -> [(Tenure, &[Stretch]); 2] {
+        [(Tenure::Live, &self.stretches), (Tenure::Passing, &self.passing)]
+    }
+
     /// Joins the stretches of an element that meet, and puts those that start and end together side by side.
-    fn tidy(&mut self) {
-        self.stretches.sort_unstable();
-        self.stretches.dedup_by(|later, earlier| {
-            let meets = later.index == earlier.index && later.start <= earlier.end;
-            earlier.end = if meets { earlier.end.max(later.end) } else { earlier.end };
-            meets
-        });
-        self.stretches.sort_unstable_by_key(|stretch| (stretch.start, stretch.end));
+    pub fn tidy(&mut self) {
+        for stretches in [&mut self.stretches, &mut self.passing] {
+            stretches.sort_unstable();
+            stretches.dedup_by(|later, earlier| {
+                let meets = later.index == earlier.index && later.start <= earlier.end;
+                earlier.end = if meets { earlier.end.max(later.end) } else { earlier.end };
+                meets
+            });
+            stretches.sort_unstable_by_key(|stretch| (stretch.start, stretch.end));
+        }
     }
 }
 
+#[derive(Default)]
 pub struct Lives {
     pub groups: Vec<Group>,
     /// For each variable operand.
     pub group_of: Vec<usize>,
     /// With the register's index in the flat space.
     pub physical: Vec<Stretch>,
-    /// What is live where each block starts, in the order of the cells.
-    at_starts: Vec<Vec<(Cell, Need)>>,
+    pub physical_passing: Vec<Stretch>,
+    /// What is live where each block starts, and then where each routine returns.
+    pub at_starts: Vec<LiveCells>,
 }
 
 impl Lives {
@@ -82,16 +99,13 @@ impl Lives {
         webs.into_lives(code, scan.at_starts)
     }
 
-    pub fn variable_live_after(&self, code: &Linear, block: BlockId) -> Option<Cell> {
-        let live =
-            code.flow.graph.blocks[block].successors().flat_map(|successor| &self.at_starts[successor]);
+    /// The cells that hold a value at a block's successors.
+    pub fn live_after(&self, code: &Linear, block: BlockId) -> impl Iterator<Item = Cell> {
+        let live = code.flow.graph.successors(block).flat_map(|successor| &self.at_starts[successor]);
         live.map(|&(cell, _)| cell)
-            .find(|&cell| cell >= FIRST_ELEMENT && code.horizons[cell as usize] < code.moments(block).end)
+            .filter(move |&cell| code.horizons[cell as usize] < code.moments(block).end)
     }
 }
-
-/// A member of the union-find: a variable operand, or a cell that is live where a block starts.
-type Node = u32;
 
 struct Live {
     cell: Cell,
@@ -107,7 +121,8 @@ struct Scan<'c, 'f, 'a> {
     is_wide: Vec<bool>,
     /// For each block: code that cannot be seen may read any register that the block's function names.
     named: Vec<Rc<[Cell]>>,
-    at_starts: Vec<Vec<(Cell, Need)>>,
+    /// As in [`Lives`].
+    at_starts: Vec<LiveCells>,
     live: Vec<Live>,
     /// For each cell, its place in `live`.
     slots: Vec<Option<u32>>,
@@ -117,8 +132,7 @@ struct Scan<'c, 'f, 'a> {
 
 fn named_registers(code: &Linear) -> Vec<Rc<[Cell]>> {
     let (graph, mut named) = (&code.flow.graph, vec![Rc::default(); code.starts.len()]);
-    let roots: BTreeSet<_> = graph.roots.iter().collect();
-    for function in graph.order.chunk_by(|_, next| !roots.contains(next)) {
+    for function in graph.functions() {
         let touches =
             function.iter().flat_map(|&block| graph.blocks[block].ids()).flat_map(|id| code.touches(id));
         let cells: BTreeSet<_> =
@@ -138,7 +152,8 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
                 written.for_each(|cell| is_wide[cell as usize] = true);
             }
         }
-        let (at_starts, slots) = (vec![Vec::new(); code.starts.len()], vec![None; code.horizons.len()]);
+        let at_starts = vec![Vec::new(); code.starts.len() + code.footprints.len()];
+        let slots = vec![None; code.horizons.len()];
         Scan {
             code,
             reaches,
@@ -153,27 +168,57 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
 
     /// Finds what is live at the start of each block, taking later blocks first.
     fn settle(&mut self) {
-        let code = self.code;
+        let (code, graph) = (self.code, &self.code.flow.graph);
         let mut queue: BTreeSet<_> = code.starts.iter().copied().zip(0..).collect();
         while let Some((_, block)) = queue.pop_last() {
-            self.block(block, None);
-            // What was live stays so, which bounds the search.
-            for (cell, need) in self.at_starts[block].clone() {
-                self.entry(cell, 0, 0).need.add(need.0.as_deref());
+            let mut revisit =
+                |blocks: &[BlockId]| queue.extend(blocks.iter().map(|&block| (code.starts[block], block)));
+            for routine in graph.called_routines(block) {
+                self.clear();
+                for (cell, need) in self.results_read(block, routine) {
+                    self.entry(cell, 0, 0).need.add(need.0.as_deref());
+                }
+                if self.record(self.return_of(routine)) {
+                    revisit(&graph.routines[routine].returns);
+                }
             }
-            let mut found: Vec<_> = self.live.iter().map(|live| (live.cell, live.need.clone())).collect();
-            found.sort_unstable_by_key(|&(cell, _)| cell);
-            if found != self.at_starts[block] {
-                self.at_starts[block] = found;
-                queue.extend(
-                    code.flow
-                        .graph
-                        .predecessors(block)
-                        .iter()
-                        .map(|&earlier| (code.starts[earlier], earlier)),
-                );
+            self.block(block, None);
+            if self.record(block) {
+                revisit(graph.predecessors(block));
+                revisit(graph.callers(block));
             }
         }
+    }
+
+    /// Adds `live` to one of `at_starts`, and tells whether that grew. What was live stays so, which bounds the search.
+    fn record(&mut self, point: usize) -> bool {
+        for (cell, need) in self.at_starts[point].clone() {
+            self.entry(cell, 0, 0).need.add(need.0.as_deref());
+        }
+        let mut found: LiveCells = self.live.iter().map(|live| (live.cell, live.need.clone())).collect();
+        found.sort_unstable_by_key(|&(cell, _)| cell);
+        let has_grown = found != self.at_starts[point];
+        self.at_starts[point] = found;
+        has_grown
+    }
+
+    fn return_of(&self, routine: RoutineId) -> usize {
+        self.code.starts.len() + routine
+    }
+
+    /// The cells that a routine may write and that are live after a call of it.
+    fn results_read(&self, call: BlockId, routine: RoutineId) -> LiveCells {
+        let address = self.code.flow.graph.blocks[call].next;
+        let live = address.into_iter().flat_map(|address| &self.at_starts[address]);
+        // Any mask but EXEC may mean something else to another caller.
+        let shared =
+            |need: &Need| Need(need.0.clone().filter(|masks| masks.iter().all(|&mask| mask == EXEC)));
+        let results = live.filter(|(cell, _)| self.code.footprints[routine].writes(*cell));
+        results.map(|(cell, need)| (*cell, shared(need))).collect()
+    }
+
+    fn clear(&mut self) {
+        self.live.drain(..).for_each(|live| self.slots[live.cell as usize] = None);
     }
 
     fn entry(&mut self, cell: Cell, node: Node, end: Moment) -> &mut Live {
@@ -197,7 +242,7 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
     /// Leaves in `live` what is live at the block's start.
     fn block(&mut self, id: BlockId, mut webs: Option<&mut Webs>) {
         let (code, moments) = (self.code, self.code.moments(id));
-        self.live.drain(..).for_each(|live| self.slots[live.cell as usize] = None);
+        self.clear();
         self.enter_from_successors(id, webs.as_deref_mut());
         for (op, moment) in code.ops(id).rev() {
             self.step_back(op, moment, webs.as_deref_mut());
@@ -211,21 +256,78 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
         }
     }
 
-    fn enter_from_successors(&mut self, id: BlockId, mut webs: Option<&mut Webs>) {
-        let (block, end) = (self.code.flow.graph.blocks[id], self.code.moments(id).end);
-        for successor in block.successors() {
-            for rank in 0..self.at_starts[successor].len() {
-                let (cell, need) = self.at_starts[successor][rank].clone();
-                if self.code.horizons[cell as usize] < end {
-                    let node = webs.as_ref().map_or(0, |webs| webs.first_nodes[successor] + rank as Node);
-                    let live = self.entry(cell, node, end);
-                    live.need.add(need.0.as_deref().filter(|_| block.exit != Exit::Opaque));
-                    webs.iter_mut().for_each(|webs| webs.unite(cell, live.node, node));
-                }
+    /// Makes the cells of one of `at_starts` live at the moment `end`, if `need` says in which lanes.
+    fn inherit(
+        &mut self,
+        point: usize,
+        end: Moment,
+        mut webs: Option<&mut Webs>,
+        need: impl Fn(Cell, Need) -> Option<Need>,
+    ) {
+        for rank in 0..self.at_starts[point].len() {
+            let (cell, later) = self.at_starts[point][rank].clone();
+            if let Some(need) = need(cell, later).filter(|_| self.code.horizons[cell as usize] < end) {
+                let node = webs.as_ref().map_or(0, |webs| webs.first_nodes[point] + rank as Node);
+                let live = self.entry(cell, node, end);
+                live.need.add(need.0.as_deref());
+                webs.iter_mut().for_each(|webs| webs.unite(cell, live.node, node));
             }
         }
-        if matches!(block.exit, Exit::Unknown | Exit::Opaque) {
-            self.named[id].clone().iter().for_each(|&cell| self.entry(cell, 0, end).need = Need::ALL);
+    }
+
+    /// Makes live what the routine at `entry` reads, and what passes it by.
+    fn enter_from_routine(&mut self, call: BlockId, entry: BlockId, mut webs: Option<&mut Webs>) {
+        let (code, end) = (self.code, self.code.moments(call).end);
+        let routine = code.flow.graph.routine_at(entry);
+        let footprint = &code.footprints[routine];
+        self.inherit(entry, end, webs.as_deref_mut(), |_, need| Some(need));
+        if footprint.has_unseen_code {
+            self.expose_named_registers(call);
+            webs.iter_mut().for_each(|webs| {
+                webs.passing.extend(self.named[call].iter().map(|&cell| (0, cell, routine)))
+            });
+        }
+        let Some(address) = code.flow.graph.blocks[call].next else { return };
+        self.inherit(address, end, webs.as_deref_mut(), |cell, need| {
+            let kept = need.0.filter(|masks| masks.iter().all(|&mask| footprint.keeps_mask(code, mask)));
+            (!footprint.writes(cell)).then_some(Need(kept))
+        });
+        let Some(webs) = webs else { return };
+        let results = &self.at_starts[self.return_of(routine)];
+        for (node, &(cell, _)) in (webs.first_nodes[address]..).zip(&self.at_starts[address]) {
+            if let Ok(rank) = results.binary_search_by_key(&cell, |&(cell, _)| cell) {
+                webs.unite(cell, node, webs.first_nodes[self.return_of(routine)] + rank as Node);
+            } else if code.horizons[cell as usize] < end {
+                webs.passing.push((node, cell, routine));
+            }
+        }
+    }
+
+    fn expose_named_registers(&mut self, block: BlockId) {
+        let end = self.code.moments(block).end;
+        self.named[block].clone().iter().for_each(|&cell| self.entry(cell, 0, end).need = Need::ALL);
+    }
+
+    fn enter_from_successors(&mut self, id: BlockId, mut webs: Option<&mut Webs>) {
+        let graph = &self.code.flow.graph;
+        let (block, end) = (graph.blocks[id], self.code.moments(id).end);
+        if block.exit == Exit::Call {
+            graph
+                .callees(id)
+                .iter()
+                .for_each(|&entry| self.enter_from_routine(id, entry, webs.as_deref_mut()));
+        } else {
+            let returns =
+                block.routine.filter(|_| block.exit.may_return()).map(|routine| self.return_of(routine));
+            let is_seen = !matches!(block.exit, Exit::Opaque | Exit::Unknown);
+            for point in graph.successors(id).chain(returns) {
+                self.inherit(point, end, webs.as_deref_mut(), |_, need| {
+                    Some(if is_seen { need } else { Need::ALL })
+                });
+            }
+        }
+        if block.exit.leaves_sight() {
+            self.expose_named_registers(id);
         }
         self.masks = self
             .live
@@ -309,96 +411,5 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
                 self.masks.push(source);
             }
         }
-    }
-}
-
-/// Unites the operands between which a value flows, and collects the times for which values are live.
-struct Webs {
-    nodes: Partition,
-    /// For each block, the node of the first cell that is live at its start.
-    first_nodes: Vec<Node>,
-    found: Vec<(Node, Cell, Moment, Moment)>,
-    /// For each cell, its latest entry in `found`.
-    latest: Vec<Option<u32>>,
-}
-
-impl Webs {
-    fn new(code: &Linear, at_starts: &[Vec<(Cell, Need)>]) -> Webs {
-        let mut count = code.program.variables.operands.len() as Node;
-        let first_nodes = at_starts.iter().map(|live| (count, count += live.len() as Node).0).collect();
-        let mut webs = Webs {
-            nodes: Partition::new(count),
-            first_nodes,
-            found: Vec::new(),
-            latest: vec![None; code.horizons.len()],
-        };
-        // A matrix instruction's result may share registers with its addend only if it shares all of them.
-        for op in Op::all(code.program).filter(|op| op.is(Traits::MFMA | Traits::WMMA)) {
-            let touches = code.touches(op.id);
-            for result in touches.iter().filter(|touch| touch.writes) {
-                let same = touches
-                    .iter()
-                    .filter(|touch| touch.field == gcnls_isa::Field::Src2 && touch.cells() == result.cells());
-                same.filter_map(|touch| touch.operand.zip(result.operand))
-                    .for_each(|(one, other)| webs.unite(result.first, one, other));
-            }
-        }
-        webs
-    }
-
-    fn unite(&mut self, cell: Cell, one: Node, other: Node) {
-        if cell >= FIRST_ELEMENT {
-            self.nodes.unite(one, other);
-        }
-    }
-
-    /// Blocks come last to first, so a value that passes through many of them gets one entry.
-    fn add(&mut self, node: Node, cell: Cell, start: Moment, end: Moment) {
-        if let Some(latest) = self.latest[cell as usize].map(|latest| latest as usize)
-            && self.found[latest].2 == end
-            && (cell < FIRST_ELEMENT || self.nodes.root(node) == self.nodes.root(self.found[latest].0))
-        {
-            self.found[latest].2 = start;
-            return;
-        }
-        self.latest[cell as usize] = Some(self.found.len() as u32);
-        self.found.push((node, cell, start, end));
-    }
-
-    /// `.rvlin` ties every value of some elements together.
-    fn keep_linear(&mut self, code: &Linear) {
-        for elements in &code.program.variables.linear {
-            let is_inside = |cell: Cell| {
-                cell.checked_sub(FIRST_ELEMENT).is_some_and(|element| elements.contains(&element))
-            };
-            let nodes: Vec<_> =
-                self.found.iter().filter(|entry| is_inside(entry.1)).map(|entry| entry.0).collect();
-            nodes.windows(2).for_each(|pair| self.unite(FIRST_ELEMENT, pair[0], pair[1]));
-        }
-    }
-
-    fn into_lives(mut self, code: &Linear, at_starts: Vec<Vec<(Cell, Need)>>) -> Lives {
-        self.keep_linear(code);
-        let mut lives = Lives { groups: Vec::new(), group_of: Vec::new(), physical: Vec::new(), at_starts };
-        // The root of a web is its first operand.
-        for (operand, &variable) in code.program.variables.operands.iter().enumerate() {
-            let group = lives.group_of.get(self.nodes.root(operand as Node) as usize).copied();
-            lives.group_of.push(group.unwrap_or(lives.groups.len()));
-            lives.groups.extend(group.is_none().then_some(Group { variable, stretches: Vec::new() }));
-        }
-        for (node, cell, start, end) in std::mem::take(&mut self.found) {
-            if cell < FIRST_ELEMENT {
-                lives.physical.push(Stretch { index: cell as u16, start, end });
-            } else if let Some(&group) = lives.group_of.get(self.nodes.root(node) as usize) {
-                let group = &mut lives.groups[group];
-                group.stretches.push(Stretch {
-                    index: (cell - code.first_cell(group.variable)) as u16,
-                    start,
-                    end,
-                });
-            }
-        }
-        lives.groups.iter_mut().for_each(Group::tidy);
-        lives
     }
 }

@@ -35,7 +35,7 @@ impl Mask {
 }
 
 impl Linear<'_, '_> {
-    fn mask_width(&self) -> u16 {
+    pub fn mask_width(&self) -> u16 {
         self.program.target.wave.mask_registers().into()
     }
 
@@ -118,9 +118,6 @@ fn reach_of(known: &Known, location: Cell) -> Reach {
 
 impl Analysis<'_, '_, '_> {
     fn follow(&self, block: BlockId, known: &mut Known, mut note: impl FnMut(u32, Reach)) {
-        if self.code.flow.graph.predecessors(block).is_empty() {
-            *known = self.launched();
-        }
         for (op, moment) in self.code.ops(block) {
             note(moment, reach_of(known, EXEC));
             let results = self.code.touches(op.id).iter().filter(|touch| touch.writes && !touch.is_vector);
@@ -160,11 +157,18 @@ impl Forward for Analysis<'_, '_, '_> {
     type State = Known;
 
     fn unknown(&self) -> Known {
+        [(EXEC, Reach::WITHIN | Reach::COVERS)].into_iter().collect()
+    }
+
+    fn after_unseen(&self, _: &Known) -> Known {
         Known::new()
     }
 
-    fn launched(&self) -> Known {
-        [(EXEC, Reach::WITHIN | Reach::COVERS)].into_iter().collect()
+    fn resume(&self, entry: BlockId, at_call: &Known, at_return: &Known) -> Known {
+        let footprint = &self.code.footprints[self.code.flow.graph.routine_at(entry)];
+        let is_kept = |&&(mask, _): &&(Cell, Reach)| footprint.keeps_mask(self.code, mask);
+        let changed = at_return.iter().filter(|known| !is_kept(known));
+        changed.chain(at_call.iter().filter(is_kept)).copied().take(at_call.capacity()).collect()
     }
 
     fn run(&self, block: BlockId, known: &mut Known) {

@@ -7,15 +7,16 @@ mod budget;
 mod checker;
 mod code;
 mod colour;
+mod footprints;
 mod insert;
 mod lives;
 mod masks;
 mod objections;
 mod padding;
-mod partition;
 mod pieces;
 mod timeline;
 mod waiter;
+mod webs;
 
 use gcnls_asm::{Code, Diagnostic, InstructionId, Origin, Plan, Program, Span, VariableUse};
 use gcnls_isa::Form;
@@ -36,6 +37,8 @@ pub fn complete(program: &mut Program, walk: &mut dyn FnMut(&mut Program, &Plan)
     let mut warnings = Vec::new();
     if let Err(errors) = try_to_complete(program, walk, &mut warnings) {
         program.diagnostics.extend(errors);
+        // The rules would only report the waits that are now missing.
+        program.variables.is_provisional = true;
     }
     program.diagnostics.extend(warnings);
 }

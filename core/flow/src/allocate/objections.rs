@@ -1,12 +1,15 @@
 //! What is wrong with a program's use of variables, whichever registers they would get.
 
+use std::collections::BTreeMap;
+
 use gcnls_asm::{Code, Diagnostic, MarkKind};
-use gcnls_isa::Control;
+use gcnls_isa::{Control, Register};
 
 use super::Outcome;
-use super::code::{Linear, Touch};
+use super::code::{FIRST_ELEMENT, Linear, Touch};
 use super::lives::Lives;
-use crate::graph::{Exit, mark};
+use crate::flow::Flow;
+use crate::graph::{BlockId, Exit, mark};
 use crate::rules::unwritten_register;
 
 const UNKNOWN_JUMP: &str = "it is not known where this goes; put `.cf_jump` with its labels on the line before, \
@@ -20,7 +23,9 @@ const UNKNOWN_BYTES: &str = "the bytes after this are no known instruction; jump
 /// The reads of variables that come before every write.
 pub fn early_reads(code: &Linear) -> Vec<Diagnostic> {
     let (mut seen, mut found) = (vec![false; code.horizons.len()], Vec::new());
-    for op in code.flow.graph.in_order().flat_map(|(_, block)| code.flow.ops(block)) {
+    let graph = &code.flow.graph;
+    let mut is_called = vec![false; graph.routines.len()];
+    for (id, op) in graph.in_order().flat_map(|(id, block)| code.flow.ops(block).map(move |op| (id, op))) {
         let touches = code.touches(op.id).iter().filter(|touch| touch.operand.is_some());
         for touch in touches.clone().filter(|touch| touch.reads && !touch.is_partial) {
             let Some((variable, index)) =
@@ -49,35 +54,71 @@ pub fn early_reads(code: &Linear) -> Vec<Diagnostic> {
             .filter(|touch| touch.writes)
             .flat_map(Touch::cells)
             .for_each(|cell| seen[cell as usize] = true);
+        for routine in graph.called_routines(id).filter(|_| op.id == graph.blocks[id].last) {
+            if !std::mem::replace(&mut is_called[routine], true) {
+                code.footprints[routine].written.ones().for_each(|cell| seen[cell] = true);
+            }
+        }
     }
     found
 }
 
-/// Variables cannot be kept safe through code that cannot be seen.
+/// Whether a block leads to code that cannot be seen, and no directive says what that does.
+pub fn is_unexplained(flow: &Flow, block: BlockId) -> bool {
+    let block = &flow.graph.blocks[block];
+    let is_marked = |kind| mark(flow.program, flow.op(block.last).place(), kind);
+    match block.exit {
+        Exit::Unknown => is_marked(MarkKind::Return).is_none(),
+        Exit::Opaque => is_marked(MarkKind::Call).is_none_or(|mark| !mark.targets.is_empty()),
+        _ => false,
+    }
+}
+
+/// Variables cannot be kept safe through code that cannot be seen, nor other registers from the variables in it.
 pub fn check_exits(code: &Linear, lives: &Lives) -> Outcome<()> {
-    let (program, graph, mut written) = (code.program, &code.flow.graph, None);
-    let problems = graph.in_order().filter_map(|(id, block)| {
-        let mut touches = block.ids().flat_map(|id| code.touches(id));
-        let own_write = || touches.find(|touch| touch.writes && touch.operand.is_some());
-        written = written.filter(|_| !graph.is_root(id)).or_else(own_write);
-        let op = code.flow.op(block.last);
-        let marked = |kind| mark(program, op.place(), kind);
-        let (cell, advice) = match (block.exit, op.effects().control) {
-            (Exit::Unknown, _) if block.is_shared || marked(MarkKind::Return).is_some() => return None,
-            (Exit::Unknown, _) => (written?.first, UNKNOWN_JUMP),
-            (Exit::Opaque, _) if marked(MarkKind::Call).is_some_and(|mark| mark.targets.is_empty()) => {
-                return None;
-            }
-            (Exit::Opaque, Control::Call | Control::SwapPc) => {
-                (lives.variable_live_after(code, id)?, UNKNOWN_CALL)
-            }
-            (Exit::Opaque, _) => (lives.variable_live_after(code, id)?, UNKNOWN_BYTES),
-            (Exit::Plain | Exit::Off, _) => return None,
-        };
-        let (variable, index) = code.element(cell)?;
-        let name = program.element_text(variable, index..index + 1);
-        Some(Diagnostic::new(Code::Allocation, op.span(), format!("`{name}` may be live here, and {advice}")))
-    });
-    let problems: Vec<_> = problems.collect();
-    if problems.is_empty() { Ok(()) } else { Err(problems) }
+    let (flow, graph) = (code.flow, &code.flow.graph);
+    let first_written = |&block: &BlockId| {
+        let mut touches = graph.blocks[block].ids().flat_map(|id| code.touches(id));
+        touches.find(|touch| touch.writes && touch.operand.is_some()).map(|touch| touch.first)
+    };
+    // The first block of each function that has variables, and that an unknown call may lead to.
+    let callable = graph.functions().filter(|blocks| !graph.blocks[blocks[0]].is_launch);
+    let with_variables = callable.filter(|blocks| blocks.iter().any(|block| first_written(block).is_some()));
+    let with_variables: Vec<_> = with_variables.map(|blocks| blocks[0]).collect();
+
+    let mut problems = BTreeMap::new();
+    for function in graph.functions() {
+        let mut written = None;
+        for &id in function {
+            written = written.or_else(|| first_written(&id));
+            let in_callee =
+                graph.called_routines(id).find_map(|routine| code.footprints[routine].unexplained);
+            let Some(culprit) = in_callee.or_else(|| is_unexplained(flow, id).then_some(id)) else {
+                continue;
+            };
+            let op = flow.op(graph.blocks[culprit].last);
+            let advice = match (graph.blocks[culprit].exit, op.effects().control) {
+                (Exit::Unknown, _) => UNKNOWN_JUMP,
+                (_, Control::Call | Control::SwapPc) => UNKNOWN_CALL,
+                _ => UNKNOWN_BYTES,
+            };
+            let may_reach_variables =
+                advice != UNKNOWN_BYTES && with_variables.iter().any(|&other| other != function[0]);
+            let at_risk = match graph.blocks[id].exit {
+                Exit::Unknown => written,
+                _ => {
+                    let variable = lives.live_after(code, id).find(|&cell| cell >= FIRST_ELEMENT);
+                    variable.or_else(|| lives.live_after(code, id).next().filter(|_| may_reach_variables))
+                }
+            };
+            let Some(cell) = at_risk else { continue };
+            let name = match code.element(cell) {
+                Some((variable, index)) => code.program.element_text(variable, index..index + 1),
+                None => Register::from_index(cell as usize).to_string(),
+            };
+            let message = format!("`{name}` may be live here, and {advice}");
+            problems.entry(culprit).or_insert_with(|| Diagnostic::new(Code::Allocation, op.span(), message));
+        }
+    }
+    if problems.is_empty() { Ok(()) } else { Err(problems.into_values().collect()) }
 }

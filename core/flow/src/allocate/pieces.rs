@@ -16,7 +16,7 @@ pub struct Piece {
     pub lowest: u16,
     pub width: u16,
     pub start: Moment,
-    /// The kernels and functions in which it is live: more than one if they share a routine.
+    /// The kernels, functions and routines in which it is live, without those that it only passes by.
     pub functions: Vec<usize>,
     /// The sum of its stretches.
     pub weight: u64,
@@ -32,12 +32,9 @@ pub enum Side {
     Element(usize, u16),
 }
 
-/// Where each kernel or function starts in the line, and where the last ends.
+/// Where each kernel, function or routine starts in the line, and where the last ends.
 pub fn cuts(code: &Linear) -> Vec<Moment> {
-    let mut cuts: Vec<_> =
-        code.flow.graph.roots.iter().map(|&root| code.starts[root]).chain([code.end]).collect();
-    cuts.sort_unstable();
-    cuts
+    code.flow.graph.functions().map(|blocks| code.starts[blocks[0]]).chain([code.end]).collect()
 }
 
 pub fn functions_of(cuts: &[Moment], stretch: &Stretch) -> RangeInclusive<usize> {

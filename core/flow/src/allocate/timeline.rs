@@ -49,7 +49,7 @@ struct Node {
 
 /// Two stretches meet only if one holds the other's start, so only the starts need leaves.
 #[derive(Clone)]
-pub struct Timeline {
+struct Timeline {
     moments: Range<Moment>,
     /// For each moment, how many starts come before it.
     starts_before: Rc<[u32]>,
@@ -57,7 +57,7 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    pub fn new(moments: Range<Moment>, starts: impl Iterator<Item = Moment>) -> Timeline {
+    fn new(moments: Range<Moment>, starts: impl Iterator<Item = Moment>) -> Timeline {
         let mut starts_before = vec![0; moments.len() + 1];
         starts.for_each(|start| starts_before[start.saturating_sub(moments.start) as usize + 1] = 1);
         (1..starts_before.len()).for_each(|moment| starts_before[moment] += starts_before[moment - 1]);
@@ -74,7 +74,7 @@ impl Timeline {
         leaf(moments.start)..leaf(moments.end)
     }
 
-    pub fn take(&mut self, moments: Range<Moment>, numbers: Numbers) {
+    fn take(&mut self, moments: Range<Moment>, numbers: Numbers) {
         cover(self.leaves(moments), |node, is_inside| {
             let Node { always, ever } = self.nodes[node];
             self.nodes[node] =
@@ -83,12 +83,49 @@ impl Timeline {
     }
 
     /// The registers that are taken at any of these moments.
-    pub fn taken(&self, moments: Range<Moment>) -> Numbers {
+    fn taken(&self, moments: Range<Moment>) -> Numbers {
         let mut taken = Numbers::default();
         cover(self.leaves(moments), |node, is_inside| {
             taken = taken | if is_inside { self.nodes[node].ever } else { self.nodes[node].always };
         });
         taken
+    }
+}
+
+/// How a value holds its register for some moments.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tenure {
+    Live,
+    /// It is live across a call of the routine that has these moments. Two such values meet only at their own calls.
+    Passing,
+}
+
+/// A timeline for each [`Tenure`].
+#[derive(Clone)]
+pub struct Reservations {
+    live: Timeline,
+    /// `None` as long as it is empty.
+    passing: Option<Timeline>,
+}
+
+impl Reservations {
+    pub fn new(moments: Range<Moment>, starts: impl Iterator<Item = Moment>) -> Reservations {
+        Reservations { live: Timeline::new(moments, starts), passing: None }
+    }
+
+    pub fn take(&mut self, tenure: Tenure, moments: Range<Moment>, numbers: Numbers) {
+        let empty = || Timeline { nodes: vec![Node::default(); self.live.nodes.len()], ..self.live.clone() };
+        match tenure {
+            Tenure::Live => self.live.take(moments, numbers),
+            Tenure::Passing => self.passing.get_or_insert_with(empty).take(moments, numbers),
+        }
+    }
+
+    /// The registers that a value cannot have for these moments.
+    pub fn taken(&self, tenure: Tenure, moments: Range<Moment>) -> Numbers {
+        let passing = self.passing.as_ref().filter(|_| tenure == Tenure::Live);
+        passing.map_or_else(Numbers::default, |passing| passing.taken(moments.clone()))
+            | self.live.taken(moments)
     }
 }
 

@@ -1,85 +1,178 @@
-//! Gives each call its own copy of the routine.
+//! Finds the routines that the program calls, and the jumps by which they return.
 
-use foldhash::{HashMap, HashMapExt};
+use std::ops::Range;
+
 use gcnls_asm::{MarkKind, Program};
 use gcnls_isa::{Control, Field};
 
-use super::{Block, BlockId, Exit, mark};
+use super::adjacency::Adjacency;
+use super::order::reverse_postorder;
+use super::{BlockId, Exit, Graph, mark};
 use crate::op::Op;
+use crate::partition::Partition;
 
-/// Copies may hold this many instructions beyond twice the program's own. Further calls stay opaque.
-const SPARE_INSTRUCTIONS: usize = 20_000;
-const DEEPEST_CALL: u8 = 4;
+/// An index into [`Graph::routines`]. But for recursion, a caller's is less than its callees'.
+pub type RoutineId = usize;
 
-pub fn copy_routines(program: &Program, blocks: &mut Vec<Block>) {
-    let is_call = |block: &Block| {
-        block.exit == Exit::Opaque
-            && matches!(Op::new(program, block.last).effects().control, Control::Call | Control::SwapPc)
-    };
-    let mut calls: Vec<_> =
-        (0..blocks.len()).filter(|&block| is_call(&blocks[block])).map(|call| (call, 0)).collect();
-    if calls.is_empty() {
+/// The code that calls lead to. Routines that share code, as through a tail call, count as one with several entries.
+#[derive(Clone, Default)]
+pub struct Routine {
+    /// The blocks that call it.
+    pub callers: Vec<BlockId>,
+    /// The blocks that [may return](Exit::may_return).
+    pub returns: Vec<BlockId>,
+    /// Where its blocks are in [`Graph::order`].
+    pub(super) ranks: Range<usize>,
+}
+
+impl Graph {
+    pub fn blocks_of(&self, routine: RoutineId) -> &[BlockId] {
+        &self.order[self.routines[routine].ranks.clone()]
+    }
+
+    /// The blocks that have this one as a callee.
+    pub fn callers(&self, entry: BlockId) -> &[BlockId] {
+        if self.blocks[entry].routine.is_none() {
+            return &[];
+        }
+        let reversed = || Adjacency::reversed(self.blocks.len(), |call| self.callees(call).iter().copied());
+        self.callers.get_or_init(reversed).of(entry)
+    }
+
+    /// The routine that starts at a callee.
+    pub fn routine_at(&self, entry: BlockId) -> RoutineId {
+        self.blocks[entry].routine.expect("a call leads to a routine")
+    }
+
+    /// The routines that a block may call.
+    pub fn called_routines(&self, block: BlockId) -> impl Iterator<Item = RoutineId> + Clone {
+        self.callees(block).iter().map(|&entry| self.routine_at(entry))
+    }
+}
+
+pub fn find_routines(program: &Program, graph: &mut Graph) {
+    let mut calls = Vec::new();
+    for (id, block) in graph.blocks.iter_mut().enumerate() {
+        let last = Op::new(program, block.last);
+        let is_call = || {
+            matches!(last.effects().control, Control::Call | Control::SwapPc)
+                || mark(program, last.place(), MarkKind::Call).is_some()
+        };
+        if block.exit == Exit::Opaque && block.taken.is_some() && is_call() {
+            block.exit = Exit::Call;
+            calls.push(id);
+        }
+    }
+    if !calls.is_empty() {
+        drop_dead_return_addresses(graph, &calls);
+        group_blocks(graph, &calls);
+    }
+}
+
+/// Nothing follows a call whose routine never returns.
+fn drop_dead_return_addresses(graph: &mut Graph, calls: &[BlockId]) {
+    let edges = |block| graph.successors(block).chain(graph.callees(block).iter().copied());
+    let sources = Adjacency::reversed(graph.blocks.len(), edges);
+    // For each block, whether a path from it gets back to the routine's caller.
+    let mut returns = vec![false; graph.blocks.len()];
+    let comes_back = |call, returns: &[bool]| graph.callees(call).iter().any(|&entry| returns[entry]);
+    let mut pending: Vec<_> = (0..graph.blocks.len()).collect();
+    while let Some(block) = pending.pop() {
+        let exit = graph.blocks[block].exit;
+        let goes_on = graph.successors(block).any(|successor| returns[successor])
+            && (exit != Exit::Call || comes_back(block, &returns));
+        if (exit == Exit::Unknown || goes_on) && !std::mem::replace(&mut returns[block], true) {
+            pending.extend(sources.of(block));
+        }
+    }
+    let dead: Vec<_> = calls.iter().filter(|&&call| !comes_back(call, &returns)).collect();
+    dead.into_iter().for_each(|&call| graph.blocks[call].next = None);
+}
+
+/// Gives each block that a call leads to its routine.
+fn group_blocks(graph: &mut Graph, calls: &[BlockId]) {
+    let count = graph.blocks.len();
+    let mut is_called = vec![false; count];
+    let mut groups = Partition::new(count as u32);
+    for &entry in calls.iter().flat_map(|&call| graph.callees(call)) {
+        for block in reverse_postorder(entry, &mut is_called, |block| graph.successors(block)) {
+            graph.successors(block).for_each(|successor| groups.unite(block as u32, successor as u32));
+        }
+    }
+    let leaders: Vec<_> = (0..count as u32).map(|block| groups.root(block) as usize).collect();
+
+    // The call graph of the groups, with one more node for all code that no call leads to.
+    let mut called = vec![Vec::new(); count + 1];
+    for &call in calls {
+        let callees = graph.callees(call).iter().map(|&entry| leaders[entry]);
+        called[if is_called[call] { leaders[call] } else { count }].extend(callees);
+    }
+    let mut seen = vec![false; count + 1];
+    let mut numbers = vec![None; count];
+    let starts =
+        [count].into_iter().chain((0..count).filter(|&block| is_called[block]).map(|block| leaders[block]));
+    for start in starts {
+        for leader in reverse_postorder(start, &mut seen, |group| called[group].iter().copied()) {
+            if leader != count {
+                numbers[leader] = Some(graph.routines.len());
+                graph.routines.push(Routine::default());
+            }
+        }
+    }
+
+    for (block, leader) in graph.blocks.iter_mut().zip(leaders) {
+        block.routine = numbers[leader];
+    }
+    for &call in calls {
+        for routine in graph.called_routines(call).collect::<Vec<_>>() {
+            let callers = &mut graph.routines[routine].callers;
+            callers.extend((callers.last() != Some(&call)).then_some(call));
+        }
+    }
+}
+
+/// Where the calls that lead to a block have put their return address.
+#[derive(Clone, Copy, PartialEq)]
+enum Link {
+    /// By its [name](Op::named_accesses).
+    In(u32),
+    Varies,
+}
+
+/// A jump returns if it goes through the link register of every call that leads to it, or if `.cf_ret` says so.
+pub fn find_returns(program: &Program, graph: &mut Graph) {
+    if graph.routines.is_empty() {
         return;
     }
-    let (own, mut budget) = (blocks.clone(), 2 * program.instructions.len() + SPARE_INSTRUCTIONS);
-    let mut done = 0;
-    while let Some(&(call, depth)) = calls.get(done) {
-        done += 1;
-        let Some(entry) = blocks[call].taken.take().filter(|_| depth < DEEPEST_CALL) else { continue };
-        let Some(routine) = routine(&own, entry, is_call, &mut budget) else { continue };
-        let link = Op::new(program, blocks[call].last).operand_name(Field::Dst);
-        let (base, resume) = (blocks.len(), blocks[call].next);
-        let copy_of = |block: BlockId| base + routine.positions[&block];
-        let (known_calls, mut is_seen_whole) = (calls.len(), true);
-        for &original in &routine.members {
-            blocks[original].is_shared = true;
-            let mut copy = Block { is_entry: false, is_launch: false, is_shared: true, ..own[original] };
-            copy.next = copy.next.map(copy_of);
-            let last = Op::new(program, copy.last);
-            if is_call(&copy) {
-                calls.push((blocks.len(), depth + 1));
-            } else if copy.exit != Exit::Unknown {
-                copy.taken = copy.taken.map(copy_of);
-            } else if last.effects().control == Control::SetPc && last.operand_name(Field::Src0) == link
+    let mut pending = Vec::new();
+    for (call, block) in graph.blocks.iter().enumerate().filter(|(_, block)| block.exit == Exit::Call) {
+        let link = Op::new(program, block.last).operand_name(Field::Dst).map_or(Link::Varies, Link::In);
+        pending.extend(graph.callees(call).iter().map(|&entry| (entry, link)));
+    }
+    let mut links = vec![None; graph.blocks.len()];
+    while let Some((block, link)) = pending.pop() {
+        let joined = if links[block].is_none_or(|known| known == link) { link } else { Link::Varies };
+        if links[block].replace(joined) != Some(joined) {
+            pending.extend(graph.successors(block).map(|successor| (successor, joined)));
+        }
+    }
+
+    let mut runs_uncalled = vec![false; graph.blocks.len()];
+    for &root in &graph.roots {
+        reverse_postorder(root, &mut runs_uncalled, |block| graph.successors(block));
+    }
+    for (id, block) in graph.blocks.iter_mut().enumerate() {
+        let last = Op::new(program, block.last);
+        let returns = || {
+            last.effects().control == Control::SetPc
+                && last.operand_name(Field::Src0).map(Link::In) == links[id]
                 || mark(program, last.place(), MarkKind::Return).is_some()
-            {
-                (copy.exit, copy.taken) = (Exit::Plain, resume);
-            } else {
-                is_seen_whole = false;
-            }
-            blocks.push(copy);
+        };
+        if block.exit == Exit::Unknown && block.routine.is_some() && returns() {
+            block.exit = Exit::Return { may_leave: runs_uncalled[id] };
         }
-        if is_seen_whole {
-            blocks[call] = Block { next: None, taken: Some(base), exit: Exit::Plain, ..blocks[call] };
-        } else {
-            blocks.truncate(base);
-            calls.truncate(known_calls);
+        if let Some(routine) = block.routine.filter(|_| block.exit.may_return()) {
+            graph.routines[routine].returns.push(id);
         }
     }
-}
-
-/// The blocks of a routine, its entry first, without those of the routines that it calls.
-struct Routine {
-    members: Vec<BlockId>,
-    positions: HashMap<BlockId, usize>,
-}
-
-fn routine(
-    blocks: &[Block],
-    entry: BlockId,
-    is_call: impl Fn(&Block) -> bool,
-    budget: &mut usize,
-) -> Option<Routine> {
-    let (mut routine, mut stack) = (Routine { members: Vec::new(), positions: HashMap::new() }, vec![entry]);
-    while let Some(member) = stack.pop() {
-        if routine.positions.contains_key(&member) {
-            continue;
-        }
-        let block = &blocks[member];
-        *budget = budget.checked_sub(block.last.index() - block.first.index() + 1)?;
-        routine.positions.insert(member, routine.members.len());
-        routine.members.push(member);
-        stack.extend(block.next.into_iter().chain(block.taken.filter(|_| !is_call(block))));
-    }
-    Some(routine)
 }

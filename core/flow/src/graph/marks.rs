@@ -1,8 +1,9 @@
 //! What `.cf_*` directives say of jumps that cannot be followed.
 
 use gcnls_asm::{InstructionId, Mark, MarkKind, Place, Program};
+use gcnls_isa::Control;
 
-use super::{Block, Exit};
+use super::{Block, Exit, Graph};
 use crate::op::Op;
 
 pub fn mark(program: &Program, place: Place, kind: MarkKind) -> Option<&Mark> {
@@ -37,39 +38,34 @@ pub fn block_starts(program: &Program) -> impl Iterator<Item = InstructionId> {
     })
 }
 
-/// Gives marked blocks their successors. A block has two at most, so more targets take a chain of forks.
-pub fn apply(program: &Program, blocks: &mut Vec<Block>) {
-    let own = blocks.len();
+/// Gives marked blocks their successors.
+pub fn apply(program: &Program, graph: &mut Graph) {
     for mark in &program.marks {
-        let block_of = |id: InstructionId| blocks[..own].partition_point(|block| block.last < id);
-        let targets = mark.targets.iter().filter_map(|&target| program.instruction_at(target));
-        let targets: Vec<_> = targets.map(block_of).collect();
-        let Some(id) = subject(program, mark).map(block_of) else { continue };
-        let block = blocks[id];
-        let after = (id + 1 < own
-            && Op::new(program, block.last).end() == Op::new(program, blocks[id + 1].first).place())
-        .then_some(id + 1);
-        let alone = Block { first: block.last, is_entry: false, is_launch: false, is_shared: true, ..block };
+        let Some(id) = subject(program, mark).map(|id| graph.block_of(id)) else { continue };
+        let block = graph.blocks[id];
+        let adjoins =
+            |next: &Block| Op::new(program, block.last).end() == Op::new(program, next.first).place();
+        let after = graph.blocks.get(id + 1).is_some_and(adjoins).then_some(id + 1);
         let (next, exit) = match mark.kind {
             MarkKind::Start => continue,
-            MarkKind::End if block.exit == Exit::Unknown || block.next.is_some_and(|next| next >= own) => {
+            MarkKind::End => {
+                // A call still runs its routine, and a jump may still go anywhere.
+                let is_call =
+                    matches!(Op::new(program, block.last).effects().control, Control::Call | Control::SwapPc);
+                let exit = if is_call || block.exit == Exit::Unknown { block.exit } else { Exit::Plain };
+                graph.blocks[id] = Block { next: None, exit, ..block };
                 continue;
             }
-            MarkKind::End | MarkKind::Jump => (None, Exit::Plain),
+            MarkKind::Jump => (None, Exit::Plain),
             MarkKind::ConditionalJump => (after, Exit::Plain),
             MarkKind::Call => (after, Exit::Opaque),
             MarkKind::Return => (None, Exit::Unknown),
         };
-        let taken = if mark.kind == MarkKind::End { block.taken } else { targets.first().copied() };
-        blocks[id] = Block { next, taken, exit, ..block };
-        for &target in targets.iter().skip(1) {
-            let Block { next: after, taken, exit: so_far, .. } = blocks[id];
-            let (one, other) = (blocks.len(), blocks.len() + 1);
-            blocks.extend([
-                Block { next: after, taken, exit: so_far, ..alone },
-                Block { next, taken: Some(target), exit, ..alone },
-            ]);
-            blocks[id] = Block { next: Some(one), taken: Some(other), exit: Exit::Plain, ..block };
+        let targets = mark.targets.iter().filter_map(|&target| program.instruction_at(target));
+        let targets: Vec<_> = targets.map(|target| graph.block_of(target)).collect();
+        graph.blocks[id] = Block { next, taken: targets.first().copied(), exit, ..block };
+        if targets.len() > 1 {
+            graph.tables.insert(id, targets);
         }
     }
 }

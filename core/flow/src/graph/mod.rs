@@ -1,23 +1,35 @@
 //! The control-flow graph.
 //!
-//! A routine is copied into each call that resolves to it, so that no analysis has to know about calls, and
-//! what one caller has in flight never returns to another.
+//! Each instruction lies in exactly one block. A call has two kinds of edge: its [callees](Graph::callees), and the
+//! return address as its [successor](Graph::successors). An analysis goes through a routine once, however often and
+//! however deep it is called, and uses a summary of it to get from each call to that call's own return address.
 
+mod adjacency;
 mod calls;
 pub mod conditions;
 mod jumps;
 mod marks;
+mod modes;
+mod order;
 mod solve;
 mod split;
+mod summaries;
+mod walk;
 
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use foldhash::HashMap;
 use gcnls_asm::{InstructionId, Program};
 
+use adjacency::Adjacency;
+pub use calls::{Routine, RoutineId};
 use jumps::NumberedJumps;
 pub use marks::mark;
+pub use modes::{Mode, Switch};
 pub use solve::Forward;
+pub use summaries::Transfer;
+pub use walk::{Decision, Progress};
 
 /// An index into [`Graph::blocks`].
 pub type BlockId = usize;
@@ -27,6 +39,10 @@ pub type BlockId = usize;
 pub enum Exit {
     /// Nothing. With no successor, the wave ends.
     Plain,
+    /// One of the block's callees. With no successor, none of them returns.
+    Call,
+    /// The routine returns to its caller, which lies outside the program if it `may_leave`.
+    Return { may_leave: bool },
     /// Code that cannot be seen: a call to an unknown routine, data, or a broken line.
     Opaque,
     /// A jump to an unknown place, which may be a return.
@@ -35,22 +51,37 @@ pub enum Exit {
     Off,
 }
 
+impl Exit {
+    /// Whether code that cannot be seen may run next.
+    pub fn leaves_sight(self) -> bool {
+        matches!(self, Exit::Opaque | Exit::Unknown | Exit::Return { may_leave: true })
+    }
+
+    /// Whether a routine may get back to its caller this way.
+    pub fn may_return(self) -> bool {
+        matches!(self, Exit::Return { .. } | Exit::Unknown)
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Block {
     pub first: InstructionId,
     pub last: InstructionId,
-    /// Where execution goes if the last instruction does not jump.
+    /// Where execution goes if the last instruction does not jump, or after the routine that it calls.
     pub next: Option<BlockId>,
+    /// The first of its [targets](Graph::targets).
     pub taken: Option<BlockId>,
     pub exit: Exit,
+    /// The routine that it belongs to, if a call leads here.
+    pub routine: Option<RoutineId>,
     /// Code outside the program can come here: a kernel, a function or a global label starts.
     pub is_entry: bool,
     /// Hardware starts a kernel here.
     pub is_launch: bool,
-    /// GPR indexing is on, so the VGPRs that instructions name are not the ones that they use.
+    /// GPR indexing may be on, so the VGPRs that instructions name need not be the ones that they use.
     pub is_indexed: bool,
-    /// Another block has the same instructions.
-    pub is_shared: bool,
+    /// VSKIP may be on, so vector instructions may not run at all.
+    pub may_skip: bool,
 }
 
 impl Block {
@@ -62,130 +93,88 @@ impl Block {
     pub fn indexes(&self) -> Range<usize> {
         self.first.index()..self.last.index() + 1
     }
-
-    pub fn successors(&self) -> impl DoubleEndedIterator<Item = BlockId> + use<> {
-        self.next.into_iter().chain(self.taken)
-    }
 }
 
+#[derive(Default)]
 pub struct Graph {
-    /// First the program's own blocks, in the order of their places; then the copies.
+    /// In the order of their places.
     pub blocks: Vec<Block>,
-    own: usize,
-    /// Every block, in reverse postorder from each root in turn.
+    /// The targets of the blocks that a `.cf_*` directive gives several.
+    tables: HashMap<BlockId, Vec<BlockId>>,
+    pub routines: Vec<Routine>,
+    /// Every block, function by function, each in reverse postorder. Routines come last, callers before callees.
     pub order: Vec<BlockId>,
+    /// Where each function starts in `order`.
+    function_starts: Vec<usize>,
     /// The entries, then a block of each piece of code that they do not reach.
     pub roots: Vec<BlockId>,
-    /// The block that each edge leaves, by the block that it enters; and where those of each block start.
-    incoming: OnceLock<(Vec<BlockId>, Vec<usize>)>,
+    predecessors: OnceLock<Adjacency>,
+    callers: OnceLock<Adjacency>,
     numbered_jumps: OnceLock<NumberedJumps>,
 }
 
 impl Graph {
     pub fn new(program: &Program) -> Graph {
-        let mut blocks = split::blocks(program);
-        let own = blocks.len();
-        marks::apply(program, &mut blocks);
-        calls::copy_routines(program, &mut blocks);
-        let mut graph = Graph {
-            blocks,
-            own,
-            order: Vec::new(),
-            roots: Vec::new(),
-            incoming: OnceLock::new(),
-            numbered_jumps: OnceLock::new(),
-        };
-        let mut seen = vec![false; graph.blocks.len()];
-        let (entries, others): (Vec<_>, Vec<_>) =
-            (0..graph.blocks.len()).partition(|&block| graph.blocks[block].is_entry);
-        for root in entries.into_iter().chain(others) {
-            if !seen[root] || graph.blocks[root].is_entry {
-                let reached = graph.reach(root, &mut seen);
-                graph.order.extend(reached);
-                graph.roots.push(root);
-            }
-        }
+        let mut graph = Graph { blocks: split::blocks(program), ..Graph::default() };
+        marks::apply(program, &mut graph);
+        calls::find_routines(program, &mut graph);
+        order::arrange(&mut graph);
+        calls::find_returns(program, &mut graph);
+        modes::follow(program, &mut graph);
         graph
     }
 
-    pub fn is_root(&self, block: BlockId) -> bool {
-        let rank = |block: BlockId| (!self.blocks[block].is_entry, block);
-        self.roots.binary_search_by_key(&rank(block), |&root| rank(root)).is_ok()
+    /// Where a block's last instruction may jump or call.
+    #[inline]
+    pub fn targets(&self, block: BlockId) -> &[BlockId] {
+        let table = if self.tables.is_empty() { None } else { self.tables.get(&block) };
+        table.map_or(self.blocks[block].taken.as_slice(), Vec::as_slice)
     }
 
-    /// The blocks that `root` leads to without passing one that is `seen`, in reverse postorder.
+    /// The blocks that can follow one in the same function. For a call, that is its return address.
+    #[inline]
+    pub fn successors(&self, block: BlockId) -> impl DoubleEndedIterator<Item = BlockId> + Clone {
+        let jumps = if self.blocks[block].exit == Exit::Call { &[] } else { self.targets(block) };
+        self.blocks[block].next.into_iter().chain(jumps.iter().copied())
+    }
+
+    /// The entries of the routines that a block may call.
+    #[inline]
+    pub fn callees(&self, block: BlockId) -> &[BlockId] {
+        if self.blocks[block].exit == Exit::Call { self.targets(block) } else { &[] }
+    }
+
+    /// The blocks that have this one as a successor.
+    pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
+        let reversed = || Adjacency::reversed(self.blocks.len(), |source| self.successors(source));
+        self.predecessors.get_or_init(reversed).of(block)
+    }
+
+    /// The blocks that `root` leads to or calls without passing one that is `seen`, in reverse postorder.
     pub fn reach(&self, root: BlockId, seen: &mut [bool]) -> Vec<BlockId> {
-        let (mut finished, mut stack) = (Vec::new(), vec![(root, false)]);
-        while let Some((block, is_finished)) = stack.pop() {
-            if is_finished {
-                finished.push(block);
-            } else if !std::mem::replace(&mut seen[block], true) {
-                stack.push((block, true));
-                stack.extend(self.blocks[block].successors().map(|successor| (successor, false)));
-            }
-        }
-        finished.reverse();
-        finished
+        let edges = |block| self.successors(block).chain(self.callees(block).iter().copied());
+        order::reverse_postorder(root, seen, edges)
     }
 
     pub fn in_order(&self) -> impl DoubleEndedIterator<Item = (BlockId, &Block)> {
         self.order.iter().map(|&block| (block, &self.blocks[block]))
     }
 
-    pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
-        let (sources, starts) = self.incoming.get_or_init(|| {
-            let mut ends = vec![0; self.blocks.len() + 1];
-            self.blocks.iter().flat_map(Block::successors).for_each(|target| ends[target] += 1);
-            (1..ends.len()).for_each(|block| ends[block] += ends[block - 1]);
-            let mut sources = vec![0; ends[self.blocks.len()]];
-            for (source, block) in self.in_order().rev() {
-                for target in block.successors() {
-                    ends[target] -= 1;
-                    sources[ends[target]] = source;
-                }
-            }
-            (sources, ends)
-        });
-        &sources[starts[block]..starts[block + 1]]
+    /// The blocks of each kernel, function and routine. Those that several lead to count for the first.
+    pub fn functions(&self) -> impl Iterator<Item = &[BlockId]> {
+        let ends = self.function_starts.iter().copied().skip(1).chain([self.order.len()]);
+        self.function_starts.iter().zip(ends).map(|(&start, end)| &self.order[start..end])
     }
 
     pub fn numbered_jumps(&self, program: &Program) -> &NumberedJumps {
-        self.numbered_jumps.get_or_init(|| NumberedJumps::new(program, self.own_blocks()))
+        self.numbered_jumps.get_or_init(|| NumberedJumps::new(program, &self.blocks))
     }
 
     pub fn own_blocks(&self) -> &[Block] {
-        &self.blocks[..self.own]
+        &self.blocks
     }
 
     pub fn block_of(&self, id: InstructionId) -> BlockId {
-        self.own_blocks().partition_point(|block| block.last < id)
-    }
-
-    /// Shows `visit` the instructions that can follow `from` in `block`, along each path until it returns
-    /// false or the path is lost from sight. Each path carries its own state. The number of forks is bounded.
-    #[inline]
-    pub fn walk<State: Copy + PartialEq>(
-        &self,
-        block: BlockId,
-        from: InstructionId,
-        state: State,
-        mut visit: impl FnMut(InstructionId, &mut State) -> bool,
-    ) {
-        const MOST_PATHS: usize = 64;
-        let (mut block, mut start, mut state) = (&self.blocks[block], from.0 + 1, state);
-        let mut paths = Vec::new();
-        for done in 0..MOST_PATHS {
-            let goes_on = (start..block.last.0 + 1).all(|id| visit(InstructionId(id), &mut state));
-            if goes_on && block.exit != Exit::Opaque {
-                for path in block.successors().map(|successor| (successor, state)) {
-                    if !paths.contains(&path) {
-                        paths.push(path);
-                    }
-                }
-            }
-            let Some(&(next, carried)) = paths.get(done) else { return };
-            block = &self.blocks[next];
-            (start, state) = (block.first.0, carried);
-        }
+        self.blocks.partition_point(|block| block.last < id)
     }
 }

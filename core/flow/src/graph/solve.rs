@@ -8,7 +8,7 @@ use super::{BlockId, Exit, Graph};
 pub trait Forward {
     type State: Clone;
 
-    /// The state after code that cannot be seen.
+    /// The state where code that cannot be seen leads.
     fn unknown(&self) -> Self::State;
 
     /// The state in which hardware starts a kernel.
@@ -20,42 +20,116 @@ pub trait Forward {
 
     /// Widens `state` to cover `other` too, and tells whether that changed it.
     fn join(&self, state: &mut Self::State, other: &Self::State) -> bool;
+
+    /// The state after code that cannot be seen, given the one before it.
+    fn after_unseen(&self, _before: &Self::State) -> Self::State {
+        self.unknown()
+    }
+
+    /// The state at a call's return address. `at_return` covers every caller of the routine that starts at
+    /// `_entry`, so it is always right; what the routine leaves alone is known better from `_at_call`.
+    fn resume(&self, _entry: BlockId, _at_call: &Self::State, at_return: &Self::State) -> Self::State {
+        at_return.clone()
+    }
+}
+
+struct Solver<'g, A: Forward> {
+    graph: &'g Graph,
+    analysis: &'g A,
+    ranks: Vec<usize>,
+    at_starts: Vec<Option<A::State>>,
+    /// For each routine.
+    at_returns: Vec<Option<A::State>>,
+    /// The ranks of the blocks to visit. Taking the earliest settles each loop before the code that follows it.
+    queue: BinaryHeap<Reverse<usize>>,
+    is_queued: Vec<bool>,
 }
 
 impl Graph {
-    /// The state at the start of each block.
-    pub fn solve<A: Forward>(&self, analysis: &A) -> Vec<A::State> {
+    /// Where each block is in [`Graph::order`].
+    pub fn ranks(&self) -> Vec<usize> {
         let mut ranks = vec![0; self.blocks.len()];
         for (rank, &block) in self.order.iter().enumerate() {
             ranks[block] = rank;
         }
-        let (mut states, mut is_queued) = (vec![None; self.blocks.len()], vec![false; self.blocks.len()]);
-        let mut queue = BinaryHeap::new();
+        ranks
+    }
+
+    /// The state at the start of each block.
+    pub fn solve<A: Forward>(&self, analysis: &A) -> Vec<A::State> {
+        let mut solver = Solver {
+            graph: self,
+            analysis,
+            ranks: self.ranks(),
+            at_starts: vec![None; self.blocks.len()],
+            at_returns: vec![None; self.routines.len()],
+            queue: BinaryHeap::new(),
+            is_queued: vec![false; self.blocks.len()],
+        };
         for &root in &self.roots {
-            let state = if self.blocks[root].is_launch { analysis.launched() } else { analysis.unknown() };
-            (states[root], is_queued[root]) = (Some(state), true);
-            queue.push(Reverse(ranks[root]));
+            solver.arrive(
+                root,
+                &if self.blocks[root].is_launch { analysis.launched() } else { analysis.unknown() },
+            );
         }
-        // Taking the earliest block first settles each loop before the code that follows it.
-        while let Some(Reverse(rank)) = queue.pop() {
-            let block = self.order[rank];
-            is_queued[block] = false;
-            if self.blocks[block].successors().next().is_none() {
-                continue;
-            }
-            let mut visible = states[block].clone().filter(|_| self.blocks[block].exit != Exit::Opaque);
-            visible.iter_mut().for_each(|state| analysis.run(block, state));
-            let state = visible.unwrap_or_else(|| analysis.unknown());
-            for successor in self.blocks[block].successors() {
-                let changed = match &mut states[successor] {
-                    Some(known) => analysis.join(known, &state),
-                    empty => empty.replace(state.clone()).is_none(),
-                };
-                if changed && !std::mem::replace(&mut is_queued[successor], true) {
-                    queue.push(Reverse(ranks[successor]));
-                }
+        while let Some(Reverse(rank)) = solver.queue.pop() {
+            solver.visit(self.order[rank]);
+        }
+        solver.at_starts.into_iter().map(|state| state.unwrap_or_else(|| analysis.unknown())).collect()
+    }
+}
+
+impl<A: Forward> Solver<'_, A> {
+    fn visit(&mut self, id: BlockId) {
+        let (graph, analysis) = (self.graph, self.analysis);
+        let block = &graph.blocks[id];
+        self.is_queued[id] = false;
+        let returns_from = block.routine.filter(|_| block.exit.may_return());
+        if block.next.is_none() && block.taken.is_none() && returns_from.is_none() {
+            return;
+        }
+        let Some(mut state) = self.at_starts[id].clone() else { return };
+        analysis.run(id, &mut state);
+        match block.exit {
+            Exit::Call => return self.call(id, &state),
+            Exit::Opaque => state = analysis.after_unseen(&state),
+            _ => {}
+        }
+        graph.successors(id).for_each(|successor| self.arrive(successor, &state));
+        if let Some(routine) = returns_from {
+            let state = if block.exit == Exit::Unknown { analysis.after_unseen(&state) } else { state };
+            if merge(analysis, &mut self.at_returns[routine], &state) {
+                graph.routines[routine].callers.iter().for_each(|&call| self.enqueue(call));
             }
         }
-        states.into_iter().flatten().collect()
+    }
+
+    fn call(&mut self, call: BlockId, at_call: &A::State) {
+        let graph = self.graph;
+        for (&entry, routine) in graph.callees(call).iter().zip(graph.called_routines(call)) {
+            self.arrive(entry, at_call);
+            if let (Some(address), Some(at_return)) = (graph.blocks[call].next, &self.at_returns[routine]) {
+                self.arrive(address, &self.analysis.resume(entry, at_call, at_return));
+            }
+        }
+    }
+
+    fn arrive(&mut self, block: BlockId, state: &A::State) {
+        if merge(self.analysis, &mut self.at_starts[block], state) {
+            self.enqueue(block);
+        }
+    }
+
+    fn enqueue(&mut self, block: BlockId) {
+        if !std::mem::replace(&mut self.is_queued[block], true) {
+            self.queue.push(Reverse(self.ranks[block]));
+        }
+    }
+}
+
+fn merge<A: Forward>(analysis: &A, known: &mut Option<A::State>, state: &A::State) -> bool {
+    match known {
+        Some(known) => analysis.join(known, state),
+        None => known.replace(state.clone()).is_none(),
     }
 }

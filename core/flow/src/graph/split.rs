@@ -1,10 +1,10 @@
 //! Cuts a program into basic blocks.
 
 use gcnls_asm::{InstructionId, Meaning, Place, Program, Severity, StepId, Symbol};
-use gcnls_isa::{Control, NOP, Traits};
+use gcnls_isa::{Control, NOP};
 use object::elf::STT_FUNC;
 
-use super::{Block, Exit, jumps, marks};
+use super::{Block, Exit, Mode, jumps, marks};
 use crate::kernels;
 use crate::op::Op;
 
@@ -59,7 +59,7 @@ fn starts(program: &Program, broken: &[StepId], entries: &[InstructionId]) -> Ve
     for op in Op::all(program) {
         let (effects, next) = (op.effects(), InstructionId(op.id.0 + 1));
         if !matches!(effects.control, Control::Next | Control::GetPc)
-            || effects.is(Traits::GPR_INDEX | Traits::GPR_INDEX_OFF)
+            || effects.is(Mode::SWITCHES)
             || program.instructions.get(next.index()).is_none_or(|next| next.place != op.end())
             || !broken.is_empty() && sequel(program, broken, op) == Sequel::Opaque
         {
@@ -82,12 +82,9 @@ pub fn blocks(program: &Program) -> Vec<Block> {
     let entries =
         instructions_at(program, launch_places().chain(functions(program)).chain(marks::entries(program)));
     let starts = starts(program, &broken, &entries);
-    let mut indexing = false;
     let blocks = starts.windows(2).enumerate().map(|(index, bounds)| {
         let last = Op::new(program, InstructionId(bounds[1].0 - 1));
         let is_entry = entries.binary_search(&bounds[0]).is_ok();
-        let is_indexed = indexing && !is_entry;
-        indexing = last.is(Traits::GPR_INDEX) || is_indexed && !last.is(Traits::GPR_INDEX_OFF);
         let taken = jumps::target(program, last).and_then(|target| starts.binary_search(&target).ok());
         let sequel = match kernels.binary_search(&bounds[1]) {
             Ok(_) if broken.is_empty() => Sequel::Nothing,
@@ -103,10 +100,11 @@ pub fn blocks(program: &Program) -> Vec<Block> {
             next,
             taken,
             exit,
+            routine: None,
             is_entry,
             is_launch,
-            is_indexed,
-            is_shared: false,
+            is_indexed: false,
+            may_skip: false,
         }
     });
     blocks.collect()

@@ -7,7 +7,7 @@ use crate::flow::Flow;
 use crate::graph::BlockId;
 
 /// What lies between two instructions.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Path {
     states: u8,
     /// The instructions other than `s_nop`.

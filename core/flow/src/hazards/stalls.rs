@@ -31,7 +31,7 @@ enum Verdict {
 }
 
 /// What a path has passed since the first instruction.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Progress {
     instructions: u8,
     valus: u8,

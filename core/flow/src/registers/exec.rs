@@ -4,7 +4,7 @@ use gcnls_asm::InstructionId;
 use gcnls_isa::{Access, Field, Register, Registers, Traits};
 
 use crate::flow::Flow;
-use crate::graph::{Block, BlockId, Forward};
+use crate::graph::{Block, BlockId, Exit, Forward, RoutineId};
 use crate::op::Op;
 use crate::set::scalar_bits;
 
@@ -30,6 +30,8 @@ struct Analysis<'f, 'a> {
     exec: Registers,
     /// The instructions that write EXEC or an SGPR that may hold a copy of it, in order. No other matters.
     writers: Vec<InstructionId>,
+    /// For each routine, the SGPRs that it may write, and whether it may write EXEC.
+    clobbered: Vec<(u128, bool)>,
 }
 
 pub fn lanes(flow: &Flow) -> Vec<Lanes> {
@@ -50,7 +52,14 @@ pub fn lanes(flow: &Flow) -> Vec<Lanes> {
     writers.retain(|&id| {
         flow.op(id).writes().any(|written| written.overlaps(exec) || scalar_bits(written) & copies != 0)
     });
-    let analysis = Analysis { flow, exec, writers };
+    let mut analysis = Analysis { flow, exec, writers, clobbered: Vec::new() };
+    analysis.clobbered = flow.graph.over_callees(
+        |routine| analysis.clobbered_by(routine),
+        |caller, callee| {
+            let united = (caller.0 | callee.0, caller.1 || callee.1);
+            std::mem::replace(caller, united) != united
+        },
+    );
     for (block, mut masks) in flow.graph.blocks.iter().zip(flow.graph.solve(&analysis)) {
         let mut start = block.first.index();
         let mut pass = |lanes: &mut [Lanes], last: InstructionId, masks: &Masks| {
@@ -74,6 +83,17 @@ impl Analysis<'_, '_> {
     fn writers_in(&self, block: &Block) -> impl Iterator<Item = Op<'_>> {
         let later = self.writers[self.writers.partition_point(|&id| id < block.first)..].iter();
         later.take_while(|&&id| id <= block.last).map(|&id| self.flow.op(id))
+    }
+
+    fn clobbered_by(&self, routine: RoutineId) -> (u128, bool) {
+        let blocks = self.flow.graph.blocks_of(routine).iter().map(|&block| &self.flow.graph.blocks[block]);
+        if blocks.clone().any(|block| matches!(block.exit, Exit::Opaque | Exit::Unknown)) {
+            return (!0, true);
+        }
+        let writes = blocks.flat_map(|block| self.writers_in(block)).flat_map(Op::writes);
+        writes.fold((0, false), |(sgprs, exec), written| {
+            (sgprs | scalar_bits(written), exec || written.overlaps(self.exec))
+        })
     }
 
     /// Tells whether the instruction may turn lanes on.
@@ -127,5 +147,13 @@ impl Forward for Analysis<'_, '_> {
     fn join(&self, masks: &mut Masks, other: &Masks) -> bool {
         let joined = Masks { is_full: masks.is_full && other.is_full, saved: masks.saved & other.saved };
         std::mem::replace(masks, joined) != joined
+    }
+
+    fn resume(&self, entry: BlockId, at_call: &Masks, at_return: &Masks) -> Masks {
+        let (sgprs, writes_exec) = self.clobbered[self.flow.graph.routine_at(entry)];
+        Masks {
+            is_full: if writes_exec { at_return.is_full } else { at_call.is_full },
+            saved: at_call.saved & !sgprs | at_return.saved & sgprs,
+        }
     }
 }

@@ -8,7 +8,7 @@ use gcnls_isa::{Control, Register, Traits, Unit};
 
 use super::{Lanes, Summary, ends_value, indexable};
 use crate::flow::Flow;
-use crate::graph::{BlockId, Exit};
+use crate::graph::{BlockId, Exit, RoutineId};
 use crate::op::Op;
 use crate::set::RegisterSet;
 
@@ -29,6 +29,10 @@ impl Live {
             active_lanes: self.active_lanes | other.active_lanes,
             any_lane: self.any_lane | other.any_lane,
         }
+    }
+
+    fn within(self, registers: RegisterSet) -> Live {
+        Live { active_lanes: self.active_lanes & registers, any_lane: self.any_lane & registers }
     }
 
     fn widen(&mut self) {
@@ -66,8 +70,11 @@ impl Live {
     }
 }
 
+/// A register that a routine does not write passes it by: it is live on both sides of a call, and not inside.
 pub struct Liveness {
     starts: Vec<Live>,
+    /// For each routine, what any of its callers reads of its results.
+    returns: Vec<Live>,
     /// What code that cannot be seen is taken to read.
     unseen: RegisterSet,
 }
@@ -75,34 +82,74 @@ pub struct Liveness {
 impl Liveness {
     pub fn new(flow: &Flow, unseen: RegisterSet) -> Liveness {
         let (graph, usage) = (&flow.graph, flow.usage());
-        let mut liveness = Liveness { starts: vec![Live::default(); graph.blocks.len()], unseen };
-        let (mut stack, mut is_stacked) = (graph.order.clone(), vec![true; graph.blocks.len()]);
+        let mut liveness = Liveness {
+            starts: vec![Live::default(); graph.blocks.len()],
+            returns: vec![Live::default(); graph.routines.len()],
+            unseen,
+        };
+        let mut stack = graph.order.clone();
+        let mut is_stacked = vec![true; graph.blocks.len()];
         while let Some(block) = stack.pop() {
             is_stacked[block] = false;
+            let mut revisit = |blocks: &[BlockId]| {
+                stack
+                    .extend(blocks.iter().filter(|&&block| !std::mem::replace(&mut is_stacked[block], true)));
+            };
+            for routine in graph.called_routines(block) {
+                let results = liveness.after(flow, block).within(usage.footprints[routine].written);
+                let joined = liveness.returns[routine].join(&results);
+                if std::mem::replace(&mut liveness.returns[routine], joined) != joined {
+                    revisit(&graph.routines[routine].returns);
+                }
+            }
             let live = liveness.at_end(flow, block).before(usage.of(block));
             if std::mem::replace(&mut liveness.starts[block], live) != live {
-                let predecessors = graph.predecessors(block).iter().copied();
-                stack.extend(
-                    predecessors.filter(|&earlier| !std::mem::replace(&mut is_stacked[earlier], true)),
-                );
+                revisit(graph.predecessors(block));
+                revisit(graph.callers(block));
             }
         }
         liveness
     }
 
-    pub fn at_end(&self, flow: &Flow, block: BlockId) -> Live {
-        let block = &flow.graph.blocks[block];
-        let any_lane = if block.exit == Exit::Plain { RegisterSet::default() } else { self.unseen };
-        let own = Live { any_lane, ..Live::default() };
-        block.successors().fold(own, |live, successor| live.join(&self.starts[successor]))
+    /// What is live at a block's successors.
+    fn after(&self, flow: &Flow, block: BlockId) -> Live {
+        flow.graph
+            .successors(block)
+            .fold(Live::default(), |live, successor| live.join(&self.starts[successor]))
+    }
+
+    /// What is live across the call at the end of a block, and not inside the routine.
+    pub fn passing(&self, flow: &Flow, call: BlockId, routine: RoutineId) -> Live {
+        let footprint = &flow.usage().footprints[routine];
+        let mut live = self.after(flow, call).within(RegisterSet::ALL - footprint.written);
+        if footprint.widens {
+            live.widen();
+        }
+        live
+    }
+
+    pub fn at_end(&self, flow: &Flow, id: BlockId) -> Live {
+        let (graph, block) = (&flow.graph, &flow.graph.blocks[id]);
+        if block.exit == Exit::Call {
+            let through = |&entry| self.passing(flow, id, graph.routine_at(entry)).join(&self.starts[entry]);
+            return graph.callees(id).iter().map(through).fold(Live::default(), |all, live| all.join(&live));
+        }
+        let mut live = self.after(flow, id);
+        if block.exit.leaves_sight() || block.exit == Exit::Off {
+            live.any_lane = live.any_lane | self.unseen;
+        }
+        match block.routine {
+            Some(routine) if block.exit.may_return() => live.join(&self.returns[routine]),
+            _ => live,
+        }
     }
 }
 
 pub fn dead_writes(flow: &Flow) -> Vec<InstructionId> {
     let (liveness, usage) = (Liveness::new(flow, RegisterSet::ALL), flow.usage());
     let (mut memo, mut dead) = (flow.memo("dead writes"), Vec::new());
-    for (id, block) in flow.graph.own_blocks().iter().enumerate() {
-        if block.is_shared || usage.of(id).is_indexed {
+    for (id, block) in flow.graph.blocks.iter().enumerate() {
+        if usage.of(id).is_indexed {
             continue;
         }
         let (mut live, lanes) = (liveness.at_end(flow, id), &usage.lanes[block.indexes()]);

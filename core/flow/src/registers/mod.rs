@@ -8,8 +8,9 @@ use gcnls_isa::{Access, Bank, Traits};
 
 pub use self::exec::Lanes;
 pub use self::liveness::{Live, Liveness, dead_writes};
+pub use self::written::written;
 use crate::flow::Flow;
-use crate::graph::{Block, BlockId};
+use crate::graph::{Block, BlockId, Exit, Graph};
 use crate::memo::Movable;
 use crate::op::Op;
 use crate::set::RegisterSet;
@@ -35,26 +36,57 @@ pub struct Usage {
     /// For each instruction.
     pub lanes: Vec<Lanes>,
     summaries: Vec<Summary>,
-    /// For each block, the one of the program's own that has its instructions.
-    originals: Vec<BlockId>,
+    /// For each routine.
+    footprints: Vec<Footprint>,
+}
+
+/// What a routine may do to the registers, with the routines that it calls in turn.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Footprint {
+    pub written: RegisterSet,
+    /// EXEC may gain lanes.
+    widens: bool,
+}
+
+impl Footprint {
+    fn unite(&mut self, other: &Footprint) -> bool {
+        let united = Footprint { written: self.written | other.written, widens: self.widens || other.widens };
+        std::mem::replace(self, united) != united
+    }
 }
 
 impl Usage {
     pub fn new(flow: &Flow) -> Usage {
-        let lanes = exec::lanes(flow);
-        let (mut memo, mut summaries) =
-            (flow.memo("usage"), Vec::with_capacity(flow.graph.own_blocks().len()));
-        for (id, block) in flow.graph.own_blocks().iter().enumerate() {
+        let (graph, lanes) = (&flow.graph, exec::lanes(flow));
+        let mut memo = flow.memo("usage");
+        let mut summaries = Vec::with_capacity(graph.blocks.len());
+        for (id, block) in graph.blocks.iter().enumerate() {
             memo.extend(&mut summaries, id, &lanes[block.indexes()], |all| {
                 all.push(summarise(flow, block, &lanes))
             });
         }
-        let originals = flow.graph.blocks.iter().map(|block| flow.graph.block_of(block.first)).collect();
-        Usage { lanes, summaries, originals }
+        let own = |routine| {
+            let mut footprint = Footprint::default();
+            for &block in graph.blocks_of(routine) {
+                footprint.unite(&match graph.blocks[block].exit {
+                    Exit::Opaque | Exit::Unknown => Footprint { written: RegisterSet::ALL, widens: true },
+                    _ => Footprint { written: summaries[block].may_write(), widens: summaries[block].widens },
+                });
+            }
+            footprint
+        };
+        let footprints = graph.over_callees(own, Footprint::unite);
+        Usage { lanes, summaries, footprints }
     }
 
     pub fn of(&self, block: BlockId) -> &Summary {
-        &self.summaries[self.originals[block]]
+        &self.summaries[block]
+    }
+
+    /// What the routines that a block calls may write.
+    pub fn written_by_callees(&self, graph: &Graph, block: BlockId) -> RegisterSet {
+        let routines = graph.called_routines(block);
+        routines.fold(RegisterSet::default(), |all, routine| all | self.footprints[routine].written)
     }
 }
 
@@ -64,6 +96,11 @@ impl Summary {
     /// Every register that the block names.
     pub fn touched(&self) -> RegisterSet {
         self.exposed.all() | self.written
+    }
+
+    /// Every register that it writes by name, or that an index can reach.
+    fn may_write(&self) -> RegisterSet {
+        if self.is_indexed { self.written | indexable() } else { self.written }
     }
 }
 

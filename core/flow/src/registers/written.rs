@@ -1,10 +1,17 @@
 //! The registers that some path has written.
 
-use super::{Usage, indexable};
+use crate::flow::Flow;
 use crate::graph::{BlockId, Forward};
 use crate::set::RegisterSet;
 
-impl Forward for Usage {
+/// For each block, what the code may have written between its kernel's launch and the block's start.
+pub fn written(flow: &Flow) -> Vec<RegisterSet> {
+    flow.graph.solve(&Written(flow))
+}
+
+struct Written<'f, 'a>(&'f Flow<'a>);
+
+impl Forward for Written<'_, '_> {
     type State = RegisterSet;
 
     fn unknown(&self) -> RegisterSet {
@@ -16,15 +23,15 @@ impl Forward for Usage {
     }
 
     fn run(&self, block: BlockId, written: &mut RegisterSet) {
-        let summary = self.of(block);
-        *written = *written | summary.written;
-        if summary.is_indexed {
-            *written = *written | indexable();
-        }
+        *written = *written | self.0.usage().of(block).may_write();
     }
 
     fn join(&self, written: &mut RegisterSet, other: &RegisterSet) -> bool {
         let joined = *written | *other;
         std::mem::replace(written, joined) != joined
+    }
+
+    fn resume(&self, entry: BlockId, at_call: &RegisterSet, _: &RegisterSet) -> RegisterSet {
+        *at_call | self.0.usage().footprints[self.0.graph.routine_at(entry)].written
     }
 }

@@ -17,11 +17,13 @@ pub mod unwritten_register;
 mod wave_size;
 
 use std::fmt::Display;
+use std::hash::Hash;
 
-use gcnls_asm::{Code, Diagnostic, Edit, Span, Topic};
+use gcnls_asm::{Code, Diagnostic, Edit, InstructionId, Span, Topic};
 
 use crate::draft::Drafts;
 use crate::flow::Flow;
+use crate::graph::{Decision, Progress};
 
 pub struct Rule {
     pub code: Code,
@@ -82,4 +84,24 @@ fn with_value(diagnostic: Diagnostic, written: Option<Span>, value: impl Display
         }
         None => diagnostic,
     }
+}
+
+/// Notes the last branches that decide whether a search from `from` finds what the diagnostic reports.
+fn with_decisions<State: Copy + Eq + Hash>(
+    flow: &Flow,
+    diagnostic: Diagnostic,
+    from: InstructionId,
+    state: State,
+    step: impl FnMut(InstructionId, &mut State) -> Progress,
+) -> Diagnostic {
+    const MOST_NOTES: usize = 4;
+    let decisions = flow.graph.decisions(from, state, MOST_NOTES, step);
+    decisions.into_iter().fold(diagnostic, |diagnostic, Decision { branch, is_taken }| {
+        let note = if is_taken {
+            "it happens if this branch is taken"
+        } else {
+            "it happens if this branch is not taken"
+        };
+        diagnostic.with_note(flow.op(branch).span(), note)
+    })
 }

@@ -20,7 +20,8 @@ pub const RULE: Rule = Rule {
 A wait is needless when nothing can be outstanding on any of its counters. It is stricter than needed when
 only loads are outstanding, the instructions up to the next wait use only older ones, and that next wait
 covers the rest. A wait also orders memory, so the rule is silent if a store is outstanding, or if a memory
-instruction, a barrier or a branch comes before the next wait. Waits in macros are left alone.",
+instruction, a barrier or a branch comes before the next wait. Waits in macros, after a FLAT access and under
+VSKIP are left alone.",
     target: "gfx900",
     wrong: "\
 global_load_dword v1, v0, s[0:1]
@@ -44,7 +45,7 @@ s_endpgm",
 };
 
 fn check(flow: &Flow, diagnostics: &mut Drafts) {
-    for (id, block) in flow.graph.in_order().filter(|(_, block)| !block.is_shared && !block.is_indexed) {
+    for (id, block) in flow.graph.in_order().filter(|(_, block)| !block.is_indexed && !block.may_skip) {
         let (mut state, events) = (flow.traffic().at_start(id).clone(), flow.traffic().events(id));
         for (index, event) in events.iter().enumerate() {
             let Event::Wait(wait, waits) = *event else {
@@ -86,7 +87,11 @@ fn needed(flow: &Flow, state: &InFlight, counter: Counter, between: &Block, next
     let is_alu = |op: Op| {
         matches!(op.effects().unit, Unit::Valu | Unit::Salu) && !op.is(Traits::BARRIER | Traits::MOVREL)
     };
-    if !state.is_known(counter) || !loads.clone().all(is_plain_load) || !flow.ops(between).all(is_alu) {
+    if !state.is_known(counter)
+        || !state.can_count(counter)
+        || !loads.clone().all(is_plain_load)
+        || !flow.ops(between).all(is_alu)
+    {
         return None;
     }
     let is_used = |load: &Operation| {

@@ -55,8 +55,7 @@ fn check(flow: &Flow, diagnostics: &mut Drafts) {
     for &entry in graph.roots.iter().filter(|&&root| graph.blocks[root].is_entry) {
         graph.reach(entry, &mut is_reached);
     }
-    let blocks: Vec<_> =
-        graph.own_blocks().iter().zip(is_reached).map(|(block, is)| (block, is || block.is_shared)).collect();
+    let blocks: Vec<_> = graph.blocks.iter().zip(is_reached).collect();
     for run in blocks.chunk_by(|one, other| one.1 == other.1).filter(|run| !run[0].1) {
         let is_code =
             |op: &Op| !op.is(Traits::NOP) && !matches!(op.effects().control, Control::End | Control::Jump);

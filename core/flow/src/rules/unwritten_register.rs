@@ -63,7 +63,7 @@ fn check(flow: &Flow, diagnostics: &mut Drafts) {
         for &id in &body.blocks {
             let (block, summary) = (&flow.graph.blocks[id], flow.usage().of(id));
             let mut written = flow.written()[id] | settled;
-            if block.is_shared || summary.is_indexed || (summary.exposed.all() - written).is_empty() {
+            if block.routine.is_some() || summary.is_indexed || (summary.exposed.all() - written).is_empty() {
                 continue;
             }
             for op in flow.ops(block) {

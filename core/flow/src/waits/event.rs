@@ -3,63 +3,10 @@
 use gcnls_asm::InstructionId;
 use gcnls_isa::{Access, Counter, Family, Field, Register, Registers, Space, Traits, Transfer, Unit, Waits};
 
+use super::Queue;
 use crate::flow::Flow;
 use crate::memo::Movable;
 use crate::op::Op;
-
-/// Operations that complete in the order of their issue, scalar ones aside. Queues can share a counter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Queue {
-    /// Vector loads; before GFX10 stores too, and before GFX12 samples and ray queries.
-    Vector,
-    Store,
-    Sample,
-    Bvh,
-    Lds,
-    Gds,
-    Scalar,
-    Message,
-    Export,
-    LdsDirect,
-    /// GFX6 reads a store's data after the store has issued.
-    StoreData,
-    GdsData,
-}
-
-impl Queue {
-    pub const ALL: [Queue; 12] = {
-        use Queue::*;
-        [Vector, Store, Sample, Bvh, Lds, Gds, Scalar, Message, Export, LdsDirect, StoreData, GdsData]
-    };
-
-    /// The age from which a wait retires this queue's operations, if it retires any.
-    #[inline]
-    pub fn retiring_age(self, family: Family, waits: &Waits) -> Option<u8> {
-        let own = waits[self.counter(family)];
-        // An operation that is complete has also read its data.
-        match self {
-            Queue::StoreData => own.into_iter().chain(waits[Counter::Vm]).min(),
-            Queue::GdsData => own.into_iter().chain(waits[Counter::Lgkm]).min(),
-            _ => own,
-        }
-    }
-
-    pub fn is_in_order(self) -> bool {
-        self != Queue::Scalar
-    }
-
-    pub fn counter(self, family: Family) -> Counter {
-        match self {
-            Queue::Vector => Counter::Vm,
-            Queue::Store => Counter::Vs,
-            Queue::Sample => Counter::Sample,
-            Queue::Bvh => Counter::Bvh,
-            Queue::Scalar | Queue::Message if family >= Family::Gfx12 => Counter::Km,
-            Queue::Lds | Queue::Gds | Queue::Scalar | Queue::Message => Counter::Lgkm,
-            Queue::Export | Queue::LdsDirect | Queue::StoreData | Queue::GdsData => Counter::Exp,
-        }
-    }
-}
 
 /// What an operation keeps busy until it completes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,6 +17,10 @@ pub enum Hold {
     Source(Registers),
     /// It writes LDS.
     Lds,
+    /// It writes scratch memory, on a GPU whose waves can give that up before they end.
+    Scratch,
+    /// The same, if its FLAT address lies there.
+    MaybeScratch,
     /// Nothing that can be named.
     Memory,
 }
@@ -78,7 +29,7 @@ impl Hold {
     pub fn registers(self) -> Option<Registers> {
         match self {
             Hold::Result(registers) | Hold::Source(registers) => Some(registers),
-            Hold::Lds | Hold::Memory => None,
+            _ => None,
         }
     }
 }
@@ -90,12 +41,27 @@ pub struct Operation {
     pub hold: Hold,
     /// The weakest count that waits for it: how many have joined its queue since, on the shortest path.
     pub age: u8,
-    /// Whether a wait on its counter has let it stay in flight, which is likely meant.
+    /// For a write to LDS, the greatest age among the earlier writes that it stands for.
+    pub eldest: u8,
+    /// For a write to LDS, whether a wait seems to have left it in flight on purpose.
     pub is_waited: bool,
 }
 
 impl Operation {
-    /// Whether an access by `op` has to wait for this operation.
+    /// What tells operations apart once they are in flight.
+    pub fn key(&self) -> (Queue, Hold) {
+        (self.queue, self.hold)
+    }
+
+    pub fn is_retired_by(&self, family: Family, waits: Waits) -> bool {
+        self.queue.retiring_age(family, &waits).is_some_and(|age| age <= self.age)
+    }
+
+    pub fn is_load(&self) -> bool {
+        matches!((self.hold, self.queue), (Hold::Result(_), _) | (Hold::Lds, Queue::Vector))
+    }
+
+    /// Whether an access by `op` may have to wait for this operation.
     #[inline]
     pub fn blocks(&self, flow: &Flow, op: Op, access: Access) -> bool {
         match self.hold {
@@ -113,13 +79,24 @@ impl Operation {
         let (family, earlier) = (flow.family(), flow.op(self.id));
         let path = |op: Op| op.effects().traits & (Traits::SAMPLE | Traits::BVH);
         let is_ordered = match self.queue {
-            Queue::Scalar => false,
+            // Either may come from LDS, and so overtake the other.
+            _ if is_flat(earlier) || is_flat(op) => false,
             Queue::Lds | Queue::Gds | Queue::LdsDirect | Queue::Message => true,
+            queue if !queue.is_in_order() => false,
             _ => access.is_partial() || family < Family::Gfx12 && path(earlier) == path(op),
         };
-        let is_flat_pair = self.queue == Queue::Lds && op.space() == Some(Space::Flat);
-        is_ordered && (queue(family, op) == Some(self.queue) || is_flat_pair)
+        is_ordered && Queue::of(family, op) == Some(self.queue)
     }
+}
+
+pub fn is_flat(op: Op) -> bool {
+    op.space() == Some(Space::Flat)
+}
+
+/// Whether the instruction gives up the wave's VGPRs, and with them its scratch memory.
+pub fn deallocates(family: Family, op: Op) -> bool {
+    const MSG_DEALLOC_VGPRS: u32 = 3;
+    op.is(Traits::MESSAGE) && family >= Family::Gfx11 && op.field(Field::Simm16) == Some(MSG_DEALLOC_VGPRS)
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -129,48 +106,35 @@ pub enum Event {
     Issue(Operation),
     /// The operation that was just issued holds something more.
     Also(Operation),
+    /// A FLAT access counts on this counter.
+    Flat(InstructionId, Counter),
 }
 
 impl Event {
     pub fn id(&self) -> InstructionId {
         match self {
-            Event::Wait(id, _) => *id,
+            Event::Wait(id, _) | Event::Flat(id, _) => *id,
             Event::Issue(operation) | Event::Also(operation) => operation.id,
+        }
+    }
+
+    pub fn operation(&self) -> Option<&Operation> {
+        match self {
+            Event::Issue(operation) | Event::Also(operation) => Some(operation),
+            Event::Wait(..) | Event::Flat(..) => None,
         }
     }
 }
 
 impl Movable for Event {
     fn moved(mut self, by: i32) -> Self {
-        let (Event::Wait(id, _) | Event::Issue(Operation { id, .. }) | Event::Also(Operation { id, .. })) =
-            &mut self;
+        let (Event::Wait(id, _)
+        | Event::Flat(id, _)
+        | Event::Issue(Operation { id, .. })
+        | Event::Also(Operation { id, .. })) = &mut self;
         *id = id.moved(by);
         self
     }
-}
-
-/// The queue that tells when an instruction is complete.
-#[inline]
-fn queue(family: Family, op: Op) -> Option<Queue> {
-    let effects = op.effects();
-    Some(match effects.unit {
-        Unit::Valu => return None,
-        Unit::Salu => return effects.is(Traits::MESSAGE).then_some(Queue::Message),
-        Unit::Smem => Queue::Scalar,
-        Unit::Export => Queue::Export,
-        Unit::Lds if effects.is(Traits::LDS_DIRECT) => Queue::LdsDirect,
-        Unit::Lds if op.is_gds() => Queue::Gds,
-        Unit::Lds => Queue::Lds,
-        Unit::Vmem if family < Family::Gfx10 => Queue::Vector,
-        Unit::Vmem => match op.transfer()? {
-            Transfer::Cache if family < Family::Gfx12 => return None,
-            Transfer::Cache if effects.is(Traits::WRITE_BACK) => Queue::Store,
-            Transfer::Store | Transfer::Atomic if op.writes().next().is_none() => Queue::Store,
-            _ if family >= Family::Gfx12 && effects.is(Traits::SAMPLE) => Queue::Sample,
-            _ if family >= Family::Gfx12 && effects.is(Traits::BVH) => Queue::Bvh,
-            _ => Queue::Vector,
-        },
-    })
 }
 
 /// Appends an instruction's events.
@@ -179,31 +143,41 @@ pub fn collect(family: Family, op: Op, events: &mut Vec<Event>) {
     if op.is(Traits::WAIT | Traits::INTERP) {
         events.push(Event::Wait(op.id, op.waits()));
     }
-    let Some(queue) = queue(family, op) else { return };
+    let Some(queue) = Queue::of(family, op) else { return };
     let is_data =
         |access: &Access| access.reads() && access.first().is_vector() && access.field() != Field::Addr;
     let data = op.accesses().filter(is_data).map(|access| Hold::Source(access.registers()));
-    if queue == Queue::Export {
-        return issue(events, op, queue, data, Some(Hold::Source(Register::EXEC_LO.tuple(2))));
+    let exec = Some(Hold::Source(Register::EXEC_LO.tuple(2)));
+    if op.effects().unit == Unit::Export {
+        return issue(events, op, queue, data, exec);
     }
     let stores = matches!(op.transfer(), Some(Transfer::Store | Transfer::Atomic));
-    let memory = match queue {
-        Queue::Lds if stores => Some(Hold::Lds),
-        Queue::Vector if !stores && op.writes().next().is_none() && op.is_lds_dma() => Some(Hold::Lds),
+    let memory = match (queue, op.space()) {
+        (Queue::Lds, _) if stores => Some(Hold::Lds),
+        (Queue::Vector, _) if !stores && op.writes().next().is_none() && op.is_lds_dma() => Some(Hold::Lds),
+        (Queue::Store, Some(Space::Scratch)) if family >= Family::Gfx11 => Some(Hold::Scratch),
+        (Queue::Store, Some(Space::Flat)) if family >= Family::Gfx11 => Some(Hold::MaybeScratch),
         _ => stores.then_some(Hold::Memory),
     };
     issue(events, op, queue, op.writes().map(Hold::Result), memory);
-    match (queue, op.space()) {
-        (Queue::Gds, _) => issue(events, op, Queue::GdsData, data, None),
-        (Queue::Vector, _) if family == Family::Gfx6 && stores => {
-            issue(events, op, Queue::StoreData, data, None)
-        }
+    if queue == Queue::Gds {
+        // Like an export, it reads EXEC only once it is granted.
+        issue(events, op, Queue::GdsData, data, exec);
+    } else if queue == Queue::Vector && family == Family::Gfx6 && stores {
+        issue(events, op, Queue::StoreData, data, None);
+    } else if is_flat(op) {
         // GFX7 and GFX8 have no other way to global memory, for which `vmcnt` alone is enough.
-        (_, Some(Space::Flat)) => {
-            let results = op.writes().filter(|_| family >= Family::Gfx9).map(Hold::Result);
-            issue(events, op, Queue::Lds, results, None);
+        let results = op.writes().filter(|_| family >= Family::Gfx9).map(Hold::Result);
+        issue(
+            events,
+            op,
+            if family < Family::Gfx10 { Queue::UnorderedLds } else { Queue::Lds },
+            results,
+            None,
+        );
+        if family < Family::Gfx12 {
+            events.extend([queue.counter(family), Counter::Lgkm].map(|counter| Event::Flat(op.id, counter)));
         }
-        _ => {}
     }
 }
 
@@ -215,7 +189,7 @@ fn issue(
     holds: impl Iterator<Item = Hold>,
     last: Option<Hold>,
 ) {
-    let operation = |hold| Operation { id: op.id, queue, hold, age: 0, is_waited: false };
+    let operation = |hold| Operation { id: op.id, queue, hold, age: 0, eldest: 0, is_waited: false };
     let mut holds = holds.chain(last);
     events.push(Event::Issue(operation(holds.next().unwrap_or(Hold::Memory))));
     holds.for_each(|hold| events.push(Event::Also(operation(hold))));

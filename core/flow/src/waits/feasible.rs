@@ -28,6 +28,8 @@ pub struct Feasibility<'f, 'a> {
     inquiries: HashMap<Key, Option<Inquiry>>,
     /// The subjects that have cleared an operation, the latest last. They most likely clear the next one too.
     decisive: Vec<Subject>,
+    /// The first use that has been let through without every search that might have cleared it.
+    pub first_unchecked: Option<InstructionId>,
 }
 
 /// What the searches so far say of the operations of one key.
@@ -36,6 +38,8 @@ struct Inquiry {
     ages: Ages,
     /// The subjects that have not been followed, and all tests on the way; from when the plain search is not enough.
     leads: Option<(Vec<Subject>, Vec<Test>)>,
+    /// Whether a search was left out, for the budget or for the number of constants that its subject is tested against.
+    is_cut_short: bool,
 }
 
 impl<'f, 'a> Feasibility<'f, 'a> {
@@ -51,7 +55,7 @@ impl<'f, 'a> Feasibility<'f, 'a> {
                         Queue::ALL.iter().filter(drains).for_each(|&queue| retired |= 1 << queue as u8);
                     }
                     Event::Issue(new) | Event::Also(new) if retired >> new.queue as u8 & 1 == 0 => {
-                        let known = issues.entry((new.queue, new.hold)).or_default();
+                        let known = issues.entry(new.key()).or_default();
                         known.extend(known.last().is_none_or(|&(last, _)| last != id).then_some((id, index)));
                     }
                     _ => {}
@@ -64,14 +68,15 @@ impl<'f, 'a> Feasibility<'f, 'a> {
             issues,
             inquiries: HashMap::default(),
             decisive: Vec::new(),
+            first_unchecked: None,
         }
     }
 
     /// The operation as the possible paths bring it from another block, or around a loop, to `user`; `None` if none does.
     pub fn at(&mut self, operation: Operation, block: BlockId, user: InstructionId) -> Option<Operation> {
-        let (key, events) = ((operation.queue, operation.hold), self.flow.traffic().events(block));
+        let (key, events) = (operation.key(), self.flow.traffic().events(block));
         let earlier = &events[..events.partition_point(|event| event.id() < user)];
-        let passage = Passage::new(self.flow.family(), operation.queue, earlier);
+        let passage = Passage::within(self.flow, block, operation.queue, earlier);
         let mut inquiry = self.inquiries.remove(&key).unwrap_or_else(|| self.open(key));
         let age = inquiry.as_mut().map_or(Some(operation.age), |inquiry| {
             let mut latest = None;
@@ -85,54 +90,69 @@ impl<'f, 'a> Feasibility<'f, 'a> {
             self.decisive.extend(latest);
             None
         });
+        if age.is_some() && inquiry.as_ref().is_none_or(|inquiry| inquiry.is_cut_short) {
+            self.first_unchecked.get_or_insert(user);
+        }
         self.inquiries.insert(key, inquiry);
-        Some(Operation { age: age?, ..operation })
+        // The searches know less of routines and of VSKIP than the analysis that found the operation.
+        Some(Operation { age: age?.max(operation.age), ..operation })
     }
 
     /// The plain search, which minds no subject.
     fn open(&mut self, key @ (queue, _): Key) -> Option<Inquiry> {
         let flow = self.flow;
-        self.paths.budget = self.paths.budget.checked_sub(flow.graph.blocks.len())?;
+        self.paths.spend(flow.graph.blocks.len())?;
         // Only the youngest of its kind is tracked, so each of them has to be followed.
         let source = |&(block, last): &(BlockId, usize)| {
             let later = &flow.traffic().events(block)[last + 1..];
-            Some((block, Passage::new(flow.family(), queue, later).pass(0)?))
+            Some((block, Passage::within(flow, block, queue, later).pass(0)?))
         };
         let sources: Vec<_> = self.issues.get(&key).into_iter().flatten().filter_map(source).collect();
-        Some(Inquiry { ages: self.paths.search(queue, &sources, None)?, sources, leads: None })
+        Some(Inquiry {
+            ages: self.paths.search(queue, &sources, None)?,
+            sources,
+            leads: None,
+            is_cut_short: false,
+        })
     }
 
     /// Follows the operations again for one more subject, if there is one.
     fn narrow(&mut self, queue: Queue, inquiry: &mut Inquiry) -> Option<Subject> {
-        if self.paths.budget < RESERVE {
-            return None;
-        }
-        if inquiry.leads.is_none() {
+        let has_budget = self.paths.budget >= RESERVE;
+        if inquiry.leads.is_none() && has_budget {
             inquiry.leads = self.leads(inquiry);
         }
-        let (subjects, tests) = inquiry.leads.as_mut()?;
+        let is_exhausted = inquiry.leads.as_ref().is_some_and(|(subjects, _)| subjects.is_empty());
+        let Some((subjects, tests)) = inquiry.leads.as_mut().filter(|_| has_budget && !is_exhausted) else {
+            inquiry.is_cut_short |= !is_exhausted;
+            return None;
+        };
         let likeliest =
             self.decisive.iter().rev().find_map(|known| subjects.iter().position(|own| own == known));
-        let subject = subjects.remove(likeliest.or((!subjects.is_empty()).then_some(0))?);
-        if let Some(samples) = Samples::new(subject, tests) {
-            let possible = self.paths.search(queue, &inquiry.sources, Some(samples))?;
-            inquiry.ages.iter_mut().zip(possible).for_each(|(age, least)| *age = least.max(*age));
+        let subject = subjects.remove(likeliest.unwrap_or(0));
+        let samples = Samples::new(subject, tests);
+        match samples.and_then(|samples| self.paths.search(queue, &inquiry.sources, Some(samples))) {
+            Some(ages) => inquiry.ages.iter_mut().zip(ages).for_each(|(age, least)| *age = least.max(*age)),
+            None => inquiry.is_cut_short = true,
         }
         Some(subject)
     }
 
     /// What the branches test on the way of the operations.
     fn leads(&mut self, Inquiry { sources, ages, .. }: &Inquiry) -> Option<(Vec<Subject>, Vec<Test>)> {
-        self.paths.budget = self.paths.budget.checked_sub(ages.len())?;
-        let approaches = sources.iter().flat_map(|&(block, _)| self.paths.approach(block));
-        let mut blocks: Vec<_> =
-            approaches.chain((0..ages.len()).filter(|&block| ages[block] != ABSENT)).collect();
+        self.paths.spend(ages.len())?;
+        let mut blocks: Vec<_> = (0..ages.len()).filter(|&block| ages[block] != ABSENT).collect();
+        for &(source, _) in sources {
+            let approach = self.paths.approach(source);
+            self.paths.spend(approach.len())?;
+            blocks.extend(approach);
+        }
         blocks.sort_unstable();
         blocks.dedup();
         let (mut tests, mut subjects) = (Vec::new(), Vec::new());
         for block in blocks {
             for test in self.paths.tests(block).clone() {
-                self.paths.budget = self.paths.budget.checked_sub(subjects.len())?;
+                self.paths.spend(subjects.len())?;
                 // Only a value from before its block can be contradicted by what another block did.
                 if !subjects.contains(&test.subject)
                     && test.subject.is_in(&self.flow.usage().of(block).exposed.all())

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use gcnls_asm::{InstructionId, Program};
 use gcnls_isa::{Counter, Traits, Waits};
 
-use super::{Event, InFlight, Operation, event, statements, tighten};
+use super::{Event, Operation, event, statements, tighten};
 use crate::Depth;
 use crate::flow::Flow;
 use crate::op::Op;
@@ -47,18 +47,10 @@ pub fn wait_effects(program: &Program) -> impl Fn(InstructionId) -> Option<WaitE
 
 fn effect(flow: &Flow, instruction: InstructionId, waits: Waits) -> WaitEffect {
     let (family, traffic) = (flow.family(), flow.traffic());
-    let mut reaching = InFlight::new(family);
-    for (id, _) in
-        flow.graph.in_order().filter(|(_, block)| (block.first..=block.last).contains(&instruction))
-    {
-        let mut state = traffic.at_start(id).clone();
-        traffic
-            .events(id)
-            .iter()
-            .take_while(|event| event.id() < instruction)
-            .for_each(|event| state.apply(event));
-        reaching.join(&state);
-    }
+    let block = flow.graph.block_of(instruction);
+    let mut reaching = traffic.at_start(block).clone();
+    let earlier = traffic.events(block).iter().take_while(|event| event.id() < instruction);
+    earlier.for_each(|event| reaching.apply(event));
     let mut loads: Vec<_> = reaching.operations().iter().filter(|operation| operation.is_load()).collect();
     loads.sort_by_key(|load| (load.queue.counter(family), Reverse(load.age), load.id));
     loads.dedup_by_key(|load| (load.id, load.queue));
@@ -92,20 +84,34 @@ pub fn result_wait(program: &Program, instruction: InstructionId) -> Option<Resu
     Some(ResultWait { wait: statements(family, waits), first_use })
 }
 
-/// The instruction that needs a load soonest, and the load's age there.
+/// The instruction that needs a load soonest, and the count that waits for the load there.
 fn nearest_use(flow: &Flow, load: Operation) -> Option<(InstructionId, u8)> {
-    let (mut uses, mut events) = (Vec::new(), Vec::new());
-    flow.graph.walk(flow.graph.block_of(load.id), load.id, 0u8, |id, age| {
+    let (family, mut uses, mut events) = (flow.family(), Vec::new(), Vec::new());
+    let counter = load.queue.counter(family);
+    // The count is `None` once a FLAT access has left zero as the only one to write.
+    let mut step = |op: Op, count: Option<u8>| {
+        events.clear();
+        event::collect(family, op, &mut events);
+        events.iter().try_fold(count?, |count, event| match event {
+            Event::Flat(_, on) if *on == counter => None,
+            Event::Issue(later)
+                if later.queue == load.queue && later.queue.is_in_order() && op.id != load.id =>
+            {
+                let is_sure = !flow.graph.blocks[flow.graph.block_of(op.id)].may_skip;
+                Some(counter.limit(family).min(count + u8::from(is_sure)))
+            }
+            _ => Some(count),
+        })
+    };
+    let start = step(flow.op(load.id), Some(0));
+    flow.graph.walk(flow.graph.block_of(load.id), load.id, start, |id, count| {
         let op = flow.op(id);
         if op.accesses().any(|access| load.blocks(flow, op, access)) {
-            uses.push((id, *age));
+            uses.push((id, count.unwrap_or(0)));
             return false;
         }
-        events.clear();
-        event::collect(flow.family(), op, &mut events);
-        let follows = |event: &Event| matches!(event, Event::Issue(later) if later.queue == load.queue);
-        *age = age.saturating_add(u8::from(load.queue.is_in_order() && events.iter().any(follows)));
+        *count = step(op, *count);
         id != load.id
     });
-    uses.into_iter().min_by_key(|&(_, age)| age)
+    uses.into_iter().min_by_key(|&(_, count)| count)
 }

@@ -6,111 +6,224 @@ use gcnls_isa::{Counter, Family, Waits};
 
 use super::{Event, Hold, Operation, Queue};
 use crate::flow::Flow;
+use crate::graph::Switch;
 use crate::memo::Each;
+
+/// A set of counters.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Counters(u8);
+
+impl Counters {
+    pub const ALL: Counters = Counters(!0);
+
+    /// Those that a wait brings to zero.
+    pub fn drained_by(waits: Waits) -> Counters {
+        Counters(waits.iter().filter(|&(_, count)| count == 0).map(|(counter, _)| 1 << counter as u8).sum())
+    }
+
+    pub fn has(self, counter: Counter) -> bool {
+        self.0 >> counter as u8 & 1 == 1
+    }
+
+    pub fn union(self, other: Counters) -> Counters {
+        Counters(self.0 | other.0)
+    }
+
+    pub fn without(self, other: Counters) -> Counters {
+        Counters(self.0 & !other.0)
+    }
+
+    pub fn intersection(self, other: Counters) -> Counters {
+        Counters(self.0 & other.0)
+    }
+}
 
 /// Of the operations in one queue that hold the same thing, only the youngest is kept: it completes last.
 #[derive(Clone, Debug)]
 pub struct InFlight {
-    family: Family,
-    operations: Vec<Operation>,
-    /// A bit for each counter on which code that cannot be seen may have left more.
-    unseen: u8,
+    pub(super) family: Family,
+    pub(super) operations: Vec<Operation>,
+    /// The operations on the paths where VSKIP is on, if there are such paths. No vector instruction issues there.
+    pub(super) skipping: Option<Vec<Operation>>,
+    /// Where code that cannot be seen may have left more.
+    pub(super) unseen: Counters,
+    /// Where a FLAT access may be outstanding, after which the manuals up to GFX11 allow only a count of zero.
+    pub(super) flat: Counters,
     /// Whether LDS may hold data whose write has completed, or is at least ordered before later reads.
     pub is_lds_filled: bool,
+    /// Whether LDS may hold data whose write has completed, which another wave can read after a barrier.
+    pub(super) is_lds_written: bool,
 }
 
 impl InFlight {
     pub fn new(family: Family) -> InFlight {
-        InFlight { family, operations: Vec::new(), unseen: 0, is_lds_filled: false }
+        InFlight {
+            family,
+            operations: Vec::new(),
+            skipping: None,
+            unseen: Counters::default(),
+            flat: Counters::default(),
+            is_lds_filled: false,
+            is_lds_written: false,
+        }
     }
 
     pub fn unknown(family: Family) -> InFlight {
-        InFlight { unseen: !0, is_lds_filled: true, ..InFlight::new(family) }
+        InFlight { unseen: Counters::ALL, is_lds_filled: true, is_lds_written: true, ..InFlight::new(family) }
     }
 
     /// Whether every operation on a counter is listed.
     pub fn is_known(&self, counter: Counter) -> bool {
-        self.unseen >> counter as u8 & 1 == 0
+        !self.unseen.has(counter)
     }
 
     pub fn is_idle(&self, counter: Counter) -> bool {
-        self.is_known(counter)
-            && self.operations.iter().all(|held| held.queue.counter(self.family) != counter)
+        self.is_known(counter) && self.on_any_path().all(|held| held.queue.counter(self.family) != counter)
     }
 
+    /// Whether a count other than zero may be written for a counter.
+    pub fn can_count(&self, counter: Counter) -> bool {
+        !self.flat.has(counter)
+    }
+
+    /// The weakest count to write that waits for an operation.
+    pub fn count_for(&self, operation: &Operation) -> u8 {
+        if self.can_count(operation.queue.counter(self.family)) { operation.age } else { 0 }
+    }
+
+    /// Those that a vector instruction can meet.
     pub fn operations(&self) -> &[Operation] {
         &self.operations
     }
 
+    /// Those that a scalar instruction, which VSKIP does not skip, can meet.
+    pub fn on_any_path(&self) -> impl Iterator<Item = &Operation> + Clone {
+        self.operations.iter().chain(self.skipping.iter().flatten())
+    }
+
     /// Hashes as all that the state means for later code, wherever its operations were issued.
     pub fn meaning(&self, flow: &Flow) -> impl Hash {
-        let meaning = |&Operation { id, queue, hold, age, is_waited }| {
-            (flow.op(id).form(), queue, hold, age, is_waited)
+        let meaning = |&Operation { id, queue, hold, age, eldest, is_waited }| {
+            (flow.op(id).form(), queue, hold, age, eldest, is_waited)
         };
-        (self.unseen, self.is_lds_filled, Each(self.operations.iter().map(meaning)))
+        let flags = (self.unseen, self.flat, self.is_lds_filled, self.is_lds_written);
+        (flags, self.operations.len(), Each(self.on_any_path().map(meaning)))
     }
 
     #[inline]
     pub fn apply(&mut self, event: &Event) {
         match *event {
             Event::Wait(_, waits) => self.wait(waits),
-            Event::Issue(operation) => self.add(operation, u8::from(operation.queue.is_in_order())),
-            Event::Also(operation) => self.add(operation, 0),
+            Event::Issue(operation) => self.issue(operation, u8::from(operation.queue.is_in_order())),
+            Event::Also(operation) => self.issue(operation, 0),
+            Event::Flat(_, counter) => self.flat.0 |= 1 << counter as u8,
         }
     }
 
-    /// A full counter stalls issue, so an operation has completed once its age fills the counter.
-    fn add(&mut self, new: Operation, ageing: u8) {
-        let limit = new.queue.counter(self.family).limit(self.family);
-        self.operations.retain_mut(|old| {
-            if old.queue != new.queue {
-                return true;
-            }
-            old.age += ageing;
-            old.age < limit && old.hold != new.hold
-        });
+    fn issue(&mut self, new: Operation, ageing: u8) {
+        add(&mut self.operations, self.family, new, ageing);
+        if let Some(skipping) = self.skipping.as_mut().filter(|_| !new.queue.is_vector()) {
+            add(skipping, self.family, new, ageing);
+        }
         self.is_lds_filled |= (new.queue, new.hold) == (Queue::Lds, Hold::Lds);
-        self.operations.push(new);
     }
 
     fn wait(&mut self, waits: Waits) {
         let family = self.family;
-        self.operations.retain_mut(|operation| {
-            let is_waited = waits[operation.queue.counter(family)].is_some();
-            operation.is_waited |= is_waited;
-            self.is_lds_filled |= is_waited && operation.hold == Hold::Lds;
-            !operation.is_retired_by(family, waits)
-        });
-        if self.unseen != 0 {
-            waits
-                .iter()
-                .filter(|&(_, count)| count == 0)
-                .for_each(|(counter, _)| self.unseen &= !(1 << counter as u8));
+        for at in 0..self.operations.len() {
+            if self.operations[at].hold == Hold::Lds {
+                self.wait_for_lds(at, waits);
+            }
         }
+        self.operations.retain(|operation| !operation.is_retired_by(family, waits));
+        if let Some(skipping) = &mut self.skipping {
+            skipping.retain(|operation| !operation.is_retired_by(family, waits));
+        }
+        if self.unseen.union(self.flat) != Counters::default() {
+            let drained = Counters::drained_by(waits);
+            self.unseen = self.unseen.without(drained);
+            self.flat = self.flat.without(drained);
+        }
+    }
+
+    /// A wait is taken to leave a write to LDS in flight on purpose if it covers some other operation of that queue,
+    /// and LDS then holds something to read.
+    fn wait_for_lds(&mut self, at: usize, waits: Waits) {
+        let write = self.operations[at];
+        let counter = write.queue.counter(self.family);
+        let Some(count) = waits[counter] else { return };
+        let completes_write = count <= write.eldest || !self.is_known(counter);
+        let is_covered = |other: &Operation| other.queue == write.queue && count <= other.age;
+        let covers_something = completes_write || self.operations.iter().any(is_covered);
+        self.is_lds_filled |= completes_write;
+        self.is_lds_written |= completes_write;
+        self.operations[at].is_waited |= covers_something && self.is_lds_written;
+        self.operations[at].eldest = write.eldest.min(count.saturating_sub(1));
+    }
+
+    /// After a change of VSKIP, it no longer matters how it stood before.
+    pub fn switch_skipping(&mut self, switch: Switch) {
+        for operation in self.skipping.take().into_iter().flatten() {
+            merge(&mut self.operations, operation);
+        }
+        self.skipping = (switch != Switch::Off).then(|| self.operations.clone());
     }
 
     pub fn join(&mut self, other: &InFlight) -> bool {
-        let mut changed = other.unseen & !self.unseen != 0 || other.is_lds_filled && !self.is_lds_filled;
-        self.unseen |= other.unseen;
+        let flags = |state: &InFlight| {
+            (state.unseen, state.flat, state.is_lds_filled, state.is_lds_written, state.skipping.is_some())
+        };
+        let before = flags(self);
+        self.unseen = self.unseen.union(other.unseen);
+        self.flat = self.flat.union(other.flat);
         self.is_lds_filled |= other.is_lds_filled;
-        for &new in &other.operations {
-            match self.operations.iter_mut().find(|old| (old.queue, old.hold) == (new.queue, new.hold)) {
-                Some(old) if (old.age, old.is_waited) <= (new.age, new.is_waited) => continue,
-                Some(old) => *old = new,
-                None => self.operations.push(new),
-            }
-            changed = true;
+        self.is_lds_written |= other.is_lds_written;
+        let mut changed = false;
+        other.operations.iter().for_each(|&new| changed |= merge(&mut self.operations, new));
+        if let Some(others) = &other.skipping {
+            let skipping = self.skipping.get_or_insert_default();
+            others.iter().for_each(|&new| changed |= merge(skipping, new));
         }
-        changed
+        changed || flags(self) != before
+    }
+
+    /// Keeps only what `other`, which is also true here, allows.
+    pub fn narrow(&mut self, other: &InFlight) {
+        self.unseen = self.unseen.intersection(other.unseen);
+        self.flat = self.flat.intersection(other.flat);
+        self.operations.retain_mut(|own| {
+            let least =
+                other.on_any_path().filter(|theirs| theirs.key() == own.key()).map(|theirs| theirs.age).min();
+            least.inspect(|&least| own.age = own.age.max(least)).is_some()
+        });
     }
 }
 
-impl Operation {
-    pub fn is_retired_by(&self, family: Family, waits: Waits) -> bool {
-        self.queue.retiring_age(family, &waits).is_some_and(|age| age <= self.age)
-    }
+/// A full counter stalls issue, so an operation has completed once its age fills the counter.
+#[inline]
+fn add(operations: &mut Vec<Operation>, family: Family, mut new: Operation, ageing: u8) {
+    let limit = new.queue.counter(family).limit(family);
+    operations.retain_mut(|old| {
+        if old.queue != new.queue {
+            return true;
+        }
+        old.age += ageing;
+        if old.hold == Hold::Lds {
+            old.eldest = limit.min(old.eldest + ageing);
+            new.eldest = if new.hold == Hold::Lds { old.eldest } else { 0 };
+        }
+        old.age < limit && old.hold != new.hold
+    });
+    operations.push(new);
+}
 
-    pub fn is_load(&self) -> bool {
-        matches!((self.hold, self.queue), (Hold::Result(_), _) | (Hold::Lds, Queue::Vector))
-    }
+/// Adds an operation from another path, and tells whether that changed anything.
+pub(super) fn merge(operations: &mut Vec<Operation>, new: Operation) -> bool {
+    let Some(old) = operations.iter_mut().find(|old| old.key() == new.key()) else {
+        operations.push(new);
+        return true;
+    };
+    let youngest = if (old.age, old.is_waited) <= (new.age, new.is_waited) { *old } else { new };
+    let merged = Operation { eldest: old.eldest.max(new.eldest), ..youngest };
+    std::mem::replace(old, merged) != merged
 }

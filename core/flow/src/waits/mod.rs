@@ -6,23 +6,33 @@ mod hover;
 mod in_flight;
 mod passage;
 mod paths;
+mod queue;
+mod races;
+mod routines;
 
 use std::ops::Range;
 
 use gcnls_isa::{Counter, Family, Waits};
 
-pub use self::event::{Event, Hold, Operation, Queue};
-pub use self::feasible::Feasibility;
+pub use self::event::{Event, Hold, Operation, deallocates, is_flat};
 pub use self::hover::{Load, ResultWait, WaitEffect, result_wait, wait_effect, wait_effects};
 pub use self::in_flight::InFlight;
+pub use self::passage::age_after;
+pub use self::queue::Queue;
+pub use self::races::{Race, races};
+use self::routines::Summary;
 use crate::flow::Flow;
-use crate::graph::{BlockId, Forward};
+use crate::graph::{BlockId, Forward, Mode, Switch};
 
 /// The events of each block, and what is in flight where it starts.
 pub struct Traffic {
     family: Family,
     events: Vec<Event>,
     ranges: Vec<Range<usize>>,
+    /// For each block, what its last instruction does to VSKIP; empty if that is never on.
+    switches: Vec<Option<Switch>>,
+    /// For each block of a routine, the effect of the code from there to the return.
+    summaries: Vec<Option<Summary>>,
     starts: Vec<InFlight>,
 }
 
@@ -36,9 +46,25 @@ impl Traffic {
             events.partition_point(|event| event.id() < block.first)
                 ..events.partition_point(|event| event.id() <= block.last)
         });
-        let mut traffic = Traffic { family, ranges: ranges.collect(), events, starts: Vec::new() };
+        let blocks = &flow.graph.blocks;
+        let switches = match blocks.iter().any(|block| block.may_skip) {
+            true => blocks.iter().map(|block| Mode::Vskip.switched_by(family, flow.op(block.last))).collect(),
+            false => Vec::new(),
+        };
+        let ranges = ranges.collect();
+        let mut traffic =
+            Traffic { family, events, ranges, switches, summaries: Vec::new(), starts: Vec::new() };
+        traffic.summaries =
+            flow.graph.transfers(|id| Summary::of_block(family, &blocks[id], traffic.events(id)));
         traffic.starts = flow.graph.solve(&traffic);
         traffic
+    }
+
+    /// Applies what happens at the end of a block, after its events.
+    pub fn leave(&self, block: BlockId, state: &mut InFlight) {
+        if let Some(&Some(switch)) = self.switches.get(block) {
+            state.switch_skipping(switch);
+        }
     }
 
     pub fn events(&self, block: BlockId) -> &[Event] {
@@ -63,10 +89,17 @@ impl Forward for Traffic {
 
     fn run(&self, block: BlockId, state: &mut InFlight) {
         self.events(block).iter().for_each(|event| state.apply(event));
+        self.leave(block, state);
     }
 
     fn join(&self, state: &mut InFlight, other: &InFlight) -> bool {
         state.join(other)
+    }
+
+    fn resume(&self, entry: BlockId, at_call: &InFlight, at_return: &InFlight) -> InFlight {
+        self.summaries[entry]
+            .as_ref()
+            .map_or_else(|| self.launched(), |summary| summary.resume(at_call, at_return))
     }
 }
 

@@ -2,7 +2,10 @@
 
 use gcnls_isa::Family;
 
-use super::{Event, Queue};
+use super::{Event, Queue, event};
+use crate::flow::Flow;
+use crate::graph::BlockId;
+use crate::op::Op;
 
 /// What some events do to the operations of one queue.
 #[derive(Clone, Copy)]
@@ -13,13 +16,20 @@ pub struct Passage {
 }
 
 impl Passage {
-    pub fn new(family: Family, queue: Queue, events: &[Event]) -> Self {
+    /// The passage through some of the events of a block.
+    pub fn within(flow: &Flow, block: BlockId, queue: Queue, events: &[Event]) -> Self {
+        Passage::new(flow.family(), queue, events, flow.graph.blocks[block].may_skip)
+    }
+
+    /// Operations that VSKIP may skip make no other one older.
+    pub fn new(family: Family, queue: Queue, events: &[Event], may_skip: bool) -> Self {
+        let ages = queue.is_in_order() && !(may_skip && queue.is_vector());
         let limit = queue.counter(family).limit(family);
         let mut passage = Passage { retiring_age: u8::MAX, ageing: 0 };
         for event in events {
             let retiring_age = match event {
                 Event::Wait(_, waits) => queue.retiring_age(family, waits).unwrap_or(u8::MAX),
-                Event::Issue(new) if new.queue == queue && queue.is_in_order() => {
+                Event::Issue(new) if new.queue == queue && ages => {
                     passage.ageing += 1;
                     limit
                 }
@@ -35,6 +45,16 @@ impl Passage {
 
     /// The age that an operation has afterwards, if it may still be in flight.
     pub fn pass(self, age: u8) -> Option<u8> {
-        (age < self.retiring_age).then(|| age + self.ageing)
+        (age < self.retiring_age).then(|| age.saturating_add(self.ageing))
     }
+}
+
+/// The age of an operation after one instruction, if it may still be in flight.
+pub fn age_after(flow: &Flow, op: Op, queue: Queue, age: u8) -> Option<u8> {
+    let mut events = Vec::new();
+    event::collect(flow.family(), op, &mut events);
+    if events.is_empty() {
+        return Some(age);
+    }
+    Passage::within(flow, flow.graph.block_of(op.id), queue, &events).pass(age)
 }

@@ -1,0 +1,74 @@
+//! What each routine does to its callers' values, with the routines that it calls in turn.
+
+use std::ops::Range;
+
+use fixedbitset::FixedBitSet;
+
+use super::code::{Cell, Linear, Moment, Touch};
+use super::objections::is_unexplained;
+use crate::graph::{BlockId, Exit};
+
+#[derive(Clone)]
+pub struct Footprint {
+    /// The cells that it may write. A value in any other passes the routine by.
+    pub written: FixedBitSet,
+    /// Itself and the routines that it can call.
+    routines: FixedBitSet,
+    /// Whether it runs code that cannot be seen.
+    pub has_unseen_code: bool,
+    /// A block that leads to such code, with no directive to say what that does.
+    pub unexplained: Option<BlockId>,
+}
+
+impl Footprint {
+    pub fn writes(&self, cell: Cell) -> bool {
+        self.written.contains(cell as usize)
+    }
+
+    /// Whether the lane mask that starts at a cell is the same after the routine as before it.
+    pub fn keeps_mask(&self, code: &Linear, mask: Cell) -> bool {
+        !self.has_unseen_code && !(mask..mask + Cell::from(code.mask_width())).any(|cell| self.writes(cell))
+    }
+
+    /// The parts of the line that can run while a value passes by.
+    pub fn moments(&self, code: &Linear) -> Vec<Range<Moment>> {
+        let mut runs: Vec<Range<Moment>> = Vec::new();
+        for routine in self.routines.ones() {
+            let moments = code.moments_of(code.flow.graph.blocks_of(routine));
+            match runs.last_mut() {
+                Some(run) if run.end == moments.start => run.end = moments.end,
+                _ => runs.push(moments),
+            }
+        }
+        runs
+    }
+
+    fn unite(&mut self, callee: &Footprint) -> bool {
+        // All else follows from the routines.
+        if callee.routines.is_subset(&self.routines) {
+            return false;
+        }
+        self.routines.union_with(&callee.routines);
+        self.written.union_with(&callee.written);
+        self.has_unseen_code |= callee.has_unseen_code;
+        self.unexplained = self.unexplained.or(callee.unexplained);
+        true
+    }
+}
+
+pub fn footprints(code: &Linear) -> Vec<Footprint> {
+    let graph = &code.flow.graph;
+    let own = |routine| {
+        let blocks = || graph.blocks_of(routine).iter().copied();
+        let touches = blocks().flat_map(|block| graph.blocks[block].ids()).flat_map(|id| code.touches(id));
+        let written = touches.filter(|touch| touch.writes).flat_map(Touch::cells);
+        Footprint {
+            written: written.map(|cell| cell as usize).collect(),
+            routines: [routine].into_iter().collect(),
+            has_unseen_code: blocks()
+                .any(|block| matches!(graph.blocks[block].exit, Exit::Opaque | Exit::Unknown)),
+            unexplained: blocks().find(|&block| is_unexplained(code.flow, block)),
+        }
+    };
+    graph.over_callees(own, Footprint::unite)
+}

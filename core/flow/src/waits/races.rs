@@ -1,0 +1,254 @@
+//! Finds the instructions that use something which an operation in flight still holds.
+
+use std::cell::OnceCell;
+
+use gcnls_asm::InstructionId;
+use gcnls_isa::{Access, Counter, Family, Field, Register, Space, Traits, Transfer, Unit, Waits};
+
+use super::feasible::Feasibility;
+use super::{Event, Hold, InFlight, Operation, Queue, deallocates, is_flat, tighten};
+use crate::flow::Flow;
+use crate::graph::BlockId;
+use crate::op::Op;
+use crate::set::RegisterSet;
+
+/// An access that comes too early, and the wait that mends it.
+pub struct Race {
+    pub user: InstructionId,
+    /// None where the two meet in memory.
+    pub access: Option<Access>,
+    pub operation: Operation,
+    pub wait: Waits,
+}
+
+pub struct Races {
+    /// In the order of their users.
+    pub all: Vec<Race>,
+    /// The first user for which the search that compares branch conditions ran out of budget.
+    pub first_unchecked: Option<InstructionId>,
+}
+
+struct Search<'f, 'a> {
+    flow: &'f Flow<'a>,
+    feasibility: Option<Feasibility<'f, 'a>>,
+    races: Vec<Race>,
+    /// The operations that were in flight on a race's counter: one missing wait explains all their uses.
+    /// For each instruction, a bit for each of its queues.
+    explained: Vec<u16>,
+    /// The latest race on each counter that no wait has passed since, with what was in flight there.
+    open: [(usize, Vec<Operation>); Counter::ALL.len()],
+    /// Whether something in the current block has called for a look outside it.
+    has_suspect: bool,
+    /// The instructions that write EXEC, in order.
+    exec_writes: OnceCell<Vec<InstructionId>>,
+}
+
+pub fn races(flow: &Flow) -> Races {
+    let mut search = Search {
+        flow,
+        feasibility: None,
+        races: Vec::new(),
+        explained: vec![0; flow.program.instructions.len()],
+        open: Default::default(),
+        has_suspect: false,
+        exec_writes: OnceCell::new(),
+    };
+    let mut memo = flow.memo("races");
+    for &id in &flow.graph.order {
+        memo.unless_barren(id, flow.traffic().at_start(id).meaning(flow), || {
+            search.block(id);
+            !std::mem::take(&mut search.has_suspect)
+        });
+    }
+    search.races.sort_by_key(|race| race.user);
+    search.races.dedup_by(|race, kept| {
+        if race.user == kept.user {
+            race.wait.iter().for_each(|(counter, count)| tighten(&mut kept.wait, counter, count));
+        }
+        race.user == kept.user
+    });
+    let first_unchecked = search.feasibility.and_then(|feasibility| feasibility.first_unchecked);
+    Races { all: search.races, first_unchecked }
+}
+
+impl Search<'_, '_> {
+    fn block(&mut self, id: BlockId) {
+        let (flow, block) = (self.flow, &self.flow.graph.blocks[id]);
+        let (mut state, mut events) = (flow.traffic().at_start(id).clone(), flow.traffic().events(id));
+        let held =
+            |state: &InFlight| state.operations().iter().filter_map(|held| held.hold.registers()).collect();
+        let mut busy: RegisterSet = held(&state);
+        self.open.iter_mut().for_each(|(_, operations)| operations.clear());
+        for op in flow.ops(block) {
+            while let [event @ Event::Wait(id, waits), rest @ ..] = events
+                && *id == op.id
+            {
+                state.apply(event);
+                (busy, events) = (held(&state), rest);
+                if !self.races.is_empty() {
+                    waits.iter().for_each(|(counter, _)| self.open[counter as usize].1.clear());
+                }
+            }
+            if op.is(Traits::BARRIER | Traits::MESSAGE) || op.space() == Some(Space::Lds) {
+                self.examine_memory(id, op, &state);
+            }
+            if op.accesses().any(|access| busy.has_any(access.registers())) && !self.examine(id, op, &state) {
+                // A full counter may have retired what made it look busy.
+                busy = held(&state);
+            }
+            while let [event, rest @ ..] = events
+                && event.id() == op.id
+            {
+                state.apply(event);
+                if let Some(registers) = event.operation().and_then(|new| new.hold.registers()) {
+                    busy.insert(registers);
+                }
+                events = rest;
+            }
+        }
+    }
+
+    /// LDS addresses are not known, so only a write that no wait seems to allow for can be blamed.
+    fn examine_memory(&mut self, block: BlockId, op: Op, state: &InFlight) {
+        let (flow, is_barrier) = (self.flow, op.is(Traits::BARRIER));
+        let key = if is_barrier {
+            (Queue::Lds, Hold::Lds)
+        } else if !state.is_lds_filled && reads_lds(op) {
+            (Queue::Vector, Hold::Lds)
+        } else if deallocates(flow.family(), op) {
+            (Queue::Store, Hold::Scratch)
+        } else {
+            return;
+        };
+        let is_write = |held: &&Operation| held.key() == key && !held.is_waited;
+        let Some(&operation) = state.on_any_path().find(is_write) else { return };
+        self.has_suspect = true;
+        if (!is_barrier || is_lds_read_next(flow, block, op))
+            && let Some(operation) = self.confirm(operation, block, op)
+            && !self.is_explained(&operation)
+        {
+            self.explain(&operation);
+            let mut wait = Waits::default();
+            tighten(&mut wait, operation.queue.counter(flow.family()), state.count_for(&operation));
+            self.races.push(Race { user: op.id, access: None, operation, wait });
+        }
+    }
+
+    fn is_explained(&self, operation: &Operation) -> bool {
+        self.explained[operation.id.index()] >> operation.queue as u8 & 1 != 0
+    }
+
+    fn explain(&mut self, operation: &Operation) {
+        self.explained[operation.id.index()] |= 1 << operation.queue as u8;
+    }
+
+    /// The operation, if a path that the branches allow brings it to `user`.
+    fn confirm(&mut self, operation: Operation, block: BlockId, user: Op) -> Option<Operation> {
+        if (self.flow.graph.blocks[block].first..user.id).contains(&operation.id) {
+            return Some(operation).filter(|_| !self.is_in_other_lanes(operation, user));
+        }
+        self.feasibility.get_or_insert_with(|| Feasibility::new(self.flow)).at(operation, block, user.id)
+    }
+
+    /// Tells whether any operation holds a register of the instruction.
+    #[inline(never)]
+    fn examine(&mut self, block: BlockId, op: Op, state: &InFlight) -> bool {
+        let is_indexed = self.flow.graph.blocks[block].is_indexed;
+        let (flow, family) = (self.flow, self.flow.family());
+        let is_exact = |access: &Access| !(op.is(Traits::MOVREL) || is_indexed && access.first().is_vector());
+        let (named, mut race, mut is_held) =
+            (op.accesses().map(Access::registers).collect::<RegisterSet>(), None, false);
+        for &operation in state
+            .operations()
+            .iter()
+            .filter(|held| held.hold.registers().is_some_and(|held| named.has_any(held)))
+        {
+            is_held = true;
+            let races = |&access: &Access| {
+                operation.blocks(flow, op, access) && !may_land_in_order(flow, &operation, op, access)
+            };
+            let Some(access) = op.accesses().filter(is_exact).find(races) else { continue };
+            self.has_suspect = true;
+            let counter = operation.queue.counter(family);
+            let (earlier, open) = &self.open[counter as usize];
+            if let Some(then) =
+                open.iter().find(|then| (then.id, then.queue) == (operation.id, operation.queue))
+            {
+                tighten(&mut self.races[*earlier].wait, counter, then.age);
+            } else if !self.is_explained(&operation)
+                && let Some(operation) = self.confirm(operation, block, op)
+            {
+                let race = race.get_or_insert(Race {
+                    user: op.id,
+                    access: Some(access),
+                    operation,
+                    wait: Waits::default(),
+                });
+                tighten(&mut race.wait, counter, state.count_for(&operation));
+            }
+        }
+        let Some(race) = race else { return is_held };
+        for (counter, _) in race.wait.iter() {
+            let operations = state.operations().iter().filter(|held| held.queue.counter(family) == counter);
+            operations.clone().for_each(|operation| self.explain(operation));
+            let (latest, open) = &mut self.open[counter as usize];
+            *latest = self.races.len();
+            open.clear();
+            open.extend(operations.map(|held| Operation { age: state.count_for(held), ..*held }));
+        }
+        self.races.push(race);
+        true
+    }
+
+    /// Whether EXEC has since become lanes that were off at the operation, which is earlier in the user's block.
+    fn is_in_other_lanes(&self, operation: Operation, user: Op) -> bool {
+        let flow = self.flow;
+        let exec = flow.program.target.lane_mask(Register::EXEC_LO);
+        let is_by_lane = |op: Op| op.effects().obeys_exec() && !op.effects().crosses_lanes();
+        let is_vector = operation.hold.registers().is_some_and(|held| held.first.is_vector());
+        if !is_vector || !is_by_lane(user) || !is_by_lane(flow.op(operation.id)) {
+            return false;
+        }
+        let all = self
+            .exec_writes
+            .get_or_init(|| Op::all(flow.program).filter(|op| op.writes_any(exec)).map(|op| op.id).collect());
+        let between =
+            &all[all.partition_point(|&id| id <= operation.id)..all.partition_point(|&id| id < user.id)];
+        let complements = |op: Op| {
+            op.effects().traits.contains(Traits::AND | Traits::NOT_SECOND)
+                && [Field::Dst, Field::Src1].map(|field| op.operand(field)) == [Some(exec); 2]
+        };
+        matches!(between, &[change] if complements(flow.op(change)))
+    }
+}
+
+/// Whether two loads into one register may be right although FLAT keeps no order: before GFX9 both are likely to go to
+/// global memory, and two that write halves may write different ones.
+fn may_land_in_order(flow: &Flow, operation: &Operation, op: Op, access: Access) -> bool {
+    let earlier = flow.op(operation.id);
+    let is_vector_load = |op: Op| op.effects().unit == Unit::Vmem && op.writes_any(access.registers());
+    let are_halves = access.is_partial() && earlier.accesses().any(|access| access.is_partial());
+    let only_writes = !access.reads() || access.is_partial();
+    (is_flat(earlier) || is_flat(op))
+        && is_vector_load(earlier)
+        && is_vector_load(op)
+        && only_writes
+        && (flow.family() < Family::Gfx9 || are_halves)
+}
+
+fn reads_lds(op: Op) -> bool {
+    op.space() == Some(Space::Lds) && op.transfer() == Some(Transfer::Load) && !op.is_gds()
+}
+
+/// Whether LDS can be read after a barrier, with no other barrier first to order it.
+fn is_lds_read_next(flow: &Flow, block: BlockId, barrier: Op) -> bool {
+    let mut is_read = false;
+    // GFX12 splits a barrier in two, and the first half is the one that a write has to precede.
+    let halves = u8::from(flow.family() >= Family::Gfx12);
+    flow.graph.walk(block, barrier.id, 0, |id, barriers| {
+        is_read |= reads_lds(flow.op(id));
+        *barriers += u8::from(flow.op(id).is(Traits::BARRIER));
+        !is_read && *barriers <= halves
+    });
+    is_read
+}
