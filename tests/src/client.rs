@@ -56,7 +56,11 @@ impl Client {
 
     fn send(&mut self, mut message: Value) {
         message["jsonrpc"] = "2.0".into();
-        let body = message.to_string();
+        self.send_text(&message.to_string());
+    }
+
+    /// Sends any text as the body of a message.
+    pub fn send_text(&mut self, body: &str) {
         let framed = format!("Content-Length: {}\r\n\r\n{body}", body.len());
         self.server.stdin.as_mut().unwrap().write_all(framed.as_bytes()).expect("the server is running");
     }
@@ -160,9 +164,13 @@ impl Client {
         .unwrap()
     }
 
-    /// Sends `exit`, and waits for the server to end while its input is still open.
     pub fn exit(&mut self) -> ExitStatus {
         self.send(json!({"method": "exit"}));
+        self.wait()
+    }
+
+    /// Waits for the server to end while its input is still open.
+    pub fn wait(&mut self) -> ExitStatus {
         let _input = self.server.stdin.take();
         self.server.wait().unwrap()
     }

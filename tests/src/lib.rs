@@ -4,7 +4,7 @@ pub mod client;
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::sync::LazyLock;
 
 /// The root of the repository.
@@ -40,6 +40,13 @@ pub fn gcnls() -> Command {
     let mut command = Command::new(&binary);
     command.env("XDG_CACHE_HOME", binary.with_file_name("test-cache"));
     command
+}
+
+/// Runs a script of `sh` in a folder. `$GCNLS` is the binary, and keeps its record of outputs in `cache` there.
+pub fn shell(folder: &Path, script: &str) -> Output {
+    let mut command = Command::new("sh");
+    command.args(["-c", &script.replace("$GCNLS", "\"$GCNLS\"")]).current_dir(folder);
+    command.env("GCNLS", binary()).env("XDG_CACHE_HOME", folder.join("cache")).output().unwrap()
 }
 
 /// The example kernels. Each states its target.

@@ -2,10 +2,9 @@
 #![cfg(unix)]
 
 use std::fs;
-use std::path::Path;
-use std::process::{Command, Output};
+use std::process::Output;
 
-use gcnls_tests::binary;
+use gcnls_tests::shell;
 use tempfile::TempDir;
 
 /// The size of its output is a multiple of `N`.
@@ -18,12 +17,6 @@ fn built() -> (TempDir, Vec<u8>) {
     assert!(shell(folder.path(), "$GCNLS build k.s -D N=1").status.success());
     let output = fs::read(folder.path().join("k.co")).unwrap();
     (folder, output)
-}
-
-fn shell(folder: &Path, script: &str) -> Output {
-    let mut command = Command::new("sh");
-    command.args(["-c", &script.replace("$GCNLS", "\"$GCNLS\"")]).current_dir(folder);
-    command.env("GCNLS", binary()).env("XDG_CACHE_HOME", folder.join("cache")).output().unwrap()
 }
 
 #[track_caller]

@@ -13,7 +13,7 @@ use crate::files::{Dependencies, Snapshot, folder_of, normalize};
 use crate::guess::{Guess, is_gpu_code};
 use crate::includes::{Includers, is_named_as_fragment};
 use crate::locate::Locator;
-use crate::output::{OutputError, Saved, is_inside, is_ours, write_guarded};
+use crate::output::{OutputError, Outputs, Saved, is_inside, is_ours};
 use crate::report::{Detail, Finding, Location, Report, TextEdit};
 use crate::settings::{Resolved, Resolver, Settings};
 use crate::verdict::Verdict;
@@ -337,6 +337,9 @@ impl Analysis {
         if !is_inside(&path, workspace.iter().map(PathBuf::as_path).chain([folder_of(&self.path)])) {
             return Saved::Refused(OutputError::Outside(path));
         }
-        write_guarded(&path, &bytes).map_or_else(Saved::Refused, |()| Saved::Written(path))
+        let output = Outputs::sparing(self.files_read()).claim(&path, "the build");
+        output
+            .and_then(|output| output.write_guarded(&bytes))
+            .map_or_else(Saved::Refused, |()| Saved::Written(path))
     }
 }

@@ -112,10 +112,13 @@ impl Files for Snapshot<'_> {
     }
 }
 
-/// An absolute path without its `.` and `..`.
+/// An absolute path without its `.` and `..`. It names the same file, so a link is followed if `..` comes after it.
 pub fn normalize(path: &Path) -> PathBuf {
     path.components().fold(PathBuf::new(), |mut normal, component| {
         if component == Component::ParentDir {
+            if normal.is_symlink() {
+                normal = normal.canonicalize().unwrap_or(normal);
+            }
             normal.pop();
         } else {
             normal.push(component);

@@ -1,15 +1,13 @@
 //! `gcnls build`.
 
-use std::collections::HashMap;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anstream::eprintln;
-use gcnls_ide::{Analysis, Flags, Mode, OutputError, normalize, replace, write_guarded, write_output};
+use gcnls_ide::{Analysis, Flags, Mode, Outputs};
 
 use super::render::{self, Renderer};
-use super::source::{Input, Sources, analyse_all, shown, working_folder};
-use super::{Failure, Outcome, rule};
+use super::source::{Input, Sources, analyse_all, shown};
+use super::streams::Destination;
+use super::{Failure, Outcome, print, rule, tell};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -28,6 +26,14 @@ struct Build {
     path: PathBuf,
     bytes: Option<Vec<u8>>,
     files_read: Vec<PathBuf>,
+    /// The text of the makefile rule, if one is asked for.
+    rule: Option<String>,
+}
+
+/// Where the results of a build go.
+struct Destinations {
+    code: Destination,
+    rule: Option<Destination>,
 }
 
 pub fn run(Arguments { sources, output }: Arguments, flags: &Flags) -> Outcome {
@@ -36,90 +42,71 @@ pub fn run(Arguments { sources, output }: Arguments, flags: &Flags) -> Outcome {
         return Err(Failure::Usage("standard input has no name for its output; give one with `-o`".into()));
     }
     let builds = analyse_all(&inputs, flags, Mode::Build, |input, analysis| {
-        Build::new(input, analysis, output.as_deref())
+        Build::new(input, analysis, output.as_deref(), flags)
     })?;
-    check_paths(&builds)?;
+    let mut outputs =
+        Outputs::sparing(builds.iter().flat_map(|build| &build.files_read).map(PathBuf::as_path));
+    let claimed =
+        builds.iter().map(|build| build.claim(&mut outputs, flags)).collect::<Result<Vec<_>, _>>()?;
+    // What `.print` gives must not be mixed into an output.
+    let may_print = builds.iter().any(|build| !build.printed.is_empty())
+        && Destination::claim(&mut outputs, None, "`.print`").is_ok();
     let mut outcome = Ok(());
-    for build in &builds {
-        if let Err(message) = build.deliver(output.is_some(), flags) {
-            message.inspect(|message| eprintln!("{}", render::error(message)));
+    for (build, destinations) in builds.iter().zip(claimed) {
+        match may_print {
+            true => print(&build.printed)?,
+            false => tell(&build.printed),
+        }
+        if let Err(failure) = build.deliver(destinations, output.is_some()) {
+            failure.tell();
             outcome = Err(Failure::Reported);
         }
     }
     outcome
 }
 
-fn check_paths(builds: &[Build]) -> Outcome {
-    let mut writers = HashMap::new();
-    for Build { name, path, files_read, .. } in builds {
-        let absolute = normalize(&working_folder().join(path));
-        if files_read.iter().any(|read| normalize(read) == absolute) {
-            return Err(Failure::Usage(format!("{} is an input, so it cannot be the output", shown(path))));
-        }
-        if let Some(earlier) = writers.insert(absolute, name) {
-            return Err(Failure::Usage(format!(
-                "{earlier} and {name} would both write {}; build them one at a time with `-o`, \
-                 or give each an `output` in gcnls.toml",
-                shown(path)
-            )));
-        }
-    }
-    Ok(())
-}
-
 impl Build {
-    fn new(input: &Input, analysis: &Analysis, output: Option<&Path>) -> Self {
+    fn new(input: &Input, analysis: &Analysis, output: Option<&Path>, flags: &Flags) -> Self {
         let configuration = analysis.configuration().map(|name| format!(" in configuration `{name}`"));
         let printed = analysis.program().into_iter().flat_map(|program| &program.printed);
-        let on_disk = |path: &&Path| !input.is_piped() || *path != input.path;
+        let path = output.map_or_else(|| analysis.output_path(), PathBuf::from);
+        let on_disk = analysis.files_read().filter(|path| !input.is_piped() || *path != input.path);
         Self {
             name: shown(&input.path) + &configuration.unwrap_or_default(),
             printed: printed.flat_map(|line| [line, "\n"]).collect(),
             messages: Renderer::new(input, analysis).text(),
-            path: output.map_or_else(|| analysis.output_path(), PathBuf::from),
             bytes: analysis.output(),
-            files_read: analysis.files_read().filter(on_disk).map(PathBuf::from).collect(),
+            files_read: input.files_read(analysis).map(PathBuf::from).collect(),
+            rule: flags.write_rule.then(|| rule::text(&path, &Vec::from_iter(on_disk), flags)),
+            path,
         }
     }
 
-    /// The error is `None` if the diagnostics have said it all.
-    fn deliver(&self, named_by_user: bool, flags: &Flags) -> Result<(), Option<String>> {
-        let is_piped = self.path == Path::new("-");
-        if is_piped {
-            super::tell(&self.printed);
-        } else {
-            super::print(&self.printed);
-        }
-        super::tell(&self.messages);
+    fn claim(&self, outputs: &mut Outputs, flags: &Flags) -> Result<Destinations, Failure> {
+        let code = Destination::claim(outputs, Some(&self.path), &self.name)?;
+        let rule = self.rule.as_ref().map(|_| {
+            let path = flags.rule_file.clone().unwrap_or_else(|| self.path.with_extension("d"));
+            Destination::claim(outputs, Some(&path), &format!("the makefile rule of {}", self.name))
+        });
+        Ok(Destinations { code, rule: rule.transpose()? })
+    }
+
+    fn deliver(&self, destinations: Destinations, named_by_user: bool) -> Outcome {
+        tell(&self.messages);
         let Some(bytes) = &self.bytes else {
             if self.path.is_file() {
-                eprintln!("{}", render::note(&format!("{} was kept, and is stale", shown(&self.path))));
+                tell(&render::note(&format!("{} was kept, and is stale", shown(&self.path))));
             }
-            return Err(None);
+            return Err(Failure::Reported);
         };
-        let written = match (is_piped, named_by_user) {
-            (true, _) => {
-                std::io::stdout().write_all(bytes).map_err(|error| OutputError::Io("-".into(), error))
-            }
-            (_, true) => write_output(&self.path, bytes),
-            (_, false) => write_guarded(&self.path, bytes),
-        };
-        written.and_then(|()| self.write_rule(flags)).map_err(|error| {
-            Some(match &error {
-                OutputError::Foreign(path) | OutputError::Unrecorded(path, ..) => {
-                    format!("{error}; to replace it, pass `-o {}`", shown(path))
-                }
-                _ => error.to_string(),
-            })
-        })
-    }
-
-    fn write_rule(&self, flags: &Flags) -> Result<(), OutputError> {
-        if !flags.write_rule {
-            return Ok(());
+        match destinations.code {
+            Destination::StandardOutput => print(bytes)?,
+            Destination::File(output) if named_by_user => output.write_recorded(bytes)?,
+            Destination::File(output) => output.write_guarded(bytes)?,
         }
-        let path = flags.rule_file.clone().unwrap_or_else(|| self.path.with_extension("d"));
-        let text = rule::text(&self.path, &self.files_read, flags);
-        replace(&path, text.as_bytes()).map_err(|error| OutputError::Io(path, error))
+        destinations
+            .rule
+            .zip(self.rule.as_ref())
+            .map_or(Ok(()), |(destination, text)| destination.write(text))
     }
 }

@@ -1,18 +1,13 @@
 //! `gcnls check`.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use anstream::eprintln;
-use gcnls_ide::{Analysis, Flags, Mode, Severity, TextEdit};
+use gcnls_ide::{Flags, Mode, Outputs, Severity};
 
-use super::render::{self, Renderer};
-use super::source::{Input, Sources, analyse_all, rewrite, shown};
-use super::{Failure, Outcome};
-
-/// A fix can uncover another finding, or make one needless, so fixes are applied in rounds.
-const MOST_ROUNDS: usize = 16;
+use super::render::{self, Parts, Renderer};
+use super::source::{Sources, analyse_all};
+use super::streams::{Destination, print_each};
+use super::{Failure, Outcome, tell};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -32,74 +27,45 @@ pub struct Arguments {
     output: Option<String>,
 }
 
+/// What there is to say about one source in one configuration.
+#[derive(Default)]
+struct Checked {
+    text: Parts,
+    json: String,
+    files_read: Vec<PathBuf>,
+    has_failed: bool,
+}
+
 pub fn run(Arguments { sources, json, deny_warnings, fix, .. }: Arguments, flags: &Flags) -> Outcome {
     let inputs = sources.inputs(flags)?;
-    if fix {
-        fix_all(&inputs, flags)?;
-    }
+    let all_written = !fix || super::fix::run(&inputs, flags)?;
     let least_failing = if deny_warnings { Severity::Warning } else { Severity::Error };
     let results = analyse_all(&inputs, flags, Mode::Check, |input, analysis| {
         let mut renderer = Renderer::new(input, analysis);
-        let failed = analysis.findings().iter().any(|finding| finding.severity <= least_failing);
-        let text = match (json, inputs.len()) {
-            (false, _) => renderer.text(),
+        let has_failed = analysis.findings().iter().any(|finding| finding.severity <= least_failing);
+        let mut checked = Checked { has_failed, ..Checked::default() };
+        match (json, inputs.len()) {
+            (false, _) => checked.text = renderer.parts(),
             // There may be a hundred megabytes, and no other file's lines have to come first.
             (true, 1) => {
-                super::print_each(renderer.json());
-                String::new()
+                Destination::claim(&mut Outputs::sparing(input.files_read(analysis)), None, "the JSON")?;
+                print_each(renderer.json())?;
             }
-            (true, _) => renderer.json().collect(),
-        };
-        (text, failed)
+            (true, _) => {
+                checked.json = renderer.json().collect();
+                checked.files_read = input.files_read(analysis).map(PathBuf::from).collect();
+            }
+        }
+        Ok(checked)
     })?;
-    for (text, _) in &results {
-        if json { super::print(text) } else { super::tell(text) }
+    let results = results.into_iter().collect::<Result<Vec<_>, Failure>>()?;
+    let has_passed = all_written && !results.iter().any(|checked| checked.has_failed);
+    if json {
+        let files_read = results.iter().flat_map(|checked| &checked.files_read).map(PathBuf::as_path);
+        Destination::claim(&mut Outputs::sparing(files_read), None, "the JSON")?;
+        print_each(results.iter().map(|checked| &checked.json))?;
+    } else {
+        tell(&render::merged(&Vec::from_iter(results.into_iter().map(|checked| checked.text))));
     }
-    if results.iter().any(|&(_, failed)| failed) { Err(Failure::Reported) } else { Ok(()) }
-}
-
-fn fix_all(inputs: &[Input], flags: &Flags) -> Outcome {
-    if inputs.iter().any(Input::is_piped) {
-        return Err(Failure::Usage("`--fix` changes files, and standard input is not one".into()));
-    }
-    let mut counts = BTreeMap::<Arc<Path>, usize>::new();
-    let mut refused = BTreeSet::new();
-    for _ in 0..MOST_ROUNDS {
-        let mut by_file = BTreeMap::<_, Vec<_>>::new();
-        for edit in
-            analyse_all(inputs, flags, Mode::Check, |_, analysis| safe_edits(analysis))?.into_iter().flatten()
-        {
-            by_file.entry(edit.location.path.clone()).or_default().push(edit);
-        }
-        by_file.retain(|path, _| !refused.contains(path));
-        if by_file.is_empty() {
-            break;
-        }
-        for (path, edits) in by_file {
-            match rewrite(&path, &edits) {
-                Ok(count) => *counts.entry(path).or_default() += count,
-                Err(error) => {
-                    eprintln!("{}", render::note(&format!("cannot fix {}: {error}", shown(&path))));
-                    refused.insert(path);
-                }
-            }
-        }
-    }
-    for (path, count) in counts {
-        eprintln!(
-            "{}",
-            render::note(&format!(
-                "applied {count} fix{} to {}",
-                if count == 1 { "" } else { "es" },
-                shown(&path)
-            ))
-        );
-    }
-    Ok(())
-}
-
-/// None while there are errors, as the analyses have then seen only part of the code.
-fn safe_edits(analysis: &Analysis) -> Vec<TextEdit> {
-    let has_errors = analysis.findings().iter().any(|finding| finding.code.severity() == Severity::Error);
-    if has_errors { Vec::new() } else { analysis.safe_edits() }
+    if has_passed { Ok(()) } else { Err(Failure::Reported) }
 }

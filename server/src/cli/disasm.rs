@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use anstream::eprintln;
+use gcnls_ide::Outputs;
 use gcnls_isa::{Target, Wave};
 use gcnls_object::{Image, Member, ReadError, disassemble, disassemble_clrx, is_from_clrx, unbundle};
 
-use super::{Failure, Outcome, print};
+use super::streams::Destination;
+use super::{Failure, Outcome, tell};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -41,12 +42,11 @@ pub fn run(arguments: Arguments) -> Outcome {
     let unreadable = |error: ReadError| Failure::Input(format!("cannot read {name}: {error}"));
     let file = std::fs::read(&arguments.file)
         .map_err(|error| Failure::Input(format!("cannot read {name}: {error}")))?;
+    let mut outputs = Outputs::sparing([arguments.file.as_path()]);
+    let destination = Destination::claim(&mut outputs, arguments.output.as_deref(), "the source")?;
     let members = unbundle(&file).map_err(unreadable)?;
     let bytes = match &members {
-        Some(members) if arguments.list => {
-            print(&list(members));
-            return Ok(());
-        }
+        Some(members) if arguments.list => return destination.write(list(members)),
         Some(members) => &pick(members, &arguments)?.bytes,
         None if arguments.list || arguments.index.is_some() => {
             return Err(Failure::Input(format!("{name} is not an offload bundle")));
@@ -60,13 +60,8 @@ pub fn run(arguments: Arguments) -> Outcome {
         } else {
             disassemble(with_asked_target(Image::read(bytes, target).map_err(unreadable)?, &arguments)?)
         };
-    disassembly.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
-    let Some(path) = &arguments.output else {
-        print(&disassembly.source);
-        return Ok(());
-    };
-    gcnls_ide::replace(path, disassembly.source.as_bytes())
-        .map_err(|error| Failure::Input(format!("cannot write {}: {error}", path.display())))
+    disassembly.warnings.iter().for_each(|warning| tell(&format!("warning: {warning}\n")));
+    destination.write(disassembly.source)
 }
 
 fn with_asked_target<'a>(mut image: Image<'a>, arguments: &Arguments) -> Result<Image<'a>, Failure> {

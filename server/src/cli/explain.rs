@@ -17,6 +17,5 @@ pub fn run(Arguments { word }: Arguments) -> Outcome {
     super::print(&match word {
         Some(word) => gcnls_ide::explain(&word).map_err(Failure::Usage)?,
         None => gcnls_ide::codes().map(row).collect(),
-    });
-    Ok(())
+    })
 }

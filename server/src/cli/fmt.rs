@@ -3,12 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
-use anstream::eprintln;
 use gcnls_ide::editor::{Editor, Indent};
-use gcnls_ide::{Analysis, Context, Disk, Files, Flags, Mode};
+use gcnls_ide::{Analysis, Context, Disk, Files, Flags, Mode, Revision};
 
-use super::source::rewrite;
-use super::{Failure, Outcome, render};
+use super::{Failure, Outcome, render, tell};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,7 +22,7 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Outcome {
     let mut outcome = Ok(());
     for path in &arguments.files {
         if let Err(reason) = format(path, arguments.check, flags) {
-            eprintln!("{}", render::error(&format!("{}: {reason}", path.display())));
+            tell(&render::error(&format!("{}: {reason}", path.display())));
             outcome = Err(Failure::Reported);
         }
     }
@@ -49,5 +47,6 @@ fn format(path: &Path, check: bool, flags: &Flags) -> Result<(), Box<dyn std::er
             format!("line {} is not formatted; run `gcnls fmt`", first.location.start.line + 1).into()
         );
     }
-    Ok(rewrite(&path, &edits).map(drop)?)
+    let text = analysis.text(&path).expect("the edits are edits of this text");
+    Ok(Revision::begin(&path, &text)?.write(&gcnls_ide::apply(&text, &edits).0)?)
 }

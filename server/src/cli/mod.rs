@@ -5,19 +5,20 @@ mod check;
 mod disasm;
 mod expand;
 mod explain;
+mod fix;
 mod fmt;
 mod render;
 mod report;
 mod rule;
 mod source;
+mod streams;
 
-use std::io::{BufWriter, Write};
 use std::process::ExitCode;
 
-use anstream::adapter::strip_str;
-use anstream::{AutoStream, ColorChoice, eprintln};
 use clap::{CommandFactory, Parser, Subcommand};
-use gcnls_ide::Flags;
+use gcnls_ide::{Flags, OutputError};
+
+use self::streams::{print, tell};
 
 /// A language server and assembler for AMD GPU assembly. Without a command, it is the language server.
 #[derive(Parser)]
@@ -26,6 +27,9 @@ struct Call {
     /// Speak the protocol on standard input and output, which is the only way
     #[arg(long)]
     stdio: bool,
+    /// End when this process, the editor, has ended
+    #[arg(long = "clientProcessId", value_name = "PID")]
+    client_process: Option<u32>,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -76,7 +80,7 @@ The spellings of llvm-mc and clang work too: -triple, -mcpu, -mattr, --defsym, -
 So do those of clrxasm: -g GPU, -A, -b, -6, -t, -S, -w, -a, -m, -3, --policy and their long forms.";
 
 pub enum Failure {
-    /// Something is wrong with an input.
+    /// Something is wrong with an input, or an output cannot be written.
     Input(String),
     /// As `Input`, and the user has been told.
     Reported,
@@ -84,17 +88,37 @@ pub enum Failure {
     Usage(String),
 }
 
+impl Failure {
+    fn tell(&self) {
+        if let Self::Input(message) | Self::Usage(message) = self {
+            tell(&render::error(message));
+        }
+    }
+}
+
+impl From<OutputError> for Failure {
+    fn from(error: OutputError) -> Self {
+        match &error {
+            OutputError::Input { .. } => Self::Usage(error.to_string()),
+            OutputError::Twice { output, first, second } => Self::Usage(format!(
+                "{first} and {second} would both write {}; give each its own path, in the call or as an `output` in gcnls.toml",
+                source::shown(output)
+            )),
+            OutputError::Foreign(path) | OutputError::Unrecorded(path, ..) => {
+                Self::Input(format!("{error}; to replace it, pass `-o {}`", source::shown(path)))
+            }
+            _ => Self::Input(error.to_string()),
+        }
+    }
+}
+
 pub type Outcome = Result<(), Failure>;
 
 pub fn run() -> ExitCode {
-    let (status, message) = match dispatch() {
-        Ok(status) => return status,
-        Err(Failure::Reported) => return ExitCode::FAILURE,
-        Err(Failure::Input(message)) => (1, message),
-        Err(Failure::Usage(message)) => (2, message),
-    };
-    eprintln!("{}", render::error(&message));
-    ExitCode::from(status)
+    dispatch().unwrap_or_else(|failure| {
+        failure.tell();
+        ExitCode::from(if matches!(failure, Failure::Usage(_)) { 2 } else { 1 })
+    })
 }
 
 fn dispatch() -> Result<ExitCode, Failure> {
@@ -104,14 +128,19 @@ fn dispatch() -> Result<ExitCode, Failure> {
         if reads_source { Flags::parse(words).map_err(Failure::Usage)? } else { (Flags::default(), words) };
     flags.settings = flags.settings.anchored(&source::working_folder());
     flags.settings.working_folder = Some(source::working_folder());
-    match Call::parse_from(words).command {
-        None => return Ok(crate::lsp::serve()),
+    let call = match Call::try_parse_from(words) {
+        Ok(call) => call,
+        Err(mistake) if mistake.use_stderr() => mistake.exit(),
+        Err(help) => return help.print().map(|()| ExitCode::SUCCESS).map_err(streams::unwritable),
+    };
+    match call.command {
+        None => return Ok(crate::lsp::serve(call.client_process)),
         Some(Command::Build(arguments)) => build::run(arguments, &flags)?,
         Some(Command::Expand(sources)) => expand::run(sources, &flags)?,
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Call::command(), "gcnls", &mut script);
-            print(&String::from_utf8_lossy(&script));
+            print(script)?;
         }
         Some(Command::Fmt(arguments)) => fmt::run(arguments, &flags)?,
         Some(Command::Check(arguments)) => check::run(arguments, &flags)?,
@@ -120,25 +149,4 @@ fn dispatch() -> Result<ExitCode, Failure> {
         Some(Command::Explain(arguments)) => explain::run(arguments)?,
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// Writes to standard error in one piece, where `eprint!` would write each stretch between two colours.
-fn tell(text: &str) {
-    if text.is_empty() {
-        return;
-    }
-    match AutoStream::choice(&std::io::stderr()) {
-        ColorChoice::Never => std::io::stderr().write_all(strip_str(text).to_string().as_bytes()).ok(),
-        _ => anstream::stderr().write_all(text.as_bytes()).ok(),
-    };
-}
-
-/// Writes to standard output. A reader that has seen enough, such as `head`, is no failure.
-fn print(text: &str) {
-    std::io::stdout().write_all(text.as_bytes()).ok();
-}
-
-fn print_each(mut texts: impl Iterator<Item = String>) {
-    let mut output = BufWriter::with_capacity(1 << 16, std::io::stdout());
-    texts.try_for_each(|text| output.write_all(text.as_bytes())).ok();
 }

@@ -1,12 +1,12 @@
 //! The makefile rule of `-MD`, which tells make or ninja when to build again.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use gcnls_ide::Flags;
 
 use super::source::shown;
 
-pub fn text(output: &Path, files_read: &[PathBuf], flags: &Flags) -> String {
+pub fn text(output: &Path, files_read: &[&Path], flags: &Flags) -> String {
     let mut text =
         if flags.rule_targets.is_empty() { escape(output) } else { flags.rule_targets.join(" ") } + ":";
     text.extend(files_read.iter().map(|path| format!(" \\\n  {}", escape(path))));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use gcnls_ide::{Analysis, Context, Disk, Files, Flags, Mode, TextEdit, apply, read_text, replace};
+use gcnls_ide::{Analysis, Context, Disk, Files, Flags, Mode, normalize, read_text};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
@@ -29,7 +29,7 @@ pub struct Input {
     /// As the user wrote it.
     name: String,
     piped: Option<Arc<String>>,
-    all_configs: bool,
+    pub all_configs: bool,
 }
 
 impl Sources {
@@ -57,7 +57,8 @@ impl Input {
             (STANDARD_INPUT.into(), working_folder().join(STANDARD_INPUT), Some(text))
         } else {
             path.metadata().map_err(unreadable).map_err(Failure::Usage)?;
-            (path.display().to_string(), absolute(path).map_err(unreadable).map_err(Failure::Usage)?, None)
+            let absolute = std::path::absolute(path).map_err(unreadable).map_err(Failure::Usage)?;
+            (path.display().to_string(), normalize(&absolute), None)
         };
         Ok(Self { path, name, piped, all_configs: false })
     }
@@ -69,6 +70,12 @@ impl Input {
 
     pub fn is_piped(&self) -> bool {
         self.piped.is_some()
+    }
+
+    /// What no output may replace: the files that an analysis read, and that from which standard input comes.
+    pub fn files_read<'a>(&'a self, analysis: &'a Analysis) -> impl Iterator<Item = &'a Path> {
+        let own = if self.is_piped() { Path::new("/dev/stdin") } else { &self.path };
+        analysis.files_read().chain([own])
     }
 
     /// Hands `visit` the analysis of each configuration that the call asks for. The last is also returned, so that a
@@ -127,43 +134,38 @@ pub fn analyse_all<T: Send>(
     mode: Mode,
     summarise: impl Fn(&Input, &Analysis) -> T + Sync,
 ) -> Result<Vec<T>, Failure> {
-    let analyse = |input: &Input| {
+    let analyse = |input: &Input| -> Result<_, Failure> {
         let mut summaries = Vec::new();
         let analysis = input.analyse(flags, mode, |analysis| summaries.push(summarise(input, analysis)))?;
         Ok((summaries, analysis))
     };
     if let [only] = inputs {
-        #[cfg(all(target_os = "linux", target_env = "gnu"))]
         crate::heap::share_among_threads();
         // A pool of threads, and freeing memory just before the exit, would take a good part of a small build's time.
         let (summaries, analysis) = analyse(only)?;
         std::mem::forget(analysis);
         return Ok(summaries);
     }
-    let progress = ProgressBar::new(inputs.len() as u64);
-    let each = inputs.par_iter().map(|input| Ok(analyse(input)?.0)).inspect(|_| progress.inc(1));
-    let summaries: Result<Vec<_>, _> = each.collect();
-    progress.finish_and_clear();
+    let summaries: Result<Vec<_>, Failure> =
+        in_parallel(inputs, |input| Ok(analyse(input)?.0)).into_iter().collect();
     Ok(summaries?.into_iter().flatten().collect())
 }
 
-/// Makes the edits in a file on the disk, and returns how many were made.
-pub fn rewrite(path: &Path, edits: &[TextEdit]) -> io::Result<usize> {
-    let (bytes, text) = (Disk.bytes(path)?, Disk.text(path)?);
-    let not_utf8 = || io::Error::other("it is not UTF-8; convert it first");
-    let byte_order_mark = bytes.strip_suffix(text.as_bytes()).ok_or_else(not_utf8)?;
-    let (edited, count) = apply(&text, edits);
-    replace(path, &[byte_order_mark, edited.as_bytes()].concat()).map(|()| count)
-}
-
-/// After a link, `..` is not the folder that the spelling suggests, so the file system resolves such a folder.
-fn absolute(path: &Path) -> io::Result<PathBuf> {
-    match (path.parent(), path.file_name()) {
-        (Some(folder), Some(name)) if folder.iter().any(|part| part == "..") => {
-            Ok(folder.canonicalize()?.join(name))
-        }
-        _ => std::path::absolute(path),
-    }
+/// The result for each input, in order. A terminal shows the progress.
+pub fn in_parallel<T: Send>(inputs: &[Input], work: impl Fn(&Input) -> T + Sync) -> Vec<T> {
+    let progress = ProgressBar::new(inputs.len() as u64);
+    let step = |input| {
+        let result = work(input);
+        progress.inc(1);
+        result
+    };
+    let threads = rayon::ThreadPoolBuilder::new().stack_size(crate::STACK_SIZE);
+    let results = match threads.num_threads(crate::heap::affordable_threads().unwrap_or(0)).build() {
+        Ok(pool) => pool.install(|| inputs.par_iter().map(step).collect()),
+        Err(_) => inputs.iter().map(step).collect(),
+    };
+    progress.finish_and_clear();
+    results
 }
 
 pub fn working_folder() -> PathBuf {

@@ -10,6 +10,9 @@ mod builder;
 mod commands;
 mod diagnostics;
 mod files;
+mod framing;
+mod message;
+mod parent;
 mod progress;
 mod requests;
 mod status;
@@ -22,22 +25,19 @@ mod workspace;
 
 use std::process::ExitCode;
 
-/// Serves one client on standard input and output.
-pub fn serve() -> ExitCode {
+/// Serves one client on standard input and output, for as long as its process runs.
+pub fn serve(client_process: Option<u32>) -> ExitCode {
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN).init();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().expect("a runtime");
     let (builds, builder) = builder::start();
-    let status = runtime.block_on(transport::serve(builds.clone()));
+    let status = runtime.block_on(transport::serve(builds.clone(), client_process));
     // An editor that saves and quits at once still gets its build.
     builds.finish();
     builder.join().ok();
     status
 }
 
-/// Macros and expressions nest on the stack; this is what the command line's main thread has.
-const STACK_SIZE: usize = 8 << 20;
-
 fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> std::thread::JoinHandle<()> {
-    let thread = std::thread::Builder::new().name(name.to_owned()).stack_size(STACK_SIZE);
+    let thread = std::thread::Builder::new().name(name.to_owned()).stack_size(crate::STACK_SIZE);
     thread.spawn(work).expect("the system starts a thread")
 }

@@ -3,78 +3,50 @@
 //!
 //! Input has a thread that always reads, so a client that is still writing cannot hold up output for good.
 
-use std::collections::VecDeque;
-use std::io::{self, Read, Write};
-use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::io::{self, BufReader, Write};
+use std::sync::OnceLock;
 
-use futures::StreamExt;
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use serde::Serialize;
 use tower_lsp::lsp_types::notification::Notification;
 
-pub struct Input {
-    chunks: UnboundedReceiver<Vec<u8>>,
-    unread: VecDeque<u8>,
-}
+use super::message::{self, Message};
 
-/// Closing the sender's channel ends the input early.
-pub fn input() -> (Input, UnboundedSender<Vec<u8>>) {
-    let (sender, chunks) = unbounded();
-    let closer = sender.clone();
+static INPUT: OnceLock<UnboundedSender<Message>> = OnceLock::new();
+
+/// The client's messages, until it closes standard input or [`hang_up`] is called.
+pub fn input() -> UnboundedReceiver<Message> {
+    let (sender, messages) = unbounded();
+    let sender = INPUT.get_or_init(|| sender);
     super::spawn("input", move || {
-        let mut buffer = vec![0; 1 << 16];
-        while let Ok(count @ 1..) = io::stdin().read(&mut buffer) {
-            sender.unbounded_send(buffer[..count].to_vec()).ok();
-        }
-        sender.close_channel();
+        let mut messages = message::read(BufReader::with_capacity(1 << 16, io::stdin()));
+        messages.try_for_each(|message| sender.unbounded_send(message).map_err(drop)).ok();
+        hang_up();
     });
-    (Input { chunks, unread: VecDeque::new() }, closer)
+    messages
 }
 
-impl AsyncRead for Input {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        context: &mut Context,
-        buffer: &mut ReadBuf,
-    ) -> Poll<io::Result<()>> {
-        if self.unread.is_empty() {
-            self.unread = ready!(self.chunks.poll_next_unpin(context)).unwrap_or_default().into();
-        }
-        Poll::Ready(self.unread.read(buffer.initialize_unfilled()).map(|count| buffer.advance(count)))
-    }
+/// Ends the input, and with it the session.
+pub fn hang_up() {
+    INPUT.get().inspect(|sender| sender.close_channel());
 }
 
 /// Notifies the client from the calling thread, which is sooner than by way of tower-lsp.
 pub fn notify<N: Notification>(params: &N::Params) {
-    let params = serde_json::to_string(params).expect("the protocol's types are JSON");
-    send(&format!(r#"{{"jsonrpc":"2.0","method":"{}","params":{params}}}"#, N::METHOD));
+    send(&format!(r#"{{"jsonrpc":"2.0","method":"{}","params":{}}}"#, N::METHOD, json(params)));
 }
 
-/// The line end after the JSON has standard output write the message in one piece.
+pub fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("the protocol's types are JSON")
+}
+
+/// Writes a whole message at once, so those of two threads never mix. A client that cannot be written to has gone.
 pub fn send(json: &str) {
-    write(format!("Content-Length: {}\r\n\r\n{json}\n", json.len() + 1).as_bytes());
-}
-
-/// Takes whole messages, so those of two threads never mix. What a client that has gone would have read is dropped.
-fn write(messages: &[u8]) {
+    // The line end after the JSON has standard output write the message in one piece.
+    let message = format!("Content-Length: {}\r\n\r\n{json}\n", json.len() + 1);
     let mut stdout = io::stdout().lock();
-    stdout.write_all(messages).and_then(|()| stdout.flush()).ok();
-}
-
-pub struct Output;
-
-impl AsyncWrite for Output {
-    fn poll_write(self: Pin<&mut Self>, _: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        write(bytes);
-        Poll::Ready(Ok(bytes.len()))
-    }
-
-    fn poll_flush(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
+    if let Err(error) = stdout.write_all(message.as_bytes()).and_then(|()| stdout.flush()) {
+        tracing::error!("cannot write to standard output: {error}");
+        hang_up();
     }
 }

@@ -1,84 +1,229 @@
-//! Runs the server over standard input and output, and mends tower-lsp's ends of a session.
+//! Runs a session over standard input and output. tower-lsp's own loop ends at the first message that it cannot
+//! read, hangs at `exit` while the input is open, and does not outlive a handler's panic.
 
+use std::collections::HashSet;
 use std::panic::AssertUnwindSafe;
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::task::{Context, Poll};
+use std::time::Duration;
 
-use futures::FutureExt;
-use futures::channel::mpsc::UnboundedSender;
-use futures::future::BoxFuture;
+use futures::future::{self, BoxFuture};
+use futures::{FutureExt, SinkExt, StreamExt};
 use serde_json::{Value, json};
-use tower_lsp::jsonrpc::{Error, Request, Response};
-use tower_lsp::{ExitedError, LspService, Server};
+use tokio::task::JoinSet;
+use tower_lsp::jsonrpc::{Error, ErrorCode, Id, Request, Response};
+use tower_lsp::lsp_types::notification::ShowMessage;
+use tower_lsp::lsp_types::{MessageType, ShowMessageParams, Url};
+use tower_lsp::{LspService, LspServiceBuilder};
 use tower_service::Service;
 
 use super::backend::Backend;
 use super::builder::Builds;
+use super::message::{Message, Unreadable};
 use super::{requests, stdio};
-
-/// Requests wait for their document's worker, so a slow file must not use up the slots of the others.
-const CONCURRENT_REQUESTS: usize = 1024;
 
 /// tower-lsp turns a result into a tree of JSON values, which costs several times the work of finding it. So each
 /// request about a document passes through it under this name, and its result is JSON text that is written as it is.
 const QUESTION: &str = "gcnls/question";
 
-/// Serves one client until it sends `exit` or closes standard input. Without a `shutdown` before,
-/// that is a failure.
-pub async fn serve(builds: Builds) -> ExitCode {
-    let (service, socket) = LspService::build(|client| Backend::new(client, builds))
-        .custom_method(QUESTION, Backend::answer)
-        .finish();
-    let (input, closer) = stdio::input();
-    let shut_down = Arc::new(AtomicBool::new(false));
-    let lifecycle = Lifecycle { service, shut_down: shut_down.clone(), input: closer };
-    Server::new(input, stdio::Output, socket).concurrency_level(CONCURRENT_REQUESTS).serve(lifecycle).await;
-    if shut_down.load(Ordering::Relaxed) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+/// The requests whose answers are edits, which would garble a text that differs from the server's.
+const EDITING: [&str; 4] = [
+    "textDocument/codeAction",
+    "textDocument/formatting",
+    "textDocument/rangeFormatting",
+    "textDocument/rename",
+];
+
+/// The protocol's code for a valid request that cannot be served.
+const REQUEST_FAILED: i64 = -32803;
+
+/// How long the requests that are still open at the end of a session may take.
+const LAST_ANSWERS: Duration = Duration::from_secs(5);
+
+fn service(builds: Builds) -> LspServiceBuilder<Backend> {
+    LspService::build(|client| Backend::new(client, builds)).custom_method(QUESTION, Backend::answer)
 }
 
-/// Accepts `shutdown` with null params, ends at `exit` though standard input is still open, and turns a
-/// handler's panic into an error response.
-struct Lifecycle {
+/// Serves one client until it sends `exit` or goes away. Without a `shutdown` before, that is a failure.
+pub async fn serve(builds: Builds, client_process: Option<u32>) -> ExitCode {
+    let (service, socket) = service(builds).finish();
+    let (calls_to_client, mut responses_of_client) = socket.split();
+    tokio::spawn(calls_to_client.for_each(async |call| stdio::send(&stdio::json(&call))));
+    let (mut session, mut messages, mut open) = (Session::new(service), stdio::input(), JoinSet::new());
+    client_process.into_iter().for_each(super::parent::watch);
+    while let Some(message) = messages.next().await {
+        match message {
+            Message::Call(request) if request.method() == "exit" => break,
+            Message::Call(request) => {
+                let mut work =
+                    session.call(request).map(|answer| answer.iter().for_each(|json| stdio::send(json)));
+                // Each handler runs up to its first wait at once, which keeps the order of the messages.
+                if (&mut work).now_or_never().is_none() {
+                    open.spawn(work);
+                }
+            }
+            Message::Response(response) => {
+                // tower-lsp panics if the handler that awaited it has been cancelled.
+                AssertUnwindSafe(responses_of_client.send(response)).catch_unwind().await.ok();
+            }
+            Message::Unreadable(unreadable) => session.report(unreadable),
+        }
+        while open.try_join_next().is_some() {}
+    }
+    tokio::time::timeout(LAST_ANSWERS, open.join_all()).await.ok();
+    if session.is_shut_down { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+struct Session {
     service: LspService<Backend>,
-    shut_down: Arc<AtomicBool>,
-    input: UnboundedSender<Vec<u8>>,
+    is_shut_down: bool,
+    /// The documents of which an edit was lost.
+    out_of_step: HashSet<Url>,
 }
 
-impl Service<Request> for Lifecycle {
-    type Response = Option<Response>;
-    type Error = ExitedError;
-    type Future = BoxFuture<'static, Result<Self::Response, Self::Error>>;
-
-    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Self::Error>> {
-        self.service.poll_ready(context)
+impl Session {
+    fn new(service: LspService<Backend>) -> Self {
+        Self { service, is_shut_down: false, out_of_step: HashSet::new() }
     }
 
-    fn call(&mut self, mut request: Request) -> Self::Future {
+    /// The response as JSON. A request gets one whatever happens, and a notification none.
+    fn call(&mut self, request: Request) -> BoxFuture<'static, Option<String>> {
         let id = request.id().cloned();
-        match (request.method(), &id) {
+        if let Err(error) = self.check_text(&request) {
+            return future::ready(id.map(|id| failure(id, error))).boxed();
+        }
+        let request = self.routed(request);
+        let (is_question, method) = (request.method() == QUESTION, request.method().to_owned());
+        let outcome = AssertUnwindSafe(self.service.call(request)).catch_unwind();
+        let respond = move |outcome| match (outcome, id) {
+            (Ok(Ok(Some(response))), _) => Some(written(&response, is_question)),
+            // tower-lsp has no answer to an unknown request that starts with `$/`.
+            (Ok(_), id) => id.map(|id| failure(id, Error::method_not_found())),
+            (Err(_), Some(id)) => Some(failure(id, Error::internal_error())),
+            (Err(_), None) => {
+                show_error(format!("gcnls failed on `{method}`; that is a bug, and its log has the details"));
+                None
+            }
+        };
+        outcome.map(respond).boxed()
+    }
+
+    fn routed(&mut self, request: Request) -> Request {
+        match (request.method(), request.id()) {
+            ("initialize", _) => {
+                let process = request.params().and_then(|params| params["processId"].as_u64());
+                process.and_then(|id| id.try_into().ok()).into_iter().for_each(super::parent::watch);
+                request
+            }
+            // tower-lsp refuses the null that some clients send as its parameters.
             ("shutdown", Some(id)) => {
-                self.shut_down.store(true, Ordering::Relaxed);
-                request = Request::build("shutdown").id(id.clone()).finish();
+                self.is_shut_down = true;
+                Request::build("shutdown").id(id.clone()).finish()
             }
             (method, Some(id)) if requests::find(method).is_some() => {
                 let question = json!({ "method": method, "params": request.params() });
-                request = Request::build(QUESTION).id(id.clone()).params(question).finish();
+                Request::build(QUESTION).id(id.clone()).params(question).finish()
             }
-            ("exit", _) => self.input.close_channel(),
-            _ => {}
+            _ => request,
         }
-        let failed = |_| Ok(id.map(|id| Response::from_error(id, Error::internal_error())));
-        let finish = if request.method() == QUESTION { write_text } else { Some };
-        let answer = AssertUnwindSafe(self.service.call(request)).catch_unwind();
-        answer.map(move |answer| Ok(answer.unwrap_or_else(failed)?.and_then(finish))).boxed()
+    }
+
+    /// Refuses to edit a document that is out of step, until the client sends its whole text again.
+    fn check_text(&mut self, request: &Request) -> Result<(), Error> {
+        let Some(params) = request.params().filter(|_| !self.out_of_step.is_empty()) else { return Ok(()) };
+        let Some(Ok(uri)) = params["textDocument"]["uri"].as_str().map(Url::parse) else { return Ok(()) };
+        let mut changes = params["contentChanges"].as_array().into_iter().flatten();
+        if request.method() == "textDocument/didOpen" || changes.any(|change| change["range"].is_null()) {
+            self.out_of_step.remove(&uri);
+        }
+        match EDITING.contains(&request.method()) && self.out_of_step.contains(&uri) {
+            true => {
+                Err(Error { message: lost_edit(&uri).into(), ..Error::new(ErrorCode::from(REQUEST_FAILED)) })
+            }
+            false => Ok(()),
+        }
+    }
+
+    fn report(&mut self, Unreadable { error, id, edited }: Unreadable) {
+        tracing::error!("cannot read a message: {}", error.message);
+        match (edited, &id) {
+            (Some(uri), _) => {
+                show_error(format!("{} ({})", lost_edit(&uri), error.message));
+                self.out_of_step.insert(uri);
+            }
+            (None, None | Some(Id::Null)) => show_error(format!(
+                "gcnls could not read a message from the editor ({}); if it was an edit, close the file and open it again",
+                error.message
+            )),
+            (None, Some(_)) => {}
+        }
+        if let Some(id) = id {
+            stdio::send(&failure(id, error));
+        }
     }
 }
 
-/// Hands back a response that has no text, such as an error.
-fn write_text(response: Response) -> Option<Response> {
-    let Some(result) = response.result().and_then(Value::as_str) else { return Some(response) };
-    stdio::send(&format!(r#"{{"jsonrpc":"2.0","result":{result},"id":{}}}"#, json!(response.id())));
-    None
+fn lost_edit(uri: &Url) -> String {
+    let name = uri.to_file_path().map_or_else(|()| uri.to_string(), |path| path.display().to_string());
+    format!(
+        "gcnls could not read an edit of {name}, so its copy is out of date; close the file and open it again"
+    )
+}
+
+fn show_error(message: String) {
+    stdio::notify::<ShowMessage>(&ShowMessageParams { typ: MessageType::ERROR, message });
+}
+
+fn failure(id: Id, error: Error) -> String {
+    stdio::json(&Response::from_error(id, error))
+}
+
+fn written(response: &Response, is_question: bool) -> String {
+    match response.result().and_then(Value::as_str).filter(|_| is_question) {
+        Some(result) => format!(r#"{{"jsonrpc":"2.0","result":{result},"id":{}}}"#, json!(response.id())),
+        None => stdio::json(response),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tower_lsp::jsonrpc::Result;
+
+    use super::*;
+
+    const URI: &str = "untitled:k.s";
+
+    async fn panic_in_handler(_: &Backend) -> Result<()> {
+        panic!("on purpose")
+    }
+
+    async fn panic_in_worker(backend: &Backend) -> Result<Option<()>> {
+        backend.ask(URI.parse().unwrap(), |_| panic!("on purpose")).await
+    }
+
+    async fn ask(session: &mut Session, method: &'static str, params: Option<Value>) -> Value {
+        let request = params.into_iter().fold(Request::build(method).id(1), |request, it| request.params(it));
+        serde_json::from_str(&session.call(request.finish()).await.unwrap()).unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_panic_costs_one_request() {
+        let service = service(super::super::builder::start().0)
+            .custom_method("test/handler", panic_in_handler)
+            .custom_method("test/worker", panic_in_worker);
+        let mut session = Session::new(service.finish().0);
+        ask(&mut session, "initialize", Some(json!({ "capabilities": {} }))).await;
+        let text = "// gcnls: target=gfx900\ns_endpgm\n";
+        let document =
+            json!({ "textDocument": { "uri": URI, "languageId": "asm", "version": 1, "text": text } });
+        session.call(Request::build("textDocument/didOpen").params(document).finish()).await;
+        for method in ["test/handler", "test/worker"] {
+            assert_eq!(
+                ask(&mut session, method, None).await["error"]["code"],
+                ErrorCode::InternalError.code()
+            );
+            let place = json!({ "textDocument": { "uri": URI }, "position": { "line": 1, "character": 2 } });
+            let hover = ask(&mut session, "textDocument/hover", Some(place)).await;
+            assert!(hover["result"].to_string().contains("s_endpgm"), "{hover}");
+        }
+    }
 }

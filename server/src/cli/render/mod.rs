@@ -17,12 +17,20 @@ const MOST_RELATED: usize = 8;
 /// A quoted line is cut this many bytes after the start of what is marked.
 const LONGEST_QUOTE: usize = 200;
 
+pub type Parts = [String; 4];
+
+/// The texts of several sources as one, with all errors first.
+pub fn merged(sources: &[Parts]) -> String {
+    let of_rank = |rank: usize| sources.iter().map(move |parts| parts[rank].as_str());
+    (0..Parts::default().len()).flat_map(of_rank).collect()
+}
+
 pub fn error(message: &str) -> String {
-    styled(&[Group::with_title(Level::ERROR.primary_title(message))])
+    styled(&[Group::with_title(Level::ERROR.primary_title(message))]) + "\n"
 }
 
 pub fn note(message: &str) -> String {
-    styled(&[Group::with_title(Level::NOTE.primary_title(message))])
+    styled(&[Group::with_title(Level::NOTE.primary_title(message))]) + "\n"
 }
 
 /// With colours, which `anstream` takes out again unless it writes to a terminal.
@@ -98,13 +106,20 @@ impl<'a> Renderer<'a> {
     }
 
     pub fn text(&mut self) -> String {
-        let shown = self.analysis.gravest(MOST_SHOWN);
-        let mut text: String = shown.iter().map(|report| self.report(report) + "\n\n").collect();
-        if let more @ 1.. = self.analysis.findings().len() - shown.len() {
-            let name = self.input.shown(self.analysis.path());
-            text += &(note(&format!("{name} has {more} more; `gcnls check --json` lists them all")) + "\n");
+        self.parts().concat()
+    }
+
+    /// The errors, the warnings, the hints, and a note on those that are left out.
+    pub fn parts(&mut self) -> Parts {
+        let (shown, mut parts) = (self.analysis.gravest(MOST_SHOWN), Parts::default());
+        for report in &shown {
+            parts[report.severity as usize] += &(self.report(report) + "\n\n");
         }
-        text
+        if let more @ 1.. = self.analysis.findings().len() - shown.len() {
+            let ([.., omitted], name) = (&mut parts, self.input.shown(self.analysis.path()));
+            *omitted = note(&format!("{name} has {more} more; `gcnls check --json` lists them all"));
+        }
+        parts
     }
 
     fn report(&mut self, report: &Report) -> String {

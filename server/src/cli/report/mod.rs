@@ -4,13 +4,15 @@ mod chart;
 
 use std::path::{Path, PathBuf};
 
-use anstream::{eprint, eprintln};
-use gcnls_ide::{Counts, Flags, InstructionId, KernelReport, Limit, Mode, Program, Severity, excerpt};
+use gcnls_ide::{
+    Counts, Flags, InstructionId, KernelReport, Limit, Mode, Outputs, Program, Severity, excerpt,
+};
 use serde_json::{Value, json};
 
 use super::render::{self, Renderer};
 use super::source::{Input, shown};
-use super::{Failure, Outcome};
+use super::streams::Destination;
+use super::{Failure, Outcome, tell};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -29,7 +31,7 @@ pub fn run(Arguments { file, json, svg }: Arguments, flags: &Flags) -> Outcome {
     let analysis = input.analyse(flags, Mode::Build, |_| ())?;
     let has_errors = analysis.findings().iter().any(|finding| finding.code.severity() == Severity::Error);
     let Some(program) = analysis.program().filter(|_| !has_errors) else {
-        eprint!("{}", Renderer::new(&input, &analysis).text());
+        tell(&Renderer::new(&input, &analysis).text());
         return Err(Failure::Reported);
     };
     let kernels = gcnls_ide::report(program);
@@ -39,24 +41,16 @@ pub fn run(Arguments { file, json, svg }: Arguments, flags: &Flags) -> Outcome {
             shown(&input.path)
         )));
     }
+    let mut outputs = Outputs::sparing(input.files_read(&analysis));
+    let destination = Destination::claim(&mut outputs, None, "the report")?;
     if let Some(path) = svg {
-        if path.canonicalize().is_ok_and(|path| {
-            analysis.files_read().any(|read| read.canonicalize().is_ok_and(|read| read == path))
-        }) {
-            return Err(Failure::Usage(format!(
-                "{} is a source; name another file for the chart",
-                path.display()
-            )));
-        }
-        let unwritable = |error| Failure::Input(format!("cannot write {}: {error}", path.display()));
-        gcnls_ide::replace(&path, chart::svg(program, &kernels).as_bytes()).map_err(unwritable)?;
-        eprintln!("{}", render::note(&format!("wrote {}", path.display())));
+        Destination::claim(&mut outputs, Some(&path), "the chart")?.write(chart::svg(program, &kernels))?;
+        tell(&render::note(&format!("wrote {}", path.display())));
     }
     let each = kernels
         .iter()
         .map(|kernel| if json { format!("{}\n", object(program, kernel)) } else { text(program, kernel) });
-    super::print(&each.collect::<Vec<_>>().join(if json { "" } else { "\n" }));
-    Ok(())
+    destination.write(each.collect::<Vec<_>>().join(if json { "" } else { "\n" }))
 }
 
 /// The line, from 1, that gave an instruction; for one in a macro, the outermost call in that file.

@@ -1,0 +1,157 @@
+//! Every write to a user's files.
+//!
+//! An output is claimed from [`Outputs`] before it can be written, so it is never an input nor another output. It is
+//! replaced atomically, and never unasked if gcnls did not write it. A source is changed only as a [`Revision`].
+
+mod record;
+mod revision;
+
+use std::collections::{HashMap, HashSet};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use gcnls_asm::Files;
+
+use self::record::Record;
+pub use self::revision::Revision;
+use crate::files::{Disk, folder_of};
+use crate::identity::{FileIdentity, real_path};
+
+/// What saving a document did.
+#[derive(Debug)]
+pub enum Saved {
+    /// It is a fragment, defines no kernel, or has no stated target.
+    Skipped,
+    Written(PathBuf),
+    /// It has errors. `stale` is the last good output, which was kept.
+    Failed {
+        stale: Option<PathBuf>,
+    },
+    Refused(OutputError),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum OutputError {
+    #[error("{} is an input{}, so it cannot be an output", .output.display(), alias(.output, .input))]
+    Input { output: PathBuf, input: PathBuf },
+    #[error("{first} and {second} would both write {}", .output.display())]
+    Twice { output: PathBuf, first: String, second: String },
+    #[error("gcnls did not write {}, so it leaves that file as it is", .0.display())]
+    Foreign(PathBuf),
+    #[error("gcnls cannot tell whether it wrote {}, as it cannot keep its record in {}: {}", .0.display(), .1.display(), .2)]
+    Unrecorded(PathBuf, PathBuf, io::Error),
+    #[error("{} is outside the workspace and the source's folder, so saving does not write it", .0.display())]
+    Outside(PathBuf),
+    #[error("cannot write {}: {}", .0.display(), .1)]
+    Io(PathBuf, io::Error),
+}
+
+fn alias(output: &Path, input: &Path) -> String {
+    if input.ends_with(output) { String::new() } else { format!(" (it is {})", input.display()) }
+}
+
+/// The files that one call reads and those that it will write.
+pub struct Outputs {
+    inputs: HashMap<FileIdentity, PathBuf>,
+    /// What writes each output, in the words of a message.
+    writers: HashMap<FileIdentity, String>,
+}
+
+impl Outputs {
+    pub fn sparing<'a>(inputs: impl IntoIterator<Item = &'a Path>) -> Self {
+        // A terminal or a pipe has no contents to lose.
+        let files = HashSet::<_>::from_iter(inputs).into_iter().filter(|path| path.is_file());
+        Self {
+            inputs: files.map(|path| (FileIdentity::of(path), path.into())).collect(),
+            writers: HashMap::new(),
+        }
+    }
+
+    /// Writes nothing, so that a call can claim all its outputs before it touches one.
+    pub fn claim(&mut self, path: &Path, writer: &str) -> Result<Output, OutputError> {
+        let identity = FileIdentity::of(path);
+        if let Some(input) = self.inputs.get(&identity) {
+            return Err(OutputError::Input { output: path.into(), input: input.clone() });
+        }
+        match self.writers.insert(identity.clone(), writer.into()) {
+            Some(first) if identity != FileIdentity::of(Path::new("/dev/null")) => {
+                Err(OutputError::Twice { output: path.into(), first, second: writer.into() })
+            }
+            _ => Ok(Output(path.into())),
+        }
+    }
+}
+
+/// Leave to write one file.
+pub struct Output(PathBuf);
+
+impl Output {
+    /// Replaces whatever is there.
+    pub fn write(&self, bytes: &[u8]) -> Result<(), OutputError> {
+        replace(&self.0, bytes).map_err(|error| OutputError::Io(self.0.clone(), error))
+    }
+
+    /// Replaces whatever is there, and records the file as ours.
+    pub fn write_recorded(&self, bytes: &[u8]) -> Result<(), OutputError> {
+        // The record comes first, so that the output is never ours without it. A cache that cannot be written must
+        // not fail a build; `write_guarded` tells of it when it matters.
+        Record::new(&self.0, bytes).save().ok();
+        self.write(bytes)
+    }
+
+    /// For an output whose name gcnls chose: writes it unless something else is there.
+    pub fn write_guarded(&self, bytes: &[u8]) -> Result<(), OutputError> {
+        let path = self.0.as_path();
+        if path.symlink_metadata().is_ok()
+            && !is_ours(path)
+            && Disk.bytes(path).ok().as_deref() != Some(bytes)
+        {
+            let record = Record::new(path, bytes);
+            record.save().map_err(|error| OutputError::Unrecorded(path.into(), record.file, error))?;
+            return Err(OutputError::Foreign(path.into()));
+        }
+        fs::create_dir_all(folder_of(path)).map_err(|error| OutputError::Io(path.into(), error))?;
+        self.write_recorded(bytes)
+    }
+}
+
+/// Gives a file new contents in one step, so that no reader sees half of them.
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    // Renaming over `/dev/null` would take the device away.
+    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        return fs::write(path, bytes);
+    }
+    let path = real_path(path);
+    let mut temporary = tempfile::Builder::new()
+        .prefix(".gcnls-")
+        .make_in(folder_of(&path), |path| fs::File::create_new(path))?;
+    temporary.write_all(bytes)?;
+    if let Some(metadata) = existing {
+        temporary.as_file().set_permissions(metadata.permissions())?;
+    }
+    Ok(temporary.persist(&path).map(drop)?)
+}
+
+/// Whether the file is still as gcnls wrote or adopted it.
+pub(crate) fn is_ours(path: &Path) -> bool {
+    Disk.bytes(path).is_ok_and(|bytes| Record::new(path, &bytes).is_saved())
+}
+
+/// Makes an existing file count as an output of gcnls, which may then replace it.
+pub fn adopt(path: &Path) -> Result<(), OutputError> {
+    let adopted = Disk.bytes(path).and_then(|bytes| Record::new(path, &bytes).save());
+    adopted.map_err(|error| OutputError::Io(path.into(), error))
+}
+
+/// Whether `path` is under one of the folders, once links are followed.
+pub(crate) fn is_inside<'a>(path: &Path, mut folders: impl Iterator<Item = &'a Path>) -> bool {
+    let path = real_path(path);
+    folders.any(|folder| path.starts_with(real_path(folder)))
+}
+
+pub(crate) fn cache_folder() -> PathBuf {
+    let cache = env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    cache.unwrap_or_else(|| env::home_dir().unwrap_or_else(env::temp_dir).join(".cache")).join("gcnls")
+}
