@@ -1,10 +1,12 @@
 //! The rules, each tested on small sources through [`fixture::check`].
 
+mod calls;
 mod clrx;
 mod descriptors;
 mod edits;
 mod fixture;
 mod hazards;
+mod ordering;
 mod random;
 mod registers;
 mod report;

@@ -8,6 +8,8 @@ struct Kernel {
     target: Target,
     declared: Vec<String>,
     lines: Vec<String>,
+    /// The routines so far, which the code that is being written may call.
+    routines: usize,
 }
 
 /// The values that are defined at one point.
@@ -17,22 +19,31 @@ struct Values {
     scalars: Vec<String>,
 }
 
+const ROUTINES: usize = 3;
+
 pub fn random_kernel(seed: u64, target: &str) -> String {
     let mut kernel = Kernel {
         random: Rng::with_seed(seed),
         target: target.parse().unwrap(),
         declared: Vec::new(),
         lines: Vec::new(),
+        routines: 0,
     };
-    let values = Values { vectors: vec!["v0".into()], scalars: vec!["s0".into()] };
-    kernel.block(values, 10 + seed as usize, 0);
+    let values = |first: &str| Values { vectors: vec![first.into()], scalars: vec!["s0".into()] };
+    for number in 0..ROUTINES {
+        kernel.declared.push(format!(".regvar back{number}:s:2, argument{number}:v"));
+        kernel.emit(format!("routine{number}:"));
+        let result = kernel.block(values(&format!("argument{number}")), 3, 1);
+        kernel.emit(format!("v_mov_b32 argument{number}, {result}\n.cf_ret\ns_setpc_b64 back{number}"));
+        kernel.routines += 1;
+    }
+    let routines = std::mem::take(&mut kernel.lines).join("\n");
+    for number in 0..ROUTINES {
+        kernel.emit(format!("v_mov_b32 argument{number}, v0\ns_call_b64 back{number}, routine{number}"));
+    }
+    kernel.block(values("v0"), 10 + seed as usize, 0);
     let Kernel { declared, lines, .. } = kernel;
-    format!(
-        ".autowait\n.regvar back:s:2, pc:s:2, argument:v, own:v\n{}\nv_mov_b32 argument, v0\ns_call_b64 back, routine\nds_write_b32 v0, argument\n{}\ns_endpgm\n\
-         routine: ds_read_b32 own, argument\nv_xor_b32 argument, own, argument\n.cf_ret\ns_setpc_b64 back",
-        declared.join("\n"),
-        lines.join("\n")
-    )
+    format!(".autowait\n.regvar pc:s:2\n{}\n{}\ns_endpgm\n{routines}", declared.join("\n"), lines.join("\n"))
 }
 
 impl Kernel {
@@ -49,7 +60,8 @@ impl Kernel {
         self.lines.push(text.replace("EXEC", names[0]).replace("VCC", names[1]).replace("MASK", names[2]));
     }
 
-    fn block(&mut self, mut values: Values, length: usize, depth: u8) {
+    /// Returns the latest vector.
+    fn block(&mut self, mut values: Values, length: usize, depth: u8) -> String {
         for _ in 0..length {
             let mut recent = |all: &[String]| {
                 self.random.choice(all.iter().rev().take(8).collect::<Vec<_>>()).unwrap().clone()
@@ -66,10 +78,12 @@ impl Kernel {
                 7 => format!("ds_write_b32 {a}, {b}"),
                 8 => self.tuple(&mut values, &a, &b),
                 9 => format!("v_mov_b32 {new}, {a}\nds_swizzle_b32 {new}, {new} offset:31"),
+                10 if self.routines == 0 => format!("v_mov_b32 {new}, {a}"),
                 10 => format!(
-                    "v_mov_b32 argument, {a}\ns_getpc_b64 pc\ns_add_u32 pc[0], pc[0], routine@rel32@lo+4\n\
-                     s_addc_u32 pc[1], pc[1], routine@rel32@hi+12\n.cf_call routine\ns_swappc_b64 back, pc\nv_mov_b32 {new}, argument"
-                ),
+                    "v_mov_b32 argument#, {a}\ns_getpc_b64 pc\ns_add_u32 pc[0], pc[0], routine#@rel32@lo+4\n\
+                     s_addc_u32 pc[1], pc[1], routine#@rel32@hi+12\n.cf_call routine#\ns_swappc_b64 back#, pc\nv_mov_b32 {new}, argument#"
+                )
+                .replace('#', &self.random.usize(..self.routines).to_string()),
                 kind => self.diverge(kind, &values, [&new, &a, &b], depth),
             };
             let is_written = |name: &String| text.contains(&format!(" {name},"));
@@ -83,6 +97,7 @@ impl Kernel {
             .rev()
             .take(3)
             .for_each(|value| self.emit(format!("ds_write_b32 {value}, {value}")));
+        values.vectors.pop().unwrap()
     }
 
     fn tuple(&mut self, values: &mut Values, a: &str, b: &str) -> String {

@@ -37,7 +37,7 @@ fn message(target: &str, source: &str) -> String {
     messages.concat()
 }
 
-fn extent(program: &Program, bank: Bank) -> u16 {
+pub fn extent(program: &Program, bank: Bank) -> u16 {
     let accesses = program.instructions.iter().flat_map(|instruction| program.accesses(instruction));
     let in_bank = accesses.filter(|access| access.first().bank() == bank);
     in_bank.map(|access| access.first().number() + u16::from(access.count())).max().unwrap_or(0)
@@ -156,6 +156,45 @@ fn an_index_reaches_the_whole_variable() {
 }
 
 #[test]
+fn indexing_is_followed_along_control_flow() {
+    let source = |before: &str, after: &str| {
+        format!(
+            ".regvar row:v:2, x:v\nv_mov_b32 row[1], 1\nv_mov_b32 row[0], 2\n{before}\nread: v_mov_b32 x, row[0]\n\
+             s_set_gpr_idx_off\nds_write_b32 x, x\ns_endpgm\n{after}"
+        )
+    };
+    let on = "s_set_gpr_idx_on s2, 1";
+    assert_eq!(vgprs(&source("s_branch on", &format!("on: {on}\ns_branch read"))), 2);
+    assert_eq!(vgprs(&source("s_call_b64 s[4:5], on", &format!("on: {on}\ns_setpc_b64 s[4:5]"))), 2);
+    let by_setreg = source("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 27, 1), 1", "");
+    assert_eq!(extent(&completed("gfx900", &by_setreg), Bank::Vgpr), 2);
+    assert_eq!(vgprs(&source(&format!("s_cbranch_scc0 read\n{on}\ns_endpgm"), "")), 1);
+}
+
+#[test]
+fn dpp_keeps_a_lane_whose_source_is_off() {
+    let count = |target, control: &str| {
+        let source = format!(
+            ".regvar x:v, t:v\nv_mov_b32 x, 0\nv_mov_b32 t, 5\nds_write_b32 v0, t\nv_mov_b32_dpp x, v0 {control}\n\
+             ds_write_b32 v0, x\ns_endpgm"
+        );
+        extent(&completed(target, &source), Bank::Vgpr)
+    };
+    assert_eq!(count("gfx900", "quad_perm:[1,0,3,2]"), 3);
+    assert_eq!(count("gfx900", "quad_perm:[1,0,3,2] bound_ctrl:1"), 2);
+    assert_eq!(count("gfx1030", "row_share:1"), 3);
+    assert_eq!(count("gfx1030", "dpp8:[1,0,3,2,5,4,7,6]"), 3);
+    assert_eq!(count("gfx1030", "dpp8:[1,0,3,2,5,4,7,6] fi:1"), 2);
+}
+
+#[test]
+fn a_failed_allocation_brings_no_findings_of_the_rules() {
+    let done =
+        completed("gfx90a", &format!(".autowait\n{KERNEL}.amdhsa_next_free_vgpr 4\n.end_amdhsa_kernel"));
+    assert_eq!((done.diagnostics.len(), crate::fixture::analysed(&done, None)), (1, vec![]));
+}
+
+#[test]
 fn rvlin_keeps_elements_side_by_side() {
     let source = |line: &str| {
         format!(
@@ -232,15 +271,18 @@ fn more_than_the_file_holds_is_an_error() {
     assert!(message("gfx90a", source).contains("gfx90a has 102, and here 106 SGPRs are live at once"));
 }
 
-/// The code between a wait for what the caller left and `s_endpgm`.
-fn waited(target: &str, code: &str) -> String {
+/// A case is its own answer, with `; ` between its lines: what is in braces is left out of the source.
+#[track_caller]
+pub fn check_autowait(target: &str, case: &str) {
+    let code: String = case.split(['{', '}']).step_by(2).collect();
+    // The first instruction gets a wait for what the caller left.
     let listing = listing(target, &format!(".autowait\ns_nop 0\n{}\ns_endpgm", code.replace("; ", "\n")));
-    listing.split_once("s_nop 0; ").unwrap().1.trim_end_matches("; s_endpgm").into()
+    let waited = listing.split_once("s_nop 0; ").unwrap().1.trim_end_matches("; s_endpgm");
+    assert_eq!(waited, case.replace(['{', '}'], ""));
 }
 
 #[test]
 fn autowait_inserts_the_latest_and_weakest() {
-    // Each case is its own answer: what is in braces is left out of the source.
     let cases = [
         (
             "gfx90a:xnack-",
@@ -263,8 +305,7 @@ fn autowait_inserts_the_latest_and_weakest() {
         ("gfx1201", "global_load_b32 v1, v0, s[0:1]; {s_wait_loadcnt 0; }v_mov_b32 v1, v1"),
     ];
     for (target, case) in cases {
-        let source: String = case.split(['{', '}']).step_by(2).collect();
-        assert_eq!(waited(target, &source), case.replace(['{', '}'], ""));
+        check_autowait(target, case);
     }
 }
 

@@ -7,7 +7,7 @@ use super::{
     fault::{Fault, Reason},
 };
 use crate::{
-    Bank, Family, Feature, Field, Marks, Operand, Register, Registers, Role, Type, Unit, Value,
+    Bank, Family, Feature, Field, Marks, Operand, Register, Registers, Role, Traits, Type, Unit, Value,
     code::{self, Constant},
     layout::{Takes, Variant},
     notation::dpp,
@@ -379,12 +379,24 @@ impl Builder<'_> {
                 self.read(Field::DstSel) != DWORD && self.read(Field::DstUnused) == UNUSED_PRESERVE
             }
             _ if dst.kind.is_half() && keeps_half => true,
-            Variant::Dpp | Variant::E64Dpp if self.layout.fields.has(Field::DppCtrl) => {
-                self.read(Field::RowMask) & self.read(Field::BankMask) != 0xf
-                    || self.read(Field::BoundCtrl) == 0
-                        && dpp::leaves_lanes_without_source(self.read(Field::DppCtrl))
+            // A comparison gives zero for a lane that has no source.
+            Variant::Dpp | Variant::E64Dpp => {
+                !self.behaviour.effects.is(Traits::COMPARE) && self.may_skip_lanes()
             }
             _ => false,
         }
+    }
+
+    /// A DPP instruction does not write a lane that its masks leave out, or whose source is missing or inactive.
+    fn may_skip_lanes(&self) -> bool {
+        if !self.layout.fields.has(Field::DppCtrl) {
+            const DPP8_FETCHES_INACTIVE: u32 = 2;
+            return self.read(Field::Fi) != DPP8_FETCHES_INACTIVE;
+        }
+        let control = self.read(Field::DppCtrl);
+        let may_lack_source = dpp::leaves_lanes_without_source(control)
+            || self.read(Field::Fi) == 0 && control != dpp::IDENTITY;
+        self.read(Field::RowMask) & self.read(Field::BankMask) != 0xf
+            || self.read(Field::BoundCtrl) == 0 && may_lack_source
     }
 }
