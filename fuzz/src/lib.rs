@@ -42,7 +42,7 @@ pub fn target_for(input: &str) -> &'static str {
 /// Returns false if it was cancelled.
 pub fn update(analysis: &mut Analysis, target: &str, files: &[(&str, &str)]) -> bool {
     let (flags, _) = Flags::parse(["--target".into(), target.into()]).unwrap();
-    let (cancel, mode) = (&AtomicBool::new(false), Mode::Editor { workspace: &[], open: &[] });
+    let (cancel, mode) = (&AtomicBool::new(false), Mode::Editor { workspace: &[], index: &gcnls_ide::Index::default() });
     let context =
         Context { files: &Memory(files), mode, settings: &flags.settings, configuration: None, cancel };
     let (running, finished) = channel::<()>();

@@ -48,7 +48,9 @@ impl Client {
         let mut client =
             Self { server, inbox, backlog, versions, last_id: 0, capabilities, arrival: Instant::now() };
         params["rootUri"] = uri(folder).into();
-        params.as_object_mut().unwrap().entry("capabilities").or_insert(json!({}));
+        params.as_object_mut().unwrap().entry("capabilities").or_insert(json!({
+            "textDocument": {"codeAction": {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": []}}}},
+        }));
         client.capabilities = client.request("initialize", params)["result"]["capabilities"].take();
         client.notify("initialized", json!({}));
         client

@@ -320,7 +320,7 @@ fn a_client_is_told_to_ask_again_when_an_include_changes() {
     session.client.open(&session.uri("names.inc"), ".set v_value, 3\n");
     session.client.answer("workspace/inlayHint/refresh", |_| Value::Null);
     let hints = session.ask("inlayHint", (0, 0), json!({"range": range((9, 0), (10, 0))}));
-    assert_eq!(hints[0]["label"], "v3");
+    assert_eq!(hints[0]["label"], "‹v3›");
 }
 
 #[test]
@@ -354,7 +354,10 @@ fn two_editors_take_turns_at_one_output() {
     for text in [KERNEL.to_owned(), KERNEL.replace("v_not_b32", "v_mov_b32")] {
         std::mem::swap(&mut session.client, &mut other);
         session.save("negate.s", &text);
-        session.await_status("build", "built");
+        // Either server sees the other's output, so only a message tells that this one has built.
+        session.command("gcnls.build", "");
+        let message = session.client.notification("window/showMessage", |_| true);
+        assert!(message["message"].as_str().unwrap().starts_with("built "), "{message}");
         outputs.push(session.output().unwrap());
     }
     assert_ne!(outputs[0], outputs[1]);

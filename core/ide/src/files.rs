@@ -146,15 +146,9 @@ pub(crate) struct Mention<'a> {
     pub end: usize,
 }
 
-impl<'a> Mention<'a> {
+impl Mention<'_> {
     pub fn starts_line(&self) -> bool {
         self.before.trim_ascii().is_empty()
-    }
-
-    /// The string literal that follows a directive at the start of a line.
-    pub fn quoted_operand(&self) -> Option<&'a str> {
-        let (operand, _) = self.after.trim_ascii_start().strip_prefix('"')?.split_once('"')?;
-        self.starts_line().then_some(operand)
     }
 }
 

@@ -3,12 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use gcnls_asm::{Code, Diagnostic, Files, Options, Severity, StepId};
-use gcnls_isa::{Feature, Mnemonic, Processor, Target, Wave};
+use gcnls_asm::{Code, Diagnostic, Options, Severity, StepId};
+use gcnls_isa::{Feature, Processor, Target, Wave};
 
 use crate::analysis::Cancelled;
-use crate::files::{folder_of, mentions};
-use crate::includes::included_names;
 use crate::walker::Walker;
 
 /// One processor for each instruction set. Of two that fit equally the earlier wins, so a GPU comes before those
@@ -171,32 +169,4 @@ fn candidates(document: &Path, root: &Path) -> Vec<Target> {
         }
     }
     targets
-}
-
-/// Whether a file, or one that it includes from its own folder, has a sign of AMD GPU code.
-pub(crate) fn is_gpu_code(path: &Path, files: &dyn Files) -> bool {
-    const MOST_FILES: usize = 64;
-    let mut paths = vec![path.to_owned()];
-    for next in 0..MOST_FILES {
-        let Some(path) = paths.get(next).cloned() else { break };
-        let text = files.text(&path).unwrap_or_default();
-        if has_sign(&text) {
-            return true;
-        }
-        paths.extend(included_names(&text).take(MOST_FILES).map(|name| folder_of(&path).join(name)));
-    }
-    false
-}
-
-fn has_sign(text: &str) -> bool {
-    const DIRECTIVES: [&str; 5] =
-        [".amdgcn", ".amdhsa_", ".amdgpu_", ".amd_kernel_code_t", ".hsa_code_object"];
-    // `exp` and `export` mean something to other assemblers too.
-    let is_instruction =
-        |word: &str| word.contains('_') && Mnemonic::find(&word.to_ascii_lowercase()).is_some();
-    let mut first_words =
-        text.split(['\n', '\r']).filter_map(|line| line.split_whitespace().find(|word| !word.ends_with(':')));
-    DIRECTIVES.iter().any(|directive| mentions(text, directive).next().is_some())
-        || first_words.any(is_instruction)
-        || crate::settings::recognise_dialect(text).is_some()
 }

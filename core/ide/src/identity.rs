@@ -39,7 +39,7 @@ impl FileIdentity {
 }
 
 /// The path with its links followed, even a last one that leads to no file yet.
-pub(crate) fn real_path(path: &Path) -> PathBuf {
+pub fn real_path(path: &Path) -> PathBuf {
     /// Where Linux, too, takes a chain of links for a loop.
     const MOST_LINKS: usize = 40;
     let mut path = existing_part_resolved(&std::path::absolute(path).unwrap_or_else(|_| path.into()));

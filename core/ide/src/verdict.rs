@@ -21,6 +21,7 @@ pub(crate) struct Verdict<'a> {
     pub outcome: &'a Outcome,
     pub resolved: &'a Resolved,
     pub mode: Mode<'a>,
+    pub skips_hints: bool,
     pub memos: Option<&'a Memos>,
 }
 
@@ -41,7 +42,11 @@ impl Verdict<'_> {
         findings.extend(self.about_target(&locator).filter(|_| !settings_failed).map(Finding::from));
 
         let mut diagnostics = program.diagnostics.clone();
-        let missing = missing::gather(program, &self.outcome.assumed, &mut diagnostics);
+        let read = |name: &str| {
+            let root = &program.sources[FileId::ROOT].path;
+            settings.options().include_candidates(root, name).find_map(|path| files.text(&path).ok())
+        };
+        let missing = missing::gather(program, &self.outcome.assumed, &mut diagnostics, &read);
         diagnostics.extend(gcnls_object::check(program, settings.format.unwrap_or_default()));
         if self.mode == Mode::Build {
             diagnostics.extend(gcnls_object::missing_writer(program, settings.format.unwrap_or_default()));
@@ -74,7 +79,7 @@ impl Verdict<'_> {
             code.severity() == Severity::Hint
                 && matches!(level, Level::Report(Severity::Warning | Severity::Error))
         };
-        let wants_hints = !self.mode.builds() || self.resolved.settings.levels.iter().any(is_raised_hint);
+        let wants_hints = !self.skips_hints || self.resolved.settings.levels.iter().any(is_raised_hint);
         if wants_hints { Depth::Hints } else { Depth::Warnings }
     }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
-use gcnls_ide::{Analysis, Code, Context, Disk, Mode, QuickFix, Settings, apply};
+use gcnls_ide::{Analysis, Code, Context, Disk, Index, Mode, QuickFix, Settings, apply};
 use tempfile::TempDir;
 
 const STATED: &str = ".amdgcn_target \"amdgcn-amd-amdhsa--gfx90a\"\n";
@@ -34,7 +34,9 @@ impl Workspace {
     }
 
     fn update(&self, analysis: &mut Analysis) {
-        let mode = Mode::Editor { workspace: &[self.folder.path().into()], open: &[] };
+        let (workspace, index) = (&[self.folder.path().into()], &Index::default());
+        index.scan_workspace(workspace, &AtomicBool::new(false));
+        let mode = Mode::Editor { workspace, index };
         let (settings, configuration, cancel) = (&self.settings, self.configuration, &AtomicBool::new(false));
         analysis.update(&Context { files: &Disk, mode, settings, configuration, cancel }).unwrap();
     }

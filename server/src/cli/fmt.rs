@@ -33,7 +33,8 @@ fn format(path: &Path, check: bool, flags: &Flags) -> Result<(), Box<dyn std::er
     let path = path.canonicalize()?;
     Disk.text(&path)?;
     // As in an editor, a file needs no target and may be a fragment.
-    let (mode, cancel) = (Mode::Editor { workspace: &[], open: &[] }, &AtomicBool::new(false));
+    let (mode, cancel) =
+        (Mode::Editor { workspace: &[], index: &gcnls_ide::Index::default() }, &AtomicBool::new(false));
     let configuration = flags.configuration.as_deref();
     let context = Context { files: &Disk, mode, settings: &flags.settings, configuration, cancel };
     let mut analysis = Analysis::new(path.clone());

@@ -1,12 +1,15 @@
 //! `workspace/executeCommand`. The first argument of each command is a document's URI.
 
 use gcnls_ide::Code;
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tower_lsp::jsonrpc::{Error, Result};
-use tower_lsp::lsp_types::{ExecuteCommandParams, Url};
+use tower_lsp::lsp_types::{ExecuteCommandParams, Url, WorkspaceEdit};
 
 use super::backend::Backend;
-use super::builder::Reason;
+use super::builder::{self, Reason};
+use super::choices;
+use super::requests::failed;
 use super::worker::Job;
 use super::workspace::lock;
 
@@ -15,7 +18,8 @@ const ADOPT_OUTPUT: &str = "gcnls.adoptOutput";
 const PIN_TARGET: &str = "gcnls.pinTarget";
 const PRESSURE: &str = "gcnls.pressure";
 pub const SELECT_CONFIGURATION: &str = "gcnls.selectConfiguration";
-pub const ALL: [&str; 5] = [BUILD, ADOPT_OUTPUT, PIN_TARGET, PRESSURE, SELECT_CONFIGURATION];
+pub const APPLY_EDIT: &str = "gcnls.applyEdit";
+pub const ALL: [&str; 6] = [APPLY_EDIT, BUILD, ADOPT_OUTPUT, PIN_TARGET, PRESSURE, SELECT_CONFIGURATION];
 
 pub async fn execute(backend: &Backend, params: ExecuteCommandParams) -> Result<Option<Value>> {
     let argument = |index: usize| params.arguments.get(index).and_then(Value::as_str);
@@ -23,8 +27,15 @@ pub async fn execute(backend: &Backend, params: ExecuteCommandParams) -> Result<
     let document =
         document.ok_or(Error::invalid_params("the first argument must be an open document's URI"))?;
     match params.command.as_str() {
-        BUILD => backend.builds.order(backend.workspace.clone(), document, Reason::Command),
-        ADOPT_OUTPUT => backend.builds.order(backend.workspace.clone(), document, Reason::Adoption),
+        BUILD => builder::order(&backend.workspace, document, Reason::Command),
+        ADOPT_OUTPUT => builder::order(&backend.workspace, document, Reason::Adoption),
+        APPLY_EDIT => {
+            let edit = params.arguments.get(1).and_then(|edit| WorkspaceEdit::deserialize(edit).ok());
+            apply(
+                backend,
+                edit.ok_or(Error::invalid_params("the second argument must be a workspace edit"))?,
+            )?;
+        }
         PIN_TARGET => pin_target(backend, document.uri.clone()).await?,
         PRESSURE => {
             return backend.ask(document.uri.clone(), |view| Some(json!(view.editor()?.kernels()))).await;
@@ -39,6 +50,7 @@ pub async fn execute(backend: &Backend, params: ExecuteCommandParams) -> Result<
                 return Err(Error::invalid_params(message));
             }
             *lock(&document.configuration) = Some(name.to_owned());
+            choices::remember(&document.identity, name);
             document.invalidate(Job::Reconsider);
         }
         other => return Err(Error::invalid_params(format!("there is no command `{other}`"))),
@@ -49,9 +61,20 @@ pub async fn execute(backend: &Backend, params: ExecuteCommandParams) -> Result<
 async fn pin_target(backend: &Backend, uri: Url) -> Result<()> {
     let edit = backend.ask(uri, |view| {
         let guess = view.analysis.findings().iter().find(|finding| finding.code == Code::GuessedTarget);
-        view.analysis.reports(guess).next()?.fixes.iter().find_map(|fix| view.workspace_edit(&fix.edits))
+        view.analysis
+            .reports(guess)
+            .next()?
+            .fixes
+            .iter()
+            .find_map(|fix| view.places().workspace_edit(&fix.edits))
     });
-    let edit = edit.await?.ok_or(Error::invalid_params("this file has no guessed target to pin"))?;
+    apply(backend, edit.await?.ok_or(Error::invalid_params("this file has no guessed target to pin"))?)
+}
+
+fn apply(backend: &Backend, edit: WorkspaceEdit) -> Result<()> {
+    if !backend.workspace.abilities().applies_edits {
+        return Err(failed("this editor takes no edits from a server; use the diagnostic's quick fix"));
+    }
     backend.workspace.tell(|client| async move { drop(client.apply_edit(edit).await) });
     Ok(())
 }

@@ -2,16 +2,16 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
-use std::{fs, io};
 
-use gcnls_ide::{Disk, Files};
+use gcnls_ide::{Disk, Files, Stamp, real_path};
 use ropey::Rope;
 use tower_lsp::lsp_types::Url;
 
-use super::workspace::{Document, Workspace, identity, lock};
+use super::places::Texts;
+use super::workspace::{Document, Workspace, lock};
 
 /// Keeps each text for as long as it is unchanged, so a keystroke reads nothing from the disk.
 pub struct Overlay {
@@ -35,14 +35,6 @@ enum Origin {
     Disk(Option<Stamp>),
 }
 
-/// A file's time of change and its length.
-type Stamp = (SystemTime, u64);
-
-fn stamp(path: &Path) -> Option<Stamp> {
-    let metadata = fs::metadata(path).ok()?;
-    Some((metadata.modified().ok()?, metadata.len()))
-}
-
 impl Overlay {
     pub fn new(workspace: Arc<Workspace>, document: Arc<Document>) -> Self {
         Self { workspace, document, entries: RefCell::default(), round: Cell::new(0) }
@@ -61,8 +53,14 @@ impl Overlay {
     pub fn forget_changed(&self) -> bool {
         let mut entries = self.entries.borrow_mut();
         let before = entries.len();
-        entries.retain(|path, entry| !matches!(entry.origin, Origin::Disk(read) if read != stamp(path)));
+        entries.retain(|path, entry| !matches!(entry.origin, Origin::Disk(read) if read != Stamp::of(path)));
         entries.len() < before
+    }
+
+    /// Drops a file that the client says has changed, as its stamp may not show that.
+    pub fn forget(&self, identity: &Path) {
+        let is_stale = |entry: &Entry| entry.identity == identity && matches!(entry.origin, Origin::Disk(_));
+        self.entries.borrow_mut().retain(|_, entry| !is_stale(entry));
     }
 
     /// Watches the files that the analysis depends on, missing ones too, and drops all others.
@@ -77,22 +75,8 @@ impl Overlay {
         }
     }
 
-    pub fn exists(&self, path: &Path) -> bool {
-        self.with_entry(path, |entry| entry.text.is_ok())
-    }
-
-    pub fn rope(&self, path: &Path) -> Rope {
-        self.with_entry(path, |entry| {
-            entry.rope.get_or_init(|| Rope::from_str(entry.text.as_ref().map_or("", |text| text))).clone()
-        })
-    }
-
-    /// The name under which the client knows a file.
-    pub fn uri(&self, path: &Path) -> Url {
-        self.with_entry(path, |entry| match &entry.origin {
-            Origin::Buffer { uri, .. } => uri.clone(),
-            Origin::Disk(_) => Url::from_file_path(&entry.identity).unwrap_or(self.document.uri.clone()),
-        })
+    pub fn identity(&self, path: &Path) -> PathBuf {
+        self.with_entry(path, |entry| entry.identity.clone())
     }
 
     fn with_entry<T>(&self, path: &Path, read: impl FnOnce(&Entry) -> T) -> T {
@@ -107,7 +91,7 @@ impl Overlay {
     }
 
     fn refresh(&self, path: &Path, old: Option<Entry>) -> Entry {
-        let identity = old.as_ref().map_or_else(|| identity(path), |old| old.identity.clone());
+        let identity = old.as_ref().map_or_else(|| real_path(path), |old| old.identity.clone());
         self.document.reads.insert(identity.clone());
         let open = match path == self.document.path {
             true => Some(self.document.clone()),
@@ -119,7 +103,7 @@ impl Overlay {
                 return Entry { round, ..old };
             }
             // The stamp comes first, so that a write during the read shows at the next check.
-            let (origin, text) = (Origin::Disk(stamp(path)), Disk.text(path).map_err(Arc::new));
+            let (origin, text) = (Origin::Disk(Stamp::of(path)), Disk.text(path).map_err(Arc::new));
             return Entry { identity, origin, text, rope: OnceCell::new(), round };
         };
         let buffer = lock(&document.buffer).clone();
@@ -137,5 +121,24 @@ impl Files for Overlay {
 
     fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
         Disk.bytes(path)
+    }
+}
+
+impl Texts for Overlay {
+    fn exists(&self, path: &Path) -> bool {
+        self.with_entry(path, |entry| entry.text.is_ok())
+    }
+
+    fn rope(&self, path: &Path) -> Rope {
+        self.with_entry(path, |entry| {
+            entry.rope.get_or_init(|| Rope::from_str(entry.text.as_ref().map_or("", |text| text))).clone()
+        })
+    }
+
+    fn uri(&self, path: &Path) -> Url {
+        self.with_entry(path, |entry| match &entry.origin {
+            Origin::Buffer { uri, .. } => uri.clone(),
+            Origin::Disk(_) => self.workspace.uri(&entry.identity).unwrap_or(self.document.uri.clone()),
+        })
     }
 }

@@ -1,24 +1,33 @@
 //! The language server: it keeps the open documents and translates between the protocol and `gcnls_ide`.
 //!
 //! One thread handles messages and applies edits. Each open document has a [`worker`] thread that
-//! analyses it and answers its requests, so a slow file delays no other. One more thread runs the
-//! [`builder`].
+//! analyses it and answers its requests, so a slow file delays no other. The [`builder`], the [`indexer`]
+//! and the [`checker`] have a thread each.
 
 mod abilities;
 mod backend;
 mod builder;
+mod checker;
+mod choices;
 mod commands;
 mod diagnostics;
+mod extensions;
 mod files;
 mod framing;
+mod frozen;
+mod indexer;
 mod message;
 mod parent;
+mod places;
+mod preferences;
 mod progress;
+mod recognition;
 mod requests;
 mod status;
 mod stdio;
 mod text;
 mod transport;
+mod uris;
 mod view;
 mod worker;
 mod workspace;
@@ -40,4 +49,14 @@ pub fn serve(client_process: Option<u32>) -> ExitCode {
 fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> std::thread::JoinHandle<()> {
     let thread = std::thread::Builder::new().name(name.to_owned()).stack_size(crate::STACK_SIZE);
     thread.spawn(work).expect("the system starts a thread")
+}
+
+/// Awaits work that would hold up the thread that handles messages. A panic in it is an internal error.
+async fn off_thread<T: Send + 'static>(
+    name: &str,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> tower_lsp::jsonrpc::Result<T> {
+    let (reply, result) = tokio::sync::oneshot::channel();
+    spawn(name, move || drop(reply.send(work())));
+    result.await.map_err(|_| tower_lsp::jsonrpc::Error::internal_error())
 }

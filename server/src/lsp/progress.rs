@@ -1,6 +1,7 @@
-//! Tells the client about analyses that take long. It looks from time to time, so a quick one costs nothing.
+//! Tells the client about work that takes long. Quick work sends nothing.
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use tokio::time::sleep;
@@ -8,32 +9,135 @@ use tower_lsp::lsp_types::notification::Progress;
 use tower_lsp::lsp_types::request::WorkDoneProgressCreate;
 use tower_lsp::lsp_types::*;
 
+use super::stdio;
 use super::workspace::{Document, Workspace, lock};
 
 const LONG: Duration = Duration::from_millis(400);
 
-pub async fn report(workspace: Arc<Workspace>) {
+/// The tasks that are running, for the client to cancel.
+#[derive(Default)]
+pub struct Tasks {
+    running: Mutex<Vec<Weak<Task>>>,
+    count: AtomicU32,
+}
+
+/// Work that the client hears of if it lasts. Dropping it ends the display.
+pub struct Task {
+    pub cancel: AtomicBool,
+    token: ProgressToken,
+    title: String,
+    is_cancellable: bool,
+    /// The percentage that the client shows, once it shows the task.
+    shown: Mutex<Option<u32>>,
+}
+
+impl Tasks {
+    pub fn cancel(&self, token: &ProgressToken) {
+        let running: Vec<_> = lock(&self.running).iter().filter_map(Weak::upgrade).collect();
+        running.iter().filter(|task| task.token == *token).for_each(|task| task.stop());
+    }
+
+    fn add(&self, title: String, token: Option<ProgressToken>, is_cancellable: bool) -> Arc<Task> {
+        let own_token =
+            || ProgressToken::String(format!("gcnls/{}", self.count.fetch_add(1, Ordering::Relaxed)));
+        let token = token.unwrap_or_else(own_token);
+        let task =
+            Arc::new(Task { cancel: false.into(), token, title, is_cancellable, shown: Mutex::default() });
+        let mut running = lock(&self.running);
+        running.retain(|task| task.strong_count() > 0);
+        running.push(Arc::downgrade(&task));
+        task
+    }
+}
+
+impl Task {
+    /// With the client's own token, it is shown from the start.
+    pub fn start(workspace: &Workspace, title: String, token: Option<ProgressToken>) -> Arc<Self> {
+        let is_asked_for = token.is_some();
+        let task = workspace.tasks.add(title, token, true);
+        if is_asked_for {
+            task.begin();
+        } else if workspace.abilities().progress {
+            let task = Arc::downgrade(&task);
+            workspace.tell(|client| async move {
+                sleep(LONG).await;
+                Self::show(task, &client).await;
+            });
+        }
+        task
+    }
+
+    async fn show(task: Weak<Self>, client: &tower_lsp::Client) {
+        let Some(token) = task.upgrade().map(|task| task.token.clone()) else { return };
+        let created = client.send_request::<WorkDoneProgressCreate>(WorkDoneProgressCreateParams { token });
+        if created.await.is_ok()
+            && let Some(task) = task.upgrade()
+        {
+            task.begin();
+        }
+    }
+
+    fn begin(&self) {
+        let mut shown = lock(&self.shown);
+        let (title, cancellable) = (self.title.clone(), Some(self.is_cancellable));
+        let percentage = self.is_cancellable.then_some(0);
+        self.send(WorkDoneProgress::Begin(WorkDoneProgressBegin {
+            title,
+            cancellable,
+            message: None,
+            percentage,
+        }));
+        *shown = Some(0);
+    }
+
+    pub fn report(&self, gcnls_ide::Progress { done, total }: gcnls_ide::Progress) {
+        let percentage = (100 * done / total.max(done).max(1)) as u32;
+        if let Some(shown) = lock(&self.shown).as_mut().filter(|shown| percentage > **shown) {
+            *shown = percentage;
+            let (message, percentage) = (Some(format!("{done} of {total}")), Some(percentage));
+            self.send(WorkDoneProgress::Report(WorkDoneProgressReport {
+                cancellable: None,
+                message,
+                percentage,
+            }));
+        }
+    }
+
+    pub fn stop(&self) {
+        self.cancel.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.cancel.load(Ordering::Relaxed)
+    }
+
+    fn send(&self, progress: WorkDoneProgress) {
+        let (token, value) = (self.token.clone(), ProgressParamsValue::WorkDone(progress));
+        stdio::notify::<Progress>(&ProgressParams { token, value });
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        if lock(&self.shown).is_some() {
+            self.send(WorkDoneProgress::End(WorkDoneProgressEnd::default()));
+        }
+    }
+}
+
+/// Looks at the open documents from time to time, so that an analysis pays nothing for being watched.
+pub async fn watch_analyses(workspace: Arc<Workspace>) {
     let is_slow =
         |document: &Document| lock(&document.busy_since).is_some_and(|since| since.elapsed() > LONG);
-    for count in 0.. {
+    loop {
         sleep(LONG).await;
-        let slow =
-            workspace.documents.iter().find(|document| is_slow(document)).map(|document| document.clone());
-        let Some(document) = slow else { continue };
-        let token = ProgressToken::Number(count);
-        let create = WorkDoneProgressCreateParams { token: token.clone() };
-        if workspace.client.send_request::<WorkDoneProgressCreate>(create).await.is_err() {
+        let Some(document) = workspace.documents().into_iter().find(|document| is_slow(document)) else {
             continue;
-        }
-        let send = |progress| {
-            let (token, value) = (token.clone(), ProgressParamsValue::WorkDone(progress));
-            workspace.client.send_notification::<Progress>(ProgressParams { token, value })
         };
-        let title = format!("Assembling {}", document.name());
-        send(WorkDoneProgress::Begin(WorkDoneProgressBegin { title, ..Default::default() })).await;
+        let task = workspace.tasks.add(format!("Assembling {}", document.name()), None, false);
+        Task::show(Arc::downgrade(&task), &workspace.client).await;
         while is_slow(&document) {
             sleep(LONG / 4).await;
         }
-        send(WorkDoneProgress::End(WorkDoneProgressEnd::default())).await;
     }
 }

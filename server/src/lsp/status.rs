@@ -1,14 +1,16 @@
-//! The `gcnls/status` notification, from which an editor shows a document's target and last build.
+//! The `gcnls/status` notification, from which an editor shows a document's target and the state of its output.
 
 use serde::{Deserialize, Serialize};
 use tower_lsp::lsp_types::Url;
 use tower_lsp::lsp_types::notification::Notification;
 
+use super::places::Texts;
 use super::stdio;
 use super::view::View;
 use super::workspace::{Document, lock};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Status {
     #[serde(skip_serializing_if = "Option::is_none")]
     target: Option<String>,
@@ -20,15 +22,31 @@ pub struct Status {
     configurations: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     build: Option<Build>,
+    /// Why the output is not that of the saved sources.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    build_note: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    output: Option<Url>,
+    /// The source that a fragment is analysed in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    includer: Option<Url>,
 }
 
-/// How the last build ended.
+impl Status {
+    pub fn is_of_fragment(&self) -> bool {
+        self.includer.is_some()
+    }
+}
+
+/// How the output on the disk stands to the saved sources and settings.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Build {
     Built,
-    /// It failed, and an older output is still there.
+    /// An older output is there.
     Stale,
+    Unbuilt,
+    /// The source has errors, and no output.
     Failed,
     /// The source is right, but the output could not or may not be written.
     Refused,
@@ -46,25 +64,44 @@ impl Notification for StatusChanged {
     const METHOD: &'static str = "gcnls/status";
 }
 
-pub fn publish_analysis(view: &View) {
+/// Says whether the configuration is another than before, so that the state of the build is unknown.
+pub fn publish_analysis(view: &View) -> bool {
+    let (analysis, mut has_switched) = (view.analysis, false);
     change(view.document, |status| {
-        status.target = view.analysis.target().map(|target| target.to_string());
-        status.dialect = view.analysis.program().map(|program| program.dialect().name().to_owned());
-        status.guessed = view.analysis.target_is_guessed();
-        status.configuration = view.analysis.configuration().map(str::to_owned);
-        status.configurations = view.analysis.configurations().to_vec();
+        status.target = analysis.target().map(|target| target.to_string());
+        status.dialect = analysis.program().map(|program| program.dialect().name().to_owned());
+        status.guessed = analysis.target_is_guessed();
+        status.configurations = analysis.configurations().to_vec();
+        status.includer = (analysis.root() != analysis.path()).then(|| view.files.uri(analysis.root()));
+        if status.configuration.as_deref() != analysis.configuration() {
+            status.configuration = analysis.configuration().map(str::to_owned);
+            has_switched = true;
+            (status.build, status.build_note, status.output) = (None, None, None);
+        }
     });
+    has_switched
 }
 
-pub fn publish_build(document: &Document, build: Option<Build>) {
-    change(document, |status| status.build = build);
+/// `configuration` is the one that was built, which the user may have left since.
+pub fn publish_build(
+    document: &Document,
+    configuration: Option<&str>,
+    build: Option<Build>,
+    note: Option<String>,
+    output: Option<Url>,
+) {
+    let is_shown = |status: &Status| status.configuration.as_deref() == configuration;
+    if lock(&document.status).as_ref().is_some_and(is_shown) {
+        change(document, |status| (status.build, status.build_note, status.output) = (build, note, output));
+    }
 }
 
 fn change(document: &Document, edit: impl FnOnce(&mut Status)) {
-    let mut status = lock(&document.status);
-    let before = status.clone();
+    let mut sent = lock(&document.status);
+    let mut status = sent.clone().unwrap_or_default();
     edit(&mut status);
-    if *status != before {
+    if sent.as_ref() != Some(&status) {
         stdio::notify::<StatusChanged>(&StatusChanged { uri: document.uri.clone(), status: status.clone() });
+        *sent = Some(status);
     }
 }

@@ -10,7 +10,7 @@ use futures::future::{self, BoxFuture};
 use futures::{FutureExt, SinkExt, StreamExt};
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
-use tower_lsp::jsonrpc::{Error, ErrorCode, Id, Request, Response};
+use tower_lsp::jsonrpc::{Error, Id, Request, Response};
 use tower_lsp::lsp_types::notification::ShowMessage;
 use tower_lsp::lsp_types::{MessageType, ShowMessageParams, Url};
 use tower_lsp::{LspService, LspServiceBuilder};
@@ -19,7 +19,7 @@ use tower_service::Service;
 use super::backend::Backend;
 use super::builder::Builds;
 use super::message::{Message, Unreadable};
-use super::{requests, stdio};
+use super::{extensions, requests, stdio};
 
 /// tower-lsp turns a result into a tree of JSON values, which costs several times the work of finding it. So each
 /// request about a document passes through it under this name, and its result is JSON text that is written as it is.
@@ -33,14 +33,12 @@ const EDITING: [&str; 4] = [
     "textDocument/rename",
 ];
 
-/// The protocol's code for a valid request that cannot be served.
-const REQUEST_FAILED: i64 = -32803;
-
 /// How long the requests that are still open at the end of a session may take.
 const LAST_ANSWERS: Duration = Duration::from_secs(5);
 
 fn service(builds: Builds) -> LspServiceBuilder<Backend> {
-    LspService::build(|client| Backend::new(client, builds)).custom_method(QUESTION, Backend::answer)
+    let service = LspService::build(|client| Backend::new(client, builds));
+    extensions::register(service).custom_method(QUESTION, Backend::answer)
 }
 
 /// Serves one client until it sends `exit` or goes away. Without a `shutdown` before, that is a failure.
@@ -119,7 +117,7 @@ impl Session {
                 self.is_shut_down = true;
                 Request::build("shutdown").id(id.clone()).finish()
             }
-            (method, Some(id)) if requests::find(method).is_some() => {
+            (method, Some(id)) if requests::is_question(method) => {
                 let question = json!({ "method": method, "params": request.params() });
                 Request::build(QUESTION).id(id.clone()).params(question).finish()
             }
@@ -136,9 +134,7 @@ impl Session {
             self.out_of_step.remove(&uri);
         }
         match EDITING.contains(&request.method()) && self.out_of_step.contains(&uri) {
-            true => {
-                Err(Error { message: lost_edit(&uri).into(), ..Error::new(ErrorCode::from(REQUEST_FAILED)) })
-            }
+            true => Err(requests::failed(lost_edit(&uri))),
             false => Ok(()),
         }
     }
@@ -186,7 +182,7 @@ fn written(response: &Response, is_question: bool) -> String {
 
 #[cfg(test)]
 mod tests {
-    use tower_lsp::jsonrpc::Result;
+    use tower_lsp::jsonrpc::{ErrorCode, Result};
 
     use super::*;
 

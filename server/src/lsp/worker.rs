@@ -1,6 +1,7 @@
 //! The thread that analyses one open document and answers its requests.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::Receiver;
@@ -8,10 +9,11 @@ use std::time::{Duration, Instant};
 
 use gcnls_ide::Analysis;
 
+use super::builder::{self, Reason};
 use super::files::Overlay;
 use super::view::View;
 use super::workspace::{Document, Workspace, lock};
-use super::{diagnostics, status};
+use super::{choices, diagnostics, status};
 
 /// Some editors watch no files, so the worker itself looks at those that it has read.
 const DISK_CHECK_INTERVAL: Duration = Duration::from_millis(500);
@@ -21,6 +23,10 @@ pub enum Job {
     Update,
     /// Settings or saved files changed, so what was inferred from them may be wrong now.
     Reconsider,
+    /// The client says that the file of this identity has changed on the disk.
+    Reread(PathBuf),
+    /// The index has changed, so a fragment may have other includers.
+    Reindexed,
     Ask(Box<dyn FnOnce(&View) + Send>),
     Close,
 }
@@ -38,7 +44,7 @@ struct Worker {
 pub fn start(workspace: Arc<Workspace>, document: Arc<Document>, jobs: Receiver<Job>) {
     let worker = Worker {
         files: Overlay::new(workspace.clone(), document.clone()),
-        analysis: Analysis::new(document.path.clone()),
+        analysis: fresh_analysis(&document),
         version: None,
         disk_checked: Instant::now(),
         workspace,
@@ -47,8 +53,15 @@ pub fn start(workspace: Arc<Workspace>, document: Arc<Document>, jobs: Receiver<
     super::spawn("analysis", move || worker.run(&jobs));
 }
 
+fn fresh_analysis(document: &Document) -> Analysis {
+    Analysis::new(document.path.clone()).claimed(document.is_claimed)
+}
+
 impl Worker {
     fn run(mut self, jobs: &Receiver<Job>) {
+        self.workspace.baselines.remember(&self.document.identity);
+        *lock(&self.document.configuration) = choices::recall(&self.document.identity);
+        self.reconsider();
         loop {
             let patience = DISK_CHECK_INTERVAL.saturating_sub(self.disk_checked.elapsed());
             match jobs.recv_timeout(patience) {
@@ -57,18 +70,32 @@ impl Worker {
                     self.files.forget_changed();
                     self.reconsider();
                 }
+                Ok(Job::Reread(identity)) => {
+                    self.files.forget(&identity);
+                    self.files.forget_changed();
+                    self.reconsider();
+                }
+                Ok(Job::Reindexed) => {
+                    if self.view().with_context(|context| self.analysis.has_new_includers(context)) {
+                        self.reconsider();
+                    }
+                }
                 Ok(Job::Ask(question)) => {
                     self.catch_up();
                     catch_unwind(AssertUnwindSafe(|| question(&self.view()))).ok();
                 }
                 Ok(Job::Close) => return,
-                Err(_) => {
-                    self.disk_checked = Instant::now();
-                    if self.files.forget_changed() {
-                        self.reconsider();
-                    }
-                }
+                Err(_) => self.check_disk(),
             }
+        }
+    }
+
+    fn check_disk(&mut self) {
+        self.disk_checked = Instant::now();
+        if self.files.forget_changed() {
+            self.reconsider();
+        } else if lock(&self.document.build).has_changed_files() {
+            self.inspect_output();
         }
     }
 
@@ -76,6 +103,11 @@ impl Worker {
         self.analysis.forget_guesses();
         self.document.outdated.store(true, Ordering::SeqCst);
         self.catch_up();
+        self.inspect_output();
+    }
+
+    fn inspect_output(&self) {
+        builder::order(&self.workspace, self.document.clone(), Reason::Inspection);
     }
 
     /// Analyses until the result is that of the newest text, and publishes it.
@@ -83,7 +115,7 @@ impl Worker {
         while self.document.outdated.swap(false, Ordering::SeqCst) {
             lock(&self.document.busy_since).get_or_insert_with(Instant::now);
             if catch_unwind(AssertUnwindSafe(|| self.analyse())).is_err() {
-                self.analysis = Analysis::new(self.document.path.clone());
+                self.analysis = fresh_analysis(&self.document);
                 diagnostics::publish_failure(&self.view());
             }
         }
@@ -92,13 +124,16 @@ impl Worker {
 
     fn analyse(&mut self) {
         let unedited = self.version.replace(self.files.begin()) == self.version;
-        let (setup, outdated) = (self.workspace.setup(), &self.document.outdated);
+        let outdated = &self.document.outdated;
         let update = self
-            .document
-            .with_context(&setup, &self.files, outdated, |context| self.analysis.update(context));
+            .workspace
+            .with_context(&self.document, &self.files, outdated, |context| self.analysis.update(context));
         if update.is_ok() && !outdated.load(Ordering::SeqCst) {
-            status::publish_analysis(&self.view());
+            let has_switched = status::publish_analysis(&self.view());
             diagnostics::publish(&self.view());
+            if has_switched {
+                self.inspect_output();
+            }
             self.files.watch(self.analysis.dependencies());
             if unedited {
                 self.refresh_client();

@@ -9,17 +9,22 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
 use dashmap::{DashMap, DashSet};
-use gcnls_ide::editor::HintKinds;
-use gcnls_ide::{Context, Files, Mode, Settings, normalize};
+use gcnls_ide::{Context, Files, Index, Mode, Progress, Survey};
 use ropey::Rope;
-use serde::Deserialize;
 use tokio::runtime::Handle;
 use tower_lsp::Client;
-use tower_lsp::lsp_types::{ClientCapabilities, Url};
+use tower_lsp::lsp_types::{ClientCapabilities, MessageType, Url};
 
 use super::abilities::Abilities;
+use super::builder::{self, Builds};
+use super::checker::Baselines;
 use super::diagnostics::Board;
+use super::indexer::{self, Indexer};
+use super::preferences::Preferences;
+use super::progress::Tasks;
+use super::recognition::Recognitions;
 use super::status::Status;
+use super::uris::{Folder, Spellings, file_path};
 use super::worker::Job;
 
 pub struct Workspace {
@@ -27,35 +32,43 @@ pub struct Workspace {
     runtime: Handle,
     abilities: OnceLock<Abilities>,
     pub setup: Mutex<Arc<Setup>>,
-    pub documents: DashMap<Url, Arc<Document>>,
+    /// By [`key`].
+    documents: DashMap<PathBuf, Arc<Document>>,
+    pub spellings: Spellings,
     pub board: Mutex<Board>,
+    pub index: Index,
+    pub indexer: Indexer,
+    pub baselines: Baselines,
+    pub recognitions: Recognitions,
+    pub builds: Builds,
+    pub tasks: Tasks,
 }
 
 /// The part of an analysis' input that comes from the editor and not from files.
 #[derive(Clone, Default)]
 pub struct Setup {
+    /// The paths of `roots`.
     pub folders: Vec<PathBuf>,
-    pub open: Vec<PathBuf>,
+    pub roots: Vec<Folder>,
     pub preferences: Preferences,
-}
-
-#[derive(Clone, Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
-pub struct Preferences {
-    pub build_on_save: Option<bool>,
-    pub inlay_hints: HintKinds,
-    #[serde(flatten)]
-    pub settings: Settings,
+    /// Nothing is written while this is set. It is apart from the preferences, so no change to those can lose it.
+    pub is_untrusted: bool,
 }
 
 pub struct Document {
+    /// As the client spelt it when it opened the document.
     pub uri: Url,
     pub path: PathBuf,
     pub identity: PathBuf,
+    /// Its language in the editor says that it is AMD GPU code.
+    pub is_claimed: bool,
     pub buffer: Mutex<Buffer>,
+    pub indexed: Mutex<Indexed>,
     /// The configuration that the user chose.
     pub configuration: Mutex<Option<String>>,
-    pub status: Mutex<Status>,
+    /// `None` until one has been sent.
+    pub status: Mutex<Option<Status>>,
+    pub build: Mutex<builder::Record>,
     /// The identities of the files that its analysis reads. One is entered before it is read, so no edit is missed.
     pub reads: DashSet<PathBuf>,
     /// Set when the analysis is out of date. That also stops one that is running.
@@ -65,6 +78,15 @@ pub struct Document {
     pub jobs: Sender<Job>,
 }
 
+/// What the index has of a document.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Indexed {
+    #[default]
+    Nothing,
+    Version(i32),
+    Closed,
+}
+
 #[derive(Clone)]
 pub struct Buffer {
     pub text: Rope,
@@ -72,15 +94,25 @@ pub struct Buffer {
 }
 
 impl Workspace {
-    pub fn new(client: Client) -> Self {
-        Self {
+    pub fn start(client: Client, builds: Builds) -> Arc<Self> {
+        let (indexer, events) = Indexer::new();
+        let workspace = Arc::new(Self {
             client,
             runtime: Handle::current(),
             abilities: OnceLock::new(),
             setup: Mutex::default(),
             documents: DashMap::with_shard_amount(2),
+            spellings: Spellings::default(),
             board: Mutex::default(),
-        }
+            index: Index::pending(),
+            indexer,
+            baselines: Baselines::default(),
+            recognitions: Recognitions::default(),
+            builds,
+            tasks: Tasks::default(),
+        });
+        indexer::start(workspace.clone(), events);
+        workspace
     }
 
     pub fn abilities(&self) -> Abilities {
@@ -99,16 +131,38 @@ impl Workspace {
         change(Arc::make_mut(&mut lock(&self.setup)));
     }
 
-    /// The path that stands for a document. An untitled one is taken to be in the first workspace folder.
+    /// The path that stands for a document. An untitled one is taken to be a source in the first workspace folder.
     pub fn path(&self, uri: &Url) -> PathBuf {
         file_path(uri).unwrap_or_else(|| {
             let folder = self.setup().folders.first().cloned().unwrap_or_default();
-            folder.join(uri.as_str().replace(['/', '\\', ':'], "-"))
+            folder.join(uri.as_str().replace(['/', '\\', ':'], "-") + ".s")
         })
     }
 
+    /// The name under which the client knows the file of that identity.
+    pub fn uri(&self, identity: &Path) -> Option<Url> {
+        self.spellings.uri(identity, &self.setup().roots)
+    }
+
+    pub fn open(&self, document: Arc<Document>) {
+        self.documents.insert(key(&document.uri), document);
+    }
+
+    pub fn close(&self, document: &Document) {
+        self.documents.remove(&key(&document.uri));
+        let mut indexed = lock(&document.indexed);
+        *indexed = Indexed::Closed;
+        if self.index.edit(&document.path, None) {
+            self.indexer.send(indexer::Event::Graph);
+        }
+    }
+
+    pub fn documents(&self) -> Vec<Arc<Document>> {
+        self.documents.iter().map(|document| document.clone()).collect()
+    }
+
     pub fn document(&self, uri: &Url) -> Option<Arc<Document>> {
-        self.documents.get(uri).map(|document| document.clone())
+        self.documents.get(&key(uri)).map(|document| document.clone())
     }
 
     pub fn document_of(&self, identity: &Path) -> Option<Arc<Document>> {
@@ -119,6 +173,53 @@ impl Workspace {
     pub fn readers(&self, identity: &Path) -> Vec<Arc<Document>> {
         let reads = |document: &Document| document.identity == identity || document.reads.contains(identity);
         self.documents.iter().filter(|document| reads(document)).map(|document| document.clone()).collect()
+    }
+
+    /// Gives the index each buffer that has changed since it last had it.
+    pub fn index_buffers(&self) {
+        for document in self.documents() {
+            let mut indexed = lock(&document.indexed);
+            let Buffer { text, version } = lock(&document.buffer).clone();
+            if ![Indexed::Closed, Indexed::Version(version)].contains(&indexed) {
+                self.index_text(&document, &mut indexed, &String::from(&text), version);
+            }
+        }
+    }
+
+    pub fn index_text(&self, document: &Document, indexed: &mut Indexed, text: &str, version: i32) {
+        *indexed = Indexed::Version(version);
+        if self.index.edit(&document.path, Some(text)) {
+            self.indexer.send(indexer::Event::Graph);
+        }
+    }
+
+    pub fn survey<'a>(
+        &'a self,
+        setup: &'a Setup,
+        files: &'a (dyn Files + Sync),
+        cancel: &'a AtomicBool,
+        progress: &'a (dyn Fn(Progress) + Sync),
+    ) -> Survey<'a> {
+        let (workspace, settings) = (&setup.folders[..], &setup.preferences.settings);
+        Survey { files, workspace, index: &self.index, settings, cancel, progress }
+    }
+
+    /// Lends the context in which a document is analysed.
+    pub fn with_context<T>(
+        &self,
+        document: &Document,
+        files: &dyn Files,
+        cancel: &AtomicBool,
+        work: impl FnOnce(&Context) -> T,
+    ) -> T {
+        let (setup, configuration) = (self.setup(), lock(&document.configuration).clone());
+        let (mode, settings) =
+            (Mode::Editor { workspace: &setup.folders, index: &self.index }, &setup.preferences.settings);
+        work(&Context { files, mode, settings, configuration: configuration.as_deref(), cancel })
+    }
+
+    pub fn show(&self, kind: MessageType, message: String) {
+        self.tell(|client| async move { client.show_message(kind, message).await });
     }
 
     /// Talks to the client from any thread. Messages leave in the order of the calls.
@@ -132,20 +233,6 @@ impl Document {
         self.path.file_name().unwrap_or_default().display()
     }
 
-    /// Lends the context in which the document is analysed.
-    pub fn with_context<T>(
-        &self,
-        setup: &Setup,
-        files: &dyn Files,
-        cancel: &AtomicBool,
-        work: impl FnOnce(&Context) -> T,
-    ) -> T {
-        let (mode, settings) =
-            (Mode::Editor { workspace: &setup.folders, open: &setup.open }, &setup.preferences.settings);
-        let configuration = lock(&self.configuration).clone();
-        work(&Context { files, mode, settings, configuration: configuration.as_deref(), cancel })
-    }
-
     /// Has the worker analyse again, in place of any analysis that it is running.
     pub fn invalidate(&self, job: Job) {
         self.outdated.store(true, Ordering::SeqCst);
@@ -153,14 +240,9 @@ impl Document {
     }
 }
 
-pub fn file_path(uri: &Url) -> Option<PathBuf> {
-    uri.to_file_path().ok().filter(|_| uri.scheme() == "file").map(|path| normalize(&path))
-}
-
-/// The same for all paths of one file, whether or not it has been saved yet.
-pub fn identity(path: &Path) -> PathBuf {
-    let in_real_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-    path.canonicalize().ok().or_else(in_real_folder).unwrap_or_else(|| path.to_owned())
+/// The same for all spellings of a URI, such as `+` and `%2B`.
+fn key(uri: &Url) -> PathBuf {
+    file_path(uri).unwrap_or_else(|| uri.as_str().into())
 }
 
 /// Locks even after a panic under the lock, which must cost one request and no more.

@@ -36,7 +36,11 @@ impl Editor<'_> {
             let label =
                 self.program.names.find(&report.name).and_then(|name| self.program.symbols.last(name)?.span);
             let line = label.and_then(|Span { step, .. }| self.outermost_line(step));
-            let (summary, pressure) = (summary(&report), self.pressure(&report));
+            // After an error nothing is allocated, and each variable has registers that only stand in for real ones.
+            let (summary, pressure) = match self.program.variables.is_provisional {
+                true => ("registers are not allocated until the errors are mended".into(), Vec::new()),
+                false => (summary(&report), self.pressure(&report)),
+            };
             KernelSummary { name: report.name, location: line.map(|line| line.location()), summary, pressure }
         };
         gcnls_flow::report(self.program).into_iter().map(summarise).collect()

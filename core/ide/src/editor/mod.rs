@@ -17,9 +17,10 @@ mod rename;
 mod resolve;
 mod semantic;
 mod signature;
+pub(crate) mod subject;
 #[cfg(test)]
 mod tests;
-mod trial;
+pub(crate) mod trial;
 
 use std::cell::OnceCell;
 
@@ -37,6 +38,7 @@ pub use self::outline::{Fold, Item, ItemKind};
 pub use self::rename::Refusal;
 pub use self::semantic::{Class, Classified};
 pub use self::signature::{Signature, Signatures};
+pub use self::subject::Subject;
 use crate::Analysis;
 
 /// Answers for the document of an analysis. A fragment is seen as part of its includer.
@@ -46,6 +48,8 @@ pub struct Editor<'a> {
     file: FileId,
     macro_names: HashSet<Name>,
     parameter_names: HashSet<Name>,
+    /// Counts as a symbol though nothing that ran defines it, as it is one in another source of the same file.
+    presumed_symbol: Option<Name>,
     /// These have an entry for each source, made when it is first needed.
     layouts: Vec<OnceCell<Layout>>,
     first_steps: Vec<OnceCell<FirstSteps>>,
@@ -70,6 +74,7 @@ impl<'a> Editor<'a> {
             file,
             macro_names: program.macros.iter().map(|found| found.name).collect(),
             parameter_names: parameters.map(|parameter| parameter.name).collect(),
+            presumed_symbol: None,
             layouts: program.sources.iter().map(|_| OnceCell::new()).collect(),
             first_steps: program.sources.iter().map(|_| OnceCell::new()).collect(),
         })

@@ -53,23 +53,26 @@ impl Editor<'_> {
 
     /// Each mention of the name at `position`, in all the files of the program.
     pub fn references(&self, position: Position) -> Vec<Highlight> {
-        self.mentions(position, self.files(), u32::MAX).unwrap_or_default()
+        let referent = self.word_at(position).and_then(Word::referent);
+        referent.and_then(|referent| self.mentions(referent, self.words())).unwrap_or_default()
     }
 
     /// In the document: the mentions of a name, or the reads and writes that meet in a register.
     pub fn highlights(&self, position: Position) -> Vec<Highlight> {
-        let of_name = self.mentions(position, std::iter::once(self.file), HIGHLIGHTED_LINES);
-        of_name.or_else(|| self.register_highlights(self.word_at(position)?)).unwrap_or_default()
+        let Some(word) = self.word_at(position) else { return Vec::new() };
+        let near =
+            self.lines(self.file).filter(|line| line.number.abs_diff(position.line) <= HIGHLIGHTED_LINES);
+        let words = near.flat_map(Line::statements).flat_map(Line::words);
+        let of_name = word.referent().and_then(|referent| self.mentions(referent, words));
+        of_name.or_else(|| self.register_highlights(word)).unwrap_or_default()
     }
 
-    /// Those that are at most `reach` lines from the position.
-    fn mentions(
+    /// Those of the words that stand for a referent; `None` if that has no name.
+    pub(super) fn mentions<'w>(
         &self,
-        position: Position,
-        files: impl Iterator<Item = FileId>,
-        reach: u32,
+        referent: Referent,
+        words: impl Iterator<Item = Word<'w>>,
     ) -> Option<Vec<Highlight>> {
-        let referent = self.word_at(position)?.referent()?;
         let name = referent.name()?;
         let key = |word: Word| (word.line.file, word.line.number, word.line.part, word.index);
         let origins = self.declarations(referent).into_iter().filter_map(|span| self.origin(name, span));
@@ -78,10 +81,7 @@ impl Editor<'_> {
             let usage = if declarations.contains(&key(word)) { Usage::Write } else { Usage::Read };
             Highlight { location: word.location(), usage }
         };
-        let lines = files
-            .flat_map(|file| self.lines(file))
-            .filter(|line| line.number.abs_diff(position.line) <= reach);
-        Some(referent.among(lines.flat_map(Line::statements).flat_map(Line::words)).map(highlight).collect())
+        Some(referent.among(words).map(highlight).collect())
     }
 
     pub fn links(&self) -> Vec<Link> {

@@ -1,6 +1,6 @@
-//! Rename. It is tried out before it is offered: the renamed source must give the same bytes.
+//! The edits that rename something in one program, and the reasons not to.
 
-use gcnls_asm::{Kind, Name};
+use gcnls_asm::{Kind, Name, Span};
 use gcnls_isa::{Mnemonic, Registers};
 
 use super::Editor;
@@ -8,7 +8,7 @@ use super::layout::BlockKind;
 use super::line::{Word, is_name, last_part};
 use super::registers::is_numbered_register;
 use super::resolve::Referent;
-use crate::{Context, Location, Position, TextEdit};
+use crate::{Cancelled, Location, Position, TextEdit};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
@@ -24,24 +24,33 @@ pub enum Refusal {
     Clash(String, &'static str),
     #[error("renaming `{0}` would change the code: a macro pastes or compares this name, or the new one")]
     ChangesCode(String),
+    #[error("it has the name `{0}` and is not AMD GPU code, so the rename cannot be tried out on it")]
+    Foreign(String),
+    /// It is another source's, or another configuration's.
+    #[error("in {0}, {1}")]
+    Elsewhere(String, Box<Refusal>),
+    #[error("the rename was cancelled")]
+    Cancelled,
+}
+
+impl From<Cancelled> for Refusal {
+    fn from(_: Cancelled) -> Self {
+        Self::Cancelled
+    }
 }
 
 impl Editor<'_> {
     /// The name at `position`, if it can be renamed.
     pub fn renamable(&self, position: Position) -> Result<Location, Refusal> {
-        self.subject(position).map(|(word, ..)| {
-            let end = word.token.end as usize;
-            word.line.locate(end - last_part(word.text()).len()..end)
-        })
+        let word = self.word_at(position).ok_or(Refusal::NoName)?;
+        self.check_renamable(word.referent().ok_or(Refusal::NoName)?)?;
+        let end = word.token.end as usize;
+        Ok(word.line.locate(end - last_part(word.text()).len()..end))
     }
 
-    /// `context` is the one that the analysis ran in.
-    pub fn rename(&self, position: Position, new: &str, context: &Context) -> Result<Vec<TextEdit>, Refusal> {
-        let (word, referent, name) = self.subject(position)?;
-        let old = last_part(word.text());
-        if new == old {
-            return Ok(Vec::new());
-        }
+    pub(super) fn rename(&self, referent: Referent, new: &str) -> Result<Vec<TextEdit>, Refusal> {
+        let name = self.check_renamable(referent)?;
+        let old = last_part(self.program.names.text(name));
         self.check_name(referent, new)?;
         let mut words: Vec<_> = referent.among(self.words()).collect();
         if referent == Referent::Symbol(name) && self.program.kernels.iter().any(|kernel| kernel.name == name)
@@ -57,27 +66,24 @@ impl Editor<'_> {
             let start = word.token.start as usize + before;
             TextEdit { location: word.line.locate(start..start + old.len()), text: new.to_owned() }
         };
-        let mut edits: Vec<_> = words.iter().map(edit).collect();
-        edits.sort_by_key(|edit| edit.location.start);
-        match self.keeps_code(&edits, context) {
-            true => Ok(edits),
-            false => Err(Refusal::ChangesCode(old.to_owned())),
-        }
+        Ok(words.iter().map(edit).collect())
     }
 
-    fn subject(&self, position: Position) -> Result<(Word<'_>, Referent, Name), Refusal> {
-        let word = self.word_at(position).ok_or(Refusal::NoName)?;
-        let referent = word.referent().ok_or(Refusal::NoName)?;
+    fn check_renamable(&self, referent: Referent) -> Result<Name, Refusal> {
         let name = referent.name().ok_or(Refusal::NoName)?;
+        let written = || last_part(self.program.names.text(name)).to_owned();
         let is_outside =
             |name| self.program.symbols.history(name).any(|definition| definition.span.is_none());
         if referent == Referent::Symbol(name) && is_outside(name) {
-            return Err(Refusal::Outside(word.text().to_owned()));
+            return Err(Refusal::Outside(written()));
         }
-        let is_pasted = |span: &_| self.origin(name, *span).is_none();
+        // A definition that a condition without a value hides has the span of that condition, and no value.
+        let is_hidden =
+            |span: &Span| self.program.undecided.contains(&self.program.steps[span.step].statement);
+        let is_pasted = |span: &Span| self.origin(name, *span).is_none() && !is_hidden(span);
         match self.declarations(referent).into_iter().find(is_pasted) {
-            Some(span) => Err(Refusal::Pasted(word.text().to_owned(), self.place(span.step))),
-            None => Ok((word, referent, name)),
+            Some(span) => Err(Refusal::Pasted(written(), self.place(span.step))),
+            None => Ok(name),
         }
     }
 

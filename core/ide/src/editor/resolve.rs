@@ -65,8 +65,8 @@ impl<'a> Word<'a> {
         let editor = self.line.editor;
         let first_step = editor.program.symbols.has_paths().then(|| self.line.first_step()).flatten();
         let path = first_step.map_or(name, |step| editor.path(name, step));
-        let (is_macro, is_symbol) =
-            (editor.macro_names.contains(&name), editor.program.symbols.last(path).is_some());
+        let is_macro = editor.macro_names.contains(&name);
+        let is_symbol = editor.program.symbols.last(path).is_some() || editor.presumed_symbol == Some(path);
         if !(is_macro || is_symbol) || self.is_escaped() {
             return None;
         }

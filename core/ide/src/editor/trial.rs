@@ -1,50 +1,83 @@
 //! Tries a refactoring out. Macros can paste and compare any text, so only assembling shows that it is safe.
 
-use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use gcnls_asm::{Files, Program};
 
 use super::Editor;
-use crate::{Analysis, Context, TextEdit, apply};
+use crate::guess::Guess;
+use crate::{Analysis, Cancelled, Context, Includer, TextEdit, apply, real_path};
 
-impl Editor<'_> {
+/// Edits in the order of their places, by the identity of their file.
+pub(crate) type EditsByFile = HashMap<PathBuf, Vec<TextEdit>>;
+
+/// What a source gave before the edits. It is small, so those of thousands of sources can be kept.
+pub(crate) struct Trial {
+    source: Includer,
+    guess: Option<Guess>,
+    with_notes: bool,
+    code: u64,
+    diagnostics: usize,
+}
+
+impl Trial {
+    /// The notes are left out where a kernel is renamed, as the metadata has its name.
+    pub fn new(analysis: &Analysis, program: &Program, with_notes: bool) -> Self {
+        let (source, guess) = (analysis.root_source(), analysis.guess().cloned());
+        let (code, diagnostics) = (fingerprint(program, with_notes), program.diagnostics.len());
+        Self { source, guess, with_notes, code, diagnostics }
+    }
+
     /// Whether the edited sources give the same bytes, and no new diagnostic.
-    pub(super) fn keeps_code(&self, edits: &[TextEdit], context: &Context) -> bool {
-        let texts = self.program.sources.iter().map(|source| {
-            let own = edits.iter().filter(|edit| *edit.location.path == source.path);
-            (source.path.as_path(), Arc::new(apply(&source.text, own).0))
-        });
-        let files = Edited { texts: texts.collect(), others: context.files };
-        let mut trial = Analysis::new(self.analysis.root().to_owned());
-        let finished = trial.update(&Context { files: &files, ..*context }).is_ok();
-        finished && trial.program().is_some_and(|edited| is_same_code(self.program, edited))
+    pub fn passes(&self, edits: &EditsByFile, context: &Context) -> Result<bool, Cancelled> {
+        let mut edited = Analysis::of_source(&self.source, self.guess.clone()).claimed(true);
+        edited.walk(&Context { files: &Edited { edits, files: context.files }, ..*context })?;
+        Ok(edited.program().is_some_and(|program| {
+            fingerprint(program, self.with_notes) == self.code
+                && program.diagnostics.len() <= self.diagnostics
+        }))
     }
 }
 
-fn is_same_code(old: &Program, new: &Program) -> bool {
-    contents(old).eq(contents(new)) && new.diagnostics.len() <= old.diagnostics.len()
+impl Editor<'_> {
+    /// For edits of the document.
+    pub(super) fn keeps_code(&self, edits: &[TextEdit], context: &Context) -> bool {
+        let edits = HashMap::from_iter([(real_path(self.analysis.path()), edits.to_vec())]);
+        Trial::new(self.analysis, self.program, true).passes(&edits, context).unwrap_or(false)
+    }
 }
 
-/// The bytes of each section but the notes, where the metadata has the kernels' names.
-fn contents(program: &Program) -> impl Iterator<Item = &[u8]> {
-    let sections = program.sections.iter().filter(|section| !section.name.starts_with(".note"));
-    sections.map(|section| section.bytes.as_slice())
+/// A hash of all that reaches the GPU or the loader, and not of the symbols' names.
+pub(crate) fn fingerprint(program: &Program, with_notes: bool) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    program.target.to_string().hash(&mut hasher);
+    for section in program.sections.iter().filter(|section| with_notes || !section.name.starts_with(".note"))
+    {
+        section.bytes.hash(&mut hasher);
+        for relocation in &section.relocations {
+            (relocation.offset, relocation.kind as u8, relocation.addend).hash(&mut hasher);
+        }
+    }
+    program.binary.kernels.iter().for_each(|kernel| kernel.header.hash(&mut hasher));
+    hasher.finish()
 }
 
 struct Edited<'a> {
-    texts: HashMap<&'a Path, Arc<String>>,
-    others: &'a dyn Files,
+    edits: &'a EditsByFile,
+    files: &'a dyn Files,
 }
 
 impl Files for Edited<'_> {
     fn text(&self, path: &Path) -> io::Result<Arc<String>> {
-        self.texts.get(path).cloned().map_or_else(|| self.others.text(path), Ok)
+        let text = self.files.text(path)?;
+        Ok(self.edits.get(&real_path(path)).map_or(text.clone(), |edits| Arc::new(apply(&text, edits).0)))
     }
 
     fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
-        self.others.bytes(path)
+        self.files.bytes(path)
     }
 }

@@ -18,19 +18,6 @@ pub use self::revision::Revision;
 use crate::files::{Disk, folder_of};
 use crate::identity::{FileIdentity, real_path};
 
-/// What saving a document did.
-#[derive(Debug)]
-pub enum Saved {
-    /// It is a fragment, defines no kernel, or has no stated target.
-    Skipped,
-    Written(PathBuf),
-    /// It has errors. `stale` is the last good output, which was kept.
-    Failed {
-        stale: Option<PathBuf>,
-    },
-    Refused(OutputError),
-}
-
 #[derive(Debug, thiserror::Error)]
 pub enum OutputError {
     #[error("{} is an input{}, so it cannot be an output", .output.display(), alias(.output, .input))]
@@ -151,7 +138,7 @@ pub(crate) fn is_inside<'a>(path: &Path, mut folders: impl Iterator<Item = &'a P
     folders.any(|folder| path.starts_with(real_path(folder)))
 }
 
-pub(crate) fn cache_folder() -> PathBuf {
+pub fn cache_folder() -> PathBuf {
     let cache = env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty()).map(PathBuf::from);
     cache.unwrap_or_else(|| env::home_dir().unwrap_or_else(env::temp_dir).join(".cache")).join("gcnls")
 }

@@ -5,6 +5,7 @@ mod database;
 mod dialect;
 mod flags;
 mod project;
+mod queries;
 mod schema;
 mod value;
 

@@ -21,10 +21,10 @@ pub(super) const NAME: &str = "gcnls.toml";
 #[derive(Default)]
 pub(crate) struct Project {
     /// Where it is, or where it would be created.
-    path: PathBuf,
-    text: String,
+    pub(super) path: PathBuf,
+    pub(super) text: String,
     /// The source's path from there.
-    source: String,
+    pub(super) source: String,
     pub settings: Settings,
     pub configurations: Vec<String>,
     pub configuration: Option<String>,

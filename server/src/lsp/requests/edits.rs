@@ -1,11 +1,11 @@
 //! The requests whose answers change the text.
 
-use gcnls_ide::editor::{Indent, Refusal};
+use gcnls_ide::editor::Indent;
 use gcnls_ide::{Finding, QuickFix};
-use tower_lsp::jsonrpc::{Error, ErrorCode, Result};
+use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::*;
 
-use super::lines;
+use super::{failed, lines};
 use crate::lsp::view::View;
 use crate::lsp::{commands, diagnostics};
 
@@ -35,7 +35,7 @@ pub fn code_actions(view: &View, range: Range, context: &CodeActionContext) -> O
         let allow = editor.as_ref().and_then(|editor| editor.allow(report));
         let fixes =
             report.fixes.iter().chain(&allow).filter_map(|fix| action(view, CodeActionKind::QUICKFIX, fix));
-        let diagnostics = Some(vec![diagnostics::translate(view, report)]);
+        let diagnostics = Some(vec![diagnostics::translate(view.places(), report)]);
         actions.extend(fixes.map(|action| CodeAction { diagnostics: diagnostics.clone(), ..action }));
     }
     if let Some(editor) = &editor {
@@ -48,15 +48,31 @@ pub fn code_actions(view: &View, range: Range, context: &CodeActionContext) -> O
     }
     actions.extend(other_configurations(view));
     actions.retain(|action| action.kind.as_ref().is_some_and(is_wanted));
-    Some(actions.into_iter().map(CodeActionOrCommand::CodeAction).collect())
+    let as_declared = |action| match view.workspace.abilities().action_literals {
+        true => Some(CodeActionOrCommand::CodeAction(action)),
+        false => as_command(view, action).map(CodeActionOrCommand::Command),
+    };
+    Some(actions.into_iter().filter_map(as_declared).collect())
+}
+
+/// For a client that takes no action with an edit in it.
+fn as_command(view: &View, action: CodeAction) -> Option<Command> {
+    let Some(edit) = action.edit else { return action.command };
+    let arguments = vec![view.document.uri.as_str().into(), serde_json::to_value(edit).ok()?];
+    let command = Command::new(action.title, commands::APPLY_EDIT.to_owned(), Some(arguments));
+    view.workspace.abilities().applies_edits.then_some(command)
 }
 
 fn action(view: &View, kind: CodeActionKind, fix: &QuickFix) -> Option<CodeAction> {
     Some(CodeAction {
         title: fix.title.clone(),
-        is_preferred: Some(fix.safe && kind == CodeActionKind::QUICKFIX),
+        is_preferred: view
+            .workspace
+            .abilities()
+            .preferred_actions
+            .then_some(fix.safe && kind == CodeActionKind::QUICKFIX),
         kind: Some(kind),
-        edit: Some(view.workspace_edit(&fix.edits)?),
+        edit: Some(view.places().workspace_edit(&fix.edits)?),
         ..Default::default()
     })
 }
@@ -78,18 +94,7 @@ fn other_configurations<'a>(view: &'a View) -> impl Iterator<Item = CodeAction> 
 
 pub fn prepare_rename(view: &View, position: Position) -> Option<Result<PrepareRenameResponse>> {
     let name = view.editor()?.renamable(view.position(position));
-    Some(name.map(|name| PrepareRenameResponse::Range(view.range(&name))).map_err(refused))
-}
-
-pub fn rename(view: &View, position: Position, new: &str) -> Option<Result<WorkspaceEdit>> {
-    let editor = view.editor()?;
-    let edits = view.with_context(|context| editor.rename(view.position(position), new, context));
-    edits.map(|edits| view.workspace_edit(&edits)).map_err(refused).transpose()
-}
-
-fn refused(refusal: Refusal) -> Error {
-    const REQUEST_FAILED: i64 = -32803;
-    Error { code: ErrorCode::ServerError(REQUEST_FAILED), message: refusal.to_string().into(), data: None }
+    Some(name.map(|name| PrepareRenameResponse::Range(view.range(&name))).map_err(failed))
 }
 
 pub fn format(view: &View, range: Option<Range>, options: &FormattingOptions) -> Option<Vec<TextEdit>> {

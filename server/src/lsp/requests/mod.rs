@@ -2,13 +2,15 @@
 
 mod display;
 mod edits;
+pub mod listings;
 pub mod navigation;
+pub mod searches;
 mod typing;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tower_lsp::jsonrpc::{Error, Result};
+use tower_lsp::jsonrpc::{Error, ErrorCode, Result};
 use tower_lsp::lsp_types::*;
 
 use super::abilities::Abilities;
@@ -45,15 +47,6 @@ const ANSWERS: &[(&str, Answer)] = &[
     ("rangeFormatting", |view, params| {
         json(edits::format(view, Some(field(params, "range")?), &field(params, "options")?))
     }),
-    ("references", |view, params| {
-        json(navigation::references(view, field(params, "position")?, field(params, "context")?))
-    }),
-    ("rename", |view, params| {
-        json(
-            edits::rename(view, field(params, "position")?, &field::<String>(params, "newName")?)
-                .transpose()?,
-        )
-    }),
     ("selectionRange", |view, params| {
         json(navigation::selections(view, &field::<Vec<_>>(params, "positions")?))
     }),
@@ -67,6 +60,17 @@ const ANSWERS: &[(&str, Answer)] = &[
 pub fn find(method: &str) -> Option<Answer> {
     let name = method.strip_prefix("textDocument/")?;
     ANSWERS.iter().find(|(known, _)| *known == name).map(|&(_, answer)| answer)
+}
+
+/// Whether [`Backend::answer`](super::backend::Backend::answer) takes the request.
+pub fn is_question(method: &str) -> bool {
+    find(method).is_some() || searches::find(method).is_some()
+}
+
+/// For a request that is well formed and cannot be met. The message is for the user.
+pub fn failed(reason: impl ToString) -> Error {
+    const REQUEST_FAILED: i64 = -32803;
+    Error { code: ErrorCode::ServerError(REQUEST_FAILED), message: reason.to_string().into(), data: None }
 }
 
 pub fn field<T: DeserializeOwned>(params: &Value, name: &str) -> Result<T> {
@@ -90,8 +94,8 @@ pub fn capabilities(abilities: Abilities) -> ServerCapabilities {
     };
     let actions =
         CodeActionOptions { code_action_kinds: Some(edits::ACTION_KINDS.into()), ..Default::default() };
-    let rename =
-        RenameOptions { prepare_provider: Some(true), work_done_progress_options: Default::default() };
+    let work_done_progress_options = WorkDoneProgressOptions { work_done_progress: Some(true) };
+    let rename = RenameOptions { prepare_provider: Some(true), work_done_progress_options };
     let links =
         DocumentLinkOptions { resolve_provider: None, work_done_progress_options: Default::default() };
     let commands =
@@ -122,8 +126,12 @@ pub fn capabilities(abilities: Abilities) -> ServerCapabilities {
         completion_provider: Some(typing::completion_options()),
         signature_help_provider: Some(typing::signature_options()),
 
-        code_action_provider: Some(actions.into()),
-        rename_provider: Some(OneOf::Right(rename)),
+        code_action_provider: Some(if abilities.action_literals { actions.into() } else { true.into() }),
+        rename_provider: Some(if abilities.prepares_rename {
+            OneOf::Right(rename)
+        } else {
+            OneOf::Left(true)
+        }),
         document_formatting_provider: Some(OneOf::Left(true)),
         document_range_formatting_provider: Some(OneOf::Left(true)),
         ..Default::default()

@@ -3,6 +3,7 @@
 use gcnls_ide::editor::{Item, ItemKind, Usage};
 use tower_lsp::lsp_types::*;
 
+use crate::lsp::places::Texts;
 use crate::lsp::view::View;
 
 /// Of the symbols that match a search, each open document gives at most this many.
@@ -11,12 +12,6 @@ const MOST_FOUND: usize = 1000;
 pub fn definition(view: &View, position: Position) -> Option<GotoDefinitionResponse> {
     let places = view.editor()?.definitions(view.position(position));
     Some(GotoDefinitionResponse::Array(places.iter().map(|place| view.location(place)).collect()))
-}
-
-pub fn references(view: &View, position: Position, context: ReferenceContext) -> Option<Vec<Location>> {
-    let found = view.editor()?.references(view.position(position));
-    let wanted = found.iter().filter(|found| context.include_declaration || found.usage == Usage::Read);
-    Some(view.locations(&wanted.map(|found| &found.location).collect::<Vec<_>>()))
 }
 
 pub fn highlights(view: &View, position: Position) -> Option<Vec<DocumentHighlight>> {

@@ -4,7 +4,11 @@ use super::{Fixture, check};
 use crate::editor::Indent;
 
 fn rename(new: &str) -> impl Fn(&Fixture) -> String {
-    move |fixture| match fixture.editor.rename(fixture.cursor, new, fixture.context) {
+    move |fixture| match fixture
+        .editor
+        .subject_to_rename(fixture.cursor)
+        .and_then(|it| fixture.survey.rename(it, new))
+    {
         Ok(edits) => fixture.apply(&edits),
         Err(refusal) => refusal.to_string(),
     }

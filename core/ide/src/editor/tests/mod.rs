@@ -17,12 +17,13 @@ use expect_test::Expect;
 use gcnls_asm::Files;
 
 use super::Editor;
-use crate::{Analysis, Context, Location, Mode, Position, Settings, TextEdit};
+use crate::{Analysis, Context, Index, Location, Mode, Position, Settings, Survey, TextEdit};
 
 pub struct Fixture<'a> {
     pub editor: Editor<'a>,
     pub cursor: Position,
     pub context: &'a Context<'a>,
+    pub survey: Survey<'a>,
     texts: &'a Texts,
 }
 
@@ -67,7 +68,9 @@ fn ask(settings: &str, fixture: &str, answer: impl FnOnce(&Fixture) -> String) -
     }
     let Location { path, start: cursor, .. } = document.unwrap_or(Location::start_of(&open[0]));
     let (texts, settings) = (Texts(texts), toml::from_str::<Settings>(settings).unwrap());
-    let mode = Mode::Editor { workspace: &[], open: &open };
+    let index = Index::default();
+    texts.0.iter().for_each(|(path, text)| _ = index.edit(path, Some(text)));
+    let mode = Mode::Editor { workspace: &[], index: &index };
     let context = Context {
         files: &texts,
         mode,
@@ -78,7 +81,9 @@ fn ask(settings: &str, fixture: &str, answer: impl FnOnce(&Fixture) -> String) -
     let mut analysis = Analysis::new(path.to_path_buf());
     analysis.update(&context).unwrap();
     let editor = Editor::new(&analysis).unwrap();
-    answer(&Fixture { editor, cursor, context: &context, texts: &texts })
+    let Context { settings, cancel, .. } = context;
+    let survey = Survey { files: &texts, workspace: &[], index: &index, settings, cancel, progress: &|_| () };
+    answer(&Fixture { editor, cursor, context: &context, survey, texts: &texts })
 }
 
 impl Fixture<'_> {

@@ -1,5 +1,8 @@
 //! The pipeline for one document, which the command line and the editor share.
 
+mod build;
+mod root;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -7,20 +10,18 @@ use std::sync::atomic::AtomicBool;
 use gcnls_asm::{Code, FileId, Files, Options, Program, Severity};
 use gcnls_flow::Memos;
 use gcnls_isa::Target;
-use gcnls_object::Format;
 
-use crate::files::{Dependencies, Snapshot, folder_of, normalize};
-use crate::guess::{Guess, is_gpu_code};
-use crate::includes::{Includers, is_named_as_fragment};
+pub use self::build::{Build, Obstacle};
+use crate::files::{Dependencies, Snapshot, normalize};
+use crate::guess::Guess;
+use crate::index::{Includer, Index};
 use crate::locate::Locator;
-use crate::output::{OutputError, Outputs, Saved, is_inside, is_ours};
-use crate::report::{Detail, Finding, Location, Report, TextEdit};
+use crate::missing::{self, placeholders};
+use crate::recognise::is_gpu_code;
+use crate::report::{Detail, Finding, Location, QuickFix, Report, TextEdit};
 use crate::settings::{Resolved, Resolver, Settings};
 use crate::verdict::Verdict;
 use crate::walker::Walker;
-
-/// So many includers are assembled in search of one that reaches a fragment.
-const MOST_INCLUDERS: usize = 8;
 
 pub struct Context<'a> {
     pub files: &'a dyn Files,
@@ -32,7 +33,7 @@ pub struct Context<'a> {
     pub cancel: &'a AtomicBool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Mode<'a> {
     /// Errors and warnings of the file as it stands.
     Build,
@@ -41,7 +42,13 @@ pub enum Mode<'a> {
     /// Hints too, and a fragment is checked inside an includer from its folder.
     Check,
     /// A missing target is guessed, and other processors' code is left alone.
-    Editor { workspace: &'a [PathBuf], open: &'a [PathBuf] },
+    Editor { workspace: &'a [PathBuf], index: &'a Index },
+}
+
+impl PartialEq for Mode<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        std::mem::discriminant(self) == std::mem::discriminant(other)
+    }
 }
 
 impl Mode<'_> {
@@ -61,7 +68,13 @@ pub struct Cancelled;
 pub struct Analysis {
     path: PathBuf,
     /// `None` until it has been looked for.
-    root: Option<PathBuf>,
+    root: Option<Includer>,
+    /// The sources among which the root was looked for, if the document may be a fragment.
+    candidates: Option<Vec<Includer>>,
+    /// The user has said that the document is AMD GPU code.
+    is_claimed: bool,
+    skips_hints: bool,
+    keeps_listing: bool,
     guess: Option<Guess>,
     resolver: Resolver,
     resolved: Resolved,
@@ -93,6 +106,21 @@ impl Analysis {
         Self { path: normalize(&path), ..Self::default() }
     }
 
+    /// For a document that the user has marked as AMD GPU code, so that it needs no sign of that.
+    pub fn claimed(self, is_claimed: bool) -> Self {
+        Self { is_claimed, ..self }
+    }
+
+    /// For an analysis whose hints nobody will see.
+    pub fn without_hints(self) -> Self {
+        Self { skips_hints: true, ..self }
+    }
+
+    /// Of a source on its own, even if another includes it.
+    pub(crate) fn of_source(source: &Includer, guess: Option<Guess>) -> Self {
+        Self { root: Some(source.clone()), guess, ..Self::new(source.path.clone()).without_hints() }
+    }
+
     /// Brings the analysis up to date, reusing all that it can. After a cancellation it holds nothing.
     pub fn update(&mut self, context: &Context) -> Result<(), Cancelled> {
         let files = Snapshot::new(context.files, context.cancel);
@@ -102,9 +130,20 @@ impl Analysis {
         result
     }
 
+    /// As [`Self::update`], but only as far as the program: there are no findings.
+    pub(crate) fn walk(&mut self, context: &Context) -> Result<(), Cancelled> {
+        let files = Snapshot::new(context.files, context.cancel);
+        let root = self.root.clone().unwrap_or_else(|| Includer::new(self.path.clone()));
+        self.outcome = None;
+        if files.text(&root.path).is_ok() {
+            self.outcome = self.assemble(&root, context, &files)?;
+        }
+        Ok(())
+    }
+
     /// Makes the next update infer the target and look for an includer afresh.
     pub fn forget_guesses(&mut self) {
-        (self.root, self.guess) = (None, None);
+        (self.root, self.candidates, self.guess) = (None, None, None);
     }
 
     fn run(&mut self, context: &Context, files: &Snapshot) -> Result<(), Cancelled> {
@@ -128,6 +167,7 @@ impl Analysis {
             outcome: &outcome,
             resolved: &self.resolved,
             mode: context.mode,
+            skips_hints: self.skips_hints || context.mode.builds(),
             memos: context.mode.is_editor().then_some(&self.memos),
         };
         self.findings = verdict.findings(files)?;
@@ -135,55 +175,21 @@ impl Analysis {
         Ok(())
     }
 
-    /// Assembles a fragment inside the nearest source that reaches it, and any other document on its own.
-    fn find_root(
-        &mut self,
-        context: &Context,
-        files: &Snapshot,
-    ) -> Result<(PathBuf, Option<Outcome>), Cancelled> {
-        let path = self.path.clone();
-        let (workspace, open) = match context.mode {
-            Mode::Editor { workspace, open } => (workspace, open),
-            _ => (&[][..], &[][..]),
-        };
-        if context.mode.builds() || !is_named_as_fragment(&path) {
-            let alone = self.assemble(&path, context, files)?;
-            let lacks_context =
-                alone.is_some() && self.program.has_errors() && self.program.kernels.is_empty();
-            if !(lacks_context && context.mode.is_editor()) {
-                return Ok((path, alone));
-            }
-        }
-        let own_guess = self.guess.take();
-        for includer in Includers::new(&path, workspace, open, files).take(MOST_INCLUDERS) {
-            self.guess = None;
-            if let Some(outcome) =
-                self.assemble(&includer, context, files)?.filter(|it| !it.misses_document())
-            {
-                return Ok((includer, Some(outcome)));
-            }
-        }
-        self.guess = own_guess;
-        self.assemble(&path, context, files).map(|alone| (path, alone))
-    }
-
     /// `None` if the editor should leave this code alone.
     fn assemble(
         &mut self,
-        root: &Path,
+        Includer { path: root, assumed_folder, .. }: &Includer,
         context: &Context,
         files: &Snapshot,
     ) -> Result<Option<Outcome>, Cancelled> {
         self.resolved = self.resolver.resolve(root, &self.path, context, files);
         let Resolved { settings, target_is_fixed, .. } = &mut self.resolved;
-        if root != self.path {
-            settings.include.push(folder_of(&self.path).into());
-        }
-        let may_be_foreign = context.mode.is_editor() && settings.target.is_none();
-        if may_be_foreign && !is_gpu_code(&self.path, files) && !is_gpu_code(root, files) {
+        settings.include.extend(assumed_folder.clone());
+        let may_be_foreign = context.mode.is_editor() && settings.target.is_none() && !self.is_claimed;
+        if may_be_foreign && ![&self.path, root].iter().any(|path| is_gpu_code(path, settings, files)) {
             return Ok(None);
         }
-        let listing = context.mode == Mode::Expand;
+        let listing = self.keeps_listing || context.mode == Mode::Expand;
         let options = Options { target_is_fixed: *target_is_fixed, listing, ..settings.options() };
         let (document, program) = (&self.path, &mut self.program);
         let mut walker = Walker { root, document, options, files, program, assumed: Vec::new() };
@@ -198,7 +204,15 @@ impl Analysis {
 
     /// The file that was assembled: the document, or the source that includes it.
     pub fn root(&self) -> &Path {
-        self.root.as_deref().unwrap_or(&self.path)
+        self.root.as_ref().map_or(&self.path, |root| &root.path)
+    }
+
+    pub(crate) fn root_source(&self) -> Includer {
+        self.root.clone().unwrap_or_else(|| Includer::new(self.path.clone()))
+    }
+
+    pub(crate) fn guess(&self) -> Option<&Guess> {
+        self.guess.as_ref()
     }
 
     /// `None` if the document is not AMD GPU code, or cannot be read.
@@ -243,7 +257,20 @@ impl Analysis {
     ) -> impl Iterator<Item = Report> {
         let document = self.file().unwrap_or(FileId::ROOT);
         let locator = Locator::new(&self.program, document, &self.resolved.settings.levels);
-        findings.into_iter().map(move |finding| locator.report(finding))
+        let project = &self.resolved.project;
+        let placeholders = std::cell::LazyCell::new(|| placeholders::find(&self.program, project));
+        findings.into_iter().map(move |finding| {
+            let mut report = locator.report(finding);
+            if let (Detail::Called(draft, _), true) = (&finding.detail, finding.is_error()) {
+                placeholders::blame(&self.program, &placeholders, draft.span.step, &mut report);
+                if let Some((name, table)) = missing::single(&self.program, &draft.worded(&self.program)) {
+                    let (title, edits) =
+                        (format!("Add `{name}` to gcnls.toml"), vec![project.add_section(&table)]);
+                    report.fixes.push(QuickFix { title, safe: false, edits });
+                }
+            }
+            report
+        })
     }
 
     pub fn diagnostics(&self) -> Vec<Report> {
@@ -286,60 +313,5 @@ impl Analysis {
     /// The files that were read or looked for: a change to any of them calls for an update.
     pub fn dependencies(&self) -> impl Iterator<Item = &Path> {
         self.files_read().chain(self.dependencies.absent.iter().map(PathBuf::as_path))
-    }
-
-    /// Where the output goes unless the user says otherwise. In a configured name, `{stem}` is the source's.
-    pub fn output_path(&self) -> PathBuf {
-        let Some(configured) = &self.resolved.settings.output else {
-            return self.path.with_extension(match self.format() {
-                Format::Co => "co",
-                Format::Obj => "o",
-                Format::Raw => "bin",
-            });
-        };
-        let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
-        normalize(configured.to_string_lossy().replace("{stem}", &stem).as_ref())
-    }
-
-    fn format(&self) -> Format {
-        self.resolved.settings.format.unwrap_or_default()
-    }
-
-    /// `None` after an error, and for a guessed target.
-    fn sound_program(&self) -> Option<&Program> {
-        let sound = !self.target_is_guessed() && !self.findings.iter().any(Finding::is_error);
-        self.program().filter(|_| sound && self.root() == self.path)
-    }
-
-    pub fn output(&self) -> Option<Vec<u8>> {
-        Some(gcnls_object::write(self.sound_program()?, self.format()))
-    }
-
-    /// The source with its macros and symbols worked out, in [`Mode::Expand`].
-    pub fn listing(&self) -> Option<String> {
-        self.sound_program()?.listing()
-    }
-
-    pub fn build_on_save(&self, workspace: &[PathBuf]) -> Saved {
-        let Some(program) = self.program().filter(|_| self.root() == self.path) else {
-            return Saved::Skipped;
-        };
-        let path = self.output_path();
-        // A mistake can hide the kernel or the target of a file that has been built before.
-        if self.findings.iter().any(Finding::is_error) && is_ours(&path) {
-            return Saved::Failed { stale: Some(path) };
-        }
-        let has_writer = gcnls_object::missing_writer(program, self.format()).is_none();
-        if program.kernels.is_empty() || self.target_is_guessed() || !has_writer {
-            return Saved::Skipped;
-        }
-        let Some(bytes) = self.output() else { return Saved::Failed { stale: None } };
-        if !is_inside(&path, workspace.iter().map(PathBuf::as_path).chain([folder_of(&self.path)])) {
-            return Saved::Refused(OutputError::Outside(path));
-        }
-        let output = Outputs::sparing(self.files_read()).claim(&path, "the build");
-        output
-            .and_then(|output| output.write_guarded(&bytes))
-            .map_or_else(Saved::Refused, |()| Saved::Written(path))
     }
 }

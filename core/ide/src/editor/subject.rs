@@ -1,0 +1,92 @@
+//! A name that is followed from one program into the others that share its files.
+
+use gcnls_asm::FileId;
+
+use super::line::{Word, last_part};
+use super::resolve::Referent;
+use super::{Editor, Highlight, Refusal};
+use crate::{Includer, Position, TextEdit};
+
+/// What the user pointed at, in terms that hold outside the program in which it was found.
+pub struct Subject {
+    pub(crate) name: Spelling,
+    /// That program's source, and its configuration.
+    pub(crate) home: (Includer, Option<String>),
+    pub(crate) mentions: Vec<Highlight>,
+}
+
+pub(crate) struct Spelling {
+    /// Without the scopes before it.
+    pub text: String,
+    kind: NameKind,
+}
+
+#[derive(Clone, Copy)]
+enum NameKind {
+    Symbol,
+    Macro,
+    Parameter,
+}
+
+/// What a subject is in one program. Scopes can make it several things.
+pub(crate) struct Trace<'a> {
+    editor: Editor<'a>,
+    referents: Vec<Referent>,
+}
+
+impl<'a> Editor<'a> {
+    /// The symbol, label, macro or parameter at `position`.
+    pub fn subject(&self, position: Position) -> Option<Subject> {
+        let word = self.word_at(position)?;
+        let kind = match word.referent()? {
+            Referent::Symbol(_) => NameKind::Symbol,
+            Referent::Macro(_) => NameKind::Macro,
+            Referent::Parameter(..) => NameKind::Parameter,
+            Referent::NumericLabel(_) | Referent::File(_) => return None,
+        };
+        Some(Subject {
+            name: Spelling { text: last_part(word.text()).into(), kind },
+            home: (self.analysis.root_source(), self.analysis.configuration().map(String::from)),
+            mentions: self.references(position),
+        })
+    }
+
+    pub fn subject_to_rename(&self, position: Position) -> Result<Subject, Refusal> {
+        self.renamable(position)?;
+        self.subject(position).ok_or(Refusal::NoName)
+    }
+
+    /// Finds what the words at known places stand for here. `is_known` takes a place in one of the program's files.
+    pub(crate) fn trace(mut self, name: &Spelling, is_known: impl Fn(FileId, Position) -> bool) -> Trace<'a> {
+        // Here the definition may be in a branch that was not taken.
+        match (name.kind, self.program.names.find(&name.text)) {
+            (NameKind::Symbol, presumed) => self.presumed_symbol = presumed,
+            (NameKind::Macro, presumed) => self.macro_names.extend(presumed),
+            (NameKind::Parameter, _) => {}
+        }
+        let is_seed = |word: &Word| {
+            word.name().is_some()
+                && word.text().ends_with(&name.text)
+                && is_known(word.line.file, word.line.position(word.token.start as usize))
+        };
+        let mut referents = Vec::new();
+        for referent in self.words().filter(is_seed).filter_map(Word::referent) {
+            if !referents.contains(&referent) {
+                referents.push(referent);
+            }
+        }
+        Trace { editor: self, referents }
+    }
+}
+
+impl Trace<'_> {
+    pub fn mentions(&self) -> Vec<Highlight> {
+        let of = |&referent: &Referent| self.editor.mentions(referent, self.editor.words());
+        self.referents.iter().filter_map(of).flatten().collect()
+    }
+
+    pub fn rename(&self, new: &str) -> Result<Vec<TextEdit>, Refusal> {
+        let each = self.referents.iter().map(|&referent| self.editor.rename(referent, new));
+        Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
+    }
+}

@@ -1,0 +1,237 @@
+//! The includes of every source, resolved as the assembler resolves them: with that source's settings, in each
+//! of its configurations.
+
+use std::cell::RefCell;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use foldhash::{HashMap, HashSet};
+use gcnls_asm::{Files, Options};
+
+use super::disk::Stamp;
+use super::outline::{is_named_as_fragment, is_settings_file};
+use super::{Entry, Index};
+use crate::analysis::{Context, Mode};
+use crate::files::Disk;
+use crate::real_path;
+use crate::settings::{Resolver, Settings};
+
+pub struct Graph {
+    generation: u64,
+    workspace: Vec<PathBuf>,
+    settings: Settings,
+    /// The path and the identity of each file that the index knows. A source is an index into these.
+    files: Vec<(PathBuf, PathBuf)>,
+    /// By a file's identity, the sources that reach it, directly or through other files.
+    includers: HashMap<PathBuf, Vec<usize>>,
+    /// The names that lead to no file, as their folder is in no settings, with the sources that have them.
+    unresolved: Vec<(PathBuf, usize)>,
+    /// The sources in which a macro gives the name of an include, so that it may be any file.
+    computed: Vec<usize>,
+    /// By identity, the other files that were read or looked for.
+    inputs: HashMap<PathBuf, Option<Stamp>>,
+}
+
+/// A source that reads a file, or may.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Includer {
+    pub path: PathBuf,
+    /// Where it finds the file, if its settings do not say.
+    pub assumed_folder: Option<PathBuf>,
+    /// False if only assembling it can tell.
+    pub is_certain: bool,
+    /// Whether another source includes this one, so that it may be no whole program.
+    pub is_included: bool,
+}
+
+impl Includer {
+    pub fn new(path: PathBuf) -> Self {
+        Self { path, assumed_folder: None, is_certain: true, is_included: false }
+    }
+}
+
+impl Graph {
+    pub(super) fn new(
+        entries: HashMap<PathBuf, Entry>,
+        generation: u64,
+        workspace: &[PathBuf],
+        settings: &Settings,
+    ) -> Self {
+        let sources = entries.iter().filter(|(_, entry)| !is_settings_file(&entry.path));
+        let mut files: Vec<_> =
+            sources.map(|(identity, entry)| (entry.path.clone(), identity.clone())).collect();
+        files.sort_by(|one, other| one.0.as_os_str().cmp(other.0.as_os_str()));
+        let mut graph = Self {
+            generation,
+            workspace: workspace.into(),
+            settings: settings.clone(),
+            files: Vec::new(),
+            includers: HashMap::default(),
+            unresolved: Vec::new(),
+            computed: Vec::new(),
+            inputs: HashMap::default(),
+        };
+        let outlines = Outlines { entries: &entries, found: RefCell::default(), inputs: RefCell::default() };
+        let mode = Mode::Editor { workspace, index: &Index::default() };
+        let cancel = &AtomicBool::new(false);
+        let context = Context { files: &outlines, mode, settings, configuration: None, cancel };
+        let mut resolver = Resolver::default();
+        for (source, (path, identity)) in files.iter().enumerate() {
+            if !entries[identity].outline.includes.is_empty() {
+                for resolved in resolver.resolve_all(path, &context) {
+                    graph.follow(
+                        source,
+                        (identity, &entries[identity]),
+                        &resolved.settings.options(),
+                        &outlines,
+                    );
+                }
+            }
+        }
+        Self { files, inputs: outlines.inputs.into_inner(), ..graph }
+    }
+
+    fn follow(&mut self, source: usize, root: (&Path, &Entry), options: &Options, outlines: &Outlines) {
+        let (mut pending, mut seen) = (vec![root.1.clone()], HashSet::from_iter([Arc::from(root.0)]));
+        while let Some(Entry { path, outline }) = pending.pop() {
+            for name in &outline.includes {
+                if name.contains('\\') {
+                    push_new(&mut self.computed, source);
+                    continue;
+                }
+                match options.include_candidates(&path, name).find_map(|path| outlines.find(&path)) {
+                    Some((identity, entry)) if seen.insert(identity.clone()) => {
+                        push_new(self.includers.entry(identity.to_path_buf()).or_default(), source);
+                        pending.push(entry);
+                    }
+                    Some(_) => {}
+                    None => self.unresolved.push((name.into(), source)),
+                }
+            }
+        }
+    }
+
+    pub(super) fn is_for(&self, generation: u64, workspace: &[PathBuf], settings: &Settings) -> bool {
+        self.generation == generation && self.workspace == workspace && self.settings == *settings
+    }
+
+    pub(super) fn has_input(&self, identity: &Path) -> bool {
+        self.inputs.contains_key(identity)
+    }
+
+    pub(super) fn changed_inputs(&self) -> impl Iterator<Item = PathBuf> {
+        self.inputs.iter().filter(|&(path, stamp)| Stamp::of(path) != *stamp).map(|(path, _)| path.clone())
+    }
+
+    /// The identities of the files that a source includes, and of the files of settings that apply to one.
+    pub fn shared_files(&self) -> impl Iterator<Item = &Path> {
+        let settings = self.inputs.iter().filter(|(path, stamp)| stamp.is_some() && is_settings_file(path));
+        self.includers.keys().chain(settings.map(|(path, _)| path)).map(PathBuf::as_path)
+    }
+
+    /// The sources that read a file or may, but for those that are named as fragments and have includers themselves.
+    pub fn includers(&self, file: &Path) -> Vec<Includer> {
+        let file = real_path(file);
+        let certain = self.includers.get(&file).into_iter().flatten().map(|&source| self.source(source));
+        let possible =
+            |source, assumed_folder| Includer { assumed_folder, is_certain: false, ..self.source(source) };
+        let assumed = self.assumed_includers(&file).map(|(source, folder)| possible(source, Some(folder)));
+        let computed = self.computed.iter().map(|&source| possible(source, None));
+        let mut seen = HashSet::default();
+        let is_wanted = |source: &Includer| {
+            !(source.is_included && is_named_as_fragment(&source.path))
+                && (source.is_certain || real_path(&source.path) != file)
+                && seen.insert(source.path.clone())
+        };
+        certain.chain(assumed).chain(computed).filter(is_wanted).collect()
+    }
+
+    /// A build script may give the folder of an include. Where one file alone fits a name, that is the one.
+    fn assumed_includers(&self, file: &Path) -> impl Iterator<Item = (usize, PathBuf)> {
+        let mut fits_others = HashMap::default();
+        self.unresolved.iter().filter(move |(name, _)| file.ends_with(name)).filter_map(
+            move |(name, source)| {
+                let is_rival = |(_, other): &(PathBuf, PathBuf)| other.ends_with(name) && other != file;
+                let is_ambiguous =
+                    *fits_others.entry(name).or_insert_with(|| self.files.iter().any(is_rival));
+                let folder = file.ancestors().nth(name.components().count()).filter(|_| !is_ambiguous)?;
+                Some((*source, folder.to_owned()))
+            },
+        )
+    }
+
+    /// The sources that a file of settings may apply to.
+    pub fn governed_by(&self, settings: &Path) -> Vec<Includer> {
+        let mut folder = settings.parent().unwrap_or(settings);
+        if folder.ends_with("build") && !settings.ends_with("gcnls.toml") {
+            folder = folder.parent().unwrap_or(folder);
+        }
+        let is_governed = |&source: &usize| {
+            let (path, identity) = &self.files[source];
+            (identity.starts_with(folder) || path.starts_with(folder)) && !is_named_as_fragment(path)
+        };
+        (0..self.files.len()).filter(is_governed).map(|source| self.source(source)).collect()
+    }
+
+    pub fn source_at(&self, identity: &Path) -> Option<Includer> {
+        self.files
+            .iter()
+            .position(|(_, known)| known.as_os_str() == identity)
+            .map(|source| self.source(source))
+    }
+
+    pub fn is_included(&self, identity: &Path) -> bool {
+        self.includers.contains_key(identity)
+    }
+
+    fn source(&self, source: usize) -> Includer {
+        let (path, identity) = &self.files[source];
+        Includer { is_included: self.is_included(identity), ..Includer::new(path.clone()) }
+    }
+}
+
+/// Sources come one after another, so a repeat is always the last.
+fn push_new(sources: &mut Vec<usize>, source: usize) {
+    if sources.last() != Some(&source) {
+        sources.push(source);
+    }
+}
+
+/// The outlines of the files that the index knows, and of any other that a source names. Each path is looked up once.
+struct Outlines<'a> {
+    entries: &'a HashMap<PathBuf, Entry>,
+    found: RefCell<HashMap<PathBuf, Option<(Arc<Path>, Entry)>>>,
+    inputs: RefCell<HashMap<PathBuf, Option<Stamp>>>,
+}
+
+impl Outlines<'_> {
+    /// The file's identity, and its outline under this path.
+    fn find(&self, path: &Path) -> Option<(Arc<Path>, Entry)> {
+        if let Some(found) = self.found.borrow().get(path) {
+            return found.clone();
+        }
+        let identity = real_path(path);
+        let outline = self.entries.get(&identity).map(|entry| entry.outline.clone()).or_else(|| {
+            let stamp = Stamp::of(&identity);
+            self.inputs.borrow_mut().insert(identity.clone(), stamp);
+            stamp.map(|_| Entry::read(path).outline)
+        });
+        let found = outline.map(|outline| (identity.into(), Entry { path: path.into(), outline }));
+        self.found.borrow_mut().insert(path.into(), found.clone());
+        found
+    }
+}
+
+/// Settings come out of these texts as they would out of the whole files.
+impl Files for Outlines<'_> {
+    fn text(&self, path: &Path) -> io::Result<Arc<String>> {
+        let (_, entry) = self.find(path).ok_or(io::ErrorKind::NotFound)?;
+        Ok(entry.outline.settings.clone())
+    }
+
+    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
+        Disk.bytes(path)
+    }
+}

@@ -1,0 +1,142 @@
+//! Which names a source reads, and which it could define, in the parts that ran and in those that might have.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use gcnls_asm::{Kind, Name, Program, StatementId};
+
+use super::roles::{Role, Roles, Term, written_statements};
+
+/// A file, by its index, and a line of it.
+type Place = (usize, usize);
+
+pub(super) struct Census<'a> {
+    program: &'a Program,
+    roles: Roles<'a>,
+    definitions: HashMap<Name, Place>,
+    /// The start and the end of each name that a macro defines by pasting.
+    patterns: HashSet<(&'a str, &'a str)>,
+    tested: HashSet<Name>,
+    /// The files that only undecided statements include.
+    unread: Vec<Arc<String>>,
+}
+
+impl<'a> Census<'a> {
+    /// `read` gives the text of the file that an `.include` names.
+    pub fn new(program: &'a Program, read: &dyn Fn(&str) -> Option<Arc<String>>) -> Self {
+        let roles = Roles::new(program);
+        let (mut definitions, mut patterns, mut tested) = Default::default();
+        for (file, line, statement) in written_statements(program) {
+            roles.visit(statement, &mut |term, role| match (term, role) {
+                (Term::Plain(name), Role::Defines) => {
+                    HashMap::entry(&mut definitions, name).or_insert((file, line));
+                }
+                (Term::Pasted { prefix, suffix }, Role::Defines) if prefix.len() + suffix.len() > 0 => {
+                    HashSet::insert(&mut patterns, (prefix, suffix));
+                }
+                (Term::Plain(name), Role::Tests) => _ = HashSet::insert(&mut tested, name),
+                _ => {}
+            });
+        }
+        let undecided = program.undecided.iter().map(|&statement| program.statements.text(statement));
+        let names: HashSet<_> = undecided.flat_map(crate::index::included_names).collect();
+        let unread = names.into_iter().filter_map(read).collect();
+        Self { program, roles, definitions, patterns, tested, unread }
+    }
+
+    /// The first line that would define the name by writing it out.
+    pub fn definition(&self, name: Name) -> Option<Place> {
+        self.definitions.get(&name).copied()
+    }
+
+    pub fn could_define(&self, name: Name) -> bool {
+        let text = self.program.names.text(name);
+        let fits = |(prefix, suffix): &(&str, &str)| {
+            text.strip_prefix(prefix).is_some_and(|rest| rest.ends_with(suffix))
+        };
+        self.definitions.contains_key(&name)
+            || self.patterns.iter().any(fits)
+            || self.unread.iter().any(|file| seems_to_define(file, text))
+    }
+
+    /// Whether the source asks if it is defined, as it does before it gives a default.
+    pub fn tests(&self, name: Name) -> bool {
+        self.tested.contains(&name)
+    }
+
+    /// The names that are read, or may be, and that nothing defines. The walk tells of only the first in each
+    /// expression, and of none under a condition that has no value.
+    pub fn parameters(&self) -> Vec<Name> {
+        let mut read = Vec::new();
+        for statement in self.statements_that_ran().into_iter().filter(|&statement| !self.retires(statement))
+        {
+            self.roles.visit(statement, &mut |term, role| read.extend(plain_read(term, role)));
+        }
+        let (mut called, mut own_names) = (HashSet::default(), HashSet::default());
+        let mut undecided = self.program.undecided.clone();
+        let mut next = 0;
+        while let Some(&statement) = undecided.get(next) {
+            next += 1;
+            if !self.retires(statement) {
+                self.roles.visit(statement, &mut |term, role| read.extend(plain_read(term, role)));
+            }
+            let callee = self.roles.callee(statement).filter(|&(name, _)| called.insert(name));
+            for version in callee.into_iter().flat_map(|(_, versions)| versions) {
+                undecided.extend(&version.body);
+                own_names.extend(version.parameters.iter().copied());
+            }
+        }
+        let mut seen = HashSet::default();
+        read.retain(|&name| seen.insert(name) && !own_names.contains(&name) && self.is_parameter(name));
+        read
+    }
+
+    /// A name that the source tests may be left out on purpose, and one that starts with a dot is the assembler's.
+    fn is_parameter(&self, name: Name) -> bool {
+        let symbols = &self.program.symbols;
+        symbols.last(name).is_none()
+            && symbols.get(name).attributes.binding.is_none()
+            && !self.program.names.text(name).starts_with('.')
+            && !self.program.names.text(name).contains(':')
+            && !self.tests(name)
+            && !self.could_define(name)
+    }
+
+    /// Conditions are left out: those inside a skipped branch have steps too.
+    fn statements_that_ran(&self) -> Vec<StatementId> {
+        let is_condition = |statement| {
+            let start = self.program.statements.text(statement).get(..3).unwrap_or_default();
+            start.eq_ignore_ascii_case(".if") || start.eq_ignore_ascii_case(".el")
+        };
+        let mut seen = HashSet::default();
+        let statements = self.program.steps.iter().map(|step| step.statement);
+        statements.filter(|&statement| seen.insert(statement) && !is_condition(statement)).collect()
+    }
+
+    /// Generators take a name out of use with `.set name, UNDEF`.
+    fn retires(&self, statement: StatementId) -> bool {
+        let text = self.program.statements.text(statement);
+        let [_, .., before, last, _] = self.program.statements.tokens(statement) else { return false };
+        matches!(before.kind, Kind::Comma | Kind::Equal)
+            && text[last.range()].to_ascii_lowercase().starts_with("undef")
+    }
+}
+
+fn plain_read(term: Term, role: Role) -> Option<Name> {
+    match (term, role) {
+        (Term::Plain(name), Role::Reads) => Some(name),
+        _ => None,
+    }
+}
+
+/// For a text that the walk has not split into tokens.
+fn seems_to_define(text: &str, name: &str) -> bool {
+    crate::files::mentions(text, name).any(|mention| {
+        let after = mention.after.trim_ascii_start();
+        match mention.before.trim_ascii() {
+            "" => after.starts_with([':', '=']),
+            // A directive such as `.set`, or a macro that takes a name.
+            head => !head.contains([' ', '\t']) && !head.starts_with(".if") && after.starts_with(','),
+        }
+    })
+}

@@ -1,0 +1,113 @@
+//! What a change to the files that a source depends on does to that source.
+
+use std::collections::BTreeMap;
+
+use gcnls_asm::{Code, Files, Severity};
+
+use super::Survey;
+use crate::editor::trial::fingerprint;
+use crate::settings::{Resolved, Resolver};
+use crate::{Analysis, Cancelled, Context, Finding, Includer, Report};
+
+/// Of a source's errors and warnings, this many are looked at in each configuration, errors first.
+const MOST_COMPARED: usize = 1000;
+
+/// How many errors and warnings of each sort a source has, by configuration. An edit of another file moves lines and
+/// changes values, so a sort is a code and a message without its numbers.
+#[derive(Clone, Default)]
+pub struct Faults(BTreeMap<(Option<String>, Code, String), usize>);
+
+#[derive(Default)]
+pub struct Comparison {
+    /// The faults that the change is not to blame for.
+    pub tolerated: Faults,
+    /// The others. A message names its configuration.
+    pub reports: Vec<Report>,
+    /// The configurations that build before and after, to different code.
+    pub changed: Vec<Option<String>>,
+    /// Whether errors from before the change keep its code from being compared.
+    pub is_unknown: bool,
+}
+
+impl Survey<'_> {
+    /// Whether a source's settings are others than they are with the files `before`.
+    pub fn changes_settings(&self, source: &Includer, before: &dyn Files) -> bool {
+        let now = self.context(None);
+        let [old, new] = [&Context { files: before, ..now }, &now]
+            .map(|context| Resolver::default().resolve_all(&source.path, context));
+        let essence = |resolved: Resolved| {
+            let is_sound = !resolved.problems.iter().any(Report::is_error);
+            (resolved.project.configuration.clone(), resolved.settings, is_sound)
+        };
+        !old.into_iter().map(essence).eq(new.into_iter().map(essence))
+    }
+
+    /// Analyses a source with the files `before` and with the survey's. `tolerated` is from an earlier comparison
+    /// whose reports still stand.
+    pub fn compare(
+        &self,
+        source: &Includer,
+        before: &dyn Files,
+        tolerated: Option<&Faults>,
+    ) -> Result<Comparison, Cancelled> {
+        let mut comparison =
+            Comparison { tolerated: tolerated.cloned().unwrap_or_default(), ..Default::default() };
+        let source = Includer { assumed_folder: None, ..source.clone() };
+        if self.files.text(&source.path).is_err() {
+            return Ok(comparison);
+        }
+        for resolved in Resolver::default().resolve_all(&source.path, &self.context(None)) {
+            let configuration = &resolved.project.configuration;
+            let now = self.context(configuration.as_deref());
+            let mut analysis = Analysis::of_source(&source, None);
+            analysis.update(&Context { files: before, ..now })?;
+            // A part of another source is checked there.
+            if source.is_included && !(analysis.program().is_some() && analysis.is_whole()) {
+                continue;
+            }
+            let old_code = code(&analysis);
+            if tolerated.is_none() {
+                faults(&analysis)
+                    .iter()
+                    .for_each(|report| *comparison.tolerated.count(configuration, report) += 1);
+            }
+            analysis.update(&now)?;
+            match (old_code, code(&analysis)) {
+                (Some(old), Some(new)) if old != new => comparison.changed.push(configuration.clone()),
+                (None, None) => comparison.is_unknown |= analysis.program().is_some(),
+                _ => {}
+            }
+            let mut left = comparison.tolerated.clone();
+            for mut report in faults(&analysis) {
+                match left.count(configuration, &report) {
+                    0 => {
+                        report.message.extend(
+                            configuration.iter().map(|name| format!(" (in the configuration `{name}`)")),
+                        );
+                        comparison.reports.push(report);
+                    }
+                    count => *count -= 1,
+                }
+            }
+        }
+        Ok(comparison)
+    }
+}
+
+impl Faults {
+    fn count(&mut self, configuration: &Option<String>, report: &Report) -> &mut usize {
+        let words = report.message.replace(|digit: char| digit.is_ascii_digit(), "");
+        self.0.entry((configuration.clone(), report.code, words)).or_default()
+    }
+}
+
+/// `None` after an error.
+fn code(analysis: &Analysis) -> Option<u64> {
+    let is_sound = !analysis.findings().iter().any(Finding::is_error);
+    analysis.program().filter(|_| is_sound).map(|program| fingerprint(program, true))
+}
+
+fn faults(analysis: &Analysis) -> Vec<Report> {
+    let of = |severity| analysis.findings().iter().filter(move |finding| finding.severity == severity);
+    analysis.reports(of(Severity::Error).chain(of(Severity::Warning)).take(MOST_COMPARED)).collect()
+}

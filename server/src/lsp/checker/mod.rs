@@ -1,0 +1,182 @@
+//! After an include or a file of settings is saved, checks the sources that depend on it, in the background.
+//!
+//! Each is analysed with the file as it was and as it is. So only what the change broke is reported, and not the
+//! errors that a source has anyway, as one has whose symbols come from a build script.
+
+mod baselines;
+mod summary;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::sleep;
+use std::time::Duration;
+
+use gcnls_ide::{
+    Code, Comparison, Disk, Faults, Files, Graph, Includer, Progress, is_settings_file, real_path,
+};
+
+pub use self::baselines::Baselines;
+use self::summary::Summary;
+use super::diagnostics;
+use super::frozen::Frozen;
+use super::places::Places;
+use super::progress::Task;
+use super::workspace::{Workspace, lock};
+
+/// `None` for a file that is not there.
+type Text = Option<Arc<String>>;
+
+struct Checker {
+    workspace: Arc<Workspace>,
+    /// Each message has the identities of files that may have changed.
+    inbox: Receiver<Vec<PathBuf>>,
+    /// By identity, the saved texts that differ from their baselines. They stay until a check of them is complete.
+    changes: BTreeMap<PathBuf, Text>,
+    /// By identity, the sources that have reports, with the faults that they had before.
+    broken: HashMap<PathBuf, Faults>,
+    /// Whether `changes` has any that no check has been started for.
+    is_due: bool,
+}
+
+/// A source to check.
+struct Dependant {
+    source: Includer,
+    /// It need not be assembled if its own settings are as they were.
+    is_only_governed: bool,
+}
+
+pub fn start(workspace: Arc<Workspace>) -> Sender<Vec<PathBuf>> {
+    let (sender, inbox) = channel();
+    let mut checker =
+        Checker { workspace, inbox, changes: BTreeMap::new(), broken: HashMap::new(), is_due: false };
+    super::spawn("check", move || {
+        while let Ok(files) = checker.inbox.recv() {
+            checker.take_note(files);
+            while std::mem::take(&mut checker.is_due) {
+                catch_unwind(AssertUnwindSafe(|| checker.check())).ok();
+            }
+            checker.tidy_baselines();
+        }
+    });
+    sender
+}
+
+impl Checker {
+    fn graph(&self) -> Arc<Graph> {
+        let setup = self.workspace.setup();
+        self.workspace.index.graph(&setup.folders, &setup.preferences.settings)
+    }
+
+    /// A save is often told of twice, and most files that change are nothing to us.
+    fn take_note(&mut self, files: Vec<PathBuf>) {
+        for file in files {
+            let baseline = self.workspace.baselines.get(&file);
+            if baseline.is_none() && !is_settings_file(&file) && !self.broken.contains_key(&file) {
+                continue;
+            }
+            let text = Disk.text(&file).ok();
+            let is_deleted_report = text.is_none() && self.broken.contains_key(&file);
+            if text != *self.changes.get(&file).unwrap_or(&baseline) || is_deleted_report {
+                self.changes.insert(file, text);
+                self.is_due = true;
+            }
+        }
+    }
+
+    fn tidy_baselines(&self) {
+        let (graph, documents) = (self.graph(), self.workspace.documents());
+        let open = documents.iter().map(|document| document.identity.as_path());
+        self.workspace
+            .baselines
+            .keep(graph.shared_files(), open.chain(self.changes.keys().map(PathBuf::as_path)));
+    }
+
+    fn dependants(&self) -> Vec<Dependant> {
+        let (graph, mut seen) = (self.graph(), HashSet::new());
+        let files = || self.changes.keys();
+        let reported = files().filter(|file| self.broken.contains_key(*file));
+        let reported =
+            reported.map(|file| graph.source_at(file).unwrap_or_else(|| Includer::new(file.clone())));
+        let includers = files().flat_map(|file| graph.includers(file)).chain(reported);
+        let governed = files().filter(|file| is_settings_file(file)).flat_map(|file| graph.governed_by(file));
+        let includers = includers.map(|source| Dependant { source, is_only_governed: false });
+        let governed = governed.map(|source| Dependant { source, is_only_governed: true });
+        includers.chain(governed).filter(|dependant| seen.insert(dependant.source.path.clone())).collect()
+    }
+
+    /// Gives up at a newer change, as the check for that covers this one too.
+    fn check(&mut self) {
+        let (workspace, setup) = (self.workspace.clone(), self.workspace.setup());
+        let baseline = |file: &PathBuf| (file.clone(), workspace.baselines.get(file));
+        let before = Frozen::disk(&workspace).with(self.changes.keys().map(baseline));
+        let after = Frozen::disk(&workspace).with(self.changes.clone());
+        let dependants = self.dependants();
+        let mut summary = Summary::new(self.changes.keys());
+        let task = Task::start(&workspace, format!("Checking the sources that use {}", summary.cause), None);
+        let survey = workspace.survey(&setup, &after, &task.cancel, &|_| ());
+        for (done, Dependant { source, is_only_governed }) in dependants.iter().enumerate() {
+            self.give_way();
+            if self.is_due {
+                return;
+            }
+            task.report(Progress { done, total: dependants.len() });
+            if *is_only_governed && !task.is_stopped() && !survey.changes_settings(source, &before) {
+                continue;
+            }
+            let file = real_path(&source.path);
+            let Ok(comparison) = survey.compare(source, &before, self.broken.get(&file)) else {
+                return summary.stopped(dependants.len() - done).tell(&workspace);
+            };
+            // Every other source would only say the same.
+            let is_in_settings =
+                |path: &Path| is_settings_file(path) && self.changes.contains_key(&real_path(path));
+            let mut errors = comparison.reports.iter().filter(|report| report.is_error());
+            if let Some(error) =
+                errors.find(|error| error.code == Code::Settings && is_in_settings(&error.location.path))
+            {
+                return summary::tell_of_bad_settings(&workspace, error);
+            }
+            summary.add(&survey, &source.path, &comparison);
+            self.publish(file, comparison, &after);
+        }
+        summary.tell(&workspace);
+        workspace.baselines.advance(std::mem::take(&mut self.changes));
+    }
+
+    /// Waits until the open documents have their diagnostics.
+    fn give_way(&mut self) {
+        const PAUSE: Duration = Duration::from_millis(10);
+        while self
+            .workspace
+            .documents()
+            .iter()
+            .any(|document| document.outdated.load(Ordering::Relaxed) || lock(&document.busy_since).is_some())
+        {
+            sleep(PAUSE);
+        }
+        while let Ok(files) = self.inbox.try_recv() {
+            self.take_note(files);
+        }
+    }
+
+    /// An open source speaks for itself, but what was reported before it was opened is kept current.
+    fn publish(
+        &mut self,
+        source: PathBuf,
+        Comparison { tolerated, reports, .. }: Comparison,
+        texts: &Frozen,
+    ) {
+        let was_broken = self.broken.remove(&source).is_some();
+        if was_broken || !reports.is_empty() && self.workspace.document_of(&source).is_none() {
+            let places = Places { abilities: self.workspace.abilities(), texts };
+            diagnostics::publish_closed(&self.workspace, places, &source, &reports);
+            if !reports.is_empty() {
+                self.broken.insert(source, tolerated);
+            }
+        }
+    }
+}

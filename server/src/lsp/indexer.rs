@@ -1,0 +1,109 @@
+//! The thread that keeps the index current, and tells those who depend on it. It runs only after an event: a client
+//! that watches no files has the workspace looked over when it opens or saves one.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::{Duration, Instant};
+
+use gcnls_ide::{Graph, Reach, real_path};
+use tower_lsp::lsp_types::MessageType;
+
+use super::worker::Job;
+use super::workspace::Workspace;
+use super::{checker, recognition};
+
+/// An edit reaches the index so long after it was made, with all that follow it meanwhile. Whatever needs the
+/// index sooner brings it up to date itself.
+const EDIT_DELAY: Duration = Duration::from_millis(250);
+
+pub struct Indexer(Sender<Event>);
+
+#[derive(PartialEq)]
+pub enum Event {
+    /// Look over the whole workspace.
+    Scan,
+    /// The client saved this file, or saw it change.
+    Changed(PathBuf),
+    Edited,
+    /// The index or the settings have changed already.
+    Graph,
+}
+
+impl Indexer {
+    pub fn new() -> (Self, Receiver<Event>) {
+        let (sender, events) = channel();
+        (Self(sender), events)
+    }
+
+    pub fn send(&self, event: Event) {
+        self.0.send(event).ok();
+    }
+}
+
+struct Thread {
+    workspace: Arc<Workspace>,
+    checker: Sender<Vec<PathBuf>>,
+    /// The one that the others were last told of.
+    graph: Option<Arc<Graph>>,
+    has_warned: bool,
+}
+
+pub fn start(workspace: Arc<Workspace>, events: Receiver<Event>) {
+    let checker = checker::start(workspace.clone());
+    let mut thread = Thread { workspace, checker, graph: None, has_warned: false };
+    super::spawn("index", move || {
+        while let Ok(first) = events.recv() {
+            let batch = gather(first, &events);
+            catch_unwind(AssertUnwindSafe(|| thread.handle(batch))).ok();
+        }
+    });
+}
+
+fn gather(first: Event, events: &Receiver<Event>) -> Vec<Event> {
+    let (mut batch, start) = (vec![first], Instant::now());
+    while batch.last() == Some(&Event::Edited) && start.elapsed() < EDIT_DELAY {
+        batch.extend(events.recv_timeout(EDIT_DELAY.saturating_sub(start.elapsed())));
+    }
+    batch.extend(events.try_iter());
+    batch
+}
+
+pub fn too_large() -> String {
+    let most = Reach::Workspace.most_entries();
+    format!(
+        "the workspace has more than {most} files, so gcnls may miss sources that include a file; open a folder inside it"
+    )
+}
+
+impl Thread {
+    fn handle(&mut self, events: Vec<Event>) {
+        let (workspace, setup) = (&self.workspace, self.workspace.setup());
+        let mut changed = Vec::new();
+        for event in &events {
+            if let Event::Changed(path) = event {
+                workspace.index.refresh(path, &setup.folders);
+                changed.push(real_path(path));
+            }
+        }
+        if events.contains(&Event::Scan) {
+            let scan = workspace.index.scan_workspace(&setup.folders, &AtomicBool::new(false));
+            if scan.is_cut_short && !std::mem::replace(&mut self.has_warned, true) {
+                workspace.show(MessageType::WARNING, too_large());
+            }
+            changed.extend(scan.changed);
+        }
+        workspace.index_buffers();
+        let graph = workspace.index.graph(&setup.folders, &setup.preferences.settings);
+        let is_new = self.graph.replace(graph.clone()).is_none_or(|last| !Arc::ptr_eq(&last, &graph));
+        if is_new {
+            workspace.documents().iter().for_each(|document| _ = document.jobs.send(Job::Reindexed));
+            recognition::reconsider(workspace);
+        }
+        if is_new || !changed.is_empty() {
+            self.checker.send(changed).ok();
+        }
+    }
+}
