@@ -7,6 +7,7 @@ use gcnls_isa::Family;
 
 use crate::Depth;
 use crate::graph::{Block, Graph};
+use crate::hazards::{self, Breach};
 use crate::kernels::{self, Body};
 use crate::memo::{Fingerprints, Memo, Memos, Movable};
 use crate::op::Op;
@@ -25,6 +26,7 @@ pub struct Flow<'a> {
 #[derive(Default)]
 struct Shared<'a> {
     traffic: OnceLock<Traffic>,
+    hazards: OnceLock<Arc<[Breach]>>,
     usage: OnceLock<Usage>,
     written: OnceLock<Vec<RegisterSet>>,
     dead_writes: OnceLock<Vec<InstructionId>>,
@@ -84,6 +86,10 @@ impl<'a> Flow<'a> {
 
     pub fn traffic(&self) -> &Traffic {
         self.shared.traffic.get_or_init(|| Traffic::new(self))
+    }
+
+    pub fn hazards(&self) -> &Arc<[Breach]> {
+        self.shared.hazards.get_or_init(|| hazards::findings(self).into())
     }
 
     pub fn usage(&self) -> &Usage {

@@ -12,7 +12,7 @@ use super::Outcome;
 use super::budget::{Pressure, bank_size};
 use super::code::{Linear, Moment, allocatable};
 use super::lives::{Lives, Stretch};
-use super::pieces::{Piece, Side, cuts, functions_of, pieces};
+use super::pieces::{Piece, Side, cuts, functions_of, pieces, remainders_that};
 use super::timeline::{Numbers, Reservations, Tenure};
 use crate::graph::BlockId;
 use crate::partition::Partition;
@@ -306,10 +306,10 @@ impl Colouring<'_> {
             let clashes = |remainder: &u16| {
                 other.is_some_and(|other| (remainder + index - piece.lowest) % banks == other % banks)
             };
-            remainders &= !(0..4).filter(clashes).map(|remainder| 1 << remainder).sum::<u8>();
+            remainders &= !remainders_that(clashes);
         }
         let mut anchors = anchors.take_while(|anchor| anchor + piece.width.max(1) <= limit);
-        anchors.find(|&anchor| remainders >> (anchor % 4) & 1 == 1 && !blocked.has(anchor))
+        anchors.find(|&anchor| remainders >> (anchor % 8) & 1 == 1 && !blocked.has(anchor))
     }
 
     fn place(&mut self, group: usize, anchor: u16, timeline: &mut Reservations) {

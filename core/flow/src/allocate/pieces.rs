@@ -8,6 +8,7 @@ use gcnls_isa::{Feature, Space, Traits};
 use super::code::{Linear, Moment};
 use super::lives::{Lives, Stretch};
 use super::{Outcome, refuse};
+use crate::hazards::is_faulty_amount;
 use crate::op::Op;
 
 /// A group, as something to be placed. Its anchor is the register of its lowest element.
@@ -20,7 +21,7 @@ pub struct Piece {
     pub functions: Vec<usize>,
     /// The sum of its stretches.
     pub weight: u64,
-    /// A bit for each remainder modulo four that its anchor may have.
+    /// A bit for each remainder modulo eight that its anchor may have.
     pub remainders: u8,
     /// The other side of each VOPD rule: an own element, a register or another group's element, and the banks.
     pub apart: Vec<(u16, Side, u16)>,
@@ -60,7 +61,7 @@ pub fn pieces(code: &Linear, lives: &Lives) -> Outcome<Vec<Piece>> {
             start,
             functions,
             weight,
-            remainders: 0b1111,
+            remainders: u8::MAX,
             apart: Vec::new(),
         }
     }));
@@ -70,12 +71,13 @@ pub fn pieces(code: &Linear, lives: &Lives) -> Outcome<Vec<Piece>> {
             let (piece, step) =
                 (&mut pieces[lives.group_of[used.operand as usize]], alignment(code, op, used));
             let suits = |remainder: &u16| (remainder + used.index - piece.lowest).is_multiple_of(step);
-            piece.remainders &= (0..4).filter(suits).map(|remainder| 1 << remainder).sum::<u8>();
+            piece.remainders &= remainders_that(suits);
             if piece.remainders == 0 {
                 return misaligned(code, used.span, step);
             }
         }
     }
+    avoid_faulty_shifts(code, lives, &mut pieces);
     let side = |access: u32| match program.variables.uses.binary_search_by_key(&access, |used| used.access) {
         Ok(at) => Side::Element(
             lives.group_of[program.variables.uses[at].operand as usize],
@@ -92,6 +94,26 @@ pub fn pieces(code: &Linear, lives: &Lives) -> Outcome<Vec<Piece>> {
         }
     }
     Ok(pieces)
+}
+
+pub fn remainders_that(hold: impl Fn(&u16) -> bool) -> u8 {
+    (0..8).filter(hold).map(|remainder| 1 << remainder).sum()
+}
+
+/// VGPRs are given out in eights, so no other than the last of eight can end an allocation. A tuple so full of
+/// amounts that one has to lie there is left to the `hazard` rule.
+fn avoid_faulty_shifts(code: &Linear, lives: &Lives, pieces: &mut [Piece]) {
+    let program = code.program;
+    for op in Op::all(program).filter(|op| op.is(Traits::SHIFT64)) {
+        let uses = program.variable_uses(&program.instructions[op.id]).iter();
+        for used in uses.filter(|used| is_faulty_amount(&program.target, op, program.access(used.access))) {
+            let piece = &mut pieces[lives.group_of[used.operand as usize]];
+            let safe = remainders_that(|remainder| (remainder + used.index - piece.lowest) % 8 != 7);
+            if piece.remainders & safe != 0 {
+                piece.remainders &= safe;
+            }
+        }
+    }
 }
 
 /// What the first register of a use must be a multiple of.

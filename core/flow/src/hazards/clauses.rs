@@ -1,50 +1,150 @@
-//! With XNACK, a run of memory instructions is replayed whole after a page fault, so it must keep its inputs.
+//! Clauses: those that `s_clause` declares, and the runs of memory instructions that XNACK replays after a page fault.
+
+use std::ops::Range;
 
 use gcnls_asm::InstructionId;
-use gcnls_isa::{Family, Unit};
+use gcnls_isa::{Family, Field, Registers, Space, Traits, Transfer, Unit};
 
-use super::{Authority, Breach, Remedy};
+use super::{Authority, Breach, Remedy, Survey, kinds, writes_memory};
 use crate::flow::Flow;
 use crate::op::Op;
 use crate::set::RegisterSet;
 
-pub fn search(flow: &Flow, breaches: &mut Vec<Breach>) {
-    let target = flow.program.target;
-    let authority = if target.xnack == Some(true) { Authority::Hardware } else { Authority::Xnack };
-    if !target.may_replay() || !flow.wants(authority.severity()) {
-        return;
+pub fn search(flow: &Flow, survey: &Survey, breaches: &mut Vec<Breach>) {
+    if survey.has(Traits::CLAUSE) {
+        Op::all(flow.program)
+            .filter(|op| op.is(Traits::CLAUSE))
+            .for_each(|op| declared(flow, survey, op, breaches));
     }
-    let forms_clauses = |unit| unit == Unit::Smem || unit == Unit::Vmem && flow.family() < Family::Gfx10;
-    breaches.extend(flow.gather("clauses", |block, breaches| {
-        let (mut clause, mut inputs, mut results) =
-            (None::<Op>, RegisterSet::default(), RegisterSet::default());
-        for op in flow.ops(block) {
-            let unit = op.effects().unit;
-            clause = clause.filter(|first| first.effects().unit == unit);
-            if !forms_clauses(unit) {
+    if survey.target.may_replay() && flow.wants(replay_authority(flow).severity()) {
+        breaches.extend(flow.gather("clauses", |block, found| replayed(flow, block.indexes(), found)));
+        runs_across_labels(flow).into_iter().for_each(|run| replayed(flow, run, breaches));
+    }
+}
+
+/// The most instructions that `s_clause` may cover. Longer clauses run into a hardware bug from GFX11 on.
+pub fn longest_clause(family: Family) -> u32 {
+    if family >= Family::Gfx11 { 32 } else { 63 }
+}
+
+fn declared(flow: &Flow, survey: &Survey, start: Op, breaches: &mut Vec<Breach>) {
+    let bits = start.field(Field::Simm16).unwrap_or(0);
+    let (length, has_breaks) = ((bits & 0x3f) + 1, bits >> 8 & 0xf != 0);
+    let breach = |second, kind, situation, advice| Breach {
+        first: start.id,
+        second,
+        registers: None,
+        kind,
+        situation,
+        authority: Authority::Hardware,
+        remedy: Remedy::Rewrite(advice),
+    };
+    if length > longest_clause(if has_breaks { Family::Gfx10 } else { survey.family() }) {
+        let situation = match survey.family() {
+            Family::Gfx10 => "covers 64 instructions",
+            _ => "covers more than 32 instructions",
+        };
+        breaches.push(breach(start.id, kinds::LONG_CLAUSE, situation, "shorten the clause"));
+    }
+    if survey.is_gfx101() {
+        let end = flow.program.instructions.len().min(start.id.index() + 1 + length as usize);
+        let is_nsa = |op: &Op| op.space() == Some(Space::Image) && op.flag(Field::Nsa);
+        for op in ops(flow, start.id.index() + 1..end).filter(is_nsa) {
+            let situation = "has separate address registers inside a clause";
+            breaches.push(breach(op.id, kinds::NSA, situation, "end the clause before it"));
+        }
+    }
+}
+
+fn ops<'a>(flow: &Flow<'a>, indexes: Range<usize>) -> impl Iterator<Item = Op<'a>> {
+    indexes.map(|index| flow.op(InstructionId::new(index)))
+}
+
+fn replay_authority(flow: &Flow) -> Authority {
+    if flow.program.target.xnack == Some(true) { Authority::Hardware } else { Authority::Xnack }
+}
+
+/// The unit of an instruction that is replayed together with its like.
+fn replay_unit(flow: &Flow, op: Op) -> Option<Unit> {
+    let unit = op.effects().unit;
+    (unit == Unit::Smem || unit == Unit::Vmem && flow.family() < Family::Gfx10).then_some(unit)
+}
+
+/// The runs that go on from one block into the next, as a label does not end a clause.
+fn runs_across_labels(flow: &Flow) -> Vec<Range<usize>> {
+    let count = flow.program.instructions.len();
+    let continues = |index: usize| {
+        let op = flow.op(InstructionId::new(index));
+        let unit = replay_unit(flow, op);
+        unit.is_some() && op.previous().is_some_and(|previous| replay_unit(flow, previous) == unit)
+    };
+    let mut runs: Vec<Range<usize>> = Vec::new();
+    for label in flow.graph.blocks.iter().map(|block| block.first.index()) {
+        if runs.last().is_none_or(|run| run.end <= label) && continues(label) {
+            let start = (0..label).rfind(|&index| !continues(index)).unwrap_or(0);
+            runs.push(start..(label..count).find(|&index| !continues(index)).unwrap_or(count));
+        }
+    }
+    runs
+}
+
+struct Clause<'a> {
+    first: Op<'a>,
+    inputs: RegisterSet,
+    results: RegisterSet,
+}
+
+/// A replay must find the registers and the memory as they were.
+fn replayed(flow: &Flow, indexes: Range<usize>, breaches: &mut Vec<Breach>) {
+    let (authority, mut open) = (replay_authority(flow), None::<Clause>);
+    for op in ops(flow, indexes) {
+        let Some(unit) = replay_unit(flow, op) else {
+            open = None;
+            continue;
+        };
+        let breach = |first, registers, situation, authority, remedy| Breach {
+            first,
+            second: op.id,
+            registers,
+            kind: kinds::XNACK_CLAUSE,
+            situation,
+            authority,
+            remedy,
+        };
+        if authority == Authority::Hardware
+            && let Some(source) = overwritten_source(op)
+        {
+            let (situation, advice) =
+                ("would be replayed after it has overwritten its own source", "load into other registers");
+            breaches.push(breach(op.id, Some(source), situation, authority, Remedy::Rewrite(advice)));
+        }
+        let joined =
+            open.as_mut().filter(|clause| clause.first.effects().unit == unit && !clause.results.is_empty());
+        if let Some(Clause { first, inputs, results }) = joined {
+            op.reads().for_each(|read| inputs.insert(read));
+            op.writes().for_each(|written| results.insert(written));
+            let remedy = Remedy::States { needed: 1, present: 0 };
+            if !(*inputs & *results).is_empty() {
+                let members = ops(flow, first.id.index()..op.id.index() + 1);
+                let registers = members.flat_map(Op::writes).find(|&written| inputs.has_any(written));
+                let situation = "two memory instructions of a clause that overwrites its own input";
+                breaches.push(breach(first.id, registers, situation, authority, remedy));
+            } else if op.transfer().is_some_and(writes_memory) {
+                // Where XNACK may well be off, and the addresses may well differ, only LLVM's caution is left.
+                let authority = if authority == Authority::Hardware { authority } else { Authority::Llvm };
+                let situation = "a load and a store of one clause, as a replay could load what was stored";
+                breaches.push(breach(first.id, None, situation, authority, remedy));
+            } else {
                 continue;
             }
-            if let Some(first) = clause.filter(|_| !results.is_empty()) {
-                op.reads().for_each(|read| inputs.insert(read));
-                let mut so_far = (first.id.0..=op.id.0).map(|id| flow.op(InstructionId(id)));
-                op.writes().for_each(|written| results.insert(written));
-                if (inputs & results).is_empty() {
-                    continue;
-                }
-                let registers =
-                    so_far.find_map(|member| member.writes().find(|&written| inputs.has_any(written)));
-                let situation = "two memory instructions of a clause that overwrites its own input";
-                let remedy = Remedy::States { needed: 1, present: 0 };
-                breaches.push(Breach {
-                    first: first.id,
-                    second: op.id,
-                    registers,
-                    situation,
-                    authority,
-                    remedy,
-                });
-            }
-            (clause, inputs, results) = (Some(op), op.reads().collect(), op.writes().collect());
         }
-    }));
+        open = Some(Clause { first: op, inputs: op.reads().collect(), results: op.writes().collect() });
+    }
+}
+
+/// A scalar load of several dwords may have written some of them when it faults.
+fn overwritten_source(op: Op) -> Option<Registers> {
+    let is_scalar_load = op.effects().unit == Unit::Smem && op.transfer() == Some(Transfer::Load);
+    let result = op.writes().find(|result| is_scalar_load && result.count > 1)?;
+    op.reads().find(|source| source.overlaps(result))
 }

@@ -38,6 +38,7 @@ kinds! {
     SHIFT64 "shift64" "On gfx90a, a 64-bit shift takes its amount from the last VGPR of the allocation.",
     XNACK_CLAUSE "xnack-clause" "With XNACK, a run of memory instructions would not do the same if it were replayed.",
     SCALAR_STORE "scalar-store" "The wave ends after a scalar store with no `s_dcache_wb`.",
+    GWS "gws" "From GFX9 on, a GWS instruction is not followed at once by a wait for it.",
     SGPR_OVERWRITE "sgpr-overwrite" "On GFX10.1, an SGPR or EXEC is written while another unit may still read it.",
     LDS_BRANCH "lds-branch" "On GFX10.1, an LDS and a vector memory instruction lie on either side of a branch.",
     NSA "nsa" "On GFX10.1, an image instruction with separate addresses is in a clause, or just before a buffer access.",

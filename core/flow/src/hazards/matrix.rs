@@ -3,11 +3,12 @@
 use gcnls_isa::Feature::{Gfx90a, Gfx940, Gfx950, Mfma};
 use gcnls_isa::{Access, Bank, Field, Target, Traits};
 
-use super::Authority::{Hardware, Llvm};
-use super::Link::{Always, Overlap};
-use super::States::{Fixed, UpTo};
+use super::Authority::{Hardware, Llvm, Proposed};
+use super::kinds;
+use super::search::Link::{Always, Overlap};
+use super::search::States::{Fixed, UpTo};
+use super::search::{Hazard, Pair};
 use super::shape::{Shape, Uses, reads_vector, uses_vector, writes_vector};
-use super::{Hazard, Pair};
 use crate::op::Op;
 
 /// The wait after a 16-pass instruction on gfx950.
@@ -27,6 +28,7 @@ fn reads_vgpr(access: Access) -> bool {
 
 pub const HAZARDS: &[Hazard] = &[
     Hazard {
+        kind: kinds::MFMA_INPUT,
         situation: "a VALU write of EXEC and a matrix instruction",
         on: |target| target.has(Mfma),
         first: |first| first.valu_that(Uses::WRITES_EXEC),
@@ -36,6 +38,7 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::MFMA_INPUT,
         situation: "a VALU write of a VGPR and a read of it by the matrix unit",
         on: gfx908,
         first: Shape::plain_valu,
@@ -45,6 +48,7 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::MFMA_INPUT,
         situation: "`v_accvgpr_write` and a read of that AGPR",
         on: gfx908,
         first: |first| first.plain_valu() && first.uses.contains(Uses::WRITES_AGPR),
@@ -54,6 +58,7 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::MFMA_RESULT,
         situation: "`v_accvgpr_read` and a memory instruction that reads its result",
         on: gfx908,
         first: |first| first.plain_valu() && first.uses.contains(Uses::READS_AGPR),
@@ -63,6 +68,17 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Llvm,
     },
     Hazard {
+        kind: kinds::MFMA_INPUT,
+        situation: "a VALU write of a VGPR and a memory instruction that reads it, with an AGPR move in between",
+        on: gfx908,
+        first: Shape::plain_valu,
+        second: Shape::transfers,
+        link: Overlap(writes_vector, reads_vgpr),
+        states: UpTo(2, |pair| 2 * u8::from(is_parted_by(pair, Traits::ACC_MOVE))),
+        authority: Llvm,
+    },
+    Hazard {
+        kind: kinds::MFMA_OVERWRITE,
         situation: "two `v_accvgpr_write` of one AGPR",
         on: gfx908,
         first: |first| first.plain_valu() && first.uses.contains(Uses::WRITES_AGPR),
@@ -72,6 +88,7 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Llvm,
     },
     Hazard {
+        kind: kinds::MFMA_INPUT,
         situation: "a VALU write of a register and a matrix instruction that reads it",
         on: |target| target.has(Gfx90a),
         first: |first| first.plain_valu() && !first.is(Traits::DOT),
@@ -81,15 +98,17 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::DOT_RESULT,
         situation: "a dot product and a use of its result other than to accumulate further",
         on: |target| target.has(Gfx90a),
         first: |first| first.is(Traits::DOT),
-        second: |second| second.plain_valu() || second.transfers(),
+        second: |second| second.valu() || second.transfers(),
         link: Overlap(writes_vector, uses_vector),
         states: UpTo(3, after_dot),
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::MFMA_CHAIN,
         situation: "a matrix instruction and another that reads its result",
         on: |target| target.has(Mfma),
         first: mfma,
@@ -102,6 +121,17 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::MFMA_CHAIN,
+        situation: "two different matrix instructions that share an accumulator",
+        on: |target| target.has(Mfma),
+        first: mfma,
+        second: mfma,
+        link: Overlap(writes_vector, reads_vector),
+        states: UpTo(LONGEST, to_other_opcode),
+        authority: Proposed,
+    },
+    Hazard {
+        kind: kinds::MFMA_RESULT,
         situation: "a matrix instruction and a use of its result",
         on: |target| target.has(Mfma),
         first: mfma,
@@ -111,6 +141,7 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::MFMA_OVERWRITE,
         situation: "a matrix instruction and a write of the accumulator that it still reads",
         on: |target| target.has(Mfma),
         first: |first| mfma(first) && !first.is(Traits::DGEMM | Traits::SPARSE),
@@ -120,6 +151,7 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::MFMA_OVERWRITE,
         situation: "a matrix instruction and a load into the accumulator that it still reads",
         on: |target| target.has(Gfx90a),
         first: |first| mfma(first) && !first.is(Traits::DGEMM | Traits::SPARSE),
@@ -128,7 +160,19 @@ pub const HAZARDS: &[Hazard] = &[
         states: UpTo(15, to_overwrite),
         authority: Llvm,
     },
+    // Hardware waits here by itself, but wrongly takes the matrix instruction to be wait enough.
     Hazard {
+        kind: kinds::DGEMM_MEMORY,
+        situation: "a VALU write of a register and a memory instruction that reads it, with a 64-bit MFMA in between",
+        on: |target| target.has(Gfx90a) && !target.has(Gfx940),
+        first: Shape::valu,
+        second: Shape::transfers,
+        link: Overlap(writes_vector, reads_vector),
+        states: UpTo(2, |pair| 2 * u8::from(is_parted_by(pair, Traits::DGEMM))),
+        authority: Hardware,
+    },
+    Hazard {
+        kind: kinds::MFMA_RESULT,
         situation: "a 64-bit matrix instruction and a 64-bit fused multiply-add",
         on: |target| target.has(Gfx90a),
         first: |first| first.is(Traits::DGEMM),
@@ -139,8 +183,13 @@ pub const HAZARDS: &[Hazard] = &[
     },
 ];
 
+/// Whether one instruction lies between the two, and it has these traits.
+fn is_parted_by(&Pair { first, second, .. }: &Pair, traits: Traits) -> bool {
+    first.id.0 + 2 == second.id.0 && second.previous().is_some_and(|between| between.is(traits))
+}
+
 /// An instruction that mixes formats takes half as long unless a factor has 8-bit elements.
-pub fn passes(op: Op) -> u8 {
+fn passes(op: Op) -> u8 {
     let is_narrow = |field| op.operand(field).is_some_and(|factor| factor.count < 8);
     let is_halved = op.is(Traits::MIXED_FORMATS) && is_narrow(Field::Src0) && is_narrow(Field::Src1);
     op.effects().passes >> u8::from(is_halved)
@@ -171,18 +220,35 @@ fn to_factor(pair: &Pair) -> u8 {
     if gfx908(pair.target) { 4 } else { to_register(pair.target, pair.first) }
 }
 
-fn to_accumulator(&Pair { target, first, second, access }: &Pair) -> u8 {
-    let (passes, is_double) = (passes(first), |op: Op| op.is(Traits::DGEMM));
-    if first.operand(Field::Dst) == access.map(Access::registers) {
-        return match passes {
-            4 if is_double(first) && first.form() == second.form() => 4,
-            2 if target.has(Gfx940) => 2,
-            _ => 0,
-        };
+/// Whether the second instruction accumulates into just what the first one wrote.
+fn is_chained(pair: &Pair) -> bool {
+    is_accumulator(pair) && pair.first.operand(Field::Dst) == pair.access.map(Access::registers)
+}
+
+/// The manuals promise forwarding only between instructions of equal passes, and give no figure for others. The
+/// proposal is to treat every change of opcode as a partial overlap, and its example is from gfx950.
+fn to_other_opcode(pair: &Pair) -> u8 {
+    let &Pair { target, first, second, .. } = pair;
+    let differs =
+        passes(first) != passes(second) || target.has(Gfx950) && first.form().name() != second.form().name();
+    if is_chained(pair) && differs { to_overlapping_accumulator(pair) } else { 0 }
+}
+
+fn to_accumulator(pair: &Pair) -> u8 {
+    match passes(pair.first) {
+        _ if !is_chained(pair) => to_overlapping_accumulator(pair),
+        4 if pair.first.is(Traits::DGEMM) && pair.first.form() == pair.second.form() => 4,
+        2 if pair.target.has(Gfx940) => 2,
+        _ => 0,
     }
+}
+
+fn to_overlapping_accumulator(&Pair { target, first, second, .. }: &Pair) -> u8 {
+    let (passes, is_double) = (passes(first), |op: Op| op.is(Traits::DGEMM));
     match (is_xdl(target, first), is_xdl(target, second)) {
         _ if gfx908(target) => 2,
-        (false, true) => 0,
+        (false, true) if is_double(first) || target.has(Gfx950) => 0,
+        (false, true) => passes,
         (false, false) if !is_double(first) || passes == 4 => passes,
         (false, false) => 9 + 8 * u8::from(target.has(Gfx950)),
         (true, _) if !target.has(Gfx940) => passes + u8::from(is_double(second)),
@@ -196,7 +262,7 @@ fn to_other_unit(&Pair { target, first, second, access }: &Pair) -> u8 {
         passes if gfx908(target) && !reads => passes.saturating_sub(1),
         4 if first.is(Traits::DGEMM) && reads && second.space().is_some() => 9,
         _ if first.is(Traits::DGEMM) && reads && second.space().is_some() => 18,
-        8.. if first.is(Traits::DGEMM) && !reads => 11,
+        8.. if first.is(Traits::DGEMM) && second.space().is_some() => 11,
         _ => to_register(target, first),
     }
 }

@@ -1,31 +1,52 @@
-//! Dependencies that hardware does not check, as tables, and the search for those that a program leaves open.
+//! Dependencies that hardware does not check, as tables, and the searches for those that a program leaves open.
+//!
+//! A hazard that ends after a number of wait states is a row in `states` or `matrix`, and `search` follows it. One
+//! that ends with an event is a row in `stalls` or `scalar_unit`, and `pursuit` follows it. Both take every path,
+//! through calls and returns too, for as long as the hazard lasts.
 
 mod clauses;
+mod forwarding;
 pub mod kinds;
 mod matrix;
+mod pursuit;
+mod remedy;
+mod replay;
 mod review;
 mod scalar_reads;
+mod scalar_unit;
 mod search;
 mod shape;
+mod shifts;
 mod stalls;
 mod states;
 
-use gcnls_asm::{InstructionId, Severity};
-use gcnls_isa::{Access, Control, Family, Field, Register, Registers, Target, Traits};
+use std::cmp::Reverse;
 
-use self::shape::Shape;
+use gcnls_asm::{InstructionId, Severity, Topic};
+use gcnls_isa::{Control, Family, Feature, Register, Registers, Target, Traits, Transfer, Unit};
+
+pub use self::clauses::longest_clause;
+pub use self::remedy::{Remedy, longest_nop, nops, wait_states};
+pub use self::replay::replay;
+pub use self::shifts::is_faulty_amount;
 use crate::flow::Flow;
+use crate::graph::BlockId;
 use crate::memo::Movable;
 use crate::op::Op;
 
-/// Two instructions that are too close.
+const VCC: Registers = Register::VCC_LO.tuple(2);
+const EXEC: Registers = Register::EXEC_LO.tuple(2);
+
+/// Two instructions that are too close, or one that is at fault by itself and is named twice.
 #[derive(Clone, Copy, Debug)]
 pub struct Breach {
     pub first: InstructionId,
     pub second: InstructionId,
     /// The registers of the second instruction that tie the two together.
     pub registers: Option<Registers>,
-    /// The situation, such as "a VALU write of an SGPR that a memory instruction reads".
+    pub kind: &'static Topic,
+    /// Such as "a VALU write of an SGPR and a memory instruction that reads it". With [`Remedy::Rewrite`], it
+    /// says what the second instruction does wrong.
     pub situation: &'static str,
     pub authority: Authority,
     pub remedy: Remedy,
@@ -37,58 +58,17 @@ impl Movable for Breach {
     }
 }
 
-impl Breach {
-    /// How many wait states it lacks.
-    pub fn shortfall(&self) -> u8 {
-        match self.remedy {
-            Remedy::States { needed, present } => needed - present,
-            _ => 0,
-        }
-    }
-
-    /// The remedy as source text; where that is wait states, this many.
-    pub fn statement(&self, flow: &Flow, states: u8) -> String {
-        let family = flow.family();
-        match self.remedy {
-            Remedy::States { .. } => nops(family, states),
-            Remedy::Drain(counter) if flow.program.dialect() == gcnls_asm::Dialect::Clrx => {
-                format!("s_waitcnt_depctr {:#06x}", !(counter as u16))
-            }
-            Remedy::Drain(counter) if family >= Family::Gfx12 => {
-                format!("s_wait_alu depctr_{}(0)", counter.name())
-            }
-            Remedy::Drain(counter) => format!("s_waitcnt_depctr depctr_{}(0)", counter.name()),
-            Remedy::Statement(statement) => statement.into(),
-            Remedy::Valu => {
-                let register = flow
-                    .op(self.second)
-                    .operand(Field::Src0)
-                    .map_or("v0".into(), |source| source.first.to_string());
-                format!("v_mov_b32 {register}, {register}")
-            }
-        }
-    }
-}
-
-/// The fewest `s_nop`s that give this many wait states, one a line.
-pub fn nops(family: Family, states: u8) -> String {
-    let longest = longest_nop(family);
-    let lengths = (0..states).step_by(longest.into()).map(|given| (states - given).min(longest));
-    lengths.map(|length| format!("s_nop {}", length - 1)).collect::<Vec<_>>().join("\n")
-}
-
 /// Who asks for a remedy, the weightiest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Authority {
+    /// A manual, a measurement, or a hardware bug that LLVM describes as one.
     Hardware,
-    /// The manuals ask for it, but shipped kernels do without.
-    Manual,
-    /// LLVM pads here, but the manuals do not ask for it.
-    Llvm,
-    /// Only a branch that skips other work comes too soon. LLVM's own code has such paths.
-    Shortcut,
-    /// It matters only if XNACK is on, which the target leaves open.
+    /// Hardware, but only if XNACK is on, which the target leaves open.
     Xnack,
+    /// A change that is proposed for LLVM, with no measurement yet.
+    Proposed,
+    /// LLVM pads here, and nothing says that hardware needs it.
+    Llvm,
 }
 
 impl Authority {
@@ -97,112 +77,129 @@ impl Authority {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Remedy {
-    States {
-        needed: u8,
-        present: u8,
-    },
-    /// A wait for an ALU counter to reach zero.
-    Drain(AluCounter),
-    Statement(&'static str),
-    /// Any VALU instruction that does real work.
-    Valu,
+/// What the breaches are wanted for. Padding assumes the worst of code that cannot be seen.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Report,
+    Pad,
 }
 
-/// A field of `s_waitcnt_depctr` and `s_wait_alu`; its value is the field's mask.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AluCounter {
-    SaSdst = 0x0001,
-    VaVcc = 0x0002,
-    VmVsrc = 0x001c,
-    VaSdst = 0x0e00,
-    VaVdst = 0xf000,
+/// What a program has at all, so that no time goes into hazards that it cannot have.
+struct Survey {
+    target: Target,
+    /// Those of all its instructions.
+    traits: Traits,
+    writes_scalar_memory: bool,
+    branches_on_vcc: bool,
 }
 
-impl AluCounter {
-    pub fn name(self) -> &'static str {
-        match self {
-            AluCounter::SaSdst => "sa_sdst",
-            AluCounter::VaVcc => "va_vcc",
-            AluCounter::VmVsrc => "vm_vsrc",
-            AluCounter::VaSdst => "va_sdst",
-            AluCounter::VaVdst => "va_vdst",
+impl Survey {
+    fn new(flow: &Flow) -> Survey {
+        let (mut traits, mut writes_scalar_memory) = (Traits::empty(), false);
+        for effects in Op::all(flow.program).map(Op::effects) {
+            traits |= effects.traits;
+            writes_scalar_memory |= effects.unit == Unit::Smem
+                && effects.memory.is_some_and(|memory| writes_memory(memory.transfer));
         }
+        let branches_on_vcc =
+            flow.graph.blocks.iter().any(|block| scalar_unit::tests_vccz(flow.op(block.last)));
+        Survey { target: flow.program.target, traits, writes_scalar_memory, branches_on_vcc }
     }
 
-    fn is_drained_by(self, op: Op) -> bool {
-        op.is(Traits::WAIT_ALU) && op.field(Field::Simm16).is_some_and(|bits| bits & self as u32 == 0)
+    fn family(&self) -> Family {
+        self.target.family()
     }
+
+    fn has(&self, traits: Traits) -> bool {
+        self.traits.intersects(traits)
+    }
+
+    fn is_gfx101(&self) -> bool {
+        self.family() == Family::Gfx10 && !self.target.has(Feature::Gfx1030)
+    }
+}
+
+fn writes_memory(transfer: Transfer) -> bool {
+    matches!(transfer, Transfer::Store | Transfer::Atomic)
 }
 
 /// Every breach, in no order, and perhaps several for one instruction.
-pub fn breaches(flow: &Flow) -> Vec<Breach> {
-    let mut breaches = Vec::new();
-    match flow.family() < Family::Gfx10 {
-        true => search::wait_states(flow, &mut breaches),
-        false => stalls::search(flow, &mut breaches),
+pub fn breaches(flow: &Flow, purpose: Purpose) -> Vec<Breach> {
+    let (survey, mut breaches) = (Survey::new(flow), Vec::new());
+    if flow.family() < Family::Gfx10 {
+        search::search(flow, &mut breaches);
     }
-    scalar_reads::search(flow, &mut breaches);
-    clauses::search(flow, &mut breaches);
+    pursuit::search(flow, &survey, &mut breaches);
+    forwarding::search(flow, &mut breaches);
+    scalar_reads::search(flow, purpose, &mut breaches);
+    clauses::search(flow, &survey, &mut breaches);
+    shifts::search(flow, &survey, &mut breaches);
     breaches
 }
 
-/// The most wait states that one `s_nop` gives.
-pub fn longest_nop(family: Family) -> u8 {
-    if family < Family::Gfx8 { 8 } else { 16 }
+/// The breaches to report, in order: none that the remedy for another would end too.
+pub fn findings(flow: &Flow) -> Vec<Breach> {
+    let mut breaches = breaches(flow, Purpose::Report);
+    breaches
+        .sort_by_key(|breach| (breach.second, breach.authority, Reverse(breach.shortfall()), breach.first));
+    breaches.dedup_by(|later, earlier| {
+        let is_same_gap = later.second == earlier.second && later.shortfall() > 0 && earlier.shortfall() > 0;
+        is_same_gap || mends(flow, earlier, later)
+    });
+    breaches
 }
 
-/// The wait states that an instruction puts between its neighbours.
-#[inline]
-pub fn wait_states(family: Family, op: Op) -> u8 {
-    let count = op.is(Traits::NOP).then(|| op.field(Field::Simm16)).flatten();
-    count.map_or(1, |count| count as u8 % longest_nop(family) + 1)
+/// Whether the remedy for `earlier` lies between the two instructions of `later`, and is enough for them too.
+fn mends(flow: &Flow, earlier: &Breach, later: &Breach) -> bool {
+    let is_same_block = || flow.graph.blocks[flow.graph.block_of(earlier.second)].last >= later.second;
+    let is_inside = (earlier.second..later.second).contains(&later.first);
+    let is_enough = match (earlier.remedy, later.remedy) {
+        (Remedy::States { .. }, Remedy::States { .. }) => earlier.shortfall() >= later.shortfall(),
+        (Remedy::Rewrite(_), _) => earlier.second == later.second && earlier.remedy == later.remedy,
+        (one, other) => one == other,
+    };
+    !is_inside && is_enough && earlier.authority <= later.authority && is_same_block()
 }
 
-const VCC: Registers = Register::VCC_LO.tuple(2);
-const EXEC: Registers = Register::EXEC_LO.tuple(2);
+/// Statements that end every hazard through a vector register.
+pub fn register_padding(target: &Target) -> String {
+    match target.family() {
+        Family::Gfx12 => "s_wait_alu 0\nv_nop".into(),
 
-/// One row of a table of wait states.
-struct Hazard {
-    situation: &'static str,
-    on: fn(&Target) -> bool,
-    first: fn(Shape) -> bool,
-    second: fn(Shape) -> bool,
-    link: Link,
-    states: States,
-    authority: Authority,
+        Family::Gfx10 | Family::Gfx11 => "s_waitcnt_depctr 0\nv_nop".into(),
+        family => nops(family, if target.has(Feature::Mfma) { matrix::LONGEST } else { states::LONGEST }),
+    }
 }
 
-enum Link {
-    /// The shapes are enough.
-    Always,
-    /// An access of the first instruction overlaps one of the second.
-    Overlap(fn(Access) -> bool, fn(Access) -> bool),
+/// Statements that end every hazard between this program and code that cannot be seen.
+pub fn full_padding(flow: &Flow) -> String {
+    let (survey, padding) = (Survey::new(flow), register_padding(&flow.program.target));
+    let mut lines = Vec::new();
+    for stall in pursuit::rows(&survey) {
+        if let Remedy::Statement(statement) = stall.remedy {
+            lines.extend(statement.lines());
+        }
+    }
+    lines.retain(|line| !line.starts_with("s_nop") && !padding.lines().any(|given| given == *line));
+    lines.dedup();
+    lines.push(&padding);
+    lines.join("\n")
 }
 
-enum States {
-    Fixed(u8),
-    /// At most this many.
-    UpTo(u8, fn(&Pair) -> u8),
-}
-
-/// Two instructions that fit a row.
-struct Pair<'a> {
-    target: &'a Target,
-    first: Op<'a>,
-    second: Op<'a>,
-    /// The second instruction's access, if the row links the two by a register.
-    access: Option<Access>,
-}
-
-/// Compilers neither pad for nor look through a call, a return or a computed jump, whose latency covers any hazard.
-fn is_far_jump(op: Op) -> bool {
-    matches!(op.effects().control, Control::SetPc | Control::SwapPc)
-}
-
-/// The wait states that a search for hazards counts for an instruction.
-#[inline]
-fn distance(family: Family, op: Op) -> u8 {
-    if is_far_jump(op) { matrix::LONGEST } else { wait_states(family, op) }
+/// The first block of each function that other code calls. In a file without kernel descriptors, an entry that
+/// never returns is taken for a kernel.
+pub fn function_entries(flow: &Flow) -> Vec<BlockId> {
+    let blocks = &flow.graph.blocks;
+    let returns = |&block: &BlockId| {
+        blocks[block].exit.may_return() && flow.op(blocks[block].last).effects().control == Control::SetPc
+    };
+    let is_function = |members: &&[BlockId]| {
+        let entry = &blocks[members[0]];
+        entry.is_entry
+            && !entry.is_launch
+            && (!flow.program.kernels.is_empty() || members.iter().any(returns))
+    };
+    let mut entries: Vec<_> = flow.graph.functions().filter(is_function).map(|members| members[0]).collect();
+    entries.sort_unstable();
+    entries
 }

@@ -1,65 +1,52 @@
-//! A second look at a breach, for a reason to doubt that hardware minds.
+//! A second look at a breach: has another instruction replaced the result by the time that it is used?
 
-use gcnls_isa::{Traits, Unit};
+use gcnls_isa::{Registers, Traits, Unit};
 
-use super::{Authority, Breach, EXEC, distance, matrix};
+use super::{Authority, Breach, Remedy, wait_states};
 use crate::flow::Flow;
 use crate::graph::BlockId;
+use crate::op::Op;
 
-/// What lies between two instructions.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-struct Path {
-    states: u8,
-    /// The instructions other than `s_nop`.
-    work: u8,
-    /// The states for which matrix instructions have stalled, each waiting for the one before.
-    stalled: u8,
-    /// The states for which the matrix unit stays busy.
-    busy: u8,
-    has_matrix: bool,
-    /// A SALU instruction has replaced the first one's result.
-    is_overwritten: bool,
-}
-
-/// `reach` is how far LLVM would look back for the first instruction.
+/// Who still asks for the remedy, if anyone does. `result` is the part of the first instruction's result that matters.
+///
+/// A later matrix instruction takes over the registers that it writes. A SALU write of an SGPR waits for the VALU's,
+/// so what follows depends on the SALU alone; LLVM pads all the same.
 #[cold]
-pub fn review(flow: &Flow, block: BlockId, breach: &Breach, needed: u8, reach: u8) -> Authority {
-    let paths = paths(flow, block, breach, 2 * reach);
-    let skips_work = |short: &Path| {
-        let is_detour = |long: &&Path| long.states >= needed && long.states - short.states < reach;
-        paths.iter().filter(is_detour).any(|long| long.work > short.work)
-    };
-    let authority = |path: &Path| match path {
-        _ if path.is_overwritten => Authority::Llvm,
-        _ if path.states.saturating_add(path.stalled) >= needed => Authority::Manual,
-        _ if skips_work(path) => Authority::Shortcut,
-        _ => Authority::Hardware,
-    };
-    paths.iter().filter(|path| path.states < needed).map(authority).min().unwrap_or(Authority::Hardware)
+pub fn review(flow: &Flow, block: BlockId, breach: &Breach, result: Registers) -> Option<Authority> {
+    let first = flow.op(breach.first);
+    match first.effects().unit {
+        Unit::Valu if first.is(Traits::MFMA) => {
+            survives(flow, block, breach, result, |op| op.is(Traits::MFMA)).then_some(breach.authority)
+        }
+        Unit::Valu if !result.first.is_vector() && breach.authority == Authority::Hardware => {
+            let matters = survives(flow, block, breach, result, |op| op.effects().unit == Unit::Salu);
+            Some(if matters { Authority::Hardware } else { Authority::Llvm })
+        }
+        _ => Some(breach.authority),
+    }
 }
 
-fn paths(flow: &Flow, block: BlockId, breach: &Breach, longest: u8) -> Vec<Path> {
-    let (first, link, mut paths) = (flow.op(breach.first), breach.registers.unwrap_or(EXEC), Vec::new());
-    let start = Path { busy: matrix::passes(first).saturating_sub(1), ..Path::default() };
-    flow.graph.walk(block, first.id, start, |id, path| {
+/// Whether some of the result reaches the second instruction on a path as short as the breach's.
+fn survives(
+    flow: &Flow,
+    block: BlockId,
+    breach: &Breach,
+    result: Registers,
+    replaces: fn(Op) -> bool,
+) -> bool {
+    let Remedy::States { present, .. } = breach.remedy else { return true };
+    let bits = |registers: Registers| -> u64 {
+        result.iter().enumerate().map(|(bit, register)| u64::from(registers.contains(register)) << bit).sum()
+    };
+    let mut is_reached = false;
+    flow.graph.walk(block, breach.first, (0, bits(result)), |id, (states, left)| {
         let op = flow.op(id);
-        let stall = if op.is(Traits::MFMA) { path.busy } else { 0 };
-        // The tables already allow for the second instruction's wait for the first.
-        let own_stall = if path.has_matrix { stall } else { 0 };
-        paths.extend(
-            (id == breach.second)
-                .then_some(Path { stalled: path.stalled.saturating_add(own_stall), ..*path }),
-        );
-        if op.is(Traits::MFMA) {
-            (path.stalled, path.busy, path.has_matrix) =
-                (path.stalled.saturating_add(stall), matrix::passes(op), true);
+        is_reached |= id == breach.second;
+        if replaces(op) {
+            op.writes().for_each(|written| *left &= !bits(written));
         }
-        let (units, states) = ([first, op].map(|op| op.effects().unit), distance(flow.family(), op));
-        path.is_overwritten |= units == [Unit::Valu, Unit::Salu] && op.writes_any(link);
-        path.work += u8::from(!op.is(Traits::NOP));
-        path.states += states;
-        path.busy = path.busy.saturating_sub(states);
-        id != first.id && path.states < longest
+        *states += wait_states(flow.family(), op);
+        !is_reached && *left != 0 && *states <= present
     });
-    paths
+    is_reached
 }

@@ -1,52 +1,74 @@
 //! An SGPR that a VALU instruction has read can later be read stale: any SGPR on GFX12, a wave64 mask on GFX11.
 
 use gcnls_asm::InstructionId;
-use gcnls_isa::{Access, Family, Field, Register, Registers, Space, Traits, Unit, Wave};
+use gcnls_isa::{Access, Control, Family, Field, Register, Registers, Space, Traits, Unit, Wave};
 
-use super::AluCounter::{self, SaSdst, VaSdst, VaVcc};
-use super::{Authority, Breach, Remedy, is_far_jump};
+use super::remedy::AluCounter::{self, SaSdst, VaSdst, VaVcc};
+use super::{Authority, Breach, Purpose, Remedy, function_entries, kinds};
 use crate::flow::Flow;
-use crate::graph::{BlockId, Forward};
+use crate::graph::{BlockId, Exit, Forward};
 use crate::op::Op;
 use crate::set::scalar_bits;
 
 const COUNTERS: [AluCounter; 3] = [SaSdst, VaSdst, VaVcc];
 const VCC: u128 = 3 << Register::VCC_LO.index();
+const ALL: u128 = !0;
+
+/// Writes that only one counter makes safe to read.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Unsettled {
+    registers: u128,
+    /// One of the instructions that wrote them.
+    writer: InstructionId,
+}
 
 #[derive(Clone, Copy, Default, PartialEq)]
 struct State {
     /// The registers whose next write is at risk.
     exposed: u128,
-    /// For each of `COUNTERS`, the registers with a write that only it makes safe, and one of the writers.
-    unsettled: [(u128, InstructionId); 3],
+    /// For each of `COUNTERS`.
+    unsettled: [Unsettled; 3],
 }
 
 struct Analysis<'f, 'a> {
     flow: &'f Flow<'a>,
     masks_only: bool,
+    /// What callers and callees that cannot be seen are taken to have read.
+    exposed_elsewhere: u128,
+    function_entries: Vec<BlockId>,
+    /// The registers that some routine may expose or write. A call leaves all others as they are, or settles them.
+    used_by_routines: u128,
 }
 
-pub fn search(flow: &Flow, breaches: &mut Vec<Breach>) {
-    let (situation, authority) = match (flow.family(), flow.program.target.wave) {
+/// Takes a writer, the registers that are read too soon (`None` for a jump out of sight), and the counter to wait for.
+type Report<'r> = &'r mut dyn FnMut(InstructionId, Op, Option<Registers>, AluCounter);
+
+pub fn search(flow: &Flow, purpose: Purpose, breaches: &mut Vec<Breach>) {
+    let (masks_only, read_too_soon) = match (flow.family(), flow.program.target.wave) {
         (Family::Gfx12, _) => {
-            ("a write of an SGPR that the VALU has read and the next read of it", Authority::Hardware)
+            (false, "a write of an SGPR that the VALU may have read and the next read of it")
         }
         (Family::Gfx11, Wave::W64) => {
-            ("a write of an SGPR that was a lane mask and the next read of it", Authority::Llvm)
+            (true, "a write of an SGPR that was a lane mask and the next read of it")
         }
         _ => return,
     };
-    if !flow.wants(authority.severity()) {
-        return;
-    }
-    let analysis = Analysis { flow, masks_only: flow.family() == Family::Gfx11 };
-    for (block, mut state) in flow.graph.blocks.iter().zip(flow.graph.solve(&analysis)) {
-        for op in flow.ops(block) {
-            analysis.step(op, &mut state, |first, registers, counter| {
-                let (registers, remedy) = (Some(registers), Remedy::Drain(counter));
-                breaches.push(Breach { first, second: op.id, registers, situation, authority, remedy });
-            });
-        }
+    // On GFX12 one read exposes a register for good, so any other code will have exposed some. A mask's exposure ends.
+    let exposed_elsewhere = if masks_only && purpose == Purpose::Report { 0 } else { ALL };
+    let function_entries = function_entries(flow);
+    let mut analysis =
+        Analysis { flow, masks_only, exposed_elsewhere, function_entries, used_by_routines: 0 };
+    analysis.used_by_routines = analysis.used_by_routines();
+    let mut report = |first, second: Op, registers: Option<Registers>, counter| {
+        let (situation, authority) = match registers {
+            Some(_) => (read_too_soon, Authority::Hardware),
+            None => ("a write of an SGPR and a jump to code that may read it", Authority::Llvm),
+        };
+        let (kind, remedy) = (kinds::SGPR_READ, Remedy::Drain(counter));
+        breaches.push(Breach { first, second: second.id, registers, kind, situation, authority, remedy });
+    };
+    for (block, mut state) in flow.graph.solve(&analysis).into_iter().enumerate() {
+        analysis.pass(block, &mut state, &mut report);
     }
 }
 
@@ -59,34 +81,86 @@ fn whole_pairs(bits: u128) -> u128 {
     ((bits | bits >> 1) & EVEN) * 3
 }
 
-impl Analysis<'_, '_> {
-    /// A read that is reported counts as mended, so that a missing wait is reported once.
-    fn step(&self, op: Op, state: &mut State, mut report: impl FnMut(InstructionId, Registers, AluCounter)) {
-        let effects = op.effects();
-        let is_valu = effects.unit == Unit::Valu;
-        if effects.is(Traits::WAIT_ALU) {
-            let drained =
-                COUNTERS.iter().zip(&mut state.unsettled).filter(|(counter, _)| counter.is_drained_by(op));
-            return drained.for_each(|(_, (unsettled, _))| *unsettled = 0);
-        }
-        if !is_valu && effects.unit != Unit::Salu {
-            if matches!(op.space(), Some(Space::Scalar | Space::Buffer | Space::Image)) {
-                state.unsettled = State::default().unsettled;
+fn is_call(op: Op) -> bool {
+    matches!(op.effects().control, Control::Call | Control::SwapPc)
+}
+
+impl State {
+    fn of(&mut self, counter: AluCounter) -> &mut Unsettled {
+        &mut self.unsettled[usize::from(counter != SaSdst) + usize::from(counter == VaVcc)]
+    }
+
+    /// Reports the counters that guard any of these registers. A missing wait is reported once, so they count as drained.
+    fn settle(&mut self, registers: u128, mut report: impl FnMut(InstructionId, AluCounter)) {
+        for (counter, unsettled) in COUNTERS.into_iter().zip(&mut self.unsettled) {
+            if unsettled.registers & registers != 0 {
+                report(unsettled.writer, counter);
+                unsettled.registers = 0;
             }
-            return;
         }
+    }
+}
+
+/// The counter that guards a VALU write of these registers.
+fn valu_counter(registers: u128) -> AluCounter {
+    if registers & VCC == 0 { VaSdst } else { VaVcc }
+}
+
+impl Analysis<'_, '_> {
+    fn is_function_entry(&self, block: BlockId) -> bool {
+        self.function_entries.binary_search(&block).is_ok()
+    }
+
+    fn used_by_routines(&self) -> u128 {
+        let members = self.flow.graph.blocks.iter().enumerate().filter(|(_, block)| block.routine.is_some());
+        members.fold(0, |used, (id, block)| {
+            let meets_unseen = self.is_function_entry(id) || block.exit.leaves_sight();
+            let named =
+                self.flow.ops(block).flat_map(Op::accesses).fold(0, |named, access| named | bits(access));
+            used | whole_pairs(named) | if meets_unseen { ALL } else { 0 }
+        })
+    }
+
+    fn pass(&self, id: BlockId, state: &mut State, report: Report) {
+        let block = &self.flow.graph.blocks[id];
+        if self.is_function_entry(id) {
+            state.exposed |= self.exposed_elsewhere;
+        }
+        self.flow.ops(block).for_each(|op| self.step(op, state, report));
+        let last = self.flow.op(block.last);
+        if block.exit.leaves_sight() && (is_call(last) || last.effects().control == Control::SetPc) {
+            state.settle(ALL, |writer, counter| report(writer, last, None, counter));
+        }
+        if block.exit == Exit::Opaque && is_call(last) {
+            state.exposed |= self.exposed_elsewhere;
+        }
+    }
+
+    fn step(&self, op: Op, state: &mut State, report: Report) {
+        let unit = op.effects().unit;
+        if op.is(Traits::WAIT_ALU) {
+            let drained = COUNTERS.into_iter().filter(|counter| counter.is_drained_by(op));
+            drained.for_each(|counter| state.of(counter).registers = 0);
+        } else if matches!(unit, Unit::Valu | Unit::Salu) {
+            self.read(op, state, report);
+            // Calling conventions let a callee read its return address at once.
+            if !is_call(op) {
+                self.write(op, state);
+            }
+        } else if matches!(op.space(), Some(Space::Scalar | Space::Buffer | Space::Image)) {
+            state.settle(ALL, |_, _| ());
+        }
+    }
+
+    fn read(&self, op: Op, state: &mut State, report: Report) {
+        let is_valu = op.effects().unit == Unit::Valu;
         for access in op.accesses().filter(|&access| access.reads() && bits(access) != 0) {
             let read = bits(access);
             // The SALU waits for VALU results by itself.
             if !is_valu {
-                state.unsettled[if read & VCC == 0 { 1 } else { 2 }].0 = 0;
+                state.of(valu_counter(read)).registers = 0;
             }
-            for (&counter, (unsettled, writer)) in COUNTERS.iter().zip(&mut state.unsettled) {
-                if *unsettled & read != 0 {
-                    report(*writer, access.registers(), counter);
-                    *unsettled = 0;
-                }
-            }
+            state.settle(read, |writer, counter| report(writer, op, Some(access.registers()), counter));
             state.exposed |= match self.masks_only {
                 _ if !is_valu => 0,
                 true if matches!(access.field(), Field::Mask | Field::Implicit) => read,
@@ -94,21 +168,23 @@ impl Analysis<'_, '_> {
                 false => whole_pairs(read),
             };
         }
-        if is_far_jump(op) {
-            state.unsettled = State::default().unsettled;
-            return;
-        }
-        for written in op.accesses().filter(|access| access.writes()).map(bits) {
+    }
+
+    fn write(&self, op: Op, state: &mut State) {
+        for written in op.writes().map(scalar_bits) {
             let at_risk = written & state.exposed;
             if at_risk == 0 {
                 continue;
             }
             if at_risk & VCC != 0 {
-                state.unsettled.iter_mut().for_each(|(unsettled, _)| *unsettled &= !VCC);
+                state.unsettled.iter_mut().for_each(|unsettled| unsettled.registers &= !(written & VCC));
             }
-            let counter = usize::from(is_valu) + usize::from(is_valu && at_risk & VCC != 0);
-            state.unsettled[counter] = (state.unsettled[counter].0 | at_risk, op.id);
-            state.exposed &= if self.masks_only { !written } else { !0 };
+            let unsettled =
+                state.of(if op.effects().unit == Unit::Valu { valu_counter(at_risk) } else { SaSdst });
+            *unsettled = Unsettled { registers: unsettled.registers | at_risk, writer: op.id };
+            if self.masks_only {
+                state.exposed &= !written;
+            }
         }
     }
 }
@@ -120,16 +196,29 @@ impl Forward for Analysis<'_, '_> {
         State::default()
     }
 
+    fn after_unseen(&self, before: &State) -> State {
+        State { exposed: before.exposed & self.exposed_elsewhere, ..State::default() }
+    }
+
+    fn resume(&self, _: BlockId, at_call: &State, at_return: &State) -> State {
+        let mut state = *at_return;
+        state.exposed &= at_call.exposed | self.used_by_routines;
+        for (unsettled, before) in state.unsettled.iter_mut().zip(at_call.unsettled) {
+            unsettled.registers &= before.registers | self.used_by_routines;
+        }
+        state
+    }
+
     fn run(&self, block: BlockId, state: &mut State) {
-        self.flow.ops(&self.flow.graph.blocks[block]).for_each(|op| self.step(op, state, |_, _, _| ()));
+        self.pass(block, state, &mut |_, _, _, _| ());
     }
 
     fn join(&self, state: &mut State, other: &State) -> bool {
         let before = *state;
         state.exposed |= other.exposed;
         for (known, new) in state.unsettled.iter_mut().zip(other.unsettled) {
-            if new.0 & !known.0 != 0 {
-                *known = (known.0 | new.0, new.1);
+            if new.registers & !known.registers != 0 {
+                *known = Unsettled { registers: known.registers | new.registers, writer: new.writer };
             }
         }
         *state != before

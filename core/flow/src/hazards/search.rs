@@ -1,19 +1,53 @@
 //! Looks ahead from each instruction for a second one that follows too soon.
 
 use foldhash::HashMap;
-use gcnls_asm::InstructionId;
-use gcnls_isa::{Access, Field, Traits};
+use gcnls_asm::{InstructionId, Topic};
+use gcnls_isa::{Access, Field, Register, Registers, Target, Traits};
 
 use super::review::review;
 use super::shape::{Shape, Uses, signature};
-use super::{Authority, Breach, Hazard, Link, Pair, Remedy, States, distance, matrix, states};
+use super::{Authority, Breach, EXEC, Remedy, matrix, states, wait_states};
 use crate::flow::Flow;
 use crate::graph::{Block, BlockId};
 use crate::memo::Movable;
 use crate::op::Op;
 
+/// One row of a table of wait states.
+pub struct Hazard {
+    pub kind: &'static Topic,
+    pub situation: &'static str,
+    pub on: fn(&Target) -> bool,
+    pub first: fn(Shape) -> bool,
+    pub second: fn(Shape) -> bool,
+    pub link: Link,
+    pub states: States,
+    pub authority: Authority,
+}
+
+pub enum Link {
+    /// The shapes are enough.
+    Always,
+    /// An access of the first instruction overlaps one of the second.
+    Overlap(fn(Access) -> bool, fn(Access) -> bool),
+}
+
+pub enum States {
+    Fixed(u8),
+    /// At most this many.
+    UpTo(u8, fn(&Pair) -> u8),
+}
+
+/// Two instructions that fit a row.
+pub struct Pair<'a> {
+    pub target: &'a Target,
+    pub first: Op<'a>,
+    pub second: Op<'a>,
+    /// The second instruction's access, if the row links the two by a register.
+    pub access: Option<Access>,
+}
+
 /// A bit for each row that applies to the target.
-type Rows = u32;
+type Rows = u64;
 
 /// All that the search needs to dismiss a pair without looking at either instruction.
 #[derive(Clone, Copy, Default)]
@@ -28,7 +62,7 @@ struct Summary {
     reach: u8,
     /// The wait states that it gives.
     states: u8,
-    /// The `s_nop`s with which an alignment directive follows it.
+    /// The `s_nop`s with which an alignment directive follows it, as far as any hazard counts them.
     padding: u8,
 }
 
@@ -42,13 +76,13 @@ struct Search<'f, 'a> {
     summaries: Vec<Summary>,
 }
 
-pub fn wait_states(flow: &Flow, breaches: &mut Vec<Breach>) {
+pub fn search(flow: &Flow, breaches: &mut Vec<Breach>) {
     let applies = |row: &&Hazard| (row.on)(&flow.program.target) && flow.wants(row.authority.severity());
     let rows: Vec<_> = states::HAZARDS.iter().chain(matrix::HAZARDS).filter(applies).collect();
     let unlinked = select(&rows, |row| matches!(row.link, Link::Always));
     let search = Search { flow, summaries: summarise(flow, &rows), rows, unlinked };
     let mut memo = flow.memo("wait states");
-    for (id, block) in flow.graph.own_blocks().iter().enumerate().filter(|(_, block)| !block.is_indexed) {
+    for (id, block) in flow.graph.blocks.iter().enumerate() {
         memo.extend(breaches, id, (), |breaches| {
             let possible = as_second(&search.summaries[block.indexes()]);
             let firsts = block
@@ -58,8 +92,8 @@ pub fn wait_states(flow: &Flow, breaches: &mut Vec<Breach>) {
         });
     }
     let possible = as_second(&search.summaries);
-    for (id, block) in flow.graph.in_order().filter(|(_, block)| !block.is_indexed) {
-        let last = block.ids().rev().take(2 * usize::from(matrix::LONGEST) + 1);
+    for (id, block) in flow.graph.in_order() {
+        let last = block.ids().rev().take(usize::from(matrix::LONGEST) + 1);
         let firsts = last.filter(|&first| search.may_start(first, possible) && !search.ends_in(block, first));
         firsts.for_each(|first| search.follow(id, first, breaches));
     }
@@ -97,14 +131,14 @@ fn summarise(flow: &Flow, rows: &[&Hazard]) -> Vec<Summary> {
         let shared = known.get(&key).copied();
         let shared = shared
             .unwrap_or_else(|| *known.entry(key).or_insert(of_shape(Shape { effects: op.effects(), uses })));
-        Summary { signature: all, exposed, states: distance(flow.family(), op), ..shared }
+        Summary { signature: all, exposed, states: wait_states(flow.family(), op), ..shared }
     };
     let mut summaries =
         flow.gather("shapes", |block, summaries| summaries.extend(flow.ops(block).map(&mut of_op)));
-    for pair in flow.graph.own_blocks().windows(2).filter(|pair| pair[0].taken.is_none()) {
+    for pair in flow.graph.blocks.windows(2).filter(|pair| pair[0].taken.is_none()) {
         let padding =
             flow.op(pair[1].first).place().offset.saturating_sub(flow.op(pair[0].last).end().offset);
-        summaries[pair[0].last.index()].padding = (padding / 4).min(64) as u8;
+        summaries[pair[0].last.index()].padding = (padding / 4).min(matrix::LONGEST.into()) as u8;
     }
     summaries
 }
@@ -116,7 +150,7 @@ impl Search<'_, '_> {
 
     /// Whether the search from an instruction, and the review of what it finds, stay before the end of its block.
     fn ends_in(&self, block: &Block, first: InstructionId) -> bool {
-        first.0 + 2 * u32::from(self.summaries[first.index()].reach) < block.last.0
+        first.0 + u32::from(self.summaries[first.index()].reach) < block.last.0
     }
 
     #[inline]
@@ -144,54 +178,87 @@ impl Search<'_, '_> {
         present: u8,
         breaches: &mut Vec<Breach>,
     ) -> bool {
-        let (target, first, second) = (&self.flow.program.target, self.flow.op(first), self.flow.op(second));
+        let (first, second) = (self.flow.op(first), self.flow.op(second));
+        let pair = |access| Pair { target: &self.flow.program.target, first, second, access };
         while rows != 0 {
             let row = self.rows[rows.trailing_zeros() as usize];
             rows &= rows - 1;
-            let mut weigh = |access: Option<Access>| {
-                let needed = match row.states {
-                    States::Fixed(needed) => needed,
-                    States::UpTo(_, states) => states(&Pair { target, first, second, access }),
-                };
-                if needed > present {
-                    let (registers, remedy) =
-                        (access.map(Access::registers), Remedy::States { needed, present });
-                    let Hazard { situation, authority, .. } = *row;
-                    let mut breach = Breach {
-                        first: first.id,
-                        second: second.id,
-                        registers,
-                        situation,
-                        authority,
-                        remedy,
-                    };
-                    if authority == Authority::Hardware {
-                        breach.authority =
-                            review(self.flow, block, &breach, needed, self.summaries[first.id.index()].reach);
-                    }
-                    breaches.push(breach);
-                }
-            };
             let Link::Overlap(earlier, later) = row.link else {
-                weigh(None);
+                breaches.extend(self.weigh(row, block, &pair(None), None, present));
                 continue;
             };
-            for registers in first.accesses().filter(|&access| earlier(access)).map(Access::registers) {
-                let linked = second
-                    .accesses()
-                    .filter(|&access| access.registers().overlaps(registers) && later(access));
-                linked.for_each(|access| weigh(Some(access)));
+            for own in first.accesses().filter(|&access| earlier(access)) {
+                let is_linked =
+                    |&access: &Access| access.registers().overlaps(own.registers()) && later(access);
+                for access in second.accesses().filter(is_linked) {
+                    breaches.extend(self.weigh(row, block, &pair(Some(access)), Some(own), present));
+                }
             }
         }
-        // A matrix instruction that writes the same registers stands in for the first from here on.
-        let both_matrix = first.is(Traits::MFMA) && second.is(Traits::MFMA);
-        !(both_matrix && first.writes().any(|result| second.writes_any(result)))
+        !stands_in(first, second)
     }
+
+    /// The pair's breach of one row. `own` is the first instruction's side of the link.
+    #[inline]
+    fn weigh(
+        &self,
+        row: &Hazard,
+        block: BlockId,
+        pair: &Pair,
+        own: Option<Access>,
+        present: u8,
+    ) -> Option<Breach> {
+        let needed = match row.states {
+            States::Fixed(needed) => needed,
+            States::UpTo(_, states) => states(pair),
+        };
+        if needed <= present {
+            return None;
+        }
+        let registers = pair.access.map(Access::registers);
+        let graph = &self.flow.graph;
+        let is_indexed =
+            || graph.blocks[block].is_indexed || graph.blocks[graph.block_of(pair.second.id)].is_indexed;
+        if registers.is_some_and(|registers| registers.first.is_vector()) && is_indexed() {
+            return None;
+        }
+        let Hazard { kind, situation, authority, .. } = *row;
+        let remedy = Remedy::States { needed, present };
+        let breach = Breach {
+            first: pair.first.id,
+            second: pair.second.id,
+            registers,
+            kind,
+            situation,
+            authority,
+            remedy,
+        };
+        let result = match own.zip(registers) {
+            Some((own, registers)) => own.writes().then(|| common(own.registers(), registers)),
+            None => pair.first.writes().find(|written| written.overlaps(EXEC)),
+        };
+        let authority = result.map_or(Some(authority), |result| review(self.flow, block, &breach, result))?;
+        Some(Breach { authority, ..breach })
+    }
+}
+
+/// The registers that two overlapping tuples share.
+fn common(one: Registers, other: Registers) -> Registers {
+    let (one, other) = (one.indexes(), other.indexes());
+    let start = one.start.max(other.start);
+    Register::from_index(start).tuple((one.end.min(other.end) - start) as u8)
+}
+
+/// Whether a matrix instruction takes over all that an earlier one puts at risk, as the next in a chain does.
+fn stands_in(first: Op, second: Op) -> bool {
+    let is_same =
+        |field| first.operand(field).is_none_or(|registers| second.operand(field) == Some(registers));
+    first.is(Traits::MFMA) && second.is(Traits::MFMA) && is_same(Field::Dst) && is_same(Field::Src2)
 }
 
 #[cfg(test)]
 mod tests {
-    use gcnls_isa::{Processor, Target};
+    use gcnls_isa::Processor;
 
     use super::*;
 

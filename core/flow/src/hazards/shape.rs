@@ -2,6 +2,8 @@
 
 use gcnls_isa::{Access, Bank, Effects, Register, Registers, Traits, Unit};
 
+use crate::op::Op;
+
 bitflags::bitflags! {
     /// SCC, which hardware always checks, does not count.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,4 +113,11 @@ pub fn writes_scalar(access: Access) -> bool {
 
 pub fn uses_vector(access: Access) -> bool {
     access.first().is_vector()
+}
+
+/// Whether LLVM takes a destination for a source too, as the instruction may keep some of its lanes or bits.
+pub fn is_tied(op: Op, access: Access) -> bool {
+    let keeps_bits = Traits::FP8_RESULT | Traits::FP4_RESULT | Traits::MIXED_FORMATS;
+    writes_vector(access)
+        && (op.is(Traits::DPP | Traits::WRITE_LANE) || access.is_partial() && op.is(keeps_bits))
 }

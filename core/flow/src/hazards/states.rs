@@ -2,16 +2,23 @@
 
 use gcnls_isa::Family::{Gfx6, Gfx7, Gfx8, Gfx9};
 use gcnls_isa::Feature::{Gfx940, Gfx950};
-use gcnls_isa::{Access, Field, Register, Space, Traits, Transfer, Unit};
+use gcnls_isa::{Access, Field, Register, Space, Traits, Unit};
 
-use super::Authority::{Hardware, Llvm, Manual};
-use super::Link::{Always, Overlap};
-use super::States::{Fixed, UpTo};
-use super::shape::{Shape, Uses, reads_scalar, reads_vector, uses_vector, writes_scalar, writes_vector};
-use super::{EXEC, Hazard, Pair, VCC};
+use super::Authority::{Hardware, Llvm};
+use super::search::Link::{Always, Overlap};
+use super::search::States::{Fixed, UpTo};
+use super::search::{Hazard, Pair};
+use super::shape::{
+    Shape, Uses, is_tied, reads_scalar, reads_vector, uses_vector, writes_scalar, writes_vector,
+};
+use super::{EXEC, VCC, kinds, writes_memory};
 use crate::op::Op;
 
+/// The longest wait that a row here asks for.
+pub const LONGEST: u8 = 5;
+
 const LANES: Traits = Traits::READ_LANE.union(Traits::READ_FIRST_LANE).union(Traits::WRITE_LANE);
+const NARROWS: Traits = Traits::FP8_RESULT.union(Traits::FP4_RESULT);
 const MODE: u32 = 1;
 const TRAPSTS: u32 = 3;
 
@@ -23,8 +30,13 @@ fn valu_writes_exec(shape: Shape) -> bool {
     shape.valu_that(Uses::WRITES_EXEC)
 }
 
+fn salu_writes_m0(shape: Shape) -> bool {
+    shape.salu_that(Uses::WRITES_M0)
+}
+
 pub const HAZARDS: &[Hazard] = &[
     Hazard {
+        kind: kinds::SETREG,
         situation: "`s_setreg` and another access to the same hardware register",
         on: |_| true,
         first: |first| first.is(Traits::SETREG),
@@ -34,6 +46,7 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::VSKIP,
         situation: "`s_setvskip` and a read of the MODE register",
         on: |_| true,
         first: |first| first.is(Traits::SET_VSKIP),
@@ -43,6 +56,7 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::VSKIP,
         situation: "`s_setreg` of the VSKIP bit and a vector instruction",
         on: |_| true,
         first: |first| first.is(Traits::SETREG),
@@ -52,6 +66,7 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::SGPR_MEMORY,
         situation: "a VALU write of an SGPR and a scalar load that reads it",
         on: |target| target.family() == Gfx6,
         first: valu_writes_scalar,
@@ -61,6 +76,7 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::SGPR_MEMORY,
         situation: "a SALU write of a buffer descriptor and a scalar load through it",
         on: |target| target.family() == Gfx6,
         first: |first| first.salu_that(Uses::WRITES_SCALAR),
@@ -70,6 +86,7 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Llvm,
     },
     Hazard {
+        kind: kinds::SGPR_MEMORY,
         situation: "a VALU write of an SGPR and a vector memory instruction that reads it",
         on: |target| target.family() >= Gfx8,
         first: valu_writes_scalar,
@@ -79,6 +96,17 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::SGPR_MEMORY,
+        situation: "a VALU write of EXEC and a vector memory instruction",
+        on: |target| target.family() >= Gfx8,
+        first: valu_writes_exec,
+        second: |second| second.on(Unit::Vmem),
+        link: Always,
+        states: Fixed(5),
+        authority: Llvm,
+    },
+    Hazard {
+        kind: kinds::LANE_SELECT,
         situation: "a VALU write of an SGPR and its use as a lane number",
         on: |_| true,
         first: valu_writes_scalar,
@@ -88,6 +116,7 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::DIV_FMAS,
         situation: "a VALU write of VCC and `v_div_fmas`",
         on: |_| true,
         first: valu_writes_scalar,
@@ -97,6 +126,7 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::ZERO_FLAG,
         situation: "a VALU write of VCC or EXEC and a VALU read of `vccz` or `execz`",
         on: |_| true,
         first: valu_writes_scalar,
@@ -106,6 +136,7 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::DPP,
         situation: "a VALU write of a VGPR and a DPP read of it",
         on: |target| target.family() >= Gfx8,
         first: Shape::valu,
@@ -115,6 +146,7 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::DPP,
         situation: "a write of a VGPR and a DPP instruction that takes it without a lane shift",
         on: |target| target.family() >= Gfx8,
         first: |first| first.valu() || first.transfers(),
@@ -124,6 +156,7 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Llvm,
     },
     Hazard {
+        kind: kinds::DPP,
         situation: "a VALU write of EXEC and a DPP instruction",
         on: |target| target.family() >= Gfx8,
         first: valu_writes_exec,
@@ -133,33 +166,47 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::STORE_DATA,
         situation: "a store of more than 64 bits and a VALU write of its data",
         on: |target| target.family() >= Gfx7,
-        first: is_wide_store_candidate,
+        first: is_vector_store,
         second: Shape::valu,
         link: Overlap(|access| access.field() == Field::Data && access.count() > 2, writes_vector),
         states: UpTo(2, after_wide_store),
         authority: Hardware,
     },
     Hazard {
-        situation: "a SALU write of M0 and an instruction that takes it without forwarding",
+        kind: kinds::M0_MESSAGE,
+        situation: "a SALU write of M0 and a message, a trace or a GDS access",
         on: |target| target.family() >= Gfx8,
-        first: |first| first.salu_that(Uses::WRITES_M0),
-        second: |second| second.transfers() || second.is(Traits::MESSAGE | Traits::MOVREL | Traits::INTERP),
+        first: salu_writes_m0,
+        second: |second| second.on(Unit::Lds) || second.on(Unit::Salu),
         link: Always,
-        states: UpTo(1, |pair| u8::from(takes_m0_early(pair))),
+        states: UpTo(1, |pair| u8::from(sends_m0(pair.second))),
         authority: Hardware,
     },
     Hazard {
-        situation: "a SALU write of M0 and a load into LDS",
-        on: |target| target.has(Gfx940),
-        first: |first| first.salu_that(Uses::WRITES_M0),
-        second: |second| second.on(Unit::Vmem),
+        kind: kinds::M0_LDS,
+        situation: "a SALU write of M0 and an instruction that takes an LDS address from it",
+        on: |target| target.family() == Gfx9,
+        first: salu_writes_m0,
+        second: |second| second.transfers() || second.valu(),
         link: Always,
-        states: UpTo(1, |pair| u8::from(pair.second.is_lds_dma())),
-        authority: Manual,
+        states: UpTo(1, |pair| u8::from(addresses_lds_by_m0(pair.second))),
+        authority: Hardware,
     },
     Hazard {
+        kind: kinds::M0_MOVREL,
+        situation: "a SALU write of M0 and `s_movrel`",
+        on: |target| target.family() == Gfx9,
+        first: salu_writes_m0,
+        second: |second| second.on(Unit::Salu) && second.is(Traits::MOVREL),
+        link: Always,
+        states: Fixed(1),
+        authority: Hardware,
+    },
+    Hazard {
+        kind: kinds::TRANS_USE,
         situation: "a transcendental instruction and another kind that reads its result",
         on: |target| target.has(Gfx940),
         first: |first| first.is(Traits::TRANS),
@@ -169,24 +216,58 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
-        situation: "a write that shifts its result within a VGPR and a VALU read of it",
+        kind: kinds::TRANS_USE,
+        situation: "a transcendental instruction and a write that may keep part of its result",
         on: |target| target.has(Gfx940),
-        first: |first| first.valu() && (first.is(Traits::SDWA) || first.uses.contains(Uses::WRITES_PART)),
-        second: Shape::valu,
-        link: Overlap(writes_vector, reads_vector),
-        states: UpTo(1, |pair| u8::from(shifts_result(pair.first))),
-        authority: Hardware,
-    },
-    Hazard {
-        situation: "a write that shifts its result within a VGPR and another write of it",
-        on: |target| target.has(Gfx940),
-        first: |first| first.valu() && (first.is(Traits::SDWA) || first.uses.contains(Uses::WRITES_PART)),
-        second: Shape::valu,
-        link: Overlap(writes_vector, uses_vector),
-        states: UpTo(1, |pair| u8::from(shifts_result(pair.first))),
+        first: |first| first.is(Traits::TRANS),
+        second: |second| second.valu() && !second.is(Traits::TRANS),
+        link: Overlap(writes_vector, writes_vector),
+        states: UpTo(1, |pair| u8::from(pair.access.is_some_and(|access| is_tied(pair.second, access)))),
         authority: Llvm,
     },
     Hazard {
+        kind: kinds::PARTIAL_WRITE,
+        situation: "a write that shifts its result within a VGPR and a VALU instruction that reads or preserves it",
+        on: |target| target.has(Gfx940),
+        first: may_shift_result,
+        second: Shape::valu,
+        link: Overlap(writes_vector, uses_vector),
+        states: UpTo(1, |pair| u8::from(shifts_result(pair.first) && needs_old_bits(pair))),
+        authority: Hardware,
+    },
+    Hazard {
+        kind: kinds::PARTIAL_WRITE,
+        situation: "two conversions into parts of one VGPR",
+        on: |target| target.has(Gfx940),
+        first: |first| first.is(NARROWS),
+        second: |second| second.is(NARROWS),
+        link: Overlap(writes_vector, writes_vector),
+        states: Fixed(1),
+        authority: Hardware,
+    },
+    Hazard {
+        kind: kinds::PARTIAL_WRITE,
+        situation: "a write that shifts its result within a VGPR and another write of it",
+        on: |target| target.has(Gfx940),
+        first: may_shift_result,
+        second: Shape::valu,
+        link: Overlap(writes_vector, writes_vector),
+        states: UpTo(1, |pair| u8::from(shifts_result(pair.first))),
+        authority: Llvm,
+    },
+    // LLVM keeps `op_sel_hi` of the first source in the bit that otherwise selects the half of the result.
+    Hazard {
+        kind: kinds::PARTIAL_WRITE,
+        situation: "a mixed-precision instruction or a dot product and a VALU use of its result",
+        on: |target| target.has(Gfx940),
+        first: |first| first.plain_valu() && first.is(Traits::MIXED_FORMATS | Traits::DOT),
+        second: Shape::valu,
+        link: Overlap(writes_vector, uses_vector),
+        states: UpTo(1, |pair| u8::from(pair.first.field(Field::OpSelHi).is_some_and(|bits| bits & 1 != 0))),
+        authority: Llvm,
+    },
+    Hazard {
+        kind: kinds::SGPR_VALU,
         situation: "a VALU write of an SGPR and a VALU read of it as a constant",
         on: |target| target.has(Gfx940),
         first: valu_writes_scalar,
@@ -196,6 +277,7 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::SGPR_VALU,
         situation: "a VALU write of an SGPR and a VALU read of it as a mask or a carry",
         on: |target| target.has(Gfx940),
         first: valu_writes_scalar,
@@ -205,6 +287,7 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Llvm,
     },
     Hazard {
+        kind: kinds::LANE_ACCESS,
         situation: "a VALU write of EXEC and a read or write of one lane",
         on: |target| target.has(Gfx940),
         first: valu_writes_exec,
@@ -214,6 +297,7 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::LANE_ACCESS,
         situation: "a VALU write of a VGPR and a read of one of its lanes",
         on: |target| target.has(Gfx940),
         first: Shape::valu,
@@ -223,6 +307,7 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::PERMLANE,
         situation: "a VALU write of a VGPR and a `v_permlane` that reads it",
         on: |target| target.has(Gfx950),
         first: Shape::valu,
@@ -232,6 +317,7 @@ pub const HAZARDS: &[Hazard] = &[
         authority: Hardware,
     },
     Hazard {
+        kind: kinds::PERMLANE,
         situation: "`v_cmpx` and `v_permlane`",
         on: |target| target.has(Gfx950),
         first: valu_writes_exec,
@@ -255,7 +341,7 @@ fn reads_zero_flag(pair: &Pair) -> bool {
     [Register::VCCZ, Register::EXECZ].iter().any(|flag| code == Some(flag.index() as u32))
 }
 
-fn hardware_register(op: Op) -> Option<u32> {
+pub fn hardware_register(op: Op) -> Option<u32> {
     op.field(Field::Simm16).map(|bits| bits & 0x3f)
 }
 
@@ -276,33 +362,53 @@ fn after_setreg(&Pair { target, first, second, .. }: &Pair) -> u8 {
     }
 }
 
-fn is_wide_store_candidate(shape: Shape) -> bool {
-    let writes_memory = |transfer| matches!(transfer, Transfer::Store | Transfer::Atomic);
-    let memory = shape.effects.memory.filter(|memory| writes_memory(memory.transfer));
-    shape.on(Unit::Vmem) && memory.is_some_and(|memory| memory.space != Space::Image)
+fn is_vector_store(shape: Shape) -> bool {
+    shape.on(Unit::Vmem) && shape.effects.memory.is_some_and(|memory| writes_memory(memory.transfer))
 }
 
-/// A buffer store that takes its offset from an SGPR reads its data in time.
-fn after_wide_store(pair: &Pair) -> u8 {
-    match pair.first.operand(Field::Soffset) {
-        Some(_) => 0,
-        None => 1 + u8::from(pair.target.has(Gfx940)),
+/// A store that takes its offset from an SGPR reads its data one state sooner. By the manuals that is always in time,
+/// but gfx950 was measured to corrupt the data. An image store needs none with a descriptor of 256 bits.
+fn after_wide_store(&Pair { target, first, .. }: &Pair) -> u8 {
+    if first.space() == Some(Space::Image) {
+        return u8::from(first.flag(Field::R128));
     }
+    1 + u8::from(target.has(Gfx940)) - u8::from(first.operand(Field::Soffset).is_some())
 }
 
-fn takes_m0_early(&Pair { target, second, .. }: &Pair) -> bool {
-    let scalar_movrel = second.is(Traits::MOVREL) && second.effects().unit == Unit::Salu;
-    let since_gfx9 = scalar_movrel
-        || second.is(Traits::INTERP | Traits::ADDTID)
-        || second.is_lds_dma() && !target.has(Gfx940);
-    second.is(Traits::MESSAGE) || second.is_gds() || target.family() == Gfx9 && since_gfx9
+fn sends_m0(op: Op) -> bool {
+    let m0 = Register::M0.tuple(1);
+    let is_trace = op.effects().unit == Unit::Salu
+        && op.operand(Field::Implicit) == Some(m0)
+        && op.writes().next().is_none();
+    op.is(Traits::MESSAGE) || op.is_gds() || is_trace
 }
 
+fn addresses_lds_by_m0(op: Op) -> bool {
+    let reads_directly = op.field(Field::Src0) == Some(Register::LDS_DIRECT.index() as u32)
+        && op.operand(Field::Src0).is_none_or(|source| !source.first.is_vector());
+    op.is(Traits::INTERP | Traits::ADDTID) || op.is_lds_dma() || reads_directly
+}
+
+fn may_shift_result(shape: Shape) -> bool {
+    shape.valu() && (shape.is(Traits::SDWA) || shape.uses.contains(Uses::WRITES_PART))
+}
+
+/// A conversion to 4-bit floats counts whichever byte it writes.
 fn shifts_result(op: Op) -> bool {
     const DWORD: u32 = 6;
-    const DESTINATION_BITS: u32 = 0b1000;
+    let destination_bits = if op.is(Traits::FP8_RESULT) { 0b1100 } else { 0b1000 };
     match op.field(Field::DstSel) {
         Some(selection) => selection != DWORD,
-        None => op.field(Field::OpSel).is_some_and(|bits| bits & DESTINATION_BITS != 0),
+        None => {
+            op.is(Traits::FP4_RESULT)
+                || op.field(Field::OpSel).is_some_and(|bits| bits & destination_bits != 0)
+        }
     }
+}
+
+/// A write of part of a register reads the rest, unless the parts are lanes.
+fn needs_old_bits(&Pair { second, access, .. }: &Pair) -> bool {
+    access.is_some_and(|access| {
+        access.reads() || access.is_partial() && !second.is(Traits::DPP | Traits::WRITE_LANE)
+    })
 }

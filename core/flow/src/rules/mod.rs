@@ -3,6 +3,7 @@
 mod dead_write;
 mod hazard;
 mod kernel_argument;
+mod llvm_padding;
 mod metadata_mismatch;
 mod misaligned_entry;
 mod missing_end;
@@ -62,6 +63,7 @@ pub static RULES: &[Rule] = &[
     missing_wait::RULE,
     strict_wait::RULE,
     hazard::RULE,
+    llvm_padding::RULE,
     unwritten_register::RULE,
     dead_write::RULE,
     register_clash::RULE,

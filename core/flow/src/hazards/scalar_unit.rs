@@ -1,0 +1,144 @@
+//! The hazards around VCCZ, the scalar cache and the hardware registers that end with an event.
+
+use gcnls_isa::Family::{Gfx7, Gfx9, Gfx10, Gfx12};
+use gcnls_isa::{Condition, Control, Counter, Field, Traits, Transfer, Unit};
+
+use super::Authority::{Hardware, Llvm};
+use super::Remedy::Statement;
+use super::pursuit::{Elapsed, Stall, Subject, Verdict};
+use super::states::hardware_register;
+use super::{VCC, kinds, writes_memory};
+use crate::op::Op;
+
+pub const STALLS: &[Stall] = &[
+    // A scalar load that lands can leave any value in VCCZ.
+    Stall {
+        kind: kinds::STALE_VCCZ,
+        situation: "a scalar load that may still be in flight and a branch on VCCZ",
+        on: |survey| survey.family() <= Gfx7 && survey.branches_on_vcc,
+        first: is_scalar_memory,
+        through: None,
+        next: |_, op, _| {
+            if tests_vccz(op) { Verdict::Breached(None) } else { Verdict::over_if(lands_loads(op)) }
+        },
+        remedy: Statement("s_waitcnt lgkmcnt(0)\ns_mov_b64 vcc, vcc"),
+        authority: Hardware,
+    },
+    Stall {
+        kind: kinds::STALE_VCCZ,
+        situation: "a scalar load that lands after VCC is written and a branch on VCCZ",
+        on: |survey| survey.family() <= Gfx7 && survey.branches_on_vcc,
+        first: is_scalar_memory,
+        through: None,
+        next: branch_after_landed_load,
+        remedy: Statement("s_mov_b64 vcc, vcc"),
+        authority: Hardware,
+    },
+    Stall {
+        kind: kinds::STALE_VCCZ,
+        situation: "a write of half of VCC, which does not update VCCZ, and a branch on it",
+        on: |survey| survey.family() < Gfx10 && survey.branches_on_vcc,
+        first: |first| first.writes().any(|written| written.count == 1 && written.overlaps(VCC)),
+        through: None,
+        next: |_, op, _| {
+            if tests_vccz(op) { Verdict::Breached(None) } else { Verdict::over_if(sets_vccz(op)) }
+        },
+        remedy: Statement("s_mov_b64 vcc, vcc"),
+        authority: Hardware,
+    },
+    Stall {
+        kind: kinds::SCALAR_STORE,
+        situation: "a scalar store, which stays in the scalar cache, and the end of the wave",
+        on: |survey| survey.writes_scalar_memory,
+        first: stays_in_cache,
+        through: None,
+        next: end_after_store,
+        remedy: Statement("s_dcache_wb"),
+        authority: Hardware,
+    },
+    Stall {
+        kind: kinds::SCALAR_STORE,
+        situation: "a scalar atomic or write-through store and the end of the wave",
+        on: |survey| survey.writes_scalar_memory,
+        first: |first| {
+            is_scalar_memory(first) && first.transfer().is_some_and(writes_memory) && !stays_in_cache(first)
+        },
+        through: None,
+        next: end_after_store,
+        remedy: Statement("s_dcache_wb"),
+        authority: Llvm,
+    },
+    Stall {
+        kind: kinds::GWS,
+        situation: "a GWS instruction and whatever follows it",
+        on: |survey| survey.family() >= Gfx9 && survey.has(Traits::GDS),
+        first: |first| first.is(Traits::GDS) && first.transfer() == Some(Transfer::Other),
+        through: None,
+        next: |_, op, _| Verdict::breached_if(!lands_loads(op)),
+        remedy: Statement("s_waitcnt 0"),
+        authority: Hardware,
+    },
+    Stall {
+        kind: kinds::SETREG,
+        situation: "`s_setprio` and a read of STATE_PRIV",
+        on: |survey| survey.family() == Gfx12 && survey.has(Traits::GETREG),
+        first: |first| first.is(Traits::SET_PRIORITY),
+        through: None,
+        next: |_, op, _| Verdict::breached_if(gets_any(op, &[STATE_PRIV])),
+        remedy: Statement("s_nop 0"),
+        authority: Hardware,
+    },
+    Stall {
+        kind: kinds::SETREG,
+        situation: "`s_sethalt` and a read of STATE_PRIV or STATUS",
+        on: |survey| survey.family() == Gfx12 && survey.has(Traits::GETREG),
+        first: |first| first.is(Traits::SET_HALT),
+        through: None,
+        next: |_, op, _| Verdict::breached_if(gets_any(op, &[STATE_PRIV, STATUS])),
+        remedy: Statement("s_nop 0"),
+        authority: Hardware,
+    },
+];
+
+const STATUS: u32 = 2;
+const STATE_PRIV: u32 = 4;
+
+pub fn tests_vccz(op: Op) -> bool {
+    matches!(op.effects().control, Control::Branch(Condition::VccZero | Condition::VccNonZero))
+}
+
+fn sets_vccz(op: Op) -> bool {
+    op.writes().any(|written| written == VCC)
+}
+
+fn is_scalar_memory(op: Op) -> bool {
+    op.effects().unit == Unit::Smem
+}
+
+fn lands_loads(op: Op) -> bool {
+    op.is(Traits::WAIT) && op.waits()[Counter::Lgkm] == Some(0)
+}
+
+fn branch_after_landed_load(_: Subject, op: Op, elapsed: &mut Elapsed) -> Verdict {
+    elapsed.has_landed |= lands_loads(op);
+    match tests_vccz(op) {
+        true => Verdict::breached_if(elapsed.has_landed),
+        false => Verdict::over_if(elapsed.has_landed && sets_vccz(op)),
+    }
+}
+
+/// With `glc`, a store writes through.
+fn stays_in_cache(op: Op) -> bool {
+    is_scalar_memory(op) && op.transfer() == Some(Transfer::Store) && !op.flag(Field::Glc)
+}
+
+fn end_after_store(_: Subject, op: Op, _: &mut Elapsed) -> Verdict {
+    match op.effects().control {
+        Control::End => Verdict::Breached(None),
+        _ => Verdict::over_if(op.is(Traits::WRITE_BACK)),
+    }
+}
+
+fn gets_any(op: Op, registers: &[u32]) -> bool {
+    op.is(Traits::GETREG) && hardware_register(op).is_some_and(|register| registers.contains(&register))
+}
