@@ -8,7 +8,7 @@ use object::elf;
 
 use super::kernels::Kernel;
 use super::listing::Listing;
-use super::names::{Names, quoted};
+use super::names::{Names, end, quoted};
 use crate::read::{Home, Image, Section, Spot};
 
 const KERNEL_ALIGNMENT: u64 = 256;
@@ -74,6 +74,14 @@ impl<'a> Declarations<'a> {
                 0 => _ = writeln!(out, "{name}:"),
                 _ => _ = writeln!(out, ".set {name}, . + {ahead}"),
             };
+            // A size that is measured stays right when the code is edited.
+            for &index in labels.ends.iter().filter(|index| !self.implied.contains(index)) {
+                let name = names.spellings[index].as_deref().unwrap_or_default();
+                match ahead {
+                    0 => _ = writeln!(out, ".size {name}, . - {name}"),
+                    _ => _ = writeln!(out, ".size {name}, . + {ahead} - {name}"),
+                }
+            }
             if labels
                 .symbols
                 .iter()
@@ -108,7 +116,10 @@ impl<'a> Declarations<'a> {
             }
             _ => {}
         }
-        if attributes.size > 0 && attributes.common.is_none() {
+        if attributes.size > 0
+            && attributes.common.is_none()
+            && end(self.image, &self.image.symbols[index]).is_none()
+        {
             _ = writeln!(out, ".size {name}, {}", attributes.size);
         }
     }

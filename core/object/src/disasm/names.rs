@@ -46,10 +46,19 @@ fn is_plain(name: &[u8]) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_') && !is_register
 }
 
+/// Where a symbol ends, if it has a size that fits its section.
+pub fn end(image: &Image, symbol: &Symbol) -> Option<Spot> {
+    let (Home::At(start), size @ 1..) = (symbol.home, symbol.attributes.size) else { return None };
+    let offset = start.offset.checked_add(size).filter(|&end| end <= image.sections[start.section].size)?;
+    Some(Spot { offset, ..start })
+}
+
 /// The symbols at a spot, and whether a reference needs a label of our own there.
 #[derive(Default)]
 pub struct Labels {
     pub symbols: Vec<usize>,
+    /// The symbols whose last byte is just before it.
+    pub ends: Vec<usize>,
     pub synthetic: bool,
 }
 
@@ -78,6 +87,9 @@ impl<'a> Names<'a> {
             names.spellings.push(is_kept.then(spell));
             if let (Home::At(spot), true) = (symbol.home, is_kept) {
                 names.labels.entry(spot).or_default().symbols.push(index);
+                if let Some(end) = end(image, symbol) {
+                    names.labels.entry(end).or_default().ends.push(index);
+                }
             }
         }
         names

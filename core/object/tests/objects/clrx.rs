@@ -16,7 +16,7 @@ fn program(source: &str) -> Program {
 }
 
 #[track_caller]
-fn build(source: &str) -> Vec<u8> {
+pub fn build(source: &str) -> Vec<u8> {
     let program = program(source);
     assert_eq!(messages(&program, Format::Co), [""; 0], "{source}");
     write(&program, Format::Co)

@@ -1,4 +1,7 @@
-use gcnls_object::{Disassembly, Format, Image, ReadError, disassemble, unbundle};
+use std::collections::BTreeMap;
+
+use gcnls_object::{Disassembly, Format, Image, ReadError, disassemble, disassemble_clrx, unbundle};
+use object::{Object, ObjectSymbol};
 
 use crate::{Elf, LINKED, build, section};
 
@@ -47,6 +50,32 @@ fn linked_and_relocatable_objects_build_again() {
             assert!(listing.contains(line), "no `{line}` in\n{listing}");
         }
     }
+}
+
+/// The size of each global symbol, in the order of their names.
+fn sizes(file: &[u8]) -> Vec<u64> {
+    let file = Elf::parse(file).unwrap();
+    let sizes = file.dynamic_symbols().map(|symbol| (symbol.name().unwrap(), symbol.size()));
+    BTreeMap::from_iter(sizes).into_values().collect()
+}
+
+#[test]
+fn a_size_follows_an_edit_of_the_listing() {
+    let source = ".globl a, b, c, d\na: s_setprio 1\ns_endpgm\n.size a, 8\nb: s_mov_b32 s0, 0x1234\n.size b, 6\n\
+                  .rodata\nc: .long 1, 2\n.size c, 4\nd: .long 3\n.size d, 400";
+    let listing = rebuilt(&build(source, Format::Co), source);
+    assert_eq!(sizes(&build(&listing, Format::Co)), [8, 6, 4, 400]);
+    let edited = listing.replace("s_endpgm", "s_nop 0\ns_endpgm").replace("c:", "c: .long 0");
+    assert_eq!(sizes(&build(&edited, Format::Co)), [12, 6, 8, 400], "{edited}");
+}
+
+#[test]
+fn a_size_follows_an_edit_of_a_listing_for_clrx() {
+    let source = ".gpu Fiji\n.rocm\n.newbinfmt\n.globaldata\n.global a\na: .int 1, 2\n.size a, 4\n.gotsym a\n\
+                  .kernel k\n.config\n.dims x\n.text\nk: .skip 256\ns_endpgm\n";
+    let listing = disassemble_clrx(&crate::clrx::build(source), None).unwrap().source;
+    let first_size = |source: &str| sizes(&crate::clrx::build(source))[0];
+    assert_eq!([first_size(&listing), first_size(&listing.replace("\na:", "\na: .int 0"))], [4, 8]);
 }
 
 #[test]

@@ -45,11 +45,11 @@ fn piece(target: &Target, offset: usize, bytes: &[u8]) -> Piece {
     Piece { offset, size: 4 * words.len(), text: Some(text), distance }
 }
 
-impl<'a> Reader<'a> {
-    pub(super) fn code(&self, bytes: &[u8], mut labels: Labels<'a>) -> String {
+impl Reader<'_> {
+    pub(super) fn code(&self, bytes: &[u8], mut labels: Labels) -> String {
         let (mut headers, mut wave) = (HashSet::default(), Wave::W64);
         for (index, kernel) in self.kernels.iter().enumerate() {
-            labels.entry(kernel.offset).or_default().push(kernel.name);
+            *labels.entry(kernel.offset).or_default() += &format!("{}:\n", kernel.name);
             let Some(header) = self.header(kernel, index) else { continue };
             headers.extend((!self.has_descriptors).then_some(kernel.offset));
             wave = if header_field(&header, Setting::Wave32) == Some(1) { Wave::W32 } else { wave };

@@ -21,8 +21,8 @@ use self::kernels::Region;
 use crate::{Disassembly, Format, ReadError};
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
-/// By offset, the names that a section has there.
-type Labels<'a> = BTreeMap<usize, Vec<&'a str>>;
+/// By offset, the lines that define the symbols of a section and measure their sizes.
+type Labels = BTreeMap<usize, String>;
 
 /// Whether the file has the comment that CLRX gives a `.rocm` binary.
 pub fn is_from_clrx(file: &[u8]) -> bool {
@@ -186,11 +186,22 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn labels(&self, section: SectionIndex) -> Labels<'a> {
+    fn labels(&self, section: SectionIndex) -> Labels {
         let mut labels = Labels::new();
         for symbol in self.symbols.iter().filter(|symbol| symbol.section == Some(section)) {
-            labels.entry(symbol.value as usize).or_default().push(symbol.name);
+            let name = symbol.name;
+            *labels.entry(symbol.value as usize).or_default() += &format!("{name}:\n");
+            if let Some(end) = self.end(symbol) {
+                labels.entry(end).or_default().insert_str(0, &format!(".size {name}, . - {name}\n"));
+            }
         }
         labels
+    }
+
+    /// Where a symbol ends, if it has a size that fits the bytes of its section.
+    fn end(&self, symbol: &Global) -> Option<usize> {
+        let bytes = self.elf.section_by_index(symbol.section?).ok()?.data().ok()?;
+        let end = usize::try_from(symbol.value.checked_add(symbol.size)?).ok()?;
+        (symbol.size > 0 && end <= bytes.len()).then_some(end)
     }
 }

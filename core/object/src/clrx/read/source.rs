@@ -54,9 +54,11 @@ impl<'a> Reader<'a> {
         source.extend(
             self.note(NoteKind::V2IsaName).map(|target| format!(".target \"{}\"\n", escaped(target))),
         );
-        for Global { name, section, value, size, is_weak } in &self.symbols {
+        for symbol @ Global { name, section, value, size, is_weak } in &self.symbols {
             let _ = writeln!(source, "{} {name}", if *is_weak { ".weak" } else { ".global" });
-            source.extend((*size != 0).then(|| format!(".size {name}, {size}\n")));
+            source.extend(
+                (*size != 0 && self.end(symbol).is_none()).then(|| format!(".size {name}, {size}\n")),
+            );
             source.extend(section.is_none().then(|| format!("{name} = {value:#x}\n")));
         }
         source.extend(self.got.iter().map(|name| format!(".gotsym {name}\n")));
@@ -100,7 +102,7 @@ impl<'a> Reader<'a> {
 }
 
 pub(super) fn label_lines(labels: &Labels, offset: usize) -> String {
-    labels.get(&offset).into_iter().flatten().map(|label| format!("{label}:\n")).collect()
+    labels.get(&offset).cloned().unwrap_or_default()
 }
 
 pub(super) fn data(bytes: &[u8], labels: &Labels) -> String {
