@@ -82,6 +82,7 @@ codes! {
         "Variables do not fit, or a wait cannot be inserted, or control flow needs a `.cf_*` directive.",
     IncompleteAnalysis "incomplete-analysis" Warning "A rule reached a limit on its work, and left something unchecked.",
     Settings "settings" Error "`gcnls.toml`, a `gcnls:` comment or a compile command is wrong.",
+    UnusedSetting "unused-setting" Warning "A `gcnls:` comment, `gcnls.toml` or `-D` defines a symbol to no effect.",
     Preprocessor "preprocessor" Error "The file needs the C preprocessor.",
     GuessedTarget "guessed-target" Hint "The file states no target, so the editor has inferred one.",
 }

@@ -6,6 +6,7 @@ use gcnls_flow::RULES;
 use crate::files::line_starts;
 use crate::locate::Locator;
 use crate::report::{Position, QuickFix, TextEdit};
+use crate::settings::first_allow_above;
 
 impl Locator<'_> {
     /// `None` if the text to change was put together by a macro.
@@ -57,6 +58,13 @@ impl Locator<'_> {
         let source = &program.sources[file];
         let at = program.written(step).0 + self.label_length(step);
         let before = &source.text[source.lines[line].start as usize..at];
+        // An `allow` that stands alone must stay just above its line.
+        let top = first_allow_above(source, line);
+        if top < line && before.trim_ascii().is_empty() {
+            let start = source.lines[top].start as usize;
+            let text = text.lines().flat_map(|line| [before, line, self.line_end(file)]).collect();
+            return TextEdit { location: self.bytes(file, start..start), text };
+        }
         let indent =
             if before.trim_ascii().is_empty() { before.into() } else { " ".repeat(before.chars().count()) };
         let separator = format!("{}{indent}", self.line_end(file));

@@ -35,5 +35,7 @@ pub use index::{Graph, Includer, Index, Reach, Scan, Stamp, is_settings_file};
 pub use output::{Output, OutputError, Outputs, Revision, adopt, cache_folder};
 pub use recognise::recognise;
 pub use report::{Finding, Location, Position, QuickFix, Related, Report, TextEdit};
-pub use settings::{Flags, Settings, recognise_dialect, schema};
+pub use settings::{
+    Flags, Settings, is_project_file, project_completions, project_hover, recognise_dialect, schema,
+};
 pub use survey::{Comparison, Faults, Progress, Survey};

@@ -6,12 +6,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use gcnls_asm::{Code, Diagnostic, ExpansionKind, FileId, Program, Severity, Span, StepId};
+use gcnls_asm::{Code, Diagnostic, ExpansionKind, FileId, Program, Severity, Span, StepId, Topic};
 use gcnls_flow::Draft;
 
 use crate::files::normalize;
 use crate::report::{Detail, Finding, Location, Position, Related, Report};
-use crate::settings::{Level, allows};
+use crate::settings::{Level, allowed};
 
 /// A longer chain of calls is shown by its two ends.
 const LONGEST_CHAIN: usize = 8;
@@ -93,7 +93,17 @@ impl<'a> Locator<'a> {
 
     /// `None` if it is allowed, repeats an earlier one, or has nothing to do with the fragment being looked at.
     pub fn finding(&mut self, draft: Draft) -> Option<Finding> {
-        let (severity, code) = (self.severity(&draft)?, draft.code);
+        let (code, kind) = (draft.code, draft.kind);
+        let (severity, draft) = match draft.severity {
+            Severity::Error => (Severity::Error, draft),
+            found => {
+                let is_allowed = |frame: Span| self.is_allowed(self.line(frame.step), code, kind);
+                (
+                    self.level(code, kind, found)?,
+                    draft.retain_places(|span| !self.frames(span).any(is_allowed))?,
+                )
+            }
+        };
         let frames = || self.frames(draft.span).enumerate();
         let (depth, site) = match self.document {
             FileId::ROOT => frames().last()?,
@@ -142,21 +152,40 @@ impl<'a> Locator<'a> {
             );
         }
         let fixes = diagnostic.fixes.iter().filter_map(|fix| self.fix(diagnostic, fix)).collect();
-        let Diagnostic { code, severity, ref message, .. } = *diagnostic;
-        Report { location: self.span(site), severity, code, message: message.clone(), related: all, fixes }
+        let Diagnostic { code, kind, severity, ref message, .. } = *diagnostic;
+        Report {
+            location: self.span(site),
+            severity,
+            code,
+            kind,
+            message: message.clone(),
+            related: all,
+            fixes,
+        }
     }
 
-    fn severity(&self, draft: &Draft) -> Option<Severity> {
-        let allowed_at = |frame: Span| {
-            let (file, line) = self.line(frame.step);
-            let (source, line) = (&self.program.sources[file], line as usize);
-            let start = source.lines[line.saturating_sub(1)].start as usize;
-            allows(&source.text[start..source.line_range(line).end], draft.code)
-        };
-        match draft.severity {
-            Severity::Error => Some(Severity::Error),
-            _ if self.frames(draft.span).any(allowed_at) => None,
-            severity => Level::apply(self.levels, draft.code, severity),
+    /// A warning or hint about a line of `file`, as `allow` comments and levels leave it.
+    pub fn leveled(&self, file: FileId, report: Report) -> Option<Report> {
+        let Report { code, kind, .. } = report;
+        let severity = self.level(code, kind, report.severity)?;
+        (!self.is_allowed((file, report.location.start.line), code, kind))
+            .then_some(Report { severity, ..report })
+    }
+
+    fn is_allowed(&self, (file, line): (FileId, u32), code: Code, kind: Option<&Topic>) -> bool {
+        allowed(&self.program.sources[file], line as usize).any(|name| {
+            name == code.name() || Some(name) == kind.map(|kind| kind.name) || Some(name) == wider_code(code)
+        })
+    }
+
+    /// The level of a kind beats that of its code.
+    fn level(&self, code: Code, kind: Option<&'static Topic>, found: Severity) -> Option<Severity> {
+        let own = kind.map(Code::Rule).into_iter().chain([code]).find(|key| self.levels.contains_key(key));
+        let is_wider_allowed =
+            |wider| self.levels.iter().any(|(key, &level)| (key.name(), level) == (wider, Level::Allow));
+        match own {
+            Some(key) => Level::apply(self.levels, key, found),
+            None => (!wider_code(code).is_some_and(is_wider_allowed)).then_some(found),
         }
     }
 
@@ -193,4 +222,9 @@ impl<'a> Locator<'a> {
         let related = errors.iter().take(LONGEST_CHAIN).map(related).collect();
         Report { related, ..Report::new(Code::Include, self.span(include), message) }
     }
+}
+
+/// Whoever allows what the hardware requires does not want to hear of what only LLVM asks for.
+fn wider_code(code: Code) -> Option<&'static str> {
+    (code.name() == "llvm-padding").then_some("hazard")
 }

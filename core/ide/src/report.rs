@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use gcnls_asm::{Code, Severity};
+use gcnls_asm::{Code, Severity, Topic};
 use gcnls_flow::Draft;
 
 use crate::files::line_starts;
@@ -44,6 +44,8 @@ pub struct Report {
     pub location: Location,
     pub severity: Severity,
     pub code: Code,
+    /// Which case of its code it is, such as `hazard/m0-lds`.
+    pub kind: Option<&'static Topic>,
     pub message: String,
     pub related: Vec<Related>,
     pub fixes: Vec<QuickFix>,
@@ -52,7 +54,12 @@ pub struct Report {
 impl Report {
     pub(crate) fn new(code: Code, location: Location, message: impl Into<String>) -> Self {
         let (severity, message) = (code.severity(), message.into());
-        Self { location, severity, code, message, related: Vec::new(), fixes: Vec::new() }
+        Self { location, severity, code, kind: None, message, related: Vec::new(), fixes: Vec::new() }
+    }
+
+    /// The narrowest name by which it can be allowed.
+    pub fn name(&self) -> &'static str {
+        self.kind.unwrap_or(self.code.topic()).name
     }
 
     pub fn is_error(&self) -> bool {

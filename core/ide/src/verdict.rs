@@ -14,7 +14,7 @@ use crate::locate::Locator;
 use crate::missing::{self, Missing};
 use crate::preprocessor;
 use crate::report::{Finding, QuickFix, Report, TextEdit};
-use crate::settings::{Level, Resolved};
+use crate::settings::{Level, Resolved, unused_settings};
 
 pub(crate) struct Verdict<'a> {
     pub program: &'a Program,
@@ -40,6 +40,7 @@ impl Verdict<'_> {
             return Ok(findings);
         }
         findings.extend(self.about_target(&locator).filter(|_| !settings_failed).map(Finding::from));
+        findings.extend(unused_settings(self.resolved, &locator, files).into_iter().map(Finding::from));
 
         let mut diagnostics = program.diagnostics.clone();
         let read = |name: &str| {

@@ -122,11 +122,13 @@ pub fn translate(places: Places, report: &Report) -> Diagnostic {
             message: related.message.clone(),
         }
     });
+    // The code stays as clients know it, and users need the kind's name to allow it.
+    let kind = report.kind.map(|kind| format!(" [{}]", kind.name)).unwrap_or_default();
     Diagnostic {
         range: places.range(&report.location),
         code: Some(NumberOrString::String(report.code.name().to_owned())),
         related_information: Some(related.collect()).filter(|all: &Vec<_>| !all.is_empty()),
-        ..notice(rank(report.severity), report.message.clone())
+        ..notice(rank(report.severity), report.message.clone() + &kind)
     }
 }
 

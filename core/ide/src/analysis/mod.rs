@@ -19,7 +19,7 @@ use crate::locate::Locator;
 use crate::missing::{self, placeholders};
 use crate::recognise::is_gpu_code;
 use crate::report::{Detail, Finding, Location, QuickFix, Report, TextEdit};
-use crate::settings::{Resolved, Resolver, Settings};
+use crate::settings::{Resolved, Resolver, Settings, check_project_file, is_project_file};
 use crate::verdict::Verdict;
 use crate::walker::Walker;
 
@@ -147,9 +147,19 @@ impl Analysis {
     }
 
     fn run(&mut self, context: &Context, files: &Snapshot) -> Result<(), Cancelled> {
-        if let Err(error) = files.text(&self.path) {
-            let message = format!("cannot read this file: {error}");
-            self.findings = vec![Report::new(Code::Include, Location::start_of(&self.path), message).into()];
+        // A file that cannot be read, and `gcnls.toml`, are not assembled.
+        let reports = match files.text(&self.path) {
+            Err(error) => {
+                let message = format!("cannot read this file: {error}");
+                Some(vec![Report::new(Code::Include, Location::start_of(&self.path), message)])
+            }
+            Ok(text) if is_project_file(&self.path) && !context.mode.builds() => {
+                Some(check_project_file(&self.path, text))
+            }
+            Ok(_) => None,
+        };
+        if let Some(reports) = reports {
+            self.findings = reports.into_iter().map(Finding::from).collect();
             return Ok(());
         }
         let mut outcome = self.root.clone().map(|root| self.assemble(&root, context, files)).transpose()?;

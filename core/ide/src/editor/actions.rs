@@ -10,7 +10,7 @@ impl Editor<'_> {
     /// A comment above the line of a warning or a hint that silences it there.
     pub fn allow(&self, report: &Report) -> Option<QuickFix> {
         let line = self.line(report.location.start.line).filter(|_| report.severity != Severity::Error)?;
-        let code = report.code.name();
+        let code = report.name();
         let text = format!("{}/* gcnls: allow({code}) */{}", line.blanks(), line.ending());
         let edits = vec![TextEdit { location: line.locate_columns(0..0), text }];
         let is_statement = !line.starts_in_comment() && !line.code().is_empty();

@@ -1,6 +1,6 @@
 //! `compile_commands.json`: the flags that a build system gives a source.
 
-use std::borrow::Cow;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use gcnls_asm::Code;
@@ -13,38 +13,64 @@ use crate::report::{Location, Report};
 pub(super) const NAMES: [&str; 2] = ["compile_commands.json", "build/compile_commands.json"];
 
 #[derive(Deserialize)]
-struct Entry<'a> {
+struct Entry {
     directory: PathBuf,
     file: PathBuf,
-    #[serde(borrow, default)]
-    command: Cow<'a, str>,
+    #[serde(default)]
+    command: String,
     arguments: Option<Vec<String>>,
 }
 
-/// The settings of the first entry that assembles `source` for an AMD GPU.
-pub(super) fn load(found: &Found, source: &Path) -> Option<Result<Settings, Box<Report>>> {
-    // Most databases are large and about other files, and those are none of our business.
-    let text = found.text.as_ref().ok()?;
-    let name = source.file_name()?.to_str()?;
-    let mention = if name.is_ascii() { memchr::memmem::find(text.as_bytes(), name.as_bytes())? } else { 0 };
-    let problem = |message: String| {
-        let location = Location::within(&found.path, text, mention..mention);
-        Box::new(Report::new(Code::Settings, location, message))
-    };
-    let entries: Vec<Entry> = match serde_json::from_str(text) {
-        Ok(entries) => entries,
-        Err(error) => return Some(Err(problem(format!("this is not a compilation database: {error}")))),
-    };
-    entries.into_iter().find_map(|entry| {
-        let directory = folder_of(&found.path).join(entry.directory);
-        (normalize(&directory.join(entry.file)) == source).then_some(())?;
-        let words = entry.arguments.or_else(|| shlex::split(&entry.command))?;
-        let settings = Flags::recorded(words)?.map(|settings| {
-            let mut settings = settings.anchored(&directory);
-            // The command looks for an include in its own folder first.
-            settings.include.insert(0, directory);
-            settings
-        });
-        Some(settings.map_err(|reason| problem(format!("in the command for {name}: {reason}"))))
-    })
+pub(super) struct Database {
+    pub found: Found,
+    has_been_asked: bool,
+    /// The entries of each source, once they are needed.
+    entries: Option<serde_json::Result<HashMap<PathBuf, Vec<Entry>>>>,
+}
+
+impl Database {
+    pub fn new(found: Found) -> Self {
+        Self { found, has_been_asked: false, entries: None }
+    }
+
+    /// The settings of the first entry that assembles `source` for an AMD GPU.
+    pub fn settings(&mut self, source: &Path) -> Option<Result<Settings, Box<Report>>> {
+        let (path, text) = (&self.found.path, self.found.text.as_ref().ok()?);
+        let name = source.file_name()?.to_str()?;
+        let mention =
+            || if name.is_ascii() { memchr::memmem::find(text.as_bytes(), name.as_bytes()) } else { Some(0) };
+        // Most databases are large and about other files. For one source, a search shows that sooner than parsing.
+        if !std::mem::replace(&mut self.has_been_asked, true) {
+            mention()?;
+        }
+        let problem = |message: String| {
+            let location = Location::within(path, text, mention().map(|offset| offset..offset)?);
+            Some(Err(Box::new(Report::new(Code::Settings, location, message))))
+        };
+        let entries = match self.entries.get_or_insert_with(|| by_source(text, folder_of(path))) {
+            Ok(entries) => entries.get(source)?,
+            Err(error) => return problem(format!("this is not a compilation database: {error}")),
+        };
+        let recorded = |entry: &Entry| {
+            Flags::recorded(entry.arguments.clone().or_else(|| shlex::split(&entry.command))?)
+        };
+        match entries.iter().find_map(|entry| Some((&entry.directory, recorded(entry)?)))? {
+            (directory, Ok(settings)) => {
+                let mut settings = settings.anchored(directory).for_source(source);
+                // The command looks for an include in its own folder first.
+                settings.include.insert(0, directory.clone());
+                Some(Ok(settings))
+            }
+            (_, Err(reason)) => problem(format!("in the command for {name}: {reason}")),
+        }
+    }
+}
+
+fn by_source(text: &str, folder: &Path) -> serde_json::Result<HashMap<PathBuf, Vec<Entry>>> {
+    let mut entries = HashMap::<_, Vec<_>>::new();
+    for mut entry in serde_json::from_str::<Vec<Entry>>(text)? {
+        entry.directory = folder.join(entry.directory);
+        entries.entry(normalize(&entry.directory.join(&entry.file))).or_default().push(entry);
+    }
+    Ok(entries)
 }

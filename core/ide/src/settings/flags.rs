@@ -24,6 +24,11 @@ pub struct Flags {
     /// `-MP`: give each file read a rule of its own, so that deleting one does not break `make`.
     pub phony_rules: bool,
     subarch: Subarch,
+    /// Whether the call is written for clang, to which `-D` is for the C preprocessor only.
+    is_clang: bool,
+    /// The symbols of `-D` alone, and those of `--defsym` alone.
+    macros: Settings,
+    defsyms: Settings,
     xnack: Option<bool>,
     sramecc: Option<bool>,
 }
@@ -47,7 +52,10 @@ type Action = fn(&mut Flags, &str) -> Result<(), String>;
 const ROWS: &[(&[&str], Shape, Action)] = {
     use Shape::*;
     &[
-        (&["target"], Value, |flags, text| if Subarch::starts(text) { flags.triple(text) } else { flags.processor(text) }),
+        (&["target"], Value, |flags, text| {
+            flags.is_clang |= Subarch::starts(text);
+            if Subarch::starts(text) { flags.triple(text) } else { flags.processor(text) }
+        }),
         (&["mcpu", "offload-arch"], Value, Flags::processor),
         (&["triple"], Value, |flags, text| flags.triple(text).map(|()| flags.is_llvm_mc = true)),
         (&["arch"], Value, |flags, text| if Subarch::starts(text) { flags.subarch(text) } else { flags.architecture(text) }),
@@ -62,11 +70,13 @@ const ROWS: &[(&[&str], Shape, Action)] = {
         (&["c"], Switch, |flags, _| set(&mut flags.settings.format, Some(Format::Obj))),
         (&["x"], Value, |flags, text| {
             let languages = [("assembler", false), ("assembler-with-cpp", true)];
-            set(&mut flags.settings.preprocess, one_of(text, "a supported language", &languages)?)
+            flags.settings.preprocess = one_of(text, "a supported language", &languages)?;
+            flags.settings.is_plain = !flags.settings.preprocess;
+            set(&mut flags.is_clang, true)
         }),
         (&["I"], Joined, |flags, text| { flags.settings.include.push(text.into()); Ok(()) }),
-        (&["D"], Joined, |flags, text| flags.settings.define(text)),
-        (&["defsym"], Value, |flags, text| flags.settings.define(text)),
+        (&["D"], Joined, |flags, text| flags.settings.define(text).and(flags.macros.define(text))),
+        (&["defsym"], Value, |flags, text| flags.settings.define(text).and(flags.defsyms.define(text))),
         (&["mattr"], Value, |flags, text| text.split(',').try_for_each(|word| flags.attribute(word))),
         (&["Wa,"], Prefix, |flags, text| flags.forward(text.split(','))),
         (&["mllvm", "Xassembler"], Value, |flags, text| flags.forward([text])),
@@ -287,6 +297,10 @@ impl Flags {
 
     /// Folds the triple, and the modes that were given on their own, into the target.
     fn finish(&mut self) -> Result<(), String> {
+        if self.is_clang {
+            self.settings.symbols = std::mem::take(&mut self.defsyms.symbols);
+            self.settings.c_macros = std::mem::take(&mut self.macros.symbols);
+        }
         match self.settings.target {
             Some(target) => self.subarch.admit(target.processor).map_err(|error| error.to_string())?,
             None => self.settings.target = self.subarch.implied().map(Target::new),

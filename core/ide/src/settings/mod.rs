@@ -1,12 +1,17 @@
 //! What a file is assembled with, and which source of settings wins.
 
+mod assist;
 mod comments;
 mod database;
 mod dialect;
+mod extend;
 mod flags;
 mod project;
+mod project_file;
 mod queries;
 mod schema;
+mod table;
+mod unused;
 mod value;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,11 +24,17 @@ use gcnls_isa::{Target, Wave};
 use gcnls_object::Format;
 use serde::Deserialize;
 
-pub(crate) use self::comments::allows;
+pub use self::assist::{project_completions, project_hover};
+pub(crate) use self::comments::{allowed, first_allow_above};
+use self::database::Database;
 pub use self::dialect::recognise as recognise_dialect;
 pub use self::flags::Flags;
 pub(crate) use self::project::Project;
+use self::project_file::ProjectFile;
+pub(crate) use self::project_file::check_project_file;
+pub use self::project_file::is_project_file;
 pub use self::schema::schema;
+pub(crate) use self::unused::unused_settings;
 pub(crate) use self::value::Level;
 use self::value::{Altmacro, keyed, scalar};
 use crate::analysis::{Context, Mode};
@@ -72,6 +83,12 @@ pub struct Settings {
     /// Whether the sources ask for the C preprocessor, whatever their names.
     #[serde(skip)]
     pub(crate) preprocess: bool,
+    /// Whether `-x assembler` says that they are not preprocessed, whatever their names.
+    #[serde(skip)]
+    is_plain: bool,
+    /// The `-D` of a call of clang, which reach only a source that it preprocesses.
+    #[serde(skip)]
+    c_macros: BTreeMap<value::SymbolName, i64>,
 }
 
 impl Settings {
@@ -89,7 +106,24 @@ impl Settings {
         self.output = self.output.take().or_else(|| lower.output.clone());
         self.include.extend_from_slice(&lower.include);
         self.symbols = lower.symbols.clone().into_iter().chain(std::mem::take(&mut self.symbols)).collect();
-        self.levels = lower.levels.clone().into_iter().chain(std::mem::take(&mut self.levels)).collect();
+        self.c_macros.extend(lower.c_macros.clone());
+        // A level for a code beats a lower source's levels for the kinds of that code.
+        let is_open = |kind: &Code| {
+            kind.name()
+                .split_once('/')
+                .is_none_or(|(code, _)| self.levels.keys().all(|set| set.name() != code))
+        };
+        let lower_levels: Vec<_> =
+            lower.levels.clone().into_iter().filter(|(code, _)| is_open(code)).collect();
+        self.levels = lower_levels.into_iter().chain(std::mem::take(&mut self.levels)).collect();
+    }
+
+    /// Makes symbols of the C macros, if clang would put their values into this source.
+    fn for_source(mut self, source: &Path) -> Self {
+        if self.preprocess || !self.is_plain && source.extension().is_some_and(|extension| extension == "S") {
+            self.symbols.append(&mut self.c_macros);
+        }
+        self
     }
 
     /// Makes relative paths start at `folder`.
@@ -135,22 +169,18 @@ pub(crate) struct Resolved {
     pub target_is_fixed: bool,
     pub project: Arc<Project>,
     pub problems: Vec<Report>,
+    defined: Vec<comments::Defined>,
 }
 
 /// Keeps what the files beside a source said, for as long as they stay the same.
 #[derive(Default)]
 pub(crate) struct Resolver {
-    key: Option<Key>,
+    project_file: Option<ProjectFile>,
+    database: Option<Database>,
+    /// The source and the configuration that `project` and `recorded` are for.
+    subject: Option<(PathBuf, Option<String>)>,
     project: Arc<Project>,
-    database: Option<Result<Settings, Box<Report>>>,
-}
-
-#[derive(PartialEq)]
-struct Key {
-    root: PathBuf,
-    configuration: Option<String>,
-    project: Option<Found>,
-    database: Option<Found>,
+    recorded: Option<Result<Settings, Box<Report>>>,
 }
 
 /// A file of settings, or why it cannot be read.
@@ -178,35 +208,41 @@ impl Resolver {
                     context.settings.clone().anchored(folder.map_or(folder_of(root), |it| it)),
                 )
             }
-            Mode::Build | Mode::Expand | Mode::Check => (context.settings.clone(), Settings::default()),
+            Mode::Build | Mode::Expand | Mode::Check => {
+                (context.settings.clone().for_source(root), Settings::default())
+            }
         };
-        let mut problems = Vec::from_iter(self.project.problem.clone());
+        let (mut problems, mut defined) = (self.project.problems.clone(), Vec::new());
         for path in [document].into_iter().chain((root != document).then_some(root)) {
-            settings.fill_from(&comments::read(path, &files.text(path).unwrap_or_default(), &mut problems));
+            let text = files.text(path).unwrap_or_default();
+            settings.fill_from(&comments::read(path, &text, &mut problems, &mut defined));
         }
         settings.dialect = settings.dialect.or_else(|| recognise_dialect(&files.text(root).ok()?));
         let target_is_fixed = settings.target.is_some();
         settings.fill_from(&self.project.settings);
-        match &self.database {
-            Some(Ok(database)) => settings.fill_from(database),
+        match &self.recorded {
+            Some(Ok(recorded)) => settings.fill_from(recorded),
             Some(Err(problem)) => problems.push(Report::clone(problem)),
             None => {}
         }
         settings.fill_from(&editor);
-        Resolved { settings, target_is_fixed, project: self.project.clone(), problems }
+        Resolved { settings, target_is_fixed, project: self.project.clone(), problems, defined }
     }
 
     fn refresh(&mut self, root: &Path, configuration: Option<&str>, files: &dyn Files) {
-        let key = Key {
-            root: root.into(),
-            configuration: configuration.map(String::from),
-            project: nearest(root, &[project::NAME], files),
-            database: nearest(root, &database::NAMES, files),
-        };
-        if self.key.as_ref() != Some(&key) {
-            self.project = Arc::new(Project::load(key.project.as_ref(), root, configuration));
-            self.database = key.database.as_ref().and_then(|found| database::load(found, root));
-            self.key = Some(key);
+        let found = nearest(root, &[project::NAME], files);
+        if found.as_ref() != self.project_file.as_ref().map(|file| &file.found) {
+            (self.project_file, self.subject) = (found.map(ProjectFile::new), None);
+        }
+        let found = nearest(root, &database::NAMES, files);
+        if found.as_ref() != self.database.as_ref().map(|database| &database.found) {
+            (self.database, self.subject) = (found.map(Database::new), None);
+        }
+        let subject = Some((root.into(), configuration.map(String::from)));
+        if self.subject != subject {
+            self.project = Arc::new(Project::new(self.project_file.as_ref(), root, configuration));
+            self.recorded = self.database.as_mut().and_then(|database| database.settings(root));
+            self.subject = subject;
         }
     }
 }

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use super::{Project, Resolved, Resolver, Settings, value};
+use super::{Project, Resolved, Resolver, Settings, table};
 use crate::analysis::Context;
 use crate::report::{Location, Position};
 
 impl Settings {
     /// The name of every setting.
     pub fn keys() -> impl Iterator<Item = &'static str> {
-        value::keys()
+        table::keys()
     }
 }
 

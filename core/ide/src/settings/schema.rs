@@ -1,91 +1,44 @@
-//! A JSON schema of `gcnls.toml`, from which editors complete and describe its keys.
+//! A JSON schema of `gcnls.toml`, for tools that know TOML and not gcnls.
 
-use gcnls_asm::clrx::Gpu;
-use gcnls_asm::{CodeObjectVersion, Severity};
-use gcnls_isa::Processor;
 use serde_json::{Map, Value, json};
+
+use super::table::{CONFIGURATIONS, FILES, GLOB, LEVELS, SETTINGS, Setting, Values, adjustable_codes, keys};
 
 pub fn schema() -> Value {
     let table = |extra: Value| {
-        let mut properties = settings();
+        let reference = |key: &str| (key.into(), json!({ "$ref": format!("#/definitions/{key}") }));
+        let mut properties: Map<_, _> = keys().map(reference).collect();
         properties.extend(extra.as_object().cloned().unwrap_or_default());
         json!({ "type": "object", "additionalProperties": false, "properties": properties })
     };
     let configurations = json!({ "$ref": "#/definitions/configurations" });
-    let glob =
-        json!({ "type": "string", "description": "The files that this section is for, as in .gitignore" });
+    let glob = json!({ "type": "string", "description": GLOB.1 });
     let mut section = table(json!({ "glob": glob, "configurations": configurations }));
     section["required"] = json!(["glob"]);
-    let files =
-        json!({ "type": "array", "description": "Sections by glob; a later one wins", "items": section });
+    let files = json!({ "type": "array", "description": FILES.1, "items": section });
     let mut schema = table(json!({ "files": files, "configurations": configurations }));
     schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
     schema["title"] = super::project::NAME.into();
-    schema["definitions"] = settings_definitions().into();
-    schema["definitions"]["configurations"] = json!({
-        "type": "object",
-        "description": "Named variants of a source; the first is the default",
-        "additionalProperties": table(json!({})),
-    });
+    schema["definitions"] = SETTINGS.iter().map(|setting| (setting.name, definition(setting))).collect();
+    schema["definitions"]["configurations"] = json!({ "type": "object", "description": CONFIGURATIONS.1, "additionalProperties": table(json!({})) });
     schema
 }
 
-fn settings() -> Map<String, Value> {
-    super::value::keys().map(|key| (key.into(), json!({ "$ref": format!("#/definitions/{key}") }))).collect()
-}
-
-fn settings_definitions() -> Map<String, Value> {
-    let processors: Vec<_> = Processor::ALL.iter().map(|processor| processor.name).collect();
-    let level = json!({ "enum": ["allow", "hint", "warning", "error"] });
-    let codes = crate::codes().filter(|code| code.severity() != Severity::Error);
-    let levels: Map<_, _> = codes.map(|code| (code.name().into(), level.clone())).collect();
-    let gpus: Vec<_> = Gpu::all().map(Gpu::name).collect();
-    let rows = [
-        ("dialect", "The syntax of the source", json!({ "enum": ["llvm", "clrx"] })),
-        ("gpu", "The GPU by its name in CLRX, such as Fiji", json!({ "type": "string", "examples": gpus })),
-        (
-            "target",
-            "The GPU and its modes, such as gfx90a:xnack-",
-            json!({ "type": "string", "examples": processors }),
-        ),
-        ("wave", "The wave size", json!({ "enum": [32, 64] })),
-        (
-            "code-object-version",
-            "For a source that states none",
-            json!({ "enum": Vec::from_iter(CodeObjectVersion::SUPPORTED) }),
-        ),
-        ("altmacro", "Whose rule .altmacro follows", json!({ "enum": ["llvm14", "llvm22"] })),
-        ("cumode", "Whether a work-group stays on one compute unit", json!({ "type": "boolean" })),
-        ("true16", "Whether 16-bit operands name register halves", json!({ "type": "boolean" })),
-        (
-            "include",
-            "Folders to look for includes in",
-            json!({ "type": "array", "items": { "type": "string" } }),
-        ),
-        (
-            "symbols",
-            "Symbols to define",
-            json!({ "type": "object", "additionalProperties": { "type": "integer" } }),
-        ),
-        (
-            "levels",
-            "The level of a warning or hint",
-            json!({ "type": "object", "additionalProperties": false, "properties": levels }),
-        ),
-        (
-            "output",
-            "The output's path; {stem} is the source's name without its ending",
-            json!({ "type": "string" }),
-        ),
-    ];
-    let described = rows.into_iter().map(|(key, description, mut definition)| {
-        definition["description"] = description.into();
-        (key.into(), definition)
-    });
-    described.collect()
-}
-
-#[test]
-fn every_setting_is_described() {
-    assert!(settings().keys().eq(settings_definitions().keys()));
+fn definition(setting: &Setting) -> Value {
+    let mut definition = match setting.values {
+        Values::Words(words) => json!({ "enum": words }),
+        Values::Examples(examples) => json!({ "type": "string", "examples": examples() }),
+        Values::Numbers(numbers) => json!({ "enum": numbers() }),
+        Values::Truth => json!({ "type": "boolean" }),
+        Values::Path => json!({ "type": "string" }),
+        Values::Paths => json!({ "type": "array", "items": { "type": "string" } }),
+        Values::Symbols => json!({ "type": "object", "additionalProperties": { "type": "integer" } }),
+        Values::Levels => {
+            let levels: Value =
+                adjustable_codes().map(|code| (code.name(), json!({ "enum": LEVELS }))).collect();
+            json!({ "type": "object", "additionalProperties": false, "properties": levels })
+        }
+    };
+    definition["description"] = setting.description.into();
+    definition
 }

@@ -10,29 +10,12 @@ use gcnls_isa::{Target, Wave};
 use serde::de::{Deserialize, Deserializer, Error, Visitor};
 
 use super::Settings;
+use super::table::LEVELS;
+use crate::explain::codes_and_kinds;
 
 pub(super) trait Value: Sized {
     fn parse(text: &str) -> Result<Self, String>;
 }
-
-/// The settings that take one word.
-pub(super) const SCALARS: [(&str, Setter); 8] = [
-    ("dialect", |settings, text| store(&mut settings.dialect, text)),
-    ("gpu", |settings, text| store(&mut settings.gpu, text)),
-    ("target", |settings, text| store(&mut settings.target, text)),
-    ("wave", |settings, text| store(&mut settings.wave, text)),
-    ("code-object-version", |settings, text| store(&mut settings.code_object_version, text)),
-    ("altmacro", |settings, text| store(&mut settings.altmacro, text)),
-    ("cumode", |settings, text| store(&mut settings.cumode, text)),
-    ("true16", |settings, text| store(&mut settings.true16, text)),
-];
-
-/// The name of every setting.
-pub(super) fn keys() -> impl Iterator<Item = &'static str> {
-    SCALARS.iter().map(|&(name, _)| name).chain(["include", "symbols", "levels", "output"])
-}
-
-type Setter = fn(&mut Settings, &str) -> Result<(), String>;
 
 pub(super) fn store<T: Value>(slot: &mut Option<T>, text: &str) -> Result<(), String> {
     T::parse(text).map(|value| *slot = Some(value))
@@ -108,8 +91,8 @@ impl Value for i64 {
 
 impl Value for Code {
     fn parse(text: &str) -> Result<Self, String> {
-        let names = crate::codes().map(|code| code.name());
-        match crate::codes().find(|code| code.name() == text) {
+        let names = codes_and_kinds().map(|code| code.name());
+        match codes_and_kinds().find(|code| code.name() == text) {
             None => Err(unknown(text, "the code of a diagnostic", names)),
             Some(code) if code.severity() == Severity::Error => {
                 Err(format!("`{text}` is an error, and stays one; only warnings and hints can be changed"))
@@ -164,11 +147,7 @@ impl Level {
 impl Value for Level {
     fn parse(text: &str) -> Result<Self, String> {
         let [hint, warning, error] = [Severity::Hint, Severity::Warning, Severity::Error].map(Self::Report);
-        one_of(
-            text,
-            "a level",
-            &[("allow", Self::Allow), ("hint", hint), ("warning", warning), ("error", error)],
-        )
+        one_of(text, "a level", &Vec::from_iter(LEVELS.into_iter().zip([Self::Allow, hint, warning, error])))
     }
 }
 

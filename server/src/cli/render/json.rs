@@ -20,6 +20,8 @@ struct Diagnostic<'a> {
     place: Place,
     severity: &'a str,
     code: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kind: Option<&'a str>,
     message: &'a str,
     notes: Vec<Note<'a>>,
     fixes: Vec<Fix<'a>>,
@@ -64,6 +66,7 @@ impl Renderer<'_> {
             place: self.place(&report.location),
             severity: report.severity.name(),
             code: report.code.name(),
+            kind: report.kind.map(|kind| kind.name),
             message: &report.message,
             fixes: report.fixes.iter().map(|fix| self.fix(fix)).collect(),
             config: self.analysis.configuration(),

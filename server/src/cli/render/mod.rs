@@ -125,8 +125,7 @@ impl<'a> Renderer<'a> {
     fn report(&mut self, report: &Report) -> String {
         let level = [Level::ERROR, Level::WARNING, Level::HELP][report.severity as usize].clone();
         let title = level.with_name(report.severity.name()).primary_title(&report.message);
-        let mut main =
-            title.id(report.code.name()).element(self.quote(&report.location, AnnotationKind::Primary));
+        let mut main = title.id(report.name()).element(self.quote(&report.location, AnnotationKind::Primary));
         if let Some(name) = self.analysis.configuration() {
             main = main.element(Level::NOTE.message(format!("in configuration `{}`", name.escape_debug())));
         }

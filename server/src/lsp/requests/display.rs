@@ -1,6 +1,7 @@
 //! The requests whose answers are shown beside the text.
 
 use gcnls_ide::editor::{Class, Paragraph};
+use gcnls_ide::{Files, is_project_file, project_hover};
 use tower_lsp::lsp_types::*;
 
 use super::lines;
@@ -17,7 +18,11 @@ const LEGEND: [(Class, SemanticTokenType); 5] = [
 ];
 
 pub fn hover(view: &View, position: Position) -> Option<Hover> {
-    let hover = view.editor()?.hover(view.position(position))?;
+    let (path, position) = (&view.document.path, view.position(position));
+    let hover = match is_project_file(path) {
+        true => project_hover(path, &view.files.text(path).ok()?, position),
+        false => view.editor()?.hover(position),
+    }?;
     let contents = HoverContents::Markup(markup(&hover.paragraphs, view.workspace.abilities().markdown));
     Some(Hover { contents, range: Some(view.range(&hover.location)) })
 }

@@ -1,7 +1,7 @@
 //! The requests that help with a half-typed line.
 
-use gcnls_ide::Files;
 use gcnls_ide::editor::{Completion, CompletionKind, Signature, completions_in_new_file};
+use gcnls_ide::{Files, is_project_file, project_completions};
 use tower_lsp::lsp_types::*;
 
 use crate::lsp::view::View;
@@ -22,6 +22,7 @@ pub fn completions(view: &View, position: Position) -> Option<CompletionResponse
     let (path, position) = (&view.document.path, view.position(position));
     let found = match view.editor() {
         Some(editor) => editor.completions(position),
+        None if is_project_file(path) => project_completions(path, &view.files.text(path).ok()?, position),
         None => completions_in_new_file(path, &view.files.text(path).ok()?, position),
     }?;
     Some(list(found.items, view.range(&found.location), view.workspace.abilities().snippets))
