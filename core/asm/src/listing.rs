@@ -41,6 +41,11 @@ impl Program {
         if self.dialect() == crate::Dialect::Clrx {
             return Some(source + &crate::clrx::translation(self));
         }
+        let states_new_triple =
+            self.target_stated_at.is_some_and(|span| self.span_text(span).contains("amdgpu"));
+        if self.target.has_new_triple && !states_new_triple {
+            let _ = writeln!(source, ".amdgcn_target \"{}\"", crate::CodeObjectVersion(4).spell(self.target));
+        }
         for step in (0..self.steps.len()).map(StepId::new) {
             let (text, mut line, mut done) = (self.text(step), String::new(), 0);
             for (span, new) in listing.replacements.get(step.index()).into_iter().flatten() {

@@ -27,7 +27,8 @@ pub(crate) fn check(program: &Program, root: &Path, text: &str, requested: bool)
             "include" => line.after.contains(['"', '<']),
             "define" if expected => line.after.starts_with(directive) || parts.count() <= 1,
             "define" => {
-                let broken = || errors.clone().flat_map(|error| words(program.text(error.span.step)));
+                let steps = || errors.clone().map(|error| error.span.step).collect::<HashSet<_>>();
+                let broken = || steps().into_iter().flat_map(|step| words(program.text(step)));
                 broken_words.get_or_insert_with(|| HashSet::<_>::from_iter(broken())).contains(operand)
             }
             _ => false,

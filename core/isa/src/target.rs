@@ -28,7 +28,7 @@ impl Wave {
     }
 }
 
-/// Reads and prints as a target id, such as `gfx90a:xnack-`. The last two fields are no part of that.
+/// Reads and prints as a target id, such as `gfx90a:xnack-`. The last three fields are no part of that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     pub processor: &'static Processor,
@@ -38,6 +38,8 @@ pub struct Target {
     pub wave: Wave,
     /// Whether GFX12 code names a VGPR's halves. With `None` it may, and is printed so only where it must be.
     pub true16: Option<bool>,
+    /// Whether the triple starts with LLVM 24's `amdgpu`. Code is then encoded as that version does.
+    pub has_new_triple: bool,
 }
 
 /// A stand-in for where no target is known yet. Nothing is built for it.
@@ -49,7 +51,14 @@ impl Default for Target {
 
 impl Target {
     pub fn new(processor: &'static Processor) -> Target {
-        Target { processor, xnack: None, sramecc: None, wave: processor.default_wave(), true16: None }
+        Target {
+            processor,
+            xnack: None,
+            sramecc: None,
+            wave: processor.default_wave(),
+            true16: None,
+            has_new_triple: false,
+        }
     }
 
     pub fn family(&self) -> Family {

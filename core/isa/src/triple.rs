@@ -5,8 +5,10 @@ use crate::{Processor, Target, TargetError, Version};
 /// What the first part of a triple says of the processor.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Subarch {
-    /// `amdgcn` or `amdgpu`.
+    /// `amdgcn`.
     #[default]
+    Legacy,
+    /// `amdgpu` alone.
     Any,
     Series(&'static str),
     Processor(&'static Processor),
@@ -40,7 +42,8 @@ impl Subarch {
     pub fn parse(architecture: &str) -> Result<Subarch, TargetError> {
         let unknown = || TargetError::UnknownArchitecture(architecture.into());
         let number = match architecture {
-            "amdgcn" | "amdgpu" => return Ok(Subarch::Any),
+            "amdgcn" => return Ok(Subarch::Legacy),
+            "amdgpu" => return Ok(Subarch::Any),
             "amdgpu10" => "10.1",
             _ => architecture.strip_prefix("amdgpu").ok_or_else(unknown)?,
         };
@@ -54,7 +57,7 @@ impl Subarch {
     /// The processor that is meant where none is named: for a series, its generic target.
     pub fn implied(self) -> Option<&'static Processor> {
         match self {
-            Subarch::Any => None,
+            Subarch::Legacy | Subarch::Any => None,
             Subarch::Series(name) => {
                 Processor::ALL.iter().find(|known| known.is_generic() && series(known) == Some(name))
             }
@@ -62,12 +65,13 @@ impl Subarch {
         }
     }
 
-    /// Refuses a processor that the triple rules out.
-    pub fn admit(self, processor: &'static Processor) -> Result<(), TargetError> {
+    /// The target under this triple, unless that rules its processor out.
+    pub fn admit(self, target: Target) -> Result<Target, TargetError> {
+        let processor = target.processor;
         let meant = match self {
             Subarch::Series(name) if series(processor) != Some(name) => format!("the series amdgpu{name}"),
             Subarch::Processor(named) if named.version != processor.version => named.name.into(),
-            _ => return Ok(()),
+            _ => return Ok(Target { has_new_triple: self != Subarch::Legacy, ..target }),
         };
         Err(TargetError::OtherProcessor { meant, named: processor.name })
     }
@@ -75,8 +79,19 @@ impl Subarch {
     /// Reads the target id that follows a triple, which may leave out a processor that the triple implies.
     pub fn target(self, id: &str) -> Result<Target, TargetError> {
         let implied = self.implied().filter(|_| id.is_empty() || id.starts_with(':'));
-        let target: Target = format!("{}{id}", implied.map_or("", |processor| processor.name)).parse()?;
-        self.admit(target.processor).map(|()| target)
+        self.admit(format!("{}{id}", implied.map_or("", |processor| processor.name)).parse()?)
+    }
+}
+
+impl Target {
+    /// The first part of its triple.
+    pub fn architecture(&self) -> String {
+        let Version { major, minor, stepping } = self.processor.version;
+        match series(self.processor).filter(|_| self.processor.is_generic()) {
+            _ if !self.has_new_triple => "amdgcn".into(),
+            Some(series) => format!("amdgpu{series}"),
+            None => format!("amdgpu{major}.{minor}{stepping:x}"),
+        }
     }
 }
 
@@ -101,6 +116,14 @@ mod tests {
             ("amdgpu11", "gfx1151", "gfx1151"),
         ] {
             assert_eq!(target(architecture, id).as_deref(), Ok(expected));
+        }
+    }
+
+    #[test]
+    fn each_processor_is_implied_by_its_own_architecture() {
+        for processor in &Processor::ALL[..] {
+            let target = Target { has_new_triple: true, ..Target::new(processor) };
+            assert_eq!(Subarch::parse(&target.architecture()).unwrap().target(""), Ok(target));
         }
     }
 

@@ -1,13 +1,14 @@
 //! How time and memory grow with ten times as much of one thing.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
 
 use super::timing::{peak_memory, percentile, run};
 
-/// The smaller count, and the text of one of them, with `#` for its number.
-const THINGS: [(&str, usize, &str); 6] = [
+/// The smaller count, and the text of one of them, with `#` for its number. A source may have several parts, with `|`
+/// between them. Each part that has a `#` is repeated, and one that starts with `>` is the contents of `#.inc`.
+const THINGS: [(&str, usize, &str); 10] = [
     ("lines", 50_000, "v_add_f32 v0, #, v0\n"),
     ("labels", 10_000, "s_cmp_eq_u32 s0, #\ns_cbranch_scc1 .L#\nv_add_f32 v0, 1.0, v0\n.L#:\n"),
     ("symbols", 20_000, ".set n#, #\ns_add_u32 s0, s0, n#\n"),
@@ -23,7 +24,27 @@ const THINGS: [(&str, usize, &str); 6] = [
         10_000,
         "ds_read_b32 v1, v0\nv_add_f32 v2, #, v1\ns_waitcnt lgkmcnt(0)\nv_mul_f33 v2, v2, v2\n",
     ),
+    ("includes", 500, ".include \"#.inc\"\n|>ds_read_b32 v1, v0\nv_add_f32 v2, #, v1\n"),
+    ("undefined names on a line", 5_000, ".long |name#,|0\n"),
+    ("misspelt macro calls", 1_000, ".macro load_tile_#\ns_nop 0\n.endm\n|laod_tile_#\n"),
+    ("scopes", 5_000, ".scope s#\nn = #\n.ends\n|s_add_u32 s0, s0, s#::n\n"),
 ];
+
+fn write_source(folder: &Path, text: &str, count: usize) -> io::Result<PathBuf> {
+    fs::create_dir_all(folder)?;
+    let mut source = String::new();
+    for part in text.split('|') {
+        for number in 0..if part.contains('#') { count } else { 1 } {
+            let numbered = part.replace('#', &number.to_string());
+            match numbered.strip_prefix('>') {
+                Some(contents) => fs::write(folder.join(format!("{number}.inc")), contents)?,
+                None => source += &numbered,
+            }
+        }
+    }
+    let path = folder.join("grown.s");
+    fs::write(&path, source + "s_endpgm\n").map(|()| path)
+}
 
 /// Times `check --json`, which does all that a build does and prints every diagnostic.
 pub fn measure(gcnls: &Path, scratch: &Path, runs: usize) -> io::Result<()> {
@@ -33,9 +54,7 @@ pub fn measure(gcnls: &Path, scratch: &Path, runs: usize) -> io::Result<()> {
     );
     for (name, count, text) in THINGS {
         let check = |count: usize| {
-            let source = scratch.join(format!("grown-{count}.s"));
-            let body: String = (0..count).map(|number| text.replace('#', &number.to_string())).collect();
-            fs::write(&source, body + "s_endpgm\n")?;
+            let source = write_source(&scratch.join(format!("grown-{count}")), text, count)?;
             let mut check = Command::new(gcnls);
             check.args(["check", "--json", "--target=gfx906"]).arg(source);
             io::Result::Ok([check])

@@ -129,7 +129,7 @@ impl CodeObjectVersion {
                 mode(target.may_replay(), "+xnack"),
                 mode(may_correct(target), "+sram-ecc")
             ),
-            _ => format!("{TRIPLE}-{target}"),
+            _ => format!("{}-amd-amdhsa--{target}", target.architecture()),
         }
     }
 

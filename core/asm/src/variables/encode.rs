@@ -1,7 +1,7 @@
 //! Encodes an instruction whose variables have no registers yet, or those of a plan, and notes their uses.
 
 use gcnls_isa::{
-    Bank, EncodeError, Encoded, Field, Mnemonic, Operand, Registers, Value, encode, encode_loosely,
+    Bank, EncodeError, Encoded, Family, Field, Mnemonic, Operand, Registers, Value, encode, encode_loosely,
 };
 
 use super::operands::{FIRST_STAND_IN, Slice};
@@ -106,9 +106,10 @@ impl Walk<'_> {
             slices.iter().for_each(|&(_, at)| operands[at].value = Value::Off);
             for (number, &(slice, at)) in slices.iter().enumerate() {
                 let is_scalar = self.program.variables.declared[slice.variable].bank == Bank::Sgpr;
-                // One scalar value takes one place on the constant bus, however often it is named.
+                // One scalar value takes one place on the constant bus, however often it is named, and on GFX12
+                // the halves of a pair can share a VGPR.
                 let is_twin = |(other, _): &&(Slice, usize)| {
-                    is_scalar
+                    (is_scalar || is_pair && self.program.target.family() >= Family::Gfx12)
                         && (other.variable, other.index, other.count)
                             == (slice.variable, slice.index, slice.count)
                 };

@@ -150,7 +150,8 @@ impl Walk<'_> {
     }
 
     pub(crate) fn state_target(&mut self, stated: Target, span: Span) -> Parsed<()> {
-        let same = |known: Target| Target { wave: stated.wave, true16: stated.true16, ..known } == stated;
+        let id = |target: Target| (target.processor, target.xnack, target.sramecc);
+        let same = |known: Target| id(known) == id(stated);
         if let Some(earlier) = self.program.target_stated_at {
             if same(self.program.target) {
                 return Ok(());
@@ -173,8 +174,11 @@ impl Walk<'_> {
             return Err(self.fail(Code::Target, span, message));
         }
         self.program.target_stated_at = Some(span);
-        self.found.next.target = Some(stated);
-        if self.found.lacks_target || !same(self.program.target) {
+        let has_new_triple =
+            stated.has_new_triple || self.options.target.is_some_and(|given| given.has_new_triple);
+        self.found.next.target = Some(Target { has_new_triple, ..stated });
+        let current = self.program.target;
+        if self.found.lacks_target || !same(current) || current.has_new_triple != has_new_triple {
             self.restart();
         }
         Ok(())

@@ -6,6 +6,7 @@ mod clrx;
 mod edits;
 mod includes;
 mod kernels;
+mod llvm24;
 mod metadata;
 mod mistakes;
 mod operands;

@@ -301,9 +301,8 @@ impl Flags {
             self.settings.symbols = std::mem::take(&mut self.defsyms.symbols);
             self.settings.c_macros = std::mem::take(&mut self.macros.symbols);
         }
-        match self.settings.target {
-            Some(target) => self.subarch.admit(target.processor).map_err(|error| error.to_string())?,
-            None => self.settings.target = self.subarch.implied().map(Target::new),
+        if let Some(target) = self.settings.target.or(self.subarch.implied().map(Target::new)) {
+            self.settings.target = Some(self.subarch.admit(target).map_err(|error| error.to_string())?);
         }
         for (name, feature, on) in
             [("xnack", Feature::Xnack, self.xnack), ("sramecc", Feature::Sramecc, self.sramecc)]

@@ -145,6 +145,9 @@ impl<'a> Builder<'a> {
         if self.high_halves != 0 {
             self.write(Field::OpSel, self.read(Field::OpSel) | self.high_halves);
         }
+        if self.target.has_new_triple {
+            self.fill_unused_sources();
+        }
         self.check(operands);
         Ok(())
     }

@@ -3,6 +3,7 @@
 mod builder;
 mod counterparts;
 mod fault;
+mod llvm24;
 mod loose;
 mod memory;
 mod messages;
@@ -116,6 +117,9 @@ fn encode_as(
         builder.is_loose = is_loose;
         match builder.build(operands) {
             Ok(()) => {
+                if target.has_new_triple {
+                    builder.mark_signed_sources(mnemonic);
+                }
                 return match builder.violation {
                     None => Ok(builder.finish()),
                     Some(fault) => Err(fault.explain(target, builder.form, operands)),

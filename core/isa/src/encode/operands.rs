@@ -282,7 +282,9 @@ impl Builder<'_> {
         };
         let Some(constant) = constant else { return fail(index, Reason::Unrepresentable(slot.kind)) };
         let takes = self.takes(slot, self.layout.place(slot.field));
-        let wants_inline = takes.contains(Takes::INLINE) && !marks.contains(Marks::LITERAL);
+        let wants_inline = takes.contains(Takes::INLINE)
+            && !marks.contains(Marks::LITERAL)
+            && !self.needs_literal(slot, takes);
         if constant.rounded {
             self.rounded = Some(index);
         }

@@ -212,7 +212,14 @@ impl Builder<'_> {
         let apart = ports.filter_map(|(index, banks)| {
             Some((port(first, x, index)? as u8, (first_accesses + port(self.form, y, index)?) as u8, banks))
         });
-        self.apart = apart.collect();
+        // On GFX12 one read serves two sources that are the same register.
+        let is_shared = |&(one, other, _): &(u8, u8, u8)| {
+            let [one, other] = [one, other].map(|index| self.accesses[usize::from(index)]);
+            self.target.family() >= Family::Gfx12
+                && one.first() == other.first()
+                && (one.field(), other.field()) != (Field::Dst, Field::Dst)
+        };
+        self.apart = apart.filter(|pair| !is_shared(pair)).collect();
         let conflict = self.apart.iter().find_map(|&(one, other, banks)| {
             let [one, other] = [one, other].map(|index| self.accesses[usize::from(index)].first());
             (one.number() % u16::from(banks) == other.number() % u16::from(banks))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use gcnls_asm::RelocationKind::{self, Rel16};
-use gcnls_isa::{Control, Decoded, Encoded, Field, Register, decode};
+use gcnls_isa::{Control, Decoded, Encoded, Family, Field, Register, Target, decode};
 
 use super::address;
 use super::listing::{Item, Listing, SHORTEST_FILL, fill, leading_run, numbers};
@@ -40,6 +40,22 @@ pub type Repeats = HashMap<u128, (Item, Usage)>;
 fn key(bytes: &[u8]) -> Option<u128> {
     let words = bytes.as_chunks().0.iter().map(|&word| u128::from(u32::from_le_bytes(word)));
     (words.len() <= 3).then(|| words.fold(1, |key, word| key << 32 | word))
+}
+
+/// Whether the code is encoded as under LLVM 24's triples. The first instruction that tells decides.
+pub fn fills_unused_sources(image: &Image) -> bool {
+    let [old, new] = [false, true].map(|has_new_triple| Target { has_new_triple, ..image.target });
+    let tell = |mut bytes: &[u8]| loop {
+        let decoded = decode(&old, bytes);
+        if let Some(decoded) = &decoded
+            && decode(&new, bytes).is_some_and(|other| other.exact != decoded.exact)
+        {
+            return Some(!decoded.exact);
+        }
+        bytes = bytes.get(4 * decoded.map_or(1, |decoded| decoded.encoded.words.len())..)?;
+    };
+    let mut code = image.sections.iter().filter(|section| section.is_code());
+    image.target.family() >= Family::Gfx10 && code.find_map(|section| tell(section.bytes)) == Some(true)
 }
 
 pub struct Code<'a, 'b> {

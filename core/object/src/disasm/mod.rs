@@ -40,6 +40,7 @@ enum Region {
 pub fn disassemble(mut image: Image) -> Disassembly {
     image.target.wave =
         kernels::wave(&image, &kernels::find(&image, &Names::new(&image))).unwrap_or(image.target.wave);
+    image.target.has_new_triple = code::fills_unused_sources(&image);
     let (image, names) = (&image, Names::new(&image));
     let kernels = kernels::find(image, &names);
     let declarations = Declarations::new(image, &kernels);

@@ -168,3 +168,13 @@ fn damaged_files_are_refused_or_give_a_listing_of_bounded_size() {
         assert!(listing(cut).is_err() && !matches!(unbundle(cut), Ok(Some(_))));
     }
 }
+
+#[test]
+fn code_of_llvm_24_comes_back_as_instructions() {
+    let source = ".amdgcn_target \"amdgpu12.01-amd-amdhsa--gfx1201\"\n\
+                  v_mov_b16_e32 v1.h, v2.l\nv_mul_lo_u32 v3, s3, v1\ns_endpgm";
+    let binary = build(source, Format::Co);
+    let text = disassemble(Image::read(&binary, None).unwrap()).source;
+    assert!(source.lines().all(|line| text.contains(line)), "{text}");
+    assert_eq!(build(&text, Format::Co), binary);
+}

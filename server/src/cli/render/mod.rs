@@ -49,6 +49,8 @@ struct Page {
     name: String,
     text: Arc<String>,
     starts: Vec<usize>,
+    /// The offsets of the bytes that start no character. One long line may have thousands of reports.
+    continuations: Vec<usize>,
     markers: Vec<Marker>,
 }
 
@@ -62,8 +64,10 @@ struct Marker {
 impl Page {
     fn new(path: &Path, input: &Input, analysis: &Analysis) -> Self {
         let text = analysis.text(path).unwrap_or_else(|| input.text(path).unwrap_or_default());
-        let mut page =
-            Self { name: input.shown(path), starts: line_starts(&text).collect(), text, markers: Vec::new() };
+        let searched = if text.is_ascii() { 0 } else { text.len() };
+        let continuations = (0..searched).filter(|&offset| !text.is_char_boundary(offset)).collect();
+        let (name, starts) = (input.shown(path), line_starts(&text).collect());
+        let mut page = Self { name, text, starts, continuations, markers: Vec::new() };
         let marker = |index: usize| {
             let rest = page.line(index).strip_prefix('#')?;
             let (number, rest) = rest.strip_prefix("line").unwrap_or(rest).trim_start().split_once(" \"")?;
@@ -91,8 +95,10 @@ impl Page {
 
     /// In characters, from 1.
     fn column(&self, position: Position) -> usize {
-        let line = self.line(position.line as usize);
-        line.get(..position.column as usize).unwrap_or(line).chars().count() + 1
+        let Some(&start) = self.starts.get(position.line as usize) else { return 1 };
+        let bytes = self.line(position.line as usize).len().min(position.column as usize);
+        let before = |end: usize| self.continuations.partition_point(|&offset| offset < end);
+        bytes - (before(start + bytes) - before(start)) + 1
     }
 }
 
