@@ -1,6 +1,7 @@
 //! Macros and repeats. Both keep a body of lines and run it with text substituted.
 
 mod arguments;
+mod foresight;
 mod memo;
 mod repeat;
 mod substitute;

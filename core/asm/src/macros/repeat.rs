@@ -18,7 +18,15 @@ struct Rounds {
 impl Walk<'_> {
     pub(crate) fn repeat_count(&mut self) -> Parsed<()> {
         let count = self.absolute_in(0..=i64::MAX, "the count");
-        self.repeat_while(count.map(|count| count as u64), |_, _| true)
+        let (count, mut start) = (count.map(|count| count as u64), self.repeat_start());
+        self.repeat_while(count, |walk, round| {
+            match round {
+                0 => start = walk.repeat_start(),
+                1 => walk.foresee(start, count.map_or(0, |count| count - 1)),
+                _ => {}
+            }
+            true
+        })
     }
 
     /// Runs up to `count` rounds, for as long as `goes_on` says so of the next one's number.

@@ -23,12 +23,38 @@ pub(crate) struct Frames {
     pub current: Frame,
     outer: Vec<Frame>,
     loaded: HashMap<PathBuf, FileId>,
-    lines_visited: usize,
-    text_bytes: usize,
+    pub usage: Usage,
     stop: Option<Stop>,
     pub passed_limit: bool,
     /// An include could not be read, or an open condition hid lines, so an unknown name is most likely from there.
     pub lost_lines: bool,
+}
+
+/// What the walk has used of its limits.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Usage {
+    lines_visited: usize,
+    text_bytes: usize,
+}
+
+impl Usage {
+    /// After what has happened since `earlier` has happened so many more `times`.
+    pub fn extrapolated(self, earlier: Usage, times: u64) -> Usage {
+        let grown = |now: usize, before: usize| {
+            let more = ((now - before) as u64).saturating_mul(times);
+            now + more.min(u32::MAX.into()) as usize
+        };
+        Usage {
+            lines_visited: grown(self.lines_visited, earlier.lines_visited),
+            text_bytes: grown(self.text_bytes, earlier.text_bytes),
+        }
+    }
+
+    /// The limit and its unit.
+    pub fn passed_limit(self) -> Option<(usize, &'static str)> {
+        let lines = (self.lines_visited > limits::LINES).then_some((limits::LINES, "lines"));
+        lines.or((self.text_bytes > limits::TEXT_BYTES).then_some((limits::TEXT_BYTES, "bytes of text")))
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -238,31 +264,27 @@ impl Walk<'_> {
 
     #[inline]
     pub(crate) fn count_line(&mut self) {
-        self.frames.lines_visited += 1;
-        if self.frames.lines_visited.is_multiple_of(LINES_BETWEEN_POLLS) {
+        self.frames.usage.lines_visited += 1;
+        if self.frames.usage.lines_visited.is_multiple_of(LINES_BETWEEN_POLLS) {
             self.poll();
         }
     }
 
     #[cold]
-    fn poll(&mut self) {
+    pub(crate) fn poll(&mut self) {
         if self.files.cancelled() {
             self.frames.abandon();
         }
-        let used = [
-            (self.frames.lines_visited, limits::LINES, "lines"),
-            (self.frames.text_bytes, limits::TEXT_BYTES, "bytes of text"),
-            (self.program.names.count(), limits::NAMES, "names"),
-        ];
-        if let Some((_, limit, unit)) = used.into_iter().find(|(used, limit, _)| used > limit) {
+        let names = (self.program.names.count() > limits::NAMES).then_some((limits::NAMES, "names"));
+        if let Some((limit, unit)) = self.frames.usage.passed_limit().or(names) {
             let span = self.responsible_span();
             self.abandon(span, format!("the source expands to more than the limit of {limit} {unit} here"));
         }
     }
 
     pub(crate) fn count_text(&mut self, bytes: usize) {
-        self.frames.text_bytes += if self.frames.outer.is_empty() { 0 } else { bytes };
-        if self.frames.text_bytes > limits::TEXT_BYTES {
+        self.frames.usage.text_bytes += if self.frames.outer.is_empty() { 0 } else { bytes };
+        if self.frames.usage.text_bytes > limits::TEXT_BYTES {
             self.poll();
         }
     }

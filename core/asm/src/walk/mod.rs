@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use fixups::{Fixup, FixupKind};
 use foldhash::HashMap;
-pub(crate) use frames::Lines;
+pub(crate) use frames::{Lines, Usage};
 use gcnls_isa::Mnemonic;
 pub(crate) use parser::{Cursor, Failed, Parsed};
 pub use passes::assemble;

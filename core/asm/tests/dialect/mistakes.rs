@@ -102,3 +102,25 @@ fn a_source_past_a_limit_leaves_nothing_to_analyse() {
     let program = program("s_nop 0\n.fill 1 << 40");
     assert!(program.has_errors() && program.instructions.is_empty());
 }
+
+#[test]
+fn a_repeat_that_must_pass_a_limit_is_refused_after_one_round() {
+    for source in [
+        ".rept 7000000\ns_cbranch_scc1 1f\n.endr\n1:",
+        ".macro m to\n1: s_branch \\to\n.endm\n.rept 5000\n.rept 1000\nm 1b\n.endr\n.endr",
+    ] {
+        let program = program(source);
+        assert!(matches!(&diagnostics(&program)[..], [only] if only.starts_with("limit")), "{source}");
+        assert!(program.steps.len() < 3000, "{source}");
+    }
+}
+
+#[test]
+fn a_repeat_whose_rounds_differ_runs_on() {
+    for (source, bytes) in [
+        ("n = 0\n.rept 1 << 40\n.if n == 2\n.exitm\n.endif\n.byte n\nn = n + 1\n.endr", "0001"),
+        ("n = 4000\n.rept 4000\n.rept n\nx = 1\n.endr\nn = 0\n.endr\n.byte x", "01"),
+    ] {
+        assert_eq!(hex(&program(source)), bytes);
+    }
+}

@@ -2,7 +2,7 @@
 
 use super::Builder;
 use crate::{
-    Family, Field, Mnemonic, Type, Unit,
+    Family, Field, Mnemonic, Traits, Type, Unit,
     layout::{Takes, Variant},
     signature::Slot,
 };
@@ -22,7 +22,15 @@ impl Builder<'_> {
 
     /// Zero bits in an unused source field look like a read of `s0`, which can stall the instruction.
     pub(super) fn fill_unused_sources(&mut self) {
-        if self.target.family() < Family::Gfx10 || self.layout.variant != Variant::E64 {
+        let is_filled = match self.layout.variant {
+            Variant::E64 => self.target.family() >= Family::Gfx10,
+            // With DPP, LLVM does so only for `v_cmpx`.
+            Variant::E64Dpp => {
+                self.behaviour.effects.is(Traits::COMPARE) && self.signature.slot(Field::Sdst).is_none()
+            }
+            _ => false,
+        };
+        if !is_filled {
             return;
         }
         // A lane mask and a sparse matrix's index take the place of the third source.
