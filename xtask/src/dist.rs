@@ -1,4 +1,4 @@
-//! Packages a release for this machine's platform: an archive, and the VS Code extension.
+//! Packages a release for this machine's platform: an archive, and the VS Code extension with and without the binary.
 
 use std::env::consts::{ARCH, EXE_SUFFIX, OS};
 use std::path::Path;
@@ -33,10 +33,11 @@ impl Dist {
     pub fn run(self) -> io::Result<()> {
         let (binary, output) = (gcnls_tests::build(&self.profile), root().join("target/dist"));
         let name = format!("gcnls-{}-{OS}-{ARCH}", env!("CARGO_PKG_VERSION"));
-        fs::create_dir_all(&output)?;
+        fs::create_dir_all(output.join("universal"))?;
         archive(&binary, &name, &output.join(format!("{name}.tar.gz")))?;
-        extension(&binary, &output.join(format!("{name}.vsix")))?;
-        println!("wrote {name}.tar.gz and {name}.vsix in {}", output.display());
+        let universal = format!("universal/gcnls-{}.vsix", env!("CARGO_PKG_VERSION"));
+        extensions(&binary, &output.join(format!("{name}.vsix")), &output.join(&universal))?;
+        println!("wrote {name}.tar.gz, {name}.vsix and {universal} in {}", output.display());
         Ok(())
     }
 }
@@ -59,15 +60,39 @@ fn archive(binary: &Path, name: &str, output: &Path) -> io::Result<()> {
     run(Command::new("tar").arg("-czf").arg(output).arg(name).current_dir(&staging)).map(drop)
 }
 
-fn extension(binary: &Path, output: &Path) -> io::Result<()> {
+/// The universal package has no binary, and runs the one on the `PATH`.
+fn extensions(binary: &Path, native: &Path, universal: &Path) -> io::Result<()> {
     let folder = root().join("editors/vscode");
-    copy(binary, &folder.join(format!("bundled/gcnls{EXE_SUFFIX}")))?;
+    let bundled = folder.join(format!("bundled/gcnls{EXE_SUFFIX}"));
     for grammar in ["amdgpu.tmLanguage.json", "clrx.tmLanguage.json"] {
         copy(&root().join("syntaxes").join(grammar), &folder.join("bundled").join(grammar))?;
     }
     let npm = || Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" });
     run(npm().args(["ci", "--no-audit", "--no-fund"]).current_dir(&folder))?;
-    run(npm().args(["run", "package", "--", "--out"]).arg(output).current_dir(&folder)).map(drop)
+    let package = |output: &Path, options: &[&str]| {
+        run(npm().args(["run", "package", "--", "--out"]).arg(output).args(options).current_dir(&folder))
+    };
+    copy(binary, &bundled)?;
+    package(native, &["--target", &vscode_platform()])?;
+    fs::remove_file(bundled)?;
+    package(universal, &[]).map(drop)
+}
+
+/// This machine's platform under the name that VS Code has for it.
+fn vscode_platform() -> String {
+    let system = match OS {
+        "windows" => "win32",
+        "macos" => "darwin",
+        "linux" if cfg!(target_env = "musl") => "alpine",
+        other => other,
+    };
+    let processor = match ARCH {
+        "x86_64" => "x64",
+        "aarch64" => "arm64",
+        "arm" => "armhf",
+        other => other,
+    };
+    format!("{system}-{processor}")
 }
 
 fn copy(from: &Path, to: &Path) -> io::Result<()> {

@@ -2,5 +2,5 @@
 vim.bo.commentstring = '/* %s */'
 vim.bo.comments = 's1:/*,mb:*,ex:*/'
 vim.bo.include = [[^\s*\.include]]
-vim.b.gcnls_status = nil
+vim.b.gcnls_dialect = nil
 vim.b.undo_ftplugin = 'setlocal commentstring< comments< include<'

@@ -12,5 +12,14 @@ return {
     ['gcnls/status'] = function(_, status)
       require('gcnls').on_status(status)
     end,
+    ['gcnls/recognised'] = function(_, file)
+      require('gcnls.filetype').follow(vim.uri_to_bufnr(file.uri), file.dialect)
+    end,
+  },
+  capabilities = { experimental = { saveAndShow = true } },
+  commands = {
+    ['gcnls.editor.saveAndShow'] = function(command)
+      require('gcnls.commands').save_and_show(command.arguments[1] --[[@as string]])
+    end,
   },
 }

@@ -3,15 +3,28 @@ if vim.g.loaded_gcnls then
 end
 vim.g.loaded_gcnls = true
 
-vim.filetype.add({
-  extension = { clrx = 'amdgpu', gcn = 'amdgpu' },
-  -- Other assemblers use these endings too: a pattern that returns nil leaves the file to Neovim.
-  pattern = {
-    ['.*%.[sS]'] = require('gcnls.filetype').detect,
-    ['.*%.asm'] = require('gcnls.filetype').detect,
-    ['.*%.isa'] = require('gcnls.filetype').detect,
-    ['.*%.inc'] = require('gcnls.filetype').detect,
-  },
+vim.filetype.add({ extension = { amdgcn = 'amdgpu', clrx = 'amdgpu', gcn = 'amdgpu' } })
+
+local group = vim.api.nvim_create_augroup('gcnls', {})
+vim.api.nvim_create_autocmd({ 'BufReadPost', 'BufNewFile' }, {
+  group = group,
+  -- It waits until Neovim has detected the file type and read the modelines.
+  callback = vim.schedule_wrap(function(event)
+    require('gcnls.filetype').on_read(event.buf)
+  end),
+})
+vim.api.nvim_create_autocmd('BufWritePost', {
+  group = group,
+  callback = function(event)
+    require('gcnls.server').report_written(event.match)
+  end,
+})
+vim.api.nvim_create_autocmd('BufReadCmd', {
+  group = group,
+  pattern = { '*.co', '*.hsaco' },
+  callback = function(event)
+    require('gcnls.listings').read_binary(event.buf)
+  end,
 })
 
 vim.api.nvim_create_user_command('Gcnls', function(call)

@@ -1,39 +1,7 @@
--- A round of editing, in a folder that holds `vector_add.s`:
---   nvim --clean --headless -l round.lua PLUGIN SERVER
-vim.opt.runtimepath:prepend(arg[1])
-vim.cmd('filetype plugin on | syntax on | runtime plugin/gcnls.lua')
-vim.lsp.config('gcnls', { cmd = { arg[2] } })
-
----@param what string
----@param holds fun(): any
-local function await(what, holds)
-  assert(vim.wait(60000, function()
-    return holds() and true or false
-  end, 5), 'waited in vain for ' .. what)
-end
-
----@param text string
-local function go_to(text)
-  vim.fn.cursor(1, 1)
-  assert(vim.fn.search('\\V' .. text) > 0, 'no line has ' .. text)
-end
-
----@param text string
-local function await_status(text)
-  await('the status ' .. text, function()
-    return require('gcnls').statusline() == text
-  end)
-end
-
----@param count integer
----@return vim.Diagnostic[]
-local function await_problems(count)
-  local serious = { severity = { min = vim.diagnostic.severity.WARN } }
-  await(count .. ' problems', function()
-    return #vim.diagnostic.get(0, serious) == count
-  end)
-  return vim.diagnostic.get(0, serious)
-end
+-- A round of editing, in a folder that holds `vector_add.s`.
+local support = require('support')
+local await, await_problems, await_status = support.await, support.await_problems, support.await_status
+local go_to = support.go_to
 
 ---@param text string
 ---@return string
@@ -56,14 +24,15 @@ end
 
 vim.fn.writefile({ 'main:', '  movq %rsp, %rbp' }, 'x86.s')
 vim.cmd.edit('x86.s')
+await('a status', require('gcnls').status)
 assert(vim.bo.filetype == 'asm')
 
 vim.cmd.edit('vector_add.s')
-assert(vim.bo.filetype == 'amdgpu')
+support.await_filetype('amdgpu')
 assert(highlight('v_add_f32') == 'amdgpuInstruction')
 assert(highlight('vcc') == 'amdgpuRegister')
 assert(highlight('kernarg_segment_align') == 'amdgpuMetadataKey')
-await_status('gfx90a')
+await_status('gfx90a unbuilt')
 
 vim.cmd('%substitute/v_add_f32/v_add_f23/')
 local typo = await_problems(1)[1]
@@ -114,14 +83,8 @@ end)
 
 vim.cmd.write()
 await('the build', function()
-  return require('gcnls').statusline():find('built')
+  return vim.endswith(require('gcnls').statusline(), ' built')
 end)
-
-for _, listing in ipairs({ 'expand', 'disasm' }) do
-  vim.cmd.Gcnls(listing)
-  go_to('s_addc_u32')
-  vim.cmd.close()
-end
 
 vim.fn.writefile({ '.rawcode', '.gpu Fiji', 's_nop 0; .byte 7 // 2 # why' }, 'miner.isa')
 vim.cmd.edit('miner.isa')

@@ -1,17 +1,10 @@
+// The chart of live registers. Each bank has a plot of its own, so that no curve hides another.
 import { randomUUID } from 'node:crypto';
 import * as vscode from 'vscode';
 
+import type { Kernel, Pressure } from './protocol';
 import type { Server } from './server';
-
-/** One kernel in the result of the command `gcnls.pressure`. */
-interface Kernel {
-  name: string;
-  summary: string;
-  pressure: Point[];
-}
-
-/** The most registers that are live on one line, which counts from 0. */
-type Point = { line: number } & Record<(typeof BANKS)[number]['key'], number>;
+import { escapeHtml } from './text';
 
 const BANKS = [
   { key: 'vgprs', name: 'VGPRs', colour: 'blue' },
@@ -19,7 +12,12 @@ const BANKS = [
   { key: 'sgprs', name: 'SGPRs', colour: 'green' },
 ] as const;
 
-const [WIDTH, HEIGHT, MARGIN] = [520, 220, 30];
+type Bank = (typeof BANKS)[number];
+
+/** In pixels. Widths are percentages, so that a plot fills its panel and its text keeps the editor's size. */
+const HEIGHT = 110;
+const MOST_COLUMNS = 300;
+const MOST_TICKS = 6;
 
 export async function showChart(server: Server, document: vscode.TextDocument): Promise<void> {
   const column = vscode.window.activeTextEditor?.viewColumn;
@@ -31,60 +29,73 @@ export async function showChart(server: Server, document: vscode.TextDocument): 
   panel.webview.onDidReceiveMessage((line: number) =>
     vscode.window.showTextDocument(document, { viewColumn: column, selection: new vscode.Range(line, 0, line, 0) }),
   );
-  const redrawing = vscode.workspace.onDidSaveTextDocument((saved) => saved === document && draw());
-  panel.onDidDispose(() => redrawing.dispose());
+  const redrawing = vscode.workspace.onDidSaveTextDocument(() => !document.isClosed && draw());
+  panel.onDidDispose(() => void redrawing.dispose());
   await draw();
 }
 
 function page(kernels: Kernel[]): string {
   const nonce = randomUUID();
   const colours = BANKS.map(({ key, colour }) => `.${key} { color: var(--vscode-charts-${colour}); }`);
-  const charts = kernels.filter((kernel) => kernel.pressure.length > 0).map(chart);
   return `<!DOCTYPE html>
     <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'nonce-${nonce}'; script-src 'nonce-${nonce}'">
     <style nonce="${nonce}">
       ${colours.join('\n')}
-      path { fill: none; stroke: currentColor; stroke-width: 2; }
-      line { stroke: currentColor; opacity: 0.2; }
-      text { fill: currentColor; font-size: 11px; }
+      svg { overflow: visible; }
+      .plot { display: block; width: calc(100% - 4em); margin: 0 1em 2.5em 3em; }
+      path { fill: currentColor; fill-opacity: 0.2; stroke: currentColor; stroke-width: 2; vector-effect: non-scaling-stroke; }
+      line { stroke: currentColor; opacity: 0.25; }
+      text { fill: currentColor; }
       rect { fill: currentColor; opacity: 0; cursor: pointer; }
       rect:hover { opacity: 0.2; }
     </style>
-    ${charts.join('') || '<p>This file has no instruction of a kernel.</p>'}
+    ${kernels.map(section).join('') || '<p>This file has no kernel.</p>'}
     <script nonce="${nonce}">
       const editor = acquireVsCodeApi();
       addEventListener('click', ({ target }) => target.dataset.line && editor.postMessage(+target.dataset.line));
     </script>`;
 }
 
-/** Each line that has an instruction gets a column of the same width. */
-function chart({ name, summary, pressure }: Kernel): string {
-  const peak = (key: (typeof BANKS)[number]['key']) => pressure.reduce((most, at) => Math.max(most, at[key]), 0);
-  const banks = BANKS.filter(({ key }) => peak(key) > 0);
-  const top = 4 * Math.ceil(Math.max(1, ...banks.map(({ key }) => peak(key))) / 4);
-  const step = WIDTH / pressure.length;
-  const y = (count: number) => HEIGHT - (count / top) * HEIGHT;
-
-  const grid = [0, 1, 2, 3, 4].map((quarter) => (quarter * top) / 4).map((count) => `
-    <line x2="${WIDTH}" y1="${y(count)}" y2="${y(count)}"/>
-    <text x="-6" y="${y(count) + 4}" text-anchor="end">${count}</text>`);
-  const curves = banks.map(({ key }) => {
-    const steps = pressure.map((at, index) => `${index * step},${y(at[key])} h${step}`);
-    return `<path class="${key}" d="M${steps.join(' L')}"/>`;
-  });
-  const columns = pressure.map((at, index) => {
-    const tip = `Line ${at.line + 1}: ${banks.map((bank) => `${at[bank.key]} ${bank.name}`).join(', ')}`;
-    return `<rect data-line="${at.line}" x="${index * step}" width="${step}" height="${HEIGHT}"><title>${tip}</title></rect>`;
-  });
-  const legend = banks.map((bank) => `<b class="${bank.key}">${bank.name}</b> peak at ${peak(bank.key)}`);
-  const [first, last] = [pressure[0], pressure.at(-1)].map((at) => (at?.line ?? 0) + 1);
-  return `<h3>${escape(name)}</h3><p>${escape(summary)}</p><p>Live ${legend.join(', ')}. A click goes to the line.</p>
-    <svg viewBox="${-MARGIN} -10 ${WIDTH + MARGIN} ${HEIGHT + MARGIN}">${[...grid, ...curves, ...columns].join('')}
-      <text y="${HEIGHT + 16}">line ${first}</text>
-      <text y="${HEIGHT + 16}" x="${WIDTH}" text-anchor="end">line ${last}</text>
-    </svg>`;
+function section({ name, summary, pressure }: Kernel): string {
+  const plots = BANKS.filter(({ key }) => pressure.some((at) => at[key] > 0)).map((bank) => plot(bank, pressure));
+  const guide =
+    plots.length > 0 ? '<p>Live registers along the lines of the source. A click goes to the line.</p>' : '';
+  return `<h3>${escapeHtml(name)}</h3><p>${escapeHtml(summary)}</p>${guide}${plots.join('')}`;
 }
 
-function escape(text: string): string {
-  return text.replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`);
+function plot({ key, name }: Bank, pressure: Pressure[]): string {
+  const fullest = (lines: Pressure[]) => lines.reduce((most, at) => (at[key] > most[key] ? at : most));
+  // Where lines outnumber columns, each column shows the fullest of those that it covers.
+  const stride = Math.ceil(pressure.length / MOST_COLUMNS);
+  const columns = multiples(stride, pressure.length - 1).map((first) => fullest(pressure.slice(first, first + stride)));
+  const peak = fullest(columns);
+  // Registers are handed out in powers of two, so the grid is in those.
+  const step = 2 ** Math.ceil(Math.log2(Math.ceil(peak[key] / 4)));
+  const top = step * Math.ceil(peak[key] / step);
+  const x = (column: number) => `${(100 * column) / columns.length}%`;
+  const y = (count: number) => HEIGHT - (HEIGHT * count) / top;
+
+  const grid = multiples(step, top).map(
+    (count) => `<line x2="100%" y1="${y(count)}" y2="${y(count)}"/>
+      <text x="-8" y="${y(count)}" dy="0.35em" text-anchor="end">${count}</text>`,
+  );
+  const ticks = columns.map(({ line }, index) =>
+    index % Math.ceil(columns.length / MOST_TICKS) === 0
+      ? `<line x1="${x(index + 0.5)}" x2="${x(index + 0.5)}" y1="${HEIGHT}" y2="${HEIGHT + 5}"/>
+        <text x="${x(index + 0.5)}" y="${HEIGHT + 5}" dy="1.1em" text-anchor="middle">${line + 1}</text>`
+      : '',
+  );
+  const curve = `<svg class="${key}" viewBox="0 0 ${columns.length} ${HEIGHT}" preserveAspectRatio="none">
+    <path d="M0 ${HEIGHT}${columns.map((at) => `V${y(at[key])}h1`).join('')}V${HEIGHT}"/></svg>`;
+  const links = columns.map(
+    (at, index) => `<rect data-line="${at.line}" x="${x(index)}" width="${x(1)}" height="${HEIGHT}">
+      <title>Line ${at.line + 1}: ${at[key]} ${name}</title></rect>`,
+  );
+  return `<p><b class="${key}">${name}</b> peak at ${peak[key]}, on line ${peak.line + 1}</p>
+    <svg class="plot" height="${HEIGHT}">${[...grid, ...ticks, curve, ...links].join('')}</svg>`;
+}
+
+/** From 0 up to `most`. */
+function multiples(step: number, most: number): number[] {
+  return Array.from({ length: Math.floor(most / step) + 1 }, (_, index) => index * step);
 }

@@ -1,54 +1,76 @@
-import { join } from 'node:path';
 import * as vscode from 'vscode';
-import { DidChangeConfigurationNotification, LanguageClient } from 'vscode-languageclient/node';
 
 import { showChart } from './chart';
-import { disassemble, expand } from './listings';
-import { LANGUAGES, claim, isOurs, Server } from './server';
+import { completeNewFiles } from './completion';
+import { isOurs, Languages } from './languages';
+import { Listings } from './listings';
+import { STATUS } from './protocol';
+import { findBinary, Server } from './server';
 import { StatusItem } from './status';
+import { reason, withoutLinks } from './text';
 
-export function activate(context: vscode.ExtensionContext): void {
-  const bundled = join(context.extensionPath, 'bundled', process.platform === 'win32' ? 'gcnls.exe' : 'gcnls');
-  const command = vscode.workspace.getConfiguration('gcnls').get<string>('server') || bundled;
-  const documentSelector = Object.values(LANGUAGES).flatMap((language) =>
-    ['file', 'untitled'].map((scheme) => ({ scheme, language })),
-  );
-  const client = new LanguageClient('gcnls', { command }, { documentSelector, initializationOptions: settings });
-  const server = new Server(client, command);
+export async function activate(context: vscode.ExtensionContext): Promise<void> {
+  const binary = await reportingFailure(() => findBinary(context.extensionPath));
+  if (binary === undefined) {
+    return;
+  }
+  const server = new Server(binary);
+  const languages = new Languages(server, context.workspaceState);
+  const listings = new Listings(server);
   const status = new StatusItem(server);
-  const configure = () => client.sendNotification(DidChangeConfigurationNotification.type, { settings: settings() });
-
   context.subscriptions.push(
-    client,
+    server,
+    languages,
+    listings,
     status,
-    vscode.workspace.onDidOpenTextDocument(claim),
-    vscode.workspace.onDidSaveTextDocument(claim),
-    vscode.workspace.onDidGrantWorkspaceTrust(configure),
-    vscode.workspace.onDidChangeConfiguration((change) => change.affectsConfiguration('gcnls') && configure()),
-    vscode.commands.registerCommand('gcnls.editor.disassemble', (file?: vscode.Uri) => disassemble(server, file)),
+    server.followEditor(),
+    completeNewFiles(server, languages),
+    server.onNotification(STATUS, (changed) => {
+      status.update(changed);
+      listings.refresh(changed.uri);
+      if (changed.dialect) {
+        void languages.follow(changed.uri, changed.dialect);
+      }
+    }),
+    command('disassemble', (file?: vscode.Uri) => listings.disassemble(file)),
+    command('saveAndShow', (uri: string) => saveAndShow(vscode.Uri.parse(uri))),
     onDocument('build', (document) => server.build(document)),
     onDocument('choose', (document) => status.choose(document)),
-    onDocument('expand', (document) => expand(server, document, status.of(document))),
+    onDocument('expand', (document) => listings.expand(document)),
+    onDocument('saveAsSource', (document) => listings.saveAsSource(document)),
     onDocument('chart', (document) => showChart(server, document)),
   );
-  vscode.workspace.textDocuments.forEach(claim);
-  void client.start();
+  await server.start();
+}
+
+/** Follows a fix that edits `gcnls.toml`, which would otherwise lie unsaved in a tab behind the source. */
+async function saveAndShow(uri: vscode.Uri): Promise<void> {
+  const document = await vscode.workspace.openTextDocument(uri);
+  await document.save();
+  const viewColumn = vscode.window.visibleTextEditors.find((editor) => editor.document === document)?.viewColumn;
+  await vscode.window.showTextDocument(document, { viewColumn: viewColumn ?? vscode.ViewColumn.Beside });
+}
+
+function command(name: string, run: (argument: never) => Promise<void>): vscode.Disposable {
+  return vscode.commands.registerCommand(`gcnls.editor.${name}`, (argument: never) =>
+    reportingFailure(() => run(argument)),
+  );
 }
 
 function onDocument(name: string, run: (document: vscode.TextDocument) => Promise<void>): vscode.Disposable {
-  return vscode.commands.registerCommand(`gcnls.editor.${name}`, () => {
+  return command(name, async () => {
     const document = vscode.window.activeTextEditor?.document;
-    return document && isOurs(document) ? run(document) : undefined;
+    if (document && isOurs(document)) {
+      await run(document);
+    }
   });
 }
 
-function settings(): object {
-  const own = vscode.workspace.getConfiguration('gcnls');
-  return {
-    target: own.get<string>('target') || undefined,
-    include: own.get('include'),
-    symbols: own.get('symbols'),
-    'build-on-save': vscode.workspace.isTrusted && own.get('buildOnSave'),
-    'inlay-hints': own.get('inlayHints'),
-  };
+async function reportingFailure<T>(work: () => Promise<T>): Promise<T | undefined> {
+  try {
+    return await work();
+  } catch (error) {
+    void vscode.window.showErrorMessage(withoutLinks(reason(error)));
+    return undefined;
+  }
 }

@@ -1,48 +1,70 @@
+// Finds the gcnls binary, and runs it as the language server.
 import { execFile } from 'node:child_process';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import * as vscode from 'vscode';
-import { ExecuteCommandRequest, type LanguageClient } from 'vscode-languageclient/node';
+import {
+  DidChangeConfigurationNotification,
+  ExecuteCommandRequest,
+  type InitializeParams,
+  LanguageClient,
+} from 'vscode-languageclient/node';
 
-/** The editor's language for each dialect. They differ in their comments. */
-export const LANGUAGES = { llvm: 'amdgpu', clrx: 'clrx' };
+import { withoutTypedWord } from './completion';
+import { LANGUAGES } from './languages';
+import { LISTING_SCHEME } from './listings';
+import { TRUST } from './protocol';
 
-export function isOurs(document: vscode.TextDocument): boolean {
-  return Object.values(LANGUAGES).includes(document.languageId);
-}
-
-/** Lines that only AMD GPU assembly has. */
-const SIGNS = [
-  /\.(amdgcn[_.]|amdhsa_|amdgpu_|amd_kernel_code_t|hsa_code_object)|gcnls:/,
-  /^[ \t]*\.(amdcl2|rocm|gallium|rawcode|gpu)\b/m,
-  /^[ \t]*(s_waitcnt|s_endpgm|[sv]_\w+_[bfiu]\d\d\b|\w+_dwordx?\d*\s+[sv][\d[])/m,
-];
-const LINES_READ = 2000;
-
-/** Other assemblers use these endings too, so a file is taken only for its content. */
-export function claim(document: vscode.TextDocument): void {
-  if (!isOurs(document) && /\.(s|asm|inc|isa)$/i.test(document.fileName)) {
-    const text = document.getText(new vscode.Range(0, 0, LINES_READ, 0));
-    if (SIGNS.some((sign) => sign.test(text))) {
-      void vscode.languages.setTextDocumentLanguage(document, LANGUAGES.llvm);
+/** The one that the user names; or else the bundled one, if it runs on this machine, or the one on the PATH. */
+export async function findBinary(extensionPath: string): Promise<string> {
+  const named = vscode.workspace.getConfiguration('gcnls').get<string>('server');
+  const name = process.platform === 'win32' ? 'gcnls.exe' : 'gcnls';
+  const candidates = named ? [named] : [join(extensionPath, 'bundled', name), name];
+  for (const binary of candidates) {
+    if (await promisify(execFile)(binary, ['--version']).catch(() => undefined)) {
+      return binary;
     }
   }
+  throw new Error(
+    named
+      ? `The setting gcnls.server names ${named}, which does not run.`
+      : 'This package has no gcnls for this machine. Put one on the PATH, or name it in the setting gcnls.server.',
+  );
 }
 
-/** The gcnls binary: running as the language server, and run once for a listing. */
-export class Server {
-  constructor(
-    readonly client: LanguageClient,
-    private readonly binary: string,
-  ) {}
-
-  /** The name under which the server knows a document. */
-  uri(document: vscode.TextDocument): string {
-    return this.client.code2ProtocolConverter.asUri(document.uri);
+export class Server extends LanguageClient {
+  constructor(command: string) {
+    const sources = Object.values(LANGUAGES).flatMap((language) =>
+      ['file', 'untitled', LISTING_SCHEME].map((scheme) => ({ scheme, language })),
+    );
+    const options = {
+      documentSelector: [...sources, { scheme: 'file', pattern: '**/gcnls.toml' }],
+      initializationOptions: () => ({ trusted: vscode.workspace.isTrusted, gcnls: settings() }),
+      middleware: { provideCompletionItem: withoutTypedWord },
+    };
+    super('gcnls', { command }, options);
   }
 
-  execute<T = void>(command: string, document: vscode.TextDocument, ...rest: string[]): Promise<T> {
-    const params = { command: `gcnls.${command}`, arguments: [this.uri(document), ...rest] };
-    return this.client.sendRequest(ExecuteCommandRequest.type, params);
+  protected override fillInitializeParams(params: InitializeParams): void {
+    super.fillInitializeParams(params);
+    params.capabilities.experimental = { saveAndShow: true };
+  }
+
+  /** Passes changes of the settings and of trust on. */
+  followEditor(): vscode.Disposable {
+    return vscode.Disposable.from(
+      vscode.workspace.onDidGrantWorkspaceTrust(() => this.sendNotification(TRUST, { trusted: true })),
+      vscode.workspace.onDidChangeConfiguration(async (change) => {
+        if (change.affectsConfiguration('gcnls')) {
+          await this.sendNotification(DidChangeConfigurationNotification.type, { settings: { gcnls: settings() } });
+        }
+      }),
+    );
+  }
+
+  async execute<T = void>(command: string, document: vscode.TextDocument, ...rest: string[]): Promise<T> {
+    const params = { command: `gcnls.${command}`, arguments: [document.uri.toString(), ...rest] };
+    return (await this.sendRequest(ExecuteCommandRequest.type, params)) as T;
   }
 
   async build(document: vscode.TextDocument): Promise<void> {
@@ -52,8 +74,16 @@ export class Server {
     await document.save();
     await this.execute('build', document);
   }
+}
 
-  async output(...words: string[]): Promise<string> {
-    return (await promisify(execFile)(this.binary, words, { maxBuffer: Infinity })).stdout;
-  }
+function settings(): object {
+  const own = vscode.workspace.getConfiguration('gcnls');
+  const target = own.get<string>('target');
+  return {
+    target: target === '' ? undefined : target,
+    include: own.get('include'),
+    symbols: own.get('symbols'),
+    'build-on-save': own.get('buildOnSave'),
+    'inlay-hints': own.get('inlayHints'),
+  };
 }

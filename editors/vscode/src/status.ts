@@ -1,21 +1,13 @@
+// The status bar item, and the lists that a click on it opens.
 import * as vscode from 'vscode';
 
-import { LANGUAGES, isOurs, type Server } from './server';
+import { type Status, TARGETS } from './protocol';
+import type { Server } from './server';
+import { withoutIcons } from './text';
 
-/** The params of the notification `gcnls/status`. */
-export interface Status {
-  uri: string;
-  target?: string;
-  guessed: boolean;
-  dialect?: keyof typeof LANGUAGES;
-  configuration?: string;
-  configurations: string[];
-  build?: keyof typeof BUILD_ICONS;
-}
+const BUILD_ICONS = { built: 'check', stale: 'history', failed: 'error', refused: 'lock', unbuilt: 'circle-large' };
 
-const BUILD_ICONS = { built: 'check', stale: 'history', failed: 'error', refused: 'lock' };
-
-/** Shows the active document's target, configuration and last build, and changes them. */
+/** Shows the active document's target, configuration and output, and changes them. */
 export class StatusItem implements vscode.Disposable {
   private readonly item = vscode.window.createStatusBarItem('status', vscode.StatusBarAlignment.Right, 101);
   private readonly statuses = new Map<string, Status>();
@@ -24,16 +16,14 @@ export class StatusItem implements vscode.Disposable {
   constructor(private readonly server: Server) {
     this.item.name = 'gcnls';
     this.item.command = 'gcnls.editor.choose';
-    this.item.tooltip = 'Change the target or the configuration, or build';
     this.parts = vscode.Disposable.from(
       this.item,
-      vscode.window.onDidChangeActiveTextEditor(() => this.show()),
-      vscode.workspace.onDidCloseTextDocument((document) => this.statuses.delete(server.uri(document))),
-      server.client.onNotification('gcnls/status', (status: Status) => {
-        // The server may escape a URI's characters otherwise than the editor does.
-        this.statuses.set(vscode.Uri.parse(status.uri).toString(), status);
+      vscode.window.onDidChangeActiveTextEditor(() => {
         this.show();
-        vscode.workspace.textDocuments.filter(isOurs).forEach((document) => this.followDialect(document));
+      }),
+      vscode.workspace.onDidCloseTextDocument((document) => {
+        this.statuses.delete(document.uri.toString());
+        this.show();
       }),
     );
   }
@@ -42,54 +32,64 @@ export class StatusItem implements vscode.Disposable {
     this.parts.dispose();
   }
 
-  of(document: vscode.TextDocument): Status | undefined {
-    return this.statuses.get(this.server.uri(document));
+  update(status: Status): void {
+    // The server may escape a URI's characters otherwise than the editor does.
+    this.statuses.set(vscode.Uri.parse(status.uri).toString(), status);
+    this.show();
   }
 
   async choose(document: vscode.TextDocument): Promise<void> {
-    const status = this.of(document);
-    const pin = { label: `Pin ${status?.target}`, run: () => this.server.execute('pinTarget', document) };
+    const status = this.statuses.get(document.uri.toString());
+    const pin = { label: `Pin ${status?.target ?? ''}`, run: () => this.server.execute('pinTarget', document) };
     const configurations = (status?.configurations ?? []).map((name) => ({
-      label: `Show the configuration ${name}`,
+      label: `Show the configuration ${withoutIcons(name)}`,
+      description: name === status?.configuration ? 'shown now' : undefined,
       run: () => this.server.execute('selectConfiguration', document, name),
     }));
     const choice = await vscode.window.showQuickPick([
       ...(status?.guessed ? [pin] : []),
       ...configurations,
-      { label: 'Set the target of files that state none…', run: () => setTarget(status?.target) },
+      { label: 'Set the target of files that state none…', run: () => this.setTarget() },
       { label: 'Build', run: () => this.server.build(document) },
     ]);
     await choice?.run();
   }
 
-  private followDialect(document: vscode.TextDocument): void {
-    const dialect = this.of(document)?.dialect;
-    if (dialect && document.languageId !== LANGUAGES[dialect]) {
-      void vscode.languages.setTextDocumentLanguage(document, LANGUAGES[dialect]);
+  private async setTarget(): Promise<void> {
+    const targets = (await this.server.sendRequest(TARGETS))
+      .reverse()
+      .flatMap(({ name, family, variants }) =>
+        [name, ...variants].map((target) => ({ label: target, description: family, target })),
+      );
+    const none = { label: 'None', description: 'gcnls guesses, and builds nothing', target: undefined };
+    const choice = await vscode.window.showQuickPick([none, ...targets], { title: 'Target of files that state none' });
+    if (choice) {
+      const isGlobal = !vscode.workspace.isTrusted || !vscode.workspace.workspaceFolders;
+      await vscode.workspace.getConfiguration('gcnls').update('target', choice.target, isGlobal);
     }
   }
 
   private show(): void {
     const document = vscode.window.activeTextEditor?.document;
-    const status = document && this.of(document);
+    const status = document && this.statuses.get(document.uri.toString());
     if (!status?.target) {
-      return this.item.hide();
+      this.item.hide();
+      return;
     }
     const parts = [
       `$(chip) ${status.target}`,
       status.guessed && '(guessed)',
-      status.configuration && `[${status.configuration.replaceAll('$(', '\\$(')}]`,
+      status.configuration && `[${withoutIcons(status.configuration)}]`,
       status.build && `$(${BUILD_ICONS[status.build]}) ${status.build}`,
     ];
+    const includer = status.includer && vscode.workspace.asRelativePath(vscode.Uri.parse(status.includer));
+    const remarks = [
+      status.buildNote,
+      includer && `Checked as a part of ${includer}.`,
+      'Click to change the target or the configuration, or to build.',
+    ];
     this.item.text = parts.filter(Boolean).join(' ');
+    this.item.tooltip = remarks.filter(Boolean).join('\n');
     this.item.show();
-  }
-}
-
-async function setTarget(value?: string): Promise<void> {
-  const target = await vscode.window.showInputBox({ value, prompt: 'A GPU, such as gfx942 or gfx90a:xnack-' });
-  if (target !== undefined) {
-    const isGlobal = !vscode.workspace.isTrusted || !vscode.workspace.workspaceFolders;
-    await vscode.workspace.getConfiguration('gcnls').update('target', target || undefined, isGlobal);
   }
 }

@@ -10,6 +10,8 @@ pub struct Abilities {
     pub encoding: Encoding,
     pub markdown: bool,
     pub snippets: bool,
+    /// Whether it takes the kinds of completion that the first version of the protocol lacked.
+    pub later_completion_kinds: bool,
     pub label_offsets: bool,
     pub nested_symbols: bool,
     pub token_ranges: bool,
@@ -24,6 +26,8 @@ pub struct Abilities {
     pub refreshes_hints: bool,
     pub refreshes_tokens: bool,
     pub refreshes_lenses: bool,
+    /// Whether it has the command that our plugins run after a fix into `gcnls.toml`.
+    pub saves_and_shows: bool,
 }
 
 impl Abilities {
@@ -44,6 +48,7 @@ impl Abilities {
             },
             markdown: lists("/textDocument/hover/contentFormat", "markdown"),
             snippets: has("/textDocument/completion/completionItem/snippetSupport"),
+            later_completion_kinds: has("/textDocument/completion/completionItemKind/valueSet"),
             label_offsets: has(
                 "/textDocument/signatureHelp/signatureInformation/parameterInformation/labelOffsetSupport",
             ),
@@ -60,6 +65,7 @@ impl Abilities {
             refreshes_hints: has("/workspace/inlayHint/refreshSupport"),
             refreshes_tokens: has("/workspace/semanticTokens/refreshSupport"),
             refreshes_lenses: has("/workspace/codeLens/refreshSupport"),
+            saves_and_shows: has("/experimental/saveAndShow"),
         }
     }
 }

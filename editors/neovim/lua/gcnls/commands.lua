@@ -1,41 +1,15 @@
 --- The subcommands of `:Gcnls`.
-local M = {}
+local listings = require('gcnls.listings')
+local server = require('gcnls.server')
 
----@param message string
-local function complain(message)
-  vim.notify('gcnls: ' .. message, vim.log.levels.ERROR)
-end
+local M = {}
 
 --- Runs one of the server's commands on the current buffer.
 ---@param command string
 ---@param argument? string
----@param on_result? fun(result: any)
-local function execute(command, argument, on_result)
-  local client = vim.lsp.get_clients({ name = 'gcnls', bufnr = 0 })[1]
-  if not client then
-    return complain('the server is not attached to this buffer; see :checkhealth gcnls')
-  end
+local function execute(command, argument)
   local params = { command = 'gcnls.' .. command, arguments = { vim.uri_from_bufnr(0), argument } }
-  client:request('workspace/executeCommand', params, function(failure, result)
-    if failure then
-      complain(failure.message)
-    elseif on_result then
-      on_result(result)
-    end
-  end, 0)
-end
-
---- Shows in a new window what the `gcnls` binary prints.
----@param arguments string[]
-local function show_output(arguments)
-  local command = { vim.lsp.config.gcnls.cmd[1], unpack(arguments) }
-  local run = vim.system(command, { text = true }):wait()
-  if run.code ~= 0 then
-    return complain(run.stderr)
-  end
-  vim.cmd('vertical new')
-  vim.bo.buftype, vim.bo.bufhidden, vim.bo.filetype = 'nofile', 'wipe', 'amdgpu'
-  vim.api.nvim_buf_set_lines(0, 0, -1, false, vim.split(run.stdout, '\n', { trimempty = true }))
+  server.request('workspace/executeCommand', params)
 end
 
 ---@return string[]
@@ -60,23 +34,20 @@ function subcommands.pin()
 end
 
 function subcommands.expand()
-  local arguments, status = { 'expand', vim.api.nvim_buf_get_name(0) }, require('gcnls').status()
-  if status then
-    vim.list_extend(arguments, status.target and { '--target', status.target } or {})
-    vim.list_extend(arguments, status.configuration and { '--config', status.configuration } or {})
-  end
-  show_output(arguments)
+  listings.show_expanded()
 end
 
 function subcommands.disasm(path)
-  show_output({ 'disasm', vim.fn.fnamemodify(path or vim.fn.expand('%:p:r') .. '.co', ':p') })
+  local output = (require('gcnls').status() or {}).output
+  path = path or output and vim.uri_to_fname(output) or vim.fn.expand('%:r') .. '.co'
+  listings.show_disassembly(vim.fn.fnamemodify(path, ':p'))
 end
 
 function subcommands.config(name)
   if name then
     return execute('selectConfiguration', name)
   elseif #configurations() == 0 then
-    return complain('gcnls.toml names no configuration for this file')
+    return server.complain('gcnls.toml names no configuration for this file')
   end
   vim.ui.select(configurations(), { prompt = 'Configuration' }, function(choice)
     if choice then
@@ -96,15 +67,28 @@ end
 ---@param argument? string
 function M.run(name, argument)
   if not subcommands[name] then
-    return complain(('no subcommand `%s`; there are %s'):format(name, table.concat(names(), ', ')))
+    return server.complain(('no subcommand `%s`; there are %s'):format(name, table.concat(names(), ', ')))
   end
   subcommands[name](argument)
+end
+
+--- Follows a fix that edits `gcnls.toml`, which would otherwise lie unsaved in a hidden buffer.
+---@param uri string
+function M.save_and_show(uri)
+  local buffer = vim.uri_to_bufnr(uri)
+  if vim.fn.win_gotoid(vim.fn.bufwinid(buffer)) == 0 then
+    vim.api.nvim_open_win(buffer, true, { vertical = false })
+  end
+  vim.cmd.update()
 end
 
 ---@param lead string the word being typed
 ---@param line string the whole command line
 ---@return string[]
 function M.complete(lead, line)
+  if line:match('%sdisasm%s') then
+    return vim.fn.getcompletion(lead, 'file')
+  end
   local words = line:match('%sconfig%s') and configurations() or names()
   return vim.tbl_filter(function(word)
     return vim.startswith(word, lead)

@@ -1,27 +1,25 @@
 --- What the server last said about each buffer.
 local M = {}
 
+---@alias gcnls.Dialect 'llvm'|'clrx'
+
 ---@class gcnls.Status
 ---@field uri string
 ---@field target? string
 ---@field guessed boolean whether the target was inferred from the code
----@field dialect? 'llvm'|'clrx'
+---@field dialect? gcnls.Dialect present if the buffer is AMD GPU code
 ---@field configuration? string
 ---@field configurations string[]
----@field build? 'built'|'stale'|'failed'|'refused' how the last save ended
-
-local DIALECTS = {
-  llvm = { syntax = 'amdgpu', commentstring = '// %s', comments = 's1:/*,mb:*,ex:*/,://,:;' },
-  clrx = { syntax = 'clrx', commentstring = '# %s', comments = 's1:/*,mb:*,ex:*/,:#' },
-}
+---@field build? 'built'|'stale'|'failed'|'refused'|'unbuilt' how the output on disk stands to the saved sources
+---@field buildNote? string why it is not built
+---@field output? string the output's URI
+---@field includer? string the URI of the source in which a fragment is checked
 
 ---@param status gcnls.Status
 function M.on_status(status)
   local buffer = vim.uri_to_bufnr(status.uri)
-  if status.dialect and status.dialect ~= (M.status(buffer) or {}).dialect then
-    for option, value in pairs(DIALECTS[status.dialect]) do
-      vim.bo[buffer][option] = value
-    end
+  if status.dialect then
+    require('gcnls.filetype').follow(buffer, status.dialect)
   end
   vim.b[buffer].gcnls_status = status
   vim.api.nvim_exec_autocmds('User', { pattern = 'GcnlsStatus', data = status, modeline = false })
@@ -34,7 +32,7 @@ function M.status(buffer)
   return vim.b[buffer or 0].gcnls_status
 end
 
---- The target, the configuration and the last build, such as `gfx90a (guessed)` or `gfx942 [large] built`.
+--- The target, the configuration and the state of the output, such as `gfx90a (guessed)` or `gfx942 [large] built`.
 ---@param buffer? integer the current one by default
 ---@return string
 function M.statusline(buffer)

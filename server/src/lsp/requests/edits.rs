@@ -73,8 +73,17 @@ fn action(view: &View, kind: CodeActionKind, fix: &QuickFix) -> Option<CodeActio
             .then_some(fix.safe && kind == CodeActionKind::QUICKFIX),
         kind: Some(kind),
         edit: Some(view.places().workspace_edit(&fix.edits)?),
+        command: save_and_show(view, fix),
         ..Default::default()
     })
+}
+
+/// An edit of `gcnls.toml` would lie unsaved and out of sight, and the protocol has no request to save a file.
+fn save_and_show(view: &View, fix: &QuickFix) -> Option<Command> {
+    let settings = fix.edits.iter().find(|edit| edit.location.path.ends_with("gcnls.toml"))?;
+    let arguments = vec![view.location(&settings.location).uri.as_str().into()];
+    let command = Command::new("Save gcnls.toml".into(), "gcnls.editor.saveAndShow".into(), Some(arguments));
+    view.workspace.abilities().saves_and_shows.then_some(command)
 }
 
 /// For editors that have no plugin to choose one with.

@@ -4,6 +4,7 @@ use gcnls_ide::editor::{Completion, CompletionKind, Signature, completions_in_ne
 use gcnls_ide::{Files, is_project_file, project_completions};
 use tower_lsp::lsp_types::*;
 
+use crate::lsp::abilities::Abilities;
 use crate::lsp::view::View;
 
 pub fn completion_options() -> CompletionOptions {
@@ -25,20 +26,20 @@ pub fn completions(view: &View, position: Position) -> Option<CompletionResponse
         None if is_project_file(path) => project_completions(path, &view.files.text(path).ok()?, position),
         None => completions_in_new_file(path, &view.files.text(path).ok()?, position),
     }?;
-    Some(list(found.items, view.range(&found.location), view.workspace.abilities().snippets))
+    Some(list(found.items, view.range(&found.location), view.workspace.abilities()))
 }
 
 /// It is marked as incomplete, so that the client asks again after each key and does not filter it by itself.
-fn list(items: Vec<Completion>, range: Range, snippets: bool) -> CompletionResponse {
+fn list(items: Vec<Completion>, range: Range, abilities: Abilities) -> CompletionResponse {
     let items = items.into_iter().enumerate().map(|(rank, item)| {
-        let is_snippet = snippets && item.template.is_some();
+        let is_snippet = abilities.snippets && item.template.is_some();
         let mut text = item.template.unwrap_or_else(|| item.label.clone());
         if is_snippet {
             text = text.replace(Completion::NAME, &format!("${{1:{}}}", Completion::NAME));
         }
         CompletionItem {
             label: item.label,
-            kind: Some(item_kind(item.kind)),
+            kind: Some(item_kind(item.kind, abilities)),
             detail: item.detail,
             documentation: item.description.map(Documentation::String),
             sort_text: Some(format!("{rank:03}")),
@@ -50,8 +51,11 @@ fn list(items: Vec<Completion>, range: Range, snippets: bool) -> CompletionRespo
     CompletionList { is_incomplete: true, items: items.collect() }.into()
 }
 
-fn item_kind(kind: CompletionKind) -> CompletionItemKind {
+fn item_kind(kind: CompletionKind, abilities: Abilities) -> CompletionItemKind {
     match kind {
+        CompletionKind::Symbol | CompletionKind::Value if !abilities.later_completion_kinds => {
+            CompletionItemKind::VALUE
+        }
         CompletionKind::Parameter | CompletionKind::Register => CompletionItemKind::VARIABLE,
         CompletionKind::Macro => CompletionItemKind::METHOD,
         CompletionKind::Instruction => CompletionItemKind::FUNCTION,

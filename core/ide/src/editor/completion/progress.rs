@@ -76,14 +76,13 @@ impl Editor<'_> {
         !errors.any(|error| error.span.step == step)
     }
 
-    /// A branch often names a label that is yet to be written, and a directive or a macro may declare a name. In a
-    /// line that has not run, nothing tells the keyword after `dst_sel:` from the start of a symbol.
+    /// A branch often names a label that is yet to be written, and a directive or a macro may declare a name. A line
+    /// that has not run may name a keyword, or a symbol whose definition has not run either.
     fn takes_unknown_names(&self, cursor: &Cursor) -> bool {
         let head = cursor.head().filter(|&head| !self.is_call(head));
         let Some(mnemonic) = head.and_then(|head| Mnemonic::find(head.text())) else { return true };
         let forms = mnemonic.synopses(&self.program.target);
         let mut operands = forms.iter().filter_map(|form| form.operands.get(cursor.operand()));
-        operands.any(|operand| operand.accepts.contains(Accepts::LABEL))
-            || cursor.follows(Kind::Colon) && cursor.line.first_step().is_none()
+        operands.any(|operand| operand.accepts.contains(Accepts::LABEL)) || cursor.line.first_step().is_none()
     }
 }

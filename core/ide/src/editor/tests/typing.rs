@@ -176,6 +176,7 @@ fn a_word_that_may_be_meant_comes_first() {
     offered(".globl loop$0", expect!["loop loop_end"]);
     offered("SYNC til$0", expect!["til tile tile_x"]);
     offered(".macro M\nv_mov_b32_sdwa v0, v1 src0_sel:DWORD$0\n.endm", expect!["DWORD NUM_DWORDS"]);
+    offered(".macro M\ntil = 1\nv_mov_b32 v0, til$0\n.endm", expect!["til tile tile_x"]);
     offered("v_mov_b32 v0, til$0", expect!["tile tile_x"]);
     offered("v_mov_b32 v0, til$0e", expect!["tile tile_x"]);
 }

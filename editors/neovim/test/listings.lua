@@ -1,0 +1,51 @@
+-- Expanded source and disassembly.
+local support = require('support')
+
+local complaints = {}
+---@diagnostic disable-next-line: duplicate-set-field
+vim.notify = function(message)
+  table.insert(complaints, message)
+end
+
+---@param name string
+local function await_listing(name)
+  support.await(name, function()
+    return vim.fn.expand('%:t') == name and vim.fn.search('s_addc_u32', 'nw') > 0
+  end)
+  assert(vim.bo.filetype == 'amdgpu' and not vim.bo.modifiable)
+end
+
+vim.cmd.edit('vector_add.s')
+support.await_filetype('amdgpu')
+vim.cmd.write()
+support.await_status('gfx90a built')
+
+vim.cmd('%substitute/v_add_f32/v_mul_f32/')
+vim.cmd.Gcnls('expand')
+await_listing('vector_add.expanded.s')
+support.go_to('v_mul_f32')
+vim.cmd.close()
+assert(vim.bo.modified, 'the source was saved unasked')
+
+vim.cmd.Gcnls('disasm')
+await_listing('vector_add.disassembly.s')
+vim.cmd.close()
+
+vim.cmd.edit('vector_add.co')
+await_listing('vector_add.co')
+assert(not pcall(vim.cmd.write, { bang = true }), 'the listing replaced its binary')
+vim.cmd.write('copy.s')
+vim.cmd.edit('copy.s')
+support.await_status('gfx90a unbuilt')
+support.await_problems(0)
+
+vim.fn.writefile(vim.fn.readblob('vector_add.co', 0, 100), 'damaged.co')
+vim.cmd.edit('damaged.co')
+support.await('a complaint', function()
+  return vim.iter(complaints):find(function(message)
+    return message:find('damaged.co', 1, true)
+  end)
+end)
+
+vim.cmd('edit ++bin damaged.co')
+assert(vim.startswith(vim.fn.getline(1), '\127ELF'))
