@@ -105,6 +105,15 @@ impl Client {
         self.receive(|message| message["id"] == id && message["method"].is_null())
     }
 
+    /// The params of the messages of that method which have come and which nobody has asked for.
+    pub fn unasked(&self, method: &str) -> Vec<&Value> {
+        self.backlog
+            .iter()
+            .filter(|message| message["method"] == method)
+            .map(|message| &message["params"])
+            .collect()
+    }
+
     /// Drops the messages that nobody has asked for so far.
     pub fn clear_backlog(&mut self) {
         self.backlog.clear();

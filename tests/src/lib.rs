@@ -1,6 +1,7 @@
 //! What the end-to-end tests share: the binary under test, the examples and a protocol client.
 
 pub mod client;
+pub mod project;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use gcnls_asm::{Code, Diagnostic, Options, Severity, StepId};
+use gcnls_asm::{Code, Diagnostic, Name, Options, Severity, StepId};
 use gcnls_isa::{Feature, Processor, Target, Wave};
 
 use crate::analysis::Cancelled;
+use crate::missing::placeholders::{Flow, inputs};
 use crate::walker::Walker;
 
 /// One processor for each instruction set. Of two that fit equally the earlier wins, so a GPU comes before those
@@ -37,6 +38,8 @@ struct Evidence {
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Misfit {
     misses_document: bool,
+    /// The `.error`s that no symbol of the settings has a part in, so that only the target can be to blame.
+    target_refusals: usize,
     refusals: usize,
     errors: usize,
 }
@@ -121,7 +124,18 @@ impl Walker<'_> {
     }
 
     fn misfit(&self) -> Misfit {
+        const MOST_TRACED: usize = 16;
+        let is_setting =
+            |name: &Name| self.options.symbols.iter().any(|(set, _)| set == self.program.names.text(*name));
+        let is_about_target = |error: &&Diagnostic| {
+            !inputs(self.program, error.span.step, error.code, Flow::Values).iter().any(is_setting)
+        };
         Misfit {
+            target_refusals: self
+                .errors(|code| code == Code::UserError)
+                .take(MOST_TRACED)
+                .filter(is_about_target)
+                .count(),
             misses_document: self.document_file().is_none(),
             refusals: self.errors(|code| code == Code::UserError).count(),
             errors: self.errors(|_| true).count(),

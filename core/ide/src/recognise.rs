@@ -24,7 +24,7 @@ pub fn recognise(path: &Path, context: &Context) -> Option<Dialect> {
     let as_root = |root: &Path| {
         let settings = Resolver::default().resolve(root, root, &plain, context.files).settings;
         let is_ours = settings.target.is_some() || is_gpu_code(root, &settings, context.files);
-        is_ours.then(|| settings.dialect.or(context.settings.dialect))
+        is_ours.then(|| settings.dialect.or(context.settings.dialect).or(dialect_by_name(root)))
     };
     let own = is_named_as_assembly(path).then(|| as_root(path)).flatten();
     if let Some(Some(dialect)) = own {
@@ -36,6 +36,11 @@ pub fn recognise(path: &Path, context: &Context) -> Option<Dialect> {
     includers.sort_by_key(|includer| includer.is_included);
     let inherited = includers.iter().take(MOST_FILES).find_map(|includer| as_root(&includer.path));
     inherited.or(own).map(Option::unwrap_or_default)
+}
+
+/// For a source whose directives and settings leave the dialect open.
+pub(crate) fn dialect_by_name(path: &Path) -> Option<Dialect> {
+    has_extension(path, &["clrx"]).then_some(Dialect::Clrx)
 }
 
 /// Whether a file, or one that it includes, has a sign of AMD GPU code.

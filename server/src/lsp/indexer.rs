@@ -4,9 +4,9 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use gcnls_ide::{Graph, Reach, real_path};
 use tower_lsp::lsp_types::MessageType;
@@ -19,7 +19,11 @@ use super::{checker, recognition};
 /// index sooner brings it up to date itself.
 const EDIT_DELAY: Duration = Duration::from_millis(250);
 
-pub struct Indexer(Sender<Event>);
+pub struct Indexer {
+    events: Sender<Event>,
+    /// Whether an [`Event::Edited`] is on its way, so that a key need not wake the thread.
+    has_edit: AtomicBool,
+}
 
 #[derive(PartialEq)]
 pub enum Event {
@@ -35,11 +39,13 @@ pub enum Event {
 impl Indexer {
     pub fn new() -> (Self, Receiver<Event>) {
         let (sender, events) = channel();
-        (Self(sender), events)
+        (Self { events: sender, has_edit: AtomicBool::new(false) }, events)
     }
 
     pub fn send(&self, event: Event) {
-        self.0.send(event).ok();
+        if event != Event::Edited || !self.has_edit.swap(true, Ordering::SeqCst) {
+            self.events.send(event).ok();
+        }
     }
 }
 
@@ -63,12 +69,8 @@ pub fn start(workspace: Arc<Workspace>, events: Receiver<Event>) {
 }
 
 fn gather(first: Event, events: &Receiver<Event>) -> Vec<Event> {
-    let (mut batch, start) = (vec![first], Instant::now());
-    while batch.last() == Some(&Event::Edited) && start.elapsed() < EDIT_DELAY {
-        batch.extend(events.recv_timeout(EDIT_DELAY.saturating_sub(start.elapsed())));
-    }
-    batch.extend(events.try_iter());
-    batch
+    let next = (first == Event::Edited).then(|| events.recv_timeout(EDIT_DELAY).ok()).flatten();
+    [first].into_iter().chain(next).chain(events.try_iter()).collect()
 }
 
 pub fn too_large() -> String {
@@ -81,6 +83,7 @@ pub fn too_large() -> String {
 impl Thread {
     fn handle(&mut self, events: Vec<Event>) {
         let (workspace, setup) = (&self.workspace, self.workspace.setup());
+        workspace.indexer.has_edit.store(false, Ordering::SeqCst);
         let mut changed = Vec::new();
         for event in &events {
             if let Event::Changed(path) = event {

@@ -10,7 +10,6 @@ use super::view::View;
 use super::workspace::{Document, lock};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Status {
     #[serde(skip_serializing_if = "Option::is_none")]
     target: Option<String>,
@@ -20,16 +19,23 @@ pub struct Status {
     #[serde(skip_serializing_if = "Option::is_none")]
     configuration: Option<String>,
     configurations: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    build: Option<Build>,
-    /// Why the output is not that of the saved sources.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    build_note: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    output: Option<Url>,
     /// The source that a fragment is analysed in.
     #[serde(skip_serializing_if = "Option::is_none")]
     includer: Option<Url>,
+    #[serde(flatten)]
+    output: OutputStatus,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OutputStatus {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub build: Option<Build>,
+    /// Why the output is not that of the saved sources.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub build_note: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<Url>,
 }
 
 impl Status {
@@ -76,23 +82,16 @@ pub fn publish_analysis(view: &View) -> bool {
         if status.configuration.as_deref() != analysis.configuration() {
             status.configuration = analysis.configuration().map(str::to_owned);
             has_switched = true;
-            (status.build, status.build_note, status.output) = (None, None, None);
+            status.output = OutputStatus::default();
         }
     });
     has_switched
 }
 
 /// `configuration` is the one that was built, which the user may have left since.
-pub fn publish_build(
-    document: &Document,
-    configuration: Option<&str>,
-    build: Option<Build>,
-    note: Option<String>,
-    output: Option<Url>,
-) {
-    let is_shown = |status: &Status| status.configuration.as_deref() == configuration;
-    if lock(&document.status).as_ref().is_some_and(is_shown) {
-        change(document, |status| (status.build, status.build_note, status.output) = (build, note, output));
+pub fn publish_output(document: &Document, (configuration, output): &(Option<String>, OutputStatus)) {
+    if lock(&document.status).as_ref().is_some_and(|status| status.configuration == *configuration) {
+        change(document, |status| status.output = output.clone());
     }
 }
 

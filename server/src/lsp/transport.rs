@@ -117,6 +117,7 @@ impl Session {
                 self.is_shut_down = true;
                 Request::build("shutdown").id(id.clone()).finish()
             }
+            ("gcnls/targets", Some(id)) => Request::build("gcnls/targets").id(id.clone()).finish(),
             (method, Some(id)) if requests::is_question(method) => {
                 let question = json!({ "method": method, "params": request.params() });
                 Request::build(QUESTION).id(id.clone()).params(question).finish()

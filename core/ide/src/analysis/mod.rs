@@ -17,7 +17,7 @@ use crate::guess::Guess;
 use crate::index::{Includer, Index};
 use crate::locate::Locator;
 use crate::missing::{self, placeholders};
-use crate::recognise::is_gpu_code;
+use crate::recognise::{dialect_by_name, is_gpu_code};
 use crate::report::{Detail, Finding, Location, QuickFix, Report, TextEdit};
 use crate::settings::{Resolved, Resolver, Settings, check_project_file, is_project_file};
 use crate::verdict::Verdict;
@@ -195,6 +195,7 @@ impl Analysis {
         self.resolved = self.resolver.resolve(root, &self.path, context, files);
         let Resolved { settings, target_is_fixed, .. } = &mut self.resolved;
         settings.include.extend(assumed_folder.clone());
+        settings.dialect = settings.dialect.or(dialect_by_name(root));
         let may_be_foreign = context.mode.is_editor() && settings.target.is_none() && !self.is_claimed;
         if may_be_foreign && ![&self.path, root].iter().any(|path| is_gpu_code(path, settings, files)) {
             return Ok(None);

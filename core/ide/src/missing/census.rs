@@ -25,16 +25,15 @@ impl<'a> Census<'a> {
     /// `read` gives the text of the file that an `.include` names.
     pub fn new(program: &'a Program, read: &dyn Fn(&str) -> Option<Arc<String>>) -> Self {
         let roles = Roles::new(program);
-        let (mut definitions, mut patterns, mut tested) = Default::default();
+        let mut definitions = HashMap::default();
+        let (mut patterns, mut tested) = (HashSet::default(), HashSet::default());
         for (file, line, statement) in written_statements(program) {
-            roles.visit(statement, &mut |term, role| match (term, role) {
-                (Term::Plain(name), Role::Defines) => {
-                    HashMap::entry(&mut definitions, name).or_insert((file, line));
-                }
+            roles.visit_directive(statement, &mut |term, role| match (term, role) {
+                (Term::Plain(name), Role::Defines) => _ = definitions.entry(name).or_insert((file, line)),
                 (Term::Pasted { prefix, suffix }, Role::Defines) if prefix.len() + suffix.len() > 0 => {
-                    HashSet::insert(&mut patterns, (prefix, suffix));
+                    patterns.insert((prefix, suffix));
                 }
-                (Term::Plain(name), Role::Tests) => _ = HashSet::insert(&mut tested, name),
+                (Term::Plain(name), Role::Tests) => _ = tested.insert(name),
                 _ => {}
             });
         }

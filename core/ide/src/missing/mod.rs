@@ -4,7 +4,7 @@ mod census;
 pub(crate) mod placeholders;
 mod roles;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -17,6 +17,7 @@ use crate::files::mentions;
 
 const MOST_LISTED: usize = 64;
 const MOST_CASES: usize = 4;
+const DID_NOT_RUN: &str = "did not run";
 
 pub(crate) struct Missing {
     pub diagnostic: Diagnostic,
@@ -61,14 +62,19 @@ pub(crate) fn gather(
 ) -> Option<Missing> {
     let needs = needs(program, all);
     // A name that is half typed is the usual case, and costs no look at the whole source.
-    if assumed.is_empty() && program.missing.is_empty() && needs.iter().all(|need| need.name == needs[0].name)
-    {
+    let is_one_operand = program.undecided.is_empty() && needs.iter().all(|need| need.name == needs[0].name);
+    if assumed.is_empty() && program.missing.is_empty() && (needs.is_empty() || is_one_operand) {
         return None;
     }
     let census = Census::new(program, read);
+    let demands: HashMap<_, _> =
+        needs.iter().filter(|need| need.is_certain).map(|need| (need.name, need)).collect();
     // One that the source demands, or needs before it gives its default, is a parameter though the source sets it.
     let is_outside = |need: &&Need| match program.symbols.last(need.name) {
-        Some(_) => census.tests(need.name) && (!need.is_certain || !is_set_elsewhere(program, &census, need)),
+        Some(_) => match demands.get(&need.name) {
+            Some(demand) => !is_set_elsewhere(program, &census, demand),
+            None => census.tests(need.name),
+        },
         None => !census.could_define(need.name),
     };
     let outside: Vec<_> = needs.iter().filter(is_outside).collect();
@@ -76,8 +82,9 @@ pub(crate) fn gather(
     let certain =
         distinct(outside.iter().filter(|need| need.is_certain).map(|need| need.name)) + symbols.len();
     let unlike_any = distinct(outside.iter().filter(|need| !need.resembles_another).map(|need| need.name));
-    let mut unreached = census.parameters();
-    unreached.retain(|&name| needs.iter().all(|need| need.name != name));
+    let mut unreached = if certain > 0 || unlike_any >= 3 { census.parameters() } else { Vec::new() };
+    let reached: HashSet<_> = needs.iter().map(|need| need.name).collect();
+    unreached.retain(|name| !reached.contains(name));
     // Where a source clearly expects several symbols, a name that resembles another is one more (`pad_h`, `pad_w`).
     let expects_several = certain >= 2
         || certain == 1 && unlike_any + unreached.len() >= 2
@@ -146,17 +153,20 @@ fn explain_skipped_definition(program: &Program, census: &Census, found: &mut Di
     let file = program.sources[FileId::new(file)].path.file_name().unwrap_or_default().display();
     let name = quoted(program, name);
     found.message =
-        format!("{name} is not defined, as its definition in {file}, line {}, did not run", line + 1);
+        format!("{name} is not defined, as its definition in {file}, line {}, {DID_NOT_RUN}", line + 1);
     found.fixes.clear();
 }
 
 /// The name and the table of `gcnls.toml` for a symbol that has a diagnostic of its own, as a likely slip has.
 pub(crate) fn single<'a>(program: &'a Program, found: &Diagnostic) -> Option<(&'a str, String)> {
-    let name = wanted_name(program, found).filter(|&name| program.symbols.last(name).is_none());
-    let name = name.filter(|&name| program.missing.iter().all(|&(missing, _)| missing != name));
-    let name = name
-        .or_else(|| program.names.find(program.span_text(found.span)).filter(|_| !found.fixes.is_empty()))?;
-    (found.code == Code::UndefinedSymbol).then(|| (program.names.text(name), table(program, &[name], &[])))
+    if found.code != Code::UndefinedSymbol || found.message.ends_with(DID_NOT_RUN) {
+        return None;
+    }
+    let name = program.names.find(program.span_text(found.span))?;
+    let is_spelling_offered = !found.fixes.is_empty();
+    let may_be_set =
+        is_spelling_offered || program.symbols.last(name).is_none() && !is_label(program, found.span);
+    may_be_set.then(|| (program.names.text(name), table(program, &[name], &[])))
 }
 
 /// Going by its name, or by its being the only operand of an instruction, as the target of a branch is.

@@ -29,7 +29,7 @@ pub(crate) fn blame(program: &Program, placeholders: &[(Name, Location)], step: 
     if placeholders.is_empty() {
         return;
     }
-    let inputs = inputs(program, step, error.code == Code::UserError);
+    let inputs = inputs(program, step, error.code, Flow::ValuesAndConditions);
     let blamed: Vec<_> = placeholders.iter().filter(|(name, _)| inputs.contains(name)).collect();
     let quoted = |name| format!("`{}`", excerpt(program.names.text(name)));
     let names: Vec<_> = blamed.iter().take(MOST_NAMED).map(|&&(name, _)| quoted(name)).collect();
@@ -43,10 +43,18 @@ pub(crate) fn blame(program: &Program, placeholders: &[(Name, Location)], step: 
     }));
 }
 
-/// The symbols from the settings that flow into a step, through definitions and the conditions just above them.
-fn inputs(program: &Program, step: StepId, is_conditional: bool) -> HashSet<Name> {
+/// What counts as a way from a symbol to a definition.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Flow {
+    Values,
+    /// Also the condition under which the definition ran.
+    ValuesAndConditions,
+}
+
+/// The predefined symbols and those from the settings that flow into the error at a step.
+pub(crate) fn inputs(program: &Program, step: StepId, code: Code, flow: Flow) -> HashSet<Name> {
     let mut pending: Vec<_> = program.callers(step).map(|caller| caller.call).chain([step]).collect();
-    pending.extend(is_conditional.then(|| guard(program, step)).flatten());
+    pending.extend((code == Code::UserError).then(|| guard(program, step)).flatten());
     let (mut seen, mut inputs) = (HashSet::default(), HashSet::default());
     while let Some(step) = pending.pop().filter(|_| seen.len() < MOST_STEPS) {
         if !seen.insert(step) {
@@ -57,6 +65,7 @@ fn inputs(program: &Program, step: StepId, is_conditional: bool) -> HashSet<Name
             match definition.span {
                 None => _ = inputs.insert(definition.name),
                 Some(_) if definition.is_label => {}
+                Some(span) if flow == Flow::Values => pending.push(span.step),
                 Some(span) => pending.extend([span.step].into_iter().chain(guard(program, span.step))),
             }
         }

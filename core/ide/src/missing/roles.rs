@@ -7,7 +7,7 @@ use gcnls_isa::{Mnemonic, Registers};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Role {
     Defines,
-    /// Asks whether it is defined.
+    /// Asks whether it is defined, and can do without it.
     Tests,
     Reads,
 }
@@ -42,13 +42,20 @@ pub(super) struct Macro {
 pub(super) struct Roles<'a> {
     program: &'a Program,
     macros: HashMap<Name, Vec<Macro>>,
+    /// The tests that have an `.error` right under them, which is how a source asks for a symbol.
+    demands: HashSet<StatementId>,
     /// What each macro does with the argument for a parameter.
     arguments: HashSet<(Name, Name, Role)>,
 }
 
 impl<'a> Roles<'a> {
     pub fn new(program: &'a Program) -> Self {
-        let mut roles = Self { program, macros: written_macros(program), arguments: HashSet::default() };
+        let statements = || written_statements(program).map(|(.., statement)| statement);
+        let is_error = |statement| program.statements.text(statement).starts_with(".err");
+        let demands =
+            statements().zip(statements().skip(1)).filter(|&(_, next)| is_error(next)).map(|(test, _)| test);
+        let (macros, demands) = (written_macros(program), demands.collect());
+        let mut roles = Self { program, macros, demands, arguments: HashSet::default() };
         // A macro may hand its argument on to another.
         loop {
             let found = roles.roles_of_arguments();
@@ -84,6 +91,18 @@ impl<'a> Roles<'a> {
     }
 
     pub fn visit(&self, statement: StatementId, note: &mut dyn FnMut(Term<'a>, Role)) {
+        self.visit_directive(statement, note);
+        let text = self.program.statements.text(statement);
+        if let [head, operands @ ..] = after_labels(self.program.statements.tokens(statement))
+            && self.callee(statement).is_none()
+            && Mnemonic::find(&text[head.range()]).is_some()
+        {
+            instruction(&text[head.range()], text, operands, note);
+        }
+    }
+
+    /// Passes over the operands of an instruction, which are most of the work and are only ever read.
+    pub fn visit_directive(&self, statement: StatementId, note: &mut dyn FnMut(Term<'a>, Role)) {
         let (text, all) =
             (self.program.statements.text(statement), self.program.statements.tokens(statement));
         let tokens = after_labels(all);
@@ -99,15 +118,16 @@ impl<'a> Roles<'a> {
         let head = &text[head.range()];
         let is = |known: &str| known.eq_ignore_ascii_case(head);
         if !head.starts_with('.') {
-            if Mnemonic::find(head).is_some() {
-                instruction(head, text, operands, note);
-            }
-        } else if ASSIGNMENTS.into_iter().any(is) {
+            return;
+        }
+        if ASSIGNMENTS.into_iter().any(is) {
             assignment(text, operands, note);
         } else if DECLARATIONS.into_iter().any(is) {
             terms(text, operands).for_each(|(term, _)| note(term, Role::Defines));
         } else if TESTS.into_iter().any(is) {
-            terms(text, operands).for_each(|(term, _)| note(term, Role::Tests));
+            let is_demand = self.demands.contains(&statement) && head.contains(['n', 'N']);
+            let role = if is_demand { Role::Reads } else { Role::Tests };
+            terms(text, operands).for_each(|(term, _)| note(term, role));
         } else if EVALUATORS.split(' ').any(is) || head.starts_with(".amdhsa_") && !is(".amdhsa_kernel") {
             values(text, operands).for_each(|(term, _)| note(term, Role::Reads));
         }
@@ -127,7 +147,11 @@ impl<'a> Roles<'a> {
                 value => (version.parameters.get(position).or(version.parameters.last()).copied(), value),
             };
             for role in [Role::Defines, Role::Tests, Role::Reads] {
-                if parameter.is_some_and(|parameter| self.arguments.contains(&(name, parameter, role))) {
+                let is_evaluated =
+                    role == Role::Reads && value.first().is_some_and(|first| first.kind == Kind::Percent);
+                if is_evaluated
+                    || parameter.is_some_and(|parameter| self.arguments.contains(&(name, parameter, role)))
+                {
                     values(text, value).for_each(|(term, _)| note(term, role));
                 }
             }

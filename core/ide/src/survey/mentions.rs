@@ -24,6 +24,14 @@ use crate::{Analysis, Cancelled, Includer, Position, TextEdit, real_path};
 /// A source, and one of its configurations.
 type Unit = (Includer, Option<String>);
 
+#[derive(Default)]
+struct Units {
+    all: Vec<Unit>,
+    /// Their identities.
+    sources: HashSet<PathBuf>,
+    resolver: Resolver,
+}
+
 /// The mentions so far.
 #[derive(Default)]
 struct Found {
@@ -96,40 +104,42 @@ impl Search<'_> {
     fn run(&self, seeds: Vec<Highlight>) -> Result<(Found, Vec<(Unit, Visit)>), Refusal> {
         let mut found = Found::default();
         found.add(seeds);
-        let (mut units, mut visits) = (vec![self.home.clone()], HashMap::<Unit, Visit>::default());
+        let mut visits = HashMap::<Unit, Visit>::default();
+        // Only a rename has more to learn from the program that the seeds came from.
         if self.new_name.is_none() {
             let seen = found.mentions.iter().map(|(file, mentions)| (file.clone(), mentions.len())).collect();
             visits.insert(self.home.clone(), Visit { seen, ..Visit::default() });
         }
-        let (mut sources, mut followed) = (HashSet::default(), 0);
+        let mut units = Units::default();
+        units.add(self.home.0.clone(), self.survey)?;
+        let mut followed_files = 0;
         loop {
-            let new_files = &found.files[std::mem::replace(&mut followed, found.files.len())..];
-            let new_sources = new_files.iter().flat_map(|file| self.readers(file));
-            let own = (units.len() == 1).then(|| self.home.0.clone());
-            for source in
-                own.into_iter().chain(new_sources).filter(|source| sources.insert(real_path(&source.path)))
-            {
-                units.extend(self.configurations(source).filter(|unit| unit != self.home));
+            for source in found.files[followed_files..].iter().flat_map(|file| self.readers(file)) {
+                units.add(source, self.survey)?;
             }
+            followed_files = found.files.len();
             let is_due = |unit: &&Unit| visits.get(unit).is_none_or(|visit| found.has_more_than(&visit.seen));
-            let due: Vec<_> = units.iter().filter(is_due).collect();
+            let due: Vec<_> = units.all.iter().filter(is_due).collect();
             if due.is_empty() {
-                let in_order = units.into_iter().filter_map(|unit| visits.remove_entry(&unit));
-                return Ok((found, in_order.collect()));
+                return Ok((found, units.all.iter().filter_map(|unit| visits.remove_entry(unit)).collect()));
             }
-            let rounds = if self.new_name.is_some() { 2 } else { 1 };
-            let total = self.done.load(Ordering::Relaxed) + rounds * due.len();
-            let visit = |unit: &&Unit| {
-                let visit = self.visit(unit, &found).map_err(|refusal| self.refusal(unit, refusal));
-                self.advance(total);
-                visit
-            };
-            for (unit, visit) in due.iter().zip(due.par_iter().map(visit).collect::<Vec<_>>()) {
-                let mut visit = visit?;
+            for (unit, mut visit) in due.iter().zip(self.visit_all(&due, &found)?) {
                 found.add(std::mem::take(&mut visit.mentions));
                 visits.insert((*unit).clone(), visit);
             }
         }
+    }
+
+    /// Of several refusals the first counts, whichever thread came to it.
+    fn visit_all(&self, units: &[&Unit], found: &Found) -> Result<Vec<Visit>, Refusal> {
+        let walks_of_each = if self.new_name.is_some() { 2 } else { 1 };
+        let total = self.done.load(Ordering::Relaxed) + walks_of_each * units.len();
+        let visit = |unit: &&Unit| {
+            let visit = self.visit(unit, found).map_err(|refusal| self.refusal(unit, refusal));
+            self.advance(total);
+            visit
+        };
+        units.par_iter().map(visit).collect::<Vec<_>>().into_iter().collect()
     }
 
     /// The sources that include a file, and the file itself where it may be one.
@@ -144,24 +154,16 @@ impl Search<'_> {
         itself.into_iter().chain(graph.includers(file)).collect()
     }
 
-    fn configurations(&self, source: Includer) -> impl Iterator<Item = Unit> + use<> {
-        let all = Resolver::default().resolve_all(&source.path, &self.survey.context(None));
-        all.into_iter().map(move |resolved| (source.clone(), resolved.project.configuration.clone()))
-    }
-
     fn visit(&self, (source, configuration): &Unit, found: &Found) -> Result<Visit, Refusal> {
+        if self.survey.cancel.load(Ordering::Relaxed) {
+            return Err(Refusal::Cancelled);
+        }
         let is_home = source.path == self.home.0.path;
-        let mut analysis = Analysis::of_source(source, None).claimed(is_home);
+        let mut analysis =
+            Analysis::of_source(source, None).claimed(is_home || is_named_as_fragment(&source.path));
         analysis.walk(&self.survey.context(configuration.as_deref()))?;
         let (Some(editor), Some(program)) = (Editor::new(&analysis), analysis.program()) else {
-            let has_name =
-                self.survey.files.text(&source.path).is_ok_and(|text| text.contains(&self.name.text));
-            let is_at_risk = self.new_name.is_some() && has_name && source.is_certain && !source.is_included;
-            return if is_at_risk {
-                Err(Refusal::Foreign(self.name.text.clone()))
-            } else {
-                Ok(Visit::default())
-            };
+            return self.pass_over_foreign(source);
         };
         // A part of another source is covered there, where it has its meaning.
         if source.is_included && !is_home && !analysis.is_whole() {
@@ -172,22 +174,8 @@ impl Search<'_> {
         let is_known =
             |file: FileId, position| known[file.index()].is_some_and(|known| known.contains_key(&position));
         let trace = editor.trace(self.name, is_known);
-        let mut visit = Visit { mentions: trace.mentions(), ..Visit::default() };
-
-        let mut places = HashMap::<&Path, HashSet<Position>>::default();
-        for (file, known) in files.iter().zip(&known) {
-            places.entry(file).or_default().extend(known.iter().flat_map(|known| known.keys()));
-        }
-        for run in visit
-            .mentions
-            .chunk_by(|one, next| one.location.path.as_os_str() == next.location.path.as_os_str())
-        {
-            let file = program.sources.iter().position(|source| *source.path == *run[0].location.path);
-            let starts = run.iter().map(|mention| mention.location.start);
-            file.into_iter().for_each(|file| places.entry(&files[file]).or_default().extend(starts.clone()));
-        }
-        visit.seen = places.into_iter().map(|(file, places)| (file.into(), places.len())).collect();
-
+        let mentions = trace.mentions();
+        let mut visit = Visit { seen: found.counts_with(&files, &mentions), mentions, ..Visit::default() };
         if let Some(new) = self.new_name {
             let is_kernel =
                 program.kernels.iter().any(|kernel| program.names.text(kernel.name) == self.name.text);
@@ -195,6 +183,15 @@ impl Search<'_> {
             visit.trial = Some(Trial::new(&analysis, program, !is_kernel));
         }
         Ok(visit)
+    }
+
+    /// Another processor's source may share a file of constants. A rename must not break it in silence.
+    fn pass_over_foreign(&self, source: &Includer) -> Result<Visit, Refusal> {
+        let has_name = self.survey.files.text(&source.path).is_ok_and(|text| text.contains(&self.name.text));
+        match self.new_name.is_some() && has_name && source.is_certain && !source.is_included {
+            true => Err(Refusal::Foreign(self.name.text.clone())),
+            false => Ok(Visit::default()),
+        }
     }
 
     fn advance(&self, total: usize) {
@@ -208,6 +205,18 @@ impl Search<'_> {
                 Refusal::Elsewhere(self.survey.describe(&unit.0.path, unit.1.as_deref()), refusal.into())
             }
         }
+    }
+}
+
+impl Units {
+    /// Adds each configuration of a source, unless it has them.
+    fn add(&mut self, source: Includer, survey: &Survey) -> Result<(), Cancelled> {
+        if self.sources.insert(real_path(&source.path)) {
+            let each = self.resolver.resolve_all(&source.path, &survey.context(None));
+            self.all
+                .extend(each.iter().map(|resolved| (source.clone(), resolved.project.configuration.clone())));
+        }
+        if survey.cancel.load(Ordering::Relaxed) { Err(Cancelled) } else { Ok(()) }
     }
 }
 
@@ -235,6 +244,19 @@ impl Found {
                 }
             }
         }
+    }
+
+    /// How many mentions each of the files would have with `more`, which are all in those files.
+    fn counts_with(&self, files: &[PathBuf], more: &[Highlight]) -> HashMap<PathBuf, usize> {
+        let known = |file| self.mentions.get(file).into_iter().flat_map(BTreeMap::keys).copied();
+        let mut places: HashMap<_, HashSet<_>> =
+            files.iter().map(|file| (file.clone(), known(file).collect())).collect();
+        for run in more.chunk_by(|one, next| one.location.path.as_os_str() == next.location.path.as_os_str())
+        {
+            let starts = run.iter().map(|mention| mention.location.start);
+            places.entry(real_path(&run[0].location.path)).or_default().extend(starts);
+        }
+        places.into_iter().map(|(file, places)| (file, places.len())).collect()
     }
 
     fn has_more_than(&self, seen: &HashMap<PathBuf, usize>) -> bool {

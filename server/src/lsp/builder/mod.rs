@@ -1,0 +1,159 @@
+//! Build on save, and the state of each open document's output. Orders run one after another, so an older output
+//! never replaces a newer one.
+
+mod outcome;
+mod record;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Sender, channel};
+use std::thread::JoinHandle;
+
+use gcnls_ide::{Analysis, Build, OutputError, is_settings_file};
+use tower_lsp::lsp_types::MessageType;
+
+use self::outcome::{Ban, Outcome};
+pub use self::record::Record;
+use self::record::Stamping;
+use super::status;
+use super::uris::file_path;
+use super::workspace::{Document, Indexed, Setup, Workspace, lock};
+
+#[derive(Clone)]
+pub struct Builds {
+    orders: Sender<Option<Order>>,
+    /// Set at the end of the session, when nobody waits for an inspection any more.
+    is_finishing: Arc<AtomicBool>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reason {
+    /// Something may have changed. Nothing is written, and only the status tells the outcome.
+    Inspection,
+    /// The document was saved.
+    Save,
+    /// A file that it reads was saved.
+    InputSaved,
+    /// The user asked, and so hears of every outcome.
+    Command,
+    /// The user allowed replacing an output that gcnls did not write.
+    Adoption,
+}
+
+struct Order {
+    workspace: Arc<Workspace>,
+    document: Arc<Document>,
+    reason: Reason,
+}
+
+pub fn start() -> (Builds, JoinHandle<()>) {
+    let (sender, orders) = channel::<Option<Order>>();
+    let thread = super::spawn("build", move || {
+        while let Ok(Some(order)) = orders.recv() {
+            if catch_unwind(AssertUnwindSafe(|| order.carry_out())).is_err()
+                && order.reason != Reason::Inspection
+            {
+                order.workspace.show(MessageType::ERROR, "the build failed on a bug in gcnls".to_owned());
+            }
+        }
+    });
+    (Builds { orders: sender, is_finishing: Arc::default() }, thread)
+}
+
+pub fn order(workspace: &Arc<Workspace>, document: Arc<Document>, reason: Reason) {
+    workspace.builds.orders.send(Some(Order { workspace: workspace.clone(), document, reason })).ok();
+}
+
+impl Builds {
+    /// Ends the thread after the builds ordered so far.
+    pub fn finish(&self) {
+        self.is_finishing.store(true, Ordering::Relaxed);
+        self.orders.send(None).ok();
+    }
+}
+
+impl Reason {
+    fn is_save(self) -> bool {
+        matches!(self, Self::Save | Self::InputSaved)
+    }
+
+    fn is_command(self) -> bool {
+        matches!(self, Self::Command | Self::Adoption)
+    }
+}
+
+impl Order {
+    fn carry_out(&self) {
+        let Self { workspace, document, reason } = self;
+        if file_path(&document.uri).is_none() || is_settings_file(&document.path) {
+            if reason.is_command() {
+                workspace
+                    .show(MessageType::WARNING, "only a source that is saved in a file can be built".into());
+            }
+            return;
+        }
+        let (setup, files) = (workspace.setup(), Stamping::default());
+        let Some(analysis) = self.is_due(&setup).then(|| self.analyse(&files)).flatten() else { return };
+        let (output, ban) = (analysis.output_path(), self.ban(&setup));
+        let writes = *reason != Reason::Inspection && ban.is_none();
+        let written = writes.then(|| self.write(&analysis, &setup));
+        files.stamp(&output);
+        let build = written.unwrap_or_else(|| analysis.inspect_output(&setup.folders));
+
+        let mut record = lock(&document.build);
+        record.stamps = files.0.into_inner();
+        if writes {
+            record.unwritable = match &build {
+                Build::Refused(OutputError::Foreign(_)) => None,
+                Build::Refused(error) => Some((output.clone(), error.to_string())),
+                _ => None,
+            };
+        }
+        let outcome = Outcome { order: self, build, output, ban };
+        record.status = (analysis.configuration().map(String::from), outcome.status(&record));
+        status::publish_output(document, &record.status);
+        if *reason != Reason::Inspection {
+            outcome.tell(&mut record);
+        }
+    }
+
+    /// An inspection is not, if nothing has changed since the last order.
+    fn is_due(&self, setup: &Arc<Setup>) -> bool {
+        let Self { document, reason, .. } = self;
+        let is_closed = *lock(&document.indexed) == Indexed::Closed;
+        let (configuration, mut record) = (lock(&document.configuration).clone(), lock(&document.build));
+        if *reason == Reason::Inspection && (is_closed || record.holds_for(setup, &configuration)) {
+            status::publish_output(document, &record.status);
+            return false;
+        }
+        // A change that the client reports from here on takes this away again.
+        record.setup = Some((setup.clone(), configuration));
+        true
+    }
+
+    /// It reads the saved files and no unsaved buffer: the output is what `gcnls build` would give.
+    fn analyse(&self, files: &Stamping) -> Option<Analysis> {
+        let Self { workspace, document, reason } = self;
+        let mut analysis = Analysis::new(document.path.clone()).claimed(document.is_claimed).without_hints();
+        let never = AtomicBool::new(false);
+        let cancel = if *reason == Reason::Inspection { &workspace.builds.is_finishing } else { &never };
+        workspace.with_context(document, files, cancel, |context| analysis.update(context)).ok()?;
+        Some(analysis)
+    }
+
+    fn ban(&self, setup: &Setup) -> Option<Ban> {
+        let is_off = !self.reason.is_command() && !setup.preferences.builds_on_save();
+        setup.is_untrusted.then_some(Ban::Untrusted).or(is_off.then_some(Ban::TurnedOff))
+    }
+
+    fn write(&self, analysis: &Analysis, setup: &Setup) -> Build {
+        match analysis.build_on_save(&setup.folders) {
+            Build::Refused(OutputError::Foreign(output)) if self.reason == Reason::Adoption => {
+                gcnls_ide::adopt(&output)
+                    .map_or_else(Build::Refused, |()| analysis.build_on_save(&setup.folders))
+            }
+            build => build,
+        }
+    }
+}
