@@ -18,9 +18,10 @@ pub enum Destination {
 impl Destination {
     /// No path, or `-`, is standard output, which the shell may have sent to any file.
     pub fn claim(outputs: &mut Outputs, path: Option<&Path>, writer: &str) -> Result<Self, Failure> {
-        Ok(match path.filter(|path| *path != Path::new("-")) {
+        let standard = Path::new("/dev/stdout");
+        Ok(match path.filter(|&path| path != "-" && path != standard) {
             Some(path) => Self::File(outputs.claim(path, writer)?),
-            None => outputs.claim(Path::new("/dev/stdout"), writer).map(|_| Self::StandardOutput)?,
+            None => outputs.claim(standard, writer).map(|_| Self::StandardOutput)?,
         })
     }
 

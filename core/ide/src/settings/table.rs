@@ -144,15 +144,18 @@ pub(super) fn find(name: &str) -> Option<&'static Setting> {
 
 /// The setting that someone who writes this name most likely means.
 pub(super) fn resembled(name: &str) -> Option<&'static Setting> {
-    let bare = |name: &str| name.to_ascii_lowercase().replace(['_', '-', '.'], "");
-    let name = bare(name);
-    SETTINGS.iter().find(|setting| {
-        let own = bare(setting.name);
-        let mut names = setting.mistaken_as.iter().copied().chain([own.as_str()]);
+    SETTINGS.iter().find(|setting| setting.is_resembled_by(name))
+}
+
+impl Setting {
+    pub fn is_resembled_by(&self, name: &str) -> bool {
+        let bare = |name: &str| name.to_ascii_lowercase().replace(['_', '-', '.'], "");
+        let (name, own) = (bare(name), bare(self.name));
+        let mut names = self.mistaken_as.iter().copied().chain([own.as_str()]);
         // Any short name is one letter away from some other.
         let telling = names.clone().filter(|known| known.len() > 3);
         nearest(&name, telling).is_some() || names.any(|known| known == name)
-    })
+    }
 }
 
 /// The codes and kinds that can be given a level.

@@ -10,6 +10,7 @@ use memchr::memmem;
 
 use super::comments::Defined;
 use super::table::{self, Setting};
+use super::value::SymbolName;
 use super::{Resolved, Settings};
 use crate::files::normalize;
 use crate::index::included_names;
@@ -30,14 +31,12 @@ pub(crate) fn unused_settings(resolved: &Resolved, locator: &Locator, files: &dy
 
     // Other settings serve many sources, so a symbol of theirs that this one does not use is no mistake in itself.
     let is_from_comment = |name: &str| resolved.defined.iter().any(|defined| defined.name == name);
-    let misplaced = settings.symbols.iter().filter_map(|(name, &value)| {
-        let (name, setting) = (name.0.as_str(), table::resembled(&name.0)?);
-        let actual = number_in_force(setting, program, settings).filter(|&actual| actual != value)?;
-        (!is_from_comment(name) && !uses.contains(name)).then(|| {
-            format!(
-                "`{name}` is defined as a symbol, which the source never uses; the setting is `{}`, and it is still {actual}",
-                setting.name
-            )
+    let in_force = numbers_in_force(program, settings);
+    let misplaced = settings.symbols.iter().filter_map(|(SymbolName(name), &value)| {
+        let (setting, actual) = in_force.iter().find(|(setting, _)| setting.is_resembled_by(name))?;
+        (value != *actual && !is_from_comment(name) && !uses.contains(name)).then(|| {
+            let setting = setting.name;
+            format!("the source never uses the symbol `{name}`; the setting is `{setting}`, and it is still {actual}")
         })
     });
     let dropped = settings.c_macros.iter().filter(|(name, _)| !settings.symbols.contains_key(name));
@@ -69,14 +68,14 @@ fn about_comment(Defined { name, path, range }: &Defined, locator: &Locator) -> 
     }
 }
 
-/// For the settings whose values a symbol could have.
-fn number_in_force(setting: &Setting, program: &Program, settings: &Settings) -> Option<i64> {
-    match setting.name {
-        "wave" => Some(program.target.wave.lanes().into()),
-        "code-object-version" => Some(program.code_object_version.into()),
-        "cumode" => Some((settings.cumode == Some(true)).into()),
-        _ => None,
-    }
+/// The settings whose values a symbol could have.
+fn numbers_in_force(program: &Program, settings: &Settings) -> [(&'static Setting, i64); 3] {
+    [
+        ("wave", program.target.wave.lanes().into()),
+        ("code-object-version", program.code_object_version.into()),
+        ("cumode", (settings.cumode == Some(true)).into()),
+    ]
+    .map(|(name, value)| (table::find(name).expect("the table has it"), value))
 }
 
 /// The names that a source uses, with these settings or with any others.
