@@ -34,6 +34,7 @@ fn a_comment_defines_no_symbol_that_is_never_used() {
         ("WAVE=64", "1 error settings"),
         ("code_object_version=5", "1 error settings"),
         ("cumod=1", "1 error settings"),
+        ("ABI_VERSION=5", "1 warning unused-setting"),
         ("TILE=4", "1 warning unused-setting"),
         ("WAVES_PER_GROUP=4", "1 warning unused-setting"),
     ] {
@@ -72,7 +73,7 @@ fn a_shared_symbol_is_reported_only_if_it_looks_like_a_setting_that_is_not_in_fo
     };
     assert_eq!(check("[symbols]\nTILE = 4\nwave = 64", ""), ["1 warning unused-setting"]);
     assert_eq!(check("", "-D WAVE_SIZE=64"), ["1 warning unused-setting"]);
-    assert_eq!(check("symbols.TILE = 4", "-D WAVE_SIZE=64 --wave 64"), [""; 0]);
+    assert_eq!(check("symbols.TILE = 4", "-D WAVE_SIZE=64 -D WAVES=4 --wave 64"), [""; 0]);
 }
 
 const CLANG: &str = "-target amdgcn-amd-amdhsa -mcpu=gfx900";

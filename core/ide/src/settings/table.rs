@@ -151,10 +151,20 @@ impl Setting {
     pub fn is_resembled_by(&self, name: &str) -> bool {
         let bare = |name: &str| name.to_ascii_lowercase().replace(['_', '-', '.'], "");
         let (name, own) = (bare(name), bare(self.name));
-        let mut names = self.mistaken_as.iter().copied().chain([own.as_str()]);
-        // Any short name is one letter away from some other.
-        let telling = names.clone().filter(|known| known.len() > 3);
-        nearest(&name, telling).is_some() || names.any(|known| known == name)
+        self.mistaken_as.iter().copied().chain([own.as_str()]).any(|known| {
+            // Any short name is one letter away from some other, and many long ones end alike.
+            let is_comparable = known.len() > 3 && name.get(..1) == known.get(..1);
+            name == known || is_comparable && nearest(&name, [known]).is_some()
+        })
+    }
+
+    /// Whether a symbol's value may have been meant for this setting.
+    pub fn takes(&self, number: i64) -> bool {
+        match self.values {
+            Values::Numbers(numbers) => numbers().into_iter().any(|known| i64::from(known) == number),
+            Values::Truth => matches!(number, 0 | 1),
+            _ => false,
+        }
     }
 }
 

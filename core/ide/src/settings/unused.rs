@@ -33,7 +33,7 @@ pub(crate) fn unused_settings(resolved: &Resolved, locator: &Locator, files: &dy
     let is_from_comment = |name: &str| resolved.defined.iter().any(|defined| defined.name == name);
     let in_force = numbers_in_force(program, settings);
     let misplaced = settings.symbols.iter().filter_map(|(SymbolName(name), &value)| {
-        let (setting, actual) = in_force.iter().find(|(setting, _)| setting.is_resembled_by(name))?;
+        let (setting, actual) = in_force.iter().find(|(setting, _)| setting.takes(value) && setting.is_resembled_by(name))?;
         (value != *actual && !is_from_comment(name) && !uses.contains(name)).then(|| {
             let setting = setting.name;
             format!("the source never uses the symbol `{name}`; the setting is `{setting}`, and it is still {actual}")
