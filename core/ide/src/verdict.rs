@@ -1,6 +1,6 @@
 //! Everything that there is to say about an assembled document.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -202,13 +202,15 @@ fn is_same(one: &Arc<Path>, other: &Arc<Path>) -> bool {
 
 /// Each file's findings by position, and the files in the order in which they came up.
 fn in_source_order(mut findings: Vec<Finding>) -> Vec<Finding> {
-    let mut files = Vec::new();
+    let (mut ranks, mut latest) = (HashMap::new(), None::<(Arc<Path>, usize)>);
     let mut key = |Finding { location, .. }: &Finding| {
-        let rank = files.iter().rposition(|file| is_same(file, &location.path)).unwrap_or_else(|| {
-            files.push(location.path.clone());
-            files.len() - 1
+        // Most findings are in the same file as the one before them.
+        latest.take_if(|(path, _)| !Arc::ptr_eq(path, &location.path));
+        let (_, rank) = latest.get_or_insert_with(|| {
+            let next = ranks.len();
+            (location.path.clone(), *ranks.entry(location.path.clone()).or_insert(next))
         });
-        (rank, location.start)
+        (*rank, location.start)
     };
     if !findings.iter().map(&mut key).is_sorted() {
         findings.sort_by_cached_key(key);

@@ -103,8 +103,8 @@ impl Walk<'_> {
     /// The source then means one thing here, and another in an editor or from any other folder.
     fn warn_of_hidden_file(&mut self, span: Span, read: &Path, hidden: &Path) {
         let message = format!(
-            "this reads {}, as the working folder comes first; from another folder, and in an editor, it reads {}, \
-             which differs; rename one, or write more of its path",
+            "this reads {}, as the working folder comes first; from another folder it would read {}, which \
+             differs; rename one, or write more of its path",
             read.display(),
             hidden.display()
         );

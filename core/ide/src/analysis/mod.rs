@@ -3,9 +3,10 @@
 mod build;
 mod root;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use gcnls_asm::{Code, FileId, Files, Options, Program, Severity};
 use gcnls_flow::Memos;
@@ -92,6 +93,8 @@ pub(crate) struct Outcome {
     pub document: Option<FileId>,
     pub guess: Option<Target>,
     pub assumed: Vec<(String, i64)>,
+    /// The program's sources by their normal paths, once one has been asked for.
+    texts: OnceLock<HashMap<PathBuf, Arc<String>>>,
 }
 
 impl Outcome {
@@ -206,7 +209,12 @@ impl Analysis {
         let mut walker = Walker { root, document, options, files, program, assumed: Vec::new() };
         self.guess = walker.walk_or_guess(self.guess.clone())?;
         let guess = self.guess.as_ref().map(|guess| guess.target);
-        Ok(Some(Outcome { document: walker.document_file(), assumed: walker.assumed, guess }))
+        Ok(Some(Outcome {
+            document: walker.document_file(),
+            assumed: walker.assumed,
+            guess,
+            texts: OnceLock::new(),
+        }))
     }
 
     pub fn path(&self) -> &Path {
@@ -313,8 +321,10 @@ impl Analysis {
 
     /// The text of a source as it was assembled.
     pub fn text(&self, path: &Path) -> Option<Arc<String>> {
-        let source = self.program()?.sources.iter().find(|source| normalize(&source.path) == path)?;
-        Some(source.text.clone())
+        let (sources, outcome) = (&self.program.sources, self.outcome.as_ref()?);
+        let by_path =
+            || sources.iter().map(|source| (normalize(&source.path), source.text.clone())).collect();
+        outcome.texts.get_or_init(by_path).get(path).cloned()
     }
 
     pub fn files_read(&self) -> impl Iterator<Item = &Path> {

@@ -172,8 +172,8 @@ pub(crate) fn single<'a>(program: &'a Program, found: &Diagnostic) -> Option<(&'
 /// Going by its name, or by its being the only operand of an instruction, as the target of a branch is.
 fn is_label(program: &Program, name: Span) -> bool {
     let (before, rest) = program.text(name.step).split_at(name.start as usize);
-    let follows_mnemonic = before.split_whitespace().next_back().and_then(Mnemonic::find).is_some();
-    rest.starts_with(".L") || follows_mnemonic && rest == program.span_text(name)
+    let follows_mnemonic = || before.split_whitespace().next_back().and_then(Mnemonic::find).is_some();
+    rest.starts_with(".L") || rest == program.span_text(name) && follows_mnemonic()
 }
 
 fn first_use(program: &Program, name: &str) -> Option<(Name, Span)> {
