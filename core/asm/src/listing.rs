@@ -18,14 +18,20 @@ pub(crate) struct Listing {
 impl Listing {
     /// Drops earlier replacements inside `span`, and yields to one around it.
     pub fn replace(&mut self, span: Span, text: String) {
-        self.replacements.resize_with(self.replacements.len().max(span.step.index() + 1), Vec::new);
-        let own = &mut self.replacements[span.step.index()];
+        let own = self.replacements.get(span.step.index()).map_or(&[][..], Vec::as_slice);
         let before = own[..own.partition_point(|(other, _)| other.start <= span.start)].last();
         if before.is_none_or(|(other, _)| other.end < span.end) {
-            let [first, end] =
-                [span.start, span.end].map(|at| own.partition_point(|(other, _)| other.start < at));
-            own.splice(first..end, [(span, text)]);
+            self.overwrite(span, text);
         }
+    }
+
+    /// Drops earlier replacements inside `span`, or of all of it.
+    pub fn overwrite(&mut self, span: Span, text: String) {
+        self.replacements.resize_with(self.replacements.len().max(span.step.index() + 1), Vec::new);
+        let own = &mut self.replacements[span.step.index()];
+        let [first, end] =
+            [span.start, span.end].map(|at| own.partition_point(|(other, _)| other.start < at));
+        own.splice(first..end, [(span, text)]);
     }
 
     pub fn replace_with_number(&mut self, span: Span, number: i64) {

@@ -14,6 +14,7 @@ use crate::kernel::Kernel;
 use crate::lexer::Token;
 use crate::listing::Listing;
 use crate::metadata::KernelMetadata;
+use crate::references::References;
 use crate::section::{Place, Section};
 use crate::source::{FileId, Source};
 use crate::statements::{StatementId, Statements};
@@ -92,6 +93,7 @@ pub struct Program {
     pub(crate) accesses: Vec<Access>,
     pub variables: Variables,
     pub marks: Vec<Mark>,
+    pub references: References,
     pub kernels: Vec<Kernel>,
     /// The kernels that `.amdgpu_metadata` describes.
     pub metadata: Vec<KernelMetadata>,

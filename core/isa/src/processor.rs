@@ -308,6 +308,11 @@ impl Processor {
         if self.has(Gfx90a) || wave == Wave::W32 { 8 } else { 4 }
     }
 
+    /// The step in which hardware hands out SGPRs, before GFX10.
+    pub fn sgpr_allocation_granule(&self) -> u32 {
+        if self.family >= Family::Gfx8 { 16 } else { 8 }
+    }
+
     /// The SGPRs that a wave needs above its numbered ones. They sit in a fixed order, so the last one used decides.
     pub fn extra_sgprs(&self, vcc: bool, flat_scratch: bool, xnack_mask: bool) -> u32 {
         match self.family {
@@ -329,6 +334,16 @@ impl Processor {
             _ if self.has(Gfx1030) => 16,
             Family::Gfx10 => 20,
             _ => 10,
+        }
+    }
+
+    /// The step in which hardware hands out LDS, in bytes.
+    pub fn lds_granule(&self) -> u32 {
+        match self.family {
+            Family::Gfx6 => 256,
+            _ if self.has(Gfx950) => 1280,
+            _ if self.has(Gfx1030) => 1024,
+            _ => 512,
         }
     }
 

@@ -65,6 +65,9 @@ impl Walk<'_> {
 
     pub(crate) fn count(&mut self) -> Parsed<u64> {
         let (value, span) = self.spanned_expression()?;
+        if value.constant().is_none() {
+            self.note_padding(None);
+        }
         let count = self.late_size(value, span);
         count.try_into().map_err(|_| {
             self.fail(Code::OutOfRange, span, format!("the count is {count}, and cannot be negative"))
@@ -108,6 +111,7 @@ impl Walk<'_> {
             let start = self.expressions.defer(Node::Address(Place { offset: 0, ..place }, None));
             value = self.binary(Binary::Subtract, value, start, span)?;
         }
+        self.note_padding(None);
         let offset = self.late_size(value, span);
         let Ok(count) = offset.saturating_sub(place.offset.into()).try_into() else {
             let message =
@@ -160,6 +164,7 @@ impl Walk<'_> {
             );
             return Err(self.fail(Code::Limit, span, message));
         }
+        self.note_padding(Some(alignment));
         let section = self.section_mut();
         section.alignment = section.alignment.max(alignment);
         let gap = Some((section.bytes.len() as u64).wrapping_neg() % alignment)

@@ -73,6 +73,11 @@ impl Expressions {
         if let Value::Deferred(node) = value { Some(&self.nodes[node]) } else { None }
     }
 
+    /// The arguments of a [`Node::Call`].
+    pub fn arguments(&self, range: Range<u32>) -> &[Value] {
+        &self.arguments[range.start as usize..range.end as usize]
+    }
+
     /// The symbols that were used before they were defined.
     pub fn forward_names(&self) -> impl Iterator<Item = Name> {
         self.nodes

@@ -110,7 +110,13 @@ impl Descriptor {
             *next += count;
             Some((field, *next - count, count))
         };
-        let system = SYSTEM_SGPRS.into_iter().map(|field| (field, 1)).scan(self[UserSgprCount], lay_out);
+        // From GFX12, the work-group's number arrives in trap temporaries.
+        let ids_in_sgprs = !self.target.has(Feature::ArchitectedSgprs);
+        let system = SYSTEM_SGPRS.into_iter().map(move |field| {
+            let is_id = matches!(field, WorkgroupIdX | WorkgroupIdY | WorkgroupIdZ);
+            (field, u32::from(ids_in_sgprs || !is_id))
+        });
+        let system = system.scan(self[UserSgprCount], lay_out);
         USER_SGPRS.into_iter().scan(0, lay_out).chain(system).filter(|&(_, _, count)| count > 0)
     }
 
@@ -147,6 +153,12 @@ impl Descriptor {
             _ => self.numbered_sgprs().saturating_add(self.extra_sgprs()),
         };
         count.saturating_sub(1) / SGPR_GRANULE
+    }
+
+    /// The SGPRs that hardware gives a wave before GFX10, with the reserved ones.
+    pub fn allocated_sgprs(&self) -> u32 {
+        let granule = self.target.processor.sgpr_allocation_granule();
+        ((self.sgpr_blocks() + 1).saturating_mul(SGPR_GRANULE)).div_ceil(granule).saturating_mul(granule)
     }
 
     fn max_numbered_sgprs(&self) -> u32 {

@@ -138,17 +138,14 @@ impl Walk<'_> {
         })
     }
 
-    /// The label of the header at `place`: the last one defined, or else the last kernel named.
+    /// The name of the header at `place`: a label there that is declared a kernel, or else the last label there, or
+    /// else the last kernel named. Compilers put a local label, such as `k$local`, beside the kernel's own.
     fn v2_symbol_at(&self, place: Place) -> Option<(crate::Name, crate::Span)> {
-        let last_label = self
-            .program
-            .symbols
-            .definitions
-            .iter()
-            .rev()
-            .take_while(|definition| definition.span.is_some())
-            .find(|definition| definition.is_label);
-        let here = last_label.filter(|label| label.meaning == crate::Meaning::Address(place));
+        let symbols = &self.program.symbols;
+        let labels = symbols.definitions.iter().rev().filter(|definition| definition.is_label);
+        let labels = labels.take_while(|label| label.meaning == crate::Meaning::Address(place));
+        let here =
+            labels.min_by_key(|label| symbols.attributes.get(label.name).kind != STT_AMDGPU_HSA_KERNEL);
         here.and_then(|label| Some((label.name, label.span?))).or(self.kernels.v2_name)
     }
 

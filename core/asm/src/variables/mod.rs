@@ -99,6 +99,10 @@ pub struct Plan {
     pub registers: Vec<(VariableId, Register)>,
     /// Statements in the LLVM dialect, each to run just before a step's instruction. Sorted by step.
     pub insertions: Vec<(StepId, String)>,
+    /// The new value of an instruction's constant, which names no label and counts bytes or words across an insertion.
+    pub adjusted_operands: HashMap<StepId, i64>,
+    /// What to add to a [`Reference`](crate::Reference) whose number does so.
+    pub addends: HashMap<Span, i64>,
     /// By the kernel's name.
     pub counts: HashMap<String, RegisterCounts>,
 }

@@ -33,7 +33,7 @@ pub(crate) struct Pending {
     pub operands: Vec<(Slice, usize)>,
     /// From `.usereg`.
     unseen: Vec<(Access, Option<Slice>, Span)>,
-    pub(super) marks: Vec<(Mark, Vec<(expression::Value, Span)>)>,
+    pub(crate) marks: Vec<(Mark, Vec<(expression::Value, Span)>)>,
 }
 
 impl Pending {

@@ -69,17 +69,25 @@ impl Walk<'_> {
         }
     }
 
+    /// Whether the current statement is its step's own, and not one that a plan puts before it.
+    fn is_written_statement(&self) -> bool {
+        self.cursor.statement == self.program.steps[self.cursor.step].statement
+    }
+
     /// Remembers the result if the statement's `head` is given.
     fn parse_instruction(&mut self, mnemonic: Mnemonic, span: Span, head: Option<Name>) -> Parsed<()> {
         self.reads.begin(head.is_some());
         let mut operands = Operands::default();
         // What a plan inserts is in the LLVM dialect.
-        let is_clrx = self.is_clrx() && self.cursor.statement == self.program.steps[span.step].statement;
+        let is_clrx = self.is_clrx() && self.is_written_statement();
         let parsed = match is_clrx {
             true => self.clrx_operands(mnemonic, span, &mut operands),
             false => self.operands(mnemonic, span, &mut operands).map(|()| mnemonic),
         };
         let mnemonic = parsed.map_err(|_| self.hold_place())?;
+        if let Some(plan) = self.options.plan.as_ref().filter(|_| self.is_written_statement()) {
+            self.adjust_operand(plan, &mut operands);
+        }
         match self.encode_operands(mnemonic, &mut operands.values, &operands.spans) {
             Ok(ref encoded) => self.place_encoded(encoded, &operands, head),
             Err(error) => {

@@ -1,5 +1,6 @@
 //! The walk: runs a source's statements in order, and fills in a [`Program`].
 
+mod adjustments;
 mod encodings;
 mod fixups;
 mod frames;
@@ -151,6 +152,10 @@ impl<'a> Walk<'a> {
             self.settle_sizes();
             self.settle_kernels();
             self.settle_metadata();
+            if let Some(plan) = self.options.plan.as_ref().filter(|plan| !plan.addends.is_empty()) {
+                self.adjust_fixups(plan);
+            }
+            self.note_references();
             self.apply_fixups();
             self.settle_paths();
             self.settle_variables();

@@ -7,11 +7,13 @@ use crate::program::StepId;
 use crate::statements::StatementId;
 
 impl Walk<'_> {
-    /// A listing needs each expression read, and a scope or a variable can give a name another meaning.
+    /// A listing needs each expression read, a scope or a variable can give a name another meaning, and a
+    /// plan can give an operand another value.
     #[inline]
     fn uses_memos(&self) -> bool {
         let names_are_plain = !self.scopes.in_use() && self.program.variables.declared.is_empty();
-        let is_wanted = !self.options.listing && !self.options.without_caches;
+        let is_adjusted = self.options.plan.as_ref().is_some_and(|plan| !plan.adjusted_operands.is_empty());
+        let is_wanted = !self.options.listing && !self.options.without_caches && !is_adjusted;
         names_are_plain && is_wanted && !self.clrx.modes.changes_operands() && self.has_target()
     }
 
