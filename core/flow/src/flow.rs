@@ -110,9 +110,9 @@ impl<'a> Flow<'a> {
         self.shared.bodies.get_or_init(|| kernels::bodies(self))
     }
 
-    /// Whether code can grow or shrink just before an instruction without breaking a jump by number.
+    /// Whether code can grow or shrink just before an instruction without changing a distance that it relies on.
     pub fn can_move(&self, id: InstructionId) -> bool {
-        !self.graph.numbered_jumps(self.program).cross(id)
+        self.graph.frozen(self.program).obstacle(self.op(id).place()).is_none()
     }
 
     /// The instruction that always runs just before this one, if a fix may rewrite it.
@@ -123,8 +123,9 @@ impl<'a> Flow<'a> {
 
     /// Offers to insert a statement before an instruction, or says why that has to be done by hand.
     pub fn with_insertion(&self, mut diagnostic: Diagnostic, before: Op, statement: &str) -> Diagnostic {
-        if !self.can_move(before.id) {
-            diagnostic.message += "; an insertion here must also adjust the numeric jumps across it";
+        if let Some(kind) = self.graph.frozen(self.program).obstacle(before.place()) {
+            diagnostic.message +=
+                &format!("; there is no quick fix, as an insertion here would {}", kind.harm());
             return diagnostic;
         }
         diagnostic.with_fix(

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use foldhash::HashMap;
-use gcnls_asm::{Kernel, KernelField, KernelMetadata, Place, Program, Span, excerpt};
+use gcnls_asm::{Kernel, KernelField, KernelMetadata, Meaning, Name, Place, Program, Span, excerpt};
 use gcnls_isa::{Bank, Feature, Register, Registers};
 
 use crate::flow::Flow;
@@ -30,6 +30,14 @@ pub fn launches(kernel: &Kernel) -> impl Iterator<Item = Place> + use<> {
     let preloads = kernel.descriptor[KernelField::PreloadLength] > 0;
     let second = kernel.entry.filter(|_| preloads).map(|entry| Place { offset: entry.offset + 256, ..entry });
     kernel.entry.into_iter().chain(second)
+}
+
+/// The symbols with an address that other objects and the loader can see.
+pub fn exported_places(program: &Program) -> impl Iterator<Item = (Name, Place)> {
+    program.symbols.iter().filter_map(|symbol| match symbol.meaning {
+        Meaning::Address(place) if symbol.attributes.is_global() => Some((symbol.name, place)),
+        _ => None,
+    })
 }
 
 pub fn bodies<'a>(flow: &Flow<'a>) -> Vec<Body<'a>> {

@@ -3,6 +3,7 @@
 //! This crate reads a finished [`Program`]. It knows nothing of files, settings or editors.
 
 mod allocate;
+mod distances;
 mod draft;
 mod flow;
 mod graph;
@@ -25,6 +26,7 @@ use std::thread;
 use gcnls_asm::Program;
 
 pub use crate::allocate::{complete, live_range};
+pub use crate::distances::{Survey, prove_distances};
 pub use crate::draft::Draft;
 use crate::draft::Drafts;
 use crate::flow::Flow;

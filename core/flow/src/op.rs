@@ -6,7 +6,9 @@ use gcnls_asm::{
     ExpansionKind, Instruction, InstructionId, Kind, Naming, Origin, Place, Program, Span, StepId,
     VariableUse,
 };
-use gcnls_isa::{Access, Effects, Field, Form, Register, Registers, Space, Traits, Transfer, Waits};
+use gcnls_isa::{
+    Access, Effects, Family, Field, Form, Register, Registers, Space, Traits, Transfer, Unit, Waits,
+};
 
 /// Prints as its mnemonic, in backquotes.
 #[derive(Clone, Copy)]
@@ -135,6 +137,16 @@ impl<'a> Op<'a> {
 
     pub fn constant(self, field: Field) -> Option<i64> {
         self.with_words(|form, words| form.constant(words, field))
+    }
+
+    /// The bytes that one step of a memory instruction's offset counts. On GFX6 and GFX7, a scalar one counts dwords.
+    pub fn offset_unit(self) -> i64 {
+        if self.effects().unit == Unit::Smem && self.program.target.family() < Family::Gfx8 { 4 } else { 1 }
+    }
+
+    /// A memory instruction's constant offset.
+    pub fn byte_offset(self) -> Option<i64> {
+        Some(self.constant(Field::Offset)? * self.offset_unit())
     }
 
     pub fn waits(self) -> Waits {

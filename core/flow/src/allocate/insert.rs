@@ -3,20 +3,40 @@
 //!
 //! Without `.autowait`, only those are inserted that two names for one register cause, which the author cannot see.
 
-use gcnls_asm::{InstructionId, Origin, Plan, StepId};
+use gcnls_asm::{InstructionId, Origin, Plan, Program, StepId};
 use gcnls_isa::{Access, Registers};
 
 use super::padding::{blind_spots, wait_states};
+use super::placement::Placement;
 use super::waiter::waits;
-use super::{Outcome, refuse};
+use super::{MOST_ROUNDS, Outcome, Rewalk, refuse};
+use crate::Depth;
 use crate::flow::Flow;
 use crate::op::Op;
 
 /// Lines of text, each before an instruction.
 pub type Insertions = Vec<(InstructionId, String)>;
 
+/// Inserts until nothing more is needed, and proves that every branch and address reaches what it did before.
+pub fn all(program: &mut Program, plan: &mut Plan, rewalk: Rewalk) -> Outcome<()> {
+    let mut placement = None;
+    for round in 1.. {
+        let insertions = needed(&Flow::new(program, Depth::Hints), plan)?;
+        let Some(&(step, _)) = insertions.first() else { break };
+        if round == MOST_ROUNDS {
+            return refuse(
+                program.span(step),
+                "the waits here do not settle; write this instruction's wait by hand",
+            );
+        }
+        plan.insertions.extend(insertions);
+        placement.get_or_insert_with(|| Placement::new(program)).apply(program, plan, rewalk)?;
+    }
+    placement.map_or(Ok(()), |placement| placement.prove(program))
+}
+
 /// What to insert next.
-pub fn needed(flow: &Flow, plan: &Plan) -> Outcome<Vec<(StepId, String)>> {
+fn needed(flow: &Flow, plan: &Plan) -> Outcome<Vec<(StepId, String)>> {
     let is_automatic = flow.program.variables.autowait.is_some();
     let mut found = waits(flow, is_automatic);
     if is_automatic && plan.insertions.is_empty() {
@@ -27,16 +47,11 @@ pub fn needed(flow: &Flow, plan: &Plan) -> Outcome<Vec<(StepId, String)>> {
     let mut insertions = Vec::new();
     for (id, lines) in found {
         let op = flow.op(id);
-        let is_data = op.origin() == Origin::Data;
-        if is_data || !flow.can_move(id) {
-            let obstacle = if is_data {
-                "is written as data; write it as a mnemonic"
-            } else {
-                "lies under a jump by number; jump to a label"
-            };
+        if op.origin() == Origin::Data {
+            let lines = lines.replace('\n', "` and `");
             return refuse(
                 op.span(),
-                format!("`{}` is needed before {op}, which {obstacle}", lines.replace('\n', "` and `")),
+                format!("`{lines}` is needed before {op}, which is written as data; write it as a mnemonic"),
             );
         }
         insertions.extend(lines.lines().map(|line| (op.step(), line.into())));

@@ -14,6 +14,7 @@ mod masks;
 mod objections;
 mod padding;
 mod pieces;
+mod placement;
 mod timeline;
 mod waiter;
 mod webs;
@@ -45,6 +46,9 @@ pub fn complete(program: &mut Program, walk: &mut dyn FnMut(&mut Program, &Plan)
 
 type Outcome<T> = Result<T, Vec<Diagnostic>>;
 
+/// Walks the source again under a plan.
+type Rewalk<'a> = &'a mut dyn FnMut(&mut Program, &Plan) -> Outcome<()>;
+
 fn try_to_complete(
     program: &mut Program,
     walk: &mut dyn FnMut(&mut Program, &Plan),
@@ -68,22 +72,7 @@ fn try_to_complete(
         extents.check(&flow)?;
         checker::check(&flow)?;
     }
-    for round in 0..MOST_ROUNDS {
-        let insertions = insert::needed(&Flow::new(program, Depth::Hints), &plan)?;
-        match insertions.first() {
-            None => return Ok(()),
-            Some(&(step, _)) if round + 1 == MOST_ROUNDS => {
-                return refuse(
-                    program.span(step),
-                    "the waits here do not settle; write this instruction's wait by hand",
-                );
-            }
-            Some(_) => plan.insertions.extend(insertions),
-        }
-        plan.insertions.sort_by_key(|&(step, _)| step);
-        rewalk(program, &plan)?;
-    }
-    Ok(())
+    insert::all(program, &mut plan, &mut rewalk)
 }
 
 fn refuse<T>(span: Span, message: impl Into<String>) -> Outcome<T> {

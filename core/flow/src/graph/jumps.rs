@@ -1,16 +1,17 @@
-//! Where jumps go.
+//! Where jumps go, and what else straight-line code makes of `s_getpc_b64`.
 
-use std::ops::Range;
-
-use gcnls_asm::{InstructionId, Kind, Meaning, Place, Program, RelocationKind, RelocationTarget};
+use foldhash::HashMap;
+use gcnls_asm::{InstructionId, Meaning, Place, Program, RelocationKind, RelocationTarget, SectionId};
 use gcnls_isa::{Control, Field, Traits};
 
-use super::Block;
-use crate::kernels;
 use crate::op::Op;
 
-/// How many instructions may stand between `s_getpc_b64` and the jump that uses its result.
-const REACH: usize = 24;
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pointer {
+    Place(Place),
+    /// This many bytes past a GOT entry or an undefined symbol.
+    Outside(u32),
+}
 
 /// The instruction that a branch, jump or call goes to, if that can be told.
 pub fn target(program: &Program, op: Op) -> Option<InstructionId> {
@@ -24,124 +25,160 @@ pub fn target(program: &Program, op: Op) -> Option<InstructionId> {
     program.instruction_at(place)
 }
 
-/// The nearest `s_getpc_b64` before a jump, if the code between them runs straight.
-fn base(jump: Op) -> Option<Op> {
-    let mut earlier = std::iter::successors(jump.previous(), |op| op.previous()).take(REACH);
-    earlier
-        .find(|op| op.effects().control != Control::Next)
-        .filter(|op| op.effects().control == Control::GetPc)
+fn runs_straight(op: Op) -> bool {
+    matches!(op.effects().control, Control::Next | Control::GetPc)
 }
 
-/// The instructions from a base up to its jump.
-fn lead_up<'a>(program: &'a Program, base: Op, jump: Op) -> impl Iterator<Item = Op<'a>> + use<'a> {
-    (base.id.0..jump.id.0).map(|id| Op::new(program, InstructionId(id)))
-}
-
-/// Follows the low word of an address from `s_getpc_b64` through scalar additions. No jump is 4 GiB long.
+/// Follows the code that always runs before a jump, from its first `s_getpc_b64`.
 fn computed(program: &Program, jump: Op) -> Option<Place> {
-    let mut values: Vec<(u32, u32)> = Vec::new();
-    let value_of =
-        |values: &[(u32, u32)], name| values.iter().find(|known| known.0 == name).map(|known| known.1);
-    for op in lead_up(program, base(jump)?, jump) {
-        let source = |field| match op.operand_name(field) {
-            Some(name) => value_of(&values, name),
-            None => constant(program, op, field),
-        };
-        let both = || source(Field::Src0).zip(source(Field::Src1));
-        let result = match op.effects() {
-            effects if effects.control == Control::GetPc => Some(op.end().offset),
-            effects if effects.is(Traits::CARRY) => None,
-            effects if effects.is(Traits::MOVE) => source(Field::Src0),
-            effects if effects.is(Traits::ABSOLUTE) => {
-                source(Field::Src0).map(|value| (value as i32).unsigned_abs())
-            }
-            effects if effects.is(Traits::ADD) => both().map(|(left, right)| left.wrapping_add(right)),
-            effects if effects.is(Traits::SUBTRACT) => both().map(|(left, right)| left.wrapping_sub(right)),
-            _ => None,
-        };
-        for (access, first) in op.named_accesses().filter(|(access, _)| access.writes()) {
-            values.retain(|(name, _)| !(first..first + u32::from(access.count())).contains(name));
-        }
-        values.extend(op.operand_name(Field::Dst).zip(result));
-    }
-    Some(Place { offset: value_of(&values, jump.operand_name(Field::Src0)?)?, ..jump.place() })
-}
-
-/// A constant operand; where a relocation covers the literal, what the linker will put there.
-fn constant(program: &Program, op: Op, field: Field) -> Option<u32> {
-    let Place { section, offset } = op.place();
-    let relocations = &program.sections[section].relocations;
-    let index = relocations.partition_point(|relocation| relocation.offset < offset);
-    let Some(relocation) = relocations.get(index).filter(|relocation| relocation.offset < op.end().offset)
-    else {
-        return op.constant(field).map(|value| value as u32);
-    };
-    const LITERAL: u32 = 255;
-    if op.field(field) != Some(LITERAL) {
-        return op.constant(field).map(|value| value as u32);
-    }
-    let base = match relocation.target {
-        RelocationTarget::Section(section) => Meaning::Address(Place { section, offset: 0 }),
-        RelocationTarget::Symbol(name) => program.symbols.get(name).meaning,
-    };
-    match (base, relocation.kind) {
-        (Meaning::Address(base), RelocationKind::Rel32 | RelocationKind::Rel32Lo)
-            if base.section == section =>
-        {
-            Some(base.offset.wrapping_add(relocation.addend as u32).wrapping_sub(relocation.offset))
-        }
+    let earlier =
+        || std::iter::successors(jump.previous(), |op| op.previous()).take_while(|&op| runs_straight(op));
+    let is_base = |op: &Op| op.effects().control == Control::GetPc;
+    // Most jumps are returns, and need no list of the program's targets.
+    earlier().find(is_base)?;
+    let base =
+        earlier().take_while(|&op| is_base(&op) || !program.is_target(op.end())).filter(is_base).last()?;
+    let mut words = Words::default();
+    (base.id.0..jump.id.0).for_each(|id| words.run(program, Op::new(program, InstructionId(id))));
+    match words.pointer(jump, Field::Src0)? {
+        Pointer::Place(place) if place.section == jump.place().section => Some(place),
         _ => None,
     }
 }
 
-/// The stretches of code that a jump spans by a written number, which an edit there would make wrong.
-pub struct NumberedJumps(Vec<bool>);
-
-impl NumberedJumps {
-    pub fn new(program: &Program, blocks: &[Block]) -> Self {
-        let mut changes = vec![0i32; program.instructions.len() + 2];
-        let to_second_entry = |kernel| {
-            let mut entries = kernels::launches(kernel).filter_map(|place| program.instruction_at(place));
-            Some(entries.next()?.index()..entries.next()?.index())
+/// Each jump and each access of memory whose address the straight-line code before it computes.
+pub fn addresses(program: &Program) -> Vec<(Op<'_>, Pointer)> {
+    let (mut found, mut words) = (Vec::new(), Words::default());
+    for op in Op::all(program) {
+        if words.0.is_empty() && op.effects().control != Control::GetPc {
+            continue;
+        }
+        if program.is_target(op.place()) || op.previous().is_none() {
+            words = Words::default();
+        }
+        let pointer = match (op.effects().control, op.space()) {
+            (Control::SetPc | Control::SwapPc, _) => words.pointer(op, Field::Src0),
+            (_, Some(_)) => words.pointer(op, Field::Base).or_else(|| words.pointer(op, Field::Addr)),
+            _ => None,
         };
-        let jumps = blocks.iter().filter_map(|block| numbered_span(program, Op::new(program, block.last)));
-        for span in jumps.chain(program.kernels.iter().filter_map(to_second_entry)) {
-            changes[span.start] += 1;
-            changes[span.end] -= 1;
-        }
-        let mut open = 0;
-        let covered = changes.iter().map(|change| {
-            open += change;
-            open > 0
-        });
-        NumberedJumps(covered.collect())
+        found.extend(pointer.map(|pointer| match pointer {
+            Pointer::Place(place) => {
+                let offset = op.byte_offset().unwrap_or(0) as u32;
+                (op, Pointer::Place(Place { offset: place.offset.wrapping_add(offset), ..place }))
+            }
+            outside => (op, outside),
+        }));
+        if runs_straight(op) { words.run(program, op) } else { words = Words::default() }
+    }
+    found
+}
+
+/// Whether a source operand is the instruction's literal.
+pub fn is_literal(op: Op, field: Field) -> bool {
+    const LITERAL: u32 = 255;
+    field != Field::Simm16 && op.field(field) == Some(LITERAL)
+}
+
+/// The low word of an address or of a distance. No jump is 4 GiB long.
+#[derive(Clone, Copy)]
+struct Word {
+    value: u32,
+    has_pc: bool,
+    /// What `value` counts from once the program counter is in it.
+    base: Base,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Base {
+    OwnSection,
+    Section(SectionId),
+    Outside,
+}
+
+impl Word {
+    fn number(value: u32) -> Word {
+        Word { value, has_pc: false, base: Base::OwnSection }
     }
 
-    pub fn cross(&self, id: InstructionId) -> bool {
-        self.0[id.index()]
+    fn plus(self, other: Word) -> Option<Word> {
+        let (value, base) = (self.value.wrapping_add(other.value), self.base.max(other.base));
+        (!(self.has_pc && other.has_pc)).then_some(Word { value, has_pc: self.has_pc || other.has_pc, base })
+    }
+
+    fn negated(self) -> Option<Word> {
+        (!self.has_pc && self.base == Base::OwnSection).then_some(Word::number(self.value.wrapping_neg()))
     }
 }
 
-fn numbered_span(program: &Program, jump: Op) -> Option<Range<usize>> {
-    let (base, is_by_label) = match jump.effects().control {
-        Control::Next | Control::GetPc | Control::End => return None,
-        Control::Jump | Control::Branch(_) | Control::Call => (jump, names_label(program, jump)),
-        Control::SetPc | Control::SwapPc => {
-            let base = base(jump)?;
-            (base, lead_up(program, base, jump).any(|op| names_label(program, op)))
+/// The known scalar values, by the names that [`Op::named_accesses`] gives their registers.
+#[derive(Default)]
+struct Words(HashMap<u32, Word>);
+
+impl Words {
+    fn run(&mut self, program: &Program, op: Op) {
+        let source = |field| match op.operand_name(field) {
+            Some(name) => self.0.get(&name).copied(),
+            None => constant(program, op, field),
+        };
+        let has_immediate = || op.field(Field::Simm16).is_some();
+        let result = match op.effects() {
+            effects if effects.control == Control::GetPc => {
+                Some(Word { has_pc: true, ..Word::number(op.end().offset) })
+            }
+            effects if effects.is(Traits::CARRY | Traits::DUAL | Traits::DPP | Traits::SDWA) => None,
+            effects if effects.is(Traits::MOVE) => {
+                source(if has_immediate() { Field::Simm16 } else { Field::Src0 })
+            }
+            effects if effects.is(Traits::ABSOLUTE) => source(Field::Src0)
+                .and_then(|word| if (word.value as i32) < 0 { word.negated() } else { Some(word) }),
+            effects if effects.is(Traits::ADD | Traits::SUBTRACT) => {
+                let [left, right] =
+                    if has_immediate() { [Field::Dst, Field::Simm16] } else { [Field::Src0, Field::Src1] }
+                        .map(source);
+                let right = if effects.is(Traits::SUBTRACT) { right.and_then(Word::negated) } else { right };
+                left.zip(right).and_then(|(left, right)| left.plus(right))
+            }
+            _ => None,
+        };
+        for (access, first) in op.named_accesses().filter(|(access, _)| access.writes()) {
+            (first..first + u32::from(access.count())).for_each(|name| _ = self.0.remove(&name));
         }
+        self.0.extend(op.operand_name(Field::Dst).zip(result));
+    }
+
+    fn pointer(&self, op: Op, field: Field) -> Option<Pointer> {
+        let word = self.0.get(&op.operand_name(field)?).filter(|word| word.has_pc)?;
+        Some(match word.base {
+            Base::OwnSection => Pointer::Place(Place { offset: word.value, ..op.place() }),
+            Base::Section(section) => Pointer::Place(Place { section, offset: word.value }),
+            Base::Outside => Pointer::Outside(word.value),
+        })
+    }
+}
+
+/// A constant operand; where a relocation covers the literal, what the linker will put there.
+fn constant(program: &Program, op: Op, field: Field) -> Option<Word> {
+    let Place { section, offset } = op.place();
+    let relocations = &program.sections[section].relocations;
+    let next = relocations.get(relocations.partition_point(|relocation| relocation.offset < offset));
+    let Some(relocation) =
+        next.filter(|relocation| relocation.offset < op.end().offset && is_literal(op, field))
+    else {
+        return op.constant(field).map(|value| Word::number(value as u32));
     };
-    let ends = [base.id, (!is_by_label).then(|| target(program, jump))??].map(|id| id.index() + 1);
-    Some(ends[0].min(ends[1])..ends[0].max(ends[1]))
-}
-
-fn names_label(program: &Program, op: Op) -> bool {
-    program.tokens(op.step()).iter().skip(1).any(|token| match token.name() {
-        Some(name) => matches!(program.symbols.get(name).meaning, Meaning::Address(_)),
-        None => {
-            let number = program.text(op.step())[token.range()].strip_suffix(['b', 'f']);
-            token.kind == Kind::Integer
-                && number.is_some_and(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()))
+    let meaning = match relocation.target {
+        RelocationTarget::Section(section) => Meaning::Address(Place { section, offset: 0 }),
+        RelocationTarget::Symbol(name) => program.symbols.get(name).meaning,
+    };
+    use RelocationKind::{GotPcRel, GotPcRel32Lo, Rel32, Rel32Lo};
+    let (base, start) = match (relocation.kind, meaning) {
+        (Rel32 | Rel32Lo, Meaning::Address(place)) if place.section == section => {
+            (Base::OwnSection, place.offset)
         }
-    })
+        (Rel32 | Rel32Lo, Meaning::Address(place)) => (Base::Section(place.section), place.offset),
+        (Rel32 | Rel32Lo | GotPcRel | GotPcRel32Lo, _) => (Base::Outside, 0),
+        _ => return None,
+    };
+    let value = start.wrapping_add(relocation.addend as u32).wrapping_sub(relocation.offset);
+    Some(Word { value, has_pc: false, base })
 }

@@ -7,7 +7,7 @@
 mod adjacency;
 mod calls;
 pub mod conditions;
-mod jumps;
+pub mod jumps;
 mod marks;
 mod modes;
 mod order;
@@ -24,12 +24,13 @@ use gcnls_asm::{InstructionId, Program};
 
 use adjacency::Adjacency;
 pub use calls::{Routine, RoutineId};
-use jumps::NumberedJumps;
 pub use marks::mark;
 pub use modes::{Mode, Switch};
 pub use solve::Forward;
 pub use summaries::Transfer;
 pub use walk::{Decision, Progress};
+
+use crate::distances::Frozen;
 
 /// An index into [`Graph::blocks`].
 pub type BlockId = usize;
@@ -110,7 +111,7 @@ pub struct Graph {
     pub roots: Vec<BlockId>,
     predecessors: OnceLock<Adjacency>,
     callers: OnceLock<Adjacency>,
-    numbered_jumps: OnceLock<NumberedJumps>,
+    frozen: OnceLock<Frozen>,
 }
 
 impl Graph {
@@ -166,8 +167,8 @@ impl Graph {
         self.function_starts.iter().zip(ends).map(|(&start, end)| &self.order[start..end])
     }
 
-    pub fn numbered_jumps(&self, program: &Program) -> &NumberedJumps {
-        self.numbered_jumps.get_or_init(|| NumberedJumps::new(program, &self.blocks))
+    pub fn frozen(&self, program: &Program) -> &Frozen {
+        self.frozen.get_or_init(|| Frozen::new(program))
     }
 
     pub fn own_blocks(&self) -> &[Block] {

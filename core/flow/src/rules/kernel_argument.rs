@@ -1,6 +1,6 @@
 use gcnls_asm::KernelField::{KernargSegmentPtr, KernargSize};
 use gcnls_asm::{Argument, Code, Diagnostic, KernelMetadata, Severity, Topic};
-use gcnls_isa::{Family, Field, Space, Transfer};
+use gcnls_isa::{Field, Space, Transfer};
 
 use super::{Group, Rule, with_value};
 use crate::draft::Drafts;
@@ -57,8 +57,6 @@ fn load_past_segment(flow: &Flow, body: &Body) -> Option<Diagnostic> {
     let pointer = body.preloaded(KernargSegmentPtr)?;
     let in_metadata = body.metadata.map_or(0, |metadata| metadata.kernarg_segment_size.value);
     let size = Some(in_metadata.max(body.kernel.descriptor[KernargSize].into())).filter(|&size| size > 0)?;
-    // GFX6 and GFX7 count the offset in dwords.
-    let scale = if flow.family() < Family::Gfx8 { 4 } else { 1 };
     for &block in body.blocks.iter().filter(|&&block| !flow.written()[block].has_any(pointer)) {
         if !flow.usage().of(block).exposed.all().has_any(pointer) {
             continue;
@@ -67,8 +65,7 @@ fn load_past_segment(flow: &Flow, body: &Body) -> Option<Diagnostic> {
             let loads = op.space() == Some(Space::Scalar) && op.transfer() == Some(Transfer::Load);
             if loads
                 && op.operand(Field::Base) == Some(pointer)
-                && let Some(offset) =
-                    op.constant(Field::Offset).and_then(|offset| u64::try_from(offset * scale).ok())
+                && let Some(offset) = op.byte_offset().and_then(|offset| u64::try_from(offset).ok())
                 && offset >= size
             {
                 let message = format!(

@@ -1,4 +1,4 @@
-use gcnls_asm::{Code, Diagnostic, Edit, Severity, Topic};
+use gcnls_asm::{Code, Diagnostic, Edit, Meaning, Place, Severity, Topic};
 
 use super::{Group, Rule};
 use crate::draft::Drafts;
@@ -55,7 +55,13 @@ fn check(flow: &Flow, diagnostics: &mut Drafts) {
             entry.offset
         );
         let diagnostic = Diagnostic::new(CODE, label.unwrap_or(body.kernel.span), message);
-        let can_move = flow.program.instruction_at(entry).is_some_and(|first| flow.can_move(first));
+        // The label moves too, and before a v2 header it lies ahead of the entry.
+        let start = match flow.program.symbols.get(body.kernel.name).meaning {
+            Meaning::Address(place) => place,
+            _ => entry,
+        };
+        let before = Place { offset: start.offset.saturating_sub(1), ..start };
+        let can_move = flow.graph.frozen(flow.program).obstacle(before).is_none();
         diagnostics.push(match label.filter(|_| can_move) {
             Some(label) => diagnostic
                 .with_fix("Insert `.p2align 8`", Edit::InsertBefore(label.step, ".p2align 8".into())),

@@ -3,9 +3,11 @@
 mod calls;
 mod clrx;
 mod descriptors;
+mod distances;
 mod edits;
 mod fixture;
 mod hazards;
+mod mazes;
 mod ordering;
 mod random;
 mod registers;

@@ -227,10 +227,6 @@ fn mistakes_are_explained() {
             ".regvar a:v\nv_mov_b32 a, 0\n.if .amdgcn.next_free_vgpr\ns_nop 0\n.endif",
             "this gives other instructions",
         ),
-        (
-            ".autowait\nds_read_b32 v0, v0\ns_cbranch_scc0 1\nv_mov_b32 v1, v0\ns_endpgm",
-            "lies under a jump by number",
-        ),
         ("k:\n.scope\ns_branch k\nk:\n.ends", "`k` has meant an outer scope's symbol"),
     ];
     for (source, expected) in cases {

@@ -1,0 +1,311 @@
+//! Finds every distance that a program relies on.
+
+use foldhash::{HashMap, HashSet};
+use gcnls_asm::{InstructionId, MarkKind, Origin, Place, Program, Reference, SectionId, Span};
+use gcnls_isa::{Control, Field};
+
+use super::sum::{ReferenceId, Sum, Term, View};
+use super::trace::{self, Purpose, Use, Value, points_at_code};
+use super::{Distance, Goal, Kind};
+use crate::graph::mark;
+use crate::kernels;
+use crate::op::Op;
+
+/// The instructions that hold references, in their order.
+pub struct Holders(Vec<(InstructionId, ReferenceId)>);
+
+impl Holders {
+    fn new(program: &Program) -> Holders {
+        let places = program
+            .references
+            .all
+            .iter()
+            .enumerate()
+            .filter_map(|(id, reference)| Some((id, reference.place?)));
+        let mut held: Vec<_> =
+            places.filter_map(|(id, place)| Some((instruction_over(program, place)?, id))).collect();
+        held.sort_unstable();
+        Holders(held)
+    }
+
+    pub fn reference_in(&self, id: InstructionId) -> Option<ReferenceId> {
+        self.0.binary_search_by_key(&id, |&(holder, _)| holder).ok().map(|index| self.0[index].1)
+    }
+}
+
+fn instruction_over(program: &Program, place: Place) -> Option<InstructionId> {
+    let index = program.instructions.partition_point(|instruction| instruction.end() <= place);
+    (program.instructions.get(index)?.place <= place).then(|| InstructionId::new(index))
+}
+
+/// Where `.cf_*` directives say that an instruction goes.
+pub fn marked_targets<'a>(program: &'a Program, op: Op) -> impl Iterator<Item = Place> + use<'a> {
+    let marks = [MarkKind::Jump, MarkKind::ConditionalJump, MarkKind::Call]
+        .map(|kind| mark(program, op.place(), kind));
+    marks.into_iter().flatten().flat_map(|mark| mark.targets.iter().copied())
+}
+
+fn moved(place: Place, bytes: i64) -> Option<Place> {
+    Some(Place { offset: i64::from(place.offset).checked_add(bytes)?.try_into().ok()?, ..place })
+}
+
+pub fn distances(program: &Program) -> Vec<Distance> {
+    let holders = Holders::new(program);
+    let mut finder = Finder {
+        program,
+        found: Vec::new(),
+        is_followed: vec![false; program.references.all.len()],
+        opaque_sections: HashSet::default(),
+    };
+    let uses = trace::uses(program, &holders);
+    finder.branches(&holders);
+    finder.addresses(&uses);
+    finder.offsets();
+    finder.computed(&uses, &Tables::new(program, &finder.is_followed));
+    for kernel in &program.kernels {
+        finder.keep_apart(Kind::Preload, kernel.span, kernels::launches(kernel).collect(), None);
+    }
+    finder.found
+}
+
+struct Finder<'a> {
+    program: &'a Program,
+    found: Vec<Distance>,
+    /// For each reference, whether it is a term of a branch or of an address that has been found.
+    is_followed: Vec<bool>,
+    opaque_sections: HashSet<SectionId>,
+}
+
+impl Finder<'_> {
+    /// Adds a sum that must reach what it reaches now.
+    fn push(&mut self, kind: Kind, span: Span, mut sum: Sum) {
+        let view = View::of(self.program);
+        let place = sum.place(view);
+        // Of several labels at one place, the sum means the one that it names. Padding may come between them.
+        let label = sum.terms.iter().find(|&&(term, factor)| {
+            let is_meant =
+                |label: Place| Some(label) == place || !self.program.sections[label.section].is_code();
+            matches!(term, Term::Plus(_)) && factor == 1 && view.place(term).is_some_and(is_meant)
+        });
+        let goal = match (label.copied(), place) {
+            (None, Some(place)) => Goal::Place(place),
+            (label, _) => {
+                sum.terms.extend(label.map(|(term, _)| (term, -1)));
+                Goal::Constant(sum.value(view))
+            }
+        };
+        self.found.push(Distance { kind, span, sum, goal, entered_from: None });
+    }
+
+    /// Each of some places, which are in order, must stay as far from the one before it.
+    fn keep_apart(
+        &mut self,
+        kind: Kind,
+        span: Span,
+        places: Vec<Place>,
+        entered_from: Option<InstructionId>,
+    ) {
+        for pair in places.windows(2).filter(|pair| pair[0].section == pair[1].section) {
+            let length = Term::Number((pair[1].offset - pair[0].offset).into());
+            let sum = Sum::new([(Term::Place(pair[0]), 1), (length, 1)]);
+            self.found.push(Distance { kind, span, sum, goal: Goal::Place(pair[1]), entered_from });
+        }
+    }
+
+    /// Assumes the worst of an address that an instruction computes: that it counts any bytes of the section.
+    fn keep_section(&mut self, op: Op) {
+        let section = op.place().section;
+        if self.opaque_sections.insert(section) {
+            let own = Op::all(self.program).filter(|other| other.place().section == section);
+            let mut places: Vec<_> = own.map(Op::place).collect();
+            places.push(Place { section, offset: self.program.sections[section].bytes.len() as u32 });
+            places.dedup();
+            self.keep_apart(Kind::Unknown, op.span(), places, None);
+        }
+    }
+
+    fn branches(&mut self, holders: &Holders) {
+        let is_branch =
+            |op: &Op| matches!(op.effects().control, Control::Jump | Control::Branch(_) | Control::Call);
+        for op in Op::all(self.program).filter(is_branch) {
+            let (end, words) = ((Term::End(op.id), 1), Term::Constant(op.id, Field::Simm16));
+            let held = holders.reference_in(op.id);
+            held.inspect(|&id| self.is_followed[id] = true);
+            match (held.map(|id| (id, self.program.references.all[id])), op.origin()) {
+                (
+                    Some((id, Reference { minus: None, is_part: false, number, span, .. })),
+                    Origin::Mnemonic,
+                ) => {
+                    if number != 0 {
+                        self.push(Kind::Offset, span, Sum::of_reference(id));
+                    }
+                }
+                (None, Origin::Mnemonic) => {
+                    self.push(Kind::Branch, op.span(), Sum::new([end]).with_adjustable(words, 4))
+                }
+                _ => self.push(Kind::Branch, op.span(), Sum::new([end, (words, 4)])),
+            }
+        }
+    }
+
+    fn addresses(&mut self, uses: &[Use]) {
+        let mut seen = HashSet::default();
+        for used in uses {
+            let Value::Address { sum, .. } = &used.value else { continue };
+            if sum.terms.len() > 1 && seen.insert(sum) {
+                sum.references().for_each(|id| self.is_followed[id] = true);
+                let span = match sum.adjustable {
+                    Some((Term::Addend(id), _)) => self.program.references.all[id].span,
+                    Some((Term::Constant(id, _), _)) => Op::new(self.program, id).span(),
+                    _ => Op::new(self.program, used.site).span(),
+                };
+                self.push(Kind::Address, span, sum.clone());
+            }
+        }
+    }
+
+    /// The references whose use is not known, such as those of a table in data.
+    fn offsets(&mut self) {
+        let program = self.program;
+        let is_pc = |op: &Op| op.effects().control == Control::GetPc;
+        let bases: HashSet<_> = Op::all(program).filter(is_pc).map(Op::end).collect();
+        let descriptors: HashSet<_> = program.kernels.iter().map(|kernel| kernel.span).collect();
+        for (id, &Reference { span, place, plus, minus, number, is_part }) in
+            program.references.all.iter().enumerate()
+        {
+            if self.is_followed[id] {
+                continue;
+            }
+            let holder = place.and_then(|place| instruction_over(program, place));
+            if let Some(holder) = holder.filter(|_| minus == place && !bases.is_empty()) {
+                // It is of use only together with a program counter, and which that is was not seen.
+                self.keep_section(Op::new(program, holder));
+                continue;
+            }
+            if number == 0 {
+                continue;
+            }
+            // In `target-base-4`, the number may count from either label, unless that tells which gives a base.
+            let counts_to_base = minus
+                .and_then(|minus| moved(minus, number.wrapping_neg()))
+                .is_some_and(|base| bases.contains(&base));
+            let from_plus =
+                !counts_to_base && plus.is_some_and(|plus| program.sections[plus.section].is_code());
+            let from_minus = counts_to_base
+                || from_plus
+                    && minus.is_some_and(|minus| {
+                        !bases.contains(&minus) && program.instruction_at(minus).is_some()
+                    });
+            let is_adjustable =
+                from_plus != from_minus && !is_part && place.is_some() && !descriptors.contains(&span);
+            for (label, factor, applies) in
+                [(Term::Plus(id), 1, from_plus), (Term::Minus(id), -1, from_minus)]
+            {
+                if applies {
+                    let mut sum = Sum::new([(label, 1)]).with_adjustable(Term::Addend(id), factor);
+                    sum.adjustable = sum.adjustable.filter(|_| is_adjustable);
+                    self.push(Kind::Offset, span, sum);
+                }
+            }
+        }
+    }
+
+    /// Jumps and loads whose address has a part that is known only as the code runs.
+    fn computed(&mut self, uses: &[Use], tables: &Tables) {
+        let (program, mut followed_jumps) = (self.program, HashSet::default());
+        for used in uses.iter().filter(|used| used.purpose != Purpose::Other) {
+            let op = Op::new(program, used.site);
+            followed_jumps.insert(op.id);
+            let base = match &used.value {
+                Value::Address { sum, is_indexed: true }
+                    if used.purpose == Purpose::Jump || points_at_code(program, sum) =>
+                {
+                    sum.place(View::of(program))
+                }
+                Value::Several { is_indexed: true } => None,
+                _ => continue,
+            };
+            let targets: Vec<_> = marked_targets(program, op).collect();
+            let is_by_label = match targets.is_empty() {
+                true => base.is_some_and(|base| tables.bases.contains(&base)),
+                false => tables.name_all(&targets),
+            };
+            match base {
+                _ if is_by_label => {}
+                Some(base) if !targets.is_empty() => {
+                    self.keep_stride(op, targets.into_iter().chain([base]).collect())
+                }
+                _ => self.keep_section(op),
+            }
+        }
+        // The address came from memory. An index may have been added to it if no label leads to some target.
+        let marked = program.marks.iter().filter_map(|mark| program.instruction_at(mark.place));
+        for op in marked.filter(|id| !followed_jumps.contains(id)).map(|id| Op::new(program, id)) {
+            let targets: Vec<_> = marked_targets(program, op).collect();
+            let is_named = |target: &&Place| tables.addressed.contains(*target);
+            if matches!(op.effects().control, Control::SetPc | Control::SwapPc)
+                && (1..targets.len()).contains(&targets.iter().filter(is_named).count())
+            {
+                self.keep_stride(op, targets);
+            }
+        }
+    }
+
+    fn keep_stride(&mut self, jump: Op, mut places: Vec<Place>) {
+        places.sort_unstable();
+        places.dedup();
+        self.keep_apart(Kind::Stride, jump.span(), places, Some(jump.id));
+    }
+}
+
+/// The places that labels can lead a computed jump to, with no stride.
+struct Tables {
+    /// By the place that an entry of a table names, what the entry counts from if it is an instruction's operand.
+    entries: HashMap<Place, Vec<Option<Place>>>,
+    /// What the entries count from.
+    bases: HashSet<Place>,
+    /// Every place of which the program or the loader takes the address.
+    addressed: HashSet<Place>,
+}
+
+impl Tables {
+    fn new(program: &Program, is_followed: &[bool]) -> Tables {
+        let mut tables =
+            Tables { entries: HashMap::default(), bases: HashSet::default(), addressed: HashSet::default() };
+        for (reference, &is_followed) in program.references.all.iter().zip(is_followed) {
+            let (Some(place), Some(plus)) = (reference.place, reference.plus) else { continue };
+            let holder = instruction_over(program, place).map(|id| Op::new(program, id));
+            let named = [plus].into_iter().chain(moved(plus, reference.number));
+            if holder.is_none_or(|holder| holder.effects().control == Control::Next) {
+                tables.addressed.extend(named.clone());
+            }
+            if !is_followed {
+                named.for_each(|named| {
+                    tables.entries.entry(named).or_default().push(holder.and(reference.minus))
+                });
+                let bases = reference
+                    .minus
+                    .into_iter()
+                    .flat_map(|minus| [Some(minus), moved(minus, reference.number.wrapping_neg())]);
+                // The length of a table's entry, `case1-case0`, is no entry of a table.
+                let is_length =
+                    holder.is_some() && reference.minus.is_some_and(|minus| !follows_get_pc(program, minus));
+                tables.bases.extend(bases.flatten().filter(|_| !is_length));
+            }
+        }
+        tables.addressed.extend(kernels::exported_places(program).map(|(_, place)| place));
+        tables
+    }
+
+    /// An operand that counts from one target to another is a stride, and names neither.
+    fn name_all(&self, targets: &[Place]) -> bool {
+        let all: HashSet<_> = targets.iter().collect();
+        let names = |from: &Option<Place>| from.is_none_or(|from| !all.contains(&from));
+        targets.iter().all(|target| self.entries.get(target).is_some_and(|entries| entries.iter().any(names)))
+    }
+}
+
+fn follows_get_pc(program: &Program, place: Place) -> bool {
+    let before = moved(place, -1).and_then(|place| instruction_over(program, place));
+    before.is_some_and(|id| Op::new(program, id).effects().control == Control::GetPc)
+}

@@ -1,0 +1,100 @@
+//! Where code cannot grow or shrink unless a number changes too.
+
+use gcnls_asm::{Padding, Place, Program};
+
+use super::sum::{Term, View};
+use super::{Distance, Goal, Kind, find};
+
+/// Stretches of code, by their starts. Each has the farthest end among it and those before it.
+pub struct Frozen(Vec<Stretch>);
+
+#[derive(Clone, Copy)]
+struct Stretch {
+    start: Place,
+    end: Place,
+    kind: Kind,
+}
+
+impl Frozen {
+    pub fn new(program: &Program) -> Frozen {
+        let paddings = Paddings::new(program);
+        let mut all = Vec::new();
+        for distance in find::distances(program) {
+            let own = stretches(program, &distance).into_iter();
+            all.extend(own.map(|stretch| Stretch { start: paddings.earliest_cause(stretch), ..stretch }));
+        }
+        all.sort_by_key(|stretch| stretch.start);
+        for index in 1..all.len() {
+            if all[index - 1].end > all[index].end {
+                all[index] = Stretch { start: all[index].start, ..all[index - 1] };
+            }
+        }
+        Frozen(all)
+    }
+
+    /// What would go wrong if all that lies past a place moved, and a label at the place did not.
+    pub fn obstacle(&self, place: Place) -> Option<Kind> {
+        let last = self.0[..self.0.partition_point(|stretch| stretch.start <= place)].last()?;
+        (place < last.end).then_some(last.kind)
+    }
+}
+
+/// An insertion moves the places past it, and spoils a sum unless their factors add up to what its goal moves by.
+fn stretches(program: &Program, distance: &Distance) -> Vec<Stretch> {
+    let located = |&(term, factor): &(Term, i64)| {
+        let place = View::of(program).place(term)?;
+        // An instruction's end stays with the instruction when something is put after it.
+        let offset = place.offset - u32::from(matches!(term, Term::End(_)));
+        Some((Place { offset, ..place }, factor))
+    };
+    let mut places: Vec<_> = distance.sum.terms.iter().filter_map(located).collect();
+    if let Goal::Place(goal) = distance.goal {
+        places.push((goal, -1));
+    }
+    places.sort_unstable();
+    let mut found = Vec::new();
+    for section in places.chunk_by(|one, other| one.0.section == other.0.section) {
+        let mut start = Place { offset: 0, ..section[0].0 };
+        let mut moving: i64 = section.iter().map(|&(_, factor)| factor).sum();
+        for &(end, factor) in section {
+            if moving != 0 && start < end {
+                found.push(Stretch { start, end, kind: distance.kind });
+            }
+            (start, moving) = (end, moving - factor);
+        }
+    }
+    found
+}
+
+/// In the order of their places, each with where the code starts whose size decides its own.
+struct Paddings(Vec<(Place, Place)>);
+
+impl Paddings {
+    fn new(program: &Program) -> Paddings {
+        let mut sorted = program.references.paddings.clone();
+        sorted.sort_by_key(|padding| padding.place);
+        let mut all = Vec::new();
+        for section in sorted.chunk_by(|one, other| one.place.section == other.place.section) {
+            // What lies before an alignment at least as coarse moves a padding only by multiples of its own.
+            let mut coarser: Vec<&Padding> = Vec::new();
+            for padding in section {
+                let own = padding.alignment.unwrap_or(u64::MAX);
+                let shield = coarser.iter().rposition(|earlier| earlier.alignment >= Some(own));
+                let cause = shield.map_or(Place { offset: 0, ..padding.place }, |index| coarser[index].place);
+                // Instructions are whole words, so a finer alignment never changes.
+                if own > 4 {
+                    all.push((padding.place, cause));
+                }
+                coarser.retain(|earlier| earlier.alignment > Some(own));
+                coarser.push(padding);
+            }
+        }
+        Paddings(all)
+    }
+
+    /// Padding inside a stretch changes with the size of the code before the stretch too.
+    fn earliest_cause(&self, Stretch { start, end, .. }: Stretch) -> Place {
+        let [first, past] = [start, end].map(|bound| self.0.partition_point(|&(place, _)| place <= bound));
+        self.0[first..past].iter().map(|&(_, cause)| cause).fold(start, Place::min)
+    }
+}
