@@ -106,8 +106,9 @@ impl<'a> Flow<'a> {
         self.shared.dead_writes.get_or_init(|| registers::dead_writes(self))
     }
 
+    /// The kernels that the rules check.
     pub fn bodies(&self) -> &[Body<'a>] {
-        self.shared.bodies.get_or_init(|| kernels::bodies(self))
+        self.shared.bodies.get_or_init(|| kernels::checked_bodies(self))
     }
 
     /// Whether code can grow or shrink just before an instruction without changing a distance that it relies on.

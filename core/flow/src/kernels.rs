@@ -11,7 +11,8 @@ use crate::graph::{BlockId, Exit};
 use crate::op::Op;
 use crate::set::RegisterSet;
 
-/// Kernels that share their code may reach this many blocks in all, beyond eight times the program's own.
+/// For the rules, kernels that share their code may reach this many blocks in all, beyond eight times the
+/// program's own.
 const SPARE_BLOCKS: usize = 100_000;
 
 /// Prints as its name, in backquotes.
@@ -40,24 +41,32 @@ pub fn exported_places(program: &Program) -> impl Iterator<Item = (Name, Place)>
     })
 }
 
-pub fn bodies<'a>(flow: &Flow<'a>) -> Vec<Body<'a>> {
+/// Every kernel in turn.
+pub fn bodies<'a>(flow: &Flow<'a>) -> impl Iterator<Item = Body<'a>> {
     let (program, graph) = (flow.program, &flow.graph);
     let metadata: HashMap<_, _> =
         program.metadata.iter().map(|entry| (described_kernel(entry), entry)).collect();
-    let (mut seen, mut budget) = (vec![false; graph.blocks.len()], 8 * graph.blocks.len() + SPARE_BLOCKS);
-    let bodies = program.kernels.iter().map(|kernel| {
-        let entries =
-            launches(kernel).filter(|_| budget > 0).filter_map(|place| program.instruction_at(place));
+    let mut seen = vec![false; graph.blocks.len()];
+    program.kernels.iter().map(move |kernel| {
+        let entries = launches(kernel).filter_map(|place| program.instruction_at(place));
         let blocks: Vec<_> =
             entries.flat_map(|entry| graph.reach(graph.block_of(entry), &mut seen)).collect();
         blocks.iter().for_each(|&block| seen[block] = false);
-        budget = budget.saturating_sub(blocks.len());
         let touched =
             blocks.iter().fold(RegisterSet::default(), |set, &block| set | flow.usage().of(block).touched());
         let name = program.names.text(kernel.name);
         Body { kernel, name, metadata: metadata.get(name).copied(), blocks, touched }
-    });
-    bodies.collect()
+    })
+}
+
+/// The first kernels, as many as the rules can afford. Every rule about kernels goes over the shared code for each.
+pub fn checked_bodies<'a>(flow: &Flow<'a>) -> Vec<Body<'a>> {
+    let budget = 8 * flow.graph.blocks.len() + SPARE_BLOCKS;
+    let spend = |left: &mut usize, body: Body<'a>| {
+        *left = left.checked_sub(body.blocks.len())?;
+        Some(body)
+    };
+    bodies(flow).scan(budget, spend).collect()
 }
 
 /// The name of the kernel whose descriptor an entry of the metadata points at.
@@ -100,6 +109,15 @@ impl Body<'_> {
             descriptor[KernelField::WorkitemId]
         };
         (ends.fold(descriptor[KernelField::UserSgprCount], u32::max), 1 + ids)
+    }
+
+    /// The SGPRs in which GPUs before GFX12 would find the work-group's number, if this one does not.
+    pub fn former_id_sgprs(&self, program: &Program) -> Option<Registers> {
+        let descriptor = &self.kernel.descriptor;
+        let ids = [KernelField::WorkgroupIdX, KernelField::WorkgroupIdY, KernelField::WorkgroupIdZ];
+        let count: u32 = ids.into_iter().map(|field| descriptor[field]).sum();
+        let first = Register::sgpr(descriptor[KernelField::UserSgprCount] as u16);
+        (program.target.has(Feature::ArchitectedSgprs) && count > 0).then(|| first.tuple(count as u8))
     }
 
     /// The registers that hardware fills at launch.

@@ -7,6 +7,9 @@ use gcnls_isa::{Family, Processor, Wave};
 
 use crate::kernels::Body;
 
+/// The work-items that a work-group can have on any GPU.
+pub const LARGEST_GROUP: u64 = 1024;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Resource {
     Vgprs,
@@ -47,11 +50,12 @@ pub struct Demand {
 
 impl Demand {
     pub fn new(processor: &'static Processor, body: &Body) -> Demand {
-        const LARGEST_GROUP: u64 = 1024;
         let (descriptor, wave) = (&body.kernel.descriptor, body.kernel.descriptor.wave());
         let waves = |size: u64| (size.clamp(1, LARGEST_GROUP) as u32).div_ceil(wave.lanes());
         let required =
             body.metadata.and_then(|metadata| metadata.required_workgroup_size).map(|size| size.value);
+        // Zeros stand for no requirement.
+        let required = required.filter(|&size| size > 0);
         let largest = body.metadata.map_or(LARGEST_GROUP, |metadata| metadata.max_flat_workgroup_size.value);
         let sgprs = descriptor[NextFreeSgpr].saturating_add(descriptor.extra_sgprs());
         Demand {
@@ -110,7 +114,10 @@ impl Demand {
         let simds = if self.is_cu_mode { 2 } else { 4 };
         let by_slots = simds * self.processor.max_waves_per_simd() / group_waves;
         let by_barriers = if group_waves == 1 { u32::MAX } else { 16 * units };
-        let by_lds = units * self.processor.lds_size() / lds.max(1);
+        let granule = self.processor.lds_granule();
+        let by_lds = (units * self.processor.lds_size() / granule)
+            .checked_div(lds.div_ceil(granule))
+            .unwrap_or(u32::MAX);
         (by_slots.min(by_barriers).min(by_lds) * group_waves).div_ceil(simds)
     }
 }

@@ -7,7 +7,7 @@ use gcnls_isa::{Bank, Control, Traits, Unit};
 use crate::Depth;
 use crate::flow::Flow;
 use crate::graph::RoutineId;
-use crate::kernels::Body;
+use crate::kernels::{self, Body};
 use crate::occupancy::{Demand, Limit};
 use crate::op::Op;
 use crate::registers::Liveness;
@@ -61,7 +61,7 @@ impl KernelReport {
 pub fn report(program: &Program) -> Vec<KernelReport> {
     let flow = Flow::new(program, Depth::Warnings);
     let liveness = Liveness::new(&flow, RegisterSet::default());
-    flow.bodies().iter().map(|body| kernel_report(&flow, &liveness, body)).collect()
+    kernels::bodies(&flow).map(|body| kernel_report(&flow, &liveness, &body)).collect()
 }
 
 fn kernel_report(flow: &Flow, liveness: &Liveness, body: &Body) -> KernelReport {

@@ -183,6 +183,8 @@ bitflags::bitflags! {
         const FP4_RESULT = 1 << 60;
         /// Its result arrives late, and KMcnt counts it.
         const COUNTS_IN_KMCNT = 1 << 61;
+        /// `s_trap`.
+        const TRAP = 1 << 62;
     }
 }
 

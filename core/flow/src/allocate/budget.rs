@@ -9,7 +9,7 @@ use super::Outcome;
 use super::code::{Linear, Moment, allocatable};
 use super::lives::{Lives, Stretch};
 use crate::flow::Flow;
-use crate::kernels::Body;
+use crate::kernels::{self, Body};
 
 const BANKS: [(Bank, &str); 3] = [(Bank::Sgpr, "SGPRs"), (Bank::Vgpr, "VGPRs"), (Bank::Agpr, "AGPRs")];
 const MOST_NAMED: usize = 24;
@@ -126,7 +126,7 @@ impl Extents {
     /// Also puts each kernel's counts in the plan.
     pub fn new(code: &Linear, plan: &mut Plan) -> Extents {
         let program = code.program;
-        let extents = code.flow.bodies().iter().map(|body| {
+        let extents = kernels::bodies(code.flow).map(|body| {
             let (sgprs, vgprs) = body.launch_counts(program);
             let (mut of_all, mut of_variables) = ([sgprs, vgprs, 0], [0; 3]);
             for op in body.ops(code.flow) {
@@ -146,7 +146,7 @@ impl Extents {
                     of_variables[slot] = of_variables[slot].max(used.map_or(0, |_| end));
                 }
             }
-            plan.counts.insert(body.name.into(), counts(program, body, of_all));
+            plan.counts.insert(body.name.into(), counts(program, &body, of_all));
             of_variables
         });
         Extents(extents.collect())
@@ -154,9 +154,9 @@ impl Extents {
 
     /// Stated counts are the budget. `flow` is of the allocated program, whose descriptors are final.
     pub fn check(&self, flow: &Flow) -> Outcome<()> {
-        for (body, needed) in flow.bodies().iter().zip(&self.0) {
+        for (body, needed) in kernels::bodies(flow).zip(&self.0) {
             for ((bank, name), &needed) in BANKS.into_iter().zip(needed) {
-                let (field, allowed) = budget(flow.program, body, bank);
+                let (field, allowed) = budget(flow.program, &body, bank);
                 if needed > allowed {
                     let code = Linear::new(flow)?;
                     let lives = Lives::new(&code);

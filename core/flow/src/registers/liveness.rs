@@ -24,7 +24,7 @@ impl Live {
         self.active_lanes | self.any_lane
     }
 
-    fn join(self, other: &Live) -> Live {
+    pub(super) fn join(self, other: &Live) -> Live {
         Live {
             active_lanes: self.active_lanes | other.active_lanes,
             any_lane: self.any_lane | other.any_lane,
@@ -37,6 +37,13 @@ impl Live {
 
     fn widen(&mut self) {
         *self = Live { active_lanes: RegisterSet::default(), any_lane: self.all() };
+    }
+
+    /// Whether an instruction after which this is live has any effect.
+    #[inline]
+    pub(super) fn needs(&self, op: Op) -> bool {
+        let is_read = |written| self.active_lanes.has_any(written) || self.any_lane.has_any(written);
+        op.writes().any(is_read) || !only_computes(op)
     }
 
     /// Turns what is live after an instruction into what is live before it.
@@ -111,6 +118,10 @@ impl Liveness {
         liveness
     }
 
+    pub fn at_start(&self, block: BlockId) -> Live {
+        self.starts[block]
+    }
+
     /// What is live at a block's successors.
     fn after(&self, flow: &Flow, block: BlockId) -> Live {
         flow.graph
@@ -155,8 +166,7 @@ pub fn dead_writes(flow: &Flow) -> Vec<InstructionId> {
         let (mut live, lanes) = (liveness.at_end(flow, id), &usage.lanes[block.indexes()]);
         memo.extend(&mut dead, id, (live, lanes), |dead| {
             for (op, &lanes) in flow.ops(block).rev().zip(lanes.iter().rev()) {
-                let is_read = |written| live.active_lanes.has_any(written) || live.any_lane.has_any(written);
-                if !op.writes().any(is_read) && only_computes(op) {
+                if !live.needs(op) {
                     dead.push(op.id);
                 }
                 live.step_back(op, lanes);

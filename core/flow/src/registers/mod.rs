@@ -2,12 +2,14 @@
 
 mod exec;
 mod liveness;
+mod useless;
 mod written;
 
 use gcnls_isa::{Access, Bank, Traits};
 
 pub use self::exec::Lanes;
 pub use self::liveness::{Live, Liveness, dead_writes};
+pub use self::useless::useless_results;
 pub use self::written::written;
 use crate::flow::Flow;
 use crate::graph::{Block, BlockId, Exit, Graph};

@@ -36,8 +36,9 @@ s_endpgm",
 
 fn check(flow: &Flow, diagnostics: &mut Drafts) {
     // One mistake gives one diagnostic, and a clash of names says more than the dead write that it causes.
-    let clashes = register_clash::clashes(flow);
-    let explained: HashSet<_> = clashes.flat_map(|clash| clash.notes).map(|(span, _)| span.step).collect();
+    let (clashes, _) = register_clash::clashes(flow);
+    let explained: HashSet<_> =
+        clashes.into_iter().flat_map(|clash| clash.notes).map(|(span, _)| span.step).collect();
     for op in flow.dead_writes().iter().map(|&id| flow.op(id)) {
         if op.runs_once()
             && !explained.contains(&op.step())

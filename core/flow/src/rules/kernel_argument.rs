@@ -22,6 +22,7 @@ pointers that are not aligned to their size, and arguments that end past `.kerna
 A pointer at an odd multiple of 4 is only a hint: scalar loads need no more, but a host that passes a struct must pack it.",
     target: "gfx900",
     wrong: "\
+.globl k
 k:
   s_load_dword s2, s[0:1], 8
   s_endpgm
@@ -33,6 +34,7 @@ k:
   .amdhsa_next_free_sgpr 3
 .end_amdhsa_kernel",
     right: "\
+.globl k
 k:
   s_load_dword s2, s[0:1], 8
   s_endpgm

@@ -17,10 +17,10 @@ pub const RULE: Rule = Rule {
     explanation: "\
 The runtime finds a kernel through the metadata's `.symbol`, which is the kernel's name with `.kd` added.
 It takes the sizes of LDS, scratch and arguments from the metadata or from the descriptor, so the two must
-agree. LDS that the metadata understates is only a hint, as shipped kernels do that. A file without any
-kernel is not checked, as it may be linked with one that has them.",
+agree. A file without any kernel is not checked, as it may be linked with one that has them.",
     target: "gfx900",
     wrong: "\
+.globl scale
 scale:
   s_endpgm
 .rodata
@@ -36,6 +36,7 @@ amdhsa.kernels:
       .group_segment_fixed_size: 0, .private_segment_fixed_size: 0 }
 .end_amdgpu_metadata",
     right: "\
+.globl scale
 scale:
   s_endpgm
 .rodata
@@ -62,7 +63,8 @@ fn check(flow: &Flow, diagnostics: &mut Drafts) {
     let (program, bodies) = (flow.program, flow.bodies());
     // A kernel whose block has an error is not listed.
     if !bodies.is_empty() && !program.has_errors() {
-        let symbols: Vec<_> = bodies.iter().map(|body| format!("{}.kd", body.name)).collect();
+        let symbols: Vec<_> =
+            program.kernels.iter().map(|kernel| format!("{}.kd", program.names.text(kernel.name))).collect();
         let known: HashSet<_> = symbols.iter().collect();
         for symbol in program
             .metadata
@@ -93,10 +95,7 @@ fn check(flow: &Flow, diagnostics: &mut Drafts) {
                     field.directive()
                 );
                 let diagnostic = Diagnostic::new(CODE, stated.span, message);
-                let mut diagnostic = diagnostic.with_note(body.span_of(field), "the descriptor's value");
-                if field == GroupSegmentSize && stated.value < declared.into() {
-                    diagnostic.severity = Severity::Hint;
-                }
+                let diagnostic = diagnostic.with_note(body.span_of(field), "the descriptor's value");
                 diagnostics.push(with_value(
                     diagnostic,
                     body.kernel.span_of(field).map(|_| stated.span),

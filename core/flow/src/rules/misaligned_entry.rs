@@ -17,7 +17,7 @@ Hardware drops the low eight bits of a kernel's address, so it would start the w
 first instruction. Put `.p2align 8` before the kernel's label.",
     target: "gfx900",
     wrong: "\
-.globl helper
+.globl helper, k
 helper:
   s_setpc_b64 s[30:31]
 k:
@@ -28,7 +28,7 @@ k:
   .amdhsa_next_free_sgpr 1
 .end_amdhsa_kernel",
     right: "\
-.globl helper
+.globl helper, k
 helper:
   s_setpc_b64 s[30:31]
 .p2align 8

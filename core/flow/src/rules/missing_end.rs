@@ -1,9 +1,11 @@
 use gcnls_asm::{Code, Diagnostic, Severity, Topic};
+use gcnls_isa::{Field, Traits};
 
 use super::{Group, Rule};
 use crate::draft::Drafts;
 use crate::flow::Flow;
 use crate::graph::Exit;
+use crate::op::Op;
 
 const CODE: Code = Code::Rule(&Topic {
     name: "missing-end",
@@ -15,9 +17,11 @@ pub const RULE: Rule = Rule {
     code: CODE,
     explanation: "\
 A path from the kernel's entry reaches the end of its section, or the entry of another kernel, without an
-`s_endpgm`. The wave would go on to run whatever lies there.",
+`s_endpgm`. The wave would go on to run whatever lies there. `s_trap 2` also ends a path, since the HSA trap
+handler does not return from it.",
     target: "gfx900",
     wrong: "\
+.globl k
 k:
   s_setprio 1
 .rodata
@@ -26,6 +30,7 @@ k:
   .amdhsa_next_free_sgpr 1
 .end_amdhsa_kernel",
     right: "\
+.globl k
 k:
   s_setprio 1
   s_endpgm
@@ -39,10 +44,15 @@ k:
     check,
 };
 
+/// The trap that compilers emit for `abort`.
+const ABORT: i64 = 2;
+
 fn check(flow: &Flow, diagnostics: &mut Drafts) {
+    let aborts = |op: Op| op.is(Traits::TRAP) && op.constant(Field::Simm16) == Some(ABORT);
     for body in flow.bodies() {
         let mut blocks = body.blocks.iter().map(|&block| &flow.graph.blocks[block]);
-        if let Some(last) = blocks.find(|block| block.exit == Exit::Off).map(|block| flow.op(block.last)) {
+        if let Some(block) = blocks.find(|block| block.exit == Exit::Off && !flow.ops(block).any(aborts)) {
+            let last = flow.op(block.last);
             let message = format!("{body} can run on past this {last}, where its code ends; add `s_endpgm`");
             diagnostics.push(Diagnostic::new(CODE, last.span(), message));
         }

@@ -4,18 +4,22 @@ mod dead_write;
 mod hazard;
 mod kernel_argument;
 mod llvm_padding;
+mod local_kernel;
 mod metadata_mismatch;
 mod misaligned_entry;
 mod missing_end;
 mod missing_wait;
+mod preload_entry;
 mod register_as_constant;
 mod register_clash;
 mod register_count;
 mod segment_size;
 mod strict_wait;
 mod unreachable;
+mod untyped_symbol;
 pub mod unwritten_register;
 mod wave_size;
+mod workgroup_size;
 
 use std::fmt::Display;
 use std::hash::Hash;
@@ -76,6 +80,10 @@ pub static RULES: &[Rule] = &[
     kernel_argument::RULE,
     metadata_mismatch::RULE,
     misaligned_entry::RULE,
+    local_kernel::RULE,
+    untyped_symbol::RULE,
+    workgroup_size::RULE,
+    preload_entry::RULE,
 ];
 
 /// Offers to put the one right value in place of the one that is written, if there is such a place.

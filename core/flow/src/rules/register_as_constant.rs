@@ -2,7 +2,7 @@ use foldhash::HashMap;
 use gcnls_asm::{
     Code, Diagnostic, Edit, Kind, Meaning, Name, Naming, Program, Severity, Span, Token, Topic, excerpt,
 };
-use gcnls_isa::{Register, Traits, Unit};
+use gcnls_isa::{Field, Register, Traits, Unit};
 
 use super::{Group, Rule};
 use crate::draft::Drafts;
@@ -72,12 +72,12 @@ fn check(flow: &Flow, diagnostics: &mut Drafts) {
             if let Some((name, last)) =
                 bare_symbol(operand).filter(|&(name, _)| bank_letter(program, name).is_some())
             {
-                bare.push((name, Span { step: op.step(), start: operand[0].start, end: last.end }));
+                bare.push((name, Span { step: op.step(), start: operand[0].start, end: last.end }, op));
             }
         }
     }
     let balance = balance(program, &bare);
-    for (name, span) in bare.into_iter().filter(|(name, _)| balance[name] >= 0) {
+    for (name, span, op) in bare.into_iter().filter(|(name, ..)| balance[name] >= 0) {
         let text = program.span_text(span);
         let register = format!("{}[{text}]", bank_letter(program, name).unwrap_or_default());
         let message = format!(
@@ -86,14 +86,19 @@ fn check(flow: &Flow, diagnostics: &mut Drafts) {
             excerpt(&register)
         );
         let title = format!("Change to `{}`", excerpt(&register));
-        diagnostics.push(Diagnostic::new(CODE, span, message).with_fix(title, Edit::Replace(span, register)));
+        let diagnostic = Diagnostic::new(CODE, span, message);
+        // A register in place of a literal makes the instruction shorter.
+        diagnostics.push(match op.field(Field::Literal).is_none() || flow.can_move(op.id) {
+            true => diagnostic.with_fix(title, Edit::Replace(span, register)),
+            false => diagnostic,
+        });
     }
 }
 
 /// For each symbol that is used bare, how many more times it starts an index into its bank.
-fn balance(program: &Program, bare: &[(Name, Span)]) -> HashMap<Name, i64> {
+fn balance(program: &Program, bare: &[(Name, Span, Op)]) -> HashMap<Name, i64> {
     let mut balance = HashMap::default();
-    bare.iter().for_each(|&(name, _)| *balance.entry(name).or_default() -= 1);
+    bare.iter().for_each(|&(name, ..)| *balance.entry(name).or_default() -= 1);
     for op in Op::all(program).take_while(|_| !bare.is_empty()).filter(|op| op.naming() > Naming::None) {
         for tokens in
             program.tokens(op.step()).windows(3).filter(|tokens| tokens[1].kind == Kind::LeftBracket)

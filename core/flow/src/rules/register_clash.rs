@@ -40,17 +40,31 @@ s_endpgm",
     check,
 };
 
-/// How far the search for the overwrite and the read goes on each path.
-const FARTHEST: u16 = 256;
+/// The searches from all dead writes may pass this many instructions, and this many more for each in the program.
+const SPARE_STEPS: usize = 1_000_000;
+const STEPS_PER_INSTRUCTION: usize = 64;
 
 fn check(flow: &Flow, diagnostics: &mut Drafts) {
-    diagnostics.extend(clashes(flow));
+    let (found, stopped_at) = clashes(flow);
+    diagnostics.extend(found);
+    if let Some(op) = stopped_at {
+        diagnostics.give_up(CODE, op.span(), "stops at this write, as too many before it are never read");
+    }
 }
 
-pub(super) fn clashes(flow: &Flow) -> impl Iterator<Item = Diagnostic> {
+/// With the first write that the budget left unchecked.
+pub(super) fn clashes<'a>(flow: &Flow<'a>) -> (Vec<Diagnostic>, Option<Op<'a>>) {
     let has_name = |op: &Op| op.naming() > Naming::None && op.operand(Field::Dst).is_some();
     let dead = if Op::all(flow.program).any(|op| has_name(&op)) { flow.dead_writes() } else { &[] };
-    dead.iter().map(|&id| flow.op(id)).filter(has_name).filter_map(|first| clash(flow, first))
+    let (mut found, mut steps) =
+        (Vec::new(), SPARE_STEPS + STEPS_PER_INSTRUCTION * flow.program.instructions.len());
+    for first in dead.iter().map(|&id| flow.op(id)).filter(has_name) {
+        found.extend(clash(flow, first, &mut steps));
+        if steps == 0 {
+            return (found, Some(first));
+        }
+    }
+    (found, None)
 }
 
 /// The symbols that a statement uses, with whether each is in its first operand.
@@ -68,12 +82,15 @@ fn result_name(program: &Program, op: Op) -> Option<Name> {
     symbols(program, op).next().filter(|&(_, is_first)| is_first).map(|(name, _)| name)
 }
 
-fn clash(flow: &Flow, first: Op) -> Option<Diagnostic> {
+fn clash(flow: &Flow, first: Op, steps: &mut usize) -> Option<Diagnostic> {
     let (program, registers) = (flow.program, first.operand(Field::Dst)?);
     let (name, mut found) = (result_name(program, first)?, None);
-    let start: (u16, Option<InstructionId>) = (0, None);
-    flow.graph.walk(flow.graph.block_of(first.id), first.id, start, |id, (distance, overwrite)| {
+    flow.graph.walk(flow.graph.block_of(first.id), first.id, None::<InstructionId>, |id, overwrite| {
         let op = flow.op(id);
+        *steps = steps.saturating_sub(1);
+        if !op.accesses().any(|access| access.registers().overlaps(registers)) {
+            return *steps > 0 && found.is_none();
+        }
         let is_named = || {
             symbols(program, op)
                 .any(|(used, is_first)| used == name && (!is_first || op.writes().next().is_none()))
@@ -81,12 +98,10 @@ fn clash(flow: &Flow, first: Op) -> Option<Diagnostic> {
         if op.reads().any(|read| read.overlaps(registers)) && is_named() {
             found = found.or(overwrite.map(|overwrite| (flow.op(overwrite), op)));
         } else if op.writes_any(registers) {
-            let is_other_name = result_name(program, op).is_some_and(|other| other != name);
-            *overwrite = overwrite.or(Some(id)).filter(|_| is_other_name);
-            *distance += if is_other_name { 0 } else { FARTHEST };
+            *overwrite = overwrite.or(Some(id));
+            return result_name(program, op).is_some_and(|other| other != name);
         }
-        *distance += 1;
-        found.is_none() && *distance < FARTHEST
+        found.is_none()
     });
     let (overwrite, read) = found?;
     Some(report(program, registers, [name, result_name(program, overwrite)?], [first, overwrite, read]))

@@ -25,6 +25,7 @@ The finding is a hint where hardware rounds the count up far enough, where the c
 offset to matter to, and where the descriptor declares so many more registers than the code uses that fewer waves fit.",
     target: "gfx900",
     wrong: "\
+.globl k
 k:
   ds_swizzle_b32 v7, v0
   s_endpgm
@@ -34,6 +35,7 @@ k:
   .amdhsa_next_free_sgpr 1
 .end_amdhsa_kernel",
     right: "\
+.globl k
 k:
   ds_swizzle_b32 v7, v0
   s_endpgm
@@ -57,6 +59,14 @@ fn check(flow: &Flow, diagnostics: &mut Drafts) {
             found = too_many(flow, body);
         }
         diagnostics.extend(found);
+    }
+    let unchecked = &flow.program.kernels[flow.bodies().len()..];
+    if let Some(first) = unchecked.first() {
+        let what = format!(
+            "and the other rules about kernels leave out the {} from this one on, as too many share their code",
+            unchecked.len()
+        );
+        diagnostics.give_up(CODE, first.span, &what);
     }
 }
 
@@ -109,15 +119,17 @@ fn too_few_vgprs(flow: &Flow, body: &Body) -> Vec<Diagnostic> {
 
 fn too_few_sgprs(flow: &Flow, body: &Body) -> Option<Diagnostic> {
     let (descriptor, needed) = (&body.kernel.descriptor, body.touched.extent(Bank::Sgpr));
-    let reserved = if body.touched.has_any(Register::VCC_LO.tuple(2)) {
-        descriptor.extra_sgprs().max(2)
-    } else {
-        descriptor.extra_sgprs()
+    // A v2 header has one count for all, and does not say which SGPRs are reserved.
+    let is_header = flow.program.dialect() == Dialect::Llvm && flow.program.code_object_version == 2;
+    let (allocated, stated_reserve) = match is_header {
+        true => (
+            descriptor[NextFreeSgpr]
+                .next_multiple_of(flow.program.target.processor.sgpr_allocation_granule()),
+            0,
+        ),
+        false => (descriptor.allocated_sgprs(), descriptor.extra_sgprs()),
     };
-    let allocated = descriptor[NextFreeSgpr]
-        .saturating_add(descriptor.extra_sgprs())
-        .max(1)
-        .checked_next_multiple_of(8)?;
+    let reserved = stated_reserve.max(if body.touched.has_any(Register::VCC_LO.tuple(2)) { 2 } else { 0 });
     let fits = flow.family() >= Family::Gfx10 || needed + reserved <= allocated;
     let diagnostic = if needed > descriptor[NextFreeSgpr] {
         shortage(flow, body, Bank::Sgpr, NextFreeSgpr, needed)

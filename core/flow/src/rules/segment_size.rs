@@ -11,18 +11,22 @@ use crate::op::Op;
 const CODE: Code = Code::Rule(&Topic {
     name: "segment-size",
     severity: Severity::Warning,
-    summary: "A kernel uses LDS or scratch that it does not declare.",
+    summary: "A kernel uses LDS or scratch that it does not declare, or declares more LDS than there is.",
 });
 
 pub const RULE: Rule = Rule {
     code: CODE,
     explanation: "\
-The kernel accesses LDS or scratch although the descriptor gives it none, or a constant offset alone lies
-past the declared size. LDS is not checked if the metadata has a `dynamic_shared_pointer` or
-`hidden_dynamic_lds_size` argument, nor scratch if the kernel has a dynamic stack. If the host adds LDS at
-launch without such an argument, allow the code.",
+The kernel accesses scratch although the descriptor gives it none, or a constant offset alone lies past the
+declared size of LDS or scratch. A kernel that declares no LDS at all gets a hint, since the host can add LDS
+at launch, as it does for Triton's kernels and HIP's `extern __shared__`. Accesses to LDS are not checked if
+the metadata has a `dynamic_shared_pointer` or `hidden_dynamic_lds_size` argument, nor those to scratch if the
+kernel has a dynamic stack.
+
+A kernel that declares more LDS than one work-group can have on the target cannot be launched.",
     target: "gfx900",
     wrong: "\
+.globl k
 k:
   ds_write_b32 v0, v0 offset:256
   s_endpgm
@@ -33,6 +37,7 @@ k:
   .amdhsa_next_free_sgpr 1
 .end_amdhsa_kernel",
     right: "\
+.globl k
 k:
   ds_write_b32 v0, v0 offset:256
   s_endpgm
@@ -49,6 +54,7 @@ k:
 
 fn check(flow: &Flow, diagnostics: &mut Drafts) {
     for body in flow.bodies() {
+        diagnostics.extend(past_hardware(flow, body));
         let mut arguments = body.metadata.iter().flat_map(|metadata| &metadata.arguments);
         let mut configured =
             flow.program.binary.kernels.iter().filter(|kernel| kernel.name == body.kernel.name);
@@ -66,6 +72,19 @@ fn check(flow: &Flow, diagnostics: &mut Drafts) {
     }
 }
 
+fn past_hardware(flow: &Flow, body: &Body) -> Option<Diagnostic> {
+    let processor = flow.program.target.processor;
+    let in_descriptor = (body.kernel.descriptor[GroupSegmentSize].into(), body.span_of(GroupSegmentSize));
+    let in_metadata = body.metadata.map(|metadata| metadata.group_segment_fixed_size);
+    let mut sizes = [in_descriptor].into_iter().chain(in_metadata.map(|stated| (stated.value, stated.span)));
+    let (size, span) = sizes.find(|&(size, _)| size > u64::from(processor.lds_size()))?;
+    let message = format!(
+        "{body} declares {size} bytes of LDS, and cannot be launched: a work-group on {processor} has at most {}",
+        processor.lds_size()
+    );
+    Some(Diagnostic::new(CODE, span, message))
+}
+
 fn overrun(flow: &Flow, body: &Body, space: Space, field: KernelField) -> Option<Diagnostic> {
     let size = body.kernel.descriptor[field];
     let offset = |op: Op| op.constant(Field::Offset).filter(|_| op.form().takes(Field::Offset)).unwrap_or(0);
@@ -78,12 +97,24 @@ fn overrun(flow: &Flow, body: &Body, space: Space, field: KernelField) -> Option
     let op = body.ops(flow).find(is_past)?;
     let (what, directive) =
         (if space == Space::Lds { "LDS" } else { "scratch" }, flow.program.dialect().directive_of(field));
-    let message = match size {
-        0 => format!("{op} uses {what}, but {body} declares none; set `{directive}`"),
-        _ => format!(
-            "{op} has offset {}, but {body} declares {size} bytes of {what}; raise `{directive}`",
-            offset(op)
+    let (severity, message) = match (size, space) {
+        (0, Space::Lds) => (
+            Severity::Hint,
+            format!(
+                "{op} uses LDS, but {body} declares none; unless the host adds it at launch, set `{directive}`"
+            ),
+        ),
+        (0, _) => {
+            (Severity::Warning, format!("{op} uses {what}, but {body} declares none; set `{directive}`"))
+        }
+        _ => (
+            Severity::Warning,
+            format!(
+                "{op} has offset {}, but {body} declares {size} bytes of {what}; raise `{directive}`",
+                offset(op)
+            ),
         ),
     };
-    Some(Diagnostic::new(CODE, op.span(), message).with_note(body.span_of(field), "the size comes from here"))
+    let diagnostic = Diagnostic { severity, ..Diagnostic::new(CODE, op.span(), message) };
+    Some(diagnostic.with_note(body.span_of(field), "the size comes from here"))
 }

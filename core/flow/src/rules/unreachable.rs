@@ -21,6 +21,7 @@ with no kernel, and in one whose kernels jump or call to an address that it cann
 lone jump or `s_endpgm`, do not count as code.",
     target: "gfx900",
     wrong: "\
+.globl k
 k:
   s_endpgm
   s_setprio 1
@@ -31,6 +32,7 @@ k:
   .amdhsa_next_free_sgpr 1
 .end_amdhsa_kernel",
     right: "\
+.globl k
 k:
   s_setprio 1
   s_endpgm

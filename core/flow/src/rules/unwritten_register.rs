@@ -1,13 +1,16 @@
-use gcnls_asm::KernelField::{PrivateSegmentBuffer, PrivateSegmentSize};
+use std::cell::LazyCell;
+
+use gcnls_asm::KernelField::{PrivateSegmentBuffer, PrivateSegmentSize, WorkgroupIdY, WorkgroupIdZ};
 use gcnls_asm::{Code, Diagnostic, Severity, Topic};
-use gcnls_isa::{Access, Bank, Field, Register, Registers, Traits};
+use gcnls_isa::{Access, Bank, Feature, Field, Register, Registers, Traits};
 
 use super::{Group, Rule};
 use crate::draft::Drafts;
 use crate::flow::Flow;
-use crate::graph::{BlockId, Exit};
+use crate::graph::Exit;
 use crate::kernels::Body;
 use crate::op::Op;
+use crate::registers::useless_results;
 use crate::set::RegisterSet;
 
 pub const CODE: Code = Code::Rule(&Topic {
@@ -21,13 +24,15 @@ pub const RULE: Rule = Rule {
     explanation: "\
 At launch, hardware fills only the registers that the descriptor asks for; the others hold what an earlier
 wave left. The rule reports a read when no path from the kernel's entry writes the register. Often the
-descriptor lacks a field, such as `.amdhsa_system_sgpr_workgroup_id_y`.
+descriptor lacks a field, such as `.amdhsa_system_sgpr_workgroup_id_y`. On GFX12 the work-group's number is in
+no SGPR: X is in `ttmp9`, and Y and Z are the low and the high half of `ttmp7`, if the descriptor asks for either.
 
-Copies, results that are overwritten unread, and operands of which only a part is unwritten are left alone,
-since generated code moves undefined values about; an address must be written in full. The rule is silent after
-a call to an unknown address or an indexed write, and in a kernel with a jump that it cannot follow.",
+Copies, results that reach no memory, branch or message, and operands of which only a part is unwritten are left
+alone, since generated code moves undefined values about; an address must be written in full. The rule is silent
+after a call to an unknown address or an indexed write, and in a kernel with a jump that it cannot follow.",
     target: "gfx900",
     wrong: "\
+.globl k
 k:
   v_add_u32 v0, v0, v1
   ds_swizzle_b32 v0, v0
@@ -38,6 +43,7 @@ k:
   .amdhsa_next_free_sgpr 1
 .end_amdhsa_kernel",
     right: "\
+.globl k
 k:
   v_add_u32 v0, v0, v1
   ds_swizzle_b32 v0, v0
@@ -53,13 +59,15 @@ k:
     check,
 };
 
+/// Where GFX12 puts the work-group's Y and Z.
+const TTMP7: Register = Register::from_index(Bank::Ttmp.indexes().start + 7);
+
 fn check(flow: &Flow, diagnostics: &mut Drafts) {
-    // Hardware or the trap handler sets up the rest.
-    let mut unchecked = RegisterSet::of(Bank::Ttmp.indexes().start..Bank::Special.indexes().end);
-    [Register::M0, Register::SCC].into_iter().for_each(|register| unchecked.remove(register.tuple(1)));
+    let useless = LazyCell::new(|| useless_results(flow));
     for body in flow.bodies().iter().filter(|body| !body.has_exit(flow, Exit::Unknown)) {
         // A register that has been reported counts as written.
-        let mut settled = unchecked | body.launched(flow.program);
+        let mut settled = unchecked(flow, body) | body.launched(flow.program);
+        let former_ids = body.former_id_sgprs(flow.program);
         for &id in &body.blocks {
             let (block, summary) = (&flow.graph.blocks[id], flow.usage().of(id));
             let mut written = flow.written()[id] | settled;
@@ -68,8 +76,9 @@ fn check(flow: &Flow, diagnostics: &mut Drafts) {
             }
             for op in flow.ops(block) {
                 for access in op.accesses().filter(|access| access.reads()) {
-                    if let Some(unwritten) = unwritten(op, access, &written)
-                        && !is_idle(flow, body, id, op)
+                    if let Some(unwritten) = unwritten(op, access, &written, former_ids)
+                        && !sets_up_unused_scratch(body, op)
+                        && !useless[op.id.index()]
                     {
                         diagnostics.push(report(flow, body, op, unwritten));
                         written.insert(access.registers());
@@ -82,7 +91,25 @@ fn check(flow: &Flow, diagnostics: &mut Drafts) {
     }
 }
 
-fn unwritten(op: Op, access: Access, written: &RegisterSet) -> Option<Registers> {
+/// The registers that hardware or the trap handler sets up, beside those that the descriptor lays out.
+fn unchecked(flow: &Flow, body: &Body) -> RegisterSet {
+    let mut unchecked = RegisterSet::of(Bank::Ttmp.indexes().start..Bank::Special.indexes().end);
+    [Register::M0, Register::SCC].into_iter().for_each(|register| unchecked.remove(register.tuple(1)));
+    let descriptor = &body.kernel.descriptor;
+    if flow.program.target.has(Feature::ArchitectedSgprs)
+        && descriptor[WorkgroupIdY] + descriptor[WorkgroupIdZ] == 0
+    {
+        unchecked.remove(TTMP7.tuple(1));
+    }
+    unchecked
+}
+
+fn unwritten(
+    op: Op,
+    access: Access,
+    written: &RegisterSet,
+    former_ids: Option<Registers>,
+) -> Option<Registers> {
     let registers = access.registers();
     if matches!(access.field(), Field::Addr | Field::Base) {
         return registers.iter().find(|&register| !written.has(register)).map(|register| register.tuple(1));
@@ -92,27 +119,27 @@ fn unwritten(op: Op, access: Access, written: &RegisterSet) -> Option<Registers>
             op.is(Traits::XOR | Traits::SUBTRACT) && op.operand(Field::Src0) == op.operand(Field::Src1);
         cancels || access.is_partial() || op.is(Traits::MOVE | Traits::ACC_MOVE | Traits::MESSAGE)
     };
-    (!written.has_any(registers) && !is_harmless()).then_some(registers)
+    let is_id = registers.first == TTMP7
+        || registers.count == 1 && former_ids.is_some_and(|ids| ids.overlaps(registers));
+    (!written.has_any(registers) && (is_id && op.is(Traits::MOVE) || !is_harmless())).then_some(registers)
 }
 
-/// Whether the result is overwritten unread, or is the scratch base that compilers set up even with no scratch.
-fn is_idle(flow: &Flow, body: &Body, block: BlockId, op: Op) -> bool {
+/// Compilers set up the scratch base even where there is no scratch.
+fn sets_up_unused_scratch(body: &Body, op: Op) -> bool {
     let Some(result) = op.operand(Field::Dst) else { return false };
-    let mut is_overwritten = false;
-    if flow.dead_writes().binary_search(&op.id).is_ok() {
-        flow.graph.walk(block, op.id, (), |later, ()| {
-            is_overwritten |= flow.op(later).writes_any(result);
-            !is_overwritten
-        });
-    }
     let is_scratch_base = body.preloaded(PrivateSegmentBuffer).is_some_and(|base| base.first == result.first)
         || Register::FLAT_SCRATCH_LO.tuple(2).overlaps(result);
-    is_overwritten || is_scratch_base && op.is(Traits::ADD) && body.kernel.descriptor[PrivateSegmentSize] == 0
+    is_scratch_base && op.is(Traits::ADD) && body.kernel.descriptor[PrivateSegmentSize] == 0
 }
 
 fn report(flow: &Flow, body: &Body, op: Op, registers: Registers) -> Diagnostic {
     let (sgprs, vgprs) = body.launch_counts(flow.program);
     let filled = match registers.first.bank() {
+        _ if body.former_id_sgprs(flow.program).is_some_and(|ids| ids.overlaps(registers)) => format!(
+            "; on {} the work-group's X is in ttmp9, and its Y and Z are the halves of ttmp7",
+            flow.program.target.processor
+        ),
+        Bank::Ttmp => format!("; set `{}` to get the work-group's Y", WorkgroupIdY.directive()),
         Bank::Sgpr if sgprs > 0 => {
             format!("; at launch only {} is set", Register::sgpr(0).tuple(sgprs as u8))
         }

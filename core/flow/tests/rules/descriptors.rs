@@ -41,7 +41,11 @@ fn too_few_sgprs_and_too_many_vgprs() {
 
 #[test]
 fn lds_and_scratch_must_be_declared_unless_sized_at_launch() {
-    check("segment-size", "gfx900", &kernel("ds_swizzle_b32 v0, v0\nds_write_b32 v0, v0 //~\ns_endpgm", &[]));
+    check(
+        "segment-size",
+        "gfx900",
+        &kernel("ds_swizzle_b32 v0, v0\nds_write_b32 v0, v0 //~ hint\ns_endpgm", &[]),
+    );
     check("segment-size", "gfx900", &kernel("scratch_store_dword v0, v0, off //~\ns_endpgm", &[]));
     let dynamic = metadata("0", "4", &["{ .offset: 0, .size: 4, .value_kind: dynamic_shared_pointer }"]);
     check("segment-size", "gfx900", &(kernel("ds_write_b32 v0, v0\ns_endpgm", &[]) + &dynamic));
@@ -74,7 +78,7 @@ fn arguments_must_be_apart_aligned_and_inside() {
 #[test]
 fn metadata_must_agree_with_its_descriptor() {
     let descriptor = kernel("s_endpgm", &["group_segment_fixed_size 512"]);
-    for size in ["1024 # //~ 512", "256 # //~ hint 512"] {
+    for size in ["1024 # //~ 512", "256 # //~ 512"] {
         check("metadata-mismatch", "gfx900", &(descriptor.clone() + &metadata(size, "8", &[POINTER])));
     }
 }

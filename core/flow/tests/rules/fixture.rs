@@ -78,7 +78,7 @@ pub fn kernel(code: &str, fields: &[&str]) -> String {
         ["next_free_vgpr 16", "next_free_sgpr 32"].into_iter().filter(|default| !is_stated(default));
     let fields: String =
         fields.iter().copied().chain(defaults).map(|field| format!(".amdhsa_{field}\n")).collect();
-    format!("k:\n{code}\n.rodata\n.amdhsa_kernel k\n{fields}.end_amdhsa_kernel\n")
+    format!(".globl k\nk:\n{code}\n.rodata\n.amdhsa_kernel k\n{fields}.end_amdhsa_kernel\n")
 }
 
 #[track_caller]

@@ -7,6 +7,7 @@ mod distances;
 mod edits;
 mod fixture;
 mod hazards;
+mod launch;
 mod mazes;
 mod ordering;
 mod random;
