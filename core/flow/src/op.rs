@@ -139,6 +139,16 @@ impl<'a> Op<'a> {
         self.with_words(|form, words| form.constant(words, field))
     }
 
+    /// Where a move or a sum has its sources. `s_movk_i32` has only an immediate, and `s_addk_i32` adds one to its result.
+    pub fn source_fields(self) -> [Field; 2] {
+        let has_source = self.operand(Field::Src0).is_some() || self.constant(Field::Src0).is_some();
+        match (has_source, self.is(Traits::MOVE)) {
+            (true, _) => [Field::Src0, Field::Src1],
+            (false, true) => [Field::Simm16, Field::Src1],
+            (false, false) => [Field::Dst, Field::Simm16],
+        }
+    }
+
     /// The bytes that one step of a memory instruction's offset counts. On GFX6 and GFX7, a scalar one counts dwords.
     pub fn offset_unit(self) -> i64 {
         if self.effects().unit == Unit::Smem && self.program.target.family() < Family::Gfx8 { 4 } else { 1 }

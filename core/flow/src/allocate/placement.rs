@@ -1,5 +1,5 @@
 //! Keeps every distance that the code relies on while waits go in: a number is adjusted where one serves only that
-//! distance, a wait leaves a jump table for the jump that leads there, and anything else is refused.
+//! distance, a wait leaves a jump table or a clause for the instruction that leads there, and anything else is refused.
 
 use std::collections::BTreeMap;
 
@@ -8,15 +8,22 @@ use gcnls_asm::{Code, Diagnostic, Origin, Plan, Program, StepId};
 use gcnls_isa::{Traits, Waits};
 
 use super::{MOST_ROUNDS, Outcome, Rewalk};
-use crate::distances::{Change, Miss, Survey};
+use crate::distances::{Change, Kind, Miss, Survey};
 use crate::op::Op;
 use crate::waits::{statements, tighten};
 
 pub struct Placement {
     /// Of the program before anything was inserted.
     survey: Survey,
-    /// The waits that stand before a jump for the sake of its table.
-    hoisted: BTreeMap<StepId, Waits>,
+    hoisted: Hoisted,
+}
+
+/// What stands before a jump for the sake of its table, or before an `s_clause`.
+#[derive(Clone, Default, PartialEq)]
+struct Hoisted {
+    waits: BTreeMap<StepId, Waits>,
+    /// The padding that has left a clause, with the step that it was for.
+    padding: HashSet<(StepId, String)>,
 }
 
 /// An instruction of the plan, with its index in [`Plan::insertions`].
@@ -24,7 +31,7 @@ type Inserted<'a> = (usize, Op<'a>);
 
 impl Placement {
     pub fn new(program: &Program) -> Placement {
-        Placement { survey: Survey::new(program), hoisted: BTreeMap::new() }
+        Placement { survey: Survey::new(program), hoisted: Hoisted::default() }
     }
 
     /// Walks the source with a plan's insertions, and changes the plan until every distance holds.
@@ -84,10 +91,10 @@ fn adjust(plan: &mut Plan, misses: &[Miss]) {
     }
 }
 
-/// Moves the waits inside jump tables before their jumps. There they count to zero, as the entries differ in what
-/// they issue. Fails with a distance for which that has been tried, or cannot be.
+/// Moves what lies inside jump tables and clauses to their ways in. A wait counts to zero there, as it no longer
+/// knows what is issued on the way. Fails with a distance for which that has been tried, or cannot be.
 fn hoist<'m, 's>(
-    hoisted: &mut BTreeMap<StepId, Waits>,
+    hoisted: &mut Hoisted,
     program: &Program,
     plan: &mut Plan,
     inserted: &[Inserted],
@@ -96,13 +103,16 @@ fn hoist<'m, 's>(
     let before = hoisted.clone();
     for miss in misses {
         let (earlier, outside) = up_to(inserted, miss);
-        let Some(jump) = miss.jump else { continue };
-        for (_, wait) in earlier[outside..].iter().filter(|(_, op)| op.is(Traits::WAIT)) {
-            wait.waits()
-                .iter()
-                .for_each(|(counter, _)| tighten(hoisted.entry(jump).or_default(), counter, 0));
-            if wait.step() != jump {
-                hoisted.remove(&wait.step());
+        let Some(way_in) = miss.way_in else { continue };
+        for &(index, op) in earlier[outside..].iter().filter(|(_, op)| op.step() != way_in) {
+            if op.is(Traits::WAIT) {
+                hoisted.waits.remove(&op.step());
+                let waits = hoisted.waits.entry(way_in).or_default();
+                op.waits().iter().for_each(|(counter, _)| tighten(waits, counter, 0));
+            } else if miss.distance.kind == Kind::Clause
+                && hoisted.padding.insert(plan.insertions[index].clone())
+            {
+                plan.insertions[index].0 = way_in;
             }
         }
     }
@@ -115,9 +125,9 @@ fn hoist<'m, 's>(
     let others = std::mem::take(&mut plan.insertions).into_iter().enumerate();
     plan.insertions
         .extend(others.filter(|(index, _)| !waits.contains(index)).map(|(_, insertion)| insertion));
-    for (&jump, &waits) in hoisted.iter() {
+    for (&step, &waits) in &hoisted.waits {
         plan.insertions
-            .extend(statements(program.target.family(), waits).lines().map(|line| (jump, line.into())));
+            .extend(statements(program.target.family(), waits).lines().map(|line| (step, line.into())));
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 use gcnls_asm::{InstructionId, MarkKind, Origin, Place, Program, Reference, SectionId, Span};
-use gcnls_isa::{Control, Field};
+use gcnls_isa::{Control, Field, Traits};
 
 use super::sum::{ReferenceId, Sum, Term, View};
 use super::trace::{self, Purpose, Use, Value, points_at_code};
@@ -65,6 +65,7 @@ pub fn distances(program: &Program) -> Vec<Distance> {
     for kernel in &program.kernels {
         finder.keep_apart(Kind::Preload, kernel.span, kernels::launches(kernel).collect(), None);
     }
+    finder.clauses();
     finder.found
 }
 
@@ -185,10 +186,10 @@ impl Finder<'_> {
             if number == 0 {
                 continue;
             }
-            // In `target-base-4`, the number may count from either label, unless that tells which gives a base.
+            // In `target-start-4`, the number may count from either label, unless that is at an `s_getpc_b64`.
             let counts_to_base = minus
-                .and_then(|minus| moved(minus, number.wrapping_neg()))
-                .is_some_and(|base| bases.contains(&base));
+                .filter(|minus| number == -4 && !bases.contains(minus))
+                .is_some_and(|minus| moved(minus, 4).is_some_and(|base| bases.contains(&base)));
             let from_plus =
                 !counts_to_base && plus.is_some_and(|plus| program.sections[plus.section].is_code());
             let from_minus = counts_to_base
@@ -247,6 +248,19 @@ impl Finder<'_> {
                 && (1..targets.len()).contains(&targets.iter().filter(is_named).count())
             {
                 self.keep_stride(op, targets);
+            }
+        }
+    }
+
+    /// `s_clause` counts the instructions that follow it, and no wait may be among them.
+    fn clauses(&mut self) {
+        let instructions = &self.program.instructions;
+        for op in Op::all(self.program).filter(|op| op.is(Traits::CLAUSE)) {
+            let length = op.field(Field::Simm16).map_or(0, |bits| bits as usize & 63) + 1;
+            let last = instructions[(op.id.index() + length).min(instructions.len() - 1)].place;
+            let inside_last = Place { offset: last.offset + 1, ..last };
+            if op.end() < inside_last {
+                self.keep_apart(Kind::Clause, op.span(), vec![op.end(), inside_last], Some(op.id));
             }
         }
     }

@@ -27,7 +27,7 @@ pub struct Distance {
     pub span: Span,
     sum: Sum,
     goal: Goal,
-    /// The jump that leads to the code that it spans. A wait for that code can go before the jump instead.
+    /// The jump or `s_clause` that leads to the code that it spans. A wait for that code can go before it instead.
     pub entered_from: Option<InstructionId>,
 }
 
@@ -51,6 +51,8 @@ pub enum Kind {
     Stride,
     /// From a kernel's entry to the one that firmware with argument preload takes.
     Preload,
+    /// The instructions that an `s_clause` covers.
+    Clause,
     /// An address in code is computed in a way that cannot be followed, so it may count any bytes of the section.
     Unknown,
 }
@@ -64,6 +66,7 @@ impl Kind {
             Kind::Offset => "change what a label plus a number points at",
             Kind::Stride => "change the stride of a jump table",
             Kind::Preload => "move the entry at +256 that argument preload uses",
+            Kind::Clause => "fall inside an `s_clause`",
             Kind::Unknown => "move code that a computed address may count across",
         }
     }
@@ -80,6 +83,7 @@ impl Kind {
             Kind::Preload => {
                 "end the first entry's code with `s_branch`, and put `.p2align 8` before the second"
             }
+            Kind::Clause => "end the clause before this instruction",
             Kind::Unknown => "name a jump's targets with `.cf_jump`, and count from a label",
         }
     }

@@ -24,7 +24,7 @@ pub struct Miss<'a> {
     /// The code that it spans now.
     pub stretch: Range<Place>,
     /// The statement of [`Distance::entered_from`].
-    pub jump: Option<StepId>,
+    pub way_in: Option<StepId>,
 }
 
 #[derive(Clone, Copy)]
@@ -82,8 +82,8 @@ impl Survey {
                 Term::Addend(id) => Some(Change::Add(later.references.all[id].span, bytes / factor)),
                 _ => None,
             });
-            let jump = distance.entered_from.map(|id| view.op(id).step());
-            Some(Miss { distance, change, stretch: stretch(distance, view), jump })
+            let way_in = distance.entered_from.map(|id| view.op(id).step());
+            Some(Miss { distance, change, stretch: stretch(distance, view), way_in })
         });
         Ok(misses.collect())
     }

@@ -241,19 +241,12 @@ impl<'a> Tracer<'a> {
                 self.note(op, Purpose::Other, value);
             }
         }
-        for (register, mut value) in op
-            .operand(Field::Dst)
-            .into_iter()
-            .flat_map(|result| result.iter())
-            .zip(results)
-            .filter_map(|(register, value)| Some((register, value?)))
-        {
+        let Some(destination) = op.operand(Field::Dst) else { return };
+        for (register, result) in destination.iter().zip(results) {
+            let Some(mut value) = result else { continue };
             // A plain number in a register may serve other ends too.
             if let Value::Number { sum, .. } = &mut value {
-                sum.adjustable = sum
-                    .references()
-                    .last()
-                    .and_then(|id| sum.terms.iter().copied().find(|term| term.0 == Term::Addend(id)));
+                sum.adjustable = sum.terms.iter().copied().rfind(|(term, _)| matches!(term, Term::Addend(_)));
             }
             state.push((register, value));
         }
@@ -261,14 +254,11 @@ impl<'a> Tracer<'a> {
 
     /// What an instruction puts in the first two registers of its result.
     fn results(&mut self, op: Op, state: &State) -> [Option<Value>; 2] {
-        let has_immediate = op.effects().unit == Unit::Salu && op.field(Field::Simm16).is_some();
-        let [first, second] =
-            if has_immediate { [Field::Dst, Field::Simm16] } else { [Field::Src0, Field::Src1] };
+        let [first, second] = op.source_fields();
         if op.is(Traits::MOVE | Traits::READ_FIRST_LANE) && !op.is(Traits::DUAL | Traits::DPP | Traits::SDWA)
         {
-            let field = if has_immediate { second } else { first };
-            let pair = op.operand(field).filter(|source| source.count > 1);
-            let low = self.source(op, state, field);
+            let pair = op.operand(first).filter(|source| source.count > 1);
+            let low = self.source(op, state, first);
             let low =
                 low.filter(|value| op.effects().unit == Unit::Salu || !matches!(value, Value::Number { .. }));
             return [low, pair.and_then(|pair| held(state, pair.first.offset(1))).cloned()];

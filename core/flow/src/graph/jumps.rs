@@ -120,21 +120,16 @@ impl Words {
             Some(name) => self.0.get(&name).copied(),
             None => constant(program, op, field),
         };
-        let has_immediate = || op.field(Field::Simm16).is_some();
         let result = match op.effects() {
             effects if effects.control == Control::GetPc => {
                 Some(Word { has_pc: true, ..Word::number(op.end().offset) })
             }
             effects if effects.is(Traits::CARRY | Traits::DUAL | Traits::DPP | Traits::SDWA) => None,
-            effects if effects.is(Traits::MOVE) => {
-                source(if has_immediate() { Field::Simm16 } else { Field::Src0 })
-            }
+            effects if effects.is(Traits::MOVE) => source(op.source_fields()[0]),
             effects if effects.is(Traits::ABSOLUTE) => source(Field::Src0)
                 .and_then(|word| if (word.value as i32) < 0 { word.negated() } else { Some(word) }),
             effects if effects.is(Traits::ADD | Traits::SUBTRACT) => {
-                let [left, right] =
-                    if has_immediate() { [Field::Dst, Field::Simm16] } else { [Field::Src0, Field::Src1] }
-                        .map(source);
+                let [left, right] = op.source_fields().map(source);
                 let right = if effects.is(Traits::SUBTRACT) { right.and_then(Word::negated) } else { right };
                 left.zip(right).and_then(|(left, right)| left.plus(right))
             }

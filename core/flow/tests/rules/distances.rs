@@ -166,6 +166,23 @@ fn a_table_of_labels_has_no_stride() {
 }
 
 #[test]
+fn nothing_goes_inside_a_clause() {
+    let clause = |first: &str| {
+        format!(
+            "{LOAD}\ns_clause 1\nglobal_load_dword {first}, v0, s[0:1]\nglobal_load_dword v3, v1, s[0:1]\ns_endpgm"
+        )
+    };
+    assert_has(
+        &expanded("gfx1030", &clause("v2")),
+        "s_waitcnt lgkmcnt(0); s_clause 1; global_load_dword v2, v0, s[0:1]; global",
+    );
+    assert_refused("gfx1030", &clause("v1"), "inside an `s_clause`");
+    let padded = "v_readfirstlane_b32 s0, v0\ns_clause 1\nglobal_load_b32 v1, v0, s[2:3]\nglobal_load_b32 v2, v0, s[0:1]\ns_endpgm";
+    let text = expanded("gfx1200", &format!("v_add_f32 v4, s0, v0\n{padded}"));
+    assert_has(&text, "s_clause 1; global_load_b32 v1, v0, s[2:3]; global_load_b32 v2");
+}
+
+#[test]
 fn the_preload_entry_stays_at_256_bytes() {
     let source = |padding: &str| {
         format!(

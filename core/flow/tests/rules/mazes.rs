@@ -39,7 +39,7 @@ fn maze(random: &mut Rng) -> String {
             6 => {
                 format!("{get_pc}s_add_i32 s6, {to}, 4+<add{room},pc{room},1>\ns_add_u32 s4, s4, s6\n{jump}")
             }
-            7 => format!("{get_pc}s_add_u32 s4, s4, {to}-from{room}-4\n{jump}"),
+            7 => format!("{get_pc}s_mov_b32 s6, {to}-from{room}-4\ns_add_u32 s4, s4, s6\n{jump}"),
             8 => {
                 data += &format!("table{room}: .long {near}+<{to},{near},1>-base{room}\n");
                 format!(
