@@ -151,7 +151,7 @@ pub const HAZARDS: &[Hazard] = &[
         on: |target| target.family() >= Gfx8,
         first: |first| first.valu() || first.transfers(),
         second: |second| second.is(Traits::DPP),
-        link: Overlap(writes_vector, |access| reads_vector(access) || access.is_partial()),
+        link: Overlap(writes_vector, uses_vector),
         states: Fixed(2),
         authority: Llvm,
     },
