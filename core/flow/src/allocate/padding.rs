@@ -64,6 +64,11 @@ struct Pad {
 pub fn wait_states(flow: &Flow, is_automatic: bool, planned: &Insertions) -> Insertions {
     let mut breaches = breaches(flow, Purpose::Pad);
     breaches.retain(|breach| is_automatic || stems_from_allocation(flow, breach));
+    // The next round finds whatever the padding of a blind spot leaves open.
+    let worst_case = register_padding(&flow.program.target);
+    let blind_spots: Vec<_> =
+        planned.iter().filter(|(_, lines)| lines.ends_with(&worst_case)).map(|&(id, _)| id).collect();
+    breaches.retain(|breach| blind_spots.binary_search(&breach.second).is_err());
     breaches.sort_by_key(|breach| (breach.second, Reverse(breach.shortfall())));
     let mut chosen: Vec<Pad> = Vec::new();
     for breach in breaches {

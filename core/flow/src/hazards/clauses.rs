@@ -114,8 +114,10 @@ fn replayed(flow: &Flow, indexes: Range<usize>, breaches: &mut Vec<Breach>) {
         if authority == Authority::Hardware
             && let Some(source) = overwritten_source(op)
         {
-            let (situation, advice) =
-                ("would be replayed after it has overwritten its own source", "load into other registers");
+            let (situation, advice) = (
+                "is unaligned, so it may be replayed after it has overwritten its own source",
+                "load into other registers",
+            );
             breaches.push(breach(op.id, Some(source), situation, authority, Remedy::Rewrite(advice)));
         }
         let joined =
@@ -142,9 +144,12 @@ fn replayed(flow: &Flow, indexes: Range<usize>, breaches: &mut Vec<Breach>) {
     }
 }
 
-/// A scalar load of several dwords may have written some of them when it faults.
+/// A scalar load that crosses into another page may have written some of its dwords when it faults. One that is
+/// aligned to its size cannot, which LLVM relies on; the base is unknown, so only the offset can tell.
 fn overwritten_source(op: Op) -> Option<Registers> {
     let is_scalar_load = op.effects().unit == Unit::Smem && op.transfer() == Some(Transfer::Load);
-    let result = op.writes().find(|result| is_scalar_load && result.count > 1)?;
-    op.reads().find(|source| source.overlaps(result))
+    let result = op.writes().find(|_| is_scalar_load)?;
+    let source = op.reads().find(|source| source.overlaps(result))?;
+    let offset = op.field(Field::Offset).filter(|_| op.reads().count() == 1)?;
+    (!offset.is_multiple_of(4 * u32::from(result.count))).then_some(source)
 }

@@ -4,11 +4,11 @@ use gcnls_isa::Feature::{Gfx90a, Gfx940, Gfx950, Mfma};
 use gcnls_isa::{Access, Bank, Field, Target, Traits};
 
 use super::Authority::{Hardware, Llvm, Proposed};
-use super::kinds;
 use super::search::Link::{Always, Overlap};
 use super::search::States::{Fixed, UpTo};
 use super::search::{Hazard, Pair};
 use super::shape::{Shape, Uses, reads_vector, uses_vector, writes_vector};
+use super::{kinds, wait_states};
 use crate::op::Op;
 
 /// The wait after a 16-pass instruction on gfx950.
@@ -160,6 +160,31 @@ pub const HAZARDS: &[Hazard] = &[
         states: UpTo(15, to_overwrite),
         authority: Llvm,
     },
+    // LLVM times these two by the longest matrix instruction that it passes on its way back, whatever that one uses.
+    Hazard {
+        kind: kinds::MFMA_RESULT,
+        situation: "a matrix instruction and a use of its result, with a longer one in between",
+        on: gfx908,
+        first: mfma,
+        second: |second| second.is(Traits::ACC_MOVE),
+        link: Overlap(writes_vector, uses_vector),
+        states: UpTo(18, |pair| match most_passes_between(pair) {
+            0 => 0,
+            passes if pair.access.is_some_and(Access::reads) => passes + 2,
+            passes => passes - 1,
+        }),
+        authority: Llvm,
+    },
+    Hazard {
+        kind: kinds::MFMA_OVERWRITE,
+        situation: "a matrix instruction and a write of its accumulator, with a longer one in between",
+        on: gfx908,
+        first: mfma,
+        second: |second| second.is(Traits::ACC_MOVE),
+        link: Overlap(|access| access.field() == Field::Src2, writes_vector),
+        states: UpTo(13, |pair| most_passes_between(pair).saturating_sub(3)),
+        authority: Llvm,
+    },
     // Hardware waits here by itself, but wrongly takes the matrix instruction to be wait enough.
     Hazard {
         kind: kinds::DGEMM_MEMORY,
@@ -186,6 +211,20 @@ pub const HAZARDS: &[Hazard] = &[
 /// Whether one instruction lies between the two, and it has these traits.
 fn is_parted_by(&Pair { first, second, .. }: &Pair, traits: Traits) -> bool {
     first.id.0 + 2 == second.id.0 && second.previous().is_some_and(|between| between.is(traits))
+}
+
+/// The passes of the longest matrix instruction between the two, or 0 if none is longer than the first.
+fn most_passes_between(&Pair { flow, first, second, present, .. }: &Pair) -> u8 {
+    let mut found = 0;
+    flow.graph.walk(flow.graph.block_of(first.id), first.id, (0, 0), |id, (states, most)| {
+        if id == second.id && *states == present {
+            found = found.max(*most);
+        }
+        *most = passes(flow.op(id)).max(*most);
+        *states += wait_states(flow.family(), flow.op(id));
+        *states <= present
+    });
+    if found > passes(first) { found } else { 0 }
 }
 
 /// An instruction that mixes formats takes half as long unless a factor has 8-bit elements.
@@ -256,7 +295,7 @@ fn to_overlapping_accumulator(&Pair { target, first, second, .. }: &Pair) -> u8 
     }
 }
 
-fn to_other_unit(&Pair { target, first, second, access }: &Pair) -> u8 {
+fn to_other_unit(&Pair { target, first, second, access, .. }: &Pair) -> u8 {
     let reads = access.is_some_and(Access::reads);
     match passes(first) {
         passes if gfx908(target) && !reads => passes.saturating_sub(1),

@@ -33,7 +33,8 @@ struct State {
 struct Analysis<'f, 'a> {
     flow: &'f Flow<'a>,
     masks_only: bool,
-    /// What callers and callees that cannot be seen are taken to have read.
+    purpose: Purpose,
+    /// The registers that another function can leave exposed.
     exposed_elsewhere: u128,
     function_entries: Vec<BlockId>,
     /// The registers that some routine may expose or write. A call leaves all others as they are, or settles them.
@@ -53,11 +54,12 @@ pub fn search(flow: &Flow, purpose: Purpose, breaches: &mut Vec<Breach>) {
         }
         _ => return,
     };
-    // On GFX12 one read exposes a register for good, so any other code will have exposed some. A mask's exposure ends.
+    // On GFX12 one read exposes a register for good. A mask's exposure fades, after a time that is not documented,
+    // and compiled code relies on a call or a return being long enough.
     let exposed_elsewhere = if masks_only && purpose == Purpose::Report { 0 } else { ALL };
     let function_entries = function_entries(flow);
     let mut analysis =
-        Analysis { flow, masks_only, exposed_elsewhere, function_entries, used_by_routines: 0 };
+        Analysis { flow, masks_only, purpose, exposed_elsewhere, function_entries, used_by_routines: 0 };
     analysis.used_by_routines = analysis.used_by_routines();
     let mut report = |first, second: Op, registers: Option<Registers>, counter| {
         let (situation, authority) = match registers {
@@ -128,11 +130,15 @@ impl Analysis<'_, '_> {
         }
         self.flow.ops(block).for_each(|op| self.step(op, state, report));
         let last = self.flow.op(block.last);
-        if block.exit.leaves_sight() && (is_call(last) || last.effects().control == Control::SetPc) {
+        let changes_function = is_call(last) || last.effects().control == Control::SetPc;
+        if changes_function && block.exit.leaves_sight() {
             state.settle(ALL, |writer, counter| report(writer, last, None, counter));
         }
         if block.exit == Exit::Opaque && is_call(last) {
             state.exposed |= self.exposed_elsewhere;
+        }
+        if changes_function {
+            state.exposed &= self.exposed_elsewhere;
         }
     }
 
@@ -156,8 +162,9 @@ impl Analysis<'_, '_> {
         let is_valu = op.effects().unit == Unit::Valu;
         for access in op.accesses().filter(|&access| access.reads() && bits(access) != 0) {
             let read = bits(access);
-            // The SALU waits for VALU results by itself.
-            if !is_valu {
+            // The SALU waits for VALU results by itself. LLVM counts on that only for exposed registers, and no jump.
+            let llvm_agrees = read & state.exposed != 0 && op.effects().control == Control::Next;
+            if !is_valu && (self.purpose == Purpose::Report || llvm_agrees) {
                 state.of(valu_counter(read)).registers = 0;
             }
             state.settle(read, |writer, counter| report(writer, op, Some(access.registers()), counter));

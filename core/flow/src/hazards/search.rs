@@ -38,10 +38,13 @@ pub enum States {
 }
 
 /// Two instructions that fit a row.
-pub struct Pair<'a> {
+pub struct Pair<'f, 'a> {
+    pub flow: &'f Flow<'a>,
     pub target: &'a Target,
     pub first: Op<'a>,
     pub second: Op<'a>,
+    /// The wait states between the two.
+    pub present: u8,
     /// The second instruction's access, if the row links the two by a register.
     pub access: Option<Access>,
 }
@@ -179,19 +182,26 @@ impl Search<'_, '_> {
         breaches: &mut Vec<Breach>,
     ) -> bool {
         let (first, second) = (self.flow.op(first), self.flow.op(second));
-        let pair = |access| Pair { target: &self.flow.program.target, first, second, access };
+        let pair = |access| Pair {
+            flow: self.flow,
+            target: &self.flow.program.target,
+            first,
+            second,
+            present,
+            access,
+        };
         while rows != 0 {
             let row = self.rows[rows.trailing_zeros() as usize];
             rows &= rows - 1;
             let Link::Overlap(earlier, later) = row.link else {
-                breaches.extend(self.weigh(row, block, &pair(None), None, present));
+                breaches.extend(self.weigh(row, block, &pair(None), None));
                 continue;
             };
             for own in first.accesses().filter(|&access| earlier(access)) {
                 let is_linked =
                     |&access: &Access| access.registers().overlaps(own.registers()) && later(access);
                 for access in second.accesses().filter(is_linked) {
-                    breaches.extend(self.weigh(row, block, &pair(Some(access)), Some(own), present));
+                    breaches.extend(self.weigh(row, block, &pair(Some(access)), Some(own)));
                 }
             }
         }
@@ -200,14 +210,8 @@ impl Search<'_, '_> {
 
     /// The pair's breach of one row. `own` is the first instruction's side of the link.
     #[inline]
-    fn weigh(
-        &self,
-        row: &Hazard,
-        block: BlockId,
-        pair: &Pair,
-        own: Option<Access>,
-        present: u8,
-    ) -> Option<Breach> {
+    fn weigh(&self, row: &Hazard, block: BlockId, pair: &Pair, own: Option<Access>) -> Option<Breach> {
+        let present = pair.present;
         let needed = match row.states {
             States::Fixed(needed) => needed,
             States::UpTo(_, states) => states(pair),

@@ -2,7 +2,7 @@
 
 use gcnls_isa::Family::{Gfx10, Gfx11};
 use gcnls_isa::Feature::TransUseHazard;
-use gcnls_isa::{Access, Control, Counter, Field, Space, Traits, Unit};
+use gcnls_isa::{Access, Control, Counter, Field, Register, Space, Traits, Unit};
 
 use super::Authority::{Hardware, Llvm};
 use super::Remedy::{Drain, Statement, Valu};
@@ -67,7 +67,7 @@ pub const STALLS: &[Stall] = &[
         kind: kinds::LDS_BRANCH,
         situation: "an LDS and a vector memory instruction on either side of a branch",
         on: Survey::is_gfx101,
-        first: has_one_segment,
+        first: is_memory,
         through: None,
         next: other_memory_after_branch,
         remedy: Statement("s_waitcnt_vscnt null, 0"),
@@ -195,6 +195,16 @@ pub const STALLS: &[Stall] = &[
         remedy: Drain(VmVsrc),
         authority: Hardware,
     },
+    Stall {
+        kind: kinds::LDS_DIRECT,
+        situation: "a load into a VGPR and a direct or parameter load into it",
+        on: |survey| survey.has(Traits::LDS_DIRECT),
+        first: |first| is_memory(first) && !first.is(Traits::LDS_DIRECT),
+        through: Some(writes_vector),
+        next: direct_load_after_memory,
+        remedy: Drain(VmVsrc),
+        authority: Llvm,
+    },
 ];
 
 fn unit(op: Op) -> Unit {
@@ -203,11 +213,6 @@ fn unit(op: Op) -> Unit {
 
 fn is_memory(op: Op) -> bool {
     matches!(unit(op), Unit::Vmem | Unit::Lds)
-}
-
-/// A FLAT access goes to both LDS and memory.
-fn has_one_segment(op: Op) -> bool {
-    is_memory(op) && op.space() != Some(Space::Flat)
 }
 
 fn reads_exec(op: Op) -> bool {
@@ -258,7 +263,10 @@ fn exec_write_after_read(_: Subject, op: Op, _: &mut Elapsed) -> Verdict {
         Unit::Valu if op.writes_any(EXEC) => Verdict::Breached(None),
         // A lane that is read into an SGPR does not take the path of a compare's or a carry's result.
         Unit::Valu if op.is(Traits::READ_LANE | Traits::READ_FIRST_LANE) => Verdict::Open,
-        Unit::Valu => Verdict::over_if(op.accesses().any(writes_scalar) || op.field(Field::Sdst).is_some()),
+        Unit::Valu => {
+            let discards_carry = op.field(Field::Sdst) == Some(Register::NULL.index() as u32);
+            Verdict::over_if(op.is(Traits::COMPARE) || discards_carry || op.accesses().any(writes_scalar))
+        }
         _ => Verdict::over_if(SaSdst.is_drained_by(op)),
     }
 }
@@ -266,7 +274,7 @@ fn exec_write_after_read(_: Subject, op: Op, _: &mut Elapsed) -> Verdict {
 /// The first access is at risk while it reads its registers. Within a function LLVM waits even if it has completed,
 /// but across functions compiled code relies on that being enough.
 fn other_memory_after_branch(subject: Subject, op: Op, elapsed: &mut Elapsed) -> Verdict {
-    if has_one_segment(op) {
+    if is_memory(op) {
         return Verdict::breached_if(elapsed.has_turned && unit(op) != subject.unit);
     }
     let drains = |counter| op.is(Traits::WAIT) && op.waits()[counter] == Some(0);
@@ -311,9 +319,8 @@ fn use_after_transcendental(
 }
 
 fn factor_after_wmma(subject: Subject, op: Op, _: &mut Elapsed) -> Verdict {
-    let is_factor = |access: Access| match access.field() {
-        Field::Src0 | Field::Src1 => op.is(Traits::WMMA),
-        field => field == Field::Src2 && op.is(Traits::SPARSE),
+    let is_factor = |access: Access| {
+        op.is(Traits::WMMA) && matches!(access.field(), Field::Src0 | Field::Src1 | Field::Index)
     };
     subject.breached_by(op, is_factor).unwrap_or(Verdict::over_if(unit(op) == Unit::Valu))
 }

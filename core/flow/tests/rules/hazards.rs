@@ -134,6 +134,11 @@ fn rdna1() {
         (&format!("{load} | v_nop | s_mov_b32 s0, 0"), None),
         ("s_load_dword s2, s[0:1], 0 | v_readfirstlane_b32 s0, v0", Some("s_mov_b32 null, 0")),
         ("s_mov_b32 s0, exec_lo | v_cmpx_eq_u32 v0, v1", Some("s_waitcnt_depctr depctr_sa_sdst(0)")),
+        (
+            "s_mov_b32 s0, exec_lo | v_fma_f32 v2, v3, v4, v5 | v_cmpx_eq_u32 v0, v1",
+            Some("s_waitcnt_depctr depctr_sa_sdst(0)"),
+        ),
+        ("s_mov_b32 s0, exec_lo | v_add_co_u32 v2, null, v3, v4 | v_cmpx_eq_u32 v0, v1", None),
         (&format!("ds_read_b32 v2, v0 | s_branch next | next: | {load}"), Some("s_waitcnt_vscnt null, 0")),
         ("v_cmpx_eq_u32 v0, v1 | v_nop | v_permlane16_b32 v2, v3, s0, s1", Some("v_mov_b32 v3, v3")),
     ];
@@ -388,7 +393,8 @@ fn a_replay_must_find_what_the_first_try_found() {
         (&*format!("{load} | global_store_dword v0, v2, s[0:1]"), Some("s_nop 0")),
         (&format!("global_store_dword v0, v2, s[0:1] | {load}"), None),
         (&format!("s_cbranch_scc0 1f | {load} | 1: | global_load_dword v0, v2, s[0:1]"), Some("s_nop 0")),
-        ("s_load_dwordx2 s[0:1], s[0:1], 0", Some("")),
+        ("s_load_dwordx2 s[0:1], s[0:1], 4", Some("")),
+        ("s_load_dwordx2 s[0:1], s[0:1], 8", None),
         ("s_load_dword s0, s[0:1], 0", None),
     ];
     cases("gfx90a:xnack+", &all);
@@ -516,4 +522,11 @@ fn an_access_that_a_routine_has_waited_for_does_not_reach_its_caller() {
         );
         check("hazard", "gfx1010:xnack-", &source);
     }
+}
+
+#[test]
+fn the_index_of_a_sparse_product_is_a_factor() {
+    let wmma = "v_wmma_f32_16x16x16_f16 v[0:7], v[8:11], v[12:15], 0";
+    let sparse = |index| format!("{wmma} | v_swmmac_f32_16x16x32_f16 v[24:31], v[8:11], v[16:23], {index}");
+    cases("gfx1201", &[(&sparse("v1"), Some("v_nop")), (&sparse("v12"), None)]);
 }
