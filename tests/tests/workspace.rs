@@ -214,6 +214,17 @@ fn saving_the_settings_checks_each_configuration_of_the_closed_sources() {
 }
 
 #[test]
+fn settings_that_another_program_changes_are_checked_too() {
+    let files =
+        [("gcnls.toml", "symbols = {N = 1}\n"), ("k.s", &kernel("", "s_nop N")), ("open.s", &kernel("", ""))];
+    let mut project = Project::new(&files);
+    project.open("open.s");
+    project.write("gcnls.toml", "");
+    project.report_change("gcnls.toml");
+    assert_eq!(project.problems("k.s"), ["6 `N` is not defined"]);
+}
+
+#[test]
 fn the_server_says_which_files_are_ours() {
     let files = [
         ("kernel.s", &kernel(".include \"constants.h\"", ".include \"sub/only_macros.inc\"")[..]),

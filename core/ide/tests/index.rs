@@ -72,3 +72,13 @@ fn an_include_is_found_as_the_assembler_finds_it() {
         matches!(&of("lib/only.inc")[..], [Includer { assumed_folder: Some(lib), .. }] if lib.ends_with("lib"))
     );
 }
+
+#[test]
+fn the_settings_of_a_source_without_includes_are_shared_too() {
+    let folder = tempfile::tempdir().unwrap();
+    ["k.s", "gcnls.toml"].iter().for_each(|name| fs::write(folder.path().join(name), "").unwrap());
+    let (workspace, index) = (&[folder.path().to_owned()], Index::default());
+    index.scan_workspace(workspace, &AtomicBool::new(false));
+    let graph = index.graph(workspace, &Settings::default());
+    assert!(graph.shared_files().any(|file| file == gcnls_ide::real_path(&folder.path().join("gcnls.toml"))));
+}

@@ -104,6 +104,10 @@ impl Overlay {
             }
             // The stamp comes first, so that a write during the read shows at the next check.
             let (origin, text) = (Origin::Disk(Stamp::of(path)), Disk.text(path).map_err(Arc::new));
+            // The index may take a while to come to the file. A later read may be of the very change to be checked.
+            if let (Ok(text), 1) = (&text, round) {
+                self.workspace.baselines.offer(&identity, text.clone());
+            }
             return Entry { identity, origin, text, rope: OnceCell::new(), round };
         };
         let buffer = lock(&document.buffer).clone();

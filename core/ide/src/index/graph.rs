@@ -77,9 +77,10 @@ impl Graph {
         let mode = Mode::Editor { workspace, index: &Index::default() };
         let cancel = &AtomicBool::new(false);
         let context = Context { files: &outlines, mode, settings, configuration: None, cancel };
-        let mut resolver = Resolver::default();
+        let (mut resolver, mut folders) = (Resolver::default(), HashSet::default());
         for (source, (path, identity)) in files.iter().enumerate() {
-            if !entries[identity].outline.includes.is_empty() {
+            // One source of each folder is enough to find the files of settings.
+            if folders.insert(path.parent()) || !entries[identity].outline.includes.is_empty() {
                 for resolved in resolver.resolve_all(path, &context) {
                     graph.follow(
                         source,

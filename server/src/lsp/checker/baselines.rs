@@ -26,8 +26,13 @@ impl Baselines {
         if self.get(file).is_none()
             && let Ok(text) = Disk.text(file)
         {
-            lock(&self.0).entry(file.into()).or_insert(text);
+            self.offer(file, text);
         }
+    }
+
+    /// Takes a text that has been read anyway, unless the file has a baseline.
+    pub fn offer(&self, file: &Path, text: Arc<String>) {
+        lock(&self.0).entry(file.into()).or_insert(text);
     }
 
     pub(super) fn advance(&self, texts: impl IntoIterator<Item = (PathBuf, Text)>) {
