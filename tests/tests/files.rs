@@ -141,6 +141,35 @@ fn a_fix_that_breaks_another_configuration_is_skipped_and_the_others_are_kept() 
 }
 
 #[test]
+fn a_fix_moves_nothing_under_a_distance_of_another_configuration() {
+    let project = "target = 'gfx900:xnack-'\nconfigurations = { a.symbols.SKIP = 0, b.symbols.SKIP = 1 }";
+    let source = format!(".if SKIP\ns_cbranch_scc1 3\n.endif\n{RACY}s_endpgm\n");
+    let folder = Folder::new(&[("gcnls.toml", project), ("k.s", &source)]);
+    folder.run("$GCNLS check --fix --all-configs k.s", 0, "configuration `b` relies on a distance at line 2");
+    assert_eq!(folder.read("k.s"), source);
+}
+
+#[test]
+fn fixes_of_different_kinds_are_all_proved_and_written() {
+    let source = format!("COUNT = 1\n.globl k\ns_endpgm\nk:\n{RACY}v_mov_b32 v40, 0\ns_endpgm\n{DESCRIPTOR}");
+    let folder = Folder::new(&[GFX9, ("k.s", &source)]);
+    folder.run("$GCNLS check --fix k.s", 0, "applied 3 fixes");
+    let text = folder.read("k.s");
+    assert!([MENDED, ".p2align 8\nk:", "vgpr 41"].iter().all(|part| text.contains(part)), "{text}");
+}
+
+#[test]
+fn fixes_that_are_left_when_the_rounds_run_out_are_told_of() {
+    // Each inclusion needs a stricter wait than the one before, and one line gets one fix a round.
+    let load = |register| format!("global_load_dword v{register}, v0, s[0:1]\n");
+    let part = |last| (1..=last).map(load).collect::<String>() + ".include \"use.inc\"\ns_waitcnt vmcnt(0)\n";
+    let source: String = (1..=20).rev().map(part).collect();
+    let folder = Folder::new(&[GFX9, ("k.s", &source), ("use.inc", "v_mov_b32 v0, v1\n")]);
+    folder.run("$GCNLS check --fix k.s", 0, "k.s still has fixes after 16 rounds");
+    folder.run("$GCNLS check --fix --deny-warnings k.s", 0, "applied 4 fixes");
+}
+
+#[test]
 fn a_fix_of_a_shared_include_must_suit_every_input() {
     let kernel = |count: u32| {
         format!("COUNT = {count}\n.globl k\nk:\nv_mov_b32 v40, 0\ns_endpgm\n.include \"common.inc\"\n")

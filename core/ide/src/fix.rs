@@ -47,8 +47,10 @@ impl Locator<'_> {
     /// Goes before the call of a macro that starts with the step, which leaves the macro's other calls alone.
     fn insertion(&self, mut step: StepId, text: &str) -> TextEdit {
         let program = self.program;
+        // A jump to a label must run a new instruction, and an alignment is for the label itself.
+        let skipped = |step| if text.starts_with('.') { 0 } else { self.label_length(step) };
         for caller in program.callers(step) {
-            let is_first = caller.call.0 + 1 == step.0 && self.label_length(step) == 0;
+            let is_first = caller.call.0 + 1 == step.0 && skipped(step) == 0;
             if !is_first || !matches!(caller.kind, ExpansionKind::Macro(_)) {
                 break;
             }
@@ -56,7 +58,7 @@ impl Locator<'_> {
         }
         let (file, line) = (program.steps[step].file, program.steps[step].line as usize);
         let source = &program.sources[file];
-        let at = program.written(step).0 + self.label_length(step);
+        let at = program.written(step).0 + skipped(step);
         let before = &source.text[source.lines[line].start as usize..at];
         // An `allow` that stands alone must stay just above its line.
         let top = first_allow_above(source, line);
@@ -72,7 +74,7 @@ impl Locator<'_> {
         TextEdit { location: self.bytes(file, at..at), text }
     }
 
-    /// The bytes that labels take at the start of a step's statement, as it is written. A jump to one must run the insertion.
+    /// The bytes that labels take at the start of a step's statement, as it is written.
     fn label_length(&self, step: StepId) -> usize {
         let tokens = self.program.statements.tokens(self.program.written(step).1);
         let mut first = 0;

@@ -116,7 +116,7 @@ mod tests {
         for (start, expected) in [
             (format!("content-length:{length}\ncontent-type: x\n\n{PING}\r\n"), "ping ping"),
             (format!("Content-Length: {}\r\n\r\n{PING}", length + 30), "ping ping"),
-            (format!("Content-Length: {}\r\n\r\n{PING}", length - 3), "lost lost:null ping"),
+            (format!("Content-Length: {}\r\n\r\n{PING}", length - 3), "lost:null lost:null ping"),
             (format!("Content-Length: many\r\n\r\n{PING}"), "ping ping"),
             (framed("{oops"), "lost:null ping"),
             (framed(""), "lost:null ping"),

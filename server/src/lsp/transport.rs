@@ -198,7 +198,8 @@ mod tests {
     }
 
     async fn ask(session: &mut Session, method: &'static str, params: Option<Value>) -> Value {
-        let request = params.into_iter().fold(Request::build(method).id(1), |request, it| request.params(it));
+        let request = Request::build(method).id(method.to_owned());
+        let request = params.into_iter().fold(request, |request, params| request.params(params));
         serde_json::from_str(&session.call(request.finish()).await.unwrap()).unwrap()
     }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fmt::{self, Display};
 
 use gcnls_asm::Severity;
+use gcnls_flow::prove_distances;
 
 use super::has_errors;
 use crate::{Analysis, Finding};
@@ -15,6 +16,11 @@ pub enum Harm {
     Unprovable,
     Error(String),
     Warning(String),
+    /// A branch or an address would reach another place. The source does not show that, and no rule would.
+    Distance {
+        line: u32,
+        message: String,
+    },
     /// So many fixes do this together, and were not tried one by one.
     Among(usize, Box<Harm>),
 }
@@ -31,6 +37,9 @@ impl Display for Harm {
             Self::Unprovable => write!(formatter, "has errors, so the fix cannot be tried there"),
             Self::Error(message) => write!(formatter, "would get an error: {message}"),
             Self::Warning(message) => write!(formatter, "would get a warning: {message}"),
+            Self::Distance { line, message } => {
+                write!(formatter, "relies on a distance at line {line}: {message}")
+            }
             Self::Among(count, harm) => {
                 write!(formatter, "{harm} (from a group of {count} fixes that were not tried one by one)")
             }
@@ -38,16 +47,17 @@ impl Display for Harm {
     }
 }
 
-/// Fails unless the code still assembles.
+/// Fails unless the code still assembles, and every branch and PC-relative address reaches what it did.
 pub(super) fn to_code(before: &Analysis, after: &Analysis) -> Result<(), Harm> {
-    if has_errors(before) {
-        return Err(Harm::Unprovable);
-    }
-    if has_errors(after) {
+    let old = before.program().filter(|_| !has_errors(before)).ok_or(Harm::Unprovable)?;
+    let Some(new) = after.program().filter(|_| !has_errors(after)) else {
         let error = after.findings().iter().find(|finding| finding.code.severity() == Severity::Error);
         return Err(Harm::Error(message(after, error)));
-    }
-    Ok(())
+    };
+    prove_distances(old, new).map_err(|refusal| Harm::Distance {
+        line: old.outside_macros(refusal.span.step).line + 1,
+        message: refusal.message,
+    })
 }
 
 /// Fails if there is a new warning. Lines move, so a warning is known by its code and the text that it marks.
