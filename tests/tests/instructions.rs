@@ -222,6 +222,15 @@ fn llvm_loses_a_bit(line: &str) -> bool {
     line.contains("f64 a[") && line.contains("sc1")
 }
 
+/// LLVM 22 refuses a pair whose halves share a VGPR, which GFX12 and LLVM 24 allow.
+fn needs_llvm_24(target: &Target, line: &str) -> bool {
+    let vgprs = |half: &str| -> Vec<u8> {
+        half.split([' ', ',']).filter_map(|word| word.strip_prefix('v')?.parse().ok()).collect()
+    };
+    let shares = |(x, y)| vgprs(x).iter().any(|number| vgprs(y).contains(number));
+    target.family() >= Family::Gfx12 && line.split_once("::").is_some_and(shares)
+}
+
 #[test]
 #[ignore = "needs LLVM 22"]
 fn llvm_gives_the_same_bytes() {
@@ -229,12 +238,13 @@ fn llvm_gives_the_same_bytes() {
         let mut assembled = round_trip(target);
         assembled.retain(|(line, _)| !llvm_loses_a_bit(line));
         let answers = llvm(&target, &assembled.iter().map(|(line, _)| line.as_str()).collect::<Vec<_>>());
-        let (built, refused): (Vec<_>, Vec<_>) =
+        let (built, mut refused): (Vec<_>, Vec<_>) =
             assembled.iter().zip(answers).partition(|(_, answer)| answer.is_some());
         let different = built.iter().filter(|((_, bytes), answer)| answer.as_ref() != Some(bytes));
         let describe =
             |((line, ours), theirs): &(&(String, Vec<u8>), _)| format!("{line}  {ours:02x?}  {theirs:02x?}");
         assert_none(&target, "lines differ", different.map(describe).collect());
+        refused.retain(|((line, _), _)| !needs_llvm_24(&target, line));
         // docs/compatibility.md lists the rare kinds of line that only gcnls takes.
         if refused.len() > assembled.len() / 200 {
             assert_none(&target, "lines are refused by llvm-mc", refused.iter().map(describe).collect());

@@ -108,6 +108,8 @@ impl Walk<'_> {
         let (start, encoding) = (self.place(), self.cache.memos.encodings.add(encoded, self.reads.naming));
         let placed = self.place_instruction(encoding);
         let (memos, statement) = (&mut self.cache.memos, self.cursor.statement);
+        // A memo holds no fixup.
+        let head = head.filter(|_| encoded.pending.is_none());
         if !head
             .is_some_and(|head| memos.remember(statement, head, &mut self.reads, Memo::Instruction(encoding)))
         {

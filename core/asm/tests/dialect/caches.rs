@@ -52,6 +52,7 @@ const CLRX: &[&str] = &[
     "global_load_dword v1, v2, off",
     "emit \\%formula",
     "s_nop formula",
+    "s_branch 8",
     ".for @ = 0, 0, 1\n.endr",
     ".undef @\na = 1; b = 2",
     ".buggyfplit\ns_mov_b64 s[0:1], 1.0\n.nobuggyfplit\ns_mov_b64 s[0:1], 1.0",
