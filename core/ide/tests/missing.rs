@@ -52,6 +52,11 @@ fn every_parameter_is_listed_at_once() {
         (".if mode\nds_read_b32 v[base+1], v0 offset:skip gds\n.endif", "mode base skip"),
         (".macro PUT x\n.byte \\x + bias\n.endm\n.if mode\nPUT fill\n.endif", "mode fill bias"),
         (".if mode\n.ifndef size\n.error \"no size\"\n.endif\n.endif", "mode size"),
+        (
+            ".macro NEED x\n.ifndef \\x\n.error \"no\"\n.endif\n.endm\n.macro PRESET x\n.ifndef \\x\n\\x = 1\n.endif\n.endm\n\
+             .if mode\nNEED size\n.endif\n.if early\n.endif\nPRESET early\nPRESET late\n.byte late",
+            "mode early size",
+        ),
     ] {
         assert_eq!(listed(source), expected, "{source}");
     }

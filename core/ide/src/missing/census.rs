@@ -1,5 +1,6 @@
 //! Which names a source reads, and which it could define, in the parts that ran and in those that might have.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -27,7 +28,11 @@ impl<'a> Census<'a> {
         let roles = Roles::new(program);
         let mut definitions = HashMap::default();
         let (mut patterns, mut tested) = (HashSet::default(), HashSet::default());
-        for (file, line, statement) in written_statements(program) {
+        let mut statements = written_statements(program).peekable();
+        while let Some((file, line, statement)) = statements.next() {
+            if statements.peek().is_some_and(|&(.., next)| roles.is_demand(statement, next)) {
+                continue;
+            }
             roles.visit_directive(statement, &mut |term, role| match (term, role) {
                 (Term::Plain(name), Role::Defines) => _ = definitions.entry(name).or_insert((file, line)),
                 (Term::Pasted { prefix, suffix }, Role::Defines) if prefix.len() + suffix.len() > 0 => {
@@ -66,27 +71,30 @@ impl<'a> Census<'a> {
     /// The names that are read, or may be, and that nothing defines. The walk tells of only the first in each
     /// expression, and of none under a condition that has no value.
     pub fn parameters(&self) -> Vec<Name> {
-        let mut read = Vec::new();
-        for statement in self.statements_that_ran().into_iter().filter(|&statement| !self.retires(statement))
-        {
-            self.roles.visit(statement, &mut |term, role| read.extend(plain_read(term, role)));
+        let (mut read, mut seen) = (Vec::new(), HashSet::default());
+        let mut note_reads = |statements: &[StatementId], own_names: &[Name]| {
+            let kept: Vec<_> =
+                statements.iter().copied().filter(|&statement| !self.retires(statement)).collect();
+            self.roles.visit_all(&kept, &mut |term, role| {
+                if let (Term::Plain(name), Role::Reads) = (term, role)
+                    && !own_names.contains(&name)
+                    && seen.insert(name)
+                {
+                    read.push(name);
+                }
+            });
+        };
+        note_reads(&self.statements_that_ran(), &[]);
+        let mut pending = VecDeque::from([(&self.program.undecided[..], &[][..])]);
+        let mut called = HashSet::default();
+        while let Some((statements, parameters)) = pending.pop_front() {
+            note_reads(statements, parameters);
+            let callees = statements.iter().filter_map(|&statement| self.roles.callee(statement));
+            let versions =
+                callees.filter(|&(name, _)| called.insert(name)).flat_map(|(_, versions)| versions);
+            pending.extend(versions.map(|version| (&version.body[..], &version.parameters[..])));
         }
-        let (mut called, mut own_names) = (HashSet::default(), HashSet::default());
-        let mut undecided = self.program.undecided.clone();
-        let mut next = 0;
-        while let Some(&statement) = undecided.get(next) {
-            next += 1;
-            if !self.retires(statement) {
-                self.roles.visit(statement, &mut |term, role| read.extend(plain_read(term, role)));
-            }
-            let callee = self.roles.callee(statement).filter(|&(name, _)| called.insert(name));
-            for version in callee.into_iter().flat_map(|(_, versions)| versions) {
-                undecided.extend(&version.body);
-                own_names.extend(version.parameters.iter().copied());
-            }
-        }
-        let mut seen = HashSet::default();
-        read.retain(|&name| seen.insert(name) && !own_names.contains(&name) && self.is_parameter(name));
+        read.retain(|&name| self.is_parameter(name));
         read
     }
 
@@ -118,13 +126,6 @@ impl<'a> Census<'a> {
         let [_, .., before, last, _] = self.program.statements.tokens(statement) else { return false };
         matches!(before.kind, Kind::Comma | Kind::Equal)
             && text[last.range()].to_ascii_lowercase().starts_with("undef")
-    }
-}
-
-fn plain_read(term: Term, role: Role) -> Option<Name> {
-    match (term, role) {
-        (Term::Plain(name), Role::Reads) => Some(name),
-        _ => None,
     }
 }
 

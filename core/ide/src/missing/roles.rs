@@ -42,20 +42,13 @@ pub(super) struct Macro {
 pub(super) struct Roles<'a> {
     program: &'a Program,
     macros: HashMap<Name, Vec<Macro>>,
-    /// The tests that have an `.error` right under them, which is how a source asks for a symbol.
-    demands: HashSet<StatementId>,
     /// What each macro does with the argument for a parameter.
     arguments: HashSet<(Name, Name, Role)>,
 }
 
 impl<'a> Roles<'a> {
     pub fn new(program: &'a Program) -> Self {
-        let statements = || written_statements(program).map(|(.., statement)| statement);
-        let is_error = |statement| program.statements.text(statement).starts_with(".err");
-        let demands =
-            statements().zip(statements().skip(1)).filter(|&(_, next)| is_error(next)).map(|(test, _)| test);
-        let (macros, demands) = (written_macros(program), demands.collect());
-        let mut roles = Self { program, macros, demands, arguments: HashSet::default() };
+        let mut roles = Self { program, macros: written_macros(program), arguments: HashSet::default() };
         // A macro may hand its argument on to another.
         loop {
             let found = roles.roles_of_arguments();
@@ -78,7 +71,7 @@ impl<'a> Roles<'a> {
                         found.insert((name, parameter, role));
                     }
                 };
-                body.iter().for_each(|&statement| self.visit(statement, &mut note));
+                self.visit_all(body, &mut note);
             }
         }
         found
@@ -90,7 +83,22 @@ impl<'a> Roles<'a> {
         Some((name, self.macros.get(&name)?))
     }
 
-    pub fn visit(&self, statement: StatementId, note: &mut dyn FnMut(Term<'a>, Role)) {
+    /// For statements that follow one another.
+    pub fn visit_all(&self, statements: &[StatementId], note: &mut dyn FnMut(Term<'a>, Role)) {
+        for (index, &statement) in statements.iter().enumerate() {
+            let is_demand = statements.get(index + 1).is_some_and(|&next| self.is_demand(statement, next));
+            self.visit(statement, &mut |term, role| note(term, if is_demand { Role::Reads } else { role }));
+        }
+    }
+
+    /// An `.error` right under `.ifndef NAME` is how a source asks for a symbol.
+    pub fn is_demand(&self, statement: StatementId, next: StatementId) -> bool {
+        let text = |statement| self.program.statements.text(statement);
+        text(next).starts_with(".err")
+            && [".ifndef", ".ifnotdef"].iter().any(|test| text(statement).starts_with(test))
+    }
+
+    fn visit(&self, statement: StatementId, note: &mut dyn FnMut(Term<'a>, Role)) {
         self.visit_directive(statement, note);
         let text = self.program.statements.text(statement);
         if let [head, operands @ ..] = after_labels(self.program.statements.tokens(statement))
@@ -125,9 +133,7 @@ impl<'a> Roles<'a> {
         } else if DECLARATIONS.into_iter().any(is) {
             terms(text, operands).for_each(|(term, _)| note(term, Role::Defines));
         } else if TESTS.into_iter().any(is) {
-            let is_demand = self.demands.contains(&statement) && head.contains(['n', 'N']);
-            let role = if is_demand { Role::Reads } else { Role::Tests };
-            terms(text, operands).for_each(|(term, _)| note(term, role));
+            terms(text, operands).for_each(|(term, _)| note(term, Role::Tests));
         } else if EVALUATORS.split(' ').any(is) || head.starts_with(".amdhsa_") && !is(".amdhsa_kernel") {
             values(text, operands).for_each(|(term, _)| note(term, Role::Reads));
         }
