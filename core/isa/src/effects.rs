@@ -177,8 +177,8 @@ bitflags::bitflags! {
         const SHIFT64 = 1 << 56;
         const SET_PRIORITY = 1 << 57;
         const SET_HALT = 1 << 58;
-        /// A conversion to 8-bit floats that writes only the byte or the half that `op_sel` picks.
-        const FP8_RESULT = 1 << 59;
+        /// A conversion to 8-bit or 16-bit floats that writes only the byte or the half that `op_sel` picks.
+        const NARROWS = 1 << 59;
         /// The same, for a pair of 4-bit floats.
         const FP4_RESULT = 1 << 60;
         /// Its result arrives late, and KMcnt counts it.

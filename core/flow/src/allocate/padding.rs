@@ -69,7 +69,9 @@ pub fn wait_states(flow: &Flow, is_automatic: bool, planned: &Insertions) -> Ins
     let blind_spots: Vec<_> =
         planned.iter().filter(|(_, lines)| lines.ends_with(&worst_case)).map(|&(id, _)| id).collect();
     breaches.retain(|breach| blind_spots.binary_search(&breach.second).is_err());
-    breaches.sort_by_key(|breach| (breach.second, Reverse(breach.shortfall())));
+    // A copy reads the source of the second instruction, so it needs the same waits and comes after them.
+    breaches
+        .sort_by_key(|breach| (breach.second, breach.remedy == Remedy::Valu, Reverse(breach.shortfall())));
     let mut chosen: Vec<Pad> = Vec::new();
     for breach in breaches {
         let block = &flow.graph.blocks[flow.graph.block_of(breach.second)];

@@ -117,7 +117,7 @@ pub fn uses_vector(access: Access) -> bool {
 
 /// Whether LLVM takes a destination for a source too, as the instruction may keep some of its lanes or bits.
 pub fn is_tied(op: Op, access: Access) -> bool {
-    let keeps_bits = Traits::FP8_RESULT | Traits::FP4_RESULT | Traits::MIXED_FORMATS;
+    let keeps_bits = Traits::NARROWS | Traits::FP4_RESULT | Traits::MIXED_FORMATS;
     writes_vector(access)
         && (op.is(Traits::DPP | Traits::WRITE_LANE) || access.is_partial() && op.is(keeps_bits))
 }

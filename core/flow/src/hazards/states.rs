@@ -18,7 +18,7 @@ use crate::op::Op;
 pub const LONGEST: u8 = 5;
 
 const LANES: Traits = Traits::READ_LANE.union(Traits::READ_FIRST_LANE).union(Traits::WRITE_LANE);
-const NARROWS: Traits = Traits::FP8_RESULT.union(Traits::FP4_RESULT);
+const CONVERSIONS: Traits = Traits::NARROWS.union(Traits::FP4_RESULT);
 const MODE: u32 = 1;
 const TRAPSTS: u32 = 3;
 
@@ -239,8 +239,8 @@ pub const HAZARDS: &[Hazard] = &[
         kind: kinds::PARTIAL_WRITE,
         situation: "two conversions into parts of one VGPR",
         on: |target| target.has(Gfx940),
-        first: |first| first.is(NARROWS),
-        second: |second| second.is(NARROWS),
+        first: |first| first.is(CONVERSIONS),
+        second: |second| second.is(CONVERSIONS),
         link: Overlap(writes_vector, writes_vector),
         states: Fixed(1),
         authority: Hardware,
@@ -396,7 +396,7 @@ fn may_shift_result(shape: Shape) -> bool {
 /// A conversion to 4-bit floats counts whichever byte it writes.
 fn shifts_result(op: Op) -> bool {
     const DWORD: u32 = 6;
-    let destination_bits = if op.is(Traits::FP8_RESULT) { 0b1100 } else { 0b1000 };
+    let destination_bits = if op.is(Traits::NARROWS) { 0b1100 } else { 0b1000 };
     match op.field(Field::DstSel) {
         Some(selection) => selection != DWORD,
         None => {

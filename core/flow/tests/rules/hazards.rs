@@ -239,7 +239,11 @@ fn padding(target: &str, code: &str) -> Vec<String> {
     assert_eq!(program.diagnostics, []);
     let is_hazard = |found: &Diagnostic| matches!(found.code.name(), "hazard" | "llvm-padding");
     assert_eq!(analysed(&program, None).into_iter().find(is_hazard), None);
-    let is_padding = |line: &&str| ["s_nop", "v_nop", "s_wait_alu"].iter().any(|name| line.starts_with(name));
+    let is_padding = |line: &&str| {
+        ["s_nop", "v_nop", "s_wait_alu", "s_waitcnt_depctr", "v_mov_b32"]
+            .iter()
+            .any(|name| line.starts_with(name))
+    };
     program.listing().unwrap().lines().map(str::trim).filter(is_padding).map(String::from).collect()
 }
 
@@ -529,4 +533,10 @@ fn the_index_of_a_sparse_product_is_a_factor() {
     let wmma = "v_wmma_f32_16x16x16_f16 v[0:7], v[8:11], v[12:15], 0";
     let sparse = |index| format!("{wmma} | v_swmmac_f32_16x16x32_f16 v[24:31], v[8:11], v[16:23], {index}");
     cases("gfx1201", &[(&sparse("v1"), Some("v_nop")), (&sparse("v12"), None)]);
+}
+
+#[test]
+fn a_copy_that_parts_two_instructions_comes_after_the_waits_for_its_source() {
+    let code = "v_rcp_f32 v1, v0 | v_cmpx_eq_u32 v0, v3 | v_permlane64_b32 v2, v1 | s_endpgm";
+    assert_eq!(padding("gfx1100", code), ["s_waitcnt_depctr depctr_va_vdst(0)", "v_mov_b32 v1, v1"]);
 }
