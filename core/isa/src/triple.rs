@@ -121,7 +121,7 @@ mod tests {
 
     #[test]
     fn each_processor_is_implied_by_its_own_architecture() {
-        for processor in &Processor::ALL[..] {
+        for processor in Processor::ALL {
             let target = Target { has_new_triple: true, ..Target::new(processor) };
             assert_eq!(Subarch::parse(&target.architecture()).unwrap().target(""), Ok(target));
         }
