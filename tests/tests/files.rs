@@ -204,5 +204,7 @@ fn a_limit_on_memory_aborts_no_build() {
     for limit in ["-v", "-d"] {
         folder.run(&format!("ulimit {limit} 200000; $GCNLS build a.s && $GCNLS build a.s b.s"), 0, "");
     }
+    // No thread with such a stack can start.
+    folder.run("ulimit -v 200000; RUST_MIN_STACK=400000000 $GCNLS build a.s", 0, "");
     folder.run("ulimit -d 30000; $GCNLS build huge.s", 1, "out of memory");
 }

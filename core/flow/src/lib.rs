@@ -65,10 +65,14 @@ pub fn analyse(program: &Program, depth: Depth, memos: Option<&Memos>) -> Vec<Dr
     let groups = match program.instructions.len() < WORTH_THREADS {
         true => [Group::Registers, Group::Waits, Group::Hazards].map(run),
         false => thread::scope(|scope| {
-            let others = [Group::Waits, Group::Hazards].map(|group| scope.spawn(move || run(group)));
+            let start = |group| (group, thread::Builder::new().spawn_scoped(scope, move || run(group)));
+            let others = [Group::Waits, Group::Hazards].map(start);
             let own = run(Group::Registers);
-            let [waits, hazards] =
-                others.map(|other| other.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            let [waits, hazards] = others.map(|(group, thread)| match thread {
+                Ok(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
+                // A limit on memory or on processes allows no more threads.
+                Err(_) => run(group),
+            });
             [own, waits, hazards]
         }),
     };
