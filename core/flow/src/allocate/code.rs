@@ -160,29 +160,13 @@ impl<'f, 'a> Linear<'f, 'a> {
                 }
             }
         }
-        let loops = self.loops();
+        let loops = graph.loops(&graph.ranks()).into_iter();
+        let loops: Vec<_> = loops.map(|ranks| self.moments_of(&graph.order[ranks])).collect();
         for horizon in &mut horizons {
             let around = loops.get(loops.partition_point(|span| span.end <= *horizon));
             *horizon = around.map_or(*horizon, |span| span.start.min(*horizon));
         }
         self.horizons = horizons;
-    }
-
-    /// The stretches of the line that backward jumps tie together.
-    fn loops(&self) -> Vec<Range<Moment>> {
-        let mut loops: Vec<Range<Moment>> = Vec::new();
-        for &id in &self.flow.graph.order {
-            let back = (self.flow.graph.successors(id))
-                .map(|successor| self.starts[successor])
-                .min()
-                .filter(|&start| start <= self.starts[id]);
-            let Some(mut start) = back else { continue };
-            while let Some(inner) = loops.pop_if(|earlier| earlier.end > start) {
-                start = start.min(inner.start);
-            }
-            loops.push(start..self.moments(id).end);
-        }
-        loops
     }
 
     pub fn first_cell(&self, variable: VariableId) -> Cell {

@@ -166,26 +166,24 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
         }
     }
 
-    /// Finds what is live at the start of each block, taking later blocks first.
+    /// Finds what is live at the start of each block.
     fn settle(&mut self) {
-        let (code, graph) = (self.code, &self.code.flow.graph);
-        let mut queue: BTreeSet<_> = code.starts.iter().copied().zip(0..).collect();
-        while let Some((_, block)) = queue.pop_last() {
-            let mut revisit =
-                |blocks: &[BlockId]| queue.extend(blocks.iter().map(|&block| (code.starts[block], block)));
+        let graph = &self.code.flow.graph;
+        let mut worklist = graph.backward_worklist();
+        while let Some(block) = worklist.pop() {
             for routine in graph.called_routines(block) {
                 self.clear();
                 for (cell, need) in self.results_read(block, routine) {
                     self.entry(cell, 0, 0).need.add(need.0.as_deref());
                 }
                 if self.record(self.return_of(routine)) {
-                    revisit(&graph.routines[routine].returns);
+                    worklist.extend(&graph.routines[routine].returns);
                 }
             }
             self.block(block, None);
             if self.record(block) {
-                revisit(graph.predecessors(block));
-                revisit(graph.callers(block));
+                worklist.extend(graph.predecessors(block));
+                worklist.extend(graph.callers(block));
             }
         }
     }

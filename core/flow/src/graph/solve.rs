@@ -1,8 +1,6 @@
 //! The fixed point of a forward analysis.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
+use super::order::Worklist;
 use super::{BlockId, Exit, Graph};
 
 pub trait Forward {
@@ -36,35 +34,21 @@ pub trait Forward {
 struct Solver<'g, A: Forward> {
     graph: &'g Graph,
     analysis: &'g A,
-    ranks: Vec<usize>,
     at_starts: Vec<Option<A::State>>,
     /// For each routine.
     at_returns: Vec<Option<A::State>>,
-    /// The ranks of the blocks to visit. Taking the earliest settles each loop before the code that follows it.
-    queue: BinaryHeap<Reverse<usize>>,
-    is_queued: Vec<bool>,
+    worklist: Worklist,
 }
 
 impl Graph {
-    /// Where each block is in [`Graph::order`].
-    pub fn ranks(&self) -> Vec<usize> {
-        let mut ranks = vec![0; self.blocks.len()];
-        for (rank, &block) in self.order.iter().enumerate() {
-            ranks[block] = rank;
-        }
-        ranks
-    }
-
     /// The state at the start of each block.
     pub fn solve<A: Forward>(&self, analysis: &A) -> Vec<A::State> {
         let mut solver = Solver {
             graph: self,
             analysis,
-            ranks: self.ranks(),
             at_starts: vec![None; self.blocks.len()],
             at_returns: vec![None; self.routines.len()],
-            queue: BinaryHeap::new(),
-            is_queued: vec![false; self.blocks.len()],
+            worklist: self.forward_worklist(),
         };
         for &root in &self.roots {
             solver.arrive(
@@ -72,8 +56,8 @@ impl Graph {
                 &if self.blocks[root].is_launch { analysis.launched() } else { analysis.unknown() },
             );
         }
-        while let Some(Reverse(rank)) = solver.queue.pop() {
-            solver.visit(self.order[rank]);
+        while let Some(block) = solver.worklist.pop() {
+            solver.visit(block);
         }
         solver.at_starts.into_iter().map(|state| state.unwrap_or_else(|| analysis.unknown())).collect()
     }
@@ -83,7 +67,6 @@ impl<A: Forward> Solver<'_, A> {
     fn visit(&mut self, id: BlockId) {
         let (graph, analysis) = (self.graph, self.analysis);
         let block = &graph.blocks[id];
-        self.is_queued[id] = false;
         let returns_from = block.routine.filter(|_| block.exit.may_return());
         if block.next.is_none() && block.taken.is_none() && returns_from.is_none() {
             return;
@@ -99,7 +82,7 @@ impl<A: Forward> Solver<'_, A> {
         if let Some(routine) = returns_from {
             let state = if block.exit == Exit::Unknown { analysis.after_unseen(&state) } else { state };
             if merge(analysis, &mut self.at_returns[routine], &state) {
-                graph.routines[routine].callers.iter().for_each(|&call| self.enqueue(call));
+                self.worklist.extend(&graph.routines[routine].callers);
             }
         }
     }
@@ -116,13 +99,7 @@ impl<A: Forward> Solver<'_, A> {
 
     fn arrive(&mut self, block: BlockId, state: &A::State) {
         if merge(self.analysis, &mut self.at_starts[block], state) {
-            self.enqueue(block);
-        }
-    }
-
-    fn enqueue(&mut self, block: BlockId) {
-        if !std::mem::replace(&mut self.is_queued[block], true) {
-            self.queue.push(Reverse(self.ranks[block]));
+            self.worklist.push(block);
         }
     }
 }

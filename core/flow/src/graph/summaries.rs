@@ -44,16 +44,15 @@ impl Graph {
         }
         let edges = |block| self.successors(block).chain(self.callees(block).iter().copied());
         let dependants = Adjacency::reversed(self.blocks.len(), edges);
-        let ranks = self.ranks();
-        let is_called = |&block: &BlockId| self.blocks[block].routine.is_some();
         let mut transfers: Vec<Option<T>> = (0..self.blocks.len()).map(|_| None).collect();
-        let mut pending: BTreeSet<_> =
-            (0..self.blocks.len()).filter(is_called).map(|block| ranks[block]).collect();
-        while let Some(block) = pending.pop_last().map(|rank| self.order[rank]) {
+        let mut worklist = self.backward_worklist();
+        while let Some(block) = worklist.pop() {
+            if self.blocks[block].routine.is_none() {
+                continue;
+            }
             let Some(found) = self.transfer_from(block, own(block), &transfers) else { continue };
             if join_into(&mut transfers[block], &found) {
-                pending
-                    .extend(dependants.of(block).iter().copied().filter(is_called).map(|block| ranks[block]));
+                worklist.extend(dependants.of(block));
             }
         }
         transfers

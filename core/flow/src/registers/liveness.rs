@@ -94,25 +94,19 @@ impl Liveness {
             returns: vec![Live::default(); graph.routines.len()],
             unseen,
         };
-        let mut stack = graph.order.clone();
-        let mut is_stacked = vec![true; graph.blocks.len()];
-        while let Some(block) = stack.pop() {
-            is_stacked[block] = false;
-            let mut revisit = |blocks: &[BlockId]| {
-                stack
-                    .extend(blocks.iter().filter(|&&block| !std::mem::replace(&mut is_stacked[block], true)));
-            };
+        let mut worklist = graph.backward_worklist();
+        while let Some(block) = worklist.pop() {
             for routine in graph.called_routines(block) {
                 let results = liveness.after(flow, block).within(usage.footprints[routine].written);
                 let joined = liveness.returns[routine].join(&results);
                 if std::mem::replace(&mut liveness.returns[routine], joined) != joined {
-                    revisit(&graph.routines[routine].returns);
+                    worklist.extend(&graph.routines[routine].returns);
                 }
             }
             let live = liveness.at_end(flow, block).before(usage.of(block));
             if std::mem::replace(&mut liveness.starts[block], live) != live {
-                revisit(graph.predecessors(block));
-                revisit(graph.callers(block));
+                worklist.extend(graph.predecessors(block));
+                worklist.extend(graph.callers(block));
             }
         }
         liveness
