@@ -160,8 +160,7 @@ impl<'f, 'a> Linear<'f, 'a> {
                 }
             }
         }
-        let loops = graph.loops(&graph.ranks()).into_iter();
-        let loops: Vec<_> = loops.map(|ranks| self.moments_of(&graph.order[ranks])).collect();
+        let loops: Vec<_> = graph.loops().map(|blocks| self.moments_of(blocks)).collect();
         for horizon in &mut horizons {
             let around = loops.get(loops.partition_point(|span| span.end <= *horizon));
             *horizon = around.map_or(*horizon, |span| span.start.min(*horizon));

@@ -15,6 +15,7 @@ mod solve;
 mod split;
 mod summaries;
 mod walk;
+mod worklist;
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -169,10 +170,6 @@ impl Graph {
 
     pub fn frozen(&self, program: &Program) -> &Frozen {
         self.frozen.get_or_init(|| Frozen::new(program))
-    }
-
-    pub fn own_blocks(&self) -> &[Block] {
-        &self.blocks
     }
 
     pub fn block_of(&self, id: InstructionId) -> BlockId {

@@ -1,6 +1,6 @@
 //! The fixed point of a forward analysis.
 
-use super::order::Worklist;
+use super::worklist::Worklist;
 use super::{BlockId, Exit, Graph};
 
 pub trait Forward {
