@@ -1,11 +1,12 @@
 //! Dependencies that hardware does not check, as tables, and the searches for those that a program leaves open.
 //!
-//! A hazard that ends after a number of wait states is a row in `states` or `matrix`, and `search` follows it. One
-//! that ends with an event is a row in `stalls` or `scalar_unit`, and `pursuit` follows it. Both take every path,
+//! A hazard that ends after a number of wait states is a row in `states`, `gfx940` or `matrix`, and `search` follows it.
+//! One that ends with an event is a row in `stalls` or `scalar_unit`, and `pursuit` follows it. Both take every path,
 //! through calls and returns too, for as long as the hazard lasts.
 
 mod clauses;
 mod forwarding;
+mod gfx940;
 pub mod kinds;
 mod matrix;
 mod pursuit;

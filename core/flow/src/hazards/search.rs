@@ -6,7 +6,7 @@ use gcnls_isa::{Access, Field, Register, Registers, Target, Traits};
 
 use super::review::review;
 use super::shape::{Shape, Uses, signature};
-use super::{Authority, Breach, EXEC, Remedy, matrix, states, wait_states};
+use super::{Authority, Breach, EXEC, Remedy, gfx940, matrix, states, wait_states};
 use crate::flow::Flow;
 use crate::graph::{Block, BlockId};
 use crate::memo::Movable;
@@ -79,9 +79,13 @@ struct Search<'f, 'a> {
     summaries: Vec<Summary>,
 }
 
+fn all_rows() -> impl Iterator<Item = &'static Hazard> {
+    states::HAZARDS.iter().chain(gfx940::HAZARDS).chain(matrix::HAZARDS)
+}
+
 pub fn search(flow: &Flow, breaches: &mut Vec<Breach>) {
     let applies = |row: &&Hazard| (row.on)(&flow.program.target) && flow.wants(row.authority.severity());
-    let rows: Vec<_> = states::HAZARDS.iter().chain(matrix::HAZARDS).filter(applies).collect();
+    let rows: Vec<_> = all_rows().filter(applies).collect();
     let unlinked = select(&rows, |row| matches!(row.link, Link::Always));
     let search = Search { flow, summaries: summarise(flow, &rows), rows, unlinked };
     let mut memo = flow.memo("wait states");
@@ -269,7 +273,7 @@ mod tests {
     #[test]
     fn the_rows_of_every_target_fit_a_mask() {
         for target in Processor::ALL.iter().map(Target::new) {
-            let rows = states::HAZARDS.iter().chain(matrix::HAZARDS).filter(|row| (row.on)(&target));
+            let rows = all_rows().filter(|row| (row.on)(&target));
             assert!(rows.count() <= Rows::BITS as usize, "{target}");
         }
     }
