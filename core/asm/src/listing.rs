@@ -25,12 +25,12 @@ impl Listing {
         }
     }
 
-    /// Drops earlier replacements inside `span`, or of all of it.
+    /// Drops earlier replacements inside `span` or of all of it, and what has been appended to it.
     pub fn overwrite(&mut self, span: Span, text: String) {
         self.replacements.resize_with(self.replacements.len().max(span.step.index() + 1), Vec::new);
         let own = &mut self.replacements[span.step.index()];
-        let [first, end] =
-            [span.start, span.end].map(|at| own.partition_point(|(other, _)| other.start < at));
+        let first = own.partition_point(|(other, _)| other.start < span.start);
+        let end = own.partition_point(|(other, _)| other.start < span.end || other.end == span.end);
         own.splice(first..end, [(span, text)]);
     }
 

@@ -5,7 +5,7 @@ use object::elf::SHF_ALLOC;
 use super::{Parsed, Walk};
 use crate::code::Code;
 use crate::diagnostic::{Span, excerpt};
-use crate::expression::{Anchor, Resolved, Value};
+use crate::expression::{Anchor, Node, Resolved, Value};
 use crate::interner::Name;
 use crate::section::{Place, Relocation, RelocationKind, RelocationTarget};
 use crate::symbols::Meaning;
@@ -86,7 +86,9 @@ impl Walk<'_> {
         let distance = resolved.offset.wrapping_sub(place.offset.into());
         let is_relative = kind == FixupKind::Literal && self.expressions.is_pc_relative(value);
         match nearby {
-            Some(_) if kind == FixupKind::Branch => self.branch_offset(distance, span),
+            Some(_) if kind == FixupKind::Branch => {
+                self.branch_offset(distance, span).inspect(|&words| self.list_branch(value, span, words))
+            }
             Some(label) if is_relative && !label.is_some_and(|name| self.is_global(name)) => {
                 self.fitted(distance, 4, span)
             }
@@ -101,6 +103,23 @@ impl Walk<'_> {
 
     fn is_global(&self, name: Name) -> bool {
         self.program.symbols.attributes.get(name).is_global()
+    }
+
+    /// LLVM takes only a symbol or a number as a branch's target, and pads only a branch to a symbol.
+    fn list_branch(&mut self, target: Value, span: Span, words: i64) {
+        let is_symbol = || {
+            matches!(
+                self.expressions.node(target),
+                Some(Node::Address(_, Some(_)) | Node::Forward(..) | Node::Defined(_))
+            )
+        };
+        if self.program.listing.is_some() && !is_symbol() {
+            let padding = if self.is_padded(span.step) { "\n  s_nop 0" } else { "" };
+            self.program
+                .listing
+                .iter_mut()
+                .for_each(|listing| listing.overwrite(span, format!("{words}{padding}")));
+        }
     }
 
     /// A branch counts words from its own end.

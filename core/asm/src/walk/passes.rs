@@ -251,6 +251,10 @@ impl Walk<'_> {
     }
 
     pub(super) fn pad_branch(&mut self) -> Parsed<()> {
-        self.assumed.padded_branches.binary_search(&self.cursor.step).map_or(Ok(()), |_| self.emit_nops(1))
+        if self.is_padded(self.cursor.step) { self.emit_nops(1) } else { Ok(()) }
+    }
+
+    pub(super) fn is_padded(&self, branch: StepId) -> bool {
+        self.assumed.padded_branches.binary_search(&branch).is_ok()
     }
 }

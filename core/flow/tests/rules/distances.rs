@@ -46,11 +46,11 @@ fn a_branch_by_number_or_by_a_label_plus_a_number_is_adjusted() {
         ("", "2", "3"),
         (".set words, 2", "words", "3"),
         ("", "later", "3"),
-        ("", "here+8", "here+12"),
-        ("", ".+12", ".+16"),
-        ("", "end-4", "end-4"),
-        ("", "end-12", "end-12+-4"),
-        (".set alias, here+8", "alias", "alias+4"),
+        ("", "here+8", "3"),
+        ("", ".+12", "3"),
+        ("", "end-4", "3"),
+        ("", "end-12", "0"),
+        (".set alias, here+8", "alias", "3"),
     ];
     for (definition, written, adjusted) in cases {
         let source = format!(
