@@ -30,16 +30,19 @@ pub struct Comparison {
 }
 
 impl Survey<'_> {
-    /// Whether a source's settings are others than they are with the files `before`.
-    pub fn changes_settings(&self, source: &Includer, before: &dyn Files) -> bool {
-        let now = self.context(None);
-        let [old, new] = [&Context { files: before, ..now }, &now]
-            .map(|context| Resolver::default().resolve_all(&source.path, context));
+    /// Tells whether a source's settings are others than they are with the files `before`. One test serves for
+    /// thousands of sources, so that each file of settings is parsed once.
+    pub fn settings_test(&self, before: &dyn Files) -> impl FnMut(&Includer) -> bool {
+        let (mut old, mut new) = (Resolver::default(), Resolver::default());
         let essence = |resolved: Resolved| {
             let is_sound = !resolved.problems.iter().any(Report::is_error);
             (resolved.project.configuration.clone(), resolved.settings, is_sound)
         };
-        !old.into_iter().map(essence).eq(new.into_iter().map(essence))
+        move |source| {
+            let now = self.context(None);
+            let old = old.resolve_all(&source.path, &Context { files: before, ..now });
+            !old.into_iter().map(essence).eq(new.resolve_all(&source.path, &now).into_iter().map(essence))
+        }
     }
 
     /// Analyses a source with the files `before` and with the survey's. `tolerated` is from an earlier comparison

@@ -118,13 +118,14 @@ impl Checker {
         let mut summary = Summary::new(self.changes.keys());
         let task = Task::start(&workspace, format!("Checking the sources that use {}", summary.cause), None);
         let survey = workspace.survey(&setup, &after, &task.cancel, &|_| ());
+        let mut has_other_settings = survey.settings_test(&before);
         for (done, Dependant { source, is_only_governed }) in dependants.iter().enumerate() {
             self.give_way();
             if self.is_due {
                 return;
             }
             task.report(Progress { done, total: dependants.len() });
-            if *is_only_governed && !task.is_stopped() && !survey.changes_settings(source, &before) {
+            if *is_only_governed && !task.is_stopped() && !has_other_settings(source) {
                 continue;
             }
             let file = real_path(&source.path);
