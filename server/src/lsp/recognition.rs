@@ -62,7 +62,7 @@ pub fn reconsider(workspace: &Arc<Workspace>) {
         if std::mem::replace(&mut asked.includers, includers) != asked.includers {
             let answer = recognise(workspace, uri, asked);
             if std::mem::replace(&mut asked.answer, answer) != answer {
-                asked.recognition(uri).inspect(|recognition| stdio::notify::<Recognition>(recognition));
+                asked.recognition(uri).iter().for_each(stdio::notify::<Recognition>);
             }
         }
     }

@@ -76,7 +76,8 @@ impl Worker {
                     self.reconsider();
                 }
                 Ok(Job::Reindexed) => {
-                    if self.view().with_context(|context| self.analysis.has_new_includers(context)) {
+                    let ask = || self.view().with_context(|context| self.analysis.has_new_includers(context));
+                    if catch_unwind(AssertUnwindSafe(ask)).unwrap_or(false) {
                         self.reconsider();
                     }
                 }

@@ -200,16 +200,18 @@ fn push_new(sources: &mut Vec<usize>, source: usize) {
     }
 }
 
+/// A file's identity, and its outline under the path that led to it.
+type Found = (Arc<Path>, Entry);
+
 /// The outlines of the files that the index knows, and of any other that a source names. Each path is looked up once.
 struct Outlines<'a> {
     entries: &'a HashMap<PathBuf, Entry>,
-    found: RefCell<HashMap<PathBuf, Option<(Arc<Path>, Entry)>>>,
+    found: RefCell<HashMap<PathBuf, Option<Found>>>,
     inputs: RefCell<HashMap<PathBuf, Option<Stamp>>>,
 }
 
 impl Outlines<'_> {
-    /// The file's identity, and its outline under this path.
-    fn find(&self, path: &Path) -> Option<(Arc<Path>, Entry)> {
+    fn find(&self, path: &Path) -> Option<Found> {
         if let Some(found) = self.found.borrow().get(path) {
             return found.clone();
         }

@@ -18,6 +18,7 @@ use std::time::Duration;
 use gcnls_ide::{
     Code, Comparison, Disk, Faults, Files, Graph, Includer, Progress, is_settings_file, real_path,
 };
+use tower_lsp::lsp_types::MessageType;
 
 pub use self::baselines::Baselines;
 use self::summary::Summary;
@@ -57,7 +58,11 @@ pub fn start(workspace: Arc<Workspace>) -> Sender<Vec<PathBuf>> {
         while let Ok(files) = checker.inbox.recv() {
             checker.take_note(files);
             while std::mem::take(&mut checker.is_due) {
-                catch_unwind(AssertUnwindSafe(|| checker.check())).ok();
+                if catch_unwind(AssertUnwindSafe(|| checker.check())).is_err() {
+                    let message =
+                        "the check of closed sources failed on a bug in gcnls; its log has the details";
+                    checker.workspace.show(MessageType::ERROR, message.into());
+                }
             }
             checker.tidy_baselines();
         }
