@@ -1,7 +1,7 @@
 // The status bar item, and the lists that a click on it opens.
 import * as vscode from 'vscode';
 
-import { type Status, TARGETS } from './protocol';
+import { type Status, type Target, TARGETS } from './protocol';
 import type { Server } from './server';
 import { withoutIcons } from './text';
 
@@ -56,8 +56,10 @@ export class StatusItem implements vscode.Disposable {
   }
 
   private async setTarget(): Promise<void> {
-    const targets = (await this.server.sendRequest(TARGETS))
-      .reverse()
+    const newestFirst = (await this.server.sendRequest(TARGETS)).reverse();
+    const isGeneric = ({ name }: Target) => Number(name.endsWith('-generic'));
+    const targets = newestFirst
+      .sort((one, other) => isGeneric(one) - isGeneric(other))
       .flatMap(({ name, family, variants }) =>
         [name, ...variants].map((target) => ({ label: target, description: family, target })),
       );

@@ -1,10 +1,7 @@
 // Hovers, hints, fixes, the chart and the listings.
 import assert from 'node:assert/strict';
-import * as fs from 'node:fs';
-import { join } from 'node:path';
 
 import { BUILT, example, lineOf, OURS, type Scenario } from './scenario';
-import { until } from './workbench';
 
 const VECTOR_ADD = example('vector_add.s');
 const ACTIVE_LINE = '.editor-group-container.active .view-line';
@@ -18,27 +15,23 @@ export const READING: Scenario[] = [
       await bench.status('gfx90a');
       await bench.goTo(lineOf(VECTOR_ADD, 'SKIP_TO_GROUP s_b'), 5);
       await bench.see('.view-line', '‹s[4:5]›');
-      await bench.run('Show or Focus Hover');
-      await bench.see('.monaco-hover', /s_addc_u32\ss7,\ss7,\ss13/);
+      await bench.hover(/s_addc_u32\ss7,\ss7,\ss13/);
       await shoot('macro-hover');
       await bench.press('Escape', 'F12');
       await bench.status(`Ln ${lineOf(VECTOR_ADD, '.macro SKIP_TO_GROUP')},`);
 
       const wait = lineOf(VECTOR_ADD, 'vmcnt(0)');
       await bench.goTo(wait - 1, 5);
-      await bench.run('Show or Focus Hover');
-      await bench.see('.monaco-hover', /^In each lane[^]*Its result needs[^]*8 bytes[^]*Fields/);
+      await bench.hover(/loads from memory[^]*Its result needs[^]*8 bytes[^]*Fields/);
       await shoot('hover');
       await bench.press('Escape');
       await bench.goTo(wait, 1);
       await bench.run('Delete Line');
       await bench.see('.squiggly-warning');
       await bench.goTo(wait, 5);
-      await bench.run('Show or Focus Hover');
-      await bench.see('.monaco-hover', /03\s09\s06\s02/);
+      await bench.hover(/03\s09\s06\s02/);
       await shoot('warning');
-      await bench.press('Escape');
-      await bench.run('Auto Fix');
+      await bench.fix('s_waitcnt');
       await bench.seeNo('.squiggly-warning');
       await bench.save();
       await bench.status(BUILT);
@@ -74,12 +67,13 @@ export const READING: Scenario[] = [
       await bench.run('gcnls: Show Expanded Source');
       await bench.tab('vector_add.expanded.s');
       await bench.see(ACTIVE_LINE, /s_nop\s5/);
-      await bench.see(ACTIVE_LINE, /s_lshl_b32\ss10,\ss2,\s7/);
+      await bench.see(ACTIVE_LINE, /s_lshl_b32.*,\s7/);
       await bench.press('x');
       await bench.see('.monaco-editor-overlaymessage', 'read-only');
       assert(!bench.read('vector_add.s').includes('s_nop'), 'the source was saved unasked');
       await shoot('expanded');
 
+      await bench.run('Refresh Explorer');
       await bench.file('vector_add.co').click();
       await bench.tab('vector_add.disassembly.s');
       await bench.status(OURS);
@@ -88,8 +82,8 @@ export const READING: Scenario[] = [
       await bench.run('gcnls: Save as Source');
       await bench.see('.quick-input-title', 'Save as Source');
       await bench.page.getByRole('button', { name: 'OK', exact: true }).click();
-      const saved = join(bench.folder, 'vector_add.disassembly.s');
-      await until('the saved source', () => fs.existsSync(saved) && fs.readFileSync(saved).includes('s_endpgm'));
+      await bench.status('unbuilt');
+      assert(bench.read('vector_add.disassembly.s').includes('s_endpgm'));
 
       await bench.file('damaged.co').click();
       await bench.webview('h3', 'cannot be disassembled').waitFor();

@@ -64,8 +64,8 @@ export const TYPING: Scenario[] = [
       await bench.status(BUILT);
 
       await bench.open('second.amdgcn');
-      await typeOut(bench, example('reduce_sum.s'));
-      await assertTyped(bench, 'second.amdgcn', example('reduce_sum.s'));
+      await typeOut(bench, example('complex_multiply.s'));
+      await assertTyped(bench, 'second.amdgcn', example('complex_multiply.s'));
       await bench.status(BUILT);
     },
   },

@@ -14,6 +14,7 @@ const SETTINGS = {
   'window.autoDetectColorScheme': true,
   'workbench.startupEditor': 'none',
   'workbench.secondarySideBar.defaultVisibility': 'hidden',
+  'workbench.editor.useModal': 'off',
   'chat.disableAIFeatures': true,
   'files.autoSave': 'off',
   'security.workspace.trust.startupPrompt': 'never',
@@ -48,7 +49,8 @@ export class Installation {
     const home = fs.mkdtempSync(join(tmpdir(), 'gcnls-'));
     write(join(home, 'data/User/settings.json'), JSON.stringify(SETTINGS));
     const homes = { XDG_CACHE_HOME: home, XDG_DATA_HOME: home, XDG_STATE_HOME: home };
-    const env = { ...process.env, ...homes, EXTENSIONS_GALLERY: '{}' };
+    // Under VSCODE_CLI, extensions get this PATH and not that of a login shell.
+    const env = { ...process.env, ...homes, EXTENSIONS_GALLERY: '{}', VSCODE_CLI: '1' };
     const options = ['--config', join(home, 'config.yaml'), '--user-data-dir', join(home, 'data')];
     options.push('--extensions-dir', join(home, 'extensions'));
     execFileSync('code-server', [...options, '--install-extension', extension], { env });
@@ -163,6 +165,29 @@ export class Workbench {
     await this.press('F1');
     await this.choose(`line ${line}`, `:${line}:${column}`);
     await this.status(`Ln ${line},`);
+  }
+
+  /** The editor drops a request, or closes its answer, when diagnostics or hints arrive. This asks until one stays. */
+  async summon(keys: string[], selector: string, text: string | RegExp): Promise<void> {
+    await this.page.mouse.move(0, 0);
+    await until(`${selector} with ${text.toString()}`, async () => {
+      await this.press('Escape', ...keys);
+      const shown = this.find(selector, text).waitFor({ timeout: PATIENCE_MS / 10 });
+      return shown.then(
+        () => true,
+        () => false,
+      );
+    });
+  }
+
+  hover(text: RegExp): Promise<void> {
+    return this.summon(['Control+K', 'Control+I'], '.monaco-hover', text);
+  }
+
+  /** Takes the first of the fixes at the cursor, which must have this in its title. */
+  async fix(title: string): Promise<void> {
+    await this.summon(['Control+.'], '.action-widget .monaco-list-row.focused', title);
+    await this.press('Enter');
   }
 
   webview(selector: string, hasText?: string): Locator {

@@ -89,9 +89,7 @@ export const WORKSPACE: Scenario[] = [
       await bench.open('tile.s');
       await bench.see('.squiggly-error');
       await bench.goTo(2, 8);
-      await bench.press('Control+.');
-      await bench.see('.action-widget .monaco-list-row.focused', 'gcnls.toml');
-      await bench.press('Enter');
+      await bench.fix('gcnls.toml');
       await bench.tab('gcnls.toml');
       await until('the saved symbol', () => bench.read('gcnls.toml').includes('TILE'));
       await bench.seeNo('.squiggly-error');
@@ -129,7 +127,6 @@ export const UNTRUSTED: Scenario[] = [
         .first()
         .click();
       await bench.find('.statusbar-item', 'Restricted Mode').waitFor({ state: 'hidden' });
-      await bench.press('Escape');
       await bench.open('vector_add.s');
       await bench.status('gfx90a');
       await bench.page.keyboard.type(' ');

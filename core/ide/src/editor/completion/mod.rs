@@ -16,7 +16,8 @@ use super::signature::Signature;
 use super::{Editor, glossary, hover};
 use crate::{Location, Position};
 
-const MOST_OFFERED: usize = 300;
+/// The list is sent again after each key, so it is kept short.
+const MOST_OFFERED: usize = 100;
 
 /// They hold for the word as it is typed now: one more letter can finish it.
 pub struct Completions {

@@ -71,8 +71,8 @@ fn skeleton(label: String, target: &Target, states_target: bool) -> Completion {
     Completion {
         label,
         kind: CompletionKind::Skeleton,
-        detail: Some("a whole kernel, with its descriptor and metadata".to_owned()),
-        description: None,
+        detail: Some("a whole kernel".to_owned()),
+        description: Some("A kernel that builds, with its descriptor and metadata.".to_owned()),
         template: Some(template),
     }
 }
