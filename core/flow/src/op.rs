@@ -58,6 +58,11 @@ impl<'a> Op<'a> {
         self.effects().memory.map(|memory| memory.transfer)
     }
 
+    /// Whether it does nothing while VSKIP is on.
+    pub fn is_skippable(self) -> bool {
+        !matches!(self.effects().unit, Unit::Salu | Unit::Smem)
+    }
+
     /// Whether data goes between memory and LDS without passing through a register.
     pub fn is_lds_dma(self) -> bool {
         self.is(Traits::LDS_DMA) || self.flag(Field::Lds)

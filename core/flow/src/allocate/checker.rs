@@ -208,6 +208,7 @@ impl Run<'_> {
         std::mem::take(&mut state.claims).into_iter().for_each(|claim| self.set(claim));
         for op in flow.ops(block) {
             let all = operands(self.program, op, block.is_indexed);
+            let is_sure = !(block.may_skip && op.is_skippable());
             let is_read = |operand: &Operand| {
                 operand.access.reads() && !(operand.access.writes() && op.is(Traits::WRITE_LANE))
             };
@@ -217,9 +218,10 @@ impl Run<'_> {
                 state.lanes(self.claim(operand.name), operand.name, operand.register) & wanted != wanted
             };
             fault = fault.or_else(|| Some((op, all.clone().filter(is_read).find(is_wrong)?)));
-            all.filter(|operand| operand.access.writes()).for_each(|operand| self.write(op, operand, state));
+            all.filter(|operand| operand.access.writes())
+                .for_each(|operand| self.write(op, operand, is_sure, state));
             if op.writes().any(|written| written.first.index() < Masks::BITS as usize) {
-                self.change_masks(op, state);
+                self.change_masks(op, is_sure, state);
             }
         }
         self.claimants.sort_unstable();
@@ -229,13 +231,15 @@ impl Run<'_> {
         fault
     }
 
-    fn write(&mut self, op: Op, Operand { name, register, access, is_indexed }: Operand, state: &mut State) {
+    /// A write that is not sure to run gives no lane its value.
+    fn write(&mut self, op: Op, operand: Operand, is_sure: bool, state: &mut State) {
+        let Operand { name, register, access, is_indexed } = operand;
         if op.is(Traits::WRITE_LANE) || state.within & EXEC == 0 {
             state.strayed.insert(name);
         }
         let has_all = state.full & EXEC != 0 || state.covering & EXEC != 0 && !state.strayed.has(name);
         let served = match access.first().is_vector() && op.effects().obeys_exec() && !has_all {
-            _ if access.is_partial() || is_indexed => 0,
+            _ if access.is_partial() || is_indexed || !is_sure => 0,
             true => EXEC,
             false => EVERY_LANE,
         };
@@ -246,8 +250,9 @@ impl Run<'_> {
     }
 
     /// A new mask belongs to a set if what it is made of does.
-    fn change_masks(&mut self, op: Op, state: &mut State) {
+    fn change_masks(&mut self, op: Op, is_sure: bool, state: &mut State) {
         let rule = MaskRule::new(op, self.program.target.wave.mask_registers());
+        let rule = if is_sure { rule } else { MaskRule { results: 0, ..rule } };
         let (claims, handovers) = (&mut self.claims, &self.handovers);
         self.partial.retain(|&name| {
             let Some((claim, count)) = &mut claims[name] else { return false };

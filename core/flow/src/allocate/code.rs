@@ -8,7 +8,7 @@ use gcnls_isa::{Access, Bank, Field, Register, Traits, Unit};
 use super::Outcome;
 use super::footprints::{Footprint, footprints};
 use crate::flow::Flow;
-use crate::graph::BlockId;
+use crate::graph::{Block, BlockId};
 use crate::op::Op;
 
 /// Something that holds 32 bits in each lane: a physical register by its index, then the elements of variables.
@@ -26,7 +26,7 @@ pub struct Touch {
     pub is_vector: bool,
     pub reads: bool,
     pub writes: bool,
-    /// The write leaves bits of the old value even in active lanes.
+    /// The write may leave bits of the old value even in active lanes.
     pub is_partial: bool,
     /// The variable operand that it stems from.
     pub operand: Option<u32>,
@@ -68,7 +68,7 @@ impl<'f, 'a> Linear<'f, 'a> {
             footprints: Vec::new(),
         };
         for block in &graph.blocks {
-            flow.ops(block).try_for_each(|op| code.add(op, block.is_indexed))?;
+            flow.ops(block).try_for_each(|op| code.add(op, block))?;
         }
         for (id, block) in graph.in_order() {
             code.starts[id] = code.end;
@@ -79,7 +79,7 @@ impl<'f, 'a> Linear<'f, 'a> {
         Ok(code)
     }
 
-    fn add(&mut self, op: Op, in_indexed_block: bool) -> Outcome<()> {
+    fn add(&mut self, op: Op, block: &Block) -> Outcome<()> {
         for ((access, first), used) in op.named_accesses().zip(op.variable_uses()) {
             let mut touch = Touch {
                 first,
@@ -89,11 +89,11 @@ impl<'f, 'a> Linear<'f, 'a> {
                 // `v_writelane_b32` keeps the other lanes without looking at them.
                 reads: access.reads() && !(access.writes() && op.is(Traits::WRITE_LANE)),
                 writes: access.writes(),
-                is_partial: access.is_partial(),
+                is_partial: access.is_partial() || access.writes() && block.may_skip && op.is_skippable(),
                 operand: used.map(|used| used.operand),
             };
             if access.field() != Field::Implicit
-                && (op.is(Traits::MOVREL) || in_indexed_block && touch.is_vector)
+                && (op.is(Traits::MOVREL) || block.is_indexed && touch.is_vector)
             {
                 self.widen_to_variable(&mut touch, op, access, used)?;
             }

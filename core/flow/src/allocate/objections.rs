@@ -14,6 +14,8 @@ use crate::rules::unwritten_register;
 
 const UNKNOWN_JUMP: &str = "it is not known where this goes; put `.cf_jump` with its labels on the line before, \
     or `.cf_ret` if it returns";
+const NO_RETURN: &str = "this may go elsewhere than to the return address; put `.cf_jump` with its labels in place of \
+    the `.cf_ret`";
 const UNKNOWN_CALL: &str = "it is not known what this call touches; put `.cf_call` with the routine's label on \
     the line before, or for a routine outside this file a bare `.cf_call` and `.usereg` with the registers that \
     it uses";
@@ -66,10 +68,10 @@ pub fn early_reads(code: &Linear) -> Vec<Diagnostic> {
 /// Whether a block leads to code that cannot be seen, and no directive says what that does.
 pub fn is_unexplained(flow: &Flow, block: BlockId) -> bool {
     let block = &flow.graph.blocks[block];
-    let is_marked = |kind| mark(flow.program, flow.op(block.last).place(), kind);
     match block.exit {
-        Exit::Unknown => is_marked(MarkKind::Return).is_none(),
-        Exit::Opaque => is_marked(MarkKind::Call).is_none_or(|mark| !mark.targets.is_empty()),
+        Exit::Unknown => true,
+        Exit::Opaque => mark(flow.program, flow.op(block.last).place(), MarkKind::Call)
+            .is_none_or(|mark| !mark.targets.is_empty()),
         _ => false,
     }
 }
@@ -98,18 +100,20 @@ pub fn check_exits(code: &Linear, lives: &Lives) -> Outcome<()> {
             };
             let op = flow.op(graph.blocks[culprit].last);
             let advice = match (graph.blocks[culprit].exit, op.effects().control) {
+                (Exit::Unknown, _) if mark(code.program, op.place(), MarkKind::Return).is_some() => NO_RETURN,
                 (Exit::Unknown, _) => UNKNOWN_JUMP,
                 (_, Control::Call | Control::SwapPc) => UNKNOWN_CALL,
                 _ => UNKNOWN_BYTES,
             };
             let may_reach_variables =
                 advice != UNKNOWN_BYTES && with_variables.iter().any(|&other| other != function[0]);
+            // A jump may lead to any read, and anything else only to the next instruction.
+            let anywhere = written.filter(|_| graph.blocks[culprit].exit == Exit::Unknown);
+            let variable = || lives.live_after(code, id).find(|&cell| cell >= FIRST_ELEMENT);
+            let register = || lives.live_after(code, id).next().filter(|_| may_reach_variables);
             let at_risk = match graph.blocks[id].exit {
-                Exit::Unknown => written,
-                _ => {
-                    let variable = lives.live_after(code, id).find(|&cell| cell >= FIRST_ELEMENT);
-                    variable.or_else(|| lives.live_after(code, id).next().filter(|_| may_reach_variables))
-                }
+                Exit::Unknown => anywhere,
+                _ => variable().or(anywhere).or_else(register),
             };
             let Some(cell) = at_risk else { continue };
             let name = match code.element(cell) {

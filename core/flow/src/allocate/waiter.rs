@@ -1,7 +1,7 @@
 //! The waits for memory that a program lacks.
 
 use gcnls_asm::{InstructionId, Origin};
-use gcnls_isa::{Counter, Family, Space, Traits, Unit, Waits};
+use gcnls_isa::{Counter, Family, Registers, Space, Traits, Waits};
 
 use super::insert::{Insertions, is_hidden};
 use crate::flow::Flow;
@@ -59,8 +59,7 @@ impl Waiter<'_, '_> {
         if op.is(Traits::WAIT) || op.origin() == Origin::Inserted {
             return waits;
         }
-        let is_scalar = matches!(op.effects().unit, Unit::Salu | Unit::Smem);
-        let count = if is_scalar { usize::MAX } else { state.in_flight.operations().len() };
+        let count = if op.is_skippable() { state.in_flight.operations().len() } else { usize::MAX };
         let frees_scratch = deallocates(family, op);
         for held in state.in_flight.on_any_path().take(count) {
             let clashes = || op.accesses().any(|access| held.blocks(flow, op, access));
@@ -70,9 +69,10 @@ impl Waiter<'_, '_> {
                 }
                 (true, Hold::Scratch | Hold::MaybeScratch) => frees_scratch,
                 (true, hold) => orders_lds(held, op) || leaves && hold == Hold::Lds,
-                (false, hold) => hold
-                    .registers()
-                    .is_some_and(|registers| clashes() && is_hidden(flow.op(held.id), op, registers)),
+                (false, hold) => hold.registers().is_some_and(|registers| {
+                    clashes() && is_hidden(flow.op(held.id), op, registers)
+                        || is_indexed && index_reaches(flow, op, registers)
+                }),
             };
             if must_wait {
                 tighten(&mut waits, held.queue.counter(family), state.in_flight.count_for(held));
@@ -93,6 +93,17 @@ impl Waiter<'_, '_> {
         }
         waits
     }
+}
+
+/// Whether some of these registers belong to a variable that an instruction indexes.
+fn index_reaches(flow: &Flow, op: Op, registers: Registers) -> bool {
+    op.accesses().zip(op.variable_uses()).filter_map(|(access, used)| Some((access, used?))).any(
+        |(access, used)| {
+            let first = access.first().index().saturating_sub(used.index.into());
+            let count = usize::from(flow.program.variables.declared[used.variable].count);
+            first < registers.indexes().end && registers.indexes().start < first + count
+        },
+    )
 }
 
 /// Addresses are not known, so a barrier waits for all LDS traffic, and any use of LDS for the loads into it.

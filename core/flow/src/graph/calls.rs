@@ -1,9 +1,9 @@
-//! Finds the routines that the program calls, and the jumps by which they return.
+//! Finds the routines that the program calls.
 
 use std::ops::Range;
 
 use gcnls_asm::{MarkKind, Program};
-use gcnls_isa::{Control, Field};
+use gcnls_isa::Control;
 
 use super::adjacency::Adjacency;
 use super::order::reverse_postorder;
@@ -127,52 +127,6 @@ fn group_blocks(graph: &mut Graph, calls: &[BlockId]) {
         for routine in graph.called_routines(call).collect::<Vec<_>>() {
             let callers = &mut graph.routines[routine].callers;
             callers.extend((callers.last() != Some(&call)).then_some(call));
-        }
-    }
-}
-
-/// Where the calls that lead to a block have put their return address.
-#[derive(Clone, Copy, PartialEq)]
-enum Link {
-    /// By its [name](Op::named_accesses).
-    In(u32),
-    Varies,
-}
-
-/// A jump returns if it goes through the link register of every call that leads to it, or if `.cf_ret` says so.
-pub fn find_returns(program: &Program, graph: &mut Graph) {
-    if graph.routines.is_empty() {
-        return;
-    }
-    let mut pending = Vec::new();
-    for (call, block) in graph.blocks.iter().enumerate().filter(|(_, block)| block.exit == Exit::Call) {
-        let link = Op::new(program, block.last).operand_name(Field::Dst).map_or(Link::Varies, Link::In);
-        pending.extend(graph.callees(call).iter().map(|&entry| (entry, link)));
-    }
-    let mut links = vec![None; graph.blocks.len()];
-    while let Some((block, link)) = pending.pop() {
-        let joined = if links[block].is_none_or(|known| known == link) { link } else { Link::Varies };
-        if links[block].replace(joined) != Some(joined) {
-            pending.extend(graph.successors(block).map(|successor| (successor, joined)));
-        }
-    }
-
-    let mut runs_uncalled = vec![false; graph.blocks.len()];
-    for &root in &graph.roots {
-        reverse_postorder(root, &mut runs_uncalled, |block| graph.successors(block));
-    }
-    for (id, block) in graph.blocks.iter_mut().enumerate() {
-        let last = Op::new(program, block.last);
-        let returns = || {
-            last.effects().control == Control::SetPc
-                && last.operand_name(Field::Src0).map(Link::In) == links[id]
-                || mark(program, last.place(), MarkKind::Return).is_some()
-        };
-        if block.exit == Exit::Unknown && block.routine.is_some() && returns() {
-            block.exit = Exit::Return { may_leave: runs_uncalled[id] };
-        }
-        if let Some(routine) = block.routine.filter(|_| block.exit.may_return()) {
-            graph.routines[routine].returns.push(id);
         }
     }
 }

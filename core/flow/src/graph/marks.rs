@@ -3,6 +3,7 @@
 use gcnls_asm::{InstructionId, Mark, MarkKind, Place, Program};
 use gcnls_isa::Control;
 
+use super::split::{Sequel, sequel};
 use super::{Block, Exit, Graph};
 use crate::op::Op;
 
@@ -43,9 +44,9 @@ pub fn apply(program: &Program, graph: &mut Graph) {
     for mark in &program.marks {
         let Some(id) = subject(program, mark).map(|id| graph.block_of(id)) else { continue };
         let block = graph.blocks[id];
-        let adjoins =
-            |next: &Block| Op::new(program, block.last).end() == Op::new(program, next.first).place();
-        let after = graph.blocks.get(id + 1).is_some_and(adjoins).then_some(id + 1);
+        let sequel = sequel(program, &[], Op::new(program, block.last));
+        let follows = |next: &Block| Op::new(program, next.first).place().section == mark.place.section;
+        let after = graph.blocks.get(id + 1).is_some_and(follows).then_some(id + 1);
         let (next, exit) = match mark.kind {
             MarkKind::Start => continue,
             MarkKind::End => {
@@ -57,6 +58,7 @@ pub fn apply(program: &Program, graph: &mut Graph) {
                 continue;
             }
             MarkKind::Jump => (None, Exit::Plain),
+            MarkKind::ConditionalJump if sequel == Sequel::Opaque => (after, Exit::Opaque),
             MarkKind::ConditionalJump => (after, Exit::Plain),
             MarkKind::Call => (after, Exit::Opaque),
             MarkKind::Return => (None, Exit::Unknown),

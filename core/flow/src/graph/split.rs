@@ -10,7 +10,7 @@ use crate::op::Op;
 
 /// What follows an instruction in its section.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Sequel {
+pub enum Sequel {
     /// The next instruction, perhaps after alignment padding.
     Code,
     Opaque,
@@ -25,7 +25,7 @@ fn broken_steps(program: &Program) -> Vec<StepId> {
     steps
 }
 
-fn sequel(program: &Program, broken: &[StepId], op: Op) -> Sequel {
+pub fn sequel(program: &Program, broken: &[StepId], op: Op) -> Sequel {
     let end = op.end();
     let next = program.instructions.get(op.id.index() + 1).filter(|next| next.place.section == end.section);
     let first_broken = broken.get(broken.partition_point(|&step| step < op.step()));

@@ -15,6 +15,8 @@ bitflags::bitflags! {
         const FULL = 1;
         /// The instruction may turn lanes on.
         const WIDENS = 2;
+        /// VSKIP may keep the instruction from running in any lane.
+        const SKIPPABLE = 4;
     }
 }
 

@@ -52,7 +52,8 @@ impl Live {
         if lanes.contains(Lanes::WIDENS) {
             self.widen();
         }
-        for access in op.accesses().filter(|access| access.writes() && !access.is_partial()) {
+        let is_sure = !lanes.contains(Lanes::SKIPPABLE);
+        for access in op.accesses().filter(|access| is_sure && access.writes() && !access.is_partial()) {
             self.active_lanes.remove(access.registers());
             if ends_value(op, access, lanes) {
                 self.any_lane.remove(access.registers());

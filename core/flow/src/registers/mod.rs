@@ -59,7 +59,10 @@ impl Footprint {
 
 impl Usage {
     pub fn new(flow: &Flow) -> Usage {
-        let (graph, lanes) = (&flow.graph, exec::lanes(flow));
+        let (graph, mut lanes) = (&flow.graph, exec::lanes(flow));
+        for op in graph.blocks.iter().filter(|block| block.may_skip).flat_map(|block| flow.ops(block)) {
+            lanes[op.id.index()].set(Lanes::SKIPPABLE, op.is_skippable());
+        }
         let mut memo = flow.memo("usage");
         let mut summaries = Vec::with_capacity(graph.blocks.len());
         for (id, block) in graph.blocks.iter().enumerate() {
@@ -127,7 +130,7 @@ fn summarise(flow: &Flow, block: &Block, lanes: &[Lanes]) -> Summary {
         }
         for access in op.accesses().filter(|access| access.writes()) {
             summary.written.insert(access.registers());
-            if !access.is_partial() {
+            if !access.is_partial() && !lanes.contains(Lanes::SKIPPABLE) {
                 summary.covered.insert(access.registers());
                 if ends_value(op, access, lanes) {
                     summary.ended.insert(access.registers());

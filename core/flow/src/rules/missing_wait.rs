@@ -27,14 +27,15 @@ a GDS operation or a GFX6 store reads its data late. A wait with count N lets N 
 | a FLAT load, from GFX9 on | both the vector and the LDS counter; on GFX9, only counts of 0 |
 
 What can complete out of turn does not count among the N: a FLAT access on GFX9, an operation on a cache such as
-`buffer_wbl2`, and an instruction that VSKIP may skip. A FLAT load and any other load into the same register need a
-wait between them. Up to GFX11, the fix has counts of 0 while a FLAT access is in flight, as the manuals ask.
+`buffer_wbl2`, and an instruction that VSKIP may skip. From GFX9 on, a FLAT load and any other load into the same
+register need a wait between them. Up to GFX11, the fix has counts of 0 while a FLAT access is in flight, as the manuals
+ask; other counts pass on GFX10 and GFX11, where LLVM knows each counter to keep its order and relies on that.
 
 Memory is checked where that needs no addresses:
 
 - a barrier that is followed by a read of LDS while a write is in flight, unless a wait has covered other LDS
   operations since and an earlier write is complete;
-- a read of LDS that only a load still in flight can have filled;
+- a read of LDS, or a barrier before one, when only a load still in flight can have filled it;
 - `MSG_DEALLOC_VGPRS` while a scratch store is in flight.
 
 The rule follows branches, loops, calls of any depth and jumps through `s_getpc_b64`, and notes the last four branches

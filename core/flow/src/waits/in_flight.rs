@@ -152,7 +152,7 @@ impl InFlight {
         let write = self.operations[at];
         let counter = write.queue.counter(self.family);
         let Some(count) = waits[counter] else { return };
-        let completes_write = count <= write.eldest || !self.is_known(counter);
+        let completes_write = count <= write.eldest;
         let is_covered = |other: &Operation| other.queue == write.queue && count <= other.age;
         let covers_something = completes_write || self.operations.iter().any(is_covered);
         self.is_lds_filled |= completes_write;

@@ -110,20 +110,24 @@ impl Search<'_, '_> {
 
     /// LDS addresses are not known, so only a write that no wait seems to allow for can be blamed.
     fn examine_memory(&mut self, block: BlockId, op: Op, state: &InFlight) {
-        let (flow, is_barrier) = (self.flow, op.is(Traits::BARRIER));
-        let key = if is_barrier {
-            (Queue::Lds, Hold::Lds)
-        } else if !state.is_lds_filled && reads_lds(op) {
-            (Queue::Vector, Hold::Lds)
-        } else if deallocates(flow.family(), op) {
-            (Queue::Store, Hold::Scratch)
-        } else {
-            return;
-        };
+        let is_barrier = op.is(Traits::BARRIER);
+        if is_barrier {
+            self.examine_write(block, op, state, (Queue::Lds, Hold::Lds));
+        }
+        if !state.is_lds_filled && (is_barrier || reads_lds(op)) {
+            self.examine_write(block, op, state, (Queue::Vector, Hold::Lds));
+        }
+        if deallocates(self.flow.family(), op) {
+            self.examine_write(block, op, state, (Queue::Store, Hold::Scratch));
+        }
+    }
+
+    fn examine_write(&mut self, block: BlockId, op: Op, state: &InFlight, key: (Queue, Hold)) {
+        let flow = self.flow;
         let is_write = |held: &&Operation| held.key() == key && !held.is_waited;
         let Some(&operation) = state.on_any_path().find(is_write) else { return };
         self.has_suspect = true;
-        if (!is_barrier || is_lds_read_next(flow, block, op))
+        if (!op.is(Traits::BARRIER) || is_read_next(flow, block, op, flow.op(operation.id)))
             && let Some(operation) = self.confirm(operation, block, op)
             && !self.is_explained(&operation)
         {
@@ -237,16 +241,19 @@ fn may_land_in_order(flow: &Flow, operation: &Operation, op: Op, access: Access)
 }
 
 fn reads_lds(op: Op) -> bool {
-    op.space() == Some(Space::Lds) && op.transfer() == Some(Transfer::Load) && !op.is_gds()
+    op.space() == Some(Space::Lds)
+        && matches!(op.transfer(), Some(Transfer::Load | Transfer::Atomic))
+        && !op.is_gds()
 }
 
-/// Whether LDS can be read after a barrier, with no other barrier first to order it.
-fn is_lds_read_next(flow: &Flow, block: BlockId, barrier: Op) -> bool {
+/// Whether LDS can be read after a barrier, with no other barrier first to order it. Two atomics do not race.
+fn is_read_next(flow: &Flow, block: BlockId, barrier: Op, write: Op) -> bool {
+    let is_atomic = |op: Op| op.transfer() == Some(Transfer::Atomic);
     let mut is_read = false;
     // GFX12 splits a barrier in two, and the first half is the one that a write has to precede.
     let halves = u8::from(flow.family() >= Family::Gfx12);
     flow.graph.walk(block, barrier.id, 0, |id, barriers| {
-        is_read |= reads_lds(flow.op(id));
+        is_read |= reads_lds(flow.op(id)) && !(is_atomic(write) && is_atomic(flow.op(id)));
         *barriers += u8::from(flow.op(id).is(Traits::BARRIER));
         !is_read && *barriers <= halves
     });

@@ -61,7 +61,9 @@ fn recursion_and_tail_calls_are_followed() {
         s_endpgm
     loads:
         s_cbranch_scc0 bottom
+        v_writelane_b32 v9, s4, 0
         s_call_b64 s[4:5], loads
+        v_readlane_b32 s4, v9, 0
         s_branch tail
     bottom:
         ds_read_b32 v1, v0
@@ -238,6 +240,43 @@ fn code_that_cannot_be_seen_needs_a_directive_at_any_depth() {
          .globl f\nf: {TEMPORARY}\n.cf_ret\ns_setpc_b64 s[2:3]"
     );
     assert!(message(&through_pointer).unwrap().contains("put `.cf_call`"));
+}
+
+#[test]
+fn only_the_return_address_returns() {
+    let message = |routine: &str| {
+        let source = format!(
+            ".regvar x:v\nv_mov_b32 x, 1\ns_call_b64 s[10:11], f\nv_mov_b32 x, 2\nds_write_b32 x, x\ns_endpgm\nf:\n{routine}"
+        );
+        completed("gfx900", &source.replace("; ", "\n")).diagnostics.pop().map(|found| found.message)
+    };
+    let returns = [
+        "s_mov_b64 s[12:13], s[10:11]; s_setpc_b64 s[12:13]",
+        "v_writelane_b32 v9, s10, 0; v_writelane_b32 v9, s11, 1; s_mov_b32 s10, 0; v_readlane_b32 s10, v9, 0; s_setpc_b64 s[10:11]",
+        "s_load_dwordx2 s[10:11], s[0:1], 0; .cf_ret; s_setpc_b64 s[10:11]",
+    ];
+    returns.into_iter().for_each(|routine| assert_eq!(message(routine), None, "{routine}"));
+    let jumps = [
+        ("s_add_u32 s10, s10, 4; s_setpc_b64 s[10:11]", "or `.cf_ret` if it returns"),
+        ("s_load_dwordx2 s[10:11], s[0:1], 0; s_setpc_b64 s[10:11]", "or `.cf_ret` if it returns"),
+        ("s_addk_i32 s10, 4; .cf_ret; s_setpc_b64 s[10:11]", "in place of the `.cf_ret`"),
+        ("s_call_b64 s[12:13], g; s_endpgm; g: .cf_ret; s_setpc_b64 s[10:11]", "in place of the `.cf_ret`"),
+        ("s_getpc_b64 s[12:13]; s_branch g; g: .cf_ret; s_setpc_b64 s[12:13]", "in place of the `.cf_ret`"),
+    ];
+    for (routine, advice) in jumps {
+        assert!(message(routine).is_some_and(|message| message.ends_with(advice)), "{routine}");
+    }
+}
+
+#[test]
+fn padding_after_a_marked_instruction_does_not_cut_the_flow() {
+    for marked in [".cf_call\ns_swappc_b64 s[2:3], s[0:1]", ".cf_cjump end\ns_setpc_b64 s[0:1]"] {
+        let source = format!(
+            ".regvar kept:v, t:v\nv_mov_b32 kept, 1\n{marked}\n.p2align 6\n{TEMPORARY}\nds_write_b32 kept, kept\nend: s_endpgm"
+        );
+        let done = completed("gfx900", &source);
+        assert_eq!((&done.diagnostics[..], extent(&done, Bank::Vgpr)), (&[][..], 2), "{marked}");
+    }
 }
 
 #[test]

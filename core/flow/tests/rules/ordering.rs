@@ -144,6 +144,32 @@ fn a_wait_before_a_barrier_must_cover_something() {
 }
 
 #[test]
+fn what_unseen_code_may_have_left_does_not_excuse_a_wait() {
+    let source =
+        "ds_write_b32 v0, v1\ns_waitcnt lgkmcnt(14)\ns_barrier //~ s_waitcnt lgkmcnt(0)\nds_read_b32 v2, v0";
+    check("missing-wait", "gfx900", source);
+}
+
+#[test]
+fn an_atomic_reads_what_a_store_writes() {
+    let source =
+        |first: &str, mark: &str| format!("{first} v0, v1\ns_barrier {mark}\nds_add_rtn_u32 v2, v0, v1");
+    check("missing-wait", "gfx900", &source("ds_write_b32", "//~ s_waitcnt lgkmcnt(0)"));
+    check("missing-wait", "gfx900", &source("ds_add_u32", ""));
+}
+
+#[test]
+fn a_load_into_lds_must_land_before_the_barrier_that_publishes_it() {
+    let code = "
+        buffer_load_dword v0, s[0:3], 0 offen lds
+        s_barrier //~ s_waitcnt vmcnt(0)
+        s_waitcnt vmcnt(0)
+        ds_read_b32 v1, v0
+        s_endpgm";
+    check("missing-wait", "gfx900", &kernel(code, &[]));
+}
+
+#[test]
 fn a_barrier_without_its_wait_is_a_warning_however_many_there_are() {
     let once =
         "ds_write_b32 v0, v1\ns_barrier //~ s_waitcnt lgkmcnt(0)\nds_read_b32 v2, v0\ns_waitcnt lgkmcnt(0)\n";

@@ -172,6 +172,26 @@ fn indexing_is_followed_along_control_flow() {
 }
 
 #[test]
+fn a_write_that_vskip_may_skip_ends_no_value() {
+    let source = |switch: &str| {
+        format!(
+            ".regvar x:v, t:v\nv_mov_b32 x, 1\nv_mov_b32 t, 2\nds_write_b32 t, t\ns_setvskip {switch}, 0\nv_mov_b32 x, 3\n\
+             s_setvskip 0, 0\nds_write_b32 x, x\ns_endpgm"
+        )
+    };
+    assert_eq!([vgprs(&source("s2")), vgprs(&source("0"))], [2, 1]);
+    let shared = completed_with("gfx90a", &source("s2"), |plan| plan.registers[1].1 = plan.registers[0].1);
+    assert!(shared.diagnostics[0].message.contains("could not be proved"));
+}
+
+#[test]
+fn an_indexed_write_waits_for_a_load_into_any_register_of_its_variable() {
+    let source = ".regvar row:v:2, pair:v:2\nds_read_b64 pair, v0\ns_waitcnt lgkmcnt(0)\nds_read_b32 pair[1], pair[0]\n\
+                  ds_write_b32 pair[0], pair[0]\n.rvlin pair\nv_movreld_b32 row[0], 1\nds_write_b64 row[0], row\ns_endpgm";
+    assert!(listing("gfx1030", source).contains("s_waitcnt lgkmcnt(1); v_movreld_b32"));
+}
+
+#[test]
 fn dpp_keeps_a_lane_whose_source_is_off() {
     let count = |target, control: &str| {
         let source = format!(
