@@ -88,8 +88,8 @@ impl Case {
 }
 
 /// Every instruction comes just before and just after a few others; then come skips, choices, loops and calls.
-pub fn cases(processor: &str, rng: &mut Rng) -> Vec<Case> {
-    let templates = machine::templates(processor);
+pub fn cases(table: &str, processor: &str, rng: &mut Rng) -> Vec<Case> {
+    let templates = machine::templates(table, processor);
     let mut cases = Vec::new();
     for template in templates.iter().flatten().flat_map(|template| [template; 4]) {
         let own = vec![Item::Instruction(machine::instruction(template, rng))];

@@ -5,13 +5,10 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
-/// For each line of `machine.txt` that the processor has, all that it stands for.
-pub fn templates(processor: &str) -> Vec<Vec<String>> {
+/// For each line of a table such as `machine.txt` that the processor has, all that it stands for.
+pub fn templates(table: &str, processor: &str) -> Vec<Vec<String>> {
     let (mut applies, mut templates) = (false, Vec::new());
-    for line in include_str!("../../data/machine.txt")
-        .lines()
-        .filter(|line| !line.is_empty() && !line.starts_with('#'))
-    {
+    for line in table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         match line.strip_prefix('[') {
             Some(names) => {
                 applies = names.split([' ', ']']).any(|name| processor.strip_prefix("gfx") == Some(name))

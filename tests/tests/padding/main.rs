@@ -1,4 +1,4 @@
-//! What `.autowait` writes goes back to LLVM's hazard passes, which must find nothing to add.
+//! What `.autowait` writes goes back to LLVM's wait and hazard passes, which must find nothing to add.
 
 mod case;
 mod machine;
@@ -13,6 +13,7 @@ use fastrand::Rng;
 use crate::case::{Case, Item, cases};
 
 const HAZARD_PASSES: &str = "-run-pass=post-RA-hazard-rec,amdgpu-wait-sgpr-hazards";
+const WAIT_PASS: &str = "-run-pass=si-insert-waitcnts";
 
 struct Tools {
     target: &'static str,
@@ -138,9 +139,9 @@ impl Tools {
     }
 
     /// The paths that LLVM adds to, with `+` before each addition.
-    fn shortfalls(&self, cases: &[Case]) -> Vec<String> {
+    fn shortfalls(&self, cases: &[Case], passes: &str) -> Vec<String> {
         let paths: Vec<_> = cases.iter().flat_map(Case::paths).collect();
-        let (given, wanted) = (self.bodies(&paths, "-run-pass=none"), self.bodies(&paths, HAZARD_PASSES));
+        let (given, wanted) = (self.bodies(&paths, "-run-pass=none"), self.bodies(&paths, passes));
         assert_eq!((given.len(), wanted.len()), (paths.len(), paths.len()));
         let marked = |(given, wanted): (&String, &String)| {
             let mut own = given.lines().peekable();
@@ -152,17 +153,19 @@ impl Tools {
 }
 
 /// `PADDING_SEED` picks other cases.
-fn compare(targets: &[&'static str]) {
+fn compare(table: &str, passes: &str, targets: &[&'static str]) {
     let seed = std::env::var("PADDING_SEED").map_or(1, |seed| seed.parse().unwrap());
     let mut report = String::new();
     for target in targets {
         let tools = Tools { target, processor: target.split(':').next().unwrap() };
-        let cases = cases(tools.processor, &mut Rng::with_seed(seed));
+        let mut cases = cases(table, tools.processor, &mut Rng::with_seed(seed));
+        // At a function's entry and return LLVM waits for all counters, in use or not.
+        cases.iter_mut().for_each(|case| case.is_kernel |= passes == WAIT_PASS);
         assert!(
-            !tools.shortfalls(&cases[cases.len() - 200..]).is_empty(),
+            !tools.shortfalls(&cases[cases.len() - 200..], passes).is_empty(),
             "{target}: the cases need no padding"
         );
-        let mut shortfalls = tools.shortfalls(&tools.padded(&cases));
+        let mut shortfalls = tools.shortfalls(&tools.padded(&cases), passes);
         shortfalls.sort_by_key(String::len);
         for path in shortfalls.iter().take(3) {
             writeln!(report, "{target}, one of {}:\n{path}", shortfalls.len()).unwrap();
@@ -171,20 +174,36 @@ fn compare(targets: &[&'static str]) {
     assert!(report.is_empty(), "{report}");
 }
 
+fn compare_hazards(targets: &[&'static str]) {
+    compare(include_str!("../../data/machine.txt"), HAZARD_PASSES, targets);
+}
+
+/// LLVM waits for a count of zero while scalar loads and LDS accesses share a counter, so each kind gets its own turn.
+#[test]
+#[ignore = "needs LLVM 22"]
+fn waits() {
+    for left_out in ["S_LOAD", "DS_"] {
+        let lines = include_str!("../../data/memory.txt").lines().filter(|line| !line.contains(left_out));
+        // On GFX6, LLVM also waits for a store to read its data after `vmcnt` has shown it to be complete.
+        let targets = ["gfx803", "gfx900:xnack-", "gfx942:xnack-", "gfx1030", "gfx1100", "gfx1201"];
+        compare(&lines.collect::<Vec<_>>().join("\n"), WAIT_PASS, &targets);
+    }
+}
+
 #[test]
 #[ignore = "needs LLVM 22"]
 fn gcn() {
-    compare(&["gfx600", "gfx701", "gfx803", "gfx900:xnack-", "gfx900:xnack+"]);
+    compare_hazards(&["gfx600", "gfx701", "gfx803", "gfx900:xnack-", "gfx900:xnack+"]);
 }
 
 #[test]
 #[ignore = "needs LLVM 22"]
 fn cdna() {
-    compare(&["gfx908:xnack-", "gfx90a:xnack-", "gfx942:xnack-", "gfx950:xnack-"]);
+    compare_hazards(&["gfx908:xnack-", "gfx90a:xnack-", "gfx942:xnack-", "gfx950:xnack-"]);
 }
 
 #[test]
 #[ignore = "needs LLVM 22"]
 fn rdna() {
-    compare(&["gfx1010:xnack-", "gfx1010:xnack+", "gfx1030", "gfx1100", "gfx1201"]);
+    compare_hazards(&["gfx1010:xnack-", "gfx1010:xnack+", "gfx1030", "gfx1100", "gfx1201"]);
 }
