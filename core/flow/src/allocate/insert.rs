@@ -6,7 +6,7 @@
 use gcnls_asm::{InstructionId, Origin, Plan, Program, StepId};
 use gcnls_isa::{Access, Registers};
 
-use super::padding::{blind_spots, wait_states};
+use super::padding::{blind_spots, indexed_overwrites, wait_states};
 use super::placement::Placement;
 use super::waiter::waits;
 use super::{MOST_ROUNDS, Outcome, Rewalk, refuse};
@@ -39,8 +39,8 @@ pub fn all(program: &mut Program, plan: &mut Plan, rewalk: Rewalk) -> Outcome<()
 fn needed(flow: &Flow, plan: &Plan) -> Outcome<Vec<(StepId, String)>> {
     let is_automatic = flow.program.variables.autowait.is_some();
     let mut found = waits(flow, is_automatic);
-    if is_automatic && plan.insertions.is_empty() {
-        found.extend(blind_spots(flow)?);
+    if plan.insertions.is_empty() {
+        found.extend(if is_automatic { blind_spots(flow)? } else { indexed_overwrites(flow) });
     }
     found.sort_by_key(|&(id, _)| id);
     found.extend(wait_states(flow, is_automatic, &found));
@@ -71,4 +71,15 @@ pub fn is_hidden(one: Op, other: Op, registers: Registers) -> bool {
             theirs.0.registers().overlaps(own.0.registers()) && distance(theirs) != distance(own)
         })
     })
+}
+
+/// Whether some of these registers belong to a variable that an instruction indexes.
+pub fn index_reaches(flow: &Flow, op: Op, registers: Registers) -> bool {
+    op.accesses().zip(op.variable_uses()).filter_map(|(access, used)| Some((access, used?))).any(
+        |(access, used)| {
+            let first = access.first().index().saturating_sub(used.index.into());
+            let count = usize::from(flow.program.variables.declared[used.variable].count);
+            first < registers.indexes().end && registers.indexes().start < first + count
+        },
+    )
 }

@@ -1,11 +1,12 @@
 //! The wait states and ALU waits that hazards call for.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
-use gcnls_asm::InstructionId;
-use gcnls_isa::{Control, Registers, Traits};
+use gcnls_asm::{InstructionId, VariableUse};
+use gcnls_isa::{Control, Family, Field, Registers, Traits};
 
-use super::insert::{Insertions, is_hidden};
+use super::insert::{Insertions, index_reaches, is_hidden};
 use super::{Outcome, refuse};
 use crate::flow::Flow;
 use crate::graph::Exit;
@@ -49,6 +50,40 @@ pub fn blind_spots(flow: &Flow) -> Outcome<Insertions> {
     padding.sort_by_key(|&(id, _)| id);
     padding.dedup_by_key(|&mut (id, _)| id);
     Ok(padding)
+}
+
+/// Padding before each indexed write that can reach a register which, under another name, a matrix instruction, a dot
+/// product or a wide store may still be using. The search for hazards does not look through an index.
+pub fn indexed_overwrites(flow: &Flow) -> Insertions {
+    /// No hazard outlasts this many instructions.
+    const REACH: u8 = 32;
+    let graph = &flow.graph;
+    let is_indexed = |op: Op| op.is(Traits::MOVREL) || graph.blocks[graph.block_of(op.id)].is_indexed;
+    let is_late = |op: &Op| {
+        op.is(Traits::MFMA | Traits::DOT) || op.operand(Field::Data).is_some_and(|data| data.count > 2)
+    };
+    let mut writes = BTreeSet::new();
+    if flow.family() < Family::Gfx10 && Op::all(flow.program).any(is_indexed) {
+        for first in Op::all(flow.program).filter(is_late) {
+            graph.walk(graph.block_of(first.id), first.id, 0, |id, distance| {
+                let second = flow.op(id);
+                let is_own = |used: &VariableUse| {
+                    second.variable_uses().flatten().any(|other| other.variable == used.variable)
+                };
+                let mut foreign =
+                    first.accesses().zip(first.variable_uses()).filter(|(_, used)| !used.is_some_and(is_own));
+                if is_indexed(second)
+                    && foreign.any(|(access, _)| index_reaches(flow, second, access.registers()))
+                {
+                    writes.insert(id);
+                    return false;
+                }
+                *distance += 1;
+                *distance < REACH
+            });
+        }
+    }
+    writes.into_iter().map(|id| (id, register_padding(&flow.program.target))).collect()
 }
 
 /// What has been chosen to go before an instruction.

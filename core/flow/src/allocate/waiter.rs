@@ -1,9 +1,9 @@
 //! The waits for memory that a program lacks.
 
 use gcnls_asm::{InstructionId, Origin};
-use gcnls_isa::{Counter, Family, Registers, Space, Traits, Waits};
+use gcnls_isa::{Counter, Family, Space, Traits, Waits};
 
-use super::insert::{Insertions, is_hidden};
+use super::insert::{Insertions, index_reaches, is_hidden};
 use crate::flow::Flow;
 use crate::graph::{BlockId, Forward};
 use crate::op::Op;
@@ -93,17 +93,6 @@ impl Waiter<'_, '_> {
         }
         waits
     }
-}
-
-/// Whether some of these registers belong to a variable that an instruction indexes.
-fn index_reaches(flow: &Flow, op: Op, registers: Registers) -> bool {
-    op.accesses().zip(op.variable_uses()).filter_map(|(access, used)| Some((access, used?))).any(
-        |(access, used)| {
-            let first = access.first().index().saturating_sub(used.index.into());
-            let count = usize::from(flow.program.variables.declared[used.variable].count);
-            first < registers.indexes().end && registers.indexes().start < first + count
-        },
-    )
 }
 
 /// Addresses are not known, so a barrier waits for all LDS traffic, and any use of LDS for the loads into it.

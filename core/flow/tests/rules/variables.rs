@@ -192,6 +192,13 @@ fn an_indexed_write_waits_for_a_load_into_any_register_of_its_variable() {
 }
 
 #[test]
+fn an_indexed_write_is_padded_after_a_store_from_any_register_of_its_variable() {
+    let source = ".regvar row:v:4, quad:v:4\nds_read_b128 quad, v9\ns_waitcnt lgkmcnt(0)\ns_set_gpr_idx_on s2, 8\n\
+                  .usereg v9:r\nglobal_store_dwordx4 v9, quad, s[0:1]\nv_mov_b32 row[0], 1\ns_set_gpr_idx_off\ns_endpgm";
+    assert!(listing("gfx900", source).contains("s_nop 4; v_mov_b32 v0, 1"));
+}
+
+#[test]
 fn dpp_keeps_a_lane_whose_source_is_off() {
     let count = |target, control: &str| {
         let source = format!(

@@ -3,141 +3,21 @@
 //! It shares nothing with the allocator but the graph. The allocator reasons backwards, about variables; this runs
 //! forwards over the finished code, and follows which variable each physical register holds, in which lanes.
 
+mod masks;
+mod state;
+
 use std::cell::RefCell;
-use std::collections::BTreeSet;
-use std::rc::Rc;
 
 use gcnls_asm::{Program, VariableId};
-use gcnls_isa::{Access, Field, Register, Traits, Unit};
+use gcnls_isa::{Access, Field, Register, Traits};
 
+use self::masks::{EVERY_LANE, EXEC, MaskRule, Masks, mask_bit};
+use self::state::{Claim, Name, Names, State};
 use super::{Outcome, refuse};
 use crate::flow::Flow;
 use crate::graph::{Block, BlockId, Exit, Forward};
 use crate::op::Op;
 use crate::set::RegisterSet;
-
-/// What the source names: a physical register by its index, then the elements of variables.
-type Name = usize;
-
-/// A set of lane masks, each by the index of its first register.
-type Masks = u128;
-const EXEC: Masks = 1 << Register::EXEC_LO.index();
-/// In place of a set of masks: every lane, whatever any register holds.
-const EVERY_LANE: Masks = !0;
-
-/// The mask that starts at a register, if one can.
-fn mask_bit(register: usize) -> Masks {
-    (1 as Masks).checked_shl(register as u32).unwrap_or(0)
-}
-
-/// `register` holds the value of `name` in the lanes of each of these masks, or `name` has none there.
-#[derive(Clone, Copy, PartialEq)]
-struct Claim {
-    name: Name,
-    register: usize,
-    lanes: Masks,
-}
-
-/// A set of names whose copies share what they have in common.
-#[derive(Clone, PartialEq)]
-struct Names(Vec<Rc<[u64; 64]>>);
-
-impl Names {
-    fn none(count: usize) -> Names {
-        Names(std::iter::repeat_n(Rc::new([0; 64]), count.div_ceil(4096)).collect())
-    }
-
-    /// The members of `inside` that are in this set, and those of `outside` that are not.
-    fn select(&self, inside: &Names, outside: &Names) -> Names {
-        let chunks = self.0.iter().zip(&inside.0).zip(&outside.0).map(|((own, inside), outside)| {
-            let chunk = std::array::from_fn(|word| inside[word] & own[word] | outside[word] & !own[word]);
-            if chunk == **outside { outside.clone() } else { Rc::new(chunk) }
-        });
-        Names(chunks.collect())
-    }
-
-    fn has(&self, name: Name) -> bool {
-        self.0[name / 4096][name / 64 % 64] >> (name % 64) & 1 == 1
-    }
-
-    fn insert(&mut self, name: Name) {
-        if !self.has(name) {
-            Rc::make_mut(&mut self.0[name / 4096])[name / 64 % 64] |= 1 << (name % 64);
-        }
-    }
-
-    fn extend(&mut self, other: &Names) {
-        for (own, other) in self.0.iter_mut().zip(&other.0).filter(|(own, other)| own != other) {
-            *own = Rc::new(std::array::from_fn(|word| own[word] | other[word]));
-        }
-    }
-}
-
-#[derive(Clone, PartialEq)]
-struct State {
-    /// In the order of the names. A name that is written and has no claim is lost.
-    claims: Vec<Claim>,
-    written: Names,
-    /// Written, perhaps, in lanes that were not active at the entry.
-    strayed: Names,
-    /// The masks with no lane; with only lanes of the entry; with all of those; and with every lane.
-    empty: Masks,
-    within: Masks,
-    covering: Masks,
-    full: Masks,
-}
-
-impl State {
-    fn at_entry(program: &Program, names: usize) -> State {
-        let none = Names::none(names);
-        let named = Op::all(program)
-            .flat_map(|op| operands(program, op, false))
-            .filter(|operand| operand.name < Register::COUNT);
-        let named: BTreeSet<_> = named.map(|operand| operand.name).collect();
-        let mut written = none.clone();
-        named.iter().for_each(|&name| written.insert(name));
-        let claims =
-            named.into_iter().map(|name| Claim { name, register: name, lanes: EVERY_LANE }).collect();
-        State { claims, written, strayed: none, empty: 0, within: EXEC, covering: EXEC, full: 0 }
-    }
-
-    /// The masks in whose lanes `register` is right for `name`, given the claim on that name.
-    fn lanes(&self, claim: Option<Claim>, name: Name, register: usize) -> Masks {
-        match claim.filter(|claim| claim.register == register) {
-            _ if !self.written.has(name) => EVERY_LANE,
-            Some(claim) => claim.lanes | self.empty,
-            None => self.empty,
-        }
-    }
-
-    fn join(&self, other: &State) -> State {
-        let find = |state: &State, name| {
-            state.claims.binary_search_by_key(&name, |claim| claim.name).ok().map(|at| state.claims[at])
-        };
-        let others = other.claims.iter().filter(|claim| find(self, claim.name).is_none());
-        let mut joined = State { claims: Vec::new(), ..self.clone() };
-        for &Claim { name, register, .. } in self.claims.iter().chain(others) {
-            let lanes =
-                self.lanes(find(self, name), name, register) & other.lanes(find(other, name), name, register);
-            joined.claims.extend((lanes & !(self.empty & other.empty) != 0).then_some(Claim {
-                name,
-                register,
-                lanes,
-            }));
-        }
-        joined.claims.sort_by_key(|claim| claim.name);
-        joined.written.extend(&other.written);
-        joined.strayed.extend(&other.strayed);
-        let (empty, within) = (self.empty & other.empty, self.within & other.within);
-        State {
-            empty,
-            within,
-            covering: self.covering & other.covering,
-            full: self.full & other.full,
-            ..joined
-        }
-    }
-}
 
 /// One register of an access, with the name that the source gave it.
 #[derive(Clone, Copy)]
@@ -252,7 +132,7 @@ impl Run<'_> {
     /// A new mask belongs to a set if what it is made of does.
     fn change_masks(&mut self, op: Op, is_sure: bool, state: &mut State) {
         let rule = MaskRule::new(op, self.program.target.wave.mask_registers());
-        let rule = if is_sure { rule } else { MaskRule { results: 0, ..rule } };
+        let rule = if is_sure { rule } else { rule.unsure() };
         let (claims, handovers) = (&mut self.claims, &self.handovers);
         self.partial.retain(|&name| {
             let Some((claim, count)) = &mut claims[name] else { return false };
@@ -262,82 +142,6 @@ impl Run<'_> {
         });
         (state.empty, state.within) = (rule.subsets(state.empty), rule.subsets(state.within));
         (state.covering, state.full) = (rule.supersets(state.covering), rule.supersets(state.full));
-    }
-}
-
-/// What an instruction does to masks.
-struct MaskRule {
-    traits: Traits,
-    /// The masks that it changes in any way; the one that gets its result; and the one that gets the old EXEC.
-    changed: Masks,
-    results: Masks,
-    saved: Masks,
-    /// Each source as a mask, or else as a constant.
-    sources: [(Masks, Option<i64>); 2],
-}
-
-impl MaskRule {
-    fn new(op: Op, width: u8) -> MaskRule {
-        let whole = |registers: gcnls_isa::Registers| {
-            if registers.count == width { mask_bit(registers.first.index()) } else { 0 }
-        };
-        let touched =
-            op.writes().flat_map(|written| written.indexes()).fold(0, |all, index| all | mask_bit(index));
-        let written = op
-            .accesses()
-            .filter(|access| access.writes() && !access.is_partial())
-            .fold(0, |all, access| all | whole(access.registers()));
-        let source = |field| {
-            op.operand(field).map_or_else(|| (0, op.constant(field)), |registers| (whole(registers), None))
-        };
-        let (effects, saves) = (op.effects(), op.is(Traits::SAVE_EXEC));
-        let saved = if saves { op.operand(Field::Dst).map_or(0, whole) } else { 0 };
-        let (traits, sources) = match effects.unit {
-            Unit::Salu if effects.is(Traits::NOT_SECOND) => {
-                (effects.traits, [source(Field::Src0), (0, None)])
-            }
-            Unit::Salu => (
-                effects.traits,
-                [source(Field::Src0), if saves { (EXEC, None) } else { source(Field::Src1) }],
-            ),
-            // A vector comparison gives zero in the lanes that are not active.
-            _ if effects.is(Traits::COMPARE) => (Traits::AND, [(EXEC, None), (0, None)]),
-            _ => (Traits::empty(), [(0, None); 2]),
-        };
-        MaskRule {
-            traits,
-            changed: touched | touched >> (width - 1),
-            results: written & !saved,
-            saved,
-            sources,
-        }
-    }
-
-    fn apply(&self, set: Masks, has_result: bool) -> Masks {
-        set & !self.changed
-            | if has_result { self.results } else { 0 }
-            | if set & EXEC != 0 { self.saved } else { 0 }
-    }
-
-    /// For a set that holds the parts and the unions of its members.
-    fn subsets(&self, set: Masks) -> Masks {
-        let [one, other] = self.sources.map(|(mask, constant)| set & mask != 0 || constant == Some(0));
-        let is = |traits| self.traits.intersects(traits);
-        self.apply(
-            set,
-            is(Traits::MOVE) && one
-                || is(Traits::AND) && (one || other)
-                || is(Traits::OR | Traits::XOR) && one && other,
-        )
-    }
-
-    /// For a set that holds whatever has the lanes of a member.
-    fn supersets(&self, set: Masks) -> Masks {
-        let [one, other] = self.sources.map(|(mask, constant)| set & mask != 0 || constant == Some(-1));
-        self.apply(
-            set,
-            self.traits.contains(Traits::MOVE) && one || self.traits.contains(Traits::OR) && (one || other),
-        )
     }
 }
 

@@ -1,0 +1,123 @@
+//! What the checker knows at one point: which register holds which name, in which lanes.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use gcnls_asm::Program;
+use gcnls_isa::Register;
+
+use super::masks::{EVERY_LANE, EXEC, Masks};
+use super::operands;
+use crate::op::Op;
+
+/// What the source names: a physical register by its index, then the elements of variables.
+pub type Name = usize;
+
+/// `register` holds the value of `name` in the lanes of each of these masks, or `name` has none there.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Claim {
+    pub name: Name,
+    pub register: usize,
+    pub lanes: Masks,
+}
+
+/// A set of names whose copies share what they have in common.
+#[derive(Clone, PartialEq)]
+pub struct Names(Vec<Rc<[u64; 64]>>);
+
+impl Names {
+    pub fn none(count: usize) -> Names {
+        Names(std::iter::repeat_n(Rc::new([0; 64]), count.div_ceil(4096)).collect())
+    }
+
+    /// The members of `inside` that are in this set, and those of `outside` that are not.
+    pub fn select(&self, inside: &Names, outside: &Names) -> Names {
+        let chunks = self.0.iter().zip(&inside.0).zip(&outside.0).map(|((own, inside), outside)| {
+            let chunk = std::array::from_fn(|word| inside[word] & own[word] | outside[word] & !own[word]);
+            if chunk == **outside { outside.clone() } else { Rc::new(chunk) }
+        });
+        Names(chunks.collect())
+    }
+
+    pub fn has(&self, name: Name) -> bool {
+        self.0[name / 4096][name / 64 % 64] >> (name % 64) & 1 == 1
+    }
+
+    pub fn insert(&mut self, name: Name) {
+        if !self.has(name) {
+            Rc::make_mut(&mut self.0[name / 4096])[name / 64 % 64] |= 1 << (name % 64);
+        }
+    }
+
+    pub fn extend(&mut self, other: &Names) {
+        for (own, other) in self.0.iter_mut().zip(&other.0).filter(|(own, other)| own != other) {
+            *own = Rc::new(std::array::from_fn(|word| own[word] | other[word]));
+        }
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub struct State {
+    /// In the order of the names. A name that is written and has no claim is lost.
+    pub claims: Vec<Claim>,
+    pub written: Names,
+    /// Written, perhaps, in lanes that were not active at the entry.
+    pub strayed: Names,
+    /// The masks with no lane; with only lanes of the entry; with all of those; and with every lane.
+    pub empty: Masks,
+    pub within: Masks,
+    pub covering: Masks,
+    pub full: Masks,
+}
+
+impl State {
+    pub fn at_entry(program: &Program, names: usize) -> State {
+        let none = Names::none(names);
+        let named = Op::all(program)
+            .flat_map(|op| operands(program, op, false))
+            .filter(|operand| operand.name < Register::COUNT);
+        let named: BTreeSet<_> = named.map(|operand| operand.name).collect();
+        let mut written = none.clone();
+        named.iter().for_each(|&name| written.insert(name));
+        let claims =
+            named.into_iter().map(|name| Claim { name, register: name, lanes: EVERY_LANE }).collect();
+        State { claims, written, strayed: none, empty: 0, within: EXEC, covering: EXEC, full: 0 }
+    }
+
+    /// The masks in whose lanes `register` is right for `name`, given the claim on that name.
+    pub fn lanes(&self, claim: Option<Claim>, name: Name, register: usize) -> Masks {
+        match claim.filter(|claim| claim.register == register) {
+            _ if !self.written.has(name) => EVERY_LANE,
+            Some(claim) => claim.lanes | self.empty,
+            None => self.empty,
+        }
+    }
+
+    pub fn join(&self, other: &State) -> State {
+        let find = |state: &State, name| {
+            state.claims.binary_search_by_key(&name, |claim| claim.name).ok().map(|at| state.claims[at])
+        };
+        let others = other.claims.iter().filter(|claim| find(self, claim.name).is_none());
+        let mut joined = State { claims: Vec::new(), ..self.clone() };
+        for &Claim { name, register, .. } in self.claims.iter().chain(others) {
+            let lanes =
+                self.lanes(find(self, name), name, register) & other.lanes(find(other, name), name, register);
+            joined.claims.extend((lanes & !(self.empty & other.empty) != 0).then_some(Claim {
+                name,
+                register,
+                lanes,
+            }));
+        }
+        joined.claims.sort_by_key(|claim| claim.name);
+        joined.written.extend(&other.written);
+        joined.strayed.extend(&other.strayed);
+        let (empty, within) = (self.empty & other.empty, self.within & other.within);
+        State {
+            empty,
+            within,
+            covering: self.covering & other.covering,
+            full: self.full & other.full,
+            ..joined
+        }
+    }
+}
