@@ -53,6 +53,77 @@ fn built_means_that_the_output_is_that_of_the_saved_sources() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_link_that_leads_elsewhere_makes_the_output_stale() {
+    for (link, old, new) in [("now/values.inc", "../v1/values.inc", "../v2/values.inc"), ("all", "v1", "v2")]
+    {
+        let source = kernel(".include \"values.inc\"", "s_nop COUNT");
+        let mut project = Project::new(&[
+            ("k.s", &source),
+            ("gcnls.toml", "include = ['now', 'all']"),
+            ("now/empty.inc", ""),
+            ("v1/values.inc", "COUNT = 1\n"),
+            ("v2/values.inc", "COUNT = 2\n"),
+        ]);
+        let point = |project: &Project, file| {
+            std::os::unix::fs::symlink(file, project.path(".link")).unwrap();
+            fs::rename(project.path(".link"), project.path(link)).unwrap();
+        };
+        point(&project, old);
+        project.open("k.s");
+        next_state(&mut project, "unbuilt");
+        save_again(&mut project, "k.s");
+        next_state(&mut project, "built");
+        point(&project, new);
+        project.report_change(link);
+        next_state(&mut project, "stale");
+        point(&project, old);
+        next_state(&mut project, "built");
+    }
+}
+
+#[test]
+fn a_save_does_not_replace_the_output_of_another_source() {
+    let (one, two) = (kernel("", "s_nop 1"), kernel("", "s_nop 2"));
+    let mut project = Project::new(&[("one.s", &one), ("two.s", &two), ("gcnls.toml", "output = 'k.co'")]);
+    project.open("one.s");
+    save_again(&mut project, "one.s");
+    project.status("one.s", "build", "built");
+    let built = fs::read(project.path("k.co")).unwrap();
+
+    project.client = Client::start(gcnls_tests::gcnls(), project.folder.path(), json!({}));
+    project.open("two.s");
+    save_again(&mut project, "two.s");
+    let message = project.message();
+    assert!(message.contains("k.co is the output of") && message.contains("one.s too"), "{message}");
+    project.status("two.s", "build", "refused");
+    assert_eq!(fs::read(project.path("k.co")).unwrap(), built);
+
+    project.write("gcnls.toml", "[[files]]\nglob = 'two.s'\noutput = 'k.co'");
+    save_again(&mut project, "two.s");
+    project.status("two.s", "build", "built");
+}
+
+#[test]
+fn only_a_message_with_settings_for_gcnls_replaces_them() {
+    let options = json!({"initializationOptions": {"symbols": {"N": 1}}});
+    let mut project = Project::with(options, &[("k.s", &kernel("", "s_nop N"))]);
+    configure(&mut project, json!({"gcnls": {"trace": {"server": "off"}}}));
+    configure(&mut project, json!({"include": ["src"], "python": {}}));
+    configure(&mut project, json!({"gcnls": {"symbol": {"N": 2}}}));
+    assert!(project.message().ends_with("`symbol`: there is no such setting"));
+    configure(&mut project, json!({"target": "es2020"}));
+    assert!(project.message().contains("`target`"));
+    assert_eq!(project.open("k.s"), [""; 0]);
+
+    configure(&mut project, json!({"symbols": {"M": 1}, "python": {}}));
+    let undefined = |sent: &Value| sent["diagnostics"].to_string().contains("`N` is not defined");
+    project.client.notification("textDocument/publishDiagnostics", undefined);
+    configure(&mut project, json!({"gcnls": {"buildOnSave": false, "symbols": {"N": 1}}}));
+    project.status("k.s", "buildNote", "k.co has not been built; `build-on-save` is off");
+}
+
+#[test]
 fn each_configuration_has_its_own_state_and_the_choice_outlasts_the_server() {
     let settings = "[configurations.one]\nsymbols = {N = 1}\noutput = 'one.co'\n\
                     [configurations.two]\nsymbols = {N = 2}\noutput = 'two.co'\n";

@@ -208,9 +208,76 @@ fn saving_the_settings_checks_each_configuration_of_the_closed_sources() {
         "After the change to gcnls.toml: it broke k.s; it changed the code of k.s [small]"
     );
     project.save("gcnls.toml", "[configurations");
-    assert!(project.message().starts_with("closed sources are not checked while gcnls.toml has an error"));
+    assert!(
+        project.message().starts_with("closed sources are not checked with gcnls.toml while it has an error")
+    );
     project.save("gcnls.toml", &settings("N = 3", "N = 2"));
     assert_eq!(project.problems("k.s"), NONE);
+}
+
+#[test]
+fn a_closed_source_loses_its_errors_however_they_are_mended() {
+    let mends: [fn(&mut Project); 3] = [
+        |project| {
+            project.write("later.inc", SHARED);
+            project.report_change("later.inc");
+        },
+        |project| {
+            fs::remove_dir_all(project.path("far")).unwrap();
+            project.report_change("far");
+        },
+        |project| {
+            let settings = json!({"settings": {"gcnls": {"include": ["spare"]}}});
+            project.client.notify("workspace/didChangeConfiguration", settings);
+        },
+    ];
+    for mend in mends {
+        let mut project = project(json!({}), &[("spare/later.inc", SHARED), ("twin/later.inc", "")]);
+        project.open("shared.inc");
+        project.save("shared.inc", ".include \"later.inc\"\n");
+        project.client.close(&project.uri("shared.inc"));
+        project.write("near.s", &kernel("", ""));
+        project.report_change("near.s");
+        let shared = project.uri("shared.inc");
+        let is_closed = |sent: &Value| sent["uri"] == shared && sent["version"].is_null();
+        let method = "textDocument/publishDiagnostics";
+        project.client.notification("window/showMessage", |sent| text(&sent["message"]).contains("it broke"));
+        project.client.notification(method, |sent| is_closed(sent) && sent["diagnostics"] != json!([]));
+        project.client.clear_backlog();
+        mend(&mut project);
+        project.client.notification(method, |sent| is_closed(sent) && sent["diagnostics"] == json!([]));
+    }
+}
+
+#[test]
+fn bad_settings_hold_up_only_their_own_sources_and_only_until_they_are_mended() {
+    let early = kernel(".include \"../shared.inc\"", "s_nop WIDTH");
+    let mut project = project(json!({}), &[("a/gcnls.toml", "wave = 64\n"), ("a/early.s", &early)]);
+    project.open("a/gcnls.toml");
+    project.save("a/gcnls.toml", "wav = 64\n");
+    assert!(project.message().starts_with("closed sources are not checked with a/gcnls.toml while"));
+    project.open("shared.inc");
+    project.write("shared.inc", &SHARED.replace("WIDTH", "BREADTH"));
+    project.report_change("shared.inc");
+    project.report_change("a/gcnls.toml");
+    project
+        .client
+        .notify("textDocument/didSave", json!({"textDocument": {"uri": project.uri("a/gcnls.toml")}}));
+    assert_eq!(project.message(), "After the change to shared.inc: it broke far/far.s");
+    project.save("a/gcnls.toml", "wave = 64\n");
+    assert_eq!(project.problems("a/early.s"), ["6 `WIDTH` is not defined"]);
+}
+
+#[test]
+#[cfg(unix)]
+fn references_follow_a_link_to_its_new_file() {
+    let mut project = project(json!({}), &[("linked.s", &kernel(".include \"link.inc\"", "s_nop DEPTH"))]);
+    project.open("near.s");
+    for (file, is_reached) in [("other/shared.inc", false), ("shared.inc", true)] {
+        fs::remove_file(project.path("link.inc")).ok();
+        std::os::unix::fs::symlink(file, project.path("link.inc")).unwrap();
+        assert_eq!(references(&mut project, "near.s", "DEPTH").contains(&"linked.s:6".into()), is_reached);
+    }
 }
 
 #[test]

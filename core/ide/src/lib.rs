@@ -38,4 +38,4 @@ pub use report::{Finding, Location, Position, QuickFix, Related, Report, TextEdi
 pub use settings::{
     Flags, Settings, is_project_file, project_completions, project_hover, recognise_dialect, schema,
 };
-pub use survey::{Comparison, Faults, Progress, Survey};
+pub use survey::{Comparison, Faults, Progress, SettingsChange, Survey};

@@ -21,6 +21,7 @@ pub struct Arguments {
 struct Build {
     /// The source and its configuration.
     name: String,
+    source: PathBuf,
     printed: String,
     messages: String,
     path: PathBuf,
@@ -73,6 +74,7 @@ impl Build {
         let on_disk = analysis.files_read().filter(|path| !input.is_piped() || *path != input.path);
         Self {
             name: shown(&input.path) + &configuration.unwrap_or_default(),
+            source: analysis.path().into(),
             printed: printed.flat_map(|line| [line, "\n"]).collect(),
             messages: Renderer::new(input, analysis).text(),
             bytes: analysis.output(),
@@ -101,8 +103,10 @@ impl Build {
         };
         match destinations.code {
             Destination::StandardOutput => print(bytes)?,
-            Destination::File(output) if named_by_user => output.write_recorded(bytes)?,
-            Destination::File(output) => output.write_guarded(bytes)?,
+            Destination::File(output) if named_by_user => {
+                output.built_from(&self.source).write_recorded(bytes)?
+            }
+            Destination::File(output) => output.built_from(&self.source).write_guarded(bytes)?,
         }
         destinations
             .rule

@@ -15,6 +15,7 @@ use tower_lsp::{Client, LanguageServer};
 use super::builder::{self, Builds, Reason};
 use super::frozen::Frozen;
 use super::indexer::Event;
+use super::preferences::Addressee;
 use super::requests::{Question, navigation, searches};
 use super::uris::{Folder, file_path};
 use super::view::View;
@@ -67,13 +68,13 @@ impl Backend {
         }
     }
 
-    fn configure(&self, message: &Value) {
-        let Some((preferences, complaints)) = self.workspace.setup().preferences.replaced_by(message) else {
-            return;
-        };
-        self.workspace.change_setup(|setup| setup.preferences = preferences);
-        self.workspace.indexer.send(Event::Graph);
-        self.reconsider_all();
+    fn configure(&self, message: &Value, addressee: Addressee) {
+        let (preferences, complaints) = self.workspace.setup().preferences.replaced_by(message, addressee);
+        if let Some(preferences) = preferences {
+            self.workspace.change_setup(|setup| setup.preferences = preferences);
+            self.workspace.indexer.send(Event::Graph);
+            self.reconsider_all();
+        }
         if !complaints.is_empty() {
             let message = format!(
                 "gcnls leaves out these settings of the editor, and applies the rest: {}",
@@ -128,7 +129,7 @@ impl LanguageServer for Backend {
         let options = params.initialization_options.unwrap_or_default();
         self.workspace.change_setup(|setup| setup.is_untrusted = preferences::withholds_trust(&options));
         self.change_folders(folders.chain(params.root_uri), &[]);
-        self.configure(&options);
+        self.configure(&options, Addressee::Gcnls);
         let version = Some(env!("CARGO_PKG_VERSION").to_owned());
         let server_info = Some(ServerInfo { name: "gcnls".to_owned(), version });
         Ok(InitializeResult { capabilities: requests::capabilities(abilities), server_info })
@@ -153,7 +154,7 @@ impl LanguageServer for Backend {
     }
 
     async fn did_change_configuration(&self, params: DidChangeConfigurationParams) {
-        self.configure(&params.settings);
+        self.configure(&params.settings, Addressee::Anyone);
     }
 
     async fn did_change_workspace_folders(&self, params: DidChangeWorkspaceFoldersParams) {
@@ -167,7 +168,7 @@ impl LanguageServer for Backend {
             let identity = real_path(&path);
             let is_open = documents.iter().any(|document| document.identity == identity);
             for document in &documents {
-                let is_built_from = lock(&document.build).distrust(&identity);
+                let is_built_from = lock(&document.build).distrust(&path, &identity);
                 if !is_open && document.reads.contains(&identity) {
                     document.invalidate(Job::Reread(identity.clone()));
                 } else if is_built_from {

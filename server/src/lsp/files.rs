@@ -53,7 +53,11 @@ impl Overlay {
     pub fn forget_changed(&self) -> bool {
         let mut entries = self.entries.borrow_mut();
         let before = entries.len();
-        entries.retain(|path, entry| !matches!(entry.origin, Origin::Disk(read) if read != Stamp::of(path)));
+        entries.retain(|path, entry| match entry.origin {
+            Origin::Disk(read) => read == Stamp::of(path),
+            // A link that led to an open file may lead elsewhere now.
+            Origin::Buffer { .. } => *path == self.document.path || real_path(path) == entry.identity,
+        });
         entries.len() < before
     }
 

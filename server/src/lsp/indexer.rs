@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
-use gcnls_ide::{Graph, Reach, real_path};
+use gcnls_ide::{Graph, Reach};
 use tower_lsp::lsp_types::MessageType;
 
 use super::worker::Job;
@@ -51,7 +51,7 @@ impl Indexer {
 
 struct Thread {
     workspace: Arc<Workspace>,
-    checker: Sender<Vec<PathBuf>>,
+    checker: Sender<checker::News>,
     /// The one that the others were last told of.
     graph: Option<Arc<Graph>>,
     has_warned: bool,
@@ -87,8 +87,7 @@ impl Thread {
         let mut changed = Vec::new();
         for event in &events {
             if let Event::Changed(path) = event {
-                workspace.index.refresh(path, &setup.folders);
-                changed.push(real_path(path));
+                changed.extend(workspace.index.refresh(path, &setup.folders));
             }
         }
         if events.contains(&Event::Scan) {
@@ -106,7 +105,7 @@ impl Thread {
             recognition::reconsider(workspace);
         }
         if is_new || !changed.is_empty() {
-            self.checker.send(changed).ok();
+            self.checker.send(checker::News { files: changed, has_new_graph: is_new }).ok();
         }
     }
 }

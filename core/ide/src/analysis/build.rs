@@ -1,14 +1,16 @@
 //! What an analysis gives to write, and how the output on the disk stands to it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gcnls_asm::{Files, Program};
 use gcnls_object::Format;
 
 use super::{Analysis, Cancelled, Context};
 use crate::files::{Disk, folder_of, normalize};
-use crate::output::{OutputError, Outputs, is_inside, is_ours};
+use crate::identity::real_path;
+use crate::output::{OutputError, Outputs, is_inside, is_ours, source_of};
 use crate::report::{Finding, Report};
+use crate::settings::{Resolver, Settings};
 
 /// How the file at a source's output path stands to the source and its settings.
 #[derive(Debug)]
@@ -42,17 +44,9 @@ pub enum Obstacle {
 }
 
 impl Analysis {
-    /// Where the output goes unless the user says otherwise. In a configured name, `{stem}` is the source's.
+    /// Where the output goes unless the user says otherwise.
     pub fn output_path(&self) -> PathBuf {
-        let Some(configured) = &self.resolved.settings.output else {
-            return self.path.with_extension(match self.format() {
-                Format::Co => "co",
-                Format::Obj => "o",
-                Format::Raw => "bin",
-            });
-        };
-        let stem = self.path.file_stem().unwrap_or_default().to_string_lossy();
-        normalize(configured.to_string_lossy().replace("{stem}", &stem).as_ref())
+        output_path(&self.path, &self.resolved.settings)
     }
 
     fn format(&self) -> Format {
@@ -86,8 +80,8 @@ impl Analysis {
     }
 
     /// Writes nothing. An output may go under the source's folder, or one of `workspace`.
-    pub fn inspect_output(&self, workspace: &[PathBuf]) -> Build {
-        let (path, bytes) = match self.planned_output(workspace) {
+    pub fn inspect_output(&self, workspace: &[PathBuf], context: &Context) -> Build {
+        let (path, bytes) = match self.planned_output(workspace, context) {
             Ok(planned) => planned,
             Err(build) => return build,
         };
@@ -102,19 +96,19 @@ impl Analysis {
         }
     }
 
-    pub fn build_on_save(&self, workspace: &[PathBuf]) -> Build {
-        match self.planned_output(workspace) {
+    pub fn build_on_save(&self, workspace: &[PathBuf], context: &Context) -> Build {
+        match self.planned_output(workspace, context) {
             Ok((path, bytes)) => {
                 let output = Outputs::sparing(self.files_read()).claim(&path, "the build");
                 output
-                    .and_then(|output| output.write_guarded(&bytes))
+                    .and_then(|output| output.built_from(&self.path).write_guarded(&bytes))
                     .map_or_else(Build::Refused, |()| Build::Current)
             }
             Err(build) => build,
         }
     }
 
-    fn planned_output(&self, workspace: &[PathBuf]) -> Result<(PathBuf, Vec<u8>), Build> {
+    fn planned_output(&self, workspace: &[PathBuf], context: &Context) -> Result<(PathBuf, Vec<u8>), Build> {
         let (path, has_errors) = (self.output_path(), self.findings.iter().any(Finding::is_error));
         let impossible = |obstacle| Err(Build::Impossible(obstacle));
         if self.root() != self.path {
@@ -135,9 +129,34 @@ impl Analysis {
             return impossible(Obstacle::NoWriter);
         }
         let bytes = self.output().ok_or(Build::Failed { is_stale: false })?;
-        match is_inside(&path, workspace.iter().map(PathBuf::as_path).chain([folder_of(&self.path)])) {
-            true => Ok((path, bytes)),
-            false => Err(Build::Refused(OutputError::Outside(path))),
+        if !is_inside(&path, workspace.iter().map(PathBuf::as_path).chain([folder_of(&self.path)])) {
+            return Err(Build::Refused(OutputError::Outside(path)));
+        }
+        match self.rival(&path, context) {
+            Some(other) => Err(Build::Refused(OutputError::Shared { output: path, other })),
+            None => Ok((path, bytes)),
         }
     }
+
+    /// Another source from which the file at `output` was built, and whose output still goes there.
+    fn rival(&self, output: &Path, context: &Context) -> Option<PathBuf> {
+        let other = source_of(output).filter(|source| real_path(source) != real_path(&self.path))?;
+        context.files.text(&other).ok()?;
+        let configurations = Resolver::default().resolve_all(&other, context);
+        let mut outputs = configurations.iter().map(|resolved| output_path(&other, &resolved.settings));
+        outputs.any(|its| real_path(&its) == real_path(output)).then_some(other)
+    }
+}
+
+/// In a configured name, `{stem}` is the source's.
+fn output_path(source: &Path, settings: &Settings) -> PathBuf {
+    let Some(configured) = &settings.output else {
+        return source.with_extension(match settings.format.unwrap_or_default() {
+            Format::Co => "co",
+            Format::Obj => "o",
+            Format::Raw => "bin",
+        });
+    };
+    let stem = source.file_stem().unwrap_or_default().to_string_lossy();
+    normalize(configured.to_string_lossy().replace("{stem}", &stem).as_ref())
 }

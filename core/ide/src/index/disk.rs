@@ -19,6 +19,9 @@ pub struct Stamp {
     /// Unlike the time of modification, no tool can set this one back.
     #[cfg(unix)]
     status_changed: (i64, i64),
+    /// A link may be pointed at another file, whose length and times are the same.
+    #[cfg(unix)]
+    inode: u64,
 }
 
 impl Stamp {
@@ -35,6 +38,8 @@ impl Stamp {
             length: metadata.len(),
             #[cfg(unix)]
             status_changed: (metadata.ctime(), metadata.ctime_nsec()),
+            #[cfg(unix)]
+            inode: metadata.ino(),
         }
     }
 }

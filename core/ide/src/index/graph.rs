@@ -14,7 +14,7 @@ use super::disk::Stamp;
 use super::outline::{is_named_as_fragment, is_settings_file};
 use super::{Entry, Index};
 use crate::analysis::{Context, Mode};
-use crate::files::Disk;
+use crate::files::{Disk, normalize};
 use crate::real_path;
 use crate::settings::{Resolver, Settings};
 
@@ -32,6 +32,8 @@ pub struct Graph {
     computed: Vec<usize>,
     /// By identity, the other files that were read or looked for.
     inputs: HashMap<PathBuf, Option<Stamp>>,
+    /// The paths that lead through a link, each with the identity that it had.
+    links: Vec<(PathBuf, PathBuf)>,
 }
 
 /// A source that reads a file, or may.
@@ -72,8 +74,14 @@ impl Graph {
             unresolved: Vec::new(),
             computed: Vec::new(),
             inputs: HashMap::default(),
+            links: Vec::new(),
         };
-        let outlines = Outlines { entries: &entries, found: RefCell::default(), inputs: RefCell::default() };
+        let outlines = Outlines {
+            entries: &entries,
+            found: RefCell::default(),
+            inputs: RefCell::default(),
+            links: RefCell::default(),
+        };
         let mode = Mode::Editor { workspace, index: &Index::default() };
         let cancel = &AtomicBool::new(false);
         let context = Context { files: &outlines, mode, settings, configuration: None, cancel };
@@ -91,7 +99,7 @@ impl Graph {
                 }
             }
         }
-        Self { files, inputs: outlines.inputs.into_inner(), ..graph }
+        Self { files, inputs: outlines.inputs.into_inner(), links: outlines.links.into_inner(), ..graph }
     }
 
     fn follow(&mut self, source: usize, root: (&Path, &Entry), options: &Options, outlines: &Outlines) {
@@ -120,6 +128,11 @@ impl Graph {
 
     pub(super) fn has_input(&self, identity: &Path) -> bool {
         self.inputs.contains_key(identity)
+    }
+
+    /// Whether a path at or under `top` leads to another file by now.
+    pub(super) fn has_moved_link(&self, top: &Path) -> bool {
+        self.links.iter().any(|(path, identity)| path.starts_with(top) && real_path(path) != *identity)
     }
 
     pub(super) fn changed_inputs(&self) -> impl Iterator<Item = PathBuf> {
@@ -208,6 +221,7 @@ struct Outlines<'a> {
     entries: &'a HashMap<PathBuf, Entry>,
     found: RefCell<HashMap<PathBuf, Option<Found>>>,
     inputs: RefCell<HashMap<PathBuf, Option<Stamp>>>,
+    links: RefCell<Vec<(PathBuf, PathBuf)>>,
 }
 
 impl Outlines<'_> {
@@ -215,7 +229,10 @@ impl Outlines<'_> {
         if let Some(found) = self.found.borrow().get(path) {
             return found.clone();
         }
-        let identity = real_path(path);
+        let (normal, identity) = (normalize(path), real_path(path));
+        if normal != identity {
+            self.links.borrow_mut().push((normal, identity.clone()));
+        }
         let outline = self.entries.get(&identity).map(|entry| entry.outline.clone()).or_else(|| {
             let stamp = Stamp::of(&identity);
             self.inputs.borrow_mut().insert(identity.clone(), stamp);

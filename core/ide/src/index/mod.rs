@@ -84,8 +84,9 @@ impl Index {
         }
         let graph = self.last_graph().clone();
         let others: Vec<_> = graph.iter().flat_map(|graph| graph.changed_inputs()).collect();
+        let has_moved_link = graph.is_some_and(|graph| folders.iter().any(|top| graph.has_moved_link(top)));
         let mut state = self.state();
-        state.generation += u64::from(!others.is_empty());
+        state.generation += u64::from(has_moved_link || !others.is_empty());
         state.awaits_first_scan = false;
         self.first_scan_ended.notify_all();
         whole.changed.extend(others);
@@ -130,20 +131,26 @@ impl Index {
         state.generation += 1;
     }
 
-    /// Takes note of a file or a folder that was written, created or deleted, whatever its stamp says.
-    pub fn refresh(&self, path: &Path, workspace: &[PathBuf]) {
+    /// Takes note of a file or a folder that was written, created or deleted, whatever its stamp says. Gives its
+    /// identity, and those of the files under it that have changed or gone.
+    pub fn refresh(&self, path: &Path, workspace: &[PathBuf]) -> Vec<PathBuf> {
         let (identity, stamp) = (real_path(path), Stamp::of(path));
-        let is_input = self.last_graph().as_ref().is_some_and(|graph| graph.has_input(&identity));
+        let is_input = self
+            .last_graph()
+            .as_ref()
+            .is_some_and(|graph| graph.has_input(&identity) || graph.has_moved_link(path));
         self.state().generation += u64::from(is_input);
         let mut inner_parts = workspace.iter().filter_map(|folder| path.strip_prefix(folder).ok());
         let is_scanned = inner_parts.any(|inner| !inner.iter().any(disk::is_hidden));
         let is_known = self.state().saved.contains_key(&identity);
+        let mut changed = vec![identity.clone()];
         if is_known || is_scanned && is_named_as_assembly(path) && path.is_file() {
             let entry = stamp.map(|stamp| (Entry::read(path), stamp));
             self.state().save(&identity, entry);
         } else if is_scanned && !path.is_file() {
-            self.scan(path, Reach::Workspace, &AtomicBool::new(false));
+            changed.extend(self.scan(path, Reach::Workspace, &AtomicBool::new(false)).changed);
         }
+        changed
     }
 
     /// Has an open buffer count in place of its file; `None` when it is closed. Says whether the graph may change.
@@ -158,6 +165,11 @@ impl Index {
         let has_changed = state.outline(&identity) != before;
         state.generation += u64::from(has_changed);
         has_changed
+    }
+
+    /// All of a saved source's text that bears on its settings.
+    pub(crate) fn saved_comments(&self, identity: &Path) -> Option<Arc<String>> {
+        self.state().saved.get(identity).map(|(entry, _)| entry.outline.settings.clone())
     }
 
     pub(crate) fn open_files(&self) -> HashSet<PathBuf> {

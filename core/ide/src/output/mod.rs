@@ -24,6 +24,8 @@ pub enum OutputError {
     Input { output: PathBuf, input: PathBuf },
     #[error("{first} and {second} would both write {}", .output.display())]
     Twice { output: PathBuf, first: String, second: String },
+    #[error("{} is the output of {} too, so it stays as it is; give each source its own `output` in gcnls.toml", .output.display(), .other.display())]
+    Shared { output: PathBuf, other: PathBuf },
     #[error("gcnls did not write {}, so it leaves that file as it is", .0.display())]
     Foreign(PathBuf),
     #[error("gcnls cannot tell whether it wrote {}, as it cannot keep its record in {}: {}", .0.display(), .1.display(), .2)]
@@ -65,31 +67,39 @@ impl Outputs {
             Some(first) if identity != FileIdentity::of(Path::new("/dev/null")) => {
                 Err(OutputError::Twice { output: path.into(), first, second: writer.into() })
             }
-            _ => Ok(Output(path.into())),
+            _ => Ok(Output { path: path.into(), source: None }),
         }
     }
 }
 
 /// Leave to write one file.
-pub struct Output(PathBuf);
+pub struct Output {
+    path: PathBuf,
+    source: Option<PathBuf>,
+}
 
 impl Output {
+    /// Has the record name the source, so that saving another source does not replace the file.
+    pub fn built_from(self, source: &Path) -> Self {
+        Self { source: Some(source.into()), ..self }
+    }
+
     /// Replaces whatever is there.
     pub fn write(&self, bytes: &[u8]) -> Result<(), OutputError> {
-        replace(&self.0, bytes).map_err(|error| OutputError::Io(self.0.clone(), error))
+        replace(&self.path, bytes).map_err(|error| OutputError::Io(self.path.clone(), error))
     }
 
     /// Replaces whatever is there, and records the file as ours.
     pub fn write_recorded(&self, bytes: &[u8]) -> Result<(), OutputError> {
         // The record comes first, so that the output is never ours without it. A cache that cannot be written must
         // not fail a build; `write_guarded` tells of it when it matters.
-        Record::new(&self.0, bytes).save().ok();
+        Record::new(&self.path, bytes).with_source(self.source.as_deref()).save().ok();
         self.write(bytes)
     }
 
     /// For an output whose name gcnls chose: writes it unless something else is there.
     pub fn write_guarded(&self, bytes: &[u8]) -> Result<(), OutputError> {
-        let path = self.0.as_path();
+        let path = self.path.as_path();
         if path.symlink_metadata().is_ok()
             && !is_ours(path)
             && Disk.bytes(path).ok().as_deref() != Some(bytes)
@@ -124,6 +134,11 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// Whether the file is still as gcnls wrote or adopted it.
 pub(crate) fn is_ours(path: &Path) -> bool {
     Disk.bytes(path).is_ok_and(|bytes| Record::new(path, &bytes).is_saved())
+}
+
+/// The source from which gcnls built the file that is there now.
+pub(crate) fn source_of(output: &Path) -> Option<PathBuf> {
+    Record::new(output, &Disk.bytes(output).ok()?).source()
 }
 
 /// Makes an existing file count as an output of gcnls, which may then replace it.

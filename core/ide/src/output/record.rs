@@ -24,6 +24,20 @@ impl Record {
         Self { file: cache_folder().join(name), line }
     }
 
+    /// Starts the line with the source of the output, as a JSON string with no blank in it.
+    pub fn with_source(mut self, source: Option<&Path>) -> Self {
+        let quoted = source.and_then(|source| serde_json::to_string(source).ok()).unwrap_or_default();
+        self.line.insert_str(0, &quoted.replace(' ', "\\u0020"));
+        self
+    }
+
+    /// The source from which these bytes were last built.
+    pub fn source(&self) -> Option<PathBuf> {
+        let saved = fs::read_to_string(&self.file).ok()?;
+        let quoted = saved.split_inclusive('\n').rev().find_map(|line| line.strip_suffix(&self.line))?;
+        serde_json::from_str(quoted).ok()
+    }
+
     pub fn is_saved(&self) -> bool {
         fs::read_to_string(&self.file).is_ok_and(|saved| saved.contains(&self.line))
     }

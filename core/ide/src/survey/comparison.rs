@@ -6,7 +6,7 @@ use gcnls_asm::{Code, Files, Severity};
 
 use super::Survey;
 use crate::editor::trial::fingerprint;
-use crate::settings::{Resolved, Resolver};
+use crate::settings::Resolver;
 use crate::{Analysis, Cancelled, Context, Finding, Includer, Report};
 
 /// Of a source's errors and warnings, this many are looked at in each configuration, errors first.
@@ -30,21 +30,6 @@ pub struct Comparison {
 }
 
 impl Survey<'_> {
-    /// Tells whether a source's settings are others than they are with the files `before`. One test serves for
-    /// thousands of sources, so that each file of settings is parsed once.
-    pub fn settings_test(&self, before: &dyn Files) -> impl FnMut(&Includer) -> bool {
-        let (mut old, mut new) = (Resolver::default(), Resolver::default());
-        let essence = |resolved: Resolved| {
-            let is_sound = !resolved.problems.iter().any(Report::is_error);
-            (resolved.project.configuration.clone(), resolved.settings, is_sound)
-        };
-        move |source| {
-            let now = self.context(None);
-            let old = old.resolve_all(&source.path, &Context { files: before, ..now });
-            !old.into_iter().map(essence).eq(new.resolve_all(&source.path, &now).into_iter().map(essence))
-        }
-    }
-
     /// Analyses a source with the files `before` and with the survey's. `tolerated` is from an earlier comparison
     /// whose reports still stand.
     pub fn compare(

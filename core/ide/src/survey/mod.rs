@@ -2,6 +2,7 @@
 
 mod comparison;
 mod mentions;
+mod settings;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
@@ -9,6 +10,7 @@ use std::sync::atomic::AtomicBool;
 use gcnls_asm::Files;
 
 pub use self::comparison::{Comparison, Faults};
+pub use self::settings::SettingsChange;
 use crate::{Context, Index, Mode, Settings};
 
 /// What [`Context`] is to one analysis, in a form that threads can share.

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Sender, channel};
 use std::thread::JoinHandle;
 
-use gcnls_ide::{Analysis, Build, OutputError, is_settings_file};
+use gcnls_ide::{Analysis, Build, Context, OutputError, is_settings_file};
 use tower_lsp::lsp_types::MessageType;
 
 use self::outcome::{Ban, Outcome};
@@ -97,15 +97,17 @@ impl Order {
         let Some(analysis) = self.is_due(&setup).then(|| self.analyse(&files)).flatten() else { return };
         let (output, ban) = (analysis.output_path(), self.ban(&setup));
         let writes = *reason != Reason::Inspection && ban.is_none();
-        let written = writes.then(|| self.write(&analysis, &setup));
-        files.stamp(&output);
-        let build = written.unwrap_or_else(|| analysis.inspect_output(&setup.folders));
+        let build = workspace.with_context(document, &files, &AtomicBool::new(false), |context| {
+            let written = writes.then(|| self.write(&analysis, &setup, context));
+            files.stamp(&output);
+            written.unwrap_or_else(|| analysis.inspect_output(&setup.folders, context))
+        });
 
         let mut record = lock(&document.build);
-        record.stamps = files.0.into_inner();
+        record.files = files.0.into_inner();
         if writes {
             record.unwritable = match &build {
-                Build::Refused(OutputError::Foreign(_)) => None,
+                Build::Refused(OutputError::Foreign(_) | OutputError::Shared { .. }) => None,
                 Build::Refused(error) => Some((output.clone(), error.to_string())),
                 _ => None,
             };
@@ -147,11 +149,11 @@ impl Order {
         setup.is_untrusted.then_some(Ban::Untrusted).or(is_off.then_some(Ban::TurnedOff))
     }
 
-    fn write(&self, analysis: &Analysis, setup: &Setup) -> Build {
-        match analysis.build_on_save(&setup.folders) {
+    fn write(&self, analysis: &Analysis, setup: &Setup, context: &Context) -> Build {
+        match analysis.build_on_save(&setup.folders, context) {
             Build::Refused(OutputError::Foreign(output)) if self.reason == Reason::Adoption => {
                 gcnls_ide::adopt(&output)
-                    .map_or_else(Build::Refused, |()| analysis.build_on_save(&setup.folders))
+                    .map_or_else(Build::Refused, |()| analysis.build_on_save(&setup.folders, context))
             }
             build => build,
         }

@@ -13,8 +13,9 @@ use crate::lsp::workspace::Setup;
 
 #[derive(Default)]
 pub struct Record {
-    /// By identity: each file that was read or looked for, and the output.
-    pub(super) stamps: HashMap<PathBuf, Option<Stamp>>,
+    /// Each file that was read or looked for, and the output. A link may come to lead elsewhere, so they are
+    /// known by the paths that were used.
+    pub(super) files: HashMap<PathBuf, Seen>,
     /// With the chosen configuration. `None` if the state must be worked out again.
     pub(super) setup: Option<(Arc<Setup>, Option<String>)>,
     /// With the configuration that it is of.
@@ -25,14 +26,20 @@ pub struct Record {
     pub(super) told: Option<String>,
 }
 
+pub(super) struct Seen {
+    identity: PathBuf,
+    stamp: Option<Stamp>,
+}
+
 impl Record {
     pub fn has_changed_files(&self) -> bool {
-        self.stamps.iter().any(|(file, stamp)| Stamp::of(file) != *stamp)
+        self.files.iter().any(|(path, seen)| Stamp::of(path) != seen.stamp)
     }
 
-    /// Takes the client's word that a file has changed, and says whether the state depends on it.
-    pub fn distrust(&mut self, identity: &Path) -> bool {
-        let depends = self.stamps.contains_key(identity);
+    /// Takes the client's word that a file or a folder has changed, and says whether the state depends on it.
+    pub fn distrust(&mut self, path: &Path, identity: &Path) -> bool {
+        let depends =
+            self.files.iter().any(|(used, seen)| used.starts_with(path) || seen.identity == identity);
         self.setup.take_if(|_| depends);
         depends
     }
@@ -46,11 +53,12 @@ impl Record {
 
 /// The disk. Each stamp is taken before the read, so that a write during the read shows at the next check.
 #[derive(Default)]
-pub(super) struct Stamping(pub RefCell<HashMap<PathBuf, Option<Stamp>>>);
+pub(super) struct Stamping(pub RefCell<HashMap<PathBuf, Seen>>);
 
 impl Stamping {
     pub fn stamp(&self, path: &Path) {
-        self.0.borrow_mut().entry(real_path(path)).or_insert_with(|| Stamp::of(path));
+        let see = || Seen { stamp: Stamp::of(path), identity: real_path(path) };
+        self.0.borrow_mut().entry(path.into()).or_insert_with(see);
     }
 }
 

@@ -4,23 +4,25 @@
 //! errors that a source has anyway, as one has whose symbols come from a build script.
 
 mod baselines;
+mod postponed;
 mod summary;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::sleep;
 use std::time::Duration;
 
 use gcnls_ide::{
-    Code, Comparison, Disk, Faults, Files, Graph, Includer, Progress, is_settings_file, real_path,
+    Comparison, Disk, Faults, Files, Graph, Includer, Progress, SettingsChange, is_settings_file, real_path,
 };
 use tower_lsp::lsp_types::MessageType;
 
 pub use self::baselines::Baselines;
+use self::postponed::Postponed;
 use self::summary::Summary;
 use super::diagnostics;
 use super::frozen::Frozen;
@@ -31,14 +33,23 @@ use super::workspace::{Workspace, lock};
 /// `None` for a file that is not there.
 type Text = Option<Arc<String>>;
 
+pub struct News {
+    /// The identities of files that may have changed.
+    pub files: Vec<PathBuf>,
+    /// Whether sources, includes or settings have come, gone or changed.
+    pub has_new_graph: bool,
+}
+
 struct Checker {
     workspace: Arc<Workspace>,
-    /// Each message has the identities of files that may have changed.
-    inbox: Receiver<Vec<PathBuf>>,
+    inbox: Receiver<News>,
     /// By identity, the saved texts that differ from their baselines. They stay until a check of them is complete.
     changes: BTreeMap<PathBuf, Text>,
     /// By identity, the sources that have reports, with the faults that they had before.
     broken: HashMap<PathBuf, Faults>,
+    /// Those of `broken` whose reports may no longer hold.
+    doubted: BTreeSet<PathBuf>,
+    postponed: Postponed,
     /// Whether `changes` has any that no check has been started for.
     is_due: bool,
 }
@@ -50,15 +61,24 @@ struct Dependant {
     is_only_governed: bool,
 }
 
-pub fn start(workspace: Arc<Workspace>) -> Sender<Vec<PathBuf>> {
+pub fn start(workspace: Arc<Workspace>) -> Sender<News> {
     let (sender, inbox) = channel();
-    let mut checker =
-        Checker { workspace, inbox, changes: BTreeMap::new(), broken: HashMap::new(), is_due: false };
+    let mut checker = Checker {
+        workspace,
+        inbox,
+        changes: BTreeMap::new(),
+        broken: HashMap::new(),
+        doubted: BTreeSet::new(),
+        postponed: Postponed::default(),
+        is_due: false,
+    };
     super::spawn("check", move || {
-        while let Ok(files) = checker.inbox.recv() {
-            checker.take_note(files);
-            while std::mem::take(&mut checker.is_due) {
-                if catch_unwind(AssertUnwindSafe(|| checker.check())).is_err() {
+        while let Ok(news) = checker.inbox.recv() {
+            checker.take_note(news);
+            while checker.is_due || !checker.doubted.is_empty() {
+                let work = if std::mem::take(&mut checker.is_due) { Checker::check } else { Checker::review };
+                if catch_unwind(AssertUnwindSafe(|| work(&mut checker))).is_err() {
+                    checker.doubted.clear();
                     let message =
                         "the check of closed sources failed on a bug in gcnls; its log has the details";
                     checker.workspace.show(MessageType::ERROR, message.into());
@@ -77,7 +97,10 @@ impl Checker {
     }
 
     /// A save is often told of twice, and most files that change are nothing to us.
-    fn take_note(&mut self, files: Vec<PathBuf>) {
+    fn take_note(&mut self, News { files, has_new_graph }: News) {
+        if has_new_graph {
+            self.doubted.extend(self.broken.keys().cloned());
+        }
         for file in files {
             let baseline = self.workspace.baselines.get(&file);
             if baseline.is_none() && !is_settings_file(&file) && !self.broken.contains_key(&file) {
@@ -85,7 +108,9 @@ impl Checker {
             }
             let text = Disk.text(&file).ok();
             let is_deleted_report = text.is_none() && self.broken.contains_key(&file);
-            if text != *self.changes.get(&file).unwrap_or(&baseline) || is_deleted_report {
+            if text != *self.changes.get(&file).or(self.postponed.faulty_text(&file)).unwrap_or(&baseline)
+                || is_deleted_report
+            {
                 self.changes.insert(file, text);
                 self.is_due = true;
             }
@@ -117,40 +142,80 @@ impl Checker {
     fn check(&mut self) {
         let (workspace, setup) = (self.workspace.clone(), self.workspace.setup());
         let baseline = |file: &PathBuf| (file.clone(), workspace.baselines.get(file));
-        let before = Frozen::disk(&workspace).with(self.changes.keys().map(baseline));
+        let baselines: Vec<_> = self.changes.keys().map(baseline).collect();
+        let before = Frozen::disk(&workspace).with(baselines.clone());
         let after = Frozen::disk(&workspace).with(self.changes.clone());
         let dependants = self.dependants();
         let mut summary = Summary::new(self.changes.keys());
         let task = Task::start(&workspace, format!("Checking the sources that use {}", summary.cause), None);
         let survey = workspace.survey(&setup, &after, &task.cancel, &|_| ());
-        let mut has_other_settings = survey.settings_test(&before);
+        let mut settings_change = survey.settings_test(&before);
+        let (mut errors, mut skipped, mut compared) = (BTreeMap::new(), Vec::new(), Vec::new());
         for (done, Dependant { source, is_only_governed }) in dependants.iter().enumerate() {
             self.give_way();
             if self.is_due {
                 return;
             }
             task.report(Progress { done, total: dependants.len() });
-            if *is_only_governed && !task.is_stopped() && !has_other_settings(source) {
-                continue;
+            if task.is_stopped() {
+                return summary.stopped(dependants.len() - done).tell(&workspace);
             }
             let file = real_path(&source.path);
+            match settings_change(&source.path) {
+                SettingsChange::Faulty(error) => {
+                    errors.entry(real_path(&error.location.path)).or_insert(error);
+                    skipped.extend((!is_only_governed).then_some(file));
+                    continue;
+                }
+                SettingsChange::Same if *is_only_governed && !self.postponed.has(&file) => continue,
+                _ => {}
+            }
+            let before =
+                Frozen::disk(&workspace).with(baselines.clone()).with(self.postponed.missed_by(&file));
             let Ok(comparison) = survey.compare(source, &before, self.broken.get(&file)) else {
                 return summary.stopped(dependants.len() - done).tell(&workspace);
             };
-            // Every other source would only say the same.
-            let is_in_settings =
-                |path: &Path| is_settings_file(path) && self.changes.contains_key(&real_path(path));
-            let mut errors = comparison.reports.iter().filter(|report| report.is_error());
-            if let Some(error) =
-                errors.find(|error| error.code == Code::Settings && is_in_settings(&error.location.path))
-            {
-                return summary::tell_of_bad_settings(&workspace, error);
-            }
             summary.add(&survey, &source.path, &comparison);
+            compared.push(file.clone());
             self.publish(file, comparison, &after);
+        }
+        self.postponed.settle(self.changes.keys(), &compared);
+        self.postponed.skip(skipped, &baselines);
+        for (file, error) in errors {
+            // It keeps its baseline, so that the mended file is compared with the last sound one.
+            let text = self.changes.remove(&file).unwrap_or_else(|| after.text(&file).ok());
+            if self.postponed.note_faulty(file, text) {
+                summary::tell_of_bad_settings(&workspace, &survey, &error);
+            }
         }
         summary.tell(&workspace);
         workspace.baselines.advance(std::mem::take(&mut self.changes));
+    }
+
+    /// Brings the doubted reports up to date, with no message. Gives way to a newer change.
+    fn review(&mut self) {
+        // An include that is new gets its baseline before it is read here, so that no later change to it is missed.
+        self.tidy_baselines();
+        self.give_way();
+        let (workspace, setup, graph) = (self.workspace.clone(), self.workspace.setup(), self.graph());
+        let (files, never) = (Frozen::disk(&workspace), AtomicBool::new(false));
+        let survey = workspace.survey(&setup, &files, &never, &|_| ());
+        let mut settings_change = survey.settings_test(&files);
+        // What is doubted anew meanwhile waits for the next review, which has the newer settings.
+        let mut doubted = std::mem::take(&mut self.doubted);
+        while !self.is_due
+            && self.doubted.is_empty()
+            && let Some(file) = doubted.pop_first()
+        {
+            let source = graph.source_at(&file).unwrap_or_else(|| Includer::new(file.clone()));
+            let must_wait =
+                file.exists() && matches!(settings_change(&source.path), SettingsChange::Faulty(_));
+            if !must_wait && let Ok(comparison) = survey.compare(&source, &files, self.broken.get(&file)) {
+                self.publish(file, comparison, &files);
+            }
+            self.give_way();
+        }
+        self.doubted.append(&mut doubted);
     }
 
     /// Waits until the open documents have their diagnostics.
@@ -164,8 +229,8 @@ impl Checker {
         {
             sleep(PAUSE);
         }
-        while let Ok(files) = self.inbox.try_recv() {
-            self.take_note(files);
+        while let Ok(news) = self.inbox.try_recv() {
+            self.take_note(news);
         }
     }
 
@@ -180,7 +245,9 @@ impl Checker {
         if was_broken || !reports.is_empty() && self.workspace.document_of(&source).is_none() {
             let places = Places { abilities: self.workspace.abilities(), texts };
             diagnostics::publish_closed(&self.workspace, places, &source, &reports);
-            if !reports.is_empty() {
+            if reports.is_empty() {
+                self.doubted.remove(&source);
+            } else {
                 self.broken.insert(source, tolerated);
             }
         }

@@ -72,9 +72,14 @@ impl Summary {
     }
 }
 
-pub fn tell_of_bad_settings(workspace: &Workspace, Report { location, message, .. }: &Report) {
-    let (file, line) = (location.path.file_name().unwrap_or_default().display(), location.start.line + 1);
-    let message = format!("closed sources are not checked while {file} has an error; line {line}: {message}");
+pub fn tell_of_bad_settings(
+    workspace: &Workspace,
+    survey: &Survey,
+    Report { location, message, .. }: &Report,
+) {
+    let (file, line) = (survey.describe(&location.path, None), location.start.line + 1);
+    let message =
+        format!("closed sources are not checked with {file} while it has an error; line {line}: {message}");
     workspace.show(MessageType::WARNING, message);
 }
 
