@@ -14,7 +14,6 @@ const SETTINGS = {
   'window.autoDetectColorScheme': true,
   'workbench.startupEditor': 'none',
   'workbench.secondarySideBar.defaultVisibility': 'hidden',
-  'workbench.editor.useModal': 'off',
   'chat.disableAIFeatures': true,
   'files.autoSave': 'off',
   'security.workspace.trust.startupPrompt': 'never',

@@ -127,6 +127,8 @@ export const UNTRUSTED: Scenario[] = [
         .first()
         .click();
       await bench.find('.statusbar-item', 'Restricted Mode').waitFor({ state: 'hidden' });
+      // A click beside the page on trust closes it.
+      await bench.page.mouse.click(5, 400);
       await bench.open('vector_add.s');
       await bench.status('gfx90a');
       await bench.page.keyboard.type(' ');
