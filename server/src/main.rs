@@ -1,6 +1,8 @@
 //! The `gcnls` binary: a language server and assembler for AMD GPU assembly.
 
 mod cli;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod closed_output;
 #[cfg_attr(all(target_os = "linux", target_env = "gnu"), path = "heap/glibc.rs")]
 #[cfg_attr(not(all(target_os = "linux", target_env = "gnu")), path = "heap/other.rs")]
 mod heap;

@@ -191,6 +191,10 @@ fn a_failed_write_to_standard_output_is_an_error() {
                  report k.s,explain,explain hazard,completions bash,--help,--version";
     for call in calls.split(',') {
         folder.run(&format!("$GCNLS {call} >/dev/full"), 1, "cannot write to standard output");
+        folder.run(&format!("$GCNLS {call} 1</dev/null"), 1, "cannot write to standard output");
+        if cfg!(target_env = "gnu") {
+            folder.run(&format!("$GCNLS {call} >&-"), 1, "cannot write to standard output");
+        }
     }
     assert_eq!(folder.run("($GCNLS expand long.s; echo $? >&2) | true", 0, ""), "1\n");
 }

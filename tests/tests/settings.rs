@@ -51,6 +51,8 @@ fn a_symbol_is_used_wherever_other_settings_might_reach_it() {
     for body in [
         ".if 0\ns_nop wave_size\n.endif",
         ".ifdef wave_size\n.endif",
+        ".if wave_size==64\n.endif",
+        ".if 0\npad \"wave_size + 1\"\n.endif",
         ".macro never\ns_nop wave_size\n.endm",
         ".macro pick what\ns_nop wave_\\what\n.endm\npick size",
         ".include \"outer.inc\"",
@@ -190,4 +192,101 @@ fn the_editor_names_the_kind_of_a_hazard() {
     client.open(&uri, &format!("// gcnls: target=gfx90a:xnack-\n{HAZARDS}"));
     let first = client.diagnostics(&uri).remove(0);
     assert!(first["code"] == "hazard" && first["message"].to_string().contains("[hazard/dpp]"), "{first}");
+}
+
+#[test]
+fn a_word_that_is_not_read_as_a_symbol_is_no_use() {
+    for body in [
+        ".rodata\ntext: .asciz \"the \\\" wave_size\"",
+        ".wave_size:",
+        "wave_size.x = 1",
+        ".macro define\nwave_size = 6\n.endm\ndefine",
+        ".amdgpu_metadata\namdhsa.version: [1, 2]\namdhsa.kernels: []\nwave_size: 1\n.end_amdgpu_metadata",
+        ".if 0\n.include \"other.inc\"\n.endif",
+    ] {
+        let source = format!("// gcnls: wave_size=64\ns_endpgm\n{body}\n");
+        let found = check(&[("k.s", &source), ("other.inc", "; wave_size\n.print \"wave_size\"\n")], RDNA);
+        assert!(found.contains(&"1 error settings".into()), "{body}: {found:?}");
+    }
+}
+
+#[test]
+fn any_line_of_a_block_comment_speaks_to_gcnls() {
+    let wave64 =
+        |head: &str| check(&[("k.s", &format!("{head}\nv_cmp_eq_u32 vcc, v0, v1\ns_endpgm\n"))], RDNA);
+    assert_eq!(wave64("/*\n  gcnls: wave=64\n*/"), [""; 0]);
+    assert_eq!(wave64("/* A header.\r\n ** gcnls: wave=64 */"), [""; 0]);
+    assert_eq!(wave64("/*\n gcnls: wave=64\n gcnls: it takes N=4\n*/"), ["3 warning unused-setting"]);
+    assert_eq!(wave64("// gcnls: wave=64\n// no /* block\ngcnls: wave=32"), [""; 0]);
+    for comment in
+        ["/* gcnls: allow(hazard)\n*/\n", "/*\ngcnls: allow(hazard)\n*/\n", "/*\ngcnls: allow(hazard)\n*/ "]
+    {
+        let source = HAZARDS.replace("global", &format!("{comment}global"));
+        assert_eq!(check(&[("k.s", &source)], CDNA), [DPP], "{comment}");
+    }
+}
+
+#[test]
+fn prose_that_starts_like_a_setting_gets_a_warning_that_can_be_silenced() {
+    let check = |words: &str, flags: &str| {
+        check(&[("k.s", &format!("// gcnls: {words}\ns_endpgm\n"))], &format!("{RDNA} {flags}"))
+    };
+    let slips = ["wave64", "wave 64", "wave: 64", "gfx90a", "allow (hazard)", "alow(hazard)", "allow(hazard"];
+    for words in slips.into_iter().chain(["allow(nothing)", "allow(hazard) wave=64"]) {
+        assert_eq!(check(words, ""), ["1 warning unused-setting"], "{words}");
+        assert_eq!(check(words, "-w"), [""; 0], "{words}");
+    }
+    for words in [
+        "",
+        "this wave is fine",
+        "all is well",
+        "allow(hazard) as wave=64",
+        "allow(unused-setting)\n// gcnls: wave64",
+    ] {
+        assert_eq!(check(words, ""), [""; 0], "{words}");
+    }
+}
+
+#[test]
+fn a_gpu_and_a_target_that_differ_are_reported() {
+    let project = |text| [("k.s", "s_endpgm\n"), ("gcnls.toml", text)];
+    assert_eq!(check(&project("gpu = 'Fiji'\ntarget = 'gfx942'"), ""), ["2 warning unused-setting"]);
+    assert_eq!(check(&project("gpu = 'Fiji'\n[configurations.new]\ntarget = 'gfx942'"), ""), [""; 0]);
+    let comments = "// gcnls: target=gfx942\n// gcnls: gpu=Fiji\n// gcnls: wave=64\ns_endpgm\n";
+    assert_eq!(check(&[("k.s", comments)], ""), ["2 warning unused-setting"]);
+    let folder = folder(&project("gpu = 'gfx900'\ntarget = 'gfx900:xnack+'"));
+    let listing = String::from_utf8(shell(folder.path(), "$GCNLS expand k.s").stdout).unwrap();
+    assert!(listing.contains("gfx900:xnack+"), "{listing}");
+    assert_eq!(shell(folder.path(), "$GCNLS check --target gfx942 -g Fiji k.s").status.code(), Some(2));
+}
+
+#[test]
+fn clangs_own_folders_come_before_those_that_it_hands_on() {
+    let folder = folder(&[("k.s", ".include \"x.inc\"\n")]);
+    shell(folder.path(), "mkdir a b; echo .byte 1 >a/x.inc; echo .byte 2 >b/x.inc");
+    for (flags, byte) in [("-Wa,-Ia -Ib", 2), ("-Xassembler -Ia -Ib", 2), ("-Wa,-I,a -Wa,-Ib", 1)] {
+        let built = shell(folder.path(), &format!("$GCNLS build --format raw -o - {CLANG} {flags} k.s"));
+        assert_eq!(built.stdout, [byte], "{flags}");
+    }
+}
+
+#[test]
+fn the_assemblers_own_warnings_can_be_silenced() {
+    let stated_wave = ".amdhsa_kernel k\n.amdhsa_next_free_vgpr 2\n.amdhsa_next_free_sgpr 0\n\
+                       .amdhsa_wavefront_size32 0\n.end_amdhsa_kernel";
+    let wave32 = format!("k: v_cmp_eq_u32 vcc_lo, v0, v1\ns_endpgm\n.rodata\n{stated_wave}");
+    for (code, source, flags) in [
+        ("hidden-include", ".include \"x.inc\"", "--target gfx900"),
+        ("outside-text", "s_mov_b32 s0, x@rel32@lo\n.rodata\nx: .long 0", "--target gfx900 --format raw"),
+        ("late-label", ".rawcode\nx: s_nop 0\n.scope a\ns_branch x\nx: s_endpgm\n.ends", "-g Fiji"),
+        ("other-wave-size", &wave32, RDNA),
+    ] {
+        let folder = folder(&[("k.s", source), ("x.inc", "s_nop 1\n")]);
+        shell(folder.path(), "mkdir sub; mv k.s sub; echo s_nop 2 >sub/x.inc");
+        let messages =
+            || String::from_utf8(shell(folder.path(), &format!("$GCNLS check {flags} sub/k.s")).stderr);
+        assert!(messages().unwrap().contains(&format!("warning[{code}]")), "{code}: {:?}", messages());
+        fs::write(folder.path().join("gcnls.toml"), format!("levels.{code} = 'allow'")).unwrap();
+        assert!(!messages().unwrap().contains(code), "{code}");
+    }
 }

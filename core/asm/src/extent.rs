@@ -50,6 +50,21 @@ pub(crate) fn extent(bytes: &[u8], start: usize, dialect: Dialect) -> Extent {
     }
 }
 
+/// The stretches of a text in which a line end need not end the statement, as a block comment is open.
+pub fn joined_lines(text: &str, dialect: Dialect) -> impl Iterator<Item = Range<usize>> {
+    let (bytes, mut next) = (text.as_bytes(), Some(0));
+    std::iter::from_fn(move || {
+        loop {
+            let start = next?;
+            let Extent { end, joined, .. } = extent(bytes, start, dialect);
+            next = next_line(bytes, end);
+            if joined {
+                return Some(start..end);
+            }
+        }
+    })
+}
+
 pub(crate) fn next_line(bytes: &[u8], from: usize) -> Option<usize> {
     let end = from + find_any(&bytes[from..], *b"\n\r");
     (end < bytes.len()).then(|| end + if bytes[end..].starts_with(b"\r\n") { 2 } else { 1 })

@@ -30,6 +30,7 @@ mod walk;
 pub use code::{Code, Severity, Topic};
 pub use diagnostic::{Diagnostic, Edit, Fix, Span, excerpt, nearest};
 pub use expression::integer;
+pub use extent::joined_lines;
 pub use interner::{Name, Names};
 pub use kernel::{
     CodeObjectVersion, Descriptor, ENTRY_OFFSET, Header, Kernel, KernelField, NoteKind,

@@ -164,12 +164,16 @@ impl<'a> Locator<'a> {
         }
     }
 
-    /// A warning or hint about a line of `file`, as `allow` comments and levels leave it.
-    pub fn leveled(&self, file: FileId, report: Report) -> Option<Report> {
-        let Report { code, kind, .. } = report;
+    /// A report as `allow` comments and levels leave it.
+    pub fn leveled(&self, report: Report) -> Option<Report> {
+        if report.is_error() {
+            return Some(report);
+        }
+        let Report { code, kind, ref location, .. } = report;
         let severity = self.level(code, kind, report.severity)?;
-        (!self.is_allowed((file, report.location.start.line), code, kind))
-            .then_some(Report { severity, ..report })
+        let file = self.paths.iter().position(|path| *path == location.path).map(FileId::new);
+        let is_allowed = file.is_some_and(|file| self.is_allowed((file, location.start.line), code, kind));
+        (!is_allowed).then_some(Report { severity, ..report })
     }
 
     fn is_allowed(&self, (file, line): (FileId, u32), code: Code, kind: Option<&Topic>) -> bool {

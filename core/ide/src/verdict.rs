@@ -29,8 +29,12 @@ impl Verdict<'_> {
     pub fn findings(&self, files: &dyn Files) -> Result<Vec<Finding>, Cancelled> {
         let Self { program, resolved: Resolved { settings, problems, .. }, .. } = *self;
         let mut locator = Locator::new(program, self.document(), &settings.levels);
-        let mut findings: Vec<_> = problems.iter().cloned().map(Finding::from).collect();
-        let settings_failed = findings.iter().any(Finding::is_error);
+        let mut findings: Vec<_> = problems
+            .iter()
+            .filter_map(|problem| locator.leveled(problem.clone()))
+            .map(Finding::from)
+            .collect();
+        let settings_failed = problems.iter().any(Report::is_error);
         if settings_failed && !self.mode.is_editor() {
             return Ok(findings);
         }

@@ -306,7 +306,7 @@ fn comments_and_levels_silence_warnings_but_no_errors() {
     }
     assert_eq!(
         check("", ".byte 256 // gcnls: allow(out-of-range)"),
-        ["k.s:2 out-of-range", "k.s:2 settings"]
+        ["k.s:2 out-of-range", "k.s:2 unused-setting"]
     );
 }
 

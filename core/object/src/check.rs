@@ -1,8 +1,8 @@
 //! What stands between a program and its output file.
 
 use gcnls_asm::{
-    Code, Diagnostic, Meaning, Program, Relocation, RelocationKind, RelocationTarget, SHN_AMDGPU_LDS,
-    Severity, Span, excerpt,
+    Code, Diagnostic, Meaning, Program, Relocation, RelocationKind, RelocationTarget, SHN_AMDGPU_LDS, Span,
+    excerpt,
 };
 
 use crate::Format;
@@ -24,10 +24,11 @@ pub fn check(program: &Program, format: Format) -> Vec<Diagnostic> {
     for section in program.sections.iter().filter(|_| format != Format::Obj) {
         for relocation in section.relocations.chunk_by(are_halves).map(|halves| &halves[0]) {
             branches_out |= relocation.kind == RelocationKind::Rel16;
-            let report = |reason| {
+            let diagnostic = |code, reason| {
                 let message = format!("`{}` {reason}", excerpt(target_name(program, relocation)));
-                Diagnostic::new(Code::Relocation, relocation.span, message)
+                Diagnostic::new(code, relocation.span, message)
             };
+            let report = |reason| diagnostic(Code::Relocation, reason);
             if is_in_lds(program, relocation.target) {
                 found.push(report("is in LDS, where only a linker can place it; build with `--format obj`"));
             } else if let Err(reason) = reference::action(program, section, relocation) {
@@ -36,8 +37,8 @@ pub fn check(program: &Program, format: Format) -> Vec<Diagnostic> {
                 && output_name(&section.name) == ".text"
                 && !is_in_text(program, relocation.target)
             {
-                let warning = report("lies outside `.text`, which is all that `--format raw` writes");
-                found.push(Diagnostic { severity: Severity::Warning, ..warning });
+                let reason = "lies outside `.text`, which is all that `--format raw` writes";
+                found.push(diagnostic(Code::OutsideText, reason));
             }
         }
     }

@@ -62,5 +62,6 @@ fn fixes(count: usize) -> String {
 
 fn name(subject: &Subject) -> String {
     let configuration = subject.configuration.as_ref().map(|name| format!(" in configuration `{name}`"));
-    shown(&subject.path) + &configuration.unwrap_or_default()
+    let settings = if subject.other_settings.is_some() { ", without this call's settings," } else { "" };
+    shown(&subject.path) + &configuration.unwrap_or_default() + settings
 }

@@ -131,7 +131,7 @@ fn dispatch() -> Result<ExitCode, Failure> {
     let call = match Call::try_parse_from(words) {
         Ok(call) => call,
         Err(mistake) if mistake.use_stderr() => mistake.exit(),
-        Err(help) => return help.print().map(|()| ExitCode::SUCCESS).map_err(streams::unwritable),
+        Err(help) => return streams::print_help(&help.render()).map(|()| ExitCode::SUCCESS),
     };
     match call.command {
         None => return Ok(crate::lsp::serve(call.client_process)),

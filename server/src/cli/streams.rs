@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anstream::adapter::strip_str;
 use anstream::{AutoStream, ColorChoice};
+use clap::builder::StyledStr;
 use gcnls_ide::{Output, Outputs};
 
 use super::{Failure, Outcome};
@@ -49,13 +50,32 @@ pub fn print(bytes: impl AsRef<[u8]>) -> Outcome {
 }
 
 pub fn print_each(parts: impl IntoIterator<Item: AsRef<[u8]>>) -> Outcome {
-    let mut output = BufWriter::with_capacity(1 << 16, io::stdout());
+    let mut output = BufWriter::with_capacity(1 << 16, standard_output().map_err(unwritable)?);
     let written = parts.into_iter().try_for_each(|part| output.write_all(part.as_ref()));
     written.and_then(|()| output.flush()).map_err(unwritable)
 }
 
+/// Rust's `Stdout` takes a descriptor that is not open for writing to have written all. A file does not.
+#[cfg(unix)]
+fn standard_output() -> io::Result<impl Write> {
+    use std::os::fd::AsFd;
+    io::stdout().as_fd().try_clone_to_owned().map(std::fs::File::from)
+}
+
+#[cfg(not(unix))]
+fn standard_output() -> io::Result<impl Write> {
+    Ok(io::stdout())
+}
+
+pub fn print_help(help: &StyledStr) -> Outcome {
+    match AutoStream::choice(&io::stdout()) {
+        ColorChoice::Never => print(help.to_string()),
+        _ => print(help.ansi().to_string()),
+    }
+}
+
 /// A reader that has seen enough, such as `head`, needs no message. The status still says that output was lost.
-pub fn unwritable(error: io::Error) -> Failure {
+fn unwritable(error: io::Error) -> Failure {
     match error.kind() {
         ErrorKind::BrokenPipe => Failure::Reported,
         _ => Failure::Input(format!("cannot write to standard output: {error}")),

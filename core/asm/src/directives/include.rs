@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::code::{Code, Severity};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Span, excerpt};
 use crate::lexer::Kind;
 use crate::program::{ExpansionKind, Options};
@@ -108,9 +108,6 @@ impl Walk<'_> {
             read.display(),
             hidden.display()
         );
-        self.report(Diagnostic {
-            severity: Severity::Warning,
-            ..Diagnostic::new(Code::Include, span, message)
-        });
+        self.report(Diagnostic::new(Code::HiddenInclude, span, message));
     }
 }

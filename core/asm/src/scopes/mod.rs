@@ -9,7 +9,7 @@ use foldhash::HashMap;
 pub(crate) use tree::ScopeId;
 use tree::{GLOBAL, Path, Tree};
 
-use crate::code::{Code, Severity};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::interner::{ByName, Name};
 use crate::limits::EXPANSION_DEPTH;
@@ -247,9 +247,8 @@ impl Walk<'_> {
             "`{}` has meant an outer scope's symbol in this scope so far; give this label another name",
             self.quote(name)
         );
-        let severity = if self.is_clrx() { Severity::Warning } else { Severity::Error };
-        let diagnostic = Diagnostic { severity, ..Diagnostic::new(Code::Redefinition, span, message) };
-        self.report(diagnostic.with_note(earlier, "it is used here"));
+        let code = if self.is_clrx() { Code::LateLabel } else { Code::Redefinition };
+        self.report(Diagnostic::new(code, span, message).with_note(earlier, "it is used here"));
         if self.is_clrx() { Ok(()) } else { Err(Failed) }
     }
 

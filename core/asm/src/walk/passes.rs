@@ -8,7 +8,7 @@ use std::path::Path;
 use gcnls_isa::{Family, Target, Wave};
 
 use super::{Cache, Parsed, Walk};
-use crate::code::{Code, Severity};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::expression::Value;
 use crate::limits::PASSES;
@@ -60,10 +60,7 @@ pub fn assemble(previous: Program, root: &Path, files: &dyn Files, options: &Opt
             let message = format!(
                 "this says wave {stated}, but the code assembles only as wave {default}, and is built so"
             );
-            other.diagnostics.push(Diagnostic {
-                severity: Severity::Warning,
-                ..Diagnostic::new(Code::Target, span, message)
-            });
+            other.diagnostics.push(Diagnostic::new(Code::OtherWaveSize, span, message));
             program = other;
         }
     }

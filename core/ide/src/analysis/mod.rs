@@ -87,6 +87,21 @@ pub struct Analysis {
     dependencies: Dependencies,
 }
 
+/// What an analysis has been told or has guessed, so that another of the same document sees it in the same way.
+#[derive(Clone, Default)]
+pub(crate) struct Premises {
+    root: Option<Includer>,
+    guess: Option<Guess>,
+    is_claimed: bool,
+}
+
+impl Premises {
+    /// For other settings, under which the guesses may not hold.
+    pub fn without_guesses(&self) -> Self {
+        Self { is_claimed: self.is_claimed, ..Self::default() }
+    }
+}
+
 /// How the program came about.
 pub(crate) struct Outcome {
     /// `None` if the walk did not reach the document.
@@ -122,6 +137,14 @@ impl Analysis {
     /// Of a source on its own, even if another includes it.
     pub(crate) fn of_source(source: &Includer, guess: Option<Guess>) -> Self {
         Self { root: Some(source.clone()), guess, ..Self::new(source.path.clone()).without_hints() }
+    }
+
+    pub(crate) fn premises(&self) -> Premises {
+        Premises { root: self.root.clone(), guess: self.guess.clone(), is_claimed: self.is_claimed }
+    }
+
+    pub(crate) fn on_premises(self, Premises { root, guess, is_claimed }: Premises) -> Self {
+        Self { root, guess, is_claimed, ..self }
     }
 
     /// Brings the analysis up to date, reusing all that it can. After a cancellation it holds nothing.

@@ -4,6 +4,7 @@ use gcnls_asm::{ExpansionKind, Severity};
 
 use super::Editor;
 use super::line::Line;
+use crate::mend::{MendedDocument, mend_document};
 use crate::{Context, QuickFix, Report, TextEdit};
 
 impl Editor<'_> {
@@ -17,14 +18,14 @@ impl Editor<'_> {
         is_statement.then(|| QuickFix { title: format!("Allow `{code}` here"), safe: false, edits })
     }
 
-    /// Every fix in the document that may be applied unseen, once each.
-    pub fn fix_all(&self) -> Option<QuickFix> {
-        let mut edits = self.analysis.safe_edits();
-        edits.retain(|edit| *edit.location.path == *self.analysis.path());
-        edits.sort_by_key(|edit| edit.location.start);
-        edits.dedup_by(|later, earlier| later == earlier || later.location.start < earlier.location.end);
-        let title = format!("Apply all {} safe fixes", edits.len());
-        (!edits.is_empty()).then_some(QuickFix { title, safe: true, edits })
+    /// The fixes in the document that `check --fix` would make.
+    pub fn fix_all(&self, context: &Context) -> Option<QuickFix> {
+        let MendedDocument { edits, fixes, is_complete } = mend_document(self.analysis, context)?;
+        let title = match is_complete {
+            true => format!("Apply all {fixes} safe fixes"),
+            false => format!("Apply {fixes} of the safe fixes; `gcnls check --fix` says why not all"),
+        };
+        Some(QuickFix { title, safe: true, edits })
     }
 
     /// Puts the statements that a macro call ran in its place.

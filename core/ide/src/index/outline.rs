@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use memchr::memmem::find_iter;
 
-use crate::files::mentions;
+use crate::settings::comments_alone;
 
 const SOURCE_EXTENSIONS: [&str; 8] = ["s", "asm", "inc", "mac", "isa", "amdgcn", "gcn", "clrx"];
 
@@ -22,10 +22,9 @@ impl Outline {
         if is_settings_file(path) {
             return Self { includes: Vec::new(), settings: Arc::new(text.into()) };
         }
-        let comments = mentions(text, "gcnls:").map(|line| format!("{}gcnls:{}\n", line.before, line.after));
         Self {
             includes: included_names(text).map(String::from).collect(),
-            settings: Arc::new(comments.collect()),
+            settings: Arc::new(comments_alone(text)),
         }
     }
 }

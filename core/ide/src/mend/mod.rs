@@ -3,65 +3,25 @@
 //! A fix is right for the assembly that asked for it. So it is first made in memory, every assembly that reads its
 //! file runs again, and it is kept only if none of them is harmed. Nothing is written until all are done.
 
+mod draft;
 mod harm;
+mod subject;
 mod working_copy;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::path::{Path, PathBuf};
 
 use gcnls_asm::Severity;
 
 pub use self::harm::Harm;
+pub use self::subject::Subject;
 pub use self::working_copy::EditedFile;
-use self::working_copy::{Change, WorkingCopy};
-use crate::{Analysis, Context, FileIdentity, Files, TextEdit};
+use self::working_copy::{Change, Scope, WorkingCopy};
+use crate::{Analysis, Context, FileIdentity, TextEdit};
 
 /// A fix can uncover another finding, or make one needless, so fixes are applied in rounds.
 pub const MOST_ROUNDS: usize = 16;
 /// Fixes that do harm together are tried in halves, to keep the harmless ones. A round splits no more often than this.
 const MOST_SPLITS: usize = 128;
-
-/// One source in one configuration.
-pub struct Subject {
-    pub path: PathBuf,
-    pub configuration: Option<String>,
-    reads: HashSet<FileIdentity>,
-    wants_fixes: bool,
-}
-
-impl Subject {
-    /// The source in each of its configurations. Those that the call does not ask for get no fixes, and must still
-    /// survive them, unless they have errors already.
-    pub fn survey(path: &Path, all_configurations: bool, context: &Context) -> Vec<Self> {
-        let subject = |analysis: &Analysis, is_asked_for: bool| {
-            (is_asked_for || !has_errors(analysis)).then(|| Self {
-                path: path.into(),
-                configuration: analysis.configuration().map(String::from),
-                reads: analysis.files_read().map(FileIdentity::of).collect(),
-                wants_fixes: is_asked_for && !safe_edits(analysis).is_empty(),
-            })
-        };
-        let chosen = analyse(path, context);
-        let is_known = context.configuration.is_none_or(|name| chosen.configuration() == Some(name));
-        let others =
-            chosen.configurations().iter().filter(|name| Some(name.as_str()) != chosen.configuration());
-        let others = others.filter_map(|name| {
-            subject(&analyse(path, &Context { configuration: Some(name), ..*context }), all_configurations)
-        });
-        subject(&chosen, is_known).into_iter().chain(others).collect()
-    }
-
-    fn analyse(&self, files: &dyn Files, context: &Context) -> Analysis {
-        analyse(&self.path, &Context { files, configuration: self.configuration.as_deref(), ..*context })
-    }
-}
-
-fn analyse(path: &Path, context: &Context) -> Analysis {
-    let mut analysis = Analysis::new(path.into());
-    // A cancelled analysis has no program, so it neither offers a fix nor proves one.
-    analysis.update(context).ok();
-    analysis
-}
 
 /// A warning that `levels` has raised does not count: the code has still been assembled whole.
 fn has_errors(analysis: &Analysis) -> bool {
@@ -90,26 +50,32 @@ pub struct Skipped<'a> {
 }
 
 pub fn mend<'a>(subjects: &'a [Subject], context: &Context) -> Mended<'a> {
-    let mut readers = HashMap::<_, Vec<_>>::new();
-    for subject in subjects {
-        subject.reads.iter().for_each(|file| readers.entry(file).or_default().push(subject));
-    }
-    let mut mender = Mender { context, readers, copy: WorkingCopy::default(), refusals: HashMap::new() };
-    let (mut unfinished, mut thwarted) = (Vec::new(), Vec::new());
-    for subject in subjects.iter().filter(|subject| subject.wants_fixes) {
-        match mender.mend(subject) {
-            Progress::Done => {}
-            Progress::Thwarted => thwarted.push(subject),
-            Progress::OutOfRounds => unfinished.push(subject),
-        }
-    }
-    // The fix of a later subject may have served in place of one that was refused.
-    let mut skipped = Vec::new();
-    for subject in thwarted.into_iter().chain(unfinished.iter().copied()) {
-        let changes = mender.copy.changes(&subject.analyse(&mender.copy.files(), context));
-        skipped.extend(changes.iter().filter_map(|change| mender.take_refusal(change)));
-    }
+    let mut mender = Mender::new(subjects, WorkingCopy::new(context.files, Scope::Disk), context);
+    let (skipped, unfinished) = mender.mend_all(subjects);
     Mended { files: mender.copy.into_files(), skipped, unfinished }
+}
+
+/// The safe fixes of an editor's document that harm none of its configurations.
+pub(crate) struct MendedDocument {
+    /// Of the text as it is now, however many rounds they took.
+    pub edits: Vec<TextEdit>,
+    pub fixes: usize,
+    pub is_complete: bool,
+}
+
+/// `None` if there is nothing to change.
+pub(crate) fn mend_document(analysis: &Analysis, context: &Context) -> Option<MendedDocument> {
+    if safe_edits(analysis).is_empty() {
+        return None;
+    }
+    let document = FileIdentity::of(analysis.path());
+    let subjects = Subject::in_each_configuration(analysis, true, false, context);
+    let copy = WorkingCopy::new(context.files, Scope::Buffer(document.clone()));
+    let mut mender = Mender::new(&subjects, copy, context);
+    let (skipped, unfinished) = mender.mend_all(&subjects);
+    let draft = mender.copy.draft(&document).filter(|draft| draft.fixes > 0)?;
+    let is_complete = skipped.is_empty() && unfinished.is_empty();
+    Some(MendedDocument { edits: draft.edits(), fixes: draft.fixes, is_complete })
 }
 
 enum Progress {
@@ -122,12 +88,39 @@ enum Progress {
 struct Mender<'a, 'c> {
     context: &'c Context<'c>,
     readers: HashMap<&'a FileIdentity, Vec<&'a Subject>>,
-    copy: WorkingCopy,
+    copy: WorkingCopy<'c>,
     /// The fixes of each file that have been found to do harm. Their lines follow the edits.
     refusals: HashMap<FileIdentity, Vec<Skipped<'a>>>,
 }
 
-impl<'a> Mender<'a, '_> {
+impl<'a, 'c> Mender<'a, 'c> {
+    fn new(subjects: &'a [Subject], copy: WorkingCopy<'c>, context: &'c Context<'c>) -> Self {
+        let mut readers = HashMap::<_, Vec<_>>::new();
+        for subject in subjects {
+            subject.reads.iter().for_each(|file| readers.entry(file).or_default().push(subject));
+        }
+        Self { context, readers, copy, refusals: HashMap::new() }
+    }
+
+    /// Returns the fixes that were left out, and the subjects for which the rounds ran out.
+    fn mend_all(&mut self, subjects: &'a [Subject]) -> (Vec<Skipped<'a>>, Vec<&'a Subject>) {
+        let (mut unfinished, mut thwarted) = (Vec::new(), Vec::new());
+        for subject in subjects.iter().filter(|subject| subject.wants_fixes) {
+            match self.mend(subject) {
+                Progress::Done => {}
+                Progress::Thwarted => thwarted.push(subject),
+                Progress::OutOfRounds => unfinished.push(subject),
+            }
+        }
+        // The fix of a later subject may have served in place of one that was refused.
+        let mut skipped = Vec::new();
+        for subject in thwarted.into_iter().chain(unfinished.iter().copied()) {
+            let changes = self.copy.changes(&subject.analyse(&self.copy.files(), self.context));
+            skipped.extend(changes.iter().filter_map(|change| self.take_refusal(change)));
+        }
+        (skipped, unfinished)
+    }
+
     fn mend(&mut self, subject: &'a Subject) -> Progress {
         let mut analysis = subject.analyse(&self.copy.files(), self.context);
         for round in 0..=MOST_ROUNDS {

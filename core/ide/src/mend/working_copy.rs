@@ -1,4 +1,4 @@
-//! The edited texts, in memory, over the files on the disk.
+//! The edited texts, in memory, over the files as they were.
 
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
@@ -6,7 +6,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::{Analysis, Disk, FileIdentity, Files, Position, Revision, TextEdit, apply};
+use super::draft::Draft;
+use crate::{Analysis, FileIdentity, Files, Position, Revision, TextEdit, apply};
 
 /// An edit, which is the same one by whatever path its file was reached.
 #[derive(Clone)]
@@ -58,22 +59,43 @@ impl EditedFile {
     }
 }
 
-#[derive(Default)]
-pub(super) struct WorkingCopy(BTreeMap<FileIdentity, EditedFile>);
+/// The files that fixes may change.
+pub(super) enum Scope {
+    /// Any that can be written.
+    Disk,
+    /// The one that an editor asks about, saved or not.
+    Buffer(FileIdentity),
+}
 
-impl WorkingCopy {
-    /// The safe fixes of an analysis of this copy. Those of a file that cannot be written are left out, so that no
+pub(super) struct WorkingCopy<'a> {
+    base: &'a dyn Files,
+    scope: Scope,
+    drafts: BTreeMap<FileIdentity, Draft>,
+    revisions: BTreeMap<FileIdentity, io::Result<Revision>>,
+}
+
+impl<'a> WorkingCopy<'a> {
+    pub fn new(base: &'a dyn Files, scope: Scope) -> Self {
+        Self { base, scope, drafts: BTreeMap::new(), revisions: BTreeMap::new() }
+    }
+
+    /// The safe fixes of an analysis of this copy. Those of a file that may not change are left out, so that no
     /// other fix comes to rely on them.
     pub fn changes(&mut self, analysis: &Analysis) -> Vec<Change> {
-        let mut is_writable = |Change { file, edit }: &Change| {
-            let file = self.0.entry(file.clone()).or_insert_with(|| {
-                let path = edit.location.path.to_path_buf();
-                let text = analysis.text(&path).unwrap_or_default();
-                EditedFile { revision: Revision::begin(&path, &text), path, text, fixes: 0 }
-            });
-            file.revision.is_ok()
+        let may_change = |Change { file, edit }: &Change| {
+            let path = &edit.location.path;
+            let new = || Draft::new(path.clone(), analysis.text(path).unwrap_or_default());
+            let draft = self.drafts.entry(file.clone()).or_insert_with(new);
+            match &self.scope {
+                Scope::Buffer(document) => file == document,
+                Scope::Disk => self
+                    .revisions
+                    .entry(file.clone())
+                    .or_insert_with(|| Revision::begin(path, &draft.text))
+                    .is_ok(),
+            }
         };
-        super::safe_edits(analysis).into_iter().map(Change::new).filter(&mut is_writable).collect()
+        super::safe_edits(analysis).into_iter().map(Change::new).filter(may_change).collect()
     }
 
     pub fn files(&self) -> Overlay<'_> {
@@ -82,41 +104,52 @@ impl WorkingCopy {
 
     /// The files as they would be after the changes.
     pub fn files_with(&self, changes: &[Change]) -> Overlay<'_> {
-        let mut by_file = BTreeMap::<_, Vec<_>>::new();
-        changes.iter().for_each(|change| by_file.entry(&change.file).or_default().push(&change.edit));
-        let edited =
-            |(file, edits): (&FileIdentity, _)| (file.clone(), apply(&self.0[file].text, edits).0.into());
-        Overlay { copy: self, edited: by_file.into_iter().map(edited).collect() }
+        let edited = |(file, edits): (&FileIdentity, _)| {
+            (file.clone(), apply(&self.drafts[file].text, edits).0.into())
+        };
+        Overlay { copy: self, edited: by_file(changes).into_iter().map(edited).collect() }
     }
 
     pub fn commit(&mut self, changes: &[Change]) {
-        for (identity, text) in self.files_with(changes).edited {
-            let file = self.0.get_mut(&identity).expect("`changes` has entered it");
-            file.text = text;
-            file.fixes += changes.iter().filter(|change| change.file == identity).count();
+        for (file, edits) in by_file(changes) {
+            self.drafts.get_mut(file).expect("`changes` has entered it").commit(edits);
         }
     }
 
+    pub fn draft(&self, file: &FileIdentity) -> Option<&Draft> {
+        self.drafts.get(file)
+    }
+
     pub fn into_files(self) -> Vec<EditedFile> {
-        let mut files: Vec<_> = self.0.into_values().collect();
+        let edited = |(file, revision)| {
+            let Draft { path, text, fixes, .. } = &self.drafts[&file];
+            EditedFile { path: path.to_path_buf(), text: text.clone(), fixes: *fixes, revision }
+        };
+        let mut files: Vec<_> = self.revisions.into_iter().map(edited).collect();
         files.sort_by(|one, other| one.path.cmp(&other.path));
         files
     }
 }
 
+fn by_file(changes: &[Change]) -> BTreeMap<&FileIdentity, Vec<&TextEdit>> {
+    let mut by_file = BTreeMap::<_, Vec<_>>::new();
+    changes.iter().for_each(|change| by_file.entry(&change.file).or_default().push(&change.edit));
+    by_file
+}
+
 pub(super) struct Overlay<'a> {
-    copy: &'a WorkingCopy,
+    copy: &'a WorkingCopy<'a>,
     edited: BTreeMap<FileIdentity, Arc<String>>,
 }
 
 impl Files for Overlay<'_> {
     fn text(&self, path: &Path) -> io::Result<Arc<String>> {
         let file = FileIdentity::of(path);
-        let text = self.edited.get(&file).or_else(|| Some(&self.copy.0.get(&file)?.text));
-        text.cloned().map_or_else(|| Disk.text(path), Ok)
+        let text = self.edited.get(&file).or_else(|| Some(&self.copy.draft(&file)?.text));
+        text.cloned().map_or_else(|| self.copy.base.text(path), Ok)
     }
 
     fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
-        Disk.bytes(path)
+        self.copy.base.bytes(path)
     }
 }

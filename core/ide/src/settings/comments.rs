@@ -1,15 +1,17 @@
 //! Comments that speak to gcnls: `gcnls: target=gfx90a N=4` and `gcnls: allow(hazard)`.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use gcnls_asm::{Code, Severity, Source, StatementId, excerpt};
+use gcnls_asm::{Code, Source, StatementId, excerpt, joined_lines, nearest};
+use gcnls_isa::Target;
 use memchr::memmem::Finder;
 
-use super::Settings;
 use super::table::{self, Setting};
 use super::value::Value;
+use super::{Settings, recognise_dialect};
 use crate::files::{folder_of, mentions};
 use crate::report::{Location, Report};
 
@@ -23,43 +25,83 @@ pub(super) struct Defined {
     pub range: Range<usize>,
 }
 
-/// The text after each `gcnls:` in a comment, with its offset.
-fn comments(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    mentions(text, "gcnls:").filter_map(|mention| {
+/// What follows a `gcnls:` in a comment, up to the end of its line.
+struct Comment<'a> {
+    text: &'a str,
+    offset: usize,
+    /// Whether it is on a bare inner line of a block comment, where a file's header may speak of gcnls in prose.
+    is_inner: bool,
+}
+
+/// `is_joined` tells whether the line that starts at an offset goes on from the line before.
+fn comments(text: &str, is_joined: impl Fn(usize) -> bool) -> impl Iterator<Item = Comment<'_>> {
+    const MARK: &str = "gcnls:";
+    mentions(text, MARK).filter_map(move |mention| {
         let outside_strings = || mention.before.split('"').step_by(2);
         let opened = outside_strings().any(|code| OPENERS.iter().any(|mark| code.contains(mark)));
-        let in_comment = opened || mention.before.trim_ascii() == "*";
-        let body = mention.after.split_once("*/").map_or(mention.after, |(body, _)| body);
-        in_comment.then_some((mention.end, body))
+        let is_inner = !opened && mention.before.trim_ascii() != "*";
+        let line_start = mention.end - MARK.len() - mention.before.len();
+        let in_comment = !is_inner || !mention.before.contains("*/") && is_joined(line_start);
+        let text = mention.after.split_once("*/").map_or(mention.after, |(body, _)| body);
+        in_comment.then_some(Comment { text, offset: mention.end, is_inner })
     })
 }
 
-fn allowed_codes(comment: &str) -> Option<impl Iterator<Item = &str>> {
-    let (list, _reason) = comment.trim_ascii_start().strip_prefix("allow(")?.split_once(')')?;
-    Some(list.split(',').map(str::trim_ascii))
+/// For a text that has not been split into lines. Few need that, so it is done only for one that does.
+fn comments_of_file(text: &str) -> impl Iterator<Item = Comment<'_>> {
+    let joined =
+        LazyCell::new(|| Vec::from_iter(joined_lines(text, recognise_dialect(text).unwrap_or_default())));
+    comments(text, move |start| {
+        let next = joined.partition_point(|lines| lines.end <= start);
+        joined.get(next).is_some_and(|lines| lines.start < start)
+    })
 }
 
-fn allowed_on(source: &Source, line: usize) -> impl Iterator<Item = &str> {
-    static ALLOW: LazyLock<Finder> = LazyLock::new(|| Finder::new("allow("));
-    let text = &source.text[source.line_range(line)];
-    let comments = ALLOW.find(text.as_bytes()).map(|_| comments(text)).into_iter().flatten();
-    comments.filter_map(|(_, comment)| allowed_codes(comment)).flatten()
-}
-
-/// The first of the lines just above `line` that hold an `allow` and no code; `line` itself if there are none.
-pub(crate) fn first_allow_above(source: &Source, line: usize) -> usize {
-    let stands_alone = |&above: &usize| {
-        let text = || source.text[source.line_range(above)].trim_ascii_start();
-        source.lines[above].statement == StatementId::EMPTY
-            && (text().starts_with('*') || OPENERS.iter().any(|mark| text().starts_with(mark)))
-            && allowed_on(source, above).next().is_some()
+/// A text with the same settings as this one, and nothing else.
+pub(crate) fn comments_alone(text: &str) -> String {
+    let alone = |Comment { text, is_inner, .. }| match is_inner {
+        true => format!("/*\ngcnls:{text}*/\n"),
+        false => format!("// gcnls:{text}\n"),
     };
-    (0..line).rev().take_while(stands_alone).last().unwrap_or(line)
+    comments_of_file(text).map(alone).collect()
+}
+
+/// The codes of an `allow`, and the reason after them.
+fn parse_allow(comment: &str) -> Option<(impl Iterator<Item = &str>, &str)> {
+    let (list, reason) = comment.trim_ascii_start().strip_prefix("allow(")?.split_once(')')?;
+    Some((list.split(',').map(str::trim_ascii), reason))
+}
+
+/// A line, with those that a block comment joins to it.
+fn joined_to(source: &Source, line: usize) -> Range<usize> {
+    let first = source.lines[..=line].iter().rposition(|line| !line.continues).unwrap_or(0);
+    first..line + 1 + source.lines[line + 1..].iter().take_while(|line| line.continues).count()
+}
+
+fn allowed_on(source: &Source, lines: Range<usize>) -> impl Iterator<Item = &str> {
+    static ALLOW: LazyLock<Finder> = LazyLock::new(|| Finder::new("allow("));
+    let start = source.lines[lines.start].start as usize;
+    let text = &source.text[start..source.line_range(lines.end - 1).end];
+    let is_joined = move |offset| source.lines[source.line_at(start + offset)].continues;
+    let comments = ALLOW.find(text.as_bytes()).map(|_| comments(text, is_joined)).into_iter().flatten();
+    comments.filter_map(|comment| parse_allow(comment.text)).flat_map(|(codes, _)| codes)
+}
+
+/// The first line of the comments just above `line` that hold an `allow` and no code; `line` itself if there are none.
+pub(crate) fn first_allow_above(source: &Source, line: usize) -> usize {
+    let before = |lines: &Range<usize>| Some(joined_to(source, lines.start.checked_sub(1)?));
+    let stands_alone = |lines: &Range<usize>| {
+        source.lines[lines.clone()].iter().all(|line| line.statement == StatementId::EMPTY)
+            && allowed_on(source, lines.clone()).next().is_some()
+    };
+    let above = std::iter::successors(before(&joined_to(source, line)), before);
+    above.take_while(stands_alone).last().map_or(line, |lines| lines.start)
 }
 
 /// The codes and kinds that comments silence on a line.
 pub(crate) fn allowed(source: &Source, line: usize) -> impl Iterator<Item = &str> {
-    (first_allow_above(source, line)..=line).flat_map(|line| allowed_on(source, line))
+    let own = joined_to(source, line);
+    allowed_on(source, first_allow_above(source, line).min(own.start)..own.end)
 }
 
 pub(super) fn read(
@@ -69,25 +111,65 @@ pub(super) fn read(
     defined: &mut Vec<Defined>,
 ) -> Settings {
     let mut settings = Settings::default();
-    for (offset, comment) in comments(text) {
+    for Comment { text: comment, offset, is_inner } in comments_of_file(text) {
         let mut define = |name: &str, start: usize| {
             let range = offset + start..offset + start + name.len();
             defined.push(Defined { name: name.into(), path: path.into(), range });
         };
-        let (outcome, severity) = match allowed_codes(comment) {
-            Some(mut names) => (names.try_for_each(|name| Code::parse(name).map(drop)), Severity::Warning),
-            // Without an `=` it is prose.
-            None if comment.contains('=') => (settings.read_comment(comment, &mut define), Severity::Error),
-            None => continue,
+        let problem = match parse_allow(comment) {
+            Some((codes, reason)) => check_allow(codes, reason).err().map(unused),
+            None if !comment.contains('=') => advice_for_prose(comment).map(unused),
+            None if is_inner
+                && let Err(reason) = Settings::default().read_comment(comment, &mut |_, _| ()) =>
+            {
+                Some(unused(format!("this line sets nothing: {reason}")))
+            }
+            None => {
+                let known_conflict = settings.conflict();
+                match settings.read_comment(comment, &mut define) {
+                    Ok(()) => settings.conflict().filter(|_| known_conflict.is_none()).map(unused),
+                    Err(message) => Some((Code::Settings, message)),
+                }
+            }
         };
-        if let Err(message) = outcome
-            && problems.len() < MOST_PROBLEMS
+        // Warnings do not crowd an error out.
+        if let Some((code, message)) = problem
+            && problems.iter().filter(|report| report.code == code).count() < MOST_PROBLEMS
         {
             let location = Location::within(path, text, offset..offset + comment.trim_end().len());
-            problems.push(Report { severity, ..Report::new(Code::Settings, location, message) });
+            problems.push(Report::new(code, location, message));
         }
     }
     settings.anchored(folder_of(path))
+}
+
+fn unused(message: String) -> (Code, String) {
+    (Code::UnusedSetting, message)
+}
+
+fn check_allow<'a>(mut codes: impl Iterator<Item = &'a str>, reason: &str) -> Result<(), String> {
+    codes.try_for_each(|name| Code::parse(name).map(drop))?;
+    match reason.trim_start_matches([' ', '\t', ',']).split_once('=').and_then(|(key, _)| table::find(key)) {
+        Some(Setting { name, .. }) => {
+            Err(format!("what follows an `allow` is its reason; set `{name}` in a comment of its own"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// A comment without an `=` is prose, but its first word may show that more was meant.
+fn advice_for_prose(comment: &str) -> Option<String> {
+    let ends_word = |next: char| !next.is_ascii_alphanumeric() && !"_-".contains(next);
+    let word = comment.trim_ascii_start().split(ends_word).next()?.to_ascii_lowercase();
+    if word == "allow" || nearest(&word, ["allow"]).is_some() {
+        return Some("this comment allows nothing; write `allow(CODE)`, with no blank before the `(`".into());
+    }
+    let names_target = || word.parse::<Target>().ok().and(table::find("target"));
+    let Setting { name, set, .. } = table::resembled(&word).or_else(names_target)?;
+    Some(match set {
+        Some(_) => format!("this comment sets nothing; write a setting as `{name}=VALUE`"),
+        None => format!("this comment sets nothing; the setting `{name}` belongs in gcnls.toml"),
+    })
 }
 
 impl Settings {

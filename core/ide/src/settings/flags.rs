@@ -29,6 +29,8 @@ pub struct Flags {
     /// The symbols of `-D` alone, and those of `--defsym` alone.
     macros: Settings,
     defsyms: Settings,
+    /// The folders of `-Wa,-I`, which clang searches after those of its own `-I`.
+    forwarded_folders: Vec<PathBuf>,
     xnack: Option<bool>,
     sramecc: Option<bool>,
 }
@@ -204,7 +206,9 @@ impl Flags {
 
     /// Reads the words that clang would hand on to its assembler.
     fn forward<'a>(&mut self, words: impl IntoIterator<Item = &'a str>) -> Result<(), String> {
+        let own_folders = self.settings.include.len();
         let rest = self.read(words.into_iter().map(OsString::from), |_| false)?;
+        self.forwarded_folders.extend(self.settings.include.drain(own_folders..));
         if rest.is_empty() { Ok(()) } else { Err(LACKING.into()) }
     }
 
@@ -297,6 +301,10 @@ impl Flags {
 
     /// Folds the triple, and the modes that were given on their own, into the target.
     fn finish(&mut self) -> Result<(), String> {
+        if let Some(message) = self.settings.conflict() {
+            return Err(message);
+        }
+        self.settings.include.append(&mut self.forwarded_folders);
         if self.is_clang {
             self.settings.symbols = std::mem::take(&mut self.defsyms.symbols);
             self.settings.c_macros = std::mem::take(&mut self.macros.symbols);

@@ -25,7 +25,7 @@ use gcnls_object::Format;
 use serde::Deserialize;
 
 pub use self::assist::{project_completions, project_hover};
-pub(crate) use self::comments::{allowed, first_allow_above};
+pub(crate) use self::comments::{allowed, comments_alone, first_allow_above};
 use self::database::Database;
 pub use self::dialect::recognise as recognise_dialect;
 pub use self::flags::Flags;
@@ -96,8 +96,9 @@ impl Settings {
     fn fill_from(&mut self, lower: &Settings) {
         let possible = |wave: &Wave| self.target.is_none_or(|target| target.processor.supports(*wave));
         self.wave = self.wave.or(lower.wave.filter(possible));
+        let target = self.stated_target().or(lower.stated_target());
         self.gpu = self.gpu.or(lower.gpu.filter(|_| self.target.is_none()));
-        self.target = self.target.or(self.gpu.map(|gpu| Target::new(gpu.processor()))).or(lower.target);
+        self.target = target;
         self.dialect = self.dialect.or(lower.dialect);
         self.code_object_version = self.code_object_version.or(lower.code_object_version);
         self.altmacro = self.altmacro.or(lower.altmacro);
@@ -116,6 +117,32 @@ impl Settings {
         let lower_levels: Vec<_> =
             lower.levels.clone().into_iter().filter(|(code, _)| is_open(code)).collect();
         self.levels = lower_levels.into_iter().chain(std::mem::take(&mut self.levels)).collect();
+    }
+
+    /// `gpu` beats a `target` that names another processor. One that names the same adds its modes.
+    fn stated_target(&self) -> Option<Target> {
+        let Some(processor) = self.gpu.map(Gpu::processor) else { return self.target };
+        self.target.filter(|target| target.processor == processor).or(Some(Target::new(processor)))
+    }
+
+    /// What to say if `gpu` and `target` name different processors.
+    fn conflict(&self) -> Option<String> {
+        let (gpu, target) = (self.gpu?, self.target?);
+        let (name, processor) = (gpu.name(), gpu.processor());
+        (processor != target.processor).then(|| {
+            format!("the target {target} has no effect, as the GPU {name} is also given, which is a {processor}; keep one")
+        })
+    }
+
+    /// What other calls may pass for the same source, where these settings of a command line beat those of its files:
+    /// the same but for the target, and none at all.
+    pub(crate) fn weakened(&self) -> Vec<Self> {
+        let Self { format, working_folder, levels, .. } = self.clone();
+        let untargeted = Self { target: None, gpu: None, wave: None, ..self.clone() };
+        let mut weakened = vec![untargeted, Self { format, working_folder, levels, ..Self::default() }];
+        weakened.dedup();
+        weakened.retain(|settings| settings != self);
+        weakened
     }
 
     /// Makes symbols of the C macros, if clang would put their values into this source.

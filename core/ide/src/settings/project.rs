@@ -33,7 +33,7 @@ impl Project {
         let Some(file) = file else { return project };
         project.text = file.found.text.clone().unwrap_or_default();
         project.problems = file.problems.clone();
-        if project.problems.is_empty() {
+        if !project.problems.iter().any(Report::is_error) {
             project.apply(file, relative, configuration);
         }
         project

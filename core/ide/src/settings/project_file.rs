@@ -56,12 +56,16 @@ impl ProjectFile {
             (_, Err(error)) => reader.problems.push(Problem::from(error).with_likely_cause(&text)),
             (_, Ok(top)) => reader.file(top),
         }
-        let Reader { sections, mut problems } = reader;
-        problems.sort_by_key(|Problem(range, _)| range.start);
-        let report = |Problem(range, message)| {
-            Report::new(Code::Settings, Location::within(&found.path, &text, range), message)
-        };
-        Self { sections, problems: problems.into_iter().take(MOST_PROBLEMS).map(report).collect(), found }
+        let Reader { sections, problems, warnings } = reader;
+        let mut reports = Vec::new();
+        for (code, mut problems) in [(Code::Settings, problems), (Code::UnusedSetting, warnings)] {
+            problems.sort_by_key(|Problem(range, _)| range.start);
+            let report = |Problem(range, message)| {
+                Report::new(code, Location::within(&found.path, &text, range), message)
+            };
+            reports.extend(problems.into_iter().take(MOST_PROBLEMS).map(report));
+        }
+        Self { sections, problems: reports, found }
     }
 }
 
@@ -98,6 +102,7 @@ type Table<'a> = Spanned<DeTable<'a>>;
 struct Reader {
     sections: Vec<Section>,
     problems: Vec<Problem>,
+    warnings: Vec<Problem>,
 }
 
 impl Reader {
@@ -140,6 +145,9 @@ impl Reader {
         if table.get_ref().keys().all(is_known)
             && let Ok(settings) = Settings::deserialize(table.clone().into_deserializer())
         {
+            if let (Some(message), Some(target)) = (settings.conflict(), table.get_ref().get("target")) {
+                self.warnings.push(Problem(target.span(), message));
+            }
             return settings;
         }
         for (key, value) in table.into_inner() {

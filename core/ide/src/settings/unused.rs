@@ -1,18 +1,19 @@
 //! Symbols that a setting defines to no effect. Any name can be a symbol, so a misspelt setting is one too.
 
-use std::cell::OnceCell;
+use std::cell::{LazyCell, OnceCell};
 use std::collections::HashSet;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use gcnls_asm::{Code, FileId, Files, Program, Source, excerpt};
+use gcnls_asm::{Code, FileId, Files, Kind, Program, Source, excerpt};
 use memchr::memmem;
 
 use super::comments::Defined;
 use super::table::{self, Setting};
 use super::value::SymbolName;
 use super::{Resolved, Settings};
-use crate::files::normalize;
+use crate::files::{Mention, mentions, normalize};
 use crate::index::included_names;
 use crate::locate::Locator;
 use crate::report::Report;
@@ -47,9 +48,9 @@ pub(crate) fn unused_settings(resolved: &Resolved, locator: &Locator, files: &dy
         )
     });
     let first_line = || locator.bytes(FileId::ROOT, program.sources[FileId::ROOT].line_range(0));
-    let elsewhere = misplaced.chain(dropped).filter_map(|message| {
-        locator.leveled(FileId::ROOT, Report::new(Code::UnusedSetting, first_line(), message))
-    });
+    let elsewhere = misplaced
+        .chain(dropped)
+        .filter_map(|message| locator.leveled(Report::new(Code::UnusedSetting, first_line(), message)));
     in_comments.chain(elsewhere).take(MOST_REPORTS).collect()
 }
 
@@ -64,7 +65,7 @@ fn about_comment(Defined { name, path, range }: &Defined, locator: &Locator) -> 
     let message = format!("`{}` is not a setting, and the source uses no such symbol", excerpt(name));
     match table::resembled(name) {
         Some(setting) => Some(Report::new(Code::Settings, location, message + &setting.advice())),
-        None => locator.leveled(file, Report::new(Code::UnusedSetting, location, message)),
+        None => locator.leveled(Report::new(Code::UnusedSetting, location, message)),
     }
 }
 
@@ -102,13 +103,13 @@ impl<'a> Uses<'a> {
         self.program
             .sources
             .iter()
-            .any(|source| words(&source.text, name).any(|offset| is_code(source, offset)))
+            .any(|source| possible_uses(&source.text, name).any(|offset| is_code(source, offset)))
             || self.pasted.get_or_init(|| self.find_pasted()).contains(name)
             || self
                 .skipped_includes
                 .get_or_init(|| self.read_skipped())
                 .iter()
-                .any(|text| words(text, name).next().is_some())
+                .any(|text| possible_uses(text, name).next().is_some())
     }
 
     fn find_pasted(&self) -> HashSet<&'a str> {
@@ -116,8 +117,10 @@ impl<'a> Uses<'a> {
         let statements =
             program.steps.iter().filter(|step| step.expansion.is_some()).map(|step| step.statement);
         let statements: foldhash::HashSet<_> = statements.collect();
-        let tokens = statements.into_iter().flat_map(|statement| program.statements.tokens(statement));
-        tokens.filter_map(|token| token.name()).map(|name| program.names.text(name)).collect()
+        let pairs =
+            statements.into_iter().flat_map(|statement| program.statements.tokens(statement).windows(2));
+        let read = pairs.filter(|pair| pair[1].kind != Kind::Equal).filter_map(|pair| pair[0].name());
+        read.map(|name| program.names.text(name)).collect()
     }
 
     /// The files that an `.include` names in a branch that was not taken, and those that they include.
@@ -139,10 +142,40 @@ impl<'a> Uses<'a> {
     }
 }
 
-/// The offsets at which `name` stands as a whole word.
-fn words<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = usize> {
-    let in_word = |next: char| next.is_ascii_alphanumeric() || next == '_';
+/// The offsets at which `name` could be read as a symbol. It works on the text, as a skipped include has no tokens.
+fn possible_uses<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = usize> {
+    let in_name = |next: char| next.is_ascii_alphanumeric() || "_.$".contains(next);
+    let metadata = LazyCell::new(|| metadata_blocks(text));
     memmem::find_iter(text.as_bytes(), name).filter(move |&start| {
-        !text[..start].ends_with(in_word) && !text[start + name.len()..].starts_with(in_word)
+        let (before, after) = (&text[..start], &text[start + name.len()..]);
+        let is_assigned = after
+            .trim_start_matches([' ', '\t'])
+            .strip_prefix('=')
+            .is_some_and(|rest| !rest.starts_with('='));
+        !(before.ends_with(in_name)
+            || after.starts_with(in_name)
+            || is_assigned
+            || ends_in_string_or_comment(before.rsplit(['\n', '\r']).next().unwrap_or_default())
+            || metadata.iter().any(|block| block.contains(&start)))
     })
+}
+
+/// Only a directive's string counts as one: a macro loses the quotes of its arguments, and may read them as code.
+fn ends_in_string_or_comment(line: &str) -> bool {
+    let mut words = line.split('"').next().unwrap_or_default().split([' ', '\t']);
+    let head = words.find(|word| !word.is_empty() && !word.ends_with(':')).unwrap_or_default();
+    let is_directive = head.starts_with('.') && head != ".irp";
+    is_directive && line.replace("\\\"", "").matches('"').count() % 2 == 1
+        || ["//", ";", "#"].iter().any(|mark| head.starts_with(mark))
+}
+
+/// The YAML of a text, in which no symbol is read.
+fn metadata_blocks(text: &str) -> Vec<Range<usize>> {
+    let mut blocks = Vec::new();
+    for name in ["amdgpu_metadata", "amd_amdgpu_hsa_metadata"] {
+        let (opener, closer) = (format!(".{name}"), format!(".end_{name}"));
+        let starts = mentions(text, &opener).filter(Mention::starts_line).map(|mention| mention.end);
+        blocks.extend(starts.map_while(|start| Some(start..start + text[start..].find(&closer)?)));
+    }
+    blocks
 }

@@ -39,12 +39,16 @@ pub fn code_actions(view: &View, range: Range, context: &CodeActionContext) -> O
         actions.extend(fixes.map(|action| CodeAction { diagnostics: diagnostics.clone(), ..action }));
     }
     if let Some(editor) = &editor {
-        // Trying an expansion out takes a whole analysis, too much for each move of the cursor.
+        // Trying these out takes whole analyses, too much for each move of the cursor. On saving, a client names the kind.
         let is_asked_for = context.trigger_kind != Some(CodeActionTriggerKind::AUTOMATIC);
-        let expand = || view.with_context(|context| editor.expand_call(lines.start, context));
-        let expansion = is_asked_for.then(expand).flatten();
-        actions.extend(expansion.and_then(|fix| action(view, CodeActionKind::REFACTOR_INLINE, &fix)));
-        actions.extend(editor.fix_all().and_then(|fix| action(view, CodeActionKind::SOURCE_FIX_ALL, &fix)));
+        if is_asked_for && is_wanted(&CodeActionKind::REFACTOR_INLINE) {
+            let expansion = view.with_context(|context| editor.expand_call(lines.start, context));
+            actions.extend(expansion.and_then(|fix| action(view, CodeActionKind::REFACTOR_INLINE, &fix)));
+        }
+        if (is_asked_for || context.only.is_some()) && is_wanted(&CodeActionKind::SOURCE_FIX_ALL) {
+            let fixes = view.with_context(|context| editor.fix_all(context));
+            actions.extend(fixes.and_then(|fix| action(view, CodeActionKind::SOURCE_FIX_ALL, &fix)));
+        }
     }
     actions.extend(other_configurations(view));
     actions.retain(|action| action.kind.as_ref().is_some_and(is_wanted));

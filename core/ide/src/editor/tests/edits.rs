@@ -170,7 +170,7 @@ fn all_safe_fixes_apply_together_and_a_warning_can_be_allowed() {
   s_endpgm";
     check(
         fixture,
-        |fixture| fixture.apply(&fixture.editor.fix_all().unwrap().edits),
+        |fixture| fixture.apply(&fixture.editor.fix_all(fixture.context).unwrap().edits),
         expect![[r#"
             .text
               ds_read_b32 v1, v0
