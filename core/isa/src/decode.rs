@@ -180,7 +180,8 @@ impl Reader<'_> {
 
     fn immediate(&mut self, slot: &Slot) {
         let value = self.layout.place(slot.field).number(self.words);
-        if slot.is(Attributes::OPTIONAL) && value == 0 {
+        // LLVM prints the offset of a prefetch even where it could be left out.
+        if slot.is(Attributes::OPTIONAL) && value == 0 && slot.field != Field::Offset {
             return;
         }
         if slot.kind == Type::Branch {

@@ -1,7 +1,7 @@
 //! Cuts a program into basic blocks.
 
 use gcnls_asm::{InstructionId, Meaning, Place, Program, Severity, StepId, Symbol};
-use gcnls_isa::{Control, NOP};
+use gcnls_isa::{Control, Field, NOP, Traits};
 use object::elf::STT_FUNC;
 
 use super::{Block, Exit, Mode, jumps, marks};
@@ -15,6 +15,15 @@ pub enum Sequel {
     Code,
     Opaque,
     Nothing,
+    /// Whatever it is, the wave has aborted before.
+    Unreached,
+}
+
+/// The trap that compilers emit for `abort`, from which the HSA trap handler does not return.
+const ABORT: i64 = 2;
+
+fn aborts(op: Op) -> bool {
+    op.is(Traits::TRAP) && op.constant(Field::Simm16) == Some(ABORT)
 }
 
 /// The steps that have errors, in order.
@@ -90,6 +99,10 @@ pub fn blocks(program: &Program) -> Vec<Block> {
             Ok(_) if broken.is_empty() => Sequel::Nothing,
             _ => sequel(program, &broken, last),
         };
+        // Compilers go on after an abort as after any instruction, and end a function there only if nothing is left.
+        let ends_function = sequel != Sequel::Code || entries.binary_search(&bounds[1]).is_ok();
+        let mut ops = (bounds[0].0..bounds[1].0).map(|id| Op::new(program, InstructionId(id)));
+        let sequel = if ends_function && ops.any(aborts) { Sequel::Unreached } else { sequel };
         let is_launch = launches.binary_search(&bounds[0]).is_ok();
         let (falls, exit) = exit(last.effects().control, taken.is_some(), sequel);
         let has_next = program.instructions.get(bounds[1].index()).map(|next| next.place.section);
@@ -118,6 +131,7 @@ fn exit(control: Control, is_resolved: bool, sequel: Sequel) -> (bool, Exit) {
         (Control::Call | Control::SwapPc, _) | (_, Sequel::Opaque) => (true, Exit::Opaque),
         (Control::Branch(_), _) if !is_resolved => (true, Exit::Unknown),
         (_, Sequel::Code) => (true, Exit::Plain),
+        (_, Sequel::Unreached) => (false, Exit::Plain),
         (_, Sequel::Nothing) => (false, Exit::Off),
     }
 }

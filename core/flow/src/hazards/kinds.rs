@@ -20,7 +20,7 @@ kinds! {
     LANE_ACCESS "lane-access" "From gfx940 on, one lane is accessed too soon after a VALU write of EXEC or the VGPR.",
     DIV_FMAS "div-fmas" "Up to GFX9, `v_div_fmas` runs too soon after a VALU write of VCC.",
     ZERO_FLAG "zero-flag" "Up to GFX9, `vccz` or `execz` is a source too soon after a VALU write of the mask.",
-    STALE_VCCZ "stale-vccz" "Up to GFX9, a branch tests VCCZ after a write of half of VCC; up to GFX7, also after a scalar load.",
+    STALE_VCCZ "stale-vccz" "Up to GFX9, VCCZ is tested after a write of half of VCC; up to GFX7, also after a scalar load.",
     DPP "dpp" "On GFX8 and GFX9, DPP runs too soon after a VALU write of its source or of EXEC.",
     STORE_DATA "store-data" "Up to GFX9, the data of a store of more than 64 bits is overwritten too soon.",
     M0_LDS "m0-lds" "On GFX9, a load into LDS, an `addtid` access, a direct read or an interpolation follows a write of M0.",

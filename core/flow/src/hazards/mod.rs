@@ -91,7 +91,7 @@ struct Survey {
     /// Those of all its instructions.
     traits: Traits,
     writes_scalar_memory: bool,
-    branches_on_vcc: bool,
+    may_test_stale_vccz: bool,
 }
 
 impl Survey {
@@ -102,9 +102,11 @@ impl Survey {
             writes_scalar_memory |= effects.unit == Unit::Smem
                 && effects.memory.is_some_and(|memory| writes_memory(memory.transfer));
         }
-        let branches_on_vcc =
-            flow.graph.blocks.iter().any(|block| scalar_unit::tests_vccz(flow.op(block.last)));
-        Survey { target: flow.program.target, traits, writes_scalar_memory, branches_on_vcc }
+        let mut using_vcc =
+            flow.graph.in_order().filter(|&(id, _)| flow.usage().of(id).touched().has_any(VCC));
+        let may_test_stale_vccz = flow.family() < Family::Gfx10
+            && using_vcc.any(|(_, block)| flow.ops(block).any(scalar_unit::tests_vccz));
+        Survey { target: flow.program.target, traits, writes_scalar_memory, may_test_stale_vccz }
     }
 
     fn family(&self) -> Family {

@@ -1,12 +1,12 @@
 //! The hazards around VCCZ, the scalar cache and the hardware registers that end with an event.
 
-use gcnls_isa::Family::{Gfx7, Gfx9, Gfx10, Gfx12};
-use gcnls_isa::{Condition, Control, Counter, Field, Traits, Transfer, Unit};
+use gcnls_isa::Family::{Gfx7, Gfx9, Gfx12};
+use gcnls_isa::{Condition, Control, Counter, Field, Register, Traits, Transfer, Unit};
 
 use super::Authority::{Hardware, Llvm};
 use super::Remedy::Statement;
 use super::pursuit::{Elapsed, Stall, Subject, Verdict};
-use super::states::hardware_register;
+use super::states::{hardware_register, is_zero_flag};
 use super::{VCC, kinds, writes_memory};
 use crate::op::Op;
 
@@ -14,8 +14,8 @@ pub const STALLS: &[Stall] = &[
     // A scalar load that lands can leave any value in VCCZ.
     Stall {
         kind: kinds::STALE_VCCZ,
-        situation: "a scalar load that may still be in flight and a branch on VCCZ",
-        on: |survey| survey.family() <= Gfx7 && survey.branches_on_vcc,
+        situation: "a scalar load that may still be in flight and a test of VCCZ",
+        on: |survey| survey.family() <= Gfx7 && survey.may_test_stale_vccz,
         first: is_scalar_memory,
         through: None,
         next: |_, op, _| {
@@ -26,18 +26,18 @@ pub const STALLS: &[Stall] = &[
     },
     Stall {
         kind: kinds::STALE_VCCZ,
-        situation: "a scalar load that lands after VCC is written and a branch on VCCZ",
-        on: |survey| survey.family() <= Gfx7 && survey.branches_on_vcc,
+        situation: "a scalar load that lands after VCC is written and a test of VCCZ",
+        on: |survey| survey.family() <= Gfx7 && survey.may_test_stale_vccz,
         first: is_scalar_memory,
         through: None,
-        next: branch_after_landed_load,
+        next: test_after_landed_load,
         remedy: Statement("s_mov_b64 vcc, vcc"),
         authority: Hardware,
     },
     Stall {
         kind: kinds::STALE_VCCZ,
-        situation: "a write of half of VCC, which does not update VCCZ, and a branch on it",
-        on: |survey| survey.family() < Gfx10 && survey.branches_on_vcc,
+        situation: "a write of half of VCC, which does not update VCCZ, and a test of it",
+        on: |survey| survey.may_test_stale_vccz,
         first: |first| first.writes().any(|written| written.count == 1 && written.overlaps(VCC)),
         through: None,
         next: |_, op, _| {
@@ -105,6 +105,7 @@ const STATE_PRIV: u32 = 4;
 
 pub fn tests_vccz(op: Op) -> bool {
     matches!(op.effects().control, Control::Branch(Condition::VccZero | Condition::VccNonZero))
+        || op.accesses().any(|access| is_zero_flag(op, access, Register::VCCZ))
 }
 
 fn sets_vccz(op: Op) -> bool {
@@ -119,7 +120,7 @@ fn lands_loads(op: Op) -> bool {
     op.is(Traits::WAIT) && op.waits()[Counter::Lgkm] == Some(0)
 }
 
-fn branch_after_landed_load(_: Subject, op: Op, elapsed: &mut Elapsed) -> Verdict {
+fn test_after_landed_load(_: Subject, op: Op, elapsed: &mut Elapsed) -> Verdict {
     elapsed.has_landed |= lands_loads(op);
     match tests_vccz(op) {
         true => Verdict::breached_if(elapsed.has_landed),

@@ -212,8 +212,14 @@ fn is_mask_as_source(access: Access) -> bool {
 }
 
 fn reads_zero_flag(pair: &Pair) -> bool {
-    let code = pair.access.and_then(|access| pair.second.field(access.field()));
-    [Register::VCCZ, Register::EXECZ].iter().any(|flag| code == Some(flag.index() as u32))
+    pair.access.is_some_and(|access| {
+        [Register::VCCZ, Register::EXECZ].into_iter().any(|flag| is_zero_flag(pair.second, access, flag))
+    })
+}
+
+/// Whether an access is a source that names `vccz` or `execz`. It counts as one of the mask, so only its bits tell.
+pub fn is_zero_flag(op: Op, access: Access, flag: Register) -> bool {
+    is_mask_as_source(access) && op.field(access.field()) == Some(flag.index() as u32)
 }
 
 pub fn hardware_register(op: Op) -> Option<u32> {

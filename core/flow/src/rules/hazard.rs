@@ -30,7 +30,11 @@ What only LLVM asks for is [`llvm-padding`](#llvm-padding). Two cases are hints:
 
 - `hazard/xnack-clause`, unless the target says `xnack+`;
 - `hazard/mfma-chain` between different matrix instructions with the very same accumulator. The manuals give no
-  figure for that, and a change to LLVM that pads there is only proposed.",
+  figure for that, and a change to LLVM that pads there is only proposed.
+
+Two rows of the GFX9 manuals are narrower than they read. `hazard/store-data` counts only VALU writes, since a load
+writes its registers long after the one wait state. The row on mixed use of VCC is about reaching VCC through the number of
+the SGPR that holds it, so it needs no wait between two uses of the name `vcc`.",
     target: "gfx90a",
     wrong: "\
 v_readfirstlane_b32 s2, v1

@@ -1,11 +1,9 @@
 use gcnls_asm::{Code, Diagnostic, Severity, Topic};
-use gcnls_isa::{Field, Traits};
 
 use super::{Group, Rule};
 use crate::draft::Drafts;
 use crate::flow::Flow;
 use crate::graph::Exit;
-use crate::op::Op;
 
 const CODE: Code = Code::Rule(&Topic {
     name: "missing-end",
@@ -44,14 +42,10 @@ k:
     check,
 };
 
-/// The trap that compilers emit for `abort`.
-const ABORT: i64 = 2;
-
 fn check(flow: &Flow, diagnostics: &mut Drafts) {
-    let aborts = |op: Op| op.is(Traits::TRAP) && op.constant(Field::Simm16) == Some(ABORT);
     for body in flow.bodies() {
         let mut blocks = body.blocks.iter().map(|&block| &flow.graph.blocks[block]);
-        if let Some(block) = blocks.find(|block| block.exit == Exit::Off && !flow.ops(block).any(aborts)) {
+        if let Some(block) = blocks.find(|block| block.exit == Exit::Off) {
             let last = flow.op(block.last);
             let message = format!("{body} can run on past this {last}, where its code ends; add `s_endpgm`");
             diagnostics.push(Diagnostic::new(CODE, last.span(), message));

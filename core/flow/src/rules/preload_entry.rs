@@ -1,14 +1,13 @@
 use std::cell::LazyCell;
 
-use foldhash::HashSet;
-use gcnls_asm::KernelField::PreloadLength;
+use foldhash::{HashMap, HashSet};
+use gcnls_asm::KernelField::{KernargSegmentPtr, PreloadLength, PreloadOffset};
 use gcnls_asm::{Code, Diagnostic, InstructionId, Place, Program, Severity, Topic};
-use gcnls_isa::{NOP, Registers, Traits, Transfer};
+use gcnls_isa::{Control, Field, NOP, Register, Traits, Transfer, Unit};
 
 use super::{Group, Rule};
 use crate::draft::Drafts;
 use crate::flow::Flow;
-use crate::graph::BlockId;
 use crate::kernels::{self, Body};
 use crate::op::Op;
 use crate::registers::Liveness;
@@ -25,8 +24,10 @@ pub const RULE: Rule = Rule {
     explanation: "\
 A kernel that asks for argument preload has two entries. Firmware that preloads starts it 256 bytes past its
 label. Older firmware starts it at the label, where the code should only load those arguments and go on to the
-other entry. The rule reports a kernel that has no instruction of its own at +256, and one whose first entry
-stores, or computes a value that the shared code reads, where the second entry does not.",
+other entry. The rule reports a kernel that has no instruction of its own at +256, and one whose first entry does
+what the second does not: it stores, writes EXEC or a hardware register, branches on a condition, has a barrier or
+a message, or leaves another value in a register that the shared code reads. A preloaded register must get its
+argument by a scalar load from the kernarg pointer at the same constant offset, or by a copy of such a load.",
     target: "gfx942:xnack-",
     wrong: "\
 .globl k
@@ -123,36 +124,111 @@ fn skipped<'a>(
     entries: [InstructionId; 2],
 ) -> Option<Op<'a>> {
     let graph = &flow.graph;
-    let [from_first, from_second] = entries.map(|entry| {
-        let mut blocks = graph.reach(graph.block_of(entry), &mut vec![false; graph.blocks.len()]);
-        blocks.sort_unstable();
-        blocks
-    });
-    let is_in = |blocks: &[BlockId], block: &BlockId| blocks.binary_search(block).is_ok();
-    let prologue: Vec<_> = from_first.iter().copied().filter(|block| !is_in(&from_second, block)).collect();
-    let second_only = from_second.iter().filter(|block| !is_in(&from_first, block));
-    let second_ops = || second_only.clone().flat_map(|&block| flow.ops(&graph.blocks[block]));
+    let reached =
+        entries.map(|entry| graph.reach(graph.block_of(entry), &mut vec![false; graph.blocks.len()]));
+    let from_first: HashSet<_> = reached[0].iter().copied().collect();
+    let shared: HashSet<_> = reached[1].iter().copied().filter(|block| from_first.contains(block)).collect();
+    let own_blocks = |entry: usize| reached[entry].iter().copied().filter(|block| !shared.contains(block));
+    let own_ops = |entry: usize| own_blocks(entry).flat_map(|block| flow.ops(&graph.blocks[block]));
+
+    let second_effects: HashSet<_> = own_ops(1).filter_map(Effect::of).collect();
+    let is_unmatched = |op: &Op| Effect::of(*op).is_some_and(|effect| !second_effects.contains(&effect));
+    if let Some(op) = own_ops(0).find(is_unmatched) {
+        return Some(op);
+    }
 
     let joins =
-        prologue.iter().flat_map(|&block| graph.successors(block)).filter(|block| is_in(&from_second, block));
+        own_blocks(0).flat_map(|block| graph.successors(block)).filter(|block| shared.contains(block));
     let shared_reads = joins.fold(RegisterSet::default(), |all, block| all | liveness.at_start(block).all());
-    let missed = shared_reads - second_ops().flat_map(Op::writes).collect();
-    let second_stores = second_ops().any(stores);
-    let arguments = body.preloaded(PreloadLength);
-    let is_argument = |op: Op, written: Registers| {
-        let copies = op.transfer() == Some(Transfer::Load) || op.is(Traits::MOVE);
-        copies
-            && arguments.is_some_and(|arguments| {
-                written.iter().all(|register| arguments.contains(register) || !missed.has(register))
-            })
+    let first = Values::default().after(body, own_ops(0));
+    let second = Values::preloaded(body).after(body, own_ops(1));
+    // `Values` takes no account of branches.
+    let is_straight = !second_effects.contains(&Effect::Branch);
+    let differs = |register: Register| match (first.get(register), second.get(register)) {
+        (one, other) if !second.writers.contains_key(&register) => one != other,
+        (Some(one), Some(other)) => is_straight && one != other,
+        _ => false,
     };
-    let is_needed = |op: &Op| {
-        stores(*op) && !second_stores
-            || op.writes().any(|written| missed.has_any(written) && !is_argument(*op, written))
-    };
-    prologue.iter().flat_map(|&block| flow.ops(&graph.blocks[block])).find(is_needed)
+    let wrong =
+        first.writers.iter().filter(|&(&register, _)| shared_reads.has(register) && differs(register));
+    wrong.map(|(_, &writer)| writer).min().map(|writer| flow.op(writer))
 }
 
-fn stores(op: Op) -> bool {
-    matches!(op.transfer(), Some(Transfer::Store | Transfer::Atomic)) || op.is(Traits::SETREG)
+/// What an instruction can do beside giving a result.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Effect {
+    Store,
+    Exec,
+    Branch,
+    Barrier,
+    Message,
+    HardwareRegister,
+}
+
+impl Effect {
+    fn of(op: Op) -> Option<Effect> {
+        let stores = matches!(op.transfer(), Some(Transfer::Store | Transfer::Atomic)) || op.is_lds_dma();
+        let cases = [
+            (Effect::Store, stores),
+            (Effect::Exec, op.writes_any(Register::EXEC_LO.tuple(2))),
+            (Effect::Branch, matches!(op.effects().control, Control::Branch(_))),
+            (Effect::Barrier, op.is(Traits::BARRIER)),
+            (Effect::Message, op.is(Traits::MESSAGE)),
+            (Effect::HardwareRegister, op.is(Traits::SETREG)),
+        ];
+        cases.into_iter().find_map(|(effect, holds)| holds.then_some(effect))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Value {
+    /// What this register held at launch.
+    Launched(Register),
+    /// The dword of the kernel's arguments at this byte offset.
+    Argument(i64),
+}
+
+/// What the registers hold after the code of one entry, as far as loads of arguments and copies tell.
+#[derive(Default)]
+struct Values {
+    changed: HashMap<Register, Option<Value>>,
+    /// The last instruction to write each register.
+    writers: HashMap<Register, InstructionId>,
+}
+
+impl Values {
+    fn preloaded(body: &Body) -> Values {
+        let registers = body.preloaded(PreloadLength).into_iter().flat_map(|arguments| arguments.iter());
+        let dwords = i64::from(body.kernel.descriptor[PreloadOffset])..;
+        let changed = registers.zip(dwords.map(|dword| Some(Value::Argument(4 * dword)))).collect();
+        Values { changed, ..Values::default() }
+    }
+
+    fn get(&self, register: Register) -> Option<Value> {
+        self.changed.get(&register).copied().unwrap_or(Some(Value::Launched(register)))
+    }
+
+    fn after<'a>(mut self, body: &Body, ops: impl Iterator<Item = Op<'a>>) -> Values {
+        for op in ops {
+            let written = op.writes().flat_map(|registers| registers.iter().enumerate());
+            let results: Vec<_> =
+                written.map(|(index, register)| (register, self.result(body, op, index))).collect();
+            self.writers.extend(results.iter().map(|&(register, _)| (register, op.id)));
+            self.changed.extend(results);
+        }
+        self
+    }
+
+    /// One dword of an instruction's result.
+    fn result(&self, body: &Body, op: Op, index: usize) -> Option<Value> {
+        if op.effects().unit == Unit::Salu && op.is(Traits::MOVE) {
+            return self.get(op.operand(Field::Src0)?.iter().nth(index)?);
+        }
+        let pointer = body.preloaded(KernargSegmentPtr)?.iter().map(|half| Some(Value::Launched(half)));
+        let loads_argument = op.effects().unit == Unit::Smem
+            && op.transfer() == Some(Transfer::Load)
+            && op.operand(Field::Soffset).is_none()
+            && op.operand(Field::Base)?.iter().map(|half| self.get(half)).eq(pointer);
+        loads_argument.then_some(Value::Argument(op.byte_offset()? + 4 * index as i64))
+    }
 }

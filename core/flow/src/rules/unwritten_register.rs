@@ -120,7 +120,7 @@ fn unwritten(
         cancels || access.is_partial() || op.is(Traits::MOVE | Traits::ACC_MOVE | Traits::MESSAGE)
     };
     let is_id = registers.first == TTMP7
-        || registers.count == 1 && former_ids.is_some_and(|ids| ids.overlaps(registers));
+        || former_ids.is_some_and(|ids| registers.iter().all(|register| ids.contains(register)));
     (!written.has_any(registers) && (is_id && op.is(Traits::MOVE) || !is_harmless())).then_some(registers)
 }
 

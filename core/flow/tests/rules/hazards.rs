@@ -29,6 +29,8 @@ fn gcn() {
         ("v_cmp_eq_u32 vcc, v0, v1 | v_div_fmas_f32 v0, v1, v2, v3", Some("s_nop 3")),
         ("v_cmp_eq_u32 vcc, v0, v1 | v_mov_b32 v0, vccz", Some("s_nop 4")),
         ("v_cmp_eq_u32 vcc, v0, v1 | v_cndmask_b32 v0, v1, v2, vcc", None),
+        ("v_cmp_eq_u32 vcc, v0, v1 | v_mov_b32 v0, vcc_lo", None),
+        ("global_store_dwordx4 v0, v[4:7], s[0:1] | ds_read_b128 v[4:7], v0", None),
         ("v_mov_b32 v0, 0 | v_mov_b32_dpp v1, v0 row_shr:1", Some("s_nop 1")),
         ("v_cmpx_eq_u32 vcc, v0, v1 | v_mov_b32_dpp v1, v0 row_shr:1", Some("s_nop 4")),
         ("global_store_dwordx4 v0, v[4:7], s[0:1] | v_mov_b32 v5, 0", Some("s_nop 0")),
@@ -362,6 +364,9 @@ fn vccz_goes_stale() {
     let branch = "1: s_cbranch_vccz 1b";
     let all = [
         (&*format!("{halves} | {branch}"), refresh),
+        (&format!("{halves} | s_cmp_eq_u32 src_vccz, 1"), refresh),
+        (&format!("{halves} | v_mov_b32 v0, vccz"), refresh),
+        (&format!("{halves} | s_cmp_eq_u32 vcc_lo, execz"), None),
         (&format!("{halves} | s_and_b64 vcc, vcc, exec | {branch}"), None),
     ];
     cases("gfx900", &all);
@@ -384,6 +389,7 @@ fn a_scalar_store_is_written_back() {
         (&*format!("{store} | s_endpgm"), Some("s_dcache_wb")),
         (&format!("{store} | s_dcache_wb | s_endpgm"), None),
         (&format!("{store} | s_cbranch_scc0 1f | s_dcache_wb | 1: | s_endpgm"), Some("s_dcache_wb")),
+        (&format!("{store} | s_dcache_wb_vol | s_endpgm"), Some("s_dcache_wb")),
         (&format!("{store} glc | s_endpgm"), Some("llvm s_dcache_wb")),
     ];
     cases("gfx900:xnack-", &all);

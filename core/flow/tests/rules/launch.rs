@@ -3,7 +3,7 @@
 use gcnls_asm::Code;
 use gcnls_flow::{Limit, Resource, report};
 
-use crate::fixture::{check, findings, kernel, program};
+use crate::fixture::{check, completed, findings, kernel, program};
 
 const POINTER: &str = "user_sgpr_kernarg_segment_ptr 1";
 
@@ -27,6 +27,8 @@ fn gfx12_has_the_work_groups_number_in_trap_temporaries() {
         &kernel(&reading("s2", ""), &[POINTER, "system_sgpr_workgroup_info 1"]),
     );
     assert!(findings("gfx1201", &kernel(&reading("s2", ""), &[POINTER]))[0].message.contains("ttmp9"));
+    let both = format!("s_mov_b64 s[6:7], s[2:3] //~\n{}", reading("s7", ""));
+    check("unwritten-register", "gfx1201", &kernel(&both, &[POINTER, "system_sgpr_workgroup_id_y 1"]));
 }
 
 #[test]
@@ -64,6 +66,19 @@ fn sgprs_come_in_granules_of_16_from_gfx8() {
 fn only_the_trap_that_aborts_ends_a_kernel() {
     check("missing-end", "gfx942", &kernel("s_trap 2", &["accum_offset 4"]));
     check("missing-end", "gfx942", &kernel("s_trap 3 //~", &["accum_offset 4"]));
+}
+
+#[test]
+fn nothing_runs_on_from_a_function_that_ends_in_an_abort() {
+    let is_refused = |end: &str| {
+        let code = format!(".autowait\n{end}\n.p2alignl 7, 0xbf9f0000\n.fill 8, 4, 0xbf9f0000");
+        completed("gfx1201", &kernel(&code, &[])).has_errors()
+    };
+    assert_eq!(["s_trap 2", "s_trap 2\ns_mov_b32 s0, 0", "s_trap 3"].map(is_refused), [false, false, true]);
+    for (trap, mark) in [(2, ""), (3, "//~")] {
+        let code = format!("s_trap {trap}\n.type f,@function\nf:\ns_setprio 1 {mark}");
+        check("missing-end", "gfx900", &kernel(&code, &[]));
+    }
 }
 
 #[test]
@@ -155,6 +170,37 @@ fn the_preload_entry_must_skip_only_the_loads_of_arguments() {
     let apart =
         "s_load_dwordx2 s[8:9], s[0:1], 0\ns_branch main\n.p2align 8\ns_mov_b64 s[8:9], s[2:3]\nmain:";
     preloading(&format!("{apart}\nglobal_store_dword v0, v0, s[8:9]\ns_endpgm"), "");
+    let elsewhere = apart.replacen(", 0", ", 8 //~", 1);
+    preloading(&format!("{elsewhere}\nglobal_store_dword v0, v0, s[8:9]\ns_endpgm"), "");
+
+    let effects = ["s_mov_b64 exec, 3", "v_cmpx_eq_u32 vcc, 0, v0", "s_barrier", "s_cbranch_execz out"];
+    for skipped in effects.into_iter().chain(["s_mov_b32 s3, 0", "s_mov_b32 s2, s3"]) {
+        preloading(&format!("{load}\n{skipped} //~\n.p2align 8\n{store}\nout: s_endpgm"), "");
+    }
+    let prologues = [
+        "s_load_dwordx2 s[2:3], s[0:1], 4 //~",
+        "s_load_dwordx2 s[2:3], s[0:1], s4 //~",
+        "s_load_dwordx2 s[2:3], s[6:7], 0 //~",
+        "s_add_u32 s0, s0, 8\ns_load_dwordx2 s[2:3], s[0:1], 0 //~",
+        "s_load_dword s3, s[0:1], 4\ns_load_dword s2, s[0:1]",
+        "s_mov_b64 s[2:3], s[0:1]\ns_load_dwordx4 s[8:11], s[2:3], 0\ns_mov_b64 s[2:3], s[8:9]",
+        "s_load_dwordx4 s[8:11], s[0:1], 0\ns_mov_b64 s[2:3], s[10:11] //~",
+    ];
+    for prologue in prologues {
+        preloading(&format!("{prologue}\n.p2align 8\n{store}"), "");
+    }
+    // Both entries decide alike, as in Tensile's kernels.
+    let decide = "s_cmp_eq_u32 s2, 0\ns_cbranch_scc0 1f\ns_mov_b64 s[2:3], s[0:1]\n1:";
+    preloading(&format!("{load}\n{decide}\ns_branch main\n.p2align 8\n{decide}\nmain:\n{store}"), "");
+}
+
+#[test]
+fn preload_starts_at_its_offset() {
+    let fields = ["user_sgpr_kernarg_preload_length 1", "user_sgpr_kernarg_preload_offset 3"];
+    for offset in ["12", "0 //~"] {
+        let code = format!("s_load_dword s2, s[0:1], {offset}\n.p2align 8\ns_setreg_b32 1, s2\ns_endpgm");
+        check("preload-entry", "gfx942", &kernel(&code, &[POINTER, fields[0], fields[1], "accum_offset 4"]));
+    }
 }
 
 #[test]
