@@ -1,18 +1,25 @@
 //! Finds every distance that a program relies on.
 
-use foldhash::{HashMap, HashSet};
-use gcnls_asm::{InstructionId, MarkKind, Origin, Place, Program, Reference, SectionId, Span};
+use foldhash::HashSet;
+use gcnls_asm::{InstructionId, Origin, Place, Program, Reference, SectionId, Span};
 use gcnls_isa::{Control, Field, Traits};
 
-use super::sum::{ReferenceId, Sum, Term, View};
-use super::trace::{self, Purpose, Use, Value, points_at_code};
+use super::computed::{self, Demand};
+use super::evaluate::Use;
+use super::state::Value;
+use super::sum::{ReferenceId, Sum, Term, View, instruction_over};
+use super::trace::trace;
 use super::{Distance, Goal, Kind};
-use crate::graph::mark;
+use crate::graph::Graph;
 use crate::kernels;
 use crate::op::Op;
 
-/// The instructions that hold references, in their order.
-pub struct Holders(Vec<(InstructionId, ReferenceId)>);
+/// Where references are.
+pub struct Holders {
+    /// In their order.
+    instructions: Vec<(InstructionId, ReferenceId)>,
+    places: HashSet<Place>,
+}
 
 impl Holders {
     fn new(program: &Program) -> Holders {
@@ -25,31 +32,32 @@ impl Holders {
         let mut held: Vec<_> =
             places.filter_map(|(id, place)| Some((instruction_over(program, place)?, id))).collect();
         held.sort_unstable();
-        Holders(held)
+        Holders {
+            instructions: held,
+            places: program.references.all.iter().filter_map(|reference| reference.place).collect(),
+        }
     }
 
     pub fn reference_in(&self, id: InstructionId) -> Option<ReferenceId> {
-        self.0.binary_search_by_key(&id, |&(holder, _)| holder).ok().map(|index| self.0[index].1)
+        let index = self.instructions.binary_search_by_key(&id, |&(holder, _)| holder).ok()?;
+        Some(self.instructions[index].1)
+    }
+
+    pub fn has_reference_at(&self, place: Place) -> bool {
+        self.places.contains(&place)
     }
 }
 
-fn instruction_over(program: &Program, place: Place) -> Option<InstructionId> {
-    let index = program.instructions.partition_point(|instruction| instruction.end() <= place);
-    (program.instructions.get(index)?.place <= place).then(|| InstructionId::new(index))
+/// Whether a reference is the plain distance from one place to another.
+pub fn is_difference(reference: &Reference) -> bool {
+    reference.plus.is_some() && reference.minus.is_some() && !reference.is_part
 }
 
-/// Where `.cf_*` directives say that an instruction goes.
-pub fn marked_targets<'a>(program: &'a Program, op: Op) -> impl Iterator<Item = Place> + use<'a> {
-    let marks = [MarkKind::Jump, MarkKind::ConditionalJump, MarkKind::Call]
-        .map(|kind| mark(program, op.place(), kind));
-    marks.into_iter().flatten().flat_map(|mark| mark.targets.iter().copied())
-}
-
-fn moved(place: Place, bytes: i64) -> Option<Place> {
+pub fn moved(place: Place, bytes: i64) -> Option<Place> {
     Some(Place { offset: i64::from(place.offset).checked_add(bytes)?.try_into().ok()?, ..place })
 }
 
-pub fn distances(program: &Program) -> Vec<Distance> {
+pub fn distances(program: &Program, graph: &Graph) -> Vec<Distance> {
     let holders = Holders::new(program);
     let mut finder = Finder {
         program,
@@ -57,11 +65,18 @@ pub fn distances(program: &Program) -> Vec<Distance> {
         is_followed: vec![false; program.references.all.len()],
         opaque_sections: HashSet::default(),
     };
-    let uses = trace::uses(program, &holders);
+    let trace = trace(program, graph, &holders);
     finder.branches(&holders);
-    finder.addresses(&uses);
+    finder.addresses(&trace.uses);
     finder.offsets();
-    finder.computed(&uses, &Tables::new(program, &finder.is_followed));
+    for demand in computed::demands(program, &trace, &finder.is_followed) {
+        match demand {
+            Demand::Stride(jump, places) => {
+                finder.keep_apart(Kind::Stride, jump.span(), places, Some(jump.id))
+            }
+            Demand::Section(op, section) => finder.keep_section(op, section),
+        }
+    }
     for kernel in &program.kernels {
         finder.keep_apart(Kind::Preload, kernel.span, kernels::launches(kernel).collect(), None);
     }
@@ -114,11 +129,12 @@ impl Finder<'_> {
     }
 
     /// Assumes the worst of an address that an instruction computes: that it counts any bytes of the section.
-    fn keep_section(&mut self, op: Op) {
-        let section = op.place().section;
+    fn keep_section(&mut self, op: Op, section: SectionId) {
         if self.opaque_sections.insert(section) {
-            let own = Op::all(self.program).filter(|other| other.place().section == section);
-            let mut places: Vec<_> = own.map(Op::place).collect();
+            let instructions = &self.program.instructions;
+            let later = &instructions[instructions.partition_point(|other| other.place.section < section)..];
+            let places = later.iter().map(|other| other.place);
+            let mut places: Vec<_> = places.take_while(|place| place.section == section).collect();
             places.push(Place { section, offset: self.program.sections[section].bytes.len() as u32 });
             places.dedup();
             self.keep_apart(Kind::Unknown, op.span(), places, None);
@@ -180,7 +196,8 @@ impl Finder<'_> {
             let holder = place.and_then(|place| instruction_over(program, place));
             if let Some(holder) = holder.filter(|_| minus == place && !bases.is_empty()) {
                 // It is of use only together with a program counter, and which that is was not seen.
-                self.keep_section(Op::new(program, holder));
+                let holder = Op::new(program, holder);
+                self.keep_section(holder, holder.place().section);
                 continue;
             }
             if number == 0 {
@@ -211,47 +228,6 @@ impl Finder<'_> {
         }
     }
 
-    /// Jumps and loads whose address has a part that is known only as the code runs.
-    fn computed(&mut self, uses: &[Use], tables: &Tables) {
-        let (program, mut followed_jumps) = (self.program, HashSet::default());
-        for used in uses.iter().filter(|used| used.purpose != Purpose::Other) {
-            let op = Op::new(program, used.site);
-            followed_jumps.insert(op.id);
-            let base = match &used.value {
-                Value::Address { sum, is_indexed: true }
-                    if used.purpose == Purpose::Jump || points_at_code(program, sum) =>
-                {
-                    sum.place(View::of(program))
-                }
-                Value::Several { is_indexed: true } => None,
-                _ => continue,
-            };
-            let targets: Vec<_> = marked_targets(program, op).collect();
-            let is_by_label = match targets.is_empty() {
-                true => base.is_some_and(|base| tables.bases.contains(&base)),
-                false => tables.name_all(&targets),
-            };
-            match base {
-                _ if is_by_label => {}
-                Some(base) if !targets.is_empty() => {
-                    self.keep_stride(op, targets.into_iter().chain([base]).collect())
-                }
-                _ => self.keep_section(op),
-            }
-        }
-        // The address came from memory. An index may have been added to it if no label leads to some target.
-        let marked = program.marks.iter().filter_map(|mark| program.instruction_at(mark.place));
-        for op in marked.filter(|id| !followed_jumps.contains(id)).map(|id| Op::new(program, id)) {
-            let targets: Vec<_> = marked_targets(program, op).collect();
-            let is_named = |target: &&Place| tables.addressed.contains(*target);
-            if matches!(op.effects().control, Control::SetPc | Control::SwapPc)
-                && (1..targets.len()).contains(&targets.iter().filter(is_named).count())
-            {
-                self.keep_stride(op, targets);
-            }
-        }
-    }
-
     /// `s_clause` counts the instructions that follow it, and no wait may be among them.
     fn clauses(&mut self) {
         let instructions = &self.program.instructions;
@@ -264,62 +240,4 @@ impl Finder<'_> {
             }
         }
     }
-
-    fn keep_stride(&mut self, jump: Op, mut places: Vec<Place>) {
-        places.sort_unstable();
-        places.dedup();
-        self.keep_apart(Kind::Stride, jump.span(), places, Some(jump.id));
-    }
-}
-
-/// The places that labels can lead a computed jump to, with no stride.
-struct Tables {
-    /// By the place that an entry of a table names, what the entry counts from if it is an instruction's operand.
-    entries: HashMap<Place, Vec<Option<Place>>>,
-    /// What the entries count from.
-    bases: HashSet<Place>,
-    /// Every place of which the program or the loader takes the address.
-    addressed: HashSet<Place>,
-}
-
-impl Tables {
-    fn new(program: &Program, is_followed: &[bool]) -> Tables {
-        let mut tables =
-            Tables { entries: HashMap::default(), bases: HashSet::default(), addressed: HashSet::default() };
-        for (reference, &is_followed) in program.references.all.iter().zip(is_followed) {
-            let (Some(place), Some(plus)) = (reference.place, reference.plus) else { continue };
-            let holder = instruction_over(program, place).map(|id| Op::new(program, id));
-            let named = [plus].into_iter().chain(moved(plus, reference.number));
-            if holder.is_none_or(|holder| holder.effects().control == Control::Next) {
-                tables.addressed.extend(named.clone());
-            }
-            if !is_followed {
-                named.for_each(|named| {
-                    tables.entries.entry(named).or_default().push(holder.and(reference.minus))
-                });
-                let bases = reference
-                    .minus
-                    .into_iter()
-                    .flat_map(|minus| [Some(minus), moved(minus, reference.number.wrapping_neg())]);
-                // The length of a table's entry, `case1-case0`, is no entry of a table.
-                let is_length =
-                    holder.is_some() && reference.minus.is_some_and(|minus| !follows_get_pc(program, minus));
-                tables.bases.extend(bases.flatten().filter(|_| !is_length));
-            }
-        }
-        tables.addressed.extend(kernels::exported_places(program).map(|(_, place)| place));
-        tables
-    }
-
-    /// An operand that counts from one target to another is a stride, and names neither.
-    fn name_all(&self, targets: &[Place]) -> bool {
-        let all: HashSet<_> = targets.iter().collect();
-        let names = |from: &Option<Place>| from.is_none_or(|from| !all.contains(&from));
-        targets.iter().all(|target| self.entries.get(target).is_some_and(|entries| entries.iter().any(names)))
-    }
-}
-
-fn follows_get_pc(program: &Program, place: Place) -> bool {
-    let before = moved(place, -1).and_then(|place| instruction_over(program, place));
-    before.is_some_and(|id| Op::new(program, id).effects().control == Control::GetPc)
 }

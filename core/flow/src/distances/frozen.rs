@@ -4,6 +4,7 @@ use gcnls_asm::{Padding, Place, Program};
 
 use super::sum::{Term, View};
 use super::{Distance, Goal, Kind, find};
+use crate::graph::Graph;
 
 /// Stretches of code, by their starts. Each has the farthest end among it and those before it.
 pub struct Frozen(Vec<Stretch>);
@@ -16,10 +17,10 @@ struct Stretch {
 }
 
 impl Frozen {
-    pub fn new(program: &Program) -> Frozen {
+    pub fn new(program: &Program, graph: &Graph) -> Frozen {
         let paddings = Paddings::new(program);
         let mut all = Vec::new();
-        for distance in find::distances(program) {
+        for distance in find::distances(program, graph) {
             let own = stretches(program, &distance).into_iter();
             all.extend(own.map(|stretch| Stretch { start: paddings.earliest_cause(stretch), ..stretch }));
         }

@@ -7,10 +7,14 @@
 //! A quick fix asks [`Frozen`] where it may insert. `.autowait` inserts first and then has a [`Survey`] of the
 //! program as written measure the result, so that what padding absorbs does no harm. Both end in [`Survey::prove`].
 
+mod computed;
+mod evaluate;
 mod find;
 mod frozen;
 mod layout;
 mod proof;
+mod provenance;
+mod state;
 mod sum;
 mod survey;
 mod trace;
@@ -84,7 +88,9 @@ impl Kind {
                 "end the first entry's code with `s_branch`, and put `.p2align 8` before the second"
             }
             Kind::Clause => "end the clause before this instruction",
-            Kind::Unknown => "name a jump's targets with `.cf_jump`, and count from a label",
+            Kind::Unknown => {
+                "name a jump's targets with `.cf_jump`, and add a label to `s_getpc_b64` before the address is stored"
+            }
         }
     }
 }

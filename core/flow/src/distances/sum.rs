@@ -112,4 +112,19 @@ impl Sum {
         let is_alone = sections().all(|(other, _)| other == section || count(other) == 0);
         Some(Place { section, offset: self.value(view).try_into().ok().filter(|_| is_alone)? })
     }
+
+    pub fn is_in_code_section(&self, program: &Program) -> bool {
+        self.place(View::of(program)).is_some_and(|place| program.sections[place.section].is_code())
+    }
+
+    /// Whether it points at an instruction, and not at data among them.
+    pub fn points_at_code(&self, program: &Program) -> bool {
+        let Some(place) = self.place(View::of(program)) else { return false };
+        instruction_over(program, place).is_some() || matches!(self.terms[..], [(Term::End(_), _)])
+    }
+}
+
+pub fn instruction_over(program: &Program, place: Place) -> Option<InstructionId> {
+    let index = program.instructions.partition_point(|instruction| instruction.end() <= place);
+    (program.instructions.get(index)?.place <= place).then(|| InstructionId::new(index))
 }

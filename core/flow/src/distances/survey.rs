@@ -8,6 +8,7 @@ use super::layout::{Layout, Moves};
 use super::proof::Reaches;
 use super::sum::{Term, View};
 use super::{Distance, Goal, Kind, find};
+use crate::graph::Graph;
 
 /// All that a program's meaning owes to where its code lies.
 pub struct Survey {
@@ -45,7 +46,7 @@ impl Survey {
     pub fn new(program: &Program) -> Survey {
         Survey {
             layout: Layout::new(program),
-            distances: find::distances(program),
+            distances: find::distances(program, &Graph::new(program)),
             reaches: Reaches::new(program),
         }
     }

@@ -170,7 +170,7 @@ impl Graph {
     }
 
     pub fn frozen(&self, program: &Program) -> &Frozen {
-        self.frozen.get_or_init(|| Frozen::new(program))
+        self.frozen.get_or_init(|| Frozen::new(program, self))
     }
 
     pub fn block_of(&self, id: InstructionId) -> BlockId {

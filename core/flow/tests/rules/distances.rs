@@ -5,12 +5,12 @@ use gcnls_flow::prove_distances;
 
 use crate::fixture::{check, completed, completed_with, findings, program};
 
-const LOAD: &str = "ds_read_b32 v1, v0";
-const USE: &str = "v_mov_b32 v2, v1";
+pub const LOAD: &str = "ds_read_b32 v1, v0";
+pub const USE: &str = "v_mov_b32 v2, v1";
 
 /// The finished source, with `; ` between its lines. It must build the same bytes and relocations by itself.
 #[track_caller]
-fn expanded(target: &str, source: &str) -> String {
+pub fn expanded(target: &str, source: &str) -> String {
     let done = completed(target, &format!(".autowait\n{source}"));
     assert_eq!(done.diagnostics, [], "in\n{source}");
     let listing = done.listing().unwrap();
@@ -29,12 +29,12 @@ fn expanded(target: &str, source: &str) -> String {
 }
 
 #[track_caller]
-fn assert_has(text: &str, part: &str) {
+pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "`{part}` is not in\n{text}");
 }
 
 #[track_caller]
-fn assert_refused(target: &str, source: &str, part: &str) {
+pub fn assert_refused(target: &str, source: &str, part: &str) {
     let messages: Vec<_> = completed(target, &format!(".autowait\n{source}")).diagnostics;
     assert_eq!(messages.len(), 1, "{messages:#?}");
     assert_has(&messages[0].message, part);

@@ -2,6 +2,7 @@
 
 mod calls;
 mod clrx;
+mod computed;
 mod descriptors;
 mod distances;
 mod edits;
