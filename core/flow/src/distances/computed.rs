@@ -25,8 +25,11 @@ pub enum Demand<'a> {
 
 /// `is_followed` tells of each reference whether it is a term of a known sum, and so no entry of a table.
 pub fn demands<'a>(program: &'a Program, trace: &Trace, is_followed: &[bool]) -> Vec<Demand<'a>> {
+    if trace.uses.is_empty() && trace.blind_jumps.is_empty() {
+        return Vec::new();
+    }
     let (tables, mut demands) = (Tables::new(program, is_followed), Vec::new());
-    // An address whose base is not known may count from any place of which the address is taken.
+    // The first instruction whose address may count across any code.
     let mut anywhere = None;
     for used in &trace.uses {
         let op = Op::new(program, used.site);
@@ -61,6 +64,7 @@ pub fn demands<'a>(program: &'a Program, trace: &Trace, is_followed: &[bool]) ->
         if jump.is_computed && targets.len() < 2 {
             anywhere = anywhere.or(Some(op));
         } else if jump.is_computed {
+            // Its base may be any place of which the address is taken.
             demands.push(stride(op, targets.into_iter().chain(tables.addressed.iter().copied())));
         } else if (1..targets.len()).contains(&named) {
             // No label leads to some target, so whoever stored the address has counted to it.

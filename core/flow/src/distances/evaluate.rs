@@ -9,6 +9,7 @@ use super::state::{Index, State, Value};
 use super::sum::{Sum, Term, View};
 use crate::graph::jumps;
 use crate::op::Op;
+use crate::set::RegisterSet;
 
 /// What is added after this many terms counts as unknown, which is the worst case.
 const MOST_TERMS: usize = 32;
@@ -36,6 +37,8 @@ pub fn gives_address(op: Op) -> bool {
 pub struct Evaluator<'a> {
     pub program: &'a Program,
     pub holders: &'a Holders,
+    /// The registers whose provenance matters.
+    pub feeders: &'a RegisterSet,
     pub uses: Vec<Use>,
 }
 
@@ -88,6 +91,9 @@ impl Evaluator<'_> {
         self.note_provenance(op, state, results[0].as_ref());
         let is_written = |(register, _): &mut (Register, Value)| op.writes_any(register.tuple(1));
         for (register, value) in state.values.extract_if(.., is_written) {
+            if !state.provenance.computed.has(register) {
+                state.own.remove(register.tuple(1));
+            }
             // An address that goes unused is still kept right, for whoever reads the code.
             if !op.reads().any(|read| read.contains(register)) {
                 self.note(op, Purpose::Other, value);
@@ -106,7 +112,10 @@ impl Evaluator<'_> {
     }
 
     /// Records where an instruction's results come from. `result` is the first of them, if that is followed.
-    fn note_provenance(&self, op: Op, state: &mut State, result: Option<&Value>) {
+    pub fn note_provenance(&self, op: Op, state: &mut State, result: Option<&Value>) {
+        if !op.writes().any(|written| self.feeders.has_any(written)) {
+            return;
+        }
         let is_address = matches!(
             result,
             Some(Value::Address { index: Index::None, .. } | Value::Several { is_indexed: false, .. })

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 use gcnls_asm::{InstructionId, Origin, Place, Program, Reference, SectionId, Span};
-use gcnls_isa::{Control, Field, Traits};
+use gcnls_isa::{Control, Family, Field, Traits};
 
 use super::computed::{self, Demand};
 use super::evaluate::Use;
@@ -14,11 +14,12 @@ use crate::graph::Graph;
 use crate::kernels;
 use crate::op::Op;
 
-/// Where references are.
+/// Where references and program counters are.
 pub struct Holders {
     /// In their order.
     instructions: Vec<(InstructionId, ReferenceId)>,
     places: HashSet<Place>,
+    pub get_pcs: Vec<InstructionId>,
 }
 
 impl Holders {
@@ -34,8 +35,16 @@ impl Holders {
         held.sort_unstable();
         Holders {
             instructions: held,
+            get_pcs: Op::all(program)
+                .filter(|op| op.effects().control == Control::GetPc)
+                .map(|op| op.id)
+                .collect(),
             places: program.references.all.iter().filter_map(|reference| reference.place).collect(),
         }
+    }
+
+    pub fn instructions(&self) -> impl Iterator<Item = InstructionId> {
+        self.instructions.iter().map(|&(id, _)| id)
     }
 
     pub fn reference_in(&self, id: InstructionId) -> Option<ReferenceId> {
@@ -66,9 +75,9 @@ pub fn distances(program: &Program, graph: &Graph) -> Vec<Distance> {
         opaque_sections: HashSet::default(),
     };
     let trace = trace(program, graph, &holders);
-    finder.branches(&holders);
+    finder.branches(graph, &holders);
     finder.addresses(&trace.uses);
-    finder.offsets();
+    finder.offsets(&holders);
     for demand in computed::demands(program, &trace, &finder.is_followed) {
         match demand {
             Demand::Stride(jump, places) => {
@@ -80,7 +89,9 @@ pub fn distances(program: &Program, graph: &Graph) -> Vec<Distance> {
     for kernel in &program.kernels {
         finder.keep_apart(Kind::Preload, kernel.span, kernels::launches(kernel).collect(), None);
     }
-    finder.clauses();
+    if program.target.family() >= Family::Gfx10 {
+        finder.clauses();
+    }
     finder.found
 }
 
@@ -141,10 +152,10 @@ impl Finder<'_> {
         }
     }
 
-    fn branches(&mut self, holders: &Holders) {
+    fn branches(&mut self, graph: &Graph, holders: &Holders) {
         let is_branch =
             |op: &Op| matches!(op.effects().control, Control::Jump | Control::Branch(_) | Control::Call);
-        for op in Op::all(self.program).filter(is_branch) {
+        for op in graph.blocks.iter().map(|block| Op::new(self.program, block.last)).filter(is_branch) {
             let (end, words) = ((Term::End(op.id), 1), Term::Constant(op.id, Field::Simm16));
             let held = holders.reference_in(op.id);
             held.inspect(|&id| self.is_followed[id] = true);
@@ -182,10 +193,9 @@ impl Finder<'_> {
     }
 
     /// The references whose use is not known, such as those of a table in data.
-    fn offsets(&mut self) {
+    fn offsets(&mut self, holders: &Holders) {
         let program = self.program;
-        let is_pc = |op: &Op| op.effects().control == Control::GetPc;
-        let bases: HashSet<_> = Op::all(program).filter(is_pc).map(Op::end).collect();
+        let bases: HashSet<_> = holders.get_pcs.iter().map(|&id| Op::new(program, id).end()).collect();
         let descriptors: HashSet<_> = program.kernels.iter().map(|kernel| kernel.span).collect();
         for (id, &Reference { span, place, plus, minus, number, is_part }) in
             program.references.all.iter().enumerate()

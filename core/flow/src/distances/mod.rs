@@ -14,6 +14,7 @@ mod frozen;
 mod layout;
 mod proof;
 mod provenance;
+mod slice;
 mod state;
 mod sum;
 mod survey;

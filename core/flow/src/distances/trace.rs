@@ -1,10 +1,13 @@
 //! Follows the program counter from `s_getpc_b64` and from calls, through registers, to where it is used.
 
+use std::cell::RefCell;
+
 use gcnls_asm::{InstructionId, Program};
 use gcnls_isa::{Condition, Control, Field, Register, Unit};
 
 use super::evaluate::{Evaluator, Purpose, Use, gives_address};
 use super::find::Holders;
+use super::slice::{Slice, jumps_by_register};
 use super::state::{State, Value};
 use crate::graph::{BlockId, Exit, Forward, Graph};
 use crate::op::Op;
@@ -16,21 +19,20 @@ pub struct Trace {
     pub blind_jumps: Vec<BlindJump>,
 }
 
+#[derive(Clone, Copy)]
 pub struct BlindJump {
     pub id: InstructionId,
     /// Its address may be the result of arithmetic, and not just what was loaded or passed.
     pub is_computed: bool,
 }
 
-fn jumps_by_register(op: Op) -> bool {
-    matches!(op.effects().control, Control::SetPc | Control::SwapPc)
-}
-
 pub fn trace(program: &Program, graph: &Graph, holders: &Holders) -> Trace {
-    if !Op::all(program).any(|op| gives_address(op) || jumps_by_register(op)) {
+    let mut ends = graph.blocks.iter().map(|block| Op::new(program, block.last));
+    if holders.get_pcs.is_empty() && !ends.any(|op| gives_address(op) || jumps_by_register(op)) {
         return Trace::default();
     }
-    let tracer = Tracer { program, graph, holders };
+    let runs = graph.blocks.iter().map(|_| RefCell::new(None)).collect();
+    let tracer = Tracer { program, graph, holders, slice: Slice::new(program, graph, holders), runs };
     let states = graph.solve(&tracer);
     let has_unseen_call = graph
         .blocks
@@ -38,14 +40,17 @@ pub fn trace(program: &Program, graph: &Graph, holders: &Holders) -> Trace {
         .any(|block| block.exit == Exit::Opaque && gives_address(Op::new(program, block.last)));
     let (mut evaluator, mut blind_jumps) = (tracer.evaluator(), Vec::new());
     for (id, block) in graph.blocks.iter().enumerate() {
-        let (mut state, last) = (states[id].clone(), Op::new(program, block.last));
-        let jump = tracer.run_noting(id, &mut state, &mut evaluator);
+        let last = Op::new(program, block.last);
+        // The solver does not run a block that leads nowhere.
+        let Run { uses, jump, values, is_dead } =
+            tracer.runs[id].take().unwrap_or_else(|| tracer.evaluate(id, &mut states[id].clone()));
+        evaluator.uses.extend(uses);
         // An unknown jump comes back to this code if it counts from here, or returns from a call that is not followed.
         let comes_back_unseen = block.exit == Exit::Unknown && (has_unseen_call || jump.is_none());
-        blind_jumps.extend(jump.filter(|_| !state.is_dead));
+        blind_jumps.extend(jump.filter(|_| !is_dead));
         let successors = graph.successors(id);
         let goes_on = block.exit == Exit::Plain && successors.clone().next().is_some();
-        for (register, value) in state.values {
+        for (register, value) in values {
             if comes_back_unseen && !last.reads().any(|read| read.contains(register)) {
                 evaluator.note(last, Purpose::Escape, value);
             } else if !goes_on || successors.clone().any(|next| states[next].held(register) != Some(&value)) {
@@ -56,52 +61,85 @@ pub fn trace(program: &Program, graph: &Graph, holders: &Holders) -> Trace {
     Trace { uses: evaluator.uses, blind_jumps }
 }
 
+/// What evaluating a block has shown.
+struct Run {
+    uses: Vec<Use>,
+    jump: Option<BlindJump>,
+    /// At its end.
+    values: Vec<(Register, Value)>,
+    is_dead: bool,
+}
+
 struct Tracer<'a> {
     program: &'a Program,
     graph: &'a Graph,
     holders: &'a Holders,
+    slice: Slice,
+    /// The latest of each block, which in the end is the one from its final state.
+    runs: Vec<RefCell<Option<Run>>>,
 }
 
-impl<'a> Tracer<'a> {
-    fn evaluator(&self) -> Evaluator<'a> {
-        Evaluator { program: self.program, holders: self.holders, uses: Vec::new() }
+impl Tracer<'_> {
+    fn evaluator(&self) -> Evaluator<'_> {
+        Evaluator {
+            program: self.program,
+            holders: self.holders,
+            feeders: &self.slice.feeders,
+            uses: Vec::new(),
+        }
     }
 
-    /// Runs a block, and gives the blind jump that it ends in, if any.
-    fn run_noting(&self, id: BlockId, state: &mut State, evaluator: &mut Evaluator) -> Option<BlindJump> {
+    fn evaluate(&self, id: BlockId, state: &mut State) -> Run {
         let block = &self.graph.blocks[id];
         if state.avoided.take() == Some(id) {
             *state = State { is_dead: true, ..State::default() };
         }
-        let (mut scc, mut jump) = (None, None);
-        for op in block.ids().map(|id| Op::new(self.program, id)) {
-            if op.effects().unit == Unit::Salu && op.writes_any(Register::SCC.tuple(1)) {
-                scc = evaluator.comparison(op, state);
-            }
-            if jumps_by_register(op)
-                && let Some(address) = op.operand(Field::Src0)
-                && !matches!(state.held(address.first), Some(Value::Address { .. }))
-            {
-                jump =
-                    Some(BlindJump { id: op.id, is_computed: state.provenance.computed.has(address.first) });
-            }
-            evaluator.step(op, state);
-        }
+        let (mut evaluator, last) = (self.evaluator(), Op::new(self.program, block.last));
+        let is_taken = self.run_body(id, state, &mut evaluator);
+        let jump = last.operand(Field::Src0).filter(|_| jumps_by_register(last)).and_then(|address| {
+            let is_blind = !matches!(state.held(address.first), Some(Value::Address { .. }));
+            is_blind
+                .then(|| BlindJump { id: last.id, is_computed: state.provenance.computed.has(address.first) })
+        });
+        evaluator.step(last, state);
         state.values.retain(
             |(_, value)| !matches!(value, Value::Number { sum, .. } if sum.references().next().is_none()),
         );
         state.values.sort_unstable_by_key(|&(register, _)| register);
         state.callers_own =
             if block.exit == Exit::Call { std::mem::take(&mut state.own) } else { Default::default() };
-        // Tensile's long branch adds or subtracts by the sign of the distance, and the other way leads nowhere.
-        let is_taken = match Op::new(self.program, block.last).effects().control {
-            Control::Branch(Condition::Scc0) => scc.map(|is_set| !is_set),
-            Control::Branch(Condition::Scc1) => scc,
-            _ => None,
-        };
         let avoided = is_taken.and_then(|is_taken| if is_taken { block.next } else { block.taken });
         state.avoided = avoided.filter(|_| block.next != block.taken);
-        jump
+        Run { uses: evaluator.uses, jump, values: state.values.clone(), is_dead: state.is_dead }
+    }
+
+    /// Runs all of a block but its last instruction, and tells whether that is taken, if it is a branch and this is
+    /// known. Tensile's long branch adds or subtracts by the sign of the distance, and the other way leads nowhere.
+    fn run_body(&self, id: BlockId, state: &mut State, evaluator: &mut Evaluator) -> Option<bool> {
+        let (block, body) = (&self.graph.blocks[id], &self.slice.bodies[id]);
+        let ops = block.ids().take_while(|&id| id != block.last).map(|id| Op::new(self.program, id));
+        let is_touched =
+            |&(register, _): &(Register, Value)| body.reads.has(register) || body.writes.has(register);
+        if !body.starts_sum && !state.values.iter().any(is_touched) {
+            if !(body.writes & self.slice.feeders).is_empty() {
+                ops.for_each(|op| evaluator.note_provenance(op, state, None));
+            }
+            return None;
+        }
+        let taken_if = match Op::new(self.program, block.last).effects().control {
+            Control::Branch(Condition::Scc0) => Some(false),
+            Control::Branch(Condition::Scc1) => Some(true),
+            _ => None,
+        };
+        let mut scc = None;
+        for op in ops {
+            if taken_if.is_some() && op.effects().unit == Unit::Salu && op.writes_any(Register::SCC.tuple(1))
+            {
+                scc = evaluator.comparison(op, state);
+            }
+            evaluator.step(op, state);
+        }
+        Some(scc? == taken_if?)
     }
 }
 
@@ -113,10 +151,13 @@ impl Forward for Tracer<'_> {
     }
 
     fn run(&self, block: BlockId, state: &mut State) {
-        self.run_noting(block, state, &mut self.evaluator());
+        self.runs[block].replace(Some(self.evaluate(block, state)));
     }
 
     fn join(&self, state: &mut State, other: &State) -> bool {
+        if state == other {
+            return false;
+        }
         let joined = state.joined(other, self.program);
         std::mem::replace(state, joined) != *state
     }

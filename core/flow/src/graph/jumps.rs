@@ -35,7 +35,9 @@ fn computed(program: &Program, jump: Op) -> Option<Place> {
         || std::iter::successors(jump.previous(), |op| op.previous()).take_while(|&op| runs_straight(op));
     let is_base = |op: &Op| op.effects().control == Control::GetPc;
     // Most jumps are returns, and need no list of the program's targets.
-    earlier().find(is_base)?;
+    let before = program.instructions.iter().take(jump.id.index());
+    let mut controls = before.rev().map(|instruction| instruction.form.effects().control);
+    controls.find(|&control| control != Control::Next).filter(|&control| control == Control::GetPc)?;
     let base =
         earlier().take_while(|&op| is_base(&op) || !program.is_target(op.end())).filter(is_base).last()?;
     let mut words = Words::default();
