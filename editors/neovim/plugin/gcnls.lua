@@ -6,11 +6,17 @@ vim.g.loaded_gcnls = true
 vim.filetype.add({ extension = { amdgcn = 'amdgpu', clrx = 'amdgpu', gcn = 'amdgpu' } })
 
 local group = vim.api.nvim_create_augroup('gcnls', {})
-vim.api.nvim_create_autocmd({ 'BufReadPost', 'BufNewFile' }, {
+vim.api.nvim_create_autocmd('BufReadPre', {
+  group = group,
+  callback = function(event)
+    require('gcnls.filetype').before_read(event.buf)
+  end,
+})
+vim.api.nvim_create_autocmd({ 'BufReadPost', 'BufNewFile', 'BufFilePost', 'BufWritePost' }, {
   group = group,
   -- It waits until Neovim has detected the file type and read the modelines.
   callback = vim.schedule_wrap(function(event)
-    require('gcnls.filetype').on_read(event.buf)
+    require('gcnls.filetype').consider(event.buf)
   end),
 })
 vim.api.nvim_create_autocmd('BufWritePost', {
@@ -19,8 +25,20 @@ vim.api.nvim_create_autocmd('BufWritePost', {
     require('gcnls.server').report_written(event.match)
   end,
 })
+vim.api.nvim_create_autocmd({ 'LspAttach', 'LspDetach' }, {
+  group = group,
+  callback = function(event)
+    local client = vim.lsp.get_client_by_id(event.data.client_id)
+    if client and client.name == 'gcnls' then
+      local plugin = require('gcnls')
+      local react = event.event == 'LspAttach' and plugin.on_attach or plugin.on_detach
+      react(event.buf, client)
+    end
+  end,
+})
 vim.api.nvim_create_autocmd('BufReadCmd', {
   group = group,
+  nested = true,
   pattern = { '*.co', '*.hsaco' },
   callback = function(event)
     require('gcnls.listings').read_binary(event.buf)

@@ -49,3 +49,7 @@ end)
 
 vim.cmd('edit ++bin damaged.co')
 assert(vim.startswith(vim.fn.getline(1), '\127ELF'))
+
+vim.fn.writefile({ 'only text' }, 'notes.co')
+vim.cmd.edit('notes.co')
+assert(vim.fn.getline(1) == 'only text' and vim.bo.modifiable and vim.bo.buftype == '')

@@ -12,6 +12,13 @@ local function evaluate(code, ...)
   return vim.rpcrequest(editor, 'nvim_exec_lua', code, { ... })
 end
 
+evaluate([[
+  vim.api.nvim_create_autocmd('LspAttach', {
+    callback = function(event)
+      vim.lsp.completion.enable(true, event.data.client_id, event.buf, { autotrigger = true })
+    end,
+  })]])
+
 ---@param key string
 local function press(key)
   vim.rpcrequest(editor, 'nvim_input', key)
@@ -49,6 +56,11 @@ local function type_out(example)
     press('0<C-D>')
     for key in line:gmatch('.') do
       press(key == '<' and '<lt>' or key)
+      if line == '.text' and key == '.' then
+        support.await('the menu', function()
+          return evaluate('return vim.fn.pumvisible() == 1')
+        end)
+      end
     end
     local completed = line:find('[%w_]$') and first_completion() or vim.NIL
     assert(completed == vim.NIL or completed == line, ('`%s` would become `%s`'):format(line, completed))

@@ -8,7 +8,19 @@ vim.fn.writefile({ 'int rows;' }, 'host.h')
 local kernel = { '.amdgcn_target "amdgcn-amd-amdhsa--gfx942"', '.include "sizes.h"', '.include "sizes.inc"' }
 vim.fn.writefile(vim.list_extend(kernel, { '.rept TILE', 's_nop 0', '.endr', 's_endpgm' }), 'tile.s')
 
-for _, name in ipairs({ 'tile.s', 'sizes.h', 'sizes.inc', 'new.amdgcn', 'new.gcn', 'new.clrx' }) do
+vim.cmd.edit('sizes.h')
+local header = vim.api.nvim_get_current_buf()
+vim.cmd.edit('tile.s')
+support.await('a header that was read before its kernel', function()
+  return vim.bo[header].filetype == 'amdgpu'
+end)
+
+vim.cmd.enew()
+vim.fn.setline(1, 's_endpgm')
+vim.cmd.write('unnamed.s')
+support.await_filetype('amdgpu')
+
+for _, name in ipairs({ 'tile.s', 'sizes.inc', 'new.amdgcn', 'new.gcn', 'new.clrx' }) do
   vim.cmd.edit(name)
   support.await_filetype('amdgpu')
 end
@@ -17,7 +29,7 @@ end
 ---@param filetype string
 local function assert_stays(name, filetype)
   support.await('the buffer to be looked at', function()
-    return vim.b.gcnls_detected or require('gcnls').status()
+    return vim.b.gcnls_automatic or require('gcnls').status()
   end)
   support.settle()
   assert(vim.bo.filetype == filetype, ('%s became %s'):format(name, vim.bo.filetype))
@@ -39,6 +51,13 @@ support.await('the new target', function()
   return require('gcnls').statusline():find('gfx942')
 end)
 assert(vim.bo.filetype == 'asm')
+vim.cmd.edit({ bang = true })
+support.await('the saved target', function()
+  return require('gcnls').statusline():find('gfx90a')
+end)
+assert_stays('vector_add.s', 'asm')
+vim.bo.filetype = 'text'
+assert(require('gcnls').statusline() == '')
 
 vim.cmd.edit({ 'tile.s', bang = true })
 support.await_filetype('amdgpu')

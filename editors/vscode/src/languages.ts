@@ -21,6 +21,14 @@ export function isOurs(document: vscode.TextDocument): boolean {
   return Object.values(LANGUAGES).includes(document.languageId);
 }
 
+/** Whether the setting `files.associations` gave the document its language. */
+function isAssociated(document: vscode.TextDocument): boolean {
+  const associations = vscode.workspace.getConfiguration('files').get<Record<string, string>>('associations', {});
+  return Object.entries(associations).some(([glob, language]) =>
+    vscode.languages.match({ language, pattern: glob.includes('/') ? glob : `**/${glob}` }, document),
+  );
+}
+
 export class Languages implements vscode.Disposable {
   /** The language that each document has, or that we are giving it. A change to any other is the user's. */
   private readonly expected = new WeakMap<vscode.TextDocument, string>();
@@ -57,11 +65,7 @@ export class Languages implements vscode.Disposable {
   }
 
   mayChange(document: vscode.TextDocument): boolean {
-    const associations = vscode.workspace.getConfiguration('files').get<Record<string, string>>('associations', {});
-    const isAssociated = Object.entries(associations).some(([glob, language]) =>
-      vscode.languages.match({ language, pattern: glob.includes('/') ? glob : `**/${glob}` }, document),
-    );
-    return !isAssociated && !this.chosenByHand.has(document);
+    return !isAssociated(document) && !this.chosenByHand.has(document);
   }
 
   private async set(document: vscode.TextDocument, language: string): Promise<void> {
@@ -77,14 +81,15 @@ export class Languages implements vscode.Disposable {
     const choices = this.memory.get<Record<string, string | undefined>>(CHOICES, {});
     const chosen = choices[document.uri.toString()];
     this.expected.set(document, document.languageId);
-    if (expected === undefined && chosen !== undefined) {
+    if (expected === undefined && chosen !== undefined && !isAssociated(document)) {
       this.chosenByHand.add(document);
       await this.set(document, chosen);
     } else if (expected === undefined) {
       await this.recognise(document);
     } else if (expected !== document.languageId) {
       this.chosenByHand.add(document);
-      if (document.uri.scheme === 'file') {
+      const concernsUs = chosen !== undefined || isOurs(document) || Object.values(LANGUAGES).includes(expected);
+      if (concernsUs && document.uri.scheme === 'file' && !isAssociated(document)) {
         await this.memory.update(CHOICES, { ...choices, [document.uri.toString()]: document.languageId });
       }
     }

@@ -15,9 +15,27 @@ local M = {}
 ---@field output? string the output's URI
 ---@field includer? string the URI of the source in which a fragment is checked
 
+---@param buffer integer
+---@param client vim.lsp.Client
+function M.on_attach(buffer, client)
+  -- By default Neovim inserts the first item as soon as a menu opens, in the middle of what is being typed.
+  vim.api.nvim_buf_call(buffer, function()
+    vim.cmd('setlocal completeopt+=menuone completeopt+=noselect')
+  end)
+  require('gcnls.filetype').recognise_all(client)
+end
+
+---@param buffer integer
+function M.on_detach(buffer)
+  vim.b[buffer].gcnls_status = nil
+end
+
 ---@param status gcnls.Status
 function M.on_status(status)
   local buffer = vim.uri_to_bufnr(status.uri)
+  if #vim.lsp.get_clients({ name = 'gcnls', bufnr = buffer }) == 0 then
+    return
+  end
   if status.dialect then
     require('gcnls.filetype').follow(buffer, status.dialect)
   end

@@ -66,12 +66,23 @@ function M.show_disassembly(path)
   end)
 end
 
+--- Other languages' sources end in `.co` too. Every format of code objects has a zero byte near its start.
+---@param path string
+---@return boolean
+local function is_binary(path)
+  return vim.fn.filereadable(path) == 1 and vim.fn.readblob(path, 0, 64):find('\0', 1, true) ~= nil
+end
+
 --- Reads a code object for `:edit`: as its disassembly, which is never written over it, or under 'binary' as it is.
 ---@param buffer integer
 function M.read_binary(buffer)
   local path = vim.api.nvim_buf_get_name(buffer)
   if vim.bo[buffer].binary or vim.v.cmdarg:find('++bin', 1, true) then
     return vim.cmd(('noautocmd edit ++bin %s'):format(vim.fn.fnameescape(path)))
+  end
+  if not is_binary(path) then
+    vim.cmd(('noautocmd edit %s'):format(vim.fn.fnameescape(path)))
+    return vim.api.nvim_exec_autocmds('BufReadPost', { buffer = buffer })
   end
   vim.bo[buffer].buftype, vim.bo[buffer].swapfile, vim.bo[buffer].modifiable = 'nowrite', false, false
   disassemble(path, function(listing)

@@ -36,7 +36,9 @@ impl Editor<'_> {
             Some(mnemonic) if self.needs_operands(mnemonic) => Progress::Possible(Instruction),
             Some(_) => Progress::Finished,
             None if is_offered => Progress::Finished,
-            None if names_parameter_or_file || cursor.line.is_in(BlockKind::Metadata) => Progress::Partial,
+            None if names_parameter_or_file => Progress::Partial,
+            None if cursor.line.is_in(BlockKind::Metadata) => in_metadata(cursor),
+            None if self.is_bare_parameter(cursor) => Progress::Finished,
             None if cursor.starts_statement() => Progress::Partial,
             None if self.is_operand(typed) || self.assembles_as_typed(cursor) => Progress::Finished,
             None if is_name(typed) && self.takes_unknown_names(cursor) => Progress::Possible(New),
@@ -51,6 +53,13 @@ impl Editor<'_> {
             [only] => only.accepts != Accepts::CONSTANT || !only.keywords.is_empty(),
             _ => true,
         })
+    }
+
+    /// Under `.altmacro` a parameter needs no backslash.
+    fn is_bare_parameter(&self, cursor: &Cursor) -> bool {
+        let mut parameters = cursor.line.macros_around().flat_map(|(_, around)| &around.parameters);
+        !cursor.starts_statement()
+            && parameters.any(|parameter| self.program.names.text(parameter.name) == cursor.typed_text())
     }
 
     /// A number, a register or a symbol, whether or not it suits this place.
@@ -84,5 +93,16 @@ impl Editor<'_> {
         let forms = mnemonic.synopses(&self.program.target);
         let mut operands = forms.iter().filter_map(|form| form.operands.get(cursor.operand()));
         operands.any(|operand| operand.accepts.contains(Accepts::LABEL)) || cursor.line.first_step().is_none()
+    }
+}
+
+/// A value may be any text, of several words too. Only a key starts with a dot.
+fn in_metadata(cursor: &Cursor) -> Progress {
+    if cursor.follows(Kind::Name) {
+        Progress::Finished
+    } else if cursor.typed_text().starts_with('.') {
+        Progress::Partial
+    } else {
+        Progress::Possible(New)
     }
 }

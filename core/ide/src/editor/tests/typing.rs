@@ -170,6 +170,17 @@ fn a_word_that_can_end_the_line_gets_no_offer() {
 }
 
 #[test]
+fn free_text_in_metadata_and_a_bare_parameter_stay_as_typed() {
+    let metadata = |value: &str| {
+        format!(".amdgpu_metadata\namdhsa.kernels:\n  - .language: {value}$0\n.end_amdgpu_metadata")
+    };
+    let first = |fixture: &Fixture| fixture.editor.completions(fixture.cursor).unwrap().items.remove(0).label;
+    check(&metadata("OpenCL"), first, expect!["OpenCL"]);
+    check(&metadata("OpenCL C"), labels, expect![""]);
+    check(".altmacro\nN_TILES = 2\n.macro M N\nv_mov_b32 v999, N$0\n.endm\nM 1", labels, expect![""]);
+}
+
+#[test]
 fn a_word_that_may_be_meant_comes_first() {
     let offered = |line: &str, expected| check(&format!("{LOOKALIKES}{line}"), labels, expected);
     offered("s_branch loop$0", expect!["loop loop_end"]);
