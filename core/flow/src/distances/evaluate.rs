@@ -4,7 +4,7 @@ use gcnls_asm::{InstructionId, Origin, Program};
 use gcnls_isa::{Access, Control, Field, Register, Traits, Transfer, Unit};
 
 use super::find::{Holders, is_difference};
-use super::provenance::{Source, copies, selects};
+use super::provenance::{Source, copies};
 use super::state::{Index, State, Value};
 use super::sum::{Sum, Term, View};
 use crate::graph::jumps;
@@ -280,7 +280,7 @@ impl Evaluator<'_> {
         if op.space().is_some() || op.is(Traits::WRITE_LANE) {
             return None;
         }
-        if selects(op) || op.is(Traits::READ_LANE | Traits::MOVE | Traits::ACC_MOVE) {
+        if copies(op) || op.is(Traits::DUAL) {
             return Value::one_of(self.program, operands);
         }
         let derived = operands.iter().find_map(|&value| match value {

@@ -56,7 +56,7 @@ pub enum Source {
 }
 
 /// Whether an instruction's result is one of its two sources.
-pub fn selects(op: Op) -> bool {
+fn selects(op: Op) -> bool {
     matches!(
         op.form().name(),
         "s_cselect_b32" | "s_cselect_b64" | "s_cmov_b32" | "s_cmov_b64" | "s_cmovk_i32" | "v_cndmask_b32"

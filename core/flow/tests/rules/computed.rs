@@ -129,3 +129,13 @@ fn a_routine_leaves_no_address_that_it_overwrote_or_that_another_caller_had() {
     assert_waits(&format!("{call}\n{rest}\n{pointer}\ns_setpc_b64 s[10:11]"));
     assert_waits(&format!("{call}\n{pointer}\ns_call_b64 s[10:11], f\n{rest}\ns_setpc_b64 s[10:11]"));
 }
+
+#[test]
+fn a_choice_among_functions_in_vgprs_counts_no_bytes() {
+    for choice in ["v_cndmask_b32 v3, s6, v4", "v_dual_cndmask_b32 v3, s6, v4 :: v_dual_mov_b32 v6, v5"] {
+        let address = format!(
+            "s_getpc_b64 s[6:7]\ns_add_u32 s6, s6, a@rel32@lo+4\n{choice}\nv_readfirstlane_b32 s6, v3"
+        );
+        assert_has(&expanded("gfx1100", &cases(&address, "", "")), &format!("s_waitcnt lgkmcnt(0); {USE}"));
+    }
+}
