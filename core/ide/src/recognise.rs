@@ -62,15 +62,77 @@ pub(crate) fn is_gpu_code(path: &Path, settings: &Settings, files: &dyn Files) -
     false
 }
 
+/// What a comment or a string quotes is no sign.
 fn has_sign(text: &str) -> bool {
-    const WORDS: [&str; 6] =
-        [".amdgcn", ".amdhsa_", ".amdgpu_", ".amd_kernel_code_t", ".hsa_code_object", "gcnls:"];
-    // `exp` and `export` mean something to other assemblers too.
-    let is_instruction =
-        |word: &str| word.contains('_') && Mnemonic::find(&word.to_ascii_lowercase()).is_some();
-    let mut first_words =
-        text.split(['\n', '\r']).filter_map(|line| line.split_whitespace().find(|word| !word.ends_with(':')));
-    WORDS.iter().any(|word| mentions(text, word).next().is_some())
-        || first_words.any(is_instruction)
-        || recognise_dialect(text).is_some()
+    let is_ours = |code: &str| {
+        let (head, operands) = code.split_once([' ', '\t']).unwrap_or((code, ""));
+        match head.starts_with('.') {
+            true => recognise_dialect(code).is_some(),
+            // `exp` and `export` mean something to other assemblers too.
+            false => {
+                head.contains('_')
+                    && !operands.trim_ascii_start().starts_with('=')
+                    && Mnemonic::find(&head.to_ascii_lowercase()).is_some()
+            }
+        }
+    };
+    let has_predefined_symbol = |code: &str| code.contains(".amdgcn.");
+    let is_in_string = |before: &str| before.matches('"').count() % 2 == 1;
+    statement_starts(text).any(|code| is_ours(code) || has_predefined_symbol(code))
+        || mentions(text, "gcnls:").any(|mention| !is_in_string(mention.before))
+}
+
+/// Of each line, the code between its labels and its first string or comment.
+fn statement_starts(text: &str) -> impl Iterator<Item = &str> {
+    let mut in_comment = false;
+    text.split(['\n', '\r']).filter_map(move |mut line| {
+        loop {
+            if in_comment {
+                line = line.split_once("*/")?.1;
+            }
+            line = line.trim_ascii_start();
+            in_comment = line.starts_with("/*");
+            let word_end = line.bytes().position(|byte| b" \t:;#/\"".contains(&byte));
+            line = match word_end {
+                _ if in_comment => &line[2..],
+                Some(end) if line[end..].starts_with(':') => &line[end + 1..],
+                _ => break,
+            };
+        }
+        let ends_code =
+            |at: &usize| matches!(line.as_bytes()[*at..], [b'"' | b';' | b'#', ..] | [b'/', b'/' | b'*', ..]);
+        let (code, rest) = line.split_at((0..line.len()).find(ends_code).unwrap_or(line.len()));
+        in_comment = rest.starts_with("/*") && rest.rfind("/*") > rest.rfind("*/");
+        Some(code)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::has_sign;
+
+    #[test]
+    fn a_sign_is_a_statement_and_no_quotation() {
+        for ours in [
+            "  /* c */ v_mov_b32 v0, v1",
+            "l:v_mov_b32 v0, v1",
+            "a: /* b\n c */ d:s_endpgm// e",
+            "# /*\nS_ENDPGM",
+            "start: .amdgcn_target \"amdgcn-amd-amdhsa--gfx90a\"",
+            ".if 2 / 1 < .amdgcn.gfx_generation_number",
+            "ret // gcnls: target=gfx90a",
+        ] {
+            assert!(has_sign(ours), "{ours}");
+        }
+        for foreign in [
+            ".string \".amdhsa_kernel\"",
+            ".LC0: .string \"gcnls: .amdgcn.next_free_vgpr\"",
+            "# ported from the .amdgcn_target version",
+            "ret /* it was\n.amdgcn_target\ns_endpgm\n*/ ret",
+            "v_nop = 3",
+            "v_mov_b32: ret",
+        ] {
+            assert!(!has_sign(foreign), "{foreign}");
+        }
+    }
 }
