@@ -46,6 +46,9 @@ fn listed(source: &str) -> String {
 fn every_parameter_is_listed_at_once() {
     for (source, expected) in [
         (".if wide * tall + deep\n.endif", "wide tall deep"),
+        ("s_nop pause\n.if wide > 1\ns_nop rest\n.endif", "pause wide rest"),
+        ("s_nop pause\ns_sleep rest\ns_setprio level", "pause rest level"),
+        ("s_nop pause + rest", "pause rest"),
         ("area = wide * tall\n.if area\n.endif", "wide tall"),
         (".if mode\n.rept rows\n.endr\n.elseif other\n.byte fill\n.endif", "mode rows other fill"),
         (".rept rows\ns_add_u32 s0, s1, step\n.endr", "rows step"),
@@ -98,6 +101,18 @@ fn a_name_that_may_be_a_slip_can_also_be_added_to_the_settings() {
         assert_eq!(titles, ["Change to `pad_w`", "Add `pad_h` to gcnls.toml"]);
         follow(&error, "Add");
         assert_eq!(errors(&folder), []);
+    }
+}
+
+#[test]
+fn one_fix_defines_a_lone_name_or_all_of_several() {
+    for body in ["s_nop pause", "s_nop pause\ns_nop pad_h", ".if pad_h\ns_nop pause\n.endif"] {
+        let folder = folder(&format!("{STATED}pad_w = 1\n{body}\n"));
+        let found = errors(&folder);
+        let mut titles = found.iter().flat_map(|error| &error.fixes).map(|fix| &fix.title);
+        assert_eq!(titles.any(|title| title == "Change to `pad_w`"), body.contains("pad_h"), "{body}");
+        follow(found.iter().find(|error| error.message.contains("`pause`")).unwrap(), "Add");
+        assert_eq!(errors(&folder), [], "{body}");
     }
 }
 

@@ -9,10 +9,10 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use gcnls_asm::{Code, Diagnostic, FileId, Name, Program, Span, StepId, excerpt};
-use gcnls_isa::Mnemonic;
 
 use self::census::Census;
 use self::placeholders::PLACEHOLDER;
+use self::roles::{is_branch, read_by_instruction};
 use crate::files::mentions;
 
 const MOST_LISTED: usize = 64;
@@ -62,7 +62,8 @@ pub(crate) fn gather(
 ) -> Option<Missing> {
     let needs = needs(program, all);
     // A name that is half typed is the usual case, and costs no look at the whole source.
-    let is_one_operand = program.undecided.is_empty() && needs.iter().all(|need| need.name == needs[0].name);
+    let is_only_name = |need: &Need| need.name == needs[0].name && !hides_another(program, need);
+    let is_one_operand = program.undecided.is_empty() && needs.iter().all(is_only_name);
     if assumed.is_empty() && program.missing.is_empty() && (needs.is_empty() || is_one_operand) {
         return None;
     }
@@ -81,31 +82,37 @@ pub(crate) fn gather(
     let mut symbols: Vec<_> = assumed.iter().filter_map(|(name, _)| first_use(program, name)).collect();
     let certain =
         distinct(outside.iter().filter(|need| need.is_certain).map(|need| need.name)) + symbols.len();
-    let unlike_any = distinct(outside.iter().filter(|need| !need.resembles_another).map(|need| need.name));
-    let mut unreached = if certain > 0 || unlike_any >= 3 { census.parameters() } else { Vec::new() };
+    let mut unreached = census.parameters();
     let reached: HashSet<_> = needs.iter().map(|need| need.name).collect();
     unreached.retain(|name| !reached.contains(name));
-    // Where a source clearly expects several symbols, a name that resembles another is one more (`pad_h`, `pad_w`).
-    let expects_several = certain >= 2
-        || certain == 1 && unlike_any + unreached.len() >= 2
-        || unlike_any >= 3 && !program.kernels.is_empty();
-    let listed = outside.iter().filter(|need| need.is_certain || expects_several);
-    symbols.extend(listed.map(|need| (need.name, need.span)));
-    symbols.sort_by_key(|&(_, span)| span);
-    let Some(&(_, first)) = symbols.first() else {
+    let unlike_any = distinct(outside.iter().filter(|need| !need.resembles_another).map(|need| need.name))
+        + unreached.len();
+    let count = distinct(outside.iter().map(|need| need.name)) + unreached.len();
+    // A lone name and likely slips keep their own diagnostics, whose fixes can add them too.
+    if certain == 0 && (count < 2 || unlike_any == 0 || outside.is_empty()) {
         all.iter_mut().for_each(|found| explain_skipped_definition(program, &census, found));
         return None;
-    };
+    }
+    // Where a source clearly expects several symbols, a name that resembles another is one more (`pad_h`, `pad_w`).
+    // Elsewhere it is listed too, and keeps the diagnostic that offers the other spelling.
+    let expects_several = certain >= 2 || unlike_any >= if certain == 1 { 2 } else { 3 };
+    let replaced = outside.iter().filter(|need| expects_several || !need.resembles_another);
+    let mut explained: HashSet<_> =
+        symbols.iter().map(|&(_, span)| span).chain(replaced.map(|need| need.span)).collect();
+    symbols.extend(outside.iter().map(|need| (need.name, need.span)));
+    symbols.sort_by_key(|&(_, span)| (!explained.contains(&span), span));
     // What the source could define is most likely undefined for want of the others.
-    let follows = |need: &&Need| program.symbols.last(need.name).is_none() || need.is_certain;
-    let followers = needs.iter().filter(follows).filter(|need| !is_outside(need)).map(|need| need.span);
-    let explained: HashSet<_> = symbols.iter().map(|&(_, span)| span).chain(followers).collect();
+    let has_gaps = certain > 0 || !program.undecided.is_empty();
+    let follows = |need: &&Need| has_gaps && (program.symbols.last(need.name).is_none() || need.is_certain);
+    explained.extend(needs.iter().filter(follows).filter(|need| !is_outside(need)).map(|need| need.span));
     all.retain(|found| found.code != Code::UndefinedSymbol || !explained.contains(&found.span));
+    all.iter_mut().for_each(|found| explain_skipped_definition(program, &census, found));
 
     let mut seen = HashSet::new();
     symbols.retain(|&(name, _)| seen.insert(name));
     let names: Vec<_> = symbols.iter().map(|&(name, _)| name).chain(unreached).collect();
-    let mut diagnostic = Diagnostic::new(Code::UndefinedSymbol, first, summary(program, &names, assumed));
+    let mut diagnostic =
+        Diagnostic::new(Code::UndefinedSymbol, symbols[0].1, summary(program, &names, assumed));
     let note = |&(name, used): &(Name, Span)| (used, format!("{} is needed here", quoted(program, name)));
     diagnostic.notes = symbols.iter().take(MOST_LISTED).skip(1).map(note).collect();
     Some(Missing { diagnostic, table: table(program, &names, assumed) })
@@ -132,6 +139,16 @@ fn wanted_name(program: &Program, found: &Diagnostic) -> Option<Name> {
     let name_at = |span: Span| program.names.find(program.span_text(span));
     let is_about_symbol = found.code == Code::UndefinedSymbol && !is_label(program, found.span);
     is_about_symbol.then(|| name_at(found.span).or_else(|| name_at(found.notes.first()?.0)))?
+}
+
+/// The walk stops at the first undefined name of a statement.
+fn hides_another(program: &Program, need: &Need) -> bool {
+    let step = need.span.step;
+    let is_undefined = |name| name != need.name && program.symbols.last(name).is_none();
+    match read_by_instruction(program.text(step), program.tokens(step)) {
+        Some(names) => names.into_iter().any(is_undefined),
+        None => true,
+    }
 }
 
 /// Whether a symbol that an `.error` demands is one that a line which did not run would have set.
@@ -169,11 +186,10 @@ pub(crate) fn single<'a>(program: &'a Program, found: &Diagnostic) -> Option<(&'
     may_be_set.then(|| (program.names.text(name), table(program, &[name], &[])))
 }
 
-/// Going by its name, or by its being the only operand of an instruction, as the target of a branch is.
+/// Going by its name, or by its being the target of a branch.
 fn is_label(program: &Program, name: Span) -> bool {
     let (before, rest) = program.text(name.step).split_at(name.start as usize);
-    let follows_mnemonic = || before.split_whitespace().next_back().and_then(Mnemonic::find).is_some();
-    rest.starts_with(".L") || rest == program.span_text(name) && follows_mnemonic()
+    rest.starts_with(".L") || rest == program.span_text(name) && before.split([' ', '\t', ':']).any(is_branch)
 }
 
 fn first_use(program: &Program, name: &str) -> Option<(Name, Span)> {

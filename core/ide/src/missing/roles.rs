@@ -207,10 +207,31 @@ fn assignment<'a>(text: &'a str, tokens: &[Token], note: &mut dyn FnMut(Term<'a>
     values(text, value).for_each(|(term, _)| note(term, Role::Reads));
 }
 
+/// The symbols that an instruction reads; `None` for any other statement.
+pub(super) fn read_by_instruction(text: &str, tokens: &[Token]) -> Option<Vec<Name>> {
+    let (head, operands) = after_labels(tokens).split_first()?;
+    let (mnemonic, mut names) = (&text[head.range()], Vec::new());
+    Mnemonic::find(mnemonic)?;
+    instruction(mnemonic, text, operands, &mut |term, _| {
+        if let Term::Plain(name) = term {
+            names.push(name);
+        }
+    });
+    Some(names)
+}
+
+/// Whether the last operand of the instruction is a label.
+pub(super) fn is_branch(mnemonic: &str) -> bool {
+    let starts =
+        |start: &&str| mnemonic.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start));
+    ["s_branch", "s_cbranch", "s_call", "s_subvector_loop"].iter().any(starts)
+}
+
 /// Modifiers and keywords look like symbols, so only the names that must be numbers count.
 fn instruction<'a>(mnemonic: &str, text: &'a str, operands: &[Token], note: &mut dyn FnMut(Term<'a>, Role)) {
     const KEYWORDS: [&str; 2] = ["off", "null"];
-    let is_alu = mnemonic.starts_with("s_") || mnemonic.starts_with("v_") && !mnemonic.contains("interp");
+    let is_scalar = mnemonic.starts_with("s_") && !is_branch(mnemonic);
+    let is_alu = is_scalar || mnemonic.starts_with("v_") && !mnemonic.contains("interp");
     // `hwreg(...)` and its like have words of their own.
     let has_call =
         operands.windows(2).any(|pair| (pair[0].kind, pair[1].kind) == (Kind::Name, Kind::LeftParen));
@@ -226,7 +247,11 @@ fn instruction<'a>(mnemonic: &str, text: &'a str, operands: &[Token], note: &mut
             [.., key, colon] if colon.kind == Kind::Colon => text[key.range()].starts_with("offset"),
             [.., last] if last.kind == Kind::Comma => is_alu && !KEYWORDS.contains(&word),
             [.., last] => !ends_operand(last),
-            [] => false,
+            [] => {
+                is_scalar
+                    && !KEYWORDS.contains(&word)
+                    && operands.iter().all(|token| token.kind != Kind::Comma)
+            }
         };
         if is_value {
             note(term, Role::Reads);
