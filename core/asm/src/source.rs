@@ -9,6 +9,7 @@ use crate::extent::{Extent, extent, next_line};
 use crate::id::id;
 use crate::interner::Names;
 use crate::lexer::{continuation_length, in_name};
+use crate::program::Program;
 use crate::statements::{StatementId, Statements};
 
 /// The assembler's only way to the outside.
@@ -53,6 +54,15 @@ pub struct Line {
     pub statement: StatementId,
     /// Whether the line starts inside a block comment, or after a `\` that joins it to the line before.
     pub continues: bool,
+}
+
+impl Program {
+    /// Adds a file that the walk did not read, as lines that never ran.
+    pub fn add_skipped_source(&mut self, path: PathBuf, text: Arc<String>) {
+        let mut source = Source { path, ..Source::default() };
+        source.update(text, &mut self.statements, &mut self.names);
+        self.sources.push(source);
+    }
 }
 
 impl Source {

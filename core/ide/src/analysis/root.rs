@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::path::Path;
 use std::time::Duration;
 
-use gcnls_asm::{Dialect, Files};
+use gcnls_asm::{Dialect, Files, Options, Program};
 
 use super::{Analysis, Cancelled, Context, Mode, Outcome};
 use crate::files::{Snapshot, folder_of};
@@ -78,6 +78,11 @@ impl Analysis {
             (Some(_), false) => true,
             (None, is_empty) => !is_empty && program.dialect() == Dialect::Llvm,
         }
+    }
+
+    /// What the root gave, and the settings that it was assembled with.
+    pub(crate) fn program_and_options(&mut self) -> (&mut Program, Options) {
+        (&mut self.program, self.resolved.settings.options())
     }
 
     /// Looks beside the document first, which is quick, and most often enough.

@@ -1,6 +1,6 @@
 //! The edits that rename something in one program, and the reasons not to.
 
-use gcnls_asm::{Kind, Name, Span};
+use gcnls_asm::{Kind, MacroId, Name, Span};
 use gcnls_isa::{Mnemonic, Registers};
 
 use super::Editor;
@@ -8,6 +8,7 @@ use super::layout::BlockKind;
 use super::line::{Word, is_name, last_part};
 use super::registers::is_numbered_register;
 use super::resolve::Referent;
+use super::subject::{has_word, word_offsets};
 use crate::{Cancelled, Location, Position, TextEdit};
 
 #[derive(Debug, thiserror::Error)]
@@ -24,6 +25,14 @@ pub enum Refusal {
     Clash(String, &'static str),
     #[error("renaming `{0}` would change the code: a macro pastes or compares this name, or the new one")]
     ChangesCode(String),
+    #[error("renaming `{old}` would change the code: `{new}` is already in use ({place})")]
+    Captured { old: String, new: String, place: String },
+    #[error("`{0}` is in a string that a macro may turn into code ({1}); change it there first")]
+    Quoted(String, String),
+    #[error("`{0}` may be an argument ({1}) of a macro whose definition did not run")]
+    Stray(String, String),
+    #[error("the include `{0}` fits several files; add its folder to `include` in gcnls.toml")]
+    Ambiguous(String),
     #[error("it has the name `{0}` and is not AMD GPU code, so the rename cannot be tried out on it")]
     Foreign(String),
     /// It is another source's, or another configuration's.
@@ -36,6 +45,18 @@ pub enum Refusal {
 impl From<Cancelled> for Refusal {
     fn from(_: Cancelled) -> Self {
         Self::Cancelled
+    }
+}
+
+impl Word<'_> {
+    /// As a refusal names it.
+    pub(super) fn place(self) -> String {
+        let file = self.line.source().path.file_name().unwrap_or_default();
+        format!("{}, line {}", file.display(), self.line.number + 1)
+    }
+
+    fn is_in_macro(self, id: MacroId) -> bool {
+        self.line.macros_around().any(|(around, _)| around == id)
     }
 }
 
@@ -66,7 +87,66 @@ impl Editor<'_> {
             let start = word.token.start as usize + before;
             TextEdit { location: word.line.locate(start..start + old.len()), text: new.to_owned() }
         };
-        Ok(words.iter().map(edit).collect())
+        let mut edits: Vec<_> = words.iter().map(edit).collect();
+        if let Referent::Parameter(id, _) = referent {
+            // A parameter is substituted inside strings too.
+            for string in self.words().filter(|word| word.token.kind == Kind::String && word.is_in_macro(id))
+            {
+                let escaped =
+                    word_offsets(string.text(), old).filter(|&at| string.text()[..at].ends_with('\\'));
+                edits.extend(escaped.map(|at| string.token.start as usize + at).map(|start| TextEdit {
+                    location: string.line.locate(start..start + old.len()),
+                    text: new.to_owned(),
+                }));
+            }
+        }
+        Ok(edits)
+    }
+
+    /// A macro's argument loses its quotes. Trying the rename out does not show that where the code is skipped.
+    pub(super) fn check_strings(&self, referent: Referent, new: &str) -> Result<(), Refusal> {
+        let (Referent::Symbol(old) | Referent::Macro(old)) = referent else { return Ok(()) };
+        let is_macro = |head: Word| {
+            let defines = |word: Word| {
+                word.text().eq_ignore_ascii_case(head.text())
+                    && word.previous().is_some_and(|before| before.text().eq_ignore_ascii_case(".macro"))
+            };
+            self.is_call(head) || self.words().any(defines)
+        };
+        let takes_arguments = |head: Word| {
+            [".macro", ".irp"].iter().any(|known| known.eq_ignore_ascii_case(head.text())) || is_macro(head)
+        };
+        let names = [last_part(self.program.names.text(old)), new];
+        for string in self.words().filter(|word| word.token.kind == Kind::String) {
+            if let Some(name) = names.into_iter().find(|name| has_word(string.text(), name))
+                && !string.line.is_in(BlockKind::Metadata)
+                && string.line.head().is_some_and(takes_arguments)
+            {
+                return Err(Refusal::Quoted(name.into(), string.place()));
+            }
+        }
+        Ok(())
+    }
+
+    /// A word that has the new name and stands for nothing yet, as in a skipped `.ifdef`, would come to stand for this.
+    pub(super) fn check_capture(&mut self, referent: Referent, new: &str) -> Result<(), Refusal> {
+        let (Some(old), Some(name)) = (referent.name(), self.program.names.find(new)) else { return Ok(()) };
+        let old = last_part(self.program.names.text(old)).to_owned();
+        let is_free = self.program.symbols.last(name).is_none();
+        match referent {
+            Referent::Symbol(_) => self.presumed_symbol = Some(name),
+            Referent::Macro(_) => _ = self.macro_names.insert(name),
+            _ => {}
+        }
+        let is_captured = |word: &Word| match referent {
+            Referent::Parameter(id, _) => word.is_escaped() && word.is_in_macro(id),
+            Referent::Macro(_) => word.referent() == Some(Referent::Macro(name)),
+            _ => is_free && word.referent() == Some(Referent::Symbol(name)),
+        };
+        match self.words().filter(|word| word.name() == Some(name)).find(is_captured) {
+            Some(word) => Err(Refusal::Captured { old, new: new.into(), place: word.place() }),
+            None => Ok(()),
+        }
     }
 
     fn check_renamable(&self, referent: Referent) -> Result<Name, Refusal> {

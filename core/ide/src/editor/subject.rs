@@ -1,10 +1,11 @@
 //! A name that is followed from one program into the others that share its files.
 
-use gcnls_asm::FileId;
+use gcnls_asm::{FileId, Kind};
 
 use super::line::{Word, last_part};
 use super::resolve::Referent;
 use super::{Editor, Highlight, Refusal};
+use crate::guess::Guess;
 use crate::{Includer, Position, TextEdit};
 
 /// What the user pointed at, in terms that hold outside the program in which it was found.
@@ -12,6 +13,8 @@ pub struct Subject {
     pub(crate) name: Spelling,
     /// That program's source, and its configuration.
     pub(crate) home: (Includer, Option<String>),
+    /// The target that it was guessed to have, if it states none.
+    pub(crate) guess: Option<Guess>,
     pub(crate) mentions: Vec<Highlight>,
 }
 
@@ -32,6 +35,8 @@ enum NameKind {
 pub(crate) struct Trace<'a> {
     editor: Editor<'a>,
     referents: Vec<Referent>,
+    /// For a parameter of a macro whose definition did not run here, an argument that may be given by its name.
+    stray_argument: Option<Refusal>,
 }
 
 impl<'a> Editor<'a> {
@@ -47,6 +52,7 @@ impl<'a> Editor<'a> {
         Some(Subject {
             name: Spelling { text: last_part(word.text()).into(), kind },
             home: (self.analysis.root_source(), self.analysis.configuration().map(String::from)),
+            guess: self.analysis.guess().cloned(),
             mentions: self.references(position),
         })
     }
@@ -75,7 +81,18 @@ impl<'a> Editor<'a> {
                 referents.push(referent);
             }
         }
-        Trace { editor: self, referents }
+        let is_stray = |word: &Word| {
+            word.text() == name.text
+                && word.next_kind() == Kind::Equal
+                && word.line.head().is_some()
+                && !is_seed(word)
+        };
+        let is_skipped_parameter = matches!(name.kind, NameKind::Parameter)
+            && referents.is_empty()
+            && self.words().any(|word| is_seed(&word));
+        let stray = is_skipped_parameter.then(|| self.words().find(is_stray)).flatten();
+        let stray_argument = stray.map(|word| Refusal::Stray(name.text.clone(), word.place()));
+        Trace { editor: self, referents, stray_argument }
     }
 }
 
@@ -85,8 +102,29 @@ impl Trace<'_> {
         self.referents.iter().filter_map(of).flatten().collect()
     }
 
-    pub fn rename(&self, new: &str) -> Result<Vec<TextEdit>, Refusal> {
+    pub fn rename(mut self, new: &str) -> Result<Vec<TextEdit>, Refusal> {
         let each = self.referents.iter().map(|&referent| self.editor.rename(referent, new));
-        Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
+        let edits = each.collect::<Result<Vec<_>, _>>()?.concat();
+        if let Some(refusal) = self.stray_argument {
+            return Err(refusal);
+        }
+        for &referent in &self.referents {
+            self.editor.check_strings(referent, new)?;
+            self.editor.check_capture(referent, new)?;
+        }
+        Ok(edits)
     }
+}
+
+/// The offsets at which a text has a name that is no part of a longer one.
+pub(super) fn word_offsets<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = usize> {
+    let continues = |c: char| c.is_ascii_alphanumeric() || "_.$".contains(c);
+    let is_whole = move |&at: &usize| {
+        !text[..at].ends_with(continues) && !text[at + name.len()..].starts_with(continues)
+    };
+    text.match_indices(name).map(|(at, _)| at).filter(is_whole)
+}
+
+pub(crate) fn has_word(text: &str, name: &str) -> bool {
+    word_offsets(text, name).next().is_some()
 }

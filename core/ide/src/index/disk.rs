@@ -68,6 +68,7 @@ pub(super) struct Listed {
     pub path: PathBuf,
     pub identity: PathBuf,
     pub stamp: Stamp,
+    pub is_link: bool,
 }
 
 pub(super) fn is_hidden(name: &std::ffi::OsStr) -> bool {
@@ -97,7 +98,12 @@ pub(super) fn list(top: &Path, reach: Reach, cancel: &AtomicBool) -> (Vec<Listed
             let Ok(metadata) = fs::metadata(&path) else { continue };
             let identity = if kind.is_symlink() { real_path(&path) } else { real_folder.join(&name) };
             if metadata.is_file() && is_named_as_assembly(&path) {
-                found.push(Listed { path, identity, stamp: Stamp::new(&metadata) });
+                found.push(Listed {
+                    path,
+                    identity,
+                    stamp: Stamp::new(&metadata),
+                    is_link: kind.is_symlink(),
+                });
             } else if metadata.is_dir() && reach != Reach::Folder {
                 match kind.is_symlink() {
                     true => links.push((path, identity)),

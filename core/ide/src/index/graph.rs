@@ -2,6 +2,7 @@
 //! of its configurations.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use gcnls_asm::{Files, Options};
 
 use super::disk::Stamp;
 use super::outline::{is_named_as_fragment, is_settings_file};
-use super::{Entry, Index};
+use super::{Entry, Index, site};
 use crate::analysis::{Context, Mode};
 use crate::files::{Disk, normalize};
 use crate::real_path;
@@ -57,6 +58,7 @@ impl Includer {
 impl Graph {
     pub(super) fn new(
         entries: HashMap<PathBuf, Entry>,
+        links: BTreeMap<PathBuf, PathBuf>,
         generation: u64,
         workspace: &[PathBuf],
         settings: &Settings,
@@ -64,6 +66,7 @@ impl Graph {
         let sources = entries.iter().filter(|(_, entry)| !is_settings_file(&entry.path));
         let mut files: Vec<_> =
             sources.map(|(identity, entry)| (entry.path.clone(), identity.clone())).collect();
+        files.extend(other_paths(&entries, links, workspace));
         files.sort_by(|one, other| one.0.as_os_str().cmp(other.0.as_os_str()));
         let mut graph = Self {
             generation,
@@ -89,13 +92,9 @@ impl Graph {
         for (source, (path, identity)) in files.iter().enumerate() {
             // One source of each folder is enough to find the files of settings.
             if folders.insert(path.parent()) || !entries[identity].outline.includes.is_empty() {
+                let entry = Entry { path: path.clone(), outline: entries[identity].outline.clone() };
                 for resolved in resolver.resolve_all(path, &context) {
-                    graph.follow(
-                        source,
-                        (identity, &entries[identity]),
-                        &resolved.settings.options(),
-                        &outlines,
-                    );
+                    graph.follow(source, (identity, &entry), &resolved.settings.options(), &outlines);
                 }
             }
         }
@@ -176,6 +175,42 @@ impl Graph {
         )
     }
 
+    /// The files that a name may mean if a build script gives its folder.
+    pub(crate) fn namesakes(&self, name: &str) -> Vec<&Path> {
+        let known = self.files.iter().map(|(_, identity)| identity).chain(self.includers.keys());
+        let mut fitting: Vec<_> = known.filter(|file| file.ends_with(name)).map(PathBuf::as_path).collect();
+        fitting.sort();
+        fitting.dedup();
+        fitting
+    }
+
+    /// As [`Self::includers`], with the file itself where it may be a source, and with every source that may reach
+    /// it by a name that no setting resolves, even if that fits other files too.
+    pub(crate) fn readers(&self, file: &Path) -> Vec<Includer> {
+        let mut unresolved = HashMap::<_, Vec<_>>::default();
+        for (name, source) in &self.unresolved {
+            unresolved.entry(name.file_name()).or_default().push((name, *source));
+        }
+        let (mut pending, mut seen, mut doubtful) = (vec![file], HashSet::default(), Vec::new());
+        while let Some(file) = pending.pop() {
+            let named = unresolved.get(&file.file_name()).into_iter().flatten();
+            let named = named.filter(|(name, _)| file.ends_with(name)).map(|&(_, source)| source);
+            let new = named.chain(self.includers.get(file).into_iter().flatten().copied());
+            for source in new.filter(|&source| seen.insert(source)) {
+                pending.push(&self.files[source].1);
+                doubtful.push(Includer { is_certain: false, ..self.source(source) });
+            }
+        }
+        let itself = self.sources_at(file).filter(|source| !is_named_as_fragment(&source.path));
+        let mut readers: Vec<_> = itself.chain(self.includers(file)).collect();
+        let known: HashSet<_> = readers.iter().map(|reader| reader.path.clone()).collect();
+        doubtful.retain(|source| {
+            !(known.contains(&source.path) || source.is_included && is_named_as_fragment(&source.path))
+        });
+        readers.extend(doubtful);
+        readers
+    }
+
     /// The sources that a file of settings may apply to.
     pub fn governed_by(&self, settings: &Path) -> Vec<Includer> {
         let mut folder = settings.parent().unwrap_or(settings);
@@ -190,10 +225,12 @@ impl Graph {
     }
 
     pub fn source_at(&self, identity: &Path) -> Option<Includer> {
-        self.files
-            .iter()
-            .position(|(_, known)| known.as_os_str() == identity)
-            .map(|source| self.source(source))
+        self.sources_at(identity).next()
+    }
+
+    fn sources_at(&self, identity: &Path) -> impl Iterator<Item = Includer> {
+        let is_there = move |&source: &usize| self.files[source].1.as_os_str() == identity;
+        (0..self.files.len()).filter(is_there).map(|source| self.source(source))
     }
 
     pub fn is_included(&self, identity: &Path) -> bool {
@@ -204,6 +241,23 @@ impl Graph {
         let (path, identity) = &self.files[source];
         Includer { is_included: self.is_included(identity), ..Includer::new(path.clone()) }
     }
+}
+
+/// Each path of a file that has links to it is a source of its own. These are all but the paths of the entries.
+fn other_paths(
+    entries: &HashMap<PathBuf, Entry>,
+    links: BTreeMap<PathBuf, PathBuf>,
+    workspace: &[PathBuf],
+) -> Vec<(PathBuf, PathBuf)> {
+    let (mut paths, mut sites) = (Vec::new(), HashSet::default());
+    for (link, identity) in links {
+        let Some(entry) = entries.get(&identity) else { continue };
+        sites.insert(site(&entry.path));
+        let inside = |top: &PathBuf| Some(top.join(identity.strip_prefix(real_path(top)).ok()?));
+        let both = workspace.iter().find_map(inside).into_iter().chain([link]);
+        paths.extend(both.filter(|path| sites.insert(site(path))).map(|path| (path, identity.clone())));
+    }
+    paths
 }
 
 /// Sources come one after another, so a repeat is always the last.

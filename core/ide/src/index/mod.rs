@@ -9,6 +9,7 @@ mod disk;
 mod graph;
 mod outline;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -23,7 +24,7 @@ pub use self::graph::{Graph, Includer};
 use self::outline::Outline;
 pub use self::outline::is_settings_file;
 pub(crate) use self::outline::{has_extension, included_names, is_named_as_assembly, is_named_as_fragment};
-use crate::files::Disk;
+use crate::files::{Disk, folder_of};
 use crate::real_path;
 use crate::settings::Settings;
 
@@ -40,6 +41,8 @@ struct State {
     /// Both by identity.
     saved: HashMap<PathBuf, (Entry, Stamp)>,
     unsaved: HashMap<PathBuf, Entry>,
+    /// The links to sources, each with the identity of its file. A source's includes and settings go by its path.
+    links: BTreeMap<PathBuf, PathBuf>,
     /// Counts the changes that may alter the graph.
     generation: u64,
     awaits_first_scan: bool,
@@ -111,11 +114,17 @@ impl Index {
         let mut unread: Vec<_> = listed.iter().filter(|file| !is_current(file)).collect();
         drop(state);
         // Of two names for one file, the later is kept.
-        unread.sort_by_key(|file| file.path.file_name() == file.identity.file_name());
+        unread.sort_by_key(|file| !file.is_link);
         let unread = unread.into_iter().take_while(|_| !cancel.load(Ordering::Relaxed));
         let read: Vec<_> = unread.map(|file| (file, Entry::read(&file.path))).collect();
 
         let mut state = self.state();
+        let mut links = state.links.clone();
+        links.retain(|path, _| !(is_whole && is_in_reach(path)));
+        let listed_links = listed.iter().filter(|file| file.is_link);
+        links.extend(listed_links.map(|file| (file.path.clone(), file.identity.clone())));
+        state.generation += u64::from(links != state.links);
+        state.links = links;
         let mut changed = gone.clone();
         gone.iter().for_each(|identity| _ = state.save(identity, None));
         for (Listed { identity, stamp, .. }, entry) in read {
@@ -128,6 +137,7 @@ impl Index {
     pub fn forget(&self, folder: &Path) {
         let mut state = self.state();
         state.saved.retain(|_, (entry, _)| !entry.path.starts_with(folder));
+        state.links.retain(|path, _| !path.starts_with(folder));
         state.generation += 1;
     }
 
@@ -142,6 +152,8 @@ impl Index {
         self.state().generation += u64::from(is_input);
         let mut inner_parts = workspace.iter().filter_map(|folder| path.strip_prefix(folder).ok());
         let is_scanned = inner_parts.any(|inner| !inner.iter().any(disk::is_hidden));
+        let is_link = is_scanned && is_named_as_assembly(path) && path.is_symlink();
+        self.state().set_link(path, is_link.then_some(&identity));
         let is_known = self.state().saved.contains_key(&identity);
         let mut changed = vec![identity.clone()];
         if is_known || is_scanned && is_named_as_assembly(path) && path.is_file() {
@@ -195,8 +207,9 @@ impl Index {
         }
         let saved = state.saved.iter().map(|(identity, (entry, _))| (identity, entry));
         let entries = saved.chain(&state.unsaved).map(|(key, entry)| (key.clone(), entry.clone())).collect();
+        let links = state.links.clone();
         drop(state);
-        last.insert(Arc::new(Graph::new(entries, generation, workspace, settings))).clone()
+        last.insert(Arc::new(Graph::new(entries, links, generation, workspace, settings))).clone()
     }
 }
 
@@ -204,6 +217,14 @@ impl State {
     fn outline(&self, identity: &Path) -> Option<Arc<Outline>> {
         let saved = || self.saved.get(identity).map(|(entry, _)| entry);
         self.unsaved.get(identity).or_else(saved).map(|entry| entry.outline.clone())
+    }
+
+    fn set_link(&mut self, path: &Path, identity: Option<&PathBuf>) {
+        self.generation += u64::from(self.links.get(path) != identity);
+        match identity {
+            Some(identity) => self.links.insert(path.into(), identity.clone()),
+            None => self.links.remove(path),
+        };
     }
 
     /// Says whether the file was known.
@@ -216,6 +237,11 @@ impl State {
         self.generation += u64::from(self.outline(identity) != before);
         replaced.is_some()
     }
+}
+
+/// Equal for the paths of a source that find the same includes: links to folders are followed, and one to the file is not.
+pub(crate) fn site(path: &Path) -> PathBuf {
+    real_path(folder_of(path)).join(path.file_name().unwrap_or_default())
 }
 
 impl Entry {

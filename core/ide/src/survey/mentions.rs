@@ -12,12 +12,14 @@ use foldhash::{HashMap, HashSet};
 use gcnls_asm::FileId;
 use rayon::prelude::*;
 
+use super::includes::{Ambiguity, add_skipped};
 use super::{Progress, Survey};
-use crate::editor::subject::Spelling;
+use crate::editor::subject::{Spelling, has_word};
 use crate::editor::trial::{EditsByFile, Trial};
 use crate::editor::{Editor, Highlight, Refusal, Subject, Usage};
 use crate::files::folder_of;
-use crate::index::{Reach, is_named_as_fragment};
+use crate::guess::Guess;
+use crate::index::{Reach, is_named_as_fragment, site};
 use crate::settings::Resolver;
 use crate::{Analysis, Cancelled, Includer, Position, TextEdit, real_path};
 
@@ -27,7 +29,7 @@ type Unit = (Includer, Option<String>);
 #[derive(Default)]
 struct Units {
     all: Vec<Unit>,
-    /// Their identities.
+    /// Their sites.
     sources: HashSet<PathBuf>,
     resolver: Resolver,
 }
@@ -56,13 +58,18 @@ struct Search<'a> {
     name: &'a Spelling,
     new_name: Option<&'a str>,
     home: &'a Unit,
+    /// The home's, so that it is seen as the user sees it.
+    guess: Option<Guess>,
     done: AtomicUsize,
 }
 
 impl Survey<'_> {
     /// File by file, and those of the subject's own program first.
-    pub fn references(&self, Subject { name, home, mentions }: Subject) -> Result<Vec<Highlight>, Cancelled> {
-        let search = Search { survey: self, name: &name, new_name: None, home: &home, done: 0.into() };
+    pub fn references(
+        &self,
+        Subject { name, home, guess, mentions }: Subject,
+    ) -> Result<Vec<Highlight>, Cancelled> {
+        let search = Search { survey: self, name: &name, new_name: None, home: &home, guess, done: 0.into() };
         let (Found { files, mut mentions, .. }, _) = search.run(mentions).map_err(|_| Cancelled)?;
         Ok(files.iter().filter_map(|file| mentions.remove(file)).flat_map(BTreeMap::into_values).collect())
     }
@@ -70,13 +77,14 @@ impl Survey<'_> {
     /// The edits are tried out before they are offered: every source that reads an edited file must give the same bytes.
     pub fn rename(
         &self,
-        Subject { name, home, mentions }: Subject,
+        Subject { name, home, guess, mentions }: Subject,
         new: &str,
     ) -> Result<Vec<TextEdit>, Refusal> {
         if new == name.text {
             return Ok(Vec::new());
         }
-        let search = Search { survey: self, name: &name, new_name: Some(new), home: &home, done: 0.into() };
+        let search =
+            Search { survey: self, name: &name, new_name: Some(new), home: &home, guess, done: 0.into() };
         let (mut found, mut visits) = search.run(mentions)?;
         let mut edits = EditsByFile::default();
         for edit in visits.iter_mut().flat_map(|(_, visit)| std::mem::take(&mut visit.edits)) {
@@ -105,11 +113,6 @@ impl Search<'_> {
         let mut found = Found::default();
         found.add(seeds);
         let mut visits = HashMap::<Unit, Visit>::default();
-        // Only a rename has more to learn from the program that the seeds came from.
-        if self.new_name.is_none() {
-            let seen = found.mentions.iter().map(|(file, mentions)| (file.clone(), mentions.len())).collect();
-            visits.insert(self.home.clone(), Visit { seen, ..Visit::default() });
-        }
         let mut units = Units::default();
         units.add(self.home.0.clone(), self.survey)?;
         let mut followed_files = 0;
@@ -149,26 +152,28 @@ impl Search<'_> {
             let is_source = real_path(&self.home.0.path) == file;
             index.scan(folder_of(file), if is_source { Reach::Folder } else { Reach::Surroundings }, cancel);
         }
-        let graph = index.graph(workspace, settings);
-        let itself = graph.source_at(file).filter(|source| !is_named_as_fragment(&source.path));
-        itself.into_iter().chain(graph.includers(file)).collect()
+        index.graph(workspace, settings).readers(file)
     }
 
-    fn visit(&self, (source, configuration): &Unit, found: &Found) -> Result<Visit, Refusal> {
+    fn visit(&self, unit @ (source, configuration): &Unit, found: &Found) -> Result<Visit, Refusal> {
         if self.survey.cancel.load(Ordering::Relaxed) {
             return Err(Refusal::Cancelled);
         }
         let is_home = source.path == self.home.0.path;
+        let guess = self.guess.clone().filter(|_| unit == self.home);
         let mut analysis =
-            Analysis::of_source(source, None).claimed(is_home || is_named_as_fragment(&source.path));
+            Analysis::of_source(source, guess).claimed(is_home || is_named_as_fragment(&source.path));
         analysis.walk(&self.survey.context(configuration.as_deref()))?;
+        let Some(walked) = analysis.program() else { return self.pass_over_foreign(source) };
+        // A part of another source is covered there, where it has its meaning, unless it also builds alone.
+        if source.is_included && !is_home && !analysis.is_whole() && walked.has_errors() {
+            return Ok(Visit::default());
+        }
+        let Survey { workspace, index, settings, files, .. } = *self.survey;
+        let ambiguities = add_skipped(&mut analysis, &index.graph(workspace, settings), files);
         let (Some(editor), Some(program)) = (Editor::new(&analysis), analysis.program()) else {
             return self.pass_over_foreign(source);
         };
-        // A part of another source is covered there, where it has its meaning.
-        if source.is_included && !is_home && !analysis.is_whole() {
-            return Ok(Visit::default());
-        }
         let files: Vec<_> = program.sources.iter().map(|source| real_path(&source.path)).collect();
         let known: Vec<_> = files.iter().map(|file| found.mentions.get(file)).collect();
         let is_known =
@@ -179,10 +184,28 @@ impl Search<'_> {
         if let Some(new) = self.new_name {
             let is_kernel =
                 program.kernels.iter().any(|kernel| program.names.text(kernel.name) == self.name.text);
+            let has_name = |name| program.sources.iter().any(|source| has_word(&source.text, name));
+            if !ambiguities.is_empty() && (has_name(&self.name.text) || has_name(new)) {
+                ambiguities
+                    .iter()
+                    .try_for_each(|include| self.check_ambiguity(include, found, &mut visit))?;
+            }
             visit.edits = trace.rename(new)?;
             visit.trial = Some(Trial::new(&analysis, program, !is_kernel));
         }
         Ok(visit)
+    }
+
+    /// The name may cross an include that cannot be followed, in either direction.
+    fn check_ambiguity(&self, include: &Ambiguity, found: &Found, visit: &mut Visit) -> Result<(), Refusal> {
+        for (path, _) in include.files.iter().filter(|(_, text)| has_word(text, &self.name.text)) {
+            let file = real_path(path);
+            if !visit.mentions.is_empty() || found.mentions.contains_key(&file) {
+                return Err(Refusal::Ambiguous(include.name.clone()));
+            }
+            visit.seen.insert(file, 0);
+        }
+        Ok(())
     }
 
     /// Another processor's source may share a file of constants. A rename must not break it in silence.
@@ -211,7 +234,7 @@ impl Search<'_> {
 impl Units {
     /// Adds each configuration of a source, unless it has them.
     fn add(&mut self, source: Includer, survey: &Survey) -> Result<(), Cancelled> {
-        if self.sources.insert(real_path(&source.path)) {
+        if self.sources.insert(site(&source.path)) {
             let each = self.resolver.resolve_all(&source.path, &survey.context(None));
             self.all
                 .extend(each.iter().map(|resolved| (source.clone(), resolved.project.configuration.clone())));

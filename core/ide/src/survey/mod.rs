@@ -1,6 +1,7 @@
 //! Questions about many sources, open or closed, each in all its configurations.
 
 mod comparison;
+mod includes;
 mod mentions;
 mod settings;
 
