@@ -1,7 +1,7 @@
 //! An SGPR that a VALU instruction has read can later be read stale: any SGPR on GFX12, a wave64 mask on GFX11.
 
 use gcnls_asm::InstructionId;
-use gcnls_isa::{Access, Control, Family, Field, Register, Registers, Space, Traits, Unit, Wave};
+use gcnls_isa::{Access, Bank, Control, Family, Field, Register, Registers, Space, Traits, Unit, Wave};
 
 use super::remedy::AluCounter::{self, SaSdst, VaSdst, VaVcc};
 use super::{Authority, Breach, Purpose, Remedy, function_entries, kinds};
@@ -113,12 +113,22 @@ impl Analysis<'_, '_> {
         self.function_entries.binary_search(&block).is_ok()
     }
 
+    /// The registers that an operand stands for. LLVM takes every trap temporary for s0 as well, and pads accordingly.
+    fn aliases(&self, registers: Registers) -> u128 {
+        let is_mistaken =
+            self.purpose == Purpose::Pad && !self.masks_only && registers.first.bank() == Bank::Ttmp;
+        scalar_bits(registers) | u128::from(is_mistaken)
+    }
+
     fn used_by_routines(&self) -> u128 {
         let members = self.flow.graph.blocks.iter().enumerate().filter(|(_, block)| block.routine.is_some());
         members.fold(0, |used, (id, block)| {
             let meets_unseen = self.is_function_entry(id) || block.exit.leaves_sight();
-            let named =
-                self.flow.ops(block).flat_map(Op::accesses).fold(0, |named, access| named | bits(access));
+            let named = self
+                .flow
+                .ops(block)
+                .flat_map(Op::accesses)
+                .fold(0, |named, access| named | self.aliases(access.registers()));
             used | whole_pairs(named) | if meets_unseen { ALL } else { 0 }
         })
     }
@@ -167,6 +177,7 @@ impl Analysis<'_, '_> {
             if !is_valu && (self.purpose == Purpose::Report || llvm_agrees) {
                 state.of(valu_counter(read)).registers = 0;
             }
+            let read = self.aliases(access.registers());
             state.settle(read, |writer, counter| report(writer, op, Some(access.registers()), counter));
             state.exposed |= match self.masks_only {
                 _ if !is_valu => 0,
@@ -178,7 +189,7 @@ impl Analysis<'_, '_> {
     }
 
     fn write(&self, op: Op, state: &mut State) {
-        for written in op.writes().map(scalar_bits) {
+        for written in op.writes().map(|written| self.aliases(written)) {
             let at_risk = written & state.exposed;
             if at_risk == 0 {
                 continue;

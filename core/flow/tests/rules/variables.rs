@@ -325,6 +325,7 @@ fn autowait_inserts_the_latest_and_weakest() {
             "gfx803",
             "flat_load_dword v2, v[0:1]; flat_load_dword v3, v[0:1]; {s_waitcnt vmcnt(0) lgkmcnt(0); }v_mov_b32 v2, v2",
         ),
+        ("gfx1201", "v_mov_b32 v0, s0; s_mov_b32 s0, 0; {s_wait_alu depctr_sa_sdst(0); }s_mov_b32 s3, ttmp9"),
         ("gfx1201", "global_load_b32 v1, v0, s[0:1]; {s_wait_loadcnt 0; }v_mov_b32 v1, v1"),
     ];
     for (target, case) in cases {
