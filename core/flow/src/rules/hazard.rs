@@ -25,6 +25,9 @@ instruction between them; a direct or parameter load can carry the wait itself.
 Every path counts, through calls and returns too, and notes name the branches that lead to a short one. The fix
 is the least that is enough. On GFX12, a function's caller and an unknown callee are taken to have read every SGPR.
 
+A compiler's output can have such a short path. Where two paths join, LLVM 22 searches back through each block
+once, so it misses the shorter path if it takes the longer one first.
+
 What a manual or a measurement requires is a warning, and so is a hardware bug that LLVM works around.
 What only LLVM asks for is [`llvm-padding`](#llvm-padding). Two cases are hints:
 
