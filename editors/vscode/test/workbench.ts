@@ -160,6 +160,11 @@ export class Workbench {
     await this.choose(command, `>${command}`);
   }
 
+  /** The editor's own command stores the window's state first. A reload by the browser can lose the last seconds. */
+  async reload(): Promise<void> {
+    await Promise.all([this.page.waitForEvent('load'), this.run('Reload Window')]);
+  }
+
   async goTo(line: number, column: number): Promise<void> {
     await this.press('F1');
     await this.choose(`line ${line}`, `:${line}:${column}`);

@@ -45,7 +45,7 @@ export const WORKSPACE: Scenario[] = [
 
       // The server answers in order, so once the last file is ours it has spoken on the others.
       await bench.open('tile.s');
-      await bench.page.reload();
+      await bench.reload();
       await bench.open('sizes.h');
       await bench.status(OURS);
       for (const name of ['tile.s', 'x86.s']) {
@@ -78,7 +78,7 @@ export const WORKSPACE: Scenario[] = [
       await bench.find(STATUS_ITEM).click();
       await bench.choose('Show the configuration large');
       await bench.status('[large]');
-      await bench.page.reload();
+      await bench.reload();
       await bench.status('[large]');
     },
   },
