@@ -75,7 +75,9 @@ impl Waiter<'_, '_> {
                 }),
             };
             if must_wait {
-                tighten(&mut waits, held.queue.counter(family), state.in_flight.count_for(held));
+                let is_mixed = self.is_automatic && shares_lgkmcnt(family, held, &state.in_flight);
+                let count = if is_mixed { 0 } else { state.in_flight.count_for(held) };
+                tighten(&mut waits, held.queue.counter(family), count);
             }
         }
         if self.is_automatic {
@@ -100,6 +102,18 @@ fn orders_lds(held: &Operation, op: Op) -> bool {
     let fills_lds = held.hold == Hold::Lds && held.queue == Queue::Vector;
     op.is(Traits::BARRIER) && (fills_lds || held.queue.is_lds())
         || fills_lds && matches!(op.space(), Some(Space::Lds | Space::Flat))
+}
+
+/// Whether another kind of operation, such as a message, is on `lgkmcnt` too. LLVM then relies on no count but zero.
+/// Scalar loads are left out, since kernels commonly count LDS accesses past them.
+fn shares_lgkmcnt(family: Family, held: &Operation, in_flight: &InFlight) -> bool {
+    let is_on_lgkmcnt = |operation: &Operation| operation.queue.counter(family) == Counter::Lgkm;
+    let is_other_kind = |other: &Operation| {
+        other.queue != held.queue
+            && is_on_lgkmcnt(other)
+            && !(other.queue == Queue::Scalar && other.is_load())
+    };
+    is_on_lgkmcnt(held) && in_flight.on_any_path().any(is_other_kind)
 }
 
 impl State {

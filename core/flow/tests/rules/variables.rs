@@ -326,6 +326,14 @@ fn autowait_inserts_the_latest_and_weakest() {
             "flat_load_dword v2, v[0:1]; flat_load_dword v3, v[0:1]; {s_waitcnt vmcnt(0) lgkmcnt(0); }v_mov_b32 v2, v2",
         ),
         ("gfx1201", "v_mov_b32 v0, s0; s_mov_b32 s0, 0; {s_wait_alu depctr_sa_sdst(0); }s_mov_b32 s3, ttmp9"),
+        (
+            "gfx906",
+            "s_sendmsg sendmsg(MSG_INTERRUPT); ds_read_b32 v1, v0; ds_read_b32 v2, v0; {s_waitcnt lgkmcnt(0); }v_mov_b32 v1, v1",
+        ),
+        (
+            "gfx906",
+            "s_load_dword s4, s[0:1], 0; ds_read_b32 v1, v0; ds_read_b32 v2, v0; {s_waitcnt lgkmcnt(1); }v_mov_b32 v1, v1",
+        ),
         ("gfx1201", "global_load_b32 v1, v0, s[0:1]; {s_wait_loadcnt 0; }v_mov_b32 v1, v1"),
     ];
     for (target, case) in cases {
