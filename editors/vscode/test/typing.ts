@@ -77,11 +77,11 @@ export const TYPING: Scenario[] = [
       await typeOut(bench, LOOKALIKES, async (line) => {
         await bench.status('gfx1100');
         if (line.endsWith('s_branch loop')) {
-          await bench.see(SUGGESTIONS, 'loop_end');
+          await bench.summon(['Backspace', 'p'], SUGGESTIONS, 'loop_end');
         }
       });
       await bench.page.keyboard.type('s_load_b');
-      await bench.see(SUGGESTIONS, 's_load_b512');
+      await bench.summon(['Backspace', 'b'], SUGGESTIONS, 's_load_b512');
       const widths = await bench.page.locator(`${SUGGESTIONS} .label-name`).allTextContents();
       assert.deepEqual(
         widths.slice(0, 5),
