@@ -8,7 +8,7 @@ use crate::text::{GENERATIONS, Line, flags, grouped, list, variant};
 pub const VARIANTS: [&str; 6] = ["e32", "e64", "sdwa", "dpp", "e64_dpp", "second"];
 
 #[derive(Clone)]
-pub struct Place {
+pub struct Placement {
     pub field: String,
     kinds: Vec<String>,
     /// The low bit and the width of each run.
@@ -17,8 +17,8 @@ pub struct Place {
     flag: Option<u32>,
 }
 
-impl Place {
-    fn read(line: &Line, cell: &str) -> Place {
+impl Placement {
+    fn read(line: &Line, cell: &str) -> Placement {
         let (cell, flag) =
             cell.split_once('@').map_or((cell, None), |(cell, bit)| (cell, Some(line.number(bit))));
         let (bits, value) = cell.split_once('=').unwrap_or((cell, "0"));
@@ -30,7 +30,7 @@ impl Place {
             }
             (low, width)
         };
-        Place {
+        Placement {
             field: line.words[0].clone(),
             kinds: line.words[1].split(',').map(String::from).collect(),
             runs: if bits == "yes" { Vec::new() } else { bits.split(',').map(run).collect() },
@@ -44,9 +44,9 @@ impl Place {
     }
 
     fn emit(&self) -> String {
-        let Place { runs, value, flag, .. } = self;
+        let Placement { runs, value, flag, .. } = self;
         let (field, takes) = (variant(&self.field), flags("Takes", &self.kinds));
-        format!("(Field::{field}, Place::new(&{runs:?}, {takes}, {value}, {flag:?}))")
+        format!("(Field::{field}, Placement::new(&{runs:?}, {takes}, {value}, {flag:?}))")
     }
 }
 
@@ -59,7 +59,7 @@ pub struct Layout {
     words: u32,
     /// Each format, and what is added to its opcodes.
     serves: Vec<(String, u32)>,
-    pub places: Vec<Place>,
+    pub places: Vec<Placement>,
 }
 
 impl Layout {
@@ -67,12 +67,12 @@ impl Layout {
         self.serves.iter().find(|(name, _)| name == format).map(|&(_, base)| base)
     }
 
-    pub fn place(&self, field: &str) -> Option<&Place> {
+    pub fn place(&self, field: &str) -> Option<&Placement> {
         self.places.iter().find(|place| place.field == field)
     }
 
     fn fixed_bits(&self) -> u32 {
-        self.places.iter().filter(|place| place.kinds[0] == "fixed").map(Place::width).sum()
+        self.places.iter().filter(|place| place.kinds[0] == "fixed").map(Placement::width).sum()
     }
 
     /// Applies one column of a block to this layout, which is empty or the one that the block extends.
@@ -85,7 +85,7 @@ impl Layout {
                 "words" => self.words = line.number(cell),
                 "serves" => serves.push((line.words[1].clone(), line.number(cell))),
                 field if self.place(field).is_some() => line.fail(format!("`{field}` is placed twice")),
-                _ => self.places.push(Place::read(line, cell)),
+                _ => self.places.push(Placement::read(line, cell)),
             }
         }
         if serves.is_empty() {
@@ -173,7 +173,7 @@ impl Layouts {
             "Layout::new({name:?}, Variant::{}, Generation::Gfx{}, {is_loose}, {words}, &{serves:?}, &{})",
             variant(&layout.variant),
             GENERATIONS[*generation],
-            list(layout.places.iter().map(Place::emit)),
+            list(layout.places.iter().map(Placement::emit)),
         )
     }
 

@@ -10,8 +10,8 @@ use rustc_apfloat::{
 use crate::{
     Bank,
     Family::{self, *},
-    Feature, Marks, Register, Target, Type, Value,
-    layout::{Place, Takes},
+    Feature, Register, SourceModifiers, Target, Type, Value,
+    layout::{Placement, Takes},
     signature::Slot,
 };
 
@@ -73,7 +73,7 @@ pub fn scalar(target: &Target, code: u32) -> Option<Register> {
 }
 
 /// The code in an operand's field, widened to nine bits where the field can only hold a vector register.
-pub fn read(slot: &Slot, place: &Place, words: &[u32]) -> u32 {
+pub fn read(slot: &Slot, place: &Placement, words: &[u32]) -> u32 {
     let (takes, bits) = (slot.takes(place), place.bits.read(words) << place.shift());
     let marked_scalar = takes.intersects(Takes::SCALAR) && place.read_flag(words) == Some(true);
     let has_vectors = takes.intersects(Takes::VGPR | Takes::AGPR);
@@ -162,12 +162,12 @@ impl Constant {
 
     /// `sign` is applied to the bits. `None` if the value does not fit.
     #[inline]
-    pub fn integer(mut value: i64, kind: Type, sign: Marks, target: &Target) -> Option<Constant> {
+    pub fn integer(mut value: i64, kind: Type, sign: SourceModifiers, target: &Target) -> Option<Constant> {
         let (width, wide) = (Constant::width(kind), matches!(kind, Type::B64 | Type::F64));
         let fits = (-1 << (width - 1)..1 << width).contains(&value);
         let sign_bit = 1 << (width - 1);
-        value &= if sign.contains(Marks::ABS) { !sign_bit } else { -1 };
-        value ^= if sign.contains(Marks::NEG) { sign_bit } else { 0 };
+        value &= if sign.contains(SourceModifiers::ABS) { !sign_bit } else { -1 };
+        value ^= if sign.contains(SourceModifiers::NEG) { sign_bit } else { 0 };
         let whole = Constant { fits_literal: fits && kind == Type::B64, ..Constant::new(value as u64, kind) };
         match kind {
             _ if wide && whole.inline_code(target).is_some() => Some(whole),
@@ -180,9 +180,9 @@ impl Constant {
         }
     }
 
-    pub fn float(mut value: f64, kind: Type, sign: Marks, target: &Target) -> Option<Constant> {
-        value = if sign.contains(Marks::ABS) { value.abs() } else { value };
-        value = if sign.contains(Marks::NEG) { -value } else { value };
+    pub fn float(mut value: f64, kind: Type, sign: SourceModifiers, target: &Target) -> Option<Constant> {
+        value = if sign.contains(SourceModifiers::ABS) { value.abs() } else { value };
+        value = if sign.contains(SourceModifiers::NEG) { -value } else { value };
         let whole = Constant { fits_literal: false, ..Constant::new(value.to_bits(), kind) };
         let bits = match kind {
             Type::B64 | Type::F64 if whole.inline_code(target).is_some() => {

@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 
 use crate::{
-    Encoded, Family, Field, Form, Marks, Mnemonic, Operand, Register, Target, Type, Value,
+    Encoded, Family, Field, Form, Mnemonic, Operand, Register, SourceModifiers, Target, Type, Value,
     code::{self, Constant},
     encode::{Builder, MAX_OPERANDS, NO_ADDRESS},
     image,
@@ -135,7 +135,7 @@ impl Reader<'_> {
         let allowed = signature.modifiers(layout);
         let halves = self.target.prints_halves() && signature.slots.iter().any(|slot| slot.kind.is_half());
         let in_suffix = |(operand, (field, _)): (&Operand, &(Field, Type))| {
-            if operand.marks.contains(Marks::HIGH) { field.lane_bit() } else { 0 }
+            if operand.marks.contains(SourceModifiers::HIGH) { field.lane_bit() } else { 0 }
         };
         if halves
             && !allowed.has(Field::OpSel)
@@ -227,7 +227,7 @@ impl Reader<'_> {
                     } else {
                         number >= 128
                     };
-                    marks |= if high { Marks::HIGH } else { Marks::LOW };
+                    marks |= if high { SourceModifiers::HIGH } else { SourceModifiers::LOW };
                     number -= if high && !in_op_sel { 128 } else { 0 };
                 }
                 let accumulates = takes.contains(Takes::AGPR) && flag != Some(false);
@@ -241,12 +241,13 @@ impl Reader<'_> {
         Some(Operand { value, marks })
     }
 
-    fn marks(&self, slot: &Slot) -> Marks {
-        let mark =
-            |mark, field| if self.read(field) & slot.field.lane_bit() == 0 { Marks::empty() } else { mark };
+    fn marks(&self, slot: &Slot) -> SourceModifiers {
+        let mark = |mark, field| {
+            if self.read(field) & slot.field.lane_bit() == 0 { SourceModifiers::empty() } else { mark }
+        };
         match slot.is(Attributes::NEG) {
-            true => mark(Marks::NEG, Field::Neg) | mark(Marks::ABS, Field::Abs),
-            false => mark(Marks::SEXT, Field::Sext),
+            true => mark(SourceModifiers::NEG, Field::Neg) | mark(SourceModifiers::ABS, Field::Abs),
+            false => mark(SourceModifiers::SEXT, Field::Sext),
         }
     }
 
@@ -261,15 +262,15 @@ impl Reader<'_> {
         is_whole.then_some(Value::Registers(registers))
     }
 
-    fn literal(&mut self, slot: &Slot, marks: &mut Marks) -> Option<Value> {
+    fn literal(&mut self, slot: &Slot, marks: &mut SourceModifiers) -> Option<Value> {
         let bits = *self.words.get(usize::from(self.layout.words))?;
         self.operands.relocatable = Some(self.operands.values.len() as u8);
-        let constant = |value| Constant::integer(value, slot.kind, Marks::empty(), self.target);
+        let constant = |value| Constant::integer(value, slot.kind, SourceModifiers::empty(), self.target);
         let value = [i64::from(bits), (bits as i32).into(), (bits & 0xffff).into()]
             .into_iter()
             .find(|&value| constant(value).is_some())?;
         if slot.field != Field::Literal && constant(value)?.inline_code(self.target).is_some() {
-            *marks |= Marks::LITERAL;
+            *marks |= SourceModifiers::LITERAL;
         }
         Some(Value::Integer(value))
     }

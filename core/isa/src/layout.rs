@@ -96,7 +96,7 @@ bitflags::bitflags! {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Place {
+pub(crate) struct Placement {
     pub bits: Bits,
     pub width: u8,
     pub takes: Takes,
@@ -106,9 +106,9 @@ pub(crate) struct Place {
     pub flag: Option<u8>,
 }
 
-impl Place {
-    pub const fn new(mut runs: &[(u8, u8)], takes: Takes, value: u16, flag: Option<u8>) -> Place {
-        let mut place = Place { bits: Bits::new(runs), width: 0, takes, value, flag };
+impl Placement {
+    pub const fn new(mut runs: &[(u8, u8)], takes: Takes, value: u16, flag: Option<u8>) -> Placement {
+        let mut place = Placement { bits: Bits::new(runs), width: 0, takes, value, flag };
         while let [(_, width), rest @ ..] = runs {
             (place.width, runs) = (place.width + *width, rest);
         }
@@ -201,7 +201,7 @@ pub(crate) struct Layout {
     pub always: FieldSet,
     /// The fields whose value is not zero unless the source says so.
     pub defaulted: FieldSet,
-    places: [Place; Field::ALL.len()],
+    places: [Placement; Field::ALL.len()],
 }
 
 impl Layout {
@@ -212,7 +212,7 @@ impl Layout {
         is_loose: bool,
         words: u8,
         serves: &[(u8, u16)],
-        mut places: &[(Field, Place)],
+        mut places: &[(Field, Placement)],
     ) -> Layout {
         let mut layout = Layout {
             name: Short::new(name.as_bytes(), 0),
@@ -226,7 +226,7 @@ impl Layout {
             fields: FieldSet::EMPTY,
             always: FieldSet::EMPTY,
             defaulted: FieldSet::EMPTY,
-            places: [Place::new(&[], Takes::empty(), 0, None); Field::ALL.len()],
+            places: [Placement::new(&[], Takes::empty(), 0, None); Field::ALL.len()],
         };
         while let [(field, place), rest @ ..] = places {
             layout.add(*field, place);
@@ -235,7 +235,7 @@ impl Layout {
         layout
     }
 
-    const fn add(&mut self, field: Field, place: &Place) {
+    const fn add(&mut self, field: Field, place: &Placement) {
         self.places[field as usize] = *place;
         self.fields = self.fields.with(field);
         if place.takes.contains(Takes::FIXED) {
@@ -257,7 +257,7 @@ impl Layout {
 
     /// A field that the layout lacks has no bits and takes nothing.
     #[inline]
-    pub fn place(&self, field: Field) -> &Place {
+    pub fn place(&self, field: Field) -> &Placement {
         &self.places[field as usize]
     }
 

@@ -34,7 +34,7 @@ pub use field::{Field, FieldValue, Style};
 pub use form::Form;
 pub use layout::Variant;
 pub use mnemonic::{Mnemonic, Syntax};
-pub use operand::{Marks, Operand, Value};
+pub use operand::{Operand, SourceModifiers, Value};
 pub use processor::{Family, Feature, Processor, Version};
 pub use register::{Access, Bank, Register, Registers, Role};
 pub use signature::Type;

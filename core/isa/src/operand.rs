@@ -5,7 +5,7 @@ use crate::{Field, Mnemonic, Registers};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Operand {
     pub value: Value,
-    pub marks: Marks,
+    pub marks: SourceModifiers,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,7 +26,7 @@ pub enum Value {
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Marks: u8 {
+    pub struct SourceModifiers: u8 {
         const NEG = 1;
         const ABS = 2;
         const SEXT = 4;
@@ -38,13 +38,13 @@ bitflags::bitflags! {
     }
 }
 
-impl Marks {
-    pub(crate) const SIGN: Marks = Marks::NEG.union(Marks::ABS);
-    pub(crate) const HALF: Marks = Marks::LOW.union(Marks::HIGH);
+impl SourceModifiers {
+    pub(crate) const SIGN: SourceModifiers = SourceModifiers::NEG.union(SourceModifiers::ABS);
+    pub(crate) const HALF: SourceModifiers = SourceModifiers::LOW.union(SourceModifiers::HIGH);
 }
 
 impl From<Value> for Operand {
     fn from(value: Value) -> Operand {
-        Operand { value, marks: Marks::empty() }
+        Operand { value, marks: SourceModifiers::empty() }
     }
 }

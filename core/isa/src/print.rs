@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use crate::{
-    Decoded, Field, Marks, Operand, Style, Traits, Type, Value,
+    Decoded, Field, Operand, SourceModifiers, Style, Traits, Type, Value,
     layout::Variant,
     notation::{self, TemporalHint, dpp, format, swizzle},
 };
@@ -18,15 +18,15 @@ impl Display for Plain {
             return registers.fmt(f);
         }
         // Before a number, `-` would be its sign.
-        let spelt_out = !matches!(value, Value::Registers(_)) && !marks.contains(Marks::ABS);
-        let forced = marks.contains(Marks::LITERAL);
+        let spelt_out = !matches!(value, Value::Registers(_)) && !marks.contains(SourceModifiers::ABS);
+        let forced = marks.contains(SourceModifiers::LITERAL);
         let wrappers = [
-            (Marks::SEXT, "sext(", ")"),
-            (Marks::NEG, if spelt_out { "neg(" } else { "-" }, if spelt_out { ")" } else { "" }),
-            (Marks::ABS, if forced { "abs(" } else { "|" }, if forced { ")" } else { "|" }),
-            (Marks::LITERAL, "lit(", ")"),
-            (Marks::LOW, "", ".l"),
-            (Marks::HIGH, "", ".h"),
+            (SourceModifiers::SEXT, "sext(", ")"),
+            (SourceModifiers::NEG, if spelt_out { "neg(" } else { "-" }, if spelt_out { ")" } else { "" }),
+            (SourceModifiers::ABS, if forced { "abs(" } else { "|" }, if forced { ")" } else { "|" }),
+            (SourceModifiers::LITERAL, "lit(", ")"),
+            (SourceModifiers::LOW, "", ".l"),
+            (SourceModifiers::HIGH, "", ".h"),
         ];
         let present = || wrappers.iter().filter(|(mark, ..)| marks.contains(*mark));
         present().try_for_each(|(_, open, _)| f.write_str(open))?;

@@ -4,7 +4,7 @@ use crate::{
     Field, Register, Target,
     field::FieldSet,
     image,
-    layout::{Layout, Place, Takes},
+    layout::{Layout, Placement, Takes},
     short::Short,
 };
 
@@ -158,7 +158,7 @@ impl Slot {
 
     /// What the operand can be in this field. Where the bits cannot tell two banks apart, VGPRs win.
     #[inline]
-    pub fn takes(&self, place: &Place) -> Takes {
+    pub fn takes(&self, place: &Placement) -> Takes {
         let takes = self.takes & place.takes;
         match place.flag {
             None if takes.contains(Takes::VGPR) && place.width < 9 => takes & (Takes::VGPR | Takes::OFF),

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::{
     Condition, Control, Counter, Effects, Feature, Field, Memory, Processor, Space, Target, Traits, Transfer,
     Unit, Wave,
-    layout::{Layout, Place, Takes, Variant},
+    layout::{Layout, Placement, Takes, Variant},
     processor::{Features, Generation},
     signature::{Attributes, Permit, Signature, Slot, Type},
 };

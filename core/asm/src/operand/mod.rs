@@ -5,7 +5,9 @@ mod register;
 mod special;
 
 use arrayvec::ArrayVec;
-use gcnls_isa::{EncodeError, Family, Field, MAX_OPERANDS, Marks, Mnemonic, Operand, Syntax, Type, Value};
+use gcnls_isa::{
+    EncodeError, Family, Field, MAX_OPERANDS, Mnemonic, Operand, SourceModifiers, Syntax, Type, Value,
+};
 use rustc_apfloat::ieee::Double;
 
 pub(crate) use self::register::{RegisterName, without_half};
@@ -201,7 +203,7 @@ impl Walk<'_> {
         if !matches!(first.kind, Kind::Minus | Kind::Pipe) && self.peek_at(1).kind != Kind::LeftParen {
             return self.plain(expected, operands, false);
         }
-        let (mut marks, mut calls) = (Marks::empty(), 0);
+        let (mut marks, mut calls) = (SourceModifiers::empty(), 0);
         if first.kind == Kind::Minus && self.peek_at(1).kind == Kind::Minus {
             return Err(self.fail(
                 Code::Syntax,
@@ -215,16 +217,19 @@ impl Walk<'_> {
             && (second.kind == Kind::Pipe || self.text(second) == "abs" || self.at_register(1))
         {
             self.next();
-            marks |= Marks::NEG;
+            marks |= SourceModifiers::NEG;
         }
-        for (name, mark) in
-            [("sext", Marks::SEXT), ("neg", Marks::NEG), ("abs", Marks::ABS), ("lit", Marks::LITERAL)]
-        {
+        for (name, mark) in [
+            ("sext", SourceModifiers::SEXT),
+            ("neg", SourceModifiers::NEG),
+            ("abs", SourceModifiers::ABS),
+            ("lit", SourceModifiers::LITERAL),
+        ] {
             if !marks.contains(mark) && self.eat_call(name) {
                 (marks, calls) = (marks | mark, calls + 1);
             }
         }
-        let barred = !marks.contains(Marks::ABS) && self.eat(Kind::Pipe);
+        let barred = !marks.contains(SourceModifiers::ABS) && self.eat(Kind::Pipe);
         // LLVM reads `lit` between bars and gives it no effect.
         if barred && self.eat_call("lit") {
             let operand = self.plain(expected, operands, false)?;
@@ -239,18 +244,18 @@ impl Walk<'_> {
         &mut self,
         first: Token,
         operand: Operand,
-        mut marks: Marks,
+        mut marks: SourceModifiers,
         barred: bool,
         calls: u8,
     ) -> Parsed<Operand> {
         if barred {
             self.expect(Kind::Pipe, "the closing `|`")?;
-            marks |= Marks::ABS;
+            marks |= SourceModifiers::ABS;
         }
         (0..calls).try_for_each(|_| self.close_call())?;
         let problem = match operand.value {
             Value::Integer(_) | Value::Float(_) => None,
-            Value::Registers(_) if marks.contains(Marks::LITERAL) => {
+            Value::Registers(_) if marks.contains(SourceModifiers::LITERAL) => {
                 Some("`lit` takes a number, not a register")
             }
             Value::Registers(_) => None,

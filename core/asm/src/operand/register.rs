@@ -1,6 +1,6 @@
 //! `v3`, `s[4:7]`, `v[base+1]`, `v0.h`, `vcc` and `[s0, s1]`.
 
-use gcnls_isa::{Bank, Marks, Register, Registers};
+use gcnls_isa::{Bank, Register, Registers, SourceModifiers};
 
 use crate::code::Code;
 use crate::lexer::{Kind, Token};
@@ -12,7 +12,7 @@ const LONGEST_TUPLE: i64 = 32;
 #[derive(Clone, Copy)]
 pub(crate) enum RegisterName {
     Special(Registers),
-    Numbered(Bank, u32, Marks),
+    Numbered(Bank, u32, SourceModifiers),
     /// A bank's prefix, which is a register only if brackets follow.
     Bank(Bank),
 }
@@ -34,11 +34,11 @@ impl RegisterName {
     }
 }
 
-pub(crate) fn without_half(text: &str) -> (&str, Marks) {
+pub(crate) fn without_half(text: &str) -> (&str, SourceModifiers) {
     match text.as_bytes() {
-        [.., b'.', b'l'] => (&text[..text.len() - 2], Marks::LOW),
-        [.., b'.', b'h'] => (&text[..text.len() - 2], Marks::HIGH),
-        _ => (text, Marks::empty()),
+        [.., b'.', b'l'] => (&text[..text.len() - 2], SourceModifiers::LOW),
+        [.., b'.', b'h'] => (&text[..text.len() - 2], SourceModifiers::HIGH),
+        _ => (text, SourceModifiers::empty()),
     }
 }
 
@@ -76,7 +76,7 @@ impl Walk<'_> {
 
     /// `None` if no register comes next.
     #[inline]
-    pub(crate) fn register(&mut self) -> Parsed<Option<(Registers, Marks)>> {
+    pub(crate) fn register(&mut self) -> Parsed<Option<(Registers, SourceModifiers)>> {
         if !self.program.variables.declared.is_empty()
             && let Some(operand) = self.variable_operand()?
         {
@@ -85,7 +85,7 @@ impl Walk<'_> {
         let found = match self.register_start(0) {
             Some(start) => self.single_register(start)?,
             None if self.peek().kind == Kind::LeftBracket && self.at_register(0) => {
-                (self.register_list()?, Marks::empty())
+                (self.register_list()?, SourceModifiers::empty())
             }
             None => return Ok(None),
         };
@@ -93,17 +93,17 @@ impl Walk<'_> {
     }
 
     #[inline(always)]
-    fn single_register(&mut self, start: RegisterName) -> Parsed<(Registers, Marks)> {
+    fn single_register(&mut self, start: RegisterName) -> Parsed<(Registers, SourceModifiers)> {
         let first = self.next();
         let (bank, low, high, half) = match start {
-            RegisterName::Special(registers) => return Ok((registers, Marks::empty())),
+            RegisterName::Special(registers) => return Ok((registers, SourceModifiers::empty())),
             RegisterName::Numbered(bank, number, half) => (bank, number.into(), number.into(), half),
             RegisterName::Bank(bank) => {
                 self.next();
                 let (low, high) = self.index_range()?;
                 let half = match self.peek().name().map(|name| without_half(self.program.names.text(name))) {
                     Some(("", half)) => self.consumed(half),
-                    _ => Marks::empty(),
+                    _ => SourceModifiers::empty(),
                 };
                 (bank, low, high, half)
             }

@@ -1,6 +1,6 @@
 //! Variables as operands: `x`, `acc[3]`, `acc[4:7]` and `v[acc+3]`.
 
-use gcnls_isa::{Access, Bank, Field, Marks, Register, Registers, Role};
+use gcnls_isa::{Access, Bank, Field, Register, Registers, Role, SourceModifiers};
 
 use super::{Mark, VariableId, VariableUse};
 use crate::code::Code;
@@ -23,7 +23,7 @@ pub(crate) struct Slice {
     pub index: u16,
     pub count: u16,
     pub span: Span,
-    pub half: Marks,
+    pub half: SourceModifiers,
 }
 
 /// What is noted for an instruction, or for the end of the walk, that has yet to come.
@@ -51,13 +51,13 @@ impl Walk<'_> {
     }
 
     /// The element that a name stands for, and the half that its ending picks.
-    pub(crate) fn named_element(&self, ahead: usize) -> Option<(VariableId, i64, Marks)> {
+    pub(crate) fn named_element(&self, ahead: usize) -> Option<(VariableId, i64, SourceModifiers)> {
         let token = Some(self.peek_at(ahead)).filter(|token| token.kind == Kind::Name)?;
         let element = |name, half| match self.program.symbols.last(self.visible_name(name)?)?.meaning {
             Meaning::Variable(variable, index) => Some((variable, index, half)),
             _ => None,
         };
-        element(token.name()?, Marks::empty()).or_else(|| {
+        element(token.name()?, SourceModifiers::empty()).or_else(|| {
             let (text, half) = Some(without_half(self.text(token))).filter(|(_, half)| !half.is_empty())?;
             element(self.program.names.find(text)?, half)
         })
@@ -69,7 +69,7 @@ impl Walk<'_> {
         // A variable may be called `acc` or `a`, and then hides that way of naming AGPRs.
         let (variable, low, high, mut half) = match self.named_element(0).ok_or_else(|| self.indexed_bank()) {
             Err(Some(bank)) => match self.elements_in_bank(bank)? {
-                Some((variable, low, high)) => (variable, low, high, Marks::empty()),
+                Some((variable, low, high)) => (variable, low, high, SourceModifiers::empty()),
                 None => {
                     self.cursor.at = start;
                     return Ok(None);
@@ -127,7 +127,7 @@ impl Walk<'_> {
     }
 
     /// A variable as an operand. Unless it is pinned, [`Walk::encode_operands`] gives it its register.
-    pub(crate) fn variable_operand(&mut self) -> Parsed<Option<(Registers, Marks)>> {
+    pub(crate) fn variable_operand(&mut self) -> Parsed<Option<(Registers, SourceModifiers)>> {
         let Some(slice) = self.variable_slice()? else { return Ok(None) };
         self.reads.spoil();
         if self.at_sum(slice) {
@@ -194,8 +194,9 @@ impl Walk<'_> {
 
     pub(super) fn listed(&mut self, slice: Slice, registers: Registers) -> Registers {
         if let Some(listing) = &mut self.program.listing {
-            let half =
-                [(Marks::LOW, ".l"), (Marks::HIGH, ".h")].into_iter().find(|(mark, _)| slice.half == *mark);
+            let half = [(SourceModifiers::LOW, ".l"), (SourceModifiers::HIGH, ".h")]
+                .into_iter()
+                .find(|(mark, _)| slice.half == *mark);
             listing.replace(slice.span, format!("{registers}{}", half.map_or("", |(_, text)| text)));
         }
         registers

@@ -1,6 +1,6 @@
 //! Adds a plan's adjustments to the numbers that count bytes across inserted code.
 
-use gcnls_isa::{Marks, Operand, Value as OperandValue};
+use gcnls_isa::{Operand, SourceModifiers, Value as OperandValue};
 
 use super::Walk;
 use crate::diagnostic::Span;
@@ -19,7 +19,7 @@ impl Walk<'_> {
         let operand = &mut operands.values[index];
         (operand.value, operands.deferred) = (OperandValue::Integer(adjusted), None);
         if let Some(listing) = &mut self.program.listing {
-            let is_literal = operand.marks.contains(Marks::LITERAL);
+            let is_literal = operand.marks.contains(SourceModifiers::LITERAL);
             let text = if is_literal { format!("lit({adjusted})") } else { adjusted.to_string() };
             listing.overwrite(operands.spans[index], text);
         }

@@ -3,7 +3,7 @@
 use super::{Builder, builder::Positions, fault::Reason};
 use crate::{
     Family, Field, Operand, Register, Registers, Traits, Type, Unit, Value, code,
-    layout::{Place, Takes},
+    layout::{Placement, Takes},
     signature::{Attributes, Slot},
 };
 
@@ -49,7 +49,7 @@ impl Builder<'_> {
 
     /// A source can be all that its field holds.
     #[inline]
-    pub(super) fn takes(&self, slot: &Slot, place: &Place) -> Takes {
+    pub(super) fn takes(&self, slot: &Slot, place: &Placement) -> Takes {
         let is_wide_source =
             place.width == 9 && matches!(slot.field, Field::Src0 | Field::Src1 | Field::Src2);
         if self.is_loose && is_wide_source { place.takes - Takes::AGPR } else { slot.takes(place) }

@@ -2,7 +2,7 @@
 
 use super::{Builder, Outcome, builder::Literal, fail, fault::Reason};
 use crate::{
-    Bank, Family, Feature, Field, Marks, Operand, Register, Registers, Type, Value, code, image,
+    Bank, Family, Feature, Field, Operand, Register, Registers, SourceModifiers, Type, Value, code, image,
     signature::Slot,
 };
 
@@ -15,7 +15,7 @@ impl Builder<'_> {
         slot: &'static Slot,
         index: u8,
         value: Value,
-        marks: Marks,
+        marks: SourceModifiers,
     ) -> Outcome {
         let (family, has_offset) = (self.target.family(), self.given.has(Field::Offset));
         match value {
@@ -25,7 +25,7 @@ impl Builder<'_> {
             Value::Integer(_) if has_offset => return fail(index, Reason::SecondOffset),
             Value::Integer(offset @ 0..=0xffff_ffff)
                 if family == Family::Gfx7
-                    && (offset > 0xff || self.is_loose && marks.contains(Marks::LITERAL)) =>
+                    && (offset > 0xff || self.is_loose && marks.contains(SourceModifiers::LITERAL)) =>
             {
                 self.write(Field::Offset, code::LITERAL);
                 self.literal = Some(Literal::Known(offset as u32));

@@ -7,7 +7,8 @@ use super::{
     fault::{Fault, Reason},
 };
 use crate::{
-    Bank, Family, Feature, Field, Marks, Operand, Register, Registers, Role, Traits, Type, Unit, Value,
+    Bank, Family, Feature, Field, Operand, Register, Registers, Role, SourceModifiers, Traits, Type, Unit,
+    Value,
     code::{self, Constant},
     layout::{Takes, Variant},
     notation::dpp,
@@ -43,7 +44,7 @@ impl Builder<'_> {
 
             Value::Registers(registers) => self.scalar(slot, index, registers),
             Value::Integer(_) | Value::Float(_) if takes().intersects(Takes::INLINE | Takes::LITERAL) => {
-                self.constant(slot, index, value, sign | marks & Marks::LITERAL)
+                self.constant(slot, index, value, sign | marks & SourceModifiers::LITERAL)
             }
             Value::Pending if takes().contains(Takes::LITERAL) => {
                 self.place_literal(slot, index, Literal::Pending)
@@ -55,7 +56,13 @@ impl Builder<'_> {
 
     /// Places an operand's sign modifiers, or returns those that must be applied to its value instead.
     #[inline(never)]
-    fn marks(&mut self, slot: &'static Slot, index: u8, value: Value, marks: Marks) -> Result<Marks, Fault> {
+    fn marks(
+        &mut self,
+        slot: &'static Slot,
+        index: u8,
+        value: Value,
+        marks: SourceModifiers,
+    ) -> Result<SourceModifiers, Fault> {
         // An integer stands for half of a double, so its sign bit is not the operand's.
         let is_constant =
             matches!(value, Value::Float(_)) || matches!(value, Value::Integer(_)) && slot.kind != Type::F64;
@@ -64,21 +71,21 @@ impl Builder<'_> {
             && signed
             && !self.is_loose
             && self.layout.variant == Variant::E32
-            && !marks.contains(Marks::SEXT)
+            && !marks.contains(SourceModifiers::SEXT)
         {
-            return Ok(marks & Marks::SIGN);
+            return Ok(marks & SourceModifiers::SIGN);
         }
         if slot.kind == Type::F64
-            && marks.intersects(Marks::SIGN)
+            && marks.intersects(SourceModifiers::SIGN)
             && matches!(value, Value::Integer(..-16 | 65..=0xffff_ffff))
         {
             return fail(index, Reason::SignedHalfDouble);
         }
         let extends = (!signed || slot.is(Attributes::SEXT) || self.is_loose) && slot.field != Field::Dst;
         for (mark, field, allowed) in [
-            (Marks::NEG, Field::Neg, signed),
-            (Marks::ABS, Field::Abs, signed),
-            (Marks::SEXT, Field::Sext, extends),
+            (SourceModifiers::NEG, Field::Neg, signed),
+            (SourceModifiers::ABS, Field::Abs, signed),
+            (SourceModifiers::SEXT, Field::Sext, extends),
         ] {
             if marks.contains(mark) {
                 let is_packed = field == Field::Abs
@@ -90,7 +97,7 @@ impl Builder<'_> {
                 self.write(field, self.read(field) | slot.field.lane_bit());
             }
         }
-        Ok(Marks::empty())
+        Ok(SourceModifiers::empty())
     }
 
     pub(super) fn implied_vcc(&mut self, slot: &Slot, index: Option<u8>) {
@@ -116,7 +123,7 @@ impl Builder<'_> {
         slot: &'static Slot,
         index: u8,
         registers: Registers,
-        marks: Marks,
+        marks: SourceModifiers,
     ) -> Outcome {
         let place = self.layout.place(slot.field);
         let accumulates = registers.first.bank() == Bank::Agpr;
@@ -126,7 +133,9 @@ impl Builder<'_> {
         self.check_size(slot, index, registers.count)?;
         self.check_vector(slot, index, registers)?;
         let mut number = u32::from(registers.first.number());
-        if marks.intersects(Marks::HALF) || slot.kind.is_half() && self.target.family() >= Family::Gfx11 {
+        if marks.intersects(SourceModifiers::HALF)
+            || slot.kind.is_half() && self.target.family() >= Family::Gfx11
+        {
             number = self.half(slot, index, number, marks)?;
         }
         place.bits.write(&mut self.words, (code::FIRST_VGPR + number) >> place.shift());
@@ -150,8 +159,15 @@ impl Builder<'_> {
 
     /// The number that names a 16-bit operand. Short encodings mark a high half in its top bit, VOP3 in `op_sel`.
     #[inline(never)]
-    fn half(&mut self, slot: &'static Slot, index: u8, number: u32, marks: Marks) -> Result<u32, Fault> {
-        let (is_half, high) = (marks.intersects(Marks::HALF), marks.contains(Marks::HIGH));
+    fn half(
+        &mut self,
+        slot: &'static Slot,
+        index: u8,
+        number: u32,
+        marks: SourceModifiers,
+    ) -> Result<u32, Fault> {
+        let (is_half, high) =
+            (marks.intersects(SourceModifiers::HALF), marks.contains(SourceModifiers::HIGH));
         let takes_halves = self.target.takes_halves() || self.form.always_names_halves();
         if is_half && !(slot.kind.is_half() && takes_halves) {
             return fail(index, Reason::NoHalves);
@@ -267,23 +283,29 @@ impl Builder<'_> {
         }
     }
 
-    fn constant(&mut self, slot: &'static Slot, index: u8, value: Value, marks: Marks) -> Outcome {
+    fn constant(&mut self, slot: &'static Slot, index: u8, value: Value, marks: SourceModifiers) -> Outcome {
         let constant = match value {
-            Value::Integer(value) if self.is_loose && marks.contains(Marks::LITERAL) => {
-                Constant::integer(value, Type::B32, Marks::empty(), self.target)
+            Value::Integer(value) if self.is_loose && marks.contains(SourceModifiers::LITERAL) => {
+                Constant::integer(value, Type::B32, SourceModifiers::empty(), self.target)
             }
             // As a literal, a small integer is the high half of a double, as any other is.
-            Value::Integer(value @ -16..=64) if slot.kind == Type::F64 && marks == Marks::LITERAL => {
-                Constant::integer(value, Type::B32, Marks::empty(), self.target)
+            Value::Integer(value @ -16..=64)
+                if slot.kind == Type::F64 && marks == SourceModifiers::LITERAL =>
+            {
+                Constant::integer(value, Type::B32, SourceModifiers::empty(), self.target)
             }
-            Value::Integer(value) => Constant::integer(value, slot.kind, marks & Marks::SIGN, self.target),
-            Value::Float(value) => Constant::float(value, slot.kind, marks & Marks::SIGN, self.target),
+            Value::Integer(value) => {
+                Constant::integer(value, slot.kind, marks & SourceModifiers::SIGN, self.target)
+            }
+            Value::Float(value) => {
+                Constant::float(value, slot.kind, marks & SourceModifiers::SIGN, self.target)
+            }
             _ => None,
         };
         let Some(constant) = constant else { return fail(index, Reason::Unrepresentable(slot.kind)) };
         let takes = self.takes(slot, self.layout.place(slot.field));
         let wants_inline = takes.contains(Takes::INLINE)
-            && !marks.contains(Marks::LITERAL)
+            && !marks.contains(SourceModifiers::LITERAL)
             && !self.needs_literal(slot, takes);
         if constant.rounded {
             self.rounded = Some(index);

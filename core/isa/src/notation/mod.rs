@@ -12,7 +12,9 @@ use std::{
 };
 
 pub use self::{hint::TemporalHint, tables::*};
-use crate::{Counter, Family, Feature, Field, Marks, Operand, Target, Type, Value, Waits, print::Plain};
+use crate::{
+    Counter, Family, Feature, Field, Operand, SourceModifiers, Target, Type, Value, Waits, print::Plain,
+};
 
 /// A name for a number, on some GPUs.
 pub struct Name {
@@ -230,7 +232,9 @@ pub(crate) fn print_operand(f: &mut impl Write, target: &Target, kind: Type, val
             Some((name, None)) => f.write_str(name),
             None => write!(f, "invalid_target_{value}"),
         },
-        _ => write!(f, "{}", Plain(Operand { value: Value::Integer(value), marks: Marks::empty() })),
+        _ => {
+            write!(f, "{}", Plain(Operand { value: Value::Integer(value), marks: SourceModifiers::empty() }))
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Numbers as operands. CLRX picks an inline constant by how a value is written, and never by its bits.
 
-use gcnls_isa::{Marks, Operand, Syntax, Type, Value};
+use gcnls_isa::{Operand, SourceModifiers, Syntax, Type, Value};
 use rustc_apfloat::ieee::{Double, Half, Single};
 
 use crate::code::Code;
@@ -50,7 +50,7 @@ fn inline(bits: u64, precision: Precision) -> Option<Value> {
 }
 
 fn literal(value: i64) -> Operand {
-    Operand { value: Value::Integer(value), marks: Marks::LITERAL }
+    Operand { value: Value::Integer(value), marks: SourceModifiers::LITERAL }
 }
 
 impl Walk<'_> {

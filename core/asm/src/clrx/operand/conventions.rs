@@ -1,7 +1,7 @@
 //! What CLRX assumes where a statement is silent: the encoding, and the modifiers that differ from LLVM's.
 
 use gcnls_isa::{
-    Family, Field, Marks, Mnemonic, Operand, Register, Syntax, Transfer, Type, Unit, Value, Variant,
+    Family, Field, Mnemonic, Operand, Register, SourceModifiers, Syntax, Transfer, Type, Unit, Value, Variant,
 };
 
 use super::find;
@@ -90,7 +90,7 @@ impl Walk<'_> {
                 .values
                 .iter_mut()
                 .filter(|operand| matches!(operand.value, Value::Integer(_) | Value::Float(_)));
-            constants.take(1).for_each(|constant| constant.marks |= Marks::LITERAL);
+            constants.take(1).for_each(|constant| constant.marks |= SourceModifiers::LITERAL);
         }
         Ok(mnemonic.with_suffix(mnemonic.suffix().filter(|&suffix| suffix != Variant::E64)))
     }
@@ -131,22 +131,22 @@ impl Walk<'_> {
         {
             return Ok(self.in_variant(mnemonic, None, syntax, operands));
         }
-        let mut marks = Marks::empty();
+        let mut marks = SourceModifiers::empty();
         for (bit, position) in syntax.sources().enumerate() {
             let Some(operand) = operands.values.get_mut(position) else { break };
             for (mark, bits) in [
-                (Marks::NEG, choices.negated),
-                (Marks::ABS, choices.absolute),
-                (Marks::SEXT, choices.extended),
+                (SourceModifiers::NEG, choices.negated),
+                (SourceModifiers::ABS, choices.absolute),
+                (SourceModifiers::SEXT, choices.extended),
             ] {
-                operand.marks |= if bits >> bit & 1 != 0 { mark } else { Marks::empty() };
+                operand.marks |= if bits >> bit & 1 != 0 { mark } else { SourceModifiers::empty() };
             }
             marks |= operand.marks;
         }
         let has_any = |fields: &[Field]| fields.iter().any(|&field| find(operands, field).is_some());
         let asked = [
             (Variant::E64, choices.vop3),
-            (Variant::Sdwa, choices.sdwa || marks.contains(Marks::SEXT) || has_any(&SDWA)),
+            (Variant::Sdwa, choices.sdwa || marks.contains(SourceModifiers::SEXT) || has_any(&SDWA)),
             (Variant::Dpp, choices.dpp || has_any(&DPP)),
         ];
         // To CLRX, `_e64` is a size, which SDWA and DPP have too.
@@ -158,8 +158,9 @@ impl Walk<'_> {
             return Err(self.fail(Code::Operand, self.cursor.head, message));
         }
         // A sign on a constant is a bit of VOP3, where LLVM would fold it into the value.
-        let variant =
-            first.or(mnemonic.suffix()).or(marks.intersects(Marks::NEG | Marks::ABS).then_some(Variant::E64));
+        let variant = first
+            .or(mnemonic.suffix())
+            .or(marks.intersects(SourceModifiers::NEG | SourceModifiers::ABS).then_some(Variant::E64));
         Ok(self.in_variant(mnemonic, variant, syntax, operands))
     }
 

@@ -7,7 +7,7 @@ mod register;
 mod special;
 
 use arrayvec::ArrayString;
-use gcnls_isa::{Family, Field, Marks, Mnemonic, Operand, Syntax, Type, Value};
+use gcnls_isa::{Family, Field, Mnemonic, Operand, SourceModifiers, Syntax, Type, Value};
 pub(crate) use register::Alias;
 
 use self::modifier::Choices;
@@ -144,15 +144,15 @@ impl Walk<'_> {
 
     /// An operand inside any of `sext()`, `-`, and `abs()` or `|x|`.
     fn signed_operand(&mut self, syntax: Syntax, kind: Type, operands: &mut Operands) -> Parsed<Operand> {
-        let mut marks = Marks::empty();
-        marks.set(Marks::SEXT, self.eat_function("sext"));
+        let mut marks = SourceModifiers::empty();
+        marks.set(SourceModifiers::SEXT, self.eat_function("sext"));
         let (start, negative) = (self.cursor, self.eat(Kind::Minus));
         let barred = self.eat(Kind::Pipe);
-        marks.set(Marks::ABS, barred || self.eat_function("abs"));
+        marks.set(SourceModifiers::ABS, barred || self.eat_function("abs"));
         let register = self.clrx_register()?;
         // Before a number, `-` is part of the value.
-        let negates = negative && (register.is_some() || marks.contains(Marks::ABS));
-        marks.set(Marks::NEG, negates);
+        let negates = negative && (register.is_some() || marks.contains(SourceModifiers::ABS));
+        marks.set(SourceModifiers::NEG, negates);
         if negative && !negates {
             self.cursor = start;
         }
@@ -164,8 +164,8 @@ impl Walk<'_> {
         if barred {
             self.expect(Kind::Pipe, "the closing `|`")?;
         }
-        let calls =
-            usize::from(marks.contains(Marks::ABS) && !barred) + usize::from(marks.contains(Marks::SEXT));
+        let calls = usize::from(marks.contains(SourceModifiers::ABS) && !barred)
+            + usize::from(marks.contains(SourceModifiers::SEXT));
         (0..calls).try_for_each(|_| self.close_call())?;
         Ok(Operand { marks: operand.marks | marks, ..operand })
     }
