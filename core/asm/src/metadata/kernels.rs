@@ -27,16 +27,21 @@ pub struct KernelMetadata {
     pub max_flat_workgroup_size: Stated,
     /// The product of `.reqd_workgroup_size`.
     pub required_workgroup_size: Option<Stated>,
+    /// Its three factors.
+    pub required_dimensions: Option<[u64; 3]>,
     pub uses_dynamic_stack: bool,
     pub arguments: Vec<Argument>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Argument {
+    pub name: Option<String>,
     pub offset: Stated,
     pub size: Stated,
     /// Its `.value_kind`, such as `global_buffer` or `hidden_none`.
     pub kind: Stated<String>,
+    /// Where it says that the kernel only reads what it points at, by `.is_const` or `.actual_access`.
+    pub read_only: Option<Span>,
 }
 
 /// Reads a tree that matches the schema. A kernel with a negative size or count is left out.
@@ -51,8 +56,12 @@ pub(super) fn read<'a>(
         map.get(key).and_then(|node| Some(Stated { value: node.text()?.to_owned(), span: span(node) }))
     };
     let list = |map: &'a Node, key| map.get(key).map_or(&[][..], Node::items).iter();
-    let argument = move |map| {
+    let argument = move |map: &Node| {
+        let is_const = map.get(".is_const").filter(|node| node.value == Value::Bool(true));
+        let only_reads = map.get(".actual_access").filter(|node| node.text() == Some("read_only"));
         Some(Argument {
+            name: text(map, ".name").map(|name| name.value),
+            read_only: is_const.or(only_reads).map(span),
             offset: number(map, ".offset")?,
             size: number(map, ".size")?,
             kind: text(map, ".value_kind")?,
@@ -62,6 +71,10 @@ pub(super) fn read<'a>(
         let value =
             node.items().iter().try_fold(1u64, |product, item| product.checked_mul(item.unsigned()?))?;
         Some(Stated { value, span: span(node) })
+    };
+    let dimensions = |node: &Node| match node.items() {
+        [x, y, z] => Some([x.unsigned()?, y.unsigned()?, z.unsigned()?]),
+        _ => None,
     };
     list(root, "amdhsa.kernels").filter_map(move |map| {
         Some(KernelMetadata {
@@ -77,6 +90,7 @@ pub(super) fn read<'a>(
             agpr_count: number(map, ".agpr_count"),
             max_flat_workgroup_size: number(map, ".max_flat_workgroup_size")?,
             required_workgroup_size: map.get(".reqd_workgroup_size").and_then(product),
+            required_dimensions: map.get(".reqd_workgroup_size").and_then(dimensions),
             uses_dynamic_stack: map
                 .get(".uses_dynamic_stack")
                 .is_some_and(|node| node.value == Value::Bool(true)),
