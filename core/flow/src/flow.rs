@@ -7,13 +7,13 @@ use gcnls_isa::Family;
 
 use crate::Depth;
 use crate::graph::{Block, Graph};
-use crate::hazards::{self, Breach};
+use crate::hazards::{self, Violation};
 use crate::kernels::{self, Body};
 use crate::memo::{Fingerprints, Memo, Memos, Movable};
 use crate::op::Op;
 use crate::registers::{self, Usage};
 use crate::set::RegisterSet;
-use crate::waits::Traffic;
+use crate::waits::Scoreboard;
 
 pub struct Flow<'a> {
     pub program: &'a Program,
@@ -25,8 +25,8 @@ pub struct Flow<'a> {
 
 #[derive(Default)]
 struct Shared<'a> {
-    traffic: OnceLock<Traffic>,
-    hazards: OnceLock<Arc<[Breach]>>,
+    scoreboard: OnceLock<Scoreboard>,
+    hazards: OnceLock<Arc<[Violation]>>,
     usage: OnceLock<Usage>,
     written: OnceLock<Vec<RegisterSet>>,
     dead_writes: OnceLock<Vec<InstructionId>>,
@@ -84,11 +84,11 @@ impl<'a> Flow<'a> {
         block.ids().map(move |id| Op::new(program, id))
     }
 
-    pub fn traffic(&self) -> &Traffic {
-        self.shared.traffic.get_or_init(|| Traffic::new(self))
+    pub fn scoreboard(&self) -> &Scoreboard {
+        self.shared.scoreboard.get_or_init(|| Scoreboard::new(self))
     }
 
-    pub fn hazards(&self) -> &Arc<[Breach]> {
+    pub fn hazards(&self) -> &Arc<[Violation]> {
         self.shared.hazards.get_or_init(|| hazards::findings(self).into())
     }
 

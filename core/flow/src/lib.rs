@@ -12,11 +12,11 @@ mod kernels;
 mod memo;
 mod occupancy;
 mod op;
-mod partition;
 mod registers;
 mod report;
 mod rules;
 mod set;
+mod union_find;
 mod uses;
 mod waits;
 
@@ -26,7 +26,7 @@ use std::thread;
 use gcnls_asm::Program;
 
 pub use crate::allocate::{complete, live_range};
-pub use crate::distances::{Survey, prove_distances};
+pub use crate::distances::{Snapshot, prove_distances};
 pub use crate::draft::Draft;
 use crate::draft::Drafts;
 use crate::flow::Flow;

@@ -129,7 +129,7 @@ impl<'f, T: Movable> Memo<'f, T> {
 impl Memo<'_, ()> {
     /// Runs `search`, unless it has said of such a block in such a context that there is nothing to find.
     #[inline]
-    pub fn unless_barren(&mut self, block: BlockId, context: impl Hash, search: impl FnOnce() -> bool) {
+    pub fn unless_known_clean(&mut self, block: BlockId, context: impl Hash, search: impl FnOnce() -> bool) {
         let key = self.key(block, context);
         if let Some(entry) = key.and_then(|(key, _)| self.table.get_mut(&key)) {
             entry.is_used = true;

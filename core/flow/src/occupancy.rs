@@ -37,7 +37,7 @@ pub struct Limit {
 
 /// What a kernel asks of a compute unit.
 #[derive(Clone)]
-pub struct Demand {
+pub struct ResourceUsage {
     processor: &'static Processor,
     wave: Wave,
     /// From GFX10, whether a work-group is kept to one of the two compute units that share an LDS.
@@ -48,8 +48,8 @@ pub struct Demand {
     pub amounts: [u32; 3],
 }
 
-impl Demand {
-    pub fn new(processor: &'static Processor, body: &Body) -> Demand {
+impl ResourceUsage {
+    pub fn new(processor: &'static Processor, body: &Body) -> ResourceUsage {
         let (descriptor, wave) = (&body.kernel.descriptor, body.kernel.descriptor.wave());
         let waves = |size: u64| (size.clamp(1, LARGEST_GROUP) as u32).div_ceil(wave.lanes());
         let required =
@@ -58,7 +58,7 @@ impl Demand {
         let required = required.filter(|&size| size > 0);
         let largest = body.metadata.map_or(LARGEST_GROUP, |metadata| metadata.max_flat_workgroup_size.value);
         let sgprs = descriptor[NextFreeSgpr].saturating_add(descriptor.extra_sgprs());
-        Demand {
+        ResourceUsage {
             processor,
             wave,
             is_cu_mode: processor.family >= Family::Gfx10 && descriptor[WorkgroupProcessorMode] == 0,

@@ -8,7 +8,7 @@ use crate::Depth;
 use crate::flow::Flow;
 use crate::graph::RoutineId;
 use crate::kernels::{self, Body};
-use crate::occupancy::{Demand, Limit};
+use crate::occupancy::{Limit, ResourceUsage};
 use crate::op::Op;
 use crate::registers::Liveness;
 use crate::set::RegisterSet;
@@ -66,8 +66,8 @@ pub fn report(program: &Program) -> Vec<KernelReport> {
 
 fn kernel_report(flow: &Flow, liveness: &Liveness, body: &Body) -> KernelReport {
     let processor = flow.program.target.processor;
-    let (demand, pressure) = (Demand::new(processor, body), pressure(flow, liveness, body));
-    let [declared_vgprs, declared_sgprs, lds_bytes] = demand.amounts;
+    let (usage, pressure) = (ResourceUsage::new(processor, body), pressure(flow, liveness, body));
+    let [declared_vgprs, declared_sgprs, lds_bytes] = usage.amounts;
     let ops = || pressure.iter().map(|&(id, _)| flow.op(id));
     let mut kinds: Vec<_> = ops().map(kind).collect();
     kinds.sort_unstable();
@@ -83,9 +83,9 @@ fn kernel_report(flow: &Flow, liveness: &Liveness, body: &Body) -> KernelReport 
         scratch_bytes: body.kernel.descriptor[KernelField::PrivateSegmentSize],
         code_bytes: ops().map(|op| op.end().offset - op.place().offset).sum(),
         mix,
-        occupancy: demand.occupancy(),
+        occupancy: usage.occupancy(),
         most_waves: processor.max_waves_per_simd(),
-        limits: demand.limits(),
+        limits: usage.limits(),
         pressure,
     }
 }

@@ -6,8 +6,8 @@ use gcnls_asm::{Code, Diagnostic, KernelField, Plan, Program, RegisterCounts, Sp
 use gcnls_isa::{Bank, Feature, Register};
 
 use super::Outcome;
-use super::code::{Linear, Moment, allocatable};
-use super::lives::{Lives, Stretch};
+use super::code::{LinearCode, ProgramPoint, allocatable};
+use super::intervals::{LiveIntervals, Segment};
 use crate::flow::Flow;
 use crate::kernels::{self, Body};
 
@@ -22,18 +22,18 @@ pub fn bank_size(program: &Program, bank: Bank) -> u16 {
     }
 }
 
-/// How many registers of a bank are in use at each moment.
+/// How many registers of a bank are in use at each point.
 pub struct Pressure {
     bank: Bank,
     counts: Vec<u16>,
 }
 
 impl Pressure {
-    pub fn new(code: &Linear, lives: &Lives, bank: Bank) -> Pressure {
+    pub fn new(code: &LinearCode, intervals: &LiveIntervals, bank: Bank) -> Pressure {
         let mut changes = vec![0i32; code.end as usize + 1];
-        for (_, stretch) in stretches(code, lives, bank) {
-            changes[stretch.start as usize] += 1;
-            changes[stretch.end as usize] -= 1;
+        for (_, segment) in segments(code, intervals, bank) {
+            changes[segment.start as usize] += 1;
+            changes[segment.end as usize] -= 1;
         }
         let counts = changes.into_iter().scan(0, |count, change| {
             *count += change;
@@ -42,28 +42,33 @@ impl Pressure {
         Pressure { bank, counts: counts.collect() }
     }
 
-    /// The first of the moments with the most, and that count.
-    pub fn peak(&self, moments: Range<Moment>) -> (Moment, u16) {
-        moments
+    /// The first of the points with the most, and that count.
+    pub fn peak(&self, points: Range<ProgramPoint>) -> (ProgramPoint, u16) {
+        points
             .rev()
-            .map(|moment| (moment, self.counts[moment as usize]))
+            .map(|point| (point, self.counts[point as usize]))
             .max_by_key(|&(_, count)| count)
             .unwrap_or_default()
     }
 
-    pub fn crowding(&self, code: &Linear, lives: &Lives, moments: Range<Moment>) -> Crowding {
-        let (moment, count) = self.peak(moments);
-        let live = stretches(code, lives, self.bank)
-            .filter(|(_, stretch)| (stretch.start..stretch.end).contains(&moment));
-        let mut live: Vec<_> = live.map(|(variable, stretch)| (variable, stretch.index)).collect();
+    pub fn at_peak(
+        &self,
+        code: &LinearCode,
+        intervals: &LiveIntervals,
+        points: Range<ProgramPoint>,
+    ) -> PeakPressure {
+        let (point, count) = self.peak(points);
+        let live = segments(code, intervals, self.bank)
+            .filter(|(_, segment)| (segment.start..segment.end).contains(&point));
+        let mut live: Vec<_> = live.map(|(variable, segment)| (variable, segment.index)).collect();
         live.sort_unstable();
         live.dedup();
         let runs = live.chunk_by(|one, next| (one.0, one.1 + 1) == *next).map(|run| match run[0] {
             (Some(variable), first) => code.program.element_text(variable, first..first + run.len() as u16),
             (None, first) => Register::from_index(first.into()).tuple(run.len().min(255) as u8).to_string(),
         });
-        let span = code.flow.op(code.instruction_at(moment)).span();
-        Crowding {
+        let span = code.flow.op(code.instruction_at(point)).span();
+        PeakPressure {
             bank: self.bank,
             span,
             count,
@@ -73,22 +78,25 @@ impl Pressure {
     }
 }
 
-type Owned<'l> = (Option<gcnls_asm::VariableId>, &'l Stretch);
+type Owned<'l> = (Option<gcnls_asm::VariableId>, &'l Segment);
 
-fn stretches<'l>(code: &'l Linear, lives: &'l Lives, bank: Bank) -> impl Iterator<Item = Owned<'l>> {
-    let groups =
-        lives.groups.iter().filter(move |group| code.program.variables.declared[group.variable].bank == bank);
-    let physical = lives
+fn segments<'l>(
+    code: &'l LinearCode,
+    intervals: &'l LiveIntervals,
+    bank: Bank,
+) -> impl Iterator<Item = Owned<'l>> {
+    let webs =
+        intervals.webs.iter().filter(move |web| code.program.variables.declared[web.variable].bank == bank);
+    let physical = intervals
         .physical
         .iter()
-        .filter(move |stretch| allocatable(stretch.index.into()).is_some_and(|found| found.0 == bank));
-    let variables =
-        groups.flat_map(|group| group.stretches.iter().map(|stretch| (Some(group.variable), stretch)));
-    variables.chain(physical.map(|stretch| (None, stretch)))
+        .filter(move |segment| allocatable(segment.index.into()).is_some_and(|found| found.0 == bank));
+    let variables = webs.flat_map(|web| web.segments.iter().map(|segment| (Some(web.variable), segment)));
+    variables.chain(physical.map(|segment| (None, segment)))
 }
 
 /// The point of peak pressure, and what is live there.
-pub struct Crowding {
+pub struct PeakPressure {
     bank: Bank,
     span: Span,
     count: u16,
@@ -96,9 +104,9 @@ pub struct Crowding {
     has_calls: bool,
 }
 
-impl Crowding {
+impl PeakPressure {
     pub fn explain(&self, limit: &str) -> Diagnostic {
-        let Crowding { span, count, names, .. } = self;
+        let PeakPressure { span, count, names, .. } = self;
         let bank = BANKS.iter().find(|(bank, _)| *bank == self.bank).map_or("", |(_, name)| name);
         let more = if names.len() > MOST_NAMED {
             format!(" and {} more", names.len() - MOST_NAMED)
@@ -124,23 +132,23 @@ pub struct Extents(Vec<[u32; 3]>);
 
 impl Extents {
     /// Also puts each kernel's counts in the plan.
-    pub fn new(code: &Linear, plan: &mut Plan) -> Extents {
+    pub fn new(code: &LinearCode, plan: &mut Plan) -> Extents {
         let program = code.program;
         let extents = kernels::bodies(code.flow).map(|body| {
             let (sgprs, vgprs) = body.launch_counts(program);
             let (mut of_all, mut of_variables) = ([sgprs, vgprs, 0], [0; 3]);
             for op in body.ops(code.flow) {
-                for (touch, used) in code.touches(op.id).iter().zip(op.variable_uses()) {
+                for (access, used) in code.accesses(op.id).iter().zip(op.variable_uses()) {
                     // An indexed touch starts before its operand.
-                    let first = used.map_or(touch.first, |used| {
+                    let first = used.map_or(access.first, |used| {
                         let register =
                             plan.registers[used.operand as usize].1.offset(used.offset.into()).index() as u32;
-                        register + touch.first - code.first_cell(used.variable) - u32::from(used.index)
+                        register + access.first - code.first_cell(used.variable) - u32::from(used.index)
                     });
                     let Some((bank, number)) = allocatable(first) else { continue };
                     let (slot, end) = (
                         BANKS.iter().position(|row| row.0 == bank).unwrap_or(0),
-                        u32::from(number + touch.count),
+                        u32::from(number + access.count),
                     );
                     of_all[slot] = of_all[slot].max(end);
                     of_variables[slot] = of_variables[slot].max(used.map_or(0, |_| end));
@@ -158,19 +166,17 @@ impl Extents {
             for ((bank, name), &needed) in BANKS.into_iter().zip(needed) {
                 let (field, allowed) = budget(flow.program, &body, bank);
                 if needed > allowed {
-                    let code = Linear::new(flow)?;
-                    let lives = Lives::new(&code);
-                    let pressure = Pressure::new(&code, &lives, bank);
-                    let blocks = body.blocks.iter().map(|&block| code.moments(block));
-                    let fullest = blocks
-                        .rev()
-                        .max_by_key(|moments| pressure.peak(moments.clone()).1)
-                        .unwrap_or_default();
+                    let code = LinearCode::new(flow)?;
+                    let intervals = LiveIntervals::new(&code);
+                    let pressure = Pressure::new(&code, &intervals, bank);
+                    let blocks = body.blocks.iter().map(|&block| code.points(block));
+                    let fullest =
+                        blocks.rev().max_by_key(|points| pressure.peak(points.clone()).1).unwrap_or_default();
                     let limit = format!(
                         "they need {needed} {name}, `{}` leaves {body} {allowed}",
                         flow.program.dialect().directive_of(field)
                     );
-                    let diagnostic = pressure.crowding(&code, &lives, fullest).explain(&limit);
+                    let diagnostic = pressure.at_peak(&code, &intervals, fullest).explain(&limit);
                     return Err(vec![
                         diagnostic
                             .with_note(body.span_of(field), "the budget; leave it out to have it filled in"),

@@ -15,11 +15,11 @@ use crate::op::Op;
 pub type Cell = u32;
 pub const FIRST_ELEMENT: Cell = Register::COUNT as Cell;
 
-/// Each instruction in the line has two moments: it reads at the even one, and writes at the next.
-pub type Moment = u32;
+/// Each instruction in the line has two points: it reads at the even one, and writes at the next.
+pub type ProgramPoint = u32;
 
 #[derive(Clone, Copy)]
-pub struct Touch {
+pub struct CellAccess {
     pub first: Cell,
     pub count: u16,
     pub field: Field,
@@ -32,39 +32,39 @@ pub struct Touch {
     pub operand: Option<u32>,
 }
 
-impl Touch {
+impl CellAccess {
     pub fn cells(&self) -> Range<Cell> {
         self.first..self.first + Cell::from(self.count)
     }
 }
 
-pub struct Linear<'f, 'a> {
+pub struct LinearCode<'f, 'a> {
     pub flow: &'f Flow<'a>,
     pub program: &'a Program,
-    touches: Vec<Touch>,
+    accesses: Vec<CellAccess>,
     /// Where each instruction's touches start.
     bounds: Vec<u32>,
     /// For each block.
-    pub starts: Vec<Moment>,
-    pub end: Moment,
-    /// For each cell, a moment before which no path has written it. Lanes that were never written hold no value.
-    pub horizons: Vec<Moment>,
+    pub starts: Vec<ProgramPoint>,
+    pub end: ProgramPoint,
+    /// For each cell, a point before which no path has written it. Lanes that were never written hold no value.
+    pub earliest_writes: Vec<ProgramPoint>,
     /// For each routine.
     pub footprints: Vec<Footprint>,
 }
 
-impl<'f, 'a> Linear<'f, 'a> {
+impl<'f, 'a> LinearCode<'f, 'a> {
     pub fn new(flow: &'f Flow<'a>) -> Outcome<Self> {
         let (program, graph) = (flow.program, &flow.graph);
         let starts = vec![0; graph.blocks.len()];
-        let mut code = Linear {
+        let mut code = LinearCode {
             flow,
             program,
-            touches: Vec::new(),
+            accesses: Vec::new(),
             bounds: vec![0],
             starts,
             end: 0,
-            horizons: Vec::new(),
+            earliest_writes: Vec::new(),
             footprints: Vec::new(),
         };
         for block in &graph.blocks {
@@ -75,13 +75,13 @@ impl<'f, 'a> Linear<'f, 'a> {
             code.end += 2 * (block.last.0 - block.first.0 + 1);
         }
         code.footprints = footprints(&code);
-        code.find_horizons();
+        code.find_earliest_writes();
         Ok(code)
     }
 
     fn add(&mut self, op: Op, block: &Block) -> Outcome<()> {
         for ((access, first), used) in op.named_accesses().zip(op.variable_uses()) {
-            let mut touch = Touch {
+            let mut cells = CellAccess {
                 first,
                 count: access.count().into(),
                 field: access.field(),
@@ -93,20 +93,20 @@ impl<'f, 'a> Linear<'f, 'a> {
                 operand: used.map(|used| used.operand),
             };
             if access.field() != Field::Implicit
-                && (op.is(Traits::MOVREL) || block.is_indexed && touch.is_vector)
+                && (op.is(Traits::MOVREL) || block.is_indexed && cells.is_vector)
             {
-                self.widen_to_variable(&mut touch, op, access, used)?;
+                self.widen_to_variable(&mut cells, op, access, used)?;
             }
-            self.touches.push(touch);
+            self.accesses.push(cells);
         }
-        self.bounds.push(self.touches.len() as u32);
+        self.bounds.push(self.accesses.len() as u32);
         Ok(())
     }
 
     /// An index can reach any element of a variable. How far it reaches past a physical register has to be said.
     fn widen_to_variable(
         &self,
-        touch: &mut Touch,
+        cells: &mut CellAccess,
         op: Op,
         access: Access,
         used: Option<&VariableUse>,
@@ -114,9 +114,9 @@ impl<'f, 'a> Linear<'f, 'a> {
         let (declared, bank) = (&self.program.variables.declared, access.first().bank());
         if let Some(used) = used {
             let count = declared[used.variable].count;
-            (touch.first, touch.is_partial) =
-                (self.first_cell(used.variable), touch.is_partial || count > touch.count);
-            touch.count = count;
+            (cells.first, cells.is_partial) =
+                (self.first_cell(used.variable), cells.is_partial || count > cells.count);
+            cells.count = count;
         } else if declared.iter().any(|variable| variable.bank == bank && variable.pinned.is_none())
             && !op.accesses().any(|other| other.field() == Field::Implicit && other.first().bank() == bank)
         {
@@ -131,41 +131,43 @@ impl<'f, 'a> Linear<'f, 'a> {
         Ok(())
     }
 
-    fn find_horizons(&mut self) {
+    fn find_earliest_writes(&mut self) {
         let elements = self
             .program
             .variables
             .declared
             .last()
             .map_or(0, |last| last.first_element + u32::from(last.count));
-        let mut horizons = vec![Moment::MAX; (FIRST_ELEMENT + elements) as usize];
-        horizons[..FIRST_ELEMENT as usize].fill(0);
+        let mut earliest_writes = vec![ProgramPoint::MAX; (FIRST_ELEMENT + elements) as usize];
+        earliest_writes[..FIRST_ELEMENT as usize].fill(0);
         let graph = &self.flow.graph;
         let mut is_called = vec![false; graph.routines.len()];
         for (id, block) in graph.in_order() {
             // Routines come last in the line, and may run in any order.
             let routines_start = block.routine.map(|_| self.starts[graph.blocks_of(0)[0]]);
-            let mut note =
-                |cell: usize, moment| horizons[cell] = horizons[cell].min(routines_start.unwrap_or(moment));
-            for (op, moment) in self.ops(id) {
-                let written = self.touches(op.id).iter().filter(|touch| touch.writes).flat_map(Touch::cells);
-                written.for_each(|cell| note(cell as usize, moment + 1));
+            let mut note = |cell: usize, point| {
+                earliest_writes[cell] = earliest_writes[cell].min(routines_start.unwrap_or(point))
+            };
+            for (op, point) in self.ops(id) {
+                let written =
+                    self.accesses(op.id).iter().filter(|cells| cells.writes).flat_map(CellAccess::cells);
+                written.for_each(|cell| note(cell as usize, point + 1));
             }
             for routine in graph.called_routines(id) {
                 if !std::mem::replace(&mut is_called[routine], true) {
                     self.footprints[routine]
                         .written
                         .ones()
-                        .for_each(|cell| note(cell, self.moments(id).end - 1));
+                        .for_each(|cell| note(cell, self.points(id).end - 1));
                 }
             }
         }
-        let loops: Vec<_> = graph.loops().map(|blocks| self.moments_of(blocks)).collect();
-        for horizon in &mut horizons {
-            let around = loops.get(loops.partition_point(|span| span.end <= *horizon));
-            *horizon = around.map_or(*horizon, |span| span.start.min(*horizon));
+        let loops: Vec<_> = graph.loops().map(|blocks| self.points_of(blocks)).collect();
+        for earliest_write in &mut earliest_writes {
+            let around = loops.get(loops.partition_point(|span| span.end <= *earliest_write));
+            *earliest_write = around.map_or(*earliest_write, |span| span.start.min(*earliest_write));
         }
-        self.horizons = horizons;
+        self.earliest_writes = earliest_writes;
     }
 
     pub fn first_cell(&self, variable: VariableId) -> Cell {
@@ -179,30 +181,30 @@ impl<'f, 'a> Linear<'f, 'a> {
         Some((VariableId::new(index), (element - declared[index].first_element) as u16))
     }
 
-    pub fn touches(&self, id: InstructionId) -> &[Touch] {
-        &self.touches[self.bounds[id.index()] as usize..self.bounds[id.index() + 1] as usize]
+    pub fn accesses(&self, id: InstructionId) -> &[CellAccess] {
+        &self.accesses[self.bounds[id.index()] as usize..self.bounds[id.index() + 1] as usize]
     }
 
-    pub fn moments(&self, block: BlockId) -> Range<Moment> {
+    pub fn points(&self, block: BlockId) -> Range<ProgramPoint> {
         let (start, block) = (self.starts[block], &self.flow.graph.blocks[block]);
         start..start + 2 * (block.last.0 - block.first.0 + 1)
     }
 
-    /// The moments of some blocks that lie side by side in the line.
-    pub fn moments_of(&self, blocks: &[BlockId]) -> Range<Moment> {
-        self.starts[blocks[0]]..self.moments(blocks[blocks.len() - 1]).end
+    /// The points of some blocks that lie side by side in the line.
+    pub fn points_of(&self, blocks: &[BlockId]) -> Range<ProgramPoint> {
+        self.starts[blocks[0]]..self.points(blocks[blocks.len() - 1]).end
     }
 
-    /// A block's instructions, each with the moment at which it reads.
-    pub fn ops(&self, block: BlockId) -> impl DoubleEndedIterator<Item = (Op<'a>, Moment)> + use<'a> {
+    /// A block's instructions, each with the point at which it reads.
+    pub fn ops(&self, block: BlockId) -> impl DoubleEndedIterator<Item = (Op<'a>, ProgramPoint)> + use<'a> {
         let (start, block) = (self.starts[block], self.flow.graph.blocks[block]);
         self.flow.ops(&block).map(move |op| (op, start + 2 * (op.id.0 - block.first.0)))
     }
 
-    pub fn instruction_at(&self, moment: Moment) -> InstructionId {
+    pub fn instruction_at(&self, point: ProgramPoint) -> InstructionId {
         let graph = &self.flow.graph;
-        let block = graph.order[graph.order.partition_point(|&block| self.starts[block] <= moment) - 1];
-        InstructionId(graph.blocks[block].first.0 + (moment - self.starts[block]) / 2)
+        let block = graph.order[graph.order.partition_point(|&block| self.starts[block] <= point) - 1];
+        InstructionId(graph.blocks[block].first.0 + (point - self.starts[block]) / 2)
     }
 
     /// Whether an instruction may write part of its result before it has read all its sources.

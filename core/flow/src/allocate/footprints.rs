@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
 
-use super::code::{Cell, Linear, Moment, Touch};
-use super::objections::is_unexplained;
+use super::code::{Cell, CellAccess, LinearCode, ProgramPoint};
+use super::validate::is_unexplained;
 use crate::graph::{BlockId, Exit};
 
 #[derive(Clone)]
@@ -26,18 +26,18 @@ impl Footprint {
     }
 
     /// Whether the lane mask that starts at a cell is the same after the routine as before it.
-    pub fn keeps_mask(&self, code: &Linear, mask: Cell) -> bool {
+    pub fn keeps_mask(&self, code: &LinearCode, mask: Cell) -> bool {
         !self.has_unseen_code && !(mask..mask + Cell::from(code.mask_width())).any(|cell| self.writes(cell))
     }
 
     /// The parts of the line that can run while a value passes by.
-    pub fn moments(&self, code: &Linear) -> Vec<Range<Moment>> {
-        let mut runs: Vec<Range<Moment>> = Vec::new();
+    pub fn points(&self, code: &LinearCode) -> Vec<Range<ProgramPoint>> {
+        let mut runs: Vec<Range<ProgramPoint>> = Vec::new();
         for routine in self.routines.ones() {
-            let moments = code.moments_of(code.flow.graph.blocks_of(routine));
+            let points = code.points_of(code.flow.graph.blocks_of(routine));
             match runs.last_mut() {
-                Some(run) if run.end == moments.start => run.end = moments.end,
-                _ => runs.push(moments),
+                Some(run) if run.end == points.start => run.end = points.end,
+                _ => runs.push(points),
             }
         }
         runs
@@ -56,12 +56,12 @@ impl Footprint {
     }
 }
 
-pub fn footprints(code: &Linear) -> Vec<Footprint> {
+pub fn footprints(code: &LinearCode) -> Vec<Footprint> {
     let graph = &code.flow.graph;
     let own = |routine| {
         let blocks = || graph.blocks_of(routine).iter().copied();
-        let touches = blocks().flat_map(|block| graph.blocks[block].ids()).flat_map(|id| code.touches(id));
-        let written = touches.filter(|touch| touch.writes).flat_map(Touch::cells);
+        let accesses = blocks().flat_map(|block| graph.blocks[block].ids()).flat_map(|id| code.accesses(id));
+        let written = accesses.filter(|access| access.writes).flat_map(CellAccess::cells);
         Footprint {
             written: written.map(|cell| cell as usize).collect(),
             routines: [routine].into_iter().collect(),

@@ -6,10 +6,10 @@
 use gcnls_asm::{InstructionId, Origin, Plan, Program, StepId};
 use gcnls_isa::{Access, Registers};
 
+use super::insert_waits::waits;
 use super::padding::{blind_spots, indexed_overwrites, wait_states};
 use super::placement::Placement;
-use super::waiter::waits;
-use super::{MOST_ROUNDS, Outcome, Rewalk, refuse};
+use super::{MOST_ROUNDS, Outcome, Reassemble, refuse};
 use crate::Depth;
 use crate::flow::Flow;
 use crate::op::Op;
@@ -18,7 +18,7 @@ use crate::op::Op;
 pub type Insertions = Vec<(InstructionId, String)>;
 
 /// Inserts until nothing more is needed, and proves that every branch and address reaches what it did before.
-pub fn all(program: &mut Program, plan: &mut Plan, rewalk: Rewalk) -> Outcome<()> {
+pub fn all(program: &mut Program, plan: &mut Plan, reassemble: Reassemble) -> Outcome<()> {
     let mut placement = None;
     for round in 1.. {
         let insertions = needed(&Flow::new(program, Depth::Hints), plan)?;
@@ -30,7 +30,7 @@ pub fn all(program: &mut Program, plan: &mut Plan, rewalk: Rewalk) -> Outcome<()
             );
         }
         plan.insertions.extend(insertions);
-        placement.get_or_insert_with(|| Placement::new(program)).apply(program, plan, rewalk)?;
+        placement.get_or_insert_with(|| Placement::new(program)).apply(program, plan, reassemble)?;
     }
     placement.map_or(Ok(()), |placement| placement.prove(program))
 }

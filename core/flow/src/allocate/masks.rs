@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use gcnls_isa::{Field, Register, Traits, Unit};
 
-use super::code::{Cell, FIRST_ELEMENT, Linear, Touch};
+use super::code::{Cell, CellAccess, FIRST_ELEMENT, LinearCode};
 use crate::graph::{BlockId, Forward};
 use crate::op::Op;
 
@@ -34,29 +34,30 @@ impl Mask {
     }
 }
 
-impl Linear<'_, '_> {
+impl LinearCode<'_, '_> {
     pub fn mask_width(&self) -> u16 {
         self.program.target.wave.mask_registers().into()
     }
 
     /// What a write makes of the mask named `location`, if it changes that at all.
     pub fn mask_written(&self, op: Op, location: Cell) -> Option<Mask> {
-        let changes = |touch: &&Touch| {
-            touch.writes
-                && touch.first < location + Cell::from(self.mask_width())
-                && location < touch.cells().end
+        let changes = |access: &&CellAccess| {
+            access.writes
+                && access.first < location + Cell::from(self.mask_width())
+                && location < access.cells().end
         };
-        let touch = self.touches(op.id).iter().find(changes)?;
-        let is_whole = touch.first == location && touch.count == self.mask_width() && !touch.is_partial;
-        Some(if is_whole { self.derive(op, touch) } else { Mask::Unknown })
+        let access = self.accesses(op.id).iter().find(changes)?;
+        let is_whole = access.first == location && access.count == self.mask_width() && !access.is_partial;
+        Some(if is_whole { self.derive(op, access) } else { Mask::Unknown })
     }
 
-    fn derive(&self, op: Op, result: &Touch) -> Mask {
-        let source = |field| match self.touches(op.id).iter().find(|touch| touch.field == field) {
-            Some(touch)
-                if touch.count == self.mask_width() && !(EXEC + 2..FIRST_ELEMENT).contains(&touch.first) =>
+    fn derive(&self, op: Op, result: &CellAccess) -> Mask {
+        let source = |field| match self.accesses(op.id).iter().find(|access| access.field == field) {
+            Some(access)
+                if access.count == self.mask_width()
+                    && !(EXEC + 2..FIRST_ELEMENT).contains(&access.first) =>
             {
-                Mask::Copy(touch.first)
+                Mask::Copy(access.first)
             }
             None if op.constant(field) == Some(0) => Mask::Empty,
             None if op.constant(field) == Some(-1) => Mask::AllOnes,
@@ -99,15 +100,15 @@ bitflags::bitflags! {
 type Known = ArrayVec<(Cell, Reach), 24>;
 
 struct Analysis<'c, 'f, 'a> {
-    code: &'c Linear<'f, 'a>,
+    code: &'c LinearCode<'f, 'a>,
 }
 
 /// What is known of EXEC at each instruction of the line.
-pub fn reaches(code: &Linear) -> Vec<Reach> {
+pub fn reaches(code: &LinearCode) -> Vec<Reach> {
     let (graph, analysis) = (&code.flow.graph, Analysis { code });
     let mut reaches = vec![Reach::empty(); code.end as usize / 2];
     for (block, mut known) in graph.solve(&analysis).into_iter().enumerate() {
-        analysis.follow(block, &mut known, |moment, reach| reaches[moment as usize / 2] = reach);
+        analysis.follow(block, &mut known, |point, reach| reaches[point as usize / 2] = reach);
     }
     reaches
 }
@@ -118,15 +119,16 @@ fn reach_of(known: &Known, location: Cell) -> Reach {
 
 impl Analysis<'_, '_, '_> {
     fn follow(&self, block: BlockId, known: &mut Known, mut note: impl FnMut(u32, Reach)) {
-        for (op, moment) in self.code.ops(block) {
-            note(moment, reach_of(known, EXEC));
-            let results = self.code.touches(op.id).iter().filter(|touch| touch.writes && !touch.is_vector);
+        for (op, point) in self.code.ops(block) {
+            note(point, reach_of(known, EXEC));
+            let results =
+                self.code.accesses(op.id).iter().filter(|access| access.writes && !access.is_vector);
             if results.clone().next().is_none() {
                 continue;
             }
             let before = known.clone();
             known.retain(|&mut (location, _)| self.code.mask_written(op, location).is_none());
-            for location in results.map(|touch| touch.first) {
+            for location in results.map(|access| access.first) {
                 let of = |location| reach_of(&before, location);
                 let reach = match self.code.mask_written(op, location).unwrap_or(Mask::Unknown) {
                     Mask::Empty => Reach::WITHIN,

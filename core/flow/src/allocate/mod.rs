@@ -4,27 +4,27 @@
 //! encoder and one evaluator. A checker that shares none of this reasoning then proves the result.
 
 mod budget;
+mod bundles;
 mod checker;
 mod code;
 mod colour;
 mod footprints;
 mod insert;
-mod lives;
+mod insert_waits;
+mod interference;
+mod intervals;
 mod masks;
-mod objections;
 mod padding;
-mod pieces;
 mod placement;
-mod timeline;
-mod waiter;
+mod validate;
 mod webs;
 
 use gcnls_asm::{Code, Diagnostic, InstructionId, Origin, Plan, Program, Span, VariableUse};
 use gcnls_isa::Form;
 
 use self::budget::Extents;
-use self::code::Linear;
-use self::lives::Lives;
+use self::code::LinearCode;
+use self::intervals::LiveIntervals;
 use crate::Depth;
 use crate::flow::Flow;
 
@@ -47,7 +47,7 @@ pub fn complete(program: &mut Program, walk: &mut dyn FnMut(&mut Program, &Plan)
 type Outcome<T> = Result<T, Vec<Diagnostic>>;
 
 /// Walks the source again under a plan.
-type Rewalk<'a> = &'a mut dyn FnMut(&mut Program, &Plan) -> Outcome<()>;
+type Reassemble<'a> = &'a mut dyn FnMut(&mut Program, &Plan) -> Outcome<()>;
 
 fn try_to_complete(
     program: &mut Program,
@@ -59,7 +59,7 @@ fn try_to_complete(
         return Ok(());
     }
     let written = written_instructions(program);
-    let mut rewalk = |program: &mut Program, plan: &Plan| {
+    let mut reassemble = |program: &mut Program, plan: &Plan| {
         let had_errors = program.has_errors();
         walk(program, plan);
         // An error of this walk is the whole explanation.
@@ -67,12 +67,12 @@ fn try_to_complete(
     };
     if has_variables {
         let extents = allocate(&Flow::new(program, Depth::Warnings), &mut plan, warnings)?;
-        rewalk(program, &plan)?;
+        reassemble(program, &plan)?;
         let flow = Flow::new(program, Depth::Warnings);
         extents.check(&flow)?;
         checker::check(&flow)?;
     }
-    insert::all(program, &mut plan, &mut rewalk)
+    insert::all(program, &mut plan, &mut reassemble)
 }
 
 fn refuse<T>(span: Span, message: impl Into<String>) -> Outcome<T> {
@@ -80,11 +80,11 @@ fn refuse<T>(span: Span, message: impl Into<String>) -> Outcome<T> {
 }
 
 fn allocate(flow: &Flow, plan: &mut Plan, warnings: &mut Vec<Diagnostic>) -> Outcome<Extents> {
-    let code = Linear::new(flow)?;
-    let lives = Lives::new(&code);
-    warnings.extend(objections::early_reads(&code));
-    objections::check_exits(&code, &lives)?;
-    plan.registers = colour::assign(&code, &lives)?;
+    let code = LinearCode::new(flow)?;
+    let intervals = LiveIntervals::new(&code);
+    warnings.extend(validate::early_reads(&code));
+    validate::check_exits(&code, &intervals)?;
+    plan.registers = colour::assign(&code, &intervals)?;
     Ok(Extents::new(&code, plan))
 }
 
@@ -116,12 +116,12 @@ fn check_unchanged(program: &Program, before: &[(Form, Span)]) -> Outcome<()> {
 /// The first and the last instruction at which the value of a use is live.
 pub fn live_range(program: &Program, used: &VariableUse) -> Option<(InstructionId, InstructionId)> {
     let flow = Flow::new(program, Depth::Warnings);
-    let code = Linear::new(&flow).ok()?;
-    let lives = Lives::new(&code);
-    let group = &lives.groups[lives.group_of[used.operand as usize]];
+    let code = LinearCode::new(&flow).ok()?;
+    let intervals = LiveIntervals::new(&code);
+    let web = &intervals.webs[intervals.web_of[used.operand as usize]];
     let indexes = used.index..used.index + u16::from(program.registers_of(used).count);
-    let own = group.stretches.iter().filter(|stretch| indexes.contains(&stretch.index));
+    let own = web.segments.iter().filter(|segment| indexes.contains(&segment.index));
     let ids =
-        own.flat_map(|stretch| [stretch.start, stretch.end - 1]).map(|moment| code.instruction_at(moment));
+        own.flat_map(|segment| [segment.start, segment.end - 1]).map(|point| code.instruction_at(point));
     Some((ids.clone().min()?, ids.max()?))
 }

@@ -11,7 +11,7 @@ use super::{Outcome, refuse};
 use crate::flow::Flow;
 use crate::graph::Exit;
 use crate::hazards::{
-    Breach, Purpose, Remedy, breaches, full_padding, function_entries, kinds, register_padding,
+    Purpose, Remedy, Violation, full_padding, function_entries, kinds, register_padding, violations,
 };
 use crate::op::Op;
 
@@ -97,49 +97,50 @@ struct Pad {
 /// Each remedy goes just before the second instruction, where it also serves as many later pairs as it can.
 /// What is `planned` already counts as one wait state each.
 pub fn wait_states(flow: &Flow, is_automatic: bool, planned: &Insertions) -> Insertions {
-    let mut breaches = breaches(flow, Purpose::Pad);
-    breaches.retain(|breach| is_automatic || stems_from_allocation(flow, breach));
+    let mut violations = violations(flow, Purpose::Pad);
+    violations.retain(|violation| is_automatic || stems_from_allocation(flow, violation));
     // The next round finds whatever the padding of a blind spot leaves open.
     let worst_case = register_padding(&flow.program.target);
     let blind_spots: Vec<_> =
         planned.iter().filter(|(_, lines)| lines.ends_with(&worst_case)).map(|&(id, _)| id).collect();
-    breaches.retain(|breach| blind_spots.binary_search(&breach.second).is_err());
+    violations.retain(|violation| blind_spots.binary_search(&violation.second).is_err());
     // A copy reads the source of the second instruction, so it needs the same waits and comes after them.
-    breaches
-        .sort_by_key(|breach| (breach.second, breach.remedy == Remedy::Valu, Reverse(breach.shortfall())));
+    violations.sort_by_key(|violation| {
+        (violation.second, violation.remedy == Remedy::Valu, Reverse(violation.shortfall()))
+    });
     let mut chosen: Vec<Pad> = Vec::new();
-    for breach in breaches {
-        let block = &flow.graph.blocks[flow.graph.block_of(breach.second)];
-        let is_straight = (block.first..breach.second).contains(&breach.first);
-        let start = if is_straight { InstructionId(breach.first.0 + 1) } else { block.first };
+    for violation in violations {
+        let block = &flow.graph.blocks[flow.graph.block_of(violation.second)];
+        let is_straight = (block.first..violation.second).contains(&violation.first);
+        let start = if is_straight { InstructionId(violation.first.0 + 1) } else { block.first };
         let mut between = chosen.iter().rev().take_while(|pad| pad.before >= start);
-        let states = match breach.remedy {
+        let states = match violation.remedy {
             Remedy::States { .. } => {
-                let waits = planned.partition_point(|&(id, _)| id <= breach.second)
+                let waits = planned.partition_point(|&(id, _)| id <= violation.second)
                     - planned.partition_point(|&(id, _)| id < start);
-                let left = usize::from(breach.shortfall()).saturating_sub(waits) as u8;
+                let left = usize::from(violation.shortfall()).saturating_sub(waits) as u8;
                 between.fold(left, |left, pad| left.saturating_sub(pad.states))
             }
             remedy => u8::from(!between.any(|pad| pad.remedy == remedy)),
         };
         if states > 0
-            && let Some(lines) = breach.statement(flow, states)
+            && let Some(lines) = violation.statement(flow, states)
         {
-            chosen.push(Pad { before: breach.second, states, remedy: breach.remedy, lines });
+            chosen.push(Pad { before: violation.second, states, remedy: violation.remedy, lines });
         }
     }
     chosen.into_iter().map(|pad| (pad.before, pad.lines)).collect()
 }
 
-/// Whether the author cannot see a breach, as it may come of two names that were given one register.
-fn stems_from_allocation(flow: &Flow, breach: &Breach) -> bool {
-    let Some(registers) = breach.registers else { return false };
-    let (first, second) = (flow.op(breach.first), flow.op(breach.second));
-    // These two kinds involve more instructions than the two that the breach names.
-    if breach.kind == kinds::XNACK_CLAUSE {
+/// Whether the author cannot see a violation, as it may come of two names that were given one register.
+fn stems_from_allocation(flow: &Flow, violation: &Violation) -> bool {
+    let Some(registers) = violation.registers else { return false };
+    let (first, second) = (flow.op(violation.first), flow.op(violation.second));
+    // These two kinds involve more instructions than the two that the violation names.
+    if violation.kind == kinds::XNACK_CLAUSE {
         return (first.id.0..=second.id.0).any(|id| names_variable(flow.op(InstructionId(id)), registers));
     }
-    breach.kind == kinds::SGPR_READ && names_variable(second, registers)
+    violation.kind == kinds::SGPR_READ && names_variable(second, registers)
         || is_hidden(first, second, registers)
 }
 

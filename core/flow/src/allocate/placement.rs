@@ -7,14 +7,14 @@ use foldhash::HashSet;
 use gcnls_asm::{Code, Diagnostic, Origin, Plan, Program, StepId};
 use gcnls_isa::{Traits, Waits};
 
-use super::{MOST_ROUNDS, Outcome, Rewalk};
-use crate::distances::{Change, Kind, Miss, Survey};
+use super::{MOST_ROUNDS, Outcome, Reassemble};
+use crate::distances::{BrokenDistance, Change, Kind, Snapshot};
 use crate::op::Op;
 use crate::waits::{statements, tighten};
 
 pub struct Placement {
     /// Of the program before anything was inserted.
-    survey: Survey,
+    snapshot: Snapshot,
     hoisted: Hoisted,
 }
 
@@ -31,32 +31,33 @@ type Inserted<'a> = (usize, Op<'a>);
 
 impl Placement {
     pub fn new(program: &Program) -> Placement {
-        Placement { survey: Survey::new(program), hoisted: Hoisted::default() }
+        Placement { snapshot: Snapshot::new(program), hoisted: Hoisted::default() }
     }
 
     /// Walks the source with a plan's insertions, and changes the plan until every distance holds.
-    pub fn apply(&mut self, program: &mut Program, plan: &mut Plan, rewalk: Rewalk) -> Outcome<()> {
+    pub fn apply(&mut self, program: &mut Program, plan: &mut Plan, reassemble: Reassemble) -> Outcome<()> {
         // A number that outgrows an inline constant lengthens its instruction, which may call for other changes.
         for round in 1.. {
             plan.insertions.sort_by_key(|&(step, _)| step);
-            rewalk(program, plan)?;
-            let misses = self.survey.misses(program).map_err(|error| vec![error])?;
-            let Some(first) = misses.first() else { break };
+            reassemble(program, plan)?;
+            let broken_distances = self.snapshot.broken_distances(program).map_err(|error| vec![error])?;
+            let Some(first) = broken_distances.first() else { break };
             let inserted = inserted(program);
             if round == MOST_ROUNDS {
                 return Err(vec![refusal(program, plan, &inserted, first)]);
             }
-            if misses.iter().any(|miss| miss.change.is_some()) {
-                adjust(plan, &misses);
-            } else if let Err(miss) = hoist(&mut self.hoisted, program, plan, &inserted, &misses) {
-                return Err(vec![refusal(program, plan, &inserted, miss)]);
+            if broken_distances.iter().any(|broken| broken.change.is_some()) {
+                adjust(plan, &broken_distances);
+            } else if let Err(broken) = hoist(&mut self.hoisted, program, plan, &inserted, &broken_distances)
+            {
+                return Err(vec![refusal(program, plan, &inserted, broken)]);
             }
         }
         Ok(())
     }
 
     pub fn prove(&self, program: &Program) -> Outcome<()> {
-        self.survey.prove(program).map_err(|error| vec![error])
+        self.snapshot.prove(program).map_err(|error| vec![error])
     }
 }
 
@@ -70,15 +71,15 @@ fn inserted(program: &Program) -> Vec<Inserted<'_>> {
 }
 
 /// Those that lie before a distance's end, and how many of them lie before its start too.
-fn up_to<'i, 'a>(inserted: &'i [Inserted<'a>], miss: &Miss) -> (&'i [Inserted<'a>], usize) {
+fn up_to<'i, 'a>(inserted: &'i [Inserted<'a>], broken: &BrokenDistance) -> (&'i [Inserted<'a>], usize) {
     let count = |bound| inserted.partition_point(|(_, op)| op.place() < bound);
-    (&inserted[..count(miss.stretch.end)], count(miss.stretch.start))
+    (&inserted[..count(broken.range.end)], count(broken.range.start))
 }
 
 /// A number that serves several distances follows the first. If the others need another, they never settle.
-fn adjust(plan: &mut Plan, misses: &[Miss]) {
+fn adjust(plan: &mut Plan, broken_distances: &[BrokenDistance]) {
     let mut changed = HashSet::default();
-    for change in misses.iter().filter_map(|miss| miss.change) {
+    for change in broken_distances.iter().filter_map(|broken| broken.change) {
         match change {
             Change::Set(step, value) if changed.insert((step, None)) => {
                 plan.adjusted_operands.insert(step, value);
@@ -98,18 +99,18 @@ fn hoist<'m, 's>(
     program: &Program,
     plan: &mut Plan,
     inserted: &[Inserted],
-    misses: &'m [Miss<'s>],
-) -> Result<(), &'m Miss<'s>> {
+    broken_distances: &'m [BrokenDistance<'s>],
+) -> Result<(), &'m BrokenDistance<'s>> {
     let before = hoisted.clone();
-    for miss in misses {
-        let (earlier, outside) = up_to(inserted, miss);
-        let Some(way_in) = miss.way_in else { continue };
+    for broken in broken_distances {
+        let (earlier, outside) = up_to(inserted, broken);
+        let Some(way_in) = broken.way_in else { continue };
         for &(index, op) in earlier[outside..].iter().filter(|(_, op)| op.step() != way_in) {
             if op.is(Traits::WAIT) {
                 hoisted.waits.remove(&op.step());
                 let waits = hoisted.waits.entry(way_in).or_default();
                 op.waits().iter().for_each(|(counter, _)| tighten(waits, counter, 0));
-            } else if miss.distance.kind == Kind::Clause
+            } else if broken.distance.kind == Kind::Clause
                 && hoisted.padding.insert(plan.insertions[index].clone())
             {
                 plan.insertions[index].0 = way_in;
@@ -117,7 +118,7 @@ fn hoist<'m, 's>(
         }
     }
     if *hoisted == before {
-        return Err(&misses[0]);
+        return Err(&broken_distances[0]);
     }
     // The next round finds again those of the other waits that are still needed.
     let waits: HashSet<_> =
@@ -132,13 +133,13 @@ fn hoist<'m, 's>(
     Ok(())
 }
 
-fn refusal(program: &Program, plan: &Plan, inserted: &[Inserted], miss: &Miss) -> Diagnostic {
-    let (kind, (earlier, outside)) = (miss.distance.kind, up_to(inserted, miss));
+fn refusal(program: &Program, plan: &Plan, inserted: &[Inserted], broken: &BrokenDistance) -> Diagnostic {
+    let (kind, (earlier, outside)) = (broken.distance.kind, up_to(inserted, broken));
     // With nothing inserted inside it, a distance changes through its padding.
     let Some(&(index, op)) = earlier.get(outside).or(earlier.last()).or(inserted.first()) else {
         return Diagnostic::new(
             Code::Allocation,
-            miss.distance.span,
+            broken.distance.span,
             format!("allocation would {}", kind.harm()),
         );
     };
@@ -149,5 +150,5 @@ fn refusal(program: &Program, plan: &Plan, inserted: &[Inserted], miss: &Miss) -
         kind.remedy()
     );
     Diagnostic::new(Code::Allocation, program.span(op.step()), message)
-        .with_note(miss.distance.span, "this relies on the distance")
+        .with_note(broken.distance.span, "this relies on the distance")
 }

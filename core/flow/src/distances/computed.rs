@@ -17,18 +17,18 @@ use crate::kernels;
 use crate::op::Op;
 
 /// What an instruction needs to stay as it is.
-pub enum Demand<'a> {
+pub enum Constraint<'a> {
     /// The distances between these places, which are in order.
     Stride(Op<'a>, Vec<Place>),
     Section(Op<'a>, SectionId),
 }
 
 /// `is_followed` tells of each reference whether it is a term of a known sum, and so no entry of a table.
-pub fn demands<'a>(program: &'a Program, trace: &Trace, is_followed: &[bool]) -> Vec<Demand<'a>> {
+pub fn constraints<'a>(program: &'a Program, trace: &Trace, is_followed: &[bool]) -> Vec<Constraint<'a>> {
     if trace.uses.is_empty() && trace.blind_jumps.is_empty() {
         return Vec::new();
     }
-    let (tables, mut demands) = (Tables::new(program, is_followed), Vec::new());
+    let (tables, mut constraints) = (Tables::new(program, is_followed), Vec::new());
     // The first instruction whose address may count across any code.
     let mut anywhere = None;
     for used in &trace.uses {
@@ -45,7 +45,7 @@ pub fn demands<'a>(program: &'a Program, trace: &Trace, is_followed: &[bool]) ->
                     Some(base)
                         if !targets.is_empty() && targets.iter().all(|to| to.section == base.section) =>
                     {
-                        demands.push(stride(
+                        constraints.push(stride(
                             op,
                             targets.into_iter().chain([base]).chain(tables.scaled_from(base)),
                         ));
@@ -65,21 +65,21 @@ pub fn demands<'a>(program: &'a Program, trace: &Trace, is_followed: &[bool]) ->
             anywhere = anywhere.or(Some(op));
         } else if jump.is_computed {
             // Its base may be any place of which the address is taken.
-            demands.push(stride(op, targets.into_iter().chain(tables.addressed.iter().copied())));
+            constraints.push(stride(op, targets.into_iter().chain(tables.addressed.iter().copied())));
         } else if (1..targets.len()).contains(&named) {
             // No label leads to some target, so whoever stored the address has counted to it.
-            demands.push(stride(op, targets));
+            constraints.push(stride(op, targets));
         }
     }
     if let Some(op) = anywhere {
         let sections: BTreeSet<_> = Op::all(program).map(|op| op.place().section).collect();
-        demands.extend(sections.into_iter().map(|section| Demand::Section(op, section)));
+        constraints.extend(sections.into_iter().map(|section| Constraint::Section(op, section)));
     }
-    demands
+    constraints
 }
 
-fn stride<'a>(jump: Op<'a>, places: impl IntoIterator<Item = Place>) -> Demand<'a> {
-    Demand::Stride(jump, BTreeSet::from_iter(places).into_iter().collect())
+fn stride<'a>(jump: Op<'a>, places: impl IntoIterator<Item = Place>) -> Constraint<'a> {
+    Constraint::Stride(jump, BTreeSet::from_iter(places).into_iter().collect())
 }
 
 /// Where `.cf_*` directives say that an instruction goes.

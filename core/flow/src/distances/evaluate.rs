@@ -3,7 +3,7 @@
 use gcnls_asm::{InstructionId, Origin, Program};
 use gcnls_isa::{Access, Control, Field, Register, Traits, Transfer, Unit};
 
-use super::find::{Holders, is_difference};
+use super::find::{ReferenceIndex, is_difference};
 use super::provenance::{Source, copies};
 use super::state::{Index, State, Value};
 use super::sum::{Sum, Term, View};
@@ -36,7 +36,7 @@ pub fn gives_address(op: Op) -> bool {
 
 pub struct Evaluator<'a> {
     pub program: &'a Program,
-    pub holders: &'a Holders,
+    pub references: &'a ReferenceIndex,
     /// The registers whose provenance matters.
     pub feeders: &'a RegisterSet,
     pub uses: Vec<Use>,
@@ -69,7 +69,7 @@ impl Evaluator<'_> {
             return state.held(registers.first).cloned();
         }
         op.constant(field)?;
-        let (constant, reference) = (Term::Constant(op.id, field), self.holders.reference_in(op.id));
+        let (constant, reference) = (Term::Constant(op.id, field), self.references.reference_in(op.id));
         let sum = match reference.filter(|_| jumps::is_literal(op, field)) {
             Some(id) if !self.program.references.all[id].is_part => Sum::of_reference(id),
             None if reference.is_none() && op.origin() == Origin::Mnemonic => {
@@ -125,7 +125,7 @@ impl Evaluator<'_> {
             [Source::Other; 2]
         } else if copies(op) {
             let is_label_difference = |field| {
-                let reference = self.holders.reference_in(op.id).map(|id| self.program.references.all[id]);
+                let reference = self.references.reference_in(op.id).map(|id| self.program.references.all[id]);
                 reference.is_some_and(|reference| is_difference(&reference)) && jumps::is_literal(op, field)
             };
             [0, 1].map(|word| state.provenance.of_copy(op, word, is_label_difference))
@@ -161,7 +161,7 @@ impl Evaluator<'_> {
             Value::Address { sum, .. } => sum.place(View::of(self.program)),
             _ => None,
         });
-        tables.all(|table| self.holders.has_reference_at(table))
+        tables.all(|table| self.references.has_reference_at(table))
     }
 
     /// What an instruction puts in the first two registers of its result.
@@ -176,7 +176,7 @@ impl Evaluator<'_> {
             return [low, pair.and_then(|pair| state.held(pair.first.offset(1))).cloned()];
         }
         let is_relative = self
-            .holders
+            .references
             .reference_in(op.id)
             .is_some_and(|id| self.program.references.all[id].minus.is_some());
         let is_scalar_sum = op.is(Traits::ADD | Traits::SUBTRACT) && op.effects().unit == Unit::Salu;

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 use gcnls_asm::{InstructionId, Origin, Place, Program, Reference, SectionId, Span};
 use gcnls_isa::{Control, Family, Field, Traits};
 
-use super::computed::{self, Demand};
+use super::computed::{self, Constraint};
 use super::evaluate::Use;
 use super::state::Value;
 use super::sum::{ReferenceId, Sum, Term, View, instruction_over};
@@ -15,15 +15,15 @@ use crate::kernels;
 use crate::op::Op;
 
 /// Where references and program counters are.
-pub struct Holders {
+pub struct ReferenceIndex {
     /// In their order.
     instructions: Vec<(InstructionId, ReferenceId)>,
     places: HashSet<Place>,
     pub get_pcs: Vec<InstructionId>,
 }
 
-impl Holders {
-    fn new(program: &Program) -> Holders {
+impl ReferenceIndex {
+    fn new(program: &Program) -> ReferenceIndex {
         let places = program
             .references
             .all
@@ -33,7 +33,7 @@ impl Holders {
         let mut held: Vec<_> =
             places.filter_map(|(id, place)| Some((instruction_over(program, place)?, id))).collect();
         held.sort_unstable();
-        Holders {
+        ReferenceIndex {
             instructions: held,
             get_pcs: Op::all(program)
                 .filter(|op| op.effects().control == Control::GetPc)
@@ -67,23 +67,23 @@ pub fn moved(place: Place, bytes: i64) -> Option<Place> {
 }
 
 pub fn distances(program: &Program, graph: &Graph) -> Vec<Distance> {
-    let holders = Holders::new(program);
+    let references = ReferenceIndex::new(program);
     let mut finder = Finder {
         program,
         found: Vec::new(),
         is_followed: vec![false; program.references.all.len()],
         opaque_sections: HashSet::default(),
     };
-    let trace = trace(program, graph, &holders);
-    finder.branches(graph, &holders);
+    let trace = trace(program, graph, &references);
+    finder.branches(graph, &references);
     finder.addresses(&trace.uses);
-    finder.offsets(&holders);
-    for demand in computed::demands(program, &trace, &finder.is_followed) {
-        match demand {
-            Demand::Stride(jump, places) => {
+    finder.offsets(&references);
+    for constraint in computed::constraints(program, &trace, &finder.is_followed) {
+        match constraint {
+            Constraint::Stride(jump, places) => {
                 finder.keep_apart(Kind::Stride, jump.span(), places, Some(jump.id))
             }
-            Demand::Section(op, section) => finder.keep_section(op, section),
+            Constraint::Section(op, section) => finder.keep_section(op, section),
         }
     }
     for kernel in &program.kernels {
@@ -152,12 +152,12 @@ impl Finder<'_> {
         }
     }
 
-    fn branches(&mut self, graph: &Graph, holders: &Holders) {
+    fn branches(&mut self, graph: &Graph, references: &ReferenceIndex) {
         let is_branch =
             |op: &Op| matches!(op.effects().control, Control::Jump | Control::Branch(_) | Control::Call);
         for op in graph.blocks.iter().map(|block| Op::new(self.program, block.last)).filter(is_branch) {
             let (end, words) = ((Term::End(op.id), 1), Term::Constant(op.id, Field::Simm16));
-            let held = holders.reference_in(op.id);
+            let held = references.reference_in(op.id);
             held.inspect(|&id| self.is_followed[id] = true);
             match (held.map(|id| (id, self.program.references.all[id])), op.origin()) {
                 (
@@ -193,9 +193,9 @@ impl Finder<'_> {
     }
 
     /// The references whose use is not known, such as those of a table in data.
-    fn offsets(&mut self, holders: &Holders) {
+    fn offsets(&mut self, references: &ReferenceIndex) {
         let program = self.program;
-        let bases: HashSet<_> = holders.get_pcs.iter().map(|&id| Op::new(program, id).end()).collect();
+        let bases: HashSet<_> = references.get_pcs.iter().map(|&id| Op::new(program, id).end()).collect();
         let descriptors: HashSet<_> = program.kernels.iter().map(|kernel| kernel.span).collect();
         for (id, &Reference { span, place, plus, minus, number, is_part }) in
             program.references.all.iter().enumerate()

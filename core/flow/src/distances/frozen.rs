@@ -6,11 +6,11 @@ use super::sum::{Term, View};
 use super::{Distance, Goal, Kind, find};
 use crate::graph::Graph;
 
-/// Stretches of code, by their starts. Each has the farthest end among it and those before it.
-pub struct Frozen(Vec<Stretch>);
+/// Ranges of code, by their starts. Each has the farthest end among it and those before it.
+pub struct Frozen(Vec<FrozenRange>);
 
 #[derive(Clone, Copy)]
-struct Stretch {
+struct FrozenRange {
     start: Place,
     end: Place,
     kind: Kind,
@@ -21,13 +21,13 @@ impl Frozen {
         let paddings = Paddings::new(program);
         let mut all = Vec::new();
         for distance in find::distances(program, graph) {
-            let own = stretches(program, &distance).into_iter();
-            all.extend(own.map(|stretch| Stretch { start: paddings.earliest_cause(stretch), ..stretch }));
+            let own = ranges(program, &distance).into_iter();
+            all.extend(own.map(|range| FrozenRange { start: paddings.earliest_cause(range), ..range }));
         }
-        all.sort_by_key(|stretch| stretch.start);
+        all.sort_by_key(|range| range.start);
         for index in 1..all.len() {
             if all[index - 1].end > all[index].end {
-                all[index] = Stretch { start: all[index].start, ..all[index - 1] };
+                all[index] = FrozenRange { start: all[index].start, ..all[index - 1] };
             }
         }
         Frozen(all)
@@ -35,13 +35,13 @@ impl Frozen {
 
     /// What would go wrong if all that lies past a place moved, and a label at the place did not.
     pub fn obstacle(&self, place: Place) -> Option<Kind> {
-        let last = self.0[..self.0.partition_point(|stretch| stretch.start <= place)].last()?;
+        let last = self.0[..self.0.partition_point(|range| range.start <= place)].last()?;
         (place < last.end).then_some(last.kind)
     }
 }
 
 /// An insertion moves the places past it, and spoils a sum unless their factors add up to what its goal moves by.
-fn stretches(program: &Program, distance: &Distance) -> Vec<Stretch> {
+fn ranges(program: &Program, distance: &Distance) -> Vec<FrozenRange> {
     let located = |&(term, factor): &(Term, i64)| {
         let place = View::of(program).place(term)?;
         // An instruction's end stays with the instruction when something is put after it.
@@ -59,7 +59,7 @@ fn stretches(program: &Program, distance: &Distance) -> Vec<Stretch> {
         let mut moving: i64 = section.iter().map(|&(_, factor)| factor).sum();
         for &(end, factor) in section {
             if moving != 0 && start < end {
-                found.push(Stretch { start, end, kind: distance.kind });
+                found.push(FrozenRange { start, end, kind: distance.kind });
             }
             (start, moving) = (end, moving - factor);
         }
@@ -93,8 +93,8 @@ impl Paddings {
         Paddings(all)
     }
 
-    /// Padding inside a stretch changes with the size of the code before the stretch too.
-    fn earliest_cause(&self, Stretch { start, end, .. }: Stretch) -> Place {
+    /// Padding inside a range changes with the size of the code before the range too.
+    fn earliest_cause(&self, FrozenRange { start, end, .. }: FrozenRange) -> Place {
         let [first, past] = [start, end].map(|bound| self.0.partition_point(|&(place, _)| place <= bound));
         self.0[first..past].iter().map(|&(_, cause)| cause).fold(start, Place::min)
     }

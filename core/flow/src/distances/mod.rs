@@ -4,8 +4,8 @@
 //! `s_branch 3`, `table@rel32@lo+4` or the stride of a jump table, the bytes that it counts must stay as many, or
 //! the number must change. Each such case is a [`Distance`]: a sum of terms, and the place that it must reach.
 //!
-//! A quick fix asks [`Frozen`] where it may insert. `.autowait` inserts first and then has a [`Survey`] of the
-//! program as written measure the result, so that what padding absorbs does no harm. Both end in [`Survey::prove`].
+//! A quick fix asks [`Frozen`] where it may insert. `.autowait` inserts first and then has a [`Snapshot`] of the
+//! program as written measure the result, so that what padding absorbs does no harm. Both end in [`Snapshot::prove`].
 
 mod computed;
 mod evaluate;
@@ -15,16 +15,16 @@ mod layout;
 mod proof;
 mod provenance;
 mod slice;
+mod snapshot;
 mod state;
 mod sum;
-mod survey;
 mod trace;
 
 use gcnls_asm::{InstructionId, Place, Span};
 
 pub use self::frozen::Frozen;
+pub use self::snapshot::{BrokenDistance, Change, Snapshot, prove_distances};
 use self::sum::Sum;
-pub use self::survey::{Change, Miss, Survey, prove_distances};
 
 pub struct Distance {
     pub kind: Kind,

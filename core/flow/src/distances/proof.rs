@@ -21,14 +21,14 @@ enum Site {
     Symbol(String),
 }
 
-pub struct Reaches {
+pub struct ResolvedTargets {
     pointers: BTreeMap<Site, (Pointer, Span)>,
     /// The branches whose offset the first RDNA parts mistake.
     mistaken: Vec<InstructionId>,
 }
 
-impl Reaches {
-    pub fn new(program: &Program) -> Reaches {
+impl ResolvedTargets {
+    pub fn new(program: &Program) -> ResolvedTargets {
         let (mut pointers, mut mistaken) = (Vec::new(), Vec::new());
         for op in Op::all(program) {
             let Some(target) = program.branch_target(&program.instructions[op.id]) else { continue };
@@ -54,11 +54,16 @@ impl Reaches {
                 (Pointer::Place(place), span_of(name)),
             ));
         }
-        Reaches { pointers: pointers.into_iter().collect(), mistaken }
+        ResolvedTargets { pointers: pointers.into_iter().collect(), mistaken }
     }
 
     /// Fails with the first thing that reaches something else in `later`.
-    pub fn compare(&self, later: &Reaches, layout: &Layout, moves: &Moves) -> Result<(), (Kind, Span)> {
+    pub fn compare(
+        &self,
+        later: &ResolvedTargets,
+        layout: &Layout,
+        moves: &Moves,
+    ) -> Result<(), (Kind, Span)> {
         for (site, &(pointer, span)) in &self.pointers {
             let (kind, counterpart) = match *site {
                 Site::Branch(id) => (Kind::Branch, Site::Branch(moves.id(id))),

@@ -3,7 +3,7 @@
 use gcnls_asm::{InstructionId, Program};
 use gcnls_isa::{Control, Field, Traits};
 
-use super::find::Holders;
+use super::find::ReferenceIndex;
 use super::provenance::copies;
 use crate::graph::Graph;
 use crate::op::Op;
@@ -11,13 +11,13 @@ use crate::set::RegisterSet;
 
 pub struct Slice {
     /// For each block, of its instructions but the last.
-    pub bodies: Vec<Body>,
+    pub bodies: Vec<BlockBody>,
     /// The registers whose values may reach the operand of a jump through copies and sums.
     pub feeders: RegisterSet,
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Body {
+pub struct BlockBody {
     pub reads: RegisterSet,
     pub writes: RegisterSet,
     /// Whether it has an `s_getpc_b64`, or its block has an operand with a label that is no branch's.
@@ -29,8 +29,9 @@ pub fn jumps_by_register(op: Op) -> bool {
 }
 
 impl Slice {
-    pub fn new(program: &Program, graph: &Graph, holders: &Holders) -> Slice {
-        let (mut bodies, mut feeders) = (vec![Body::default(); graph.blocks.len()], RegisterSet::default());
+    pub fn new(program: &Program, graph: &Graph, references: &ReferenceIndex) -> Slice {
+        let (mut bodies, mut feeders) =
+            (vec![BlockBody::default(); graph.blocks.len()], RegisterSet::default());
         let mut carriers = Vec::new();
         for (block, body) in graph.blocks.iter().zip(&mut bodies) {
             for op in block.ids().map(|id| Op::new(program, id)) {
@@ -48,7 +49,7 @@ impl Slice {
             }
         }
         let is_operand = |&id: &InstructionId| Op::new(program, id).effects().control == Control::Next;
-        for id in holders.instructions().filter(is_operand).chain(holders.get_pcs.iter().copied()) {
+        for id in references.instructions().filter(is_operand).chain(references.get_pcs.iter().copied()) {
             bodies[graph.block_of(id)].starts_sum = true;
         }
         // Sources mostly stand before their readers, so each round goes backwards.

@@ -6,7 +6,7 @@ use gcnls_asm::{InstructionId, Program};
 use gcnls_isa::{Condition, Control, Field, Register, Unit};
 
 use super::evaluate::{Evaluator, Purpose, Use, gives_address};
-use super::find::Holders;
+use super::find::ReferenceIndex;
 use super::slice::{Slice, jumps_by_register};
 use super::state::{State, Value};
 use crate::graph::{BlockId, Exit, Forward, Graph};
@@ -26,13 +26,13 @@ pub struct BlindJump {
     pub is_computed: bool,
 }
 
-pub fn trace(program: &Program, graph: &Graph, holders: &Holders) -> Trace {
+pub fn trace(program: &Program, graph: &Graph, references: &ReferenceIndex) -> Trace {
     let mut ends = graph.blocks.iter().map(|block| Op::new(program, block.last));
-    if holders.get_pcs.is_empty() && !ends.any(|op| gives_address(op) || jumps_by_register(op)) {
+    if references.get_pcs.is_empty() && !ends.any(|op| gives_address(op) || jumps_by_register(op)) {
         return Trace::default();
     }
     let runs = graph.blocks.iter().map(|_| RefCell::new(None)).collect();
-    let tracer = Tracer { program, graph, holders, slice: Slice::new(program, graph, holders), runs };
+    let tracer = Tracer { program, graph, references, slice: Slice::new(program, graph, references), runs };
     let states = graph.solve(&tracer);
     let has_unseen_call = graph
         .blocks
@@ -73,7 +73,7 @@ struct Run {
 struct Tracer<'a> {
     program: &'a Program,
     graph: &'a Graph,
-    holders: &'a Holders,
+    references: &'a ReferenceIndex,
     slice: Slice,
     /// The latest of each block, which in the end is the one from its final state.
     runs: Vec<RefCell<Option<Run>>>,
@@ -83,7 +83,7 @@ impl Tracer<'_> {
     fn evaluator(&self) -> Evaluator<'_> {
         Evaluator {
             program: self.program,
-            holders: self.holders,
+            references: self.references,
             feeders: &self.slice.feeders,
             uses: Vec::new(),
         }

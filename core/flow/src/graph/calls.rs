@@ -9,7 +9,7 @@ use super::adjacency::Adjacency;
 use super::order::reverse_postorder;
 use super::{BlockId, Exit, Graph, mark};
 use crate::op::Op;
-use crate::partition::Partition;
+use crate::union_find::UnionFind;
 
 /// An index into [`Graph::routines`]. But for recursion, a caller's is less than its callees'.
 pub type RoutineId = usize;
@@ -93,7 +93,7 @@ fn drop_dead_return_addresses(graph: &mut Graph, calls: &[BlockId]) {
 fn group_blocks(graph: &mut Graph, calls: &[BlockId]) {
     let count = graph.blocks.len();
     let mut is_called = vec![false; count];
-    let mut groups = Partition::new(count as u32);
+    let mut groups = UnionFind::new(count as u32);
     for &entry in calls.iter().flat_map(|&call| graph.callees(call)) {
         for block in reverse_postorder(entry, &mut is_called, |block| graph.successors(block)) {
             graph.successors(block).for_each(|successor| groups.unite(block as u32, successor as u32));

@@ -3,7 +3,7 @@
 use gcnls_asm::{InstructionId, Mark, MarkKind, Place, Program};
 use gcnls_isa::Control;
 
-use super::split::{Sequel, sequel};
+use super::split::{FallThrough, fall_through};
 use super::{Block, Exit, Graph};
 use crate::op::Op;
 
@@ -44,7 +44,7 @@ pub fn apply(program: &Program, graph: &mut Graph) {
     for mark in &program.marks {
         let Some(id) = subject(program, mark).map(|id| graph.block_of(id)) else { continue };
         let block = graph.blocks[id];
-        let sequel = sequel(program, &[], Op::new(program, block.last));
+        let fall_through = fall_through(program, &[], Op::new(program, block.last));
         let follows = |next: &Block| Op::new(program, next.first).place().section == mark.place.section;
         let after = graph.blocks.get(id + 1).is_some_and(follows).then_some(id + 1);
         let (next, exit) = match mark.kind {
@@ -58,7 +58,7 @@ pub fn apply(program: &Program, graph: &mut Graph) {
                 continue;
             }
             MarkKind::Jump => (None, Exit::Plain),
-            MarkKind::ConditionalJump if sequel == Sequel::Opaque => (after, Exit::Opaque),
+            MarkKind::ConditionalJump if fall_through == FallThrough::Opaque => (after, Exit::Opaque),
             MarkKind::ConditionalJump => (after, Exit::Plain),
             MarkKind::Call => (after, Exit::Opaque),
             MarkKind::Return => (None, Exit::Unknown),

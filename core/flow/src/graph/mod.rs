@@ -8,10 +8,10 @@ mod adjacency;
 mod calls;
 pub mod conditions;
 pub mod jumps;
-mod links;
 mod marks;
 mod modes;
 mod order;
+mod returns;
 mod solve;
 mod split;
 mod summaries;
@@ -122,7 +122,7 @@ impl Graph {
         marks::apply(program, &mut graph);
         calls::find_routines(program, &mut graph);
         order::arrange(&mut graph);
-        links::find_returns(program, &mut graph);
+        returns::find_returns(program, &mut graph);
         modes::follow(program, &mut graph);
         graph
     }

@@ -10,7 +10,7 @@ use crate::op::Op;
 
 /// What follows an instruction in its section.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Sequel {
+pub enum FallThrough {
     /// The next instruction, perhaps after alignment padding.
     Code,
     Opaque,
@@ -34,7 +34,7 @@ fn broken_steps(program: &Program) -> Vec<StepId> {
     steps
 }
 
-pub fn sequel(program: &Program, broken: &[StepId], op: Op) -> Sequel {
+pub fn fall_through(program: &Program, broken: &[StepId], op: Op) -> FallThrough {
     let end = op.end();
     let next = program.instructions.get(op.id.index() + 1).filter(|next| next.place.section == end.section);
     let first_broken = broken.get(broken.partition_point(|&step| step < op.step()));
@@ -43,9 +43,9 @@ pub fn sequel(program: &Program, broken: &[StepId], op: Op) -> Sequel {
     if first_broken.is_some_and(|&step| next.is_none_or(|next| step < next.step))
         || gap.chunks(4).any(|word| word != NOP)
     {
-        return Sequel::Opaque;
+        return FallThrough::Opaque;
     }
-    if next.is_some() { Sequel::Code } else { Sequel::Nothing }
+    if next.is_some() { FallThrough::Code } else { FallThrough::Nothing }
 }
 
 /// The instructions at some places, in order.
@@ -70,7 +70,7 @@ fn starts(program: &Program, broken: &[StepId], entries: &[InstructionId]) -> Ve
         if !matches!(effects.control, Control::Next | Control::GetPc)
             || effects.is(Mode::SWITCHES)
             || program.instructions.get(next.index()).is_none_or(|next| next.place != op.end())
-            || !broken.is_empty() && sequel(program, broken, op) == Sequel::Opaque
+            || !broken.is_empty() && fall_through(program, broken, op) == FallThrough::Opaque
         {
             starts.push(next);
             starts.extend(jumps::target(program, op));
@@ -95,16 +95,17 @@ pub fn blocks(program: &Program) -> Vec<Block> {
         let last = Op::new(program, InstructionId(bounds[1].0 - 1));
         let is_entry = entries.binary_search(&bounds[0]).is_ok();
         let taken = jumps::target(program, last).and_then(|target| starts.binary_search(&target).ok());
-        let sequel = match kernels.binary_search(&bounds[1]) {
-            Ok(_) if broken.is_empty() => Sequel::Nothing,
-            _ => sequel(program, &broken, last),
+        let fall_through = match kernels.binary_search(&bounds[1]) {
+            Ok(_) if broken.is_empty() => FallThrough::Nothing,
+            _ => fall_through(program, &broken, last),
         };
         // Compilers go on after an abort as after any instruction, and end a function there only if nothing is left.
-        let ends_function = sequel != Sequel::Code || entries.binary_search(&bounds[1]).is_ok();
+        let ends_function = fall_through != FallThrough::Code || entries.binary_search(&bounds[1]).is_ok();
         let mut ops = (bounds[0].0..bounds[1].0).map(|id| Op::new(program, InstructionId(id)));
-        let sequel = if ends_function && ops.any(aborts) { Sequel::Unreached } else { sequel };
+        let fall_through =
+            if ends_function && ops.any(aborts) { FallThrough::Unreached } else { fall_through };
         let is_launch = launches.binary_search(&bounds[0]).is_ok();
-        let (falls, exit) = exit(last.effects().control, taken.is_some(), sequel);
+        let (falls, exit) = exit(last.effects().control, taken.is_some(), fall_through);
         let has_next = program.instructions.get(bounds[1].index()).map(|next| next.place.section);
         let next = (falls && has_next == Some(last.place().section)).then_some(index + 1);
         Block {
@@ -124,14 +125,14 @@ pub fn blocks(program: &Program) -> Vec<Block> {
 }
 
 /// Whether execution can go on past a block's last instruction, and how it leaves.
-fn exit(control: Control, is_resolved: bool, sequel: Sequel) -> (bool, Exit) {
-    match (control, sequel) {
+fn exit(control: Control, is_resolved: bool, fall_through: FallThrough) -> (bool, Exit) {
+    match (control, fall_through) {
         (Control::End, _) => (false, Exit::Plain),
         (Control::Jump | Control::SetPc, _) => (false, if is_resolved { Exit::Plain } else { Exit::Unknown }),
-        (Control::Call | Control::SwapPc, _) | (_, Sequel::Opaque) => (true, Exit::Opaque),
+        (Control::Call | Control::SwapPc, _) | (_, FallThrough::Opaque) => (true, Exit::Opaque),
         (Control::Branch(_), _) if !is_resolved => (true, Exit::Unknown),
-        (_, Sequel::Code) => (true, Exit::Plain),
-        (_, Sequel::Unreached) => (false, Exit::Plain),
-        (_, Sequel::Nothing) => (false, Exit::Off),
+        (_, FallThrough::Code) => (true, Exit::Plain),
+        (_, FallThrough::Unreached) => (false, Exit::Plain),
+        (_, FallThrough::Nothing) => (false, Exit::Off),
     }
 }

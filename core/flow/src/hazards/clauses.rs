@@ -5,20 +5,20 @@ use std::ops::Range;
 use gcnls_asm::InstructionId;
 use gcnls_isa::{Family, Field, Registers, Space, Traits, Transfer, Unit};
 
-use super::{Authority, Breach, Remedy, Survey, kinds, writes_memory};
+use super::{Authority, Inventory, Remedy, Violation, kinds, writes_memory};
 use crate::flow::Flow;
 use crate::op::Op;
 use crate::set::RegisterSet;
 
-pub fn search(flow: &Flow, survey: &Survey, breaches: &mut Vec<Breach>) {
-    if survey.has(Traits::CLAUSE) {
+pub fn search(flow: &Flow, inventory: &Inventory, violations: &mut Vec<Violation>) {
+    if inventory.has(Traits::CLAUSE) {
         Op::all(flow.program)
             .filter(|op| op.is(Traits::CLAUSE))
-            .for_each(|op| declared(flow, survey, op, breaches));
+            .for_each(|op| declared(flow, inventory, op, violations));
     }
-    if survey.target.may_replay() && flow.wants(replay_authority(flow).severity()) {
-        breaches.extend(flow.gather("clauses", |block, found| replayed(flow, block.indexes(), found)));
-        runs_across_labels(flow).into_iter().for_each(|run| replayed(flow, run, breaches));
+    if inventory.target.may_replay() && flow.wants(replay_authority(flow).severity()) {
+        violations.extend(flow.gather("clauses", |block, found| replayed(flow, block.indexes(), found)));
+        runs_across_labels(flow).into_iter().for_each(|run| replayed(flow, run, violations));
     }
 }
 
@@ -27,10 +27,10 @@ pub fn longest_clause(family: Family) -> u32 {
     if family >= Family::Gfx11 { 32 } else { 63 }
 }
 
-fn declared(flow: &Flow, survey: &Survey, start: Op, breaches: &mut Vec<Breach>) {
+fn declared(flow: &Flow, inventory: &Inventory, start: Op, violations: &mut Vec<Violation>) {
     let bits = start.field(Field::Simm16).unwrap_or(0);
     let (length, has_breaks) = ((bits & 0x3f) + 1, bits >> 8 & 0xf != 0);
-    let breach = |second, kind, situation, advice| Breach {
+    let violation = |second, kind, situation, advice| Violation {
         first: start.id,
         second,
         registers: None,
@@ -39,19 +39,19 @@ fn declared(flow: &Flow, survey: &Survey, start: Op, breaches: &mut Vec<Breach>)
         authority: Authority::Hardware,
         remedy: Remedy::Rewrite(advice),
     };
-    if length > longest_clause(if has_breaks { Family::Gfx10 } else { survey.family() }) {
-        let situation = match survey.family() {
+    if length > longest_clause(if has_breaks { Family::Gfx10 } else { inventory.family() }) {
+        let situation = match inventory.family() {
             Family::Gfx10 => "covers 64 instructions",
             _ => "covers more than 32 instructions",
         };
-        breaches.push(breach(start.id, kinds::LONG_CLAUSE, situation, "shorten the clause"));
+        violations.push(violation(start.id, kinds::LONG_CLAUSE, situation, "shorten the clause"));
     }
-    if survey.is_gfx101() {
+    if inventory.is_gfx101() {
         let end = flow.program.instructions.len().min(start.id.index() + 1 + length as usize);
         let is_nsa = |op: &Op| op.space() == Some(Space::Image) && op.flag(Field::Nsa);
         for op in ops(flow, start.id.index() + 1..end).filter(is_nsa) {
             let situation = "has separate address registers inside a clause";
-            breaches.push(breach(op.id, kinds::NSA, situation, "end the clause before it"));
+            violations.push(violation(op.id, kinds::NSA, situation, "end the clause before it"));
         }
     }
 }
@@ -95,14 +95,14 @@ struct Clause<'a> {
 }
 
 /// A replay must find the registers and the memory as they were.
-fn replayed(flow: &Flow, indexes: Range<usize>, breaches: &mut Vec<Breach>) {
+fn replayed(flow: &Flow, indexes: Range<usize>, violations: &mut Vec<Violation>) {
     let (authority, mut open) = (replay_authority(flow), None::<Clause>);
     for op in ops(flow, indexes) {
         let Some(unit) = replay_unit(flow, op) else {
             open = None;
             continue;
         };
-        let breach = |first, registers, situation, authority, remedy| Breach {
+        let violation = |first, registers, situation, authority, remedy| Violation {
             first,
             second: op.id,
             registers,
@@ -118,7 +118,7 @@ fn replayed(flow: &Flow, indexes: Range<usize>, breaches: &mut Vec<Breach>) {
                 "is unaligned, so it may be replayed after it has overwritten its own source",
                 "load into other registers",
             );
-            breaches.push(breach(op.id, Some(source), situation, authority, Remedy::Rewrite(advice)));
+            violations.push(violation(op.id, Some(source), situation, authority, Remedy::Rewrite(advice)));
         }
         let joined =
             open.as_mut().filter(|clause| clause.first.effects().unit == unit && !clause.results.is_empty());
@@ -130,12 +130,12 @@ fn replayed(flow: &Flow, indexes: Range<usize>, breaches: &mut Vec<Breach>) {
                 let members = ops(flow, first.id.index()..op.id.index() + 1);
                 let registers = members.flat_map(Op::writes).find(|&written| inputs.has_any(written));
                 let situation = "two memory instructions of a clause that overwrites its own input";
-                breaches.push(breach(first.id, registers, situation, authority, remedy));
+                violations.push(violation(first.id, registers, situation, authority, remedy));
             } else if op.transfer().is_some_and(writes_memory) {
                 // Where XNACK may well be off, and the addresses may well differ, only LLVM's caution is left.
                 let authority = if authority == Authority::Hardware { authority } else { Authority::Llvm };
                 let situation = "a load and a store of one clause, as a replay could load what was stored";
-                breaches.push(breach(first.id, None, situation, authority, remedy));
+                violations.push(violation(first.id, None, situation, authority, remedy));
             } else {
                 continue;
             }

@@ -4,11 +4,11 @@
 
 use gcnls_isa::{Access, Family, Register, Registers, Unit, Wave};
 
-use super::pursuit::{Pursuits, Verdict};
+use super::event_search::{MergingWalks, Verdict};
+use super::gfx10::drains_valu;
 use super::remedy::AluCounter::VaVdst;
 use super::shape::{reads_vector, writes_vector};
-use super::stalls::drains_valu;
-use super::{Authority, Breach, EXEC, Remedy, kinds};
+use super::{Authority, EXEC, Remedy, Violation, kinds};
 use crate::flow::Flow;
 use crate::op::Op;
 use crate::set::RegisterSet;
@@ -26,20 +26,20 @@ struct Path {
     valus_left: u8,
 }
 
-pub fn search(flow: &Flow, breaches: &mut Vec<Breach>) {
+pub fn search(flow: &Flow, violations: &mut Vec<Violation>) {
     if flow.family() != Family::Gfx11 || flow.program.target.wave != Wave::W64 {
         return;
     }
-    let (partners, mut pursuits) = (partners(flow), Pursuits::new(flow));
+    let (partners, mut walks) = (partners(flow), MergingWalks::new(flow));
     for (id, block) in flow.graph.blocks.iter().enumerate() {
         for (first, earlier) in flow.ops(block).flat_map(|op| results(op).map(move |result| (op.id, result)))
         {
             for valus_left in 0..=MOST_BETWEEN_WRITES {
                 let start = Path { earlier, later: None, has_new_exec: false, valus_left };
-                pursuits.follow(id, first, start, |op, path| {
+                walks.follow(id, first, start, |op, path| {
                     let verdict = path.judge(op, &partners);
-                    if let Verdict::Breached(registers) = verdict {
-                        breaches.push(Breach {
+                    if let Verdict::Violated(registers) = verdict {
+                        violations.push(Violation {
                             first,
                             second: op.id,
                             registers,
@@ -89,7 +89,7 @@ impl Path {
             && let Some(read) = sources(op).find(|source| source.overlaps(earlier))
             && sources(op).any(|source| source != read && source.overlaps(later))
         {
-            return Verdict::Breached(Some(read));
+            return Verdict::Violated(Some(read));
         }
         if op.writes_any(earlier) || self.later.is_some_and(|later| op.writes_any(later)) {
             return Verdict::Over;

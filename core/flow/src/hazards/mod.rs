@@ -1,15 +1,16 @@
 //! Dependencies that hardware does not check, as tables, and the searches for those that a program leaves open.
 //!
 //! A hazard that ends after a number of wait states is a row in `states`, `gfx940` or `matrix`, and `search` follows it.
-//! One that ends with an event is a row in `stalls` or `scalar_unit`, and `pursuit` follows it. Both take every path,
+//! One that ends with an event is a row in `gfx10` or `scalar_unit`, and `event_search` follows it. Both take every path,
 //! through calls and returns too, for as long as the hazard lasts.
 
 mod clauses;
+mod event_search;
 mod forwarding;
+mod gfx10;
 mod gfx940;
 pub mod kinds;
 mod matrix;
-mod pursuit;
 mod remedy;
 mod replay;
 mod review;
@@ -18,7 +19,6 @@ mod scalar_unit;
 mod search;
 mod shape;
 mod shifts;
-mod stalls;
 mod states;
 
 use std::cmp::Reverse;
@@ -40,7 +40,7 @@ const EXEC: Registers = Register::EXEC_LO.tuple(2);
 
 /// Two instructions that are too close, or one that is at fault by itself and is named twice.
 #[derive(Clone, Copy, Debug)]
-pub struct Breach {
+pub struct Violation {
     pub first: InstructionId,
     pub second: InstructionId,
     /// The registers of the second instruction that tie the two together.
@@ -53,9 +53,9 @@ pub struct Breach {
     pub remedy: Remedy,
 }
 
-impl Movable for Breach {
+impl Movable for Violation {
     fn moved(self, by: i32) -> Self {
-        Breach { first: self.first.moved(by), second: self.second.moved(by), ..self }
+        Violation { first: self.first.moved(by), second: self.second.moved(by), ..self }
     }
 }
 
@@ -78,7 +78,7 @@ impl Authority {
     }
 }
 
-/// What the breaches are wanted for. Padding assumes the worst of code that cannot be seen.
+/// What the violations are wanted for. Padding assumes the worst of code that cannot be seen.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Report,
@@ -86,7 +86,7 @@ pub enum Purpose {
 }
 
 /// What a program has at all, so that no time goes into hazards that it cannot have.
-struct Survey {
+struct Inventory {
     target: Target,
     /// Those of all its instructions.
     traits: Traits,
@@ -94,8 +94,8 @@ struct Survey {
     may_test_stale_vccz: bool,
 }
 
-impl Survey {
-    fn new(flow: &Flow) -> Survey {
+impl Inventory {
+    fn new(flow: &Flow) -> Inventory {
         let (mut traits, mut writes_scalar_memory) = (Traits::empty(), false);
         for effects in Op::all(flow.program).map(Op::effects) {
             traits |= effects.traits;
@@ -106,7 +106,7 @@ impl Survey {
             flow.graph.in_order().filter(|&(id, _)| flow.usage().of(id).touched().has_any(VCC));
         let may_test_stale_vccz = flow.family() < Family::Gfx10
             && using_vcc.any(|(_, block)| flow.ops(block).any(scalar_unit::tests_vccz));
-        Survey { target: flow.program.target, traits, writes_scalar_memory, may_test_stale_vccz }
+        Inventory { target: flow.program.target, traits, writes_scalar_memory, may_test_stale_vccz }
     }
 
     fn family(&self) -> Family {
@@ -126,34 +126,35 @@ fn writes_memory(transfer: Transfer) -> bool {
     matches!(transfer, Transfer::Store | Transfer::Atomic)
 }
 
-/// Every breach, in no order, and perhaps several for one instruction.
-pub fn breaches(flow: &Flow, purpose: Purpose) -> Vec<Breach> {
-    let (survey, mut breaches) = (Survey::new(flow), Vec::new());
+/// Every violation, in no order, and perhaps several for one instruction.
+pub fn violations(flow: &Flow, purpose: Purpose) -> Vec<Violation> {
+    let (inventory, mut violations) = (Inventory::new(flow), Vec::new());
     if flow.family() < Family::Gfx10 {
-        search::search(flow, &mut breaches);
+        search::search(flow, &mut violations);
     }
-    pursuit::search(flow, &survey, &mut breaches);
-    forwarding::search(flow, &mut breaches);
-    scalar_reads::search(flow, purpose, &mut breaches);
-    clauses::search(flow, &survey, &mut breaches);
-    shifts::search(flow, &survey, &mut breaches);
-    breaches
+    event_search::search(flow, &inventory, &mut violations);
+    forwarding::search(flow, &mut violations);
+    scalar_reads::search(flow, purpose, &mut violations);
+    clauses::search(flow, &inventory, &mut violations);
+    shifts::search(flow, &inventory, &mut violations);
+    violations
 }
 
-/// The breaches to report, in order: none that the remedy for another would end too.
-pub fn findings(flow: &Flow) -> Vec<Breach> {
-    let mut breaches = breaches(flow, Purpose::Report);
-    breaches
-        .sort_by_key(|breach| (breach.second, breach.authority, Reverse(breach.shortfall()), breach.first));
-    breaches.dedup_by(|later, earlier| {
+/// The violations to report, in order: none that the remedy for another would end too.
+pub fn findings(flow: &Flow) -> Vec<Violation> {
+    let mut violations = violations(flow, Purpose::Report);
+    violations.sort_by_key(|violation| {
+        (violation.second, violation.authority, Reverse(violation.shortfall()), violation.first)
+    });
+    violations.dedup_by(|later, earlier| {
         let is_same_gap = later.second == earlier.second && later.shortfall() > 0 && earlier.shortfall() > 0;
         is_same_gap || mends(flow, earlier, later)
     });
-    breaches
+    violations
 }
 
 /// Whether the remedy for `earlier` lies between the two instructions of `later`, and is enough for them too.
-fn mends(flow: &Flow, earlier: &Breach, later: &Breach) -> bool {
+fn mends(flow: &Flow, earlier: &Violation, later: &Violation) -> bool {
     let is_same_block = || flow.graph.blocks[flow.graph.block_of(earlier.second)].last >= later.second;
     let is_inside = (earlier.second..later.second).contains(&later.first);
     let is_enough = match (earlier.remedy, later.remedy) {
@@ -176,10 +177,10 @@ pub fn register_padding(target: &Target) -> String {
 
 /// Statements that end every hazard between this program and code that cannot be seen.
 pub fn full_padding(flow: &Flow) -> String {
-    let (survey, padding) = (Survey::new(flow), register_padding(&flow.program.target));
+    let (inventory, padding) = (Inventory::new(flow), register_padding(&flow.program.target));
     let mut lines = Vec::new();
-    for stall in pursuit::rows(&survey) {
-        if let Remedy::Statement(statement) = stall.remedy {
+    for row in event_search::rows(&inventory) {
+        if let Remedy::Statement(statement) = row.remedy {
             lines.extend(statement.lines());
         }
     }

@@ -3,7 +3,7 @@
 use gcnls_asm::Dialect;
 use gcnls_isa::{Family, Field, Traits};
 
-use super::Breach;
+use super::Violation;
 use crate::flow::Flow;
 use crate::op::Op;
 
@@ -48,7 +48,7 @@ impl AluCounter {
     }
 }
 
-impl Breach {
+impl Violation {
     /// How many wait states it lacks.
     pub fn shortfall(&self) -> u8 {
         match self.remedy {

@@ -1,23 +1,23 @@
-//! The search that found a breach, run again for that breach alone, to learn which branches decide it.
+//! The search that found a violation, run again for that violation alone, to learn which branches decide it.
 
 use gcnls_asm::InstructionId;
 
-use super::pursuit::{self, Elapsed, Verdict};
-use super::{Breach, Remedy, wait_states};
+use super::event_search::{self, Elapsed, Verdict};
+use super::{Remedy, Violation, wait_states};
 use crate::flow::Flow;
 use crate::graph::Progress;
 
 /// Judges each instruction on a path from the first instruction.
-pub fn replay(flow: &Flow, breach: &Breach) -> impl FnMut(InstructionId, &mut Elapsed) -> Progress {
-    let stall = pursuit::row_of(breach).and_then(|stall| {
-        let mut subjects = stall.subjects(flow.op(breach.first));
-        Some((stall, subjects.find(|subject| breach.registers.is_none_or(|used| subject.covers(used)))?))
+pub fn replay(flow: &Flow, violation: &Violation) -> impl FnMut(InstructionId, &mut Elapsed) -> Progress {
+    let row = event_search::row_of(violation).and_then(|row| {
+        let mut producers = row.producers(flow.op(violation.first));
+        Some((row, producers.find(|producer| violation.registers.is_none_or(|used| producer.covers(used)))?))
     });
     move |id, elapsed| {
         let op = flow.op(id);
-        let verdict = match (stall, breach.remedy) {
-            (Some((stall, subject)), _) => (stall.next)(subject, op, elapsed),
-            _ if id == breach.second => Verdict::Breached(None),
+        let verdict = match (row, violation.remedy) {
+            (Some((row, producer)), _) => (row.next)(producer, op, elapsed),
+            _ if id == violation.second => Verdict::Violated(None),
             (None, Remedy::States { needed, .. }) => {
                 elapsed.count += wait_states(flow.family(), op);
                 Verdict::over_if(elapsed.count >= needed)
@@ -27,7 +27,7 @@ pub fn replay(flow: &Flow, breach: &Breach) -> impl FnMut(InstructionId, &mut El
         };
         match verdict {
             Verdict::Open => Progress::GoOn,
-            Verdict::Breached(_) if id == breach.second => Progress::Found,
+            Verdict::Violated(_) if id == violation.second => Progress::Found,
             _ => Progress::Stop,
         }
     }

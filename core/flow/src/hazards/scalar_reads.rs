@@ -4,7 +4,7 @@ use gcnls_asm::InstructionId;
 use gcnls_isa::{Access, Bank, Control, Family, Field, Register, Registers, Space, Traits, Unit, Wave};
 
 use super::remedy::AluCounter::{self, SaSdst, VaSdst, VaVcc};
-use super::{Authority, Breach, Purpose, Remedy, function_entries, kinds};
+use super::{Authority, Purpose, Remedy, Violation, function_entries, kinds};
 use crate::flow::Flow;
 use crate::graph::{BlockId, Exit, Forward};
 use crate::op::Op;
@@ -44,7 +44,7 @@ struct Analysis<'f, 'a> {
 /// Takes a writer, the registers that are read too soon (`None` for a jump out of sight), and the counter to wait for.
 type Report<'r> = &'r mut dyn FnMut(InstructionId, Op, Option<Registers>, AluCounter);
 
-pub fn search(flow: &Flow, purpose: Purpose, breaches: &mut Vec<Breach>) {
+pub fn search(flow: &Flow, purpose: Purpose, violations: &mut Vec<Violation>) {
     let (masks_only, read_too_soon) = match (flow.family(), flow.program.target.wave) {
         (Family::Gfx12, _) => {
             (false, "a write of an SGPR that the VALU may have read and the next read of it")
@@ -67,7 +67,15 @@ pub fn search(flow: &Flow, purpose: Purpose, breaches: &mut Vec<Breach>) {
             None => ("a write of an SGPR and a jump to code that may read it", Authority::Llvm),
         };
         let (kind, remedy) = (kinds::SGPR_READ, Remedy::Drain(counter));
-        breaches.push(Breach { first, second: second.id, registers, kind, situation, authority, remedy });
+        violations.push(Violation {
+            first,
+            second: second.id,
+            registers,
+            kind,
+            situation,
+            authority,
+            remedy,
+        });
     };
     for (block, mut state) in flow.graph.solve(&analysis).into_iter().enumerate() {
         analysis.pass(block, &mut state, &mut report);

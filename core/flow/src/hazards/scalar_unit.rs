@@ -5,61 +5,61 @@ use gcnls_isa::{Condition, Control, Counter, Field, Register, Traits, Transfer, 
 
 use super::Authority::{Hardware, Llvm};
 use super::Remedy::Statement;
-use super::pursuit::{Elapsed, Stall, Subject, Verdict};
+use super::event_search::{Elapsed, EventHazard, Producer, Verdict};
 use super::states::{hardware_register, is_zero_flag};
 use super::{VCC, kinds, writes_memory};
 use crate::op::Op;
 
-pub const STALLS: &[Stall] = &[
+pub const HAZARDS: &[EventHazard] = &[
     // A scalar load that lands can leave any value in VCCZ.
-    Stall {
+    EventHazard {
         kind: kinds::STALE_VCCZ,
         situation: "a scalar load that may still be in flight and a test of VCCZ",
-        on: |survey| survey.family() <= Gfx7 && survey.may_test_stale_vccz,
+        on: |inventory| inventory.family() <= Gfx7 && inventory.may_test_stale_vccz,
         first: is_scalar_memory,
         through: None,
         next: |_, op, _| {
-            if tests_vccz(op) { Verdict::Breached(None) } else { Verdict::over_if(lands_loads(op)) }
+            if tests_vccz(op) { Verdict::Violated(None) } else { Verdict::over_if(lands_loads(op)) }
         },
         remedy: Statement("s_waitcnt lgkmcnt(0)\ns_mov_b64 vcc, vcc"),
         authority: Hardware,
     },
-    Stall {
+    EventHazard {
         kind: kinds::STALE_VCCZ,
         situation: "a scalar load that lands after VCC is written and a test of VCCZ",
-        on: |survey| survey.family() <= Gfx7 && survey.may_test_stale_vccz,
+        on: |inventory| inventory.family() <= Gfx7 && inventory.may_test_stale_vccz,
         first: is_scalar_memory,
         through: None,
         next: test_after_landed_load,
         remedy: Statement("s_mov_b64 vcc, vcc"),
         authority: Hardware,
     },
-    Stall {
+    EventHazard {
         kind: kinds::STALE_VCCZ,
         situation: "a write of half of VCC, which does not update VCCZ, and a test of it",
-        on: |survey| survey.may_test_stale_vccz,
+        on: |inventory| inventory.may_test_stale_vccz,
         first: |first| first.writes().any(|written| written.count == 1 && written.overlaps(VCC)),
         through: None,
         next: |_, op, _| {
-            if tests_vccz(op) { Verdict::Breached(None) } else { Verdict::over_if(sets_vccz(op)) }
+            if tests_vccz(op) { Verdict::Violated(None) } else { Verdict::over_if(sets_vccz(op)) }
         },
         remedy: Statement("s_mov_b64 vcc, vcc"),
         authority: Hardware,
     },
-    Stall {
+    EventHazard {
         kind: kinds::SCALAR_STORE,
         situation: "a scalar store, which stays in the scalar cache, and the end of the wave",
-        on: |survey| survey.writes_scalar_memory,
+        on: |inventory| inventory.writes_scalar_memory,
         first: stays_in_cache,
         through: None,
         next: end_after_store,
         remedy: Statement("s_dcache_wb"),
         authority: Hardware,
     },
-    Stall {
+    EventHazard {
         kind: kinds::SCALAR_STORE,
         situation: "a scalar atomic or write-through store and the end of the wave",
-        on: |survey| survey.writes_scalar_memory,
+        on: |inventory| inventory.writes_scalar_memory,
         first: |first| {
             is_scalar_memory(first) && first.transfer().is_some_and(writes_memory) && !stays_in_cache(first)
         },
@@ -68,33 +68,33 @@ pub const STALLS: &[Stall] = &[
         remedy: Statement("s_dcache_wb"),
         authority: Llvm,
     },
-    Stall {
+    EventHazard {
         kind: kinds::GWS,
         situation: "a GWS instruction and whatever follows it",
-        on: |survey| survey.family() >= Gfx9 && survey.has(Traits::GDS),
+        on: |inventory| inventory.family() >= Gfx9 && inventory.has(Traits::GDS),
         first: |first| first.is(Traits::GDS) && first.transfer() == Some(Transfer::Other),
         through: None,
-        next: |_, op, _| Verdict::breached_if(!lands_loads(op)),
+        next: |_, op, _| Verdict::violated_if(!lands_loads(op)),
         remedy: Statement("s_waitcnt 0"),
         authority: Hardware,
     },
-    Stall {
+    EventHazard {
         kind: kinds::SETREG,
         situation: "`s_setprio` and a read of STATE_PRIV",
-        on: |survey| survey.family() == Gfx12 && survey.has(Traits::GETREG),
+        on: |inventory| inventory.family() == Gfx12 && inventory.has(Traits::GETREG),
         first: |first| first.is(Traits::SET_PRIORITY),
         through: None,
-        next: |_, op, _| Verdict::breached_if(gets_any(op, &[STATE_PRIV])),
+        next: |_, op, _| Verdict::violated_if(gets_any(op, &[STATE_PRIV])),
         remedy: Statement("s_nop 0"),
         authority: Hardware,
     },
-    Stall {
+    EventHazard {
         kind: kinds::SETREG,
         situation: "`s_sethalt` and a read of STATE_PRIV or STATUS",
-        on: |survey| survey.family() == Gfx12 && survey.has(Traits::GETREG),
+        on: |inventory| inventory.family() == Gfx12 && inventory.has(Traits::GETREG),
         first: |first| first.is(Traits::SET_HALT),
         through: None,
-        next: |_, op, _| Verdict::breached_if(gets_any(op, &[STATE_PRIV, STATUS])),
+        next: |_, op, _| Verdict::violated_if(gets_any(op, &[STATE_PRIV, STATUS])),
         remedy: Statement("s_nop 0"),
         authority: Hardware,
     },
@@ -120,10 +120,10 @@ fn lands_loads(op: Op) -> bool {
     op.is(Traits::WAIT) && op.waits()[Counter::Lgkm] == Some(0)
 }
 
-fn test_after_landed_load(_: Subject, op: Op, elapsed: &mut Elapsed) -> Verdict {
+fn test_after_landed_load(_: Producer, op: Op, elapsed: &mut Elapsed) -> Verdict {
     elapsed.has_landed |= lands_loads(op);
     match tests_vccz(op) {
-        true => Verdict::breached_if(elapsed.has_landed),
+        true => Verdict::violated_if(elapsed.has_landed),
         false => Verdict::over_if(elapsed.has_landed && sets_vccz(op)),
     }
 }
@@ -133,9 +133,9 @@ fn stays_in_cache(op: Op) -> bool {
     is_scalar_memory(op) && op.transfer() == Some(Transfer::Store) && !op.flag(Field::Glc)
 }
 
-fn end_after_store(_: Subject, op: Op, _: &mut Elapsed) -> Verdict {
+fn end_after_store(_: Producer, op: Op, _: &mut Elapsed) -> Verdict {
     match op.effects().control {
-        Control::End => Verdict::Breached(None),
+        Control::End => Verdict::Violated(None),
         _ => Verdict::over_if(op.is(Traits::WRITE_BACK)),
     }
 }

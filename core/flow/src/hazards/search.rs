@@ -6,7 +6,7 @@ use gcnls_isa::{Access, Field, Register, Registers, Target, Traits};
 
 use super::review::review;
 use super::shape::{Shape, Uses, signature};
-use super::{Authority, Breach, EXEC, Remedy, gfx940, matrix, states, wait_states};
+use super::{Authority, EXEC, Remedy, Violation, gfx940, matrix, states, wait_states};
 use crate::flow::Flow;
 use crate::graph::{Block, BlockId};
 use crate::memo::Movable;
@@ -54,7 +54,7 @@ type Rows = u64;
 
 /// All that the search needs to dismiss a pair without looking at either instruction.
 #[derive(Clone, Copy, Default)]
-struct Summary {
+struct OpSummary {
     as_first: Rows,
     as_second: Rows,
     /// The signature of every register that it uses.
@@ -69,44 +69,44 @@ struct Summary {
     padding: u8,
 }
 
-impl Movable for Summary {}
+impl Movable for OpSummary {}
 
 struct Search<'f, 'a> {
     flow: &'f Flow<'a>,
     rows: Vec<&'static Hazard>,
     /// The rows that hold whatever the registers.
     unlinked: Rows,
-    summaries: Vec<Summary>,
+    summaries: Vec<OpSummary>,
 }
 
 fn all_rows() -> impl Iterator<Item = &'static Hazard> {
     states::HAZARDS.iter().chain(gfx940::HAZARDS).chain(matrix::HAZARDS)
 }
 
-pub fn search(flow: &Flow, breaches: &mut Vec<Breach>) {
+pub fn search(flow: &Flow, violations: &mut Vec<Violation>) {
     let applies = |row: &&Hazard| (row.on)(&flow.program.target) && flow.wants(row.authority.severity());
     let rows: Vec<_> = all_rows().filter(applies).collect();
     let unlinked = select(&rows, |row| matches!(row.link, Link::Always));
     let search = Search { flow, summaries: summarise(flow, &rows), rows, unlinked };
     let mut memo = flow.memo("wait states");
     for (id, block) in flow.graph.blocks.iter().enumerate() {
-        memo.extend(breaches, id, (), |breaches| {
+        memo.extend(violations, id, (), |violations| {
             let possible = as_second(&search.summaries[block.indexes()]);
             let firsts = block
                 .ids()
                 .filter(|&first| search.may_start(first, possible) && search.ends_in(block, first));
-            firsts.for_each(|first| search.follow(id, first, breaches));
+            firsts.for_each(|first| search.follow(id, first, violations));
         });
     }
     let possible = as_second(&search.summaries);
     for (id, block) in flow.graph.in_order() {
         let last = block.ids().rev().take(usize::from(matrix::LONGEST) + 1);
         let firsts = last.filter(|&first| search.may_start(first, possible) && !search.ends_in(block, first));
-        firsts.for_each(|first| search.follow(id, first, breaches));
+        firsts.for_each(|first| search.follow(id, first, violations));
     }
 }
 
-fn as_second(summaries: &[Summary]) -> Rows {
+fn as_second(summaries: &[OpSummary]) -> Rows {
     summaries.iter().fold(0, |rows, summary| rows | summary.as_second)
 }
 
@@ -114,7 +114,7 @@ fn select(rows: &[&Hazard], holds: impl Fn(&Hazard) -> bool) -> Rows {
     rows.iter().enumerate().filter(|(_, row)| holds(row)).map(|(bit, _)| 1 << bit).sum()
 }
 
-fn summarise(flow: &Flow, rows: &[&Hazard]) -> Vec<Summary> {
+fn summarise(flow: &Flow, rows: &[&Hazard]) -> Vec<OpSummary> {
     let of_shape = |shape: Shape| {
         let most = |row: &&Hazard| match row.states {
             States::Fixed(most) | States::UpTo(most, _) => most,
@@ -122,9 +122,9 @@ fn summarise(flow: &Flow, rows: &[&Hazard]) -> Vec<Summary> {
         let reach = rows.iter().filter(|row| (row.first)(shape)).map(most).max().unwrap_or(0);
         let (as_first, as_second) =
             (select(rows, |row| (row.first)(shape)), select(rows, |row| (row.second)(shape)));
-        Summary { as_first, as_second, reach, ..Summary::default() }
+        OpSummary { as_first, as_second, reach, ..OpSummary::default() }
     };
-    let mut known = HashMap::<u64, Summary>::default();
+    let mut known = HashMap::<u64, OpSummary>::default();
     let mut of_op = |op: Op| {
         let (mut uses, mut all, mut exposed) = (Uses::empty(), 0, 0);
         for access in op.accesses() {
@@ -138,7 +138,7 @@ fn summarise(flow: &Flow, rows: &[&Hazard]) -> Vec<Summary> {
         let shared = known.get(&key).copied();
         let shared = shared
             .unwrap_or_else(|| *known.entry(key).or_insert(of_shape(Shape { effects: op.effects(), uses })));
-        Summary { signature: all, exposed, states: wait_states(flow.family(), op), ..shared }
+        OpSummary { signature: all, exposed, states: wait_states(flow.family(), op), ..shared }
     };
     let mut summaries =
         flow.gather("shapes", |block, summaries| summaries.extend(flow.ops(block).map(&mut of_op)));
@@ -161,13 +161,13 @@ impl Search<'_, '_> {
     }
 
     #[inline]
-    fn follow(&self, block: BlockId, first: InstructionId, breaches: &mut Vec<Breach>) {
+    fn follow(&self, block: BlockId, first: InstructionId, violations: &mut Vec<Violation>) {
         let summary = self.summaries[first.index()];
         self.flow.graph.walk(block, first, summary.padding, |second, present| {
             let later = &self.summaries[second.index()];
             let rows = summary.as_first & later.as_second;
             let rows = rows & if summary.exposed & later.signature != 0 { !0 } else { self.unlinked };
-            if rows != 0 && !self.examine(rows, block, [first, second], *present, breaches) {
+            if rows != 0 && !self.examine(rows, block, [first, second], *present, violations) {
                 return false;
             }
             *present += later.states + later.padding;
@@ -175,7 +175,7 @@ impl Search<'_, '_> {
         });
     }
 
-    /// Records the pair's breaches, and tells whether the first instruction still matters after the second.
+    /// Records the pair's violations, and tells whether the first instruction still matters after the second.
     #[inline(never)]
     fn examine(
         &self,
@@ -183,7 +183,7 @@ impl Search<'_, '_> {
         block: BlockId,
         [first, second]: [InstructionId; 2],
         present: u8,
-        breaches: &mut Vec<Breach>,
+        violations: &mut Vec<Violation>,
     ) -> bool {
         let (first, second) = (self.flow.op(first), self.flow.op(second));
         let pair = |access| Pair {
@@ -198,23 +198,23 @@ impl Search<'_, '_> {
             let row = self.rows[rows.trailing_zeros() as usize];
             rows &= rows - 1;
             let Link::Overlap(earlier, later) = row.link else {
-                breaches.extend(self.weigh(row, block, &pair(None), None));
+                violations.extend(self.weigh(row, block, &pair(None), None));
                 continue;
             };
             for own in first.accesses().filter(|&access| earlier(access)) {
                 let is_linked =
                     |&access: &Access| access.registers().overlaps(own.registers()) && later(access);
                 for access in second.accesses().filter(is_linked) {
-                    breaches.extend(self.weigh(row, block, &pair(Some(access)), Some(own)));
+                    violations.extend(self.weigh(row, block, &pair(Some(access)), Some(own)));
                 }
             }
         }
         !stands_in(first, second)
     }
 
-    /// The pair's breach of one row. `own` is the first instruction's side of the link.
+    /// The pair's violation of one row. `own` is the first instruction's side of the link.
     #[inline]
-    fn weigh(&self, row: &Hazard, block: BlockId, pair: &Pair, own: Option<Access>) -> Option<Breach> {
+    fn weigh(&self, row: &Hazard, block: BlockId, pair: &Pair, own: Option<Access>) -> Option<Violation> {
         let present = pair.present;
         let needed = match row.states {
             States::Fixed(needed) => needed,
@@ -232,7 +232,7 @@ impl Search<'_, '_> {
         }
         let Hazard { kind, situation, authority, .. } = *row;
         let remedy = Remedy::States { needed, present };
-        let breach = Breach {
+        let violation = Violation {
             first: pair.first.id,
             second: pair.second.id,
             registers,
@@ -245,8 +245,9 @@ impl Search<'_, '_> {
             Some((own, registers)) => own.writes().then(|| common(own.registers(), registers)),
             None => pair.first.writes().find(|written| written.overlaps(EXEC)),
         };
-        let authority = result.map_or(Some(authority), |result| review(self.flow, block, &breach, result))?;
-        Some(Breach { authority, ..breach })
+        let authority =
+            result.map_or(Some(authority), |result| review(self.flow, block, &violation, result))?;
+        Some(Violation { authority, ..violation })
     }
 }
 

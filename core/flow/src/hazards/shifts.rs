@@ -3,7 +3,7 @@
 use gcnls_asm::KernelField;
 use gcnls_isa::{Access, Bank, Feature, Field, Register, Target, Traits};
 
-use super::{Authority, Breach, Remedy, Survey, kinds};
+use super::{Authority, Inventory, Remedy, Violation, kinds};
 use crate::flow::Flow;
 use crate::op::Op;
 
@@ -19,9 +19,9 @@ fn has_bug(target: &Target) -> bool {
     target.has(Feature::Gfx90a) && !target.has(Feature::Gfx940)
 }
 
-pub fn search(flow: &Flow, survey: &Survey, breaches: &mut Vec<Breach>) {
-    let target = &survey.target;
-    if !has_bug(target) || !survey.has(Traits::SHIFT64) {
+pub fn search(flow: &Flow, inventory: &Inventory, violations: &mut Vec<Violation>) {
+    let target = &inventory.target;
+    if !has_bug(target) || !inventory.has(Traits::SHIFT64) {
         return;
     }
     for body in flow.bodies() {
@@ -34,7 +34,7 @@ pub fn search(flow: &Flow, survey: &Survey, breaches: &mut Vec<Breach>) {
             op.is(Traits::SHIFT64)
                 && op.accesses().any(|access| access.first() == last && is_faulty_amount(target, *op, access))
         };
-        breaches.extend(body.ops(flow).filter(is_at_fault).map(|op| Breach {
+        violations.extend(body.ops(flow).filter(is_at_fault).map(|op| Violation {
             first: op.id,
             second: op.id,
             registers: Some(last.tuple(1)),

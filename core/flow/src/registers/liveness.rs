@@ -6,7 +6,7 @@
 use gcnls_asm::InstructionId;
 use gcnls_isa::{Control, Register, Traits, Unit};
 
-use super::{Lanes, Summary, ends_value, indexable};
+use super::{BlockUsage, Lanes, ends_value, indexable};
 use crate::flow::Flow;
 use crate::graph::{BlockId, Exit, RoutineId};
 use crate::op::Op;
@@ -63,7 +63,7 @@ impl Live {
         op.reads().for_each(|read| live.insert(read));
     }
 
-    fn before(mut self, summary: &Summary) -> Live {
+    fn before(mut self, summary: &BlockUsage) -> Live {
         if summary.is_indexed {
             return Live { any_lane: self.any_lane | summary.exposed.all() | indexable(), ..self };
         }

@@ -19,7 +19,7 @@ use crate::set::RegisterSet;
 
 /// What one block does to the registers, whatever comes before or after it.
 #[derive(Clone, Copy, Default)]
-pub struct Summary {
+pub struct BlockUsage {
     /// The values from before the block that it reads.
     pub exposed: Live,
     /// Written in any lane or in part.
@@ -37,7 +37,7 @@ pub struct Summary {
 pub struct Usage {
     /// For each instruction.
     pub lanes: Vec<Lanes>,
-    summaries: Vec<Summary>,
+    summaries: Vec<BlockUsage>,
     /// For each routine.
     footprints: Vec<Footprint>,
 }
@@ -84,7 +84,7 @@ impl Usage {
         Usage { lanes, summaries, footprints }
     }
 
-    pub fn of(&self, block: BlockId) -> &Summary {
+    pub fn of(&self, block: BlockId) -> &BlockUsage {
         &self.summaries[block]
     }
 
@@ -95,9 +95,9 @@ impl Usage {
     }
 }
 
-impl Movable for Summary {}
+impl Movable for BlockUsage {}
 
-impl Summary {
+impl BlockUsage {
     /// Every register that the block names.
     pub fn touched(&self) -> RegisterSet {
         self.exposed.all() | self.written
@@ -115,8 +115,8 @@ fn ends_value(op: Op, access: Access, lanes: Lanes) -> bool {
     !access.first().is_vector() || lanes.contains(Lanes::FULL) || !op.effects().obeys_exec()
 }
 
-fn summarise(flow: &Flow, block: &Block, lanes: &[Lanes]) -> Summary {
-    let mut summary = Summary { is_indexed: block.is_indexed, ..Summary::default() };
+fn summarise(flow: &Flow, block: &Block, lanes: &[Lanes]) -> BlockUsage {
+    let mut summary = BlockUsage { is_indexed: block.is_indexed, ..BlockUsage::default() };
     for op in flow.ops(block) {
         let (effects, lanes) = (op.effects(), lanes[op.id.index()]);
         summary.is_indexed |= effects.is(Traits::MOVREL);

@@ -5,7 +5,7 @@ use super::{Group, Rule, with_decisions};
 use crate::draft::Drafts;
 use crate::flow::Flow;
 use crate::hazards::{
-    Authority, Breach, Remedy, kinds, longest_clause, longest_nop, nops, replay, wait_states,
+    Authority, Remedy, Violation, kinds, longest_clause, longest_nop, nops, replay, wait_states,
 };
 use crate::op::Op;
 
@@ -56,35 +56,37 @@ s_endpgm",
 };
 
 fn check(flow: &Flow, diagnostics: &mut Drafts) {
-    let own = flow.hazards().iter().filter(|breach| breach.authority != Authority::Llvm);
-    diagnostics.extend(own.map(|&breach| {
-        let span = flow.op(breach.second).span();
-        flow.draft(CODE, breach.authority.severity(), span, move |flow| report(flow, &breach))
-            .with_kind(breach.kind)
+    let own = flow.hazards().iter().filter(|violation| violation.authority != Authority::Llvm);
+    diagnostics.extend(own.map(|&violation| {
+        let span = flow.op(violation.second).span();
+        flow.draft(CODE, violation.authority.severity(), span, move |flow| report(flow, &violation))
+            .with_kind(violation.kind)
     }));
 }
 
-fn report(flow: &Flow, breach: &Breach) -> Diagnostic {
-    let (first, second) = (flow.op(breach.first), flow.op(breach.second));
-    let diagnostic = Diagnostic::new(CODE, second.span(), demand(flow, breach));
-    let diagnostic = match breach.remedy {
+fn report(flow: &Flow, violation: &Violation) -> Diagnostic {
+    let (first, second) = (flow.op(violation.first), flow.op(violation.second));
+    let diagnostic = Diagnostic::new(CODE, second.span(), demand(flow, violation));
+    let diagnostic = match violation.remedy {
         Remedy::Rewrite(_) if first.id == second.id => diagnostic,
         Remedy::Rewrite(_) => diagnostic.with_note(first.span(), "because of this"),
         _ => {
             let diagnostic = diagnostic.with_note(first.span(), "it depends on this");
-            with_decisions(flow, diagnostic, first.id, Default::default(), replay(flow, breach))
+            with_decisions(flow, diagnostic, first.id, Default::default(), replay(flow, violation))
         }
     };
-    with_remedy(flow, diagnostic, breach)
+    with_remedy(flow, diagnostic, violation)
 }
 
 /// Who asks for what, and between which instructions.
-pub(super) fn demand(flow: &Flow, breach: &Breach) -> String {
-    let (first, second, situation) = (flow.op(breach.first), flow.op(breach.second), breach.situation);
+pub(super) fn demand(flow: &Flow, violation: &Violation) -> String {
+    let (first, second, situation) =
+        (flow.op(violation.first), flow.op(violation.second), violation.situation);
     let processor = flow.program.target.processor;
-    let (needed, present) = match breach.remedy {
+    let (needed, present) = match violation.remedy {
         Remedy::Rewrite(advice) => {
-            let registers = breach.registers.map(|registers| format!(" ({registers})")).unwrap_or_default();
+            let registers =
+                violation.registers.map(|registers| format!(" ({registers})")).unwrap_or_default();
             return format!("{second} {situation}{registers}, which {processor} gets wrong; {advice}");
         }
         Remedy::States { needed: 1, .. } => ("1 wait state".into(), ", and there is none".into()),
@@ -92,30 +94,30 @@ pub(super) fn demand(flow: &Flow, breach: &Breach) -> String {
             (format!("{needed} wait states"), format!(", and this has {present}"))
         }
         _ => (
-            format!("`{}`", breach.statement(flow, 0).unwrap_or_default().replace('\n', "` and `")),
+            format!("`{}`", violation.statement(flow, 0).unwrap_or_default().replace('\n', "` and `")),
             String::new(),
         ),
     };
-    let asks = match breach.authority {
+    let asks = match violation.authority {
         Authority::Hardware => format!("{processor} needs"),
         Authority::Xnack => "with XNACK on, hardware needs".into(),
         Authority::Proposed => "a change proposed for LLVM asks for".into(),
         Authority::Llvm => "LLVM puts".into(),
     };
-    let through = breach.registers.map(|registers| format!(" through {registers}")).unwrap_or_default();
+    let through = violation.registers.map(|registers| format!(" through {registers}")).unwrap_or_default();
     format!("{second} depends on {first}{through}: {asks} {needed} between {situation}{present}")
 }
 
-pub(super) fn with_remedy(flow: &Flow, diagnostic: Diagnostic, breach: &Breach) -> Diagnostic {
-    let second = flow.op(breach.second);
-    if breach.kind == kinds::LONG_CLAUSE && second.is_editable() {
+pub(super) fn with_remedy(flow: &Flow, diagnostic: Diagnostic, violation: &Violation) -> Diagnostic {
+    let second = flow.op(violation.second);
+    if violation.kind == kinds::LONG_CLAUSE && second.is_editable() {
         let shorter = format!("s_clause {}", longest_clause(flow.family()) - 1);
         return diagnostic.with_fix(format!("Change to `{shorter}`"), Edit::Replace(second.span(), shorter));
     }
-    if let Some((nop, longer)) = longer_nop(flow, second, breach.shortfall()) {
+    if let Some((nop, longer)) = longer_nop(flow, second, violation.shortfall()) {
         return diagnostic.with_fix(format!("Change to `{longer}`"), Edit::Replace(nop.span(), longer));
     }
-    match breach.statement(flow, breach.shortfall()) {
+    match violation.statement(flow, violation.shortfall()) {
         Some(statement) => flow.with_insertion(diagnostic, second, &statement),
         None => diagnostic,
     }

@@ -6,7 +6,7 @@ use super::hazard::{demand, with_remedy};
 use super::{Group, Rule};
 use crate::draft::Drafts;
 use crate::flow::Flow;
-use crate::hazards::{Authority, Breach};
+use crate::hazards::{Authority, Violation};
 
 const CODE: Code = Code::Rule(&Topic {
     name: "llvm-padding",
@@ -43,16 +43,16 @@ const MOST_NOTES: usize = 100;
 
 fn check(flow: &Flow, diagnostics: &mut Drafts) {
     let mut places_by_file = BTreeMap::<_, Vec<_>>::new();
-    for (index, breach) in flow.hazards().iter().enumerate() {
-        if breach.authority == Authority::Llvm {
-            let span = flow.op(breach.second).span();
+    for (index, violation) in flow.hazards().iter().enumerate() {
+        if violation.authority == Authority::Llvm {
+            let span = flow.op(violation.second).span();
             let file = flow.program.steps[site(flow.program, span.step)].file;
             places_by_file.entry(file).or_default().push((span, index));
         }
     }
     for places in places_by_file.into_values() {
-        let breaches = flow.hazards().clone();
-        diagnostics.extend(flow.summary(CODE, places, move |flow, places| report(flow, &breaches, places)));
+        let violations = flow.hazards().clone();
+        diagnostics.extend(flow.summary(CODE, places, move |flow, places| report(flow, &violations, places)));
     }
 }
 
@@ -66,7 +66,7 @@ fn site(program: &Program, step: StepId) -> StepId {
         .map_or(step, |caller| caller.call)
 }
 
-fn report(flow: &Flow, breaches: &[Breach], places: &[(Span, usize)]) -> Diagnostic {
+fn report(flow: &Flow, violations: &[Violation], places: &[(Span, usize)]) -> Diagnostic {
     let (span, first) = places[0];
     let message = match places.len() {
         1 => "LLVM would pad 1 place in this file, though no manual asks for it".into(),
@@ -79,8 +79,8 @@ fn report(flow: &Flow, breaches: &[Breach], places: &[(Span, usize)]) -> Diagnos
         ),
     };
     let note = |&(span, index): &(Span, usize)| {
-        (flow.program.span(site(flow.program, span.step)), demand(flow, &breaches[index]))
+        (flow.program.span(site(flow.program, span.step)), demand(flow, &violations[index]))
     };
     let notes = places.iter().take(MOST_NOTES).map(note).collect();
-    with_remedy(flow, Diagnostic { notes, ..Diagnostic::new(CODE, span, message) }, &breaches[first])
+    with_remedy(flow, Diagnostic { notes, ..Diagnostic::new(CODE, span, message) }, &violations[first])
 }

@@ -6,7 +6,7 @@ use crate::draft::Drafts;
 use crate::flow::Flow;
 use crate::graph::Progress;
 use crate::op::Op;
-use crate::waits::{Hold, Race, age_after, races, statements, tighten};
+use crate::waits::{Hold, MissingWait, age_after, missing_waits, statements, tighten};
 
 const CODE: Code = Code::Rule(&Topic {
     name: "missing-wait",
@@ -67,32 +67,32 @@ s_endpgm",
 };
 
 fn check(flow: &Flow, diagnostics: &mut Drafts) {
-    let races = races(flow);
-    if let Some(user) = races.first_unchecked {
+    let found = missing_waits(flow);
+    if let Some(user) = found.first_unchecked {
         let what = "ran out of budget for comparing branch conditions, so this finding and later ones may lie on \
                     paths that cannot run";
         diagnostics.give_up(CODE, flow.op(user).span(), what);
     }
-    diagnostics.extend(races.all.into_iter().map(|race| {
-        flow.draft(CODE, Severity::Warning, flow.op(race.user).span(), move |flow| report(flow, &race))
+    diagnostics.extend(found.all.into_iter().map(|missing| {
+        flow.draft(CODE, Severity::Warning, flow.op(missing.user).span(), move |flow| report(flow, &missing))
     }));
 }
 
 /// What goes wrong, and a note for the operation in flight.
-fn describe(user: Op, holder: Op, race: &Race) -> (String, String) {
-    if race.operation.hold == Hold::Scratch {
+fn describe(user: Op, holder: Op, missing: &MissingWait) -> (String, String) {
+    if missing.operation.hold == Hold::Scratch {
         let problem =
             format!("{user} gives up the wave's scratch memory while {holder} may still be writing it");
         return (problem, "scratch memory is written here".into());
     }
-    let (Some(access), Some(held)) = (race.access, race.operation.hold.registers()) else {
+    let (Some(access), Some(held)) = (missing.access, missing.operation.hold.registers()) else {
         let verb = if user.is(Traits::BARRIER) { "lets other waves read" } else { "reads" };
         return (
             format!("{user} {verb} LDS while {holder} may still be writing it"),
             "LDS is written here".into(),
         );
     };
-    let (verb, doing, done) = match race.operation.hold {
+    let (verb, doing, done) = match missing.operation.hold {
         Hold::Source(_) => ("overwrites", "reading", "read late"),
         _ if access.reads() => ("reads", "loading", "loaded"),
         _ => ("overwrites", "loading", "loaded"),
@@ -104,14 +104,14 @@ fn describe(user: Op, holder: Op, race: &Race) -> (String, String) {
     )
 }
 
-fn report(flow: &Flow, race: &Race) -> Diagnostic {
-    let (family, user, holder) = (flow.family(), flow.op(race.user), flow.op(race.operation.id));
-    let ((problem, note), wait) = (describe(user, holder, race), statements(family, race.wait));
+fn report(flow: &Flow, missing: &MissingWait) -> Diagnostic {
+    let (family, user, holder) = (flow.family(), flow.op(missing.user), flow.op(missing.operation.id));
+    let ((problem, note), wait) = (describe(user, holder, missing), statements(family, missing.wait));
     let message = format!("{problem}; put `{}` before it", wait.replace('\n', "` and `"));
     let diagnostic = Diagnostic::new(CODE, user.span(), message).with_note(holder.span(), note);
     let diagnostic = with_decisions(flow, diagnostic, holder.id, 0, |id, age| {
-        match age_after(flow, flow.op(id), race.operation.queue, *age) {
-            _ if id == race.user => Progress::Found,
+        match age_after(flow, flow.op(id), missing.operation.queue, *age) {
+            _ if id == missing.user => Progress::Found,
             Some(later) => {
                 *age = later;
                 Progress::GoOn
@@ -119,10 +119,10 @@ fn report(flow: &Flow, race: &Race) -> Diagnostic {
             None => Progress::Stop,
         }
     });
-    match too_weak_wait(flow, user, race) {
+    match too_weak_wait(flow, user, missing) {
         Some(weak) => {
             let mut waits = weak.waits();
-            race.wait.iter().for_each(|(counter, count)| tighten(&mut waits, counter, count));
+            missing.wait.iter().for_each(|(counter, count)| tighten(&mut waits, counter, count));
             let stricter = statements(family, waits);
             diagnostic
                 .with_note(weak.span(), "this wait lets it stay in flight")
@@ -133,9 +133,9 @@ fn report(flow: &Flow, race: &Race) -> Diagnostic {
 }
 
 /// The wait just before `user`, if a lower count in it is the whole fix.
-fn too_weak_wait<'a>(flow: &Flow<'a>, user: Op<'a>, race: &Race) -> Option<Op<'a>> {
+fn too_weak_wait<'a>(flow: &Flow<'a>, user: Op<'a>, missing: &MissingWait) -> Option<Op<'a>> {
     let wait = flow.editable_before(user).filter(|wait| wait.is(Traits::WAIT))?;
     let has = |counter: Counter| wait.waits()[counter].is_some();
     let is_one_statement = !statements(flow.family(), wait.waits()).contains('\n');
-    (is_one_statement && race.wait.iter().all(|(counter, _)| has(counter))).then_some(wait)
+    (is_one_statement && missing.wait.iter().all(|(counter, _)| has(counter))).then_some(wait)
 }

@@ -6,7 +6,7 @@ use super::{Group, Rule, with_value};
 use crate::draft::Drafts;
 use crate::flow::Flow;
 use crate::kernels::Body;
-use crate::occupancy::{Demand, Resource};
+use crate::occupancy::{Resource, ResourceUsage};
 
 const CODE: Code = Code::Rule(&Topic {
     name: "register-count",
@@ -161,7 +161,7 @@ fn too_many(flow: &Flow, body: &Body) -> Vec<Diagnostic> {
     let (launch_sgprs, launch_vgprs) = body.launch_counts(program);
     let vgprs = body.needed_vgprs(program, descriptor[AccumOffset]).max(launch_vgprs);
     let sgprs = body.touched.extent(Bank::Sgpr).max(launch_sgprs);
-    let declared = Demand::new(program.target.processor, body);
+    let declared = ResourceUsage::new(program.target.processor, body);
     let excess = |(resource, field, needed): (Resource, KernelField, u32)| {
         let mut smaller = declared.clone();
         smaller.amounts[resource as usize] -= descriptor[field].checked_sub(needed)?;

@@ -46,7 +46,7 @@ s_endpgm",
 
 fn check(flow: &Flow, diagnostics: &mut Drafts) {
     for (id, block) in flow.graph.in_order().filter(|(_, block)| !block.is_indexed && !block.may_skip) {
-        let (mut state, events) = (flow.traffic().at_start(id).clone(), flow.traffic().events(id));
+        let (mut state, events) = (flow.scoreboard().at_start(id).clone(), flow.scoreboard().events(id));
         for (index, event) in events.iter().enumerate() {
             let Event::Wait(wait, waits) = *event else {
                 state.apply(event);

@@ -42,7 +42,7 @@ pub struct Operation {
     /// The weakest count that waits for it: how many have joined its queue since, on the shortest path.
     pub age: u8,
     /// For a write to LDS, the greatest age among the earlier writes that it stands for.
-    pub eldest: u8,
+    pub oldest_age: u8,
     /// For a write to LDS, whether a wait seems to have left it in flight on purpose.
     pub is_waited: bool,
 }
@@ -189,7 +189,7 @@ fn issue(
     holds: impl Iterator<Item = Hold>,
     last: Option<Hold>,
 ) {
-    let operation = |hold| Operation { id: op.id, queue, hold, age: 0, eldest: 0, is_waited: false };
+    let operation = |hold| Operation { id: op.id, queue, hold, age: 0, oldest_age: 0, is_waited: false };
     let mut holds = holds.chain(last);
     events.push(Event::Issue(operation(holds.next().unwrap_or(Hold::Memory))));
     holds.for_each(|hold| events.push(Event::Also(operation(hold))));

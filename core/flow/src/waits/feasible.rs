@@ -6,14 +6,14 @@
 use foldhash::HashMap;
 use gcnls_asm::InstructionId;
 
-use super::passage::Passage;
 use super::paths::{ABSENT, Ages, Paths, Source};
+use super::transfer::QueueTransfer;
 use super::{Event, Hold, Operation, Queue};
 use crate::flow::Flow;
 use crate::graph::BlockId;
 use crate::graph::conditions::{Samples, Subject, Test};
 
-/// The part of the budget that is kept for plain searches, so that one real race does not bring false ones.
+/// The part of the budget that is kept for plain searches, so that one true finding does not bring false ones.
 const RESERVE: usize = 1_000_000;
 
 /// What tells operations apart once they are in flight.
@@ -25,7 +25,7 @@ pub struct Feasibility<'f, 'a> {
     /// The last event of each key in each block that has one.
     issues: HashMap<Key, Vec<(BlockId, usize)>>,
     /// `None` where the budget ran out.
-    inquiries: HashMap<Key, Option<Inquiry>>,
+    queries: HashMap<Key, Option<Query>>,
     /// The subjects that have cleared an operation, the latest last. They most likely clear the next one too.
     decisive: Vec<Subject>,
     /// The first use that has been let through without every search that might have cleared it.
@@ -33,7 +33,7 @@ pub struct Feasibility<'f, 'a> {
 }
 
 /// What the searches so far say of the operations of one key.
-struct Inquiry {
+struct Query {
     sources: Vec<Source>,
     ages: Ages,
     /// The subjects that have not been followed, and all tests on the way; from when the plain search is not enough.
@@ -48,7 +48,7 @@ impl<'f, 'a> Feasibility<'f, 'a> {
         for &id in &flow.graph.order {
             // What a later wait in the block has retired never leaves it.
             let mut retired = 0u16;
-            for (index, event) in flow.traffic().events(id).iter().enumerate().rev() {
+            for (index, event) in flow.scoreboard().events(id).iter().enumerate().rev() {
                 match event {
                     Event::Wait(_, waits) => {
                         let drains = |queue: &&Queue| queue.retiring_age(flow.family(), waits) == Some(0);
@@ -66,7 +66,7 @@ impl<'f, 'a> Feasibility<'f, 'a> {
             flow,
             paths: Paths::new(flow),
             issues,
-            inquiries: HashMap::default(),
+            queries: HashMap::default(),
             decisive: Vec::new(),
             first_unchecked: None,
         }
@@ -74,14 +74,14 @@ impl<'f, 'a> Feasibility<'f, 'a> {
 
     /// The operation as the possible paths bring it from another block, or around a loop, to `user`; `None` if none does.
     pub fn at(&mut self, operation: Operation, block: BlockId, user: InstructionId) -> Option<Operation> {
-        let (key, events) = (operation.key(), self.flow.traffic().events(block));
+        let (key, events) = (operation.key(), self.flow.scoreboard().events(block));
         let earlier = &events[..events.partition_point(|event| event.id() < user)];
-        let passage = Passage::within(self.flow, block, operation.queue, earlier);
-        let mut inquiry = self.inquiries.remove(&key).unwrap_or_else(|| self.open(key));
-        let age = inquiry.as_mut().map_or(Some(operation.age), |inquiry| {
+        let transfer = QueueTransfer::within(self.flow, block, operation.queue, earlier);
+        let mut query = self.queries.remove(&key).unwrap_or_else(|| self.open(key));
+        let age = query.as_mut().map_or(Some(operation.age), |query| {
             let mut latest = None;
-            while let Some(age) = passage.pass(inquiry.ages[block]) {
-                latest = self.narrow(operation.queue, inquiry);
+            while let Some(age) = transfer.pass(query.ages[block]) {
+                latest = self.narrow(operation.queue, query);
                 if latest.is_none() {
                     return Some(age);
                 }
@@ -90,25 +90,25 @@ impl<'f, 'a> Feasibility<'f, 'a> {
             self.decisive.extend(latest);
             None
         });
-        if age.is_some() && inquiry.as_ref().is_none_or(|inquiry| inquiry.is_cut_short) {
+        if age.is_some() && query.as_ref().is_none_or(|query| query.is_cut_short) {
             self.first_unchecked.get_or_insert(user);
         }
-        self.inquiries.insert(key, inquiry);
+        self.queries.insert(key, query);
         // The searches know less of routines and of VSKIP than the analysis that found the operation.
         Some(Operation { age: age?.max(operation.age), ..operation })
     }
 
     /// The plain search, which minds no subject.
-    fn open(&mut self, key @ (queue, _): Key) -> Option<Inquiry> {
+    fn open(&mut self, key @ (queue, _): Key) -> Option<Query> {
         let flow = self.flow;
         self.paths.spend(flow.graph.blocks.len())?;
         // Only the youngest of its kind is tracked, so each of them has to be followed.
         let source = |&(block, last): &(BlockId, usize)| {
-            let later = &flow.traffic().events(block)[last + 1..];
-            Some((block, Passage::within(flow, block, queue, later).pass(0)?))
+            let later = &flow.scoreboard().events(block)[last + 1..];
+            Some((block, QueueTransfer::within(flow, block, queue, later).pass(0)?))
         };
         let sources: Vec<_> = self.issues.get(&key).into_iter().flatten().filter_map(source).collect();
-        Some(Inquiry {
+        Some(Query {
             ages: self.paths.search(queue, &sources, None)?,
             sources,
             leads: None,
@@ -117,29 +117,29 @@ impl<'f, 'a> Feasibility<'f, 'a> {
     }
 
     /// Follows the operations again for one more subject, if there is one.
-    fn narrow(&mut self, queue: Queue, inquiry: &mut Inquiry) -> Option<Subject> {
+    fn narrow(&mut self, queue: Queue, query: &mut Query) -> Option<Subject> {
         let has_budget = self.paths.budget >= RESERVE;
-        if inquiry.leads.is_none() && has_budget {
-            inquiry.leads = self.leads(inquiry);
+        if query.leads.is_none() && has_budget {
+            query.leads = self.leads(query);
         }
-        let is_exhausted = inquiry.leads.as_ref().is_some_and(|(subjects, _)| subjects.is_empty());
-        let Some((subjects, tests)) = inquiry.leads.as_mut().filter(|_| has_budget && !is_exhausted) else {
-            inquiry.is_cut_short |= !is_exhausted;
+        let is_exhausted = query.leads.as_ref().is_some_and(|(subjects, _)| subjects.is_empty());
+        let Some((subjects, tests)) = query.leads.as_mut().filter(|_| has_budget && !is_exhausted) else {
+            query.is_cut_short |= !is_exhausted;
             return None;
         };
         let likeliest =
             self.decisive.iter().rev().find_map(|known| subjects.iter().position(|own| own == known));
         let subject = subjects.remove(likeliest.unwrap_or(0));
         let samples = Samples::new(subject, tests);
-        match samples.and_then(|samples| self.paths.search(queue, &inquiry.sources, Some(samples))) {
-            Some(ages) => inquiry.ages.iter_mut().zip(ages).for_each(|(age, least)| *age = least.max(*age)),
-            None => inquiry.is_cut_short = true,
+        match samples.and_then(|samples| self.paths.search(queue, &query.sources, Some(samples))) {
+            Some(ages) => query.ages.iter_mut().zip(ages).for_each(|(age, least)| *age = least.max(*age)),
+            None => query.is_cut_short = true,
         }
         Some(subject)
     }
 
     /// What the branches test on the way of the operations.
-    fn leads(&mut self, Inquiry { sources, ages, .. }: &Inquiry) -> Option<(Vec<Subject>, Vec<Test>)> {
+    fn leads(&mut self, Query { sources, ages, .. }: &Query) -> Option<(Vec<Subject>, Vec<Test>)> {
         self.paths.spend(ages.len())?;
         let mut blocks: Vec<_> = (0..ages.len()).filter(|&block| ages[block] != ABSENT).collect();
         for &(source, _) in sources {

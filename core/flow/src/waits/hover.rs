@@ -46,10 +46,10 @@ pub fn wait_effects(program: &Program) -> impl Fn(InstructionId) -> Option<WaitE
 }
 
 fn effect(flow: &Flow, instruction: InstructionId, waits: Waits) -> WaitEffect {
-    let (family, traffic) = (flow.family(), flow.traffic());
+    let (family, scoreboard) = (flow.family(), flow.scoreboard());
     let block = flow.graph.block_of(instruction);
-    let mut reaching = traffic.at_start(block).clone();
-    let earlier = traffic.events(block).iter().take_while(|event| event.id() < instruction);
+    let mut reaching = scoreboard.at_start(block).clone();
+    let earlier = scoreboard.events(block).iter().take_while(|event| event.id() < instruction);
     earlier.for_each(|event| reaching.apply(event));
     let mut loads: Vec<_> = reaching.operations().iter().filter(|operation| operation.is_load()).collect();
     loads.sort_by_key(|load| (load.queue.counter(family), Reverse(load.age), load.id));

@@ -103,8 +103,8 @@ impl InFlight {
 
     /// Hashes as all that the state means for later code, wherever its operations were issued.
     pub fn meaning(&self, flow: &Flow) -> impl Hash {
-        let meaning = |&Operation { id, queue, hold, age, eldest, is_waited }| {
-            (flow.op(id).form(), queue, hold, age, eldest, is_waited)
+        let meaning = |&Operation { id, queue, hold, age, oldest_age, is_waited }| {
+            (flow.op(id).form(), queue, hold, age, oldest_age, is_waited)
         };
         let flags = (self.unseen, self.flat, self.is_lds_filled, self.is_lds_written);
         (flags, self.operations.len(), Each(self.on_any_path().map(meaning)))
@@ -152,13 +152,13 @@ impl InFlight {
         let write = self.operations[at];
         let counter = write.queue.counter(self.family);
         let Some(count) = waits[counter] else { return };
-        let completes_write = count <= write.eldest;
+        let completes_write = count <= write.oldest_age;
         let is_covered = |other: &Operation| other.queue == write.queue && count <= other.age;
         let covers_something = completes_write || self.operations.iter().any(is_covered);
         self.is_lds_filled |= completes_write;
         self.is_lds_written |= completes_write;
         self.operations[at].is_waited |= covers_something && self.is_lds_written;
-        self.operations[at].eldest = write.eldest.min(count.saturating_sub(1));
+        self.operations[at].oldest_age = write.oldest_age.min(count.saturating_sub(1));
     }
 
     /// After a change of VSKIP, it no longer matters how it stood before.
@@ -209,8 +209,8 @@ fn add(operations: &mut Vec<Operation>, family: Family, mut new: Operation, agei
         }
         old.age += ageing;
         if old.hold == Hold::Lds {
-            old.eldest = limit.min(old.eldest + ageing);
-            new.eldest = if new.hold == Hold::Lds { old.eldest } else { 0 };
+            old.oldest_age = limit.min(old.oldest_age + ageing);
+            new.oldest_age = if new.hold == Hold::Lds { old.oldest_age } else { 0 };
         }
         old.age < limit && old.hold != new.hold
     });
@@ -224,6 +224,6 @@ pub(super) fn merge(operations: &mut Vec<Operation>, new: Operation) -> bool {
         return true;
     };
     let youngest = if (old.age, old.is_waited) <= (new.age, new.is_waited) { *old } else { new };
-    let merged = Operation { eldest: old.eldest.max(new.eldest), ..youngest };
+    let merged = Operation { oldest_age: old.oldest_age.max(new.oldest_age), ..youngest };
     std::mem::replace(old, merged) != merged
 }

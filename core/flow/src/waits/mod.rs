@@ -4,11 +4,11 @@ mod event;
 mod feasible;
 mod hover;
 mod in_flight;
-mod passage;
+mod missing;
 mod paths;
 mod queue;
-mod races;
 mod routines;
+mod transfer;
 
 use std::ops::Range;
 
@@ -17,27 +17,27 @@ use gcnls_isa::{Counter, Family, Waits};
 pub use self::event::{Event, Hold, Operation, deallocates, is_flat};
 pub use self::hover::{Load, ResultWait, WaitEffect, result_wait, wait_effect, wait_effects};
 pub use self::in_flight::InFlight;
-pub use self::passage::age_after;
+pub use self::missing::{MissingWait, missing_waits};
 pub use self::queue::Queue;
-pub use self::races::{Race, races};
-use self::routines::Summary;
+use self::routines::RoutineSummary;
+pub use self::transfer::age_after;
 use crate::flow::Flow;
 use crate::graph::{BlockId, Forward, Mode, Switch};
 
 /// The events of each block, and what is in flight where it starts.
-pub struct Traffic {
+pub struct Scoreboard {
     family: Family,
     events: Vec<Event>,
     ranges: Vec<Range<usize>>,
     /// For each block, what its last instruction does to VSKIP; empty if that is never on.
     switches: Vec<Option<Switch>>,
     /// For each block of a routine, the effect of the code from there to the return.
-    summaries: Vec<Option<Summary>>,
+    summaries: Vec<Option<RoutineSummary>>,
     starts: Vec<InFlight>,
 }
 
-impl Traffic {
-    pub fn new(flow: &Flow) -> Traffic {
+impl Scoreboard {
+    pub fn new(flow: &Flow) -> Scoreboard {
         let family = flow.family();
         let events = flow.gather("events", |block, events| {
             flow.ops(block).for_each(|op| event::collect(family, op, events));
@@ -52,12 +52,12 @@ impl Traffic {
             false => Vec::new(),
         };
         let ranges = ranges.collect();
-        let mut traffic =
-            Traffic { family, events, ranges, switches, summaries: Vec::new(), starts: Vec::new() };
-        traffic.summaries =
-            flow.graph.transfers(|id| Summary::of_block(family, &blocks[id], traffic.events(id)));
-        traffic.starts = flow.graph.solve(&traffic);
-        traffic
+        let mut scoreboard =
+            Scoreboard { family, events, ranges, switches, summaries: Vec::new(), starts: Vec::new() };
+        scoreboard.summaries =
+            flow.graph.transfers(|id| RoutineSummary::of_block(family, &blocks[id], scoreboard.events(id)));
+        scoreboard.starts = flow.graph.solve(&scoreboard);
+        scoreboard
     }
 
     /// Applies what happens at the end of a block, after its events.
@@ -76,7 +76,7 @@ impl Traffic {
     }
 }
 
-impl Forward for Traffic {
+impl Forward for Scoreboard {
     type State = InFlight;
 
     fn unknown(&self) -> InFlight {

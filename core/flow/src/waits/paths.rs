@@ -12,7 +12,7 @@ use std::cell::OnceCell;
 use foldhash::HashMap;
 
 use super::Queue;
-use super::passage::Passage;
+use super::transfer::QueueTransfer;
 use crate::flow::Flow;
 use crate::graph::conditions::{self, Demand, Possible, Samples, Tests};
 use crate::graph::{BlockId, Exit, RoutineId};
@@ -36,7 +36,7 @@ struct Facts {
     /// Whether its branch can fall through, and whether it can be taken.
     sides: Option<[bool; 2]>,
     tests: OnceCell<Tests>,
-    passages: [Option<Passage>; Queue::ALL.len()],
+    transfers: [Option<QueueTransfer>; Queue::ALL.len()],
     /// For the search with this number: the ages that have arrived, each with what the subject can be.
     arrivals: (usize, Vec<(u8, Possible)>),
     /// For the samples with this number: what the block sets their subject to, and what each side allows.
@@ -284,8 +284,9 @@ impl<'f, 'a> Paths<'f, 'a> {
         let possible = facts.arrive(self.searches, age, possible);
         if possible != 0 {
             search.ages[block] = age.min(search.ages[block]);
-            let passage = || Passage::within(flow, block, search.queue, flow.traffic().events(block));
-            let survivor = facts.passages[search.queue as usize].get_or_insert_with(passage).pass(age);
+            let transfer =
+                || QueueTransfer::within(flow, block, search.queue, flow.scoreboard().events(block));
+            let survivor = facts.transfers[search.queue as usize].get_or_insert_with(transfer).pass(age);
             search.pending.extend(survivor.map(|age| (block, age, possible)));
         }
     }

@@ -3,7 +3,7 @@
 use gcnls_isa::{Family, Waits};
 
 use super::in_flight::{Counters, merge};
-use super::passage::Passage;
+use super::transfer::QueueTransfer;
 use super::{Event, InFlight, Operation, Queue};
 use crate::graph::{Block, Exit, Switch, Transfer};
 
@@ -13,7 +13,7 @@ const COMPLETED: u8 = u8::MAX;
 
 /// The effect of all paths through some code.
 #[derive(Clone)]
-pub struct Summary {
+pub struct RoutineSummary {
     /// For each queue and each age before the code, the least age after it.
     ages: [[u8; AGES]; Queue::ALL.len()],
     /// The counters that reach zero on every path.
@@ -23,11 +23,11 @@ pub struct Summary {
     issued: InFlight,
 }
 
-impl Summary {
-    pub fn of_block(family: Family, block: &Block, events: &[Event]) -> Summary {
+impl RoutineSummary {
+    pub fn of_block(family: Family, block: &Block, events: &[Event]) -> RoutineSummary {
         if matches!(block.exit, Exit::Opaque | Exit::Unknown) {
             let ages = [[COMPLETED; AGES]; Queue::ALL.len()];
-            return Summary {
+            return RoutineSummary {
                 ages,
                 drained: Counters::ALL,
                 has_wait: true,
@@ -35,8 +35,8 @@ impl Summary {
             };
         }
         let ages = Queue::ALL.map(|queue| {
-            let passage = Passage::new(family, queue, events, block.may_skip);
-            std::array::from_fn(|age| passage.pass(age as u8).unwrap_or(COMPLETED))
+            let transfer = QueueTransfer::new(family, queue, events, block.may_skip);
+            std::array::from_fn(|age| transfer.pass(age as u8).unwrap_or(COMPLETED))
         });
         let waits = events.iter().filter_map(|event| match event {
             Event::Wait(_, waits) => Some(*waits),
@@ -44,7 +44,7 @@ impl Summary {
         });
         let mut issued = InFlight::new(family);
         events.iter().for_each(|event| issued.apply(event));
-        Summary {
+        RoutineSummary {
             ages,
             drained: waits.clone().map(Counters::drained_by).fold(Counters::default(), Counters::union),
             has_wait: waits.clone().any(|waits| waits != Waits::default()),
@@ -65,7 +65,7 @@ impl Summary {
                 let is_waited = old.is_waited || self.has_wait;
                 merge(
                     &mut after.operations,
-                    Operation { age, eldest: old.eldest.max(age), is_waited, ..*old },
+                    Operation { age, oldest_age: old.oldest_age.max(age), is_waited, ..*old },
                 );
             }
         }
@@ -86,9 +86,9 @@ impl Summary {
     }
 }
 
-impl Transfer for Summary {
-    fn then(&self, later: &Summary) -> Summary {
-        Summary {
+impl Transfer for RoutineSummary {
+    fn then(&self, later: &RoutineSummary) -> RoutineSummary {
+        RoutineSummary {
             ages: Queue::ALL.map(|queue| self.ages[queue as usize].map(|age| later.age_after(queue, age))),
             drained: self.drained.union(later.drained),
             has_wait: self.has_wait || later.has_wait,
@@ -96,7 +96,7 @@ impl Transfer for Summary {
         }
     }
 
-    fn join(&mut self, other: &Summary) -> bool {
+    fn join(&mut self, other: &RoutineSummary) -> bool {
         let before = (self.ages, self.drained, self.has_wait);
         for (own, &other) in self.ages.as_flattened_mut().iter_mut().zip(other.ages.as_flattened()) {
             *own = other.min(*own);

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use gcnls_isa::{Family, Feature, Target, Wave};
 
-struct Kernel {
+struct RandomKernel {
     random: Rng,
     target: Target,
     declared: Vec<String>,
@@ -22,7 +22,7 @@ struct Values {
 const ROUTINES: usize = 3;
 
 pub fn random_kernel(seed: u64, target: &str) -> String {
-    let mut kernel = Kernel {
+    let mut kernel = RandomKernel {
         random: Rng::with_seed(seed),
         target: target.parse().unwrap(),
         declared: Vec::new(),
@@ -42,11 +42,11 @@ pub fn random_kernel(seed: u64, target: &str) -> String {
         kernel.emit(format!("v_mov_b32 argument{number}, v0\ns_call_b64 back{number}, routine{number}"));
     }
     kernel.block(values("v0"), 10 + seed as usize, 0);
-    let Kernel { declared, lines, .. } = kernel;
+    let RandomKernel { declared, lines, .. } = kernel;
     format!(".autowait\n.regvar pc:s:2\n{}\n{}\ns_endpgm\n{routines}", declared.join("\n"), lines.join("\n"))
 }
 
-impl Kernel {
+impl RandomKernel {
     fn declare(&mut self, bank: char, count: u8) -> String {
         let name = format!("{bank}_{}", self.declared.len());
         self.declared.push(format!(".regvar {name}:{bank}:{count}"));

@@ -1,6 +1,6 @@
 //! Follows the hazards that end with an event, however far away that is.
 //!
-//! A pursuit keeps only what the hazard is about, not the instruction that began it. So two that meet go on as one,
+//! A walk keeps only what the hazard is about, not the instruction that began it. So two that meet go on as one,
 //! and the work grows with the program's length, not with its square.
 
 use std::hash::Hash;
@@ -9,29 +9,29 @@ use foldhash::HashSet;
 use gcnls_asm::{InstructionId, Topic};
 use gcnls_isa::{Access, Registers, Traits, Unit};
 
-use super::{Authority, Breach, Remedy, Survey, scalar_unit, stalls};
+use super::{Authority, Inventory, Remedy, Violation, gfx10, scalar_unit};
 use crate::flow::Flow;
 use crate::graph::BlockId;
 use crate::op::Op;
 
 /// One row of a table of hazards that end with an event.
-pub struct Stall {
+pub struct EventHazard {
     pub kind: &'static Topic,
     /// No two rows have the same.
     pub situation: &'static str,
-    pub on: fn(&Survey) -> bool,
+    pub on: fn(&Inventory) -> bool,
     pub first: fn(Op) -> bool,
     /// The accesses of the first instruction that are at risk, if the hazard is about registers.
     pub through: Option<fn(Access) -> bool>,
     /// Judges each instruction that follows the first.
-    pub next: fn(Subject, Op, &mut Elapsed) -> Verdict,
+    pub next: fn(Producer, Op, &mut Elapsed) -> Verdict,
     pub remedy: Remedy,
     pub authority: Authority,
 }
 
 /// All that a row may know of its first instruction.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Subject {
+pub struct Producer {
     registers: Option<Registers>,
     pub unit: Unit,
     pub is_transcendental: bool,
@@ -44,7 +44,7 @@ pub struct Elapsed {
     /// VALU instructions or wait states, as the row has it.
     pub count: u8,
     /// The one event that the row looks out for, such as a branch.
-    pub has_turned: bool,
+    pub has_seen_event: bool,
     /// A wait has seen the first instruction complete.
     pub has_landed: bool,
     pub has_changed_function: bool,
@@ -53,7 +53,7 @@ pub struct Elapsed {
 pub enum Verdict {
     Open,
     Over,
-    Breached(Option<Registers>),
+    Violated(Option<Registers>),
 }
 
 impl Verdict {
@@ -62,28 +62,28 @@ impl Verdict {
     }
 
     /// For a hazard that only the very next instruction can run into.
-    pub fn breached_if(holds: bool) -> Verdict {
-        if holds { Verdict::Breached(None) } else { Verdict::Over }
+    pub fn violated_if(holds: bool) -> Verdict {
+        if holds { Verdict::Violated(None) } else { Verdict::Over }
     }
 }
 
-impl Subject {
+impl Producer {
     pub fn covers(self, registers: Registers) -> bool {
         self.registers.is_none_or(|own| own.overlaps(registers))
     }
 
-    /// A breach, if one of the accesses that `picks` takes overlaps the subject.
-    pub fn breached_by(self, op: Op, picks: impl Fn(Access) -> bool) -> Option<Verdict> {
+    /// A violation, if one of the accesses that `picks` takes overlaps the producer.
+    pub fn violated_by(self, op: Op, picks: impl Fn(Access) -> bool) -> Option<Verdict> {
         let access = op.accesses().find(|&access| self.covers(access.registers()) && picks(access))?;
-        Some(Verdict::Breached(Some(access.registers())))
+        Some(Verdict::Violated(Some(access.registers())))
     }
 }
 
-impl Stall {
+impl EventHazard {
     /// What an instruction that fits `first` puts at risk.
-    pub fn subjects<'a>(&self, op: Op<'a>) -> impl Iterator<Item = Subject> + use<'a> {
+    pub fn producers<'a>(&self, op: Op<'a>) -> impl Iterator<Item = Producer> + use<'a> {
         let through = self.through;
-        let subject = Subject {
+        let producer = Producer {
             registers: None,
             unit: op.effects().unit,
             is_transcendental: op.is(Traits::TRANS),
@@ -92,55 +92,55 @@ impl Stall {
         let at_risk = op.accesses().filter(move |&access| through.is_some_and(|picks| picks(access)));
         let registers =
             at_risk.map(|access| Some(access.registers())).chain(through.is_none().then_some(None));
-        registers.map(move |registers| Subject { registers, ..subject })
+        registers.map(move |registers| Producer { registers, ..producer })
     }
 
-    fn starts(&self, op: Op, subject: Subject) -> bool {
-        (self.first)(op) && self.subjects(op).any(|own| own == subject)
+    fn starts(&self, op: Op, producer: Producer) -> bool {
+        (self.first)(op) && self.producers(op).any(|own| own == producer)
     }
 }
 
-fn all_rows() -> impl Iterator<Item = &'static Stall> {
-    scalar_unit::STALLS.iter().chain(stalls::STALLS)
+fn all_rows() -> impl Iterator<Item = &'static EventHazard> {
+    scalar_unit::HAZARDS.iter().chain(gfx10::HAZARDS)
 }
 
-pub fn rows(survey: &Survey) -> impl Iterator<Item = &'static Stall> {
-    all_rows().filter(|stall| (stall.on)(survey))
+pub fn rows(inventory: &Inventory) -> impl Iterator<Item = &'static EventHazard> {
+    all_rows().filter(|row| (row.on)(inventory))
 }
 
-pub fn row_of(breach: &Breach) -> Option<&'static Stall> {
-    all_rows().find(|stall| stall.situation == breach.situation)
+pub fn row_of(violation: &Violation) -> Option<&'static EventHazard> {
+    all_rows().find(|row| row.situation == violation.situation)
 }
 
-pub fn search(flow: &Flow, survey: &Survey, breaches: &mut Vec<Breach>) {
-    for stall in rows(survey).filter(|stall| flow.wants(stall.authority.severity())) {
-        let (mut pursuits, mut memo, mut firsts) =
-            (Pursuits::new(flow), flow.memo(stall.situation), Vec::new());
+pub fn search(flow: &Flow, inventory: &Inventory, violations: &mut Vec<Violation>) {
+    for row in rows(inventory).filter(|row| flow.wants(row.authority.severity())) {
+        let (mut walks, mut memo, mut firsts) =
+            (MergingWalks::new(flow), flow.memo(row.situation), Vec::new());
         for (id, block) in flow.graph.blocks.iter().enumerate() {
             memo.extend(&mut firsts, id, (), |firsts| {
-                firsts.extend(flow.ops(block).filter(|&op| (stall.first)(op)).map(|op| op.id));
+                firsts.extend(flow.ops(block).filter(|&op| (row.first)(op)).map(|op| op.id));
             });
-            firsts.drain(..).for_each(|first| pursue(stall, &mut pursuits, id, first, breaches));
+            firsts.drain(..).for_each(|first| follow_hazard(row, &mut walks, id, first, violations));
         }
     }
 }
 
-fn pursue(
-    stall: &Stall,
-    pursuits: &mut Pursuits<(Subject, Elapsed)>,
+fn follow_hazard(
+    row: &EventHazard,
+    walks: &mut MergingWalks<(Producer, Elapsed)>,
     block: BlockId,
     first: InstructionId,
-    breaches: &mut Vec<Breach>,
+    violations: &mut Vec<Violation>,
 ) {
-    let Stall { kind, situation, authority, remedy, .. } = *stall;
-    for subject in stall.subjects(pursuits.flow.op(first)) {
-        pursuits.follow(block, first, (subject, Elapsed::default()), |op, (_, elapsed)| {
-            match (stall.next)(subject, op, elapsed) {
-                // An instruction that begins the same hazard afresh has a pursuit of its own.
-                Verdict::Open => return !stall.starts(op, subject),
+    let EventHazard { kind, situation, authority, remedy, .. } = *row;
+    for producer in row.producers(walks.flow.op(first)) {
+        walks.follow(block, first, (producer, Elapsed::default()), |op, (_, elapsed)| {
+            match (row.next)(producer, op, elapsed) {
+                // An instruction that begins the same hazard afresh has a walk of its own.
+                Verdict::Open => return !row.starts(op, producer),
                 Verdict::Over => {}
-                Verdict::Breached(registers) => {
-                    breaches.push(Breach {
+                Verdict::Violated(registers) => {
+                    violations.push(Violation {
                         first,
                         second: op.id,
                         registers,
@@ -157,20 +157,20 @@ fn pursue(
 }
 
 /// Walks from many instructions, each of which stops where an earlier one has been in the same state.
-pub struct Pursuits<'f, 'a, State> {
+pub struct MergingWalks<'f, 'a, State> {
     flow: &'f Flow<'a>,
     /// For each instruction, whether walks may meet there. In a routine they do not, as each returns to its own caller.
     meeting_points: Vec<bool>,
     seen: HashSet<(InstructionId, State)>,
 }
 
-impl<'f, 'a, State: Copy + Eq + Hash> Pursuits<'f, 'a, State> {
+impl<'f, 'a, State: Copy + Eq + Hash> MergingWalks<'f, 'a, State> {
     pub fn new(flow: &'f Flow<'a>) -> Self {
         let mut meeting_points = vec![false; flow.program.instructions.len()];
         for block in &flow.graph.blocks {
             meeting_points[block.first.index()] = block.routine.is_none();
         }
-        Pursuits { flow, meeting_points, seen: HashSet::default() }
+        MergingWalks { flow, meeting_points, seen: HashSet::default() }
     }
 
     /// As [`Graph::walk`](crate::graph::Graph::walk), where what `visit` finds must follow from the state alone.
@@ -194,7 +194,7 @@ mod tests {
 
     #[test]
     fn no_two_rows_share_a_situation() {
-        let situations: HashSet<_> = all_rows().map(|stall| stall.situation).collect();
+        let situations: HashSet<_> = all_rows().map(|row| row.situation).collect();
         assert_eq!(situations.len(), all_rows().count());
     }
 }

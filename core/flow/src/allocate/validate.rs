@@ -6,8 +6,8 @@ use gcnls_asm::{Code, Diagnostic, MarkKind};
 use gcnls_isa::{Control, Register};
 
 use super::Outcome;
-use super::code::{FIRST_ELEMENT, Linear, Touch};
-use super::lives::Lives;
+use super::code::{CellAccess, FIRST_ELEMENT, LinearCode};
+use super::intervals::LiveIntervals;
 use crate::flow::Flow;
 use crate::graph::{BlockId, Exit, mark};
 use crate::rules::unwritten_register;
@@ -23,19 +23,19 @@ const UNKNOWN_BYTES: &str = "the bytes after this are no known instruction; jump
     execution never gets there";
 
 /// The reads of variables that come before every write.
-pub fn early_reads(code: &Linear) -> Vec<Diagnostic> {
-    let (mut seen, mut found) = (vec![false; code.horizons.len()], Vec::new());
+pub fn early_reads(code: &LinearCode) -> Vec<Diagnostic> {
+    let (mut seen, mut found) = (vec![false; code.earliest_writes.len()], Vec::new());
     let graph = &code.flow.graph;
     let mut is_called = vec![false; graph.routines.len()];
     for (id, op) in graph.in_order().flat_map(|(id, block)| code.flow.ops(block).map(move |op| (id, op))) {
-        let touches = code.touches(op.id).iter().filter(|touch| touch.operand.is_some());
-        for touch in touches.clone().filter(|touch| touch.reads && !touch.is_partial) {
+        let accesses = code.accesses(op.id).iter().filter(|access| access.operand.is_some());
+        for access in accesses.clone().filter(|access| access.reads && !access.is_partial) {
             let Some((variable, index)) =
-                touch.cells().find(|&cell| !seen[cell as usize]).and_then(|cell| code.element(cell))
+                access.cells().find(|&cell| !seen[cell as usize]).and_then(|cell| code.element(cell))
             else {
                 continue;
             };
-            touch.cells().for_each(|cell| seen[cell as usize] = true);
+            access.cells().for_each(|cell| seen[cell as usize] = true);
             let (name, declared) = (
                 code.program.element_text(variable, index..index + 1),
                 &code.program.variables.declared[variable],
@@ -46,15 +46,15 @@ pub fn early_reads(code: &Linear) -> Vec<Diagnostic> {
             );
             let mut uses = code.program.variable_uses(&code.program.instructions[op.id]).iter();
             let span =
-                uses.find(|used| Some(used.operand) == touch.operand).map_or(op.span(), |used| used.span);
+                uses.find(|used| Some(used.operand) == access.operand).map_or(op.span(), |used| used.span);
             found.push(
                 Diagnostic::new(unwritten_register::CODE, span, message)
                     .with_note(declared.span, "declared here"),
             );
         }
-        touches
-            .filter(|touch| touch.writes)
-            .flat_map(Touch::cells)
+        accesses
+            .filter(|access| access.writes)
+            .flat_map(CellAccess::cells)
             .for_each(|cell| seen[cell as usize] = true);
         for routine in graph.called_routines(id).filter(|_| op.id == graph.blocks[id].last) {
             if !std::mem::replace(&mut is_called[routine], true) {
@@ -77,11 +77,11 @@ pub fn is_unexplained(flow: &Flow, block: BlockId) -> bool {
 }
 
 /// Variables cannot be kept safe through code that cannot be seen, nor other registers from the variables in it.
-pub fn check_exits(code: &Linear, lives: &Lives) -> Outcome<()> {
+pub fn check_exits(code: &LinearCode, intervals: &LiveIntervals) -> Outcome<()> {
     let (flow, graph) = (code.flow, &code.flow.graph);
     let first_written = |&block: &BlockId| {
-        let mut touches = graph.blocks[block].ids().flat_map(|id| code.touches(id));
-        touches.find(|touch| touch.writes && touch.operand.is_some()).map(|touch| touch.first)
+        let mut accesses = graph.blocks[block].ids().flat_map(|id| code.accesses(id));
+        accesses.find(|access| access.writes && access.operand.is_some()).map(|access| access.first)
     };
     // The first block of each function that has variables, and that an unknown call may lead to.
     let callable = graph.functions().filter(|blocks| !graph.blocks[blocks[0]].is_launch);
@@ -109,8 +109,8 @@ pub fn check_exits(code: &Linear, lives: &Lives) -> Outcome<()> {
                 advice != UNKNOWN_BYTES && with_variables.iter().any(|&other| other != function[0]);
             // A jump may lead to any read, and anything else only to the next instruction.
             let anywhere = written.filter(|_| graph.blocks[culprit].exit == Exit::Unknown);
-            let variable = || lives.live_after(code, id).find(|&cell| cell >= FIRST_ELEMENT);
-            let register = || lives.live_after(code, id).next().filter(|_| may_reach_variables);
+            let variable = || intervals.live_after(code, id).find(|&cell| cell >= FIRST_ELEMENT);
+            let register = || intervals.live_after(code, id).next().filter(|_| may_reach_variables);
             let at_risk = match graph.blocks[id].exit {
                 Exit::Unknown => anywhere,
                 _ => variable().or(anywhere).or_else(register),

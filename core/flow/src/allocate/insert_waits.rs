@@ -11,10 +11,10 @@ use crate::set::RegisterSet;
 use crate::waits::{Event, Hold, InFlight, Operation, Queue, deallocates, is_flat, statements, tighten};
 
 pub fn waits(flow: &Flow, is_automatic: bool) -> Insertions {
-    let waiter = Waiter { flow, is_automatic };
+    let inserter = WaitInserter { flow, is_automatic };
     let mut found = Insertions::new();
-    for (block, mut state) in flow.graph.solve(&waiter).into_iter().enumerate() {
-        waiter.follow(block, &mut state, |id, waits| found.push((id, statements(flow.family(), waits))));
+    for (block, mut state) in flow.graph.solve(&inserter).into_iter().enumerate() {
+        inserter.follow(block, &mut state, |id, waits| found.push((id, statements(flow.family(), waits))));
     }
     found
 }
@@ -26,14 +26,14 @@ struct State {
     flat_results: RegisterSet,
 }
 
-struct Waiter<'f, 'a> {
+struct WaitInserter<'f, 'a> {
     flow: &'f Flow<'a>,
     is_automatic: bool,
 }
 
-impl Waiter<'_, '_> {
+impl WaitInserter<'_, '_> {
     fn follow(&self, id: BlockId, state: &mut State, mut insert: impl FnMut(InstructionId, Waits)) {
-        let (block, mut events) = (&self.flow.graph.blocks[id], self.flow.traffic().events(id));
+        let (block, mut events) = (&self.flow.graph.blocks[id], self.flow.scoreboard().events(id));
         for op in self.flow.ops(block) {
             let (own, later) = events.split_at(events.iter().take_while(|event| event.id() == op.id).count());
             let (waits, issues) =
@@ -51,7 +51,7 @@ impl Waiter<'_, '_> {
             }
             events = later;
         }
-        self.flow.traffic().leave(id, &mut state.in_flight);
+        self.flow.scoreboard().leave(id, &mut state.in_flight);
     }
 
     fn needed(&self, op: Op, state: &State, is_indexed: bool, leaves: bool) -> Waits {
@@ -129,7 +129,7 @@ impl State {
     }
 }
 
-impl Forward for Waiter<'_, '_> {
+impl Forward for WaitInserter<'_, '_> {
     type State = State;
 
     fn unknown(&self) -> State {
@@ -152,7 +152,7 @@ impl Forward for Waiter<'_, '_> {
 
     /// The routine's summary lacks the waits that are about to be inserted in it, and `at_return` has them.
     fn resume(&self, entry: BlockId, at_call: &State, at_return: &State) -> State {
-        let mut in_flight = self.flow.traffic().resume(entry, &at_call.in_flight, &at_return.in_flight);
+        let mut in_flight = self.flow.scoreboard().resume(entry, &at_call.in_flight, &at_return.in_flight);
         in_flight.narrow(&at_return.in_flight);
         State { in_flight, flat_results: at_return.flat_results }
     }

@@ -12,7 +12,7 @@ type Location = (u32, Option<i64>);
 
 /// Where the low words of code addresses are. A call is taken to leave the caller's copies as they were.
 #[derive(Clone, Default, PartialEq)]
-struct Links {
+struct ReturnAddresses {
     /// Whether a call leads here. Paths without one have no return address, and so no say in `own`.
     is_called: bool,
     /// The locations that hold the return address on every path from a call.
@@ -21,7 +21,7 @@ struct Links {
     others: Vec<Location>,
 }
 
-impl Links {
+impl ReturnAddresses {
     fn step(&mut self, op: Op) {
         let lane = || op.constant(Field::Src1);
         let source = op.operand_name(Field::Src0).and_then(|name| match op.is(Traits::READ_LANE) {
@@ -53,13 +53,13 @@ impl Links {
     }
 
     /// The state at the entry of a routine that `call` has just led to.
-    fn entered_by(&self, call: Op) -> Links {
+    fn entered_by(&self, call: Op) -> ReturnAddresses {
         let own = Vec::from_iter(call.operand_name(Field::Dst).map(|name| (name, None)));
         let outer = self.own.iter().chain(&self.others).filter(|location| !own.contains(location));
-        Links { is_called: true, others: outer.copied().collect(), own }
+        ReturnAddresses { is_called: true, others: outer.copied().collect(), own }
     }
 
-    fn join(&mut self, other: &Links) -> bool {
+    fn join(&mut self, other: &ReturnAddresses) -> bool {
         let before = (self.is_called, self.own.len(), self.others.len());
         match (self.is_called, other.is_called) {
             (true, true) => self.own.retain(|location| other.own.contains(location)),
@@ -88,11 +88,11 @@ pub fn find_returns(program: &Program, graph: &mut Graph) {
         reverse_postorder(root, &mut runs_uncalled, |block| graph.successors(block));
     }
     for (id, block) in graph.blocks.iter_mut().enumerate().filter(|(_, block)| block.exit == Exit::Unknown) {
-        let (jump, links) = (Op::new(program, block.last), &at_jumps[id]);
+        let (jump, addresses) = (Op::new(program, block.last), &at_jumps[id]);
         let target = jump.operand_name(Field::Src0).filter(|_| jump.effects().control == Control::SetPc);
         let is_in = |list: &[Location]| target.is_some_and(|name| list.contains(&(name, None)));
         let is_marked = mark(program, jump.place(), MarkKind::Return).is_some();
-        if (is_in(&links.own) || is_marked) && !is_in(&links.others) {
+        if (is_in(&addresses.own) || is_marked) && !is_in(&addresses.others) {
             block.exit = Exit::Return { may_leave: runs_uncalled[id] };
         }
         if let Some(routine) = block.routine {
@@ -102,31 +102,31 @@ pub fn find_returns(program: &Program, graph: &mut Graph) {
 }
 
 /// The state before the last instruction of each block. Outside routines it matters only if there are marks.
-fn follow(program: &Program, graph: &Graph, has_marks: bool) -> Vec<Links> {
-    let mut at_starts = vec![Links::default(); graph.blocks.len()];
+fn follow(program: &Program, graph: &Graph, has_marks: bool) -> Vec<ReturnAddresses> {
+    let mut at_starts = vec![ReturnAddresses::default(); graph.blocks.len()];
     let mut at_jumps = at_starts.clone();
     let mut worklist = graph.forward_worklist();
     worklist.extend(&graph.order);
     while let Some(id) = worklist.pop() {
         let block = &graph.blocks[id];
-        let mut links = at_starts[id].clone();
-        let mut arrive = |next: BlockId, links: &Links| {
-            if at_starts[next].join(links) {
+        let mut addresses = at_starts[id].clone();
+        let mut arrive = |next: BlockId, addresses: &ReturnAddresses| {
+            if at_starts[next].join(addresses) {
                 worklist.push(next);
             }
         };
         let is_followed = has_marks || block.routine.is_some();
         for op in block.ids().filter(|_| is_followed).map(|id| Op::new(program, id)) {
             if op.id == block.last {
-                at_jumps[id] = links.clone();
+                at_jumps[id] = addresses.clone();
             }
-            links.step(op);
+            addresses.step(op);
         }
-        graph.successors(id).for_each(|next| arrive(next, &links));
+        graph.successors(id).for_each(|next| arrive(next, &addresses));
         graph
             .callees(id)
             .iter()
-            .for_each(|&entry| arrive(entry, &links.entered_by(Op::new(program, block.last))));
+            .for_each(|&entry| arrive(entry, &addresses.entered_by(Op::new(program, block.last))));
     }
     at_jumps
 }

@@ -13,7 +13,7 @@ use crate::op::Op;
 use crate::set::RegisterSet;
 
 /// An access that comes too early, and the wait that mends it.
-pub struct Race {
+pub struct MissingWait {
     pub user: InstructionId,
     /// None where the two meet in memory.
     pub access: Option<Access>,
@@ -21,9 +21,9 @@ pub struct Race {
     pub wait: Waits,
 }
 
-pub struct Races {
+pub struct MissingWaits {
     /// In the order of their users.
-    pub all: Vec<Race>,
+    pub all: Vec<MissingWait>,
     /// The first user for which the search that compares branch conditions ran out of budget.
     pub first_unchecked: Option<InstructionId>,
 }
@@ -31,11 +31,11 @@ pub struct Races {
 struct Search<'f, 'a> {
     flow: &'f Flow<'a>,
     feasibility: Option<Feasibility<'f, 'a>>,
-    races: Vec<Race>,
-    /// The operations that were in flight on a race's counter: one missing wait explains all their uses.
+    found: Vec<MissingWait>,
+    /// The operations that were in flight on the counter of a missing wait: one missing wait explains all their uses.
     /// For each instruction, a bit for each of its queues.
     explained: Vec<u16>,
-    /// The latest race on each counter that no wait has passed since, with what was in flight there.
+    /// The latest missing wait on each counter that no wait has passed since, with what was in flight there.
     open: [(usize, Vec<Operation>); Counter::ALL.len()],
     /// Whether something in the current block has called for a look outside it.
     has_suspect: bool,
@@ -43,38 +43,38 @@ struct Search<'f, 'a> {
     exec_writes: OnceCell<Vec<InstructionId>>,
 }
 
-pub fn races(flow: &Flow) -> Races {
+pub fn missing_waits(flow: &Flow) -> MissingWaits {
     let mut search = Search {
         flow,
         feasibility: None,
-        races: Vec::new(),
+        found: Vec::new(),
         explained: vec![0; flow.program.instructions.len()],
         open: Default::default(),
         has_suspect: false,
         exec_writes: OnceCell::new(),
     };
-    let mut memo = flow.memo("races");
+    let mut memo = flow.memo("missing waits");
     for &id in &flow.graph.order {
-        memo.unless_barren(id, flow.traffic().at_start(id).meaning(flow), || {
+        memo.unless_known_clean(id, flow.scoreboard().at_start(id).meaning(flow), || {
             search.block(id);
             !std::mem::take(&mut search.has_suspect)
         });
     }
-    search.races.sort_by_key(|race| race.user);
-    search.races.dedup_by(|race, kept| {
-        if race.user == kept.user {
-            race.wait.iter().for_each(|(counter, count)| tighten(&mut kept.wait, counter, count));
+    search.found.sort_by_key(|missing| missing.user);
+    search.found.dedup_by(|missing, kept| {
+        if missing.user == kept.user {
+            missing.wait.iter().for_each(|(counter, count)| tighten(&mut kept.wait, counter, count));
         }
-        race.user == kept.user
+        missing.user == kept.user
     });
     let first_unchecked = search.feasibility.and_then(|feasibility| feasibility.first_unchecked);
-    Races { all: search.races, first_unchecked }
+    MissingWaits { all: search.found, first_unchecked }
 }
 
 impl Search<'_, '_> {
     fn block(&mut self, id: BlockId) {
         let (flow, block) = (self.flow, &self.flow.graph.blocks[id]);
-        let (mut state, mut events) = (flow.traffic().at_start(id).clone(), flow.traffic().events(id));
+        let (mut state, mut events) = (flow.scoreboard().at_start(id).clone(), flow.scoreboard().events(id));
         let held =
             |state: &InFlight| state.operations().iter().filter_map(|held| held.hold.registers()).collect();
         let mut busy: RegisterSet = held(&state);
@@ -85,7 +85,7 @@ impl Search<'_, '_> {
             {
                 state.apply(event);
                 (busy, events) = (held(&state), rest);
-                if !self.races.is_empty() {
+                if !self.found.is_empty() {
                     waits.iter().for_each(|(counter, _)| self.open[counter as usize].1.clear());
                 }
             }
@@ -134,7 +134,7 @@ impl Search<'_, '_> {
             self.explain(&operation);
             let mut wait = Waits::default();
             tighten(&mut wait, operation.queue.counter(flow.family()), state.count_for(&operation));
-            self.races.push(Race { user: op.id, access: None, operation, wait });
+            self.found.push(MissingWait { user: op.id, access: None, operation, wait });
         }
     }
 
@@ -160,7 +160,7 @@ impl Search<'_, '_> {
         let is_indexed = self.flow.graph.blocks[block].is_indexed;
         let (flow, family) = (self.flow, self.flow.family());
         let is_exact = |access: &Access| !(op.is(Traits::MOVREL) || is_indexed && access.first().is_vector());
-        let (named, mut race, mut is_held) =
+        let (named, mut missing, mut is_held) =
             (op.accesses().map(Access::registers).collect::<RegisterSet>(), None, false);
         for &operation in state
             .operations()
@@ -168,39 +168,39 @@ impl Search<'_, '_> {
             .filter(|held| held.hold.registers().is_some_and(|held| named.has_any(held)))
         {
             is_held = true;
-            let races = |&access: &Access| {
+            let conflicts = |&access: &Access| {
                 operation.blocks(flow, op, access) && !may_land_in_order(flow, &operation, op, access)
             };
-            let Some(access) = op.accesses().filter(is_exact).find(races) else { continue };
+            let Some(access) = op.accesses().filter(is_exact).find(conflicts) else { continue };
             self.has_suspect = true;
             let counter = operation.queue.counter(family);
             let (earlier, open) = &self.open[counter as usize];
             if let Some(then) =
                 open.iter().find(|then| (then.id, then.queue) == (operation.id, operation.queue))
             {
-                tighten(&mut self.races[*earlier].wait, counter, then.age);
+                tighten(&mut self.found[*earlier].wait, counter, then.age);
             } else if !self.is_explained(&operation)
                 && let Some(operation) = self.confirm(operation, block, op)
             {
-                let race = race.get_or_insert(Race {
+                let missing = missing.get_or_insert(MissingWait {
                     user: op.id,
                     access: Some(access),
                     operation,
                     wait: Waits::default(),
                 });
-                tighten(&mut race.wait, counter, state.count_for(&operation));
+                tighten(&mut missing.wait, counter, state.count_for(&operation));
             }
         }
-        let Some(race) = race else { return is_held };
-        for (counter, _) in race.wait.iter() {
+        let Some(missing) = missing else { return is_held };
+        for (counter, _) in missing.wait.iter() {
             let operations = state.operations().iter().filter(|held| held.queue.counter(family) == counter);
             operations.clone().for_each(|operation| self.explain(operation));
             let (latest, open) = &mut self.open[counter as usize];
-            *latest = self.races.len();
+            *latest = self.found.len();
             open.clear();
             open.extend(operations.map(|held| Operation { age: state.count_for(held), ..*held }));
         }
-        self.races.push(race);
+        self.found.push(missing);
         true
     }
 

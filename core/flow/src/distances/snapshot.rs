@@ -5,25 +5,25 @@ use std::ops::Range;
 use gcnls_asm::{Code, Diagnostic, Place, Program, Span, StepId};
 
 use super::layout::{Layout, Moves};
-use super::proof::Reaches;
+use super::proof::ResolvedTargets;
 use super::sum::{Term, View};
 use super::{Distance, Goal, Kind, find};
 use crate::graph::Graph;
 
 /// All that a program's meaning owes to where its code lies.
-pub struct Survey {
+pub struct Snapshot {
     layout: Layout,
     distances: Vec<Distance>,
-    reaches: Reaches,
+    targets: ResolvedTargets,
 }
 
 /// A distance that no longer holds.
-pub struct Miss<'a> {
+pub struct BrokenDistance<'a> {
     pub distance: &'a Distance,
     /// What would mend it, if a number can.
     pub change: Option<Change>,
     /// The code that it spans now.
-    pub stretch: Range<Place>,
+    pub range: Range<Place>,
     /// The statement of [`Distance::entered_from`].
     pub way_in: Option<StepId>,
 }
@@ -39,15 +39,15 @@ pub enum Change {
 /// Proves that every branch and PC-relative address of `before` reaches the same thing in `after`, which has
 /// instructions added or waits changed. The error's span is in `before`.
 pub fn prove_distances(before: &Program, after: &Program) -> Result<(), Diagnostic> {
-    Survey::new(before).prove(after)
+    Snapshot::new(before).prove(after)
 }
 
-impl Survey {
-    pub fn new(program: &Program) -> Survey {
-        Survey {
+impl Snapshot {
+    pub fn new(program: &Program) -> Snapshot {
+        Snapshot {
             layout: Layout::new(program),
             distances: find::distances(program, &Graph::new(program)),
-            reaches: Reaches::new(program),
+            targets: ResolvedTargets::new(program),
         }
     }
 
@@ -58,7 +58,7 @@ impl Survey {
             let message = format!("the inserted code would {}; {}", kind.harm(), kind.remedy());
             Diagnostic::new(Code::Allocation, span, message)
         };
-        self.reaches.compare(&Reaches::new(later), &self.layout, &moves).map_err(refusal)?;
+        self.targets.compare(&ResolvedTargets::new(later), &self.layout, &moves).map_err(refusal)?;
         // The bytes do not show a stride, nor what an entry of a table means.
         let view = View { program: later, moves: Some(&moves) };
         match self.distances.iter().find(|distance| shortfall(distance, view, &moves) != 0) {
@@ -67,13 +67,13 @@ impl Survey {
         }
     }
 
-    pub(crate) fn misses(&self, later: &Program) -> Result<Vec<Miss<'_>>, Diagnostic> {
+    pub(crate) fn broken_distances(&self, later: &Program) -> Result<Vec<BrokenDistance<'_>>, Diagnostic> {
         if self.distances.is_empty() {
             return Ok(Vec::new());
         }
         let moves = self.moves(later)?;
         let view = View { program: later, moves: Some(&moves) };
-        let misses = self.distances.iter().filter_map(|distance| {
+        let broken_distances = self.distances.iter().filter_map(|distance| {
             let bytes = Some(shortfall(distance, view, &moves)).filter(|&bytes| bytes != 0)?;
             let change = distance.sum.adjustable.and_then(|(term, factor)| match term {
                 _ if bytes % factor != 0 => None,
@@ -84,9 +84,9 @@ impl Survey {
                 _ => None,
             });
             let way_in = distance.entered_from.map(|id| view.op(id).step());
-            Some(Miss { distance, change, stretch: stretch(distance, view), way_in })
+            Some(BrokenDistance { distance, change, range: range(distance, view), way_in })
         });
-        Ok(misses.collect())
+        Ok(broken_distances.collect())
     }
 
     fn moves(&self, later: &Program) -> Result<Moves, Diagnostic> {
@@ -107,7 +107,7 @@ fn shortfall(distance: &Distance, view: View, moves: &Moves) -> i64 {
     }
 }
 
-fn stretch(distance: &Distance, view: View) -> Range<Place> {
+fn range(distance: &Distance, view: View) -> Range<Place> {
     let goal = if let Goal::Place(place) = distance.goal { Some(Term::Place(place)) } else { None };
     let places =
         distance.sum.terms.iter().map(|&(term, _)| term).chain(goal).filter_map(|term| view.place(term));

@@ -1,8 +1,8 @@
-//! Lane-aware liveness of variables, and the groups of values that must lie side by side.
+//! Lane-aware liveness of variables, and the webs of values that must lie side by side.
 //!
 //! Going backwards, each live cell carries the masks whose lanes a later read needs. A write serves the lanes of
 //! EXEC, and an instruction that makes a mask replaces it by those that it came from. The value begins at the
-//! write that leaves no lane in need, so a name that is used again has separate lives, as in SSA form.
+//! write that leaves no lane in need, so a name that is used again has separate intervals, as in SSA form.
 //!
 //! A routine is scanned once. At its returns, the cells that it writes are live if any caller reads them. All other
 //! values pass it by: they are live on both sides of the call, and keep clear of what is live inside the routine.
@@ -14,19 +14,19 @@ use arrayvec::ArrayVec;
 use gcnls_asm::VariableId;
 use gcnls_isa::Traits;
 
-use super::code::{Cell, Linear, Moment, Touch, allocatable};
+use super::code::{Cell, CellAccess, LinearCode, ProgramPoint, allocatable};
+use super::interference::LiveKind;
 use super::masks::{self, EXEC, Reach};
-use super::timeline::Tenure;
-use super::webs::{Node, Webs};
+use super::webs::{WebBuilder, WebNode};
 use crate::graph::{BlockId, Exit, RoutineId};
 use crate::op::Op;
 
 /// The masks that hold the lanes in which a value is needed, in order; `None` for every lane.
 #[derive(Clone, PartialEq)]
-pub struct Need(Option<ArrayVec<Cell, 4>>);
+pub struct NeededLanes(Option<ArrayVec<Cell, 4>>);
 
-impl Need {
-    const ALL: Need = Need(None);
+impl NeededLanes {
+    const ALL: NeededLanes = NeededLanes(None);
 
     fn add(&mut self, masks: Option<&[Cell]>) {
         let fits = |own: &mut ArrayVec<Cell, 4>| {
@@ -41,87 +41,87 @@ impl Need {
 }
 
 /// The cells that are live at one point, in order.
-pub type LiveCells = Vec<(Cell, Need)>;
+pub type LiveCells = Vec<(Cell, NeededLanes)>;
 
 /// A time for which one element of a variable, or one physical register, is in use.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Stretch {
+pub struct Segment {
     pub index: u16,
-    pub start: Moment,
-    pub end: Moment,
+    pub start: ProgramPoint,
+    pub end: ProgramPoint,
 }
 
 /// Values of one variable that operands tie together: each lies at the same distance from its index.
-pub struct Group {
+pub struct Web {
     pub variable: VariableId,
-    pub stretches: Vec<Stretch>,
-    /// The moments of the routines that its values pass by.
-    pub passing: Vec<Stretch>,
+    pub segments: Vec<Segment>,
+    /// The points of the routines that its values pass by.
+    pub across_calls: Vec<Segment>,
 }
 
-impl Group {
-    pub fn tenures(&self) -> [(Tenure, &[Stretch]); 2] {
-        [(Tenure::Live, &self.stretches), (Tenure::Passing, &self.passing)]
+impl Web {
+    pub fn segments_by_kind(&self) -> [(LiveKind, &[Segment]); 2] {
+        [(LiveKind::Live, &self.segments), (LiveKind::AcrossCall, &self.across_calls)]
     }
 
-    /// Joins the stretches of an element that meet, and puts those that start and end together side by side.
+    /// Joins the segments of an element that meet, and puts those that start and end together side by side.
     pub fn tidy(&mut self) {
-        for stretches in [&mut self.stretches, &mut self.passing] {
-            stretches.sort_unstable();
-            stretches.dedup_by(|later, earlier| {
+        for segments in [&mut self.segments, &mut self.across_calls] {
+            segments.sort_unstable();
+            segments.dedup_by(|later, earlier| {
                 let meets = later.index == earlier.index && later.start <= earlier.end;
                 earlier.end = if meets { earlier.end.max(later.end) } else { earlier.end };
                 meets
             });
-            stretches.sort_unstable_by_key(|stretch| (stretch.start, stretch.end));
+            segments.sort_unstable_by_key(|segment| (segment.start, segment.end));
         }
     }
 }
 
 #[derive(Default)]
-pub struct Lives {
-    pub groups: Vec<Group>,
+pub struct LiveIntervals {
+    pub webs: Vec<Web>,
     /// For each variable operand.
-    pub group_of: Vec<usize>,
+    pub web_of: Vec<usize>,
     /// With the register's index in the flat space.
-    pub physical: Vec<Stretch>,
-    pub physical_passing: Vec<Stretch>,
+    pub physical: Vec<Segment>,
+    pub physical_across_calls: Vec<Segment>,
     /// What is live where each block starts, and then where each routine returns.
     pub at_starts: Vec<LiveCells>,
 }
 
-impl Lives {
-    pub fn new(code: &Linear) -> Lives {
+impl LiveIntervals {
+    pub fn new(code: &LinearCode) -> LiveIntervals {
         let mut scan = Scan::new(code);
         scan.settle();
-        let mut webs = Webs::new(code, &scan.at_starts);
-        code.flow.graph.order.iter().rev().for_each(|&block| scan.block(block, Some(&mut webs)));
-        webs.into_lives(code, scan.at_starts)
+        let mut builder = WebBuilder::new(code, &scan.at_starts);
+        code.flow.graph.order.iter().rev().for_each(|&block| scan.block(block, Some(&mut builder)));
+        builder.into_intervals(code, scan.at_starts)
     }
 
     /// The cells that hold a value at a block's successors.
-    pub fn live_after(&self, code: &Linear, block: BlockId) -> impl Iterator<Item = Cell> {
+    pub fn live_after(&self, code: &LinearCode, block: BlockId) -> impl Iterator<Item = Cell> {
         let live = code.flow.graph.successors(block).flat_map(|successor| &self.at_starts[successor]);
         live.map(|&(cell, _)| cell)
-            .filter(move |&cell| code.horizons[cell as usize] < code.moments(block).end)
+            .filter(move |&cell| code.earliest_writes[cell as usize] < code.points(block).end)
     }
 }
 
 struct Live {
     cell: Cell,
-    need: Need,
-    node: Node,
-    end: Moment,
+    need: NeededLanes,
+    node: WebNode,
+    end: ProgramPoint,
 }
 
 struct Scan<'c, 'f, 'a> {
-    code: &'c Linear<'f, 'a>,
+    code: &'c LinearCode<'f, 'a>,
     reaches: Vec<Reach>,
     /// The cells that may be written in lanes that were not active at the entry.
     is_wide: Vec<bool>,
     /// For each block: code that cannot be seen may read any register that the block's function names.
     named: Vec<Rc<[Cell]>>,
-    /// As in [`Lives`].
+    /// As in [`LiveIntervals`].
     at_starts: Vec<LiveCells>,
     live: Vec<Live>,
     /// For each cell, its place in `live`.
@@ -130,13 +130,15 @@ struct Scan<'c, 'f, 'a> {
     masks: Vec<Cell>,
 }
 
-fn named_registers(code: &Linear) -> Vec<Rc<[Cell]>> {
+fn named_registers(code: &LinearCode) -> Vec<Rc<[Cell]>> {
     let (graph, mut named) = (&code.flow.graph, vec![Rc::default(); code.starts.len()]);
     for function in graph.functions() {
-        let touches =
-            function.iter().flat_map(|&block| graph.blocks[block].ids()).flat_map(|id| code.touches(id));
-        let cells: BTreeSet<_> =
-            touches.filter(|touch| allocatable(touch.first).is_some()).flat_map(Touch::cells).collect();
+        let accesses =
+            function.iter().flat_map(|&block| graph.blocks[block].ids()).flat_map(|id| code.accesses(id));
+        let cells: BTreeSet<_> = accesses
+            .filter(|access| allocatable(access.first).is_some())
+            .flat_map(CellAccess::cells)
+            .collect();
         let cells: Rc<[Cell]> = cells.into_iter().collect();
         function.iter().for_each(|&block| named[block] = cells.clone());
     }
@@ -144,16 +146,17 @@ fn named_registers(code: &Linear) -> Vec<Rc<[Cell]>> {
 }
 
 impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
-    fn new(code: &'c Linear<'f, 'a>) -> Self {
-        let (reaches, mut is_wide) = (masks::reaches(code), vec![false; code.horizons.len()]);
-        for (op, moment) in code.flow.graph.order.iter().flat_map(|&block| code.ops(block)) {
-            if op.is(Traits::WRITE_LANE) || !reaches[moment as usize / 2].contains(Reach::WITHIN) {
-                let written = code.touches(op.id).iter().filter(|touch| touch.writes).flat_map(Touch::cells);
+    fn new(code: &'c LinearCode<'f, 'a>) -> Self {
+        let (reaches, mut is_wide) = (masks::reaches(code), vec![false; code.earliest_writes.len()]);
+        for (op, point) in code.flow.graph.order.iter().flat_map(|&block| code.ops(block)) {
+            if op.is(Traits::WRITE_LANE) || !reaches[point as usize / 2].contains(Reach::WITHIN) {
+                let written =
+                    code.accesses(op.id).iter().filter(|access| access.writes).flat_map(CellAccess::cells);
                 written.for_each(|cell| is_wide[cell as usize] = true);
             }
         }
         let at_starts = vec![Vec::new(); code.starts.len() + code.footprints.len()];
-        let slots = vec![None; code.horizons.len()];
+        let slots = vec![None; code.earliest_writes.len()];
         Scan {
             code,
             reaches,
@@ -189,14 +192,14 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
     }
 
     /// Adds `live` to one of `at_starts`, and tells whether that grew. What was live stays so, which bounds the search.
-    fn record(&mut self, point: usize) -> bool {
-        for (cell, need) in self.at_starts[point].clone() {
+    fn record(&mut self, boundary: usize) -> bool {
+        for (cell, need) in self.at_starts[boundary].clone() {
             self.entry(cell, 0, 0).need.add(need.0.as_deref());
         }
         let mut found: LiveCells = self.live.iter().map(|live| (live.cell, live.need.clone())).collect();
         found.sort_unstable_by_key(|&(cell, _)| cell);
-        let has_grown = found != self.at_starts[point];
-        self.at_starts[point] = found;
+        let has_grown = found != self.at_starts[boundary];
+        self.at_starts[boundary] = found;
         has_grown
     }
 
@@ -209,8 +212,9 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
         let address = self.code.flow.graph.blocks[call].next;
         let live = address.into_iter().flat_map(|address| &self.at_starts[address]);
         // Any mask but EXEC may mean something else to another caller.
-        let shared =
-            |need: &Need| Need(need.0.clone().filter(|masks| masks.iter().all(|&mask| mask == EXEC)));
+        let shared = |need: &NeededLanes| {
+            NeededLanes(need.0.clone().filter(|masks| masks.iter().all(|&mask| mask == EXEC)))
+        };
         let results = live.filter(|(cell, _)| self.code.footprints[routine].writes(*cell));
         results.map(|(cell, need)| (*cell, shared(need))).collect()
     }
@@ -219,9 +223,9 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
         self.live.drain(..).for_each(|live| self.slots[live.cell as usize] = None);
     }
 
-    fn entry(&mut self, cell: Cell, node: Node, end: Moment) -> &mut Live {
+    fn entry(&mut self, cell: Cell, node: WebNode, end: ProgramPoint) -> &mut Live {
         let slot = *self.slots[cell as usize].get_or_insert_with(|| {
-            self.live.push(Live { cell, need: Need(Some(ArrayVec::new())), node, end });
+            self.live.push(Live { cell, need: NeededLanes(Some(ArrayVec::new())), node, end });
             self.live.len() as u32 - 1
         });
         &mut self.live[slot as usize]
@@ -238,89 +242,90 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
     }
 
     /// Leaves in `live` what is live at the block's start.
-    fn block(&mut self, id: BlockId, mut webs: Option<&mut Webs>) {
-        let (code, moments) = (self.code, self.code.moments(id));
+    fn block(&mut self, id: BlockId, mut builder: Option<&mut WebBuilder>) {
+        let (code, points) = (self.code, self.code.points(id));
         self.clear();
-        self.enter_from_successors(id, webs.as_deref_mut());
-        for (op, moment) in code.ops(id).rev() {
-            self.step_back(op, moment, webs.as_deref_mut());
+        self.enter_from_successors(id, builder.as_deref_mut());
+        for (op, point) in code.ops(id).rev() {
+            self.step_back(op, point, builder.as_deref_mut());
         }
-        let Some(webs) = webs else { return };
+        let Some(builder) = builder else { return };
         for live in &self.live {
-            webs.add(live.node, live.cell, moments.start, live.end);
+            builder.add(live.node, live.cell, points.start, live.end);
             if let Ok(rank) = self.at_starts[id].binary_search_by_key(&live.cell, |&(cell, _)| cell) {
-                webs.unite(live.cell, live.node, webs.first_nodes[id] + rank as Node);
+                builder.unite(live.cell, live.node, builder.first_nodes[id] + rank as WebNode);
             }
         }
     }
 
-    /// Makes the cells of one of `at_starts` live at the moment `end`, if `need` says in which lanes.
+    /// Makes the cells of one of `at_starts` live at the point `end`, if `need` says in which lanes.
     fn inherit(
         &mut self,
-        point: usize,
-        end: Moment,
-        mut webs: Option<&mut Webs>,
-        need: impl Fn(Cell, Need) -> Option<Need>,
+        boundary: usize,
+        end: ProgramPoint,
+        mut builder: Option<&mut WebBuilder>,
+        need: impl Fn(Cell, NeededLanes) -> Option<NeededLanes>,
     ) {
-        for rank in 0..self.at_starts[point].len() {
-            let (cell, later) = self.at_starts[point][rank].clone();
-            if let Some(need) = need(cell, later).filter(|_| self.code.horizons[cell as usize] < end) {
-                let node = webs.as_ref().map_or(0, |webs| webs.first_nodes[point] + rank as Node);
+        for rank in 0..self.at_starts[boundary].len() {
+            let (cell, later) = self.at_starts[boundary][rank].clone();
+            if let Some(need) = need(cell, later).filter(|_| self.code.earliest_writes[cell as usize] < end) {
+                let node =
+                    builder.as_ref().map_or(0, |builder| builder.first_nodes[boundary] + rank as WebNode);
                 let live = self.entry(cell, node, end);
                 live.need.add(need.0.as_deref());
-                webs.iter_mut().for_each(|webs| webs.unite(cell, live.node, node));
+                builder.iter_mut().for_each(|builder| builder.unite(cell, live.node, node));
             }
         }
     }
 
     /// Makes live what the routine at `entry` reads, and what passes it by.
-    fn enter_from_routine(&mut self, call: BlockId, entry: BlockId, mut webs: Option<&mut Webs>) {
-        let (code, end) = (self.code, self.code.moments(call).end);
+    fn enter_from_routine(&mut self, call: BlockId, entry: BlockId, mut builder: Option<&mut WebBuilder>) {
+        let (code, end) = (self.code, self.code.points(call).end);
         let routine = code.flow.graph.routine_at(entry);
         let footprint = &code.footprints[routine];
-        self.inherit(entry, end, webs.as_deref_mut(), |_, need| Some(need));
+        self.inherit(entry, end, builder.as_deref_mut(), |_, need| Some(need));
         if footprint.has_unseen_code {
             self.expose_named_registers(call);
-            webs.iter_mut().for_each(|webs| {
-                webs.passing.extend(self.named[call].iter().map(|&cell| (0, cell, routine)))
+            builder.iter_mut().for_each(|builder| {
+                builder.across_calls.extend(self.named[call].iter().map(|&cell| (0, cell, routine)))
             });
         }
         let Some(address) = code.flow.graph.blocks[call].next else { return };
-        self.inherit(address, end, webs.as_deref_mut(), |cell, need| {
+        self.inherit(address, end, builder.as_deref_mut(), |cell, need| {
             let kept = need.0.filter(|masks| masks.iter().all(|&mask| footprint.keeps_mask(code, mask)));
-            (!footprint.writes(cell)).then_some(Need(kept))
+            (!footprint.writes(cell)).then_some(NeededLanes(kept))
         });
-        let Some(webs) = webs else { return };
+        let Some(builder) = builder else { return };
         let results = &self.at_starts[self.return_of(routine)];
-        for (node, &(cell, _)) in (webs.first_nodes[address]..).zip(&self.at_starts[address]) {
+        for (node, &(cell, _)) in (builder.first_nodes[address]..).zip(&self.at_starts[address]) {
             if let Ok(rank) = results.binary_search_by_key(&cell, |&(cell, _)| cell) {
-                webs.unite(cell, node, webs.first_nodes[self.return_of(routine)] + rank as Node);
-            } else if code.horizons[cell as usize] < end {
-                webs.passing.push((node, cell, routine));
+                builder.unite(cell, node, builder.first_nodes[self.return_of(routine)] + rank as WebNode);
+            } else if code.earliest_writes[cell as usize] < end {
+                builder.across_calls.push((node, cell, routine));
             }
         }
     }
 
     fn expose_named_registers(&mut self, block: BlockId) {
-        let end = self.code.moments(block).end;
-        self.named[block].clone().iter().for_each(|&cell| self.entry(cell, 0, end).need = Need::ALL);
+        let end = self.code.points(block).end;
+        self.named[block].clone().iter().for_each(|&cell| self.entry(cell, 0, end).need = NeededLanes::ALL);
     }
 
-    fn enter_from_successors(&mut self, id: BlockId, mut webs: Option<&mut Webs>) {
+    fn enter_from_successors(&mut self, id: BlockId, mut builder: Option<&mut WebBuilder>) {
         let graph = &self.code.flow.graph;
-        let (block, end) = (graph.blocks[id], self.code.moments(id).end);
+        let (block, end) = (graph.blocks[id], self.code.points(id).end);
         if block.exit == Exit::Call {
             graph
                 .callees(id)
                 .iter()
-                .for_each(|&entry| self.enter_from_routine(id, entry, webs.as_deref_mut()));
+                .for_each(|&entry| self.enter_from_routine(id, entry, builder.as_deref_mut()));
         } else {
             let returns =
                 block.routine.filter(|_| block.exit.may_return()).map(|routine| self.return_of(routine));
             let is_seen = !matches!(block.exit, Exit::Opaque | Exit::Unknown);
-            for point in graph.successors(id).chain(returns) {
-                self.inherit(point, end, webs.as_deref_mut(), |_, need| {
-                    Some(if is_seen { need } else { Need::ALL })
+            for boundary in graph.successors(id).chain(returns) {
+                self.inherit(boundary, end, builder.as_deref_mut(), |_, need| {
+                    Some(if is_seen { need } else { NeededLanes::ALL })
                 });
             }
         }
@@ -338,55 +343,55 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
         self.masks.dedup();
     }
 
-    fn step_back(&mut self, op: Op, moment: Moment, mut webs: Option<&mut Webs>) {
-        let touches = self.code.touches(op.id);
-        if touches.iter().any(|touch| touch.writes && !touch.is_vector) {
+    fn step_back(&mut self, op: Op, point: ProgramPoint, mut builder: Option<&mut WebBuilder>) {
+        let accesses = self.code.accesses(op.id);
+        if accesses.iter().any(|access| access.writes && !access.is_vector) {
             self.trace_masks(op);
         }
         let tracked =
-            touches.iter().filter(|touch| touch.operand.is_some() || allocatable(touch.first).is_some());
-        let written_at = if webs.is_some() && self.code.writes_early(op) { moment } else { moment + 1 };
-        for touch in tracked.clone().filter(|touch| touch.writes) {
-            for cell in touch.cells() {
-                let node = touch.operand.unwrap_or(0);
-                let live = self.entry(cell, node, moment + 2);
-                webs.iter_mut().for_each(|webs| webs.unite(cell, live.node, node));
-                if self.begins_here(cell, touch, op, moment)
-                    && let (Some(live), Some(webs)) = (self.remove(cell), webs.as_deref_mut())
+            accesses.iter().filter(|access| access.operand.is_some() || allocatable(access.first).is_some());
+        let written_at = if builder.is_some() && self.code.writes_early(op) { point } else { point + 1 };
+        for access in tracked.clone().filter(|access| access.writes) {
+            for cell in access.cells() {
+                let node = access.operand.unwrap_or(0);
+                let live = self.entry(cell, node, point + 2);
+                builder.iter_mut().for_each(|builder| builder.unite(cell, live.node, node));
+                if self.begins_here(cell, access, op, point)
+                    && let (Some(live), Some(builder)) = (self.remove(cell), builder.as_deref_mut())
                 {
-                    webs.add(node, cell, written_at, live.end);
+                    builder.add(node, cell, written_at, live.end);
                 }
             }
         }
         let lanes = (op.effects().obeys_exec() && !op.effects().crosses_lanes()).then_some(&[EXEC][..]);
-        for touch in tracked.filter(|touch| touch.reads) {
-            for cell in touch.cells() {
-                let node = touch.operand.unwrap_or(0);
-                let live = self.entry(cell, node, moment + 1);
-                live.need.add(lanes.filter(|_| touch.is_vector));
-                webs.iter_mut().for_each(|webs| webs.unite(cell, live.node, node));
-                if self.code.horizons[cell as usize] > moment
-                    && let (Some(live), Some(webs)) = (self.remove(cell), webs.as_deref_mut())
+        for access in tracked.filter(|access| access.reads) {
+            for cell in access.cells() {
+                let node = access.operand.unwrap_or(0);
+                let live = self.entry(cell, node, point + 1);
+                live.need.add(lanes.filter(|_| access.is_vector));
+                builder.iter_mut().for_each(|builder| builder.unite(cell, live.node, node));
+                if self.code.earliest_writes[cell as usize] > point
+                    && let (Some(live), Some(builder)) = (self.remove(cell), builder.as_deref_mut())
                 {
-                    webs.add(node, cell, moment, live.end);
+                    builder.add(node, cell, point, live.end);
                 }
             }
         }
     }
 
     /// Takes the lanes that a write serves from its cell's need, and tells whether none of an older value is left.
-    fn begins_here(&mut self, cell: Cell, touch: &Touch, op: Op, moment: Moment) -> bool {
-        let reach = self.reaches[moment as usize / 2];
-        let is_first = self.code.horizons[cell as usize] > moment;
-        let serves_all = !touch.is_vector
+    fn begins_here(&mut self, cell: Cell, access: &CellAccess, op: Op, point: ProgramPoint) -> bool {
+        let reach = self.reaches[point as usize / 2];
+        let is_first = self.code.earliest_writes[cell as usize] > point;
+        let serves_all = !access.is_vector
             || !op.effects().obeys_exec()
             || reach.contains(Reach::ALL)
             || reach.contains(Reach::COVERS) && !self.is_wide[cell as usize];
         let need = &mut self.entry(cell, 0, 0).need;
-        if let Some(masks) = need.0.as_mut().filter(|_| !touch.is_partial) {
+        if let Some(masks) = need.0.as_mut().filter(|_| !access.is_partial) {
             masks.retain(|mask| *mask != EXEC);
         }
-        is_first || serves_all && !touch.is_partial || need.0.as_ref().is_some_and(|masks| masks.is_empty())
+        is_first || serves_all && !access.is_partial || need.0.as_ref().is_some_and(|masks| masks.is_empty())
     }
 
     /// Restates each need in the masks as they were before `op`.

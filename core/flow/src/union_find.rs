@@ -1,11 +1,11 @@
 //! Union-find.
 
 /// Sets of the numbers below some count. The root of each is its least member.
-pub struct Partition(Vec<u32>);
+pub struct UnionFind(Vec<u32>);
 
-impl Partition {
-    pub fn new(count: u32) -> Partition {
-        Partition((0..count).collect())
+impl UnionFind {
+    pub fn new(count: u32) -> UnionFind {
+        UnionFind((0..count).collect())
     }
 
     pub fn root(&mut self, mut member: u32) -> u32 {

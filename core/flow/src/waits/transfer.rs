@@ -9,38 +9,38 @@ use crate::op::Op;
 
 /// What some events do to the operations of one queue.
 #[derive(Clone, Copy)]
-pub struct Passage {
+pub struct QueueTransfer {
     /// Those that are at least this old before the events have completed after them.
     retiring_age: u8,
     ageing: u8,
 }
 
-impl Passage {
-    /// The passage through some of the events of a block.
+impl QueueTransfer {
+    /// The transfer through some of the events of a block.
     pub fn within(flow: &Flow, block: BlockId, queue: Queue, events: &[Event]) -> Self {
-        Passage::new(flow.family(), queue, events, flow.graph.blocks[block].may_skip)
+        QueueTransfer::new(flow.family(), queue, events, flow.graph.blocks[block].may_skip)
     }
 
     /// Operations that VSKIP may skip make no other one older.
     pub fn new(family: Family, queue: Queue, events: &[Event], may_skip: bool) -> Self {
         let ages = queue.is_in_order() && !(may_skip && queue.is_vector());
         let limit = queue.counter(family).limit(family);
-        let mut passage = Passage { retiring_age: u8::MAX, ageing: 0 };
+        let mut transfer = QueueTransfer { retiring_age: u8::MAX, ageing: 0 };
         for event in events {
             let retiring_age = match event {
                 Event::Wait(_, waits) => queue.retiring_age(family, waits).unwrap_or(u8::MAX),
                 Event::Issue(new) if new.queue == queue && ages => {
-                    passage.ageing += 1;
+                    transfer.ageing += 1;
                     limit
                 }
                 _ => continue,
             };
-            passage.retiring_age = passage.retiring_age.min(retiring_age.saturating_sub(passage.ageing));
-            if passage.retiring_age == 0 {
+            transfer.retiring_age = transfer.retiring_age.min(retiring_age.saturating_sub(transfer.ageing));
+            if transfer.retiring_age == 0 {
                 break;
             }
         }
-        passage
+        transfer
     }
 
     /// The age that an operation has afterwards, if it may still be in flight.
@@ -56,5 +56,5 @@ pub fn age_after(flow: &Flow, op: Op, queue: Queue, age: u8) -> Option<u8> {
     if events.is_empty() {
         return Some(age);
     }
-    Passage::within(flow, flow.graph.block_of(op.id), queue, &events).pass(age)
+    QueueTransfer::within(flow, flow.graph.block_of(op.id), queue, &events).pass(age)
 }

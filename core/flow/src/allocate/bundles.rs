@@ -1,29 +1,29 @@
-//! The shape of each group of values, and the rules that bind its registers.
+//! The shape of each web of values, and the rules that bind its registers.
 
 use std::ops::RangeInclusive;
 
 use gcnls_asm::{Span, VariableId};
 use gcnls_isa::{Feature, Space, Traits};
 
-use super::code::{Linear, Moment};
-use super::lives::{Lives, Stretch};
+use super::code::{LinearCode, ProgramPoint};
+use super::intervals::{LiveIntervals, Segment};
 use super::{Outcome, refuse};
 use crate::hazards::is_faulty_amount;
 use crate::op::Op;
 
-/// A group, as something to be placed. Its anchor is the register of its lowest element.
-pub struct Piece {
+/// A web, as something to be placed. Its base is the register of its lowest element.
+pub struct Bundle {
     pub variable: VariableId,
     pub lowest: u16,
     pub width: u16,
-    pub start: Moment,
+    pub start: ProgramPoint,
     /// The kernels, functions and routines in which it is live, without those that it only passes by.
     pub functions: Vec<usize>,
-    /// The sum of its stretches.
+    /// The sum of its segments.
     pub weight: u64,
-    /// A bit for each remainder modulo eight that its anchor may have.
+    /// A bit for each remainder modulo eight that its base may have.
     pub remainders: u8,
-    /// The other side of each VOPD rule: an own element, a register or another group's element, and the banks.
+    /// The other side of each VOPD rule: an own element, a register or another web's element, and the banks.
     pub apart: Vec<(u16, Side, u16)>,
 }
 
@@ -34,28 +34,29 @@ pub enum Side {
 }
 
 /// Where each kernel, function or routine starts in the line, and where the last ends.
-pub fn cuts(code: &Linear) -> Vec<Moment> {
+pub fn function_bounds(code: &LinearCode) -> Vec<ProgramPoint> {
     code.flow.graph.functions().map(|blocks| code.starts[blocks[0]]).chain([code.end]).collect()
 }
 
-pub fn functions_of(cuts: &[Moment], stretch: &Stretch) -> RangeInclusive<usize> {
-    let cut_before = |moment| cuts.partition_point(|&cut| cut <= moment) - 1;
-    cut_before(stretch.start)..=cut_before(stretch.end - 1)
+pub fn functions_of(function_bounds: &[ProgramPoint], segment: &Segment) -> RangeInclusive<usize> {
+    let cut_before = |point| function_bounds.partition_point(|&cut| cut <= point) - 1;
+    cut_before(segment.start)..=cut_before(segment.end - 1)
 }
 
-pub fn pieces(code: &Linear, lives: &Lives) -> Outcome<Vec<Piece>> {
-    let cuts = cuts(code);
-    let mut pieces = Vec::from_iter(lives.groups.iter().map(|group| {
-        let stretches = || group.stretches.iter();
-        let lowest = stretches().map(|stretch| stretch.index).min().unwrap_or(0);
-        let width = stretches().map(|stretch| stretch.index + 1 - lowest).max().unwrap_or(0);
-        let start = stretches().map(|stretch| stretch.start).min().unwrap_or(0);
-        let weight = stretches().map(|stretch| u64::from(stretch.end - stretch.start)).sum();
-        let mut functions: Vec<_> = stretches().flat_map(|stretch| functions_of(&cuts, stretch)).collect();
+pub fn bundles(code: &LinearCode, intervals: &LiveIntervals) -> Outcome<Vec<Bundle>> {
+    let function_bounds = function_bounds(code);
+    let mut bundles = Vec::from_iter(intervals.webs.iter().map(|web| {
+        let segments = || web.segments.iter();
+        let lowest = segments().map(|segment| segment.index).min().unwrap_or(0);
+        let width = segments().map(|segment| segment.index + 1 - lowest).max().unwrap_or(0);
+        let start = segments().map(|segment| segment.start).min().unwrap_or(0);
+        let weight = segments().map(|segment| u64::from(segment.end - segment.start)).sum();
+        let mut functions: Vec<_> =
+            segments().flat_map(|segment| functions_of(&function_bounds, segment)).collect();
         functions.sort_unstable();
         functions.dedup();
-        Piece {
-            variable: group.variable,
+        Bundle {
+            variable: web.variable,
             lowest,
             width,
             start,
@@ -68,19 +69,19 @@ pub fn pieces(code: &Linear, lives: &Lives) -> Outcome<Vec<Piece>> {
     let program = code.program;
     for op in Op::all(program) {
         for used in program.variable_uses(&program.instructions[op.id]) {
-            let (piece, step) =
-                (&mut pieces[lives.group_of[used.operand as usize]], alignment(code, op, used));
-            let suits = |remainder: &u16| (remainder + used.index - piece.lowest).is_multiple_of(step);
-            piece.remainders &= remainders_that(suits);
-            if piece.remainders == 0 {
+            let (bundle, step) =
+                (&mut bundles[intervals.web_of[used.operand as usize]], alignment(code, op, used));
+            let suits = |remainder: &u16| (remainder + used.index - bundle.lowest).is_multiple_of(step);
+            bundle.remainders &= remainders_that(suits);
+            if bundle.remainders == 0 {
                 return misaligned(code, used.span, step);
             }
         }
     }
-    avoid_faulty_shifts(code, lives, &mut pieces);
+    avoid_faulty_shifts(code, intervals, &mut bundles);
     let side = |access: u32| match program.variables.uses.binary_search_by_key(&access, |used| used.access) {
         Ok(at) => Side::Element(
-            lives.group_of[program.variables.uses[at].operand as usize],
+            intervals.web_of[program.variables.uses[at].operand as usize],
             program.variables.uses[at].index,
         ),
         Err(_) => Side::Number(program.access(access).first().number()),
@@ -88,12 +89,12 @@ pub fn pieces(code: &Linear, lives: &Lives) -> Outcome<Vec<Piece>> {
     for rule in &program.variables.apart {
         let [one, other] = rule.accesses.map(side);
         for (own, other) in [(one, other), (other, one)] {
-            if let Side::Element(group, index) = own {
-                pieces[group].apart.push((index, other, rule.banks.into()));
+            if let Side::Element(web, index) = own {
+                bundles[web].apart.push((index, other, rule.banks.into()));
             }
         }
     }
-    Ok(pieces)
+    Ok(bundles)
 }
 
 pub fn remainders_that(hold: impl Fn(&u16) -> bool) -> u8 {
@@ -102,22 +103,22 @@ pub fn remainders_that(hold: impl Fn(&u16) -> bool) -> u8 {
 
 /// VGPRs are given out in eights, so no other than the last of eight can end an allocation. A tuple so full of
 /// amounts that one has to lie there is left to the `hazard` rule.
-fn avoid_faulty_shifts(code: &Linear, lives: &Lives, pieces: &mut [Piece]) {
+fn avoid_faulty_shifts(code: &LinearCode, intervals: &LiveIntervals, bundles: &mut [Bundle]) {
     let program = code.program;
     for op in Op::all(program).filter(|op| op.is(Traits::SHIFT64)) {
         let uses = program.variable_uses(&program.instructions[op.id]).iter();
         for used in uses.filter(|used| is_faulty_amount(&program.target, op, program.access(used.access))) {
-            let piece = &mut pieces[lives.group_of[used.operand as usize]];
-            let safe = remainders_that(|remainder| (remainder + used.index - piece.lowest) % 8 != 7);
-            if piece.remainders & safe != 0 {
-                piece.remainders &= safe;
+            let bundle = &mut bundles[intervals.web_of[used.operand as usize]];
+            let safe = remainders_that(|remainder| (remainder + used.index - bundle.lowest) % 8 != 7);
+            if bundle.remainders & safe != 0 {
+                bundle.remainders &= safe;
             }
         }
     }
 }
 
 /// What the first register of a use must be a multiple of.
-fn alignment(code: &Linear, op: Op, used: &gcnls_asm::VariableUse) -> u16 {
+fn alignment(code: &LinearCode, op: Op, used: &gcnls_asm::VariableUse) -> u16 {
     let registers = code.program.registers_of(used);
     let is_always_even = op.is(Traits::GDS) || op.space() == Some(Space::Image);
     match (registers.first.is_vector(), code.program.target.has(Feature::Gfx90a)) {
@@ -128,7 +129,7 @@ fn alignment(code: &Linear, op: Op, used: &gcnls_asm::VariableUse) -> u16 {
     }
 }
 
-fn misaligned<T>(code: &Linear, span: Span, step: u16) -> Outcome<T> {
+fn misaligned<T>(code: &LinearCode, span: Span, step: u16) -> Outcome<T> {
     let (written, gpu) = (code.program.span_text(span), code.program.target.processor);
     refuse(
         span,

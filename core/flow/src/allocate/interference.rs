@@ -1,0 +1,177 @@
+//! Which registers of a bank are taken at each point, as a segment tree of sets.
+
+use std::ops::{BitOr, Range};
+use std::rc::Rc;
+
+use super::code::ProgramPoint;
+
+/// A set of register numbers.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct NumberSet([u128; 2]);
+
+impl NumberSet {
+    pub fn one(number: u16) -> NumberSet {
+        let mut set = NumberSet::default();
+        set.0[usize::from(number / 128)] = 1 << (number % 128);
+        set
+    }
+
+    pub fn has(self, number: u16) -> bool {
+        self.0[usize::from(number / 128)] >> (number % 128) & 1 == 1
+    }
+
+    /// Each number less `by`.
+    pub fn lowered(self, by: u16) -> NumberSet {
+        let [low, high] = self.0;
+        match by {
+            0 => self,
+            1..128 => NumberSet([low >> by | high << (128 - by), high >> by]),
+            _ => NumberSet([high >> (by - 128), 0]),
+        }
+    }
+}
+
+impl BitOr for NumberSet {
+    type Output = NumberSet;
+
+    fn bitor(self, other: NumberSet) -> NumberSet {
+        NumberSet([self.0[0] | other.0[0], self.0[1] | other.0[1]])
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct TreeNode {
+    /// Taken at every point below this node.
+    always: NumberSet,
+    /// Taken at some point below it.
+    ever: NumberSet,
+}
+
+/// Two segments meet only if one holds the other's start, so only the starts need leaves.
+#[derive(Clone)]
+struct SegmentTree {
+    points: Range<ProgramPoint>,
+    /// For each point, how many starts come before it.
+    starts_before: Rc<[u32]>,
+    nodes: Vec<TreeNode>,
+}
+
+impl SegmentTree {
+    fn new(points: Range<ProgramPoint>, starts: impl Iterator<Item = ProgramPoint>) -> SegmentTree {
+        let mut starts_before = vec![0; points.len() + 1];
+        starts.for_each(|start| starts_before[start.saturating_sub(points.start) as usize + 1] = 1);
+        (1..starts_before.len()).for_each(|point| starts_before[point] += starts_before[point - 1]);
+        let nodes = vec![TreeNode::default(); 2 * (starts_before[points.len()] as usize).next_power_of_two()];
+        SegmentTree { points, starts_before: starts_before.into(), nodes }
+    }
+
+    /// The leaves of some points, as far as they lie in this tree.
+    fn leaves(&self, points: Range<ProgramPoint>) -> Range<usize> {
+        let Range { start, end } = self.points;
+        let leaf = |point: ProgramPoint| {
+            self.starts_before[(point.clamp(start, end) - start) as usize] as usize + self.nodes.len() / 2
+        };
+        leaf(points.start)..leaf(points.end)
+    }
+
+    fn take(&mut self, points: Range<ProgramPoint>, numbers: NumberSet) {
+        cover(self.leaves(points), |node, is_inside| {
+            let TreeNode { always, ever } = self.nodes[node];
+            self.nodes[node] =
+                TreeNode { always: if is_inside { always | numbers } else { always }, ever: ever | numbers };
+        });
+    }
+
+    /// The registers that are taken at any of these points.
+    fn taken(&self, points: Range<ProgramPoint>) -> NumberSet {
+        let mut taken = NumberSet::default();
+        cover(self.leaves(points), |node, is_inside| {
+            taken = taken | if is_inside { self.nodes[node].ever } else { self.nodes[node].always };
+        });
+        taken
+    }
+}
+
+/// How a value holds its register for some points.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LiveKind {
+    Live,
+    /// It is live across a call of the routine that has these points. Two such values meet only at their own calls.
+    AcrossCall,
+}
+
+/// A tree for each [`LiveKind`].
+#[derive(Clone)]
+pub struct Interference {
+    live: SegmentTree,
+    /// `None` as long as it is empty.
+    across_calls: Option<SegmentTree>,
+}
+
+impl Interference {
+    pub fn new(points: Range<ProgramPoint>, starts: impl Iterator<Item = ProgramPoint>) -> Interference {
+        Interference { live: SegmentTree::new(points, starts), across_calls: None }
+    }
+
+    pub fn take(&mut self, kind: LiveKind, points: Range<ProgramPoint>, numbers: NumberSet) {
+        let empty =
+            || SegmentTree { nodes: vec![TreeNode::default(); self.live.nodes.len()], ..self.live.clone() };
+        match kind {
+            LiveKind::Live => self.live.take(points, numbers),
+            LiveKind::AcrossCall => self.across_calls.get_or_insert_with(empty).take(points, numbers),
+        }
+    }
+
+    /// The registers that a value cannot have for these points.
+    pub fn taken(&self, kind: LiveKind, points: Range<ProgramPoint>) -> NumberSet {
+        let across_calls = self.across_calls.as_ref().filter(|_| kind == LiveKind::Live);
+        across_calls.map_or_else(NumberSet::default, |across_calls| across_calls.taken(points.clone()))
+            | self.live.taken(points)
+    }
+}
+
+/// Visits the nodes that make up some leaves, with `true`, and those above the first and the last.
+#[inline]
+fn cover(leaves: Range<usize>, mut visit: impl FnMut(usize, bool)) {
+    let (mut low, mut high) = (leaves.start, leaves.end);
+    let (mut first, mut last) = if low < high { (low, high - 1) } else { (0, 0) };
+    while first > 0 {
+        if low < high && low % 2 == 1 {
+            visit(low, true);
+        }
+        if low < high && high % 2 == 1 {
+            visit(high - 1, true);
+        }
+        visit(first, false);
+        if last != first {
+            visit(last, false);
+        }
+        (low, high, first, last) = (low.div_ceil(2), high / 2, first / 2, last / 2);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_agrees_with_a_list_of_points() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for length in 1..40 {
+            let (mut tree, mut plain) =
+                (SegmentTree::new(5..5 + length, 5..5 + length), vec![NumberSet::default(); 60]);
+            for number in 0..20 {
+                let mut draw = || (random.u32(5..5 + length), random.u32(1..=length));
+                let [written, asked] =
+                    [draw(), draw()].map(|(start, count)| start..(start + count).min(5 + length));
+                written.clone().for_each(|point| {
+                    plain[point as usize] = plain[point as usize] | NumberSet::one(number * 12)
+                });
+                tree.take(written, NumberSet::one(number * 12));
+                let expected =
+                    asked.clone().fold(NumberSet::default(), |all, point| all | plain[point as usize]);
+                assert!(tree.taken(asked) == expected);
+            }
+        }
+    }
+}
