@@ -1,7 +1,6 @@
 //! Assembly text to a [`Program`]: lexing, macros, conditionals, symbols and operands.
 
 pub mod clrx;
-mod code;
 mod debug;
 mod diagnostic;
 mod directives;
@@ -31,6 +30,7 @@ pub use code::{Code, Severity, Topic};
 pub use diagnostic::{Diagnostic, Edit, Fix, Span, excerpt, nearest};
 pub use expression::integer;
 pub use extent::joined_lines;
+use gcnls_source as code;
 pub use interner::{Name, Names};
 pub use kernel::{
     CodeObjectVersion, Descriptor, ENTRY_OFFSET, Header, Kernel, KernelField, NoteKind,

@@ -1,9 +1,10 @@
 //! A file as lines, each with its statement. An edit splits only the lines that it touched.
 
-use std::io;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
+
+pub use gcnls_source::Files;
 
 use crate::extent::{Extent, extent, next_line};
 use crate::id::id;
@@ -11,20 +12,6 @@ use crate::interner::Names;
 use crate::lexer::{continuation_length, in_name};
 use crate::program::Program;
 use crate::statements::{StatementId, Statements};
-
-/// The assembler's only way to the outside.
-pub trait Files {
-    /// The text of a source file. Handing back the same `Arc` says at no cost that it has not changed.
-    fn text(&self, path: &Path) -> io::Result<Arc<String>>;
-
-    /// The contents of a file that `.incbin` names.
-    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>>;
-
-    /// Whether the result is no longer wanted. The walk asks every few thousand statements.
-    fn cancelled(&self) -> bool {
-        false
-    }
-}
 
 id! {
     /// A file that the walk has read. The root is the first.

@@ -1,13 +1,18 @@
 //! The kinds of diagnostic.
 
+/// The gravest sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Severity {
+    /// No right bytes exist, so nothing is written.
     Error,
+    /// It builds, and is probably wrong on the GPU.
     Warning,
+    /// It is right, and could be better.
     Hint,
 }
 
 impl Severity {
+    /// As messages and settings have it.
     pub fn name(self) -> &'static str {
         ["error", "warning", "hint"][self as usize]
     }
@@ -20,6 +25,7 @@ pub struct Topic {
     pub name: &'static str,
     /// The severity that it has unless a rule or a setting says otherwise.
     pub severity: Severity,
+    /// One sentence on what it means.
     pub summary: &'static str,
 }
 
@@ -28,7 +34,7 @@ macro_rules! codes {
         /// The kind of a diagnostic.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         pub enum Code {
-            $($variant,)*
+            $(#[doc = $summary] $variant,)*
             /// A rule of the analyses brings its own.
             Rule(&'static Topic),
         }
@@ -37,6 +43,7 @@ macro_rules! codes {
             /// All but those of the rules.
             pub const BUILT_IN: &[Code] = &[$(Code::$variant,)*];
 
+            /// What users are told of it.
             pub fn topic(self) -> &'static Topic {
                 match self {
                     $(Code::$variant => &Topic { name: $name, severity: Severity::$severity, summary: $summary },)*
@@ -48,10 +55,12 @@ macro_rules! codes {
 }
 
 impl Code {
+    /// As `allow` comments and settings have it.
     pub fn name(self) -> &'static str {
         self.topic().name
     }
 
+    /// The one that it has unless a rule or a setting says otherwise.
     pub fn severity(self) -> Severity {
         self.topic().severity
     }
