@@ -59,7 +59,8 @@ impl<'a> Flow<'a> {
         name: &'static str,
         mut find: impl FnMut(&Block, &mut Vec<T>),
     ) -> Vec<T> {
-        let (mut memo, mut results) = (self.memo(name), Vec::with_capacity(self.program.instructions.len()));
+        let mut memo = self.memo(name);
+        let mut results = Vec::with_capacity(self.program.instructions.len());
         for (id, block) in self.graph.blocks.iter().enumerate() {
             memo.extend(&mut results, id, (), |results| find(block, results));
         }

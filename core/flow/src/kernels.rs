@@ -43,7 +43,8 @@ pub fn exported_places(program: &Program) -> impl Iterator<Item = (Name, Place)>
 
 /// Every kernel in turn.
 pub fn bodies<'a>(flow: &Flow<'a>) -> impl Iterator<Item = Body<'a>> {
-    let (program, graph) = (flow.program, &flow.graph);
+    let program = flow.program;
+    let graph = &flow.graph;
     let metadata: HashMap<_, _> =
         program.metadata.iter().map(|entry| (described_kernel(entry), entry)).collect();
     let mut seen = vec![false; graph.blocks.len()];

@@ -111,7 +111,8 @@ impl<'f, T: Movable> Memo<'f, T> {
         context: impl Hash,
         find: impl FnOnce(&mut Vec<T>),
     ) {
-        let (key, start) = (self.key(block, context), results.len());
+        let key = self.key(block, context);
+        let start = results.len();
         if let Some((key, first)) = key
             && let Some(entry) = self.table.get_mut(&key)
         {

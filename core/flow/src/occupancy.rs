@@ -50,7 +50,8 @@ pub struct ResourceUsage {
 
 impl ResourceUsage {
     pub fn new(processor: &'static Processor, body: &Body) -> ResourceUsage {
-        let (descriptor, wave) = (&body.kernel.descriptor, body.kernel.descriptor.wave());
+        let descriptor = &body.kernel.descriptor;
+        let wave = body.kernel.descriptor.wave();
         let waves = |size: u64| (size.clamp(1, LARGEST_GROUP) as u32).div_ceil(wave.lanes());
         let required =
             body.metadata.and_then(|metadata| metadata.required_workgroup_size).map(|size| size.value);

@@ -66,7 +66,8 @@ pub fn report(program: &Program) -> Vec<KernelReport> {
 
 fn kernel_report(flow: &Flow, liveness: &Liveness, body: &Body) -> KernelReport {
     let processor = flow.program.target.processor;
-    let (usage, pressure) = (ResourceUsage::new(processor, body), pressure(flow, liveness, body));
+    let usage = ResourceUsage::new(processor, body);
+    let pressure = pressure(flow, liveness, body);
     let [declared_vgprs, declared_sgprs, lds_bytes] = usage.amounts;
     let ops = || pressure.iter().map(|&(id, _)| flow.op(id));
     let mut kinds: Vec<_> = ops().map(kind).collect();
@@ -110,7 +111,8 @@ fn kind(op: Op) -> &'static str {
 
 /// A register holds a value from a write, or the launch, to its last read.
 fn pressure(flow: &Flow, liveness: &Liveness, body: &Body) -> Vec<(InstructionId, Counts)> {
-    let (mut pressure, launched) = (Vec::new(), body.launched(flow.program));
+    let mut pressure = Vec::new();
+    let launched = body.launched(flow.program);
     let carried = carried_through_routines(flow, liveness, body);
     for &id in &body.blocks {
         let block = &flow.graph.blocks[id];

@@ -14,7 +14,9 @@ pub struct RegisterSet([u64; WORDS + 1]);
 #[inline(always)]
 fn for_words(registers: Registers, mut visit: impl FnMut(usize, u64)) {
     let (first, count) = (registers.first.index(), usize::from(registers.count & 63));
-    let (word, bit, ones) = ((first / 64).min(WORDS - 1), first % 64, (1u64 << count) - 1);
+    let word = (first / 64).min(WORDS - 1);
+    let bit = first % 64;
+    let ones = (1u64 << count) - 1;
     visit(word, ones << bit);
     if bit + count > 64 {
         visit(word + 1, ones >> (64 - bit));

@@ -136,7 +136,8 @@ impl Extents {
         let program = code.program;
         let extents = kernels::bodies(code.flow).map(|body| {
             let (sgprs, vgprs) = body.launch_counts(program);
-            let (mut of_all, mut of_variables) = ([sgprs, vgprs, 0], [0; 3]);
+            let mut of_all = [sgprs, vgprs, 0];
+            let mut of_variables = [0; 3];
             for op in body.ops(code.flow) {
                 for (access, used) in code.accesses(op.id).iter().zip(op.variable_uses()) {
                     // An indexed touch starts before its operand.
@@ -146,10 +147,8 @@ impl Extents {
                         register + access.first - code.first_cell(used.variable) - u32::from(used.index)
                     });
                     let Some((bank, number)) = allocatable(first) else { continue };
-                    let (slot, end) = (
-                        BANKS.iter().position(|row| row.0 == bank).unwrap_or(0),
-                        u32::from(number + access.count),
-                    );
+                    let slot = BANKS.iter().position(|row| row.0 == bank).unwrap_or(0);
+                    let end = u32::from(number + access.count);
                     of_all[slot] = of_all[slot].max(end);
                     of_variables[slot] = of_variables[slot].max(used.map_or(0, |_| end));
                 }
@@ -191,7 +190,8 @@ impl Extents {
 /// The field that limits a bank, and how many registers it leaves.
 fn budget(program: &Program, body: &Body, bank: Bank) -> (KernelField, u32) {
     let descriptor = &body.kernel.descriptor;
-    let (all, accum_offset) = (descriptor[KernelField::NextFreeVgpr], descriptor[KernelField::AccumOffset]);
+    let all = descriptor[KernelField::NextFreeVgpr];
+    let accum_offset = descriptor[KernelField::AccumOffset];
     match (bank, program.target.has(Feature::Gfx90a)) {
         (Bank::Sgpr, _) => (KernelField::NextFreeSgpr, descriptor[KernelField::NextFreeSgpr]),
         (Bank::Vgpr, true) if accum_offset < all => (KernelField::AccumOffset, accum_offset),
@@ -201,7 +201,8 @@ fn budget(program: &Program, body: &Body, bank: Bank) -> (KernelField, u32) {
 }
 
 fn counts(program: &Program, body: &Body, [sgprs, vgprs, agprs]: [u32; 3]) -> RegisterCounts {
-    let (kernel, shares_file) = (body.kernel, program.target.has(Feature::Gfx90a));
+    let kernel = body.kernel;
+    let shares_file = program.target.has(Feature::Gfx90a);
     // `.amdgcn.next_free_vgpr` has no final value yet, so a stated offset counts only if it is the greater.
     let stated =
         kernel.span_of(KernelField::AccumOffset).map_or(0, |_| kernel.descriptor[KernelField::AccumOffset]);

@@ -69,8 +69,8 @@ pub fn bundles(code: &LinearCode, intervals: &LiveIntervals) -> Outcome<Vec<Bund
     let program = code.program;
     for op in Op::all(program) {
         for used in program.variable_uses(&program.instructions[op.id]) {
-            let (bundle, step) =
-                (&mut bundles[intervals.web_of[used.operand as usize]], alignment(code, op, used));
+            let bundle = &mut bundles[intervals.web_of[used.operand as usize]];
+            let step = alignment(code, op, used);
             let suits = |remainder: &u16| (remainder + used.index - bundle.lowest).is_multiple_of(step);
             bundle.remainders &= remainders_that(suits);
             if bundle.remainders == 0 {
@@ -130,7 +130,8 @@ fn alignment(code: &LinearCode, op: Op, used: &gcnls_asm::VariableUse) -> u16 {
 }
 
 fn misaligned<T>(code: &LinearCode, span: Span, step: u16) -> Outcome<T> {
-    let (written, gpu) = (code.program.span_text(span), code.program.target.processor);
+    let written = code.program.span_text(span);
+    let gpu = code.program.target.processor;
     refuse(
         span,
         format!(

@@ -55,7 +55,8 @@ pub struct LinearCode<'f, 'a> {
 
 impl<'f, 'a> LinearCode<'f, 'a> {
     pub fn new(flow: &'f Flow<'a>) -> Outcome<Self> {
-        let (program, graph) = (flow.program, &flow.graph);
+        let program = flow.program;
+        let graph = &flow.graph;
         let starts = vec![0; graph.blocks.len()];
         let mut code = LinearCode {
             flow,
@@ -111,7 +112,8 @@ impl<'f, 'a> LinearCode<'f, 'a> {
         access: Access,
         used: Option<&VariableUse>,
     ) -> Outcome<()> {
-        let (declared, bank) = (&self.program.variables.declared, access.first().bank());
+        let declared = &self.program.variables.declared;
+        let bank = access.first().bank();
         if let Some(used) = used {
             let count = declared[used.variable].count;
             (cells.first, cells.is_partial) =
@@ -176,7 +178,8 @@ impl<'f, 'a> LinearCode<'f, 'a> {
 
     /// The variable of a cell, and the cell's index in it.
     pub fn element(&self, cell: Cell) -> Option<(VariableId, u16)> {
-        let (declared, element) = (&self.program.variables.declared, cell.checked_sub(FIRST_ELEMENT)?);
+        let declared = &self.program.variables.declared;
+        let element = cell.checked_sub(FIRST_ELEMENT)?;
         let index = declared.partition_point(|variable| variable.first_element <= element) - 1;
         Some((VariableId::new(index), (element - declared[index].first_element) as u16))
     }
@@ -186,7 +189,8 @@ impl<'f, 'a> LinearCode<'f, 'a> {
     }
 
     pub fn points(&self, block: BlockId) -> Range<ProgramPoint> {
-        let (start, block) = (self.starts[block], &self.flow.graph.blocks[block]);
+        let start = self.starts[block];
+        let block = &self.flow.graph.blocks[block];
         start..start + 2 * (block.last.0 - block.first.0 + 1)
     }
 
@@ -197,7 +201,8 @@ impl<'f, 'a> LinearCode<'f, 'a> {
 
     /// A block's instructions, each with the point at which it reads.
     pub fn ops(&self, block: BlockId) -> impl DoubleEndedIterator<Item = (Op<'a>, ProgramPoint)> + use<'a> {
-        let (start, block) = (self.starts[block], self.flow.graph.blocks[block]);
+        let start = self.starts[block];
+        let block = self.flow.graph.blocks[block];
         self.flow.ops(&block).map(move |op| (op, start + 2 * (op.id.0 - block.first.0)))
     }
 
@@ -209,7 +214,8 @@ impl<'f, 'a> LinearCode<'f, 'a> {
 
     /// Whether an instruction may write part of its result before it has read all its sources.
     pub fn writes_early(&self, op: Op) -> bool {
-        let (effects, target) = (op.effects(), self.program.target);
+        let effects = op.effects();
+        let target = self.program.target;
         effects.memory.is_some() && effects.unit != Unit::Lds && target.may_replay()
             || effects.is(Traits::EARLY_WRITE | Traits::MFMA | Traits::WMMA | Traits::INTERP)
     }

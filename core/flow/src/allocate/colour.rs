@@ -108,7 +108,8 @@ impl Colouring<'_> {
 
     /// Kernels that share no value are coloured one by one, so that each gets its own least.
     fn bank(&mut self, code: &LinearCode, bank: Bank, members: &[usize]) -> Outcome<()> {
-        let (function_bounds, pressure) = (function_bounds(code), Pressure::new(code, self.intervals, bank));
+        let function_bounds = function_bounds(code);
+        let pressure = Pressure::new(code, self.intervals, bank);
         let mut physical = vec![Vec::new(); function_bounds.len()];
         let live = self.intervals.physical.iter().map(|segment| (LiveKind::Live, segment));
         for (kind, segment) in live
@@ -187,7 +188,8 @@ impl Colouring<'_> {
     fn region(&mut self, members: &[usize], fixed: &Interference, least: &Counts, size: u16) -> bool {
         let retries = (RETRIED_WEBS / members.len() / least.len()).min(MOST_RETRIES);
         let orders = || ORDERS.into_iter().chain(std::iter::repeat_n(Order::Hardest, retries));
-        let (mut queue, roomy) = (Vec::new(), least.keys().map(|&function| (function, size)).collect());
+        let mut queue = Vec::new();
+        let roomy = least.keys().map(|&function| (function, size)).collect();
         let mut attempt = |order, limits: &Counts| {
             self.arrange(&mut queue, members, order);
             let extents = self.attempt(&queue, fixed.clone(), order, limits, 0)?;
@@ -253,7 +255,8 @@ impl Colouring<'_> {
         }
         let mut extents: Counts = limits.keys().map(|&function| (function, 0)).collect();
         for &web in queue {
-            let (bundle, base) = (&self.bundles[web], self.bases[web]?);
+            let bundle = &self.bundles[web];
+            let base = self.bases[web]?;
             for function in &bundle.functions {
                 extents.entry(*function).and_modify(|extent| *extent = (base + bundle.width).max(*extent));
             }
@@ -265,7 +268,8 @@ impl Colouring<'_> {
         let mut variables: Vec<_> = members.iter().map(|&web| self.bundles[web].variable).collect();
         variables.sort_unstable();
         variables.dedup();
-        let (mut starts, mut next) = (HashMap::default(), 0u16);
+        let mut starts = HashMap::default();
+        let mut next = 0u16;
         for variable in variables {
             starts.insert(variable, next);
             next = next.saturating_add(self.counts[variable.index()]).min(Register::COUNT as u16);

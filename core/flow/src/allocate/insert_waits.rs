@@ -33,7 +33,8 @@ struct WaitInserter<'f, 'a> {
 
 impl WaitInserter<'_, '_> {
     fn follow(&self, id: BlockId, state: &mut State, mut insert: impl FnMut(InstructionId, Waits)) {
-        let (block, mut events) = (&self.flow.graph.blocks[id], self.flow.scoreboard().events(id));
+        let block = &self.flow.graph.blocks[id];
+        let mut events = self.flow.scoreboard().events(id);
         for op in self.flow.ops(block) {
             let (own, later) = events.split_at(events.iter().take_while(|event| event.id() == op.id).count());
             let (waits, issues) =
@@ -55,7 +56,9 @@ impl WaitInserter<'_, '_> {
     }
 
     fn needed(&self, op: Op, state: &State, is_indexed: bool, leaves: bool) -> Waits {
-        let (flow, family, mut waits) = (self.flow, self.flow.family(), Waits::default());
+        let flow = self.flow;
+        let family = self.flow.family();
+        let mut waits = Waits::default();
         if op.is(Traits::WAIT) || op.origin() == Origin::Inserted {
             return waits;
         }

@@ -158,8 +158,8 @@ mod tests {
     fn it_agrees_with_a_list_of_points() {
         let mut random = fastrand::Rng::with_seed(1);
         for length in 1..40 {
-            let (mut tree, mut plain) =
-                (SegmentTree::new(5..5 + length, 5..5 + length), vec![NumberSet::default(); 60]);
+            let mut tree = SegmentTree::new(5..5 + length, 5..5 + length);
+            let mut plain = vec![NumberSet::default(); 60];
             for number in 0..20 {
                 let mut draw = || (random.u32(5..5 + length), random.u32(1..=length));
                 let [written, asked] =

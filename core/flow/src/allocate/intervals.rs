@@ -131,7 +131,8 @@ struct Scan<'c, 'f, 'a> {
 }
 
 fn named_registers(code: &LinearCode) -> Vec<Rc<[Cell]>> {
-    let (graph, mut named) = (&code.flow.graph, vec![Rc::default(); code.starts.len()]);
+    let graph = &code.flow.graph;
+    let mut named = vec![Rc::default(); code.starts.len()];
     for function in graph.functions() {
         let accesses =
             function.iter().flat_map(|&block| graph.blocks[block].ids()).flat_map(|id| code.accesses(id));
@@ -147,7 +148,8 @@ fn named_registers(code: &LinearCode) -> Vec<Rc<[Cell]>> {
 
 impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
     fn new(code: &'c LinearCode<'f, 'a>) -> Self {
-        let (reaches, mut is_wide) = (masks::reaches(code), vec![false; code.earliest_writes.len()]);
+        let reaches = masks::reaches(code);
+        let mut is_wide = vec![false; code.earliest_writes.len()];
         for (op, point) in code.flow.graph.order.iter().flat_map(|&block| code.ops(block)) {
             if op.is(Traits::WRITE_LANE) || !reaches[point as usize / 2].contains(Reach::WITHIN) {
                 let written =
@@ -243,7 +245,8 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
 
     /// Leaves in `live` what is live at the block's start.
     fn block(&mut self, id: BlockId, mut builder: Option<&mut WebBuilder>) {
-        let (code, points) = (self.code, self.code.points(id));
+        let code = self.code;
+        let points = self.code.points(id);
         self.clear();
         self.enter_from_successors(id, builder.as_deref_mut());
         for (op, point) in code.ops(id).rev() {
@@ -280,7 +283,8 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
 
     /// Makes live what the routine at `entry` reads, and what passes it by.
     fn enter_from_routine(&mut self, call: BlockId, entry: BlockId, mut builder: Option<&mut WebBuilder>) {
-        let (code, end) = (self.code, self.code.points(call).end);
+        let code = self.code;
+        let end = self.code.points(call).end;
         let routine = code.flow.graph.routine_at(entry);
         let footprint = &code.footprints[routine];
         self.inherit(entry, end, builder.as_deref_mut(), |_, need| Some(need));
@@ -313,7 +317,8 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
 
     fn enter_from_successors(&mut self, id: BlockId, mut builder: Option<&mut WebBuilder>) {
         let graph = &self.code.flow.graph;
-        let (block, end) = (graph.blocks[id], self.code.points(id).end);
+        let block = graph.blocks[id];
+        let end = self.code.points(id).end;
         if block.exit == Exit::Call {
             graph
                 .callees(id)

@@ -54,7 +54,8 @@ fn try_to_complete(
     walk: &mut dyn FnMut(&mut Program, &Plan),
     warnings: &mut Vec<Diagnostic>,
 ) -> Outcome<()> {
-    let (mut plan, has_variables) = (Plan::default(), !program.variables.declared.is_empty());
+    let mut plan = Plan::default();
+    let has_variables = !program.variables.declared.is_empty();
     if has_variables && program.has_errors() || !has_variables && program.variables.autowait.is_none() {
         return Ok(());
     }

@@ -43,7 +43,8 @@ pub fn blind_spots(flow: &Flow) -> Outcome<Insertions> {
             flow.ops(block).filter(hides_registers).flat_map(|op| [op.id].into_iter().chain(after(op))),
         );
     }
-    let (full, for_registers) = (full_padding(flow), register_padding(&flow.program.target));
+    let full = full_padding(flow);
+    let for_registers = register_padding(&flow.program.target);
     let mut padding: Insertions = borders.into_iter().map(|id| (id, full.clone())).collect();
     padding.extend(indexed.into_iter().map(|id| (id, for_registers.clone())));
     // The sort is stable, so the full padding is the one that stays.

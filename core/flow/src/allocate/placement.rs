@@ -134,7 +134,8 @@ fn hoist<'m, 's>(
 }
 
 fn refusal(program: &Program, plan: &Plan, inserted: &[Inserted], broken: &BrokenDistance) -> Diagnostic {
-    let (kind, (earlier, outside)) = (broken.distance.kind, up_to(inserted, broken));
+    let kind = broken.distance.kind;
+    let (earlier, outside) = up_to(inserted, broken);
     // With nothing inserted inside it, a distance changes through its padding.
     let Some(&(index, op)) = earlier.get(outside).or(earlier.last()).or(inserted.first()) else {
         return Diagnostic::new(

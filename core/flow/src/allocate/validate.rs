@@ -24,7 +24,8 @@ const UNKNOWN_BYTES: &str = "the bytes after this are no known instruction; jump
 
 /// The reads of variables that come before every write.
 pub fn early_reads(code: &LinearCode) -> Vec<Diagnostic> {
-    let (mut seen, mut found) = (vec![false; code.earliest_writes.len()], Vec::new());
+    let mut seen = vec![false; code.earliest_writes.len()];
+    let mut found = Vec::new();
     let graph = &code.flow.graph;
     let mut is_called = vec![false; graph.routines.len()];
     for (id, op) in graph.in_order().flat_map(|(id, block)| code.flow.ops(block).map(move |op| (id, op))) {
@@ -36,10 +37,8 @@ pub fn early_reads(code: &LinearCode) -> Vec<Diagnostic> {
                 continue;
             };
             access.cells().for_each(|cell| seen[cell as usize] = true);
-            let (name, declared) = (
-                code.program.element_text(variable, index..index + 1),
-                &code.program.variables.declared[variable],
-            );
+            let name = code.program.element_text(variable, index..index + 1);
+            let declared = &code.program.variables.declared[variable];
             let message = format!(
                 "{op} reads `{name}` before anything writes it; pin it if hardware fills it, as in `= {}0`",
                 declared.bank.prefix()
@@ -78,7 +77,8 @@ pub fn is_unexplained(flow: &Flow, block: BlockId) -> bool {
 
 /// Variables cannot be kept safe through code that cannot be seen, nor other registers from the variables in it.
 pub fn check_exits(code: &LinearCode, intervals: &LiveIntervals) -> Outcome<()> {
-    let (flow, graph) = (code.flow, &code.flow.graph);
+    let flow = code.flow;
+    let graph = &code.flow.graph;
     let first_written = |&block: &BlockId| {
         let mut accesses = graph.blocks[block].ids().flat_map(|id| code.accesses(id));
         accesses.find(|access| access.writes && access.operand.is_some()).map(|access| access.first)

@@ -28,7 +28,8 @@ pub fn constraints<'a>(program: &'a Program, trace: &Trace, is_followed: &[bool]
     if trace.uses.is_empty() && trace.blind_jumps.is_empty() {
         return Vec::new();
     }
-    let (tables, mut constraints) = (Tables::new(program, is_followed), Vec::new());
+    let tables = Tables::new(program, is_followed);
+    let mut constraints = Vec::new();
     // The first instruction whose address may count across any code.
     let mut anywhere = None;
     for used in &trace.uses {

@@ -156,7 +156,8 @@ impl Finder<'_> {
         let is_branch =
             |op: &Op| matches!(op.effects().control, Control::Jump | Control::Branch(_) | Control::Call);
         for op in graph.blocks.iter().map(|block| Op::new(self.program, block.last)).filter(is_branch) {
-            let (end, words) = ((Term::End(op.id), 1), Term::Constant(op.id, Field::Simm16));
+            let end = (Term::End(op.id), 1);
+            let words = Term::Constant(op.id, Field::Simm16);
             let held = references.reference_in(op.id);
             held.inspect(|&id| self.is_followed[id] = true);
             match (held.map(|id| (id, self.program.references.all[id])), op.origin()) {

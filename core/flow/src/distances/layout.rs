@@ -84,8 +84,11 @@ impl Layout {
     /// Fails, with the first statement that has no counterpart, unless `later` is this program with instructions
     /// added and waits changed.
     pub fn moves(&self, later: &Layout) -> Result<Moves, Span> {
-        let (mut ids, mut anchors, mut entries) = (Vec::new(), Vec::new(), Vec::new());
-        let (new, mut next) = (&later.instructions, 0);
+        let mut ids = Vec::new();
+        let mut anchors = Vec::new();
+        let mut entries = Vec::new();
+        let new = &later.instructions;
+        let mut next = 0;
         for (index, old) in self.instructions.iter().enumerate() {
             let found = self.counterpart(index, new, next);
             if found.is_none() && !old.is_filler && !old.is_inserted {
@@ -153,7 +156,8 @@ impl Moves {
             let offset = self.between_anchors(place, first);
             return Landing { entry: offset, earliest: offset, latest: offset };
         }
-        let (earliest, latest) = (self.anchors[first].1, self.anchors[past - 1].1);
+        let earliest = self.anchors[first].1;
+        let latest = self.anchors[past - 1].1;
         let instruction = self.entries.binary_search_by_key(&place, |&(old, _)| old).ok();
         Landing { entry: instruction.map_or(latest, |index| self.entries[index].1), earliest, latest }
     }

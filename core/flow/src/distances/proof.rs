@@ -29,7 +29,8 @@ pub struct ResolvedTargets {
 
 impl ResolvedTargets {
     pub fn new(program: &Program) -> ResolvedTargets {
-        let (mut pointers, mut mistaken) = (Vec::new(), Vec::new());
+        let mut pointers = Vec::new();
+        let mut mistaken = Vec::new();
         for op in Op::all(program) {
             let Some(target) = program.branch_target(&program.instructions[op.id]) else { continue };
             pointers.push((Site::Branch(op.id), (Pointer::Place(target), op.span())));

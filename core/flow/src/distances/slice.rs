@@ -30,8 +30,8 @@ pub fn jumps_by_register(op: Op) -> bool {
 
 impl Slice {
     pub fn new(program: &Program, graph: &Graph, references: &ReferenceIndex) -> Slice {
-        let (mut bodies, mut feeders) =
-            (vec![BlockBody::default(); graph.blocks.len()], RegisterSet::default());
+        let mut bodies = vec![BlockBody::default(); graph.blocks.len()];
+        let mut feeders = RegisterSet::default();
         let mut carriers = Vec::new();
         for (block, body) in graph.blocks.iter().zip(&mut bodies) {
             for op in block.ids().map(|id| Op::new(program, id)) {

@@ -38,7 +38,8 @@ pub fn trace(program: &Program, graph: &Graph, references: &ReferenceIndex) -> T
         .blocks
         .iter()
         .any(|block| block.exit == Exit::Opaque && gives_address(Op::new(program, block.last)));
-    let (mut evaluator, mut blind_jumps) = (tracer.evaluator(), Vec::new());
+    let mut evaluator = tracer.evaluator();
+    let mut blind_jumps = Vec::new();
     for (id, block) in graph.blocks.iter().enumerate() {
         let last = Op::new(program, block.last);
         // The solver does not run a block that leads nowhere.
@@ -94,7 +95,8 @@ impl Tracer<'_> {
         if state.avoided.take() == Some(id) {
             *state = State { is_dead: true, ..State::default() };
         }
-        let (mut evaluator, last) = (self.evaluator(), Op::new(self.program, block.last));
+        let mut evaluator = self.evaluator();
+        let last = Op::new(self.program, block.last);
         let is_taken = self.run_body(id, state, &mut evaluator);
         let jump = last.operand(Field::Src0).filter(|_| jumps_by_register(last)).and_then(|address| {
             let is_blind = !matches!(state.held(address.first), Some(Value::Address { .. }));
@@ -116,7 +118,8 @@ impl Tracer<'_> {
     /// Runs all of a block but its last instruction, and tells whether that is taken, if it is a branch and this is
     /// known. Tensile's long branch adds or subtracts by the sign of the distance, and the other way leads nowhere.
     fn run_body(&self, id: BlockId, state: &mut State, evaluator: &mut Evaluator) -> Option<bool> {
-        let (block, body) = (&self.graph.blocks[id], &self.slice.bodies[id]);
+        let block = &self.graph.blocks[id];
+        let body = &self.slice.bodies[id];
         let ops = block.ids().take_while(|&id| id != block.last).map(|id| Op::new(self.program, id));
         let is_touched =
             |&(register, _): &(Register, Value)| body.reads.has(register) || body.writes.has(register);

@@ -47,7 +47,9 @@ impl Mode {
             _ if op.is(Traits::SETREG) => {
                 const MODE: u32 = 1;
                 let selector = op.field(Field::Simm16)?;
-                let (register, offset, size) = (selector & 63, selector >> 6 & 31, (selector >> 11) + 1);
+                let register = selector & 63;
+                let offset = selector >> 6 & 31;
+                let size = (selector >> 11) + 1;
                 let bit = (self as u32).checked_sub(offset).filter(|&bit| register == MODE && bit < size)?;
                 match op.constant(Field::Literal) {
                     None if size > 2 => Some(Switch::Restore),

@@ -88,7 +88,8 @@ pub fn find_returns(program: &Program, graph: &mut Graph) {
         reverse_postorder(root, &mut runs_uncalled, |block| graph.successors(block));
     }
     for (id, block) in graph.blocks.iter_mut().enumerate().filter(|(_, block)| block.exit == Exit::Unknown) {
-        let (jump, addresses) = (Op::new(program, block.last), &at_jumps[id]);
+        let jump = Op::new(program, block.last);
+        let addresses = &at_jumps[id];
         let target = jump.operand_name(Field::Src0).filter(|_| jump.effects().control == Control::SetPc);
         let is_in = |list: &[Location]| target.is_some_and(|name| list.contains(&(name, None)));
         let is_marked = mark(program, jump.place(), MarkKind::Return).is_some();

@@ -65,7 +65,8 @@ impl Graph {
 
 impl<A: Forward> Solver<'_, A> {
     fn visit(&mut self, id: BlockId) {
-        let (graph, analysis) = (self.graph, self.analysis);
+        let graph = self.graph;
+        let analysis = self.analysis;
         let block = &graph.blocks[id];
         let returns_from = block.routine.filter(|_| block.exit.may_return());
         if block.next.is_none() && block.taken.is_none() && returns_from.is_none() {

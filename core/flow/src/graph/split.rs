@@ -66,7 +66,8 @@ fn functions(program: &Program) -> impl Iterator<Item = Place> {
 fn starts(program: &Program, broken: &[StepId], entries: &[InstructionId]) -> Vec<InstructionId> {
     let mut starts = [entries, &[InstructionId(0)]].concat();
     for op in Op::all(program) {
-        let (effects, next) = (op.effects(), InstructionId(op.id.0 + 1));
+        let effects = op.effects();
+        let next = InstructionId(op.id.0 + 1);
         if !matches!(effects.control, Control::Next | Control::GetPc)
             || effects.is(Mode::SWITCHES)
             || program.instructions.get(next.index()).is_none_or(|next| next.place != op.end())

@@ -29,7 +29,8 @@ pub fn longest_clause(family: Family) -> u32 {
 
 fn declared(flow: &Flow, inventory: &Inventory, start: Op, violations: &mut Vec<Violation>) {
     let bits = start.field(Field::Simm16).unwrap_or(0);
-    let (length, has_breaks) = ((bits & 0x3f) + 1, bits >> 8 & 0xf != 0);
+    let length = (bits & 0x3f) + 1;
+    let has_breaks = bits >> 8 & 0xf != 0;
     let violation = |second, kind, situation, advice| Violation {
         first: start.id,
         second,
@@ -96,7 +97,8 @@ struct Clause<'a> {
 
 /// A replay must find the registers and the memory as they were.
 fn replayed(flow: &Flow, indexes: Range<usize>, violations: &mut Vec<Violation>) {
-    let (authority, mut open) = (replay_authority(flow), None::<Clause>);
+    let authority = replay_authority(flow);
+    let mut open = None::<Clause>;
     for op in ops(flow, indexes) {
         let Some(unit) = replay_unit(flow, op) else {
             open = None;
@@ -114,10 +116,8 @@ fn replayed(flow: &Flow, indexes: Range<usize>, violations: &mut Vec<Violation>)
         if authority == Authority::Hardware
             && let Some(source) = overwritten_source(op)
         {
-            let (situation, advice) = (
-                "is unaligned, so it may be replayed after it has overwritten its own source",
-                "load into other registers",
-            );
+            let situation = "is unaligned, so it may be replayed after it has overwritten its own source";
+            let advice = "load into other registers";
             violations.push(violation(op.id, Some(source), situation, authority, Remedy::Rewrite(advice)));
         }
         let joined =

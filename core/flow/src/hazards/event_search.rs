@@ -114,8 +114,9 @@ pub fn row_of(violation: &Violation) -> Option<&'static EventHazard> {
 
 pub fn search(flow: &Flow, inventory: &Inventory, violations: &mut Vec<Violation>) {
     for row in rows(inventory).filter(|row| flow.wants(row.authority.severity())) {
-        let (mut walks, mut memo, mut firsts) =
-            (MergingWalks::new(flow), flow.memo(row.situation), Vec::new());
+        let mut walks = MergingWalks::new(flow);
+        let mut memo = flow.memo(row.situation);
+        let mut firsts = Vec::new();
         for (id, block) in flow.graph.blocks.iter().enumerate() {
             memo.extend(&mut firsts, id, (), |firsts| {
                 firsts.extend(flow.ops(block).filter(|&op| (row.first)(op)).map(|op| op.id));

@@ -30,7 +30,8 @@ pub fn search(flow: &Flow, violations: &mut Vec<Violation>) {
     if flow.family() != Family::Gfx11 || flow.program.target.wave != Wave::W64 {
         return;
     }
-    let (partners, mut walks) = (partners(flow), MergingWalks::new(flow));
+    let partners = partners(flow);
+    let mut walks = MergingWalks::new(flow);
     for (id, block) in flow.graph.blocks.iter().enumerate() {
         for (first, earlier) in flow.ops(block).flat_map(|op| results(op).map(move |result| (op.id, result)))
         {

@@ -283,7 +283,8 @@ fn to_accumulator(pair: &Pair) -> u8 {
 }
 
 fn to_overlapping_accumulator(&Pair { target, first, second, .. }: &Pair) -> u8 {
-    let (passes, is_double) = (passes(first), |op: Op| op.is(Traits::DGEMM));
+    let passes = passes(first);
+    let is_double = |op: Op| op.is(Traits::DGEMM);
     match (is_xdl(target, first), is_xdl(target, second)) {
         _ if gfx908(target) => 2,
         (false, true) if is_double(first) || target.has(Gfx950) => 0,

@@ -96,7 +96,8 @@ struct Inventory {
 
 impl Inventory {
     fn new(flow: &Flow) -> Inventory {
-        let (mut traits, mut writes_scalar_memory) = (Traits::empty(), false);
+        let mut traits = Traits::empty();
+        let mut writes_scalar_memory = false;
         for effects in Op::all(flow.program).map(Op::effects) {
             traits |= effects.traits;
             writes_scalar_memory |= effects.unit == Unit::Smem
@@ -128,7 +129,8 @@ fn writes_memory(transfer: Transfer) -> bool {
 
 /// Every violation, in no order, and perhaps several for one instruction.
 pub fn violations(flow: &Flow, purpose: Purpose) -> Vec<Violation> {
-    let (inventory, mut violations) = (Inventory::new(flow), Vec::new());
+    let inventory = Inventory::new(flow);
+    let mut violations = Vec::new();
     if flow.family() < Family::Gfx10 {
         search::search(flow, &mut violations);
     }
@@ -177,7 +179,8 @@ pub fn register_padding(target: &Target) -> String {
 
 /// Statements that end every hazard between this program and code that cannot be seen.
 pub fn full_padding(flow: &Flow) -> String {
-    let (inventory, padding) = (Inventory::new(flow), register_padding(&flow.program.target));
+    let inventory = Inventory::new(flow);
+    let padding = register_padding(&flow.program.target);
     let mut lines = Vec::new();
     for row in event_search::rows(&inventory) {
         if let Remedy::Statement(statement) = row.remedy {

@@ -66,7 +66,8 @@ pub fn search(flow: &Flow, purpose: Purpose, violations: &mut Vec<Violation>) {
             Some(_) => (read_too_soon, Authority::Hardware),
             None => ("a write of an SGPR and a jump to code that may read it", Authority::Llvm),
         };
-        let (kind, remedy) = (kinds::SGPR_READ, Remedy::Drain(counter));
+        let kind = kinds::SGPR_READ;
+        let remedy = Remedy::Drain(counter);
         violations.push(Violation {
             first,
             second: second.id,

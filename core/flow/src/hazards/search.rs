@@ -120,13 +120,15 @@ fn summarise(flow: &Flow, rows: &[&Hazard]) -> Vec<OpSummary> {
             States::Fixed(most) | States::UpTo(most, _) => most,
         };
         let reach = rows.iter().filter(|row| (row.first)(shape)).map(most).max().unwrap_or(0);
-        let (as_first, as_second) =
-            (select(rows, |row| (row.first)(shape)), select(rows, |row| (row.second)(shape)));
+        let as_first = select(rows, |row| (row.first)(shape));
+        let as_second = select(rows, |row| (row.second)(shape));
         OpSummary { as_first, as_second, reach, ..OpSummary::default() }
     };
     let mut known = HashMap::<u64, OpSummary>::default();
     let mut of_op = |op: Op| {
-        let (mut uses, mut all, mut exposed) = (Uses::empty(), 0, 0);
+        let mut uses = Uses::empty();
+        let mut all = 0;
+        let mut exposed = 0;
         for access in op.accesses() {
             let bits = signature(access.registers());
             let is_exposed =

@@ -22,7 +22,8 @@ impl Uses {
     /// What each register can be to an instruction.
     const BY_REGISTER: [Uses; Register::COUNT] = {
         let scalar = Uses::READS_SCALAR.union(Uses::WRITES_SCALAR);
-        let (mut table, mut index) = ([scalar; Register::COUNT], Bank::Vgpr.indexes().start);
+        let mut table = [scalar; Register::COUNT];
+        let mut index = Bank::Vgpr.indexes().start;
         while index < Register::COUNT {
             let is_vgpr = index < Bank::Vgpr.indexes().end;
             table[index] =

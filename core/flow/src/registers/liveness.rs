@@ -89,7 +89,8 @@ pub struct Liveness {
 
 impl Liveness {
     pub fn new(flow: &Flow, unseen: RegisterSet) -> Liveness {
-        let (graph, usage) = (&flow.graph, flow.usage());
+        let graph = &flow.graph;
+        let usage = flow.usage();
         let mut liveness = Liveness {
             starts: vec![Live::default(); graph.blocks.len()],
             returns: vec![Live::default(); graph.routines.len()],
@@ -135,7 +136,8 @@ impl Liveness {
     }
 
     pub fn at_end(&self, flow: &Flow, id: BlockId) -> Live {
-        let (graph, block) = (&flow.graph, &flow.graph.blocks[id]);
+        let graph = &flow.graph;
+        let block = &flow.graph.blocks[id];
         if block.exit == Exit::Call {
             let through = |&entry| self.passing(flow, id, graph.routine_at(entry)).join(&self.starts[entry]);
             return graph.callees(id).iter().map(through).fold(Live::default(), |all, live| all.join(&live));
@@ -152,13 +154,16 @@ impl Liveness {
 }
 
 pub fn dead_writes(flow: &Flow) -> Vec<InstructionId> {
-    let (liveness, usage) = (Liveness::new(flow, RegisterSet::ALL), flow.usage());
-    let (mut memo, mut dead) = (flow.memo("dead writes"), Vec::new());
+    let liveness = Liveness::new(flow, RegisterSet::ALL);
+    let usage = flow.usage();
+    let mut memo = flow.memo("dead writes");
+    let mut dead = Vec::new();
     for (id, block) in flow.graph.blocks.iter().enumerate() {
         if usage.of(id).is_indexed {
             continue;
         }
-        let (mut live, lanes) = (liveness.at_end(flow, id), &usage.lanes[block.indexes()]);
+        let mut live = liveness.at_end(flow, id);
+        let lanes = &usage.lanes[block.indexes()];
         memo.extend(&mut dead, id, (live, lanes), |dead| {
             for (op, &lanes) in flow.ops(block).rev().zip(lanes.iter().rev()) {
                 if !live.needs(op) {

@@ -59,7 +59,8 @@ impl Footprint {
 
 impl Usage {
     pub fn new(flow: &Flow) -> Usage {
-        let (graph, mut lanes) = (&flow.graph, exec::lanes(flow));
+        let graph = &flow.graph;
+        let mut lanes = exec::lanes(flow);
         for op in graph.blocks.iter().filter(|block| block.may_skip).flat_map(|block| flow.ops(block)) {
             lanes[op.id.index()].set(Lanes::SKIPPABLE, op.is_skippable());
         }
@@ -118,7 +119,8 @@ fn ends_value(op: Op, access: Access, lanes: Lanes) -> bool {
 fn summarise(flow: &Flow, block: &Block, lanes: &[Lanes]) -> BlockUsage {
     let mut summary = BlockUsage { is_indexed: block.is_indexed, ..BlockUsage::default() };
     for op in flow.ops(block) {
-        let (effects, lanes) = (op.effects(), lanes[op.id.index()]);
+        let effects = op.effects();
+        let lanes = lanes[op.id.index()];
         summary.is_indexed |= effects.is(Traits::MOVREL);
         let crosses_lanes = effects.crosses_lanes();
         for read in op.reads() {

@@ -7,12 +7,14 @@ use crate::set::RegisterSet;
 
 /// For each instruction, whether what it computes reaches nothing but other such instructions.
 pub fn useless_results(flow: &Flow) -> Vec<bool> {
-    let (graph, usage) = (&flow.graph, flow.usage());
+    let graph = &flow.graph;
+    let usage = flow.usage();
     // Across calls and unseen code, any read counts.
     let plain = Liveness::new(flow, RegisterSet::ALL);
     let mut useless = vec![false; flow.program.instructions.len()];
     let mut starts = vec![Live::default(); graph.blocks.len()];
-    let (mut stack, mut is_stacked) = (graph.order.clone(), vec![true; graph.blocks.len()]);
+    let mut stack = graph.order.clone();
+    let mut is_stacked = vec![true; graph.blocks.len()];
     while let Some(id) = stack.pop() {
         is_stacked[id] = false;
         let block = &graph.blocks[id];

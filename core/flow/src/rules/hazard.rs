@@ -80,8 +80,9 @@ fn report(flow: &Flow, violation: &Violation) -> Diagnostic {
 
 /// Who asks for what, and between which instructions.
 pub(super) fn demand(flow: &Flow, violation: &Violation) -> String {
-    let (first, second, situation) =
-        (flow.op(violation.first), flow.op(violation.second), violation.situation);
+    let first = flow.op(violation.first);
+    let second = flow.op(violation.second);
+    let situation = violation.situation;
     let processor = flow.program.target.processor;
     let (needed, present) = match violation.remedy {
         Remedy::Rewrite(advice) => {

@@ -108,8 +108,8 @@ fn layout(metadata: &KernelMetadata, diagnostics: &mut Drafts) {
             });
         }
     }
-    let (needed, size) =
-        (arguments.iter().copied().map(end).max().unwrap_or(0), metadata.kernarg_segment_size);
+    let needed = arguments.iter().copied().map(end).max().unwrap_or(0);
+    let size = metadata.kernarg_segment_size;
     if needed > size.value {
         let message =
             format!("the arguments end at byte {needed}, but `.kernarg_segment_size` is {}", size.value);

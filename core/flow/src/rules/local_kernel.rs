@@ -48,7 +48,8 @@ fn check(flow: &Flow, diagnostics: &mut Drafts) {
     for kernel in &program.kernels {
         let name = program.names.text(kernel.name);
         let Some(descriptor) = program.names.find(&format!("{name}.kd")) else { continue };
-        let (symbol, shown) = (program.symbols.get(descriptor), excerpt(name));
+        let symbol = program.symbols.get(descriptor);
+        let shown = excerpt(name);
         if symbol.meaning != Meaning::Address(kernel.place) {
             continue;
         }

@@ -60,7 +60,8 @@ amdhsa.kernels:
 const MOST_CANDIDATES: usize = 256;
 
 fn check(flow: &Flow, diagnostics: &mut Drafts) {
-    let (program, bodies) = (flow.program, flow.bodies());
+    let program = flow.program;
+    let bodies = flow.bodies();
     // A kernel whose block has an error is not listed.
     if !bodies.is_empty() && !program.has_errors() {
         let symbols: Vec<_> =

@@ -105,8 +105,11 @@ fn describe(user: Op, holder: Op, missing: &MissingWait) -> (String, String) {
 }
 
 fn report(flow: &Flow, missing: &MissingWait) -> Diagnostic {
-    let (family, user, holder) = (flow.family(), flow.op(missing.user), flow.op(missing.operation.id));
-    let ((problem, note), wait) = (describe(user, holder, missing), statements(family, missing.wait));
+    let family = flow.family();
+    let user = flow.op(missing.user);
+    let holder = flow.op(missing.operation.id);
+    let (problem, note) = describe(user, holder, missing);
+    let wait = statements(family, missing.wait);
     let message = format!("{problem}; put `{}` before it", wait.replace('\n', "` and `"));
     let diagnostic = Diagnostic::new(CODE, user.span(), message).with_note(holder.span(), note);
     let diagnostic = with_decisions(flow, diagnostic, holder.id, 0, |id, age| {

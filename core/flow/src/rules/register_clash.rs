@@ -56,8 +56,8 @@ fn check(flow: &Flow, diagnostics: &mut Drafts) {
 pub(super) fn clashes<'a>(flow: &Flow<'a>) -> (Vec<Diagnostic>, Option<Op<'a>>) {
     let has_name = |op: &Op| op.naming() > Naming::None && op.operand(Field::Dst).is_some();
     let dead = if Op::all(flow.program).any(|op| has_name(&op)) { flow.dead_writes() } else { &[] };
-    let (mut found, mut steps) =
-        (Vec::new(), SPARE_STEPS + STEPS_PER_INSTRUCTION * flow.program.instructions.len());
+    let mut found = Vec::new();
+    let mut steps = SPARE_STEPS + STEPS_PER_INSTRUCTION * flow.program.instructions.len();
     for first in dead.iter().map(|&id| flow.op(id)).filter(has_name) {
         found.extend(clash(flow, first, &mut steps));
         if steps == 0 {
@@ -83,8 +83,10 @@ fn result_name(program: &Program, op: Op) -> Option<Name> {
 }
 
 fn clash(flow: &Flow, first: Op, steps: &mut usize) -> Option<Diagnostic> {
-    let (program, registers) = (flow.program, first.operand(Field::Dst)?);
-    let (name, mut found) = (result_name(program, first)?, None);
+    let program = flow.program;
+    let registers = first.operand(Field::Dst)?;
+    let name = result_name(program, first)?;
+    let mut found = None;
     flow.graph.walk(flow.graph.block_of(first.id), first.id, None::<InstructionId>, |id, overwrite| {
         let op = flow.op(id);
         *steps = steps.saturating_sub(1);

@@ -75,7 +75,8 @@ fn shortage(flow: &Flow, body: &Body, bank: Bank, field: KernelField, needed: u3
     let highest =
         Register::from_index(bank.indexes().start + body.touched.extent(bank).saturating_sub(1) as usize);
     let dialect = flow.program.dialect();
-    let (directive, declared) = (dialect.directive_of(field), body.kernel.descriptor[field]);
+    let directive = dialect.directive_of(field);
+    let declared = body.kernel.descriptor[field];
     let message = match dialect {
         Dialect::Llvm => {
             format!("{body} uses {highest}, so `{directive}` must be at least {needed}, not {declared}")
@@ -95,9 +96,11 @@ fn shortage(flow: &Flow, body: &Body, bank: Bank, field: KernelField, needed: u3
 }
 
 fn too_few_vgprs(flow: &Flow, body: &Body) -> Vec<Diagnostic> {
-    let (target, descriptor) = (flow.program.target, &body.kernel.descriptor);
+    let target = flow.program.target;
+    let descriptor = &body.kernel.descriptor;
     let (vgprs, agprs) = (body.touched.extent(Bank::Vgpr), body.touched.extent(Bank::Agpr));
-    let (mut found, mut accum_offset) = (Vec::new(), descriptor[AccumOffset]);
+    let mut found = Vec::new();
+    let mut accum_offset = descriptor[AccumOffset];
     if (1..vgprs).contains(&accum_offset) {
         accum_offset = vgprs.next_multiple_of(4);
         let unused = (agprs == 0).then_some("it works only because the code names no AGPR");
@@ -118,7 +121,8 @@ fn too_few_vgprs(flow: &Flow, body: &Body) -> Vec<Diagnostic> {
 }
 
 fn too_few_sgprs(flow: &Flow, body: &Body) -> Option<Diagnostic> {
-    let (descriptor, needed) = (&body.kernel.descriptor, body.touched.extent(Bank::Sgpr));
+    let descriptor = &body.kernel.descriptor;
+    let needed = body.touched.extent(Bank::Sgpr);
     // A v2 header has one count for all, and does not say which SGPRs are reserved.
     let is_header = flow.program.dialect() == Dialect::Llvm && flow.program.code_object_version == 2;
     let (allocated, stated_reserve) = match is_header {
@@ -157,7 +161,8 @@ fn softened(diagnostic: Diagnostic, excuse: Option<&str>) -> Diagnostic {
 }
 
 fn too_many(flow: &Flow, body: &Body) -> Vec<Diagnostic> {
-    let (program, descriptor) = (flow.program, &body.kernel.descriptor);
+    let program = flow.program;
+    let descriptor = &body.kernel.descriptor;
     let (launch_sgprs, launch_vgprs) = body.launch_counts(program);
     let vgprs = body.needed_vgprs(program, descriptor[AccumOffset]).max(launch_vgprs);
     let sgprs = body.touched.extent(Bank::Sgpr).max(launch_sgprs);
@@ -167,7 +172,8 @@ fn too_many(flow: &Flow, body: &Body) -> Vec<Diagnostic> {
         smaller.amounts[resource as usize] -= descriptor[field].checked_sub(needed)?;
         let (now, then) = (declared.occupancy(), smaller.occupancy());
         (then > now).then(|| {
-            let (count, what) = (descriptor[field], resource.name());
+            let count = descriptor[field];
+            let what = resource.name();
             let message = format!(
                 "{body} declares {count} {what} and needs {needed}, with which {then} waves \
                  would fit a SIMD instead of {now}"

@@ -95,8 +95,8 @@ fn overrun(flow: &Flow, body: &Body, space: Space, field: KernelField) -> Option
             && !op.is_gds()
     };
     let op = body.ops(flow).find(is_past)?;
-    let (what, directive) =
-        (if space == Space::Lds { "LDS" } else { "scratch" }, flow.program.dialect().directive_of(field));
+    let what = if space == Space::Lds { "LDS" } else { "scratch" };
+    let directive = flow.program.dialect().directive_of(field);
     let (severity, message) = match (size, space) {
         (0, Space::Lds) => (
             Severity::Hint,

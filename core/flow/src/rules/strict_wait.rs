@@ -46,13 +46,15 @@ s_endpgm",
 
 fn check(flow: &Flow, diagnostics: &mut Drafts) {
     for (id, block) in flow.graph.in_order().filter(|(_, block)| !block.is_indexed && !block.may_skip) {
-        let (mut state, events) = (flow.scoreboard().at_start(id).clone(), flow.scoreboard().events(id));
+        let mut state = flow.scoreboard().at_start(id).clone();
+        let events = flow.scoreboard().events(id);
         for (index, event) in events.iter().enumerate() {
             let Event::Wait(wait, waits) = *event else {
                 state.apply(event);
                 continue;
             };
-            let (wait, mut weaker) = (flow.op(wait), waits);
+            let wait = flow.op(wait);
+            let mut weaker = waits;
             if waits.iter().all(|(counter, _)| state.is_idle(counter)) {
                 weaker = Waits::default();
             } else if let Some(&Event::Wait(next, later)) = events.get(index + 1) {

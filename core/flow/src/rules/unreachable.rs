@@ -47,7 +47,8 @@ k:
 };
 
 fn check(flow: &Flow, diagnostics: &mut Drafts) {
-    let (graph, bodies) = (&flow.graph, flow.bodies());
+    let graph = &flow.graph;
+    let bodies = flow.bodies();
     let is_hidden =
         bodies.iter().any(|body| body.has_exit(flow, Exit::Unknown) || body.has_exit(flow, Exit::Opaque));
     if bodies.is_empty() || is_hidden || flow.program.has_errors() {

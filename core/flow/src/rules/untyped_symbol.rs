@@ -47,7 +47,8 @@ table:
 };
 
 fn check(flow: &Flow, diagnostics: &mut Drafts) {
-    let (program, mut reported) = (flow.program, HashSet::default());
+    let program = flow.program;
+    let mut reported = HashSet::default();
     let loaded = program.sections.iter().filter(|section| section.flags & SHF_ALLOC != 0);
     for relocation in loaded.flat_map(|section| &section.relocations) {
         let RelocationTarget::Symbol(name) = relocation.target else { continue };

@@ -69,7 +69,8 @@ fn check(flow: &Flow, diagnostics: &mut Drafts) {
         let mut settled = unchecked(flow, body) | body.launched(flow.program);
         let former_ids = body.former_id_sgprs(flow.program);
         for &id in &body.blocks {
-            let (block, summary) = (&flow.graph.blocks[id], flow.usage().of(id));
+            let block = &flow.graph.blocks[id];
+            let summary = flow.usage().of(id);
             let mut written = flow.written()[id] | settled;
             if block.routine.is_some() || summary.is_indexed || (summary.exposed.all() - written).is_empty() {
                 continue;

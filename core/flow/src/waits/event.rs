@@ -76,7 +76,8 @@ impl Operation {
 
     /// Whether `op` is a load that writes a register after this one does, with no wait between them.
     fn lands_before(&self, flow: &Flow, op: Op, access: Access) -> bool {
-        let (family, earlier) = (flow.family(), flow.op(self.id));
+        let family = flow.family();
+        let earlier = flow.op(self.id);
         let path = |op: Op| op.effects().traits & (Traits::SAMPLE | Traits::BVH);
         let is_ordered = match self.queue {
             // Either may come from LDS, and so overtake the other.

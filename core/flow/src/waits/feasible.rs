@@ -74,7 +74,8 @@ impl<'f, 'a> Feasibility<'f, 'a> {
 
     /// The operation as the possible paths bring it from another block, or around a loop, to `user`; `None` if none does.
     pub fn at(&mut self, operation: Operation, block: BlockId, user: InstructionId) -> Option<Operation> {
-        let (key, events) = (operation.key(), self.flow.scoreboard().events(block));
+        let key = operation.key();
+        let events = self.flow.scoreboard().events(block);
         let earlier = &events[..events.partition_point(|event| event.id() < user)];
         let transfer = QueueTransfer::within(self.flow, block, operation.queue, earlier);
         let mut query = self.queries.remove(&key).unwrap_or_else(|| self.open(key));
@@ -149,7 +150,8 @@ impl<'f, 'a> Feasibility<'f, 'a> {
         }
         blocks.sort_unstable();
         blocks.dedup();
-        let (mut tests, mut subjects) = (Vec::new(), Vec::new());
+        let mut tests = Vec::new();
+        let mut subjects = Vec::new();
         for block in blocks {
             for test in self.paths.tests(block).clone() {
                 self.paths.spend(subjects.len())?;

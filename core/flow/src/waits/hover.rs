@@ -46,7 +46,8 @@ pub fn wait_effects(program: &Program) -> impl Fn(InstructionId) -> Option<WaitE
 }
 
 fn effect(flow: &Flow, instruction: InstructionId, waits: Waits) -> WaitEffect {
-    let (family, scoreboard) = (flow.family(), flow.scoreboard());
+    let family = flow.family();
+    let scoreboard = flow.scoreboard();
     let block = flow.graph.block_of(instruction);
     let mut reaching = scoreboard.at_start(block).clone();
     let earlier = scoreboard.events(block).iter().take_while(|event| event.id() < instruction);
@@ -65,7 +66,8 @@ fn effect(flow: &Flow, instruction: InstructionId, waits: Waits) -> WaitEffect {
 
 /// The wait that an instruction's result needs; `None` if it has no result that arrives late.
 pub fn result_wait(program: &Program, instruction: InstructionId) -> Option<ResultWait> {
-    let (family, mut events) = (program.target.family(), Vec::new());
+    let family = program.target.family();
+    let mut events = Vec::new();
     event::collect(family, Op::new(program, instruction), &mut events);
     let loads = events.iter().filter_map(|event| match event {
         Event::Issue(load) if load.is_load() => Some(*load),
@@ -74,7 +76,8 @@ pub fn result_wait(program: &Program, instruction: InstructionId) -> Option<Resu
     let loads: Vec<_> = loads.collect();
     loads.first()?;
     let flow = Flow::new(program, Depth::Warnings);
-    let (mut waits, mut first_use) = (Waits::default(), None);
+    let mut waits = Waits::default();
+    let mut first_use = None;
     for load in loads {
         let (user, age) = nearest_use(&flow, load).unzip();
         let counter = load.queue.counter(family);
@@ -86,7 +89,9 @@ pub fn result_wait(program: &Program, instruction: InstructionId) -> Option<Resu
 
 /// The instruction that needs a load soonest, and the count that waits for the load there.
 fn nearest_use(flow: &Flow, load: Operation) -> Option<(InstructionId, u8)> {
-    let (family, mut uses, mut events) = (flow.family(), Vec::new(), Vec::new());
+    let family = flow.family();
+    let mut uses = Vec::new();
+    let mut events = Vec::new();
     let counter = load.queue.counter(family);
     // The count is `None` once a FLAT access has left zero as the only one to write.
     let mut step = |op: Op, count: Option<u8>| {

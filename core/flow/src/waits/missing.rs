@@ -73,8 +73,10 @@ pub fn missing_waits(flow: &Flow) -> MissingWaits {
 
 impl Search<'_, '_> {
     fn block(&mut self, id: BlockId) {
-        let (flow, block) = (self.flow, &self.flow.graph.blocks[id]);
-        let (mut state, mut events) = (flow.scoreboard().at_start(id).clone(), flow.scoreboard().events(id));
+        let flow = self.flow;
+        let block = &self.flow.graph.blocks[id];
+        let mut state = flow.scoreboard().at_start(id).clone();
+        let mut events = flow.scoreboard().events(id);
         let held =
             |state: &InFlight| state.operations().iter().filter_map(|held| held.hold.registers()).collect();
         let mut busy: RegisterSet = held(&state);
@@ -158,10 +160,12 @@ impl Search<'_, '_> {
     #[inline(never)]
     fn examine(&mut self, block: BlockId, op: Op, state: &InFlight) -> bool {
         let is_indexed = self.flow.graph.blocks[block].is_indexed;
-        let (flow, family) = (self.flow, self.flow.family());
+        let flow = self.flow;
+        let family = self.flow.family();
         let is_exact = |access: &Access| !(op.is(Traits::MOVREL) || is_indexed && access.first().is_vector());
-        let (named, mut missing, mut is_held) =
-            (op.accesses().map(Access::registers).collect::<RegisterSet>(), None, false);
+        let named = op.accesses().map(Access::registers).collect::<RegisterSet>();
+        let mut missing = None;
+        let mut is_held = false;
         for &operation in state
             .operations()
             .iter()

@@ -130,7 +130,8 @@ impl<'f, 'a> Paths<'f, 'a> {
                 Some(_) => return None,
                 None => self.spend(8)?,
             }
-            let (block, usage) = (&flow.graph.blocks[id], flow.usage().of(id));
+            let block = &flow.graph.blocks[id];
+            let usage = flow.usage().of(id);
             if flow.usage().written_by_callees(&flow.graph, id).has(demand.register) {
                 return None;
             }
@@ -159,7 +160,8 @@ impl<'f, 'a> Paths<'f, 'a> {
         let sides = self.sides(id).map(|is_possible| if is_possible { Samples::ANY } else { 0 });
         let Some(index) = samples else { return Some(sides.map(|side| side & possible)) };
         if self.facts[id].verdicts.0 != index + 1 {
-            let (flow, block) = (self.flow, &self.flow.graph.blocks[id]);
+            let flow = self.flow;
+            let block = &self.flow.graph.blocks[id];
             let mut set = None;
             if self.samples[index].subject.is_in(&flow.usage().of(id).written) {
                 self.spend(block.ids().len())?;
@@ -280,7 +282,8 @@ impl<'f, 'a> Paths<'f, 'a> {
     }
 
     fn enter(&mut self, search: &mut Search, block: BlockId, age: u8, possible: Possible) {
-        let (flow, facts) = (self.flow, &mut self.facts[block]);
+        let flow = self.flow;
+        let facts = &mut self.facts[block];
         let possible = facts.arrive(self.searches, age, possible);
         if possible != 0 {
             search.ages[block] = age.min(search.ages[block]);

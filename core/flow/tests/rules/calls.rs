@@ -140,7 +140,9 @@ fn called_and_expanded(random: &mut Rng) -> [String; 2] {
     };
     let bodies: Vec<String> = (0..=ROUTINES).map(|caller| (0..4).map(|_| line(caller)).collect()).collect();
     let main = format!("{}s_setprio 3\nv_mov_b32 v9, v1\ns_endpgm\n", bodies[0]);
-    let (mut macros, mut calls, mut routines) = (String::new(), String::new(), String::new());
+    let mut macros = String::new();
+    let mut calls = String::new();
+    let mut routines = String::new();
     for (number, body) in bodies.iter().enumerate().skip(1) {
         let link = format!("s[{}:{}]", 2 * number + 8, 2 * number + 9);
         macros += &format!(".macro call{number}\n{body}.endm\n");

@@ -26,7 +26,8 @@ fn assert_waits(source: &str) {
 
 #[test]
 fn only_an_unscaled_entry_that_counts_from_the_base_goes_by_label() {
-    let (load, table) = ("s_load_dword s4, s[0:1], 0", "table: .long a-pc, b-pc");
+    let load = "s_load_dword s4, s[0:1], 0";
+    let table = "table: .long a-pc, b-pc";
     let from = |label: &str| {
         format!("s_getpc_b64 s[0:1]\ns_add_u32 s0, s0, {label}@rel32@lo+4\ns_load_dword s4, s[0:1], s2")
     };
@@ -76,7 +77,8 @@ fn a_number_after_a_scaled_difference_keeps_the_code_that_it_counts() {
 
 #[test]
 fn arithmetic_on_a_loaded_address_counts_bytes() {
-    let (load, data) = ("s_load_dwordx2 s[6:7], s[0:1], 0", ".quad a, b");
+    let load = "s_load_dwordx2 s[6:7], s[0:1], 0";
+    let data = ".quad a, b";
     let sums = [
         "s_add_u32 s6, s6, 16",
         "s_or_b32 s6, s6, s2",
@@ -124,7 +126,8 @@ fn a_bare_program_counter_that_escapes_keeps_the_code() {
 #[test]
 fn a_routine_leaves_no_address_that_it_overwrote_or_that_another_caller_had() {
     let call = "s_getpc_b64 s[4:5]\ns_add_u32 s4, s4, f@rel32@lo+4\ns_swappc_b64 s[10:11], s[4:5]";
-    let (pointer, read) = ("s_load_dwordx2 s[4:5], s[0:1], 0", "s_load_dword s6, s[4:5], 4");
+    let pointer = "s_load_dwordx2 s[4:5], s[0:1], 0";
+    let read = "s_load_dword s6, s[4:5], 4";
     let rest = format!("{read}\n{LOAD}\n{USE}\ns_endpgm\nf:");
     assert_waits(&format!("{call}\n{rest}\n{pointer}\ns_setpc_b64 s[10:11]"));
     assert_waits(&format!("{call}\n{pointer}\ns_call_b64 s[10:11], f\n{rest}\ns_setpc_b64 s[10:11]"));

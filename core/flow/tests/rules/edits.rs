@@ -37,7 +37,8 @@ fn line(random: &mut Rng) -> String {
 fn any_edits_give_what_a_fresh_start_gives() {
     let mut found = 0;
     for seed in 0..60 {
-        let (mut random, memos) = (Rng::with_seed(seed), Memos::default());
+        let mut random = Rng::with_seed(seed);
+        let memos = Memos::default();
         let mut parts: [Vec<_>; 4] = std::array::from_fn(|_| (0..20).map(|_| line(&mut random)).collect());
         for _ in 0..30 {
             let part = &mut parts[random.usize(..4)];

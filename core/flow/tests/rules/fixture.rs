@@ -124,7 +124,8 @@ pub fn check_both(code: &str, target: &str, source: &str) {
 
 /// Each fix must take its finding away, bring no new warning, and leave a source that builds.
 pub fn try_fixes(target: &str, source: &str, code: &str) {
-    let (program, before) = (program(target, source), findings(target, source));
+    let program = program(target, source);
+    let before = findings(target, source);
     let count = |all: &[Diagnostic], counts: &dyn Fn(&Diagnostic) -> bool| {
         all.iter().filter(|found| counts(found)).count()
     };
@@ -137,10 +138,8 @@ pub fn try_fixes(target: &str, source: &str, code: &str) {
             }
         }
         let after = findings(target, &fixed);
-        let (is_same, is_warning) = (
-            |found: &Diagnostic| found.code.name() == code,
-            |found: &Diagnostic| found.severity == Severity::Warning,
-        );
+        let is_same = |found: &Diagnostic| found.code.name() == code;
+        let is_warning = |found: &Diagnostic| found.severity == Severity::Warning;
         assert!(count(&after, &is_same) < count(&before, &is_same), "still there:\n{fixed}");
         assert!(count(&after, &is_warning) <= count(&before, &is_warning), "made worse:\n{fixed}");
     }

@@ -263,7 +263,8 @@ fn a_later_matrix_instruction_takes_over_only_what_it_writes() {
 #[test]
 fn different_matrix_instructions_on_one_accumulator() {
     let mfma = |shape, factor| format!("v_mfma_f32_16x16x{shape}_f16 a[0:3], {factor}, {factor}, a[0:3]");
-    let (wide, narrow) = (mfma(32, "v[0:3]"), mfma(16, "v[0:1]"));
+    let wide = mfma(32, "v[0:3]");
+    let narrow = mfma(16, "v[0:1]");
     cases(
         "gfx950",
         &[(&format!("{wide} | {narrow}"), Some("hint s_nop 5")), (&format!("{wide} | {wide}"), None)],
@@ -360,7 +361,8 @@ fn the_allocator_keeps_a_shift_amount_out_of_the_last_register() {
 
 #[test]
 fn vccz_goes_stale() {
-    let (halves, refresh) = ("s_mov_b32 vcc_lo, s0 | s_mov_b32 vcc_hi, s1", Some("s_mov_b64 vcc, vcc"));
+    let halves = "s_mov_b32 vcc_lo, s0 | s_mov_b32 vcc_hi, s1";
+    let refresh = Some("s_mov_b64 vcc, vcc");
     let branch = "1: s_cbranch_vccz 1b";
     let all = [
         (&*format!("{halves} | {branch}"), refresh),
@@ -371,8 +373,9 @@ fn vccz_goes_stale() {
     ];
     cases("gfx900", &all);
     cases("gfx1030", &all.map(|(code, _)| (code, None)));
-    let (load, compare, wait) =
-        ("s_load_dword s2, s[0:1], 0", "v_cmp_eq_u32 vcc, v0, v1", "s_waitcnt lgkmcnt(0)");
+    let load = "s_load_dword s2, s[0:1], 0";
+    let compare = "v_cmp_eq_u32 vcc, v0, v1";
+    let wait = "s_waitcnt lgkmcnt(0)";
     let all = [
         (&*format!("{load} | {compare} | {branch}"), Some("s_waitcnt lgkmcnt(0); s_mov_b64 vcc, vcc")),
         (&format!("{load} | {compare} | {wait} | {branch}"), refresh),
@@ -471,7 +474,8 @@ fn only_a_call_that_cannot_be_followed_is_padded_for_the_worst() {
 
 #[test]
 fn other_code_may_have_read_any_sgpr_on_gfx12() {
-    let (pair, wait) = ("s_mov_b32 s0, 1\ns_mov_b32 s1, s0", "//~ s_wait_alu depctr_sa_sdst(0)");
+    let pair = "s_mov_b32 s0, 1\ns_mov_b32 s1, s0";
+    let wait = "//~ s_wait_alu depctr_sa_sdst(0)";
     let function = format!(".type f,@function\nf:\n{pair} {wait}\ns_wait_alu 0\ns_setpc_b64 s[30:31]");
     check("hazard", "gfx1201", &function);
     check(

@@ -159,7 +159,8 @@ fn the_preload_entry_must_skip_only_the_loads_of_arguments() {
         let length = format!("user_sgpr_kernarg_preload_length 2 {mark}");
         check("preload-entry", "gfx942", &kernel(code, &[POINTER, &length, "accum_offset 4"]));
     };
-    let (load, store) = ("s_load_dwordx2 s[2:3], s[0:1], 0", "global_store_dword v0, v0, s[2:3]\ns_endpgm");
+    let load = "s_load_dwordx2 s[2:3], s[0:1], 0";
+    let store = "global_store_dword v0, v0, s[2:3]\ns_endpgm";
     preloading(&format!("{load}\ns_branch main\n.p2align 8\nmain:\n{store}"), "");
     preloading(&format!("s_trap 2\n.fill 63, 4, 0xbf800000\n{store}"), "");
     preloading(&format!("{load}\ns_add_u32 s2, s2, 4 //~\n.p2align 8\n{store}"), "");

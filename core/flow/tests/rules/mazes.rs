@@ -11,10 +11,11 @@ use crate::fixture::{completed, findings, program};
 /// A source in which `<a,b,n>` stands for the bytes from the label `b` to `a`, divided by `n`.
 fn maze(random: &mut Rng) -> String {
     let rooms = random.usize(3..9);
-    let (mut code, mut data) = (String::new(), String::new());
+    let mut code = String::new();
+    let mut data = String::new();
     for room in 0..rooms {
-        let (to, near) =
-            (format!("room{}", random.usize(room + 1..=rooms)), format!("room{}", random.usize(..=rooms)));
+        let to = format!("room{}", random.usize(room + 1..=rooms));
+        let near = format!("room{}", random.usize(..=rooms));
         let mut work = || {
             *random
                 .choice(&[
@@ -26,7 +27,9 @@ fn maze(random: &mut Rng) -> String {
                 ])
                 .unwrap()
         };
-        let (first, second, third) = (work(), work(), work());
+        let first = work();
+        let second = work();
+        let third = work();
         let get_pc = format!("from{room}:\ns_getpc_b64 s[4:5]\npc{room}:\n{second}add{room}:\n");
         let jump = format!("{third}s_setpc_b64 s[4:5]");
         let way_on = match random.u8(..12) {
@@ -114,7 +117,10 @@ fn linked(program: &Program) -> Vec<u8> {
 
 /// The values that s20 takes, where `choices` decides each branch and table. `None` if execution goes astray.
 fn run(program: &Program, choices: u32) -> Option<Vec<u32>> {
-    let (memory, mut pc, mut sgprs, mut trace) = (linked(program), 0u32, [0u32; 32], Vec::new());
+    let memory = linked(program);
+    let mut pc = 0u32;
+    let mut sgprs = [0u32; 32];
+    let mut trace = Vec::new();
     for _ in 0..1000 {
         let bytes = memory.get(pc as usize..)?;
         if bytes.starts_with(&NOP) {
@@ -122,7 +128,8 @@ fn run(program: &Program, choices: u32) -> Option<Vec<u32>> {
             continue;
         }
         let encoded = decode(&program.target, bytes)?.encoded;
-        let (form, words) = (encoded.form, &encoded.words[..]);
+        let form = encoded.form;
+        let words = &encoded.words[..];
         let register = |field| {
             encoded
                 .accesses
@@ -186,7 +193,8 @@ fn mazes(count: u64) -> impl Iterator<Item = (&'static str, String, Vec<Option<V
 
 #[test]
 fn autowait_keeps_what_a_maze_does_or_refuses() {
-    let (mut built, mut refusals) = (0, Vec::new());
+    let mut built = 0;
+    let mut refusals = Vec::new();
     for (target, source, expected) in mazes(300) {
         let done = completed(target, &format!(".autowait\n{source}"));
         if let Some(refusal) = done.diagnostics.first() {

@@ -129,8 +129,8 @@ fn a_wait_before_a_barrier_must_cover_something() {
             "{before}\nds_write_b32 v0, v1\ns_waitcnt lgkmcnt(1)\ns_barrier {mark}\nds_read_b32 v2, v0\ns_endpgm"
         )
     };
-    let (race, published) =
-        ("//~ s_waitcnt lgkmcnt(0)", "ds_write_b32 v0, v1 offset:4\ns_waitcnt lgkmcnt(0)");
+    let race = "//~ s_waitcnt lgkmcnt(0)";
+    let published = "ds_write_b32 v0, v1 offset:4\ns_waitcnt lgkmcnt(0)";
     let cases = [
         (String::new(), race),
         (published.into(), race),

@@ -66,8 +66,11 @@ impl RandomKernel {
             let mut recent = |all: &[String]| {
                 self.random.choice(all.iter().rev().take(8).collect::<Vec<_>>()).unwrap().clone()
             };
-            let (a, b, s) = (recent(&values.vectors), recent(&values.vectors), recent(&values.scalars));
-            let (new, scalar) = (self.declare('v', 1), self.declare('s', 1));
+            let a = recent(&values.vectors);
+            let b = recent(&values.vectors);
+            let s = recent(&values.scalars);
+            let new = self.declare('v', 1);
+            let scalar = self.declare('s', 1);
             let text = match self.random.u8(..if depth < 2 { 14 } else { 11 }) {
                 0 | 1 => format!("v_xor_b32 {new}, {a}, {b}"),
                 2 => format!("v_xor_b32 {a}, {s}, {b}"),
@@ -117,7 +120,8 @@ impl RandomKernel {
     /// Emits a construct that writes `merged`, and returns its last lines.
     fn diverge(&mut self, kind: u8, values: &Values, [merged, a, b]: [&String; 3], depth: u8) -> String {
         let saved = self.declare('s', self.target.wave.mask_registers());
-        let (compare, label) = (format!("v_cmp_lt_u32 VCC, {a}, {b}"), format!("at_{saved}"));
+        let compare = format!("v_cmp_lt_u32 VCC, {a}, {b}");
+        let label = format!("at_{saved}");
         let (opening, middle, closing) = match kind {
             11 => (
                 format!("{compare}\ns_and_saveexec_MASK {saved}, VCC\nv_mov_b32 {merged}, {a}"),

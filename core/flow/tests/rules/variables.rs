@@ -272,7 +272,8 @@ fn counts_that_are_left_out_are_filled_in() {
                     .max_flat_workgroup_size: 64}\n.end_amdgpu_metadata";
     let source = format!("{KERNEL}.end_amdhsa_kernel\n{metadata}");
     let done = completed("gfx90a", &source);
-    let (descriptor, stated) = (&done.kernels[0].descriptor, &done.metadata[0]);
+    let descriptor = &done.kernels[0].descriptor;
+    let stated = &done.metadata[0];
     assert_eq!([descriptor[KernelField::AccumOffset], descriptor[KernelField::NextFreeVgpr]], [8, 12]);
     assert_eq!((stated.vgpr_count.value, stated.agpr_count.map(|count| count.value)), (12, Some(4)));
     let again = program("gfx90a", &done.listing().unwrap());

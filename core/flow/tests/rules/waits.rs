@@ -262,7 +262,8 @@ fn a_value_that_was_ruled_out_stays_so_in_its_copies() {
             step.replace(" | ", "\n"),
         )
     };
-    let (decrement, race) = ("s_sub_i32 s5, s5, 1", "//~ s_waitcnt lgkmcnt(0)");
+    let decrement = "s_sub_i32 s5, s5, 1";
+    let race = "//~ s_waitcnt lgkmcnt(0)";
     let cases = [
         ("", decrement, ""),
         ("", "s_add_i32 s5, s5, -1", ""),

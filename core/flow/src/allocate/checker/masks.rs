@@ -40,7 +40,8 @@ impl MaskRule {
         let source = |field| {
             op.operand(field).map_or_else(|| (0, op.constant(field)), |registers| (whole(registers), None))
         };
-        let (effects, saves) = (op.effects(), op.is(Traits::SAVE_EXEC));
+        let effects = op.effects();
+        let saves = op.is(Traits::SAVE_EXEC);
         let saved = if saves { op.operand(Field::Dst).map_or(0, whole) } else { 0 };
         let (traits, sources) = match effects.unit {
             Unit::Salu if effects.is(Traits::NOT_SECOND) => {

@@ -39,7 +39,8 @@ fn operands<'a>(
         let may_be_indexed = access.field() != Field::Implicit
             && (op.is(Traits::MOVREL) || in_indexed_block && access.first().is_vector());
         let (name, register, all) = used.map_or((register, register, count), |used| {
-            let (variable, index) = (&program.variables.declared[used.variable], usize::from(used.index));
+            let variable = &program.variables.declared[used.variable];
+            let index = usize::from(used.index);
             let first = Register::COUNT + variable.first_element as usize;
             if may_be_indexed {
                 (first, register.saturating_sub(index), variable.count.into())
@@ -133,7 +134,8 @@ impl Run<'_> {
     fn change_masks(&mut self, op: Op, is_sure: bool, state: &mut State) {
         let rule = MaskRule::new(op, self.program.target.wave.mask_registers());
         let rule = if is_sure { rule } else { rule.unsure() };
-        let (claims, handovers) = (&mut self.claims, &self.handovers);
+        let claims = &mut self.claims;
+        let handovers = &self.handovers;
         self.partial.retain(|&name| {
             let Some((claim, count)) = &mut claims[name] else { return false };
             let is_partial = claim.lanes != EVERY_LANE && handovers[claim.register] == *count;
@@ -238,7 +240,8 @@ impl Forward for Checker<'_, '_> {
 }
 
 pub fn check(flow: &Flow) -> Outcome<()> {
-    let (program, graph) = (flow.program, &flow.graph);
+    let program = flow.program;
+    let graph = &flow.graph;
     let names = Register::COUNT
         + program.variables.declared.iter().map(|variable| usize::from(variable.count)).sum::<usize>();
     let run = Run {

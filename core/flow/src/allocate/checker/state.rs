@@ -111,7 +111,8 @@ impl State {
         joined.claims.sort_by_key(|claim| claim.name);
         joined.written.extend(&other.written);
         joined.strayed.extend(&other.strayed);
-        let (empty, within) = (self.empty & other.empty, self.within & other.within);
+        let empty = self.empty & other.empty;
+        let within = self.within & other.within;
         State {
             empty,
             within,
