@@ -11,11 +11,11 @@ use crate::graph::{BlockId, Exit};
 use crate::op::Op;
 use crate::set::RegisterSet;
 
-/// For the rules, kernels that share their code may reach this many blocks in all, beyond eight times the
-/// program's own.
+/// Kernels that share code are each checked with it. Together they may reach eight times the program's blocks, and this
+/// many more.
 const SPARE_BLOCKS: usize = 100_000;
 
-/// Prints as its name, in backquotes.
+/// A kernel with its code. It prints as its name, in backquotes.
 pub struct Body<'a> {
     pub kernel: &'a Kernel,
     pub name: &'a str,

@@ -22,7 +22,8 @@ pub struct Memos {
     tables: Mutex<HashMap<&'static str, Box<dyn Any + Send>>>,
 }
 
-/// A result that may name instructions of its block.
+/// A result that may name instructions of its block, and so must be rebased when the block has moved by some
+/// instructions.
 pub trait Movable: Copy + Send + 'static {
     fn moved(self, _by: i32) -> Self {
         self
@@ -46,7 +47,7 @@ impl<I: Iterator<Item: Hash> + Clone> Hash for Each<I> {
     }
 }
 
-/// The memos as one program sees them.
+/// The fingerprints of one program's blocks, under which their memos are filed.
 pub struct Fingerprints<'a> {
     memos: &'a Memos,
     /// For each block, its fingerprint and its first instruction.
@@ -73,7 +74,7 @@ impl<'a> Fingerprints<'a> {
     }
 }
 
-/// The results of one analysis. Those that it does not ask for again are dropped with it.
+/// The results of one analysis. When it is dropped, the entries that this run did not use are evicted.
 pub struct Memo<'f, T: Movable> {
     name: &'static str,
     /// `None` where nothing is kept.
@@ -128,7 +129,8 @@ impl<'f, T: Movable> Memo<'f, T> {
 }
 
 impl Memo<'_, ()> {
-    /// Runs `search`, unless it has said of such a block in such a context that there is nothing to find.
+    /// Runs `search`, unless it has found the same block clean in the same context before. It returns whether the block
+    /// is clean.
     #[inline]
     pub fn unless_known_clean(&mut self, block: BlockId, context: impl Hash, search: impl FnOnce() -> bool) {
         let key = self.key(block, context);

@@ -6,7 +6,7 @@ use gcnls_isa::{Bank, Register, Registers};
 
 const WORDS: usize = Register::COUNT / 64;
 
-/// One word longer than the registers need, so that a tuple can always be taken to span two.
+/// A bit for each register. It has a spare word, so that any tuple can be treated as spanning two.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct RegisterSet([u64; WORDS + 1]);
 

@@ -1,6 +1,6 @@
 //! Union-find.
 
-/// Sets of the numbers below some count. The root of each is its least member.
+/// Disjoint sets of the numbers below some count. The root of each set is its least member.
 pub struct UnionFind(Vec<u32>);
 
 impl UnionFind {
@@ -11,7 +11,8 @@ impl UnionFind {
     pub fn root(&mut self, mut member: u32) -> u32 {
         while self.0[member as usize] != member {
             let above = self.0[self.0[member as usize] as usize];
-            (self.0[member as usize], member) = (above, above);
+            self.0[member as usize] = above;
+            member = above;
         }
         member
     }

@@ -1,4 +1,4 @@
-//! Which reads and writes of a register meet.
+//! Reaching definitions and reached uses of one register, for the editor.
 
 use gcnls_asm::{InstructionId, Program};
 use gcnls_isa::{Access, Register};
@@ -35,7 +35,8 @@ impl Search<'_> {
         let graph = self.graph;
         let starts_in_routine = graph.blocks[graph.block_of(start)].routine.is_some();
         let mut is_seen = vec![false; graph.blocks.len()];
-        // The value has come back to these: a call from its return address, and a callee from the routine's return.
+        // The calls that the search has reached from their return address. Only these are followed back from a
+        // routine's entry.
         let mut is_resumed = vec![false; graph.blocks.len()];
         let mut is_passed = vec![false; graph.blocks.len()];
         let mut pending = vec![(graph.block_of(start), Some(start))];

@@ -42,7 +42,7 @@ impl Pressure {
         Pressure { bank, counts: counts.collect() }
     }
 
-    /// The first of the points with the most, and that count.
+    /// The first point with the highest pressure, and that pressure.
     pub fn peak(&self, points: Range<ProgramPoint>) -> (ProgramPoint, u16) {
         points
             .rev()
@@ -140,7 +140,7 @@ impl Extents {
             let mut of_variables = [0; 3];
             for op in body.ops(code.flow) {
                 for (access, used) in code.accesses(op.id).iter().zip(op.variable_uses()) {
-                    // An indexed touch starts before its operand.
+                    // An indexed access covers the whole variable, so it may start before its operand.
                     let first = used.map_or(access.first, |used| {
                         let register =
                             plan.registers[used.operand as usize].1.offset(used.offset.into()).index() as u32;

@@ -1,4 +1,4 @@
-//! The shape of each web of values, and the rules that bind its registers.
+//! The shape of each web, and the constraints on its registers.
 
 use std::ops::RangeInclusive;
 
@@ -11,36 +11,39 @@ use super::{Outcome, refuse};
 use crate::hazards::is_faulty_amount;
 use crate::op::Op;
 
-/// A web, as something to be placed. Its base is the register of its lowest element.
+/// A web as the colouring sees it: `width` consecutive registers. Its *base* is the first, which holds element
+/// `lowest`.
 pub struct Bundle {
     pub variable: VariableId,
     pub lowest: u16,
     pub width: u16,
     pub start: ProgramPoint,
-    /// The kernels, functions and routines in which it is live, without those that it only passes by.
+    /// The kernels, functions and routines in which it is live, without those across whose calls it is live.
     pub functions: Vec<usize>,
-    /// The sum of its segments.
+    /// The total length of its segments.
     pub weight: u64,
     /// A bit for each remainder modulo eight that its base may have.
     pub remainders: u8,
-    /// The other side of each VOPD rule: an own element, a register or another web's element, and the banks.
+    /// What VOPD asks of it: one of its elements, the operand whose register bank that must avoid, and the number of
+    /// banks.
     pub apart: Vec<(u16, Side, u16)>,
 }
 
+/// The other operand of a VOPD constraint: a physical register, or an element of a web.
 #[derive(Clone, Copy)]
 pub enum Side {
     Number(u16),
     Element(usize, u16),
 }
 
-/// Where each kernel, function or routine starts in the line, and where the last ends.
+/// The first point of each kernel, function and routine, and then the end of the last.
 pub fn function_bounds(code: &LinearCode) -> Vec<ProgramPoint> {
     code.flow.graph.functions().map(|blocks| code.starts[blocks[0]]).chain([code.end]).collect()
 }
 
 pub fn functions_of(function_bounds: &[ProgramPoint], segment: &Segment) -> RangeInclusive<usize> {
-    let cut_before = |point| function_bounds.partition_point(|&cut| cut <= point) - 1;
-    cut_before(segment.start)..=cut_before(segment.end - 1)
+    let function_at = |point| function_bounds.partition_point(|&bound| bound <= point) - 1;
+    function_at(segment.start)..=function_at(segment.end - 1)
 }
 
 pub fn bundles(code: &LinearCode, intervals: &LiveIntervals) -> Outcome<Vec<Bundle>> {
@@ -101,8 +104,8 @@ pub fn remainders_that(hold: impl Fn(&u16) -> bool) -> u8 {
     (0..8).filter(hold).map(|remainder| 1 << remainder).sum()
 }
 
-/// VGPRs are given out in eights, so no other than the last of eight can end an allocation. A tuple so full of
-/// amounts that one has to lie there is left to the `hazard` rule.
+/// On gfx90a, the amount of a 64-bit shift must not be in the last allocated VGPR. VGPRs are allocated in eights, so
+/// avoiding the last of every eight is enough. A tuple for which that is impossible is left to the `hazard` rule.
 fn avoid_faulty_shifts(code: &LinearCode, intervals: &LiveIntervals, bundles: &mut [Bundle]) {
     let program = code.program;
     for op in Op::all(program).filter(|op| op.is(Traits::SHIFT64)) {

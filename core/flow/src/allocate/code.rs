@@ -1,4 +1,5 @@
-//! The program as the allocator sees it: its blocks in one line, and each instruction as the cells that it touches.
+//! The program as the allocator sees it: the blocks in one linear order, and each instruction as the cells that it
+//! reads and writes.
 
 use std::ops::Range;
 
@@ -11,13 +12,15 @@ use crate::flow::Flow;
 use crate::graph::{Block, BlockId};
 use crate::op::Op;
 
-/// Something that holds 32 bits in each lane: a physical register by its index, then the elements of variables.
+/// The unit of liveness: one physical register, or one element of a variable. Registers are numbered first, by their
+/// index, and elements from [`FIRST_ELEMENT`].
 pub type Cell = u32;
 pub const FIRST_ELEMENT: Cell = Register::COUNT as Cell;
 
-/// Each instruction in the line has two points: it reads at the even one, and writes at the next.
+/// A position in the linear order. Each instruction has two: it reads at the even one, and writes at the next.
 pub type ProgramPoint = u32;
 
+/// One operand of an instruction, as a range of cells.
 #[derive(Clone, Copy)]
 pub struct CellAccess {
     pub first: Cell,
@@ -42,9 +45,9 @@ pub struct LinearCode<'f, 'a> {
     pub flow: &'f Flow<'a>,
     pub program: &'a Program,
     accesses: Vec<CellAccess>,
-    /// Where each instruction's touches start.
+    /// For each instruction, the index of its first entry in `accesses`.
     bounds: Vec<u32>,
-    /// For each block.
+    /// The first point of each block.
     pub starts: Vec<ProgramPoint>,
     pub end: ProgramPoint,
     /// For each cell, a point before which no path has written it. Lanes that were never written hold no value.
@@ -116,8 +119,8 @@ impl<'f, 'a> LinearCode<'f, 'a> {
         let bank = access.first().bank();
         if let Some(used) = used {
             let count = declared[used.variable].count;
-            (cells.first, cells.is_partial) =
-                (self.first_cell(used.variable), cells.is_partial || count > cells.count);
+            cells.first = self.first_cell(used.variable);
+            cells.is_partial |= count > cells.count;
             cells.count = count;
         } else if declared.iter().any(|variable| variable.bank == bank && variable.pinned.is_none())
             && !op.accesses().any(|other| other.field() == Field::Implicit && other.first().bank() == bank)
@@ -145,7 +148,8 @@ impl<'f, 'a> LinearCode<'f, 'a> {
         let graph = &self.flow.graph;
         let mut is_called = vec![false; graph.routines.len()];
         for (id, block) in graph.in_order() {
-            // Routines come last in the line, and may run in any order.
+            // Routines come last in the linear order and may run in any order, so a write in one counts from the start
+            // of the first.
             let routines_start = block.routine.map(|_| self.starts[graph.blocks_of(0)[0]]);
             let mut note = |cell: usize, point| {
                 earliest_writes[cell] = earliest_writes[cell].min(routines_start.unwrap_or(point))
@@ -164,6 +168,7 @@ impl<'f, 'a> LinearCode<'f, 'a> {
                 }
             }
         }
+        // A write anywhere in a loop reaches the whole loop over the back edge.
         let loops: Vec<_> = graph.loops().map(|blocks| self.points_of(blocks)).collect();
         for earliest_write in &mut earliest_writes {
             let around = loops.get(loops.partition_point(|span| span.end <= *earliest_write));
@@ -194,7 +199,7 @@ impl<'f, 'a> LinearCode<'f, 'a> {
         start..start + 2 * (block.last.0 - block.first.0 + 1)
     }
 
-    /// The points of some blocks that lie side by side in the line.
+    /// The points of blocks that are consecutive in the linear order.
     pub fn points_of(&self, blocks: &[BlockId]) -> Range<ProgramPoint> {
         self.starts[blocks[0]]..self.points(blocks[blocks.len() - 1]).end
     }

@@ -1,4 +1,7 @@
-//! Chooses a register for each web of values: the fewest registers first, and then the least reuse in a hurry.
+//! Chooses the registers of each web, by first fit.
+//!
+//! The first aim is the fewest registers: several orders are tried, each under a limit one lower than the best so far.
+//! The second is to reuse a register as late as that count allows, which saves waits and wait states.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,14 +20,15 @@ use super::intervals::{LiveIntervals, Segment};
 use crate::graph::BlockId;
 use crate::union_find::UnionFind;
 
-/// A register that has rested this many points is past every hazard, and most loads into it have landed.
+/// A register that has been free for this many points is past every hazard, and most loads into it have landed.
 const REUSE_DISTANCE: ProgramPoint = 48;
 
-/// The search for fewer registers retries this often at most, and less where that would place more webs.
+/// The search for fewer registers retries at most this often, and places at most [`RETRIED_WEBS`] webs in all its
+/// retries.
 const MOST_RETRIES: usize = 128;
 const RETRIED_WEBS: usize = 100_000;
 
-/// A number of registers for each kernel or function, by its place in the line.
+/// A number of registers for each kernel or function, by its index in the linear order.
 type Counts = BTreeMap<usize, u16>;
 
 impl Bundle {
@@ -33,9 +37,10 @@ impl Bundle {
     }
 }
 
+/// The order in which an attempt places the webs.
 #[derive(Clone, Copy, PartialEq)]
 enum Order {
-    /// Gives the least where every value is one register with one segment.
+    /// By their starts, which is optimal where every value is one register with one segment.
     Time,
     Width,
     Weight,
@@ -51,8 +56,17 @@ const ORDERS: [Order; 4] = [Order::Time, Order::Width, Order::Declaration, Order
 #[derive(Default)]
 struct Region {
     members: Vec<usize>,
-    /// The functions in which they are live, or which they may pass by, in order.
+    /// The functions in which they are live, or across whose calls they may be, in order.
     spanned: Vec<usize>,
+}
+
+/// An attempt that gave every web its registers.
+struct Solution {
+    /// The registers that each function then needs.
+    extents: Counts,
+    order: Order,
+    /// Each web with its base, in the order in which they were placed.
+    bases: Vec<(usize, Option<u16>)>,
 }
 
 struct Colouring<'l> {
@@ -106,35 +120,21 @@ impl Colouring<'_> {
         Some(self.bases[web]? + index - self.bundles[web].lowest)
     }
 
-    /// Kernels that share no value are coloured one by one, so that each gets its own least.
+    /// Kernels that share no value are coloured one by one, so that each gets its own lowest count.
     fn bank(&mut self, code: &LinearCode, bank: Bank, members: &[usize]) -> Outcome<()> {
         let function_bounds = function_bounds(code);
         let pressure = Pressure::new(code, self.intervals, bank);
-        let mut physical = vec![Vec::new(); function_bounds.len()];
-        let live = self.intervals.physical.iter().map(|segment| (LiveKind::Live, segment));
-        for (kind, segment) in live
-            .chain(self.intervals.physical_across_calls.iter().map(|segment| (LiveKind::AcrossCall, segment)))
-        {
-            if let Some((_, index)) = allocatable(segment.index.into()).filter(|found| found.0 == bank) {
-                for function in functions_of(&function_bounds, segment) {
-                    let (start, end) = (
-                        segment.start.max(function_bounds[function]),
-                        segment.end.min(function_bounds[function + 1]),
-                    );
-                    physical[function].push((kind, Segment { index, start, end }));
-                }
-            }
-        }
+        let physical = physical_segments(self.intervals, bank, &function_bounds);
         for Region { members, spanned } in self.regions(code, members) {
             let functions: BTreeSet<_> =
                 members.iter().flat_map(|&web| &self.bundles[web].functions).copied().collect();
             let Some(&first) = functions.first() else { continue };
-            let line = function_bounds[spanned[0]]..function_bounds[spanned[spanned.len() - 1] + 1];
+            let extent = function_bounds[spanned[0]]..function_bounds[spanned[spanned.len() - 1] + 1];
             let fixed = spanned.iter().flat_map(|&function| &physical[function]);
             let held = members.iter().flat_map(|&web| self.intervals.webs[web].segments_by_kind());
             let segments =
                 held.flat_map(|(_, segments)| segments).chain(fixed.clone().map(|(_, segment)| segment));
-            let mut interference = Interference::new(line, segments.map(|segment| segment.start));
+            let mut interference = Interference::new(extent, segments.map(|segment| segment.start));
             for &(kind, Segment { index, start, end }) in fixed {
                 interference.take(kind, start..end, NumberSet::one(index));
             }
@@ -158,7 +158,7 @@ impl Colouring<'_> {
         Ok(())
     }
 
-    /// Sorts webs into sets whose functions neither a web nor a call ties to those of another set.
+    /// Partitions the webs, so that no web and no call connects the functions of two regions.
     fn regions(&self, code: &LinearCode, members: &[usize]) -> impl Iterator<Item = Region> + use<> {
         let graph = &code.flow.graph;
         let count = graph.functions().count();
@@ -184,7 +184,8 @@ impl Colouring<'_> {
         regions.into_values()
     }
 
-    /// Finds a colouring, then lowers each function's count towards its `least`. Says whether any fits.
+    /// Finds a colouring, then lowers each function's count towards its lower bound in `least`. Tells whether any fits
+    /// in `size` registers.
     fn region(&mut self, members: &[usize], fixed: &Interference, least: &Counts, size: u16) -> bool {
         let retries = (RETRIED_WEBS / members.len() / least.len()).min(MOST_RETRIES);
         let orders = || ORDERS.into_iter().chain(std::iter::repeat_n(Order::Hardest, retries));
@@ -193,7 +194,11 @@ impl Colouring<'_> {
         let mut attempt = |order, limits: &Counts| {
             self.arrange(&mut queue, members, order);
             let extents = self.attempt(&queue, fixed.clone(), order, limits, 0)?;
-            Some((extents, order, queue.iter().map(|&web| (web, self.bases[web])).collect::<Vec<_>>()))
+            Some(Solution {
+                extents,
+                order,
+                bases: queue.iter().map(|&web| (web, self.bases[web])).collect(),
+            })
         };
         let fits = least.values().all(|&least| least <= size);
         let Some(mut best) = orders().take_while(|_| fits).find_map(|order| attempt(order, &roomy)) else {
@@ -201,13 +206,14 @@ impl Colouring<'_> {
         };
         for (function, &least) in least.iter().take(MOST_RETRIES) {
             for order in orders().skip(1) {
-                let mut limits = best.0.clone();
+                let mut limits = best.extents.clone();
                 let Some(limit) = limits.get_mut(function).filter(|limit| **limit > least) else { break };
                 *limit -= 1;
                 best = attempt(order, &limits).unwrap_or(best);
             }
         }
-        let (extents, order, bases) = best;
+        // Within the best count, place the webs once more with their reuse spread out.
+        let Solution { extents, order, bases } = best;
         let queue: Vec<_> = bases.iter().map(|&(web, _)| web).collect();
         if self.attempt(&queue, fixed.clone(), order, &extents, REUSE_DISTANCE).is_none() {
             bases.into_iter().for_each(|(web, base)| self.bases[web] = base);
@@ -215,7 +221,7 @@ impl Colouring<'_> {
         true
     }
 
-    /// `queue` is the order of the attempt before.
+    /// Sorts the webs for an attempt. On entry, `queue` holds the order of the attempt before.
     fn arrange(&self, queue: &mut Vec<usize>, members: &[usize], order: Order) {
         if order != Order::Hardest {
             *queue = members.to_vec();
@@ -228,8 +234,8 @@ impl Colouring<'_> {
         }
     }
 
-    /// Gives each web the lowest base that is free, and has rested if one has. Returns the registers used,
-    /// unless a web is left without.
+    /// Gives each web the lowest base that is free for `distance` points around its segments, or else the lowest that
+    /// is free at all. Returns the registers used, or `None` if a web gets none.
     fn attempt(
         &mut self,
         queue: &[usize],
@@ -327,6 +333,30 @@ impl Colouring<'_> {
             }
         }
     }
+}
+
+/// The segments of a bank's physical registers in each function, with `index` as the register's number.
+fn physical_segments(
+    intervals: &LiveIntervals,
+    bank: Bank,
+    function_bounds: &[ProgramPoint],
+) -> Vec<Vec<(LiveKind, Segment)>> {
+    let mut physical = vec![Vec::new(); function_bounds.len()];
+    for (kind, segments) in
+        [(LiveKind::Live, &intervals.physical), (LiveKind::AcrossCall, &intervals.physical_across_calls)]
+    {
+        for segment in segments {
+            let Some((_, index)) = allocatable(segment.index.into()).filter(|found| found.0 == bank) else {
+                continue;
+            };
+            for function in functions_of(function_bounds, segment) {
+                let start = segment.start.max(function_bounds[function]);
+                let end = segment.end.min(function_bounds[function + 1]);
+                physical[function].push((kind, Segment { index, start, end }));
+            }
+        }
+    }
+    physical
 }
 
 /// The elements of a tuple mostly live and die together.

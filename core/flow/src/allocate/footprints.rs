@@ -10,7 +10,7 @@ use crate::graph::{BlockId, Exit};
 
 #[derive(Clone)]
 pub struct Footprint {
-    /// The cells that it may write. A value in any other passes the routine by.
+    /// The cells that it may write. A value in any other is live across the call.
     pub written: FixedBitSet,
     /// Itself and the routines that it can call.
     routines: FixedBitSet,
@@ -30,7 +30,7 @@ impl Footprint {
         !self.has_unseen_code && !(mask..mask + Cell::from(code.mask_width())).any(|cell| self.writes(cell))
     }
 
-    /// The parts of the line that can run while a value passes by.
+    /// The points that can run during a call of it.
     pub fn points(&self, code: &LinearCode) -> Vec<Range<ProgramPoint>> {
         let mut runs: Vec<Range<ProgramPoint>> = Vec::new();
         for routine in self.routines.ones() {
@@ -44,7 +44,7 @@ impl Footprint {
     }
 
     fn unite(&mut self, callee: &Footprint) -> bool {
-        // All else follows from the routines.
+        // The other fields depend only on the set of routines.
         if callee.routines.is_subset(&self.routines) {
             return false;
         }

@@ -59,8 +59,10 @@ fn needed(flow: &Flow, plan: &Plan) -> Outcome<Vec<(StepId, String)>> {
     Ok(insertions)
 }
 
-/// Whether two instructions share one of these registers under different names.
+/// Whether two instructions use one of these registers under different names, so that the author cannot see the
+/// dependency.
 pub fn is_hidden(one: Op, other: Op, registers: Registers) -> bool {
+    // Two operands belong to the same variable if their names lie equally far from their registers.
     let distance = |(access, name): (Access, u32)| name.wrapping_sub(access.first().index() as u32);
     let only_writes = one.writes_any(registers);
     let shares = |(access, _): &(Access, u32)| {

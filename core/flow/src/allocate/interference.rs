@@ -20,7 +20,7 @@ impl NumberSet {
         self.0[usize::from(number / 128)] >> (number % 128) & 1 == 1
     }
 
-    /// Each number less `by`.
+    /// The set with `by` subtracted from each number.
     pub fn lowered(self, by: u16) -> NumberSet {
         let [low, high] = self.0;
         match by {
@@ -47,7 +47,8 @@ struct TreeNode {
     ever: NumberSet,
 }
 
-/// Two segments meet only if one holds the other's start, so only the starts need leaves.
+/// Two segments overlap only if one contains the start of the other, so the tree has a leaf for each start, not for
+/// each point.
 #[derive(Clone)]
 struct SegmentTree {
     points: Range<ProgramPoint>,
@@ -92,11 +93,12 @@ impl SegmentTree {
     }
 }
 
-/// How a value holds its register for some points.
+/// The two ways in which a value occupies its register.
 #[derive(Clone, Copy, PartialEq)]
 pub enum LiveKind {
     Live,
-    /// It is live across a call of the routine that has these points. Two such values meet only at their own calls.
+    /// It is live across a call of the routine that has these points. Two such values do not interfere here, as they
+    /// may belong to different calls.
     AcrossCall,
 }
 
@@ -130,7 +132,8 @@ impl Interference {
     }
 }
 
-/// Visits the nodes that make up some leaves, with `true`, and those above the first and the last.
+/// Visits with `true` the fewest nodes that together cover `leaves`, and with `false` the paths from the first and the
+/// last leaf to the root.
 #[inline]
 fn cover(leaves: Range<usize>, mut visit: impl FnMut(usize, bool)) {
     let (mut low, mut high) = (leaves.start, leaves.end);
@@ -146,7 +149,10 @@ fn cover(leaves: Range<usize>, mut visit: impl FnMut(usize, bool)) {
         if last != first {
             visit(last, false);
         }
-        (low, high, first, last) = (low.div_ceil(2), high / 2, first / 2, last / 2);
+        low = low.div_ceil(2);
+        high /= 2;
+        first /= 2;
+        last /= 2;
     }
 }
 

@@ -1,11 +1,12 @@
-//! Lane-aware liveness of variables, and the webs of values that must lie side by side.
+//! Live intervals of variables and physical registers, lane by lane.
 //!
-//! Going backwards, each live cell carries the masks whose lanes a later read needs. A write serves the lanes of
-//! EXEC, and an instruction that makes a mask replaces it by those that it came from. The value begins at the
-//! write that leaves no lane in need, so a name that is used again has separate intervals, as in SSA form.
+//! A vector write changes only the lanes of EXEC, so it need not end the older value. Going backwards, each live cell
+//! therefore carries the masks in whose lanes a later read needs it. A write removes EXEC from that set, and an
+//! instruction that computes a mask replaces it by the masks that it came from. The value begins at the write that
+//! empties the set, so a name that is used again gets separate intervals, as in SSA form.
 //!
-//! A routine is scanned once. At its returns, the cells that it writes are live if any caller reads them. All other
-//! values pass it by: they are live on both sides of the call, and keep clear of what is live inside the routine.
+//! A routine is scanned once. At its returns, the cells that it writes are live if any caller reads them. Any other
+//! value is *live across the call*: it is live on both sides, and interferes with all that is live inside the routine.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -21,7 +22,8 @@ use super::webs::{WebBuilder, WebNode};
 use crate::graph::{BlockId, Exit, RoutineId};
 use crate::op::Op;
 
-/// The masks that hold the lanes in which a value is needed, in order; `None` for every lane.
+/// The lanes in which a value is needed, as a sorted set of masks. `None` is every lane, which is also what a set that
+/// overflows becomes.
 #[derive(Clone, PartialEq)]
 pub struct NeededLanes(Option<ArrayVec<Cell, 4>>);
 
@@ -29,21 +31,22 @@ impl NeededLanes {
     const ALL: NeededLanes = NeededLanes(None);
 
     fn add(&mut self, masks: Option<&[Cell]>) {
-        let fits = |own: &mut ArrayVec<Cell, 4>| {
-            masks.is_some_and(|masks| {
-                masks.iter().all(|mask| {
-                    own.binary_search(mask).map_or_else(|at| own.try_insert(at, *mask).is_ok(), |_| true)
-                })
-            })
-        };
-        self.0.take_if(|own| !fits(own));
+        let Some(own) = &mut self.0 else { return };
+        let Some(masks) = masks else { return *self = NeededLanes::ALL };
+        for &mask in masks {
+            if let Err(at) = own.binary_search(&mask)
+                && own.try_insert(at, mask).is_err()
+            {
+                return *self = NeededLanes::ALL;
+            }
+        }
     }
 }
 
 /// The cells that are live at one point, in order.
 pub type LiveCells = Vec<(Cell, NeededLanes)>;
 
-/// A time for which one element of a variable, or one physical register, is in use.
+/// The points `start..end` at which one element of a variable, or one physical register, is live.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Segment {
     pub index: u16,
@@ -51,11 +54,12 @@ pub struct Segment {
     pub end: ProgramPoint,
 }
 
-/// Values of one variable that operands tie together: each lies at the same distance from its index.
+/// The values of one variable that operands tie together. They get consecutive registers, in the order of their
+/// indexes.
 pub struct Web {
     pub variable: VariableId,
     pub segments: Vec<Segment>,
-    /// The points of the routines that its values pass by.
+    /// The points of the routines across whose calls its values are live.
     pub across_calls: Vec<Segment>,
 }
 
@@ -64,13 +68,15 @@ impl Web {
         [(LiveKind::Live, &self.segments), (LiveKind::AcrossCall, &self.across_calls)]
     }
 
-    /// Joins the segments of an element that meet, and puts those that start and end together side by side.
+    /// Merges the overlapping segments of each element, and sorts those with the same points next to each other.
     pub fn tidy(&mut self) {
         for segments in [&mut self.segments, &mut self.across_calls] {
             segments.sort_unstable();
             segments.dedup_by(|later, earlier| {
                 let meets = later.index == earlier.index && later.start <= earlier.end;
-                earlier.end = if meets { earlier.end.max(later.end) } else { earlier.end };
+                if meets {
+                    earlier.end = earlier.end.max(later.end);
+                }
                 meets
             });
             segments.sort_unstable_by_key(|segment| (segment.start, segment.end));
@@ -81,12 +87,12 @@ impl Web {
 #[derive(Default)]
 pub struct LiveIntervals {
     pub webs: Vec<Web>,
-    /// For each variable operand.
+    /// The web of each variable operand.
     pub web_of: Vec<usize>,
-    /// With the register's index in the flat space.
+    /// The segments of physical registers, whose `index` is that of [`gcnls_isa::Register::index`].
     pub physical: Vec<Segment>,
     pub physical_across_calls: Vec<Segment>,
-    /// What is live where each block starts, and then where each routine returns.
+    /// What is live at each *boundary*: the start of each block, and after those the return of each routine.
     pub at_starts: Vec<LiveCells>,
 }
 
@@ -107,6 +113,7 @@ impl LiveIntervals {
     }
 }
 
+/// A cell that is live where the scan stands, with the web that it belongs to and the end of its segment.
 struct Live {
     cell: Cell,
     need: NeededLanes,
@@ -114,6 +121,7 @@ struct Live {
     end: ProgramPoint,
 }
 
+/// The backward scan. It runs to a fixed point, and then once more with a [`WebBuilder`] to record the segments.
 struct Scan<'c, 'f, 'a> {
     code: &'c LinearCode<'f, 'a>,
     reaches: Vec<Reach>,
@@ -124,9 +132,9 @@ struct Scan<'c, 'f, 'a> {
     /// As in [`LiveIntervals`].
     at_starts: Vec<LiveCells>,
     live: Vec<Live>,
-    /// For each cell, its place in `live`.
+    /// For each cell, its index in `live`.
     slots: Vec<Option<u32>>,
-    /// Every mask that a need in `live` may name.
+    /// Every mask that the needed lanes in `live` may name.
     masks: Vec<Cell>,
 }
 
@@ -193,7 +201,8 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
         }
     }
 
-    /// Adds `live` to one of `at_starts`, and tells whether that grew. What was live stays so, which bounds the search.
+    /// Adds `live` to the set of a boundary, and tells whether that grew. Sets only grow, so the fixed point is
+    /// reached.
     fn record(&mut self, boundary: usize) -> bool {
         for (cell, need) in self.at_starts[boundary].clone() {
             self.entry(cell, 0, 0).need.add(need.0.as_deref());
@@ -236,10 +245,9 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
     fn remove(&mut self, cell: Cell) -> Option<Live> {
         let slot = self.slots[cell as usize].take()?;
         let removed = self.live.swap_remove(slot as usize);
-        self.live
-            .get(slot as usize)
-            .into_iter()
-            .for_each(|moved| self.slots[moved.cell as usize] = Some(slot));
+        if let Some(moved) = self.live.get(slot as usize) {
+            self.slots[moved.cell as usize] = Some(slot);
+        }
         Some(removed)
     }
 
@@ -261,7 +269,8 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
         }
     }
 
-    /// Makes the cells of one of `at_starts` live at the point `end`, if `need` says in which lanes.
+    /// Makes the cells of a boundary live at the point `end`. `need` translates their lanes, or drops a cell with
+    /// `None`.
     fn inherit(
         &mut self,
         boundary: usize,
@@ -276,12 +285,14 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
                     builder.as_ref().map_or(0, |builder| builder.first_nodes[boundary] + rank as WebNode);
                 let live = self.entry(cell, node, end);
                 live.need.add(need.0.as_deref());
-                builder.iter_mut().for_each(|builder| builder.unite(cell, live.node, node));
+                if let Some(builder) = &mut builder {
+                    builder.unite(cell, live.node, node);
+                }
             }
         }
     }
 
-    /// Makes live what the routine at `entry` reads, and what passes it by.
+    /// Makes live what the routine at `entry` reads, and what is live across the call.
     fn enter_from_routine(&mut self, call: BlockId, entry: BlockId, mut builder: Option<&mut WebBuilder>) {
         let code = self.code;
         let end = self.code.points(call).end;
@@ -290,9 +301,9 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
         self.inherit(entry, end, builder.as_deref_mut(), |_, need| Some(need));
         if footprint.has_unseen_code {
             self.expose_named_registers(call);
-            builder.iter_mut().for_each(|builder| {
-                builder.across_calls.extend(self.named[call].iter().map(|&cell| (0, cell, routine)))
-            });
+            if let Some(builder) = &mut builder {
+                builder.across_calls.extend(self.named[call].iter().map(|&cell| (0, cell, routine)));
+            }
         }
         let Some(address) = code.flow.graph.blocks[call].next else { return };
         self.inherit(address, end, builder.as_deref_mut(), |cell, need| {
@@ -320,10 +331,9 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
         let block = graph.blocks[id];
         let end = self.code.points(id).end;
         if block.exit == Exit::Call {
-            graph
-                .callees(id)
-                .iter()
-                .for_each(|&entry| self.enter_from_routine(id, entry, builder.as_deref_mut()));
+            for &entry in graph.callees(id) {
+                self.enter_from_routine(id, entry, builder.as_deref_mut());
+            }
         } else {
             let returns =
                 block.routine.filter(|_| block.exit.may_return()).map(|routine| self.return_of(routine));
@@ -360,7 +370,9 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
             for cell in access.cells() {
                 let node = access.operand.unwrap_or(0);
                 let live = self.entry(cell, node, point + 2);
-                builder.iter_mut().for_each(|builder| builder.unite(cell, live.node, node));
+                if let Some(builder) = &mut builder {
+                    builder.unite(cell, live.node, node);
+                }
                 if self.begins_here(cell, access, op, point)
                     && let (Some(live), Some(builder)) = (self.remove(cell), builder.as_deref_mut())
                 {
@@ -374,7 +386,9 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
                 let node = access.operand.unwrap_or(0);
                 let live = self.entry(cell, node, point + 1);
                 live.need.add(lanes.filter(|_| access.is_vector));
-                builder.iter_mut().for_each(|builder| builder.unite(cell, live.node, node));
+                if let Some(builder) = &mut builder {
+                    builder.unite(cell, live.node, node);
+                }
                 if self.code.earliest_writes[cell as usize] > point
                     && let (Some(live), Some(builder)) = (self.remove(cell), builder.as_deref_mut())
                 {
@@ -384,7 +398,8 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
         }
     }
 
-    /// Takes the lanes that a write serves from its cell's need, and tells whether none of an older value is left.
+    /// Removes the lanes that a write covers from those in which its cell is needed, and tells whether the older value
+    /// is dead.
     fn begins_here(&mut self, cell: Cell, access: &CellAccess, op: Op, point: ProgramPoint) -> bool {
         let reach = self.reaches[point as usize / 2];
         let is_first = self.code.earliest_writes[cell as usize] > point;
@@ -399,7 +414,7 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
         is_first || serves_all && !access.is_partial || need.0.as_ref().is_some_and(|masks| masks.is_empty())
     }
 
-    /// Restates each need in the masks as they were before `op`.
+    /// Rewrites all needed lanes in terms of the masks before `op`.
     fn trace_masks(&mut self, op: Op) {
         let changes =
             self.masks.iter().filter_map(|&mask| Some((mask, self.code.mask_written(op, mask)?.cover())));

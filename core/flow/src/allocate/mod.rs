@@ -1,7 +1,20 @@
 //! Gives register variables their registers, and inserts the waits and wait states that a program lacks.
 //!
-//! Every decision goes into a [`Plan`], and the assembler walks the source again with it, so that there is one
-//! encoder and one evaluator. A checker that shares none of this reasoning then proves the result.
+//! The allocator is a first-fit colouring of live intervals. It never spills, splits or copies: the author's
+//! instructions stay as they are, and a program that does not fit is an error.
+//!
+//! 1. `code` lays the blocks out in reverse postorder and numbers the program points.
+//! 2. `intervals` solves liveness backwards, lane by lane with the help of `masks`. `webs` joins the definitions and
+//!    uses between which a value flows, and the elements that one operand names together.
+//! 3. `validate` refuses code in which a value could be live in code that cannot be seen.
+//! 4. `bundles` gives each web its width and its constraints: alignment, VOPD banks and hardware bugs.
+//! 5. `colour` gives each bundle the lowest registers that `interference` shows to be free. It tries several orders and
+//!    keeps the one that needs the fewest registers.
+//! 6. `budget` works out the descriptor's counts, or explains why the stated ones are too small.
+//!
+//! Every decision goes into a [`Plan`], and the source is assembled again with it, so that there is one encoder and one
+//! evaluator. `checker`, which shares none of this reasoning, proves the result. `insert` then adds waits and padding
+//! in the same way, round by round, until none is missing.
 
 mod budget;
 mod bundles;
@@ -28,12 +41,12 @@ use self::intervals::LiveIntervals;
 use crate::Depth;
 use crate::flow::Flow;
 
-/// What is inserted can call for more, as when it splits a clause.
+/// An insertion can make another necessary, as when it splits a clause. After this many rounds, the program is refused.
 const MOST_ROUNDS: usize = 16;
 
 /// Finishes a program that has variables or `.autowait`. `walk` assembles its source again under a plan.
 ///
-/// What stands in the way is added to the program's diagnostics.
+/// Errors and warnings are added to the program's diagnostics.
 pub fn complete(program: &mut Program, walk: &mut dyn FnMut(&mut Program, &Plan)) {
     let mut warnings = Vec::new();
     if let Err(errors) = try_to_complete(program, walk, &mut warnings) {
@@ -46,7 +59,7 @@ pub fn complete(program: &mut Program, walk: &mut dyn FnMut(&mut Program, &Plan)
 
 type Outcome<T> = Result<T, Vec<Diagnostic>>;
 
-/// Walks the source again under a plan.
+/// Assembles the source again under a plan.
 type Reassemble<'a> = &'a mut dyn FnMut(&mut Program, &Plan) -> Outcome<()>;
 
 fn try_to_complete(
@@ -63,7 +76,7 @@ fn try_to_complete(
     let mut reassemble = |program: &mut Program, plan: &Plan| {
         let had_errors = program.has_errors();
         walk(program, plan);
-        // An error of this walk is the whole explanation.
+        // The new error is already among the program's diagnostics.
         if program.has_errors() && !had_errors { Err(Vec::new()) } else { check_unchanged(program, &written) }
     };
     if has_variables {
@@ -94,7 +107,8 @@ fn written_instructions(program: &Program) -> Vec<(Form, Span)> {
     written.map(|instruction| (instruction.form, program.span(instruction.step))).collect()
 }
 
-/// A plan suits only the instructions that it was made for.
+/// A plan is valid only for the instructions that it was made for, and a condition on a register count or a code size
+/// can change them.
 fn check_unchanged(program: &Program, before: &[(Form, Span)]) -> Outcome<()> {
     let after = written_instructions(program);
     let shared = before.iter().zip(&after).take_while(|(old, new)| old.0.name() == new.0.name()).count();

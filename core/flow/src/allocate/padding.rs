@@ -15,7 +15,8 @@ use crate::hazards::{
 };
 use crate::op::Op;
 
-/// Enough for any hazard, on both sides of whatever the search for hazards cannot look into.
+/// Padding that ends any hazard, on both sides of what the search for hazards cannot look into: unseen code and indexed
+/// registers.
 pub fn blind_spots(flow: &Flow) -> Outcome<Insertions> {
     let mut borders: Vec<_> =
         function_entries(flow).into_iter().map(|entry| flow.graph.blocks[entry].first).collect();
@@ -95,8 +96,8 @@ struct Pad {
     lines: String,
 }
 
-/// Each remedy goes just before the second instruction, where it also serves as many later pairs as it can.
-/// What is `planned` already counts as one wait state each.
+/// The padding for every violation. Each remedy goes just before the second instruction, where it also serves the most
+/// later pairs. Each insertion that is `planned` already counts as one wait state.
 pub fn wait_states(flow: &Flow, is_automatic: bool, planned: &Insertions) -> Insertions {
     let mut violations = violations(flow, Purpose::Pad);
     violations.retain(|violation| is_automatic || stems_from_allocation(flow, violation));
@@ -105,7 +106,8 @@ pub fn wait_states(flow: &Flow, is_automatic: bool, planned: &Insertions) -> Ins
     let blind_spots: Vec<_> =
         planned.iter().filter(|(_, lines)| lines.ends_with(&worst_case)).map(|&(id, _)| id).collect();
     violations.retain(|violation| blind_spots.binary_search(&violation.second).is_err());
-    // A copy reads the source of the second instruction, so it needs the same waits and comes after them.
+    // The `v_mov` of [`Remedy::Valu`] reads a source of the second instruction, so it needs the same waits and comes
+    // after them.
     violations.sort_by_key(|violation| {
         (violation.second, violation.remedy == Remedy::Valu, Reverse(violation.shortfall()))
     });

@@ -1,5 +1,7 @@
-//! Keeps every distance that the code relies on while waits go in: a number is adjusted where one serves only that
-//! distance, a wait leaves a jump table or a clause for the instruction that leads there, and anything else is refused.
+//! Keeps every distance that the code relies on while waits are inserted.
+//!
+//! A number that serves only one distance is adjusted. A wait inside a jump table or a clause is hoisted to the jump or
+//! the `s_clause` before it. Any other change of a distance is refused.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +20,7 @@ pub struct Placement {
     hoisted: Hoisted,
 }
 
-/// What stands before a jump for the sake of its table, or before an `s_clause`.
+/// What has been moved out of jump tables and clauses, by the step before which it now stands.
 #[derive(Clone, Default, PartialEq)]
 struct Hoisted {
     waits: BTreeMap<StepId, Waits>,
@@ -61,7 +63,7 @@ impl Placement {
     }
 }
 
-/// In the order of their places.
+/// The inserted instructions, in the order of their addresses.
 fn inserted(program: &Program) -> Vec<Inserted<'_>> {
     let mut ops: Vec<_> = Op::all(program).filter(|op| op.origin() == Origin::Inserted).collect();
     ops.sort_by_key(|op| op.step());
@@ -70,13 +72,14 @@ fn inserted(program: &Program) -> Vec<Inserted<'_>> {
     numbered
 }
 
-/// Those that lie before a distance's end, and how many of them lie before its start too.
+/// The insertions before the end of a distance, and how many of them are before its start too.
 fn up_to<'i, 'a>(inserted: &'i [Inserted<'a>], broken: &BrokenDistance) -> (&'i [Inserted<'a>], usize) {
     let count = |bound| inserted.partition_point(|(_, op)| op.place() < bound);
     (&inserted[..count(broken.range.end)], count(broken.range.start))
 }
 
-/// A number that serves several distances follows the first. If the others need another, they never settle.
+/// Changes the numbers that mend distances. One that serves several follows the first; if the others need another
+/// value, the rounds run out and the program is refused.
 fn adjust(plan: &mut Plan, broken_distances: &[BrokenDistance]) {
     let mut changed = HashSet::default();
     for change in broken_distances.iter().filter_map(|broken| broken.change) {
@@ -92,8 +95,9 @@ fn adjust(plan: &mut Plan, broken_distances: &[BrokenDistance]) {
     }
 }
 
-/// Moves what lies inside jump tables and clauses to their ways in. A wait counts to zero there, as it no longer
-/// knows what is issued on the way. Fails with a distance for which that has been tried, or cannot be.
+/// Moves the insertions inside jump tables and clauses to the instruction that enters them. A hoisted wait has counts
+/// of zero, since the operations that its counts allowed for are not issued yet. Fails with a distance that hoisting
+/// cannot mend.
 fn hoist<'m, 's>(
     hoisted: &mut Hoisted,
     program: &Program,

@@ -11,16 +11,24 @@ use crate::union_find::UnionFind;
 /// A member of the union-find: a variable operand, or a cell that is live where a block starts or a routine returns.
 pub type WebNode = u32;
 
-/// Unites the operands between which a value flows, and collects the times for which values are live.
+/// Unites the operands between which a value flows, and collects the segments in which values are live.
 pub struct WebBuilder {
     nodes: UnionFind,
     /// For each list of [`LiveCells`], the node of its first cell.
     pub first_nodes: Vec<WebNode>,
-    found: Vec<(WebNode, Cell, ProgramPoint, ProgramPoint)>,
+    found: Vec<Found>,
     /// The values that are live across a call of a routine which does not write their cell.
     pub across_calls: Vec<(WebNode, Cell, RoutineId)>,
     /// For each cell, its latest entry in `found`.
     latest: Vec<Option<u32>>,
+}
+
+/// A segment whose web is not settled yet.
+struct Found {
+    node: WebNode,
+    cell: Cell,
+    start: ProgramPoint,
+    end: ProgramPoint,
 }
 
 impl WebBuilder {
@@ -58,17 +66,17 @@ impl WebBuilder {
         }
     }
 
-    /// Blocks come last to first, so a value that passes through many of them gets one entry.
+    /// Blocks come last to first, so a segment often extends the one before it, and the two become one.
     pub fn add(&mut self, node: WebNode, cell: Cell, start: ProgramPoint, end: ProgramPoint) {
         if let Some(latest) = self.latest[cell as usize].map(|latest| latest as usize)
-            && self.found[latest].2 == end
-            && (cell < FIRST_ELEMENT || self.nodes.root(node) == self.nodes.root(self.found[latest].0))
+            && self.found[latest].start == end
+            && (cell < FIRST_ELEMENT || self.nodes.root(node) == self.nodes.root(self.found[latest].node))
         {
-            self.found[latest].2 = start;
+            self.found[latest].start = start;
             return;
         }
         self.latest[cell as usize] = Some(self.found.len() as u32);
-        self.found.push((node, cell, start, end));
+        self.found.push(Found { node, cell, start, end });
     }
 
     /// `.rvlin` ties every value of some elements together.
@@ -78,7 +86,7 @@ impl WebBuilder {
                 cell.checked_sub(FIRST_ELEMENT).is_some_and(|element| elements.contains(&element))
             };
             let nodes: Vec<_> =
-                self.found.iter().filter(|entry| is_inside(entry.1)).map(|entry| entry.0).collect();
+                self.found.iter().filter(|entry| is_inside(entry.cell)).map(|entry| entry.node).collect();
             nodes.windows(2).for_each(|pair| self.unite(FIRST_ELEMENT, pair[0], pair[1]));
         }
     }
@@ -90,13 +98,11 @@ impl WebBuilder {
         for (operand, &variable) in code.program.variables.operands.iter().enumerate() {
             let web = intervals.web_of.get(self.nodes.root(operand as WebNode) as usize).copied();
             intervals.web_of.push(web.unwrap_or(intervals.webs.len()));
-            intervals.webs.extend(web.is_none().then_some(Web {
-                variable,
-                segments: Vec::new(),
-                across_calls: Vec::new(),
-            }));
+            if web.is_none() {
+                intervals.webs.push(Web { variable, segments: Vec::new(), across_calls: Vec::new() });
+            }
         }
-        for (node, cell, start, end) in std::mem::take(&mut self.found) {
+        for Found { node, cell, start, end } in std::mem::take(&mut self.found) {
             if cell < FIRST_ELEMENT {
                 intervals.physical.push(Segment { index: cell as u16, start, end });
             } else if let Some(&web) = intervals.web_of.get(self.nodes.root(node) as usize) {
@@ -113,6 +119,7 @@ impl WebBuilder {
         intervals
     }
 
+    /// Gives each value that is live across a call the points of the routine and of its callees.
     fn place_across_calls(&mut self, code: &LinearCode, intervals: &mut LiveIntervals) {
         let mut across_calls = std::mem::take(&mut self.across_calls);
         for (node, cell, _) in &mut across_calls {

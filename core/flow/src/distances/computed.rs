@@ -1,5 +1,5 @@
-//! Jumps and loads whose address has a part that is known only as the code runs. Unless that part is seen to come
-//! from labels, it counts bytes, and the code that it may count across must stay as it lies.
+//! Jumps and loads whose address has a part that is known only at run time. Unless that part provably comes from
+//! labels, it counts bytes, and the code that it may span must keep its size.
 
 use std::collections::BTreeSet;
 
@@ -16,7 +16,7 @@ use crate::graph::mark;
 use crate::kernels;
 use crate::op::Op;
 
-/// What an instruction needs to stay as it is.
+/// What must keep its size for a computed address to stay right.
 pub enum Constraint<'a> {
     /// The distances between these places, which are in order.
     Stride(Op<'a>, Vec<Place>),
@@ -138,7 +138,7 @@ impl Tables {
         tables
     }
 
-    /// Whether there are entries that count from `base`, all of them plain, and one for each of these targets.
+    /// Whether a table of plain label differences counts from `base`, and has an entry for each of these targets.
     fn lead(&self, base: Place, targets: &[Place]) -> bool {
         let name_all = |named: &HashSet<Place>| targets.iter().all(|target| named.contains(target));
         self.entries.get(&base).is_some_and(name_all) && !self.scaled.contains_key(&base)

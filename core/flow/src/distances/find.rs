@@ -14,9 +14,9 @@ use crate::graph::Graph;
 use crate::kernels;
 use crate::op::Op;
 
-/// Where references and program counters are.
+/// The instructions that contain a reference to a label, and those that read the program counter.
 pub struct ReferenceIndex {
-    /// In their order.
+    /// Sorted by instruction.
     instructions: Vec<(InstructionId, ReferenceId)>,
     places: HashSet<Place>,
     pub get_pcs: Vec<InstructionId>,
@@ -124,7 +124,7 @@ impl Finder<'_> {
         self.found.push(Distance { kind, span, sum, goal, entered_from: None });
     }
 
-    /// Each of some places, which are in order, must stay as far from the one before it.
+    /// Requires the distance between each two neighbours of these sorted places to stay the same.
     fn keep_apart(
         &mut self,
         kind: Kind,
@@ -206,7 +206,7 @@ impl Finder<'_> {
             }
             let holder = place.and_then(|place| instruction_over(program, place));
             if let Some(holder) = holder.filter(|_| minus == place && !bases.is_empty()) {
-                // It is of use only together with a program counter, and which that is was not seen.
+                // A PC-relative reference whose `s_getpc_b64` was not found may count from any of them.
                 let holder = Op::new(program, holder);
                 self.keep_section(holder, holder.place().section);
                 continue;

@@ -6,7 +6,8 @@ use super::sum::{Term, View};
 use super::{Distance, Goal, Kind, find};
 use crate::graph::Graph;
 
-/// Ranges of code, by their starts. Each has the farthest end among it and those before it.
+/// The ranges of code whose size must not change, sorted by start. Each is extended to the farthest end so far, so that
+/// one binary search answers a query.
 pub struct Frozen(Vec<FrozenRange>);
 
 #[derive(Clone, Copy)]
@@ -33,14 +34,15 @@ impl Frozen {
         Frozen(all)
     }
 
-    /// What would go wrong if all that lies past a place moved, and a label at the place did not.
+    /// The kind of distance that an insertion at a place would break. A label at the place stays before the insertion.
     pub fn obstacle(&self, place: Place) -> Option<Kind> {
         let last = self.0[..self.0.partition_point(|range| range.start <= place)].last()?;
         (place < last.end).then_some(last.kind)
     }
 }
 
-/// An insertion moves the places past it, and spoils a sum unless their factors add up to what its goal moves by.
+/// Where an insertion would break a distance. It moves every later place, so it is harmless only if the factors of the
+/// later terms, less one for a later goal, add up to zero.
 fn ranges(program: &Program, distance: &Distance) -> Vec<FrozenRange> {
     let located = |&(term, factor): &(Term, i64)| {
         let place = View::of(program).place(term)?;
@@ -61,13 +63,14 @@ fn ranges(program: &Program, distance: &Distance) -> Vec<FrozenRange> {
             if moving != 0 && start < end {
                 found.push(FrozenRange { start, end, kind: distance.kind });
             }
-            (start, moving) = (end, moving - factor);
+            start = end;
+            moving -= factor;
         }
     }
     found
 }
 
-/// In the order of their places, each with where the code starts whose size decides its own.
+/// The place of each padding, in order, with the start of the code whose size decides the padding's size.
 struct Paddings(Vec<(Place, Place)>);
 
 impl Paddings {
@@ -76,7 +79,8 @@ impl Paddings {
         sorted.sort_by_key(|padding| padding.place);
         let mut all = Vec::new();
         for section in sorted.chunk_by(|one, other| one.place.section == other.place.section) {
-            // What lies before an alignment at least as coarse moves a padding only by multiples of its own.
+            // Code before an alignment that is at least as coarse moves this padding by whole multiples of its
+            // alignment, which leaves its size the same.
             let mut coarser: Vec<&Padding> = Vec::new();
             for padding in section {
                 let own = padding.alignment.unwrap_or(u64::MAX);

@@ -21,11 +21,11 @@ struct Placed {
     end: Place,
     span: Span,
     is_inserted: bool,
-    /// It only waits, so a fix may drop it or put another in its place.
+    /// It only waits or pads, so a fix may drop or replace it.
     is_filler: bool,
 }
 
-/// The offsets at which a jump finds what it found at some place before.
+/// The new offsets at which a jump is equivalent to one to some old place.
 #[derive(Clone, Copy)]
 pub struct Landing {
     /// Where a label at the place would be: before what has been inserted there.

@@ -1,11 +1,12 @@
 //! The distances that code relies on, and what it takes to keep them when code grows or shrinks.
 //!
-//! A label follows the code and a number does not. So wherever a number takes part in an address, as in
-//! `s_branch 3`, `table@rel32@lo+4` or the stride of a jump table, the bytes that it counts must stay as many, or
-//! the number must change. Each such case is a [`Distance`]: a sum of terms, and the place that it must reach.
+//! A label moves with the code, and a number does not. So wherever a number takes part in an address, as in `s_branch
+//! 3`, `table@rel32@lo+4` or the stride of a jump table, either the code that it spans keeps its size or the number
+//! changes. Each such case is a [`Distance`]: a sum of terms, and the place that it must reach.
 //!
-//! A quick fix asks [`Frozen`] where it may insert. `.autowait` inserts first and then has a [`Snapshot`] of the
-//! program as written measure the result, so that what padding absorbs does no harm. Both end in [`Snapshot::prove`].
+//! A quick fix asks [`Frozen`] where it may insert. `.autowait` inserts first and then compares the result with a
+//! [`Snapshot`] of the program as written, which allows insertions that alignment padding absorbs. Both end in
+//! [`Snapshot::prove`].
 
 mod computed;
 mod evaluate;

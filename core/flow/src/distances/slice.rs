@@ -1,4 +1,4 @@
-//! The little of a program that can bear on an address, so that the rest need not be evaluated.
+//! The slice of a program that can affect a code address, so that the rest need not be evaluated.
 
 use gcnls_asm::{InstructionId, Program};
 use gcnls_isa::{Control, Field, Traits};
@@ -10,7 +10,7 @@ use crate::op::Op;
 use crate::set::RegisterSet;
 
 pub struct Slice {
-    /// For each block, of its instructions but the last.
+    /// For each block, a summary of all its instructions but the last.
     pub bodies: Vec<BlockBody>,
     /// The registers whose values may reach the operand of a jump through copies and sums.
     pub feeders: RegisterSet,

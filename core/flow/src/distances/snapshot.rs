@@ -1,4 +1,4 @@
-//! Holds a changed program against the one that was written.
+//! Compares a changed program with the one that was written.
 
 use std::ops::Range;
 
@@ -10,7 +10,7 @@ use super::sum::{Term, View};
 use super::{Distance, Goal, Kind, find};
 use crate::graph::Graph;
 
-/// All that a program's meaning owes to where its code lies.
+/// Everything in a program that depends on the addresses of its code.
 pub struct Snapshot {
     layout: Layout,
     distances: Vec<Distance>,

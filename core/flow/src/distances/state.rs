@@ -11,11 +11,11 @@ use crate::graph::BlockId;
 use crate::op::Op;
 use crate::set::RegisterSet;
 
-/// The part of a value that is known only as the code runs.
+/// The part of a value that is known only at run time.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Index {
     None,
-    /// What may be an entry of a table of label differences, as it stands in the table.
+    /// Possibly an unchanged entry of a table of label differences.
     Entry,
     Unknown,
 }
@@ -62,7 +62,7 @@ impl Value {
         }
     }
 
-    /// What is left of values once it is not known which a register holds. Addresses of data can be forgotten.
+    /// The join of the values that a register may hold. Addresses of data do not depend on code size, and are dropped.
     pub fn one_of<'v>(program: &Program, values: impl IntoIterator<Item = &'v Value>) -> Option<Value> {
         let traits = values.into_iter().filter_map(|value| {
             let is_indexed = match value {
@@ -88,7 +88,7 @@ pub struct State {
     pub callers_own: RegisterSet,
     /// After a branch whose condition is known, the block that it does not go to.
     pub avoided: Option<BlockId>,
-    /// Only such a way leads here.
+    /// Whether only the impossible side of such a branch leads here.
     pub is_dead: bool,
 }
 
@@ -125,8 +125,8 @@ impl State {
         }
     }
 
-    /// The state after the call that this one is at. `at_return` also holds what other callers leave in registers,
-    /// so but for the routine's own results it tells only whether a value can survive.
+    /// The state after the call that this one is at. `at_return` merges all callers, so it is used for the routine's
+    /// own results, and for other registers only to tell whether their value can survive the call.
     pub fn resumed(&self, at_return: &State, program: &Program) -> State {
         State {
             values: self.merged_values(at_return, |register, before, after| {

@@ -1,4 +1,4 @@
-//! How an address comes about. A sum names its terms, so it can be worked out again once code has moved.
+//! An address as a sum of symbolic terms, so that it can be evaluated again after code has moved.
 
 use gcnls_asm::{InstructionId, Place, Program, SectionId};
 use gcnls_isa::Field;
@@ -32,7 +32,7 @@ pub struct Sum {
     pub adjustable: Option<(Term, i64)>,
 }
 
-/// The program in which sums were found, or a later one with where everything went.
+/// Where terms are evaluated: the program in which they were found, or a later one with the moves between the two.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
     pub program: &'a Program,

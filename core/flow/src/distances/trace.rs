@@ -76,7 +76,7 @@ struct Tracer<'a> {
     graph: &'a Graph,
     references: &'a ReferenceIndex,
     slice: Slice,
-    /// The latest of each block, which in the end is the one from its final state.
+    /// The latest run of each block. At the fixed point, that is the run from its final state.
     runs: Vec<RefCell<Option<Run>>>,
 }
 

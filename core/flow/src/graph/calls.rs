@@ -11,7 +11,7 @@ use super::{BlockId, Exit, Graph, mark};
 use crate::op::Op;
 use crate::union_find::UnionFind;
 
-/// An index into [`Graph::routines`]. But for recursion, a caller's is less than its callees'.
+/// An index into [`Graph::routines`]. Callers come before their callees, except in recursion.
 pub type RoutineId = usize;
 
 /// The code that calls lead to. Routines that share code, as through a tail call, count as one with several entries.
@@ -126,7 +126,9 @@ fn group_blocks(graph: &mut Graph, calls: &[BlockId]) {
     for &call in calls {
         for routine in graph.called_routines(call).collect::<Vec<_>>() {
             let callers = &mut graph.routines[routine].callers;
-            callers.extend((callers.last() != Some(&call)).then_some(call));
+            if callers.last() != Some(&call) {
+                callers.push(call);
+            }
         }
     }
 }

@@ -37,12 +37,12 @@ use crate::distances::Frozen;
 /// An index into [`Graph::blocks`].
 pub type BlockId = usize;
 
-/// What lies between a block and its successors.
+/// How control leaves a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
-    /// Nothing. With no successor, the wave ends.
+    /// It falls through, branches or jumps to its successors. With none, the wave ends.
     Plain,
-    /// One of the block's callees. With no successor, none of them returns.
+    /// It calls one of the block's callees. With no successor, none of them returns.
     Call,
     /// The routine returns to its caller, which lies outside the program if it `may_leave`.
     Return { may_leave: bool },
@@ -109,7 +109,7 @@ pub struct Graph {
     pub order: Vec<BlockId>,
     /// Where each function starts in `order`.
     function_starts: Vec<usize>,
-    /// The entries, then a block of each piece of code that they do not reach.
+    /// The entries, and then one block of each stretch of code that they do not reach.
     pub roots: Vec<BlockId>,
     predecessors: OnceLock<Adjacency>,
     callers: OnceLock<Adjacency>,

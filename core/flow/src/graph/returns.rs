@@ -13,7 +13,7 @@ type Location = (u32, Option<i64>);
 /// Where the low words of code addresses are. A call is taken to leave the caller's copies as they were.
 #[derive(Clone, Default, PartialEq)]
 struct ReturnAddresses {
-    /// Whether a call leads here. Paths without one have no return address, and so no say in `own`.
+    /// Whether a call leads here. Paths without one have no return address, so a join ignores their `own`.
     is_called: bool,
     /// The locations that hold the return address on every path from a call.
     own: Vec<Location>,

@@ -108,6 +108,9 @@ impl<A: Forward> Solver<'_, A> {
 fn merge<A: Forward>(analysis: &A, known: &mut Option<A::State>, state: &A::State) -> bool {
     match known {
         Some(known) => analysis.join(known, state),
-        None => known.replace(state.clone()).is_none(),
+        None => {
+            *known = Some(state.clone());
+            true
+        }
     }
 }

@@ -15,7 +15,8 @@ pub trait Transfer: Clone {
 }
 
 impl Graph {
-    /// For each routine, what `own` says of it and of every routine that it can call. `unite` tells of a change.
+    /// For each routine, the union of `own` over it and every routine that it can call. `unite` tells whether it
+    /// changed its first argument.
     pub fn over_callees<T: Clone>(
         &self,
         own: impl FnMut(RoutineId) -> T,
@@ -83,6 +84,9 @@ fn any_of<T: Transfer>(blocks: impl Iterator<Item = BlockId>, transfers: &[Optio
 fn join_into<T: Transfer>(known: &mut Option<T>, other: &T) -> bool {
     match known {
         Some(known) => known.join(other),
-        None => known.replace(other.clone()).is_none(),
+        None => {
+            *known = Some(other.clone());
+            true
+        }
     }
 }

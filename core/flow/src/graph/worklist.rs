@@ -1,8 +1,9 @@
 //! The order in which a fixed point visits the blocks.
 //!
-//! Each outermost loop is swept from end to end until it has settled, and only then does the search go on. Within a
-//! sweep, a back edge brings one visit to its header at once, so that a change climbs out of a whole nest of loops.
-//! What that sends back into the loop waits for the next sweep, which spares inner loops a visit for each outer one.
+//! Each outermost loop is swept in reverse postorder until it has settled, before any later block is visited. Within a
+//! sweep, a back edge has its header visited at once, so that a change gets out of a whole nest of loops in one sweep.
+//! What the header then changes inside the loop waits for the next sweep, so inner loops are not iterated again for
+//! each outer one.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

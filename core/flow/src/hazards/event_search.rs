@@ -1,7 +1,7 @@
 //! Follows the hazards that end with an event, however far away that is.
 //!
-//! A walk keeps only what the hazard is about, not the instruction that began it. So two that meet go on as one,
-//! and the work grows with the program's length, not with its square.
+//! A walk keeps only what the hazard is about, not the instruction that began it. Two walks that meet in the same state
+//! can therefore merge, and the work grows with the program's length, not with its square.
 
 use std::hash::Hash;
 
@@ -17,7 +17,7 @@ use crate::op::Op;
 /// One row of a table of hazards that end with an event.
 pub struct EventHazard {
     pub kind: &'static Topic,
-    /// No two rows have the same.
+    /// The two instructions, in words for a message. It also identifies the row, so it is unique.
     pub situation: &'static str,
     pub on: fn(&Inventory) -> bool,
     pub first: fn(Op) -> bool,
@@ -43,13 +43,15 @@ pub struct Producer {
 pub struct Elapsed {
     /// VALU instructions or wait states, as the row has it.
     pub count: u8,
-    /// The one event that the row looks out for, such as a branch.
+    /// Whether the one event that the row looks out for, such as a branch, has happened.
     pub has_seen_event: bool,
     /// A wait has seen the first instruction complete.
     pub has_landed: bool,
     pub has_changed_function: bool,
 }
 
+/// What an instruction means for a hazard: it goes on, it has ended, or the instruction runs into it through these
+/// registers.
 pub enum Verdict {
     Open,
     Over,

@@ -1,8 +1,8 @@
 //! Dependencies that hardware does not check, as tables, and the searches for those that a program leaves open.
 //!
-//! A hazard that ends after a number of wait states is a row in `states`, `gfx940` or `matrix`, and `search` follows it.
-//! One that ends with an event is a row in `gfx10` or `scalar_unit`, and `event_search` follows it. Both take every path,
-//! through calls and returns too, for as long as the hazard lasts.
+//! A hazard that ends after a number of wait states is a row in `states`, `gfx940` or `matrix`, and `search` follows
+//! it. One that ends with an event is a row in `gfx10` or `scalar_unit`, and `event_search` follows it. Both take every
+//! path, through calls and returns too, for as long as the hazard lasts.
 
 mod clauses;
 mod event_search;
@@ -59,7 +59,7 @@ impl Movable for Violation {
     }
 }
 
-/// Who asks for a remedy, the weightiest first.
+/// Who asks for a remedy, from the strongest evidence to the weakest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Authority {
     /// A manual, a measurement, or a hardware bug that LLVM describes as one.
@@ -85,10 +85,10 @@ pub enum Purpose {
     Pad,
 }
 
-/// What a program has at all, so that no time goes into hazards that it cannot have.
+/// The kinds of instruction that a program contains, so that no time goes into hazards that it cannot have.
 struct Inventory {
     target: Target,
-    /// Those of all its instructions.
+    /// The union of the traits of its instructions.
     traits: Traits,
     writes_scalar_memory: bool,
     may_test_stale_vccz: bool,

@@ -7,7 +7,8 @@ use crate::flow::Flow;
 use crate::graph::BlockId;
 use crate::op::Op;
 
-/// Who still asks for the remedy, if anyone does. `result` is the part of the first instruction's result that matters.
+/// The authority of a violation once overwrites are taken into account; `None` if it is none after all. `result` is the
+/// part of the first instruction's result that the second uses.
 ///
 /// A later matrix instruction takes over the registers that it writes. A SALU write of an SGPR waits for the VALU's,
 /// so what follows depends on the SALU alone; LLVM pads all the same.

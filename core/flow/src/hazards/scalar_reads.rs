@@ -14,7 +14,7 @@ const COUNTERS: [AluCounter; 3] = [SaSdst, VaSdst, VaVcc];
 const VCC: u128 = 3 << Register::VCC_LO.index();
 const ALL: u128 = !0;
 
-/// Writes that only one counter makes safe to read.
+/// Writes that are unsafe to read until one ALU counter has been waited for.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Unsettled {
     registers: u128,

@@ -133,8 +133,9 @@ fn summarise(flow: &Flow, rows: &[&Hazard]) -> Vec<OpSummary> {
             let bits = signature(access.registers());
             let is_exposed =
                 access.writes() | (access.field() == Field::Src2) | (access.field() == Field::Data);
-            (uses, all, exposed) =
-                (uses | Uses::of(access), all | bits, exposed | (bits * u64::from(is_exposed)));
+            uses |= Uses::of(access);
+            all |= bits;
+            exposed |= bits * u64::from(is_exposed);
         }
         let key = u64::from(op.form().number()) << 8 | u64::from(uses.bits());
         let shared = known.get(&key).copied();
@@ -260,7 +261,8 @@ fn common(one: Registers, other: Registers) -> Registers {
     Register::from_index(start).tuple((one.end.min(other.end) - start) as u8)
 }
 
-/// Whether a matrix instruction takes over all that an earlier one puts at risk, as the next in a chain does.
+/// Whether the second of two matrix instructions has the same result and accumulator, so that its own hazards cover
+/// those of the first.
 fn stands_in(first: Op, second: Op) -> bool {
     let is_same =
         |field| first.operand(field).is_none_or(|registers| second.operand(field) == Some(registers));

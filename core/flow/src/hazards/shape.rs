@@ -5,7 +5,7 @@ use gcnls_isa::{Access, Bank, Effects, Register, Registers, Traits, Unit};
 use crate::op::Op;
 
 bitflags::bitflags! {
-    /// SCC, which hardware always checks, does not count.
+    /// The kinds of register that an instruction reads and writes. SCC, which hardware always checks, does not count.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct Uses: u8 {
         const READS_SCALAR = 1;
@@ -19,7 +19,7 @@ bitflags::bitflags! {
 }
 
 impl Uses {
-    /// What each register can be to an instruction.
+    /// The flags that an access of each register can have.
     const BY_REGISTER: [Uses; Register::COUNT] = {
         let scalar = Uses::READS_SCALAR.union(Uses::WRITES_SCALAR);
         let mut table = [scalar; Register::COUNT];

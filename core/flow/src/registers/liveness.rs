@@ -39,7 +39,7 @@ impl Live {
         *self = Live { active_lanes: RegisterSet::default(), any_lane: self.all() };
     }
 
-    /// Whether an instruction after which this is live has any effect.
+    /// Whether an instruction has any effect, given that this is what is live after it.
     #[inline]
     pub(super) fn needs(&self, op: Op) -> bool {
         let is_read = |written| self.active_lanes.has_any(written) || self.any_lane.has_any(written);
@@ -78,7 +78,8 @@ impl Live {
     }
 }
 
-/// A register that a routine does not write passes it by: it is live on both sides of a call, and not inside.
+/// What is live at each block. A register that a routine does not write is live across the call, and not inside the
+/// routine.
 pub struct Liveness {
     starts: Vec<Live>,
     /// For each routine, what any of its callers reads of its results.

@@ -20,7 +20,7 @@ use crate::set::RegisterSet;
 /// What one block does to the registers, whatever comes before or after it.
 #[derive(Clone, Copy, Default)]
 pub struct BlockUsage {
-    /// The values from before the block that it reads.
+    /// The upward-exposed reads: the values from before the block that it reads.
     pub exposed: Live,
     /// Written in any lane or in part.
     pub written: RegisterSet,
@@ -140,7 +140,8 @@ fn summarise(flow: &Flow, block: &Block, lanes: &[Lanes]) -> BlockUsage {
             }
         }
         if lanes.contains(Lanes::WIDENS) {
-            (summary.widens, summary.covered) = (true, summary.ended);
+            summary.widens = true;
+            summary.covered = summary.ended;
         }
     }
     summary

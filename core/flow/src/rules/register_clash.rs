@@ -52,7 +52,7 @@ fn check(flow: &Flow, diagnostics: &mut Drafts) {
     }
 }
 
-/// With the first write that the budget left unchecked.
+/// The clashes, and the first write that the budget left unchecked.
 pub(super) fn clashes<'a>(flow: &Flow<'a>) -> (Vec<Diagnostic>, Option<Op<'a>>) {
     let has_name = |op: &Op| op.naming() > Naming::None && op.operand(Field::Dst).is_some();
     let dead = if Op::all(flow.program).any(|op| has_name(&op)) { flow.dead_writes() } else { &[] };

@@ -21,7 +21,7 @@ pub enum Hold {
     Scratch,
     /// The same, if its FLAT address lies there.
     MaybeScratch,
-    /// Nothing that can be named.
+    /// It holds neither a register nor LDS, and only takes a place in its queue.
     Memory,
 }
 
@@ -48,7 +48,7 @@ pub struct Operation {
 }
 
 impl Operation {
-    /// What tells operations apart once they are in flight.
+    /// Operations with the same key are interchangeable once they are in flight.
     pub fn key(&self) -> (Queue, Hold) {
         (self.queue, self.hold)
     }

@@ -93,7 +93,7 @@ fn nearest_use(flow: &Flow, load: Operation) -> Option<(InstructionId, u8)> {
     let mut uses = Vec::new();
     let mut events = Vec::new();
     let counter = load.queue.counter(family);
-    // The count is `None` once a FLAT access has left zero as the only one to write.
+    // The count is `None` after a FLAT access, which leaves zero as the only safe count.
     let mut step = |op: Op, count: Option<u8>| {
         events.clear();
         event::collect(family, op, &mut events);

@@ -45,9 +45,9 @@ pub struct InFlight {
     pub(super) operations: Vec<Operation>,
     /// The operations on the paths where VSKIP is on, if there are such paths. No vector instruction issues there.
     pub(super) skipping: Option<Vec<Operation>>,
-    /// Where code that cannot be seen may have left more.
+    /// The counters on which code that cannot be seen may have left operations.
     pub(super) unseen: Counters,
-    /// Where a FLAT access may be outstanding, after which the manuals up to GFX11 allow only a count of zero.
+    /// The counters on which a FLAT access may be outstanding. The manuals up to GFX11 then allow only a count of zero.
     pub(super) flat: Counters,
     /// Whether LDS may hold data whose write has completed, or is at least ordered before later reads.
     pub is_lds_filled: bool,
@@ -91,17 +91,17 @@ impl InFlight {
         if self.can_count(operation.queue.counter(self.family)) { operation.age } else { 0 }
     }
 
-    /// Those that a vector instruction can meet.
+    /// The operations that can be in flight when a vector instruction runs.
     pub fn operations(&self) -> &[Operation] {
         &self.operations
     }
 
-    /// Those that a scalar instruction, which VSKIP does not skip, can meet.
+    /// The operations that can be in flight when a scalar instruction runs, which VSKIP does not skip.
     pub fn on_any_path(&self) -> impl Iterator<Item = &Operation> + Clone {
         self.operations.iter().chain(self.skipping.iter().flatten())
     }
 
-    /// Hashes as all that the state means for later code, wherever its operations were issued.
+    /// A memo key: all of the state that matters to later code, without the positions of its operations.
     pub fn meaning(&self, flow: &Flow) -> impl Hash {
         let meaning = |&Operation { id, queue, hold, age, oldest_age, is_waited }| {
             (flow.op(id).form(), queue, hold, age, oldest_age, is_waited)
@@ -161,7 +161,7 @@ impl InFlight {
         self.operations[at].oldest_age = write.oldest_age.min(count.saturating_sub(1));
     }
 
-    /// After a change of VSKIP, it no longer matters how it stood before.
+    /// Merges the paths on which VSKIP was on and off, and splits them again if it may be on now.
     pub fn switch_skipping(&mut self, switch: Switch) {
         for operation in self.skipping.take().into_iter().flatten() {
             merge(&mut self.operations, operation);
@@ -187,7 +187,7 @@ impl InFlight {
         changed || flags(self) != before
     }
 
-    /// Keeps only what `other`, which is also true here, allows.
+    /// Intersects it with `other`, a second state that holds at the same point.
     pub fn narrow(&mut self, other: &InFlight) {
         self.unseen = self.unseen.intersection(other.unseen);
         self.flat = self.flat.intersection(other.flat);

@@ -35,9 +35,10 @@ struct Search<'f, 'a> {
     /// The operations that were in flight on the counter of a missing wait: one missing wait explains all their uses.
     /// For each instruction, a bit for each of its queues.
     explained: Vec<u16>,
-    /// The latest missing wait on each counter that no wait has passed since, with what was in flight there.
+    /// For each counter, the latest finding that no wait has followed yet, with what was in flight there. Later uses of
+    /// those operations tighten its fix.
     open: [(usize, Vec<Operation>); Counter::ALL.len()],
-    /// Whether something in the current block has called for a look outside it.
+    /// Whether the current block has a possible finding. Its verdict may depend on other blocks, so it is not memoised.
     has_suspect: bool,
     /// The instructions that write EXEC, in order.
     exec_writes: OnceCell<Vec<InstructionId>>,
@@ -86,7 +87,8 @@ impl Search<'_, '_> {
                 && *id == op.id
             {
                 state.apply(event);
-                (busy, events) = (held(&state), rest);
+                busy = held(&state);
+                events = rest;
                 if !self.found.is_empty() {
                     waits.iter().for_each(|(counter, _)| self.open[counter as usize].1.clear());
                 }
@@ -156,7 +158,7 @@ impl Search<'_, '_> {
         self.feasibility.get_or_insert_with(|| Feasibility::new(self.flow)).at(operation, block, user.id)
     }
 
-    /// Tells whether any operation holds a register of the instruction.
+    /// Records the wait that an instruction lacks for its registers, and tells whether any operation holds one of them.
     #[inline(never)]
     fn examine(&mut self, block: BlockId, op: Op, state: &InFlight) -> bool {
         let is_indexed = self.flow.graph.blocks[block].is_indexed;

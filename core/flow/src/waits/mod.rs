@@ -1,4 +1,9 @@
-//! Which memory operations may be in flight at each point of a program.
+//! The scoreboard: which memory operations may be in flight at each point of a program.
+//!
+//! `event` turns each instruction into the operations that it issues and the counts that it waits for. A forward
+//! dataflow analysis over [`InFlight`] then gives each operation its *age*: how many younger ones share its queue, on
+//! the path with the fewest. A wait with count N retires the operations of age N or more. `missing` finds the uses that
+//! come too early, and `feasible` drops those that lie on no path that can run.
 
 mod event;
 mod feasible;
@@ -111,7 +116,8 @@ pub fn statements(family: Family, waits: Waits) -> String {
         let mut waits = waits;
         if let (Some(loads), Some(lds)) = (waits[Counter::Vm], waits[Counter::Lgkm]) {
             lines.push(format!("s_wait_loadcnt_dscnt {:#x}", u16::from_be_bytes([loads, lds])));
-            (waits[Counter::Vm], waits[Counter::Lgkm]) = (None, None);
+            waits[Counter::Vm] = None;
+            waits[Counter::Lgkm] = None;
         }
         lines.extend(waits.iter().map(|(counter, count)| format!("s_wait_{} {count}", name(counter))));
     } else {

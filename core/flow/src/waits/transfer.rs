@@ -1,4 +1,4 @@
-//! What a run of events does to an operation in flight, whatever its age.
+//! The transfer function of a run of events, for one operation in flight.
 
 use gcnls_isa::Family;
 
@@ -10,8 +10,9 @@ use crate::op::Op;
 /// What some events do to the operations of one queue.
 #[derive(Clone, Copy)]
 pub struct QueueTransfer {
-    /// Those that are at least this old before the events have completed after them.
+    /// An operation that is at least this old before the events has completed after them.
     retiring_age: u8,
+    /// How much older any other gets.
     ageing: u8,
 }
 

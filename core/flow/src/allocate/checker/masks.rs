@@ -75,7 +75,7 @@ impl MaskRule {
             | if set & EXEC != 0 { self.saved } else { 0 }
     }
 
-    /// For a set that holds the parts and the unions of its members.
+    /// The set after the instruction, for a set that is closed under subsets and unions.
     pub fn subsets(&self, set: Masks) -> Masks {
         let [one, other] = self.sources.map(|(mask, constant)| set & mask != 0 || constant == Some(0));
         let is = |traits| self.traits.intersects(traits);
@@ -87,7 +87,7 @@ impl MaskRule {
         )
     }
 
-    /// For a set that holds whatever has the lanes of a member.
+    /// The set after the instruction, for a set that is closed under supersets.
     pub fn supersets(&self, set: Masks) -> Masks {
         let [one, other] = self.sources.map(|(mask, constant)| set & mask != 0 || constant == Some(-1));
         self.apply(

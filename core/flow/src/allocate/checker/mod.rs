@@ -60,9 +60,10 @@ fn operands<'a>(
 /// Runs one block. Its claims are kept by name while it does.
 struct Run<'a> {
     program: &'a Program,
-    /// For each name: its claim, and how often its register had changed hands by then.
+    /// For each name, its claim and the value of `generations` for its register when the claim was made.
     claims: Vec<Option<(Claim, u32)>>,
-    handovers: [u32; Register::COUNT],
+    /// How often each register has been written. A write thus voids all claims on the register at once.
+    generations: [u32; Register::COUNT],
     claimants: Vec<Name>,
     /// The names whose claim does not hold for every lane.
     partial: Vec<Name>,
@@ -71,19 +72,21 @@ struct Run<'a> {
 impl Run<'_> {
     fn claim(&self, name: Name) -> Option<Claim> {
         self.claims[name]
-            .filter(|&(claim, handovers)| self.handovers[claim.register] == handovers)
+            .filter(|&(claim, generations)| self.generations[claim.register] == generations)
             .map(|(claim, _)| claim)
     }
 
     fn set(&mut self, claim: Claim) {
-        let old = self.claims[claim.name].replace((claim, self.handovers[claim.register]));
-        self.claimants.extend(old.is_none().then_some(claim.name));
+        let old = self.claims[claim.name].replace((claim, self.generations[claim.register]));
+        if old.is_none() {
+            self.claimants.push(claim.name);
+        }
         if claim.lanes != EVERY_LANE && !self.partial.contains(&claim.name) {
             self.partial.push(claim.name);
         }
     }
 
-    /// Returns the first read that may find something else.
+    /// Returns the first read that may find another value than its name stands for.
     fn block<'a>(&mut self, flow: &Flow<'a>, block: &Block, state: &mut State) -> Option<(Op<'a>, Operand)> {
         let mut fault = None;
         std::mem::take(&mut state.claims).into_iter().for_each(|claim| self.set(claim));
@@ -126,24 +129,28 @@ impl Run<'_> {
         };
         let lanes = state.lanes(self.claim(name), name, register) | served;
         state.written.insert(name);
-        self.handovers[register] += 1;
+        self.generations[register] += 1;
         self.set(Claim { name, register, lanes });
     }
 
-    /// A new mask belongs to a set if what it is made of does.
+    /// Updates every set of masks for an instruction that writes a mask.
     fn change_masks(&mut self, op: Op, is_sure: bool, state: &mut State) {
         let rule = MaskRule::new(op, self.program.target.wave.mask_registers());
         let rule = if is_sure { rule } else { rule.unsure() };
         let claims = &mut self.claims;
-        let handovers = &self.handovers;
+        let generations = &self.generations;
         self.partial.retain(|&name| {
             let Some((claim, count)) = &mut claims[name] else { return false };
-            let is_partial = claim.lanes != EVERY_LANE && handovers[claim.register] == *count;
-            claim.lanes = if is_partial { rule.subsets(claim.lanes | state.empty) } else { claim.lanes };
+            let is_partial = claim.lanes != EVERY_LANE && generations[claim.register] == *count;
+            if is_partial {
+                claim.lanes = rule.subsets(claim.lanes | state.empty);
+            }
             is_partial
         });
-        (state.empty, state.within) = (rule.subsets(state.empty), rule.subsets(state.within));
-        (state.covering, state.full) = (rule.supersets(state.covering), rule.supersets(state.full));
+        state.empty = rule.subsets(state.empty);
+        state.within = rule.subsets(state.within);
+        state.covering = rule.supersets(state.covering);
+        state.full = rule.supersets(state.full);
     }
 }
 
@@ -247,7 +254,7 @@ pub fn check(flow: &Flow) -> Outcome<()> {
     let run = Run {
         program,
         claims: vec![None; names],
-        handovers: [0; Register::COUNT],
+        generations: [0; Register::COUNT],
         claimants: Vec::new(),
         partial: Vec::new(),
     };

@@ -13,7 +13,7 @@ use crate::op::Op;
 /// What the source names: a physical register by its index, then the elements of variables.
 pub type Name = usize;
 
-/// `register` holds the value of `name` in the lanes of each of these masks, or `name` has none there.
+/// In every lane of these masks, either `register` holds the value of `name`, or `name` has not been given one.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Claim {
     pub name: Name,
@@ -21,7 +21,7 @@ pub struct Claim {
     pub lanes: Masks,
 }
 
-/// A set of names whose copies share what they have in common.
+/// A bit set of names. Its chunks are copied on write, as the states of most blocks differ little.
 #[derive(Clone, PartialEq)]
 pub struct Names(Vec<Rc<[u64; 64]>>);
 
@@ -58,15 +58,18 @@ impl Names {
 
 #[derive(Clone, PartialEq)]
 pub struct State {
-    /// In the order of the names. A name that is written and has no claim is lost.
+    /// Sorted by name. A name that is written and has no claim has lost its value.
     pub claims: Vec<Claim>,
     pub written: Names,
     /// Written, perhaps, in lanes that were not active at the entry.
     pub strayed: Names,
-    /// The masks with no lane; with only lanes of the entry; with all of those; and with every lane.
+    /// The masks that have no lane.
     pub empty: Masks,
+    /// Those that have only lanes that were active at the entry.
     pub within: Masks,
+    /// Those that have all lanes that were active at the entry.
     pub covering: Masks,
+    /// Those that have every lane of the wave.
     pub full: Masks,
 }
 
@@ -102,11 +105,9 @@ impl State {
         for &Claim { name, register, .. } in self.claims.iter().chain(others) {
             let lanes =
                 self.lanes(find(self, name), name, register) & other.lanes(find(other, name), name, register);
-            joined.claims.extend((lanes & !(self.empty & other.empty) != 0).then_some(Claim {
-                name,
-                register,
-                lanes,
-            }));
+            if lanes & !(self.empty & other.empty) != 0 {
+                joined.claims.push(Claim { name, register, lanes });
+            }
         }
         joined.claims.sort_by_key(|claim| claim.name);
         joined.written.extend(&other.written);
