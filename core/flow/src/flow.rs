@@ -9,6 +9,7 @@ use crate::Depth;
 use crate::graph::{Block, Graph};
 use crate::hazards::{self, Violation};
 use crate::kernels::{self, Body};
+use crate::launch::Launch;
 use crate::memo::{Fingerprints, Memo, Memos, Movable};
 use crate::op::Op;
 use crate::registers::{self, Usage};
@@ -18,6 +19,7 @@ use crate::waits::Scoreboard;
 pub struct Flow<'a> {
     pub program: &'a Program,
     pub graph: Arc<Graph>,
+    pub launch: Arc<Launch>,
     depth: Depth,
     fingerprints: Option<Fingerprints<'a>>,
     shared: Shared<'a>,
@@ -34,16 +36,22 @@ struct Shared<'a> {
 }
 
 impl<'a> Flow<'a> {
+    /// With nothing known about the launch.
     pub fn new(program: &'a Program, depth: Depth) -> Self {
-        Flow::with_graph(program, Graph::new(program).into(), depth)
+        Flow::launched(program, &Launch::default(), depth)
     }
 
-    pub fn with_graph(program: &'a Program, graph: Arc<Graph>, depth: Depth) -> Self {
-        Flow { program, graph, depth, fingerprints: None, shared: Shared::default() }
+    pub fn launched(program: &'a Program, launch: &Launch, depth: Depth) -> Self {
+        Flow::from_parts(program, Graph::new(program).into(), launch.clone().into(), depth)
+    }
+
+    pub fn from_parts(program: &'a Program, graph: Arc<Graph>, launch: Arc<Launch>, depth: Depth) -> Self {
+        Flow { program, graph, launch, depth, fingerprints: None, shared: Shared::default() }
     }
 
     pub fn with_memos(self, memos: Option<&'a Memos>) -> Self {
-        let fingerprints = memos.map(|memos| Fingerprints::new(memos, self.program, &self.graph, self.depth));
+        let fingerprints = memos
+            .map(|memos| Fingerprints::new(memos, self.program, &self.graph, (self.depth, &self.launch)));
         Flow { fingerprints, ..self }
     }
 

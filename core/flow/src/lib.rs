@@ -3,12 +3,13 @@
 //! This crate reads a finished [`Program`]. It knows nothing of files, settings or editors.
 
 mod allocate;
+mod diagnostics;
 mod distances;
-mod draft;
 mod flow;
 mod graph;
 mod hazards;
 mod kernels;
+mod launch;
 mod memo;
 mod occupancy;
 mod op;
@@ -26,10 +27,11 @@ use std::thread;
 use gcnls_asm::Program;
 
 pub use crate::allocate::{complete, live_range};
+use crate::diagnostics::Diagnostics;
+pub use crate::diagnostics::LazyDiagnostic;
 pub use crate::distances::{Snapshot, prove_distances};
-pub use crate::draft::Draft;
-use crate::draft::Drafts;
 use crate::flow::Flow;
+pub use crate::launch::Launch;
 pub use crate::memo::Memos;
 pub use crate::occupancy::{Limit, Resource};
 pub use crate::report::{Counts, KernelReport, report};
@@ -50,17 +52,22 @@ pub enum Depth {
 const WORTH_THREADS: usize = 4000;
 
 /// Runs every rule.
-pub fn analyse(program: &Program, depth: Depth, memos: Option<&Memos>) -> Vec<Draft> {
+pub fn analyse(
+    program: &Program,
+    launch: &Launch,
+    depth: Depth,
+    memos: Option<&Memos>,
+) -> Vec<LazyDiagnostic> {
     // Stand-in registers would only mislead the rules.
     if program.variables.is_provisional {
         return Vec::new();
     }
-    let flow = Flow::new(program, depth).with_memos(memos);
+    let flow = Flow::launched(program, launch, depth).with_memos(memos);
     let run = |group| {
-        let mut drafts = Drafts::default();
+        let mut diagnostics = Diagnostics::default();
         let rules = RULES.iter().filter(|rule| rule.group == group && flow.wants(rule.code.severity()));
-        rules.for_each(|rule| (rule.check)(&flow, &mut drafts));
-        drafts.0
+        rules.for_each(|rule| (rule.check)(&flow, &mut diagnostics));
+        diagnostics.0
     };
     let groups = match program.instructions.len() < WORTH_THREADS {
         true => [Group::Registers, Group::Waits, Group::Hazards].map(run),
@@ -76,5 +83,5 @@ pub fn analyse(program: &Program, depth: Depth, memos: Option<&Memos>) -> Vec<Dr
             [own, waits, hazards]
         }),
     };
-    groups.into_iter().flatten().filter(|draft| flow.wants(draft.severity)).collect()
+    groups.into_iter().flatten().filter(|diagnostic| flow.wants(diagnostic.severity)).collect()
 }

@@ -11,7 +11,6 @@ use foldhash::HashMap;
 use foldhash::quality::RandomState;
 use gcnls_asm::{InstructionId, Program};
 
-use crate::Depth;
 use crate::graph::{BlockId, Graph};
 
 /// Lets [`analyse`](crate::analyse) skip the blocks that its last run saw. It changes no result.
@@ -55,8 +54,8 @@ pub struct Fingerprints<'a> {
 }
 
 impl<'a> Fingerprints<'a> {
-    pub fn new(memos: &'a Memos, program: &Program, graph: &Graph, depth: Depth) -> Self {
-        let setting = memos.hasher.hash_one((program.target, depth));
+    pub fn new(memos: &'a Memos, program: &Program, graph: &Graph, settings: impl Hash) -> Self {
+        let setting = memos.hasher.hash_one((program.target, settings));
         let blocks = graph.blocks.iter().map(|block| {
             let mut hasher = memos.hasher.build_hasher();
             let instructions = &program.instructions[block.indexes()];

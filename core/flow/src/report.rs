@@ -8,6 +8,7 @@ use crate::Depth;
 use crate::flow::Flow;
 use crate::graph::RoutineId;
 use crate::kernels::{self, Body};
+use crate::launch::Launch;
 use crate::occupancy::{Limit, ResourceUsage};
 use crate::op::Op;
 use crate::registers::Liveness;
@@ -58,8 +59,8 @@ impl KernelReport {
     }
 }
 
-pub fn report(program: &Program) -> Vec<KernelReport> {
-    let flow = Flow::new(program, Depth::Warnings);
+pub fn report(program: &Program, launch: &Launch) -> Vec<KernelReport> {
+    let flow = Flow::launched(program, launch, Depth::Warnings);
     let liveness = Liveness::new(&flow, RegisterSet::default());
     kernels::bodies(&flow).map(|body| kernel_report(&flow, &liveness, &body)).collect()
 }

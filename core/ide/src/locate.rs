@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use gcnls_asm::{Code, Diagnostic, ExpansionKind, FileId, Program, Severity, Span, StepId, Topic};
-use gcnls_flow::Draft;
+use gcnls_flow::LazyDiagnostic;
 
 use crate::files::normalize;
 use crate::report::{Detail, Finding, Location, Position, Related, Report};
@@ -92,7 +92,7 @@ impl<'a> Locator<'a> {
     }
 
     /// `None` if it is allowed, repeats an earlier one, or has nothing to do with the fragment being looked at.
-    pub fn finding(&mut self, draft: Draft) -> Option<Finding> {
+    pub fn finding(&mut self, draft: LazyDiagnostic) -> Option<Finding> {
         let (code, kind) = (draft.code, draft.kind);
         let (severity, draft) = match draft.severity {
             Severity::Error => (Severity::Error, draft),
@@ -193,8 +193,8 @@ impl<'a> Locator<'a> {
         }
     }
 
-    fn is_new(&mut self, draft: &Draft, site: Span) -> bool {
-        let Draft { code, span, .. } = *draft;
+    fn is_new(&mut self, draft: &LazyDiagnostic, site: Span) -> bool {
+        let LazyDiagnostic { code, span, .. } = *draft;
         let written = |step: StepId| (self.line(step).0, self.program.written(step).0 as u32);
         let (call, body, verbatim) =
             (written(site.step), written(span.step), self.program.is_verbatim(span.step));

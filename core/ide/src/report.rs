@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use gcnls_asm::{Code, Severity, Topic};
-use gcnls_flow::Draft;
+use gcnls_flow::LazyDiagnostic;
 
 use crate::files::line_starts;
 
@@ -78,7 +78,7 @@ pub struct Finding {
 pub(crate) enum Detail {
     Whole(Box<Report>),
     /// It is shown so many macro calls out from its own span.
-    Called(Draft, usize),
+    Called(LazyDiagnostic, usize),
 }
 
 impl From<Report> for Finding {

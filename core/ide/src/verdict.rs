@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use gcnls_asm::{Code, Diagnostic, Dialect, FileId, Files, Program, Severity, Span};
-use gcnls_flow::{Depth, Draft, Memos};
+use gcnls_flow::{Depth, LazyDiagnostic, Memos};
 use gcnls_isa::Target;
 
 use crate::analysis::{Cancelled, Mode, Outcome};
@@ -56,10 +56,10 @@ impl Verdict<'_> {
         if self.mode == Mode::Build {
             diagnostics.extend(gcnls_object::missing_writer(program, settings.format.unwrap_or_default()));
         }
-        let mut drafts: Vec<_> = diagnostics.into_iter().map(Draft::from).collect();
+        let mut drafts: Vec<_> = diagnostics.into_iter().map(LazyDiagnostic::from).collect();
         // The walk skips code that depends on a missing symbol, and the gaps would mislead the flow analyses.
         if program.missing.is_empty() {
-            drafts.extend(gcnls_flow::analyse(program, self.depth(), self.memos));
+            drafts.extend(gcnls_flow::analyse(program, &Default::default(), self.depth(), self.memos));
         }
         if files.cancelled() {
             return Err(Cancelled);
@@ -178,7 +178,7 @@ impl Verdict<'_> {
     }
 
     /// An editor shows one file, so there each `.include` also tells of the errors behind it.
-    fn locate_all(&self, locator: &mut Locator, drafts: Vec<Draft>, findings: &mut Vec<Finding>) {
+    fn locate_all(&self, locator: &mut Locator, drafts: Vec<LazyDiagnostic>, findings: &mut Vec<Finding>) {
         let document = locator.bytes(self.document(), 0..0).path;
         let mut hidden = BTreeMap::<Span, Vec<usize>>::new();
         findings.reserve(drafts.len());

@@ -2,7 +2,7 @@ use foldhash::HashSet;
 use gcnls_asm::{Code, Diagnostic, Severity, Topic};
 
 use super::{Group, Rule, register_clash};
-use crate::draft::Drafts;
+use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 
 const CODE: Code = Code::Rule(&Topic {
@@ -34,7 +34,7 @@ s_endpgm",
     check,
 };
 
-fn check(flow: &Flow, diagnostics: &mut Drafts) {
+fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     // One mistake gives one diagnostic, and a clash of names says more than the dead write that it causes.
     let (clashes, _) = register_clash::clashes(flow);
     let explained: HashSet<_> =
@@ -45,7 +45,7 @@ fn check(flow: &Flow, diagnostics: &mut Drafts) {
             && let Some(result) = op.writes().next()
         {
             let id = op.id;
-            diagnostics.push(flow.draft(CODE, Severity::Hint, op.span(), move |flow| {
+            diagnostics.push(flow.lazy(CODE, Severity::Hint, op.span(), move |flow| {
                 let op = flow.op(id);
                 Diagnostic::new(CODE, op.span(), format!("nothing reads the {result} that {op} writes"))
             }));

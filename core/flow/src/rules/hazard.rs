@@ -2,7 +2,7 @@ use gcnls_asm::{Code, Diagnostic, Edit, Severity, Topic};
 use gcnls_isa::{Traits, Unit};
 
 use super::{Group, Rule, with_decisions};
-use crate::draft::Drafts;
+use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::hazards::{
     Authority, Remedy, Violation, kinds, longest_clause, longest_nop, nops, replay, wait_states,
@@ -55,11 +55,11 @@ s_endpgm",
     check,
 };
 
-fn check(flow: &Flow, diagnostics: &mut Drafts) {
+fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     let own = flow.hazards().iter().filter(|violation| violation.authority != Authority::Llvm);
     diagnostics.extend(own.map(|&violation| {
         let span = flow.op(violation.second).span();
-        flow.draft(CODE, violation.authority.severity(), span, move |flow| report(flow, &violation))
+        flow.lazy(CODE, violation.authority.severity(), span, move |flow| report(flow, &violation))
             .with_kind(violation.kind)
     }));
 }

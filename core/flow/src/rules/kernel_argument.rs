@@ -3,7 +3,7 @@ use gcnls_asm::{Argument, Code, Diagnostic, KernelMetadata, Severity, Topic};
 use gcnls_isa::{Field, Space, Transfer};
 
 use super::{Group, Rule, with_value};
-use crate::draft::Drafts;
+use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::kernels::Body;
 
@@ -50,7 +50,7 @@ k:
     check,
 };
 
-fn check(flow: &Flow, diagnostics: &mut Drafts) {
+fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     diagnostics.extend(flow.bodies().iter().filter_map(|body| load_past_segment(flow, body)));
     flow.program.metadata.iter().for_each(|metadata| layout(metadata, diagnostics));
 }
@@ -83,7 +83,7 @@ fn load_past_segment(flow: &Flow, body: &Body) -> Option<Diagnostic> {
     None
 }
 
-fn layout(metadata: &KernelMetadata, diagnostics: &mut Drafts) {
+fn layout(metadata: &KernelMetadata, diagnostics: &mut Diagnostics) {
     let end = |argument: &Argument| argument.offset.value.saturating_add(argument.size.value);
     let mut arguments: Vec<_> = metadata.arguments.iter().collect();
     arguments.sort_by_key(|argument| argument.offset.value);

@@ -4,7 +4,7 @@ use gcnls_asm::{Code, Diagnostic, ExpansionKind, Program, Severity, Span, StepId
 
 use super::hazard::{demand, with_remedy};
 use super::{Group, Rule};
-use crate::draft::Drafts;
+use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::hazards::{Authority, Violation};
 
@@ -41,7 +41,7 @@ s_endpgm",
 
 const MOST_NOTES: usize = 100;
 
-fn check(flow: &Flow, diagnostics: &mut Drafts) {
+fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     let mut places_by_file = BTreeMap::<_, Vec<_>>::new();
     for (index, violation) in flow.hazards().iter().enumerate() {
         if violation.authority == Authority::Llvm {

@@ -2,7 +2,7 @@ use gcnls_asm::{Code, Diagnostic, Dialect, Edit, Meaning, Severity, Topic, excer
 use object::elf::{STV_HIDDEN, STV_INTERNAL};
 
 use super::{Group, Rule};
-use crate::draft::Drafts;
+use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 
 const CODE: Code = Code::Rule(&Topic {
@@ -40,7 +40,7 @@ k:
     check,
 };
 
-fn check(flow: &Flow, diagnostics: &mut Drafts) {
+fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     let program = flow.program;
     if program.dialect() != Dialect::Llvm {
         return;

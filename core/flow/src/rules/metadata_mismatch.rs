@@ -3,7 +3,7 @@ use gcnls_asm::KernelField::{GroupSegmentSize, KernargSize, PrivateSegmentSize};
 use gcnls_asm::{Code, Diagnostic, Severity, Topic, excerpt, nearest};
 
 use super::{Group, Rule, with_value};
-use crate::draft::Drafts;
+use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 
 const CODE: Code = Code::Rule(&Topic {
@@ -59,7 +59,7 @@ amdhsa.kernels:
 /// How many kernels are weighed as the right spelling of a symbol.
 const MOST_CANDIDATES: usize = 256;
 
-fn check(flow: &Flow, diagnostics: &mut Drafts) {
+fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     let program = flow.program;
     let bodies = flow.bodies();
     // A kernel whose block has an error is not listed.

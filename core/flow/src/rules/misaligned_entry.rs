@@ -1,7 +1,7 @@
 use gcnls_asm::{Code, Diagnostic, Edit, Meaning, Place, Severity, Topic};
 
 use super::{Group, Rule};
-use crate::draft::Drafts;
+use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 
 const CODE: Code = Code::Rule(&Topic {
@@ -46,7 +46,7 @@ k:
 
 const ALIGNMENT: u32 = 256;
 
-fn check(flow: &Flow, diagnostics: &mut Drafts) {
+fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     for body in flow.bodies() {
         let Some(entry) = body.kernel.entry.filter(|entry| entry.offset % ALIGNMENT != 0) else { continue };
         let label = flow.program.symbols.last(body.kernel.name).and_then(|definition| definition.span);

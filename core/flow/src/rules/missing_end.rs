@@ -1,7 +1,7 @@
 use gcnls_asm::{Code, Diagnostic, Severity, Topic};
 
 use super::{Group, Rule};
-use crate::draft::Drafts;
+use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::graph::Exit;
 
@@ -42,7 +42,7 @@ k:
     check,
 };
 
-fn check(flow: &Flow, diagnostics: &mut Drafts) {
+fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     for body in flow.bodies() {
         let mut blocks = body.blocks.iter().map(|&block| &flow.graph.blocks[block]);
         if let Some(block) = blocks.find(|block| block.exit == Exit::Off) {

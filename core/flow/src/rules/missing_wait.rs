@@ -2,7 +2,7 @@ use gcnls_asm::{Code, Diagnostic, Edit, Severity, Topic};
 use gcnls_isa::{Counter, Traits};
 
 use super::{Group, Rule, with_decisions};
-use crate::draft::Drafts;
+use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::graph::Progress;
 use crate::op::Op;
@@ -66,7 +66,7 @@ s_endpgm",
     check,
 };
 
-fn check(flow: &Flow, diagnostics: &mut Drafts) {
+fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     let found = missing_waits(flow);
     if let Some(user) = found.first_unchecked {
         let what = "ran out of budget for comparing branch conditions, so this finding and later ones may lie on \
@@ -74,7 +74,7 @@ fn check(flow: &Flow, diagnostics: &mut Drafts) {
         diagnostics.give_up(CODE, flow.op(user).span(), what);
     }
     diagnostics.extend(found.all.into_iter().map(|missing| {
-        flow.draft(CODE, Severity::Warning, flow.op(missing.user).span(), move |flow| report(flow, &missing))
+        flow.lazy(CODE, Severity::Warning, flow.op(missing.user).span(), move |flow| report(flow, &missing))
     }));
 }
 

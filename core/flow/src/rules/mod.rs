@@ -26,7 +26,7 @@ use std::hash::Hash;
 
 use gcnls_asm::{Code, Diagnostic, Edit, InstructionId, Span, Topic};
 
-use crate::draft::Drafts;
+use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::graph::{Decision, Progress};
 
@@ -43,7 +43,7 @@ pub struct Rule {
     /// Whether a warning's first fix only adds caution, or sets the one right value, and so may be applied unseen.
     pub has_safe_fix: bool,
     pub(crate) group: Group,
-    pub(crate) check: fn(&Flow, &mut Drafts),
+    pub(crate) check: fn(&Flow, &mut Diagnostics),
 }
 
 impl Rule {

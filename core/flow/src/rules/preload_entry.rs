@@ -6,7 +6,7 @@ use gcnls_asm::{Code, Diagnostic, InstructionId, Place, Program, Severity, Topic
 use gcnls_isa::{Control, Field, NOP, Register, Traits, Transfer, Unit};
 
 use super::{Group, Rule};
-use crate::draft::Drafts;
+use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::kernels::{self, Body};
 use crate::op::Op;
@@ -75,7 +75,7 @@ main:
 const REMEDY: &str =
     "start the kernel with loads of the preloaded arguments, a wait, `s_branch` and `.p2align 8`";
 
-fn check(flow: &Flow, diagnostics: &mut Drafts) {
+fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     let program = flow.program;
     let liveness = LazyCell::new(|| Liveness::new(flow, RegisterSet::default()));
     let entries =

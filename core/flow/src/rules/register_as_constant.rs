@@ -5,7 +5,7 @@ use gcnls_asm::{
 use gcnls_isa::{Field, Register, Traits, Unit};
 
 use super::{Group, Rule};
-use crate::draft::Drafts;
+use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::op::Op;
 
@@ -57,7 +57,7 @@ fn bank_letter(program: &Program, name: Name) -> Option<&str> {
     letter.filter(|_| matches!(definition.meaning, Meaning::Absolute(0..256)))
 }
 
-fn check(flow: &Flow, diagnostics: &mut Drafts) {
+fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     let program = flow.program;
     let mut bare = Vec::new();
     let is_suspect =

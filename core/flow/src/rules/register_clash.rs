@@ -4,7 +4,7 @@ use gcnls_asm::{
 use gcnls_isa::{Field, Registers};
 
 use super::{Group, Rule};
-use crate::draft::Drafts;
+use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::op::Op;
 
@@ -44,7 +44,7 @@ s_endpgm",
 const SPARE_STEPS: usize = 1_000_000;
 const STEPS_PER_INSTRUCTION: usize = 64;
 
-fn check(flow: &Flow, diagnostics: &mut Drafts) {
+fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     let (found, stopped_at) = clashes(flow);
     diagnostics.extend(found);
     if let Some(op) = stopped_at {

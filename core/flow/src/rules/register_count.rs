@@ -3,7 +3,7 @@ use gcnls_asm::{Code, Diagnostic, Dialect, Severity, Topic};
 use gcnls_isa::{Bank, Family, Feature, Register};
 
 use super::{Group, Rule, with_value};
-use crate::draft::Drafts;
+use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::kernels::Body;
 use crate::occupancy::{Resource, ResourceUsage};
@@ -51,7 +51,7 @@ k:
 
 const ROUNDED: &str = "it works only because hardware rounds the count up";
 
-fn check(flow: &Flow, diagnostics: &mut Drafts) {
+fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     for body in flow.bodies() {
         let mut found = too_few_vgprs(flow, body);
         found.extend(too_few_sgprs(flow, body));

@@ -3,7 +3,7 @@ use gcnls_asm::{Code, Diagnostic, Severity, Topic};
 use gcnls_isa::{Field, Space, Transfer};
 
 use super::{Group, Rule};
-use crate::draft::Drafts;
+use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::kernels::Body;
 use crate::op::Op;
@@ -52,7 +52,7 @@ k:
     check,
 };
 
-fn check(flow: &Flow, diagnostics: &mut Drafts) {
+fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     for body in flow.bodies() {
         diagnostics.extend(past_hardware(flow, body));
         let mut arguments = body.metadata.iter().flat_map(|metadata| &metadata.arguments);

@@ -2,7 +2,7 @@ use gcnls_asm::{Code, Diagnostic, Edit, Severity, Topic};
 use gcnls_isa::{Counter, Family, Traits, Unit, Waits};
 
 use super::{Group, Rule};
-use crate::draft::Drafts;
+use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::graph::Block;
 use crate::op::Op;
@@ -44,7 +44,7 @@ s_endpgm",
     check,
 };
 
-fn check(flow: &Flow, diagnostics: &mut Drafts) {
+fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     for (id, block) in flow.graph.in_order().filter(|(_, block)| !block.is_indexed && !block.may_skip) {
         let mut state = flow.scoreboard().at_start(id).clone();
         let events = flow.scoreboard().events(id);
@@ -71,7 +71,7 @@ fn check(flow: &Flow, diagnostics: &mut Drafts) {
             } else {
                 let id = wait.id;
                 diagnostics.push(
-                    flow.draft(CODE, Severity::Hint, wait.span(), move |flow| {
+                    flow.lazy(CODE, Severity::Hint, wait.span(), move |flow| {
                         report(flow, flow.op(id), weaker)
                     }),
                 );

@@ -2,7 +2,7 @@ use gcnls_asm::{Code, Diagnostic, Severity, Topic};
 use gcnls_isa::{Control, Traits};
 
 use super::{Group, Rule};
-use crate::draft::Drafts;
+use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::graph::Exit;
 use crate::op::Op;
@@ -46,7 +46,7 @@ k:
     check,
 };
 
-fn check(flow: &Flow, diagnostics: &mut Drafts) {
+fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     let graph = &flow.graph;
     let bodies = flow.bodies();
     let is_hidden =

@@ -4,7 +4,7 @@ use gcnls_asm::{Code, Diagnostic, Edit, Meaning, RelocationTarget, Severity, Sym
 use object::elf::{SHF_ALLOC, STT_NOTYPE, STV_DEFAULT};
 
 use super::{Group, Rule};
-use crate::draft::Drafts;
+use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 
 const CODE: Code = Code::Rule(&Topic {
@@ -46,7 +46,7 @@ table:
     check,
 };
 
-fn check(flow: &Flow, diagnostics: &mut Drafts) {
+fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     let program = flow.program;
     let mut reported = HashSet::default();
     let loaded = program.sections.iter().filter(|section| section.flags & SHF_ALLOC != 0);

@@ -5,7 +5,7 @@ use gcnls_asm::{Code, Diagnostic, Severity, Topic};
 use gcnls_isa::{Access, Bank, Feature, Field, Register, Registers, Traits};
 
 use super::{Group, Rule};
-use crate::draft::Drafts;
+use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::graph::Exit;
 use crate::kernels::Body;
@@ -62,7 +62,7 @@ k:
 /// Where GFX12 puts the work-group's Y and Z.
 const TTMP7: Register = Register::from_index(Bank::Ttmp.indexes().start + 7);
 
-fn check(flow: &Flow, diagnostics: &mut Drafts) {
+fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     let useless = LazyCell::new(|| useless_results(flow));
     for body in flow.bodies().iter().filter(|body| !body.has_exit(flow, Exit::Unknown)) {
         // A register that has been reported counts as written.

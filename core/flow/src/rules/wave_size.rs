@@ -3,7 +3,7 @@ use gcnls_asm::{Code, Diagnostic, Severity, Topic};
 use gcnls_isa::Wave;
 
 use super::{Group, Rule, with_value};
-use crate::draft::Drafts;
+use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 
 const CODE: Code = Code::Rule(&Topic {
@@ -39,7 +39,7 @@ amdhsa.kernels:
     check,
 };
 
-fn check(flow: &Flow, diagnostics: &mut Drafts) {
+fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     let wave = flow.program.target.wave;
     let differs = |span, what: &str, stated: u64| {
         let message =

@@ -1,7 +1,7 @@
 use gcnls_asm::{Code, Diagnostic, KernelMetadata, Severity, Topic};
 
 use super::{Group, Rule, with_value};
-use crate::draft::Drafts;
+use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::occupancy::LARGEST_GROUP;
 
@@ -39,7 +39,7 @@ amdhsa.kernels:
     check,
 };
 
-fn check(flow: &Flow, diagnostics: &mut Drafts) {
+fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     diagnostics.extend(flow.program.metadata.iter().filter_map(mistake));
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use gcnls_asm::{Diagnostic, Dialect, Edit, Files, Options, Plan, Program, Severity, assemble};
-use gcnls_flow::{Depth, Memos, RULES, analyse, complete};
+use gcnls_flow::{Depth, Launch, Memos, RULES, analyse, complete};
 use gcnls_isa::Wave;
 
 struct Source(Arc<String>);
@@ -67,7 +67,10 @@ pub fn findings(target: &str, source: &str) -> Vec<Diagnostic> {
 }
 
 pub fn analysed(program: &Program, memos: Option<&Memos>) -> Vec<Diagnostic> {
-    analyse(program, Depth::Hints, memos).iter().map(|draft| draft.worded(program).into_owned()).collect()
+    analyse(program, &Launch::default(), Depth::Hints, memos)
+        .iter()
+        .map(|found| found.worded(program).into_owned())
+        .collect()
 }
 
 /// Makes a kernel `k` of some code. Fields are given without `.amdhsa_`, and the register counts have defaults.

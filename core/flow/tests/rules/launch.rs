@@ -1,7 +1,7 @@
 //! What hardware and the loader do before a kernel's first instruction.
 
 use gcnls_asm::Code;
-use gcnls_flow::{Limit, Resource, report};
+use gcnls_flow::{Launch, Limit, Resource, report};
 
 use crate::fixture::{check, completed, findings, kernel, program};
 
@@ -95,7 +95,7 @@ fn occupancy_counts_lds_in_granules() {
     // 160 KiB are 128 granules of 1,280 bytes, so five work-groups get 25 each.
     let metadata = metadata("[256, 1, 1]", "256");
     let source = kernel("s_endpgm", &["group_segment_fixed_size 32768", "accum_offset 4"]) + &metadata;
-    let [only] = report(&program("gfx950", &source)).try_into().unwrap();
+    let [only] = report(&program("gfx950", &source), &Launch::default()).try_into().unwrap();
     let limit = Limit { resource: Resource::Lds, declared: 32768, for_another_wave: 32000 };
     assert_eq!((only.occupancy, only.limits), (4, vec![limit]));
 }
@@ -139,7 +139,7 @@ fn a_kernel_must_be_exported_by_its_descriptor() {
 #[test]
 fn a_v2_kernel_keeps_its_name_beside_a_local_label() {
     let source = ".amdgpu_hsa_kernel k\nk:\n.Lfunc_begin0:\nk$local:\n.amd_kernel_code_t\n.end_amd_kernel_code_t\ns_endpgm";
-    assert_eq!(report(&program("gfx900", source))[0].name, "k");
+    assert_eq!(report(&program("gfx900", source), &Launch::default())[0].name, "k");
     check("local-kernel", "gfx900", source);
 }
 
@@ -220,5 +220,5 @@ fn kernels_that_share_too_much_code_are_said_to_be_unchecked() {
                   .text\nshared:\n.rept 1000\ns_cbranch_scc0 1f\n1:\n.endr\nv_mov_b32 v3, 0\ns_endpgm";
     let stops = findings("gfx900", source).into_iter().filter(|found| found.code == Code::IncompleteAnalysis);
     assert_eq!(stops.count(), 1);
-    assert_eq!(report(&program("gfx900", source)).last().unwrap().used.vgprs, 4);
+    assert_eq!(report(&program("gfx900", source), &Launch::default()).last().unwrap().used.vgprs, 4);
 }

@@ -1,9 +1,9 @@
-use gcnls_flow::{Counts, KernelReport, Limit, Resource, report};
+use gcnls_flow::{Counts, KernelReport, Launch, Limit, Resource, report};
 
 use crate::fixture::{kernel, program};
 
 fn only(target: &str, code: &str, fields: &[&str]) -> KernelReport {
-    let [only] = report(&program(target, &kernel(code, fields))).try_into().unwrap();
+    let [only] = report(&program(target, &kernel(code, fields)), &Launch::default()).try_into().unwrap();
     only
 }
 

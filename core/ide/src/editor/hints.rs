@@ -57,7 +57,8 @@ struct Hinter<'a, W> {
 
 impl Editor<'_> {
     pub fn hints(&self, lines: Range<u32>, kinds: HintKinds) -> Vec<Hint> {
-        let reports = kinds.live.then(|| gcnls_flow::report(self.program)).into_iter().flatten();
+        let reports =
+            kinds.live.then(|| gcnls_flow::report(self.program, &Default::default())).into_iter().flatten();
         let live = reports.flat_map(|report| report.pressure).collect();
         let hinter =
             Hinter { editor: self, kinds, wait_effects: gcnls_flow::wait_effects(self.program), live };

@@ -43,7 +43,7 @@ impl Editor<'_> {
             };
             KernelSummary { name: report.name, location: line.map(|line| line.location()), summary, pressure }
         };
-        gcnls_flow::report(self.program).into_iter().map(summarise).collect()
+        gcnls_flow::report(self.program, &Default::default()).into_iter().map(summarise).collect()
     }
 
     fn pressure(&self, report: &KernelReport) -> Vec<Pressure> {

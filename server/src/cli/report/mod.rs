@@ -34,7 +34,7 @@ pub fn run(Arguments { file, json, svg }: Arguments, flags: &Flags) -> Outcome {
         tell(&Renderer::new(&input, &analysis).text());
         return Err(Failure::Reported);
     };
-    let kernels = gcnls_ide::report(program);
+    let kernels = gcnls_ide::report(program, &Default::default());
     if kernels.is_empty() {
         return Err(Failure::Input(format!(
             "{} defines no kernel, so there is nothing to report",

@@ -1,4 +1,5 @@
-//! A diagnostic before it is put into words. A rule may find thousands, of which an editor shows a hundred.
+//! What the rules report. A rule may find thousands of problems, of which an editor shows a hundred, so the costly
+//! part of a diagnostic (its message, notes and fixes) can be left until it is shown.
 
 use std::borrow::Cow;
 
@@ -6,7 +7,8 @@ use gcnls_asm::{Code, Diagnostic, Program, Severity, Span, Topic};
 
 use crate::flow::Flow;
 
-pub struct Draft {
+/// A diagnostic that may not have its words yet.
+pub struct LazyDiagnostic {
     pub code: Code,
     pub kind: Option<&'static Topic>,
     pub severity: Severity,
@@ -23,7 +25,7 @@ enum Words {
 
 type Summarise = Box<dyn Fn(&Program, &[(Span, usize)]) -> Diagnostic + Send + Sync>;
 
-impl Draft {
+impl LazyDiagnostic {
     /// With its message, notes and fixes. The program is the one in which it was found.
     pub fn worded(&self, program: &Program) -> Cow<'_, Diagnostic> {
         let diagnostic = match &self.words {
@@ -34,62 +36,67 @@ impl Draft {
         Cow::Owned(Diagnostic { severity: self.severity, kind: self.kind, ..diagnostic })
     }
 
-    /// Keeps the places that pass a test; `None` if none does. Most drafts have one place, their span.
-    pub fn retain_places(mut self, mut keeps: impl FnMut(Span) -> bool) -> Option<Draft> {
+    /// Keeps the places that pass a test; `None` if none does. All but a summary have one place, their span.
+    pub fn retain_places(mut self, mut keeps: impl FnMut(Span) -> bool) -> Option<Self> {
         let Words::Summary(places, _) = &mut self.words else { return keeps(self.span).then_some(self) };
         places.retain(|&(span, _)| keeps(span));
         self.span = places.first()?.0;
         Some(self)
     }
 
-    pub(crate) fn with_kind(self, kind: &'static Topic) -> Draft {
-        Draft { kind: Some(kind), ..self }
+    pub(crate) fn with_kind(self, kind: &'static Topic) -> Self {
+        Self { kind: Some(kind), ..self }
     }
 }
 
-impl From<Diagnostic> for Draft {
+impl From<Diagnostic> for LazyDiagnostic {
     fn from(diagnostic: Diagnostic) -> Self {
         let Diagnostic { code, kind, severity, span, .. } = diagnostic;
-        Draft { code, kind, severity, span, words: Words::Ready(Box::new(diagnostic)) }
+        Self { code, kind, severity, span, words: Words::Ready(Box::new(diagnostic)) }
     }
 }
 
 impl Flow<'_> {
-    /// `word` is given the graph again, but none of the analyses.
-    pub fn draft(
+    /// A diagnostic that `word` writes if it is shown. `word` gets the graph and the launch, but none of the analyses.
+    pub fn lazy(
         &self,
         code: Code,
         severity: Severity,
         span: Span,
         word: impl Fn(&Flow) -> Diagnostic + Send + Sync + 'static,
-    ) -> Draft {
-        let graph = self.graph.clone();
-        let word =
-            move |program: &Program| word(&Flow::with_graph(program, graph.clone(), crate::Depth::Hints));
-        Draft { code, kind: None, severity, span, words: Words::Later(Box::new(word)) }
+    ) -> LazyDiagnostic {
+        let reopen = self.detach();
+        let words = Words::Later(Box::new(move |program| word(&reopen(program))));
+        LazyDiagnostic { code, kind: None, severity, span, words }
     }
 
-    /// One draft for all these places, at the first. `word` is given those that the user has not allowed.
+    /// One diagnostic for all these places, at the first. `word` is given those that the user has not allowed.
     pub fn summary(
         &self,
         code: Code,
         places: Vec<(Span, usize)>,
         word: impl Fn(&Flow, &[(Span, usize)]) -> Diagnostic + Send + Sync + 'static,
-    ) -> Option<Draft> {
-        let (graph, span) = (self.graph.clone(), places.first()?.0);
-        let word: Summarise = Box::new(move |program, places| {
-            word(&Flow::with_graph(program, graph.clone(), crate::Depth::Hints), places)
-        });
-        Some(Draft { code, kind: None, severity: code.severity(), span, words: Words::Summary(places, word) })
+    ) -> Option<LazyDiagnostic> {
+        let &(span, _) = places.first()?;
+        let reopen = self.detach();
+        let words = Words::Summary(places, Box::new(move |program, places| word(&reopen(program), places)));
+        Some(LazyDiagnostic { code, kind: None, severity: code.severity(), span, words })
+    }
+
+    /// A way to make this flow again that does not borrow the program.
+    fn detach(&self) -> impl Fn(&Program) -> Flow<'_> + Send + Sync + use<> {
+        let graph = self.graph.clone();
+        let launch = self.launch.clone();
+        move |program| Flow::from_parts(program, graph.clone(), launch.clone(), crate::Depth::Hints)
     }
 }
 
 /// What the rules have found.
 #[derive(Default)]
-pub struct Drafts(pub Vec<Draft>);
+pub struct Diagnostics(pub Vec<LazyDiagnostic>);
 
-impl Drafts {
-    pub fn push(&mut self, found: impl Into<Draft>) {
+impl Diagnostics {
+    pub fn push(&mut self, found: impl Into<LazyDiagnostic>) {
         self.0.push(found.into());
     }
 
@@ -98,7 +105,7 @@ impl Drafts {
         self.push(Diagnostic::new(Code::IncompleteAnalysis, span, format!("`{}` {what}", rule.name())));
     }
 
-    pub fn extend(&mut self, found: impl IntoIterator<Item: Into<Draft>>) {
+    pub fn extend(&mut self, found: impl IntoIterator<Item: Into<LazyDiagnostic>>) {
         self.0.extend(found.into_iter().map(Into::into));
     }
 }
