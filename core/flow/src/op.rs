@@ -3,9 +3,10 @@
 use std::fmt;
 
 use gcnls_asm::{
-    ExpansionKind, Instruction, InstructionId, Kind, Naming, Origin, Place, Program, Span, StepId,
-    VariableUse,
+    ExpansionKind, Instruction, InstructionId, Kind, Naming, Origin, Place, Program, Relocation, Span,
+    StepId, VariableUse,
 };
+use gcnls_isa::semantics::{self, Domain};
 use gcnls_isa::{
     Access, Effects, Family, Field, Form, Register, Registers, Space, Traits, Transfer, Unit, Waits,
 };
@@ -130,6 +131,23 @@ impl<'a> Op<'a> {
             *word = chunks.get(index).copied().map_or(0, u32::from_le_bytes);
         }
         read(self.form(), &words[..chunks.len()])
+    }
+
+    /// Tells the domain what the instruction writes. Gives `false`, with no call made, if that is not known: it has
+    /// no meaning, or the linker fills in its literal.
+    pub fn evaluate(self, domain: &mut impl Domain) -> bool {
+        self.with_words(|form, words| {
+            let is_relocated = form.field(words, Field::Literal).is_some() && self.relocation().is_some();
+            !is_relocated && semantics::evaluate(&self.program.target, form, words, domain)
+        })
+    }
+
+    /// The relocation that changes its bytes.
+    pub fn relocation(self) -> Option<&'a Relocation> {
+        let Place { section, offset } = self.place();
+        let relocations = &self.program.sections[section].relocations;
+        let next = relocations.get(relocations.partition_point(|relocation| relocation.offset < offset));
+        next.filter(|relocation| relocation.offset < self.end().offset)
     }
 
     pub fn field(self, field: Field) -> Option<u32> {

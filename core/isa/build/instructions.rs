@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, ops::RangeInclusive};
 use crate::{
     hash,
     layouts::{Layouts, VARIANTS},
+    meanings::{Meanings, Row},
     signatures::Signature,
     text::{Line, array, flags, grouped, list, variant},
 };
@@ -34,6 +35,8 @@ struct Tags<'a> {
     behaviour: String,
     missing: Vec<&'a str>,
     aliases: Vec<Alias<'a>>,
+    reads: Vec<&'a str>,
+    writes: Vec<&'a str>,
 }
 
 struct Alias<'a> {
@@ -85,12 +88,12 @@ fn read_tags<'a>(line: &Line, format: &str, tags: impl Iterator<Item = &'a str>)
     );
     let behaviour = format!(
         "Behaviour {{ effects: {effects}, reads: {}, writes: {}, limits: {}, counts: &{} }}",
-        flags("Implicit", reads),
-        flags("Implicit", writes),
+        flags("Implicit", &reads),
+        flags("Implicit", &writes),
         flags("Limits", limits),
         list(counts.iter().map(|name| format!("Counter::{}", variant(name)))),
     );
-    Tags { behaviour, missing, aliases }
+    Tags { behaviour, missing, aliases, reads, writes }
 }
 
 struct Entry<'a> {
@@ -101,6 +104,7 @@ struct Entry<'a> {
     conditions: Vec<&'a str>,
     signature: usize,
     behaviour: usize,
+    meaning: Option<usize>,
     missing: Vec<&'a str>,
 }
 
@@ -134,6 +138,7 @@ impl Entry<'_> {
 
     fn emit(&self, name: usize) -> String {
         let Entry { format, opcode, signature, behaviour, .. } = self;
+        let meaning = self.meaning.unwrap_or(u16::MAX.into());
         let features = |wanted: bool| {
             let named = self.conditions.iter().filter(|name| name.starts_with('!') != wanted);
             let features = named.map(|name| format!("Feature::{}", variant(name.trim_start_matches('!'))));
@@ -142,7 +147,7 @@ impl Entry<'_> {
         let missing = list(self.missing.iter().map(|name| format!("Variant::{}", variant(name))));
         format!(
             "Entry {{ name: {name}, format: {format}, opcode: {opcode}, signature: {signature}, \
-             behaviour: {behaviour}, needs: {}, shuns: {}, missing: Variant::set(&{missing}) }}",
+             behaviour: {behaviour}, meaning: {meaning}, needs: {}, shuns: {}, missing: Variant::set(&{missing}) }}",
             features(true),
             features(false),
         )
@@ -171,23 +176,32 @@ fn mask(generations: &RangeInclusive<usize>) -> u16 {
     generations.clone().map(|generation| 1 << generation).sum()
 }
 
-pub fn read<'a>(rows: &'a [Line], layouts: &Layouts, signatures: &[Signature]) -> Instructions<'a> {
+pub fn read<'a>(
+    rows: &'a [Line],
+    layouts: &Layouts,
+    signatures: &[Signature],
+    meanings: &mut Meanings,
+) -> Instructions<'a> {
     let mut all = Instructions::default();
     for line in rows {
-        let [name, format, signature, rest @ ..] = &line.words[..] else {
+        let bar = line.words.iter().position(|word| word == "|").unwrap_or(line.words.len());
+        let [name, format, signature, rest @ ..] = &line.words[..bar] else {
             line.fail("the row is incomplete")
         };
         let (opcodes, tags): (Vec<_>, Vec<_>) =
             rest.iter().map(String::as_str).partition(|word| word.starts_with(|c: char| c.is_ascii_digit()));
-        let Tags { behaviour, missing, aliases } = read_tags(line, format, tags.into_iter());
+        let Tags { behaviour, missing, aliases, reads, writes } = read_tags(line, format, tags.into_iter());
         let behaviour = all.behaviours.iter().position(|known| *known == behaviour).unwrap_or_else(|| {
             all.behaviours.push(behaviour);
             all.behaviours.len() - 1
         });
+        let is_scalar = unit_and_space(format).0 == "Salu";
         let format =
             layouts.format_index(format).unwrap_or_else(|| line.fail("no layout serves this format"));
         let signature = signatures.iter().position(|known| known.name == *signature);
         let signature = signature.unwrap_or_else(|| line.fail("the signature is not defined"));
+        let row = Row { line, signature: &signatures[signature], is_scalar, reads: &reads, writes: &writes };
+        let meaning = line.words.get(bar + 1..).map(|words| meanings.add(&row, &words.join(" ")));
         for cell in opcodes {
             let (generations, rest) =
                 cell.split_once(':').unwrap_or_else(|| line.fail("an opcode is GENERATIONS:NUMBER"));
@@ -195,8 +209,17 @@ pub fn read<'a>(rows: &'a [Line], layouts: &Layouts, signatures: &[Signature]) -
             let (generations, opcode) =
                 (line.generations(generations), line.number(parts.next().unwrap_or_default()));
             let (conditions, missing) = (parts.collect(), missing.clone());
-            let entry =
-                Entry { name, format, opcode, generations, conditions, signature, behaviour, missing };
+            let entry = Entry {
+                name,
+                format,
+                opcode,
+                generations,
+                conditions,
+                signature,
+                behaviour,
+                meaning,
+                missing,
+            };
             entry.check(line, layouts, &signatures[signature]);
             all.add(line, entry, &aliases);
         }

@@ -4,6 +4,7 @@
 mod hash;
 mod instructions;
 mod layouts;
+mod meanings;
 mod signatures;
 mod text;
 
@@ -18,9 +19,11 @@ fn main() {
     let mut files: Vec<_> = folder.map(|entry| entry.expect("the folder is readable").path()).collect();
     files.sort();
     let rows: Vec<_> = files.iter().flat_map(|file| text::lines(file)).collect();
-    let instructions = instructions::read(&rows, &layouts, &signatures);
+    let mut meanings = meanings::Meanings::new(&text::lines(Path::new("tables/definitions.txt")));
+    let instructions = instructions::read(&rows, &layouts, &signatures, &mut meanings);
 
-    let code = [layouts.emit(), signatures::emit(&signatures), instructions.emit(&layouts)].concat();
+    let code = [layouts.emit(), signatures::emit(&signatures), instructions.emit(&layouts), meanings.emit()]
+        .concat();
     let folder = env::var("OUT_DIR").expect("cargo sets OUT_DIR");
     fs::write(Path::new(&folder).join("tables.rs"), code).expect("the build folder is writable");
 }

@@ -20,7 +20,24 @@ pub struct Signature {
     pub name: String,
     /// The fields of the operands.
     pub fields: Vec<String>,
+    /// For each operand, its type and then its attributes.
+    details: Vec<Vec<String>>,
     code: String,
+}
+
+impl Signature {
+    /// The type of the operand in a field.
+    pub fn kind(&self, field: &str) -> Option<&str> {
+        Some(&self.details[self.fields.iter().position(|known| known == field)?][0])
+    }
+
+    /// The fields of the operands that the instruction writes.
+    pub fn written(&self) -> impl Iterator<Item = &str> {
+        let operands = self.fields.iter().zip(&self.details);
+        operands
+            .filter(|(field, details)| field.ends_with("dst") || details.iter().any(|word| word == "rw"))
+            .map(|(field, _)| field.as_str())
+    }
 }
 
 /// Reads `src0:b32x4,vgpr,neg`.
@@ -67,8 +84,10 @@ fn permit(text: &str) -> String {
 
 fn signature(line: &Line) -> Signature {
     let mut halves = line.words[1..].split(|word| word == "|");
-    let (fields, slots): (Vec<_>, Vec<_>) =
-        halves.next().unwrap_or_default().iter().map(|text| slot(line, text)).unzip();
+    let operands = halves.next().unwrap_or_default();
+    let (fields, slots): (Vec<_>, Vec<_>) = operands.iter().map(|text| slot(line, text)).unzip();
+    let details =
+        operands.iter().map(|text| text.split([':', ',']).skip(1).map(String::from).collect()).collect();
     let lacking = SELECTORS.iter().filter(|(_, operand)| !fields.iter().any(|field| field == operand));
     let mut refused: Vec<_> = lacking.map(|&(selector, _)| selector).collect();
     let (mut permits, mut presets) = (Vec::new(), Vec::new());
@@ -84,7 +103,7 @@ fn signature(line: &Line) -> Signature {
     let refused = list(refused.iter().map(|field| format!("Field::{}", variant(field))));
     let code =
         format!("Signature::new(&{}, &{}, &{refused}, &{})", list(slots), list(permits), list(presets));
-    Signature { name: line.words[0].clone(), fields, code }
+    Signature { name: line.words[0].clone(), fields, details, code }
 }
 
 pub fn read(lines: &[Line]) -> Vec<Signature> {

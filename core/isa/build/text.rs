@@ -30,7 +30,11 @@ impl Line {
     }
 
     pub fn number(&self, text: &str) -> u32 {
-        let parsed = text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u32::from_str_radix(hex, 16));
+        self.wide_number(text).try_into().unwrap_or_else(|_| self.fail(format!("`{text}` is too large")))
+    }
+
+    pub fn wide_number(&self, text: &str) -> u64 {
+        let parsed = text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16));
         parsed.unwrap_or_else(|_| self.fail(format!("`{text}` is not a number")))
     }
 

@@ -3,10 +3,15 @@
 use std::ops::Range;
 
 use crate::{
-    Condition, Control, Counter, Effects, Feature, Field, Memory, Processor, Space, Target, Traits, Transfer,
-    Unit, Wave,
+    Condition, Control, Counter, Effects, Feature, Field, Memory, Processor, Register, Space, Target, Traits,
+    Transfer, Unit, Wave,
     layout::{Layout, Placement, Takes, Variant},
     processor::{Features, Generation},
+    semantics::{
+        Binary, Meaning, Unary,
+        meaning::{MeaningNode, Output},
+    },
+    short::Short,
     signature::{Attributes, Permit, Signature, Slot, Type},
 };
 
@@ -19,6 +24,8 @@ pub(crate) struct Entry {
     pub opcode: u16,
     signature: u16,
     behaviour: u16,
+    /// Past the last meaning if the row has none.
+    pub meaning: u16,
     needs: Features,
     shuns: Features,
     /// One bit for each `Variant` that the format has and this instruction lacks.

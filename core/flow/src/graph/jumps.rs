@@ -155,12 +155,8 @@ impl Words {
 
 /// A constant operand; where a relocation covers the literal, what the linker will put there.
 fn constant(program: &Program, op: Op, field: Field) -> Option<Word> {
-    let Place { section, offset } = op.place();
-    let relocations = &program.sections[section].relocations;
-    let next = relocations.get(relocations.partition_point(|relocation| relocation.offset < offset));
-    let Some(relocation) =
-        next.filter(|relocation| relocation.offset < op.end().offset && is_literal(op, field))
-    else {
+    let section = op.place().section;
+    let Some(relocation) = op.relocation().filter(|_| is_literal(op, field)) else {
         return op.constant(field).map(|value| Word::number(value as u32));
     };
     let meaning = match relocation.target {

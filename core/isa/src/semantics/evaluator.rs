@@ -1,0 +1,299 @@
+//! Runs a meaning on the operands of one encoded instruction.
+
+use arrayvec::ArrayVec;
+
+use super::{
+    Binary, Domain, Lanes, Meaning, Unary,
+    dpp::Routing,
+    folder::{Folder, Term},
+    meaning::{MOST_RESULTS, MeaningNode, NodeId, Output},
+    ones,
+    operands::{self, Location},
+};
+use crate::{
+    Family, Field, Form, Register, Registers, Target, Traits, Type,
+    layout::Variant,
+    modifiers::{BitRange, DppPattern, Modifiers, Unused},
+    signature::{Attributes, Slot},
+};
+
+type Writes<V> = ArrayVec<(Registers, Term<V>), MOST_RESULTS>;
+
+/// Tells the domain what an instruction writes: each register gets a `write`. For VOPD that is both halves, and
+/// one without a meaning writes an unknown value.
+///
+/// Gives `false`, with no call made, if the row has no meaning, or if the manuals do not say what the instruction
+/// does with these modifiers.
+pub fn evaluate<D: Domain>(target: &Target, form: Form, words: &[u32], domain: &mut D) -> bool {
+    let first = (form, meaning_with_modifiers(form, words));
+    let second = form.second(target, words).map(|second| (second, second.meaning()));
+    if first.1.is_none() && second.is_none_or(|(_, meaning)| meaning.is_none()) {
+        return false;
+    }
+    let mut folder = Folder { domain };
+    let mut writes = Writes::new();
+    for (form, meaning) in [first].into_iter().chain(second) {
+        let mut evaluator = Evaluator::new(target, form, words, &mut folder);
+        match meaning {
+            Some(meaning) => evaluator.run(meaning, &mut writes),
+            None => {
+                let unknown = evaluator.folder.unknown(32);
+                writes.extend(evaluator.operand_write(Field::Dst, None, unknown));
+            }
+        }
+    }
+    for (registers, term) in writes {
+        let is_masked = registers.first.is_vector() && form.effects().obeys_exec();
+        let value = folder.value(term);
+        folder.domain.write(registers, value, if is_masked { Lanes::Active } else { Lanes::All });
+    }
+    true
+}
+
+fn meaning_with_modifiers(form: Form, words: &[u32]) -> Option<&'static Meaning> {
+    let meaning = form.meaning()?;
+    if form.layout().variant == Variant::E32 {
+        return Some(meaning);
+    }
+    let modifiers = form.modifiers(words);
+    let is_defined = |slot: &Slot| {
+        let is_set = |modifier| modifiers.is_set(modifier, slot.field);
+        let takes_op_sel = match slot.kind {
+            Type::V2b16 | Type::V2b32 => true,
+            kind => kind.is_half() && (form.family() >= Family::Gfx11 || form.takes(Field::OpSel)),
+        };
+        (slot.is(Attributes::NEG) || !is_set(Field::Neg) && !is_set(Field::Abs))
+            && (takes_op_sel || !is_set(Field::OpSel))
+    };
+    if !meaning.takes_source_bits && !form.signature().slots.iter().all(is_defined)
+        || modifiers.dpp().is_some_and(|dpp| dpp.pattern == DppPattern::Reserved)
+    {
+        return None;
+    }
+    // Integers saturate from GFX8 on.
+    if modifiers.clamps() {
+        meaning.clamped().filter(|_| form.family() >= Family::Gfx8)
+    } else {
+        Some(meaning)
+    }
+}
+
+struct Evaluator<'a, 'd, D: Domain> {
+    target: &'a Target,
+    form: Form,
+    words: &'a [u32],
+    modifiers: Modifiers<'a>,
+    folder: &'a mut Folder<'d, D>,
+    routing: Option<Routing<D::Value>>,
+}
+
+/// A meaning's nodes, with the values of those that were needed so far.
+struct Values<V> {
+    meaning: &'static Meaning,
+    known: ArrayVec<Option<Term<V>>, { NodeId::MAX as usize }>,
+}
+
+impl<'a, 'd, V: Copy, D: Domain<Value = V>> Evaluator<'a, 'd, D> {
+    fn new(target: &'a Target, form: Form, words: &'a [u32], folder: &'a mut Folder<'d, D>) -> Self {
+        let modifiers = form.modifiers(words);
+        let exec = target.lane_mask(Register::EXEC_LO);
+        let routing = modifiers.dpp().map(|dpp| Routing::new(folder, dpp, exec));
+        Evaluator { target, form, words, modifiers, folder, routing }
+    }
+
+    fn run(&mut self, meaning: &'static Meaning, writes: &mut Writes<V>) {
+        let mut values = Values { meaning, known: ArrayVec::new() };
+        values.known.extend(meaning.nodes().iter().map(|_| None));
+        for &(output, node) in meaning.results.iter() {
+            let value = self.node(&mut values, node);
+            writes.extend(match output {
+                Output::Operand(field, element) => self.operand_write(field, element, value),
+                Output::Implicit(registers) => Some((registers, value)),
+                Output::MaskBit => self.destination(Field::Sdst).map(|mask| (mask, self.ballot(value))),
+                Output::ExecBit => Some((self.target.lane_mask(Register::EXEC_LO), self.ballot(value))),
+            });
+        }
+    }
+
+    /// Evaluates on demand, so that the arm of a select which a constant rules out costs nothing.
+    fn node(&mut self, values: &mut Values<V>, id: NodeId) -> Term<V> {
+        if let Some(known) = values.known[usize::from(id)] {
+            return known;
+        }
+        let term = match values.meaning.nodes()[usize::from(id)] {
+            MeaningNode::Constant(bits) => Term::Constant(bits),
+            MeaningNode::Unknown(width) => self.folder.unknown(width),
+            MeaningNode::Lane => self.folder.lane(),
+            MeaningNode::WaveSize => Term::Constant(self.target.wave.lanes().into()),
+            MeaningNode::Operand(field, None) => self.source(field, values.meaning.is_signed),
+            MeaningNode::Operand(field, Some(element)) => self.element(field, element),
+            MeaningNode::Modifier(field) => Term::Constant(self.form.layout().read(self.words, field).into()),
+            MeaningNode::Implicit(registers) => self.folder.read(registers),
+            MeaningNode::ImplicitMask(first) => self.folder.read(self.target.lane_mask(first)),
+            MeaningNode::Unary(operator, width, a) => {
+                let a = self.node(values, a);
+                self.folder.unary(operator, width, a)
+            }
+            MeaningNode::Binary(operator, width, a, b) => {
+                let [a, b] = [a, b].map(|id| self.node(values, id));
+                self.folder.binary(operator, width, a, b)
+            }
+            MeaningNode::Select(condition, then, otherwise) => match self.node(values, condition) {
+                Term::Constant(condition) => self.node(values, if condition != 0 { then } else { otherwise }),
+                condition => {
+                    let [then, otherwise] = [then, otherwise].map(|id| self.node(values, id));
+                    self.folder.select(condition, then, otherwise)
+                }
+            },
+            MeaningNode::LaneBit(mask) => {
+                let mask = self.node(values, mask);
+                self.folder.lane_bit(mask)
+            }
+            MeaningNode::Shuffle(value, lane) => {
+                let [value, lane] = [value, lane].map(|id| self.node(values, id));
+                self.folder.shuffle(value, lane)
+            }
+            MeaningNode::Scatter(value, lane) => {
+                let [value, lane] = [value, lane].map(|id| self.node(values, id));
+                self.folder.scatter(value, lane)
+            }
+        };
+        values.known[usize::from(id)] = Some(term);
+        term
+    }
+
+    fn slot(&self, field: Field) -> &'static Slot {
+        self.form.signature().slot(field).expect("the build script checks the operands that a meaning names")
+    }
+
+    fn locate(&self, slot: &Slot) -> Location {
+        operands::locate(self.target, self.form, self.words, slot)
+    }
+
+    /// The whole of what an operand's registers or constant hold: 32 or 64 bits.
+    fn fetch(&mut self, location: Location, width: u8, is_signed: bool) -> Term<V> {
+        match location {
+            Location::Constant(bits) => Term::Constant(bits & ones(width)),
+            Location::Literal(bits) if is_signed => Term::Constant(bits as i32 as u64 & ones(width)),
+            Location::Literal(bits) => Term::Constant(bits.into()),
+            Location::Reserved => self.folder.unknown(width),
+            Location::Registers(registers) => match registers.first {
+                Register::NULL => Term::Constant(0),
+                Register::VCCZ => self.is_empty(Register::VCC_LO),
+                Register::EXECZ => self.is_empty(Register::EXEC_LO),
+                Register::SCC => self.folder.read(registers),
+                // The apertures and `lds_direct`.
+                first if first >= Register::SHARED_BASE && !first.is_vector() => self.folder.unknown(width),
+                _ => self.folder.read(registers),
+            },
+        }
+    }
+
+    fn is_empty(&mut self, mask: Register) -> Term<V> {
+        let mask = self.folder.read(self.target.lane_mask(mask));
+        self.folder.binary(Binary::Equal, self.target.wave.lanes() as u8, mask, Term::Constant(0))
+    }
+
+    /// An operand's value, after DPP, the choice of its bits, and `sext`, `abs` and `neg`.
+    fn source(&mut self, field: Field, is_signed: bool) -> Term<V> {
+        let slot = self.slot(field);
+        let width = operands::width(self.target, slot.kind);
+        let mut value = self.fetch(self.locate(slot), width.max(32), is_signed);
+        if let (Field::Src0, Some(routing)) = (field, self.routing) {
+            value = routing.fetch(self.folder, value);
+        }
+        let bits = self.modifiers.bits(field);
+        if width < 32 || bits != BitRange::WHOLE {
+            value = self.folder.extract(value, BitRange { width: bits.width.min(width), ..bits });
+        }
+        if bits.width < width && self.modifiers.is_set(Field::Sext, field) {
+            value = self.folder.sign_extend(value, bits.width, width);
+        }
+        if slot.is(Attributes::NEG) {
+            let sign = 1 << (width - 1);
+            if self.modifiers.is_set(Field::Abs, field) {
+                value = self.folder.binary(Binary::And, width, value, Term::Constant(sign - 1));
+            }
+            if self.modifiers.is_set(Field::Neg, field) {
+                value = self.folder.binary(Binary::Xor, width, value, Term::Constant(sign));
+            }
+        }
+        value
+    }
+
+    fn element(&mut self, field: Field, element: u8) -> Term<V> {
+        let slot = self.slot(field);
+        let element = self.modifiers.element(field, slot.kind, element);
+        match self.locate(slot) {
+            location if slot.kind == Type::V2b16 => {
+                let word = self.fetch(location, 32, false);
+                self.folder.extract(word, BitRange::half(element == 1))
+            }
+            Location::Registers(registers) if element < registers.count => {
+                self.fetch(Location::Registers(registers.first.offset(element.into()).tuple(1)), 32, false)
+            }
+            location if element == 0 => self.fetch(location, 32, false),
+            // The manuals define only the first element of a constant.
+            _ => self.folder.unknown(32),
+        }
+    }
+
+    /// `None` where the result goes nowhere, as into `null`.
+    fn destination(&self, field: Field) -> Option<Registers> {
+        match self.locate(self.slot(field)) {
+            Location::Registers(registers) if registers.first != Register::NULL => Some(registers),
+            _ => None,
+        }
+    }
+
+    /// What an operand's registers hold once a result has gone into the bits and the lanes that take it.
+    fn operand_write(
+        &mut self,
+        field: Field,
+        element: Option<u8>,
+        result: Term<V>,
+    ) -> Option<(Registers, Term<V>)> {
+        let registers = self.destination(field)?;
+        if let Some(element) = element {
+            return Some((registers.first.offset(element.into()).tuple(1), result));
+        }
+        let mut value = self.insert(field, registers, result);
+        if let Some(Routing { writes: writes @ Term::Value(_) | writes @ Term::Constant(0), .. }) =
+            self.routing
+        {
+            let old = self.folder.read(registers);
+            value = self.folder.select(writes, value, old);
+        }
+        Some((registers, value))
+    }
+
+    fn insert(&mut self, field: Field, register: Registers, mut result: Term<V>) -> Term<V> {
+        let bits = self.modifiers.bits(field);
+        if bits == BitRange::WHOLE {
+            return result;
+        }
+        let unused = self.modifiers.unused();
+        if unused == Unused::SignExtend {
+            result = self.folder.sign_extend(result, bits.width, 32);
+        } else if bits.width < operands::width(self.target, self.slot(field).kind) {
+            result = self.folder.unary(Unary::Truncate, bits.width, result);
+        }
+        let placed = self.folder.with(result, Binary::ShiftLeft, bits.low.into());
+        if unused != Unused::Preserve {
+            return placed;
+        }
+        let old = self.folder.read(register);
+        let kept = self.folder.with(old, Binary::And, (!bits.mask()).into());
+        self.folder.binary(Binary::Or, 32, kept, placed)
+    }
+
+    fn ballot(&mut self, mut bit: Term<V>) -> Term<V> {
+        if let Some(routing) = self.routing {
+            // A lane that DPP turns off gives zero in a comparison. The manuals do not say so of a carry.
+            let is_comparison = self.form.effects().is(Traits::COMPARE);
+            let when_off = if is_comparison { Term::Constant(0) } else { self.folder.unknown(1) };
+            bit = self.folder.select(routing.writes, bit, when_off);
+        }
+        self.folder.ballot(bit)
+    }
+}

@@ -1,0 +1,93 @@
+//! Where the operands of an encoded instruction are.
+
+use crate::{
+    Bank, Field, Form, Register, Registers, Target, Type, code,
+    layout::{Takes, Variant},
+    signature::Slot,
+    table,
+};
+
+#[derive(Clone, Copy)]
+pub enum Location {
+    Registers(Registers),
+    /// An inline constant or an immediate, extended to 64 bits.
+    Constant(u64),
+    Literal(u32),
+    /// The code names nothing on this target.
+    Reserved,
+}
+
+impl Form {
+    /// The second instruction of a VOPD pair. It has its fields in the same words.
+    pub fn second(self, target: &Target, words: &[u32]) -> Option<Form> {
+        if !self.is_dual() {
+            return None;
+        }
+        let second = self.siblings().find(|form| form.layout().variant == Variant::Second)?;
+        let opcode = second.layout().read(words, Field::Opcode);
+        Some(Form { entry: table::entry_by_opcode(self.entry().format, opcode, target)?, ..second })
+    }
+}
+
+/// How many bits of its registers an operand's value has.
+pub fn width(target: &Target, kind: Type) -> u8 {
+    match kind {
+        Type::B64 | Type::V2b32 => 64,
+        Type::Mask => target.wave.lanes() as u8,
+        kind if kind.is_half() => 16,
+        _ => 32,
+    }
+}
+
+pub fn locate(target: &Target, form: Form, words: &[u32], slot: &Slot) -> Location {
+    let layout = form.layout();
+    let place = layout.place(slot.field);
+    if slot.kind.is_immediate() {
+        return form.constant(words, slot.field).map_or(Location::Reserved, |k| Location::Constant(k as u64));
+    }
+    if place.takes.contains(Takes::VCC) || slot.field == Field::Sdst && place.read_flag(words) == Some(false)
+    {
+        return Location::Registers(target.lane_mask(Register::VCC_LO));
+    }
+    let count = slot.size(target, layout, words);
+    match code::read(slot, place, words) {
+        code @ code::FIRST_VGPR.. => vector(form, words, slot, (code - code::FIRST_VGPR) as u16, count),
+        code::LITERAL => form.literal(words).map_or(Location::Reserved, Location::Literal),
+        code => match code::inline_bits(code, slot.kind) {
+            Some(bits) => Location::Constant(bits as u64),
+            None => code::scalar(target, code).map_or(Location::Reserved, |first| scalar(first, count)),
+        },
+    }
+}
+
+fn vector(form: Form, words: &[u32], slot: &Slot, mut number: u16, count: u8) -> Location {
+    let layout = form.layout();
+    if slot.kind.is_half() && form.modifiers(words).has_halves_in_numbers() {
+        number %= 128;
+    }
+    // The lowest bit of a pair's second destination is the opposite of the first one's.
+    if slot.field == Field::Dst && layout.variant == Variant::Second {
+        let first = form.siblings().next().map_or(0, |first| first.layout().read(words, Field::Dst));
+        number |= !first as u16 & 1;
+    }
+    let place = layout.place(slot.field);
+    let accumulates = slot.takes(place).contains(Takes::AGPR) && place.read_flag(words) != Some(false);
+    let first = if accumulates { Register::agpr(number) } else { Register::vgpr(number) };
+    within_bank(first.tuple(count))
+}
+
+fn scalar(first: Register, count: u8) -> Location {
+    match first.bank() {
+        Bank::Special if first == Register::NULL || first >= Register::SHARED_BASE => {
+            Location::Registers(first.tuple(1))
+        }
+        Bank::Special if count > 1 && first.tuple(count).name().is_none() => Location::Reserved,
+        Bank::Special => Location::Registers(first.tuple(count)),
+        _ => within_bank(first.tuple(count)),
+    }
+}
+
+fn within_bank(registers: Registers) -> Location {
+    let is_whole = registers.indexes().end <= registers.first.bank().indexes().end;
+    if is_whole { Location::Registers(registers) } else { Location::Reserved }
+}
