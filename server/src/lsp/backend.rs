@@ -1,5 +1,5 @@
-//! The protocol's entry points. Each applies its change, or queues its question, before it first awaits:
-//! that keeps the order in which the client sent them.
+//! The lifecycle and the notifications. Each handler, here and in [`requests`], applies its change or queues its query
+//! before it first awaits, which keeps the order in which the client sent them.
 
 use std::sync::mpsc::channel;
 use std::sync::{Arc, Mutex};
@@ -13,19 +13,20 @@ use tower_lsp::lsp_types::*;
 use tower_lsp::{Client, LanguageServer};
 
 use super::builder::{self, Builds, Reason};
-use super::frozen::Frozen;
+use super::extensions::TrustParams;
 use super::indexer::Event;
 use super::preferences::Addressee;
-use super::requests::{Question, navigation, searches};
+use super::requests::failed;
 use super::uris::{Folder, file_path};
 use super::view::View;
 use super::worker::{self, Job};
 use super::workspace::{Buffer, Document, Workspace, lock};
-use super::{commands, diagnostics, preferences, progress, requests};
+use super::{diagnostics, parent, preferences, progress, requests};
 
 /// The editors' names for the two dialects.
 const LANGUAGES: [&str; 2] = ["amdgpu", "clrx"];
 
+#[derive(Clone)]
 pub struct Backend {
     pub workspace: Arc<Workspace>,
 }
@@ -36,49 +37,49 @@ impl Backend {
     }
 
     /// Has the document's worker answer from the analysis of the version that the client asked about.
-    pub async fn ask<T: Send + 'static>(
+    /// The result is `None` for a document that is not open.
+    pub async fn query<T: Send + 'static>(
         &self,
-        uri: Url,
-        question: impl FnOnce(&View) -> Option<T> + Send + 'static,
+        uri: &Url,
+        query: impl FnOnce(&View) -> Option<T> + Send + 'static,
     ) -> Result<Option<T>> {
-        let Some(document) = self.workspace.document(&uri) else { return Ok(None) };
+        let Some(document) = self.workspace.document(uri) else { return Ok(None) };
         let version = lock(&document.buffer).version;
         let (reply, answer) = oneshot::channel();
         let job = move |view: &View| {
             if !reply.is_closed() {
-                reply.send((view.version == version).then(|| question(view))).ok();
+                reply.send((view.version == version).then(|| query(view))).ok();
             }
         };
-        document.jobs.send(Job::Ask(Box::new(job))).ok();
+        document.jobs.send(Job::Query(Box::new(job))).ok();
         answer.await.map_err(|_| Error::internal_error())?.ok_or_else(Error::content_modified)
     }
 
-    /// Answers one of the [`requests`] about a document, in JSON.
-    pub async fn answer(&self, Question { method, params }: Question) -> Result<String> {
-        let TextDocumentIdentifier { uri } = requests::field(&params, "textDocument")?;
-        if let Some(answer) = requests::find(&method) {
-            let answer = self.ask(uri, move |view| Some(answer(view, &params))).await?;
-            return answer.unwrap_or_else(|| Ok("null".into()));
-        }
-        let start = searches::find(&method).ok_or_else(Error::method_not_found)?;
-        let (files, token) = (Frozen::buffers(&self.workspace), requests::field(&params, "workDoneToken")?);
-        match self.ask(uri, move |view| start(view, &params).transpose()).await? {
-            Some(search) => search?.run(self.workspace.clone(), files, token).await,
-            None => Ok("null".into()),
-        }
+    /// Edits that were made for another text than the client's would garble it.
+    pub fn require_in_sync(&self, uri: &Url) -> Result<()> {
+        if self.workspace.out_of_sync.contains(uri) { Err(failed(lost_edit_message(uri))) } else { Ok(()) }
+    }
+
+    pub async fn trust(&self, TrustParams { trusted }: TrustParams) {
+        self.workspace.change_setup(|setup| setup.is_untrusted = !trusted);
+        self.reconsider_all();
+    }
+
+    pub async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {
+        self.workspace.tasks.cancel(&params.token);
     }
 
     fn configure(&self, message: &Value, addressee: Addressee) {
-        let (preferences, complaints) = self.workspace.setup().preferences.replaced_by(message, addressee);
+        let (preferences, errors) = self.workspace.setup().preferences.replaced_by(message, addressee);
         if let Some(preferences) = preferences {
             self.workspace.change_setup(|setup| setup.preferences = preferences);
             self.workspace.indexer.send(Event::Graph);
             self.reconsider_all();
         }
-        if !complaints.is_empty() {
+        if !errors.is_empty() {
             let message = format!(
                 "gcnls leaves out these settings of the editor, and applies the rest: {}",
-                complaints.join("; ")
+                errors.join("; ")
             );
             self.workspace.show(MessageType::ERROR, message);
         }
@@ -99,7 +100,7 @@ impl Backend {
         self.workspace.indexer.send(Event::Scan);
     }
 
-    pub fn reconsider_all(&self) {
+    fn reconsider_all(&self) {
         self.workspace.documents().iter().for_each(|document| document.invalidate(Job::Reconsider));
     }
 
@@ -107,9 +108,9 @@ impl Backend {
         self.workspace.readers(&document.identity).iter().for_each(|reader| reader.invalidate(Job::Update));
     }
 
-    /// Only a client that watches files tells of those that other programs change.
-    fn look_over_workspace(&self) {
-        if !self.workspace.abilities().watches_files {
+    /// A client that watches no files does not report what other programs change, so the workspace is scanned instead.
+    fn scan_unless_watched(&self) {
+        if !self.workspace.client_capabilities().watches_files {
             self.workspace.indexer.send(Event::Scan);
         }
     }
@@ -121,10 +122,19 @@ impl Backend {
     }
 }
 
+pub fn lost_edit_message(uri: &Url) -> String {
+    let name = uri.to_file_path().map_or_else(|()| uri.to_string(), |path| path.display().to_string());
+    format!(
+        "gcnls could not read an edit of {name}, so its copy is out of date; close the file and open it again"
+    )
+}
+
 #[tower_lsp::async_trait]
 impl LanguageServer for Backend {
     async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
-        let abilities = self.workspace.meet(&params.capabilities);
+        params.process_id.into_iter().for_each(parent::watch);
+        let client = params.capabilities.into();
+        self.workspace.initialize(client);
         let folders = params.workspace_folders.into_iter().flatten().map(|folder| folder.uri);
         let options = params.initialization_options.unwrap_or_default();
         self.workspace.change_setup(|setup| setup.is_untrusted = preferences::withholds_trust(&options));
@@ -132,20 +142,21 @@ impl LanguageServer for Backend {
         self.configure(&options, Addressee::Gcnls);
         let version = Some(env!("CARGO_PKG_VERSION").to_owned());
         let server_info = Some(ServerInfo { name: "gcnls".to_owned(), version });
-        Ok(InitializeResult { capabilities: requests::capabilities(abilities), server_info })
+        Ok(InitializeResult { capabilities: requests::server_capabilities(client), server_info })
     }
 
     async fn initialized(&self, _: InitializedParams) {
-        if self.workspace.abilities().progress {
+        if self.workspace.client_capabilities().progress {
             tokio::spawn(progress::watch_analyses(self.workspace.clone()));
         }
-        if self.workspace.abilities().watches_files {
-            // An include may have any name, and of a folder that is moved or deleted only the folder is reported.
+        if self.workspace.client_capabilities().watches_files {
+            // Everything is watched: an include may have any name, and a move of a folder is reported for the folder alone.
             let register_options = Some(json!({ "watchers": [{ "globPattern": "**/*" }] }));
             let method = "workspace/didChangeWatchedFiles".to_owned();
             let registration = Registration { id: method.clone(), method, register_options };
-            self.workspace
-                .tell(|client| async move { drop(client.register_capability(vec![registration]).await) });
+            self.workspace.with_client(|client| async move {
+                drop(client.register_capability(vec![registration]).await)
+            });
         }
     }
 
@@ -168,11 +179,11 @@ impl LanguageServer for Backend {
             let identity = real_path(&path);
             let is_open = documents.iter().any(|document| document.identity == identity);
             for document in &documents {
-                let is_built_from = lock(&document.build).distrust(&path, &identity);
+                let is_built_from = lock(&document.build).invalidate(&path, &identity);
                 if !is_open && document.reads.contains(&identity) {
                     document.invalidate(Job::Reread(identity.clone()));
                 } else if is_built_from {
-                    builder::order(&self.workspace, document.clone(), Reason::Inspection);
+                    builder::enqueue(&self.workspace, document.clone(), Reason::Inspection);
                 }
             }
             self.workspace.indexer.send(Event::Changed(path));
@@ -181,6 +192,7 @@ impl LanguageServer for Backend {
 
     async fn did_open(&self, params: DidOpenTextDocumentParams) {
         let TextDocumentItem { uri, language_id, version, text } = params.text_document;
+        self.workspace.out_of_sync.remove(&uri);
         let path = self.workspace.path(&uri);
         let (jobs, inbox) = channel();
         let document = Arc::new(Document {
@@ -201,20 +213,23 @@ impl LanguageServer for Backend {
         if let Some(earlier) = self.workspace.document(&document.uri) {
             self.close(&earlier);
         }
-        self.workspace.spellings.learn(&document.identity, &document.uri);
+        self.workspace.uris.insert(&document.identity, &document.uri);
         self.workspace.index_buffers();
         self.workspace.index_text(&document, &mut lock(&document.indexed), &text, version);
         self.workspace.open(document.clone());
         self.update_readers(&document);
         worker::start(self.workspace.clone(), document, inbox);
-        self.look_over_workspace();
+        self.scan_unless_watched();
     }
 
     async fn did_change(&self, params: DidChangeTextDocumentParams) {
         let Some(document) = self.workspace.document(&params.text_document.uri) else { return };
+        if params.content_changes.iter().any(|change| change.range.is_none()) {
+            self.workspace.out_of_sync.remove(&params.text_document.uri);
+        }
         let mut buffer = lock(&document.buffer);
         for change in &params.content_changes {
-            self.workspace.abilities().encoding.apply(&mut buffer.text, change);
+            self.workspace.client_capabilities().encoding.apply(&mut buffer.text, change);
         }
         buffer.version = params.text_document.version;
         drop(buffer);
@@ -227,11 +242,11 @@ impl LanguageServer for Backend {
         let identity = real_path(&path);
         for reader in self.workspace.readers(&identity) {
             let reason = if reader.identity == identity { Reason::Save } else { Reason::InputSaved };
-            builder::order(&self.workspace, reader.clone(), reason);
+            builder::enqueue(&self.workspace, reader.clone(), reason);
             reader.invalidate(Job::Reread(identity.clone()));
         }
         self.workspace.indexer.send(Event::Changed(path));
-        self.look_over_workspace();
+        self.scan_unless_watched();
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {
@@ -239,23 +254,5 @@ impl LanguageServer for Backend {
             self.close(&document);
             self.update_readers(&document);
         }
-    }
-
-    async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
-        commands::execute(self, params).await
-    }
-
-    async fn symbol(&self, params: WorkspaceSymbolParams) -> Result<Option<Vec<SymbolInformation>>> {
-        let open: Vec<Url> = self.workspace.documents().iter().map(|document| document.uri.clone()).collect();
-        let mut found = Vec::new();
-        for uri in open {
-            let query = params.query.clone();
-            found.extend(
-                self.ask(uri, move |view| navigation::search(view, &query)).await?.unwrap_or_default(),
-            );
-        }
-        found.sort_by_cached_key(|symbol| (symbol.name.clone(), symbol.location.uri.clone()));
-        found.dedup();
-        Ok(Some(found))
     }
 }

@@ -27,8 +27,8 @@ pub async fn execute(backend: &Backend, params: ExecuteCommandParams) -> Result<
     let document =
         document.ok_or(Error::invalid_params("the first argument must be an open document's URI"))?;
     match params.command.as_str() {
-        BUILD => builder::order(&backend.workspace, document, Reason::Command),
-        ADOPT_OUTPUT => builder::order(&backend.workspace, document, Reason::Adoption),
+        BUILD => builder::enqueue(&backend.workspace, document, Reason::Command),
+        ADOPT_OUTPUT => builder::enqueue(&backend.workspace, document, Reason::Adoption),
         APPLY_EDIT => {
             let edit = params.arguments.get(1).and_then(|edit| WorkspaceEdit::deserialize(edit).ok());
             apply(
@@ -36,14 +36,14 @@ pub async fn execute(backend: &Backend, params: ExecuteCommandParams) -> Result<
                 edit.ok_or(Error::invalid_params("the second argument must be a workspace edit"))?,
             )?;
         }
-        PIN_TARGET => pin_target(backend, document.uri.clone()).await?,
+        PIN_TARGET => pin_target(backend, &document.uri).await?,
         PRESSURE => {
-            return backend.ask(document.uri.clone(), |view| Some(json!(view.editor()?.kernels()))).await;
+            return backend.query(&document.uri, |view| Some(json!(view.editor()?.kernels()))).await;
         }
         SELECT_CONFIGURATION => {
-            let names =
-                backend.ask(document.uri.clone(), |view| Some(view.analysis.configurations().to_vec()));
-            let (names, name) = (names.await?.unwrap_or_default(), argument(1).unwrap_or_default());
+            let name = argument(1).unwrap_or_default();
+            let names = backend.query(&document.uri, |view| Some(view.analysis.configurations().to_vec()));
+            let names = names.await?.unwrap_or_default();
             if !names.iter().any(|known| known == name) {
                 let message =
                     format!("no configuration is named `{name}`; this file has [{}]", names.join(", "));
@@ -58,23 +58,23 @@ pub async fn execute(backend: &Backend, params: ExecuteCommandParams) -> Result<
     Ok(None)
 }
 
-async fn pin_target(backend: &Backend, uri: Url) -> Result<()> {
-    let edit = backend.ask(uri, |view| {
+async fn pin_target(backend: &Backend, uri: &Url) -> Result<()> {
+    let edit = backend.query(uri, |view| {
         let guess = view.analysis.findings().iter().find(|finding| finding.code == Code::GuessedTarget);
         view.analysis
             .reports(guess)
             .next()?
             .fixes
             .iter()
-            .find_map(|fix| view.places().workspace_edit(&fix.edits))
+            .find_map(|fix| view.converter().workspace_edit(&fix.edits))
     });
     apply(backend, edit.await?.ok_or(Error::invalid_params("this file has no guessed target to pin"))?)
 }
 
 fn apply(backend: &Backend, edit: WorkspaceEdit) -> Result<()> {
-    if !backend.workspace.abilities().applies_edits {
+    if !backend.workspace.client_capabilities().applies_edits {
         return Err(failed("this editor takes no edits from a server; use the diagnostic's quick fix"));
     }
-    backend.workspace.tell(|client| async move { drop(client.apply_edit(edit).await) });
+    backend.workspace.with_client(|client| async move { drop(client.apply_edit(edit).await) });
     Ok(())
 }

@@ -10,27 +10,28 @@ use tower_lsp::lsp_types::{
     Url,
 };
 
-use super::places::Places;
+use super::convert::Converter;
 use super::stdio;
 use super::view::View;
 use super::workspace::{Document, Workspace, lock};
 
 /// How many reports of one analysis are shown in each file: errors first, then warnings, then hints.
-const SHOWN: usize = 100;
+const MAX_SHOWN: usize = 100;
 
-/// What there is to say about files that are not open. An open file speaks for itself alone; any other shows what
-/// all its includers say.
+/// The diagnostics of files that are not open. Such a file shows those of all its includers, merged; an open file shows
+/// only those of its own analysis.
 #[derive(Default)]
-pub struct Board {
-    by_speaker: HashMap<Speaker, BTreeSet<PathBuf>>,
+pub struct DiagnosticCollection {
+    by_owner: HashMap<Owner, BTreeSet<PathBuf>>,
     /// By the file's identity.
-    by_file: HashMap<PathBuf, BTreeMap<Speaker, Vec<Diagnostic>>>,
-    /// The name under which the client has diagnostics for each of those files.
+    by_file: HashMap<PathBuf, BTreeMap<Owner, Vec<Diagnostic>>>,
+    /// The URI under which the client has diagnostics for each of those files.
     shown: HashMap<PathBuf, Url>,
 }
 
+/// The source whose analysis gave some diagnostics.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Speaker {
+enum Owner {
     Open(Url),
     /// The identity of a source that was checked in the background.
     Checked(PathBuf),
@@ -40,17 +41,18 @@ enum Speaker {
 type ByFile = BTreeMap<PathBuf, Vec<Diagnostic>>;
 
 pub fn publish(view: &View) {
-    let (mut own, mut others) = (Vec::new(), ByFile::new());
+    let mut own = Vec::new();
+    let mut others = ByFile::new();
     // The findings of one file are together.
     let is_same_file =
         |one: &Finding, next: &Finding| one.location.path.as_os_str() == next.location.path.as_os_str();
     for findings in view.analysis.findings().chunk_by(is_same_file) {
         let of = |severity| findings.iter().filter(move |finding| finding.severity == severity);
-        let mut gravest = of(Severity::Error).chain(of(Severity::Warning)).chain(of(Severity::Hint));
-        let reports = view.analysis.reports(gravest.by_ref().take(SHOWN));
-        let mut diagnostics: Vec<_> = reports.map(|report| translate(view.places(), &report)).collect();
-        let rest = gravest.map(|finding| (finding.severity, finding.code, &finding.location));
-        diagnostics.extend(overflow(view.places(), rest));
+        let mut by_severity = of(Severity::Error).chain(of(Severity::Warning)).chain(of(Severity::Hint));
+        let reports = view.analysis.reports(by_severity.by_ref().take(MAX_SHOWN));
+        let mut diagnostics: Vec<_> = reports.map(|report| translate(view.converter(), &report)).collect();
+        let rest = by_severity.map(|finding| (finding.severity, finding.code, &finding.location));
+        diagnostics.extend(overflow(view.converter(), rest));
         let path = &*findings[0].location.path;
         match (path != view.document.path).then(|| view.files.identity(path)) {
             Some(file) if file != view.document.identity => {
@@ -59,31 +61,32 @@ pub fn publish(view: &View) {
             _ => own.extend(diagnostics),
         }
     }
-    post(view, own, others);
+    publish_open(view, own, others);
 }
 
-/// Replaces what was said of a source when it was last checked in the background.
-pub fn publish_closed(workspace: &Workspace, places: Places, source: &Path, reports: &[Report]) {
+/// Replaces the diagnostics from a source's last check in the background.
+pub fn publish_closed(workspace: &Workspace, converter: Converter, source: &Path, reports: &[Report]) {
     let mut by_path = BTreeMap::<&Path, Vec<&Report>>::new();
     reports.iter().for_each(|report| by_path.entry(&report.location.path).or_default().push(report));
     let mut by_file = ByFile::new();
     for (path, mut reports) in by_path {
         reports.sort_by_key(|report| report.severity);
-        let rest = reports.iter().skip(SHOWN).map(|report| (report.severity, report.code, &report.location));
-        let shown = reports.iter().take(SHOWN).map(|report| translate(places, report));
-        by_file.entry(real_path(path)).or_default().extend(shown.chain(overflow(places, rest)));
+        let rest =
+            reports.iter().skip(MAX_SHOWN).map(|report| (report.severity, report.code, &report.location));
+        let shown = reports.iter().take(MAX_SHOWN).map(|report| translate(converter, report));
+        by_file.entry(real_path(path)).or_default().extend(shown.chain(overflow(converter, rest)));
     }
-    lock(&workspace.board).replace(workspace, Speaker::Checked(source.into()), by_file);
+    lock(&workspace.diagnostics).replace(workspace, Owner::Checked(source.into()), by_file);
 }
 
-/// Counts what is left out, gravest first, at the place of the first of it. Editors list no hints among their
-/// problems, so a note that is only about hints is one itself.
+/// A note that counts the diagnostics beyond the limit, at the location of the first. If those are all hints, the note
+/// is a hint too, which keeps it out of the editor's list of problems as they are.
 fn overflow<'a>(
-    places: Places,
+    converter: Converter,
     rest: impl Iterator<Item = (Severity, Code, &'a gcnls_ide::Location)>,
 ) -> Option<Diagnostic> {
     let mut rest = rest.peekable();
-    let &(gravest, _, location) = rest.peek()?;
+    let &(worst, _, location) = rest.peek()?;
     let mut counts = Vec::<(Code, usize)>::new();
     for (_, code, _) in rest {
         match counts.iter_mut().find(|(known, _)| *known == code) {
@@ -92,47 +95,47 @@ fn overflow<'a>(
         }
     }
     let total: usize = counts.iter().map(|(_, count)| count).sum();
-    let sorts: Vec<_> = counts.iter().map(|(code, count)| format!("{count} {}", code.name())).collect();
+    let by_code: Vec<_> = counts.iter().map(|(code, count)| format!("{count} {}", code.name())).collect();
     let message = format!(
         "{total} more diagnostics are not shown ({}); `gcnls check --json` lists all",
-        sorts.join(", ")
+        by_code.join(", ")
     );
     let severity =
-        if gravest == Severity::Hint { DiagnosticSeverity::HINT } else { DiagnosticSeverity::INFORMATION };
-    Some(Diagnostic { range: places.range(location), ..notice(severity, message) })
+        if worst == Severity::Hint { DiagnosticSeverity::HINT } else { DiagnosticSeverity::INFORMATION };
+    Some(Diagnostic { range: converter.range(location), ..notice(severity, message) })
 }
 
 /// Replaces the diagnostics of an older version when the analysis of this one panicked.
 pub fn publish_failure(view: &View) {
     let message = "gcnls failed on this version of the file; that is a bug, and its log has the details";
-    post(view, vec![notice(DiagnosticSeverity::ERROR, message.to_owned())], ByFile::new());
+    publish_open(view, vec![notice(DiagnosticSeverity::ERROR, message.to_owned())], ByFile::new());
 }
 
 /// Takes back all that a document has published, once it has left the workspace.
 pub fn withdraw(workspace: &Workspace, document: &Document) {
-    let mut board = lock(&workspace.board);
-    board.replace(workspace, Speaker::Open(document.uri.clone()), ByFile::new());
-    board.show(&document.identity, document.uri.clone());
+    let mut collection = lock(&workspace.diagnostics);
+    collection.replace(workspace, Owner::Open(document.uri.clone()), ByFile::new());
+    collection.show(&document.identity, document.uri.clone());
 }
 
-pub fn translate(places: Places, report: &Report) -> Diagnostic {
-    let related = report.related.iter().filter(|_| places.abilities.related_information).map(|related| {
+pub fn translate(converter: Converter, report: &Report) -> Diagnostic {
+    let related = report.related.iter().filter(|_| converter.client.related_information).map(|related| {
         DiagnosticRelatedInformation {
-            location: places.location(&related.location),
+            location: converter.location(&related.location),
             message: related.message.clone(),
         }
     });
-    // The code stays as clients know it, and users need the kind's name to allow it.
+    // Users need the name of the kind to allow it. It goes in the message, as clients match on the code.
     let kind = report.kind.map(|kind| format!(" [{}]", kind.name)).unwrap_or_default();
     Diagnostic {
-        range: places.range(&report.location),
+        range: converter.range(&report.location),
         code: Some(NumberOrString::String(report.code.name().to_owned())),
         related_information: Some(related.collect()).filter(|all: &Vec<_>| !all.is_empty()),
-        ..notice(rank(report.severity), report.message.clone() + &kind)
+        ..notice(lsp_severity(report.severity), report.message.clone() + &kind)
     }
 }
 
-fn rank(severity: Severity) -> DiagnosticSeverity {
+fn lsp_severity(severity: Severity) -> DiagnosticSeverity {
     match severity {
         Severity::Error => DiagnosticSeverity::ERROR,
         Severity::Warning => DiagnosticSeverity::WARNING,
@@ -149,12 +152,12 @@ fn notice(severity: DiagnosticSeverity, message: String) -> Diagnostic {
     }
 }
 
-fn post(view: &View, own: Vec<Diagnostic>, others: ByFile) {
-    let mut board = lock(&view.workspace.board);
+fn publish_open(view: &View, own: Vec<Diagnostic>, others: ByFile) {
+    let mut collection = lock(&view.workspace.diagnostics);
     let open = view.workspace.document(&view.document.uri);
     if open.is_some_and(|open| std::ptr::eq(&*open, view.document)) {
-        board.replace(view.workspace, Speaker::Open(view.document.uri.clone()), others);
-        board.clear_other_spelling(&view.document.identity, &view.document.uri);
+        collection.replace(view.workspace, Owner::Open(view.document.uri.clone()), others);
+        collection.clear_other_uri(&view.document.identity, &view.document.uri);
         send(view.document.uri.clone(), own, Some(view.version));
     }
 }
@@ -163,18 +166,18 @@ fn send(uri: Url, diagnostics: Vec<Diagnostic>, version: Option<i32>) {
     stdio::notify::<PublishDiagnostics>(&PublishDiagnosticsParams { uri, diagnostics, version });
 }
 
-impl Board {
-    fn replace(&mut self, workspace: &Workspace, speaker: Speaker, mut new: ByFile) {
-        let old = self.by_speaker.remove(&speaker).unwrap_or_default();
+impl DiagnosticCollection {
+    fn replace(&mut self, workspace: &Workspace, owner: Owner, mut new: ByFile) {
+        let old = self.by_owner.remove(&owner).unwrap_or_default();
         let files: BTreeSet<_> = new.keys().cloned().collect();
         for file in old.union(&files) {
-            let said = self.by_file.entry(file.clone()).or_default();
+            let by_owner = self.by_file.entry(file.clone()).or_default();
             let before = match new.remove(file) {
-                Some(diagnostics) => said.insert(speaker.clone(), diagnostics),
-                None => said.remove(&speaker),
+                Some(diagnostics) => by_owner.insert(owner.clone(), diagnostics),
+                None => by_owner.remove(&owner),
             };
-            let has_changed = before.as_ref() != said.get(&speaker);
-            if said.is_empty() {
+            let has_changed = before.as_ref() != by_owner.get(&owner);
+            if by_owner.is_empty() {
                 self.by_file.remove(file);
             }
             if has_changed && workspace.document_of(file).is_none() {
@@ -182,7 +185,7 @@ impl Board {
             }
         }
         if !files.is_empty() {
-            self.by_speaker.insert(speaker, files);
+            self.by_owner.insert(owner, files);
         }
     }
 
@@ -193,7 +196,7 @@ impl Board {
                 merged.push(diagnostic.clone());
             }
         }
-        self.clear_other_spelling(file, &uri);
+        self.clear_other_uri(file, &uri);
         if !merged.is_empty() {
             self.shown.insert(file.into(), uri.clone());
         }
@@ -201,7 +204,7 @@ impl Board {
     }
 
     /// A client that compares URIs as text would keep the diagnostics that it has under another.
-    fn clear_other_spelling(&mut self, file: &Path, uri: &Url) {
+    fn clear_other_uri(&mut self, file: &Path, uri: &Url) {
         if let Some(other) = self.shown.remove(file).filter(|shown| shown != uri) {
             send(other, Vec::new(), None);
         }

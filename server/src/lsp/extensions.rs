@@ -1,70 +1,123 @@
-//! The messages that tower-lsp's trait lacks: ours, and the cancelling of progress.
+//! The messages that gcnls adds to the protocol. `docs/editors.md` describes each.
 
-use gcnls_isa::{Feature, Processor, Target};
 use serde::{Deserialize, Serialize};
-use tower_lsp::LspServiceBuilder;
-use tower_lsp::jsonrpc::Result;
-use tower_lsp::lsp_types::WorkDoneProgressCancelParams;
+use tower_lsp::lsp_types::notification::Notification;
+use tower_lsp::lsp_types::request::Request;
+use tower_lsp::lsp_types::{LSPAny, TextDocumentIdentifier, Url};
 
-use super::backend::Backend;
-use super::off_thread;
-use super::recognition::{self, RecogniseParams, Recognition};
-use super::requests::failed;
-use super::requests::listings::{self, DisassembleParams, ExpandParams, Listing};
+use super::status::Status;
 
-pub fn register(builder: LspServiceBuilder<Backend>) -> LspServiceBuilder<Backend> {
-    builder
-        .custom_method("gcnls/disassemble", Backend::disassemble)
-        .custom_method("gcnls/expand", Backend::expand)
-        .custom_method("gcnls/recognise", Backend::recognise)
-        .custom_method("gcnls/targets", Backend::targets)
-        .custom_method("gcnls/trust", Backend::trust)
-        .custom_method("window/workDoneProgress/cancel", Backend::cancel_progress)
+pub enum Expand {}
+
+impl Request for Expand {
+    type Params = ExpandParams;
+    type Result = Listing;
+    const METHOD: &'static str = "gcnls/expand";
 }
 
-#[derive(Deserialize)]
-struct TrustParams {
-    trusted: bool,
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ExpandParams {
+    pub text_document: TextDocumentIdentifier,
 }
 
-#[derive(Serialize)]
-struct KnownTarget {
-    name: &'static str,
-    family: String,
-    variants: Vec<String>,
+pub enum Disassemble {}
+
+impl Request for Disassemble {
+    type Params = DisassembleParams;
+    type Result = Listing;
+    const METHOD: &'static str = "gcnls/disassemble";
 }
 
-impl Backend {
-    async fn disassemble(&self, params: DisassembleParams) -> Result<Listing> {
-        off_thread("disassemble", || listings::disassembly(params)).await?
-    }
+#[derive(Serialize, Deserialize)]
+pub struct DisassembleParams {
+    pub uri: Url,
+    /// Which of a bundle's code objects.
+    pub index: Option<usize>,
+    /// The GPU of bare code.
+    pub target: Option<String>,
+}
 
-    async fn expand(&self, params: ExpandParams) -> Result<Listing> {
-        let listing = self.ask(params.text_document.uri, |view| Some(listings::expand(view))).await?;
-        listing.ok_or_else(|| failed("only an open document can be expanded"))?
-    }
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Listing {
+    Source {
+        text: String,
+        dialect: String,
+        warnings: Vec<String>,
+    },
+    /// A bundle has several code objects, and none was picked.
+    Choice {
+        members: Vec<String>,
+    },
+}
 
-    async fn recognise(&self, params: RecogniseParams) -> Result<Option<Recognition>> {
-        let workspace = self.workspace.clone();
-        off_thread("recognise", move || recognition::answer(&workspace, params)).await
-    }
+pub enum Targets {}
 
-    async fn targets(&self) -> Result<Vec<KnownTarget>> {
-        let describe = |processor: &'static Processor| {
-            let modes = [false, true].into_iter().filter(|_| processor.has(Feature::Xnack));
-            let variants = modes.map(|on| Target { xnack: Some(on), ..Target::new(processor) }.to_string());
-            let family = format!("{:?}", processor.family).to_uppercase();
-            KnownTarget { name: processor.name, family, variants: variants.collect() }
-        };
-        Ok(Processor::ALL.iter().map(describe).collect())
-    }
+impl Request for Targets {
+    /// There are none, which clients send as null, as `{}` or as `[]`.
+    type Params = LSPAny;
+    type Result = Vec<KnownTarget>;
+    const METHOD: &'static str = "gcnls/targets";
+}
 
-    async fn trust(&self, TrustParams { trusted }: TrustParams) {
-        self.workspace.change_setup(|setup| setup.is_untrusted = !trusted);
-        self.reconsider_all();
-    }
+#[derive(Serialize, Deserialize)]
+pub struct KnownTarget {
+    pub name: String,
+    pub family: String,
+    pub variants: Vec<String>,
+}
 
-    async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {
-        self.workspace.tasks.cancel(&params.token);
-    }
+pub enum Recognise {}
+
+impl Request for Recognise {
+    type Params = RecogniseParams;
+    type Result = Option<Recognition>;
+    const METHOD: &'static str = "gcnls/recognise";
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct RecogniseParams {
+    pub uri: Url,
+    /// Without it, the saved text counts.
+    pub text: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Recognition {
+    pub uri: Url,
+    pub dialect: String,
+}
+
+pub enum Recognised {}
+
+impl Notification for Recognised {
+    type Params = Recognition;
+    const METHOD: &'static str = "gcnls/recognised";
+}
+
+pub enum StatusChanged {}
+
+impl Notification for StatusChanged {
+    type Params = StatusParams;
+    const METHOD: &'static str = "gcnls/status";
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StatusParams {
+    pub uri: Url,
+    #[serde(flatten)]
+    pub status: Status,
+}
+
+pub enum Trust {}
+
+impl Notification for Trust {
+    type Params = TrustParams;
+    const METHOD: &'static str = "gcnls/trust";
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct TrustParams {
+    pub trusted: bool,
 }

@@ -10,7 +10,7 @@ use gcnls_ide::{Disk, Files, Stamp, real_path};
 use ropey::Rope;
 use tower_lsp::lsp_types::Url;
 
-use super::places::Texts;
+use super::convert::Texts;
 use super::workspace::{Document, Workspace, lock};
 
 /// Keeps each text for as long as it is unchanged, so a keystroke reads nothing from the disk.
@@ -19,7 +19,7 @@ pub struct Overlay {
     document: Arc<Document>,
     entries: RefCell<HashMap<PathBuf, Entry>>,
     /// Counts analyses. Within one, a file keeps the text that it had when it was first read.
-    round: Cell<u64>,
+    generation: Cell<u64>,
 }
 
 struct Entry {
@@ -27,7 +27,7 @@ struct Entry {
     origin: Origin,
     text: Result<Arc<String>, Arc<io::Error>>,
     rope: OnceCell<Rope>,
-    round: u64,
+    generation: u64,
 }
 
 enum Origin {
@@ -37,12 +37,12 @@ enum Origin {
 
 impl Overlay {
     pub fn new(workspace: Arc<Workspace>, document: Arc<Document>) -> Self {
-        Self { workspace, document, entries: RefCell::default(), round: Cell::new(0) }
+        Self { workspace, document, entries: RefCell::default(), generation: Cell::new(0) }
     }
 
     /// Starts an analysis, and says which version of the document it will see.
     pub fn begin(&self) -> i32 {
-        self.round.set(self.round.get() + 1);
+        self.generation.set(self.generation.get() + 1);
         self.with_entry(&self.document.path, |entry| match entry.origin {
             Origin::Buffer { version, .. } => version,
             Origin::Disk(_) => unreachable!("a document's own text is its buffer"),
@@ -86,7 +86,7 @@ impl Overlay {
     fn with_entry<T>(&self, path: &Path, read: impl FnOnce(&Entry) -> T) -> T {
         let mut entries = self.entries.borrow_mut();
         match entries.get(path) {
-            Some(entry) if entry.round == self.round.get() => read(entry),
+            Some(entry) if entry.generation == self.generation.get() => read(entry),
             _ => {
                 let entry = self.refresh(path, entries.remove(path));
                 read(entries.entry(path.to_owned()).or_insert(entry))
@@ -101,24 +101,28 @@ impl Overlay {
             true => Some(self.document.clone()),
             false => self.workspace.document_of(&identity),
         };
-        let round = self.round.get();
+        let generation = self.generation.get();
         let Some(document) = open else {
             if let Some(old @ Entry { origin: Origin::Disk(_), .. }) = old {
-                return Entry { round, ..old };
+                return Entry { generation, ..old };
             }
             // The stamp comes first, so that a write during the read shows at the next check.
-            let (origin, text) = (Origin::Disk(Stamp::of(path)), Disk.text(path).map_err(Arc::new));
-            // The index may take a while to come to the file. A later read may be of the very change to be checked.
-            if let (Ok(text), 1) = (&text, round) {
+            let origin = Origin::Disk(Stamp::of(path));
+            let text = Disk.text(path).map_err(Arc::new);
+            // The checker needs a baseline of the file, and the index may not have come to it yet. Only the first
+            // analysis offers one: a later one may be reading the very change that is to be checked.
+            if generation == 1
+                && let Ok(text) = &text
+            {
                 self.workspace.baselines.offer(&identity, text.clone());
             }
-            return Entry { identity, origin, text, rope: OnceCell::new(), round };
+            return Entry { identity, origin, text, rope: OnceCell::new(), generation };
         };
         let buffer = lock(&document.buffer).clone();
         let unedited = old.filter(|old| old.rope.get().is_some_and(|rope| rope.is_instance(&buffer.text)));
         let text = unedited.map_or_else(|| Ok(Arc::new(String::from(&buffer.text))), |old| old.text);
         let origin = Origin::Buffer { uri: document.uri.clone(), version: buffer.version };
-        Entry { identity, origin, text, rope: buffer.text.into(), round }
+        Entry { identity, origin, text, rope: buffer.text.into(), generation }
     }
 }
 

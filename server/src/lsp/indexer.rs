@@ -1,5 +1,5 @@
 //! The thread that keeps the index current, and tells those who depend on it. It runs only after an event: a client
-//! that watches no files has the workspace looked over when it opens or saves one.
+//! that watches no files has the workspace scanned when it opens or saves one.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
@@ -15,8 +15,7 @@ use super::worker::Job;
 use super::workspace::Workspace;
 use super::{checker, recognition};
 
-/// An edit reaches the index so long after it was made, with all that follow it meanwhile. Whatever needs the
-/// index sooner brings it up to date itself.
+/// Edits are collected for this long before they are indexed. Whatever needs the index sooner updates it itself.
 const EDIT_DELAY: Duration = Duration::from_millis(250);
 
 pub struct Indexer {
@@ -27,7 +26,7 @@ pub struct Indexer {
 
 #[derive(PartialEq)]
 pub enum Event {
-    /// Look over the whole workspace.
+    /// Scan the whole workspace.
     Scan,
     /// The client saved this file, or saw it change.
     Changed(PathBuf),
@@ -51,8 +50,8 @@ impl Indexer {
 
 struct Thread {
     workspace: Arc<Workspace>,
-    checker: Sender<checker::News>,
-    /// The one that the others were last told of.
+    checker: Sender<checker::IndexChange>,
+    /// The include graph that the workers and the checker were last told of.
     graph: Option<Arc<Graph>>,
     has_warned: bool,
 }
@@ -62,13 +61,13 @@ pub fn start(workspace: Arc<Workspace>, events: Receiver<Event>) {
     let mut thread = Thread { workspace, checker, graph: None, has_warned: false };
     super::spawn("index", move || {
         while let Ok(first) = events.recv() {
-            let batch = gather(first, &events);
+            let batch = next_batch(first, &events);
             catch_unwind(AssertUnwindSafe(|| thread.handle(batch))).ok();
         }
     });
 }
 
-fn gather(first: Event, events: &Receiver<Event>) -> Vec<Event> {
+fn next_batch(first: Event, events: &Receiver<Event>) -> Vec<Event> {
     let next = (first == Event::Edited).then(|| events.recv_timeout(EDIT_DELAY).ok()).flatten();
     [first].into_iter().chain(next).chain(events.try_iter()).collect()
 }
@@ -82,7 +81,8 @@ pub fn too_large() -> String {
 
 impl Thread {
     fn handle(&mut self, events: Vec<Event>) {
-        let (workspace, setup) = (&self.workspace, self.workspace.setup());
+        let workspace = &self.workspace;
+        let setup = workspace.setup();
         workspace.indexer.has_edit.store(false, Ordering::SeqCst);
         let mut changed = Vec::new();
         for event in &events {
@@ -92,7 +92,8 @@ impl Thread {
         }
         if events.contains(&Event::Scan) {
             let scan = workspace.index.scan_workspace(&setup.folders, &AtomicBool::new(false));
-            if scan.is_cut_short && !std::mem::replace(&mut self.has_warned, true) {
+            if scan.is_cut_short && !self.has_warned {
+                self.has_warned = true;
                 workspace.show(MessageType::WARNING, too_large());
             }
             changed.extend(scan.changed);
@@ -105,7 +106,7 @@ impl Thread {
             recognition::reconsider(workspace);
         }
         if is_new || !changed.is_empty() {
-            self.checker.send(checker::News { files: changed, has_new_graph: is_new }).ok();
+            self.checker.send(checker::IndexChange { files: changed, has_new_graph: is_new }).ok();
         }
     }
 }

@@ -5,6 +5,7 @@ use std::io::BufRead;
 use serde::Deserialize;
 use serde_json::Value;
 use tower_lsp::jsonrpc::{Error, Id, Request, Response};
+use tower_lsp::lsp_types::notification::{DidChangeTextDocument, DidOpenTextDocument, Notification};
 use tower_lsp::lsp_types::{DidChangeTextDocumentParams, DidOpenTextDocumentParams, Url};
 
 use super::framing::Frames;
@@ -13,12 +14,12 @@ pub enum Message {
     /// A request or a notification.
     Call(Request),
     Response(Response),
-    Unreadable(Unreadable),
+    Malformed(Malformed),
 }
 
-pub struct Unreadable {
+pub struct Malformed {
     pub error: Error,
-    /// Whom to answer; `None` for what is plainly a notification.
+    /// The id to respond with; `None` for what is plainly a notification.
     pub id: Option<Id>,
     /// The document whose text it opened or changed.
     pub edited: Option<Url>,
@@ -29,7 +30,7 @@ pub fn read(input: impl BufRead) -> impl Iterator<Item = Message> {
     std::iter::from_fn(move || {
         let mut body = frames.next()?;
         let message = parse(&body);
-        let was_too_long = matches!(message, Message::Unreadable(_)) && frames.give_back_next(&mut body);
+        let was_too_long = matches!(message, Message::Malformed(_)) && frames.give_back_next(&mut body);
         Some(if was_too_long { parse(&body) } else { message })
     })
 }
@@ -43,8 +44,9 @@ fn parse(body: &[u8]) -> Message {
         Err(reason) => (Error::parse_error(), reason),
     };
     let method = salvage::<String>(&text, "method");
-    let is_edit = ["textDocument/didOpen", "textDocument/didChange"].iter().any(|name| text.contains(name));
-    Message::Unreadable(Unreadable {
+    let is_edit =
+        [DidOpenTextDocument::METHOD, DidChangeTextDocument::METHOD].iter().any(|name| text.contains(name));
+    Message::Malformed(Malformed {
         error: Error { message: reason.to_string().into(), ..kind },
         // The id of a response is the server's own, and must not be answered.
         id: if method.is_some() { salvage(&text, "id") } else { Some(Id::Null) },
@@ -53,11 +55,13 @@ fn parse(body: &[u8]) -> Message {
 }
 
 fn classify(json: Value) -> serde_json::Result<Message> {
-    // tower-lsp drops a notification whose parameters do not fit without a word.
+    // tower-lsp silently drops a notification with bad parameters, so those that carry text are checked here.
     match json.get("method").map(Value::as_str) {
         None => return serde_json::from_value(json).map(Message::Response),
-        Some(Some("textDocument/didOpen")) => drop(DidOpenTextDocumentParams::deserialize(&json["params"])?),
-        Some(Some("textDocument/didChange")) => {
+        Some(Some(DidOpenTextDocument::METHOD)) => {
+            drop(DidOpenTextDocumentParams::deserialize(&json["params"])?)
+        }
+        Some(Some(DidChangeTextDocument::METHOD)) => {
             drop(DidChangeTextDocumentParams::deserialize(&json["params"])?)
         }
         Some(_) => {}
@@ -76,7 +80,8 @@ fn salvage<T: serde::de::DeserializeOwned>(text: &str, key: &str) -> Option<T> {
 fn without_lone_surrogates(json: &str) -> String {
     const ESCAPE_LENGTH: usize = r"\u0000".len();
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix(r"\u")?.get(..4)?, 16).ok();
-    let (mut mended, mut rest) = (String::new(), json);
+    let mut mended = String::new();
+    let mut rest = json;
     while let Some(start) = rest.find('\\') {
         let (before, escape) = rest.split_at(start);
         let (length, replacement) = match (unit(escape), escape.get(ESCAPE_LENGTH..).and_then(unit)) {
@@ -105,7 +110,7 @@ mod tests {
         let word = |message| match message {
             Message::Call(request) => request.method().to_owned(),
             Message::Response(_) => "response".into(),
-            Message::Unreadable(Unreadable { id, .. }) => id.map_or("lost".into(), |id| format!("lost:{id}")),
+            Message::Malformed(Malformed { id, .. }) => id.map_or("lost".into(), |id| format!("lost:{id}")),
         };
         read([start, &framed(PING)].concat().as_bytes()).map(word).collect::<Vec<_>>().join(" ")
     }

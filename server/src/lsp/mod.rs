@@ -4,25 +4,26 @@
 //! analyses it and answers its requests, so a slow file delays no other. The [`builder`], the [`indexer`]
 //! and the [`checker`] have a thread each.
 
-mod abilities;
 mod backend;
 mod builder;
+mod capabilities;
 mod checker;
 mod choices;
 mod commands;
+mod convert;
 mod diagnostics;
 mod extensions;
 mod files;
 mod framing;
-mod frozen;
 mod indexer;
 mod message;
 mod parent;
-mod places;
 mod preferences;
 mod progress;
 mod recognition;
 mod requests;
+mod router;
+mod snapshot;
 mod status;
 mod stdio;
 mod text;
@@ -39,7 +40,8 @@ pub fn serve(client_process: Option<u32>) -> ExitCode {
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN).init();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().expect("a runtime");
     let (builds, builder) = builder::start();
-    let status = runtime.block_on(transport::serve(builds.clone(), client_process));
+    let status =
+        tokio::task::LocalSet::new().block_on(&runtime, transport::serve(builds.clone(), client_process));
     // An editor that saves and quits at once still gets its build.
     builds.finish();
     builder.join().ok();

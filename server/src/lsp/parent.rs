@@ -12,7 +12,7 @@ pub fn watch(process: u32) {
             while is_running(process) {
                 thread::sleep(INTERVAL);
             }
-            super::stdio::hang_up();
+            super::stdio::close_input();
         });
     }
 }

@@ -1,4 +1,4 @@
-//! The editor's settings. A bad one costs only itself, and those of other servers are none of ours.
+//! The editor's settings. An invalid one is left out and the rest apply. Those meant for other servers are ignored.
 
 use gcnls_ide::Settings;
 use gcnls_ide::editor::HintKinds;
@@ -13,7 +13,7 @@ const INLAY_HINTS: &str = "inlay-hints";
 const ALIASES: [(&str, &str); 2] = [("buildOnSave", BUILD_ON_SAVE), ("inlayHints", INLAY_HINTS)];
 /// What a client keeps among our settings for its own use.
 const CLIENT_KEYS: [&str; 3] = [TRUSTED, "trace", "server"];
-/// Other tools have these too, and any path is a sound value, so they do not show whose a message is.
+/// Other tools have settings of these names, and any path is a valid value, so they do not show that a message is for us.
 const COMMON_KEYS: [&str; 2] = ["include", "output"];
 
 /// Whom the bare keys of a message are for. Some clients send each change of settings to all their servers.
@@ -37,11 +37,12 @@ impl Preferences {
         self.build_on_save != Some(false)
     }
 
-    /// What a message puts in place of these, if it has settings for gcnls, and a complaint for each part that was
+    /// The preferences after a message, or `None` if it has no settings for gcnls, and an error for each part that was
     /// left out. The settings are bare, or under a `gcnls` key.
     pub fn replaced_by(&self, message: &Value, addressee: Addressee) -> (Option<Self>, Vec<String>) {
         let nested = message.get("gcnls");
-        let (mut given, mut unknown) = (Map::new(), Vec::new());
+        let mut given = Map::new();
+        let mut unknown = Vec::new();
         for (key, value) in nested.unwrap_or(message).as_object().into_iter().flatten() {
             match own_key(key) {
                 Some(own) => _ = given.insert(own.into(), value.clone()),
@@ -49,30 +50,31 @@ impl Preferences {
                 None => unknown.push(format!("`{key}`: there is no such setting")),
             }
         }
-        let (mut kept, mut complaints) = (Map::new(), Vec::new());
+        let mut kept = Map::new();
+        let mut errors = Vec::new();
         for (key, value) in given.iter().filter(|(_, value)| !value.is_null()) {
-            kept.extend(sound_part(key, value, &mut complaints).map(|part| (key.clone(), part)));
+            kept.extend(valid_part(key, value, &mut errors).map(|part| (key.clone(), part)));
         }
         let is_surely_ours =
             given.contains_key(BUILD_ON_SAVE) || kept.keys().any(|key| !COMMON_KEYS.contains(&key.as_str()));
         if nested.is_some() || addressee == Addressee::Gcnls {
-            complaints.extend(unknown);
+            errors.extend(unknown);
         } else if !is_surely_ours && !unknown.is_empty() {
             return (None, Vec::new());
-        } else if !is_surely_ours && kept.is_empty() && !complaints.is_empty() {
+        } else if !is_surely_ours && kept.is_empty() && !errors.is_empty() {
             // This may be a slip of the user's, or another server's `target`.
-            return (None, complaints);
+            return (None, errors);
         }
         if given.is_empty() {
-            return (None, complaints);
+            return (None, errors);
         }
         let mut preferences = Self::deserialize(Value::Object(kept)).unwrap_or_default();
-        // Files get written by this one, so it is not turned on by being left out or by being unreadable.
+        // This setting writes files, so a message that omits it keeps the old value, and an invalid value turns it off.
         preferences.build_on_save = match given.get(BUILD_ON_SAVE) {
             None => self.build_on_save,
             Some(value) => Some(value.is_null() || *value == true),
         };
-        (Some(preferences), complaints)
+        (Some(preferences), errors)
     }
 }
 
@@ -87,24 +89,24 @@ pub fn withholds_trust(options: &Value) -> bool {
 }
 
 /// The value, without the members that cannot be read.
-fn sound_part(key: &str, value: &Value, complaints: &mut Vec<String>) -> Option<Value> {
-    let mut is_sound = |name: &str, value: Value| {
+fn valid_part(key: &str, value: &Value, errors: &mut Vec<String>) -> Option<Value> {
+    let mut is_valid = |name: &str, value: Value| {
         let outcome = Preferences::deserialize(json!({ key: value }));
-        outcome.map_err(|error| complaints.push(format!("`{name}`: {error}"))).is_ok()
+        outcome.map_err(|error| errors.push(format!("`{name}`: {error}"))).is_ok()
     };
     match value {
         // Lua has one empty table for both a list and a map.
         Value::Array(items) if items.is_empty() => None,
         Value::Object(members) if members.is_empty() => None,
         Value::Array(items) => {
-            let sound: Vec<_> = items.iter().filter(|item| is_sound(key, json!([item]))).cloned().collect();
-            (!sound.is_empty()).then_some(sound.into())
+            let valid: Vec<_> = items.iter().filter(|item| is_valid(key, json!([item]))).cloned().collect();
+            (!valid.is_empty()).then_some(valid.into())
         }
         Value::Object(members) => {
-            let mut sound = members.clone();
-            sound.retain(|name, member| is_sound(&format!("{key}.{name}"), json!({ name: member })));
-            (!sound.is_empty()).then_some(sound.into())
+            let mut valid = members.clone();
+            valid.retain(|name, member| is_valid(&format!("{key}.{name}"), json!({ name: member })));
+            (!valid.is_empty()).then_some(valid.into())
         }
-        scalar => is_sound(key, scalar.clone()).then(|| scalar.clone()),
+        scalar => is_valid(key, scalar.clone()).then(|| scalar.clone()),
     }
 }

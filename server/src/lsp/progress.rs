@@ -12,7 +12,7 @@ use tower_lsp::lsp_types::*;
 use super::stdio;
 use super::workspace::{Document, Workspace, lock};
 
-const LONG: Duration = Duration::from_millis(400);
+const SHOW_AFTER: Duration = Duration::from_millis(400);
 
 /// The tasks that are running, for the client to cancel.
 #[derive(Default)]
@@ -21,7 +21,7 @@ pub struct Tasks {
     count: AtomicU32,
 }
 
-/// Work that the client hears of if it lasts. Dropping it ends the display.
+/// Work whose progress the client shows once it has run for [`SHOW_AFTER`], until the task is dropped.
 pub struct Task {
     pub cancel: AtomicBool,
     token: ProgressToken,
@@ -57,10 +57,10 @@ impl Task {
         let task = workspace.tasks.add(title, token, true);
         if is_asked_for {
             task.begin();
-        } else if workspace.abilities().progress {
+        } else if workspace.client_capabilities().progress {
             let task = Arc::downgrade(&task);
-            workspace.tell(|client| async move {
-                sleep(LONG).await;
+            workspace.with_client(|client| async move {
+                sleep(SHOW_AFTER).await;
                 Self::show(task, &client).await;
             });
         }
@@ -79,13 +79,11 @@ impl Task {
 
     fn begin(&self) {
         let mut shown = lock(&self.shown);
-        let (title, cancellable) = (self.title.clone(), Some(self.is_cancellable));
-        let percentage = self.is_cancellable.then_some(0);
         self.send(WorkDoneProgress::Begin(WorkDoneProgressBegin {
-            title,
-            cancellable,
+            title: self.title.clone(),
+            cancellable: Some(self.is_cancellable),
             message: None,
-            percentage,
+            percentage: self.is_cancellable.then_some(0),
         }));
         *shown = Some(0);
     }
@@ -94,11 +92,10 @@ impl Task {
         let percentage = (100 * done / total.max(done).max(1)) as u32;
         if let Some(shown) = lock(&self.shown).as_mut().filter(|shown| percentage > **shown) {
             *shown = percentage;
-            let (message, percentage) = (Some(format!("{done} of {total}")), Some(percentage));
             self.send(WorkDoneProgress::Report(WorkDoneProgressReport {
                 cancellable: None,
-                message,
-                percentage,
+                message: Some(format!("{done} of {total}")),
+                percentage: Some(percentage),
             }));
         }
     }
@@ -112,8 +109,8 @@ impl Task {
     }
 
     fn send(&self, progress: WorkDoneProgress) {
-        let (token, value) = (self.token.clone(), ProgressParamsValue::WorkDone(progress));
-        stdio::notify::<Progress>(&ProgressParams { token, value });
+        let value = ProgressParamsValue::WorkDone(progress);
+        stdio::notify::<Progress>(&ProgressParams { token: self.token.clone(), value });
     }
 }
 
@@ -125,19 +122,19 @@ impl Drop for Task {
     }
 }
 
-/// Looks at the open documents from time to time, so that an analysis pays nothing for being watched.
+/// Shows progress for slow analyses. It polls, so that a keystroke need not start a timer.
 pub async fn watch_analyses(workspace: Arc<Workspace>) {
     let is_slow =
-        |document: &Document| lock(&document.busy_since).is_some_and(|since| since.elapsed() > LONG);
+        |document: &Document| lock(&document.busy_since).is_some_and(|since| since.elapsed() > SHOW_AFTER);
     loop {
-        sleep(LONG).await;
+        sleep(SHOW_AFTER).await;
         let Some(document) = workspace.documents().into_iter().find(|document| is_slow(document)) else {
             continue;
         };
         let task = workspace.tasks.add(format!("Assembling {}", document.name()), None, false);
         Task::show(Arc::downgrade(&task), &workspace.client).await;
         while is_slow(&document) {
-            sleep(LONG / 4).await;
+            sleep(SHOW_AFTER / 4).await;
         }
     }
 }

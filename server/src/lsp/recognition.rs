@@ -5,31 +5,14 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use gcnls_ide::{Dialect, real_path};
-use serde::{Deserialize, Serialize};
+use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::Url;
-use tower_lsp::lsp_types::notification::Notification;
 
-use super::frozen::Frozen;
-use super::stdio;
+use super::backend::Backend;
+use super::extensions::{RecogniseParams, Recognised, Recognition};
+use super::snapshot::FileSnapshot;
 use super::workspace::{Workspace, lock};
-
-#[derive(Deserialize)]
-pub struct RecogniseParams {
-    uri: Url,
-    /// Without it, the saved text counts.
-    text: Option<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Recognition {
-    uri: Url,
-    dialect: String,
-}
-
-impl Notification for Recognition {
-    type Params = Self;
-    const METHOD: &'static str = "gcnls/recognised";
-}
+use super::{off_thread, stdio};
 
 /// The files that the client has asked about.
 #[derive(Default)]
@@ -38,32 +21,38 @@ pub struct Recognitions(Mutex<HashMap<Url, Asked>>);
 struct Asked {
     text: Option<Arc<String>>,
     answer: Option<Dialect>,
-    /// Only a change of these can change the answer without the client's knowing.
+    /// The answer is worked out again when these change. After an edit of the text, the client asks again itself.
     includers: Vec<gcnls_ide::Includer>,
 }
 
-pub fn answer(
-    workspace: &Arc<Workspace>,
-    RecogniseParams { uri, text }: RecogniseParams,
-) -> Option<Recognition> {
+pub async fn recognise(backend: &Backend, params: RecogniseParams) -> Result<Option<Recognition>> {
+    let workspace = backend.workspace.clone();
+    off_thread("recognise", move || answer(&workspace, params)).await
+}
+
+fn answer(workspace: &Arc<Workspace>, RecogniseParams { uri, text }: RecogniseParams) -> Option<Recognition> {
     workspace.index_buffers();
-    // Held throughout, so that a change of the index comes either before the answer or after the entry.
+    // Held throughout: a change of the index must either show in this answer or find the entry in `reconsider`.
     let mut all = lock(&workspace.recognitions.0);
     let mut asked = Asked { text: text.map(Arc::new), answer: None, includers: includers(workspace, &uri) };
-    asked.answer = recognise(workspace, &uri, &asked);
+    asked.answer = dialect(workspace, &uri, &asked);
     let recognition = asked.recognition(&uri);
     all.insert(uri, asked);
     recognition
 }
 
+/// Notifies the client of each answer that a change of the index has changed.
 pub fn reconsider(workspace: &Arc<Workspace>) {
     for (uri, asked) in lock(&workspace.recognitions.0).iter_mut() {
         let includers = includers(workspace, uri);
-        if std::mem::replace(&mut asked.includers, includers) != asked.includers {
-            let answer = recognise(workspace, uri, asked);
-            if std::mem::replace(&mut asked.answer, answer) != answer {
-                asked.recognition(uri).iter().for_each(stdio::notify::<Recognition>);
-            }
+        if includers == asked.includers {
+            continue;
+        }
+        asked.includers = includers;
+        let answer = dialect(workspace, uri, asked);
+        if answer != asked.answer {
+            asked.answer = answer;
+            asked.recognition(uri).iter().for_each(stdio::notify::<Recognised>);
         }
     }
 }
@@ -79,9 +68,11 @@ fn includers(workspace: &Workspace, uri: &Url) -> Vec<gcnls_ide::Includer> {
     workspace.index.graph(&setup.folders, &setup.preferences.settings).includers(&workspace.path(uri))
 }
 
-fn recognise(workspace: &Arc<Workspace>, uri: &Url, asked: &Asked) -> Option<Dialect> {
-    let (setup, path, never) = (workspace.setup(), workspace.path(uri), AtomicBool::new(false));
+fn dialect(workspace: &Arc<Workspace>, uri: &Url, asked: &Asked) -> Option<Dialect> {
+    let setup = workspace.setup();
+    let path = workspace.path(uri);
+    let never = AtomicBool::new(false);
     let files =
-        Frozen::buffers(workspace).with(asked.text.clone().map(|text| (real_path(&path), Some(text))));
+        FileSnapshot::buffers(workspace).with(asked.text.clone().map(|text| (real_path(&path), Some(text))));
     gcnls_ide::recognise(&path, &workspace.survey(&setup, &files, &never, &|_| ()).context(None))
 }

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 use tower_lsp::lsp_types::Url;
-use tower_lsp::lsp_types::notification::Notification;
 
-use super::places::Texts;
+use super::convert::Texts;
+use super::extensions::{StatusChanged, StatusParams};
 use super::stdio;
 use super::view::View;
 use super::workspace::{Document, lock};
@@ -44,7 +44,7 @@ impl Status {
     }
 }
 
-/// How the output on the disk stands to the saved sources and settings.
+/// Whether the output on the disk is what the saved sources and settings give.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Build {
@@ -58,21 +58,10 @@ pub enum Build {
     Refused,
 }
 
-#[derive(Serialize, Deserialize)]
-struct StatusChanged {
-    uri: Url,
-    #[serde(flatten)]
-    status: Status,
-}
-
-impl Notification for StatusChanged {
-    type Params = Self;
-    const METHOD: &'static str = "gcnls/status";
-}
-
-/// Says whether the configuration is another than before, so that the state of the build is unknown.
+/// Returns whether the configuration has changed, which leaves the state of the output unknown.
 pub fn publish_analysis(view: &View) -> bool {
-    let (analysis, mut has_switched) = (view.analysis, false);
+    let analysis = view.analysis;
+    let mut has_switched = false;
     change(view.document, |status| {
         status.target = analysis.target().map(|target| target.to_string());
         status.dialect = analysis.program().map(|program| program.dialect().name().to_owned());
@@ -88,9 +77,9 @@ pub fn publish_analysis(view: &View) -> bool {
     has_switched
 }
 
-/// `configuration` is the one that was built, which the user may have left since.
-pub fn publish_output(document: &Document, (configuration, output): &(Option<String>, OutputStatus)) {
-    if lock(&document.status).as_ref().is_some_and(|status| status.configuration == *configuration) {
+/// Does nothing if the user has switched to another configuration than the one that was built.
+pub fn publish_output(document: &Document, built: &Option<String>, output: &OutputStatus) {
+    if lock(&document.status).as_ref().is_some_and(|status| status.configuration == *built) {
         change(document, |status| status.output = output.clone());
     }
 }
@@ -100,7 +89,7 @@ fn change(document: &Document, edit: impl FnOnce(&mut Status)) {
     let mut status = sent.clone().unwrap_or_default();
     edit(&mut status);
     if sent.as_ref() != Some(&status) {
-        stdio::notify::<StatusChanged>(&StatusChanged { uri: document.uri.clone(), status: status.clone() });
+        stdio::notify::<StatusChanged>(&StatusParams { uri: document.uri.clone(), status: status.clone() });
         *sent = Some(status);
     }
 }

@@ -14,20 +14,20 @@ use super::message::{self, Message};
 
 static INPUT: OnceLock<UnboundedSender<Message>> = OnceLock::new();
 
-/// The client's messages, until it closes standard input or [`hang_up`] is called.
+/// The client's messages, until it closes standard input or [`close_input`] is called.
 pub fn input() -> UnboundedReceiver<Message> {
     let (sender, messages) = unbounded();
     let sender = INPUT.get_or_init(|| sender);
     super::spawn("input", move || {
         let mut messages = message::read(BufReader::with_capacity(1 << 16, io::stdin()));
         messages.try_for_each(|message| sender.unbounded_send(message).map_err(drop)).ok();
-        hang_up();
+        close_input();
     });
     messages
 }
 
 /// Ends the input, and with it the session.
-pub fn hang_up() {
+pub fn close_input() {
     INPUT.get().inspect(|sender| sender.close_channel());
 }
 
@@ -42,11 +42,11 @@ pub fn json(value: &impl Serialize) -> String {
 
 /// Writes a whole message at once, so those of two threads never mix. A client that cannot be written to has gone.
 pub fn send(json: &str) {
-    // The line end after the JSON has standard output write the message in one piece.
+    // Rust's standard output is line-buffered, so only a message that ends a line leaves in one write.
     let message = format!("Content-Length: {}\r\n\r\n{json}\n", json.len() + 1);
     let mut stdout = io::stdout().lock();
     if let Err(error) = stdout.write_all(message.as_bytes()).and_then(|()| stdout.flush()) {
         tracing::error!("cannot write to standard output: {error}");
-        hang_up();
+        close_input();
     }
 }

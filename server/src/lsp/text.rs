@@ -20,7 +20,7 @@ impl Encoding {
         }
     }
 
-    /// The client's position in bytes. One past the end of its line, or of the text, means that end.
+    /// The client's position, with its column in bytes. A position beyond its line or the text is clamped to that end.
     pub fn decode(self, text: &Rope, position: Position) -> ide::Position {
         let last = text.len_lines() as u32 - 1;
         let (line, units) = if position.line > last {

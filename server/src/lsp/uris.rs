@@ -1,4 +1,4 @@
-//! A URI is taken for the file that it names, and a file is named as the client would name it.
+//! From URIs to files and back. One file has many URIs, through links and escapes, and the client must get the one it knows.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -38,14 +38,14 @@ impl Folder {
 
 /// By identity, the URI under which the client last opened each file.
 #[derive(Default)]
-pub struct Spellings(Mutex<HashMap<PathBuf, Url>>);
+pub struct ClientUris(Mutex<HashMap<PathBuf, Url>>);
 
-impl Spellings {
-    pub fn learn(&self, identity: &Path, uri: &Url) {
+impl ClientUris {
+    pub fn insert(&self, identity: &Path, uri: &Url) {
         lock(&self.0).insert(identity.into(), uri.clone());
     }
 
-    /// A file that the client has never opened starts as its folder does, with the same links and escapes.
+    /// For a file that the client has never opened, this extends the URI of its workspace folder.
     pub fn uri(&self, identity: &Path, folders: &[Folder]) -> Option<Url> {
         let in_folder = || folders.iter().find_map(|folder| folder.uri_of(identity));
         lock(&self.0).get(identity).cloned().or_else(in_folder).or_else(|| Url::from_file_path(identity).ok())

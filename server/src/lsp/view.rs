@@ -1,11 +1,11 @@
-//! A finished analysis with the texts that it read, and the translation of its plain types.
+//! A finished analysis with the texts that it read, from which requests are answered.
 
 use gcnls_ide::editor::Editor;
 use gcnls_ide::{self as ide, Analysis, Context};
 use tower_lsp::lsp_types::{Location, Position, Range, TextEdit};
 
+use super::convert::{Converter, Texts};
 use super::files::Overlay;
-use super::places::{Places, Texts};
 use super::workspace::{Document, Workspace};
 
 pub struct View<'a> {
@@ -29,25 +29,26 @@ impl View<'_> {
 
     /// A position that the client gave, in the document.
     pub fn position(&self, position: Position) -> ide::Position {
-        self.workspace.abilities().encoding.decode(&self.files.rope(&self.document.path), position)
+        self.workspace.client_capabilities().encoding.decode(&self.files.rope(&self.document.path), position)
     }
 
     /// Turns positions in the document into the client's.
     pub fn encoder(&self) -> impl Fn(ide::Position) -> Position + use<> {
-        let (encoding, text) = (self.workspace.abilities().encoding, self.files.rope(&self.document.path));
+        let encoding = self.workspace.client_capabilities().encoding;
+        let text = self.files.rope(&self.document.path);
         move |position| encoding.encode(&text, position)
     }
 
-    pub fn places(&self) -> Places<'_> {
-        Places { abilities: self.workspace.abilities(), texts: self.files }
+    pub fn converter(&self) -> Converter<'_> {
+        Converter { client: self.workspace.client_capabilities(), texts: self.files }
     }
 
     pub fn range(&self, location: &ide::Location) -> Range {
-        self.places().range(location)
+        self.converter().range(location)
     }
 
     pub fn location(&self, location: &ide::Location) -> Location {
-        self.places().location(location)
+        self.converter().location(location)
     }
 
     pub fn text_edit(&self, edit: &ide::TextEdit) -> TextEdit {

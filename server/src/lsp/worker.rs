@@ -27,7 +27,8 @@ pub enum Job {
     Reread(PathBuf),
     /// The index has changed, so a fragment may have other includers.
     Reindexed,
-    Ask(Box<dyn FnOnce(&View) + Send>),
+    /// A request, to answer from the analysis of the newest text.
+    Query(Box<dyn FnOnce(&View) + Send>),
     Close,
 }
 
@@ -63,8 +64,8 @@ impl Worker {
         *lock(&self.document.configuration) = choices::recall(&self.document.identity);
         self.reconsider();
         loop {
-            let patience = DISK_CHECK_INTERVAL.saturating_sub(self.disk_checked.elapsed());
-            match jobs.recv_timeout(patience) {
+            let timeout = DISK_CHECK_INTERVAL.saturating_sub(self.disk_checked.elapsed());
+            match jobs.recv_timeout(timeout) {
                 Ok(Job::Update) => self.catch_up(),
                 Ok(Job::Reconsider) => {
                     self.files.forget_changed();
@@ -76,14 +77,15 @@ impl Worker {
                     self.reconsider();
                 }
                 Ok(Job::Reindexed) => {
-                    let ask = || self.view().with_context(|context| self.analysis.has_new_includers(context));
-                    if catch_unwind(AssertUnwindSafe(ask)).unwrap_or(false) {
+                    let has_new_includers =
+                        || self.view().with_context(|context| self.analysis.has_new_includers(context));
+                    if catch_unwind(AssertUnwindSafe(has_new_includers)).unwrap_or(false) {
                         self.reconsider();
                     }
                 }
-                Ok(Job::Ask(question)) => {
+                Ok(Job::Query(query)) => {
                     self.catch_up();
-                    catch_unwind(AssertUnwindSafe(|| question(&self.view()))).ok();
+                    catch_unwind(AssertUnwindSafe(|| query(&self.view()))).ok();
                 }
                 Ok(Job::Close) => return,
                 Err(_) => self.check_disk(),
@@ -100,6 +102,7 @@ impl Worker {
         }
     }
 
+    /// Analyses again without the guesses of earlier analyses, such as the target and the includer.
     fn reconsider(&mut self) {
         self.analysis.forget_guesses();
         self.document.outdated.store(true, Ordering::SeqCst);
@@ -108,7 +111,7 @@ impl Worker {
     }
 
     fn inspect_output(&self) {
-        builder::order(&self.workspace, self.document.clone(), Reason::Inspection);
+        builder::enqueue(&self.workspace, self.document.clone(), Reason::Inspection);
     }
 
     /// Analyses until the result is that of the newest text, and publishes it.
@@ -124,7 +127,9 @@ impl Worker {
     }
 
     fn analyse(&mut self) {
-        let unedited = self.version.replace(self.files.begin()) == self.version;
+        let version = Some(self.files.begin());
+        let is_same_version = version == self.version;
+        self.version = version;
         let outdated = &self.document.outdated;
         let update = self
             .workspace
@@ -136,16 +141,16 @@ impl Worker {
                 self.inspect_output();
             }
             self.files.watch(self.analysis.dependencies());
-            if unedited {
+            if is_same_version {
                 self.refresh_client();
             }
         }
     }
 
-    /// A client asks again by itself only after an edit of the document, and not of an include or a setting.
+    /// A client asks for tokens, hints and lenses again after an edit of the document, but not of an include or a setting.
     fn refresh_client(&self) {
-        let can = self.workspace.abilities();
-        self.workspace.tell(|client| async move {
+        let can = self.workspace.client_capabilities();
+        self.workspace.with_client(|client| async move {
             if can.refreshes_tokens {
                 client.semantic_tokens_refresh().await.ok();
             }

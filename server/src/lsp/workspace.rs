@@ -13,29 +13,31 @@ use gcnls_ide::{Context, Files, Index, Mode, Progress, Survey};
 use ropey::Rope;
 use tokio::runtime::Handle;
 use tower_lsp::Client;
-use tower_lsp::lsp_types::{ClientCapabilities, MessageType, Url};
+use tower_lsp::lsp_types::{MessageType, Url};
 
-use super::abilities::Abilities;
 use super::builder::{self, Builds};
+use super::capabilities::ClientCapabilities;
 use super::checker::Baselines;
-use super::diagnostics::Board;
+use super::diagnostics::DiagnosticCollection;
 use super::indexer::{self, Indexer};
 use super::preferences::Preferences;
 use super::progress::Tasks;
 use super::recognition::Recognitions;
 use super::status::Status;
-use super::uris::{Folder, Spellings, file_path};
+use super::uris::{ClientUris, Folder, file_path};
 use super::worker::Job;
 
 pub struct Workspace {
     pub client: Client,
     runtime: Handle,
-    abilities: OnceLock<Abilities>,
+    client_capabilities: OnceLock<ClientCapabilities>,
     pub setup: Mutex<Arc<Setup>>,
     /// By [`key`].
     documents: DashMap<PathBuf, Arc<Document>>,
-    pub spellings: Spellings,
-    pub board: Mutex<Board>,
+    /// The documents of which an edit could not be read, until the client sends their whole text again.
+    pub out_of_sync: DashSet<Url>,
+    pub uris: ClientUris,
+    pub diagnostics: Mutex<DiagnosticCollection>,
     pub index: Index,
     pub indexer: Indexer,
     pub baselines: Baselines,
@@ -51,7 +53,7 @@ pub struct Setup {
     pub folders: Vec<PathBuf>,
     pub roots: Vec<Folder>,
     pub preferences: Preferences,
-    /// Nothing is written while this is set. It is apart from the preferences, so no change to those can lose it.
+    /// Nothing is written while this is set. It is not among the preferences, as each change of settings replaces those.
     pub is_untrusted: bool,
 }
 
@@ -59,26 +61,27 @@ pub struct Document {
     /// As the client spelt it when it opened the document.
     pub uri: Url,
     pub path: PathBuf,
+    /// The path with links resolved, which is the same for all names of the file.
     pub identity: PathBuf,
-    /// Its language in the editor says that it is AMD GPU code.
+    /// Whether its language in the editor is one of ours, which makes it AMD GPU code whatever its text.
     pub is_claimed: bool,
     pub buffer: Mutex<Buffer>,
     pub indexed: Mutex<Indexed>,
     /// The configuration that the user chose.
     pub configuration: Mutex<Option<String>>,
-    /// `None` until one has been sent.
+    /// The status that was last sent to the client.
     pub status: Mutex<Option<Status>>,
     pub build: Mutex<builder::Record>,
     /// The identities of the files that its analysis reads. One is entered before it is read, so no edit is missed.
     pub reads: DashSet<PathBuf>,
     /// Set when the analysis is out of date. That also stops one that is running.
     pub outdated: AtomicBool,
-    /// When the worker began the work that it is still at.
+    /// When the running analysis began; `None` while the worker is idle.
     pub busy_since: Mutex<Option<Instant>>,
     pub jobs: Sender<Job>,
 }
 
-/// What the index has of a document.
+/// Which of a document's texts the index has.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Indexed {
     #[default]
@@ -99,11 +102,12 @@ impl Workspace {
         let workspace = Arc::new(Self {
             client,
             runtime: Handle::current(),
-            abilities: OnceLock::new(),
+            client_capabilities: OnceLock::new(),
             setup: Mutex::default(),
             documents: DashMap::with_shard_amount(2),
-            spellings: Spellings::default(),
-            board: Mutex::default(),
+            out_of_sync: DashSet::new(),
+            uris: ClientUris::default(),
+            diagnostics: Mutex::default(),
             index: Index::pending(),
             indexer,
             baselines: Baselines::default(),
@@ -115,12 +119,16 @@ impl Workspace {
         workspace
     }
 
-    pub fn abilities(&self) -> Abilities {
-        self.abilities.get().copied().unwrap_or_default()
+    pub fn client_capabilities(&self) -> ClientCapabilities {
+        self.client_capabilities.get().copied().unwrap_or_default()
     }
 
-    pub fn meet(&self, client: &ClientCapabilities) -> Abilities {
-        *self.abilities.get_or_init(|| Abilities::of(client))
+    pub fn initialize(&self, client: ClientCapabilities) {
+        self.client_capabilities.get_or_init(|| client);
+    }
+
+    pub fn is_initialized(&self) -> bool {
+        self.client_capabilities.get().is_some()
     }
 
     pub fn setup(&self) -> Arc<Setup> {
@@ -139,9 +147,9 @@ impl Workspace {
         })
     }
 
-    /// The name under which the client knows the file of that identity.
+    /// The URI under which the client knows the file of that identity.
     pub fn uri(&self, identity: &Path) -> Option<Url> {
-        self.spellings.uri(identity, &self.setup().roots)
+        self.uris.uri(identity, &self.setup().roots)
     }
 
     pub fn open(&self, document: Arc<Document>) {
@@ -200,8 +208,8 @@ impl Workspace {
         cancel: &'a AtomicBool,
         progress: &'a (dyn Fn(Progress) + Sync),
     ) -> Survey<'a> {
-        let (workspace, settings) = (&setup.folders[..], &setup.preferences.settings);
-        Survey { files, workspace, index: &self.index, settings, cancel, progress }
+        let settings = &setup.preferences.settings;
+        Survey { files, workspace: &setup.folders, index: &self.index, settings, cancel, progress }
     }
 
     /// Lends the context in which a document is analysed.
@@ -212,19 +220,20 @@ impl Workspace {
         cancel: &AtomicBool,
         work: impl FnOnce(&Context) -> T,
     ) -> T {
-        let (setup, configuration) = (self.setup(), lock(&document.configuration).clone());
-        let (mode, settings) =
-            (Mode::Editor { workspace: &setup.folders, index: &self.index }, &setup.preferences.settings);
+        let setup = self.setup();
+        let configuration = lock(&document.configuration).clone();
+        let mode = Mode::Editor { workspace: &setup.folders, index: &self.index };
+        let settings = &setup.preferences.settings;
         work(&Context { files, mode, settings, configuration: configuration.as_deref(), cancel })
     }
 
     pub fn show(&self, kind: MessageType, message: String) {
-        self.tell(|client| async move { client.show_message(kind, message).await });
+        self.with_client(|client| async move { client.show_message(kind, message).await });
     }
 
-    /// Talks to the client from any thread. Messages leave in the order of the calls.
-    pub fn tell<F: Future<Output = ()> + Send + 'static>(&self, talk: impl FnOnce(Client) -> F) {
-        self.runtime.spawn(talk(self.client.clone()));
+    /// Runs an exchange with the client on the thread that handles messages. They start in the order of the calls.
+    pub fn with_client<F: Future<Output = ()> + Send + 'static>(&self, exchange: impl FnOnce(Client) -> F) {
+        self.runtime.spawn(exchange(self.client.clone()));
     }
 }
 

@@ -1,4 +1,4 @@
-//! Build on save, and the state of each open document's output. Orders run one after another, so an older output
+//! Build on save, and the state of each open document's output. Jobs run one after another, so an older output
 //! never replaces a newer one.
 
 mod outcome;
@@ -15,14 +15,15 @@ use tower_lsp::lsp_types::MessageType;
 
 use self::outcome::{Ban, Outcome};
 pub use self::record::Record;
-use self::record::Stamping;
+use self::record::{Inputs, RecordingDisk, WriteError};
 use super::status;
 use super::uris::file_path;
 use super::workspace::{Document, Indexed, Setup, Workspace, lock};
 
 #[derive(Clone)]
 pub struct Builds {
-    orders: Sender<Option<Order>>,
+    /// `None` ends the thread.
+    jobs: Sender<Option<BuildJob>>,
     /// Set at the end of the session, when nobody waits for an inspection any more.
     is_finishing: Arc<AtomicBool>,
 }
@@ -41,35 +42,33 @@ pub enum Reason {
     Adoption,
 }
 
-struct Order {
+struct BuildJob {
     workspace: Arc<Workspace>,
     document: Arc<Document>,
     reason: Reason,
 }
 
 pub fn start() -> (Builds, JoinHandle<()>) {
-    let (sender, orders) = channel::<Option<Order>>();
+    let (sender, jobs) = channel::<Option<BuildJob>>();
     let thread = super::spawn("build", move || {
-        while let Ok(Some(order)) = orders.recv() {
-            if catch_unwind(AssertUnwindSafe(|| order.carry_out())).is_err()
-                && order.reason != Reason::Inspection
-            {
-                order.workspace.show(MessageType::ERROR, "the build failed on a bug in gcnls".to_owned());
+        while let Ok(Some(job)) = jobs.recv() {
+            if catch_unwind(AssertUnwindSafe(|| job.run())).is_err() && job.reason != Reason::Inspection {
+                job.workspace.show(MessageType::ERROR, "the build failed on a bug in gcnls".to_owned());
             }
         }
     });
-    (Builds { orders: sender, is_finishing: Arc::default() }, thread)
+    (Builds { jobs: sender, is_finishing: Arc::default() }, thread)
 }
 
-pub fn order(workspace: &Arc<Workspace>, document: Arc<Document>, reason: Reason) {
-    workspace.builds.orders.send(Some(Order { workspace: workspace.clone(), document, reason })).ok();
+pub fn enqueue(workspace: &Arc<Workspace>, document: Arc<Document>, reason: Reason) {
+    workspace.builds.jobs.send(Some(BuildJob { workspace: workspace.clone(), document, reason })).ok();
 }
 
 impl Builds {
-    /// Ends the thread after the builds ordered so far.
+    /// Ends the thread after the builds that are queued.
     pub fn finish(&self) {
         self.is_finishing.store(true, Ordering::Relaxed);
-        self.orders.send(None).ok();
+        self.jobs.send(None).ok();
     }
 }
 
@@ -83,8 +82,8 @@ impl Reason {
     }
 }
 
-impl Order {
-    fn carry_out(&self) {
+impl BuildJob {
+    fn run(&self) {
         let Self { workspace, document, reason } = self;
         if file_path(&document.uri).is_none() || is_settings_file(&document.path) {
             if reason.is_command() {
@@ -93,9 +92,11 @@ impl Order {
             }
             return;
         }
-        let (setup, files) = (workspace.setup(), Stamping::default());
+        let setup = workspace.setup();
+        let files = RecordingDisk::default();
         let Some(analysis) = self.is_due(&setup).then(|| self.analyse(&files)).flatten() else { return };
-        let (output, ban) = (analysis.output_path(), self.ban(&setup));
+        let output = analysis.output_path();
+        let ban = self.ban(&setup);
         let writes = *reason != Reason::Inspection && ban.is_none();
         let build = workspace.with_context(document, &files, &AtomicBool::new(false), |context| {
             let written = writes.then(|| self.write(&analysis, &setup, context));
@@ -106,36 +107,40 @@ impl Order {
         let mut record = lock(&document.build);
         record.files = files.0.into_inner();
         if writes {
-            record.unwritable = match &build {
+            record.write_error = match &build {
                 Build::Refused(OutputError::Foreign(_) | OutputError::Shared { .. }) => None,
-                Build::Refused(error) => Some((output.clone(), error.to_string())),
+                Build::Refused(error) => {
+                    Some(WriteError { output: output.clone(), reason: error.to_string() })
+                }
                 _ => None,
             };
         }
-        let outcome = Outcome { order: self, build, output, ban };
-        record.status = (analysis.configuration().map(String::from), outcome.status(&record));
-        status::publish_output(document, &record.status);
+        let outcome = Outcome { job: self, build, output, ban };
+        record.configuration = analysis.configuration().map(String::from);
+        record.status = outcome.status(&record);
+        status::publish_output(document, &record.configuration, &record.status);
         if *reason != Reason::Inspection {
-            outcome.tell(&mut record);
+            outcome.show_message(&mut record);
         }
     }
 
-    /// An inspection is not, if nothing has changed since the last order.
+    /// Whether there is work to do. An inspection has none if nothing has changed since the last job.
     fn is_due(&self, setup: &Arc<Setup>) -> bool {
         let Self { document, reason, .. } = self;
         let is_closed = *lock(&document.indexed) == Indexed::Closed;
-        let (configuration, mut record) = (lock(&document.configuration).clone(), lock(&document.build));
-        if *reason == Reason::Inspection && (is_closed || record.holds_for(setup, &configuration)) {
-            status::publish_output(document, &record.status);
+        let configuration = lock(&document.configuration).clone();
+        let mut record = lock(&document.build);
+        if *reason == Reason::Inspection && (is_closed || record.is_valid_for(setup, &configuration)) {
+            status::publish_output(document, &record.configuration, &record.status);
             return false;
         }
-        // A change that the client reports from here on takes this away again.
-        record.setup = Some((setup.clone(), configuration));
+        // Set before the build, so that a change that the client reports during it invalidates the record.
+        record.inputs = Some(Inputs { setup: setup.clone(), chosen_configuration: configuration });
         true
     }
 
     /// It reads the saved files and no unsaved buffer: the output is what `gcnls build` would give.
-    fn analyse(&self, files: &Stamping) -> Option<Analysis> {
+    fn analyse(&self, files: &RecordingDisk) -> Option<Analysis> {
         let Self { workspace, document, reason } = self;
         let mut analysis = Analysis::new(document.path.clone()).claimed(document.is_claimed).without_hints();
         let never = AtomicBool::new(false);

@@ -1,4 +1,4 @@
-//! What the user is told of an order: always in the status, and in a message if they would not expect the outcome.
+//! What the user is told of a build: always in the status, and in a message if they would not expect the outcome.
 
 use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
@@ -7,18 +7,18 @@ use std::sync::Arc;
 use gcnls_ide::{Build, Obstacle, OutputError, real_path};
 use tower_lsp::lsp_types::{MessageActionItem, MessageType};
 
-use super::{Order, Reason, Record, order};
+use super::{BuildJob, Reason, Record, enqueue};
 use crate::lsp::status::{self, OutputStatus};
 use crate::lsp::workspace::{Document, lock};
 
 pub(super) struct Outcome<'a> {
-    pub order: &'a Order,
+    pub job: &'a BuildJob,
     pub build: Build,
     pub output: PathBuf,
     pub ban: Option<Ban>,
 }
 
-/// Why an order may write nothing, whatever the source is.
+/// Why a job may write nothing, whatever the source is.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Ban {
     Untrusted,
@@ -37,15 +37,15 @@ impl Display for Ban {
 impl Outcome<'_> {
     pub fn status(&self, record: &Record) -> OutputStatus {
         use status::Build::*;
-        let (source, name) =
-            (self.order.document.name(), self.output.file_name().unwrap_or_default().display());
-        let unwritable = record.unwritable.as_ref().filter(|(path, _)| *path == self.output);
+        let source = self.job.document.name();
+        let name = self.output.file_name().unwrap_or_default().display();
+        let write_error = record.write_error.as_ref().filter(|error| error.output == self.output);
         let remedy = self.ban.map_or("saving builds it".into(), |ban| ban.to_string());
-        let (build, note) = match (&self.build, unwritable) {
+        let (build, note) = match (&self.build, write_error) {
             (Build::Impossible(Obstacle::Foreign), _) => (None, String::new()),
             (Build::Impossible(obstacle), _) => (None, format!("{source} is not built: {obstacle}")),
             (Build::Current, _) => (Some(Built), String::new()),
-            (Build::Outdated | Build::Absent, Some((_, reason))) => (Some(Refused), reason.clone()),
+            (Build::Outdated | Build::Absent, Some(error)) => (Some(Refused), error.reason.clone()),
             (Build::Outdated, None) => {
                 (Some(Stale), format!("{name} is not what the saved sources and settings give; {remedy}"))
             }
@@ -59,17 +59,17 @@ impl Outcome<'_> {
             (Build::Refused(error), _) => (Some(Refused), error.to_string()),
         };
         let has_output = build.is_some() && self.output.exists();
-        let output = has_output.then(|| self.order.workspace.uri(&real_path(&self.output))).flatten();
+        let output = has_output.then(|| self.job.workspace.uri(&real_path(&self.output))).flatten();
         OutputStatus { build, build_note: Some(note).filter(|note| !note.is_empty()), output }
     }
 
-    pub fn tell(&self, record: &mut Record) {
-        let note = record.status.1.build_note.clone().unwrap_or_default();
-        let told = record.told.take();
-        if self.order.reason.is_save() && self.is_expected() {
+    pub fn show_message(&self, record: &mut Record) {
+        let note = record.status.build_note.clone().unwrap_or_default();
+        let last_message = record.last_message.take();
+        if self.job.reason.is_save() && self.is_expected() {
             return;
         }
-        let source = self.order.document.name();
+        let source = self.job.document.name();
         let (kind, message) = match (&self.build, self.ban) {
             (Build::Impossible(obstacle), _) => {
                 (MessageType::INFO, format!("{source} is not built: {obstacle}"))
@@ -83,25 +83,25 @@ impl Outcome<'_> {
         // An old output that somebody may be about to run is worth a message each time.
         let is_urgent =
             self.ban.is_none() && matches!(self.build, Build::Refused(_) | Build::Failed { is_stale: true });
-        if is_urgent || !self.order.reason.is_save() || told.as_ref() != Some(&message) {
-            self.order.workspace.show(kind, message.clone());
+        if is_urgent || !self.job.reason.is_save() || last_message.as_ref() != Some(&message) {
+            self.job.workspace.show(kind, message.clone());
         }
-        record.told = Some(message);
+        record.last_message = Some(message);
     }
 
-    /// Whether it is what the user takes a save to do.
+    /// Whether this is what the user expects of a save, so that it needs no message.
     fn is_expected(&self) -> bool {
         self.ban == Some(Ban::TurnedOff)
             || match self.build {
                 Build::Current | Build::Impossible(Obstacle::Foreign) => true,
-                Build::Impossible(_) if self.order.reason == Reason::InputSaved => true,
+                Build::Impossible(_) if self.job.reason == Reason::InputSaved => true,
                 Build::Impossible(Obstacle::Fragment) => self.has_open_includer(),
                 _ => false,
             }
     }
 
     fn has_open_includer(&self) -> bool {
-        let Order { workspace, document, .. } = self.order;
+        let BuildJob { workspace, document, .. } = self.job;
         let is_includer = |reader: &Arc<Document>| {
             reader.identity != document.identity
                 && lock(&reader.status).as_ref().is_some_and(|status| !status.is_of_fragment())
@@ -114,12 +114,12 @@ impl Outcome<'_> {
         let choice =
             |title: &str| MessageActionItem { title: title.to_owned(), properties: Default::default() };
         let (keep, adopt) = (choice("Keep it"), choice("Adopt and replace it"));
-        let (workspace, document) = (self.order.workspace.clone(), self.order.document.clone());
-        self.order.workspace.tell(|client| async move {
+        let (workspace, document) = (self.job.workspace.clone(), self.job.document.clone());
+        self.job.workspace.with_client(|client| async move {
             let choices = Some(vec![keep, adopt.clone()]);
             let answer = client.show_message_request(MessageType::WARNING, message, choices).await;
             if answer.ok().flatten().is_some_and(|answer| answer.title == adopt.title) {
-                order(&workspace, document, Reason::Adoption);
+                enqueue(&workspace, document, Reason::Adoption);
             }
         });
     }

@@ -15,18 +15,30 @@ use crate::lsp::workspace::Setup;
 pub struct Record {
     /// Each file that was read or looked for, and the output. A link may come to lead elsewhere, so they are
     /// known by the paths that were used.
-    pub(super) files: HashMap<PathBuf, Seen>,
-    /// With the chosen configuration. `None` if the state must be worked out again.
-    pub(super) setup: Option<(Arc<Setup>, Option<String>)>,
-    /// With the configuration that it is of.
-    pub(super) status: (Option<String>, OutputStatus),
-    /// The output that the last build could not write, and why. No look at the disk would tell that.
-    pub(super) unwritable: Option<(PathBuf, String)>,
+    pub(super) files: HashMap<PathBuf, FileState>,
+    /// `None` if the status must be worked out again.
+    pub(super) inputs: Option<Inputs>,
+    /// The configuration that `status` is of.
+    pub(super) configuration: Option<String>,
+    pub(super) status: OutputStatus,
+    /// The last build's failure to write, which no look at the disk would show.
+    pub(super) write_error: Option<WriteError>,
     /// Why the last save built nothing. The user is told once, and not at each save.
-    pub(super) told: Option<String>,
+    pub(super) last_message: Option<String>,
 }
 
-pub(super) struct Seen {
+/// What a build depends on beside files.
+pub(super) struct Inputs {
+    pub setup: Arc<Setup>,
+    pub chosen_configuration: Option<String>,
+}
+
+pub(super) struct WriteError {
+    pub output: PathBuf,
+    pub reason: String,
+}
+
+pub(super) struct FileState {
     identity: PathBuf,
     stamp: Option<Stamp>,
 }
@@ -36,33 +48,36 @@ impl Record {
         self.files.iter().any(|(path, seen)| Stamp::of(path) != seen.stamp)
     }
 
-    /// Takes the client's word that a file or a folder has changed, and says whether the state depends on it.
-    pub fn distrust(&mut self, path: &Path, identity: &Path) -> bool {
+    /// Notes that the client saw a file or a folder change, and returns whether the status depends on it.
+    pub fn invalidate(&mut self, path: &Path, identity: &Path) -> bool {
         let depends =
             self.files.iter().any(|(used, seen)| used.starts_with(path) || seen.identity == identity);
-        self.setup.take_if(|_| depends);
+        if depends {
+            self.inputs = None;
+        }
         depends
     }
 
-    pub(super) fn holds_for(&self, setup: &Arc<Setup>, configuration: &Option<String>) -> bool {
-        let is_same =
-            |(known, chosen): &(Arc<Setup>, _)| Arc::ptr_eq(known, setup) && chosen == configuration;
-        self.setup.as_ref().is_some_and(is_same) && !self.has_changed_files()
+    pub(super) fn is_valid_for(&self, setup: &Arc<Setup>, configuration: &Option<String>) -> bool {
+        let is_same = |inputs: &Inputs| {
+            Arc::ptr_eq(&inputs.setup, setup) && inputs.chosen_configuration == *configuration
+        };
+        self.inputs.as_ref().is_some_and(is_same) && !self.has_changed_files()
     }
 }
 
-/// The disk. Each stamp is taken before the read, so that a write during the read shows at the next check.
+/// Reads from the disk, and records each file. Its stamp is taken before the read, so that a write during the read shows at the next check.
 #[derive(Default)]
-pub(super) struct Stamping(pub RefCell<HashMap<PathBuf, Seen>>);
+pub(super) struct RecordingDisk(pub RefCell<HashMap<PathBuf, FileState>>);
 
-impl Stamping {
+impl RecordingDisk {
     pub fn stamp(&self, path: &Path) {
-        let see = || Seen { stamp: Stamp::of(path), identity: real_path(path) };
+        let see = || FileState { stamp: Stamp::of(path), identity: real_path(path) };
         self.0.borrow_mut().entry(path.into()).or_insert_with(see);
     }
 }
 
-impl Files for Stamping {
+impl Files for RecordingDisk {
     fn text(&self, path: &Path) -> io::Result<Arc<String>> {
         self.stamp(path);
         Disk.text(path)

@@ -9,8 +9,8 @@ use gcnls_ide::{Disk, Files};
 use super::Text;
 use crate::lsp::workspace::lock;
 
-/// Beyond so many bytes only open files get one, so only a save in the editor starts a check.
-const MOST_BYTES: usize = 64 << 20;
+/// Once the baselines hold this many bytes, only open files get one. A change of another file then starts no check.
+const MAX_BYTES: usize = 64 << 20;
 
 /// By identity.
 #[derive(Default)]
@@ -40,13 +40,14 @@ impl Baselines {
         lock(&self.0).extend(texts.into_iter().map(|(file, text)| (file, text.unwrap_or_default())));
     }
 
-    /// Has one for each of the `shared` files, leaves those `in_use` as they are, and drops the rest.
+    /// Reads the missing baselines of the `shared` files, leaves those `in_use` as they are, and drops the rest.
     pub(super) fn keep<'a>(
         &self,
         shared: impl Iterator<Item = &'a Path>,
         in_use: impl Iterator<Item = &'a Path>,
     ) {
-        let (shared, in_use): (HashSet<_>, HashSet<_>) = (shared.collect(), in_use.collect());
+        let shared: HashSet<_> = shared.collect();
+        let in_use: HashSet<_> = in_use.collect();
         let mut texts = lock(&self.0);
         let is_wanted = |file: &Path| shared.contains(file) || in_use.contains(file) || !file.exists();
         texts.retain(|file, _| is_wanted(file));
@@ -54,7 +55,7 @@ impl Baselines {
         let lacking: Vec<_> = shared.difference(&in_use).filter(|file| !texts.contains_key(**file)).collect();
         drop(texts);
         for file in lacking {
-            if bytes < MOST_BYTES {
+            if bytes < MAX_BYTES {
                 self.remember(file);
                 bytes += self.get(file).map_or(0, |text| text.len());
             }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Text;
 
-/// All by identity.
+/// The keys are identities.
 #[derive(Default)]
 pub(super) struct Postponed {
     /// The files of settings whose errors the user has been told of.
@@ -19,7 +19,7 @@ impl Postponed {
         self.faulty.get(settings)
     }
 
-    /// Says whether this is news.
+    /// Returns whether the user has yet to be told of this text.
     pub fn note_faulty(&mut self, settings: PathBuf, text: Text) -> bool {
         self.faulty.insert(settings, text.clone()) != Some(text)
     }

@@ -7,8 +7,8 @@ use tower_lsp::lsp_types::MessageType;
 
 use crate::lsp::workspace::Workspace;
 
-/// A message names so many sources of each sort. The log has them all.
-const MOST_SHOWN: usize = 5;
+/// A message names at most this many sources of each kind. The log has them all.
+const MAX_SHOWN: usize = 5;
 
 #[derive(Default)]
 pub struct Summary {
@@ -25,7 +25,7 @@ impl Summary {
     pub fn new<'a>(files: impl Iterator<Item = &'a PathBuf>) -> Self {
         let names: Vec<_> =
             files.map(|file| file.file_name().unwrap_or_default().display().to_string()).collect();
-        Self { cause: list(&names, MOST_SHOWN), ..Self::default() }
+        Self { cause: list(&names, MAX_SHOWN), ..Self::default() }
     }
 
     pub fn add(&mut self, survey: &Survey, source: &Path, comparison: &Comparison) {
@@ -44,14 +44,14 @@ impl Summary {
         Self { unchecked, ..self }
     }
 
-    pub fn tell(self, workspace: &Workspace) {
+    pub fn show(self, workspace: &Workspace) {
         let Some(whole) = self.text(usize::MAX) else { return };
-        workspace.tell(|client| async move { client.log_message(MessageType::INFO, whole).await });
+        workspace.with_client(|client| async move { client.log_message(MessageType::INFO, whole).await });
         let is_harmful = !self.broken.is_empty() || !self.warned.is_empty();
-        // Sources that never build here would bring a message at each save.
+        // `unknown` alone is only logged: a source that never builds in the editor would bring a message at each save.
         if is_harmful || !self.changed.is_empty() || self.unchecked > 0 {
             let kind = if is_harmful { MessageType::WARNING } else { MessageType::INFO };
-            workspace.show(kind, self.text(MOST_SHOWN).unwrap_or_default());
+            workspace.show(kind, self.text(MAX_SHOWN).unwrap_or_default());
         }
     }
 
@@ -72,12 +72,13 @@ impl Summary {
     }
 }
 
-pub fn tell_of_bad_settings(
+pub fn show_settings_error(
     workspace: &Workspace,
     survey: &Survey,
     Report { location, message, .. }: &Report,
 ) {
-    let (file, line) = (survey.describe(&location.path, None), location.start.line + 1);
+    let file = survey.describe(&location.path, None);
+    let line = location.start.line + 1;
     let message =
         format!("closed sources are not checked with {file} while it has an error; line {line}: {message}");
     workspace.show(MessageType::WARNING, message);

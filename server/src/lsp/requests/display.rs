@@ -5,7 +5,7 @@ use gcnls_ide::{Files, is_project_file, project_hover};
 use tower_lsp::lsp_types::*;
 
 use super::lines;
-use crate::lsp::abilities::Abilities;
+use crate::lsp::capabilities::ClientCapabilities;
 use crate::lsp::view::View;
 
 const LEGEND: [(Class, SemanticTokenType); 5] = [
@@ -17,13 +17,15 @@ const LEGEND: [(Class, SemanticTokenType); 5] = [
     (Class::Inactive, SemanticTokenType::COMMENT),
 ];
 
-pub fn hover(view: &View, position: Position) -> Option<Hover> {
-    let (path, position) = (&view.document.path, view.position(position));
+pub fn hover(view: &View, params: HoverParams) -> Option<Hover> {
+    let path = &view.document.path;
+    let position = view.position(params.text_document_position_params.position);
     let hover = match is_project_file(path) {
         true => project_hover(path, &view.files.text(path).ok()?, position),
         false => view.editor()?.hover(position),
     }?;
-    let contents = HoverContents::Markup(markup(&hover.paragraphs, view.workspace.abilities().markdown));
+    let contents =
+        HoverContents::Markup(markup(&hover.paragraphs, view.workspace.client_capabilities().markdown));
     Some(Hover { contents, range: Some(view.range(&hover.location)) })
 }
 
@@ -41,10 +43,11 @@ fn markup(paragraphs: &[Paragraph], markdown: bool) -> MarkupContent {
     MarkupContent { kind, value: paragraphs.iter().map(render).collect::<Vec<_>>().join("\n\n") }
 }
 
-/// Each is in marks that assembly does not have, so that it reads as no part of the code in any editor's colours.
-pub fn inlay_hints(view: &View, range: Range) -> Option<Vec<InlayHint>> {
-    let (kinds, encode) = (view.workspace.setup().preferences.inlay_hints, view.encoder());
-    let hints = view.editor()?.hints(lines(Some(range)), kinds).into_iter().map(|hint| InlayHint {
+/// A hint is put in `‹ ›`, which assembly never uses, so that it cannot be taken for code in any colour theme.
+pub fn inlay_hints(view: &View, params: InlayHintParams) -> Option<Vec<InlayHint>> {
+    let kinds = view.workspace.setup().preferences.inlay_hints;
+    let encode = view.encoder();
+    let hints = view.editor()?.hints(lines(Some(params.range)), kinds).into_iter().map(|hint| InlayHint {
         position: encode(hint.position),
         label: format!("‹{}›", hint.label).into(),
         padding_left: Some(true),
@@ -58,7 +61,7 @@ pub fn inlay_hints(view: &View, range: Range) -> Option<Vec<InlayHint>> {
 }
 
 /// The lenses only inform, so their commands are empty.
-pub fn code_lenses(view: &View) -> Option<Vec<CodeLens>> {
+pub fn code_lenses(view: &View, _: CodeLensParams) -> Option<Vec<CodeLens>> {
     let lenses = view.editor()?.kernels().into_iter().filter_map(|kernel| {
         let command = Some(Command::new(kernel.summary, String::new(), None));
         Some(CodeLens { range: view.range(&kernel.location?), command, data: None })
@@ -66,22 +69,34 @@ pub fn code_lenses(view: &View) -> Option<Vec<CodeLens>> {
     Some(lenses.collect())
 }
 
-/// A client that can ask for the visible lines is offered no more. Given all tokens, or even a delta to them, an editor
+/// A client that can ask for a range is not offered the whole file: given all tokens, or even a delta to them, an editor
 /// goes through the whole file after each key.
-pub fn semantic_token_options(abilities: Abilities) -> SemanticTokensOptions {
+pub fn semantic_token_options(client: ClientCapabilities) -> SemanticTokensOptions {
     SemanticTokensOptions {
         legend: SemanticTokensLegend {
             token_types: LEGEND.map(|(_, kind)| kind).into(),
             token_modifiers: Vec::new(),
         },
         range: Some(true),
-        full: (!abilities.token_ranges).then_some(SemanticTokensFullOptions::Bool(true)),
+        full: (!client.token_ranges).then_some(SemanticTokensFullOptions::Bool(true)),
         ..Default::default()
     }
 }
 
-pub fn semantic_tokens(view: &View, range: Option<Range>) -> Option<SemanticTokens> {
-    let (encode, mut previous) = (view.encoder(), Position::default());
+pub fn all_semantic_tokens(view: &View, _: SemanticTokensParams) -> Option<SemanticTokensResult> {
+    semantic_tokens(view, None).map(Into::into)
+}
+
+pub fn semantic_tokens_in_range(
+    view: &View,
+    params: SemanticTokensRangeParams,
+) -> Option<SemanticTokensRangeResult> {
+    semantic_tokens(view, Some(params.range)).map(Into::into)
+}
+
+fn semantic_tokens(view: &View, range: Option<Range>) -> Option<SemanticTokens> {
+    let encode = view.encoder();
+    let mut previous = Position::default();
     let tokens = view.editor()?.classify(lines(range)).into_iter().filter_map(|token| {
         let end = gcnls_ide::Position { column: token.start.column + token.length, ..token.start };
         let (start, end) = (encode(token.start), encode(end));

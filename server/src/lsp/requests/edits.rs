@@ -6,6 +6,7 @@ use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::*;
 
 use super::{failed, lines};
+use crate::lsp::backend::Backend;
 use crate::lsp::view::View;
 use crate::lsp::{commands, diagnostics};
 
@@ -17,10 +18,12 @@ pub const ACTION_KINDS: [CodeActionKind; 4] = [
 ];
 
 /// Of the diagnostics in a selection, this many have their fixes listed.
-const MOST_FIXED: usize = 32;
+const MAX_FIXED_DIAGNOSTICS: usize = 32;
 
-pub fn code_actions(view: &View, range: Range, context: &CodeActionContext) -> Option<CodeActionResponse> {
-    let (editor, lines) = (view.editor(), lines(Some(range)));
+pub fn code_actions(view: &View, params: CodeActionParams) -> Option<CodeActionResponse> {
+    let CodeActionParams { range, context, .. } = params;
+    let editor = view.editor();
+    let lines = lines(Some(range));
     let is_wanted = |kind: &CodeActionKind| {
         let only = context.only.as_ref();
         only.is_none_or(|only| only.iter().any(|wanted| kind.as_str().starts_with(wanted.as_str())))
@@ -31,15 +34,16 @@ pub fn code_actions(view: &View, range: Range, context: &CodeActionContext) -> O
             && *location.path == *view.analysis.path()
     });
     let mut actions = Vec::new();
-    for report in &view.analysis.reports(touched.take(MOST_FIXED)).collect::<Vec<_>>() {
+    for report in &view.analysis.reports(touched.take(MAX_FIXED_DIAGNOSTICS)).collect::<Vec<_>>() {
         let allow = editor.as_ref().and_then(|editor| editor.allow(report));
         let fixes =
             report.fixes.iter().chain(&allow).filter_map(|fix| action(view, CodeActionKind::QUICKFIX, fix));
-        let diagnostics = Some(vec![diagnostics::translate(view.places(), report)]);
+        let diagnostics = Some(vec![diagnostics::translate(view.converter(), report)]);
         actions.extend(fixes.map(|action| CodeAction { diagnostics: diagnostics.clone(), ..action }));
     }
     if let Some(editor) = &editor {
-        // Trying these out takes whole analyses, too much for each move of the cursor. On saving, a client names the kind.
+        // Each of these takes whole analyses, which is too slow for the automatic request at every move of the cursor.
+        // A client that fixes on save also sends an automatic request, but names the kind that it wants.
         let is_asked_for = context.trigger_kind != Some(CodeActionTriggerKind::AUTOMATIC);
         if is_asked_for && is_wanted(&CodeActionKind::REFACTOR_INLINE) {
             let expansion = view.with_context(|context| editor.expand_call(lines.start, context));
@@ -52,19 +56,19 @@ pub fn code_actions(view: &View, range: Range, context: &CodeActionContext) -> O
     }
     actions.extend(other_configurations(view));
     actions.retain(|action| action.kind.as_ref().is_some_and(is_wanted));
-    let as_declared = |action| match view.workspace.abilities().action_literals {
+    let as_declared = |action| match view.workspace.client_capabilities().action_literals {
         true => Some(CodeActionOrCommand::CodeAction(action)),
         false => as_command(view, action).map(CodeActionOrCommand::Command),
     };
     Some(actions.into_iter().filter_map(as_declared).collect())
 }
 
-/// For a client that takes no action with an edit in it.
+/// For a client without code action literals, which takes only commands.
 fn as_command(view: &View, action: CodeAction) -> Option<Command> {
     let Some(edit) = action.edit else { return action.command };
     let arguments = vec![view.document.uri.as_str().into(), serde_json::to_value(edit).ok()?];
     let command = Command::new(action.title, commands::APPLY_EDIT.to_owned(), Some(arguments));
-    view.workspace.abilities().applies_edits.then_some(command)
+    view.workspace.client_capabilities().applies_edits.then_some(command)
 }
 
 fn action(view: &View, kind: CodeActionKind, fix: &QuickFix) -> Option<CodeAction> {
@@ -72,11 +76,11 @@ fn action(view: &View, kind: CodeActionKind, fix: &QuickFix) -> Option<CodeActio
         title: fix.title.clone(),
         is_preferred: view
             .workspace
-            .abilities()
+            .client_capabilities()
             .preferred_actions
             .then_some(fix.safe && kind == CodeActionKind::QUICKFIX),
         kind: Some(kind),
-        edit: Some(view.places().workspace_edit(&fix.edits)?),
+        edit: Some(view.converter().workspace_edit(&fix.edits)?),
         command: save_and_show(view, fix),
         ..Default::default()
     })
@@ -87,10 +91,10 @@ fn save_and_show(view: &View, fix: &QuickFix) -> Option<Command> {
     let settings = fix.edits.iter().find(|edit| edit.location.path.ends_with("gcnls.toml"))?;
     let arguments = vec![view.location(&settings.location).uri.as_str().into()];
     let command = Command::new("Save gcnls.toml".into(), "gcnls.editor.saveAndShow".into(), Some(arguments));
-    view.workspace.abilities().saves_and_shows.then_some(command)
+    view.workspace.client_capabilities().saves_and_shows.then_some(command)
 }
 
-/// For editors that have no plugin to choose one with.
+/// Actions that switch the configuration, for editors that have no plugin of ours.
 fn other_configurations<'a>(view: &'a View) -> impl Iterator<Item = CodeAction> + 'a {
     let others = view
         .analysis
@@ -105,15 +109,29 @@ fn other_configurations<'a>(view: &'a View) -> impl Iterator<Item = CodeAction> 
     })
 }
 
-pub fn prepare_rename(view: &View, position: Position) -> Option<Result<PrepareRenameResponse>> {
-    let name = view.editor()?.renamable(view.position(position));
-    Some(name.map(|name| PrepareRenameResponse::Range(view.range(&name))).map_err(failed))
+pub async fn prepare_rename(
+    backend: &Backend,
+    params: TextDocumentPositionParams,
+) -> Result<Option<PrepareRenameResponse>> {
+    let query = move |view: &View| {
+        let name = view.editor()?.renamable(view.position(params.position));
+        Some(name.map(|name| PrepareRenameResponse::Range(view.range(&name))).map_err(failed))
+    };
+    backend.query(&params.text_document.uri, query).await?.transpose()
 }
 
-pub fn format(view: &View, range: Option<Range>, options: &FormattingOptions) -> Option<Vec<TextEdit>> {
-    const WIDEST: u32 = 16;
+pub fn format_document(view: &View, params: DocumentFormattingParams) -> Option<Vec<TextEdit>> {
+    format(view, None, &params.options)
+}
+
+pub fn format_range(view: &View, params: DocumentRangeFormattingParams) -> Option<Vec<TextEdit>> {
+    format(view, Some(params.range), &params.options)
+}
+
+fn format(view: &View, range: Option<Range>, options: &FormattingOptions) -> Option<Vec<TextEdit>> {
+    const MAX_TAB_SIZE: u32 = 16;
     let indent = if options.insert_spaces {
-        Indent::Spaces(options.tab_size.min(WIDEST) as usize)
+        Indent::Spaces(options.tab_size.min(MAX_TAB_SIZE) as usize)
     } else {
         Indent::Tab
     };

@@ -1,54 +1,33 @@
-//! Expanded source and disassembly, for an editor to show as documents.
+//! Expanded source and disassembly, for an editor to show as documents, and the list of targets.
 
 use gcnls_ide::{Dialect, Disk, Files, Report, Target};
+use gcnls_isa::{Feature, Processor};
 use gcnls_object::{Disassembly, Image, ReadError, disassemble, disassemble_clrx, is_from_clrx, unbundle};
-use serde::{Deserialize, Serialize};
 use tower_lsp::jsonrpc::{Error, Result};
-use tower_lsp::lsp_types::{TextDocumentIdentifier, Url};
+use tower_lsp::lsp_types::LSPAny;
 
 use super::failed;
+use crate::lsp::backend::Backend;
+use crate::lsp::extensions::{DisassembleParams, ExpandParams, KnownTarget, Listing};
+use crate::lsp::off_thread;
 use crate::lsp::uris::file_path;
 use crate::lsp::view::View;
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct ExpandParams {
-    pub text_document: TextDocumentIdentifier,
+pub async fn expand(backend: &Backend, params: ExpandParams) -> Result<Listing> {
+    let listing = backend.query(&params.text_document.uri, |view| Some(expansion(view))).await?;
+    listing.ok_or_else(|| failed("only an open document can be expanded"))?
 }
 
-#[derive(Deserialize)]
-pub struct DisassembleParams {
-    uri: Url,
-    /// Which of a bundle's code objects.
-    index: Option<usize>,
-    /// The GPU of bare code.
-    target: Option<String>,
-}
-
-#[derive(Serialize)]
-#[serde(untagged)]
-pub enum Listing {
-    Source {
-        text: String,
-        dialect: &'static str,
-        warnings: Vec<String>,
-    },
-    /// A bundle has several code objects, and none was picked.
-    Choice {
-        members: Vec<String>,
-    },
-}
-
-pub fn expand(view: &View) -> Result<Listing> {
+fn expansion(view: &View) -> Result<Listing> {
     let name = view.document.name();
     let expansion = view.with_context(|context| view.analysis.expansion(context));
     match expansion.map_err(|_| Error::content_modified())? {
-        Ok(text) => Ok(Listing::Source { text, dialect: Dialect::Llvm.name(), warnings: Vec::new() }),
+        Ok(text) => Ok(Listing::Source { text, dialect: Dialect::Llvm.name().into(), warnings: Vec::new() }),
         Err(None) => Err(failed(format!("{name} shows no sign of AMD GPU code"))),
         Err(Some(error)) => {
             let Report { location, message, .. } = *error;
-            let (file, line) =
-                (location.path.file_name().unwrap_or_default().display(), location.start.line + 1);
+            let file = location.path.file_name().unwrap_or_default().display();
+            let line = location.start.line + 1;
             Err(failed(format!(
                 "{name} cannot be expanded while it has errors; in {file}, line {line}: {message}"
             )))
@@ -56,7 +35,11 @@ pub fn expand(view: &View) -> Result<Listing> {
     }
 }
 
-pub fn disassembly(DisassembleParams { uri, index, target }: DisassembleParams) -> Result<Listing> {
+pub async fn disassembly(_: &Backend, params: DisassembleParams) -> Result<Listing> {
+    off_thread("disassemble", || disassemble_file(params)).await?
+}
+
+fn disassemble_file(DisassembleParams { uri, index, target }: DisassembleParams) -> Result<Listing> {
     let path = file_path(&uri).ok_or_else(|| failed(format!("{uri} is no file on this computer")))?;
     let target = target.map(|target| target.parse::<Target>()).transpose().map_err(failed)?;
     let unreadable = |error: &dyn std::fmt::Display| {
@@ -82,5 +65,15 @@ fn source(bytes: &[u8], target: Option<Target>) -> std::result::Result<Listing, 
         true => (Dialect::Clrx, disassemble_clrx(bytes, target)?),
         false => (Dialect::Llvm, disassemble(Image::read(bytes, target)?)),
     };
-    Ok(Listing::Source { text: source, dialect: dialect.name(), warnings })
+    Ok(Listing::Source { text: source, dialect: dialect.name().into(), warnings })
+}
+
+pub async fn targets(_: &Backend, _: LSPAny) -> Result<Vec<KnownTarget>> {
+    let describe = |processor: &'static Processor| {
+        let modes = [false, true].into_iter().filter(|_| processor.has(Feature::Xnack));
+        let variants = modes.map(|on| Target { xnack: Some(on), ..Target::new(processor) }.to_string());
+        let family = format!("{:?}", processor.family).to_uppercase();
+        KnownTarget { name: processor.name.into(), family, variants: variants.collect() }
+    };
+    Ok(Processor::ALL.iter().map(describe).collect())
 }

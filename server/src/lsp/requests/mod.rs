@@ -1,87 +1,51 @@
-//! Translates each request into a question to `gcnls_ide`, and the answer back.
+//! The handlers of requests. Each puts a question to `gcnls_ide`, and converts the answer.
+//!
+//! A new request is a line in [`router`], and one in [`server_capabilities`] or a type in [`extensions`].
 
 mod display;
 mod edits;
-pub mod listings;
-pub mod navigation;
-pub mod searches;
+mod listings;
+mod navigation;
+mod searches;
 mod typing;
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use tower_lsp::jsonrpc::{Error, ErrorCode, Result};
+use tower_lsp::jsonrpc::{Error, ErrorCode};
 use tower_lsp::lsp_types::*;
 
-use super::abilities::Abilities;
-use super::commands;
-use super::view::View;
+use super::capabilities::ClientCapabilities;
+use super::router::Router;
+use super::{commands, extensions, recognition};
 
-/// A request about one document, as the client sent it.
-#[derive(Deserialize)]
-pub struct Question {
-    pub method: String,
-    pub params: Value,
+pub fn router() -> Router {
+    Router::default()
+        .on_document::<request::GotoDefinition>(navigation::definition)
+        .on_document::<request::DocumentHighlightRequest>(navigation::highlights)
+        .on_document::<request::DocumentSymbolRequest>(navigation::document_symbols)
+        .on_document::<request::DocumentLinkRequest>(navigation::links)
+        .on_document::<request::FoldingRangeRequest>(navigation::folds)
+        .on_document::<request::SelectionRangeRequest>(navigation::selections)
+        .on_document::<request::HoverRequest>(display::hover)
+        .on_document::<request::InlayHintRequest>(display::inlay_hints)
+        .on_document::<request::CodeLensRequest>(display::code_lenses)
+        .on_document::<request::SemanticTokensFullRequest>(display::all_semantic_tokens)
+        .on_document::<request::SemanticTokensRangeRequest>(display::semantic_tokens_in_range)
+        .on_document::<request::Completion>(typing::completions)
+        .on_document::<request::SignatureHelpRequest>(typing::signatures)
+        .on_edit::<request::CodeActionRequest>(edits::code_actions)
+        .on_edit::<request::Formatting>(edits::format_document)
+        .on_edit::<request::RangeFormatting>(edits::format_range)
+        .on::<request::PrepareRenameRequest>(edits::prepare_rename)
+        .on::<request::Rename>(searches::rename)
+        .on::<request::References>(searches::references)
+        .on::<request::WorkspaceSymbolRequest>(navigation::workspace_symbols)
+        .on::<request::ExecuteCommand>(commands::execute)
+        .on::<extensions::Expand>(listings::expand)
+        .on::<extensions::Disassemble>(listings::disassembly)
+        .on::<extensions::Targets>(listings::targets)
+        .on::<extensions::Recognise>(recognition::recognise)
 }
 
-/// From a request's parameters to its result as JSON text.
-type Answer = fn(&View, &Value) -> Result<String>;
-
-const ANSWERS: &[(&str, Answer)] = &[
-    ("codeAction", |view, params| {
-        json(edits::code_actions(view, field(params, "range")?, &field(params, "context")?))
-    }),
-    ("codeLens", |view, _| json(display::code_lenses(view))),
-    ("completion", |view, params| json(typing::completions(view, field(params, "position")?))),
-    ("definition", |view, params| json(navigation::definition(view, field(params, "position")?))),
-    ("documentHighlight", |view, params| json(navigation::highlights(view, field(params, "position")?))),
-    ("documentLink", |view, _| json(navigation::links(view))),
-    ("documentSymbol", |view, _| json(navigation::document_symbols(view))),
-    ("foldingRange", |view, _| json(navigation::folds(view))),
-    ("formatting", |view, params| json(edits::format(view, None, &field(params, "options")?))),
-    ("hover", |view, params| json(display::hover(view, field(params, "position")?))),
-    ("inlayHint", |view, params| json(display::inlay_hints(view, field(params, "range")?))),
-    ("prepareRename", |view, params| {
-        json(edits::prepare_rename(view, field(params, "position")?).transpose()?)
-    }),
-    ("rangeFormatting", |view, params| {
-        json(edits::format(view, Some(field(params, "range")?), &field(params, "options")?))
-    }),
-    ("selectionRange", |view, params| {
-        json(navigation::selections(view, &field::<Vec<_>>(params, "positions")?))
-    }),
-    ("semanticTokens/full", |view, _| json(display::semantic_tokens(view, None))),
-    ("semanticTokens/range", |view, params| {
-        json(display::semantic_tokens(view, Some(field(params, "range")?)))
-    }),
-    ("signatureHelp", |view, params| json(typing::signatures(view, field(params, "position")?))),
-];
-
-pub fn find(method: &str) -> Option<Answer> {
-    let name = method.strip_prefix("textDocument/")?;
-    ANSWERS.iter().find(|(known, _)| *known == name).map(|&(_, answer)| answer)
-}
-
-/// Whether [`Backend::answer`](super::backend::Backend::answer) takes the request.
-pub fn is_question(method: &str) -> bool {
-    find(method).is_some() || searches::find(method).is_some()
-}
-
-/// For a request that is well formed and cannot be met. The message is for the user.
-pub fn failed(reason: impl ToString) -> Error {
-    const REQUEST_FAILED: i64 = -32803;
-    Error { code: ErrorCode::ServerError(REQUEST_FAILED), message: reason.to_string().into(), data: None }
-}
-
-pub fn field<T: DeserializeOwned>(params: &Value, name: &str) -> Result<T> {
-    T::deserialize(&params[name]).map_err(|error| Error::invalid_params(format!("`{name}`: {error}")))
-}
-
-fn json(result: impl Serialize) -> Result<String> {
-    serde_json::to_string(&result).map_err(|_| Error::internal_error())
-}
-
-pub fn capabilities(abilities: Abilities) -> ServerCapabilities {
+pub fn server_capabilities(client: ClientCapabilities) -> ServerCapabilities {
     let sync = TextDocumentSyncOptions {
         open_close: Some(true),
         change: Some(TextDocumentSyncKind::INCREMENTAL),
@@ -101,7 +65,7 @@ pub fn capabilities(abilities: Abilities) -> ServerCapabilities {
     let commands =
         ExecuteCommandOptions { commands: commands::ALL.map(str::to_owned).into(), ..Default::default() };
     ServerCapabilities {
-        position_encoding: Some(abilities.encoding.kind()),
+        position_encoding: Some(client.encoding.kind()),
         text_document_sync: Some(sync.into()),
         workspace: Some(WorkspaceServerCapabilities {
             workspace_folders: Some(folders),
@@ -121,21 +85,23 @@ pub fn capabilities(abilities: Abilities) -> ServerCapabilities {
         hover_provider: Some(true.into()),
         inlay_hint_provider: Some(OneOf::Left(true)),
         code_lens_provider: Some(CodeLensOptions { resolve_provider: None }),
-        semantic_tokens_provider: Some(display::semantic_token_options(abilities).into()),
+        semantic_tokens_provider: Some(display::semantic_token_options(client).into()),
 
         completion_provider: Some(typing::completion_options()),
         signature_help_provider: Some(typing::signature_options()),
 
-        code_action_provider: Some(if abilities.action_literals { actions.into() } else { true.into() }),
-        rename_provider: Some(if abilities.prepares_rename {
-            OneOf::Right(rename)
-        } else {
-            OneOf::Left(true)
-        }),
+        code_action_provider: Some(if client.action_literals { actions.into() } else { true.into() }),
+        rename_provider: Some(if client.prepares_rename { OneOf::Right(rename) } else { OneOf::Left(true) }),
         document_formatting_provider: Some(OneOf::Left(true)),
         document_range_formatting_provider: Some(OneOf::Left(true)),
         ..Default::default()
     }
+}
+
+/// For a request that is well formed and cannot be met. The message is for the user.
+pub fn failed(reason: impl ToString) -> Error {
+    const REQUEST_FAILED: i64 = -32803;
+    Error { code: ErrorCode::ServerError(REQUEST_FAILED), message: reason.to_string().into(), data: None }
 }
 
 /// The lines that a range touches; without one, all. A range that ends where a line starts leaves that out.

@@ -1,21 +1,25 @@
-//! The requests whose answers are places.
+//! The requests whose answers are locations.
 
 use gcnls_ide::editor::{Item, ItemKind, Usage};
+use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::*;
 
-use crate::lsp::places::Texts;
+use crate::lsp::backend::Backend;
+use crate::lsp::convert::Texts;
 use crate::lsp::view::View;
 
 /// Of the symbols that match a search, each open document gives at most this many.
-const MOST_FOUND: usize = 1000;
+const MAX_SYMBOLS: usize = 1000;
 
-pub fn definition(view: &View, position: Position) -> Option<GotoDefinitionResponse> {
-    let places = view.editor()?.definitions(view.position(position));
-    Some(GotoDefinitionResponse::Array(places.iter().map(|place| view.location(place)).collect()))
+pub fn definition(view: &View, params: GotoDefinitionParams) -> Option<GotoDefinitionResponse> {
+    let position = view.position(params.text_document_position_params.position);
+    let definitions = view.editor()?.definitions(position);
+    Some(GotoDefinitionResponse::Array(definitions.iter().map(|location| view.location(location)).collect()))
 }
 
-pub fn highlights(view: &View, position: Position) -> Option<Vec<DocumentHighlight>> {
-    let highlights = view.editor()?.highlights(view.position(position)).into_iter().map(|found| {
+pub fn highlights(view: &View, params: DocumentHighlightParams) -> Option<Vec<DocumentHighlight>> {
+    let position = view.position(params.text_document_position_params.position);
+    let highlights = view.editor()?.highlights(position).into_iter().map(|found| {
         let kind = match found.usage {
             Usage::Read => DocumentHighlightKind::READ,
             Usage::Write => DocumentHighlightKind::WRITE,
@@ -26,10 +30,10 @@ pub fn highlights(view: &View, position: Position) -> Option<Vec<DocumentHighlig
 }
 
 #[expect(deprecated, reason = "the type has a deprecated field and no default")]
-pub fn document_symbols(view: &View) -> Option<DocumentSymbolResponse> {
+pub fn document_symbols(view: &View, _: DocumentSymbolParams) -> Option<DocumentSymbolResponse> {
     let editor = view.editor()?;
     let items = editor.outline().into_iter();
-    if !view.workspace.abilities().nested_symbols {
+    if !view.workspace.client_capabilities().hierarchical_symbols {
         return Some(DocumentSymbolResponse::Flat(items.map(|item| information(view, item)).collect()));
     }
     let symbols = items.map(|item| DocumentSymbol {
@@ -45,22 +49,37 @@ pub fn document_symbols(view: &View) -> Option<DocumentSymbolResponse> {
     Some(DocumentSymbolResponse::Nested(symbols.collect()))
 }
 
-pub fn search(view: &View, query: &str) -> Option<Vec<SymbolInformation>> {
-    Some(
-        view.editor()?
-            .search(query)
-            .into_iter()
-            .take(MOST_FOUND)
-            .map(|item| information(view, item))
-            .collect(),
-    )
+pub async fn workspace_symbols(
+    backend: &Backend,
+    params: WorkspaceSymbolParams,
+) -> Result<Option<WorkspaceSymbolResponse>> {
+    let mut found = Vec::new();
+    for document in backend.workspace.documents() {
+        let pattern = params.query.clone();
+        let symbols = backend.query(&document.uri, move |view| matching_symbols(view, &pattern)).await?;
+        found.extend(symbols.into_iter().flatten());
+    }
+    found.sort_by_cached_key(|symbol| (symbol.name.clone(), symbol.location.uri.clone()));
+    found.dedup();
+    Ok(Some(WorkspaceSymbolResponse::Flat(found)))
+}
+
+fn matching_symbols(view: &View, pattern: &str) -> Option<Vec<SymbolInformation>> {
+    let editor = view.editor()?;
+    let items = editor.search(pattern).into_iter().take(MAX_SYMBOLS);
+    Some(items.map(|item| information(view, item)).collect())
 }
 
 #[expect(deprecated, reason = "the type has a deprecated field and no default")]
 fn information(view: &View, item: Item) -> SymbolInformation {
-    let (name, kind, location) =
-        (item.name.to_owned(), symbol_kind(item.kind), view.location(&item.location));
-    SymbolInformation { name, kind, location, tags: None, deprecated: None, container_name: None }
+    SymbolInformation {
+        name: item.name.to_owned(),
+        kind: symbol_kind(item.kind),
+        location: view.location(&item.location),
+        tags: None,
+        deprecated: None,
+        container_name: None,
+    }
 }
 
 fn symbol_kind(kind: ItemKind) -> SymbolKind {
@@ -72,7 +91,7 @@ fn symbol_kind(kind: ItemKind) -> SymbolKind {
     }
 }
 
-pub fn links(view: &View) -> Option<Vec<DocumentLink>> {
+pub fn links(view: &View, _: DocumentLinkParams) -> Option<Vec<DocumentLink>> {
     let links = view.editor()?.links().into_iter().map(|link| {
         let target = Some(view.files.uri(&link.target.path));
         DocumentLink { range: view.range(&link.location), target, tooltip: None, data: None }
@@ -80,7 +99,7 @@ pub fn links(view: &View) -> Option<Vec<DocumentLink>> {
     Some(links.collect())
 }
 
-pub fn folds(view: &View) -> Option<Vec<FoldingRange>> {
+pub fn folds(view: &View, _: FoldingRangeParams) -> Option<Vec<FoldingRange>> {
     let folds = view.editor()?.folds().into_iter().map(|fold| FoldingRange {
         start_line: *fold.lines.start(),
         end_line: *fold.lines.end(),
@@ -90,7 +109,7 @@ pub fn folds(view: &View) -> Option<Vec<FoldingRange>> {
     Some(folds.collect())
 }
 
-pub fn selections(view: &View, positions: &[Position]) -> Option<Vec<SelectionRange>> {
+pub fn selections(view: &View, params: SelectionRangeParams) -> Option<Vec<SelectionRange>> {
     let editor = view.editor()?;
     let selection = |&position: &Position| {
         let mut ranges: Vec<_> =
@@ -100,5 +119,5 @@ pub fn selections(view: &View, positions: &[Position]) -> Option<Vec<SelectionRa
         let innermost = ranges.into_iter().rfold(None, inside);
         innermost.unwrap_or(SelectionRange { range: Range::new(position, position), parent: None })
     };
-    Some(positions.iter().map(selection).collect())
+    Some(params.positions.iter().map(selection).collect())
 }

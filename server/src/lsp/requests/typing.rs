@@ -4,7 +4,7 @@ use gcnls_ide::editor::{Completion, CompletionKind, Signature, completions_in_ne
 use gcnls_ide::{Files, is_project_file, project_completions};
 use tower_lsp::lsp_types::*;
 
-use crate::lsp::abilities::Abilities;
+use crate::lsp::capabilities::ClientCapabilities;
 use crate::lsp::view::View;
 
 pub fn completion_options() -> CompletionOptions {
@@ -19,27 +19,28 @@ pub fn signature_options() -> SignatureHelpOptions {
     }
 }
 
-pub fn completions(view: &View, position: Position) -> Option<CompletionResponse> {
-    let (path, position) = (&view.document.path, view.position(position));
+pub fn completions(view: &View, params: CompletionParams) -> Option<CompletionResponse> {
+    let path = &view.document.path;
+    let position = view.position(params.text_document_position.position);
     let found = match view.editor() {
         Some(editor) => editor.completions(position),
         None if is_project_file(path) => project_completions(path, &view.files.text(path).ok()?, position),
         None => completions_in_new_file(path, &view.files.text(path).ok()?, position),
     }?;
-    Some(list(found.items, view.range(&found.location), view.workspace.abilities()))
+    Some(list(found.items, view.range(&found.location), view.workspace.client_capabilities()))
 }
 
-/// It is marked as incomplete, so that the client asks again after each key and does not filter it by itself.
-fn list(items: Vec<Completion>, range: Range, abilities: Abilities) -> CompletionResponse {
+/// The list is marked as incomplete, so that the client asks again after each key and does not filter it by itself.
+fn list(items: Vec<Completion>, range: Range, client: ClientCapabilities) -> CompletionResponse {
     let items = items.into_iter().enumerate().map(|(rank, item)| {
-        let is_snippet = abilities.snippets && item.template.is_some();
+        let is_snippet = client.snippets && item.template.is_some();
         let mut text = item.template.unwrap_or_else(|| item.label.clone());
         if is_snippet {
             text = text.replace(Completion::NAME, &format!("${{1:{}}}", Completion::NAME));
         }
         CompletionItem {
             label: item.label,
-            kind: Some(item_kind(item.kind, abilities)),
+            kind: Some(item_kind(item.kind, client)),
             detail: item.detail,
             documentation: item.description.map(Documentation::String),
             sort_text: Some(format!("{rank:03}")),
@@ -51,9 +52,9 @@ fn list(items: Vec<Completion>, range: Range, abilities: Abilities) -> Completio
     CompletionList { is_incomplete: true, items: items.collect() }.into()
 }
 
-fn item_kind(kind: CompletionKind, abilities: Abilities) -> CompletionItemKind {
+fn item_kind(kind: CompletionKind, client: ClientCapabilities) -> CompletionItemKind {
     match kind {
-        CompletionKind::Symbol | CompletionKind::Value if !abilities.later_completion_kinds => {
+        CompletionKind::Symbol | CompletionKind::Value if !client.later_completion_kinds => {
             CompletionItemKind::VALUE
         }
         CompletionKind::Parameter | CompletionKind::Register => CompletionItemKind::VARIABLE,
@@ -71,8 +72,9 @@ fn item_kind(kind: CompletionKind, abilities: Abilities) -> CompletionItemKind {
     }
 }
 
-pub fn signatures(view: &View, position: Position) -> Option<SignatureHelp> {
-    let help = view.editor()?.signatures(view.position(position))?;
+pub fn signatures(view: &View, params: SignatureHelpParams) -> Option<SignatureHelp> {
+    let position = view.position(params.text_document_position_params.position);
+    let help = view.editor()?.signatures(position)?;
     Some(SignatureHelp {
         signatures: help.signatures.into_iter().map(|signature| information(view, signature)).collect(),
         active_signature: Some(help.active_signature as u32),
@@ -82,7 +84,7 @@ pub fn signatures(view: &View, position: Position) -> Option<SignatureHelp> {
 
 fn information(view: &View, Signature { label, parameters, description }: Signature) -> SignatureInformation {
     let parameters = parameters.into_iter().map(|bytes| {
-        let label = match view.workspace.abilities().label_offsets {
+        let label = match view.workspace.client_capabilities().label_offsets {
             true => ParameterLabel::LabelOffsets(
                 [bytes.start, bytes.end].map(|end| label[..end].encode_utf16().count() as u32),
             ),
@@ -90,6 +92,7 @@ fn information(view: &View, Signature { label, parameters, description }: Signat
         };
         ParameterInformation { label, documentation: None }
     });
-    let (parameters, documentation) = (Some(parameters.collect()), description.map(Documentation::String));
+    let parameters = Some(parameters.collect());
+    let documentation = description.map(Documentation::String);
     SignatureInformation { label, documentation, parameters, active_parameter: None }
 }

@@ -1,4 +1,4 @@
-//! Places and edits in any file, in the client's terms.
+//! Converts the locations and edits of `gcnls_ide`, in any file, to the protocol's.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -11,7 +11,7 @@ use tower_lsp::lsp_types::{
     WorkspaceEdit,
 };
 
-use super::abilities::Abilities;
+use super::capabilities::ClientCapabilities;
 
 /// The texts that an answer was found in.
 pub trait Texts {
@@ -19,23 +19,23 @@ pub trait Texts {
 
     fn rope(&self, path: &Path) -> Rope;
 
-    /// The name under which the client knows a file.
+    /// The URI under which the client knows a file.
     fn uri(&self, path: &Path) -> Url;
 }
 
 #[derive(Clone, Copy)]
-pub struct Places<'a> {
-    pub abilities: Abilities,
+pub struct Converter<'a> {
+    pub client: ClientCapabilities,
     pub texts: &'a dyn Texts,
 }
 
-impl Places<'_> {
+impl Converter<'_> {
     pub fn range(self, location: &ide::Location) -> Range {
         self.range_in(&self.texts.rope(&location.path), location)
     }
 
     fn range_in(self, text: &Rope, location: &ide::Location) -> Range {
-        let encoding = self.abilities.encoding;
+        let encoding = self.client.encoding;
         Range::new(encoding.encode(text, location.start), encoding.encode(text, location.end))
     }
 
@@ -43,12 +43,13 @@ impl Places<'_> {
         Location::new(self.texts.uri(&location.path), self.range(location))
     }
 
-    /// Looks each file up once for each run of places in it.
-    pub fn locations(self, places: &[&ide::Location]) -> Vec<Location> {
-        let runs = places.chunk_by(|one, next| one.path.as_os_str() == next.path.as_os_str());
+    /// Looks each file up once for each run of locations in it.
+    pub fn locations(self, locations: &[&ide::Location]) -> Vec<Location> {
+        let runs = locations.chunk_by(|one, next| one.path.as_os_str() == next.path.as_os_str());
         runs.flat_map(|run| {
-            let (uri, text) = (self.texts.uri(&run[0].path), self.texts.rope(&run[0].path));
-            run.iter().map(move |place| Location::new(uri.clone(), self.range_in(&text, place)))
+            let uri = self.texts.uri(&run[0].path);
+            let text = self.texts.rope(&run[0].path);
+            run.iter().map(move |location| Location::new(uri.clone(), self.range_in(&text, location)))
         })
         .collect()
     }
@@ -57,8 +58,8 @@ impl Places<'_> {
     pub fn workspace_edit(self, edits: &[ide::TextEdit]) -> Option<WorkspaceEdit> {
         let mut by_file = BTreeMap::<Url, Vec<TextEdit>>::new();
         let mut operations = Vec::new();
-        let places: Vec<_> = edits.iter().map(|edit| &edit.location).collect();
-        for (edit, Location { uri, range }) in edits.iter().zip(self.locations(&places)) {
+        let locations: Vec<_> = edits.iter().map(|edit| &edit.location).collect();
+        for (edit, Location { uri, range }) in edits.iter().zip(self.locations(&locations)) {
             if !by_file.contains_key(&uri) && !self.texts.exists(&edit.location.path) {
                 operations.push(create(uri.clone()));
             }
@@ -73,7 +74,7 @@ impl Places<'_> {
             DocumentChangeOperation::Edit(TextDocumentEdit { text_document, edits })
         }));
         let document_changes = Some(DocumentChanges::Operations(operations));
-        self.abilities.creates_files.then(|| WorkspaceEdit { document_changes, ..Default::default() })
+        self.client.creates_files.then(|| WorkspaceEdit { document_changes, ..Default::default() })
     }
 }
 

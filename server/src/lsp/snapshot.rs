@@ -9,14 +9,14 @@ use gcnls_ide::{Disk, Files, real_path};
 use ropey::Rope;
 use tower_lsp::lsp_types::Url;
 
-use super::places::Texts;
+use super::convert::Texts;
 use super::workspace::{Buffer, Document, Workspace, lock};
 
 /// Some texts, by identity, over the disk.
-pub struct Frozen {
+pub struct FileSnapshot {
     workspace: Arc<Workspace>,
     texts: HashMap<PathBuf, Text>,
-    /// The file that was last translated for the client. Places come file by file.
+    /// The rope that was last asked for. One is enough, as locations are converted file by file.
     last_rope: Mutex<Option<(PathBuf, Rope)>>,
 }
 
@@ -30,7 +30,7 @@ enum Text {
     Given(Option<Arc<String>>),
 }
 
-impl Frozen {
+impl FileSnapshot {
     pub fn disk(workspace: &Arc<Workspace>) -> Self {
         Self { workspace: workspace.clone(), texts: HashMap::new(), last_rope: Mutex::default() }
     }
@@ -57,7 +57,7 @@ impl Frozen {
     }
 }
 
-impl Files for Frozen {
+impl Files for FileSnapshot {
     fn text(&self, path: &Path) -> io::Result<Arc<String>> {
         match self.texts.get(&real_path(path)) {
             Some(Text::Open { buffer, string, .. }) => {
@@ -73,7 +73,7 @@ impl Files for Frozen {
     }
 }
 
-impl Texts for Frozen {
+impl Texts for FileSnapshot {
     fn exists(&self, path: &Path) -> bool {
         self.texts.contains_key(&real_path(path)) || path.exists()
     }
@@ -87,7 +87,8 @@ impl Texts for Frozen {
             Some(Text::Open { buffer, .. }) => buffer.text.clone(),
             _ => Rope::from_str(&self.text(path).unwrap_or_default()),
         };
-        last.insert((path.into(), rope)).1.clone()
+        *last = Some((path.into(), rope.clone()));
+        rope
     }
 
     fn uri(&self, path: &Path) -> Url {
