@@ -1,38 +1,34 @@
-//! What the end-to-end tests share: the binary under test, the examples and a protocol client.
+//! What the tests in `server/tests` and the benchmark share: the tools, the examples and a protocol client.
 
 pub mod client;
+pub mod includers;
 pub mod project;
 
-use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
-use std::sync::LazyLock;
+use std::process::{Command, Output};
+use std::{env, fs};
 
 /// The root of the repository.
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-/// The `gcnls` binary, brought up to date. Cargo builds a binary only for the tests of its own package.
+/// The `gcnls` binary. Cargo builds it for the tests of its own package, and gives them its path.
 pub fn binary() -> PathBuf {
-    static BINARY: LazyLock<PathBuf> = LazyLock::new(|| build("dev"));
-    BINARY.clone()
+    env::var_os("CARGO_BIN_EXE_gcnls").expect("Cargo runs this as a test of the package `gcnls`").into()
 }
 
-/// Builds `gcnls` with one of Cargo's profiles.
-pub fn build(profile: &str) -> PathBuf {
-    let build = Command::new(env!("CARGO"))
-        .args(["build", "--quiet", "--bin", "gcnls", "--message-format=json-render-diagnostics"])
-        .args(["--profile", profile])
-        .current_dir(root())
-        .stderr(Stdio::inherit())
-        .output()
-        .unwrap();
-    assert!(build.status.success(), "gcnls does not build");
-    serde_json::Deserializer::from_slice(&build.stdout)
-        .into_iter::<serde_json::Value>()
-        .find_map(|message| message.unwrap()["executable"].as_str().map(PathBuf::from))
-        .expect("cargo names the binary that it built")
+/// One of LLVM 22's tools, such as `llvm-mc`: that in the folder `GCNLS_LLVM_BIN`, or else `llvm-mc-22` on the `PATH`.
+pub fn llvm_tool(name: &str) -> PathBuf {
+    match env::var_os("GCNLS_LLVM_BIN").filter(|folder| !folder.is_empty()) {
+        Some(folder) => Path::new(&folder).join(name),
+        None => format!("{name}-22").into(),
+    }
+}
+
+/// A call of an [`llvm_tool`].
+pub fn llvm(name: &str) -> Command {
+    Command::new(llvm_tool(name))
 }
 
 /// A call of `gcnls` that keeps its record of outputs away from the user's cache folder.

@@ -31,7 +31,8 @@ pub struct Dist {
 
 impl Dist {
     pub fn run(self) -> io::Result<()> {
-        let (binary, output) = (gcnls_tests::build(&self.profile), root().join("target/dist"));
+        let binary = crate::cargo::build(&["--profile", &self.profile])?;
+        let output = root().join("target/dist");
         let name = format!("gcnls-{}-{OS}-{ARCH}", env!("CARGO_PKG_VERSION"));
         fs::create_dir_all(output.join("universal"))?;
         archive(&binary, &name, &output.join(format!("{name}.tar.gz")))?;

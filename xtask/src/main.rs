@@ -1,6 +1,7 @@
 //! The project's chores, run as `cargo xtask`.
 
 mod bench;
+mod cargo;
 mod dist;
 mod grammars;
 

@@ -11,6 +11,7 @@ use std::process::Command;
 use std::{fs, io, path};
 
 use gcnls_isa::Target;
+use gcnls_tests::llvm;
 
 use self::timing::{peak_memory, percentile, run};
 
@@ -48,7 +49,7 @@ struct Case<'a> {
 
 impl Bench {
     pub fn run(mut self) -> io::Result<()> {
-        let gcnls = self.gcnls.unwrap_or_else(|| gcnls_tests::build("release"));
+        let gcnls = self.gcnls.map_or_else(|| crate::cargo::build(&["--release"]), Ok)?;
         let scratch = tempfile::tempdir()?;
         if self.files.is_empty() {
             growth::measure(&gcnls, scratch.path(), self.runs.get())?;
@@ -101,8 +102,7 @@ impl Case<'_> {
 
     fn beside_llvm(&self) -> io::Result<()> {
         let [object, linked, output] = ["llvm.o", "llvm.co", "gcnls.co"].map(|name| self.scratch.join(name));
-        let (mut build, mut assemble, mut link) =
-            (self.ours("build"), self.llvm_mc("obj"), Command::new("ld.lld-22"));
+        let (mut build, mut assemble, mut link) = (self.ours("build"), self.llvm_mc("obj"), llvm("ld.lld"));
         build.arg("-o").arg(&output);
         assemble.arg("-o").arg(&object);
         link.arg("-shared").arg(&object).arg("-o").arg(&linked);
@@ -110,7 +110,7 @@ impl Case<'_> {
         self.compare("check", self.ours("check"), &mut [self.llvm_mc("null")])?;
         if built {
             self.compare("expand", self.ours("expand"), &mut [self.llvm_mc("asm")])?;
-            let (mut disasm, mut objdump) = (Command::new(self.gcnls), Command::new("llvm-objdump-22"));
+            let (mut disasm, mut objdump) = (Command::new(self.gcnls), llvm("llvm-objdump"));
             disasm.arg("disasm").arg(&output);
             objdump.arg("-d").arg(&output);
             self.compare("disasm", disasm, &mut [objdump])?;
@@ -133,7 +133,7 @@ impl Case<'_> {
     }
 
     fn llvm_mc(&self, filetype: &str) -> Command {
-        let mut command = Command::new("llvm-mc-22");
+        let mut command = llvm("llvm-mc");
         command.args([
             "-triple=amdgcn-amd-amdhsa",
             "-mcpu",

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use gcnls_tests::{examples, gcnls};
 use serde_json::Value;
@@ -256,17 +256,17 @@ fn the_flags_of_llvm_mc_and_clang_mean_the_same_as_ours() {
 fn the_same_flags_give_the_code_and_header_of_llvm_mc_and_clang() {
     let folder = portable();
     let tool = |name: &str, call: &str| {
-        let result = Command::new(name).args(call.split(' ')).current_dir(&folder.0).output().unwrap();
+        let result = gcnls_tests::llvm(name).args(call.split(' ')).current_dir(&folder.0).output().unwrap();
         assert!(result.status.success(), "{}", String::from_utf8_lossy(&result.stderr));
         String::from_utf8(result.stdout).unwrap()
     };
     let describe = || {
-        let header = tool("llvm-readelf-22", "--file-header --hex-dump=.text k.o");
+        let header = tool("llvm-readelf", "--file-header --hex-dump=.text k.o");
         let matters =
             |line: &&str| ["Type:", "ABI", "Flags:", "0x0000"].iter().any(|word| line.contains(word));
         header.lines().filter(matters).map(String::from).collect::<Vec<_>>()
     };
-    for (name, flags) in [("llvm-mc-22", LLVM_MC_FLAGS), ("clang-22", CLANG_FLAGS)] {
+    for (name, flags) in [("llvm-mc", LLVM_MC_FLAGS), ("clang", CLANG_FLAGS)] {
         tool(name, &format!("{flags} k.s -o k.o"));
         let expected = describe();
         folder.run(&format!("build {flags} k.s -o k.o")).succeeds();

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::process::Command;
 use std::sync::Arc;
 use std::{fs, io};
 
@@ -200,7 +199,7 @@ fn llvm(target: &Target, lines: &[&str]) -> Vec<Option<Vec<u8>>> {
 fn llvm_in_one_mode(target: &Target, lines: &[&str]) -> Vec<Option<Vec<u8>>> {
     let source = tempfile::NamedTempFile::new().unwrap();
     fs::write(&source, lines.iter().map(|line| format!(".byte 0\n{line}\n")).collect::<String>()).unwrap();
-    let output = Command::new("llvm-mc-22")
+    let output = gcnls_tests::llvm("llvm-mc")
         .args(["-triple=amdgcn-amd-amdhsa", "-show-encoding", &format!("-mcpu={target}")])
         .arg(format!("-mattr=+wavefrontsize{}", target.wave.lanes()))
         .args((target.true16 == Some(true)).then_some("-mattr=+real-true16"))

@@ -1,49 +1,8 @@
 //! References and rename where assembling a source does not show all that it may read.
 
-use gcnls_tests::project::{Project, kernel, text};
-use serde_json::{Value, json};
-
-const SHARED: &str = ".set DEPTH, 1\n.set WIDTH, 2\n.macro PAUSE cycles\ns_nop \\cycles\n.endm\n";
-const INCLUDE: &str = ".include \"shared.inc\"";
-
-/// `near.s` and `far/far.s` include `shared.inc`. `other/other.s` includes a file of that name in its own folder.
-fn project(more: &[(&str, &str)]) -> Project {
-    let near = kernel(INCLUDE, "PAUSE DEPTH");
-    let far = kernel(".include \"../shared.inc\"", ".ifdef DEPTH\nPAUSE cycles=WIDTH\n.endif");
-    let files = [
-        ("shared.inc", SHARED),
-        ("near.s", &near),
-        ("far/far.s", &far),
-        ("other/shared.inc", SHARED),
-        ("other/other.s", &near),
-    ];
-    Project::new(&[&files, more].concat())
-}
-
-/// As `file:line`.
-fn references(project: &mut Project, name: &str, word: &str) -> Vec<String> {
-    let mut params = project.at(name, word);
-    params["context"] = json!({"includeDeclaration": true});
-    let found = project.client.request("textDocument/references", params)["result"].take();
-    let place = |at: &Value| format!("{}:{}", project.name(&text(&at["uri"])), at["range"]["start"]["line"]);
-    let mut places: Vec<_> = found.as_array().unwrap().iter().map(place).collect();
-    places.sort();
-    places
-}
-
-/// Each edited file with its number of edits, or the refusal.
-fn rename(project: &mut Project, name: &str, word: &str, new: &str) -> String {
-    let mut params = project.at(name, word);
-    params["newName"] = new.into();
-    let response = project.client.request("textDocument/rename", params);
-    let Some(changes) = response["result"]["changes"].as_object() else {
-        return text(&response["error"]["message"]);
-    };
-    let count = |(uri, edits): (&String, &Value)| {
-        format!("{} {}", project.name(uri), edits.as_array().unwrap().len())
-    };
-    changes.iter().map(count).collect::<Vec<_>>().join(", ")
-}
+use gcnls_tests::includers::{INCLUDE, project, references, rename};
+use gcnls_tests::project::{Project, kernel};
+use serde_json::json;
 
 #[test]
 fn references_and_renames_go_through_includes_that_did_not_run() {
@@ -57,7 +16,7 @@ fn references_and_renames_go_through_includes_that_did_not_run() {
         ("own.s", &kernel("LOCAL = 1", ".if 0\n.include \"local.inc\"\n.endif")),
         ("local.inc", "s_nop LOCAL\n"),
     ];
-    let mut project = project(&files);
+    let mut project = project(json!({}), &files);
     project.open("near.s");
     assert_eq!(
         rename(&mut project, "near.s", "DEPTH", "HEIGHT"),
@@ -87,7 +46,7 @@ fn a_parameter_is_renamed_inside_strings() {
 
 #[test]
 fn a_rename_is_refused_where_an_include_fits_several_files() {
-    let mut project = project(&[("lost/lost.s", &kernel(INCLUDE, ".ifdef DEPTH\n.endif"))]);
+    let mut project = project(json!({}), &[("lost/lost.s", &kernel(INCLUDE, ".ifdef DEPTH\n.endif"))]);
     project.open("near.s");
     let answer = rename(&mut project, "near.s", "DEPTH", "HEIGHT");
     assert!(answer.starts_with("in lost/lost.s, the include `shared.inc` fits several files"), "{answer}");
@@ -97,7 +56,8 @@ fn a_rename_is_refused_where_an_include_fits_several_files() {
 #[test]
 fn a_rename_is_tried_on_a_part_that_also_builds_alone() {
     let part = format!("{INCLUDE}\n.ifndef WHOLE\n.irp end, PTH\ns_nop DE\\end\n.endr\n.endif\n");
-    let mut project = project(&[("part.s", &part), ("whole.s", &kernel("WHOLE = 1", ".include \"part.s\""))]);
+    let mut project =
+        project(json!({}), &[("part.s", &part), ("whole.s", &kernel("WHOLE = 1", ".include \"part.s\""))]);
     project.open("near.s");
     let answer = rename(&mut project, "near.s", "DEPTH", "HEIGHT");
     assert!(answer.starts_with("in part.s, renaming `DEPTH` would change the code"), "{answer}");
@@ -106,7 +66,7 @@ fn a_rename_is_tried_on_a_part_that_also_builds_alone() {
 #[cfg(unix)]
 #[test]
 fn each_link_to_a_source_has_its_own_includes() {
-    let mut project = project(&[]);
+    let mut project = project(json!({}), &[]);
     std::os::unix::fs::symlink("other/other.s", project.path("other.s")).unwrap();
     project.open("near.s");
     assert_eq!(
@@ -122,7 +82,8 @@ fn a_rename_is_refused_where_skipped_code_has_the_new_name_or_quotes_the_old() {
         ("PAUSE \"DEPTH + 1\"", "`DEPTH` is in a string that a macro may turn into code (third.s, line 8)"),
         (".error \"DEPTH is no HEIGHT\"\ns_waitcnt HEIGHT(0)", "near.s 1, shared.inc 1"),
     ] {
-        let mut project = project(&[("third.s", &kernel(INCLUDE, &format!(".if 0\n{line}\n.endif")))]);
+        let mut project =
+            project(json!({}), &[("third.s", &kernel(INCLUDE, &format!(".if 0\n{line}\n.endif")))]);
         project.open("near.s");
         let answer = rename(&mut project, "near.s", "DEPTH", "HEIGHT");
         assert!(answer.contains(refusal), "{answer}");

@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use gcnls_tests::{examples, root};
 use tempfile::TempDir;
@@ -11,7 +10,7 @@ use tempfile::TempDir;
 #[track_caller]
 fn run(folder: &TempDir, line: &str) -> String {
     let (program, arguments) = line.split_once(' ').unwrap();
-    let mut command = if program == "gcnls" { gcnls_tests::gcnls() } else { Command::new(program) };
+    let mut command = if program == "gcnls" { gcnls_tests::gcnls() } else { gcnls_tests::llvm(program) };
     let output = command.args(arguments.split(' ')).current_dir(folder).output().unwrap();
     assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
@@ -33,8 +32,8 @@ fn folder_with(source: &Path) -> (TempDir, String) {
 
 /// What a loader sees: the flags, the loaded bytes at their addresses, and the symbols in any order.
 fn loaded(folder: &TempDir, file: &str) -> Vec<String> {
-    let bytes = run(folder, &format!("llvm-readelf-22 -x .note -x .text -x .rodata -x .data {file}"));
-    let symbols = run(folder, &format!("llvm-nm-22 --dynamic --print-size {file}"));
+    let bytes = run(folder, &format!("llvm-readelf -x .note -x .text -x .rodata -x .data {file}"));
+    let symbols = run(folder, &format!("llvm-nm --dynamic --print-size {file}"));
     let header = fs::read(folder.path().join(file)).unwrap();
     vec![format!("{:x?} {:x?}", &header[..24], &header[48..52]), bytes, symbols]
 }
@@ -44,11 +43,11 @@ fn loaded(folder: &TempDir, file: &str) -> Vec<String> {
 fn code_objects_match_and_ld_lld_links_relocatable_ones() {
     for source in examples().into_iter().chain([root().join("core/object/tests/objects/linked.s")]) {
         let (folder, flags) = folder_with(&source);
-        run(&folder, &format!("llvm-mc-22 {flags} k.s -o llvm.o"));
-        run(&folder, "ld.lld-22 -shared llvm.o -o llvm.co");
+        run(&folder, &format!("llvm-mc {flags} k.s -o llvm.o"));
+        run(&folder, "ld.lld -shared llvm.o -o llvm.co");
         run(&folder, "gcnls build k.s -o direct.co");
         run(&folder, "gcnls build k.s --format obj -o k.o");
-        run(&folder, "ld.lld-22 -shared k.o -o linked.co");
+        run(&folder, "ld.lld -shared k.o -o linked.co");
         run(&folder, "gcnls disasm llvm.co -o again.s");
         run(&folder, "gcnls build again.s -o again.co");
         for ours in ["direct.co", "linked.co", "again.co"] {
@@ -59,8 +58,8 @@ fn code_objects_match_and_ld_lld_links_relocatable_ones() {
 
 /// The address, line and column of each row, and the rules of each frame.
 fn debug_facts(folder: &TempDir, file: &str) -> Vec<String> {
-    run(folder, &format!("llvm-dwarfdump-22 --verify {file}"));
-    let dump = run(folder, &format!("llvm-dwarfdump-22 --debug-line --debug-frame {file}"));
+    run(folder, &format!("llvm-dwarfdump --verify {file}"));
+    let dump = run(folder, &format!("llvm-dwarfdump --debug-line --debug-frame {file}"));
     let words = dump.lines().filter(|line| line.trim_start().starts_with("0x")).map(str::split_whitespace);
     // The fourth word of a row is the number of its file, which depends on the version of DWARF.
     words
@@ -77,10 +76,10 @@ fn debug_facts(folder: &TempDir, file: &str) -> Vec<String> {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn debug_information_matches() {
-    for source in [root().join("examples/vector_add.s"), root().join("tests/data/debug.s")] {
+    for source in [root().join("examples/vector_add.s"), root().join("server/tests/data/debug.s")] {
         let (folder, flags) = folder_with(&source);
-        run(&folder, &format!("llvm-mc-22 {flags} -g k.s -o llvm.o"));
-        run(&folder, "ld.lld-22 -shared llvm.o -o llvm.co");
+        run(&folder, &format!("llvm-mc {flags} -g k.s -o llvm.o"));
+        run(&folder, "ld.lld -shared llvm.o -o llvm.co");
         run(&folder, "gcnls build -g k.s -o k.co");
         let expected = debug_facts(&folder, "llvm.co");
         assert!(expected.len() > 5);

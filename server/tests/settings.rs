@@ -114,8 +114,9 @@ fn with_clangs_flags_a_macro_reaches_only_a_preprocessed_source() {
 #[ignore = "needs LLVM 22"]
 fn clang_gives_those_bytes() {
     let folder = definitions_folder();
+    let [clang, readelf] = ["clang", "llvm-readelf"].map(gcnls_tests::llvm_tool);
     for (flags, byte) in DEFINITIONS {
-        let script = format!("clang-22 {CLANG} -nogpulib -c {flags} -o k.o && llvm-readelf-22 -x .text k.o");
+        let script = format!("{clang:?} {CLANG} -nogpulib -c {flags} -o k.o && {readelf:?} -x .text k.o");
         let dump = String::from_utf8(shell(folder.path(), &script).stdout).unwrap();
         assert!(dump.contains(&format!("0x00000000 {byte:02x} ")), "{flags}: {dump}");
     }

@@ -47,7 +47,7 @@ impl Tools {
         let xnack = if self.target.ends_with('+') { "-mattr=+xnack" } else { "-mattr=-xnack" };
         let flags =
             ["-mtriple=amdgcn-amd-amdhsa", &format!("-mcpu={}", self.processor), xnack, passes, "-o", "-"];
-        self.output(Command::new("llc-22").args(flags), "cases.mir", &input)
+        self.output(gcnls_tests::llvm("llc").args(flags), "cases.mir", &input)
     }
 
     /// The instructions of each case after some passes.
@@ -91,7 +91,7 @@ impl Tools {
         let (name, operands) = line.split_once(' ').unwrap_or((line, ""));
         let constant = || {
             let flags = ["-triple=amdgcn-amd-amdhsa", &format!("-mcpu={}", self.processor), "-show-encoding"];
-            let text = self.output(Command::new("llvm-mc-22").args(flags), "line.s", line);
+            let text = self.output(gcnls_tests::llvm("llvm-mc").args(flags), "line.s", line);
             let bytes = text.split_once("encoding: [0x").unwrap().1;
             u16::from_str_radix(&format!("{}{}", &bytes[5..7], &bytes[..2]), 16).unwrap()
         };
@@ -175,7 +175,7 @@ fn compare(table: &str, passes: &str, targets: &[&'static str]) {
 }
 
 fn compare_hazards(targets: &[&'static str]) {
-    compare(include_str!("../../data/machine.txt"), HAZARD_PASSES, targets);
+    compare(include_str!("../data/machine.txt"), HAZARD_PASSES, targets);
 }
 
 /// LLVM waits for a count of zero while scalar loads and LDS accesses share a counter, so each kind gets its own turn.
@@ -183,7 +183,7 @@ fn compare_hazards(targets: &[&'static str]) {
 #[ignore = "needs LLVM 22"]
 fn waits() {
     for left_out in ["S_LOAD", "DS_"] {
-        let lines = include_str!("../../data/memory.txt").lines().filter(|line| !line.contains(left_out));
+        let lines = include_str!("../data/memory.txt").lines().filter(|line| !line.contains(left_out));
         // On GFX6, LLVM also waits for a store to read its data after `vmcnt` has shown it to be complete.
         let targets = ["gfx803", "gfx900:xnack-", "gfx942:xnack-", "gfx1030", "gfx1100", "gfx1201"];
         compare(&lines.collect::<Vec<_>>().join("\n"), WAIT_PASS, &targets);
