@@ -86,3 +86,41 @@ fn debug_information_matches() {
         assert_eq!(debug_facts(&folder, "k.co"), expected, "{}", source.display());
     }
 }
+
+/// Each row with the number of its file, and the files that `.debug_info` names by such numbers.
+fn numbered_files(folder: &TempDir, file: &str) -> Vec<String> {
+    let dump = run(folder, &format!("llvm-dwarfdump --debug-line --debug-info {file}"));
+    let wanted = ["0x0000000000", "DW_AT_decl_file", "DW_AT_call_file"];
+    let lines = dump.lines().map(str::trim).filter(|line| wanted.iter().any(|start| line.starts_with(start)));
+    lines.map(String::from).collect()
+}
+
+/// DWARF 4 has no file 0, so our table lists the first file twice, and that must not shift the header's number.
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_compilers_files_keep_their_numbers() {
+    let sources = tempfile::tempdir().unwrap();
+    fs::write(sources.path().join("twice.h"), "static float twice(float x) {\n  return x + x;\n}\n").unwrap();
+    let kernel = "#include \"twice.h\"\nkernel void k(global float *p) {\n  p[0] = twice(p[1]);\n}\n";
+    fs::write(sources.path().join("k.cl"), kernel).unwrap();
+    for version in [4, 5] {
+        let target = "-target amdgcn-amd-amdhsa -mcpu=gfx90a -nogpulib";
+        run(&sources, &format!("clang {target} -O1 -gdwarf-{version} -S k.cl -o k.s"));
+        let (folder, flags) = folder_with(&sources.path().join("k.s"));
+        run(&folder, &format!("llvm-mc {flags} -dwarf-version={version} k.s -o llvm.o"));
+        run(&folder, "ld.lld -shared llvm.o -o llvm.co");
+        run(&folder, "gcnls build k.s -o direct.co");
+        run(&folder, "gcnls build k.s --format obj -o k.o");
+        run(&folder, "ld.lld -shared k.o -o linked.co");
+        let expected = numbered_files(&folder, "llvm.co");
+        assert!(expected.iter().any(|line| line.contains("twice.h")), "{expected:?}");
+        for ours in ["direct.co", "linked.co"] {
+            assert_eq!(numbered_files(&folder, ours), expected, "{ours}, DWARF {version}");
+            assert_eq!(
+                debug_facts(&folder, ours),
+                debug_facts(&folder, "llvm.co"),
+                "{ours}, DWARF {version}"
+            );
+        }
+    }
+}

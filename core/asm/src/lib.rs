@@ -27,6 +27,7 @@ mod variables;
 mod walk;
 
 pub use code::{Code, Severity, Topic};
+pub use debug::{CallFrame, Cfi, DebugFile, DebugInfo, FrameSection, LineRow};
 pub use diagnostic::{Diagnostic, Edit, Fix, Span, excerpt, nearest};
 pub use expression::integer;
 pub use extent::joined_lines;

@@ -7,6 +7,7 @@ use gcnls_isa::{Access, Control, Form, Target, Wave};
 
 use crate::clrx;
 use crate::code::Severity;
+use crate::debug::DebugInfo;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::id::id;
 use crate::interner::{Name, Names};
@@ -97,6 +98,7 @@ pub struct Program {
     pub kernels: Vec<Kernel>,
     /// The kernels that `.amdgpu_metadata` describes.
     pub metadata: Vec<KernelMetadata>,
+    pub debug: DebugInfo,
     /// Undefined symbols whose value was needed; each has one `undefined-symbol` diagnostic, with this span.
     pub missing: Vec<(Name, Span)>,
     /// Conditions and counts that have no value, and the statements under them, which may or may not run.

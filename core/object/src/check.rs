@@ -6,6 +6,8 @@ use gcnls_asm::{
 };
 
 use crate::Format;
+use crate::dwarf::with_debug_sections;
+use crate::elf::is_loaded;
 use crate::link::{Linked, output_name, reference};
 
 /// Each may bring a section of relocations and a group, and ELF's 16-bit indexes end at 0xff00.
@@ -20,8 +22,15 @@ pub fn check(program: &Program, format: Format) -> Vec<Diagnostic> {
     if program.dialect() == gcnls_asm::Dialect::Clrx {
         return crate::clrx::check(program, format);
     }
-    let (mut found, mut branches_out) = (Vec::new(), false);
-    for section in program.sections.iter().filter(|_| format != Format::Obj) {
+    // The addresses in debug information need a check only if the source has asked for its section to be loaded.
+    let loads_debug_info = program
+        .sections
+        .iter()
+        .any(|section| is_loaded(section.flags) && section.name.starts_with(".debug_"));
+    let sections = if loads_debug_info { with_debug_sections(program) } else { program.sections[..].into() };
+    let mut found = Vec::new();
+    let mut branches_out = false;
+    for section in sections.iter().filter(|_| format != Format::Obj) {
         for relocation in section.relocations.chunk_by(are_halves).map(|halves| &halves[0]) {
             branches_out |= relocation.kind == RelocationKind::Rel16;
             let diagnostic = |code, reason| {
@@ -45,7 +54,7 @@ pub fn check(program: &Program, format: Format) -> Vec<Diagnostic> {
     if branches_out && found.is_empty() {
         let message = "a branch reaches 32,768 words either way, and its target's section is further; use `s_setpc_b64`";
         found.extend(
-            Linked::new(program)
+            Linked::new(program, &with_debug_sections(program))
                 .too_far
                 .into_iter()
                 .map(|span| Diagnostic::new(Code::OutOfRange, span, message)),

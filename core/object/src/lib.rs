@@ -3,6 +3,7 @@
 mod check;
 mod clrx;
 mod disasm;
+mod dwarf;
 mod elf;
 mod link;
 mod read;
@@ -29,10 +30,13 @@ pub enum Format {
 
 /// The file for a program in which neither the assembler nor [`check`] found an error.
 pub fn write(program: &Program, format: Format) -> Vec<u8> {
+    if program.dialect() == Dialect::Clrx {
+        return clrx::write(program, format);
+    }
+    let sections = dwarf::with_debug_sections(program);
     match format {
-        _ if program.dialect() == Dialect::Clrx => clrx::write(program, format),
-        Format::Co => link::Linked::new(program).into_code_object(),
-        Format::Obj => relocatable::write(program),
-        Format::Raw => link::Linked::new(program).into_text(),
+        Format::Co => link::Linked::new(program, &sections).into_code_object(),
+        Format::Obj => relocatable::write(program, &sections),
+        Format::Raw => link::Linked::new(program, &sections).into_text(),
     }
 }

@@ -9,22 +9,23 @@ use crate::elf::{Part, RELOCATION_SIZE, relocation, words};
 use crate::symbols::{self, Table};
 
 /// The `SHT_GROUP` sections come first, then the program's, those of relocations, and the symbols.
-pub fn write(program: &Program) -> Vec<u8> {
+pub fn write(program: &Program, sections: &[Section]) -> Vec<u8> {
     // Names are numbered as edits bring them, so their text decides the order.
     let key = |signature| (program.names.text(signature), signature);
     let mut groups: BTreeMap<(&str, Name), Vec<u32>> = BTreeMap::new();
-    for (signature, comdat) in program.sections.iter().filter_map(|section| section.group) {
+    for (signature, comdat) in sections.iter().filter_map(|section| section.group) {
         groups.insert(key(signature), vec![if comdat { elf::GRP_COMDAT } else { 0 }]);
     }
     let first = groups.len() as u32 + 1;
-    let relocated = program.sections.iter().filter(|section| !section.relocations.is_empty()).count();
-    let symtab = first + (program.sections.len() + relocated) as u32;
-    let (table, indexes) = symbol_table(program, first, groups.keys().map(|&(_, signature)| signature));
+    let relocated = sections.iter().filter(|section| !section.relocations.is_empty()).count();
+    let symtab = first + (sections.len() + relocated) as u32;
+    let (table, indexes) =
+        symbol_table(program, first, sections.len(), groups.keys().map(|&(_, signature)| signature));
 
     let copy =
         |section: &Section| Part { bytes: section.bytes.clone(), ..Part::like(&section.name, section) };
-    let mut parts: Vec<Part> = program.sections.iter().map(copy).collect();
-    for (index, section) in (first..).zip(&program.sections) {
+    let mut parts: Vec<Part> = sections.iter().map(copy).collect();
+    for (index, section) in (first..).zip(sections) {
         let mut members = vec![index];
         if !section.relocations.is_empty() {
             members.push(first + parts.len() as u32);
@@ -47,10 +48,11 @@ pub fn write(program: &Program) -> Vec<u8> {
 fn symbol_table(
     program: &Program,
     first: u32,
+    section_count: usize,
     signatures: impl Iterator<Item = Name>,
 ) -> (Table, HashMap<Name, u32>) {
     let (mut table, mut indexes) = (Table::new(), HashMap::new());
-    for index in (first..).take(program.sections.len()) {
+    for index in (first..).take(section_count) {
         table.push(
             "",
             elf::STB_LOCAL,

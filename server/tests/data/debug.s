@@ -18,6 +18,7 @@ function:
     s_nop 0
     .cfi_rel_offset v41, 4
     .cfi_undefined s4
+    .cfi_escape 0x10, 0x21, 0x02, 0x90, 0x22
     .loc 0 11 1 is_stmt 1 epilogue_begin
     s_setpc_b64 s[30:31]
     .cfi_endproc

@@ -13,6 +13,7 @@ pub(crate) use definitions::numeric_label_number;
 use object::elf::{STB_GLOBAL, STB_LOCAL, STB_WEAK, STV_HIDDEN, STV_INTERNAL, STV_PROTECTED};
 use rustc_apfloat::ieee::{Double, Single};
 
+use crate::debug::Cfi;
 use crate::debug::CfiOperand::{FrameChange, FrameOffset, Number, Register, RelativeSlot, Slot};
 use crate::program::Dialect;
 use crate::variables::MarkKind;
@@ -147,27 +148,31 @@ const DIRECTIVES: &[(&str, Handler)] = &[
     (".amdgpu_hsa_kernel", |walk| walk.v2_kernel()),
     (".amd_kernel_code_t", |walk| walk.v2_header()),
     (".amd_amdgpu_hsa_metadata", |walk| walk.metadata_block(true)),
-    // Debug information. The numbers are DWARF's `DW_CFA_*`.
+    // Debug information.
     (".file", |walk| walk.file_directive()),
     (".loc", |walk| walk.location_directive()),
     (".cfi_sections", |walk| walk.cfi_sections()),
     (".cfi_startproc", |walk| walk.cfi_start()),
     (".cfi_endproc", |walk| walk.cfi_end()),
     (".cfi_escape", |walk| walk.cfi_escape()),
-    (".cfi_restore", |walk| walk.cfi(0x06, &[Register])),
-    (".cfi_undefined", |walk| walk.cfi(0x07, &[Register])),
-    (".cfi_same_value", |walk| walk.cfi(0x08, &[Register])),
-    (".cfi_register", |walk| walk.cfi(0x09, &[Register, Register])),
-    (".cfi_remember_state", |walk| walk.cfi(0x0a, &[])),
-    (".cfi_restore_state", |walk| walk.cfi(0x0b, &[])),
-    (".cfi_def_cfa", |walk| walk.cfi(0x0c, &[Register, FrameOffset])),
-    (".cfi_def_cfa_register", |walk| walk.cfi(0x0d, &[Register])),
-    (".cfi_def_cfa_offset", |walk| walk.cfi(0x0e, &[FrameOffset])),
-    (".cfi_adjust_cfa_offset", |walk| walk.cfi(0x0e, &[FrameChange])),
-    (".cfi_offset", |walk| walk.cfi(0x11, &[Register, Slot])),
-    (".cfi_rel_offset", |walk| walk.cfi(0x11, &[Register, RelativeSlot])),
-    (".cfi_val_offset", |walk| walk.cfi(0x15, &[Register, Slot])),
-    (".cfi_llvm_def_aspace_cfa", |walk| walk.cfi(0x30, &[Register, FrameOffset, Number])),
+    (".cfi_restore", |walk| walk.cfi([Register], |[register]| Cfi::Restore(register))),
+    (".cfi_undefined", |walk| walk.cfi([Register], |[register]| Cfi::Undefined(register))),
+    (".cfi_same_value", |walk| walk.cfi([Register], |[register]| Cfi::SameValue(register))),
+    (".cfi_register", |walk| walk.cfi([Register, Register], |[saved, holder]| Cfi::Register(saved, holder))),
+    (".cfi_remember_state", |walk| walk.cfi([], |[]| Cfi::RememberState)),
+    (".cfi_restore_state", |walk| walk.cfi([], |[]| Cfi::RestoreState)),
+    (".cfi_def_cfa", |walk| walk.cfi([Register, FrameOffset], |[base, offset]| Cfi::DefCfa(base, offset))),
+    (".cfi_def_cfa_register", |walk| walk.cfi([Register], |[base]| Cfi::DefCfaRegister(base))),
+    (".cfi_def_cfa_offset", |walk| walk.cfi([FrameOffset], |[offset]| Cfi::DefCfaOffset(offset))),
+    (".cfi_adjust_cfa_offset", |walk| walk.cfi([FrameChange], |[offset]| Cfi::DefCfaOffset(offset))),
+    (".cfi_offset", |walk| walk.cfi([Register, Slot], |[saved, slot]| Cfi::Offset(saved, slot))),
+    (".cfi_rel_offset", |walk| walk.cfi([Register, RelativeSlot], |[saved, slot]| Cfi::Offset(saved, slot))),
+    (".cfi_val_offset", |walk| walk.cfi([Register, Slot], |[saved, slot]| Cfi::ValOffset(saved, slot))),
+    (".cfi_llvm_def_aspace_cfa", |walk| {
+        walk.cfi([Register, FrameOffset, Number], |[base, offset, space]| {
+            Cfi::DefAspaceCfa(base, offset, space)
+        })
+    }),
 ];
 
 pub(crate) fn switch(mode: &mut bool, on: bool) -> Parsed<()> {

@@ -171,7 +171,7 @@ impl<'a> Walk<'a> {
         }
         self.program.instructions.sort_by_key(|instruction| instruction.place);
         if self.frames.ran_to_end() && !self.is_clrx() {
-            self.write_debug_sections();
+            self.finish_debug_info();
         }
         self.program.index_variable_uses();
         self.report_missing_symbols();

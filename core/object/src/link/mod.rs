@@ -41,6 +41,8 @@ enum Made {
 
 pub struct Linked<'a> {
     program: &'a Program,
+    /// The program's sections, and those of its debug information.
+    sections: &'a [Section],
     parts: Vec<Part>,
     /// Where each of the program's sections starts.
     starts: Vec<Spot>,
@@ -62,11 +64,12 @@ pub struct Linked<'a> {
 }
 
 impl<'a> Linked<'a> {
-    pub fn new(program: &'a Program) -> Self {
+    pub fn new(program: &'a Program, sections: &'a [Section]) -> Self {
         let symbols = symbols::listed(program, crate::Format::Co);
         let (parts, starts, placed, indexes, exported, got, relative_count, too_far) = Default::default();
         let mut linked = Self {
             program,
+            sections,
             parts,
             starts,
             placed,
@@ -139,7 +142,7 @@ impl<'a> Linked<'a> {
             part.kind = if part.kind == like.kind { part.kind } else { elf::SHT_PROGBITS };
             Spot { part: index, offset }
         };
-        let mut order: Vec<_> = self.program.sections.iter().enumerate().collect();
+        let mut order: Vec<_> = self.sections.iter().enumerate().collect();
         order.sort_by_key(|(_, section)| layout::priority(&section.name));
         self.starts = vec![Spot::default(); order.len()];
         order.into_iter().for_each(|(index, section)| self.starts[index] = append(section));
@@ -170,7 +173,7 @@ impl<'a> Linked<'a> {
 
     fn references(&self) -> impl Iterator<Item = (Spot, &'a Relocation, Action)> + use<'a> {
         let program = self.program;
-        program.sections.iter().zip(self.starts.clone()).flat_map(move |(section, start)| {
+        self.sections.iter().zip(self.starts.clone()).flat_map(move |(section, start)| {
             section.relocations.iter().filter_map(move |relocation| {
                 let spot = Spot { offset: start.offset + u64::from(relocation.offset), ..start };
                 Some((spot, relocation, reference::action(program, section, relocation).ok()?))
