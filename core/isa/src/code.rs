@@ -12,6 +12,7 @@ use crate::{
     Family::{self, *},
     Feature, Register, SourceModifiers, Target, Type, Value,
     layout::{Placement, Takes},
+    processor::since,
     signature::Slot,
 };
 
@@ -22,22 +23,22 @@ const FIRST_FLOAT: u32 = 240;
 
 /// The registers other than SGPRs and VGPRs: the first, how many, its code, and the families that agree on that.
 const SCALARS: [(Register, u16, u32, RangeInclusive<Family>); 17] = [
-    (Register::VCC_LO, 2, 106, Gfx6..=Gfx12),
-    (Register::EXEC_LO, 2, 126, Gfx6..=Gfx12),
+    (Register::VCC_LO, 2, 106, since(Gfx6)),
+    (Register::EXEC_LO, 2, 126, since(Gfx6)),
     (Register::M0, 1, 124, Gfx6..=Gfx10),
-    (Register::M0, 1, 125, Gfx11..=Gfx12),
+    (Register::M0, 1, 125, since(Gfx11)),
     (Register::NULL, 1, 125, Gfx10..=Gfx10),
-    (Register::NULL, 1, 124, Gfx11..=Gfx12),
+    (Register::NULL, 1, 124, since(Gfx11)),
     (Register::from_index(Bank::Ttmp.indexes().start), 12, 112, Gfx6..=Gfx8),
-    (Register::from_index(Bank::Ttmp.indexes().start), 16, 108, Gfx9..=Gfx12),
+    (Register::from_index(Bank::Ttmp.indexes().start), 16, 108, since(Gfx9)),
     (Register::FLAT_SCRATCH_LO, 2, 104, Gfx7..=Gfx7),
     (Register::FLAT_SCRATCH_LO, 2, 102, Gfx8..=Gfx9),
     (Register::XNACK_MASK_LO, 2, 104, Gfx8..=Gfx9),
     (Register::TBA_LO, 4, 108, Gfx6..=Gfx8),
-    (Register::SHARED_BASE, 4, 235, Gfx9..=Gfx12),
+    (Register::SHARED_BASE, 4, 235, since(Gfx9)),
     (Register::POPS_EXITING_WAVE_ID, 1, 239, Gfx9..=Gfx10),
     (Register::VCCZ, 2, 251, Gfx6..=Gfx10),
-    (Register::SCC, 1, 253, Gfx6..=Gfx12),
+    (Register::SCC, 1, 253, since(Gfx6)),
     (Register::LDS_DIRECT, 1, 254, Gfx6..=Gfx10),
 ];
 
@@ -73,11 +74,12 @@ pub fn scalar(target: &Target, code: u32) -> Option<Register> {
 }
 
 /// The code in an operand's field, widened to nine bits where the field can only hold a vector register.
-pub fn read(slot: &Slot, place: &Placement, words: &[u32]) -> u32 {
-    let (takes, bits) = (slot.takes(place), place.bits.read(words) << place.shift());
-    let marked_scalar = takes.intersects(Takes::SCALAR) && place.read_flag(words) == Some(true);
+pub fn read(slot: &Slot, placement: &Placement, words: &[u32]) -> u32 {
+    let takes = slot.takes(placement);
+    let bits = placement.bits.read(words) << placement.shift();
+    let marked_scalar = takes.intersects(Takes::SCALAR) && placement.read_flag(words) == Some(true);
     let has_vectors = takes.intersects(Takes::VGPR | Takes::AGPR);
-    if has_vectors && place.width < 9 && !marked_scalar { bits + FIRST_VGPR } else { bits }
+    if has_vectors && placement.width < 9 && !marked_scalar { bits + FIRST_VGPR } else { bits }
 }
 
 /// The last is 1/(2π), which GFX8 added.
@@ -152,8 +154,12 @@ fn single(value: f64) -> Option<u64> {
 
 impl Constant {
     /// How many bits a constant of this type may have.
-    pub fn width(kind: Type) -> u32 {
-        if kind.is_half() || kind == Type::Mix { 16 } else { 32 }
+    pub fn width(kind: Type, target: &Target) -> u32 {
+        match kind {
+            Type::B16 | Type::F16 | Type::Bf16 | Type::Mix => 16,
+            Type::B64 | Type::F64 => target.processor.literal_bits(),
+            _ => 32,
+        }
     }
 
     fn new(bits: u64, kind: Type) -> Constant {
@@ -163,8 +169,9 @@ impl Constant {
     /// `sign` is applied to the bits. `None` if the value does not fit.
     #[inline]
     pub fn integer(mut value: i64, kind: Type, sign: SourceModifiers, target: &Target) -> Option<Constant> {
-        let (width, wide) = (Constant::width(kind), matches!(kind, Type::B64 | Type::F64));
-        let fits = (-1 << (width - 1)..1 << width).contains(&value);
+        let width = Constant::width(kind, target);
+        let wide = matches!(kind, Type::B64 | Type::F64);
+        let fits = (-1 << (width - 1)..1 << width).contains(&i128::from(value));
         let sign_bit = 1 << (width - 1);
         value &= if sign.contains(SourceModifiers::ABS) { !sign_bit } else { -1 };
         value ^= if sign.contains(SourceModifiers::NEG) { sign_bit } else { 0 };
@@ -174,7 +181,7 @@ impl Constant {
             _ if !fits => None,
             Type::B64 => Some(whole),
             // An integer is the high half of a double.
-            Type::F64 => Some(Constant::new((value as u64) << 32, kind)),
+            Type::F64 => Some(Constant::new((value as u64) << (64 - width), kind)),
             Type::F16 | Type::Bf16 | Type::Mix => Some(Constant::new(value as u64 & 0xffff, kind)),
             _ => Some(Constant::new(value as u64 & 0xffff_ffff, kind)),
         }
@@ -190,8 +197,8 @@ impl Constant {
             }
             Type::B64 => return None,
             Type::F64 => {
-                let rounded = value.to_bits() as u32 != 0;
-                return Some(Constant { rounded, ..Constant::new(value.to_bits() >> 32 << 32, kind) });
+                let kept = value.to_bits() & u64::MAX << (64 - Constant::width(kind, target));
+                return Some(Constant { rounded: kept != value.to_bits(), ..Constant::new(kept, kind) });
             }
             Type::F16 | Type::V2f16 | Type::Splat | Type::Mix => narrow::<Half>(value)?,
             // Hardware's 1/(2π) is cut off, where rounding would go up.

@@ -29,9 +29,9 @@ impl Counter {
     pub const COMBINED: [Counter; 3] = [Counter::Vm, Counter::Exp, Counter::Lgkm];
 
     pub fn name(self, family: Family) -> &'static str {
-        let names = match family {
-            Family::Gfx12 => ["loadcnt", "expcnt", "dscnt", "storecnt", "samplecnt", "bvhcnt", "kmcnt"],
-            _ => ["vmcnt", "expcnt", "lgkmcnt", "vscnt", "samplecnt", "bvhcnt", "kmcnt"],
+        let names = match family.has_split_counters() {
+            true => ["loadcnt", "expcnt", "dscnt", "storecnt", "samplecnt", "bvhcnt", "kmcnt"],
+            false => ["vmcnt", "expcnt", "lgkmcnt", "vscnt", "samplecnt", "bvhcnt", "kmcnt"],
         };
         names[self as usize]
     }

@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 
 use crate::{
-    Encoded, Family, Field, Form, Mnemonic, Operand, Register, SourceModifiers, Target, Type, Value,
+    Encoded, Family, Feature, Field, Form, Mnemonic, Operand, Register, SourceModifiers, Target, Type, Value,
     code::{self, Constant},
     encode::{Builder, MAX_OPERANDS, NO_ADDRESS},
     image,
@@ -29,7 +29,7 @@ pub(crate) struct Operands {
     pub values: ArrayVec<Operand, MAX_OPERANDS>,
     /// The field and the type of each.
     pub roles: ArrayVec<(Field, Type), MAX_OPERANDS>,
-    /// The one that is the branch offset or the literal.
+    /// The index of the branch offset or the literal, for which a symbol can be printed.
     pub relocatable: Option<u8>,
 }
 
@@ -38,17 +38,18 @@ pub fn decode(target: &Target, bytes: &[u8]) -> Option<Decoded> {
     // GFX12 can run instructions on high halves even where the source may not name them.
     let with_halves = || {
         let decoded = decode_as(&Target { true16: Some(true), ..*target }, bytes)?;
-        let assembles = target.takes_halves() || decoded.encoded.form.always_names_halves();
+        let assembles = target.takes_halves_in(decoded.encoded.form);
         Some(Decoded { exact: decoded.exact && assembles, ..decoded })
     };
-    decode_as(target, bytes).or_else(|| (target.family() == Family::Gfx12).then(with_halves)?)
+    decode_as(target, bytes).or_else(|| target.has(Feature::OptionalTrue16).then(with_halves)?)
 }
 
 fn decode_as(target: &Target, bytes: &[u8]) -> Option<Decoded> {
-    let (mut words, chunks) = ([0; MAX_WORDS], bytes.as_chunks().0);
+    let mut words = [0; MAX_WORDS];
+    let chunks = bytes.as_chunks().0;
     words.iter_mut().zip(chunks).for_each(|(word, &chunk)| *word = u32::from_le_bytes(chunk));
     let mut operands = Operands::default();
-    for index in table::layouts(target.processor.generation) {
+    for index in table::layouts(target.processor.generation()) {
         let layout = &LAYOUTS[index];
         if layout.identifies(&words)
             && layout.variant != Variant::Second
@@ -120,7 +121,8 @@ impl Reader<'_> {
 
     fn instruction(&mut self) -> Option<()> {
         let signature = self.form.signature();
-        let (layout, words) = (self.layout, self.words);
+        let layout = self.layout;
+        let words = self.words;
         for slot in signature.slots.iter().filter(|slot| slot.is_present(layout, words)) {
             match slot.kind {
                 kind if kind.is_immediate() => self.immediate(slot),
@@ -135,7 +137,7 @@ impl Reader<'_> {
         let allowed = signature.modifiers(layout);
         let halves = self.target.prints_halves() && signature.slots.iter().any(|slot| slot.kind.is_half());
         let in_suffix = |(operand, (field, _)): (&Operand, &(Field, Type))| {
-            if operand.marks.contains(SourceModifiers::HIGH) { field.lane_bit() } else { 0 }
+            if operand.modifiers.contains(SourceModifiers::HIGH) { field.operand_bit() } else { 0 }
         };
         if halves
             && !allowed.has(Field::OpSel)
@@ -155,10 +157,11 @@ impl Reader<'_> {
     }
 
     fn modifier(&mut self, field: Field) {
-        let (place, signature) = (self.layout.place(field), self.form.signature());
-        let bits = place.bits.read(self.words);
+        let placement = self.layout.placement(field);
+        let signature = self.form.signature();
+        let bits = placement.bits.read(self.words);
         let preset = signature.presets.iter().find(|(preset, _)| *preset == field && field == Field::OpSelHi);
-        let is_default = bits == preset.map_or(place.value.into(), |&(_, value)| value.into());
+        let is_default = bits == preset.map_or(placement.value.into(), |&(_, value)| value.into());
         let always_shown =
             matches!(field, Field::Dim | Field::DppCtrl | Field::Dpp8 | Field::RowMask | Field::BankMask)
                 || matches!(field, Field::DstSel | Field::DstUnused | Field::Src0Sel | Field::Src1Sel);
@@ -172,14 +175,14 @@ impl Reader<'_> {
                 let items = permit.bits.iter().map(|bit| bit.map_or(0, |bit| bits >> bit & 1));
                 items.rev().fold(0, |list, item| list << 1 | i64::from(item))
             }
-            _ => place.number(self.words),
+            _ => placement.number(self.words),
         };
         self.named &= notation::can_name_modifier(self.target, field, value);
         self.push(field, Type::B32, Value::Modifier(field, value).into());
     }
 
     fn immediate(&mut self, slot: &Slot) {
-        let value = self.layout.place(slot.field).number(self.words);
+        let value = self.layout.placement(slot.field).number(self.words);
         // LLVM prints the offset of a prefetch even where it could be left out.
         if slot.is(Attributes::OPTIONAL) && value == 0 && slot.field != Field::Offset {
             return;
@@ -193,9 +196,11 @@ impl Reader<'_> {
     }
 
     fn operand(&mut self, slot: &Slot) -> Option<Operand> {
-        let (place, size) = (self.layout.place(slot.field), slot.size(self.target, self.layout, self.words));
-        let (takes, flag) = (slot.takes(place), place.read_flag(self.words));
-        if place.takes.contains(Takes::VCC) || slot.field == Field::Sdst && flag == Some(false) {
+        let placement = self.layout.placement(slot.field);
+        let size = slot.size(self.target, self.layout, self.words);
+        let takes = slot.takes(placement);
+        let flag = placement.read_flag(self.words);
+        if placement.takes.contains(Takes::VCC) || slot.field == Field::Sdst && flag == Some(false) {
             return Some(Value::Registers(self.target.lane_mask(Register::VCC_LO)).into());
         }
         let code = match slot.field {
@@ -206,16 +211,15 @@ impl Reader<'_> {
             }
             Field::Dst if self.layout.variant == Variant::Second => {
                 let first = self.form.siblings().next()?.layout().read(self.words, Field::Dst);
-                code::read(slot, place, self.words) | !first & 1
+                code::read(slot, placement, self.words) | !first & 1
             }
-            _ => code::read(slot, place, self.words),
+            _ => code::read(slot, placement, self.words),
         };
         let is_off = match slot.field {
-            Field::Base => code == place.value.into() || code == NO_ADDRESS,
-
+            Field::Base => code == placement.value.into() || code == NO_ADDRESS,
             _ => size == 0 || flag == Some(false),
         };
-        let mut marks = self.marks(slot);
+        let mut modifiers = self.source_modifiers(slot);
         let value = match code {
             _ if takes.contains(Takes::OFF) && is_off => Value::Off,
             code::FIRST_VGPR.. => {
@@ -223,11 +227,11 @@ impl Reader<'_> {
                 if slot.kind.is_half() && self.target.prints_halves() {
                     let in_op_sel = self.layout.fields.has(Field::OpSel);
                     let high = if in_op_sel {
-                        self.read(Field::OpSel) & slot.field.lane_bit() != 0
+                        self.read(Field::OpSel) & slot.field.operand_bit() != 0
                     } else {
                         number >= 128
                     };
-                    marks |= if high { SourceModifiers::HIGH } else { SourceModifiers::LOW };
+                    modifiers |= if high { SourceModifiers::HIGH } else { SourceModifiers::LOW };
                     number -= if high && !in_op_sel { 128 } else { 0 };
                 }
                 let accumulates = takes.contains(Takes::AGPR) && flag != Some(false);
@@ -235,19 +239,19 @@ impl Reader<'_> {
                     if accumulates { Register::agpr(number) } else { Register::vgpr(number) }.tuple(size),
                 )
             }
-            code::LITERAL => self.literal(slot, &mut marks)?,
+            code::LITERAL => self.literal(slot, &mut modifiers)?,
             _ => code::inline_value(code, slot.kind).or_else(|| self.scalar(code, size))?,
         };
-        Some(Operand { value, marks })
+        Some(Operand { value, modifiers })
     }
 
-    fn marks(&self, slot: &Slot) -> SourceModifiers {
-        let mark = |mark, field| {
-            if self.read(field) & slot.field.lane_bit() == 0 { SourceModifiers::empty() } else { mark }
+    fn source_modifiers(&self, slot: &Slot) -> SourceModifiers {
+        let flag = |flag, field| {
+            if self.read(field) & slot.field.operand_bit() == 0 { SourceModifiers::empty() } else { flag }
         };
         match slot.is(Attributes::NEG) {
-            true => mark(SourceModifiers::NEG, Field::Neg) | mark(SourceModifiers::ABS, Field::Abs),
-            false => mark(SourceModifiers::SEXT, Field::Sext),
+            true => flag(SourceModifiers::NEG, Field::Neg) | flag(SourceModifiers::ABS, Field::Abs),
+            false => flag(SourceModifiers::SEXT, Field::Sext),
         }
     }
 
@@ -262,7 +266,7 @@ impl Reader<'_> {
         is_whole.then_some(Value::Registers(registers))
     }
 
-    fn literal(&mut self, slot: &Slot, marks: &mut SourceModifiers) -> Option<Value> {
+    fn literal(&mut self, slot: &Slot, modifiers: &mut SourceModifiers) -> Option<Value> {
         let bits = *self.words.get(usize::from(self.layout.words))?;
         self.operands.relocatable = Some(self.operands.values.len() as u8);
         let constant = |value| Constant::integer(value, slot.kind, SourceModifiers::empty(), self.target);
@@ -270,13 +274,14 @@ impl Reader<'_> {
             .into_iter()
             .find(|&value| constant(value).is_some())?;
         if slot.field != Field::Literal && constant(value)?.inline_code(self.target).is_some() {
-            *marks |= SourceModifiers::LITERAL;
+            *modifiers |= SourceModifiers::LITERAL;
         }
         Some(Value::Integer(value))
     }
 
     fn scalar_offset(&mut self, slot: &Slot) -> Option<()> {
-        let (family, offset) = (self.target.family(), self.layout.place(Field::Offset).number(self.words));
+        let family = self.target.family();
+        let offset = self.layout.placement(Field::Offset).number(self.words);
         let (register, offset) = match (self.read(Field::Imm) != 0, self.read(Field::Soe) != 0) {
             _ if family >= Family::Gfx10 => {
                 let code = Some(self.read(Field::Soffset))

@@ -191,8 +191,8 @@ fields! {
 }
 
 impl Field {
-    /// This operand's bit in `Neg`, `Abs`, `Sext` and `OpSel`.
-    pub(crate) const fn lane_bit(self) -> u32 {
+    /// This operand's bit in the fields `Neg`, `Abs`, `Sext` and `OpSel`.
+    pub(crate) const fn operand_bit(self) -> u32 {
         match self {
             Field::Src0 => 1,
             Field::Src1 => 2,

@@ -43,13 +43,6 @@ impl Form {
         self.entry().behaviour().effects.is(Traits::DUAL)
     }
 
-    /// LLVM takes halves in GFX12's short comparisons even when it is not asked to.
-    pub(crate) fn always_names_halves(self) -> bool {
-        self.family() == Family::Gfx12
-            && self.layout().variant == Variant::E32
-            && self.effects().is(Traits::COMPARE)
-    }
-
     /// A number that no other form has.
     #[inline]
     pub fn number(self) -> u32 {
@@ -97,23 +90,26 @@ impl Form {
     /// The number in a field: an inline constant, a literal, or a sign-extended offset. `None` for a register.
     /// A float comes as its bits.
     pub fn constant(self, words: &[u32], field: Field) -> Option<i64> {
-        let (layout, slot) = (self.layout(), self.signature().slot(field));
-        let place = layout.place(field);
+        let layout = self.layout();
+        let slot = self.signature().slot(field);
+        let placement = layout.placement(field);
         let literal = || self.literal(words).map(i64::from);
         match slot {
             _ if field == Field::Literal => literal(),
             None if field == Field::Offset && self.field(words, Field::Imm) == Some(0) => literal(),
             None => {
-                (field.style() != Style::Operand && layout.fields.has(field)).then(|| place.number(words))
+                (field.style() != Style::Operand && layout.fields.has(field)).then(|| placement.number(words))
             }
             Some(slot) if matches!(slot.kind, Type::I16 | Type::Branch) => {
-                Some((place.number(words) as i16).into())
+                Some((placement.number(words) as i16).into())
             }
-            Some(slot) if slot.kind.is_immediate() => Some(place.number(words)),
-            Some(slot) if slot.takes(place).contains(Takes::INLINE) => match code::read(slot, place, words) {
-                code::LITERAL => literal(),
-                code => code::inline_bits(code, slot.kind),
-            },
+            Some(slot) if slot.kind.is_immediate() => Some(placement.number(words)),
+            Some(slot) if slot.takes(placement).contains(Takes::INLINE) => {
+                match code::read(slot, placement, words) {
+                    code::LITERAL => literal(),
+                    code => code::inline_bits(code, slot.kind),
+                }
+            }
             Some(_) => None,
         }
     }
@@ -159,10 +155,10 @@ impl Form {
             let by_register = self.field(words, Field::Imm) == Some(0);
             let offset = [Field::Offset].into_iter().filter(|&offset| modifiers.has(offset) && !by_register);
             for field in offset.chain(operands).chain(modifiers).chain(unused_last) {
-                let place = layout.place(field);
-                add(field.name(), place.bits);
-                let flag = if place.takes.contains(Takes::AGPR) { "acc" } else { "select" };
-                place.flag.into_iter().for_each(|bit| add(flag, Bits::new(&[(bit, 1)])));
+                let placement = layout.placement(field);
+                add(field.name(), placement.bits);
+                let flag = if placement.takes.contains(Takes::AGPR) { "acc" } else { "select" };
+                placement.flag.into_iter().for_each(|bit| add(flag, Bits::new(&[(bit, 1)])));
             }
         }
         let name = if self.literal(words).is_some() { Field::Literal } else { Field::Addr }.name();
@@ -174,12 +170,14 @@ impl Form {
     /// What the instruction waits for before it, or the next one, issues.
     #[inline]
     pub fn waits(self, words: &[u32]) -> Waits {
-        let (behaviour, none) = (self.entry().behaviour(), Waits::default());
+        let behaviour = self.entry().behaviour();
+        let none = Waits::default();
         if !behaviour.effects.is(Traits::WAIT) {
             let count = self.field(words, Field::WaitExp);
             return count.map_or(none, |count| none.with(self.family(), Counter::Exp, count));
         }
-        let (family, operand) = (self.family(), self.layout().read(words, Field::Simm16));
+        let family = self.family();
+        let operand = self.layout().read(words, Field::Simm16);
         match *behaviour.counts {
             [] if self.signature().slots.is_empty() => {
                 Counter::ALL.into_iter().fold(none, |waits, counter| waits.with(family, counter, 0))

@@ -39,7 +39,8 @@ pub fn size_range(slot: &Slot, sampled: bool) -> (u8, u8) {
 
 /// The sizes of the tuples that make up an address when they are written as a list, from GFX10 on.
 pub fn address_parts(slot: &Slot, layout: &Layout, words: &[u32]) -> ArrayVec<u8, 13> {
-    let (family, a16) = (layout.generation.family(), layout.read(words, Field::A16) != 0);
+    let family = layout.generation.family();
+    let a16 = layout.read(words, Field::A16) != 0;
     let total = |parts: &[u8]| parts.iter().sum::<u8>();
     // A ray is a node, an extent, an origin, a direction and its inverse; `a16` packs the last two together.
     let ray: &[u8] = match slot.kind {
@@ -67,9 +68,9 @@ pub fn address_parts(slot: &Slot, layout: &Layout, words: &[u32]) -> ArrayVec<u8
 pub fn part_bits(layout: &Layout, part: usize) -> Bits {
     let byte_after_two_words = |byte: usize| Bits::new(&[(64 + 8 * byte as u8, 8)]);
     match part {
-        0 => layout.place(Field::Addr).bits,
+        0 => layout.placement(Field::Addr).bits,
         _ if layout.fields.has(Field::Nsa) => byte_after_two_words(part - 1),
-        4 => layout.place(Field::Addr4).bits,
+        4 => layout.placement(Field::Addr4).bits,
         _ => byte_after_two_words(part),
     }
 }

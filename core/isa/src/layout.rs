@@ -6,7 +6,7 @@ use crate::{Field, field::FieldSet, processor::Generation, short::Short};
 #[derive(Clone, Copy)]
 pub(crate) struct Bits {
     runs: Short<(u8, u8), 3>,
-    /// The first run again, ready for use. Few fields have a second.
+    /// `word`, `shift` and `mask` locate the first run without arithmetic. Few fields have a second.
     word: u8,
     shift: u8,
     mask: u32,
@@ -86,8 +86,11 @@ bitflags::bitflags! {
         const QUARTERED = 1 << 15;
         /// The field holds the value plus one.
         const FROM_ONE = 1 << 16;
+        /// The field has one value, which identifies the encoding.
         const FIXED = 1 << 17;
+        /// The field starts at its value, and the decoder takes any.
         const PRESET = 1 << 18;
+        /// A modifier that every instruction takes in this encoding.
         const ALWAYS = 1 << 19;
 
         const SCALAR = Self::SGPR.bits() | Self::M0.bits() | Self::EXEC.bits() | Self::NULL.bits();
@@ -95,6 +98,7 @@ bitflags::bitflags! {
     }
 }
 
+/// Where one layout keeps one field, and what the field can hold there.
 #[derive(Clone, Copy)]
 pub(crate) struct Placement {
     pub bits: Bits,
@@ -102,17 +106,19 @@ pub(crate) struct Placement {
     pub takes: Takes,
     /// A fixed value, a modifier's default, or the code of `off`.
     pub value: u16,
-    /// The bit that marks an AGPR if the field takes those, else a register if it takes `off`, else a scalar.
+    /// A bit elsewhere in the instruction that qualifies the field. Where the field takes AGPRs, it is set for an AGPR.
+    /// Otherwise, where the field takes `off`, it is set for a register; and in any other field, for a scalar.
     pub flag: Option<u8>,
 }
 
 impl Placement {
     pub const fn new(mut runs: &[(u8, u8)], takes: Takes, value: u16, flag: Option<u8>) -> Placement {
-        let mut place = Placement { bits: Bits::new(runs), width: 0, takes, value, flag };
+        let mut placement = Placement { bits: Bits::new(runs), width: 0, takes, value, flag };
         while let [(_, width), rest @ ..] = runs {
-            (place.width, runs) = (place.width + *width, rest);
+            placement.width += *width;
+            runs = rest;
         }
-        place
+        placement
     }
 
     /// How many low bits of a register's code the field leaves out.
@@ -187,8 +193,8 @@ pub(crate) struct Layout {
     name: Short<u8, 15>,
     pub variant: Variant,
     pub generation: Generation,
-    /// Whether only `encode_loosely` takes it.
-    pub is_loose: bool,
+    /// Whether it needs `Leniency::UNLISTED_ENCODINGS`.
+    pub is_unlisted: bool,
     pub words: u8,
     /// Each format's index, and what is added to its opcodes.
     pub serves: Short<(u8, u16), 4>,
@@ -201,7 +207,7 @@ pub(crate) struct Layout {
     pub always: FieldSet,
     /// The fields whose value is not zero unless the source says so.
     pub defaulted: FieldSet,
-    places: [Placement; Field::ALL.len()],
+    placements: [Placement; Field::ALL.len()],
 }
 
 impl Layout {
@@ -209,16 +215,16 @@ impl Layout {
         name: &str,
         variant: Variant,
         generation: Generation,
-        is_loose: bool,
+        is_unlisted: bool,
         words: u8,
         serves: &[(u8, u16)],
-        mut places: &[(Field, Placement)],
+        mut placements: &[(Field, Placement)],
     ) -> Layout {
         let mut layout = Layout {
             name: Short::new(name.as_bytes(), 0),
             variant,
             generation,
-            is_loose,
+            is_unlisted,
             words,
             serves: Short::new(serves, (0, 0)),
             template: [0; MAX_WORDS],
@@ -226,27 +232,27 @@ impl Layout {
             fields: FieldSet::EMPTY,
             always: FieldSet::EMPTY,
             defaulted: FieldSet::EMPTY,
-            places: [Placement::new(&[], Takes::empty(), 0, None); Field::ALL.len()],
+            placements: [Placement::new(&[], Takes::empty(), 0, None); Field::ALL.len()],
         };
-        while let [(field, place), rest @ ..] = places {
-            layout.add(*field, place);
-            places = rest;
+        while let [(field, placement), rest @ ..] = placements {
+            layout.add(*field, placement);
+            placements = rest;
         }
         layout
     }
 
-    const fn add(&mut self, field: Field, place: &Placement) {
-        self.places[field as usize] = *place;
+    const fn add(&mut self, field: Field, placement: &Placement) {
+        self.placements[field as usize] = *placement;
         self.fields = self.fields.with(field);
-        if place.takes.contains(Takes::FIXED) {
-            place.bits.write(&mut self.identity, u32::MAX);
+        if placement.takes.contains(Takes::FIXED) {
+            placement.bits.write(&mut self.identity, u32::MAX);
         }
-        if place.takes.intersects(Takes::FIXED.union(Takes::PRESET)) {
-            place.bits.write(&mut self.template, place.value as u32);
-        } else if place.value != 0 {
+        if placement.takes.intersects(Takes::FIXED.union(Takes::PRESET)) {
+            placement.bits.write(&mut self.template, placement.value as u32);
+        } else if placement.value != 0 {
             self.defaulted = self.defaulted.with(field);
         }
-        if place.takes.contains(Takes::ALWAYS) {
+        if placement.takes.contains(Takes::ALWAYS) {
             self.always = self.always.with(field);
         }
     }
@@ -257,13 +263,13 @@ impl Layout {
 
     /// A field that the layout lacks has no bits and takes nothing.
     #[inline]
-    pub fn place(&self, field: Field) -> &Placement {
-        &self.places[field as usize]
+    pub fn placement(&self, field: Field) -> &Placement {
+        &self.placements[field as usize]
     }
 
     #[inline]
     pub fn read(&self, words: &[u32], field: Field) -> u32 {
-        self.place(field).bits.read(words)
+        self.placement(field).bits.read(words)
     }
 
     pub fn identifies(&self, words: &[u32; MAX_WORDS]) -> bool {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::{
-    Effects, Field, Processor, Target, Type, Unit, Wave, hash,
+    Effects, Field, Leniency, Processor, Target, Type, Unit, Wave, hash,
     layout::Variant,
     signature::Signature,
     table::{self, BUCKETS, Candidate, ENTRIES, NAMES_STARTS},
@@ -19,11 +19,10 @@ pub struct Mnemonic {
 impl Mnemonic {
     /// Letters may be of either case.
     pub fn find(text: &str) -> Option<Mnemonic> {
-        Mnemonic::find_loosely(text).filter(|found| table::is_listed(found.name))
+        Mnemonic::find_with(text, Leniency::NONE)
     }
 
-    /// Finds the names that only [`encode_loosely`](crate::encode_loosely) takes, too.
-    pub fn find_loosely(text: &str) -> Option<Mnemonic> {
+    pub fn find_with(text: &str, leniency: Leniency) -> Option<Mnemonic> {
         let without = |&(suffix, variant): &(&str, Variant)| {
             let (stem, end) = text.split_at_checked(text.len().checked_sub(suffix.len())?)?;
             end.eq_ignore_ascii_case(suffix).then_some((stem, Some(variant)))
@@ -34,7 +33,8 @@ impl Mnemonic {
         let probes = (hash::bucket(stem)..).map(|bucket| BUCKETS[bucket % hash::BUCKETS]);
         let matches = |known: &str| known == stem || known.eq_ignore_ascii_case(stem);
         let name = probes.take_while(|&name| name != u16::MAX).find(|&name| matches(table::name(name)))?;
-        Some(Mnemonic { name, suffix })
+        let is_known = leniency.contains(Leniency::UNLISTED_OPCODES) || table::is_listed(name);
+        is_known.then_some(Mnemonic { name, suffix })
     }
 
     /// Every name and alias, in alphabetical order.
@@ -57,12 +57,6 @@ impl Mnemonic {
         Mnemonic { suffix, ..self }
     }
 
-    /// What the name means to [`encode_loosely`](crate::encode_loosely).
-    #[inline]
-    pub fn loosely_on(self, target: &Target) -> Option<Syntax> {
-        table::loosely_by_name(self.name, target).map(Syntax::of)
-    }
-
     /// Whether the processor has the instruction, at either wave size.
     pub fn exists_on(self, processor: &Processor) -> bool {
         let at = |wave| table::by_name(self.name, processor, wave).is_some();
@@ -76,7 +70,12 @@ impl Mnemonic {
     /// What the name means on a target.
     #[inline]
     pub fn on(self, target: &Target) -> Option<Syntax> {
-        table::by_name(self.name, target.processor, target.wave).map(Syntax::of)
+        self.on_with(target, Leniency::NONE)
+    }
+
+    #[inline]
+    pub fn on_with(self, target: &Target, leniency: Leniency) -> Option<Syntax> {
+        table::by_name_with(self.name, target, leniency).map(Syntax::of)
     }
 }
 

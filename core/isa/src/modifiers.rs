@@ -125,7 +125,7 @@ impl Modifiers<'_> {
     /// An operand's bit in a modifier that has one for each, such as `Neg` or `OpSel`.
     #[inline]
     pub fn is_set(self, modifier: Field, operand: Field) -> bool {
-        self.read(modifier) & operand.lane_bit() != 0
+        self.read(modifier) & operand.operand_bit() != 0
     }
 
     pub fn clamps(self) -> bool {
@@ -140,7 +140,7 @@ impl Modifiers<'_> {
     fn is_high_half(self, operand: Field) -> bool {
         match self.form.signature().slot(operand) {
             Some(slot) if self.has_halves_in_numbers() => {
-                code::read(slot, self.form.layout().place(operand), self.words) >= code::FIRST_VGPR + 128
+                code::read(slot, self.form.layout().placement(operand), self.words) >= code::FIRST_VGPR + 128
             }
             _ => self.is_set(Field::OpSel, operand),
         }
@@ -195,7 +195,7 @@ impl Modifiers<'_> {
         if !matches!(layout.variant, Variant::Dpp | Variant::E64Dpp) {
             return None;
         }
-        let fetches_inactive = layout.place(Field::Fi).number(self.words) == 1;
+        let fetches_inactive = layout.placement(Field::Fi).number(self.words) == 1;
         if layout.fields.has(Field::Dpp8) {
             let pattern = DppPattern::Permute { bits: 3, selectors: self.read(Field::Dpp8) };
             return Some(Dpp { pattern, enabled: u64::MAX, reads_zero: true, fetches_inactive });

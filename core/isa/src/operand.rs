@@ -5,7 +5,7 @@ use crate::{Field, Mnemonic, Registers};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Operand {
     pub value: Value,
-    pub marks: SourceModifiers,
+    pub modifiers: SourceModifiers,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,6 +45,6 @@ impl SourceModifiers {
 
 impl From<Value> for Operand {
     fn from(value: Value) -> Operand {
-        Operand { value, marks: SourceModifiers::empty() }
+        Operand { value, modifiers: SourceModifiers::empty() }
     }
 }

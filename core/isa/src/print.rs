@@ -13,13 +13,13 @@ pub(crate) struct Plain(pub Operand);
 
 impl Display for Plain {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        let Operand { value, marks } = self.0;
-        if let (Value::Registers(registers), true) = (value, marks.is_empty()) {
+        let Operand { value, modifiers } = self.0;
+        if let (Value::Registers(registers), true) = (value, modifiers.is_empty()) {
             return registers.fmt(f);
         }
         // Before a number, `-` would be its sign.
-        let spelt_out = !matches!(value, Value::Registers(_)) && !marks.contains(SourceModifiers::ABS);
-        let forced = marks.contains(SourceModifiers::LITERAL);
+        let spelt_out = !matches!(value, Value::Registers(_)) && !modifiers.contains(SourceModifiers::ABS);
+        let forced = modifiers.contains(SourceModifiers::LITERAL);
         let wrappers = [
             (SourceModifiers::SEXT, "sext(", ")"),
             (SourceModifiers::NEG, if spelt_out { "neg(" } else { "-" }, if spelt_out { ")" } else { "" }),
@@ -28,7 +28,7 @@ impl Display for Plain {
             (SourceModifiers::LOW, "", ".l"),
             (SourceModifiers::HIGH, "", ".h"),
         ];
-        let present = || wrappers.iter().filter(|(mark, ..)| marks.contains(*mark));
+        let present = || wrappers.iter().filter(|(flag, ..)| modifiers.contains(*flag));
         present().try_for_each(|(_, open, _)| f.write_str(open))?;
         match value {
             Value::Registers(registers) => registers.fmt(f),
@@ -99,7 +99,8 @@ impl Decoded {
         if needs_suffix {
             f.write_str(variant.suffix())?;
         }
-        let (mut separator, mut listed) = (" ", 0u8);
+        let mut separator = " ";
+        let mut listed = 0u8;
         for (index, operand) in self.operands.values.iter().enumerate() {
             let follows_space = matches!(operand.value, Value::Modifier(..) | Value::Second(_));
             f.write_str(if follows_space { " " } else { separator })?;
@@ -119,7 +120,8 @@ impl Decoded {
     }
 
     fn operand(&self, f: &mut Formatter, index: usize) -> fmt::Result {
-        let (operand, kind) = (self.operands.values[index], self.operands.roles[index].1);
+        let operand = self.operands.values[index];
+        let kind = self.operands.roles[index].1;
         match (operand.value, kind) {
             (Value::Modifier(field, value), _) => self.modifier(f, field, value),
             (Value::Integer(value @ 0..), Type::ScalarOffset) => write!(f, "{value:#x}"),
@@ -132,7 +134,8 @@ impl Decoded {
     }
 
     fn modifier(&self, f: &mut Formatter, field: Field, value: i64) -> fmt::Result {
-        let (name, form) = (field.name(), self.encoded.form);
+        let name = field.name();
+        let form = self.encoded.form;
         match (field, field.style()) {
             (Field::Offset, _)
                 if form.effects().is(Traits::SHUFFLE) && form.signature().slot(Field::Data).is_none() =>

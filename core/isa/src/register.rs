@@ -17,15 +17,22 @@ pub enum Bank {
     Agpr,
 }
 
+const FIRST_VGPR: usize = 256;
+const FIRST_AGPR: usize = FIRST_VGPR + Bank::MAX_VGPRS;
+
 impl Bank {
+    /// The most VGPRs, or AGPRs, that any processor names. [`Processor::register_count`](crate::Processor::register_count)
+    /// tells how many one has.
+    pub const MAX_VGPRS: usize = 256;
+
     /// The bank's place in the flat space.
     pub const fn indexes(self) -> Range<usize> {
         match self {
             Bank::Sgpr => 0..106,
             Bank::Ttmp => 108..124,
-            Bank::Special => 124..256,
-            Bank::Vgpr => 256..512,
-            Bank::Agpr => 512..768,
+            Bank::Special => 124..FIRST_VGPR,
+            Bank::Vgpr => FIRST_VGPR..FIRST_AGPR,
+            Bank::Agpr => FIRST_AGPR..Register::COUNT,
         }
     }
 
@@ -47,7 +54,7 @@ pub struct Register(u16);
 
 impl Register {
     /// The size of the flat space.
-    pub const COUNT: usize = 768;
+    pub const COUNT: usize = FIRST_AGPR + Bank::MAX_VGPRS;
 
     pub const VCC_LO: Register = Register(106);
     pub const VCC_HI: Register = Register(107);
@@ -78,11 +85,11 @@ impl Register {
     }
 
     pub const fn vgpr(number: u16) -> Register {
-        Register(256 + number)
+        Register(FIRST_VGPR as u16 + number)
     }
 
     pub const fn agpr(number: u16) -> Register {
-        Register(512 + number)
+        Register(FIRST_AGPR as u16 + number)
     }
 
     pub const fn index(self) -> usize {
@@ -90,11 +97,11 @@ impl Register {
     }
 
     pub const fn bank(self) -> Bank {
-        match self.0 {
+        match self.index() {
             0..106 => Bank::Sgpr,
             108..124 => Bank::Ttmp,
-            256..512 => Bank::Vgpr,
-            512.. => Bank::Agpr,
+            FIRST_VGPR..FIRST_AGPR => Bank::Vgpr,
+            FIRST_AGPR.. => Bank::Agpr,
             _ => Bank::Special,
         }
     }
@@ -108,7 +115,7 @@ impl Register {
     }
 
     pub const fn is_vector(self) -> bool {
-        self.0 >= 256
+        self.index() >= FIRST_VGPR
     }
 
     pub const fn offset(self, by: u16) -> Register {
@@ -202,14 +209,15 @@ impl Registers {
 }
 
 fn push_number(text: &mut ArrayString<16>, number: u16) {
-    for place in [100, 10, 1].into_iter().filter(|&place| number >= place || place == 1) {
-        text.push(char::from(b'0' + (number / place % 10) as u8));
+    for power in [1000, 100, 10, 1].into_iter().filter(|&power| number >= power || power == 1) {
+        text.push(char::from(b'0' + (number / power % 10) as u8));
     }
 }
 
 impl fmt::Display for Registers {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let (bank, number) = (self.first.bank(), self.first.number());
+        let bank = self.first.bank();
+        let number = self.first.number();
         match (bank, self.count) {
             (Bank::Special, _) => f.write_str(self.name().or(self.first.tuple(1).name()).unwrap_or("?")),
             (_, count) => {
@@ -271,6 +279,8 @@ pub struct Access {
     count: u8,
     field: Field,
 }
+
+const _: () = assert!(Register::COUNT <= 1 << Access::ROLE_SHIFT);
 
 impl Access {
     const ROLE_SHIFT: u32 = 12;

@@ -1,4 +1,4 @@
-//! A list that is built at compile time and holds no pointer, so that loading the program need not touch it.
+//! A short list for the static tables. It holds no pointer, so the loader has nothing to relocate at start-up.
 
 use std::ops::Deref;
 

@@ -116,7 +116,7 @@ bitflags::bitflags! {
         const UNLESS_LDS = 1 << 9;
         /// One register longer with `tfe`.
         const STATUS = 1 << 10;
-        /// Where tuples must be even, this single register must be too.
+        /// On GPUs whose tuples start at even registers, this operand must be even although it is one register.
         const EVEN = 1 << 11;
         const UNALIGNED = 1 << 12;
         /// An image address starts with this many of: offsets, bias, value to compare.
@@ -131,11 +131,12 @@ bitflags::bitflags! {
         const NO_POSITION = 1 << 18;
         /// The image must be multisampled.
         const MSAA = 1 << 19;
-        /// Its constants are numbers alone, and no register that gives a value, such as `null` or `src_scc`.
+        /// Takes inline constants, but not `null` or `src_scc`, which otherwise go wherever those do.
         const NUMBER = 1 << 20;
     }
 }
 
+/// One operand of a signature.
 #[derive(Clone, Copy)]
 pub(crate) struct Slot {
     pub field: Field,
@@ -158,10 +159,10 @@ impl Slot {
 
     /// What the operand can be in this field. Where the bits cannot tell two banks apart, VGPRs win.
     #[inline]
-    pub fn takes(&self, place: &Placement) -> Takes {
-        let takes = self.takes & place.takes;
-        match place.flag {
-            None if takes.contains(Takes::VGPR) && place.width < 9 => takes & (Takes::VGPR | Takes::OFF),
+    pub fn takes(&self, placement: &Placement) -> Takes {
+        let takes = self.takes & placement.takes;
+        match placement.flag {
+            None if takes.contains(Takes::VGPR) && placement.width < 9 => takes & (Takes::VGPR | Takes::OFF),
             None if takes.contains(Takes::VGPR) => takes - Takes::AGPR,
             _ => takes,
         }
@@ -190,7 +191,7 @@ impl Slot {
 
     fn varying_size(&self, target: &Target, layout: &Layout, words: &[u32]) -> u8 {
         let read = |field| layout.read(words, field) as u8;
-        let has_base = || read(Field::Base) != layout.place(Field::Base).value as u8;
+        let has_base = || read(Field::Base) != layout.placement(Field::Base).value as u8;
         match self.kind {
             Type::Mask => target.lane_mask(Register::VCC_LO).count,
             Type::Matrix => match read(if self.field == Field::Src0 { Field::Cbsz } else { Field::Blgp }) {
@@ -200,8 +201,8 @@ impl Slot {
             },
             Type::BufferAddress => read(Field::Offen) + read(Field::Idxen) + 2 * read(Field::Addr64),
             Type::GlobalAddress => 2 - u8::from(has_base()),
-            // Without a bit that tells, a scratch access has one address or the other.
-            Type::ScratchAddress if layout.place(Field::Addr).flag.is_none() => u8::from(!has_base()),
+            // Where no flag enables the vector address, a scratch access has one exactly if it has no scalar base.
+            Type::ScratchAddress if layout.placement(Field::Addr).flag.is_none() => u8::from(!has_base()),
             Type::Texel | Type::TexelAtomic | Type::TexelPair | Type::Gather => {
                 image::data_size(self.kind, target, layout, words)
             }
@@ -215,7 +216,7 @@ impl Slot {
 #[derive(Clone, Copy)]
 pub(crate) struct Permit {
     pub field: Field,
-    /// For each item of a list, its bit in the field; `None` for one that must be 0. Empty if they agree.
+    /// For each item of a list, its bit in the field; `None` for one that must be 0. Empty if item N is bit N.
     pub bits: Short<Option<u8>, 4>,
 }
 
@@ -252,10 +253,12 @@ impl Signature {
         };
         let mut permits = permits;
         while let [permit, rest @ ..] = permits {
-            (signature.permitted, permits) = (signature.permitted.with(permit.field), rest);
+            signature.permitted = signature.permitted.with(permit.field);
+            permits = rest;
         }
         while let [field, rest @ ..] = refused {
-            (signature.refused, refused) = (signature.refused.with(*field), rest);
+            signature.refused = signature.refused.with(*field);
+            refused = rest;
         }
         signature
     }

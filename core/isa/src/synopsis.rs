@@ -53,13 +53,13 @@ const KINDS: [(Accepts, &str, Takes); 7] = [
 ];
 
 impl Mnemonic {
-    /// One for each encoding that the target has, or for that which the suffix names.
+    /// A synopsis for each encoding that the target has, or only for the one that the suffix names.
     pub fn synopses(self, target: &Target) -> Vec<Synopsis> {
         let Some(candidate) = table::by_name(self.name, target.processor, target.wave) else {
             return Vec::new();
         };
         let entry = &ENTRIES[usize::from(candidate.entry)];
-        let layouts = entry.layouts(target.processor.generation).map(|index| &LAYOUTS[usize::from(index)]);
+        let layouts = entry.layouts(target.processor.generation()).map(|index| &LAYOUTS[usize::from(index)]);
         let named = layouts.filter(|layout| self.suffix.is_none_or(|suffix| suffix == layout.variant));
         let synopsis = |layout: &'static Layout| Synopsis {
             encoding: layout.name(),
@@ -79,7 +79,7 @@ impl Form {
 }
 
 fn operand(slot: &Slot, layout: &Layout, target: &Target) -> OperandSynopsis {
-    let takes = slot.takes(layout.place(slot.field));
+    let takes = slot.takes(layout.placement(slot.field));
     let mut accepts = match slot.kind {
         Type::Branch => Accepts::LABEL,
         kind if kind.is_immediate() => Accepts::CONSTANT,

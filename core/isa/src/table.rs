@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::{
-    Condition, Control, Counter, Effects, Feature, Field, Memory, Processor, Register, Space, Target, Traits,
-    Transfer, Unit, Wave,
+    Condition, Control, Counter, Effects, Feature, Field, Leniency, Memory, Processor, Register, Space,
+    Target, Traits, Transfer, Unit, Wave,
     layout::{Layout, Placement, Takes, Variant},
     processor::{Features, Generation},
     semantics::{
@@ -75,7 +75,8 @@ fn group(starts: &[u16], index: usize) -> Range<usize> {
 
 #[inline]
 fn select(candidates: &[Candidate], processor: &Processor, wave: Wave) -> Option<Candidate> {
-    let (generation, features) = (1 << processor.generation as u8, processor.features_at(wave));
+    let generation = 1 << processor.generation() as u8;
+    let features = processor.features_at(wave);
     candidates.iter().copied().find(|candidate| {
         let entry = &ENTRIES[usize::from(candidate.entry)];
         candidate.generations & generation != 0 && features.meets(entry.needs, entry.shuns)
@@ -100,11 +101,14 @@ pub(crate) fn is_listed(name: u16) -> bool {
     !ENTRIES_BY_NAME[group(&ENTRIES_BY_NAME_STARTS, name.into())].iter().all(Candidate::is_unlisted)
 }
 
-/// Looks at the rows that only CLRX has, if the processor has no such name.
+/// An unlisted row counts only where the processor has no instruction of that name.
 #[inline]
-pub(crate) fn loosely_by_name(name: u16, target: &Target) -> Option<Candidate> {
+pub(crate) fn by_name_with(name: u16, target: &Target, leniency: Leniency) -> Option<Candidate> {
     by_name(name, target.processor, target.wave).or_else(|| {
-        let generation = 1 << target.processor.generation as u8;
+        if !leniency.contains(Leniency::UNLISTED_OPCODES) {
+            return None;
+        }
+        let generation = 1 << target.processor.generation() as u8;
         let mut candidates = ENTRIES_BY_NAME[group(&ENTRIES_BY_NAME_STARTS, name.into())].iter().copied();
         candidates.find(|candidate| candidate.generations & generation != 0 && candidate.is_unlisted())
     })
@@ -138,7 +142,7 @@ impl Entry {
     pub fn layouts(&self, generation: Generation) -> impl Iterator<Item = u16> {
         self.format_layouts(generation).filter(|&index| {
             let layout = &LAYOUTS[usize::from(index)];
-            self.has(layout.variant) && !layout.is_loose
+            self.has(layout.variant) && !layout.is_unlisted
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use crate::{Family, Feature, Processor, Register, Registers};
+use crate::{Family, Feature, Form, Processor, Register, Registers, Traits, Variant};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Wave {
@@ -76,12 +76,18 @@ impl Target {
 
     /// Whether 16-bit operands can be written as `v0.l` and `v0.h`.
     pub(crate) fn takes_halves(&self) -> bool {
-        self.family() == Family::Gfx11 || self.true16 != Some(false) && self.family() > Family::Gfx11
+        self.has(Feature::True16) && (!self.has(Feature::OptionalTrue16) || self.true16 != Some(false))
+    }
+
+    /// The same for one form. LLVM takes halves in short comparisons even where the setting is off.
+    pub(crate) fn takes_halves_in(&self, form: Form) -> bool {
+        let is_short_comparison = form.layout().variant == Variant::E32 && form.effects().is(Traits::COMPARE);
+        self.takes_halves() || self.has(Feature::True16) && is_short_comparison
     }
 
     /// Whether they are printed so.
     pub(crate) fn prints_halves(&self) -> bool {
-        self.family() == Family::Gfx11 || self.true16 == Some(true) && self.family() > Family::Gfx11
+        self.has(Feature::True16) && (!self.has(Feature::OptionalTrue16) || self.true16 == Some(true))
     }
 
     /// A lane mask that starts at `first`.

@@ -1,6 +1,6 @@
 //! What operators and functions do to numbers.
 
-use gcnls_isa::{Family, Feature, Target};
+use gcnls_isa::{Feature, Target};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Unary {
@@ -159,11 +159,8 @@ fn total_vgprs(target: &Target, values: &[i64]) -> Option<i64> {
     }
 }
 
-/// The lines of the instruction cache that so many bytes of code fill, up to what the descriptor's field holds.
 fn prefetched_lines(target: &Target, values: &[i64]) -> Option<i64> {
-    let line_bytes = if target.family() >= Family::Gfx11 { 128 } else { 64 };
-    let most = if target.family() >= Family::Gfx12 { 255 } else { 63 };
-    Some((values[0] as u64).div_ceil(line_bytes).min(most) as i64)
+    Some(target.processor.prefetched_lines(values[0] as u64) as i64)
 }
 
 fn occupancy(_: &Target, values: &[i64]) -> Option<i64> {

@@ -87,9 +87,9 @@ impl Walk<'_> {
                 self.address_list(operands)?;
                 position += 1;
             } else if self.may_be_register(syntax, expected)
-                && let Some((registers, marks)) = self.register()?
+                && let Some((registers, modifiers)) = self.register()?
             {
-                self.push(operands, Operand { value: Value::Registers(registers), marks }, first)?;
+                self.push(operands, Operand { value: Value::Registers(registers), modifiers }, first)?;
                 position += 1;
             } else {
                 let operand = self.operand(syntax, expected, operands)?;
@@ -163,8 +163,8 @@ impl Walk<'_> {
         self.push(operands, Value::List(0).into(), open)?;
         loop {
             let first = self.peek();
-            let (registers, marks) = self.register()?.ok_or_else(|| self.unexpected("a register"))?;
-            self.push(operands, Operand { value: Value::Registers(registers), marks }, first)?;
+            let (registers, modifiers) = self.register()?.ok_or_else(|| self.unexpected("a register"))?;
+            self.push(operands, Operand { value: Value::Registers(registers), modifiers }, first)?;
             if !self.eat(Kind::Comma) {
                 break;
             }
@@ -203,7 +203,7 @@ impl Walk<'_> {
         if !matches!(first.kind, Kind::Minus | Kind::Pipe) && self.peek_at(1).kind != Kind::LeftParen {
             return self.plain(expected, operands, false);
         }
-        let (mut marks, mut calls) = (SourceModifiers::empty(), 0);
+        let (mut modifiers, mut calls) = (SourceModifiers::empty(), 0);
         if first.kind == Kind::Minus && self.peek_at(1).kind == Kind::Minus {
             return Err(self.fail(
                 Code::Syntax,
@@ -217,7 +217,7 @@ impl Walk<'_> {
             && (second.kind == Kind::Pipe || self.text(second) == "abs" || self.at_register(1))
         {
             self.next();
-            marks |= SourceModifiers::NEG;
+            modifiers |= SourceModifiers::NEG;
         }
         for (name, mark) in [
             ("sext", SourceModifiers::SEXT),
@@ -225,54 +225,54 @@ impl Walk<'_> {
             ("abs", SourceModifiers::ABS),
             ("lit", SourceModifiers::LITERAL),
         ] {
-            if !marks.contains(mark) && self.eat_call(name) {
-                (marks, calls) = (marks | mark, calls + 1);
+            if !modifiers.contains(mark) && self.eat_call(name) {
+                (modifiers, calls) = (modifiers | mark, calls + 1);
             }
         }
-        let barred = !marks.contains(SourceModifiers::ABS) && self.eat(Kind::Pipe);
+        let barred = !modifiers.contains(SourceModifiers::ABS) && self.eat(Kind::Pipe);
         // LLVM reads `lit` between bars and gives it no effect.
         if barred && self.eat_call("lit") {
             let operand = self.plain(expected, operands, false)?;
             self.close_call()?;
-            return self.close_marks(first, operand, marks, true, calls);
+            return self.close_marks(first, operand, modifiers, true, calls);
         }
         let operand = self.plain(expected, operands, barred)?;
-        self.close_marks(first, operand, marks, barred, calls)
+        self.close_marks(first, operand, modifiers, barred, calls)
     }
 
     fn close_marks(
         &mut self,
         first: Token,
         operand: Operand,
-        mut marks: SourceModifiers,
+        mut modifiers: SourceModifiers,
         barred: bool,
         calls: u8,
     ) -> Parsed<Operand> {
         if barred {
             self.expect(Kind::Pipe, "the closing `|`")?;
-            marks |= SourceModifiers::ABS;
+            modifiers |= SourceModifiers::ABS;
         }
         (0..calls).try_for_each(|_| self.close_call())?;
         let problem = match operand.value {
             Value::Integer(_) | Value::Float(_) => None,
-            Value::Registers(_) if marks.contains(SourceModifiers::LITERAL) => {
+            Value::Registers(_) if modifiers.contains(SourceModifiers::LITERAL) => {
                 Some("`lit` takes a number, not a register")
             }
             Value::Registers(_) => None,
-            _ => (!marks.is_empty())
+            _ => (!modifiers.is_empty())
                 .then_some("modifiers apply only to registers and to values that are known here"),
         };
         match problem {
             Some(message) => Err(self.fail(Code::Operand, self.span_from(first), message)),
-            None => Ok(Operand { marks: operand.marks | marks, ..operand }),
+            None => Ok(Operand { modifiers: operand.modifiers | modifiers, ..operand }),
         }
     }
 
     /// A register, `off`, a float or an expression.
     #[inline]
     fn plain(&mut self, expected: Option<Type>, operands: &mut Operands, barred: bool) -> Parsed<Operand> {
-        if let Some((registers, marks)) = self.register()? {
-            return Ok(Operand { value: Value::Registers(registers), marks });
+        if let Some((registers, modifiers)) = self.register()? {
+            return Ok(Operand { value: Value::Registers(registers), modifiers });
         }
         let first = self.peek();
         let negative = first.kind == Kind::Minus;

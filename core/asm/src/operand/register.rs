@@ -125,8 +125,7 @@ impl Walk<'_> {
         high: i64,
     ) -> crate::walk::Failed {
         let (prefix, gpu) = (bank.prefix(), self.program.target.processor);
-        let size =
-            if bank == Bank::Sgpr { gpu.addressable_sgprs().into() } else { bank.indexes().len() as i64 };
+        let size = i64::from(gpu.register_count(bank));
         let written =
             if low == high { format!("{prefix}[{low}]") } else { format!("{prefix}[{low}:{high}]") };
         let rule = match () {

@@ -1,7 +1,7 @@
 //! Encodes an instruction whose variables have no registers yet, or those of a plan, and notes their uses.
 
 use gcnls_isa::{
-    Bank, EncodeError, Encoded, Family, Field, Mnemonic, Operand, Registers, Value, encode, encode_loosely,
+    Bank, EncodeError, Encoded, Feature, Field, Leniency, Mnemonic, Operand, Registers, Value, encode_with,
 };
 
 use super::operands::{FIRST_STAND_IN, Slice};
@@ -15,8 +15,8 @@ const BANK_CHOICES: usize = 4usize.pow(6);
 impl Walk<'_> {
     #[inline]
     fn encode(&self, mnemonic: Mnemonic, operands: &[Operand]) -> Result<Encoded, EncodeError> {
-        let encode = if self.is_clrx() { encode_loosely } else { encode };
-        encode(&self.program.target, mnemonic, operands)
+        let leniency = if self.is_clrx() { Leniency::CLRX } else { Leniency::NONE };
+        encode_with(&self.program.target, mnemonic, operands, leniency)
     }
 
     /// Encodes the current statement's operands, which are written at `spans`, and notes its uses of variables.
@@ -109,7 +109,7 @@ impl Walk<'_> {
                 // One scalar value takes one place on the constant bus, however often it is named, and on GFX12
                 // the halves of a pair can share a VGPR.
                 let is_twin = |(other, _): &&(Slice, usize)| {
-                    (is_scalar || is_pair && self.program.target.family() >= Family::Gfx12)
+                    (is_scalar || is_pair && self.program.target.has(Feature::SharedDualSources))
                         && (other.variable, other.index, other.count)
                             == (slice.variable, slice.index, slice.count)
                 };

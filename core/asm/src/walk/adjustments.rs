@@ -19,7 +19,7 @@ impl Walk<'_> {
         let operand = &mut operands.values[index];
         (operand.value, operands.deferred) = (OperandValue::Integer(adjusted), None);
         if let Some(listing) = &mut self.program.listing {
-            let is_literal = operand.marks.contains(SourceModifiers::LITERAL);
+            let is_literal = operand.modifiers.contains(SourceModifiers::LITERAL);
             let text = if is_literal { format!("lit({adjusted})") } else { adjusted.to_string() };
             listing.overwrite(operands.spans[index], text);
         }

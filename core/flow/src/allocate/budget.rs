@@ -15,11 +15,7 @@ const BANKS: [(Bank, &str); 3] = [(Bank::Sgpr, "SGPRs"), (Bank::Vgpr, "VGPRs"), 
 const MOST_NAMED: usize = 24;
 
 pub fn bank_size(program: &Program, bank: Bank) -> u16 {
-    if bank == Bank::Sgpr {
-        program.target.processor.addressable_sgprs() as u16
-    } else {
-        bank.indexes().len() as u16
-    }
+    program.target.processor.register_count(bank) as u16
 }
 
 /// How many registers of a bank are in use at each point.

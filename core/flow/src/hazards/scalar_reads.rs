@@ -1,7 +1,9 @@
 //! An SGPR that a VALU instruction has read can later be read stale: any SGPR on GFX12, a wave64 mask on GFX11.
 
 use gcnls_asm::InstructionId;
-use gcnls_isa::{Access, Bank, Control, Family, Field, Register, Registers, Space, Traits, Unit, Wave};
+use gcnls_isa::{
+    Access, Bank, Control, Family, Feature, Field, Register, Registers, Space, Traits, Unit, Wave,
+};
 
 use super::remedy::AluCounter::{self, SaSdst, VaSdst, VaVcc};
 use super::{Authority, Purpose, Remedy, Violation, function_entries, kinds};
@@ -46,7 +48,7 @@ type Report<'r> = &'r mut dyn FnMut(InstructionId, Op, Option<Registers>, AluCou
 
 pub fn search(flow: &Flow, purpose: Purpose, violations: &mut Vec<Violation>) {
     let (masks_only, read_too_soon) = match (flow.family(), flow.program.target.wave) {
-        (Family::Gfx12, _) => {
+        _ if flow.program.target.has(Feature::SgprReadHazard) => {
             (false, "a write of an SGPR that the VALU may have read and the next read of it")
         }
         (Family::Gfx11, Wave::W64) => {

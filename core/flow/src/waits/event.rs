@@ -84,7 +84,7 @@ impl Operation {
             _ if is_flat(earlier) || is_flat(op) => false,
             Queue::Lds | Queue::Gds | Queue::LdsDirect | Queue::Message => true,
             queue if !queue.is_in_order() => false,
-            _ => access.is_partial() || family < Family::Gfx12 && path(earlier) == path(op),
+            _ => access.is_partial() || !family.has_split_counters() && path(earlier) == path(op),
         };
         is_ordered && Queue::of(family, op) == Some(self.queue)
     }
@@ -176,7 +176,7 @@ pub fn collect(family: Family, op: Op, events: &mut Vec<Event>) {
             results,
             None,
         );
-        if family < Family::Gfx12 {
+        if !family.has_split_counters() {
             events.extend([queue.counter(family), Counter::Lgkm].map(|counter| Event::Flat(op.id, counter)));
         }
     }

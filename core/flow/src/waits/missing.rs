@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use gcnls_asm::InstructionId;
-use gcnls_isa::{Access, Counter, Family, Field, Register, Space, Traits, Transfer, Unit, Waits};
+use gcnls_isa::{Access, Counter, Family, Feature, Field, Register, Space, Traits, Transfer, Unit, Waits};
 
 use super::feasible::Feasibility;
 use super::{Event, Hold, InFlight, Operation, Queue, deallocates, is_flat, tighten};
@@ -257,7 +257,7 @@ fn is_read_next(flow: &Flow, block: BlockId, barrier: Op, write: Op) -> bool {
     let is_atomic = |op: Op| op.transfer() == Some(Transfer::Atomic);
     let mut is_read = false;
     // GFX12 splits a barrier in two, and the first half is the one that a write has to precede.
-    let halves = u8::from(flow.family() >= Family::Gfx12);
+    let halves = u8::from(flow.program.target.has(Feature::SplitBarrier));
     flow.graph.walk(block, barrier.id, 0, |id, barriers| {
         is_read |= reads_lds(flow.op(id)) && !(is_atomic(write) && is_atomic(flow.op(id)));
         *barriers += u8::from(flow.op(id).is(Traits::BARRIER));

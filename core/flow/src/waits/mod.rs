@@ -112,7 +112,7 @@ impl Forward for Scoreboard {
 pub fn statements(family: Family, waits: Waits) -> String {
     let name = |counter: Counter| counter.name(family);
     let mut lines = Vec::new();
-    if family >= Family::Gfx12 {
+    if family.has_split_counters() {
         let mut waits = waits;
         if let (Some(loads), Some(lds)) = (waits[Counter::Vm], waits[Counter::Lgkm]) {
             lines.push(format!("s_wait_loadcnt_dscnt {:#x}", u16::from_be_bytes([loads, lds])));

@@ -78,11 +78,11 @@ impl Queue {
                 // GFX7 and GFX8 have no other way to global memory, where it does keep its order.
                 _ if family == Family::Gfx9 && op.space() == Some(Space::Flat) => Queue::UnorderedVector,
                 _ if family < Family::Gfx10 => Queue::Vector,
-                Transfer::Cache if family < Family::Gfx12 => return None,
+                Transfer::Cache if !family.has_split_counters() => return None,
                 Transfer::Cache if effects.is(Traits::WRITE_BACK) => Queue::Store,
                 Transfer::Store | Transfer::Atomic if !has_result() => Queue::Store,
-                _ if family >= Family::Gfx12 && effects.is(Traits::SAMPLE) => Queue::Sample,
-                _ if family >= Family::Gfx12 && effects.is(Traits::BVH) => Queue::Bvh,
+                _ if family.has_split_counters() && effects.is(Traits::SAMPLE) => Queue::Sample,
+                _ if family.has_split_counters() && effects.is(Traits::BVH) => Queue::Bvh,
                 _ => Queue::Vector,
             },
         })
@@ -120,7 +120,7 @@ impl Queue {
             Queue::Store => Counter::Vs,
             Queue::Sample => Counter::Sample,
             Queue::Bvh => Counter::Bvh,
-            Queue::Scalar | Queue::Message if family >= Family::Gfx12 => Counter::Km,
+            Queue::Scalar | Queue::Message if family.has_split_counters() => Counter::Km,
             Queue::Lds | Queue::UnorderedLds | Queue::Gds | Queue::Scalar | Queue::Message => Counter::Lgkm,
             Queue::ColourExport | Queue::PositionExport | Queue::ParameterExport => Counter::Exp,
             Queue::LdsDirect | Queue::StoreData | Queue::GdsData => Counter::Exp,

@@ -1,4 +1,4 @@
-//! One line on what an instruction does. Mnemonics are built from words, so the line is too.
+//! One line on what an instruction does, put together from the meanings of the words in its mnemonic.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;

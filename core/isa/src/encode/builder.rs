@@ -7,8 +7,8 @@ use super::{
     fault::{Fault, Reason},
 };
 use crate::{
-    Access, Family, Field, Form, Mnemonic, Operand, Register, Registers, Role, Target, Traits, Type, Unit,
-    Value,
+    Access, Family, Field, Form, Leniency, Mnemonic, Operand, Register, Registers, Role, Target, Traits,
+    Type, Unit, Value,
     field::FieldSet,
     layout::{Layout, MAX_WORDS, Takes, Variant},
     signature::{Attributes, Signature, Slot},
@@ -28,7 +28,7 @@ pub(super) enum Literal {
 pub(crate) struct Builder<'a> {
     pub(super) target: &'a Target,
     pub(super) form: Form,
-    pub(super) is_loose: bool,
+    pub(super) leniency: Leniency,
     pub(super) layout: &'static Layout,
     pub(super) signature: &'static Signature,
     pub(super) behaviour: &'static Behaviour,
@@ -41,7 +41,7 @@ pub(crate) struct Builder<'a> {
     pub(super) apart: ArrayVec<(u8, u8, u8), 4>,
     /// The modifiers that the source gave.
     pub(super) given: FieldSet,
-    /// The bank flags that an operand has already decided, one bit for each bit of the instruction.
+    /// A mask of the instruction's bits. It marks each VGPR-or-AGPR flag that an operand has decided, as several may share one.
     pub(super) banks: u128,
     /// Whether the 16-bit VGPR operands so far name halves.
     pub(super) halves: Option<bool>,
@@ -51,7 +51,7 @@ pub(crate) struct Builder<'a> {
     pub(super) scalars: ArrayVec<(Option<Register>, u8), 8>,
     /// A rule that is broken although the operands fit. No other encoding is tried then.
     pub(super) violation: Option<Fault>,
-    /// How far the attempt came.
+    /// How many steps succeeded. Of several encodings that fail, the one with the most explains the failure.
     pub(super) progress: u16,
 }
 
@@ -62,7 +62,7 @@ impl<'a> Builder<'a> {
         Builder {
             target,
             form,
-            is_loose: false,
+            leniency: Leniency::NONE,
             layout,
             signature: form.signature(),
             behaviour: form.entry().behaviour(),
@@ -105,11 +105,11 @@ impl<'a> Builder<'a> {
     fn instruction(&mut self, operands: &[Operand], start: usize) -> Outcome {
         self.opcode()?;
         let mut positions = self.modifiers(operands, start)?;
-        if self.is_loose && self.place_unused_address(positions, operands) {
+        if self.allows(Leniency::UNUSED_LDS_ADDRESS) && self.place_unused_address(positions, operands) {
             positions = 0;
         }
-        // CLRX lets a source name a result that the modifiers switch off.
-        let has_all = self.is_loose && positions.count_ones() as usize == self.signature.slots.len();
+        let has_all = self.allows(Leniency::UNUSED_RESULT)
+            && positions.count_ones() as usize == self.signature.slots.len();
         let abridged = !has_all && self.check_count(positions, operands)?;
         self.progress += 1;
         self.implicit_accesses();
@@ -136,11 +136,11 @@ impl<'a> Builder<'a> {
             }
             self.progress += 1;
         }
-        if let Some((slot, index, place)) = flat_address {
+        if let Some((slot, index, position)) = flat_address {
             let before = self.accesses.len();
             self.flat_address(slot, index, operands)?;
             let added = self.accesses.len() - before;
-            self.accesses[place..].rotate_right(added);
+            self.accesses[position..].rotate_right(added);
         }
         if self.high_halves != 0 {
             self.write(Field::OpSel, self.read(Field::OpSel) | self.high_halves);
@@ -153,21 +153,22 @@ impl<'a> Builder<'a> {
     }
 
     fn opcode(&mut self) -> Outcome {
-        let (entry, place) = (self.form.entry(), self.layout.place(Field::Opcode));
+        let entry = self.form.entry();
+        let placement = self.layout.placement(Field::Opcode);
         let served = self.layout.serves.iter().find(|(format, _)| *format == entry.format);
         let opcode = u32::from(entry.opcode + served.map_or(0, |&(_, base)| base));
-        if opcode >> place.width != 0 {
+        if opcode >> placement.width != 0 {
             return Err(Fault { operand: None, reason: Reason::OnlySecond });
         }
-        place.bits.write(&mut self.words, opcode);
+        placement.bits.write(&mut self.words, opcode);
         Ok(())
     }
 
     fn is_optional(&self, slot: &Slot) -> bool {
-        slot.is(Attributes::OPTIONAL) || self.layout.place(slot.field).takes.contains(Takes::OPTIONAL)
+        slot.is(Attributes::OPTIONAL) || self.layout.placement(slot.field).takes.contains(Takes::OPTIONAL)
     }
 
-    /// Checks the number of operands, and tells whether the optional ones are left out, which go all or none.
+    /// Checks the number of operands, and tells whether the optional ones are left out. Either all are, or none.
     #[inline]
     fn check_count(&self, positions: Positions, operands: &[Operand]) -> Result<bool, Fault> {
         let present = || self.signature.slots.iter().filter(|slot| slot.is_present(self.layout, &self.words));
@@ -214,8 +215,10 @@ impl<'a> Builder<'a> {
         let Some(form) = self.second_form(mnemonic) else {
             return fail(split as u8, Reason::NotDual(mnemonic));
         };
-        (self.form, self.layout) = (form, form.layout());
-        (self.signature, self.behaviour) = (form.signature(), form.entry().behaviour());
+        self.form = form;
+        self.layout = form.layout();
+        self.signature = form.signature();
+        self.behaviour = form.entry().behaviour();
         self.instruction(operands, split + 1)?;
         self.check_banks(first, first_accesses, operands, split + 1);
         self.form = first;
@@ -232,7 +235,7 @@ impl<'a> Builder<'a> {
 
     fn implicit_accesses(&mut self) {
         let Behaviour { mut reads, writes, effects, .. } = *self.behaviour;
-        // M0 bounds LDS before GFX9, and says where in GDS or LDS the others go.
+        // Before GFX9, M0 bounds every LDS access. On any GPU it is the base of a GDS access, and of a load into LDS.
         if effects.memory.is_some() {
             let bounded = effects.unit == Unit::Lds && self.target.family() < Family::Gfx9;
             let bounded = bounded && !effects.is(Traits::SHUFFLE) && !self.signature.slots.is_empty();
@@ -263,6 +266,11 @@ impl<'a> Builder<'a> {
     }
 
     #[inline]
+    pub(super) fn allows(&self, leniency: Leniency) -> bool {
+        self.leniency.intersects(leniency)
+    }
+
+    #[inline]
     pub(super) fn access(&mut self, registers: Registers, role: Role, field: Field) {
         self.accesses.push(Access::new(registers, role, field));
     }
@@ -274,11 +282,11 @@ impl<'a> Builder<'a> {
 
     #[inline]
     pub(super) fn write(&mut self, field: Field, value: u32) {
-        self.layout.place(field).bits.write(&mut self.words, value);
+        self.layout.placement(field).bits.write(&mut self.words, value);
     }
 
     pub(super) fn violate(&mut self, operand: Option<u8>, reason: Reason) {
-        if !self.is_loose || Self::always_counts(&reason) {
+        if !self.allows(Leniency::FEWER_RULES) || reason.is_always_checked() {
             self.violation.get_or_insert(Fault { operand, reason });
         }
     }

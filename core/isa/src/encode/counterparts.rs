@@ -1,8 +1,9 @@
-//! What does the job of an instruction on the GPUs that lack it, where the name has changed between generations.
+//! Replacements to suggest for an instruction that was renamed or split between generations.
 
 use crate::{Mnemonic, Processor};
 
-/// Some names, and the statements that take their place. Of several rows for one name, the first that the GPU has holds.
+/// Some names, and the statements that take their place. A name may have several rows: the first whose
+/// statements exist on the GPU is used.
 const ROWS: &[(&[&str], &[&str])] = &[
     (&["s_barrier"], &["s_barrier_signal -1", "s_barrier_wait -1"]),
     (&["s_barrier_signal", "s_barrier_wait"], &["s_barrier"]),

@@ -20,7 +20,7 @@ pub(super) enum Reason {
     Range { field: Field, value: i64, least: i64, most: i64 },
     LongList { field: Field, items: u8 },
     UnusedItem { field: Field, item: u8 },
-    Mark(Field),
+    SourceModifier(Field),
     Class(&'static Slot),
     Size { slot: &'static Slot, expected: u8 },
     NoSuchRegister,

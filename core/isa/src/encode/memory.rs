@@ -2,8 +2,8 @@
 
 use super::{Builder, Outcome, builder::Literal, fail, fault::Reason};
 use crate::{
-    Bank, Family, Feature, Field, Operand, Register, Registers, SourceModifiers, Type, Value, code, image,
-    signature::Slot,
+    Bank, Family, Feature, Field, Leniency, Operand, Register, Registers, SourceModifiers, Type, Value, code,
+    image, signature::Slot,
 };
 
 /// GFX10.3's scalar base for a scratch access with neither address.
@@ -15,9 +15,10 @@ impl Builder<'_> {
         slot: &'static Slot,
         index: u8,
         value: Value,
-        marks: SourceModifiers,
+        modifiers: SourceModifiers,
     ) -> Outcome {
-        let (family, has_offset) = (self.target.family(), self.given.has(Field::Offset));
+        let family = self.target.family();
+        let has_offset = self.given.has(Field::Offset);
         match value {
             Value::Integer(_) | Value::Registers(_) if has_offset && family < Family::Gfx9 => {
                 return fail(index, Reason::SecondOffset);
@@ -25,7 +26,9 @@ impl Builder<'_> {
             Value::Integer(_) if has_offset => return fail(index, Reason::SecondOffset),
             Value::Integer(offset @ 0..=0xffff_ffff)
                 if family == Family::Gfx7
-                    && (offset > 0xff || self.is_loose && marks.contains(SourceModifiers::LITERAL)) =>
+                    && (offset > 0xff
+                        || self.allows(Leniency::RAW_LITERALS)
+                            && modifiers.contains(SourceModifiers::LITERAL)) =>
             {
                 self.write(Field::Offset, code::LITERAL);
                 self.literal = Some(Literal::Known(offset as u32));
@@ -60,7 +63,7 @@ impl Builder<'_> {
 
     /// Places the vector address of a global or scratch access, once its scalar base is placed.
     pub(super) fn flat_address(&mut self, slot: &'static Slot, index: u8, operands: &[Operand]) -> Outcome {
-        let no_base = self.read(Field::Base) == self.layout.place(Field::Base).value.into();
+        let no_base = self.read(Field::Base) == self.layout.placement(Field::Base).value.into();
         let is_off = operands[usize::from(index)].value == Value::Off;
         let is_rdna2 = self.target.family() == Family::Gfx10 && self.target.has(Feature::Gfx1030);
         if slot.kind == Type::ScratchAddress && is_off && no_base && is_rdna2 {
@@ -79,7 +82,9 @@ impl Builder<'_> {
         let mut tuples = arrayvec::ArrayVec::<Registers, 13>::new();
         for (at, operand) in (first as u8..).zip(operands.iter().skip(first).take(count)) {
             match operand.value {
-                Value::Registers(tuple) if tuple.first.bank() == Bank::Vgpr && operand.marks.is_empty() => {
+                Value::Registers(tuple)
+                    if tuple.first.bank() == Bank::Vgpr && operand.modifiers.is_empty() =>
+                {
                     self.check_vector(slot, at, tuple)?;
                     tuples.try_push(tuple).or(fail(at, Reason::TooMany))?;
                 }
@@ -110,7 +115,7 @@ impl Builder<'_> {
             return matches!(tuples, [tuple] if fits(tuple.count));
         }
         let parts = image::address_parts(slot, self.layout, &self.words);
-        if self.is_loose {
+        if self.allows(Leniency::PADDED_IMAGE_ADDRESS) {
             return (parts.iter().map(|&size| usize::from(size)).sum()..=13)
                 .contains(&tuples.iter().map(|tuple| usize::from(tuple.count)).sum());
         }
@@ -126,13 +131,14 @@ impl Builder<'_> {
     pub(super) fn compress_export(&mut self) {
         let enabled = self.read(Field::Enable);
         let pairs = [(Field::Data, Field::Data1, 0b10), (Field::Data2, Field::Data3, 0b1000)];
-        let is_named = |bit: u32| enabled & bit != 0 && (!self.is_loose || enabled & bit >> 1 != 0);
+        let is_partial = self.allows(Leniency::PARTIAL_COMPRESSED_EXPORT);
+        let is_named = |bit: u32| enabled & bit != 0 && (!is_partial || enabled & bit >> 1 != 0);
         if pairs.iter().any(|&(first, again, bit)| is_named(bit) && self.read(first) != self.read(again)) {
             self.violate(None, Reason::Compressed);
         }
         self.write(Field::Data1, self.read(Field::Data2));
         self.write(Field::Data2, 0);
         self.write(Field::Data3, 0);
-        self.write(Field::Enable, if self.is_loose { enabled } else { (enabled & 0b101) * 0b11 });
+        self.write(Field::Enable, if is_partial { enabled } else { (enabled & 0b101) * 0b11 });
     }
 }

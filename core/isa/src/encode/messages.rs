@@ -30,7 +30,8 @@ fn counted(count: u8, noun: &str) -> String {
 impl Mnemonic {
     /// Says that the target lacks the instruction, and which GPUs have it.
     pub fn absence(self, target: &Target) -> String {
-        let (name, processor) = (self.name(), target.processor);
+        let name = self.name();
+        let processor = target.processor;
         if self.exists_on(processor) {
             let other = if target.wave == Wave::W32 { 64 } else { 32 };
             return format!(
@@ -58,7 +59,7 @@ impl Mnemonic {
 }
 
 pub(super) fn missing_encoding(target: &Target, mnemonic: Mnemonic, entry: u16) -> String {
-    let layouts = ENTRIES[usize::from(entry)].layouts(target.processor.generation);
+    let layouts = ENTRIES[usize::from(entry)].layouts(target.processor.generation());
     let mut suffixes: Vec<_> = layouts.map(|layout| LAYOUTS[usize::from(layout)].variant.suffix()).collect();
     suffixes.dedup();
     let others =
@@ -104,7 +105,8 @@ impl Context<'_> {
 
     fn message(&self, reason: Reason) -> String {
         let Context { this, form, .. } = self;
-        let (gpu, name) = (self.target.processor, self.instruction());
+        let gpu = self.target.processor;
+        let name = self.instruction();
         match reason {
             Reason::TooMany => format!("{name} has more operands than any instruction takes"),
             Reason::Count { expected, given } => self.count(expected, given),
@@ -138,7 +140,7 @@ impl Context<'_> {
             Reason::UnusedItem { field, item } => {
                 format!("item {} of `{}` must be 0 for {name}", item + 1, field.name())
             }
-            Reason::Mark(field) => {
+            Reason::SourceModifier(field) => {
                 format!("this operand of {name} takes no `{}` modifier; remove it", field.name())
             }
             Reason::Class(slot) => {
@@ -158,7 +160,7 @@ impl Context<'_> {
             Reason::NoHalves if self.target.takes_halves() => {
                 format!("{this} is 16 bits wide, and this operand is not; drop the half")
             }
-            Reason::NoHalves if self.target.family() == Family::Gfx12 => {
+            Reason::NoHalves if self.target.has(Feature::OptionalTrue16) => {
                 format!(
                     "halves such as {this} are turned off; remove `true16 = false` or `-mattr=-real-true16`"
                 )
@@ -246,12 +248,15 @@ impl Context<'_> {
     }
 
     fn count(&self, expected: u8, given: u8) -> String {
-        let (name, slots) = (self.instruction(), &self.form.signature().slots);
+        let name = self.instruction();
+        let slots = &self.form.signature().slots;
         let has = |attribute| slots.iter().any(|slot| slot.is(attribute));
-        let returns = match self.target.family() {
-            Family::Gfx12 => "th:TH_ATOMIC_RETURN",
-            _ if self.target.has(Feature::Gfx940) => "sc0",
-            _ => "glc",
+        let returns = if self.form.layout().fields.has(Field::Th) {
+            "th:TH_ATOMIC_RETURN"
+        } else if self.target.has(Feature::Gfx940) {
+            "sc0"
+        } else {
+            "glc"
         };
         let differs_by_one = given.abs_diff(expected) == 1 && usize::from(given.max(expected)) == slots.len();
         match (differs_by_one, given > expected) {
@@ -273,7 +278,8 @@ impl Context<'_> {
     }
 
     fn modifier(&self, field: Field) -> String {
-        let (name, gpu) = (self.instruction(), self.target.processor);
+        let name = self.instruction();
+        let gpu = self.target.processor;
         let usable =
             |other: &Field| *other != field && (*other != Field::Gds || self.target.has(Feature::Gds));
         let others = self.form.signature().modifiers(self.form.layout()).filter(usable);
@@ -289,9 +295,9 @@ impl Context<'_> {
     }
 
     fn classes(&self, slot: &Slot) -> String {
-        let place = self.form.layout().place(slot.field);
-        let takes = slot.takes(place);
-        if place.takes.contains(Takes::VCC) {
+        let placement = self.form.layout().placement(slot.field);
+        let takes = slot.takes(placement);
+        if placement.takes.contains(Takes::VCC) {
             return format!("`{}`", self.target.lane_mask(Register::VCC_LO));
         } else if slot.kind.is_immediate() {
             return if slot.kind == Type::Branch {
@@ -355,10 +361,12 @@ impl Context<'_> {
     }
 
     fn no_such_register(&self) -> String {
-        let (this, gpu) = (&self.this, self.target.processor);
+        let this = &self.this;
+        let gpu = self.target.processor;
         match self.value {
             Some(Value::Registers(Registers { first, .. })) if first.is_vector() => {
-                format!("{this} runs past {}255, the last of its bank", first.bank().prefix())
+                let last = gpu.register_count(first.bank()) - 1;
+                format!("{this} runs past {}{last}, the last of its bank", first.bank().prefix())
             }
             Some(Value::Registers(Registers { first, .. })) if first.bank() == crate::Bank::Sgpr => {
                 format!("{gpu} has no {this}; its SGPRs end at s{}", gpu.addressable_sgprs() - 1)
@@ -369,6 +377,7 @@ impl Context<'_> {
 
     fn unrepresentable(&self, kind: Type) -> String {
         let this = &self.this;
+        let width = Constant::width(kind, self.target);
         match (self.value, kind) {
             (Some(Value::Float(_)), Type::B64) => {
                 format!("a 64-bit integer operand takes only the inline floats, not {this}")
@@ -377,9 +386,11 @@ impl Context<'_> {
                 format!("{this} is too large or too small for this operand's float format")
             }
             (_, Type::B64 | Type::F64) => {
-                format!("a literal holds 32 bits, and {this} needs more; put the value in a register pair")
+                format!(
+                    "a literal holds {width} bits, and {this} needs more; put the value in a register pair"
+                )
             }
-            _ => format!("{this} does not fit this operand's {} bits", Constant::width(kind)),
+            _ => format!("{this} does not fit this operand's {width} bits"),
         }
     }
 
@@ -398,7 +409,8 @@ impl Context<'_> {
     }
 
     fn image_address(&self, slot: &Slot, words: &[u32]) -> String {
-        let (name, layout) = (self.instruction(), self.form.layout());
+        let name = self.instruction();
+        let layout = self.form.layout();
         if self.target.family() < Family::Gfx10 {
             let (least, most) = image::size_range(slot, self.form.signature().slot(Field::Sampler).is_some());
             return format!("the address of {name} must be one tuple of {least} to {most} VGPRs");

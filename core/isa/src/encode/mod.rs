@@ -3,8 +3,8 @@
 mod builder;
 mod counterparts;
 mod fault;
+mod lenient;
 mod llvm24;
-mod loose;
 mod memory;
 mod messages;
 mod modifiers;
@@ -16,7 +16,7 @@ use arrayvec::ArrayVec;
 use self::fault::{Fault, Reason};
 pub(crate) use self::{builder::Builder, memory::NO_ADDRESS};
 use crate::{
-    Access, Form, Mnemonic, Operand, Target,
+    Access, Form, Leniency, Mnemonic, Operand, Target,
     layout::{MAX_WORDS, Variant},
     table::{self, Candidate, ENTRIES},
 };
@@ -28,16 +28,17 @@ pub const MAX_OPERANDS: usize = 32;
 pub struct Encoded {
     pub form: Form,
     pub words: ArrayVec<u32, MAX_WORDS>,
-    /// Those of the operands are in the order of the source.
+    /// The implicit accesses come first, then those of the operands in the order of the source.
     pub accesses: ArrayVec<Access, 18>,
     pub pending: Option<Pending>,
     /// The index of a 64-bit float operand that lost its low 32 bits, since a literal holds only the high ones.
     pub rounded: Option<u8>,
-    /// In a VOPD pair: two indexes into `accesses`, and the number of banks modulo which their registers differ.
+    /// The bank constraints of a VOPD pair. In `(i, j, n)`, the registers of `accesses[i]` and `accesses[j]` must
+    /// differ modulo `n`.
     pub apart: ArrayVec<(u8, u8, u8), 4>,
 }
 
-/// The place, left zero, of an operand whose value is not known yet.
+/// An operand whose value is not known yet. Its bits are left zero, for a fixup.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pending {
     /// The operand's index.
@@ -71,40 +72,29 @@ impl EncodeError {
     }
 }
 
+/// Encodes by LLVM's rules.
 pub fn encode(target: &Target, mnemonic: Mnemonic, operands: &[Operand]) -> Result<Encoded, EncodeError> {
-    encode_as(target, mnemonic, operands, false)
+    encode_with(target, mnemonic, operands, Leniency::NONE)
 }
 
-/// Takes, as CLRX does, much that the encoding has bits for and LLVM refuses.
-pub fn encode_loosely(
+pub fn encode_with(
     target: &Target,
     mnemonic: Mnemonic,
     operands: &[Operand],
+    leniency: Leniency,
 ) -> Result<Encoded, EncodeError> {
-    encode_as(target, mnemonic, operands, true)
-}
-
-fn encode_as(
-    target: &Target,
-    mnemonic: Mnemonic,
-    operands: &[Operand],
-    is_loose: bool,
-) -> Result<Encoded, EncodeError> {
-    let found = match is_loose {
-        true => table::loosely_by_name(mnemonic.name, target),
-        false => table::by_name(mnemonic.name, target.processor, target.wave),
-    };
-    let Some(Candidate { entry, is_long, .. }) = found else {
+    let Some(Candidate { entry, is_long, .. }) = table::by_name_with(mnemonic.name, target, leniency) else {
         return Err(EncodeError::of_mnemonic(mnemonic.absence(target)));
     };
-    let layouts = ENTRIES[usize::from(entry)].format_layouts(target.processor.generation);
-    // CLRX has a VOP3 form of every vector instruction, but for some of GFX10 that have two sources.
-    let forces_long = is_loose
+    let layouts = ENTRIES[usize::from(entry)].format_layouts(target.processor.generation());
+    let forces_long = leniency.contains(Leniency::ANY_VOP3)
         && mnemonic.suffix == Some(Variant::E64)
         && (target.family() < crate::Family::Gfx10
             || ENTRIES[usize::from(entry)].signature().slot(crate::Field::Src1).is_none());
     let exists = |form: &Form| {
-        forces_long || form.entry().has(form.layout().variant) && (is_loose || !form.layout().is_loose)
+        forces_long
+            || form.entry().has(form.layout().variant)
+                && (leniency.contains(Leniency::UNLISTED_ENCODINGS) || !form.layout().is_unlisted)
     };
     let wanted = |form: &Form| match mnemonic.suffix.or(is_long.then_some(Variant::E64)) {
         Some(suffix) => form.layout().variant == suffix,
@@ -114,7 +104,7 @@ fn encode_as(
     let mut best: Option<(u16, Form, Fault)> = None;
     for form in layouts.map(|layout| Form { entry, layout }).filter(exists).filter(wanted) {
         let mut builder = Builder::new(target, form);
-        builder.is_loose = is_loose;
+        builder.leniency = leniency;
         match builder.build(operands) {
             Ok(()) => {
                 if target.has_new_triple {

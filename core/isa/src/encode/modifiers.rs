@@ -7,7 +7,7 @@ use super::{
     fault::{Fault, Reason},
 };
 use crate::{
-    Family, Field, Operand, Style, Value,
+    Family, Field, Leniency, Operand, Style, Value,
     field::FieldSet,
     layout::{Takes, Variant},
     notation::TemporalHint,
@@ -23,17 +23,19 @@ impl Builder<'_> {
     pub(super) fn modifiers(&mut self, operands: &[Operand], start: usize) -> Result<Positions, Fault> {
         let allowed = self.signature.modifiers(self.layout);
         for field in self.layout.defaulted.and(allowed) {
-            self.write(field, self.layout.place(field).value.into());
+            self.write(field, self.layout.placement(field).value.into());
         }
         let mut required = REQUIRED;
         for &(field, value) in self.signature.presets.iter() {
-            // CLRX leaves the unused destination of a `v_cmpx` zero.
-            self.write(field, if self.is_loose && field == Field::Dst { 0 } else { value.into() });
+            let is_zeroed = field == Field::Dst && self.allows(Leniency::ZERO_CMPX_DESTINATION);
+            self.write(field, if is_zeroed { 0 } else { value.into() });
             if field.style() == Style::Flag {
                 required = required.with(field);
             }
         }
-        let (mut positions, mut listed) = (0, 0);
+        let mut positions = 0;
+        // How many items of an address list are still to come.
+        let mut listed = 0;
         for (index, operand) in (start as u8..).zip(&operands[start..]) {
             match operand.value {
                 _ if listed > 0 => listed -= 1,
@@ -64,7 +66,7 @@ impl Builder<'_> {
 
     fn takes_modifier(&self, allowed: FieldSet, field: Field) -> bool {
         match field {
-            _ if self.is_loose => allowed.has(field) || self.loosely_takes(field),
+            _ if self.allows(Leniency::ANY_MODIFIER) => allowed.has(field) || self.is_general_modifier(field),
             Field::Omod if self.layout.variant == Variant::Sdwa => {
                 allowed.has(field) && self.signature.slot(Field::Dst).is_some_and(|dst| dst.kind.is_float())
             }
@@ -88,7 +90,7 @@ impl Builder<'_> {
         if field == Field::Th {
             value = TemporalHint::bits_of(value);
         }
-        if !self.is_loose && (field.style() == Style::List || field == Field::IndexKey) {
+        if !self.allows(Leniency::RAW_LISTS) && (field.style() == Style::List || field == Field::IndexKey) {
             let permit = self.signature.permit(field);
             if !permit.bits.is_empty() {
                 return self.list(index, &permit, value);
@@ -125,15 +127,15 @@ impl Builder<'_> {
 
     /// Places a number that must be in its field's range.
     pub(super) fn number(&mut self, index: u8, field: Field, value: i64) -> Outcome {
-        let place = self.layout.place(field);
+        let placement = self.layout.placement(field);
         let (least, most) = match field.style() {
             Style::Named(names) => (0, names.len() as i64 - 1),
-            _ => place.range(),
+            _ => placement.range(),
         };
         if !(least..=most).contains(&value) {
             return fail(index, Reason::Range { field, value, least, most });
         }
-        self.write(field, value as u32 + u32::from(place.takes.contains(Takes::FROM_ONE)));
+        self.write(field, value as u32 + u32::from(placement.takes.contains(Takes::FROM_ONE)));
         Ok(())
     }
 }

@@ -7,8 +7,8 @@ use super::{
     fault::{Fault, Reason},
 };
 use crate::{
-    Bank, Family, Feature, Field, Operand, Register, Registers, Role, SourceModifiers, Traits, Type, Unit,
-    Value,
+    Bank, Family, Feature, Field, Leniency, Operand, Register, Registers, Role, SourceModifiers, Traits,
+    Type, Unit, Value,
     code::{self, Constant},
     layout::{Takes, Variant},
     notation::dpp,
@@ -23,18 +23,22 @@ const UNUSED_PRESERVE: u32 = 2;
 impl Builder<'_> {
     #[inline]
     pub(super) fn operand(&mut self, slot: &'static Slot, index: u8, operands: &[Operand]) -> Outcome {
-        let Operand { value, marks } = operands[usize::from(index)];
-        let place = self.layout.place(slot.field);
-        let sign = if marks.is_empty() { marks } else { self.marks(slot, index, value, marks)? };
-        let takes = || self.takes(slot, place);
+        let Operand { value, modifiers } = operands[usize::from(index)];
+        let placement = self.layout.placement(slot.field);
+        let sign = if modifiers.is_empty() {
+            modifiers
+        } else {
+            self.place_source_modifiers(slot, index, value, modifiers)?
+        };
+        let takes = || self.takes(slot, placement);
         match value {
             Value::Registers(registers) if registers.first.is_vector() && !slot.kind.is_image_address() => {
-                self.vector(slot, index, registers, marks)
+                self.vector(slot, index, registers, modifiers)
             }
             _ if slot.kind.is_immediate() => self.immediate(slot, index, value),
             _ if slot.kind.is_image_address() => self.image_address(slot, index, operands),
-            _ if slot.kind == Type::ScalarOffset => self.scalar_offset(slot, index, value, marks),
-            Value::Registers(registers) if place.takes.contains(Takes::VCC) => {
+            _ if slot.kind == Type::ScalarOffset => self.scalar_offset(slot, index, value, modifiers),
+            Value::Registers(registers) if placement.takes.contains(Takes::VCC) => {
                 if registers != self.target.lane_mask(Register::VCC_LO) {
                     return fail(index, Reason::Class(slot));
                 }
@@ -44,7 +48,7 @@ impl Builder<'_> {
 
             Value::Registers(registers) => self.scalar(slot, index, registers),
             Value::Integer(_) | Value::Float(_) if takes().intersects(Takes::INLINE | Takes::LITERAL) => {
-                self.constant(slot, index, value, sign | marks & SourceModifiers::LITERAL)
+                self.constant(slot, index, value, sign | modifiers & SourceModifiers::LITERAL)
             }
             Value::Pending if takes().contains(Takes::LITERAL) => {
                 self.place_literal(slot, index, Literal::Pending)
@@ -54,47 +58,49 @@ impl Builder<'_> {
         }
     }
 
-    /// Places an operand's sign modifiers, or returns those that must be applied to its value instead.
+    /// Sets the `neg`, `abs` and `sext` bits of an operand. A short encoding has none, so for a constant there this
+    /// returns the modifiers to fold into its value.
     #[inline(never)]
-    fn marks(
+    fn place_source_modifiers(
         &mut self,
         slot: &'static Slot,
         index: u8,
         value: Value,
-        marks: SourceModifiers,
+        modifiers: SourceModifiers,
     ) -> Result<SourceModifiers, Fault> {
         // An integer stands for half of a double, so its sign bit is not the operand's.
         let is_constant =
             matches!(value, Value::Float(_)) || matches!(value, Value::Integer(_)) && slot.kind != Type::F64;
-        let signed = slot.is(Attributes::NEG) || self.is_loose;
+        let takes_any = self.allows(Leniency::ANY_SOURCE_MODIFIER);
+        let signed = slot.is(Attributes::NEG) || takes_any;
         if is_constant
             && signed
-            && !self.is_loose
+            && !self.allows(Leniency::UNFOLDED_SIGNS)
             && self.layout.variant == Variant::E32
-            && !marks.contains(SourceModifiers::SEXT)
+            && !modifiers.contains(SourceModifiers::SEXT)
         {
-            return Ok(marks & SourceModifiers::SIGN);
+            return Ok(modifiers & SourceModifiers::SIGN);
         }
         if slot.kind == Type::F64
-            && marks.intersects(SourceModifiers::SIGN)
+            && modifiers.intersects(SourceModifiers::SIGN)
             && matches!(value, Value::Integer(..-16 | 65..=0xffff_ffff))
         {
             return fail(index, Reason::SignedHalfDouble);
         }
-        let extends = (!signed || slot.is(Attributes::SEXT) || self.is_loose) && slot.field != Field::Dst;
-        for (mark, field, allowed) in [
+        let extends = (!signed || slot.is(Attributes::SEXT) || takes_any) && slot.field != Field::Dst;
+        for (flag, field, allowed) in [
             (SourceModifiers::NEG, Field::Neg, signed),
             (SourceModifiers::ABS, Field::Abs, signed),
             (SourceModifiers::SEXT, Field::Sext, extends),
         ] {
-            if marks.contains(mark) {
+            if modifiers.contains(flag) {
                 let is_packed = field == Field::Abs
                     && self.layout.fields.has(Field::OpSelHi)
                     && !slot.is(Attributes::NEG);
-                if !allowed || is_packed || !self.layout.fields.has(field) || slot.field.lane_bit() == 0 {
-                    return fail(index, Reason::Mark(field));
+                if !allowed || is_packed || !self.layout.fields.has(field) || slot.field.operand_bit() == 0 {
+                    return fail(index, Reason::SourceModifier(field));
                 }
-                self.write(field, self.read(field) | slot.field.lane_bit());
+                self.write(field, self.read(field) | slot.field.operand_bit());
             }
         }
         Ok(SourceModifiers::empty())
@@ -103,8 +109,8 @@ impl Builder<'_> {
     pub(super) fn implied_vcc(&mut self, slot: &Slot, index: Option<u8>) {
         let role = if slot.field == Field::Sdst { Role::WRITE } else { Role::READ };
         self.access(self.target.lane_mask(Register::VCC_LO), role, slot.field);
-        // CLRX does not count a literal against this.
-        if role == Role::READ && !(self.is_loose && self.literal.is_some()) {
+        let is_free = self.allows(Leniency::FREE_VCC_BESIDE_LITERAL) && self.literal.is_some();
+        if role == Role::READ && !is_free {
             self.use_implicit_scalar(Register::VCC_LO, index);
         }
     }
@@ -112,8 +118,9 @@ impl Builder<'_> {
     #[inline]
     fn check_size(&self, slot: &'static Slot, index: u8, count: u8) -> Outcome {
         let expected = slot.size(self.target, self.layout, &self.words);
-        let expected = if self.is_loose { self.loose_size(slot, expected) } else { expected };
-        let fits = count == expected || self.is_loose && self.loosely_fits(slot, count, expected);
+        let expected =
+            if self.allows(Leniency::PLAIN_SIZES) { self.plain_size(slot, expected) } else { expected };
+        let fits = count == expected || self.may_be_oversized(slot, count, expected);
         if fits { Ok(()) } else { fail(index, Reason::Size { slot, expected }) }
     }
 
@@ -123,34 +130,34 @@ impl Builder<'_> {
         slot: &'static Slot,
         index: u8,
         registers: Registers,
-        marks: SourceModifiers,
+        modifiers: SourceModifiers,
     ) -> Outcome {
-        let place = self.layout.place(slot.field);
+        let placement = self.layout.placement(slot.field);
         let accumulates = registers.first.bank() == Bank::Agpr;
-        if !self.takes(slot, place).contains(if accumulates { Takes::AGPR } else { Takes::VGPR }) {
+        if !self.takes(slot, placement).contains(if accumulates { Takes::AGPR } else { Takes::VGPR }) {
             return fail(index, Reason::Class(slot));
         }
         self.check_size(slot, index, registers.count)?;
         self.check_vector(slot, index, registers)?;
         let mut number = u32::from(registers.first.number());
-        if marks.intersects(SourceModifiers::HALF)
-            || slot.kind.is_half() && self.target.family() >= Family::Gfx11
+        if modifiers.intersects(SourceModifiers::HALF)
+            || slot.kind.is_half() && self.target.has(Feature::True16)
         {
-            number = self.half(slot, index, number, marks)?;
+            number = self.half(slot, index, number, modifiers)?;
         }
-        place.bits.write(&mut self.words, (code::FIRST_VGPR + number) >> place.shift());
-        if let Some(bit) = place.flag {
-            let set = if place.takes.contains(Takes::AGPR) {
+        placement.bits.write(&mut self.words, (code::FIRST_VGPR + number) >> placement.shift());
+        if let Some(bit) = placement.flag {
+            let set = if placement.takes.contains(Takes::AGPR) {
                 accumulates
             } else {
-                place.takes.contains(Takes::OFF)
+                placement.takes.contains(Takes::OFF)
             };
-            if self.banks >> bit & 1 != 0 && place.read_flag(&self.words) != Some(set) {
+            if self.banks >> bit & 1 != 0 && placement.read_flag(&self.words) != Some(set) {
                 return fail(index, Reason::MixedBanks);
             }
             self.banks |= 1 << bit;
             if set {
-                place.set_flag(&mut self.words);
+                placement.set_flag(&mut self.words);
             }
         }
         self.register_access(slot, registers);
@@ -164,11 +171,11 @@ impl Builder<'_> {
         slot: &'static Slot,
         index: u8,
         number: u32,
-        marks: SourceModifiers,
+        modifiers: SourceModifiers,
     ) -> Result<u32, Fault> {
-        let (is_half, high) =
-            (marks.intersects(SourceModifiers::HALF), marks.contains(SourceModifiers::HIGH));
-        let takes_halves = self.target.takes_halves() || self.form.always_names_halves();
+        let is_half = modifiers.intersects(SourceModifiers::HALF);
+        let high = modifiers.contains(SourceModifiers::HIGH);
+        let takes_halves = self.target.takes_halves_in(self.form);
         if is_half && !(slot.kind.is_half() && takes_halves) {
             return fail(index, Reason::NoHalves);
         }
@@ -182,7 +189,8 @@ impl Builder<'_> {
                 fail(index, Reason::HalfRange)
             };
         }
-        let (selected, bit) = (self.read(Field::OpSel), slot.field.lane_bit());
+        let selected = self.read(Field::OpSel);
+        let bit = slot.field.operand_bit();
         if !is_half && self.given.has(Field::OpSel) && !self.signature.permitted.has(Field::OpSel) {
             return fail(index, Reason::WholeWithOpSel);
         }
@@ -202,14 +210,15 @@ impl Builder<'_> {
         index: u8,
         registers: Registers,
     ) -> Result<u32, Fault> {
-        let place = self.layout.place(slot.field);
-        let (first, takes) = (registers.first, self.takes(slot, place));
+        let placement = self.layout.placement(slot.field);
+        let first = registers.first;
+        let takes = self.takes(slot, placement);
         let last = first.offset(u16::from(registers.count).saturating_sub(1));
         let exists = last == first || self.code_of(last).is_some();
         let Some(code) = self.code_of(first).filter(|_| exists) else {
             return fail(index, Reason::NoSuchRegister);
         };
-        // Registers that only give a value go wherever a constant does, at any size.
+        // `null` and read-only registers such as `src_scc` can stand wherever an inline constant can, at any size.
         let constant = if slot.is(Attributes::NUMBER) { Takes::empty() } else { Takes::INLINE };
         let (class, any_size) = match first {
             Register::M0 => (Takes::M0, false),
@@ -224,9 +233,9 @@ impl Builder<'_> {
             _ => (Takes::SGPR, false),
         };
         let means_off = takes.contains(Takes::OFF)
-            && code == place.value.into()
+            && code == placement.value.into()
             && (first != Register::NULL || self.target.family() == Family::Gfx10);
-        if !takes.intersects(class) || code >> place.shift() >> place.width != 0 || means_off {
+        if !takes.intersects(class) || code >> placement.shift() >> placement.width != 0 || means_off {
             return fail(index, Reason::Class(slot));
         }
         if !any_size {
@@ -236,7 +245,7 @@ impl Builder<'_> {
         if code & u32::from(alignment - 1) != 0 && !self.may_be_unaligned(slot, registers) {
             return fail(index, Reason::ScalarAlignment(alignment));
         }
-        if code.trailing_zeros() < place.shift() && first != Register::NULL {
+        if code.trailing_zeros() < placement.shift() && first != Register::NULL {
             return fail(index, Reason::Class(slot));
         }
         Ok(code)
@@ -244,10 +253,10 @@ impl Builder<'_> {
 
     fn scalar(&mut self, slot: &'static Slot, index: u8, registers: Registers) -> Outcome {
         let code = self.scalar_code(slot, index, registers)?;
-        let place = self.layout.place(slot.field);
+        let placement = self.layout.placement(slot.field);
         // An SDWA comparison writes VCC unless its flag says otherwise.
-        if !(slot.field == Field::Sdst && place.flag.is_some() && registers.first == Register::VCC_LO) {
-            self.scalar_bits(slot, index, code >> place.shift());
+        if !(slot.field == Field::Sdst && placement.flag.is_some() && registers.first == Register::VCC_LO) {
+            self.scalar_bits(slot, index, code >> placement.shift());
         }
         let accessed = match registers.first {
             Register::VCCZ => Some(self.target.lane_mask(Register::VCC_LO)),
@@ -270,10 +279,10 @@ impl Builder<'_> {
 
     /// Places the code of anything but a vector register.
     fn scalar_bits(&mut self, slot: &'static Slot, index: u8, bits: u32) {
-        let place = self.layout.place(slot.field);
-        place.bits.write(&mut self.words, bits);
-        if !place.takes.contains(Takes::AGPR) {
-            place.set_flag(&mut self.words);
+        let placement = self.layout.placement(slot.field);
+        placement.bits.write(&mut self.words, bits);
+        if !placement.takes.contains(Takes::AGPR) {
+            placement.set_flag(&mut self.words);
         }
         if self.layout.variant == Variant::E64Dpp
             && slot.field == Field::Src1
@@ -283,29 +292,37 @@ impl Builder<'_> {
         }
     }
 
-    fn constant(&mut self, slot: &'static Slot, index: u8, value: Value, marks: SourceModifiers) -> Outcome {
+    fn constant(
+        &mut self,
+        slot: &'static Slot,
+        index: u8,
+        value: Value,
+        modifiers: SourceModifiers,
+    ) -> Outcome {
         let constant = match value {
-            Value::Integer(value) if self.is_loose && marks.contains(SourceModifiers::LITERAL) => {
+            Value::Integer(value)
+                if self.allows(Leniency::RAW_LITERALS) && modifiers.contains(SourceModifiers::LITERAL) =>
+            {
                 Constant::integer(value, Type::B32, SourceModifiers::empty(), self.target)
             }
             // As a literal, a small integer is the high half of a double, as any other is.
             Value::Integer(value @ -16..=64)
-                if slot.kind == Type::F64 && marks == SourceModifiers::LITERAL =>
+                if slot.kind == Type::F64 && modifiers == SourceModifiers::LITERAL =>
             {
                 Constant::integer(value, Type::B32, SourceModifiers::empty(), self.target)
             }
             Value::Integer(value) => {
-                Constant::integer(value, slot.kind, marks & SourceModifiers::SIGN, self.target)
+                Constant::integer(value, slot.kind, modifiers & SourceModifiers::SIGN, self.target)
             }
             Value::Float(value) => {
-                Constant::float(value, slot.kind, marks & SourceModifiers::SIGN, self.target)
+                Constant::float(value, slot.kind, modifiers & SourceModifiers::SIGN, self.target)
             }
             _ => None,
         };
         let Some(constant) = constant else { return fail(index, Reason::Unrepresentable(slot.kind)) };
-        let takes = self.takes(slot, self.layout.place(slot.field));
+        let takes = self.takes(slot, self.layout.placement(slot.field));
         let wants_inline = takes.contains(Takes::INLINE)
-            && !marks.contains(SourceModifiers::LITERAL)
+            && !modifiers.contains(SourceModifiers::LITERAL)
             && !self.needs_literal(slot, takes);
         if constant.rounded {
             self.rounded = Some(index);
@@ -337,11 +354,11 @@ impl Builder<'_> {
     }
 
     pub(super) fn off(&mut self, slot: &'static Slot, index: u8) -> Outcome {
-        let place = self.layout.place(slot.field);
-        if slot.field == Field::Addr && place.flag.is_none() {
+        let placement = self.layout.placement(slot.field);
+        if slot.field == Field::Addr && placement.flag.is_none() {
             self.check_size(slot, index, 0)?;
         }
-        self.write(slot.field, place.value.into());
+        self.write(slot.field, placement.value.into());
         Ok(())
     }
 
@@ -353,11 +370,13 @@ impl Builder<'_> {
             Value::Integer(value) if signed && !(0..=0xffff).contains(&value) => {
                 fail(index, Reason::Range { field: slot.field, value, least: -0x8000, most: 0xffff })
             }
-            Value::Integer(value) if self.is_loose && slot.kind == Type::GprIdx => self.number(
-                index,
-                if self.layout.fields.has(Field::Src1) { Field::Src1 } else { slot.field },
-                value,
-            ),
+            Value::Integer(value) if self.allows(Leniency::WIDE_INDEX_MODE) && slot.kind == Type::GprIdx => {
+                self.number(
+                    index,
+                    if self.layout.fields.has(Field::Src1) { Field::Src1 } else { slot.field },
+                    value,
+                )
+            }
             Value::Integer(value @ 16..) if slot.kind == Type::GprIdx => {
                 fail(index, Reason::Range { field: slot.field, value, least: 0, most: 15 })
             }
@@ -372,10 +391,7 @@ impl Builder<'_> {
 
     #[inline]
     pub(super) fn register_access(&mut self, slot: &Slot, registers: Registers) {
-        let Some(registers) = (if self.is_loose { self.reached(slot, registers) } else { Some(registers) })
-        else {
-            return;
-        };
+        let Some(registers) = self.used_part(slot, registers) else { return };
         let role = match slot.field {
             _ if slot.is(Attributes::RW) => Role::READ | Role::WRITE,
             Field::Dst if slot.is(Attributes::PARTIAL) || self.keeps_old_bits(slot) => {

@@ -19,7 +19,8 @@ fn find(operands: &[Operand], wanted: Field) -> Option<u8> {
 impl Builder<'_> {
     #[inline]
     pub(super) fn check_vector(&mut self, slot: &Slot, index: u8, registers: Registers) -> Outcome {
-        if registers.indexes().end > registers.first.bank().indexes().end {
+        let end = u32::from(registers.first.number()) + u32::from(registers.count);
+        if end > self.target.processor.register_count(registers.first.bank()) {
             return fail(index, Reason::NoSuchRegister);
         }
         let must_be_even =
@@ -30,7 +31,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// VCC counts as a pair at either wave size, so `vcc_lo` as a source is another value.
+    /// An implied VCC counts as a pair at either wave size, so a source that names `vcc_lo` is a second value on the bus.
     pub(super) fn use_implicit_scalar(&mut self, register: Register, index: Option<u8>) {
         self.use_scalar(Some(register), if register == Register::VCC_LO { 2 } else { 1 }, index);
     }
@@ -38,8 +39,9 @@ impl Builder<'_> {
     /// Notes a register, or with `None` the literal, that a vector instruction reads over the constant bus.
     #[inline]
     pub(super) fn use_scalar(&mut self, register: Option<Register>, count: u8, index: Option<u8>) {
-        let (effects, family) = (&self.behaviour.effects, self.target.family());
-        // The lane number in M0 reaches `v_writelane_b32` another way.
+        let effects = &self.behaviour.effects;
+        let family = self.target.family();
+        // Before GFX10, M0 as the lane number of `v_writelane_b32` takes no place on the constant bus.
         let is_lane =
             register == Some(Register::M0) && effects.is(Traits::WRITE_LANE) && !self.scalars.is_empty();
         if effects.unit != Unit::Valu
@@ -49,9 +51,9 @@ impl Builder<'_> {
             return;
         }
         self.scalars.push((register, count));
-        let limit =
-            if family < Family::Gfx10 || self.behaviour.limits.contains(Limits::ONE_SCALAR) { 1 } else { 2 };
-        if self.scalars.len() > limit {
+        let takes_one = self.behaviour.limits.contains(Limits::ONE_SCALAR);
+        let limit = if takes_one { 1 } else { self.target.processor.constant_bus_limit() };
+        if self.scalars.len() > limit as usize {
             let mut values = [None; 3];
             values.iter_mut().zip(&self.scalars).for_each(|(value, &scalar)| *value = Some(scalar));
             self.violate(index, Reason::ConstantBus(values));
@@ -129,8 +131,8 @@ impl Builder<'_> {
         match space {
             // An offset into a buffer cannot be negative.
             Space::Scalar if self.find_access(Field::Base).is_some_and(|base| base.count == 4) => {
-                let place = self.layout.place(Field::Offset);
-                let (value, most) = (place.number(&self.words), place.range().1);
+                let placement = self.layout.placement(Field::Offset);
+                let (value, most) = (placement.number(&self.words), placement.range().1);
                 if value < 0 {
                     self.refuse(
                         operands,
@@ -195,7 +197,8 @@ impl Builder<'_> {
         start: usize,
     ) {
         let moves = |form: Form| form.effects().is(Traits::MOVE);
-        let only_moves = self.target.family() >= Family::Gfx12 && moves(first) && moves(self.form);
+        let shares_sources = self.target.has(Feature::SharedDualSources);
+        let only_moves = shares_sources && moves(first) && moves(self.form);
         let (x, y) = self.accesses.split_at(first_accesses);
         let port = |form: Form, accesses: &[Access], port: usize| {
             // `v_dual_fmamk_f32` reads its VGPR as the addend, and an accumulator is one as well.
@@ -208,14 +211,15 @@ impl Builder<'_> {
             });
             found.filter(|&index| accesses[index].first().is_vector())
         };
+        // The number of banks at each port: the destination, two sources, and the addend.
         let ports = [2, 4, 4, 2].into_iter().enumerate().filter(|&(index, _)| index == 0 || !only_moves);
         let apart = ports.filter_map(|(index, banks)| {
             Some((port(first, x, index)? as u8, (first_accesses + port(self.form, y, index)?) as u8, banks))
         });
-        // On GFX12 one read serves two sources that are the same register.
+        // One read serves two sources that are the same register.
         let is_shared = |&(one, other, _): &(u8, u8, u8)| {
             let [one, other] = [one, other].map(|index| self.accesses[usize::from(index)]);
-            self.target.family() >= Family::Gfx12
+            shares_sources
                 && one.first() == other.first()
                 && (one.field(), other.field()) != (Field::Dst, Field::Dst)
         };

@@ -6,13 +6,13 @@ use std::{
 };
 
 use super::{Name, print_list};
-use crate::{Family::*, Feature, Target};
+use crate::{Family::*, Feature, Target, processor::since};
 
 /// Codes below this are `quad_perm`, with two bits for each lane.
 const QUAD_PERM_END: i64 = 0x100;
 const ROW_BROADCAST: u16 = 0x150;
 
-/// A pattern's name has the code of its first argument. `None` stands for no argument.
+/// `name.value` is the code for the least of `arguments`, which is `None` for a pattern that takes no argument.
 pub struct Pattern {
     pub name: Name,
     pub arguments: Option<RangeInclusive<i64>>,
@@ -23,20 +23,20 @@ const fn pattern(name: Name, first: i64, last: i64) -> Pattern {
 }
 
 pub const PATTERNS: [Pattern; 14] = [
-    pattern(Name::new("row_shl", 0x101, Gfx8..=Gfx12), 1, 15),
-    pattern(Name::new("row_shr", 0x111, Gfx8..=Gfx12), 1, 15),
-    pattern(Name::new("row_ror", 0x121, Gfx8..=Gfx12), 1, 15),
+    pattern(Name::new("row_shl", 0x101, since(Gfx8)), 1, 15),
+    pattern(Name::new("row_shr", 0x111, since(Gfx8)), 1, 15),
+    pattern(Name::new("row_ror", 0x121, since(Gfx8)), 1, 15),
     pattern(Name::new("wave_shl", 0x130, Gfx8..=Gfx9), 1, 1),
     pattern(Name::new("wave_rol", 0x134, Gfx8..=Gfx9), 1, 1),
     pattern(Name::new("wave_shr", 0x138, Gfx8..=Gfx9), 1, 1),
     pattern(Name::new("wave_ror", 0x13c, Gfx8..=Gfx9), 1, 1),
-    Pattern { name: Name::new("row_mirror", 0x140, Gfx8..=Gfx12), arguments: None },
-    Pattern { name: Name::new("row_half_mirror", 0x141, Gfx8..=Gfx12), arguments: None },
+    Pattern { name: Name::new("row_mirror", 0x140, since(Gfx8)), arguments: None },
+    Pattern { name: Name::new("row_half_mirror", 0x141, since(Gfx8)), arguments: None },
     pattern(Name::new("row_bcast", 0x142, Gfx8..=Gfx9), 15, 15),
     pattern(Name::new("row_bcast", 0x143, Gfx8..=Gfx9), 31, 31),
     pattern(Name::new("row_newbcast", ROW_BROADCAST, Gfx9..=Gfx9).only(Feature::Gfx90a, true), 0, 15),
-    pattern(Name::new("row_share", ROW_BROADCAST, Gfx10..=Gfx12), 0, 15),
-    pattern(Name::new("row_xmask", 0x160, Gfx10..=Gfx12), 0, 15),
+    pattern(Name::new("row_share", ROW_BROADCAST, since(Gfx10)), 0, 15),
+    pattern(Name::new("row_xmask", 0x160, since(Gfx10)), 0, 15),
 ];
 
 impl Pattern {

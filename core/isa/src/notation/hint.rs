@@ -56,7 +56,7 @@ impl TemporalHint {
         HINTS.get(value as usize).map(|(name, ..)| *name)
     }
 
-    /// Values past the names stand for the bits that have none.
+    /// Bits that have no name are kept as the number of names plus those bits.
     pub(crate) fn bits_of(value: i64) -> i64 {
         HINTS.get(value as usize).map_or(value - HINTS.len() as i64, |&(.., bits)| bits.into())
     }

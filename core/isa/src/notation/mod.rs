@@ -166,7 +166,7 @@ pub(crate) fn print_list(
     f.write_str("]")
 }
 
-/// Prints `name(value)` items, or the number if they would not give it back.
+/// Prints `name(value)` items. `spelt` is the operand that they assemble to; if that is not `value`, prints the number.
 fn print_items<T: fmt::Display>(
     f: &mut impl Write,
     items: impl Iterator<Item = (&'static str, T)>,
@@ -233,7 +233,11 @@ pub(crate) fn print_operand(f: &mut impl Write, target: &Target, kind: Type, val
             None => write!(f, "invalid_target_{value}"),
         },
         _ => {
-            write!(f, "{}", Plain(Operand { value: Value::Integer(value), marks: SourceModifiers::empty() }))
+            write!(
+                f,
+                "{}",
+                Plain(Operand { value: Value::Integer(value), modifiers: SourceModifiers::empty() })
+            )
         }
     }
 }

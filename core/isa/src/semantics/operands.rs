@@ -41,16 +41,17 @@ pub fn width(target: &Target, kind: Type) -> u8 {
 
 pub fn locate(target: &Target, form: Form, words: &[u32], slot: &Slot) -> Location {
     let layout = form.layout();
-    let place = layout.place(slot.field);
+    let placement = layout.placement(slot.field);
     if slot.kind.is_immediate() {
         return form.constant(words, slot.field).map_or(Location::Reserved, |k| Location::Constant(k as u64));
     }
-    if place.takes.contains(Takes::VCC) || slot.field == Field::Sdst && place.read_flag(words) == Some(false)
+    if placement.takes.contains(Takes::VCC)
+        || slot.field == Field::Sdst && placement.read_flag(words) == Some(false)
     {
         return Location::Registers(target.lane_mask(Register::VCC_LO));
     }
     let count = slot.size(target, layout, words);
-    match code::read(slot, place, words) {
+    match code::read(slot, placement, words) {
         code @ code::FIRST_VGPR.. => vector(form, words, slot, (code - code::FIRST_VGPR) as u16, count),
         code::LITERAL => form.literal(words).map_or(Location::Reserved, Location::Literal),
         code => match code::inline_bits(code, slot.kind) {
@@ -70,8 +71,9 @@ fn vector(form: Form, words: &[u32], slot: &Slot, mut number: u16, count: u8) ->
         let first = form.siblings().next().map_or(0, |first| first.layout().read(words, Field::Dst));
         number |= !first as u16 & 1;
     }
-    let place = layout.place(slot.field);
-    let accumulates = slot.takes(place).contains(Takes::AGPR) && place.read_flag(words) != Some(false);
+    let placement = layout.placement(slot.field);
+    let accumulates =
+        slot.takes(placement).contains(Takes::AGPR) && placement.read_flag(words) != Some(false);
     let first = if accumulates { Register::agpr(number) } else { Register::vgpr(number) };
     within_bank(first.tuple(count))
 }

@@ -50,7 +50,7 @@ fn inline(bits: u64, precision: Precision) -> Option<Value> {
 }
 
 fn literal(value: i64) -> Operand {
-    Operand { value: Value::Integer(value), marks: SourceModifiers::LITERAL }
+    Operand { value: Value::Integer(value), modifiers: SourceModifiers::LITERAL }
 }
 
 impl Walk<'_> {

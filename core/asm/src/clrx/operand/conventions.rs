@@ -90,7 +90,7 @@ impl Walk<'_> {
                 .values
                 .iter_mut()
                 .filter(|operand| matches!(operand.value, Value::Integer(_) | Value::Float(_)));
-            constants.take(1).for_each(|constant| constant.marks |= SourceModifiers::LITERAL);
+            constants.take(1).for_each(|constant| constant.modifiers |= SourceModifiers::LITERAL);
         }
         Ok(mnemonic.with_suffix(mnemonic.suffix().filter(|&suffix| suffix != Variant::E64)))
     }
@@ -126,12 +126,12 @@ impl Walk<'_> {
         choices: Choices,
     ) -> Parsed<Mnemonic> {
         let is_bare =
-            |operand: &Operand| operand.marks.is_empty() && !matches!(operand.value, Value::Modifier(..));
+            |operand: &Operand| operand.modifiers.is_empty() && !matches!(operand.value, Value::Modifier(..));
         if choices == Choices::default() && mnemonic.suffix().is_none() && operands.values.iter().all(is_bare)
         {
             return Ok(self.in_variant(mnemonic, None, syntax, operands));
         }
-        let mut marks = SourceModifiers::empty();
+        let mut modifiers = SourceModifiers::empty();
         for (bit, position) in syntax.sources().enumerate() {
             let Some(operand) = operands.values.get_mut(position) else { break };
             for (mark, bits) in [
@@ -139,14 +139,14 @@ impl Walk<'_> {
                 (SourceModifiers::ABS, choices.absolute),
                 (SourceModifiers::SEXT, choices.extended),
             ] {
-                operand.marks |= if bits >> bit & 1 != 0 { mark } else { SourceModifiers::empty() };
+                operand.modifiers |= if bits >> bit & 1 != 0 { mark } else { SourceModifiers::empty() };
             }
-            marks |= operand.marks;
+            modifiers |= operand.modifiers;
         }
         let has_any = |fields: &[Field]| fields.iter().any(|&field| find(operands, field).is_some());
         let asked = [
             (Variant::E64, choices.vop3),
-            (Variant::Sdwa, choices.sdwa || marks.contains(SourceModifiers::SEXT) || has_any(&SDWA)),
+            (Variant::Sdwa, choices.sdwa || modifiers.contains(SourceModifiers::SEXT) || has_any(&SDWA)),
             (Variant::Dpp, choices.dpp || has_any(&DPP)),
         ];
         // To CLRX, `_e64` is a size, which SDWA and DPP have too.
@@ -160,7 +160,7 @@ impl Walk<'_> {
         // A sign on a constant is a bit of VOP3, where LLVM would fold it into the value.
         let variant = first
             .or(mnemonic.suffix())
-            .or(marks.intersects(SourceModifiers::NEG | SourceModifiers::ABS).then_some(Variant::E64));
+            .or(modifiers.intersects(SourceModifiers::NEG | SourceModifiers::ABS).then_some(Variant::E64));
         Ok(self.in_variant(mnemonic, variant, syntax, operands))
     }
 

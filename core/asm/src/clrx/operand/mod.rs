@@ -7,7 +7,7 @@ mod register;
 mod special;
 
 use arrayvec::ArrayString;
-use gcnls_isa::{Family, Field, Mnemonic, Operand, SourceModifiers, Syntax, Type, Value};
+use gcnls_isa::{Family, Field, Leniency, Mnemonic, Operand, SourceModifiers, Syntax, Type, Value};
 pub(crate) use register::Alias;
 
 use self::modifier::Choices;
@@ -40,12 +40,12 @@ const SYNONYMS: [(&str, &str); 17] = [
 
 fn synonyms(name: &str) -> impl Iterator<Item = Mnemonic> {
     let applicable = SYNONYMS.iter().filter(move |(part, _)| name.contains(part));
-    applicable.filter_map(|(part, other)| Mnemonic::find_loosely(&name.replacen(part, other, 1)))
+    applicable.filter_map(|(part, other)| Mnemonic::find_with(&name.replacen(part, other, 1), Leniency::CLRX))
 }
 
 /// `name` is in lower case.
 pub(super) fn find_mnemonic(name: &str) -> Option<Mnemonic> {
-    Mnemonic::find_loosely(name).or_else(|| synonyms(name).next())
+    Mnemonic::find_with(name, Leniency::CLRX).or_else(|| synonyms(name).next())
 }
 
 /// A keyword in lower case; empty if it is too long to be one.
@@ -82,7 +82,7 @@ impl Walk<'_> {
 
     fn clrx_syntax(&mut self, mnemonic: Mnemonic, span: Span) -> Parsed<(Mnemonic, Syntax)> {
         let target = self.program.target;
-        let present = |mnemonic: Mnemonic| Some((mnemonic, mnemonic.loosely_on(&target)?));
+        let present = |mnemonic: Mnemonic| Some((mnemonic, mnemonic.on_with(&target, Leniency::CLRX)?));
         let found = present(mnemonic).or_else(|| {
             let name = self.program.span_text(span).to_ascii_lowercase();
             // Only within GFX9 is this one name for the fused and the unfused instruction.
@@ -144,15 +144,15 @@ impl Walk<'_> {
 
     /// An operand inside any of `sext()`, `-`, and `abs()` or `|x|`.
     fn signed_operand(&mut self, syntax: Syntax, kind: Type, operands: &mut Operands) -> Parsed<Operand> {
-        let mut marks = SourceModifiers::empty();
-        marks.set(SourceModifiers::SEXT, self.eat_function("sext"));
+        let mut modifiers = SourceModifiers::empty();
+        modifiers.set(SourceModifiers::SEXT, self.eat_function("sext"));
         let (start, negative) = (self.cursor, self.eat(Kind::Minus));
         let barred = self.eat(Kind::Pipe);
-        marks.set(SourceModifiers::ABS, barred || self.eat_function("abs"));
+        modifiers.set(SourceModifiers::ABS, barred || self.eat_function("abs"));
         let register = self.clrx_register()?;
         // Before a number, `-` is part of the value.
-        let negates = negative && (register.is_some() || marks.contains(SourceModifiers::ABS));
-        marks.set(SourceModifiers::NEG, negates);
+        let negates = negative && (register.is_some() || modifiers.contains(SourceModifiers::ABS));
+        modifiers.set(SourceModifiers::NEG, negates);
         if negative && !negates {
             self.cursor = start;
         }
@@ -164,10 +164,10 @@ impl Walk<'_> {
         if barred {
             self.expect(Kind::Pipe, "the closing `|`")?;
         }
-        let calls = usize::from(marks.contains(SourceModifiers::ABS) && !barred)
-            + usize::from(marks.contains(SourceModifiers::SEXT));
+        let calls = usize::from(modifiers.contains(SourceModifiers::ABS) && !barred)
+            + usize::from(modifiers.contains(SourceModifiers::SEXT));
         (0..calls).try_for_each(|_| self.close_call())?;
-        Ok(Operand { marks: operand.marks | marks, ..operand })
+        Ok(Operand { modifiers: operand.modifiers | modifiers, ..operand })
     }
 }
 

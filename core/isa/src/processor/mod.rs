@@ -1,10 +1,14 @@
 //! The GPUs, and what sets each apart.
 
-use std::{fmt, hash};
+mod design;
+mod feature;
 
-use Feature::*;
+use std::{fmt, hash, ops::RangeInclusive};
 
-use crate::Wave;
+pub use self::feature::Feature;
+pub(crate) use self::feature::Features;
+use self::{Feature::*, design::*};
+use crate::{Bank, Counter, Wave};
 
 /// A generation of encodings. CDNA parts belong to GFX9.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,58 +27,16 @@ impl Family {
         use Family::*;
         [Gfx6, Gfx7, Gfx8, Gfx9, Gfx10, Gfx11, Gfx12]
     };
+
+    /// Whether loads, samples, rays, LDS and scalar loads each have a counter and a wait instruction of their own.
+    pub const fn has_split_counters(self) -> bool {
+        Counter::Km.limit(self) > 0
+    }
 }
 
-/// What a processor's family does not tell.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Feature {
-    /// The `xnack` mode exists.
-    Xnack,
-    /// The `sramecc` mode exists.
-    Sramecc,
-    /// AGPRs and the MFMA instructions: gfx908 and later CDNA.
-    Mfma,
-    /// gfx90a and later CDNA: one file of VGPRs and AGPRs, even-aligned tuples, argument preload.
-    Gfx90a,
-    /// gfx940 and later CDNA.
-    Gfx940,
-    Gfx950,
-    /// gfx1030 and all later RDNA.
-    Gfx1030,
-    /// Hardware sets up the scratch base itself.
-    ArchitectedFlatScratch,
-    /// Work-group ids arrive in trap temporaries.
-    ArchitectedSgprs,
-    /// The three work-item ids share v0.
-    PackedWorkItemId,
-    /// Every kernel is given a fixed number of SGPRs.
-    SgprInitBug,
-    /// A VGPR file half as large again as the family's usual one.
-    ExtraVgprs,
-    /// Hardware does not wait for the result of a transcendental instruction.
-    TransUseHazard,
-    /// Each 16-bit component of a buffer or image access takes a whole VGPR.
-    UnpackedD16,
-    Gds,
-    Images,
-    RayTracing,
-    /// `v_mad_f32`, `v_mac_f32` and their kin.
-    MadF32,
-    MadMix,
-    FmaMix,
-    /// `v_fmac_f32` and `v_xnor_b32`.
-    Fmac,
-    Dot,
-    /// The two-operand dot products, such as `v_dot2c_f32_f16`.
-    DotAccumulate,
-    Fp8,
-    Xf32,
-    /// Scalar float instructions, and a scalar second source under DPP.
-    ScalarFloat,
-    /// No processor has it: it marks the rows that only `encode_loosely` takes.
-    Unlisted,
-    /// A mode of the target, which no processor has by itself.
-    Wave64,
+/// A family and all later ones, in a table of what has not been taken away so far.
+pub(crate) const fn since(first: Family) -> RangeInclusive<Family> {
+    first..=Family::ALL[Family::ALL.len() - 1]
 }
 
 /// The columns of the tables: the families, with the CDNA parts that lay out fields differently split off.
@@ -93,53 +55,17 @@ pub(crate) enum Generation {
 
 impl Generation {
     pub const fn family(self) -> Family {
-        use Family::*;
-        [Gfx6, Gfx7, Gfx8, Gfx9, Gfx9, Gfx9, Gfx10, Gfx11, Gfx12][self as usize]
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Features(u32);
-
-impl Features {
-    pub const NONE: Features = Features(0);
-
-    pub const fn has(self, feature: Feature) -> bool {
-        self.0 >> feature as u32 & 1 != 0
-    }
-
-    pub fn meets(self, needs: Features, shuns: Features) -> bool {
-        self.0 & (needs.0 | shuns.0) == needs.0
-    }
-
-    pub const fn with(mut self, mut features: &[Feature]) -> Features {
-        while let [feature, rest @ ..] = features {
-            self.0 |= 1 << *feature as u32;
-            features = rest;
+        match self {
+            Generation::Gfx6 => Family::Gfx6,
+            Generation::Gfx7 => Family::Gfx7,
+            Generation::Gfx8 => Family::Gfx8,
+            Generation::Gfx9 | Generation::Gfx90a | Generation::Gfx940 => Family::Gfx9,
+            Generation::Gfx10 => Family::Gfx10,
+            Generation::Gfx11 => Family::Gfx11,
+            Generation::Gfx12 => Family::Gfx12,
         }
-        self
     }
 }
-
-const GFX6: Features = Features::NONE.with(&[Gds, Images, MadF32]);
-const GFX7: Features = GFX6;
-const GFX8: Features = GFX7;
-const GFX80: Features = GFX8.with(&[UnpackedD16]);
-const VEGA: Features = GFX8.with(&[Xnack]);
-const VEGA20: Features = VEGA.with(&[Sramecc, FmaMix, Fmac, Dot]);
-const CDNA1: Features = VEGA20.with(&[Mfma, DotAccumulate]);
-const CDNA2: Features =
-    Features::NONE.with(&[Xnack, Sramecc, FmaMix, Fmac, Dot, DotAccumulate, Mfma, Gfx90a, PackedWorkItemId]);
-const CDNA3: Features = CDNA2.with(&[Gfx940, ArchitectedFlatScratch]);
-const RDNA: Features = Features::NONE.with(&[Images, FmaMix, Fmac]);
-const RDNA1: Features = RDNA.with(&[Xnack, Gds, MadF32]);
-const RDNA2: Features = RDNA.with(&[Gfx1030, Gds, RayTracing, Dot, DotAccumulate]);
-const RDNA3: Features = RDNA2.with(&[ArchitectedFlatScratch, PackedWorkItemId]);
-const RDNA4: Features = RDNA.with(&[Gfx1030, RayTracing, Dot, Fp8, ScalarFloat, ExtraVgprs]).with(&[
-    ArchitectedFlatScratch,
-    ArchitectedSgprs,
-    PackedWorkItemId,
-]);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Version {
@@ -158,26 +84,18 @@ pub struct Processor {
     pub elf_mach: u8,
     /// The `EF_AMDGPU_GENERIC_VERSION` of a generic target; 0 for a real GPU.
     pub generic_version: u8,
-    features: Features,
-    pub(crate) generation: Generation,
+    design: Design,
 }
 
-const fn gpu(name: &'static str, version: [u8; 3], elf_mach: u8, features: Features) -> Processor {
+/// A row that breaks one of these assertions does not compile.
+const fn gpu(name: &'static str, version: [u8; 3], elf_mach: u8, design: Design) -> Processor {
     let [major, minor, stepping] = version;
-    let generation = match major {
-        6 => Generation::Gfx6,
-        7 => Generation::Gfx7,
-        8 => Generation::Gfx8,
-        9 if features.has(Gfx940) => Generation::Gfx940,
-        9 if features.has(Gfx90a) => Generation::Gfx90a,
-        9 => Generation::Gfx9,
-        10 => Generation::Gfx10,
-        11 => Generation::Gfx11,
-        _ => Generation::Gfx12,
-    };
-    let family = generation.family();
+    let family = design.generation.family();
+    assert!(major == 6 + family as u8, "a new major version needs a `Family` and a `Design` of its own");
+    assert!(design.vgprs as usize <= Bank::MAX_VGPRS, "raise `Bank::MAX_VGPRS`");
+    assert!(design.literal_bits <= u32::BITS, "the encoder and the decoder keep a literal in one word");
     let version = Version { major, minor, stepping };
-    Processor { name, aliases: &[], family, version, elf_mach, generic_version: 0, features, generation }
+    Processor { name, aliases: &[], family, version, elf_mach, generic_version: 0, design }
 }
 
 impl Processor {
@@ -202,12 +120,12 @@ impl Processor {
         gpu("gfx906", [9, 0, 6], 0x2f, VEGA20),
         gpu("gfx908", [9, 0, 8], 0x30, CDNA1),
         gpu("gfx909", [9, 0, 9], 0x31, VEGA.with(&[MadMix])),
-        gpu("gfx90a", [9, 0, 10], 0x3f, CDNA2.with(&[MadF32, Images])),
+        gpu("gfx90a", [9, 0, 10], 0x3f, CDNA2),
         gpu("gfx90c", [9, 0, 12], 0x32, VEGA.with(&[MadMix])),
         gpu("gfx940", [9, 4, 0], 0x40, CDNA3.with(&[Fp8, Xf32])),
         gpu("gfx941", [9, 4, 1], 0x4b, CDNA3.with(&[Fp8, Xf32])),
         gpu("gfx942", [9, 4, 2], 0x4c, CDNA3.with(&[Fp8, Xf32])),
-        gpu("gfx950", [9, 5, 0], 0x4f, CDNA3.with(&[Fp8, Gfx950])),
+        gpu("gfx950", [9, 5, 0], 0x4f, CDNA4),
         gpu("gfx1010", [10, 1, 0], 0x33, RDNA1),
         gpu("gfx1011", [10, 1, 1], 0x34, RDNA1.with(&[Dot, DotAccumulate])),
         gpu("gfx1012", [10, 1, 2], 0x35, RDNA1.with(&[Dot, DotAccumulate])),
@@ -219,12 +137,12 @@ impl Processor {
         gpu("gfx1034", [10, 3, 4], 0x3e, RDNA2),
         gpu("gfx1035", [10, 3, 5], 0x3d, RDNA2),
         gpu("gfx1036", [10, 3, 6], 0x45, RDNA2),
-        gpu("gfx1100", [11, 0, 0], 0x41, RDNA3.with(&[TransUseHazard, ExtraVgprs])),
-        gpu("gfx1101", [11, 0, 1], 0x46, RDNA3.with(&[TransUseHazard, ExtraVgprs])),
+        gpu("gfx1100", [11, 0, 0], 0x41, RDNA3.with(&[TransUseHazard]).with_extra_vgprs()),
+        gpu("gfx1101", [11, 0, 1], 0x46, RDNA3.with(&[TransUseHazard]).with_extra_vgprs()),
         gpu("gfx1102", [11, 0, 2], 0x47, RDNA3.with(&[TransUseHazard])),
         gpu("gfx1103", [11, 0, 3], 0x44, RDNA3.with(&[TransUseHazard])),
         gpu("gfx1150", [11, 5, 0], 0x43, RDNA3.with(&[ScalarFloat])),
-        gpu("gfx1151", [11, 5, 1], 0x4a, RDNA3.with(&[ScalarFloat, ExtraVgprs])),
+        gpu("gfx1151", [11, 5, 1], 0x4a, RDNA3.with(&[ScalarFloat]).with_extra_vgprs()),
         gpu("gfx1152", [11, 5, 2], 0x55, RDNA3.with(&[ScalarFloat])),
         gpu("gfx1153", [11, 5, 3], 0x58, RDNA3.with(&[ScalarFloat])),
         gpu("gfx1200", [12, 0, 0], 0x48, RDNA4),
@@ -253,12 +171,16 @@ impl Processor {
         Processor::ALL.iter().find(|processor| processor.elf_mach == elf_mach)
     }
 
+    pub(crate) fn generation(&self) -> Generation {
+        self.design.generation
+    }
+
     pub fn has(&self, feature: Feature) -> bool {
-        self.features.has(feature)
+        self.design.features.has(feature)
     }
 
     pub(crate) fn features_at(&self, wave: Wave) -> Features {
-        if wave == Wave::W64 { self.features.with(&[Wave64]) } else { self.features }
+        if wave == Wave::W64 { self.design.features.with(&[Wave64]) } else { self.design.features }
     }
 
     pub fn is_generic(&self) -> bool {
@@ -273,34 +195,38 @@ impl Processor {
         wave == Wave::W64 || self.family >= Family::Gfx10
     }
 
+    /// How many registers of a bank an instruction can name by number.
+    #[inline]
+    pub fn register_count(&self, bank: Bank) -> u32 {
+        match bank {
+            Bank::Sgpr => self.design.sgprs,
+            Bank::Vgpr | Bank::Agpr => self.design.vgprs,
+            Bank::Ttmp | Bank::Special => bank.indexes().len() as u32,
+        }
+    }
+
     /// How many SGPRs an instruction can name as `sN`.
     pub fn addressable_sgprs(&self) -> u32 {
-        match self.family {
-            Family::Gfx6 | Family::Gfx7 => 104,
-            Family::Gfx8 | Family::Gfx9 => 102,
-            _ => 106,
-        }
+        self.design.sgprs
     }
 
     /// The VGPRs that one wave can have, with its AGPRs where the two share a file.
     pub fn addressable_vgprs(&self) -> u32 {
-        if self.has(Gfx90a) { 512 } else { 256 }
+        if self.has(Gfx90a) { 2 * self.design.vgprs } else { self.design.vgprs }
     }
 
     /// The VGPRs that the waves of one SIMD share.
     pub fn total_vgprs(&self, wave: Wave) -> u32 {
-        if self.family < Family::Gfx10 {
-            return self.addressable_vgprs();
-        }
-        (if self.has(ExtraVgprs) { 1536 } else { 1024 }) / u32::from(wave.mask_registers())
+        self.design.vgpr_file * self.waves_per_64_lanes(wave)
     }
 
     /// The step in which hardware hands out VGPRs.
     pub fn vgpr_allocation_granule(&self, wave: Wave) -> u32 {
-        if !self.has(Gfx1030) {
-            return self.vgpr_encoding_granule(wave);
-        }
-        (if self.has(ExtraVgprs) { 24 } else { 16 }) / u32::from(wave.mask_registers())
+        self.design.vgpr_granule * self.waves_per_64_lanes(wave)
+    }
+
+    fn waves_per_64_lanes(&self, wave: Wave) -> u32 {
+        if wave == Wave::W32 && self.supports(wave) { 2 } else { 1 }
     }
 
     /// The unit of a kernel descriptor's VGPR count.
@@ -310,7 +236,7 @@ impl Processor {
 
     /// The step in which hardware hands out SGPRs, before GFX10.
     pub fn sgpr_allocation_granule(&self) -> u32 {
-        if self.family >= Family::Gfx8 { 16 } else { 8 }
+        self.design.sgpr_granule
     }
 
     /// The SGPRs that a wave needs above its numbered ones. They sit in a fixed order, so the last one used decides.
@@ -329,31 +255,34 @@ impl Processor {
     }
 
     pub fn max_waves_per_simd(&self) -> u32 {
-        match self.family {
-            _ if self.has(Gfx90a) => 8,
-            _ if self.has(Gfx1030) => 16,
-            Family::Gfx10 => 20,
-            _ => 10,
-        }
+        self.design.waves_per_simd
     }
 
     /// The step in which hardware hands out LDS, in bytes.
     pub fn lds_granule(&self) -> u32 {
-        match self.family {
-            Family::Gfx6 => 256,
-            _ if self.has(Gfx950) => 1280,
-            _ if self.has(Gfx1030) => 1024,
-            _ => 512,
-        }
+        self.design.lds_granule
     }
 
     /// The bytes of LDS that one work-group can have.
     pub fn lds_size(&self) -> u32 {
-        match self.family {
-            Family::Gfx6 => 32 << 10,
-            _ if self.has(Gfx950) => 160 << 10,
-            _ => 64 << 10,
-        }
+        self.design.lds_size
+    }
+
+    /// How many bits a literal can give a 64-bit operand.
+    pub fn literal_bits(&self) -> u32 {
+        self.design.literal_bits
+    }
+
+    /// How many different scalar values one vector instruction can read.
+    pub fn constant_bus_limit(&self) -> u32 {
+        self.design.constant_bus_limit
+    }
+
+    /// The lines of the instruction cache that so many bytes of code fill, up to what a descriptor can prefetch.
+    pub fn prefetched_lines(&self, code_size: u64) -> u64 {
+        code_size
+            .div_ceil(self.design.instruction_cache_line.into())
+            .min(self.design.max_prefetched_lines.into())
     }
 }
 
@@ -380,5 +309,43 @@ impl fmt::Debug for Processor {
 impl fmt::Display for Processor {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(self.name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[should_panic = "a new major version"]
+    fn an_unknown_generation_is_not_taken_for_the_last() {
+        gpu("gfx1300", [13, 0, 0], 0, RDNA4);
+    }
+
+    #[test]
+    fn each_design_has_its_own_resources() {
+        // SGPRs, VGPRs of a SIMD and their granule at the default wave size, waves, and KiB of LDS.
+        for (name, expected) in [
+            ("gfx600", [104, 256, 4, 10, 32]),
+            ("gfx803", [102, 256, 4, 10, 64]),
+            ("gfx90a", [102, 512, 8, 8, 64]),
+            ("gfx950", [102, 512, 8, 8, 160]),
+            ("gfx1010", [106, 1024, 8, 20, 64]),
+            ("gfx1030", [106, 1024, 16, 16, 64]),
+            ("gfx1100", [106, 1536, 24, 16, 64]),
+            ("gfx1102", [106, 1024, 16, 16, 64]),
+            ("gfx1201", [106, 1536, 24, 16, 64]),
+        ] {
+            let gpu = Processor::find(name).unwrap();
+            let wave = gpu.default_wave();
+            let found = [
+                gpu.register_count(Bank::Sgpr),
+                gpu.total_vgprs(wave),
+                gpu.vgpr_allocation_granule(wave),
+                gpu.max_waves_per_simd(),
+                gpu.lds_size() >> 10,
+            ];
+            assert_eq!(found, expected, "{name}");
+        }
     }
 }
