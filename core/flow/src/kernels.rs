@@ -3,7 +3,9 @@
 use std::fmt;
 
 use foldhash::HashMap;
-use gcnls_asm::{Kernel, KernelField, KernelMetadata, Meaning, Name, Place, Program, Span, excerpt};
+use gcnls_asm::{
+    Argument, Kernel, KernelField, KernelMetadata, Meaning, Name, Place, Program, Span, excerpt,
+};
 use gcnls_isa::{Bank, Feature, Register, Registers};
 
 use crate::flow::Flow;
@@ -76,6 +78,10 @@ fn described_kernel(metadata: &KernelMetadata) -> &str {
 }
 
 impl Body<'_> {
+    pub fn arguments(&self) -> &[Argument] {
+        self.metadata.map_or(&[], |metadata| &metadata.arguments)
+    }
+
     pub fn ops<'p>(&self, flow: &Flow<'p>) -> impl Iterator<Item = Op<'p>> {
         self.blocks.iter().flat_map(|&block| flow.ops(&flow.graph.blocks[block]))
     }

@@ -19,6 +19,7 @@ mod rules;
 mod set;
 mod union_find;
 mod uses;
+pub mod values;
 mod waits;
 
 use std::panic::resume_unwind;

@@ -60,6 +60,15 @@ impl RegisterSet {
         self.has_any(register.tuple(1))
     }
 
+    /// In order.
+    pub fn iter(self) -> impl Iterator<Item = Register> {
+        self.0.into_iter().take(WORDS).enumerate().flat_map(|(word, bits)| {
+            let rests = std::iter::successors(Some(bits), |rest| Some(rest & rest.wrapping_sub(1)));
+            let lowest = move |rest: u64| Register::from_index(64 * word + rest.trailing_zeros() as usize);
+            rests.take_while(|&rest| rest != 0).map(lowest)
+        })
+    }
+
     pub fn is_empty(&self) -> bool {
         *self == RegisterSet::default()
     }

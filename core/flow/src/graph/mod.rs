@@ -8,6 +8,7 @@ mod adjacency;
 mod calls;
 pub mod conditions;
 pub mod jumps;
+mod loops;
 mod marks;
 mod modes;
 mod order;
@@ -26,6 +27,7 @@ use gcnls_asm::{InstructionId, Program};
 
 use adjacency::Adjacency;
 pub use calls::{Routine, RoutineId};
+pub use loops::{LoopId, Loops};
 pub use marks::mark;
 pub use modes::{Mode, Switch};
 pub use solve::Forward;
@@ -113,6 +115,7 @@ pub struct Graph {
     pub roots: Vec<BlockId>,
     predecessors: OnceLock<Adjacency>,
     callers: OnceLock<Adjacency>,
+    loops: OnceLock<Loops>,
     frozen: OnceLock<Frozen>,
 }
 
@@ -171,6 +174,10 @@ impl Graph {
 
     pub fn frozen(&self, program: &Program) -> &Frozen {
         self.frozen.get_or_init(|| Frozen::new(program, self))
+    }
+
+    pub fn loop_forest(&self) -> &Loops {
+        self.loops.get_or_init(|| Loops::new(self))
     }
 
     pub fn block_of(&self, id: InstructionId) -> BlockId {

@@ -105,7 +105,7 @@ impl BlockUsage {
     }
 
     /// Every register that it writes by name, or that an index can reach.
-    fn may_write(&self) -> RegisterSet {
+    pub fn may_write(&self) -> RegisterSet {
         if self.is_indexed { self.written | indexable() } else { self.written }
     }
 }
