@@ -3,15 +3,15 @@
 mod cli;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod closed_output;
-#[cfg_attr(all(target_os = "linux", target_env = "gnu"), path = "heap/glibc.rs")]
-#[cfg_attr(not(all(target_os = "linux", target_env = "gnu")), path = "heap/other.rs")]
-mod heap;
 mod lsp;
+#[cfg(target_os = "linux")]
+mod memory;
 
 /// Macros and expressions nest on the stack, so every thread that assembles gets what the main thread has.
 const STACK_SIZE: usize = 8 << 20;
 
 fn main() -> std::process::ExitCode {
-    heap::set_up();
+    #[cfg(target_os = "linux")]
+    memory::set_up();
     cli::run()
 }

@@ -210,5 +210,6 @@ fn a_limit_on_memory_aborts_no_build() {
     }
     // No thread with such a stack can start.
     folder.run("ulimit -v 200000; RUST_MIN_STACK=400000000 $GCNLS build a.s", 0, "");
-    folder.run("ulimit -d 30000; $GCNLS build huge.s", 1, "out of memory");
+    folder.run("ulimit -d 60000; $GCNLS build a.s", 0, "");
+    folder.run("ulimit -d 60000; $GCNLS build huge.s", 1, "out of memory");
 }

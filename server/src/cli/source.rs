@@ -140,7 +140,6 @@ pub fn analyse_all<T: Send>(
         Ok((summaries, analysis))
     };
     if let [only] = inputs {
-        crate::heap::share_among_threads();
         // A pool of threads, and freeing memory just before the exit, would take a good part of a small build's time.
         let (summaries, analysis) = analyse(only)?;
         std::mem::forget(analysis);
@@ -160,7 +159,9 @@ pub fn in_parallel<T: Send>(inputs: &[Input], work: impl Fn(&Input) -> T + Sync)
         result
     };
     let threads = rayon::ThreadPoolBuilder::new().stack_size(crate::STACK_SIZE);
-    let results = match threads.num_threads(crate::heap::affordable_threads().unwrap_or(0)).build() {
+    #[cfg(target_os = "linux")]
+    let threads = threads.num_threads(crate::memory::affordable_threads().unwrap_or(0));
+    let results = match threads.build() {
         Ok(pool) => pool.install(|| inputs.par_iter().map(step).collect()),
         Err(_) => inputs.iter().map(step).collect(),
     };
