@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 /// Only a server that has hung takes this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Client {
     server: Child,
@@ -44,9 +44,15 @@ impl Client {
         std::thread::spawn(move || {
             std::iter::from_fn(|| read(&mut output)).try_for_each(|got| sender.send(got))
         });
-        let (backlog, versions, capabilities) = Default::default();
-        let mut client =
-            Self { server, inbox, backlog, versions, last_id: 0, capabilities, arrival: Instant::now() };
+        let mut client = Self {
+            server,
+            inbox,
+            backlog: VecDeque::new(),
+            versions: HashMap::new(),
+            last_id: 0,
+            capabilities: Value::Null,
+            arrival: Instant::now(),
+        };
         params["rootUri"] = uri(folder).into();
         params.as_object_mut().unwrap().entry("capabilities").or_insert(json!({
             "textDocument": {"codeAction": {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": []}}}},
@@ -73,7 +79,7 @@ impl Client {
             return self.backlog.remove(index).unwrap();
         }
         loop {
-            match self.inbox.recv_timeout(PATIENCE) {
+            match self.inbox.recv_timeout(TIMEOUT) {
                 Ok((arrival, message)) if wanted(&message) => {
                     self.arrival = arrival;
                     return message;
@@ -105,7 +111,7 @@ impl Client {
         self.receive(|message| message["id"] == id && message["method"].is_null())
     }
 
-    /// The params of the messages of that method which have come and which nobody has asked for.
+    /// The params of the messages of that method in the backlog: those that have come, and that no test has awaited.
     pub fn unasked(&self, method: &str) -> Vec<&Value> {
         self.backlog
             .iter()
@@ -114,7 +120,6 @@ impl Client {
             .collect()
     }
 
-    /// Drops the messages that nobody has asked for so far.
     pub fn clear_backlog(&mut self) {
         self.backlog.clear();
     }

@@ -32,6 +32,7 @@ impl Project {
 
     /// `params` adds to those of `initialize`.
     pub fn with(params: Value, files: &[(&str, &str)]) -> Self {
+        // Clients escape these characters in URIs in different ways.
         let folder = tempfile::Builder::new().prefix("c++ ").tempdir().unwrap();
         for (name, text) in files {
             let path = folder.path().join(name);
@@ -83,7 +84,7 @@ impl Project {
         self.client.notify("textDocument/didSave", json!({"textDocument": {"uri": self.uri(name)}}));
     }
 
-    /// As an editor's file watcher does.
+    /// Tells the server that a file has changed, as an editor's file watcher does.
     pub fn report_change(&mut self, name: &str) {
         let changes = json!([{"uri": self.uri(name), "type": 2}]);
         self.client.notify("workspace/didChangeWatchedFiles", json!({"changes": changes}));

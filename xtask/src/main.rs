@@ -1,11 +1,12 @@
 //! The project's chores, run as `cargo xtask`.
 
 mod bench;
-mod cargo;
 mod dist;
 mod grammars;
+mod process;
 
-use std::{fs, io};
+use std::fs;
+use std::process::ExitCode;
 
 use clap::Parser;
 use gcnls_tests::root;
@@ -20,12 +21,17 @@ enum Task {
     Dist(dist::Dist),
 }
 
-fn main() -> io::Result<()> {
-    match Task::parse() {
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
         Task::Generate => generated().iter().try_for_each(|(path, text)| fs::write(root().join(path), text)),
         Task::Bench(bench) => bench.run(),
         Task::Dist(dist) => dist.run(),
+    };
+    if let Err(error) = outcome {
+        eprintln!("error: {error}");
+        return ExitCode::FAILURE;
     }
+    ExitCode::SUCCESS
 }
 
 /// Each generated file, with what it should hold.

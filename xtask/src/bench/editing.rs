@@ -71,7 +71,7 @@ impl Case<'_> {
             client.edit(&uri, range((line, 0), (line + 1, 0)), &format!(".include {path:?}\n"));
             client.diagnostics(&uri);
             client.open(&include, text[line]);
-            // Whatever the opening has caused is published before these answers.
+            // These are answered after the diagnostics that opening the include causes, which must not be timed.
             for uri in [&include, &uri] {
                 client.ask("hover", uri, (0, 0), json!({}));
             }
@@ -82,7 +82,7 @@ impl Case<'_> {
         Ok(())
     }
 
-    /// Of the first names that a directive defines, the one that the file has most often, and its line.
+    /// The line and the name of the most used definition, among the first 200 that `directive` makes.
     fn most_used(&self, directive: &str) -> Option<(usize, &str)> {
         let definitions = self.text.lines().enumerate().filter_map(|(number, line)| {
             Some((number, line.trim().strip_prefix(directive)?.split([',', ' ']).next()?))
@@ -91,7 +91,7 @@ impl Case<'_> {
     }
 }
 
-/// Inserts a line in one document and deletes it again, each time up to the diagnostics of the other.
+/// Inserts a line in `edited` and deletes it again. Each edit is timed up to the diagnostics of `shown`.
 fn type_and_undo(client: &mut Client, [edited, shown]: [&str; 2], line: usize, typed: &str) -> [Duration; 2] {
     [(0, typed), (1, "")].map(|(replaced, typed)| {
         timed(client, |client| {

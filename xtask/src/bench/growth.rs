@@ -6,8 +6,8 @@ use std::{fs, io};
 
 use super::timing::{peak_memory, percentile, run};
 
-/// The smaller count, and the text of one of them, with `#` for its number. A source may have several parts, with `|`
-/// between them. Each part that has a `#` is repeated, and one that starts with `>` is the contents of `#.inc`.
+/// What is grown, the count in the smaller source, and a template. `|` cuts the template into parts. A part with a `#` is
+/// repeated, with each number in its place. A part that starts with `>` goes into the file `#.inc`, and not the source.
 const THINGS: [(&str, usize, &str); 10] = [
     ("lines", 50_000, "v_add_f32 v0, #, v0\n"),
     ("labels", 10_000, "s_cmp_eq_u32 s0, #\ns_cbranch_scc1 .L#\nv_add_f32 v0, 1.0, v0\n.L#:\n"),
@@ -59,16 +59,20 @@ pub fn measure(gcnls: &Path, scratch: &Path, runs: usize) -> io::Result<()> {
             check.args(["check", "--json", "--target=gfx906"]).arg(source);
             io::Result::Ok([check])
         };
-        let (mut small, mut large, mut times) = (check(count)?, check(10 * count)?, (Vec::new(), Vec::new()));
+        let mut small = check(count)?;
+        let mut large = check(10 * count)?;
+        let mut small_times = Vec::new();
+        let mut large_times = Vec::new();
         for _ in 0..runs {
-            run(&mut small, &mut times.0)?;
-            run(&mut large, &mut times.1)?;
+            run(&mut small, &mut small_times)?;
+            run(&mut large, &mut large_times)?;
         }
-        let (time, later_time) = (percentile(times.0, 50), percentile(times.1, 50));
-        let (memory, later_memory) = (peak_memory(&small)?, peak_memory(&large)?);
-        let growth = format!("{:.1}x | {:.1}x", later_time / time, later_memory / memory);
+        let [time, large_time] = [small_times, large_times].map(|times| percentile(times, 50));
+        let memory = peak_memory(&small)?;
+        let large_memory = peak_memory(&large)?;
+        let growth = format!("{:.1}x | {:.1}x", large_time / time, large_memory / memory);
         println!(
-            "| {name} | {count} | {time:.1} | {memory:.0} | {later_time:.0} | {later_memory:.0} | {growth} |"
+            "| {name} | {count} | {time:.1} | {memory:.0} | {large_time:.0} | {large_memory:.0} | {growth} |"
         );
     }
     Ok(())

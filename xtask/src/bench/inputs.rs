@@ -25,7 +25,6 @@ pub fn generate() -> Vec<(&'static str, String)> {
         ("macros", Style::Macros, 2_000),
         ("words", Style::Words, 5_000),
         ("errors", Style::Broken, 1_000),
-        ("clrx-small", Style::Clrx, 200),
         ("clrx-large", Style::Clrx, 6_000),
     ];
     kinds.into_iter().map(|(name, style, steps)| (name, kernel(style, steps))).collect()
@@ -50,7 +49,9 @@ fn kernel(style: Style, steps: usize) -> String {
 }
 
 fn step(style: Style, index: usize) -> String {
-    let (sum, offset, factor) = (index % 16, index * 8 % 4096, 0x3f80_0000 + index * 977);
+    let sum = index % 16;
+    let offset = index * 8 % 4096;
+    let factor = 0x3f80_0000 + index * 977;
     let unrolled = || {
         format!(
             "// term {index}

@@ -49,7 +49,7 @@ struct Case<'a> {
 
 impl Bench {
     pub fn run(mut self) -> io::Result<()> {
-        let gcnls = self.gcnls.map_or_else(|| crate::cargo::build(&["--release"]), Ok)?;
+        let gcnls = self.gcnls.map_or_else(|| crate::process::build_gcnls("release", &[]), Ok)?;
         let scratch = tempfile::tempdir()?;
         if self.files.is_empty() {
             growth::measure(&gcnls, scratch.path(), self.runs.get())?;
@@ -66,14 +66,13 @@ impl Bench {
             let text = String::from_utf8_lossy(&fs::read(file)?).into_owned();
             let unknown = || io::Error::other(format!("{} states no target; give --target", file.display()));
             let target = stated_target(&text).or(self.target).ok_or_else(unknown)?;
-            let (source, scratch) = (path::absolute(file)?, scratch.path());
             let case = Case {
                 gcnls: &gcnls,
-                source,
+                source: path::absolute(file)?,
                 text,
                 target,
                 symbols: &self.symbols,
-                scratch,
+                scratch: scratch.path(),
                 runs: self.runs.get(),
             };
             match (gcnls_ide::recognise_dialect(&case.text).map(|dialect| dialect.name()), &self.clrxasm) {
@@ -102,22 +101,26 @@ impl Case<'_> {
 
     fn beside_llvm(&self) -> io::Result<()> {
         let [object, linked, output] = ["llvm.o", "llvm.co", "gcnls.co"].map(|name| self.scratch.join(name));
-        let (mut build, mut assemble, mut link) = (self.ours("build"), self.llvm_mc("obj"), llvm("ld.lld"));
+        let mut build = self.ours("build");
         build.arg("-o").arg(&output);
+        let mut assemble = self.llvm_mc("obj");
         assemble.arg("-o").arg(&object);
+        let mut link = llvm("ld.lld");
         link.arg("-shared").arg(&object).arg("-o").arg(&linked);
         let (llvm_build, built) = self.compare("build", build, &mut [assemble, link])?;
         self.compare("check", self.ours("check"), &mut [self.llvm_mc("null")])?;
         if built {
             self.compare("expand", self.ours("expand"), &mut [self.llvm_mc("asm")])?;
-            let (mut disasm, mut objdump) = (Command::new(self.gcnls), llvm("llvm-objdump"));
+            let mut disasm = Command::new(self.gcnls);
             disasm.arg("disasm").arg(&output);
+            let mut objdump = llvm("llvm-objdump");
             objdump.arg("-d").arg(&output);
             self.compare("disasm", disasm, &mut [objdump])?;
         }
         for (subcommand, options) in [("report", &[][..]), ("fmt", &["--check"])] {
-            let (mut command, mut times) = ([self.ours(subcommand)], Vec::new());
+            let mut command = [self.ours(subcommand)];
             command[0].args(options);
+            let mut times = Vec::new();
             (0..self.runs).try_for_each(|_| run(&mut command, &mut times).map(drop))?;
             self.row(&format!("`{subcommand}`"), percentile(times, 50), llvm_build);
         }
@@ -149,9 +152,11 @@ impl Case<'_> {
         command
     }
 
-    /// Prints the medians of runs that take turns. Returns the peer's, and whether both tools took the source.
+    /// Runs the two tools in turns, and prints their median times. Returns the peer's, and whether both tools took the source.
     fn compare(&self, work: &str, mut ours: Command, theirs: &mut [Command]) -> io::Result<(f64, bool)> {
-        let (mut our_times, mut their_times, mut outcomes) = (Vec::new(), Vec::new(), (true, true));
+        let mut our_times = Vec::new();
+        let mut their_times = Vec::new();
+        let mut outcomes = (true, true);
         for _ in 0..self.runs {
             outcomes =
                 (run(std::slice::from_mut(&mut ours), &mut our_times)?, run(theirs, &mut their_times)?);
@@ -171,8 +176,8 @@ impl Case<'_> {
     }
 
     fn row(&self, work: &str, ours: f64, theirs: f64) {
-        let (name, lines) =
-            (self.source.file_name().unwrap_or_default().display(), self.text.lines().count());
+        let name = self.source.file_name().unwrap_or_default().display();
+        let lines = self.text.lines().count();
         println!("| {name} | {lines} | {work} | {ours:.1} | {theirs:.1} | {:.1} |", theirs / ours);
     }
 }

@@ -4,9 +4,12 @@ use std::io;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use crate::process::cannot_run;
+
 /// Runs commands until one fails, adds the time to `times`, and says whether all succeeded.
 pub fn run(commands: &mut [Command], times: &mut Vec<Duration>) -> io::Result<bool> {
-    let (start, mut succeeded) = (Instant::now(), true);
+    let start = Instant::now();
+    let mut succeeded = true;
     for command in commands {
         let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status();
         succeeded = status.map_err(|error| cannot_run(command, &error))?.success();
@@ -28,10 +31,6 @@ pub fn peak_memory(commands: &[Command]) -> io::Result<f64> {
         let kilobytes = String::from_utf8_lossy(&report).lines().last().unwrap_or_default().parse::<f64>();
         Ok(most.max(kilobytes.map_err(io::Error::other)? / 1e3))
     })
-}
-
-fn cannot_run(command: &Command, error: &io::Error) -> io::Error {
-    io::Error::other(format!("cannot run {}: {error}", command.get_program().display()))
 }
 
 /// In milliseconds.
