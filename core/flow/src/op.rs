@@ -6,9 +6,10 @@ use gcnls_asm::{
     ExpansionKind, Instruction, InstructionId, Kind, Naming, Origin, Place, Program, Relocation, Span,
     StepId, VariableUse,
 };
-use gcnls_isa::semantics::{self, Domain};
+use gcnls_isa::semantics::{self, Domain, Sum};
 use gcnls_isa::{
-    Access, Effects, Family, Field, Form, Register, Registers, Space, Traits, Transfer, Unit, Waits,
+    Access, Effects, Family, Field, Form, Modifiers, Register, Registers, Space, Traits, Transfer, Unit,
+    Waits,
 };
 
 /// Prints as its mnemonic, in backquotes.
@@ -121,7 +122,7 @@ impl<'a> Op<'a> {
 
     /// The registers that a field names.
     pub fn operand(self, field: Field) -> Option<Registers> {
-        self.accesses().find(|access| access.field() == field).map(Access::registers)
+        Component { form: self.form(), accesses: self.program.accesses(self.instruction) }.operand(field)
     }
 
     #[inline]
@@ -162,14 +163,42 @@ impl<'a> Op<'a> {
         self.with_words(|form, words| form.constant(words, field))
     }
 
-    /// Where a move or a sum has its sources. `s_movk_i32` has only an immediate, and `s_addk_i32` adds one to its result.
-    pub fn source_fields(self) -> [Field; 2] {
-        let has_source = self.operand(Field::Src0).is_some() || self.constant(Field::Src0).is_some();
-        match (has_source, self.is(Traits::MOVE)) {
-            (true, _) => [Field::Src0, Field::Src1],
-            (false, true) => [Field::Simm16, Field::Src1],
-            (false, false) => [Field::Dst, Field::Simm16],
-        }
+    /// Whether an operand is its literal.
+    pub fn is_literal(self, field: Field) -> bool {
+        self.with_words(|form, words| form.is_literal(&self.program.target, words, field))
+    }
+
+    pub fn modifiers(self) -> Modifiers {
+        self.with_words(Form::modifiers)
+    }
+
+    #[inline]
+    pub fn is_move(self) -> bool {
+        self.form().moved().is_some()
+    }
+
+    /// What a scalar addition or subtraction has for terms.
+    #[inline]
+    pub fn scalar_sum(self) -> Option<Sum> {
+        (self.effects().unit == Unit::Salu).then(|| self.form().sum())?
+    }
+
+    /// The two halves of a VOPD pair, or else the instruction itself.
+    pub fn components(self) -> impl Iterator<Item = Component<'a>> {
+        let accesses = self.program.accesses(self.instruction);
+        let is_dual = self.is(Traits::DUAL);
+        let second = is_dual
+            .then(|| self.with_words(|form, words| form.second(&self.program.target, words)))
+            .flatten();
+        // A half's accesses start with the registers that it does not name, and then its destination.
+        let start_of_second = || {
+            let destination = accesses.iter().rposition(|access| access.field() == Field::Dst)?;
+            Some(accesses[..destination].iter().rposition(|access| access.field() != Field::Implicit)? + 1)
+        };
+        let (first_accesses, second_accesses) =
+            accesses.split_at(second.and_then(|_| start_of_second()).unwrap_or(accesses.len()));
+        let first = Component { form: self.form(), accesses: first_accesses };
+        [first].into_iter().chain(second.map(|form| Component { form, accesses: second_accesses }))
     }
 
     /// The bytes that one step of a memory instruction's offset counts. On GFX6 and GFX7, a scalar one counts dwords.
@@ -221,6 +250,20 @@ impl<'a> Op<'a> {
         let has_label =
             self.program.tokens(self.step()).get(1).is_some_and(|token| token.kind == Kind::Colon);
         self.origin() == Origin::Mnemonic && !has_label && self.runs_once()
+    }
+}
+
+/// An instruction, or one half of a VOPD pair.
+#[derive(Clone, Copy)]
+pub struct Component<'a> {
+    pub form: Form,
+    pub accesses: &'a [Access],
+}
+
+impl Component<'_> {
+    /// The registers that a field names.
+    pub fn operand(self, field: Field) -> Option<Registers> {
+        self.accesses.iter().find(|access| access.field() == field).map(|access| access.registers())
     }
 }
 

@@ -84,8 +84,8 @@ fn read(
     let mut reader = Reader { target, form, layout: form.layout(), words, operands, named: true };
     reader.instruction()?;
     if form.is_dual() {
-        let second = form.siblings().find(|form| form.layout().variant == Variant::Second)?;
-        reader.form = form_in(target, second.layout, words)?;
+        let second = form.second(target, words)?;
+        reader.form = second;
         reader.layout = second.layout();
         let mnemonic = Mnemonic { name: reader.form.entry().name, suffix: None };
         reader.push(Field::Opcode, Type::B32, Value::Second(mnemonic).into());

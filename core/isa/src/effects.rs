@@ -136,55 +136,39 @@ bitflags::bitflags! {
         const LDS_DIRECT = 1 << 32;
         /// The address is made from the lane's number.
         const ADDTID = 1 << 33;
-        /// Copies its source unchanged.
-        const MOVE = 1 << 34;
-        /// The scalar integer additions, and with `CARRY` those that add SCC as well.
-        const ADD = 1 << 35;
-        const SUBTRACT = 1 << 36;
-        const CARRY = 1 << 37;
-        /// The scalar bitwise operations, also in their `saveexec` forms.
-        const AND = 1 << 38;
-        const OR = 1 << 39;
-        const XOR = 1 << 40;
-        /// With `AND` or `OR`: the second source is inverted first.
-        const NOT_SECOND = 1 << 41;
-        /// Copies EXEC to its destination, then changes EXEC.
-        const SAVE_EXEC = 1 << 42;
-        const RETURN_FROM_TRAP = 1 << 43;
-        /// `s_abs_i32`.
-        const ABSOLUTE = 1 << 44;
+        const RETURN_FROM_TRAP = 1 << 34;
         /// `global_wb` and `global_wbinv`, which count as stores, and `s_dcache_wb`.
-        const WRITE_BACK = 1 << 45;
+        const WRITE_BACK = 1 << 35;
         /// `v_fma_f64` and `v_fmac_f64`, which share their unit with the 64-bit MFMAs.
-        const FMA64 = 1 << 46;
+        const FMA64 = 1 << 36;
         /// Each source has a format of its own: `v_fma_mix*`, and the MFMAs whose passes are those for 8-bit factors.
-        const MIXED_FORMATS = 1 << 47;
+        const MIXED_FORMATS = 1 << 37;
         /// The encoding is DPP16 or DPP8.
-        const DPP = 1 << 48;
+        const DPP = 1 << 38;
         /// The encoding is SDWA.
-        const SDWA = 1 << 49;
+        const SDWA = 1 << 39;
         /// The encoding is VOPD.
-        const DUAL = 1 << 50;
+        const DUAL = 1 << 40;
         /// May write part of its result before it has read all its sources, so the two must not overlap.
-        const EARLY_WRITE = 1 << 51;
-        const SET_VSKIP = 1 << 52;
-        const DENORM_MODE = 1 << 53;
+        const EARLY_WRITE = 1 << 41;
+        const SET_VSKIP = 1 << 42;
+        const DENORM_MODE = 1 << 43;
         /// The atomics on floats that GFX10 has.
-        const FLOAT_ATOMIC = 1 << 54;
+        const FLOAT_ATOMIC = 1 << 44;
         /// `s_clause`.
-        const CLAUSE = 1 << 55;
+        const CLAUSE = 1 << 45;
         /// A 64-bit vector shift whose amount is `Field::Src0`.
-        const SHIFT64 = 1 << 56;
-        const SET_PRIORITY = 1 << 57;
-        const SET_HALT = 1 << 58;
+        const SHIFT64 = 1 << 46;
+        const SET_PRIORITY = 1 << 47;
+        const SET_HALT = 1 << 48;
         /// A conversion to 8-bit or 16-bit floats that writes only the byte or the half that `op_sel` picks.
-        const NARROWS = 1 << 59;
+        const NARROWS = 1 << 49;
         /// The same, for a pair of 4-bit floats.
-        const FP4_RESULT = 1 << 60;
+        const FP4_RESULT = 1 << 50;
         /// Its result arrives late, and KMcnt counts it.
-        const COUNTS_IN_KMCNT = 1 << 61;
+        const COUNTS_IN_KMCNT = 1 << 51;
         /// `s_trap`.
-        const TRAP = 1 << 62;
+        const TRAP = 1 << 52;
     }
 }
 
@@ -214,20 +198,5 @@ impl Effects {
     pub fn crosses_lanes(&self) -> bool {
         let lanes = Traits::READ_LANE | Traits::READ_FIRST_LANE | Traits::PERMLANE | Traits::SHUFFLE;
         self.is(lanes | Traits::DPP | Traits::MFMA | Traits::WMMA)
-    }
-}
-
-/// For which orders of its operands a comparison holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Relation {
-    pub less: bool,
-    pub equal: bool,
-    pub greater: bool,
-    pub is_signed: bool,
-}
-
-impl Relation {
-    pub fn holds(self, order: std::cmp::Ordering) -> bool {
-        [self.less, self.equal, self.greater][(order as i8 + 1) as usize]
     }
 }

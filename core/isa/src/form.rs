@@ -1,7 +1,7 @@
 //! An instruction in one encoding, and what can be read from its words.
 
 use crate::{
-    Control, Counter, Effects, Family, Field, FieldValue, Relation, Style, Traits, Type, Waits, code,
+    Control, Counter, Effects, Family, Field, FieldValue, Style, Traits, Type, Waits, code,
     layout::{Bits, Layout, Takes, Variant},
     signature::Signature,
     table::{self, ENTRIES, Entry, LAYOUTS},
@@ -117,18 +117,6 @@ impl Form {
     /// Whether the instruction takes a modifier, as `ds_read2_b32` takes `offset0` and not `offset`.
     pub fn takes(self, modifier: Field) -> bool {
         self.signature().modifiers(self.layout()).has(modifier)
-    }
-
-    /// What a scalar comparison of 32-bit integers tests, as its name spells out.
-    pub fn relation(self) -> Option<Relation> {
-        let name = self.name().strip_prefix("s_cmp_").or(self.name().strip_prefix("s_cmpk_"))?;
-        let (test, kind) = name.split_once('_').filter(|(_, kind)| matches!(*kind, "i32" | "u32"))?;
-        Some(Relation {
-            less: matches!(test, "lt" | "le" | "lg"),
-            equal: matches!(test, "eq" | "le" | "ge"),
-            greater: matches!(test, "gt" | "ge" | "lg"),
-            is_signed: kind == "i32",
-        })
     }
 
     /// Every field that the instruction uses, from the lowest bit up.

@@ -5,6 +5,7 @@ use std::fmt;
 use crate::{
     Effects, Field, Leniency, Processor, Target, Type, Unit, Wave, hash,
     layout::Variant,
+    semantics::Meaning,
     signature::Signature,
     table::{self, BUCKETS, Candidate, ENTRIES, NAMES_STARTS},
 };
@@ -99,6 +100,10 @@ impl Syntax {
 
     pub fn effects(self) -> Effects {
         ENTRIES[usize::from(self.entry)].behaviour().effects
+    }
+
+    pub fn meaning(self) -> Option<&'static Meaning> {
+        ENTRIES[usize::from(self.entry)].meaning()
     }
 
     /// Whether it is an instruction of the vector ALU.

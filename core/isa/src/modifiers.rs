@@ -105,21 +105,23 @@ impl DppPattern {
 
 /// The modifiers in an instruction's words. One that the encoding lacks has its neutral value.
 #[derive(Clone, Copy)]
-pub struct Modifiers<'a> {
+pub struct Modifiers {
     form: Form,
-    words: &'a [u32],
+    /// No modifier lies past the third word.
+    words: [u32; 3],
 }
 
 impl Form {
-    pub fn modifiers(self, words: &[u32]) -> Modifiers<'_> {
-        Modifiers { form: self, words }
+    #[inline]
+    pub fn modifiers(self, words: &[u32]) -> Modifiers {
+        Modifiers { form: self, words: [0, 1, 2].map(|index| words.get(index).copied().unwrap_or(0)) }
     }
 }
 
-impl Modifiers<'_> {
+impl Modifiers {
     #[inline]
     fn read(self, field: Field) -> u32 {
-        self.form.layout().read(self.words, field)
+        self.form.layout().read(&self.words, field)
     }
 
     /// An operand's bit in a modifier that has one for each, such as `Neg` or `OpSel`.
@@ -140,7 +142,7 @@ impl Modifiers<'_> {
     fn is_high_half(self, operand: Field) -> bool {
         match self.form.signature().slot(operand) {
             Some(slot) if self.has_halves_in_numbers() => {
-                code::read(slot, self.form.layout().placement(operand), self.words) >= code::FIRST_VGPR + 128
+                code::read(slot, self.form.layout().placement(operand), &self.words) >= code::FIRST_VGPR + 128
             }
             _ => self.is_set(Field::OpSel, operand),
         }
@@ -150,13 +152,12 @@ impl Modifiers<'_> {
     pub fn bits(self, operand: Field) -> BitRange {
         let is_half = || self.form.signature().slot(operand).is_some_and(|slot| slot.kind.is_half());
         let selector = match operand {
-            _ if self.form.layout().variant != Variant::Sdwa => None,
             Field::Src0 => Some(Field::Src0Sel),
             Field::Src1 => Some(Field::Src1Sel),
             Field::Dst => Some(Field::DstSel),
             _ => None,
         };
-        match selector {
+        match selector.filter(|&selector| self.form.layout().fields.has(selector)) {
             Some(selector) => BitRange::of_selector(self.read(selector)),
             None if is_half() => BitRange::half(self.is_high_half(operand)),
             None => BitRange::WHOLE,
@@ -195,7 +196,7 @@ impl Modifiers<'_> {
         if !matches!(layout.variant, Variant::Dpp | Variant::E64Dpp) {
             return None;
         }
-        let fetches_inactive = layout.placement(Field::Fi).number(self.words) == 1;
+        let fetches_inactive = layout.placement(Field::Fi).number(&self.words) == 1;
         if layout.fields.has(Field::Dpp8) {
             let pattern = DppPattern::Permute { bits: 3, selectors: self.read(Field::Dpp8) };
             return Some(Dpp { pattern, enabled: u64::MAX, reads_zero: true, fetches_inactive });

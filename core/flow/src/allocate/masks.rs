@@ -1,6 +1,7 @@
 //! How lane masks derive from one another, which decides in which lanes a value is needed.
 
 use arrayvec::ArrayVec;
+use gcnls_isa::semantics::{Input, Logic};
 use gcnls_isa::{Field, Register, Traits, Unit};
 
 use super::code::{Cell, CellAccess, FIRST_ELEMENT, LinearCode};
@@ -63,24 +64,32 @@ impl LinearCode<'_, '_> {
             None if op.constant(field) == Some(-1) => Mask::AllOnes,
             _ => Mask::Unknown,
         };
-        let effects = op.effects();
-        let saves = effects.is(Traits::SAVE_EXEC);
-        if effects.unit != Unit::Salu {
-            return if effects.is(Traits::COMPARE) { Mask::PartOf(EXEC) } else { Mask::Unknown };
-        } else if saves && result.field == Field::Dst {
-            return Mask::Copy(EXEC);
+        if op.effects().unit != Unit::Salu {
+            return if op.is(Traits::COMPARE) { Mask::PartOf(EXEC) } else { Mask::Unknown };
         }
-        let (first, second) =
-            (source(Field::Src0), if saves { Mask::Copy(EXEC) } else { source(Field::Src1) });
-        let second = if effects.is(Traits::NOT_SECOND) { Mask::Unknown } else { second };
-        match (effects.traits & (Traits::MOVE | Traits::AND | Traits::OR | Traits::XOR), first, second) {
-            (Traits::MOVE, ..) => first,
-            (Traits::AND, _, Mask::Copy(EXEC)) => Mask::PartOf(EXEC),
-            (Traits::AND, Mask::Copy(one), _) | (Traits::AND, _, Mask::Copy(one)) => Mask::PartOf(one),
-            (Traits::OR, Mask::AllOnes, _) | (Traits::OR, _, Mask::AllOnes) => Mask::AllOnes,
-            (Traits::OR, Mask::Copy(one), Mask::Copy(other)) => Mask::Union(one, other),
-            (Traits::XOR, Mask::Copy(one), Mask::Copy(other)) => Mask::PartOfUnion(one, other),
-            _ => Mask::Unknown,
+        let mask = |input| match input {
+            Input::Operand(field) => source(field),
+            Input::Exec => Mask::Copy(EXEC),
+            Input::Inverted(_) | Input::Other => Mask::Unknown,
+        };
+        let logic = if result.field == Field::Dst { op.form().logic() } else { op.form().exec_logic() };
+        match logic {
+            Some(Logic::Copy(source)) => mask(source),
+            Some(Logic::And(one, other)) => match (mask(one), mask(other)) {
+                (_, Mask::Copy(EXEC)) => Mask::PartOf(EXEC),
+                (Mask::Copy(one), _) | (_, Mask::Copy(one)) => Mask::PartOf(one),
+                _ => Mask::Unknown,
+            },
+            Some(Logic::Or(one, other)) => match (mask(one), mask(other)) {
+                (Mask::AllOnes, _) | (_, Mask::AllOnes) => Mask::AllOnes,
+                (Mask::Copy(one), Mask::Copy(other)) => Mask::Union(one, other),
+                _ => Mask::Unknown,
+            },
+            Some(Logic::Xor(one, other)) => match (mask(one), mask(other)) {
+                (Mask::Copy(one), Mask::Copy(other)) => Mask::PartOfUnion(one, other),
+                _ => Mask::Unknown,
+            },
+            None => Mask::Unknown,
         }
     }
 }

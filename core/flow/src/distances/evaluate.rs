@@ -1,13 +1,13 @@
 //! What each instruction does to the addresses in registers.
 
 use gcnls_asm::{InstructionId, Origin, Program};
+use gcnls_isa::semantics;
 use gcnls_isa::{Access, Control, Field, Register, Traits, Transfer, Unit};
 
 use super::find::{ReferenceIndex, is_difference};
 use super::provenance::{Source, copies};
 use super::state::{Index, State, Value};
 use super::sum::{Sum, Term, View};
-use crate::graph::jumps;
 use crate::op::Op;
 use crate::set::RegisterSet;
 
@@ -51,17 +51,12 @@ impl Evaluator<'_> {
 
     /// What a comparison of known numbers puts in SCC.
     pub fn comparison(&self, op: Op, state: &State) -> Option<bool> {
-        let relation = Some(op).filter(|op| op.is(Traits::COMPARE))?.form().relation()?;
+        let comparison = op.form().comparison()?;
         let number = |field| match self.source(op, state, field)? {
-            Value::Number { sum, index: Index::None } => Some(sum.value(View::of(self.program)) as i32),
+            Value::Number { sum, index: Index::None } => Some(sum.value(View::of(self.program)) as u32),
             _ => None,
         };
-        let (left, right) = (number(Field::Src0)?, number(Field::Src1)?);
-        Some(relation.holds(if relation.is_signed {
-            left.cmp(&right)
-        } else {
-            (left as u32).cmp(&(right as u32))
-        }))
+        Some(comparison.holds(number(Field::Src0)?, number(comparison.right)?))
     }
 
     fn source(&self, op: Op, state: &State, field: Field) -> Option<Value> {
@@ -70,7 +65,7 @@ impl Evaluator<'_> {
         }
         op.constant(field)?;
         let (constant, reference) = (Term::Constant(op.id, field), self.references.reference_in(op.id));
-        let sum = match reference.filter(|_| jumps::is_literal(op, field)) {
+        let sum = match reference.filter(|_| op.is_literal(field)) {
             Some(id) if !self.program.references.all[id].is_part => Sum::of_reference(id),
             None if reference.is_none() && op.origin() == Origin::Mnemonic => {
                 Sum::default().with_adjustable(constant, 1)
@@ -126,7 +121,7 @@ impl Evaluator<'_> {
         } else if copies(op) {
             let is_label_difference = |field| {
                 let reference = self.references.reference_in(op.id).map(|id| self.program.references.all[id]);
-                reference.is_some_and(|reference| is_difference(&reference)) && jumps::is_literal(op, field)
+                reference.is_some_and(|reference| is_difference(&reference)) && op.is_literal(field)
             };
             [0, 1].map(|word| state.provenance.of_copy(op, word, is_label_difference))
         } else if op.transfer() == Some(Transfer::Load) && self.may_load_entry(op, state) {
@@ -166,11 +161,10 @@ impl Evaluator<'_> {
 
     /// What an instruction puts in the first two registers of its result.
     fn results(&mut self, op: Op, state: &State) -> [Option<Value>; 2] {
-        let [first, second] = op.source_fields();
-        if op.is(Traits::MOVE | Traits::READ_FIRST_LANE) && !op.is(Traits::DUAL | Traits::DPP | Traits::SDWA)
-        {
-            let pair = op.operand(first).filter(|source| source.count > 1);
-            let low = self.source(op, state, first);
+        let copied = op.form().moved().or(op.is(Traits::READ_FIRST_LANE).then_some(Field::Src0));
+        if let Some(field) = copied.filter(|_| !op.is(Traits::DUAL | Traits::DPP | Traits::SDWA)) {
+            let pair = op.operand(field).filter(|source| source.count > 1);
+            let low = self.source(op, state, field);
             let low =
                 low.filter(|value| op.effects().unit == Unit::Salu || !matches!(value, Value::Number { .. }));
             return [low, pair.and_then(|pair| state.held(pair.first.offset(1))).cloned()];
@@ -179,15 +173,19 @@ impl Evaluator<'_> {
             .references
             .reference_in(op.id)
             .is_some_and(|id| self.program.references.all[id].minus.is_some());
-        let is_scalar_sum = op.is(Traits::ADD | Traits::SUBTRACT) && op.effects().unit == Unit::Salu;
-        if is_scalar_sum || is_relative && op.effects().unit == Unit::Valu {
+        // Whatever a vector instruction does with a distance counts as adding it.
+        const ADDITION: semantics::Sum =
+            semantics::Sum { left: Field::Src0, right: Field::Src1, subtracts: false, has_carry: false };
+        let adds_distance = is_relative && op.effects().unit == Unit::Valu;
+        let sum = if adds_distance { op.form().sum().or(Some(ADDITION)) } else { op.scalar_sum() };
+        if let Some(sum) = sum {
             let term =
                 |field| self.source(op, state, field).unwrap_or_else(|| Self::unknown_term(op, state, field));
-            let [left, right] = [first, second].map(term);
-            return [self.add(op, left, right), None];
+            let [left, right] = [sum.left, sum.right].map(term);
+            return [self.add(op, sum, left, right), None];
         }
-        if op.is(Traits::ABSOLUTE)
-            && let Some(Value::Number { sum, index: Index::None }) = self.source(op, state, first)
+        if let Some(field) = op.form().absolute()
+            && let Some(Value::Number { sum, index: Index::None }) = self.source(op, state, field)
         {
             let sign = if sum.value(View::of(self.program)) < 0 { -1 } else { 1 };
             return [Some(Value::Number { sum: Sum::default().add(&sum, sign), index: Index::None }), None];
@@ -209,14 +207,14 @@ impl Evaluator<'_> {
         Value::Number { sum: Sum::default(), index: if is_entry { Index::Entry } else { Index::Unknown } }
     }
 
-    fn add(&mut self, op: Op, left: Value, right: Value) -> Option<Value> {
-        let factor = if op.is(Traits::SUBTRACT) { -1 } else { 1 };
+    fn add(&mut self, op: Op, shape: semantics::Sum, left: Value, right: Value) -> Option<Value> {
+        let factor = if shape.subtracts { -1 } else { 1 };
         let is_number = |value: &Value| matches!(value, Value::Number { .. });
         let swaps = factor == 1 && is_number(&left) && !is_number(&right);
         let (base, other) = if swaps { (right, left) } else { (left, right) };
         let (addend, added_index) = match other {
             Value::Number { sum, index } => {
-                let is_plain = !op.is(Traits::CARRY) && (factor == 1 || index == Index::None);
+                let is_plain = !shape.has_carry && (factor == 1 || index == Index::None);
                 (sum, if is_plain { index } else { Index::Unknown })
             }
             Value::High(_) => (Sum::default(), Index::Unknown),

@@ -25,11 +25,7 @@ impl Provenance {
 
     /// Where a word of a move's or a select's result comes from. `is_label_difference` is asked of its constants.
     pub fn of_copy(&self, op: Op, word: u16, is_label_difference: impl Fn(Field) -> bool) -> Source {
-        let fields: &[_] = match op.form().name() {
-            "s_cmov_b32" | "s_cmov_b64" | "s_cmovk_i32" => &[Field::Src0, Field::Dst],
-            _ if selects(op) => &[Field::Src0, Field::Src1],
-            _ => &[Field::Src0],
-        };
+        let fields = op.form().choices().unwrap_or([Field::Src0; 2]);
         let source = |&field| match op.operand(field) {
             Some(registers) => self.source(registers.first.offset(word.min(u16::from(registers.count) - 1))),
             None if is_label_difference(field) => Source::Entry,
@@ -55,15 +51,7 @@ pub enum Source {
     Computed,
 }
 
-/// Whether an instruction's result is one of its two sources.
-fn selects(op: Op) -> bool {
-    matches!(
-        op.form().name(),
-        "s_cselect_b32" | "s_cselect_b64" | "s_cmov_b32" | "s_cmov_b64" | "s_cmovk_i32" | "v_cndmask_b32"
-    )
-}
-
 /// Whether an instruction's result is one of its sources, unchanged.
 pub fn copies(op: Op) -> bool {
-    op.is(Traits::MOVE | Traits::ACC_MOVE | Traits::READ_LANE | Traits::READ_FIRST_LANE) || selects(op)
+    op.is_move() || op.is(Traits::READ_LANE | Traits::READ_FIRST_LANE) || op.form().choices().is_some()
 }

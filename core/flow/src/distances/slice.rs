@@ -1,7 +1,7 @@
 //! The slice of a program that can affect a code address, so that the rest need not be evaluated.
 
 use gcnls_asm::{InstructionId, Program};
-use gcnls_isa::{Control, Field, Traits};
+use gcnls_isa::{Control, Field};
 
 use super::find::ReferenceIndex;
 use super::provenance::copies;
@@ -35,7 +35,7 @@ impl Slice {
         let mut carriers = Vec::new();
         for (block, body) in graph.blocks.iter().zip(&mut bodies) {
             for op in block.ids().map(|id| Op::new(program, id)) {
-                if op.is(Traits::ADD | Traits::SUBTRACT) || copies(op) {
+                if op.scalar_sum().is_some() || copies(op) {
                     carriers.extend(op.operand(Field::Dst).map(|result| (op.id, result)));
                 }
                 for access in op.accesses().filter(|_| op.id != block.last) {

@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 use gcnls_asm::Program;
-use gcnls_isa::{Bank, Condition, Control, Field, Register, Registers, Relation, Traits, Unit};
+use gcnls_isa::{Bank, Condition, Control, Field, Register, Registers, Traits, Unit};
 
 use super::Block;
 use crate::op::Op;
@@ -14,6 +14,31 @@ pub enum Subject {
     Value(Registers),
     /// Is -1, 0 or 1, as the first is less than the second, equal to it or greater; signed if the flag is set.
     Order(Registers, Registers, bool),
+}
+
+/// For which orders of its operands a comparison holds.
+#[derive(Clone, Copy)]
+struct Relation {
+    less: bool,
+    equal: bool,
+    greater: bool,
+    is_signed: bool,
+}
+
+impl Relation {
+    fn of(op: Op) -> Option<Relation> {
+        let test = op.form().comparison()?;
+        Some(Relation {
+            less: test.holds(0, 1),
+            equal: test.holds(0, 0),
+            greater: test.holds(1, 0),
+            is_signed: test.is_signed(),
+        })
+    }
+
+    fn holds(self, order: std::cmp::Ordering) -> bool {
+        [self.less, self.equal, self.greater][(order as i8 + 1) as usize]
+    }
 }
 
 /// A branch is taken if the subject stands in `relation` to `constant`, or else if it does not.
@@ -63,18 +88,15 @@ impl Demand {
         if !op.writes_any(own) {
             return (!op.is(Traits::MOVREL)).then_some(self);
         }
-        if op.effects().unit != Unit::Salu
-            || op.is(Traits::CARRY | Traits::MOVREL)
-            || op.operand(Field::Dst) != Some(own)
-        {
+        if op.effects().unit != Unit::Salu || op.is(Traits::MOVREL) || op.operand(Field::Dst) != Some(own) {
             return None;
         }
         let source = op.operand(Field::Src0).filter(|source| source.first.bank() == Bank::Sgpr)?;
-        let value = match op.constant(Field::Src1) {
-            None if op.is(Traits::MOVE) => self.value,
-            Some(step) if op.is(Traits::ADD) => self.value.wrapping_sub(step as u32),
-            Some(step) if op.is(Traits::SUBTRACT) => self.value.wrapping_add(step as u32),
-            _ => return None,
+        let value = match op.form().sum().filter(|sum| !sum.has_carry).zip(op.constant(Field::Src1)) {
+            None if op.is_move() => self.value,
+            Some((sum, step)) if sum.subtracts => self.value.wrapping_add(step as u32),
+            Some((_, step)) => self.value.wrapping_sub(step as u32),
+            None => return None,
         };
         Some(Demand { register: source.first, value })
     }
@@ -112,7 +134,7 @@ pub fn tests(program: &Program, block: &Block) -> Tests {
 }
 
 fn comparison(op: Op, is_taken_if: bool) -> Option<Test> {
-    let relation = op.form().relation()?;
+    let relation = Relation::of(op)?;
     let constant =
         || [Field::Src0, Field::Src1, Field::Simm16].into_iter().find_map(|field| op.constant(field));
     let mut reads = op.reads();
@@ -180,7 +202,7 @@ impl Samples {
         if !self.subject.is_written_by(op) {
             return None;
         }
-        let is_set = op.is(Traits::MOVE) && op.operand(Field::Dst).map(Subject::Value) == Some(self.subject);
+        let is_set = op.is_move() && op.operand(Field::Dst).map(Subject::Value) == Some(self.subject);
         let constant = op.constant(Field::Src0).or_else(|| op.constant(Field::Simm16)).filter(|_| is_set);
         match constant.map(|constant| self.select(|value| value == constant as u32)) {
             None | Some(0) => Some(Samples::ANY),

@@ -75,12 +75,6 @@ pub fn addresses(program: &Program) -> Vec<(Op<'_>, Pointer)> {
     found
 }
 
-/// Whether a source operand is the instruction's literal.
-pub fn is_literal(op: Op, field: Field) -> bool {
-    const LITERAL: u32 = 255;
-    field != Field::Simm16 && op.field(field) == Some(LITERAL)
-}
-
 /// The low word of an address or of a distance. No jump is 4 GiB long.
 #[derive(Clone, Copy)]
 struct Word {
@@ -117,26 +111,29 @@ impl Word {
 struct Words(HashMap<u32, Word>);
 
 impl Words {
-    fn run(&mut self, program: &Program, op: Op) {
+    /// The low word of an instruction's result.
+    fn result(&self, program: &Program, op: Op) -> Option<Word> {
         let source = |field| match op.operand_name(field) {
             Some(name) => self.0.get(&name).copied(),
             None => constant(program, op, field),
         };
-        let result = match op.effects() {
-            effects if effects.control == Control::GetPc => {
-                Some(Word { has_pc: true, ..Word::number(op.end().offset) })
-            }
-            effects if effects.is(Traits::CARRY | Traits::DUAL | Traits::DPP | Traits::SDWA) => None,
-            effects if effects.is(Traits::MOVE) => source(op.source_fields()[0]),
-            effects if effects.is(Traits::ABSOLUTE) => source(Field::Src0)
-                .and_then(|word| if (word.value as i32) < 0 { word.negated() } else { Some(word) }),
-            effects if effects.is(Traits::ADD | Traits::SUBTRACT) => {
-                let [left, right] = op.source_fields().map(source);
-                let right = if effects.is(Traits::SUBTRACT) { right.and_then(Word::negated) } else { right };
-                left.zip(right).and_then(|(left, right)| left.plus(right))
-            }
-            _ => None,
-        };
+        if op.effects().control == Control::GetPc {
+            Some(Word { has_pc: true, ..Word::number(op.end().offset) })
+        } else if op.is(Traits::DUAL | Traits::DPP | Traits::SDWA) {
+            None
+        } else if let Some(field) = op.form().moved() {
+            source(field)
+        } else if let Some(field) = op.form().absolute() {
+            source(field).and_then(|word| if (word.value as i32) < 0 { word.negated() } else { Some(word) })
+        } else {
+            let sum = op.scalar_sum().filter(|sum| !sum.has_carry)?;
+            let right = source(sum.right)?;
+            source(sum.left)?.plus(if sum.subtracts { right.negated()? } else { right })
+        }
+    }
+
+    fn run(&mut self, program: &Program, op: Op) {
+        let result = self.result(program, op);
         for (access, first) in op.named_accesses().filter(|(access, _)| access.writes()) {
             (first..first + u32::from(access.count())).for_each(|name| _ = self.0.remove(&name));
         }
@@ -156,7 +153,7 @@ impl Words {
 /// A constant operand; where a relocation covers the literal, what the linker will put there.
 fn constant(program: &Program, op: Op, field: Field) -> Option<Word> {
     let section = op.place().section;
-    let Some(relocation) = op.relocation().filter(|_| is_literal(op, field)) else {
+    let Some(relocation) = op.relocation().filter(|_| op.is_literal(field)) else {
         return op.constant(field).map(|value| Word::number(value as u32));
     };
     let meaning = match relocation.target {

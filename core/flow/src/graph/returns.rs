@@ -28,12 +28,12 @@ impl ReturnAddresses {
             true => Some((name, Some(lane()?))),
             false => Some((name, None)),
         });
-        let copies = op.is(Traits::MOVE | Traits::READ_LANE | Traits::READ_FIRST_LANE | Traits::WRITE_LANE);
+        let copies = op.is_move() || op.is(Traits::READ_LANE | Traits::READ_FIRST_LANE | Traits::WRITE_LANE);
         let is_copied_from =
             |list: &[Location]| copies && source.is_some_and(|source| list.contains(&source));
         let is_address = |name| self.own.contains(&(name, None)) || self.others.contains(&(name, None));
-        let adds_to_address = op.is(Traits::ADD | Traits::SUBTRACT)
-            && op.source_fields().into_iter().filter_map(|field| op.operand_name(field)).any(is_address);
+        let terms = op.scalar_sum().into_iter().flat_map(|sum| [sum.left, sum.right]);
+        let adds_to_address = terms.filter_map(|field| op.operand_name(field)).any(is_address);
         let gives_address = matches!(op.effects().control, Control::GetPc | Control::Call | Control::SwapPc);
         let is_own = is_copied_from(&self.own);
         let is_other = is_copied_from(&self.others) || adds_to_address || gives_address;

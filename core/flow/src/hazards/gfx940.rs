@@ -1,7 +1,7 @@
 //! The wait states between VALU instructions that gfx940 and later CDNA add, as they forward fewer results.
 
 use gcnls_isa::Feature::{Gfx940, Gfx950};
-use gcnls_isa::{Field, Traits};
+use gcnls_isa::{BitRange, Field, Traits};
 
 use super::Authority::{Hardware, Llvm};
 use super::kinds;
@@ -76,7 +76,7 @@ pub const HAZARDS: &[Hazard] = &[
         first: |first| first.plain_valu() && first.is(Traits::MIXED_FORMATS | Traits::DOT),
         second: Shape::valu,
         link: Overlap(writes_vector, uses_vector),
-        states: UpTo(1, |pair| u8::from(pair.first.field(Field::OpSelHi).is_some_and(|bits| bits & 1 != 0))),
+        states: UpTo(1, |pair| u8::from(pair.first.modifiers().is_set(Field::OpSelHi, Field::Src0))),
         authority: Llvm,
     },
     Hazard {
@@ -147,15 +147,14 @@ fn may_shift_result(shape: Shape) -> bool {
 
 /// A conversion to 4-bit floats counts whichever byte it writes.
 fn shifts_result(op: Op) -> bool {
-    const DWORD: u32 = 6;
-    let destination_bits = if op.is(Traits::NARROWS) { 0b1100 } else { 0b1000 };
-    match op.field(Field::DstSel) {
-        Some(selection) => selection != DWORD,
-        None => {
-            op.is(Traits::FP4_RESULT)
-                || op.field(Field::OpSel).is_some_and(|bits| bits & destination_bits != 0)
-        }
+    let modifiers = op.modifiers();
+    if op.is(Traits::SDWA) {
+        return modifiers.bits(Field::Dst) != BitRange::WHOLE;
     }
+    // A conversion to 8-bit floats picks its byte with the bit of the third source as well.
+    op.is(Traits::FP4_RESULT)
+        || modifiers.is_set(Field::OpSel, Field::Dst)
+        || op.is(Traits::NARROWS) && modifiers.is_set(Field::OpSel, Field::Src2)
 }
 
 /// A write of part of a register reads the rest, unless the parts are lanes.

@@ -1,6 +1,7 @@
 //! Where EXEC is known to hold every lane of the wave, and where it can gain lanes.
 
 use gcnls_asm::InstructionId;
+use gcnls_isa::semantics::{Input, Logic};
 use gcnls_isa::{Access, Field, Register, Registers, Traits};
 
 use crate::flow::Flow;
@@ -47,7 +48,7 @@ pub fn lanes(flow: &Flow) -> Vec<Lanes> {
     if !writers.iter().any(|&id| flow.op(id).writes_any(exec)) {
         return lanes;
     }
-    let may_save = |op: &Op| op.writes_any(exec) || op.is(Traits::MOVE) && op.operand(Field::Src0).is_some();
+    let may_save = |op: &Op| op.writes_any(exec) || op.is_move() && op.operand(Field::Src0).is_some();
     let savers = writers.iter().map(|&id| flow.op(id)).filter(may_save);
     let copies =
         savers.filter_map(|op| op.operand(Field::Dst)).fold(0, |bits, copy| bits | scalar_bits(copy));
@@ -103,29 +104,37 @@ impl Analysis<'_, '_> {
     fn step(&self, op: Op, masks: &mut Masks) -> bool {
         let (before, writes_exec) = (*masks, op.writes_any(self.exec));
         op.writes().for_each(|written| masks.saved &= !scalar_bits(written));
-        if !writes_exec && !op.is(Traits::MOVE) {
-            return false;
-        }
-        let is_full = |field| match op.operand(field) {
+        let registers = |input| match input {
+            Input::Operand(field) => op.operand(field),
+            Input::Exec => Some(self.exec),
+            Input::Inverted(_) | Input::Other => None,
+        };
+        let is_full = |input| match registers(input) {
             Some(source) if source == self.exec => before.is_full,
             Some(source) => scalar_bits(source) != 0 && scalar_bits(source) & !before.saved == 0,
-            None => writes_exec && op.constant(field) == Some(-1),
+            None => writes_exec && matches!(input, Input::Operand(field) if op.constant(field) == Some(-1)),
         };
-        let (inverts, destination) = (op.is(Traits::NOT_SECOND), op.operand(Field::Dst));
-        if op.is(Traits::SAVE_EXEC) && before.is_full || op.is(Traits::MOVE) && is_full(Field::Src0) {
-            masks.saved |= destination.map_or(0, scalar_bits);
+        let result = op.form().logic();
+        if matches!(result, Some(Logic::Copy(source)) if is_full(source)) {
+            masks.saved |= op.operand(Field::Dst).map_or(0, scalar_bits);
         }
         if !writes_exec {
             return false;
         }
+        let is_named = op.operand(Field::Dst).is_some_and(|destination| destination.overlaps(self.exec));
+        let saves = result == Some(Logic::Copy(Input::Exec));
+        let new_exec = if is_named && !saves { result } else { op.form().exec_logic() };
         let is_whole =
             op.writes().any(|written| written.first == self.exec.first && written.count >= self.exec.count);
-        let fills = op.is(Traits::MOVE | Traits::OR) && is_full(Field::Src0)
-            || op.is(Traits::OR) && is_full(Field::Src1);
-        masks.is_full = is_whole && fills && !inverts;
-        let keeps = |field| op.operand(field) == Some(self.exec);
-        let intersects = keeps(Field::Src0) || !inverts && (keeps(Field::Src1) || op.is(Traits::SAVE_EXEC));
-        !(op.is(Traits::CMPX) || op.is(Traits::AND) && intersects)
+        masks.is_full = is_whole
+            && match new_exec {
+                Some(Logic::Copy(source)) => is_full(source),
+                Some(Logic::Or(one, other)) => is_full(one) || is_full(other),
+                _ => false,
+            };
+        let is_exec = |input| registers(input) == Some(self.exec);
+        let narrows = matches!(new_exec, Some(Logic::And(one, other)) if is_exec(one) || is_exec(other));
+        !(narrows || op.is(Traits::CMPX))
     }
 }
 

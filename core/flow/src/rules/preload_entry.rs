@@ -221,7 +221,7 @@ impl Values {
 
     /// One dword of an instruction's result.
     fn result(&self, body: &Body, op: Op, index: usize) -> Option<Value> {
-        if op.effects().unit == Unit::Salu && op.is(Traits::MOVE) {
+        if op.effects().unit == Unit::Salu && op.is_move() {
             return self.get(op.operand(Field::Src0)?.iter().nth(index)?);
         }
         let pointer = body.preloaded(KernargSegmentPtr)?.iter().map(|half| Some(Value::Launched(half)));

@@ -2,6 +2,7 @@ use std::cell::LazyCell;
 
 use gcnls_asm::KernelField::{PrivateSegmentBuffer, PrivateSegmentSize, WorkgroupIdY, WorkgroupIdZ};
 use gcnls_asm::{Code, Diagnostic, Severity, Topic};
+use gcnls_isa::semantics::Logic;
 use gcnls_isa::{Access, Bank, Feature, Field, Register, Registers, Traits};
 
 use super::{Group, Rule};
@@ -9,7 +10,7 @@ use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::graph::Exit;
 use crate::kernels::Body;
-use crate::op::Op;
+use crate::op::{Component, Op};
 use crate::registers::useless_results;
 use crate::set::RegisterSet;
 
@@ -76,8 +77,10 @@ fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
                 continue;
             }
             for op in flow.ops(block) {
-                for access in op.accesses().filter(|access| access.reads()) {
-                    if let Some(unwritten) = unwritten(op, access, &written, former_ids)
+                let accesses =
+                    op.components().flat_map(|part| part.accesses.iter().map(move |&access| (part, access)));
+                for (component, access) in accesses.filter(|(_, access)| access.reads()) {
+                    if let Some(unwritten) = unwritten(component, access, &written, former_ids)
                         && !sets_up_unused_scratch(body, op)
                         && !useless[op.id.index()]
                     {
@@ -106,7 +109,7 @@ fn unchecked(flow: &Flow, body: &Body) -> RegisterSet {
 }
 
 fn unwritten(
-    op: Op,
+    component: Component,
     access: Access,
     written: &RegisterSet,
     former_ids: Option<Registers>,
@@ -115,14 +118,18 @@ fn unwritten(
     if matches!(access.field(), Field::Addr | Field::Base) {
         return registers.iter().find(|&register| !written.has(register)).map(|register| register.tuple(1));
     }
+    let form = component.form;
     let is_harmless = || {
-        let cancels =
-            op.is(Traits::XOR | Traits::SUBTRACT) && op.operand(Field::Src0) == op.operand(Field::Src1);
-        cancels || access.is_partial() || op.is(Traits::MOVE | Traits::ACC_MOVE | Traits::MESSAGE)
+        let takes_difference =
+            form.sum().is_some_and(|sum| sum.subtracts) || matches!(form.logic(), Some(Logic::Xor(..)));
+        let cancels = takes_difference
+            && matches!(access.field(), Field::Src0 | Field::Src1)
+            && component.operand(Field::Src0) == component.operand(Field::Src1);
+        cancels || access.is_partial() || form.moved().is_some() || form.effects().is(Traits::MESSAGE)
     };
     let is_id = registers.first == TTMP7
         || former_ids.is_some_and(|ids| registers.iter().all(|register| ids.contains(register)));
-    (!written.has_any(registers) && (is_id && op.is(Traits::MOVE) || !is_harmless())).then_some(registers)
+    (!written.has_any(registers) && (is_id && form.moved().is_some() || !is_harmless())).then_some(registers)
 }
 
 /// Compilers set up the scratch base even where there is no scratch.
@@ -130,7 +137,9 @@ fn sets_up_unused_scratch(body: &Body, op: Op) -> bool {
     let Some(result) = op.operand(Field::Dst) else { return false };
     let is_scratch_base = body.preloaded(PrivateSegmentBuffer).is_some_and(|base| base.first == result.first)
         || Register::FLAT_SCRATCH_LO.tuple(2).overlaps(result);
-    is_scratch_base && op.is(Traits::ADD) && body.kernel.descriptor[PrivateSegmentSize] == 0
+    is_scratch_base
+        && op.scalar_sum().is_some_and(|sum| !sum.subtracts)
+        && body.kernel.descriptor[PrivateSegmentSize] == 0
 }
 
 fn report(flow: &Flow, body: &Body, op: Op, registers: Registers) -> Diagnostic {

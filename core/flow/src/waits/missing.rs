@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use gcnls_asm::InstructionId;
+use gcnls_isa::semantics::{Input, Logic};
 use gcnls_isa::{Access, Counter, Family, Feature, Field, Register, Space, Traits, Transfer, Unit, Waits};
 
 use super::feasible::Feasibility;
@@ -225,7 +226,7 @@ impl Search<'_, '_> {
         let between =
             &all[all.partition_point(|&id| id <= operation.id)..all.partition_point(|&id| id < user.id)];
         let complements = |op: Op| {
-            op.effects().traits.contains(Traits::AND | Traits::NOT_SECOND)
+            matches!(op.form().logic(), Some(Logic::And(_, Input::Inverted(Field::Src1))))
                 && [Field::Dst, Field::Src1].map(|field| op.operand(field)) == [Some(exec); 2]
         };
         matches!(between, &[change] if complements(flow.op(change)))

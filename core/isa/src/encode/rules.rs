@@ -196,7 +196,7 @@ impl Builder<'_> {
         operands: &[Operand],
         start: usize,
     ) {
-        let moves = |form: Form| form.effects().is(Traits::MOVE);
+        let moves = |form: Form| form.moved().is_some();
         let shares_sources = self.target.has(Feature::SharedDualSources);
         let only_moves = shares_sources && moves(first) && moves(self.form);
         let (x, y) = self.accesses.split_at(first_accesses);

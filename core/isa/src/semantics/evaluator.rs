@@ -82,7 +82,7 @@ struct Evaluator<'a, 'd, D: Domain> {
     target: &'a Target,
     form: Form,
     words: &'a [u32],
-    modifiers: Modifiers<'a>,
+    modifiers: Modifiers,
     folder: &'a mut Folder<'d, D>,
     routing: Option<Routing<D::Value>>,
 }

@@ -4,7 +4,7 @@ use super::{Binary, Unary};
 use crate::{
     Field, Form, Register, Registers,
     short::Short,
-    table::{MEANING_TEXTS, MEANINGS, NODES},
+    table::{Entry, MEANING_TEXTS, MEANINGS, NODES},
 };
 
 /// A node's index among those of its meaning.
@@ -74,10 +74,17 @@ impl Meaning {
     }
 }
 
+impl Entry {
+    #[inline]
+    pub(crate) fn meaning(&self) -> Option<&'static Meaning> {
+        MEANINGS.get(usize::from(self.meaning))
+    }
+}
+
 impl Form {
     /// `None` for floats, memory, control and whatever else has no last column in its row.
     #[inline]
     pub fn meaning(self) -> Option<&'static Meaning> {
-        MEANINGS.get(usize::from(self.entry().meaning))
+        self.entry().meaning()
     }
 }

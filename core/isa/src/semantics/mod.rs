@@ -7,11 +7,13 @@
 mod dpp;
 mod evaluator;
 mod folder;
+mod idioms;
 pub(crate) mod meaning;
 mod operands;
 mod primitive;
 
 pub use evaluator::evaluate;
+pub use idioms::{Comparison, Input, Logic, Sum};
 pub use meaning::Meaning;
 pub use primitive::{Binary, Unary, ones, signed};
 

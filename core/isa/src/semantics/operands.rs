@@ -27,6 +27,12 @@ impl Form {
         let opcode = second.layout().read(words, Field::Opcode);
         Some(Form { entry: table::entry_by_opcode(self.entry().format, opcode, target)?, ..second })
     }
+
+    /// Whether an operand is the instruction's literal.
+    pub fn is_literal(self, target: &Target, words: &[u32], field: Field) -> bool {
+        let slot = self.signature().slot(field);
+        slot.is_some_and(|slot| matches!(locate(target, self, words, slot), Location::Literal(_)))
+    }
 }
 
 /// How many bits of its registers an operand's value has.

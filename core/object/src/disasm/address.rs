@@ -1,7 +1,7 @@
 //! Follows `s_getpc_b64` to the address that the instructions after it form.
 
 use gcnls_asm::RelocationKind::{GotPcRel32Hi, GotPcRel32Lo, Rel32Hi, Rel32Lo};
-use gcnls_isa::{Access, Control, Encoded, Field, Register, Registers, Traits, decode};
+use gcnls_isa::{Access, Control, Encoded, Field, Register, Registers, Unit, decode};
 
 use crate::read::{Image, Reference, Referent, Spot};
 
@@ -46,16 +46,13 @@ fn added_constants(image: &Image, pc: Spot, pair: Registers) -> Option<[Constant
         let next = decode(&image.target, image.sections[pc.section].bytes.get(end as usize..)?)?.encoded;
         end += next.words.len() as u64 * 4;
         let effects = next.form.effects();
-        let role = effects.traits & (Traits::ADD | Traits::CARRY | Traits::MOVE);
-        let (half, wanted) = if low.is_none() {
-            (pair.first, Traits::ADD)
-        } else {
-            (pair.first.offset(1), Traits::ADD | Traits::CARRY)
-        };
+        let addition = next.form.sum().filter(|sum| !sum.subtracts && effects.unit == Unit::Salu);
+        let adds = |with_carry| addition.is_some_and(|sum| sum.has_carry == with_carry);
+        let half = if low.is_none() { pair.first } else { pair.first.offset(1) };
         let touches = |register, how: fn(Access) -> bool| {
             next.accesses.iter().any(|&access| how(access) && access.registers().contains(register))
         };
-        if role == wanted && touches(half, Access::reads) {
+        if adds(low.is_some()) && touches(half, Access::reads) {
             let from_register = staged.filter(|&(register, _)| touches(register, Access::reads));
             let added = constant(&next, end).or(from_register.map(|(_, constant)| constant))?;
             if let Some(low) = low.replace(added) {
@@ -63,7 +60,7 @@ fn added_constants(image: &Image, pc: Spot, pair: Registers) -> Option<[Constant
             }
         } else if effects.control != Control::Next || low.is_none() && touches(half, Access::writes) {
             return None;
-        } else if (role == Traits::ADD || role == Traits::MOVE)
+        } else if (adds(false) || next.form.moved().is_some())
             && !next.accesses.iter().any(|access| access.reads())
         {
             staged = next

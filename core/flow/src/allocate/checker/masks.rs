@@ -1,5 +1,6 @@
 //! Sets of lane masks, and how an instruction changes which masks belong to them.
 
+use gcnls_isa::semantics::{Input, Logic};
 use gcnls_isa::{Field, Register, Traits, Unit};
 
 use crate::op::Op;
@@ -17,7 +18,7 @@ pub fn mask_bit(register: usize) -> Masks {
 
 /// What an instruction does to masks.
 pub struct MaskRule {
-    traits: Traits,
+    logic: Option<Logic>,
     /// The masks that it changes in any way; the one that gets its result; and the one that gets the old EXEC.
     changed: Masks,
     results: Masks,
@@ -37,30 +38,32 @@ impl MaskRule {
             .accesses()
             .filter(|access| access.writes() && !access.is_partial())
             .fold(0, |all, access| all | whole(access.registers()));
-        let source = |field| {
-            op.operand(field).map_or_else(|| (0, op.constant(field)), |registers| (whole(registers), None))
+        let source = |input| match input {
+            Input::Operand(field) => op
+                .operand(field)
+                .map_or_else(|| (0, op.constant(field)), |registers| (whole(registers), None)),
+            Input::Exec => (EXEC, None),
+            Input::Inverted(_) | Input::Other => (0, None),
         };
-        let effects = op.effects();
-        let saves = op.is(Traits::SAVE_EXEC);
+        let saves = op.form().logic() == Some(Logic::Copy(Input::Exec));
         let saved = if saves { op.operand(Field::Dst).map_or(0, whole) } else { 0 };
-        let (traits, sources) = match effects.unit {
-            Unit::Salu if effects.is(Traits::NOT_SECOND) => {
-                (effects.traits, [source(Field::Src0), (0, None)])
-            }
-            Unit::Salu => (
-                effects.traits,
-                [source(Field::Src0), if saves { (EXEC, None) } else { source(Field::Src1) }],
-            ),
+        let logic = match op.effects().unit {
+            Unit::Salu if saves => op.form().exec_logic(),
+            Unit::Salu => op.form().logic(),
             // A vector comparison gives zero in the lanes that are not active.
-            _ if effects.is(Traits::COMPARE) => (Traits::AND, [(EXEC, None), (0, None)]),
-            _ => (Traits::empty(), [(0, None); 2]),
+            _ => op.is(Traits::COMPARE).then_some(Logic::And(Input::Exec, Input::Other)),
+        };
+        let sources = match logic {
+            Some(Logic::And(one, other) | Logic::Or(one, other) | Logic::Xor(one, other)) => [one, other],
+            Some(Logic::Copy(one)) => [one, Input::Other],
+            None => [Input::Other; 2],
         };
         MaskRule {
-            traits,
+            logic,
             changed: touched | touched >> (width - 1),
             results: written & !saved,
             saved,
-            sources,
+            sources: sources.map(source),
         }
     }
 
@@ -78,21 +81,17 @@ impl MaskRule {
     /// The set after the instruction, for a set that is closed under subsets and unions.
     pub fn subsets(&self, set: Masks) -> Masks {
         let [one, other] = self.sources.map(|(mask, constant)| set & mask != 0 || constant == Some(0));
-        let is = |traits| self.traits.intersects(traits);
-        self.apply(
-            set,
-            is(Traits::MOVE) && one
-                || is(Traits::AND) && (one || other)
-                || is(Traits::OR | Traits::XOR) && one && other,
-        )
+        let is_member = match self.logic {
+            Some(Logic::Copy(_) | Logic::And(..)) => one || other,
+            Some(Logic::Or(..) | Logic::Xor(..)) => one && other,
+            None => false,
+        };
+        self.apply(set, is_member)
     }
 
     /// The set after the instruction, for a set that is closed under supersets.
     pub fn supersets(&self, set: Masks) -> Masks {
         let [one, other] = self.sources.map(|(mask, constant)| set & mask != 0 || constant == Some(-1));
-        self.apply(
-            set,
-            self.traits.contains(Traits::MOVE) && one || self.traits.contains(Traits::OR) && (one || other),
-        )
+        self.apply(set, matches!(self.logic, Some(Logic::Copy(_) | Logic::Or(..))) && (one || other))
     }
 }
