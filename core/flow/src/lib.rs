@@ -10,6 +10,7 @@ mod graph;
 mod hazards;
 mod kernels;
 mod launch;
+pub mod lds;
 mod memo;
 mod occupancy;
 mod op;

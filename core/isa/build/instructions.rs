@@ -12,6 +12,7 @@ use crate::{
 
 const CONTROLS: [&str; 6] = ["jump", "call", "get_pc", "set_pc", "swap_pc", "end"];
 const TRANSFERS: [&str; 5] = ["load", "store", "atomic", "cache", "other"];
+const ADDRESSINGS: [&str; 3] = ["two_addresses", "stride64", "transposed"];
 const LIMITS: [&str; 2] = ["reversed", "one_scalar"];
 
 /// The unit that runs a format, and the memory that it reaches.
@@ -46,9 +47,30 @@ struct Alias<'a> {
     is_long: bool,
 }
 
-fn read_tags<'a>(line: &Line, format: &str, tags: impl Iterator<Item = &'a str>) -> Tags<'a> {
+/// The bytes at each address, for an instruction that moves its registers whole. An image's follow from its format.
+fn register_bytes(signature: &Signature, transfer: &str, addressing: &str) -> u32 {
+    let dwords = |field| match signature.kind(field) {
+        Some("b32") => 1,
+        Some("b64") => 2,
+        kind => kind.and_then(|kind| kind.strip_prefix("b32x")?.parse().ok()).unwrap_or(0),
+    };
+    match (transfer, addressing) {
+        ("load", "two_addresses" | "stride64") => 4 * dwords("dst") / 2,
+        ("load", _) => 4 * dwords("dst"),
+        ("store" | "atomic", _) => 4 * dwords("data"),
+        _ => 0,
+    }
+}
+
+fn read_tags<'a>(
+    line: &Line,
+    format: &str,
+    signature: &Signature,
+    tags: impl Iterator<Item = &'a str>,
+) -> Tags<'a> {
     let (unit, space) = unit_and_space(format);
-    let (mut control, mut memory, mut passes) = ("Next".to_string(), "None".to_string(), 0);
+    let (mut control, mut passes) = ("Next".to_string(), 0);
+    let (mut transfer, mut bytes, mut addressing) = (None, None, "plain");
     let [mut traits, mut limits, mut missing, mut reads, mut writes, mut counts] = [const { Vec::new() }; 6];
     let mut aliases = Vec::new();
     for tag in tags {
@@ -63,15 +85,14 @@ fn read_tags<'a>(line: &Line, format: &str, tags: impl Iterator<Item = &'a str>)
             }
             Some(("branch", condition)) => control = format!("Branch(Condition::{})", variant(condition)),
             Some(("passes", count)) => passes = line.number(count),
+            Some(("bytes", count)) => bytes = Some(line.number(count)),
             Some(("reads", names)) => reads.extend(names.split(',')),
             Some(("writes", names)) => writes.extend(names.split(',')),
             Some(("counts", names)) => counts.extend(names.split(',')),
             Some(_) => line.fail(format!("`{tag}` is not a tag")),
             None if CONTROLS.contains(&tag) => control = variant(tag),
-            None if TRANSFERS.contains(&tag) => {
-                memory =
-                    format!("Some(Memory {{ space: Space::{space}, transfer: Transfer::{} }})", variant(tag));
-            }
+            None if TRANSFERS.contains(&tag) => transfer = Some(tag),
+            None if ADDRESSINGS.contains(&tag) => addressing = tag,
             None if LIMITS.contains(&tag) => limits.push(tag),
             None => match tag.strip_prefix("no_") {
                 Some(encoding) if VARIANTS.contains(&encoding) => missing.push(encoding),
@@ -79,9 +100,17 @@ fn read_tags<'a>(line: &Line, format: &str, tags: impl Iterator<Item = &'a str>)
             },
         }
     }
-    if space.is_empty() != (memory == "None") {
+    if space.is_empty() != transfer.is_none() {
         line.fail(format!("memory instructions, and no others, need one of the tags {TRANSFERS:?}"));
     }
+    let memory = transfer.map_or("None".into(), |transfer| {
+        format!(
+            "Some(Memory {{ space: Space::{space}, transfer: Transfer::{}, bytes: {}, addressing: Addressing::{} }})",
+            variant(transfer),
+            bytes.unwrap_or_else(|| register_bytes(signature, transfer, addressing)),
+            variant(addressing),
+        )
+    });
     let effects = format!(
         "Effects {{ unit: Unit::{unit}, control: Control::{control}, memory: {memory}, traits: {}, passes: {passes} }}",
         flags("Traits", traits),
@@ -190,7 +219,10 @@ pub fn read<'a>(
         };
         let (opcodes, tags): (Vec<_>, Vec<_>) =
             rest.iter().map(String::as_str).partition(|word| word.starts_with(|c: char| c.is_ascii_digit()));
-        let Tags { behaviour, missing, aliases, reads, writes } = read_tags(line, format, tags.into_iter());
+        let signature = signatures.iter().position(|known| known.name == *signature);
+        let signature = signature.unwrap_or_else(|| line.fail("the signature is not defined"));
+        let Tags { behaviour, missing, aliases, reads, writes } =
+            read_tags(line, format, &signatures[signature], tags.into_iter());
         let behaviour = all.behaviours.iter().position(|known| *known == behaviour).unwrap_or_else(|| {
             all.behaviours.push(behaviour);
             all.behaviours.len() - 1
@@ -198,8 +230,6 @@ pub fn read<'a>(
         let is_scalar = unit_and_space(format).0 == "Salu";
         let format =
             layouts.format_index(format).unwrap_or_else(|| line.fail("no layout serves this format"));
-        let signature = signatures.iter().position(|known| known.name == *signature);
-        let signature = signature.unwrap_or_else(|| line.fail("the signature is not defined"));
         let row = Row { line, signature: &signatures[signature], is_scalar, reads: &reads, writes: &writes };
         let meaning = line.words.get(bar + 1..).map(|words| meanings.add(&row, &words.join(" ")));
         for cell in opcodes {

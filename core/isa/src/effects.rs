@@ -71,9 +71,25 @@ pub enum Transfer {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Addressing {
+    /// One address for each lane, or one for a scalar access.
+    Plain,
+    /// Two, at `Field::Offset0` and `Field::Offset1` times the size of the data.
+    TwoAddresses,
+    /// The same, with offsets 64 times as large.
+    Stride64,
+    /// One address for each lane, whose data is then shared out among the lanes.
+    Transposed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Memory {
     pub space: Space,
     pub transfer: Transfer,
+    /// At each address. It is 0 where a format or a mask decides, and where the address is not simply the operand's,
+    /// as for `ds_append`.
+    pub bytes: u8,
+    pub addressing: Addressing,
 }
 
 bitflags::bitflags! {
@@ -169,6 +185,11 @@ bitflags::bitflags! {
         const COUNTS_IN_KMCNT = 1 << 51;
         /// `s_trap`.
         const TRAP = 1 << 52;
+        /// With `BARRIER`: only one of its two halves, as on GFX12.
+        const BARRIER_SIGNAL = 1 << 53;
+        const BARRIER_WAIT = 1 << 54;
+        /// A store whose data starts at bit 16 of its register.
+        const HIGH_HALF = 1 << 55;
     }
 }
 

@@ -31,7 +31,7 @@ mod triple;
 
 pub use counter::{Counter, Waits};
 pub use decode::{Decoded, decode};
-pub use effects::{Condition, Control, Effects, Memory, Space, Traits, Transfer, Unit};
+pub use effects::{Addressing, Condition, Control, Effects, Memory, Space, Traits, Transfer, Unit};
 pub use encode::{EncodeError, Encoded, MAX_OPERANDS, Pending, PendingKind, encode, encode_with};
 pub use field::{Field, FieldValue, Style};
 pub use form::Form;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::{
-    Condition, Control, Counter, Effects, Feature, Field, Leniency, Memory, Processor, Register, Space,
-    Target, Traits, Transfer, Unit, Wave,
+    Addressing, Condition, Control, Counter, Effects, Feature, Field, Leniency, Memory, Processor, Register,
+    Space, Target, Traits, Transfer, Unit, Wave,
     layout::{Layout, Placement, Takes, Variant},
     processor::{Features, Generation},
     semantics::{

@@ -221,8 +221,7 @@ impl<'m, 'p> Machine<'m, 'p> {
         }
         let terms = &mut self.trace.terms;
         address = terms.plus(address, op.byte_offset().unwrap_or(0) as u64, 64);
-        let is_whole_dwords =
-            base.count == 2 && (loaded.count > 1 || self.flow.family() < gcnls_isa::Family::Gfx12);
+        let is_whole_dwords = base.count == 2 && op.effects().memory.is_some_and(|memory| memory.bytes >= 4);
         for (register, dword) in loaded.iter().zip(0..) {
             // The low two bits of the address are ignored.
             let offset = (address.offset & !3).wrapping_add(4 * dword);

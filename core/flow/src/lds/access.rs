@@ -1,0 +1,81 @@
+//! One execution of an LDS instruction, with the addresses of its lanes.
+
+use gcnls_asm::InstructionId;
+use gcnls_isa::Register;
+use gcnls_isa::semantics::Binary;
+
+use super::shape::Shape;
+use crate::flow::Flow;
+use crate::values::{Parts, Sample, Spread, Terms, Trace, Value, WaveSet};
+
+/// A lane's addresses are `base + lanes` plus each of the shape's offsets, in 32 bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub instruction: InstructionId,
+    pub shape: Shape,
+    pub waves: WaveSet,
+    pub exec: Value,
+    /// An unknown that the lanes of a wave share, or zero.
+    pub base: Value,
+    /// It may be known in only some lanes, or in none.
+    pub lanes: Value,
+}
+
+impl Access {
+    /// From a sample that these waves gave, under a probe that takes what [`is_address`](super::is_address) does.
+    pub fn new(flow: &Flow, trace: &mut Trace, waves: WaveSet, sample: &Sample) -> Option<Access> {
+        let shape = Shape::of(flow.op(sample.instruction))?;
+        let mut address = trace.before(sample, shape.register);
+        let terms = &mut trace.terms;
+        if shape.register == Register::M0 {
+            let width = if flow.program.target.processor.lds_size() > 1 << 16 { 18 } else { 16 };
+            let first = terms.truncate(address, width);
+            let lane = terms.lane();
+            let step = terms.binary(Binary::Multiply, 32, lane, Value::number(shape.alignment().into()));
+            address = terms.binary(Binary::Add, 32, first, step);
+        }
+        let (base, lanes) = match terms.parts(address, 32) {
+            Parts { unknown, known } if terms.spread(unknown) <= Spread::Wave => (unknown, known),
+            _ => (Value::ZERO, address),
+        };
+        Some(Access { instruction: sample.instruction, shape, waves, exec: sample.exec, base, lanes })
+    }
+
+    /// The lanes of a wave that are known to be on.
+    pub fn active(&self, terms: &Terms, wave: usize) -> u64 {
+        let on = || terms.in_wave(self.exec, wave).unwrap_or_else(|| terms.bounds(self.exec).ones);
+        if self.waves >> wave & 1 != 0 { on() } else { 0 }
+    }
+
+    /// The lanes of a wave that are not known to be off.
+    pub fn maybe_active(&self, terms: &Terms, wave: usize) -> u64 {
+        let on = || terms.in_wave(self.exec, wave).unwrap_or_else(|| terms.bounds(self.exec).possible());
+        if self.waves >> wave & 1 != 0 { on() } else { 0 }
+    }
+
+    /// How far past `base` a lane's first address lies, whether or not the lane is on.
+    pub fn past_base(&self, terms: &Terms, wave: usize, lane: usize) -> Option<u32> {
+        Some((terms.in_lane(self.lanes, wave, lane)? as u32).wrapping_add(self.shape.offsets()[0]))
+    }
+
+    /// The first address of a lane that is known to be on.
+    pub fn address(&self, terms: &Terms, wave: usize, lane: usize) -> Option<u32> {
+        let is_known = self.base == Value::ZERO && self.active(terms, wave) >> lane & 1 != 0;
+        self.past_base(terms, wave, lane).filter(|_| is_known)
+    }
+
+    /// What `base` leaves when divided by a power of two.
+    pub fn base_modulo(&self, terms: &Terms, modulus: u32) -> Option<u32> {
+        let bounds = terms.bounds(self.base);
+        (bounds.unknown as u32).is_multiple_of(modulus).then_some(bounds.ones as u32 % modulus)
+    }
+}
+
+/// The lanes in a mask, in order.
+pub(super) fn lanes_in(mut mask: u64) -> impl Iterator<Item = usize> + Clone {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
+        mask &= mask - 1;
+        Some(lane)
+    })
+}
