@@ -1,8 +1,11 @@
 #![no_main]
 
 use gcnls_fuzz::{analysis, target_for, update};
-use gcnls_ide::editor::Editor;
-use gcnls_ide::{Analysis, Position, line_starts};
+use gcnls_ide::editor::{Editor};
+use gcnls_driver::{Analysis};
+use gcnls_source::{Position, line_starts};
+
+
 
 // A form feed starts each edit: two characters for its place, one for the length to delete, and then the new text.
 libfuzzer_sys::fuzz_target!(|input: &str| {
@@ -30,7 +33,7 @@ fn ask(analysis: &Analysis, text: &str, offset: usize) {
     editor.hover(position);
     editor.definitions(position);
     editor.references(position);
-    editor.completions(position);
+    editor.completions(position, &gcnls_source::Disk);
     editor.signatures(position);
     editor.classify(0..position.line + 1);
     editor.outline();

@@ -37,12 +37,12 @@ fn main() -> ExitCode {
 /// Each generated file, with what it should hold.
 fn generated() -> Vec<(&'static str, String)> {
     vec![
-        ("docs/rules.md", gcnls_ide::rules_page()),
+        ("docs/rules.md", gcnls_driver::explain::rules_page()),
         ("syntaxes/amdgpu.vim", grammars::vim(&grammars::LLVM)),
         ("syntaxes/clrx.vim", grammars::vim(&grammars::CLRX)),
         ("syntaxes/amdgpu.tmLanguage.json", grammars::textmate(&grammars::LLVM)),
         ("syntaxes/clrx.tmLanguage.json", grammars::textmate(&grammars::CLRX)),
-        ("syntaxes/gcnls.schema.json", format!("{:#}\n", gcnls_ide::schema())),
+        ("syntaxes/gcnls.schema.json", format!("{:#}\n", gcnls_driver::settings::schema())),
     ]
 }
 

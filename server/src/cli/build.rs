@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use gcnls_ide::{Analysis, Flags, Mode, Outputs};
+use gcnls_driver::output::Outputs;
+use gcnls_driver::{Analysis, Flags, Mode};
 
 use super::render::{self, Renderer};
 use super::source::{Input, Sources, analyse_all, shown};
@@ -70,7 +71,7 @@ impl Build {
     fn new(input: &Input, analysis: &Analysis, output: Option<&Path>, flags: &Flags) -> Self {
         let configuration = analysis.configuration().map(|name| format!(" in configuration `{name}`"));
         let printed = analysis.program().into_iter().flat_map(|program| &program.printed);
-        let path = output.map_or_else(|| analysis.output_path(), PathBuf::from);
+        let path = output.unwrap_or(analysis.output_path()).to_owned();
         let on_disk = analysis.files_read().filter(|path| !input.is_piped() || *path != input.path);
         Self {
             name: shown(&input.path) + &configuration.unwrap_or_default(),

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use gcnls_ide::{Flags, Mode, Outputs, Severity};
+use gcnls_driver::output::Outputs;
+use gcnls_driver::{Flags, Mode};
+use gcnls_source::Severity;
 
 use super::render::{self, Parts, Renderer};
 use super::source::{Sources, analyse_all};

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use gcnls_ide::Outputs;
+use gcnls_driver::output::Outputs;
 use gcnls_isa::{Target, Wave};
 use gcnls_object::{Image, Member, ReadError, disassemble, disassemble_clrx, is_from_clrx, unbundle};
 

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use gcnls_ide::{Flags, Mode, Outputs};
+use gcnls_driver::output::Outputs;
+use gcnls_driver::{Flags, Mode};
 
 use super::render::Renderer;
 use super::source::{Sources, analyse_all};

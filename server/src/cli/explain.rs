@@ -1,6 +1,6 @@
 //! `gcnls explain`.
 
-use gcnls_ide::Code;
+use gcnls_source::Code;
 
 use super::{Failure, Outcome};
 
@@ -15,7 +15,7 @@ pub fn run(Arguments { word }: Arguments) -> Outcome {
     let row =
         |code: Code| format!("{:22}{:9}{}\n", code.name(), code.severity().name(), code.topic().summary);
     super::print(&match word {
-        Some(word) => gcnls_ide::explain(&word).map_err(Failure::Usage)?,
-        None => gcnls_ide::codes().map(row).collect(),
+        Some(word) => gcnls_driver::explain::explain(&word).map_err(Failure::Usage)?,
+        None => gcnls_driver::explain::codes().map(row).collect(),
     })
 }

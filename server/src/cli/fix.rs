@@ -1,10 +1,10 @@
 //! `gcnls check --fix`.
 
 use std::io::ErrorKind;
-use std::sync::atomic::AtomicBool;
 
-use gcnls_ide::mend::{MOST_ROUNDS, Mended, Skipped, Subject, mend};
-use gcnls_ide::{Context, Disk, Flags, Mode, excerpt};
+use gcnls_driver::fix::{Assembly, Fixed, MOST_ROUNDS, Skipped, fix};
+use gcnls_driver::{Context, Flags, Mode};
+use gcnls_source::{Disk, excerpt};
 
 use super::render::{error, note};
 use super::source::{Input, in_parallel, shown};
@@ -18,12 +18,11 @@ pub fn run(inputs: &[Input], flags: &Flags) -> Result<bool, Failure> {
     if inputs.iter().any(Input::is_piped) {
         return Err(Failure::Usage("`--fix` changes files, and standard input is not one".into()));
     }
-    let (configuration, cancel) = (flags.configuration.as_deref(), &AtomicBool::new(false));
-    let context =
-        || Context { files: &Disk, mode: Mode::Check, settings: &flags.settings, configuration, cancel };
-    let surveys = in_parallel(inputs, |input| Subject::survey(&input.path, input.all_configs, &context()));
-    let subjects: Vec<_> = surveys.into_iter().flatten().collect();
-    let Mended { files, skipped, unfinished } = mend(&subjects, &context());
+    let configuration = flags.configuration.as_deref();
+    let context = || Context { configuration, ..Context::new(&Disk, Mode::Check, &flags.settings) };
+    let of_each = in_parallel(inputs, |input| Assembly::all_of(&input.path, input.all_configs, &context()));
+    let assemblies: Vec<_> = of_each.into_iter().flatten().collect();
+    let Fixed { files, skipped, unfinished } = fix(&assemblies, &context());
 
     let mut all_written = true;
     for file in files {
@@ -41,17 +40,17 @@ pub fn run(inputs: &[Input], flags: &Flags) -> Result<bool, Failure> {
             }
         }
     }
-    for Skipped { edit, subject, harm } in skipped.iter().take(MOST_SHOWN) {
+    for Skipped { edit, assembly, harm } in skipped.iter().take(MOST_SHOWN) {
         let (file, line) = (shown(&edit.location.path), edit.location.start.line + 1);
-        let (text, subject) = (excerpt(edit.text.trim()), name(subject));
-        tell(&note(&format!("did not write `{text}` at {file}:{line}, as {subject} {harm}")));
+        let (text, assembly) = (excerpt(edit.text.trim()), name(assembly));
+        tell(&note(&format!("did not write `{text}` at {file}:{line}, as {assembly} {harm}")));
     }
     if let more @ 1.. = skipped.len().saturating_sub(MOST_SHOWN) {
         tell(&note(&format!("skipped {} more", fixes(more))));
     }
-    for subject in unfinished {
-        let subject = name(subject);
-        tell(&note(&format!("{subject} still has fixes after {MOST_ROUNDS} rounds; run `--fix` again")));
+    for assembly in unfinished {
+        let assembly = name(assembly);
+        tell(&note(&format!("{assembly} still has fixes after {MOST_ROUNDS} rounds; run `--fix` again")));
     }
     Ok(all_written)
 }
@@ -60,8 +59,8 @@ fn fixes(count: usize) -> String {
     format!("{count} fix{}", if count == 1 { "" } else { "es" })
 }
 
-fn name(subject: &Subject) -> String {
-    let configuration = subject.configuration.as_ref().map(|name| format!(" in configuration `{name}`"));
-    let settings = if subject.other_settings.is_some() { ", without this call's settings," } else { "" };
-    shown(&subject.path) + &configuration.unwrap_or_default() + settings
+fn name(assembly: &Assembly) -> String {
+    let configuration = assembly.configuration.as_ref().map(|name| format!(" in configuration `{name}`"));
+    let settings = if assembly.other_settings.is_some() { ", without this call's settings," } else { "" };
+    shown(&assembly.path) + &configuration.unwrap_or_default() + settings
 }

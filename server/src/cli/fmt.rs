@@ -1,10 +1,12 @@
 //! `gcnls fmt`.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicBool;
 
+use gcnls_driver::output::Revision;
+use gcnls_driver::workspace::Index;
+use gcnls_driver::{Analysis, Context, Flags, Mode};
 use gcnls_ide::editor::{Editor, Indent};
-use gcnls_ide::{Analysis, Context, Disk, Files, Flags, Mode, Revision};
+use gcnls_source::{Disk, Files};
 
 use super::{Failure, Outcome, render, tell};
 
@@ -33,10 +35,9 @@ fn format(path: &Path, check: bool, flags: &Flags) -> Result<(), Box<dyn std::er
     let path = path.canonicalize()?;
     Disk.text(&path)?;
     // As in an editor, a file needs no target and may be a fragment.
-    let (mode, cancel) =
-        (Mode::Editor { workspace: &[], index: &gcnls_ide::Index::default() }, &AtomicBool::new(false));
+    let mode = Mode::Editor { workspace: &[], index: &Index::default() };
     let configuration = flags.configuration.as_deref();
-    let context = Context { files: &Disk, mode, settings: &flags.settings, configuration, cancel };
+    let context = Context { configuration, ..Context::new(&Disk, mode, &flags.settings) };
     let mut analysis = Analysis::new(path.clone());
     analysis.update(&context).expect("nothing cancels it");
     let editor =
@@ -49,5 +50,5 @@ fn format(path: &Path, check: bool, flags: &Flags) -> Result<(), Box<dyn std::er
         );
     }
     let text = analysis.text(&path).expect("the edits are edits of this text");
-    Ok(Revision::begin(&path, &text)?.write(&gcnls_ide::apply(&text, &edits).0)?)
+    Ok(Revision::begin(&path, &text)?.write(&gcnls_source::apply(&text, &edits).0)?)
 }

@@ -16,7 +16,8 @@ mod streams;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use gcnls_ide::{Flags, OutputError};
+use gcnls_driver::Flags;
+use gcnls_driver::output::OutputError;
 
 use self::streams::{print, tell};
 
@@ -73,6 +74,9 @@ Source options:
       --code-object-version <N>  From 2 to 6 [default: 6]
       --altmacro <llvm14|llvm22> Whose rule .altmacro follows [default: llvm22]
       --dialect <llvm|clrx>      The syntax of the source [default: as its directives show]
+      --workgroup <X[xY[xZ]]>    The size of a work-group, for the checks
+      --arguments <NAME=VALUE>   Kernel arguments by name or by offset, for the checks
+      --launch-lds <BYTES>       The LDS that the launch adds, for the checks
   -g                             Write DWARF line tables
   -MD, -MF <FILE>                Write a makefile rule that lists the files read
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gcnls_ide::Flags;
+use gcnls_driver::Flags;
 
 use super::source::shown;
 

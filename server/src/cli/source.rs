@@ -3,9 +3,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
-use gcnls_ide::{Analysis, Context, Disk, Files, Flags, Mode, normalize, read_text};
+use gcnls_driver::{Analysis, Context, Flags, Mode};
+use gcnls_source::{Disk, Files, read_text};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
@@ -58,7 +58,7 @@ impl Input {
         } else {
             path.metadata().map_err(unreadable).map_err(Failure::Usage)?;
             let absolute = std::path::absolute(path).map_err(unreadable).map_err(Failure::Usage)?;
-            (path.display().to_string(), normalize(&absolute), None)
+            (path.display().to_string(), Disk.normal_path(&absolute), None)
         };
         Ok(Self { path, name, piped, all_configs: false })
     }
@@ -88,15 +88,14 @@ impl Input {
     ) -> Result<Analysis, Failure> {
         let mut analysis = Analysis::new(self.path.clone());
         let update = |analysis: &mut Analysis, configuration: Option<&str>| {
-            let cancel = &AtomicBool::new(false);
-            let context = Context { files: self, mode, settings: &flags.settings, configuration, cancel };
+            let context = Context { configuration, ..Context::new(self, mode, &flags.settings) };
             analysis.forget_guesses();
             analysis.update(&context).expect("nothing cancels it");
         };
         update(&mut analysis, flags.configuration.as_deref());
         if let Some(wanted) = &flags.configuration
             && analysis.configuration() != Some(wanted)
-            && !analysis.findings().iter().any(|finding| finding.code == gcnls_ide::Code::Settings)
+            && !analysis.findings().iter().any(|finding| finding.code == gcnls_source::Code::Settings)
         {
             let known = if analysis.configurations().is_empty() {
                 "none".into()
@@ -122,8 +121,8 @@ impl Files for Input {
         self.piped.clone().filter(|_| path == self.path).map_or_else(|| Disk.text(path), Ok)
     }
 
-    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
-        Disk.bytes(path)
+    fn base(&self) -> Option<&dyn Files> {
+        Some(&Disk)
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use anstream::adapter::strip_str;
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::StyledStr;
-use gcnls_ide::{Output, Outputs};
+use gcnls_driver::output::{Output, Outputs};
 
 use super::{Failure, Outcome};
 

@@ -4,7 +4,7 @@
 use std::sync::mpsc::channel;
 use std::sync::{Arc, Mutex};
 
-use gcnls_ide::real_path;
+use gcnls_source::{Disk, Files};
 use ropey::Rope;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
@@ -176,7 +176,7 @@ impl LanguageServer for Backend {
     async fn did_change_watched_files(&self, params: DidChangeWatchedFilesParams) {
         let documents = self.workspace.documents();
         for path in params.changes.iter().filter_map(|change| file_path(&change.uri)) {
-            let identity = real_path(&path);
+            let identity = Disk.real_path(&path);
             let is_open = documents.iter().any(|document| document.identity == identity);
             for document in &documents {
                 let is_built_from = lock(&document.build).invalidate(&path, &identity);
@@ -196,7 +196,7 @@ impl LanguageServer for Backend {
         let path = self.workspace.path(&uri);
         let (jobs, inbox) = channel();
         let document = Arc::new(Document {
-            identity: real_path(&path),
+            identity: Disk.real_path(&path),
             is_claimed: LANGUAGES.contains(&language_id.as_str()),
             buffer: Mutex::new(Buffer { text: Rope::from_str(&text), version }),
             indexed: Mutex::default(),
@@ -239,7 +239,7 @@ impl LanguageServer for Backend {
 
     async fn did_save(&self, params: DidSaveTextDocumentParams) {
         let path = self.workspace.path(&params.text_document.uri);
-        let identity = real_path(&path);
+        let identity = Disk.real_path(&path);
         for reader in self.workspace.readers(&identity) {
             let reason = if reader.identity == identity { Reason::Save } else { Reason::InputSaved };
             builder::enqueue(&self.workspace, reader.clone(), reason);

@@ -1,6 +1,6 @@
 //! `workspace/executeCommand`. The first argument of each command is a document's URI.
 
-use gcnls_ide::Code;
+use gcnls_source::Code;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tower_lsp::jsonrpc::{Error, Result};
@@ -62,11 +62,11 @@ async fn pin_target(backend: &Backend, uri: &Url) -> Result<()> {
     let edit = backend.query(uri, |view| {
         let guess = view.analysis.findings().iter().find(|finding| finding.code == Code::GuessedTarget);
         view.analysis
-            .reports(guess)
+            .describe(guess)
             .next()?
             .fixes
             .iter()
-            .find_map(|fix| view.converter().workspace_edit(&fix.edits))
+            .find_map(|fix| view.converter().workspace_edit(std::slice::from_ref(&fix.edit)))
     });
     apply(backend, edit.await?.ok_or(Error::invalid_params("this file has no guessed target to pin"))?)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use gcnls_ide as ide;
+use gcnls_source as source;
 use ropey::Rope;
 use tower_lsp::lsp_types::{
     CreateFile, CreateFileOptions, DocumentChangeOperation, DocumentChanges, Location, OneOf,
@@ -30,21 +30,21 @@ pub struct Converter<'a> {
 }
 
 impl Converter<'_> {
-    pub fn range(self, location: &ide::Location) -> Range {
+    pub fn range(self, location: &source::Location) -> Range {
         self.range_in(&self.texts.rope(&location.path), location)
     }
 
-    fn range_in(self, text: &Rope, location: &ide::Location) -> Range {
+    fn range_in(self, text: &Rope, location: &source::Location) -> Range {
         let encoding = self.client.encoding;
         Range::new(encoding.encode(text, location.start), encoding.encode(text, location.end))
     }
 
-    pub fn location(self, location: &ide::Location) -> Location {
+    pub fn location(self, location: &source::Location) -> Location {
         Location::new(self.texts.uri(&location.path), self.range(location))
     }
 
     /// Looks each file up once for each run of locations in it.
-    pub fn locations(self, locations: &[&ide::Location]) -> Vec<Location> {
+    pub fn locations(self, locations: &[&source::Location]) -> Vec<Location> {
         let runs = locations.chunk_by(|one, next| one.path.as_os_str() == next.path.as_os_str());
         runs.flat_map(|run| {
             let uri = self.texts.uri(&run[0].path);
@@ -55,7 +55,7 @@ impl Converter<'_> {
     }
 
     /// `None` if the edits need a new file and the client cannot create one.
-    pub fn workspace_edit(self, edits: &[ide::TextEdit]) -> Option<WorkspaceEdit> {
+    pub fn workspace_edit(self, edits: &[source::TextEdit]) -> Option<WorkspaceEdit> {
         let mut by_file = BTreeMap::<Url, Vec<TextEdit>>::new();
         let mut operations = Vec::new();
         let locations: Vec<_> = edits.iter().map(|edit| &edit.location).collect();

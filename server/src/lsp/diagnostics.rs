@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use gcnls_ide::{Code, Finding, Report, Severity, real_path};
+use gcnls_driver::Finding;
+use gcnls_source::{Code, Disk, Files, Severity};
 use tower_lsp::lsp_types::notification::PublishDiagnostics;
 use tower_lsp::lsp_types::{
     Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, NumberOrString, PublishDiagnosticsParams,
@@ -49,7 +50,7 @@ pub fn publish(view: &View) {
     for findings in view.analysis.findings().chunk_by(is_same_file) {
         let of = |severity| findings.iter().filter(move |finding| finding.severity == severity);
         let mut by_severity = of(Severity::Error).chain(of(Severity::Warning)).chain(of(Severity::Hint));
-        let reports = view.analysis.reports(by_severity.by_ref().take(MAX_SHOWN));
+        let reports = view.analysis.describe(by_severity.by_ref().take(MAX_SHOWN));
         let mut diagnostics: Vec<_> = reports.map(|report| translate(view.converter(), &report)).collect();
         let rest = by_severity.map(|finding| (finding.severity, finding.code, &finding.location));
         diagnostics.extend(overflow(view.converter(), rest));
@@ -65,16 +66,20 @@ pub fn publish(view: &View) {
 }
 
 /// Replaces the diagnostics from a source's last check in the background.
-pub fn publish_closed(workspace: &Workspace, converter: Converter, source: &Path, reports: &[Report]) {
-    let mut by_path = BTreeMap::<&Path, Vec<&Report>>::new();
-    reports.iter().for_each(|report| by_path.entry(&report.location.path).or_default().push(report));
+pub fn publish_closed(
+    workspace: &Workspace,
+    converter: Converter,
+    source: &Path,
+    reports: &[gcnls_source::Diagnostic],
+) {
+    let mut by_path = BTreeMap::<&Path, Vec<&gcnls_source::Diagnostic>>::new();
+    reports.iter().for_each(|report| by_path.entry(&report.span.path).or_default().push(report));
     let mut by_file = ByFile::new();
     for (path, mut reports) in by_path {
         reports.sort_by_key(|report| report.severity);
-        let rest =
-            reports.iter().skip(MAX_SHOWN).map(|report| (report.severity, report.code, &report.location));
+        let rest = reports.iter().skip(MAX_SHOWN).map(|report| (report.severity, report.code, &report.span));
         let shown = reports.iter().take(MAX_SHOWN).map(|report| translate(converter, report));
-        by_file.entry(real_path(path)).or_default().extend(shown.chain(overflow(converter, rest)));
+        by_file.entry(Disk.real_path(path)).or_default().extend(shown.chain(overflow(converter, rest)));
     }
     lock(&workspace.diagnostics).replace(workspace, Owner::Checked(source.into()), by_file);
 }
@@ -83,7 +88,7 @@ pub fn publish_closed(workspace: &Workspace, converter: Converter, source: &Path
 /// is a hint too, which keeps it out of the editor's list of problems as they are.
 fn overflow<'a>(
     converter: Converter,
-    rest: impl Iterator<Item = (Severity, Code, &'a gcnls_ide::Location)>,
+    rest: impl Iterator<Item = (Severity, Code, &'a gcnls_source::Location)>,
 ) -> Option<Diagnostic> {
     let mut rest = rest.peekable();
     let &(worst, _, location) = rest.peek()?;
@@ -118,17 +123,15 @@ pub fn withdraw(workspace: &Workspace, document: &Document) {
     collection.show(&document.identity, document.uri.clone());
 }
 
-pub fn translate(converter: Converter, report: &Report) -> Diagnostic {
-    let related = report.related.iter().filter(|_| converter.client.related_information).map(|related| {
-        DiagnosticRelatedInformation {
-            location: converter.location(&related.location),
-            message: related.message.clone(),
-        }
-    });
+pub fn translate(converter: Converter, report: &gcnls_source::Diagnostic) -> Diagnostic {
+    let related =
+        report.notes.iter().filter(|_| converter.client.related_information).map(|(location, message)| {
+            DiagnosticRelatedInformation { location: converter.location(location), message: message.clone() }
+        });
     // Users need the name of the kind to allow it. It goes in the message, as clients match on the code.
     let kind = report.kind.map(|kind| format!(" [{}]", kind.name)).unwrap_or_default();
     Diagnostic {
-        range: converter.range(&report.location),
+        range: converter.range(&report.span),
         code: Some(NumberOrString::String(report.code.name().to_owned())),
         related_information: Some(related.collect()).filter(|all: &Vec<_>| !all.is_empty()),
         ..notice(lsp_severity(report.severity), report.message.clone() + &kind)

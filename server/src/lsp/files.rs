@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gcnls_ide::{Disk, Files, Stamp, real_path};
+use gcnls_source::{Disk, Files, Stamp};
 use ropey::Rope;
 use tower_lsp::lsp_types::Url;
 
@@ -54,9 +54,9 @@ impl Overlay {
         let mut entries = self.entries.borrow_mut();
         let before = entries.len();
         entries.retain(|path, entry| match entry.origin {
-            Origin::Disk(read) => read == Stamp::of(path),
+            Origin::Disk(read) => read == Disk.stat(path),
             // A link that led to an open file may lead elsewhere now.
-            Origin::Buffer { .. } => *path == self.document.path || real_path(path) == entry.identity,
+            Origin::Buffer { .. } => *path == self.document.path || Disk.real_path(path) == entry.identity,
         });
         entries.len() < before
     }
@@ -95,7 +95,7 @@ impl Overlay {
     }
 
     fn refresh(&self, path: &Path, old: Option<Entry>) -> Entry {
-        let identity = old.as_ref().map_or_else(|| real_path(path), |old| old.identity.clone());
+        let identity = old.as_ref().map_or_else(|| Disk.real_path(path), |old| old.identity.clone());
         self.document.reads.insert(identity.clone());
         let open = match path == self.document.path {
             true => Some(self.document.clone()),
@@ -107,7 +107,7 @@ impl Overlay {
                 return Entry { generation, ..old };
             }
             // The stamp comes first, so that a write during the read shows at the next check.
-            let origin = Origin::Disk(Stamp::of(path));
+            let origin = Origin::Disk(Disk.stat(path));
             let text = Disk.text(path).map_err(Arc::new);
             // The checker needs a baseline of the file, and the index may not have come to it yet. Only the first
             // analysis offers one: a later one may be reading the very change that is to be checked.
@@ -131,8 +131,8 @@ impl Files for Overlay {
         self.with_entry(path, |entry| entry.text.clone().map_err(|error| io::Error::new(error.kind(), error)))
     }
 
-    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
-        Disk.bytes(path)
+    fn base(&self) -> Option<&dyn Files> {
+        Some(&Disk)
     }
 }
 

@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
-use gcnls_ide::{Graph, Reach};
+use gcnls_driver::workspace::{Graph, Reach};
+use gcnls_source::Disk;
 use tower_lsp::lsp_types::MessageType;
 
 use super::worker::Job;
@@ -87,11 +88,11 @@ impl Thread {
         let mut changed = Vec::new();
         for event in &events {
             if let Event::Changed(path) = event {
-                changed.extend(workspace.index.refresh(path, &setup.folders));
+                changed.extend(workspace.index.refresh(&Disk, path, &setup.folders));
             }
         }
         if events.contains(&Event::Scan) {
-            let scan = workspace.index.scan_workspace(&setup.folders, &AtomicBool::new(false));
+            let scan = workspace.index.scan_workspace(&Disk, &setup.folders, &AtomicBool::new(false));
             if scan.is_cut_short && !self.has_warned {
                 self.has_warned = true;
                 workspace.show(MessageType::WARNING, too_large());
@@ -99,7 +100,7 @@ impl Thread {
             changed.extend(scan.changed);
         }
         workspace.index_buffers();
-        let graph = workspace.index.graph(&setup.folders, &setup.preferences.settings);
+        let graph = workspace.index.graph(&Disk, &setup.folders, &setup.preferences.settings);
         let is_new = self.graph.replace(graph.clone()).is_none_or(|last| !Arc::ptr_eq(&last, &graph));
         if is_new {
             workspace.documents().iter().for_each(|document| _ = document.jobs.send(Job::Reindexed));

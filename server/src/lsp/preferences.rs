@@ -1,6 +1,6 @@
 //! The editor's settings. An invalid one is left out and the rest apply. Those meant for other servers are ignored.
 
-use gcnls_ide::Settings;
+use gcnls_driver::Settings;
 use gcnls_ide::editor::HintKinds;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -14,7 +14,7 @@ const ALIASES: [(&str, &str); 2] = [("buildOnSave", BUILD_ON_SAVE), ("inlayHints
 /// What a client keeps among our settings for its own use.
 const CLIENT_KEYS: [&str; 3] = [TRUSTED, "trace", "server"];
 /// Other tools have settings of these names, and any path is a valid value, so they do not show that a message is for us.
-const COMMON_KEYS: [&str; 2] = ["include", "output"];
+const COMMON_KEYS: [&str; 3] = ["include", "output", "arguments"];
 
 /// Whom the bare keys of a message are for. Some clients send each change of settings to all their servers.
 #[derive(Clone, Copy, PartialEq)]
@@ -98,7 +98,8 @@ fn valid_part(key: &str, value: &Value, errors: &mut Vec<String>) -> Option<Valu
         // Lua has one empty table for both a list and a map.
         Value::Array(items) if items.is_empty() => None,
         Value::Object(members) if members.is_empty() => None,
-        Value::Array(items) => {
+        // The other lists, such as the dimensions of `workgroup`, mean something only as a whole.
+        Value::Array(items) if key == "include" => {
             let valid: Vec<_> = items.iter().filter(|item| is_valid(key, json!([item]))).cloned().collect();
             (!valid.is_empty()).then_some(valid.into())
         }

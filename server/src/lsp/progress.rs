@@ -88,7 +88,10 @@ impl Task {
         *shown = Some(0);
     }
 
-    pub fn report(&self, gcnls_ide::Progress { done, total }: gcnls_ide::Progress) {
+    pub fn report(
+        &self,
+        gcnls_driver::workspace::Progress { done, total }: gcnls_driver::workspace::Progress,
+    ) {
         let percentage = (100 * done / total.max(done).max(1)) as u32;
         if let Some(shown) = lock(&self.shown).as_mut().filter(|shown| percentage > **shown) {
             *shown = percentage;

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
-use gcnls_ide::{Dialect, real_path};
+use gcnls_asm::Dialect;
+use gcnls_source::{Disk, Files};
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::Url;
 
@@ -22,7 +23,7 @@ struct Asked {
     text: Option<Arc<String>>,
     answer: Option<Dialect>,
     /// The answer is worked out again when these change. After an edit of the text, the client asks again itself.
-    includers: Vec<gcnls_ide::Includer>,
+    includers: Vec<gcnls_driver::workspace::Includer>,
 }
 
 pub async fn recognise(backend: &Backend, params: RecogniseParams) -> Result<Option<Recognition>> {
@@ -63,16 +64,22 @@ impl Asked {
     }
 }
 
-fn includers(workspace: &Workspace, uri: &Url) -> Vec<gcnls_ide::Includer> {
+fn includers(workspace: &Workspace, uri: &Url) -> Vec<gcnls_driver::workspace::Includer> {
     let setup = workspace.setup();
-    workspace.index.graph(&setup.folders, &setup.preferences.settings).includers(&workspace.path(uri))
+    workspace
+        .index
+        .graph(&Disk, &setup.folders, &setup.preferences.settings)
+        .includers(&Disk.real_path(&workspace.path(uri)))
 }
 
 fn dialect(workspace: &Arc<Workspace>, uri: &Url, asked: &Asked) -> Option<Dialect> {
     let setup = workspace.setup();
     let path = workspace.path(uri);
     let never = AtomicBool::new(false);
-    let files =
-        FileSnapshot::buffers(workspace).with(asked.text.clone().map(|text| (real_path(&path), Some(text))));
-    gcnls_ide::recognise(&path, &workspace.survey(&setup, &files, &never, &|_| ()).context(None))
+    let files = FileSnapshot::buffers(workspace)
+        .with(asked.text.clone().map(|text| (Disk.real_path(&path), Some(text))));
+    gcnls_driver::workspace::recognise(
+        &path,
+        &workspace.survey(&setup, &files, &never, &|_| ()).context(None),
+    )
 }

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use gcnls_ide::{Disk, Files, real_path};
+use gcnls_source::{Disk, Files};
 use ropey::Rope;
 use tower_lsp::lsp_types::Url;
 
@@ -59,7 +59,7 @@ impl FileSnapshot {
 
 impl Files for FileSnapshot {
     fn text(&self, path: &Path) -> io::Result<Arc<String>> {
-        match self.texts.get(&real_path(path)) {
+        match self.texts.get(&Disk.real_path(path)) {
             Some(Text::Open { buffer, string, .. }) => {
                 Ok(string.get_or_init(|| Arc::new(String::from(&buffer.text))).clone())
             }
@@ -68,14 +68,14 @@ impl Files for FileSnapshot {
         }
     }
 
-    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
-        Disk.bytes(path)
+    fn base(&self) -> Option<&dyn Files> {
+        Some(&Disk)
     }
 }
 
 impl Texts for FileSnapshot {
     fn exists(&self, path: &Path) -> bool {
-        self.texts.contains_key(&real_path(path)) || path.exists()
+        self.texts.contains_key(&Disk.real_path(path)) || path.exists()
     }
 
     fn rope(&self, path: &Path) -> Rope {
@@ -83,7 +83,7 @@ impl Texts for FileSnapshot {
         if let Some((_, rope)) = last.as_ref().filter(|(known, _)| known == path) {
             return rope.clone();
         }
-        let rope = match self.texts.get(&real_path(path)) {
+        let rope = match self.texts.get(&Disk.real_path(path)) {
             Some(Text::Open { buffer, .. }) => buffer.text.clone(),
             _ => Rope::from_str(&self.text(path).unwrap_or_default()),
         };
@@ -92,6 +92,6 @@ impl Texts for FileSnapshot {
     }
 
     fn uri(&self, path: &Path) -> Url {
-        self.workspace.uri(&real_path(path)).expect("a source's path is absolute")
+        self.workspace.uri(&Disk.real_path(path)).expect("a source's path is absolute")
     }
 }

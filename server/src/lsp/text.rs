@@ -1,6 +1,6 @@
 //! Positions and edits as the protocol counts them.
 
-use gcnls_ide as ide;
+use gcnls_source as source;
 use ropey::{Rope, RopeSlice};
 use tower_lsp::lsp_types::{Position, PositionEncodingKind, TextDocumentContentChangeEvent};
 
@@ -21,7 +21,7 @@ impl Encoding {
     }
 
     /// The client's position, with its column in bytes. A position beyond its line or the text is clamped to that end.
-    pub fn decode(self, text: &Rope, position: Position) -> ide::Position {
+    pub fn decode(self, text: &Rope, position: Position) -> source::Position {
         let last = text.len_lines() as u32 - 1;
         let (line, units) = if position.line > last {
             (last, usize::MAX)
@@ -33,10 +33,10 @@ impl Encoding {
             Self::Utf8 => content.byte_to_char(units.min(content.len_bytes())),
             Self::Utf16 => content.utf16_cu_to_char(units.min(content.len_utf16_cu())),
         };
-        ide::Position { line, column: content.char_to_byte(chars) as u32 }
+        source::Position { line, column: content.char_to_byte(chars) as u32 }
     }
 
-    pub fn encode(self, text: &Rope, position: ide::Position) -> Position {
+    pub fn encode(self, text: &Rope, position: source::Position) -> Position {
         if self == Self::Utf8 || text.len_bytes() == text.len_chars() {
             return Position::new(position.line, position.column);
         }
@@ -51,7 +51,7 @@ impl Encoding {
             return;
         };
         let [start, end] = [range.start, range.end].map(|position| {
-            let ide::Position { line, column } = self.decode(text, position);
+            let source::Position { line, column } = self.decode(text, position);
             text.byte_to_char(text.line_to_byte(line as usize) + column as usize)
         });
         text.remove(start..end.max(start));
@@ -85,7 +85,7 @@ mod tests {
     fn columns_count_the_agreed_unit() {
         assert_eq!(edited(Encoding::Utf16, "😀ab", (0, 2), (0, 3)), "😀Xb");
         assert_eq!(edited(Encoding::Utf8, "😀ab", (0, 4), (0, 5)), "😀Xb");
-        let position = ide::Position { line: 0, column: 5 };
+        let position = source::Position { line: 0, column: 5 };
         assert_eq!(Encoding::Utf16.encode(&"😀ab".into(), position), Position::new(0, 3));
     }
 

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use gcnls_ide::{normalize, real_path};
+use gcnls_source::{Disk, Files};
 use tower_lsp::lsp_types::Url;
 
 use super::workspace::lock;
 
 pub fn file_path(uri: &Url) -> Option<PathBuf> {
-    uri.to_file_path().ok().filter(|_| uri.scheme() == "file").map(|path| normalize(&path))
+    uri.to_file_path().ok().filter(|_| uri.scheme() == "file").map(|path| Disk.normal_path(&path))
 }
 
 /// A folder of the workspace.
@@ -24,7 +24,7 @@ pub struct Folder {
 impl Folder {
     pub fn new(uri: Url) -> Option<Self> {
         let path = file_path(&uri)?;
-        Some(Self { identity: real_path(&path), uri, path })
+        Some(Self { identity: Disk.real_path(&path), uri, path })
     }
 
     fn uri_of(&self, file: &Path) -> Option<Url> {

@@ -1,7 +1,8 @@
 //! A finished analysis with the texts that it read, from which requests are answered.
 
+use gcnls_driver::{Analysis, Context};
 use gcnls_ide::editor::Editor;
-use gcnls_ide::{self as ide, Analysis, Context};
+use gcnls_source as source;
 use tower_lsp::lsp_types::{Location, Position, Range, TextEdit};
 
 use super::convert::{Converter, Texts};
@@ -28,12 +29,12 @@ impl View<'_> {
     }
 
     /// A position that the client gave, in the document.
-    pub fn position(&self, position: Position) -> ide::Position {
+    pub fn position(&self, position: Position) -> source::Position {
         self.workspace.client_capabilities().encoding.decode(&self.files.rope(&self.document.path), position)
     }
 
     /// Turns positions in the document into the client's.
-    pub fn encoder(&self) -> impl Fn(ide::Position) -> Position + use<> {
+    pub fn encoder(&self) -> impl Fn(source::Position) -> Position + use<> {
         let encoding = self.workspace.client_capabilities().encoding;
         let text = self.files.rope(&self.document.path);
         move |position| encoding.encode(&text, position)
@@ -43,15 +44,15 @@ impl View<'_> {
         Converter { client: self.workspace.client_capabilities(), texts: self.files }
     }
 
-    pub fn range(&self, location: &ide::Location) -> Range {
+    pub fn range(&self, location: &source::Location) -> Range {
         self.converter().range(location)
     }
 
-    pub fn location(&self, location: &ide::Location) -> Location {
+    pub fn location(&self, location: &source::Location) -> Location {
         self.converter().location(location)
     }
 
-    pub fn text_edit(&self, edit: &ide::TextEdit) -> TextEdit {
+    pub fn text_edit(&self, edit: &source::TextEdit) -> TextEdit {
         TextEdit::new(self.range(&edit.location), edit.text.clone())
     }
 }

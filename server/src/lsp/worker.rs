@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
-use gcnls_ide::Analysis;
+use gcnls_driver::Analysis;
 
 use super::builder::{self, Reason};
 use super::files::Overlay;

@@ -9,7 +9,9 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
 use dashmap::{DashMap, DashSet};
-use gcnls_ide::{Context, Files, Index, Mode, Progress, Survey};
+use gcnls_driver::workspace::{Index, Progress, Survey};
+use gcnls_driver::{Context, Mode};
+use gcnls_source::{Disk, Files};
 use ropey::Rope;
 use tokio::runtime::Handle;
 use tower_lsp::Client;
@@ -160,7 +162,7 @@ impl Workspace {
         self.documents.remove(&key(&document.uri));
         let mut indexed = lock(&document.indexed);
         *indexed = Indexed::Closed;
-        if self.index.edit(&document.path, None) {
+        if self.index.edit(&Disk, &document.path, None) {
             self.indexer.send(indexer::Event::Graph);
         }
     }
@@ -196,7 +198,7 @@ impl Workspace {
 
     pub fn index_text(&self, document: &Document, indexed: &mut Indexed, text: &str, version: i32) {
         *indexed = Indexed::Version(version);
-        if self.index.edit(&document.path, Some(text)) {
+        if self.index.edit(&Disk, &document.path, Some(text)) {
             self.indexer.send(indexer::Event::Graph);
         }
     }

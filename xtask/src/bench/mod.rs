@@ -75,7 +75,10 @@ impl Bench {
                 scratch: scratch.path(),
                 runs: self.runs.get(),
             };
-            match (gcnls_ide::recognise_dialect(&case.text).map(|dialect| dialect.name()), &self.clrxasm) {
+            match (
+                gcnls_driver::settings::recognise_dialect(&case.text).map(|dialect| dialect.name()),
+                &self.clrxasm,
+            ) {
                 (Some("clrx"), Some(clrxasm)) => case.beside_clrxasm(clrxasm)?,
                 (Some("clrx"), None) => {}
                 _ => case.beside_llvm()?,

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use gcnls_asm::Kind;
+use gcnls_source::Position;
 
 use super::Editor;
 use super::line::{Line, Word, label_tokens};
-use crate::Position;
 
 pub(super) struct Cursor<'a> {
     pub line: Line<'a>,

@@ -6,11 +6,11 @@ use std::ops::Range;
 
 use gcnls_asm::Kind;
 use gcnls_isa::Mnemonic;
+use gcnls_source::{Location, TextEdit};
 
 use super::Editor;
 use super::layout::BlockKind;
 use super::line::{Line, label_tokens, nesting};
-use crate::{Location, TextEdit};
 
 /// One level of indentation.
 #[derive(Clone, Copy)]

@@ -6,6 +6,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 use gcnls_asm::{InstructionId, Kind, Meaning, Origin, Step, StepId};
 use gcnls_flow::{Counts, Load, WaitEffect};
+use gcnls_source::Position;
 use serde::Deserialize;
 
 use super::Editor;
@@ -14,7 +15,6 @@ use super::kernels::banks;
 use super::line::Line;
 use super::registers::Mention;
 use super::resolve::Referent;
-use crate::Position;
 
 /// A line that ran more often than this gets no hints.
 const MOST_RUNS: usize = 256;
@@ -57,8 +57,11 @@ struct Hinter<'a, W> {
 
 impl Editor<'_> {
     pub fn hints(&self, lines: Range<u32>, kinds: HintKinds) -> Vec<Hint> {
-        let reports =
-            kinds.live.then(|| gcnls_flow::report(self.program, &Default::default())).into_iter().flatten();
+        let reports = kinds
+            .live
+            .then(|| gcnls_flow::report(self.program, self.analysis.launch()))
+            .into_iter()
+            .flatten();
         let live = reports.flat_map(|report| report.pressure).collect();
         let hinter =
             Hinter { editor: self, kinds, wait_effects: gcnls_flow::wait_effects(self.program), live };

@@ -6,12 +6,12 @@ use gcnls_asm::{
 };
 use gcnls_flow::Load;
 use gcnls_isa::Mnemonic;
+use gcnls_source::{Location, Position};
 
 use super::layout::BlockKind;
 use super::line::Word;
 use super::resolve::Referent;
 use super::{Editor, glossary};
-use crate::{Location, Position};
 
 /// The most rows of one listing.
 const ROWS: usize = 32;

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use gcnls_asm::Span;
 use gcnls_flow::{Counts, KernelReport};
+use gcnls_source::Location;
 use serde::Serialize;
 
 use super::Editor;
 use super::hover::counted;
-use crate::Location;
 
 #[derive(Serialize)]
 pub struct KernelSummary {
@@ -43,7 +43,7 @@ impl Editor<'_> {
             };
             KernelSummary { name: report.name, location: line.map(|line| line.location()), summary, pressure }
         };
-        gcnls_flow::report(self.program, &Default::default()).into_iter().map(summarise).collect()
+        gcnls_flow::report(self.program, self.analysis.launch()).into_iter().map(summarise).collect()
     }
 
     fn pressure(&self, report: &KernelReport) -> Vec<Pressure> {

@@ -5,9 +5,9 @@ use std::ops::Range;
 use gcnls_asm::{
     Expansion, ExpansionKind, FileId, Kind, Macro, MacroId, Name, Source, StatementId, StepId, Token,
 };
+use gcnls_source::{Location, Position};
 
 use super::Editor;
-use crate::{Location, Position};
 
 /// A line, or one statement of a line that has several.
 #[derive(Clone, Copy)]

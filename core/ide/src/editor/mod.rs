@@ -20,13 +20,14 @@ mod signature;
 pub(crate) mod subject;
 #[cfg(test)]
 mod tests;
-pub(crate) mod trial;
 
 use std::cell::OnceCell;
 
 use foldhash::{HashMap, HashSet};
 use gcnls_asm::{FileId, Name, Program, StepId};
+use gcnls_driver::Analysis;
 
+pub use self::actions::Action;
 pub use self::completion::{Completion, CompletionKind, Completions, completions_in_new_file};
 pub use self::format::Indent;
 pub use self::hints::{Hint, HintKinds};
@@ -39,7 +40,6 @@ pub use self::rename::Refusal;
 pub use self::semantic::{Class, Classified};
 pub use self::signature::{Signature, Signatures};
 pub use self::subject::Subject;
-use crate::Analysis;
 
 /// Answers for the document of an analysis. A fragment is seen as part of its includer.
 pub struct Editor<'a> {

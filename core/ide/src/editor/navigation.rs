@@ -1,11 +1,11 @@
 //! Definitions, references, highlights and links.
 
 use gcnls_asm::{ExpansionKind, FileId, Kind};
+use gcnls_source::{Location, Position};
 
 use super::Editor;
 use super::line::{Line, Word};
 use super::resolve::Referent;
-use crate::{Location, Position};
 
 /// Highlights are asked for at each move of the cursor, and only those near it can be seen.
 pub(super) const HIGHLIGHTED_LINES: u32 = 1000;

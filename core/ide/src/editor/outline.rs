@@ -3,10 +3,10 @@
 use std::ops::{Range, RangeInclusive};
 
 use gcnls_asm::{Kind, Meaning, Name, Span};
+use gcnls_source::{Location, Position};
 
 use super::Editor;
 use super::line::{Line, Word, has_in_order, nesting};
-use crate::{Location, Position};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ItemKind {

@@ -1,7 +1,9 @@
 //! The edits that rename something in one program, and the reasons not to.
 
 use gcnls_asm::{Kind, MacroId, Name, Span};
+use gcnls_driver::Cancelled;
 use gcnls_isa::{Mnemonic, Registers};
+use gcnls_source::{Location, Position, TextEdit};
 
 use super::Editor;
 use super::layout::BlockKind;
@@ -9,7 +11,6 @@ use super::line::{Word, is_name, last_part};
 use super::registers::is_numbered_register;
 use super::resolve::Referent;
 use super::subject::{has_word, word_offsets};
-use crate::{Cancelled, Location, Position, TextEdit};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {

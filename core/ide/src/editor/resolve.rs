@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use gcnls_asm::{Definition, Expansion, ExpansionKind, FileId, Kind, MacroId, Meaning, Name, Span, StepId};
+use gcnls_source::Location;
 
 use super::Editor;
 use super::layout::BlockKind;
 use super::line::{Line, Word, label_tokens, last_part};
 use super::registers::BANKS;
-use crate::Location;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Referent {

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 use gcnls_asm::Kind;
+use gcnls_source::Position;
 
 use super::Editor;
 use super::layout::{Block, BlockKind};
 use super::line::{Line, Word};
 use super::resolve::Referent;
-use crate::Position;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use gcnls_asm::{Kind, MacroId, Parameter};
 use gcnls_isa::{Mnemonic, Synopsis};
+use gcnls_source::Position;
 
 use super::Editor;
 use super::cursor::Cursor;
-use crate::Position;
 
 pub struct Signatures {
     /// A macro has one, and an instruction one for each encoding.

@@ -1,20 +1,18 @@
 //! A name that is followed from one program into the others that share its files.
 
 use gcnls_asm::{FileId, Kind};
+use gcnls_driver::workspace::Viewpoint;
+use gcnls_source::{Position, TextEdit};
 
 use super::line::{Word, last_part};
 use super::resolve::Referent;
 use super::{Editor, Highlight, Refusal};
-use crate::guess::Guess;
-use crate::{Includer, Position, TextEdit};
 
 /// What the user pointed at, in terms that hold outside the program in which it was found.
 pub struct Subject {
     pub(crate) name: Spelling,
-    /// That program's source, and its configuration.
-    pub(crate) home: (Includer, Option<String>),
-    /// The target that it was guessed to have, if it states none.
-    pub(crate) guess: Option<Guess>,
+    /// Where it was found.
+    pub(crate) home: Viewpoint,
     pub(crate) mentions: Vec<Highlight>,
 }
 
@@ -51,8 +49,7 @@ impl<'a> Editor<'a> {
         };
         Some(Subject {
             name: Spelling { text: last_part(word.text()).into(), kind },
-            home: (self.analysis.root_source(), self.analysis.configuration().map(String::from)),
-            guess: self.analysis.guess().cloned(),
+            home: self.analysis.viewpoint(),
             mentions: self.references(position),
         })
     }

@@ -1,12 +1,12 @@
-//! Reports as one JSON object a line.
+//! Diagnostics as one JSON object a line.
 
-use gcnls_ide::{Location, QuickFix, Report};
+use gcnls_source::Location;
 use serde::Serialize;
 
 use super::Renderer;
 
 #[derive(Serialize)]
-struct Place {
+struct Region {
     file: String,
     line: usize,
     column: usize,
@@ -17,7 +17,7 @@ struct Place {
 #[derive(Serialize)]
 struct Diagnostic<'a> {
     #[serde(flatten)]
-    place: Place,
+    region: Region,
     severity: &'a str,
     code: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -32,7 +32,7 @@ struct Diagnostic<'a> {
 #[derive(Serialize)]
 struct Note<'a> {
     #[serde(flatten)]
-    place: Place,
+    region: Region,
     message: &'a str,
 }
 
@@ -40,48 +40,50 @@ struct Note<'a> {
 struct Fix<'a> {
     title: &'a str,
     safe: bool,
-    edits: Vec<Edit<'a>>,
+    edits: [Edit<'a>; 1],
 }
 
 #[derive(Serialize)]
 struct Edit<'a> {
     #[serde(flatten)]
-    place: Place,
+    region: Region,
     text: &'a str,
 }
 
 impl Renderer<'_> {
     pub fn json(&mut self) -> impl Iterator<Item = String> {
         let analysis = self.analysis;
-        analysis.reports(analysis.findings()).map(|report| self.object(&report) + "\n")
+        analysis.describe(analysis.findings()).map(|diagnostic| self.object(&diagnostic) + "\n")
     }
 
-    fn object(&mut self, report: &Report) -> String {
-        let notes = report
-            .related
+    fn object(&mut self, diagnostic: &gcnls_source::Diagnostic) -> String {
+        let notes = diagnostic
+            .notes
             .iter()
-            .map(|note| Note { place: self.place(&note.location), message: &note.message });
-        let diagnostic = Diagnostic {
+            .map(|(location, message)| Note { region: self.region(location), message });
+        let object = Diagnostic {
             notes: notes.collect(),
-            place: self.place(&report.location),
-            severity: report.severity.name(),
-            code: report.code.name(),
-            kind: report.kind.map(|kind| kind.name),
-            message: &report.message,
-            fixes: report.fixes.iter().map(|fix| self.fix(fix)).collect(),
+            region: self.region(&diagnostic.span),
+            severity: diagnostic.severity.name(),
+            code: diagnostic.code.name(),
+            kind: diagnostic.kind.map(|kind| kind.name),
+            message: &diagnostic.message,
+            fixes: diagnostic.fixes.iter().map(|fix| self.fix(fix)).collect(),
             config: self.analysis.configuration(),
         };
-        serde_json::to_string(&diagnostic).expect("every key is a string")
+        serde_json::to_string(&object).expect("every key is a string")
     }
 
-    fn fix<'f>(&mut self, fix: &'f QuickFix) -> Fix<'f> {
-        let edits = fix.edits.iter().map(|edit| Edit { place: self.place(&edit.location), text: &edit.text });
-        Fix { title: &fix.title, safe: fix.safe, edits: edits.collect() }
+    fn fix<'f>(&mut self, fix: &'f gcnls_source::Fix) -> Fix<'f> {
+        let edit = Edit { region: self.region(&fix.edit.location), text: &fix.edit.text };
+        Fix { title: &fix.title, safe: fix.safe, edits: [edit] }
     }
 
-    fn place(&mut self, location: &Location) -> Place {
-        let (page, &Location { start, end, .. }) = (self.page(&location.path), location);
-        let ((file, line), (_, end_line)) = (page.origin(start), page.origin(end));
-        Place { file: file.into(), line, column: page.column(start), end_line, end_column: page.column(end) }
+    fn region(&mut self, location: &Location) -> Region {
+        let Location { start, end, .. } = *location;
+        let page = self.page(&location.path);
+        let (file, line) = page.origin(start);
+        let (_, end_line) = page.origin(end);
+        Region { file: file.into(), line, column: page.column(start), end_line, end_column: page.column(end) }
     }
 }

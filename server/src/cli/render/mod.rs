@@ -7,7 +7,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Snippet};
-use gcnls_ide::{Analysis, Files, Location, Position, Report, line_starts};
+use gcnls_driver::Analysis;
+use gcnls_source::{Diagnostic, Files, Location, Position, line_starts};
 
 use super::source::Input;
 
@@ -128,10 +129,10 @@ impl<'a> Renderer<'a> {
         parts
     }
 
-    fn report(&mut self, report: &Report) -> String {
+    fn report(&mut self, report: &Diagnostic) -> String {
         let level = [Level::ERROR, Level::WARNING, Level::HELP][report.severity as usize].clone();
         let title = level.with_name(report.severity.name()).primary_title(&report.message);
-        let mut main = title.id(report.name()).element(self.quote(&report.location, AnnotationKind::Primary));
+        let mut main = title.id(report.name()).element(self.quote(&report.span, AnnotationKind::Primary));
         if let Some(name) = self.analysis.configuration() {
             main = main.element(Level::NOTE.message(format!("in configuration `{}`", name.escape_debug())));
         }
@@ -139,10 +140,8 @@ impl<'a> Renderer<'a> {
         for fix in report.fixes.iter().filter(|fix| fix.safe) {
             main = main.element(Level::HELP.message(format!("{}; `gcnls check --fix` does that", fix.title)));
         }
-        let related = report.related.iter().take(MOST_RELATED).map(|related| {
-            Level::NOTE
-                .secondary_title(&related.message)
-                .element(self.quote(&related.location, AnnotationKind::Context))
+        let related = report.notes.iter().take(MOST_RELATED).map(|(location, message)| {
+            Level::NOTE.secondary_title(message).element(self.quote(location, AnnotationKind::Context))
         });
         styled(&[main].into_iter().chain(related).collect::<Vec<_>>())
     }

@@ -1,6 +1,8 @@
 //! The chart of live registers: a panel for each kernel, with a plot for each bank, so that no curve hides another.
 
-use gcnls_ide::{Counts, KernelReport, Program, excerpt};
+use gcnls_asm::Program;
+use gcnls_flow::{Counts, KernelReport};
+use gcnls_source::excerpt;
 
 use super::origin;
 

@@ -4,9 +4,11 @@ mod chart;
 
 use std::path::{Path, PathBuf};
 
-use gcnls_ide::{
-    Counts, Flags, InstructionId, KernelReport, Limit, Mode, Outputs, Program, Severity, excerpt,
-};
+use gcnls_asm::{InstructionId, Program};
+use gcnls_driver::output::Outputs;
+use gcnls_driver::{Flags, Mode};
+use gcnls_flow::{Counts, KernelReport, Limit};
+use gcnls_source::{Severity, excerpt};
 use serde_json::{Value, json};
 
 use super::render::{self, Renderer};
@@ -34,7 +36,7 @@ pub fn run(Arguments { file, json, svg }: Arguments, flags: &Flags) -> Outcome {
         tell(&Renderer::new(&input, &analysis).text());
         return Err(Failure::Reported);
     };
-    let kernels = gcnls_ide::report(program, &Default::default());
+    let kernels = gcnls_flow::report(program, analysis.launch());
     if kernels.is_empty() {
         return Err(Failure::Input(format!(
             "{} defines no kernel, so there is nothing to report",

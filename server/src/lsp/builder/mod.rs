@@ -10,7 +10,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Sender, channel};
 use std::thread::JoinHandle;
 
-use gcnls_ide::{Analysis, Build, Context, OutputError, is_settings_file};
+use gcnls_driver::output::{Build, OutputError};
+use gcnls_driver::workspace::is_settings_file;
+use gcnls_driver::{Analysis, Context};
 use tower_lsp::lsp_types::MessageType;
 
 use self::outcome::{Ban, Outcome};
@@ -95,7 +97,7 @@ impl BuildJob {
         let setup = workspace.setup();
         let files = RecordingDisk::default();
         let Some(analysis) = self.is_due(&setup).then(|| self.analyse(&files)).flatten() else { return };
-        let output = analysis.output_path();
+        let output = analysis.output_path().to_owned();
         let ban = self.ban(&setup);
         let writes = *reason != Reason::Inspection && ban.is_none();
         let build = workspace.with_context(document, &files, &AtomicBool::new(false), |context| {
@@ -157,7 +159,7 @@ impl BuildJob {
     fn write(&self, analysis: &Analysis, setup: &Setup, context: &Context) -> Build {
         match analysis.build_on_save(&setup.folders, context) {
             Build::Refused(OutputError::Foreign(output)) if self.reason == Reason::Adoption => {
-                gcnls_ide::adopt(&output)
+                gcnls_driver::output::adopt(&output)
                     .map_or_else(Build::Refused, |()| analysis.build_on_save(&setup.folders, context))
             }
             build => build,

@@ -4,7 +4,8 @@ use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gcnls_ide::{Build, Obstacle, OutputError, real_path};
+use gcnls_driver::output::{Build, Obstacle, OutputError};
+use gcnls_source::{Disk, Files};
 use tower_lsp::lsp_types::{MessageActionItem, MessageType};
 
 use super::{BuildJob, Reason, Record, enqueue};
@@ -59,7 +60,7 @@ impl Outcome<'_> {
             (Build::Refused(error), _) => (Some(Refused), error.to_string()),
         };
         let has_output = build.is_some() && self.output.exists();
-        let output = has_output.then(|| self.job.workspace.uri(&real_path(&self.output))).flatten();
+        let output = has_output.then(|| self.job.workspace.uri(&Disk.real_path(&self.output))).flatten();
         OutputStatus { build, build_note: Some(note).filter(|note| !note.is_empty()), output }
     }
 

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gcnls_ide::{Disk, Files, Stamp, real_path};
+use gcnls_source::{Disk, Files, Stamp};
 
 use crate::lsp::status::OutputStatus;
 use crate::lsp::workspace::Setup;
@@ -45,7 +45,7 @@ pub(super) struct FileState {
 
 impl Record {
     pub fn has_changed_files(&self) -> bool {
-        self.files.iter().any(|(path, seen)| Stamp::of(path) != seen.stamp)
+        self.files.iter().any(|(path, seen)| Disk.stat(path) != seen.stamp)
     }
 
     /// Notes that the client saw a file or a folder change, and returns whether the status depends on it.
@@ -72,12 +72,16 @@ pub(super) struct RecordingDisk(pub RefCell<HashMap<PathBuf, FileState>>);
 
 impl RecordingDisk {
     pub fn stamp(&self, path: &Path) {
-        let see = || FileState { stamp: Stamp::of(path), identity: real_path(path) };
+        let see = || FileState { stamp: Disk.stat(path), identity: Disk.real_path(path) };
         self.0.borrow_mut().entry(path.into()).or_insert_with(see);
     }
 }
 
 impl Files for RecordingDisk {
+    fn base(&self) -> Option<&dyn Files> {
+        Some(&Disk)
+    }
+
     fn text(&self, path: &Path) -> io::Result<Arc<String>> {
         self.stamp(path);
         Disk.text(path)

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use gcnls_ide::{Disk, Files};
+use gcnls_source::{Disk, Files};
 
 use super::Text;
 use crate::lsp::workspace::lock;

@@ -16,9 +16,10 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::sleep;
 use std::time::Duration;
 
-use gcnls_ide::{
-    Comparison, Disk, Faults, Files, Graph, Includer, Progress, SettingsChange, is_settings_file, real_path,
+use gcnls_driver::workspace::{
+    Comparison, Faults, Graph, Includer, Progress, SettingsChange, is_settings_file,
 };
+use gcnls_source::{Disk, Files};
 use tower_lsp::lsp_types::MessageType;
 
 pub use self::baselines::Baselines;
@@ -95,7 +96,7 @@ pub fn start(workspace: Arc<Workspace>) -> Sender<IndexChange> {
 impl Checker {
     fn graph(&self) -> Arc<Graph> {
         let setup = self.workspace.setup();
-        self.workspace.index.graph(&setup.folders, &setup.preferences.settings)
+        self.workspace.index.graph(&Disk, &setup.folders, &setup.preferences.settings)
     }
 
     /// Keeps only real changes: a client often reports a save twice, and no source reads most of the files that change.
@@ -167,10 +168,10 @@ impl Checker {
             if task.is_stopped() {
                 return summary.stopped(dependents.len() - done).show(&workspace);
             }
-            let file = real_path(&source.path);
+            let file = Disk.real_path(&source.path);
             match settings_change(&source.path) {
                 SettingsChange::Faulty(error) => {
-                    errors.entry(real_path(&error.location.path)).or_insert(error);
+                    errors.entry(Disk.real_path(&error.span.path)).or_insert(error);
                     skipped.extend((!is_only_governed).then_some(file));
                     continue;
                 }
@@ -248,7 +249,7 @@ impl Checker {
     fn publish(
         &mut self,
         source: PathBuf,
-        Comparison { tolerated, reports, .. }: Comparison,
+        Comparison { tolerated, diagnostics: reports, .. }: Comparison,
         texts: &FileSnapshot,
     ) {
         let was_broken = self.broken.remove(&source).is_some();

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use gcnls_ide::{Comparison, Report, Survey};
+use gcnls_driver::workspace::{Comparison, Survey};
+use gcnls_source::Diagnostic;
 use tower_lsp::lsp_types::MessageType;
 
 use crate::lsp::workspace::Workspace;
@@ -30,9 +31,9 @@ impl Summary {
 
     pub fn add(&mut self, survey: &Survey, source: &Path, comparison: &Comparison) {
         let name = || survey.describe(source, None);
-        if comparison.reports.iter().any(Report::is_error) {
+        if comparison.diagnostics.iter().any(Diagnostic::is_error) {
             self.broken.push(name());
-        } else if !comparison.reports.is_empty() {
+        } else if !comparison.diagnostics.is_empty() {
             self.warned.push(name());
         } else if comparison.is_unknown {
             self.unknown.push(name());
@@ -75,7 +76,7 @@ impl Summary {
 pub fn show_settings_error(
     workspace: &Workspace,
     survey: &Survey,
-    Report { location, message, .. }: &Report,
+    Diagnostic { span: location, message, .. }: &Diagnostic,
 ) {
     let file = survey.describe(&location.path, None);
     let line = location.start.line + 1;

@@ -1,7 +1,9 @@
 //! The requests whose answers are shown beside the text.
 
+use gcnls_driver::settings::is_project_file;
 use gcnls_ide::editor::{Class, Paragraph};
-use gcnls_ide::{Files, is_project_file, project_hover};
+use gcnls_ide::project_hover;
+use gcnls_source::Files;
 use tower_lsp::lsp_types::*;
 
 use super::lines;
@@ -98,7 +100,7 @@ fn semantic_tokens(view: &View, range: Option<Range>) -> Option<SemanticTokens> 
     let encode = view.encoder();
     let mut previous = Position::default();
     let tokens = view.editor()?.classify(lines(range)).into_iter().filter_map(|token| {
-        let end = gcnls_ide::Position { column: token.start.column + token.length, ..token.start };
+        let end = gcnls_source::Position { column: token.start.column + token.length, ..token.start };
         let (start, end) = (encode(token.start), encode(end));
         let before = std::mem::replace(&mut previous, start);
         Some(SemanticToken {

@@ -1,7 +1,7 @@
 //! The requests whose answers change the text.
 
-use gcnls_ide::editor::Indent;
-use gcnls_ide::{Finding, QuickFix};
+use gcnls_driver::Finding;
+use gcnls_ide::editor::{Action, Indent};
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::*;
 
@@ -34,10 +34,15 @@ pub fn code_actions(view: &View, params: CodeActionParams) -> Option<CodeActionR
             && *location.path == *view.analysis.path()
     });
     let mut actions = Vec::new();
-    for report in &view.analysis.reports(touched.take(MAX_FIXED_DIAGNOSTICS)).collect::<Vec<_>>() {
+    for report in &view.analysis.describe(touched.take(MAX_FIXED_DIAGNOSTICS)).collect::<Vec<_>>() {
         let allow = editor.as_ref().and_then(|editor| editor.allow(report));
-        let fixes =
-            report.fixes.iter().chain(&allow).filter_map(|fix| action(view, CodeActionKind::QUICKFIX, fix));
+        let fixes = report
+            .fixes
+            .iter()
+            .cloned()
+            .map(Action::from)
+            .chain(allow)
+            .filter_map(|fix| action(view, CodeActionKind::QUICKFIX, &fix));
         let diagnostics = Some(vec![diagnostics::translate(view.converter(), report)]);
         actions.extend(fixes.map(|action| CodeAction { diagnostics: diagnostics.clone(), ..action }));
     }
@@ -71,7 +76,7 @@ fn as_command(view: &View, action: CodeAction) -> Option<Command> {
     view.workspace.client_capabilities().applies_edits.then_some(command)
 }
 
-fn action(view: &View, kind: CodeActionKind, fix: &QuickFix) -> Option<CodeAction> {
+fn action(view: &View, kind: CodeActionKind, fix: &Action) -> Option<CodeAction> {
     Some(CodeAction {
         title: fix.title.clone(),
         is_preferred: view
@@ -87,7 +92,7 @@ fn action(view: &View, kind: CodeActionKind, fix: &QuickFix) -> Option<CodeActio
 }
 
 /// An edit of `gcnls.toml` would lie unsaved and out of sight, and the protocol has no request to save a file.
-fn save_and_show(view: &View, fix: &QuickFix) -> Option<Command> {
+fn save_and_show(view: &View, fix: &Action) -> Option<Command> {
     let settings = fix.edits.iter().find(|edit| edit.location.path.ends_with("gcnls.toml"))?;
     let arguments = vec![view.location(&settings.location).uri.as_str().into()];
     let command = Command::new("Save gcnls.toml".into(), "gcnls.editor.saveAndShow".into(), Some(arguments));

@@ -1,8 +1,9 @@
 //! Expanded source and disassembly, for an editor to show as documents, and the list of targets.
 
-use gcnls_ide::{Dialect, Disk, Files, Report, Target};
-use gcnls_isa::{Feature, Processor};
+use gcnls_asm::Dialect;
+use gcnls_isa::{Feature, Processor, Target};
 use gcnls_object::{Disassembly, Image, ReadError, disassemble, disassemble_clrx, is_from_clrx, unbundle};
+use gcnls_source::{Diagnostic, Disk, Files};
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::LSPAny;
 
@@ -25,7 +26,7 @@ fn expansion(view: &View) -> Result<Listing> {
         Ok(text) => Ok(Listing::Source { text, dialect: Dialect::Llvm.name().into(), warnings: Vec::new() }),
         Err(None) => Err(failed(format!("{name} shows no sign of AMD GPU code"))),
         Err(Some(error)) => {
-            let Report { location, message, .. } = *error;
+            let Diagnostic { span: location, message, .. } = *error;
             let file = location.path.file_name().unwrap_or_default().display();
             let line = location.start.line + 1;
             Err(failed(format!(

@@ -5,8 +5,10 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use gcnls_driver::Cancelled;
+use gcnls_driver::workspace::Survey;
 use gcnls_ide::editor::{Refusal, Usage};
-use gcnls_ide::{Cancelled, Survey};
+use gcnls_source::Disk;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::{
@@ -46,7 +48,7 @@ pub async fn references(backend: &Backend, params: ReferenceParams) -> Result<Op
     let Some(subject) = backend.query(&text_document.uri, under_cursor).await? else { return Ok(None) };
     let with_declaration = params.context.include_declaration;
     let find = move |survey: &Survey, converter: Converter| {
-        let found = survey.references(subject).map_err(|Cancelled| Error::request_cancelled())?;
+        let found = subject.references(survey).map_err(|Cancelled| Error::request_cancelled())?;
         let wanted = found.iter().filter(|found| with_declaration || found.usage == Usage::Read);
         Ok(Some(converter.locations(&wanted.map(|found| &found.location).collect::<Vec<_>>())))
     };
@@ -68,7 +70,7 @@ pub async fn rename(backend: &Backend, params: RenameParams) -> Result<Option<Wo
     let Some(subject) = backend.query(&text_document.uri, under_cursor).await?.transpose()? else {
         return Ok(None);
     };
-    let rename = move |survey: &Survey, converter: Converter| match survey.rename(subject, &params.new_name) {
+    let rename = move |survey: &Survey, converter: Converter| match subject.rename(survey, &params.new_name) {
         Ok(edits) => Ok(converter.workspace_edit(&edits)),
         Err(Refusal::Cancelled) => Err(Error::request_cancelled()),
         Err(refusal) => Err(failed(refusal)),
@@ -102,7 +104,7 @@ impl Search {
             let setup = workspace.setup();
             // A client's watcher may leave folders out, and tells of a change only some time later.
             if edits || !workspace.client_capabilities().watches_files {
-                let scan = workspace.index.scan_workspace(&setup.folders, &task.cancel);
+                let scan = workspace.index.scan_workspace(&Disk, &setup.folders, &task.cancel);
                 let changes = scan.changed.into_iter().map(indexer::Event::Changed);
                 changes.chain([indexer::Event::Graph]).for_each(|event| workspace.indexer.send(event));
                 if scan.is_cut_short && edits && !task.is_stopped() {

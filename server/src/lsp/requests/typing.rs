@@ -1,7 +1,9 @@
 //! The requests that help with a half-typed line.
 
+use gcnls_driver::settings::is_project_file;
 use gcnls_ide::editor::{Completion, CompletionKind, Signature, completions_in_new_file};
-use gcnls_ide::{Files, is_project_file, project_completions};
+use gcnls_ide::project_completions;
+use gcnls_source::Files;
 use tower_lsp::lsp_types::*;
 
 use crate::lsp::capabilities::ClientCapabilities;
@@ -23,7 +25,7 @@ pub fn completions(view: &View, params: CompletionParams) -> Option<CompletionRe
     let path = &view.document.path;
     let position = view.position(params.text_document_position.position);
     let found = match view.editor() {
-        Some(editor) => editor.completions(position),
+        Some(editor) => editor.completions(position, view.files),
         None if is_project_file(path) => project_completions(path, &view.files.text(path).ok()?, position),
         None => completions_in_new_file(path, &view.files.text(path).ok()?, position),
     }?;

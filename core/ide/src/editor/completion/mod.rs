@@ -7,6 +7,7 @@ mod skeleton;
 
 use gcnls_asm::{MacroId, StepId};
 use gcnls_isa::Mnemonic;
+use gcnls_source::{Files, Location, Position};
 
 use self::offers::Offer;
 use self::progress::Progress;
@@ -14,7 +15,6 @@ pub use self::skeleton::completions_in_new_file;
 use super::line::has_in_order;
 use super::signature::Signature;
 use super::{Editor, glossary, hover};
-use crate::{Location, Position};
 
 /// The list is sent again after each key, so it is kept short.
 const MOST_OFFERED: usize = 100;
@@ -61,9 +61,10 @@ pub enum CompletionKind {
 use CompletionKind::*;
 
 impl Editor<'_> {
-    pub fn completions(&self, position: Position) -> Option<Completions> {
+    /// `files` are listed for the path of an include.
+    pub fn completions(&self, position: Position, files: &dyn Files) -> Option<Completions> {
         let mut cursor = self.cursor(position)?;
-        let mut found = self.offers(&mut cursor);
+        let mut found = self.offers(&mut cursor, files);
         let typed = cursor.typed_text();
         found.retain(|(_, label)| matches_loosely(label, typed));
         found.sort_by_cached_key(|(kind, label)| (!label.starts_with(typed), *kind, natural_order(label)));

@@ -1,12 +1,13 @@
 //! What this target has and this place takes.
 
-use std::fs;
 use std::path::PathBuf;
 
 use gcnls_asm::{Header, KernelField, Kind, Meaning, Vocabulary, vocabulary};
 use gcnls_isa::{Accepts, Bank, Mnemonic, Registers, Synopsis};
+use gcnls_source::{EntryKind, Files};
 
-use super::CompletionKind::{self, *};
+use super::CompletionKind::*;
+use super::CompletionKind::{self};
 use crate::editor::Editor;
 use crate::editor::cursor::Cursor;
 use crate::editor::layout::BlockKind;
@@ -20,7 +21,7 @@ fn offers<'a>(kind: CompletionKind, labels: impl IntoIterator<Item = &'a str>) -
 }
 
 impl Editor<'_> {
-    pub(super) fn offers(&self, cursor: &mut Cursor) -> Vec<Offer> {
+    pub(super) fn offers(&self, cursor: &mut Cursor, files: &dyn Files) -> Vec<Offer> {
         let line = cursor.line;
         if cursor.follows(Kind::Backslash) {
             let parameters = line.macros_around().flat_map(|(_, around)| &around.parameters);
@@ -36,7 +37,9 @@ impl Editor<'_> {
             }
             Some((BlockKind::Header, _)) if starts_statement => offers(Field, Header::names()),
             _ if starts_statement => self.heads(),
-            _ if cursor.typed_text().starts_with('"') => paths(cursor, self.analysis.include_folders()),
+            _ if cursor.typed_text().starts_with('"') => {
+                paths(cursor, self.analysis.include_folders(), files)
+            }
             // A slash asks for completions because of paths. Here it divides, or starts a comment.
             _ if cursor.typed.is_empty() && cursor.follows(Kind::Slash) => Vec::new(),
             _ => self.operands(cursor),
@@ -147,17 +150,22 @@ fn metadata(cursor: &Cursor, first_line: u32) -> Vec<Offer> {
 
 /// What is in the folder that an `.include` has named so far, beside the file or in a folder of includes. Narrows the
 /// cursor to the last part.
-fn paths(cursor: &mut Cursor, searched: &[PathBuf]) -> Vec<Offer> {
+fn paths(cursor: &mut Cursor, searched: &[PathBuf], files: &dyn Files) -> Vec<Offer> {
     let folder = &cursor.typed_text()[1..];
     let folder = &folder[..folder.rfind('/').map_or(0, |slash| slash + 1)];
     cursor.typed.start += 1 + folder.len();
     let names_file = cursor.head().is_some_and(|head| [".include", ".incbin"].contains(&head.text()));
     let own = &cursor.line.source().path;
     let starts = own.parent().into_iter().chain(searched.iter().map(PathBuf::as_path)).filter(|_| names_file);
-    let entries = starts.filter_map(|start| fs::read_dir(start.join(folder)).ok());
-    let others = entries.flatten().flatten().filter(|entry| entry.path() != *own);
-    let name = |entry: fs::DirEntry| {
-        Some(entry.file_name().into_string().ok()? + if entry.path().is_dir() { "/" } else { "" })
-    };
-    others.filter_map(name).filter(|name| !name.starts_with('.')).map(|name| (File, name)).collect()
+    let mut offers = Vec::new();
+    for folder in starts.map(|start| start.join(folder)) {
+        for name in files.entries(&folder).filter_map(|entry| entry.name.into_string().ok()) {
+            let path = folder.join(&name);
+            if path != *own && !name.starts_with('.') {
+                let is_folder = files.stat(&path).is_some_and(|stamp| stamp.kind == EntryKind::Folder);
+                offers.push((File, if is_folder { name + "/" } else { name }));
+            }
+        }
+    }
+    offers
 }

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use gcnls_asm::{Dialect, KernelField};
 use gcnls_isa::{Feature, Processor, Target, Wave};
+use gcnls_source::{Location, Position};
 
 use super::{Completion, CompletionKind, Completions};
 use crate::editor::Editor;
 use crate::editor::cursor::Cursor;
-use crate::{Location, Position};
 
 const WORD: &str = "kernel";
 

@@ -1,8 +1,8 @@
 use expect_test::expect;
+use gcnls_source::{Location, Position, TextEdit};
 
 use super::{Fixture, check, check_both};
 use crate::editor::{HintKinds, Paragraph};
-use crate::{Location, Position, TextEdit};
 
 fn hover(fixture: &Fixture) -> String {
     let paragraphs = fixture.editor.hover(fixture.cursor).map_or(Vec::new(), |hover| hover.paragraphs);

@@ -7,7 +7,7 @@ fn rename(new: &str) -> impl Fn(&Fixture) -> String {
     move |fixture| match fixture
         .editor
         .subject_to_rename(fixture.cursor)
-        .and_then(|it| fixture.survey.rename(it, new))
+        .and_then(|it| it.rename(&fixture.survey, new))
     {
         Ok(edits) => fixture.apply(&edits),
         Err(refusal) => refusal.to_string(),

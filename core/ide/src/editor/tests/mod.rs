@@ -11,13 +11,13 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use expect_test::Expect;
-use gcnls_asm::Files;
+use gcnls_driver::workspace::{Index, Survey};
+use gcnls_driver::{Analysis, Context, Mode, Settings};
+use gcnls_source::{Files, Location, Position, TextEdit};
 
 use super::Editor;
-use crate::{Analysis, Context, Index, Location, Mode, Position, Settings, Survey, TextEdit};
 
 pub struct Fixture<'a> {
     pub editor: Editor<'a>,
@@ -32,10 +32,6 @@ struct Texts(BTreeMap<PathBuf, Arc<String>>);
 impl Files for Texts {
     fn text(&self, path: &Path) -> io::Result<Arc<String>> {
         self.0.get(path).cloned().ok_or(io::ErrorKind::NotFound.into())
-    }
-
-    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
-        self.text(path).map(|text| text.as_bytes().to_vec())
     }
 }
 
@@ -67,17 +63,12 @@ fn ask(settings: &str, fixture: &str, answer: impl FnOnce(&Fixture) -> String) -
         texts.insert(path, Arc::new(text.replace("$0", "")));
     }
     let Location { path, start: cursor, .. } = document.unwrap_or(Location::start_of(&open[0]));
-    let (texts, settings) = (Texts(texts), toml::from_str::<Settings>(settings).unwrap());
+    let texts = Texts(texts);
+    let settings = toml::from_str::<Settings>(settings).unwrap();
     let index = Index::default();
-    texts.0.iter().for_each(|(path, text)| _ = index.edit(path, Some(text)));
+    texts.0.iter().for_each(|(path, text)| _ = index.edit(&texts, path, Some(text)));
     let mode = Mode::Editor { workspace: &[], index: &index };
-    let context = Context {
-        files: &texts,
-        mode,
-        settings: &settings,
-        configuration: None,
-        cancel: &AtomicBool::new(false),
-    };
+    let context = Context::new(&texts, mode, &settings);
     let mut analysis = Analysis::new(path.to_path_buf());
     analysis.update(&context).unwrap();
     let editor = Editor::new(&analysis).unwrap();
@@ -106,7 +97,8 @@ impl Fixture<'_> {
     /// The files that `edits` change, as they are afterwards.
     pub fn apply(&self, edits: &[TextEdit]) -> String {
         let changed = self.texts.0.iter().filter_map(|(path, text)| {
-            let (text, count) = crate::apply(text, edits.iter().filter(|edit| *edit.location.path == **path));
+            let (text, count) =
+                gcnls_source::apply(text, edits.iter().filter(|edit| *edit.location.path == **path));
             (count > 0).then_some(text)
         });
         changed.collect::<Vec<_>>().join("\n//-\n")

@@ -2,18 +2,21 @@ use std::path::Path;
 
 use expect_test::expect;
 use gcnls_isa::{Family, Processor};
+use gcnls_source::Location;
 
 use super::{Fixture, ask, check};
-use crate::Location;
 use crate::editor::completions_in_new_file;
 
 fn labels(fixture: &Fixture) -> String {
-    let items = fixture.editor.completions(fixture.cursor).map_or(Vec::new(), |found| found.items);
+    let items = fixture
+        .editor
+        .completions(fixture.cursor, fixture.context.files)
+        .map_or(Vec::new(), |found| found.items);
     items.into_iter().map(|item| item.label).collect::<Vec<_>>().join(" ")
 }
 
 fn first(fixture: &Fixture) -> String {
-    let found = fixture.editor.completions(fixture.cursor).unwrap();
+    let found = fixture.editor.completions(fixture.cursor, fixture.context.files).unwrap();
     let item = &found.items[0];
     let remark = [&item.detail, &item.description]
         .into_iter()
@@ -174,7 +177,9 @@ fn free_text_in_metadata_and_a_bare_parameter_stay_as_typed() {
     let metadata = |value: &str| {
         format!(".amdgpu_metadata\namdhsa.kernels:\n  - .language: {value}$0\n.end_amdgpu_metadata")
     };
-    let first = |fixture: &Fixture| fixture.editor.completions(fixture.cursor).unwrap().items.remove(0).label;
+    let first = |fixture: &Fixture| {
+        fixture.editor.completions(fixture.cursor, fixture.context.files).unwrap().items.remove(0).label
+    };
     check(&metadata("OpenCL"), first, expect!["OpenCL"]);
     check(&metadata("OpenCL C"), labels, expect![""]);
     check(".altmacro\nN_TILES = 2\n.macro M N\nv_mov_b32 v999, N$0\n.endm\nM 1", labels, expect![""]);
@@ -196,7 +201,7 @@ fn a_word_that_may_be_meant_comes_first() {
 fn the_skeleton_is_a_clean_kernel_that_names_the_launch_registers() {
     for processor in Processor::ALL {
         let outcome = |empty: &Fixture| {
-            let items = empty.editor.completions(empty.cursor).unwrap().items;
+            let items = empty.editor.completions(empty.cursor, empty.context.files).unwrap().items;
             let skeleton = items.into_iter().find_map(|item| item.template).unwrap();
             let (before, _) = skeleton.split_once(" the work-group's number").unwrap();
             let group = before.rsplit(' ').next().unwrap();
@@ -244,8 +249,9 @@ fn a_signature_marks_the_operand_at_the_cursor() {
 
 #[test]
 fn typing_goes_by_the_statement_that_has_the_cursor() {
-    let label =
-        |fixture: &Fixture| fixture.editor.completions(fixture.cursor).unwrap().items[0].label.clone();
+    let label = |fixture: &Fixture| {
+        fixture.editor.completions(fixture.cursor, fixture.context.files).unwrap().items[0].label.clone()
+    };
     check(".gpu Fiji\ns_nop 0; s_endp$0", label, expect!["s_endpgm"]);
     check(".gpu Fiji\n.macro M; .endm\ns_nop 0; $0", label, expect!["M"]);
     let parameter = |fixture: &Fixture| {

@@ -1,0 +1,235 @@
+//! The pipeline for one document: settings, assembly, and then the checks.
+
+mod context;
+mod results;
+mod root;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use gcnls_asm::{FileId, Options, Program};
+use gcnls_flow::{Launch, Memos};
+use gcnls_isa::Target;
+use gcnls_source::{Code, Diagnostic, Files, Location};
+
+pub use self::context::{Cancelled, Context, Mode};
+pub(crate) use self::root::MOST_INCLUDERS;
+use crate::diagnostics::{Checker, Finding};
+use crate::driver::{Driver, Guess};
+use crate::files::{Dependencies, Snapshot};
+use crate::settings::{Resolved, Resolver, check_project_file, is_project_file};
+use crate::workspace::{Includer, dialect_by_name, is_gpu_code};
+
+/// All that is known of one document, and the caches that make the next update quick.
+#[derive(Default)]
+pub struct Analysis {
+    path: PathBuf,
+    premises: Premises,
+    /// The sources among which the root was looked for, if the document may be a fragment.
+    candidates: Option<Vec<Includer>>,
+    /// The includers that were passed over for a limit, if none of the candidates reached the document.
+    untried: Vec<Includer>,
+    skips_hints: bool,
+    keeps_listing: bool,
+    resolver: Resolver,
+    resolved: Resolved,
+    output_path: PathBuf,
+    /// Kept when it is not current too, for the caches in it.
+    program: Program,
+    memos: Memos,
+    /// `None` if the program is not current.
+    outcome: Option<Outcome>,
+    launch: Launch,
+    findings: Vec<Finding>,
+    dependencies: Dependencies,
+}
+
+/// What an analysis has been told or has guessed, so that another of the same document sees it in the same way.
+#[derive(Clone, Default)]
+pub(crate) struct Premises {
+    /// The file to assemble. `None` until it has been looked for.
+    root: Option<Includer>,
+    guess: Option<Guess>,
+    /// The user has said that the document is AMD GPU code.
+    is_claimed: bool,
+}
+
+impl Premises {
+    /// For other settings, under which the guesses may not hold.
+    pub fn without_guesses(&self) -> Self {
+        Self { is_claimed: self.is_claimed, ..Self::default() }
+    }
+}
+
+/// How the program came about.
+pub(crate) struct Outcome {
+    /// `None` if assembling did not reach the document.
+    pub document: Option<FileId>,
+    pub guess: Option<Target>,
+    /// The values that were taken for symbols which the source demands and no setting gives.
+    pub assumed: Vec<(String, i64)>,
+    /// The normal path of each of the program's sources.
+    pub paths: Vec<Arc<Path>>,
+    /// The inverse of `paths`, once it is needed.
+    files: OnceLock<HashMap<Arc<Path>, FileId>>,
+}
+
+impl Outcome {
+    fn misses_document(&self) -> bool {
+        self.document.is_none()
+    }
+}
+
+impl Analysis {
+    /// Reads nothing yet. The path is absolute.
+    pub fn new(path: PathBuf) -> Self {
+        Self { path, ..Self::default() }
+    }
+
+    /// For a document that the user has marked as AMD GPU code, so that it needs no sign of that.
+    pub fn claimed(mut self, is_claimed: bool) -> Self {
+        self.premises.is_claimed = is_claimed;
+        self
+    }
+
+    /// For an analysis whose hints nobody will see.
+    pub fn without_hints(self) -> Self {
+        Self { skips_hints: true, ..self }
+    }
+
+    /// Of a source on its own, even if another includes it.
+    pub(crate) fn of_source(source: &Includer, guess: Option<Guess>) -> Self {
+        let premises = Premises { root: Some(source.clone()), guess, is_claimed: false };
+        Self::new(source.path.clone()).on_premises(premises).without_hints()
+    }
+
+    pub(crate) fn premises(&self) -> Premises {
+        self.premises.clone()
+    }
+
+    pub(crate) fn on_premises(self, premises: Premises) -> Self {
+        Self { premises, ..self }
+    }
+
+    /// Brings the analysis up to date, reusing all that it can. After a cancellation it holds nothing.
+    pub fn update(&mut self, context: &Context) -> Result<(), Cancelled> {
+        let files = self.begin(context);
+        let result = self.run(context, &files);
+        self.output_path = self.resolved.settings.output_path(&self.path, &files);
+        self.dependencies = files.into_dependencies();
+        result
+    }
+
+    /// As [`Self::update`], but only as far as the program: there are no findings.
+    pub(crate) fn update_program(&mut self, context: &Context) -> Result<(), Cancelled> {
+        let files = self.begin(context);
+        let root = self.root_source();
+        if files.text(&root.path).is_ok() {
+            self.outcome = self.assemble(&root, context, &files)?;
+        }
+        Ok(())
+    }
+
+    /// Makes the next update infer the target and look for an includer afresh.
+    pub fn forget_guesses(&mut self) {
+        self.premises = self.premises.without_guesses();
+        self.candidates = None;
+        self.untried.clear();
+    }
+
+    fn begin<'a>(&mut self, context: &Context<'a>) -> Snapshot<'a> {
+        self.path = context.files.normal_path(&self.path);
+        self.outcome = None;
+        self.findings = Vec::new();
+        Snapshot::new(context.files, context.cancel)
+    }
+
+    fn run(&mut self, context: &Context, files: &Snapshot) -> Result<(), Cancelled> {
+        if let Some(diagnostics) = self.check_without_assembling(context.mode, files) {
+            self.findings = diagnostics.into_iter().map(Finding::from).collect();
+            return Ok(());
+        }
+        let Some(outcome) = self.assemble_root(context, files)? else {
+            self.findings = self.resolved.problems.iter().cloned().map(Finding::from).collect();
+            return Ok(());
+        };
+        self.launch = self.resolved.launch(&self.program, files);
+        let checker = Checker {
+            program: &self.program,
+            outcome: &outcome,
+            resolved: &self.resolved,
+            launch: &self.launch,
+            untried_includers: &self.untried,
+            mode: context.mode,
+            skips_hints: self.skips_hints || context.mode.builds(),
+            memos: context.mode.is_editor().then_some(&self.memos),
+        };
+        self.findings = checker.findings(files)?;
+        self.outcome = Some(outcome);
+        Ok(())
+    }
+
+    /// The diagnostics of a file that cannot be read, or of a `gcnls.toml`.
+    fn check_without_assembling(&self, mode: Mode, files: &Snapshot) -> Option<Vec<Diagnostic>> {
+        match files.text(&self.path) {
+            Err(error) => {
+                let message = format!("cannot read this file: {error}");
+                Some(vec![Diagnostic::new(Code::Include, Location::start_of(&self.path), message)])
+            }
+            Ok(text) if is_project_file(&self.path) && !mode.builds() => {
+                Some(check_project_file(&self.path, text))
+            }
+            Ok(_) => None,
+        }
+    }
+
+    /// Keeps the root of the last update for as long as it reaches the document.
+    fn assemble_root(&mut self, context: &Context, files: &Snapshot) -> Result<Option<Outcome>, Cancelled> {
+        if let Some(root) = self.premises.root.clone() {
+            let outcome = self.assemble(&root, context, files)?;
+            if !outcome.as_ref().is_some_and(Outcome::misses_document) {
+                return Ok(outcome);
+            }
+        }
+        self.forget_guesses();
+        let (root, outcome) = self.find_root(context, files)?;
+        self.premises.root = Some(root);
+        Ok(outcome)
+    }
+
+    /// `None` if the editor should leave this code alone.
+    fn assemble(
+        &mut self,
+        Includer { path: root, assumed_folder, .. }: &Includer,
+        context: &Context,
+        files: &Snapshot,
+    ) -> Result<Option<Outcome>, Cancelled> {
+        self.resolved = self.resolver.resolve(root, &self.path, context, files);
+        let Resolved { settings, target_is_fixed, .. } = &mut self.resolved;
+        settings.include.extend(assumed_folder.clone());
+        settings.dialect = settings.dialect.or(dialect_by_name(root));
+        let may_be_foreign =
+            context.mode.is_editor() && settings.target.is_none() && !self.premises.is_claimed;
+        if may_be_foreign && ![&self.path, root].iter().any(|path| is_gpu_code(path, settings, files)) {
+            return Ok(None);
+        }
+        let listing = self.keeps_listing || matches!(context.mode, Mode::Expand);
+        let mut driver = Driver {
+            root,
+            document: &self.path,
+            options: Options { target_is_fixed: *target_is_fixed, listing, ..settings.options() },
+            files,
+            program: &mut self.program,
+            assumed: Vec::new(),
+        };
+        self.premises.guess = driver.run_or_guess(self.premises.guess.clone())?;
+        Ok(Some(Outcome {
+            document: driver.document_file(),
+            guess: self.premises.guess.as_ref().map(|guess| guess.target),
+            assumed: driver.assumed,
+            paths: self.program.sources.iter().map(|source| files.normal_path(&source.path).into()).collect(),
+            files: OnceLock::new(),
+        }))
+    }
+}

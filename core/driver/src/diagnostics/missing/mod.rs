@@ -1,0 +1,235 @@
+//! The symbols that a source expects from outside. However many they are, they make one diagnostic.
+
+mod census;
+pub(crate) mod placeholders;
+mod roles;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::fmt::Write;
+use std::sync::Arc;
+
+use gcnls_asm::{Diagnostic, FileId, Name, Program, Span, StepId};
+use gcnls_source::{Code, excerpt};
+
+use self::census::Census;
+use self::placeholders::PLACEHOLDER;
+use self::roles::{is_branch, read_by_instruction};
+use crate::text::mentions;
+
+const MOST_LISTED: usize = 64;
+const MOST_CASES: usize = 4;
+const DID_NOT_RUN: &str = "did not run";
+
+pub(crate) struct Missing {
+    pub diagnostic: Diagnostic,
+    /// The symbols as a table of `gcnls.toml`, with values to start from.
+    pub table: String,
+}
+
+/// Values for symbols that the source demands with an `.error`, and that select among cases as in `.if VERSION == 5`.
+/// Without one, no case would be assembled. The sets of values come in the order of trying, the largest first.
+pub(crate) fn assumptions(program: &Program) -> Vec<Vec<(String, i64)>> {
+    let demands = program.missing.iter().filter(|(_, span)| program.text(span.step).starts_with(".err"));
+    let names: BTreeSet<_> = demands.map(|&(name, _)| program.names.text(name)).collect();
+    let cases = |name: &str| -> BTreeSet<i64> {
+        let comparisons = program.sources.iter().flat_map(|source| mentions(&source.text, name));
+        let operands = comparisons.filter_map(|mention| mention.after.trim_start().strip_prefix("=="));
+        operands.filter_map(|rest| rest.trim_start().split([' ', ')']).next()?.parse().ok()).collect()
+    };
+    let symbols: Vec<_> = names.into_iter().take(MOST_LISTED).map(|name| (name, cases(name))).collect();
+    let count = symbols.iter().map(|(_, cases)| cases.len()).max().unwrap_or(0);
+    let values = |rank| {
+        let value = |cases: &BTreeSet<i64>| cases.iter().nth_back(rank).or(cases.first()).copied();
+        symbols.iter().filter_map(|(name, cases)| Some((name.to_string(), value(cases)?))).collect()
+    };
+    (0..count.min(MOST_CASES)).map(values).collect()
+}
+
+/// A diagnostic about a symbol that had no value where one was needed.
+struct Need {
+    name: Name,
+    span: Span,
+    /// A directive needs it, and no other name resembles it. Any other need is most likely a slip, if it is alone.
+    is_certain: bool,
+    resembles_another: bool,
+}
+
+/// Takes the diagnostics of missing symbols out of the list, and makes one of them. `read` gives an include's text.
+pub(crate) fn gather(
+    program: &Program,
+    assumed: &[(String, i64)],
+    all: &mut Vec<Diagnostic>,
+    read: &dyn Fn(&str) -> Option<Arc<String>>,
+) -> Option<Missing> {
+    let needs = needs(program, all);
+    // A name that is half typed is the usual case, and costs no look at the whole source.
+    let is_only_name = |need: &Need| need.name == needs[0].name && !hides_another(program, need);
+    let is_one_operand = program.undecided.is_empty() && needs.iter().all(is_only_name);
+    if assumed.is_empty() && program.missing.is_empty() && (needs.is_empty() || is_one_operand) {
+        return None;
+    }
+    let census = Census::new(program, read);
+    let demands: HashMap<_, _> =
+        needs.iter().filter(|need| need.is_certain).map(|need| (need.name, need)).collect();
+    // One that the source demands, or needs before it gives its default, is a parameter though the source sets it.
+    let is_outside = |need: &&Need| match program.symbols.last(need.name) {
+        Some(_) => match demands.get(&need.name) {
+            Some(demand) => !is_set_elsewhere(program, &census, demand),
+            None => census.tests(need.name),
+        },
+        None => !census.could_define(need.name),
+    };
+    let outside: Vec<_> = needs.iter().filter(is_outside).collect();
+    let mut symbols: Vec<_> = assumed.iter().filter_map(|(name, _)| first_use(program, name)).collect();
+    let certain =
+        distinct(outside.iter().filter(|need| need.is_certain).map(|need| need.name)) + symbols.len();
+    let mut unreached = census.parameters();
+    let reached: HashSet<_> = needs.iter().map(|need| need.name).collect();
+    unreached.retain(|name| !reached.contains(name));
+    let unlike_any = distinct(outside.iter().filter(|need| !need.resembles_another).map(|need| need.name))
+        + unreached.len();
+    let count = distinct(outside.iter().map(|need| need.name)) + unreached.len();
+    // A lone name and likely slips keep their own diagnostics, whose fixes can add them too.
+    if certain == 0 && (count < 2 || unlike_any == 0 || outside.is_empty()) {
+        all.iter_mut().for_each(|found| explain_skipped_definition(program, &census, found));
+        return None;
+    }
+    // Where a source clearly expects several symbols, a name that resembles another is one more (`pad_h`, `pad_w`).
+    // Elsewhere it is listed too, and keeps the diagnostic that offers the other spelling.
+    let expects_several = certain >= 2 || unlike_any >= if certain == 1 { 2 } else { 3 };
+    let replaced = outside.iter().filter(|need| expects_several || !need.resembles_another);
+    let mut explained: HashSet<_> =
+        symbols.iter().map(|&(_, span)| span).chain(replaced.map(|need| need.span)).collect();
+    symbols.extend(outside.iter().map(|need| (need.name, need.span)));
+    symbols.sort_by_key(|&(_, span)| (!explained.contains(&span), span));
+    // What the source could define is most likely undefined for want of the others.
+    let has_gaps = certain > 0 || !program.undecided.is_empty();
+    let follows = |need: &&Need| has_gaps && (program.symbols.last(need.name).is_none() || need.is_certain);
+    explained.extend(needs.iter().filter(follows).filter(|need| !is_outside(need)).map(|need| need.span));
+    all.retain(|found| found.code != Code::UndefinedSymbol || !explained.contains(&found.span));
+    all.iter_mut().for_each(|found| explain_skipped_definition(program, &census, found));
+
+    let mut seen = HashSet::new();
+    symbols.retain(|&(name, _)| seen.insert(name));
+    let names: Vec<_> = symbols.iter().map(|&(name, _)| name).chain(unreached).collect();
+    let mut diagnostic =
+        Diagnostic::new(Code::UndefinedSymbol, symbols[0].1, summary(program, &names, assumed));
+    let note = |&(name, used): &(Name, Span)| (used, format!("{} is needed here", quoted(program, name)));
+    diagnostic.notes = symbols.iter().take(MOST_LISTED).skip(1).map(note).collect();
+    Some(Missing { diagnostic, table: table(program, &names, assumed) })
+}
+
+fn needs(program: &Program, all: &[Diagnostic]) -> Vec<Need> {
+    let certain = program.missing.iter().map(|&(name, span)| Need {
+        name,
+        span,
+        is_certain: true,
+        resembles_another: false,
+    });
+    let spans: HashSet<_> = program.missing.iter().map(|&(_, span)| span).collect();
+    let others = all.iter().filter(|found| !spans.contains(&found.span)).filter_map(|found| {
+        let name = wanted_name(program, found)?;
+        let resembles_another = !found.fixes.is_empty() || program.symbols.last(name).is_some();
+        Some(Need { name, span: found.span, is_certain: false, resembles_another })
+    });
+    certain.chain(others).collect()
+}
+
+/// The symbol that a diagnostic misses, unless that is a label.
+fn wanted_name(program: &Program, found: &Diagnostic) -> Option<Name> {
+    let name_at = |span: Span| program.names.find(program.span_text(span));
+    let is_about_symbol = found.code == Code::UndefinedSymbol && !is_label(program, found.span);
+    is_about_symbol.then(|| name_at(found.span).or_else(|| name_at(found.notes.first()?.0)))?
+}
+
+/// The walk stops at the first undefined name of a statement.
+fn hides_another(program: &Program, need: &Need) -> bool {
+    let step = need.span.step;
+    let is_undefined = |name| name != need.name && program.symbols.last(name).is_none();
+    match read_by_instruction(program.text(step), program.tokens(step)) {
+        Some(names) => names.into_iter().any(is_undefined),
+        None => true,
+    }
+}
+
+/// Whether a symbol that an `.error` demands is one that a line which did not run would have set.
+fn is_set_elsewhere(program: &Program, census: &Census, demand: &Need) -> bool {
+    let definitions = program.symbols.history(demand.name).count();
+    census.could_define(demand.name) && definitions == 1 && !program.undecided.is_empty()
+}
+
+fn distinct(names: impl Iterator<Item = Name>) -> usize {
+    names.collect::<HashSet<_>>().len()
+}
+
+/// Neither another spelling nor a setting is the way out for a name that the source defines on a line that did not run.
+fn explain_skipped_definition(program: &Program, census: &Census, found: &mut Diagnostic) {
+    let name = wanted_name(program, found).filter(|&name| program.symbols.last(name).is_none());
+    let Some((name, (file, line))) = name.and_then(|name| Some((name, census.definition(name)?))) else {
+        return;
+    };
+    let file = program.sources[FileId::new(file)].path.file_name().unwrap_or_default().display();
+    let name = quoted(program, name);
+    found.message =
+        format!("{name} is not defined, as its definition in {file}, line {}, {DID_NOT_RUN}", line + 1);
+    found.fixes.clear();
+}
+
+/// The name and the table of `gcnls.toml` for a symbol that has a diagnostic of its own, as a likely slip has.
+pub(crate) fn single<'a>(program: &'a Program, found: &Diagnostic) -> Option<(&'a str, String)> {
+    if found.code != Code::UndefinedSymbol || found.message.ends_with(DID_NOT_RUN) {
+        return None;
+    }
+    let name = program.names.find(program.span_text(found.span))?;
+    let is_spelling_offered = !found.fixes.is_empty();
+    let may_be_set =
+        is_spelling_offered || program.symbols.last(name).is_none() && !is_label(program, found.span);
+    may_be_set.then(|| (program.names.text(name), table(program, &[name], &[])))
+}
+
+/// Going by its name, or by its being the target of a branch.
+fn is_label(program: &Program, name: Span) -> bool {
+    let (before, rest) = program.text(name.step).split_at(name.start as usize);
+    rest.starts_with(".L") || rest == program.span_text(name) && before.split([' ', '\t', ':']).any(is_branch)
+}
+
+fn first_use(program: &Program, name: &str) -> Option<(Name, Span)> {
+    let name = program.names.find(name)?;
+    (0..program.steps.len()).map(StepId::new).find_map(|step| {
+        let token = program.tokens(step).iter().find(|token| token.name() == Some(name))?;
+        Some((name, Span { step, start: token.start, end: token.end }))
+    })
+}
+
+fn quoted(program: &Program, name: Name) -> String {
+    format!("`{}`", excerpt(program.names.text(name)))
+}
+
+fn summary(program: &Program, symbols: &[Name], assumed: &[(String, i64)]) -> String {
+    let names: Vec<_> = symbols.iter().take(MOST_LISTED).map(|&name| quoted(program, name)).collect();
+    let mut message = match symbols.len() {
+        1 => format!("{} is not defined", names[0]),
+        count if count == names.len() => format!("{count} symbols are not defined: {}", names.join(", ")),
+        count => format!("{count} symbols are not defined, among them {}", names.join(", ")),
+    };
+    message +=
+        "; a value can be set in gcnls.toml, in a comment `gcnls: NAME=VALUE`, or with `-D NAME=VALUE`";
+    if !assumed.is_empty() {
+        let values: Vec<_> = assumed.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        write!(message, " (the rest was checked with {})", values.join(", ")).unwrap();
+    }
+    message
+}
+
+fn table(program: &Program, symbols: &[Name], assumed: &[(String, i64)]) -> String {
+    let mut table = String::from("[files.symbols]\n");
+    for &name in symbols {
+        let name = program.names.text(name);
+        let key = if name.contains(['.', '$']) { format!("\"{name}\"") } else { name.into() };
+        match assumed.iter().find(|(known, _)| known == name) {
+            Some((_, value)) => writeln!(table, "{key} = {value}").unwrap(),
+            None => writeln!(table, "{key} {PLACEHOLDER}").unwrap(),
+        }
+    }
+    table
+}
