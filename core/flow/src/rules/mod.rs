@@ -99,19 +99,21 @@ fn with_value(diagnostic: Diagnostic, written: Option<Span>, value: impl Display
 /// Notes the last branches that decide whether a search from `from` finds what the diagnostic reports.
 fn with_decisions<State: Copy + Eq + Hash>(
     flow: &Flow,
-    diagnostic: Diagnostic,
+    mut diagnostic: Diagnostic,
     from: InstructionId,
     state: State,
     step: impl FnMut(InstructionId, &mut State) -> Progress,
 ) -> Diagnostic {
     const MOST_NOTES: usize = 4;
-    let decisions = flow.graph.decisions(from, state, MOST_NOTES, step);
-    decisions.into_iter().fold(diagnostic, |diagnostic, Decision { branch, is_taken }| {
-        let note = if is_taken {
-            "it happens if this branch is taken"
-        } else {
-            "it happens if this branch is not taken"
-        };
-        diagnostic.with_note(flow.op(branch).span(), note)
-    })
+    let mut decisions = flow.graph.decisions(from, state, MOST_NOTES + 1, step);
+    let is_cut_short = decisions.drain(..decisions.len().saturating_sub(MOST_NOTES)).next().is_some();
+    for (index, Decision { branch, is_taken }) in decisions.into_iter().enumerate() {
+        let way = if is_taken { "taken" } else { "not taken" };
+        let mut note = format!("it happens if this branch is {way}");
+        if is_cut_short && index == 0 {
+            note += &format!("; earlier branches decide it too, and only the last {MOST_NOTES} are listed");
+        }
+        diagnostic = diagnostic.with_note(flow.op(branch).span(), note);
+    }
+    diagnostic
 }
