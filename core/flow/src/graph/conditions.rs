@@ -5,216 +5,215 @@ use gcnls_asm::Program;
 use gcnls_isa::{Bank, Condition, Control, Field, Register, Registers, Traits, Unit};
 
 use super::Block;
+use super::value_set::{ValueSet, WORD};
 use crate::op::Op;
 use crate::set::RegisterSet;
 
-/// Something whose value branches depend on.
+/// A number that branches depend on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Subject {
+    /// Unsigned. Of a 64-bit mask, only whether it is zero is tested.
     Value(Registers),
-    /// Is -1, 0 or 1, as the first is less than the second, equal to it or greater; signed if the flag is set.
-    Order(Registers, Registers, bool),
+    /// `left - right`, without wrapping. `left` is the lower register.
+    Difference { left: Register, right: Register, is_signed: bool },
+    /// The wave's number in its work-group.
+    Wave,
 }
 
-/// For which orders of its operands a comparison holds.
-#[derive(Clone, Copy)]
-struct Relation {
-    less: bool,
-    equal: bool,
-    greater: bool,
-    is_signed: bool,
-}
-
-impl Relation {
-    fn of(op: Op) -> Option<Relation> {
-        let test = op.form().comparison()?;
-        Some(Relation {
-            less: test.holds(0, 1),
-            equal: test.holds(0, 0),
-            greater: test.holds(1, 0),
-            is_signed: test.is_signed(),
-        })
-    }
-
-    fn holds(self, order: std::cmp::Ordering) -> bool {
-        [self.less, self.equal, self.greater][(order as i8 + 1) as usize]
-    }
-}
-
-/// A branch is taken if the subject stands in `relation` to `constant`, or else if it does not.
-#[derive(Clone, Copy)]
+/// The values of a subject for which a branch goes each way.
+#[derive(Clone)]
 pub struct Test {
     pub subject: Subject,
-    relation: Relation,
-    constant: u32,
-    is_taken_if: bool,
+    /// Falling through, and taken.
+    pub sides: [ValueSet; 2],
 }
 
-impl Test {
-    fn is_taken(&self, value: u32) -> bool {
-        let order = match self.relation.is_signed {
-            true => (value as i32).cmp(&(self.constant as i32)),
-            false => value.cmp(&self.constant),
-        };
-        self.relation.holds(order) == self.is_taken_if
-    }
-
-    /// The one value that an SGPR must have for the branch to go this way.
-    pub fn demand(&self, is_taken: bool) -> Option<Demand> {
-        let Subject::Value(Registers { first: register, count: 1 }) = self.subject else { return None };
-        let around = [self.constant.wrapping_sub(1), self.constant, self.constant.wrapping_add(1)];
-        let is_single = around.map(|value| self.is_taken(value) == is_taken) == [false, true, false];
-        (is_single && register.bank() == Bank::Sgpr).then_some(Demand { register, value: self.constant })
-    }
-}
-
-/// A value that an SGPR must hold at some point.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Demand {
-    pub register: Register,
-    value: u32,
-}
-
-impl Demand {
-    /// Whether one side of a branch with these tests allows the value.
-    pub fn passes(self, tests: &[Test], is_taken: bool) -> bool {
-        let mut own = tests.iter().filter(|test| test.subject == Subject::Value(self.register.tuple(1)));
-        own.all(|test| test.is_taken(self.value) == is_taken)
-    }
-
-    /// What must hold before an instruction for this to hold after it; `None` if that cannot be told.
-    pub fn before(self, op: Op) -> Option<Demand> {
-        let own = self.register.tuple(1);
-        if !op.writes_any(own) {
-            return (!op.is(Traits::MOVREL)).then_some(self);
-        }
-        if op.effects().unit != Unit::Salu || op.is(Traits::MOVREL) || op.operand(Field::Dst) != Some(own) {
-            return None;
-        }
-        let source = op.operand(Field::Src0).filter(|source| source.first.bank() == Bank::Sgpr)?;
-        let value = match op.form().sum().filter(|sum| !sum.has_carry).zip(op.constant(Field::Src1)) {
-            None if op.is_move() => self.value,
-            Some((sum, step)) if sum.subtracts => self.value.wrapping_add(step as u32),
-            Some((_, step)) => self.value.wrapping_sub(step as u32),
-            None => return None,
-        };
-        Some(Demand { register: source.first, value })
-    }
-}
-
-pub type Tests = ArrayVec<Test, 2>;
+pub type Tests = ArrayVec<Test, 3>;
 
 /// The test of the flag that a block's last instruction branches on, and of the comparison that set it.
 pub fn tests(program: &Program, block: &Block) -> Tests {
-    let mask = |low: Register| low.tuple(program.target.wave.mask_registers());
+    let mask = |low| program.target.lane_mask(low);
     let Control::Branch(condition) = Op::new(program, block.last).effects().control else {
-        return ArrayVec::new();
+        return Tests::new();
     };
-    let (flag, is_taken_if_set) = match condition {
-        Condition::Scc0 | Condition::Scc1 => (Register::SCC.tuple(1), condition == Condition::Scc1),
-        Condition::VccZero | Condition::VccNonZero => {
-            (mask(Register::VCC_LO), condition == Condition::VccNonZero)
-        }
-        Condition::ExecZero | Condition::ExecNonZero => {
-            (mask(Register::EXEC_LO), condition == Condition::ExecNonZero)
-        }
-        Condition::Other => return ArrayVec::new(),
+    let flag = match condition {
+        Condition::Scc0 | Condition::Scc1 => Register::SCC.tuple(1),
+        Condition::VccZero | Condition::VccNonZero => mask(Register::VCC_LO),
+        Condition::ExecZero | Condition::ExecNonZero => mask(Register::EXEC_LO),
+        Condition::Other => return Tests::new(),
     };
-    let relation = Relation { less: false, equal: false, greater: true, is_signed: false };
-    let of_flag = Test { subject: Subject::Value(flag), relation, constant: 0, is_taken_if: is_taken_if_set };
+    let of_flag =
+        Test { subject: Subject::Value(flag), sides: [ValueSet::of(0), ValueSet::range(1, WORD - 1)] };
     let backwards = || block.ids().rev().map(|id| Op::new(program, id));
     let compared = backwards().find(|op| op.writes_any(flag)).and_then(|setter| {
-        let test = comparison(setter, is_taken_if_set)?;
-        backwards()
-            .take_while(|op| op.id != setter.id)
-            .all(|op| !test.subject.is_written_by(op))
-            .then_some(test)
+        let test = comparison(setter)?;
+        let mut later = backwards().take_while(|op| op.id != setter.id);
+        later.all(|op| !test.subject.is_written_by(op)).then_some(test)
     });
-    [of_flag].into_iter().chain(compared).collect()
+    let mut tests: Tests = [of_flag].into_iter().chain(compared).collect();
+    if matches!(condition, Condition::Scc0 | Condition::VccZero | Condition::ExecZero) {
+        tests.iter_mut().for_each(|test| test.sides.reverse());
+    }
+    tests
 }
 
-fn comparison(op: Op, is_taken_if: bool) -> Option<Test> {
-    let relation = Relation::of(op)?;
-    let constant =
-        || [Field::Src0, Field::Src1, Field::Simm16].into_iter().find_map(|field| op.constant(field));
-    let mut reads = op.reads();
-    let (subject, relation, constant) = match (reads.next()?, reads.next()) {
-        (left, Some(right)) => {
-            let is_signed = relation.is_signed && relation.less != relation.greater;
-            (Subject::Order(left, right, is_signed), Relation { is_signed: true, ..relation }, 0)
-        }
-        (right, None) if op.operand(Field::Src1) == Some(right) => {
-            let mirrored = Relation { less: relation.greater, greater: relation.less, ..relation };
-            (Subject::Value(right), mirrored, constant()?)
-        }
-        (left, None) => (Subject::Value(left), relation, constant()?),
+/// The test of a scalar comparison, for a branch that is taken if that holds.
+fn comparison(op: Op) -> Option<Test> {
+    let comparison = op.form().comparison()?;
+    let is_signed = comparison.is_signed();
+    let differences = |holds: bool| {
+        let orders = [((0, 1), 1 - WORD, -1), ((0, 0), 0, 0), ((1, 0), 1, WORD - 1)].into_iter();
+        let chosen = orders.filter(|&((left, right), ..)| comparison.holds(left, right) == holds);
+        ValueSet::union_of(chosen.map(|(_, first, last)| ValueSet::range(first, last)))
     };
-    Some(Test { subject, relation, constant: constant as u32, is_taken_if })
+    let operands = [Operand::of(op, Field::Src0)?, Operand::of(op, comparison.right)?];
+    let [falls, taken] =
+        [false, true].map(|holds| Constraint::on_difference(operands, is_signed, differences(holds)));
+    let Constraint { subject, values } = falls?;
+    Some(Test { subject, sides: [values, taken?.values] })
+}
+
+/// A 32-bit scalar source.
+#[derive(Clone, Copy)]
+enum Operand {
+    Register(Register),
+    Constant(u32),
+}
+
+impl Operand {
+    fn of(op: Op, field: Field) -> Option<Operand> {
+        match op.operand(field) {
+            // `vccz` and `execz` count as reads of the whole mask, and the apertures are no registers at all.
+            Some(Registers { first, count: 1 })
+                if field == Field::Dst || op.field(field) == Some(first.index() as u32) =>
+            {
+                Some(Operand::Register(first))
+            }
+            Some(_) => None,
+            None if op.relocation().is_some() => None,
+            None => Some(Operand::Constant(op.constant(field)? as u32)),
+        }
+    }
+
+    /// The result of a scalar move or of a sum with a constant, as an operand plus a number.
+    fn result_of(op: Op) -> Option<(Operand, i32)> {
+        if let Some(source) = op.form().moved().filter(|_| op.effects().unit == Unit::Salu) {
+            return Some((Operand::of(op, source)?, 0));
+        }
+        let sum = op.scalar_sum().filter(|sum| !sum.has_carry)?;
+        match (Operand::of(op, sum.left)?, Operand::of(op, sum.right)?, sum.subtracts) {
+            (base, Operand::Constant(step), true) => Some((base, (step as i32).wrapping_neg())),
+            (base, Operand::Constant(step), false) | (Operand::Constant(step), base, false) => {
+                Some((base, step as i32))
+            }
+            _ => None,
+        }
+    }
 }
 
 impl Subject {
-    fn registers(self) -> [Registers; 2] {
-        match self {
-            Subject::Value(registers) => [registers; 2],
-            Subject::Order(left, right, _) => [left, right],
-        }
+    pub fn registers(self) -> impl Iterator<Item = Registers> {
+        let registers = match self {
+            Subject::Value(registers) => [Some(registers), None],
+            Subject::Difference { left, right, .. } => [Some(left.tuple(1)), Some(right.tuple(1))],
+            Subject::Wave => [None; 2],
+        };
+        registers.into_iter().flatten()
     }
 
     fn is_written_by(self, op: Op) -> bool {
-        self.registers().into_iter().any(|registers| op.writes_any(registers))
+        self.registers().any(|registers| op.writes_any(registers))
     }
 
     pub fn is_in(self, set: &RegisterSet) -> bool {
-        self.registers().into_iter().any(|registers| set.has_any(registers))
-    }
-}
-
-/// A bit for each sample that a subject can still be.
-pub type Possible = u64;
-
-/// Values of one subject that stand for all others: each constant that it is tested against, with its neighbours.
-#[derive(PartialEq)]
-pub struct Samples {
-    pub subject: Subject,
-    values: Vec<u32>,
-}
-
-impl Samples {
-    pub const ANY: Possible = !0;
-
-    /// `None` if there are too many constants.
-    pub fn new(subject: Subject, tests: &[Test]) -> Option<Samples> {
-        let constants = tests.iter().filter(|test| test.subject == subject).map(|test| test.constant);
-        let edges = constants.chain([0, 1 << 31]);
-        let mut values: Vec<_> =
-            edges.flat_map(|edge| [edge.wrapping_sub(1), edge, edge.wrapping_add(1)]).collect();
-        values.sort_unstable();
-        values.dedup();
-        (values.len() <= Possible::BITS as usize).then_some(Samples { subject, values })
+        self.registers().any(|registers| set.has_any(registers))
     }
 
-    fn select(&self, holds: impl Fn(u32) -> bool) -> Possible {
-        self.values.iter().enumerate().map(|(bit, &value)| Possible::from(holds(value)) << bit).sum()
-    }
-
-    /// What the subject can be after an instruction, if that writes it.
-    pub fn set_by(&self, op: Op) -> Option<Possible> {
-        if !self.subject.is_written_by(op) {
+    /// What it can be after an instruction, if that writes it.
+    pub fn set_by(self, op: Op) -> Option<ValueSet> {
+        if !self.is_written_by(op) {
             return None;
         }
-        let is_set = op.is_move() && op.operand(Field::Dst).map(Subject::Value) == Some(self.subject);
-        let constant = op.constant(Field::Src0).or_else(|| op.constant(Field::Simm16)).filter(|_| is_set);
-        match constant.map(|constant| self.select(|value| value == constant as u32)) {
-            None | Some(0) => Some(Samples::ANY),
-            exact => exact,
+        let is_set = op.operand(Field::Dst).map(Subject::Value) == Some(self);
+        Some(match Operand::result_of(op) {
+            Some((Operand::Constant(constant), 0)) if is_set => ValueSet::of(constant.into()),
+            _ => ValueSet::any(),
+        })
+    }
+}
+
+/// The values that a subject must have at some point, for a later branch to go one way.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Constraint {
+    pub subject: Subject,
+    pub values: ValueSet,
+}
+
+impl Constraint {
+    /// What one side of a branch needs of SGPRs. Flags are not traced back.
+    pub fn of(test: &Test, is_taken: bool) -> Option<Constraint> {
+        let is_sgpr = |registers: Registers| registers.first.bank() == Bank::Sgpr;
+        let is_traceable = test.subject != Subject::Wave && test.subject.registers().all(is_sgpr);
+        is_traceable
+            .then(|| Constraint { subject: test.subject, values: test.sides[usize::from(is_taken)].clone() })
+    }
+
+    /// That `left - right` is one of `differences`. `None` if both are constants.
+    fn on_difference(operands: [Operand; 2], is_signed: bool, differences: ValueSet) -> Option<Constraint> {
+        let least = if is_signed { -WORD / 2 } else { 0 };
+        match operands {
+            [Operand::Register(left), Operand::Register(right)] if left <= right => Some(Constraint {
+                subject: Subject::Difference { left, right, is_signed },
+                values: differences,
+            }),
+            [Operand::Register(left), Operand::Constant(right)] => {
+                let right = if is_signed { i64::from(right as i32) } else { right.into() };
+                let values = differences.plus(right).intersection(&ValueSet::range(least, least + WORD - 1));
+                Some(Constraint { subject: Subject::Value(left.tuple(1)), values: values.as_unsigned() })
+            }
+            [left, right @ Operand::Register(_)] => {
+                Constraint::on_difference([right, left], is_signed, differences.negated())
+            }
+            [Operand::Constant(_), Operand::Constant(_)] => None,
         }
     }
 
-    /// What the subject can be on one side of a branch with these tests.
-    pub fn allowed(&self, tests: &[Test], is_taken: bool) -> Possible {
-        let own = tests.iter().filter(|test| test.subject == self.subject);
-        own.fold(Samples::ANY, |possible, test| {
-            possible & self.select(|value| test.is_taken(value) == is_taken)
-        })
+    /// Whether one side of a branch with these tests allows any of the values.
+    pub fn passes(&self, tests: &[Test], is_taken: bool) -> bool {
+        let mut own = tests.iter().filter(|test| test.subject == self.subject);
+        own.all(|test| !test.sides[usize::from(is_taken)].intersection(&self.values).is_empty())
+    }
+
+    /// What must hold before an instruction for this to hold after it. It has no values if that cannot be, and is
+    /// `None` if it cannot be told.
+    pub fn before(self, op: Op) -> Option<Constraint> {
+        if self.values.is_empty() || !self.subject.is_written_by(op) && !op.is(Traits::MOVREL) {
+            return Some(self);
+        }
+        let written =
+            op.operand(Field::Dst).filter(|written| written.count == 1 && !op.is(Traits::MOVREL))?.first;
+        let (source, step) = Operand::result_of(op)?;
+        let (operands, is_signed) = match self.subject {
+            Subject::Value(value) => ([Operand::Register(value.first), Operand::Constant(0)], false),
+            Subject::Difference { left, right, is_signed } => {
+                ([left, right].map(Operand::Register), is_signed)
+            }
+            Subject::Wave => return None,
+        };
+        let is_written = operands.map(|operand| matches!(operand, Operand::Register(own) if own == written));
+        let (operands, growth) = match is_written {
+            [true, false] => ([source, operands[1]], i64::from(step)),
+            [false, true] => ([operands[0], source], -i64::from(step)),
+            _ => return None,
+        };
+        // The sum may have wrapped round.
+        let unwrapped = self.values.plus(-growth);
+        let values = unwrapped.union(&unwrapped.plus(growth.signum() * WORD)).intersection(&ValueSet::any());
+        let [Operand::Constant(left), Operand::Constant(right)] = operands else {
+            return Constraint::on_difference(operands, is_signed, values);
+        };
+        // Only a `Value` has a constant for its other operand, so this is unsigned.
+        let values = values.intersection(&ValueSet::of(i64::from(left) - i64::from(right)));
+        values.is_empty().then_some(Constraint { values, ..self })
     }
 }

@@ -16,6 +16,7 @@ mod returns;
 mod solve;
 mod split;
 mod summaries;
+pub mod value_set;
 mod walk;
 mod worklist;
 

@@ -2,6 +2,8 @@
 
 use gcnls_isa::semantics::{Binary, Unary, ones};
 
+use crate::graph::value_set::ValueSet;
+
 /// Unsigned. The bits and the range each hold for every value that the number can take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Bounds {
@@ -21,6 +23,14 @@ fn smear(bits: u64) -> u64 {
 /// The `count` lowest bits, for any count.
 fn low_mask(count: u32) -> u64 {
     !u64::MAX.checked_shl(count).unwrap_or(0)
+}
+
+impl From<Bounds> for ValueSet {
+    /// For a number of up to 32 bits.
+    fn from(Bounds { min, max, ones, unknown }: Bounds) -> ValueSet {
+        ValueSet::with_bits(ones as u32, unknown as u32)
+            .intersection(&ValueSet::range(min as i64, max as i64))
+    }
 }
 
 impl Bounds {

@@ -1,6 +1,6 @@
 //! Where a run starts, and what hardware and the host have put in the registers and the argument segment by then.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use gcnls_asm::KernelField::{self, *};
 use gcnls_isa::{Bank, Feature, Register};
 
@@ -77,6 +77,27 @@ impl<'a> Start<'a> {
     pub fn any_launch(flow: &Flow, body: &'a Body<'a>) -> Start<'a> {
         let any = WorkGroup::Any(largest_group(body).unwrap_or(LARGEST_GROUP as u32));
         Start::with_group(flow, body, required_size(flow, body).map_or(any, WorkGroup::Stated))
+    }
+
+    /// Starts that together cover every way into the program. The kernels that require no size have `workgroup`, or
+    /// else any; nothing else is taken from the settings.
+    pub fn everywhere(flow: &'a Flow, workgroup: Option<[u32; 3]>) -> Vec<Start<'a>> {
+        let kernel = |body| match (Start::any_launch(flow, body), workgroup) {
+            (Start { group: WorkGroup::Any(_), .. }, Some(size)) => {
+                Start::with_group(flow, body, WorkGroup::Stated(size))
+            }
+            (start, _) => start,
+        };
+        let mut starts: Vec<_> = flow.bodies().iter().map(kernel).collect();
+        let launched: HashSet<_> = starts.iter().flat_map(|start| &start.entries).copied().collect();
+        starts.extend(
+            flow.graph.roots.iter().copied().filter(|root| !launched.contains(root)).map(Start::function),
+        );
+        starts
+    }
+
+    pub fn entries(&self) -> &[BlockId] {
+        &self.entries
     }
 
     /// Code that no kernel of the program leads to.

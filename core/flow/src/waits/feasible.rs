@@ -1,25 +1,66 @@
 //! A second look at an operation that seems to be in flight: can the branches really lead it there?
 //!
-//! Hand-written kernels branch twice on one condition, say to skip a load and later its wait. The operation is
-//! followed once for each thing that those branches test, until one search does not bring it to its user.
+//! Hand-written kernels branch twice on one condition, say to skip a load and later its wait. The operation is followed
+//! once for each subject that the branches on its way test, until one search does not bring it to its user.
+
+use std::cell::OnceCell;
 
 use foldhash::HashMap;
 use gcnls_asm::InstructionId;
 
+use super::branches::BranchFacts;
+use super::flat::global_loads;
 use super::paths::{ABSENT, Ages, Paths, Source};
 use super::transfer::QueueTransfer;
-use super::{Event, Hold, Operation, Queue};
+use super::{Event, Hold, Operation, Queue, is_flat};
 use crate::flow::Flow;
 use crate::graph::BlockId;
-use crate::graph::conditions::{Samples, Subject, Test};
+use crate::graph::conditions::{Subject, Test};
 
 /// The part of the budget that is kept for plain searches, so that one true finding does not bring false ones.
 const RESERVE: usize = 1_000_000;
 
-/// What tells operations apart once they are in flight.
 type Key = (Queue, Hold);
 
+/// Most operations are cleared by the branches alone. The value analysis costs more, and runs for the rest.
 pub struct Feasibility<'f, 'a> {
+    flow: &'f Flow<'a>,
+    quick: Option<Searches<'f, 'a>>,
+    precise: Option<Searches<'f, 'a>>,
+    global_loads: OnceCell<Vec<InstructionId>>,
+}
+
+impl<'f, 'a> Feasibility<'f, 'a> {
+    pub fn new(flow: &'f Flow<'a>) -> Self {
+        Feasibility { flow, quick: None, precise: None, global_loads: OnceCell::new() }
+    }
+
+    /// The operation as the possible paths bring it from another block, or around a loop, to `user`; `None` if none does.
+    pub fn at(&mut self, operation: Operation, block: BlockId, user: InstructionId) -> Option<Operation> {
+        let flow = self.flow;
+        let quick = self.quick.get_or_insert_with(|| Searches::new(flow, None, |_| true));
+        let operation = quick.at(operation, block, user)?;
+        if self.precise.is_none() {
+            self.precise = Some(Searches::new(flow, Some(BranchFacts::new(flow)), |new| self.can_issue(new)));
+        }
+        self.precise.as_mut()?.at(operation, block, user)
+    }
+
+    /// False for the half of a FLAT load that goes to LDS, if its address lies in memory.
+    pub fn can_issue(&self, operation: &Operation) -> bool {
+        let is_lds_half =
+            operation.queue.is_lds() && operation.is_load() && is_flat(self.flow.op(operation.id));
+        !is_lds_half
+            || self.global_loads.get_or_init(|| global_loads(self.flow)).binary_search(&operation.id).is_err()
+    }
+
+    /// The first use that has been let through without every search that might have cleared it.
+    pub fn first_unchecked(&self) -> Option<InstructionId> {
+        self.precise.as_ref()?.first_unchecked
+    }
+}
+
+struct Searches<'f, 'a> {
     flow: &'f Flow<'a>,
     paths: Paths<'f, 'a>,
     /// The last event of each key in each block that has one.
@@ -28,22 +69,21 @@ pub struct Feasibility<'f, 'a> {
     queries: HashMap<Key, Option<Query>>,
     /// The subjects that have cleared an operation, the latest last. They most likely clear the next one too.
     decisive: Vec<Subject>,
-    /// The first use that has been let through without every search that might have cleared it.
-    pub first_unchecked: Option<InstructionId>,
+    first_unchecked: Option<InstructionId>,
 }
 
 /// What the searches so far say of the operations of one key.
 struct Query {
     sources: Vec<Source>,
     ages: Ages,
-    /// The subjects that have not been followed, and all tests on the way; from when the plain search is not enough.
-    leads: Option<(Vec<Subject>, Vec<Test>)>,
-    /// Whether a search was left out, for the budget or for the number of constants that its subject is tested against.
+    /// The subjects that have not been tracked yet. They are listed once the plain search is not enough.
+    untried: Option<Vec<Subject>>,
+    /// Whether the budget has left out a search.
     is_cut_short: bool,
 }
 
-impl<'f, 'a> Feasibility<'f, 'a> {
-    pub fn new(flow: &'f Flow<'a>) -> Self {
+impl<'f, 'a> Searches<'f, 'a> {
+    fn new(flow: &'f Flow<'a>, facts: Option<BranchFacts>, can_issue: impl Fn(&Operation) -> bool) -> Self {
         let mut issues = HashMap::<_, Vec<_>>::default();
         for &id in &flow.graph.order {
             // What a later wait in the block has retired never leaves it.
@@ -54,17 +94,21 @@ impl<'f, 'a> Feasibility<'f, 'a> {
                         let drains = |queue: &&Queue| queue.retiring_age(flow.family(), waits) == Some(0);
                         Queue::ALL.iter().filter(drains).for_each(|&queue| retired |= 1 << queue as u8);
                     }
-                    Event::Issue(new) | Event::Also(new) if retired >> new.queue as u8 & 1 == 0 => {
+                    Event::Issue(new) | Event::Also(new)
+                        if retired >> new.queue as u8 & 1 == 0 && can_issue(new) =>
+                    {
                         let known = issues.entry(new.key()).or_default();
-                        known.extend(known.last().is_none_or(|&(last, _)| last != id).then_some((id, index)));
+                        if known.last().is_none_or(|&(last, _)| last != id) {
+                            known.push((id, index));
+                        }
                     }
                     _ => {}
                 }
             }
         }
-        Feasibility {
+        Searches {
             flow,
-            paths: Paths::new(flow),
+            paths: Paths::new(flow, facts),
             issues,
             queries: HashMap::default(),
             decisive: Vec::new(),
@@ -72,8 +116,7 @@ impl<'f, 'a> Feasibility<'f, 'a> {
         }
     }
 
-    /// The operation as the possible paths bring it from another block, or around a loop, to `user`; `None` if none does.
-    pub fn at(&mut self, operation: Operation, block: BlockId, user: InstructionId) -> Option<Operation> {
+    fn at(&mut self, operation: Operation, block: BlockId, user: InstructionId) -> Option<Operation> {
         let key = operation.key();
         let events = self.flow.scoreboard().events(block);
         let earlier = &events[..events.partition_point(|event| event.id() < user)];
@@ -99,7 +142,7 @@ impl<'f, 'a> Feasibility<'f, 'a> {
         Some(Operation { age: age?.max(operation.age), ..operation })
     }
 
-    /// The plain search, which minds no subject.
+    /// The plain search, which tracks no subject.
     fn open(&mut self, key @ (queue, _): Key) -> Option<Query> {
         let flow = self.flow;
         self.paths.spend(flow.graph.blocks.len())?;
@@ -112,7 +155,7 @@ impl<'f, 'a> Feasibility<'f, 'a> {
         Some(Query {
             ages: self.paths.search(queue, &sources, None)?,
             sources,
-            leads: None,
+            untried: None,
             is_cut_short: false,
         })
     }
@@ -120,19 +163,18 @@ impl<'f, 'a> Feasibility<'f, 'a> {
     /// Follows the operations again for one more subject, if there is one.
     fn narrow(&mut self, queue: Queue, query: &mut Query) -> Option<Subject> {
         let has_budget = self.paths.budget >= RESERVE;
-        if query.leads.is_none() && has_budget {
-            query.leads = self.leads(query);
+        if query.untried.is_none() && has_budget {
+            query.untried = self.subjects(query);
         }
-        let is_exhausted = query.leads.as_ref().is_some_and(|(subjects, _)| subjects.is_empty());
-        let Some((subjects, tests)) = query.leads.as_mut().filter(|_| has_budget && !is_exhausted) else {
+        let is_exhausted = query.untried.as_ref().is_some_and(Vec::is_empty);
+        let Some(subjects) = query.untried.as_mut().filter(|_| has_budget && !is_exhausted) else {
             query.is_cut_short |= !is_exhausted;
             return None;
         };
         let likeliest =
             self.decisive.iter().rev().find_map(|known| subjects.iter().position(|own| own == known));
         let subject = subjects.remove(likeliest.unwrap_or(0));
-        let samples = Samples::new(subject, tests);
-        match samples.and_then(|samples| self.paths.search(queue, &query.sources, Some(samples))) {
+        match self.paths.search(queue, &query.sources, Some(subject)) {
             Some(ages) => query.ages.iter_mut().zip(ages).for_each(|(age, least)| *age = least.max(*age)),
             None => query.is_cut_short = true,
         }
@@ -140,7 +182,7 @@ impl<'f, 'a> Feasibility<'f, 'a> {
     }
 
     /// What the branches test on the way of the operations.
-    fn leads(&mut self, Query { sources, ages, .. }: &Query) -> Option<(Vec<Subject>, Vec<Test>)> {
+    fn subjects(&mut self, Query { sources, ages, .. }: &Query) -> Option<Vec<Subject>> {
         self.paths.spend(ages.len())?;
         let mut blocks: Vec<_> = (0..ages.len()).filter(|&block| ages[block] != ABSENT).collect();
         for &(source, _) in sources {
@@ -150,20 +192,20 @@ impl<'f, 'a> Feasibility<'f, 'a> {
         }
         blocks.sort_unstable();
         blocks.dedup();
-        let mut tests = Vec::new();
         let mut subjects = Vec::new();
         for block in blocks {
-            for test in self.paths.tests(block).clone() {
-                self.paths.spend(subjects.len())?;
-                // Only a value from before its block can be contradicted by what another block did.
-                if !subjects.contains(&test.subject)
-                    && test.subject.is_in(&self.flow.usage().of(block).exposed.all())
-                {
-                    subjects.push(test.subject);
+            self.paths.spend(subjects.len() * self.paths.tests(block).len())?;
+            for Test { subject, sides } in self.paths.tests(block) {
+                let can_contradict = match subject {
+                    Subject::Wave => sides[0] != sides[1],
+                    // Only a value from before its block can be contradicted by what another block did.
+                    _ => subject.is_in(&self.flow.usage().of(block).exposed.all()),
+                };
+                if can_contradict && !subjects.contains(subject) {
+                    subjects.push(*subject);
                 }
-                tests.push(test);
             }
         }
-        Some((subjects, tests))
+        Some(subjects)
     }
 }

@@ -31,7 +31,7 @@ pub struct MissingWaits {
 
 struct Search<'f, 'a> {
     flow: &'f Flow<'a>,
-    feasibility: Option<Feasibility<'f, 'a>>,
+    feasibility: Feasibility<'f, 'a>,
     found: Vec<MissingWait>,
     /// The operations that were in flight on the counter of a missing wait: one missing wait explains all their uses.
     /// For each instruction, a bit for each of its queues.
@@ -48,7 +48,7 @@ struct Search<'f, 'a> {
 pub fn missing_waits(flow: &Flow) -> MissingWaits {
     let mut search = Search {
         flow,
-        feasibility: None,
+        feasibility: Feasibility::new(flow),
         found: Vec::new(),
         explained: vec![0; flow.program.instructions.len()],
         open: Default::default(),
@@ -69,7 +69,7 @@ pub fn missing_waits(flow: &Flow) -> MissingWaits {
         }
         missing.user == kept.user
     });
-    let first_unchecked = search.feasibility.and_then(|feasibility| feasibility.first_unchecked);
+    let first_unchecked = search.feasibility.first_unchecked();
     MissingWaits { all: search.found, first_unchecked }
 }
 
@@ -154,9 +154,11 @@ impl Search<'_, '_> {
     /// The operation, if a path that the branches allow brings it to `user`.
     fn confirm(&mut self, operation: Operation, block: BlockId, user: Op) -> Option<Operation> {
         if (self.flow.graph.blocks[block].first..user.id).contains(&operation.id) {
-            return Some(operation).filter(|_| !self.is_in_other_lanes(operation, user));
+            return Some(operation).filter(|_| {
+                !self.is_in_other_lanes(operation, user) && self.feasibility.can_issue(&operation)
+            });
         }
-        self.feasibility.get_or_insert_with(|| Feasibility::new(self.flow)).at(operation, block, user.id)
+        self.feasibility.at(operation, block, user.id)
     }
 
     /// Records the wait that an instruction lacks for its registers, and tells whether any operation holds one of them.

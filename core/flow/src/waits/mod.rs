@@ -5,8 +5,10 @@
 //! the path with the fewest. A wait with count N retires the operations of age N or more. `missing` finds the uses that
 //! come too early, and `feasible` drops those that lie on no path that can run.
 
+mod branches;
 mod event;
 mod feasible;
+mod flat;
 mod hover;
 mod in_flight;
 mod missing;

@@ -1,20 +1,29 @@
 //! Follows operations in flight along the paths that the branches allow.
 //!
-//! A search starts at the blocks that issue the operations, and carries each one's age from block to block until a
-//! wait retires it. Two things keep it from paths that cannot run:
+//! A search is a forward dataflow analysis for one kind of operation. It starts at the blocks that issue it, and
+//! carries its age from block to block until a wait retires it. The result is the least age at each block. Paths are
+//! pruned in two ways:
 //!
-//! - It may mind one *subject*, such as the value of an SGPR. It then carries the values that the subject can still
-//!   have, each branch keeps only those that choose its side, and a path with none left ends.
-//! - A side of a branch that needs one exact value is left out if every path to it has already ruled that value out.
+//! - **Forwards.** A search may track one *subject*, such as an SGPR. Each path then carries the set of values that the
+//!   subject can still have, a branch intersects that with the values that choose each side, and a path with an empty
+//!   set ends. This correlates two branches on one value.
+//! - **Backwards.** What a side of a branch needs of its subject is traced back through copies and added constants. If
+//!   every path to the branch contradicts it, no search takes that side. This proves, for one, that a loop which counts
+//!   an even number down cannot end after an odd number of steps.
+//!
+//! With [`BranchFacts`], each side's set is first narrowed to the range and the known bits that the value analysis has
+//! proved. Sets keep every hole that a branch makes, so only the budget limits a search.
 
 use std::cell::OnceCell;
 
 use foldhash::HashMap;
 
 use super::Queue;
+use super::branches::BranchFacts;
 use super::transfer::QueueTransfer;
 use crate::flow::Flow;
-use crate::graph::conditions::{self, Demand, Possible, Samples, Tests};
+use crate::graph::conditions::{self, Constraint, Subject, Tests};
+use crate::graph::value_set::ValueSet;
 use crate::graph::{BlockId, Exit, RoutineId};
 
 /// The work that all searches together may do, roughly in instructions. Past that, every path counts as possible.
@@ -30,7 +39,7 @@ pub type Source = (BlockId, u8);
 
 /// What is known of one block, each part from when a search first needs it.
 #[derive(Clone, Default)]
-struct Facts {
+struct BlockInfo {
     /// Whether anything but its predecessors leads to it: a call, or code that cannot be seen.
     is_open: bool,
     /// Whether its branch can fall through, and whether it can be taken.
@@ -38,16 +47,15 @@ struct Facts {
     tests: OnceCell<Tests>,
     transfers: [Option<QueueTransfer>; Queue::ALL.len()],
     /// For the search with this number: the ages that have arrived, each with what the subject can be.
-    arrivals: (usize, Vec<(u8, Possible)>),
-    /// For the samples with this number: what the block sets their subject to, and what each side allows.
-    verdicts: (usize, Option<Possible>, [Possible; 2]),
+    arrivals: (usize, Vec<(u8, ValueSet)>),
+    /// The latest subject that was asked about, and what the block sets it to if it writes it.
+    assignment: Option<(Subject, Option<ValueSet>)>,
 }
 
 pub struct Paths<'f, 'a> {
     flow: &'f Flow<'a>,
-    facts: Vec<Facts>,
-    /// Every set of samples so far. A set's number is one more than its index.
-    samples: Vec<Samples>,
+    blocks: Vec<BlockInfo>,
+    facts: Option<BranchFacts>,
     searches: usize,
     pub budget: usize,
 }
@@ -55,29 +63,30 @@ pub struct Paths<'f, 'a> {
 /// The state of one search.
 struct Search {
     queue: Queue,
-    /// An index into [`Paths::samples`].
-    samples: Option<usize>,
+    subject: Option<Subject>,
     ages: Ages,
     /// The blocks at whose ends an operation has come to be in flight, with its age and what the subject can be.
-    pending: Vec<(BlockId, u8, Possible)>,
+    pending: Vec<(BlockId, u8, ValueSet)>,
     /// What the subject can be at each call that the operations have reached.
-    at_calls: HashMap<BlockId, Possible>,
+    at_calls: HashMap<BlockId, ValueSet>,
     /// How they have come to the returns of each routine.
-    at_returns: HashMap<RoutineId, Vec<(u8, Possible)>>,
+    at_returns: HashMap<RoutineId, Vec<(u8, ValueSet)>>,
     /// For each routine, whether it can issue one of the operations, which then return to any caller.
     has_source: Vec<bool>,
 }
 
 impl<'f, 'a> Paths<'f, 'a> {
-    pub fn new(flow: &'f Flow<'a>) -> Self {
+    pub fn new(flow: &'f Flow<'a>, facts: Option<BranchFacts>) -> Self {
         let graph = &flow.graph;
-        let mut facts = vec![Facts::default(); graph.blocks.len()];
-        graph.roots.iter().for_each(|&root| facts[root].is_open = true);
+        let mut blocks = vec![BlockInfo::default(); graph.blocks.len()];
+        graph.roots.iter().for_each(|&root| blocks[root].is_open = true);
         for (id, block) in graph.blocks.iter().enumerate() {
             let after_unseen = graph.successors(id).filter(|_| block.exit == Exit::Opaque);
-            after_unseen.chain(graph.callees(id).iter().copied()).for_each(|open| facts[open].is_open = true);
+            after_unseen
+                .chain(graph.callees(id).iter().copied())
+                .for_each(|open| blocks[open].is_open = true);
         }
-        Paths { flow, facts, samples: Vec::new(), searches: 0, budget: BUDGET }
+        Paths { flow, blocks, facts, searches: 0, budget: BUDGET }
     }
 
     /// `None` once the budget has run out.
@@ -87,17 +96,21 @@ impl<'f, 'a> Paths<'f, 'a> {
     }
 
     pub fn tests(&self, block: BlockId) -> &Tests {
-        self.facts[block]
-            .tests
-            .get_or_init(|| conditions::tests(self.flow.program, &self.flow.graph.blocks[block]))
+        self.blocks[block].tests.get_or_init(|| {
+            let mut tests = conditions::tests(self.flow.program, &self.flow.graph.blocks[block]);
+            if let Some(facts) = &self.facts {
+                facts.sharpen(block, &mut tests);
+            }
+            tests
+        })
     }
 
-    /// None if they cannot all be seen.
+    /// Empty if code that cannot be seen may lead to the block too.
     fn predecessors(&self, block: BlockId) -> &'f [BlockId] {
-        if self.facts[block].is_open { &[] } else { self.flow.graph.predecessors(block) }
+        if self.blocks[block].is_open { &[] } else { self.flow.graph.predecessors(block) }
     }
 
-    /// A block, then the blocks that always run just before it.
+    /// A block, and then the chain of sole predecessors that always runs before it.
     pub fn approach(&self, block: BlockId) -> Vec<BlockId> {
         let sole = |&later: &BlockId| match *self.predecessors(later) {
             [earlier] => Some(earlier),
@@ -108,36 +121,44 @@ impl<'f, 'a> Paths<'f, 'a> {
 
     /// Whether a block's branch can fall through, and whether it can be taken.
     fn sides(&mut self, id: BlockId) -> [bool; 2] {
-        self.facts[id].sides.unwrap_or_else(|| {
-            let tests = self.tests(id).clone();
-            let sides = [false, true].map(|is_taken| {
-                let mut demands = tests.iter().filter_map(|test| test.demand(is_taken));
-                demands.all(|demand| self.rule_out(id, demand).is_none())
-            });
-            *self.facts[id].sides.insert(sides)
-        })
+        if let Some(sides) = self.blocks[id].sides {
+            return sides;
+        }
+        let tests = self.tests(id).clone();
+        // Without known bits, little but an exact value can be ruled out.
+        let has_facts = self.facts.is_some();
+        let sides = [false, true].map(|is_taken| {
+            let constraints = tests.iter().filter_map(|test| Constraint::of(test, is_taken));
+            let mut promising = constraints.filter(|needed| has_facts || needed.values.is_one_number());
+            tests.iter().all(|test| !test.sides[usize::from(is_taken)].is_empty())
+                && promising.all(|needed| self.rule_out(id, needed).is_none())
+        });
+        *self.blocks[id].sides.insert(sides)
     }
 
-    /// Traces a demand back from the end of a block. Succeeds if every path has a branch that contradicts it.
-    fn rule_out(&mut self, block: BlockId, demand: Demand) -> Option<()> {
+    /// Traces a constraint back from the end of a block. Succeeds if every path contradicts it.
+    fn rule_out(&mut self, block: BlockId, needed: Constraint) -> Option<()> {
         let flow = self.flow;
         let mut seen = HashMap::default();
-        let mut stack = vec![(block, demand)];
-        while let Some((id, mut demand)) = stack.pop() {
-            match seen.insert(id, demand) {
-                Some(known) if known == demand => continue,
-                // A loop counts the register up or down, so it may reach any value.
+        let mut stack = vec![(block, needed)];
+        while let Some((id, mut needed)) = stack.pop() {
+            match seen.insert(id, needed.clone()) {
+                Some(known) if known == needed => continue,
+                // A loop counts the register up or down, and no branch on the way bounds it.
                 Some(_) => return None,
                 None => self.spend(8)?,
             }
             let block = &flow.graph.blocks[id];
             let usage = flow.usage().of(id);
-            if flow.usage().written_by_callees(&flow.graph, id).has(demand.register) {
+            if needed.subject.is_in(&flow.usage().written_by_callees(&flow.graph, id)) {
                 return None;
             }
-            if usage.is_indexed || usage.written.has(demand.register) {
+            if usage.is_indexed || needed.subject.is_in(&usage.written) {
                 self.spend(block.ids().len())?;
-                demand = flow.ops(block).rev().try_fold(demand, Demand::before)?;
+                needed = flow.ops(block).rev().try_fold(needed, Constraint::before)?;
+            }
+            if needed.values.is_empty() {
+                continue;
             }
             if self.predecessors(id).is_empty() {
                 return None;
@@ -146,75 +167,78 @@ impl<'f, 'a> Paths<'f, 'a> {
                 let falls = flow.graph.blocks[earlier].next == Some(id);
                 let jumps = flow.graph.targets(earlier).contains(&id);
                 let tests = self.tests(earlier);
-                if falls && demand.passes(tests, false) || jumps && demand.passes(tests, true) {
-                    stack.push((earlier, demand));
+                if falls && needed.passes(tests, false) || jumps && needed.passes(tests, true) {
+                    stack.push((earlier, needed.clone()));
                 }
             }
         }
         Some(())
     }
 
-    /// What the subject can be after a block, if it falls through and if it jumps.
-    fn exits(&mut self, id: BlockId, samples: Option<usize>, possible: Possible) -> Option<[Possible; 2]> {
-        self.spend(4)?;
-        let sides = self.sides(id).map(|is_possible| if is_possible { Samples::ANY } else { 0 });
-        let Some(index) = samples else { return Some(sides.map(|side| side & possible)) };
-        if self.facts[id].verdicts.0 != index + 1 {
-            let flow = self.flow;
-            let block = &self.flow.graph.blocks[id];
-            let mut set = None;
-            if self.samples[index].subject.is_in(&flow.usage().of(id).written) {
-                self.spend(block.ids().len())?;
-                set = flow.ops(block).rev().find_map(|op| self.samples[index].set_by(op));
-            }
-            let allowed = [false, true].map(|is_taken| self.samples[index].allowed(self.tests(id), is_taken));
-            self.facts[id].verdicts = (index + 1, set, allowed);
+    /// What a block sets the subject to, if it writes it.
+    fn assignment(&mut self, id: BlockId, subject: Subject) -> Option<ValueSet> {
+        let flow = self.flow;
+        if !subject.is_in(&flow.usage().of(id).written) {
+            return None;
         }
-        let (_, set, allowed) = self.facts[id].verdicts;
-        Some([0, 1].map(|side| set.unwrap_or(possible) & allowed[side] & sides[side]))
+        if let Some((_, values)) = self.blocks[id].assignment.as_ref().filter(|(known, _)| *known == subject)
+        {
+            return values.clone();
+        }
+        let block = &flow.graph.blocks[id];
+        self.spend(block.ids().len());
+        let values = flow.ops(block).rev().find_map(|op| subject.set_by(op));
+        self.blocks[id].assignment = Some((subject, values.clone()));
+        values
+    }
+
+    /// What the subject can be after a block, if it falls through and if it jumps.
+    fn exits(&mut self, id: BlockId, subject: Option<Subject>, values: ValueSet) -> Option<[ValueSet; 2]> {
+        self.spend(3 + values.range_count())?;
+        let values = subject.and_then(|subject| self.assignment(id, subject)).unwrap_or(values);
+        let sides = self.sides(id);
+        let test = self.tests(id).iter().find(|test| Some(test.subject) == subject);
+        Some([0, 1].map(|side| match test {
+            _ if !sides[side] => ValueSet::default(),
+            Some(test) => values.intersection(&test.sides[side]),
+            None => values.clone(),
+        }))
     }
 
     /// Whether a routine that a block calls may change the subject.
-    fn call_changes_subject(&self, block: BlockId, samples: Option<usize>) -> bool {
-        let written = || self.flow.usage().written_by_callees(&self.flow.graph, block);
-        samples.is_some_and(|index| self.samples[index].subject.is_in(&written()))
+    fn call_changes_subject(&self, block: BlockId, subject: Option<Subject>) -> bool {
+        subject.is_some_and(|subject| {
+            subject.is_in(&self.flow.usage().written_by_callees(&self.flow.graph, block))
+        })
     }
 
     /// What the subject can be at the start of a block, given the branches that always come before it.
-    fn possible_at(&mut self, block: BlockId, samples: Option<usize>) -> Option<Possible> {
-        let mut possible = Samples::ANY;
+    fn values_at(&mut self, block: BlockId, subject: Option<Subject>) -> Option<ValueSet> {
+        let mut values = ValueSet::any();
         for pair in self.approach(block).windows(2).rev() {
             let (earlier, later) = (pair[1], pair[0]);
-            let [falls, jumps] = self.exits(earlier, samples, possible)?;
-            possible = if self.flow.graph.blocks[earlier].next == Some(later) { falls } else { jumps };
-            if self.flow.graph.blocks[earlier].exit == Exit::Call
-                && self.call_changes_subject(earlier, samples)
-            {
-                possible = Samples::ANY;
-            }
+            let [falls, jumps] = self.exits(earlier, subject, values)?;
+            values = match self.flow.graph.blocks[earlier].next == Some(later) {
+                _ if self.call_changes_subject(earlier, subject) => ValueSet::any(),
+                true => falls,
+                false => jumps,
+            };
         }
-        Some(possible)
+        Some(values)
     }
 
     /// Follows operations from the ends of their blocks. `None` if the budget runs out.
-    pub fn search(&mut self, queue: Queue, sources: &[Source], samples: Option<Samples>) -> Option<Ages> {
+    pub fn search(&mut self, queue: Queue, sources: &[Source], subject: Option<Subject>) -> Option<Ages> {
         let graph = &self.flow.graph;
-        let samples = samples.map(|samples| {
-            self.samples.iter().position(|known| *known == samples).unwrap_or_else(|| {
-                self.samples.push(samples);
-                self.samples.len() - 1
-            })
-        });
         self.searches += 1;
         self.spend(graph.blocks.len() / 8)?;
         let mut is_source = vec![false; graph.routines.len()];
-        sources
-            .iter()
-            .filter_map(|&(block, _)| graph.blocks[block].routine)
-            .for_each(|at| is_source[at] = true);
+        for routine in sources.iter().filter_map(|&(block, _)| graph.blocks[block].routine) {
+            is_source[routine] = true;
+        }
         let mut search = Search {
             queue,
-            samples,
+            subject,
             ages: vec![ABSENT; graph.blocks.len()],
             pending: Vec::new(),
             at_calls: HashMap::default(),
@@ -222,39 +246,40 @@ impl<'f, 'a> Paths<'f, 'a> {
             has_source: graph.holds_in_callees(|routine| is_source[routine]),
         };
         for &(source, age) in sources {
-            search.pending.push((source, age, self.possible_at(source, samples)?));
+            search.pending.push((source, age, self.values_at(source, subject)?));
         }
-        while let Some((block, age, possible)) = search.pending.pop() {
-            self.leave(&mut search, block, age, possible)?;
+        while let Some((block, age, values)) = search.pending.pop() {
+            self.leave(&mut search, block, age, values)?;
         }
         Some(search.ages)
     }
 
-    fn leave(&mut self, search: &mut Search, id: BlockId, age: u8, possible: Possible) -> Option<()> {
+    fn leave(&mut self, search: &mut Search, id: BlockId, age: u8, values: ValueSet) -> Option<()> {
         let graph = &self.flow.graph;
         let block = &graph.blocks[id];
-        let [falls, jumps] = self.exits(id, search.samples, possible)?;
+        let [falls, jumps] = self.exits(id, search.subject, values)?;
         match (block.exit, block.routine) {
             (Exit::Opaque, _) => {}
             (Exit::Call, _) => {
-                *search.at_calls.entry(id).or_default() |= jumps;
+                let at_call = search.at_calls.entry(id).or_default();
+                *at_call = at_call.union(&jumps);
                 for &entry in graph.callees(id) {
-                    self.enter(search, entry, age, jumps);
+                    self.enter(search, entry, age, &jumps);
                     let routine = graph.routine_at(entry);
-                    for (age, possible) in search.at_returns.get(&routine).cloned().unwrap_or_default() {
-                        self.resume(search, id, routine, age, possible)?;
+                    for (age, values) in search.at_returns.get(&routine).cloned().unwrap_or_default() {
+                        self.resume(search, id, routine, age, &values)?;
                     }
                 }
             }
             (Exit::Return { .. }, Some(routine)) => {
-                search.at_returns.entry(routine).or_default().push((age, jumps));
+                search.at_returns.entry(routine).or_default().push((age, jumps.clone()));
                 for &call in &graph.routines[routine].callers {
-                    self.resume(search, call, routine, age, jumps)?;
+                    self.resume(search, call, routine, age, &jumps)?;
                 }
             }
             _ => {
-                block.next.into_iter().for_each(|next| self.enter(search, next, age, falls));
-                graph.targets(id).iter().for_each(|&target| self.enter(search, target, age, jumps));
+                block.next.into_iter().for_each(|next| self.enter(search, next, age, &falls));
+                graph.targets(id).iter().for_each(|&target| self.enter(search, target, age, &jumps));
             }
         }
         Some(())
@@ -267,43 +292,53 @@ impl<'f, 'a> Paths<'f, 'a> {
         call: BlockId,
         routine: RoutineId,
         age: u8,
-        possible: Possible,
+        values: &ValueSet,
     ) -> Option<()> {
         self.spend(1)?;
-        let at_call = match search.at_calls.get(&call) {
-            _ if search.has_source[routine] => Samples::ANY,
-            Some(_) if self.call_changes_subject(call, search.samples) => Samples::ANY,
-            at_call => at_call.copied().unwrap_or(0),
+        let values = match search.at_calls.get(&call) {
+            _ if search.has_source[routine] => values.clone(),
+            Some(_) if self.call_changes_subject(call, search.subject) => values.clone(),
+            Some(at_call) => values.intersection(at_call),
+            None => return Some(()),
         };
         if let Some(address) = self.flow.graph.blocks[call].next {
-            self.enter(search, address, age, possible & at_call);
+            self.enter(search, address, age, &values);
         }
         Some(())
     }
 
-    fn enter(&mut self, search: &mut Search, block: BlockId, age: u8, possible: Possible) {
+    fn enter(&mut self, search: &mut Search, block: BlockId, age: u8, values: &ValueSet) {
         let flow = self.flow;
-        let facts = &mut self.facts[block];
-        let possible = facts.arrive(self.searches, age, possible);
-        if possible != 0 {
+        let info = &mut self.blocks[block];
+        let values = info.arrive(self.searches, age, values);
+        if !values.is_empty() {
             search.ages[block] = age.min(search.ages[block]);
             let transfer =
                 || QueueTransfer::within(flow, block, search.queue, flow.scoreboard().events(block));
-            let survivor = facts.transfers[search.queue as usize].get_or_insert_with(transfer).pass(age);
-            search.pending.extend(survivor.map(|age| (block, age, possible)));
+            let survivor = info.transfers[search.queue as usize].get_or_insert_with(transfer).pass(age);
+            search.pending.extend(survivor.map(|age| (block, age, values)));
         }
     }
 }
 
-impl Facts {
-    /// Notes an arrival, and gives what of it is new. A younger operation goes wherever an older one does.
-    fn arrive(&mut self, search: usize, age: u8, possible: Possible) -> Possible {
+impl BlockInfo {
+    /// Notes an arrival, and gives the values with which it is new. A younger operation goes wherever an older one
+    /// does, so an earlier arrival of the same age or less covers it.
+    fn arrive(&mut self, search: usize, age: u8, values: &ValueSet) -> ValueSet {
         let (latest, arrivals) = &mut self.arrivals;
         if std::mem::replace(latest, search) != search {
             arrivals.clear();
         }
-        let new = arrivals.iter().filter(|known| known.0 <= age).fold(possible, |new, known| new & !known.1);
-        arrivals.extend((new != 0).then_some((age, new)));
+        let mut new = values.clone();
+        for (_, known) in arrivals.iter().filter(|(known_age, _)| *known_age <= age) {
+            if new.is_empty() {
+                break;
+            }
+            new = new.without(known);
+        }
+        if !new.is_empty() {
+            arrivals.push((age, new.clone()));
+        }
         new
     }
 }

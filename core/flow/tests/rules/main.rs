@@ -1,5 +1,6 @@
 //! The rules, each tested on small sources through [`fixture::check`].
 
+mod branches;
 mod calls;
 mod clrx;
 mod computed;

@@ -89,9 +89,9 @@ fn what_vskip_may_skip_counts_only_while_it_stays_so() {
              v_mov_b32 v4, v1 {mark}"
         )
     };
-    let race = "//~ s_waitcnt vmcnt(0)";
-    check_both("missing-wait", "gfx900", &source("s_setvskip s2, 0", race));
-    check("missing-wait", "gfx900", &source("s_setreg_b32 hwreg(HW_REG_MODE, 28, 1), s2", race));
+    let missing = "//~ s_waitcnt vmcnt(0)";
+    check_both("missing-wait", "gfx900", &source("s_setvskip s2, 0", missing));
+    check("missing-wait", "gfx900", &source("s_setreg_b32 hwreg(HW_REG_MODE, 28, 1), s2", missing));
     check_both("missing-wait", "gfx900", &source("s_setvskip 2, 0", ""));
     check("missing-wait", "gfx900", &source("s_setreg_b32 hwreg(HW_REG_MODE, 0, 4), s2", ""));
 }
@@ -129,12 +129,12 @@ fn a_wait_before_a_barrier_must_cover_something() {
             "{before}\nds_write_b32 v0, v1\ns_waitcnt lgkmcnt(1)\ns_barrier {mark}\nds_read_b32 v2, v0\ns_endpgm"
         )
     };
-    let race = "//~ s_waitcnt lgkmcnt(0)";
+    let missing = "//~ s_waitcnt lgkmcnt(0)";
     let published = "ds_write_b32 v0, v1 offset:4\ns_waitcnt lgkmcnt(0)";
     let cases = [
-        (String::new(), race),
-        (published.into(), race),
-        ("ds_read_b32 v3, v0".into(), race),
+        (String::new(), missing),
+        (published.into(), missing),
+        ("ds_read_b32 v3, v0".into(), missing),
         ("ds_write_b32 v0, v1 offset:4".into(), ""),
         (format!("{published}\nds_read_b32 v3, v0"), ""),
     ];
@@ -206,17 +206,18 @@ fn a_finding_names_the_branches_that_decide_it() {
 }
 
 #[test]
-fn a_search_that_is_cut_short_says_so_once() {
-    let codes = |constants: usize| {
-        let tests: String = (0..constants)
-            .map(|at| format!("s_cmp_eq_u32 s4, {}\ns_cbranch_scc1 end\n", 10 * at + 10))
-            .collect();
-        let source = format!(
-            "s_cmp_eq_u32 s4, 0\ns_cbranch_scc1 skip\nds_read_b32 v1, v0\nglobal_load_dword v2, v0, s[0:1]\nskip:\n{tests}\
-             s_cmp_eq_u32 s4, 0\ns_cbranch_scc1 use\ns_waitcnt 0\nuse: ds_write_b32 v0, v1\nds_write_b32 v0, v2\nend: s_endpgm"
-        );
-        findings("gfx900", &source).iter().map(|found| found.code.name()).collect::<Vec<_>>()
+fn a_finding_says_when_more_branches_decide_it_than_it_lists() {
+    let first_note = |branches: usize| {
+        let exits: String =
+            (0..branches).map(|at| format!("s_cmp_eq_u32 s{at}, 0\ns_cbranch_scc1 end\n")).collect();
+        let source = format!("ds_read_b32 v1, v0\n{exits}ds_write_b32 v0, v1\nend: s_endpgm");
+        let found = findings("gfx900", &source).swap_remove(0);
+        (found.notes.len(), found.notes[1].1.clone())
     };
-    assert_eq!(codes(19), [""; 0]);
-    assert_eq!(codes(20), ["incomplete-analysis", "missing-wait", "missing-wait"]);
+    let note = "it happens if this branch is not taken";
+    assert_eq!(first_note(4), (5, note.into()));
+    assert_eq!(
+        first_note(5),
+        (5, format!("{note}; earlier branches decide it too, and only the last 4 are listed"))
+    );
 }

@@ -263,17 +263,17 @@ fn a_value_that_was_ruled_out_stays_so_in_its_copies() {
         )
     };
     let decrement = "s_sub_i32 s5, s5, 1";
-    let race = "//~ s_waitcnt lgkmcnt(0)";
+    let missing = "//~ s_waitcnt lgkmcnt(0)";
     let cases = [
         ("", decrement, ""),
         ("", "s_add_i32 s5, s5, -1", ""),
         ("s_cbranch_vccz join | s_mov_b32 s6, 0 | join:", decrement, ""),
-        ("s_cbranch_vccz join | s_mov_b32 s4, s6 | join:", decrement, race),
-        ("s_movreld_b32 s0, s6", decrement, race),
-        ("s_swappc_b64 s[30:31], s[8:9]", decrement, race),
-        ("", "s_sub_i32 s5, s5, 2", race),
-        ("", "s_subb_u32 s5, s5, 1", race),
-        ("", "s_sub_i32 s5, s5, 1 | s_cbranch_vccz again", race),
+        ("s_cbranch_vccz join | s_mov_b32 s4, s6 | join:", decrement, missing),
+        ("s_movreld_b32 s0, s6", decrement, missing),
+        ("s_swappc_b64 s[30:31], s[8:9]", decrement, missing),
+        ("", "s_sub_i32 s5, s5, 2", missing),
+        ("", "s_subb_u32 s5, s5, 1", missing),
+        ("", "s_sub_i32 s5, s5, 1 | s_cbranch_vccz again", missing),
     ];
     cases
         .iter()
