@@ -11,12 +11,3 @@ pub struct Launch {
     /// The bytes of LDS that the launch adds to those of the descriptor.
     pub lds: Option<u32>,
 }
-
-impl Launch {
-    /// The value of the argument at this offset of the argument segment. One that is given by name comes first.
-    pub fn argument(&self, name: Option<&str>, offset: u64) -> Option<u64> {
-        let by_name = self.arguments.iter().find(|(key, _)| Some(key.as_str()) == name);
-        let by_offset = || self.arguments.iter().find(|(key, _)| key.parse() == Ok(offset));
-        by_name.or_else(by_offset).map(|&(_, value)| value)
-    }
-}

@@ -6,6 +6,7 @@ use gcnls_asm::KernelField::{GroupSegmentSize, NextFreeSgpr, NextFreeVgpr, Workg
 use gcnls_isa::{Family, Processor, Wave};
 
 use crate::kernels::Body;
+use crate::launch::Launch;
 
 /// The work-items that a work-group can have on any GPU.
 pub const LARGEST_GROUP: u64 = 1024;
@@ -49,22 +50,24 @@ pub struct ResourceUsage {
 }
 
 impl ResourceUsage {
-    pub fn new(processor: &'static Processor, body: &Body) -> ResourceUsage {
+    pub fn new(processor: &'static Processor, body: &Body, launch: &Launch) -> ResourceUsage {
         let descriptor = &body.kernel.descriptor;
         let wave = body.kernel.descriptor.wave();
         let waves = |size: u64| (size.clamp(1, LARGEST_GROUP) as u32).div_ceil(wave.lanes());
         let required =
             body.metadata.and_then(|metadata| metadata.required_workgroup_size).map(|size| size.value);
         // Zeros stand for no requirement.
-        let required = required.filter(|&size| size > 0);
+        let launched = launch.workgroup.map(|extents| extents.into_iter().map(u64::from).product());
+        let required = required.filter(|&size| size > 0).or(launched);
         let largest = body.metadata.map_or(LARGEST_GROUP, |metadata| metadata.max_flat_workgroup_size.value);
         let sgprs = descriptor[NextFreeSgpr].saturating_add(descriptor.extra_sgprs());
+        let lds = descriptor[GroupSegmentSize].saturating_add(launch.lds.unwrap_or(0));
         ResourceUsage {
             processor,
             wave,
             is_cu_mode: processor.family >= Family::Gfx10 && descriptor[WorkgroupProcessorMode] == 0,
             group_waves: waves(required.unwrap_or(1))..=waves(required.unwrap_or(largest)),
-            amounts: [descriptor[NextFreeVgpr], sgprs, descriptor[GroupSegmentSize]],
+            amounts: [descriptor[NextFreeVgpr], sgprs, lds],
         }
     }
 

@@ -37,6 +37,7 @@ pub struct KernelReport {
     pub declared_vgprs: u32,
     /// The descriptor's count, with the reserved SGPRs.
     pub declared_sgprs: u32,
+    /// With those that the launch adds.
     pub lds_bytes: u32,
     /// For each work-item.
     pub scratch_bytes: u32,
@@ -67,7 +68,7 @@ pub fn report(program: &Program, launch: &Launch) -> Vec<KernelReport> {
 
 fn kernel_report(flow: &Flow, liveness: &Liveness, body: &Body) -> KernelReport {
     let processor = flow.program.target.processor;
-    let usage = ResourceUsage::new(processor, body);
+    let usage = ResourceUsage::new(processor, body, &flow.launch);
     let pressure = pressure(flow, liveness, body);
     let [declared_vgprs, declared_sgprs, lds_bytes] = usage.amounts;
     let ops = || pressure.iter().map(|&(id, _)| flow.op(id));

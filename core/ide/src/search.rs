@@ -33,7 +33,8 @@ struct Found {
 #[derive(Default)]
 struct Visit {
     mentions: Vec<Highlight>,
-    /// For each of its files, how many mentions it was given or has found there. It need not look again until there are more.
+    /// For each of the unit's files, how many mentions were known after the visit. The unit is visited again only if
+    /// another adds to them.
     seen: HashMap<PathBuf, usize>,
     edits: Vec<TextEdit>,
     trial: Option<Trial>,

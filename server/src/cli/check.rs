@@ -6,7 +6,7 @@ use gcnls_driver::output::Outputs;
 use gcnls_driver::{Flags, Mode};
 use gcnls_source::Severity;
 
-use super::render::{self, Parts, Renderer};
+use super::render::{self, Renderer, Text};
 use super::source::{Sources, analyse_all};
 use super::streams::{Destination, print_each};
 use super::{Failure, Outcome, tell};
@@ -32,7 +32,7 @@ pub struct Arguments {
 /// What there is to say about one source in one configuration.
 #[derive(Default)]
 struct Checked {
-    text: Parts,
+    text: Text,
     json: String,
     files_read: Vec<PathBuf>,
     has_failed: bool,
@@ -47,7 +47,7 @@ pub fn run(Arguments { sources, json, deny_warnings, fix, .. }: Arguments, flags
         let has_failed = analysis.findings().iter().any(|finding| finding.severity <= least_failing);
         let mut checked = Checked { has_failed, ..Checked::default() };
         match (json, inputs.len()) {
-            (false, _) => checked.text = renderer.parts(),
+            (false, _) => checked.text = renderer.by_severity(),
             // There may be a hundred megabytes, and no other file's lines have to come first.
             (true, 1) => {
                 Destination::claim(&mut Outputs::sparing(input.files_read(analysis)), None, "the JSON")?;

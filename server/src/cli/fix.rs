@@ -41,8 +41,10 @@ pub fn run(inputs: &[Input], flags: &Flags) -> Result<bool, Failure> {
         }
     }
     for Skipped { edit, assembly, harm } in skipped.iter().take(MOST_SHOWN) {
-        let (file, line) = (shown(&edit.location.path), edit.location.start.line + 1);
-        let (text, assembly) = (excerpt(edit.text.trim()), name(assembly));
+        let file = shown(&edit.location.path);
+        let line = edit.location.start.line + 1;
+        let text = excerpt(edit.text.trim());
+        let assembly = name(assembly);
         tell(&note(&format!("did not write `{text}` at {file}:{line}, as {assembly} {harm}")));
     }
     if let more @ 1.. = skipped.len().saturating_sub(MOST_SHOWN) {

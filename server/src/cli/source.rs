@@ -63,7 +63,7 @@ impl Input {
         Ok(Self { path, name, piped, all_configs: false })
     }
 
-    /// A path as the reports of this input show it.
+    /// A path as the diagnostics of this input show it.
     pub fn shown(&self, path: &Path) -> String {
         if path == self.path { self.name.clone() } else { shown(path) }
     }

@@ -25,7 +25,7 @@ use crate::workspace::{Includer, dialect_by_name, is_gpu_code};
 #[derive(Default)]
 pub struct Analysis {
     path: PathBuf,
-    premises: Premises,
+    assumptions: Assumptions,
     /// The sources among which the root was looked for, if the document may be a fragment.
     candidates: Option<Vec<Includer>>,
     /// The includers that were passed over for a limit, if none of the candidates reached the document.
@@ -47,7 +47,7 @@ pub struct Analysis {
 
 /// What an analysis has been told or has guessed, so that another of the same document sees it in the same way.
 #[derive(Clone, Default)]
-pub(crate) struct Premises {
+pub(crate) struct Assumptions {
     /// The file to assemble. `None` until it has been looked for.
     root: Option<Includer>,
     guess: Option<Guess>,
@@ -55,7 +55,7 @@ pub(crate) struct Premises {
     is_claimed: bool,
 }
 
-impl Premises {
+impl Assumptions {
     /// For other settings, under which the guesses may not hold.
     pub fn without_guesses(&self) -> Self {
         Self { is_claimed: self.is_claimed, ..Self::default() }
@@ -89,7 +89,7 @@ impl Analysis {
 
     /// For a document that the user has marked as AMD GPU code, so that it needs no sign of that.
     pub fn claimed(mut self, is_claimed: bool) -> Self {
-        self.premises.is_claimed = is_claimed;
+        self.assumptions.is_claimed = is_claimed;
         self
     }
 
@@ -100,16 +100,16 @@ impl Analysis {
 
     /// Of a source on its own, even if another includes it.
     pub(crate) fn of_source(source: &Includer, guess: Option<Guess>) -> Self {
-        let premises = Premises { root: Some(source.clone()), guess, is_claimed: false };
-        Self::new(source.path.clone()).on_premises(premises).without_hints()
+        let assumptions = Assumptions { root: Some(source.clone()), guess, is_claimed: false };
+        Self::new(source.path.clone()).assuming(assumptions).without_hints()
     }
 
-    pub(crate) fn premises(&self) -> Premises {
-        self.premises.clone()
+    pub(crate) fn assumptions(&self) -> Assumptions {
+        self.assumptions.clone()
     }
 
-    pub(crate) fn on_premises(self, premises: Premises) -> Self {
-        Self { premises, ..self }
+    pub(crate) fn assuming(self, assumptions: Assumptions) -> Self {
+        Self { assumptions, ..self }
     }
 
     /// Brings the analysis up to date, reusing all that it can. After a cancellation it holds nothing.
@@ -133,7 +133,7 @@ impl Analysis {
 
     /// Makes the next update infer the target and look for an includer afresh.
     pub fn forget_guesses(&mut self) {
-        self.premises = self.premises.without_guesses();
+        self.assumptions = self.assumptions.without_guesses();
         self.candidates = None;
         self.untried.clear();
     }
@@ -186,7 +186,7 @@ impl Analysis {
 
     /// Keeps the root of the last update for as long as it reaches the document.
     fn assemble_root(&mut self, context: &Context, files: &Snapshot) -> Result<Option<Outcome>, Cancelled> {
-        if let Some(root) = self.premises.root.clone() {
+        if let Some(root) = self.assumptions.root.clone() {
             let outcome = self.assemble(&root, context, files)?;
             if !outcome.as_ref().is_some_and(Outcome::misses_document) {
                 return Ok(outcome);
@@ -194,7 +194,7 @@ impl Analysis {
         }
         self.forget_guesses();
         let (root, outcome) = self.find_root(context, files)?;
-        self.premises.root = Some(root);
+        self.assumptions.root = Some(root);
         Ok(outcome)
     }
 
@@ -210,7 +210,7 @@ impl Analysis {
         settings.include.extend(assumed_folder.clone());
         settings.dialect = settings.dialect.or(dialect_by_name(root));
         let may_be_foreign =
-            context.mode.is_editor() && settings.target.is_none() && !self.premises.is_claimed;
+            context.mode.is_editor() && settings.target.is_none() && !self.assumptions.is_claimed;
         if may_be_foreign && ![&self.path, root].iter().any(|path| is_gpu_code(path, settings, files)) {
             return Ok(None);
         }
@@ -223,10 +223,10 @@ impl Analysis {
             program: &mut self.program,
             assumed: Vec::new(),
         };
-        self.premises.guess = driver.run_or_guess(self.premises.guess.clone())?;
+        self.assumptions.guess = driver.run_or_guess(self.assumptions.guess.clone())?;
         Ok(Some(Outcome {
             document: driver.document_file(),
-            guess: self.premises.guess.as_ref().map(|guess| guess.target),
+            guess: self.assumptions.guess.as_ref().map(|guess| guess.target),
             assumed: driver.assumed,
             paths: self.program.sources.iter().map(|source| files.normal_path(&source.path).into()).collect(),
             files: OnceLock::new(),

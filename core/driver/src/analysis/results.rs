@@ -24,17 +24,17 @@ impl Analysis {
 
     /// The file that was assembled: the document, or the source that includes it.
     pub fn root(&self) -> &Path {
-        self.premises.root.as_ref().map_or(&self.path, |root| &root.path)
+        self.assumptions.root.as_ref().map_or(&self.path, |root| &root.path)
     }
 
     pub(super) fn root_source(&self) -> Includer {
-        self.premises.root.clone().unwrap_or_else(|| Includer::new(self.path.clone()))
+        self.assumptions.root.clone().unwrap_or_else(|| Includer::new(self.path.clone()))
     }
 
     /// Lets other work assemble the root as this analysis did.
     pub fn viewpoint(&self) -> Viewpoint {
         let unit = Unit { source: self.root_source(), configuration: self.configuration().map(String::from) };
-        Viewpoint { unit, guess: self.premises.guess.clone() }
+        Viewpoint { unit, guess: self.assumptions.guess.clone() }
     }
 
     /// `None` if the document is not AMD GPU code, or cannot be read.
@@ -183,7 +183,7 @@ impl Analysis {
     /// The listing of the program as the editor has it, with a guessed target too. Where there is none, this gives the
     /// first error, or nothing if the document is not AMD GPU code.
     pub fn expansion(&self, context: &Context) -> Result<Result<String, Option<Box<Diagnostic>>>, Cancelled> {
-        let mut whole = Self::of_source(&self.root_source(), self.premises.guess.clone())
+        let mut whole = Self::of_source(&self.root_source(), self.assumptions.guess.clone())
             .claimed(self.program().is_some());
         whole.keeps_listing = true;
         whole.update(context)?;

@@ -11,7 +11,7 @@ use super::{Analysis, Cancelled, Context, Mode, Outcome};
 use crate::files::Snapshot;
 use crate::workspace::{Includer, Index, Reach, included_names, is_named_as_fragment};
 
-/// So many includers are assembled in search of one that reaches a fragment.
+/// So many includers are assembled in search of one that reaches a fragment. If none does, the rest are reported.
 pub(crate) const MOST_INCLUDERS: usize = 8;
 
 /// A fragment with no includer beside it waits so long for the first scan of the workspace, as on its own it would
@@ -21,6 +21,7 @@ const PATIENCE: Duration = Duration::from_millis(500);
 /// How sure it is that a document belongs inside another.
 #[derive(Clone, Copy, PartialEq)]
 enum Fragment {
+    /// It lacks something of a whole program.
     Maybe,
     /// Its name says so, or it has errors and nothing of a whole program.
     Likely,
@@ -47,17 +48,17 @@ impl Analysis {
         }
         let candidates = self.search(fragment, context);
         self.candidates = Some(candidates.clone());
-        let own_guess = self.premises.guess.take();
+        let own_guess = self.assumptions.guess.take();
         for includer in candidates.iter().take(MOST_INCLUDERS).cloned() {
             alone = None;
-            self.premises.guess = None;
+            self.assumptions.guess = None;
             let outcome = self.assemble(&includer, context, files)?;
             if outcome.as_ref().is_some_and(|outcome| !outcome.misses_document()) {
                 return Ok((includer, outcome));
             }
         }
         self.untried = candidates.into_iter().skip(MOST_INCLUDERS).collect();
-        self.premises.guess = own_guess;
+        self.assumptions.guess = own_guess;
         let alone = alone.map_or_else(|| self.assemble(&itself, context, files), Ok)?;
         Ok((itself, alone))
     }
@@ -89,12 +90,12 @@ impl Analysis {
         }
     }
 
-    /// What the root gave, and the settings that it was assembled with.
+    /// The program, and the options with which it was assembled.
     pub(crate) fn program_and_options(&mut self) -> (&mut Program, Options) {
         (&mut self.program, self.resolved.settings.options())
     }
 
-    /// Looks beside the document first, which is quick, and most often enough.
+    /// The document's includers, the best first. Its own folder is searched first, which is quick and most often enough.
     fn search(&self, fragment: Fragment, context: &Context) -> Vec<Includer> {
         let own_index = Index::default();
         let (workspace, index) = match context.mode {
@@ -121,9 +122,10 @@ impl Analysis {
             return false;
         };
         let now = self.ranked_includers(index, workspace, context);
-        let has_same_root = self.root() != self.path && now.first() == self.premises.root.as_ref();
-        let best = |includers: &[Includer]| includers[..includers.len().min(MOST_INCLUDERS + 1)].to_vec();
-        !has_same_root && best(&now) != best(candidates)
+        let has_same_root = self.root() != self.path && now.first() == self.assumptions.root.as_ref();
+        // One more than are tried, as the user is told if there are more.
+        let count = MOST_INCLUDERS + 1;
+        !has_same_root && now.iter().take(count).ne(candidates.iter().take(count))
     }
 
     /// Whole programs before parts of them, open files before closed ones, and then the nearest.

@@ -43,7 +43,8 @@ impl Locator<'_> {
         })
     }
 
-    /// Goes before the call of a macro that starts with the step, which leaves the macro's other calls alone.
+    /// Inserts lines before a step. If the step is the first of a macro, they go before the call, so that the macro's
+    /// other calls stay as they are.
     fn insertion(&self, mut step: StepId, text: &str) -> TextEdit {
         let program = self.program;
         // A jump to a label must run a new instruction, and an alignment is for the label itself.

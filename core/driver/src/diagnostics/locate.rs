@@ -27,7 +27,7 @@ pub(crate) struct Locator<'a> {
     seen: HashSet<Mistake>,
 }
 
-/// Two diagnostics that share one of these have one cause.
+/// A key for telling duplicates: two diagnostics that share one have one cause, and only the first is shown.
 #[derive(PartialEq, Eq, Hash)]
 enum Mistake {
     /// A statement is reached again from the same call, as in a repeat.
@@ -83,7 +83,7 @@ impl<'a> Locator<'a> {
         self.bytes_from(location.file, self.line(span.step).1 as usize, location.range)
     }
 
-    /// A span, then the macro calls that led to it within one inclusion.
+    /// A span and the macro calls that led to it, innermost first, as far as the nearest `.include`.
     pub fn frames(&self, span: Span) -> impl Iterator<Item = Span> {
         let callers = self.program.callers(span.step);
         let calls = callers.take_while(|caller| !matches!(caller.kind, ExpansionKind::Include(_)));

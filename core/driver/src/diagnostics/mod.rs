@@ -51,14 +51,16 @@ impl Checker<'_> {
         if settings_failed && !self.mode.is_editor() {
             return Ok(findings);
         }
-        // What follows from one of these would only be noise.
+        // The errors that follow from a root cause would only hide it.
         if let Some(cause) = self.root_cause(&mut locator) {
             findings.push(cause);
             return Ok(findings);
         }
         findings.extend(self.about_target(&locator).filter(|_| !settings_failed).map(Finding::from));
         findings.extend(self.about_includers(&locator).map(Finding::from));
-        findings.extend(unused_settings(self.resolved, &locator, files).into_iter().map(Finding::from));
+        findings.extend(
+            unused_settings(self.resolved, self.launch, &locator, files).into_iter().map(Finding::from),
+        );
 
         let mut diagnostics = program.diagnostics.clone();
         let read = |name: &str| {
@@ -96,7 +98,7 @@ impl Checker<'_> {
     fn depth(&self) -> Depth {
         let is_raised_hint = |(code, level): (&Code, &Level)| {
             code.severity() == Severity::Hint
-                && matches!(level, Level::Report(Severity::Warning | Severity::Error))
+                && matches!(level, Level::Shown(Severity::Warning | Severity::Error))
         };
         let wants_hints = !self.skips_hints || self.resolved.settings.levels.iter().any(is_raised_hint);
         if wants_hints { Depth::Hints } else { Depth::Warnings }

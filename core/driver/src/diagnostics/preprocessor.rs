@@ -21,7 +21,8 @@ pub(crate) fn check(program: &Program, root: &Path, text: &str, requested: bool)
     let (line, directive) = mentions(text, "#").filter(Mention::starts_line).find_map(|line| {
         // `# if the sum overflows` is a comment, but `# define` and `# include "x"` are common in headers.
         let mut parts = words(line.after).filter(|word| !word.is_empty());
-        let (directive, operand) = (parts.next()?, parts.next()?);
+        let directive = parts.next()?;
+        let operand = parts.next()?;
         let counts = match directive {
             "if" | "ifdef" | "ifndef" => line.after.starts_with(directive) && has_endif,
             "include" => line.after.contains(['"', '<']),

@@ -24,7 +24,7 @@ pub(crate) struct Guess {
     pub target: Target,
     evidence: Evidence,
     /// Statements that ruled out earlier candidates. Once one is gone, an earlier candidate may fit again.
-    grounds: Vec<String>,
+    deciding: Vec<String>,
 }
 
 /// A guess is kept between keystrokes for as long as this stays the same.
@@ -36,12 +36,13 @@ struct Evidence {
     reaches_document: bool,
 }
 
-/// Less is better, and the fields are in the order of their weight.
+/// How badly a candidate fits. Less is better, and an earlier field outweighs all later ones.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Misfit {
+struct Penalty {
     misses_document: bool,
     /// The `.error`s that no symbol of the settings has a part in, so that only the target can be to blame.
     target_refusals: usize,
+    /// All the `.error`s that ran.
     refusals: usize,
     errors: usize,
 }
@@ -51,7 +52,9 @@ impl Driver<'_> {
     pub fn run_or_guess(&mut self, earlier: Option<Guess>) -> Result<Option<Guess>, Cancelled> {
         if let Some(guess) = earlier {
             self.run_for(guess.target)?;
-            if self.evidence() == guess.evidence && guess.grounds.iter().all(|ground| self.has_run(ground)) {
+            if self.evidence() == guess.evidence
+                && guess.deciding.iter().all(|statement| self.has_run(statement))
+            {
                 return Ok(Some(guess));
             }
         }
@@ -75,23 +78,23 @@ impl Driver<'_> {
         let mut least = None;
         // The statements that the best candidate so far refuses.
         let mut refused = BTreeSet::new();
-        let mut grounds = Vec::new();
+        let mut deciding = Vec::new();
         let mut tried = 0;
         while let Some(&candidate) = candidates.get(tried) {
             tried += 1;
             self.run_for(candidate)?;
-            let misfit = self.misfit();
-            if least.is_none_or(|least| misfit < least) {
+            let penalty = self.penalty();
+            if least.is_none_or(|least| penalty < least) {
                 let statements =
                     self.errors(may_depend_on_target).map(|error| self.program.text(error.span.step));
                 let still_refused = statements.map(String::from).collect();
-                grounds.extend(refused.difference(&still_refused).next().cloned());
+                deciding.extend(refused.difference(&still_refused).next().cloned());
                 target = candidate;
-                least = Some(misfit);
+                least = Some(penalty);
                 refused = still_refused;
             }
             // A misspelling is as wrong on every GPU.
-            if !misfit.misses_document && self.errors(may_depend_on_target).next().is_none() {
+            if !penalty.misses_document && self.errors(may_depend_on_target).next().is_none() {
                 break;
             }
             candidates.splice(tried..tried, self.variants(candidate));
@@ -99,8 +102,8 @@ impl Driver<'_> {
         if target != candidates[tried - 1] {
             self.run_for(target)?;
         }
-        grounds.retain(|ground| self.has_run(ground));
-        Ok(Guess { target, evidence: self.evidence(), grounds })
+        deciding.retain(|statement| self.has_run(statement));
+        Ok(Guess { target, evidence: self.evidence(), deciding })
     }
 
     fn has_run(&self, statement: &str) -> bool {
@@ -130,11 +133,11 @@ impl Driver<'_> {
         errors.filter(move |error| counts(error.code))
     }
 
-    fn misfit(&self) -> Misfit {
+    fn penalty(&self) -> Penalty {
         let refusals = || self.errors(|code| code == Code::UserError);
         let symbols = self.options.symbols.iter().filter_map(|(name, _)| self.program.names.find(name));
         let influence = LazyCell::new(|| Influence::of(self.program, &symbols.collect()));
-        Misfit {
+        Penalty {
             target_refusals: refusals().filter(|error| !influence.reaches(error)).count(),
             misses_document: self.document_file().is_none(),
             refusals: refusals().count(),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use gcnls_source::{FileIdentity, Files};
 
 use super::{has_errors, safe_edits};
-use crate::analysis::Premises;
+use crate::analysis::Assumptions;
 use crate::{Analysis, Context, Settings};
 
 /// One source in one configuration.
@@ -17,7 +17,7 @@ pub struct Assembly {
     pub configuration: Option<String>,
     /// What stands in for the command line's settings, if this is the source as another call would see it.
     pub other_settings: Option<Settings>,
-    premises: Premises,
+    assumptions: Assumptions,
     pub(super) reads: HashSet<FileIdentity>,
     pub(super) wants_fixes: bool,
 }
@@ -26,12 +26,12 @@ impl Assembly {
     /// The source in each of its configurations, with and without the command line's settings. Those that the call
     /// does not ask for get no fixes, and must still survive them, unless they have errors already.
     pub fn all_of(path: &Path, all_configurations: bool, context: &Context) -> Vec<Self> {
-        let chosen = analyse(path, Premises::default(), context);
+        let chosen = analyse(path, Assumptions::default(), context);
         let is_known = context.configuration.is_none_or(|name| chosen.configuration() == Some(name));
         let mut assemblies = Self::in_each_configuration(&chosen, is_known, all_configurations, context);
         for settings in context.settings.weakened() {
             let context = &Context { settings: &settings, ..*context };
-            let chosen = analyse(path, Premises::default(), context);
+            let chosen = analyse(path, Assumptions::default(), context);
             let guards = Self::in_each_configuration(&chosen, false, false, context).into_iter();
             assemblies.extend(guards.map(|guard| Self { other_settings: Some(settings.clone()), ..guard }));
         }
@@ -50,7 +50,7 @@ impl Assembly {
         let others = names.filter_map(|name| {
             let context = &Context { configuration: Some(name), ..*context };
             Self::new(
-                &analyse(chosen.path(), chosen.premises().without_guesses(), context),
+                &analyse(chosen.path(), chosen.assumptions().without_guesses(), context),
                 asks_for_others,
                 context.files,
             )
@@ -63,7 +63,7 @@ impl Assembly {
             path: analysis.path().into(),
             configuration: analysis.configuration().map(String::from),
             other_settings: None,
-            premises: analysis.premises(),
+            assumptions: analysis.assumptions(),
             reads: analysis.files_read().map(|path| FileIdentity::of(files, path)).collect(),
             wants_fixes: is_asked_for && !safe_edits(analysis).is_empty(),
         })
@@ -72,12 +72,12 @@ impl Assembly {
     pub(super) fn analyse(&self, files: &dyn Files, context: &Context) -> Analysis {
         let settings = self.other_settings.as_ref().unwrap_or(context.settings);
         let context = &Context { files, settings, configuration: self.configuration.as_deref(), ..*context };
-        analyse(&self.path, self.premises.clone(), context)
+        analyse(&self.path, self.assumptions.clone(), context)
     }
 }
 
-fn analyse(path: &Path, premises: Premises, context: &Context) -> Analysis {
-    let mut analysis = Analysis::new(path.into()).on_premises(premises);
+fn analyse(path: &Path, assumptions: Assumptions, context: &Context) -> Analysis {
+    let mut analysis = Analysis::new(path.into()).assuming(assumptions);
     // A cancelled analysis has no program, so it neither offers a fix nor proves one.
     analysis.update(context).ok();
     analysis

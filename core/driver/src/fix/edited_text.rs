@@ -51,7 +51,8 @@ impl EditedText {
             Position { line: line as u32, column: (offset - old[line].start) as u32 }
         };
         let mut edits = Vec::new();
-        let (mut old_done, mut new_done) = (0, 0);
+        let mut old_done = 0;
+        let mut new_done = 0;
         for (old, new) in kept.chain([(end(&self.original), end(&self.text))]) {
             let (removed, added) = (&self.original[old_done..old.start], &self.text[new_done..new.start]);
             if removed != added {
@@ -62,7 +63,8 @@ impl EditedText {
                     Location { path: self.path.clone(), start: position(old_done), end: position(end) };
                 edits.push(TextEdit { location, text: text.into() });
             }
-            (old_done, new_done) = (old.end, new.end);
+            old_done = old.end;
+            new_done = new.end;
         }
         edits
     }

@@ -86,7 +86,7 @@ pub fn fix_document(analysis: &Analysis, context: &Context) -> Option<DocumentFi
     Some(DocumentFixes { edits: edited.edits(), fixes: edited.fixes, is_complete })
 }
 
-enum Progress {
+enum Status {
     Done,
     /// Only fixes that do harm are left.
     Blocked,
@@ -98,7 +98,7 @@ struct Fixer<'a, 'c> {
     readers: HashMap<&'a FileIdentity, Vec<&'a Assembly>>,
     copy: WorkingCopy<'c>,
     /// The fixes of each file that have been found to do harm. Their lines follow the edits.
-    refusals: HashMap<FileIdentity, Vec<Skipped<'a>>>,
+    rejected: HashMap<FileIdentity, Vec<Skipped<'a>>>,
 }
 
 impl<'a, 'c> Fixer<'a, 'c> {
@@ -107,7 +107,7 @@ impl<'a, 'c> Fixer<'a, 'c> {
         for assembly in assemblies {
             assembly.reads.iter().for_each(|file| readers.entry(file).or_default().push(assembly));
         }
-        Self { context, readers, copy, refusals: HashMap::new() }
+        Self { context, readers, copy, rejected: HashMap::new() }
     }
 
     /// Returns the fixes that were left out, and the assemblies for which the rounds ran out.
@@ -116,33 +116,33 @@ impl<'a, 'c> Fixer<'a, 'c> {
         let mut blocked = Vec::new();
         for assembly in assemblies.iter().filter(|assembly| assembly.wants_fixes) {
             match self.fix(assembly) {
-                Progress::Done => {}
-                Progress::Blocked => blocked.push(assembly),
-                Progress::OutOfRounds => unfinished.push(assembly),
+                Status::Done => {}
+                Status::Blocked => blocked.push(assembly),
+                Status::OutOfRounds => unfinished.push(assembly),
             }
         }
         // The fix of a later assembly may have served in place of one that was refused.
         let mut skipped = Vec::new();
         for assembly in blocked.into_iter().chain(unfinished.iter().copied()) {
             let changes = self.copy.changes(&assembly.analyse(&self.copy.files(), self.context));
-            skipped.extend(changes.iter().filter_map(|change| self.take_refusal(change)));
+            skipped.extend(changes.iter().filter_map(|change| self.take_rejection(change)));
         }
         (skipped, unfinished)
     }
 
-    fn fix(&mut self, assembly: &'a Assembly) -> Progress {
+    fn fix(&mut self, assembly: &'a Assembly) -> Status {
         let mut analysis = assembly.analyse(&self.copy.files(), self.context);
         for round in 0..=MOST_ROUNDS {
             let (refused, open): (Vec<_>, Vec<_>) =
-                self.copy.changes(&analysis).into_iter().partition(|change| self.refusal(change).is_some());
+                self.copy.changes(&analysis).into_iter().partition(|change| self.rejection(change).is_some());
             if open.is_empty() {
-                return if refused.is_empty() { Progress::Done } else { Progress::Blocked };
+                return if refused.is_empty() { Status::Done } else { Status::Blocked };
             }
             if round < MOST_ROUNDS {
                 analysis = self.round(assembly, &analysis, &without_overlaps(open)).unwrap_or(analysis);
             }
         }
-        Progress::OutOfRounds
+        Status::OutOfRounds
     }
 
     /// Makes the changes that do no harm. If there are any, it returns the assembly's analysis after them.
@@ -165,7 +165,7 @@ impl<'a, 'c> Fixer<'a, 'c> {
                 Err((assembly, harm)) => {
                     let harm = if group.len() > 1 { harm.among(group.len()) } else { harm };
                     for Change { file, edit } in group.iter().cloned() {
-                        self.refusals.entry(file).or_default().push(Skipped {
+                        self.rejected.entry(file).or_default().push(Skipped {
                             edit,
                             assembly,
                             harm: harm.clone(),
@@ -214,7 +214,7 @@ impl<'a, 'c> Fixer<'a, 'c> {
         for Change { file, edit } in changes {
             let added = gcnls_source::line_starts(&edit.text).count() as u32 - 1;
             let places =
-                self.refusals.get_mut(file).into_iter().flatten().map(|skipped| &mut skipped.edit.location);
+                self.rejected.get_mut(file).into_iter().flatten().map(|skipped| &mut skipped.edit.location);
             for place in places.filter(|place| place.start >= edit.location.start) {
                 place.start.line += added;
                 place.end.line += added;
@@ -222,14 +222,14 @@ impl<'a, 'c> Fixer<'a, 'c> {
         }
     }
 
-    fn refusal(&self, Change { file, edit }: &Change) -> Option<usize> {
+    fn rejection(&self, Change { file, edit }: &Change) -> Option<usize> {
         let is_same = |old: &TextEdit| old.location.start == edit.location.start && old.text == edit.text;
-        self.refusals.get(file)?.iter().position(|skipped| is_same(&skipped.edit))
+        self.rejected.get(file)?.iter().position(|skipped| is_same(&skipped.edit))
     }
 
-    fn take_refusal(&mut self, change: &Change) -> Option<Skipped<'a>> {
-        let index = self.refusal(change)?;
-        Some(self.refusals.get_mut(&change.file)?.swap_remove(index))
+    fn take_rejection(&mut self, change: &Change) -> Option<Skipped<'a>> {
+        let index = self.rejection(change)?;
+        Some(self.rejected.get_mut(&change.file)?.swap_remove(index))
     }
 }
 

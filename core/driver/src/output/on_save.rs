@@ -100,14 +100,14 @@ impl Analysis {
         if !is_inside(&path, workspace.iter().map(PathBuf::as_path).chain([folder_of(self.path())])) {
             return Err(Build::Refused(OutputError::Outside(path)));
         }
-        match self.rival(&path, context) {
+        match self.other_source(&path, context) {
             Some(other) => Err(Build::Refused(OutputError::Shared { output: path, other })),
             None => Ok((path, bytes)),
         }
     }
 
     /// Another source from which the file at `output` was built, and whose output still goes there.
-    fn rival(&self, output: &Path, context: &Context) -> Option<PathBuf> {
+    fn other_source(&self, output: &Path, context: &Context) -> Option<PathBuf> {
         let other =
             source_of(output).filter(|source| Disk.real_path(source) != Disk.real_path(self.path()))?;
         context.files.text(&other).ok()?;

@@ -23,7 +23,7 @@ fn unsigned(text: &str) -> Option<u32> {
 
 /// The work-items along x, y and z.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Workgroup([u32; 3]);
+pub(super) struct Workgroup(pub [u32; 3]);
 
 impl Value for Workgroup {
     /// `256`, `16x16` or `8,8,4`.

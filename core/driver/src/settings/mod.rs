@@ -168,7 +168,8 @@ impl Settings {
 
     /// What to say if `gpu` and `target` name different processors.
     fn conflict(&self) -> Option<String> {
-        let (gpu, target) = (self.gpu?, self.target?);
+        let gpu = self.gpu?;
+        let target = self.target?;
         let name = gpu.name();
         let processor = gpu.processor();
         (processor != target.processor).then(|| {

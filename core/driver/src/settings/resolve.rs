@@ -34,7 +34,7 @@ pub(crate) struct Resolver {
     project_file: Option<ProjectFile>,
     database: Option<Database>,
     /// The source and the configuration that `project` and `recorded` are for.
-    subject: Option<(PathBuf, Option<String>)>,
+    cached_for: Option<(PathBuf, Option<String>)>,
     project: Arc<Project>,
     recorded: Option<Result<Settings, Box<Diagnostic>>>,
 }
@@ -68,6 +68,7 @@ impl Resolver {
         }
         settings.dialect = settings.dialect.or_else(|| recognise_dialect(&files.text(root).ok()?));
         let target_is_fixed = settings.target.is_some();
+        // As for any symbol, the document beats its includer, and a later word beats an earlier one.
         let workgroup_or_symbol = assignments
             .iter()
             .filter(|word| word.name == "workgroup" && settings.workgroup.is_none())
@@ -109,18 +110,18 @@ impl Resolver {
         let found = nearest(root, &[project::NAME], files);
         if found.as_ref() != self.project_file.as_ref().map(|file| &file.found) {
             self.project_file = found.map(ProjectFile::new);
-            self.subject = None;
+            self.cached_for = None;
         }
         let found = nearest(root, &database::NAMES, files);
         if found.as_ref() != self.database.as_ref().map(|database| &database.found) {
             self.database = found.map(Database::new);
-            self.subject = None;
+            self.cached_for = None;
         }
-        let subject = Some((root.into(), configuration.map(String::from)));
-        if self.subject != subject {
+        let cached_for = Some((root.into(), configuration.map(String::from)));
+        if self.cached_for != cached_for {
             self.project = Arc::new(Project::new(self.project_file.as_ref(), root, configuration));
             self.recorded = self.database.as_mut().and_then(|database| database.settings(root, files));
-            self.subject = subject;
+            self.cached_for = cached_for;
         }
     }
 }

@@ -1,20 +1,26 @@
 //! Settings that have no effect. Any name can be a symbol, so a misspelt setting is a symbol that nothing uses.
 
-use gcnls_asm::{CodeObjectVersion, FileId, Program};
+use gcnls_asm::{CodeObjectVersion, FileId, KernelMetadata, Program};
+use gcnls_flow::Launch;
 use gcnls_source::{Code, Diagnostic, Files, Location, excerpt};
 
 use super::comments::Assignment;
-use super::launch::parse_arguments;
+use super::launch::{Workgroup, parse_arguments};
 use super::table::{self, Setting};
 use super::uses::Uses;
-use super::value::SymbolName;
+use super::value::{SymbolName, Value};
 use super::{Resolved, Settings};
 use crate::diagnostics::Locator;
 
 /// A source with more has one cause for them, such as a comment that was copied from another.
 const MOST_SHOWN: usize = 16;
 
-pub(crate) fn unused_settings(resolved: &Resolved, locator: &Locator, files: &dyn Files) -> Vec<Diagnostic> {
+pub(crate) fn unused_settings(
+    resolved: &Resolved,
+    launch: &Launch,
+    locator: &Locator,
+    files: &dyn Files,
+) -> Vec<Diagnostic> {
     let program = locator.program;
     let settings = &resolved.settings;
     // A file that could not be read may hold any name.
@@ -44,7 +50,10 @@ pub(crate) fn unused_settings(resolved: &Resolved, locator: &Locator, files: &dy
     let elsewhere = misplaced
         .chain(dropped)
         .map(|message| Diagnostic::new(Code::UnusedSetting, locator.first_line(FileId::ROOT), message));
-    let all = in_comments.chain(elsewhere).chain(about_arguments(resolved, locator));
+    let all = in_comments
+        .chain(elsewhere)
+        .chain(about_workgroup(resolved, launch, locator))
+        .chain(about_arguments(resolved, locator));
     all.filter_map(|diagnostic| locator.leveled(diagnostic)).take(MOST_SHOWN).collect()
 }
 
@@ -74,6 +83,28 @@ fn about_symbol(word: &Assignment, locator: &Locator) -> Option<Diagnostic> {
         (None, _) => (Code::UnusedSetting, String::new()),
     };
     Some(Diagnostic::new(code, location, message + &advice))
+}
+
+/// A comment's size, where each kernel requires another. Other settings serve many sources, and yield in silence.
+fn about_workgroup(resolved: &Resolved, launch: &Launch, locator: &Locator) -> Option<Diagnostic> {
+    let program = locator.program;
+    let size = launch.workgroup?;
+    let gives_size =
+        |word: &&Assignment| word.name == "workgroup" && Workgroup::parse(&word.value) == Ok(Workgroup(size));
+    let word = resolved.assignments.iter().find(gives_size)?;
+    // Zeros stand for no requirement.
+    let requires_another = |kernel: &KernelMetadata| {
+        kernel
+            .required_dimensions
+            .is_some_and(|required| !required.contains(&0) && required != size.map(u64::from))
+    };
+    let [x, y, z] = program.metadata.first()?.required_dimensions?;
+    if program.metadata.len() < program.kernels.len() || !program.metadata.iter().all(requires_another) {
+        return None;
+    }
+    let message =
+        format!("`workgroup` has no effect, as the metadata's `.reqd_workgroup_size` is {x}x{y}x{z}");
+    Some(Diagnostic::new(Code::UnusedSetting, locate(word, locator)?, message))
 }
 
 /// The keys of `arguments` that no kernel has. After an error, a kernel or its metadata may only be lost.

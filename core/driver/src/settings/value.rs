@@ -133,7 +133,7 @@ impl Value for Altmacro {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Level {
     Allow,
-    Report(Severity),
+    Shown(Severity),
 }
 
 impl Level {
@@ -143,17 +143,17 @@ impl Level {
             None => Some(found),
             Some(Level::Allow) => None,
             // A finding that its rule made milder than usual is not raised with the rest.
-            Some(&Level::Report(level)) if found > code.severity() => Some(level.max(found)),
-            Some(&Level::Report(level)) => Some(level),
+            Some(&Level::Shown(level)) if found > code.severity() => Some(level.max(found)),
+            Some(&Level::Shown(level)) => Some(level),
         }
     }
 }
 
 pub(super) const LEVELS: [(&str, Level); 4] = [
     ("allow", Level::Allow),
-    ("hint", Level::Report(Severity::Hint)),
-    ("warning", Level::Report(Severity::Warning)),
-    ("error", Level::Report(Severity::Error)),
+    ("hint", Level::Shown(Severity::Hint)),
+    ("warning", Level::Shown(Severity::Warning)),
+    ("error", Level::Shown(Severity::Error)),
 ];
 
 impl Value for Level {

@@ -181,9 +181,9 @@ impl Graph {
         let mut fits_others = HashMap::default();
         self.unresolved.iter().filter(move |(name, _)| file.ends_with(name)).filter_map(
             move |(name, source)| {
-                let is_rival = |(_, other): &(PathBuf, PathBuf)| other.ends_with(name) && other != file;
+                let also_fits = |(_, other): &(PathBuf, PathBuf)| other.ends_with(name) && other != file;
                 let is_ambiguous =
-                    *fits_others.entry(name).or_insert_with(|| self.files.iter().any(is_rival));
+                    *fits_others.entry(name).or_insert_with(|| self.files.iter().any(also_fits));
                 let folder = file.ancestors().nth(name.components().count()).filter(|_| !is_ambiguous)?;
                 Some((*source, folder.to_owned()))
             },
@@ -191,7 +191,7 @@ impl Graph {
     }
 
     /// The files that a name may mean if a build script gives its folder.
-    pub(crate) fn namesakes(&self, name: &str) -> Vec<&Path> {
+    pub(crate) fn files_named(&self, name: &str) -> Vec<&Path> {
         let known = self.files.iter().map(|(_, identity)| identity).chain(self.includers.keys());
         let mut fitting: Vec<_> = known.filter(|file| file.ends_with(name)).map(PathBuf::as_path).collect();
         fitting.sort();

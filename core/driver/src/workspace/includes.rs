@@ -33,8 +33,8 @@ impl Survey<'_> {
             program.add_skipped_source(path, text);
         }
         let ambiguity = |name: String| {
-            let namesakes = graph.namesakes(&name).into_iter().filter_map(|path| includes.read(path));
-            Ambiguity { files: includes.closure(namesakes.collect()).0, name }
+            let files_named = graph.files_named(&name).into_iter().filter_map(|path| includes.read(path));
+            Ambiguity { files: includes.closure(files_named.collect()).0, name }
         };
         ambiguous.into_iter().map(ambiguity).collect()
     }
@@ -61,7 +61,7 @@ impl Includes<'_> {
             for name in included_names(&text) {
                 let resolved =
                     self.options.include_candidates(&includer, name).find_map(|path| self.read(&path));
-                let found = resolved.or_else(|| match self.graph.namesakes(name)[..] {
+                let found = resolved.or_else(|| match self.graph.files_named(name)[..] {
                     [] => None,
                     [only] => self.read(only),
                     _ => {

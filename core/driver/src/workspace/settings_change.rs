@@ -23,14 +23,17 @@ pub enum SettingsChange {
 }
 
 impl Survey<'_> {
-    /// Compares a saved source's settings with those that it has with the files `before`. One test serves for
+    /// Compares a saved source's settings with those that it has with the files `before`. One function serves for
     /// thousands of sources, so that each file of settings is read and parsed once.
-    pub fn settings_test<'a>(&'a self, before: &'a dyn Files) -> impl FnMut(&Path) -> SettingsChange + 'a {
+    pub fn settings_comparer<'a>(
+        &'a self,
+        before: &'a dyn Files,
+    ) -> impl FnMut(&Path) -> SettingsChange + 'a {
         let mut old = Resolver::default();
         let mut new = Resolver::default();
         let texts = |files| SettingsTexts { files, index: self.index, known: RefCell::default() };
         let [old_texts, new_texts] = [before, self.files].map(texts);
-        let essence = |resolved: Resolved| {
+        let comparable = |resolved: Resolved| {
             let is_sound = !resolved.problems.iter().any(Diagnostic::is_error);
             (resolved.project.configuration.clone(), resolved.settings, is_sound)
         };
@@ -41,7 +44,7 @@ impl Survey<'_> {
                 return SettingsChange::Faulty(Box::new(error.clone()));
             }
             let old = old.resolve_all(source, &Context { files: &old_texts, ..self.context(None) });
-            match old.into_iter().map(essence).eq(new.into_iter().map(essence)) {
+            match old.into_iter().map(comparable).eq(new.into_iter().map(comparable)) {
                 true => SettingsChange::Same,
                 false => SettingsChange::Other,
             }

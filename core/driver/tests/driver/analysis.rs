@@ -37,10 +37,13 @@ impl Workspace {
     }
 
     fn update(&self, analysis: &mut Analysis) {
-        let (workspace, index) = (&[self.folder.path().into()], &Index::default());
+        let workspace = &[self.folder.path().into()];
+        let index = &Index::default();
         index.scan_workspace(&Disk, workspace, &AtomicBool::new(false));
         let mode = Mode::Editor { workspace, index };
-        let (settings, configuration, cancel) = (&self.settings, self.configuration, &AtomicBool::new(false));
+        let settings = &self.settings;
+        let configuration = self.configuration;
+        let cancel = &AtomicBool::new(false);
         analysis.update(&Context { files: &Disk, mode, settings, configuration, cancel }).unwrap();
     }
 
@@ -339,8 +342,8 @@ fn a_misspelt_argument_is_mended_in_the_call() {
 #[test]
 fn a_dialect_and_gpu_code_are_recognised_with_any_line_ends() {
     for end in ["\n", "\r\n", "\r"] {
-        let (clrx, bare) =
-            ("# A miner\n.gpu Fiji\ns_endpgm\n".replace('\n', end), ".text\ns_endpgm\n".replace('\n', end));
+        let clrx = "# A miner\n.gpu Fiji\ns_endpgm\n".replace('\n', end);
+        let bare = ".text\ns_endpgm\n".replace('\n', end);
         let workspace = Workspace::new(&[("clrx.s", &clrx), ("bare.s", &bare)]);
         assert_eq!(target(&workspace.open("clrx.s")), "gfx803/64");
         assert!(workspace.open("bare.s").target_is_guessed());

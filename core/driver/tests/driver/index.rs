@@ -31,10 +31,12 @@ fn change(path: &Path, random: &mut fastrand::Rng) {
 
 #[test]
 fn any_reported_changes_give_what_a_fresh_scan_gives() {
-    let (folder, never) = (tempfile::tempdir().unwrap(), &AtomicBool::new(false));
+    let folder = tempfile::tempdir().unwrap();
+    let never = &AtomicBool::new(false);
     fs::create_dir(folder.path().join("sub")).unwrap();
-    let (workspace, kept, mut random) =
-        (&[folder.path().to_owned()], Index::default(), fastrand::Rng::with_seed(1));
+    let workspace = &[folder.path().to_owned()];
+    let kept = Index::default();
+    let mut random = fastrand::Rng::with_seed(1);
     let mut edges = 0;
     for round in 0..300 {
         let path = folder.path().join(random.choice(FILES).unwrap());
@@ -64,7 +66,8 @@ fn an_include_is_found_as_the_assembler_finds_it() {
         let path = folder.path().join(name);
         fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
     }
-    let (workspace, index) = (&[folder.path().to_owned()], Index::default());
+    let workspace = &[folder.path().to_owned()];
+    let index = Index::default();
     index.scan_workspace(&Disk, workspace, &AtomicBool::new(false));
     let graph = index.graph(&Disk, workspace, &Settings::default());
     let of = |name| graph.includers(&Disk.real_path(&folder.path().join(name)));
@@ -79,7 +82,8 @@ fn an_include_is_found_as_the_assembler_finds_it() {
 fn the_settings_of_a_source_without_includes_are_shared_too() {
     let folder = tempfile::tempdir().unwrap();
     ["k.s", "gcnls.toml"].iter().for_each(|name| fs::write(folder.path().join(name), "").unwrap());
-    let (workspace, index) = (&[folder.path().to_owned()], Index::default());
+    let workspace = &[folder.path().to_owned()];
+    let index = Index::default();
     index.scan_workspace(&Disk, workspace, &AtomicBool::new(false));
     let graph = index.graph(&Disk, workspace, &Settings::default());
     assert!(graph.shared_files().any(|file| file == Disk.real_path(&folder.path().join("gcnls.toml"))));

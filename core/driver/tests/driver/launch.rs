@@ -69,9 +69,6 @@ fn flags_comments_and_the_project_file_say_the_same() {
     ] {
         assert_eq!(launch(flags, comment, project, METADATA), expected, "{flags}{comment}{project}");
     }
-    assert_eq!(expected.argument(Some("stride"), 4), Some(u64::MAX));
-    assert_eq!(expected.argument(Some("rows"), 4), Some(128));
-    assert_eq!(expected.argument(None, 0), None);
 }
 
 #[test]
@@ -144,4 +141,13 @@ fn an_argument_that_no_kernel_has_is_reported() {
         let [warning] = messages(&check("", comment, project, rest)).try_into().unwrap();
         assert!(warning.starts_with("1 unused-setting") && warning.ends_with(advice), "{warning}");
     }
+}
+
+#[test]
+fn a_comment_that_the_metadata_overrules_is_reported() {
+    let required = METADATA.replace(".args", ".reqd_workgroup_size: [64, 2, 1], .args");
+    let [warning] = messages(&check("", "workgroup=128", "", &required)).try_into().unwrap();
+    assert!(warning.starts_with("1 unused-setting") && warning.ends_with("is 64x2x1"), "{warning}");
+    assert_eq!(launch("", "workgroup=64x2", "", &required).workgroup, Some([64, 2, 1]));
+    assert_eq!(launch("", "", "workgroup = 128", &required).workgroup, Some([128, 1, 1]));
 }

@@ -18,7 +18,8 @@ fn folder(source: &str) -> TempDir {
 }
 
 fn analyse(folder: &TempDir) -> Analysis {
-    let (mode, cancel) = (Mode::Editor { workspace: &[], index: &Index::default() }, &AtomicBool::new(false));
+    let mode = Mode::Editor { workspace: &[], index: &Index::default() };
+    let cancel = &AtomicBool::new(false);
     let mut analysis = Analysis::new(folder.path().join("k.s"));
     let context = Context { files: &Disk, mode, settings: &Settings::default(), configuration: None, cancel };
     analysis.update(&context).unwrap();
@@ -130,7 +131,8 @@ fn an_error_points_to_the_placeholders_that_it_follows_from_and_does_not_sway_th
     assert!(
         found[1].message.ends_with("placeholder for `depth`)") && !found[2].message.contains("placeholder")
     );
-    let (settings, place) = (folder.path().join("gcnls.toml"), &found[0].notes[0].0);
+    let settings = folder.path().join("gcnls.toml");
+    let place = &found[0].notes[0].0;
     let text = fs::read_to_string(&settings).unwrap();
     assert!(
         *place.path == settings && text.lines().nth(place.start.line as usize).unwrap().starts_with("rows")

@@ -166,7 +166,7 @@ fn too_many(flow: &Flow, body: &Body) -> Vec<Diagnostic> {
     let (launch_sgprs, launch_vgprs) = body.launch_counts(program);
     let vgprs = body.needed_vgprs(program, descriptor[AccumOffset]).max(launch_vgprs);
     let sgprs = body.touched.extent(Bank::Sgpr).max(launch_sgprs);
-    let declared = ResourceUsage::new(program.target.processor, body);
+    let declared = ResourceUsage::new(program.target.processor, body, &flow.launch);
     let excess = |(resource, field, needed): (Resource, KernelField, u32)| {
         let mut smaller = declared.clone();
         smaller.amounts[resource as usize] -= descriptor[field].checked_sub(needed)?;

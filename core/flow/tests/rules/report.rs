@@ -39,3 +39,16 @@ fn pressure_counts_values_from_their_write_to_their_last_read() {
     assert_eq!((kernel.used, kernel.code_bytes), (Counts { vgprs: 10, agprs: 0, sgprs: 0 }, 24));
     assert_eq!(kernel.mix[0], ("vector ALU", 3));
 }
+
+#[test]
+fn occupancy_counts_the_group_and_the_lds_of_the_launch() {
+    let program = program("gfx900", &kernel("s_endpgm", &["group_segment_fixed_size 8192"]));
+    let launched = |workgroup, lds| {
+        let [only] = report(&program, &Launch { workgroup, lds, arguments: Vec::new() }).try_into().unwrap();
+        (only.lds_bytes, only.occupancy)
+    };
+    assert_eq!(launched(None, None), (8192, 10));
+    // Eight groups of four waves fit in 64 KiB, on four SIMDs.
+    assert_eq!(launched(Some([16, 16, 1]), None), (8192, 8));
+    assert_eq!(launched(Some([16, 16, 1]), Some(24576)), (32768, 2));
+}

@@ -19,7 +19,8 @@ pub(super) struct Cursor<'a> {
 impl Editor<'_> {
     /// `None` in a comment.
     pub(super) fn cursor(&self, position: Position) -> Option<Cursor<'_>> {
-        let (line, column) = (self.statement_at(position)?, position.column as usize);
+        let line = self.statement_at(position)?;
+        let column = position.column as usize;
         let last = line.words().rfind(|word| word.columns().start < position.column);
         let is_text = |word: &Word| {
             matches!(word.token.kind, Kind::Name | Kind::Integer | Kind::Float | Kind::String | Kind::Stray)

@@ -47,7 +47,7 @@ const ENDS_OF_CODE: [&str; 18] = [
 ];
 
 /// A line's new text, in the two parts that are placed apart.
-struct Draft<'a> {
+struct FormattedLine<'a> {
     line: Line<'a>,
     /// The indentation and the statement.
     code: String,
@@ -66,14 +66,17 @@ impl Editor<'_> {
         };
         let levels = self.lines(self.file).zip(self.levels());
         let wanted = levels.filter(|(line, _)| lines.contains(&line.number));
-        let drafts: Vec<_> =
-            wanted.filter_map(|(line, level)| self.draft(line, unit.repeat(level))).collect();
+        let formatted_lines: Vec<_> =
+            wanted.filter_map(|(line, level)| self.format_line(line, unit.repeat(level))).collect();
         let mut changes = Vec::new();
-        for paragraph in drafts.split_inclusive(|draft| draft.code.is_empty() && draft.comment.is_empty()) {
-            for (draft, column) in paragraph.iter().zip(comment_columns(paragraph)) {
-                let gap = if draft.comment.is_empty() { 0 } else { column - width(&draft.code) };
-                changes.push((draft.line, [&draft.code, &" ".repeat(gap), draft.comment].concat()));
-                changes.extend(self.rest_of_comment(draft, column));
+        for paragraph in formatted_lines
+            .split_inclusive(|formatted| formatted.code.is_empty() && formatted.comment.is_empty())
+        {
+            for (formatted, column) in paragraph.iter().zip(comment_columns(paragraph)) {
+                let gap = if formatted.comment.is_empty() { 0 } else { column - width(&formatted.code) };
+                changes
+                    .push((formatted.line, [&formatted.code, &" ".repeat(gap), formatted.comment].concat()));
+                changes.extend(self.rest_of_comment(formatted, column));
             }
         }
         changes.retain(|(line, text)| text != line.text());
@@ -84,11 +87,14 @@ impl Editor<'_> {
     /// statement below it, unless it was indented further than that, as the last remark in a block is.
     fn levels(&self) -> impl Iterator<Item = usize> {
         const DEEPEST: usize = 16;
-        let (mut levels, mut under_label, mut base) = (Vec::new(), false, 0);
+        let mut levels = Vec::new();
+        let mut under_label = false;
+        let mut base = 0;
         let margin = |line: Line| width(line.blanks());
         for line in self.lines(self.file).filter(|line| !line.code().is_empty()) {
             let depth = line.block().map_or(0, |block| block.depth as usize + 1);
-            let (head, has_label) = (line.head().map(|head| head.text()), label_tokens(line.tokens()) > 0);
+            let head = line.head().map(|head| head.text());
+            let has_label = label_tokens(line.tokens()) > 0;
             let is_instruction = head.is_some_and(|head| Mnemonic::find(head).is_some());
             if depth == 0 {
                 under_label &= !head.is_some_and(|head| ENDS_OF_CODE.contains(&head));
@@ -107,7 +113,7 @@ impl Editor<'_> {
     }
 
     /// `None` for a line that is left alone, or that moves with the line on which its comment starts.
-    fn draft<'a>(&self, line: Line<'a>, indent: String) -> Option<Draft<'a>> {
+    fn format_line<'a>(&self, line: Line<'a>, indent: String) -> Option<FormattedLine<'a>> {
         let text = line.text().trim_end_matches(BLANKS);
         let content = text.trim_start_matches(BLANKS);
         let is_joined =
@@ -121,7 +127,13 @@ impl Editor<'_> {
         }
         if line.code().is_empty() {
             let code = if content.is_empty() { String::new() } else { indent };
-            return Some(Draft { line, code, comment: content, column: width(line.blanks()), gap: None });
+            return Some(FormattedLine {
+                line,
+                code,
+                comment: content,
+                column: width(line.blanks()),
+                gap: None,
+            });
         }
         // A block comment may carry the statement on to later lines.
         let (old_code, rest) = text.split_at_checked(line.indent() as usize + line.code().len())?;
@@ -129,11 +141,15 @@ impl Editor<'_> {
         let column = width(&text[..text.len() - comment.len()]);
         let code = [&indent, text[..line.indent() as usize].trim_start(), &self.respaced(line)].concat();
         let gap = (!comment.is_empty()).then(|| (column - width(old_code)).max(1));
-        Some(Draft { line, code, comment, column, gap })
+        Some(FormattedLine { line, code, comment, column, gap })
     }
 
     /// The later lines of a block comment, moved as far as its first, which is now at `column`.
-    fn rest_of_comment(&self, first: &Draft, column: usize) -> impl Iterator<Item = (Line<'_>, String)> {
+    fn rest_of_comment(
+        &self,
+        first: &FormattedLine,
+        column: usize,
+    ) -> impl Iterator<Item = (Line<'_>, String)> {
         let is_inside = |line: &Line| {
             line.starts_in_comment() && !line.at(line.number - 1).text().trim_end().ends_with('\\')
         };
@@ -151,8 +167,11 @@ impl Editor<'_> {
         if !line.head().is_some_and(|head| Mnemonic::find(head.text()).is_some() && !self.is_call(head)) {
             return code.to_owned();
         }
-        let (mut text, mut done, mut depth) = (String::with_capacity(code.len() + 8), 0, 0);
-        let (tokens, mut after_comma) = (line.tokens(), false);
+        let mut text = String::with_capacity(code.len() + 8);
+        let mut done = 0;
+        let mut depth = 0;
+        let tokens = line.tokens();
+        let mut after_comma = false;
         for token in &tokens[..tokens.len() - 1] {
             match &code[done..token.start as usize] {
                 comment if !comment.trim().is_empty() => text += comment,
@@ -161,7 +180,8 @@ impl Editor<'_> {
                 _ => text.push(' '),
             }
             text += &code[token.range()];
-            (done, after_comma) = (token.end as usize, token.kind == Kind::Comma);
+            done = token.end as usize;
+            after_comma = token.kind == Kind::Comma;
             depth += nesting(token.kind);
         }
         text
@@ -169,25 +189,25 @@ impl Editor<'_> {
 }
 
 /// Where each comment of a paragraph goes. Those beside code move with it, and those that were aligned stay so.
-fn comment_columns(paragraph: &[Draft]) -> impl Iterator<Item = usize> {
+fn comment_columns(paragraph: &[FormattedLine]) -> impl Iterator<Item = usize> {
     struct Group {
         widest_code: usize,
         least_gap: usize,
     }
     let mut groups = BTreeMap::<usize, Group>::new();
-    for draft in paragraph {
-        let Some(gap) = draft.gap else { continue };
-        let group = groups.entry(draft.column).or_insert(Group { widest_code: 0, least_gap: gap });
-        group.widest_code = group.widest_code.max(width(&draft.code));
+    for formatted in paragraph {
+        let Some(gap) = formatted.gap else { continue };
+        let group = groups.entry(formatted.column).or_insert(Group { widest_code: 0, least_gap: gap });
+        group.widest_code = group.widest_code.max(width(&formatted.code));
         group.least_gap = group.least_gap.min(gap);
     }
     // A comment alone on its line goes on with the one above it, if it starts in the same column.
     let mut continued = None;
-    paragraph.iter().map(move |draft| {
-        let continues = |&column: &usize| column == draft.column && draft.line.code().is_empty();
-        continued = draft.gap.map(|_| draft.column).or(continued.filter(continues));
+    paragraph.iter().map(move |formatted| {
+        let continues = |&column: &usize| column == formatted.column && formatted.line.code().is_empty();
+        continued = formatted.gap.map(|_| formatted.column).or(continued.filter(continues));
         let aligned = continued.map(|column| groups[&column].widest_code + groups[&column].least_gap);
-        aligned.unwrap_or(0).max(width(&draft.code))
+        aligned.unwrap_or(0).max(width(&formatted.code))
     })
 }
 
@@ -195,7 +215,8 @@ fn comment_columns(paragraph: &[Draft]) -> impl Iterator<Item = usize> {
 fn joined(changes: &[(Line, String)]) -> TextEdit {
     let (first, last) = (changes[0].0, changes[changes.len() - 1].0);
     let bytes = |line: Line| line.source().line_range(line.number as usize);
-    let (mut text, mut done) = (String::new(), bytes(first).start);
+    let mut text = String::new();
+    let mut done = bytes(first).start;
     for (line, new) in changes {
         text.extend([&first.source().text[done..bytes(*line).start], new]);
         done = bytes(*line).end;

@@ -46,7 +46,9 @@ enum Edge {
 impl Layout {
     pub fn new<'a>(lines: impl ExactSizeIterator<Item = Line<'a>>) -> Self {
         let last = lines.len() as u32 - 1;
-        let (mut blocks, mut inside, mut open) = (Vec::<Block>::new(), Vec::new(), Vec::<u32>::new());
+        let mut blocks = Vec::<Block>::new();
+        let mut inside = Vec::new();
+        let mut open = Vec::<u32>::new();
         for line in lines {
             let innermost = open.last().map(|&index| blocks[index as usize]);
             let (closes, opens) = match (edge(line), innermost) {

@@ -196,7 +196,8 @@ impl<'a> Line<'a> {
 
     /// The position of a byte of the statement. A block comment can carry a statement on to later lines.
     pub fn position(self, byte: usize) -> Position {
-        let (lines, offset) = (&self.source().lines, self.offset + byte as u32);
+        let lines = &self.source().lines;
+        let offset = self.offset + byte as u32;
         let later = lines[self.number as usize + 1..].iter().take_while(|line| line.start <= offset).count();
         let line = self.number + later as u32;
         Position { line, column: offset - lines[line as usize].start }

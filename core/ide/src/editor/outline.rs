@@ -107,8 +107,10 @@ impl Editor<'_> {
 
 /// Ranges of tokens, each holding the one before.
 fn groups_around(word: Word) -> Vec<Range<usize>> {
-    let (line, tokens) = (word.line, word.line.tokens());
-    let (mut groups, mut open) = (Vec::new(), Vec::new());
+    let line = word.line;
+    let tokens = word.line.tokens();
+    let mut groups = Vec::new();
+    let mut open = Vec::new();
     groups.push(word.index..word.index + 1);
     for (index, token) in tokens.iter().enumerate() {
         match nesting(token.kind) {
@@ -127,7 +129,9 @@ impl Line<'_> {
     /// The tokens after the head, cut at the commas that are outside any brackets.
     pub(super) fn operands(self) -> Vec<Range<usize>> {
         let Some(head) = self.head() else { return Vec::new() };
-        let (mut operands, mut start, mut depth) = (Vec::new(), head.index + 1, 0);
+        let mut operands = Vec::new();
+        let mut start = head.index + 1;
+        let mut depth = 0;
         for (index, token) in self.tokens().iter().enumerate().skip(start) {
             depth += nesting(token.kind);
             if token.kind == Kind::End || token.kind == Kind::Comma && depth == 0 {

@@ -36,7 +36,7 @@ pub enum Refusal {
     Ambiguous(String),
     #[error("it has the name `{0}` and is not AMD GPU code, so the rename cannot be tried out on it")]
     Foreign(String),
-    /// It is another source's, or another configuration's.
+    /// A refusal that arose in another source or configuration, which is named first.
     #[error("in {0}, {1}")]
     Elsewhere(String, Box<Refusal>),
     #[error("the rename was cancelled")]
@@ -104,7 +104,8 @@ impl Editor<'_> {
         Ok(edits)
     }
 
-    /// A macro's argument loses its quotes. Trying the rename out does not show that where the code is skipped.
+    /// Refuses if either name is in a quoted argument of a macro, which may drop the quotes and read it as code.
+    /// Assembling the result would not show that where a condition skips the call.
     pub(super) fn check_strings(&self, referent: Referent, new: &str) -> Result<(), Refusal> {
         let (Referent::Symbol(old) | Referent::Macro(old)) = referent else { return Ok(()) };
         let is_macro = |head: Word| {
@@ -129,7 +130,8 @@ impl Editor<'_> {
         Ok(())
     }
 
-    /// A word that has the new name and stands for nothing yet, as in a skipped `.ifdef`, would come to stand for this.
+    /// Refuses if a word already has the new name and stands for nothing, as in a skipped `.ifdef`. The renamed
+    /// definition would capture it.
     pub(super) fn check_capture(&mut self, referent: Referent, new: &str) -> Result<(), Refusal> {
         let (Some(old), Some(name)) = (referent.name(), self.program.names.find(new)) else { return Ok(()) };
         let old = last_part(self.program.names.text(old)).to_owned();

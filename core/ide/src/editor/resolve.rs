@@ -41,7 +41,8 @@ impl<'a> Word<'a> {
     }
 
     fn parameter(self, name: Name) -> Option<Referent> {
-        let (editor, program) = (self.line.editor, self.line.editor.program);
+        let editor = self.line.editor;
+        let program = self.line.editor.program;
         editor.parameter_names.get(&name)?;
         let declaration = |id: MacroId| program.macros[id].parameters.iter().find(|found| found.name == name);
         let keyword = || {
@@ -126,7 +127,8 @@ impl<'a> Word<'a> {
         let number = self.text().strip_suffix(['b', 'f'])?;
         let step = self.line.first_step()?;
         let defines = |&step: &StepId| {
-            let (text, tokens) = (program.text(step), program.tokens(step));
+            let text = program.text(step);
+            let tokens = program.tokens(step);
             tokens[..label_tokens(tokens)].iter().any(|token| &text[token.range()] == number)
         };
         let found = match self.text().ends_with('b') {
@@ -149,8 +151,10 @@ impl<'a> Word<'a> {
     }
 
     pub fn definition_at(self, step: StepId) -> Option<&'a Definition> {
-        let (editor, symbols) = (self.line.editor, &self.line.editor.program.symbols);
-        let (name, steps) = (editor.path(self.name()?, step), editor.steps_from(step));
+        let editor = self.line.editor;
+        let symbols = &self.line.editor.program.symbols;
+        let name = editor.path(self.name()?, step);
+        let steps = editor.steps_from(step);
         let made_here = |span: Span| steps.contains(&span.step) && editor.origin(name, span) == Some(self);
         let made = symbols.history(name).find(|definition| definition.span.is_some_and(made_here));
         made.or_else(|| symbols.seen_at(name, step))
@@ -158,8 +162,8 @@ impl<'a> Word<'a> {
 }
 
 impl Line<'_> {
-    /// Where a line that never ran would have: after the nearest line above it that did. The body of a macro
-    /// runs at some later time, so it sees the final values.
+    /// The step at which a line that never ran would have run: just after the nearest line above it that did. The body
+    /// of a macro runs at some later time, so it gets the end of the program and sees the final values.
     pub fn next_step(self) -> StepId {
         let steps = &self.editor.program.steps;
         let above = steps.iter().enumerate().filter(|(_, step)| {

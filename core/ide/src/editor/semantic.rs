@@ -31,26 +31,24 @@ pub struct Classified {
 impl Editor<'_> {
     /// In the order of their positions.
     pub fn classify(&self, lines: Range<u32>) -> Vec<Classified> {
-        let (inactive, mut found) = (self.inactive_lines(), Vec::new());
+        let inactive = self.inactive_lines();
+        let mut found = Vec::new();
         for line in lines.map_while(|number| self.line(number)) {
             if inactive[line.number as usize] {
-                let (start, length) = (Position { line: line.number, column: 0 }, line.text().len() as u32);
+                let start = Position { line: line.number, column: 0 };
+                let length = line.text().len() as u32;
                 found.extend((length > 0).then_some(Classified { start, length, class: Class::Inactive }));
                 continue;
             }
-            found.extend(
-                line.statements()
-                    .flat_map(Line::words)
-                    .filter(|word| word.token.kind == Kind::Name)
-                    .filter_map(|word| {
-                        let (class, bytes) = (self.class(word)?, word.token.range());
-                        Some(Classified {
-                            start: word.line.position(bytes.start),
-                            length: bytes.len() as u32,
-                            class,
-                        })
-                    }),
-            );
+            for word in line.statements().flat_map(Line::words).filter(|word| word.token.kind == Kind::Name) {
+                let Some(class) = self.class(word) else { continue };
+                let bytes = word.token.range();
+                found.push(Classified {
+                    start: word.line.position(bytes.start),
+                    length: bytes.len() as u32,
+                    class,
+                });
+            }
         }
         found
     }
@@ -71,7 +69,7 @@ impl Editor<'_> {
         let branches =
             || self.layout(self.file).blocks.iter().filter(|block| block.kind == BlockKind::Branch);
         let inner = |block: &Block| block.first as usize + 1..block.last.max(block.first + 1) as usize;
-        // The walk follows the conditions inside a skipped branch too, so their lines prove nothing.
+        // The assembler follows the conditions inside a skipped branch too, so their lines prove nothing.
         let mut worked = ran.clone();
         branches().flat_map(|block| [block.first, block.last]).for_each(|line| worked[line as usize] = false);
         let is_taken = |block: &&Block| worked[inner(block)].contains(&true);

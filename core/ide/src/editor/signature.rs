@@ -25,7 +25,8 @@ pub struct Signature {
 
 impl Signature {
     fn new(name: &str, parameters: impl Iterator<Item = String>) -> Self {
-        let (mut label, mut ranges) = (name.to_owned(), Vec::new());
+        let mut label = name.to_owned();
+        let mut ranges = Vec::new();
         for parameter in parameters {
             label += if ranges.is_empty() { " " } else { ", " };
             ranges.push(label.len()..label.len() + parameter.len());
@@ -70,7 +71,8 @@ impl Editor<'_> {
     }
 
     pub(super) fn macro_signature(&self, id: MacroId) -> Signature {
-        let (names, found) = (&self.program.names, &self.program.macros[id]);
+        let names = &self.program.names;
+        let found = &self.program.macros[id];
         let spell = |parameter: &Parameter| match names.text(parameter.name) {
             name if parameter.required => format!("{name}:req"),
             name if parameter.variadic => format!("{name}:vararg"),
@@ -82,7 +84,8 @@ impl Editor<'_> {
 
     /// The parameter that the argument at the cursor names, or else the one in its place.
     fn active_parameter(&self, id: MacroId, cursor: &Cursor) -> usize {
-        let (parameters, place) = (&self.program.macros[id].parameters, cursor.operand());
+        let parameters = &self.program.macros[id].parameters;
+        let place = cursor.operand();
         let first = cursor.line.operands().get(place).and_then(|argument| cursor.line.word(argument.start));
         let keyword = first.filter(|word| word.next_kind() == Kind::Equal).and_then(|word| word.name());
         let named = parameters.iter().position(|parameter| Some(parameter.name) == keyword);

@@ -29,7 +29,7 @@ enum NameKind {
     Parameter,
 }
 
-/// What a subject is in one program. Scopes can make it several things.
+/// What a subject stands for in one program. With scopes, that can be several symbols.
 pub(crate) struct Trace<'a> {
     editor: Editor<'a>,
     referents: Vec<Referent>,
@@ -61,7 +61,7 @@ impl<'a> Editor<'a> {
 
     /// Finds what the words at known places stand for here. `is_known` takes a place in one of the program's files.
     pub(crate) fn trace(mut self, name: &Spelling, is_known: impl Fn(FileId, Position) -> bool) -> Trace<'a> {
-        // Here the definition may be in a branch that was not taken.
+        // In this program the definition may be in a branch that was not taken.
         match (name.kind, self.program.names.find(&name.text)) {
             (NameKind::Symbol, presumed) => self.presumed_symbol = presumed,
             (NameKind::Macro, presumed) => self.macro_names.extend(presumed),

@@ -27,8 +27,11 @@ struct Nest {
 impl<'a> Cursor<'a> {
     /// `None` in a comment.
     pub fn at(text: &'a str, offset: usize) -> Option<Self> {
-        let (mut path, mut role, mut nests) = (Vec::new(), Role::Key, Vec::<Nest>::new());
-        let (mut header_depth, mut start) = (0, 0);
+        let mut path = Vec::new();
+        let mut role = Role::Key;
+        let mut nests = Vec::<Nest>::new();
+        let mut header_depth = 0;
+        let mut start = 0;
         while let Some(first) = text[start..].chars().next().filter(|_| start <= offset) {
             let end = start + token_length(&text[start..]);
             let is_word = is_bare(first) || matches!(first, '"' | '\'');

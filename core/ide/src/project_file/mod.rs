@@ -90,7 +90,8 @@ mod tests {
     use super::*;
 
     fn at_cursor<T>(fixture: &str, ask: fn(&Path, &str, Position) -> Option<T>) -> Option<T> {
-        let (path, offset) = (Path::new("gcnls.toml"), fixture.find("$0").unwrap());
+        let path = Path::new("gcnls.toml");
+        let offset = fixture.find("$0").unwrap();
         ask(path, &fixture.replace("$0", ""), Location::within(path, fixture, offset..offset).start)
     }
 

@@ -81,9 +81,15 @@ impl Renderer<'_> {
 
     fn region(&mut self, location: &Location) -> Region {
         let Location { start, end, .. } = *location;
-        let page = self.page(&location.path);
-        let (file, line) = page.origin(start);
-        let (_, end_line) = page.origin(end);
-        Region { file: file.into(), line, column: page.column(start), end_line, end_column: page.column(end) }
+        let quoted = self.file(&location.path);
+        let (file, line) = quoted.origin(start);
+        let (_, end_line) = quoted.origin(end);
+        Region {
+            file: file.into(),
+            line,
+            column: quoted.column(start),
+            end_line,
+            end_column: quoted.column(end),
+        }
     }
 }

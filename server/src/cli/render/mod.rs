@@ -1,4 +1,4 @@
-//! Reports as text for people and as JSON for programs.
+//! Diagnostics as text for people and as JSON for programs.
 
 mod json;
 
@@ -12,18 +12,25 @@ use gcnls_source::{Diagnostic, Files, Location, Position, line_starts};
 
 use super::source::Input;
 
-/// Text shows so many reports of a file, the gravest first. JSON has them all.
+/// Text shows so many diagnostics of a file, the gravest first. JSON has them all.
 const MOST_SHOWN: usize = 25;
-const MOST_RELATED: usize = 8;
+const MOST_NOTES: usize = 8;
 /// A quoted line is cut this many bytes after the start of what is marked.
 const LONGEST_QUOTE: usize = 200;
 
-pub type Parts = [String; 4];
+/// The diagnostics of one source, as text.
+#[derive(Default)]
+pub struct Text {
+    /// The errors, the warnings and the hints.
+    of_severity: [String; 3],
+    /// A note on how many were left out.
+    omitted: String,
+}
 
 /// The texts of several sources as one, with all errors first.
-pub fn merged(sources: &[Parts]) -> String {
-    let of_rank = |rank: usize| sources.iter().map(move |parts| parts[rank].as_str());
-    (0..Parts::default().len()).flat_map(of_rank).collect()
+pub fn merged(sources: &[Text]) -> String {
+    let of_severity = |rank: usize| sources.iter().map(move |text| text.of_severity[rank].as_str());
+    (0..3).flat_map(of_severity).chain(sources.iter().map(|text| text.omitted.as_str())).collect()
 }
 
 pub fn error(message: &str) -> String {
@@ -42,42 +49,46 @@ fn styled(groups: &[Group]) -> String {
 pub struct Renderer<'a> {
     input: &'a Input,
     analysis: &'a Analysis,
-    pages: HashMap<Arc<Path>, Page>,
+    files: HashMap<Arc<Path>, QuotedFile>,
 }
 
-/// A file that a report points into.
-struct Page {
+/// A file that a diagnostic points into.
+struct QuotedFile {
     name: String,
     text: Arc<String>,
     starts: Vec<usize>,
-    /// The offsets of the bytes that start no character. One long line may have thousands of reports.
+    /// The offsets of UTF-8's continuation bytes. They give a column without a count along its line, which may be long
+    /// and have thousands of diagnostics.
     continuations: Vec<usize>,
-    markers: Vec<Marker>,
+    markers: Vec<LineMarker>,
 }
 
 /// A preprocessor's `# 12 "kernel.S"`: where the lines after it came from.
-struct Marker {
+struct LineMarker {
+    /// The index of the line after the marker.
     first: usize,
+    /// The number that this line has in the file `name`.
     number: usize,
     name: String,
 }
 
-impl Page {
+impl QuotedFile {
     fn new(path: &Path, input: &Input, analysis: &Analysis) -> Self {
         let text = analysis.text(path).unwrap_or_else(|| input.text(path).unwrap_or_default());
         let searched = if text.is_ascii() { 0 } else { text.len() };
         let continuations = (0..searched).filter(|&offset| !text.is_char_boundary(offset)).collect();
-        let (name, starts) = (input.shown(path), line_starts(&text).collect());
-        let mut page = Self { name, text, starts, continuations, markers: Vec::new() };
+        let name = input.shown(path);
+        let starts = line_starts(&text).collect();
+        let mut file = Self { name, text, starts, continuations, markers: Vec::new() };
         let marker = |index: usize| {
-            let rest = page.line(index).strip_prefix('#')?;
+            let rest = file.line(index).strip_prefix('#')?;
             let (number, rest) = rest.strip_prefix("line").unwrap_or(rest).trim_start().split_once(" \"")?;
             let name = rest.rsplit_once('"')?.0.replace("\\\\", "\\");
-            Some(Marker { first: index + 1, number: number.parse::<u32>().ok()? as usize, name })
+            Some(LineMarker { first: index + 1, number: number.parse::<u32>().ok()? as usize, name })
         };
-        let may_mark = |&index: &usize| page.text.as_bytes().get(page.starts[index]) == Some(&b'#');
-        page.markers = (0..page.starts.len()).filter(may_mark).filter_map(marker).collect();
-        page
+        let may_mark = |&index: &usize| file.text.as_bytes().get(file.starts[index]) == Some(&b'#');
+        file.markers = (0..file.starts.len()).filter(may_mark).filter_map(marker).collect();
+        file
     }
 
     fn line(&self, index: usize) -> &str {
@@ -105,45 +116,46 @@ impl Page {
 
 impl<'a> Renderer<'a> {
     pub fn new(input: &'a Input, analysis: &'a Analysis) -> Self {
-        Self { input, analysis, pages: HashMap::new() }
+        Self { input, analysis, files: HashMap::new() }
     }
 
-    fn page(&mut self, path: &Arc<Path>) -> &Page {
-        self.pages.entry(path.clone()).or_insert_with(|| Page::new(path, self.input, self.analysis))
+    fn file(&mut self, path: &Arc<Path>) -> &QuotedFile {
+        self.files.entry(path.clone()).or_insert_with(|| QuotedFile::new(path, self.input, self.analysis))
     }
 
     pub fn text(&mut self) -> String {
-        self.parts().concat()
+        merged(&[self.by_severity()])
     }
 
-    /// The errors, the warnings, the hints, and a note on those that are left out.
-    pub fn parts(&mut self) -> Parts {
-        let (shown, mut parts) = (self.analysis.gravest(MOST_SHOWN), Parts::default());
-        for report in &shown {
-            parts[report.severity as usize] += &(self.report(report) + "\n\n");
+    pub fn by_severity(&mut self) -> Text {
+        let shown = self.analysis.gravest(MOST_SHOWN);
+        let mut text = Text::default();
+        for diagnostic in &shown {
+            text.of_severity[diagnostic.severity as usize] += &(self.diagnostic(diagnostic) + "\n\n");
         }
         if let more @ 1.. = self.analysis.findings().len() - shown.len() {
-            let ([.., omitted], name) = (&mut parts, self.input.shown(self.analysis.path()));
-            *omitted = note(&format!("{name} has {more} more; `gcnls check --json` lists them all"));
+            let name = self.input.shown(self.analysis.path());
+            text.omitted = note(&format!("{name} has {more} more; `gcnls check --json` lists them all"));
         }
-        parts
+        text
     }
 
-    fn report(&mut self, report: &Diagnostic) -> String {
-        let level = [Level::ERROR, Level::WARNING, Level::HELP][report.severity as usize].clone();
-        let title = level.with_name(report.severity.name()).primary_title(&report.message);
-        let mut main = title.id(report.name()).element(self.quote(&report.span, AnnotationKind::Primary));
+    fn diagnostic(&mut self, diagnostic: &Diagnostic) -> String {
+        let level = [Level::ERROR, Level::WARNING, Level::HELP][diagnostic.severity as usize].clone();
+        let title = level.with_name(diagnostic.severity.name()).primary_title(&diagnostic.message);
+        let mut main =
+            title.id(diagnostic.name()).element(self.quote(&diagnostic.span, AnnotationKind::Primary));
         if let Some(name) = self.analysis.configuration() {
             main = main.element(Level::NOTE.message(format!("in configuration `{}`", name.escape_debug())));
         }
         // The other fixes have titles that only make sense as a button.
-        for fix in report.fixes.iter().filter(|fix| fix.safe) {
+        for fix in diagnostic.fixes.iter().filter(|fix| fix.safe) {
             main = main.element(Level::HELP.message(format!("{}; `gcnls check --fix` does that", fix.title)));
         }
-        let related = report.notes.iter().take(MOST_RELATED).map(|(location, message)| {
+        let notes = diagnostic.notes.iter().take(MOST_NOTES).map(|(location, message)| {
             Level::NOTE.secondary_title(message).element(self.quote(location, AnnotationKind::Context))
         });
-        styled(&[main].into_iter().chain(related).collect::<Vec<_>>())
+        styled(&[main].into_iter().chain(notes).collect::<Vec<_>>())
     }
 
     fn quote(
@@ -152,11 +164,13 @@ impl<'a> Renderer<'a> {
         kind: AnnotationKind,
     ) -> Snippet<'static, annotate_snippets::Annotation<'static>> {
         let Location { start, end, .. } = *location;
-        let page = self.page(&location.path);
-        let ((name, number), line) = (page.origin(start), page.line(start.line as usize));
+        let file = self.file(&location.path);
+        let (name, number) = file.origin(start);
+        let line = file.line(start.line as usize);
         let boundary =
             |column: usize| (0..=column.min(line.len())).rfind(|&at| line.is_char_boundary(at)).unwrap_or(0);
-        let (first, cut) = (boundary(start.column as usize), boundary(start.column as usize + LONGEST_QUOTE));
+        let first = boundary(start.column as usize);
+        let cut = boundary(start.column as usize + LONGEST_QUOTE);
         let last = if end.line == start.line { boundary(end.column as usize).clamp(first, cut) } else { cut };
         let snippet = Snippet::source(line[..cut].to_owned()).path(name.to_owned()).line_start(number);
         snippet.annotation(kind.span(first..last))

@@ -29,10 +29,11 @@ const SERIES: [Series; 3] = [
 ];
 
 pub fn svg(program: &Program, kernels: &[KernelReport]) -> String {
-    let (mut panels, mut height) = (String::new(), 0);
+    let mut panels = String::new();
+    let mut height = 0;
     for kernel in kernels.iter().filter(|kernel| !kernel.pressure.is_empty()) {
         let panel = Panel { program, kernel };
-        panels += &moved(LEFT_MARGIN, height, &panel.draw());
+        panels += &translated(LEFT_MARGIN, height, &panel.draw());
         height += panel.bottom() + AXIS_HEIGHT;
     }
     format!(
@@ -41,7 +42,7 @@ pub fn svg(program: &Program, kernels: &[KernelReport]) -> String {
     )
 }
 
-fn moved(x: usize, y: usize, content: &str) -> String {
+fn translated(x: usize, y: usize, content: &str) -> String {
     format!("<g transform=\"translate({x} {y})\">\n{content}</g>\n")
 }
 
@@ -79,13 +80,14 @@ impl Panel<'_> {
         let mut svg = label(0.0, 24.0, "font-size=\"15\" font-weight=\"bold\"", &title);
         for (index, series) in self.series().enumerate() {
             let top = TITLE_HEIGHT + LEGEND_HEIGHT + index * (LEGEND_HEIGHT + PLOT_HEIGHT);
-            svg += &moved(0, top, &self.plot(series));
+            svg += &translated(0, top, &self.plot(series));
         }
-        svg + &moved(0, self.bottom(), &self.line_axis()) + &self.peak().unwrap_or_default()
+        svg + &translated(0, self.bottom(), &self.line_axis()) + &self.peak().unwrap_or_default()
     }
 
     fn plot(&self, series: &Series) -> String {
-        let (most, colour) = (self.most(series), series.colour);
+        let most = self.most(series);
+        let colour = series.colour;
         // Registers are handed out in powers of two, so the grid is in those.
         let step = most.div_ceil(4).next_power_of_two();
         let top = most.max(1).next_multiple_of(step);
@@ -107,10 +109,11 @@ impl Panel<'_> {
     }
 
     fn line_axis(&self) -> String {
-        let (mut svg, pressure) = (String::new(), &self.kernel.pressure);
+        let mut svg = String::new();
+        let pressure = &self.kernel.pressure;
         for index in (0..pressure.len()).step_by(pressure.len().div_ceil(TICKS)) {
-            let (x, line) =
-                (self.x(index).midpoint(self.x(index + 1)), origin(self.program, pressure[index].0).1);
+            let x = self.x(index).midpoint(self.x(index + 1));
+            let line = origin(self.program, pressure[index].0).1;
             svg += &format!("<path d=\"M{x:.1} 0v4\" stroke=\"#333\"/>\n");
             svg += &label(x, 18.0, "text-anchor=\"middle\"", &line.to_string());
         }
@@ -121,7 +124,8 @@ impl Panel<'_> {
     fn peak(&self) -> Option<String> {
         let (instruction, _) = self.kernel.peak()?;
         let index = self.kernel.pressure.partition_point(|&(other, _)| other < instruction);
-        let (x, top) = (self.x(index).midpoint(self.x(index + 1)), TITLE_HEIGHT + LEGEND_HEIGHT);
+        let x = self.x(index).midpoint(self.x(index + 1));
+        let top = TITLE_HEIGHT + LEGEND_HEIGHT;
         let text = format!("dashed: peak pressure, at line {}", origin(self.program, instruction).1);
         let marker =
             format!("<path d=\"M{x:.1} {top}V{}\" stroke=\"#333\" stroke-dasharray=\"3\"/>\n", self.bottom());

@@ -155,7 +155,7 @@ impl Checker {
         let mut summary = Summary::new(self.changes.keys());
         let task = Task::start(&workspace, format!("Checking the sources that use {}", summary.cause), None);
         let survey = workspace.survey(&setup, &after, &task.cancel, &|_| ());
-        let mut settings_change = survey.settings_test(&before);
+        let mut settings_change = survey.settings_comparer(&before);
         let mut errors = BTreeMap::new();
         let mut skipped = Vec::new();
         let mut compared = Vec::new();
@@ -211,7 +211,7 @@ impl Checker {
         let files = FileSnapshot::disk(&workspace);
         let never = AtomicBool::new(false);
         let survey = workspace.survey(&setup, &files, &never, &|_| ());
-        let mut settings_change = survey.settings_test(&files);
+        let mut settings_change = survey.settings_comparer(&files);
         // A source that goes stale meanwhile ends this round, as the next has the newer settings.
         let mut stale = std::mem::take(&mut self.stale);
         while !self.is_due

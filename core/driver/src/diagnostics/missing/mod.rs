@@ -1,6 +1,6 @@
 //! The symbols that a source expects from outside. However many they are, they make one diagnostic.
 
-mod census;
+mod def_use;
 pub(crate) mod placeholders;
 mod roles;
 
@@ -11,7 +11,7 @@ use std::sync::Arc;
 use gcnls_asm::{Diagnostic, FileId, Name, Program, Span, StepId};
 use gcnls_source::{Code, excerpt};
 
-use self::census::Census;
+use self::def_use::DefUse;
 use self::placeholders::PLACEHOLDER;
 use self::roles::{is_branch, read_by_instruction};
 use crate::text::mentions;
@@ -49,9 +49,39 @@ pub(crate) fn assumptions(program: &Program) -> Vec<Vec<(String, i64)>> {
 struct Need {
     name: Name,
     span: Span,
-    /// A directive needs it, and no other name resembles it. Any other need is most likely a slip, if it is alone.
+    /// A directive needs it, and no other name resembles it, so it must come from outside. Any other need is most
+    /// likely a typing mistake, if it is the only one.
     is_certain: bool,
     resembles_another: bool,
+}
+
+/// How many distinct symbols a source seems to expect from outside.
+struct Tally {
+    certain: usize,
+    /// Those whose names resemble no defined name, so that they are no typing mistakes.
+    unlike_any: usize,
+    all: usize,
+}
+
+impl Tally {
+    fn new(outside: &[&Need], assumed: usize, unreached: usize) -> Self {
+        let count = |counts: fn(&Need) -> bool| {
+            outside.iter().filter(|need| counts(need)).map(|need| need.name).collect::<HashSet<_>>().len()
+        };
+        Self {
+            certain: count(|need| need.is_certain) + assumed,
+            unlike_any: count(|need| !need.resembles_another) + unreached,
+            all: count(|_| true) + unreached,
+        }
+    }
+
+    fn clearly_expects_several(&self) -> bool {
+        match self.certain {
+            0 => self.unlike_any >= 3,
+            1 => self.unlike_any >= 2,
+            _ => true,
+        }
+    }
 }
 
 /// Takes the diagnostics of missing symbols out of the list, and makes one of them. `read` gives an include's text.
@@ -68,46 +98,37 @@ pub(crate) fn gather(
     if assumed.is_empty() && program.missing.is_empty() && (needs.is_empty() || is_one_operand) {
         return None;
     }
-    let census = Census::new(program, read);
+    let def_use = DefUse::new(program, read);
     let demands: HashMap<_, _> =
         needs.iter().filter(|need| need.is_certain).map(|need| (need.name, need)).collect();
-    // One that the source demands, or needs before it gives its default, is a parameter though the source sets it.
-    let is_outside = |need: &&Need| match program.symbols.last(need.name) {
-        Some(_) => match demands.get(&need.name) {
-            Some(demand) => !is_set_elsewhere(program, &census, demand),
-            None => census.tests(need.name),
-        },
-        None => !census.could_define(need.name),
-    };
+    let is_outside =
+        |need: &&Need| comes_from_outside(program, &def_use, need, demands.get(&need.name).copied());
     let outside: Vec<_> = needs.iter().filter(is_outside).collect();
     let mut symbols: Vec<_> = assumed.iter().filter_map(|(name, _)| first_use(program, name)).collect();
-    let certain =
-        distinct(outside.iter().filter(|need| need.is_certain).map(|need| need.name)) + symbols.len();
-    let mut unreached = census.parameters();
+    // The parameters that the assembler did not get as far as needing.
+    let mut unreached = def_use.parameters();
     let reached: HashSet<_> = needs.iter().map(|need| need.name).collect();
     unreached.retain(|name| !reached.contains(name));
-    let unlike_any = distinct(outside.iter().filter(|need| !need.resembles_another).map(|need| need.name))
-        + unreached.len();
-    let count = distinct(outside.iter().map(|need| need.name)) + unreached.len();
-    // A lone name and likely slips keep their own diagnostics, whose fixes can add them too.
-    if certain == 0 && (count < 2 || unlike_any == 0 || outside.is_empty()) {
-        all.iter_mut().for_each(|found| explain_skipped_definition(program, &census, found));
+    let tally = Tally::new(&outside, symbols.len(), unreached.len());
+    // A lone name and likely typing mistakes keep their own diagnostics, whose fixes can add them too.
+    if tally.certain == 0 && (tally.all < 2 || tally.unlike_any == 0 || outside.is_empty()) {
+        all.iter_mut().for_each(|found| explain_skipped_definition(program, &def_use, found));
         return None;
     }
     // Where a source clearly expects several symbols, a name that resembles another is one more (`pad_h`, `pad_w`).
     // Elsewhere it is listed too, and keeps the diagnostic that offers the other spelling.
-    let expects_several = certain >= 2 || unlike_any >= if certain == 1 { 2 } else { 3 };
+    let expects_several = tally.clearly_expects_several();
     let replaced = outside.iter().filter(|need| expects_several || !need.resembles_another);
     let mut explained: HashSet<_> =
         symbols.iter().map(|&(_, span)| span).chain(replaced.map(|need| need.span)).collect();
     symbols.extend(outside.iter().map(|need| (need.name, need.span)));
     symbols.sort_by_key(|&(_, span)| (!explained.contains(&span), span));
     // What the source could define is most likely undefined for want of the others.
-    let has_gaps = certain > 0 || !program.undecided.is_empty();
+    let has_gaps = tally.certain > 0 || !program.undecided.is_empty();
     let follows = |need: &&Need| has_gaps && (program.symbols.last(need.name).is_none() || need.is_certain);
     explained.extend(needs.iter().filter(follows).filter(|need| !is_outside(need)).map(|need| need.span));
     all.retain(|found| found.code != Code::UndefinedSymbol || !explained.contains(&found.span));
-    all.iter_mut().for_each(|found| explain_skipped_definition(program, &census, found));
+    all.iter_mut().for_each(|found| explain_skipped_definition(program, &def_use, found));
 
     let mut seen = HashSet::new();
     symbols.retain(|&(name, _)| seen.insert(name));
@@ -142,7 +163,7 @@ fn wanted_name(program: &Program, found: &Diagnostic) -> Option<Name> {
     is_about_symbol.then(|| name_at(found.span).or_else(|| name_at(found.notes.first()?.0)))?
 }
 
-/// The walk stops at the first undefined name of a statement.
+/// The assembler stops at the first undefined name of a statement.
 fn hides_another(program: &Program, need: &Need) -> bool {
     let step = need.span.step;
     let is_undefined = |name| name != need.name && program.symbols.last(name).is_none();
@@ -152,20 +173,25 @@ fn hides_another(program: &Program, need: &Need) -> bool {
     }
 }
 
-/// Whether a symbol that an `.error` demands is one that a line which did not run would have set.
-fn is_set_elsewhere(program: &Program, census: &Census, demand: &Need) -> bool {
-    let definitions = program.symbols.history(demand.name).count();
-    census.could_define(demand.name) && definitions == 1 && !program.undecided.is_empty()
+/// A symbol that the source demands, or needs before it gives its default, is a parameter though the source sets it.
+fn comes_from_outside(program: &Program, def_use: &DefUse, need: &Need, demand: Option<&Need>) -> bool {
+    match (program.symbols.last(need.name), demand) {
+        (None, _) => !def_use.could_define(need.name),
+        (Some(_), Some(demand)) => !is_set_elsewhere(program, def_use, demand),
+        (Some(_), None) => def_use.tests(need.name),
+    }
 }
 
-fn distinct(names: impl Iterator<Item = Name>) -> usize {
-    names.collect::<HashSet<_>>().len()
+/// Whether a symbol that an `.error` demands is one that a line which did not run would have set.
+fn is_set_elsewhere(program: &Program, def_use: &DefUse, demand: &Need) -> bool {
+    let definitions = program.symbols.history(demand.name).count();
+    def_use.could_define(demand.name) && definitions == 1 && !program.undecided.is_empty()
 }
 
 /// Neither another spelling nor a setting is the way out for a name that the source defines on a line that did not run.
-fn explain_skipped_definition(program: &Program, census: &Census, found: &mut Diagnostic) {
+fn explain_skipped_definition(program: &Program, def_use: &DefUse, found: &mut Diagnostic) {
     let name = wanted_name(program, found).filter(|&name| program.symbols.last(name).is_none());
-    let Some((name, (file, line))) = name.and_then(|name| Some((name, census.definition(name)?))) else {
+    let Some((name, (file, line))) = name.and_then(|name| Some((name, def_use.definition(name)?))) else {
         return;
     };
     let file = program.sources[FileId::new(file)].path.file_name().unwrap_or_default().display();
@@ -175,7 +201,7 @@ fn explain_skipped_definition(program: &Program, census: &Census, found: &mut Di
     found.fixes.clear();
 }
 
-/// The name and the table of `gcnls.toml` for a symbol that has a diagnostic of its own, as a likely slip has.
+/// The name and the table of `gcnls.toml` for a missing symbol that has kept a diagnostic of its own.
 pub(crate) fn single<'a>(program: &'a Program, found: &Diagnostic) -> Option<(&'a str, String)> {
     if found.code != Code::UndefinedSymbol || found.message.ends_with(DID_NOT_RUN) {
         return None;
@@ -187,7 +213,7 @@ pub(crate) fn single<'a>(program: &'a Program, found: &Diagnostic) -> Option<(&'
     may_be_set.then(|| (program.names.text(name), table(program, &[name], &[])))
 }
 
-/// Going by its name, or by its being the target of a branch.
+/// Whether an undefined name is meant as a label: it starts with `.L`, or a branch names it.
 fn is_label(program: &Program, name: Span) -> bool {
     let (before, rest) = program.text(name.step).split_at(name.start as usize);
     rest.starts_with(".L") || rest == program.span_text(name) && before.split([' ', '\t', ':']).any(is_branch)

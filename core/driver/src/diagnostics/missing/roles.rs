@@ -83,7 +83,7 @@ impl<'a> Roles<'a> {
         Some((name, self.macros.get(&name)?))
     }
 
-    /// For statements that follow one another.
+    /// Tells `note` of each name in statements that follow one another, and of what they do with it.
     pub fn visit_all(&self, statements: &[StatementId], note: &mut dyn FnMut(Term<'a>, Role)) {
         for (index, &statement) in statements.iter().enumerate() {
             let is_demand = statements.get(index + 1).is_some_and(|&next| self.is_demand(statement, next));
@@ -111,8 +111,8 @@ impl<'a> Roles<'a> {
 
     /// Passes over the operands of an instruction, which are most of the work and are only ever read.
     pub fn visit_directive(&self, statement: StatementId, note: &mut dyn FnMut(Term<'a>, Role)) {
-        let (text, all) =
-            (self.program.statements.text(statement), self.program.statements.tokens(statement));
+        let text = self.program.statements.text(statement);
+        let all = self.program.statements.tokens(statement);
         let tokens = after_labels(all);
         terms(text, &all[..all.len() - tokens.len()]).for_each(|(term, _)| note(term, Role::Defines));
         let (head, operands) = tokens.split_at(term_length(tokens));
@@ -179,9 +179,11 @@ pub(super) fn written_statements(program: &Program) -> impl Iterator<Item = (usi
 }
 
 fn written_macros(program: &Program) -> HashMap<Name, Vec<Macro>> {
-    let (mut macros, mut open) = (HashMap::<_, Vec<_>>::default(), Vec::<(Name, Macro)>::new());
+    let mut macros = HashMap::<_, Vec<_>>::default();
+    let mut open = Vec::<(Name, Macro)>::new();
     for (.., statement) in written_statements(program) {
-        let (text, tokens) = (program.statements.text(statement), program.statements.tokens(statement));
+        let text = program.statements.text(statement);
+        let tokens = program.statements.tokens(statement);
         let is = |directive: &str| text[tokens[0].range()].eq_ignore_ascii_case(directive);
         if is(".macro")
             && let Some(name) = tokens[1].name()
@@ -210,7 +212,8 @@ fn assignment<'a>(text: &'a str, tokens: &[Token], note: &mut dyn FnMut(Term<'a>
 /// The symbols that an instruction reads; `None` for any other statement.
 pub(super) fn read_by_instruction(text: &str, tokens: &[Token]) -> Option<Vec<Name>> {
     let (head, operands) = after_labels(tokens).split_first()?;
-    let (mnemonic, mut names) = (&text[head.range()], Vec::new());
+    let mnemonic = &text[head.range()];
+    let mut names = Vec::new();
     Mnemonic::find(mnemonic)?;
     instruction(mnemonic, text, operands, &mut |term, _| {
         if let Term::Plain(name) = term {
@@ -236,7 +239,8 @@ fn instruction<'a>(mnemonic: &str, text: &'a str, operands: &[Token], note: &mut
     let has_call =
         operands.windows(2).any(|pair| (pair[0].kind, pair[1].kind) == (Kind::Name, Kind::LeftParen));
     for (term, index) in values(text, operands) {
-        let (before, word) = (&operands[..index], &text[operands[index].range()]);
+        let before = &operands[..index];
+        let word = &text[operands[index].range()];
         let depth = |open, close| {
             let count = |kind| before.iter().filter(|token| token.kind == kind).count();
             count(open) > count(close)
@@ -277,7 +281,7 @@ fn values<'a>(text: &'a str, tokens: &[Token]) -> impl Iterator<Item = (Term<'a>
     })
 }
 
-/// Each with the index of its first token.
+/// The names among some tokens, each with the index of its first token.
 fn terms<'a>(text: &'a str, tokens: &[Token]) -> impl Iterator<Item = (Term<'a>, usize)> {
     let mut next = 0;
     std::iter::from_fn(move || {

@@ -2,16 +2,16 @@
 //! typed word may be what the user means, the list is empty or starts with that word.
 
 mod offers;
-mod progress;
 mod skeleton;
+mod word_state;
 
 use gcnls_asm::{MacroId, StepId};
 use gcnls_isa::Mnemonic;
 use gcnls_source::{Files, Location, Position};
 
 use self::offers::Offer;
-use self::progress::Progress;
 pub use self::skeleton::completions_in_new_file;
+use self::word_state::WordState;
 use super::line::has_in_order;
 use super::signature::Signature;
 use super::{Editor, glossary, hover};
@@ -19,7 +19,7 @@ use super::{Editor, glossary, hover};
 /// The list is sent again after each key, so it is kept short.
 const MOST_OFFERED: usize = 100;
 
-/// They hold for the word as it is typed now: one more letter can finish it.
+/// The list is valid only for the word as it is typed now, as one more letter can finish the word and empty the list.
 pub struct Completions {
     /// What a completion replaces.
     pub location: Location,
@@ -69,12 +69,12 @@ impl Editor<'_> {
         found.retain(|(_, label)| matches_loosely(label, typed));
         found.sort_by_cached_key(|(kind, label)| (!label.starts_with(typed), *kind, natural_order(label)));
         found.dedup();
-        let progress = self.progress(&cursor, &found);
-        match progress {
-            Progress::Partial => {}
-            Progress::Finished => found.clear(),
-            Progress::Possible(_) if found.is_empty() => {}
-            Progress::Possible(kind) => {
+        let state = self.word_state(&cursor, &found);
+        match state {
+            WordState::Partial => {}
+            WordState::Finished => found.clear(),
+            WordState::Possible(_) if found.is_empty() => {}
+            WordState::Possible(kind) => {
                 found.retain(|(_, label)| label != typed);
                 found.insert(0, (kind, typed.to_owned()));
             }
@@ -82,14 +82,15 @@ impl Editor<'_> {
         let step = cursor.line.next_step();
         let described = found.into_iter().take(MOST_OFFERED).map(|offer| self.describe(offer, step));
         let mut items: Vec<_> = described.collect();
-        if progress == Progress::Partial {
+        if state == WordState::Partial {
             items.splice(0..0, self.skeletons(&cursor));
         }
         Some(Completions { location: cursor.line.locate_columns(cursor.typed), items })
     }
 
     fn describe(&self, (kind, label): Offer, step: StepId) -> Completion {
-        let (program, name) = (self.program, self.program.names.find(&label));
+        let program = self.program;
+        let name = self.program.names.find(&label);
         let mnemonic = Mnemonic::find(&label).filter(|_| kind == Instruction);
         let detail = match kind {
             Instruction => mnemonic.and_then(|found| {

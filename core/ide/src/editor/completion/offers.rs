@@ -6,8 +6,7 @@ use gcnls_asm::{Header, KernelField, Kind, Meaning, Vocabulary, vocabulary};
 use gcnls_isa::{Accepts, Bank, Mnemonic, Registers, Synopsis};
 use gcnls_source::{EntryKind, Files};
 
-use super::CompletionKind::*;
-use super::CompletionKind::{self};
+use super::CompletionKind::{self, *};
 use crate::editor::Editor;
 use crate::editor::cursor::Cursor;
 use crate::editor::layout::BlockKind;

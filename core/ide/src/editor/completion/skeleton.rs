@@ -30,7 +30,7 @@ pub fn completions_in_new_file(path: &Path, text: &str, position: Position) -> O
 }
 
 impl Editor<'_> {
-    /// One for the stated target. Without one, the user picks.
+    /// A skeleton for the stated target, or one for each processor if the target is a guess.
     pub(super) fn skeletons(&self, cursor: &Cursor) -> Vec<Completion> {
         let program = self.program;
         let has_room = program.dialect() == Dialect::Llvm && program.kernels.is_empty();

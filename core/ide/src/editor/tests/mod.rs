@@ -53,7 +53,9 @@ pub fn check_both(fixture: &str, answer: impl Fn(&Fixture) -> String, expected: 
 fn ask(settings: &str, fixture: &str, answer: impl FnOnce(&Fixture) -> String) -> String {
     let folder = std::path::absolute("/fixture").unwrap();
     let fixture = format!("main.s\n{}", fixture.strip_prefix('\n').unwrap_or(fixture));
-    let (mut texts, mut open, mut document) = (BTreeMap::new(), Vec::new(), None);
+    let mut texts = BTreeMap::new();
+    let mut open = Vec::new();
+    let mut document = None;
     for (name, text) in fixture.split("//- ").filter_map(|file| file.split_once('\n')) {
         let path = folder.join(name);
         if let Some(offset) = text.find("$0") {

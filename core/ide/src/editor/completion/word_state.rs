@@ -12,7 +12,7 @@ use crate::editor::line::is_name;
 use crate::editor::registers::is_numbered_register;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Progress {
+pub(super) enum WordState {
     /// It cannot stay as it is.
     Partial,
     /// It may be meant as it is, or be the start of a longer word.
@@ -22,7 +22,7 @@ pub(super) enum Progress {
 }
 
 impl Editor<'_> {
-    pub(super) fn progress(&self, cursor: &Cursor, offers: &[Offer]) -> Progress {
+    pub(super) fn word_state(&self, cursor: &Cursor, offers: &[Offer]) -> WordState {
         let typed = cursor.typed_text();
         let is_offered = offers.iter().any(|(kind, label)| match kind {
             Directive | Field | Modifier => label.eq_ignore_ascii_case(typed),
@@ -32,17 +32,17 @@ impl Editor<'_> {
         let names_parameter_or_file =
             cursor.follows(Kind::Backslash) || offers.first().is_some_and(|(kind, _)| *kind == File);
         match mnemonic {
-            _ if typed.is_empty() => Progress::Partial,
-            Some(mnemonic) if self.needs_operands(mnemonic) => Progress::Possible(Instruction),
-            Some(_) => Progress::Finished,
-            None if is_offered => Progress::Finished,
-            None if names_parameter_or_file => Progress::Partial,
+            _ if typed.is_empty() => WordState::Partial,
+            Some(mnemonic) if self.needs_operands(mnemonic) => WordState::Possible(Instruction),
+            Some(_) => WordState::Finished,
+            None if is_offered => WordState::Finished,
+            None if names_parameter_or_file => WordState::Partial,
             None if cursor.line.is_in(BlockKind::Metadata) => in_metadata(cursor),
-            None if self.is_bare_parameter(cursor) => Progress::Finished,
-            None if cursor.starts_statement() => Progress::Partial,
-            None if self.is_operand(typed) || self.assembles_as_typed(cursor) => Progress::Finished,
-            None if is_name(typed) && self.takes_unknown_names(cursor) => Progress::Possible(New),
-            None => Progress::Partial,
+            None if self.is_bare_parameter(cursor) => WordState::Finished,
+            None if cursor.starts_statement() => WordState::Partial,
+            None if self.is_operand(typed) || self.assembles_as_typed(cursor) => WordState::Finished,
+            None if is_name(typed) && self.takes_unknown_names(cursor) => WordState::Possible(New),
+            None => WordState::Partial,
         }
     }
 
@@ -73,7 +73,7 @@ impl Editor<'_> {
             || self.program.names.find(typed).is_some_and(is_symbol)
     }
 
-    /// This covers each keyword that an instruction takes.
+    /// Whether the line gave an instruction and no error, in which case the word is a keyword that the instruction takes.
     fn assembles_as_typed(&self, cursor: &Cursor) -> bool {
         let ends_word = cursor
             .line
@@ -97,12 +97,12 @@ impl Editor<'_> {
 }
 
 /// A value may be any text, of several words too. Only a key starts with a dot.
-fn in_metadata(cursor: &Cursor) -> Progress {
+fn in_metadata(cursor: &Cursor) -> WordState {
     if cursor.follows(Kind::Name) {
-        Progress::Finished
+        WordState::Finished
     } else if cursor.typed_text().starts_with('.') {
-        Progress::Partial
+        WordState::Partial
     } else {
-        Progress::Possible(New)
+        WordState::Possible(New)
     }
 }

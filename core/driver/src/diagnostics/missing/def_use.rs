@@ -11,7 +11,7 @@ use super::roles::{Role, Roles, Term, written_statements};
 /// A file, by its index, and a line of it.
 type FileLine = (usize, usize);
 
-pub(super) struct Census<'a> {
+pub(super) struct DefUse<'a> {
     program: &'a Program,
     roles: Roles<'a>,
     definitions: HashMap<Name, FileLine>,
@@ -22,12 +22,13 @@ pub(super) struct Census<'a> {
     unread: Vec<Arc<String>>,
 }
 
-impl<'a> Census<'a> {
+impl<'a> DefUse<'a> {
     /// `read` gives the text of the file that an `.include` names.
     pub fn new(program: &'a Program, read: &dyn Fn(&str) -> Option<Arc<String>>) -> Self {
         let roles = Roles::new(program);
         let mut definitions = HashMap::default();
-        let (mut patterns, mut tested) = (HashSet::default(), HashSet::default());
+        let mut patterns = HashSet::default();
+        let mut tested = HashSet::default();
         let mut statements = written_statements(program).peekable();
         while let Some((file, line, statement)) = statements.next() {
             if statements.peek().is_some_and(|&(.., next)| roles.is_demand(statement, next)) {
@@ -68,10 +69,11 @@ impl<'a> Census<'a> {
         self.tested.contains(&name)
     }
 
-    /// The names that are read, or may be, and that nothing defines. The walk tells of only the first in each
+    /// The names that are read, or may be, and that nothing defines. The assembler tells of only the first in each
     /// expression, and of none under a condition that has no value.
     pub fn parameters(&self) -> Vec<Name> {
-        let (mut read, mut seen) = (Vec::new(), HashSet::default());
+        let mut read = Vec::new();
+        let mut seen = HashSet::default();
         let mut note_reads = |statements: &[StatementId], own_names: &[Name]| {
             let kept: Vec<_> =
                 statements.iter().copied().filter(|&statement| !self.retires(statement)).collect();
@@ -129,7 +131,7 @@ impl<'a> Census<'a> {
     }
 }
 
-/// For a text that the walk has not split into tokens.
+/// For a text that the assembler has not split into tokens.
 fn seems_to_define(text: &str, name: &str) -> bool {
     crate::text::mentions(text, name).any(|mention| {
         let after = mention.after.trim_ascii_start();
