@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use gcnls_asm::{Diagnostic, Edit, InstructionId, Program, Severity};
-use gcnls_isa::Family;
+use gcnls_isa::{Family, Register, Registers, Traits, Unit};
 
 use crate::Depth;
 use crate::graph::{Block, Graph};
@@ -12,7 +12,8 @@ use crate::kernels::{self, Body};
 use crate::launch::Launch;
 use crate::memo::{Fingerprints, Memo, Memos, Movable};
 use crate::op::Op;
-use crate::registers::{self, Usage};
+use crate::pointers::{self, Origin};
+use crate::registers::{self, Liveness, Usage};
 use crate::set::RegisterSet;
 use crate::waits::Scoreboard;
 
@@ -32,6 +33,9 @@ struct Shared<'a> {
     usage: OnceLock<Usage>,
     written: OnceLock<Vec<RegisterSet>>,
     dead_writes: OnceLock<Vec<InstructionId>>,
+    liveness: OnceLock<Liveness>,
+    flag_users: OnceLock<Vec<InstructionId>>,
+    pointer_origins: OnceLock<Vec<Origin>>,
     bodies: OnceLock<Vec<Body<'a>>>,
 }
 
@@ -113,6 +117,47 @@ impl<'a> Flow<'a> {
     /// The ALU instructions whose results nothing reads, in order.
     pub fn dead_writes(&self) -> &[InstructionId] {
         self.shared.dead_writes.get_or_init(|| registers::dead_writes(self))
+    }
+
+    /// Code that cannot be seen is taken to read every register.
+    pub fn liveness(&self) -> &Liveness {
+        self.shared.liveness.get_or_init(|| Liveness::new(self, RegisterSet::ALL))
+    }
+
+    /// Whether some path from an instruction reads what it has put in these scalar registers.
+    pub fn may_be_read(&self, writer: Op, registers: Registers) -> bool {
+        let block = self.graph.block_of(writer.id);
+        let mut unread: RegisterSet = [registers].into_iter().collect();
+        for op in (writer.id.0 + 1..=self.graph.blocks[block].last.0).map(|id| self.op(InstructionId(id))) {
+            if op.reads().any(|read| unread.has_any(read)) || op.is(Traits::MOVREL) {
+                return true;
+            }
+            op.writes().for_each(|written| unread.remove(written));
+            if unread.is_empty() {
+                return false;
+            }
+        }
+        !(self.liveness().at_end(self, block).all() & unread).is_empty()
+    }
+
+    /// The comparisons, the sums that take a carry, and the scalar instructions that name or change EXEC, in order.
+    pub fn flag_users(&self) -> &[InstructionId] {
+        let uses_flag = |op: &Op| {
+            let touches_exec =
+                || op.accesses().any(|access| access.registers().overlaps(Register::EXEC_LO.tuple(2)));
+            op.is(Traits::COMPARE)
+                || op.form().sum().is_some_and(|sum| sum.has_carry)
+                || op.effects().unit == Unit::Salu && touches_exec()
+        };
+        self.shared.flag_users.get_or_init(|| {
+            self.gather("flag users", |block, users| {
+                users.extend(self.ops(block).filter(uses_flag).map(|op| op.id))
+            })
+        })
+    }
+
+    pub fn pointer_origins(&self) -> &[Origin] {
+        self.shared.pointer_origins.get_or_init(|| pointers::origins(self))
     }
 
     /// The kernels that the rules check.

@@ -82,6 +82,14 @@ impl Body<'_> {
         self.metadata.map_or(&[], |metadata| &metadata.arguments)
     }
 
+    /// The argument that a byte of the segment belongs to.
+    pub fn argument_at(&self, offset: u64) -> Option<&Argument> {
+        let holds = |argument: &&Argument| {
+            offset.checked_sub(argument.offset.value).is_some_and(|byte| byte < argument.size.value)
+        };
+        self.arguments().iter().find(holds)
+    }
+
     pub fn ops<'p>(&self, flow: &Flow<'p>) -> impl Iterator<Item = Op<'p>> {
         self.blocks.iter().flat_map(|&block| flow.ops(&flow.graph.blocks[block]))
     }

@@ -14,6 +14,7 @@ pub mod lds;
 mod memo;
 mod occupancy;
 mod op;
+mod pointers;
 mod registers;
 mod report;
 mod rules;

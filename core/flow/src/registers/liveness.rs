@@ -155,7 +155,7 @@ impl Liveness {
 }
 
 pub fn dead_writes(flow: &Flow) -> Vec<InstructionId> {
-    let liveness = Liveness::new(flow, RegisterSet::ALL);
+    let liveness = flow.liveness();
     let usage = flow.usage();
     let mut memo = flow.memo("dead writes");
     let mut dead = Vec::new();

@@ -1,14 +1,18 @@
 //! Which registers have been written, and which will be read, at each point of a program.
 
+mod definitions;
 mod exec;
 mod liveness;
+mod undefined;
 mod useless;
 mod written;
 
 use gcnls_isa::{Access, Bank, Traits};
 
+pub use self::definitions::{Definition, DefinitionSearch, definitions, only_definition};
 pub use self::exec::Lanes;
 pub use self::liveness::{Live, Liveness, dead_writes};
+pub use self::undefined::undefined_address;
 pub use self::useless::useless_results;
 pub use self::written::written;
 use crate::flow::Flow;

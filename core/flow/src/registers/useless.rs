@@ -1,6 +1,6 @@
 //! Strong liveness: a value counts as read only by an instruction that has an effect itself.
 
-use super::{Live, Liveness};
+use super::Live;
 use crate::flow::Flow;
 use crate::graph::Exit;
 use crate::set::RegisterSet;
@@ -10,7 +10,7 @@ pub fn useless_results(flow: &Flow) -> Vec<bool> {
     let graph = &flow.graph;
     let usage = flow.usage();
     // Across calls and unseen code, any read counts.
-    let plain = Liveness::new(flow, RegisterSet::ALL);
+    let plain = flow.liveness();
     let mut useless = vec![false; flow.program.instructions.len()];
     let mut starts = vec![Live::default(); graph.blocks.len()];
     let mut stack = graph.order.clone();

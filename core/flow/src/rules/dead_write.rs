@@ -1,7 +1,7 @@
 use foldhash::HashSet;
 use gcnls_asm::{Code, Diagnostic, Severity, Topic};
 
-use super::{Group, Rule, register_clash};
+use super::{Group, Rule, lost_condition, register_clash};
 use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 
@@ -35,10 +35,11 @@ s_endpgm",
 };
 
 fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
-    // One mistake gives one diagnostic, and a clash of names says more than the dead write that it causes.
+    // One mistake gives one diagnostic, and a clash of names or a lost condition says more than the dead write that it causes.
     let (clashes, _) = register_clash::clashes(flow);
-    let explained: HashSet<_> =
+    let mut explained: HashSet<_> =
         clashes.into_iter().flat_map(|clash| clash.notes).map(|(span, _)| span.step).collect();
+    explained.extend(lost_condition::losses(flow).map(|loss| flow.op(loss.comparison).step()));
     for op in flow.dead_writes().iter().map(|&id| flow.op(id)) {
         if op.runs_once()
             && !explained.contains(&op.step())

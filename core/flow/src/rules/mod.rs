@@ -1,10 +1,14 @@
 //! The rules. Each file holds one, with its explanation, check, messages and fixes.
 
 mod dead_write;
+mod endless_loop;
+mod exec_not_restored;
 mod hazard;
 mod kernel_argument;
 mod llvm_padding;
 mod local_kernel;
+mod lost_carry;
+mod lost_condition;
 mod metadata_mismatch;
 mod misaligned_entry;
 mod missing_end;
@@ -70,6 +74,10 @@ pub static RULES: &[Rule] = &[
     llvm_padding::RULE,
     unwritten_register::RULE,
     dead_write::RULE,
+    lost_carry::RULE,
+    lost_condition::RULE,
+    exec_not_restored::RULE,
+    endless_loop::RULE,
     register_clash::RULE,
     register_as_constant::RULE,
     unreachable::RULE,

@@ -11,7 +11,7 @@ use crate::flow::Flow;
 use crate::graph::Exit;
 use crate::kernels::Body;
 use crate::op::{Component, Op};
-use crate::registers::useless_results;
+use crate::registers::{undefined_address, useless_results};
 use crate::set::RegisterSet;
 
 pub const CODE: Code = Code::Rule(&Topic {
@@ -28,9 +28,10 @@ wave left. The rule reports a read when no path from the kernel's entry writes t
 descriptor lacks a field, such as `.amdhsa_system_sgpr_workgroup_id_y`. On GFX12 the work-group's number is in
 no SGPR: X is in `ttmp9`, and Y and Z are the low and the high half of `ttmp7`, if the descriptor asks for either.
 
-Copies, results that reach no memory, branch or message, and operands of which only a part is unwritten are left
-alone, since generated code moves undefined values about; an address must be written in full. The rule is silent
-after a call to an unknown address or an indexed write, and in a kernel with a jump that it cannot follow.",
+Results that reach no memory, branch or message are left alone. So are copies and operands of which only a part
+is unwritten, since generated code moves undefined values about, unless the unwritten bits get into an address.
+The rule is silent after a call to an unknown address or an indexed write, and in a kernel with a jump that it
+cannot follow.",
     target: "gfx900",
     wrong: "\
 .globl k
@@ -87,6 +88,15 @@ fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
                         diagnostics.push(report(flow, body, op, unwritten));
                         written.insert(access.registers());
                         settled.insert(access.registers());
+                    } else if let Some(part) =
+                        access.registers().iter().find(|&register| !written.has(register))
+                        && access.count() <= 2
+                        && let Some(used) = undefined_address(flow, op, part)
+                    {
+                        let diagnostic = report(flow, body, op, part.tuple(1));
+                        diagnostics.push(diagnostic.with_note(used.span(), "its bits reach this address"));
+                        written.insert(part.tuple(1));
+                        settled.insert(part.tuple(1));
                     }
                 }
                 op.writes().for_each(|registers| written.insert(registers));

@@ -55,7 +55,7 @@ pub(super) fn clobbered(op: Op) -> RegisterSet {
 }
 
 /// Whether an instruction's result is a function of its operands in the same lane.
-fn is_pure(op: Op) -> bool {
+pub fn is_pure(op: Op) -> bool {
     let effects = op.effects();
     let has_other_inputs = Traits::GETREG | Traits::INTERP | Traits::MESSAGE | Traits::BARRIER;
     matches!(effects.unit, Unit::Salu | Unit::Valu)

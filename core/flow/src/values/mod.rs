@@ -33,6 +33,7 @@ mod vector;
 pub use arithmetic::Parts;
 pub use bounds::Bounds;
 use interpreter::{Interpreter, Patience, Progress};
+pub use machine::is_pure;
 pub use model::Model;
 pub use paths::{Path, each_path};
 pub use slice::{Probe, Slice};

@@ -1,5 +1,6 @@
 //! 64-bit values in two registers: splitting them, and recognising them again, also after an addition by halves.
 
+use foldhash::HashSet;
 use gcnls_isa::semantics::Binary;
 use gcnls_isa::{Register, Registers};
 
@@ -59,6 +60,29 @@ impl Terms {
                 self.remembered(term, |terms| terms.recognise(low, high).unwrap_or_else(|| terms.make(term)))
             }
         }
+    }
+
+    /// The offsets of the arguments that are terms of a sum, as a pointer is of an address or of its low half.
+    /// One that is also subtracted does not count.
+    pub fn added_arguments(&self, sum: Value) -> Vec<u64> {
+        let mut seen = HashSet::default();
+        let mut offsets = Vec::new();
+        let mut pending = vec![(sum, true)];
+        while let Some((value, is_added)) = pending.pop() {
+            match self.term(value.term) {
+                _ if value.width < 32 || !seen.insert((value.term, is_added)) => {}
+                Term::Symbol(Symbol::Argument(offset)) => offsets.push((offset, is_added)),
+                Term::Binary(Binary::Add, _, a, b) => pending.extend([(a, is_added), (b, is_added)]),
+                Term::Binary(Binary::Subtract, _, a, b) => pending.extend([(a, is_added), (b, !is_added)]),
+                Term::Pair(low, _) | Term::Wrapped(low) => pending.push((low, is_added)),
+                _ => {}
+            }
+        }
+        offsets
+            .iter()
+            .map(|&(offset, _)| offset)
+            .filter(|&offset| !offsets.contains(&(offset, false)))
+            .collect()
     }
 
     /// The value that two halves were made from.

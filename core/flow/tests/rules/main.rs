@@ -1,5 +1,6 @@
 //! The rules, each tested on small sources through [`fixture::check`].
 
+mod arguments;
 mod branches;
 mod calls;
 mod clrx;
@@ -8,6 +9,7 @@ mod descriptors;
 mod distances;
 mod edits;
 mod fixture;
+mod flags;
 mod hazards;
 mod launch;
 mod mazes;

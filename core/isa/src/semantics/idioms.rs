@@ -164,6 +164,24 @@ impl Form {
         (subtracts || operator == Binary::Add).then_some(sum)
     }
 
+    /// Whether SCC or `Field::Sdst` gets the bit that an unsigned sum has no room for.
+    pub fn gives_carry(self) -> bool {
+        let flag = self
+            .result(|output| output == Output::MaskBit || output == Output::Implicit(Register::SCC.tuple(1)));
+        match flag.and_then(Tree::binary) {
+            Some((Binary::Or, part, _)) => {
+                matches!(part.binary(), Some((Binary::Carry | Binary::Borrow, ..)))
+            }
+            Some((Binary::Less, _, sum)) => matches!(sum.binary(), Some((Binary::Add, ..))),
+            flag => matches!(flag, Some((Binary::Carry | Binary::Borrow, ..))),
+        }
+    }
+
+    /// Whether it is an arithmetic shift to the right.
+    pub fn shifts_sign(self) -> bool {
+        matches!(self.destination().and_then(Tree::binary), Some((Binary::SignedShiftRight, ..)))
+    }
+
     /// The operand whose absolute value the result is.
     pub fn absolute(self) -> Option<Field> {
         let tree = self.destination()?;

@@ -1,0 +1,159 @@
+use foldhash::HashSet;
+use gcnls_asm::{Code, Diagnostic, InstructionId, Severity, Topic};
+use gcnls_isa::{Field, Register, Registers, Traits, Unit};
+
+use super::{Group, Rule};
+use crate::diagnostics::Diagnostics;
+use crate::flow::Flow;
+use crate::op::Op;
+use crate::pointers::{Origin, copied, pointer_of};
+use crate::registers::{Definition, definitions, only_definition};
+
+const CODE: Code = Code::Rule(&Topic {
+    name: "lost-carry",
+    severity: Severity::Warning,
+    summary: "The carry between the two halves of a 64-bit sum is dropped or replaced.",
+});
+
+pub const RULE: Rule = Rule {
+    code: CODE,
+    explanation: "\
+A pointer takes two additions, and the second must take the first one's carry. Without it the kernel works until
+a buffer happens to cross a multiple of 4 GiB. The rule reports an addition or subtraction whose result is the
+low half of an address or of a buffer descriptor, if it gives no carry or nothing reads it. It is silent if the
+high half is a constant, an aperture or the sign of the low half.
+
+Most scalar instructions write SCC, so one between the two halves replaces the carry. The rule reports a carry-in
+that such an instruction has replaced, and one that comes from a shift, a minimum or a signed addition, whose SCC
+means something else. Adding the result of a comparison or of a mask is usual, and left alone.",
+    target: "gfx900",
+    wrong: "\
+s_add_u32 s4, s4, s6
+global_store_dword v0, v1, s[4:5]
+s_endpgm",
+    right: "\
+s_add_u32 s4, s4, s6
+s_addc_u32 s5, s5, 0
+global_store_dword v0, v1, s[4:5]
+s_endpgm",
+    has_safe_fix: false,
+    group: Group::Registers,
+    check,
+};
+
+fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
+    let mut explained = HashSet::default();
+    for taker in flow.flag_users().iter().map(|&id| flow.op(id)) {
+        if let Some((diagnostic, low)) = wrong_carry_in(flow, taker) {
+            explained.extend(low);
+            diagnostics.push(diagnostic);
+        }
+    }
+    for origin in flow.pointer_origins() {
+        if let Definition::Instruction(id) = origin.definition
+            && drops_carry(flow, flow.op(id), origin)
+            && explained.insert(id)
+        {
+            diagnostics.push(report_dropped(flow, flow.op(id), origin));
+        }
+    }
+}
+
+/// SCC or a mask, where an instruction has the carry of a sum.
+fn carry_out(op: Op) -> Option<Registers> {
+    op.form().gives_carry().then(|| op.operand(Field::Sdst).or(op.writes().find(is_scc)))?
+}
+
+fn carry_in(op: Op) -> Option<Registers> {
+    op.form().sum().filter(|sum| sum.has_carry).and(op.operand(Field::Mask).or(op.reads().find(is_scc)))
+}
+
+fn is_scc(registers: &Registers) -> bool {
+    registers.first == Register::SCC
+}
+
+/// Whether some path reads an instruction's carry, or may.
+fn is_carry_taken(flow: &Flow, op: Op) -> bool {
+    carry_out(op).is_some_and(|carry| flow.may_be_read(op, carry))
+}
+
+/// With the addition of the low half, if that is to be found.
+fn wrong_carry_in(flow: &Flow, taker: Op) -> Option<(Diagnostic, Option<InstructionId>)> {
+    let flag = carry_in(taker)?;
+    let writer = only_definition(flow, taker, flag.first).filter(|&writer| carry_out(writer).is_none())?;
+    let is_test = writer.is(Traits::COMPARE) || writer.form().logic().is_some();
+    // Before GFX9 every vector addition writes a carry, so one that a test replaces is no sign of a 64-bit sum.
+    if is_test && taker.effects().unit == Unit::Valu {
+        return None;
+    }
+    let high = taker.operand(Field::Dst).filter(|high| high.first.number() > 0);
+    let low =
+        high.and_then(|high| only_definition(flow, taker, Register::from_index(high.first.index() - 1)));
+    let is_replaced = |&low: &Op| {
+        carry_out(low) == Some(flag)
+            && carry_in(low).is_none()
+            && low.id < writer.id
+            && !is_carry_taken(flow, low)
+    };
+    match low.filter(is_replaced) {
+        Some(low) => {
+            let message = format!("{writer} replaces the carry of {low} in {flag}, before {taker} takes it");
+            let diagnostic = Diagnostic::new(CODE, writer.span(), message)
+                .with_note(low.span(), "the low half")
+                .with_note(taker.span(), "the high half");
+            Some((diagnostic, Some(low.id)))
+        }
+        None if is_scc(&flag) && !is_test => {
+            let advice =
+                if writer.form().sum().is_some() { "; only the unsigned forms give one" } else { "" };
+            let message =
+                format!("{taker} takes as its carry the SCC of {writer}, which is no carry{advice}");
+            let diagnostic =
+                Diagnostic::new(CODE, taker.span(), message).with_note(writer.span(), "SCC is set here");
+            Some((diagnostic, Some(writer.id)))
+        }
+        None => None,
+    }
+}
+
+fn drops_carry(flow: &Flow, op: Op, origin: &Origin) -> bool {
+    let is_low_sum = op
+        .components()
+        .any(|part| part.form.sum().is_some() && part.operand(Field::Dst) == Some(origin.register.tuple(1)));
+    let access = flow.op(origin.access);
+    let has_high_half = |pointer: Registers| !is_narrow(flow, access, pointer.first.offset(1), MOVES);
+    is_low_sum && !is_carry_taken(flow, op) && pointer_of(access).is_some_and(has_high_half)
+}
+
+/// A high half is followed through this many moves.
+const MOVES: u32 = 4;
+
+/// Whether the high half of an address may say that the low half is all of it.
+fn is_narrow(flow: &Flow, reader: Op, high: Register, moves: u32) -> bool {
+    definitions(flow, reader, high).into_iter().any(|definition| {
+        match (definition, copied(flow, definition, high)) {
+            (_, Some((id, source))) => moves > 0 && is_narrow(flow, flow.op(id), source, moves - 1),
+            (Definition::Instruction(id), None) => {
+                let mut parts = flow.op(id).components();
+                parts.any(|part| {
+                    let is_result = part.operand(Field::Dst).is_some_and(|result| result.contains(high));
+                    is_result && (part.form.moved().is_some() || part.form.shifts_sign())
+                })
+            }
+            (Definition::Launch | Definition::Unknown, None) => false,
+        }
+    })
+}
+
+fn report_dropped(flow: &Flow, op: Op, origin: &Origin) -> Diagnostic {
+    let access = flow.op(origin.access);
+    let fate = match carry_out(op) {
+        Some(carry) => format!("nothing takes its carry from {carry}"),
+        None => "it gives no carry".into(),
+    };
+    let message = format!(
+        "{op} changes {}, the low half of an address, and {fate}; the address is wrong where it crosses a multiple of 4 GiB",
+        origin.register
+    );
+    Diagnostic::new(CODE, op.span(), message).with_note(access.span(), "the address is used here")
+}
