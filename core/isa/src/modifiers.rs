@@ -1,6 +1,6 @@
 //! The modifiers of an encoded vector instruction, as types: SDWA's selectors, `op_sel` and DPP.
 
-use crate::{Family, Field, Form, Type, code, layout::Variant};
+use crate::{Family, Field, Form, Type, code, layout::Variant, processor::Generation};
 
 /// Some bits of a 32-bit register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,10 +68,13 @@ pub struct Dpp {
 }
 
 impl DppPattern {
-    fn of_control(control: u32, family: Family) -> DppPattern {
+    /// `quad_perm:[0,1,2,3]`, with which each lane reads itself.
+    pub(crate) const IDENTITY: DppPattern = DppPattern::Permute { bits: 2, selectors: 0b11_10_01_00 };
+
+    fn of_control(control: u32, generation: Generation) -> DppPattern {
         let count = (control & 0xf) as u8;
         let shift = |lanes, distance, wraps| DppPattern::Shift { lanes, distance, wraps };
-        let crosses_rows = family < Family::Gfx10;
+        let crosses_rows = generation.family() < Family::Gfx10;
         match control {
             0..=0xff => DppPattern::Permute { bits: 2, selectors: control },
             0x101..=0x10f => shift(16, count as i8, false),
@@ -83,7 +86,7 @@ impl DppPattern {
             0x141 => DppPattern::Xor(7),
             0x142 if crosses_rows => DppPattern::Broadcast(16),
             0x143 if crosses_rows => DppPattern::Broadcast(32),
-            0x150..=0x15f => DppPattern::Share(count),
+            0x150..=0x15f if generation >= Generation::Gfx90a => DppPattern::Share(count),
             0x160..=0x16f if !crosses_rows => DppPattern::Xor(count),
             _ => DppPattern::Reserved,
         }
@@ -202,12 +205,14 @@ impl Modifiers {
             return Some(Dpp { pattern, enabled: u64::MAX, reads_zero: true, fetches_inactive });
         }
         // A bank is the same four lanes of each row.
-        let is_enabled = |quad: &u32| {
-            self.read(Field::RowMask) >> (quad / 4) & self.read(Field::BankMask) >> (quad % 4) & 1 != 0
+        let spread = |field, lanes: u32, group: u64| -> u64 {
+            let mask = self.read(field);
+            (0..4).filter(|bit| mask >> bit & 1 != 0).map(|bit| group << (lanes * bit)).sum()
         };
+        let row = spread(Field::BankMask, 4, 0xf);
         Some(Dpp {
-            pattern: DppPattern::of_control(self.read(Field::DppCtrl), self.form.family()),
-            enabled: (0..16).filter(is_enabled).map(|quad| 0xf << (4 * quad)).sum(),
+            pattern: DppPattern::of_control(self.read(Field::DppCtrl), layout.generation),
+            enabled: spread(Field::RowMask, 16, row),
             reads_zero: self.read(Field::BoundCtrl) != 0,
             fetches_inactive,
         })

@@ -13,6 +13,7 @@ mod flags;
 mod hazards;
 mod launch;
 mod mazes;
+mod meanings;
 mod ordering;
 mod random;
 mod registers;

@@ -146,6 +146,10 @@ impl<'a> Lowering<'a> {
         }
         let arguments: Vec<_> =
             arguments.iter().map(|argument| self.expression(argument, parameters)).collect();
+        self.apply(name, arguments)
+    }
+
+    fn apply(&mut self, name: &str, arguments: Vec<Value>) -> Value {
         if let Some(definition) = self.definitions.find(name, arguments.len()) {
             let names = definition.parameters.iter().map(String::as_str);
             return self.expression(&definition.body, &names.zip(arguments).collect());
@@ -157,10 +161,23 @@ impl<'a> Lowering<'a> {
 
     /// A value for `d`, which `clamp` computes without overflow and then saturates.
     fn result(&mut self, expression: &Expression, kind: Type, clamps: bool) -> Value {
+        if clamps && kind.width == 64 {
+            return self.saturating_sum(expression, kind);
+        }
         self.graph.is_exact = clamps;
         let value = self.expression(expression, &BTreeMap::new());
         self.graph.is_exact = false;
         if clamps { self.graph.saturate(value, kind) } else { self.graph.cast(value, kind) }
+    }
+
+    /// No type is wide enough for the exact value of a 64-bit sum.
+    fn saturating_sum(&mut self, expression: &Expression, kind: Type) -> Value {
+        let terms = match expression {
+            Expression::Apply(name, terms) if name == "+" => terms,
+            _ => self.row.line.fail("only a sum can clamp to 64 bits"),
+        };
+        let terms: Vec<_> = terms.iter().map(|term| self.expression(term, &BTreeMap::new())).collect();
+        self.apply(if kind.is_signed { "signed_saturating_sum" } else { "saturating_sum" }, terms)
     }
 
     fn packed_result(&mut self, expression: &Expression, clamps: bool) -> Value {

@@ -7,11 +7,10 @@ use super::{
     fault::{Fault, Reason},
 };
 use crate::{
-    Bank, Family, Feature, Field, Leniency, Operand, Register, Registers, Role, SourceModifiers, Traits,
-    Type, Unit, Value,
+    Bank, DppPattern, Family, Feature, Field, Leniency, Operand, Register, Registers, Role, SourceModifiers,
+    Traits, Type, Unit, Value,
     code::{self, Constant},
     layout::{Takes, Variant},
-    notation::dpp,
     signature::{Attributes, Slot},
     table::Limits,
 };
@@ -429,14 +428,12 @@ impl Builder<'_> {
 
     /// A DPP instruction does not write a lane that its masks leave out, or whose source is missing or inactive.
     fn may_skip_lanes(&self) -> bool {
-        if !self.layout.fields.has(Field::DppCtrl) {
-            const DPP8_FETCHES_INACTIVE: u32 = 2;
-            return self.read(Field::Fi) != DPP8_FETCHES_INACTIVE;
+        let Some(dpp) = self.form.modifiers(&self.words).dpp() else { return false };
+        if self.layout.fields.has(Field::Dpp8) {
+            return !dpp.fetches_inactive;
         }
-        let control = self.read(Field::DppCtrl);
-        let may_lack_source = dpp::leaves_lanes_without_source(control)
-            || self.read(Field::Fi) == 0 && control != dpp::IDENTITY;
-        self.read(Field::RowMask) & self.read(Field::BankMask) != 0xf
-            || self.read(Field::BoundCtrl) == 0 && may_lack_source
+        let may_lack_source = dpp.pattern.lanes_with_source() != u64::MAX
+            || !dpp.fetches_inactive && dpp.pattern != DppPattern::IDENTITY;
+        dpp.enabled != u64::MAX || !dpp.reads_zero && may_lack_source
     }
 }

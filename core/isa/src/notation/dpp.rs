@@ -66,14 +66,6 @@ pub(crate) fn is_row_broadcast(code: u32) -> bool {
     code & !0xf == ROW_BROADCAST.into()
 }
 
-/// `quad_perm:[0,1,2,3]`, with which each lane reads itself.
-pub(crate) const IDENTITY: u32 = 0xe4;
-
-/// Shifts and `row_bcast` give some lanes nothing to read.
-pub(crate) fn leaves_lanes_without_source(code: u32) -> bool {
-    matches!(code, 0x101..=0x11f | 0x130 | 0x138 | 0x142 | 0x143)
-}
-
 pub(crate) fn print(f: &mut impl Write, target: &Target, code: i64) -> fmt::Result {
     match find(target, code) {
         Some((name, Some(argument))) => write!(f, "{name}:{argument}"),

@@ -1,7 +1,7 @@
 //! What DPP does to an instruction's first source, and to the lanes that write.
 
 use super::{
-    Binary::{self, *},
+    Binary::*,
     Domain,
     folder::{Folder, Term},
 };
@@ -43,7 +43,7 @@ impl<V: Copy> Routing<V> {
         if dpp.reads_zero {
             Routing { from_lane, takes_source: has_source, writes: is_enabled }
         } else {
-            let writes = folder.binary(And, 1, is_enabled, has_source);
+            let writes = folder.select(is_enabled, has_source, Term::Constant(0));
             Routing { from_lane, takes_source: Term::Constant(1), writes }
         }
     }
@@ -62,7 +62,7 @@ fn source_lane<D: Domain>(folder: &mut Folder<D>, pattern: DppPattern) -> Term<D
             let group = 1 << bits;
             let own = folder.with(lane, And, u64::from(group) - 1);
             let low_bit = folder.with(own, Multiply, bits.into());
-            (group, folder.binary(Binary::ShiftRight, 32, Term::Constant(selectors.into()), low_bit))
+            (group, folder.binary(ShiftRight, 32, Term::Constant(selectors.into()), low_bit))
         }
         DppPattern::Shift { lanes, distance, .. } => {
             (lanes, folder.with(lane, Add, lanes.wrapping_add_signed(distance).into()))

@@ -33,12 +33,12 @@ pub fn evaluate<D: Domain>(target: &Target, form: Form, words: &[u32], domain: &
     let mut folder = Folder { domain };
     let mut writes = Writes::new();
     for (form, meaning) in [first].into_iter().chain(second) {
-        let mut evaluator = Evaluator::new(target, form, words, &mut folder);
+        let mut evaluator = Evaluator::new(target, form, words, &mut folder, &mut writes);
         match meaning {
-            Some(meaning) => evaluator.run(meaning, &mut writes),
+            Some(meaning) => evaluator.run(meaning),
             None => {
                 let unknown = evaluator.folder.unknown(32);
-                writes.extend(evaluator.operand_write(Field::Dst, None, unknown));
+                evaluator.write_operand(Field::Dst, None, unknown);
             }
         }
     }
@@ -85,6 +85,8 @@ struct Evaluator<'a, 'd, D: Domain> {
     modifiers: Modifiers,
     folder: &'a mut Folder<'d, D>,
     routing: Option<Routing<D::Value>>,
+    /// The domain gets these once everything has been read.
+    writes: &'a mut Writes<D::Value>,
 }
 
 /// A meaning's nodes, with the values of those that were needed so far.
@@ -94,24 +96,30 @@ struct Values<V> {
 }
 
 impl<'a, 'd, V: Copy, D: Domain<Value = V>> Evaluator<'a, 'd, D> {
-    fn new(target: &'a Target, form: Form, words: &'a [u32], folder: &'a mut Folder<'d, D>) -> Self {
+    fn new(
+        target: &'a Target,
+        form: Form,
+        words: &'a [u32],
+        folder: &'a mut Folder<'d, D>,
+        writes: &'a mut Writes<V>,
+    ) -> Self {
         let modifiers = form.modifiers(words);
         let exec = target.lane_mask(Register::EXEC_LO);
         let routing = modifiers.dpp().map(|dpp| Routing::new(folder, dpp, exec));
-        Evaluator { target, form, words, modifiers, folder, routing }
+        Evaluator { target, form, words, modifiers, folder, routing, writes }
     }
 
-    fn run(&mut self, meaning: &'static Meaning, writes: &mut Writes<V>) {
+    fn run(&mut self, meaning: &'static Meaning) {
         let mut values = Values { meaning, known: ArrayVec::new() };
         values.known.extend(meaning.nodes().iter().map(|_| None));
         for &(output, node) in meaning.results.iter() {
             let value = self.node(&mut values, node);
-            writes.extend(match output {
-                Output::Operand(field, element) => self.operand_write(field, element, value),
-                Output::Implicit(registers) => Some((registers, value)),
-                Output::MaskBit => self.destination(Field::Sdst).map(|mask| (mask, self.ballot(value))),
-                Output::ExecBit => Some((self.target.lane_mask(Register::EXEC_LO), self.ballot(value))),
-            });
+            match output {
+                Output::Operand(field, element) => self.write_operand(field, element, value),
+                Output::Implicit(registers) => self.writes.push((registers, value)),
+                Output::MaskBit => self.write_mask(self.destination(Field::Sdst), value),
+                Output::ExecBit => self.write_mask(Some(self.target.lane_mask(Register::EXEC_LO)), value),
+            }
         }
     }
 
@@ -246,25 +254,18 @@ impl<'a, 'd, V: Copy, D: Domain<Value = V>> Evaluator<'a, 'd, D> {
         }
     }
 
-    /// What an operand's registers hold once a result has gone into the bits and the lanes that take it.
-    fn operand_write(
-        &mut self,
-        field: Field,
-        element: Option<u8>,
-        result: Term<V>,
-    ) -> Option<(Registers, Term<V>)> {
-        let registers = self.destination(field)?;
+    /// Puts a result into the bits and the lanes of an operand that take it.
+    fn write_operand(&mut self, field: Field, element: Option<u8>, result: Term<V>) {
+        let Some(registers) = self.destination(field) else { return };
         if let Some(element) = element {
-            return Some((registers.first.offset(element.into()).tuple(1), result));
+            return self.writes.push((registers.first.offset(element.into()).tuple(1), result));
         }
         let mut value = self.insert(field, registers, result);
-        if let Some(Routing { writes: writes @ Term::Value(_) | writes @ Term::Constant(0), .. }) =
-            self.routing
-        {
+        if let Some(routing) = self.routing.filter(|routing| !matches!(routing.writes, Term::Constant(1))) {
             let old = self.folder.read(registers);
-            value = self.folder.select(writes, value, old);
+            value = self.folder.select(routing.writes, value, old);
         }
-        Some((registers, value))
+        self.writes.push((registers, value));
     }
 
     fn insert(&mut self, field: Field, register: Registers, mut result: Term<V>) -> Term<V> {
@@ -282,18 +283,24 @@ impl<'a, 'd, V: Copy, D: Domain<Value = V>> Evaluator<'a, 'd, D> {
         if unused != Unused::Preserve {
             return placed;
         }
-        let old = self.folder.read(register);
+        // `v_swap_b16` may write both halves of one register.
+        let old = match self.writes.iter().position(|&(written, _)| written == register) {
+            Some(earlier) => self.writes.remove(earlier).1,
+            None => self.folder.read(register),
+        };
         let kept = self.folder.with(old, Binary::And, (!bits.mask()).into());
         self.folder.binary(Binary::Or, 32, kept, placed)
     }
 
-    fn ballot(&mut self, mut bit: Term<V>) -> Term<V> {
+    fn write_mask(&mut self, registers: Option<Registers>, mut bit: Term<V>) {
+        let Some(registers) = registers else { return };
         if let Some(routing) = self.routing {
             // A lane that DPP turns off gives zero in a comparison. The manuals do not say so of a carry.
             let is_comparison = self.form.effects().is(Traits::COMPARE);
             let when_off = if is_comparison { Term::Constant(0) } else { self.folder.unknown(1) };
             bit = self.folder.select(routing.writes, bit, when_off);
         }
-        self.folder.ballot(bit)
+        let mask = self.folder.ballot(bit);
+        self.writes.push((registers, mask));
     }
 }
