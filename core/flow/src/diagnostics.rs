@@ -3,9 +3,13 @@
 
 use std::borrow::Cow;
 
-use gcnls_asm::{Code, Diagnostic, Program, Severity, Span, Topic};
+use gcnls_asm::{Code, Diagnostic, InstructionId, Program, Severity, Span, Topic};
 
 use crate::flow::Flow;
+use crate::graph::Decision;
+
+/// How many of the branches that decide a finding get a note.
+pub const MOST_BRANCHES: usize = 4;
 
 /// A diagnostic that may not have its words yet.
 pub struct LazyDiagnostic {
@@ -81,6 +85,50 @@ impl Flow<'_> {
         let reopen = self.detach();
         let words = Words::Summary(places, Box::new(move |program, places| word(&reopen(program), places)));
         Some(LazyDiagnostic { code, kind: None, severity: code.severity(), span, words })
+    }
+
+    /// One diagnostic for findings that are likely to share a cause. It words the first of the gravest that the user
+    /// has not allowed, and notes some of the others.
+    pub fn first_of<T: Send + Sync + 'static>(
+        &self,
+        code: Code,
+        mut findings: Vec<(InstructionId, Severity, T)>,
+        word: impl Fn(&Flow, &T) -> Diagnostic + Send + Sync + 'static,
+    ) -> Option<LazyDiagnostic> {
+        const MOST_NOTES: usize = 3;
+        let severity = findings.iter().map(|&(_, severity, _)| severity).min()?;
+        findings.retain(|&(_, own, _)| own == severity);
+        let places =
+            findings.iter().enumerate().map(|(index, &(id, ..))| (self.op(id).span(), index)).collect();
+        let summary = self.summary(code, places, move |flow, places| {
+            let mut diagnostic = word(flow, &findings[places[0].1].2);
+            for (&(span, _), noted) in places[1..].iter().zip(1..=MOST_NOTES) {
+                diagnostic = match places.len() - 1 - noted {
+                    rest if rest > 0 && noted == MOST_NOTES => {
+                        diagnostic.with_note(span, format!("also here, and in {rest} more"))
+                    }
+                    _ => diagnostic.with_note(span, "also here"),
+                };
+            }
+            diagnostic
+        })?;
+        Some(LazyDiagnostic { severity, ..summary })
+    }
+
+    /// Notes the last of the branches that decide a finding.
+    pub fn with_branches(&self, mut diagnostic: Diagnostic, decisions: &[Decision]) -> Diagnostic {
+        let skipped = decisions.len().saturating_sub(MOST_BRANCHES);
+        for (index, &Decision { branch, is_taken }) in decisions[skipped..].iter().enumerate() {
+            let way = if is_taken { "taken" } else { "not taken" };
+            let mut note = format!("it happens if this branch is {way}");
+            if skipped > 0 && index == 0 {
+                note += &format!(
+                    "; earlier branches decide it too, and only the last {MOST_BRANCHES} are listed"
+                );
+            }
+            diagnostic = diagnostic.with_note(self.op(branch).span(), note);
+        }
+        diagnostic
     }
 
     /// A way to make this flow again that does not borrow the program.

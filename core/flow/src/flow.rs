@@ -10,6 +10,7 @@ use crate::graph::{Block, Graph};
 use crate::hazards::{self, Violation};
 use crate::kernels::{self, Body};
 use crate::launch::Launch;
+use crate::lds::{self, Findings};
 use crate::memo::{Fingerprints, Memo, Memos, Movable};
 use crate::op::Op;
 use crate::pointers::{self, Origin};
@@ -37,6 +38,7 @@ struct Shared<'a> {
     flag_users: OnceLock<Vec<InstructionId>>,
     pointer_origins: OnceLock<Vec<Origin>>,
     bodies: OnceLock<Vec<Body<'a>>>,
+    lds: OnceLock<Vec<Findings>>,
 }
 
 impl<'a> Flow<'a> {
@@ -163,6 +165,11 @@ impl<'a> Flow<'a> {
     /// The kernels that the rules check.
     pub fn bodies(&self) -> &[Body<'a>] {
         self.shared.bodies.get_or_init(|| kernels::checked_bodies(self))
+    }
+
+    /// What each of [`Flow::bodies`] does in LDS.
+    pub fn lds(&self) -> &[Findings] {
+        self.shared.lds.get_or_init(|| lds::survey(self))
     }
 
     /// Whether code can grow or shrink just before an instruction without changing a distance that it relies on.

@@ -1,12 +1,12 @@
 //! One execution of an LDS instruction, with the addresses of its lanes.
 
 use gcnls_asm::InstructionId;
-use gcnls_isa::Register;
 use gcnls_isa::semantics::Binary;
+use gcnls_isa::{Addressing, Register};
 
-use super::shape::Shape;
+use super::shape::{Kind, Shape};
 use crate::flow::Flow;
-use crate::values::{Parts, Sample, Spread, Terms, Trace, Value, WaveSet};
+use crate::values::{Parts, Sample, Spread, Terms, Trace, Value, WaveSet, waves_in};
 
 /// A lane's addresses are `base + lanes` plus each of the shape's offsets, in 32 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,6 +69,51 @@ impl Access {
         let bounds = terms.bounds(self.base);
         (bounds.unknown as u32).is_multiple_of(modulus).then_some(bounds.ones as u32 % modulus)
     }
+
+    /// `lanes`, as a vector that other accesses are likely to share and a number.
+    pub(super) fn vector_and_number(&self, terms: &Terms) -> (Value, u32) {
+        match terms.is_known(self.lanes) {
+            true => (Value::of(self.lanes.term), self.lanes.offset as u32),
+            false => (self.lanes, 0),
+        }
+    }
+
+    /// Its pattern, and how far its first addresses lie past the pattern's vector.
+    pub(super) fn pattern(&self, terms: &Terms) -> (Pattern, u32) {
+        let (vector, number) = self.vector_and_number(terms);
+        let offset = number.wrapping_add(self.shape.offsets()[0]);
+        let Shape { kind, bytes, addressing, .. } = self.shape;
+        let pattern = Pattern {
+            vector,
+            base: self.base,
+            exec: self.exec,
+            waves: self.waves,
+            shape: (kind, bytes, addressing, self.shape.offsets().len() as u8),
+            skew: (offset % self.shape.alignment().max(4)) as u8,
+        };
+        (pattern, offset)
+    }
+
+    /// Each lane that is known to be on and has a known address, as its work-item and [`Access::past_base`].
+    pub(super) fn items(&self, terms: &Terms) -> impl Iterator<Item = (usize, u32)> {
+        waves_in(self.waves).flat_map(move |wave| {
+            let lanes = lanes_in(self.active(terms, wave) & terms.known_in(self.lanes, wave));
+            lanes.filter_map(move |lane| {
+                Some((wave * terms.lanes() + lane, self.past_base(terms, wave, lane)?))
+            })
+        })
+    }
+}
+
+/// Accesses with one pattern differ by an aligned number of whole dwords, so they meet the same conflicts.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Pattern {
+    vector: Value,
+    base: Value,
+    exec: Value,
+    waves: WaveSet,
+    shape: (Kind, u8, Addressing, u8),
+    skew: u8,
 }
 
 /// The lanes in a mask, in order.

@@ -18,6 +18,9 @@ pub struct Cycles {
     /// In the slowest phase.
     pub conflict: Option<Conflict>,
     pub banking: Banking,
+    /// The number that stood for the access's base, and whether it lies in the true bank.
+    pub base: u32,
+    pub is_placed: bool,
     /// Otherwise the lanes that may be on were counted, and `cycles` is the most that it can take.
     pub is_exec_known: bool,
 }
@@ -58,7 +61,16 @@ impl Access {
             None if alignment >= 4 => self.past_base(terms, wave, lanes_in(on).next()?)?.wrapping_neg(),
             None => return None,
         };
-        let mut total = Cycles { wave, cycles: 0, least: 0, conflict: None, banking, is_exec_known };
+        let mut total = Cycles {
+            wave,
+            cycles: 0,
+            least: 0,
+            conflict: None,
+            banking,
+            base,
+            is_placed: placed.is_some(),
+            is_exec_known,
+        };
         for phase in banking.phases(target.wave) {
             let mut requests = ArrayVec::<Request, 64>::new();
             for lane in lanes_in(phase & on) {

@@ -1,15 +1,20 @@
 //! The rules. Each file holds one, with its explanation, check, messages and fixes.
 
+mod bank_conflict;
 mod dead_write;
+mod divergent_barrier;
 mod endless_loop;
 mod exec_not_restored;
 mod hazard;
 mod kernel_argument;
+mod lds_bounds;
+mod lds_race;
 mod llvm_padding;
 mod local_kernel;
 mod lost_carry;
 mod lost_condition;
 mod metadata_mismatch;
+mod misaligned_access;
 mod misaligned_entry;
 mod missing_end;
 mod missing_wait;
@@ -30,9 +35,9 @@ use std::hash::Hash;
 
 use gcnls_asm::{Code, Diagnostic, Edit, InstructionId, Span, Topic};
 
-use crate::diagnostics::Diagnostics;
+use crate::diagnostics::{Diagnostics, MOST_BRANCHES};
 use crate::flow::Flow;
-use crate::graph::{Decision, Progress};
+use crate::graph::Progress;
 
 pub struct Rule {
     pub code: Code,
@@ -70,6 +75,11 @@ pub(crate) enum Group {
 pub static RULES: &[Rule] = &[
     missing_wait::RULE,
     strict_wait::RULE,
+    lds_race::RULE,
+    divergent_barrier::RULE,
+    lds_bounds::RULE,
+    misaligned_access::RULE,
+    bank_conflict::RULE,
     hazard::RULE,
     llvm_padding::RULE,
     unwritten_register::RULE,
@@ -107,21 +117,10 @@ fn with_value(diagnostic: Diagnostic, written: Option<Span>, value: impl Display
 /// Notes the last branches that decide whether a search from `from` finds what the diagnostic reports.
 fn with_decisions<State: Copy + Eq + Hash>(
     flow: &Flow,
-    mut diagnostic: Diagnostic,
+    diagnostic: Diagnostic,
     from: InstructionId,
     state: State,
     step: impl FnMut(InstructionId, &mut State) -> Progress,
 ) -> Diagnostic {
-    const MOST_NOTES: usize = 4;
-    let mut decisions = flow.graph.decisions(from, state, MOST_NOTES + 1, step);
-    let is_cut_short = decisions.drain(..decisions.len().saturating_sub(MOST_NOTES)).next().is_some();
-    for (index, Decision { branch, is_taken }) in decisions.into_iter().enumerate() {
-        let way = if is_taken { "taken" } else { "not taken" };
-        let mut note = format!("it happens if this branch is {way}");
-        if is_cut_short && index == 0 {
-            note += &format!("; earlier branches decide it too, and only the last {MOST_NOTES} are listed");
-        }
-        diagnostic = diagnostic.with_note(flow.op(branch).span(), note);
-    }
-    diagnostic
+    flow.with_branches(diagnostic, &flow.graph.decisions(from, state, MOST_BRANCHES + 1, step))
 }

@@ -6,6 +6,7 @@ use super::{Group, Rule};
 use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::kernels::Body;
+use crate::lds::{Limit, capacity, has_dynamic_lds};
 use crate::op::Op;
 
 const CODE: Code = Code::Rule(&Topic {
@@ -19,16 +20,16 @@ pub const RULE: Rule = Rule {
     explanation: "\
 The kernel accesses scratch although the descriptor gives it none, or a constant offset alone lies past the
 declared size of LDS or scratch. A kernel that declares no LDS at all gets a hint, since the host can add LDS
-at launch, as it does for Triton's kernels and HIP's `extern __shared__`. Accesses to LDS are not checked if
-the metadata has a `dynamic_shared_pointer` or `hidden_dynamic_lds_size` argument, nor those to scratch if the
-kernel has a dynamic stack.
+at launch, as it does for Triton's kernels and HIP's `extern __shared__`; the setting `launch-lds` says how much.
+Without it, accesses to LDS are not checked if the metadata has a `dynamic_shared_pointer` or
+`hidden_dynamic_lds_size` argument. Nor are those to scratch if the kernel has a dynamic stack.
 
 A kernel that declares more LDS than one work-group can have on the target cannot be launched.",
     target: "gfx900",
     wrong: "\
 .globl k
 k:
-  ds_write_b32 v0, v0 offset:256
+  ds_write_b8 v0, v0 offset:256
   s_endpgm
 .rodata
 .amdhsa_kernel k
@@ -39,7 +40,7 @@ k:
     right: "\
 .globl k
 k:
-  ds_write_b32 v0, v0 offset:256
+  ds_write_b8 v0, v0 offset:256
   s_endpgm
 .rodata
 .amdhsa_kernel k
@@ -55,21 +56,32 @@ k:
 fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     for body in flow.bodies() {
         diagnostics.extend(past_hardware(flow, body));
-        let mut arguments = body.metadata.iter().flat_map(|metadata| &metadata.arguments);
-        let mut configured =
-            flow.program.binary.kernels.iter().filter(|kernel| kernel.name == body.kernel.name);
-        if !configured.any(|kernel| kernel.has_dynamic_lds())
-            && !arguments.any(|argument| {
-                matches!(&*argument.kind.value, "dynamic_shared_pointer" | "hidden_dynamic_lds_size")
-            })
-        {
-            diagnostics.extend(overrun(flow, body, Space::Lds, GroupSegmentSize));
-        }
+        diagnostics.extend(lds_overrun(flow, body));
         let is_dynamic = body.metadata.is_some_and(|metadata| metadata.uses_dynamic_stack);
         if !is_dynamic && body.kernel.descriptor[UsesDynamicStack] == 0 {
-            diagnostics.extend(overrun(flow, body, Space::Scratch, PrivateSegmentSize));
+            diagnostics.extend(overrun(
+                flow,
+                body,
+                Space::Scratch,
+                PrivateSegmentSize,
+                body.kernel.descriptor[PrivateSegmentSize],
+            ));
         }
     }
+}
+
+fn lds_overrun(flow: &Flow, body: &Body) -> Option<Diagnostic> {
+    let size = match capacity(flow, body) {
+        Limit::Declared(size) => size,
+        _ if has_dynamic_lds(flow, body) => return None,
+        _ => 0,
+    };
+    overrun(flow, body, Space::Lds, GroupSegmentSize, size)
+}
+
+/// Whether this rule already warns that a kernel has too little LDS.
+pub fn reports_lds(flow: &Flow, body: &Body) -> bool {
+    lds_overrun(flow, body).is_some_and(|found| found.severity == Severity::Warning)
 }
 
 fn past_hardware(flow: &Flow, body: &Body) -> Option<Diagnostic> {
@@ -85,8 +97,7 @@ fn past_hardware(flow: &Flow, body: &Body) -> Option<Diagnostic> {
     Some(Diagnostic::new(CODE, span, message))
 }
 
-fn overrun(flow: &Flow, body: &Body, space: Space, field: KernelField) -> Option<Diagnostic> {
-    let size = body.kernel.descriptor[field];
+fn overrun(flow: &Flow, body: &Body, space: Space, field: KernelField, size: u32) -> Option<Diagnostic> {
     let offset = |op: Op| op.constant(Field::Offset).filter(|_| op.form().takes(Field::Offset)).unwrap_or(0);
     let is_past = |op: &Op| {
         op.space() == Some(space)

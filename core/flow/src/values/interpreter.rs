@@ -134,6 +134,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
             turn,
             taking,
             passing,
+            is_chosen: false,
             samples,
         });
         if matches!(block.exit, Exit::Opaque | Exit::Unknown) {

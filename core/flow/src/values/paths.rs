@@ -185,6 +185,9 @@ impl Explorer<'_, '_> {
         let left =
             has_had_turns.filter(|active| target.is_none_or(|target| !loops.contains(active.id, target)));
         self.exhausted.extend(left.map(|active| active.id));
+        if let Some(visit) = self.interpreter.trace.visits.last_mut() {
+            visit.is_chosen = true;
+        }
         let waves = cohort.waves;
         self.interpreter.branch(cohort, if is_taken { waves } else { 0 }, if is_taken { 0 } else { waves });
     }

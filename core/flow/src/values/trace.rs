@@ -38,6 +38,8 @@ pub struct Visit {
     /// The waves that may take the block's conditional branch, and those that may pass it.
     pub taking: WaveSet,
     pub passing: WaveSet,
+    /// The branch could have gone the other way, with other values for the unknowns.
+    pub is_chosen: bool,
     pub(super) samples: Range<usize>,
 }
 

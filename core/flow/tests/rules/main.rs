@@ -12,6 +12,7 @@ mod fixture;
 mod flags;
 mod hazards;
 mod launch;
+mod lds;
 mod mazes;
 mod meanings;
 mod ordering;

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use gcnls_asm::{InstructionId, Program};
 use gcnls_driver::output::Outputs;
 use gcnls_driver::{Flags, Mode};
+use gcnls_flow::lds::{ConflictTotals, conflict_totals};
 use gcnls_flow::{Counts, KernelReport, Limit};
 use gcnls_source::{Severity, excerpt};
 use serde_json::{Value, json};
@@ -49,9 +50,13 @@ pub fn run(Arguments { file, json, svg }: Arguments, flags: &Flags) -> Outcome {
         Destination::claim(&mut outputs, Some(&path), "the chart")?.write(chart::svg(program, &kernels))?;
         tell(&render::note(&format!("wrote {}", path.display())));
     }
-    let each = kernels
-        .iter()
-        .map(|kernel| if json { format!("{}\n", object(program, kernel)) } else { text(program, kernel) });
+    let each =
+        kernels.iter().zip(conflict_totals(program, analysis.launch())).map(
+            |(kernel, conflicts)| match json {
+                true => format!("{}\n", object(program, kernel, conflicts)),
+                false => text(program, kernel, conflicts),
+            },
+        );
     destination.write(each.collect::<Vec<_>>().join(if json { "" } else { "\n" }))
 }
 
@@ -81,7 +86,23 @@ fn limits(kernel: &KernelReport) -> String {
     }
 }
 
-fn text(program: &Program, kernel: &KernelReport) -> String {
+/// What bank conflicts cost, to follow the size of LDS.
+fn lost_cycles(totals: ConflictTotals) -> String {
+    let ConflictTotals { accesses, judged, conflicting, lost_cycles, is_estimate } = totals;
+    let unknown =
+        if judged < accesses { format!(" ({} more are unknown)", accesses - judged) } else { String::new() };
+    let about = if is_estimate { "an estimated " } else { "" };
+    match (accesses, judged, conflicting) {
+        (0, ..) => String::new(),
+        (_, 0, _) => "; bank conflicts are unknown".into(),
+        (.., 0) => format!("; bank conflicts in 0 of {judged} accesses{unknown}"),
+        _ => format!(
+            "; bank conflicts in {conflicting} of {judged} accesses{unknown} cost a wave {about}{lost_cycles} cycles"
+        ),
+    }
+}
+
+fn text(program: &Program, kernel: &KernelReport, conflicts: ConflictTotals) -> String {
     let mix: Vec<_> = kernel.mix.iter().map(|(kind, count)| format!("{count} {kind}")).collect();
     let peak = kernel.peak().map_or("no code in this file".into(), |(instruction, live)| {
         let (path, line) = origin(program, instruction);
@@ -97,7 +118,7 @@ fn text(program: &Program, kernel: &KernelReport) -> String {
             ),
         ),
         ("peak", peak),
-        ("LDS", format!("{} bytes", kernel.lds_bytes)),
+        ("LDS", format!("{} bytes{}", kernel.lds_bytes, lost_cycles(conflicts))),
         ("scratch", format!("{} bytes a work-item", kernel.scratch_bytes)),
         ("code", format!("{} bytes, {} instructions", kernel.code_bytes, kernel.pressure.len())),
         ("mix", mix.join(", ")),
@@ -108,7 +129,7 @@ fn text(program: &Program, kernel: &KernelReport) -> String {
     format!("{} ({}, wave{})\n{rows}", excerpt(&kernel.name), program.target, program.target.wave.lanes())
 }
 
-fn object(program: &Program, kernel: &KernelReport) -> Value {
+fn object(program: &Program, kernel: &KernelReport, conflicts: ConflictTotals) -> Value {
     let counts = |Counts { vgprs, agprs, sgprs }| json!({ "vgprs": vgprs, "agprs": agprs, "sgprs": sgprs });
     let limit = |limit: &Limit| {
         let Limit { resource, declared, for_another_wave } = limit;
@@ -125,6 +146,13 @@ fn object(program: &Program, kernel: &KernelReport) -> Value {
         "used": counts(kernel.used),
         "declared": { "vgprs": kernel.declared_vgprs, "sgprs": kernel.declared_sgprs },
         "lds_bytes": kernel.lds_bytes,
+        "bank_conflicts": {
+            "accesses": conflicts.accesses,
+            "judged": conflicts.judged,
+            "conflicting": conflicts.conflicting,
+            "lost_cycles": conflicts.lost_cycles,
+            "is_estimate": conflicts.is_estimate,
+        },
         "scratch_bytes": kernel.scratch_bytes,
         "code_bytes": kernel.code_bytes,
         "instructions": kernel.pressure.len(),

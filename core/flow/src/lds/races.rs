@@ -1,0 +1,265 @@
+//! Accesses that can take effect in one epoch and share a byte.
+
+use foldhash::HashSet;
+use gcnls_asm::InstructionId;
+use gcnls_isa::Waits;
+
+use super::access::Access;
+use super::data::Data;
+use super::footprint::{Between, Footprint, Footprints, Meeting};
+use super::polling::polls_lds;
+use super::scene::{Scene, Witness};
+use super::shape::Kind;
+use super::timeline::{Action, Interval, Pending, Step, Timeline};
+use crate::values::{Spread, Value, WaveSet};
+use crate::waits::tighten;
+
+/// For one kernel: how many pairs of accesses and of lanes are compared.
+const BUDGET: usize = 50_000_000;
+
+#[derive(Clone)]
+pub struct Race {
+    /// The earlier access and the later one, each with its work-item.
+    pub accesses: [(InstructionId, usize); 2],
+    /// `None` if an unknown is added to both.
+    pub address: Option<u32>,
+    /// Set if a barrier does lie between them.
+    pub late_wait: Option<LateWait>,
+    pub witness: Witness,
+}
+
+/// The earlier access is in flight at a barrier, which needs these waits.
+#[derive(Clone, Copy)]
+pub struct LateWait {
+    pub barrier: InstructionId,
+    pub waits: Waits,
+}
+
+/// A wave touches bytes that its own load into LDS has yet to write.
+#[derive(Clone)]
+pub struct EarlyUse {
+    pub load: InstructionId,
+    pub user: InstructionId,
+    /// The weakest count that waits for the load.
+    pub age: u8,
+    pub item: usize,
+    pub address: Option<u32>,
+    pub witness: Witness,
+}
+
+#[derive(Default)]
+pub(super) struct Races {
+    pub found: Vec<Race>,
+    pub early_uses: Vec<EarlyUse>,
+    /// The writes that meet another, if their data has not been probed.
+    pub undecided: HashSet<InstructionId>,
+    /// Where the budget ran out.
+    pub uncompared: Option<InstructionId>,
+    compares_waves: bool,
+    has_data: bool,
+    footprints: Footprints,
+    /// The accesses that lack a barrier before them. Later paths and turns go on as if it were there.
+    unguarded: HashSet<InstructionId>,
+    /// The earlier accesses of those races.
+    overtaken: HashSet<InstructionId>,
+}
+
+type Touch<'a> = (&'a Interval<'a>, Footprint);
+
+impl Races {
+    pub fn new(compares_waves: bool, has_data: bool) -> Races {
+        Races { compares_waves, has_data, ..Races::default() }
+    }
+
+    /// The first `shared` steps have been seen on an earlier path.
+    pub fn inspect(&mut self, scene: &Scene, steps: &[Step], shared: usize) {
+        if self.uncompared.is_some()
+            || !steps[shared..].iter().any(|step| matches!(step.action, Action::Access(_)))
+        {
+            return;
+        }
+        let timeline = Timeline::new(scene, steps, |pending, step, access, waves| {
+            if step >= shared {
+                self.meet_own_load(scene, pending, &steps[step], access, waves);
+            }
+        });
+        if self.compares_waves {
+            let had_races = !self.found.is_empty();
+            self.sweep(scene, steps, shared, &timeline);
+            if !had_races && !self.found.is_empty() && polls_lds(scene.flow, scene.body) {
+                self.compares_waves = false;
+                self.found.clear();
+            }
+        }
+    }
+
+    fn meet_own_load(
+        &mut self,
+        scene: &Scene,
+        Pending { load, age }: Pending,
+        step: &Step,
+        access: &Access,
+        waves: WaveSet,
+    ) {
+        let terms = scene.terms();
+        let written = Footprint::of(load, waves, terms).next();
+        let meeting = Footprint::of(access, waves, terms).find_map(|touched| {
+            let written = written.as_ref().filter(|written| written.is_near(&touched))?;
+            self.footprints.find(terms, [written, &touched], Between::LanesOfOneWave, |meeting| {
+                is_in_lds(scene, &touched, meeting)
+            })
+        });
+        let Some(meeting) = meeting else { return };
+        let found = EarlyUse {
+            load: load.instruction,
+            user: access.instruction,
+            age,
+            item: meeting.items[1],
+            address: address(access, &meeting),
+            witness: scene.witness(step.visit, meeting.items[0].max(meeting.items[1])),
+        };
+        match self.early_uses.iter_mut().find(|known| known.user == found.user) {
+            Some(known) if found.age < known.age => *known = found,
+            Some(_) => {}
+            None => self.early_uses.push(found),
+        }
+    }
+
+    /// Compares each access with the earlier ones that can still take effect.
+    fn sweep(&mut self, scene: &Scene, steps: &[Step], shared: usize, timeline: &Timeline) {
+        let terms = scene.terms();
+        let data = self.has_data.then(|| Data::new(scene));
+        let (mut reads, mut writes) = (Vec::<Touch>::new(), Vec::<Touch>::new());
+        let mut now = (0, 0);
+        // A base that differs between waves says nothing of where the others are.
+        for later in
+            timeline.intervals.iter().filter(|interval| terms.spread(interval.access.base) == Spread::Group)
+        {
+            let id = later.access.instruction;
+            if now != (later.era, later.first) {
+                now = (later.era, later.first);
+                for open in [&mut reads, &mut writes] {
+                    open.retain(|(earlier, _)| earlier.era == later.era && earlier.last >= later.first);
+                }
+            }
+            if self.footprints.work > BUDGET {
+                self.uncompared = Some(id);
+                return;
+            }
+            let is_read = later.access.shape.kind == Kind::Read;
+            for footprint in Footprint::of(later.access, later.waves, terms) {
+                let touch = (later, footprint);
+                let is_compared = later.step >= shared && !self.unguarded.contains(&id);
+                if is_compared {
+                    let rivals = [
+                        &writes[..],
+                        if is_read { &[] } else { &reads },
+                        if is_read { &[] } else { std::slice::from_ref(&touch) },
+                    ];
+                    self.footprints.work += rivals.iter().map(|rivals| rivals.len()).sum::<usize>();
+                    for earlier in
+                        rivals.into_iter().flatten().filter(|(_, earlier)| earlier.is_near(&touch.1))
+                    {
+                        if let Some(meeting) = self.meeting(scene, steps, data.as_ref(), [earlier, &touch]) {
+                            self.report(scene, steps, timeline, [earlier.0, later], &meeting);
+                        }
+                    }
+                }
+                if self.unguarded.contains(&id) {
+                    reads.clear();
+                    writes.clear();
+                }
+                if is_read { &mut reads } else { &mut writes }.push(touch);
+            }
+        }
+    }
+
+    /// Two work-items whose accesses race.
+    fn meeting(
+        &mut self,
+        scene: &Scene,
+        steps: &[Step],
+        data: Option<&Data>,
+        pair: [&Touch; 2],
+    ) -> Option<Meeting> {
+        let terms = scene.terms();
+        let accesses = pair.map(|(interval, _)| interval.access);
+        let footprints = pair.map(|(_, footprint)| footprint);
+        let is_store = |access: &Access| matches!(access.shape.kind, Kind::Write | Kind::Fill);
+        if accesses.iter().all(|access| access.shape.kind == Kind::Atomic) {
+            return None;
+        }
+        let are_stores = accesses.into_iter().all(is_store);
+        let meeting = self.footprints.find(terms, footprints, Between::Waves, |meeting| {
+            let stored =
+                |side: usize| (&steps[pair[side].0.step].sample, accesses[side], footprints[side].part);
+            is_in_lds(scene, footprints[0], meeting)
+                && match data {
+                    _ if !are_stores => {
+                        !is_store(accesses[0]) || !reader_wrote_it(scene, accesses[0], meeting)
+                    }
+                    Some(data) => data.differs([stored(0), stored(1)], meeting),
+                    None => true,
+                }
+        })?;
+        if are_stores && data.is_none() {
+            self.undecided.extend(accesses.map(|access| access.instruction));
+            return None;
+        }
+        Some(meeting)
+    }
+
+    fn report(
+        &mut self,
+        scene: &Scene,
+        steps: &[Step],
+        timeline: &Timeline,
+        [earlier, later]: [&Interval; 2],
+        meeting: &Meeting,
+    ) {
+        let ids = [earlier, later].map(|interval| interval.access.instruction);
+        let mut late_wait = None;
+        if let Some((barrier, queue, age)) = timeline.late_wait(earlier, later.first) {
+            let mut waits_before = self.found.iter_mut().filter_map(|race| race.late_wait.as_mut());
+            let known = waits_before.find(|known| known.barrier == barrier);
+            let is_known = known.is_some();
+            let wait =
+                known.unwrap_or_else(|| late_wait.insert(LateWait { barrier, waits: Waits::default() }));
+            tighten(&mut wait.waits, queue.counter(scene.flow.family()), age);
+            if is_known {
+                return;
+            }
+        } else {
+            let (is_new_place, is_new_rival) = (self.unguarded.insert(ids[1]), self.overtaken.insert(ids[0]));
+            if !is_new_place || !is_new_rival {
+                return;
+            }
+        }
+        let visit = steps[earlier.step].visit.max(steps[later.step].visit);
+        self.found.push(Race {
+            accesses: [0, 1].map(|side| (ids[side], meeting.items[side])),
+            address: address(later.access, meeting),
+            late_wait,
+            witness: scene.witness(visit, meeting.items[0].max(meeting.items[1])),
+        });
+    }
+}
+
+fn address(access: &Access, meeting: &Meeting) -> Option<u32> {
+    (access.base == Value::ZERO).then_some(meeting.address as u32)
+}
+
+/// Hardware drops what lies outside.
+fn is_in_lds(scene: &Scene, footprint: &Footprint, meeting: &Meeting) -> bool {
+    let size = scene.flow.program.target.processor.lds_size();
+    footprint.base != Value::ZERO || (0..size.into()).contains(&meeting.address)
+}
+
+/// Whether the wave that comes second has stored that byte itself, with the same instruction. Then it finds one value
+/// whichever store lands last, or else the two stores race.
+fn reader_wrote_it(scene: &Scene, store: &Access, meeting: &Meeting) -> bool {
+    let terms = scene.terms();
+    let own = Access { waves: store.waves & 1 << (meeting.items[1] / terms.lanes()), ..*store };
+    let (wave, lane) = (meeting.items[0] / terms.lanes(), meeting.items[0] % terms.lanes());
+    own.items(terms).any(|(_, address)| Some(address) == store.past_base(terms, wave, lane))
+}

@@ -1,0 +1,38 @@
+//! What bank conflicts cost each kernel.
+
+use gcnls_asm::Program;
+
+use super::banks::Basis;
+use super::shape::{Kind, Shape};
+use crate::flow::Flow;
+use crate::{Depth, Launch};
+
+/// Each instruction counts once, with its slowest wave and execution.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ConflictTotals {
+    /// The LDS instructions with an address in each lane.
+    pub accesses: usize,
+    /// Those whose cycles are known, and of these the ones with a conflict.
+    pub judged: usize,
+    pub conflicting: usize,
+    pub lost_cycles: u32,
+    /// Some figure is no measurement.
+    pub is_estimate: bool,
+}
+
+/// For each of the program's kernels.
+pub fn conflict_totals(program: &Program, launch: &Launch) -> Vec<ConflictTotals> {
+    let flow = Flow::launched(program, launch, Depth::Hints);
+    let totals = crate::kernels::bodies(&flow).enumerate().map(|(index, body)| {
+        let costs =
+            flow.lds().get(index).into_iter().flat_map(|found| &found.costs).map(|(_, cycles)| cycles);
+        ConflictTotals {
+            accesses: body.ops(&flow).filter_map(Shape::of).filter(|shape| shape.kind != Kind::Fill).count(),
+            judged: costs.clone().count(),
+            conflicting: costs.clone().filter(|cycles| cycles.conflict.is_some()).count(),
+            lost_cycles: costs.clone().map(|cycles| cycles.cycles - cycles.least).sum(),
+            is_estimate: costs.clone().any(|cycles| cycles.banking.basis == Basis::Estimate),
+        }
+    });
+    totals.collect()
+}
