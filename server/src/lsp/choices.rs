@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use gcnls_driver::output::Outputs;
+use gcnls_driver::output::{Outputs, cache_folder};
 
 fn file() -> PathBuf {
-    gcnls_driver::output::cache_folder().join("configurations.json")
+    cache_folder().join("configurations.json")
 }
 
 fn all() -> BTreeMap<PathBuf, String> {
@@ -23,7 +23,7 @@ pub fn remember(identity: &Path, configuration: &str) {
     all.retain(|source, _| source.exists());
     all.insert(identity.into(), configuration.into());
     let write = || -> Result<(), Box<dyn std::error::Error>> {
-        fs::create_dir_all(gcnls_driver::output::cache_folder())?;
+        fs::create_dir_all(cache_folder())?;
         Ok(Outputs::sparing([]).claim(&file(), "the choice")?.write(&serde_json::to_vec(&all)?)?)
     };
     if let Err(error) = write() {

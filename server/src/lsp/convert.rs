@@ -1,4 +1,4 @@
-//! Converts the locations and edits of `gcnls_ide`, in any file, to the protocol's.
+//! Converts the locations and edits of `gcnls_source`, in any file, to the protocol's.
 
 use std::collections::BTreeMap;
 use std::path::Path;

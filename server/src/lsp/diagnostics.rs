@@ -1,9 +1,10 @@
-//! Publishes reports: an open document's, for it and for its includes that are not open, and a closed source's.
+//! Publishes diagnostics: an open document's, for it and for its includes that are not open, and a closed source's.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use gcnls_driver::Finding;
+use gcnls_source as source;
 use gcnls_source::{Code, Disk, Files, Severity};
 use tower_lsp::lsp_types::notification::PublishDiagnostics;
 use tower_lsp::lsp_types::{
@@ -16,7 +17,7 @@ use super::stdio;
 use super::view::View;
 use super::workspace::{Document, Workspace, lock};
 
-/// How many reports of one analysis are shown in each file: errors first, then warnings, then hints.
+/// How many diagnostics of one analysis are shown in each file: errors first, then warnings, then hints.
 const MAX_SHOWN: usize = 100;
 
 /// The diagnostics of files that are not open. Such a file shows those of all its includers, merged; an open file shows
@@ -50,8 +51,9 @@ pub fn publish(view: &View) {
     for findings in view.analysis.findings().chunk_by(is_same_file) {
         let of = |severity| findings.iter().filter(move |finding| finding.severity == severity);
         let mut by_severity = of(Severity::Error).chain(of(Severity::Warning)).chain(of(Severity::Hint));
-        let reports = view.analysis.describe(by_severity.by_ref().take(MAX_SHOWN));
-        let mut diagnostics: Vec<_> = reports.map(|report| translate(view.converter(), &report)).collect();
+        let shown = view.analysis.describe(by_severity.by_ref().take(MAX_SHOWN));
+        let mut diagnostics: Vec<_> =
+            shown.map(|diagnostic| convert(view.converter(), &diagnostic)).collect();
         let rest = by_severity.map(|finding| (finding.severity, finding.code, &finding.location));
         diagnostics.extend(overflow(view.converter(), rest));
         let path = &*findings[0].location.path;
@@ -70,15 +72,20 @@ pub fn publish_closed(
     workspace: &Workspace,
     converter: Converter,
     source: &Path,
-    reports: &[gcnls_source::Diagnostic],
+    diagnostics: &[source::Diagnostic],
 ) {
-    let mut by_path = BTreeMap::<&Path, Vec<&gcnls_source::Diagnostic>>::new();
-    reports.iter().for_each(|report| by_path.entry(&report.span.path).or_default().push(report));
+    let mut by_path = BTreeMap::<&Path, Vec<&source::Diagnostic>>::new();
+    diagnostics
+        .iter()
+        .for_each(|diagnostic| by_path.entry(&diagnostic.span.path).or_default().push(diagnostic));
     let mut by_file = ByFile::new();
-    for (path, mut reports) in by_path {
-        reports.sort_by_key(|report| report.severity);
-        let rest = reports.iter().skip(MAX_SHOWN).map(|report| (report.severity, report.code, &report.span));
-        let shown = reports.iter().take(MAX_SHOWN).map(|report| translate(converter, report));
+    for (path, mut diagnostics) in by_path {
+        diagnostics.sort_by_key(|diagnostic| diagnostic.severity);
+        let rest = diagnostics
+            .iter()
+            .skip(MAX_SHOWN)
+            .map(|diagnostic| (diagnostic.severity, diagnostic.code, &diagnostic.span));
+        let shown = diagnostics.iter().take(MAX_SHOWN).map(|diagnostic| convert(converter, diagnostic));
         by_file.entry(Disk.real_path(path)).or_default().extend(shown.chain(overflow(converter, rest)));
     }
     lock(&workspace.diagnostics).replace(workspace, Owner::Checked(source.into()), by_file);
@@ -88,7 +95,7 @@ pub fn publish_closed(
 /// is a hint too, which keeps it out of the editor's list of problems as they are.
 fn overflow<'a>(
     converter: Converter,
-    rest: impl Iterator<Item = (Severity, Code, &'a gcnls_source::Location)>,
+    rest: impl Iterator<Item = (Severity, Code, &'a source::Location)>,
 ) -> Option<Diagnostic> {
     let mut rest = rest.peekable();
     let &(worst, _, location) = rest.peek()?;
@@ -123,18 +130,20 @@ pub fn withdraw(workspace: &Workspace, document: &Document) {
     collection.show(&document.identity, document.uri.clone());
 }
 
-pub fn translate(converter: Converter, report: &gcnls_source::Diagnostic) -> Diagnostic {
-    let related =
-        report.notes.iter().filter(|_| converter.client.related_information).map(|(location, message)| {
-            DiagnosticRelatedInformation { location: converter.location(location), message: message.clone() }
-        });
+pub fn convert(converter: Converter, diagnostic: &source::Diagnostic) -> Diagnostic {
+    let related = diagnostic.notes.iter().filter(|_| converter.client.related_information).map(
+        |(location, message)| DiagnosticRelatedInformation {
+            location: converter.location(location),
+            message: message.clone(),
+        },
+    );
     // Users need the name of the kind to allow it. It goes in the message, as clients match on the code.
-    let kind = report.kind.map(|kind| format!(" [{}]", kind.name)).unwrap_or_default();
+    let kind = diagnostic.kind.map(|kind| format!(" [{}]", kind.name)).unwrap_or_default();
     Diagnostic {
-        range: converter.range(&report.span),
-        code: Some(NumberOrString::String(report.code.name().to_owned())),
+        range: converter.range(&diagnostic.span),
+        code: Some(NumberOrString::String(diagnostic.code.name().to_owned())),
         related_information: Some(related.collect()).filter(|all: &Vec<_>| !all.is_empty()),
-        ..notice(lsp_severity(report.severity), report.message.clone() + &kind)
+        ..notice(lsp_severity(diagnostic.severity), diagnostic.message.clone() + &kind)
     }
 }
 

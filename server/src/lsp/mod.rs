@@ -1,8 +1,8 @@
-//! The language server: it keeps the open documents and translates between the protocol and `gcnls_ide`.
+//! The language server: it keeps the open documents and translates between the protocol and `core`.
 //!
-//! One thread handles messages and applies edits. Each open document has a [`worker`] thread that
-//! analyses it and answers its requests, so a slow file delays no other. The [`builder`], the [`indexer`]
-//! and the [`checker`] have a thread each.
+//! One thread handles messages and applies edits: [`transport`] gives notifications to the [`backend`], and requests to
+//! the handlers in [`requests`]. Each open document has a [`worker`] thread that analyses it and answers its requests,
+//! so a slow file delays no other. The [`builder`], the [`indexer`] and the [`checker`] have a thread each.
 
 mod backend;
 mod builder;

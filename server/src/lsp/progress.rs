@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
+use gcnls_driver::workspace::Progress;
 use tokio::time::sleep;
-use tower_lsp::lsp_types::notification::Progress;
 use tower_lsp::lsp_types::request::WorkDoneProgressCreate;
 use tower_lsp::lsp_types::*;
 
@@ -88,10 +88,7 @@ impl Task {
         *shown = Some(0);
     }
 
-    pub fn report(
-        &self,
-        gcnls_driver::workspace::Progress { done, total }: gcnls_driver::workspace::Progress,
-    ) {
+    pub fn report(&self, Progress { done, total }: Progress) {
         let percentage = (100 * done / total.max(done).max(1)) as u32;
         if let Some(shown) = lock(&self.shown).as_mut().filter(|shown| percentage > **shown) {
             *shown = percentage;
@@ -113,7 +110,7 @@ impl Task {
 
     fn send(&self, progress: WorkDoneProgress) {
         let value = ProgressParamsValue::WorkDone(progress);
-        stdio::notify::<Progress>(&ProgressParams { token: self.token.clone(), value });
+        stdio::notify::<notification::Progress>(&ProgressParams { token: self.token.clone(), value });
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use gcnls_asm::Dialect;
+use gcnls_driver::workspace::Includer;
 use gcnls_source::{Disk, Files};
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types::Url;
@@ -23,7 +24,7 @@ struct Asked {
     text: Option<Arc<String>>,
     answer: Option<Dialect>,
     /// The answer is worked out again when these change. After an edit of the text, the client asks again itself.
-    includers: Vec<gcnls_driver::workspace::Includer>,
+    includers: Vec<Includer>,
 }
 
 pub async fn recognise(backend: &Backend, params: RecogniseParams) -> Result<Option<Recognition>> {
@@ -64,7 +65,7 @@ impl Asked {
     }
 }
 
-fn includers(workspace: &Workspace, uri: &Url) -> Vec<gcnls_driver::workspace::Includer> {
+fn includers(workspace: &Workspace, uri: &Url) -> Vec<Includer> {
     let setup = workspace.setup();
     workspace
         .index

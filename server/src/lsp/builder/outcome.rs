@@ -114,8 +114,9 @@ impl Outcome<'_> {
         let message = format!("gcnls did not write {}, so saving leaves it as it is", output.display());
         let choice =
             |title: &str| MessageActionItem { title: title.to_owned(), properties: Default::default() };
-        let (keep, adopt) = (choice("Keep it"), choice("Adopt and replace it"));
-        let (workspace, document) = (self.job.workspace.clone(), self.job.document.clone());
+        let [keep, adopt] = ["Keep it", "Adopt and replace it"].map(choice);
+        let workspace = self.job.workspace.clone();
+        let document = self.job.document.clone();
         self.job.workspace.with_client(|client| async move {
             let choices = Some(vec![keep, adopt.clone()]);
             let answer = client.show_message_request(MessageType::WARNING, message, choices).await;

@@ -46,9 +46,9 @@ struct Checker {
     inbox: Receiver<IndexChange>,
     /// By identity, the saved texts that differ from their baselines. They stay until a check of them is complete.
     changes: BTreeMap<PathBuf, Text>,
-    /// By identity, the sources that have reports, with the faults that they had before.
+    /// By identity, the sources that have diagnostics, with the faults that they had before.
     broken: HashMap<PathBuf, Faults>,
-    /// Those of `broken` whose reports may no longer hold.
+    /// Those of `broken` whose diagnostics may no longer hold.
     stale: BTreeSet<PathBuf>,
     postponed: Postponed,
     /// Whether `changes` has any that no check has been started for.
@@ -200,7 +200,7 @@ impl Checker {
         workspace.baselines.advance(std::mem::take(&mut self.changes));
     }
 
-    /// Brings the stale reports up to date, with no message. It stops at a newer change.
+    /// Brings the stale diagnostics up to date, with no message. It stops at a newer change.
     fn revalidate(&mut self) {
         // An include that is new gets its baseline before it is read here, so that no later change to it is missed.
         self.update_baselines();
@@ -249,14 +249,14 @@ impl Checker {
     fn publish(
         &mut self,
         source: PathBuf,
-        Comparison { tolerated, diagnostics: reports, .. }: Comparison,
+        Comparison { tolerated, diagnostics, .. }: Comparison,
         texts: &FileSnapshot,
     ) {
         let was_broken = self.broken.remove(&source).is_some();
-        if was_broken || !reports.is_empty() && self.workspace.document_of(&source).is_none() {
+        if was_broken || !diagnostics.is_empty() && self.workspace.document_of(&source).is_none() {
             let converter = Converter { client: self.workspace.client_capabilities(), texts };
-            diagnostics::publish_closed(&self.workspace, converter, &source, &reports);
-            if reports.is_empty() {
+            diagnostics::publish_closed(&self.workspace, converter, &source, &diagnostics);
+            if diagnostics.is_empty() {
                 self.stale.remove(&source);
             } else {
                 self.broken.insert(source, tolerated);

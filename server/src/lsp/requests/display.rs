@@ -101,7 +101,7 @@ fn semantic_tokens(view: &View, range: Option<Range>) -> Option<SemanticTokens> 
     let mut previous = Position::default();
     let tokens = view.editor()?.classify(lines(range)).into_iter().filter_map(|token| {
         let end = gcnls_source::Position { column: token.start.column + token.length, ..token.start };
-        let (start, end) = (encode(token.start), encode(end));
+        let [start, end] = [token.start, end].map(&encode);
         let before = std::mem::replace(&mut previous, start);
         Some(SemanticToken {
             delta_line: start.line - before.line,

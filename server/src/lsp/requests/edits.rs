@@ -34,16 +34,16 @@ pub fn code_actions(view: &View, params: CodeActionParams) -> Option<CodeActionR
             && *location.path == *view.analysis.path()
     });
     let mut actions = Vec::new();
-    for report in &view.analysis.describe(touched.take(MAX_FIXED_DIAGNOSTICS)).collect::<Vec<_>>() {
-        let allow = editor.as_ref().and_then(|editor| editor.allow(report));
-        let fixes = report
+    for diagnostic in &view.analysis.describe(touched.take(MAX_FIXED_DIAGNOSTICS)).collect::<Vec<_>>() {
+        let allow = editor.as_ref().and_then(|editor| editor.allow(diagnostic));
+        let fixes = diagnostic
             .fixes
             .iter()
             .cloned()
             .map(Action::from)
             .chain(allow)
             .filter_map(|fix| action(view, CodeActionKind::QUICKFIX, &fix));
-        let diagnostics = Some(vec![diagnostics::translate(view.converter(), report)]);
+        let diagnostics = Some(vec![diagnostics::convert(view.converter(), diagnostic)]);
         actions.extend(fixes.map(|action| CodeAction { diagnostics: diagnostics.clone(), ..action }));
     }
     if let Some(editor) = &editor {
