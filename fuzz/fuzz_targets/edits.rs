@@ -1,11 +1,9 @@
 #![no_main]
 
+use gcnls_driver::Analysis;
 use gcnls_fuzz::{analysis, target_for, update};
-use gcnls_ide::editor::{Editor};
-use gcnls_driver::{Analysis};
+use gcnls_ide::editor::Editor;
 use gcnls_source::{Position, line_starts};
-
-
 
 // A form feed starts each edit: two characters for its place, one for the length to delete, and then the new text.
 libfuzzer_sys::fuzz_target!(|input: &str| {

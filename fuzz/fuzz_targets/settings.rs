@@ -1,8 +1,6 @@
 #![no_main]
 
-use gcnls_fuzz::{build};
-
-
+use gcnls_fuzz::build;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     build(&[("k.s", ""), ("gcnls.toml", text)]);

@@ -1,18 +1,14 @@
 //! Runs the whole pipeline on files in memory.
 
-use std::{io};
-use std::path::{Path};
-use std::sync::{Arc};
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::time::{Duration};
+use std::time::Duration;
 
 use gcnls_driver::{Analysis, Context, Flags, Mode};
-use gcnls_source::{Files, Diagnostic};
-
-
-
-
+use gcnls_source::{Diagnostic, Files};
 
 /// A runaway source takes seconds to reach its limit. Cancelling it keeps the fuzzer moving, and a walk that does not
 /// heed that shows as a hang.
@@ -47,7 +43,10 @@ pub fn target_for(input: &str) -> &'static str {
 /// Returns false if it was cancelled.
 pub fn update(analysis: &mut Analysis, target: &str, files: &[(&str, &str)]) -> bool {
     let (flags, _) = Flags::parse(["--target".into(), target.into()]).unwrap();
-    let (cancel, mode) = (&AtomicBool::new(false), Mode::Editor { workspace: &[], index: &gcnls_driver::workspace::Index::default() });
+    let (cancel, mode) = (
+        &AtomicBool::new(false),
+        Mode::Editor { workspace: &[], index: &gcnls_driver::workspace::Index::default() },
+    );
     let context =
         Context { files: &Memory(files), mode, settings: &flags.settings, configuration: None, cancel };
     let (running, finished) = channel::<()>();
