@@ -24,10 +24,6 @@ impl Files for Memory<'_> {
         let file = self.0.iter().find(|(name, _)| path == Path::new("/fuzz").join(name));
         file.map(|(_, text)| Arc::new(text.to_string())).ok_or(io::ErrorKind::NotFound.into())
     }
-
-    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
-        self.text(path).map(|text| text.as_bytes().to_vec())
-    }
 }
 
 /// An analysis of `k.s`.
@@ -43,10 +39,8 @@ pub fn target_for(input: &str) -> &'static str {
 /// Returns false if it was cancelled.
 pub fn update(analysis: &mut Analysis, target: &str, files: &[(&str, &str)]) -> bool {
     let (flags, _) = Flags::parse(["--target".into(), target.into()]).unwrap();
-    let (cancel, mode) = (
-        &AtomicBool::new(false),
-        Mode::Editor { workspace: &[], index: &gcnls_driver::workspace::Index::default() },
-    );
+    let cancel = &AtomicBool::new(false);
+    let mode = Mode::Editor { workspace: &[], index: &gcnls_driver::workspace::Index::default() };
     let context =
         Context { files: &Memory(files), mode, settings: &flags.settings, configuration: None, cancel };
     let (running, finished) = channel::<()>();
