@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use gcnls_asm::{Dialect, Files, Options, Program, assemble};
+use gcnls_asm::{Cache, Dialect, Files, Options, Program};
 
 /// A runaway source is given up after the walk has asked so often whether to go on.
 const MOST_POLLS: u32 = 50;
@@ -30,9 +30,9 @@ impl Files for Text<'_> {
     }
 }
 
-fn walk(previous: Program, text: &str, options: &Options) -> Option<Program> {
+fn run(cache: &mut Cache, previous: Program, text: &str, options: &Options) -> Option<Program> {
     let files = Text { text, polls: Cell::new(0) };
-    let program = assemble(previous, Path::new("k.s"), &files, options);
+    let program = cache.assemble(previous, Path::new("k.s"), &files, options);
     (!files.cancelled()).then_some(program)
 }
 
@@ -42,10 +42,11 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     for dialect in [Dialect::Llvm, Dialect::Clrx] {
         let options = Options { dialect, target, ..Options::default() };
         let without_caches = Options { without_caches: true, ..options.clone() };
+        let mut cache = Cache::default();
         let mut kept = Program::default();
         for text in input.split('\x0c').take(4) {
-            let Some(cached) = walk(kept, text, &options) else { break };
-            let Some(expected) = walk(Program::default(), text, &without_caches) else { break };
+            let Some(cached) = run(&mut cache, kept, text, &options) else { break };
+            let Some(expected) = run(&mut Cache::default(), Program::default(), text, &without_caches) else { break };
             assert_eq!(cached.diagnostics, expected.diagnostics);
             assert_eq!(cached.instructions, expected.instructions);
             assert!(

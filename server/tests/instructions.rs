@@ -95,7 +95,7 @@ impl Files for Text {
 
 fn program(target: &Target, lines: &[String]) -> Program {
     let options = Options { target: Some(*target), wave: Some(target.wave), ..Options::default() };
-    assemble(Program::default(), Path::new("main.s"), &Text(lines.join("\n")), &options)
+    assemble(Path::new("main.s"), &Text(lines.join("\n")), &options)
 }
 
 /// The lines that assemble, with their bytes.

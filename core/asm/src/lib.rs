@@ -1,52 +1,53 @@
-//! Assembly text to a [`Program`]: lexing, macros, conditionals, symbols and operands.
+//! Assembly text to a [`Program`]: lexing, macros, conditions, symbols, operands, descriptors and metadata.
+//!
+//! The modules are listed as layers, from the bottom: each uses only those before it, which a test holds.
+
+mod id;
+// Where a runaway source is stopped, and how the dialects differ.
+pub mod limits;
+
+mod dialect;
+
+// Plain data, and functions of it.
+mod syntax;
+
+mod abi;
+
+mod program;
+
+mod metadata;
+
+// The parts of a pass, each with its own state.
+mod session;
+
+mod parser;
+
+mod eval;
+
+mod expand;
+
+mod emit;
+
+// What statements mean, in terms of those parts.
+mod operand;
+
+mod encode;
+
+mod hsa;
+
+mod debug;
+
+mod directives;
 
 pub mod clrx;
-mod debug;
-mod diagnostic;
-mod directives;
-mod expression;
-mod extent;
-mod id;
-mod interner;
-mod kernel;
-mod lexer;
-pub mod limits;
-mod listing;
-mod macros;
-mod metadata;
-mod operand;
-mod program;
-mod references;
-mod scan;
-mod scopes;
-mod section;
-mod source;
-mod statements;
-mod symbols;
-mod variables;
-mod walk;
 
-pub use code::{Code, Severity, Topic};
-pub use debug::{CallFrame, Cfi, DebugFile, DebugInfo, FrameSection, LineRow};
-pub use diagnostic::{Diagnostic, Edit, Fix, Span, excerpt, nearest};
-pub use expression::integer;
-pub use extent::joined_lines;
-use gcnls_source as code;
-pub use interner::{Name, Names};
-pub use kernel::{
-    CodeObjectVersion, Descriptor, ENTRY_OFFSET, Header, Kernel, KernelField, NoteKind,
-    STT_AMDGPU_HSA_KERNEL, v2_isa_note, v2_isa_version,
-};
-pub use lexer::{Kind, Token};
-pub use metadata::value::{Node as MetadataNode, Value as MetadataValue};
-pub use metadata::{Argument, KernelMetadata, Stated, Vocabulary, metadata_source, vocabulary};
+// Runs the statements.
+mod assembler;
+
+pub use abi::*;
+pub use assembler::{Cache, assemble};
+pub use dialect::Dialect;
+pub use gcnls_source::{Code, Files, Severity, Topic, excerpt, nearest};
+pub use metadata::{MetadataNode, Value as MetadataValue, Vocabulary, metadata_source, vocabulary};
 pub use program::*;
-pub use references::{Padding, Reference, References};
-pub use section::{Place, Relocation, RelocationKind, RelocationTarget, Section, SectionId};
-pub use source::{FileId, Files, Line, Source};
-pub use statements::{StatementId, Statements};
-pub use symbols::{Attributes, Definition, DefinitionId, Meaning, SHN_AMDGPU_LDS, Symbol, Symbols};
-pub use variables::{
-    Apart, Mark, MarkKind, Plan, RegisterCounts, Variable, VariableId, VariableUse, Variables,
-};
-pub use walk::assemble;
+pub use syntax::*;

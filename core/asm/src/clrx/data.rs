@@ -1,47 +1,58 @@
 //! The directives for data and messages that differ from LLVM's.
 
-use crate::code::Code;
-use crate::diagnostic::Diagnostic;
-use crate::lexer::Kind;
+use gcnls_source::Code;
+
+use crate::directives::{repeat_count, sized_number};
+use crate::emit::Emitter;
+use crate::eval::Evaluator;
 use crate::limits::OUTPUT_BYTES;
-use crate::walk::{Parsed, Walk};
+use crate::parser::Parser;
+use crate::program::Diagnostic;
+use crate::session::Parsed;
+use crate::syntax::Kind;
 
-impl Walk<'_> {
-    pub(super) fn wide_strings(&mut self, size: usize) -> Parsed<()> {
-        self.list(|walk| {
-            let characters = walk.string()?.into_iter().chain([0]);
-            let bytes: Vec<_> =
-                characters.flat_map(|byte| u64::from(byte).to_le_bytes().into_iter().take(size)).collect();
-            walk.emit(&bytes)
-        })
-    }
+pub(super) fn wide_strings(parser: &mut Parser, out: &mut Emitter, size: usize) -> Parsed<()> {
+    parser.list(|parser| {
+        let characters = parser.string()?.into_iter().chain([0]);
+        let bytes: Vec<_> =
+            characters.flat_map(|byte| u64::from(byte).to_le_bytes().into_iter().take(size)).collect();
+        out.emit(parser, &bytes)
+    })
+}
 
-    /// Reads a comma, and says whether a value follows it.
-    pub(super) fn has_next_value(&mut self) -> bool {
-        self.eat(Kind::Comma) && !matches!(self.peek().kind, Kind::Comma | Kind::End)
-    }
+/// Reads a comma, and says whether a value follows it.
+pub(super) fn has_next_value(parser: &mut Parser) -> bool {
+    parser.eat(Kind::Comma) && !matches!(parser.peek().kind, Kind::Comma | Kind::End)
+}
 
-    /// `count[, [size][, value]]`, where the value has at most `most` bytes.
-    pub(super) fn fill_with(&mut self, most: u8) -> Parsed<()> {
-        let count = self.count()?;
-        let size =
-            if self.has_next_value() { self.absolute_in(0..=OUTPUT_BYTES as i64, "the size")? } else { 1 };
-        let width = size.min(most.into()) as u8;
-        let value = if self.has_next_value() { self.sized_number(width.max(1))? } else { 0 };
-        let mut pattern = value.to_le_bytes()[..width.into()].to_vec();
-        pattern.resize(if count == 0 { 0 } else { size as usize }, 0);
-        self.emit_repeated(&pattern, count)
-    }
+/// `count[, [size][, value]]`, where the value has at most `most` bytes.
+pub(super) fn fill_with(
+    parser: &mut Parser,
+    eval: &mut Evaluator,
+    out: &mut Emitter,
+    most: u8,
+) -> Parsed<()> {
+    let count = repeat_count(parser, eval, out)?;
+    let size = if has_next_value(parser) {
+        eval.absolute_in(parser, 0..=OUTPUT_BYTES as i64, "the size")?
+    } else {
+        1
+    };
+    let width = size.min(most.into()) as u8;
+    let value = if has_next_value(parser) { sized_number(parser, eval, width.max(1))? } else { 0 };
+    let mut pattern = value.to_le_bytes()[..width.into()].to_vec();
+    pattern.resize(if count == 0 { 0 } else { size as usize }, 0);
+    out.emit_repeated(parser, &pattern, count)
+}
 
-    /// `.fail` warns from 500 up.
-    pub(super) fn numbered_failure(&mut self) -> Parsed<()> {
-        let number = self.absolute()?;
-        let code = if number >= 500 { Code::UserWarning } else { Code::UserError };
-        self.report(Diagnostic::new(
-            code,
-            self.program.span(self.cursor.step),
-            format!("the source reports failure {number}"),
-        ));
-        Ok(())
-    }
+/// `.fail` warns from 500 up.
+pub(super) fn numbered_failure(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
+    let number = eval.absolute(parser)?;
+    let code = if number >= 500 { Code::UserWarning } else { Code::UserError };
+    parser.report(Diagnostic::new(
+        code,
+        parser.statement_span(),
+        format!("the source reports failure {number}"),
+    ));
+    Ok(())
 }

@@ -3,182 +3,233 @@
 use rustc_apfloat::ieee::Half;
 
 use super::Container::{self, Amd, AmdCl2, Gallium, Raw, Rocm};
-use super::kernel::Setting;
-use super::{Binary, Part, VERSION, operand};
-use crate::directives::{self, Handler, switch};
-use crate::walk::{Head, Parsed, Walk};
+use super::Setting::{self, *};
+use super::data::{fill_with, numbered_failure, wide_strings};
+use super::keywords::{architecture_name, container_name, gpu_name, unsigned};
+use super::setup::use_descriptors;
+use super::symbols::store;
+use super::{Binary, Clrx, Part, VERSION};
+use crate::directives::{Directive, Table, find_row, floats, lists, row_names, rows, stray_closer, switch};
+use crate::emit::Emitter;
+use crate::eval::Evaluator;
+use crate::expand::Branch;
+use crate::parser::Parser;
+use crate::session::Parsed;
+
+#[derive(Clone, Copy)]
+pub(crate) enum ClrxDirective {
+    /// One that needs nothing of this dialect's state.
+    Shared(Directive),
+    /// Starts a branch of a condition.
+    Test(Branch, Test),
+    Own(fn(&mut Clrx, &mut Parser, &mut Evaluator, &mut Emitter) -> Parsed<()>),
+}
+
+type Test = fn(&mut Clrx, &mut Parser) -> Parsed<bool>;
+
+impl ClrxDirective {
+    const fn opener(test: Test) -> Self {
+        Self::Test(Branch::If, test)
+    }
+}
 
 /// These mean the same in both dialects. Each `.if` among them has an `.elseif` too.
 const SHARED: &str = ".if .ifne .ifeq .ifge .ifgt .ifle .iflt .ifb .ifnb .ifc .ifnc .ifeqs .ifnes .ifdef .ifndef .ifnotdef \
     .else .endif .macro .exitm .purgem .rept .irp .irpc .endm .endmacro .endr .altmacro .noaltmacro .include .error .err \
-    .warning .print .abort .end .set .equ .globl .global .weak .local .extern .size .byte .short .long .int .quad .octa \
+    .warning .print .abort .end .globl .global .weak .local .extern .size .byte .short .long .int .quad .octa \
     .float .single .double .ascii .asciz .string .skip .space .incbin .align .balign .balignw .balignl .p2align \
     .scope .ends .endscope .using .unusing .regvar .autowait .usereg .rvlin .rvlin_once .cf_start .cf_end .cf_jump \
     .cf_cjump .cf_call .cf_ret";
-
-const CONDITIONALS: &[(&str, Handler)] = &[
-    (".if32", |walk| walk.open_condition(|walk| Ok(!walk.program.binary.is_64bit))),
-    (".if64", |walk| walk.open_condition(|walk| Ok(walk.program.binary.is_64bit))),
-    (".ifgpu", |walk| walk.open_condition(|walk| walk.is_gpu())),
-    (".ifngpu", |walk| walk.open_condition(|walk| Ok(!walk.is_gpu()?))),
-    (".ifarch", |walk| walk.open_condition(|walk| walk.is_architecture())),
-    (".ifnarch", |walk| walk.open_condition(|walk| Ok(!walk.is_architecture()?))),
-    (".iffmt", |walk| walk.open_condition(|walk| walk.is_container())),
-    (".ifnfmt", |walk| walk.open_condition(|walk| Ok(!walk.is_container()?))),
-];
 
 const AMD: &[Container] = &[Amd, AmdCl2];
 const HSA: &[Container] = &[Rocm, AmdCl2, Gallium];
 
 #[rustfmt::skip]
-const DIRECTIVES: &[(&str, Handler)] = &[
+const CONDITIONS: Table<ClrxDirective> = rows!(ClrxDirective::opener, (clrx, parser):
+    ".if32" => Ok(!clrx.binary.is_64bit),
+    ".if64" => Ok(clrx.binary.is_64bit),
+    ".ifgpu" => clrx.is_gpu(parser),
+    ".ifngpu" => Ok(!clrx.is_gpu(parser)?),
+    ".ifarch" => clrx.is_architecture(parser),
+    ".ifnarch" => Ok(!clrx.is_architecture(parser)?),
+    ".iffmt" => clrx.is_container(parser),
+    ".ifnfmt" => Ok(!clrx.is_container(parser)?),
+);
+
+#[rustfmt::skip]
+const CONTROLS: Table<Directive> = rows!(Directive::Control, (expander, parser, eval):
+    ".macrocase" => switch(&mut expander.macros.ignores_case, true),
+    ".nomacrocase" => switch(&mut expander.macros.ignores_case, false),
+    "local" => expander.local_names(parser),
+    ".for" => expander.for_loop(parser, eval),
+    ".while" => expander.while_loop(parser, eval),
+    ".endrept" => stray_closer(parser),
+);
+
+const INTEGERS: Table<Directive> = &[(".hword", Directive::Integers(2)), (".word", Directive::Integers(4))];
+
+#[rustfmt::skip]
+const OWN: Table<ClrxDirective> = rows!(ClrxDirective::Own, (clrx, parser, eval, out):
     // The GPU, the container and the rules.
-    (".gpu", |walk| { let gpu = walk.gpu_name(); walk.choose_gpu(gpu) }),
-    (".arch", |walk| { let gpu = walk.architecture_name().map(|found| found.first_gpu()); walk.choose_gpu(gpu) }),
-    (".format", |walk| walk.container_name().and_then(|container| walk.choose_container(container))),
-    (".amd", |walk| walk.choose_container(Amd)),
-    (".amdcl2", |walk| walk.choose_container(AmdCl2)),
-    (".gallium", |walk| walk.choose_container(Gallium)),
-    (".rawcode", |walk| walk.choose_container(Raw)),
-    (".rocm", |walk| walk.choose_container(Rocm)),
-    (".amd3", |walk| walk.choose_navi_container()),
-    (".32bit", |walk| walk.choose_bitness(false)),
-    (".64bit", |walk| walk.choose_bitness(true)),
-    (".wave32", |walk| walk.choose_wave(true)),
-    (".nowave32", |walk| walk.choose_wave(false)),
-    (".policy", |walk| walk.unsigned().map(|policy| walk.program.binary.policy = policy)),
-    (".buggyfplit", |walk| switch(&mut walk.clrx.modes.old_floats, true)),
-    (".nobuggyfplit", |walk| switch(&mut walk.clrx.modes.old_floats, false)),
-    (".oldmodparam", |walk| switch(&mut walk.clrx.modes.old_flags, true)),
-    (".nooldmodparam", |walk| switch(&mut walk.clrx.modes.old_flags, false)),
-    (".get_gpu", |walk| walk.known_gpu().and_then(|gpu| walk.store(gpu.number().into()))),
-    (".get_arch", |walk| walk.known_gpu().and_then(|gpu| walk.store(gpu.architecture() as u32))),
-    (".get_format", |walk| walk.store(walk.program.binary.container as u32)),
-    (".get_64bit", |walk| walk.store(walk.program.binary.is_64bit.into())),
-    (".get_policy", |walk| walk.store(walk.program.binary.policy)),
-    (".get_version", |walk| walk.store(VERSION)),
-    (".get_driver_version", |walk| walk.store(walk.program.binary.driver_version)),
-    (".get_llvm_version", |walk| walk.store(walk.program.binary.llvm_version)),
-    // Symbols, macros and loops.
-    (".equiv", |walk| walk.define_once(false)),
-    (".eqv", |walk| walk.define_once(true)),
-    (".enum", |walk| walk.enumerate()),
-    (".undef", |walk| walk.undefine()),
-    (".macrocase", |walk| switch(&mut walk.macros.ignores_case, true)),
-    (".nomacrocase", |walk| switch(&mut walk.macros.ignores_case, false)),
-    ("local", |walk| walk.local_names()),
-    (".for", |walk| walk.for_loop()),
-    (".while", |walk| walk.while_loop()),
-    (".endrept", |walk| walk.stray_closer()),
-    (".fail", |walk| walk.numbered_failure()),
-    (".file .lflags .line .ln .sbttl .title .version", |walk| Ok(_ = walk.rest())),
+    ".gpu" => clrx.choose_gpu(parser, out, gpu_name),
+    ".arch" => clrx.choose_gpu(parser, out, |parser| Ok(architecture_name(parser)?.first_gpu())),
+    ".format" => container_name(parser).and_then(|container| clrx.choose_container(parser, eval, out, container)),
+    ".amd" => clrx.choose_container(parser, eval, out, Amd),
+    ".amdcl2" => clrx.choose_container(parser, eval, out, AmdCl2),
+    ".gallium" => clrx.choose_container(parser, eval, out, Gallium),
+    ".rawcode" => clrx.choose_container(parser, eval, out, Raw),
+    ".rocm" => clrx.choose_container(parser, eval, out, Rocm),
+    ".amd3" => clrx.choose_navi_container(parser, eval, out),
+    ".32bit" => clrx.choose_bitness(parser, out, false),
+    ".64bit" => clrx.choose_bitness(parser, out, true),
+    ".wave32" => clrx.choose_wave(parser, true),
+    ".nowave32" => clrx.choose_wave(parser, false),
+    ".policy" => unsigned(parser, eval).map(|policy| clrx.binary.policy = policy),
+    ".buggyfplit" => switch(&mut clrx.modes.old_floats, true),
+    ".nobuggyfplit" => switch(&mut clrx.modes.old_floats, false),
+    ".oldmodparam" => switch(&mut clrx.modes.old_flags, true),
+    ".nooldmodparam" => switch(&mut clrx.modes.old_flags, false),
+    ".get_gpu" => clrx.known_gpu(parser).and_then(|gpu| store(parser, eval, gpu.number().into())),
+    ".get_arch" => clrx.known_gpu(parser).and_then(|gpu| store(parser, eval, gpu.architecture() as u32)),
+    ".get_format" => store(parser, eval, clrx.binary.container as u32),
+    ".get_64bit" => store(parser, eval, clrx.binary.is_64bit.into()),
+    ".get_policy" => store(parser, eval, clrx.binary.policy),
+    ".get_version" => store(parser, eval, VERSION),
+    ".get_driver_version" => store(parser, eval, clrx.binary.driver_version),
+    ".get_llvm_version" => store(parser, eval, clrx.binary.llvm_version),
+    // Symbols and messages.
+    ".set .equ" => clrx.set(parser, eval, out),
+    ".equiv" => clrx.define_once(parser, eval, out, false),
+    ".eqv" => clrx.define_once(parser, eval, out, true),
+    ".enum" => clrx.enumerate(parser, eval),
+    ".undef" => eval.undefine(parser),
+    ".fail" => numbered_failure(parser, eval),
+    ".file .lflags .line .ln .sbttl .title .version" => Ok(_ = parser.rest()),
     // Data.
-    (".hword", |walk| walk.integers(2)),
-    (".word", |walk| walk.integers(4)),
-    (".half", |walk| walk.floats::<Half>()),
-    (".string16", |walk| walk.wide_strings(2)),
-    (".string32", |walk| walk.wide_strings(4)),
-    (".string64", |walk| walk.wide_strings(8)),
-    (".fill", |walk| walk.fill_with(4)),
-    (".fillq", |walk| walk.fill_with(8)),
-    (".org", |walk| walk.move_origin()),
-    (".offset .struct", |walk| walk.absolute().and_then(|offset| walk.count_from(offset))),
+    ".half" => floats::<Half>(parser, out),
+    ".string16" => wide_strings(parser, out, 2),
+    ".string32" => wide_strings(parser, out, 4),
+    ".string64" => wide_strings(parser, out, 8),
+    ".fill" => fill_with(parser, eval, out, 4),
+    ".fillq" => fill_with(parser, eval, out, 8),
+    ".org" => clrx.move_origin(parser, eval, out),
+    ".offset .struct" => eval.absolute(parser).and_then(|offset| clrx.count_from(parser, eval, out, offset)),
     // Sections.
-    (".text .data .rodata", |walk| walk.named_section(false)),
-    (".section", |walk| walk.named_section(true)),
-    (".main", |walk| walk.leave_kernel(false)),
-    (".inner", |walk| walk.leave_kernel(true)),
-    (".globaldata", |walk| walk.open_global(Part::GlobalData, &[Amd, AmdCl2, Gallium, Rocm])),
-    (".rwdata", |walk| walk.open_global(Part::WritableData, &[AmdCl2])),
-    (".bssdata", |walk| walk.open_global(Part::ZeroedData, &[AmdCl2]).and_then(|()| walk.section_alignment())),
-    (".samplerinit", |walk| walk.open_global(Part::SamplerInit, &[AmdCl2])),
-    (".metadata", |walk| walk.open_metadata()),
-    (".isametadata", |walk| walk.open_own(Part::IsaMetadata, &[AmdCl2])),
-    (".setup", |walk| walk.open_own(Part::Setup, &[AmdCl2])),
-    (".stub", |walk| walk.open_own(Part::Stub, &[AmdCl2])),
+    ".text .data .rodata" => clrx.named_section(parser, eval, out, false),
+    ".section" => clrx.named_section(parser, eval, out, true),
+    ".main" => clrx.leave_kernel(parser, eval, out, false),
+    ".inner" => clrx.leave_kernel(parser, eval, out, true),
+    ".globaldata" => clrx.open_global(parser, eval, out, Part::GlobalData, &[Amd, AmdCl2, Gallium, Rocm]),
+    ".rwdata" => clrx.open_global(parser, eval, out, Part::WritableData, &[AmdCl2]),
+    ".bssdata" => clrx.open_global(parser, eval, out, Part::ZeroedData, &[AmdCl2]).and_then(|()| clrx.section_alignment(parser, eval)),
+    ".samplerinit" => clrx.open_global(parser, eval, out, Part::SamplerInit, &[AmdCl2]),
+    ".metadata" => clrx.open_metadata(parser, eval, out),
+    ".isametadata" => clrx.open_own(parser, eval, out, Part::IsaMetadata, &[AmdCl2]),
+    ".setup" => clrx.open_own(parser, eval, out, Part::Setup, &[AmdCl2]),
+    ".stub" => clrx.open_own(parser, eval, out, Part::Stub, &[AmdCl2]),
     // The binary.
-    (".arch_minor", |walk| number(walk, HSA, |binary, value| binary.revision[0] = Some(value))),
-    (".arch_stepping", |walk| number(walk, HSA, |binary, value| binary.revision[1] = Some(value))),
-    (".driver_version", |walk| number(walk, &[Amd, AmdCl2, Gallium], |binary, value| binary.driver_version = value)),
-    (".llvm_version", |walk| number(walk, &[Gallium], |binary, value| binary.llvm_version = value)),
-    (".eflags", |walk| number(walk, &[Rocm], |binary, value| binary.elf_flags = Some(value))),
-    (".target", |walk| text(walk, &[Rocm], |binary| &mut binary.target_name)),
-    (".tripple", |walk| text(walk, &[Rocm], |binary| &mut binary.triple)),
-    (".acl_version", |walk| text(walk, &[AmdCl2], |binary| &mut binary.acl_version)),
-    (".compile_options", |walk| text(walk, AMD, |binary| &mut binary.compile_options)),
-    (".newbinfmt", |walk| switch(&mut walk.only_in(&[Rocm])?.new_layout, true)),
-    (".llvm10binfmt", |walk| walk.only_in(&[Rocm]).map(|binary| (binary.new_layout, binary.has_descriptors) = (true, true))),
-    (".metadatav3", |walk| switch(&mut walk.only_in(&[Rocm])?.packed_metadata, true)),
-    (".nosectdiffs", |walk| walk.number_global_data()),
-    (".hsalayout", |walk| walk.share_code()),
-    (".md_version", |walk| walk.metadata_version()),
-    (".printf", |walk| walk.printf()),
-    (".gotsym", |walk| walk.got_symbol()),
-    (".sampler", |walk| walk.samplers()),
-    (".samplerreloc", |walk| walk.sampler_offset()),
+    ".arch_minor" => clrx.set_number(parser, eval, HSA, |binary, value| binary.revision[0] = Some(value)),
+    ".arch_stepping" => clrx.set_number(parser, eval, HSA, |binary, value| binary.revision[1] = Some(value)),
+    ".driver_version" => clrx.set_number(parser, eval, &[Amd, AmdCl2, Gallium], |binary, value| binary.driver_version = value),
+    ".llvm_version" => clrx.set_number(parser, eval, &[Gallium], |binary, value| binary.llvm_version = value),
+    ".eflags" => clrx.set_number(parser, eval, &[Rocm], |binary, value| binary.elf_flags = Some(value)),
+    ".target" => clrx.set_text(parser, &[Rocm], |binary| &mut binary.target_name),
+    ".tripple" => clrx.set_text(parser, &[Rocm], |binary| &mut binary.triple),
+    ".acl_version" => clrx.set_text(parser, &[AmdCl2], |binary| &mut binary.acl_version),
+    ".compile_options" => clrx.set_text(parser, AMD, |binary| &mut binary.compile_options),
+    ".newbinfmt" => switch(&mut clrx.only_in(parser, &[Rocm])?.new_layout, true),
+    ".llvm10binfmt" => clrx.only_in(parser, &[Rocm]).map(use_descriptors),
+    ".metadatav3" => switch(&mut clrx.only_in(parser, &[Rocm])?.packed_metadata, true),
+    ".nosectdiffs" => clrx.number_global_data(parser, eval),
+    ".hsalayout" => clrx.share_code(parser),
+    ".md_version" => clrx.metadata_version(parser, eval),
+    ".printf" => clrx.printf(parser, eval),
+    ".gotsym" => clrx.got_symbol(parser, eval, out),
+    ".sampler" => clrx.samplers(parser, eval),
+    ".samplerreloc" => clrx.sampler_offset(parser, eval),
     // Kernels. `Setting` has the directives that give one number or flag.
-    (".kernel", |walk| walk.open_kernel()),
-    (".fkernel", |walk| walk.function_kernel()),
-    (".kcode", |walk| walk.select_kernels()),
-    (".kcodeend", |walk| walk.unselect_kernels()),
-    (".config", |walk| walk.open_config(false)),
-    (".hsaconfig", |walk| walk.open_config(true)),
-    (".control_directive", |walk| walk.open_control_directive()),
-    (".dims .hsa_dims", |walk| walk.dimensions()),
-    (".use_grid_workgroup_count", |walk| walk.grid_counts()),
-    (".default_hsa_features", |walk| walk.default_features()),
-    (".codeversion", |walk| walk.settings(&[Setting::CodeMajor, Setting::CodeMinor])),
-    (".machine", |walk| walk.settings(&[Setting::MachineKind, Setting::MachineMajor, Setting::MachineMinor, Setting::MachineStepping])),
-    (".reserved_sgprs", |walk| walk.reserved(Setting::FirstReservedSgpr, Setting::ReservedSgprs)),
-    (".reserved_vgprs", |walk| walk.reserved(Setting::FirstReservedVgpr, Setting::ReservedVgprs)),
-    (".cws .reqd_work_group_size", |walk| walk.work_group_size(&[Amd, AmdCl2, Rocm], |kernel| &mut kernel.required_size)),
-    (".work_group_size_hint", |walk| walk.work_group_size(&[AmdCl2, Rocm], |kernel| &mut kernel.size_hint)),
-    (".fixed_work_group_size", |walk| walk.work_group_size(&[Rocm], |kernel| &mut kernel.fixed_size)),
-    (".vectypehint", |walk| walk.type_hint()),
-    (".md_symname", |walk| walk.kernel_text(|kernel| &mut kernel.symbol_name)),
-    (".runtime_handle", |walk| walk.kernel_text(|kernel| &mut kernel.runtime_handle)),
-    (".md_language", |walk| walk.language()),
-    (".arg", |walk| walk.kernel_argument()),
-    (".setupargs", |walk| walk.setup_arguments()),
+    ".kernel" => clrx.open_kernel(parser, eval, out),
+    ".fkernel" => clrx.function_kernel(parser),
+    ".kcode" => clrx.select_kernels(parser),
+    ".kcodeend" => clrx.unselect_kernels(parser),
+    ".config" => clrx.open_config(parser, eval, out, false),
+    ".hsaconfig" => clrx.open_config(parser, eval, out, true),
+    ".control_directive" => clrx.open_control_directive(parser, eval, out),
+    ".dims .hsa_dims" => clrx.dimensions(parser),
+    ".use_grid_workgroup_count" => clrx.grid_counts(parser),
+    ".default_hsa_features" => clrx.default_features(parser),
+    ".codeversion" => clrx.settings(parser, eval, &[CodeMajor, CodeMinor]),
+    ".machine" => clrx.settings(parser, eval, &[MachineKind, MachineMajor, MachineMinor, MachineStepping]),
+    ".reserved_sgprs" => clrx.reserved(parser, eval, FirstReservedSgpr, ReservedSgprs),
+    ".reserved_vgprs" => clrx.reserved(parser, eval, FirstReservedVgpr, ReservedVgprs),
+    ".cws .reqd_work_group_size" => clrx.work_group_size(parser, eval, &[Amd, AmdCl2, Rocm], |kernel| &mut kernel.required_size),
+    ".work_group_size_hint" => clrx.work_group_size(parser, eval, &[AmdCl2, Rocm], |kernel| &mut kernel.size_hint),
+    ".fixed_work_group_size" => clrx.work_group_size(parser, eval, &[Rocm], |kernel| &mut kernel.fixed_size),
+    ".vectypehint" => clrx.type_hint(parser),
+    ".md_symname" => clrx.kernel_text(parser, |kernel| &mut kernel.symbol_name),
+    ".runtime_handle" => clrx.kernel_text(parser, |kernel| &mut kernel.runtime_handle),
+    ".md_language" => clrx.language(parser, eval),
+    ".arg" => clrx.kernel_argument(parser, eval),
+    ".setupargs" => clrx.setup_arguments(parser),
     // What only the containers without a writer have.
-    (".userdata", |walk| walk.user_data()),
-    (".header .calnote .proginfo .inputs .outputs .uav .condout .floatconsts .intconsts .boolconsts .earlyexit \
+    ".userdata" => clrx.user_data(parser, eval),
+    ".header .calnote .proginfo .inputs .outputs .uav .condout .floatconsts .intconsts .boolconsts .earlyexit \
       .globalbuffers .constantbuffers .inputsamplers .persistentbuffers .scratchbuffers .subconstantbuffers \
-      .uavmailboxsize .uavopmask .args", |walk| walk.unwritten_section()),
-    (".driver_info .cbid .cbmask .entry .hwregion .printfid .privateid .segment .uavid .uavprivate .useconstdata \
-      .useprintf", |walk| walk.unwritten_setting()),
-    (".scratchsym", |walk| walk.only_in(&[Gallium]).map(drop).and_then(|()| walk.store(0))),
-];
+      .uavmailboxsize .uavopmask .args" => clrx.unwritten_section(parser, eval, out),
+    ".driver_info .cbid .cbmask .entry .hwregion .printfid .privateid .segment .uavid .uavprivate .useconstdata \
+      .useprintf" => clrx.unwritten_setting(parser),
+    ".scratchsym" => clrx.only_in(parser, &[Gallium]).map(drop).and_then(|()| store(parser, eval, 0)),
+);
 
-fn number(walk: &mut Walk, containers: &[Container], set: fn(&mut Binary, u32)) -> Parsed<()> {
-    let value = walk.unsigned()?;
-    walk.only_in(containers).map(|binary| set(binary, value))
+impl Clrx {
+    fn set_number(
+        &mut self,
+        parser: &mut Parser,
+        eval: &mut Evaluator,
+        containers: &[Container],
+        set: fn(&mut Binary, u32),
+    ) -> Parsed<()> {
+        let value = unsigned(parser, eval)?;
+        self.only_in(parser, containers).map(|binary| set(binary, value))
+    }
+
+    fn set_text(
+        &mut self,
+        parser: &mut Parser,
+        containers: &[Container],
+        field: fn(&mut Binary) -> &mut Vec<u8>,
+    ) -> Parsed<()> {
+        let value = parser.string()?;
+        self.only_in(parser, containers).map(|binary| *field(binary) = value)
+    }
 }
 
-fn text(walk: &mut Walk, containers: &[Container], field: fn(&mut Binary) -> &mut Vec<u8>) -> Parsed<()> {
-    let value = walk.string()?;
-    walk.only_in(containers).map(|binary| *field(binary) = value)
-}
-
-/// What a name in lower case means at the start of a statement.
-pub(crate) fn find_head(name: &str) -> Option<Head> {
+/// `name` is in lower case.
+pub(crate) fn find_directive(name: &str) -> Option<ClrxDirective> {
+    use ClrxDirective::{Own, Shared, Test};
     if !name.starts_with('.') && name != "local" {
-        return operand::find_mnemonic(name).map(Head::Instruction);
+        return None;
     }
-    let opener =
-        name.strip_prefix(".else").filter(|test| test.starts_with("if")).map(|test| format!(".{test}"));
-    let name = opener.as_deref().unwrap_or(name);
-    let lists = |names: &str| directives::lists(names, name);
-    let row = |table: &[(&str, Handler)]| table.iter().find(|row| lists(row.0)).map(|row| row.1);
-    if lists(SHARED) {
-        return directives::find(name);
+    if let Some(test) = name.strip_prefix(".elseif") {
+        return match find_directive(&format!(".if{test}"))? {
+            Shared(Directive::Test(_, test)) => Some(Shared(Directive::Test(Branch::ElseIf, test))),
+            Test(_, test) => Some(Test(Branch::ElseIf, test)),
+            _ => None,
+        };
     }
-    let setting = || Setting::find(name).map(|_| Head::Directive(|walk| walk.setting()));
-    row(CONDITIONALS).map(Head::Conditional).or_else(|| row(DIRECTIVES).map(Head::Directive)).or_else(setting)
+    let shared = if lists(SHARED, name) {
+        crate::directives::find(name)
+    } else {
+        find_row(&[CONTROLS, INTEGERS], name)
+    };
+    let setting = || Setting::find(name).map(|_| Own(|clrx, parser, eval, _| clrx.setting(parser, eval)));
+    shared.map(Shared).or_else(|| find_row(&[CONDITIONS, OWN], name)).or_else(setting)
 }
 
-pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-    let rows = CONDITIONALS.iter().chain(DIRECTIVES).map(|row| row.0);
-    let listed = rows.chain([SHARED, ".elseif"]).flat_map(|names| names.split(' '));
-    listed.chain(Setting::names()).filter(|name| name.starts_with('.'))
+pub(crate) fn directive_names() -> impl Iterator<Item = &'static str> {
+    let own = row_names(&[CONDITIONS, OWN]).chain(row_names(&[CONTROLS, INTEGERS]));
+    own.chain(SHARED.split(' '))
+        .chain([".elseif"])
+        .chain(Setting::names())
+        .filter(|name| name.starts_with('.'))
 }

@@ -1,15 +1,18 @@
 //! Which section a directive means, which depends on the container and on the current kernel.
 
 use foldhash::HashMap;
-use object::elf::*;
+use gcnls_source::{Code, excerpt};
+use object::elf::{SHF_ALLOC, SHF_EXECINSTR, SHT_NOBITS, SHT_NULL, *};
 
 use super::Container::{self, Amd, AmdCl2, Gallium, Raw, Rocm};
-use super::{Part, Role};
-use crate::code::Code;
-use crate::diagnostic::excerpt;
-use crate::lexer::Kind;
-use crate::section::{Section, SectionId};
-use crate::walk::{Parsed, Walk};
+use super::{Clrx, Part, Role};
+use crate::directives::{alignment, origin, section_details, section_flags, section_name};
+use crate::emit::Emitter;
+use crate::eval::Evaluator;
+use crate::parser::Parser;
+use crate::program::{Section, SectionId};
+use crate::session::{Parsed, Session};
+use crate::syntax::Kind;
 
 /// Whose directives are being read.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -24,8 +27,6 @@ pub(super) enum Owner {
 #[derive(Default)]
 pub(super) struct Sections {
     pub owner: Owner,
-    /// By section, the number of its first byte, if its labels are numbers.
-    pub origins: Vec<Option<i64>>,
     /// The section that each owner was left in.
     last: HashMap<Owner, SectionId>,
     extras: HashMap<(String, bool), SectionId>,
@@ -56,205 +57,278 @@ impl Part {
     }
 }
 
-impl Walk<'_> {
+impl Clrx {
     /// Until a container is chosen, code goes to `.text`, as a fragment needs it to.
-    pub(super) fn open_first_section(&mut self, is_chosen: bool) {
-        self.program.binary.parts.clear();
-        self.program.binary.parts.insert((Part::Code, None), SectionId::TEXT);
-        let starts_with_data = is_chosen && matches!(self.program.binary.container, Amd | AmdCl2);
-        let section = self.part((if starts_with_data { Part::GlobalData } else { Part::Code }, None));
-        self.enter_section(Owner::Main, section);
-    }
-
-    fn add_section(&mut self, section: Section, origin: Option<i64>) -> SectionId {
-        let id = SectionId::new(self.program.sections.len());
-        self.program.sections.push(section);
-        self.set_origin(id, origin);
-        id
-    }
-
-    fn set_origin(&mut self, section: SectionId, origin: Option<i64>) {
-        self.clrx.sections.origins.resize(self.program.sections.len(), None);
-        self.clrx.sections.origins[section.index()] = origin;
+    pub(super) fn open_first_section(
+        &mut self,
+        session: &mut Session,
+        eval: &mut Evaluator,
+        out: &mut Emitter,
+        is_chosen: bool,
+    ) {
+        self.binary.parts.clear();
+        self.binary.parts.insert((Part::Code, None), SectionId::TEXT);
+        let starts_with_data = is_chosen && matches!(self.binary.container, Amd | AmdCl2);
+        let section =
+            self.part(eval, out, (if starts_with_data { Part::GlobalData } else { Part::Code }, None));
+        self.enter_section(session, out, Owner::Main, section);
     }
 
     /// The section of a part, which is made if it is the first use.
-    pub(super) fn part(&mut self, role @ (part, kernel): Role) -> SectionId {
-        self.program.binary.section(part, kernel).unwrap_or_else(|| {
+    pub fn part(
+        &mut self,
+        eval: &mut Evaluator,
+        out: &mut Emitter,
+        role @ (part, kernel): Role,
+    ) -> SectionId {
+        self.binary.section(part, kernel).unwrap_or_else(|| {
             let section = part.section();
             let has_addresses = part == Part::Code
                 || section.flags & SHF_ALLOC != 0
-                    && matches!(self.program.binary.container, Rocm | AmdCl2)
-                    && !self.program.binary.numbers_data;
-            let id = self.add_section(section, (!has_addresses).then_some(0));
-            self.program.binary.parts.insert(role, id);
+                    && matches!(self.binary.container, Rocm | AmdCl2)
+                    && !self.binary.numbers_data;
+            let id = add_section(eval, out, section, (!has_addresses).then_some(0));
+            self.binary.parts.insert(role, id);
             id
         })
     }
 
-    pub(super) fn enter_section(&mut self, owner: Owner, section: SectionId) {
-        if !self.is_counting() {
-            self.clrx.sections.last.insert(self.clrx.sections.owner, self.output.current);
+    fn enter_section(&mut self, session: &mut Session, out: &Emitter, owner: Owner, section: SectionId) {
+        if !is_counting(session, out) {
+            self.sections.last.insert(self.sections.owner, session.location.section);
         }
-        (self.clrx.sections.owner, self.output.current) = (owner, section);
+        self.sections.owner = owner;
+        out.enter(session, section);
     }
 
     /// Goes back to the section that `owner` was left in, or else to `first`.
-    pub(super) fn resume(&mut self, owner: Owner, first: Role) {
-        self.enter_section(self.clrx.sections.owner, self.output.current);
-        let section = self.clrx.sections.last.get(&owner).copied().unwrap_or_else(|| self.part(first));
-        self.enter_section(owner, section);
+    pub(super) fn resume(
+        &mut self,
+        session: &mut Session,
+        eval: &mut Evaluator,
+        out: &mut Emitter,
+        owner: Owner,
+        first: Role,
+    ) {
+        self.enter_section(session, out, self.sections.owner, session.location.section);
+        let section = self.sections.last.get(&owner).copied().unwrap_or_else(|| self.part(eval, out, first));
+        self.enter_section(session, out, owner, section);
     }
 
     /// `.main` or `.inner`.
-    pub(super) fn leave_kernel(&mut self, for_inner: bool) -> Parsed<()> {
+    pub(super) fn leave_kernel(
+        &mut self,
+        parser: &mut Parser,
+        eval: &mut Evaluator,
+        out: &mut Emitter,
+        for_inner: bool,
+    ) -> Parsed<()> {
         if for_inner {
-            self.only_in(&[AmdCl2])?;
+            self.only_in(parser, &[AmdCl2])?;
         }
-        self.resume(if for_inner { Owner::Inner } else { Owner::Main }, (Part::GlobalData, None));
+        self.resume(
+            parser,
+            eval,
+            out,
+            if for_inner { Owner::Inner } else { Owner::Main },
+            (Part::GlobalData, None),
+        );
         Ok(())
     }
 
-    pub(super) fn require_inner_binary(&mut self) -> Parsed<()> {
-        let (binary, head) = (&self.program.binary, self.cursor.head);
+    pub(super) fn require_inner_binary(&self, parser: &mut Parser) -> Parsed<()> {
+        let binary = &self.binary;
+        let head = parser.head();
         if binary.container != AmdCl2 || binary.has_inner_binary() {
             return Ok(());
         }
-        let (directive, version) = (self.program.span_text(head), binary.driver_version);
+        let directive = parser.trace.span_text(head);
+        let version = binary.driver_version;
         let message =
             format!("`{directive}` needs a `.driver_version` of 191205 or later, and it is {version}");
-        Err(self.fail(Code::Section, head, message))
+        Err(parser.fail(Code::Section, head, message))
     }
 
-    pub(super) fn open_global(&mut self, part: Part, containers: &[Container]) -> Parsed<()> {
-        let owner = if self.only_in(containers)?.container == AmdCl2 { Owner::Inner } else { Owner::Main };
-        let section = self.part((part, None));
-        self.enter_section(owner, section);
-        self.require_inner_binary()
+    pub(super) fn open_global(
+        &mut self,
+        parser: &mut Parser,
+        eval: &mut Evaluator,
+        out: &mut Emitter,
+        part: Part,
+        containers: &[Container],
+    ) -> Parsed<()> {
+        let owner =
+            if self.only_in(parser, containers)?.container == AmdCl2 { Owner::Inner } else { Owner::Main };
+        let section = self.part(eval, out, (part, None));
+        self.enter_section(parser, out, owner, section);
+        self.require_inner_binary(parser)
     }
 
-    pub(super) fn current_kernel(&mut self) -> Parsed<usize> {
-        let Owner::Kernel(kernel) = self.clrx.sections.owner else {
+    pub(super) fn current_kernel(&mut self, parser: &mut Parser) -> Parsed<usize> {
+        let Owner::Kernel(kernel) = self.sections.owner else {
             let message = format!(
                 "`{}` belongs to a kernel; put `.kernel` and its name before this",
-                self.program.span_text(self.cursor.head)
+                parser.head_text()
             );
-            return Err(self.fail(Code::Section, self.cursor.head, message));
+            return Err(parser.fail_at_head(Code::Section, message));
         };
         Ok(kernel)
     }
 
     /// Opens a part of the current kernel.
-    pub(super) fn open_own(&mut self, part: Part, containers: &[Container]) -> Parsed<()> {
-        self.only_in(containers)?;
-        let kernel = self.current_kernel()?;
-        let section = self.part((part, Some(kernel)));
-        self.enter_section(Owner::Kernel(kernel), section);
+    pub(super) fn open_own(
+        &mut self,
+        parser: &mut Parser,
+        eval: &mut Evaluator,
+        out: &mut Emitter,
+        part: Part,
+        containers: &[Container],
+    ) -> Parsed<()> {
+        self.only_in(parser, containers)?;
+        let kernel = self.current_kernel(parser)?;
+        let section = self.part(eval, out, (part, Some(kernel)));
+        self.enter_section(parser, out, Owner::Kernel(kernel), section);
         Ok(())
     }
 
-    pub(super) fn open_metadata(&mut self) -> Parsed<()> {
-        match self.program.binary.container {
-            Rocm => self.open_global(Part::Metadata, &[Rocm]),
-            _ => self.open_own(Part::Metadata, &[Amd, AmdCl2, Rocm]),
+    pub(super) fn open_metadata(
+        &mut self,
+        parser: &mut Parser,
+        eval: &mut Evaluator,
+        out: &mut Emitter,
+    ) -> Parsed<()> {
+        match self.binary.container {
+            Rocm => self.open_global(parser, eval, out, Part::Metadata, &[Rocm]),
+            _ => self.open_own(parser, eval, out, Part::Metadata, &[Amd, AmdCl2, Rocm]),
         }
     }
 
     /// `.section name[, "flags"[, @type]] [align=number]`, or a directive that is a section's name.
-    pub(super) fn named_section(&mut self, has_operands: bool) -> Parsed<()> {
+    pub(super) fn named_section(
+        &mut self,
+        parser: &mut Parser,
+        eval: &mut Evaluator,
+        out: &mut Emitter,
+        has_operands: bool,
+    ) -> Parsed<()> {
         let name = match has_operands {
-            true => self.section_name()?,
-            false => self.program.span_text(self.cursor.head).to_ascii_lowercase(),
+            true => section_name(parser)?,
+            false => parser.head_text().to_ascii_lowercase(),
         };
         let mut section = Section { name, kind: SHT_PROGBITS, ..Section::default() };
-        if has_operands && self.eat(Kind::Comma) {
-            section.flags = self.section_flags()?;
-            if self.eat(Kind::Comma) {
-                self.section_details(&mut section)?;
+        if has_operands && parser.eat(Kind::Comma) {
+            section.flags = section_flags(parser)?;
+            if parser.eat(Kind::Comma) {
+                section_details(parser, eval, &mut section)?;
             }
         }
-        let (binary, in_kernel) =
-            (&self.program.binary, matches!(self.clrx.sections.owner, Owner::Kernel(_)));
+        let binary = &self.binary;
+        let in_kernel = matches!(self.sections.owner, Owner::Kernel(_));
         match (section.name.as_str(), binary.container) {
             (".text", _) if binary.separates_code() && (in_kernel || !binary.kernels.is_empty()) => {
-                self.open_own(Part::Code, &[Amd, AmdCl2])
+                self.open_own(parser, eval, out, Part::Code, &[Amd, AmdCl2])
             }
-            (".text", AmdCl2) if binary.shares_code => self.open_global(Part::Code, &[AmdCl2]),
+            (".text", AmdCl2) if binary.shares_code => {
+                self.open_global(parser, eval, out, Part::Code, &[AmdCl2])
+            }
             (".text", _) => {
-                self.enter_section(Owner::Main, SectionId::TEXT);
+                self.enter_section(parser, out, Owner::Main, SectionId::TEXT);
                 Ok(())
             }
-            (name, Raw) => Err(self.fail(
+            (name, Raw) => Err(parser.fail_at_head(
                 Code::Section,
-                self.cursor.head,
                 format!("raw code has only `.text`, and no `{}`", excerpt(name)),
             )),
             (".rodata", container @ (Rocm | Gallium | AmdCl2)) | (".data", container @ Amd) => {
-                self.open_global(Part::GlobalData, &[container])
+                self.open_global(parser, eval, out, Part::GlobalData, &[container])
             }
-            (".data", AmdCl2) => self.open_global(Part::WritableData, &[AmdCl2]),
-            (".bss", AmdCl2) => self.open_global(Part::ZeroedData, &[AmdCl2]),
-            (".comment", Rocm | Gallium) => self.open_global(Part::Comment, &[Rocm, Gallium]),
-            _ => self.open_extra(section),
+            (".data", AmdCl2) => self.open_global(parser, eval, out, Part::WritableData, &[AmdCl2]),
+            (".bss", AmdCl2) => self.open_global(parser, eval, out, Part::ZeroedData, &[AmdCl2]),
+            (".comment", Rocm | Gallium) => {
+                self.open_global(parser, eval, out, Part::Comment, &[Rocm, Gallium])
+            }
+            _ => self.open_extra(parser, eval, out, section),
         }?;
-        self.section_alignment()
+        self.section_alignment(parser, eval)
     }
 
-    fn open_extra(&mut self, section: Section) -> Parsed<()> {
-        let is_inner = self.program.binary.container == AmdCl2 && self.clrx.sections.owner != Owner::Main;
+    fn open_extra(
+        &mut self,
+        parser: &mut Parser,
+        eval: &mut Evaluator,
+        out: &mut Emitter,
+        section: Section,
+    ) -> Parsed<()> {
+        let is_inner = self.binary.container == AmdCl2 && self.sections.owner != Owner::Main;
         let key = (section.name.clone(), is_inner);
-        let id = self.clrx.sections.extras.get(&key).copied().unwrap_or_else(|| {
-            let id = self.add_section(section, Some(0));
-            self.program.binary.extra_sections.push((id, is_inner));
-            *self.clrx.sections.extras.entry(key).or_insert(id)
+        let id = self.sections.extras.get(&key).copied().unwrap_or_else(|| {
+            let id = add_section(eval, out, section, Some(0));
+            self.binary.extra_sections.push((id, is_inner));
+            *self.sections.extras.entry(key).or_insert(id)
         });
-        let owner = if self.program.binary.separates_code() || is_inner {
-            self.clrx.sections.owner
-        } else {
-            Owner::Main
-        };
-        self.enter_section(owner, id);
-        if is_inner { self.require_inner_binary() } else { Ok(()) }
+        let owner = if self.binary.separates_code() || is_inner { self.sections.owner } else { Owner::Main };
+        self.enter_section(parser, out, owner, id);
+        if is_inner { self.require_inner_binary(parser) } else { Ok(()) }
     }
 
     /// Only `align=` gives a section its alignment; `.align` just pads.
-    pub(super) fn section_alignment(&mut self) -> Parsed<()> {
-        if self.eat_word("align") {
-            self.expect(Kind::Equal, "`=`")?;
-            let alignment = self.alignment()?;
-            self.program.binary.alignments.insert(self.output.current, alignment);
+    pub(super) fn section_alignment(&mut self, parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
+        if parser.eat_word("align") {
+            parser.expect(Kind::Equal, "`=`")?;
+            let alignment = alignment(parser, eval)?;
+            self.binary.alignments.insert(parser.location.section, alignment);
         }
         Ok(())
     }
 
     /// `.nosectdiffs` makes the labels of the global data plain numbers.
-    pub(super) fn number_global_data(&mut self) -> Parsed<()> {
-        self.only_in(&[Rocm])?.numbers_data = true;
-        if let Some(section) = self.program.binary.section(Part::GlobalData, None) {
-            self.set_origin(section, Some(0));
+    pub(super) fn number_global_data(&mut self, parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
+        self.only_in(parser, &[Rocm])?.numbers_data = true;
+        if let Some(section) = self.binary.section(Part::GlobalData, None) {
+            eval.set_origin(section, 0);
         }
         Ok(())
     }
 
-    /// Whether `.offset` is in force, under which labels count bytes that are never written.
-    pub(super) fn is_counting(&self) -> bool {
-        self.program.sections[self.output.current].name == COUNTER
-    }
-
-    pub(super) fn count_from(&mut self, offset: i64) -> Parsed<()> {
+    pub(super) fn count_from(
+        &mut self,
+        session: &mut Session,
+        eval: &mut Evaluator,
+        out: &mut Emitter,
+        offset: i64,
+    ) -> Parsed<()> {
         // The section starts at a round number, so that `.align` works.
         let padding = offset & 0xff;
         let section = Section { name: COUNTER.into(), kind: SHT_NOBITS, ..Section::default() };
-        let section = self.add_section(section, Some(offset - padding));
-        self.enter_section(self.clrx.sections.owner, section);
-        self.emit_repeated(&[0], padding as u64)
+        let section = add_section(eval, out, section, Some(offset - padding));
+        self.enter_section(session, out, self.sections.owner, section);
+        out.emit_repeated(session, &[0], padding as u64)
     }
 
     /// `.org`, or an assignment to `.`.
-    pub(super) fn move_origin(&mut self) -> Parsed<()> {
-        match self.is_counting() {
-            true => self.absolute().and_then(|offset| self.count_from(offset)),
-            false => self.origin(),
+    pub(super) fn move_origin(
+        &mut self,
+        parser: &mut Parser,
+        eval: &mut Evaluator,
+        out: &mut Emitter,
+    ) -> Parsed<()> {
+        match is_counting(parser, out) {
+            true => eval.absolute(parser).and_then(|offset| self.count_from(parser, eval, out, offset)),
+            false => origin(parser, eval, out),
         }
     }
+}
+
+/// Whether `.offset` is in force, under which labels count bytes that are never written.
+pub(super) fn is_counting(session: &Session, out: &Emitter) -> bool {
+    out.current(session).name == COUNTER
+}
+
+/// With an `origin`, the section's labels are plain numbers that count from there.
+fn add_section(eval: &mut Evaluator, out: &mut Emitter, section: Section, origin: Option<i64>) -> SectionId {
+    let id = out.add_section(section);
+    if let Some(origin) = origin {
+        eval.set_origin(id, origin);
+    }
+    id
 }

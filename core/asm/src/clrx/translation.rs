@@ -5,13 +5,13 @@ use std::fmt::Write;
 
 use gcnls_isa::decode;
 
-use crate::program::{Instruction, Program};
-use crate::section::{Place, SectionId};
-use crate::symbols::Meaning;
+use crate::program::{Instruction, Meaning, Place, Program, SectionId};
+use crate::syntax::in_name;
 
 /// The code sections, one after the other, as `--format raw` has them.
 pub(crate) fn translation(program: &Program) -> String {
-    let (labels, mut text) = (labels(program), String::from(".text\n"));
+    let labels = labels(program);
+    let mut text = String::from(".text\n");
     let mut instructions = program.instructions.iter().peekable();
     for (index, section) in program.sections.iter().enumerate().filter(|(_, section)| section.is_code()) {
         let mut place = Place { section: SectionId::new(index), offset: 0 };
@@ -50,7 +50,7 @@ fn labels(program: &Program) -> BTreeMap<Place, Vec<String>> {
     for (index, definition) in program.symbols.definitions.iter().enumerate() {
         if let (Meaning::Address(place), true) = (definition.meaning, definition.is_label) {
             let name = program.names.text(definition.name);
-            let is_plain = definition.previous.is_none() && name.bytes().all(crate::lexer::in_name);
+            let is_plain = definition.previous.is_none() && name.bytes().all(in_name);
             labels.entry(place).or_default().push(if is_plain {
                 name.into()
             } else {
@@ -85,7 +85,8 @@ fn instruction_line(
             program.text(instruction.step).replace(char::is_control, " ")
         );
     };
-    let (line, form) = (decoded.to_string(), decoded.encoded.form);
+    let line = decoded.to_string();
+    let form = decoded.encoded.form;
     let label = || {
         let words = form.branch_words(&decoded.encoded.words)?;
         let offset = instruction.end().offset.checked_add_signed(4 * words)?;

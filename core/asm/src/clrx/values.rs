@@ -1,12 +1,13 @@
 //! Values that wait for the end of the walk. CLRX has no linker, so few of them may stay addresses.
 
-use super::{Container, Distance, Part};
-use crate::code::Code;
-use crate::diagnostic::{Span, excerpt};
-use crate::expression::{Anchor, Binary, Node, Resolved, Unary, Unresolved, Value};
+use gcnls_source::{Code, excerpt};
+
+use super::{Clrx, Container, Distance, Part};
+use crate::emit::{Emitter, Fixup, FixupKind, fitted};
+use crate::eval::{Anchor, Binary, Evaluator, Expr, Resolved, Unary, Unresolved};
 use crate::limits::EXPRESSION_DEPTH;
-use crate::section::{Relocation, RelocationKind, RelocationTarget, SectionId};
-use crate::walk::{Failed, Fixup, Parsed, Walk};
+use crate::program::{Relocation, RelocationKind, RelocationTarget, SectionId, Span, Value};
+use crate::session::{Failed, Parsed, Session};
 
 /// What AMD's compiler leaves where the driver will put an address.
 const UNRELOCATED: i64 = 0x5555_5555;
@@ -35,27 +36,56 @@ impl Sum {
     }
 }
 
-impl Walk<'_> {
+impl Clrx {
+    /// The number to store for a fixup.
+    pub fn settle(
+        &mut self,
+        session: &mut Session,
+        eval: &mut Evaluator,
+        out: &mut Emitter,
+        fixup: Fixup,
+    ) -> Parsed<i64> {
+        if fixup.kind != FixupKind::Branch {
+            return self.settle_value(session, eval, out, fixup);
+        }
+        let resolved =
+            eval.resolve(session, fixup.value).map_err(|why| eval.explain(session, why, fixup.span))?;
+        match (resolved.plus, resolved.minus) {
+            (Some(Anchor::Section(section, _)), None) if section == fixup.place.section => {
+                out.settle(session, eval, fixup)
+            }
+            _ => Err(refuse_branch(session, eval, resolved, fixup.span)),
+        }
+    }
+
     /// The number to store in data or a literal.
-    pub(crate) fn settle_clrx_value(&mut self, Fixup { place, kind, value, span }: Fixup) -> Parsed<i64> {
-        let why = match self.resolve(value) {
+    fn settle_value(
+        &mut self,
+        session: &mut Session,
+        eval: &mut Evaluator,
+        out: &mut Emitter,
+        Fixup { place, kind, value, span }: Fixup,
+    ) -> Parsed<i64> {
+        let why = match eval.resolve(session, value) {
             Ok(resolved) if let Some(number) = resolved.absolute() => {
-                return self.fitted(number, kind.size(), span);
+                return fitted(session, number, kind.size(), span);
             }
             Ok(resolved) => resolved.obstacle(),
             Err(why) => why,
         };
-        let (whole, shift) = self.halved(value).filter(|_| kind.size() == 4).unwrap_or((value, 0));
-        let Some(Sum { terms, number }) = self.sum(whole, 0) else { return Err(self.explain(why, span)) };
-        let binary = &self.program.binary;
+        let (whole, shift) = halved(session, eval, value).filter(|_| kind.size() == 4).unwrap_or((value, 0));
+        let Some(Sum { terms, number }) = sum(session, eval, whole, 0) else {
+            return Err(eval.explain(session, why, span));
+        };
+        let binary = &self.binary;
         let is_one_of =
             |section, parts: &[Part]| parts.iter().any(|&part| binary.section(part, None) == Some(section));
         let is_distance = terms.iter().fold(0i64, |all, term| all.wrapping_add(term.1)) == 0
             && terms.iter().all(|term| is_one_of(term.0, &[Part::Code, Part::GlobalData, Part::Got]));
         match (binary.container, &terms[..]) {
-            (_, []) => self.fitted(number >> shift, kind.size(), span),
+            (_, []) => fitted(session, number >> shift, kind.size(), span),
             (Container::Rocm, _) if is_distance && kind.size() >= 4 => {
-                self.program.binary.distances.push(Distance {
+                self.binary.distances.push(Distance {
                     place,
                     size: kind.size(),
                     terms,
@@ -67,13 +97,11 @@ impl Walk<'_> {
             (Container::AmdCl2, &[(data, 1)])
                 if is_one_of(data, &[Part::GlobalData, Part::WritableData, Part::ZeroedData])
                     && kind.size() == 4
-                    && self.program.sections[place.section].is_code() =>
+                    && out.sections[place.section].is_code() =>
             {
-                let (kind, target) = (
-                    if shift == 0 { RelocationKind::Abs32Lo } else { RelocationKind::Abs32Hi },
-                    RelocationTarget::Section(data),
-                );
-                self.program.sections[place.section].relocations.push(Relocation {
+                let kind = if shift == 0 { RelocationKind::Abs32Lo } else { RelocationKind::Abs32Hi };
+                let target = RelocationTarget::Section(data);
+                out.sections[place.section].relocations.push(Relocation {
                     offset: place.offset,
                     kind,
                     target,
@@ -82,92 +110,86 @@ impl Walk<'_> {
                 });
                 Ok(UNRELOCATED)
             }
-            _ => Err(self.explain(why, span)),
+            _ => Err(eval.explain(session, why, span)),
         }
     }
+}
 
-    /// The node of a value, seen through the symbols that stand for it.
-    fn written_node(&self, mut value: Value) -> Option<Node> {
-        let symbols = &self.program.symbols;
-        for _ in 0..EXPRESSION_DEPTH {
-            value = match self.expressions.node(value)? {
-                &Node::Defined(id) => symbols.definitions[id].value,
-                &Node::Forward(name, _) => {
-                    symbols.definitions[symbols.bindings.get(self.arrived_name(name)?).first?].value
-                }
-                node => return Some(node.clone()),
-            };
-        }
-        None
+/// The node of a value, seen through the symbols that stand for it.
+fn written_expr(session: &Session, eval: &Evaluator, mut value: Value) -> Option<Expr> {
+    let symbols = eval.symbols();
+    for _ in 0..EXPRESSION_DEPTH {
+        value = match eval.trees().get(value)? {
+            &Expr::Defined(id) => symbols.definitions[id].value,
+            &Expr::Forward(name, _) => symbols.definitions[eval.arrived(session, name)?].value,
+            node => return Some(node.clone()),
+        };
     }
+    None
+}
 
-    /// For `x & 0xffffffff`, `x >> 32` and their like, `x` and the number of its low bits that are dropped.
-    fn halved(&mut self, value: Value) -> Option<(Value, u32)> {
-        let Node::Binary(operator, whole, by) = self.written_node(value)? else { return None };
-        match (operator, self.resolve(by).ok()?.absolute()?) {
-            (Binary::And, mask) if mask as u32 == u32::MAX => Some((whole, 0)),
-            (Binary::Remainder | Binary::UnsignedRemainder, divisor)
-                if divisor != 0 && divisor as u32 == 0 =>
-            {
-                Some((whole, 0))
-            }
-            (Binary::ShiftRight | Binary::SignedShiftRight, 32)
-            | (Binary::Divide | Binary::UnsignedDivide, 0x1_0000_0000) => Some((whole, 32)),
-            _ => None,
+/// For `x & 0xffffffff`, `x >> 32` and their like, `x` and the number of its low bits that are dropped.
+fn halved(session: &Session, eval: &Evaluator, value: Value) -> Option<(Value, u32)> {
+    let Expr::Binary(operator, whole, by) = written_expr(session, eval, value)? else { return None };
+    match (operator, eval.resolve(session, by).ok()?.absolute()?) {
+        (Binary::And, mask) if mask as u32 == u32::MAX => Some((whole, 0)),
+        (Binary::Remainder | Binary::UnsignedRemainder, divisor) if divisor != 0 && divisor as u32 == 0 => {
+            Some((whole, 0))
         }
+        (Binary::ShiftRight | Binary::SignedShiftRight, 32)
+        | (Binary::Divide | Binary::UnsignedDivide, 0x1_0000_0000) => Some((whole, 32)),
+        _ => None,
     }
+}
 
-    /// Goes further than a relocation could: addresses may be multiplied, and added to one another.
-    fn sum(&mut self, value: Value, depth: usize) -> Option<Sum> {
-        self.count_line();
-        match self.resolve(value) {
-            Ok(Resolved { plus, minus, offset, .. }) => {
-                let mut anchors = [(plus, 1), (minus, -1)]
-                    .into_iter()
-                    .filter_map(|(anchor, factor)| Some((anchor?, factor)));
-                anchors.try_fold(Sum { terms: Vec::new(), number: offset }, |sum, (anchor, factor)| {
-                    match anchor {
-                        Anchor::Section(section, _) => {
-                            Some(sum.add(Sum { terms: vec![(section, 1)], number: 0 }, factor))
-                        }
-                        _ => None,
-                    }
-                })
-            }
-            Err(Unresolved::NotLinear) if depth < EXPRESSION_DEPTH && self.frames.ran_to_end() => {
-                match self.written_node(value)? {
-                    Node::Unary(Unary::Negate, operand) => {
-                        Some(Sum::default().add(self.sum(operand, depth + 1)?, -1))
-                    }
-                    Node::Binary(operator, left, right) => {
-                        let (left, right) = (self.sum(left, depth + 1)?, self.sum(right, depth + 1)?);
-                        match (operator, left.absolute(), right.absolute()) {
-                            (Binary::Add, ..) => Some(left.add(right, 1)),
-                            (Binary::Subtract, ..) => Some(left.add(right, -1)),
-                            (Binary::Multiply, _, Some(factor)) => Some(Sum::default().add(left, factor)),
-                            (Binary::Multiply, Some(factor), _) => Some(Sum::default().add(right, factor)),
-                            (_, left, right) => {
-                                Some(Sum { terms: Vec::new(), number: operator.apply(left?, right?)? })
-                            }
-                        }
+/// Goes further than a relocation could: addresses may be multiplied, and added to one another.
+fn sum(session: &mut Session, eval: &Evaluator, value: Value, depth: usize) -> Option<Sum> {
+    session.count_work();
+    match eval.resolve(session, value) {
+        Ok(Resolved { plus, minus, offset, .. }) => {
+            let mut anchors =
+                [(plus, 1), (minus, -1)].into_iter().filter_map(|(anchor, factor)| Some((anchor?, factor)));
+            anchors.try_fold(
+                Sum { terms: Vec::new(), number: offset },
+                |sum, (anchor, factor)| match anchor {
+                    Anchor::Section(section, _) => {
+                        Some(sum.add(Sum { terms: vec![(section, 1)], number: 0 }, factor))
                     }
                     _ => None,
+                },
+            )
+        }
+        Err(Unresolved::NotLinear) if depth < EXPRESSION_DEPTH && !session.budget.is_abandoned() => {
+            match written_expr(session, eval, value)? {
+                Expr::Unary(Unary::Negate, operand) => {
+                    Some(Sum::default().add(sum(session, eval, operand, depth + 1)?, -1))
                 }
+                Expr::Binary(operator, left, right) => {
+                    let left = sum(session, eval, left, depth + 1)?;
+                    let right = sum(session, eval, right, depth + 1)?;
+                    match (operator, left.absolute(), right.absolute()) {
+                        (Binary::Add, ..) => Some(left.add(right, 1)),
+                        (Binary::Subtract, ..) => Some(left.add(right, -1)),
+                        (Binary::Multiply, _, Some(factor)) => Some(Sum::default().add(left, factor)),
+                        (Binary::Multiply, Some(factor), _) => Some(Sum::default().add(right, factor)),
+                        (_, left, right) => {
+                            Some(Sum { terms: Vec::new(), number: operator.apply(left?, right?)? })
+                        }
+                    }
+                }
+                _ => None,
             }
-            Err(_) => None,
         }
+        Err(_) => None,
     }
+}
 
-    /// A branch in this dialect names a place, and never a distance.
-    pub(crate) fn refuse_clrx_branch(&mut self, resolved: Resolved, span: Span) -> Failed {
-        if let why @ Unresolved::Undefined(..) = resolved.obstacle() {
-            return self.explain(why, span);
-        }
-        let written = excerpt(self.program.span_text(span));
-        self.fail(
-            Code::Operand,
-            span,
-            format!("`{written}` is not a place in this section; name a label, or count from `.`"),
-        )
+/// A branch in this dialect names a place, and never a distance.
+fn refuse_branch(session: &mut Session, eval: &mut Evaluator, resolved: Resolved, span: Span) -> Failed {
+    if let why @ Unresolved::Undefined(..) = resolved.obstacle() {
+        return eval.explain(session, why, span);
     }
+    let written = excerpt(session.trace.span_text(span));
+    let message = format!("`{written}` is not a place in this section; name a label, or count from `.`");
+    session.fail(Code::Operand, span, message)
 }

@@ -1,91 +1,87 @@
 //! `.file` and `.loc`.
 
-use super::{DebugFile, LineRow};
-use crate::code::Code;
-use crate::expression::integer;
-use crate::lexer::Kind;
-use crate::walk::{Parsed, Walk};
+use gcnls_source::Code;
+
+use super::Debug;
+use crate::eval::Evaluator;
+use crate::parser::Parser;
+use crate::program::{DebugFile, LineRow};
+use crate::session::Parsed;
+use crate::syntax::{Kind, integer};
 
 /// File numbers index a table, in which gaps take room too.
 const MAX_FILE: i64 = 1 << 20;
 
-impl Walk<'_> {
+impl Debug {
     /// `.file "name"`, which DWARF has no use for, or `.file number ["folder"] "name" [md5 sum] [source "text"]`.
-    pub(crate) fn file_directive(&mut self) -> Parsed<()> {
-        let first = self.peek();
+    pub fn file_directive(&mut self, parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
+        let first = parser.peek();
         if first.kind == Kind::String {
-            return self.string().map(drop);
+            return parser.string().map(drop);
         }
-        let number = self.absolute_in(0..=MAX_FILE, "the file's number")? as u32;
-        let mut file = DebugFile { name: self.string()?, ..DebugFile::default() };
-        if self.peek().kind == Kind::String {
-            file.directory = std::mem::replace(&mut file.name, self.string()?);
+        let number = eval.absolute_in(parser, 0..=MAX_FILE, "the file's number")? as u32;
+        let mut file = DebugFile { name: parser.string()?, ..DebugFile::default() };
+        if parser.peek().kind == Kind::String {
+            file.directory = std::mem::replace(&mut file.name, parser.string()?);
         }
-        if self.eat_word("md5") {
+        if parser.eat_word("md5") {
             file.md5 =
-                Some(integer(self.text(self.peek())).map_err(|_| self.unexpected("a checksum of 128 bits"))?);
-            self.next();
+                Some(integer(parser.peek_text()).map_err(|_| parser.unexpected("a checksum of 128 bits"))?);
+            parser.next();
         }
-        if self.eat_word("source") {
-            file.source = Some(self.string()?);
+        if parser.eat_word("source") {
+            file.source = Some(parser.string()?);
         }
         if [&file.directory, &file.name].into_iter().chain(&file.source).any(|text| text.contains(&0)) {
-            return Err(self.fail(
-                Code::Syntax,
-                self.span_from(first),
-                "DWARF's strings cannot hold a zero byte",
-            ));
+            let message = "DWARF's strings cannot hold a zero byte";
+            return Err(parser.fail(Code::Syntax, parser.span_from(first), message));
         }
-        if *self.debug.info.files.entry(number).or_insert_with(|| file.clone()) != file {
-            return Err(self.fail(
-                Code::Redefinition,
-                self.span(first),
-                format!("file {number} is another file already"),
-            ));
+        if *self.info.files.entry(number).or_insert_with(|| file.clone()) != file {
+            let message = format!("file {number} is another file already");
+            return Err(parser.fail(Code::Redefinition, parser.span(first), message));
         }
         Ok(())
     }
 
     /// `.loc file [line [column]]`, and words that qualify the row.
-    pub(crate) fn location_directive(&mut self) -> Parsed<()> {
-        let first = self.peek();
-        let file = self.row_number("the file's number")?;
-        if !self.debug.info.files.contains_key(&file) {
-            return Err(self.fail(
-                Code::UndefinedSymbol,
-                self.span(first),
-                format!("no `.file {file}` comes before this"),
-            ));
+    pub fn location_directive(&mut self, parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
+        let first = parser.peek();
+        let file = row_number(parser, eval, "the file's number")?;
+        if !self.info.files.contains_key(&file) {
+            let message = format!("no `.file {file}` comes before this");
+            return Err(parser.fail(Code::UndefinedSymbol, parser.span(first), message));
         }
         let mut optional =
-            |what| if self.peek().kind == Kind::Integer { self.row_number(what) } else { Ok(0) };
-        let (line, column) = (optional("the line")?, optional("the column")?);
-        let is_statement = self.debug.info.rows.last().is_none_or(|last| last.is_statement);
-        let mut row = LineRow { place: self.place(), file, line, column, is_statement, ..LineRow::default() };
-        while !self.at_end() {
-            if self.eat_word("basic_block") {
+            |what| if parser.peek().kind == Kind::Integer { row_number(parser, eval, what) } else { Ok(0) };
+        let line = optional("the line")?;
+        let column = optional("the column")?;
+        let is_statement = self.info.rows.last().is_none_or(|last| last.is_statement);
+        let mut row =
+            LineRow { place: parser.location, file, line, column, is_statement, ..LineRow::default() };
+        while !parser.at_end() {
+            if parser.eat_word("basic_block") {
                 row.basic_block = true;
-            } else if self.eat_word("prologue_end") {
+            } else if parser.eat_word("prologue_end") {
                 row.prologue_end = true;
-            } else if self.eat_word("epilogue_begin") {
+            } else if parser.eat_word("epilogue_begin") {
                 row.epilogue_begin = true;
-            } else if self.eat_word("is_stmt") {
-                row.is_statement = self.absolute_in(0..=1, "`is_stmt`")? == 1;
-            } else if self.eat_word("isa") {
-                row.isa = self.row_number("`isa`")?;
-            } else if self.eat_word("discriminator") {
-                row.discriminator = self.row_number("`discriminator`")?;
+            } else if parser.eat_word("is_stmt") {
+                row.is_statement = eval.absolute_in(parser, 0..=1, "`is_stmt`")? == 1;
+            } else if parser.eat_word("isa") {
+                row.isa = row_number(parser, eval, "`isa`")?;
+            } else if parser.eat_word("discriminator") {
+                row.discriminator = row_number(parser, eval, "`discriminator`")?;
             } else {
-                return Err(self.unexpected(
+                return Err(parser.unexpected(
                     "`is_stmt`, `prologue_end`, `epilogue_begin`, `basic_block`, `isa` or `discriminator`",
                 ));
             }
         }
-        self.debug.info.rows.push(row);
+        self.info.rows.push(row);
         Ok(())
     }
+}
 
-    fn row_number(&mut self, what: &str) -> Parsed<u32> {
-        Ok(self.absolute_in(0..=u32::MAX.into(), what)? as u32)
-    }
+fn row_number(parser: &mut Parser, eval: &mut Evaluator, what: &str) -> Parsed<u32> {
+    Ok(eval.absolute_in(parser, 0..=u32::MAX.into(), what)? as u32)
 }

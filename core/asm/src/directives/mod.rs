@@ -1,215 +1,284 @@
-//! The directives of the LLVM dialect, one row each.
+//! The directives of the LLVM dialect, one row each. The table that a row is in says which parts it may touch.
 
-mod attributes;
 mod conditions;
-mod control;
 mod data;
-mod definitions;
-mod include;
+mod messages;
 mod sections;
+mod symbols;
 
-pub(crate) use conditions::Condition;
-pub(crate) use definitions::numeric_label_number;
+use conditions::{is_blank, is_defined, strings_are_equal, texts_are_equal};
+use data::{align_bytes, align_power, fill, include_bytes, leb128s, octas, space, strings};
+pub(crate) use data::{alignment, floats, origin, repeat_count, sized_number};
+pub(crate) use messages::stray_closer;
+use messages::{abort, end_source, print, user_error, user_warning};
 use object::elf::{STB_GLOBAL, STB_LOCAL, STB_WEAK, STV_HIDDEN, STV_INTERNAL, STV_PROTECTED};
 use rustc_apfloat::ieee::{Double, Single};
+use sections::{ident, pop_section, previous_section, push_section, section, standard_section, subsection};
+pub(crate) use sections::{section_details, section_flags, section_name};
+pub(crate) use symbols::assign;
+use symbols::{common, declare, declare_external, lds_symbol, set, symbol_size, symbol_type};
 
-use crate::debug::Cfi;
 use crate::debug::CfiOperand::{FrameChange, FrameOffset, Number, Register, RelativeSlot, Slot};
-use crate::program::Dialect;
-use crate::variables::MarkKind;
-use crate::walk::{Head, Parsed, Walk};
+use crate::debug::Debug;
+use crate::emit::Emitter;
+use crate::encode::{Encoder, declare_variable};
+use crate::eval::Evaluator;
+use crate::expand::{Branch, Expander, Verdict};
+use crate::hsa::{Hsa, pal_metadata_block};
+use crate::parser::Parser;
+use crate::program::{Cfi, MarkKind};
+use crate::session::Parsed;
 
-/// Reads a directive's operands. The walk checks that nothing follows them.
-pub(crate) type Handler = fn(&mut Walk) -> Parsed<()>;
+/// A function that reads a directive's operands and acts on them. The assembler checks that nothing follows.
+#[derive(Clone, Copy)]
+pub(crate) enum Directive {
+    /// Starts a branch of a condition.
+    Test(Branch, Test),
+    EndIf,
+    /// Decides what runs.
+    Control(fn(&mut Expander, &mut Parser, &mut Evaluator) -> Parsed<()>),
+    Scope(fn(&mut Evaluator, &mut Parser) -> Parsed<()>),
+    Variables(fn(&mut Encoder, &mut Parser, &mut Evaluator) -> Parsed<()>),
+    Symbols(fn(&mut Evaluator, &mut Parser) -> Parsed<()>),
+    Output(fn(&mut Parser, &mut Evaluator, &mut Emitter) -> Parsed<()>),
+    /// A row of integers of so many bytes each, which is remembered as an instruction is.
+    Integers(u8),
+    /// It has the expander to read the lines of a block.
+    Hsa(fn(&mut Hsa, &mut Parser, &mut Evaluator, &mut Emitter, &mut Expander) -> Parsed<()>),
+    Debug(fn(&mut Debug, &mut Parser, &mut Evaluator) -> Parsed<()>),
+}
+
+type Test = fn(&mut Parser, &mut Evaluator) -> Parsed<Verdict>;
+
+impl Directive {
+    const fn opener(test: Test) -> Self {
+        Self::Test(Branch::If, test)
+    }
+
+    /// The others have done their work in a listing, where conditions, macros, scopes and variables are resolved.
+    pub fn is_listed(self) -> bool {
+        !matches!(self, Self::Test(..) | Self::EndIf | Self::Control(_) | Self::Scope(_) | Self::Variables(_))
+    }
+}
 
 /// Each row has its names, with blanks between them.
-const CONDITIONALS: &[(&str, Handler)] = &[
-    (".if .ifne", |walk| walk.open_condition(|walk| Ok(walk.absolute()? != 0))),
-    (".ifeq", |walk| walk.open_condition(|walk| Ok(walk.absolute()? == 0))),
-    (".ifge", |walk| walk.open_condition(|walk| Ok(walk.absolute()? >= 0))),
-    (".ifgt", |walk| walk.open_condition(|walk| Ok(walk.absolute()? > 0))),
-    (".ifle", |walk| walk.open_condition(|walk| Ok(walk.absolute()? <= 0))),
-    (".iflt", |walk| walk.open_condition(|walk| Ok(walk.absolute()? < 0))),
-    (".ifb", |walk| walk.open_condition(|walk| Ok(walk.is_blank()))),
-    (".ifnb", |walk| walk.open_condition(|walk| Ok(!walk.is_blank()))),
-    (".ifc", |walk| walk.open_condition(|walk| walk.texts_are_equal())),
-    (".ifnc", |walk| walk.open_condition(|walk| Ok(!walk.texts_are_equal()?))),
-    (".ifeqs", |walk| walk.open_condition(|walk| walk.strings_are_equal())),
-    (".ifnes", |walk| walk.open_condition(|walk| Ok(!walk.strings_are_equal()?))),
-    (".ifdef", |walk| walk.open_condition(|walk| walk.is_defined())),
-    (".ifndef .ifnotdef", |walk| walk.open_condition(|walk| Ok(!walk.is_defined()?))),
-    (".elseif", |walk| walk.next_branch(false)),
-    (".else", |walk| walk.next_branch(true)),
-    (".endif", |walk| walk.close_condition()),
+pub(crate) type Table<T> = &'static [(&'static str, T)];
+
+/// A [`Table`] whose rows are all of one kind, and share the names of their parameters.
+macro_rules! rows {
+    ($kind:path, $parts:tt: $($names:literal => $run:expr,)*) => {
+        &[$(($names, $kind(rows!(@closure $parts $run))),)*]
+    };
+    (@closure ($($part:ident),*) $run:expr) => {
+        |$(#[allow(unused_variables)] $part),*| $run
+    };
+}
+pub(crate) use rows;
+
+#[rustfmt::skip]
+const CONDITIONS: Table<Directive> = rows!(Directive::opener, (parser, eval):
+    ".if .ifne" => Ok((eval.absolute(parser)? != 0).into()),
+    ".ifeq" => Ok((eval.absolute(parser)? == 0).into()),
+    ".ifge" => Ok((eval.absolute(parser)? >= 0).into()),
+    ".ifgt" => Ok((eval.absolute(parser)? > 0).into()),
+    ".ifle" => Ok((eval.absolute(parser)? <= 0).into()),
+    ".iflt" => Ok((eval.absolute(parser)? < 0).into()),
+    ".ifb" => Ok(is_blank(parser).into()),
+    ".ifnb" => Ok((!is_blank(parser)).into()),
+    ".ifc" => Ok(texts_are_equal(parser)?.into()),
+    ".ifnc" => Ok((!texts_are_equal(parser)?).into()),
+    ".ifeqs" => Ok(strings_are_equal(parser)?.into()),
+    ".ifnes" => Ok((!strings_are_equal(parser)?).into()),
+    ".ifdef" => is_defined(parser, eval, true),
+    ".ifndef .ifnotdef" => is_defined(parser, eval, false),
+);
+
+const BRANCHES: Table<Directive> = &[
+    (".elseif", Directive::Test(Branch::ElseIf, |parser, eval| Ok((eval.absolute(parser)? != 0).into()))),
+    (".else", Directive::Test(Branch::Else, |_, _| Ok(true.into()))),
+    (".endif", Directive::EndIf),
 ];
 
-const CONTROLS: &[(&str, Handler)] = &[
-    (".macro", |walk| walk.define_macro()),
-    (".exitm", |walk| walk.exit_macro()),
-    (".purgem", |walk| walk.purge_macro()),
-    (".rept .rep", |walk| walk.repeat_count()),
-    (".irp", |walk| walk.repeat_values()),
-    (".irpc", |walk| walk.repeat_characters()),
-    (".endm .endmacro .endr", |walk| walk.stray_closer()),
-    (".altmacro", |walk| switch(&mut walk.macros.alternate, true)),
-    (".noaltmacro", |walk| switch(&mut walk.macros.alternate, false)),
-    (".macros_on", |walk| switch(&mut walk.macros.disabled, false)),
-    (".macros_off", |walk| switch(&mut walk.macros.disabled, true)),
-    (".include", |walk| walk.include()),
-    (".error .err", |walk| walk.user_error()),
-    (".warning", |walk| walk.user_warning()),
-    (".print", |walk| walk.print()),
-    (".abort", |walk| walk.abort()),
-    (".end", |walk| walk.end_source()),
-    // Scopes and register variables, which LLVM lacks.
-    (".scope", |walk| walk.open_scope()),
-    (".ends .endscope", |walk| walk.close_scope()),
-    (".using", |walk| walk.use_scope(true)),
-    (".unusing", |walk| walk.use_scope(false)),
-    (".regvar", |walk| walk.list(Walk::declare_variable)),
-    (".autowait", |walk| walk.autowait()),
-    (".usereg", |walk| walk.list(Walk::use_registers)),
-    (".rvlin", |walk| walk.list(Walk::keep_linear)),
-    (".rvlin_once", |walk| walk.list(Walk::keep_linear_once)),
-    (".cf_start", |walk| walk.mark(MarkKind::Start)),
-    (".cf_end", |walk| walk.mark(MarkKind::End)),
-    (".cf_jump", |walk| walk.mark(MarkKind::Jump)),
-    (".cf_cjump", |walk| walk.mark(MarkKind::ConditionalJump)),
-    (".cf_call", |walk| walk.mark(MarkKind::Call)),
-    (".cf_ret", |walk| walk.mark(MarkKind::Return)),
-];
+#[rustfmt::skip]
+const CONTROLS: Table<Directive> = rows!(Directive::Control, (expander, parser, eval):
+    ".macro" => expander.define_macro(parser, eval),
+    ".exitm" => expander.exit_macro(parser),
+    ".purgem" => expander.purge_macro(parser),
+    ".rept .rep" => expander.repeat_count(parser, eval),
+    ".irp" => expander.repeat_values(parser, eval, false),
+    ".irpc" => expander.repeat_values(parser, eval, true),
+    ".endm .endmacro .endr" => stray_closer(parser),
+    ".altmacro" => switch(&mut expander.macros.alternate, true),
+    ".noaltmacro" => switch(&mut expander.macros.alternate, false),
+    ".macros_on" => switch(&mut expander.macros.disabled, false),
+    ".macros_off" => switch(&mut expander.macros.disabled, true),
+    ".include" => expander.include(parser),
+    ".error .err" => user_error(parser, eval, expander),
+    ".warning" => user_warning(parser),
+    ".print" => print(parser),
+    ".abort" => abort(parser, expander),
+    ".end" => end_source(parser, expander),
+);
 
-const DIRECTIVES: &[(&str, Handler)] = &[
-    // Symbols.
-    (".set .equ", |walk| walk.set(true)),
-    (".equiv", |walk| walk.set(false)),
-    (".globl .global", |walk| walk.declare(|symbol| symbol.binding = Some(STB_GLOBAL))),
-    (".weak", |walk| walk.declare(|symbol| symbol.binding = Some(STB_WEAK))),
-    (".local", |walk| walk.declare(|symbol| symbol.binding = Some(STB_LOCAL))),
-    (".hidden", |walk| walk.declare(|symbol| symbol.visibility = STV_HIDDEN)),
-    (".internal", |walk| walk.declare(|symbol| symbol.visibility = STV_INTERNAL)),
-    (".protected", |walk| walk.declare(|symbol| symbol.visibility = STV_PROTECTED)),
-    (".extern", |walk| walk.declare_external()),
-    (".type", |walk| walk.symbol_type()),
-    (".size", |walk| walk.symbol_size()),
-    (".comm .common", |walk| walk.common(false)),
-    (".lcomm", |walk| walk.common(true)),
-    (".amdgpu_lds", |walk| walk.lds_symbol()),
+// LLVM has neither scopes nor register variables.
+#[rustfmt::skip]
+const SCOPES: Table<Directive> = rows!(Directive::Scope, (eval, parser):
+    ".scope" => eval.open_scope(parser),
+    ".ends .endscope" => eval.close_scope(parser),
+    ".using" => eval.use_scope(parser, true),
+    ".unusing" => eval.use_scope(parser, false),
+);
+
+#[rustfmt::skip]
+const VARIABLES: Table<Directive> = rows!(Directive::Variables, (encoder, parser, eval):
+    ".regvar" => parser.list(|parser| declare_variable(parser, eval)),
+    ".autowait" => encoder.autowait(parser),
+    ".usereg" => parser.list(|parser| encoder.use_registers(parser, eval)),
+    ".rvlin" => parser.list(|parser| encoder.keep_linear(parser, eval)),
+    ".rvlin_once" => parser.list(|parser| encoder.keep_linear_once(parser, eval)),
+    ".cf_start" => encoder.mark(parser, eval, MarkKind::Start),
+    ".cf_end" => encoder.mark(parser, eval, MarkKind::End),
+    ".cf_jump" => encoder.mark(parser, eval, MarkKind::Jump),
+    ".cf_cjump" => encoder.mark(parser, eval, MarkKind::ConditionalJump),
+    ".cf_call" => encoder.mark(parser, eval, MarkKind::Call),
+    ".cf_ret" => encoder.mark(parser, eval, MarkKind::Return),
+);
+
+#[rustfmt::skip]
+const SYMBOLS: Table<Directive> = rows!(Directive::Symbols, (eval, parser):
+    ".globl .global" => declare(parser, eval, |symbol| symbol.binding = Some(STB_GLOBAL)),
+    ".weak" => declare(parser, eval, |symbol| symbol.binding = Some(STB_WEAK)),
+    ".local" => declare(parser, eval, |symbol| symbol.binding = Some(STB_LOCAL)),
+    ".hidden" => declare(parser, eval, |symbol| symbol.visibility = STV_HIDDEN),
+    ".internal" => declare(parser, eval, |symbol| symbol.visibility = STV_INTERNAL),
+    ".protected" => declare(parser, eval, |symbol| symbol.visibility = STV_PROTECTED),
+    ".extern" => declare_external(parser, eval),
+    ".type" => symbol_type(parser, eval),
+    ".size" => symbol_size(parser, eval),
+    ".amdgpu_lds" => lds_symbol(parser, eval),
     // Only a linker that folds identical code reads these, and ours does not.
-    (".addrsig", |_| Ok(())),
-    (".addrsig_sym", |walk| walk.name().map(drop)),
+    ".addrsig" => Ok(()),
+    ".addrsig_sym" => parser.name().map(drop),
     // Our linker strips nothing.
-    (".no_dead_strip", |walk| walk.declare(|_| ())),
+    ".no_dead_strip" => declare(parser, eval, |_| ()),
     // Only a linker that reorders functions reads this.
-    (".cg_profile", |walk| walk.list(|walk| walk.expression().map(drop))),
+    ".cg_profile" => parser.list(|parser| eval.expression(parser).map(drop)),
+);
+
+#[rustfmt::skip]
+const OUTPUT: Table<Directive> = rows!(Directive::Output, (parser, eval, out):
+    // Symbols that may take room, or be `.`.
+    ".set .equ" => set(parser, eval, out, true),
+    ".equiv" => set(parser, eval, out, false),
+    ".comm .common" => common(parser, eval, out, false),
+    ".lcomm" => common(parser, eval, out, true),
     // Sections.
-    (".text .data .rodata .bss .tdata .tbss", |walk| walk.standard_section()),
-    (".section", |walk| walk.section()),
-    (".pushsection", |walk| walk.push_section()),
-    (".popsection", |walk| walk.pop_section()),
-    (".previous", |walk| walk.previous_section()),
-    (".subsection", |walk| walk.subsection()),
-    (".ident", |walk| walk.ident()),
+    ".text .data .rodata .bss .tdata .tbss" => standard_section(parser, eval, out),
+    ".section" => section(parser, eval, out),
+    ".pushsection" => push_section(parser, eval, out),
+    ".popsection" => pop_section(parser, out),
+    ".previous" => previous_section(parser, out),
+    ".subsection" => subsection(parser, eval),
+    ".ident" => ident(parser, out),
     // Data.
-    (".byte .dc.b", |walk| walk.integers(1)),
-    (".short .2byte .value .dc .dc.w", |walk| walk.integers(2)),
-    (".long .int .4byte .dc.l", |walk| walk.integers(4)),
-    (".quad .8byte .dc.a", |walk| walk.integers(8)),
-    (".octa", |walk| walk.octas()),
-    (".float .single .dc.s", |walk| walk.floats::<Single>()),
-    (".double .dc.d", |walk| walk.floats::<Double>()),
-    (".uleb128", |walk| walk.leb128s(false)),
-    (".sleb128", |walk| walk.leb128s(true)),
-    (".ascii", |walk| walk.strings(b"")),
-    (".asciz .string", |walk| walk.strings(b"\0")),
-    (".zero .skip .space", |walk| walk.space(1)),
-    (".ds.b .dcb.b", |walk| walk.space(1)),
-    (".ds .ds.w .dcb .dcb.w", |walk| walk.space(2)),
-    (".ds.l .dcb.l", |walk| walk.space(4)),
-    (".incbin", |walk| walk.include_bytes()),
-    (".fill", |walk| walk.fill()),
-    (".org", |walk| walk.origin()),
-    (".align .balign", |walk| walk.align_bytes(1)),
-    (".balignw", |walk| walk.align_bytes(2)),
-    (".balignl .align32", |walk| walk.align_bytes(4)),
-    (".p2align", |walk| walk.align_power(1)),
-    (".p2alignw", |walk| walk.align_power(2)),
-    (".p2alignl", |walk| walk.align_power(4)),
-    // Kernels.
-    (".amdgcn_target", |walk| walk.target_directive()),
-    (".amdhsa_code_object_version", |walk| walk.version_directive()),
-    (".amdhsa_kernel", |walk| walk.descriptor_block()),
-    (".amdgpu_metadata", |walk| walk.metadata_block(false)),
-    (".amdgpu_pal_metadata", |walk| walk.pal_metadata_block()),
-    // Kernels of code object version 2.
-    (".hsa_code_object_version", |walk| walk.v2_version()),
-    (".hsa_code_object_isa", |walk| walk.v2_isa()),
-    (".amd_amdgpu_isa", |walk| walk.v2_isa_name()),
-    (".amdgpu_hsa_kernel", |walk| walk.v2_kernel()),
-    (".amd_kernel_code_t", |walk| walk.v2_header()),
-    (".amd_amdgpu_hsa_metadata", |walk| walk.metadata_block(true)),
-    // Debug information.
-    (".file", |walk| walk.file_directive()),
-    (".loc", |walk| walk.location_directive()),
-    (".cfi_sections", |walk| walk.cfi_sections()),
-    (".cfi_startproc", |walk| walk.cfi_start()),
-    (".cfi_endproc", |walk| walk.cfi_end()),
-    (".cfi_escape", |walk| walk.cfi_escape()),
-    (".cfi_restore", |walk| walk.cfi([Register], |[register]| Cfi::Restore(register))),
-    (".cfi_undefined", |walk| walk.cfi([Register], |[register]| Cfi::Undefined(register))),
-    (".cfi_same_value", |walk| walk.cfi([Register], |[register]| Cfi::SameValue(register))),
-    (".cfi_register", |walk| walk.cfi([Register, Register], |[saved, holder]| Cfi::Register(saved, holder))),
-    (".cfi_remember_state", |walk| walk.cfi([], |[]| Cfi::RememberState)),
-    (".cfi_restore_state", |walk| walk.cfi([], |[]| Cfi::RestoreState)),
-    (".cfi_def_cfa", |walk| walk.cfi([Register, FrameOffset], |[base, offset]| Cfi::DefCfa(base, offset))),
-    (".cfi_def_cfa_register", |walk| walk.cfi([Register], |[base]| Cfi::DefCfaRegister(base))),
-    (".cfi_def_cfa_offset", |walk| walk.cfi([FrameOffset], |[offset]| Cfi::DefCfaOffset(offset))),
-    (".cfi_adjust_cfa_offset", |walk| walk.cfi([FrameChange], |[offset]| Cfi::DefCfaOffset(offset))),
-    (".cfi_offset", |walk| walk.cfi([Register, Slot], |[saved, slot]| Cfi::Offset(saved, slot))),
-    (".cfi_rel_offset", |walk| walk.cfi([Register, RelativeSlot], |[saved, slot]| Cfi::Offset(saved, slot))),
-    (".cfi_val_offset", |walk| walk.cfi([Register, Slot], |[saved, slot]| Cfi::ValOffset(saved, slot))),
-    (".cfi_llvm_def_aspace_cfa", |walk| {
-        walk.cfi([Register, FrameOffset, Number], |[base, offset, space]| {
-            Cfi::DefAspaceCfa(base, offset, space)
-        })
-    }),
+    ".octa" => octas(parser, out),
+    ".float .single .dc.s" => floats::<Single>(parser, out),
+    ".double .dc.d" => floats::<Double>(parser, out),
+    ".uleb128" => leb128s(parser, eval, out, false),
+    ".sleb128" => leb128s(parser, eval, out, true),
+    ".ascii" => strings(parser, out, b""),
+    ".asciz .string" => strings(parser, out, b"\0"),
+    ".zero .skip .space" => space(parser, eval, out, 1),
+    ".ds.b .dcb.b" => space(parser, eval, out, 1),
+    ".ds .ds.w .dcb .dcb.w" => space(parser, eval, out, 2),
+    ".ds.l .dcb.l" => space(parser, eval, out, 4),
+    ".incbin" => include_bytes(parser, eval, out),
+    ".fill" => fill(parser, eval, out),
+    ".org" => origin(parser, eval, out),
+    ".align .balign" => align_bytes(parser, eval, out, 1),
+    ".balignw" => align_bytes(parser, eval, out, 2),
+    ".balignl .align32" => align_bytes(parser, eval, out, 4),
+    ".p2align" => align_power(parser, eval, out, 1),
+    ".p2alignw" => align_power(parser, eval, out, 2),
+    ".p2alignl" => align_power(parser, eval, out, 4),
+);
+
+const INTEGERS: Table<Directive> = &[
+    (".byte .dc.b", Directive::Integers(1)),
+    (".short .2byte .value .dc .dc.w", Directive::Integers(2)),
+    (".long .int .4byte .dc.l", Directive::Integers(4)),
+    (".quad .8byte .dc.a", Directive::Integers(8)),
 ];
+
+#[rustfmt::skip]
+const HSA: Table<Directive> = rows!(Directive::Hsa, (hsa, parser, eval, out, expander):
+    ".amdgcn_target" => hsa.target_directive(parser),
+    ".amdhsa_code_object_version" => hsa.version_directive(parser, eval),
+    ".amdhsa_kernel" => hsa.descriptor_block(parser, eval, out, expander),
+    ".amdgpu_metadata" => hsa.metadata_block(parser, eval, out, expander, false),
+    ".amdgpu_pal_metadata" => pal_metadata_block(parser, expander),
+    // Kernels of code object version 2.
+    ".hsa_code_object_version" => hsa.v2_version(parser, eval, out),
+    ".hsa_code_object_isa" => hsa.v2_isa(parser, eval, out),
+    ".amd_amdgpu_isa" => hsa.v2_isa_name(parser, out),
+    ".amdgpu_hsa_kernel" => hsa.v2_kernel(parser, eval),
+    ".amd_kernel_code_t" => hsa.v2_header(parser, eval, out, expander),
+    ".amd_amdgpu_hsa_metadata" => hsa.metadata_block(parser, eval, out, expander, true),
+);
+
+#[rustfmt::skip]
+const DEBUG: Table<Directive> = rows!(Directive::Debug, (debug, parser, eval):
+    ".file" => debug.file_directive(parser, eval),
+    ".loc" => debug.location_directive(parser, eval),
+    ".cfi_sections" => debug.cfi_sections(parser),
+    ".cfi_startproc" => debug.cfi_start(parser),
+    ".cfi_endproc" => debug.cfi_end(parser),
+    ".cfi_escape" => debug.cfi_escape(parser, eval),
+    ".cfi_restore" => debug.cfi(parser, eval, [Register], |[register]| Cfi::Restore(register)),
+    ".cfi_undefined" => debug.cfi(parser, eval, [Register], |[register]| Cfi::Undefined(register)),
+    ".cfi_same_value" => debug.cfi(parser, eval, [Register], |[register]| Cfi::SameValue(register)),
+    ".cfi_register" => debug.cfi(parser, eval, [Register, Register], |[saved, holder]| Cfi::Register(saved, holder)),
+    ".cfi_remember_state" => debug.cfi(parser, eval, [], |[]| Cfi::RememberState),
+    ".cfi_restore_state" => debug.cfi(parser, eval, [], |[]| Cfi::RestoreState),
+    ".cfi_def_cfa" => debug.cfi(parser, eval, [Register, FrameOffset], |[base, offset]| Cfi::DefCfa(base, offset)),
+    ".cfi_def_cfa_register" => debug.cfi(parser, eval, [Register], |[base]| Cfi::DefCfaRegister(base)),
+    ".cfi_def_cfa_offset" => debug.cfi(parser, eval, [FrameOffset], |[offset]| Cfi::DefCfaOffset(offset)),
+    ".cfi_adjust_cfa_offset" => debug.cfi(parser, eval, [FrameChange], |[offset]| Cfi::DefCfaOffset(offset)),
+    ".cfi_offset" => debug.cfi(parser, eval, [Register, Slot], |[saved, slot]| Cfi::Offset(saved, slot)),
+    ".cfi_rel_offset" => debug.cfi(parser, eval, [Register, RelativeSlot], |[saved, slot]| Cfi::Offset(saved, slot)),
+    ".cfi_val_offset" => debug.cfi(parser, eval, [Register, Slot], |[saved, slot]| Cfi::ValOffset(saved, slot)),
+    ".cfi_llvm_def_aspace_cfa" => debug.cfi(parser, eval, [Register, FrameOffset, Number], |[base, offset, space]| {
+        Cfi::DefAspaceCfa(base, offset, space)
+    }),
+);
+
+const TABLES: [Table<Directive>; 10] =
+    [CONDITIONS, BRANCHES, CONTROLS, SCOPES, VARIABLES, SYMBOLS, OUTPUT, INTEGERS, HSA, DEBUG];
 
 pub(crate) fn switch(mode: &mut bool, on: bool) -> Parsed<()> {
     *mode = on;
     Ok(())
 }
 
-fn rows() -> impl Iterator<Item = (&'static str, Head)> {
-    let of = |table: &'static [(&str, Handler)], head: fn(Handler) -> Head| {
-        table.iter().map(move |&(names, run)| (names, head(run)))
-    };
-    of(CONDITIONALS, Head::Conditional)
-        .chain(of(CONTROLS, Head::Control))
-        .chain(of(DIRECTIVES, Head::Directive))
+/// `name` is in lower case.
+pub(crate) fn find(name: &str) -> Option<Directive> {
+    name.starts_with('.').then(|| find_row(&TABLES, name))?
 }
 
-/// `name` is in lower case.
-pub(crate) fn find(name: &str) -> Option<Head> {
-    name.starts_with('.').then(|| rows().find(|(names, _)| lists(names, name)))?.map(|(_, head)| head)
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    row_names(&TABLES)
+}
+
+pub(crate) fn find_row<T: Copy>(tables: &[Table<T>], name: &str) -> Option<T> {
+    tables.iter().copied().flatten().find(|row| lists(row.0, name)).map(|row| row.1)
+}
+
+pub(crate) fn row_names<T>(tables: &[Table<T>]) -> impl Iterator<Item = &'static str> {
+    tables.iter().copied().flatten().flat_map(|row| row.0.split(' '))
 }
 
 /// Whether `name` is among `names`, which have blanks between them.
 pub(crate) fn lists(names: &str, name: &str) -> bool {
     names.len() >= name.len()
         && names.as_bytes().split(|&byte| byte == b' ').any(|known| known == name.as_bytes())
-}
-
-/// The name of every directive.
-pub fn names<'a>() -> impl Iterator<Item = &'a str> {
-    rows().flat_map(|(names, _)| names.split(' '))
-}
-
-impl Dialect {
-    pub fn directives(self) -> Vec<&'static str> {
-        match self {
-            Dialect::Llvm => names().collect(),
-            Dialect::Clrx => crate::clrx::directive_names().collect(),
-        }
-    }
 }

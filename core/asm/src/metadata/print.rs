@@ -2,21 +2,21 @@
 
 use std::fmt::Write;
 
-use super::value::{Node, Value};
+use super::value::{MetadataNode, Value};
 
 /// Values line up this far from the start of their key.
 const VALUE_COLUMN: usize = 17;
 
 /// The lines of a block that reads back as the same values.
-pub(super) fn source(root: &Node) -> String {
+pub(super) fn source(root: &MetadataNode) -> String {
     document(root, true)
 }
 
-pub(super) fn note(root: &Node) -> String {
+pub(super) fn note(root: &MetadataNode) -> String {
     document(root, false)
 }
 
-fn document(root: &Node, for_source: bool) -> String {
+fn document(root: &MetadataNode, for_source: bool) -> String {
     let mut printer = Printer { out: "---\n".to_owned(), for_source };
     printer.block(root, 0);
     printer.out + "...\n"
@@ -29,7 +29,7 @@ struct Printer {
 
 impl Printer {
     /// Writes `node` from the current position, which is in column `indent`.
-    fn block(&mut self, node: &Node, indent: usize) {
+    fn block(&mut self, node: &MetadataNode, indent: usize) {
         match &node.value {
             Value::List(items) if !fits_a_line(node) => {
                 for (index, item) in items.iter().enumerate() {
@@ -64,7 +64,7 @@ impl Printer {
         self.out.extend(std::iter::repeat_n(' ', count));
     }
 
-    fn inline(&mut self, node: &Node) {
+    fn inline(&mut self, node: &MetadataNode) {
         match &node.value {
             Value::Nil => self.out += "!nil ''",
             Value::Bool(value) => _ = write!(self.out, "{value}"),
@@ -111,7 +111,7 @@ impl Printer {
     }
 }
 
-fn fits_a_line(node: &Node) -> bool {
+fn fits_a_line(node: &MetadataNode) -> bool {
     match &node.value {
         Value::List(items) => items.iter().all(|item| matches!(item.value, Value::Integer(_))),
         Value::Map(entries) => entries.is_empty(),

@@ -1,10 +1,11 @@
 //! What metadata must hold, as tables, and the check against them.
 
-use super::Problem;
-use super::value::{Node, Value};
-use crate::diagnostic::{excerpt, nearest};
 use Need::{Default, Dropped, Optional, Required};
 use Shape::{Bool, Integer, Integers, List, Map, OneOf, Text, Unsigned};
+use gcnls_source::{excerpt, nearest};
+
+use super::Problem;
+use super::value::{MetadataNode, Value};
 
 pub(super) enum Shape {
     Text,
@@ -206,7 +207,7 @@ pub(super) struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    pub fn check(&mut self, name: &str, node: &mut Node, shape: &Shape) {
+    pub fn check(&mut self, name: &str, node: &mut MetadataNode, shape: &Shape) {
         let written = &self.source[node.range.clone()];
         match (&node.value, shape) {
             (Value::Text(text), Bool | Integer | Unsigned(_)) => node.value = Value::infer_as_before(text),
@@ -233,14 +234,14 @@ impl Checker<'_> {
         }
     }
 
-    fn map(&mut self, name: &str, node: &mut Node, keys: &[(&str, Need, Shape)]) {
+    fn map(&mut self, name: &str, node: &mut MetadataNode, keys: &[(&str, Need, Shape)]) {
         let mut missing: Vec<&str> = keys
             .iter()
             .filter(|&&(key, need, _)| need == Required && node.get(key).is_none())
             .map(|row| row.0)
             .collect();
         let Value::Map(entries) = &mut node.value else { return };
-        let row = |key: &Node| keys.iter().position(|row| Some(row.0) == key.text());
+        let row = |key: &MetadataNode| keys.iter().position(|row| Some(row.0) == key.text());
         for (key, value) in entries.iter_mut() {
             if let Some(index) = row(key) {
                 self.check(keys[index].0, value, &keys[index].2);
@@ -270,7 +271,7 @@ impl Checker<'_> {
         }
     }
 
-    fn mismatch(&mut self, name: &str, node: &Node, shape: &Shape) {
+    fn mismatch(&mut self, name: &str, node: &MetadataNode, shape: &Shape) {
         let written = &excerpt(&self.source[node.range.clone()]);
         let found = match &node.value {
             Value::List(items) if items.is_empty() => "is empty".to_owned(),
@@ -299,7 +300,7 @@ impl Checker<'_> {
     }
 }
 
-fn is_omitted(node: &Node, &(key, need, _): &(&str, Need, Shape)) -> bool {
+fn is_omitted(node: &MetadataNode, &(key, need, _): &(&str, Need, Shape)) -> bool {
     match (need, &node.value) {
         (Required, _) => false,
         (Dropped, _) => true,

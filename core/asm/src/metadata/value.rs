@@ -12,7 +12,7 @@ pub(super) const MAX_DEPTH: usize = 64;
 
 /// A value and the bytes of the YAML text that it was read from.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Node {
+pub struct MetadataNode {
     pub value: Value,
     pub range: Range<usize>,
 }
@@ -25,28 +25,28 @@ pub enum Value {
     Integer(i128),
     Float(f64),
     Text(String),
-    List(Vec<Node>),
-    Map(Vec<(Node, Node)>),
+    List(Vec<MetadataNode>),
+    Map(Vec<(MetadataNode, MetadataNode)>),
 }
 
-impl Node {
+impl MetadataNode {
     /// Reads the payload of an `NT_AMDGPU_METADATA` note.
-    pub fn from_message_pack(bytes: &[u8]) -> Option<Node> {
+    pub fn from_message_pack(bytes: &[u8]) -> Option<MetadataNode> {
         let mut reader = rmp_serde::Deserializer::from_read_ref(bytes);
         reader.set_max_depth(MAX_DEPTH);
-        Node::deserialize(&mut reader).ok()
+        MetadataNode::deserialize(&mut reader).ok()
     }
 
     pub fn to_message_pack(&self) -> Vec<u8> {
         rmp_serde::to_vec(self).expect("every value has a MessagePack form")
     }
 
-    pub fn get(&self, key: &str) -> Option<&Node> {
+    pub fn get(&self, key: &str) -> Option<&MetadataNode> {
         let Value::Map(entries) = &self.value else { return None };
         entries.iter().find(|(name, _)| name.text() == Some(key)).map(|(_, value)| value)
     }
 
-    pub fn items(&self) -> &[Node] {
+    pub fn items(&self) -> &[MetadataNode] {
         if let Value::List(items) = &self.value { items } else { &[] }
     }
 
@@ -118,7 +118,7 @@ fn integer(text: &str) -> Option<i128> {
     Some(if magnitude.len() < text.len() { -value } else { value }).filter(|&value| value >= i64::MIN.into())
 }
 
-impl Serialize for Node {
+impl Serialize for MetadataNode {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         match &self.value {
             Value::Nil => out.serialize_unit(),
@@ -137,9 +137,9 @@ impl Serialize for Node {
     }
 }
 
-impl<'de> Deserialize<'de> for Node {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Node, D::Error> {
-        Ok(Node { value: input.deserialize_any(AnyValue)?, range: 0..0 })
+impl<'de> Deserialize<'de> for MetadataNode {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<MetadataNode, D::Error> {
+        Ok(MetadataNode { value: input.deserialize_any(AnyValue)?, range: 0..0 })
     }
 }
 

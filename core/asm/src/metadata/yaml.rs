@@ -6,12 +6,12 @@
 use std::ops::Range;
 
 use super::Problem;
-use super::value::{MAX_DEPTH, Node, Value};
+use super::value::{MAX_DEPTH, MetadataNode, Value};
 
 type Parsed<T> = Result<T, Problem>;
 
 /// The first document in `text`, with the keys of each map sorted. `untagged` gives scalars their type.
-pub(super) fn parse(text: &str, untagged: fn(&str) -> Value) -> Parsed<Node> {
+pub(super) fn parse(text: &str, untagged: fn(&str) -> Value) -> Parsed<MetadataNode> {
     let mut reader = Reader { text, at: 0, line_start: 0, depth: 0, untagged };
     reader.skip_space();
     while reader.peek() == b'%' {
@@ -100,7 +100,7 @@ impl<'a> Reader<'a> {
         Err(Problem::new(self.at..self.at + rest.trim_end().len(), message))
     }
 
-    fn nested(&mut self, read: impl FnOnce(&mut Self) -> Parsed<Node>) -> Parsed<Node> {
+    fn nested(&mut self, read: impl FnOnce(&mut Self) -> Parsed<MetadataNode>) -> Parsed<MetadataNode> {
         if self.depth == MAX_DEPTH {
             return self.fail(&format!("metadata nests more than {MAX_DEPTH} levels deep"));
         }
@@ -111,7 +111,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A value that may span lines, indented by at least `indent`.
-    fn block(&mut self, indent: usize) -> Parsed<Node> {
+    fn block(&mut self, indent: usize) -> Parsed<MetadataNode> {
         let before = self.at;
         self.skip_space();
         if self.at_end() || self.column() < indent {
@@ -129,7 +129,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn end_line(&mut self, node: Node) -> Parsed<Node> {
+    fn end_line(&mut self, node: MetadataNode) -> Parsed<MetadataNode> {
         self.skip_blanks();
         if self.peek() == b'\n' {
             Ok(node)
@@ -138,18 +138,20 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn block_list(&mut self, column: usize) -> Parsed<Node> {
-        let (start, mut items) = (self.at, Vec::new());
+    fn block_list(&mut self, column: usize) -> Parsed<MetadataNode> {
+        let start = self.at;
+        let mut items = Vec::new();
         while self.column() == column && self.at_marker("-") {
             self.at += 1;
             items.push(self.block(column + 1)?);
             self.skip_space();
         }
-        Ok(Node { value: Value::List(items), range: start..start + 1 })
+        Ok(MetadataNode { value: Value::List(items), range: start..start + 1 })
     }
 
-    fn block_map(&mut self, column: usize, mut key: Node) -> Parsed<Node> {
-        let (range, mut entries) = (key.range.clone(), Vec::new());
+    fn block_map(&mut self, column: usize, mut key: MetadataNode) -> Parsed<MetadataNode> {
+        let range = key.range.clone();
+        let mut entries = Vec::new();
         loop {
             entries.push((key, self.block_value(column)?));
             self.skip_space();
@@ -164,7 +166,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn key(&mut self, context: Context) -> Parsed<Node> {
+    fn key(&mut self, context: Context) -> Parsed<MetadataNode> {
         let key = self.inline(context)?;
         let alone = context == Context::Flow && matches!(self.peek(), b',' | b'}');
         if self.eat(b':') || alone {
@@ -175,7 +177,7 @@ impl<'a> Reader<'a> {
     }
 
     /// What follows the colon of a key in `column`.
-    fn block_value(&mut self, column: usize) -> Parsed<Node> {
+    fn block_value(&mut self, column: usize) -> Parsed<MetadataNode> {
         self.skip_blanks();
         match self.peek() {
             b'\n' => {
@@ -191,11 +193,13 @@ impl<'a> Reader<'a> {
     }
 
     /// `|` keeps the line breaks of the indented text below it, `>` folds them, and `-` drops the last.
-    fn block_scalar(&mut self, column: usize) -> Node {
-        let (range, separator) = (self.at..self.at + 1, if self.peek() == b'|' { "\n" } else { " " });
+    fn block_scalar(&mut self, column: usize) -> MetadataNode {
+        let range = self.at..self.at + 1;
+        let separator = if self.peek() == b'|' { "\n" } else { " " };
         let ending = if self.byte(self.at + 1) == b'-' { "" } else { "\n" };
         self.skip_line();
-        let (mut lines, mut margin) = (Vec::new(), None);
+        let mut lines = Vec::new();
+        let mut margin = None;
         for line in self.text[self.at..].split('\n').skip(1) {
             let indent = line.len() - line.trim_start_matches(' ').len();
             if indent < line.len() && indent < *margin.get_or_insert(indent.max(column + 1)) {
@@ -204,11 +208,11 @@ impl<'a> Reader<'a> {
             lines.push(line.get(margin.unwrap_or(indent)..).unwrap_or_default());
             self.at += 1 + line.len();
         }
-        Node { value: Value::Text(lines.join(separator).trim_end().to_owned() + ending), range }
+        MetadataNode { value: Value::Text(lines.join(separator).trim_end().to_owned() + ending), range }
     }
 
     /// A scalar, or a list or map in brackets.
-    fn inline(&mut self, context: Context) -> Parsed<Node> {
+    fn inline(&mut self, context: Context) -> Parsed<MetadataNode> {
         let tag = if self.peek() == b'!' { self.word() } else { 0..0 };
         if self.peek() == b'&' {
             self.word();
@@ -235,7 +239,7 @@ impl<'a> Reader<'a> {
             }
             _ => Value::Text(text.to_owned()),
         };
-        Ok(Node { value, range })
+        Ok(MetadataNode { value, range })
     }
 
     fn word(&mut self) -> Range<usize> {
@@ -273,8 +277,9 @@ impl<'a> Reader<'a> {
         Ok(text)
     }
 
-    fn flow_list(&mut self) -> Parsed<Node> {
-        let (start, mut items) = (self.at, Vec::new());
+    fn flow_list(&mut self) -> Parsed<MetadataNode> {
+        let start = self.at;
+        let mut items = Vec::new();
         while self.next_in_brackets(start, b']', items.is_empty())? {
             let item = self.inline(Context::Flow)?;
             let range = item.range.clone();
@@ -287,11 +292,12 @@ impl<'a> Reader<'a> {
                 ));
             }
         }
-        Ok(Node { value: Value::List(items), range: start..start + 1 })
+        Ok(MetadataNode { value: Value::List(items), range: start..start + 1 })
     }
 
-    fn flow_map(&mut self) -> Parsed<Node> {
-        let (start, mut entries) = (self.at, Vec::new());
+    fn flow_map(&mut self) -> Parsed<MetadataNode> {
+        let start = self.at;
+        let mut entries = Vec::new();
         while self.next_in_brackets(start, b'}', entries.is_empty())? {
             entries.push((self.key(Context::Flow)?, self.flow_value()?));
         }
@@ -314,9 +320,10 @@ impl<'a> Reader<'a> {
         Ok(!self.eat(close))
     }
 
-    fn flow_value(&mut self) -> Parsed<Node> {
+    fn flow_value(&mut self) -> Parsed<MetadataNode> {
         self.skip_space();
-        let (start, mut items) = (self.at, Vec::new());
+        let start = self.at;
+        let mut items = Vec::new();
         if !self.at_marker("-") && !matches!(self.peek(), b',' | b'}' | b']') {
             return self.inline(Context::Flow);
         }
@@ -326,14 +333,15 @@ impl<'a> Reader<'a> {
             items.push(self.inline(Context::Flow)?);
             self.skip_space();
         }
-        Ok(Node { value: Value::List(items), range: start..start })
+        Ok(MetadataNode { value: Value::List(items), range: start..start })
     }
 
     fn plain(&mut self, context: Context) -> &'a str {
         let start = self.at;
         let separates = |byte: u8| context == Context::Flow && b",[]{}".contains(&byte);
         loop {
-            let (byte, next) = (self.peek(), self.byte(self.at + 1));
+            let byte = self.peek();
+            let next = self.byte(self.at + 1);
             let ends_key = byte == b':' && (next.is_ascii_whitespace() || separates(next));
             if byte == b'\n' || ends_key || separates(byte) || self.at_comment() {
                 let text = self.text[start..self.at].trim_ascii_end();
@@ -346,11 +354,11 @@ impl<'a> Reader<'a> {
 }
 
 /// LLVM reads a missing value as an empty list.
-fn nothing(at: usize) -> Node {
-    Node { value: Value::List(Vec::new()), range: at..at }
+fn nothing(at: usize) -> MetadataNode {
+    MetadataNode { value: Value::List(Vec::new()), range: at..at }
 }
 
-fn map(mut entries: Vec<(Node, Node)>, range: Range<usize>) -> Parsed<Node> {
+fn map(mut entries: Vec<(MetadataNode, MetadataNode)>, range: Range<usize>) -> Parsed<MetadataNode> {
     if let Some((key, _)) =
         entries.iter().find(|(key, _)| matches!(key.value, Value::List(_) | Value::Map(_)))
     {
@@ -361,7 +369,7 @@ fn map(mut entries: Vec<(Node, Node)>, range: Range<usize>) -> Parsed<Node> {
         Some(pair) => {
             Err(Problem::new(pair[1].0.range.clone(), "this key is already in the map; remove one"))
         }
-        None => Ok(Node { value: Value::Map(entries), range }),
+        None => Ok(MetadataNode { value: Value::Map(entries), range }),
     }
 }
 

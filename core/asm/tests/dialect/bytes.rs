@@ -1,4 +1,4 @@
-use gcnls_asm::{Options, Program, RelocationKind};
+use gcnls_asm::{Options, RelocationKind};
 
 use crate::{assemble_with, hex, options, program};
 
@@ -30,9 +30,7 @@ fn line_ends_do_not_matter() {
 #[test]
 fn listings_give_the_same_bytes_without_macros() {
     for (title, source, bytes) in cases() {
-        let listing = assemble_with(Program::default(), source, &Options { listing: true, ..options() })
-            .listing()
-            .unwrap();
+        let listing = assemble_with(source, &Options { listing: true, ..options() }).listing().unwrap();
         let listed = program(&listing);
         assert_eq!(hex(&listed), bytes, "{title}:\n{listing}");
         assert!(listed.expansions.is_empty() && !listing.contains(".if"), "{title}:\n{listing}");
@@ -42,7 +40,7 @@ fn listings_give_the_same_bytes_without_macros() {
 #[test]
 fn a_listing_shows_numbers() {
     let source = "x = 4\n.macro m r\nv_mov_b32 v[\\r + 1], x * 2\n.endm\ntop: m x\ns_branch top";
-    let listed = assemble_with(Program::default(), source, &Options { listing: true, ..options() });
+    let listed = assemble_with(source, &Options { listing: true, ..options() });
     assert_eq!(
         listed.listing().unwrap(),
         "; gcnls: target=gfx90a wave=64\ntop:\n  v_mov_b32 v[5], 8\n  s_branch top\n"
@@ -65,14 +63,14 @@ fn llvm_14_leaves_bare_parameter_names_alone() {
     let source = "n = 1\n.altmacro\n.macro m n\n.byte n, \\n\n.endm\nm 2";
     assert_eq!(hex(&program(source)), "0202");
     let old = Options { altmacro_needs_backslash: true, ..options() };
-    assert_eq!(hex(&assemble_with(Program::default(), source, &old)), "0102");
+    assert_eq!(hex(&assemble_with(source, &old)), "0102");
 }
 
 #[test]
 fn the_first_rdna_parts_never_branch_by_0x3f() {
     let size = |target: &str| {
         let options = Options { target: Some(target.parse().unwrap()), ..options() };
-        hex(&assemble_with(Program::default(), "s_branch 1f\n.fill 63, 4, 0\n1:", &options)).len() / 8
+        hex(&assemble_with("s_branch 1f\n.fill 63, 4, 0\n1:", &options)).len() / 8
     };
     assert_eq!([size("gfx1010"), size("gfx1030")], [65, 64]);
 }
@@ -88,4 +86,9 @@ fn addresses_in_other_sections_are_left_to_the_linker() {
         relocations,
         [(4, RelocationKind::Rel32Lo, 5), (8, RelocationKind::Abs64, 8), (16, RelocationKind::Rel32, 1)]
     );
+}
+
+#[test]
+fn a_source_with_no_statement_gives_no_bytes() {
+    assert_eq!(hex(&program("; nothing yet\n")), "");
 }

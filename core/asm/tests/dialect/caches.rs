@@ -1,10 +1,10 @@
 //! Random programs give the same with the caches as without: at first, and with what earlier programs left in them.
 
 use fastrand::Rng;
-use gcnls_asm::{Dialect, Options, Program};
+use gcnls_asm::{Cache, Dialect, Options, Program};
 
-use crate::assemble_with;
 use crate::edits::contents;
+use crate::{assemble_with, options, reassemble};
 
 /// Statements for every GPU and both dialects. `$` stands for a value, and `@` for the name of a symbol.
 const COMMON: &[&str] = &[
@@ -82,17 +82,18 @@ fn block(random: &mut Rng, own: &[&str], depth: u32) -> String {
 }
 
 fn compare(dialect: Dialect, own: &[&str], header: &str, targets: &[&str]) {
-    let (mut kept, mut sound) = (Program::default(), 0);
+    let mut cache = Cache::default();
+    let mut kept = Program::default();
+    let mut sound = 0;
     const PROGRAMS: u64 = 120;
     for seed in 0..PROGRAMS {
         let random = &mut Rng::with_seed(seed);
         let target = targets[seed as usize / 10 % targets.len()];
         let text = format!("{START}{header}{}later:\n", block(random, own, 3));
         let options = Options { dialect, target: Some(target.parse().unwrap()), ..Options::default() };
-        let expected =
-            assemble_with(Program::default(), &text, &Options { without_caches: true, ..options.clone() });
-        kept = assemble_with(kept, &text, &options);
-        for cached in [&assemble_with(Program::default(), &text, &options), &kept] {
+        let expected = assemble_with(&text, &Options { without_caches: true, ..options.clone() });
+        kept = reassemble(&mut cache, kept, &text, &options);
+        for cached in [&assemble_with(&text, &options), &kept] {
             assert_eq!(contents(cached), contents(&expected), "{target}, seed {seed}:\n{text}");
         }
         sound += u64::from(!expected.has_errors());
@@ -108,4 +109,14 @@ fn caches_change_nothing_in_the_llvm_dialect() {
 #[test]
 fn caches_change_nothing_in_the_clrx_dialect() {
     compare(Dialect::Clrx, CLRX, ".rawcode\n.eqv formula, a + 1\n", &["gfx900", "gfx1010", "gfx906"]);
+}
+
+#[test]
+fn a_cache_is_not_used_with_a_program_that_it_did_not_give() {
+    let mut cache = Cache::default();
+    reassemble(&mut cache, Program::default(), "s_nop 1\n", &options());
+    // Its first statement has the number that `s_nop 1` has in the cache.
+    let other = assemble_with("s_nop 2\n", &options());
+    let expected = contents(&other);
+    assert_eq!(contents(&reassemble(&mut cache, other, "s_nop 2\n", &options())), expected);
 }

@@ -6,7 +6,7 @@ use super::{assemble_with, diagnostics, hex};
 
 pub fn program(gpu: &str, source: &str) -> Program {
     let options = Options { dialect: Dialect::Clrx, ..Options::default() };
-    assemble_with(Program::default(), &format!(".rawcode\n.gpu {gpu}\n{source}\n"), &options)
+    assemble_with(&format!(".rawcode\n.gpu {gpu}\n{source}\n"), &options)
 }
 
 #[track_caller]

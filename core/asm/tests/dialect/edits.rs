@@ -1,7 +1,7 @@
-use gcnls_asm::{Options, Program};
+use gcnls_asm::{Cache, Options, Program};
 
 use crate::bytes::cases;
-use crate::{assemble_with, diagnostics, options};
+use crate::{assemble_with, diagnostics, options, reassemble};
 
 const KERNEL: &str = "base = 4\n.macro copy to\nv_mov_b32 v[\\to], v[base]\n.endm\ntop:\n.rept 3\ncopy base + 1\nbase = base + 2\n.endr\n\
                       s_load_dword s[base], s[0:1], base * 4\n.long 0xbf8c0000\ns_cbranch_scc1 top\n\
@@ -50,15 +50,15 @@ fn any_edits_give_what_a_fresh_start_gives() {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut text =
             [KERNEL, random.choice(&sources).unwrap(), KERNEL, random.choice(&sources).unwrap()].concat();
+        let mut cache = Cache::default();
         let mut edited = Program::default();
         for _ in 0..40 {
             let boundaries: Vec<_> = (0..=text.len()).filter(|&at| text.is_char_boundary(at)).collect();
             let first = random.usize(..boundaries.len());
             let last = (first + random.choice([0, 0, 1, 3, 80]).unwrap()).min(boundaries.len() - 1);
             text.replace_range(boundaries[first]..boundaries[last], random.choice(TYPED).unwrap());
-            edited = assemble_with(edited, &text, &options());
-            let fresh =
-                assemble_with(Program::default(), &text, &Options { without_caches: true, ..options() });
+            edited = reassemble(&mut cache, edited, &text, &options());
+            let fresh = assemble_with(&text, &Options { without_caches: true, ..options() });
             assert_eq!(contents(&edited), contents(&fresh), "seed {seed}:\n{text}");
         }
     }

@@ -14,7 +14,7 @@ fn program(directive: &str, folders: &[(&str, u8)]) -> Program {
     let fixture = format!("\n--- src/k.s\n{directive} \"n.inc\"{}", files.collect::<String>());
     let options =
         Options { working_folder: Some("here".into()), include_folders: vec!["given".into()], ..options() };
-    assemble(Program::default(), Path::new("src/k.s"), &Fixture(&fixture), &options)
+    assemble(Path::new("src/k.s"), &Fixture(&fixture), &options)
 }
 
 #[test]

@@ -5,7 +5,7 @@ use gcnls_asm::{Options, Program};
 use crate::{assemble_with, diagnostics, hex};
 
 fn program(target: &str, source: &str) -> Program {
-    assemble_with(Program::default(), &format!(".amdgcn_target \"{target}\"\n{source}"), &Options::default())
+    assemble_with(&format!(".amdgcn_target \"{target}\"\n{source}"), &Options::default())
 }
 
 const GFX942: &str = "amdgpu9.42-amd-amdhsa-unknown-gfx942";
@@ -41,8 +41,8 @@ fn the_triple_decides_where_the_versions_differ() {
 #[test]
 fn a_listing_keeps_a_triple_that_an_option_gave() {
     let options = Options { target: Some(program(GFX1100, "").target), listing: true, ..Options::default() };
-    let listing = assemble_with(Program::default(), "v_mul_lo_u32 v3, s3, v1", &options).listing().unwrap();
-    assert_eq!(hex(&assemble_with(Program::default(), &listing, &Options::default())), "03002cd703020202");
+    let listing = assemble_with("v_mul_lo_u32 v3, s3, v1", &options).listing().unwrap();
+    assert_eq!(hex(&assemble_with(&listing, &Options::default())), "03002cd703020202");
 }
 
 #[test]

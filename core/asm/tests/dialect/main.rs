@@ -18,7 +18,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use gcnls_asm::{Files, Options, Program, assemble};
+use gcnls_asm::{Cache, Files, Options, Program, assemble};
 
 /// `main.s`, and after each line `--- NAME` another file.
 struct Fixture<'a>(&'a str);
@@ -41,12 +41,16 @@ fn options() -> Options {
     Options { target: Some("gfx90a".parse().unwrap()), ..Options::default() }
 }
 
-fn assemble_with(previous: Program, fixture: &str, options: &Options) -> Program {
-    assemble(previous, Path::new("main.s"), &Fixture(fixture), options)
+fn assemble_with(fixture: &str, options: &Options) -> Program {
+    assemble(Path::new("main.s"), &Fixture(fixture), options)
+}
+
+fn reassemble(cache: &mut Cache, previous: Program, fixture: &str, options: &Options) -> Program {
+    cache.assemble(previous, Path::new("main.s"), &Fixture(fixture), options)
 }
 
 fn program(fixture: &str) -> Program {
-    assemble_with(Program::default(), fixture, &options())
+    assemble_with(fixture, &options())
 }
 
 /// Each diagnostic as `code at <the text that it covers>: message`.

@@ -14,7 +14,7 @@ fn result(case: &str) -> String {
         true16: settings.contains("real-true16").then(|| settings.contains("+real-true16")),
         ..Options::default()
     };
-    let program = assemble_with(Program::default(), &format!("done = 7\nbase = 3\n{line}"), &options);
+    let program = assemble_with(&format!("done = 7\nbase = 3\n{line}"), &options);
     if !program.diagnostics.is_empty() {
         return diagnostics(&program).join("; ");
     }

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use gcnls_asm::{FileId, Options, Program};
+use gcnls_asm::{Cache, FileId, Options, Program};
 use gcnls_flow::{Launch, Memos};
 use gcnls_isa::Target;
 use gcnls_source::{Code, Diagnostic, Files, Location};
@@ -35,8 +35,9 @@ pub struct Analysis {
     resolver: Resolver,
     resolved: Resolved,
     output_path: PathBuf,
-    /// Kept when it is not current too, for the caches in it.
+    /// Kept when it is not current too, as the cache goes on from it.
     program: Program,
+    cache: Cache,
     memos: Memos,
     /// `None` if the program is not current.
     outcome: Option<Outcome>,
@@ -221,6 +222,7 @@ impl Analysis {
             options: Options { target_is_fixed: *target_is_fixed, listing, ..settings.options() },
             files,
             program: &mut self.program,
+            cache: &mut self.cache,
             assumed: Vec::new(),
         };
         self.assumptions.guess = driver.run_or_guess(self.assumptions.guess.clone())?;

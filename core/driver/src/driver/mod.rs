@@ -4,7 +4,7 @@ mod guess;
 
 use std::path::Path;
 
-use gcnls_asm::{FileId, Options, Program, assemble};
+use gcnls_asm::{Cache, FileId, Options, Program};
 use gcnls_source::Files;
 
 pub(crate) use self::guess::{Guess, unusual_wave};
@@ -19,6 +19,7 @@ pub(crate) struct Driver<'a> {
     pub options: Options,
     pub files: &'a dyn Files,
     pub program: &'a mut Program,
+    pub cache: &'a mut Cache,
     /// The values that the last run took for symbols without which it would have got nowhere.
     pub assumed: Vec<(String, i64)>,
 }
@@ -42,8 +43,8 @@ impl Driver<'_> {
     }
 
     fn assemble(&mut self, options: &Options) -> Result<(), Cancelled> {
-        let pass = |program: &mut Program, options: &Options| {
-            *program = assemble(std::mem::take(program), self.root, self.files, options);
+        let mut pass = |program: &mut Program, options: &Options| {
+            *program = self.cache.assemble(std::mem::take(program), self.root, self.files, options);
         };
         pass(self.program, options);
         gcnls_flow::complete(self.program, &mut |program, plan| {

@@ -1,5 +1,7 @@
 //! Where jumps go, and what else straight-line code makes of `s_getpc_b64`.
 
+use std::cell::OnceCell;
+
 use foldhash::HashMap;
 use gcnls_asm::{InstructionId, Meaning, Place, Program, RelocationKind, RelocationTarget, SectionId};
 use gcnls_isa::{Control, Field, Traits};
@@ -13,13 +15,23 @@ pub enum Pointer {
     Outside(u32),
 }
 
+/// [`Program::targets`], which few programs need.
+#[derive(Default)]
+pub struct Targets(OnceCell<Vec<Place>>);
+
+impl Targets {
+    fn contain(&self, program: &Program, place: Place) -> bool {
+        self.0.get_or_init(|| program.targets()).binary_search(&place).is_ok()
+    }
+}
+
 /// The instruction that a branch, jump or call goes to, if that can be told.
-pub fn target(program: &Program, op: Op) -> Option<InstructionId> {
+pub fn target(program: &Program, targets: &Targets, op: Op) -> Option<InstructionId> {
     let place = match op.effects().control {
         Control::Jump | Control::Branch(_) | Control::Call => {
             program.branch_target(&program.instructions[op.id])?
         }
-        Control::SetPc | Control::SwapPc => computed(program, op)?,
+        Control::SetPc | Control::SwapPc => computed(program, targets, op)?,
         Control::Next | Control::GetPc | Control::End => return None,
     };
     program.instruction_at(place)
@@ -30,7 +42,7 @@ fn runs_straight(op: Op) -> bool {
 }
 
 /// Follows the code that always runs before a jump, from its first `s_getpc_b64`.
-fn computed(program: &Program, jump: Op) -> Option<Place> {
+fn computed(program: &Program, targets: &Targets, jump: Op) -> Option<Place> {
     let earlier =
         || std::iter::successors(jump.previous(), |op| op.previous()).take_while(|&op| runs_straight(op));
     let is_base = |op: &Op| op.effects().control == Control::GetPc;
@@ -38,8 +50,10 @@ fn computed(program: &Program, jump: Op) -> Option<Place> {
     let before = program.instructions.iter().take(jump.id.index());
     let mut controls = before.rev().map(|instruction| instruction.form.effects().control);
     controls.find(|&control| control != Control::Next).filter(|&control| control == Control::GetPc)?;
-    let base =
-        earlier().take_while(|&op| is_base(&op) || !program.is_target(op.end())).filter(is_base).last()?;
+    let base = earlier()
+        .take_while(|&op| is_base(&op) || !targets.contain(program, op.end()))
+        .filter(is_base)
+        .last()?;
     let mut words = Words::default();
     (base.id.0..jump.id.0).for_each(|id| words.run(program, Op::new(program, InstructionId(id))));
     match words.pointer(jump, Field::Src0)? {
@@ -51,11 +65,12 @@ fn computed(program: &Program, jump: Op) -> Option<Place> {
 /// Each jump and each access of memory whose address the straight-line code before it computes.
 pub fn addresses(program: &Program) -> Vec<(Op<'_>, Pointer)> {
     let (mut found, mut words) = (Vec::new(), Words::default());
+    let targets = Targets::default();
     for op in Op::all(program) {
         if words.0.is_empty() && op.effects().control != Control::GetPc {
             continue;
         }
-        if program.is_target(op.place()) || op.previous().is_none() {
+        if targets.contain(program, op.place()) || op.previous().is_none() {
             words = Words::default();
         }
         let pointer = match (op.effects().control, op.space()) {

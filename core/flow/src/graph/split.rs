@@ -63,7 +63,12 @@ fn functions(program: &Program) -> impl Iterator<Item = Place> {
 }
 
 /// The first instruction of each block, then one past the last instruction.
-fn starts(program: &Program, broken: &[StepId], entries: &[InstructionId]) -> Vec<InstructionId> {
+fn starts(
+    program: &Program,
+    targets: &jumps::Targets,
+    broken: &[StepId],
+    entries: &[InstructionId],
+) -> Vec<InstructionId> {
     let mut starts = [entries, &[InstructionId(0)]].concat();
     for op in Op::all(program) {
         let effects = op.effects();
@@ -74,7 +79,7 @@ fn starts(program: &Program, broken: &[StepId], entries: &[InstructionId]) -> Ve
             || !broken.is_empty() && fall_through(program, broken, op) == FallThrough::Opaque
         {
             starts.push(next);
-            starts.extend(jumps::target(program, op));
+            starts.extend(jumps::target(program, targets, op));
         }
     }
     starts.extend(marks::block_starts(program));
@@ -91,11 +96,13 @@ pub fn blocks(program: &Program) -> Vec<Block> {
     let kernels = instructions_at(program, program.kernels.iter().filter_map(|kernel| kernel.entry));
     let entries =
         instructions_at(program, launch_places().chain(functions(program)).chain(marks::entries(program)));
-    let starts = starts(program, &broken, &entries);
+    let targets = jumps::Targets::default();
+    let starts = starts(program, &targets, &broken, &entries);
     let blocks = starts.windows(2).enumerate().map(|(index, bounds)| {
         let last = Op::new(program, InstructionId(bounds[1].0 - 1));
         let is_entry = entries.binary_search(&bounds[0]).is_ok();
-        let taken = jumps::target(program, last).and_then(|target| starts.binary_search(&target).ok());
+        let taken =
+            jumps::target(program, &targets, last).and_then(|target| starts.binary_search(&target).ok());
         let fall_through = match kernels.binary_search(&bounds[1]) {
             Ok(_) if broken.is_empty() => FallThrough::Nothing,
             _ => fall_through(program, &broken, last),

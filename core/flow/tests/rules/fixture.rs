@@ -37,7 +37,7 @@ fn walk(target: &str, source: &str, plan: Option<Plan>) -> Program {
         listing: true,
         ..Options::default()
     };
-    assemble(Program::default(), Path::new("test.s"), &Source(Arc::new(source.into())), &options)
+    assemble(Path::new("test.s"), &Source(Arc::new(source.into())), &options)
 }
 
 pub fn program(target: &str, source: &str) -> Program {

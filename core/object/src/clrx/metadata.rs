@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::node::{Node, escaped, key};
 use gcnls_asm::Program;
 use gcnls_asm::clrx::Setting::{self, *};
-use gcnls_asm::clrx::{Binary, HEADER_SIZE, Kernel, RocmArgument, Word, header_field};
+use gcnls_asm::clrx::{Binary, ClrxKernel, HEADER_SIZE, RocmArgument, Word, header_field};
 
 /// What a kernel without `.max_flat_work_group_size` can be launched with.
 const DEFAULT_GROUP_SIZE: u64 = 256;
@@ -65,7 +65,7 @@ fn printfs(binary: &Binary) -> Vec<Vec<u8>> {
 
 struct Described<'a> {
     program: &'a Program,
-    kernel: &'a Kernel,
+    kernel: &'a ClrxKernel,
 }
 
 impl Described<'_> {

@@ -12,7 +12,7 @@ const OPENCL: &str = include_str!("opencl.clrx");
 
 fn program(source: &str) -> Program {
     let options = Options { dialect: Dialect::Clrx, ..Options::default() };
-    assemble(Program::default(), Path::new("main.s"), &Text(source), &options)
+    assemble(Path::new("main.s"), &Text(source), &options)
 }
 
 #[track_caller]

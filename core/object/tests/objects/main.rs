@@ -32,7 +32,7 @@ impl Files for Text<'_> {
 
 fn program(source: &str) -> Program {
     let options = Options { target: Some("gfx900".parse().unwrap()), ..Options::default() };
-    assemble(Program::default(), Path::new("main.s"), &Text(source), &options)
+    assemble(Path::new("main.s"), &Text(source), &options)
 }
 
 fn messages(program: &Program, format: Format) -> Vec<String> {

@@ -1,8 +1,8 @@
 //! Where a configuration's values lie in the 256-byte header of a kernel, and in a 64-byte descriptor.
 
-use super::Config;
-use super::Setting::{self, *};
-use crate::kernel::{Descriptor, bits};
+use crate::abi::{Descriptor, bits};
+use crate::clrx::Config;
+use crate::clrx::Setting::{self, *};
 
 pub const HEADER_SIZE: usize = 256;
 

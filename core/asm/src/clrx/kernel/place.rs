@@ -1,39 +1,58 @@
 //! Puts each kernel's finished configuration where the container keeps it.
 
-use gcnls_isa::Family;
+use gcnls_isa::{Family, Target};
+use gcnls_source::Code;
 
-use super::Setting::*;
+use super::header::HEADER_SIZE;
 use super::ownership::Usage;
-use super::{HEADER_SIZE, Kernel};
+use crate::abi::{Descriptor, KernelField};
 use crate::clrx::Container::Gallium;
-use crate::clrx::Part;
-use crate::code::Code;
-use crate::diagnostic::Diagnostic;
-use crate::kernel::{Descriptor, KernelField};
-use crate::section::{Place, SectionId};
-use crate::symbols::Meaning;
-use crate::walk::{Failed, Parsed, Walk};
+use crate::clrx::Setting::*;
+use crate::clrx::{Clrx, ClrxKernel, Part};
+use crate::emit::Emitter;
+use crate::eval::Evaluator;
+use crate::program::{Diagnostic, Kernel, Meaning, Place, SectionId};
+use crate::session::{Failed, Parsed, Session};
 
 const CONTROL_DIRECTIVE_SIZE: usize = 128;
 
-impl Walk<'_> {
-    pub(in crate::clrx) fn settle_clrx_kernels(&mut self) {
-        for (index, usage) in self.register_usage().into_iter().enumerate() {
-            let mut kernel = std::mem::take(&mut self.program.binary.kernels[index]);
-            let _ = self.settle_clrx_kernel(&mut kernel, index, usage);
-            self.program.binary.kernels[index] = kernel;
+impl Clrx {
+    /// Gives the kernels that have a configuration, as the analyses are to see them.
+    pub fn settle_kernels(
+        &mut self,
+        session: &mut Session,
+        eval: &mut Evaluator,
+        out: &mut Emitter,
+    ) -> Vec<Kernel> {
+        let mut published = Vec::new();
+        for (index, usage) in self.register_usage(out, session.target.family()).into_iter().enumerate() {
+            let mut kernel = std::mem::take(&mut self.binary.kernels[index]);
+            published
+                .extend(self.settle_kernel(session, eval, out, &mut kernel, index, usage).ok().flatten());
+            self.binary.kernels[index] = kernel;
         }
+        published
     }
 
-    fn settle_clrx_kernel(&mut self, kernel: &mut Kernel, index: usize, usage: Usage) -> Parsed<()> {
-        let own_code = self.program.binary.section(Part::Code, Some(index));
-        let start =
-            own_code.map_or_else(|| self.kernel_label(kernel), |section| Ok(Place { section, offset: 0 }))?;
+    fn settle_kernel(
+        &mut self,
+        session: &mut Session,
+        eval: &mut Evaluator,
+        out: &mut Emitter,
+        kernel: &mut ClrxKernel,
+        index: usize,
+        usage: Usage,
+    ) -> Parsed<Option<Kernel>> {
+        let own_code = self.binary.section(Part::Code, Some(index));
+        let start = own_code.map_or_else(
+            || kernel_label(session, eval, kernel),
+            |section| Ok(Place { section, offset: 0 }),
+        )?;
         kernel.start = Some(start);
         if !kernel.has_config {
-            return Ok(());
+            return Ok(None);
         }
-        let binary = &self.program.binary;
+        let binary = &self.binary;
         kernel.config.default_to(&[
             (FloatMode, 0xc0),
             (CodeMajor, 1),
@@ -44,7 +63,7 @@ impl Walk<'_> {
         if kernel.is_hsa {
             kernel.settle_hsa(binary, usage);
         } else if let Err(message) = kernel.settle_opencl(binary, usage) {
-            return Err(self.fail(
+            return Err(session.fail(
                 Code::Descriptor,
                 kernel.config.span(Sgprs).unwrap_or(kernel.span),
                 message,
@@ -52,101 +71,98 @@ impl Walk<'_> {
         }
         let control = binary
             .section(Part::ControlDirective, Some(index))
-            .map(|section| &self.program.sections[section].bytes[..]);
+            .map(|section| &out.sections[section].bytes[..]);
         if let Some(size) = control.map(<[u8]>::len).filter(|&size| size != CONTROL_DIRECTIVE_SIZE) {
             let message = format!(
                 "this kernel's `.control_directive` has {size} bytes, and must have {CONTROL_DIRECTIVE_SIZE}"
             );
-            return Err(self.fail(Code::Descriptor, kernel.span, message));
+            return Err(session.fail(Code::Descriptor, kernel.span, message));
         }
         kernel.header = kernel.config.header(control.unwrap_or_default());
         let descriptor = kernel.config.descriptor(&kernel.header);
         let has_header = own_code.is_none() && (binary.container != Gallium || binary.llvm_version >= 40_000);
         let (place, entry) = match has_header {
-            true if binary.has_descriptors => (self.place_descriptor(kernel, index, &descriptor)?, start),
+            true if binary.has_descriptors => {
+                (self.place_descriptor(session, eval, out, kernel, index, &descriptor)?, start)
+            }
             true => (
-                self.fill_room(kernel, start, &kernel.header, "its label")?,
+                fill_room(session, out, kernel, start, &kernel.header, "its label")?,
                 Place { offset: start.offset + HEADER_SIZE as u32, ..start },
             ),
             false => (start, start),
         };
-        self.publish_kernel(kernel, &descriptor, place, entry);
-        Ok(())
+        Ok(Some(published(session.target, kernel, &descriptor, place, entry)))
     }
 
-    fn kernel_label(&mut self, kernel: &Kernel) -> Parsed<Place> {
-        match self.program.symbols.get(kernel.name).meaning {
-            Meaning::Address(place) if place.section == SectionId::TEXT => Ok(place),
-            _ if self.frames.lost_lines => Err(Failed),
-            _ => {
-                let name = self.quote(kernel.name);
-                Err(self.fail(
-                    Code::UndefinedSymbol,
-                    kernel.span,
-                    format!("kernel `{name}` has no code; add the label `{name}:` to `.text`"),
-                ))
-            }
+    fn place_descriptor(
+        &mut self,
+        session: &mut Session,
+        eval: &mut Evaluator,
+        out: &mut Emitter,
+        kernel: &ClrxKernel,
+        index: usize,
+        descriptor: &[u8],
+    ) -> Parsed<Place> {
+        let place = Place {
+            section: self.part(eval, out, (Part::GlobalData, None)),
+            offset: (index * Descriptor::SIZE) as u32,
+        };
+        fill_room(session, out, kernel, place, descriptor, "`.globaldata`, for each kernel in turn")
+    }
+}
+
+fn kernel_label(session: &mut Session, eval: &Evaluator, kernel: &ClrxKernel) -> Parsed<Place> {
+    match eval.symbols().get(kernel.name).meaning {
+        Meaning::Address(place) if place.section == SectionId::TEXT => Ok(place),
+        _ if session.reports.lost_lines => Err(Failed),
+        _ => {
+            let name = session.quote(kernel.name);
+            let message = format!("kernel `{name}` has no code; add the label `{name}:` to `.text`");
+            Err(session.fail(Code::UndefinedSymbol, kernel.span, message))
         }
     }
+}
 
-    fn place_descriptor(&mut self, kernel: &Kernel, index: usize, descriptor: &[u8]) -> Parsed<Place> {
-        let place =
-            Place { section: self.part((Part::GlobalData, None)), offset: (index * Descriptor::SIZE) as u32 };
-        self.fill_room(kernel, place, descriptor, "`.globaldata`, for each kernel in turn")
-    }
-
-    /// Writes over the bytes that the source has set aside. Where there is code instead, CLRX would destroy it.
-    fn fill_room(&mut self, kernel: &Kernel, place: Place, bytes: &[u8], after: &str) -> Parsed<Place> {
-        let (start, end) =
-            (place.offset as usize, Place { offset: place.offset + bytes.len() as u32, ..place });
-        let instructions = &self.program.instructions;
-        let next = instructions.get(instructions.partition_point(|instruction| instruction.place < place));
-        let is_taken = next.is_some_and(|instruction| instruction.place < end);
-        match self.program.sections[place.section]
-            .bytes
-            .get_mut(start..start + bytes.len())
-            .filter(|_| !is_taken)
-        {
-            Some(room) => room.copy_from_slice(bytes),
-            None => {
-                let message = format!(
-                    "this kernel's configuration needs {0} bytes of room; put `.skip {0}` after {after}",
-                    bytes.len()
-                );
-                self.report(Diagnostic::new(Code::Descriptor, kernel.span, message));
-                return Err(Failed);
-            }
+/// Writes over the bytes that the source has set aside. Where there is code instead, CLRX would destroy it.
+fn fill_room(
+    session: &mut Session,
+    out: &mut Emitter,
+    kernel: &ClrxKernel,
+    place: Place,
+    bytes: &[u8],
+    after: &str,
+) -> Parsed<Place> {
+    let start = place.offset as usize;
+    let end = Place { offset: place.offset + bytes.len() as u32, ..place };
+    let instructions = &out.instructions;
+    let next = instructions.get(instructions.partition_point(|instruction| instruction.place < place));
+    let is_taken = next.is_some_and(|instruction| instruction.place < end);
+    match out.sections[place.section].bytes.get_mut(start..start + bytes.len()).filter(|_| !is_taken) {
+        Some(room) => room.copy_from_slice(bytes),
+        None => {
+            let message = format!(
+                "this kernel's configuration needs {0} bytes of room; put `.skip {0}` after {after}",
+                bytes.len()
+            );
+            return Err(session.report(Diagnostic::new(Code::Descriptor, kernel.span, message)));
         }
-        Ok(place)
     }
+    Ok(place)
+}
 
-    /// Shows the kernel to the analyses as the hardware will see it.
-    fn publish_kernel(&mut self, kernel: &Kernel, bytes: &[u8], place: Place, entry: Place) {
-        let config = &kernel.config;
-        let mut descriptor =
-            Descriptor::decode(self.program.target, bytes, |field| field == KernelField::ReserveVcc);
-        // A header states the wave size in a field that a descriptor lacks. VGPRs then come in blocks twice as large.
-        if config[WaveSize] == 5
-            && self.program.target.family() >= Family::Gfx10
-            && descriptor[KernelField::Wave32] == 0
-        {
-            descriptor[KernelField::Wave32] = 1;
-            descriptor[KernelField::NextFreeVgpr] *= 2;
-        }
-        descriptor[KernelField::KernargSize] = config[KernargSize].try_into().unwrap_or(u32::MAX);
-        let stated =
-            [(KernelField::GroupSegmentSize, LocalSize), (KernelField::PrivateSegmentSize, ScratchSize)];
-        let stated =
-            stated.iter().filter_map(|&(field, setting)| Some((field, config.span(setting)?))).collect();
-        let (name, span) = (kernel.name, kernel.span);
-        self.program.kernels.push(crate::Kernel {
-            name,
-            span,
-            end: span,
-            place,
-            entry: Some(entry),
-            descriptor,
-            stated,
-        });
+/// The kernel as the hardware will see it.
+fn published(target: Target, kernel: &ClrxKernel, bytes: &[u8], place: Place, entry: Place) -> Kernel {
+    let config = &kernel.config;
+    let mut descriptor = Descriptor::decode(target, bytes, |field| field == KernelField::ReserveVcc);
+    // A header states the wave size in a field that a descriptor lacks. VGPRs then come in blocks twice as large.
+    if config[WaveSize] == 5 && target.family() >= Family::Gfx10 && descriptor[KernelField::Wave32] == 0 {
+        descriptor[KernelField::Wave32] = 1;
+        descriptor[KernelField::NextFreeVgpr] *= 2;
     }
+    descriptor[KernelField::KernargSize] = config[KernargSize].try_into().unwrap_or(u32::MAX);
+    let stated = [(KernelField::GroupSegmentSize, LocalSize), (KernelField::PrivateSegmentSize, ScratchSize)];
+    let stated = stated.iter().filter_map(|&(field, setting)| Some((field, config.span(setting)?))).collect();
+    let name = kernel.name;
+    let span = kernel.span;
+    Kernel { name, span, end: span, place, entry: Some(entry), descriptor, stated }
 }

@@ -2,11 +2,10 @@
 
 use gcnls_isa::Family;
 
-use super::Setting::*;
 use super::ownership::Usage;
-use super::{Config, Kernel};
 use crate::clrx::Container::{Amd, AmdCl2, Gallium, Rocm};
-use crate::clrx::{Architecture, Binary};
+use crate::clrx::Setting::*;
+use crate::clrx::{Access, Architecture, Binary, ClArgument, ClType, ClrxKernel, Config};
 
 /// From this policy on, `.sgprsnum` counts VCC and the other special pairs in every container.
 const UNIFIED_SGPRS: u32 = 200;
@@ -96,7 +95,7 @@ fn extra_sgprs(family: Family, flat_scratch: bool, xnack_mask: bool) -> u64 {
     }
 }
 
-impl Kernel {
+impl ClrxKernel {
     fn argument_bytes(&self, binary: &Binary) -> u64 {
         if binary.container == Rocm {
             let arguments = self.rocm_arguments.iter();
@@ -116,7 +115,8 @@ impl Kernel {
     }
 
     pub(super) fn settle_hsa(&mut self, binary: &Binary, usage: Usage) {
-        let (argument_bytes, config) = (self.argument_bytes(binary), &mut self.config);
+        let argument_bytes = self.argument_bytes(binary);
+        let config = &mut self.config;
         let user_sgprs = if binary.container == Gallium {
             config.requested_user_sgprs().max(4)
         } else {
@@ -126,7 +126,8 @@ impl Kernel {
         if binary.container != Gallium {
             config.default_to(&[(GroupDimensions, 0)]);
         }
-        let (family, most) = (binary.gpu.family(), binary.gpu.architecture().most_sgprs());
+        let family = binary.gpu.family();
+        let most = binary.gpu.architecture().most_sgprs();
         let extra = extra_sgprs(
             family,
             usage.flat_scratch || config.has(FlatScratchInit),
@@ -136,7 +137,8 @@ impl Kernel {
             config.needed(Usage { sgprs: usage.sgprs.min(most - 2), ..usage }, config[UserSgprs]);
         let numbered = config.get(Sgprs).map_or(sgprs, |all| all.saturating_sub(extra));
         config.default_to(&[(Sgprs, (sgprs + extra).min(most)), (Vgprs, vgprs)]);
-        let (sgprs, vgprs) = (config[Sgprs].max(1), config[Vgprs].max(1));
+        let sgprs = config[Sgprs].max(1);
+        let vgprs = config[Vgprs].max(1);
         if binary.container == AmdCl2 {
             config.default_to(&[(FirstReservedSgpr, numbered), (FirstReservedVgpr, vgprs)]);
         } else {
@@ -156,15 +158,18 @@ impl Kernel {
 
     /// The `.config` of `.amd` and `.amdcl2`, whose `.sgprsnum` leaves the special pairs out.
     pub(super) fn settle_opencl(&mut self, binary: &Binary, usage: Usage) -> Result<(), String> {
-        let (argument_bytes, uses_pipes, config) =
-            (self.argument_bytes(binary), self.used_pipes() > 0, &mut self.config);
-        let (architecture, is_new) = (binary.gpu.architecture(), binary.has_inner_binary());
+        let argument_bytes = self.argument_bytes(binary);
+        let uses_pipes = self.used_pipes() > 0;
+        let config = &mut self.config;
+        let architecture = binary.gpu.architecture();
+        let is_new = binary.has_inner_binary();
         let level = [UseArguments, UseSetup, UseEnqueue, UseGeneric]
             .iter()
             .rposition(|&flag| config.has(flag))
             .map_or(0, |index| index as u64 + 1);
         let user_sgprs = if binary.container == Amd { config[UserSgprs] } else { 4 + 2 * level };
-        let (extra, most) = (extra_sgprs(binary.gpu.family(), level >= 3, false), architecture.most_sgprs());
+        let extra = extra_sgprs(binary.gpu.family(), level >= 3, false);
+        let most = architecture.most_sgprs();
         let (sgprs, vgprs) = config.needed(usage, user_sgprs);
         let stated = config
             .get(Sgprs)
@@ -220,9 +225,8 @@ impl Kernel {
     }
 
     pub fn used_pipes(&self) -> usize {
-        let is_used_pipe = |argument: &&super::ClArgument| {
-            (argument.kind, argument.space) == (super::ClType::Pipe, None)
-                && argument.usage != super::Access::None
+        let is_used_pipe = |argument: &&ClArgument| {
+            (argument.kind, argument.space) == (ClType::Pipe, None) && argument.usage != Access::None
         };
         self.cl_arguments.iter().filter(is_used_pipe).count()
     }

@@ -1,13 +1,17 @@
 //! Numbers as operands. CLRX picks an inline constant by how a value is written, and never by its bits.
 
 use gcnls_isa::{Operand, SourceModifiers, Syntax, Type, Value};
+use gcnls_source::Code;
 use rustc_apfloat::ieee::{Double, Half, Single};
 
-use crate::code::Code;
-use crate::diagnostic::Diagnostic;
-use crate::lexer::Kind;
+use super::eat_function;
+use crate::clrx::Modes;
+use crate::eval::Evaluator;
 use crate::operand::Operands;
-use crate::walk::{Parsed, Walk};
+use crate::parser::Parser;
+use crate::program::Diagnostic;
+use crate::session::Parsed;
+use crate::syntax::Kind;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Precision {
@@ -53,112 +57,114 @@ fn literal(value: i64) -> Operand {
     Operand { value: Value::Integer(value), modifiers: SourceModifiers::LITERAL }
 }
 
-impl Walk<'_> {
-    pub(super) fn clrx_constant(
-        &mut self,
-        syntax: Syntax,
-        kind: Type,
-        operands: &mut Operands,
-        barred: bool,
-    ) -> Parsed<Operand> {
-        let is_expression = self.eat(Kind::At);
-        let forced = self.eat_function("lit");
-        // Scalar instructions have no doubles.
-        let float_kind = if kind == Type::B64 && !syntax.is_vector() { Type::B32 } else { kind };
-        let float =
-            if is_expression || kind.is_immediate() { None } else { self.float_operand(float_kind, forced)? };
-        let operand = match float {
-            Some(operand) => operand,
-            None => self.integer_operand(kind, operands, forced, barred)?,
-        };
-        if forced {
-            self.close_call()?;
-        }
-        Ok(operand)
+pub(super) fn constant(
+    parser: &mut Parser,
+    eval: &mut Evaluator,
+    modes: Modes,
+    syntax: Syntax,
+    kind: Type,
+    operands: &mut Operands,
+    barred: bool,
+) -> Parsed<Operand> {
+    let is_expression = parser.eat(Kind::At);
+    let forced = eat_function(parser, "lit");
+    // Scalar instructions have no doubles.
+    let float_kind = if kind == Type::B64 && !syntax.is_vector() { Type::B32 } else { kind };
+    let float = if is_expression || kind.is_immediate() {
+        None
+    } else {
+        float_operand(parser, modes, float_kind, forced)?
+    };
+    let operand = match float {
+        Some(operand) => operand,
+        None => integer_operand(parser, eval, kind, operands, forced, barred)?,
+    };
+    if forced {
+        parser.close_call()?;
     }
+    Ok(operand)
+}
 
-    fn integer_operand(
-        &mut self,
-        kind: Type,
-        operands: &mut Operands,
-        forced: bool,
-        barred: bool,
-    ) -> Parsed<Operand> {
-        let (first, value) = (self.peek(), self.operand_expression(barred)?);
-        let span = self.span_from(first);
-        if kind.is_immediate() || kind == Type::ScalarOffset {
-            let number = value.constant().unwrap_or_else(|| self.late_size(value, span));
-            return Ok(if forced { literal(number) } else { Value::Integer(number).into() });
-        }
-        Ok(match value.constant().or_else(|| self.resolve(value).ok()?.absolute()) {
-            Some(number @ -16..=64) if !forced => Value::Integer(number).into(),
-            Some(number) => literal(number),
-            None => {
-                operands.deferred = Some((value, span));
-                Value::Pending.into()
-            }
-        })
+fn integer_operand(
+    parser: &mut Parser,
+    eval: &mut Evaluator,
+    kind: Type,
+    operands: &mut Operands,
+    forced: bool,
+    barred: bool,
+) -> Parsed<Operand> {
+    let first = parser.peek();
+    let value = eval.operand_expression(parser, barred)?;
+    let span = parser.span_from(first);
+    if kind.is_immediate() || kind == Type::ScalarOffset {
+        let number = value.constant().unwrap_or_else(|| eval.late_size(parser, value, span));
+        return Ok(if forced { literal(number) } else { Value::Integer(number).into() });
     }
+    Ok(match value.constant().or_else(|| eval.resolve(parser, value).ok()?.absolute()) {
+        Some(number @ -16..=64) if !forced => Value::Integer(number).into(),
+        Some(number) => literal(number),
+        None => {
+            operands.deferred = Some((value, span));
+            Value::Pending.into()
+        }
+    })
+}
 
-    /// `None` if no float comes next.
-    pub(super) fn float_constant(&mut self, kind: Type) -> Parsed<Option<Operand>> {
-        self.float_operand(kind, false)
+/// `None` if no float comes next.
+pub(super) fn float_constant(parser: &mut Parser, modes: Modes, kind: Type) -> Parsed<Option<Operand>> {
+    float_operand(parser, modes, kind, false)
+}
+
+fn float_operand(parser: &mut Parser, modes: Modes, kind: Type, forced: bool) -> Parsed<Option<Operand>> {
+    let first = parser.peek();
+    let signs = usize::from(matches!(first.kind, Kind::Minus | Kind::Plus));
+    let number = parser.peek_at(signs);
+    let suffix = parser.peek_at(signs + 1);
+    if number.kind != Kind::Float {
+        return Ok(None);
     }
-
-    fn float_operand(&mut self, kind: Type, forced: bool) -> Parsed<Option<Operand>> {
-        let first = self.peek();
-        let signs = usize::from(matches!(first.kind, Kind::Minus | Kind::Plus));
-        let (number, suffix) = (self.peek_at(signs), self.peek_at(signs + 1));
-        if number.kind != Kind::Float {
-            return Ok(None);
-        }
-        let is_old = self.clrx.modes.old_floats;
-        let natural = match kind {
-            Type::F16 | Type::V2f16 | Type::Splat | Type::Mix => Precision::Half,
-            Type::F64 | Type::B64 if !is_old => Precision::Double,
-            _ => Precision::Single,
-        };
-        let stated = match self.text(suffix) {
-            _ if suffix.start != number.end => None,
-            "h" | "H" => Some(Precision::Half),
-            "s" | "S" => Some(Precision::Single),
-            "l" | "L" => Some(Precision::Double),
-            _ => None,
-        };
-        self.cursor.at += signs;
-        let precision = stated.unwrap_or(natural);
-        let (magnitude, is_exact) = self.float_bits(precision)?;
-        self.cursor.at += usize::from(stated.is_some());
-        if magnitude >= precision.infinity() {
-            return Err(self.fail(
-                Code::OutOfRange,
-                self.span_from(first),
-                "this number is too large for the operand's type",
-            ));
-        }
-        let bits = magnitude | if first.kind == Kind::Minus { precision.sign() } else { 0 };
-        let may_inline =
-            if is_old { precision == Precision::Single || bits == 0 } else { precision == natural };
-        if let Some(value) = inline(bits, precision).filter(|_| may_inline && !forced) {
-            return Ok(Some(value.into()));
-        }
-        if !is_exact {
-            let message = "a literal holds only the high 32 bits of a double, so this value is rounded; \
+    let is_old = modes.old_floats;
+    let natural = match kind {
+        Type::F16 | Type::V2f16 | Type::Splat | Type::Mix => Precision::Half,
+        Type::F64 | Type::B64 if !is_old => Precision::Double,
+        _ => Precision::Single,
+    };
+    let stated = match parser.text(suffix) {
+        _ if suffix.start != number.end => None,
+        "h" | "H" => Some(Precision::Half),
+        "s" | "S" => Some(Precision::Single),
+        "l" | "L" => Some(Precision::Double),
+        _ => None,
+    };
+    parser.skip(signs);
+    let precision = stated.unwrap_or(natural);
+    let (magnitude, is_exact) = float_bits(parser, precision)?;
+    parser.skip(usize::from(stated.is_some()));
+    if magnitude >= precision.infinity() {
+        let message = "this number is too large for the operand's type";
+        return Err(parser.fail(Code::OutOfRange, parser.span_from(first), message));
+    }
+    let bits = magnitude | if first.kind == Kind::Minus { precision.sign() } else { 0 };
+    let may_inline = if is_old { precision == Precision::Single || bits == 0 } else { precision == natural };
+    if let Some(value) = inline(bits, precision).filter(|_| may_inline && !forced) {
+        return Ok(Some(value.into()));
+    }
+    if !is_exact {
+        let message = "a literal holds only the high 32 bits of a double, so this value is rounded; \
                            put it in a register pair to keep it exact";
-            self.report(Diagnostic::new(Code::InexactLiteral, self.span_from(first), message));
-        }
-        Ok(Some(literal(bits as i64)))
+        parser.report(Diagnostic::new(Code::InexactLiteral, parser.span_from(first), message));
     }
+    Ok(Some(literal(bits as i64)))
+}
 
-    /// The bits of the next token, and whether they are all that the precision has.
-    fn float_bits(&mut self, precision: Precision) -> Parsed<(u64, bool)> {
-        Ok(match precision {
-            Precision::Half => (self.float::<Half>()?, true),
-            Precision::Single => (self.float::<Single>()?, true),
-            Precision::Double => {
-                let bits = self.float::<Double>()?;
-                ((bits + 0x7fff_ffff + (bits >> 32 & 1)) >> 32, bits as u32 == 0)
-            }
-        })
-    }
+/// The bits of the next token, and whether they are all that the precision has.
+fn float_bits(parser: &mut Parser, precision: Precision) -> Parsed<(u64, bool)> {
+    Ok(match precision {
+        Precision::Half => (parser.float::<Half>()?, true),
+        Precision::Single => (parser.float::<Single>()?, true),
+        Precision::Double => {
+            let bits = parser.float::<Double>()?;
+            ((bits + 0x7fff_ffff + (bits >> 32 & 1)) >> 32, bits as u32 == 0)
+        }
+    })
 }

@@ -6,16 +6,22 @@ mod modifier;
 mod register;
 mod special;
 
-use arrayvec::ArrayString;
+use constant::constant;
+use conventions::apply_conventions;
 use gcnls_isa::{Family, Field, Leniency, Mnemonic, Operand, SourceModifiers, Syntax, Type, Value};
-pub(crate) use register::Alias;
+use gcnls_source::Code;
+use modifier::{Choices, read_modifier};
+pub(crate) use register::read_alias;
+use register::register_or_alias;
+use special::special_number;
 
-use self::modifier::Choices;
-use crate::code::Code;
-use crate::diagnostic::Span;
-use crate::lexer::Kind;
-use crate::operand::Operands;
-use crate::walk::{Parsed, Walk};
+use super::Modes;
+use crate::eval::{Alias, Evaluator};
+use crate::operand::{Operands, at_register, push};
+use crate::parser::Parser;
+use crate::program::Span;
+use crate::session::{Parsed, Session};
+use crate::syntax::Kind;
 
 /// The parts of names that CLRX lets stand for one another.
 const SYNONYMS: [(&str, &str); 17] = [
@@ -44,131 +50,141 @@ fn synonyms(name: &str) -> impl Iterator<Item = Mnemonic> {
 }
 
 /// `name` is in lower case.
-pub(super) fn find_mnemonic(name: &str) -> Option<Mnemonic> {
+pub(crate) fn find_mnemonic(name: &str) -> Option<Mnemonic> {
     Mnemonic::find_with(name, Leniency::CLRX).or_else(|| synonyms(name).next())
 }
 
-/// A keyword in lower case; empty if it is too long to be one.
-fn folded(text: &str) -> ArrayString<32> {
-    let mut word = ArrayString::from(text).unwrap_or_default();
-    word.make_ascii_lowercase();
-    word
+/// Gives the mnemonic that names the encoding to take.
+pub(crate) fn read_operands(
+    parser: &mut Parser,
+    eval: &mut Evaluator,
+    modes: Modes,
+    mnemonic: Mnemonic,
+    operands: &mut Operands,
+) -> Parsed<Mnemonic> {
+    let head = parser.head();
+    let (mnemonic, syntax) = find_syntax(parser, mnemonic, head)?;
+    let mut choices = Choices::default();
+    let mut more = syntax.operand(0).is_some() && !parser.at_end()
+        || at_register(parser, eval, 0) && parser.peek_at(1).kind != Kind::Colon;
+    for position in 0.. {
+        if !more {
+            break;
+        }
+        read_operand(parser, eval, modes, syntax, position, operands)?;
+        more = parser.eat(Kind::Comma);
+    }
+    while !parser.at_end() {
+        read_modifier(parser, eval, modes, syntax, operands, &mut choices)?;
+    }
+    apply_conventions(parser, mnemonic, syntax, operands, choices)
 }
 
-impl Walk<'_> {
-    /// Gives the mnemonic that names the encoding to take.
-    pub(crate) fn clrx_operands(
-        &mut self,
-        mnemonic: Mnemonic,
-        span: Span,
-        operands: &mut Operands,
-    ) -> Parsed<Mnemonic> {
-        let (mnemonic, syntax) = self.clrx_syntax(mnemonic, span)?;
-        let mut choices = Choices::default();
-        let mut more = syntax.operand(0).is_some() && !self.at_end()
-            || self.at_register(0) && self.peek_at(1).kind != Kind::Colon;
-        for position in 0.. {
-            if !more {
-                break;
-            }
-            self.clrx_operand(syntax, position, operands)?;
-            more = self.eat(Kind::Comma);
+fn find_syntax(session: &mut Session, mnemonic: Mnemonic, span: Span) -> Parsed<(Mnemonic, Syntax)> {
+    let target = session.target;
+    let present = |mnemonic: Mnemonic| Some((mnemonic, mnemonic.on_with(&target, Leniency::CLRX)?));
+    let found = present(mnemonic).or_else(|| {
+        let name = session.trace.span_text(span).to_ascii_lowercase();
+        // Only within GFX9 is this one name for the fused and the unfused instruction.
+        let is_gone = name.starts_with("v_mad_mix") && target.family() != Family::Gfx9;
+        synonyms(&name).filter(|_| !is_gone).find_map(present)
+    });
+    found.ok_or_else(|| session.fail(Code::Unsupported, span, mnemonic.absence(&target)))
+}
+
+/// Reads a keyword in any case, if it comes next.
+fn eat_keyword(parser: &mut Parser, word: &str) -> bool {
+    parser.peek_text().eq_ignore_ascii_case(word) && parser.eat(Kind::Name)
+}
+
+#[inline]
+fn eat_function(parser: &mut Parser, name: &str) -> bool {
+    parser.peek_at(1).kind == Kind::LeftParen && eat_keyword(parser, name) && parser.eat(Kind::LeftParen)
+}
+
+fn read_operand(
+    parser: &mut Parser,
+    eval: &mut Evaluator,
+    modes: Modes,
+    syntax: Syntax,
+    position: usize,
+    operands: &mut Operands,
+) -> Parsed<()> {
+    let first = parser.peek();
+    let expected = syntax.operand(position);
+    let operand = match expected {
+        Some(kind) if kind.is_image_address() && first.kind == Kind::LeftBracket => {
+            return separate_addresses(parser, eval, operands);
         }
-        while !self.at_end() {
-            self.clrx_modifier(syntax, operands, &mut choices)?;
+        Some(Type::Branch) => branch_target(parser, eval, operands)?.into(),
+        Some(kind) if let Some(number) = special_number(parser, eval, kind)? => Value::Integer(number).into(),
+        _ if let Some(alias) = register_or_alias(parser, eval)? => {
+            return push(parser, operands, alias.value().into(), first);
         }
-        self.apply_conventions(mnemonic, syntax, operands, choices)
-    }
+        _ => signed_operand(parser, eval, modes, syntax, expected.unwrap_or(Type::B32), operands)?,
+    };
+    push(parser, operands, operand, first)
+}
 
-    fn clrx_syntax(&mut self, mnemonic: Mnemonic, span: Span) -> Parsed<(Mnemonic, Syntax)> {
-        let target = self.program.target;
-        let present = |mnemonic: Mnemonic| Some((mnemonic, mnemonic.on_with(&target, Leniency::CLRX)?));
-        let found = present(mnemonic).or_else(|| {
-            let name = self.program.span_text(span).to_ascii_lowercase();
-            // Only within GFX9 is this one name for the fused and the unfused instruction.
-            let is_gone = name.starts_with("v_mad_mix") && target.family() != Family::Gfx9;
-            synonyms(&name).filter(|_| !is_gone).find_map(present)
-        });
-        found.ok_or_else(|| self.fail(Code::Unsupported, span, mnemonic.absence(&target)))
-    }
+fn branch_target(parser: &mut Parser, eval: &mut Evaluator, operands: &mut Operands) -> Parsed<Value> {
+    operands.deferred = Some(eval.spanned_expression(parser)?);
+    Ok(Value::Pending)
+}
 
-    /// Reads a keyword in any case, if it comes next.
-    fn eat_keyword(&mut self, word: &str) -> bool {
-        self.text(self.peek()).eq_ignore_ascii_case(word) && self.eat(Kind::Name)
-    }
-
-    #[inline]
-    fn eat_function(&mut self, name: &str) -> bool {
-        self.peek_at(1).kind == Kind::LeftParen && self.eat_keyword(name) && self.eat(Kind::LeftParen)
-    }
-
-    fn clrx_operand(&mut self, syntax: Syntax, position: usize, operands: &mut Operands) -> Parsed<()> {
-        let (first, expected) = (self.peek(), syntax.operand(position));
-        let operand = match expected {
-            Some(kind) if kind.is_image_address() && first.kind == Kind::LeftBracket => {
-                return self.separate_addresses(operands);
-            }
-            Some(Type::Branch) => self.pending(operands)?.into(),
-            Some(kind) if let Some(number) = self.clrx_special(kind)? => Value::Integer(number).into(),
-            _ if let Some(alias) = self.clrx_register()? => {
-                return self.push(operands, alias.value().into(), first);
-            }
-            _ => self.signed_operand(syntax, expected.unwrap_or(Type::B32), operands)?,
+/// `[v4, v[9:10]]`, in which each register of a range is an address.
+fn separate_addresses(parser: &mut Parser, eval: &mut Evaluator, operands: &mut Operands) -> Parsed<()> {
+    let open = parser.next();
+    let head = operands.values.len();
+    push(parser, operands, Value::List(0).into(), open)?;
+    while operands.values.len() == head + 1 || parser.eat(Kind::Comma) {
+        let first = parser.peek();
+        let Some(Alias::Registers(range)) = register_or_alias(parser, eval)? else {
+            return Err(parser.unexpected("a register"));
         };
-        self.push(operands, operand, first)
+        range.iter().try_for_each(|register| {
+            push(parser, operands, Value::Registers(register.tuple(1)).into(), first)
+        })?;
     }
+    parser.expect(Kind::RightBracket, "`,` or `]`")?;
+    operands.values[head] = Value::List((operands.values.len() - head - 1) as u8).into();
+    operands.spans[head] = parser.span_from(open);
+    Ok(())
+}
 
-    fn pending(&mut self, operands: &mut Operands) -> Parsed<Value> {
-        operands.deferred = Some(self.spanned_expression()?);
-        Ok(Value::Pending)
+/// An operand inside any of `sext()`, `-`, and `abs()` or `|x|`.
+fn signed_operand(
+    parser: &mut Parser,
+    eval: &mut Evaluator,
+    modes: Modes,
+    syntax: Syntax,
+    kind: Type,
+    operands: &mut Operands,
+) -> Parsed<Operand> {
+    let mut modifiers = SourceModifiers::empty();
+    modifiers.set(SourceModifiers::SEXT, eat_function(parser, "sext"));
+    let start = parser.cursor();
+    let negative = parser.eat(Kind::Minus);
+    let barred = parser.eat(Kind::Pipe);
+    modifiers.set(SourceModifiers::ABS, barred || eat_function(parser, "abs"));
+    let register = register_or_alias(parser, eval)?;
+    // Before a number, `-` is part of the value.
+    let negates = negative && (register.is_some() || modifiers.contains(SourceModifiers::ABS));
+    modifiers.set(SourceModifiers::NEG, negates);
+    if negative && !negates {
+        parser.seek(start);
     }
-
-    /// `[v4, v[9:10]]`, in which each register of a range is an address.
-    fn separate_addresses(&mut self, operands: &mut Operands) -> Parsed<()> {
-        let (open, head) = (self.next(), operands.values.len());
-        self.push(operands, Value::List(0).into(), open)?;
-        while operands.values.len() == head + 1 || self.eat(Kind::Comma) {
-            let first = self.peek();
-            let Some(Alias::Registers(range)) = self.clrx_register()? else {
-                return Err(self.unexpected("a register"));
-            };
-            range.iter().try_for_each(|register| {
-                self.push(operands, Value::Registers(register.tuple(1)).into(), first)
-            })?;
-        }
-        self.expect(Kind::RightBracket, "`,` or `]`")?;
-        operands.values[head] = Value::List((operands.values.len() - head - 1) as u8).into();
-        operands.spans[head] = self.span_from(open);
-        Ok(())
+    let operand = match register {
+        Some(alias) => alias.value().into(),
+        None if eat_keyword(parser, "off") => Value::Off.into(),
+        None => constant(parser, eval, modes, syntax, kind, operands, barred)?,
+    };
+    if barred {
+        parser.expect(Kind::Pipe, "the closing `|`")?;
     }
-
-    /// An operand inside any of `sext()`, `-`, and `abs()` or `|x|`.
-    fn signed_operand(&mut self, syntax: Syntax, kind: Type, operands: &mut Operands) -> Parsed<Operand> {
-        let mut modifiers = SourceModifiers::empty();
-        modifiers.set(SourceModifiers::SEXT, self.eat_function("sext"));
-        let (start, negative) = (self.cursor, self.eat(Kind::Minus));
-        let barred = self.eat(Kind::Pipe);
-        modifiers.set(SourceModifiers::ABS, barred || self.eat_function("abs"));
-        let register = self.clrx_register()?;
-        // Before a number, `-` is part of the value.
-        let negates = negative && (register.is_some() || modifiers.contains(SourceModifiers::ABS));
-        modifiers.set(SourceModifiers::NEG, negates);
-        if negative && !negates {
-            self.cursor = start;
-        }
-        let operand = match register {
-            Some(alias) => alias.value().into(),
-            None if self.eat_keyword("off") => Value::Off.into(),
-            None => self.clrx_constant(syntax, kind, operands, barred)?,
-        };
-        if barred {
-            self.expect(Kind::Pipe, "the closing `|`")?;
-        }
-        let calls = usize::from(modifiers.contains(SourceModifiers::ABS) && !barred)
-            + usize::from(modifiers.contains(SourceModifiers::SEXT));
-        (0..calls).try_for_each(|_| self.close_call())?;
-        Ok(Operand { modifiers: operand.modifiers | modifiers, ..operand })
-    }
+    let calls = usize::from(modifiers.contains(SourceModifiers::ABS) && !barred)
+        + usize::from(modifiers.contains(SourceModifiers::SEXT));
+    (0..calls).try_for_each(|_| parser.close_call())?;
+    Ok(Operand { modifiers: operand.modifiers | modifiers, ..operand })
 }
 
 /// The index of a modifier among the operands.

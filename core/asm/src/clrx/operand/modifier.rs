@@ -3,13 +3,17 @@
 use gcnls_isa::Family::{Gfx6, Gfx10};
 use gcnls_isa::notation::{dpp, format};
 use gcnls_isa::{Field, Style, Syntax, Value};
+use gcnls_source::Code;
 
-use super::special::Names;
-use super::{find, folded};
-use crate::code::Code;
-use crate::lexer::{Kind, Token};
-use crate::operand::Operands;
-use crate::walk::{Parsed, Walk};
+use super::find;
+use super::special::{Names, named_number};
+use crate::clrx::Modes;
+use crate::clrx::keywords::{choice_of, keyword};
+use crate::eval::Evaluator;
+use crate::operand::{Operands, bit_list, output_modifier, push, unknown_name};
+use crate::parser::Parser;
+use crate::session::Parsed;
+use crate::syntax::{Kind, Token, folded};
 
 /// What the modifiers say that is not a field of its own.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -44,151 +48,162 @@ fn modifier_names() -> impl Iterator<Item = &'static str> {
     fields.chain(OTHERS.split(' ')).chain(dpp::PATTERNS.iter().map(|pattern| pattern.name.text))
 }
 
-impl Walk<'_> {
-    pub(super) fn clrx_modifier(
-        &mut self,
-        syntax: Syntax,
-        operands: &mut Operands,
-        choices: &mut Choices,
-    ) -> Parsed<()> {
-        let name = self.expect(Kind::Name, "`,` or a modifier")?;
-        let sources = || syntax.sources().count();
-        match folded(self.text(name)).as_str() {
-            "vop3" => choices.vop3 = self.flag()?,
-            "sdwa" => choices.sdwa = self.flag()?,
-            "dpp" => choices.dpp = self.flag()?,
-            "neg" | "neg_lo" => choices.negated = self.bits(sources())?,
-            "abs" => choices.absolute = self.bits(sources())?,
-            "sext" => choices.extended = self.bits(sources())?,
-            word => {
-                let (field, value) = self.field_modifier(name, word, syntax)?;
-                // The last of two counts.
-                if let Some(index) = find(operands, field) {
-                    operands.values.remove(index);
-                    operands.spans.remove(index);
-                }
-                if value != 0 || field.style() != Style::Flag && field != Field::Omod {
-                    self.push(operands, Value::Modifier(field, value).into(), name)?;
-                }
+pub(super) fn read_modifier(
+    parser: &mut Parser,
+    eval: &mut Evaluator,
+    modes: Modes,
+    syntax: Syntax,
+    operands: &mut Operands,
+    choices: &mut Choices,
+) -> Parsed<()> {
+    let name = parser.expect(Kind::Name, "`,` or a modifier")?;
+    let sources = || syntax.sources().count();
+    match folded(parser.text(name)).as_str() {
+        "vop3" => choices.vop3 = flag(parser, eval, modes)?,
+        "sdwa" => choices.sdwa = flag(parser, eval, modes)?,
+        "dpp" => choices.dpp = flag(parser, eval, modes)?,
+        "neg" | "neg_lo" => choices.negated = operand_bits(parser, eval, sources())?,
+        "abs" => choices.absolute = operand_bits(parser, eval, sources())?,
+        "sext" => choices.extended = operand_bits(parser, eval, sources())?,
+        word => {
+            let (field, value) = field_modifier(parser, eval, modes, name, word, syntax)?;
+            // The last of two counts.
+            if let Some(index) = find(operands, field) {
+                operands.values.remove(index);
+                operands.spans.remove(index);
+            }
+            if value != 0 || field.style() != Style::Flag && field != Field::Omod {
+                push(parser, operands, Value::Modifier(field, value).into(), name)?;
             }
         }
-        Ok(())
     }
+    Ok(())
+}
 
-    fn field_modifier(&mut self, name: Token, word: &str, syntax: Syntax) -> Parsed<(Field, i64)> {
-        let field = match word {
-            "inst_offset" => Field::Offset,
-            "dst_un" => Field::DstUnused,
-            "mul" | "div" => return self.colon().and_then(|()| self.output_modifier(name, word == "div")),
-            "quad_perm" => return Ok((Field::DppCtrl, self.colon().and_then(|()| self.bit_list(4..=4, 2))?)),
-            _ if let Some(field) = Field::modifier(word) => field,
-            _ => return Ok((Field::DppCtrl, self.clrx_lane_pattern(name, word)?)),
-        };
-        let value = match field {
-            Field::BoundCtrl => self.bound_control()?,
-            _ if field.style() == Style::Flag || field == Field::Fi => self.flag()?.into(),
-            // The item after the sources is the destination's, whose bit is always the fourth.
-            Field::OpSel if !syntax.permits(Field::OpSelHi) => {
-                let sources = syntax.sources().count();
-                let bits = self.bits(sources + 1)?;
-                bits & ((1 << sources) - 1) | (bits >> sources) << 3
-            }
-            _ if field.style() == Style::List => self.bits(syntax.sources().count())?,
-            _ => self.colon().and_then(|()| self.modifier_value(field))?,
-        };
-        Ok((field, value))
-    }
-
-    fn modifier_value(&mut self, field: Field) -> Parsed<i64> {
-        match field {
-            Field::DstSel | Field::Src0Sel | Field::Src1Sel => {
-                self.named_number("a part of a register", "", SELECTORS, 6)
-            }
-            Field::DstUnused => self.named_number("a rule for unused bits", "unused_", UNUSED, 2),
-            Field::Dim => self.named_number("an image's shape", "sq_rsrc_img_", DIMENSIONS, 7),
-            Field::Dpp8 => self.bit_list(8..=8, 3),
-            Field::Dmask => self.absolute_in(1..=15, "`dmask`"),
-            Field::Format if self.program.target.family() < Gfx10 => self.buffer_format(),
-            Field::Offset | Field::Offset0 | Field::Offset1 => {
-                let (value, span) = self.spanned_expression()?;
-                Ok(value.constant().unwrap_or_else(|| self.late_size(value, span)))
-            }
-            _ => self.absolute(),
+fn field_modifier(
+    parser: &mut Parser,
+    eval: &mut Evaluator,
+    modes: Modes,
+    name: Token,
+    word: &str,
+    syntax: Syntax,
+) -> Parsed<(Field, i64)> {
+    let field = match word {
+        "inst_offset" => Field::Offset,
+        "dst_un" => Field::DstUnused,
+        "mul" | "div" => {
+            return colon(parser).and_then(|()| output_modifier(parser, eval, name, word == "div"));
         }
-    }
-
-    fn colon(&mut self) -> Parsed<()> {
-        self.expect(Kind::Colon, "`:` and a value").map(drop)
-    }
-
-    /// A flag is on unless `:0` follows.
-    fn flag(&mut self) -> Parsed<bool> {
-        let range = if self.clrx.modes.old_flags { 0..=1 } else { i64::MIN..=i64::MAX };
-        Ok(!self.eat(Kind::Colon) || self.absolute_in(range, "a flag under `.oldmodparam`")? != 0)
-    }
-
-    /// `:[0,1]`, or a number with those bits.
-    fn bits(&mut self, count: usize) -> Parsed<i64> {
-        self.colon()?;
-        match self.peek().kind {
-            Kind::LeftBracket => self.bit_list(count..=count, 1),
-            _ => self.absolute_in(0..=(1 << count) - 1, "the set of operands"),
+        "quad_perm" => {
+            return Ok((Field::DppCtrl, colon(parser).and_then(|()| bit_list(parser, eval, 4..=4, 2))?));
         }
-    }
-
-    /// Both `bound_ctrl:0` and `bound_ctrl:1` set the bit; only a second value can clear it.
-    fn bound_control(&mut self) -> Parsed<i64> {
-        if !self.eat(Kind::Colon) {
-            return Ok(1);
+        _ if let Some(field) = Field::modifier(word) => field,
+        _ => return Ok((Field::DppCtrl, lane_pattern(parser, eval, name, word)?)),
+    };
+    let value = match field {
+        Field::BoundCtrl => bound_control(parser, eval, modes)?,
+        _ if field.style() == Style::Flag || field == Field::Fi => flag(parser, eval, modes)?.into(),
+        // The item after the sources is the destination's, whose bit is always the fourth.
+        Field::OpSel if !syntax.permits(Field::OpSelHi) => {
+            let sources = syntax.sources().count();
+            let bits = operand_bits(parser, eval, sources + 1)?;
+            bits & ((1 << sources) - 1) | (bits >> sources) << 3
         }
-        self.choice_of("a value of `bound_ctrl`", &[("0", ()), ("1", ())])?;
-        Ok(self.flag()?.into())
-    }
+        _ if field.style() == Style::List => operand_bits(parser, eval, syntax.sources().count())?,
+        _ => colon(parser).and_then(|()| modifier_value(parser, eval, field))?,
+    };
+    Ok((field, value))
+}
 
-    fn clrx_lane_pattern(&mut self, name: Token, word: &str) -> Parsed<i64> {
-        let (word, implied) = match word {
-            "row_hmirror" => ("row_half_mirror", None),
-            "row_bcast15" => ("row_bcast", Some(15)),
-            "row_bcast31" => ("row_bcast", Some(31)),
-            _ => (word, word.starts_with("wave_").then_some(1)),
-        };
-        let target = self.program.target;
-        let mut named = dpp::PATTERNS
-            .iter()
-            .filter(|pattern| pattern.name.text == word && pattern.name.exists_on(&target));
-        if named.clone().next().is_none() {
-            return Err(self.unknown_name(name, "a modifier", modifier_names()));
+fn modifier_value(parser: &mut Parser, eval: &mut Evaluator, field: Field) -> Parsed<i64> {
+    match field {
+        Field::DstSel | Field::Src0Sel | Field::Src1Sel => {
+            named_number(parser, eval, "a part of a register", "", SELECTORS, 6)
         }
-        let argument = if self.eat(Kind::Colon) { Some(self.absolute()?) } else { implied };
-        named.find_map(|pattern| pattern.code(argument)).ok_or_else(|| {
-            let given = argument.map_or("no value".into(), |value| value.to_string());
-            self.fail(Code::OutOfRange, self.span_from(name), format!("`{word}` cannot take {given}"))
-        })
+        Field::DstUnused => named_number(parser, eval, "a rule for unused bits", "unused_", UNUSED, 2),
+        Field::Dim => named_number(parser, eval, "an image's shape", "sq_rsrc_img_", DIMENSIONS, 7),
+        Field::Dpp8 => bit_list(parser, eval, 8..=8, 3),
+        Field::Dmask => eval.absolute_in(parser, 1..=15, "`dmask`"),
+        Field::Format if parser.target.family() < Gfx10 => buffer_format(parser, eval),
+        Field::Offset | Field::Offset0 | Field::Offset1 => {
+            let (value, span) = eval.spanned_expression(parser)?;
+            Ok(value.constant().unwrap_or_else(|| eval.late_size(parser, value, span)))
+        }
+        _ => eval.absolute(parser),
     }
+}
 
-    /// `[data]`, `[number]` or `[data, number]`.
-    fn buffer_format(&mut self) -> Parsed<i64> {
-        let named = |text: &str, prefix: &str, find: fn(&str) -> Option<usize>| {
-            let upper = text.to_ascii_uppercase();
-            find(upper.strip_prefix(prefix).unwrap_or(&upper)).map(|code| code as i64)
-        };
-        let number = |text: &str| named(text, format::NUMBER_PREFIX, |name| format::number(Gfx6, name));
-        self.expect(Kind::LeftBracket, "`[`")?;
-        let has_data = number(self.text(self.peek())).is_none();
-        let data = match has_data {
-            false => format::DEFAULT_DATA as i64,
-            true if self.eat(Kind::At) => self.absolute_in(0..=15, "the data format")?,
-            true => self.keyword(
-                "a data or number format",
-                |text| named(text, format::DATA_PREFIX, format::data),
-                || [],
-            )?,
-        };
-        let number = match !has_data || self.eat(Kind::Comma) {
-            false => format::DEFAULT_NUMBER as i64,
-            true if self.eat(Kind::At) => self.absolute_in(0..=7, "the number format")?,
-            true => self.keyword("a number format", number, || [])?,
-        };
-        self.expect(Kind::RightBracket, "`]`").map(|_| data | number << 4)
+fn colon(parser: &mut Parser) -> Parsed<()> {
+    parser.expect(Kind::Colon, "`:` and a value").map(drop)
+}
+
+/// A flag is on unless `:0` follows.
+fn flag(parser: &mut Parser, eval: &mut Evaluator, modes: Modes) -> Parsed<bool> {
+    let range = if modes.old_flags { 0..=1 } else { i64::MIN..=i64::MAX };
+    Ok(!parser.eat(Kind::Colon) || eval.absolute_in(parser, range, "a flag under `.oldmodparam`")? != 0)
+}
+
+/// `:[0,1]`, or a number with those bits.
+fn operand_bits(parser: &mut Parser, eval: &mut Evaluator, count: usize) -> Parsed<i64> {
+    colon(parser)?;
+    match parser.peek().kind {
+        Kind::LeftBracket => bit_list(parser, eval, count..=count, 1),
+        _ => eval.absolute_in(parser, 0..=(1 << count) - 1, "the set of operands"),
     }
+}
+
+/// Both `bound_ctrl:0` and `bound_ctrl:1` set the bit; only a second value can clear it.
+fn bound_control(parser: &mut Parser, eval: &mut Evaluator, modes: Modes) -> Parsed<i64> {
+    if !parser.eat(Kind::Colon) {
+        return Ok(1);
+    }
+    choice_of(parser, "a value of `bound_ctrl`", &[("0", ()), ("1", ())])?;
+    Ok(flag(parser, eval, modes)?.into())
+}
+
+fn lane_pattern(parser: &mut Parser, eval: &mut Evaluator, name: Token, word: &str) -> Parsed<i64> {
+    let (word, implied) = match word {
+        "row_hmirror" => ("row_half_mirror", None),
+        "row_bcast15" => ("row_bcast", Some(15)),
+        "row_bcast31" => ("row_bcast", Some(31)),
+        _ => (word, word.starts_with("wave_").then_some(1)),
+    };
+    let target = parser.target;
+    let mut named =
+        dpp::PATTERNS.iter().filter(|pattern| pattern.name.text == word && pattern.name.exists_on(&target));
+    if named.clone().next().is_none() {
+        return Err(unknown_name(parser, name, "a modifier", modifier_names()));
+    }
+    let argument = if parser.eat(Kind::Colon) { Some(eval.absolute(parser)?) } else { implied };
+    named.find_map(|pattern| pattern.code(argument)).ok_or_else(|| {
+        let given = argument.map_or("no value".into(), |value| value.to_string());
+        parser.fail(Code::OutOfRange, parser.span_from(name), format!("`{word}` cannot take {given}"))
+    })
+}
+
+/// `[data]`, `[number]` or `[data, number]`.
+fn buffer_format(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<i64> {
+    let named = |text: &str, prefix: &str, find: fn(&str) -> Option<usize>| {
+        let upper = text.to_ascii_uppercase();
+        find(upper.strip_prefix(prefix).unwrap_or(&upper)).map(|code| code as i64)
+    };
+    let number = |text: &str| named(text, format::NUMBER_PREFIX, |name| format::number(Gfx6, name));
+    parser.expect(Kind::LeftBracket, "`[`")?;
+    let has_data = number(parser.peek_text()).is_none();
+    let data = match has_data {
+        false => format::DEFAULT_DATA as i64,
+        true if parser.eat(Kind::At) => eval.absolute_in(parser, 0..=15, "the data format")?,
+        true => keyword(
+            parser,
+            "a data or number format",
+            |text| named(text, format::DATA_PREFIX, format::data),
+            || [],
+        )?,
+    };
+    let number = match !has_data || parser.eat(Kind::Comma) {
+        false => format::DEFAULT_NUMBER as i64,
+        true if parser.eat(Kind::At) => eval.absolute_in(parser, 0..=7, "the number format")?,
+        true => keyword(parser, "a number format", number, || [])?,
+    };
+    parser.expect(Kind::RightBracket, "`]`").map(|_| data | number << 4)
 }

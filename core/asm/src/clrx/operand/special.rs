@@ -3,9 +3,12 @@
 use gcnls_isa::Family::{self, Gfx6, Gfx8, Gfx9, Gfx10};
 use gcnls_isa::{Counter, Type, Waits, notation};
 
-use super::folded;
-use crate::lexer::Kind;
-use crate::walk::{Parsed, Walk};
+use super::eat_function;
+use crate::clrx::keywords::{choice_of, keyword};
+use crate::eval::Evaluator;
+use crate::parser::Parser;
+use crate::session::Parsed;
+use crate::syntax::{Kind, folded};
 
 /// A name, its number, and the first family that has it.
 pub(super) type Names = [(&'static str, i64, Family)];
@@ -32,96 +35,103 @@ const GEOMETRY_OPERATIONS: &Names =
     &[("nop", 0, Gfx6), ("cut", 1, Gfx6), ("emit", 2, Gfx6), ("emit_cut", 3, Gfx6)];
 const PARAMETERS: [(&str, i64); 3] = [("p10", 0), ("p20", 1), ("p0", 2)];
 
-impl Walk<'_> {
-    /// `None` if an operand of this type is an expression or registers.
-    #[inline]
-    pub(super) fn clrx_special(&mut self, kind: Type) -> Parsed<Option<i64>> {
-        let number = match kind {
-            Type::Waitcnt if self.peek().kind == Kind::Name => self.clrx_wait_counts(),
-            Type::Hwreg => self.function("hwreg", Self::clrx_hardware_register),
-            Type::Sendmsg => self.function("sendmsg", Self::clrx_message),
-            Type::Parameter => self.choice_of("an interpolation parameter", &PARAMETERS),
-            Type::Attribute => self.spaced_attribute(),
-            Type::Export => self.keyword("an export target, such as `mrt0` or `pos0`", export_target, || []),
-            _ => return Ok(None),
-        };
-        number.map(Some)
-    }
+/// `None` if an operand of this type is an expression or registers.
+#[inline]
+pub(super) fn special_number(parser: &mut Parser, eval: &mut Evaluator, kind: Type) -> Parsed<Option<i64>> {
+    let number = match kind {
+        Type::Waitcnt if parser.peek().kind == Kind::Name => wait_counts(parser, eval),
+        Type::Hwreg => function(parser, "hwreg", |parser| hardware_register(parser, eval)),
+        Type::Sendmsg => function(parser, "sendmsg", |parser| send_message(parser, eval)),
+        Type::Parameter => choice_of(parser, "an interpolation parameter", &PARAMETERS),
+        Type::Attribute => spaced_attribute(parser),
+        Type::Export => keyword(parser, "an export target, such as `mrt0` or `pos0`", export_target, || []),
+        _ => return Ok(None),
+    };
+    number.map(Some)
+}
 
-    /// There may be blanks around its dot.
-    fn spaced_attribute(&mut self) -> Parsed<i64> {
-        let mut text = String::new();
-        let found = (0..3).find_map(|ahead| {
-            text += self.text(self.peek_at(ahead));
-            Some((ahead + 1, attribute(&text)?))
-        });
-        let (tokens, code) =
-            found.ok_or_else(|| self.unexpected("an attribute, from `attr0.x` to `attr63.w`"))?;
-        self.cursor.at += tokens;
-        Ok(code)
-    }
+/// There may be blanks around its dot.
+fn spaced_attribute(parser: &mut Parser) -> Parsed<i64> {
+    let mut text = String::new();
+    let found = (0..3).find_map(|ahead| {
+        text += parser.text(parser.peek_at(ahead));
+        Some((ahead + 1, attribute(&text)?))
+    });
+    let (tokens, code) =
+        found.ok_or_else(|| parser.unexpected("an attribute, from `attr0.x` to `attr63.w`"))?;
+    parser.skip(tokens);
+    Ok(code)
+}
 
-    fn function(&mut self, name: &str, inside: fn(&mut Self) -> Parsed<i64>) -> Parsed<i64> {
-        if !self.eat_function(name) {
-            return Err(self.unexpected(&format!("`{name}(`")));
+fn function(parser: &mut Parser, name: &str, inside: impl FnOnce(&mut Parser) -> Parsed<i64>) -> Parsed<i64> {
+    if !eat_function(parser, name) {
+        return Err(parser.unexpected(&format!("`{name}(`")));
+    }
+    inside(parser).and_then(|number| parser.close_call().map(|()| number))
+}
+
+/// One of `names`, with `prefix` or without, or `@` and a number up to `most`.
+pub(super) fn named_number(
+    parser: &mut Parser,
+    eval: &mut Evaluator,
+    what: &str,
+    prefix: &str,
+    names: &Names,
+    most: i64,
+) -> Parsed<i64> {
+    if parser.eat(Kind::At) {
+        return eval.absolute_in(parser, 0..=most, what);
+    }
+    let family = parser.target.family();
+    let present = names.iter().filter(move |row| row.2 <= family);
+    let find = |text: &str| {
+        let word = folded(text);
+        present.clone().find(|row| row.0 == word.strip_prefix(prefix).unwrap_or(&word)).map(|row| row.1)
+    };
+    keyword(parser, what, find, || present.clone().map(|row| row.0))
+}
+
+fn wait_counts(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<i64> {
+    const COUNTERS: [(&str, Counter); 3] =
+        [("vmcnt", Counter::Vm), ("expcnt", Counter::Exp), ("lgkmcnt", Counter::Lgkm)];
+    let family = parser.target.family();
+    let mut waits = Waits::default();
+    loop {
+        let counter = choice_of(parser, "a counter of `s_waitcnt`", &COUNTERS)?;
+        parser.expect(Kind::LeftParen, "`(`")?;
+        let count = eval.absolute_in(parser, 0..=counter.limit(family).into(), counter.name(family))?;
+        waits = waits.with(family, counter, count as u32);
+        parser.close_call()?;
+        if !parser.eat(Kind::Ampersand) && parser.at_end() {
+            return Ok(waits.pack(family).into());
         }
-        inside(self).and_then(|number| self.close_call().map(|()| number))
     }
+}
 
-    /// One of `names`, with `prefix` or without, or `@` and a number up to `most`.
-    pub(super) fn named_number(&mut self, what: &str, prefix: &str, names: &Names, most: i64) -> Parsed<i64> {
-        if self.eat(Kind::At) {
-            return self.absolute_in(0..=most, what);
-        }
-        let family = self.program.target.family();
-        let present = names.iter().filter(move |row| row.2 <= family);
-        let find = |text: &str| {
-            let word = folded(text);
-            present.clone().find(|row| row.0 == word.strip_prefix(prefix).unwrap_or(&word)).map(|row| row.1)
-        };
-        self.keyword(what, find, || present.clone().map(|row| row.0))
-    }
+fn hardware_register(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<i64> {
+    let [id, offset, size] = notation::HWREG;
+    let register =
+        named_number(parser, eval, "a hardware register", "hwreg_", HARDWARE_REGISTERS, id.most())?;
+    let first = eval.next_argument(parser, 0..=offset.most(), "the bit offset")?;
+    let count = eval.next_argument(parser, 1..=size.most() + 1, "the number of bits")?;
+    Ok(size.set(offset.set(register, first), count - 1))
+}
 
-    fn clrx_wait_counts(&mut self) -> Parsed<i64> {
-        const COUNTERS: [(&str, Counter); 3] =
-            [("vmcnt", Counter::Vm), ("expcnt", Counter::Exp), ("lgkmcnt", Counter::Lgkm)];
-        let (family, mut waits) = (self.program.target.family(), Waits::default());
-        loop {
-            let counter = self.choice_of("a counter of `s_waitcnt`", &COUNTERS)?;
-            self.expect(Kind::LeftParen, "`(`")?;
-            let count = self.absolute_in(0..=counter.limit(family).into(), counter.name(family))?;
-            waits = waits.with(family, counter, count as u32);
-            self.close_call()?;
-            if !self.eat(Kind::Ampersand) && self.at_end() {
-                return Ok(waits.pack(family).into());
-            }
-        }
+/// Only the geometry messages have an operation, and all of those but `nop` a stream.
+fn send_message(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<i64> {
+    let [message, operation, stream] = notation::SENDMSG;
+    let id = named_number(parser, eval, "a message", "msg_", MESSAGES, message.most())?;
+    if !matches!(id, 2 | 3) {
+        return Ok(id);
     }
-
-    fn clrx_hardware_register(&mut self) -> Parsed<i64> {
-        let [id, offset, size] = notation::HWREG;
-        let register = self.named_number("a hardware register", "hwreg_", HARDWARE_REGISTERS, id.most())?;
-        let first = self.next_argument(0..=offset.most(), "the bit offset")?;
-        let count = self.next_argument(1..=size.most() + 1, "the number of bits")?;
-        Ok(size.set(offset.set(register, first), count - 1))
+    parser.comma()?;
+    let mut code =
+        named_number(parser, eval, "a message operation", "gs_op_", GEOMETRY_OPERATIONS, operation.most())?;
+    if code == 2 && parser.eat(Kind::Minus) {
+        code = choice_of(parser, "the rest of `emit-cut`", &[("cut", 3)])?;
     }
-
-    /// Only the geometry messages have an operation, and all of those but `nop` a stream.
-    fn clrx_message(&mut self) -> Parsed<i64> {
-        let [message, operation, stream] = notation::SENDMSG;
-        let id = self.named_number("a message", "msg_", MESSAGES, message.most())?;
-        if !matches!(id, 2 | 3) {
-            return Ok(id);
-        }
-        self.comma()?;
-        let mut code =
-            self.named_number("a message operation", "gs_op_", GEOMETRY_OPERATIONS, operation.most())?;
-        if code == 2 && self.eat(Kind::Minus) {
-            code = self.choice_of("the rest of `emit-cut`", &[("cut", 3)])?;
-        }
-        let number = if code == 0 { 0 } else { self.next_argument(0..=stream.most(), "the stream")? };
-        Ok(stream.set(operation.set(id, code), number))
-    }
+    let number = if code == 0 { 0 } else { eval.next_argument(parser, 0..=stream.most(), "the stream")? };
+    Ok(stream.set(operation.set(id, code), number))
 }
 
 fn attribute(text: &str) -> Option<i64> {

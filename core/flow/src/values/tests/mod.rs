@@ -36,7 +36,7 @@ fn kernel(target: &str, code: &str) -> Program {
          .end_amdhsa_kernel\n"
     );
     let options = Options { target: Some(target.parse().unwrap()), ..Options::default() };
-    let program = assemble(Program::default(), Path::new("test.s"), &Source(Arc::new(source)), &options);
+    let program = assemble(Path::new("test.s"), &Source(Arc::new(source)), &options);
     assert_eq!(program.diagnostics, [], "in\n{code}");
     program
 }

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 use gcnls_asm::clrx::Setting::{LocalSize, ScratchSize, UseEnqueue};
-use gcnls_asm::clrx::{Access, Binary, ClArgument, ClType, Kernel, Part, Space};
+use gcnls_asm::clrx::{Access, Binary, ClArgument, ClType, ClrxKernel, Part, Space};
 use gcnls_asm::{Code, Diagnostic, Program};
 
 use super::CRIMSON;
@@ -14,7 +14,7 @@ const NAMES_FAMILY: u32 = 223_600;
 const DUMMY_NAME: &[u8] = b"__OpenCL_dummy_kernel";
 
 /// The number of each argument that is an image or a sampler. Those that state none take the lowest that are free.
-pub(super) fn resources(kernel: &Kernel) -> Result<Vec<u32>, Diagnostic> {
+pub(super) fn resources(kernel: &ClrxKernel) -> Result<Vec<u32>, Diagnostic> {
     let pool = |argument: &ClArgument| {
         matches!(argument.kind, ClType::Image | ClType::Sampler).then_some(argument.access as u8)
     };
@@ -80,7 +80,7 @@ pub(super) fn write(program: &Program, index: usize) -> Vec<u8> {
 }
 
 /// Its first two words are left for its own size and that of the whole record.
-fn header(binary: &Binary, kernel: &Kernel, index: u64, family_length: u64) -> Output {
+fn header(binary: &Binary, kernel: &ClrxKernel, index: u64, family_length: u64) -> Output {
     let (config, mut output) = (&kernel.config, Output::new(binary.is_64bit));
     let (enqueues, pipes, is_old) =
         (config.has(UseEnqueue), kernel.used_pipes() as u64, !binary.has_inner_binary());

@@ -75,7 +75,7 @@ impl Files for Text {
 
 fn assemble_text(source: &str, clrx: clrx::Options) -> Program {
     let options = Options { dialect: Dialect::Clrx, clrx, ..Options::default() };
-    assemble(Program::default(), Path::new(""), &Text(Arc::new(source.into())), &options)
+    assemble(Path::new(""), &Text(Arc::new(source.into())), &options)
 }
 
 /// A global symbol that is not a kernel.

@@ -1,0 +1,223 @@
+//! Runs the statements that most sources consist of, instructions and rows of integers, from a memo where there is one.
+
+use gcnls_isa::{Mnemonic, Target};
+use gcnls_source::Code;
+
+use super::frontend::Frontend;
+use super::{Assembler, Head, StatementCache};
+use crate::emit::{Encoding, Encodings};
+use crate::eval::Memos;
+use crate::operand::{Operands, adjust_operand, refuse_operands};
+use crate::program::{Diagnostic, Origin, Plan, Span, StepId};
+use crate::session::{Failed, Parsed};
+use crate::syntax::{Name, StatementId};
+
+/// What statements have come to, for one target.
+#[derive(Default)]
+pub(super) struct Results {
+    target: Option<Target>,
+    /// Each with the name under which a macro would take the place of its first word.
+    memos: Memos<(Name, Memo)>,
+    encodings: Encodings,
+    data: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+enum Memo {
+    Instruction(Encoding),
+    /// Where its bytes start and end in `data`.
+    Data(u32, u32),
+}
+
+impl Results {
+    /// Forgets all, unless it is for this target.
+    #[inline(always)]
+    fn aim_at(&mut self, target: &Target) {
+        if self.target.as_ref() != Some(target) {
+            self.restart(*target);
+        }
+    }
+
+    #[cold]
+    fn restart(&mut self, target: Target) {
+        *self = Self { target: Some(target), ..Self::default() };
+    }
+
+    /// Roughly the memory in use.
+    pub fn size(&self) -> usize {
+        self.memos.size() + self.encodings.size() + self.data.len()
+    }
+}
+
+impl Assembler<'_> {
+    /// A listing needs each expression read, and a plan can give an operand another value.
+    #[inline]
+    fn uses_memos(&self) -> bool {
+        let options = self.parser.options;
+        let is_adjusted = options.plan.as_ref().is_some_and(|plan| !plan.adjusted_operands.is_empty());
+        let is_wanted = !options.listing && !options.without_caches && !is_adjusted;
+        is_wanted
+            && self.eval.names_are_plain()
+            && !self.frontend.changes_operands()
+            && self.parser.has_target
+    }
+
+    /// A statement with a label does more than a memo holds.
+    #[inline]
+    fn start_recording(&mut self) {
+        self.eval.start_recording(&self.parser, self.parser.head().start == 0 && self.uses_memos());
+    }
+
+    /// Runs a statement from its memo, without a look at its tokens. Says whether there was one.
+    #[inline(always)]
+    pub(super) fn recall(&mut self, step: StepId, statement: StatementId) -> bool {
+        if !self.uses_memos() {
+            return false;
+        }
+        self.cache.results.aim_at(&self.parser.target);
+        let memo = self.cache.results.memos.recall(statement, &self.eval);
+        let Some((_, memo)) = memo.filter(|&(key, _)| self.expander.macros.find(key).is_none()) else {
+            return false;
+        };
+        self.parser.pass_statement(step);
+        match memo {
+            Memo::Instruction(encoding) => _ = self.with_surroundings(|this| this.place(encoding)),
+            // If the section refuses the row, it is read again to show which value is at fault.
+            Memo::Data(start, end) => {
+                let data = &self.cache.results.data[start as usize..];
+                return self.out.try_emit_words(&mut self.parser, data, (end - start) as usize);
+            }
+        }
+        true
+    }
+
+    /// `.long` and its kin. `key` is the name under which a macro would take the directive's place.
+    pub(super) fn integers(&mut self, size: u8, key: Name) -> Parsed<()> {
+        self.start_recording();
+        let Self { parser, eval, out, cache: StatementCache { results, .. }, .. } = self;
+        let start = parser.location;
+        parser.list(|parser| {
+            let (value, span) = eval.spanned_expression(parser)?;
+            out.emit_value(parser, value, size, span)
+        })?;
+        out.note_words(parser, start);
+        let bytes = &out.sections[start.section].bytes[start.offset as usize..];
+        results.aim_at(&parser.target);
+        let memo = Memo::Data(results.data.len() as u32, (results.data.len() + bytes.len()) as u32);
+        if results.memos.remember(parser, eval, (key, memo)) {
+            results.data.extend_from_slice(bytes);
+        }
+        Ok(())
+    }
+
+    /// `key` is the name under which a macro would take the mnemonic's place.
+    pub(super) fn instruction(&mut self, mnemonic: Mnemonic, key: Name) -> Parsed<()> {
+        let head = self.parser.head();
+        if !self.parser.require_target(head) {
+            return Err(self.out.hold_place(&mut self.parser));
+        }
+        self.with_surroundings(|this| {
+            this.start_recording();
+            let mut operands = Operands::default();
+            let read = this.frontend.operands(&mut this.parser, &mut this.eval, mnemonic, &mut operands);
+            let mnemonic = read.map_err(|_| this.out.hold_place(&mut this.parser))?;
+            if let Some(plan) = &this.parser.options.plan {
+                adjust_operand(&mut this.parser, plan, &mut operands);
+            }
+            this.encode(mnemonic, &mut operands, key)
+        })
+    }
+
+    /// Adds what the plan puts before an instruction, and what `.usereg` has said of it.
+    #[inline(always)]
+    fn with_surroundings(&mut self, place: impl FnOnce(&mut Self) -> Parsed<()>) -> Parsed<()> {
+        if let Some(plan) = &self.parser.options.plan {
+            self.insert_planned(plan);
+        }
+        place(self)?;
+        if self.encoder.has_unseen_uses() {
+            self.encoder.add_unseen_uses(&mut self.parser, &mut self.out);
+        }
+        Ok(())
+    }
+
+    /// Runs the statements that the plan puts before the current one. They are in the LLVM dialect.
+    fn insert_planned(&mut self, plan: &Plan) {
+        let cursor = self.parser.cursor();
+        let head = self.parser.head();
+        let start = self.parser.location;
+        let first = self.out.instructions.len();
+        let listing = self.parser.listing.take();
+        let mut listed = String::new();
+        let later = plan.insertions[plan.insertions.partition_point(|(step, _)| *step < head.step)..].iter();
+        for (_, text) in later.take_while(|(step, _)| *step == head.step) {
+            let statement = self.parser.trace.intern(text, 0..text.len());
+            self.parser.move_into(head.step, statement);
+            let _ = self.inserted_instruction(head);
+            listed.extend([text, "\n  "]);
+        }
+        self.out.instructions[first..].iter_mut().for_each(|inserted| inserted.origin = Origin::Inserted);
+        self.encoder.move_marks(start, self.parser.location);
+        self.parser.seek(cursor);
+        self.parser.listing = listing;
+        if let Some(listing) = self.parser.listing.as_mut().filter(|_| !listed.is_empty()) {
+            listing.replace(Span { end: head.start, ..head }, listed);
+        }
+    }
+
+    /// Messages about it go to `head`, as its text is nowhere in the source.
+    fn inserted_instruction(&mut self, head: Span) -> Parsed<()> {
+        let name = self.parser.next().name().ok_or(Failed)?;
+        let Head::Instruction(mnemonic) = self.head(name) else { return Err(Failed) };
+        self.parser.set_head(head);
+        self.eval.start_recording(&self.parser, false);
+        let mut operands = Operands::default();
+        let read = Frontend::Llvm.operands(&mut self.parser, &mut self.eval, mnemonic, &mut operands);
+        read.map_err(|_| self.out.hold_place(&mut self.parser))?;
+        self.encode(mnemonic, &mut operands, name)
+    }
+
+    /// Encodes and places an instruction, and remembers it if the evaluator's recording allows.
+    fn encode(&mut self, mnemonic: Mnemonic, operands: &mut Operands, key: Name) -> Parsed<()> {
+        let Self { parser, eval, out, encoder, .. } = self;
+        let encoded = match encoder.encode(parser, eval, out, mnemonic, &mut operands.values, &operands.spans)
+        {
+            Ok(encoded) => encoded,
+            Err(error) => {
+                refuse_operands(parser, eval, operands, error);
+                return Err(out.hold_place(parser));
+            }
+        };
+        if let Some(index) = encoded.rounded {
+            let message = "a literal holds only the high 32 bits of a double, so this value is cut short; \
+                           put it in a register pair to keep it exact";
+            parser.report(Diagnostic::new(Code::InexactLiteral, operands.spans[usize::from(index)], message));
+        }
+        self.cache.results.aim_at(&parser.target);
+        let start = parser.location;
+        let encoding = self.cache.results.encodings.add(&encoded, eval.naming);
+        let placed = self.place(encoding);
+        let Results { memos, encodings, .. } = &mut self.cache.results;
+        // A memo holds no fixup.
+        if encoded.pending.is_some()
+            || !memos.remember(&self.parser, &mut self.eval, (key, Memo::Instruction(encoding)))
+        {
+            encodings.remove(encoding);
+        }
+        match (placed, encoded.pending, operands.deferred) {
+            (Ok(()), Some(pending), Some((value, span))) => {
+                self.out.defer_operand(&mut self.parser, start, pending, value, span)
+            }
+            _ => placed,
+        }
+    }
+
+    #[inline(always)]
+    fn place(&mut self, encoding: Encoding) -> Parsed<()> {
+        self.out.emit_instruction(&mut self.parser, &self.cache.results.encodings, encoding)?;
+        if !self.encoder.variables.is_provisional {
+            self.eval.count_registers(encoding.extents);
+        }
+        Ok(())
+    }
+}

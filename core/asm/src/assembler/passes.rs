@@ -1,0 +1,258 @@
+//! Runs passes over a source until what it states late is settled, and makes a [`Program`] of the last.
+//!
+//! Earlier lines depend on the target, the wave size, the code object version, and sizes that follow from later
+//! labels. Each pass assumes what the one before it found, and the pass that finds what it assumed is the result.
+
+use std::mem::take;
+use std::path::Path;
+
+use gcnls_isa::Wave;
+use gcnls_source::{Code, Files};
+
+use super::frontend::Frontend;
+use super::{Assembler, StatementCache};
+use crate::debug::Debug;
+use crate::emit::{Decodings, Emitter};
+use crate::encode::Encoder;
+use crate::eval::Evaluator;
+use crate::expand::{Expander, ExpansionCache};
+use crate::hsa::{Documents, Hsa, Settings};
+use crate::limits::PASSES;
+use crate::parser::Parser;
+use crate::program::{Diagnostic, Options, Program, Span, StepId};
+use crate::session::{Session, Spellings};
+use crate::syntax::FileId;
+
+/// Caches may grow by their first size and this much more before they are dropped.
+const CACHE_SLACK: usize = 8 << 20;
+
+/// What one assembly of a source leaves to the next, so that an edit costs little.
+#[derive(Default)]
+pub struct Cache {
+    /// The [`Statements::identity`] whose names and statements all else here refers to.
+    identity: u64,
+    statements: StatementCache,
+    expansions: ExpansionCache,
+    documents: Documents,
+    decodings: Decodings,
+    /// The wave size that the source stated, which it most likely states again.
+    wave: Option<Wave>,
+    /// The size after the first assembly.
+    first_size: usize,
+}
+
+#[derive(Default)]
+struct Assumptions {
+    stated: Settings,
+    /// The value of each late size, in the order in which a pass asks.
+    sizes: Vec<i64>,
+    /// Branches that need an `s_nop` after them, sorted.
+    padded_branches: Vec<StepId>,
+}
+
+struct Pass {
+    program: Program,
+    found: Assumptions,
+    wave_stated_at: Option<Span>,
+    /// Where to report it if this pass does not settle: at the first late size, or else at the last statement.
+    blame: Result<Span, StepId>,
+}
+
+/// Assembles `root` from nothing.
+pub fn assemble(root: &Path, files: &dyn Files, options: &Options) -> Program {
+    Cache::default().assemble(Program::default(), root, files, options)
+}
+
+impl Cache {
+    /// Gives what [`assemble`] gives, and does so sooner if `previous` is what this cache gave last.
+    pub fn assemble(
+        &mut self,
+        mut previous: Program,
+        root: &Path,
+        files: &dyn Files,
+        options: &Options,
+    ) -> Program {
+        let is_spent = self.size(&previous) > 2 * self.first_size + CACHE_SLACK;
+        if is_spent || self.identity != previous.statements.identity || previous.dialect() != options.dialect
+        {
+            previous = self.restart(options);
+        }
+        let Pass { mut program, wave_stated_at, .. } = self.settle(previous, root, files, options);
+        let stated = program.target.wave;
+        let default = program.target.processor.default_wave();
+        let has_bad_operand = program.diagnostics.iter().any(|diagnostic| diagnostic.code == Code::Operand);
+        if let Some(span) =
+            wave_stated_at.filter(|_| options.wave.is_none() && stated != default && has_bad_operand)
+        {
+            let mut cache = Cache::default();
+            let mut other = cache.assemble(
+                Program::default(),
+                root,
+                files,
+                &Options { wave: Some(default), ..options.clone() },
+            );
+            if !other.has_errors() {
+                let (stated, default) = (stated.lanes(), default.lanes());
+                let message = format!(
+                    "this says wave {stated}, but the code assembles only as wave {default}, and is built so"
+                );
+                other.diagnostics.push(Diagnostic::new(Code::OtherWaveSize, span, message));
+                program = other;
+                *self = cache;
+            }
+        }
+        if self.first_size == 0 {
+            self.first_size = self.size(&program);
+        }
+        program
+    }
+
+    /// Forgets all, and gives an empty program to go on from.
+    fn restart(&mut self, options: &Options) -> Program {
+        let mut program = Program::default();
+        program.trace.statements.dialect = options.dialect;
+        *self = Cache { identity: program.statements.identity, ..Cache::default() };
+        program
+    }
+
+    fn size(&self, program: &Program) -> usize {
+        let results = self.statements.results.size() + self.expansions.substitutions.size();
+        program.statements.bytes() + results + self.decodings.size()
+    }
+
+    fn settle(&mut self, mut program: Program, root: &Path, files: &dyn Files, options: &Options) -> Pass {
+        let mut assumed = Assumptions::default();
+        assumed.stated.wave = self.wave.filter(|_| !options.without_caches);
+        for number in 1.. {
+            if options.without_caches {
+                program = self.restart(options);
+            }
+            let mut assembler = Assembler::new(program, self, files, options, &assumed);
+            assembler.expander.open_root(&mut assembler.parser, root);
+            assembler.run();
+            let mut pass = assembler.finish(self);
+            self.wave = pass.found.stated.wave;
+            let is_settled = assumed.agree_with(&pass.found, options);
+            if !is_settled && number == PASSES {
+                let message =
+                    format!("sizes here depend on later labels, and do not settle in {PASSES} passes");
+                let span = pass.blame.unwrap_or_else(|last| pass.program.span(last));
+                pass.program.diagnostics.push(Diagnostic::new(Code::Limit, span, message));
+            }
+            if is_settled || number == PASSES || files.cancelled() {
+                return pass;
+            }
+            Pass { program, found: assumed, .. } = pass;
+        }
+        unreachable!("the last pass returns")
+    }
+}
+
+impl Assumptions {
+    fn agree_with(&self, found: &Assumptions, options: &Options) -> bool {
+        self.stated.target(options) == found.stated.target(options)
+            && self.stated.version(options) == found.stated.version(options)
+            && self.padded_branches == found.padded_branches
+            && found.sizes.iter().enumerate().all(|(index, size)| self.sizes.get(index).unwrap_or(&0) == size)
+    }
+}
+
+impl<'a> Assembler<'a> {
+    /// Takes over the names and statements of `previous`, and the memory of its long arrays.
+    fn new(
+        previous: Program,
+        cache: &mut Cache,
+        files: &'a dyn Files,
+        options: &'a Options,
+        assumed: &Assumptions,
+    ) -> Self {
+        let Program { mut trace, instructions, accesses, .. } = previous;
+        cache.expansions.sources =
+            trace.sources.drain(..).map(|source| (source.path.clone(), source)).collect();
+        trace.steps.clear();
+        trace.expansions.clear();
+        let stated = assumed.stated;
+        let mut session =
+            Session::new(trace, files, options, stated.target(options), stated.version(options));
+        let mut eval = Evaluator::new(&mut session, assumed.sizes.clone());
+        let mut expander = Expander::new(take(&mut cache.expansions));
+        let mut out = Emitter::new(instructions, accesses, assumed.padded_branches.clone());
+        Assembler {
+            frontend: Frontend::new(&mut session, &mut eval, &mut expander, &mut out),
+            parser: Parser::new(session),
+            eval,
+            expander,
+            out,
+            encoder: Encoder::default(),
+            hsa: Hsa::new(stated, take(&mut cache.documents)),
+            debug: Debug::default(),
+            cache: take(&mut cache.statements),
+            macro_spellings: Spellings::default(),
+            reserved_files: 0,
+        }
+    }
+
+    /// Settles all that has waited for the end of the source, and gathers the parts' results.
+    fn finish(self, cache: &mut Cache) -> Pass {
+        let Self {
+            parser, mut eval, mut expander, mut out, mut encoder, mut hsa, debug, mut frontend, ..
+        } = self;
+        let mut session = parser.into_session();
+        let mut program = Program::default();
+        let mut sizes = Vec::new();
+        expander.report_open_conditions(&mut session, 0);
+        eval.finish_scopes(&mut session);
+        let is_complete = !session.budget.is_abandoned();
+        if is_complete {
+            let session = &mut session;
+            eval.settle_symbols(session);
+            sizes = eval.settle_sizes(session);
+            if !session.has_target {
+                let span = session.line_span(FileId::ROOT, 0);
+                session.require_target(span);
+            }
+            hsa.settle(session, &mut eval, &mut out, encoder.variables.is_provisional);
+            out.adjust_fixups(session, &mut eval);
+            program.references.all = out.references(session, &eval, encoder.jump_targets());
+            out.apply_fixups(|out, fixup| frontend.settle(session, &mut eval, out, fixup));
+            eval.settle_paths(session);
+            program.marks = encoder.settle_marks(session, &mut eval);
+            hsa.kernels.extend(frontend.settle_kernels(session, &mut eval, &mut out));
+        }
+        if !session.budget.is_abandoned() && session.quirks.debug_information {
+            program.debug = debug.finish(&mut session);
+        }
+        cache.documents = hsa.take_documents(is_complete);
+        let blame = eval.first_late_size().ok_or(session.step);
+        (program.symbols, encoder.variables.declared, program.missing) = eval.finish(&mut session);
+        program = Program {
+            trace: session.trace,
+            target: session.target,
+            target_stated_at: session.target_stated_at,
+            code_object_version: session.version.0,
+            macros: expander.macros.defined,
+            undecided: expander.undecided,
+            variables: encoder.variables,
+            kernels: hsa.kernels,
+            metadata: hsa.metadata,
+            printed: session.reports.printed,
+            diagnostics: session.reports.diagnostics,
+            binary: frontend.into_binary(),
+            listing: session.listing,
+            ..program
+        };
+        let (words, padded_branches) = out.finish(&mut program);
+        if session.budget.is_exceeded {
+            // Nobody should wait for an analysis of the millions that a runaway source has given.
+            program.instructions = Vec::new();
+        } else if is_complete {
+            cache.decodings.find_instructions(&mut program, words, session.options.without_caches);
+        }
+        program.instructions.sort_by_key(|instruction| instruction.place);
+        program.index_variable_uses();
+        cache.statements = self.cache;
+        cache.expansions = expander.cache;
+        let found = Assumptions { stated: hsa.found, sizes, padded_branches };
+        Pass { program, found, wave_stated_at: hsa.wave_stated_at, blame }
+    }
+}

@@ -1,0 +1,70 @@
+//! The words and numbers that many directives take.
+
+use gcnls_source::{Code, excerpt, nearest};
+
+use super::{Architecture, Container, Gpu};
+use crate::eval::Evaluator;
+use crate::parser::Parser;
+use crate::program::Diagnostic;
+use crate::session::Parsed;
+use crate::syntax::Kind;
+
+/// Reads a name in any case, and gives what `find` makes of it.
+pub(super) fn keyword<T, Names: IntoIterator<Item = &'static str>>(
+    parser: &mut Parser,
+    what: &str,
+    find: impl Fn(&str) -> Option<T>,
+    known: impl FnOnce() -> Names,
+) -> Parsed<T> {
+    // Some names, such as `2d`, start with a digit.
+    let token =
+        if parser.peek().kind == Kind::Integer { parser.next() } else { parser.expect(Kind::Name, what)? };
+    let text = parser.text(token);
+    if let Some(found) = find(text) {
+        return Ok(found);
+    }
+    let known: Vec<_> = known().into_iter().collect();
+    let spelling = nearest(text, known.iter().copied());
+    let mut message = format!("`{}` is not {what}", excerpt(text));
+    if spelling.is_none() && !known.is_empty() {
+        message += &format!("; write one of {}", known.join(", "));
+    }
+    Err(parser.report(Diagnostic::new(Code::Syntax, parser.span(token), message).with_spelling(spelling)))
+}
+
+/// The value beside the next name in `table`.
+pub(super) fn choice_of<T: Copy>(parser: &mut Parser, what: &str, table: &[(&'static str, T)]) -> Parsed<T> {
+    let find = |text: &str| table.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|row| row.1);
+    keyword(parser, what, find, || table.iter().map(|row| row.0))
+}
+
+pub(super) fn gpu_name(parser: &mut Parser) -> Parsed<Gpu> {
+    keyword(parser, "a GPU", Gpu::find, Gpu::names)
+}
+
+pub(super) fn architecture_name(parser: &mut Parser) -> Parsed<Architecture> {
+    keyword(parser, "an architecture", Architecture::find, Architecture::names)
+}
+
+pub(super) fn container_name(parser: &mut Parser) -> Parsed<Container> {
+    choice_of(parser, "a binary format", &Container::NAMES)
+}
+
+pub(super) fn unsigned(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<u32> {
+    Ok(eval.absolute_in(parser, 0..=u32::MAX.into(), "the value")? as u32)
+}
+
+pub(super) fn power_of_two(parser: &mut Parser, eval: &mut Evaluator, least: u64, most: u64) -> Parsed<u64> {
+    let first = parser.peek();
+    let value = eval.absolute_in(parser, least as i64..=most as i64, "the value")? as u64;
+    if value.is_power_of_two() {
+        return Ok(value);
+    }
+    let message = format!("the value is {value}, and must be a power of two");
+    Err(parser.fail(Code::OutOfRange, parser.span_from(first), message))
+}
+
+/// A name that is not a symbol's.
+pub(super) fn plain_word(parser: &mut Parser) -> Parsed<Vec<u8>> {
+    parser.expect(Kind::Name, "a name").map(|token| parser.text(token).into())
+}

@@ -1,0 +1,68 @@
+//! Directives that speak to the user or stop the walk.
+
+use gcnls_source::Code;
+
+use crate::eval::Evaluator;
+use crate::expand::Expander;
+use crate::parser::Parser;
+use crate::program::{Diagnostic, Span};
+use crate::session::{Failed, Parsed, Session};
+use crate::syntax::Kind;
+
+/// LLVM shows the text as it is written, escapes and all.
+fn message(parser: &mut Parser, default: &str) -> Parsed<(Span, String)> {
+    let span = parser.statement_span();
+    if parser.at_end() {
+        return Ok((span, default.into()));
+    }
+    let token = parser.expect(Kind::String, "a message in double quotes")?;
+    let quoted = parser.text(token);
+    Ok((span, quoted[1..quoted.len() - 1].replace(char::is_control, " ")))
+}
+
+pub(super) fn user_error(parser: &mut Parser, eval: &mut Evaluator, expander: &Expander) -> Parsed<()> {
+    let (span, message) = message(parser, "the source reports an error here")?;
+    // An `.error` right under `.ifndef NAME` is how a source asks for `-D NAME`.
+    let wanted = expander.undefined_in_condition();
+    match wanted.filter(|_| !parser.reports.lost_lines) {
+        Some(name) => {
+            let message = format!("`{}` is not defined: {message}", parser.quote(name));
+            parser.report_always(Diagnostic::new(Code::UndefinedSymbol, span, message));
+            eval.ask_for_setting(name, span);
+        }
+        None => _ = parser.report(Diagnostic::new(Code::UserError, span, message)),
+    }
+    Err(Failed)
+}
+
+pub(super) fn user_warning(parser: &mut Parser) -> Parsed<()> {
+    let (span, message) = message(parser, "the source reports a warning here")?;
+    parser.report(Diagnostic::new(Code::UserWarning, span, message));
+    Ok(())
+}
+
+pub(super) fn print(parser: &mut Parser) -> Parsed<()> {
+    let (_, message) = message(parser, "")?;
+    parser.reports.printed.push(message);
+    Ok(())
+}
+
+pub(super) fn abort(parser: &mut Parser, expander: &Expander) -> Parsed<()> {
+    parser.rest();
+    parser.fail(Code::UserError, parser.statement_span(), "the source stops the build here");
+    end_source(parser, expander)
+}
+
+/// An `.end` under a condition and after an error is a guard. Nothing will be built, so the walk reads on.
+pub(super) fn end_source(session: &mut Session, expander: &Expander) -> Parsed<()> {
+    if session.reports.has_errors() && expander.is_in_condition() {
+        session.reports.muted = true;
+    } else {
+        session.budget.end();
+    }
+    Ok(())
+}
+
+pub(crate) fn stray_closer(parser: &mut Parser) -> Parsed<()> {
+    Err(parser.fail_at_head(Code::Macro, format!("`{}` closes nothing", parser.head_text())))
+}

@@ -1,0 +1,161 @@
+//! Finds the instructions among the data words of a code section. Many shipped kernels are nothing but `.long`.
+//!
+//! A stretch of words is code if execution is seen to reach it, or if it decodes all the way to an instruction
+//! that execution does not pass, as a table of numbers hardly ever does.
+
+use foldhash::{HashMap, HashSet};
+use gcnls_isa::{Control, Form, Target, decode};
+use object::elf::{STT_FUNC, STT_OBJECT};
+
+use super::encodings::{Encoding, Encodings};
+use crate::program::{Meaning, Naming, Origin, Place, Program, StepId};
+
+/// Bytes that one data directive added to a code section.
+pub(crate) struct Words {
+    pub start: Place,
+    pub end: u32,
+    pub step: StepId,
+}
+
+/// Decoded instructions by their words, kept from one walk to the next.
+#[derive(Default)]
+pub(crate) struct Decodings {
+    target: Option<Target>,
+    is_off: bool,
+    /// By their bits. Instructions of more than two words are rare, and are decoded each time.
+    short: HashMap<u32, Encoding>,
+    long: HashMap<u64, Encoding>,
+    encodings: Encodings,
+}
+
+impl Decodings {
+    /// `likely_size` says where to look first.
+    #[inline]
+    fn at(&mut self, target: Target, bytes: &[u8], likely_size: u32) -> Option<Encoding> {
+        let short = u32::from_le_bytes(*bytes.first_chunk()?);
+        let long = bytes.first_chunk().copied().map(u64::from_le_bytes);
+        let as_short = || self.short.get(&short);
+        let as_long = || self.long.get(&long?);
+        if let Some(&known) =
+            if likely_size == 8 { as_long().or_else(as_short) } else { as_short().or_else(as_long) }
+        {
+            return Some(known);
+        }
+        let encoding = self.encodings.add(&decode(&target, bytes).as_ref()?.encoded, Naming::None);
+        match (encoding.size, long) {
+            _ if self.is_off => None,
+            (4, _) => self.short.insert(short, encoding),
+            (8, Some(long)) => self.long.insert(long, encoding),
+            _ => None,
+        };
+        Some(encoding)
+    }
+
+    /// Adds the instructions among `words` to a program. With `is_off`, nothing is remembered.
+    pub fn find_instructions(&mut self, program: &mut Program, mut words: Vec<Words>, is_off: bool) {
+        if words.is_empty() {
+            return;
+        }
+        words.sort_by_key(|words| words.start);
+        let mut labels = HashSet::default();
+        let mut tables = HashSet::default();
+        let mut reached = HashSet::default();
+        for symbol in program.symbols.iter() {
+            let Meaning::Address(place) = symbol.meaning else { continue };
+            labels.insert(place);
+            match symbol.attributes.kind {
+                STT_FUNC => reached.insert(place),
+                STT_OBJECT => tables.insert(place),
+                _ => false,
+            };
+        }
+        reached.insert(Place::default());
+        for (index, instruction) in program.instructions.iter().enumerate() {
+            reached.extend(program.branch_target(instruction));
+            if program.instructions.get(index + 1).is_none_or(|next| next.place != instruction.end())
+                && falls_through(instruction.form)
+                && words.binary_search_by_key(&instruction.end(), |words| words.start).is_ok()
+            {
+                reached.insert(instruction.end());
+            }
+        }
+        if self.target != Some(program.target) {
+            *self = Decodings { target: Some(program.target), is_off, ..Decodings::default() };
+        }
+        let count = words.iter().map(|words| (words.end - words.start.offset) as usize / 4).sum();
+        program.instructions.reserve(count);
+        program.accesses.reserve(4 * count);
+        let mut sweep = Sweep { program, decodings: self, reached };
+        let adjoins = |one: &Words, next: &Words| {
+            Place { offset: one.end, ..one.start } == next.start && !labels.contains(&next.start)
+        };
+        words.chunk_by(adjoins).filter(|run| !tables.contains(&run[0].start)).for_each(|run| sweep.run(run));
+    }
+
+    pub fn size(&self) -> usize {
+        (self.short.len() + self.long.len()) * 32 + self.encodings.size()
+    }
+}
+
+fn falls_through(form: Form) -> bool {
+    !matches!(form.effects().control, Control::Jump | Control::SetPc | Control::End)
+}
+
+struct Sweep<'a> {
+    program: &'a mut Program,
+    decodings: &'a mut Decodings,
+    /// Entries, branch targets, and the ends of instructions that fall through into words.
+    reached: HashSet<Place>,
+}
+
+impl Sweep<'_> {
+    /// Keeps the code in a run of words that no label divides.
+    fn run(&mut self, mut run: &[Words]) {
+        let mut place = run[0].start;
+        let end = run[run.len() - 1].end;
+        while place.offset < end && place.offset.is_multiple_of(4) {
+            let kept = (self.program.instructions.len(), self.program.accesses.len());
+            let is_reached = self.reached.contains(&place);
+            let is_closed = self.stretch(&mut run, &mut place, end);
+            if is_reached || is_closed {
+                for instruction in &self.program.instructions[kept.0..] {
+                    self.reached.extend(self.program.branch_target(instruction));
+                }
+                if !is_closed && place.offset == end {
+                    self.reached.insert(place);
+                }
+            } else {
+                self.program.instructions.truncate(kept.0);
+                self.program.accesses.truncate(kept.1);
+            }
+            // The word that did not decode stays data.
+            place.offset += if is_closed { 0 } else { 4 };
+        }
+    }
+
+    /// Adds instructions until one does not fall through, and says whether there was such a one.
+    fn stretch(&mut self, run: &mut &[Words], place: &mut Place, end: u32) -> bool {
+        loop {
+            let bytes = &self.program.sections[place.section].bytes[place.offset as usize..end as usize];
+            while run.len() > 1 && run[0].end <= place.offset {
+                *run = &run[1..];
+            }
+            let Some(encoding) = self.decodings.at(self.program.target, bytes, run[0].end - place.offset)
+            else {
+                return false;
+            };
+            let Program { instructions, accesses, .. } = self.program;
+            instructions.push(self.decodings.encodings.instruction(
+                encoding,
+                *place,
+                run[0].step,
+                Origin::Data,
+                accesses,
+            ));
+            place.offset += u32::from(encoding.size);
+            if !falls_through(encoding.form) {
+                return true;
+            }
+        }
+    }
+}

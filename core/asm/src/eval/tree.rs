@@ -1,0 +1,77 @@
+//! The trees of the expressions that have to wait.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use super::operators::{Binary, Function, Unary};
+use super::resolve::{Resolved, Unresolved};
+use crate::program::{DefinitionId, Place, RelocationKind, Span, Value, VariableId};
+use crate::syntax::Name;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Expr {
+    /// A label, or `.` if it has no name.
+    Address(Place, Option<Name>),
+    /// A symbol whose definition had to wait too.
+    Defined(DefinitionId),
+    /// A symbol with no definition yet. It means the first one to come.
+    Forward(Name, Span),
+    Variable(VariableId),
+    /// The value of a broken definition, whose error is reported already.
+    Poison,
+    Unary(Unary, Value),
+    Binary(Binary, Value, Value),
+    Call(Function, Range<u32>),
+    Specified(Value, RelocationKind),
+}
+
+#[derive(Default)]
+pub(crate) struct Trees {
+    pub(super) nodes: Vec<Expr>,
+    arguments: Vec<Value>,
+    /// What each waiting definition came to when it was last asked, so that chains of them are followed once.
+    pub(super) known: RefCell<HashMap<DefinitionId, Result<Resolved, Unresolved>>>,
+}
+
+impl Trees {
+    pub fn add(&mut self, node: Expr) -> Value {
+        self.nodes.push(node);
+        Value::Deferred(self.nodes.len() - 1)
+    }
+
+    /// The root of a value that has to wait.
+    pub fn get(&self, value: Value) -> Option<&Expr> {
+        if let Value::Deferred(node) = value { Some(&self.nodes[node]) } else { None }
+    }
+
+    pub(super) fn add_arguments(&mut self, arguments: Vec<Value>) -> Range<u32> {
+        let start = self.arguments.len() as u32;
+        self.arguments.extend(arguments);
+        start..self.arguments.len() as u32
+    }
+
+    /// The arguments of a [`Expr::Call`].
+    pub fn arguments(&self, range: Range<u32>) -> &[Value] {
+        &self.arguments[range.start as usize..range.end as usize]
+    }
+
+    /// The symbols that were used before they were defined.
+    pub fn forward_names(&self) -> impl Iterator<Item = Name> {
+        self.nodes
+            .iter()
+            .filter_map(|node| if let Expr::Forward(name, _) = *node { Some(name) } else { None })
+    }
+
+    /// LLVM's rule for a literal operand: it is PC-relative if it names a symbol outside any subtraction.
+    pub fn is_pc_relative(&self, value: Value) -> bool {
+        let Value::Deferred(node) = value else { return false };
+        match self.nodes[node] {
+            Expr::Address(..) | Expr::Defined(_) | Expr::Forward(..) | Expr::Specified(..) => true,
+            Expr::Binary(Binary::Subtract, ..) | Expr::Call(..) | Expr::Variable(_) | Expr::Poison => false,
+            Expr::Unary(_, operand) => self.is_pc_relative(operand),
+            Expr::Binary(_, left, right) => self.is_pc_relative(left) || self.is_pc_relative(right),
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! The arguments of an `.amdcl2` kernel.
+
+use crate::program::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ClType {
+    Void,
+    /// The size of an element in bytes, and the number of them.
+    Signed(u8, u8),
+    Unsigned(u8, u8),
+    Float(u8, u8),
+    /// With its size.
+    Structure(u32),
+    Image,
+    Sampler,
+    Counter,
+    Pipe,
+    Queue,
+    Event,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    Local,
+    Constant,
+    Global,
+}
+
+/// Numbered as the metadata has them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    None,
+    Read,
+    Write,
+    Both,
+}
+
+#[derive(Clone, Debug)]
+pub struct ClArgument {
+    pub name: Vec<u8>,
+    pub span: Span,
+    pub type_name: Vec<u8>,
+    /// For a pointer, what it points at.
+    pub kind: ClType,
+    /// Set for a pointer.
+    pub space: Option<Space>,
+    pub is_const: bool,
+    pub is_restrict: bool,
+    pub is_volatile: bool,
+    /// An image's qualifier.
+    pub access: Access,
+    /// The number of an image or a sampler.
+    pub resource: Option<u32>,
+    pub usage: Access,
+}
+
+impl ClArgument {
+    pub(crate) fn new(name: Vec<u8>, span: Span, type_name: Vec<u8>, kind: ClType, usage: Access) -> Self {
+        let [is_const, is_restrict, is_volatile] = [false; 3];
+        Self {
+            name,
+            span,
+            type_name,
+            kind,
+            space: None,
+            is_const,
+            is_restrict,
+            is_volatile,
+            access: Access::None,
+            resource: None,
+            usage,
+        }
+    }
+
+    /// The size of an element and the number of them, for a number or a vector that is passed by value.
+    pub(crate) fn elements(&self) -> Option<(u64, u64)> {
+        match (self.kind, self.space) {
+            (
+                ClType::Signed(size, count) | ClType::Unsigned(size, count) | ClType::Float(size, count),
+                None,
+            ) => Some((size.into(), count.into())),
+            _ => None,
+        }
+    }
+
+    /// How many resources of its kind and access a kernel can have.
+    pub fn resource_count(&self) -> u32 {
+        match (self.kind, self.access) {
+            (ClType::Image, Access::Read) => 128,
+            (ClType::Image, _) => 64,
+            _ => 16,
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! Text to lines, statements and tokens. Nothing here knows what a statement means.
+
+mod extent;
+mod integer;
+mod lexer;
+mod names;
+mod register;
+mod scan;
+mod source;
+mod statements;
+
+pub use extent::*;
+pub use integer::*;
+pub use lexer::*;
+pub use names::*;
+pub(crate) use register::*;
+pub(crate) use scan::*;
+pub use source::*;
+pub use statements::*;
