@@ -94,9 +94,11 @@ impl Run {
 }
 
 #[test]
-fn the_examples_have_nothing_to_report() {
+fn the_examples_report_only_the_conflict_that_one_is_about() {
     let result = gcnls().args(["check", "--json"]).args(examples()).output().unwrap();
-    assert_eq!((String::from_utf8_lossy(&result.stdout), result.status.code()), ("".into(), Some(0)));
+    let found: serde_json::Value = serde_json::from_slice(&result.stdout).unwrap();
+    assert_eq!((found["code"].as_str(), result.status.code()), (Some("bank-conflict"), Some(0)));
+    assert!(found["file"].as_str().unwrap().ends_with("transpose.s"));
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod distances;
 mod flow;
 mod graph;
 mod hazards;
+pub mod inspect;
 mod kernels;
 mod launch;
 pub mod lds;

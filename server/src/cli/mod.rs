@@ -12,6 +12,7 @@ mod report;
 mod rule;
 mod source;
 mod streams;
+mod values;
 
 use std::process::ExitCode;
 
@@ -56,12 +57,15 @@ enum Command {
     /// Show each kernel's registers, memory, occupancy and register pressure
     #[command(after_help = SOURCE_OPTIONS)]
     Report(report::Arguments),
+    /// Show what each work-item holds and addresses, and the bank conflicts of LDS accesses
+    #[command(after_help = SOURCE_OPTIONS)]
+    Values(values::Arguments),
     /// Say what a diagnostic's code means, or which GPUs have an instruction
     Explain(explain::Arguments),
 }
 
 /// The commands that read source. `Flags` takes these options before clap sees the rest, as clap has no `-mcpu`.
-const SOURCE_COMMANDS: [&str; 5] = ["build", "check", "expand", "fmt", "report"];
+const SOURCE_COMMANDS: [&str; 6] = ["build", "check", "expand", "fmt", "report", "values"];
 
 const SOURCE_OPTIONS: &str = "\
 Source options:
@@ -150,6 +154,7 @@ fn dispatch() -> Result<ExitCode, Failure> {
         Some(Command::Check(arguments)) => check::run(arguments, &flags)?,
         Some(Command::Disasm(arguments)) => disasm::run(arguments)?,
         Some(Command::Report(arguments)) => report::run(arguments, &flags)?,
+        Some(Command::Values(arguments)) => values::run(arguments, &flags)?,
         Some(Command::Explain(arguments)) => explain::run(arguments)?,
     }
     Ok(ExitCode::SUCCESS)

@@ -1,5 +1,6 @@
 //! The messages that gcnls adds to the protocol. `docs/editors.md` describes each.
 
+use gcnls_ide::editor::BankView;
 use serde::{Deserialize, Serialize};
 use tower_lsp::lsp_types::notification::Notification;
 use tower_lsp::lsp_types::request::Request;
@@ -19,6 +20,21 @@ impl Request for Expand {
 #[serde(rename_all = "camelCase")]
 pub struct ExpandParams {
     pub text_document: TextDocumentIdentifier,
+}
+
+pub enum Banks {}
+
+impl Request for Banks {
+    type Params = BanksParams;
+    type Result = Option<BankView>;
+    const METHOD: &'static str = "gcnls/banks";
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct BanksParams {
+    pub text_document: TextDocumentIdentifier,
+    pub line: u32,
 }
 
 pub enum Disassemble {}

@@ -269,7 +269,7 @@ impl Terms {
     }
 
     /// An unknown that stands for either of a register's two values. A vector that both add is kept.
-    pub(super) fn join(&mut self, a: Value, b: Value, loosen: fn(Bounds) -> Bounds) -> Value {
+    pub fn join(&mut self, a: Value, b: Value, loosen: fn(Bounds) -> Bounds) -> Value {
         if a == Value::UNKNOWN || b == Value::UNKNOWN {
             return Value::UNKNOWN;
         }

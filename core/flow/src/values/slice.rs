@@ -88,7 +88,7 @@ impl<'p> Slice<'p> {
         self.blocks[block].as_ref().map_or(&[], |sliced| &self.steps[sliced.steps.clone()])
     }
 
-    fn probed_in(&self, flow: &Flow, block: BlockId) -> &'p [InstructionId] {
+    pub fn probed_in(&self, flow: &Flow, block: BlockId) -> &'p [InstructionId] {
         let block = &flow.graph.blocks[block];
         let later =
             &self.probe.instructions[self.probe.instructions.partition_point(|&id| id < block.first)..];

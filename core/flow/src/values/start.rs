@@ -51,6 +51,8 @@ pub struct Start<'a> {
     pub body: Option<&'a Body<'a>>,
     entries: Vec<BlockId>,
     is_first_group: bool,
+    /// The registers start as symbols with their names.
+    is_snippet: bool,
     /// The bytes of the argument segment that are known.
     argument_bytes: HashMap<u64, u8>,
 }
@@ -108,8 +110,17 @@ impl<'a> Start<'a> {
             body: None,
             entries: vec![entry],
             is_first_group: false,
+            is_snippet: false,
             argument_bytes: HashMap::default(),
         }
+    }
+
+    /// A [function](Self::function) whose values are shown to the user. In a program with no kernel, the setting
+    /// `workgroup` says that the program's first instruction is launched.
+    pub fn snippet(flow: &Flow, entry: BlockId) -> Start<'a> {
+        let function = Start::function(entry);
+        let launched = flow.launch.workgroup.filter(|_| flow.program.kernels.is_empty() && entry == 0);
+        Start { group: launched.map_or(function.group, WorkGroup::Stated), is_snippet: true, ..function }
     }
 
     /// The same, in the work-group whose numbers are 0.
@@ -172,9 +183,20 @@ impl<'a> Start<'a> {
         let mut registers = RegisterFile::unknown();
         let exec = self.launched_lanes(flow, terms);
         terms.write(&mut registers, terms.exec_registers(), exec);
+        if self.is_snippet {
+            name_registers(&mut registers, terms);
+        }
         if let Some(body) = self.body {
             self.fill_sgprs(flow, body, &mut registers, terms);
-            self.fill_item_ids(flow, body, &mut registers, terms);
+            self.fill_item_ids(
+                flow,
+                body.kernel.descriptor[WorkitemId].min(2) as usize,
+                &mut registers,
+                terms,
+            );
+        } else if let WorkGroup::Stated(dimensions) = self.group {
+            let last_axis = dimensions.iter().rposition(|&size| size > 1).unwrap_or(0);
+            self.fill_item_ids(flow, last_axis, &mut registers, terms);
         }
         let waves = WaveSet::MAX >> (WaveSet::BITS as usize - terms.waves());
         self.entries.iter().map(|&block| Cohort { block, waves, registers: registers.clone() }).collect()
@@ -221,9 +243,8 @@ impl<'a> Start<'a> {
         }
     }
 
-    fn fill_item_ids(&self, flow: &Flow, body: &Body, registers: &mut RegisterFile, terms: &mut Terms) {
-        let axes = 0..=body.kernel.descriptor[WorkitemId].min(2) as usize;
-        let ids: Vec<_> = axes.map(|axis| (self.item_id(axis, terms), 10 * axis as u64)).collect();
+    fn fill_item_ids(&self, flow: &Flow, last_axis: usize, registers: &mut RegisterFile, terms: &mut Terms) {
+        let ids: Vec<_> = (0..=last_axis).map(|axis| (self.item_id(axis, terms), 10 * axis as u64)).collect();
         if flow.program.target.has(Feature::PackedWorkItemId) {
             registers.set(Register::vgpr(0), terms.pack(&ids));
         } else {
@@ -242,6 +263,15 @@ impl<'a> Start<'a> {
         };
         let stride: u32 = dimensions[..axis].iter().product();
         terms.per_item(|item| (item as u32 / stride % dimensions[axis]).into())
+    }
+}
+
+fn name_registers(registers: &mut RegisterFile, terms: &mut Terms) {
+    let numbered =
+        [Bank::Sgpr, Bank::Vgpr, Bank::Agpr].into_iter().flat_map(Bank::indexes).map(Register::from_index);
+    for register in numbered.chain([Register::M0]) {
+        let spread = if register.is_vector() { Spread::Lane } else { Spread::Wave };
+        registers.set(register, terms.named_symbol(Symbol::AtEntry(register), spread, Bounds::of_width(32)));
     }
 }
 

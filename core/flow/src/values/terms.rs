@@ -5,8 +5,8 @@
 
 use foldhash::HashMap;
 use gcnls_asm::KernelField;
-use gcnls_isa::Wave;
 use gcnls_isa::semantics::{Binary, Unary, ones};
+use gcnls_isa::{Register, Wave};
 
 use super::bounds::Bounds;
 use super::vector::{Shape, Vector};
@@ -77,6 +77,8 @@ pub enum Symbol {
     /// The 64 bits that a field of the descriptor asks for, such as the address of the argument segment.
     Preloaded(KernelField),
     LaunchedLanes,
+    /// What a register holds where a [snippet](super::Start::snippet) starts.
+    AtEntry(Register),
     /// It has a number of its own.
     Unknown(u32),
 }

@@ -23,17 +23,19 @@ const MOST_RUNS: usize = 256;
 #[serde(default, rename_all = "kebab-case")]
 pub struct HintKinds {
     pub registers: bool,
-    /// Of symbols, and of data words that are instructions.
+    /// Of symbols, of waits' raw operands, and of data words that are instructions.
     pub values: bool,
     /// What a wait retires, and the waits that were inserted.
     pub waits: bool,
+    /// The cycles and bank conflicts of LDS accesses.
+    pub banks: bool,
     pub bytes: bool,
     pub live: bool,
 }
 
 impl Default for HintKinds {
     fn default() -> Self {
-        Self { registers: true, values: true, waits: true, bytes: false, live: false }
+        Self { registers: true, values: true, waits: true, banks: true, bytes: false, live: false }
     }
 }
 
@@ -66,7 +68,7 @@ impl Editor<'_> {
         let hinter =
             Hinter { editor: self, kinds, wait_effects: gcnls_flow::wait_effects(self.program), live };
         let mut hints = Vec::new();
-        for runs in self.runs(lines).into_values().filter(|runs| runs.len() <= MOST_RUNS) {
+        for runs in self.runs(lines.clone()).into_values().filter(|runs| runs.len() <= MOST_RUNS) {
             let line = self.line_of(runs[0].0);
             let mut of_runs = runs.iter().map(|run| hinter.labels(line, run));
             let mut agreed = of_runs.next().unwrap_or_default();
@@ -76,6 +78,10 @@ impl Editor<'_> {
             hints.extend(
                 agreed.into_iter().map(|(byte, label)| Hint { position: line.position(byte), label }),
             );
+        }
+        if kinds.banks {
+            hints.extend(self.bank_hints(lines));
+            hints.sort_by_key(|hint| hint.position);
         }
         hints
     }
@@ -103,7 +109,8 @@ impl Editor<'_> {
 
 impl<W: Fn(InstructionId) -> Option<WaitEffect>> Hinter<'_, W> {
     fn labels(&self, line: Line, (step, instructions): &Run) -> Vec<Label> {
-        let (editor, kinds, end) = (self.editor, self.kinds, line.code().len());
+        let Self { editor, kinds, .. } = *self;
+        let end = line.code().len();
         let registers = instructions.last().map(|&id| editor.register_mentions(id)).unwrap_or_default();
         let has_stand_ins =
             instructions.last().is_some_and(|&id| editor.lacks_registers(&editor.program.instructions[id]));
@@ -121,14 +128,18 @@ impl<W: Fn(InstructionId) -> Option<WaitEffect>> Hinter<'_, W> {
     }
 
     fn remarks(&self, id: InstructionId) -> impl Iterator<Item = String> {
-        let (editor, kinds) = (self.editor, self.kinds);
+        let Self { editor, kinds, .. } = *self;
         let instruction = &editor.program.instructions[id];
         let remarks = match instruction.origin {
             Origin::Inserted => {
                 [kinds.waits.then(|| format!("after {}", editor.text_of(instruction))), None, None, None]
             }
             origin => [
-                (kinds.values && origin == Origin::Data).then(|| editor.text_of(instruction)),
+                match origin {
+                    _ if !kinds.values => None,
+                    Origin::Data => Some(editor.text_of(instruction)),
+                    _ => editor.raw_wait(id),
+                },
                 kinds
                     .waits
                     .then(|| (self.wait_effects)(id))

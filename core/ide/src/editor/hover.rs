@@ -2,10 +2,10 @@
 
 use gcnls_asm::{
     Definition, Expansion, ExpansionKind, Instruction, InstructionId, Kind, MacroId, Meaning, Origin,
-    Program, StepId, Variable,
+    Program, StepId, Token, Variable,
 };
 use gcnls_flow::Load;
-use gcnls_isa::Mnemonic;
+use gcnls_isa::{Mnemonic, Traits};
 use gcnls_source::{Location, Position};
 
 use super::layout::BlockKind;
@@ -14,7 +14,7 @@ use super::resolve::Referent;
 use super::{Editor, glossary};
 
 /// The most rows of one listing.
-const ROWS: usize = 32;
+pub(super) const ROWS: usize = 32;
 
 #[derive(Debug)]
 pub struct Hover {
@@ -35,13 +35,21 @@ impl Editor<'_> {
     pub fn hover(&self, position: Position) -> Option<Hover> {
         let word = self.word_at(position)?;
         let paragraphs = match word.referent() {
-            Some(Referent::Symbol(_)) => {
-                [self.symbol(word), self.allocation(word).unwrap_or_default()].concat()
-            }
+            Some(Referent::Symbol(_)) => [
+                self.symbol(word),
+                self.allocation(word).unwrap_or_default(),
+                self.hovered_values(word, false),
+            ]
+            .concat(),
             Some(Referent::Macro(_)) => self.call(word, word.macro_definition()?),
-            Some(Referent::Parameter(id, _)) => vec![self.declaration(id)],
+            Some(Referent::Parameter(id, _)) => {
+                [vec![self.declaration(id)], self.hovered_values(word, false)].concat()
+            }
             Some(Referent::File(file)) => vec![Code(self.program.sources[file].path.display().to_string())],
-            Some(Referent::NumericLabel(_)) | None => self.statement(word).or_else(|| self.head(word))?,
+            Some(Referent::NumericLabel(_)) | None => {
+                let values = || Some(self.hovered_values(word, false)).filter(|values| !values.is_empty());
+                self.statement(word).or_else(|| self.head(word)).or_else(values)?
+            }
         };
         Some(Hover { location: word.location(), paragraphs })
     }
@@ -60,7 +68,8 @@ impl Editor<'_> {
 
     /// The registers that a variable has at this use, and from where to where its value lives.
     fn allocation(&self, word: Word) -> Option<Vec<Paragraph>> {
-        let (program, id) = (self.program, self.first_instruction(word.line)?);
+        let program = self.program;
+        let id = self.first_instruction(word.line)?;
         let instruction = &program.instructions[id];
         let Meaning::Variable(variable, _) = word.definition_at(instruction.step)?.meaning else {
             return None;
@@ -135,7 +144,12 @@ impl Editor<'_> {
     fn statement(&self, word: Word) -> Option<Vec<Paragraph>> {
         let id = self.first_instruction(word.line)?;
         let instruction = &self.program.instructions[id];
-        let mut paragraphs = Vec::from_iter(Mnemonic::find(instruction.form.name()).map(about).map(Prose));
+        let mut paragraphs = self.hovered_values(word, true);
+        let about = Mnemonic::find(instruction.form.name()).map(about).map(Prose);
+        // What the cursor is on comes first.
+        let is_on_operand = self.operand_at(word, id).is_some();
+        let at = if is_on_operand { paragraphs.len() } else { 0 };
+        paragraphs.splice(at..at, about);
         paragraphs.extend(runs(word.line.steps().count()));
         if self.lacks_registers(instruction) {
             paragraphs
@@ -159,7 +173,8 @@ impl Editor<'_> {
         let instruction = &self.program.instructions[id];
         let bytes = self.program.bytes(instruction);
         let decoded = gcnls_isa::decode(&self.program.target, bytes)?;
-        let (form, words) = (decoded.encoded.form, &decoded.encoded.words);
+        let form = decoded.encoded.form;
+        let words = &decoded.encoded.words;
         let as_words: Vec<_> = words.iter().map(|word| format!("{word:#010x}")).collect();
         let offset = instruction.place.offset;
         let mut paragraphs = vec![
@@ -184,6 +199,9 @@ impl Editor<'_> {
 
     fn waits(&self, id: InstructionId) -> Vec<Paragraph> {
         let mut paragraphs = Vec::new();
+        if let Some(fields) = self.raw_wait(id) {
+            paragraphs.extend([Prose("Its operand means:".to_owned()), Code(fields)]);
+        }
         if let Some(effect) = gcnls_flow::wait_effect(self.program, id) {
             paragraphs.extend(self.loads("Retires", &effect.retired));
             paragraphs.extend(self.loads("Leaves in flight", &effect.in_flight));
@@ -194,6 +212,33 @@ impl Editor<'_> {
             paragraphs.extend([Prose("Its result needs:".to_owned()), listing([row.collect()])]);
         }
         paragraphs
+    }
+
+    /// The fields of a wait's operand, if the source gives it as a number.
+    pub(super) fn raw_wait(&self, id: InstructionId) -> Option<String> {
+        let program = self.program;
+        let instruction = &program.instructions[id];
+        let form = instruction.form;
+        let names_field = |[name, next]: &[Token; 2]| {
+            name.kind == Kind::Name && next.kind == Kind::LeftParen && name.end == next.start
+        };
+        if !form.effects().is(Traits::WAIT | Traits::WAIT_ALU | Traits::DELAY_ALU)
+            || program.tokens(instruction.step).array_windows().any(names_field)
+        {
+            return None;
+        }
+        let decoded = gcnls_isa::decode(&program.target, program.bytes(instruction))?;
+        let (_, operand) = decoded.operand_texts().pop()?;
+        if operand.contains('(') {
+            return Some(operand);
+        }
+        // GFX12's waits for two counters have no notation for their fields.
+        let counts = form.waits(&decoded.encoded.words).iter();
+        let fields =
+            counts.map(|(counter, count)| format!("{}({count})", counter.name(program.target.family())));
+        let takes_two =
+            form.name().matches("cnt_").count() == 1 && program.target.family().has_split_counters();
+        Some(Vec::from_iter(fields).join(" ")).filter(|fields| takes_two && !fields.is_empty())
     }
 
     fn loads(&self, verb: &str, loads: &[Load]) -> Vec<Paragraph> {
@@ -227,7 +272,7 @@ impl Editor<'_> {
     }
 }
 
-/// The walk raises such a symbol as it goes, and keeps no record of the values on the way.
+/// The assembler raises such a symbol as it goes, and keeps no record of the values on the way.
 pub(super) fn is_running_count(program: &Program, definition: &Definition) -> bool {
     let name = program.names.text(definition.name);
     name.starts_with(".amdgcn.next_free_") || name.starts_with(".kernel.")
@@ -275,15 +320,24 @@ pub(super) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ")
 }
 
-/// Rows in aligned columns, cut short after [`ROWS`].
 fn listing(rows: impl IntoIterator<Item = Vec<String>>) -> Paragraph {
+    table(rows, ROWS)
+}
+
+/// Rows in aligned columns, cut short after so many.
+pub(super) fn table(rows: impl IntoIterator<Item = Vec<String>>, most_rows: usize) -> Paragraph {
     const WIDEST_COLUMN: usize = 64;
     let mut rows = rows.into_iter();
-    let shown: Vec<_> = rows.by_ref().take(ROWS).collect();
-    let width = |column: usize| {
-        let widest = shown.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
-        widest.unwrap_or(0).min(WIDEST_COLUMN)
-    };
+    let shown: Vec<_> = rows.by_ref().take(most_rows).collect();
+    let mut widths = Vec::new();
+    // A row's last cell has nothing to align.
+    for (column, cell) in
+        shown.iter().flat_map(|row| row.iter().take(row.len().saturating_sub(1)).enumerate())
+    {
+        widths.resize(widths.len().max(column + 1), 0);
+        widths[column] = cell.chars().count().clamp(widths[column], WIDEST_COLUMN);
+    }
+    let width = |column: usize| widths.get(column).copied().unwrap_or(0);
     let padded = |row: &Vec<String>| {
         let cells = row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}  ", width(column)));
         cells.collect::<String>().trim_end().to_owned()

@@ -52,16 +52,17 @@ impl Editor<'_> {
             let Some(line) = self.outermost_line(self.program.instructions[id].step) else { continue };
             let most =
                 by_line.entry(line.number).or_insert(Pressure { line: line.number, ..Pressure::default() });
-            (most.vgprs, most.agprs, most.sgprs) =
-                (most.vgprs.max(vgprs), most.agprs.max(agprs), most.sgprs.max(sgprs));
+            most.vgprs = most.vgprs.max(vgprs);
+            most.agprs = most.agprs.max(agprs);
+            most.sgprs = most.sgprs.max(sgprs);
         }
         by_line.into_values().collect()
     }
 }
 
 fn summary(report: &KernelReport) -> String {
-    let (lds, waves, most) = (report.lds_bytes, report.occupancy, report.most_waves);
-    format!("{} · {lds} bytes of LDS · {waves} of {most} waves for each SIMD", banks(report.used))
+    let KernelReport { lds_bytes, occupancy, most_waves, used, .. } = *report;
+    format!("{} · {lds_bytes} bytes of LDS · {occupancy} of {most_waves} waves for each SIMD", banks(used))
 }
 
 /// Such as `5 VGPRs, 14 SGPRs`.

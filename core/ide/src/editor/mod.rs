@@ -1,6 +1,7 @@
 //! An editor's questions, answered in plain types from the tokens and steps of a [`Program`].
 
 mod actions;
+mod banks;
 mod completion;
 mod cursor;
 mod format;
@@ -11,6 +12,7 @@ mod kernels;
 mod layout;
 mod line;
 mod navigation;
+mod operands;
 mod outline;
 mod registers;
 mod rename;
@@ -20,6 +22,7 @@ mod signature;
 pub(crate) mod subject;
 #[cfg(test)]
 mod tests;
+mod values;
 
 use std::cell::OnceCell;
 
@@ -28,6 +31,7 @@ use gcnls_asm::{FileId, Name, Program, StepId};
 use gcnls_driver::Analysis;
 
 pub use self::actions::Action;
+pub use self::banks::BankView;
 pub use self::completion::{Completion, CompletionKind, Completions, completions_in_new_file};
 pub use self::format::Indent;
 pub use self::hints::{Hint, HintKinds};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gcnls_asm::{InstructionId, Kind, Origin, StepId};
+use gcnls_asm::{InstructionId, Kind};
 use gcnls_isa::{Access, Bank, Field, Registers, Traits};
 
 use super::Editor;
@@ -108,14 +108,7 @@ impl Editor<'_> {
 
     /// The instruction that the first run of a line gave.
     pub(super) fn first_instruction(&self, line: Line) -> Option<InstructionId> {
-        let is_here =
-            |step: StepId| self.program.steps[step].line == line.number && self.line_of(step) == line;
-        let found = self
-            .program
-            .instructions
-            .iter()
-            .position(|found| is_here(found.step) && found.origin != Origin::Inserted);
-        found.map(InstructionId::new)
+        self.own_instructions(line).first().copied()
     }
 }
 
@@ -126,7 +119,7 @@ fn is_variable(word: Word) -> bool {
 }
 
 /// The tokens of the register operand that starts at this word.
-fn register_tokens(word: Word) -> Option<Range<usize>> {
+pub(super) fn register_tokens(word: Word) -> Option<Range<usize>> {
     word.name().filter(|_| !word.is_escaped())?;
     if word.next_kind() != Kind::LeftBracket {
         return (is_numbered_register(word.text()) || is_variable(word))

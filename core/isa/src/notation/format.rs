@@ -71,13 +71,20 @@ pub fn unified(family: Family, name: &str) -> Option<i64> {
     }
 }
 
+/// The data format and the number format of a code.
+pub fn names(family: Family, code: i64) -> Option<(&'static str, &'static str)> {
+    let (data, number) = match family < Family::Gfx10 {
+        true => (code as usize & 0xf, code as usize >> 4),
+        false => pairs(family).nth(code as usize).filter(|_| code != 0)?,
+    };
+    Some((DATA[data].0, numbers(family)[number]))
+}
+
 pub(crate) fn print(f: &mut impl Write, family: Family, code: i64) -> fmt::Result {
-    let names = |(data, number): (usize, usize)| (DATA[data].0, numbers(family)[number]);
-    if family < Family::Gfx10 {
-        let (data, number) = names((code as usize & 0xf, code as usize >> 4));
-        return write!(f, "format:[{DATA_PREFIX}{data},{NUMBER_PREFIX}{number}]");
-    }
-    match pairs(family).nth(code as usize).filter(|_| code != 0).map(names) {
+    match names(family, code) {
+        Some((data, number)) if family < Family::Gfx10 => {
+            write!(f, "format:[{DATA_PREFIX}{data},{NUMBER_PREFIX}{number}]")
+        }
         Some((data, number)) => write!(f, "format:[{UNIFIED_PREFIX}{data}_{number}]"),
         None => write!(f, "format:{code}"),
     }

@@ -27,6 +27,8 @@ pub(super) struct Design {
     pub constant_bus_limit: u32,
     /// The bytes in a line of the instruction cache.
     pub instruction_cache_line: u32,
+    /// The bytes in a line of the first cache that vector memory instructions meet.
+    pub vector_cache_line: u32,
     /// The most lines that a kernel descriptor can ask to be prefetched.
     pub max_prefetched_lines: u32,
 }
@@ -60,6 +62,7 @@ pub const GFX6: Design = Design {
     literal_bits: 32,
     constant_bus_limit: 1,
     instruction_cache_line: 64,
+    vector_cache_line: 64,
     max_prefetched_lines: 63,
 };
 pub const GFX7: Design =
@@ -74,7 +77,7 @@ pub const CDNA2: Design =
     Design { generation: Generation::Gfx90a, vgpr_file: 512, vgpr_granule: 8, waves_per_simd: 8, ..CDNA1 }
         .with(&[Gfx90a, PackedWorkItemId])
         .without(&[Gds]);
-pub const CDNA3: Design = Design { generation: Generation::Gfx940, ..CDNA2 }
+pub const CDNA3: Design = Design { generation: Generation::Gfx940, vector_cache_line: 128, ..CDNA2 }
     .with(&[Gfx940, ArchitectedFlatScratch])
     .without(&[Images, MadF32]);
 pub const CDNA4: Design = Design { lds_size: 160 << 10, lds_granule: 1280, ..CDNA3 }.with(&[Fp8, Gfx950]);
@@ -85,6 +88,7 @@ pub const RDNA1: Design = Design {
     vgpr_file: 512,
     waves_per_simd: 20,
     constant_bus_limit: 2,
+    vector_cache_line: 128,
     ..VEGA
 }
 .with(&[FmaMix, Fmac]);

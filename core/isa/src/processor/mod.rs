@@ -263,6 +263,11 @@ impl Processor {
         self.design.lds_granule
     }
 
+    /// The bytes in a line of the first cache that vector memory instructions meet.
+    pub fn vector_cache_line(&self) -> u32 {
+        self.design.vector_cache_line
+    }
+
     /// The bytes of LDS that one work-group can have.
     pub fn lds_size(&self) -> u32 {
         self.design.lds_size

@@ -2,6 +2,7 @@
 //!
 //! A new request is a line in [`router`], and one in [`server_capabilities`] or a type in [`extensions`].
 
+mod banks;
 mod display;
 mod edits;
 mod listings;
@@ -31,6 +32,7 @@ pub fn router() -> Router {
         .on_document::<request::SemanticTokensRangeRequest>(display::semantic_tokens_in_range)
         .on_document::<request::Completion>(typing::completions)
         .on_document::<request::SignatureHelpRequest>(typing::signatures)
+        .on_document::<extensions::Banks>(banks::banks)
         .on_edit::<request::CodeActionRequest>(edits::code_actions)
         .on_edit::<request::Formatting>(edits::format_document)
         .on_edit::<request::RangeFormatting>(edits::format_range)
