@@ -1,4 +1,4 @@
-//! What stands between a program and its output file.
+//! The errors that only an output format shows: limits, and references that it cannot hold.
 
 use gcnls_asm::{
     Code, Diagnostic, Meaning, Program, Relocation, RelocationKind, RelocationTarget, SHN_AMDGPU_LDS, Span,
@@ -10,7 +10,7 @@ use crate::dwarf::with_debug_sections;
 use crate::elf::is_loaded;
 use crate::link::{Linked, output_name, reference};
 
-/// Each may bring a section of relocations and a group, and ELF's 16-bit indexes end at 0xff00.
+/// Each section may bring a section of relocations and a group, and ELF's 16-bit indexes end at 0xff00.
 const MAX_SECTIONS: usize = 20_000;
 /// Every distance within an object must fit a signed 32-bit relocation.
 const MAX_BYTES: u64 = 1 << 30;
@@ -63,7 +63,7 @@ pub fn check(program: &Program, format: Format) -> Vec<Diagnostic> {
     found
 }
 
-/// The two halves of an address are one reference, and make one mistake.
+/// The `@lo` and `@hi` halves of an address get one diagnostic together.
 fn are_halves(low: &Relocation, high: &Relocation) -> bool {
     use RelocationKind::*;
     let kinds = (low.kind, high.kind);

@@ -1,4 +1,4 @@
-//! The container that both kinds of object share: sections in, a file out.
+//! Writes output sections as an ELF file, for linked and relocatable objects alike.
 
 use gcnls_asm::{CodeObjectVersion, Program, Section};
 use object::write::elf::{FileHeader, ProgramHeader, SectionHeader, Writer};
@@ -11,9 +11,9 @@ pub const SYMBOL_SIZE: u64 = 24;
 pub const RELOCATION_SIZE: u64 = 24;
 pub const R_AMDGPU_RELATIVE64: u32 = 13;
 
-/// A section of the output. Its index there is one more than its place in the list, as 0 is reserved.
+/// A section of the output. ELF reserves index 0, so the first in a list gets index 1.
 #[derive(Default)]
-pub struct Part {
+pub struct OutputSection {
     pub name: String,
     pub kind: u32,
     pub flags: u32,
@@ -27,7 +27,7 @@ pub struct Part {
     pub offset: Option<u64>,
 }
 
-impl Part {
+impl OutputSection {
     /// A table of `entry_size`-byte rows.
     pub fn table(name: impl Into<String>, kind: u32, entry_size: u64, bytes: Vec<u8>) -> Self {
         let alignment = if kind == elf::SHT_STRTAB { 1 } else { 8 };
@@ -51,6 +51,7 @@ impl Part {
         self.bytes.len() as u64
     }
 
+    /// The bytes that take room in the file.
     pub fn stored(&self) -> &[u8] {
         if self.kind == elf::SHT_NOBITS { &[] } else { &self.bytes }
     }
@@ -69,27 +70,28 @@ pub fn words(values: impl IntoIterator<Item = u32>) -> impl Iterator<Item = u8> 
     values.into_iter().flat_map(u32::to_le_bytes)
 }
 
-pub fn write(program: &Program, kind: u16, segments: &[ProgramHeader], parts: &[Part]) -> Vec<u8> {
-    let mut file = Vec::with_capacity(parts.iter().map(|part| part.stored().len() + 256).sum());
+pub fn write(program: &Program, kind: u16, segments: &[ProgramHeader], outputs: &[OutputSection]) -> Vec<u8> {
+    let mut file = Vec::with_capacity(outputs.iter().map(|output| output.stored().len() + 256).sum());
     let mut writer = Writer::new(Endianness::Little, true, &mut file);
     writer.reserve_file_header();
     writer.reserve_program_headers(segments.len() as u32);
     let mut headers = Vec::new();
-    for part in parts {
-        let offset = part.offset.unwrap_or((writer.reserved_len() as u64).next_multiple_of(part.alignment));
-        writer.reserve_until(offset as usize + part.stored().len());
+    for output in outputs {
+        let offset =
+            output.offset.unwrap_or((writer.reserved_len() as u64).next_multiple_of(output.alignment));
+        writer.reserve_until(offset as usize + output.stored().len());
         writer.reserve_section_index();
         headers.push(SectionHeader {
-            name: Some(writer.add_section_name(part.name.as_bytes())),
-            sh_type: part.kind,
-            sh_flags: part.flags.into(),
-            sh_addr: part.address,
+            name: Some(writer.add_section_name(output.name.as_bytes())),
+            sh_type: output.kind,
+            sh_flags: output.flags.into(),
+            sh_addr: output.address,
             sh_offset: offset,
-            sh_size: part.size(),
-            sh_link: part.link,
-            sh_info: part.info,
-            sh_addralign: part.alignment,
-            sh_entsize: part.entry_size,
+            sh_size: output.size(),
+            sh_link: output.link,
+            sh_info: output.info,
+            sh_addralign: output.alignment,
+            sh_entsize: output.entry_size,
         });
     }
     writer.reserve_shstrtab_section_index();
@@ -107,9 +109,9 @@ pub fn write(program: &Program, kind: u16, segments: &[ProgramHeader], parts: &[
     };
     writer.write_file_header(&header).expect("a vector takes any size");
     segments.iter().for_each(|segment| writer.write_program_header(segment));
-    for (part, header) in parts.iter().zip(&headers) {
+    for (output, header) in outputs.iter().zip(&headers) {
         writer.pad_until(header.sh_offset as usize);
-        writer.write(part.stored());
+        writer.write(output.stored());
     }
     writer.write_shstrtab();
     writer.write_null_section_header();

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use gcnls_asm::{Attributes, Meaning, Name, Program, RelocationTarget, Section, Symbol};
 use object::elf;
 
-use crate::elf::{Part, RELOCATION_SIZE, relocation, words};
+use crate::elf::{OutputSection, RELOCATION_SIZE, relocation, words};
 use crate::symbols::{self, Table};
 
 /// The `SHT_GROUP` sections come first, then the program's, those of relocations, and the symbols.
@@ -22,26 +22,28 @@ pub fn write(program: &Program, sections: &[Section]) -> Vec<u8> {
     let (table, indexes) =
         symbol_table(program, first, sections.len(), groups.keys().map(|&(_, signature)| signature));
 
-    let copy =
-        |section: &Section| Part { bytes: section.bytes.clone(), ..Part::like(&section.name, section) };
-    let mut parts: Vec<Part> = sections.iter().map(copy).collect();
+    let copy = |section: &Section| OutputSection {
+        bytes: section.bytes.clone(),
+        ..OutputSection::like(&section.name, section)
+    };
+    let mut outputs: Vec<OutputSection> = sections.iter().map(copy).collect();
     for (index, section) in (first..).zip(sections) {
         let mut members = vec![index];
         if !section.relocations.is_empty() {
-            members.push(first + parts.len() as u32);
-            parts.push(Part { link: symtab, info: index, ..relocations(section, &indexes) });
+            members.push(first + outputs.len() as u32);
+            outputs.push(OutputSection { link: symtab, info: index, ..relocations(section, &indexes) });
         }
         if let Some(group) = section.group.and_then(|(signature, _)| groups.get_mut(&key(signature))) {
             group.extend(members);
         }
     }
     let group = |((_, signature), members)| {
-        let table = Part::table(".group", elf::SHT_GROUP, 4, words(members).collect());
-        Part { link: symtab, info: indexes[&signature], ..table }
+        let table = OutputSection::table(".group", elf::SHT_GROUP, 4, words(members).collect());
+        OutputSection { link: symtab, info: indexes[&signature], ..table }
     };
-    parts.splice(0..0, groups.into_iter().map(group));
-    table.append_to(&mut parts);
-    crate::elf::write(program, elf::ET_REL, &[], &parts)
+    outputs.splice(0..0, groups.into_iter().map(group));
+    table.append_to(&mut outputs);
+    crate::elf::write(program, elf::ET_REL, &[], &outputs)
 }
 
 /// Starts with one symbol for each section, whose index in the file is `first` or later.
@@ -51,7 +53,8 @@ fn symbol_table(
     section_count: usize,
     signatures: impl Iterator<Item = Name>,
 ) -> (Table, HashMap<Name, u32>) {
-    let (mut table, mut indexes) = (Table::new(), HashMap::new());
+    let mut table = Table::new();
+    let mut indexes = HashMap::new();
     for index in (first..).take(section_count) {
         table.push(
             "",
@@ -83,7 +86,7 @@ fn symbol_table(
     (table, indexes)
 }
 
-fn relocations(section: &Section, indexes: &HashMap<Name, u32>) -> Part {
+fn relocations(section: &Section, indexes: &HashMap<Name, u32>) -> OutputSection {
     let rows = section.relocations.iter().flat_map(|entry| {
         let symbol = match entry.target {
             RelocationTarget::Symbol(name) => indexes[&name],
@@ -91,6 +94,11 @@ fn relocations(section: &Section, indexes: &HashMap<Name, u32>) -> Part {
         };
         relocation(entry.offset.into(), symbol, entry.kind as u32, entry.addend)
     });
-    let table = Part::table(format!(".rela{}", section.name), elf::SHT_RELA, RELOCATION_SIZE, rows.collect());
-    Part { flags: elf::SHF_INFO_LINK | section.flags & elf::SHF_GROUP, ..table }
+    let table = OutputSection::table(
+        format!(".rela{}", section.name),
+        elf::SHT_RELA,
+        RELOCATION_SIZE,
+        rows.collect(),
+    );
+    OutputSection { flags: elf::SHF_INFO_LINK | section.flags & elf::SHF_GROUP, ..table }
 }

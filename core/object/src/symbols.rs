@@ -6,7 +6,7 @@ use gcnls_asm::{Attributes, Meaning, Name, Program, RelocationTarget, Symbol};
 use object::elf;
 
 use crate::Format;
-use crate::elf::{Part, SYMBOL_SIZE, is_loaded};
+use crate::elf::{OutputSection, SYMBOL_SIZE, is_loaded};
 
 /// The symbols of the output, in the order of first mention.
 pub fn listed(program: &Program, format: Format) -> Vec<Symbol> {
@@ -36,7 +36,7 @@ pub fn listed(program: &Program, format: Format) -> Vec<Symbol> {
     program.symbols.iter().filter(wanted).collect()
 }
 
-/// `STB_*`. What is undefined can only come from outside.
+/// `STB_*`. An undefined symbol is global unless the source says otherwise, as it must come from outside.
 pub fn binding(symbol: &Symbol) -> u8 {
     let implied = if symbol.meaning == Meaning::Unknown { elf::STB_GLOBAL } else { elf::STB_LOCAL };
     symbol.attributes.binding.unwrap_or(implied)
@@ -85,9 +85,14 @@ impl Table {
     }
 
     /// Appends `.symtab` and `.strtab`.
-    pub fn append_to(self, parts: &mut Vec<Part>) {
-        let (link, info) = (parts.len() as u32 + 2, self.locals);
-        parts.push(Part { link, info, ..Part::table(".symtab", elf::SHT_SYMTAB, SYMBOL_SIZE, self.rows) });
-        parts.push(Part::table(".strtab", elf::SHT_STRTAB, 0, self.strings));
+    pub fn append_to(self, outputs: &mut Vec<OutputSection>) {
+        let link = outputs.len() as u32 + 2;
+        let info = self.locals;
+        outputs.push(OutputSection {
+            link,
+            info,
+            ..OutputSection::table(".symtab", elf::SHT_SYMTAB, SYMBOL_SIZE, self.rows)
+        });
+        outputs.push(OutputSection::table(".strtab", elf::SHT_STRTAB, 0, self.strings));
     }
 }

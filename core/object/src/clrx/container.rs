@@ -6,13 +6,13 @@ use gcnls_asm::NoteKind;
 use gcnls_asm::{Program, SectionId};
 use object::elf::*;
 
-/// Little-endian numbers, where a word has four or eight bytes.
-pub(super) struct Output {
+/// Appends little-endian numbers. A word has the size of an address: four or eight bytes.
+pub(super) struct ByteWriter {
     pub bytes: Vec<u8>,
     is_64bit: bool,
 }
 
-impl Output {
+impl ByteWriter {
     pub fn new(is_64bit: bool) -> Self {
         Self { bytes: Vec::new(), is_64bit }
     }
@@ -45,7 +45,7 @@ impl Output {
         self
     }
 
-    /// With a zero after it.
+    /// Appends a string and its terminating zero.
     pub fn text(&mut self, text: &[u8]) -> &mut Self {
         self.raw(text).zeros(1)
     }
@@ -64,7 +64,7 @@ impl Output {
 
     /// The note with a GPU's version, padded with zeros or cut to `size`.
     pub fn version_note(&mut self, version: [u32; 3], size: usize) -> &mut Self {
-        let mut contents = Output::new(true);
+        let mut contents = ByteWriter::new(true);
         contents
             .numbers(2, &[4, 7])
             .numbers(4, &version.map(u64::from))
@@ -87,7 +87,7 @@ pub(super) struct Section<'a> {
     pub flags: u32,
     pub bytes: Cow<'a, [u8]>,
     pub alignment: u64,
-    /// Where this is larger than the alignment that the header states.
+    /// The alignment in the file, where clrxasm uses a larger one than the header states.
     pub file_alignment: u64,
     /// The names of the sections that `sh_link` and `sh_info` number.
     pub link: &'a str,
@@ -112,7 +112,8 @@ impl<'a> Section<'a> {
 
     /// One that the source made with `.section`.
     pub fn extra(program: &'a Program, id: SectionId) -> Self {
-        let (section, alignment) = (&program.sections[id], program.binary.alignments.get(&id).copied());
+        let section = &program.sections[id];
+        let alignment = program.binary.alignments.get(&id).copied();
         Self::new(&section.name, section.kind, section.flags, alignment.unwrap_or(1), &section.bytes[..])
     }
 
@@ -136,9 +137,11 @@ pub(super) struct Symbol {
     pub size: u64,
 }
 
-/// The entries and their strings. Without the null entry, a symbol with no name borrows the end of the first one's.
+/// The entries and their strings. Without the null entry the strings start with no empty one, so a nameless symbol
+/// points at the zero that ends the first name.
 pub(super) fn symbol_table(symbols: &[Symbol], is_64bit: bool, has_null: bool) -> (Vec<u8>, Vec<u8>) {
-    let (mut table, mut strings) = (Output::new(is_64bit), Output::new(is_64bit));
+    let mut table = ByteWriter::new(is_64bit);
+    let mut strings = ByteWriter::new(is_64bit);
     if has_null {
         table.zeros(if is_64bit { 24 } else { 16 });
         strings.zeros(1);
@@ -159,8 +162,18 @@ pub(super) fn symbol_table(symbols: &[Symbol], is_64bit: bool, has_null: bool) -
     (table.bytes, strings.bytes)
 }
 
-/// The fields of a 64-bit program header, in their order.
-pub(super) struct Segment(pub u32, pub u32, pub [u64; 6]);
+/// A 64-bit program header.
+#[derive(Default)]
+pub(super) struct Segment {
+    pub kind: u32,
+    pub flags: u32,
+    pub offset: u64,
+    pub address: u64,
+    pub physical_address: u64,
+    pub file_size: u64,
+    pub memory_size: u64,
+    pub alignment: u64,
+}
 
 #[derive(Default)]
 pub(super) struct File<'a> {
@@ -199,7 +212,8 @@ impl<'a> File<'a> {
     pub fn lay_out(&mut self, segment_count: usize) {
         let names = self.sections.iter().flat_map(|section| section.name.bytes().chain([0]));
         self.section(".shstrtab").bytes = [0].into_iter().chain(names).collect();
-        let ([header, segment, section], count) = (self.sizes(), self.sections.len());
+        let [header, segment, section] = self.sizes();
+        let count = self.sections.len();
         let place = |offset: u64, section: &mut Section| {
             section.offset = offset.next_multiple_of(section.alignment.max(section.file_alignment));
             section.end_in_file()
@@ -211,7 +225,8 @@ impl<'a> File<'a> {
     }
 
     pub fn write(&self) -> Vec<u8> {
-        let (mut output, [header, segment, section]) = (Output::new(self.is_64bit), self.sizes());
+        let mut output = ByteWriter::new(self.is_64bit);
+        let [header, segment, section] = self.sizes();
         let has_segments = u64::from(!self.segments.is_empty());
         output
             .raw(&ELFMAG)
@@ -224,11 +239,13 @@ impl<'a> File<'a> {
             .numbers(4, &[self.flags.into()]);
         output.numbers(2, &[header, has_segments * segment, self.segments.len() as u64, section]);
         output.numbers(2, &[self.sections.len() as u64 + 1, self.index(".shstrtab") as u64]);
-        for Segment(kind, flags, extent) in &self.segments {
-            output.numbers(4, &[(*kind).into(), (*flags).into()]).words(extent);
+        for segment in &self.segments {
+            output.numbers(4, &[segment.kind.into(), segment.flags.into()]);
+            output.words(&[segment.offset, segment.address, segment.physical_address]);
+            output.words(&[segment.file_size, segment.memory_size, segment.alignment]);
         }
         let (leading, trailing) = self.sections.split_at(self.sections.len() - self.trailing);
-        let add = |output: &mut Output, section: &Section| {
+        let add = |output: &mut ByteWriter, section: &Section| {
             output.bytes.resize(section.offset as usize, 0);
             output.raw(&section.bytes[..(section.end_in_file() - section.offset) as usize]);
         };
@@ -239,7 +256,7 @@ impl<'a> File<'a> {
         output.bytes
     }
 
-    fn write_headers(&self, output: &mut Output) {
+    fn write_headers(&self, output: &mut ByteWriter) {
         let mut name = 1;
         for section in &self.sections {
             let index = |name: &str| if name.is_empty() { 0 } else { self.index(name) as u64 };

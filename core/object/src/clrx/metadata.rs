@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::node::{Node, escaped, key};
+use super::tree::{Tree, escaped, key};
 use gcnls_asm::Program;
 use gcnls_asm::clrx::Setting::{self, *};
 use gcnls_asm::clrx::{Binary, ClrxKernel, HEADER_SIZE, RocmArgument, Word, header_field};
@@ -10,44 +10,45 @@ use gcnls_asm::clrx::{Binary, ClrxKernel, HEADER_SIZE, RocmArgument, Word, heade
 /// What a kernel without `.max_flat_work_group_size` can be launched with.
 const DEFAULT_GROUP_SIZE: u64 = 256;
 
-fn text(text: impl AsRef<[u8]>) -> Option<Node> {
-    Some(text.as_ref()).filter(|text| !text.is_empty()).map(|text| Node::Text(text.into()))
+fn text(text: impl AsRef<[u8]>) -> Option<Tree> {
+    Some(text.as_ref()).filter(|text| !text.is_empty()).map(|text| Tree::Text(text.into()))
 }
 
-fn numbers<const N: usize>(values: [u32; N]) -> Node {
-    Node::List(values.map(|value| Node::Number(value.into())).into())
+fn numbers<const N: usize>(values: [u32; N]) -> Tree {
+    Tree::List(values.map(|value| Tree::Number(value.into())).into())
 }
 
-fn size(extents: [u32; 3]) -> Option<Node> {
+fn size(extents: [u32; 3]) -> Option<Tree> {
     (extents != [0; 3]).then(|| numbers(extents))
 }
 
 pub(super) fn write(program: &Program) -> Vec<u8> {
     let binary = &program.binary;
-    let kernels = binary.kernels.iter().map(|kernel| Described { program, kernel });
+    let kernels = binary.kernels.iter().map(|kernel| KernelNote { program, kernel });
     let version = Some(numbers(binary.metadata_version.unwrap_or([1, 0])));
-    let (printfs, mut output) = (printfs(binary), Vec::new());
+    let printfs = printfs(binary);
+    let mut output = Vec::new();
     if binary.packed_metadata {
-        let kernels = Some(Node::List(kernels.map(|kernel| kernel.packed()).collect()));
+        let kernels = Some(Tree::List(kernels.map(|kernel| kernel.packed()).collect()));
         let printfs =
-            (!printfs.is_empty()).then(|| Node::List(printfs.into_iter().map(Node::Text).collect()));
-        Node::Map(vec![("amdhsa.kernels", kernels), ("amdhsa.printf", printfs), ("amdhsa.version", version)])
+            (!printfs.is_empty()).then(|| Tree::List(printfs.into_iter().map(Tree::Text).collect()));
+        Tree::Map(vec![("amdhsa.kernels", kernels), ("amdhsa.printf", printfs), ("amdhsa.version", version)])
             .pack(&mut output);
         return output;
     }
     let mut yaml = String::from("---\n");
-    Node::Map(vec![("Version", version)]).print(0, "", &mut yaml);
+    Tree::Map(vec![("Version", version)]).print(0, "", &mut yaml);
     if !printfs.is_empty() {
         yaml += &key("Printf", "\n");
         printfs.iter().for_each(|line| _ = writeln!(yaml, "  - '{}'", String::from_utf8_lossy(line)));
     }
-    Node::Map(vec![("Kernels", filled(kernels.map(|kernel| kernel.yaml()).collect()))])
+    Tree::Map(vec![("Kernels", filled(kernels.map(|kernel| kernel.yaml()).collect()))])
         .print(0, "", &mut yaml);
     (yaml + "...\n").into()
 }
 
-fn filled(items: Vec<Node>) -> Option<Node> {
-    (!items.is_empty()).then_some(Node::List(items))
+fn filled(items: Vec<Tree>) -> Option<Tree> {
+    (!items.is_empty()).then_some(Tree::List(items))
 }
 
 /// `id:count:size:...:format`. Those with no id take the lowest ones that are free.
@@ -63,13 +64,13 @@ fn printfs(binary: &Binary) -> Vec<Vec<u8>> {
     lines.collect()
 }
 
-struct Described<'a> {
+struct KernelNote<'a> {
     program: &'a Program,
     kernel: &'a ClrxKernel,
 }
 
-impl Described<'_> {
-    /// A field of the kernel's header, whether its configuration or its data gives that.
+impl KernelNote<'_> {
+    /// A field of the kernel's header, which either `.config` made or the source spells out as data.
     fn header(&self, setting: Setting) -> u64 {
         let start = self.kernel.start.unwrap_or_default();
         let spelt = || {
@@ -84,16 +85,16 @@ impl Described<'_> {
     }
 
     /// What the metadata's own directive says, or else `otherwise`.
-    fn noted(&self, setting: Setting, otherwise: u64) -> Option<Node> {
+    fn noted(&self, setting: Setting, otherwise: u64) -> Option<Tree> {
         let value = self.kernel.config.get(setting);
         let is_exponent = matches!(setting, NotedKernargAlignment | NotedWaveSize);
-        Some(Node::Number(value.map_or(otherwise, |value| if is_exponent { 1 << value } else { value })))
+        Some(Tree::Number(value.map_or(otherwise, |value| if is_exponent { 1 << value } else { value })))
     }
 
     /// The sizes of the arguments, LDS and scratch, the arguments' alignment, the wave size, and the SGPRs and VGPRs.
-    fn properties(&self) -> [Option<Node>; 7] {
-        let (kernel, power) =
-            (self.kernel, |setting| 1u64.checked_shl(self.header(setting) as u32).unwrap_or(0));
+    fn properties(&self) -> [Option<Tree>; 7] {
+        let kernel = self.kernel;
+        let power = |setting| 1u64.checked_shl(self.header(setting) as u32).unwrap_or(0);
         let count = |setting, field| {
             if kernel.has_config { kernel.config[setting].max(1) } else { self.header(field) }
         };
@@ -111,13 +112,14 @@ impl Described<'_> {
         ]
     }
 
-    fn names(&self, suffix: &str) -> [Option<Node>; 2] {
+    fn names(&self, suffix: &str) -> [Option<Tree>; 2] {
         let name = self.program.names.text(self.kernel.name);
         [text(name), text(&self.kernel.symbol_name).or_else(|| text([name, suffix].concat()))]
     }
 
-    fn yaml(&self) -> Node {
-        let (kernel, [name, symbol]) = (self.kernel, self.names("@kd"));
+    fn yaml(&self) -> Tree {
+        let kernel = self.kernel;
+        let [name, symbol] = self.names("@kd");
         let attributes = vec![
             ("WorkGroupSizeHint", size(kernel.size_hint)),
             ("ReqdWorkGroupSize", size(kernel.required_size)),
@@ -134,27 +136,28 @@ impl Described<'_> {
             "NumVGPRs",
         ];
         let more = [
-            ("NumSpilledSGPRs", kernel.config.get(SpilledSgprs).map(Node::Number)),
-            ("NumSpilledVGPRs", kernel.config.get(SpilledVgprs).map(Node::Number)),
+            ("NumSpilledSGPRs", kernel.config.get(SpilledSgprs).map(Tree::Number)),
+            ("NumSpilledVGPRs", kernel.config.get(SpilledVgprs).map(Tree::Number)),
             ("MaxFlatWorkGroupSize", self.noted(MaxGroupSize, DEFAULT_GROUP_SIZE)),
             ("FixedWorkGroupSize", size(kernel.fixed_size)),
         ];
-        Node::Map(vec![
+        Tree::Map(vec![
             ("Name", name),
             ("SymbolName", symbol),
             ("Language", text(&kernel.language)),
             ("LanguageVersion", kernel.language_version.map(numbers)),
-            ("Attrs", attributes.iter().any(|(_, value)| value.is_some()).then_some(Node::Map(attributes))),
+            ("Attrs", attributes.iter().any(|(_, value)| value.is_some()).then_some(Tree::Map(attributes))),
             ("Args", filled(kernel.rocm_arguments.iter().map(yaml_argument).collect())),
-            ("CodeProps", Some(Node::Map(keys.into_iter().zip(self.properties()).chain(more).collect()))),
+            ("CodeProps", Some(Tree::Map(keys.into_iter().zip(self.properties()).chain(more).collect()))),
         ])
     }
 
-    fn packed(&self) -> Node {
-        let (kernel, [name, symbol]) = (self.kernel, self.names(".kd"));
+    fn packed(&self) -> Tree {
+        let kernel = self.kernel;
+        let [name, symbol] = self.names(".kd");
         let [arguments, local, scratch, alignment, wave, sgprs, vgprs] = self.properties();
-        Node::Map(vec![
-            (".args", Some(Node::List(kernel.rocm_arguments.iter().map(packed_argument).collect()))),
+        Tree::Map(vec![
+            (".args", Some(Tree::List(kernel.rocm_arguments.iter().map(packed_argument).collect()))),
             (".group_segment_fixed_size", local),
             (".kernarg_segment_align", alignment),
             (".kernarg_segment_size", arguments),
@@ -176,41 +179,41 @@ impl Described<'_> {
     }
 }
 
-fn yaml_argument(argument: &RocmArgument) -> Node {
+fn yaml_argument(argument: &RocmArgument) -> Tree {
     let word = |word: Option<&Word>| text(word?.yaml);
     let mut entries = vec![
         ("Name", text(&argument.name)),
         ("TypeName", text(&argument.type_name)),
-        ("Size", Some(Node::Number(argument.size))),
-        ("Align", Some(Node::Number(argument.position))),
+        ("Size", Some(Tree::Number(argument.size))),
+        ("Align", Some(Tree::Number(argument.position))),
         ("ValueKind", text(argument.kind.yaml)),
         ("ValueType", text(argument.value_type.yaml)),
-        ("PointeeAlign", argument.pointee_alignment.map(Node::Number)),
+        ("PointeeAlign", argument.pointee_alignment.map(Tree::Number)),
         ("AddrSpaceQual", word(argument.space)),
         ("AccQual", word(argument.access)),
         ("ActualAccQual", word(argument.actual_access)),
     ];
-    entries.extend(argument.qualifiers.iter().map(|qualifier| (qualifier.yaml, Some(Node::True))));
-    Node::Map(entries)
+    entries.extend(argument.qualifiers.iter().map(|qualifier| (qualifier.yaml, Some(Tree::True))));
+    Tree::Map(entries)
 }
 
-fn packed_argument(argument: &RocmArgument) -> Node {
+fn packed_argument(argument: &RocmArgument) -> Tree {
     let word = |word: Option<&Word>| text(word?.packed);
     let mut entries = vec![
         (".access", word(argument.access)),
         (".actual_access", word(argument.actual_access)),
         (".address_space", word(argument.space)),
     ];
-    entries.extend(argument.qualifiers.iter().map(|qualifier| (qualifier.packed, Some(Node::True))));
+    entries.extend(argument.qualifiers.iter().map(|qualifier| (qualifier.packed, Some(Tree::True))));
     entries.sort_by_key(|&(key, _)| key);
     entries.extend([
         (".name", text(&argument.name)),
-        (".offset", Some(Node::Number(argument.position))),
-        (".size", Some(Node::Number(argument.size))),
-        (".pointee_align", argument.pointee_alignment.map(Node::Number)),
+        (".offset", Some(Tree::Number(argument.position))),
+        (".size", Some(Tree::Number(argument.size))),
+        (".pointee_align", argument.pointee_alignment.map(Tree::Number)),
         (".type_name", text(&argument.type_name)),
         (".value_kind", text(argument.kind.packed)),
         (".value_type", text(argument.value_type.packed)),
     ]);
-    Node::Map(entries)
+    Tree::Map(entries)
 }

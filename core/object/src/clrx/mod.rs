@@ -2,20 +2,20 @@
 
 mod container;
 mod metadata;
-mod node;
 mod opencl;
 mod order;
 mod read;
 mod rocm;
+mod tree;
 
 use gcnls_asm::clrx::{Container, Part};
 use gcnls_asm::{Code, Diagnostic, Meaning, Program, SectionId, Span, Symbol};
 
-use self::order::Order;
+use self::order::SymbolOrder;
 pub use self::read::{disassemble_clrx, is_from_clrx};
 use crate::Format;
 
-/// Extra sections are numbered in 16 bits, after the container's own.
+/// ELF's section indexes have 16 bits, and the container's own sections come first.
 const MAX_EXTRA_SECTIONS: usize = 20_000;
 
 /// The error for asking for a file that has no writer. It is no fault of the source, so only a build reports it.
@@ -86,7 +86,7 @@ fn bytes(program: &Program, part: Part, kernel: Option<usize>) -> &[u8] {
 fn globals(program: &Program) -> impl Iterator<Item = (Symbol, Option<SectionId>, u64)> {
     let mut symbols: Vec<_> = program.symbols.iter().filter(|symbol| symbol.attributes.is_global()).collect();
     if symbols.len() > 1 {
-        let order = Order::new(program);
+        let order = SymbolOrder::new(program);
         symbols.sort_by_key(|symbol| order.rank(symbol.name));
     }
     symbols.into_iter().filter_map(|symbol| match symbol.meaning {

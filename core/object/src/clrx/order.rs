@@ -10,9 +10,9 @@ use gcnls_asm::{Name, Program};
 const SIZES: [usize; 16] =
     [13, 29, 59, 127, 257, 541, 1109, 2357, 5087, 10273, 20753, 42043, 85229, 172_933, 351_061, usize::MAX];
 
-pub(super) struct Order(HashMap<Name, usize>);
+pub(super) struct SymbolOrder(HashMap<Name, usize>);
 
-impl Order {
+impl SymbolOrder {
     pub fn new(program: &Program) -> Self {
         let names = program.symbols.iter().map(|symbol| (program.names.text(symbol.name), Some(symbol.name)));
         // The register counts are symbols in gcnls alone.
@@ -39,7 +39,7 @@ fn hash(text: &str) -> u64 {
     text.bytes().fold(0, |hash, byte| (hash << 8 ^ u64::from(byte)).wrapping_mul(0xbf14_6a3d))
 }
 
-/// The newest bucket comes first, and in each the newest entry.
+/// libstdc++'s order of iteration: the bucket that was first used last comes first, and in it the newest entry.
 fn bucketed<T>(entries: Vec<(u64, T)>, buckets: u64) -> Vec<(u64, T)> {
     let mut opened = HashMap::default();
     let mut with_age = |(index, entry): (usize, (u64, T))| {

@@ -3,9 +3,9 @@
 use gcnls_asm::RelocationKind::{GotPcRel32Hi, GotPcRel32Lo, Rel32Hi, Rel32Lo};
 use gcnls_isa::{Access, Control, Encoded, Field, Register, Registers, Unit, decode};
 
-use crate::read::{Image, Reference, Referent, Spot};
+use crate::read::{Image, Reference, Referent, SectionOffset};
 
-/// How many instructions after `s_getpc_b64` the two that add to its result are looked for in.
+/// The two additions to the result of `s_getpc_b64` are looked for in this many instructions after it.
 const LOOKAHEAD: usize = 16;
 
 /// A number that an instruction states.
@@ -16,10 +16,12 @@ struct Constant {
     literal: Option<(u64, u32)>,
 }
 
-/// The literals, by offset, that make an address of `pc`, which `getpc` has just read. `None` if that is not clear.
-pub fn literals(image: &Image, pc: Spot, getpc: &Encoded) -> Option<Vec<(u64, Reference)>> {
+/// The literals that the code adds to `pc`, which `getpc` has just read, each with its offset and the reference
+/// that would give it. `None` if the address cannot be followed.
+pub fn literals(image: &Image, pc: SectionOffset, getpc: &Encoded) -> Option<Vec<(u64, Reference)>> {
     let pair = getpc.accesses.iter().find(|access| access.writes())?.registers();
-    let (section, [low, high]) = (&image.sections[pc.section], added_constants(image, pc, pair)?);
+    let section = &image.sections[pc.section];
+    let [low, high] = added_constants(image, pc, pair)?;
     if section.references.contains_key(&low.literal?.0) {
         return Some(Vec::new());
     }
@@ -27,7 +29,7 @@ pub fn literals(image: &Image, pc: Spot, getpc: &Encoded) -> Option<Vec<(u64, Re
     let (referent, kinds) = match image.got.get(&(section.address + pc.offset).wrapping_add_signed(distance))
     {
         Some(entry) => (entry.referent, [GotPcRel32Lo, GotPcRel32Hi]),
-        None => (Referent::Spot(image.spot_from(pc, distance)?), [Rel32Lo, Rel32Hi]),
+        None => (Referent::Location(image.location_from(pc, distance)?), [Rel32Lo, Rel32Hi]),
     };
     let reference = |(constant, kind): (Constant, _)| {
         let (at, bits) = constant.literal?;
@@ -38,8 +40,9 @@ pub fn literals(image: &Image, pc: Spot, getpc: &Encoded) -> Option<Vec<(u64, Re
 }
 
 /// What the next instructions add to each half of `pair`.
-fn added_constants(image: &Image, pc: Spot, pair: Registers) -> Option<[Constant; 2]> {
-    let (mut end, mut low) = (pc.offset, None);
+fn added_constants(image: &Image, pc: SectionOffset, pair: Registers) -> Option<[Constant; 2]> {
+    let mut end = pc.offset;
+    let mut low = None;
     // Generators put the distance in a register first, with `s_add_i32 s2, label, 4`.
     let mut staged: Option<(Register, Constant)> = None;
     for _ in 0..LOOKAHEAD {

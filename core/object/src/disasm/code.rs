@@ -1,4 +1,4 @@
-//! Lists a stretch of instructions, with labels for the addresses that they form.
+//! Lists a run of instructions, with labels for the addresses that they form.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use gcnls_isa::{Control, Decoded, Encoded, Family, Field, Register, Target, deco
 use super::address;
 use super::listing::{Item, Listing, SHORTEST_FILL, fill, leading_run, numbers};
 use super::names::Names;
-use crate::read::{Image, Reference, Section, Spot};
+use crate::read::{Image, Reference, Section, SectionOffset};
 
 /// A literal that no inline constant equals.
 const OPAQUE_LITERAL: u32 = 0x1234_5679;
@@ -33,7 +33,7 @@ impl Usage {
     }
 }
 
-/// The instructions of a listing whose text follows from their words alone. Most of a kernel repeats them.
+/// A cache of the text of instructions that name no label, by their words. Most instructions of a kernel are repeats.
 pub type Repeats = HashMap<u128, (Item, Usage)>;
 
 /// An instruction of up to three words, and its length, as one number.
@@ -42,7 +42,8 @@ fn key(bytes: &[u8]) -> Option<u128> {
     (words.len() <= 3).then(|| words.fold(1, |key, word| key << 32 | word))
 }
 
-/// Whether the code is encoded as under LLVM 24's triples. The first instruction that tells decides.
+/// Whether the code is encoded as under LLVM 24's triples. The first instruction that is exact
+/// under only one of the two encodings decides.
 pub fn fills_unused_sources(image: &Image) -> bool {
     let [old, new] = [false, true].map(|has_new_triple| Target { has_new_triple, ..image.target });
     let tell = |mut bytes: &[u8]| loop {
@@ -58,7 +59,7 @@ pub fn fills_unused_sources(image: &Image) -> bool {
     image.target.family() >= Family::Gfx10 && code.find_map(|section| tell(section.bytes)) == Some(true)
 }
 
-pub struct Code<'a, 'b> {
+pub struct CodeLister<'a, 'b> {
     pub image: &'a Image<'a>,
     pub section: usize,
     pub names: &'b mut Names<'a>,
@@ -70,21 +71,23 @@ pub struct Code<'a, 'b> {
     pub addresses: BTreeMap<u64, Reference>,
 }
 
-impl<'a> Code<'a, '_> {
+impl<'a> CodeLister<'a, '_> {
     fn section(&self) -> &'a Section<'a> {
         &self.image.sections[self.section]
     }
 
     /// Lists from `offset` up to `end`, and returns where it stopped.
     pub fn list(&mut self, mut offset: u64, end: u64) -> u64 {
-        let (section, mut falls_through) = (self.section(), true);
+        let section = self.section();
+        let mut falls_through = true;
         while let Some(bytes @ [_, ..]) = section.bytes.get(offset as usize..end as usize) {
             let is_aligned = offset.is_multiple_of(4);
             if is_aligned
                 && let Some(length) =
                     self.padding(offset, bytes, falls_through).or_else(|| self.repeat(offset, bytes))
             {
-                (offset, falls_through) = (offset + length, true);
+                offset += length;
+                falls_through = true;
             } else if is_aligned && let Some(decoded) = decode(&self.image.target, bytes) {
                 falls_through =
                     !matches!(decoded.encoded.form.effects().control, Control::End | Control::SetPc);
@@ -123,8 +126,10 @@ impl<'a> Code<'a, '_> {
     }
 
     fn instruction(&mut self, offset: u64, decoded: &Decoded) -> u64 {
-        let (Encoded { form, words, .. }, usage) = (&decoded.encoded, Usage::of(&decoded.encoded));
-        let (section, end) = (self.section(), offset + words.len() as u64 * 4);
+        let Encoded { form, words, .. } = &decoded.encoded;
+        let usage = Usage::of(&decoded.encoded);
+        let section = self.section();
+        let end = offset + words.len() as u64 * 4;
         let bytes = &section.bytes[offset as usize..end as usize];
         self.usage |= usage;
         let relocation =
@@ -166,7 +171,7 @@ impl<'a> Code<'a, '_> {
         let offset = end
             .checked_add_signed(distance)
             .filter(|&offset| offset <= self.section().size && decoded.exact)?;
-        Some(self.names.label(Spot { section: self.section, offset }))
+        Some(self.names.label(SectionOffset { section: self.section, offset }))
     }
 
     /// The expression for a reference at `at`, if that is the instruction's literal and the rest can be spelt.
@@ -192,7 +197,7 @@ impl<'a> Code<'a, '_> {
     }
 
     fn follow_address(&mut self, pc: u64, getpc: &Decoded) {
-        match address::literals(self.image, Spot { section: self.section, offset: pc }, &getpc.encoded) {
+        match address::literals(self.image, SectionOffset { section: self.section, offset: pc }, &getpc.encoded) {
             Some(literals) => self.addresses.extend(literals),
             None => self.warnings.push(format!(
                 "{}+{:#x}: the address formed from this s_getpc_b64 has no label, so an edit that moves code may break it",

@@ -6,10 +6,10 @@ use std::fmt::Write;
 use gcnls_asm::{Attributes, STT_AMDGPU_HSA_KERNEL};
 use object::elf;
 
-use super::kernels::Kernel;
+use super::kernels::DescribedKernel;
 use super::listing::Listing;
 use super::names::{Names, end, quoted};
-use crate::read::{Home, Image, Section, Spot};
+use crate::read::{Image, Section, SectionOffset, SymbolValue};
 
 const KERNEL_ALIGNMENT: u64 = 256;
 
@@ -18,24 +18,30 @@ pub struct Declarations<'a> {
     entries: HashSet<(usize, u64)>,
     /// The descriptors' symbols that an `.amdhsa_kernel` block defines.
     implied: HashSet<usize>,
-    /// The visibility to state for a kernel's symbol, which its block then copies and tightens.
+    /// The visibility to declare for a kernel's symbol. `.amdhsa_kernel` copies it to the descriptor's symbol, and
+    /// then makes the kernel's protected if it was the default.
     visibilities: HashMap<usize, u8>,
     section_names: HashSet<&'a [u8]>,
 }
 
 impl<'a> Declarations<'a> {
-    pub fn new(image: &'a Image<'a>, kernels: &[Kernel]) -> Self {
+    pub fn new(image: &'a Image<'a>, kernels: &[DescribedKernel]) -> Self {
         let entries = kernels.iter().map(|kernel| (kernel.entry.section, kernel.entry.offset)).collect();
-        let (implied, visibilities, section_names) = Default::default();
-        Self { image, entries, implied, visibilities, section_names }
+        Self {
+            image,
+            entries,
+            implied: HashSet::new(),
+            visibilities: HashMap::new(),
+            section_names: HashSet::new(),
+        }
     }
 
     /// Notes that a block defines the descriptor, and returns the directives that must come before it.
-    pub fn define_by_block(&mut self, kernel: &Kernel, function: usize, name: &str) -> String {
+    pub fn define_by_block(&mut self, kernel: &DescribedKernel, function: usize, name: &str) -> String {
         let attributes = self.image.symbols[kernel.symbol].attributes;
         self.implied.insert(kernel.symbol);
         self.visibilities.insert(function, attributes.visibility);
-        let comes_first = self.image.sections[kernel.spot.section].is_code()
+        let comes_first = self.image.sections[kernel.location.section].is_code()
             || !self.image.sections[kernel.entry.section].is_code();
         linkage(attributes)
             .filter(|_| comes_first)
@@ -45,13 +51,17 @@ impl<'a> Declarations<'a> {
 
     /// Absolute, common and undefined symbols.
     pub fn outside_sections(&self, names: &Names, out: &mut String) {
-        for (index, symbol) in
-            self.image.symbols.iter().enumerate().filter(|(_, symbol)| !matches!(symbol.home, Home::At(_)))
+        for (index, symbol) in self
+            .image
+            .symbols
+            .iter()
+            .enumerate()
+            .filter(|(_, symbol)| !matches!(symbol.value, SymbolValue::InSection(_)))
         {
             let Some(name) = &names.spellings[index] else { continue };
             self.attributes(index, name, out);
-            match (symbol.home, symbol.attributes.common) {
-                (Home::Absolute(value), _) => _ = writeln!(out, ".set {name}, {}", value as i64),
+            match (symbol.value, symbol.attributes.common) {
+                (SymbolValue::Absolute(value), _) => _ = writeln!(out, ".set {name}, {}", value as i64),
                 (_, Some((section, alignment))) => {
                     let directive = if section == elf::SHN_COMMON { ".comm" } else { ".amdgpu_lds" };
                     _ = writeln!(out, "{directive} {name}, {}, {alignment}", symbol.attributes.size);
@@ -66,10 +76,12 @@ impl<'a> Declarations<'a> {
         let unique =
             if self.section_names.insert(own.name) { String::new() } else { format!(",unique,{section}") };
         _ = writeln!(out, "\n.section {}{unique}\n.p2align {}", operands(own), own.alignment.max(1).ilog2());
-        let labels =
-            names.labels.range(Spot { section, offset: 0 }..Spot { section: section + 1, offset: 0 });
-        listing.merge(own.size, labels.map(|(spot, _)| spot.offset), out, |out, offset, ahead| {
-            let (spot, labels) = (Spot { section, offset }, &names.labels[&Spot { section, offset }]);
+        let labels = names
+            .labels
+            .range(SectionOffset { section, offset: 0 }..SectionOffset { section: section + 1, offset: 0 });
+        listing.merge(own.size, labels.map(|(location, _)| location.offset), out, |out, offset, ahead| {
+            let location = SectionOffset { section, offset };
+            let labels = &names.labels[&SectionOffset { section, offset }];
             let define = |out: &mut String, name: &str| match ahead {
                 0 => _ = writeln!(out, "{name}:"),
                 _ => _ = writeln!(out, ".set {name}, . + {ahead}"),
@@ -99,7 +111,7 @@ impl<'a> Declarations<'a> {
                 define(out, name);
             }
             if labels.synthetic {
-                define(out, &Names::synthetic(spot));
+                define(out, &Names::synthetic(location));
             }
         });
     }

@@ -9,42 +9,47 @@ use object::elf;
 
 use super::code::Usage;
 use super::names::Names;
-use crate::read::{Home, Image, Spot, Symbol};
+use crate::read::{Image, SectionOffset, Symbol, SymbolValue};
 
 /// A descriptor, and the code that it leads to.
-pub struct Kernel<'a> {
+pub struct DescribedKernel<'a> {
     pub bytes: &'a [u8; Descriptor::SIZE],
-    pub spot: Spot,
+    pub location: SectionOffset,
     pub symbol: usize,
-    pub entry: Spot,
+    pub entry: SectionOffset,
     /// The symbol at `entry` after which the descriptor is named.
     pub function: Option<usize>,
 }
 
-pub fn find<'a>(image: &Image<'a>, names: &Names) -> Vec<Kernel<'a>> {
+pub fn find<'a>(image: &Image<'a>, names: &Names) -> Vec<DescribedKernel<'a>> {
     let spelt = || image.symbols.iter().enumerate().filter(|&(index, _)| names.spellings[index].is_some());
     let by_name: HashMap<&[u8], usize> = spelt().map(|(index, symbol)| (symbol.name, index)).collect();
     let kernel = |(symbol, own): (usize, &Symbol)| {
-        let (name, Home::At(spot)) = (own.name.strip_suffix(b".kd")?, own.home) else { return None };
-        let bytes = image.bytes(spot)?;
-        let entry = entry(image, spot, bytes)?;
-        let function =
-            by_name.get(name).copied().filter(|&index| image.symbols[index].home == Home::At(entry));
-        Some(Kernel { bytes, spot, symbol, entry, function })
+        let (name, SymbolValue::InSection(location)) = (own.name.strip_suffix(b".kd")?, own.value) else {
+            return None;
+        };
+        let bytes = image.bytes(location)?;
+        let entry = entry(image, location, bytes)?;
+        let function = by_name
+            .get(name)
+            .copied()
+            .filter(|&index| image.symbols[index].value == SymbolValue::InSection(entry));
+        Some(DescribedKernel { bytes, location, symbol, entry, function })
     };
     spelt().filter_map(kernel).collect()
 }
 
-fn entry(image: &Image, spot: Spot, bytes: &[u8; Descriptor::SIZE]) -> Option<Spot> {
-    let mut references =
-        image.sections[spot.section].references.range(spot.offset..spot.offset + Descriptor::SIZE as u64);
+fn entry(image: &Image, location: SectionOffset, bytes: &[u8; Descriptor::SIZE]) -> Option<SectionOffset> {
+    let mut references = image.sections[location.section]
+        .references
+        .range(location.offset..location.offset + Descriptor::SIZE as u64);
     match (references.next(), references.next()) {
-        (None, _) => image.spot_from(spot, i64::from_le_bytes(*bytes[ENTRY_OFFSET..].first_chunk()?)),
+        (None, _) => image.location_from(location, i64::from_le_bytes(*bytes[ENTRY_OFFSET..].first_chunk()?)),
         (Some((&at, reference)), None)
-            if at == spot.offset + ENTRY_OFFSET as u64 && reference.kind == RelocationKind::Rel64 =>
+            if at == location.offset + ENTRY_OFFSET as u64 && reference.kind == RelocationKind::Rel64 =>
         {
-            image.spot_from(
-                image.spot_of(reference.referent)?,
+            image.location_from(
+                image.location_of(reference.referent)?,
                 reference.addend.wrapping_sub(ENTRY_OFFSET as i64),
             )
         }
@@ -54,18 +59,18 @@ fn entry(image: &Image, spot: Spot, bytes: &[u8; Descriptor::SIZE]) -> Option<Sp
 
 /// The header of a version 2 kernel, if that is what `symbol` names.
 pub fn header(image: &Image, symbol: &Symbol) -> Option<Header> {
-    let Home::At(spot) = symbol.home else { return None };
-    let is_relocated = image.sections[spot.section]
+    let SymbolValue::InSection(location) = symbol.value else { return None };
+    let is_relocated = image.sections[location.section]
         .references
-        .range(spot.offset..spot.offset + Header::SIZE as u64)
+        .range(location.offset..location.offset + Header::SIZE as u64)
         .next()
         .is_some();
     let is_kernel = image.version.is_v2() && symbol.attributes.kind == STT_AMDGPU_HSA_KERNEL && !is_relocated;
-    image.bytes(spot).filter(|_| is_kernel).copied().map(Header)
+    image.bytes(location).filter(|_| is_kernel).copied().map(Header)
 }
 
 /// The wave size of the first kernel.
-pub fn wave(image: &Image, kernels: &[Kernel]) -> Option<Wave> {
+pub fn wave(image: &Image, kernels: &[DescribedKernel]) -> Option<Wave> {
     let described = kernels.first().map(|kernel| Descriptor::decode(image.target, kernel.bytes, |_| false));
     let headed = || {
         image
@@ -77,7 +82,7 @@ pub fn wave(image: &Image, kernels: &[Kernel]) -> Option<Wave> {
     described.or_else(headed).map(|descriptor| descriptor.wave())
 }
 
-impl Kernel<'_> {
+impl DescribedKernel<'_> {
     /// The lines between `.amdhsa_kernel` and its end, and whether they give these very bytes and symbols.
     pub fn fields(&self, image: &Image, usage: Usage) -> (Vec<String>, bool) {
         use KernelField::*;
@@ -97,20 +102,17 @@ impl Kernel<'_> {
 
         let mut bytes = *self.bytes;
         bytes[ENTRY_OFFSET..][..8].fill(0);
-        let is_exact = descriptor.conflict().is_none() && descriptor.encode() == bytes;
-        (
-            lines,
-            is_exact
-                && self
-                    .function
-                    .is_some_and(|function| follows(&image.symbols[self.symbol], &image.symbols[function])),
-        )
+        let has_symbols = self.function.is_some_and(|function| {
+            has_block_attributes(&image.symbols[self.symbol], &image.symbols[function])
+        });
+        (lines, descriptor.conflict().is_none() && descriptor.encode() == bytes && has_symbols)
     }
 }
 
-/// Whether a block would give the two symbols these attributes.
-fn follows(descriptor: &Symbol, function: &Symbol) -> bool {
-    let (own, theirs) = (descriptor.attributes, function.attributes);
+/// Whether `.amdhsa_kernel` would give the two symbols these attributes.
+fn has_block_attributes(descriptor: &Symbol, function: &Symbol) -> bool {
+    let own = descriptor.attributes;
+    let theirs = function.attributes;
     let visibility = if own.visibility == elf::STV_DEFAULT { elf::STV_PROTECTED } else { own.visibility };
     (own.kind, own.size, own.binding, visibility)
         == (elf::STT_OBJECT, Descriptor::SIZE as u64, theirs.binding, theirs.visibility)
@@ -118,7 +120,8 @@ fn follows(descriptor: &Symbol, function: &Symbol) -> bool {
 
 /// An `.amd_kernel_code_t` block, unless the header has bits that no field names.
 pub fn header_block(header: &Header, target: Target) -> Option<String> {
-    let (mut text, mut rebuilt) = (".amd_kernel_code_t\n".to_owned(), Header::new(target, false));
+    let mut text = ".amd_kernel_code_t\n".to_owned();
+    let mut rebuilt = Header::new(target, false);
     let defaults = rebuilt.clone();
     for (field, ((name, value), (_, default))) in header.fields().zip(defaults.fields()).enumerate() {
         if value != default {

@@ -18,9 +18,12 @@ pub struct Listing {
     items: Vec<(u64, usize)>,
 }
 
-/// Where the text of one item is.
+/// Where one item is in a listing's text.
 #[derive(Clone, Copy)]
-pub struct Item(usize, usize);
+pub struct Item {
+    start: usize,
+    end: usize,
+}
 
 impl Listing {
     pub fn len(&self) -> usize {
@@ -28,10 +31,10 @@ impl Listing {
     }
 
     pub fn last(&self) -> Item {
-        Item(self.items.last().map_or(0, |&(_, start)| start), self.text.len())
+        Item { start: self.items.last().map_or(0, |&(_, start)| start), end: self.text.len() }
     }
 
-    pub fn repeat(&mut self, offset: u64, Item(start, end): Item) {
+    pub fn repeat(&mut self, offset: u64, Item { start, end }: Item) {
         self.items.push((offset, self.text.len()));
         self.text.extend_from_within(start..end);
     }
@@ -74,8 +77,8 @@ impl Listing {
         }
     }
 
-    /// Appends the text to `out`. `label` writes the labels of each of the ascending `offsets`, given
-    /// how far past the current position they lie.
+    /// Appends the text to `out`. For each of the ascending `offsets`, `label` is called before the item that holds
+    /// it, with the offset and how many bytes into that item it lies.
     pub fn merge(
         &self,
         size: u64,

@@ -14,10 +14,10 @@ use std::fmt::Write;
 use gcnls_asm::{CodeObjectVersion, Descriptor, ENTRY_OFFSET, Header};
 use object::elf;
 
-use crate::read::{Image, Section, Spot};
-use code::{Code, Repeats, Usage};
+use crate::read::{Image, Section, SectionOffset};
+use code::{CodeLister, Repeats, Usage};
 use declare::Declarations;
-use kernels::Kernel;
+use kernels::DescribedKernel;
 use listing::Listing;
 use names::Names;
 
@@ -27,7 +27,7 @@ pub struct Disassembly {
     pub warnings: Vec<String>,
 }
 
-/// What the bytes are from one spot up to the next.
+/// What the bytes are from one location up to the next.
 enum Region {
     /// Code or data, as the section's flags say.
     Plain,
@@ -41,14 +41,15 @@ pub fn disassemble(mut image: Image) -> Disassembly {
     image.target.wave =
         kernels::wave(&image, &kernels::find(&image, &Names::new(&image))).unwrap_or(image.target.wave);
     image.target.has_new_triple = code::fills_unused_sources(&image);
-    let (image, names) = (&image, Names::new(&image));
+    let image = &image;
+    let names = Names::new(image);
     let kernels = kernels::find(image, &names);
     let declarations = Declarations::new(image, &kernels);
-    let mut lister =
-        Lister { image, names, kernels, declarations, usage: BTreeMap::new(), warnings: Vec::new() };
+    let mut disassembler =
+        Disassembler { image, names, kernels, declarations, usage: BTreeMap::new(), warnings: Vec::new() };
 
     let renamed = image.symbols.iter().filter(|symbol| !names::is_spellable(symbol.name));
-    lister.warnings.extend(renamed.map(|symbol| {
+    disassembler.warnings.extend(renamed.map(|symbol| {
         format!("the name {} cannot be spelt, and changes in a rebuild", names::quoted(symbol.name))
     }));
 
@@ -57,16 +58,16 @@ pub fn disassemble(mut image: Image) -> Disassembly {
     order.sort_by_key(|&index| !image.sections[index].is_code());
     let mut listings = Vec::new();
     for &section in &order {
-        listings.push(lister.list(section));
+        listings.push(disassembler.list(section));
     }
     let mut source = preamble(image);
     source.reserve(listings.iter().map(Listing::len).sum::<usize>() * 5 / 4);
-    lister.declarations.outside_sections(&lister.names, &mut source);
+    disassembler.declarations.outside_sections(&disassembler.names, &mut source);
     for (&section, listing) in order.iter().zip(&listings) {
-        lister.declarations.section(section, listing, &lister.names, &mut source);
+        disassembler.declarations.section(section, listing, &disassembler.names, &mut source);
     }
     image.notes.iter().for_each(|note| notes::list(image, note, &mut source));
-    Disassembly { source, warnings: lister.warnings }
+    Disassembly { source, warnings: disassembler.warnings }
 }
 
 fn preamble(image: &Image) -> String {
@@ -85,22 +86,25 @@ fn preamble(image: &Image) -> String {
     text
 }
 
-struct Lister<'a> {
+struct Disassembler<'a> {
     image: &'a Image<'a>,
     names: Names<'a>,
-    kernels: Vec<Kernel<'a>>,
+    kernels: Vec<DescribedKernel<'a>>,
     declarations: Declarations<'a>,
-    /// For each stretch of code that is listed.
-    usage: BTreeMap<Spot, Usage>,
+    /// By the start of each region of code that has been listed.
+    usage: BTreeMap<SectionOffset, Usage>,
     warnings: Vec<String>,
 }
 
-impl Lister<'_> {
+impl Disassembler<'_> {
     /// The offsets in a section at which a new region starts.
     fn regions(&self, section: usize) -> BTreeMap<u64, Region> {
-        let (own, mut regions) = (&self.image.sections[section], BTreeMap::from([(0, Region::Plain)]));
-        for (&Spot { offset, .. }, labels) in
-            self.names.labels.range(Spot { section, offset: 0 }..Spot { section: section + 1, offset: 0 })
+        let own = &self.image.sections[section];
+        let mut regions = BTreeMap::from([(0, Region::Plain)]);
+        for (&SectionOffset { offset, .. }, labels) in self
+            .names
+            .labels
+            .range(SectionOffset { section, offset: 0 }..SectionOffset { section: section + 1, offset: 0 })
         {
             let mut symbols = labels.symbols.iter().map(|&index| &self.image.symbols[index]);
             let object = symbols.clone().find(|symbol| symbol.attributes.kind == elf::STT_OBJECT);
@@ -116,16 +120,19 @@ impl Lister<'_> {
             }
         }
         for (index, kernel) in
-            self.kernels.iter().enumerate().filter(|(_, kernel)| kernel.spot.section == section)
+            self.kernels.iter().enumerate().filter(|(_, kernel)| kernel.location.section == section)
         {
-            regions.insert(kernel.spot.offset, Region::Descriptor(index));
+            regions.insert(kernel.location.offset, Region::Descriptor(index));
         }
         regions
     }
 
     fn list(&mut self, section: usize) -> Listing {
-        let (own, regions) = (&self.image.sections[section], self.regions(section));
-        let (mut listing, mut repeats, mut offset) = (Listing::default(), Repeats::default(), 0);
+        let own = &self.image.sections[section];
+        let regions = self.regions(section);
+        let mut listing = Listing::default();
+        let mut repeats = Repeats::default();
+        let mut offset = 0;
         for ((&start, region), end) in regions.iter().zip(regions.keys().skip(1).copied().chain([own.size])) {
             match region {
                 Region::Descriptor(kernel) if offset == start => {
@@ -138,19 +145,19 @@ impl Lister<'_> {
             }
             if offset < end && own.is_code() && !matches!(region, Region::Data) {
                 let Self { image, names, warnings, .. } = self;
-                let (usage, addresses) = Default::default();
-                let mut code = Code {
+
+                let mut code = CodeLister {
                     image,
                     section,
                     names,
                     listing: &mut listing,
                     warnings,
                     repeats: &mut repeats,
-                    usage,
-                    addresses,
+                    usage: Usage::empty(),
+                    addresses: BTreeMap::new(),
                 };
                 offset = code.list(offset, end);
-                self.usage.insert(Spot { section, offset: start }, code.usage);
+                self.usage.insert(SectionOffset { section, offset: start }, code.usage);
             } else if offset < end {
                 offset = listing.data(own, &mut self.names, offset, end);
             }
@@ -171,8 +178,10 @@ impl Lister<'_> {
         let kernel = &self.kernels[kernel];
         let usage =
             self.usage.range(..=kernel.entry).next_back().map_or(Usage::default(), |(_, &usage)| usage);
-        let (start, (lines, is_exact)) = (kernel.spot.offset, kernel.fields(self.image, usage));
-        let (entry, end) = (start + ENTRY_OFFSET as u64, start + Descriptor::SIZE as u64);
+        let start = kernel.location.offset;
+        let (lines, is_exact) = kernel.fields(self.image, usage);
+        let entry = start + ENTRY_OFFSET as u64;
+        let end = start + Descriptor::SIZE as u64;
         if let Some(function) = kernel.function.filter(|_| is_exact) {
             let name = self.names.spellings[function].as_deref().unwrap_or_default();
             let before = self.declarations.define_by_block(kernel, function, name);

@@ -1,4 +1,4 @@
-//! The names in the listing. Whatever a binary calls a thing, it stays one name in the source.
+//! The names in the listing. A symbol may hold any bytes, and is quoted so that it still reads as one name.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
@@ -7,7 +7,7 @@ use gcnls_asm::RelocationKind;
 use gcnls_isa::Registers;
 use object::elf;
 
-use crate::read::{Home, Image, Reference, Referent, Spot, Symbol};
+use crate::read::{Image, Reference, Referent, SectionOffset, Symbol, SymbolValue};
 
 /// A string literal that holds exactly `bytes`.
 pub fn quoted(bytes: &[u8]) -> String {
@@ -47,13 +47,15 @@ fn is_plain(name: &[u8]) -> bool {
 }
 
 /// Where a symbol ends, if it has a size that fits its section.
-pub fn end(image: &Image, symbol: &Symbol) -> Option<Spot> {
-    let (Home::At(start), size @ 1..) = (symbol.home, symbol.attributes.size) else { return None };
+pub fn end(image: &Image, symbol: &Symbol) -> Option<SectionOffset> {
+    let (SymbolValue::InSection(start), size @ 1..) = (symbol.value, symbol.attributes.size) else {
+        return None;
+    };
     let offset = start.offset.checked_add(size).filter(|&end| end <= image.sections[start.section].size)?;
-    Some(Spot { offset, ..start })
+    Some(SectionOffset { offset, ..start })
 }
 
-/// The symbols at a spot, and whether a reference needs a label of our own there.
+/// The symbols at a location, and whether a reference needs a label of our own there.
 #[derive(Default)]
 pub struct Labels {
     pub symbols: Vec<usize>,
@@ -66,7 +68,7 @@ pub struct Names<'a> {
     image: &'a Image<'a>,
     /// The spelling of each symbol; `None` for a local one whose name is taken or reserved.
     pub spellings: Vec<Option<String>>,
-    pub labels: BTreeMap<Spot, Labels>,
+    pub labels: BTreeMap<SectionOffset, Labels>,
 }
 
 impl<'a> Names<'a> {
@@ -75,7 +77,7 @@ impl<'a> Names<'a> {
         let mut taken: HashSet<&[u8]> = globals.map(|symbol| symbol.name).collect();
         let mut names = Self { image, spellings: Vec::new(), labels: BTreeMap::new() };
         for (index, symbol) in image.symbols.iter().enumerate() {
-            let is_reserved = symbol.name.starts_with(b".") || symbol.home == Home::Elsewhere;
+            let is_reserved = symbol.name.starts_with(b".") || symbol.value == SymbolValue::External;
             let is_kept = symbol.attributes.is_global() || !is_reserved && taken.insert(symbol.name);
             let spell = || {
                 if is_plain(symbol.name) {
@@ -85,8 +87,8 @@ impl<'a> Names<'a> {
                 }
             };
             names.spellings.push(is_kept.then(spell));
-            if let (Home::At(spot), true) = (symbol.home, is_kept) {
-                names.labels.entry(spot).or_default().symbols.push(index);
+            if let (SymbolValue::InSection(location), true) = (symbol.value, is_kept) {
+                names.labels.entry(location).or_default().symbols.push(index);
                 if let Some(end) = end(image, symbol) {
                     names.labels.entry(end).or_default().ends.push(index);
                 }
@@ -95,13 +97,13 @@ impl<'a> Names<'a> {
         names
     }
 
-    pub fn synthetic(spot: Spot) -> String {
-        format!(".L{}_{:x}", spot.section, spot.offset)
+    pub fn synthetic(location: SectionOffset) -> String {
+        format!(".L{}_{:x}", location.section, location.offset)
     }
 
-    /// A label for `spot`, which the listing will define.
-    pub fn label(&mut self, spot: Spot) -> String {
-        let labels = self.labels.entry(spot).or_default();
+    /// A label for `location`, which the listing will define.
+    pub fn label(&mut self, location: SectionOffset) -> String {
+        let labels = self.labels.entry(location).or_default();
         // A linker refuses to measure the distance to a symbol that the loader may replace.
         let is_fixed = |&&index: &&usize| {
             let symbol = &self.image.symbols[index];
@@ -110,16 +112,16 @@ impl<'a> Names<'a> {
         };
         let own = labels.symbols.iter().find(is_fixed).and_then(|&index| self.spellings[index].clone());
         labels.synthetic |= own.is_none();
-        own.unwrap_or_else(|| Self::synthetic(spot))
+        own.unwrap_or_else(|| Self::synthetic(location))
     }
 
     /// The expression that gives a reference. It lacks the `- .` that `Rel32` and `Rel64` need in data.
     pub fn expression(&mut self, Reference { kind, referent, addend }: Reference) -> String {
         let name = match referent {
-            Referent::Spot(spot) => self.label(spot),
+            Referent::Location(location) => self.label(location),
             Referent::Symbol(index) => match (&self.spellings[index], &self.image.symbols[index]) {
                 (Some(spelling), _) => spelling.clone(),
-                (None, &Symbol { home: Home::At(spot), .. }) => self.label(spot),
+                (None, &Symbol { value: SymbolValue::InSection(location), .. }) => self.label(location),
                 (None, symbol) => quoted(symbol.name),
             },
         };

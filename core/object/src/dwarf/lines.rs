@@ -119,7 +119,8 @@ fn file_table(files: &BTreeMap<u32, DebugFile>, strings: &mut LineStringTable) -
     };
     // File 0 must exist, so the first stands in for it. Directory 0 holds every file that names none.
     let first = files.values().next().expect("a table has a file");
-    let (directory, name) = (string(0, &first.directory), string(0, &first.name));
+    let directory = string(0, &first.directory);
+    let name = string(0, &first.name);
     let mut table = LineProgram::new(ENCODING, LineEncoding::default(), directory, None, name, None);
     table.file_has_md5 = files.values().all(|file| file.md5.is_some());
     table.file_has_source = files.values().any(|file| file.source.is_some());

@@ -1,4 +1,4 @@
-//! The parts that the linker makes for the loader: symbols, hash tables, relocations and the dynamic section.
+//! The synthetic sections, which the loader needs: symbols, hash tables, relocations and the dynamic section.
 
 use std::collections::HashMap;
 
@@ -6,13 +6,13 @@ use gcnls_asm::{Meaning, Name, RelocationKind, RelocationTarget, Symbol};
 use object::elf;
 
 use super::reference::{Action, Binding};
-use super::{Linked, Made, POINTER_SIZE, Spot, hash, reference};
-use crate::elf::{Part, R_AMDGPU_RELATIVE64, RELOCATION_SIZE, SYMBOL_SIZE, relocation};
+use super::{Linked, OutputOffset, POINTER_SIZE, Synthetic, hash, reference};
+use crate::elf::{OutputSection, R_AMDGPU_RELATIVE64, RELOCATION_SIZE, SYMBOL_SIZE, relocation};
 use crate::symbols::{self, Table};
 
 impl<'a> Linked<'a> {
-    /// Adds the parts of [`Made`]. Those that hold addresses have only their size as yet.
-    pub(super) fn make_parts(&mut self) {
+    /// Those that hold addresses get only their size here, and their contents after the layout.
+    pub(super) fn add_synthetic_sections(&mut self) {
         let name = |symbol: &Symbol| self.program.names.text(symbol.name);
         let is_defined =
             |symbol: &Symbol| symbol.meaning != Meaning::Unknown || self.placed.contains_key(&symbol.name);
@@ -35,19 +35,25 @@ impl<'a> Linked<'a> {
             }
         }
 
-        let loaded = |part: Part, more_flags| Part { flags: elf::SHF_ALLOC | more_flags, ..part };
+        let loaded = |output: OutputSection, more_flags| OutputSection {
+            flags: elf::SHF_ALLOC | more_flags,
+            ..output
+        };
         let zeros = |name, kind, entry_size, count: u64| {
-            Part::table(name, kind, entry_size, vec![0; (count * entry_size) as usize])
+            OutputSection::table(name, kind, entry_size, vec![0; (count * entry_size) as usize])
         };
         let strings = vec![0; names.iter().map(|name| name.len() + 1).sum::<usize>() + 1];
-        self.first_made = self.parts.len();
-        self.parts.extend([
+        self.first_synthetic = self.outputs.len();
+        self.outputs.extend([
             loaded(
-                Part { info: 1, ..zeros(".dynsym", elf::SHT_DYNSYM, SYMBOL_SIZE, names.len() as u64 + 1) },
+                OutputSection {
+                    info: 1,
+                    ..zeros(".dynsym", elf::SHT_DYNSYM, SYMBOL_SIZE, names.len() as u64 + 1)
+                },
                 0,
             ),
             loaded(
-                Part::table(
+                OutputSection::table(
                     ".gnu.hash",
                     elf::SHT_GNU_HASH,
                     0,
@@ -56,23 +62,33 @@ impl<'a> Linked<'a> {
                 0,
             ),
             loaded(
-                Part { alignment: 4, ..Part::table(".hash", elf::SHT_HASH, 4, hash::system_v(&names)) },
+                OutputSection {
+                    alignment: 4,
+                    ..OutputSection::table(".hash", elf::SHT_HASH, 4, hash::system_v(&names))
+                },
                 0,
             ),
-            loaded(Part::table(".dynstr", elf::SHT_STRTAB, 0, strings), 0),
+            loaded(OutputSection::table(".dynstr", elf::SHT_STRTAB, 0, strings), 0),
             loaded(zeros(".rela.dyn", elf::SHT_RELA, RELOCATION_SIZE, at_load), 0),
-            loaded(Part::table(".dynamic", elf::SHT_DYNAMIC, 2 * POINTER_SIZE, Vec::new()), elf::SHF_WRITE),
+            loaded(
+                OutputSection::table(".dynamic", elf::SHT_DYNAMIC, 2 * POINTER_SIZE, Vec::new()),
+                elf::SHF_WRITE,
+            ),
             loaded(zeros(".got", elf::SHT_PROGBITS, POINTER_SIZE, self.got.len() as u64), elf::SHF_WRITE),
         ]);
-        self.made(Made::Dynamic).bytes = self.dynamic_section();
+        self.synthetic(Synthetic::Dynamic).bytes = self.dynamic_section();
     }
 
     /// The dynamic relocations that fill in these pointers, each a target and an addend.
-    pub(super) fn leave_to_loader(&mut self, pointers: Vec<(Spot, RelocationTarget, i64)>) -> Vec<u8> {
+    pub(super) fn leave_to_loader(
+        &mut self,
+        pointers: Vec<(OutputOffset, RelocationTarget, i64)>,
+    ) -> Vec<u8> {
         let indexes: HashMap<Name, u32> = self.exported.iter().map(|symbol| symbol.name).zip(1..).collect();
         let mut rows = Vec::new();
-        for (spot, target, addend) in pointers {
-            let (address, value) = (self.address(spot), self.value(target).wrapping_add(addend));
+        for (location, target, addend) in pointers {
+            let address = self.address(location);
+            let value = self.value(target).wrapping_add(addend);
             match reference::binding(self.program, target) {
                 Binding::Internal => rows.extend(relocation(address, 0, R_AMDGPU_RELATIVE64, value)),
                 Binding::Interposable(name) | Binding::External(name) => {
@@ -80,7 +96,7 @@ impl<'a> Linked<'a> {
                 }
                 Binding::Absolute => {
                     reference::patch(
-                        &mut self.parts[spot.part].bytes[spot.offset as usize..],
+                        &mut self.outputs[location.output].bytes[location.offset as usize..],
                         RelocationKind::Abs64,
                         value,
                     );
@@ -101,19 +117,19 @@ impl<'a> Linked<'a> {
     }
 
     pub(super) fn dynamic_section(&self) -> Vec<u8> {
-        let part = |made: Made| &self.parts[self.first_made + made as usize];
-        let relocations = part(Made::Relocations);
+        let output = |synthetic: Synthetic| &self.outputs[self.first_synthetic + synthetic as usize];
+        let relocations = output(Synthetic::Relocations);
         let entries = [
             (elf::DT_RELA, relocations.address),
             (elf::DT_RELASZ, relocations.size()),
             (elf::DT_RELAENT, RELOCATION_SIZE),
             (elf::DT_RELACOUNT, self.relative_count),
-            (elf::DT_SYMTAB, part(Made::Symbols).address),
+            (elf::DT_SYMTAB, output(Synthetic::Symbols).address),
             (elf::DT_SYMENT, SYMBOL_SIZE),
-            (elf::DT_STRTAB, part(Made::Strings).address),
-            (elf::DT_STRSZ, part(Made::Strings).size()),
-            (elf::DT_GNU_HASH, part(Made::GnuHash).address),
-            (elf::DT_HASH, part(Made::Hash).address),
+            (elf::DT_STRTAB, output(Synthetic::Strings).address),
+            (elf::DT_STRSZ, output(Synthetic::Strings).size()),
+            (elf::DT_GNU_HASH, output(Synthetic::GnuHash).address),
+            (elf::DT_HASH, output(Synthetic::Hash).address),
             (elf::DT_NULL, 0),
         ];
         let is_needed = |&(tag, value): &(u32, u64)| match tag {

@@ -7,7 +7,8 @@ use crate::elf::words;
 /// The System V table for the symbols from index 1 on, with one bucket for each.
 pub fn system_v(names: &[&str]) -> Vec<u8> {
     let count = names.len() + 1;
-    let (mut buckets, mut chains) = (vec![0; count], vec![0; count]);
+    let mut buckets = vec![0; count];
+    let mut chains = vec![0; count];
     for (index, name) in (1..).zip(names) {
         let bucket = &mut buckets[elf::hash(name.as_bytes()) as usize % count];
         chains[index as usize] = std::mem::replace(bucket, index);
@@ -29,9 +30,11 @@ pub fn gnu(first: u32, names: &[&str]) -> Vec<u8> {
     const SECOND_BIT_SHIFT: u32 = 26;
     const FILTER_BITS_PER_SYMBOL: usize = 12;
     let mut filter = vec![0u64; (names.len() * FILTER_BITS_PER_SYMBOL / 64 + 1).next_power_of_two()];
-    let (mut buckets, mut chains) = (vec![0; gnu_bucket_count(names.len())], vec![0; names.len()]);
+    let mut buckets = vec![0; gnu_bucket_count(names.len())];
+    let mut chains = vec![0; names.len()];
     for (index, name) in names.iter().enumerate().rev() {
-        let (hash, filter_words) = (elf::gnu_hash(name.as_bytes()), filter.len());
+        let hash = elf::gnu_hash(name.as_bytes());
+        let filter_words = filter.len();
         filter[hash as usize / 64 % filter_words] |= 1 << (hash % 64) | 1 << (hash >> SECOND_BIT_SHIFT);
         let next_in_bucket =
             std::mem::replace(&mut buckets[gnu_bucket(name, names.len())], first + index as u32);

@@ -3,7 +3,7 @@
 use object::elf;
 use object::write::elf::ProgramHeader;
 
-use crate::elf::{FILE_HEADER_SIZE, PROGRAM_HEADER_SIZE, Part, is_loaded};
+use crate::elf::{FILE_HEADER_SIZE, OutputSection, PROGRAM_HEADER_SIZE, is_loaded};
 
 const PAGE: u64 = 4096;
 
@@ -36,11 +36,11 @@ enum Load {
     Never,
 }
 
-fn load(part: &Part) -> Load {
+fn load(output: &OutputSection) -> Load {
     let relocated =
-        [".data.rel.ro", ".dynamic", ".got", ".init_array", ".fini_array"].contains(&part.name.as_str());
-    match (part.flags & elf::SHF_WRITE != 0, part.flags & elf::SHF_EXECINSTR != 0) {
-        _ if !is_loaded(part.flags) => Load::Never,
+        [".data.rel.ro", ".dynamic", ".got", ".init_array", ".fini_array"].contains(&output.name.as_str());
+    match (output.flags & elf::SHF_WRITE != 0, output.flags & elf::SHF_EXECINSTR != 0) {
+        _ if !is_loaded(output.flags) => Load::Never,
         (false, false) => Load::ReadOnly,
         (false, true) => Load::Code,
         (true, true) => Load::WritableCode,
@@ -50,47 +50,50 @@ fn load(part: &Part) -> Load {
 }
 
 /// Sections are laid out in the order of this key.
-pub fn rank(part: &Part) -> impl Ord + use<> {
-    let within = match part.kind {
+pub fn rank(output: &OutputSection) -> impl Ord + use<> {
+    let within = match output.kind {
         elf::SHT_NOTE => 0,
         elf::SHT_NOBITS => 3,
         elf::SHT_PROGBITS => 2,
-        _ if load(part) == Load::ReadOnly => 1,
+        _ if load(output) == Load::ReadOnly => 1,
         _ => 2,
     };
-    (load(part), within)
+    (load(output), within)
 }
 
-/// Sets the address and the offset of each loaded section. `parts` are in the order of [`rank`].
-pub fn place(parts: &mut [Part]) {
-    let mut offset = FILE_HEADER_SIZE + PROGRAM_HEADER_SIZE * segments(parts).len() as u64;
+/// Sets the address and the offset of each loaded section. `outputs` are in the order of [`rank`].
+pub fn place(outputs: &mut [OutputSection]) {
+    let mut offset = FILE_HEADER_SIZE + PROGRAM_HEADER_SIZE * segments(outputs).len() as u64;
     let mut address = offset;
-    for run in
-        parts.chunk_by_mut(|left, right| load(left) == load(right)).filter(|run| load(&run[0]) != Load::Never)
+    for run in outputs
+        .chunk_by_mut(|left, right| load(left) == load(right))
+        .filter(|run| load(&run[0]) != Load::Never)
     {
         if load(&run[0]) != Load::ReadOnly {
             // A segment starts on a page of its own, at an address that agrees with its offset in the file.
             let alignment = alignment(run);
             address = address.next_multiple_of(alignment) + offset % alignment;
         }
-        let (shift, padding) = (address - offset, address.next_multiple_of(run[0].alignment) - address);
+        let shift = address - offset;
+        let padding = address.next_multiple_of(run[0].alignment) - address;
         offset += padding;
-        for part in run {
-            part.address = address.next_multiple_of(part.alignment);
-            address = part.address + part.size();
-            let start = if part.kind == elf::SHT_NOBITS { offset } else { part.address - shift };
-            (part.offset, offset) = (Some(start), start + part.stored().len() as u64);
+        for output in run {
+            output.address = address.next_multiple_of(output.alignment);
+            address = output.address + output.size();
+            let start = if output.kind == elf::SHT_NOBITS { offset } else { output.address - shift };
+            output.offset = Some(start);
+            offset = start + output.stored().len() as u64;
         }
     }
 }
 
-fn alignment(run: &[Part]) -> u64 {
-    run.iter().map(|part| part.alignment).fold(PAGE, u64::max)
+fn alignment(run: &[OutputSection]) -> u64 {
+    run.iter().map(|output| output.alignment).fold(PAGE, u64::max)
 }
 
-pub fn segments(parts: &[Part]) -> Vec<ProgramHeader> {
+pub fn segments(outputs: &[OutputSection]) -> Vec<ProgramHeader> {
     const READ_WRITE: u32 = elf::PF_R | elf::PF_W;
-    let runs = || parts.chunk_by(|left, right| load(left) == load(right));
+    let runs = || outputs.chunk_by(|left, right| load(left) == load(right));
     let mut segments = vec![segment(elf::PT_PHDR, elf::PF_R, 8, &[])];
     for run in runs() {
         let flags = match load(&run[0]) {
@@ -103,7 +106,7 @@ pub fn segments(parts: &[Part]) -> Vec<ProgramHeader> {
         segments.push(segment(elf::PT_LOAD, flags, alignment(run), run));
     }
     let of_kind = |kind| {
-        parts
+        outputs
             .chunk_by(|left, right| left.kind == right.kind)
             .filter(move |run| run[0].kind == kind && is_loaded(run[0].flags))
     };
@@ -122,7 +125,9 @@ pub fn segments(parts: &[Part]) -> Vec<ProgramHeader> {
     for (index, start, size) in
         [(0, FILE_HEADER_SIZE, size), (1, 0, segments[1].p_offset + segments[1].p_filesz)]
     {
-        let (p_offset, p_vaddr, p_paddr) = (start, start, start);
+        let p_offset = start;
+        let p_vaddr = start;
+        let p_paddr = start;
         let p_memsz = size + segments[index].p_memsz - segments[index].p_filesz;
         segments[index] =
             ProgramHeader { p_offset, p_vaddr, p_paddr, p_filesz: size, p_memsz, ..segments[index] };
@@ -130,12 +135,12 @@ pub fn segments(parts: &[Part]) -> Vec<ProgramHeader> {
     segments
 }
 
-fn segment(p_type: u32, p_flags: u32, p_align: u64, run: &[Part]) -> ProgramHeader {
+fn segment(p_type: u32, p_flags: u32, p_align: u64, run: &[OutputSection]) -> ProgramHeader {
     let (p_vaddr, p_offset) = run.first().map_or((0, 0), |first| (first.address, first.offset.unwrap_or(0)));
-    let reach = |size: fn(&Part) -> Option<u64>| {
-        run.iter().filter_map(|part| Some(part.address + size(part)? - p_vaddr)).max().unwrap_or(0)
+    let reach = |size: fn(&OutputSection) -> Option<u64>| {
+        run.iter().filter_map(|output| Some(output.address + size(output)? - p_vaddr)).max().unwrap_or(0)
     };
-    let p_filesz = reach(|part| (part.kind != elf::SHT_NOBITS).then(|| part.size()));
+    let p_filesz = reach(|output| (output.kind != elf::SHT_NOBITS).then(|| output.size()));
     ProgramHeader {
         p_type,
         p_flags,
@@ -143,7 +148,7 @@ fn segment(p_type: u32, p_flags: u32, p_align: u64, run: &[Part]) -> ProgramHead
         p_vaddr,
         p_paddr: p_vaddr,
         p_filesz,
-        p_memsz: reach(|part| Some(part.size())),
+        p_memsz: reach(|output| Some(output.size())),
         p_align,
     }
 }

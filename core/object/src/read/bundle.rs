@@ -42,7 +42,8 @@ pub fn unbundle(file: &[u8]) -> Result<Option<Vec<Member<'_>>>, ReadError> {
     if !rest.starts_with(MAGIC) && !rest.starts_with(COMPRESSED_MAGIC) {
         return Ok(None);
     }
-    let (mut members, mut allowance) = (Vec::new(), MAX_UNPACKED);
+    let mut members = Vec::new();
+    let mut allowance = MAX_UNPACKED;
     // A linker joins the bundles of several sources, with zeros between them.
     while let Some(start) = rest.iter().position(|&byte| byte != 0) {
         rest = &rest[start..];
@@ -79,16 +80,19 @@ fn number(bytes: &mut Bytes, size: usize) -> Result<u64, ReadError> {
 fn entries<'a>(bundle: &'a [u8], mut found: impl FnMut(String, &'a [u8])) -> Result<usize, ReadError> {
     let mut header =
         Bytes(bundle.strip_prefix(MAGIC).ok_or(ReadError::Bundle("holds bytes that belong to no bundle"))?);
-    let (mut end, mut total) = (0, 0);
+    let mut end = 0;
+    let mut total = 0;
     for _ in 0..number(&mut header, 8)? {
-        let (offset, size, id_length) =
-            (number(&mut header, 8)?, number(&mut header, 8)?, number(&mut header, 8)?);
+        let offset = number(&mut header, 8)?;
+        let size = number(&mut header, 8)?;
+        let id_length = number(&mut header, 8)?;
         let id = header
             .read_bytes(id_length as usize)
             .map_err(|()| ReadError::Bundle("ends inside its header"))?;
         let bytes = bundle.get(offset as usize..).and_then(|rest| rest.get(..size as usize));
         let bytes = bytes.ok_or(ReadError::Bundle("has an entry that reaches past its end"))?;
-        (end, total) = (end.max((offset + size) as usize), total + bytes.len());
+        end = end.max((offset + size) as usize);
+        total += bytes.len();
         if total > bundle.len() {
             return Err(ReadError::Bundle("has entries that overlap"));
         }
@@ -104,7 +108,8 @@ fn entries<'a>(bundle: &'a [u8], mut found: impl FnMut(String, &'a [u8])) -> Res
 fn unpack(packed: &[u8], allowance: &mut u64) -> Result<(Vec<u8>, usize), ReadError> {
     const DAMAGED: ReadError = ReadError::Bundle("has compressed data that is damaged or cut short");
     let mut header = Bytes(&packed[COMPRESSED_MAGIC.len()..]);
-    let (version, method) = (number(&mut header, 2)?, number(&mut header, 2)?);
+    let version = number(&mut header, 2)?;
+    let method = number(&mut header, 2)?;
     let (length, size) = match version {
         1 => (packed.len() as u64, number(&mut header, 4)?),
         2 => (number(&mut header, 4)?, number(&mut header, 4)?),

@@ -8,14 +8,15 @@ use object::read::elf::{FileHeader, Rela, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian as LE, SectionIndex, elf};
 
 use super::ReadError::{self, Inconsistent};
-use super::{ElfHeader, Home, Image, Note, Reference, Referent, Section, Spot, Symbol};
+use super::{ElfHeader, Image, Note, Reference, Referent, Section, SectionOffset, Symbol, SymbolValue};
 use crate::elf::{ELFOSABI_AMDGPU_HSA, R_AMDGPU_RELATIVE64, is_loaded};
 
 type Header = elf::SectionHeader64<LE>;
 
 /// Sections that a build makes again by itself, or that only describe the code.
 const DERIVED: [&[u8]; 4] = [b".got", b".relro_padding", b".eh_frame", b".eh_frame_hdr"];
-/// Names may share their bytes in the file, but not so much that printing them would take far more.
+/// Names may overlap in a string table. Their total length is held to this multiple of the file's size, so that a
+/// small file cannot give a huge listing.
 const MAX_NAME_SHARING: usize = 8;
 
 pub(super) fn read(file: &[u8]) -> Result<Image<'_>, ReadError> {
@@ -25,7 +26,8 @@ pub(super) fn read(file: &[u8]) -> Result<Image<'_>, ReadError> {
         return Err(ReadError::Foreign(u16::from_le_bytes(machine)));
     }
     let header = ElfHeader::parse(file)?;
-    let (table, ident) = (header.sections(header.endian()?, file)?, header.e_ident);
+    let table = header.sections(header.endian()?, file)?;
+    let ident = header.e_ident;
     let version = CodeObjectVersion::from_abi_version(ident.abi_version)
         .filter(|_| ident.os_abi == ELFOSABI_AMDGPU_HSA);
     let version = version.ok_or(ReadError::Abi(ident.os_abi, ident.abi_version))?;
@@ -36,14 +38,16 @@ pub(super) fn read(file: &[u8]) -> Result<Image<'_>, ReadError> {
     if table.is_empty() || stored > file.len() as u64 {
         return Err(Inconsistent("its section headers are missing, or claim more bytes than the file has"));
     }
-    let (notes, flags) = (notes(&table, file)?, header.e_flags(LE));
+    let notes = notes(&table, file)?;
+    let flags = header.e_flags(LE);
     let processor = Processor::from_elf_mach(flags as u8).or_else(|| v2_processor(&notes));
     let target = version.target_of(processor.ok_or(ReadError::Processor(flags as u8))?, flags);
     let image = Image { notes, ..Image::new(target, version, header.e_type(LE) != elf::ET_REL) };
     let mut reader =
         Reader { file, table, image, kept: HashMap::new(), by_name: HashMap::new(), name_bytes: 0 };
     reader.sections()?;
-    let (fixed, dynamic) = (reader.symbols(elf::SHT_SYMTAB)?, reader.symbols(elf::SHT_DYNSYM)?);
+    let fixed = reader.symbols(elf::SHT_SYMTAB)?;
+    let dynamic = reader.symbols(elf::SHT_DYNSYM)?;
     reader.relocations(if reader.image.is_linked { &dynamic } else { &fixed })?;
     Ok(reader.image)
 }
@@ -73,7 +77,7 @@ struct Reader<'a> {
     file: &'a [u8],
     table: SectionTable<'a, ElfHeader>,
     image: Image<'a>,
-    /// The place in the image of each section that it has.
+    /// For each of the file's sections that the image keeps, its index there.
     kept: HashMap<SectionIndex, usize>,
     /// The global symbols, which both symbol tables list.
     by_name: HashMap<&'a [u8], usize>,
@@ -105,15 +109,17 @@ impl<'a> Reader<'a> {
         headers
             .sort_by_key(|(_, header)| (header.sh_addr(LE), self.image.is_linked && header.sh_size(LE) > 0));
         for (index, header) in headers {
-            let (address, size, alignment) =
-                (header.sh_addr(LE), header.sh_size(LE), header.sh_addralign(LE));
+            let address = header.sh_addr(LE);
+            let size = header.sh_size(LE);
+            let alignment = header.sh_addralign(LE);
             if size > u32::MAX.into() || address > i64::MAX as u64 || !alignment.max(1).is_power_of_two() {
                 return Err(Inconsistent("a section has an impossible size, address or alignment"));
             }
             let name = self.name(self.table.section_name(LE, header)?)?;
             if !DERIVED.contains(&name) {
-                let (kind, flags, bytes) =
-                    (header.sh_type(LE), header.sh_flags(LE) as u32, header.data(LE, self.file)?);
+                let kind = header.sh_type(LE);
+                let flags = header.sh_flags(LE) as u32;
+                let bytes = header.data(LE, self.file)?;
                 self.kept.insert(index, self.image.sections.len());
                 self.image.sections.push(Section {
                     name,
@@ -135,28 +141,32 @@ impl<'a> Reader<'a> {
         let table = self.table.symbols(LE, self.file, kind)?;
         let mut referents = Vec::with_capacity(table.len());
         for (index, row) in table.enumerate() {
-            let (name, value) = (self.name(table.symbol_name(LE, row)?)?, row.st_value(LE));
-            let common = Some((row.st_shndx(LE), value))
+            let name = self.name(table.symbol_name(LE, row)?)?;
+            let address = row.st_value(LE);
+            let common = Some((row.st_shndx(LE), address))
                 .filter(|&(index, _)| matches!(index, elf::SHN_COMMON | SHN_AMDGPU_LDS));
-            let home = match table.symbol_section(LE, row, index)? {
+            let value = match table.symbol_section(LE, row, index)? {
                 Some(section) => self
                     .kept
                     .get(&section)
-                    .map(|&section| self.spot(section, value))
+                    .map(|&section| self.location(section, address))
                     .transpose()?
-                    .map(Home::At),
-                None if row.st_shndx(LE) == elf::SHN_ABS => Some(Home::Absolute(value)),
-                None => Some(Home::Elsewhere),
+                    .map(SymbolValue::InSection),
+                None if row.st_shndx(LE) == elf::SHN_ABS => Some(SymbolValue::Absolute(address)),
+                None => Some(SymbolValue::External),
             };
-            let (binding, visibility) = (Some(row.st_bind()), row.st_visibility());
+            let binding = Some(row.st_bind());
+            let visibility = row.st_visibility();
             let attributes =
                 Attributes { binding, visibility, kind: row.st_type(), size: row.st_size(LE), common };
-            referents.push(match home {
-                Some(Home::At(spot)) if name.is_empty() || attributes.kind == elf::STT_SECTION => {
-                    Some(Referent::Spot(spot))
+            referents.push(match value {
+                Some(SymbolValue::InSection(location))
+                    if name.is_empty() || attributes.kind == elf::STT_SECTION =>
+                {
+                    Some(Referent::Location(location))
                 }
-                Some(home) if !name.is_empty() && attributes.kind != elf::STT_FILE => {
-                    Some(self.add(Symbol { name, home, attributes }))
+                Some(value) if !name.is_empty() && attributes.kind != elf::STT_FILE => {
+                    Some(self.add(Symbol { name, value, attributes }))
                 }
                 _ => None,
             });
@@ -177,10 +187,10 @@ impl<'a> Reader<'a> {
         Referent::Symbol(index)
     }
 
-    fn spot(&self, section: usize, address: u64) -> Result<Spot, ReadError> {
+    fn location(&self, section: usize, address: u64) -> Result<SectionOffset, ReadError> {
         let Section { address: start, size, .. } = self.image.sections[section];
         let offset = address.checked_sub(start).filter(|&offset| offset <= size);
-        Ok(Spot {
+        Ok(SectionOffset {
             section,
             offset: offset.ok_or(Inconsistent("a symbol or relocation lies outside its section"))?,
         })
@@ -193,16 +203,17 @@ impl<'a> Reader<'a> {
             let applies = if is_linked { is_loaded(header.sh_flags(LE) as u32) } else { section.is_some() };
             let Some((rows, _)) = header.rela(LE, self.file)?.filter(|_| applies) else { continue };
             for row in rows.iter().filter(|row| row.r_type(LE, false) != 0) {
-                let (reference, address) = (self.reference(row, referents)?, row.r_offset(LE));
-                let spot = match section.filter(|_| !is_linked) {
-                    Some(section) => Some(self.spot(section, address)?),
+                let reference = self.reference(row, referents)?;
+                let address = row.r_offset(LE);
+                let location = match section.filter(|_| !is_linked) {
+                    Some(section) => Some(self.location(section, address)?),
                     None => self
                         .image
-                        .spot_at(address)
-                        .filter(|spot| spot.offset < self.image.sections[spot.section].size),
+                        .location_at(address)
+                        .filter(|location| location.offset < self.image.sections[location.section].size),
                 };
-                match spot {
-                    Some(Spot { section, offset }) => {
+                match location {
+                    Some(SectionOffset { section, offset }) => {
                         self.image.sections[section].references.insert(offset, reference)
                     }
                     None => self.image.got.insert(address, reference),
@@ -229,12 +240,13 @@ impl<'a> Reader<'a> {
         row: &elf::Rela64<LE>,
         referents: &[Option<Referent>],
     ) -> Result<Reference, ReadError> {
-        let (number, addend) = (row.r_type(LE, false), row.r_addend(LE));
+        let number = row.r_type(LE, false);
+        let addend = row.r_addend(LE);
         let (kind, referent, addend) =
             match RelocationKind::ALL.into_iter().find(|&kind| kind as u32 == number) {
                 Some(kind) => (kind, referents.get(row.r_sym(LE, false) as usize).copied().flatten(), addend),
                 None if number == R_AMDGPU_RELATIVE64 => {
-                    (RelocationKind::Abs64, self.image.spot_at(addend as u64).map(Referent::Spot), 0)
+                    (RelocationKind::Abs64, self.image.location_at(addend as u64).map(Referent::Location), 0)
                 }
                 None => return Err(ReadError::Relocation(number)),
             };

@@ -37,7 +37,7 @@ pub enum ReadError {
 
 /// A byte of one of an image's sections.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Spot {
+pub(crate) struct SectionOffset {
     pub section: usize,
     pub offset: u64,
 }
@@ -70,17 +70,19 @@ pub(crate) struct Section<'a> {
 
 pub(crate) struct Symbol<'a> {
     pub name: &'a [u8],
-    pub home: Home,
+    pub value: SymbolValue,
     pub attributes: Attributes,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Home {
-    At(Spot),
+pub(crate) enum SymbolValue {
+    InSection(SectionOffset),
     Absolute(u64),
-    Elsewhere,
+    /// Undefined, or common.
+    External,
 }
 
+/// A relocation, or an address that the disassembler has recognised in the code.
 #[derive(Clone, Copy)]
 pub(crate) struct Reference {
     pub kind: RelocationKind,
@@ -91,7 +93,7 @@ pub(crate) struct Reference {
 #[derive(Clone, Copy)]
 pub(crate) enum Referent {
     Symbol(usize),
-    Spot(Spot),
+    Location(SectionOffset),
 }
 
 pub(crate) struct Note<'a> {
@@ -113,7 +115,8 @@ impl<'a> Image<'a> {
             return elf::read(file);
         }
         let mut image = Self::new(target.ok_or(ReadError::Unrecognised)?, CodeObjectVersion(6), true);
-        let (kind, flags) = (object::elf::SHT_PROGBITS, object::elf::SHF_ALLOC | object::elf::SHF_EXECINSTR);
+        let kind = object::elf::SHT_PROGBITS;
+        let flags = object::elf::SHF_ALLOC | object::elf::SHF_EXECINSTR;
         image.sections.push(Section {
             name: b".text",
             kind,
@@ -126,33 +129,40 @@ impl<'a> Image<'a> {
     }
 
     fn new(target: Target, version: CodeObjectVersion, is_linked: bool) -> Self {
-        let (sections, symbols, notes, got) = Default::default();
-        Self { target, version, is_linked, sections, symbols, notes, got }
-    }
-
-    /// The section byte, or the section's end, at an address of a linked image.
-    pub(crate) fn spot_at(&self, address: u64) -> Option<Spot> {
-        let section = self.sections.partition_point(|section| section.address <= address).checked_sub(1)?;
-        let offset = address - self.sections[section].address;
-        (offset <= self.sections[section].size).then_some(Spot { section, offset })
-    }
-
-    /// The byte at a signed distance from another. Only linking fixes the distances between sections.
-    pub(crate) fn spot_from(&self, from: Spot, distance: i64) -> Option<Spot> {
-        let section = &self.sections[from.section];
-        let offset = from.offset.wrapping_add_signed(distance);
-        match offset < section.size || offset == section.size && !self.is_linked {
-            true => Some(Spot { offset, ..from }),
-            false => self.spot_at(section.address.wrapping_add(offset)).filter(|_| self.is_linked),
+        Self {
+            target,
+            version,
+            is_linked,
+            sections: Vec::new(),
+            symbols: Vec::new(),
+            notes: Vec::new(),
+            got: BTreeMap::new(),
         }
     }
 
-    pub(crate) fn spot_of(&self, referent: Referent) -> Option<Spot> {
+    /// The section byte, or the section's end, at an address of a linked image.
+    pub(crate) fn location_at(&self, address: u64) -> Option<SectionOffset> {
+        let section = self.sections.partition_point(|section| section.address <= address).checked_sub(1)?;
+        let offset = address - self.sections[section].address;
+        (offset <= self.sections[section].size).then_some(SectionOffset { section, offset })
+    }
+
+    /// The byte at a signed distance from another. Only linking fixes the distances between sections.
+    pub(crate) fn location_from(&self, from: SectionOffset, distance: i64) -> Option<SectionOffset> {
+        let section = &self.sections[from.section];
+        let offset = from.offset.wrapping_add_signed(distance);
+        match offset < section.size || offset == section.size && !self.is_linked {
+            true => Some(SectionOffset { offset, ..from }),
+            false => self.location_at(section.address.wrapping_add(offset)).filter(|_| self.is_linked),
+        }
+    }
+
+    pub(crate) fn location_of(&self, referent: Referent) -> Option<SectionOffset> {
         match referent {
-            Referent::Spot(spot) => Some(spot),
+            Referent::Location(location) => Some(location),
             Referent::Symbol(index) => {
-                if let Home::At(spot) = self.symbols[index].home {
-                    Some(spot)
+                if let SymbolValue::InSection(location) = self.symbols[index].value {
+                    Some(location)
                 } else {
                     None
                 }
@@ -160,7 +170,7 @@ impl<'a> Image<'a> {
         }
     }
 
-    pub(crate) fn bytes<const N: usize>(&self, spot: Spot) -> Option<&'a [u8; N]> {
-        self.sections[spot.section].bytes.get(spot.offset as usize..)?.first_chunk()
+    pub(crate) fn bytes<const N: usize>(&self, location: SectionOffset) -> Option<&'a [u8; N]> {
+        self.sections[location.section].bytes.get(location.offset as usize..)?.first_chunk()
     }
 }

@@ -82,8 +82,8 @@ fn a_catalyst_source_gives_only_its_code() {
 fn symbols_and_relocations_come_in_the_order_of_clrxasms_table() {
     let labels: String = (0..40).map(|n| format!(".global t{n}\nt{n}: .int {n}\n")).collect();
     let each = |line: fn(u32) -> String| (0..40).map(line).collect::<String>();
-    let (got, uses) =
-        (each(|n| format!(".gotsym t{n}\n")), each(|n| format!("s_mov_b32 s0, t{n} & 0xffffffff\n")));
+    let got = each(|n| format!(".gotsym t{n}\n"));
+    let uses = each(|n| format!("s_mov_b32 s0, t{n} & 0xffffffff\n"));
     let start = |format: &str| format!(".gpu Fiji\n{format}\n.globaldata\n{labels}");
     let kernel = ".kernel k\n.config\n.dims x\n.text\nk: .skip 256\n";
     let rocm = format!("{}{got}{kernel}s_endpgm\n", start(".rocm\n.newbinfmt"));

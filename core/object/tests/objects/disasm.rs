@@ -28,8 +28,10 @@ fn listing(file: &[u8]) -> Result<Disassembly, ReadError> {
 #[track_caller]
 fn rebuilt(file: &[u8], source: &str) -> String {
     let listing = listing(file).unwrap().source;
-    let (before, after) = (build(source, Format::Co), build(&listing, Format::Co));
-    let (before, after) = (Elf::parse(&*before).unwrap(), Elf::parse(&*after).unwrap());
+    let before = build(source, Format::Co);
+    let after = build(&listing, Format::Co);
+    let before = Elf::parse(&*before).unwrap();
+    let after = Elf::parse(&*after).unwrap();
     for name in [".note", ".text", ".rodata", ".data", ".bss", ".got"] {
         assert_eq!(section(&before, name), section(&after, name), "{name} of\n{listing}");
     }
@@ -156,7 +158,8 @@ fn damaged_files_are_refused_or_give_a_listing_of_bounded_size() {
         for _ in 0..500 {
             let mut file = whole.clone();
             for _ in 0..3 {
-                let (at, any) = (random.usize(..file.len() - 8), random.u8(..));
+                let at = random.usize(..file.len() - 8);
+                let any = random.u8(..);
                 file[at..][..random.choice([1, 1, 8]).unwrap()].fill(random.choice([0, 0xff, any]).unwrap());
             }
             let unbundled = unbundle(&file).ok().flatten().map_or(0, |members| members.len());

@@ -15,7 +15,8 @@ fn word(bytes: &[u8], offset: usize) -> u64 {
 fn distances_reach_their_targets() {
     let bytes = build(LINKED, Format::Co);
     let file = Elf::parse(&*bytes).unwrap();
-    let ((code, text), (descriptor, rodata)) = (section(&file, ".text"), section(&file, ".rodata"));
+    let (code, text) = section(&file, ".text");
+    let (descriptor, rodata) = section(&file, ".rodata");
     let reached = |pc: usize| (code + pc as u64).wrapping_add(word(text, pc + 12) << 32 | word(text, pc + 4));
     assert_eq!(reached(4), address_of(&file, "table") + 4);
     assert_eq!(reached(24), section(&file, ".got").0);
@@ -32,9 +33,11 @@ fn the_loader_gets_global_symbols_and_pointers() {
 
     let rows: Vec<u64> =
         section(&file, ".rela.dyn").1.as_chunks().0.iter().map(|&row| u64::from_le_bytes(row)).collect();
-    let (got, data, table) =
-        (section(&file, ".got").0, section(&file, ".data").0, address_of(&file, "table"));
-    let (relative, symbol) = (13, |index: u64| index << 32 | 3);
+    let got = section(&file, ".got").0;
+    let data = section(&file, ".data").0;
+    let table = address_of(&file, "table");
+    let relative = 13;
+    let symbol = |index: u64| index << 32 | 3;
     assert_eq!(
         rows,
         [data, relative, table + 8, got, symbol(1), 0, data + 8, symbol(1), 4, data + 16, symbol(4), 0]
@@ -90,7 +93,8 @@ fn what_a_loader_cannot_fill_in_is_an_error_only_once_linked() {
         (".amdgpu_lds shared, 4\n.long shared@abs32@lo", "is in LDS"),
         ("s_branch far\n.zero 200000\n.section .text.far\nfar: s_endpgm", "32,768 words"),
     ] {
-        let (program, found) = (program(source), messages(&program(source), Format::Co));
+        let program = program(source);
+        let found = messages(&program, Format::Co);
         assert!(found.len() == 1 && found[0].contains(expected), "{source}: {found:?}");
         assert_eq!(messages(&program, Format::Obj), [""; 0]);
     }

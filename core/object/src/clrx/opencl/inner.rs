@@ -1,13 +1,13 @@
 //! The relocatable HSA object that drivers from 191205 on expect in `.text`.
 
-use crate::clrx::order::Order;
+use crate::clrx::order::SymbolOrder;
 use gcnls_asm::clrx::{Binary, Gpu, Part};
 use gcnls_asm::{NoteKind, Program, Relocation, RelocationTarget, STT_AMDGPU_HSA_KERNEL, SectionId};
 use object::elf::*;
 
 use super::{CRIMSON, added_symbols, setup};
 use crate::clrx::bytes;
-use crate::clrx::container::{File, Output, Section, Segment, Symbol, symbol_table};
+use crate::clrx::container::{ByteWriter, File, Section, Segment, Symbol, symbol_table};
 
 pub(in crate::clrx) const ZEROED_DATA: &str = ".hsabss_global_agent";
 const WRITABLE_DATA: &str = ".hsadata_global_agent";
@@ -25,7 +25,8 @@ pub(super) fn sampler_count(program: &Program) -> usize {
 }
 
 pub(super) fn data_problem(program: &Program) -> Option<String> {
-    let (binary, count) = (&program.binary, sampler_count(program));
+    let binary = &program.binary;
+    let count = sampler_count(program);
     let size = bytes(program, Part::GlobalData, None).len() as u64;
     let offsets = &binary.sampler_offsets;
     Some(if size > 0 && !binary.has_inner_binary() {
@@ -44,7 +45,7 @@ pub(super) fn data_problem(program: &Program) -> Option<String> {
 }
 
 /// All kernels' setups and code, and where each lies.
-struct Code {
+struct HsaText {
     bytes: Vec<u8>,
     /// The start and the size of each kernel.
     kernels: Vec<(u64, u64)>,
@@ -52,10 +53,12 @@ struct Code {
     sections: Vec<(SectionId, u64)>,
 }
 
-impl Code {
-    fn new(program: &Program) -> Code {
-        let (binary, mut output) = (&program.binary, Output::new(true));
-        let (mut kernels, mut sections) = (Vec::new(), Vec::new());
+impl HsaText {
+    fn new(program: &Program) -> HsaText {
+        let binary = &program.binary;
+        let mut output = ByteWriter::new(true);
+        let mut kernels = Vec::new();
+        let mut sections = Vec::new();
         if binary.shares_code {
             output.raw(bytes(program, Part::Code, None));
             sections.push((SectionId::TEXT, 0));
@@ -64,30 +67,29 @@ impl Code {
             binary.kernels.iter().map(|kernel| kernel.start.unwrap_or_default().offset as usize).collect();
         starts.sort_unstable();
         for (index, kernel) in binary.kernels.iter().enumerate() {
-            let (setup, place) = (setup(program, index), kernel.start.unwrap_or_default());
+            let setup = setup(program, index);
+            let place = kernel.start.unwrap_or_default();
             let (start, end) = if binary.shares_code {
                 let start = place.offset as usize;
                 output.bytes[start..start + setup.len()].copy_from_slice(setup);
-                (
-                    start,
-                    starts
-                        .get(starts.partition_point(|&other| other <= start))
-                        .copied()
-                        .unwrap_or(output.bytes.len()),
-                )
+                let next = starts.get(starts.partition_point(|&other| other <= start));
+                (start, next.copied().unwrap_or(output.bytes.len()))
             } else {
                 let start = output.align(256).bytes.len();
-                sections.push((place.section, output.raw(setup).bytes.len() as u64));
-                (start, output.raw(&program.sections[place.section].bytes).bytes.len())
+                output.raw(setup);
+                sections.push((place.section, output.bytes.len() as u64));
+                output.raw(&program.sections[place.section].bytes);
+                (start, output.bytes.len())
             };
             kernels.push((start as u64, (end - start) as u64));
         }
-        Code { bytes: output.bytes, kernels, sections }
+        HsaText { bytes: output.bytes, kernels, sections }
     }
 }
 
 pub(super) fn write(program: &Program, kernel_names: &[String]) -> Vec<u8> {
-    let (binary, code) = (&program.binary, Code::new(program));
+    let binary = &program.binary;
+    let code = HsaText::new(program);
     let is_crimson = binary.driver_version >= CRIMSON;
     let sections = sections(program, &code);
     let mut file = File {
@@ -101,31 +103,38 @@ pub(super) fn write(program: &Program, kernel_names: &[String]) -> Vec<u8> {
     let symbols =
         if binary.kernels.is_empty() { Vec::new() } else { symbols(program, &file, &code, kernel_names) };
     let (table, strings) = symbol_table(&symbols, true, is_crimson);
-    (file.section(".symtab").bytes, file.section(".strtab").bytes) = (table.into(), strings.into());
+    file.section(".symtab").bytes = table.into();
+    file.section(".strtab").bytes = strings.into();
     add_relocations(program, &mut file, &code, &symbols, is_crimson.into());
     let groups = [&[WRITABLE_DATA, ZEROED_DATA][..], &[GLOBAL_DATA], &[CODE]]
         .map(|names| names.iter().filter_map(|name| file.index(name).checked_sub(1)).collect::<Vec<_>>());
     let loaded = || (1..).zip(&groups).filter(|(_, group)| !group.is_empty() && !binary.kernels.is_empty());
     file.lay_out(loaded().count());
-    groups.iter().flatten().fold(0, |address: u64, &index| {
+    let mut address = 0u64;
+    for &index in groups.iter().flatten() {
         let section = &mut file.sections[index];
         section.address = address.next_multiple_of(section.alignment);
-        section.address + section.size()
-    });
+        address = section.address + section.size();
+    }
     for (kind, group) in loaded() {
-        let (first, last) = (&file.sections[group[0]], &file.sections[group[group.len() - 1]]);
+        let first = &file.sections[group[0]];
+        let last = &file.sections[group[group.len() - 1]];
         let flags = if first.name == CODE && is_crimson { PF_R | PF_X } else { PF_R | PF_W };
-        let sizes = [last.end_in_file() - first.offset, last.address + last.size() - first.address];
-        file.segments.push(Segment(
-            PT_LOOS + kind,
+        file.segments.push(Segment {
+            kind: PT_LOOS + kind,
             flags,
-            [first.stated_offset(), first.address, 0, sizes[0], sizes[1], first.alignment],
-        ));
+            offset: first.stated_offset(),
+            address: first.address,
+            physical_address: 0,
+            file_size: last.end_in_file() - first.offset,
+            memory_size: last.address + last.size() - first.address,
+            alignment: first.alignment,
+        });
     }
     file.write()
 }
 
-fn sections<'a>(program: &'a Program, code: &Code) -> Vec<Section<'a>> {
+fn sections<'a>(program: &'a Program, code: &HsaText) -> Vec<Section<'a>> {
     let binary = &program.binary;
     let is_crimson = binary.driver_version >= CRIMSON;
     let [writable, zeroed, global] = DATA.map(|(part, _)| bytes(program, part, None));
@@ -195,7 +204,8 @@ fn sections<'a>(program: &'a Program, code: &Code) -> Vec<Section<'a>> {
 /// These follow what AMD's compiler wrote, down to the stray bytes after its strings.
 fn notes(binary: &Binary) -> Vec<u8> {
     const OPTIONS: &[u8] = b"-hsa_call_convention=0 -use-buffer-for-hsa-global";
-    let (mut notes, mut version) = (Output::new(true), binary.gpu.opencl_version());
+    let mut notes = ByteWriter::new(true);
+    let mut version = binary.gpu.opencl_version();
     notes.known_note(NoteKind::V2Version, &[1, 0, 0, 0, 0, 0, 0, 0]).note(
         "AMD",
         2,
@@ -223,8 +233,9 @@ fn notes(binary: &Binary) -> Vec<u8> {
     notes.bytes
 }
 
-fn symbols(program: &Program, file: &File, code: &Code, kernel_names: &[String]) -> Vec<Symbol> {
-    let (binary, count) = (&program.binary, sampler_count(program));
+fn symbols(program: &Program, file: &File, code: &HsaText, kernel_names: &[String]) -> Vec<Symbol> {
+    let binary = &program.binary;
+    let count = sampler_count(program);
     let local = |name: String, kind, section, value, size| Symbol {
         name,
         kind,
@@ -255,7 +266,8 @@ fn symbols(program: &Program, file: &File, code: &Code, kernel_names: &[String])
     };
     let mut symbols: Vec<_> = added.iter().filter(is_data).map(renamed).collect();
     // Each sampler comes before the first kernel that uses it.
-    let (mut is_listed, end) = (vec![false; count], bytes(program, Part::GlobalData, None).len());
+    let mut is_listed = vec![false; count];
+    let end = bytes(program, Part::GlobalData, None).len();
     let mut list_sampler = |symbols: &mut Vec<Symbol>, sampler: usize| {
         if !std::mem::replace(&mut is_listed[sampler], true) {
             let value = binary
@@ -283,11 +295,11 @@ fn symbols(program: &Program, file: &File, code: &Code, kernel_names: &[String])
     symbols
 }
 
-/// Where kernels share the code, the relocations come symbol by symbol.
+/// Under `.hsalayout`, clrxasm lists relocations in the order of its symbol table, and otherwise by offset.
 fn relocations(program: &Program, section: SectionId) -> Vec<&Relocation> {
     let mut relocations: Vec<_> = program.sections[section].relocations.iter().collect();
     if program.binary.shares_code {
-        let order = Order::new(program);
+        let order = SymbolOrder::new(program);
         relocations.sort_by_cached_key(|relocation| {
             let span = relocation.span;
             let tokens = program
@@ -301,8 +313,8 @@ fn relocations(program: &Program, section: SectionId) -> Vec<&Relocation> {
     relocations
 }
 
-/// `first` is the number of the first of `symbols`.
-fn add_relocations(program: &Program, file: &mut File, code: &Code, symbols: &[Symbol], first: usize) {
+/// `first` is the index of `symbols[0]` in the symbol table: 1 if that has a null entry, else 0.
+fn add_relocations(program: &Program, file: &mut File, code: &HsaText, symbols: &[Symbol], first: usize) {
     let binary = &program.binary;
     let find = |kind, section| {
         symbols.iter().position(|symbol| (symbol.kind, symbol.section) == (kind, section)).unwrap_or(0)
@@ -311,7 +323,8 @@ fn add_relocations(program: &Program, file: &mut File, code: &Code, symbols: &[S
     let data = DATA.map(|(part, name)| {
         (binary.section(part, None).map(RelocationTarget::Section), find(STT_SECTION, file.index(name)))
     });
-    let (mut of_code, mut of_samplers) = (Output::new(true), Output::new(true));
+    let mut of_code = ByteWriter::new(true);
+    let mut of_samplers = ByteWriter::new(true);
     for &(id, start) in &code.sections {
         for relocation in relocations(program, id) {
             let symbol = data
@@ -326,7 +339,8 @@ fn add_relocations(program: &Program, file: &mut File, code: &Code, symbols: &[S
             );
         }
     }
-    let (count, first_sampler) = (sampler_count(program), find(STT_SAMPLER, file.index(SAMPLERS)));
+    let count = sampler_count(program);
+    let first_sampler = find(STT_SAMPLER, file.index(SAMPLERS));
     // Samplers with no place of their own take the end of the global data.
     let start = bytes(program, Part::GlobalData, None).len().saturating_sub(8 * count) / 8 * 8;
     for sampler in 0..count {

@@ -7,7 +7,7 @@ use gcnls_asm::{Code, Diagnostic, Program};
 
 use super::CRIMSON;
 use crate::clrx::bytes;
-use crate::clrx::container::Output;
+use crate::clrx::container::ByteWriter;
 
 /// From this driver on, the record names the GPU's family.
 const NAMES_FAMILY: u32 = 223_600;
@@ -18,7 +18,8 @@ pub(super) fn resources(kernel: &ClrxKernel) -> Result<Vec<u32>, Diagnostic> {
     let pool = |argument: &ClArgument| {
         matches!(argument.kind, ClType::Image | ClType::Sampler).then_some(argument.access as u8)
     };
-    let (mut taken, mut names) = (HashSet::default(), HashSet::default());
+    let mut taken = HashSet::default();
+    let mut names = HashSet::default();
     for argument in &kernel.cl_arguments {
         if !names.insert(&argument.name) {
             return Err(Diagnostic::new(
@@ -51,7 +52,8 @@ pub(super) fn resources(kernel: &ClrxKernel) -> Result<Vec<u32>, Diagnostic> {
 }
 
 pub(super) fn write(program: &Program, index: usize) -> Vec<u8> {
-    let (binary, kernel) = (&program.binary, &program.binary.kernels[index]);
+    let binary = &program.binary;
+    let kernel = &program.binary.kernels[index];
     if !kernel.has_config {
         return bytes(program, Part::Metadata, Some(index)).into();
     }
@@ -65,25 +67,29 @@ pub(super) fn write(program: &Program, index: usize) -> Vec<u8> {
     if binary.driver_version >= CRIMSON {
         output.text(&kernel.type_hint);
     }
-    let (entry_size, mut offset) = (if binary.is_64bit { 88 } else { 64 }, 0);
+    let entry_size = if binary.is_64bit { 88 } else { 64 };
+    let mut offset = 0;
     for (argument, resource) in kernel.cl_arguments.iter().zip(resources(kernel).unwrap_or_default()) {
         output.words(&[entry_size, argument.name.len() as u64, argument.type_name.len() as u64, 0, 0]);
-        offset += describe(&mut output, binary, argument, resource, offset).next_multiple_of(16);
+        write_argument(&mut output, binary, argument, resource, offset);
+        offset += argument_size(binary, argument).next_multiple_of(16);
     }
     output.zeros(entry_size as usize);
     kernel.cl_arguments.iter().for_each(|argument| _ = output.text(&argument.name).text(&argument.type_name));
     output.words(&[0; 6]);
-    let mut sizes = Output::new(binary.is_64bit);
+    let mut sizes = ByteWriter::new(binary.is_64bit);
     sizes.words(&[header_size, output.bytes.len() as u64]);
     output.bytes[..sizes.bytes.len()].copy_from_slice(&sizes.bytes);
     output.bytes
 }
 
 /// Its first two words are left for its own size and that of the whole record.
-fn header(binary: &Binary, kernel: &ClrxKernel, index: u64, family_length: u64) -> Output {
-    let (config, mut output) = (&kernel.config, Output::new(binary.is_64bit));
-    let (enqueues, pipes, is_old) =
-        (config.has(UseEnqueue), kernel.used_pipes() as u64, !binary.has_inner_binary());
+fn header(binary: &Binary, kernel: &ClrxKernel, index: u64, family_length: u64) -> ByteWriter {
+    let config = &kernel.config;
+    let mut output = ByteWriter::new(binary.is_64bit);
+    let enqueues = config.has(UseEnqueue);
+    let pipes = kernel.used_pipes() as u64;
+    let is_old = !binary.has_inner_binary();
     let needs_memory = is_old && (enqueues || pipes > 0 || config.has(LocalSize) || config.has(ScratchSize));
     let options = u64::from(kernel.required_size[0] != 0) << 2
         | u64::from(binary.is_64bit) << 5
@@ -127,42 +133,92 @@ fn shape(kind: ClType, binary: &Binary) -> (u64, u64, u64) {
     (code.into(), size.into(), if count == 3 && binary.has_inner_binary() { 4 } else { count.into() })
 }
 
-/// Writes the rest of an argument's entry, and gives the argument's size.
-fn describe(output: &mut Output, binary: &Binary, argument: &ClArgument, resource: u32, offset: u64) -> u64 {
-    const GLOBAL: u64 = 4;
-    let (code, size, count) = shape(argument.kind, binary);
+/// The codes in an argument's entry that depend on its type.
+#[derive(Default)]
+struct ArgumentCodes {
+    /// The resource of an image or a sampler, the size of a structure, and otherwise the number of elements.
+    number: u64,
+    kind: u64,
+    /// The alignment, the type and the address space of what a pointer points to.
+    pointee: [u64; 3],
+    usage: u64,
+    class: u64,
+}
+
+// The runtime's classes of argument.
+const SAMPLER: u64 = 1;
+const IMAGE: u64 = 2;
+const VALUE: u64 = 4;
+const POINTER: u64 = 5;
+const QUEUE: u64 = 7;
+
+// Its address spaces.
+const LOCAL: u64 = 3;
+const GLOBAL: u64 = 4;
+const CONSTANT: u64 = 5;
+
+fn argument_codes(binary: &Binary, argument: &ClArgument, resource: u32) -> ArgumentCodes {
+    let (kind, size, count) = shape(argument.kind, binary);
     let usage = if binary.has_inner_binary() { (argument.usage as u64).max(1) } else { 3 };
-    let value_size = size.max(4) * count;
-    // The number that tells it apart, its type, its pointee's alignment, type and space, its use, its class and its size.
-    let (number, code, pointee, usage, class, size) = match (argument.space, argument.kind) {
-        (Some(space), _) => {
-            let space = [(Space::Local, 3), (Space::Constant, 5)]
-                .iter()
-                .find(|row| row.0 == space)
-                .map_or(GLOBAL, |row| row.1);
-            (1, 7, [(size * count).next_power_of_two(), code, space], usage, 5, 8)
+    let value = ArgumentCodes { number: count, kind, class: VALUE, ..ArgumentCodes::default() };
+    let pointer = ArgumentCodes { number: 1, usage, class: POINTER, ..value };
+    if let Some(space) = argument.space {
+        let space = match space {
+            Space::Local => LOCAL,
+            Space::Constant => CONSTANT,
+            _ => GLOBAL,
+        };
+        return ArgumentCodes {
+            kind: 7,
+            pointee: [(size * count).next_power_of_two(), kind, space],
+            ..pointer
+        };
+    }
+    match argument.kind {
+        ClType::Image => ArgumentCodes {
+            number: resource.into(),
+            kind: argument.access as u64,
+            pointee: [1, 0, 0],
+            class: IMAGE,
+            ..value
+        },
+        ClType::Sampler => ArgumentCodes { number: resource.into(), class: SAMPLER, ..value },
+        ClType::Structure(_) => ArgumentCodes { number: size, ..value },
+        ClType::Pipe => {
+            let usage = if argument.usage == Access::None { 1 } else { 3 };
+            ArgumentCodes { pointee: [256, 15, GLOBAL], usage, ..pointer }
         }
-        (_, ClType::Image) => (resource.into(), argument.access as u64, [1, 0, 0], 0, 2, value_size),
-        (_, ClType::Sampler) => (resource.into(), code, [0; 3], 0, 1, value_size),
-        (_, ClType::Structure(_)) => (size, code, [0; 3], 0, 4, size),
-        (_, ClType::Pipe) => {
-            (1, code, [256, 15, GLOBAL], if argument.usage == Access::None { 1 } else { 3 }, 5, value_size)
+        ClType::Event => ArgumentCodes { pointee: [4, 18, GLOBAL], ..pointer },
+        ClType::Queue => {
+            let alignment = if binary.has_inner_binary() { 4 } else { 2 };
+            ArgumentCodes { pointee: [alignment, 0, 0], class: QUEUE, ..value }
         }
-        (_, ClType::Event) => (1, code, [4, 18, GLOBAL], usage, 5, value_size),
-        (_, ClType::Queue) => {
-            (1, code, [if binary.has_inner_binary() { 4 } else { 2 }, 0, 0], 0, 7, value_size)
-        }
-        (_, ClType::Signed(_, 1)) if binary.driver_version >= CRIMSON => {
-            (1, code - 4, [0; 3], 0, 4, value_size)
-        }
-        _ => (count, code, [0; 3], 0, 4, value_size),
-    };
+        ClType::Signed(_, 1) if binary.driver_version >= CRIMSON => ArgumentCodes { kind: kind - 4, ..value },
+        _ => value,
+    }
+}
+
+fn argument_size(binary: &Binary, argument: &ClArgument) -> u64 {
+    let (_, size, count) = shape(argument.kind, binary);
+    match argument.kind {
+        _ if argument.space.is_some() => 8,
+        ClType::Structure(_) => size,
+        _ => size.max(4) * count,
+    }
+}
+
+/// Writes what follows the lengths of the names in an argument's entry.
+fn write_argument(
+    output: &mut ByteWriter,
+    binary: &Binary,
+    argument: &ClArgument,
+    resource: u32,
+    offset: u64,
+) {
+    let codes = argument_codes(binary, argument, resource);
     let is = |kind| argument.space.is_none() && argument.kind == kind;
-    output
-        .numbers(4, &[number, (!is(ClType::Sampler)).into(), offset, code])
-        .numbers(4, &pointee)
-        .numbers(4, &[usage]);
+    output.numbers(4, &[codes.number, (!is(ClType::Sampler)).into(), offset, codes.kind]);
+    output.numbers(4, &codes.pointee).numbers(4, &[codes.usage]);
     output.raw(&[argument.is_volatile, argument.is_restrict, is(ClType::Pipe), false].map(u8::from));
-    output.numbers(4, &[class]).words(&[argument.is_const.into()]);
-    size
+    output.numbers(4, &[codes.class]).words(&[argument.is_const.into()]);
 }

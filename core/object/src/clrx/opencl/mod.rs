@@ -15,7 +15,7 @@ use super::{bytes, globals, whole};
 /// From this driver on, the metadata has hints, and the inner binary another order.
 const CRIMSON: u32 = 200_406;
 
-/// By the first driver that has them, the ELF flags of the GPUs from Fiji on, in the order of their numbers.
+/// The ELF flags that name each GPU from Fiji on, in the order of `Gpu::number`. A row holds from its driver version on.
 const GPU_CODES: [(u32, &[u8]); 11] = [
     (0, &[16, 15]),
     (191_205, &[17, 16, 15]),
@@ -38,8 +38,10 @@ fn gpu_code(gpu: Gpu, driver_version: u32) -> Option<u8> {
 }
 
 pub(super) fn check(program: &Program) -> Vec<Diagnostic> {
-    let (binary, mut found) = (&program.binary, Vec::new());
-    let (gpu, version) = (binary.gpu.name(), binary.driver_version);
+    let binary = &program.binary;
+    let mut found = Vec::new();
+    let gpu = binary.gpu.name();
+    let version = binary.driver_version;
     if gpu_code(binary.gpu, version).is_none() {
         let message = match GPU_CODES.iter().find(|(first, _)| gpu_code(binary.gpu, *first).is_some()) {
             Some((first, _)) => format!(
@@ -89,7 +91,8 @@ pub(super) fn check(program: &Program) -> Vec<Diagnostic> {
 
 /// The bytes before a kernel's first instruction.
 fn setup(program: &Program, index: usize) -> &[u8] {
-    let (binary, kernel) = (&program.binary, &program.binary.kernels[index]);
+    let binary = &program.binary;
+    let kernel = &program.binary.kernels[index];
     match binary.section(Part::Setup, Some(index)) {
         _ if kernel.has_config => &kernel.header,
         None if binary.shares_code => {
@@ -101,15 +104,16 @@ fn setup(program: &Program, index: usize) -> &[u8] {
     }
 }
 
-/// A section, and the symbols for the pieces that it is made of.
-struct Pieces {
+/// A section that is built up from pieces, each of which gets a symbol.
+struct SectionBuilder {
     section: usize,
     bytes: Vec<u8>,
 }
 
-impl Pieces {
+impl SectionBuilder {
     fn add(&mut self, name: String, kind: u8, bytes: &[u8]) -> Symbol {
-        let (value, size) = (self.bytes.len() as u64, bytes.len() as u64);
+        let value = self.bytes.len() as u64;
+        let size = bytes.len() as u64;
         self.bytes.extend(bytes);
         Symbol { name, kind, section: self.section, value, size, ..Symbol::default() }
     }
@@ -128,9 +132,11 @@ fn contents(
     program: &Program,
     names: &[String],
     extras: &[(gcnls_asm::SectionId, usize)],
-) -> (Vec<Symbol>, [Pieces; 3]) {
-    let (binary, mut symbols) = (&program.binary, Vec::new());
-    let [mut comment, mut data, mut text] = [4, 5, 6].map(|section| Pieces { section, bytes: Vec::new() });
+) -> (Vec<Symbol>, [SectionBuilder; 3]) {
+    let binary = &program.binary;
+    let mut symbols = Vec::new();
+    let [mut comment, mut data, mut text] =
+        [4, 5, 6].map(|section| SectionBuilder { section, bytes: Vec::new() });
     if !binary.compile_options.is_empty() {
         symbols.push(comment.add("__OpenCL_compiler_options".into(), STT_OBJECT, &binary.compile_options));
     }
@@ -142,7 +148,7 @@ fn contents(
         ));
     }
     if let Some(&(id, section)) = extras.iter().find(|(id, _)| program.sections[*id].name == ".brig") {
-        symbols.push(Pieces { section, bytes: Vec::new() }.add(
+        symbols.push(SectionBuilder { section, bytes: Vec::new() }.add(
             "__BRIG__".into(),
             STT_OBJECT,
             &program.sections[id].bytes,
@@ -200,10 +206,8 @@ pub(super) fn write(program: &Program) -> Vec<u8> {
     sections
         .extend(has_text.then(|| Section::new(".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, 1, code)));
     sections.extend(extras.iter().map(|&(id, _)| Section::extra(program, id)));
-    let (machine, flags) = (
-        0xaf5a + u16::from(binary.is_64bit),
-        gpu_code(binary.gpu, binary.driver_version).unwrap_or(0).into(),
-    );
+    let machine = 0xaf5a + u16::from(binary.is_64bit);
+    let flags = gpu_code(binary.gpu, binary.driver_version).unwrap_or(0).into();
     let mut file =
         File { is_64bit: binary.is_64bit, kind: ET_EXEC, machine, flags, sections, ..File::default() };
     file.lay_out(0);
@@ -217,7 +221,8 @@ fn added_symbols(
 ) -> Vec<Symbol> {
     let symbols =
         globals(program).filter(|_| program.binary.add_symbols).filter_map(|(symbol, section, offset)| {
-            let ((section, start), name) = (place(section)?, program.names.text(symbol.name).into());
+            let (section, start) = place(section)?;
+            let name = program.names.text(symbol.name).into();
             Some(Symbol {
                 name,
                 binding: symbol.attributes.binding?,

@@ -23,24 +23,25 @@ fn count(program: &Program, mut code: &[u8]) -> [u64; 3] {
     while code.len() >= 4 {
         let encoded = decode(&program.target, code).map(|decoded| decoded.encoded);
         let unit = encoded.as_ref().map(|encoded| encoded.form.effects().unit);
-        counts = [
-            counts[0] + 1,
-            counts[1] + u64::from(unit == Some(Unit::Vmem)),
-            counts[2] + u64::from(unit == Some(Unit::Lds)),
-        ];
+        counts[0] += 1;
+        counts[1] += u64::from(unit == Some(Unit::Vmem));
+        counts[2] += u64::from(unit == Some(Unit::Lds));
         code = &code[4 * encoded.map_or(1, |encoded| encoded.words.len())..];
     }
     counts
 }
 
 pub(super) fn write(program: &Program, index: usize) -> Vec<u8> {
-    let (kernel, code) = (&program.binary.kernels[index], bytes(program, Part::Code, Some(index)));
+    let kernel = &program.binary.kernels[index];
+    let code = bytes(program, Part::Code, Some(index));
     if !kernel.has_config {
         return bytes(program, Part::Stub, Some(index)).into();
     }
-    let (config, [all, global, local]) = (&kernel.config, count(program, code));
-    let (sgprs, vgprs, with_setup) =
-        (config[Sgprs], config[Vgprs], (kernel.header.len() + code.len()) as u64);
+    let config = &kernel.config;
+    let [all, global, local] = count(program, code);
+    let sgprs = config[Sgprs];
+    let vgprs = config[Vgprs];
+    let with_setup = (kernel.header.len() + code.len()) as u64;
     let all_sgprs = if config.has(UseEnqueue) { config[WaveSgprs] } else { sgprs + 2 };
     let second_word = config.second_resource_word(program.binary.gpu.architecture(), config[LocalSize]);
     #[rustfmt::skip]

@@ -20,7 +20,7 @@ struct Piece {
 }
 
 impl Piece {
-    /// Means the same wherever it stands.
+    /// The text with a branch target relative to `.`, so that it assembles to the same bytes anywhere.
     fn statement(&self) -> Option<String> {
         Some(self.text.clone()? + &self.distance.map_or(String::new(), |distance| format!(" .{distance:+}")))
     }
@@ -30,7 +30,9 @@ fn piece(target: &Target, offset: usize, bytes: &[u8]) -> Piece {
     let Some(decoded) = decode(target, bytes) else {
         return Piece { offset, size: bytes.len().min(4), text: None, distance: None };
     };
-    let (mut text, form, words) = (decoded.to_string(), decoded.encoded.form, &decoded.encoded.words);
+    let mut text = decoded.to_string();
+    let form = decoded.encoded.form;
+    let words = &decoded.encoded.words;
     let distance = form.branch_words(words).map(|words| 4 + 4 * i64::from(words));
     if distance.is_some() {
         text.truncate(text.rfind(' ').unwrap_or(text.len()));
@@ -47,7 +49,8 @@ fn piece(target: &Target, offset: usize, bytes: &[u8]) -> Piece {
 
 impl Reader<'_> {
     pub(super) fn code(&self, bytes: &[u8], mut labels: Labels) -> String {
-        let (mut headers, mut wave) = (HashSet::default(), Wave::W64);
+        let mut headers = HashSet::default();
+        let mut wave = Wave::W64;
         for (index, kernel) in self.kernels.iter().enumerate() {
             *labels.entry(kernel.offset).or_default() += &format!("{}:\n", kernel.name);
             let Some(header) = self.header(kernel, index) else { continue };
@@ -55,7 +58,8 @@ impl Reader<'_> {
             wave = if header_field(&header, Setting::Wave32) == Some(1) { Wave::W32 } else { wave };
         }
         let target = Target { wave, ..Target::new(self.gpu.processor()) };
-        let (mut pieces, mut offset) = (Vec::new(), 0);
+        let mut pieces = Vec::new();
+        let mut offset = 0;
         while offset < bytes.len() {
             let end =
                 labels.range(offset + 1..).next().map_or(bytes.len(), |(&next, _)| next.min(bytes.len()));

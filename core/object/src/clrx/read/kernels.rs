@@ -10,7 +10,7 @@ use gcnls_isa::Family;
 use super::source::data;
 use super::{Labels, Reader};
 
-pub(super) struct Region<'a> {
+pub(super) struct KernelSymbol<'a> {
     pub name: &'a str,
     pub offset: usize,
     pub is_function: bool,
@@ -25,22 +25,24 @@ impl Reader<'_> {
         self.section(".rodata")?.get(index * Descriptor::SIZE..)?.first_chunk()
     }
 
-    /// A descriptor comes as the header that has the same values. `None` for a header that no `.config` gave.
-    pub(super) fn header(&self, kernel: &Region, index: usize) -> Option<[u8; HEADER_SIZE]> {
+    /// The kernel's header; a descriptor is converted to the header with the same values.
+    /// `None` for a header that no `.config` gave.
+    pub(super) fn header(&self, kernel: &KernelSymbol, index: usize) -> Option<[u8; HEADER_SIZE]> {
         if !self.has_descriptors {
             let header = *self.section(".text")?.get(kernel.offset..)?.first_chunk()?;
             return Some(header).filter(|header| {
                 header_field(header, KernargAlignment).is_some_and(|exponent| (4..63).contains(&exponent))
             });
         }
-        let (descriptor, mut header) = (self.descriptor(index)?, [0; HEADER_SIZE]);
+        let descriptor = self.descriptor(index)?;
+        let mut header = [0; HEADER_SIZE];
         for (to, from, size) in [(16, 16, 8), (48, 48, 10), (60, 4, 4), (64, 0, 4)] {
             header[to..to + size].copy_from_slice(&descriptor[from..from + size]);
         }
         Some(header)
     }
 
-    pub(super) fn kernel(&self, kernel: &Region, index: usize) -> String {
+    pub(super) fn kernel(&self, kernel: &KernelSymbol, index: usize) -> String {
         let mut source =
             format!(".kernel {}\n{}", kernel.name, if kernel.is_function { "    .fkernel\n" } else { "" });
         let Some(header) = self.header(kernel, index) else { return source };
@@ -70,7 +72,7 @@ impl Reader<'_> {
         ] {
             lines.extend((count > 0).then(|| format!(".reserved_{bank}gprs {first}, {}", first + count - 1)));
         }
-        // The listed ones are worked out where they are not given.
+        // CLRX computes these settings if they are absent, so even a zero must be stated.
         let is_needed = |setting| {
             field(setting) != 0
                 || !self.has_descriptors
@@ -88,7 +90,7 @@ impl Reader<'_> {
         source
     }
 
-    /// The settings that CLRX adds to the two resource words, so that it adds nothing new.
+    /// CLRX ORs these settings into the two resource words, so they are stated with the values that the words hold.
     fn resource_lines(&self, first: u64, second: u64) -> Vec<String> {
         let vgprs =
             if self.gpu.family() >= Family::Gfx10 { ((first & 31) + 1) * 8 } else { ((first & 63) + 1) * 4 };

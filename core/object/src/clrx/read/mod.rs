@@ -17,7 +17,7 @@ use object::elf::*;
 use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SectionIndex};
 
-use self::kernels::Region;
+use self::kernels::KernelSymbol;
 use crate::{Disassembly, Format, ReadError};
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
@@ -47,7 +47,7 @@ pub fn disassemble_clrx(file: &[u8], target: Option<Target>) -> Result<Disassemb
             && super::check(&program, Format::Co).is_empty()
             && super::write(&program, Format::Co) == file
     };
-    // Directives are better to read, and bytes can spell any metadata.
+    // Metadata reads better as directives. Where they do not rebuild the file, it is listed as bytes.
     let source =
         [true, false].into_iter().map(|describes| reader.source(describes)).find(rebuilds).unwrap_or_else(
             || {
@@ -93,7 +93,7 @@ struct Reader<'a> {
     has_descriptors: bool,
     /// Each note's type and contents.
     notes: Vec<(u32, &'a [u8])>,
-    kernels: Vec<Region<'a>>,
+    kernels: Vec<KernelSymbol<'a>>,
     symbols: Vec<Global<'a>>,
     got: Vec<&'a str>,
 }
@@ -159,7 +159,8 @@ impl<'a> Reader<'a> {
     fn read_symbols(&mut self) -> Result<(), ReadError> {
         let mut names = Vec::new();
         for symbol in self.elf.dynamic_symbols() {
-            let (name, entry) = (symbol.name()?, symbol.elf_symbol());
+            let name = symbol.name()?;
+            let entry = symbol.elf_symbol();
             let section = symbol.section_index().map(|index| self.elf.section_by_index(index)).transpose()?;
             let value = symbol
                 .address()
@@ -167,7 +168,7 @@ impl<'a> Reader<'a> {
             names.push(name);
             if [STT_FUNC, STT_AMDGPU_HSA_KERNEL].contains(&entry.st_type()) {
                 let is_function = entry.st_type() == STT_FUNC && entry.st_visibility() == STV_DEFAULT;
-                self.kernels.push(Region { name, offset: value as usize, is_function });
+                self.kernels.push(KernelSymbol { name, offset: value as usize, is_function });
             } else if entry.st_visibility() == STV_DEFAULT {
                 self.symbols.push(Global {
                     name,

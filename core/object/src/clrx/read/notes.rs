@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use gcnls_asm::clrx::{ACCESSES, ADDRESS_SPACES, QUALIFIERS, VALUE_KINDS, VALUE_TYPES, Word};
 use gcnls_asm::{MetadataNode, MetadataValue};
 
-use crate::clrx::node::escaped;
+use crate::clrx::tree::escaped;
 
 /// Values by key, as source spells them: a list with commas, a text with escapes and no quotes.
 type Record = HashMap<String, String>;
@@ -80,7 +80,8 @@ fn read_yaml(text: &str) -> Option<Metadata> {
     let mut metadata = Metadata::default();
     for line in text.lines() {
         let entry = line.trim_start_matches([' ', '-']);
-        let (depth, is_new) = (line.len() - entry.len(), line.trim_start().starts_with("- "));
+        let depth = line.len() - entry.len();
+        let is_new = line.trim_start().starts_with("- ");
         if entry.starts_with('\'') {
             metadata.printfs.push(spelt(entry)?);
         } else if let Some((key, value)) = entry.split_once(':') {
@@ -104,7 +105,7 @@ fn get<'a>(record: &'a Record, yaml: &str, packed: &str) -> Option<&'a str> {
 }
 
 impl Metadata {
-    /// Those that belong to no kernel.
+    /// The directives that belong to no kernel.
     pub fn directives(&self) -> String {
         let printf = |line: &String| {
             let (id, rest) = line.split_once(':')?;
@@ -157,10 +158,8 @@ fn argument(record: &Record) -> String {
         let value = text(yaml, packed)?;
         words.iter().find(|word| [word.yaml, word.packed].contains(&value))?.source.split(' ').next()
     };
-    let (kind, type_name) = (
-        word("ValueKind", ".value_kind", VALUE_KINDS),
-        format!("\"{}\"", text("TypeName", ".type_name").unwrap_or("")),
-    );
+    let kind = word("ValueKind", ".value_kind", VALUE_KINDS);
+    let type_name = format!("\"{}\"", text("TypeName", ".type_name").unwrap_or(""));
     let access = |kinds: &[&str], yaml, packed| {
         kind.filter(|kind| kinds.contains(kind)).map(|_| word(yaml, packed, ACCESSES).unwrap_or("default"))
     };

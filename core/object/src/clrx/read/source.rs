@@ -8,8 +8,8 @@ use object::read::elf::{FileHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSection};
 
 use super::{Global, Labels, Reader, notes};
-use crate::clrx::node::escaped;
 use crate::clrx::rocm::COMMENT;
+use crate::clrx::tree::escaped;
 
 impl<'a> Reader<'a> {
     /// `describes` says whether the metadata comes as directives.
@@ -66,10 +66,13 @@ impl<'a> Reader<'a> {
     }
 
     fn sections(&self) -> String {
-        let (mut source, mut is_extra) = (String::new(), false);
+        let mut source = String::new();
+        let mut is_extra = false;
         for section in self.elf.sections() {
-            let (name, header) = (section.name().unwrap_or_default(), section.elf_section_header());
-            let (bytes, labels) = (section.data().unwrap_or_default(), self.labels(section.index()));
+            let name = section.name().unwrap_or_default();
+            let header = section.elf_section_header();
+            let bytes = section.data().unwrap_or_default();
+            let labels = self.labels(section.index());
             match name {
                 _ if is_extra => {
                     let flags = [(SHF_ALLOC, 'a'), (SHF_WRITE, 'w'), (SHF_EXECINSTR, 'x')].into_iter();
@@ -80,7 +83,8 @@ impl<'a> Reader<'a> {
                     let kind = [(SHT_NOBITS, "nobits"), (SHT_NOTE, "note")]
                         .into_iter()
                         .find(|row| row.0 == header.sh_type(LittleEndian));
-                    let (name, kind) = (escaped(name.as_bytes()), kind.map_or("progbits", |row| row.1));
+                    let name = escaped(name.as_bytes());
+                    let kind = kind.map_or("progbits", |row| row.1);
                     let _ = write!(
                         source,
                         ".section \"{name}\", \"{flags}\", @{kind} align={}\n{}",
@@ -106,7 +110,8 @@ pub(super) fn label_lines(labels: &Labels, offset: usize) -> String {
 }
 
 pub(super) fn data(bytes: &[u8], labels: &Labels) -> String {
-    let (mut source, mut offset) = (label_lines(labels, 0), 0);
+    let mut source = label_lines(labels, 0);
+    let mut offset = 0;
     while offset < bytes.len() {
         let rest = &bytes[offset
             ..labels.range(offset + 1..).next().map_or(bytes.len(), |(&next, _)| next.min(bytes.len()))];

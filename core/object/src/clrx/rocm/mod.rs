@@ -2,23 +2,29 @@
 
 mod tables;
 
+use std::ops::Range;
+
 use gcnls_asm::clrx::{Distance, HEADER_SIZE, Part};
 use gcnls_asm::{Code, Descriptor, Diagnostic, ENTRY_OFFSET, NoteKind, Program, SectionId, excerpt};
 use object::elf::*;
 
-use super::container::{File, Output, Section, Segment};
+use super::container::{ByteWriter, File, Section, Segment};
 use super::{bytes, globals, metadata, whole};
+use crate::elf::{FILE_HEADER_SIZE, PROGRAM_HEADER_SIZE};
 use tables::fill_tables;
 
 /// The comment of a source that has none. Tools tell CLRX's files by it.
 pub(crate) const COMMENT: &[u8] = b"CLRX ROCmBinGenerator 0.1.9";
+/// The ELF flags that `.llvm10binfmt` gives every GPU: those of gfx1010.
+const NAVI_FLAGS: u32 = 0x33;
 const PAGE: u64 = 0x1000;
 /// The sections that hold the source's parts.
 const PARTS: [(Part, &str); 4] =
     [(Part::Code, ".text"), (Part::GlobalData, ".rodata"), (Part::Got, ".got"), (Part::Comment, ".comment")];
 
 pub(super) fn check(program: &Program) -> Vec<Diagnostic> {
-    let (binary, mut found) = (&program.binary, Vec::new());
+    let binary = &program.binary;
+    let mut found = Vec::new();
     let mut report = |span, message: String| found.push(Diagnostic::new(Code::Metadata, span, message));
     if binary.describes_metadata && binary.section(Part::Metadata, None).is_some() {
         report(
@@ -62,12 +68,13 @@ pub(super) fn code(program: &Program) -> Vec<u8> {
 fn build(program: &Program) -> File<'_> {
     let binary = &program.binary;
     let flags = binary.elf_flags.unwrap_or(if binary.has_descriptors {
-        51
+        NAVI_FLAGS
     } else {
         2 * u32::from(binary.new_layout)
     });
     let abi = [crate::elf::ELFOSABI_AMDGPU_HSA, binary.has_descriptors.into()];
-    let (sections, trailing) = (sections(program), binary.extra_sections.len());
+    let sections = sections(program);
+    let trailing = binary.extra_sections.len();
     let mut file = File {
         is_64bit: true,
         abi,
@@ -95,7 +102,8 @@ fn build(program: &Program) -> File<'_> {
 
 fn sections(program: &Program) -> Vec<Section<'_>> {
     let binary = &program.binary;
-    let (has_data, has_got) = (binary.section(Part::GlobalData, None).is_some(), !binary.got.is_empty());
+    let has_data = binary.section(Part::GlobalData, None).is_some();
+    let has_got = !binary.got.is_empty();
     let table = |name, kind, flags, alignment, link, entry_size| Section {
         link,
         entry_size,
@@ -151,7 +159,8 @@ fn sections(program: &Program) -> Vec<Section<'_>> {
 }
 
 fn notes(program: &Program) -> Vec<u8> {
-    let (binary, mut notes) = (&program.binary, Output::new(true));
+    let binary = &program.binary;
+    let mut notes = ByteWriter::new(true);
     if !binary.has_descriptors {
         let version @ [major, minor, stepping] = binary.revised(binary.gpu.rocm_version());
         notes.known_note(NoteKind::V2Version, &[2, 0, 0, 0, 1, 0, 0, 0]).version_note(version, 27);
@@ -176,7 +185,7 @@ fn notes(program: &Program) -> Vec<u8> {
     notes.bytes
 }
 
-/// The number in the file of each of the source's sections that is there.
+/// The ELF section index of each of the source's sections that the file has.
 fn section_numbers(program: &Program, file: &File) -> foldhash::HashMap<SectionId, usize> {
     let parts = PARTS
         .iter()
@@ -190,7 +199,7 @@ fn section_numbers(program: &Program, file: &File) -> foldhash::HashMap<SectionI
     parts.chain(extras).collect()
 }
 
-/// Fills in the differences between labels of two sections, and the way from each descriptor to its code.
+/// Fills in the differences between labels of two sections, and the offset from each descriptor to its code.
 fn fill_distances(program: &Program, file: &mut File) {
     let numbers = section_numbers(program, file);
     for Distance { place, size, terms, addend, shift } in &program.binary.distances {
@@ -214,7 +223,8 @@ fn fill_distances(program: &Program, file: &mut File) {
         .enumerate()
         .filter(|(_, kernel)| program.binary.has_descriptors && !kernel.is_function)
     {
-        let (data, start) = (file.section(".rodata"), index * Descriptor::SIZE);
+        let data = file.section(".rodata");
+        let start = index * Descriptor::SIZE;
         let distance =
             text + u64::from(kernel.start.unwrap_or_default().offset) - (data.offset + start as u64);
         data.bytes.to_mut()[start + ENTRY_OFFSET..][..8].copy_from_slice(&distance.to_le_bytes());
@@ -222,21 +232,30 @@ fn fill_distances(program: &Program, file: &mut File) {
 }
 
 fn add_segments(file: &mut File, has_notes: bool) {
-    let extent = |start: u64, end: u64, alignment| [start, start, start, end - start, end - start, alignment];
+    let segment = |kind, flags, range: Range<u64>, alignment| Segment {
+        kind,
+        flags,
+        offset: range.start,
+        address: range.start,
+        physical_address: range.start,
+        file_size: range.end - range.start,
+        memory_size: range.end - range.start,
+        alignment,
+    };
     let before_text = file.sections[file.index(".text") - 2].end_in_file();
     let writable_end = file.section(if file.index(".got") == 0 { ".dynamic" } else { ".got" }).end_in_file();
     let [text, dynamic, notes] = [".text", ".dynamic", ".note"]
-        .map(|name| (file.section(name).offset, file.section(name).end_in_file()));
+        .map(|name| file.section(name).offset..file.section(name).end_in_file());
     let count = 7 + u64::from(has_notes);
     file.segments = vec![
-        Segment(PT_PHDR, PF_R, extent(64, 64 + 56 * count, 8)),
-        Segment(PT_LOAD, PF_R, extent(0, before_text, PAGE)),
-        Segment(PT_LOAD, PF_R | PF_X, extent(text.0, text.1, PAGE)),
-        Segment(PT_LOAD, PF_R | PF_W, extent(dynamic.0, writable_end, PAGE)),
-        Segment(PT_DYNAMIC, PF_R | PF_W, extent(dynamic.0, dynamic.1, 8)),
-        Segment(PT_GNU_RELRO, PF_R, extent(dynamic.0, writable_end, 1)),
-        Segment(PT_GNU_STACK, PF_R | PF_W, [0; 6]),
-        Segment(PT_NOTE, PF_R, extent(notes.0, notes.1, 4)),
+        segment(PT_PHDR, PF_R, FILE_HEADER_SIZE..FILE_HEADER_SIZE + PROGRAM_HEADER_SIZE * count, 8),
+        segment(PT_LOAD, PF_R, 0..before_text, PAGE),
+        segment(PT_LOAD, PF_R | PF_X, text, PAGE),
+        segment(PT_LOAD, PF_R | PF_W, dynamic.start..writable_end, PAGE),
+        segment(PT_DYNAMIC, PF_R | PF_W, dynamic.clone(), 8),
+        segment(PT_GNU_RELRO, PF_R, dynamic.start..writable_end, 1),
+        segment(PT_GNU_STACK, PF_R | PF_W, 0..0, 0),
+        segment(PT_NOTE, PF_R, notes, 4),
     ];
     file.segments.truncate(count as usize);
 }

@@ -4,13 +4,15 @@ use gcnls_asm::{Descriptor, Program, RelocationKind};
 use object::elf::*;
 
 use super::section_numbers;
-use crate::clrx::container::{File, Output, Symbol, symbol_table};
+use crate::clrx::container::{ByteWriter, File, Symbol, symbol_table};
 use crate::clrx::globals;
 
 /// Data in the code comes first, then the kernels, then all else.
 pub(super) fn exported_symbols(program: &Program, file: &File) -> Vec<Symbol> {
-    let (binary, numbers) = (&program.binary, section_numbers(program, file));
-    let (text, data) = (file.index(".text"), file.index(".rodata"));
+    let binary = &program.binary;
+    let numbers = section_numbers(program, file);
+    let text = file.index(".text");
+    let data = file.index(".rodata");
     let at = |name: String, kind, section: usize, offset: u64| Symbol {
         name,
         binding: STB_GLOBAL,
@@ -26,7 +28,8 @@ pub(super) fn exported_symbols(program: &Program, file: &File) -> Vec<Symbol> {
     });
     let (mut symbols, others): (Vec<_>, Vec<_>) = wanted
         .filter_map(|(symbol, section, value)| {
-            let (name, size) = (program.names.text(symbol.name).to_owned(), symbol.attributes.size);
+            let name = program.names.text(symbol.name).to_owned();
+            let size = symbol.attributes.size;
             let binding = symbol.attributes.binding?;
             let Some(section) = section else {
                 return Some(Symbol {
@@ -48,8 +51,8 @@ pub(super) fn exported_symbols(program: &Program, file: &File) -> Vec<Symbol> {
         })
         .partition(|symbol| symbol.section == text);
     for (index, kernel) in binary.kernels.iter().enumerate() {
-        let (name, offset) =
-            (program.names.text(kernel.name), kernel.start.unwrap_or_default().offset.into());
+        let name = program.names.text(kernel.name);
+        let offset = kernel.start.unwrap_or_default().offset.into();
         if kernel.is_function || !binary.has_descriptors {
             symbols.push(at(
                 name.into(),
@@ -71,7 +74,8 @@ pub(super) fn exported_symbols(program: &Program, file: &File) -> Vec<Symbol> {
 
 pub(super) fn fill_tables(program: &Program, file: &mut File) {
     let exported = exported_symbols(program, file);
-    let (section, value) = (file.index(".dynamic"), file.section(".dynamic").offset);
+    let section = file.index(".dynamic");
+    let value = file.section(".dynamic").offset;
     let marker =
         Symbol { name: "_DYNAMIC".into(), visibility: STV_HIDDEN, section, value, ..Symbol::default() };
     for (table, strings, symbols, locals) in [
@@ -79,7 +83,8 @@ pub(super) fn fill_tables(program: &Program, file: &mut File) {
         (".symtab", ".strtab", &[&[marker], &exported[..]].concat(), 2),
     ] {
         let (entries, names) = symbol_table(symbols, true, true);
-        (file.section(table).bytes, file.section(table).first_global) = (entries.into(), locals);
+        file.section(table).bytes = entries.into();
+        file.section(table).first_global = locals;
         file.section(strings).bytes = names.into();
     }
     file.section(".hash").bytes = hash_table(&exported).into();
@@ -97,7 +102,7 @@ pub(super) fn fill_tables(program: &Program, file: &mut File) {
     if !program.binary.got.is_empty() {
         let numbers: foldhash::HashMap<_, _> =
             exported.iter().map(|symbol| symbol.name.as_str()).zip(1..).collect();
-        let mut relocations = Output::new(true);
+        let mut relocations = ByteWriter::new(true);
         for (&(name, _), slot) in program.binary.got.iter().zip((file.section(".got").address..).step_by(8)) {
             relocations.relocation(
                 slot,
@@ -114,7 +119,8 @@ pub(super) fn fill_tables(program: &Program, file: &mut File) {
 fn hash_table(symbols: &[Symbol]) -> Vec<u8> {
     const MOST_TRIALS: usize = 4000;
     let hashes: Vec<_> = symbols.iter().map(|symbol| hash(symbol.name.as_bytes()) as usize).collect();
-    let (count, trials) = (hashes.len() + 1, ((hashes.len() + 1) / 4).max(1)..=2 * (hashes.len() + 1));
+    let count = hashes.len() + 1;
+    let trials = ((hashes.len() + 1) / 4).max(1)..=2 * (hashes.len() + 1);
     let cost = |&buckets: &usize| {
         let mut lengths = vec![0usize; buckets];
         hashes.iter().for_each(|hash| lengths[hash % buckets] += 1);
@@ -122,7 +128,8 @@ fn hash_table(symbols: &[Symbol]) -> Vec<u8> {
     };
     let step = (trials.clone().count() / MOST_TRIALS).max(1);
     let buckets = trials.step_by(step).min_by_key(cost).unwrap_or(1);
-    let (mut heads, mut chains) = (vec![0; buckets], vec![0; count]);
+    let mut heads = vec![0; buckets];
+    let mut chains = vec![0; count];
     for (index, hash) in hashes.iter().enumerate().rev() {
         chains[index + 1] = std::mem::replace(&mut heads[hash % buckets], index + 1);
     }
