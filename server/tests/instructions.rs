@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::process::Output;
 use std::sync::Arc;
 use std::{fs, io};
 
@@ -49,8 +50,26 @@ fn mutate(rng: &mut Rng, bits: u128) -> u128 {
     bits & !mask | value << low & mask
 }
 
-/// The texts that the decoder gives for a sweep over the opcode bits, and for mutations of what that finds.
-fn random_texts(target: &Target, rng: &mut Rng) -> Vec<String> {
+/// An instruction that a disassembler found.
+struct Sample {
+    /// Its mnemonic and encoding.
+    form: String,
+    text: String,
+    bits: u128,
+}
+
+fn disassemble(target: &Target, words: &[u128]) -> Vec<Sample> {
+    let sample = |&bits: &u128| {
+        let decoded = decode(target, &[&bits.to_le_bytes()[..], &[0; 4]].concat())?;
+        let form = format!("{} {}", decoded.encoded.form.name(), decoded.encoded.form.encoding_name());
+        Some(Sample { form, text: decoded.to_string(), bits })
+    };
+    words.iter().filter_map(sample).collect()
+}
+
+/// What `disassemble` finds in a sweep over the opcode bits, and in mutations of that. Each list is of one form.
+fn random_samples(disassemble: impl Fn(&[u128]) -> Vec<Sample>) -> Vec<Vec<Sample>> {
+    let rng = &mut rng();
     const VGPRS: u128 = (0x108 | 0x110 << 9 | 0x120 << 18) << 32;
     let low_opcodes = [0x7e00, 0xbe80]
         .into_iter()
@@ -61,24 +80,24 @@ fn random_texts(target: &Target, rng: &mut Rng) -> Vec<String> {
     let mut words: Vec<_> =
         low_opcodes.chain(high_opcodes).map(|word| word | (VGPRS * u128::from(rng.bool()))).collect();
     words.push(0xd3ad_0800_0000_0000_d3ac_0000 | VGPRS | VGPRS << 64);
-    let mut found = BTreeMap::<_, Vec<(String, u128)>>::new();
+    let mut found = BTreeMap::<String, Vec<Sample>>::new();
     for _ in 0..4 {
-        for word in words {
-            let Some(decoded) = decode(target, &[&word.to_le_bytes()[..], &[0; 4]].concat()) else {
-                continue;
-            };
-            let samples =
-                found.entry((decoded.encoded.form.name(), decoded.encoded.form.encoding_name())).or_default();
+        for sample in disassemble(&words) {
+            let samples = found.entry(sample.form.clone()).or_default();
             if samples.len() < SAMPLES {
-                samples.push((decoded.to_string(), word));
+                samples.push(sample);
             } else if rng.bool() {
-                samples[rng.usize(1..SAMPLES)] = (decoded.to_string(), word);
+                samples[rng.usize(1..SAMPLES)] = sample;
             }
         }
-        words =
-            found.values().flatten().flat_map(|(_, word)| [word; 3]).map(|&word| mutate(rng, word)).collect();
+        words = found
+            .values()
+            .flatten()
+            .flat_map(|sample| [sample.bits; 3])
+            .map(|bits| mutate(rng, bits))
+            .collect();
     }
-    found.into_values().flatten().map(|(text, _)| text).collect()
+    found.into_values().collect()
 }
 
 struct Text(String);
@@ -129,7 +148,9 @@ fn what_assembles_decodes_to_text_that_gives_the_same_bytes() {
 
 /// Checks random instructions against the decoder, and returns their lines and bytes.
 fn round_trip(target: Target) -> Vec<(String, Vec<u8>)> {
-    let assembled = assemble_each(&target, &random_texts(&target, &mut rng()));
+    let samples = random_samples(|words| disassemble(&target, words));
+    let texts: Vec<_> = samples.into_iter().flatten().map(|sample| sample.text).collect();
+    let assembled = assemble_each(&target, &texts);
     assert!(assembled.len() > 3000, "{target}: only {} lines assemble", assembled.len());
     let decoded = assembled.iter().map(|(_, bytes)| decode(&target, bytes).filter(|decoded| decoded.exact));
     let texts: Vec<_> =
@@ -145,19 +166,24 @@ fn round_trip(target: Target) -> Vec<(String, Vec<u8>)> {
 }
 
 #[test]
-fn text_that_is_called_exact_assembles() {
+fn text_that_is_called_exact_assembles_to_its_words() {
     let mut rng = rng();
     for target in targets() {
         let sparse =
             |_| (rng.u128(..) & rng.u128(..) & rng.u128(..) | u128::from(rng.u16(..)) << 16).to_le_bytes();
         let exact =
             (0..4000).map(sparse).filter_map(|bytes| decode(&target, &bytes)).filter(|decoded| decoded.exact);
-        let texts: Vec<_> = exact.map(|decoded| decoded.to_string()).collect();
+        let exact: Vec<_> = exact.map(|decoded| (decoded.to_string(), decoded.encoded.words)).collect();
+        assert!(exact.len() > 1000, "{target}: only {} of the random words are called exact", exact.len());
+        let texts: Vec<_> = exact.iter().map(|(text, _)| text.clone()).collect();
         let assembled: BTreeMap<_, _> = assemble_each(&target, &texts).into_iter().collect();
+        let changed = exact.into_iter().filter(|(text, words)| {
+            assembled.get(text) != Some(&words.iter().flat_map(|word| word.to_le_bytes()).collect())
+        });
         assert_none(
             &target,
-            "lines are refused",
-            texts.into_iter().filter(|text| !assembled.contains_key(text)).collect(),
+            "lines are refused or give other bytes",
+            changed.map(|(text, _)| text).collect(),
         );
     }
 }
@@ -196,23 +222,41 @@ fn llvm(target: &Target, lines: &[&str]) -> Vec<Option<Vec<u8>>> {
     answers.into_iter().zip(with_halves).map(|(whole, halves)| whole.or(halves)).collect()
 }
 
-fn llvm_in_one_mode(target: &Target, lines: &[&str]) -> Vec<Option<Vec<u8>>> {
+/// Runs llvm-mc on `input`, so that it prints each instruction with its bytes.
+fn llvm_mc(target: &Target, action: &str, input: String) -> Output {
     let source = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&source, lines.iter().map(|line| format!(".byte 0\n{line}\n")).collect::<String>()).unwrap();
-    let output = gcnls_tests::llvm("llvm-mc")
-        .args(["-triple=amdgcn-amd-amdhsa", "-show-encoding", &format!("-mcpu={target}")])
+    fs::write(&source, input).unwrap();
+    gcnls_tests::llvm("llvm-mc")
+        .args([action, "-triple=amdgcn-amd-amdhsa", "-show-encoding", &format!("-mcpu={target}")])
         .arg(format!("-mattr=+wavefrontsize{}", target.wave.lanes()))
         .args((target.true16 == Some(true)).then_some("-mattr=+real-true16"))
         .arg(source.path())
+        .env("LLVM_DISABLE_SYMBOLIZATION", "1")
         .output()
-        .unwrap();
-    let bytes = |listing: &str| {
-        let (list, _) = listing.split_once("encoding: [")?.1.split_once(']')?;
-        list.split(',').map(|byte| u8::from_str_radix(&byte[2..], 16).ok()).collect()
-    };
-    let answers: Vec<_> =
-        String::from_utf8(output.stdout).unwrap().split(".byte\t0").skip(1).map(bytes).collect();
+        .unwrap()
+}
+
+/// The bytes of the first instruction in llvm-mc's listing.
+fn listed_bytes(listing: &str) -> Option<Vec<u8>> {
+    let (list, _) = listing.split_once("encoding: [")?.1.split_once(']')?;
+    list.split(',').map(|byte| u8::from_str_radix(byte.strip_prefix("0x")?, 16).ok()).collect()
+}
+
+fn llvm_in_one_mode(target: &Target, lines: &[&str]) -> Vec<Option<Vec<u8>>> {
+    let cases: Vec<_> = lines.iter().map(|line| format!(".byte 0\n{line}\n")).collect();
+    let output = llvm_mc(target, "-assemble", cases.concat());
+    let mut answers: Vec<_> =
+        String::from_utf8(output.stdout).unwrap().split(".byte\t0").skip(1).map(listed_bytes).collect();
     assert_eq!(answers.len(), lines.len(), "llvm-mc stopped early on {target}");
+    // After some errors llvm-mc still lists the instruction, with its bytes.
+    let owners: Vec<usize> =
+        (0..).zip(&cases).flat_map(|(index, case)| case.lines().map(move |_| index)).collect();
+    for message in String::from_utf8(output.stderr).unwrap().lines() {
+        if let Some((position, _)) = message.split_once(": error: ") {
+            let line: usize = position.rsplit(':').nth(1).unwrap().parse().unwrap();
+            answers[owners[line - 1]] = None;
+        }
+    }
     answers
 }
 
@@ -248,6 +292,60 @@ fn llvm_gives_the_same_bytes() {
         if refused.len() > assembled.len() / 200 {
             assert_none(&target, "lines are refused by llvm-mc", refused.iter().map(describe).collect());
         }
+    }
+}
+
+/// The two common ways to crash llvm-mc's disassembler: the SDWA selector 7, which has no name, and before GFX10 the
+/// code of a literal in a long encoding.
+fn may_crash_llvm(target: &Target, bits: u128) -> bool {
+    const SDWA: u128 = 0xf9;
+    const LITERAL: u128 = 0xff;
+    let has_selector_7 =
+        |words: u128| words & 0x1ff == SDWA && [40, 48, 56].iter().any(|low| words >> low & 7 == 7);
+    let has_literal = [0, 32, 41, 50].iter().any(|low| bits >> low & 0xff == LITERAL);
+    [0, 32, 64].iter().any(|low| has_selector_7(bits >> low))
+        || has_literal && target.family() < Family::Gfx10
+}
+
+/// Brackets keep an instruction from running on into the next bits. A batch that crashes llvm-mc is halved
+/// until the bits at fault are alone, and those are left out.
+fn disassemble_with_llvm(target: &Target, words: &[u128]) -> Vec<Sample> {
+    let safe = words.iter().filter(|&&bits| !may_crash_llvm(target, bits));
+    let input = safe.map(|bits| format!("{:?}\n", bits.to_le_bytes())).collect();
+    let output = llvm_mc(target, "-disassemble", input);
+    if output.status.code().is_none() {
+        let halves = words.chunks(words.len().div_ceil(2)).filter(|_| words.len() > 1);
+        return halves.flat_map(|half| disassemble_with_llvm(target, half)).collect();
+    }
+    let sample = |line: &str| {
+        let text = line.split_once(';')?.0.trim();
+        let bits = listed_bytes(line)?.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte));
+        // A comment marks an operand that LLVM itself finds invalid.
+        let form = text.split(' ').next().filter(|_| !text.contains("/*"))?;
+        Some(Sample { form: form.into(), text: text.into(), bits })
+    };
+    String::from_utf8(output.stdout).unwrap().lines().filter_map(sample).collect()
+}
+
+/// Our own decoder cannot draw an instruction that our tables lack. LLVM disassembles from GFX8 on.
+#[test]
+#[ignore = "needs LLVM 22"]
+fn what_llvm_disassembles_assembles_and_decodes() {
+    for target in targets().filter(|target| target.family() >= Family::Gfx8) {
+        let samples = random_samples(|words| disassemble_with_llvm(&target, words));
+        let texts: Vec<_> = samples.into_iter().flatten().map(|sample| sample.text).collect();
+        let answers = llvm(&target, &texts.iter().map(String::as_str).collect::<Vec<_>>());
+        let valid = texts.iter().zip(answers).filter_map(|(text, bytes)| Some((text, bytes?)));
+        let valid: Vec<_> = valid.filter(|(text, _)| !llvm_loses_a_bit(text)).collect();
+        assert!(valid.len() > 3000, "{target}: LLVM gives only {} lines", valid.len());
+
+        let ours: BTreeMap<_, _> = assemble_each(&target, &texts).into_iter().collect();
+        let problem = |(text, theirs): &(&String, Vec<u8>)| match ours.get(*text) {
+            None => Some(format!("{text}  is refused")),
+            Some(bytes) if bytes != theirs => Some(format!("{text}  {bytes:02x?}  {theirs:02x?}")),
+            Some(bytes) => decode(&target, bytes).is_none().then(|| format!("{text}  does not decode")),
+        };
+        assert_none(&target, "of LLVM's lines fail", valid.iter().filter_map(problem).collect());
     }
 }
 

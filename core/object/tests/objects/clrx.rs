@@ -1,4 +1,5 @@
 //! CLRX's containers. Each digest is that of the file that clrxasm writes for the same source.
+//! A digest only tells that something changed: `containers.rs` says what the files hold.
 
 use std::path::Path;
 
@@ -7,8 +8,8 @@ use gcnls_object::{Format, disassemble_clrx, is_from_clrx, missing_writer, write
 
 use super::{Text, messages};
 
-const ROCM: &str = include_str!("rocm.clrx");
-const OPENCL: &str = include_str!("opencl.clrx");
+pub const ROCM: &str = include_str!("rocm.clrx");
+pub const OPENCL: &str = include_str!("opencl.clrx");
 
 fn program(source: &str) -> Program {
     let options = Options { dialect: Dialect::Clrx, ..Options::default() };

@@ -1,6 +1,7 @@
 //! Sources to objects, and objects back to sources.
 
 mod clrx;
+mod containers;
 mod disasm;
 mod link;
 
