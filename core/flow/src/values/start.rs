@@ -1,6 +1,7 @@
 //! Where a run starts, and what hardware and the host have put in the registers and the argument segment by then.
 
 use foldhash::{HashMap, HashSet};
+use gcnls_asm::Argument;
 use gcnls_asm::KernelField::{self, *};
 use gcnls_isa::{Bank, Feature, Register};
 
@@ -65,10 +66,14 @@ impl<'a> Start<'a> {
         let mut start =
             Start::with_group(flow, body, stated.map_or(WorkGroup::Assumed(assumed), WorkGroup::Stated));
         for (name, value) in &flow.launch.arguments {
-            let named = body.arguments().iter().find(|argument| argument.name.as_ref() == Some(name));
-            let place = named.map(|argument| (argument.offset.value, argument.size.value));
-            let by_offset = || Some((name.parse().ok()?, if *value > u32::MAX.into() { 8 } else { 4 }));
-            if let Some((offset, size)) = place.or_else(by_offset) {
+            let offset = name.parse::<u64>().ok();
+            let is_meant = |argument: &&Argument| {
+                argument.name.as_ref() == Some(name) || Some(argument.offset.value) == offset
+            };
+            let listed = body.arguments().iter().find(is_meant);
+            let place = listed.map(|argument| (argument.offset.value, argument.size.value));
+            let is_dword = u32::try_from(*value).is_ok() || i32::try_from(*value as i64).is_ok();
+            if let Some((offset, size)) = place.or(offset.map(|offset| (offset, if is_dword { 4 } else { 8 }))) {
                 start.set_argument(offset, size, *value);
             }
         }
