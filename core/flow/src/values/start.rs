@@ -73,7 +73,9 @@ impl<'a> Start<'a> {
             let listed = body.arguments().iter().find(is_meant);
             let place = listed.map(|argument| (argument.offset.value, argument.size.value));
             let is_dword = u32::try_from(*value).is_ok() || i32::try_from(*value as i64).is_ok();
-            if let Some((offset, size)) = place.or(offset.map(|offset| (offset, if is_dword { 4 } else { 8 }))) {
+            if let Some((offset, size)) =
+                place.or(offset.map(|offset| (offset, if is_dword { 4 } else { 8 })))
+            {
                 start.set_argument(offset, size, *value);
             }
         }
