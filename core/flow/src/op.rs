@@ -8,8 +8,8 @@ use gcnls_asm::{
 };
 use gcnls_isa::semantics::{self, Domain, Sum};
 use gcnls_isa::{
-    Access, Effects, Family, Field, Form, Modifiers, Register, Registers, Space, Traits, Transfer, Unit,
-    Waits,
+    Access, Effects, Family, Field, Form, Matrix, Modifiers, Register, Registers, Space, Traits, Transfer,
+    Unit, Waits,
 };
 
 /// Prints as its mnemonic, in backquotes.
@@ -166,6 +166,16 @@ impl<'a> Op<'a> {
     /// Whether an operand is its literal.
     pub fn is_literal(self, field: Field) -> bool {
         self.with_words(|form, words| form.is_literal(&self.program.target, words, field))
+    }
+
+    /// The shape, types and cycles of a matrix instruction.
+    pub fn matrix(self) -> Option<Matrix> {
+        self.with_words(|form, words| form.matrix(&self.program.target, words))
+    }
+
+    /// The passes of an MFMA; 0 for everything else.
+    pub fn passes(self) -> u8 {
+        self.with_words(Form::passes)
     }
 
     pub fn modifiers(self) -> Modifiers {

@@ -6,6 +6,7 @@ use crate::{
     hash,
     layouts::{Layouts, VARIANTS},
     meanings::{Meanings, Row},
+    products,
     signatures::Signature,
     text::{Line, array, flags, grouped, list, variant},
 };
@@ -47,13 +48,17 @@ struct Alias<'a> {
     is_long: bool,
 }
 
+fn dwords(signature: &Signature, field: &str) -> u32 {
+    match signature.kind(field) {
+        Some("b32") => 1,
+        Some("b64" | "f64") => 2,
+        kind => kind.and_then(|kind| kind.strip_prefix("b32x")?.parse().ok()).unwrap_or(0),
+    }
+}
+
 /// The bytes at each address, for an instruction that moves its registers whole. An image's follow from its format.
 fn register_bytes(signature: &Signature, transfer: &str, addressing: &str) -> u32 {
-    let dwords = |field| match signature.kind(field) {
-        Some("b32") => 1,
-        Some("b64") => 2,
-        kind => kind.and_then(|kind| kind.strip_prefix("b32x")?.parse().ok()).unwrap_or(0),
-    };
+    let dwords = |field| dwords(signature, field);
     match (transfer, addressing) {
         ("load", "two_addresses" | "stride64") => 4 * dwords("dst") / 2,
         ("load", _) => 4 * dwords("dst"),
@@ -69,7 +74,7 @@ fn read_tags<'a>(
     tags: impl Iterator<Item = &'a str>,
 ) -> Tags<'a> {
     let (unit, space) = unit_and_space(format);
-    let (mut control, mut passes) = ("Next".to_string(), 0);
+    let (mut control, mut cycles) = ("Next".to_string(), 0);
     let (mut transfer, mut bytes, mut addressing) = (None, None, "plain");
     let [mut traits, mut limits, mut missing, mut reads, mut writes, mut counts] = [const { Vec::new() }; 6];
     let mut aliases = Vec::new();
@@ -84,7 +89,8 @@ fn read_tags<'a>(
                 });
             }
             Some(("branch", condition)) => control = format!("Branch(Condition::{})", variant(condition)),
-            Some(("passes", count)) => passes = line.number(count),
+            Some(("passes", count)) => cycles = 4 * line.number(count),
+            Some(("cycles", count)) => cycles = line.number(count),
             Some(("bytes", count)) => bytes = Some(line.number(count)),
             Some(("reads", names)) => reads.extend(names.split(',')),
             Some(("writes", names)) => writes.extend(names.split(',')),
@@ -111,12 +117,16 @@ fn read_tags<'a>(
             variant(addressing),
         )
     });
+    let product = match traits.iter().any(|name| matches!(*name, "mfma" | "wmma")) {
+        true => format!("Some({})", products::read(line, &line.words[0], dwords(signature, "dst"), cycles)),
+        false => "None".into(),
+    };
     let effects = format!(
-        "Effects {{ unit: Unit::{unit}, control: Control::{control}, memory: {memory}, traits: {}, passes: {passes} }}",
+        "Effects {{ unit: Unit::{unit}, control: Control::{control}, memory: {memory}, traits: {} }}",
         flags("Traits", traits),
     );
     let behaviour = format!(
-        "Behaviour {{ effects: {effects}, reads: {}, writes: {}, limits: {}, counts: &{} }}",
+        "Behaviour {{ effects: {effects}, reads: {}, writes: {}, limits: {}, counts: &{}, product: {product} }}",
         flags("Implicit", &reads),
         flags("Implicit", &writes),
         flags("Limits", limits),

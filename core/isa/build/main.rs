@@ -5,6 +5,7 @@ mod hash;
 mod instructions;
 mod layouts;
 mod meanings;
+mod products;
 mod signatures;
 mod text;
 

@@ -1,5 +1,7 @@
 //! What an instruction does, in the terms that the analyses ask in.
 
+use crate::{Feature, Target};
+
 /// The part of the GPU that an instruction is issued to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unit {
@@ -199,14 +201,18 @@ pub struct Effects {
     pub control: Control,
     pub memory: Option<Memory>,
     pub traits: Traits,
-    /// How many passes an MFMA takes; 0 for everything else.
-    pub passes: u8,
 }
 
 impl Effects {
     /// Whether any of these traits holds.
     pub const fn is(&self, traits: Traits) -> bool {
         self.traits.intersects(traits)
+    }
+
+    /// Whether it runs on the matrix core proper, as before gfx940 every MFMA does but the 64-bit ones.
+    pub fn is_xdl(&self, target: &Target) -> bool {
+        self.is(Traits::XDL)
+            || self.is(Traits::MFMA) && !self.is(Traits::DGEMM) && !target.has(Feature::Gfx940)
     }
 
     /// Whether EXEC decides which lanes take part.

@@ -1,7 +1,7 @@
 //! The operands and modifiers that an instruction takes, in any encoding. The data is `tables/signatures.txt`.
 
 use crate::{
-    Field, Register, Target,
+    Element, Field, Register, Target,
     field::FieldSet,
     image,
     layout::{Layout, Placement, Takes},
@@ -194,11 +194,11 @@ impl Slot {
         let has_base = || read(Field::Base) != layout.placement(Field::Base).value as u8;
         match self.kind {
             Type::Mask => target.lane_mask(Register::VCC_LO).count,
-            Type::Matrix => match read(if self.field == Field::Src0 { Field::Cbsz } else { Field::Blgp }) {
-                2 | 3 => 6,
-                4 => 4,
-                _ => 8,
-            },
+            Type::Matrix => {
+                let format = read(if self.field == Field::Src0 { Field::Cbsz } else { Field::Blgp });
+                // A lane holds 32 elements.
+                Element::of_format(format.into()).bits() as u8
+            }
             Type::BufferAddress => read(Field::Offen) + read(Field::Idxen) + 2 * read(Field::Addr64),
             Type::GlobalAddress => 2 - u8::from(has_base()),
             // Where no flag enables the vector address, a scratch access has one exactly if it has no scalar base.

@@ -6,6 +6,7 @@ use crate::{
     Addressing, Condition, Control, Counter, Effects, Feature, Field, Leniency, Memory, Processor, Register,
     Space, Target, Traits, Transfer, Unit, Wave,
     layout::{Layout, Placement, Takes, Variant},
+    matrix::{Element, Factor, Product},
     processor::{Features, Generation},
     semantics::{
         Binary, Meaning, Unary,
@@ -48,6 +49,7 @@ pub(crate) struct Behaviour {
     pub limits: Limits,
     /// The counters that a wait's operand names, from its high byte down.
     pub counts: &'static [Counter],
+    pub product: Option<Product>,
 }
 
 bitflags::bitflags! {

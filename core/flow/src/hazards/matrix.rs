@@ -220,23 +220,11 @@ fn most_passes_between(&Pair { flow, first, second, present, .. }: &Pair) -> u8 
         if id == second.id && *states == present {
             found = found.max(*most);
         }
-        *most = passes(flow.op(id)).max(*most);
+        *most = flow.op(id).passes().max(*most);
         *states += wait_states(flow.family(), flow.op(id));
         *states <= present
     });
-    if found > passes(first) { found } else { 0 }
-}
-
-/// An instruction that mixes formats takes half as long unless a factor has 8-bit elements.
-fn passes(op: Op) -> u8 {
-    let is_narrow = |field| op.operand(field).is_some_and(|factor| factor.count < 8);
-    let is_halved = op.is(Traits::MIXED_FORMATS) && is_narrow(Field::Src0) && is_narrow(Field::Src1);
-    op.effects().passes >> u8::from(is_halved)
-}
-
-/// Before gfx940 every matrix instruction but the 64-bit ones runs on the matrix core.
-fn is_xdl(target: &Target, op: Op) -> bool {
-    !op.is(Traits::DGEMM) && (op.is(Traits::XDL) || !target.has(Gfx940))
+    if found > first.passes() { found } else { 0 }
 }
 
 /// Whether the second instruction takes the register as matrix C. A sparse one accumulates in its destination.
@@ -247,10 +235,10 @@ fn is_accumulator(&Pair { second, access, .. }: &Pair) -> bool {
 
 /// How long a result takes to reach the register file.
 fn to_register(target: &Target, first: Op) -> u8 {
-    match passes(first) {
+    match first.passes() {
         4 if first.is(Traits::DGEMM) => 6,
         _ if first.is(Traits::DGEMM) => 11 + 8 * u8::from(target.has(Gfx950)),
-        passes if gfx908(target) || !is_xdl(target, first) => passes + 2,
+        passes if gfx908(target) || !first.effects().is_xdl(target) => passes + 2,
         passes => passes + 3 + u8::from(target.has(Gfx950) && passes > 2),
     }
 }
@@ -268,13 +256,13 @@ fn is_chained(pair: &Pair) -> bool {
 /// proposal is to treat every change of opcode as a partial overlap, and its example is from gfx950.
 fn to_other_opcode(pair: &Pair) -> u8 {
     let &Pair { target, first, second, .. } = pair;
-    let differs =
-        passes(first) != passes(second) || target.has(Gfx950) && first.form().name() != second.form().name();
+    let differs = first.passes() != second.passes()
+        || target.has(Gfx950) && first.form().name() != second.form().name();
     if is_chained(pair) && differs { to_overlapping_accumulator(pair) } else { 0 }
 }
 
 fn to_accumulator(pair: &Pair) -> u8 {
-    match passes(pair.first) {
+    match pair.first.passes() {
         _ if !is_chained(pair) => to_overlapping_accumulator(pair),
         4 if pair.first.is(Traits::DGEMM) && pair.first.form() == pair.second.form() => 4,
         2 if pair.target.has(Gfx940) => 2,
@@ -283,9 +271,9 @@ fn to_accumulator(pair: &Pair) -> u8 {
 }
 
 fn to_overlapping_accumulator(&Pair { target, first, second, .. }: &Pair) -> u8 {
-    let passes = passes(first);
+    let passes = first.passes();
     let is_double = |op: Op| op.is(Traits::DGEMM);
-    match (is_xdl(target, first), is_xdl(target, second)) {
+    match (first.effects().is_xdl(target), second.effects().is_xdl(target)) {
         _ if gfx908(target) => 2,
         (false, true) if is_double(first) || target.has(Gfx950) => 0,
         (false, true) => passes,
@@ -298,7 +286,7 @@ fn to_overlapping_accumulator(&Pair { target, first, second, .. }: &Pair) -> u8 
 
 fn to_other_unit(&Pair { target, first, second, access, .. }: &Pair) -> u8 {
     let reads = access.is_some_and(Access::reads);
-    match passes(first) {
+    match first.passes() {
         passes if gfx908(target) && !reads => passes.saturating_sub(1),
         4 if first.is(Traits::DGEMM) && reads && second.space().is_some() => 9,
         _ if first.is(Traits::DGEMM) && reads && second.space().is_some() => 18,
@@ -308,8 +296,8 @@ fn to_other_unit(&Pair { target, first, second, access, .. }: &Pair) -> u8 {
 }
 
 fn to_overwrite(&Pair { target, first, .. }: &Pair) -> u8 {
-    match is_xdl(target, first) {
-        true => passes(first).saturating_sub(if gfx908(target) { 3 } else { 1 }),
+    match first.effects().is_xdl(target) {
+        true => first.passes().saturating_sub(if gfx908(target) { 3 } else { 1 }),
         false => 0,
     }
 }
