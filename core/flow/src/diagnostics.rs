@@ -22,20 +22,34 @@ pub struct LazyDiagnostic {
 
 enum Words {
     Ready(Box<Diagnostic>),
-    Later(Box<dyn Fn(&Program) -> Diagnostic + Send + Sync>),
+    Later(Word),
     /// One diagnostic for many places, each with the number by which its rule knows it.
     Summary(Vec<(Span, usize)>, Summarise),
 }
 
-type Summarise = Box<dyn Fn(&Program, &[(Span, usize)]) -> Diagnostic + Send + Sync>;
+/// Whether a hint needs its fixes. To find where one may insert code takes an analysis of every address in the
+/// program, which is too much for each keystroke. A warning always pays that, as it says why it has no fix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HintFixes {
+    Wanted,
+    Unwanted,
+}
+
+type Word = Box<dyn Fn(&Program, HintFixes) -> Diagnostic + Send + Sync>;
+type Summarise = Box<dyn Fn(&Program, HintFixes, &[(Span, usize)]) -> Diagnostic + Send + Sync>;
 
 impl LazyDiagnostic {
     /// With its message, notes and fixes. The program is the one in which it was found.
     pub fn worded(&self, program: &Program) -> Cow<'_, Diagnostic> {
+        self.worded_with(program, HintFixes::Wanted)
+    }
+
+    pub fn worded_with(&self, program: &Program, fixes: HintFixes) -> Cow<'_, Diagnostic> {
+        let fixes = if self.severity == Severity::Hint { fixes } else { HintFixes::Wanted };
         let diagnostic = match &self.words {
             Words::Ready(diagnostic) => return Cow::Borrowed(diagnostic),
-            Words::Later(word) => word(program),
-            Words::Summary(places, word) => word(program, places),
+            Words::Later(word) => word(program, fixes),
+            Words::Summary(places, word) => word(program, fixes, places),
         };
         Cow::Owned(Diagnostic { severity: self.severity, kind: self.kind, ..diagnostic })
     }
@@ -70,7 +84,7 @@ impl Flow<'_> {
         word: impl Fn(&Flow) -> Diagnostic + Send + Sync + 'static,
     ) -> LazyDiagnostic {
         let reopen = self.detach();
-        let words = Words::Later(Box::new(move |program| word(&reopen(program))));
+        let words = Words::Later(Box::new(move |program, fixes| word(&reopen(program, fixes))));
         LazyDiagnostic { code, kind: None, severity, span, words }
     }
 
@@ -83,7 +97,10 @@ impl Flow<'_> {
     ) -> Option<LazyDiagnostic> {
         let &(span, _) = places.first()?;
         let reopen = self.detach();
-        let words = Words::Summary(places, Box::new(move |program, places| word(&reopen(program), places)));
+        let words = Words::Summary(
+            places,
+            Box::new(move |program, fixes, places| word(&reopen(program, fixes), places)),
+        );
         Some(LazyDiagnostic { code, kind: None, severity: code.severity(), span, words })
     }
 
@@ -132,10 +149,14 @@ impl Flow<'_> {
     }
 
     /// A way to make this flow again that does not borrow the program.
-    fn detach(&self) -> impl Fn(&Program) -> Flow<'_> + Send + Sync + use<> {
+    fn detach(&self) -> impl Fn(&Program, HintFixes) -> Flow<'_> + Send + Sync + use<> {
         let graph = self.graph.clone();
         let launch = self.launch.clone();
-        move |program| Flow::from_parts(program, graph.clone(), launch.clone(), crate::Depth::Hints)
+        move |program, fixes| {
+            let mut flow = Flow::from_parts(program, graph.clone(), launch.clone(), crate::Depth::Hints);
+            flow.may_move_code = fixes == HintFixes::Wanted;
+            flow
+        }
     }
 }
 

@@ -22,6 +22,8 @@ pub struct Flow<'a> {
     pub program: &'a Program,
     pub graph: Arc<Graph>,
     pub launch: Arc<Launch>,
+    /// Whether the fixes that move code are wanted.
+    pub may_move_code: bool,
     depth: Depth,
     fingerprints: Option<Fingerprints<'a>>,
     shared: Shared<'a>,
@@ -52,7 +54,15 @@ impl<'a> Flow<'a> {
     }
 
     pub fn from_parts(program: &'a Program, graph: Arc<Graph>, launch: Arc<Launch>, depth: Depth) -> Self {
-        Flow { program, graph, launch, depth, fingerprints: None, shared: Shared::default() }
+        Flow {
+            program,
+            graph,
+            launch,
+            may_move_code: true,
+            depth,
+            fingerprints: None,
+            shared: Shared::default(),
+        }
     }
 
     pub fn with_memos(self, memos: Option<&'a Memos>) -> Self {
@@ -174,7 +184,7 @@ impl<'a> Flow<'a> {
 
     /// Whether code can grow or shrink just before an instruction without changing a distance that it relies on.
     pub fn can_move(&self, id: InstructionId) -> bool {
-        self.graph.frozen(self.program).obstacle(self.op(id).place()).is_none()
+        self.may_move_code && self.graph.frozen(self.program).obstacle(self.op(id).place()).is_none()
     }
 
     /// The instruction that always runs just before this one, if a fix may rewrite it.
@@ -185,6 +195,9 @@ impl<'a> Flow<'a> {
 
     /// Offers to insert a statement before an instruction, or says why that has to be done by hand.
     pub fn with_insertion(&self, mut diagnostic: Diagnostic, before: Op, statement: &str) -> Diagnostic {
+        if !self.may_move_code {
+            return diagnostic;
+        }
         if let Some(kind) = self.graph.frozen(self.program).obstacle(before.place()) {
             diagnostic.message +=
                 &format!("; there is no quick fix, as an insertion here would {}", kind.harm());

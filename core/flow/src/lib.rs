@@ -32,7 +32,7 @@ use gcnls_asm::Program;
 
 pub use crate::allocate::{complete, live_range};
 use crate::diagnostics::Diagnostics;
-pub use crate::diagnostics::LazyDiagnostic;
+pub use crate::diagnostics::{HintFixes, LazyDiagnostic};
 pub use crate::distances::{Snapshot, prove_distances};
 use crate::flow::Flow;
 pub use crate::launch::Launch;

@@ -51,7 +51,7 @@ pub fn publish(view: &View) {
     for findings in view.analysis.findings().chunk_by(is_same_file) {
         let of = |severity| findings.iter().filter(move |finding| finding.severity == severity);
         let mut by_severity = of(Severity::Error).chain(of(Severity::Warning)).chain(of(Severity::Hint));
-        let shown = view.analysis.describe(by_severity.by_ref().take(MAX_SHOWN));
+        let shown = view.analysis.describe_for_display(by_severity.by_ref().take(MAX_SHOWN));
         let mut diagnostics: Vec<_> =
             shown.map(|diagnostic| convert(view.converter(), &diagnostic)).collect();
         let rest = by_severity.map(|finding| (finding.severity, finding.code, &finding.location));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use gcnls_asm::{FileId, Program, Source};
-use gcnls_flow::Launch;
+use gcnls_flow::{HintFixes, Launch};
 use gcnls_isa::Target;
 use gcnls_object::Format;
 use gcnls_source::{Diagnostic, Fix, Severity, TextEdit};
@@ -121,13 +121,29 @@ impl Analysis {
         &'a self,
         findings: impl IntoIterator<Item = &'a Finding>,
     ) -> impl Iterator<Item = Diagnostic> {
+        self.describe_with(findings, HintFixes::Wanted)
+    }
+
+    /// The same, but a hint may lack its fixes. That is quicker, and enough for an editor to show it.
+    pub fn describe_for_display<'a>(
+        &'a self,
+        findings: impl IntoIterator<Item = &'a Finding>,
+    ) -> impl Iterator<Item = Diagnostic> {
+        self.describe_with(findings, HintFixes::Unwanted)
+    }
+
+    fn describe_with<'a>(
+        &'a self,
+        findings: impl IntoIterator<Item = &'a Finding>,
+        fixes: HintFixes,
+    ) -> impl Iterator<Item = Diagnostic> {
         let program = &self.program;
         let project = &self.resolved.project;
         let locator =
             self.outcome.as_ref().map(|it| Locator::new(program, it, &self.resolved.settings.levels));
         let placeholders = LazyCell::new(|| placeholders::find(program, project));
         findings.into_iter().map(move |finding| {
-            let mut diagnostic = finding.describe(locator.as_ref());
+            let mut diagnostic = finding.describe(locator.as_ref(), fixes);
             if let Some(cause) = finding.cause().filter(|_| finding.is_error()) {
                 placeholders::blame(program, &placeholders, cause.span.step, &mut diagnostic);
                 if let Some((name, table)) = missing::single(program, &cause.worded(program)) {

@@ -1,6 +1,6 @@
 //! An entry in an analysis's list of diagnostics.
 
-use gcnls_flow::LazyDiagnostic;
+use gcnls_flow::{HintFixes, LazyDiagnostic};
 use gcnls_source::{Code, Diagnostic, Location, Severity};
 
 use super::Locator;
@@ -57,12 +57,12 @@ impl Finding {
     }
 
     /// An analysis without a program has no locator.
-    pub(crate) fn describe(&self, locator: Option<&Locator>) -> Diagnostic {
+    pub(crate) fn describe(&self, locator: Option<&Locator>, fixes: HintFixes) -> Diagnostic {
         match &self.detail {
             Detail::Ready(diagnostic) => Diagnostic::clone(diagnostic),
             Detail::InProgram { cause, call_depth } => {
                 let locator = locator.expect("the finding is about the analysis's program");
-                let worded = cause.worded(locator.program);
+                let worded = cause.worded_with(locator.program, fixes);
                 let frames: Vec<_> = locator.frames(worded.span).collect();
                 let located = locator.diagnostic_at(frames[*call_depth], &frames[..*call_depth], &worded);
                 Diagnostic { severity: self.severity, ..located }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use gcnls_asm::{ExpansionKind, FileId, Program, Span, StepId};
-use gcnls_flow::LazyDiagnostic;
+use gcnls_flow::{HintFixes, LazyDiagnostic};
 use gcnls_source::{Code, Diagnostic, Location, Position, Severity, Topic};
 
 use super::finding::Detail;
@@ -191,7 +191,7 @@ impl<'a> Locator<'a> {
         let column = if verbatim { span.start } else { 0 };
         let mut new = self.seen.insert(Mistake::Statement { site: call, body, column, code: code.name() });
         if call != body {
-            let worded = cause.worded(self.program);
+            let worded = cause.worded_with(self.program, HintFixes::Unwanted);
             let message = |statement| Mistake::Message { statement, message: worded.message.clone() };
             new &= self.seen.insert(message(call));
             // An `.error` in a macro is an assertion about each call.
@@ -205,11 +205,13 @@ impl<'a> Locator<'a> {
 
     /// One error on an `.include` line of the document, for all those in the files behind it.
     pub fn include_summary(&self, include: Span, errors: &[&Finding]) -> Diagnostic {
-        let first = errors[0].describe(Some(self));
+        let first = errors[0].describe(Some(self), HintFixes::Unwanted);
         let name = first.span.path.file_name().unwrap_or_default().display();
         let more = if errors.len() > 1 { format!(" (and {} more)", errors.len() - 1) } else { String::new() };
         let message = format!("in {name}, line {}: {}{more}", first.span.start.line + 1, first.message);
-        let note = |error: &&Finding| (error.location.clone(), error.describe(Some(self)).message);
+        let note = |error: &&Finding| {
+            (error.location.clone(), error.describe(Some(self), HintFixes::Unwanted).message)
+        };
         let notes = errors.iter().take(LONGEST_CHAIN).map(note).collect();
         Diagnostic { notes, ..Diagnostic::new(Code::Include, self.span(include), message) }
     }

@@ -279,3 +279,16 @@ fn the_proof_tells_a_harmless_edit_from_a_harmful_one() {
     assert!(prove_distances(&source("s_nop 0", ""), &source("s_nop 3", "")).is_ok());
     assert!(prove_distances(&source("s_nop 0", "s_setprio 2"), &source("", "s_setprio 2")).is_err());
 }
+
+#[test]
+fn only_a_hint_goes_without_its_fix_when_none_is_wanted() {
+    use gcnls_flow::{Depth, HintFixes, Launch, analyse};
+    let source = "v_cmp_eq_u32 vcc, 0, v0\nv_cndmask_b32 v1, 0, v0, vcc\nds_read_b32 v2, v1\nds_write_b32 v0, v2\ns_endpgm";
+    let program = crate::fixture::program("gfx942", source);
+    let found = analyse(&program, &Launch::default(), Depth::Hints, None);
+    let fixes = |code: &str| {
+        let own = found.iter().find(|found| found.code.name() == code).unwrap();
+        [HintFixes::Wanted, HintFixes::Unwanted].map(|fixes| own.worded_with(&program, fixes).fixes.len())
+    };
+    assert_eq!([fixes("llvm-padding"), fixes("missing-wait")], [[1, 0], [1, 1]]);
+}
