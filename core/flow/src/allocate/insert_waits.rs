@@ -1,17 +1,21 @@
 //! The waits for memory that a program lacks.
 
 use gcnls_asm::{InstructionId, Origin};
-use gcnls_isa::{Counter, Family, Space, Traits, Waits};
+use gcnls_isa::{Counter, Family, Traits, Waits};
 
 use super::insert::{Insertions, index_reaches, is_hidden};
 use crate::flow::Flow;
 use crate::graph::{BlockId, Forward};
 use crate::op::Op;
 use crate::set::RegisterSet;
-use crate::waits::{Event, Hold, InFlight, Operation, Queue, deallocates, is_flat, statements, tighten};
+use crate::waits::{
+    Event, Hold, InFlight, LdsLoads, NeededWaits, Operation, Queue, deallocates, is_flat, statements, tighten,
+};
 
 pub fn waits(flow: &Flow, is_automatic: bool) -> Insertions {
-    let inserter = WaitInserter { flow, is_automatic };
+    let lds_loads =
+        if is_automatic { LdsLoads::new(flow, NeededWaits::Inserted) } else { LdsLoads::default() };
+    let inserter = WaitInserter { flow, is_automatic, lds_loads };
     let mut found = Insertions::new();
     for (block, mut state) in flow.graph.solve(&inserter).into_iter().enumerate() {
         inserter.follow(block, &mut state, |id, waits| found.push((id, statements(flow.family(), waits))));
@@ -29,6 +33,7 @@ struct State {
 struct WaitInserter<'f, 'a> {
     flow: &'f Flow<'a>,
     is_automatic: bool,
+    lds_loads: LdsLoads,
 }
 
 impl WaitInserter<'_, '_> {
@@ -65,6 +70,12 @@ impl WaitInserter<'_, '_> {
         let count = if op.is_skippable() { state.in_flight.operations().len() } else { usize::MAX };
         let frees_scratch = deallocates(family, op);
         for held in state.in_flight.on_any_path().take(count) {
+            if self.is_automatic && held.is_load_into_lds() && !leaves {
+                if let Some(load) = self.lds_loads.needed_by(op, held) {
+                    tighten(&mut waits, Counter::Vm, state.in_flight.count_for(&load));
+                }
+                continue;
+            }
             let clashes = || op.accesses().any(|access| held.blocks(flow, op, access));
             let must_wait = match (self.is_automatic, held.hold) {
                 (true, Hold::Result(_) | Hold::Source(_)) => {
@@ -100,11 +111,9 @@ impl WaitInserter<'_, '_> {
     }
 }
 
-/// Addresses are not known, so a barrier waits for all LDS traffic, and any use of LDS for the loads into it.
+/// A barrier waits for all of the wave's LDS instructions.
 fn orders_lds(held: &Operation, op: Op) -> bool {
-    let fills_lds = held.hold == Hold::Lds && held.queue == Queue::Vector;
-    op.is(Traits::BARRIER) && (fills_lds || held.queue.is_lds())
-        || fills_lds && matches!(op.space(), Some(Space::Lds | Space::Flat))
+    op.is(Traits::BARRIER) && held.queue.is_lds()
 }
 
 /// Whether another kind of operation, such as a message, is on `lgkmcnt` too. LLVM then relies on no count but zero.

@@ -32,7 +32,7 @@ pub use banks::{Banking, Basis};
 pub(crate) use barriers::UnevenBarrier;
 pub use cycles::{Conflict, Cycles};
 pub(crate) use limits::{Limit, Overrun, capacity, has_dynamic_lds};
-pub(crate) use races::{LateWait, Race};
+pub(crate) use races::{EarlyUse, LateWait, Race};
 pub use shape::{Kind, Shape, is_address};
 pub(crate) use survey::{Findings, survey};
 pub use totals::{ConflictTotals, conflict_totals};

@@ -1,12 +1,13 @@
 use gcnls_asm::{Code, Diagnostic, Edit, Severity, Topic};
-use gcnls_isa::{Counter, Traits};
+use gcnls_isa::{Counter, Traits, Transfer, Waits};
 
 use super::{Group, Rule, with_decisions};
 use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::graph::Progress;
+use crate::lds::EarlyUse;
 use crate::op::Op;
-use crate::waits::{Hold, MissingWait, age_after, missing_waits, statements, tighten};
+use crate::waits::{Hold, MissingWait, age_after, early_uses, missing_waits, statements, tighten};
 
 const CODE: Code = Code::Rule(&Topic {
     name: "missing-wait",
@@ -24,27 +25,29 @@ a GDS operation or a GFX6 store reads its data late. A wait with count N lets N 
 |---|---|
 | a vector, LDS or GDS operation; an export | a count of N, once N of its own kind have followed it |
 | a scalar load; on GFX12, `s_barrier_signal_isfirst` and `s_get_barrier_state` | only a count of 0 |
-| a FLAT load, from GFX9 on | both the vector and the LDS counter; on GFX9, only counts of 0 |
+| a FLAT load, from GFX9 on | both the vector and the LDS counter, or the first alone through a pointer among the kernel's arguments; on GFX9, only counts of 0 |
 
 What can complete out of turn does not count among the N: a FLAT access on GFX9, an operation on a cache such as
 `buffer_wbl2`, and an instruction that VSKIP may skip. From GFX9 on, a FLAT load and any other load into the same
 register need a wait between them. Up to GFX11, the fix has counts of 0 while a FLAT access is in flight, as the manuals
 ask; other counts pass on GFX10 and GFX11, where LLVM knows each counter to keep its order and relies on that.
 
-Memory is checked where that needs no addresses:
+In memory, the rule reports:
 
+- an access to a byte of LDS that a load of the same wave has yet to write, as when the wrong half of a double buffer is
+  read. The message gives the byte and the work-item, and is a hint if it rests on an assumed size of the work-group;
+- a read of LDS, or a barrier before one, when only a load still in flight can have filled it, unless their
+  addresses are proved to differ;
 - a barrier that is followed by a read of LDS while a write is in flight, unless a wait has covered other LDS
   operations since and an earlier write is complete;
-- a read of LDS, or a barrier before one, when only a load still in flight can have filled it;
 - `MSG_DEALLOC_VGPRS` while a scratch store is in flight.
 
 The rule follows branches, loops, calls of any depth and jumps through `s_getpc_b64`, and notes the last four branches
-that decide a finding. It drops paths on which two branches on one scalar value, or on a copy of it with a constant
-added, contradict each other; if that takes more than three million steps, or a value is tested against more than 19
-constants, it keeps the finding and adds `incomplete-analysis`. It does not reason about other arithmetic, such as
-whether a loop ran an odd number of times. The fix is the weakest wait that serves this instruction and those after
-it, up to the next wait. After a call to an unknown address, for registers that are reached through an index, and in
-the lanes to which `s_andn2 exec, ..., exec` switches after a load, the rule is silent.",
+that decide a finding. It drops a path whose branches contradict each other, or the ranges and known bits that values
+have in every launch. So a loop of even length does not end halfway, and cases may cover every wave. If that takes more
+than three million steps, it keeps the finding and adds `incomplete-analysis`. The fix is the weakest wait that serves
+this instruction and those after it, up to the next wait. After a call to an unknown address, for registers that are
+reached through an index, and in the lanes to which `s_andn2 exec, ..., exec` switches after a load, the rule is silent.",
     target: "gfx90a",
     wrong: "\
 global_load_dword v1, v0, s[0:1]
@@ -67,15 +70,37 @@ s_endpgm",
 };
 
 fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
-    let found = missing_waits(flow);
+    let mut found = missing_waits(flow);
     if let Some(user) = found.first_unchecked {
         let what = "ran out of budget for comparing branch conditions, so this finding and later ones may lie on \
                     paths that cannot run";
         diagnostics.give_up(CODE, flow.op(user).span(), what);
     }
+    diagnostics.extend(early_uses(flow, &mut found.all).into_iter().map(|early| {
+        flow.lazy(CODE, early.witness.severity(), flow.op(early.user).span(), move |flow| {
+            report_early_use(flow, &early)
+        })
+    }));
     diagnostics.extend(found.all.into_iter().map(|missing| {
         flow.lazy(CODE, Severity::Warning, flow.op(missing.user).span(), move |flow| report(flow, &missing))
     }));
+}
+
+fn report_early_use(flow: &Flow, early: &EarlyUse) -> Diagnostic {
+    let user = flow.op(early.user);
+    let load = flow.op(early.load);
+    let mut wait = Waits::default();
+    tighten(&mut wait, Counter::Vm, early.age);
+    let verb = if user.transfer() == Some(Transfer::Store) { "overwrites" } else { "reads" };
+    let byte = early.address.map_or("a byte of LDS".into(), |address| format!("LDS byte {address}"));
+    let message = format!(
+        "{user} {verb} {byte} in work-item {} while {load} may still be writing it; put `{}` before it",
+        early.item,
+        statements(flow.family(), wait)
+    );
+    let diagnostic =
+        Diagnostic::new(CODE, user.span(), message).with_note(load.span(), "LDS is written here");
+    early.witness.explain(flow, with_wait(flow, diagnostic, user, wait))
 }
 
 /// What goes wrong, and a note for the operation in flight.
@@ -122,23 +147,29 @@ fn report(flow: &Flow, missing: &MissingWait) -> Diagnostic {
             None => Progress::Stop,
         }
     });
-    match too_weak_wait(flow, user, missing) {
+    with_wait(flow, diagnostic, user, missing.wait)
+}
+
+/// Offers to put a wait before an instruction, or to make the one there stricter.
+fn with_wait<'a>(flow: &Flow<'a>, diagnostic: Diagnostic, user: Op<'a>, needed: Waits) -> Diagnostic {
+    let family = flow.family();
+    match too_weak_wait(flow, user, needed) {
         Some(weak) => {
             let mut waits = weak.waits();
-            missing.wait.iter().for_each(|(counter, count)| tighten(&mut waits, counter, count));
+            needed.iter().for_each(|(counter, count)| tighten(&mut waits, counter, count));
             let stricter = statements(family, waits);
             diagnostic
                 .with_note(weak.span(), "this wait lets it stay in flight")
                 .with_fix(format!("Change the wait to `{stricter}`"), Edit::Replace(weak.span(), stricter))
         }
-        None => flow.with_insertion(diagnostic, user, &wait),
+        None => flow.with_insertion(diagnostic, user, &statements(family, needed)),
     }
 }
 
 /// The wait just before `user`, if a lower count in it is the whole fix.
-fn too_weak_wait<'a>(flow: &Flow<'a>, user: Op<'a>, missing: &MissingWait) -> Option<Op<'a>> {
+fn too_weak_wait<'a>(flow: &Flow<'a>, user: Op<'a>, needed: Waits) -> Option<Op<'a>> {
     let wait = flow.editable_before(user).filter(|wait| wait.is(Traits::WAIT))?;
     let has = |counter: Counter| wait.waits()[counter].is_some();
     let is_one_statement = !statements(flow.family(), wait.waits()).contains('\n');
-    (is_one_statement && missing.wait.iter().all(|(counter, _)| has(counter))).then_some(wait)
+    (is_one_statement && needed.iter().all(|(counter, _)| has(counter))).then_some(wait)
 }

@@ -12,6 +12,7 @@ use super::slice::Slice;
 use super::start::Start;
 use super::terms::{Spread, Terms, Value};
 use super::trace::{Trace, Turn, Visit, WaveSet, waves_in};
+use super::visit_graph::ClosedLoop;
 use crate::flow::Flow;
 use crate::graph::{BlockId, Exit, LoopId, Loops};
 use crate::set::RegisterSet;
@@ -312,6 +313,12 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         let header = match &mut active.widening {
             Some((widening, period)) if active.turn % *period == 0 => {
                 if !widening.absorb(&back, live, self.written_in(active.id), &mut self.trace.terms) {
+                    let visits = self.trace.visits.len();
+                    self.trace.closed_loops.push(ClosedLoop {
+                        header: back.block,
+                        visits,
+                        period: *period as usize,
+                    });
                     return;
                 }
                 widening.header.clone()
@@ -352,5 +359,9 @@ fn merge_into(slot: &mut Option<Cohort>, cohort: Cohort, live: RegisterSet, term
 fn period(headers: &[Cohort], back: &Cohort, live: RegisterSet) -> usize {
     let changes =
         headers.iter().rev().map(|earlier| earlier.registers.differences(&back.registers, live).len());
-    changes.zip(1..).min().map_or(1, |(_, period)| period)
+    // Two turns win a tie, as they keep the low bit of a counter known, which may be what selects a buffer.
+    changes
+        .zip(1..)
+        .min_by_key(|&(changed, period)| (changed, changed > 0 && period != 2))
+        .map_or(1, |(_, period)| period)
 }

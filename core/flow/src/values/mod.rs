@@ -29,6 +29,7 @@ mod terms;
 mod tests;
 mod trace;
 mod vector;
+mod visit_graph;
 
 pub use arithmetic::Parts;
 pub use bounds::Bounds;

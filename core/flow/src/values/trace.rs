@@ -6,6 +6,7 @@ use gcnls_asm::InstructionId;
 use gcnls_isa::Register;
 
 use super::terms::{Terms, Value};
+use super::visit_graph::ClosedLoop;
 use crate::graph::BlockId;
 
 /// A bit for each wave of the work-group.
@@ -60,13 +61,21 @@ pub struct Trace {
     /// Unset if some code that leads to a probe was not run: past a jump to an unknown place, a recursive call or
     /// the budget. What the samples say then need not hold on every path.
     pub is_complete: bool,
+    pub(super) closed_loops: Vec<ClosedLoop>,
     pub(super) samples: Vec<Sample>,
     pub(super) operands: Vec<(Register, Value)>,
 }
 
 impl Trace {
     pub(super) fn new(terms: Terms) -> Trace {
-        Trace { terms, visits: Vec::new(), is_complete: true, samples: Vec::new(), operands: Vec::new() }
+        Trace {
+            terms,
+            visits: Vec::new(),
+            is_complete: true,
+            closed_loops: Vec::new(),
+            samples: Vec::new(),
+            operands: Vec::new(),
+        }
     }
 
     pub fn samples(&self, visit: &Visit) -> &[Sample] {
@@ -96,6 +105,7 @@ impl Trace {
     /// Goes back to an earlier point of the run.
     pub(super) fn truncate(&mut self, visits: usize) {
         self.visits.truncate(visits);
+        self.closed_loops.retain(|closed| closed.visits < visits);
         self.samples.truncate(self.visits.last().map_or(0, |visit| visit.samples.end));
         self.operands.truncate(self.samples.last().map_or(0, |sample| sample.writes_end as usize));
     }

@@ -58,7 +58,11 @@ impl Operation {
     }
 
     pub fn is_load(&self) -> bool {
-        matches!((self.hold, self.queue), (Hold::Result(_), _) | (Hold::Lds, Queue::Vector))
+        matches!(self.hold, Hold::Result(_)) || self.is_load_into_lds()
+    }
+
+    pub fn is_load_into_lds(&self) -> bool {
+        self.key() == (Queue::Vector, Hold::Lds)
     }
 
     /// Whether an access by `op` may have to wait for this operation.

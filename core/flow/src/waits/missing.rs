@@ -7,7 +7,7 @@ use gcnls_isa::semantics::{Input, Logic};
 use gcnls_isa::{Access, Counter, Family, Feature, Field, Register, Space, Traits, Transfer, Unit, Waits};
 
 use super::feasible::Feasibility;
-use super::{Event, Hold, InFlight, Operation, Queue, deallocates, is_flat, tighten};
+use super::{Event, Hold, InFlight, LdsLoads, NeededWaits, Operation, Queue, deallocates, is_flat, tighten};
 use crate::flow::Flow;
 use crate::graph::BlockId;
 use crate::op::Op;
@@ -43,6 +43,7 @@ struct Search<'f, 'a> {
     has_suspect: bool,
     /// The instructions that write EXEC, in order.
     exec_writes: OnceCell<Vec<InstructionId>>,
+    lds_loads: OnceCell<LdsLoads>,
 }
 
 pub fn missing_waits(flow: &Flow) -> MissingWaits {
@@ -54,6 +55,7 @@ pub fn missing_waits(flow: &Flow) -> MissingWaits {
         open: Default::default(),
         has_suspect: false,
         exec_writes: OnceCell::new(),
+        lds_loads: OnceCell::new(),
     };
     let mut memo = flow.memo("missing waits");
     for &id in &flow.graph.order {
@@ -113,7 +115,7 @@ impl Search<'_, '_> {
         }
     }
 
-    /// LDS addresses are not known, so only a write that no wait seems to allow for can be blamed.
+    /// The checks that need no witness: only a write that no wait seems to allow for is blamed.
     fn examine_memory(&mut self, block: BlockId, op: Op, state: &InFlight) {
         let is_barrier = op.is(Traits::BARRIER);
         if is_barrier {
@@ -133,14 +135,25 @@ impl Search<'_, '_> {
         let Some(&operation) = state.on_any_path().find(is_write) else { return };
         self.has_suspect = true;
         if (!op.is(Traits::BARRIER) || is_read_next(flow, block, op, flow.op(operation.id)))
-            && let Some(operation) = self.confirm(operation, block, op)
-            && !self.is_explained(&operation)
+            && let Some(youngest) = self.confirm(operation, block, op)
+            && !self.is_explained(&youngest)
+            && let Some(operation) = self.write_needed_by(op, youngest)
         {
-            self.explain(&operation);
+            self.explain(&youngest);
             let mut wait = Waits::default();
             tighten(&mut wait, operation.queue.counter(flow.family()), state.count_for(&operation));
             self.found.push(MissingWait { user: op.id, access: None, operation, wait });
         }
+    }
+
+    /// The write that an instruction has to wait for. Among loads into LDS it may be an older one, or none.
+    fn write_needed_by(&self, op: Op, youngest: Operation) -> Option<Operation> {
+        if !youngest.is_load_into_lds() {
+            return Some(youngest);
+        }
+        self.lds_loads
+            .get_or_init(|| LdsLoads::new(self.flow, NeededWaits::Reported))
+            .needed_by(op, &youngest)
     }
 
     fn is_explained(&self, operation: &Operation) -> bool {

@@ -3,14 +3,19 @@
 //! `event` turns each instruction into the operations that it issues and the counts that it waits for. A forward
 //! dataflow analysis over [`InFlight`] then gives each operation its *age*: how many younger ones share its queue, on
 //! the path with the fewest. A wait with count N retires the operations of age N or more. `missing` finds the uses that
-//! come too early, and `feasible` drops those that lie on no path that can run.
+//! come too early, and `feasible` drops those that lie on no path that can run. `lds_loads` tells the loads into LDS
+//! apart by address.
 
 mod branches;
+mod early_uses;
 mod event;
 mod feasible;
 mod flat;
+mod footprint;
 mod hover;
 mod in_flight;
+mod lds_loads;
+mod lockstep;
 mod missing;
 mod paths;
 mod queue;
@@ -21,9 +26,11 @@ use std::ops::Range;
 
 use gcnls_isa::{Counter, Family, Waits};
 
+pub use self::early_uses::early_uses;
 pub use self::event::{Event, Hold, Operation, deallocates, is_flat};
 pub use self::hover::{Load, ResultWait, WaitEffect, result_wait, wait_effect, wait_effects};
 pub use self::in_flight::InFlight;
+pub use self::lds_loads::{LdsLoads, NeededWaits};
 pub use self::missing::{MissingWait, missing_waits};
 pub use self::queue::Queue;
 use self::routines::RoutineSummary;

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod branches;
+mod buffers;
 mod calls;
 mod clrx;
 mod computed;

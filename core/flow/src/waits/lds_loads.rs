@@ -1,0 +1,241 @@
+//! Tells loads into LDS apart by address, so that a wait for one buffer can leave the next one in flight.
+//!
+//! The scoreboard keeps only the youngest load into LDS. This is the same analysis over the unrolled graph of a run
+//! of the value analysis, with an entry for each set of bytes. `.autowait` relies on it, so it uses only what holds
+//! in every launch, and where it cannot prove that two accesses are disjoint they overlap.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
+use gcnls_asm::InstructionId;
+use gcnls_isa::{Feature, Space, Traits, Transfer};
+
+use super::footprint::{FootprintId, Footprints};
+use super::lockstep::is_in_lockstep;
+use super::transfer::QueueTransfer;
+use super::{Event, Operation, Queue};
+use crate::flow::Flow;
+use crate::graph::Exit;
+use crate::graph::value_set::ValueSet;
+use crate::kernels::Body;
+use crate::lds::{Access, is_address};
+use crate::op::Op;
+use crate::values::{Probe, Sample, Slice, Start, Trace, all_paths};
+
+/// A load into LDS that may be in flight. The least is the youngest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Load {
+    age: u8,
+    id: InstructionId,
+}
+
+/// For the barriers and the accesses to LDS about which something is proved: the youngest load that each has to wait
+/// for, if there is one.
+type Needs = HashMap<InstructionId, Option<Load>>;
+
+/// What becomes of the loads that an instruction has to wait for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum NeededWaits {
+    /// They complete there, so each answer counts on the waits that those before it call for.
+    Inserted,
+    /// They stay in flight.
+    Reported,
+}
+
+#[derive(Default)]
+pub struct LdsLoads(Needs);
+
+impl LdsLoads {
+    /// The value analysis runs only if the program has a load into LDS.
+    pub fn new(flow: &Flow, waits: NeededWaits) -> LdsLoads {
+        let graph = &flow.graph;
+        let events = (0..graph.blocks.len()).flat_map(|block| flow.scoreboard().events(block));
+        let operations = events.filter_map(Event::operation);
+        let loads: Vec<_> = operations.filter(|new| new.is_load_into_lds()).map(|load| load.id).collect();
+        if loads.is_empty() {
+            return LdsLoads::default();
+        }
+        let is_probed = |op: &Op| may_use_lds(*op) || loads.binary_search(&op.id).is_ok();
+        let probed: Vec<_> = Op::all(flow.program).filter(is_probed).map(|op| op.id).collect();
+        let slice = Slice::new(flow, Probe { instructions: &probed, operands: &is_address });
+        let makes_no_call = |body: &&Body| {
+            body.blocks.iter().all(|&block| matches!(graph.blocks[block].exit, Exit::Plain | Exit::Off))
+        };
+        let mut needs = Needs::default();
+        let mut is_unproved = vec![false; graph.blocks.len()];
+        for start in Start::everywhere(flow, None) {
+            let run = start.body.filter(makes_no_call).map(|body| (body, all_paths(flow, &slice, &start)));
+            match run.filter(|(_, trace)| trace.is_complete) {
+                Some((body, trace)) => Unrolled::new(flow, body, trace, &loads, waits).solve(&mut needs),
+                None => start.entries().iter().for_each(|&entry| _ = graph.reach(entry, &mut is_unproved)),
+            }
+        }
+        needs.retain(|&id, _| !is_unproved[graph.block_of(id)]);
+        LdsLoads(needs)
+    }
+
+    /// The load that an instruction has to wait for, where `youngest` is the last one in flight.
+    pub fn needed_by(&self, op: Op, youngest: &Operation) -> Option<Operation> {
+        if !may_use_lds(op) {
+            return None;
+        }
+        let Some(&proved) = self.0.get(&op.id) else { return Some(*youngest) };
+        // A wait that was inserted for a register may have completed it.
+        let Load { age, id } = proved.filter(|load| load.age <= youngest.oldest_age)?;
+        Some(Operation { id, age: age.max(youngest.age), ..*youngest })
+    }
+}
+
+/// Whether it may read or write LDS itself, or let other waves do so. A shuffle only passes through the unit.
+fn may_use_lds(op: Op) -> bool {
+    match op.space() {
+        None => op.is(Traits::BARRIER),
+        Some(Space::Lds) => op.transfer() != Some(Transfer::Other),
+        Some(Space::Flat) => true,
+        Some(_) => op.transfer() == Some(Transfer::Store) && op.is_lds_dma(),
+    }
+}
+
+/// The youngest of the loads in flight that write each set of bytes.
+type Loads = BTreeMap<FootprintId, Load>;
+
+/// One execution of a probed instruction.
+#[derive(Clone, Copy)]
+struct Step {
+    id: InstructionId,
+    action: Action,
+}
+
+#[derive(Clone, Copy)]
+enum Action {
+    Load(FootprintId),
+    Access(FootprintId),
+    Barrier,
+}
+
+struct Unrolled<'f, 'a> {
+    flow: &'f Flow<'a>,
+    trace: Trace,
+    /// For each visit.
+    successors: Vec<Vec<usize>>,
+    steps: Vec<Vec<Step>>,
+    footprints: Footprints,
+    /// Whether the other waves run the same code as this one after each barrier.
+    knows_other_waves: bool,
+    waits: NeededWaits,
+}
+
+impl<'f, 'a> Unrolled<'f, 'a> {
+    /// `loads` are those into LDS, in order.
+    fn new(
+        flow: &'f Flow<'a>,
+        body: &Body,
+        mut trace: Trace,
+        loads: &[InstructionId],
+        waits: NeededWaits,
+    ) -> Self {
+        let mut footprints = Footprints::default();
+        let mut steps = Vec::new();
+        for visit in trace.visits.clone() {
+            let samples = trace.samples(&visit).to_vec();
+            let step = |sample: &Sample| {
+                let id = sample.instruction;
+                if flow.op(id).is(Traits::BARRIER) {
+                    return Step { id, action: Action::Barrier };
+                }
+                let access = Access::new(flow, &mut trace, visit.waves, sample);
+                let bytes = footprints.add(flow, &trace.terms, access);
+                let is_load = loads.binary_search(&id).is_ok();
+                Step { id, action: if is_load { Action::Load(bytes) } else { Action::Access(bytes) } }
+            };
+            steps.push(samples.iter().map(step).collect());
+        }
+        // GFX12's barrier has two halves, which this does not pair up.
+        let knows_other_waves = !flow.program.target.has(Feature::SplitBarrier) && is_in_lockstep(flow, body);
+        let successors = trace.successors(&flow.graph);
+        Unrolled { flow, trace, successors, steps, footprints, knows_other_waves, waits }
+    }
+
+    fn solve(&self, needs: &mut Needs) {
+        let mut at_starts = vec![Loads::new(); self.steps.len()];
+        let mut pending: BTreeSet<_> = (0..self.steps.len()).collect();
+        while let Some(visit) = pending.pop_first() {
+            let loads = self.run(visit, at_starts[visit].clone(), needs);
+            for &next in &self.successors[visit] {
+                for (&bytes, &load) in &loads {
+                    if at_starts[next].get(&bytes).is_none_or(|known| load.age < known.age) {
+                        at_starts[next].insert(bytes, load);
+                        pending.insert(next);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Takes the loads in flight through a visit, and notes what each of its steps waits for.
+    fn run(&self, visit: usize, mut loads: Loads, needs: &mut Needs) -> Loads {
+        let flow = self.flow;
+        let block = self.trace.visits[visit].block;
+        let mut events = flow.scoreboard().events(block);
+        let mut advance = |loads: &mut Loads, end: u32| {
+            let passed;
+            (passed, events) = events.split_at(events.partition_point(|event| event.id().0 < end));
+            let transfer = QueueTransfer::within(flow, block, Queue::Vector, passed);
+            loads.retain(|_, load| transfer.pass(load.age).map(|older| load.age = older).is_some());
+        };
+        for (index, &Step { id, action }) in self.steps[visit].iter().enumerate() {
+            advance(&mut loads, id.0);
+            let needed = match action {
+                Action::Load(bytes) => {
+                    advance(&mut loads, id.0 + 1);
+                    loads.insert(bytes, Load { age: 0, id });
+                    continue;
+                }
+                _ if loads.is_empty() => None,
+                Action::Access(bytes) => self.youngest_into(self.footprints.bytes(bytes), &loads),
+                Action::Barrier => {
+                    self.youngest_into(&self.touched_before_next_barrier(visit, index + 1), &loads)
+                }
+            };
+            // What VSKIP may skip gets no wait for the paths on which it is skipped.
+            let is_waited = self.waits == NeededWaits::Inserted && !flow.graph.blocks[block].may_skip;
+            if let Some(needed) = needed.filter(|_| is_waited) {
+                loads.retain(|_, load| load.age < needed.age);
+            }
+            let known = needs.entry(id).or_default();
+            *known = known.iter().copied().chain(needed).min();
+        }
+        advance(&mut loads, u32::MAX);
+        loads
+    }
+
+    fn youngest_into(&self, touched: &ValueSet, loads: &Loads) -> Option<Load> {
+        let overlaps =
+            |written: FootprintId| !self.footprints.bytes(written).intersection(touched).is_empty();
+        loads.iter().filter(|&(&written, _)| overlaps(written)).map(|(_, &load)| load).min()
+    }
+
+    /// What other waves may touch once they have passed the barrier before a step. A load that is still in flight at
+    /// the next barrier is looked at again there.
+    fn touched_before_next_barrier(&self, visit: usize, step: usize) -> ValueSet {
+        if !self.knows_other_waves {
+            return ValueSet::any();
+        }
+        let footprint = |step: &Step| match step.action {
+            Action::Load(bytes) | Action::Access(bytes) => Some(bytes),
+            Action::Barrier => None,
+        };
+        let mut touched = BTreeSet::new();
+        let mut seen = BTreeSet::new();
+        let mut pending = vec![(visit, step)];
+        while let Some((visit, first)) = pending.pop() {
+            let steps = &self.steps[visit][first..];
+            touched.extend(steps.iter().map_while(footprint));
+            if steps.iter().all(|step| footprint(step).is_some()) {
+                let new = self.successors[visit].iter().filter(|&&next| seen.insert(next));
+                pending.extend(new.map(|&next| (next, 0)));
+            }
+        }
+        ValueSet::union_of(touched.into_iter().map(|bytes| self.footprints.bytes(bytes).clone()))
+    }
+}
