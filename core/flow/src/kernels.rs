@@ -22,6 +22,8 @@ pub struct Body<'a> {
     pub kernel: &'a Kernel,
     pub name: &'a str,
     pub metadata: Option<&'a KernelMetadata>,
+    /// From the metadata, or from CLRX's `.arg`s.
+    arguments: &'a [Argument],
     /// The blocks that it can reach, in reverse postorder.
     pub blocks: Vec<BlockId>,
     /// Every register that those blocks name.
@@ -49,6 +51,8 @@ pub fn bodies<'a>(flow: &Flow<'a>) -> impl Iterator<Item = Body<'a>> {
     let graph = &flow.graph;
     let metadata: HashMap<_, _> =
         program.metadata.iter().map(|entry| (described_kernel(entry), entry)).collect();
+    let configured: HashMap<_, _> =
+        program.binary.kernels.iter().map(|kernel| (kernel.name, &kernel.arguments)).collect();
     let mut seen = vec![false; graph.blocks.len()];
     program.kernels.iter().map(move |kernel| {
         let entries = launches(kernel).filter_map(|place| program.instruction_at(place));
@@ -58,7 +62,10 @@ pub fn bodies<'a>(flow: &Flow<'a>) -> impl Iterator<Item = Body<'a>> {
         let touched =
             blocks.iter().fold(RegisterSet::default(), |set, &block| set | flow.usage().of(block).touched());
         let name = program.names.text(kernel.name);
-        Body { kernel, name, metadata: metadata.get(name).copied(), blocks, touched }
+        let metadata = metadata.get(name).copied();
+        let arguments =
+            metadata.map(|metadata| &metadata.arguments).or(configured.get(&kernel.name).copied());
+        Body { kernel, name, metadata, arguments: arguments.map_or(&[], Vec::as_slice), blocks, touched }
     })
 }
 
@@ -79,7 +86,7 @@ fn described_kernel(metadata: &KernelMetadata) -> &str {
 
 impl Body<'_> {
     pub fn arguments(&self) -> &[Argument] {
-        self.metadata.map_or(&[], |metadata| &metadata.arguments)
+        self.arguments
     }
 
     /// The argument that a byte of the segment belongs to.

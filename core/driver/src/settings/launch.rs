@@ -124,7 +124,9 @@ impl Value for ArgumentKey {
 impl ArgumentKey {
     /// Why the key means no argument of the program's kernels, if it does not.
     pub fn mismatch(&self, program: &Program) -> Option<String> {
-        let arguments = || program.metadata.iter().flat_map(|kernel| &kernel.arguments);
+        let configured = program.binary.kernels.iter().map(|kernel| &kernel.arguments);
+        let lists = program.metadata.iter().map(|kernel| &kernel.arguments).chain(configured);
+        let arguments = || lists.clone().flatten();
         match self {
             Self::Name(name) => {
                 let names = || arguments().filter_map(|argument| argument.name.as_deref());
@@ -140,8 +142,8 @@ impl ArgumentKey {
                 Some(format!("no kernel has an argument named `{}`{advice}", excerpt(name)))
             }
             &Self::Offset(offset) => {
-                let all_are_described = program.metadata.len() >= program.kernels.len()
-                    && program.metadata.iter().all(|kernel| !kernel.arguments.is_empty());
+                let all_are_described = lists.clone().count() >= program.kernels.len()
+                    && lists.clone().all(|list| !list.is_empty());
                 let is_covered = arguments().any(|argument| {
                     u64::from(offset)
                         .checked_sub(argument.offset.value)

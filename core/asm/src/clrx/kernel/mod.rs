@@ -1,5 +1,6 @@
 //! Kernels: their configuration, their arguments, and the headers that follow from these and the code.
 
+mod arguments;
 mod config;
 mod header;
 mod opencl;

@@ -25,6 +25,7 @@ impl Clrx {
             .rocm_arguments
             .last()
             .map_or(0, |last| last.position + last.size);
+        let span = parser.span(parser.peek());
         let name = if parser.peek().kind == Kind::Comma { Vec::new() } else { plain_word(parser)? };
         let type_name = if parser.peek_at(1).kind == Kind::String {
             parser.comma().and_then(|()| parser.string())?
@@ -68,6 +69,7 @@ impl Clrx {
         let qualifiers = QUALIFIERS.iter().filter(|qualifier| given.contains(qualifier)).collect();
         let argument = RocmArgument {
             name,
+            span,
             type_name,
             size,
             position,

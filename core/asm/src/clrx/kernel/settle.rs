@@ -3,7 +3,7 @@
 use gcnls_isa::Family;
 
 use super::ownership::Usage;
-use crate::clrx::Container::{Amd, AmdCl2, Gallium, Rocm};
+use crate::clrx::Container::{Amd, AmdCl2, Gallium};
 use crate::clrx::Setting::*;
 use crate::clrx::{Access, Architecture, Binary, ClArgument, ClType, ClrxKernel, Config};
 
@@ -96,26 +96,8 @@ fn extra_sgprs(family: Family, flat_scratch: bool, xnack_mask: bool) -> u64 {
 }
 
 impl ClrxKernel {
-    fn argument_bytes(&self, binary: &Binary) -> u64 {
-        if binary.container == Rocm {
-            let arguments = self.rocm_arguments.iter();
-            return match binary.packed_metadata {
-                true => arguments.last().map_or(0, |last| last.position + last.size),
-                false => arguments
-                    .fold(0, |end: u64, next| end.next_multiple_of(next.position) + next.size)
-                    .next_multiple_of(16),
-            };
-        }
-        let is_new = binary.has_inner_binary();
-        let end = self.cl_arguments.iter().fold(0, |end: u64, argument| {
-            let (size, count) = argument.elements().unwrap_or((if binary.is_64bit { 8 } else { 4 }, 1));
-            end.next_multiple_of(size) + size * if is_new && count == 3 { 4 } else { count }
-        });
-        end.next_multiple_of(if is_new { 16 } else { 1 })
-    }
-
     pub(super) fn settle_hsa(&mut self, binary: &Binary, usage: Usage) {
-        let argument_bytes = self.argument_bytes(binary);
+        let argument_bytes = self.lay_out_arguments(binary);
         let config = &mut self.config;
         let user_sgprs = if binary.container == Gallium {
             config.requested_user_sgprs().max(4)
@@ -158,7 +140,7 @@ impl ClrxKernel {
 
     /// The `.config` of `.amd` and `.amdcl2`, whose `.sgprsnum` leaves the special pairs out.
     pub(super) fn settle_opencl(&mut self, binary: &Binary, usage: Usage) -> Result<(), String> {
-        let argument_bytes = self.argument_bytes(binary);
+        let argument_bytes = self.lay_out_arguments(binary);
         let uses_pipes = self.used_pipes() > 0;
         let config = &mut self.config;
         let architecture = binary.gpu.architecture();

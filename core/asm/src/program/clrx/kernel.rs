@@ -1,7 +1,7 @@
 //! A kernel, as its directives describe it.
 
 use super::{ClArgument, Config, RocmArgument, Space};
-use crate::program::{Place, Span};
+use crate::program::{Argument, Place, Span};
 use crate::syntax::Name;
 
 #[derive(Clone, Debug, Default)]
@@ -32,6 +32,8 @@ pub struct ClrxKernel {
     pub language_version: Option<[u32; 2]>,
     pub rocm_arguments: Vec<RocmArgument>,
     pub cl_arguments: Vec<ClArgument>,
+    /// Either list as the analyses see it, once the kernel is settled.
+    pub arguments: Vec<Argument>,
     /// The global samplers that it uses.
     pub samplers: Vec<(u32, Span)>,
 }

@@ -1,5 +1,7 @@
 //! The arguments of a `.rocm` kernel, and the words for their properties.
 
+use crate::program::Span;
+
 /// One value of an argument's property, in each place that spells it.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Word {
@@ -75,6 +77,7 @@ pub const QUALIFIERS: &[Word] = &[
 #[derive(Clone, Debug)]
 pub struct RocmArgument {
     pub name: Vec<u8>,
+    pub span: Span,
     pub type_name: Vec<u8>,
     pub size: u64,
     /// Its alignment, or under `.metadatav3` its offset.
