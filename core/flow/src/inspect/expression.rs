@@ -109,6 +109,20 @@ impl Expression {
         }
     }
 
+    /// With the numbers of both sides gathered in one factor, which comes first.
+    pub fn product(self, other: Expression, width: u8) -> Expression {
+        let (mut number, mut rest) = (1u64, Vec::new());
+        let mut pending = vec![other, self];
+        while let Some(factor) = pending.pop() {
+            match factor {
+                Infix(left, Multiply, right) => pending.extend([*right, *left]),
+                Number(own) => number = number.wrapping_mul(own) & ones(width),
+                other => rest.push(other),
+            }
+        }
+        rest.into_iter().fold(Number(number), |product, factor| product.infix(Multiply, factor))
+    }
+
     pub fn times(self, factor: u64) -> Expression {
         Number(factor).infix(Multiply, self)
     }
@@ -157,14 +171,15 @@ impl fmt::Display for Expression {
         match self {
             Number(number) => f.write_str(&numeral(*number)),
             Name(name) => f.write_str(name),
+            // A sign binds tighter than `/` and `%`, which only a product can bear.
+            Infix(left, Subtract, right) if **left == Number(0) => {
+                write!(f, "-{}", enclosed(right, &|inner| inner == Multiply))
+            }
             Infix(left, operator, right) => {
                 let second = match (operator, &**right) {
                     (And | Or, Number(mask @ 10..)) => format!("{mask:#x}"),
                     _ => enclosed(right, &|inner| operator.takes_bare(inner, false)),
                 };
-                if (operator, &**left) == (&Subtract, &Number(0)) {
-                    return write!(f, "-{second}");
-                }
                 let first = enclosed(left, &|inner| operator.takes_bare(inner, true));
                 write!(f, "{first} {} {second}", operator.sign())
             }
@@ -220,7 +235,9 @@ impl Linear {
         let signed_term = |(factor, term): (u64, Option<&Expression>)| {
             let (operator, factor) =
                 as_negative(factor, width).map_or((Add, factor & ones(width)), |factor| (Subtract, factor));
-            (factor != 0).then(|| (operator, term.map_or(Number(factor), |term| term.clone().times(factor))))
+            (factor != 0).then(|| {
+                (operator, term.map_or(Number(factor), |term| Number(factor).product(term.clone(), width)))
+            })
         };
         let mut terms: Vec<_> = terms.filter_map(signed_term).collect();
         let first = terms.iter().position(|&(operator, _)| operator == Add);

@@ -286,7 +286,7 @@ mod tests {
 
     #[test]
     fn the_shapes_that_kernels_use_are_found() {
-        let cases: [(&str, fn(u64) -> u64); 16] = [
+        let cases: [(&str, fn(u64) -> u64); 17] = [
             ("4 * tid + 16", |t| 4 * t + 16),
             ("72 * (lane % 16) + 8 * (lane / 16)", |t| 72 * (t % 16) + 8 * (t % 64 / 16)),
             ("2048 * wave", |t| t / 64 * 2048),
@@ -295,6 +295,7 @@ mod tests {
             ("lane / 3 + 100 * wave", |t| t % 64 / 3 + t / 64 * 100),
             ("63 - lane", |t| 63 - t % 64),
             ("-tid", u64::wrapping_neg),
+            ("-(lane / 4 % 8)", |t| (t / 4 % 8).wrapping_neg()),
             ("tid - 1", |t| t.wrapping_sub(1)),
             ("12 * (tid ^ 5) + 1000", |t| 12 * (t ^ 5) + 1000),
             ("4 * ((tid + 1) % 256)", |t| (t + 1) % 256 * 4),

@@ -44,7 +44,8 @@ pub struct Inspection {
     /// If a buffer's descriptor is among the operands that were asked for.
     pub descriptor: Vec<DescriptorField>,
     pub banks: Option<Banks>,
-    pub cache_lines: Option<CacheLines>,
+    /// Of a global, flat or buffer access. The inner one is `None` if its addresses are unknown.
+    pub cache_lines: Option<Option<CacheLines>>,
 }
 
 /// Each list of instructions that it takes is in order.
@@ -95,9 +96,7 @@ impl<'a> Inspector<'a> {
                     descriptor: descriptor
                         .map_or(Vec::new(), |operand| run.descriptor_fields(operand, executions)),
                     banks: run.banks(op, executions),
-                    cache_lines: cache_lines::is_counted(op)
-                        .then(|| run.cache_lines(op, executions))
-                        .flatten(),
+                    cache_lines: cache_lines::is_counted(op).then(|| run.cache_lines(op, executions)),
                 });
             },
         );

@@ -156,8 +156,7 @@ impl Walk<'_> {
         Some(match (operator, b.constant()) {
             (Add, _) => left.infix(Operator::Add, right),
             (Subtract, _) => left.infix(Operator::Subtract, right),
-            (Multiply, Some(factor)) => left.times(factor),
-            (Multiply, None) => left.infix(Operator::Multiply, right),
+            (Multiply, _) => left.product(right, width),
             (And, _) => left.infix(Operator::And, right),
             (Or, _) => left.infix(Operator::Or, right),
             (Xor, Some(1)) if terms.bounds(a).max == 1 => left.negated(),

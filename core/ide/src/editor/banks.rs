@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use super::hover::Paragraph::{self, Code, Prose};
 use super::hover::counted;
-use super::values::caveats;
 use super::{Editor, Hint};
 
 /// The text shows this many columns side by side, and this many cycles.
@@ -59,7 +58,7 @@ impl Editor<'_> {
         accesses.first()?;
         let inspections = self.inspector().inspect(&accesses, |_, _| false);
         let mut view = self.worst_banks(&inspections)?;
-        view.notes.extend(caveats(&inspections[0].origin).map(|note| note.replace('`', "")));
+        view.notes.extend(self.caveats(&inspections[0].origin).map(|note| note.replace('`', "")));
         Some(view)
     }
 
@@ -169,7 +168,7 @@ pub(super) fn drawn(view: &BankView) -> Vec<Paragraph> {
         return vec![Prose(format!("LDS: {}.", view.verdict)), notes];
     };
     let which = match view.phases.len() {
-        1 => "Its one phase".into(),
+        1 => "Its one busy phase".into(),
         count if slowest.cycles() == 1 => format!("The first of its {count} phases"),
         count => format!("The slowest of its {count} phases"),
     };

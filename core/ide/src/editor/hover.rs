@@ -198,10 +198,7 @@ impl Editor<'_> {
     }
 
     fn waits(&self, id: InstructionId) -> Vec<Paragraph> {
-        let mut paragraphs = Vec::new();
-        if let Some(fields) = self.raw_wait(id) {
-            paragraphs.extend([Prose("Its operand means:".to_owned()), Code(fields)]);
-        }
+        let mut paragraphs = self.raw_wait_meaning(id);
         if let Some(effect) = gcnls_flow::wait_effect(self.program, id) {
             paragraphs.extend(self.loads("Retires", &effect.retired));
             paragraphs.extend(self.loads("Leaves in flight", &effect.in_flight));
@@ -212,6 +209,11 @@ impl Editor<'_> {
             paragraphs.extend([Prose("Its result needs:".to_owned()), listing([row.collect()])]);
         }
         paragraphs
+    }
+
+    pub(super) fn raw_wait_meaning(&self, id: InstructionId) -> Vec<Paragraph> {
+        self.raw_wait(id)
+            .map_or(Vec::new(), |fields| vec![Prose("Its operand means:".to_owned()), Code(fields)])
     }
 
     /// The fields of a wait's operand, if the source gives it as a number.

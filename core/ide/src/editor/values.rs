@@ -1,6 +1,6 @@
 //! Puts into words what registers hold and what accesses to memory cost, for hover and for `gcnls values`.
 
-use gcnls_asm::InstructionId;
+use gcnls_asm::{Dialect, InstructionId};
 use gcnls_flow::inspect::{CacheLines, DescriptorField, Holding, Inspection, Inspector, Origin, Row};
 use gcnls_isa::{Access, Field, Register, Space};
 use gcnls_source::excerpt;
@@ -73,6 +73,7 @@ impl Editor<'_> {
                 kernel.unwrap_or_default()
             )));
             paragraphs.extend(self.described(std::slice::from_ref(inspection), layout));
+            paragraphs.extend(self.raw_wait_meaning(inspection.instruction));
         }
         paragraphs
     }
@@ -110,7 +111,7 @@ impl Editor<'_> {
             paragraphs
                 .push(Prose(origin.kernel.as_deref().map_or("Outside any kernel".into(), excerpt) + ":"));
             paragraphs.push(table(kernel.iter().map(row), usize::MAX));
-            paragraphs.extend(caveats(origin).map(Prose));
+            paragraphs.extend(self.caveats(origin).map(Prose));
         }
         paragraphs
     }
@@ -121,6 +122,18 @@ impl Editor<'_> {
 
     pub(super) fn place_of(&self, inspection: &Inspection) -> String {
         self.place(self.program.instructions[inspection.instruction].step)
+    }
+
+    pub(super) fn caveats(&self, origin: &Origin) -> impl Iterator<Item = String> {
+        let directive = match self.program.dialect() {
+            Dialect::Llvm => ".reqd_workgroup_size",
+            Dialect::Clrx => ".cws",
+        };
+        let assumed = origin.assumed_size.map(|size| {
+            format!("A work-group of {size} is assumed. State its size with `{directive}` or the setting `workgroup`.")
+        });
+        let incomplete = "Some paths could not be followed, and on those the values may be others.";
+        assumed.into_iter().chain((!origin.is_complete).then(|| incomplete.into()))
     }
 
     fn described(&self, inspections: &[Inspection], layout: Layout) -> Vec<Paragraph> {
@@ -137,16 +150,13 @@ impl Editor<'_> {
             paragraphs.extend(descriptor(&first.descriptor, (!agree).then(|| self.place_of(first)), layout));
         }
         paragraphs.extend(self.worst_banks(inspections).map(|view| banks::drawn(&view)).unwrap_or_default());
-        let lines =
-            reached.iter().filter_map(|inspection| inspection.cache_lines.clone()).reduce(CacheLines::and);
-        let is_whole = reached.iter().all(|inspection| inspection.cache_lines.is_some());
-        paragraphs.extend(lines.map(|lines| Prose(cache_lines(&lines, is_whole))));
+        paragraphs.extend(cache_lines(&reached).map(Prose));
         if reached.is_empty() && !inspections.is_empty() {
             paragraphs.push(Prose("No wave comes here, as the branches before it are decided.".into()));
         }
         if !paragraphs.is_empty() {
             let mut notes: Vec<_> =
-                inspections.iter().flat_map(|inspection| caveats(&inspection.origin)).collect();
+                inspections.iter().flat_map(|inspection| self.caveats(&inspection.origin)).collect();
             notes.sort();
             notes.dedup();
             paragraphs.extend(notes.into_iter().map(Prose));
@@ -223,7 +233,9 @@ impl Editor<'_> {
                 used.index + (registers.first.index() - program.registers_of(used).first.index()) as u16;
             program.element_text(used.variable, first..first + u16::from(registers.count))
         });
-        let label = variable.unwrap_or_else(|| registers.to_string());
+        // Its name as an operand, `src_scc`, is not the one that people use.
+        let flag = (registers.first == Register::SCC).then(|| "scc".into());
+        let label = variable.or(flag).unwrap_or_else(|| registers.to_string());
         match holding
             .argument
             .as_ref()
@@ -274,7 +286,21 @@ fn descriptor(fields: &[DescriptorField], place: Option<String>, layout: Layout)
     vec![Prose("As a buffer's descriptor:".into()), table(rows, layout.most_rows)]
 }
 
-fn cache_lines(found: &CacheLines, is_whole: bool) -> String {
+fn cache_lines(reached: &[&Inspection]) -> Option<String> {
+    let mut accesses = reached.iter().filter(|inspection| inspection.cache_lines.is_some());
+    let counts = accesses.clone().map(|inspection| inspection.cache_lines.clone().flatten());
+    match counts.clone().flatten().reduce(CacheLines::and) {
+        Some(found) => Some(counted_lines(&found, counts.clone().all(|count| count.is_some()))),
+        // Outside a kernel nearly every address is unknown, which is not worth saying.
+        None => accesses.any(|inspection| inspection.origin.kernel.is_some()).then(|| {
+            "The cache lines that a wave touches are unknown, as the distances between its lanes' addresses are. \
+             If they depend on an argument, give that with the setting `arguments`."
+                .into()
+        }),
+    }
+}
+
+fn counted_lines(found: &CacheLines, is_whole: bool) -> String {
     let (&fewest, &most) = (found.lines.start(), found.lines.end());
     let bound = match () {
         () if !found.is_exec_known => "up to ".into(),
@@ -292,12 +318,4 @@ fn cache_lines(found: &CacheLines, is_whole: bool) -> String {
          This assumes that the unknown part of the address starts a line{plain}.",
         found.line_bytes, found.bytes
     )
-}
-
-pub(super) fn caveats(origin: &Origin) -> impl Iterator<Item = String> {
-    let assumed = origin.assumed_size.map(|size| {
-        format!("A work-group of {size} is assumed. State its size with `.reqd_workgroup_size` or the setting `workgroup`.")
-    });
-    let incomplete = "Some paths could not be followed, and on those the values may be others.";
-    assumed.into_iter().chain((!origin.is_complete).then(|| incomplete.into()))
 }

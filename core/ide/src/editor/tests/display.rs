@@ -4,7 +4,7 @@ use gcnls_source::{Location, Position, TextEdit};
 use super::{Fixture, check, check_both};
 use crate::editor::{HintKinds, Paragraph};
 
-fn hover(fixture: &Fixture) -> String {
+pub(super) fn hover(fixture: &Fixture) -> String {
     let paragraphs = fixture.editor.hover(fixture.cursor).map_or(Vec::new(), |hover| hover.paragraphs);
     let show = |paragraph| match paragraph {
         Paragraph::Prose(text) => format!("{text}\n"),
@@ -28,7 +28,7 @@ fn location(fixture: &Fixture, start: Position, length: u32) -> Location {
     Location { path: fixture.editor.analysis.path().into(), start, end }
 }
 
-fn hints(kinds: HintKinds) -> impl Fn(&Fixture) -> String {
+pub(super) fn hints(kinds: HintKinds) -> impl Fn(&Fixture) -> String {
     move |fixture| {
         let hints = fixture.editor.hints(0..u32::MAX, kinds);
         let edits = hints.chunk_by(|one, next| one.position == next.position).map(|together| TextEdit {
@@ -370,6 +370,8 @@ f:
             | .regvar pair:v:2  // line 2
             Here:
             | pair[0] = v2  // live from line 6 to line 7
+            Reads:
+            | pair[0] = ?  // unknown
         "#]],
     );
     check_both(
@@ -379,6 +381,10 @@ f:
             | .regvar pair:v:2  // line 2
             Here:
             | pair[1] = v3  // live from line 3 to line 4
+            Reads:
+            | pair[1] = ?  // unknown
+            LDS: cycles unknown.
+            Some lane's address is unknown, or misaligned.
         "#]],
     );
 }
@@ -408,11 +414,11 @@ done: s_endpgm";
         &format!("{fixture}\nmistake"),
         hover,
         expect![[r#"
-        | .macro STEP n
-        Expands to 2 instructions, 8 bytes:
-        | v_mov_b32 pair[2*1-1], 4*1
-        | s_cbranch_scc0 done         // 02 00 84 bf
-    "#]],
+            | .macro STEP n
+            Expands to 2 instructions, 8 bytes:
+            | v_mov_b32 pair[2*1-1], 4*1
+            | s_cbranch_scc0 done  // 02 00 84 bf
+        "#]],
     );
 }
 
@@ -472,7 +478,7 @@ fn hover_in_the_clrx_dialect() {
     );
     check(
         ".gpu Fiji\ns_nop 0; $0v_mov_b32 v0, 1 vop3; s_endpgm",
-        |fixture| hover(fixture).lines().nth(2).unwrap().to_owned(),
+        |fixture| hover(fixture).lines().find(|line| line.contains("v_mov")).unwrap().to_owned(),
         expect!["| v_mov_b32_e64 v0, 1"],
     );
 }

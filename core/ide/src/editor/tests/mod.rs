@@ -1,11 +1,14 @@
 //! Tests as one string. `//- name` starts a file, and `$0` is the cursor. The document is the file with the
 //! cursor, or else the first. The target is gfx90a unless the fixture states another.
 
+mod banks;
 mod display;
 mod edits;
 mod format;
+mod formulas;
 mod navigation;
 mod typing;
+mod values;
 
 use std::collections::BTreeMap;
 use std::io;
