@@ -44,6 +44,12 @@ fn the_server_decides_which_files_are_ours_and_settings_are_saved() {
 
 #[test]
 #[ignore = "needs Neovim"]
+fn padding_a_tile_ends_its_conflict() {
+    run("banks.lua");
+}
+
+#[test]
+#[ignore = "needs Neovim"]
 fn listings_are_named_and_read_only() {
     run("listings.lua");
 }

@@ -47,6 +47,26 @@ function M.await_text(text)
   end)
 end
 
+--- The labels of the inlay hints that Neovim has for the first line with this text.
+---@param text string
+---@return string
+function M.hints_on(text)
+  local line = vim.fn.match(vim.fn.getline(1, '$'), '\\V' .. text)
+  local labels = {}
+  for _, hint in ipairs(vim.lsp.inlay_hint.get({ bufnr = 0 })) do
+    labels[#labels + 1] = hint.inlay_hint.position.line == line and hint.inlay_hint.label or nil
+  end
+  return table.concat(labels)
+end
+
+---@param text string what the line has
+---@param hint string
+function M.await_hint(text, hint)
+  M.await('the hint ' .. hint, function()
+    return M.hints_on(text):find(hint, 1, true)
+  end)
+end
+
 --- Returns when the server has answered all that the current buffer sent before.
 function M.settle()
   local client = assert(vim.lsp.get_clients({ name = 'gcnls' })[1])

@@ -1,7 +1,5 @@
 // The chart of live registers. Each bank has a plot of its own, so that no curve hides another.
-import { randomUUID } from 'node:crypto';
-import * as vscode from 'vscode';
-
+import type { Painter } from './picture';
 import type { Kernel, Pressure } from './protocol';
 import type { Server } from './server';
 import { escapeHtml } from './text';
@@ -19,41 +17,26 @@ const HEIGHT = 110;
 const MOST_COLUMNS = 300;
 const MOST_TICKS = 6;
 
-export async function showChart(server: Server, document: vscode.TextDocument): Promise<void> {
-  const column = vscode.window.activeTextEditor?.viewColumn;
-  const place = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true };
-  const panel = vscode.window.createWebviewPanel('gcnls.chart', 'Register pressure', place, { enableScripts: true });
-  const draw = async () => {
-    panel.webview.html = page((await server.execute<Kernel[] | null>('pressure', document)) ?? []);
-  };
-  panel.webview.onDidReceiveMessage((line: number) =>
-    vscode.window.showTextDocument(document, { viewColumn: column, selection: new vscode.Range(line, 0, line, 0) }),
-  );
-  const redrawing = vscode.workspace.onDidSaveTextDocument(() => !document.isClosed && draw());
-  panel.onDidDispose(() => void redrawing.dispose());
-  await draw();
-}
+const STYLE = `
+  ${BANKS.map(({ key, colour }) => `.${key} { color: var(--vscode-charts-${colour}); }`).join('\n')}
+  svg { overflow: visible; }
+  .plot { display: block; width: calc(100% - 4em); margin: 0 1em 2.5em 3em; }
+  path { fill: currentColor; fill-opacity: 0.2; stroke: currentColor; stroke-width: 2; vector-effect: non-scaling-stroke; }
+  line { stroke: currentColor; opacity: 0.25; }
+  text { fill: currentColor; }
+  rect { fill: currentColor; opacity: 0; }
+  rect:hover { opacity: 0.2; }`;
 
-function page(kernels: Kernel[]): string {
-  const nonce = randomUUID();
-  const colours = BANKS.map(({ key, colour }) => `.${key} { color: var(--vscode-charts-${colour}); }`);
-  return `<!DOCTYPE html>
-    <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'nonce-${nonce}'; script-src 'nonce-${nonce}'">
-    <style nonce="${nonce}">
-      ${colours.join('\n')}
-      svg { overflow: visible; }
-      .plot { display: block; width: calc(100% - 4em); margin: 0 1em 2.5em 3em; }
-      path { fill: currentColor; fill-opacity: 0.2; stroke: currentColor; stroke-width: 2; vector-effect: non-scaling-stroke; }
-      line { stroke: currentColor; opacity: 0.25; }
-      text { fill: currentColor; }
-      rect { fill: currentColor; opacity: 0; cursor: pointer; }
-      rect:hover { opacity: 0.2; }
-    </style>
-    ${kernels.map(section).join('') || '<p>This file has no kernel.</p>'}
-    <script nonce="${nonce}">
-      const editor = acquireVsCodeApi();
-      addEventListener('click', ({ target }) => target.dataset.line && editor.postMessage(+target.dataset.line));
-    </script>`;
+export function chartPainter(server: Server): Painter {
+  return {
+    name: 'chart',
+    title: 'Register pressure',
+    style: STYLE,
+    async paint(document) {
+      const kernels = (await server.execute<Kernel[] | null>('pressure', document)) ?? [];
+      return kernels.map(section).join('') || '<p>This file has no kernel.</p>';
+    },
+  };
 }
 
 function section({ name, summary, pressure }: Kernel): string {

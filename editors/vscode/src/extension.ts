@@ -1,9 +1,11 @@
 import * as vscode from 'vscode';
 
-import { showChart } from './chart';
+import { bankPainter, codeStart, followCursor } from './banks';
+import { chartPainter } from './chart';
 import { completeNewFiles } from './completion';
 import { isOurs, Languages } from './languages';
 import { Listings } from './listings';
+import { Picture } from './picture';
 import { STATUS } from './protocol';
 import { findBinary, Server } from './server';
 import { StatusItem } from './status';
@@ -18,16 +20,24 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const languages = new Languages(server, context.workspaceState);
   const listings = new Listings(server);
   const status = new StatusItem(server);
+  const chart = new Picture(chartPainter(server));
+  const banks = new Picture(bankPainter(server));
+  const pictures = [chart, banks];
   context.subscriptions.push(
     server,
     languages,
     listings,
     status,
+    ...pictures,
+    followCursor(server, banks),
     server.followEditor(),
     completeNewFiles(server, languages),
     server.onNotification(STATUS, (changed) => {
       status.update(changed);
       listings.refresh(changed.uri);
+      for (const picture of pictures) {
+        picture.refresh();
+      }
       if (changed.dialect) {
         void languages.follow(changed.uri, changed.dialect);
       }
@@ -38,7 +48,8 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     onDocument('choose', (document) => status.choose(document)),
     onDocument('expand', (document) => listings.expand(document)),
     onDocument('saveAsSource', (document) => listings.saveAsSource(document)),
-    onDocument('chart', (document) => showChart(server, document)),
+    onEditor('chart', (editor) => chart.show(editor)),
+    onEditor('banks', (editor) => banks.show(editor, codeStart(editor))),
   );
   await server.start();
 }
@@ -57,13 +68,17 @@ function command(name: string, run: (argument: never) => Promise<void>): vscode.
   );
 }
 
-function onDocument(name: string, run: (document: vscode.TextDocument) => Promise<void>): vscode.Disposable {
+function onEditor(name: string, run: (editor: vscode.TextEditor) => Promise<void>): vscode.Disposable {
   return command(name, async () => {
-    const document = vscode.window.activeTextEditor?.document;
-    if (document && isOurs(document)) {
-      await run(document);
+    const editor = vscode.window.activeTextEditor;
+    if (editor && isOurs(editor.document)) {
+      await run(editor);
     }
   });
+}
+
+function onDocument(name: string, run: (document: vscode.TextDocument) => Promise<void>): vscode.Disposable {
+  return onEditor(name, ({ document }) => run(document));
 }
 
 async function reportingFailure<T>(work: () => Promise<T>): Promise<T | undefined> {

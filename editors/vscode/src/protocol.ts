@@ -47,6 +47,28 @@ export interface Pressure {
   sgprs: number;
 }
 
+/** The worst LDS access of a line. */
+export interface BankView {
+  instruction: string;
+  verdict: string;
+  notes: string[];
+  /** How many neighbouring banks one lane takes. */
+  span: number;
+  phases: Phase[];
+}
+
+export interface Phase {
+  lanes: string;
+  /** For each span of banks, what it serves in each cycle. */
+  queues: BankRequest[][];
+}
+
+/** Lanes that are served together. */
+export interface BankRequest {
+  address: number;
+  lanes: number[];
+}
+
 export const STATUS = new NotificationType<Status>('gcnls/status');
 export const TRUST = new NotificationType<{ trusted: boolean }>('gcnls/trust');
 export const RECOGNISED = new NotificationType<{ uri: string; dialect: Dialect }>('gcnls/recognised');
@@ -57,4 +79,7 @@ export const TARGETS = new RequestType0<Target[], void>('gcnls/targets');
 export const EXPAND = new RequestType<{ textDocument: TextDocumentIdentifier }, Listing, void>('gcnls/expand');
 export const DISASSEMBLE = new RequestType<{ uri: string; index?: number }, Listing | Bundle, void>(
   'gcnls/disassemble',
+);
+export const BANKS = new RequestType<{ textDocument: TextDocumentIdentifier; line: number }, BankView | null, void>(
+  'gcnls/banks',
 );

@@ -4,6 +4,7 @@
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 
+import { PICTURES } from './pictures';
 import { READING } from './reading';
 import type { Scenario } from './scenario';
 import { TYPING } from './typing';
@@ -28,7 +29,7 @@ async function runAll(scenarios: Scenario[], start: () => Promise<Installation>)
       for (const colorScheme of ['light', 'dark'] as const) {
         await bench.page.emulateMedia({ colorScheme });
         await bench.see(colorScheme === 'light' ? '.monaco-workbench.vs' : '.monaco-workbench.vs-dark');
-        await bench.page.screenshot({ path: join(screenshots, `${what}-${colorScheme}.png`) });
+        await bench.page.screenshot({ path: join(screenshots, `${what}-${colorScheme}.png`), animations: 'disabled' });
       }
     };
     try {
@@ -44,7 +45,7 @@ async function runAll(scenarios: Scenario[], start: () => Promise<Installation>)
   await installation.stop();
 }
 
-await runAll([...TYPING, ...READING, ...WORKSPACE], () =>
+await runAll([...TYPING, ...READING, ...PICTURES, ...WORKSPACE], () =>
   Installation.start(entry(dist, '.vsix'), ['--disable-workspace-trust']),
 );
 // These also show that the package without a binary finds the one on the PATH.

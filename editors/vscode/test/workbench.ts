@@ -107,6 +107,11 @@ export class Workbench {
     return fs.readFileSync(join(this.folder, name), 'latin1');
   }
 
+  /** Replaces the settings of the folder, which must have had some from the start for the editor to watch them. */
+  configure(settings: object): void {
+    write(join(this.folder, '.vscode/settings.json'), JSON.stringify(settings));
+  }
+
   find(selector: string, hasText?: string | RegExp): Locator {
     return this.page.locator(selector, { hasText }).first();
   }
@@ -194,7 +199,7 @@ export class Workbench {
     await this.press('Enter');
   }
 
-  webview(selector: string, hasText?: string): Locator {
+  webview(selector: string, hasText?: string | RegExp): Locator {
     return this.page.frameLocator('iframe.webview').frameLocator('#active-frame').locator(selector, { hasText });
   }
 }
