@@ -12,7 +12,6 @@ use crate::eval::Evaluator;
 use crate::expand::{Expander, Verdict};
 use crate::operand::{self, Operands};
 use crate::parser::Parser;
-use crate::program::clrx::Modes;
 use crate::program::{Kernel, Program};
 use crate::session::{Parsed, Session};
 
@@ -22,15 +21,10 @@ pub(super) enum Frontend {
 }
 
 impl Frontend {
-    pub fn new(
-        session: &mut Session,
-        eval: &mut Evaluator,
-        expander: &mut Expander,
-        out: &mut Emitter,
-    ) -> Self {
+    pub fn new(session: &mut Session, expander: &mut Expander, out: &mut Emitter) -> Self {
         match session.options.dialect {
             Dialect::Llvm => Self::Llvm,
-            Dialect::Clrx => Self::Clrx(Box::new(Clrx::new(session, eval, expander, out))),
+            Dialect::Clrx => Self::Clrx(Box::new(Clrx::new(session, expander, out))),
         }
     }
 
@@ -95,14 +89,8 @@ impl Frontend {
     ) -> Parsed<Mnemonic> {
         match self {
             Self::Llvm => operand::read_operands(parser, eval, mnemonic, operands).map(|()| mnemonic),
-            Self::Clrx(clrx) => clrx::read_operands(parser, eval, clrx.modes, mnemonic, operands),
+            Self::Clrx(_) => clrx::read_operands(parser, eval, mnemonic, operands),
         }
-    }
-
-    /// Whether a directive has changed what operands mean, so that remembered instructions do not apply.
-    #[inline]
-    pub fn changes_operands(&self) -> bool {
-        matches!(self, Self::Clrx(clrx) if clrx.modes != Modes::default())
     }
 
     /// The number to store for a fixup.
@@ -120,12 +108,7 @@ impl Frontend {
     }
 
     /// Completes the kernels that the dialect's own directives describe, once the code is complete.
-    pub fn settle_kernels(
-        &mut self,
-        session: &mut Session,
-        eval: &mut Evaluator,
-        out: &mut Emitter,
-    ) -> Vec<Kernel> {
+    pub fn finish(&mut self, session: &mut Session, eval: &Evaluator, out: &mut Emitter) -> Vec<Kernel> {
         match self {
             Self::Llvm => Vec::new(),
             Self::Clrx(clrx) => clrx.finish(session, eval, out),

@@ -8,6 +8,7 @@ use super::{Assembler, Head, StatementCache};
 use crate::emit::{Encoding, Encodings};
 use crate::eval::Memos;
 use crate::operand::{Operands, adjust_operand, refuse_operands};
+use crate::program::clrx::Modes;
 use crate::program::{Diagnostic, Origin, Plan, Span, StepId};
 use crate::session::{Failed, Parsed};
 use crate::syntax::{Name, StatementId};
@@ -58,7 +59,7 @@ impl Assembler<'_> {
         let is_wanted = !options.listing && !options.without_caches && !is_adjusted;
         is_wanted
             && self.eval.names_are_plain()
-            && !self.frontend.changes_operands()
+            && self.parser.modes == Modes::default()
             && self.parser.has_target
     }
 

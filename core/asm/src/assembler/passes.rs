@@ -174,11 +174,11 @@ impl<'a> Assembler<'a> {
         let stated = assumed.stated;
         let mut session =
             Session::new(trace, files, options, stated.target(options), stated.version(options));
-        let mut eval = Evaluator::new(&mut session, assumed.sizes.clone());
+        let eval = Evaluator::new(&mut session, assumed.sizes.clone());
         let mut expander = Expander::new(take(&mut cache.expansions));
         let mut out = Emitter::new(instructions, accesses, assumed.padded_branches.clone());
         Assembler {
-            frontend: Frontend::new(&mut session, &mut eval, &mut expander, &mut out),
+            frontend: Frontend::new(&mut session, &mut expander, &mut out),
             parser: Parser::new(session),
             eval,
             expander,
@@ -217,7 +217,7 @@ impl<'a> Assembler<'a> {
             out.apply_fixups(|out, fixup| frontend.settle(session, &mut eval, out, fixup));
             eval.settle_paths(session);
             program.marks = encoder.settle_marks(session, &mut eval);
-            hsa.kernels.extend(frontend.settle_kernels(session, &mut eval, &mut out));
+            hsa.kernels.extend(frontend.finish(session, &eval, &mut out));
         }
         if !session.budget.is_abandoned() && session.quirks.debug_information {
             program.debug = debug.finish(&mut session);

@@ -11,7 +11,7 @@ use crate::program::Diagnostic;
 use crate::session::Parsed;
 use crate::syntax::Kind;
 
-pub(super) fn wide_strings(parser: &mut Parser, out: &mut Emitter, size: usize) -> Parsed<()> {
+pub fn wide_strings(parser: &mut Parser, out: &mut Emitter, size: usize) -> Parsed<()> {
     parser.list(|parser| {
         let characters = parser.string()?.into_iter().chain([0]);
         let bytes: Vec<_> =
@@ -21,17 +21,12 @@ pub(super) fn wide_strings(parser: &mut Parser, out: &mut Emitter, size: usize) 
 }
 
 /// Reads a comma, and says whether a value follows it.
-pub(super) fn has_next_value(parser: &mut Parser) -> bool {
+pub fn has_next_value(parser: &mut Parser) -> bool {
     parser.eat(Kind::Comma) && !matches!(parser.peek().kind, Kind::Comma | Kind::End)
 }
 
 /// `count[, [size][, value]]`, where the value has at most `most` bytes.
-pub(super) fn fill_with(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-    out: &mut Emitter,
-    most: u8,
-) -> Parsed<()> {
+pub fn fill_with(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter, most: u8) -> Parsed<()> {
     let count = repeat_count(parser, eval, out)?;
     let size = if has_next_value(parser) {
         eval.absolute_in(parser, 0..=OUTPUT_BYTES as i64, "the size")?
@@ -46,7 +41,7 @@ pub(super) fn fill_with(
 }
 
 /// `.fail` warns from 500 up.
-pub(super) fn numbered_failure(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
+pub fn numbered_failure(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
     let number = eval.absolute(parser)?;
     let code = if number >= 500 { Code::UserWarning } else { Code::UserError };
     parser.report(Diagnostic::new(

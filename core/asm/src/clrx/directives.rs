@@ -73,22 +73,22 @@ const OWN: Table<ClrxDirective> = rows!(ClrxDirective::Own, (clrx, parser, eval,
     // The GPU, the container and the rules.
     ".gpu" => clrx.choose_gpu(parser, out, gpu_name),
     ".arch" => clrx.choose_gpu(parser, out, |parser| Ok(architecture_name(parser)?.first_gpu())),
-    ".format" => container_name(parser).and_then(|container| clrx.choose_container(parser, eval, out, container)),
-    ".amd" => clrx.choose_container(parser, eval, out, Amd),
-    ".amdcl2" => clrx.choose_container(parser, eval, out, AmdCl2),
-    ".gallium" => clrx.choose_container(parser, eval, out, Gallium),
-    ".rawcode" => clrx.choose_container(parser, eval, out, Raw),
-    ".rocm" => clrx.choose_container(parser, eval, out, Rocm),
-    ".amd3" => clrx.choose_navi_container(parser, eval, out),
+    ".format" => container_name(parser).and_then(|container| clrx.choose_container(parser, out, container)),
+    ".amd" => clrx.choose_container(parser, out, Amd),
+    ".amdcl2" => clrx.choose_container(parser, out, AmdCl2),
+    ".gallium" => clrx.choose_container(parser, out, Gallium),
+    ".rawcode" => clrx.choose_container(parser, out, Raw),
+    ".rocm" => clrx.choose_container(parser, out, Rocm),
+    ".amd3" => clrx.choose_navi_container(parser, out),
     ".32bit" => clrx.choose_bitness(parser, out, false),
     ".64bit" => clrx.choose_bitness(parser, out, true),
     ".wave32" => clrx.choose_wave(parser, true),
     ".nowave32" => clrx.choose_wave(parser, false),
     ".policy" => unsigned(parser, eval).map(|policy| clrx.binary.policy = policy),
-    ".buggyfplit" => switch(&mut clrx.modes.old_floats, true),
-    ".nobuggyfplit" => switch(&mut clrx.modes.old_floats, false),
-    ".oldmodparam" => switch(&mut clrx.modes.old_flags, true),
-    ".nooldmodparam" => switch(&mut clrx.modes.old_flags, false),
+    ".buggyfplit" => switch(&mut parser.modes.old_floats, true),
+    ".nobuggyfplit" => switch(&mut parser.modes.old_floats, false),
+    ".oldmodparam" => switch(&mut parser.modes.old_flags, true),
+    ".nooldmodparam" => switch(&mut parser.modes.old_flags, false),
     ".get_gpu" => clrx.known_gpu(parser).and_then(|gpu| store(parser, eval, gpu.number().into())),
     ".get_arch" => clrx.known_gpu(parser).and_then(|gpu| store(parser, eval, gpu.architecture() as u32)),
     ".get_format" => store(parser, eval, clrx.binary.container as u32),
@@ -113,20 +113,20 @@ const OWN: Table<ClrxDirective> = rows!(ClrxDirective::Own, (clrx, parser, eval,
     ".fill" => fill_with(parser, eval, out, 4),
     ".fillq" => fill_with(parser, eval, out, 8),
     ".org" => clrx.move_origin(parser, eval, out),
-    ".offset .struct" => eval.absolute(parser).and_then(|offset| clrx.count_from(parser, eval, out, offset)),
+    ".offset .struct" => eval.absolute(parser).and_then(|offset| clrx.count_from(parser, out, offset)),
     // Sections.
     ".text .data .rodata" => clrx.named_section(parser, eval, out, false),
     ".section" => clrx.named_section(parser, eval, out, true),
-    ".main" => clrx.leave_kernel(parser, eval, out, false),
-    ".inner" => clrx.leave_kernel(parser, eval, out, true),
-    ".globaldata" => clrx.open_global(parser, eval, out, Part::GlobalData, &[Amd, AmdCl2, Gallium, Rocm]),
-    ".rwdata" => clrx.open_global(parser, eval, out, Part::WritableData, &[AmdCl2]),
-    ".bssdata" => clrx.open_global(parser, eval, out, Part::ZeroedData, &[AmdCl2]).and_then(|()| clrx.section_alignment(parser, eval)),
-    ".samplerinit" => clrx.open_global(parser, eval, out, Part::SamplerInit, &[AmdCl2]),
-    ".metadata" => clrx.open_metadata(parser, eval, out),
-    ".isametadata" => clrx.open_own(parser, eval, out, Part::IsaMetadata, &[AmdCl2]),
-    ".setup" => clrx.open_own(parser, eval, out, Part::Setup, &[AmdCl2]),
-    ".stub" => clrx.open_own(parser, eval, out, Part::Stub, &[AmdCl2]),
+    ".main" => clrx.leave_kernel(parser, out, false),
+    ".inner" => clrx.leave_kernel(parser, out, true),
+    ".globaldata" => clrx.open_global(parser, out, Part::GlobalData, &[Amd, AmdCl2, Gallium, Rocm]),
+    ".rwdata" => clrx.open_global(parser, out, Part::WritableData, &[AmdCl2]),
+    ".bssdata" => clrx.open_global(parser, out, Part::ZeroedData, &[AmdCl2]).and_then(|()| clrx.section_alignment(parser, eval)),
+    ".samplerinit" => clrx.open_global(parser, out, Part::SamplerInit, &[AmdCl2]),
+    ".metadata" => clrx.open_metadata(parser, out),
+    ".isametadata" => clrx.open_own(parser, out, Part::IsaMetadata, &[AmdCl2]),
+    ".setup" => clrx.open_own(parser, out, Part::Setup, &[AmdCl2]),
+    ".stub" => clrx.open_own(parser, out, Part::Stub, &[AmdCl2]),
     // The binary.
     ".arch_minor" => clrx.set_number(parser, eval, HSA, |binary, value| binary.revision[0] = Some(value)),
     ".arch_stepping" => clrx.set_number(parser, eval, HSA, |binary, value| binary.revision[1] = Some(value)),
@@ -140,7 +140,7 @@ const OWN: Table<ClrxDirective> = rows!(ClrxDirective::Own, (clrx, parser, eval,
     ".newbinfmt" => switch(&mut clrx.only_in(parser, &[Rocm])?.new_layout, true),
     ".llvm10binfmt" => clrx.only_in(parser, &[Rocm]).map(use_descriptors),
     ".metadatav3" => switch(&mut clrx.only_in(parser, &[Rocm])?.packed_metadata, true),
-    ".nosectdiffs" => clrx.number_global_data(parser, eval),
+    ".nosectdiffs" => clrx.number_global_data(parser),
     ".hsalayout" => clrx.share_code(parser),
     ".md_version" => clrx.metadata_version(parser, eval),
     ".printf" => clrx.printf(parser, eval),
@@ -148,13 +148,13 @@ const OWN: Table<ClrxDirective> = rows!(ClrxDirective::Own, (clrx, parser, eval,
     ".sampler" => clrx.samplers(parser, eval),
     ".samplerreloc" => clrx.sampler_offset(parser, eval),
     // Kernels. `Setting` has the directives that give one number or flag.
-    ".kernel" => clrx.open_kernel(parser, eval, out),
+    ".kernel" => clrx.open_kernel(parser, out),
     ".fkernel" => clrx.function_kernel(parser),
     ".kcode" => clrx.select_kernels(parser),
     ".kcodeend" => clrx.unselect_kernels(parser),
-    ".config" => clrx.open_config(parser, eval, out, false),
-    ".hsaconfig" => clrx.open_config(parser, eval, out, true),
-    ".control_directive" => clrx.open_control_directive(parser, eval, out),
+    ".config" => clrx.open_config(parser, out, false),
+    ".hsaconfig" => clrx.open_config(parser, out, true),
+    ".control_directive" => clrx.open_control_directive(parser, out),
     ".dims .hsa_dims" => clrx.dimensions(parser),
     ".use_grid_workgroup_count" => clrx.grid_counts(parser),
     ".default_hsa_features" => clrx.default_features(parser),
@@ -175,7 +175,7 @@ const OWN: Table<ClrxDirective> = rows!(ClrxDirective::Own, (clrx, parser, eval,
     ".userdata" => clrx.user_data(parser, eval),
     ".header .calnote .proginfo .inputs .outputs .uav .condout .floatconsts .intconsts .boolconsts .earlyexit \
       .globalbuffers .constantbuffers .inputsamplers .persistentbuffers .scratchbuffers .subconstantbuffers \
-      .uavmailboxsize .uavopmask .args" => clrx.unwritten_section(parser, eval, out),
+      .uavmailboxsize .uavopmask .args" => clrx.unwritten_section(parser, out),
     ".driver_info .cbid .cbmask .entry .hwregion .printfid .privateid .segment .uavid .uavprivate .useconstdata \
       .useprintf" => clrx.unwritten_setting(parser),
     ".scratchsym" => clrx.only_in(parser, &[Gallium]).map(drop).and_then(|()| store(parser, eval, 0)),
@@ -205,7 +205,7 @@ impl Clrx {
 }
 
 /// `name` is in lower case.
-pub(crate) fn find_directive(name: &str) -> Option<ClrxDirective> {
+pub fn find_directive(name: &str) -> Option<ClrxDirective> {
     use ClrxDirective::{Own, Shared, Test};
     if !name.starts_with('.') && name != "local" {
         return None;
@@ -226,7 +226,7 @@ pub(crate) fn find_directive(name: &str) -> Option<ClrxDirective> {
     shared.map(Shared).or_else(|| find_row(&[CONDITIONS, OWN], name)).or_else(setting)
 }
 
-pub(crate) fn directive_names() -> impl Iterator<Item = &'static str> {
+pub fn directive_names() -> impl Iterator<Item = &'static str> {
     let own = row_names(&[CONDITIONS, OWN]).chain(row_names(&[CONTROLS, INTEGERS]));
     own.chain(SHARED.split(' '))
         .chain([".elseif"])

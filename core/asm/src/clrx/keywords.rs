@@ -10,7 +10,7 @@ use crate::session::Parsed;
 use crate::syntax::Kind;
 
 /// Reads a name in any case, and gives what `find` makes of it.
-pub(super) fn keyword<T, Names: IntoIterator<Item = &'static str>>(
+pub fn keyword<T, Names: IntoIterator<Item = &'static str>>(
     parser: &mut Parser,
     what: &str,
     find: impl Fn(&str) -> Option<T>,
@@ -33,28 +33,28 @@ pub(super) fn keyword<T, Names: IntoIterator<Item = &'static str>>(
 }
 
 /// The value beside the next name in `table`.
-pub(super) fn choice_of<T: Copy>(parser: &mut Parser, what: &str, table: &[(&'static str, T)]) -> Parsed<T> {
+pub fn choice_of<T: Copy>(parser: &mut Parser, what: &str, table: &[(&'static str, T)]) -> Parsed<T> {
     let find = |text: &str| table.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|row| row.1);
     keyword(parser, what, find, || table.iter().map(|row| row.0))
 }
 
-pub(super) fn gpu_name(parser: &mut Parser) -> Parsed<Gpu> {
+pub fn gpu_name(parser: &mut Parser) -> Parsed<Gpu> {
     keyword(parser, "a GPU", Gpu::find, Gpu::names)
 }
 
-pub(super) fn architecture_name(parser: &mut Parser) -> Parsed<Architecture> {
+pub fn architecture_name(parser: &mut Parser) -> Parsed<Architecture> {
     keyword(parser, "an architecture", Architecture::find, Architecture::names)
 }
 
-pub(super) fn container_name(parser: &mut Parser) -> Parsed<Container> {
+pub fn container_name(parser: &mut Parser) -> Parsed<Container> {
     choice_of(parser, "a binary format", &Container::NAMES)
 }
 
-pub(super) fn unsigned(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<u32> {
+pub fn unsigned(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<u32> {
     Ok(eval.absolute_in(parser, 0..=u32::MAX.into(), "the value")? as u32)
 }
 
-pub(super) fn power_of_two(parser: &mut Parser, eval: &mut Evaluator, least: u64, most: u64) -> Parsed<u64> {
+pub fn power_of_two(parser: &mut Parser, eval: &mut Evaluator, least: u64, most: u64) -> Parsed<u64> {
     let first = parser.peek();
     let value = eval.absolute_in(parser, least as i64..=most as i64, "the value")? as u64;
     if value.is_power_of_two() {
@@ -65,6 +65,6 @@ pub(super) fn power_of_two(parser: &mut Parser, eval: &mut Evaluator, least: u64
 }
 
 /// A name that is not a symbol's.
-pub(super) fn plain_word(parser: &mut Parser) -> Parsed<Vec<u8>> {
+pub fn plain_word(parser: &mut Parser) -> Parsed<Vec<u8>> {
     parser.expect(Kind::Name, "a name").map(|token| parser.text(token).into())
 }

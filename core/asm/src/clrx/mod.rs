@@ -31,7 +31,7 @@ const VERSION: u32 = 109;
 #[derive(Default)]
 pub(crate) struct Clrx {
     pub binary: Binary,
-    pub modes: Modes,
+
     wave32: bool,
     /// Whether any code was read as wave 32.
     had_wave32: bool,

@@ -59,25 +59,19 @@ impl Part {
 
 impl Clrx {
     /// Until a container is chosen, code goes to `.text`, as a fragment needs it to.
-    pub(super) fn open_first_section(
-        &mut self,
-        session: &mut Session,
-        eval: &mut Evaluator,
-        out: &mut Emitter,
-        is_chosen: bool,
-    ) {
+    pub(super) fn open_first_section(&mut self, session: &mut Session, out: &mut Emitter, is_chosen: bool) {
         self.binary.parts.clear();
         self.binary.parts.insert((Part::Code, None), SectionId::TEXT);
         let starts_with_data = is_chosen && matches!(self.binary.container, Amd | AmdCl2);
         let section =
-            self.part(eval, out, (if starts_with_data { Part::GlobalData } else { Part::Code }, None));
+            self.part(session, out, (if starts_with_data { Part::GlobalData } else { Part::Code }, None));
         self.enter_section(session, out, Owner::Main, section);
     }
 
     /// The section of a part, which is made if it is the first use.
     pub fn part(
         &mut self,
-        eval: &mut Evaluator,
+        session: &mut Session,
         out: &mut Emitter,
         role @ (part, kernel): Role,
     ) -> SectionId {
@@ -87,7 +81,7 @@ impl Clrx {
                 || section.flags & SHF_ALLOC != 0
                     && matches!(self.binary.container, Rocm | AmdCl2)
                     && !self.binary.numbers_data;
-            let id = add_section(eval, out, section, (!has_addresses).then_some(0));
+            let id = add_section(session, out, section, (!has_addresses).then_some(0));
             self.binary.parts.insert(role, id);
             id
         })
@@ -102,16 +96,10 @@ impl Clrx {
     }
 
     /// Goes back to the section that `owner` was left in, or else to `first`.
-    pub(super) fn resume(
-        &mut self,
-        session: &mut Session,
-        eval: &mut Evaluator,
-        out: &mut Emitter,
-        owner: Owner,
-        first: Role,
-    ) {
+    pub(super) fn resume(&mut self, session: &mut Session, out: &mut Emitter, owner: Owner, first: Role) {
         self.enter_section(session, out, self.sections.owner, session.location.section);
-        let section = self.sections.last.get(&owner).copied().unwrap_or_else(|| self.part(eval, out, first));
+        let section =
+            self.sections.last.get(&owner).copied().unwrap_or_else(|| self.part(session, out, first));
         self.enter_section(session, out, owner, section);
     }
 
@@ -119,7 +107,6 @@ impl Clrx {
     pub(super) fn leave_kernel(
         &mut self,
         parser: &mut Parser,
-        eval: &mut Evaluator,
         out: &mut Emitter,
         for_inner: bool,
     ) -> Parsed<()> {
@@ -128,7 +115,6 @@ impl Clrx {
         }
         self.resume(
             parser,
-            eval,
             out,
             if for_inner { Owner::Inner } else { Owner::Main },
             (Part::GlobalData, None),
@@ -152,14 +138,13 @@ impl Clrx {
     pub(super) fn open_global(
         &mut self,
         parser: &mut Parser,
-        eval: &mut Evaluator,
         out: &mut Emitter,
         part: Part,
         containers: &[Container],
     ) -> Parsed<()> {
         let owner =
             if self.only_in(parser, containers)?.container == AmdCl2 { Owner::Inner } else { Owner::Main };
-        let section = self.part(eval, out, (part, None));
+        let section = self.part(parser, out, (part, None));
         self.enter_section(parser, out, owner, section);
         self.require_inner_binary(parser)
     }
@@ -179,27 +164,21 @@ impl Clrx {
     pub(super) fn open_own(
         &mut self,
         parser: &mut Parser,
-        eval: &mut Evaluator,
         out: &mut Emitter,
         part: Part,
         containers: &[Container],
     ) -> Parsed<()> {
         self.only_in(parser, containers)?;
         let kernel = self.current_kernel(parser)?;
-        let section = self.part(eval, out, (part, Some(kernel)));
+        let section = self.part(parser, out, (part, Some(kernel)));
         self.enter_section(parser, out, Owner::Kernel(kernel), section);
         Ok(())
     }
 
-    pub(super) fn open_metadata(
-        &mut self,
-        parser: &mut Parser,
-        eval: &mut Evaluator,
-        out: &mut Emitter,
-    ) -> Parsed<()> {
+    pub(super) fn open_metadata(&mut self, parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
         match self.binary.container {
-            Rocm => self.open_global(parser, eval, out, Part::Metadata, &[Rocm]),
-            _ => self.open_own(parser, eval, out, Part::Metadata, &[Amd, AmdCl2, Rocm]),
+            Rocm => self.open_global(parser, out, Part::Metadata, &[Rocm]),
+            _ => self.open_own(parser, out, Part::Metadata, &[Amd, AmdCl2, Rocm]),
         }
     }
 
@@ -226,11 +205,9 @@ impl Clrx {
         let in_kernel = matches!(self.sections.owner, Owner::Kernel(_));
         match (section.name.as_str(), binary.container) {
             (".text", _) if binary.separates_code() && (in_kernel || !binary.kernels.is_empty()) => {
-                self.open_own(parser, eval, out, Part::Code, &[Amd, AmdCl2])
+                self.open_own(parser, out, Part::Code, &[Amd, AmdCl2])
             }
-            (".text", AmdCl2) if binary.shares_code => {
-                self.open_global(parser, eval, out, Part::Code, &[AmdCl2])
-            }
+            (".text", AmdCl2) if binary.shares_code => self.open_global(parser, out, Part::Code, &[AmdCl2]),
             (".text", _) => {
                 self.enter_section(parser, out, Owner::Main, SectionId::TEXT);
                 Ok(())
@@ -240,29 +217,21 @@ impl Clrx {
                 format!("raw code has only `.text`, and no `{}`", excerpt(name)),
             )),
             (".rodata", container @ (Rocm | Gallium | AmdCl2)) | (".data", container @ Amd) => {
-                self.open_global(parser, eval, out, Part::GlobalData, &[container])
+                self.open_global(parser, out, Part::GlobalData, &[container])
             }
-            (".data", AmdCl2) => self.open_global(parser, eval, out, Part::WritableData, &[AmdCl2]),
-            (".bss", AmdCl2) => self.open_global(parser, eval, out, Part::ZeroedData, &[AmdCl2]),
-            (".comment", Rocm | Gallium) => {
-                self.open_global(parser, eval, out, Part::Comment, &[Rocm, Gallium])
-            }
-            _ => self.open_extra(parser, eval, out, section),
+            (".data", AmdCl2) => self.open_global(parser, out, Part::WritableData, &[AmdCl2]),
+            (".bss", AmdCl2) => self.open_global(parser, out, Part::ZeroedData, &[AmdCl2]),
+            (".comment", Rocm | Gallium) => self.open_global(parser, out, Part::Comment, &[Rocm, Gallium]),
+            _ => self.open_extra(parser, out, section),
         }?;
         self.section_alignment(parser, eval)
     }
 
-    fn open_extra(
-        &mut self,
-        parser: &mut Parser,
-        eval: &mut Evaluator,
-        out: &mut Emitter,
-        section: Section,
-    ) -> Parsed<()> {
+    fn open_extra(&mut self, parser: &mut Parser, out: &mut Emitter, section: Section) -> Parsed<()> {
         let is_inner = self.binary.container == AmdCl2 && self.sections.owner != Owner::Main;
         let key = (section.name.clone(), is_inner);
         let id = self.sections.extras.get(&key).copied().unwrap_or_else(|| {
-            let id = add_section(eval, out, section, Some(0));
+            let id = add_section(parser, out, section, Some(0));
             self.binary.extra_sections.push((id, is_inner));
             *self.sections.extras.entry(key).or_insert(id)
         });
@@ -282,25 +251,19 @@ impl Clrx {
     }
 
     /// `.nosectdiffs` makes the labels of the global data plain numbers.
-    pub(super) fn number_global_data(&mut self, parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
+    pub(super) fn number_global_data(&mut self, parser: &mut Parser) -> Parsed<()> {
         self.only_in(parser, &[Rocm])?.numbers_data = true;
         if let Some(section) = self.binary.section(Part::GlobalData, None) {
-            eval.set_origin(section, 0);
+            parser.set_origin(section, 0);
         }
         Ok(())
     }
 
-    pub(super) fn count_from(
-        &mut self,
-        session: &mut Session,
-        eval: &mut Evaluator,
-        out: &mut Emitter,
-        offset: i64,
-    ) -> Parsed<()> {
+    pub(super) fn count_from(&mut self, session: &mut Session, out: &mut Emitter, offset: i64) -> Parsed<()> {
         // The section starts at a round number, so that `.align` works.
         let padding = offset & 0xff;
         let section = Section { name: COUNTER.into(), kind: SHT_NOBITS, ..Section::default() };
-        let section = add_section(eval, out, section, Some(offset - padding));
+        let section = add_section(session, out, section, Some(offset - padding));
         self.enter_section(session, out, self.sections.owner, section);
         out.emit_repeated(session, &[0], padding as u64)
     }
@@ -313,22 +276,22 @@ impl Clrx {
         out: &mut Emitter,
     ) -> Parsed<()> {
         match is_counting(parser, out) {
-            true => eval.absolute(parser).and_then(|offset| self.count_from(parser, eval, out, offset)),
+            true => eval.absolute(parser).and_then(|offset| self.count_from(parser, out, offset)),
             false => origin(parser, eval, out),
         }
     }
 }
 
 /// Whether `.offset` is in force, under which labels count bytes that are never written.
-pub(super) fn is_counting(session: &Session, out: &Emitter) -> bool {
+pub fn is_counting(session: &Session, out: &Emitter) -> bool {
     out.current(session).name == COUNTER
 }
 
 /// With an `origin`, the section's labels are plain numbers that count from there.
-fn add_section(eval: &mut Evaluator, out: &mut Emitter, section: Section, origin: Option<i64>) -> SectionId {
+fn add_section(session: &mut Session, out: &mut Emitter, section: Section, origin: Option<i64>) -> SectionId {
     let id = out.add_section(section);
     if let Some(origin) = origin {
-        eval.set_origin(id, origin);
+        session.set_origin(id, origin);
     }
     id
 }

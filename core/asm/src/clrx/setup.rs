@@ -14,12 +14,7 @@ use crate::session::{Failed, Parsed, Session};
 use crate::syntax::FileId;
 
 impl Clrx {
-    pub fn new(
-        session: &mut Session,
-        eval: &mut Evaluator,
-        expander: &mut Expander,
-        out: &mut Emitter,
-    ) -> Self {
+    pub fn new(session: &mut Session, expander: &mut Expander, out: &mut Emitter) -> Self {
         let options = &session.options.clrx;
         let gpu = options.gpu.or_else(|| Gpu::of(session.options.target?.processor));
         let binary = Binary {
@@ -33,19 +28,20 @@ impl Clrx {
             new_layout: options.new_rocm_layout,
             ..Binary::default()
         };
-        let mut clrx = Clrx { binary, modes: options.modes, ..Clrx::default() };
-        expander.macros.alternate = options.alternate_macros;
+        let mut clrx = Clrx { binary, ..Clrx::default() };
+        session.modes = options.modes;
+        session.altmacro = options.alternate_macros;
         expander.macros.ignores_case = !options.macro_case_counts;
         if let Some(target) = options.gpu.map(|gpu| Target::new(gpu.processor())).or(session.options.target) {
             session.switch_target(target);
         }
         clrx.set_wave32(session, session.options.wave == Some(Wave::W32));
-        clrx.open_first_section(session, eval, out, options.container.is_some());
+        clrx.open_first_section(session, out, options.container.is_some());
         clrx
     }
 
     /// Completes the kernels. Their register counts leave out the instructions that are written as data.
-    pub fn finish(&mut self, session: &mut Session, eval: &mut Evaluator, out: &mut Emitter) -> Vec<Kernel> {
+    pub fn finish(&mut self, session: &mut Session, eval: &Evaluator, out: &mut Emitter) -> Vec<Kernel> {
         out.instructions.sort_by_key(|instruction| instruction.place);
         let processor = session.target.processor;
         if session.options.target.is_some() && Gpu::of(processor).is_none() {
@@ -106,27 +102,21 @@ impl Clrx {
     pub(super) fn choose_container(
         &mut self,
         parser: &mut Parser,
-        eval: &mut Evaluator,
         out: &mut Emitter,
         container: Container,
     ) -> Parsed<()> {
         self.require_start(parser, out)?;
         self.binary.container = container;
         self.binary.stated_at = Some(parser.statement_span());
-        self.open_first_section(parser, eval, out, true);
+        self.open_first_section(parser, out, true);
         Ok(())
     }
 
     /// `.amd3`.
-    pub(super) fn choose_navi_container(
-        &mut self,
-        parser: &mut Parser,
-        eval: &mut Evaluator,
-        out: &mut Emitter,
-    ) -> Parsed<()> {
+    pub(super) fn choose_navi_container(&mut self, parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
         use_descriptors(&mut self.binary);
         self.binary.packed_metadata = true;
-        self.choose_container(parser, eval, out, Container::Rocm)
+        self.choose_container(parser, out, Container::Rocm)
     }
 
     pub(super) fn choose_bitness(
@@ -188,7 +178,7 @@ fn narrow_lane_masks(target: &Target, out: &mut Emitter) {
 }
 
 /// `.llvm10binfmt`.
-pub(super) fn use_descriptors(binary: &mut Binary) {
+pub fn use_descriptors(binary: &mut Binary) {
     binary.new_layout = true;
     binary.has_descriptors = true;
 }

@@ -34,7 +34,7 @@ impl Clrx {
         let first = parser.peek();
         // A variable's element is a value already, which `%` takes as it is.
         let is_alias = parser.eat(Kind::Percent) && named_element(parser, eval, 0).is_none();
-        let alias = is_alias.then(|| read_alias(parser, eval, self.modes)).transpose();
+        let alias = is_alias.then(|| read_alias(parser, eval)).transpose();
         let value = alias.and_then(|alias| {
             alias.map_or_else(|| eval.expression(parser), |alias| Ok(Value::Constant(alias.packed())))
         });
@@ -57,7 +57,7 @@ impl Clrx {
     ) {
         let name = eval.symbols().definitions[id].name;
         let place = session.location;
-        if let Some(origin) = eval.origin(place.section).filter(|_| is_counting(session, out)) {
+        if let Some(origin) = session.origin(place.section).filter(|_| is_counting(session, out)) {
             eval.set_meaning(id, Meaning::Absolute(origin.wrapping_add(place.offset.into())));
         }
         self.enter_kernel_code(session, name);
@@ -104,7 +104,7 @@ impl Clrx {
 }
 
 /// Sets the symbol that comes next, for `.get_gpu` and its kin.
-pub(super) fn store(parser: &mut Parser, eval: &mut Evaluator, value: u32) -> Parsed<()> {
+pub fn store(parser: &mut Parser, eval: &mut Evaluator, value: u32) -> Parsed<()> {
     let (name, span) = eval.name_to_define(parser)?;
     eval.redefine(parser, name, span, Value::Constant(value.into())).map(drop)
 }

@@ -9,7 +9,7 @@ use crate::program::{Instruction, Meaning, Place, Program, SectionId};
 use crate::syntax::in_name;
 
 /// The code sections, one after the other, as `--format raw` has them.
-pub(crate) fn translation(program: &Program) -> String {
+pub fn translation(program: &Program) -> String {
     let labels = labels(program);
     let mut text = String::from(".text\n");
     let mut instructions = program.instructions.iter().peekable();

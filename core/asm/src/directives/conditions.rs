@@ -6,12 +6,12 @@ use crate::parser::Parser;
 use crate::session::{Failed, Parsed};
 use crate::syntax::{Kind, in_name};
 
-pub(super) fn is_blank(parser: &mut Parser) -> bool {
+pub fn is_blank(parser: &mut Parser) -> bool {
     let rest = parser.rest();
     rest.start == rest.end
 }
 
-pub(super) fn texts_are_equal(parser: &mut Parser) -> Parsed<bool> {
+pub fn texts_are_equal(parser: &mut Parser) -> Parsed<bool> {
     let first = parser.peek();
     while !matches!(parser.peek().kind, Kind::Comma | Kind::End) {
         parser.next();
@@ -24,7 +24,7 @@ pub(super) fn texts_are_equal(parser: &mut Parser) -> Parsed<bool> {
     Ok(left == right || parser.quirks.ifc_ignores_blanks && squeezed(left) == squeezed(right))
 }
 
-pub(super) fn strings_are_equal(parser: &mut Parser) -> Parsed<bool> {
+pub fn strings_are_equal(parser: &mut Parser) -> Parsed<bool> {
     let left = parser.expect(Kind::String, "a string in double quotes")?;
     parser.comma()?;
     let right = parser.expect(Kind::String, "a string in double quotes")?;
@@ -32,7 +32,7 @@ pub(super) fn strings_are_equal(parser: &mut Parser) -> Parsed<bool> {
 }
 
 /// `.ifdef` if `wanted`, and else `.ifndef`. A symbol that is set to an undefined one is not defined.
-pub(super) fn is_defined(parser: &mut Parser, eval: &mut Evaluator, wanted: bool) -> Parsed<Verdict> {
+pub fn is_defined(parser: &mut Parser, eval: &mut Evaluator, wanted: bool) -> Parsed<Verdict> {
     let (name, span) = parser.name()?;
     let whole = eval.used_name(parser, name, span);
     // To ask for a symbol is no mention of it.

@@ -11,7 +11,7 @@ use crate::program::{Place, Span, Value};
 use crate::session::{Parsed, Session};
 use crate::syntax::{Kind, integer};
 
-pub(super) fn include_bytes(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter) -> Parsed<()> {
+pub fn include_bytes(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter) -> Parsed<()> {
     let (_, bytes) = find_file(parser, |files, path| files.bytes(path))?;
     let length = bytes.len() as i64;
     let has_skip = parser.eat(Kind::Comma) && parser.peek().kind != Kind::Comma;
@@ -31,7 +31,7 @@ pub(super) fn include_bytes(parser: &mut Parser, eval: &mut Evaluator, out: &mut
     out.emit(parser, bytes)
 }
 
-pub(super) fn octas(parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
+pub fn octas(parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
     parser.list(|parser| {
         let number =
             integer(parser.peek_text()).map_err(|_| parser.unexpected("an integer of up to 128 bits"))?;
@@ -40,7 +40,7 @@ pub(super) fn octas(parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
     })
 }
 
-pub(crate) fn floats<F: Float>(parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
+pub fn floats<F: Float>(parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
     parser.list(|parser| {
         let is_negative = !parser.eat(Kind::Plus) && parser.eat(Kind::Minus);
         let bits = parser.float::<F>()? ^ u64::from(is_negative) << (F::BITS - 1);
@@ -48,12 +48,7 @@ pub(crate) fn floats<F: Float>(parser: &mut Parser, out: &mut Emitter) -> Parsed
     })
 }
 
-pub(super) fn leb128s(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-    out: &mut Emitter,
-    is_signed: bool,
-) -> Parsed<()> {
+pub fn leb128s(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter, is_signed: bool) -> Parsed<()> {
     parser.list(|parser| {
         let (value, span) = eval.spanned_expression(parser)?;
         let number = eval.late_size(parser, value, span);
@@ -66,7 +61,7 @@ pub(super) fn leb128s(
     })
 }
 
-pub(super) fn strings(parser: &mut Parser, out: &mut Emitter, terminator: &[u8]) -> Parsed<()> {
+pub fn strings(parser: &mut Parser, out: &mut Emitter, terminator: &[u8]) -> Parsed<()> {
     parser.list(|parser| {
         let mut bytes = parser.string()?;
         while terminator.is_empty() && parser.peek().kind == Kind::String {
@@ -76,7 +71,7 @@ pub(super) fn strings(parser: &mut Parser, out: &mut Emitter, terminator: &[u8])
     })
 }
 
-pub(crate) fn repeat_count(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter) -> Parsed<u64> {
+pub fn repeat_count(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter) -> Parsed<u64> {
     let (value, span) = eval.spanned_expression(parser)?;
     if value.constant().is_none() {
         out.note_padding(parser, None);
@@ -93,21 +88,21 @@ fn pattern(parser: &mut Parser, eval: &mut Evaluator, size: u8) -> Parsed<Vec<u8
     Ok(number.to_le_bytes()[..size.into()].into())
 }
 
-pub(crate) fn sized_number(parser: &mut Parser, eval: &mut Evaluator, size: u8) -> Parsed<i64> {
+pub fn sized_number(parser: &mut Parser, eval: &mut Evaluator, size: u8) -> Parsed<i64> {
     let first = parser.peek();
     let number = eval.absolute(parser)?;
     let span = parser.span_from(first);
     fitted(parser, number, size, span)
 }
 
-pub(super) fn space(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter, size: u8) -> Parsed<()> {
+pub fn space(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter, size: u8) -> Parsed<()> {
     let count = repeat_count(parser, eval, out)?;
     let pattern = pattern(parser, eval, size)?;
     out.emit_repeated(parser, &pattern, count)
 }
 
 /// `.fill count, size, value`. As in the GNU assembler, the value has at most four bytes.
-pub(super) fn fill(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter) -> Parsed<()> {
+pub fn fill(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter) -> Parsed<()> {
     let count = repeat_count(parser, eval, out)?;
     let size = if parser.eat(Kind::Comma) { eval.absolute_in(parser, 0..=8, "the size")? as u8 } else { 1 };
     let mut pattern = pattern(parser, eval, size.min(4))?;
@@ -115,14 +110,14 @@ pub(super) fn fill(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter)
     out.emit_repeated(parser, &pattern, count)
 }
 
-pub(crate) fn origin(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter) -> Parsed<()> {
+pub fn origin(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter) -> Parsed<()> {
     let (value, span) = eval.spanned_expression(parser)?;
     let pattern = pattern(parser, eval, 1)?;
     advance_to(parser, eval, out, value, span, pattern[0])
 }
 
 /// Pads up to an address in the current section, or to an offset from its start.
-pub(super) fn advance_to(
+pub fn advance_to(
     session: &mut Session,
     eval: &mut Evaluator,
     out: &mut Emitter,
@@ -145,7 +140,7 @@ pub(super) fn advance_to(
     out.emit_repeated(session, &[filler], count)
 }
 
-pub(crate) fn alignment(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<u64> {
+pub fn alignment(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<u64> {
     let first = parser.peek();
     let bytes = eval.absolute_in(parser, 0..=1 << 31, "the alignment")?.max(1) as u64;
     if !bytes.is_power_of_two() {
@@ -157,22 +152,12 @@ pub(crate) fn alignment(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<u64
     Ok(bytes)
 }
 
-pub(super) fn align_bytes(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-    out: &mut Emitter,
-    size: u8,
-) -> Parsed<()> {
+pub fn align_bytes(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter, size: u8) -> Parsed<()> {
     let alignment = alignment(parser, eval)?;
     align(parser, eval, out, alignment, size)
 }
 
-pub(super) fn align_power(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-    out: &mut Emitter,
-    size: u8,
-) -> Parsed<()> {
+pub fn align_power(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter, size: u8) -> Parsed<()> {
     let power = eval.absolute_in(parser, 0..=31, "the power of two")?;
     align(parser, eval, out, 1 << power, size)
 }

@@ -20,7 +20,7 @@ fn message(parser: &mut Parser, default: &str) -> Parsed<(Span, String)> {
     Ok((span, quoted[1..quoted.len() - 1].replace(char::is_control, " ")))
 }
 
-pub(super) fn user_error(parser: &mut Parser, eval: &mut Evaluator, expander: &Expander) -> Parsed<()> {
+pub fn user_error(parser: &mut Parser, eval: &mut Evaluator, expander: &Expander) -> Parsed<()> {
     let (span, message) = message(parser, "the source reports an error here")?;
     // An `.error` right under `.ifndef NAME` is how a source asks for `-D NAME`.
     let wanted = expander.undefined_in_condition();
@@ -35,26 +35,26 @@ pub(super) fn user_error(parser: &mut Parser, eval: &mut Evaluator, expander: &E
     Err(Failed)
 }
 
-pub(super) fn user_warning(parser: &mut Parser) -> Parsed<()> {
+pub fn user_warning(parser: &mut Parser) -> Parsed<()> {
     let (span, message) = message(parser, "the source reports a warning here")?;
     parser.report(Diagnostic::new(Code::UserWarning, span, message));
     Ok(())
 }
 
-pub(super) fn print(parser: &mut Parser) -> Parsed<()> {
+pub fn print(parser: &mut Parser) -> Parsed<()> {
     let (_, message) = message(parser, "")?;
     parser.reports.printed.push(message);
     Ok(())
 }
 
-pub(super) fn abort(parser: &mut Parser, expander: &Expander) -> Parsed<()> {
+pub fn abort(parser: &mut Parser, expander: &Expander) -> Parsed<()> {
     parser.rest();
     parser.fail(Code::UserError, parser.statement_span(), "the source stops the build here");
     end_source(parser, expander)
 }
 
 /// An `.end` under a condition and after an error is a guard. Nothing will be built, so the walk reads on.
-pub(super) fn end_source(session: &mut Session, expander: &Expander) -> Parsed<()> {
+pub fn end_source(session: &mut Session, expander: &Expander) -> Parsed<()> {
     if session.reports.has_errors() && expander.is_in_condition() {
         session.reports.muted = true;
     } else {
@@ -63,6 +63,6 @@ pub(super) fn end_source(session: &mut Session, expander: &Expander) -> Parsed<(
     Ok(())
 }
 
-pub(crate) fn stray_closer(parser: &mut Parser) -> Parsed<()> {
+pub fn stray_closer(parser: &mut Parser) -> Parsed<()> {
     Err(parser.fail_at_head(Code::Macro, format!("`{}` closes nothing", parser.head_text())))
 }

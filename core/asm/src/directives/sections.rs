@@ -32,13 +32,13 @@ const TYPES: [(&str, u32); 6] = [
     ("preinit_array", SHT_PREINIT_ARRAY),
 ];
 
-pub(super) fn standard_section(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter) -> Parsed<()> {
+pub fn standard_section(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter) -> Parsed<()> {
     let name = parser.head_text().to_ascii_lowercase();
     out.switch_section(parser, Section::standard(&name));
     subsection(parser, eval)
 }
 
-pub(super) fn subsection(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
+pub fn subsection(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
     let first = parser.peek();
     if !parser.at_end() && eval.absolute(parser)? != 0 {
         let message = "subsections are not supported; give the code a section of its own, such as `.text.1`";
@@ -48,7 +48,7 @@ pub(super) fn subsection(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()
 }
 
 /// `.section name[, "flags"[, @type[, entry size][, group[, comdat]][, unique, number]]]`.
-pub(super) fn section(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter) -> Parsed<()> {
+pub fn section(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter) -> Parsed<()> {
     let mut section = Section::standard(&section_name(parser)?);
     let has_flags = parser.eat(Kind::Comma);
     if has_flags {
@@ -72,7 +72,7 @@ pub(super) fn section(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitt
 }
 
 /// A name in quotes, or the tokens up to a blank or a comma: `.note.GNU-stack` is three.
-pub(crate) fn section_name(parser: &mut Parser) -> Parsed<String> {
+pub fn section_name(parser: &mut Parser) -> Parsed<String> {
     let first = parser.peek();
     match first.kind {
         Kind::String => return parser.text_string(),
@@ -86,7 +86,7 @@ pub(crate) fn section_name(parser: &mut Parser) -> Parsed<String> {
     Ok(parser.trace.span_text(parser.span_from(first)).into())
 }
 
-pub(crate) fn section_flags(parser: &mut Parser) -> Parsed<u32> {
+pub fn section_flags(parser: &mut Parser) -> Parsed<u32> {
     let span = parser.span(parser.peek());
     let mut flags = 0;
     // Older compilers write `#alloc, #write`.
@@ -108,11 +108,7 @@ pub(crate) fn section_flags(parser: &mut Parser) -> Parsed<u32> {
     Ok(flags)
 }
 
-pub(crate) fn section_details(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-    section: &mut Section,
-) -> Parsed<()> {
+pub fn section_details(parser: &mut Parser, eval: &mut Evaluator, section: &mut Section) -> Parsed<()> {
     eat_type_mark(parser);
     let written = parser.peek_text().trim_matches('"');
     section.kind = match TYPES.into_iter().find(|(name, _)| *name == written) {
@@ -145,7 +141,7 @@ fn eat_option(parser: &mut Parser, word: &str) -> bool {
     parser.text(parser.peek_at(1)) == word && parser.eat(Kind::Comma) && parser.eat_word(word)
 }
 
-pub(super) fn ident(parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
+pub fn ident(parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
     let text = parser.string()?;
     let comment = Section { flags: SHF_MERGE | SHF_STRINGS, entry_size: 1, ..Section::standard(".comment") };
     out.in_section(parser, comment, |out, session| {
@@ -155,17 +151,17 @@ pub(super) fn ident(parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
     })
 }
 
-pub(super) fn push_section(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter) -> Parsed<()> {
+pub fn push_section(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter) -> Parsed<()> {
     out.push_section(parser);
     section(parser, eval, out)
 }
 
-pub(super) fn pop_section(parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
+pub fn pop_section(parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
     out.pop_section(parser)
         .ok_or_else(|| parser.fail_at_head(Code::Section, "there is no `.pushsection` before this"))
 }
 
-pub(super) fn previous_section(parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
+pub fn previous_section(parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
     out.return_to_previous(parser)
         .ok_or_else(|| parser.fail_at_head(Code::Section, "no section came before this one"))
 }

@@ -19,16 +19,16 @@ const TYPES: [(&str, &str, u8); 5] = [
     ("notype", "STT_NOTYPE", STT_NOTYPE),
 ];
 
-pub(super) fn declare(parser: &mut Parser, eval: &mut Evaluator, change: fn(&mut Attributes)) -> Parsed<()> {
+pub fn declare(parser: &mut Parser, eval: &mut Evaluator, change: fn(&mut Attributes)) -> Parsed<()> {
     parser.list(|parser| parser.name().map(|(name, _)| change(eval.attributes_mut(name))))
 }
 
 /// LLVM takes any undefined symbol as external. Here `.extern` is one of the ways to say so.
-pub(super) fn declare_external(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
+pub fn declare_external(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
     parser.list(|parser| parser.name().map(|(name, _)| eval.leave_undefined(name, true)))
 }
 
-pub(super) fn symbol_type(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
+pub fn symbol_type(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
     let (name, _) = parser.name()?;
     parser.eat(Kind::Comma);
     eat_type_mark(parser);
@@ -43,11 +43,11 @@ pub(super) fn symbol_type(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<(
 }
 
 /// The `@`, `%` or `#` before the name of a type or a flag.
-pub(super) fn eat_type_mark(parser: &mut Parser) -> bool {
+pub fn eat_type_mark(parser: &mut Parser) -> bool {
     ["@", "%", "#"].contains(&parser.peek_text()) && parser.eat(parser.peek().kind)
 }
 
-pub(super) fn symbol_size(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
+pub fn symbol_size(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
     let (name, _) = parser.name()?;
     parser.comma()?;
     let (value, span) = eval.spanned_expression(parser)?;
@@ -68,12 +68,7 @@ fn sized_symbol(parser: &mut Parser, eval: &mut Evaluator, largest: i64) -> Pars
 }
 
 /// `.comm` and `.lcomm`, whose alignment is an exponent.
-pub(super) fn common(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-    out: &mut Emitter,
-    is_local: bool,
-) -> Parsed<()> {
+pub fn common(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter, is_local: bool) -> Parsed<()> {
     let (name, span, size, is_aligned) = sized_symbol(parser, eval, OUTPUT_BYTES as i64)?;
     let alignment = if is_aligned { 1 << eval.absolute_in(parser, 0..=31, "the power of two")? } else { 1 };
     let attributes = eval.attributes_mut(name);
@@ -88,7 +83,7 @@ pub(super) fn common(
     })
 }
 
-pub(super) fn lds_symbol(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
+pub fn lds_symbol(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
     let (name, _, _, is_aligned) = sized_symbol(parser, eval, parser.target.processor.lds_size().into())?;
     let alignment = if is_aligned { alignment(parser, eval)? } else { 4 };
     let attributes = eval.attributes_mut(name);
@@ -97,12 +92,7 @@ pub(super) fn lds_symbol(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()
     Ok(())
 }
 
-pub(super) fn set(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-    out: &mut Emitter,
-    may_redefine: bool,
-) -> Parsed<()> {
+pub fn set(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter, may_redefine: bool) -> Parsed<()> {
     let (name, span) = eval.name_to_define(parser)?;
     if !may_redefine {
         eval.check_undefined(parser, name, span, "`.equiv` does not redefine")?;
@@ -111,7 +101,7 @@ pub(super) fn set(
     assign(parser, eval, out, name, span)
 }
 
-pub(crate) fn assign(
+pub fn assign(
     parser: &mut Parser,
     eval: &mut Evaluator,
     out: &mut Emitter,

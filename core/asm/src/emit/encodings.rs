@@ -83,7 +83,7 @@ impl Encodings {
 
 /// Appends the first `count` items. To copy `N` and drop the rest takes neither a call nor a loop.
 #[inline(always)]
-pub(super) fn append<T: Copy, const N: usize>(to: &mut Vec<T>, from: &[T], count: usize) {
+pub fn append<T: Copy, const N: usize>(to: &mut Vec<T>, from: &[T], count: usize) {
     let end = to.len() + count;
     match from.first_chunk::<N>() {
         Some(chunk) if count <= N => to.extend_from_slice(chunk),

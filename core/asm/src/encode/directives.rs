@@ -117,7 +117,7 @@ impl Encoder {
 }
 
 /// `name:bank[:count][ = registers]`.
-pub(crate) fn declare_variable(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
+pub fn declare_variable(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
     if at_physical_register(parser) {
         return Err(parser.unexpected("a name that is not a register's"));
     }

@@ -28,7 +28,7 @@ use table::{Read, SymbolTable};
 pub(crate) use tree::Expr;
 use tree::Trees;
 
-use crate::program::{Attributes, Naming, SectionId, Span, Symbols, Value, Variable, VariableId};
+use crate::program::{Attributes, Naming, Span, Symbols, Value, Variable, VariableId};
 use crate::session::Session;
 use crate::syntax::Name;
 
@@ -49,8 +49,7 @@ pub(crate) struct Evaluator {
     scopes: Scopes,
     definitions: Definitions,
     variables: Vec<Variable>,
-    /// By section, the number of its first byte, if its labels are plain numbers.
-    origins: Vec<Option<i64>>,
+
     late_sizes: LateSizes,
     missing: Missing,
     /// [`Reports::attempts`] when the recording started.
@@ -144,16 +143,5 @@ impl Evaluator {
     pub fn defer(&mut self, expr: Expr) -> Value {
         self.table.spoil_recording();
         self.trees.add(expr)
-    }
-
-    /// The number at which a section starts, if its labels are plain numbers.
-    #[inline]
-    pub fn origin(&self, section: SectionId) -> Option<i64> {
-        *self.origins.get(section.index())?
-    }
-
-    pub fn set_origin(&mut self, section: SectionId, origin: i64) {
-        self.origins.resize(self.origins.len().max(section.index() + 1), None);
-        self.origins[section.index()] = Some(origin);
     }
 }

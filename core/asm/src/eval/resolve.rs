@@ -171,7 +171,7 @@ impl Evaluator {
         let anchored = |anchor, offset| Ok(Resolved { plus: Some(anchor), offset, ..Resolved::default() });
         let depth = depth + 1;
         match node {
-            Expr::Address(place, _) if let Some(origin) = self.origin(place.section) => {
+            Expr::Address(place, _) if let Some(origin) = session.origin(place.section) => {
                 Ok(Resolved::number(origin.wrapping_add(place.offset.into()), true))
             }
             Expr::Address(place, name) => anchored(Anchor::Section(place.section, name), place.offset.into()),

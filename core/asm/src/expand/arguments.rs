@@ -21,10 +21,9 @@ fn joins(kind: Kind) -> bool {
         || matches!(kind, ShiftLeft | ShiftRight)
 }
 
-pub(super) fn macro_arguments(
+pub fn macro_arguments(
     parser: &mut Parser,
     eval: &mut Evaluator,
-    alternate: bool,
     called: &Macro,
     substitution: &mut Substitution,
 ) -> Parsed<()> {
@@ -54,7 +53,7 @@ pub(super) fn macro_arguments(
             return Err(wrong_call(parser, called, diagnostic));
         };
         let takes_rest = position + 1 == count && called.parameters[position].variadic;
-        if let Some(value) = argument(parser, eval, alternate, &mut substitution.text, takes_rest)? {
+        if let Some(value) = argument(parser, eval, &mut substitution.text, takes_rest)? {
             substitution.arguments[index].1 = Some(value);
         }
         parser.eat(Kind::Comma);
@@ -100,21 +99,20 @@ fn wrong_call(session: &mut Session, called: &Macro, diagnostic: Diagnostic) -> 
 }
 
 /// Appends one argument to `text`. Gives its place there, or nothing if it was left out.
-pub(super) fn argument(
+pub fn argument(
     parser: &mut Parser,
     eval: &mut Evaluator,
-    alternate: bool,
     text: &mut String,
     takes_rest: bool,
 ) -> Parsed<Option<Range<usize>>> {
     let start = text.len();
     let first = parser.position();
     if parser.quirks.arguments_by_character {
-        arguments_by_character(parser, eval, alternate, text, takes_rest)?;
+        arguments_by_character(parser, eval, text, takes_rest)?;
         return Ok((text.len() > start).then_some(start..text.len()));
-    } else if alternate && parser.eat(Kind::Percent) {
+    } else if parser.altmacro && parser.eat(Kind::Percent) {
         let _ = write!(text, "{}", eval.absolute(parser)?);
-    } else if let Some(contents) = alternate.then(|| angle_string(parser)).flatten() {
+    } else if let Some(contents) = parser.altmacro.then(|| angle_string(parser)).flatten() {
         *text += &contents;
     } else if takes_rest {
         let rest = parser.rest();
@@ -126,7 +124,7 @@ pub(super) fn argument(
 }
 
 /// An argument ends at a comma or a blank, outside parentheses and away from operators. Quotes are dropped.
-pub(super) fn plain_argument(parser: &mut Parser, text: &mut String) -> Parsed<()> {
+pub fn plain_argument(parser: &mut Parser, text: &mut String) -> Parsed<()> {
     let mut depth = 0usize;
     let mut previous = parser.peek();
     let first = parser.position();

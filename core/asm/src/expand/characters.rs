@@ -9,7 +9,7 @@ use crate::parser::Parser;
 use crate::session::Parsed;
 use crate::syntax::{Kind, in_name};
 
-pub(crate) fn starts_operand(character: char) -> bool {
+pub fn starts_operand(character: char) -> bool {
     character.is_ascii() && in_name(character as u8) || "%()*-[\\]{}".contains(character)
 }
 
@@ -55,38 +55,32 @@ fn quoted(rest: &str, closer: char, escape: char, text: &mut String) -> Option<u
 }
 
 /// Appends one argument to `text`, or all that are left.
-pub(super) fn arguments_by_character(
+pub fn arguments_by_character(
     parser: &mut Parser,
     eval: &mut Evaluator,
-    alternate: bool,
     text: &mut String,
     takes_rest: bool,
 ) -> Parsed<()> {
-    argument_by_character(parser, eval, alternate, text)?;
+    argument_by_character(parser, eval, text)?;
     while takes_rest && !parser.at_end() {
         parser.comma()?;
         text.push(',');
-        argument_by_character(parser, eval, alternate, text)?;
+        argument_by_character(parser, eval, text)?;
     }
     Ok(())
 }
 
-pub(super) fn argument_by_character(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-    alternate: bool,
-    text: &mut String,
-) -> Parsed<()> {
+pub fn argument_by_character(parser: &mut Parser, eval: &mut Evaluator, text: &mut String) -> Parsed<()> {
     let first = parser.peek();
     let is_escaped = first.kind == Kind::Backslash && parser.peek_at(1).kind == Kind::Percent;
-    if alternate && parser.eat(Kind::Percent)
+    if parser.altmacro && parser.eat(Kind::Percent)
         || is_escaped && parser.eat(Kind::Backslash) && parser.eat(Kind::Percent)
     {
         let _ = write!(text, "{}", eval.absolute(parser)?);
         return Ok(());
     }
-    let rest = uncommented_rest(parser, alternate);
-    let length = match (rest.chars().next(), alternate) {
+    let rest = uncommented_rest(parser);
+    let length = match (rest.chars().next(), parser.altmacro) {
         (Some('<'), true) => quoted(&rest, '>', '!', text),
         (Some(quote @ ('"' | '\'')), true) => quoted(&rest, quote, '!', text),
         (Some('"'), false) => quoted(&rest, '"', '\\', text),
@@ -101,10 +95,10 @@ pub(super) fn argument_by_character(
 }
 
 /// The text from the next token as far as an argument can reach, with blanks in place of comments.
-fn uncommented_rest(parser: &Parser, alternate: bool) -> String {
+fn uncommented_rest(parser: &Parser) -> String {
     let first = parser.peek();
     let mut rest = String::new();
-    let is_quoted = alternate && parser.text(first).starts_with(['<', '\'']);
+    let is_quoted = parser.altmacro && parser.text(first).starts_with(['<', '\'']);
     for token in (0..).map(|ahead| parser.peek_at(ahead)) {
         if token.kind == Kind::End || token.kind == Kind::Comma && !is_quoted {
             break;

@@ -57,7 +57,7 @@ impl Expander {
 }
 
 /// Reads a name, and then the first file that it can mean.
-pub(crate) fn find_file<T: PartialEq>(
+pub fn find_file<T: PartialEq>(
     parser: &mut Parser,
     read: fn(&dyn Files, &Path) -> io::Result<T>,
 ) -> Parsed<(PathBuf, T)> {

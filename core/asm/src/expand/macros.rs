@@ -7,14 +7,14 @@ use gcnls_source::Code;
 
 use super::arguments::{macro_arguments, plain_argument};
 use super::characters::argument_by_character;
-use super::memo::Arguments;
+use super::memo::{Arguments, may_remember};
 use super::substitute::Substitution;
 use super::{BodyLine, Expander, Lines};
 use crate::eval::Evaluator;
 use crate::limits::PARAMETERS;
 use crate::parser::Parser;
 use crate::program::{Diagnostic, ExpansionKind, Macro, MacroId, Parameter};
-use crate::session::{Failed, Parsed, Session};
+use crate::session::{Failed, Parsed};
 use crate::syntax::{ByName, Kind, Name, Names, StatementId};
 
 #[derive(Default)]
@@ -29,8 +29,7 @@ pub(crate) struct Macros {
     pub(super) calls: u64,
     /// The names that `local` has made.
     locals: u64,
-    /// `.altmacro`.
-    pub alternate: bool,
+
     pub disabled: bool,
     /// Whether the case of a macro's name does not count.
     pub ignores_case: bool,
@@ -78,18 +77,13 @@ impl Macros {
     pub fn find(&self, key: Name) -> Option<MacroId> {
         self.by_name.get(key).filter(|_| !self.disabled)
     }
-
-    /// Whether substitutions may be remembered by the text of their arguments, which `.altmacro` reads another way.
-    pub(super) fn may_remember(&self, session: &Session) -> bool {
-        !self.alternate && !session.options.without_caches
-    }
 }
 
 impl Expander {
     pub fn define_macro(&mut self, parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
         let named = parser.name();
-        eval.start_recording(parser, self.macros.may_remember(parser));
-        let parameters = named.and_then(|_| parameters(parser, eval, self.macros.alternate));
+        eval.start_recording(parser, may_remember(parser));
+        let parameters = named.and_then(|_| parameters(parser, eval));
         let header = eval.has_read_no_symbol(parser).then(|| parser.statement());
         let (lines, last_line) = self.body(parser, &MACRO)?;
         let (name, span) = named?;
@@ -144,10 +138,9 @@ impl Expander {
         let macros = &mut self.macros;
         let mut substitution = macros.spare.pop().unwrap_or_default();
         let called = &macros.defined[id];
-        substitution.reset(called.parameters.iter().map(|parameter| parameter.name), macros, parser);
-        eval.start_recording(parser, macros.may_remember(parser));
-        macro_arguments(parser, eval, macros.alternate, called, &mut substitution)
-            .inspect_err(|_| self.has_gap = true)?;
+        substitution.reset(called.parameters.iter().map(|parameter| parameter.name), parser);
+        eval.start_recording(parser, may_remember(parser));
+        macro_arguments(parser, eval, called, &mut substitution).inspect_err(|_| self.has_gap = true)?;
         let body = &mut macros.bodies[id.index()];
         let header = body.header.filter(|_| eval.has_read_no_symbol(parser));
         let arguments = header.map(|header| Arguments::Call(parser.statement(), header));
@@ -185,7 +178,7 @@ impl Expander {
     pub fn local_names(&mut self, parser: &mut Parser) -> Parsed<()> {
         while !parser.at_end() {
             let (name, span) = parser.name()?;
-            let (Lines::Body(_, substitution), true) = (&mut self.frame.lines, self.macros.alternate) else {
+            let (Lines::Body(_, substitution), true) = (&mut self.frame.lines, parser.altmacro) else {
                 let message = "`local` works only in a macro, and after `.altmacro`";
                 return Err(parser.fail(Code::Macro, span, message));
             };
@@ -197,7 +190,7 @@ impl Expander {
     }
 }
 
-fn parameters(parser: &mut Parser, eval: &mut Evaluator, alternate: bool) -> Parsed<Vec<Parameter>> {
+fn parameters(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<Vec<Parameter>> {
     let mut parameters = Vec::<Parameter>::new();
     parser.eat(Kind::Comma);
     while !parser.at_end() {
@@ -226,7 +219,7 @@ fn parameters(parser: &mut Parser, eval: &mut Evaluator, alternate: bool) -> Par
         }
         if parser.eat(Kind::Equal) {
             match parser.quirks.arguments_by_character {
-                true => argument_by_character(parser, eval, alternate, &mut parameter.default)?,
+                true => argument_by_character(parser, eval, &mut parameter.default)?,
                 false => plain_argument(parser, &mut parameter.default)?,
             }
         }

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use crate::session::Session;
 use crate::syntax::StatementId;
 
 /// A long body that most calls leave at once must not take room for all its lines each time.
@@ -50,4 +51,9 @@ impl Substitutions {
     pub fn size(&self) -> usize {
         self.starts.len() * 32 + size_of_val(&self.lines[..])
     }
+}
+
+/// Whether substitutions may be remembered by the text of their arguments, which `.altmacro` reads another way.
+pub(super) fn may_remember(session: &Session) -> bool {
+    !session.altmacro && !session.options.without_caches
 }

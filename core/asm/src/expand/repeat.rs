@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::arguments::argument;
 use super::macros::REPEAT;
-use super::memo::Arguments;
+use super::memo::{Arguments, may_remember};
 use super::substitute::Substitution;
 use super::{Expander, Frame, Lines};
 use crate::eval::Evaluator;
@@ -74,8 +74,8 @@ impl Expander {
         rounds: Parsed<(u64, RepeatKind)>,
     ) -> Parsed<()> {
         let mut substitution = Substitution::default();
-        substitution.reset([].into_iter(), &self.macros, parser);
-        let directive = self.macros.may_remember(parser).then(|| parser.statement());
+        substitution.reset([].into_iter(), parser);
+        let directive = may_remember(parser).then(|| parser.statement());
         let repeat = rounds.map(|(count, kind)| Repeat { count, next_round: 0, kind, directive });
         self.repeat(parser, eval, repeat, substitution)
     }
@@ -88,7 +88,7 @@ impl Expander {
         by_character: bool,
     ) -> Parsed<()> {
         let mut substitution = Substitution::default();
-        eval.start_recording(parser, self.macros.may_remember(parser));
+        eval.start_recording(parser, may_remember(parser));
         let values = self.listed_values(parser, eval, &mut substitution, by_character);
         let directive = eval.has_read_no_symbol(parser).then(|| parser.statement());
         let repeat = values.map(|values| {
@@ -109,7 +109,7 @@ impl Expander {
         if !parser.eat(Kind::Comma) && parser.quirks.irp_needs_comma {
             return Err(parser.unexpected("`,`"));
         }
-        substitution.reset([name].into_iter(), &self.macros, parser);
+        substitution.reset([name].into_iter(), parser);
         substitution.call = Some(self.macros.calls);
         if by_character && parser.quirks.arguments_by_character {
             let rest = parser.rest();
@@ -117,7 +117,7 @@ impl Expander {
         }
         let mut values = Vec::new();
         while !parser.at_end() {
-            values.push(argument(parser, eval, self.macros.alternate, &mut substitution.text, false)?);
+            values.push(argument(parser, eval, &mut substitution.text, false)?);
             parser.eat(Kind::Comma);
         }
         if by_character {

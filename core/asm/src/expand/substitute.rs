@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::macros::Macros;
 use super::memo::Substituted;
 use super::{BodyLine, Expander, Lines};
 use crate::limits::STATEMENT_BYTES;
@@ -38,12 +37,7 @@ struct Taken {
 }
 
 impl Substitution {
-    pub(super) fn reset(
-        &mut self,
-        parameters: impl Iterator<Item = Name>,
-        macros: &Macros,
-        session: &Session,
-    ) {
+    pub(super) fn reset(&mut self, parameters: impl Iterator<Item = Name>, session: &Session) {
         self.text.clear();
         self.arguments.clear();
         self.arguments.extend(parameters.map(|name| (name, None)));
@@ -51,8 +45,8 @@ impl Substitution {
         self.call = None;
         self.round = 0;
         self.memo = None;
-        self.alternate = macros.alternate && is_llvm;
-        self.bare_names = macros.alternate
+        self.alternate = session.altmacro && is_llvm;
+        self.bare_names = session.altmacro
             && !(session.options.altmacro_needs_backslash && is_llvm)
             && !self.arguments.is_empty();
     }

@@ -98,7 +98,7 @@ impl Hsa {
     }
 }
 
-pub(crate) fn pal_metadata_block(parser: &mut Parser, expander: &mut Expander) -> Parsed<()> {
+pub fn pal_metadata_block(parser: &mut Parser, expander: &mut Expander) -> Parsed<()> {
     let head = parser.head();
     expander.block(parser, looks_like_yaml, |parser, _| {
         Err(parser.fail(Code::Unsupported, head, "PAL metadata is not supported; gcnls builds for ROCm"))

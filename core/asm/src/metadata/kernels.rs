@@ -4,7 +4,7 @@ use super::value::{MetadataNode, Value};
 use crate::program::{Argument, KernelMetadata, RegisterCounts, Span, Stated};
 
 /// Reads a tree that matches the schema. A kernel with a negative size or count is left out.
-pub(super) fn read<'a>(
+pub fn read<'a>(
     root: &'a MetadataNode,
     span: &'a impl Fn(&MetadataNode) -> Span,
 ) -> impl Iterator<Item = KernelMetadata> {
@@ -59,7 +59,7 @@ pub(super) fn read<'a>(
 }
 
 /// Adds to each kernel the register counts that it does not state.
-pub(crate) fn fill_register_counts(
+pub fn fill_register_counts(
     root: &mut MetadataNode,
     has_agprs: bool,
     counts: impl Fn(&str) -> RegisterCounts,

@@ -8,11 +8,11 @@ use super::value::{MetadataNode, Value};
 const VALUE_COLUMN: usize = 17;
 
 /// The lines of a block that reads back as the same values.
-pub(super) fn source(root: &MetadataNode) -> String {
+pub fn source(root: &MetadataNode) -> String {
     document(root, true)
 }
 
-pub(super) fn note(root: &MetadataNode) -> String {
+pub fn note(root: &MetadataNode) -> String {
     document(root, false)
 }
 

@@ -11,7 +11,7 @@ use super::value::{MAX_DEPTH, MetadataNode, Value};
 type Parsed<T> = Result<T, Problem>;
 
 /// The first document in `text`, with the keys of each map sorted. `untagged` gives scalars their type.
-pub(super) fn parse(text: &str, untagged: fn(&str) -> Value) -> Parsed<MetadataNode> {
+pub fn parse(text: &str, untagged: fn(&str) -> Value) -> Parsed<MetadataNode> {
     let mut reader = Reader { text, at: 0, line_start: 0, depth: 0, untagged };
     reader.skip_space();
     while reader.peek() == b'%' {

@@ -25,7 +25,7 @@ fn modifier_names() -> impl Iterator<Item = &'static str> {
 /// `None` if no modifier comes next. Where an operand is `expected`, a bare word is a symbol
 /// unless the instruction has a flag of that name.
 #[inline]
-pub(super) fn modifier(
+pub fn modifier(
     parser: &mut Parser,
     eval: &mut Evaluator,
     syntax: Syntax,
@@ -53,7 +53,7 @@ pub(super) fn modifier(
 }
 
 /// A word after the last operand is more likely a misspelt modifier than a symbol.
-pub(super) fn refuse_misspelt_modifier(parser: &mut Parser, token: Token) -> Parsed<()> {
+pub fn refuse_misspelt_modifier(parser: &mut Parser, token: Token) -> Parsed<()> {
     let text = parser.text(token);
     match nearest(text, modifier_names()) {
         _ if modifier_names().any(|name| name == text) => Err(parser.fail(
@@ -111,7 +111,7 @@ fn respelt_modifier(parser: &mut Parser, eval: &mut Evaluator, name: Token) -> P
 }
 
 /// The factor after `mul:` or `div:`.
-pub(crate) fn output_modifier(
+pub fn output_modifier(
     parser: &mut Parser,
     eval: &mut Evaluator,
     name: Token,
@@ -154,7 +154,7 @@ fn lane_pattern(parser: &mut Parser, eval: &mut Evaluator, name: Token) -> Parse
 }
 
 /// `[1,0,3,2]`, with `width` bits for each item and the first item lowest.
-pub(crate) fn bit_list(
+pub fn bit_list(
     parser: &mut Parser,
     eval: &mut Evaluator,
     lengths: RangeInclusive<usize>,

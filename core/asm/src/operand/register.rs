@@ -12,31 +12,31 @@ use crate::syntax::{Kind, RegisterName, Token, without_half};
 pub(crate) const LONGEST_TUPLE: i64 = 32;
 
 #[inline(always)]
-pub(crate) fn register_start(parser: &Parser, ahead: usize) -> Option<RegisterName> {
+pub fn register_start(parser: &Parser, ahead: usize) -> Option<RegisterName> {
     let name = parser.trace.statements.register_name(parser.peek_at(ahead))?;
     let lacks_index =
         matches!(name, RegisterName::Bank(_)) && parser.peek_at(ahead + 1).kind != Kind::LeftBracket;
     (!lacks_index).then_some(name)
 }
 
-pub(crate) fn at_register(parser: &Parser, eval: &Evaluator, ahead: usize) -> bool {
+pub fn at_register(parser: &Parser, eval: &Evaluator, ahead: usize) -> bool {
     let in_list = parser.peek_at(ahead).kind == Kind::LeftBracket;
     let is_variable = eval.has_variables() && named_element(parser, eval, ahead).is_some();
     is_variable || register_start(parser, ahead + usize::from(in_list)).is_some()
 }
 
-pub(crate) fn at_physical_register(parser: &Parser) -> bool {
+pub fn at_physical_register(parser: &Parser) -> bool {
     register_start(parser, 0).is_some()
 }
 
 /// The bank whose prefix and `[` come next.
-pub(super) fn indexed_bank(parser: &Parser) -> Option<Bank> {
+pub fn indexed_bank(parser: &Parser) -> Option<Bank> {
     if let Some(RegisterName::Bank(bank)) = register_start(parser, 0) { Some(bank) } else { None }
 }
 
 /// `low]` or `low:high]`.
 #[inline]
-pub(crate) fn index_range(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<(i64, i64)> {
+pub fn index_range(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<(i64, i64)> {
     let low = eval.absolute(parser)?;
     let high = if parser.eat(Kind::Colon) { eval.absolute(parser)? } else { low };
     parser.expect(Kind::RightBracket, "`]`").map(|_| (low, high))
@@ -44,10 +44,7 @@ pub(crate) fn index_range(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<(
 
 /// `None` if no register comes next.
 #[inline]
-pub(crate) fn register(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-) -> Parsed<Option<(Registers, SourceModifiers)>> {
+pub fn register(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<Option<(Registers, SourceModifiers)>> {
     if eval.has_variables()
         && let Some(operand) = variable_operand(parser, eval)?
     {
@@ -92,7 +89,7 @@ fn single_register(
 }
 
 #[cold]
-pub(crate) fn refuse_range(parser: &mut Parser, first: Token, bank: Bank, low: i64, high: i64) -> Failed {
+pub fn refuse_range(parser: &mut Parser, first: Token, bank: Bank, low: i64, high: i64) -> Failed {
     let prefix = bank.prefix();
     let gpu = parser.target.processor;
     let size = i64::from(gpu.register_count(bank));

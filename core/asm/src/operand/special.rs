@@ -12,7 +12,7 @@ use crate::syntax::{Kind, Token};
 
 /// `None` if the operand is written as a plain expression.
 #[inline]
-pub(super) fn special_operand(
+pub fn special_operand(
     parser: &mut Parser,
     eval: &mut Evaluator,
     expected: Option<Type>,

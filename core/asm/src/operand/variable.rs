@@ -19,7 +19,7 @@ fn element(session: &Session, eval: &Evaluator, value: Value) -> Option<(Variabl
 }
 
 /// The element that a name stands for, and the half that its ending picks.
-pub(crate) fn named_element(
+pub fn named_element(
     parser: &Parser,
     eval: &Evaluator,
     ahead: usize,
@@ -36,7 +36,7 @@ pub(crate) fn named_element(
 }
 
 /// `None` if no variable comes next.
-pub(crate) fn variable_slice(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<Option<Slice>> {
+pub fn variable_slice(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<Option<Slice>> {
     let first = parser.peek();
     let start = parser.position();
     // A variable may be called `acc` or `a`, and then hides that way of naming AGPRs.
@@ -105,7 +105,7 @@ fn elements_in_bank(
 }
 
 /// A variable as an operand. Unless it is pinned, the encoder gives it its register.
-pub(crate) fn variable_operand(
+pub fn variable_operand(
     parser: &mut Parser,
     eval: &mut Evaluator,
 ) -> Parsed<Option<(Registers, SourceModifiers)>> {
@@ -162,17 +162,17 @@ fn refuse_sum(parser: &mut Parser, eval: &mut Evaluator, slice: Slice) -> Failed
     parser.report(Diagnostic::new(Code::Operand, span, message).with_spelling(Some(&meant)))
 }
 
-pub(crate) fn pinned_registers(eval: &Evaluator, slice: Slice) -> Option<Registers> {
+pub fn pinned_registers(eval: &Evaluator, slice: Slice) -> Option<Registers> {
     let whole = eval.variable(slice.variable).pinned?;
     Some(whole.first.offset(slice.index).tuple(slice.count as u8))
 }
 
-pub(crate) fn stand_in(eval: &Evaluator, slice: Slice, number: usize) -> Registers {
+pub fn stand_in(eval: &Evaluator, slice: Slice, number: usize) -> Registers {
     let bank = eval.variable(slice.variable).bank;
     Register::from_index(bank.indexes().start + number).tuple(slice.count as u8)
 }
 
-pub(crate) fn list_registers(session: &mut Session, slice: Slice, registers: Registers) -> Registers {
+pub fn list_registers(session: &mut Session, slice: Slice, registers: Registers) -> Registers {
     if let Some(listing) = &mut session.listing {
         let half = [(SourceModifiers::LOW, ".l"), (SourceModifiers::HIGH, ".h")]
             .into_iter()

@@ -12,7 +12,8 @@ pub(crate) use reporting::Spellings;
 
 use crate::abi::CodeObjectVersion;
 use crate::dialect::Quirks;
-use crate::program::{ExpansionId, Listing, Options, Place, Span, Step, StepId, Trace};
+use crate::program::clrx::Modes;
+use crate::program::{ExpansionId, Listing, Options, Place, SectionId, Span, Step, StepId, Trace};
 use crate::syntax::{FileId, Name, StatementId};
 
 /// The statement cannot go on, and the reason is reported already.
@@ -30,6 +31,9 @@ pub(crate) struct Session<'a> {
     pub has_target: bool,
     pub target_stated_at: Option<Span>,
     pub version: CodeObjectVersion,
+    /// The quirks that a source can switch on and off.
+    pub modes: Modes,
+    pub altmacro: bool,
     pub trace: Trace,
     /// The statement that is running. The parser sets it.
     pub step: StepId,
@@ -37,6 +41,8 @@ pub(crate) struct Session<'a> {
     pub expansion: Option<ExpansionId>,
     /// The location counter, `.`. The emitter sets it.
     pub location: Place,
+    /// By section, the number of its first byte, if its labels are plain numbers.
+    origins: Vec<Option<i64>>,
     pub listing: Option<Listing>,
     pub reports: Reports,
     pub budget: Budget,
@@ -58,7 +64,10 @@ impl<'a> Session<'a> {
             has_target: target.is_some(),
             target_stated_at: None,
             version,
+            modes: Modes::default(),
+            altmacro: false,
             trace,
+            origins: Vec::new(),
             step: StepId::default(),
             expansion: None,
             location: Place::default(),
@@ -79,6 +88,17 @@ impl<'a> Session<'a> {
     pub fn switch_target(&mut self, target: Target) {
         self.target = target;
         self.has_target = true;
+    }
+
+    /// The number at which a section starts, if its labels are plain numbers.
+    #[inline]
+    pub fn origin(&self, section: SectionId) -> Option<i64> {
+        *self.origins.get(section.index())?
+    }
+
+    pub fn set_origin(&mut self, section: SectionId, origin: i64) {
+        self.origins.resize(self.origins.len().max(section.index() + 1), None);
+        self.origins[section.index()] = Some(origin);
     }
 
     pub fn statement_span(&self) -> Span {

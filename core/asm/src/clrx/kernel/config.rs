@@ -17,12 +17,7 @@ use crate::syntax::Kind;
 const WITH_KERNELS: &[Container] = &[Amd, AmdCl2, Gallium, Rocm];
 
 impl Clrx {
-    pub fn open_kernel(
-        &mut self,
-        parser: &mut Parser,
-        eval: &mut Evaluator,
-        out: &mut Emitter,
-    ) -> Parsed<()> {
+    pub fn open_kernel(&mut self, parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
         self.only_in(parser, WITH_KERNELS)?;
         let (name, span) = parser.name()?;
         let kernels = &mut self.binary.kernels;
@@ -32,7 +27,7 @@ impl Clrx {
             kernels.len() - 1
         });
         let first = if self.binary.separates_code() { Part::Code } else { Part::Config };
-        self.resume(parser, eval, out, Owner::Kernel(index), (first, Some(index)));
+        self.resume(parser, out, Owner::Kernel(index), (first, Some(index)));
         Ok(())
     }
 
@@ -41,24 +36,13 @@ impl Clrx {
         self.current_kernel(parser).map(|index| self.binary.kernels[index].is_function = true)
     }
 
-    pub fn open_config(
-        &mut self,
-        parser: &mut Parser,
-        eval: &mut Evaluator,
-        out: &mut Emitter,
-        is_hsa: bool,
-    ) -> Parsed<()> {
-        self.open_own(parser, eval, out, Part::Config, if is_hsa { &[AmdCl2] } else { WITH_KERNELS })?;
+    pub fn open_config(&mut self, parser: &mut Parser, out: &mut Emitter, is_hsa: bool) -> Parsed<()> {
+        self.open_own(parser, out, Part::Config, if is_hsa { &[AmdCl2] } else { WITH_KERNELS })?;
         self.choose_config(parser, is_hsa)
     }
 
-    pub fn open_control_directive(
-        &mut self,
-        parser: &mut Parser,
-        eval: &mut Evaluator,
-        out: &mut Emitter,
-    ) -> Parsed<()> {
-        self.open_own(parser, eval, out, Part::ControlDirective, &[AmdCl2, Gallium, Rocm])?;
+    pub fn open_control_directive(&mut self, parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
+        self.open_own(parser, out, Part::ControlDirective, &[AmdCl2, Gallium, Rocm])?;
         self.choose_config(parser, true)
     }
 
@@ -260,15 +244,10 @@ impl Clrx {
     }
 
     /// In a configuration, some of these names are settings.
-    pub fn unwritten_section(
-        &mut self,
-        parser: &mut Parser,
-        eval: &mut Evaluator,
-        out: &mut Emitter,
-    ) -> Parsed<()> {
+    pub fn unwritten_section(&mut self, parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
         let is_setting = !parser.at_end() && out.current(parser).name == ".config";
         self.unwritten_setting(parser)?;
-        if is_setting { Ok(()) } else { self.open_own(parser, eval, out, Part::Unwritten, &[Amd, Gallium]) }
+        if is_setting { Ok(()) } else { self.open_own(parser, out, Part::Unwritten, &[Amd, Gallium]) }
     }
 }
 

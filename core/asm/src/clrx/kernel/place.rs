@@ -21,7 +21,7 @@ impl Clrx {
     pub fn settle_kernels(
         &mut self,
         session: &mut Session,
-        eval: &mut Evaluator,
+        eval: &Evaluator,
         out: &mut Emitter,
     ) -> Vec<Kernel> {
         let mut published = Vec::new();
@@ -37,7 +37,7 @@ impl Clrx {
     fn settle_kernel(
         &mut self,
         session: &mut Session,
-        eval: &mut Evaluator,
+        eval: &Evaluator,
         out: &mut Emitter,
         kernel: &mut ClrxKernel,
         index: usize,
@@ -83,7 +83,7 @@ impl Clrx {
         let has_header = own_code.is_none() && (binary.container != Gallium || binary.llvm_version >= 40_000);
         let (place, entry) = match has_header {
             true if binary.has_descriptors => {
-                (self.place_descriptor(session, eval, out, kernel, index, &descriptor)?, start)
+                (self.place_descriptor(session, out, kernel, index, &descriptor)?, start)
             }
             true => (
                 fill_room(session, out, kernel, start, &kernel.header, "its label")?,
@@ -97,14 +97,13 @@ impl Clrx {
     fn place_descriptor(
         &mut self,
         session: &mut Session,
-        eval: &mut Evaluator,
         out: &mut Emitter,
         kernel: &ClrxKernel,
         index: usize,
         descriptor: &[u8],
     ) -> Parsed<Place> {
         let place = Place {
-            section: self.part(eval, out, (Part::GlobalData, None)),
+            section: self.part(session, out, (Part::GlobalData, None)),
             offset: (index * Descriptor::SIZE) as u32,
         };
         fill_room(session, out, kernel, place, descriptor, "`.globaldata`, for each kernel in turn")

@@ -128,7 +128,7 @@ impl Clrx {
     pub fn got_symbol(&mut self, parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter) -> Parsed<()> {
         let symbol = parser.name()?;
         self.only_in(parser, &[Rocm])?.got.push(symbol);
-        let got = self.part(eval, out, (Part::Got, None));
+        let got = self.part(parser, out, (Part::Got, None));
         let current = parser.location.section;
         out.enter(parser, got);
         let mut labelled = Ok(());

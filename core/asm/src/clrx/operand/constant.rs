@@ -5,7 +5,6 @@ use gcnls_source::Code;
 use rustc_apfloat::ieee::{Double, Half, Single};
 
 use super::eat_function;
-use crate::clrx::Modes;
 use crate::eval::Evaluator;
 use crate::operand::Operands;
 use crate::parser::Parser;
@@ -57,10 +56,9 @@ fn literal(value: i64) -> Operand {
     Operand { value: Value::Integer(value), modifiers: SourceModifiers::LITERAL }
 }
 
-pub(super) fn constant(
+pub fn constant(
     parser: &mut Parser,
     eval: &mut Evaluator,
-    modes: Modes,
     syntax: Syntax,
     kind: Type,
     operands: &mut Operands,
@@ -70,11 +68,8 @@ pub(super) fn constant(
     let forced = eat_function(parser, "lit");
     // Scalar instructions have no doubles.
     let float_kind = if kind == Type::B64 && !syntax.is_vector() { Type::B32 } else { kind };
-    let float = if is_expression || kind.is_immediate() {
-        None
-    } else {
-        float_operand(parser, modes, float_kind, forced)?
-    };
+    let float =
+        if is_expression || kind.is_immediate() { None } else { float_operand(parser, float_kind, forced)? };
     let operand = match float {
         Some(operand) => operand,
         None => integer_operand(parser, eval, kind, operands, forced, barred)?,
@@ -111,11 +106,11 @@ fn integer_operand(
 }
 
 /// `None` if no float comes next.
-pub(super) fn float_constant(parser: &mut Parser, modes: Modes, kind: Type) -> Parsed<Option<Operand>> {
-    float_operand(parser, modes, kind, false)
+pub fn float_constant(parser: &mut Parser, kind: Type) -> Parsed<Option<Operand>> {
+    float_operand(parser, kind, false)
 }
 
-fn float_operand(parser: &mut Parser, modes: Modes, kind: Type, forced: bool) -> Parsed<Option<Operand>> {
+fn float_operand(parser: &mut Parser, kind: Type, forced: bool) -> Parsed<Option<Operand>> {
     let first = parser.peek();
     let signs = usize::from(matches!(first.kind, Kind::Minus | Kind::Plus));
     let number = parser.peek_at(signs);
@@ -123,7 +118,7 @@ fn float_operand(parser: &mut Parser, modes: Modes, kind: Type, forced: bool) ->
     if number.kind != Kind::Float {
         return Ok(None);
     }
-    let is_old = modes.old_floats;
+    let is_old = parser.modes.old_floats;
     let natural = match kind {
         Type::F16 | Type::V2f16 | Type::Splat | Type::Mix => Precision::Half,
         Type::F64 | Type::B64 if !is_old => Precision::Double,

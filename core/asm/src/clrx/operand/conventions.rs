@@ -42,7 +42,7 @@ fn writes_memory(syntax: Syntax) -> bool {
 }
 
 /// Gives the mnemonic with the suffix of the encoding that CLRX would take.
-pub(super) fn apply_conventions(
+pub fn apply_conventions(
     parser: &mut Parser,
     mnemonic: Mnemonic,
     syntax: Syntax,

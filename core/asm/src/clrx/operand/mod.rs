@@ -15,7 +15,6 @@ pub(crate) use register::read_alias;
 use register::register_or_alias;
 use special::special_number;
 
-use super::Modes;
 use crate::eval::{Alias, Evaluator};
 use crate::operand::{Operands, at_register, push};
 use crate::parser::Parser;
@@ -58,7 +57,6 @@ pub(crate) fn find_mnemonic(name: &str) -> Option<Mnemonic> {
 pub(crate) fn read_operands(
     parser: &mut Parser,
     eval: &mut Evaluator,
-    modes: Modes,
     mnemonic: Mnemonic,
     operands: &mut Operands,
 ) -> Parsed<Mnemonic> {
@@ -71,11 +69,11 @@ pub(crate) fn read_operands(
         if !more {
             break;
         }
-        read_operand(parser, eval, modes, syntax, position, operands)?;
+        read_operand(parser, eval, syntax, position, operands)?;
         more = parser.eat(Kind::Comma);
     }
     while !parser.at_end() {
-        read_modifier(parser, eval, modes, syntax, operands, &mut choices)?;
+        read_modifier(parser, eval, syntax, operands, &mut choices)?;
     }
     apply_conventions(parser, mnemonic, syntax, operands, choices)
 }
@@ -105,7 +103,6 @@ fn eat_function(parser: &mut Parser, name: &str) -> bool {
 fn read_operand(
     parser: &mut Parser,
     eval: &mut Evaluator,
-    modes: Modes,
     syntax: Syntax,
     position: usize,
     operands: &mut Operands,
@@ -121,7 +118,7 @@ fn read_operand(
         _ if let Some(alias) = register_or_alias(parser, eval)? => {
             return push(parser, operands, alias.value().into(), first);
         }
-        _ => signed_operand(parser, eval, modes, syntax, expected.unwrap_or(Type::B32), operands)?,
+        _ => signed_operand(parser, eval, syntax, expected.unwrap_or(Type::B32), operands)?,
     };
     push(parser, operands, operand, first)
 }
@@ -155,7 +152,6 @@ fn separate_addresses(parser: &mut Parser, eval: &mut Evaluator, operands: &mut 
 fn signed_operand(
     parser: &mut Parser,
     eval: &mut Evaluator,
-    modes: Modes,
     syntax: Syntax,
     kind: Type,
     operands: &mut Operands,
@@ -176,7 +172,7 @@ fn signed_operand(
     let operand = match register {
         Some(alias) => alias.value().into(),
         None if eat_keyword(parser, "off") => Value::Off.into(),
-        None => constant(parser, eval, modes, syntax, kind, operands, barred)?,
+        None => constant(parser, eval, syntax, kind, operands, barred)?,
     };
     if barred {
         parser.expect(Kind::Pipe, "the closing `|`")?;

@@ -7,7 +7,6 @@ use gcnls_source::Code;
 
 use super::find;
 use super::special::{Names, named_number};
-use crate::clrx::Modes;
 use crate::clrx::keywords::{choice_of, keyword};
 use crate::eval::Evaluator;
 use crate::operand::{Operands, bit_list, output_modifier, push, unknown_name};
@@ -48,10 +47,9 @@ fn modifier_names() -> impl Iterator<Item = &'static str> {
     fields.chain(OTHERS.split(' ')).chain(dpp::PATTERNS.iter().map(|pattern| pattern.name.text))
 }
 
-pub(super) fn read_modifier(
+pub fn read_modifier(
     parser: &mut Parser,
     eval: &mut Evaluator,
-    modes: Modes,
     syntax: Syntax,
     operands: &mut Operands,
     choices: &mut Choices,
@@ -59,14 +57,14 @@ pub(super) fn read_modifier(
     let name = parser.expect(Kind::Name, "`,` or a modifier")?;
     let sources = || syntax.sources().count();
     match folded(parser.text(name)).as_str() {
-        "vop3" => choices.vop3 = flag(parser, eval, modes)?,
-        "sdwa" => choices.sdwa = flag(parser, eval, modes)?,
-        "dpp" => choices.dpp = flag(parser, eval, modes)?,
+        "vop3" => choices.vop3 = flag(parser, eval)?,
+        "sdwa" => choices.sdwa = flag(parser, eval)?,
+        "dpp" => choices.dpp = flag(parser, eval)?,
         "neg" | "neg_lo" => choices.negated = operand_bits(parser, eval, sources())?,
         "abs" => choices.absolute = operand_bits(parser, eval, sources())?,
         "sext" => choices.extended = operand_bits(parser, eval, sources())?,
         word => {
-            let (field, value) = field_modifier(parser, eval, modes, name, word, syntax)?;
+            let (field, value) = field_modifier(parser, eval, name, word, syntax)?;
             // The last of two counts.
             if let Some(index) = find(operands, field) {
                 operands.values.remove(index);
@@ -83,7 +81,6 @@ pub(super) fn read_modifier(
 fn field_modifier(
     parser: &mut Parser,
     eval: &mut Evaluator,
-    modes: Modes,
     name: Token,
     word: &str,
     syntax: Syntax,
@@ -101,8 +98,8 @@ fn field_modifier(
         _ => return Ok((Field::DppCtrl, lane_pattern(parser, eval, name, word)?)),
     };
     let value = match field {
-        Field::BoundCtrl => bound_control(parser, eval, modes)?,
-        _ if field.style() == Style::Flag || field == Field::Fi => flag(parser, eval, modes)?.into(),
+        Field::BoundCtrl => bound_control(parser, eval)?,
+        _ if field.style() == Style::Flag || field == Field::Fi => flag(parser, eval)?.into(),
         // The item after the sources is the destination's, whose bit is always the fourth.
         Field::OpSel if !syntax.permits(Field::OpSelHi) => {
             let sources = syntax.sources().count();
@@ -138,8 +135,8 @@ fn colon(parser: &mut Parser) -> Parsed<()> {
 }
 
 /// A flag is on unless `:0` follows.
-fn flag(parser: &mut Parser, eval: &mut Evaluator, modes: Modes) -> Parsed<bool> {
-    let range = if modes.old_flags { 0..=1 } else { i64::MIN..=i64::MAX };
+fn flag(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<bool> {
+    let range = if parser.modes.old_flags { 0..=1 } else { i64::MIN..=i64::MAX };
     Ok(!parser.eat(Kind::Colon) || eval.absolute_in(parser, range, "a flag under `.oldmodparam`")? != 0)
 }
 
@@ -153,12 +150,12 @@ fn operand_bits(parser: &mut Parser, eval: &mut Evaluator, count: usize) -> Pars
 }
 
 /// Both `bound_ctrl:0` and `bound_ctrl:1` set the bit; only a second value can clear it.
-fn bound_control(parser: &mut Parser, eval: &mut Evaluator, modes: Modes) -> Parsed<i64> {
+fn bound_control(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<i64> {
     if !parser.eat(Kind::Colon) {
         return Ok(1);
     }
     choice_of(parser, "a value of `bound_ctrl`", &[("0", ()), ("1", ())])?;
-    Ok(flag(parser, eval, modes)?.into())
+    Ok(flag(parser, eval)?.into())
 }
 
 fn lane_pattern(parser: &mut Parser, eval: &mut Evaluator, name: Token, word: &str) -> Parsed<i64> {

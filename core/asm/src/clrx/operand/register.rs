@@ -4,7 +4,6 @@ use gcnls_isa::{Bank, Register, Type, Value};
 use gcnls_source::{Code, excerpt};
 
 use super::constant::float_constant;
-use crate::clrx::Modes;
 use crate::eval::{Alias, Evaluator};
 use crate::operand::{index_range, refuse_range, register_start, variable_operand};
 use crate::parser::Parser;
@@ -12,12 +11,12 @@ use crate::session::Parsed;
 use crate::syntax::{Kind, RegisterName, Token};
 
 /// What follows the `%` of an assignment.
-pub(crate) fn read_alias(parser: &mut Parser, eval: &mut Evaluator, modes: Modes) -> Parsed<Alias> {
+pub fn read_alias(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<Alias> {
     if let Some(alias) = register_or_alias(parser, eval)? {
         return Ok(alias);
     }
     let first = parser.peek();
-    let value = match float_constant(parser, modes, Type::F32)? {
+    let value = match float_constant(parser, Type::F32)? {
         Some(operand) => operand.value,
         None => Value::Integer(eval.absolute(parser)?),
     };
@@ -34,7 +33,7 @@ pub(crate) fn read_alias(parser: &mut Parser, eval: &mut Evaluator, modes: Modes
 
 /// `None` if no register, and no symbol for one, comes next.
 #[inline(always)]
-pub(super) fn register_or_alias(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<Option<Alias>> {
+pub fn register_or_alias(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<Option<Alias>> {
     if eval.has_variables()
         && let Some((registers, _)) = variable_operand(parser, eval)?
     {

@@ -37,7 +37,7 @@ const PARAMETERS: [(&str, i64); 3] = [("p10", 0), ("p20", 1), ("p0", 2)];
 
 /// `None` if an operand of this type is an expression or registers.
 #[inline]
-pub(super) fn special_number(parser: &mut Parser, eval: &mut Evaluator, kind: Type) -> Parsed<Option<i64>> {
+pub fn special_number(parser: &mut Parser, eval: &mut Evaluator, kind: Type) -> Parsed<Option<i64>> {
     let number = match kind {
         Type::Waitcnt if parser.peek().kind == Kind::Name => wait_counts(parser, eval),
         Type::Hwreg => function(parser, "hwreg", |parser| hardware_register(parser, eval)),
@@ -71,7 +71,7 @@ fn function(parser: &mut Parser, name: &str, inside: impl FnOnce(&mut Parser) ->
 }
 
 /// One of `names`, with `prefix` or without, or `@` and a number up to `most`.
-pub(super) fn named_number(
+pub fn named_number(
     parser: &mut Parser,
     eval: &mut Evaluator,
     what: &str,
