@@ -10,12 +10,14 @@ use crate::op::Op;
 use crate::set::RegisterSet;
 
 /// A number that branches depend on.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Subject {
     /// Unsigned. Of a 64-bit mask, only whether it is zero is tested.
     Value(Registers),
     /// `left - right`, without wrapping. `left` is the lower register.
     Difference { left: Register, right: Register, is_signed: bool },
+    /// The low bits of an SGPR.
+    Residue { register: Register, bits: u8 },
     /// The wave's number in its work-group.
     Wave,
 }
@@ -28,7 +30,7 @@ pub struct Test {
     pub sides: [ValueSet; 2],
 }
 
-pub type Tests = ArrayVec<Test, 3>;
+pub type Tests = ArrayVec<Test, 4>;
 
 /// The test of the flag that a block's last instruction branches on, and of the comparison that set it.
 pub fn tests(program: &Program, block: &Block) -> Tests {
@@ -116,6 +118,7 @@ impl Subject {
         let registers = match self {
             Subject::Value(registers) => [Some(registers), None],
             Subject::Difference { left, right, .. } => [Some(left.tuple(1)), Some(right.tuple(1))],
+            Subject::Residue { register, .. } => [Some(register.tuple(1)), None],
             Subject::Wave => [None; 2],
         };
         registers.into_iter().flatten()
@@ -153,7 +156,8 @@ impl Constraint {
     /// What one side of a branch needs of SGPRs. Flags are not traced back.
     pub fn of(test: &Test, is_taken: bool) -> Option<Constraint> {
         let is_sgpr = |registers: Registers| registers.first.bank() == Bank::Sgpr;
-        let is_traceable = test.subject != Subject::Wave && test.subject.registers().all(is_sgpr);
+        let is_traceable = matches!(test.subject, Subject::Value(_) | Subject::Difference { .. })
+            && test.subject.registers().all(is_sgpr);
         is_traceable
             .then(|| Constraint { subject: test.subject, values: test.sides[usize::from(is_taken)].clone() })
     }
@@ -198,7 +202,7 @@ impl Constraint {
             Subject::Difference { left, right, is_signed } => {
                 ([left, right].map(Operand::Register), is_signed)
             }
-            Subject::Wave => return None,
+            Subject::Residue { .. } | Subject::Wave => return None,
         };
         let is_written = operands.map(|operand| matches!(operand, Operand::Register(own) if own == written));
         let (operands, growth) = match is_written {

@@ -44,8 +44,9 @@ In memory, the rule reports:
 
 The rule follows branches, loops, calls of any depth and jumps through `s_getpc_b64`, and notes the last four branches
 that decide a finding. It drops a path whose branches contradict each other, or the ranges and known bits that values
-have in every launch. So a loop of even length does not end halfway, and cases may cover every wave. If that takes more
-than three million steps, it keeps the finding and adds `incomplete-analysis`. The fix is the weakest wait that serves
+have in every launch. So a loop of even length does not end halfway, and cases may cover every wave. A branch on the
+parity of a loop's turns is matched with the half of the loop that came last, if its own block computes that from the
+low ten bits of the loop's limit. If all this takes more than three million steps, it keeps the finding and adds `incomplete-analysis`. The fix is the weakest wait that serves
 this instruction and those after it, up to the next wait. After a call to an unknown address, for registers that are
 reached through an index, and in the lanes to which `s_andn2 exec, ..., exec` switches after a load, the rule is silent.",
     target: "gfx90a",

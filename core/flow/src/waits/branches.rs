@@ -17,21 +17,26 @@ struct Seen {
     waves: [WaveSet; 2],
     /// Of the subject that it compares.
     bounds: Option<Bounds>,
+    /// Of the left and the right register, if that is a difference.
+    operands: Option<[Bounds; 2]>,
 }
 
 pub struct BranchFacts {
     seen: Vec<Seen>,
-    /// The blocks that a run which is not complete can reach. Nothing is proved about them.
+    /// The blocks that were not asked about, and those that a run which is not complete can reach.
     is_unproved: Vec<bool>,
 }
 
 impl BranchFacts {
-    pub fn new(flow: &Flow) -> BranchFacts {
+    /// The run ends where no wanted block can follow.
+    pub fn new(flow: &Flow, is_wanted: &[bool]) -> BranchFacts {
         let graph = &flow.graph;
         let is_branch = |block: &Block| matches!(flow.op(block.last).effects().control, Control::Branch(_));
         let mut probed = Vec::new();
         let mut comparisons = HashMap::default();
-        for (id, block) in graph.blocks.iter().enumerate().filter(|(_, block)| is_branch(block)) {
+        for (id, block) in
+            graph.blocks.iter().enumerate().filter(|&(id, block)| is_wanted[id] && is_branch(block))
+        {
             if let Some(test) = conditions::tests(flow.program, block).get(1)
                 && let Some(setter) = flow.ops(block).rfind(|op| op.writes_any(Register::SCC.tuple(1)))
             {
@@ -51,14 +56,28 @@ impl BranchFacts {
                 start.entries().iter().for_each(|&entry| _ = graph.reach(entry, &mut facts.is_unproved));
             }
             for visit in std::mem::take(&mut trace.visits) {
-                let bounds =
-                    comparisons.get(&visit.block).and_then(|&subject| bounds(&mut trace, &visit, subject));
+                let subject = comparisons.get(&visit.block).copied();
+                let operands = subject.and_then(|subject| operands(&trace, &visit, subject));
+                let bounds = subject.and_then(|subject| bounds(&mut trace, &visit, subject));
                 let seen = &mut facts.seen[visit.block];
                 seen.waves = [seen.waves[0] | visit.passing, seen.waves[1] | visit.taking];
                 seen.bounds = seen.bounds.into_iter().chain(bounds).reduce(Bounds::join);
+                let join =
+                    |one: [Bounds; 2], other: [Bounds; 2]| [0, 1].map(|side| one[side].join(other[side]));
+                seen.operands = seen.operands.into_iter().chain(operands).reduce(join);
             }
         }
         facts
+            .is_unproved
+            .iter_mut()
+            .zip(is_wanted)
+            .for_each(|(is_unproved, is_wanted)| *is_unproved |= !is_wanted);
+        facts
+    }
+
+    /// What the left and the right register can hold, where a block's branch compares two.
+    pub fn operands(&self, block: BlockId) -> Option<[Bounds; 2]> {
+        self.seen[block].operands.filter(|_| !self.is_unproved[block])
     }
 
     /// Narrows a block's tests to the values that can occur there, and adds that of the wave's number.
@@ -89,7 +108,13 @@ fn bounds(trace: &mut Trace, visit: &Visit, subject: Subject) -> Option<Bounds> 
             let [left, right] = [left, right].map(|register| trace.before(sample, register));
             trace.terms.binary(Binary::Subtract, 32, left, right)
         }
-        Subject::Wave => return None,
+        Subject::Residue { .. } | Subject::Wave => return None,
     };
     Some(trace.terms.bounds(value))
+}
+
+fn operands(trace: &Trace, visit: &Visit, subject: Subject) -> Option<[Bounds; 2]> {
+    let Subject::Difference { left, right, .. } = subject else { return None };
+    let sample = trace.samples(visit).first()?;
+    Some([left, right].map(|register| trace.terms.bounds(trace.before(sample, register))))
 }

@@ -5,7 +5,7 @@
 
 use std::cell::OnceCell;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use gcnls_asm::InstructionId;
 
 use super::branches::BranchFacts;
@@ -22,28 +22,71 @@ const RESERVE: usize = 1_000_000;
 
 type Key = (Queue, Hold);
 
-/// Most operations are cleared by the branches alone. The value analysis costs more, and runs for the rest.
+/// Most operations are cleared by the branches alone. The value analysis costs more, so it runs only after
+/// [`Feasibility::sharpen`], and only over the code that leads to the uses that are left.
 pub struct Feasibility<'f, 'a> {
     flow: &'f Flow<'a>,
     quick: Option<Searches<'f, 'a>>,
+    /// The operations that the quick searches have brought to a use, with the use's block.
+    survivors: HashSet<(Key, BlockId)>,
     precise: Option<Searches<'f, 'a>>,
+    /// Whether the precise searches are good only for the survivors.
+    is_confined: bool,
     global_loads: OnceCell<Vec<InstructionId>>,
 }
 
 impl<'f, 'a> Feasibility<'f, 'a> {
     pub fn new(flow: &'f Flow<'a>) -> Self {
-        Feasibility { flow, quick: None, precise: None, global_loads: OnceCell::new() }
+        Feasibility {
+            flow,
+            quick: None,
+            survivors: HashSet::default(),
+            precise: None,
+            is_confined: false,
+            global_loads: OnceCell::new(),
+        }
     }
 
     /// The operation as the possible paths bring it from another block, or around a loop, to `user`; `None` if none does.
     pub fn at(&mut self, operation: Operation, block: BlockId, user: InstructionId) -> Option<Operation> {
         let flow = self.flow;
-        let quick = self.quick.get_or_insert_with(|| Searches::new(flow, None, |_| true));
+        let quick =
+            self.quick.get_or_insert_with(|| Searches::new(flow, Paths::new(flow, None), |_, _| true));
         let operation = quick.at(operation, block, user)?;
-        if self.precise.is_none() {
-            self.precise = Some(Searches::new(flow, Some(BranchFacts::new(flow)), |new| self.can_issue(new)));
+        // A finding that is now cleared has hidden this one.
+        if self.survivors.insert((operation.key(), block)) && self.is_confined {
+            self.is_confined = false;
+            self.precise = Some(self.precise_within(&vec![true; flow.graph.blocks.len()]));
         }
-        self.precise.as_mut()?.at(operation, block, user)
+        match &mut self.precise {
+            Some(precise) => precise.at(operation, block, user),
+            None => Some(operation),
+        }
+    }
+
+    /// Makes later answers use the value analysis, and tells whether that could change any so far.
+    pub fn sharpen(&mut self) -> bool {
+        let Some(quick) = self.quick.as_ref().filter(|_| !self.survivors.is_empty()) else { return false };
+        let mut is_on_way = vec![false; self.flow.graph.blocks.len()];
+        let mut users = HashMap::<_, Vec<_>>::default();
+        self.survivors.iter().for_each(|&(key, block)| users.entry(key).or_default().push(block));
+        for (key, users) in users {
+            let is_reached =
+                |block| quick.queries[&key].as_ref().is_none_or(|query| query.ages[block] != ABSENT);
+            let way = leading_to(self.flow, users, is_reached);
+            is_on_way.iter_mut().zip(way).for_each(|(is_on_any, is_on_this)| *is_on_any |= is_on_this);
+        }
+        self.precise = Some(self.precise_within(&is_on_way));
+        self.is_confined = true;
+        true
+    }
+
+    fn precise_within(&self, is_on_way: &[bool]) -> Searches<'f, 'a> {
+        let flow = self.flow;
+        let way = (0..is_on_way.len()).filter(|&block| is_on_way[block]).collect();
+        let facts = BranchFacts::new(flow, &leading_to(flow, way, |_| true));
+        let paths = Paths::new(flow, Some(facts)).within(is_on_way);
+        Searches::new(flow, paths, |block, new| is_on_way[block] && self.can_issue(new))
     }
 
     /// False for the half of a FLAT load that goes to LDS, if its address lies in memory.
@@ -58,6 +101,24 @@ impl<'f, 'a> Feasibility<'f, 'a> {
     pub fn first_unchecked(&self) -> Option<InstructionId> {
         self.precise.as_ref()?.first_unchecked
     }
+}
+
+/// For each block, whether it is one of `pending`, or leads to one through blocks that `is_entered` accepts.
+fn leading_to(flow: &Flow, mut pending: Vec<BlockId>, is_entered: impl Fn(BlockId) -> bool) -> Vec<bool> {
+    let graph = &flow.graph;
+    let mut leads = vec![false; graph.blocks.len()];
+    while let Some(block) = pending.pop() {
+        if std::mem::replace(&mut leads[block], true) || !is_entered(block) {
+            continue;
+        }
+        pending.extend(graph.callers(block));
+        for &earlier in graph.predecessors(block) {
+            pending.push(earlier);
+            pending
+                .extend(graph.called_routines(earlier).flat_map(|routine| &graph.routines[routine].returns));
+        }
+    }
+    leads
 }
 
 struct Searches<'f, 'a> {
@@ -83,7 +144,11 @@ struct Query {
 }
 
 impl<'f, 'a> Searches<'f, 'a> {
-    fn new(flow: &'f Flow<'a>, facts: Option<BranchFacts>, can_issue: impl Fn(&Operation) -> bool) -> Self {
+    fn new(
+        flow: &'f Flow<'a>,
+        paths: Paths<'f, 'a>,
+        can_issue: impl Fn(BlockId, &Operation) -> bool,
+    ) -> Self {
         let mut issues = HashMap::<_, Vec<_>>::default();
         for &id in &flow.graph.order {
             // What a later wait in the block has retired never leaves it.
@@ -95,7 +160,7 @@ impl<'f, 'a> Searches<'f, 'a> {
                         Queue::ALL.iter().filter(drains).for_each(|&queue| retired |= 1 << queue as u8);
                     }
                     Event::Issue(new) | Event::Also(new)
-                        if retired >> new.queue as u8 & 1 == 0 && can_issue(new) =>
+                        if retired >> new.queue as u8 & 1 == 0 && can_issue(id, new) =>
                     {
                         let known = issues.entry(new.key()).or_default();
                         if known.last().is_none_or(|&(last, _)| last != id) {
@@ -108,7 +173,7 @@ impl<'f, 'a> Searches<'f, 'a> {
         }
         Searches {
             flow,
-            paths: Paths::new(flow, facts),
+            paths,
             issues,
             queries: HashMap::default(),
             decisive: Vec::new(),

@@ -58,11 +58,18 @@ pub fn missing_waits(flow: &Flow) -> MissingWaits {
         lds_loads: OnceCell::new(),
     };
     let mut memo = flow.memo("missing waits");
+    let mut suspects = Vec::new();
     for &id in &flow.graph.order {
         memo.unless_known_clean(id, flow.scoreboard().at_start(id).meaning(flow), || {
             search.block(id);
+            suspects.extend(search.has_suspect.then_some(id));
             !std::mem::take(&mut search.has_suspect)
         });
+    }
+    if search.feasibility.sharpen() {
+        search.found.clear();
+        search.explained.fill(0);
+        suspects.into_iter().for_each(|id| search.block(id));
     }
     search.found.sort_by_key(|missing| missing.user);
     search.found.dedup_by(|missing, kept| {

@@ -19,6 +19,7 @@ mod lockstep;
 mod missing;
 mod paths;
 mod queue;
+mod residues;
 mod routines;
 mod transfer;
 

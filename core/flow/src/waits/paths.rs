@@ -12,7 +12,8 @@
 //!   an even number down cannot end after an odd number of steps.
 //!
 //! With [`BranchFacts`], each side's set is first narrowed to the range and the known bits that the value analysis has
-//! proved. Sets keep every hole that a branch makes, so only the budget limits a search.
+//! proved, and a register's low bits can be a subject too. Sets keep every hole that a branch makes, so only the budget
+//! limits a search.
 
 use std::cell::OnceCell;
 
@@ -20,6 +21,7 @@ use foldhash::HashMap;
 
 use super::Queue;
 use super::branches::BranchFacts;
+use super::residues::{LoopExit, residue_test};
 use super::transfer::QueueTransfer;
 use crate::flow::Flow;
 use crate::graph::conditions::{self, Constraint, Subject, Tests};
@@ -42,6 +44,8 @@ pub type Source = (BlockId, u8);
 struct BlockInfo {
     /// Whether anything but its predecessors leads to it: a call, or code that cannot be seen.
     is_open: bool,
+    /// Whether no search needs to enter it.
+    is_aside: bool,
     /// Whether its branch can fall through, and whether it can be taken.
     sides: Option<[bool; 2]>,
     tests: OnceCell<Tests>,
@@ -56,6 +60,8 @@ pub struct Paths<'f, 'a> {
     flow: &'f Flow<'a>,
     blocks: Vec<BlockInfo>,
     facts: Option<BranchFacts>,
+    /// What each side of a comparison of two registers implies for the low bits of one.
+    residues: HashMap<(BlockId, Subject), [ValueSet; 2]>,
     searches: usize,
     pub budget: usize,
 }
@@ -86,7 +92,13 @@ impl<'f, 'a> Paths<'f, 'a> {
                 .chain(graph.callees(id).iter().copied())
                 .for_each(|open| blocks[open].is_open = true);
         }
-        Paths { flow, blocks, facts, searches: 0, budget: BUDGET }
+        Paths { flow, blocks, facts, residues: HashMap::default(), searches: 0, budget: BUDGET }
+    }
+
+    /// Keeps every search to some blocks.
+    pub fn within(mut self, is_on_way: &[bool]) -> Self {
+        self.blocks.iter_mut().zip(is_on_way).for_each(|(info, is_on_way)| info.is_aside = !is_on_way);
+        self
     }
 
     /// `None` once the budget has run out.
@@ -100,6 +112,7 @@ impl<'f, 'a> Paths<'f, 'a> {
             let mut tests = conditions::tests(self.flow.program, &self.flow.graph.blocks[block]);
             if let Some(facts) = &self.facts {
                 facts.sharpen(block, &mut tests);
+                tests.extend(residue_test(self.flow, block));
             }
             tests
         })
@@ -197,12 +210,33 @@ impl<'f, 'a> Paths<'f, 'a> {
         self.spend(3 + values.range_count())?;
         let values = subject.and_then(|subject| self.assignment(id, subject)).unwrap_or(values);
         let sides = self.sides(id);
+        let implied = subject.and_then(|subject| self.implied_residues(id, subject));
         let test = self.tests(id).iter().find(|test| Some(test.subject) == subject);
-        Some([0, 1].map(|side| match test {
+        Some([0, 1].map(|side| match test.map(|test| &test.sides).or(implied.as_ref()) {
             _ if !sides[side] => ValueSet::default(),
-            Some(test) => values.intersection(&test.sides[side]),
+            Some(allowed) => values.intersection(&allowed[side]),
             None => values.clone(),
         }))
+    }
+
+    /// What a residue can be on each side of a branch that compares its register with a loop's counter.
+    fn implied_residues(&mut self, id: BlockId, subject: Subject) -> Option<[ValueSet; 2]> {
+        let Subject::Residue { register, bits } = subject else { return None };
+        if let Some(known) = self.residues.get(&(id, subject)) {
+            return Some(known.clone());
+        }
+        let test = self.tests(id).get(1)?.clone();
+        let Subject::Difference { left, right, .. } = test.subject else { return None };
+        let counter_side = [right, left].iter().position(|&limit| limit == register)?;
+        let counter = self.facts.as_ref()?.operands(id)?[counter_side];
+        let residues = test.sides.each_ref().map(|differences| {
+            let is_ruled_out =
+                |values| self.rule_out(id, Constraint { subject: test.subject, values }).is_some();
+            let exit = LoopExit { differences, counter, is_counter_left: counter_side == 0 };
+            exit.residues(bits, is_ruled_out).unwrap_or_else(ValueSet::any)
+        });
+        self.residues.insert((id, subject), residues.clone());
+        Some(residues)
     }
 
     /// Whether a routine that a block calls may change the subject.
@@ -310,6 +344,9 @@ impl<'f, 'a> Paths<'f, 'a> {
     fn enter(&mut self, search: &mut Search, block: BlockId, age: u8, values: &ValueSet) {
         let flow = self.flow;
         let info = &mut self.blocks[block];
+        if info.is_aside {
+            return;
+        }
         let values = info.arrive(self.searches, age, values);
         if !values.is_empty() {
             search.ages[block] = age.min(search.ages[block]);

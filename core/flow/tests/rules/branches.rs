@@ -63,6 +63,72 @@ fn a_loop_of_even_length_does_not_end_halfway() {
     }
 }
 
+#[test]
+fn a_branch_on_the_number_of_turns_knows_which_half_came_last() {
+    // The load is in flight only after an even number of steps.
+    let leave = "s_cmp_lt_i32 s5, s4 | s_cbranch_scc0";
+    let source = |step: &str, turns: &str, mark: &str| {
+        lines(&format!(
+            "s_mov_b32 s5, 32 | s_cmp_eq_u32 s6, 0 | s_cbranch_scc1 end
+             s_cmp_lt_i32 s5, s4 | s_cbranch_scc0 done
+         again:
+             ds_read_b32 v1, v0 | {step} | {leave} done
+             s_waitcnt lgkmcnt(0) | {step} | {leave} done
+             s_branch again
+         done:
+             {turns} | s_cbranch_scc0 end
+             v_mov_b32 v2, v1 {mark}
+         end:
+             s_endpgm"
+        ))
+    };
+    let step = "s_addk_i32 s5, 32";
+    let is_odd =
+        |added: u32| format!("s_add_u32 s7, s4, {added} | s_lshr_b32 s7, s7, 5 | s_and_b32 s7, s7, 1");
+    let cases = [
+        (step, is_odd(31), ""),
+        (step, "s_add_u32 s7, s4, 31 | s_bitcmp1_b32 s7, 5".into(), ""),
+        (step, is_odd(31) + " | s_cmp_eq_u32 s7, 0", LDS),
+        // Each of these is wrong for one remainder.
+        (step, is_odd(30), LDS),
+        (step, is_odd(32), LDS),
+        (step, format!("s_add_u32 s4, s4, 1 | {}", is_odd(31)), LDS),
+        ("s_addk_i32 s5, 96", is_odd(31), LDS),
+        ("s_addk_i32 s5, 32 | s_sub_u32 s4, s4, s8", is_odd(31), LDS),
+    ];
+    for (step, turns, mark) in cases {
+        check_both("missing-wait", "gfx900", &source(step, &turns, mark));
+    }
+}
+
+#[test]
+fn two_branches_on_one_bit_agree() {
+    let source = |second: u32, mark: &str| {
+        lines(&format!(
+            "s_bitcmp1_b32 s4, 2 | s_cbranch_scc0 skip | ds_read_b32 v1, v0
+             skip: | s_and_b32 s5, s4, {second} | s_cbranch_scc1 end | v_mov_b32 v2, v1 {mark}
+             end: | s_endpgm"
+        ))
+    };
+    check("missing-wait", "gfx900", &source(4, ""));
+    check("missing-wait", "gfx900", &source(2, LDS));
+}
+
+#[test]
+fn a_finding_that_a_false_one_has_hidden_is_checked_as_closely() {
+    let source = |last: u32, mark: &str| {
+        lines(&format!(
+            "s_and_b32 s4, s4, 3 | ds_read_b32 v1, v0
+             s_cmp_gt_u32 s4, 3 | s_cbranch_scc0 second | v_mov_b32 v2, v1 | s_endpgm
+             second: | s_cmp_gt_u32 s4, 4 | s_cbranch_scc0 third | v_mov_b32 v2, v1 | s_endpgm
+             third: | s_cmp_gt_u32 s4, {last} | s_cbranch_scc0 end | v_mov_b32 v2, v1 {mark}
+             end: | s_endpgm"
+        ))
+    };
+    check("missing-wait", "gfx900", &source(3, ""));
+    check("missing-wait", "gfx900", &source(2, LDS));
+}
+
 /// A load, a wait in each case of `s4`, and a use.
 fn cases(before: &str, values: &[u32], mark: &str) -> String {
     let case = |value| {
