@@ -10,8 +10,8 @@
 
 .set GROUP_LOG2, 8
 
-// Set by the hardware, as the descriptor below asks.
-.regvar args:s:2 = s[0:1], group:s = s2, item:v = v0
+// Set by the hardware at launch. gcnls asks for them in the descriptor.
+.regvar args:s:2 = kernarg_segment_ptr, group:s = workgroup_id_x, item:v = workitem_id_x
 
 .regvar x_base:s:2, y_base:s:2, count:s
 .regvar index:v, at:v, x:v:2, y:v:2, product:v:2
@@ -42,8 +42,6 @@ complex_multiply:
 .rodata
 .p2align 6
 .amdhsa_kernel complex_multiply
-  .amdhsa_user_sgpr_kernarg_segment_ptr 1
-  .amdhsa_system_sgpr_workgroup_id_x 1
   .amdhsa_kernarg_size 20
   .amdhsa_wavefront_size32 1
   .amdhsa_float_denorm_mode_32 3
@@ -55,10 +53,7 @@ amdhsa.version: [1, 2]
 amdhsa.kernels:
   - .name: complex_multiply
     .symbol: complex_multiply.kd
-    .kernarg_segment_size: 20
     .kernarg_segment_align: 8
-    .group_segment_fixed_size: 0
-    .private_segment_fixed_size: 0
     .wavefront_size: 32
     .max_flat_workgroup_size: 256
     .reqd_workgroup_size: [256, 1, 1]

@@ -13,8 +13,9 @@
 .set TILE_LOG2, 4
 .set TILE, 1 << TILE_LOG2
 
-// Set by the hardware, as the descriptor below asks.
-.regvar args:s:2 = s[0:1], block_x:s = s2, block_y:s = s3, lane:v = v0
+// Set by the hardware at launch. gcnls asks for them in the descriptor.
+.regvar args:s:2 = kernarg_segment_ptr, lane:v = workitem_id_x
+.regvar block_x:s = workgroup_id_x, block_y:s = workgroup_id_y
 
 .regvar a_base:s:2, b_base:s:2, c_base:s:2, columns:s, depth:s
 
@@ -87,13 +88,10 @@ gemm:
   s_endpgm
 .size gemm, . - gemm
 
-// The register counts are left out here and in the metadata, so gcnls fills them in.
+// gcnls fills in the register counts here and in the metadata, and the metadata's sizes.
 .rodata
 .p2align 6
 .amdhsa_kernel gemm
-  .amdhsa_user_sgpr_kernarg_segment_ptr 1
-  .amdhsa_system_sgpr_workgroup_id_x 1
-  .amdhsa_system_sgpr_workgroup_id_y 1
   .amdhsa_kernarg_size 32
   .amdhsa_float_denorm_mode_32 3
 .end_amdhsa_kernel
@@ -104,10 +102,7 @@ amdhsa.version: [1, 2]
 amdhsa.kernels:
   - .name: gemm
     .symbol: gemm.kd
-    .kernarg_segment_size: 32
     .kernarg_segment_align: 8
-    .group_segment_fixed_size: 0
-    .private_segment_fixed_size: 0
     .wavefront_size: 64
     .max_flat_workgroup_size: 64
     .reqd_workgroup_size: [64, 1, 1]

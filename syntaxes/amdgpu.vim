@@ -13,6 +13,8 @@ syntax match amdgpuLabel /^\s*\zs\%(\k\|\\[@()]*\)\+\ze:/
 syntax match amdgpuNumber /\<\%(0x\x\+\|0b[01]\+\|\d\+[bf]\|\d\+\%(\.\d*\)\=\%(e[-+]\=\d\+\)\=\)\>/
 syntax match amdgpuNumber /'\%(\\.\|[^\\]\)'/
 syntax match amdgpuRegister /\<\%([sva]\|acc\|ttmp\)\%(\d\+\%(\.[lh]\)\=\>\|\ze\[\)/
+syntax match amdgpuRegister /\%(:\s*[sv]\%(\s*:\s*\w\+\)\=\s*=\s*\)\@80<=\%(private_segment_buffer\|dispatch_ptr\|queue_ptr\|kernarg_segment_ptr\|dispatch_id\|flat_scratch_init\|private_segment_size\|kernarg_preload\|workgroup_id_x\|workgroup_id_y\|workgroup_id_z\|workgroup_id_yz\|workgroup_info\|private_segment_wavefront_offset\|workitem_id_x\|workitem_id_y\|workitem_id_z\|workitem_id_xy\|workitem_id_xyz\)\>/
+syntax match amdgpuControl /\%(\.autowait\s\+\)\@40<=\%(on\|off\)\>/
 syntax match amdgpuParameter /\\\%(\w\+\|@\|()\)/
 syntax match amdgpuInstruction /\<v_\w\+_\%(e32\|e64\|dpp\|sdwa\)\>/
 syntax region amdgpuString start=/"/ skip=/\\./ end=/"/ oneline contains=amdgpuParameter

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use gcnls_asm::LaunchValue;
 use gcnls_isa::{Mnemonic, Registers};
 use serde_json::json;
 
@@ -25,6 +26,7 @@ impl Dialect {
         template
             .replace("@NAME@", self.name)
             .replace("@TITLE@", self.title)
+            .replace("@LAUNCH_VALUES@", &Vec::from_iter(LaunchValue::all().map(|value| value.name)).join(or))
             .replace("@COMMENT@", &self.comments.join(or))
             .replace("@START@", if self.has_separator { after_separator } else { "^" })
     }

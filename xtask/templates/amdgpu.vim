@@ -13,6 +13,8 @@ syntax match amdgpuLabel /@START@\s*\zs\%(\k\|\\[@()]*\)\+\ze:/
 syntax match amdgpuNumber /\<\%(0x\x\+\|0b[01]\+\|\d\+[bf]\|\d\+\%(\.\d*\)\=\%(e[-+]\=\d\+\)\=\)\>/
 syntax match amdgpuNumber /'\%(\\.\|[^\\]\)'/
 syntax match amdgpuRegister /\<\%([sva]\|acc\|ttmp\)\%(\d\+\%(\.[lh]\)\=\>\|\ze\[\)/
+syntax match amdgpuRegister /\%(:\s*[sv]\%(\s*:\s*\w\+\)\=\s*=\s*\)\@80<=\%(@LAUNCH_VALUES@\)\>/
+syntax match amdgpuControl /\%(\.autowait\s\+\)\@40<=\%(on\|off\)\>/
 syntax match amdgpuParameter /\\\%(\w\+\|@\|()\)/
 syntax match amdgpuInstruction /\<v_\w\+_\%(e32\|e64\|dpp\|sdwa\)\>/
 syntax region amdgpuString start=/"/ skip=/\\./ end=/"/ oneline contains=amdgpuParameter

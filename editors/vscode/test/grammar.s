@@ -7,6 +7,11 @@
 //                                 ^^^^^^ variable.language.register.amdgpu
 //                                         ^^^ constant.numeric.amdgpu
 //                                             ^^^^^ comment.line.amdgpu
+    .regvar queue_ptr:s:2 = queue_ptr
+//          ^^^^^^^^^ - variable.language.register.amdgpu
+//                          ^^^^^^^^^ variable.language.register.amdgpu
+    .autowait off
+//            ^^^ keyword.control.amdgpu
     .macro STEP by
 //  ^^^^^^ keyword.control.amdgpu
 //         ^^^^ entity.name.function.macro.amdgpu

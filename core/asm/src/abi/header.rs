@@ -3,10 +3,12 @@
 use gcnls_isa::{Family, Target, Version, Wave};
 
 use super::{
-    Bits, Descriptor, ENTRY_OFFSET, KernelField, PROPERTIES, RSRC1, RSRC2, SGPR_BLOCKS, VGPR_BLOCKS, bits,
+    Bits, Descriptor, ENTRY_OFFSET, KernelField, LaunchValue, PROPERTIES, RSRC1, RSRC2, SGPR_BLOCKS,
+    VGPR_BLOCKS, bits,
 };
 
 const ENTRY: Bits = bits(ENTRY_OFFSET as u16, 0, 64);
+const GRID_COUNTS: Bits = bits(PROPERTIES, 7, 3);
 const PRIVATE_SIZE: Bits = bits(60, 0, 32);
 const GROUP_SIZE: Bits = bits(64, 0, 32);
 const KERNARG_SIZE: Bits = bits(72, 0, 64);
@@ -136,6 +138,23 @@ impl Header {
     /// Every field's name and value, in the order of the indexes that [`Header::set`] takes.
     pub fn fields(&self) -> impl Iterator<Item = (&'static str, i64)> {
         FIELDS.iter().map(|&(name, _, bits)| (name, bits.read(&self.0) as i64))
+    }
+
+    /// The descriptor's name for a field that decides which registers are filled at launch.
+    pub(crate) fn launch_field(field: usize) -> Option<KernelField> {
+        LaunchValue::deciding_fields().find(|known| known.bits() == Some(FIELDS[field].2))
+    }
+
+    /// Sets such a field if a header has it, and gives the statement that does the same.
+    pub(crate) fn set_launch_field(&mut self, field: KernelField, value: u32) -> Option<String> {
+        let &(name, _, bits) = FIELDS.iter().find(|row| field.bits() == Some(row.2))?;
+        bits.write(&mut self.0, value.into());
+        Some(format!("  {name} = {value}\n"))
+    }
+
+    /// The count of user SGPRs that the other fields ask for.
+    pub(crate) fn implied_user_sgprs(&self, target: Target) -> u32 {
+        self.descriptor(target).implied_user_sgprs() + GRID_COUNTS.read(&self.0).count_ones()
     }
 
     /// The distance from the header to the kernel's first instruction.

@@ -4,10 +4,12 @@ mod bits;
 mod descriptor;
 mod field;
 mod header;
+mod launch;
 mod version;
 
 pub use bits::*;
 pub use descriptor::*;
 pub use field::*;
 pub use header::*;
+pub use launch::*;
 pub use version::*;

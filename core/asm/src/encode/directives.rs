@@ -1,15 +1,18 @@
 //! `.regvar`, `.autowait`, `.usereg`, `.rvlin` and `.cf_*`.
 
 use gcnls_isa::{Access, Bank, Feature, Field, Registers, Role};
-use gcnls_source::Code;
+use gcnls_source::{Code, nearest};
 
 use super::Encoder;
+use crate::abi::LaunchValue;
 use crate::eval::Evaluator;
 use crate::operand::{
     LONGEST_TUPLE, at_physical_register, pinned_registers, register, stand_in, variable_slice,
 };
 use crate::parser::Parser;
-use crate::program::{Mark, MarkKind, Place, Span, Value, Variable};
+use crate::program::{
+    Autowait, Diagnostic, ExpansionKind, Mark, MarkKind, Meaning, Pin, Place, Span, Value, Variable,
+};
 use crate::session::{Parsed, Session};
 use crate::syntax::Kind;
 
@@ -27,7 +30,7 @@ impl Encoder {
     ) -> Parsed<()> {
         let first = parser.peek();
         let (registers, slice) = match variable_slice(parser, eval)? {
-            Some(slice) => pinned_registers(eval, slice)
+            Some(slice) => pinned_registers(parser, eval, slice)
                 .map_or((stand_in(eval, slice, 0), Some(slice)), |pinned| (pinned, None)),
             None => match register(parser, eval)? {
                 Some((registers, _)) => (registers, None),
@@ -48,8 +51,36 @@ impl Encoder {
         Ok(())
     }
 
-    pub fn autowait(&mut self, parser: &Parser) -> Parsed<()> {
-        self.variables.autowait.get_or_insert(parser.head());
+    /// An `on` that follows an `off` of the same macro call goes back to what the caller had, so that the macro can
+    /// be called anywhere.
+    pub fn autowait(&mut self, parser: &mut Parser) -> Parsed<()> {
+        let Autowait { by_default, switches } = &mut self.variables.autowait;
+        let state = if parser.at_end() {
+            *by_default = true;
+            Some(true)
+        } else if parser.eat_word("off") {
+            Some(false)
+        } else if parser.eat_word("on") {
+            let macro_call = |step| {
+                let mut callers = parser.trace.callers(step);
+                callers
+                    .find(|caller| matches!(caller.kind, ExpansionKind::Macro(_)))
+                    .map(|caller| caller.call)
+            };
+            let own = macro_call(parser.step);
+            let mut in_call = switches
+                .iter()
+                .enumerate()
+                .rev()
+                .take_while(|(_, (step, _))| own.is_some_and(|call| *step > call));
+            match in_call.find(|(_, (step, _))| macro_call(*step) == own) {
+                Some((index, (_, Some(false)))) => switches[..index].last().and_then(|&(_, before)| before),
+                _ => Some(true),
+            }
+        } else {
+            return Err(parser.unexpected("`on`, `off` or nothing"));
+        };
+        switches.push((parser.step, state));
         Ok(())
     }
 
@@ -116,7 +147,7 @@ impl Encoder {
     }
 }
 
-/// `name:bank[:count][ = registers]`.
+/// `name:bank[:count][ = registers]`, or with the name of a [`LaunchValue`] for the registers.
 pub fn declare_variable(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
     if at_physical_register(parser) {
         return Err(parser.unexpected("a name that is not a register's"));
@@ -133,7 +164,7 @@ pub fn declare_variable(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()>
     eval.define_variable(parser, Variable { name, span, bank, count, first_element: 0, pinned })
 }
 
-fn variable_shape(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<(Bank, u16, Option<Registers>)> {
+fn variable_shape(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<(Bank, u16, Option<Pin>)> {
     parser.expect(Kind::Colon, "`:` and a bank, as in `x:v`")?;
     let token = parser.peek();
     let target = parser.target;
@@ -150,6 +181,9 @@ fn variable_shape(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<(Bank, u1
         return Ok((bank, count.unwrap_or(1) as u16, None));
     }
     let first = parser.peek();
+    if first.kind == Kind::Name && !at_physical_register(parser) {
+        return launch_pin(parser, eval, bank, count);
+    }
     let registers = physical_registers(parser, eval)?;
     let count = count.unwrap_or(registers.count.into());
     let is_start = registers.count == 1 && registers.first.index() + count as usize <= bank.indexes().end;
@@ -160,7 +194,43 @@ fn variable_shape(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<(Bank, u1
             format!("{registers} is not {count} `{}` registers, or the first of them", bank.prefix());
         return Err(parser.fail(Code::Operand, parser.span_from(first), message));
     }
-    Ok((bank, count as u16, Some(registers.first.tuple(count as u8))))
+    Ok((bank, count as u16, Some(Pin::Registers(registers.first.tuple(count as u8)))))
+}
+
+fn launch_pin(
+    parser: &mut Parser,
+    eval: &Evaluator,
+    bank: Bank,
+    count: Option<i64>,
+) -> Parsed<(Bank, u16, Option<Pin>)> {
+    let (name, span) = parser.name()?;
+    let written = parser.quote(name);
+    let Some(value) = LaunchValue::find(&written) else {
+        let message = format!(
+            "`{written}` is neither a register, such as `s[0:1]`, nor a launch value, such as `kernarg_segment_ptr`"
+        );
+        let right = nearest(&written, LaunchValue::all().map(|value| value.name));
+        return Err(parser.report(Diagnostic::new(Code::Operand, span, message).with_spelling(right)));
+    };
+    let names_other_registers = match eval
+        .visible_name(parser, name)
+        .and_then(|path| eval.symbols().last(path))
+        .map(|own| own.meaning)
+    {
+        Some(Meaning::Variable(own, _)) => eval.variable(own).pinned != Some(Pin::Launch(value)),
+        meaning => matches!(meaning, Some(Meaning::Registers(_))),
+    };
+    let width = value.count.map_or(count.unwrap_or(1), i64::from);
+    let message = if names_other_registers {
+        format!(
+            "`{written}` is a launch value, and this source's name for registers too; write the register, or rename that"
+        )
+    } else if bank != value.bank() || count.is_some_and(|count| count != width) {
+        format!("`{written}` needs a variable that is declared `:{}:{width}`", value.bank().prefix())
+    } else {
+        return Ok((bank, width as u16, Some(Pin::Launch(value))));
+    };
+    Err(parser.fail(Code::Operand, span, message))
 }
 
 fn physical_registers(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<Registers> {

@@ -191,7 +191,7 @@ fn settle_descriptor(
     Err(session.fail(Code::Descriptor, span_of(field).unwrap_or(kernel.span), message))
 }
 
-/// Fills in the register counts that a block leaves out.
+/// Fills in the register counts that a block leaves out, and the fields that its pins need.
 fn fill_counts(session: &mut Session, descriptor: &mut Descriptor, counts: RegisterCounts, kernel: &Waiting) {
     let is_open = |field: KernelField| kernel.fields.iter().all(|(stated, ..)| *stated != field);
     // A stated total that is too small is the allocator's to explain, so the offset stays inside it.
@@ -205,8 +205,9 @@ fn fill_counts(session: &mut Session, descriptor: &mut Descriptor, counts: Regis
         (KernelField::NextFreeSgpr, counts.sgprs),
         (KernelField::AccumOffset, counts.accum_offset.min(total.max(1).next_multiple_of(4))),
     ];
+    let for_pins = session.options.planned_fields(session.trace.names.text(kernel.name));
     let mut listed = String::new();
-    for (field, count) in rows {
+    for &(field, count) in for_pins.into_iter().flatten().chain(&rows) {
         if is_open(field) && field.exists_on(session.target.processor) {
             descriptor[field] = count;
             listed += &format!("  {} {count}\n", field.directive());

@@ -12,7 +12,7 @@ use crate::abi::NoteKind;
 use crate::emit::Emitter;
 use crate::eval::Evaluator;
 use crate::expand::{Block, Expander};
-use crate::metadata::{Document, Reading, Rules, fill_register_counts};
+use crate::metadata::{Document, Reading, Rules, fill_in};
 use crate::parser::Parser;
 use crate::program::{Span, Stated};
 use crate::session::{Failed, Parsed, Session};
@@ -105,12 +105,15 @@ pub fn pal_metadata_block(parser: &mut Parser, expander: &mut Expander) -> Parse
     })
 }
 
-/// A file that has variables may leave its register counts out.
+/// A file that has variables may leave out its register counts and the sizes of its segments.
 fn completed_document(session: &mut Session, eval: &Evaluator, text: &Text, rules: Rules) -> Reading {
     let has_agprs = session.target.has(Feature::Mfma);
     let counts = |kernel: &str| register_counts(session, eval, kernel).unwrap_or_default();
-    let document =
-        Document::read_with(&text.text, rules, |root| fill_register_counts(root, has_agprs, counts))?;
+    // Descriptors are settled last, so the sizes are stand-ins until there is a plan.
+    let sizes = |kernel: &str| {
+        session.options.plan.as_ref().map_or(Some([0; 3]), |plan| plan.sizes.get(kernel).copied())
+    };
+    let document = Document::read_with(&text.text, rules, |root| fill_in(root, has_agprs, counts, sizes))?;
     if let Some(listing) = &mut session.listing {
         let mut source = document.source();
         text.lines.iter().for_each(|&(_, line)| listing.replace(line, std::mem::take(&mut source)));

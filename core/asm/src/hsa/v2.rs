@@ -4,7 +4,7 @@ use gcnls_isa::{Processor, Target, Version, Wave};
 use gcnls_source::{Code, excerpt, nearest};
 
 use super::{Hsa, emit_note};
-use crate::abi::{Header, NoteKind, STT_AMDGPU_HSA_KERNEL, v2_isa_note};
+use crate::abi::{Header, KernelField, NoteKind, STT_AMDGPU_HSA_KERNEL, v2_isa_note};
 use crate::emit::Emitter;
 use crate::eval::Evaluator;
 use crate::expand::Expander;
@@ -104,18 +104,22 @@ impl Hsa {
             let place = parser.location;
             let mut header = Header::new(target, parser.options.cumode);
             let mut is_sound = parser.require_target(head);
+            let mut stated = Vec::new();
             for step in block.lines() {
                 parser.move_to(step);
-                is_sound &= self.header_field(parser, eval, &mut header).is_ok();
+                is_sound &= self.header_field(parser, eval, &mut header, &mut stated).is_ok();
             }
             if let Some((name, span)) = self.v2_symbol_at(eval, place).filter(|_| is_sound) {
                 let entry = u32::try_from(header.entry())
                     .ok()
                     .and_then(|distance| place.offset.checked_add(distance));
                 let entry = entry.map(|offset| Place { offset, ..place });
-                let descriptor = header.descriptor(target);
                 let end = parser.trace.span(block.end);
-                self.kernels.push(Kernel { name, span, end, place, entry, descriptor, stated: Vec::new() });
+                if let Some(fields) = parser.options.planned_fields(parser.trace.names.text(name)) {
+                    turn_on(parser, &mut header, fields, &stated, end);
+                }
+                let descriptor = header.descriptor(target);
+                self.kernels.push(Kernel { name, span, end, place, entry, descriptor, stated });
             }
             out.emit(parser, &header.0)
         })
@@ -132,7 +136,13 @@ impl Hsa {
         here.and_then(|label| Some((label.name, label.span?))).or(self.v2_name)
     }
 
-    fn header_field(&mut self, parser: &mut Parser, eval: &mut Evaluator, header: &mut Header) -> Parsed<()> {
+    fn header_field(
+        &mut self,
+        parser: &mut Parser,
+        eval: &mut Evaluator,
+        header: &mut Header,
+        stated: &mut Vec<(KernelField, Span)>,
+    ) -> Parsed<()> {
         let token = parser.next();
         let span = parser.span(token);
         let name = excerpt(parser.text(token));
@@ -152,6 +162,7 @@ impl Hsa {
             let message = format!("`{name}` is {number}, and must be from 0 to {max}");
             return Err(parser.fail(Code::Descriptor, span, message));
         }
+        stated.extend(field.and_then(Header::launch_field).map(|field| (field, span)));
         match (name.as_str(), number) {
             ("wavefront_size", 5) | ("enable_wavefront_size32", 1)
                 if !parser.target.processor.supports(Wave::W32) =>
@@ -163,6 +174,28 @@ impl Hsa {
             _ => {}
         }
         parser.end()
+    }
+}
+
+/// Sets those of the fields that pins need which a header leaves out, and then the count of user SGPRs.
+fn turn_on(
+    parser: &mut Parser,
+    header: &mut Header,
+    fields: &[(KernelField, u32)],
+    stated: &[(KernelField, Span)],
+    end: Span,
+) {
+    let is_open = |field| stated.iter().all(|&(known, _)| known != field);
+    let open = fields.iter().filter(|&&(field, _)| is_open(field));
+    let mut listed: String =
+        open.filter_map(|&(field, value)| header.set_launch_field(field, value)).collect();
+    if is_open(KernelField::UserSgprCount) {
+        listed.extend(
+            header.set_launch_field(KernelField::UserSgprCount, header.implied_user_sgprs(parser.target)),
+        );
+    }
+    if let Some(listing) = &mut parser.listing {
+        listing.replace(Span { end: 0, ..end }, listed);
     }
 }
 

@@ -58,11 +58,12 @@ pub fn read<'a>(
     })
 }
 
-/// Adds to each kernel the register counts that it does not state.
-pub fn fill_register_counts(
+/// Adds to each kernel the register counts and the sizes that it does not state.
+pub fn fill_in(
     root: &mut MetadataNode,
     has_agprs: bool,
     counts: impl Fn(&str) -> RegisterCounts,
+    sizes: impl Fn(&str) -> Option<[u32; 3]>,
 ) {
     let Value::Map(entries) = &mut root.value else { return };
     let list = entries.iter_mut().find(|(key, _)| key.text() == Some("amdhsa.kernels"));
@@ -71,18 +72,35 @@ pub fn fill_register_counts(
         let Some(MetadataNode { value: Value::Text(symbol), range }) = kernel.get(".symbol").cloned() else {
             continue;
         };
-        let counts = counts(symbol.strip_suffix(".kd").unwrap_or(&symbol));
-        let rows = [
-            (".sgpr_count", counts.all_sgprs),
-            (".vgpr_count", counts.all_vgprs),
-            (".agpr_count", counts.agprs),
-        ];
+        let name = symbol.strip_suffix(".kd").unwrap_or(&symbol);
+        let counts = counts(name);
+        let mut rows =
+            vec![(".sgpr_count", counts.all_sgprs.into()), (".vgpr_count", counts.all_vgprs.into())];
+        rows.extend(has_agprs.then_some((".agpr_count", counts.agprs.into())));
+        if let Some([lds, scratch, arguments]) = sizes(name).map(|sizes| sizes.map(u64::from)) {
+            // A descriptor with 0 does not say how large the arguments are.
+            let arguments = if arguments == 0 { end_of_arguments(kernel) } else { arguments };
+            rows.extend([
+                (".group_segment_fixed_size", lds),
+                (".private_segment_fixed_size", scratch),
+                (".kernarg_segment_size", arguments),
+            ]);
+        }
         let node = |value| MetadataNode { value, range: range.clone() };
-        for (key, count) in rows.into_iter().take(2 + usize::from(has_agprs)) {
+        for (key, count) in rows {
             if let (None, Value::Map(fields)) = (kernel.get(key).map(drop), &mut kernel.value) {
                 let at = fields.partition_point(|(known, _)| known.text() < Some(key));
                 fields.insert(at, (node(Value::Text(key.into())), node(Value::Integer(count.into()))));
             }
         }
     }
+}
+
+/// In whole dwords, as clang counts.
+fn end_of_arguments(kernel: &MetadataNode) -> u64 {
+    let end = |argument: &MetadataNode| {
+        let [offset, size] = [".offset", ".size"].map(|key| argument.get(key)?.unsigned());
+        offset?.checked_add(size?)?.checked_next_multiple_of(4)
+    };
+    kernel.get(".args").into_iter().flat_map(MetadataNode::items).filter_map(end).max().unwrap_or(0)
 }

@@ -9,7 +9,7 @@ mod yaml;
 use std::ops::Range;
 
 use gcnls_isa::Processor;
-pub(crate) use kernels::fill_register_counts;
+pub(crate) use kernels::fill_in;
 use schema::Checker;
 pub use schema::{Vocabulary, vocabulary};
 pub use value::{MetadataNode, Value};

@@ -6,7 +6,7 @@ use gcnls_source::{Code, excerpt};
 use super::register::{LONGEST_TUPLE, index_range, indexed_bank};
 use crate::eval::{Evaluator, Slice};
 use crate::parser::Parser;
-use crate::program::{Diagnostic, Meaning, Value, VariableId};
+use crate::program::{Diagnostic, Meaning, Pin, Value, VariableId};
 use crate::session::{Failed, Parsed, Session};
 use crate::syntax::{Kind, without_half};
 
@@ -120,7 +120,7 @@ pub fn variable_operand(
         );
         return Err(parser.fail(Code::Operand, slice.span, message));
     }
-    let registers = match pinned_registers(eval, slice) {
+    let registers = match pinned_registers(parser, eval, slice) {
         Some(registers) => list_registers(parser, slice, registers),
         None => {
             eval.slices.push(slice);
@@ -162,9 +162,12 @@ fn refuse_sum(parser: &mut Parser, eval: &mut Evaluator, slice: Slice) -> Failed
     parser.report(Diagnostic::new(Code::Operand, span, message).with_spelling(Some(&meant)))
 }
 
-pub fn pinned_registers(eval: &Evaluator, slice: Slice) -> Option<Registers> {
-    let whole = eval.variable(slice.variable).pinned?;
-    Some(whole.first.offset(slice.index).tuple(slice.count as u8))
+pub fn pinned_registers(session: &Session, eval: &Evaluator, slice: Slice) -> Option<Registers> {
+    let first = match eval.variable(slice.variable).pinned? {
+        Pin::Registers(whole) => whole.first,
+        Pin::Launch(_) => *session.options.plan.as_ref()?.pins.get(&(slice.span, slice.variable))?,
+    };
+    Some(first.offset(slice.index).tuple(slice.count as u8))
 }
 
 pub fn stand_in(eval: &Evaluator, slice: Slice, number: usize) -> Registers {

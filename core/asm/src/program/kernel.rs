@@ -17,7 +17,7 @@ pub struct Kernel {
     /// The first instruction, unless another file defines it.
     pub entry: Option<Place>,
     pub descriptor: Descriptor,
-    /// The values that an `.amdhsa_kernel` block writes out; none for a header.
+    /// The values that an `.amdhsa_kernel` block writes out; of a header, those that decide the launch registers.
     pub stated: Vec<(KernelField, Span)>,
 }
 
@@ -54,6 +54,13 @@ pub struct KernelMetadata {
     pub required_dimensions: Option<[u64; 3]>,
     pub uses_dynamic_stack: bool,
     pub arguments: Vec<Argument>,
+}
+
+impl KernelMetadata {
+    /// Whether the source leaves one of its counts or sizes out. What is filled in has the span of `.symbol`.
+    pub fn leaves_out(&self, value: Stated) -> bool {
+        value.span == self.symbol.span
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use gcnls_isa::{Target, Wave};
 
 use super::Plan;
+use crate::abi::KernelField;
 use crate::dialect::Dialect;
 
 /// The settings of one walk, after all their sources have been weighed.
@@ -41,6 +42,11 @@ pub struct Options {
 }
 
 impl Options {
+    /// See [`Plan::fields`].
+    pub(crate) fn planned_fields(&self, kernel: &str) -> Option<&[(KernelField, u32)]> {
+        self.plan.as_ref()?.fields.get(kernel).map(Vec::as_slice)
+    }
+
     /// The folders that LLVM and CLRX search, in their order, and then that of the file which names the include.
     pub(crate) fn search_folders<'a>(&'a self, includer: &'a Path) -> impl Iterator<Item = &'a Path> {
         let given = self.working_folder.iter().chain(&self.include_folders);

@@ -1,11 +1,13 @@
 //! Register variables, their uses, and the allocator's answer to them.
 
+use std::fmt;
 use std::ops::Range;
 
 use foldhash::HashMap;
 use gcnls_isa::{Access, Bank, Register, Registers};
 
 use super::{Instruction, Place, Program, Span, StepId};
+use crate::abi::{KernelField, LaunchValue};
 use crate::id::id;
 use crate::syntax::{Name, Names};
 
@@ -19,8 +21,24 @@ pub struct Variable {
     pub count: u16,
     /// The elements of all variables are numbered one after another.
     pub first_element: u32,
-    /// A pinned variable is only another name for these registers, and has no uses.
-    pub pinned: Option<Registers>,
+    pub pinned: Option<Pin>,
+}
+
+/// A pinned variable is only another name for some registers, and has no uses once those are known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pin {
+    Registers(Registers),
+    /// Each kernel can have it in other registers, so a [`Plan`] gives them for each operand.
+    Launch(&'static LaunchValue),
+}
+
+impl fmt::Display for Pin {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Pin::Registers(registers) => registers.fmt(f),
+            Pin::Launch(value) => f.write_str(value.name),
+        }
+    }
 }
 
 impl Variable {
@@ -88,10 +106,29 @@ pub struct Variables {
     pub apart: Vec<Apart>,
     /// Elements that `.rvlin` keeps side by side throughout.
     pub linear: Vec<Range<u32>>,
-    /// The `.autowait`, if there is one.
-    pub autowait: Option<Span>,
+    pub autowait: Autowait,
     /// Whether variables still have stand-in registers, so that the bytes and accesses mean nothing yet.
     pub is_provisional: bool,
+}
+
+/// Where `.autowait` is on.
+#[derive(Default)]
+pub struct Autowait {
+    /// Whether the source has a bare `.autowait`, which holds for the lines before it too.
+    pub(crate) by_default: bool,
+    /// The state from each directive on; `None` is the default.
+    pub(crate) switches: Vec<(StepId, Option<bool>)>,
+}
+
+impl Autowait {
+    pub fn is_on_at(&self, step: StepId) -> bool {
+        let earlier = &self.switches[..self.switches.partition_point(|&(switch, _)| switch < step)];
+        earlier.last().and_then(|&(_, state)| state).unwrap_or(self.by_default)
+    }
+
+    pub fn is_ever_on(&self) -> bool {
+        self.switches.iter().any(|&(_, state)| state == Some(true))
+    }
 }
 
 /// What the allocator and `.autowait` decided.
@@ -107,6 +144,12 @@ pub struct Plan {
     pub addends: HashMap<Span, i64>,
     /// By the kernel's name.
     pub counts: HashMap<String, RegisterCounts>,
+    /// The bytes of LDS, scratch and arguments that each kernel's descriptor states, for its metadata.
+    pub sizes: HashMap<String, [u32; 3]>,
+    /// The fields that each kernel's pins need, to turn on where the source leaves them out.
+    pub fields: HashMap<String, Vec<(KernelField, u32)>>,
+    /// The first register of a variable that is pinned to a [`LaunchValue`], at each operand that names it.
+    pub pins: HashMap<(Span, VariableId), Register>,
 }
 
 /// What a kernel's descriptor and metadata say where they are left to.

@@ -9,6 +9,7 @@ use super::Outcome;
 use super::code::{LinearCode, ProgramPoint, allocatable};
 use super::intervals::{LiveIntervals, Segment};
 use crate::flow::Flow;
+use crate::hazards::function_entries;
 use crate::kernels::{self, Body};
 
 const BANKS: [(Bank, &str); 3] = [(Bank::Sgpr, "SGPRs"), (Bank::Vgpr, "VGPRs"), (Bank::Agpr, "AGPRs")];
@@ -16,6 +17,30 @@ const MOST_NAMED: usize = 24;
 
 pub fn bank_size(program: &Program, bank: Bank) -> u16 {
     program.target.processor.register_count(bank) as u16
+}
+
+/// For each block, how many SGPRs its code may have at no cost. From GFX10 a wave has them all, so that is any count
+/// that its kernels state. A function gets none, as its callers may keep values in the higher ones.
+pub fn free_sgprs(flow: &Flow) -> Vec<u16> {
+    let program = flow.program;
+    let all = bank_size(program, Bank::Sgpr);
+    let mut counts = vec![all; flow.graph.blocks.len()];
+    for body in kernels::bodies(flow) {
+        let descriptor = &body.kernel.descriptor;
+        let is_number = |&span: &Span| program.span_text(span) != ".amdgcn.next_free_sgpr";
+        let in_descriptor = body.kernel.span_of(KernelField::NextFreeSgpr).filter(is_number);
+        let in_descriptor = in_descriptor.map(|_| u64::from(descriptor[KernelField::NextFreeSgpr]));
+        let in_metadata = body.metadata.filter(|metadata| !metadata.leaves_out(metadata.sgpr_count));
+        let in_metadata = in_metadata
+            .map(|metadata| metadata.sgpr_count.value.saturating_sub(descriptor.extra_sgprs().into()));
+        let stated = in_descriptor.into_iter().chain(in_metadata).fold(all.into(), u64::min) as u16;
+        body.blocks.iter().for_each(|&block| counts[block] = counts[block].min(stated));
+    }
+    let mut seen = vec![false; counts.len()];
+    for entry in function_entries(flow) {
+        flow.graph.reach(entry, &mut seen).into_iter().for_each(|block| counts[block] = 0);
+    }
+    counts
 }
 
 /// How many registers of a bank are in use at each point.

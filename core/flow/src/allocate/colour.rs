@@ -1,7 +1,8 @@
 //! Chooses the registers of each web, by first fit.
 //!
 //! The first aim is the fewest registers: several orders are tried, each under a limit one lower than the best so far.
-//! The second is to reuse a register as late as that count allows, which saves waits and wait states.
+//! The second is to reuse a register as late as that count allows, which saves waits and wait states. If `stalls`
+//! still expects some, the webs are placed again, each where it causes the fewest.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,14 +10,15 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use gcnls_asm::VariableId;
-use gcnls_isa::{Bank, Register};
+use gcnls_isa::{Bank, Feature, Register};
 
 use super::Outcome;
-use super::budget::{Pressure, bank_size};
+use super::budget::{Pressure, bank_size, free_sgprs};
 use super::bundles::{Bundle, Side, bundles, function_bounds, functions_of, remainders_that};
 use super::code::{LinearCode, ProgramPoint, allocatable};
 use super::interference::{Interference, LiveKind, NumberSet};
 use super::intervals::{LiveIntervals, Segment};
+use super::stalls::{Cost, Ledger, Stalls};
 use crate::graph::BlockId;
 use crate::union_find::UnionFind;
 
@@ -72,6 +74,7 @@ struct Solution {
 struct Colouring<'l> {
     intervals: &'l LiveIntervals,
     bundles: Vec<Bundle>,
+    stalls: Stalls,
     bases: Vec<Option<u16>>,
     /// How many elements each variable has.
     counts: Vec<u16>,
@@ -84,6 +87,7 @@ pub fn assign(code: &LinearCode, intervals: &LiveIntervals) -> Outcome<Vec<(Vari
     let mut colouring = Colouring {
         intervals,
         bundles: bundles(code, intervals)?,
+        stalls: Stalls::new(code, intervals),
         bases: vec![None; intervals.webs.len()],
         counts,
     };
@@ -125,6 +129,7 @@ impl Colouring<'_> {
         let function_bounds = function_bounds(code);
         let pressure = Pressure::new(code, self.intervals, bank);
         let physical = physical_segments(self.intervals, bank, &function_bounds);
+        let spare = spare_registers(code, bank);
         for Region { members, spanned } in self.regions(code, members) {
             let functions: BTreeSet<_> =
                 members.iter().flat_map(|&web| &self.bundles[web].functions).copied().collect();
@@ -148,12 +153,13 @@ impl Colouring<'_> {
             };
             let least: Counts = functions.iter().map(|&function| (function, least_in(function))).collect();
             let size = bank_size(code.program, bank);
-            if !self.region(&members, &interference, &least, size) {
+            let Some(solution) = self.region(&members, &interference, &least, size) else {
                 let fullest =
                     least.iter().max_by_key(|&(_, count)| count).map_or(first, |(&function, _)| function);
                 let limit = format!("{} has {size}", code.program.target.processor);
                 return Err(vec![pressure.at_peak(code, self.intervals, points(fullest)).explain(&limit)]);
-            }
+            };
+            self.avoid_stalls(solution, &spare, &interference, &self.stalls.ledger(bank, &spanned));
         }
         Ok(())
     }
@@ -184,9 +190,15 @@ impl Colouring<'_> {
         regions.into_values()
     }
 
-    /// Finds a colouring, then lowers each function's count towards its lower bound in `least`. Tells whether any fits
+    /// Finds a colouring, then lowers each function's count towards its lower bound in `least`. `None` if none fits
     /// in `size` registers.
-    fn region(&mut self, members: &[usize], fixed: &Interference, least: &Counts, size: u16) -> bool {
+    fn region(
+        &mut self,
+        members: &[usize],
+        fixed: &Interference,
+        least: &Counts,
+        size: u16,
+    ) -> Option<Solution> {
         let retries = (RETRIED_WEBS / members.len() / least.len()).min(MOST_RETRIES);
         let orders = || ORDERS.into_iter().chain(std::iter::repeat_n(Order::Hardest, retries));
         let mut queue = Vec::new();
@@ -201,9 +213,7 @@ impl Colouring<'_> {
             })
         };
         let fits = least.values().all(|&least| least <= size);
-        let Some(mut best) = orders().take_while(|_| fits).find_map(|order| attempt(order, &roomy)) else {
-            return false;
-        };
+        let mut best = orders().take_while(|_| fits).find_map(|order| attempt(order, &roomy))?;
         for (function, &least) in least.iter().take(MOST_RETRIES) {
             for order in orders().skip(1) {
                 let mut limits = best.extents.clone();
@@ -213,12 +223,79 @@ impl Colouring<'_> {
             }
         }
         // Within the best count, place the webs once more with their reuse spread out.
-        let Solution { extents, order, bases } = best;
-        let queue: Vec<_> = bases.iter().map(|&(web, _)| web).collect();
-        if self.attempt(&queue, fixed.clone(), order, &extents, REUSE_DISTANCE).is_none() {
-            bases.into_iter().for_each(|(web, base)| self.bases[web] = base);
+        let queue: Vec<_> = best.bases.iter().map(|&(web, _)| web).collect();
+        if self.attempt(&queue, fixed.clone(), best.order, &best.extents, REUSE_DISTANCE).is_none() {
+            best.bases.iter().for_each(|&(web, base)| self.bases[web] = base);
         }
-        true
+        Some(best)
+    }
+
+    /// Places the webs by their costs, in the solution's order and then with the most often written first, and keeps
+    /// the cheapest colouring. Each function stays within its count, or within `spare` if that is greater.
+    fn avoid_stalls(&mut self, solution: Solution, spare: &[u16], fixed: &Interference, ledger: &Ledger) {
+        let mut queue: Vec<_> = solution.bases.iter().map(|&(web, _)| web).collect();
+        let mut charged = ledger.clone();
+        let mut least: Cost = queue.iter().map(|&web| self.charge(web, &mut charged)).sum();
+        for is_by_weight in [false, true] {
+            if least == 0 {
+                break;
+            }
+            if is_by_weight {
+                queue.sort_by_cached_key(|&web| Reverse(self.stalls.webs[web].weight()));
+            }
+            let kept: Vec<_> = queue.iter().map(|&web| self.bases[web].take()).collect();
+            let mut interference = fixed.clone();
+            let mut ledger = ledger.clone();
+            let cost = queue.iter().try_fold(0, |cost, &web| {
+                let base = self.cheapest_fit(web, &interference, &ledger, &solution.extents, spare)?;
+                self.place(web, base, &mut interference);
+                Some(cost + self.charge(web, &mut ledger)).filter(|&cost| cost < least)
+            });
+            match cost {
+                Some(cost) => least = cost,
+                None => queue.iter().zip(kept).for_each(|(&web, base)| self.bases[web] = base),
+            }
+        }
+    }
+
+    /// Among equally cheap bases, one that has long been free comes first, and one beyond the count last.
+    fn cheapest_fit(
+        &self,
+        web: usize,
+        interference: &Interference,
+        ledger: &Ledger,
+        extents: &Counts,
+        spare: &[u16],
+    ) -> Option<u16> {
+        let bundle = &self.bundles[web];
+        let limit = bundle.limit(extents);
+        let widest = bundle
+            .functions
+            .iter()
+            .map(|function| extents[function].max(spare[*function]))
+            .min()
+            .unwrap_or(limit);
+        let rested = self.fits(web, self.blocked(web, interference, REUSE_DISTANCE), 0..limit, limit);
+        let free = self.fits(web, self.blocked(web, interference, 0), 0..widest, widest);
+        let mut cheapest = None;
+        for base in rested.chain(free) {
+            let cost = ledger.cost(&self.stalls.webs[web], |index| base + index - bundle.lowest);
+            if cheapest.is_none_or(|(_, least)| cost < least) {
+                cheapest = Some((base, cost));
+            }
+            if cost == 0 {
+                break;
+            }
+        }
+        cheapest.map(|(base, _)| base)
+    }
+
+    /// Enters a web that has its registers, and gives what that costs.
+    fn charge(&self, web: usize, ledger: &mut Ledger) -> Cost {
+        let number = |index| self.number(web, index).unwrap_or(0);
+        let cost = ledger.cost(&self.stalls.webs[web], number);
+        ledger.add(&self.stalls.webs[web], number);
+        cost
     }
 
     /// Sorts the webs for an attempt. On entry, `queue` holds the order of the attempt before.
@@ -251,7 +328,7 @@ impl Colouring<'_> {
         for &web in queue {
             let limit = self.bundles[web].limit(limits);
             let lowest_free =
-                |distance| self.first_fit(web, self.blocked(web, &interference, distance), 0..limit, limit);
+                |distance| self.fits(web, self.blocked(web, &interference, distance), 0..limit, limit).next();
             if self.bases[web].is_none()
                 && let Some(base) =
                     (distance > 0).then(|| lowest_free(distance)).flatten().or_else(|| lowest_free(0))
@@ -284,7 +361,7 @@ impl Colouring<'_> {
             let limit = self.bundles[web].limit(limits);
             let wanted = starts[&self.bundles[web].variable] + self.bundles[web].lowest;
             if let Some(base) =
-                self.first_fit(web, self.blocked(web, interference, 0), wanted..wanted + 1, limit)
+                self.fits(web, self.blocked(web, interference, 0), wanted..wanted + 1, limit).next()
             {
                 self.place(web, base, interference);
             }
@@ -306,7 +383,14 @@ impl Colouring<'_> {
         blocked
     }
 
-    fn first_fit(&self, web: usize, blocked: NumberSet, bases: Range<u16>, limit: u16) -> Option<u16> {
+    /// Those of the bases that suit a web, in order.
+    fn fits(
+        &self,
+        web: usize,
+        blocked: NumberSet,
+        bases: Range<u16>,
+        limit: u16,
+    ) -> impl Iterator<Item = u16> + use<> {
         let bundle = &self.bundles[web];
         let mut remainders = bundle.remainders;
         for &(index, other, banks) in &bundle.apart {
@@ -319,8 +403,9 @@ impl Colouring<'_> {
             };
             remainders &= !remainders_that(clashes);
         }
-        let mut bases = bases.take_while(|base| base + bundle.width.max(1) <= limit);
-        bases.find(|&base| remainders >> (base % 8) & 1 == 1 && !blocked.has(base))
+        let width = bundle.width.max(1);
+        let bases = bases.take_while(move |base| base + width <= limit);
+        bases.filter(move |&base| remainders >> (base % 8) & 1 == 1 && !blocked.has(base))
     }
 
     fn place(&mut self, web: usize, base: u16, interference: &mut Interference) {
@@ -333,6 +418,15 @@ impl Colouring<'_> {
             }
         }
     }
+}
+
+/// For each function, how many registers it may take to save waits. Only GFX12's SGPRs are both free and worth having.
+fn spare_registers(code: &LinearCode, bank: Bank) -> Vec<u16> {
+    let is_wanted = bank == Bank::Sgpr && code.program.target.has(Feature::SgprReadHazard);
+    let of_blocks = is_wanted.then(|| free_sgprs(code.flow));
+    let of_function =
+        |blocks: &[BlockId]| blocks.iter().map(|&block| Some(of_blocks.as_ref()?[block])).min().flatten();
+    code.flow.graph.functions().map(|blocks| of_function(blocks).unwrap_or(0)).collect()
 }
 
 /// The segments of a bank's physical registers in each function, with `index` as the register's number.

@@ -1,7 +1,8 @@
 //! The waits and wait states to insert. These come from the rules' own tables, with the opposite default: what
 //! cannot be known is taken to be the worst.
 //!
-//! Without `.autowait`, only those are inserted that two names for one register cause, which the author cannot see.
+//! Each goes just before the instruction that needs it, so that one decides. Where `.autowait` is not on, only those
+//! are inserted that two names for one register cause, which the author cannot see.
 
 use gcnls_asm::{InstructionId, Origin, Plan, Program, StepId};
 use gcnls_isa::{Access, Registers};
@@ -37,13 +38,16 @@ pub fn all(program: &mut Program, plan: &mut Plan, reassemble: Reassemble) -> Ou
 
 /// What to insert next.
 fn needed(flow: &Flow, plan: &Plan) -> Outcome<Vec<(StepId, String)>> {
-    let is_automatic = flow.program.variables.autowait.is_some();
-    let mut found = waits(flow, is_automatic);
+    let mut found = waits(flow);
     if plan.insertions.is_empty() {
-        found.extend(if is_automatic { blind_spots(flow)? } else { indexed_overwrites(flow) });
+        if flow.program.variables.autowait.is_ever_on() {
+            found.extend(blind_spots(flow)?);
+        }
+        found
+            .extend(indexed_overwrites(flow).into_iter().filter(|&(id, _)| !is_automatic(flow, flow.op(id))));
     }
     found.sort_by_key(|&(id, _)| id);
-    found.extend(wait_states(flow, is_automatic, &found));
+    found.extend(wait_states(flow, &found));
     let mut insertions = Vec::new();
     for (id, lines) in found {
         let op = flow.op(id);
@@ -57,6 +61,11 @@ fn needed(flow: &Flow, plan: &Plan) -> Outcome<Vec<(StepId, String)>> {
         insertions.extend(lines.lines().map(|line| (op.step(), line.into())));
     }
     Ok(insertions)
+}
+
+/// Whether `.autowait` is on at an instruction.
+pub fn is_automatic(flow: &Flow, op: Op) -> bool {
+    flow.program.variables.autowait.is_on_at(op.step())
 }
 
 /// Whether two instructions use one of these registers under different names, so that the author cannot see the

@@ -3,7 +3,7 @@
 use gcnls_asm::{InstructionId, Origin};
 use gcnls_isa::{Counter, Family, Traits, Waits};
 
-use super::insert::{Insertions, index_reaches, is_hidden};
+use super::insert::{Insertions, index_reaches, is_automatic, is_hidden};
 use crate::flow::Flow;
 use crate::graph::{BlockId, Forward};
 use crate::op::Op;
@@ -12,10 +12,10 @@ use crate::waits::{
     Event, Hold, InFlight, LdsLoads, NeededWaits, Operation, Queue, deallocates, is_flat, statements, tighten,
 };
 
-pub fn waits(flow: &Flow, is_automatic: bool) -> Insertions {
-    let lds_loads =
-        if is_automatic { LdsLoads::new(flow, NeededWaits::Inserted) } else { LdsLoads::default() };
-    let inserter = WaitInserter { flow, is_automatic, lds_loads };
+pub fn waits(flow: &Flow) -> Insertions {
+    let is_ever_on = flow.program.variables.autowait.is_ever_on();
+    let lds_loads = if is_ever_on { LdsLoads::new(flow, NeededWaits::Inserted) } else { LdsLoads::default() };
+    let inserter = WaitInserter { flow, lds_loads };
     let mut found = Insertions::new();
     for (block, mut state) in flow.graph.solve(&inserter).into_iter().enumerate() {
         inserter.follow(block, &mut state, |id, waits| found.push((id, statements(flow.family(), waits))));
@@ -32,7 +32,6 @@ struct State {
 
 struct WaitInserter<'f, 'a> {
     flow: &'f Flow<'a>,
-    is_automatic: bool,
     lds_loads: LdsLoads,
 }
 
@@ -67,17 +66,18 @@ impl WaitInserter<'_, '_> {
         if op.is(Traits::WAIT) || op.origin() == Origin::Inserted {
             return waits;
         }
+        let is_automatic = is_automatic(flow, op);
         let count = if op.is_skippable() { state.in_flight.operations().len() } else { usize::MAX };
         let frees_scratch = deallocates(family, op);
         for held in state.in_flight.on_any_path().take(count) {
-            if self.is_automatic && held.is_load_into_lds() && !leaves {
+            if is_automatic && held.is_load_into_lds() && !leaves {
                 if let Some(load) = self.lds_loads.needed_by(op, held) {
                     tighten(&mut waits, Counter::Vm, state.in_flight.count_for(&load));
                 }
                 continue;
             }
             let clashes = || op.accesses().any(|access| held.blocks(flow, op, access));
-            let must_wait = match (self.is_automatic, held.hold) {
+            let must_wait = match (is_automatic, held.hold) {
                 (true, Hold::Result(_) | Hold::Source(_)) => {
                     is_indexed || leaves || clashes() || orders_lds(held, op)
                 }
@@ -89,12 +89,12 @@ impl WaitInserter<'_, '_> {
                 }),
             };
             if must_wait {
-                let is_mixed = self.is_automatic && shares_lgkmcnt(family, held, &state.in_flight);
+                let is_mixed = is_automatic && shares_lgkmcnt(family, held, &state.in_flight);
                 let count = if is_mixed { 0 } else { state.in_flight.count_for(held) };
                 tighten(&mut waits, held.queue.counter(family), count);
             }
         }
-        if self.is_automatic {
+        if is_automatic {
             let any_flat = (is_indexed || leaves) && !state.flat_results.is_empty();
             if any_flat || op.accesses().any(|access| state.flat_results.has_any(access.registers())) {
                 tighten(&mut waits, Counter::Lgkm, 0);

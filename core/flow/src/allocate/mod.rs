@@ -3,13 +3,15 @@
 //! The allocator is a first-fit colouring of live intervals. It never spills, splits or copies: the author's
 //! instructions stay as they are, and a program that does not fit is an error.
 //!
+//! Variables that are pinned by meaning get their registers from `pins`. For the others:
+//!
 //! 1. `code` lays the blocks out in reverse postorder and numbers the program points.
 //! 2. `intervals` solves liveness backwards, lane by lane with the help of `masks`. `webs` joins the definitions and
 //!    uses between which a value flows, and the elements that one operand names together.
 //! 3. `validate` refuses code in which a value could be live in code that cannot be seen.
 //! 4. `bundles` gives each web its width and its constraints: alignment, VOPD banks and hardware bugs.
 //! 5. `colour` gives each bundle the lowest registers that `interference` shows to be free. It tries several orders and
-//!    keeps the one that needs the fewest registers.
+//!    keeps the one that needs the fewest registers. Within that count, `stalls` weighs the waits that a choice causes.
 //! 6. `budget` works out the descriptor's counts, or explains why the stated ones are too small.
 //!
 //! Every decision goes into a [`Plan`], and the source is assembled again with it, so that there is one encoder and one
@@ -28,11 +30,17 @@ mod interference;
 mod intervals;
 mod masks;
 mod padding;
+mod pins;
 mod placement;
+mod stalls;
 mod validate;
 mod webs;
 
-use gcnls_asm::{Code, Diagnostic, InstructionId, Origin, Plan, Program, Span, VariableUse};
+use foldhash::HashMap;
+use gcnls_asm::KernelField::{GroupSegmentSize, KernargSize, PrivateSegmentSize};
+use gcnls_asm::{
+    Code, Diagnostic, InstructionId, Kernel, KernelMetadata, Origin, Plan, Program, Span, VariableUse,
+};
 use gcnls_isa::Form;
 
 use self::budget::Extents;
@@ -67,18 +75,29 @@ fn try_to_complete(
     walk: &mut dyn FnMut(&mut Program, &Plan),
     warnings: &mut Vec<Diagnostic>,
 ) -> Outcome<()> {
-    let mut plan = Plan::default();
     let has_variables = !program.variables.declared.is_empty();
-    if has_variables && program.has_errors() || !has_variables && program.variables.autowait.is_none() {
+    if has_variables && program.has_errors() {
+        // The rules would take the stand-ins for sizes that contradict the descriptor.
+        program.variables.is_provisional |= program.metadata.iter().any(leaves_out_size);
+        return Ok(());
+    }
+    if !has_variables && !program.variables.autowait.is_ever_on() {
         return Ok(());
     }
     let written = written_instructions(program);
-    let mut reassemble = |program: &mut Program, plan: &Plan| {
+    let mut walk_again = |program: &mut Program, plan: &Plan, is_allocated: bool| {
         let had_errors = program.has_errors();
         walk(program, plan);
         // The new error is already among the program's diagnostics.
-        if program.has_errors() && !had_errors { Err(Vec::new()) } else { check_unchanged(program, &written) }
+        if program.has_errors() && !had_errors {
+            Err(Vec::new())
+        } else {
+            check_unchanged(program, &written, is_allocated)
+        }
     };
+    let mut plan = Plan { sizes: segment_sizes(program), ..Plan::default() };
+    pins::resolve(program, &mut plan, &mut |program, plan| walk_again(program, plan, false))?;
+    let mut reassemble = |program: &mut Program, plan: &Plan| walk_again(program, plan, true);
     if has_variables {
         let extents = allocate(&Flow::new(program, Depth::Warnings), &mut plan, warnings)?;
         reassemble(program, &plan)?;
@@ -86,7 +105,29 @@ fn try_to_complete(
         extents.check(&flow)?;
         checker::check(&flow)?;
     }
-    insert::all(program, &mut plan, &mut reassemble)
+    insert::all(program, &mut plan, &mut reassemble)?;
+    // A size can follow from a register count.
+    let sizes = segment_sizes(program);
+    if sizes != plan.sizes && program.metadata.iter().any(leaves_out_size) {
+        reassemble(program, &Plan { sizes, ..plan })?;
+    }
+    Ok(())
+}
+
+fn segment_sizes(program: &Program) -> HashMap<String, [u32; 3]> {
+    let sizes = |kernel: &Kernel| {
+        [GroupSegmentSize, PrivateSegmentSize, KernargSize].map(|field| kernel.descriptor[field])
+    };
+    program.kernels.iter().map(|kernel| (program.names.text(kernel.name).into(), sizes(kernel))).collect()
+}
+
+fn leaves_out_size(metadata: &KernelMetadata) -> bool {
+    let sizes = [
+        metadata.group_segment_fixed_size,
+        metadata.private_segment_fixed_size,
+        metadata.kernarg_segment_size,
+    ];
+    sizes.into_iter().any(|size| metadata.leaves_out(size))
 }
 
 fn refuse<T>(span: Span, message: impl Into<String>) -> Outcome<T> {
@@ -109,10 +150,10 @@ fn written_instructions(program: &Program) -> Vec<(Form, Span)> {
 
 /// A plan is valid only for the instructions that it was made for, and a condition on a register count or a code size
 /// can change them.
-fn check_unchanged(program: &Program, before: &[(Form, Span)]) -> Outcome<()> {
+fn check_unchanged(program: &Program, before: &[(Form, Span)], is_allocated: bool) -> Outcome<()> {
     let after = written_instructions(program);
     let shared = before.iter().zip(&after).take_while(|(old, new)| old.0.name() == new.0.name()).count();
-    if shared == before.len().max(after.len()) && !program.variables.is_provisional {
+    if shared == before.len().max(after.len()) && !(is_allocated && program.variables.is_provisional) {
         return Ok(());
     }
     let last_shared = shared.checked_sub(1).map(|index| after[index].1.step);

@@ -1,12 +1,13 @@
 //! The wait states and ALU waits that hazards call for.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use gcnls_asm::{InstructionId, VariableUse};
-use gcnls_isa::{Control, Family, Field, Registers, Traits};
+use gcnls_isa::{Control, Family, Feature, Field, Register, Registers, Traits, Unit};
 
-use super::insert::{Insertions, index_reaches, is_hidden};
+use super::insert::{Insertions, index_reaches, is_automatic, is_hidden};
 use super::{Outcome, refuse};
 use crate::flow::Flow;
 use crate::graph::Exit;
@@ -14,6 +15,7 @@ use crate::hazards::{
     Purpose, Remedy, Violation, full_padding, function_entries, kinds, register_padding, violations,
 };
 use crate::op::Op;
+use crate::set::RegisterSet;
 
 /// Padding that ends any hazard, on both sides of what the search for hazards cannot look into: unseen code and indexed
 /// registers.
@@ -28,7 +30,7 @@ pub fn blind_spots(flow: &Flow) -> Outcome<Insertions> {
             (Exit::Opaque, Control::Call | Control::SwapPc) => {
                 borders.extend([last.id].into_iter().chain(after(last)))
             }
-            (Exit::Opaque, _) if !flow.program.has_errors() => {
+            (Exit::Opaque, _) if !flow.program.has_errors() && is_automatic(flow, last) => {
                 let message = "`.autowait` cannot tell what the bytes after this need; jump over them, \
                                or add `.cf_end` if execution never gets there";
                 return refuse(last.span(), message);
@@ -48,6 +50,7 @@ pub fn blind_spots(flow: &Flow) -> Outcome<Insertions> {
     let for_registers = register_padding(&flow.program.target);
     let mut padding: Insertions = borders.into_iter().map(|id| (id, full.clone())).collect();
     padding.extend(indexed.into_iter().map(|id| (id, for_registers.clone())));
+    padding.retain(|&(id, _)| is_automatic(flow, flow.op(id)));
     // The sort is stable, so the full padding is the one that stays.
     padding.sort_by_key(|&(id, _)| id);
     padding.dedup_by_key(|&mut (id, _)| id);
@@ -98,9 +101,12 @@ struct Pad {
 
 /// The padding for every violation. Each remedy goes just before the second instruction, where it also serves the most
 /// later pairs. Each insertion that is `planned` already counts as one wait state.
-pub fn wait_states(flow: &Flow, is_automatic: bool, planned: &Insertions) -> Insertions {
+pub fn wait_states(flow: &Flow, planned: &Insertions) -> Insertions {
     let mut violations = violations(flow, Purpose::Pad);
-    violations.retain(|violation| is_automatic || stems_from_allocation(flow, violation));
+    let exposed = LazyCell::new(|| exposed_by_variables(flow));
+    violations.retain(|violation| {
+        is_automatic(flow, flow.op(violation.second)) || stems_from_allocation(flow, violation, &exposed)
+    });
     // The next round finds whatever the padding of a blind spot leaves open.
     let worst_case = register_padding(&flow.program.target);
     let blind_spots: Vec<_> =
@@ -136,15 +142,27 @@ pub fn wait_states(flow: &Flow, is_automatic: bool, planned: &Insertions) -> Ins
 }
 
 /// Whether the author cannot see a violation, as it may come of two names that were given one register.
-fn stems_from_allocation(flow: &Flow, violation: &Violation) -> bool {
+fn stems_from_allocation(flow: &Flow, violation: &Violation, exposed: &RegisterSet) -> bool {
     let Some(registers) = violation.registers else { return false };
     let (first, second) = (flow.op(violation.first), flow.op(violation.second));
     // These two kinds involve more instructions than the two that the violation names.
     if violation.kind == kinds::XNACK_CLAUSE {
         return (first.id.0..=second.id.0).any(|id| names_variable(flow.op(InstructionId(id)), registers));
     }
-    violation.kind == kinds::SGPR_READ && names_variable(second, registers)
+    violation.kind == kinds::SGPR_READ && (names_variable(second, registers) || exposed.has_any(registers))
         || is_hidden(first, second, registers)
+}
+
+/// The pairs of SGPRs of which the VALU reads one as a variable. On GFX12, any later write of either may need a wait.
+fn exposed_by_variables(flow: &Flow) -> RegisterSet {
+    let program = flow.program;
+    let valu = Op::all(program)
+        .filter(|op| op.effects().unit == Unit::Valu && program.target.has(Feature::SgprReadHazard));
+    let accesses = valu.flat_map(|op| op.variable_uses().flatten()).map(|used| program.access(used.access));
+    let read = accesses.filter(|access| access.reads() && !access.first().is_vector());
+    read.flat_map(|access| access.registers().iter())
+        .map(|sgpr| Register::sgpr(sgpr.number() & !1).tuple(2))
+        .collect()
 }
 
 fn names_variable(op: Op, registers: Registers) -> bool {

@@ -36,7 +36,7 @@ type Needs = HashMap<InstructionId, Option<Load>>;
 /// What becomes of the loads that an instruction has to wait for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum NeededWaits {
-    /// They complete there, so each answer counts on the waits that those before it call for.
+    /// They complete there if `.autowait` is on, so each answer counts on the waits that those before it call for.
     Inserted,
     /// They stay in flight.
     Reported,
@@ -198,7 +198,9 @@ impl<'f, 'a> Unrolled<'f, 'a> {
                 }
             };
             // What VSKIP may skip gets no wait for the paths on which it is skipped.
-            let is_waited = self.waits == NeededWaits::Inserted && !flow.graph.blocks[block].may_skip;
+            let is_automatic = flow.program.variables.autowait.is_on_at(flow.op(id).step());
+            let is_waited =
+                self.waits == NeededWaits::Inserted && is_automatic && !flow.graph.blocks[block].may_skip;
             if let Some(needed) = needed.filter(|_| is_waited) {
                 loads.retain(|_, load| load.age < needed.age);
             }

@@ -17,9 +17,12 @@ mod lds;
 mod mazes;
 mod meanings;
 mod ordering;
+mod pins;
 mod random;
+mod regions;
 mod registers;
 mod report;
+mod stalls;
 mod variables;
 mod waits;
 

@@ -8,7 +8,7 @@ use crate::random::random_kernel;
 
 /// The instructions of the finished program, with `; ` between them. It must have no diagnostic.
 #[track_caller]
-fn listing(target: &str, source: &str) -> String {
+pub fn listing(target: &str, source: &str) -> String {
     let done = completed(target, source);
     assert_eq!(done.diagnostics, [], "in\n{source}");
     assert_same_in_clrx(source);
@@ -30,7 +30,7 @@ fn assert_same_in_clrx(source: &str) {
 }
 
 #[track_caller]
-fn message(target: &str, source: &str) -> String {
+pub fn message(target: &str, source: &str) -> String {
     let messages: Vec<_> =
         completed(target, source).diagnostics.into_iter().map(|found| found.message).collect();
     assert_eq!(messages.len(), 1, "{messages:#?}");
@@ -43,7 +43,7 @@ pub fn extent(program: &Program, bank: Bank) -> u16 {
     in_bank.map(|access| access.first().number() + u16::from(access.count())).max().unwrap_or(0)
 }
 
-fn bytes(program: &Program) -> Vec<&[u8]> {
+pub fn bytes(program: &Program) -> Vec<&[u8]> {
     program.sections.iter().map(|section| &section.bytes[..]).collect()
 }
 

@@ -37,7 +37,7 @@ impl Editor<'_> {
         let paragraphs = match word.referent() {
             Some(Referent::Symbol(_)) => [
                 self.symbol(word),
-                self.allocation(word).unwrap_or_default(),
+                self.allocation(word).or_else(|| self.launch_pin(word)).unwrap_or_default(),
                 self.hovered_values(word, false),
             ]
             .concat(),
@@ -48,7 +48,10 @@ impl Editor<'_> {
             Some(Referent::File(file)) => vec![Code(self.program.sources[file].path.display().to_string())],
             Some(Referent::NumericLabel(_)) | None => {
                 let values = || Some(self.hovered_values(word, false)).filter(|values| !values.is_empty());
-                self.statement(word).or_else(|| self.head(word)).or_else(values)?
+                self.launch_pin(word)
+                    .or_else(|| self.statement(word))
+                    .or_else(|| self.head(word))
+                    .or_else(values)?
             }
         };
         Some(Hover { location: word.location(), paragraphs })
@@ -290,7 +293,7 @@ pub(super) fn value(program: &Program, definition: &Definition) -> String {
         }
         Meaning::Variable(variable, _) if program.variables.declared[variable].name == definition.name => {
             let Variable { bank, count, pinned, .. } = program.variables.declared[variable];
-            let pin = pinned.map(|registers| format!(" = {registers}")).unwrap_or_default();
+            let pin = pinned.map(|pin| format!(" = {pin}")).unwrap_or_default();
             format!(".regvar {name}:{}:{count}{pin}", bank.prefix())
         }
         Meaning::Variable(variable, index) => {

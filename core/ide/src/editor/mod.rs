@@ -14,6 +14,7 @@ mod line;
 mod navigation;
 mod operands;
 mod outline;
+mod pins;
 mod registers;
 mod rename;
 mod resolve;

@@ -68,7 +68,7 @@ impl<'a> Word<'a> {
         let path = first_step.map_or(name, |step| editor.path(name, step));
         let is_macro = editor.macro_names.contains(&name);
         let is_symbol = editor.program.symbols.last(path).is_some() || editor.presumed_symbol == Some(path);
-        if !(is_macro || is_symbol) || self.is_escaped() {
+        if !(is_macro || is_symbol) || self.is_escaped() || self.is_keyword() {
             return None;
         }
         if self.line.is_in(BlockKind::Metadata) {

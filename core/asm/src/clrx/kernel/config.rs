@@ -157,8 +157,9 @@ impl Clrx {
     pub fn dimensions(&mut self, parser: &mut Parser) -> Parsed<()> {
         let groups = axes(parser)?;
         let items = if parser.eat(Kind::Comma) { Some(axes(parser)?) } else { None };
+        let span = parser.statement_span();
         let config = &mut self.configured(parser, Scope::All)?.config;
-        config.set(Setting::GroupDimensions, groups);
+        config.state(Setting::GroupDimensions, groups, span);
         items.inspect(|&items| config.set(Setting::ItemDimensions, items));
         Ok(())
     }

@@ -5,6 +5,7 @@ mod config;
 mod header;
 mod opencl;
 mod ownership;
+mod pins;
 mod place;
 mod rocm;
 mod settle;

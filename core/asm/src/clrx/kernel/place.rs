@@ -60,6 +60,9 @@ impl Clrx {
             (EntryOffset, HEADER_SIZE as u64),
             (WaveSize, 6),
         ]);
+        if let Some(fields) = session.options.planned_fields(session.trace.names.text(kernel.name)) {
+            kernel.turn_on(binary, fields);
+        }
         if kernel.is_hsa {
             kernel.settle_hsa(binary, usage);
         } else if let Err(message) = kernel.settle_opencl(binary, usage) {
@@ -159,7 +162,15 @@ fn published(target: Target, kernel: &ClrxKernel, bytes: &[u8], place: Place, en
         descriptor[KernelField::NextFreeVgpr] *= 2;
     }
     descriptor[KernelField::KernargSize] = config[KernargSize].try_into().unwrap_or(u32::MAX);
-    let stated = [(KernelField::GroupSegmentSize, LocalSize), (KernelField::PrivateSegmentSize, ScratchSize)];
+    let stated = [
+        (KernelField::GroupSegmentSize, LocalSize),
+        (KernelField::PrivateSegmentSize, ScratchSize),
+        (KernelField::UserSgprCount, UserSgprs),
+        (KernelField::WorkgroupIdX, GroupDimensions),
+        (KernelField::WorkgroupIdY, GroupDimensions),
+        (KernelField::WorkgroupIdZ, GroupDimensions),
+        (KernelField::WorkitemId, GroupDimensions),
+    ];
     let stated = stated.iter().filter_map(|&(field, setting)| Some((field, config.span(setting)?))).collect();
     let name = kernel.name;
     let span = kernel.span;

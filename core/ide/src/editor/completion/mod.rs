@@ -5,7 +5,7 @@ mod offers;
 mod skeleton;
 mod word_state;
 
-use gcnls_asm::{MacroId, StepId};
+use gcnls_asm::{LaunchValue, MacroId, StepId};
 use gcnls_isa::Mnemonic;
 use gcnls_source::{Files, Location, Position};
 
@@ -108,6 +108,7 @@ impl Editor<'_> {
         };
         let description = match kind {
             Directive | Field => glossary::describe(&label, program.dialect()).map(str::to_owned),
+            Value => LaunchValue::find(&label).map(|value| value.description.to_owned()),
             _ => mnemonic.and_then(Mnemonic::description),
         };
         Completion { label, kind, detail, description, template: None }

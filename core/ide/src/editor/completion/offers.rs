@@ -57,6 +57,9 @@ impl Editor<'_> {
     }
 
     fn operands(&self, cursor: &Cursor) -> Vec<Offer> {
+        if let Some(keywords) = cursor.previous().and_then(Word::keywords_after) {
+            return offers(Value, keywords);
+        }
         let mnemonic =
             cursor.head().filter(|&head| !self.is_call(head)).and_then(|head| Mnemonic::find(head.text()));
         let forms = mnemonic.map(|mnemonic| mnemonic.synopses(&self.program.target)).unwrap_or_default();

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use gcnls_asm::{Dialect, KernelField};
-use gcnls_isa::{Feature, Processor, Target, Wave};
+use gcnls_isa::{Processor, Target, Wave};
 use gcnls_source::{Location, Position};
 
 use super::{Completion, CompletionKind, Completions};
@@ -58,14 +58,12 @@ fn for_each_processor() -> Vec<Completion> {
 fn skeleton(label: String, target: &Target, states_target: bool) -> Completion {
     let lines = include_str!("skeleton.s").lines().filter(|line| match line.split_whitespace().next() {
         Some(".amdgcn_target") => states_target,
-        Some(".amdhsa_accum_offset") => target.has(Feature::Gfx90a),
         Some(".amdhsa_wavefront_size32") => KernelField::Wave32.exists_on(target.processor),
         _ => true,
     });
     let template = Vec::from_iter(lines)
         .join("\n")
         .replace("@TARGET@", &target.to_string())
-        .replace("@GROUP@", if target.has(Feature::ArchitectedSgprs) { "ttmp9" } else { "s2" })
         .replace("@LANES@", &target.wave.lanes().to_string())
         .replace("@IS_WAVE32@", if target.wave == Wave::W32 { "1" } else { "0" });
     Completion {

@@ -8,7 +8,7 @@ use super::offers::Offer;
 use crate::editor::Editor;
 use crate::editor::cursor::Cursor;
 use crate::editor::layout::BlockKind;
-use crate::editor::line::is_name;
+use crate::editor::line::{Word, is_name};
 use crate::editor::registers::is_numbered_register;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,6 +31,7 @@ impl Editor<'_> {
         let mnemonic = Mnemonic::find(typed).filter(|_| cursor.starts_statement());
         let names_parameter_or_file =
             cursor.follows(Kind::Backslash) || offers.first().is_some_and(|(kind, _)| *kind == File);
+        let takes_keyword = cursor.previous().and_then(Word::keywords_after).is_some();
         match mnemonic {
             _ if typed.is_empty() => WordState::Partial,
             Some(mnemonic) if self.needs_operands(mnemonic) => WordState::Possible(Instruction),
@@ -40,6 +41,9 @@ impl Editor<'_> {
             None if cursor.line.is_in(BlockKind::Metadata) => in_metadata(cursor),
             None if self.is_bare_parameter(cursor) => WordState::Finished,
             None if cursor.starts_statement() => WordState::Partial,
+            None if takes_keyword && !is_numbered_register(typed) && Registers::named(typed).is_none() => {
+                WordState::Partial
+            }
             None if self.is_operand(typed) || self.assembles_as_typed(cursor) => WordState::Finished,
             None if is_name(typed) && self.takes_unknown_names(cursor) => WordState::Possible(New),
             None => WordState::Partial,

@@ -338,6 +338,38 @@ v_dual_mul_f32 v[z], v[z+1], v[z+2] :: v_dual_add_f32 v[z+3], v[z+4], v[z+5]
 }
 
 #[test]
+fn a_pin_shows_its_value_and_the_registers_of_each_kernel() {
+    let source = ".regvar workgroup_id_x:s = workgroup_id_x, args:s = kernarg_segment_ptr
+one: s_mov_b32 m0, workgroup_id_x
+s_endpgm
+two: s_add_u32 m0, args[0], workgroup_id_x
+s_endpgm
+.rodata
+.irp name, one, two
+.amdhsa_kernel \\name
+.end_amdhsa_kernel
+.endr";
+    check(
+        &source.replace("= workgroup", "= $0workgroup"),
+        hover,
+        expect![[r#"
+            The work-group's number along X.
+            | s0  // in one
+            | s2  // in two
+        "#]],
+    );
+    check(
+        &source.replace(" args:", " $0args:"),
+        hover,
+        expect![[r#"
+            | .regvar args:s:2 = kernarg_segment_ptr  // line 1
+            The address of the kernel's arguments.
+            | s[0:1]  // in two
+        "#]],
+    );
+}
+
+#[test]
 fn variables_show_their_registers_and_the_waits_that_were_inserted() {
     let fixture = "
 .autowait

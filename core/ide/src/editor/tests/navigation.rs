@@ -52,6 +52,15 @@ fn a_symbol_leads_to_the_definition_in_force() {
 }
 
 #[test]
+fn a_launch_value_is_no_use_of_a_symbol_with_its_name() {
+    check(
+        ".regvar $0queue_ptr:s = queue_ptr",
+        |fixture| fixture.editor.references(fixture.cursor).len().to_string(),
+        expect!["1"],
+    );
+}
+
+#[test]
 fn a_line_in_a_macro_leads_to_each_definition_that_it_saw() {
     check_both(
         ".macro M\n.long $0n\n.endm\nn = 1\nM\nM\nn = 2\nM\nn = 3",

@@ -203,18 +203,48 @@ fn the_skeleton_is_a_clean_kernel_that_names_the_launch_registers() {
         let outcome = |empty: &Fixture| {
             let items = empty.editor.completions(empty.cursor, empty.context.files).unwrap().items;
             let skeleton = items.into_iter().find_map(|item| item.template).unwrap();
-            let (before, _) = skeleton.split_once(" the work-group's number").unwrap();
-            let group = before.rsplit(' ').next().unwrap();
-            assert_eq!(group, if processor.family == Family::Gfx12 { "ttmp9" } else { "s2" });
             let verdict = |whole: &Fixture| {
                 assert_eq!(whole.editor.analysis.diagnostics(), [], "{}", processor.name);
                 whole.editor.program.kernels.len().to_string()
             };
             check(&format!("// gcnls: target={}\n{skeleton}", processor.name), verdict, expect!["1"]);
+            let used = skeleton
+                .replace("  s_endpgm", "  s_mov_b32 m0, args[1]\n  v_mov_b32 item, group\n  s_endpgm");
+            let group = |whole: &Fixture| {
+                let program = whole.editor.program;
+                let source = program.accesses(&program.instructions[1]).iter().find(|access| access.reads());
+                let expected = if processor.family == Family::Gfx12 { "ttmp9" } else { "s2" };
+                assert_eq!(source.unwrap().registers().to_string(), expected);
+                String::new()
+            };
+            check(&format!("// gcnls: target={}\n{used}", processor.name), group, expect![""]);
             String::new()
         };
         check(&format!("// gcnls: target={}\nkernel$0", processor.name), outcome, expect![""]);
     }
+}
+
+#[test]
+fn a_pin_takes_the_launch_values_of_its_bank_and_target() {
+    let on = |target: &str, line: &str| format!("// gcnls: target={target}\nworkitem = 1\n{line}");
+    check(
+        &on("gfx906", ".regvar n:s, i:v = $0"),
+        labels,
+        expect!["workitem_id_x workitem_id_y workitem_id_z"],
+    );
+    check(
+        &on("gfx942", ".regvar i:v = workitem$0"),
+        labels,
+        expect!["workitem_id_x workitem_id_xy workitem_id_xyz"],
+    );
+    check(
+        &on("gfx1201", ".regvar i:v, y:s:1 = workgroup_id$0"),
+        labels,
+        expect!["workgroup_id_x workgroup_id_y workgroup_id_yz"],
+    );
+    check(&on("gfx942", ".regvar i:v = workitem_id_x$0"), labels, expect![""]);
+    check(&on("gfx942", ".regvar i:v = v0$0"), labels, expect![""]);
+    check(".autowait o$0", labels, expect!["off on"]);
 }
 
 #[test]

@@ -1,0 +1,284 @@
+//! Finds the registers of variables that are pinned by meaning, as in `= workgroup_id_x`.
+//!
+//! They depend on the descriptor of the kernel that runs the instruction, so the first assembly encodes such a variable
+//! as it does any other. The fields that each kernel lacks are turned on first. The registers are then read from the
+//! descriptors that the assembler made of that, whatever their format.
+
+use std::collections::BTreeMap;
+
+use foldhash::{HashMap, HashSet};
+use gcnls_asm::KernelField::UserSgprCount;
+use gcnls_asm::{
+    Code, Descriptor, Diagnostic, Kernel, KernelField, LaunchValue, Pin, Plan, Program, Span, VariableId,
+    VariableUse, excerpt,
+};
+use gcnls_isa::{Bank, Register, Registers};
+
+use super::{Outcome, Reassemble, refuse};
+use crate::Depth;
+use crate::flow::Flow;
+use crate::graph::{BlockId, Exit};
+use crate::hazards::function_entries;
+use crate::kernels;
+use crate::op::Op;
+
+/// Hardware fills no more, whatever a descriptor asks for.
+const MOST_USER_SGPRS: u32 = 16;
+
+/// An operand that names a launch value, in one of the kernels that can run it.
+struct Request<'a> {
+    used: &'a VariableUse,
+    value: &'static LaunchValue,
+    count: u16,
+    kernel: &'a Kernel,
+}
+
+/// Afterwards, each such operand is a physical register.
+pub fn resolve(program: &mut Program, plan: &mut Plan, reassemble: Reassemble) -> Outcome<()> {
+    if unresolved(program).is_none() {
+        return Ok(());
+    }
+    let as_written: Vec<_> = program.kernels.iter().map(|kernel| kernel.descriptor.clone()).collect();
+    plan.fields = missing_fields(&Flow::new(program, Depth::Warnings))?;
+    if !plan.fields.is_empty() {
+        reassemble(program, plan)?;
+    }
+    let flow = Flow::new(program, Depth::Warnings);
+    plan.pins = registers(&flow)?;
+    let mut kernels = program.kernels.iter().zip(&as_written);
+    kernels.try_for_each(|(kernel, as_written)| check_numbered_reads(&flow, kernel, as_written))?;
+    drop(flow);
+    reassemble(program, plan)?;
+    unresolved(program).map_or(Ok(()), |used| {
+        refuse(used.span, "the lines before this depend on a register count, which its pin changes")
+    })
+}
+
+fn launch_value(program: &Program, used: &VariableUse) -> Option<&'static LaunchValue> {
+    match program.variables.declared[used.variable].pinned {
+        Some(Pin::Launch(value)) => Some(value),
+        _ => None,
+    }
+}
+
+fn unresolved(program: &Program) -> Option<&VariableUse> {
+    program.variables.uses.iter().find(|used| launch_value(program, used).is_some())
+}
+
+fn requests<'a>(flow: &Flow<'a>) -> Outcome<Vec<Request<'a>>> {
+    let program = flow.program;
+    let graph = &flow.graph;
+    let pins_in = |block: BlockId| {
+        let uses = graph.blocks[block].ids().flat_map(|id| program.variable_uses(&program.instructions[id]));
+        uses.filter_map(|used| Some((used, launch_value(program, used)?)))
+    };
+    let mut requests = Vec::new();
+    let mut request = |block, kernel| {
+        let count = |used: &VariableUse| program.variables.declared[used.variable].count;
+        requests.extend(pins_in(block).map(|(used, value)| Request {
+            used,
+            value,
+            count: count(used),
+            kernel,
+        }));
+    };
+    let mut is_reached = vec![false; graph.blocks.len()];
+    let mut jumping_anywhere = Vec::new();
+    for body in kernels::bodies(flow) {
+        for &block in &body.blocks {
+            is_reached[block] = true;
+            request(block, body.kernel);
+        }
+        jumping_anywhere.extend(body.has_exit(flow, Exit::Unknown).then_some(body.kernel));
+    }
+    let entries = function_entries(flow).into_iter();
+    let in_functions: HashSet<_> = entries.flat_map(|entry| graph.reach(entry, &mut is_reached)).collect();
+    let by_entry: BTreeMap<_, _> =
+        program.kernels.iter().filter_map(|kernel| Some((kernel.entry?, kernel))).collect();
+    for block in (0..graph.blocks.len()).filter(|block| !is_reached[*block] || in_functions.contains(block)) {
+        let Some((used, value)) = pins_in(block).next() else { continue };
+        // Dead code belongs to the kernel that it lies in.
+        let around = by_entry.range(..=flow.op(graph.blocks[block].first).place()).next_back();
+        let Some((_, &around)) = around.filter(|_| !in_functions.contains(&block)) else {
+            let message = format!(
+                "a kernel's descriptor decides where `{}` is, and no kernel with one reaches this; \
+                 add the descriptor, or pin the register by its number",
+                value.name
+            );
+            return refuse(used.span, message);
+        };
+        jumping_anywhere.iter().chain([&around]).for_each(|kernel| request(block, kernel));
+    }
+    Ok(requests)
+}
+
+/// Has an entry for each kernel whose descriptor must change.
+fn missing_fields(flow: &Flow) -> Outcome<HashMap<String, Vec<(KernelField, u32)>>> {
+    let program = flow.program;
+    let mut missing = HashMap::<String, Vec<_>>::default();
+    for Request { value, count, kernel, .. } in requests(flow)? {
+        let descriptor = &kernel.descriptor;
+        let is_missing = |&(field, least): &(KernelField, u32)| {
+            descriptor[field] < least
+                && least <= field.max(program.target.processor)
+                && field.exists_on(program.target.processor)
+        };
+        // Only a version 2 header can leave out the count and not have it follow from the other fields.
+        let lacks_count = descriptor[UserSgprCount] < descriptor.implied_user_sgprs();
+        if lacks_count || value.fields(count).any(|field| is_missing(&field)) {
+            let fields = missing.entry(program.names.text(kernel.name).into()).or_default();
+            for (field, least) in value.fields(count).filter(is_missing) {
+                match fields.iter_mut().find(|(known, _)| *known == field) {
+                    Some((_, known)) => *known = least.max(*known),
+                    None => fields.push((field, least)),
+                }
+            }
+        }
+    }
+    Ok(missing)
+}
+
+fn registers(flow: &Flow) -> Outcome<HashMap<(Span, VariableId), Register>> {
+    let program = flow.program;
+    let mut found = HashMap::default();
+    // One for each variable and kernel.
+    let mut errors = BTreeMap::new();
+    for request in requests(flow)? {
+        let Request { used, kernel, .. } = request;
+        let located = request.locate(program).and_then(|registers| {
+            let (known, other) = *found.entry((used.span, used.variable)).or_insert((registers, kernel));
+            if known.first == registers.first {
+                return Ok(());
+            }
+            let [own, other] = [kernel, other].map(|kernel| quoted(program, kernel));
+            Err(request.error(format!(
+                "is {known} in {other} and {registers} in {own}, and both run this; give them the same fields, \
+                 or copy it to a variable before the code that they share"
+            )))
+        });
+        if let Err(error) = located {
+            let declared = program.variables.declared[used.variable].span;
+            errors.entry((used.variable, kernel.span)).or_insert(error.with_note(declared, "pinned here"));
+        }
+    }
+    if !errors.is_empty() {
+        return Err(errors.into_values().collect());
+    }
+    Ok(found.into_iter().map(|(operand, (registers, _))| (operand, registers.first)).collect())
+}
+
+fn quoted(program: &Program, kernel: &Kernel) -> String {
+    format!("`{}`", excerpt(program.names.text(kernel.name)))
+}
+
+impl Request<'_> {
+    fn error(&self, predicate: String) -> Diagnostic {
+        Diagnostic::new(Code::Allocation, self.used.span, format!("`{}` {predicate}", self.value.name))
+    }
+
+    fn locate(&self, program: &Program) -> Result<Registers, Diagnostic> {
+        let Request { value, kernel, .. } = *self;
+        let gpu = program.target.processor;
+        let descriptor = &kernel.descriptor;
+        let name = || quoted(program, kernel);
+        let with_field = |error: Diagnostic, field| match kernel.span_of(field) {
+            Some(span) => error.with_note(span, "raise this, or leave it out to have it filled in"),
+            None => error.with_note(kernel.span, "this kind of configuration has to ask for it itself"),
+        };
+        let is_off = |&(field, least): &(KernelField, u32)| descriptor[field] < least;
+        if let Some((field, least)) = value.fields(self.count).find(is_off).filter(|_| value.exists_on(gpu)) {
+            let predicate = match (value.count, field.max(gpu)) {
+                (None, most) if least > most => {
+                    return Err(self.error(format!("has at most {most} registers")));
+                }
+                (None, _) => {
+                    format!("has {} registers in {}, and the variable has {least}", descriptor[field], name())
+                }
+                _ => format!("is turned off in {}", name()),
+            };
+            return Err(with_field(self.error(predicate), field));
+        }
+        let Some(registers) = value.registers(gpu, descriptor) else { return Err(self.no_register(program)) };
+        let user_sgprs = descriptor.implied_user_sgprs();
+        let stated = descriptor[UserSgprCount];
+        if registers.first.bank() != Bank::Sgpr || (user_sgprs..=MOST_USER_SGPRS).contains(&stated) {
+            Ok(registers)
+        } else if user_sgprs.max(stated) > MOST_USER_SGPRS {
+            let asked = user_sgprs.max(stated);
+            Err(self.error(format!(
+                "has no sure place: {} asks for {asked} user SGPRs, and hardware fills {MOST_USER_SGPRS}",
+                name()
+            )))
+        } else {
+            let predicate = format!("needs {user_sgprs} user SGPRs in {}, which has {stated}", name());
+            Err(with_field(self.error(predicate), UserSgprCount))
+        }
+    }
+
+    /// Says which register has the value in some of its bits, if one does.
+    fn no_register(&self, program: &Program) -> Diagnostic {
+        let gpu = program.target.processor;
+        let mut containers = self.value.containers().filter(|container| container.exists_on(gpu));
+        let in_use =
+            containers.clone().find(|container| container.registers(gpu, &self.kernel.descriptor).is_some());
+        self.error(match in_use.or_else(|| containers.next()) {
+            Some(container) => format!(
+                "is only some bits of a register in {} on {gpu}; pin `{}` and extract them. {}",
+                quoted(program, self.kernel),
+                container.name,
+                container.description.trim_end_matches('.')
+            ),
+            None => {
+                let names = LaunchValue::all()
+                    .filter(|other| other.exists_on(gpu) && other.bank() == self.value.bank());
+                let names: Vec<_> = names.map(|other| other.name).collect();
+                format!("is in no register on {gpu}, which has `{}`", names.join("`, `"))
+            }
+        })
+    }
+}
+
+/// A field that is turned on moves the registers after it, and code that names those by number would not notice.
+fn check_numbered_reads(flow: &Flow, kernel: &Kernel, as_written: &Descriptor) -> Outcome<()> {
+    let gpu = flow.program.target.processor;
+    for value in LaunchValue::all() {
+        let Some(before) = value.registers(gpu, as_written) else { continue };
+        let after = value.registers(gpu, &kernel.descriptor);
+        if after.is_some_and(|after| after.first == before.first) {
+            continue;
+        }
+        let Some(reader) = before.iter().find_map(|register| first_reader(flow, kernel, register)) else {
+            continue;
+        };
+        let change = after.map_or("adds other bits to it".to_owned(), |after| format!("moves it to {after}"));
+        let message = format!(
+            "{reader} reads {before} by number, which is `{}` in {} as written, but a field that a pin turns on \
+             {change}; pin this by its meaning too, or state that field",
+            value.name,
+            quoted(flow.program, kernel)
+        );
+        return refuse(reader.span(), message);
+    }
+    Ok(())
+}
+
+/// An instruction that reads, by its number, what a register held at launch.
+fn first_reader<'a>(flow: &Flow<'a>, kernel: &Kernel, register: Register) -> Option<Op<'a>> {
+    let mut reader = None;
+    let mut goes_on = |id| {
+        let op = flow.op(id);
+        let numbered = op.accesses().zip(op.variable_uses()).filter(|(_, used)| used.is_none());
+        let mut accesses =
+            numbered.map(|(access, _)| access).filter(|access| access.registers().contains(register));
+        if accesses.clone().any(|access| access.reads()) {
+            reader.get_or_insert(op);
+        }
+        reader.is_none() && accesses.all(|access| access.is_partial())
+    };
+    for entry in kernels::launches(kernel).filter_map(|place| flow.program.instruction_at(place)) {
+        if goes_on(entry) {
+            flow.graph.walk(flow.graph.block_of(entry), entry, (), |id, _| goes_on(id));
+        }
+    }
+    reader
+}

@@ -1,0 +1,284 @@
+//! An estimate of the waits that a choice of registers causes, weighed by loop depth.
+//!
+//! Some accesses cast a *shadow* on their register: the points at which a write of it needs a wait or padding. The
+//! author's own writes are beyond help. But when two values share a register, each write of one in the shadow of the
+//! other is the allocator's doing. The estimate only guides the choice: `insert` finds what is really needed.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use foldhash::HashMap;
+use gcnls_isa::{Bank, Family, Feature, Field, Register, Traits, Unit};
+
+use super::code::{CellAccess, LinearCode, ProgramPoint, allocatable};
+use super::intervals::{LiveIntervals, Web};
+use crate::graph::BlockId;
+use crate::op::Op;
+
+/// Waits, each counted as often as it is guessed to run.
+pub type Cost = u64;
+
+/// A loop is taken to run this often, as in LLVM's spill weights, up to a depth at which sums cannot overflow.
+const TURNS: Cost = 10;
+const DEEPEST: u32 = 8;
+
+/// For how many instructions a register stays busy: with a result that nothing reads, so that nothing else waits for
+/// it; as the accumulator that an MFMA reads; and as the data of a store of more than 64 bits.
+const UNREAD_RESULT: u32 = 64;
+const ACCUMULATOR: u32 = 16;
+const WIDE_DATA: u32 = 2;
+
+/// What a web does to each of its elements, or a function to the physical registers of one bank.
+#[derive(Default)]
+pub struct Profile(BTreeMap<u16, Events>);
+
+#[derive(Clone, Default)]
+struct Events {
+    /// The end of each shadow, by its start. They do not overlap.
+    shadows: BTreeMap<ProgramPoint, ProgramPoint>,
+    /// The writes that lie in none of those, with their weights.
+    writes: BTreeMap<ProgramPoint, Cost>,
+}
+
+impl Events {
+    fn is_shadowed(&self, point: ProgramPoint) -> bool {
+        self.shadows.range(..=point).next_back().is_some_and(|(_, &end)| point < end)
+    }
+
+    fn add_write(&mut self, point: ProgramPoint, weight: Cost) {
+        if !self.is_shadowed(point) {
+            self.writes.insert(point, weight);
+        }
+    }
+
+    fn add_shadow(&mut self, Range { mut start, mut end }: Range<ProgramPoint>) {
+        self.writes.extract_if(start..end, |_, _| true).for_each(drop);
+        while let Some((&other, &other_end)) =
+            self.shadows.range(..=end).next_back().filter(|(_, end)| **end >= start)
+        {
+            self.shadows.remove(&other);
+            start = start.min(other);
+            end = end.max(other_end);
+        }
+        self.shadows.insert(start, end);
+    }
+
+    /// The weight of these writes in the shadows of others.
+    fn cost_under(&self, others: &Events) -> Cost {
+        if self.writes.len() < others.shadows.len() {
+            self.writes
+                .iter()
+                .filter(|(point, _)| others.is_shadowed(**point))
+                .map(|(_, weight)| weight)
+                .sum()
+        } else {
+            others
+                .shadows
+                .iter()
+                .flat_map(|(&start, &end)| self.writes.range(start..end))
+                .map(|(_, weight)| weight)
+                .sum()
+        }
+    }
+}
+
+impl Profile {
+    /// The weight of all the writes that could come to need a wait.
+    pub fn weight(&self) -> Cost {
+        self.0.values().flat_map(|events| events.writes.values()).sum()
+    }
+}
+
+/// The events of each register of a bank, from the values that have been placed so far.
+#[derive(Clone)]
+pub struct Ledger {
+    /// How many neighbours share their events.
+    granule: u16,
+    registers: HashMap<u16, Events>,
+}
+
+impl Ledger {
+    /// What it adds to give each element the register `number(index)`.
+    pub fn cost(&self, profile: &Profile, number: impl Fn(u16) -> u16) -> Cost {
+        let of_element = |(&index, own): (&u16, &Events)| {
+            let known = self.registers.get(&(number(index) / self.granule))?;
+            Some(own.cost_under(known) + known.cost_under(own))
+        };
+        profile.0.iter().filter_map(of_element).sum()
+    }
+
+    pub fn add(&mut self, profile: &Profile, number: impl Fn(u16) -> u16) {
+        for (&index, own) in &profile.0 {
+            let known = self.registers.entry(number(index) / self.granule).or_default();
+            own.shadows.iter().for_each(|(&start, &end)| known.add_shadow(start..end));
+            own.writes.iter().for_each(|(&point, &weight)| known.add_write(point, weight));
+        }
+    }
+}
+
+pub struct Stalls {
+    pub webs: Vec<Profile>,
+    /// By the function's index in the linear order.
+    physical: HashMap<(usize, Bank), Profile>,
+    has_sgpr_hazard: bool,
+}
+
+impl Stalls {
+    pub fn new(code: &LinearCode, intervals: &LiveIntervals) -> Stalls {
+        let graph = &code.flow.graph;
+        let mut stalls = Stalls {
+            webs: intervals.webs.iter().map(|_| Profile::default()).collect(),
+            physical: HashMap::default(),
+            has_sgpr_hazard: code.program.target.has(Feature::SgprReadHazard),
+        };
+        let loops = loop_nests(code);
+        // Callers come before their callees, and a routine runs as often as its deepest call.
+        let mut routine_depths = vec![0; graph.routines.len()];
+        for (function, blocks) in graph.functions().enumerate() {
+            for &block in blocks {
+                let nest = graph.loop_forest().innermost(block).map(|id| &loops[id]);
+                let of_calls = graph.blocks[block].routine.map_or(0, |routine| routine_depths[routine]);
+                let depth = (of_calls + nest.map_or(0, |nest| nest.depth)).min(DEEPEST);
+                graph
+                    .called_routines(block)
+                    .for_each(|callee| routine_depths[callee] = depth.max(routine_depths[callee]));
+                stalls.add_block(code, intervals, Site { function, block, nest, depth });
+            }
+        }
+        stalls
+    }
+
+    /// With the physical registers of some functions.
+    pub fn ledger(&self, bank: Bank, functions: &[usize]) -> Ledger {
+        // GFX12 tracks the SGPRs that the VALU has read by pairs.
+        let granule = if bank == Bank::Sgpr && self.has_sgpr_hazard { 2 } else { 1 };
+        let mut ledger = Ledger { granule, registers: HashMap::default() };
+        for profile in functions.iter().filter_map(|&function| self.physical.get(&(function, bank))) {
+            ledger.add(profile, |number| number);
+        }
+        ledger
+    }
+
+    fn add_block(&mut self, code: &LinearCode, intervals: &LiveIntervals, site: Site) {
+        let autowait = &code.program.variables.autowait;
+        let is_ever_automatic = autowait.is_ever_on();
+        for (op, point) in code.ops(site.block) {
+            // An author who turns `.autowait` off wants the code as it is written.
+            let is_by_hand = is_ever_automatic && !autowait.is_on_at(op.step());
+            let weight = TURNS.pow(site.depth + u32::from(is_by_hand));
+            let is_alu = matches!(op.effects().unit, Unit::Valu | Unit::Salu);
+            for access in code.accesses(op.id) {
+                let exposes = self.has_sgpr_hazard
+                    && op.effects().unit == Unit::Valu
+                    && access.reads
+                    && !access.is_vector;
+                let web = access.operand.map(|operand| intervals.web_of[operand as usize]);
+                let busy = busy_for(code, op, access);
+                let may_be_unread = access.writes && (!is_alu || op.is(Traits::MFMA));
+                if !(access.writes || exposes || busy > 0) {
+                    continue;
+                }
+                for cell in access.cells() {
+                    let (profile, index) = match (web, code.element(cell), allocatable(cell)) {
+                        (Some(web), Some((_, index)), _) => (&mut self.webs[web], index),
+                        (_, _, Some((bank, number))) => {
+                            (self.physical.entry((site.function, bank)).or_default(), number)
+                        }
+                        // `.autowait` follows LLVM, which takes a trap temporary for s0 as well.
+                        _ if exposes && Register::from_index(cell as usize).bank() == Bank::Ttmp => {
+                            (self.physical.entry((site.function, Bank::Sgpr)).or_default(), 0)
+                        }
+                        _ => continue,
+                    };
+                    let events = profile.0.entry(index).or_default();
+                    if access.writes && (is_alu || access.is_vector) {
+                        events.add_write(point + 1, weight);
+                    }
+                    if exposes {
+                        events.add_shadow(site.earliest_after(code, point)..ProgramPoint::MAX);
+                    }
+                    let is_unread = may_be_unread
+                        && web.is_some_and(|web| ends_at(&intervals.webs[web], index, point + 2));
+                    site.following(point, if is_unread { UNREAD_RESULT } else { busy })
+                        .for_each(|points| events.add_shadow(points));
+                }
+            }
+        }
+    }
+}
+
+/// For how many instructions after its own a source must not be overwritten.
+fn busy_for(code: &LinearCode, op: Op, access: &CellAccess) -> u32 {
+    match access.field {
+        _ if code.flow.family() >= Family::Gfx10 || !access.reads => 0,
+        Field::Src2 if op.is(Traits::MFMA) => ACCUMULATOR,
+        Field::Data if access.count > 2 && op.effects().unit != Unit::Lds => WIDE_DATA,
+        _ => 0,
+    }
+}
+
+/// Whether the life of an element starts just before `end` and stops there.
+fn ends_at(web: &Web, index: u16, end: ProgramPoint) -> bool {
+    // An instruction that writes early starts it one point sooner.
+    let from = web.segments.partition_point(|segment| segment.start < end - 2);
+    let mut starting = web.segments[from..].iter().take_while(|segment| segment.start < end);
+    starting.any(|segment| segment.index == index && segment.end == end)
+}
+
+/// A loop among those around it.
+#[derive(Clone)]
+struct Nest {
+    /// From its first point to its last.
+    points: Range<ProgramPoint>,
+    depth: u32,
+    outermost_start: ProgramPoint,
+}
+
+fn loop_nests(code: &LinearCode) -> Vec<Nest> {
+    let forest = code.flow.graph.loop_forest();
+    let of_header = |header| Nest { points: code.points(header), depth: 1, outermost_start: 0 };
+    let mut nests: Vec<_> = forest.all.iter().map(|found| of_header(found.header)).collect();
+    let widen = |nest: &mut Nest, points: Range<ProgramPoint>| {
+        nest.points = nest.points.start.min(points.start)..nest.points.end.max(points.end);
+    };
+    for block in 0..code.flow.graph.blocks.len() {
+        forest.innermost(block).inspect(|&id| widen(&mut nests[id], code.points(block)));
+    }
+    // Inner loops come first.
+    for (id, found) in forest.all.iter().enumerate() {
+        let points = nests[id].points.clone();
+        found.parent.inspect(|&parent| widen(&mut nests[parent], points));
+    }
+    for (id, found) in forest.all.iter().enumerate().rev() {
+        let outer = found.parent.map(|parent| nests[parent].clone());
+        nests[id].depth += outer.as_ref().map_or(0, |outer| outer.depth);
+        nests[id].outermost_start = outer.map_or(nests[id].points.start, |outer| outer.outermost_start);
+    }
+    nests
+}
+
+/// A block, and the innermost loop around it.
+#[derive(Clone, Copy)]
+struct Site<'n> {
+    function: usize,
+    block: BlockId,
+    nest: Option<&'n Nest>,
+    depth: u32,
+}
+
+impl Site<'_> {
+    /// The first point that can run after one of the block's.
+    fn earliest_after(self, code: &LinearCode, point: ProgramPoint) -> ProgramPoint {
+        let is_called = code.flow.graph.blocks[self.block].routine.is_some();
+        if is_called { 0 } else { self.nest.map_or(point, |nest| nest.outermost_start) }
+    }
+
+    /// The points of so many instructions after the one at `point`, round the loop too.
+    fn following(self, point: ProgramPoint, instructions: u32) -> impl Iterator<Item = Range<ProgramPoint>> {
+        let ahead = point + 2..point + 2 + 2 * instructions;
+        let next_turn = self.nest.map(|Nest { points, .. }| {
+            points.start..(points.start + ahead.end.saturating_sub(points.end)).min(points.end)
+        });
+        [ahead].into_iter().chain(next_turn).filter(|points| !points.is_empty())
+    }
+}
