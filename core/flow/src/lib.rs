@@ -3,6 +3,7 @@
 //! This crate reads a finished [`Program`]. It knows nothing of files, settings or editors.
 
 mod allocate;
+pub mod cycles;
 mod diagnostics;
 mod distances;
 mod flow;

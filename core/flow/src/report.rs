@@ -61,9 +61,15 @@ impl KernelReport {
 }
 
 pub fn report(program: &Program, launch: &Launch) -> Vec<KernelReport> {
-    let flow = Flow::launched(program, launch, Depth::Warnings);
-    let liveness = Liveness::new(&flow, RegisterSet::default());
-    kernels::bodies(&flow).map(|body| kernel_report(&flow, &liveness, &body)).collect()
+    kernel_reports(&Flow::launched(program, launch, Depth::Warnings))
+}
+
+pub(crate) fn kernel_reports(flow: &Flow) -> Vec<KernelReport> {
+    if flow.program.kernels.is_empty() {
+        return Vec::new();
+    }
+    let liveness = Liveness::new(flow, RegisterSet::default());
+    kernels::bodies(flow).map(|body| kernel_report(flow, &liveness, &body)).collect()
 }
 
 fn kernel_report(flow: &Flow, liveness: &Liveness, body: &Body) -> KernelReport {
@@ -72,11 +78,6 @@ fn kernel_report(flow: &Flow, liveness: &Liveness, body: &Body) -> KernelReport 
     let pressure = pressure(flow, liveness, body);
     let [declared_vgprs, declared_sgprs, lds_bytes] = usage.amounts;
     let ops = || pressure.iter().map(|&(id, _)| flow.op(id));
-    let mut kinds: Vec<_> = ops().map(kind).collect();
-    kinds.sort_unstable();
-    let mut mix: Vec<_> =
-        kinds.chunk_by(|one, other| one == other).map(|run| (run[0], run.len() as u32)).collect();
-    mix.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
     KernelReport {
         name: body.name.into(),
         used: Counts::by(|bank| body.touched.extent(bank)),
@@ -85,12 +86,22 @@ fn kernel_report(flow: &Flow, liveness: &Liveness, body: &Body) -> KernelReport 
         lds_bytes,
         scratch_bytes: body.kernel.descriptor[KernelField::PrivateSegmentSize],
         code_bytes: ops().map(|op| op.end().offset - op.place().offset).sum(),
-        mix,
+        mix: mix(ops()),
         occupancy: usage.occupancy(),
         most_waves: processor.max_waves_per_simd(),
         limits: usage.limits(),
         pressure,
     }
+}
+
+/// How many instructions there are of each kind, the commonest first.
+pub(crate) fn mix<'a>(ops: impl Iterator<Item = Op<'a>>) -> Vec<(&'static str, u32)> {
+    let mut kinds: Vec<_> = ops.map(kind).collect();
+    kinds.sort_unstable();
+    let mut mix: Vec<_> =
+        kinds.chunk_by(|one, other| one == other).map(|run| (run[0], run.len() as u32)).collect();
+    mix.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    mix
 }
 
 fn kind(op: Op) -> &'static str {

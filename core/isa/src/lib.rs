@@ -28,6 +28,7 @@ mod signature;
 mod synopsis;
 mod table;
 mod target;
+mod timing;
 mod triple;
 
 pub use counter::{Counter, Waits};
@@ -47,6 +48,7 @@ pub use register::{Access, Bank, Register, Registers, Role};
 pub use signature::Type;
 pub use synopsis::{Accepts, OperandSynopsis, Synopsis};
 pub use target::{Target, TargetError, Wave};
+pub use timing::Timing;
 pub use triple::Subarch;
 
 /// `s_nop 0`, the same on every GPU. Code is padded with it.

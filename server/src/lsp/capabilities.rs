@@ -27,6 +27,8 @@ pub struct ClientCapabilities {
     pub refreshes_lenses: bool,
     /// Whether it has `gcnls.editor.saveAndShow`, which our plugins run after a fix that edits `gcnls.toml`.
     pub saves_and_shows: bool,
+    /// Whether it has `gcnls.editor.timeline`, which a click on a loop's lens runs.
+    pub shows_timelines: bool,
 }
 
 impl From<lsp::ClientCapabilities> for ClientCapabilities {
@@ -39,6 +41,7 @@ impl From<lsp::ClientCapabilities> for ClientCapabilities {
         let hover_formats = text.hover.and_then(|it| it.content_format).unwrap_or_default();
         let operations = workspace.workspace_edit.and_then(|it| it.resource_operations).unwrap_or_default();
         let parameters = text.signature_help.and_then(|it| it.signature_information?.parameter_information);
+        let experimental = client.experimental.unwrap_or_default();
         let has = |flag: Option<bool>| flag == Some(true);
         Self {
             encoding: if encodings.contains(&PositionEncodingKind::UTF8) {
@@ -65,7 +68,8 @@ impl From<lsp::ClientCapabilities> for ClientCapabilities {
             refreshes_hints: has(workspace.inlay_hint.and_then(|it| it.refresh_support)),
             refreshes_tokens: has(workspace.semantic_tokens.and_then(|it| it.refresh_support)),
             refreshes_lenses: has(workspace.code_lens.and_then(|it| it.refresh_support)),
-            saves_and_shows: has(client.experimental.and_then(|it| it["saveAndShow"].as_bool())),
+            saves_and_shows: experimental["saveAndShow"] == true,
+            shows_timelines: experimental["timeline"] == true,
         }
     }
 }

@@ -1,10 +1,10 @@
 //! The messages that gcnls adds to the protocol. `docs/editors.md` describes each.
 
-use gcnls_ide::editor::BankView;
+use gcnls_ide::editor::{self, BankView};
 use serde::{Deserialize, Serialize};
 use tower_lsp::lsp_types::notification::Notification;
 use tower_lsp::lsp_types::request::Request;
-use tower_lsp::lsp_types::{LSPAny, TextDocumentIdentifier, Url};
+use tower_lsp::lsp_types::{LSPAny, Range, TextDocumentIdentifier, Url};
 
 use super::status::Status;
 
@@ -35,6 +35,22 @@ impl Request for Banks {
 pub struct BanksParams {
     pub text_document: TextDocumentIdentifier,
     pub line: u32,
+}
+
+pub enum Timeline {}
+
+impl Request for Timeline {
+    type Params = TimelineParams;
+    type Result = Option<editor::Timeline>;
+    const METHOD: &'static str = "gcnls/timeline";
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TimelineParams {
+    pub text_document: TextDocumentIdentifier,
+    /// The selected lines; if it is empty, the innermost loop there.
+    pub range: Range,
 }
 
 pub enum Disassemble {}

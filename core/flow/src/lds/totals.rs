@@ -22,12 +22,15 @@ pub struct ConflictTotals {
 
 /// For each of the program's kernels.
 pub fn conflict_totals(program: &Program, launch: &Launch) -> Vec<ConflictTotals> {
-    let flow = Flow::launched(program, launch, Depth::Hints);
-    let totals = crate::kernels::bodies(&flow).enumerate().map(|(index, body)| {
+    totals_of(&Flow::launched(program, launch, Depth::Hints))
+}
+
+pub(crate) fn totals_of(flow: &Flow) -> Vec<ConflictTotals> {
+    let totals = crate::kernels::bodies(flow).enumerate().map(|(index, body)| {
         let costs =
             flow.lds().get(index).into_iter().flat_map(|found| &found.costs).map(|(_, cycles)| cycles);
         ConflictTotals {
-            accesses: body.ops(&flow).filter_map(Shape::of).filter(|shape| shape.kind != Kind::Fill).count(),
+            accesses: body.ops(flow).filter_map(Shape::of).filter(|shape| shape.kind != Kind::Fill).count(),
             judged: costs.clone().count(),
             conflicting: costs.clone().filter(|cycles| cycles.conflict.is_some()).count(),
             lost_cycles: costs.clone().map(|cycles| cycles.cycles - cycles.least).sum(),

@@ -31,11 +31,21 @@ pub struct HintKinds {
     pub banks: bool,
     pub bytes: bool,
     pub live: bool,
+    /// Each instruction's earliest cycle and its stall, and how far each wait is from its load.
+    pub cycles: bool,
 }
 
 impl Default for HintKinds {
     fn default() -> Self {
-        Self { registers: true, values: true, waits: true, banks: true, bytes: false, live: false }
+        Self {
+            registers: true,
+            values: true,
+            waits: true,
+            banks: true,
+            bytes: false,
+            live: false,
+            cycles: false,
+        }
     }
 }
 
@@ -80,9 +90,12 @@ impl Editor<'_> {
             );
         }
         if kinds.banks {
-            hints.extend(self.bank_hints(lines));
-            hints.sort_by_key(|hint| hint.position);
+            hints.extend(self.bank_hints(lines.clone()));
         }
+        if kinds.cycles {
+            hints.extend(self.cycle_hints(lines));
+        }
+        hints.sort_by_key(|hint| hint.position);
         hints
     }
 

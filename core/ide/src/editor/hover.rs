@@ -313,7 +313,7 @@ fn runs(count: usize) -> Option<Paragraph> {
     (count > 1).then(|| Prose(format!("The first of this line's {count} runs.")))
 }
 
-pub(super) fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

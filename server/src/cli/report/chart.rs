@@ -2,11 +2,11 @@
 
 use gcnls_asm::Program;
 use gcnls_flow::{Counts, KernelReport};
+use gcnls_ide::svg::{Picture, grid_line, label, title, translated};
 use gcnls_source::excerpt;
 
 use super::origin;
 
-const WIDTH: usize = 960;
 const LEFT_MARGIN: usize = 56;
 const PLOT_WIDTH: usize = 880;
 const PLOT_HEIGHT: usize = 120;
@@ -23,32 +23,17 @@ struct Series {
 }
 
 const SERIES: [Series; 3] = [
-    Series { name: "VGPRs", colour: "#0072b2", count: |live| live.vgprs },
+    Series { name: "VGPRs", colour: "#1a85c8", count: |live| live.vgprs },
     Series { name: "AGPRs", colour: "#009e73", count: |live| live.agprs },
     Series { name: "SGPRs", colour: "#d55e00", count: |live| live.sgprs },
 ];
 
-pub fn svg(program: &Program, kernels: &[KernelReport]) -> String {
-    let mut panels = String::new();
-    let mut height = 0;
-    for kernel in kernels.iter().filter(|kernel| !kernel.pressure.is_empty()) {
-        let panel = Panel { program, kernel };
-        panels += &translated(LEFT_MARGIN, height, &panel.draw());
-        height += panel.bottom() + AXIS_HEIGHT;
+pub fn pressure(program: &Program, kernel: &KernelReport) -> Picture {
+    if kernel.pressure.is_empty() {
+        return Picture::default();
     }
-    format!(
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"{height}\" font-family=\"sans-serif\" \
-         font-size=\"13\" fill=\"#333\">\n<rect width=\"100%\" height=\"100%\" fill=\"white\"/>\n{panels}</svg>\n"
-    )
-}
-
-fn translated(x: usize, y: usize, content: &str) -> String {
-    format!("<g transform=\"translate({x} {y})\">\n{content}</g>\n")
-}
-
-fn label(x: f64, y: f64, attributes: &str, text: &str) -> String {
-    let text = text.replace('&', "&amp;").replace('<', "&lt;");
-    format!("<text x=\"{x:.1}\" y=\"{y:.1}\" {attributes}>{text}</text>\n")
+    let panel = Panel { program, kernel };
+    Picture::new(panel.bottom() + AXIS_HEIGHT, translated(LEFT_MARGIN, 0, &panel.draw()))
 }
 
 struct Panel<'a> {
@@ -76,8 +61,7 @@ impl Panel<'_> {
     }
 
     fn draw(&self) -> String {
-        let title = format!("Live registers of {}", excerpt(&self.kernel.name));
-        let mut svg = label(0.0, 24.0, "font-size=\"15\" font-weight=\"bold\"", &title);
+        let mut svg = title(&format!("Live registers of {}", excerpt(&self.kernel.name)));
         for (index, series) in self.series().enumerate() {
             let top = TITLE_HEIGHT + LEGEND_HEIGHT + index * (LEGEND_HEIGHT + PLOT_HEIGHT);
             svg += &translated(0, top, &self.plot(series));
@@ -95,7 +79,7 @@ impl Panel<'_> {
         let legend = format!("{}, at most {most}", series.name);
         let mut svg = label(0.0, -8.0, &format!("fill=\"{colour}\" font-weight=\"bold\""), &legend);
         for count in (0..=top).step_by(step as usize) {
-            svg += &format!("<path d=\"M0 {:.1}H{PLOT_WIDTH}\" stroke=\"#ddd\"/>\n", y(count));
+            svg += &grid_line(&format!("M0 {:.1}H{PLOT_WIDTH}", y(count)));
             svg += &label(-8.0, y(count) + 4.0, "text-anchor=\"end\"", &count.to_string());
         }
         // Where instructions outnumber pixels, each step shows the most of those that it covers.
@@ -114,7 +98,7 @@ impl Panel<'_> {
         for index in (0..pressure.len()).step_by(pressure.len().div_ceil(TICKS)) {
             let x = self.x(index).midpoint(self.x(index + 1));
             let line = origin(self.program, pressure[index].0).1;
-            svg += &format!("<path d=\"M{x:.1} 0v4\" stroke=\"#333\"/>\n");
+            svg += &format!("<path d=\"M{x:.1} 0v4\" stroke=\"#888\"/>\n");
             svg += &label(x, 18.0, "text-anchor=\"middle\"", &line.to_string());
         }
         let caption = "source line, with the instructions in their order";
@@ -128,7 +112,7 @@ impl Panel<'_> {
         let top = TITLE_HEIGHT + LEGEND_HEIGHT;
         let text = format!("dashed: peak pressure, at line {}", origin(self.program, instruction).1);
         let marker =
-            format!("<path d=\"M{x:.1} {top}V{}\" stroke=\"#333\" stroke-dasharray=\"3\"/>\n", self.bottom());
+            format!("<path d=\"M{x:.1} {top}V{}\" stroke=\"#888\" stroke-dasharray=\"3\"/>\n", self.bottom());
         Some(marker + &label(PLOT_WIDTH as f64, top as f64 - 8.0, "text-anchor=\"end\"", &text))
     }
 }

@@ -1,15 +1,21 @@
 //! `gcnls report`.
 
 mod chart;
+mod kernel;
+mod loops;
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use gcnls_asm::{InstructionId, Program};
 use gcnls_driver::output::Outputs;
-use gcnls_driver::{Flags, Mode};
-use gcnls_flow::lds::{ConflictTotals, conflict_totals};
-use gcnls_flow::{Counts, KernelReport, Limit};
-use gcnls_source::{Severity, excerpt};
+use gcnls_driver::{Analysis, Flags, Mode};
+use gcnls_flow::KernelReport;
+use gcnls_flow::cycles::{Loop, Loops, Model, Selection};
+use gcnls_flow::lds::ConflictTotals;
+use gcnls_ide::editor::Editor;
+use gcnls_ide::svg::Picture;
+use gcnls_source::Severity;
 use serde_json::{Value, json};
 
 use super::render::{self, Renderer};
@@ -24,12 +30,36 @@ pub struct Arguments {
     /// Print one JSON object a kernel
     #[arg(long)]
     json: bool,
-    /// Also write a chart of the live registers along the code
+    /// Also write a chart: the live registers along the code, and a timeline of each loop
     #[arg(long, value_name = "OUT")]
     svg: Option<PathBuf>,
+    /// Report only the cycles of these lines, and of the loops that lie within them
+    #[arg(long, value_name = "FIRST-LAST", value_parser = parse_lines)]
+    lines: Option<RangeInclusive<u32>>,
 }
 
-pub fn run(Arguments { file, json, svg }: Arguments, flags: &Flags) -> Outcome {
+fn parse_lines(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    match (first.parse(), last.parse()) {
+        (Ok(first), Ok(last)) if 0 < first && first <= last => Ok(first..=last),
+        _ => Err("expected a line or a range of lines, counted from 1, such as 40-72"),
+    }
+}
+
+/// What one block of the text, or one JSON object, is about.
+enum Subject {
+    Kernel(KernelReport, ConflictTotals),
+    /// The loops that no kernel reaches.
+    Rest,
+    Selection(Selection),
+}
+
+struct Section<'a> {
+    subject: Subject,
+    loops: Vec<&'a Loop>,
+}
+
+pub fn run(Arguments { file, json, svg, lines }: Arguments, flags: &Flags) -> Outcome {
     let input = Input::new(&file)?;
     let analysis = input.analyse(flags, Mode::Build, |_| ())?;
     let has_errors = analysis.findings().iter().any(|finding| finding.code.severity() == Severity::Error);
@@ -37,129 +67,136 @@ pub fn run(Arguments { file, json, svg }: Arguments, flags: &Flags) -> Outcome {
         tell(&Renderer::new(&input, &analysis).text());
         return Err(Failure::Reported);
     };
-    let kernels = gcnls_flow::report(program, analysis.launch());
-    if kernels.is_empty() {
-        return Err(Failure::Input(format!(
-            "{} defines no kernel, so there is nothing to report",
-            shown(&input.path)
-        )));
+    let model = Model::new(program, analysis.launch());
+    let loops = model.loops();
+    let sections = match lines {
+        Some(lines) => vec![selected(&analysis, &model, &loops, lines)?],
+        None => sections(program, &model, &loops),
+    };
+    if sections.is_empty() {
+        let path = shown(&input.path);
+        return Err(Failure::Input(format!("{path} has no instructions, so there is nothing to report")));
+    }
+    if loops.omitted > 0 {
+        tell(&render::note(&format!("loops nest too deeply, so {} of them are left out", loops.omitted)));
     }
     let mut outputs = Outputs::sparing(input.files_read(&analysis));
     let destination = Destination::claim(&mut outputs, None, "the report")?;
     if let Some(path) = svg {
-        Destination::claim(&mut outputs, Some(&path), "the chart")?.write(chart::svg(program, &kernels))?;
+        Destination::claim(&mut outputs, Some(&path), "the chart")?
+            .write(draw(program, &sections).to_file())?;
         tell(&render::note(&format!("wrote {}", path.display())));
     }
-    let each =
-        kernels.iter().zip(conflict_totals(program, analysis.launch())).map(
-            |(kernel, conflicts)| match json {
-                true => format!("{}\n", object(program, kernel, conflicts)),
-                false => text(program, kernel, conflicts),
-            },
-        );
-    destination.write(each.collect::<Vec<_>>().join(if json { "" } else { "\n" }))
+    if json {
+        return destination
+            .write(String::from_iter(sections.iter().map(|it| format!("{}\n", it.object(program)))));
+    }
+    let has_cycles =
+        |section: &Section| !section.loops.is_empty() || matches!(section.subject, Subject::Selection(_));
+    let source = loops::source_text(program).filter(|_| sections.iter().any(has_cycles));
+    destination
+        .write(Vec::from_iter(sections.iter().map(|section| section.text(program)).chain(source)).join("\n"))
+}
+
+/// Each kernel, and then the loops outside them. A snippet with neither kernel nor loop is taken as a selection.
+fn sections<'a>(program: &Program, model: &Model, loops: &'a Loops) -> Vec<Section<'a>> {
+    let section = |subject, indexes: &[usize]| Section {
+        subject,
+        loops: indexes.iter().map(|&index| &loops.all[index]).collect(),
+    };
+    let kernels = model.kernels().into_iter().map(|(kernel, conflicts)| Subject::Kernel(kernel, conflicts));
+    let mut sections: Vec<_> =
+        kernels.zip(&loops.of_kernels).map(|(kernel, own)| section(kernel, own)).collect();
+    if !loops.outside_kernels.is_empty() {
+        sections.push(section(Subject::Rest, &loops.outside_kernels));
+    }
+    if sections.is_empty() {
+        let all = model.selection((0..program.instructions.len()).map(InstructionId::new).collect());
+        sections.extend(all.map(|all| section(Subject::Selection(all), &[])));
+    }
+    sections
+}
+
+fn selected<'a>(
+    analysis: &Analysis,
+    model: &Model,
+    loops: &'a Loops,
+    lines: RangeInclusive<u32>,
+) -> Result<Section<'a>, Failure> {
+    let (first, last) = lines.into_inner();
+    let instructions = Editor::new(analysis).map(|editor| editor.instructions_within(&(first - 1..last)));
+    let selection = model.selection(instructions.unwrap_or_default()).ok_or_else(|| {
+        Failure::Input(format!(
+            "lines {first}-{last} give no instruction; for those of a macro, name its call"
+        ))
+    })?;
+    let is_selected = |id: &InstructionId| selection.instructions.binary_search(id).is_ok();
+    let loops = loops.all.iter().filter(|found| found.instructions.iter().all(is_selected)).collect();
+    Ok(Section { subject: Subject::Selection(selection), loops })
+}
+
+impl Section<'_> {
+    fn text(&self, program: &Program) -> String {
+        let head = match &self.subject {
+            Subject::Kernel(kernel, conflicts) => kernel::text(program, kernel, *conflicts),
+            Subject::Rest => heading(program, "outside any kernel"),
+            Subject::Selection(selection) => {
+                heading(program, "selection") + &loops::selection_text(program, selection)
+            }
+        };
+        self.loops.iter().fold(head, |text, found| text + &loops::loop_text(program, found))
+    }
+
+    fn object(&self, program: &Program) -> Value {
+        let mut object = match &self.subject {
+            Subject::Kernel(kernel, conflicts) => kernel::object(program, kernel, *conflicts),
+            _ => {
+                json!({ "kernel": null, "target": program.target.to_string(), "wave": program.target.wave.lanes() })
+            }
+        };
+        if let Subject::Selection(selection) = &self.subject {
+            object["selection"] = loops::selection_object(program, selection);
+        }
+        object["loops"] = self.loops.iter().map(|found| loops::loop_object(program, found)).collect();
+        object
+    }
+}
+
+fn draw(program: &Program, sections: &[Section]) -> Picture {
+    let mut picture = Picture::default();
+    let mut left_out = 0;
+    for section in sections {
+        picture.append(match &section.subject {
+            Subject::Kernel(kernel, _) => chart::pressure(program, kernel),
+            Subject::Rest => Picture::default(),
+            Subject::Selection(selection) => {
+                loops::selection_timeline(program, selection).unwrap_or_default()
+            }
+        });
+        let (timelines, undrawn) = loops::loop_timelines(program, &section.loops);
+        picture.append(timelines);
+        left_out += undrawn;
+    }
+    if left_out > 0 {
+        tell(&render::note(&format!(
+            "the chart leaves out the smallest loops, {left_out} in all; `--lines` draws any"
+        )));
+    }
+    if picture.height == 0 {
+        tell(&render::note(&format!(
+            "the chart is empty, as the cycles of {} are unknown",
+            program.target.processor
+        )));
+    }
+    picture
+}
+
+fn heading(program: &Program, name: &str) -> String {
+    format!("{name} ({}, wave{})\n", program.target, program.target.wave.lanes())
 }
 
 /// The line, from 1, that gave an instruction; for one in a macro, the outermost call in that file.
 fn origin(program: &Program, instruction: InstructionId) -> (&Path, u32) {
     let step = program.outside_macros(program.instructions[instruction].step);
     (&program.sources[step.file].path, step.line + 1)
-}
-
-fn counts(Counts { vgprs, agprs, sgprs }: Counts) -> String {
-    let agprs = if agprs > 0 { format!(", {agprs} AGPRs") } else { String::new() };
-    format!("{vgprs} VGPRs{agprs}, {sgprs} SGPRs")
-}
-
-/// What it takes to fit one more wave.
-fn limits(kernel: &KernelReport) -> String {
-    let cut = |&Limit { resource, declared, for_another_wave }: &Limit| {
-        format!("{}: {} fewer, at most {for_another_wave}", resource.name(), declared - for_another_wave)
-    };
-    let cuts = Vec::from_iter(kernel.limits.iter().map(cut)).join(", and ");
-    match kernel.limits.len() {
-        0 if kernel.occupancy < kernel.most_waves => "the work-group size".into(),
-        0 => "nothing".into(),
-        1 => format!("{cuts}, gain a wave"),
-        2 => format!("{cuts}; both must shrink to gain a wave"),
-        _ => format!("{cuts}; all must shrink to gain a wave"),
-    }
-}
-
-/// What bank conflicts cost, to follow the size of LDS.
-fn lost_cycles(totals: ConflictTotals) -> String {
-    let ConflictTotals { accesses, judged, conflicting, lost_cycles, is_estimate } = totals;
-    let unknown =
-        if judged < accesses { format!(" ({} more are unknown)", accesses - judged) } else { String::new() };
-    let about = if is_estimate { "an estimated " } else { "" };
-    match (accesses, judged, conflicting) {
-        (0, ..) => String::new(),
-        (_, 0, _) => "; bank conflicts are unknown".into(),
-        (.., 0) => format!("; bank conflicts in 0 of {judged} accesses{unknown}"),
-        _ => format!(
-            "; bank conflicts in {conflicting} of {judged} accesses{unknown} cost a wave {about}{lost_cycles} cycles"
-        ),
-    }
-}
-
-fn text(program: &Program, kernel: &KernelReport, conflicts: ConflictTotals) -> String {
-    let mix: Vec<_> = kernel.mix.iter().map(|(kind, count)| format!("{count} {kind}")).collect();
-    let peak = kernel.peak().map_or("no code in this file".into(), |(instruction, live)| {
-        let (path, line) = origin(program, instruction);
-        format!("{} at {}:{line}", counts(live), shown(path))
-    });
-    let rows = [
-        ("used", counts(kernel.used)),
-        (
-            "declared",
-            format!(
-                "{} vector registers, {} SGPRs with the reserved ones",
-                kernel.declared_vgprs, kernel.declared_sgprs
-            ),
-        ),
-        ("peak", peak),
-        ("LDS", format!("{} bytes{}", kernel.lds_bytes, lost_cycles(conflicts))),
-        ("scratch", format!("{} bytes a work-item", kernel.scratch_bytes)),
-        ("code", format!("{} bytes, {} instructions", kernel.code_bytes, kernel.pressure.len())),
-        ("mix", mix.join(", ")),
-        ("occupancy", format!("{} of {} waves a SIMD", kernel.occupancy, kernel.most_waves)),
-        ("limited by", limits(kernel)),
-    ];
-    let rows: String = rows.iter().map(|(label, value)| format!("  {label:12}{value}\n")).collect();
-    format!("{} ({}, wave{})\n{rows}", excerpt(&kernel.name), program.target, program.target.wave.lanes())
-}
-
-fn object(program: &Program, kernel: &KernelReport, conflicts: ConflictTotals) -> Value {
-    let counts = |Counts { vgprs, agprs, sgprs }| json!({ "vgprs": vgprs, "agprs": agprs, "sgprs": sgprs });
-    let limit = |limit: &Limit| {
-        let Limit { resource, declared, for_another_wave } = limit;
-        json!({ "resource": resource.name(), "declared": declared, "for_another_wave": for_another_wave })
-    };
-    let peak = kernel.peak().map(|(instruction, live)| {
-        let (path, line) = origin(program, instruction);
-        json!({ "file": shown(path), "line": line, "live": counts(live) })
-    });
-    json!({
-        "kernel": kernel.name,
-        "target": program.target.to_string(),
-        "wave": program.target.wave.lanes(),
-        "used": counts(kernel.used),
-        "declared": { "vgprs": kernel.declared_vgprs, "sgprs": kernel.declared_sgprs },
-        "lds_bytes": kernel.lds_bytes,
-        "bank_conflicts": {
-            "accesses": conflicts.accesses,
-            "judged": conflicts.judged,
-            "conflicting": conflicts.conflicting,
-            "lost_cycles": conflicts.lost_cycles,
-            "is_estimate": conflicts.is_estimate,
-        },
-        "scratch_bytes": kernel.scratch_bytes,
-        "code_bytes": kernel.code_bytes,
-        "instructions": kernel.pressure.len(),
-        "mix": Value::from_iter(kernel.mix.iter().copied()),
-        "occupancy": kernel.occupancy,
-        "most_waves": kernel.most_waves,
-        "limits": Value::from_iter(kernel.limits.iter().map(limit)),
-        "peak": peak,
-    })
 }

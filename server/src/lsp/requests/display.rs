@@ -4,11 +4,15 @@ use gcnls_driver::settings::is_project_file;
 use gcnls_ide::editor::{Class, Paragraph};
 use gcnls_ide::project_hover;
 use gcnls_source::Files;
+use serde_json::json;
 use tower_lsp::lsp_types::*;
 
 use super::lines;
 use crate::lsp::capabilities::ClientCapabilities;
 use crate::lsp::view::View;
+
+/// A command of the client's, which asks for `gcnls/timeline`.
+const SHOW_TIMELINE: &str = "gcnls.editor.timeline";
 
 const LEGEND: [(Class, SemanticTokenType); 5] = [
     (Class::Symbol, SemanticTokenType::VARIABLE),
@@ -62,13 +66,22 @@ pub fn inlay_hints(view: &View, params: InlayHintParams) -> Option<Vec<InlayHint
     Some(hints.collect())
 }
 
-/// The lenses only inform, so their commands are empty.
-pub fn code_lenses(view: &View, _: CodeLensParams) -> Option<Vec<CodeLens>> {
-    let lenses = view.editor()?.kernels().into_iter().filter_map(|kernel| {
-        let command = Some(Command::new(kernel.summary, String::new(), None));
-        Some(CodeLens { range: view.range(&kernel.location?), command, data: None })
+/// A lens that only informs has an empty command.
+pub fn code_lenses(view: &View, params: CodeLensParams) -> Option<Vec<CodeLens>> {
+    let editor = view.editor()?;
+    let lens = |range, command| CodeLens { range, command: Some(command), data: None };
+    let kernels = editor.kernels().into_iter().filter_map(|kernel| {
+        Some(lens(view.range(&kernel.location?), Command::new(kernel.summary, String::new(), None)))
     });
-    Some(lenses.collect())
+    let loops = editor.loops().into_iter().map(|found| {
+        let range = view.range(&found.location);
+        let arguments = vec![json!(params.text_document.uri), json!(Range::new(range.start, range.start))];
+        match found.has_timeline && view.workspace.client_capabilities().shows_timelines {
+            true => lens(range, Command::new(found.summary, SHOW_TIMELINE.into(), Some(arguments))),
+            false => lens(range, Command::new(found.summary, String::new(), None)),
+        }
+    });
+    Some(kernels.chain(loops).collect())
 }
 
 /// A client that can ask for a range is not offered the whole file: given all tokens, or even a delta to them, an editor

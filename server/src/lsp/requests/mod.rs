@@ -8,6 +8,7 @@ mod edits;
 mod listings;
 mod navigation;
 mod searches;
+mod timeline;
 mod typing;
 
 use tower_lsp::jsonrpc::{Error, ErrorCode};
@@ -43,6 +44,7 @@ pub fn router() -> Router {
         .on::<request::ExecuteCommand>(commands::execute)
         .on::<extensions::Expand>(listings::expand)
         .on::<extensions::Disassemble>(listings::disassembly)
+        .on::<extensions::Timeline>(timeline::timeline)
         .on::<extensions::Targets>(listings::targets)
         .on::<extensions::Recognise>(recognition::recognise)
 }
