@@ -205,8 +205,15 @@ v_add_f32 v[next], -v1, v[4]";
             s_waitcnt lgkmcnt(1)«retires v1»
             v_add_f32 v[next]«v6», -v1, v[4]"#]],
     );
-    let only_bytes =
-        HintKinds { registers: false, values: false, waits: false, banks: false, bytes: true, live: false };
+    let only_bytes = HintKinds {
+        registers: false,
+        values: false,
+        waits: false,
+        banks: false,
+        bytes: true,
+        live: false,
+        cycles: false,
+    };
     check_both(
         "n = 1\ns_mov_b32 s[n], n",
         hints(only_bytes),
