@@ -22,71 +22,76 @@ const RESERVE: usize = 1_000_000;
 
 type Key = (Queue, Hold);
 
-/// Most operations are cleared by the branches alone. The value analysis costs more, so it runs only after
-/// [`Feasibility::sharpen`], and only over the code that leads to the uses that are left.
+/// The kinds of operation that seem to be in flight at a use, each with the use's block.
+type Suspects = HashSet<(Key, BlockId)>;
+
+/// The stages, from the cheapest. Most operations are cleared by the branches alone.
+#[derive(Clone, Copy)]
+enum Evidence {
+    Branches,
+    Values,
+}
+
+struct Stage<'f, 'a> {
+    evidence: Evidence,
+    /// It looks only at the blocks through which these can pass; `None` for all blocks.
+    suspects: Option<Suspects>,
+    searches: Searches<'f, 'a>,
+}
+
+/// The caller asks about every use, and asks again for as long as [`Feasibility::sharpen`] adds a stage. So each stage
+/// pays only for the code that leads to the uses which those before it have left.
 pub struct Feasibility<'f, 'a> {
     flow: &'f Flow<'a>,
-    quick: Option<Searches<'f, 'a>>,
-    /// The operations that the quick searches have brought to a use, with the use's block.
-    survivors: HashSet<(Key, BlockId)>,
-    precise: Option<Searches<'f, 'a>>,
-    /// Whether the precise searches are good only for the survivors.
-    is_confined: bool,
+    stages: Vec<Stage<'f, 'a>>,
+    /// What no stage has cleared.
+    suspects: Suspects,
     global_loads: OnceCell<Vec<InstructionId>>,
 }
 
 impl<'f, 'a> Feasibility<'f, 'a> {
     pub fn new(flow: &'f Flow<'a>) -> Self {
-        Feasibility {
-            flow,
-            quick: None,
-            survivors: HashSet::default(),
-            precise: None,
-            is_confined: false,
-            global_loads: OnceCell::new(),
-        }
+        Feasibility { flow, stages: Vec::new(), suspects: Suspects::default(), global_loads: OnceCell::new() }
     }
 
     /// The operation as the possible paths bring it from another block, or around a loop, to `user`; `None` if none does.
-    pub fn at(&mut self, operation: Operation, block: BlockId, user: InstructionId) -> Option<Operation> {
-        let flow = self.flow;
-        let quick =
-            self.quick.get_or_insert_with(|| Searches::new(flow, Paths::new(flow, None), |_, _| true));
-        let operation = quick.at(operation, block, user)?;
-        // A finding that is now cleared has hidden this one.
-        if self.survivors.insert((operation.key(), block)) && self.is_confined {
-            self.is_confined = false;
-            self.precise = Some(self.precise_within(&vec![true; flow.graph.blocks.len()]));
+    /// Before the first stage it only takes note, as a finding would hide the suspects after it.
+    pub fn at(&mut self, mut operation: Operation, block: BlockId, user: InstructionId) -> Option<Operation> {
+        let suspect = (operation.key(), block);
+        for index in 0..self.stages.len() {
+            let stage = &self.stages[index];
+            // A finding that is now cleared may have hidden this one.
+            if stage.suspects.as_ref().is_some_and(|known| !known.contains(&suspect)) {
+                self.stages[index] = self.stage(stage.evidence, None);
+            }
+            operation = self.stages[index].searches.at(operation, block, user)?;
         }
-        match &mut self.precise {
-            Some(precise) => precise.at(operation, block, user),
-            None => Some(operation),
-        }
+        self.suspects.insert(suspect);
+        Some(operation).filter(|_| !self.stages.is_empty())
     }
 
-    /// Makes later answers use the value analysis, and tells whether that could change any so far.
+    /// Adds the next stage, unless the answers so far are final.
     pub fn sharpen(&mut self) -> bool {
-        let Some(quick) = self.quick.as_ref().filter(|_| !self.survivors.is_empty()) else { return false };
-        let mut is_on_way = vec![false; self.flow.graph.blocks.len()];
-        let mut users = HashMap::<_, Vec<_>>::default();
-        self.survivors.iter().for_each(|&(key, block)| users.entry(key).or_default().push(block));
-        for (key, users) in users {
-            let is_reached =
-                |block| quick.queries[&key].as_ref().is_none_or(|query| query.ages[block] != ABSENT);
-            let way = leading_to(self.flow, users, is_reached);
-            is_on_way.iter_mut().zip(way).for_each(|(is_on_any, is_on_this)| *is_on_any |= is_on_this);
-        }
-        self.precise = Some(self.precise_within(&is_on_way));
-        self.is_confined = true;
+        let next = [Evidence::Branches, Evidence::Values].get(self.stages.len());
+        let Some(&evidence) = next.filter(|_| !self.suspects.is_empty()) else { return false };
+        let suspects = std::mem::take(&mut self.suspects);
+        self.stages.push(self.stage(evidence, Some(suspects)));
         true
     }
 
-    fn precise_within(&self, is_on_way: &[bool]) -> Searches<'f, 'a> {
+    fn stage(&self, evidence: Evidence, suspects: Option<Suspects>) -> Stage<'f, 'a> {
         let flow = self.flow;
-        let way = (0..is_on_way.len()).filter(|&block| is_on_way[block]).collect();
-        let facts = BranchFacts::new(flow, &leading_to(flow, way, |_| true));
-        let paths = Paths::new(flow, Some(facts)).within(is_on_way);
-        Searches::new(flow, paths, |block, new| is_on_way[block] && self.can_issue(new))
+        let everywhere = || vec![true; flow.graph.blocks.len()];
+        let is_on_way = suspects.as_ref().map_or_else(everywhere, |suspects| way_of(flow, suspects));
+        let searches = match evidence {
+            Evidence::Branches => Searches::new(flow, &is_on_way, None, |_| true),
+            Evidence::Values => {
+                let way = (0..is_on_way.len()).filter(|&block| is_on_way[block]).collect();
+                let facts = BranchFacts::new(flow, &leading_to(flow, way, |_| true));
+                Searches::new(flow, &is_on_way, Some(facts), |new| self.can_issue(new))
+            }
+        };
+        Stage { evidence, suspects, searches }
     }
 
     /// False for the half of a FLAT load that goes to LDS, if its address lies in memory.
@@ -99,23 +104,40 @@ impl<'f, 'a> Feasibility<'f, 'a> {
 
     /// The first use that has been let through without every search that might have cleared it.
     pub fn first_unchecked(&self) -> Option<InstructionId> {
-        self.precise.as_ref()?.first_unchecked
+        self.stages.last()?.searches.first_unchecked
     }
 }
 
-/// For each block, whether it is one of `pending`, or leads to one through blocks that `is_entered` accepts.
-fn leading_to(flow: &Flow, mut pending: Vec<BlockId>, is_entered: impl Fn(BlockId) -> bool) -> Vec<bool> {
+/// For each block, whether a suspect can be issued in it or pass through it, and still be in flight at its use.
+fn way_of(flow: &Flow, suspects: &Suspects) -> Vec<bool> {
+    let mut users = HashMap::<_, Vec<_>>::default();
+    suspects.iter().for_each(|&(key, block)| users.entry(key).or_default().push(block));
+    let mut is_on_way = vec![false; flow.graph.blocks.len()];
+    for (key @ (queue, _), users) in users {
+        let passes = |block| {
+            let transfer = || QueueTransfer::within(flow, block, queue, flow.scoreboard().events(block));
+            let mut arriving = flow.scoreboard().at_start(block).on_any_path();
+            arriving.any(|held| held.key() == key && transfer().pass(held.age).is_some())
+        };
+        let way = leading_to(flow, users, passes);
+        is_on_way.iter_mut().zip(way).for_each(|(is_on_any, is_on_this)| *is_on_any |= is_on_this);
+    }
+    is_on_way
+}
+
+/// For each block, whether it is one of `ends`, or leads to one through blocks that `can_pass` accepts.
+fn leading_to(flow: &Flow, mut ends: Vec<BlockId>, can_pass: impl Fn(BlockId) -> bool) -> Vec<bool> {
     let graph = &flow.graph;
     let mut leads = vec![false; graph.blocks.len()];
-    while let Some(block) = pending.pop() {
-        if std::mem::replace(&mut leads[block], true) || !is_entered(block) {
-            continue;
-        }
-        pending.extend(graph.callers(block));
-        for &earlier in graph.predecessors(block) {
-            pending.push(earlier);
-            pending
-                .extend(graph.called_routines(earlier).flat_map(|routine| &graph.routines[routine].returns));
+    ends.iter().for_each(|&end| leads[end] = true);
+    while let Some(block) = ends.pop() {
+        let before = graph.predecessors(block);
+        let routines = before.iter().flat_map(|&call| graph.called_routines(call));
+        let returns = routines.flat_map(|routine| &graph.routines[routine].returns);
+        for &earlier in before.iter().chain(graph.callers(block)).chain(returns) {
+            if !std::mem::replace(&mut leads[earlier], true) && can_pass(earlier) {
+                ends.push(earlier);
+            }
         }
     }
     leads
@@ -146,11 +168,12 @@ struct Query {
 impl<'f, 'a> Searches<'f, 'a> {
     fn new(
         flow: &'f Flow<'a>,
-        paths: Paths<'f, 'a>,
-        can_issue: impl Fn(BlockId, &Operation) -> bool,
+        is_on_way: &[bool],
+        facts: Option<BranchFacts>,
+        can_issue: impl Fn(&Operation) -> bool,
     ) -> Self {
         let mut issues = HashMap::<_, Vec<_>>::default();
-        for &id in &flow.graph.order {
+        for &id in flow.graph.order.iter().filter(|&&id| is_on_way[id]) {
             // What a later wait in the block has retired never leaves it.
             let mut retired = 0u16;
             for (index, event) in flow.scoreboard().events(id).iter().enumerate().rev() {
@@ -160,7 +183,7 @@ impl<'f, 'a> Searches<'f, 'a> {
                         Queue::ALL.iter().filter(drains).for_each(|&queue| retired |= 1 << queue as u8);
                     }
                     Event::Issue(new) | Event::Also(new)
-                        if retired >> new.queue as u8 & 1 == 0 && can_issue(id, new) =>
+                        if retired >> new.queue as u8 & 1 == 0 && can_issue(new) =>
                     {
                         let known = issues.entry(new.key()).or_default();
                         if known.last().is_none_or(|&(last, _)| last != id) {
@@ -173,7 +196,7 @@ impl<'f, 'a> Searches<'f, 'a> {
         }
         Searches {
             flow,
-            paths,
+            paths: Paths::new(flow, is_on_way, facts),
             issues,
             queries: HashMap::default(),
             decisive: Vec::new(),

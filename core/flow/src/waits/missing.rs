@@ -66,10 +66,10 @@ pub fn missing_waits(flow: &Flow) -> MissingWaits {
             !std::mem::take(&mut search.has_suspect)
         });
     }
-    if search.feasibility.sharpen() {
+    while search.feasibility.sharpen() {
         search.found.clear();
         search.explained.fill(0);
-        suspects.into_iter().for_each(|id| search.block(id));
+        suspects.iter().for_each(|&id| search.block(id));
     }
     search.found.sort_by_key(|missing| missing.user);
     search.found.dedup_by(|missing, kept| {

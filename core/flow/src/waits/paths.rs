@@ -44,11 +44,12 @@ pub type Source = (BlockId, u8);
 struct BlockInfo {
     /// Whether anything but its predecessors leads to it: a call, or code that cannot be seen.
     is_open: bool,
-    /// Whether no search needs to enter it.
-    is_aside: bool,
+    is_on_way: bool,
     /// Whether its branch can fall through, and whether it can be taken.
     sides: Option<[bool; 2]>,
     tests: OnceCell<Tests>,
+    /// The latest constraint that every path to its end was shown to contradict.
+    contradicted: Option<Constraint>,
     transfers: [Option<QueueTransfer>; Queue::ALL.len()],
     /// For the search with this number: the ages that have arrived, each with what the subject can be.
     arrivals: (usize, Vec<(u8, ValueSet)>),
@@ -82,9 +83,11 @@ struct Search {
 }
 
 impl<'f, 'a> Paths<'f, 'a> {
-    pub fn new(flow: &'f Flow<'a>, facts: Option<BranchFacts>) -> Self {
+    /// A search enters only the blocks that are on the way.
+    pub fn new(flow: &'f Flow<'a>, is_on_way: &[bool], facts: Option<BranchFacts>) -> Self {
         let graph = &flow.graph;
-        let mut blocks = vec![BlockInfo::default(); graph.blocks.len()];
+        let info = |&is_on_way: &bool| BlockInfo { is_on_way, ..BlockInfo::default() };
+        let mut blocks: Vec<_> = is_on_way.iter().map(info).collect();
         graph.roots.iter().for_each(|&root| blocks[root].is_open = true);
         for (id, block) in graph.blocks.iter().enumerate() {
             let after_unseen = graph.successors(id).filter(|_| block.exit == Exit::Opaque);
@@ -93,12 +96,6 @@ impl<'f, 'a> Paths<'f, 'a> {
                 .for_each(|open| blocks[open].is_open = true);
         }
         Paths { flow, blocks, facts, residues: HashMap::default(), searches: 0, budget: BUDGET }
-    }
-
-    /// Keeps every search to some blocks.
-    pub fn within(mut self, is_on_way: &[bool]) -> Self {
-        self.blocks.iter_mut().zip(is_on_way).for_each(|(info, is_on_way)| info.is_aside = !is_on_way);
-        self
     }
 
     /// `None` once the budget has run out.
@@ -155,6 +152,9 @@ impl<'f, 'a> Paths<'f, 'a> {
         let mut seen = HashMap::default();
         let mut stack = vec![(block, needed)];
         while let Some((id, mut needed)) = stack.pop() {
+            if self.blocks[id].contradicted.as_ref() == Some(&needed) {
+                continue;
+            }
             match seen.insert(id, needed.clone()) {
                 Some(known) if known == needed => continue,
                 // A loop counts the register up or down, and no branch on the way bounds it.
@@ -185,6 +185,7 @@ impl<'f, 'a> Paths<'f, 'a> {
                 }
             }
         }
+        seen.into_iter().for_each(|(id, needed)| self.blocks[id].contradicted = Some(needed));
         Some(())
     }
 
@@ -344,7 +345,7 @@ impl<'f, 'a> Paths<'f, 'a> {
     fn enter(&mut self, search: &mut Search, block: BlockId, age: u8, values: &ValueSet) {
         let flow = self.flow;
         let info = &mut self.blocks[block];
-        if info.is_aside {
+        if !info.is_on_way {
             return;
         }
         let values = info.arrive(self.searches, age, values);
