@@ -8,10 +8,12 @@ macro_rules! id {
         pub struct $name(pub u32);
 
         impl $name {
+            #[inline]
             pub const fn new(index: usize) -> Self {
                 Self(index as u32)
             }
 
+            #[inline]
             pub const fn index(self) -> usize {
                 self.0 as usize
             }
@@ -28,6 +30,7 @@ macro_rules! id {
             }
 
             impl std::ops::IndexMut<$name> for Vec<$item> {
+                #[inline]
                 fn index_mut(&mut self, id: $name) -> &mut $item {
                     &mut self[id.index()]
                 }

@@ -2,7 +2,7 @@
 
 /// Macro calls, repeats and includes inside one another.
 pub const EXPANSION_DEPTH: usize = 256;
-/// Lines that the walk visits, in every expansion, whether a condition skips them or not.
+/// Lines that the pass visits, in every expansion, whether a condition skips them or not.
 pub const LINES: usize = 8_000_000;
 /// Bytes of the statements that macros, repeats and includes give, each time that they run.
 pub const TEXT_BYTES: usize = 64 << 20;
@@ -18,7 +18,7 @@ pub const EXPRESSION_DEPTH: usize = 256;
 pub const ERRORS: usize = 100_000;
 /// Unknown symbols, and unknown macros, for which the source is searched for a similar name.
 pub const SPELLINGS: usize = 100;
-/// Walks that sizes which depend on later labels may take to settle.
+/// Passes that sizes which depend on later labels may take to settle.
 pub const PASSES: usize = 16;
 /// Elements of all register variables together.
 pub const ELEMENTS: usize = 4_000_000;

@@ -2,124 +2,90 @@
 
 use gcnls_isa::Mnemonic;
 
-use super::Head;
+use super::{Assembler, Head};
 use crate::abi::KernelField;
 use crate::clrx::{self, Clrx, ClrxDirective};
 use crate::dialect::Dialect;
 use crate::directives;
-use crate::emit::{Emitter, Fixup};
-use crate::eval::Evaluator;
-use crate::expand::{Expander, Verdict};
+use crate::expand::Verdict;
 use crate::operand::{self, Operands};
-use crate::parser::Parser;
-use crate::program::{Kernel, Program};
-use crate::session::{Parsed, Session};
+use crate::program::Program;
+use crate::session::Parsed;
 
-pub(super) enum Frontend {
-    Llvm,
-    Clrx(Box<Clrx>),
-}
-
-impl Frontend {
-    pub fn new(session: &mut Session, expander: &mut Expander, out: &mut Emitter) -> Self {
-        match session.options.dialect {
-            Dialect::Llvm => Self::Llvm,
-            Dialect::Clrx => Self::Clrx(Box::new(Clrx::new(session, expander, out))),
+impl Assembler<'_> {
+    pub(super) fn start_dialect(&mut self) {
+        if self.parser.options.dialect == Dialect::Clrx {
+            self.clrx = Some(Clrx::new(&mut self.parser, &mut self.expander, &mut self.out).into());
         }
     }
 
     /// `name` is in lower case.
-    pub fn head(&self, name: &str) -> Head {
-        let found = match self {
-            Self::Llvm => directives::find(name)
-                .map(Head::Directive)
-                .or_else(|| Mnemonic::find(name).map(Head::Instruction)),
-            Self::Clrx(_) => match clrx::find_directive(name) {
-                Some(ClrxDirective::Shared(directive)) => Some(Head::Directive(directive)),
-                own => own.map(Head::Clrx).or_else(|| clrx::find_mnemonic(name).map(Head::Instruction)),
-            },
-        };
-        found.unwrap_or(Head::Unknown)
+    pub(super) fn find_head(&self, name: &str) -> Option<Head> {
+        if self.clrx.is_none() {
+            let directive = directives::find(name).map(Head::Directive);
+            return directive.or_else(|| Mnemonic::find(name).map(Head::Instruction));
+        }
+        match clrx::find_directive(name) {
+            Some(ClrxDirective::Shared(directive)) => Some(Head::Directive(directive)),
+            own => own.map(Head::Clrx).or_else(|| clrx::find_mnemonic(name).map(Head::Instruction)),
+        }
     }
 
-    pub fn directive(
-        &mut self,
-        directive: ClrxDirective,
-        parser: &mut Parser,
-        eval: &mut Evaluator,
-        expander: &mut Expander,
-        out: &mut Emitter,
-    ) -> Parsed<()> {
-        match (self, directive) {
-            (Self::Clrx(clrx), ClrxDirective::Own(run)) => run(clrx, parser, eval, out),
-            (Self::Clrx(clrx), ClrxDirective::Test(branch, test)) => {
+    pub(super) fn own_directive(&mut self, directive: ClrxDirective) -> Parsed<()> {
+        let Self { parser, eval, expander, out, clrx, .. } = self;
+        match (clrx, directive) {
+            (Some(clrx), ClrxDirective::Own(run)) => run(clrx, parser, eval, out),
+            (Some(clrx), ClrxDirective::Test(branch, test)) => {
                 expander.branch(parser, branch, |parser| test(clrx, parser).map(Verdict::from))
             }
-            _ => unreachable!("`head` gives these only in the CLRX dialect, and unwraps the shared ones"),
+            _ => {
+                unreachable!("`find_head` gives these only in the CLRX dialect, and unwraps the shared ones")
+            }
         }
     }
 
-    pub fn label(&mut self, parser: &mut Parser, eval: &mut Evaluator, out: &Emitter) -> Parsed<()> {
-        let label = eval.label(parser)?;
-        if let Self::Clrx(clrx) = self {
+    pub(super) fn label(&mut self) {
+        let Self { parser, eval, out, clrx, .. } = self;
+        if let (Ok(label), Some(clrx)) = (eval.label(parser), clrx) {
             clrx.note_label(parser, eval, out, label);
         }
-        Ok(())
     }
 
     /// `name = value`.
-    pub fn assignment(&mut self, parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter) -> Parsed<()> {
-        let (name, span) = eval.name_to_define(parser)?;
-        parser.set_head(span);
+    pub(super) fn assignment(&mut self) -> Parsed<()> {
+        let Self { parser, eval, out, clrx, .. } = self;
+        let ident = eval.name_to_define(parser)?;
+        parser.set_head(ident.span);
         parser.next();
-        match self {
-            Self::Llvm => directives::assign(parser, eval, out, name, span),
-            Self::Clrx(clrx) => clrx.assign(parser, eval, out, name, span),
+        match clrx {
+            None => directives::assign(parser, eval, out, ident),
+            Some(clrx) => clrx.assign(parser, eval, out, ident),
         }
     }
 
-    /// Gives the mnemonic that names the encoding to take.
     #[inline(always)]
-    pub fn operands(
-        &self,
-        parser: &mut Parser,
-        eval: &mut Evaluator,
-        mnemonic: Mnemonic,
-        operands: &mut Operands,
-    ) -> Parsed<Mnemonic> {
-        match self {
-            Self::Llvm => operand::read_operands(parser, eval, mnemonic, operands).map(|()| mnemonic),
-            Self::Clrx(_) => clrx::read_operands(parser, eval, mnemonic, operands),
+    pub(super) fn read_operands(&mut self, operands: &mut Operands) -> Parsed<()> {
+        match self.clrx {
+            None => operand::read_operands(&mut self.parser, &mut self.eval, operands),
+            Some(_) => clrx::read_operands(&mut self.parser, &mut self.eval, operands),
         }
     }
 
-    /// The number to store for a fixup.
-    pub fn settle(
-        &mut self,
-        session: &mut Session,
-        eval: &mut Evaluator,
-        out: &mut Emitter,
-        fixup: Fixup,
-    ) -> Parsed<i64> {
-        match self {
-            Self::Llvm => out.settle(session, eval, fixup),
-            Self::Clrx(clrx) => clrx.settle(session, eval, out, fixup),
-        }
+    pub(super) fn apply_fixups(&mut self) {
+        let Self { parser, eval, out, clrx, .. } = self;
+        out.apply_fixups(|out, fixup| match clrx {
+            None => out.settle(parser, eval, fixup),
+            Some(clrx) => clrx.settle(parser, eval, out, fixup),
+        });
     }
 
-    /// Completes the kernels that the dialect's own directives describe, once the code is complete.
-    pub fn finish(&mut self, session: &mut Session, eval: &Evaluator, out: &mut Emitter) -> Vec<Kernel> {
-        match self {
-            Self::Llvm => Vec::new(),
-            Self::Clrx(clrx) => clrx.finish(session, eval, out),
+    /// Completes the kernels and the binary that the dialect's own directives describe.
+    pub(super) fn finish_dialect(&mut self, program: &mut Program, is_complete: bool) {
+        let Some(mut clrx) = self.clrx.take() else { return };
+        if is_complete {
+            self.hsa.kernels.extend(clrx.finish(&mut self.parser, &self.eval, &mut self.out));
         }
-    }
-
-    pub fn into_binary(self) -> clrx::Binary {
-        match self {
-            Self::Llvm => clrx::Binary::default(),
-            Self::Clrx(clrx) => clrx.binary,
-        }
+        program.binary = clrx.binary;
     }
 }
 

@@ -1,15 +1,14 @@
 //! Runs the statements that most sources consist of, instructions and rows of integers, from a memo where there is one.
 
-use gcnls_isa::{Mnemonic, Target};
+use gcnls_isa::{Mnemonic, PendingKind, Target};
 use gcnls_source::Code;
 
-use super::frontend::Frontend;
 use super::{Assembler, Head, StatementCache};
-use crate::emit::{Encoding, Encodings};
+use crate::emit::{Encoding, Encodings, Fixup, FixupKind};
 use crate::eval::Memos;
-use crate::operand::{Operands, adjust_operand, refuse_operands};
+use crate::operand::{Operands, adjust_operand, read_operands, refuse_operands};
 use crate::program::clrx::Modes;
-use crate::program::{Diagnostic, Origin, Plan, Span, StepId};
+use crate::program::{Diagnostic, Origin, Place, Plan, Span, StepId};
 use crate::session::{Failed, Parsed};
 use crate::syntax::{Name, StatementId};
 
@@ -119,13 +118,12 @@ impl Assembler<'_> {
         }
         self.with_surroundings(|this| {
             this.start_recording();
-            let mut operands = Operands::default();
-            let read = this.frontend.operands(&mut this.parser, &mut this.eval, mnemonic, &mut operands);
-            let mnemonic = read.map_err(|_| this.out.hold_place(&mut this.parser))?;
+            let mut operands = Operands::new(mnemonic);
+            this.read_operands(&mut operands).map_err(|_| this.out.hold_place(&mut this.parser))?;
             if let Some(plan) = &this.parser.options.plan {
                 adjust_operand(&mut this.parser, plan, &mut operands);
             }
-            this.encode(mnemonic, &mut operands, key)
+            this.encode(&mut operands, key)
         })
     }
 
@@ -172,17 +170,16 @@ impl Assembler<'_> {
         let Head::Instruction(mnemonic) = self.head(name) else { return Err(Failed) };
         self.parser.set_head(head);
         self.eval.start_recording(&self.parser, false);
-        let mut operands = Operands::default();
-        let read = Frontend::Llvm.operands(&mut self.parser, &mut self.eval, mnemonic, &mut operands);
+        let mut operands = Operands::new(mnemonic);
+        let read = read_operands(&mut self.parser, &mut self.eval, &mut operands);
         read.map_err(|_| self.out.hold_place(&mut self.parser))?;
-        self.encode(mnemonic, &mut operands, name)
+        self.encode(&mut operands, name)
     }
 
     /// Encodes and places an instruction, and remembers it if the evaluator's recording allows.
-    fn encode(&mut self, mnemonic: Mnemonic, operands: &mut Operands, key: Name) -> Parsed<()> {
+    fn encode(&mut self, operands: &mut Operands, key: Name) -> Parsed<()> {
         let Self { parser, eval, out, encoder, .. } = self;
-        let encoded = match encoder.encode(parser, eval, out, mnemonic, &mut operands.values, &operands.spans)
-        {
+        let encoded = match encoder.encode(parser, eval, out, operands) {
             Ok(encoded) => encoded,
             Err(error) => {
                 refuse_operands(parser, eval, operands, error);
@@ -205,12 +202,16 @@ impl Assembler<'_> {
         {
             encodings.remove(encoding);
         }
-        match (placed, encoded.pending, operands.deferred) {
-            (Ok(()), Some(pending), Some((value, span))) => {
-                self.out.defer_operand(&mut self.parser, start, pending, value, span)
-            }
-            _ => placed,
-        }
+        placed?;
+        let (Some(pending), Some((value, span))) = (encoded.pending, operands.deferred) else {
+            return Ok(());
+        };
+        let place = Place { offset: start.offset + u32::from(pending.offset), ..start };
+        let kind = match pending.kind {
+            PendingKind::Literal => FixupKind::Literal,
+            PendingKind::Branch => FixupKind::Branch,
+        };
+        self.out.defer_operand(&mut self.parser, Fixup { place, kind, value, span })
     }
 
     #[inline(always)]

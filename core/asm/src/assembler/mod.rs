@@ -5,13 +5,13 @@ mod instruction;
 mod passes;
 
 use foldhash::HashMap;
-use frontend::Frontend;
+
 use gcnls_isa::Mnemonic;
 use gcnls_source::{Code, nearest};
 use instruction::Results;
 pub use passes::{Cache, assemble};
 
-use crate::clrx::ClrxDirective;
+use crate::clrx::{Clrx, ClrxDirective};
 use crate::debug::Debug;
 use crate::directives::Directive;
 use crate::emit::Emitter;
@@ -33,7 +33,8 @@ struct Assembler<'a> {
     encoder: Encoder,
     hsa: Hsa,
     debug: Debug,
-    frontend: Frontend,
+    /// The state of CLRX's own directives, in that dialect.
+    clrx: Option<Box<Clrx>>,
     cache: StatementCache,
     macro_spellings: Spellings,
     reserved_files: usize,
@@ -105,21 +106,22 @@ impl Assembler<'_> {
     #[inline]
     fn head(&mut self, name: Name) -> Head {
         self.cache.heads.get(name).unwrap_or_else(|| {
-            let head = self.frontend.head(&self.parser.trace.names.text(name).to_ascii_lowercase());
+            let text = self.parser.trace.names.text(name).to_ascii_lowercase();
+            let head = self.find_head(&text).unwrap_or(Head::Unknown);
             *self.cache.heads.entry(name).insert(head)
         })
     }
 
     /// Runs the current statement, after any labels before it. Errors are reported, and the next line is a fresh start.
     fn statement(&mut self) {
-        let Self { parser, eval, out, frontend, .. } = self;
-        while parser.peek_at(1).kind == Kind::Colon {
-            let _ = frontend.label(parser, eval, out);
+        while self.parser.peek_at(1).kind == Kind::Colon {
+            self.label();
         }
+        let parser = &mut self.parser;
         let token = parser.peek();
         let _ = match (token.name(), token.kind, parser.peek_at(1).kind) {
             (_, Kind::End, _) => Ok(()),
-            (_, Kind::Name | Kind::String, Kind::Equal) => frontend.assignment(parser, eval, out),
+            (_, Kind::Name | Kind::String, Kind::Equal) => self.assignment(),
             (Some(name), ..) => self.command(name),
             _ => Err(parser.unexpected("an instruction, a directive or a label")),
         };
@@ -142,10 +144,7 @@ impl Assembler<'_> {
         match head {
             Head::Instruction(mnemonic) => self.instruction(mnemonic, key),
             Head::Directive(directive) => self.directive(directive, key),
-            Head::Clrx(directive) => {
-                let Self { parser, eval, expander, out, frontend, .. } = self;
-                frontend.directive(directive, parser, eval, expander, out).and_then(|()| parser.end())
-            }
+            Head::Clrx(directive) => self.own_directive(directive).and_then(|()| self.parser.end()),
             Head::Unknown => Err(self.unknown_command(name, span)),
         }
     }

@@ -9,7 +9,6 @@ use std::path::Path;
 use gcnls_isa::Wave;
 use gcnls_source::{Code, Files};
 
-use super::frontend::Frontend;
 use super::{Assembler, StatementCache};
 use crate::debug::Debug;
 use crate::emit::{Decodings, Emitter};
@@ -85,14 +84,10 @@ impl Cache {
             wave_stated_at.filter(|_| options.wave.is_none() && stated != default && has_bad_operand)
         {
             let mut cache = Cache::default();
-            let mut other = cache.assemble(
-                Program::default(),
-                root,
-                files,
-                &Options { wave: Some(default), ..options.clone() },
-            );
+            let options = Options { wave: Some(default), ..options.clone() };
+            let mut other = cache.assemble(Program::default(), root, files, &options);
             if !other.has_errors() {
-                let (stated, default) = (stated.lanes(), default.lanes());
+                let [stated, default] = [stated, default].map(Wave::lanes);
                 let message = format!(
                     "this says wave {stated}, but the code assembles only as wave {default}, and is built so"
                 );
@@ -128,6 +123,7 @@ impl Cache {
                 program = self.restart(options);
             }
             let mut assembler = Assembler::new(program, self, files, options, &assumed);
+            assembler.start_dialect();
             assembler.expander.open_root(&mut assembler.parser, root);
             assembler.run();
             let mut pass = assembler.finish(self);
@@ -175,14 +171,12 @@ impl<'a> Assembler<'a> {
         let mut session =
             Session::new(trace, files, options, stated.target(options), stated.version(options));
         let eval = Evaluator::new(&mut session, assumed.sizes.clone());
-        let mut expander = Expander::new(take(&mut cache.expansions));
-        let mut out = Emitter::new(instructions, accesses, assumed.padded_branches.clone());
         Assembler {
-            frontend: Frontend::new(&mut session, &mut expander, &mut out),
+            clrx: None,
             parser: Parser::new(session),
             eval,
-            expander,
-            out,
+            expander: Expander::new(take(&mut cache.expansions)),
+            out: Emitter::new(instructions, accesses, &assumed.padded_branches),
             encoder: Encoder::default(),
             hsa: Hsa::new(stated, take(&mut cache.documents)),
             debug: Debug::default(),
@@ -192,33 +186,35 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// Settles all that has waited for the end of the source, and gathers the parts' results.
-    fn finish(self, cache: &mut Cache) -> Pass {
-        let Self {
-            parser, mut eval, mut expander, mut out, mut encoder, mut hsa, debug, mut frontend, ..
-        } = self;
-        let mut session = parser.into_session();
-        let mut program = Program::default();
-        let mut sizes = Vec::new();
-        expander.report_open_conditions(&mut session, 0);
-        eval.finish_scopes(&mut session);
-        let is_complete = !session.budget.is_abandoned();
-        if is_complete {
-            let session = &mut session;
-            eval.settle_symbols(session);
-            sizes = eval.settle_sizes(session);
-            if !session.has_target {
-                let span = session.line_span(FileId::ROOT, 0);
-                session.require_target(span);
-            }
-            hsa.settle(session, &mut eval, &mut out, encoder.variables.is_provisional);
-            out.adjust_fixups(session, &mut eval);
-            program.references.all = out.references(session, &eval, encoder.jump_targets());
-            out.apply_fixups(|out, fixup| frontend.settle(session, &mut eval, out, fixup));
-            eval.settle_paths(session);
-            program.marks = encoder.settle_marks(session, &mut eval);
-            hsa.kernels.extend(frontend.finish(session, &eval, &mut out));
+    /// Settles all that has waited for the end of the source, and gives the late sizes.
+    fn settle(&mut self, program: &mut Program) -> Vec<i64> {
+        let Self { parser, eval, out, encoder, hsa, .. } = self;
+        eval.settle_symbols(parser);
+        let sizes = eval.settle_sizes(parser);
+        if !parser.has_target {
+            let span = parser.line_span(FileId::ROOT, 0);
+            parser.require_target(span);
         }
+        hsa.settle_descriptors(parser, eval, out, encoder.variables.is_provisional);
+        hsa.state_wave_of_metadata();
+        out.adjust_fixups(parser, eval);
+        program.references.all = out.references(parser, eval, &encoder.jump_targets());
+        self.apply_fixups();
+        self.eval.settle_paths(&mut self.parser);
+        program.marks = self.encoder.settle_marks(&mut self.parser, &mut self.eval);
+        sizes
+    }
+
+    /// Gathers the parts' results.
+    fn finish(mut self, cache: &mut Cache) -> Pass {
+        let mut program = Program::default();
+        self.expander.report_open_conditions(&mut self.parser, 0);
+        self.eval.finish_scopes(&mut self.parser);
+        let is_complete = !self.parser.budget.is_abandoned();
+        let sizes = if is_complete { self.settle(&mut program) } else { Vec::new() };
+        self.finish_dialect(&mut program, is_complete);
+        let Self { parser, eval, expander, out, mut encoder, mut hsa, debug, .. } = self;
+        let mut session = parser.into_session();
         if !session.budget.is_abandoned() && session.quirks.debug_information {
             program.debug = debug.finish(&mut session);
         }
@@ -237,7 +233,7 @@ impl<'a> Assembler<'a> {
             metadata: hsa.metadata,
             printed: session.reports.printed,
             diagnostics: session.reports.diagnostics,
-            binary: frontend.into_binary(),
+
             listing: session.listing,
             ..program
         };

@@ -7,7 +7,7 @@ use crate::emit::Emitter;
 use crate::eval::Evaluator;
 use crate::limits::OUTPUT_BYTES;
 use crate::parser::Parser;
-use crate::program::Diagnostic;
+
 use crate::session::Parsed;
 use crate::syntax::Kind;
 
@@ -22,7 +22,7 @@ pub fn wide_strings(parser: &mut Parser, out: &mut Emitter, size: usize) -> Pars
 
 /// Reads a comma, and says whether a value follows it.
 pub fn has_next_value(parser: &mut Parser) -> bool {
-    parser.eat(Kind::Comma) && !matches!(parser.peek().kind, Kind::Comma | Kind::End)
+    parser.eat(Kind::Comma) && !parser.at_item_end()
 }
 
 /// `count[, [size][, value]]`, where the value has at most `most` bytes.
@@ -44,10 +44,7 @@ pub fn fill_with(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter, m
 pub fn numbered_failure(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
     let number = eval.absolute(parser)?;
     let code = if number >= 500 { Code::UserWarning } else { Code::UserError };
-    parser.report(Diagnostic::new(
-        code,
-        parser.statement_span(),
-        format!("the source reports failure {number}"),
-    ));
+    let message = format!("the source reports failure {number}");
+    parser.fail(code, parser.statement_span(), message);
     Ok(())
 }

@@ -8,8 +8,8 @@ use super::data::{fill_with, numbered_failure, wide_strings};
 use super::keywords::{architecture_name, container_name, gpu_name, unsigned};
 use super::setup::use_descriptors;
 use super::symbols::store;
-use super::{Binary, Clrx, Part, VERSION};
-use crate::directives::{Directive, Table, find_row, floats, lists, row_names, rows, stray_closer, switch};
+use super::{Clrx, Part, VERSION};
+use crate::directives::{Directive, Table, find_row, floats, lists, put, row_names, rows, stray_closer};
 use crate::emit::Emitter;
 use crate::eval::Evaluator;
 use crate::expand::Branch;
@@ -58,8 +58,8 @@ const CONDITIONS: Table<ClrxDirective> = rows!(ClrxDirective::opener, (clrx, par
 
 #[rustfmt::skip]
 const CONTROLS: Table<Directive> = rows!(Directive::Control, (expander, parser, eval):
-    ".macrocase" => switch(&mut expander.macros.ignores_case, true),
-    ".nomacrocase" => switch(&mut expander.macros.ignores_case, false),
+    ".macrocase" => put(&mut expander.macros.ignores_case, true),
+    ".nomacrocase" => put(&mut expander.macros.ignores_case, false),
     "local" => expander.local_names(parser),
     ".for" => expander.for_loop(parser, eval),
     ".while" => expander.while_loop(parser, eval),
@@ -85,10 +85,10 @@ const OWN: Table<ClrxDirective> = rows!(ClrxDirective::Own, (clrx, parser, eval,
     ".wave32" => clrx.choose_wave(parser, true),
     ".nowave32" => clrx.choose_wave(parser, false),
     ".policy" => unsigned(parser, eval).map(|policy| clrx.binary.policy = policy),
-    ".buggyfplit" => switch(&mut parser.modes.old_floats, true),
-    ".nobuggyfplit" => switch(&mut parser.modes.old_floats, false),
-    ".oldmodparam" => switch(&mut parser.modes.old_flags, true),
-    ".nooldmodparam" => switch(&mut parser.modes.old_flags, false),
+    ".buggyfplit" => put(&mut parser.modes.old_floats, true),
+    ".nobuggyfplit" => put(&mut parser.modes.old_floats, false),
+    ".oldmodparam" => put(&mut parser.modes.old_flags, true),
+    ".nooldmodparam" => put(&mut parser.modes.old_flags, false),
     ".get_gpu" => clrx.known_gpu(parser).and_then(|gpu| store(parser, eval, gpu.number().into())),
     ".get_arch" => clrx.known_gpu(parser).and_then(|gpu| store(parser, eval, gpu.architecture() as u32)),
     ".get_format" => store(parser, eval, clrx.binary.container as u32),
@@ -98,7 +98,7 @@ const OWN: Table<ClrxDirective> = rows!(ClrxDirective::Own, (clrx, parser, eval,
     ".get_driver_version" => store(parser, eval, clrx.binary.driver_version),
     ".get_llvm_version" => store(parser, eval, clrx.binary.llvm_version),
     // Symbols and messages.
-    ".set .equ" => clrx.set(parser, eval, out),
+    ".set .equ" => eval.name_to_set(parser, None).and_then(|ident| clrx.assign(parser, eval, out, ident)),
     ".equiv" => clrx.define_once(parser, eval, out, false),
     ".eqv" => clrx.define_once(parser, eval, out, true),
     ".enum" => clrx.enumerate(parser, eval),
@@ -128,18 +128,18 @@ const OWN: Table<ClrxDirective> = rows!(ClrxDirective::Own, (clrx, parser, eval,
     ".setup" => clrx.open_own(parser, out, Part::Setup, &[AmdCl2]),
     ".stub" => clrx.open_own(parser, out, Part::Stub, &[AmdCl2]),
     // The binary.
-    ".arch_minor" => clrx.set_number(parser, eval, HSA, |binary, value| binary.revision[0] = Some(value)),
-    ".arch_stepping" => clrx.set_number(parser, eval, HSA, |binary, value| binary.revision[1] = Some(value)),
-    ".driver_version" => clrx.set_number(parser, eval, &[Amd, AmdCl2, Gallium], |binary, value| binary.driver_version = value),
-    ".llvm_version" => clrx.set_number(parser, eval, &[Gallium], |binary, value| binary.llvm_version = value),
-    ".eflags" => clrx.set_number(parser, eval, &[Rocm], |binary, value| binary.elf_flags = Some(value)),
-    ".target" => clrx.set_text(parser, &[Rocm], |binary| &mut binary.target_name),
-    ".tripple" => clrx.set_text(parser, &[Rocm], |binary| &mut binary.triple),
-    ".acl_version" => clrx.set_text(parser, &[AmdCl2], |binary| &mut binary.acl_version),
-    ".compile_options" => clrx.set_text(parser, AMD, |binary| &mut binary.compile_options),
-    ".newbinfmt" => switch(&mut clrx.only_in(parser, &[Rocm])?.new_layout, true),
+    ".arch_minor" => unsigned(parser, eval).and_then(|value| put(&mut clrx.only_in(parser, HSA)?.revision[0], Some(value))),
+    ".arch_stepping" => unsigned(parser, eval).and_then(|value| put(&mut clrx.only_in(parser, HSA)?.revision[1], Some(value))),
+    ".driver_version" => unsigned(parser, eval).and_then(|value| put(&mut clrx.only_in(parser, &[Amd, AmdCl2, Gallium])?.driver_version, value)),
+    ".llvm_version" => unsigned(parser, eval).and_then(|value| put(&mut clrx.only_in(parser, &[Gallium])?.llvm_version, value)),
+    ".eflags" => unsigned(parser, eval).and_then(|value| put(&mut clrx.only_in(parser, &[Rocm])?.elf_flags, Some(value))),
+    ".target" => parser.string().and_then(|text| put(&mut clrx.only_in(parser, &[Rocm])?.target_name, text)),
+    ".tripple" => parser.string().and_then(|text| put(&mut clrx.only_in(parser, &[Rocm])?.triple, text)),
+    ".acl_version" => parser.string().and_then(|text| put(&mut clrx.only_in(parser, &[AmdCl2])?.acl_version, text)),
+    ".compile_options" => parser.string().and_then(|text| put(&mut clrx.only_in(parser, AMD)?.compile_options, text)),
+    ".newbinfmt" => put(&mut clrx.only_in(parser, &[Rocm])?.new_layout, true),
     ".llvm10binfmt" => clrx.only_in(parser, &[Rocm]).map(use_descriptors),
-    ".metadatav3" => switch(&mut clrx.only_in(parser, &[Rocm])?.packed_metadata, true),
+    ".metadatav3" => put(&mut clrx.only_in(parser, &[Rocm])?.packed_metadata, true),
     ".nosectdiffs" => clrx.number_global_data(parser),
     ".hsalayout" => clrx.share_code(parser),
     ".md_version" => clrx.metadata_version(parser, eval),
@@ -181,29 +181,6 @@ const OWN: Table<ClrxDirective> = rows!(ClrxDirective::Own, (clrx, parser, eval,
     ".scratchsym" => clrx.only_in(parser, &[Gallium]).map(drop).and_then(|()| store(parser, eval, 0)),
 );
 
-impl Clrx {
-    fn set_number(
-        &mut self,
-        parser: &mut Parser,
-        eval: &mut Evaluator,
-        containers: &[Container],
-        set: fn(&mut Binary, u32),
-    ) -> Parsed<()> {
-        let value = unsigned(parser, eval)?;
-        self.only_in(parser, containers).map(|binary| set(binary, value))
-    }
-
-    fn set_text(
-        &mut self,
-        parser: &mut Parser,
-        containers: &[Container],
-        field: fn(&mut Binary) -> &mut Vec<u8>,
-    ) -> Parsed<()> {
-        let value = parser.string()?;
-        self.only_in(parser, containers).map(|binary| *field(binary) = value)
-    }
-}
-
 /// `name` is in lower case.
 pub fn find_directive(name: &str) -> Option<ClrxDirective> {
     use ClrxDirective::{Own, Shared, Test};
@@ -228,8 +205,6 @@ pub fn find_directive(name: &str) -> Option<ClrxDirective> {
 
 pub fn directive_names() -> impl Iterator<Item = &'static str> {
     let own = row_names(&[CONDITIONS, OWN]).chain(row_names(&[CONTROLS, INTEGERS]));
-    own.chain(SHARED.split(' '))
-        .chain([".elseif"])
-        .chain(Setting::names())
-        .filter(|name| name.starts_with('.'))
+    let settings = Setting::all().flat_map(Setting::directives);
+    own.chain(SHARED.split(' ')).chain([".elseif"]).chain(settings).filter(|name| name.starts_with('.'))
 }

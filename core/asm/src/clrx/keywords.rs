@@ -51,17 +51,11 @@ pub fn container_name(parser: &mut Parser) -> Parsed<Container> {
 }
 
 pub fn unsigned(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<u32> {
-    Ok(eval.absolute_in(parser, 0..=u32::MAX.into(), "the value")? as u32)
+    eval.unsigned(parser, "the value")
 }
 
 pub fn power_of_two(parser: &mut Parser, eval: &mut Evaluator, least: u64, most: u64) -> Parsed<u64> {
-    let first = parser.peek();
-    let value = eval.absolute_in(parser, least as i64..=most as i64, "the value")? as u64;
-    if value.is_power_of_two() {
-        return Ok(value);
-    }
-    let message = format!("the value is {value}, and must be a power of two");
-    Err(parser.fail(Code::OutOfRange, parser.span_from(first), message))
+    Ok(eval.power_of_two(parser, least as i64..=most as i64, "the value")? as u64)
 }
 
 /// A name that is not a symbol's.

@@ -69,12 +69,8 @@ impl Clrx {
     }
 
     /// The section of a part, which is made if it is the first use.
-    pub fn part(
-        &mut self,
-        session: &mut Session,
-        out: &mut Emitter,
-        role @ (part, kernel): Role,
-    ) -> SectionId {
+    pub fn part(&mut self, session: &mut Session, out: &mut Emitter, role: Role) -> SectionId {
+        let (part, kernel) = role;
         self.binary.section(part, kernel).unwrap_or_else(|| {
             let section = part.section();
             let has_addresses = part == Part::Code
@@ -113,12 +109,8 @@ impl Clrx {
         if for_inner {
             self.only_in(parser, &[AmdCl2])?;
         }
-        self.resume(
-            parser,
-            out,
-            if for_inner { Owner::Inner } else { Owner::Main },
-            (Part::GlobalData, None),
-        );
+        let owner = if for_inner { Owner::Inner } else { Owner::Main };
+        self.resume(parser, out, owner, (Part::GlobalData, None));
         Ok(())
     }
 
@@ -151,10 +143,9 @@ impl Clrx {
 
     pub(super) fn current_kernel(&mut self, parser: &mut Parser) -> Parsed<usize> {
         let Owner::Kernel(kernel) = self.sections.owner else {
-            let message = format!(
-                "`{}` belongs to a kernel; put `.kernel` and its name before this",
-                parser.head_text()
-            );
+            let directive = parser.head_text();
+            let message =
+                format!("`{directive}` belongs to a kernel; put `.kernel` and its name before this");
             return Err(parser.fail_at_head(Code::Section, message));
         };
         Ok(kernel)

@@ -5,47 +5,36 @@ use super::operand::read_alias;
 use super::sections::is_counting;
 use crate::emit::Emitter;
 use crate::eval::Evaluator;
+use crate::eval::Ident;
 use crate::operand::named_element;
 use crate::parser::Parser;
-use crate::program::{DefinitionId, Meaning, Span, Value};
+use crate::program::{DefinitionId, Meaning, Value};
 use crate::session::{Parsed, Session};
-use crate::syntax::{Kind, Name};
+use crate::syntax::Kind;
 
 impl Clrx {
-    pub fn set(&mut self, parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter) -> Parsed<()> {
-        let (name, span) = eval.name_to_define(parser)?;
-        parser.comma().inspect_err(|_| eval.poison_symbol(name, span))?;
-        self.assign(parser, eval, out, name, span)
-    }
-
     /// What follows `name =`.
     pub fn assign(
         &mut self,
         parser: &mut Parser,
         eval: &mut Evaluator,
         out: &mut Emitter,
-        name: Name,
-        span: Span,
+        ident: Ident,
     ) -> Parsed<()> {
-        if parser.trace.names.text(name) == "." {
+        if parser.trace.names.is(ident.name, ".") {
             return self.move_origin(parser, eval, out);
         }
-        eval.check_changeable(parser, name, span)?;
+        eval.check_changeable(parser, ident)?;
         let first = parser.peek();
         // A variable's element is a value already, which `%` takes as it is.
-        let is_alias = parser.eat(Kind::Percent) && named_element(parser, eval, 0).is_none();
-        let alias = is_alias.then(|| read_alias(parser, eval)).transpose();
-        let value = alias.and_then(|alias| {
-            alias.map_or_else(|| eval.expression(parser), |alias| Ok(Value::Constant(alias.packed())))
-        });
-        let value = value
-            .and_then(|value| parser.end().map(|()| value))
-            .inspect_err(|_| eval.poison_symbol(name, span))?;
-        let id = eval.assign(parser, name, span, value, first)?;
-        if let Ok(Some(alias)) = alias {
-            eval.set_meaning(id, alias.meaning());
+        if !parser.eat(Kind::Percent) || named_element(parser, eval, 0).is_some() {
+            let value = eval.value_to_assign(parser, ident)?;
+            return eval.assign(parser, ident, value, first);
         }
-        Ok(())
+        let alias = read_alias(parser, eval).and_then(|alias| parser.end().map(|()| alias));
+        let alias = alias.inspect_err(|_| eval.poison_symbol(ident))?;
+        eval.redefine(parser, ident, Value::Constant(alias.packed()))
+            .map(|id| eval.set_meaning(id, alias.meaning()))
     }
 
     pub fn note_label(
@@ -71,15 +60,13 @@ impl Clrx {
         out: &mut Emitter,
         is_formula: bool,
     ) -> Parsed<()> {
-        let (name, span) = eval.name_to_define(parser)?;
-        eval.check_undefined(parser, name, span, "this directive does not redefine")?;
-        parser.comma().inspect_err(|_| eval.poison_symbol(name, span))?;
+        let ident = eval.name_to_set(parser, Some("this directive does not redefine"))?;
         if is_formula && parser.peek().kind != Kind::Percent {
-            eval.define_formula(parser, name, span)?;
+            eval.define_formula(parser, ident)?;
         } else {
-            self.assign(parser, eval, out, name, span)?;
+            self.assign(parser, eval, out, ident)?;
         }
-        eval.fix(name);
+        eval.fix(ident.name);
         Ok(())
     }
 
@@ -92,11 +79,11 @@ impl Clrx {
             parser.comma()?;
         }
         parser.list(|parser| {
-            let (name, span) = eval.name_to_define(parser)?;
+            let ident = eval.name_to_define(parser)?;
             let value = self.enumerators.get(&scope).copied().unwrap_or(0);
-            eval.check_undefined(parser, name, span, "`.enum` does not redefine")?;
-            eval.redefine(parser, name, span, Value::Constant(value))?;
-            eval.fix(name);
+            eval.check_undefined(parser, ident, "`.enum` does not redefine")?;
+            eval.redefine(parser, ident, Value::Constant(value))?;
+            eval.fix(ident.name);
             self.enumerators.insert(scope, value.wrapping_add(1));
             Ok(())
         })
@@ -105,6 +92,6 @@ impl Clrx {
 
 /// Sets the symbol that comes next, for `.get_gpu` and its kin.
 pub fn store(parser: &mut Parser, eval: &mut Evaluator, value: u32) -> Parsed<()> {
-    let (name, span) = eval.name_to_define(parser)?;
-    eval.redefine(parser, name, span, Value::Constant(value.into())).map(drop)
+    let ident = eval.name_to_define(parser)?;
+    eval.redefine(parser, ident, Value::Constant(value.into())).map(drop)
 }

@@ -25,10 +25,8 @@ pub fn translation(program: &Program) -> String {
                     (instruction_line(program, instruction, &labels), instruction.size.into())
                 }
                 None => {
-                    let next_label = labels
-                        .range(Place { offset: place.offset + 1, ..place }..)
-                        .next()
-                        .map(|(next, _)| *next);
+                    let later = Place { offset: place.offset + 1, ..place }..;
+                    let next_label = labels.range(later).next().map(|(next, _)| *next);
                     let stops = next_label.into_iter().chain(instructions.peek().map(|next| next.place));
                     let gaps = stops
                         .filter(|stop| stop.section == place.section)
@@ -51,11 +49,8 @@ fn labels(program: &Program) -> BTreeMap<Place, Vec<String>> {
         if let (Meaning::Address(place), true) = (definition.meaning, definition.is_label) {
             let name = program.names.text(definition.name);
             let is_plain = definition.previous.is_none() && name.bytes().all(in_name);
-            labels.entry(place).or_default().push(if is_plain {
-                name.into()
-            } else {
-                format!(".Llabel.{index}")
-            });
+            let label = if is_plain { name.into() } else { format!(".Llabel.{index}") };
+            labels.entry(place).or_default().push(label);
         }
     }
     labels
@@ -79,16 +74,13 @@ fn instruction_line(
 ) -> String {
     let bytes = program.bytes(instruction);
     let Some(decoded) = decode(&program.target, bytes).filter(|decoded| decoded.exact) else {
-        return format!(
-            "{} ; {}",
-            data_line(bytes),
-            program.text(instruction.step).replace(char::is_control, " ")
-        );
+        let statement = program.text(instruction.step).replace(char::is_control, " ");
+        return format!("{} ; {statement}", data_line(bytes));
     };
     let line = decoded.to_string();
-    let form = decoded.encoded.form;
+
     let label = || {
-        let words = form.branch_words(&decoded.encoded.words)?;
+        let words = decoded.encoded.form.branch_words(&decoded.encoded.words)?;
         let offset = instruction.end().offset.checked_add_signed(4 * words)?;
         let label = labels.get(&Place { offset, ..instruction.place })?.first()?;
         // LLVM would lengthen such a branch if it named a label.

@@ -1,4 +1,4 @@
-//! Values that wait for the end of the walk. CLRX has no linker, so few of them may stay addresses.
+//! Values that wait for the end of the pass. CLRX has no linker, so few of them may stay addresses.
 
 use gcnls_source::{Code, excerpt};
 
@@ -45,27 +45,16 @@ impl Clrx {
         out: &mut Emitter,
         fixup: Fixup,
     ) -> Parsed<i64> {
-        if fixup.kind != FixupKind::Branch {
-            return self.settle_value(session, eval, out, fixup);
+        let Fixup { place, kind, value, span } = fixup;
+        if kind == FixupKind::Branch {
+            let resolved = eval.require(session, value, span)?;
+            let is_nearby =
+                matches!(resolved.plus, Some(Anchor::Section(section, _)) if section == place.section);
+            return match is_nearby && resolved.minus.is_none() {
+                true => out.settle(session, eval, fixup),
+                false => Err(refuse_branch(session, eval, resolved, span)),
+            };
         }
-        let resolved =
-            eval.resolve(session, fixup.value).map_err(|why| eval.explain(session, why, fixup.span))?;
-        match (resolved.plus, resolved.minus) {
-            (Some(Anchor::Section(section, _)), None) if section == fixup.place.section => {
-                out.settle(session, eval, fixup)
-            }
-            _ => Err(refuse_branch(session, eval, resolved, fixup.span)),
-        }
-    }
-
-    /// The number to store in data or a literal.
-    fn settle_value(
-        &mut self,
-        session: &mut Session,
-        eval: &mut Evaluator,
-        out: &mut Emitter,
-        Fixup { place, kind, value, span }: Fixup,
-    ) -> Parsed<i64> {
         let why = match eval.resolve(session, value) {
             Ok(resolved) if let Some(number) = resolved.absolute() => {
                 return fitted(session, number, kind.size(), span);
@@ -85,13 +74,8 @@ impl Clrx {
         match (binary.container, &terms[..]) {
             (_, []) => fitted(session, number >> shift, kind.size(), span),
             (Container::Rocm, _) if is_distance && kind.size() >= 4 => {
-                self.binary.distances.push(Distance {
-                    place,
-                    size: kind.size(),
-                    terms,
-                    addend: number,
-                    shift,
-                });
+                let size = kind.size();
+                self.binary.distances.push(Distance { place, size, terms, addend: number, shift });
                 Ok(0)
             }
             (Container::AmdCl2, &[(data, 1)])
@@ -101,13 +85,8 @@ impl Clrx {
             {
                 let kind = if shift == 0 { RelocationKind::Abs32Lo } else { RelocationKind::Abs32Hi };
                 let target = RelocationTarget::Section(data);
-                out.sections[place.section].relocations.push(Relocation {
-                    offset: place.offset,
-                    kind,
-                    target,
-                    addend: number,
-                    span,
-                });
+                let relocation = Relocation { offset: place.offset, kind, target, addend: number, span };
+                out.sections[place.section].relocations.push(relocation);
                 Ok(UNRELOCATED)
             }
             _ => Err(eval.explain(session, why, span)),
@@ -131,7 +110,7 @@ fn written_expr(session: &Session, eval: &Evaluator, mut value: Value) -> Option
 /// For `x & 0xffffffff`, `x >> 32` and their like, `x` and the number of its low bits that are dropped.
 fn halved(session: &Session, eval: &Evaluator, value: Value) -> Option<(Value, u32)> {
     let Expr::Binary(operator, whole, by) = written_expr(session, eval, value)? else { return None };
-    match (operator, eval.resolve(session, by).ok()?.absolute()?) {
+    match (operator, eval.known(session, by)?) {
         (Binary::And, mask) if mask as u32 == u32::MAX => Some((whole, 0)),
         (Binary::Remainder | Binary::UnsignedRemainder, divisor) if divisor != 0 && divisor as u32 == 0 => {
             Some((whole, 0))
@@ -147,17 +126,12 @@ fn sum(session: &mut Session, eval: &Evaluator, value: Value, depth: usize) -> O
     session.count_work();
     match eval.resolve(session, value) {
         Ok(Resolved { plus, minus, offset, .. }) => {
-            let mut anchors =
-                [(plus, 1), (minus, -1)].into_iter().filter_map(|(anchor, factor)| Some((anchor?, factor)));
-            anchors.try_fold(
-                Sum { terms: Vec::new(), number: offset },
-                |sum, (anchor, factor)| match anchor {
-                    Anchor::Section(section, _) => {
-                        Some(sum.add(Sum { terms: vec![(section, 1)], number: 0 }, factor))
-                    }
-                    _ => None,
-                },
-            )
+            let address = |anchor| match anchor {
+                None => Some(Sum::default()),
+                Some(Anchor::Section(section, _)) => Some(Sum { terms: vec![(section, 1)], number: 0 }),
+                Some(_) => None,
+            };
+            Some(Sum { terms: Vec::new(), number: offset }.add(address(plus)?, 1).add(address(minus)?, -1))
         }
         Err(Unresolved::NotLinear) if depth < EXPRESSION_DEPTH && !session.budget.is_abandoned() => {
             match written_expr(session, eval, value)? {

@@ -41,9 +41,8 @@ impl Debug {
         let mut sections = Vec::new();
         parser.list(|parser| {
             let known = SECTIONS.into_iter().find(|(name, _)| parser.eat_word(name));
-            known
-                .map(|(_, section)| sections.push(section))
-                .ok_or_else(|| parser.unexpected("`.eh_frame` or `.debug_frame`"))
+            sections.push(known.ok_or_else(|| parser.unexpected("`.eh_frame` or `.debug_frame`"))?.1);
+            Ok(())
         })?;
         self.info.frame_sections = Some(sections);
         Ok(())
@@ -174,10 +173,8 @@ fn cfi_operand(
             let base = if matches!(operand, CfiOperand::RelativeSlot) { open.cfa_offset } else { 0 };
             let offset = eval.absolute_in(parser, -LARGEST..=LARGEST, "the offset")? - base;
             if offset % Cfi::DATA_ALIGNMENT != 0 {
-                let message = format!(
-                    "this slot is {offset} bytes from the frame address, which is not a multiple of {}",
-                    Cfi::DATA_ALIGNMENT
-                );
+                let rule = format!("which is not a multiple of {}", Cfi::DATA_ALIGNMENT);
+                let message = format!("this slot is {offset} bytes from the frame address, {rule}");
                 return Err(parser.fail(Code::OutOfRange, parser.span_from(first), message));
             }
             Ok(offset)

@@ -46,13 +46,13 @@ impl Debug {
     /// `.loc file [line [column]]`, and words that qualify the row.
     pub fn location_directive(&mut self, parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
         let first = parser.peek();
-        let file = row_number(parser, eval, "the file's number")?;
+        let file = eval.unsigned(parser, "the file's number")?;
         if !self.info.files.contains_key(&file) {
             let message = format!("no `.file {file}` comes before this");
             return Err(parser.fail(Code::UndefinedSymbol, parser.span(first), message));
         }
         let mut optional =
-            |what| if parser.peek().kind == Kind::Integer { row_number(parser, eval, what) } else { Ok(0) };
+            |what| if parser.peek().kind == Kind::Integer { eval.unsigned(parser, what) } else { Ok(0) };
         let line = optional("the line")?;
         let column = optional("the column")?;
         let is_statement = self.info.rows.last().is_none_or(|last| last.is_statement);
@@ -68,9 +68,9 @@ impl Debug {
             } else if parser.eat_word("is_stmt") {
                 row.is_statement = eval.absolute_in(parser, 0..=1, "`is_stmt`")? == 1;
             } else if parser.eat_word("isa") {
-                row.isa = row_number(parser, eval, "`isa`")?;
+                row.isa = eval.unsigned(parser, "`isa`")?;
             } else if parser.eat_word("discriminator") {
-                row.discriminator = row_number(parser, eval, "`discriminator`")?;
+                row.discriminator = eval.unsigned(parser, "`discriminator`")?;
             } else {
                 return Err(parser.unexpected(
                     "`is_stmt`, `prologue_end`, `epilogue_begin`, `basic_block`, `isa` or `discriminator`",
@@ -80,8 +80,4 @@ impl Debug {
         self.info.rows.push(row);
         Ok(())
     }
-}
-
-fn row_number(parser: &mut Parser, eval: &mut Evaluator, what: &str) -> Parsed<u32> {
-    Ok(eval.absolute_in(parser, 0..=u32::MAX.into(), what)? as u32)
 }

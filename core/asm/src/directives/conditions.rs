@@ -13,7 +13,7 @@ pub fn is_blank(parser: &mut Parser) -> bool {
 
 pub fn texts_are_equal(parser: &mut Parser) -> Parsed<bool> {
     let first = parser.peek();
-    while !matches!(parser.peek().kind, Kind::Comma | Kind::End) {
+    while !parser.at_item_end() {
         parser.next();
     }
     let left = parser.span_from(first);

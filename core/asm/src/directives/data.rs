@@ -128,7 +128,7 @@ pub fn advance_to(
     let place = session.location;
     if eval.resolve(session, value).is_ok_and(|resolved| resolved.place().is_some()) {
         let start = eval.defer(Expr::Address(Place { offset: 0, ..place }, None));
-        value = eval.binary(session, Binary::Subtract, value, start, span)?;
+        value = eval.defer(Expr::Binary(Binary::Subtract, value, start));
     }
     out.note_padding(session, None);
     let offset = eval.late_size(session, value, span);
@@ -172,10 +172,11 @@ fn align(
 ) -> Parsed<()> {
     let has_filler = parser.eat(Kind::Comma) && parser.peek().kind != Kind::Comma;
     let filler = if has_filler { Some(sized_number(parser, eval, size)?.to_le_bytes()) } else { None };
-    let most = if parser.eat(Kind::Comma) {
-        eval.absolute_in(parser, 1..=i64::MAX, "the most bytes to add")?
-    } else {
-        i64::MAX
-    };
-    out.pad_to(parser, alignment, filler.as_ref().map(|bytes| &bytes[..size.into()]), most as u64)
+    let most = parser.optional(|parser| eval.absolute_in(parser, 1..=i64::MAX, "the most bytes to add"))?;
+    out.pad_to(
+        parser,
+        alignment,
+        filler.as_ref().map(|bytes| &bytes[..size.into()]),
+        most.unwrap_or(i64::MAX) as u64,
+    )
 }

@@ -1,4 +1,4 @@
-//! Directives that speak to the user or stop the walk.
+//! Directives that speak to the user or stop the pass.
 
 use gcnls_source::Code;
 
@@ -53,7 +53,7 @@ pub fn abort(parser: &mut Parser, expander: &Expander) -> Parsed<()> {
     end_source(parser, expander)
 }
 
-/// An `.end` under a condition and after an error is a guard. Nothing will be built, so the walk reads on.
+/// An `.end` under a condition and after an error is a guard. Nothing will be built, so the pass reads on.
 pub fn end_source(session: &mut Session, expander: &Expander) -> Parsed<()> {
     if session.reports.has_errors() && expander.is_in_condition() {
         session.reports.muted = true;

@@ -105,13 +105,13 @@ const CONTROLS: Table<Directive> = rows!(Directive::Control, (expander, parser, 
     ".exitm" => expander.exit_macro(parser),
     ".purgem" => expander.purge_macro(parser),
     ".rept .rep" => expander.repeat_count(parser, eval),
-    ".irp" => expander.repeat_values(parser, eval, false),
-    ".irpc" => expander.repeat_values(parser, eval, true),
+    ".irp" => expander.irp(parser, eval, false),
+    ".irpc" => expander.irp(parser, eval, true),
     ".endm .endmacro .endr" => stray_closer(parser),
-    ".altmacro" => switch(&mut parser.altmacro, true),
-    ".noaltmacro" => switch(&mut parser.altmacro, false),
-    ".macros_on" => switch(&mut expander.macros.disabled, false),
-    ".macros_off" => switch(&mut expander.macros.disabled, true),
+    ".altmacro" => put(&mut parser.altmacro, true),
+    ".noaltmacro" => put(&mut parser.altmacro, false),
+    ".macros_on" => put(&mut expander.macros.disabled, false),
+    ".macros_off" => put(&mut expander.macros.disabled, true),
     ".include" => expander.include(parser),
     ".error .err" => user_error(parser, eval, expander),
     ".warning" => user_warning(parser),
@@ -168,8 +168,8 @@ const SYMBOLS: Table<Directive> = rows!(Directive::Symbols, (eval, parser):
 #[rustfmt::skip]
 const OUTPUT: Table<Directive> = rows!(Directive::Output, (parser, eval, out):
     // Symbols that may take room, or be `.`.
-    ".set .equ" => set(parser, eval, out, true),
-    ".equiv" => set(parser, eval, out, false),
+    ".set .equ" => set(parser, eval, out, None),
+    ".equiv" => set(parser, eval, out, Some("`.equiv` does not redefine")),
     ".comm .common" => common(parser, eval, out, false),
     ".lcomm" => common(parser, eval, out, true),
     // Sections.
@@ -255,8 +255,9 @@ const DEBUG: Table<Directive> = rows!(Directive::Debug, (debug, parser, eval):
 const TABLES: [Table<Directive>; 10] =
     [CONDITIONS, BRANCHES, CONTROLS, SCOPES, VARIABLES, SYMBOLS, OUTPUT, INTEGERS, HSA, DEBUG];
 
-pub(crate) fn switch(mode: &mut bool, on: bool) -> Parsed<()> {
-    *mode = on;
+/// All that a directive does which sets a mode or a field.
+pub(crate) fn put<T>(field: &mut T, value: T) -> Parsed<()> {
+    *field = value;
     Ok(())
 }
 

@@ -60,12 +60,8 @@ pub fn section(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter) -> 
     let flags = section.flags;
     out.switch_section(parser, section);
     if has_flags && out.current(parser).flags != flags {
-        let section = out.current(parser);
-        let message = format!(
-            "`{}` has the flags {:#x} already, not {flags:#x}",
-            excerpt(&section.name),
-            section.flags
-        );
+        let Section { name, flags: earlier, .. } = out.current(parser);
+        let message = format!("`{}` has the flags {earlier:#x} already, not {flags:#x}", excerpt(name));
         return Err(parser.fail(Code::Section, parser.statement_span(), message));
     }
     Ok(())
@@ -77,11 +73,7 @@ pub fn section_name(parser: &mut Parser) -> Parsed<String> {
     match first.kind {
         Kind::String => return parser.text_string(),
         Kind::Comma | Kind::End => return Err(parser.unexpected("a section's name")),
-        _ => {
-            while parser.next().end == parser.peek().start
-                && !matches!(parser.peek().kind, Kind::Comma | Kind::End)
-            {}
-        }
+        _ => while parser.next().end == parser.peek().start && !parser.at_item_end() {},
     }
     Ok(parser.trace.span_text(parser.span_from(first)).into())
 }
@@ -112,18 +104,12 @@ pub fn section_details(parser: &mut Parser, eval: &mut Evaluator, section: &mut 
     eat_type_mark(parser);
     let written = parser.peek_text().trim_matches('"');
     section.kind = match TYPES.into_iter().find(|(name, _)| *name == written) {
-        Some((_, kind)) => {
-            parser.next();
-            kind
-        }
-        None if parser.peek().kind == Kind::Integer => {
-            eval.absolute_in(parser, 0..=u32::MAX.into(), "the type")? as u32
-        }
+        Some((_, kind)) => parser.consumed(kind),
+        None if parser.peek().kind == Kind::Integer => eval.unsigned(parser, "the type")?,
         None => return Err(parser.unexpected("`@progbits`, `@nobits` or `@note`")),
     };
     if section.flags & SHF_MERGE != 0 {
-        parser.comma()?;
-        section.entry_size = eval.absolute_in(parser, 1..=u32::MAX.into(), "the size of an entry")? as u64;
+        section.entry_size = eval.next_argument(parser, 1..=u32::MAX.into(), "the size of an entry")? as u64;
     }
     if section.flags & SHF_GROUP != 0 {
         parser.comma()?;
@@ -131,8 +117,7 @@ pub fn section_details(parser: &mut Parser, eval: &mut Evaluator, section: &mut 
         section.group = Some((signature, eat_option(parser, "comdat")));
     }
     if eat_option(parser, "unique") {
-        parser.comma()?;
-        section.unique = Some(eval.absolute_in(parser, 0..=u32::MAX.into(), "the number")?);
+        section.unique = Some(eval.next_argument(parser, 0..=u32::MAX.into(), "the number")?);
     }
     Ok(())
 }

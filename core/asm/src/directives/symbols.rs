@@ -5,6 +5,7 @@ use object::elf::{STB_GLOBAL, STB_LOCAL, STT_FUNC, STT_OBJECT, *};
 use super::data::{advance_to, alignment};
 use crate::emit::Emitter;
 use crate::eval::Evaluator;
+use crate::eval::Ident;
 use crate::limits::OUTPUT_BYTES;
 use crate::parser::Parser;
 use crate::program::{Attributes, SHN_AMDGPU_LDS, Section, Span};
@@ -58,7 +59,7 @@ pub fn symbol_size(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
 /// `name, size`, and whether an alignment follows.
 fn sized_symbol(parser: &mut Parser, eval: &mut Evaluator, largest: i64) -> Parsed<(Name, Span, u64, bool)> {
     let (name, span) = parser.name()?;
-    eval.check_undefined(parser, name, span, "this directive defines it")?;
+    eval.check_undefined(parser, Ident { name, span }, "this directive defines it")?;
     parser.comma()?;
     let size = eval.absolute_in(parser, 0..=largest, "the size")? as u64;
     let attributes = eval.attributes_mut(name);
@@ -78,7 +79,7 @@ pub fn common(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter, is_l
     }
     out.in_section(parser, Section::standard(".bss"), |out, session| {
         out.pad_to(session, alignment, Some(&[0]), u64::MAX)?;
-        eval.define_label(session, name, span)?;
+        eval.define_label(session, Ident { name, span })?;
         out.emit_repeated(session, &[0], size)
     })
 }
@@ -92,29 +93,17 @@ pub fn lds_symbol(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
     Ok(())
 }
 
-pub fn set(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter, may_redefine: bool) -> Parsed<()> {
-    let (name, span) = eval.name_to_define(parser)?;
-    if !may_redefine {
-        eval.check_undefined(parser, name, span, "`.equiv` does not redefine")?;
-    }
-    parser.comma().inspect_err(|_| eval.poison_symbol(name, span))?;
-    assign(parser, eval, out, name, span)
+pub fn set(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter, rule: Option<&str>) -> Parsed<()> {
+    eval.name_to_set(parser, rule).and_then(|ident| assign(parser, eval, out, ident))
 }
 
-pub fn assign(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-    out: &mut Emitter,
-    name: Name,
-    span: Span,
-) -> Parsed<()> {
-    eval.check_changeable(parser, name, span)?;
+pub fn assign(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter, ident: Ident) -> Parsed<()> {
+    eval.check_changeable(parser, ident)?;
     let first = parser.peek();
-    let value = eval.expression(parser).and_then(|value| parser.end().map(|()| value));
-    let value = value.inspect_err(|_| eval.poison_symbol(name, span))?;
-    if parser.trace.names.text(name) == "." {
+    let value = eval.value_to_assign(parser, ident)?;
+    if parser.trace.names.is(ident.name, ".") {
         let span = parser.span_from(first);
         return advance_to(parser, eval, out, value, span, 0);
     }
-    eval.assign(parser, name, span, value, first).map(drop)
+    eval.assign(parser, ident, value, first)
 }

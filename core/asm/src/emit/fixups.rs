@@ -72,7 +72,7 @@ impl Emitter {
     /// The number to store, which is zero where a relocation takes over.
     pub fn settle(&mut self, session: &mut Session, eval: &mut Evaluator, fixup: Fixup) -> Parsed<i64> {
         let Fixup { place, kind, value, span } = fixup;
-        let resolved = eval.resolve(session, value).map_err(|why| eval.explain(session, why, span))?;
+        let resolved = eval.require(session, value, span)?;
         if let Some(number) = resolved.absolute() {
             let number = match resolved.specifier {
                 Some(RelocationKind::Abs32Lo) => number & 0xFFFF_FFFF,
@@ -81,10 +81,9 @@ impl Emitter {
             };
             if let Some(listing) = session.listing.as_mut().filter(|_| resolved.plain().is_some()) {
                 // The value came too late to be an inline constant.
-                listing.replace(
-                    span,
-                    if kind == FixupKind::Literal { format!("lit({number})") } else { number.to_string() },
-                );
+                let text =
+                    if kind == FixupKind::Literal { format!("lit({number})") } else { number.to_string() };
+                listing.replace(span, text);
             }
             return fitted(session, number, kind.size(), span);
         }
@@ -121,13 +120,9 @@ impl Emitter {
     fn branch_offset(&mut self, session: &mut Session, distance: i64, span: Span) -> Parsed<i64> {
         let words = distance.wrapping_sub(4) / 4;
         let problem = if distance % 4 != 0 {
-            format!(
-                "is {distance} bytes away, which is not a whole number of words; align it with `.p2align 2`"
-            )
+            format!("{distance} bytes away, which is not a whole number of words; align it with `.p2align 2`")
         } else if i16::try_from(words).is_err() {
-            format!(
-                "is {words} words away, and a branch reaches from -32768 to 32767; jump with `s_setpc_b64`"
-            )
+            format!("{words} words away, and a branch reaches from -32768 to 32767; jump with `s_setpc_b64`")
         } else {
             let needs_padding =
                 session.quirks.pads_branches && session.target.processor.mistakes_branch(words);
@@ -136,7 +131,7 @@ impl Emitter {
             }
             return Ok(words);
         };
-        let message = format!("`{}` {problem}", excerpt(session.trace.span_text(span)));
+        let message = format!("`{}` is {problem}", excerpt(session.trace.span_text(span)));
         Err(session.fail(Code::OutOfRange, span, message))
     }
 

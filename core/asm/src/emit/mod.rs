@@ -11,7 +11,7 @@ mod words;
 use encodings::append;
 pub(crate) use encodings::{Encoding, Encodings};
 pub(crate) use fixups::{Fixup, FixupKind};
-use gcnls_isa::{Access, NOP, Pending, PendingKind};
+use gcnls_isa::{Access, NOP};
 use gcnls_source::Code;
 use object::elf::{SHT_NOBITS, SHT_NULL};
 use sections::Switches;
@@ -49,16 +49,12 @@ pub(crate) struct Emitter {
 
 impl Emitter {
     /// Takes over the memory of the last pass's arrays.
-    pub fn new(
-        mut instructions: Vec<Instruction>,
-        mut accesses: Vec<Access>,
-        padded_branches: Vec<StepId>,
-    ) -> Self {
+    pub fn new(mut instructions: Vec<Instruction>, mut accesses: Vec<Access>, padded: &[StepId]) -> Self {
         instructions.clear();
         accesses.clear();
-        let next_padded_branches = padded_branches.clone();
-        let mut out =
-            Emitter { instructions, accesses, padded_branches, next_padded_branches, ..Self::default() };
+        let mut out = Emitter { instructions, accesses, ..Self::default() };
+        out.padded_branches = padded.into();
+        out.next_padded_branches = padded.into();
         out.find_section(Section { alignment: 4, ..Section::standard(".text") });
         out
     }
@@ -94,13 +90,8 @@ impl Emitter {
 
     /// Moves the location counter on by so many bytes and gives the vector to add them to, or says why that cannot be.
     #[inline(always)]
-    fn claim(
-        &mut self,
-        session: &mut Session,
-        size: u64,
-        is_zero: impl FnOnce() -> bool,
-    ) -> Parsed<&mut Vec<u8>> {
-        if !self.takes(session, size, is_zero) {
+    fn claim(&mut self, session: &mut Session, size: u64, zeros: impl Fn() -> bool) -> Parsed<&mut Vec<u8>> {
+        if !self.takes(session, size, zeros) {
             return Err(self.refuse_bytes(session, size.saturating_add(self.total)));
         }
         self.total += size;
@@ -152,22 +143,10 @@ impl Emitter {
         false
     }
 
-    /// Has an operand of the instruction at `start` filled in at the end.
-    pub fn defer_operand(
-        &mut self,
-        session: &mut Session,
-        start: Place,
-        pending: Pending,
-        value: Value,
-        span: Span,
-    ) -> Parsed<()> {
-        let place = Place { offset: start.offset + u32::from(pending.offset), ..start };
-        let kind = match pending.kind {
-            PendingKind::Literal => FixupKind::Literal,
-            PendingKind::Branch => FixupKind::Branch,
-        };
-        self.fixups.push(Fixup { place, kind, value, span });
-        if self.is_padded(session.step) { self.emit_nops(session, 1) } else { Ok(()) }
+    /// Has an operand of the last instruction filled in at the end.
+    pub fn defer_operand(&mut self, session: &mut Session, fixup: Fixup) -> Parsed<()> {
+        self.fixups.push(fixup);
+        if self.is_padded(session.step) { self.emit(session, &NOP) } else { Ok(()) }
     }
 
     #[cold]
@@ -232,18 +211,18 @@ impl Emitter {
     ) -> Parsed<()> {
         let span = session.statement_span();
         if alignment > OUTPUT_BYTES as u64 {
-            let message = format!("an alignment of {alignment} bytes is past the limit of {}", OUTPUT_BYTES);
+            let message = format!("an alignment of {alignment} bytes is past the limit of {OUTPUT_BYTES}");
             return Err(session.fail(Code::Limit, span, message));
         }
         self.note_padding(session, Some(alignment));
         let section = &mut self.sections[session.location.section];
         section.alignment = section.alignment.max(alignment);
-        let gap = Some((section.bytes.len() as u64).wrapping_neg() % alignment)
-            .filter(|&gap| gap <= most)
-            .unwrap_or(0);
+        let gap = (section.bytes.len() as u64).wrapping_neg() % alignment;
+        let gap = if gap <= most { gap } else { 0 };
         match filler {
             None if section.is_code() => {
-                self.emit_repeated(session, &[0], gap % 4).and_then(|()| self.emit_nops(session, gap / 4))
+                self.emit_repeated(session, &[0], gap % 4)?;
+                self.emit_repeated(session, &NOP, gap / 4)
             }
             None => self.emit_repeated(session, &[0], gap),
             Some(filler) if gap.is_multiple_of(filler.len() as u64) => {
@@ -255,10 +234,6 @@ impl Emitter {
                 Err(session.fail(Code::OutOfRange, span, message))
             }
         }
-    }
-
-    fn emit_nops(&mut self, session: &mut Session, count: u64) -> Parsed<()> {
-        self.emit_repeated(session, &NOP, count)
     }
 }
 

@@ -93,9 +93,8 @@ impl Reader<'_, '_> {
                 (Binary::And, low_half, mask) if mask.number == u32::MAX.into() => low_half,
                 (_, left, right) => left.combine(right),
             },
-            Expr::Call(_, ref range) => {
-                let arguments = trees.arguments(range.clone()).iter();
-                arguments.fold(Sum::default(), |sum, &argument| sum.combine(operand(argument)))
+            Expr::Call(_, ref arguments) => {
+                arguments.iter().fold(Sum::default(), |sum, &argument| sum.combine(operand(argument)))
             }
         }
     }
@@ -122,16 +121,14 @@ impl Reader<'_, '_> {
         let is_relative = match sum.specifier {
             Some(specifier) => !matches!(specifier, Abs32Lo | Abs32Hi | Abs64),
             None => {
-                let may_be = kind == FixupKind::Literal
-                    && sum.plus.is_some()
-                    && self.session.quirks.pc_relative_literals;
-                may_be && self.eval.trees().is_pc_relative(value)
+                let is_address = kind == FixupKind::Literal && sum.plus.is_some();
+                is_address
+                    && self.session.quirks.pc_relative_literals
+                    && self.eval.trees().is_pc_relative(value)
             }
         };
         sum.minus = sum.minus.or(is_relative.then_some(place));
-        sum.plus = sum
-            .plus
-            .filter(|_| !matches!(sum.specifier, Some(Rel32Hi | GotPcRel | GotPcRel32Lo | GotPcRel32Hi)));
+        sum.plus.take_if(|_| matches!(sum.specifier, Some(Rel32Hi | GotPcRel | GotPcRel32Lo | GotPcRel32Hi)));
         reference(sum, span, Some(place))
     }
 }
@@ -142,13 +139,8 @@ fn reference(sum: Sum, span: Span, place: Option<Place>) -> Option<Reference> {
 }
 
 impl Emitter {
-    /// Runs before the fixups are applied. `jump_targets` are the labels of `.cf_*` directives.
-    pub fn references(
-        &self,
-        session: &Session,
-        eval: &Evaluator,
-        jump_targets: impl Iterator<Item = (Value, Span)>,
-    ) -> Vec<Reference> {
+    /// Runs before the fixups are applied. `jumps` are the labels of `.cf_*` directives.
+    pub fn references(&self, session: &Session, eval: &Evaluator, jumps: &[(Value, Span)]) -> Vec<Reference> {
         let symbols = eval.symbols();
         let mut reader = Reader { session, eval, aliases: HashMap::default() };
         let mut all = Vec::with_capacity(self.fixups.len());
@@ -163,9 +155,7 @@ impl Emitter {
         let is_loaded =
             |fixup: &&Fixup| self.sections[fixup.place.section].flags & (SHF_ALLOC | SHF_EXECINSTR) != 0;
         all.extend(self.fixups.iter().filter(is_loaded).filter_map(|&fixup| reader.stored(fixup)));
-        all.extend(
-            jump_targets.filter_map(|(value, span)| reference(reader.sum(value, None, 0), span, None)),
-        );
+        all.extend(jumps.iter().filter_map(|&(to, span)| reference(reader.sum(to, None, 0), span, None)));
         all
     }
 }

@@ -1,6 +1,6 @@
 //! Finds the instructions among the data words of a code section. Many shipped kernels are nothing but `.long`.
 //!
-//! A stretch of words is code if execution is seen to reach it, or if it decodes all the way to an instruction
+//! A run of words is code if execution is seen to reach it, or if it decodes all the way to an instruction
 //! that execution does not pass, as a table of numbers hardly ever does.
 
 use foldhash::{HashMap, HashSet};
@@ -17,7 +17,7 @@ pub(crate) struct Words {
     pub step: StepId,
 }
 
-/// Decoded instructions by their words, kept from one walk to the next.
+/// Decoded instructions by their words, kept from one pass to the next.
 #[derive(Default)]
 pub(crate) struct Decodings {
     target: Option<Target>,
@@ -116,7 +116,7 @@ impl Sweep<'_> {
         while place.offset < end && place.offset.is_multiple_of(4) {
             let kept = (self.program.instructions.len(), self.program.accesses.len());
             let is_reached = self.reached.contains(&place);
-            let is_closed = self.stretch(&mut run, &mut place, end);
+            let is_closed = self.decode_block(&mut run, &mut place, end);
             if is_reached || is_closed {
                 for instruction in &self.program.instructions[kept.0..] {
                     self.reached.extend(self.program.branch_target(instruction));
@@ -134,7 +134,7 @@ impl Sweep<'_> {
     }
 
     /// Adds instructions until one does not fall through, and says whether there was such a one.
-    fn stretch(&mut self, run: &mut &[Words], place: &mut Place, end: u32) -> bool {
+    fn decode_block(&mut self, run: &mut &[Words], place: &mut Place, end: u32) -> bool {
         loop {
             let bytes = &self.program.sections[place.section].bytes[place.offset as usize..end as usize];
             while run.len() > 1 && run[0].end <= place.offset {
@@ -145,13 +145,8 @@ impl Sweep<'_> {
                 return false;
             };
             let Program { instructions, accesses, .. } = self.program;
-            instructions.push(self.decodings.encodings.instruction(
-                encoding,
-                *place,
-                run[0].step,
-                Origin::Data,
-                accesses,
-            ));
+            let encodings = &self.decodings.encodings;
+            instructions.push(encodings.instruction(encoding, *place, run[0].step, Origin::Data, accesses));
             place.offset += u32::from(encoding.size);
             if !falls_through(encoding.form) {
                 return true;

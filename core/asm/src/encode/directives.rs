@@ -6,6 +6,7 @@ use gcnls_source::{Code, nearest};
 use super::Encoder;
 use crate::abi::LaunchValue;
 use crate::eval::Evaluator;
+use crate::eval::Ident;
 use crate::operand::{
     LONGEST_TUPLE, at_physical_register, pinned_registers, register, stand_in, variable_slice,
 };
@@ -119,8 +120,8 @@ impl Encoder {
         Ok(())
     }
 
-    pub fn jump_targets(&self) -> impl Iterator<Item = (Value, Span)> {
-        self.marks.iter().flat_map(|(_, targets)| targets).copied()
+    pub fn jump_targets(&self) -> Vec<(Value, Span)> {
+        self.marks.iter().flat_map(|(_, targets)| targets).copied().collect()
     }
 
     /// Keeps marks on their instruction when others have been inserted at `from`, before it.
@@ -133,10 +134,8 @@ impl Encoder {
     pub fn settle_marks(&mut self, session: &mut Session, eval: &mut Evaluator) -> Vec<Mark> {
         let mut marks = Vec::new();
         for (mut mark, labels) in std::mem::take(&mut self.marks) {
-            mark.targets = labels
-                .into_iter()
-                .filter_map(|(label, span)| label_place(session, eval, label, span).ok())
-                .collect();
+            let place = |(label, span)| label_place(session, eval, label, span).ok();
+            mark.targets = labels.into_iter().filter_map(place).collect();
             marks.push(mark);
         }
         marks.sort_by_key(|mark| mark.place);
@@ -152,15 +151,10 @@ pub fn declare_variable(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()>
     if at_physical_register(parser) {
         return Err(parser.unexpected("a name that is not a register's"));
     }
-    let (name, span) = eval.name_to_define(parser)?;
-    eval.check_undefined(
-        parser,
-        name,
-        span,
-        "a variable needs a name of its own; a `.scope` gives a macro its own names",
-    )?;
-    let (bank, count, pinned) =
-        variable_shape(parser, eval).inspect_err(|_| eval.poison_symbol(name, span))?;
+    let ident @ Ident { name, span } = eval.name_to_define(parser)?;
+    let rule = "a variable needs a name of its own; a `.scope` gives a macro its own names";
+    eval.check_undefined(parser, ident, rule)?;
+    let (bank, count, pinned) = variable_shape(parser, eval).inspect_err(|_| eval.poison_symbol(ident))?;
     eval.define_variable(parser, Variable { name, span, bank, count, first_element: 0, pinned })
 }
 
@@ -242,12 +236,9 @@ fn physical_registers(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<Regis
 }
 
 fn label_place(session: &mut Session, eval: &mut Evaluator, label: Value, span: Span) -> Parsed<Place> {
-    match eval.resolve(session, label).map(|resolved| (resolved.place(), resolved)) {
-        Ok((Some(place), _)) => Ok(place),
-        Ok((None, resolved)) if resolved.absolute().is_some() => {
-            Err(session.fail(Code::Expression, span, "this must be a label"))
-        }
-        Ok((None, resolved)) => Err(eval.explain(session, resolved.obstacle(), span)),
-        Err(why) => Err(eval.explain(session, why, span)),
-    }
+    let resolved = eval.require(session, label, span)?;
+    resolved.place().ok_or_else(|| match resolved.absolute() {
+        Some(_) => session.fail(Code::Expression, span, "this must be a label"),
+        None => eval.explain(session, resolved.obstacle(), span),
+    })
 }

@@ -6,14 +6,12 @@
 mod directives;
 
 pub(crate) use directives::declare_variable;
-use gcnls_isa::{
-    Access, Bank, EncodeError, Encoded, Feature, Field, Mnemonic, Operand, Registers, Value, encode_with,
-};
+use gcnls_isa::{Access, Bank, EncodeError, Encoded, Feature, Field, Operand, Registers, Value, encode_with};
 use gcnls_source::excerpt;
 
 use crate::emit::Emitter;
 use crate::eval::{Evaluator, Slice};
-use crate::operand::{list_registers, stand_in};
+use crate::operand::{Operands, list_registers, stand_in};
 use crate::program::{self, Apart, Mark, Span, VariableUse, Variables};
 use crate::session::Session;
 
@@ -56,54 +54,40 @@ impl Encoder {
         }
     }
 
-    /// Encodes the current statement's operands, which are written at `spans`, and notes its uses of variables.
+    /// Encodes the current statement, and notes its uses of variables.
     #[inline]
     pub fn encode(
         &mut self,
         session: &mut Session,
         eval: &Evaluator,
         out: &Emitter,
-        mnemonic: Mnemonic,
-        values: &mut [Operand],
-        spans: &[Span],
+        operands: &mut Operands,
     ) -> Result<Encoded, EncodeError> {
-        match eval.slices.is_empty() {
-            true => encode_values(session, mnemonic, values),
-            false => self.encode_variables(session, eval, out, mnemonic, values, spans),
+        if eval.slices.is_empty() {
+            return encode_values(session, operands);
         }
-    }
-
-    fn encode_variables(
-        &mut self,
-        session: &mut Session,
-        eval: &Evaluator,
-        out: &Emitter,
-        mnemonic: Mnemonic,
-        values: &mut [Operand],
-        spans: &[Span],
-    ) -> Result<Encoded, EncodeError> {
         let mut slices = std::mem::take(&mut self.slices);
         let mut is_planned = true;
         slices.clear();
         for &slice in &eval.slices {
             let holds = |span: &Span| (span.start..span.end).contains(&slice.span.start);
             // A list's span covers its members, which come after it.
-            let at = spans.iter().rposition(holds).unwrap_or(0);
+            let at = operands.spans.iter().rposition(holds).unwrap_or(0);
             slices.push((slice, at));
             match self.planned(session, slice) {
-                Some(registers) => values[at].value = Value::Registers(registers),
+                Some(registers) => operands.values[at].value = Value::Registers(registers),
                 None => is_planned = false,
             }
         }
         // Only stand-ins tell an operand that the hardware ignores from another with the same register.
         let planned =
-            (is_planned && session.quirks.ignored_operands).then(|| encode_values(session, mnemonic, values));
+            (is_planned && session.quirks.ignored_operands).then(|| encode_values(session, operands));
         let encoded = match is_planned && planned.is_none() {
-            true => encode_values(session, mnemonic, values),
-            false => encode_stand_ins(session, eval, mnemonic, values, &slices),
+            true => encode_values(session, operands),
+            false => encode_stand_ins(session, eval, operands, &slices),
         };
         if let Ok(encoded) = &encoded {
-            self.note_uses(out, encoded, values, &slices);
+            self.note_uses(out, encoded, &operands.values, &slices);
         }
         self.slices = slices;
         planned.unwrap_or(encoded)
@@ -115,12 +99,8 @@ impl Encoder {
         let variables = &mut self.variables;
         let first_operand = variables.operands.len() - slices.len();
         let mut served = 0u64;
-        for (access, number) in encoded
-            .accesses
-            .iter()
-            .zip(first_access..)
-            .filter(|(access, _)| access.field() != Field::Implicit)
-        {
+        let numbered = encoded.accesses.iter().zip(first_access..);
+        for (access, number) in numbered.filter(|(access, _)| access.field() != Field::Implicit) {
             let holders = values.iter().enumerate().filter_map(|(at, operand)| match operand.value {
                 Value::Registers(registers) if registers.contains(access.first()) => Some((at, registers)),
                 _ => None,
@@ -137,9 +117,8 @@ impl Encoder {
             variables.uses.push(VariableUse { variable, index, access: number, operand, offset, span });
         }
         for &(one, other, banks) in &encoded.apart {
-            variables
-                .apart
-                .push(Apart { accesses: [one, other].map(|index| first_access + u32::from(index)), banks });
+            let accesses = [one, other].map(|index| first_access + u32::from(index));
+            variables.apart.push(Apart { accesses, banks });
         }
     }
 
@@ -156,26 +135,21 @@ impl Encoder {
 }
 
 #[inline]
-fn encode_values(
-    session: &Session,
-    mnemonic: Mnemonic,
-    operands: &[Operand],
-) -> Result<Encoded, EncodeError> {
-    encode_with(&session.target, mnemonic, operands, session.quirks.leniency)
+fn encode_values(session: &Session, operands: &Operands) -> Result<Encoded, EncodeError> {
+    encode_with(&session.target, operands.mnemonic, &operands.values, session.quirks.leniency)
 }
 
 /// Gives each variable operand registers that no other operand has, in banks that suit a VOPD pair.
 fn encode_stand_ins(
     session: &Session,
     eval: &Evaluator,
-    mnemonic: Mnemonic,
-    operands: &mut [Operand],
+    operands: &mut Operands,
     slices: &[(Slice, usize)],
 ) -> Result<Encoded, EncodeError> {
-    let is_pair = operands.iter().any(|operand| matches!(operand.value, Value::Second(_)));
+    let is_pair = operands.values.iter().any(|operand| matches!(operand.value, Value::Second(_)));
     let mut first_error = None;
     for choice in 0..if is_pair { BANK_CHOICES } else { 1 } {
-        slices.iter().for_each(|&(_, at)| operands[at].value = Value::Off);
+        slices.iter().for_each(|&(_, at)| operands.values[at].value = Value::Off);
         for (number, &(slice, at)) in slices.iter().enumerate() {
             let is_scalar = eval.variable(slice.variable).bank == Bank::Sgpr;
             // One scalar value takes one place on the constant bus, however often it is named, and on GFX12
@@ -187,37 +161,30 @@ fn encode_stand_ins(
             };
             let shift = if is_scalar { 0 } else { choice.checked_shr(2 * number as u32).unwrap_or(0) % 4 };
             let is_taken = |registers: Registers| {
-                let mut values = operands.iter().map(|operand| operand.value);
+                let mut values = operands.values.iter().map(|operand| operand.value);
                 values.any(|value| matches!(value, Value::Registers(other) if other.overlaps(registers)))
             };
             let mut candidates =
                 (FIRST_STAND_IN..).step_by(4).map(|number| stand_in(eval, slice, number + shift));
             let free =
                 candidates.find(|&registers| !is_taken(registers)).map_or(Value::Off, Value::Registers);
-            operands[at].value =
-                slices[..number].iter().find(is_twin).map_or(free, |&(_, twin)| operands[twin].value);
+            operands.values[at].value =
+                slices[..number].iter().find(is_twin).map_or(free, |&(_, twin)| operands.values[twin].value);
         }
-        match encode_values(session, mnemonic, operands) {
+        match encode_values(session, operands) {
             Ok(encoded) => return Ok(encoded),
-            Err(error) => {
-                _ = first_error.get_or_insert_with(|| in_written_terms(session, error, operands, slices))
+            Err(_) if first_error.is_some() => {}
+            Err(mut error) => {
+                // The message must name the variables, and not their stand-ins.
+                for &(slice, at) in slices {
+                    if let Value::Registers(registers) = operands.values[at].value {
+                        let written = excerpt(session.trace.span_text(slice.span));
+                        error.message = error.message.replace(&registers.to_string(), &written);
+                    }
+                }
+                first_error = Some(error);
             }
         }
     }
     Err(first_error.expect("one choice at least was tried"))
-}
-
-fn in_written_terms(
-    session: &Session,
-    mut error: EncodeError,
-    operands: &[Operand],
-    slices: &[(Slice, usize)],
-) -> EncodeError {
-    for &(slice, at) in slices {
-        if let Value::Registers(registers) = operands[at].value {
-            error.message =
-                error.message.replace(&registers.to_string(), &excerpt(session.trace.span_text(slice.span)));
-        }
-    }
-    error
 }

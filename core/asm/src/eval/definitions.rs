@@ -4,10 +4,10 @@ use foldhash::{HashMap, HashSet};
 use gcnls_source::Code;
 use object::elf::*;
 
-use super::Evaluator;
 use super::operators::Unary;
 use super::resolve::{Anchor, Resolved, Unresolved};
 use super::tree::Expr;
+use super::{Evaluator, Ident};
 use crate::limits::ELEMENTS;
 use crate::parser::{Cursor, Parser};
 use crate::program::{Attributes, DefinitionId, Diagnostic, Meaning, Span, Value, Variable, VariableId};
@@ -47,15 +47,10 @@ impl Evaluator {
     pub(super) fn predefine_symbols(&mut self, session: &mut Session) {
         let version = session.target.processor.version;
         let [major, minor, stepping, vgprs, sgprs] = session.version.symbols();
-        let generation = [
-            (major, version.major.into()),
-            (minor, version.minor.into()),
-            (stepping, version.stepping.into()),
-        ];
+        let numbers = [version.major, version.minor, version.stepping].map(i64::from);
         let given = session.options.symbols.iter().map(|(name, value)| (name.as_str(), *value));
-        let built_in =
-            generation.into_iter().chain(VERSION_CODES).filter(|_| session.quirks.predefined_versions);
-        for (name, value) in built_in.chain(given) {
+        let built_in = [major, minor, stepping].into_iter().zip(numbers).chain(VERSION_CODES);
+        for (name, value) in built_in.filter(|_| session.quirks.predefined_versions).chain(given) {
             self.predefine(session, name, value);
         }
         let vgprs = self.predefine(session, vgprs, 0);
@@ -72,12 +67,12 @@ impl Evaluator {
 
     pub fn restart_register_counts(&mut self) {
         for symbol in self.definitions.register_counts {
-            self.define(symbol, None, Value::Constant(0), false);
+            self.define(symbol, None, Value::Constant(0));
         }
     }
 
-    fn define(&mut self, name: Name, span: Option<Span>, value: Value, is_label: bool) -> DefinitionId {
-        self.table.all_mut().define(name, span, value, is_label)
+    fn define(&mut self, name: Name, span: Option<Span>, value: Value) -> DefinitionId {
+        self.table.all_mut().define(name, span, value)
     }
 
     /// Says what a definition means, where its value does not tell.
@@ -91,7 +86,7 @@ impl Evaluator {
 
     fn predefine(&mut self, session: &mut Session, name: &str, value: i64) -> Name {
         let name = session.trace.names.intern(name);
-        self.define(name, None, Value::Constant(value), false);
+        self.define(name, None, Value::Constant(value));
         name
     }
 
@@ -108,46 +103,53 @@ impl Evaluator {
         let named = match integer(parser.text(token)).ok().and_then(|number| number.try_into().ok()) {
             Some(number) if token.kind == Kind::Integer => {
                 *self.definitions.numeric_labels.entry(number).or_default() += 1;
-                Ok((self.numeric_label(parser, number, false), parser.span(token)))
+                Ok(Ident { name: self.numeric_label(parser, number, false), span: parser.span(token) })
             }
             _ => self.label_name(parser),
         };
         parser.go_to(after);
-        named.and_then(|(name, span)| self.define_label(parser, name, span))
+        self.define_label(parser, named?)
     }
 
-    fn label_name(&mut self, parser: &mut Parser) -> Parsed<(Name, Span)> {
+    fn label_name(&mut self, parser: &mut Parser) -> Parsed<Ident> {
         let (written, span) = parser.name()?;
-        let name = self.defined_name(parser, written, span);
-        if name != written && self.symbols().last(name).is_none() {
-            self.check_label_is_unborrowed(parser, written, name, span)?;
+        let label = Ident { name: self.defined_name(parser, written, span), span };
+        if label.name != written && self.symbols().last(label.name).is_none() {
+            self.check_late_label(parser, written, label)?;
         }
-        Ok((name, span))
+        Ok(label)
     }
 
     /// Reads the name that a statement defines.
-    pub fn name_to_define(&mut self, parser: &mut Parser) -> Parsed<(Name, Span)> {
+    pub fn name_to_define(&mut self, parser: &mut Parser) -> Parsed<Ident> {
         let (written, span) = parser.name()?;
-        Ok((self.defined_name(parser, written, span), span))
+        Ok(Ident { name: self.defined_name(parser, written, span), span })
     }
 
-    pub fn define_label(&mut self, session: &mut Session, name: Name, span: Span) -> Parsed<DefinitionId> {
-        self.check_undefined(session, name, span, "a label needs a name of its own")?;
-        let place = session.location;
-        let value = self.defer(Expr::Address(place, Some(name)));
-        self.revive(name, value);
-        let id = self.define(name, Some(span), value, true);
-        self.set_meaning(id, Meaning::Address(place));
+    /// Reads `name,`. With a `rule`, the name must be new.
+    pub fn name_to_set(&mut self, parser: &mut Parser, rule: Option<&str>) -> Parsed<Ident> {
+        let ident = self.name_to_define(parser)?;
+        rule.map_or(Ok(()), |rule| self.check_undefined(parser, ident, rule))?;
+        parser.comma().inspect_err(|_| self.poison_symbol(ident)).map(|()| ident)
+    }
+
+    /// Reads the expression that ends an assignment.
+    pub fn value_to_assign(&mut self, parser: &mut Parser, ident: Ident) -> Parsed<Value> {
+        let value = self.expression(parser).and_then(|value| parser.end().map(|()| value));
+        value.inspect_err(|_| self.poison_symbol(ident))
+    }
+
+    pub fn define_label(&mut self, session: &mut Session, ident: Ident) -> Parsed<DefinitionId> {
+        self.check_undefined(session, ident, "a label needs a name of its own")?;
+        let value = self.defer(Expr::Address(session.location, Some(ident.name)));
+        let id = self.bind(ident, value);
+        self.table.all_mut().definitions[id].is_label = true;
+        self.set_meaning(id, Meaning::Address(session.location));
         Ok(id)
     }
 
-    pub fn check_undefined(
-        &mut self,
-        session: &mut Session,
-        name: Name,
-        span: Span,
-        rule: &str,
-    ) -> Parsed<()> {
+    pub fn check_undefined(&mut self, session: &mut Session, ident: Ident, rule: &str) -> Parsed<()> {
+        let Ident { name, span } = ident;
         let Some(&earlier) = self.symbols().last(name) else { return Ok(()) };
         if self.is_poisoned(name) || self.definitions.retired.contains_key(&name) {
             return Ok(());
@@ -175,67 +177,45 @@ impl Evaluator {
     }
 
     /// Gives `name` a value whose uses fail in silence.
-    pub fn poison_symbol(&mut self, name: Name, span: Span) {
+    pub fn poison_symbol(&mut self, Ident { name, span }: Ident) {
         let poison = self.defer(Expr::Poison);
-        self.define(name, Some(span), poison, false);
+        self.define(name, Some(span), poison);
     }
 
-    pub fn check_changeable(&mut self, session: &mut Session, name: Name, span: Span) -> Parsed<()> {
-        match self.symbols().last(name) {
-            Some(earlier) if earlier.is_label => {
-                self.check_undefined(session, name, span, "a label cannot change")
+    pub fn check_changeable(&mut self, session: &mut Session, ident: Ident) -> Parsed<()> {
+        let rule = match self.symbols().last(ident.name) {
+            Some(earlier) if earlier.is_label => "a label cannot change",
+            Some(_) if self.definitions.fixed.contains(&ident.name) => {
+                "what `.equiv`, `.eqv` or `.enum` defines cannot change"
             }
-            Some(_) if self.definitions.fixed.contains(&name) => self.check_undefined(
-                session,
-                name,
-                span,
-                "what `.equiv`, `.eqv` or `.enum` defines cannot change",
-            ),
-            _ => Ok(()),
-        }
+            _ => return Ok(()),
+        };
+        self.check_undefined(session, ident, rule)
     }
 
-    pub fn redefine(
-        &mut self,
-        session: &mut Session,
-        name: Name,
-        span: Span,
-        value: Value,
-    ) -> Parsed<DefinitionId> {
-        self.check_changeable(session, name, span)?;
-        self.revive(name, value);
-        Ok(self.define(name, Some(span), value, false))
+    pub fn redefine(&mut self, session: &mut Session, ident: Ident, value: Value) -> Parsed<DefinitionId> {
+        self.check_changeable(session, ident).map(|()| self.bind(ident, value))
     }
 
     /// Defines a symbol by the expression that began at the token `first`, and has just been read.
-    pub fn assign(
-        &mut self,
-        parser: &mut Parser,
-        name: Name,
-        span: Span,
-        value: Value,
-        first: Token,
-    ) -> Parsed<DefinitionId> {
-        self.revive(name, value);
-        let id = self.define(name, Some(span), value, false);
+    pub fn assign(&mut self, parser: &mut Parser, ident: Ident, value: Value, first: Token) -> Parsed<()> {
+        let id = self.bind(ident, value);
         match value {
-            Value::Constant(_) if parser.options.listing => {
-                self.definitions.constants.push((name, parser.head()))
-            }
-            Value::Constant(_) => {}
             Value::Deferred(_) => self.check_waiting_definition(parser, id, parser.span_from(first))?,
+            _ if parser.options.listing => self.definitions.constants.push((ident.name, parser.head())),
+            _ => {}
         }
-        Ok(id)
+        Ok(())
     }
 
     /// Reads the expression of an `.eqv`.
-    pub fn define_formula(&mut self, parser: &mut Parser, name: Name, span: Span) -> Parsed<()> {
+    pub fn define_formula(&mut self, parser: &mut Parser, ident: Ident) -> Parsed<()> {
         let start = parser.cursor();
-        let value = self.expression(parser).inspect_err(|_| self.poison_symbol(name, span))?;
+        let value = self.expression(parser).inspect_err(|_| self.poison_symbol(ident))?;
         // A constant would be taken without a look at the formula.
         let value = self.defer(Expr::Unary(Unary::Plus, value));
-        self.redefine(parser, name, span, value)?;
-        self.definitions.formulas.insert(name, start);
+        self.redefine(parser, ident, value)?;
+        self.definitions.formulas.insert(ident.name, start);
         Ok(())
     }
 
@@ -254,7 +234,7 @@ impl Evaluator {
         }
         let id = VariableId::new(self.variables.len());
         let value = self.defer(Expr::Variable(id));
-        let definition = self.define(variable.name, Some(variable.span), value, false);
+        let definition = self.define(variable.name, Some(variable.span), value);
         self.set_meaning(definition, Meaning::Variable(id, 0));
         self.variables.push(variable);
         Ok(())
@@ -263,14 +243,15 @@ impl Evaluator {
     /// Notes that the source asks for a symbol which a setting should give.
     pub fn ask_for_setting(&mut self, name: Name, span: Span) {
         self.missing.settings.push((name, span));
-        self.poison_symbol(name, span);
+        self.poison_symbol(Ident { name, span });
     }
 
-    /// Gives the uses of `name` since its `.undef` their value.
-    fn revive(&mut self, name: Name, value: Value) {
+    /// Defines a symbol, and gives the uses since its `.undef` the same value.
+    fn bind(&mut self, Ident { name, span }: Ident, value: Value) -> DefinitionId {
         if let Some(successor) = self.definitions.retired.remove(&name) {
-            self.define(successor, None, value, false);
+            self.define(successor, None, value);
         }
+        self.define(name, Some(span), value)
     }
 
     /// Later uses wait for a name of their own, so that earlier ones keep what they saw.
@@ -284,7 +265,7 @@ impl Evaluator {
         }
         let successor = parser.trace.names.successor(name, span.step.0);
         let value = self.defer(Expr::Forward(successor, span));
-        self.define(name, Some(span), value, false);
+        self.define(name, Some(span), value);
         let symbols = &mut self.definitions;
         symbols.fixed.remove(&name);
         symbols.formulas.remove(&name);

@@ -5,69 +5,26 @@ use std::ops::RangeInclusive;
 
 use gcnls_source::{Code, excerpt};
 
-use super::Evaluator;
 use super::alias::Alias;
 use super::operators::{Binary, Function, Unary};
 use super::resolve::Unresolved;
 use super::tree::Expr;
-use crate::dialect::Quirks;
+use super::{Evaluator, Ident};
+
 use crate::limits::EXPRESSION_DEPTH;
 use crate::parser::{Cursor, Parser};
 use crate::program::{Naming, RelocationKind, Span, Value};
 use crate::session::{Failed, Parsed, Session};
 use crate::syntax::{Kind, Name, Token, integer};
 
-/// The GNU assembler's precedence: `|` and `&` bind tighter than `+`, and shifts as tightly as `*`.
-fn binary_operator(kind: Kind, quirks: &Quirks) -> Option<(Binary, u8)> {
-    Some(match kind {
-        Kind::OrOr => (Binary::Either, 1),
-        Kind::AndAnd => (Binary::Both, quirks.logical_and_level),
-        Kind::EqualEqual => (Binary::Equal, 3),
-        Kind::NotEqual => (Binary::NotEqual, 3),
-        Kind::Less => (Binary::Less, 3),
-        Kind::LessEqual => (Binary::LessEqual, 3),
-        Kind::Greater => (Binary::Greater, 3),
-        Kind::GreaterEqual => (Binary::GreaterEqual, 3),
-        Kind::Plus => (Binary::Add, 4),
-        Kind::Minus => (Binary::Subtract, 4),
-        Kind::Pipe => (Binary::Or, 5),
-        Kind::Bang => (Binary::OrNot, 5),
-        Kind::Caret => (Binary::Xor, 5),
-        Kind::Ampersand => (Binary::And, 5),
-        Kind::Star => (Binary::Multiply, 6),
-        Kind::Slash => (Binary::Divide, 6),
-        Kind::Percent => (Binary::Remainder, 6),
-        Kind::ShiftLeft => (Binary::ShiftLeft, 6),
-        Kind::ShiftRight => (Binary::ShiftRight, 6),
-        _ => return None,
-    })
-}
-
-/// Each of these is two tokens with nothing between them.
-fn unsigned_operator(first: Kind, second: Kind) -> Option<(Binary, u8)> {
-    Some(match (first, second) {
-        (Kind::Less, Kind::At) => (Binary::Below, 3),
-        (Kind::LessEqual, Kind::At) => (Binary::BelowEqual, 3),
-        (Kind::Greater, Kind::At) => (Binary::Above, 3),
-        (Kind::GreaterEqual, Kind::At) => (Binary::AboveEqual, 3),
-        (Kind::Slash, Kind::Slash) => (Binary::UnsignedDivide, 6),
-        (Kind::Percent, Kind::Percent) => (Binary::UnsignedRemainder, 6),
-        (Kind::ShiftRight, Kind::Greater) => (Binary::SignedShiftRight, 6),
-        _ => return None,
-    })
-}
+/// The least and the most that a number may be.
+pub(crate) type Bounds = RangeInclusive<i64>;
 
 impl Evaluator {
     #[inline]
     pub fn expression(&mut self, parser: &mut Parser) -> Parsed<Value> {
         let first = parser.position();
         self.operation(parser, 0, 0).inspect(|&value| list_value(parser, value, first))
-    }
-
-    /// An expression with no binary operator outside parentheses.
-    fn primary(&mut self, parser: &mut Parser) -> Parsed<Value> {
-        let first = parser.position();
-        self.term(parser, 0).inspect(|&value| list_value(parser, value, first))
     }
 
     /// An expression whose value is needed now.
@@ -82,18 +39,27 @@ impl Evaluator {
         }
     }
 
-    pub fn absolute_in(
-        &mut self,
-        parser: &mut Parser,
-        range: RangeInclusive<i64>,
-        what: &str,
-    ) -> Parsed<i64> {
+    pub fn absolute_in(&mut self, parser: &mut Parser, range: Bounds, what: &str) -> Parsed<i64> {
         let first = parser.peek();
         let number = self.absolute(parser)?;
         if range.contains(&number) {
             return Ok(number);
         }
         let message = format!("{what} is {number}, and must be from {} to {}", range.start(), range.end());
+        Err(parser.fail(Code::OutOfRange, parser.span_from(first), message))
+    }
+
+    pub fn unsigned(&mut self, parser: &mut Parser, what: &str) -> Parsed<u32> {
+        Ok(self.absolute_in(parser, 0..=u32::MAX.into(), what)? as u32)
+    }
+
+    pub fn power_of_two(&mut self, parser: &mut Parser, range: Bounds, what: &str) -> Parsed<i64> {
+        let first = parser.peek();
+        let number = self.absolute_in(parser, range, what)?;
+        if number.count_ones() == 1 {
+            return Ok(number);
+        }
+        let message = format!("{what} is {number}, and must be a power of two");
         Err(parser.fail(Code::OutOfRange, parser.span_from(first), message))
     }
 
@@ -123,48 +89,36 @@ impl Evaluator {
             // A tree grows one level deeper with each operator that cannot be folded.
             depth += usize::from(left.constant().is_none());
             let right = self.operation(parser, level, depth)?;
-            let span = parser.span_from(first);
-            left = self.binary(parser, operator, left, right, span)?;
+            left = match (left, right) {
+                (Value::Constant(left), Value::Constant(right)) => {
+                    self.folded(parser, operator.apply(left, right), first)?
+                }
+                _ => self.defer(Expr::Binary(operator, left, right)),
+            };
         }
-        if floor == 0 && parser.eat(Kind::Question) {
-            self.choice(parser, first, left, depth + 1)
-        } else {
-            Ok(left)
-        }
+        let is_choice = floor == 0 && parser.eat(Kind::Question);
+        if is_choice { self.choice(parser, left, depth + 1) } else { Ok(left) }
     }
 
     /// What follows `condition ?`.
-    fn choice(&mut self, parser: &mut Parser, first: Token, condition: Value, depth: usize) -> Parsed<Value> {
+    fn choice(&mut self, parser: &mut Parser, condition: Value, depth: usize) -> Parsed<Value> {
         let chosen = self.operation(parser, 0, depth)?;
         parser.expect(Kind::Colon, "`:`")?;
-        let arguments = vec![condition, chosen, self.operation(parser, 0, depth)?];
-        let span = parser.span_from(first);
-        match condition.constant() {
-            Some(number) => Ok(arguments[1 + usize::from(number == 0)]),
-            None => self.apply(parser, Function::CHOICE, arguments, span),
-        }
+        let otherwise = self.operation(parser, 0, depth)?;
+        Ok(match condition {
+            Value::Constant(0) => otherwise,
+            Value::Constant(_) => chosen,
+            _ => self.defer(Expr::Call(Function::CHOICE, [condition, chosen, otherwise].into())),
+        })
     }
 
+    /// The result of an operation on numbers that began at `first`. There is none if it divides by zero.
     #[inline]
-    pub fn binary(
-        &mut self,
-        session: &mut Session,
-        operator: Binary,
-        left: Value,
-        right: Value,
-        span: Span,
-    ) -> Parsed<Value> {
-        match (left, right) {
-            (Value::Constant(left), Value::Constant(right)) => {
-                self.quotient(session, operator.apply(left, right), span)
-            }
-            _ => Ok(self.defer(Expr::Binary(operator, left, right))),
-        }
-    }
-
-    #[inline]
-    fn quotient(&mut self, session: &mut Session, result: Option<i64>, span: Span) -> Parsed<Value> {
-        result.map(Value::Constant).ok_or_else(|| self.explain(session, Unresolved::DivisionByZero, span))
+    fn folded(&mut self, parser: &mut Parser, result: Option<i64>, first: Token) -> Parsed<Value> {
+        result.map(Value::Constant).ok_or_else(|| {
+            let span = parser.span_from(first);
+            self.explain(parser, Unresolved::DivisionByZero, span)
+        })
     }
 
     /// Most terms are a short number, or a symbol that stands for a number.
@@ -213,11 +167,8 @@ impl Evaluator {
             Kind::Bang => self.unary(parser, Unary::Not, depth)?,
             _ => return Err(parser.unexpected("a value")),
         };
-        if parser.peek().kind == Kind::At && parser.quirks.relocation_specifiers {
-            self.specified(parser, value)
-        } else {
-            Ok(value)
-        }
+        let is_specified = parser.peek().kind == Kind::At && parser.quirks.relocation_specifiers;
+        if is_specified { self.specified(parser, value) } else { Ok(value) }
     }
 
     fn enclosed(&mut self, parser: &mut Parser, closer: Kind, what: &str, depth: usize) -> Parsed<Value> {
@@ -253,11 +204,8 @@ impl Evaluator {
         let span = parser.span(token);
         let forward = text.ends_with('f');
         let Some(number) = text.strip_suffix(['b', 'f']).and_then(|digits| digits.parse().ok()) else {
-            let hint = if text.starts_with('0') && text.parse::<u64>().is_ok() {
-                "; a leading 0 means octal"
-            } else {
-                ""
-            };
+            let looks_octal = text.starts_with('0') && text.parse::<u64>().is_ok();
+            let hint = if looks_octal { "; a leading 0 means octal" } else { "" };
             let message = format!("`{}` is not a number{hint}", excerpt(text));
             return Err(parser.fail(Code::Syntax, span, message));
         };
@@ -277,7 +225,7 @@ impl Evaluator {
                 Err(parser.fail(Code::Expression, span, message))
             }
             _ if let Some(&formula) = self.definitions.formulas.get(&name) => {
-                self.formula(parser, name, span, formula, depth)
+                self.formula(parser, Ident { name, span }, formula, depth)
             }
             _ if let Some(&successor) = self.definitions.retired.get(&name) => {
                 Ok(self.defer(Expr::Forward(successor, span)))
@@ -335,21 +283,13 @@ impl Evaluator {
             let message = format!("`{}` takes {arity} arguments, not {}", function.name, arguments.len());
             return Err(parser.fail(Code::Expression, span, message));
         }
-        self.apply(parser, function, arguments, span)
-    }
-
-    pub fn apply(
-        &mut self,
-        session: &mut Session,
-        function: Function,
-        arguments: Vec<Value>,
-        span: Span,
-    ) -> Parsed<Value> {
-        if let Some(numbers) = arguments.iter().map(|value| value.constant()).collect::<Option<Vec<_>>>() {
-            return self.quotient(session, (function.apply)(&session.target, &numbers), span);
+        match arguments.iter().map(|value| value.constant()).collect::<Option<Vec<_>>>() {
+            Some(numbers) => {
+                let result = (function.apply)(&parser.target, &numbers);
+                self.folded(parser, result, first)
+            }
+            None => Ok(self.defer(Expr::Call(function, arguments.into()))),
         }
-        let range = self.trees.add_arguments(arguments);
-        Ok(self.defer(Expr::Call(function, range)))
     }
 
     fn specified(&mut self, parser: &mut Parser, value: Value) -> Parsed<Value> {
@@ -359,9 +299,8 @@ impl Evaluator {
         }
         let span = parser.span_from(first);
         let written = parser.trace.span_text(span);
-        let Some(&(_, kind)) =
-            RelocationKind::SPECIFIERS.iter().find(|(name, _)| name.eq_ignore_ascii_case(written))
-        else {
+        let row = RelocationKind::SPECIFIERS.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(written));
+        let Some((_, kind)) = row else {
             let known = RelocationKind::SPECIFIERS.map(|(name, _)| name).join(", ");
             let message = format!("`{}` is not a relocation; there are {known}", excerpt(written));
             return Err(parser.fail(Code::Syntax, span, message));
@@ -382,30 +321,22 @@ impl Evaluator {
         if parser.peek().kind == Kind::Name {
             self.naming = Naming::Bare;
         }
-        if barred { self.primary(parser) } else { self.expression(parser) }
+        let first = parser.position();
+        if !barred {
+            return self.expression(parser);
+        }
+        self.term(parser, 0).inspect(|&value| list_value(parser, value, first))
     }
 
-    pub fn next_argument(
-        &mut self,
-        parser: &mut Parser,
-        range: RangeInclusive<i64>,
-        what: &str,
-    ) -> Parsed<i64> {
+    pub fn next_argument(&mut self, parser: &mut Parser, range: Bounds, what: &str) -> Parsed<i64> {
         parser.comma()?;
         self.absolute_in(parser, range, what)
     }
 
     /// The value of an `.eqv`, whose expression is read again at each use.
-    fn formula(
-        &mut self,
-        parser: &mut Parser,
-        name: Name,
-        span: Span,
-        formula: Cursor,
-        depth: usize,
-    ) -> Parsed<Value> {
-        if depth >= crate::limits::EXPRESSION_DEPTH {
-            return Err(self.explain(parser, Unresolved::Circular(name), span));
+    fn formula(&mut self, parser: &mut Parser, used: Ident, formula: Cursor, depth: usize) -> Parsed<Value> {
+        if depth >= EXPRESSION_DEPTH {
+            return Err(self.explain(parser, Unresolved::Circular(used.name), used.span));
         }
         parser.count_work();
         if parser.budget.is_abandoned() {
@@ -437,12 +368,12 @@ fn list_number(parser: &mut Parser, number: i64, first: Token) {
 #[inline]
 fn operator(parser: &Parser) -> Option<(Binary, u8, usize)> {
     let first = parser.peek();
-    let (operator, level) = binary_operator(first.kind, parser.quirks)?;
-    let second = parser
-        .quirks
-        .unsigned_operators
-        .then(|| parser.peek_at(1))
-        .filter(|second| first.end == second.start);
-    let unsigned = second.and_then(|second| unsigned_operator(first.kind, second.kind));
-    Some(unsigned.map_or((operator, level, 1), |(operator, level)| (operator, level, 2)))
+    let (operator, level) = Binary::spelt(&[first.kind])?;
+    if parser.quirks.unsigned_operators
+        && first.end == parser.peek_at(1).start
+        && let Some((operator, level)) = Binary::spelt(&[first.kind, parser.peek_at(1).kind])
+    {
+        return Some((operator, level, 2));
+    }
+    Some((operator, if operator == Binary::Both { parser.quirks.logical_and_level } else { level }, 1))
 }

@@ -16,6 +16,7 @@ mod tree;
 
 pub(crate) use alias::Alias;
 use definitions::Definitions;
+pub(crate) use expression::Bounds;
 use gcnls_isa::SourceModifiers;
 pub(crate) use memo::Memos;
 use missing::Missing;
@@ -31,6 +32,13 @@ use tree::Trees;
 use crate::program::{Attributes, Naming, Span, Symbols, Value, Variable, VariableId};
 use crate::session::Session;
 use crate::syntax::Name;
+
+/// The whole path of a symbol, and where a statement names it.
+#[derive(Clone, Copy)]
+pub(crate) struct Ident {
+    pub name: Name,
+    pub span: Span,
+}
 
 /// Elements of one register variable.
 #[derive(Clone, Copy)]

@@ -1,6 +1,11 @@
 //! What operators and functions do to numbers.
 
+use std::num::NonZero;
+use std::ops::BitOr;
+
 use gcnls_isa::{Feature, Target};
+
+use crate::syntax::Kind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Unary {
@@ -21,87 +26,66 @@ impl Unary {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Binary {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    Remainder,
-    ShiftLeft,
-    ShiftRight,
-    And,
-    Or,
-    OrNot,
-    Xor,
-    Equal,
-    NotEqual,
-    Less,
-    LessEqual,
-    Greater,
-    GreaterEqual,
-    Both,
-    Either,
-    UnsignedDivide,
-    UnsignedRemainder,
-    SignedShiftRight,
-    Below,
-    BelowEqual,
-    Above,
-    AboveEqual,
+macro_rules! binary_operators {
+    (($left:ident, $right:ident): $($name:ident [$($token:ident)+] $level:literal => $value:expr;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Binary {
+            $($name,)*
+        }
+
+        impl Binary {
+            /// The operator that these tokens spell, and its precedence.
+            #[inline(always)]
+            pub fn spelt(tokens: &[Kind]) -> Option<(Binary, u8)> {
+                match tokens {
+                    $([$(Kind::$token),+] => Some((Binary::$name, $level)),)*
+                    _ => None,
+                }
+            }
+
+            pub fn compares(self) -> bool {
+                [$($level),*][self as usize] == COMPARISON_LEVEL
+            }
+
+            /// `None` for a division by zero.
+            #[inline]
+            pub fn apply(self, $left: i64, $right: i64) -> Option<i64> {
+                Some(match self { $(Binary::$name => $value,)* })
+            }
+        }
+    };
 }
 
-impl Binary {
-    pub fn compares(self) -> bool {
-        use Binary::*;
-        matches!(
-            self,
-            Equal
-                | NotEqual
-                | Less
-                | LessEqual
-                | Greater
-                | GreaterEqual
-                | Below
-                | BelowEqual
-                | Above
-                | AboveEqual
-        )
-    }
+const COMPARISON_LEVEL: u8 = 3;
 
-    /// `None` for a division by zero. As in the GNU assembler, a comparison that holds is -1.
-    #[inline]
-    pub fn apply(self, left: i64, right: i64) -> Option<i64> {
-        Some(match self {
-            Binary::Divide | Binary::Remainder if right == 0 => return None,
-            Binary::Add => left.wrapping_add(right),
-            Binary::Subtract => left.wrapping_sub(right),
-            Binary::Multiply => left.wrapping_mul(right),
-            Binary::Divide => left.wrapping_div(right),
-            Binary::Remainder => left.wrapping_rem(right),
-            Binary::ShiftLeft => left.wrapping_shl(right as u32),
-            Binary::ShiftRight => (left as u64).wrapping_shr(right as u32) as i64,
-            Binary::UnsignedDivide => (left as u64).checked_div(right as u64)? as i64,
-            Binary::UnsignedRemainder => (left as u64).checked_rem(right as u64)? as i64,
-            Binary::SignedShiftRight => left.wrapping_shr(right as u32),
-            Binary::Below => -i64::from((left as u64) < right as u64),
-            Binary::BelowEqual => -i64::from(left as u64 <= right as u64),
-            Binary::Above => -i64::from(left as u64 > right as u64),
-            Binary::AboveEqual => -i64::from(left as u64 >= right as u64),
-            Binary::And => left & right,
-            Binary::Or => left | right,
-            Binary::OrNot => left | !right,
-            Binary::Xor => left ^ right,
-            Binary::Equal => -i64::from(left == right),
-            Binary::NotEqual => -i64::from(left != right),
-            Binary::Less => -i64::from(left < right),
-            Binary::LessEqual => -i64::from(left <= right),
-            Binary::Greater => -i64::from(left > right),
-            Binary::GreaterEqual => -i64::from(left >= right),
-            Binary::Both => i64::from(left != 0 && right != 0),
-            Binary::Either => i64::from(left != 0 || right != 0),
-        })
-    }
+// As in the GNU assembler, `|` and `&` bind tighter than `+`, shifts as tightly as `*`, and a comparison that holds is -1.
+binary_operators! { (left, right):
+    Either            [OrOr]               1 => i64::from(left != 0 || right != 0);
+    Both              [AndAnd]             2 => i64::from(left != 0 && right != 0);
+    Equal             [EqualEqual]         3 => -i64::from(left == right);
+    NotEqual          [NotEqual]           3 => -i64::from(left != right);
+    Less              [Less]               3 => -i64::from(left < right);
+    LessEqual         [LessEqual]          3 => -i64::from(left <= right);
+    Greater           [Greater]            3 => -i64::from(left > right);
+    GreaterEqual      [GreaterEqual]       3 => -i64::from(left >= right);
+    Below             [Less At]            3 => -i64::from((left as u64) < right as u64);
+    BelowEqual        [LessEqual At]       3 => -i64::from(left as u64 <= right as u64);
+    Above             [Greater At]         3 => -i64::from(left as u64 > right as u64);
+    AboveEqual        [GreaterEqual At]    3 => -i64::from(left as u64 >= right as u64);
+    Add               [Plus]               4 => left.wrapping_add(right);
+    Subtract          [Minus]              4 => left.wrapping_sub(right);
+    Or                [Pipe]               5 => left | right;
+    OrNot             [Bang]               5 => left | !right;
+    Xor               [Caret]              5 => left ^ right;
+    And               [Ampersand]          5 => left & right;
+    Multiply          [Star]               6 => left.wrapping_mul(right);
+    Divide            [Slash]              6 => left.wrapping_div(NonZero::new(right)?.get());
+    Remainder         [Percent]            6 => left.wrapping_rem(NonZero::new(right)?.get());
+    UnsignedDivide    [Slash Slash]        6 => (left as u64).checked_div(right as u64)? as i64;
+    UnsignedRemainder [Percent Percent]    6 => (left as u64).checked_rem(right as u64)? as i64;
+    ShiftLeft         [ShiftLeft]          6 => left.wrapping_shl(right as u32);
+    ShiftRight        [ShiftRight]         6 => (left as u64).wrapping_shr(right as u32) as i64;
+    SignedShiftRight  [ShiftRight Greater] 6 => left.wrapping_shr(right as u32);
 }
 
 /// A function of the LLVM dialect. Compiler output works out its register counts with these.
@@ -117,11 +101,7 @@ pub(crate) struct Function {
 const FUNCTIONS: [Function; 8] = [
     Function { name: "max", arity: None, apply: |_, values| values.iter().copied().max() },
     Function { name: "min", arity: None, apply: |_, values| values.iter().copied().min() },
-    Function {
-        name: "or",
-        arity: None,
-        apply: |_, values| values.iter().copied().reduce(|all, one| all | one),
-    },
+    Function { name: "or", arity: None, apply: |_, values| values.iter().copied().reduce(BitOr::bitor) },
     Function { name: "alignto", arity: Some(2), apply: |_, values| align_to(values[0], values[1]) },
     Function { name: "extrasgprs", arity: Some(3), apply: extra_sgprs },
     Function { name: "totalnumvgprs", arity: Some(2), apply: total_vgprs },

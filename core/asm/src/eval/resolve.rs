@@ -43,6 +43,8 @@ pub(crate) enum Unresolved {
     Poisoned,
 }
 
+pub(crate) type Resolution = Result<Resolved, Unresolved>;
+
 impl Resolved {
     fn number(offset: i64, measured: bool) -> Self {
         Self { offset, measured, ..Self::default() }
@@ -73,6 +75,17 @@ impl Resolved {
     /// Why this is not the number or address that was wanted.
     pub fn obstacle(self) -> Unresolved {
         obstacle(&[self.plus, self.minus])
+    }
+
+    fn apply(self, operator: Binary, right: Self) -> Resolution {
+        match operator {
+            Binary::Add => self.add(right),
+            Binary::Subtract => self.add(right.negated()),
+            _ if operator.compares() && self.place().is_some() && right.place().is_some() => {
+                on_numbers(&[self.add(right.negated())?], |_| operator.apply(self.offset, right.offset))
+            }
+            _ => on_numbers(&[self, right], |numbers| operator.apply(numbers[0], numbers[1])),
+        }
     }
 
     fn negated(self) -> Self {
@@ -113,7 +126,7 @@ fn obstacle(anchors: &[Option<Anchor>]) -> Unresolved {
 }
 
 /// Applies an operation that only numbers have.
-fn on_numbers(operands: &[Resolved], apply: impl Fn(&[i64]) -> Option<i64>) -> Result<Resolved, Unresolved> {
+fn on_numbers(operands: &[Resolved], apply: impl Fn(&[i64]) -> Option<i64>) -> Resolution {
     let numbers = operands.iter().map(|operand| operand.absolute()).collect::<Option<Vec<_>>>();
     let anchors = || operands.iter().flat_map(|operand| [operand.plus, operand.minus]).collect::<Vec<_>>();
     let result = apply(&numbers.ok_or_else(|| obstacle(&anchors()))?).ok_or(Unresolved::DivisionByZero)?;
@@ -129,20 +142,30 @@ pub(super) struct LateSizes {
 }
 
 impl Evaluator {
-    pub fn resolve(&self, session: &Session, value: Value) -> Result<Resolved, Unresolved> {
+    pub fn resolve(&self, session: &Session, value: Value) -> Resolution {
         self.resolve_at(session, value, 0)
     }
 
     /// The number that `value`, written at `span`, has by now.
     pub fn absolute_value(&mut self, session: &mut Session, value: Value, span: Span) -> Parsed<i64> {
-        let number =
-            self.resolve(session, value).and_then(|resolved| resolved.absolute().ok_or(resolved.obstacle()));
-        number.map_err(|why| self.explain(session, why, span))
+        let resolved = self.require(session, value, span)?;
+        resolved.absolute().ok_or_else(|| self.explain(session, resolved.obstacle(), span))
+    }
+
+    /// As [`Evaluator::resolve`], and reports why that fails.
+    pub fn require(&mut self, session: &mut Session, value: Value, span: Span) -> Parsed<Resolved> {
+        self.resolve(session, value).map_err(|why| self.explain(session, why, span))
+    }
+
+    /// The number that `value` has by now, if any.
+    #[inline]
+    pub fn known(&self, session: &Session, value: Value) -> Option<i64> {
+        value.constant().or_else(|| self.resolve(session, value).ok()?.absolute())
     }
 
     /// The number of an expression that decides how many bytes follow, and may name labels after them.
     pub fn late_size(&mut self, session: &Session, value: Value, span: Span) -> i64 {
-        self.resolve(session, value).ok().and_then(|resolved| resolved.absolute()).unwrap_or_else(|| {
+        self.known(session, value).unwrap_or_else(|| {
             let LateSizes { assumed, asked } = &mut self.late_sizes;
             asked.push((value, span));
             assumed.get(asked.len() - 1).copied().unwrap_or(0)
@@ -151,26 +174,24 @@ impl Evaluator {
 
     /// What each late size has turned out to be.
     pub fn settle_sizes(&mut self, session: &mut Session) -> Vec<i64> {
-        let asked = self.late_sizes.asked.clone();
-        asked
-            .into_iter()
-            .map(|(value, span)| self.absolute_value(session, value, span).unwrap_or(0))
-            .collect()
+        let asked = self.late_sizes.asked.clone().into_iter();
+        asked.map(|(value, span)| self.absolute_value(session, value, span).unwrap_or(0)).collect()
     }
 
     pub fn first_late_size(&self) -> Option<Span> {
         self.late_sizes.asked.first().map(|&(_, span)| span)
     }
 
-    fn resolve_at(&self, session: &Session, value: Value, depth: usize) -> Result<Resolved, Unresolved> {
+    fn resolve_at(&self, session: &Session, value: Value, depth: usize) -> Resolution {
         let node = match value {
             Value::Constant(number) => return Ok(Resolved::number(number, false)),
             Value::Deferred(_) if depth > 2 * EXPRESSION_DEPTH => return Err(Unresolved::TooDeep),
-            Value::Deferred(node) => self.trees.nodes[node].clone(),
+            Value::Deferred(node) => &self.trees.nodes[node],
         };
         let anchored = |anchor, offset| Ok(Resolved { plus: Some(anchor), offset, ..Resolved::default() });
         let depth = depth + 1;
-        match node {
+        let resolve = |operand| self.resolve_at(session, operand, depth);
+        match *node {
             Expr::Address(place, _) if let Some(origin) = session.origin(place.section) => {
                 Ok(Resolved::number(origin.wrapping_add(place.offset.into()), true))
             }
@@ -182,50 +203,21 @@ impl Evaluator {
             },
             Expr::Variable(variable) => anchored(Anchor::Variable(variable), 0),
             Expr::Poison => Err(Unresolved::Poisoned),
-            Expr::Specified(inner, kind) => {
-                Ok(Resolved { specifier: Some(kind), ..self.resolve_at(session, inner, depth)? })
-            }
-            Expr::Unary(Unary::Plus, operand) => self.resolve_at(session, operand, depth),
-            Expr::Unary(Unary::Negate, operand) => {
-                self.resolve_at(session, operand, depth).map(Resolved::negated)
-            }
+            Expr::Specified(inner, kind) => Ok(Resolved { specifier: Some(kind), ..resolve(inner)? }),
+            Expr::Unary(Unary::Plus, operand) => resolve(operand),
+            Expr::Unary(Unary::Negate, operand) => resolve(operand).map(Resolved::negated),
             Expr::Unary(operator, operand) => {
-                on_numbers(&[self.resolve_at(session, operand, depth)?], |numbers| {
-                    Some(operator.apply(numbers[0]))
-                })
+                on_numbers(&[resolve(operand)?], |numbers| Some(operator.apply(numbers[0])))
             }
-            Expr::Binary(operator, left, right) => {
-                let left = self.resolve_at(session, left, depth)?;
-                let right = self.resolve_at(session, right, depth)?;
-                match operator {
-                    Binary::Add => left.add(right),
-                    Binary::Subtract => left.add(right.negated()),
-                    _ if operator.compares() && left.place().is_some() && right.place().is_some() => {
-                        on_numbers(&[left.add(right.negated())?], |_| {
-                            operator.apply(left.offset, right.offset)
-                        })
-                    }
-                    _ => on_numbers(&[left, right], |numbers| operator.apply(numbers[0], numbers[1])),
-                }
-            }
-            Expr::Call(function, range) => {
-                let arguments = self
-                    .trees
-                    .arguments(range)
-                    .iter()
-                    .map(|&argument| self.resolve_at(session, argument, depth));
-                let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
+            Expr::Binary(operator, left, right) => resolve(left)?.apply(operator, resolve(right)?),
+            Expr::Call(function, ref arguments) => {
+                let arguments = arguments.iter().copied().map(resolve).collect::<Result<Vec<_>, _>>()?;
                 on_numbers(&arguments, |numbers| (function.apply)(&session.target, numbers))
             }
         }
     }
 
-    pub(super) fn resolve_definition(
-        &self,
-        session: &Session,
-        id: DefinitionId,
-        depth: usize,
-    ) -> Result<Resolved, Unresolved> {
+    pub(super) fn resolve_definition(&self, session: &Session, id: DefinitionId, depth: usize) -> Resolution {
         let definition = self.symbols().definitions[id];
         if definition.is_label || definition.value.constant().is_some() {
             return self.resolve_at(session, definition.value, depth);
@@ -252,7 +244,7 @@ impl Evaluator {
     }
 
     /// A result goes stale when a symbol that it waits for is defined, or its circle is reported.
-    fn still_holds(&self, session: &Session, result: &Result<Resolved, Unresolved>) -> bool {
+    fn still_holds(&self, session: &Session, result: &Resolution) -> bool {
         let awaited = match *result {
             Ok(resolved) => [obstacle(&[resolved.plus]), obstacle(&[resolved.minus])],
             Err(why) => [why; 2],
@@ -276,13 +268,10 @@ impl Evaluator {
             }
             Unresolved::Variable(variable) => {
                 let name = session.quote(self.variable(variable).name);
-                (
-                    Code::Expression,
-                    format!(
-                        "`{name}` is a register variable, so `{written}` is not a number; \
-                         its elements are `{name}[0]` and on"
-                    ),
-                )
+                let advice = format!("its elements are `{name}[0]` and on");
+                let message =
+                    format!("`{name}` is a register variable, so `{written}` is not a number; {advice}");
+                (Code::Expression, message)
             }
             Unresolved::NotLinear => (
                 Code::Expression,

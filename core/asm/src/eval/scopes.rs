@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 use gcnls_source::Code;
 
-use super::Evaluator;
 use super::scope_tree::{GLOBAL, Path, ScopeId, Tree};
+use super::{Evaluator, Ident};
 use crate::limits::EXPANSION_DEPTH;
 use crate::parser::Parser;
 use crate::program::{DefinitionId, Diagnostic, Span};
@@ -49,12 +49,10 @@ impl Evaluator {
         let scope = match named {
             Some(Ok((name, _))) => {
                 let name = parser.trace.names.text(name);
-                let known =
-                    self.scopes.tree.child(parent, name).filter(|_| parser.quirks.definition_reaches_usings);
-                known.unwrap_or_else(|| {
-                    name.splitn(EXPANSION_DEPTH, "::")
-                        .fold(parent, |outer, part| self.scopes.tree.own_child(outer, part))
-                })
+                let tree = &mut self.scopes.tree;
+                let known = tree.child(parent, name).filter(|_| parser.quirks.definition_reaches_usings);
+                let parts = name.splitn(EXPANSION_DEPTH, "::");
+                known.unwrap_or_else(|| parts.fold(parent, |outer, part| tree.own_child(outer, part)))
             }
             _ => self.scopes.tree.add_nameless(parent),
         };
@@ -64,12 +62,9 @@ impl Evaluator {
     }
 
     pub fn close_scope(&mut self, parser: &mut Parser) -> Parsed<()> {
-        self.scopes
-            .open
-            .pop()
-            .ok_or_else(|| parser.fail_at_head(Code::Syntax, "no `.scope` is open here"))?;
+        let closed = self.scopes.open.pop();
         self.scopes.note_change();
-        Ok(())
+        closed.map(drop).ok_or_else(|| parser.fail_at_head(Code::Syntax, "no `.scope` is open here"))
     }
 
     pub fn finish_scopes(&mut self, session: &mut Session) {
@@ -238,21 +233,15 @@ impl Evaluator {
     }
 
     /// A label must not arrive after its name has been taken to mean an outer scope's. clrxasm lets it.
-    pub(super) fn check_label_is_unborrowed(
-        &mut self,
-        session: &mut Session,
-        name: Name,
-        whole: Name,
-        span: Span,
-    ) -> Parsed<()> {
+    pub(super) fn check_late_label(&mut self, session: &mut Session, name: Name, label: Ident) -> Parsed<()> {
         let first_use = self.scopes.borrowed.get(&(self.scopes.current(), name));
-        let Some(&(_, earlier)) = first_use.filter(|(meant, _)| *meant != whole) else { return Ok(()) };
+        let Some(&(_, earlier)) = first_use.filter(|(meant, _)| *meant != label.name) else { return Ok(()) };
         let message = format!(
             "`{}` has meant an outer scope's symbol in this scope so far; give this label another name",
             session.quote(name)
         );
         let code = if session.quirks.allows_late_label { Code::LateLabel } else { Code::Redefinition };
-        session.report(Diagnostic::new(code, span, message).with_note(earlier, "it is used here"));
+        session.report(Diagnostic::new(code, label.span, message).with_note(earlier, "it is used here"));
         if session.quirks.allows_late_label { Ok(()) } else { Err(Failed) }
     }
 

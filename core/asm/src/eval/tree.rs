@@ -1,12 +1,11 @@
 //! The trees of the expressions that have to wait.
 
 use std::cell::RefCell;
-use std::ops::Range;
 
 use foldhash::HashMap;
 
 use super::operators::{Binary, Function, Unary};
-use super::resolve::{Resolved, Unresolved};
+use super::resolve::Resolution;
 use crate::program::{DefinitionId, Place, RelocationKind, Span, Value, VariableId};
 use crate::syntax::Name;
 
@@ -23,16 +22,16 @@ pub(crate) enum Expr {
     Poison,
     Unary(Unary, Value),
     Binary(Binary, Value, Value),
-    Call(Function, Range<u32>),
+    Call(Function, Box<[Value]>),
     Specified(Value, RelocationKind),
 }
 
 #[derive(Default)]
 pub(crate) struct Trees {
     pub(super) nodes: Vec<Expr>,
-    arguments: Vec<Value>,
+
     /// What each waiting definition came to when it was last asked, so that chains of them are followed once.
-    pub(super) known: RefCell<HashMap<DefinitionId, Result<Resolved, Unresolved>>>,
+    pub(super) known: RefCell<HashMap<DefinitionId, Resolution>>,
 }
 
 impl Trees {
@@ -46,22 +45,10 @@ impl Trees {
         if let Value::Deferred(node) = value { Some(&self.nodes[node]) } else { None }
     }
 
-    pub(super) fn add_arguments(&mut self, arguments: Vec<Value>) -> Range<u32> {
-        let start = self.arguments.len() as u32;
-        self.arguments.extend(arguments);
-        start..self.arguments.len() as u32
-    }
-
-    /// The arguments of a [`Expr::Call`].
-    pub fn arguments(&self, range: Range<u32>) -> &[Value] {
-        &self.arguments[range.start as usize..range.end as usize]
-    }
-
     /// The symbols that were used before they were defined.
     pub fn forward_names(&self) -> impl Iterator<Item = Name> {
-        self.nodes
-            .iter()
-            .filter_map(|node| if let Expr::Forward(name, _) = *node { Some(name) } else { None })
+        let name = |node: &Expr| if let Expr::Forward(name, _) = *node { Some(name) } else { None };
+        self.nodes.iter().filter_map(name)
     }
 
     /// LLVM's rule for a literal operand: it is PC-relative if it names a symbol outside any subtraction.

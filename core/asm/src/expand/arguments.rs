@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use gcnls_source::{Code, nearest};
 
-use super::characters::arguments_by_character;
+use super::characters::argument_by_character;
 use super::substitute::Substitution;
 use crate::eval::Evaluator;
 use crate::parser::Parser;
@@ -29,14 +29,10 @@ pub fn macro_arguments(
 ) -> Parsed<()> {
     let count = called.parameters.len();
     let mut by_name = false;
-    for position in 0.. {
-        if parser.at_end() {
-            break;
-        }
-        let index = if !parser.quirks.arguments_by_character
-            && parser.peek().kind == Kind::Name
-            && parser.peek_at(1).kind == Kind::Equal
-        {
+    let mut position = 0;
+    while !parser.at_end() {
+        let is_named = parser.peek().kind == Kind::Name && parser.peek_at(1).kind == Kind::Equal;
+        let index = if is_named && !parser.quirks.arguments_by_character {
             by_name = true;
             named_parameter(parser, called)?
         } else if by_name {
@@ -45,10 +41,8 @@ pub fn macro_arguments(
             position
         } else {
             let plural = if count == 1 { "" } else { "s" };
-            let message = format!(
-                "`{}` takes {count} argument{plural}, and this is one more",
-                parser.quote(called.name)
-            );
+            let name = parser.quote(called.name);
+            let message = format!("`{name}` takes {count} argument{plural}, and this is one more");
             let diagnostic = Diagnostic::new(Code::Macro, parser.rest(), message);
             return Err(wrong_call(parser, called, diagnostic));
         };
@@ -57,6 +51,7 @@ pub fn macro_arguments(
             substitution.arguments[index].1 = Some(value);
         }
         parser.eat(Kind::Comma);
+        position += 1;
     }
     default_arguments(parser, called, substitution)
 }
@@ -78,11 +73,8 @@ fn named_parameter(parser: &mut Parser, called: &Macro) -> Parsed<usize> {
 fn default_arguments(parser: &mut Parser, called: &Macro, substitution: &mut Substitution) -> Parsed<()> {
     for (parameter, (_, value)) in called.parameters.iter().zip(&mut substitution.arguments) {
         if value.is_none() && parameter.required {
-            let message = format!(
-                "`{}` needs a value for `{}`",
-                parser.quote(called.name),
-                parser.quote(parameter.name)
-            );
+            let name = parser.quote(called.name);
+            let message = format!("`{name}` needs a value for `{}`", parser.quote(parameter.name));
             let diagnostic = Diagnostic::new(Code::Macro, parser.head(), message);
             return Err(wrong_call(parser, called, diagnostic));
         }
@@ -108,7 +100,12 @@ pub fn argument(
     let start = text.len();
     let first = parser.position();
     if parser.quirks.arguments_by_character {
-        arguments_by_character(parser, eval, text, takes_rest)?;
+        argument_by_character(parser, eval, text)?;
+        while takes_rest && !parser.at_end() {
+            parser.comma()?;
+            text.push(',');
+            argument_by_character(parser, eval, text)?;
+        }
         return Ok((text.len() > start).then_some(start..text.len()));
     } else if parser.altmacro && parser.eat(Kind::Percent) {
         let _ = write!(text, "{}", eval.absolute(parser)?);

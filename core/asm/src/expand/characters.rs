@@ -54,22 +54,6 @@ fn quoted(rest: &str, closer: char, escape: char, text: &mut String) -> Option<u
     }
 }
 
-/// Appends one argument to `text`, or all that are left.
-pub fn arguments_by_character(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-    text: &mut String,
-    takes_rest: bool,
-) -> Parsed<()> {
-    argument_by_character(parser, eval, text)?;
-    while takes_rest && !parser.at_end() {
-        parser.comma()?;
-        text.push(',');
-        argument_by_character(parser, eval, text)?;
-    }
-    Ok(())
-}
-
 pub fn argument_by_character(parser: &mut Parser, eval: &mut Evaluator, text: &mut String) -> Parsed<()> {
     let first = parser.peek();
     let is_escaped = first.kind == Kind::Backslash && parser.peek_at(1).kind == Kind::Percent;

@@ -3,7 +3,7 @@
 use gcnls_source::Code;
 
 use super::{BodyLine, Expander};
-use crate::eval::Evaluator;
+use crate::eval::{Evaluator, Ident};
 use crate::parser::Parser;
 use crate::program::Span;
 use crate::session::{Failed, Parsed, Session};
@@ -135,19 +135,16 @@ impl Expander {
     }
 
     /// Notes a statement that may or may not run, and poisons what it would define.
-    pub(super) fn leave_undecided(
-        &mut self,
-        session: &mut Session,
-        eval: &mut Evaluator,
-        statement: StatementId,
-    ) {
-        self.undecided.push(statement);
-        let &[first, second, ..] = session.trace.statements.tokens(statement) else { return };
+    pub(super) fn leave_undecided(&mut self, session: &mut Session, eval: &mut Evaluator, line: StatementId) {
+        self.undecided.push(line);
+        let &[first, second, ..] = session.trace.statements.tokens(line) else { return };
         let Some(head) = first.name() else { return };
         let span = session.statement_span();
         match (session.trace.names.text(head), second.kind, second.name()) {
-            (_, Kind::Equal | Kind::Colon, _) => eval.poison_symbol(head, span),
-            (".set" | ".equ" | ".equiv" | ".regvar", _, Some(name)) => eval.poison_symbol(name, span),
+            (_, Kind::Equal | Kind::Colon, _) => eval.poison_symbol(Ident { name: head, span }),
+            (".set" | ".equ" | ".equiv" | ".regvar", _, Some(name)) => {
+                eval.poison_symbol(Ident { name, span })
+            }
             (".macro", _, Some(name)) => _ = self.macros.poisoned.insert(name),
             (".include", ..) => session.reports.lost_lines = true,
             _ => {}

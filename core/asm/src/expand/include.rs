@@ -44,12 +44,9 @@ impl Expander {
     /// Brings a file's lines up to date, once in a pass.
     fn load(&mut self, session: &mut Session, path: &Path, text: Arc<String>) -> FileId {
         *self.loaded.entry(path.into()).or_insert_with(|| {
-            let earlier = self.cache.sources.remove(path);
-            let file = session.trace.add_source(
-                earlier.unwrap_or_else(|| Source { path: path.into(), ..Source::default() }),
-                text,
-            );
+            let unread = || Source { path: path.into(), ..Source::default() };
             let trace = &mut session.trace;
+            let file = trace.add_source(self.cache.sources.remove(path).unwrap_or_else(unread), text);
             trace.steps.reserve(trace.sources[file].lines.len());
             file
         })
@@ -97,10 +94,10 @@ fn absence(session: &Session, includer: &Path, name: &str) -> String {
             folders.push(shown);
         }
     }
+    let folders = folders.join(", ");
     format!(
-        "`{}` is not in {}; add its folder with `-I`, or to `include` in gcnls.toml",
-        excerpt(name),
-        folders.join(", ")
+        "`{}` is not in {folders}; add its folder with `-I`, or to `include` in gcnls.toml",
+        excerpt(name)
     )
 }
 

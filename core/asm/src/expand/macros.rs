@@ -67,10 +67,8 @@ impl Macros {
         if !self.ignores_case {
             return name;
         }
-        *self
-            .lower_case
-            .entry(name)
-            .get_or_insert_with(|| names.intern(&names.text(name).to_ascii_lowercase()))
+        let known = self.lower_case.entry(name);
+        *known.get_or_insert_with(|| names.intern(&names.text(name).to_ascii_lowercase()))
     }
 
     #[inline]
@@ -93,10 +91,9 @@ impl Expander {
         if let Some(earlier) = macros.by_name.get(key) {
             let message =
                 format!("macro `{}` is defined already; remove it first with `.purgem`", parser.quote(name));
+            let first = macros.defined[earlier].span;
             let diagnostic = Diagnostic::new(Code::Redefinition, span, message);
-            return Err(
-                parser.report(diagnostic.with_note(macros.defined[earlier].span, "first defined here"))
-            );
+            return Err(parser.report(diagnostic.with_note(first, "first defined here")));
         }
         *macros.by_name.entry(key) = Some(MacroId::new(macros.defined.len()));
         macros.defined.push(Macro { name, span, parameters, last_line });

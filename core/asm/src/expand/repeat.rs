@@ -7,11 +7,11 @@ use super::macros::REPEAT;
 use super::memo::{Arguments, may_remember};
 use super::substitute::Substitution;
 use super::{Expander, Frame, Lines};
-use crate::eval::Evaluator;
+use crate::eval::{Evaluator, Ident};
 use crate::parser::{Cursor, Parser};
-use crate::program::{ExpansionKind, Span, StepId, Value};
+use crate::program::{ExpansionKind, StepId, Value};
 use crate::session::{Parsed, Session, Work};
-use crate::syntax::{Kind, Name, StatementId};
+use crate::syntax::{Kind, StatementId};
 
 pub(super) struct Repeat {
     /// The most rounds.
@@ -36,9 +36,15 @@ enum RepeatKind {
 /// The symbol of a `.for`, and the expression for its next value.
 #[derive(Clone, Copy)]
 struct Counter {
-    name: Name,
-    span: Span,
+    ident: Ident,
     next: Cursor,
+}
+
+impl Counter {
+    fn advance(self, parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
+        let value = value_at(parser, eval, self.next)?;
+        eval.redefine(parser, self.ident, Value::Constant(value)).map(drop)
+    }
 }
 
 /// How far the pass had come when a repeat began.
@@ -49,62 +55,47 @@ struct Progress {
     decisions: usize,
 }
 
+/// A repeat, and the substitution for its body.
+type Header = (Repeat, Substitution);
+
+impl Repeat {
+    /// With no parameter, no symbol reaches the body's text, whatever the directive has read.
+    fn unchanging(parser: &Parser, count: u64, kind: RepeatKind) -> Header {
+        let mut substitution = Substitution::default();
+        substitution.reset([].into_iter(), parser);
+        let directive = may_remember(parser).then(|| parser.statement());
+        (Repeat { count, next_round: 0, kind, directive }, substitution)
+    }
+}
+
 impl Expander {
     pub fn repeat_count(&mut self, parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
         let count = eval.absolute_in(parser, 0..=i64::MAX, "the count");
-        let rounds = count.map(|count| (count as u64, RepeatKind::Counted(Progress::default())));
-        self.repeat_unchanged(parser, eval, rounds)
+        let kind = RepeatKind::Counted(Progress::default());
+        let repeat = count.map(|count| Repeat::unchanging(parser, count as u64, kind));
+        self.repeat(parser, eval, repeat)
     }
 
     pub fn while_loop(&mut self, parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
         let kind = bookmark(parser, eval).map(|condition| RepeatKind::Loop { condition, counter: None });
-        self.repeat_unchanged(parser, eval, kind.map(|kind| (u64::MAX, kind)))
+        let repeat = kind.map(|kind| Repeat::unchanging(parser, u64::MAX, kind));
+        self.repeat(parser, eval, repeat)
     }
 
     pub fn for_loop(&mut self, parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
-        let kind = for_header(parser, eval);
-        self.repeat_unchanged(parser, eval, kind.map(|kind| (u64::MAX, kind)))
-    }
-
-    /// A repeat with no parameter: no symbol reaches the body's text, whatever the directive has read.
-    fn repeat_unchanged(
-        &mut self,
-        parser: &mut Parser,
-        eval: &mut Evaluator,
-        rounds: Parsed<(u64, RepeatKind)>,
-    ) -> Parsed<()> {
-        let mut substitution = Substitution::default();
-        substitution.reset([].into_iter(), parser);
-        let directive = may_remember(parser).then(|| parser.statement());
-        let repeat = rounds.map(|(count, kind)| Repeat { count, next_round: 0, kind, directive });
-        self.repeat(parser, eval, repeat, substitution)
+        let repeat = for_header(parser, eval).map(|kind| Repeat::unchanging(parser, u64::MAX, kind));
+        self.repeat(parser, eval, repeat)
     }
 
     /// `.irp`, or `.irpc`.
-    pub fn repeat_values(
-        &mut self,
-        parser: &mut Parser,
-        eval: &mut Evaluator,
-        by_character: bool,
-    ) -> Parsed<()> {
-        let mut substitution = Substitution::default();
-        eval.start_recording(parser, may_remember(parser));
-        let values = self.listed_values(parser, eval, &mut substitution, by_character);
-        let directive = eval.has_read_no_symbol(parser).then(|| parser.statement());
-        let repeat = values.map(|values| {
-            let count = parser.quirks.empty_list_rounds.max(values.len() as u64);
-            Repeat { count, next_round: 0, kind: RepeatKind::Listed(values), directive }
-        });
-        self.repeat(parser, eval, repeat, substitution)
+    pub fn irp(&mut self, parser: &mut Parser, eval: &mut Evaluator, by_character: bool) -> Parsed<()> {
+        let header = self.irp_header(parser, eval, by_character);
+        self.repeat(parser, eval, header)
     }
 
-    fn listed_values(
-        &self,
-        parser: &mut Parser,
-        eval: &mut Evaluator,
-        substitution: &mut Substitution,
-        by_character: bool,
-    ) -> Parsed<Vec<Range<usize>>> {
+    fn irp_header(&self, parser: &mut Parser, eval: &mut Evaluator, by_character: bool) -> Parsed<Header> {
+        let mut substitution = Substitution::default();
+        eval.start_recording(parser, may_remember(parser));
         let (name, _) = parser.name()?;
         if !parser.eat(Kind::Comma) && parser.quirks.irp_needs_comma {
             return Err(parser.unexpected("`,`"));
@@ -120,26 +111,23 @@ impl Expander {
             values.push(argument(parser, eval, &mut substitution.text, false)?);
             parser.eat(Kind::Comma);
         }
-        if by_character {
-            let characters = substitution.text.char_indices();
-            return Ok(characters.map(|(start, character)| start..start + character.len_utf8()).collect());
-        }
-        // Values that are left out at the end give no rounds.
-        values.truncate(values.iter().rposition(Option::is_some).map_or(0, |last| last + 1));
-        Ok(values.into_iter().map(Option::unwrap_or_default).collect())
+        let values: Vec<_> = if by_character {
+            substitution.text.char_indices().map(|(start, letter)| start..start + letter.len_utf8()).collect()
+        } else {
+            // Values that are left out at the end give no rounds.
+            values.truncate(values.iter().rposition(Option::is_some).map_or(0, |last| last + 1));
+            values.into_iter().map(Option::unwrap_or_default).collect()
+        };
+        let count = parser.quirks.empty_list_rounds.max(values.len() as u64);
+        let directive = eval.has_read_no_symbol(parser).then(|| parser.statement());
+        Ok((Repeat { count, next_round: 0, kind: RepeatKind::Listed(values), directive }, substitution))
     }
 
     /// Takes the body even if the directive is broken, so that its `.endr` is no second error.
-    fn repeat(
-        &mut self,
-        parser: &mut Parser,
-        eval: &mut Evaluator,
-        repeat: Parsed<Repeat>,
-        substitution: Substitution,
-    ) -> Parsed<()> {
-        let repeat = repeat.and_then(|repeat| parser.end().map(|()| repeat));
+    fn repeat(&mut self, parser: &mut Parser, eval: &mut Evaluator, header: Parsed<Header>) -> Parsed<()> {
+        let header = header.and_then(|header| parser.end().map(|()| header));
         let (lines, _) = self.body(parser, &REPEAT)?;
-        let repeat = repeat.inspect_err(|_| {
+        let (repeat, substitution) = header.inspect_err(|_| {
             self.undecided.push(parser.statement());
             lines.iter().for_each(|line| self.leave_undecided(parser, eval, line.statement));
             self.has_gap = true;
@@ -169,18 +157,19 @@ impl Expander {
             RepeatKind::Counted(start) if round == 0 => *start = now,
             RepeatKind::Counted(start) if round == 1 => foresee(parser, *start, now, repeat.count - 1),
             RepeatKind::Counted(_) => {}
-            RepeatKind::Listed(values) => value = round.min(values.len() as u64) as u32,
+            RepeatKind::Listed(values) => {
+                value = round.min(values.len() as u64) as u32;
+                substitution.arguments[0].1 = values.get(round as usize).cloned();
+            }
             &mut RepeatKind::Loop { condition, counter } => {
-                if !loop_goes_on(parser, eval, condition, counter.filter(|_| round > 0)).unwrap_or(false) {
+                let counter = counter.filter(|_| round > 0);
+                let advanced = counter.map_or(Ok(()), |counter| counter.advance(parser, eval));
+                if advanced.and_then(|()| value_at(parser, eval, condition)).unwrap_or(0) == 0 {
                     return false;
                 }
             }
         }
-        if let (RepeatKind::Listed(values), Some(argument)) =
-            (&repeat.kind, substitution.arguments.first_mut())
-        {
-            argument.1 = values.get(round as usize).cloned();
-        }
+
         let arguments = repeat.directive.map(|directive| Arguments::Value(directive, value));
         substitution.memo = arguments.and_then(|known| self.cache.substitutions.start(known, lines.len()));
         substitution.round = round;
@@ -192,14 +181,14 @@ impl Expander {
 
 /// `name = first, condition, next`.
 fn for_header(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<RepeatKind> {
-    let (name, span) = eval.name_to_define(parser)?;
+    let ident = eval.name_to_define(parser)?;
     parser.expect(Kind::Equal, "`=`")?;
     let first = eval.absolute(parser)?;
-    eval.redefine(parser, name, span, Value::Constant(first))?;
+    eval.redefine(parser, ident, Value::Constant(first))?;
     parser.comma()?;
     let condition = bookmark(parser, eval)?;
     parser.comma()?;
-    Ok(RepeatKind::Loop { condition, counter: Some(Counter { name, span, next: bookmark(parser, eval)? }) })
+    Ok(RepeatKind::Loop { condition, counter: Some(Counter { ident, next: bookmark(parser, eval)? }) })
 }
 
 /// Reads an expression without asking for its value, and gives the place to read it again from.
@@ -214,20 +203,6 @@ fn value_at(parser: &mut Parser, eval: &mut Evaluator, bookmark: Cursor) -> Pars
         parser.count_text(length);
         eval.absolute(parser)
     })
-}
-
-/// Advances the counter, and tests the condition.
-fn loop_goes_on(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-    condition: Cursor,
-    counter: Option<Counter>,
-) -> Parsed<bool> {
-    if let Some(Counter { name, span, next }) = counter {
-        let value = value_at(parser, eval, next)?;
-        eval.redefine(parser, name, span, Value::Constant(value))?;
-    }
-    Ok(value_at(parser, eval, condition)? != 0)
 }
 
 /// Refuses a `.rept` after its first round if those `left` are sure to pass a limit, which saves running millions of lines.

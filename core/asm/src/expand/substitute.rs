@@ -6,7 +6,7 @@ use super::memo::Substituted;
 use super::{BodyLine, Expander, Lines};
 use crate::limits::STATEMENT_BYTES;
 use crate::session::Session;
-use crate::syntax::{FileId, Name, Names, StatementId, extent, find_any, in_name, skip};
+use crate::syntax::{Name, Names, StatementId, extent, find_any, in_name, skip};
 
 /// Lets sixteen bytes at a time be read up to the line's end, which the blank keeps apart from any `\`.
 const PADDING: &str = " \n              ";
@@ -108,18 +108,14 @@ impl Expander {
     pub(super) fn substituted(&mut self, session: &mut Session, line: BodyLine) -> StatementId {
         match &self.frame.lines {
             Lines::Body(_, substitution) if line.has_backslash || substitution.bare_names => {
-                self.substitute(session, line.statement, (line.file, line.line))
+                self.substitute(session, line)
             }
             _ => line.statement,
         }
     }
 
-    fn substitute(
-        &mut self,
-        session: &mut Session,
-        written: StatementId,
-        line: (FileId, u32),
-    ) -> StatementId {
+    fn substitute(&mut self, session: &mut Session, line: BodyLine) -> StatementId {
+        let written = line.statement;
         let Lines::Body(_, substitution) = &self.frame.lines else { return written };
         let slot =
             substitution.memo.filter(|_| !substitution.bare_names).map(|start| start + self.frame.next - 1);
@@ -134,7 +130,7 @@ impl Expander {
         result.clear();
         let taken = substitution.apply(trace.statements.text(written), &trace.names, result);
         if taken.bare_name {
-            session.reports.bare_name_lines.insert(line);
+            session.reports.bare_name_lines.insert((line.file, line.line));
         }
         let length = result.len();
         if length > STATEMENT_BYTES {

@@ -8,6 +8,7 @@ use super::{Hsa, register_counts};
 use crate::abi::{Descriptor, ENTRY_OFFSET, KernelField};
 use crate::emit::Emitter;
 use crate::eval::{Binary, Evaluator};
+use crate::eval::{Expr, Ident};
 use crate::expand::Expander;
 use crate::parser::Parser;
 use crate::program::{Attributes, Diagnostic, Kernel, Meaning, Place, RegisterCounts, Span, Value};
@@ -39,7 +40,7 @@ impl Hsa {
         let looks_inside = |text: &str| text.starts_with(".amdhsa_");
         expander.block(parser, looks_inside, |parser, block| {
             let (name, span) = named?;
-            self.require_later_version(parser, head, ".amd_kernel_code_t")?;
+            self.require_v3(parser, head, ".amd_kernel_code_t")?;
             let place = parser.location;
             let end = parser.trace.span(block.end);
             let is_sound = parser.require_target(head);
@@ -48,7 +49,7 @@ impl Hsa {
                 parser.move_to(step);
                 kernel.is_sound &= self.descriptor_field(parser, eval, &mut kernel.fields).is_ok();
             }
-            emit_descriptor(parser, eval, out, name, span).map(|()| self.waiting.push(kernel))
+            emit_descriptor(parser, eval, out, Ident { name, span }).map(|()| self.waiting.push(kernel))
         })
     }
 
@@ -63,15 +64,11 @@ impl Hsa {
         let span = parser.span(token);
         let written = excerpt(parser.text(token));
         let Some(field) = KernelField::find(&written) else {
-            let known = KernelField::ALL
-                .iter()
-                .filter(|field| field.exists_on(processor))
-                .map(|field| field.directive());
+            let fields = KernelField::ALL.iter().filter(|field| field.exists_on(processor));
+            let right = nearest(&written, fields.map(|field| field.directive()));
             let message =
                 format!("`{written}` is not a field of `.amdhsa_kernel`, and the block holds nothing else");
-            return Err(parser.report(
-                Diagnostic::new(Code::Descriptor, span, message).with_spelling(nearest(&written, known)),
-            ));
+            return Err(parser.report(Diagnostic::new(Code::Descriptor, span, message).with_spelling(right)));
         };
         if !field.exists_on(processor) {
             let message = format!("{processor} has no `{written}`; remove this line");
@@ -79,9 +76,8 @@ impl Hsa {
         }
         if let Some(&(_, _, earlier)) = fields.iter().find(|(stated, ..)| *stated == field) {
             let message = format!("`{written}` is stated twice; remove one");
-            return Err(parser.report(
-                Diagnostic::new(Code::Descriptor, span, message).with_note(earlier, "first stated here"),
-            ));
+            let diagnostic = Diagnostic::new(Code::Descriptor, span, message);
+            return Err(parser.report(diagnostic.with_note(earlier, "first stated here")));
         }
         let (value, span) = eval.spanned_expression(parser)?;
         if let (KernelField::Wave32, Some(is_32 @ 0..=1)) = (field, value.constant()) {
@@ -91,8 +87,8 @@ impl Hsa {
         parser.end()
     }
 
-    /// Fills in every descriptor but for its entry, which is a fixup.
-    pub(super) fn settle_descriptors(
+    /// Fills in every descriptor but for its entry, which is a fixup. `is_provisional` if variables have no registers yet.
+    pub fn settle_descriptors(
         &mut self,
         session: &mut Session,
         eval: &mut Evaluator,
@@ -126,15 +122,10 @@ impl Hsa {
 }
 
 /// Defines `name.kd`, with the binding and visibility that the kernel's symbol has by now.
-fn emit_descriptor(
-    session: &mut Session,
-    eval: &mut Evaluator,
-    out: &mut Emitter,
-    name: Name,
-    span: Span,
-) -> Parsed<()> {
+fn emit_descriptor(session: &mut Session, eval: &mut Evaluator, out: &mut Emitter, of: Ident) -> Parsed<()> {
+    let Ident { name, span } = of;
     let own = session.trace.names.intern(&format!("{}.kd", session.trace.names.text(name)));
-    eval.define_label(session, own, span)?;
+    eval.define_label(session, Ident { name: own, span })?;
     let kernel = eval.symbols().get(name).attributes;
     let implied = if eval.symbols().last(name).is_some() { STB_LOCAL } else { STB_GLOBAL };
     let binding = kernel.binding.or(Some(implied));
@@ -143,7 +134,7 @@ fn emit_descriptor(
 
     let entry = eval.symbol_value(session, name, span);
     let start = eval.here(session);
-    let distance = eval.binary(session, Binary::Subtract, entry, start, span)?;
+    let distance = eval.defer(Expr::Binary(Binary::Subtract, entry, start));
     out.emit(session, &[0; ENTRY_OFFSET])?;
     out.emit_value(session, distance, 8, span)?;
     out.emit(session, &[0; Descriptor::SIZE - ENTRY_OFFSET - 8])
@@ -156,26 +147,29 @@ fn settle_descriptor(
     is_provisional: bool,
 ) -> Parsed<Descriptor> {
     let mut descriptor = Descriptor::new(session.target, session.version);
-    let mut is_sound = kernel.is_sound;
+    let mut sound = if kernel.is_sound { Ok(()) } else { Err(Failed) };
     descriptor[KernelField::WorkgroupProcessorMode] &= u32::from(!session.options.cumode);
     for &(field, value, span) in &kernel.fields {
-        is_sound &=
-            field_value(session, eval, field, value, span).map(|value| descriptor[field] = value).is_ok();
+        let max = field.max(session.target.processor);
+        match eval.absolute_value(session, value, span) {
+            Ok(number) if (0..=max.into()).contains(&number) => descriptor[field] = number as u32,
+            Ok(number) => {
+                let message = format!("`{}` is {number}, and must be from 0 to {max}", field.directive());
+                sound = Err(session.fail(Code::Descriptor, span, message));
+            }
+            Err(failed) => sound = Err(failed),
+        }
     }
-    if !is_sound {
-        return Err(Failed);
-    }
+    sound?;
     let span_of =
         |wanted| kernel.fields.iter().find(|(field, ..)| *field == wanted).map(|&(_, _, span)| span);
     let counts = register_counts(session, eval, session.trace.names.text(kernel.name));
     if let Some(counts) = counts {
         fill_counts(session, &mut descriptor, counts, kernel);
     }
-    let missing = descriptor
-        .fields()
-        .filter(|_| counts.is_none())
-        .filter(|&field| field.is_required() && span_of(field).is_none());
-    let missing: Vec<&str> = missing.map(KernelField::directive).collect();
+    let is_missing =
+        |field: &KernelField| counts.is_none() && field.is_required() && span_of(*field).is_none();
+    let missing: Vec<_> = descriptor.fields().filter(is_missing).map(KernelField::directive).collect();
     if !missing.is_empty() {
         let message = format!("this block must state `{}`", missing.join("` and `"));
         return Err(session.fail(Code::Descriptor, kernel.span, message));
@@ -216,19 +210,4 @@ fn fill_counts(session: &mut Session, descriptor: &mut Descriptor, counts: Regis
     if let Some(listing) = &mut session.listing {
         listing.replace(Span { end: 0, ..kernel.end }, listed);
     }
-}
-
-fn field_value(
-    session: &mut Session,
-    eval: &mut Evaluator,
-    field: KernelField,
-    value: Value,
-    span: Span,
-) -> Parsed<u32> {
-    let number = eval.absolute_value(session, value, span)?;
-    let max = field.max(session.target.processor);
-    u32::try_from(number).ok().filter(|&number| number <= max).ok_or_else(|| {
-        let message = format!("`{}` is {number}, and must be from 0 to {max}", field.directive());
-        session.fail(Code::Descriptor, span, message)
-    })
 }

@@ -34,11 +34,8 @@ impl Text {
         let line = self.lines.partition_point(|&(start, _)| start <= range.start).saturating_sub(1);
         let Some(&(start, line)) = self.lines.get(line) else { return self.head };
         let within = |offset: usize| (offset.saturating_sub(start) as u32).min(line.end);
-        if range.is_empty() {
-            line
-        } else {
-            Span { start: within(range.start), end: within(range.end), ..line }
-        }
+        let part = Span { start: within(range.start), end: within(range.end), ..line };
+        if range.is_empty() { line } else { part }
     }
 }
 
@@ -55,7 +52,7 @@ impl Hsa {
         let has_version = if v2 {
             self.require_v2(parser)
         } else {
-            self.require_later_version(parser, head, ".amd_amdgpu_hsa_metadata")
+            self.require_v3(parser, head, ".amd_amdgpu_hsa_metadata")
         };
         expander.block(parser, looks_like_yaml, |parser, block| {
             has_version?;
@@ -78,18 +75,14 @@ impl Hsa {
 
     fn known_document(&mut self, text: String, rules: Rules) -> Arc<Reading> {
         let key = (text, rules);
-        let read = self
-            .earlier_documents
-            .0
-            .get(&key)
-            .cloned()
-            .unwrap_or_else(|| Document::read(&key.0, key.1).into());
+        let earlier = self.earlier_documents.0.get(&key).cloned();
+        let read = earlier.unwrap_or_else(|| Document::read(&key.0, key.1).into());
         self.documents.0.insert(key, read.clone());
         read
     }
 
     /// The wave size of any descriptor comes first, so this waits for the end.
-    pub(super) fn state_wave_of_metadata(&mut self) {
+    pub fn state_wave_of_metadata(&mut self) {
         if let Some(Stated { value, span }) = self.metadata.first().map(|kernel| kernel.wavefront_size)
             && let Some(wave) = value.try_into().ok().and_then(Wave::from_lanes)
         {

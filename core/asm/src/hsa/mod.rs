@@ -42,18 +42,6 @@ impl Hsa {
         Self { assumed, found: Settings { wave: None, ..assumed }, earlier_documents, ..Self::default() }
     }
 
-    /// Completes the descriptors. `is_provisional` if variables still have stand-in registers.
-    pub fn settle(
-        &mut self,
-        session: &mut Session,
-        eval: &mut Evaluator,
-        out: &mut Emitter,
-        is_provisional: bool,
-    ) {
-        self.settle_descriptors(session, eval, out, is_provisional);
-        self.state_wave_of_metadata();
-    }
-
     /// The documents for the next pass. One that was given up may not have come to them.
     pub fn take_documents(&mut self, is_complete: bool) -> Documents {
         std::mem::take(if is_complete { &mut self.documents } else { &mut self.earlier_documents })

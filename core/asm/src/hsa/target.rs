@@ -45,10 +45,9 @@ impl Hsa {
             Some(Ok(target)) => target,
             Some(Err(error)) => return Err(parser.fail(Code::Target, span, error.to_string())),
             None => {
-                let message = format!(
-                    "`{}` is not an AMD HSA target, such as `amdgcn-amd-amdhsa--gfx90a`",
-                    excerpt(&text)
-                );
+                let text = excerpt(&text);
+                let message =
+                    format!("`{text}` is not an AMD HSA target, such as `amdgcn-amd-amdhsa--gfx90a`");
                 return Err(parser.fail(Code::Target, span, message));
             }
         };
@@ -57,50 +56,46 @@ impl Hsa {
 
     pub fn version_directive(&mut self, parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
         let first = parser.peek();
-        let supported = CodeObjectVersion::SUPPORTED;
-        let version = eval.absolute_in(
-            parser,
-            (*supported.start()).into()..=(*supported.end()).into(),
-            "the code object version",
-        )?;
+        let (oldest, newest) = CodeObjectVersion::SUPPORTED.into_inner();
+        let version = eval.absolute_in(parser, oldest.into()..=newest.into(), "the code object version")?;
         let span = parser.span_from(first);
         self.require_version(parser, version as u8, span)
     }
 
     pub(super) fn require_version(&mut self, session: &mut Session, version: u8, span: Span) -> Parsed<()> {
         let current = session.version.0;
-        if let Some(earlier) = self.version_stated_at.filter(|_| version != current) {
+        if self.version_stated_at.is_some() && version != current {
             let message =
                 format!("this belongs to code object version {version}, but the source is version {current}");
-            return Err(session.report(
-                Diagnostic::new(Code::Target, span, message)
-                    .with_note(earlier, "the version follows from this"),
-            ));
+            return Err(self.refuse_version(session, span, message));
         }
         self.version_stated_at.get_or_insert(span);
-        self.state_version(session, version);
+        if self.assumed.version.is_none() && version != current {
+            self.found.version = Some(version);
+            self.restart(session);
+        }
+        session.version.0 = version;
         if session.budget.is_running() { Ok(()) } else { Err(Failed) }
     }
 
     /// Refuses the current directive in version 2, which has `instead`.
-    pub(super) fn require_later_version(
-        &mut self,
-        session: &mut Session,
-        head: Span,
-        instead: &str,
-    ) -> Parsed<()> {
+    pub(super) fn require_v3(&self, session: &mut Session, head: Span, instead: &str) -> Parsed<()> {
         if !session.version.is_v2() {
             return Ok(());
         }
         let message = format!("this needs code object version 3 or later; version 2 has `{instead}`");
-        let notes = self.version_stated_at.map(|span| (span, "the version follows from this".into()));
-        Err(session.report(Diagnostic {
-            notes: notes.into_iter().collect(),
-            ..Diagnostic::new(Code::Target, head, message)
-        }))
+        Err(self.refuse_version(session, head, message))
     }
 
-    /// Gives up this walk for one that starts from what the source has just stated.
+    fn refuse_version(&self, session: &mut Session, span: Span, message: String) -> Failed {
+        let mut diagnostic = Diagnostic::new(Code::Target, span, message);
+        diagnostic
+            .notes
+            .extend(self.version_stated_at.map(|at| (at, "the version follows from this".into())));
+        session.report(diagnostic)
+    }
+
+    /// Gives up this pass for one that starts from what the source has just stated.
     pub fn restart(&mut self, session: &mut Session) {
         self.found.wave = self.assumed.wave;
         session.budget.abandon();
@@ -145,13 +140,5 @@ impl Hsa {
     pub(super) fn state_wave(&mut self, wave: Wave, span: Span) {
         self.found.wave.get_or_insert(wave);
         self.wave_stated_at.get_or_insert(span);
-    }
-
-    fn state_version(&mut self, session: &mut Session, version: u8) {
-        if self.assumed.version.is_none() && version != session.version.0 {
-            self.found.version = Some(version);
-            self.restart(session);
-        }
-        session.version.0 = version;
     }
 }

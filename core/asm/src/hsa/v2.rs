@@ -24,9 +24,9 @@ impl Hsa {
 
     pub fn v2_version(&mut self, parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter) -> Parsed<()> {
         self.require_v2(parser)?;
-        let major = eval.absolute_in(parser, 0..=u32::MAX.into(), "the major version")? as u32;
+        let major = eval.unsigned(parser, "the major version")?;
         parser.comma()?;
-        let minor = eval.absolute_in(parser, 0..=u32::MAX.into(), "the minor version")? as u32;
+        let minor = eval.unsigned(parser, "the minor version")?;
         emit_note(parser, out, NoteKind::V2Version, [major, minor].map(u32::to_le_bytes).as_flattened())
     }
 
@@ -36,12 +36,8 @@ impl Hsa {
         let first = parser.peek();
         let target = parser.target;
         if parser.at_end() {
-            return emit_note(
-                parser,
-                out,
-                NoteKind::V2Isa,
-                &v2_isa_note(target, target.processor.version, b"AMD", b"AMDGPU"),
-            );
+            let note = v2_isa_note(target, target.processor.version, b"AMD", b"AMDGPU");
+            return emit_note(parser, out, NoteKind::V2Isa, &note);
         }
         let mut number = |what| {
             eval.absolute_in(parser, 0..=u8::MAX.into(), what)
@@ -57,14 +53,9 @@ impl Hsa {
         let architecture = isa_name(parser)?;
         // The note may name another GPU than the one that the code is built for, so it decides only if nothing else does.
         let is_open = !parser.options.target_is_fixed && parser.target_stated_at.is_none();
-        if let Some(processor) =
-            Processor::ALL.iter().find(|processor| processor.version == isa).filter(|_| is_open)
-        {
-            let stated = parser
-                .options
-                .target
-                .filter(|given| given.processor == processor)
-                .unwrap_or(Target::new(processor));
+        if is_open && let Some(processor) = Processor::ALL.iter().find(|known| known.version == isa) {
+            let given = parser.options.target.filter(|given| given.processor == processor);
+            let stated = given.unwrap_or(Target::new(processor));
             let span = parser.span_from(first);
             self.state_target(parser, stated, span)?;
         }
@@ -150,10 +141,8 @@ impl Hsa {
         if field.is_none() && name != RETIRED_FIELD {
             let message =
                 format!("`{name}` is not a field of `.amd_kernel_code_t`, and the block holds nothing else");
-            return Err(parser.report(
-                Diagnostic::new(Code::Descriptor, span, message)
-                    .with_spelling(nearest(&name, Header::names())),
-            ));
+            let diagnostic = Diagnostic::new(Code::Descriptor, span, message);
+            return Err(parser.report(diagnostic.with_spelling(nearest(&name, Header::names()))));
         }
         parser.expect(Kind::Equal, "`=`")?;
         let (value, span) = eval.spanned_expression(parser)?;

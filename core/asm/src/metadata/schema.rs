@@ -235,11 +235,8 @@ impl Checker<'_> {
     }
 
     fn map(&mut self, name: &str, node: &mut MetadataNode, keys: &[(&str, Need, Shape)]) {
-        let mut missing: Vec<&str> = keys
-            .iter()
-            .filter(|&&(key, need, _)| need == Required && node.get(key).is_none())
-            .map(|row| row.0)
-            .collect();
+        let required = keys.iter().filter(|row| row.1 == Required).map(|row| row.0);
+        let mut missing: Vec<&str> = required.filter(|key| node.get(key).is_none()).collect();
         let Value::Map(entries) = &mut node.value else { return };
         let row = |key: &MetadataNode| keys.iter().position(|row| Some(row.0) == key.text());
         for (key, value) in entries.iter_mut() {

@@ -108,12 +108,9 @@ impl Value {
 fn integer(text: &str) -> Option<i128> {
     const RADIXES: [(&str, u32); 6] = [("0x", 16), ("0X", 16), ("0b", 2), ("0B", 2), ("0o", 8), ("0", 8)];
     let magnitude = text.strip_prefix('-').unwrap_or(text);
-    let (digits, radix) = RADIXES
-        .iter()
-        .find_map(|&(prefix, radix)| {
-            Some((magnitude.strip_prefix(prefix).filter(|rest| !rest.is_empty())?, radix))
-        })
-        .unwrap_or((magnitude, 10));
+    let digits_after = |prefix| magnitude.strip_prefix(prefix).filter(|rest: &&str| !rest.is_empty());
+    let prefixed = RADIXES.iter().find_map(|&(prefix, radix)| Some((digits_after(prefix)?, radix)));
+    let (digits, radix) = prefixed.unwrap_or((magnitude, 10));
     let value = i128::from(u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?);
     Some(if magnitude.len() < text.len() { -value } else { value }).filter(|&value| value >= i64::MIN.into())
 }

@@ -286,10 +286,8 @@ impl<'a> Reader<'a> {
             items.push(if self.eat(b':') { map(vec![(item, self.flow_value()?)], range)? } else { item });
             self.skip_space();
             if !matches!(self.peek(), b',' | b']') {
-                return Err(Problem::new(
-                    start..start + 1,
-                    "this list needs `,` between its items and `]` after them",
-                ));
+                let message = "this list needs `,` between its items and `]` after them";
+                return Err(Problem::new(start..start + 1, message));
             }
         }
         Ok(MetadataNode { value: Value::List(items), range: start..start + 1 })
@@ -312,10 +310,8 @@ impl<'a> Reader<'a> {
             self.skip_space();
         }
         if self.at_end() || self.at_marker("-") {
-            return Err(Problem::new(
-                start..start + 1,
-                format!("this bracket has no `{}`", char::from(close)),
-            ));
+            let message = format!("this bracket has no `{}`", char::from(close));
+            return Err(Problem::new(start..start + 1, message));
         }
         Ok(!self.eat(close))
     }
@@ -359,9 +355,8 @@ fn nothing(at: usize) -> MetadataNode {
 }
 
 fn map(mut entries: Vec<(MetadataNode, MetadataNode)>, range: Range<usize>) -> Parsed<MetadataNode> {
-    if let Some((key, _)) =
-        entries.iter().find(|(key, _)| matches!(key.value, Value::List(_) | Value::Map(_)))
-    {
+    let is_compound = |key: &MetadataNode| matches!(key.value, Value::List(_) | Value::Map(_));
+    if let Some((key, _)) = entries.iter().find(|(key, _)| is_compound(key)) {
         return Err(Problem::new(key.range.clone(), "a key cannot be a list or a map"));
     }
     entries.sort_by(|(left, _), (right, _)| left.value.key_order(&right.value));

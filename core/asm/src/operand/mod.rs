@@ -8,7 +8,6 @@ mod variable;
 use arrayvec::ArrayVec;
 use gcnls_isa::{
     EncodeError, Family, Field, MAX_OPERANDS, Mnemonic, Operand, SourceModifiers, Syntax, Type, Value,
-    Value as OperandValue,
 };
 use gcnls_source::{Code, excerpt, nearest};
 pub(crate) use modifier::{bit_list, output_modifier};
@@ -17,6 +16,7 @@ pub(crate) use register::{
     LONGEST_TUPLE, at_physical_register, at_register, index_range, refuse_range, register, register_start,
 };
 use rustc_apfloat::ieee::Double;
+pub(crate) use special::attribute_code;
 use special::special_operand;
 pub(crate) use variable::{
     list_registers, named_element, pinned_registers, stand_in, variable_operand, variable_slice,
@@ -28,24 +28,56 @@ use crate::program::{self, Diagnostic, Edit, Plan, Span};
 use crate::session::{Failed, Parsed, Session};
 use crate::syntax::{Kind, Token};
 
-/// An operand whose value is not known yet, and where it is written.
-pub(crate) type Deferred = Option<(program::Value, Span)>;
-
-#[derive(Default)]
 pub(crate) struct Operands {
+    /// Its suffix names the encoding to take.
+    pub mnemonic: Mnemonic,
     pub values: ArrayVec<Operand, MAX_OPERANDS>,
     pub spans: ArrayVec<Span, MAX_OPERANDS>,
-    pub deferred: Deferred,
+    /// The operand whose value is not known yet, and where it is written.
+    pub deferred: Option<(program::Value, Span)>,
+}
+
+impl Operands {
+    #[inline(always)]
+    pub fn new(mnemonic: Mnemonic) -> Self {
+        Self { mnemonic, values: ArrayVec::new(), spans: ArrayVec::new(), deferred: None }
+    }
+
+    /// Adds the operand that has been read since `first`.
+    #[inline(always)]
+    pub fn push(&mut self, parser: &mut Parser, operand: Operand, first: Token) -> Parsed<()> {
+        let span = parser.span_from(first);
+        self.values.try_push(operand).map_err(|_| refuse_surplus(parser, span))?;
+        self.spans.push(span);
+        Ok(())
+    }
+
+    /// `[v4, v9, v[2:3]]`, where `member` reads and adds each item.
+    pub fn read_list(
+        &mut self,
+        parser: &mut Parser,
+        mut member: impl FnMut(&mut Self, &mut Parser) -> Parsed<()>,
+    ) -> Parsed<()> {
+        let open = parser.next();
+        let head = self.values.len();
+        self.push(parser, Value::List(0).into(), open)?;
+        while self.values.len() == head + 1 || parser.eat(Kind::Comma) {
+            member(self, parser)?;
+        }
+        parser.expect(Kind::RightBracket, "`,` or `]`")?;
+        self.values[head] = Value::List((self.values.len() - head - 1) as u8).into();
+        self.spans[head] = parser.span_from(open);
+        Ok(())
+    }
 }
 
 /// Replaces the number that is the current instruction's last constant operand.
 pub(crate) fn adjust_operand(session: &mut Session, plan: &Plan, operands: &mut Operands) {
     let Some(&adjusted) = plan.adjusted_operands.get(&session.step) else { return };
-    let is_number =
-        |operand: &Operand| matches!(operand.value, OperandValue::Integer(_) | OperandValue::Pending);
+    let is_number = |operand: &Operand| matches!(operand.value, Value::Integer(_) | Value::Pending);
     let Some(index) = operands.values.iter().rposition(is_number) else { return };
     let operand = &mut operands.values[index];
-    operand.value = OperandValue::Integer(adjusted);
+    operand.value = Value::Integer(adjusted);
     operands.deferred = None;
     if let Some(listing) = &mut session.listing {
         let is_literal = operand.modifiers.contains(SourceModifiers::LITERAL);
@@ -83,11 +115,8 @@ pub(crate) fn refuse_operands(
             let written =
                 &parser.trace.statements.text(parser.statement())[span.start as usize..span.end as usize];
             if !written.contains(&registers.to_string()) {
-                message = message.replacen(
-                    &format!("`{registers}`"),
-                    &format!("`{}` ({registers})", excerpt(written)),
-                    1,
-                );
+                let both = format!("`{}` ({registers})", excerpt(written));
+                message = message.replacen(&format!("`{registers}`"), &both, 1);
             }
         }
         _ => {}
@@ -102,14 +131,9 @@ pub(crate) fn refuse_operands(
 }
 
 /// As in LLVM, the commas between operands may be left out.
-pub(crate) fn read_operands(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-    mnemonic: Mnemonic,
-    operands: &mut Operands,
-) -> Parsed<()> {
+pub fn read_operands(parser: &mut Parser, eval: &mut Evaluator, operands: &mut Operands) -> Parsed<()> {
     let head = parser.head();
-    let mut syntax = syntax_of(parser, mnemonic, head)?;
+    let mut syntax = syntax_of(parser, operands.mnemonic, head)?;
     let mut position = 0;
     while !parser.at_end() {
         let first = parser.peek();
@@ -118,27 +142,43 @@ pub(crate) fn read_operands(
             let (mnemonic, span) = second_mnemonic(parser)?;
             syntax = syntax_of(parser, mnemonic, span)?;
             position = 0;
-            push(parser, operands, Value::Second(mnemonic).into(), first)?;
+            operands.push(parser, Value::Second(mnemonic).into(), first)?;
             continue;
         }
         let takes_list =
             expected.is_some_and(Type::is_image_address) && parser.target.family() >= Family::Gfx10;
         if first.kind == Kind::LeftBracket && takes_list {
-            address_list(parser, eval, operands)?;
-            position += 1;
-        } else if may_be_register(parser, syntax, expected)
-            && let Some((registers, modifiers)) = register(parser, eval)?
-        {
-            push(parser, operands, Operand { value: Value::Registers(registers), modifiers }, first)?;
+            operands.read_list(parser, |operands, parser| {
+                let first = parser.peek();
+                let member =
+                    register_operand(parser, eval)?.ok_or_else(|| parser.unexpected("a register"))?;
+                operands.push(parser, member, first)
+            })?;
             position += 1;
         } else {
-            let operand = other_operand(parser, eval, syntax, expected, operands)?;
+            let operand = if may_be_register(parser, syntax, expected)
+                && let Some(register) = register_operand(parser, eval)?
+            {
+                register
+            } else if let Some(number) = special_operand(parser, eval, expected)? {
+                Value::Integer(number).into()
+            } else if let Some(modifier) = modifier(parser, eval, syntax, expected)? {
+                modifier.into()
+            } else {
+                modified_operand(parser, eval, expected, operands)?
+            };
             position += usize::from(!matches!(operand.value, Value::Modifier(..)));
-            push(parser, operands, operand, first)?;
+            operands.push(parser, operand, first)?;
         }
         parser.eat(Kind::Comma);
     }
     Ok(())
+}
+
+#[inline(always)]
+fn register_operand(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<Option<Operand>> {
+    let operand = |(registers, modifiers)| Operand { value: Value::Registers(registers), modifiers };
+    Ok(register(parser, eval)?.map(operand))
 }
 
 /// Two flags are named like registers: `a16`, which follows the last operand, and `scc`.
@@ -146,23 +186,6 @@ pub(crate) fn read_operands(
 fn may_be_register(parser: &Parser, syntax: Syntax, expected: Option<Type>) -> bool {
     expected.is_some_and(|kind| !kind.is_immediate())
         && !(syntax.permits(Field::Scc) && parser.peek_text() == "scc")
-}
-
-#[inline]
-fn other_operand(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-    syntax: Syntax,
-    expected: Option<Type>,
-    operands: &mut Operands,
-) -> Parsed<Operand> {
-    if let Some(number) = special_operand(parser, eval, expected)? {
-        return Ok(Value::Integer(number).into());
-    }
-    match modifier(parser, eval, syntax, expected)? {
-        Some(modifier) => Ok(modifier.into()),
-        None => modified_operand(parser, eval, expected, operands),
-    }
 }
 
 fn at_pair_separator(parser: &Parser, ahead: usize) -> bool {
@@ -177,27 +200,10 @@ fn second_mnemonic(parser: &mut Parser) -> Parsed<(Mnemonic, Span)> {
     let Some(mnemonic) = Mnemonic::find(name) else {
         let spelling = nearest(name, Mnemonic::all().map(Mnemonic::name));
         let message = format!("`{}` is not an instruction", excerpt(name));
-        return Err(
-            parser.report(Diagnostic::new(Code::UnknownInstruction, span, message).with_spelling(spelling))
-        );
+        let diagnostic = Diagnostic::new(Code::UnknownInstruction, span, message);
+        return Err(parser.report(diagnostic.with_spelling(spelling)));
     };
     Ok((mnemonic, span))
-}
-
-#[inline(always)]
-pub(crate) fn push(
-    parser: &mut Parser,
-    operands: &mut Operands,
-    operand: Operand,
-    first: Token,
-) -> Parsed<()> {
-    let span = parser.span_from(first);
-    if operands.values.is_full() {
-        return Err(refuse_surplus(parser, span));
-    }
-    operands.values.push(operand);
-    operands.spans.push(span);
-    Ok(())
 }
 
 #[cold]
@@ -205,25 +211,13 @@ fn refuse_surplus(session: &mut Session, span: Span) -> Failed {
     session.fail(Code::Operand, span, format!("no instruction has more than {MAX_OPERANDS} operands"))
 }
 
-/// `[v4, v9, v[2:3]]`.
-fn address_list(parser: &mut Parser, eval: &mut Evaluator, operands: &mut Operands) -> Parsed<()> {
-    let open = parser.next();
-    let head = operands.values.len();
-    push(parser, operands, Value::List(0).into(), open)?;
-    loop {
-        let first = parser.peek();
-        let (registers, modifiers) =
-            register(parser, eval)?.ok_or_else(|| parser.unexpected("a register"))?;
-        push(parser, operands, Operand { value: Value::Registers(registers), modifiers }, first)?;
-        if !parser.eat(Kind::Comma) {
-            break;
-        }
-    }
-    parser.expect(Kind::RightBracket, "`,` or `]`")?;
-    operands.values[head] = Value::List((operands.values.len() - head - 1) as u8).into();
-    operands.spans[head] = parser.span_from(open);
-    Ok(())
-}
+/// From the outermost in.
+const MODIFIER_CALLS: [(&str, SourceModifiers); 4] = [
+    ("sext", SourceModifiers::SEXT),
+    ("neg", SourceModifiers::NEG),
+    ("abs", SourceModifiers::ABS),
+    ("lit", SourceModifiers::LITERAL),
+];
 
 /// An operand inside any of `sext()`, `-` or `neg()`, `|x|` or `abs()`, and `lit()`.
 #[inline]
@@ -251,54 +245,34 @@ fn modified_operand(
         parser.next();
         modifiers |= SourceModifiers::NEG;
     }
-    for (name, mark) in [
-        ("sext", SourceModifiers::SEXT),
-        ("neg", SourceModifiers::NEG),
-        ("abs", SourceModifiers::ABS),
-        ("lit", SourceModifiers::LITERAL),
-    ] {
-        if !modifiers.contains(mark) && parser.eat_call(name) {
-            modifiers = modifiers | mark;
-            calls = calls + 1;
+    for (name, modifier) in MODIFIER_CALLS {
+        if !modifiers.contains(modifier) && parser.eat_call(name) {
+            modifiers |= modifier;
+            calls += 1;
         }
     }
     let barred = !modifiers.contains(SourceModifiers::ABS) && parser.eat(Kind::Pipe);
     // LLVM reads `lit` between bars and gives it no effect.
-    if barred && parser.eat_call("lit") {
-        let operand = plain_operand(parser, eval, expected, operands, false)?;
+    let has_idle_lit = barred && parser.eat_call("lit");
+    let operand = plain_operand(parser, eval, expected, operands, barred && !has_idle_lit)?;
+    if has_idle_lit {
         parser.close_call()?;
-        return close_modifiers(parser, first, operand, modifiers, true, calls);
     }
-    let operand = plain_operand(parser, eval, expected, operands, barred)?;
-    close_modifiers(parser, first, operand, modifiers, barred, calls)
-}
-
-fn close_modifiers(
-    parser: &mut Parser,
-    first: Token,
-    operand: Operand,
-    mut modifiers: SourceModifiers,
-    barred: bool,
-    calls: u8,
-) -> Parsed<Operand> {
     if barred {
         parser.expect(Kind::Pipe, "the closing `|`")?;
         modifiers |= SourceModifiers::ABS;
     }
     (0..calls).try_for_each(|_| parser.close_call())?;
-    let problem = match operand.value {
-        Value::Integer(_) | Value::Float(_) => None,
+    let message = match operand.value {
         Value::Registers(_) if modifiers.contains(SourceModifiers::LITERAL) => {
-            Some("`lit` takes a number, not a register")
+            "`lit` takes a number, not a register"
         }
-        Value::Registers(_) => None,
-        _ => (!modifiers.is_empty())
-            .then_some("modifiers apply only to registers and to values that are known here"),
+        Value::Off | Value::Pending if !modifiers.is_empty() => {
+            "modifiers apply only to registers and to values that are known here"
+        }
+        _ => return Ok(Operand { modifiers: operand.modifiers | modifiers, ..operand }),
     };
-    match problem {
-        Some(message) => Err(parser.fail(Code::Operand, parser.span_from(first), message)),
-        None => Ok(Operand { modifiers: operand.modifiers | modifiers, ..operand }),
-    }
+    Err(parser.fail(Code::Operand, parser.span_from(first), message))
 }
 
 /// A register, `off`, a float or an expression.
@@ -310,8 +284,8 @@ fn plain_operand(
     operands: &mut Operands,
     barred: bool,
 ) -> Parsed<Operand> {
-    if let Some((registers, modifiers)) = register(parser, eval)? {
-        return Ok(Operand { value: Value::Registers(registers), modifiers });
+    if let Some(register) = register_operand(parser, eval)? {
+        return Ok(register);
     }
     let first = parser.peek();
     let negative = first.kind == Kind::Minus;

@@ -7,7 +7,7 @@ use gcnls_isa::{Family, Field, Style, Syntax, Type, Value};
 use gcnls_source::{Code, nearest};
 
 use super::{at_pair_separator, one_of, unknown_name};
-use crate::eval::Evaluator;
+use crate::eval::{Bounds, Evaluator};
 use crate::parser::Parser;
 use crate::session::Parsed;
 use crate::syntax::{Kind, Token};
@@ -55,15 +55,12 @@ pub fn modifier(
 /// A word after the last operand is more likely a misspelt modifier than a symbol.
 pub fn refuse_misspelt_modifier(parser: &mut Parser, token: Token) -> Parsed<()> {
     let text = parser.text(token);
-    match nearest(text, modifier_names()) {
-        _ if modifier_names().any(|name| name == text) => Err(parser.fail(
-            Code::Syntax,
-            parser.span(token),
-            format!("`{text}` needs a value, as in `{text}:1`"),
-        )),
-        Some(_) => Err(unknown_name(parser, token, "a modifier", modifier_names())),
-        None => Ok(()),
+    if modifier_names().any(|name| name == text) {
+        let message = format!("`{text}` needs a value, as in `{text}:1`");
+        return Err(parser.fail(Code::Syntax, parser.span(token), message));
     }
+    let is_near = nearest(text, modifier_names()).is_some();
+    if is_near { Err(unknown_name(parser, token, "a modifier", modifier_names())) } else { Ok(()) }
 }
 
 /// Reads what follows `name:`.
@@ -104,19 +101,14 @@ fn respelt_modifier(parser: &mut Parser, eval: &mut Evaluator, name: Token) -> P
         "inst_offset" => Ok((Field::Offset, eval.absolute(parser)?)),
         "quad_perm" => Ok((Field::DppCtrl, bit_list(parser, eval, 4..=4, 2)?)),
         "dfmt" | "nfmt" if parser.target.family() < Family::Gfx10 => split_format(parser, eval, name),
-        "mul" => output_modifier(parser, eval, name, false),
-        "div" => output_modifier(parser, eval, name, true),
+        "mul" | "div" => output_modifier(parser, eval, name),
         _ => Ok((Field::DppCtrl, lane_pattern(parser, eval, name)?)),
     }
 }
 
 /// The factor after `mul:` or `div:`.
-pub fn output_modifier(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-    name: Token,
-    divides: bool,
-) -> Parsed<(Field, i64)> {
+pub fn output_modifier(parser: &mut Parser, eval: &mut Evaluator, name: Token) -> Parsed<(Field, i64)> {
+    let divides = parser.text(name).eq_ignore_ascii_case("div");
     let choices: &[(i64, i64)] = if divides { &[(1, 0), (2, 3)] } else { &[(1, 0), (2, 1), (4, 2)] };
     let factor = eval.absolute(parser)?;
     let code = choices.iter().find(|(choice, _)| *choice == factor).map(|&(_, code)| (Field::Omod, code));
@@ -145,10 +137,8 @@ fn lane_pattern(parser: &mut Parser, eval: &mut Evaluator, name: Token) -> Parse
             Some((first, last)) => format!("{first} to {last}"),
             None => "no value".into(),
         };
-        let message = format!(
-            "`{text}` takes {}, and this is {argument}",
-            named.map(values).collect::<Vec<_>>().join(" or ")
-        );
+        let values = named.map(values).collect::<Vec<_>>().join(" or ");
+        let message = format!("`{text}` takes {values}, and this is {argument}");
         parser.fail(Code::OutOfRange, parser.span_from(name), message)
     })
 }
@@ -214,9 +204,8 @@ fn named_format(parser: &mut Parser) -> Parsed<i64> {
             _ => {
                 let found = after(format::UNIFIED_PREFIX).and_then(|name| format::unified(family, name));
                 let alone = found.filter(|_| token.start == first.start);
-                unified = Some(
-                    alone.ok_or_else(|| unknown_name(parser, token, "a format that can stand here", []))?,
-                );
+                let refuse = || unknown_name(parser, token, "a format that can stand here", []);
+                unified = Some(alone.ok_or_else(refuse)?);
             }
         }
     }
@@ -231,14 +220,8 @@ fn named_format(parser: &mut Parser) -> Parsed<i64> {
     })
 }
 
-fn group_size(parser: &mut Parser, eval: &mut Evaluator, range: RangeInclusive<i64>) -> Parsed<i64> {
-    let first = parser.peek_at(1);
-    let size = eval.next_argument(parser, range, "the group size")?;
-    if size.count_ones() == 1 {
-        return Ok(size);
-    }
-    let message = format!("the group size is {size}, and must be a power of two");
-    Err(parser.fail(Code::OutOfRange, parser.span_from(first), message))
+fn group_size(parser: &mut Parser, eval: &mut Evaluator, range: Bounds) -> Parsed<i64> {
+    parser.comma().and_then(|()| eval.power_of_two(parser, range, "the group size"))
 }
 
 /// What follows `swizzle(`.

@@ -76,11 +76,8 @@ fn wait_counts(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<i64> {
         let index = NAMES.iter().position(|known| *known == name);
         let index = index.ok_or_else(|| unknown_name(parser, token, "a counter of `s_waitcnt`", NAMES))?;
         let counter = Counter::COMBINED[index];
-        let count = if saturates {
-            eval.absolute(parser)
-        } else {
-            eval.absolute_in(parser, 0..=counter.limit(family).into(), NAMES[index])
-        }?;
+        let range = if saturates { i64::MIN..=i64::MAX } else { 0..=counter.limit(family).into() };
+        let count = eval.absolute_in(parser, range, NAMES[index])?;
         waits = waits.with(family, counter, count.try_into().unwrap_or(u32::MAX));
         Ok(())
     })?;
@@ -141,16 +138,11 @@ fn name_or_number(
         return Ok(parser.consumed((value.into(), true)));
     }
     let is_symbol = token.name().is_some_and(|name| eval.constant(name).is_some());
-    if names.knows(text)
-        || !is_symbol
-            && ["HW_REG_", "MSG_", "GS_OP_", "SYSMSG_"].iter().any(|prefix| text.starts_with(prefix))
-    {
-        return Err(unknown_name(
-            parser,
-            token,
-            &format!("a {what}"),
-            names.on(&target).map(|name| name.text),
-        ));
+    let looks_like_name =
+        ["HW_REG_", "MSG_", "GS_OP_", "SYSMSG_"].iter().any(|start| text.starts_with(start));
+    if names.knows(text) || !is_symbol && looks_like_name {
+        let known = names.on(&target).map(|name| name.text);
+        return Err(unknown_name(parser, token, &format!("a {what}"), known));
     }
     Ok((eval.absolute_in(parser, 0..=most, what)?, false))
 }
@@ -213,12 +205,8 @@ fn send_message(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<i64> {
         }
     }
     if named && !suits {
-        let names = needed
-            .iter()
-            .flat_map(|(names, _)| names.on(&target))
-            .map(|name| name.text)
-            .collect::<Vec<_>>()
-            .join(", ");
+        let operations = needed.iter().flat_map(|(names, _)| names.on(&target));
+        let names = operations.map(|name| name.text).collect::<Vec<_>>().join(", ");
         let rule = match needed {
             None => "takes no operation".into(),
             Some((_, true)) => format!("takes one of {names}, and a stream with any but GS_OP_NOP"),
@@ -244,15 +232,17 @@ fn index_modes(parser: &mut Parser) -> Parsed<i64> {
     parser.close_call().map(|()| modes)
 }
 
+/// The code of a text such as `attr3.y`, whose number is at most `last`.
+pub fn attribute_code(text: &str, last: i64) -> Option<i64> {
+    let (number, channel) = text.strip_prefix("attr")?.split_once('.')?;
+    let number = i64::from(number.parse::<u8>().ok()?);
+    let channel = notation::CHANNELS.iter().position(|known| *known == channel)?;
+    (number <= last).then_some(number << 2 | channel as i64)
+}
+
 fn attribute(parser: &mut Parser) -> Parsed<i64> {
-    let read = |text: &str| {
-        let (number, channel) = text.strip_prefix("attr")?.split_once('.')?;
-        let number = i64::from(number.parse::<u8>().ok()?);
-        let channel = notation::CHANNELS.iter().position(|known| *known == channel)?;
-        (number <= notation::LAST_ATTRIBUTE).then_some(number << 2 | channel as i64)
-    };
-    let code = read(parser.peek_text())
-        .ok_or_else(|| parser.unexpected("an attribute, from `attr0.x` to `attr32.w`"))?;
+    let code = attribute_code(parser.peek_text(), notation::LAST_ATTRIBUTE);
+    let code = code.ok_or_else(|| parser.unexpected("an attribute, from `attr0.x` to `attr32.w`"))?;
     Ok(parser.consumed(code))
 }
 

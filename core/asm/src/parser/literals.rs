@@ -63,10 +63,8 @@ fn control_character(letter: u8, quirks: &Quirks) -> Option<u8> {
 
 fn unescape(mut text: &str, quirks: &Quirks) -> Result<Vec<u8>, String> {
     if text.contains(char::REPLACEMENT_CHARACTER) {
-        return Err(
-            "this string holds bytes that are not UTF-8; write them as `\\xNN`, or save the file as UTF-8"
-                .into(),
-        );
+        let advice = "write them as `\\xNN`, or save the file as UTF-8";
+        return Err(format!("this string holds bytes that are not UTF-8; {advice}"));
     }
     let mut bytes = Vec::with_capacity(text.len());
     while let Some((plain, escape)) = text.split_once('\\') {

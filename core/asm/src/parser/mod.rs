@@ -207,6 +207,16 @@ impl Parser<'_> {
         self.cursor.at == self.cursor.last
     }
 
+    /// Whether a comma or the end of the line comes next.
+    pub fn at_item_end(&self) -> bool {
+        matches!(self.peek().kind, Kind::Comma | Kind::End)
+    }
+
+    /// What `read` gives after a comma; `None` if no comma comes next.
+    pub fn optional<T>(&mut self, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<Option<T>> {
+        self.eat(Kind::Comma).then(|| read(self)).transpose()
+    }
+
     pub fn end(&mut self) -> Parsed<()> {
         self.expect(Kind::End, "the end of the line").map(drop)
     }
@@ -255,16 +265,12 @@ impl Parser<'_> {
             (_, None) => "the end of the line".into(),
             (Kind::Stray, Some('"')) => "a string with no closing `\"`".into(),
             (Kind::Stray, Some(character)) if !character.is_ascii_graphic() => {
-                format!(
-                    "the character U+{:04X}, which belongs only in a comment or a string",
-                    character as u32
-                )
+                let code = u32::from(character);
+                format!("the character U+{code:04X}, which belongs only in a comment or a string")
             }
             (Kind::Backslash, _) => {
-                format!(
-                    "`\\{}`, which no macro around this line has as a parameter",
-                    excerpt(self.text(self.peek_at(1)))
-                )
+                let name = excerpt(self.text(self.peek_at(1)));
+                format!("`\\{name}`, which no macro around this line has as a parameter")
             }
             _ => format!("`{}`", excerpt(text)),
         };

@@ -1,4 +1,4 @@
-//! What every stage reports, in terms of the statements that the walk ran.
+//! What every stage reports, in terms of the statements that the pass ran.
 
 use gcnls_source::Site;
 

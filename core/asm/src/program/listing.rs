@@ -6,7 +6,7 @@ use super::{Program, Span, StepId, Trace};
 use crate::abi::CodeObjectVersion;
 use crate::syntax::Kind;
 
-/// What to print in place of parts of the statements. The walk fills it in if [`Options::listing`] asks.
+/// What to print in place of parts of the statements. The pass fills it in if [`Options::listing`] asks.
 ///
 /// [`Options::listing`]: crate::Options::listing
 #[derive(Default)]

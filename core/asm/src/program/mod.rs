@@ -37,7 +37,7 @@ pub struct Program {
     /// A program derefs to this, as all else in it points there.
     pub(crate) trace: Trace,
     pub target: Target,
-    /// The `.amdgcn_target`, if the walk reached one.
+    /// The `.amdgcn_target`, if the pass reached one.
     pub target_stated_at: Option<Span>,
     pub code_object_version: u8,
     pub macros: Vec<Macro>,
@@ -157,9 +157,7 @@ impl Program {
     }
 
     pub fn instruction_at(&self, place: Place) -> Option<InstructionId> {
-        self.instructions
-            .binary_search_by_key(&place, |instruction| instruction.place)
-            .ok()
-            .map(InstructionId::new)
+        let found = self.instructions.binary_search_by_key(&place, |instruction| instruction.place);
+        found.ok().map(InstructionId::new)
     }
 }

@@ -8,7 +8,7 @@ use super::Plan;
 use crate::abi::KernelField;
 use crate::dialect::Dialect;
 
-/// The settings of one walk, after all their sources have been weighed.
+/// The settings of one pass, after all their sources have been weighed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     pub dialect: Dialect,
@@ -29,7 +29,7 @@ pub struct Options {
     pub altmacro_needs_backslash: bool,
     /// Whether to keep what [`Program::listing`] needs.
     pub listing: bool,
-    /// The allocator's answer to an earlier walk of the same source.
+    /// The allocator's answer to an earlier pass of the same source.
     pub plan: Option<Plan>,
     /// Whether a work-group stays on one compute unit, on GFX10 and later.
     pub cumode: bool,

@@ -27,7 +27,7 @@ pub struct Padding {
 
 #[derive(Default)]
 pub struct References {
-    /// Those of loaded sections. Another walk of the same statements gives them in the same order.
+    /// Those of loaded sections. Another pass of the same statements gives them in the same order.
     pub all: Vec<Reference>,
     pub paddings: Vec<Padding>,
 }

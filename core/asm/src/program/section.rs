@@ -91,23 +91,9 @@ pub enum RelocationKind {
 }
 
 impl RelocationKind {
-    pub const ALL: [Self; 12] = {
-        use RelocationKind::*;
-        [
-            Abs32Lo,
-            Abs32Hi,
-            Abs64,
-            Rel32,
-            Rel64,
-            Abs32,
-            GotPcRel,
-            GotPcRel32Lo,
-            GotPcRel32Hi,
-            Rel32Lo,
-            Rel32Hi,
-            Rel16,
-        ]
-    };
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::SPECIFIERS.into_iter().map(|(_, kind)| kind).chain([Self::Rel32, Self::Abs32, Self::Rel16])
+    }
 
     /// What follows a symbol to ask for a kind.
     pub const SPECIFIERS: [(&str, Self); 9] = [

@@ -20,7 +20,7 @@ pub struct Definition {
     /// Where the name is written; nowhere for a predefined symbol or one from `-D`.
     pub span: Option<Span>,
     pub is_label: bool,
-    /// Final once the walk is over.
+    /// Final once the pass is over.
     pub meaning: Meaning,
     /// The definition of the same name that this one replaced.
     pub previous: Option<DefinitionId>,
@@ -79,7 +79,7 @@ impl Attributes {
     }
 }
 
-/// A symbol as the walk left it.
+/// A symbol as the pass left it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Symbol {
     pub name: Name,
@@ -87,7 +87,7 @@ pub struct Symbol {
     pub attributes: Attributes,
 }
 
-/// What a name stands for at this point of the walk.
+/// What a name stands for at this point of the pass.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Binding {
     pub first: Option<DefinitionId>,
@@ -104,7 +104,7 @@ pub struct Symbols {
     /// Each name that is defined or has attributes, in the order of first mention.
     pub(crate) order: Vec<Name>,
     listed: ByName<bool>,
-    /// Each name that stood for a longer path, as written and whole, in the order of the walk.
+    /// Each name that stood for a longer path, as written and whole, in the order of the pass.
     pub(crate) paths: Vec<(Span, Name, Name)>,
     /// Named by `.extern`.
     pub(crate) external: ByName<bool>,
@@ -121,7 +121,7 @@ impl Symbols {
         self.order.iter().map(|&name| self.get(name))
     }
 
-    /// The plain number that a name stands for at this point of the walk.
+    /// The plain number that a name stands for at this point of the pass.
     #[inline]
     pub(crate) fn constant(&self, name: Name) -> Option<i64> {
         self.bindings.get(name).constant
@@ -174,13 +174,7 @@ impl Symbols {
         }
     }
 
-    pub(crate) fn define(
-        &mut self,
-        name: Name,
-        span: Option<Span>,
-        value: Value,
-        is_label: bool,
-    ) -> DefinitionId {
+    pub(crate) fn define(&mut self, name: Name, span: Option<Span>, value: Value) -> DefinitionId {
         self.list(name);
         let id = DefinitionId::new(self.definitions.len());
         let binding = self.bindings.entry(name);
@@ -188,7 +182,7 @@ impl Symbols {
         binding.first.get_or_insert(id);
         binding.constant = value.constant();
         let meaning = binding.constant.map_or(Meaning::Unknown, Meaning::Absolute);
-        self.definitions.push(Definition { name, span, is_label, meaning, previous, value });
+        self.definitions.push(Definition { name, span, is_label: false, meaning, previous, value });
         id
     }
 }

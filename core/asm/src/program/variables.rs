@@ -61,7 +61,7 @@ pub struct VariableUse {
     pub index: u16,
     /// Which of the program's accesses it is; see [`Program::access_range`].
     pub access: u32,
-    /// Which variable operand it stems from, counted along the walk.
+    /// Which variable operand it stems from, counted through the pass.
     pub operand: u32,
     /// How far the access starts past that operand's first register.
     pub offset: u8,

@@ -36,10 +36,8 @@ impl Work {
             let more = ((now - before) as u64).saturating_mul(times);
             now + more.min(u32::MAX.into()) as usize
         };
-        Work {
-            lines: grown(self.lines, earlier.lines),
-            text_bytes: grown(self.text_bytes, earlier.text_bytes),
-        }
+        let lines = grown(self.lines, earlier.lines);
+        Work { lines, text_bytes: grown(self.text_bytes, earlier.text_bytes) }
     }
 
     /// The limit and its unit.

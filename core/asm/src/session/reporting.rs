@@ -79,16 +79,17 @@ impl Session<'_> {
     /// Adds a diagnostic that is counted already, and names `.altmacro` if that may be the cause.
     pub fn add_diagnostic(&mut self, mut diagnostic: Diagnostic) {
         let step = diagnostic.span.step;
-        let mut steps = std::iter::once(step).chain(self.trace.callers(step).map(|expansion| expansion.call));
+        let calls = self.trace.callers(step).map(|expansion| expansion.call);
         let has_bare_name = |step| {
             let Step { file, line, .. } = self.trace.steps[step];
             self.reports.bare_name_lines.contains(&(file, line))
         };
-        if diagnostic.severity == Severity::Error && self.quirks.llvm_altmacro && steps.any(has_bare_name) {
+        let is_affected = std::iter::once(step).chain(calls).any(has_bare_name);
+        if diagnostic.severity == Severity::Error && self.quirks.llvm_altmacro && is_affected {
             diagnostic.message += "; `.altmacro` replaced a parameter with no backslash here, as LLVM 22 does, and \
                                    `altmacro = \"llvm14\"` in gcnls.toml turns that off";
         }
-        drop(steps);
+
         self.reports.diagnostics.push(diagnostic);
     }
 

@@ -53,7 +53,7 @@ pub(crate) fn extent(bytes: &[u8], start: usize, quirks: &Quirks) -> Extent {
     }
 }
 
-/// The stretches of a text in which a line end need not end the statement, as a block comment is open.
+/// The parts of a text in which a line end need not end the statement, as a block comment is open.
 pub fn joined_lines(text: &str, dialect: Dialect) -> impl Iterator<Item = Range<usize>> {
     let bytes = text.as_bytes();
     let mut next = Some(0);

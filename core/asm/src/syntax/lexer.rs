@@ -7,50 +7,81 @@ use arrayvec::ArrayString;
 use super::{Name, Names, name_length, skip};
 use crate::dialect::Quirks;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    /// An identifier; [`Token::name`] says which.
-    Name,
-    /// Starts with a digit. That includes `1b`, `2f` and `2D`.
-    Integer,
-    Float,
-    Character,
-    String,
-    Comma,
-    Colon,
-    LeftParen,
-    RightParen,
-    LeftBracket,
-    RightBracket,
-    Plus,
-    Minus,
-    Star,
-    Slash,
-    Percent,
-    Tilde,
-    Caret,
-    Bang,
-    Ampersand,
-    Pipe,
-    At,
-    Equal,
-    Less,
-    Greater,
-    LessEqual,
-    GreaterEqual,
-    EqualEqual,
-    NotEqual,
-    ShiftLeft,
-    ShiftRight,
-    AndAnd,
-    OrOr,
-    Backslash,
-    Semicolon,
-    Question,
-    /// A string that is never closed, or a character with no meaning.
-    Stray,
-    /// Closes every statement.
-    End,
+/// Declares [`Kind`], with the spelling of each punctuation token.
+macro_rules! kinds {
+    (bytes { $($single:ident $byte:literal,)* } prefixes { $($other:ident $($spelling:literal)|+,)* }) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Kind {
+            /// An identifier; [`Token::name`] says which.
+            Name,
+            /// Starts with a digit. That includes `1b`, `2f` and `2D`.
+            Integer,
+            Float,
+            Character,
+            String,
+            $($single,)*
+            $($other,)*
+            /// A string that is never closed, or a character with no meaning.
+            Stray,
+            /// Closes every statement.
+            End,
+        }
+
+        const SINGLES: [Option<Kind>; 256] = {
+            let mut table = [None; 256];
+            $(table[$byte as usize] = Some(Kind::$single);)*
+            table
+        };
+
+        fn punctuation(bytes: &[u8]) -> (Kind, usize) {
+            match SINGLES[usize::from(bytes[0])] {
+                Some(kind) => (kind, 1),
+                $($(_ if bytes.starts_with($spelling) => (Kind::$other, $spelling.len()),)+)*
+                // A stray character takes its UTF-8 continuation bytes with it.
+                _ => (Kind::Stray, skip(bytes, 1, |byte| byte & 0xC0 == 0x80)),
+            }
+        }
+    };
+}
+
+kinds! {
+    // The bytes that are a token whatever follows them, and `:`.
+    bytes {
+        Comma b',',
+        Colon b':',
+        LeftParen b'(',
+        RightParen b')',
+        LeftBracket b'[',
+        RightBracket b']',
+        Plus b'+',
+        Minus b'-',
+        Star b'*',
+        Percent b'%',
+        Tilde b'~',
+        Caret b'^',
+        At b'@',
+        Semicolon b';',
+    }
+    // The first that matches is taken.
+    prefixes {
+        EqualEqual b"==",
+        Equal b"=",
+        NotEqual b"!=" | b"<>",
+        Bang b"!",
+        ShiftLeft b"<<",
+        LessEqual b"<=",
+        Less b"<",
+        ShiftRight b">>",
+        GreaterEqual b">=",
+        Greater b">",
+        AndAnd b"&&",
+        Ampersand b"&",
+        OrOr b"||",
+        Pipe b"|",
+        Slash b"/",
+        Question b"?",
+        Backslash b"\\",
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -132,18 +163,16 @@ impl Lexer {
                 _ if let Some(ahead) = ahead
                     && let Some(length) = short_name_length(ahead) =>
                 {
-                    (Kind::Name, length, self.short_name(ahead, length, || &text[at..at + length], names).0)
+                    (Kind::Name, length, self.short_name(ahead, &text[at..at + length], names).0)
                 }
                 _ if let Some((value, length)) = small_integer(&bytes[at..end]) => {
                     (Kind::Integer, length, value)
                 }
                 _ => match any_token(&text[at..end], quirks) {
-                    (Some(Kind::Name), length) => {
-                        (Kind::Name, length, names.intern(&text[at..at + length]).0)
-                    }
-                    (Some(kind), length) => (kind, length, UNREAD),
-                    (None, length) => {
-                        at += length;
+                    (Some(Kind::Name), size) => (Kind::Name, size, names.intern(&text[at..at + size]).0),
+                    (Some(kind), size) => (kind, size, UNREAD),
+                    (None, size) => {
+                        at += size;
                         continue;
                     }
                 },
@@ -156,14 +185,8 @@ impl Lexer {
     }
 
     #[inline(always)]
-    fn short_name<'a>(
-        &mut self,
-        ahead: &[u8; 16],
-        length: usize,
-        text: impl Fn() -> &'a str,
-        names: &mut Names,
-    ) -> Name {
-        let bits = u128::from_le_bytes(*ahead) & !(u128::MAX << (8 * length));
+    fn short_name(&mut self, ahead: &[u8; 16], text: &str, names: &mut Names) -> Name {
+        let bits = u128::from_le_bytes(*ahead) & !(u128::MAX << (8 * text.len()));
         let key = [bits as u64, (bits >> 64) as u64];
         let slot = ((key[0] ^ key[1].rotate_left(5)).wrapping_mul(0x9E37_79B9_7F4A_7C15)
             >> (64 - RECENT_BITS)) as usize;
@@ -171,7 +194,7 @@ impl Lexer {
             Some(&(known, name)) if (known[0], known[1]) == (key[0], key[1]) => name,
             _ => {
                 self.recent.resize(1 << RECENT_BITS, Default::default());
-                self.recent[slot] = (key, names.intern(text()));
+                self.recent[slot] = (key, names.intern(text));
                 self.recent[slot].1
             }
         }
@@ -271,7 +294,7 @@ fn small_integer(bytes: &[u8]) -> Option<(u32, usize)> {
     let mut length = 0;
     while let Some(digit @ b'0'..=b'9') = bytes.get(length).filter(|_| length < 7) {
         value = value * 10 + u32::from(digit - b'0');
-        length = length + 1;
+        length += 1;
     }
     let is_octal = bytes[0] == b'0' && length > 1;
     (length > 0 && !is_octal && !bytes.get(length).is_some_and(|&next| in_name(next)))
@@ -298,61 +321,6 @@ fn number(bytes: &[u8]) -> (Kind, usize) {
         return (Kind::Float, end);
     }
     (Kind::Integer, skip(bytes, whole, |byte| byte.is_ascii_alphanumeric() || byte == b'_'))
-}
-
-/// The bytes that are a token whatever follows them, and `:`.
-const SINGLES: [Option<Kind>; 256] = {
-    use Kind::*;
-    let kinds = [
-        (b',', Comma),
-        (b':', Colon),
-        (b'(', LeftParen),
-        (b')', RightParen),
-        (b'[', LeftBracket),
-        (b']', RightBracket),
-        (b'+', Plus),
-        (b'-', Minus),
-        (b'*', Star),
-        (b'%', Percent),
-        (b'~', Tilde),
-        (b'^', Caret),
-        (b'@', At),
-        (b';', Semicolon),
-    ];
-    let mut table = [None; 256];
-    let mut index = 0;
-    while index < kinds.len() {
-        let (byte, kind) = kinds[index];
-        table[byte as usize] = Some(kind);
-        index += 1;
-    }
-    table
-};
-
-/// The punctuation that is not among the [`SINGLES`].
-fn punctuation(bytes: &[u8]) -> (Kind, usize) {
-    match bytes {
-        [b':', ..] => (Kind::Colon, 1),
-        [b'/', ..] => (Kind::Slash, 1),
-        [b'?', ..] => (Kind::Question, 1),
-        [b'\\', ..] => (Kind::Backslash, 1),
-        [b'!', b'=', ..] | [b'<', b'>', ..] => (Kind::NotEqual, 2),
-        [b'!', ..] => (Kind::Bang, 1),
-        [b'&', b'&', ..] => (Kind::AndAnd, 2),
-        [b'&', ..] => (Kind::Ampersand, 1),
-        [b'|', b'|', ..] => (Kind::OrOr, 2),
-        [b'|', ..] => (Kind::Pipe, 1),
-        [b'=', b'=', ..] => (Kind::EqualEqual, 2),
-        [b'=', ..] => (Kind::Equal, 1),
-        [b'<', b'<', ..] => (Kind::ShiftLeft, 2),
-        [b'<', b'=', ..] => (Kind::LessEqual, 2),
-        [b'<', ..] => (Kind::Less, 1),
-        [b'>', b'>', ..] => (Kind::ShiftRight, 2),
-        [b'>', b'=', ..] => (Kind::GreaterEqual, 2),
-        [b'>', ..] => (Kind::Greater, 1),
-        // A stray character takes its UTF-8 continuation bytes with it.
-        _ => (Kind::Stray, skip(bytes, 1, |byte| byte & 0xC0 == 0x80)),
-    }
 }
 
 /// A keyword in lower case; empty if it is too long to be one.

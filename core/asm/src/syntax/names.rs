@@ -152,6 +152,7 @@ impl Names {
 pub(crate) struct ByName<T>(Vec<T>);
 
 impl<T: Copy + Default> ByName<T> {
+    #[inline]
     pub fn get(&self, name: Name) -> T {
         self.0.get(name.index()).copied().unwrap_or_default()
     }

@@ -8,7 +8,7 @@ use super::{Extent, Names, StatementId, Statements, continuation_length, extent,
 use crate::id::id;
 
 id! {
-    /// A file that the walk has read. The root is the first.
+    /// A file that the pass has read. The root is the first.
     FileId => Source
 }
 

@@ -131,11 +131,9 @@ impl Statements {
 
     /// The index of the token that says what a statement does. It may follow labels, pasted ones too.
     pub(crate) fn command_index(&self, statement: StatementId) -> usize {
-        let tokens = self.tokens(statement);
+        let tokens = if self.dialect.quirks().directive_after_label { self.tokens(statement) } else { &[] };
         let mut start = 0;
-        for (index, token) in
-            tokens.iter().enumerate().take_while(|_| self.dialect.quirks().directive_after_label)
-        {
+        for (index, token) in tokens.iter().enumerate() {
             match token.kind {
                 Kind::Colon => start = index + 1,
                 _ if index > start && tokens[index - 1].end != token.start => break,

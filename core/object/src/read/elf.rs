@@ -243,7 +243,7 @@ impl<'a> Reader<'a> {
         let number = row.r_type(LE, false);
         let addend = row.r_addend(LE);
         let (kind, referent, addend) =
-            match RelocationKind::ALL.into_iter().find(|&kind| kind as u32 == number) {
+            match RelocationKind::all().find(|&kind| kind as u32 == number) {
                 Some(kind) => (kind, referents.get(row.r_sym(LE, false) as usize).copied().flatten(), addend),
                 None if number == R_AMDGPU_RELATIVE64 => {
                     (RelocationKind::Abs64, self.image.location_at(addend as u64).map(Referent::Location), 0)

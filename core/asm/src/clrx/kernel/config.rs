@@ -200,11 +200,8 @@ impl Clrx {
     ) -> Parsed<()> {
         let mut size = [1; 3];
         for (axis, extent) in size.iter_mut().enumerate() {
-            if if axis == 0 {
-                !matches!(parser.peek().kind, Kind::Comma | Kind::End)
-            } else {
-                has_next_value(parser)
-            } {
+            let is_given = if axis == 0 { !parser.at_item_end() } else { has_next_value(parser) };
+            if is_given {
                 *extent = unsigned(parser, eval)?;
             }
         }
@@ -254,7 +251,7 @@ impl Clrx {
 
 /// Letters such as `xy`, as one bit each.
 fn axes(parser: &mut Parser) -> Parsed<u64> {
-    if matches!(parser.peek().kind, Kind::Comma | Kind::End) {
+    if parser.at_item_end() {
         return Ok(0);
     }
     let add = |bits: u64, letter: char| Some(bits | 1 << "xyz".find(letter.to_ascii_lowercase())?);

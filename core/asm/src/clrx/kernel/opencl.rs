@@ -70,7 +70,8 @@ impl Clrx {
             *size = eval.next_argument(parser, 0..=i32::MAX.into(), "the size")? as u32;
         }
         let type_name = stated.unwrap_or_else(|| (printed + if is_pointer { "*" } else { "" }).into());
-        let mut argument = ClArgument::new(name, span, type_name, kind, Access::Both);
+        let mut argument =
+            ClArgument { name, span, type_name, kind, usage: Access::Both, ..Default::default() };
         match kind {
             _ if is_pointer => pointer_details(parser, &mut argument)?,
             ClType::Image | ClType::Sampler | ClType::Counter => {
@@ -101,17 +102,10 @@ impl Clrx {
             let message = "`.setupargs` must come before the kernel's other arguments";
             return Err(parser.fail(Code::Descriptor, span, message));
         }
-        *arguments = NAMES
-            .map(|name| {
-                ClArgument::new(
-                    format!("_.{name}").into(),
-                    span,
-                    b"size_t".into(),
-                    ClType::Signed(size, 1),
-                    Access::None,
-                )
-            })
-            .into();
+        let kind = ClType::Signed(size, 1);
+        let unused = ClArgument { span, type_name: b"size_t".into(), kind, ..Default::default() };
+        *arguments =
+            NAMES.map(|name| ClArgument { name: format!("_.{name}").into(), ..unused.clone() }).into();
         arguments[3].kind = ClType::Void;
         arguments[3].space = Some(Space::Global);
         Ok(())
@@ -158,7 +152,7 @@ fn pointer_details(parser: &mut Parser, argument: &mut ClArgument) -> Parsed<()>
     parser.comma()?;
     argument.space = Some(choice_of(parser, "an address space", &SPACES)?);
     let has_qualifiers = parser.eat(Kind::Comma);
-    while has_qualifiers && !matches!(parser.peek().kind, Kind::Comma | Kind::End) {
+    while has_qualifiers && !parser.at_item_end() {
         let index = choice_of(parser, "a qualifier", &[("const", 0), ("restrict", 1), ("volatile", 2)])?;
         *[&mut argument.is_const, &mut argument.is_restrict, &mut argument.is_volatile][index] = true;
     }
@@ -180,11 +174,8 @@ fn resource_details(parser: &mut Parser, eval: &mut Evaluator, argument: &mut Cl
             if has_next_value(parser) { choice_of(parser, "a kind of access", &ACCESSES)? } else { Read };
     }
     if has_next_value(parser) {
-        argument.resource = Some(eval.absolute_in(
-            parser,
-            0..=i64::from(argument.resource_count()) - 1,
-            "the resource's number",
-        )? as u32);
+        let last = i64::from(argument.resource_count()) - 1;
+        argument.resource = Some(eval.absolute_in(parser, 0..=last, "the resource's number")? as u32);
     }
     Ok(())
 }

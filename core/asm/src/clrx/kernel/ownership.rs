@@ -38,15 +38,10 @@ impl Usage {
             out.instructions.partition_point(|instruction| instruction.place < Place { section, offset })
         };
         let mut usage = Usage::default();
-        for access in out.instructions[index(start)..index(end)]
-            .iter()
-            .flat_map(|instruction| &out.accesses[instruction.access_numbers()])
-        {
-            let end = if access.writes() {
-                u64::from(access.first().number()) + u64::from(access.count())
-            } else {
-                0
-            };
+        let instructions = out.instructions[index(start)..index(end)].iter();
+        for access in instructions.flat_map(|instruction| &out.accesses[instruction.access_numbers()]) {
+            let past = u64::from(access.first().number()) + u64::from(access.count());
+            let end = if access.writes() { past } else { 0 };
             match access.first().bank() {
                 Bank::Sgpr => usage.sgprs = usage.sgprs.max(end),
                 Bank::Vgpr => usage.vgprs = usage.vgprs.max(end),
@@ -84,11 +79,8 @@ impl Clrx {
     /// In a shared `.text`, a kernel's code starts at the label of its name.
     pub fn enter_kernel_code(&mut self, session: &mut Session, label: Name) {
         let code = &mut self.code;
-        if let Some(&kernel) = code
-            .by_name
-            .get(&label)
-            .filter(|_| session.location.section == SectionId::TEXT && code.selections.is_empty())
-        {
+        let is_shared = session.location.section == SectionId::TEXT && code.selections.is_empty();
+        if is_shared && let Some(&kernel) = code.by_name.get(&label) {
             code.current = Some(kernel);
             self.change_owners(session);
         }
@@ -162,21 +154,14 @@ impl Clrx {
     /// By kernel.
     pub(super) fn register_usage(&self, out: &Emitter, family: Family) -> Vec<Usage> {
         let changes = &self.code.changes;
-        let own = |kernel| {
-            self.binary
-                .section(Part::Code, Some(kernel))
-                .map(|section| Usage::of(out, family, section, 0, u32::MAX))
+        let own = |kernel| match self.binary.section(Part::Code, Some(kernel)) {
+            Some(section) => Usage::of(out, family, section, 0, u32::MAX),
+            None => Usage::default(),
         };
-        let mut usages: Vec<_> =
-            (0..self.binary.kernels.len()).map(|kernel| own(kernel).unwrap_or_default()).collect();
+        let mut usages: Vec<_> = (0..self.binary.kernels.len()).map(own).collect();
         for (index, (start, owners)) in changes.iter().enumerate() {
-            let usage = Usage::of(
-                out,
-                family,
-                SectionId::TEXT,
-                *start,
-                changes.get(index + 1).map_or(u32::MAX, |next| next.0),
-            );
+            let end = changes.get(index + 1).map_or(u32::MAX, |next| next.0);
+            let usage = Usage::of(out, family, SectionId::TEXT, *start, end);
             owners.iter().for_each(|&kernel| usages[kernel].add(usage));
         }
         usages

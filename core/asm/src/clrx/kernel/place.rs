@@ -11,7 +11,7 @@ use crate::clrx::Setting::*;
 use crate::clrx::{Clrx, ClrxKernel, Part};
 use crate::emit::Emitter;
 use crate::eval::Evaluator;
-use crate::program::{Diagnostic, Kernel, Meaning, Place, SectionId};
+use crate::program::{Kernel, Meaning, Place, SectionId};
 use crate::session::{Failed, Parsed, Session};
 
 const CONTROL_DIRECTIVE_SIZE: usize = 128;
@@ -44,10 +44,10 @@ impl Clrx {
         usage: Usage,
     ) -> Parsed<Option<Kernel>> {
         let own_code = self.binary.section(Part::Code, Some(index));
-        let start = own_code.map_or_else(
-            || kernel_label(session, eval, kernel),
-            |section| Ok(Place { section, offset: 0 }),
-        )?;
+        let start = match own_code {
+            Some(section) => Place { section, offset: 0 },
+            None => kernel_label(session, eval, kernel)?,
+        };
         kernel.start = Some(start);
         if !kernel.has_config {
             return Ok(None);
@@ -66,11 +66,8 @@ impl Clrx {
         if kernel.is_hsa {
             kernel.settle_hsa(binary, usage);
         } else if let Err(message) = kernel.settle_opencl(binary, usage) {
-            return Err(session.fail(
-                Code::Descriptor,
-                kernel.config.span(Sgprs).unwrap_or(kernel.span),
-                message,
-            ));
+            let span = kernel.config.span(Sgprs).unwrap_or(kernel.span);
+            return Err(session.fail(Code::Descriptor, span, message));
         }
         let control = binary
             .section(Part::ControlDirective, Some(index))
@@ -86,7 +83,10 @@ impl Clrx {
         let has_header = own_code.is_none() && (binary.container != Gallium || binary.llvm_version >= 40_000);
         let (place, entry) = match has_header {
             true if binary.has_descriptors => {
-                (self.place_descriptor(session, out, kernel, index, &descriptor)?, start)
+                let section = self.part(session, out, (Part::GlobalData, None));
+                let place = Place { section, offset: (index * Descriptor::SIZE) as u32 };
+                let after = "`.globaldata`, for each kernel in turn";
+                (fill_room(session, out, kernel, place, &descriptor, after)?, start)
             }
             true => (
                 fill_room(session, out, kernel, start, &kernel.header, "its label")?,
@@ -95,21 +95,6 @@ impl Clrx {
             false => (start, start),
         };
         Ok(Some(published(session.target, kernel, &descriptor, place, entry)))
-    }
-
-    fn place_descriptor(
-        &mut self,
-        session: &mut Session,
-        out: &mut Emitter,
-        kernel: &ClrxKernel,
-        index: usize,
-        descriptor: &[u8],
-    ) -> Parsed<Place> {
-        let place = Place {
-            section: self.part(session, out, (Part::GlobalData, None)),
-            offset: (index * Descriptor::SIZE) as u32,
-        };
-        fill_room(session, out, kernel, place, descriptor, "`.globaldata`, for each kernel in turn")
     }
 }
 
@@ -139,16 +124,15 @@ fn fill_room(
     let instructions = &out.instructions;
     let next = instructions.get(instructions.partition_point(|instruction| instruction.place < place));
     let is_taken = next.is_some_and(|instruction| instruction.place < end);
-    match out.sections[place.section].bytes.get_mut(start..start + bytes.len()).filter(|_| !is_taken) {
-        Some(room) => room.copy_from_slice(bytes),
-        None => {
-            let message = format!(
-                "this kernel's configuration needs {0} bytes of room; put `.skip {0}` after {after}",
-                bytes.len()
-            );
-            return Err(session.report(Diagnostic::new(Code::Descriptor, kernel.span, message)));
-        }
-    }
+    let size = bytes.len();
+    let Some(room) = out.sections[place.section].bytes.get_mut(start..start + size).filter(|_| !is_taken)
+    else {
+        let message = format!(
+            "this kernel's configuration needs {size} bytes of room; put `.skip {size}` after {after}"
+        );
+        return Err(session.fail(Code::Descriptor, kernel.span, message));
+    };
+    room.copy_from_slice(bytes);
     Ok(place)
 }
 

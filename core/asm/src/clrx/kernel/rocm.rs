@@ -11,6 +11,7 @@ use crate::clrx::{
 };
 use crate::emit::Emitter;
 use crate::eval::Evaluator;
+use crate::eval::Ident;
 use crate::parser::Parser;
 use crate::session::Parsed;
 use crate::syntax::Kind;
@@ -20,11 +21,8 @@ const LARGEST: u64 = 1 << 32;
 impl Clrx {
     /// `[name][, "type"], size, [alignment], kind, type[, pointee alignment][, space][, access][, actual access] qualifiers`.
     pub fn rocm_argument(&mut self, parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
-        let end = self
-            .configured(parser, Scope::Metadata)?
-            .rocm_arguments
-            .last()
-            .map_or(0, |last| last.position + last.size);
+        let earlier = &self.configured(parser, Scope::Metadata)?.rocm_arguments;
+        let end = earlier.last().map_or(0, |last| last.position + last.size);
         let span = parser.span(parser.peek());
         let name = if parser.peek().kind == Kind::Comma { Vec::new() } else { plain_word(parser)? };
         let type_name = if parser.peek_at(1).kind == Kind::String {
@@ -52,16 +50,11 @@ impl Clrx {
             .then(|| parser.comma().and_then(|()| property(parser, "an address space", ADDRESS_SPACES)))
             .transpose()?;
         let mut access = || {
-            if parser.eat(Kind::Comma) {
-                property(parser, "a kind of access", ACCESSES)
-            } else {
-                Ok(&ACCESSES[0])
-            }
+            let given = parser.optional(|parser| property(parser, "a kind of access", ACCESSES))?;
+            Ok(given.unwrap_or(&ACCESSES[0]))
         };
-        let (access, actual_access) = (
-            is(&["image", "pipe"]).then(&mut access).transpose()?,
-            is(&["globalbuf", "image", "pipe"]).then(&mut access).transpose()?,
-        );
+        let stated_access = is(&["image", "pipe"]).then(&mut access).transpose()?;
+        let actual_access = is(&["globalbuf", "image", "pipe"]).then(&mut access).transpose()?;
         let mut given = Vec::new();
         while !parser.at_end() {
             given.push(property(parser, "a qualifier", QUALIFIERS)?);
@@ -77,7 +70,7 @@ impl Clrx {
             value_type,
             pointee_alignment,
             space,
-            access,
+            access: stated_access,
             actual_access,
             qualifiers,
         };
@@ -101,8 +94,10 @@ impl Clrx {
 
     pub fn metadata_version(&mut self, parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
         let version = version_pair(parser, eval)?;
-        self.only_in(parser, &[Rocm])
-            .map(|binary| (binary.metadata_version, binary.describes_metadata) = (Some(version), true))
+        let binary = self.only_in(parser, &[Rocm])?;
+        binary.metadata_version = Some(version);
+        binary.describes_metadata = true;
+        Ok(())
     }
 
     /// `[id], size, ..., "format"`.
@@ -133,7 +128,8 @@ impl Clrx {
         out.enter(parser, got);
         let mut labelled = Ok(());
         if parser.eat(Kind::Comma) {
-            let label = parser.name().and_then(|(name, span)| eval.define_label(parser, name, span));
+            let label =
+                parser.name().and_then(|(name, span)| eval.define_label(parser, Ident { name, span }));
             labelled = label.map(|label| self.note_label(parser, eval, out, label));
         }
         let added = out.emit(parser, &[0; 8]);

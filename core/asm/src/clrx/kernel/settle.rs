@@ -73,12 +73,8 @@ impl Config {
             (DebugMode, 22),
             (IeeeMode, 23),
         ];
-        self.set(
-            Rsrc1,
-            modes.iter().fold(self[Rsrc1] | vgpr_blocks | sgpr_blocks << 6, |word, &(mode, low)| {
-                word | self[mode] << low
-            }),
-        );
+        let counts = self[Rsrc1] | vgpr_blocks | sgpr_blocks << 6;
+        self.set(Rsrc1, modes.iter().fold(counts, |word, &(mode, low)| word | self[mode] << low));
         self.set(Rsrc2, self.second_resource_word(binary.gpu.architecture(), lds));
         self.set(Rsrc3, self[Rsrc3] | if is_navi { self[SharedVgprs].div_ceil(8) } else { 0 });
     }
@@ -99,22 +95,16 @@ impl ClrxKernel {
     pub(super) fn settle_hsa(&mut self, binary: &Binary, usage: Usage) {
         let argument_bytes = self.lay_out_arguments(binary);
         let config = &mut self.config;
-        let user_sgprs = if binary.container == Gallium {
-            config.requested_user_sgprs().max(4)
-        } else {
-            config.requested_user_sgprs()
-        };
-        config.default_to(&[(UserSgprs, user_sgprs)]);
+        let least = if binary.container == Gallium { 4 } else { 0 };
+        config.default_to(&[(UserSgprs, config.requested_user_sgprs().max(least))]);
         if binary.container != Gallium {
             config.default_to(&[(GroupDimensions, 0)]);
         }
         let family = binary.gpu.family();
         let most = binary.gpu.architecture().most_sgprs();
-        let extra = extra_sgprs(
-            family,
-            usage.flat_scratch || config.has(FlatScratchInit),
-            usage.xnack_mask || config.has(Xnack),
-        ) - u64::from(family >= Family::Gfx10 && config.has(Wave32));
+        let flat_scratch = usage.flat_scratch || config.has(FlatScratchInit);
+        let extra = extra_sgprs(family, flat_scratch, usage.xnack_mask || config.has(Xnack))
+            - u64::from(family >= Family::Gfx10 && config.has(Wave32));
         let (sgprs, vgprs) =
             config.needed(Usage { sgprs: usage.sgprs.min(most - 2), ..usage }, config[UserSgprs]);
         let numbered = config.get(Sgprs).map_or(sgprs, |all| all.saturating_sub(extra));
@@ -145,10 +135,8 @@ impl ClrxKernel {
         let config = &mut self.config;
         let architecture = binary.gpu.architecture();
         let is_new = binary.has_inner_binary();
-        let level = [UseArguments, UseSetup, UseEnqueue, UseGeneric]
-            .iter()
-            .rposition(|&flag| config.has(flag))
-            .map_or(0, |index| index as u64 + 1);
+        let levels = [UseArguments, UseSetup, UseEnqueue, UseGeneric];
+        let level = levels.iter().rposition(|&flag| config.has(flag)).map_or(0, |index| index as u64 + 1);
         let user_sgprs = if binary.container == Amd { config[UserSgprs] } else { 4 + 2 * level };
         let extra = extra_sgprs(binary.gpu.family(), level >= 3, false);
         let most = architecture.most_sgprs();
@@ -158,9 +146,9 @@ impl ClrxKernel {
             .map(|count| if binary.policy >= UNIFIED_SGPRS { count.saturating_sub(extra) } else { count });
         let sgprs = stated.unwrap_or(sgprs.min(most - extra));
         if sgprs + extra > most {
+            let gpu = binary.gpu.name();
             return Err(format!(
-                "{sgprs} SGPRs and {extra} special ones are more than the {most} that {} has",
-                binary.gpu.name()
+                "{sgprs} SGPRs and {extra} special ones are more than the {most} that {gpu} has"
             ));
         }
         config.default_to(&[(Vgprs, vgprs)]);
@@ -175,14 +163,12 @@ impl ClrxKernel {
             (FlatScratchInit, level >= 3 || architecture == Architecture::Vega),
         ];
         flags.into_iter().for_each(|(flag, on)| config.set(flag, (on && binary.container == AmdCl2).into()));
+        let group_alignment = 2 * u64::from(config.has(LocalSize));
         let alignments = match is_new {
             true => [4; 3],
-            false if config.has(UseEnqueue) => [3, 2 * u64::from(config.has(LocalSize)), 3],
-            false => [
-                3,
-                2 * u64::from(config.has(LocalSize)),
-                if config.has(ScratchSize) { 4 } else { 3 * u64::from(uses_pipes) },
-            ],
+            false if config.has(UseEnqueue) => [3, group_alignment, 3],
+            false if config.has(ScratchSize) => [3, group_alignment, 4],
+            false => [3, group_alignment, 3 * u64::from(uses_pipes)],
         };
         let values = [
             (Sgprs, sgprs),

@@ -1,12 +1,11 @@
 //! Numbers as operands. CLRX picks an inline constant by how a value is written, and never by its bits.
 
-use gcnls_isa::{Operand, SourceModifiers, Syntax, Type, Value};
+use gcnls_isa::{Operand, SourceModifiers, Type, Value};
 use gcnls_source::Code;
 use rustc_apfloat::ieee::{Double, Half, Single};
 
-use super::eat_function;
-use crate::eval::Evaluator;
-use crate::operand::Operands;
+use super::{Reader, eat_function};
+
 use crate::parser::Parser;
 use crate::program::Diagnostic;
 use crate::session::Parsed;
@@ -41,14 +40,12 @@ const INVERSE_TWO_PI: (f64, [u64; 3]) =
     (f64::from_bits(0x3fc4_5f30_6dc9_c882), [0x3118, 0x3e22_f983, 0x3fc4_5f30]);
 
 fn inline(bits: u64, precision: Precision) -> Option<Value> {
-    let signed = SIGNED.iter().flat_map(|&(value, all)| {
-        [(value, all[precision as usize]), (-value, all[precision as usize] | precision.sign())]
-    });
-    let mut known = signed.chain([(INVERSE_TWO_PI.0, INVERSE_TWO_PI.1[precision as usize])]);
-    if bits == 0 {
-        Some(Value::Integer(0))
-    } else {
-        known.find(|row| row.1 == bits).map(|row| Value::Float(row.0))
+    let magnitude = bits & !precision.sign();
+    let signed = SIGNED.iter().find(|(_, all)| all[precision as usize] == magnitude);
+    match signed {
+        Some(&(value, _)) => Some(Value::Float(if bits == magnitude { value } else { -value })),
+        None if bits == INVERSE_TWO_PI.1[precision as usize] => Some(Value::Float(INVERSE_TWO_PI.0)),
+        None => (bits == 0).then_some(Value::Integer(0)),
     }
 }
 
@@ -56,61 +53,50 @@ fn literal(value: i64) -> Operand {
     Operand { value: Value::Integer(value), modifiers: SourceModifiers::LITERAL }
 }
 
-pub fn constant(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-    syntax: Syntax,
-    kind: Type,
-    operands: &mut Operands,
-    barred: bool,
-) -> Parsed<Operand> {
-    let is_expression = parser.eat(Kind::At);
-    let forced = eat_function(parser, "lit");
-    // Scalar instructions have no doubles.
-    let float_kind = if kind == Type::B64 && !syntax.is_vector() { Type::B32 } else { kind };
-    let float =
-        if is_expression || kind.is_immediate() { None } else { float_operand(parser, float_kind, forced)? };
-    let operand = match float {
-        Some(operand) => operand,
-        None => integer_operand(parser, eval, kind, operands, forced, barred)?,
-    };
-    if forced {
-        parser.close_call()?;
-    }
-    Ok(operand)
-}
-
-fn integer_operand(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-    kind: Type,
-    operands: &mut Operands,
-    forced: bool,
-    barred: bool,
-) -> Parsed<Operand> {
-    let first = parser.peek();
-    let value = eval.operand_expression(parser, barred)?;
-    let span = parser.span_from(first);
-    if kind.is_immediate() || kind == Type::ScalarOffset {
-        let number = value.constant().unwrap_or_else(|| eval.late_size(parser, value, span));
-        return Ok(if forced { literal(number) } else { Value::Integer(number).into() });
-    }
-    Ok(match value.constant().or_else(|| eval.resolve(parser, value).ok()?.absolute()) {
-        Some(number @ -16..=64) if !forced => Value::Integer(number).into(),
-        Some(number) => literal(number),
-        None => {
-            operands.deferred = Some((value, span));
-            Value::Pending.into()
+impl Reader<'_, '_> {
+    pub fn constant(&mut self, kind: Type, barred: bool) -> Parsed<Operand> {
+        let Self { parser, syntax, .. } = self;
+        let is_expression = parser.eat(Kind::At);
+        let forced = eat_function(parser, "lit");
+        // Scalar instructions have no doubles.
+        let float_kind = if kind == Type::B64 && !syntax.is_vector() { Type::B32 } else { kind };
+        let float = if is_expression || kind.is_immediate() {
+            None
+        } else {
+            float_operand(parser, float_kind, forced)?
+        };
+        let operand = match float {
+            Some(operand) => operand,
+            None => self.integer(kind, forced, barred)?,
+        };
+        if forced {
+            self.parser.close_call()?;
         }
-    })
+        Ok(operand)
+    }
+
+    fn integer(&mut self, kind: Type, forced: bool, barred: bool) -> Parsed<Operand> {
+        let Self { parser, eval, operands, .. } = self;
+        let first = parser.peek();
+        let value = eval.operand_expression(parser, barred)?;
+        let span = parser.span_from(first);
+        if kind.is_immediate() || kind == Type::ScalarOffset {
+            let number = eval.late_size(parser, value, span);
+            return Ok(if forced { literal(number) } else { Value::Integer(number).into() });
+        }
+        Ok(match eval.known(parser, value) {
+            Some(number @ -16..=64) if !forced => Value::Integer(number).into(),
+            Some(number) => literal(number),
+            None => {
+                operands.deferred = Some((value, span));
+                Value::Pending.into()
+            }
+        })
+    }
 }
 
-/// `None` if no float comes next.
-pub fn float_constant(parser: &mut Parser, kind: Type) -> Parsed<Option<Operand>> {
-    float_operand(parser, kind, false)
-}
-
-fn float_operand(parser: &mut Parser, kind: Type, forced: bool) -> Parsed<Option<Operand>> {
+/// `None` if no float comes next. It is `forced` to be a literal inside `lit()`.
+pub fn float_operand(parser: &mut Parser, kind: Type, forced: bool) -> Parsed<Option<Operand>> {
     let first = parser.peek();
     let signs = usize::from(matches!(first.kind, Kind::Minus | Kind::Plus));
     let number = parser.peek_at(signs);

@@ -6,17 +6,15 @@ mod modifier;
 mod register;
 mod special;
 
-use constant::constant;
-use conventions::apply_conventions;
 use gcnls_isa::{Family, Field, Leniency, Mnemonic, Operand, SourceModifiers, Syntax, Type, Value};
 use gcnls_source::Code;
-use modifier::{Choices, read_modifier};
+use modifier::Choices;
 pub(crate) use register::read_alias;
 use register::register_or_alias;
 use special::special_number;
 
 use crate::eval::{Alias, Evaluator};
-use crate::operand::{Operands, at_register, push};
+use crate::operand::{Operands, at_register};
 use crate::parser::Parser;
 use crate::program::Span;
 use crate::session::{Parsed, Session};
@@ -53,29 +51,31 @@ pub(crate) fn find_mnemonic(name: &str) -> Option<Mnemonic> {
     Mnemonic::find_with(name, Leniency::CLRX).or_else(|| synonyms(name).next())
 }
 
-/// Gives the mnemonic that names the encoding to take.
-pub(crate) fn read_operands(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-    mnemonic: Mnemonic,
-    operands: &mut Operands,
-) -> Parsed<Mnemonic> {
+/// Reads the operands of one instruction.
+struct Reader<'r, 'a> {
+    parser: &'r mut Parser<'a>,
+    eval: &'r mut Evaluator,
+    operands: &'r mut Operands,
+    syntax: Syntax,
+    choices: Choices,
+}
+
+pub fn read_operands(parser: &mut Parser, eval: &mut Evaluator, operands: &mut Operands) -> Parsed<()> {
     let head = parser.head();
-    let (mnemonic, syntax) = find_syntax(parser, mnemonic, head)?;
-    let mut choices = Choices::default();
-    let mut more = syntax.operand(0).is_some() && !parser.at_end()
+    let (mnemonic, syntax) = find_syntax(parser, operands.mnemonic, head)?;
+    operands.mnemonic = mnemonic;
+    let has_operands = syntax.operand(0).is_some() && !parser.at_end()
         || at_register(parser, eval, 0) && parser.peek_at(1).kind != Kind::Colon;
-    for position in 0.. {
-        if !more {
-            break;
-        }
-        read_operand(parser, eval, syntax, position, operands)?;
-        more = parser.eat(Kind::Comma);
+    let mut reader = Reader { parser, eval, operands, syntax, choices: Choices::default() };
+    let mut position = 0;
+    while if position == 0 { has_operands } else { reader.parser.eat(Kind::Comma) } {
+        reader.operand(syntax.operand(position))?;
+        position += 1;
     }
-    while !parser.at_end() {
-        read_modifier(parser, eval, syntax, operands, &mut choices)?;
+    while !reader.parser.at_end() {
+        reader.modifier()?;
     }
-    apply_conventions(parser, mnemonic, syntax, operands, choices)
+    reader.apply_conventions()
 }
 
 fn find_syntax(session: &mut Session, mnemonic: Mnemonic, span: Span) -> Parsed<(Mnemonic, Syntax)> {
@@ -100,93 +100,69 @@ fn eat_function(parser: &mut Parser, name: &str) -> bool {
     parser.peek_at(1).kind == Kind::LeftParen && eat_keyword(parser, name) && parser.eat(Kind::LeftParen)
 }
 
-fn read_operand(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-    syntax: Syntax,
-    position: usize,
-    operands: &mut Operands,
-) -> Parsed<()> {
-    let first = parser.peek();
-    let expected = syntax.operand(position);
-    let operand = match expected {
-        Some(kind) if kind.is_image_address() && first.kind == Kind::LeftBracket => {
-            return separate_addresses(parser, eval, operands);
-        }
-        Some(Type::Branch) => branch_target(parser, eval, operands)?.into(),
-        Some(kind) if let Some(number) = special_number(parser, eval, kind)? => Value::Integer(number).into(),
-        _ if let Some(alias) = register_or_alias(parser, eval)? => {
-            return push(parser, operands, alias.value().into(), first);
-        }
-        _ => signed_operand(parser, eval, syntax, expected.unwrap_or(Type::B32), operands)?,
-    };
-    push(parser, operands, operand, first)
-}
-
-fn branch_target(parser: &mut Parser, eval: &mut Evaluator, operands: &mut Operands) -> Parsed<Value> {
-    operands.deferred = Some(eval.spanned_expression(parser)?);
-    Ok(Value::Pending)
-}
-
-/// `[v4, v[9:10]]`, in which each register of a range is an address.
-fn separate_addresses(parser: &mut Parser, eval: &mut Evaluator, operands: &mut Operands) -> Parsed<()> {
-    let open = parser.next();
-    let head = operands.values.len();
-    push(parser, operands, Value::List(0).into(), open)?;
-    while operands.values.len() == head + 1 || parser.eat(Kind::Comma) {
+impl Reader<'_, '_> {
+    fn operand(&mut self, expected: Option<Type>) -> Parsed<()> {
+        let Self { parser, eval, operands, .. } = self;
         let first = parser.peek();
-        let Some(Alias::Registers(range)) = register_or_alias(parser, eval)? else {
-            return Err(parser.unexpected("a register"));
+        let operand = match expected {
+            Some(kind) if kind.is_image_address() && first.kind == Kind::LeftBracket => {
+                return operands.read_list(parser, |operands, parser| addresses(parser, eval, operands));
+            }
+            Some(Type::Branch) => {
+                operands.deferred = Some(eval.spanned_expression(parser)?);
+                Value::Pending.into()
+            }
+            Some(kind) if let Some(number) = special_number(parser, eval, kind)? => {
+                Value::Integer(number).into()
+            }
+            _ if let Some(alias) = register_or_alias(parser, eval)? => alias.value().into(),
+            _ => self.signed_operand(expected.unwrap_or(Type::B32))?,
         };
-        range.iter().try_for_each(|register| {
-            push(parser, operands, Value::Registers(register.tuple(1)).into(), first)
-        })?;
+        self.operands.push(self.parser, operand, first)
     }
-    parser.expect(Kind::RightBracket, "`,` or `]`")?;
-    operands.values[head] = Value::List((operands.values.len() - head - 1) as u8).into();
-    operands.spans[head] = parser.span_from(open);
-    Ok(())
+
+    /// An operand inside any of `sext()`, `-`, and `abs()` or `|x|`.
+    fn signed_operand(&mut self, kind: Type) -> Parsed<Operand> {
+        let Self { parser, eval, .. } = self;
+        let mut modifiers = SourceModifiers::empty();
+        modifiers.set(SourceModifiers::SEXT, eat_function(parser, "sext"));
+        let start = parser.cursor();
+        let negative = parser.eat(Kind::Minus);
+        let barred = parser.eat(Kind::Pipe);
+        modifiers.set(SourceModifiers::ABS, barred || eat_function(parser, "abs"));
+        let register = register_or_alias(parser, eval)?;
+        // Before a number, `-` is part of the value.
+        let negates = negative && (register.is_some() || modifiers.contains(SourceModifiers::ABS));
+        modifiers.set(SourceModifiers::NEG, negates);
+        if negative && !negates {
+            parser.seek(start);
+        }
+        let operand = match register {
+            Some(alias) => alias.value().into(),
+            None if eat_keyword(parser, "off") => Value::Off.into(),
+            None => self.constant(kind, barred)?,
+        };
+        if barred {
+            self.parser.expect(Kind::Pipe, "the closing `|`")?;
+        }
+        let calls = usize::from(modifiers.contains(SourceModifiers::ABS) && !barred)
+            + usize::from(modifiers.contains(SourceModifiers::SEXT));
+        (0..calls).try_for_each(|_| self.parser.close_call())?;
+        Ok(Operand { modifiers: operand.modifiers | modifiers, ..operand })
+    }
 }
 
-/// An operand inside any of `sext()`, `-`, and `abs()` or `|x|`.
-fn signed_operand(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-    syntax: Syntax,
-    kind: Type,
-    operands: &mut Operands,
-) -> Parsed<Operand> {
-    let mut modifiers = SourceModifiers::empty();
-    modifiers.set(SourceModifiers::SEXT, eat_function(parser, "sext"));
-    let start = parser.cursor();
-    let negative = parser.eat(Kind::Minus);
-    let barred = parser.eat(Kind::Pipe);
-    modifiers.set(SourceModifiers::ABS, barred || eat_function(parser, "abs"));
-    let register = register_or_alias(parser, eval)?;
-    // Before a number, `-` is part of the value.
-    let negates = negative && (register.is_some() || modifiers.contains(SourceModifiers::ABS));
-    modifiers.set(SourceModifiers::NEG, negates);
-    if negative && !negates {
-        parser.seek(start);
-    }
-    let operand = match register {
-        Some(alias) => alias.value().into(),
-        None if eat_keyword(parser, "off") => Value::Off.into(),
-        None => constant(parser, eval, syntax, kind, operands, barred)?,
+/// A member of a list. Each register of a range is an address.
+fn addresses(parser: &mut Parser, eval: &mut Evaluator, operands: &mut Operands) -> Parsed<()> {
+    let first = parser.peek();
+    let Some(Alias::Registers(range)) = register_or_alias(parser, eval)? else {
+        return Err(parser.unexpected("a register"));
     };
-    if barred {
-        parser.expect(Kind::Pipe, "the closing `|`")?;
-    }
-    let calls = usize::from(modifiers.contains(SourceModifiers::ABS) && !barred)
-        + usize::from(modifiers.contains(SourceModifiers::SEXT));
-    (0..calls).try_for_each(|_| parser.close_call())?;
-    Ok(Operand { modifiers: operand.modifiers | modifiers, ..operand })
+    range.iter().try_for_each(|one| operands.push(parser, Value::Registers(one.tuple(1)).into(), first))
 }
 
 /// The index of a modifier among the operands.
 fn find(operands: &Operands, wanted: Field) -> Option<usize> {
-    operands
-        .values
-        .iter()
-        .position(|operand| matches!(operand.value, Value::Modifier(field, _) if field == wanted))
+    let is_wanted = |operand: &Operand| matches!(operand.value, Value::Modifier(field, _) if field == wanted);
+    operands.values.iter().position(is_wanted)
 }

@@ -2,14 +2,14 @@
 
 use gcnls_isa::Family::{Gfx6, Gfx10};
 use gcnls_isa::notation::{dpp, format};
-use gcnls_isa::{Field, Style, Syntax, Value};
+use gcnls_isa::{Field, Style, Value};
 use gcnls_source::Code;
 
-use super::find;
 use super::special::{Names, named_number};
+use super::{Reader, find};
 use crate::clrx::keywords::{choice_of, keyword};
 use crate::eval::Evaluator;
-use crate::operand::{Operands, bit_list, output_modifier, push, unknown_name};
+use crate::operand::{bit_list, output_modifier, unknown_name};
 use crate::parser::Parser;
 use crate::session::Parsed;
 use crate::syntax::{Kind, Token, folded};
@@ -47,69 +47,62 @@ fn modifier_names() -> impl Iterator<Item = &'static str> {
     fields.chain(OTHERS.split(' ')).chain(dpp::PATTERNS.iter().map(|pattern| pattern.name.text))
 }
 
-pub fn read_modifier(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-    syntax: Syntax,
-    operands: &mut Operands,
-    choices: &mut Choices,
-) -> Parsed<()> {
-    let name = parser.expect(Kind::Name, "`,` or a modifier")?;
-    let sources = || syntax.sources().count();
-    match folded(parser.text(name)).as_str() {
-        "vop3" => choices.vop3 = flag(parser, eval)?,
-        "sdwa" => choices.sdwa = flag(parser, eval)?,
-        "dpp" => choices.dpp = flag(parser, eval)?,
-        "neg" | "neg_lo" => choices.negated = operand_bits(parser, eval, sources())?,
-        "abs" => choices.absolute = operand_bits(parser, eval, sources())?,
-        "sext" => choices.extended = operand_bits(parser, eval, sources())?,
-        word => {
-            let (field, value) = field_modifier(parser, eval, name, word, syntax)?;
-            // The last of two counts.
-            if let Some(index) = find(operands, field) {
-                operands.values.remove(index);
-                operands.spans.remove(index);
-            }
-            if value != 0 || field.style() != Style::Flag && field != Field::Omod {
-                push(parser, operands, Value::Modifier(field, value).into(), name)?;
+impl Reader<'_, '_> {
+    pub fn modifier(&mut self) -> Parsed<()> {
+        let Self { parser, eval, syntax, choices, .. } = self;
+        let name = parser.expect(Kind::Name, "`,` or a modifier")?;
+        let sources = || syntax.sources().count();
+        match folded(parser.text(name)).as_str() {
+            "vop3" => choices.vop3 = flag(parser, eval)?,
+            "sdwa" => choices.sdwa = flag(parser, eval)?,
+            "dpp" => choices.dpp = flag(parser, eval)?,
+            "neg" | "neg_lo" => choices.negated = operand_bits(parser, eval, sources())?,
+            "abs" => choices.absolute = operand_bits(parser, eval, sources())?,
+            "sext" => choices.extended = operand_bits(parser, eval, sources())?,
+            word => {
+                let (field, value) = self.field_modifier(name, word)?;
+                let Self { parser, operands, .. } = self;
+                // Of two modifiers for one field, the last counts.
+                if let Some(index) = find(operands, field) {
+                    operands.values.remove(index);
+                    operands.spans.remove(index);
+                }
+                if value != 0 || field.style() != Style::Flag && field != Field::Omod {
+                    operands.push(parser, Value::Modifier(field, value).into(), name)?;
+                }
             }
         }
+        Ok(())
     }
-    Ok(())
-}
 
-fn field_modifier(
-    parser: &mut Parser,
-    eval: &mut Evaluator,
-    name: Token,
-    word: &str,
-    syntax: Syntax,
-) -> Parsed<(Field, i64)> {
-    let field = match word {
-        "inst_offset" => Field::Offset,
-        "dst_un" => Field::DstUnused,
-        "mul" | "div" => {
-            return colon(parser).and_then(|()| output_modifier(parser, eval, name, word == "div"));
-        }
-        "quad_perm" => {
-            return Ok((Field::DppCtrl, colon(parser).and_then(|()| bit_list(parser, eval, 4..=4, 2))?));
-        }
-        _ if let Some(field) = Field::modifier(word) => field,
-        _ => return Ok((Field::DppCtrl, lane_pattern(parser, eval, name, word)?)),
-    };
-    let value = match field {
-        Field::BoundCtrl => bound_control(parser, eval)?,
-        _ if field.style() == Style::Flag || field == Field::Fi => flag(parser, eval)?.into(),
-        // The item after the sources is the destination's, whose bit is always the fourth.
-        Field::OpSel if !syntax.permits(Field::OpSelHi) => {
-            let sources = syntax.sources().count();
-            let bits = operand_bits(parser, eval, sources + 1)?;
-            bits & ((1 << sources) - 1) | (bits >> sources) << 3
-        }
-        _ if field.style() == Style::List => operand_bits(parser, eval, syntax.sources().count())?,
-        _ => colon(parser).and_then(|()| modifier_value(parser, eval, field))?,
-    };
-    Ok((field, value))
+    fn field_modifier(&mut self, name: Token, word: &str) -> Parsed<(Field, i64)> {
+        let Self { parser, eval, syntax, .. } = self;
+        let field = match word {
+            "inst_offset" => Field::Offset,
+            "dst_un" => Field::DstUnused,
+            "mul" | "div" => {
+                return colon(parser).and_then(|()| output_modifier(parser, eval, name));
+            }
+            "quad_perm" => {
+                return Ok((Field::DppCtrl, colon(parser).and_then(|()| bit_list(parser, eval, 4..=4, 2))?));
+            }
+            _ if let Some(field) = Field::modifier(word) => field,
+            _ => return Ok((Field::DppCtrl, lane_pattern(parser, eval, name, word)?)),
+        };
+        let value = match field {
+            Field::BoundCtrl => bound_control(parser, eval)?,
+            _ if field.style() == Style::Flag || field == Field::Fi => flag(parser, eval)?.into(),
+            // The item after the sources is the destination's, whose bit is always the fourth.
+            Field::OpSel if !syntax.permits(Field::OpSelHi) => {
+                let sources = syntax.sources().count();
+                let bits = operand_bits(parser, eval, sources + 1)?;
+                bits & ((1 << sources) - 1) | (bits >> sources) << 3
+            }
+            _ if field.style() == Style::List => operand_bits(parser, eval, syntax.sources().count())?,
+            _ => colon(parser).and_then(|()| modifier_value(parser, eval, field))?,
+        };
+        Ok((field, value))
+    }
 }
 
 fn modifier_value(parser: &mut Parser, eval: &mut Evaluator, field: Field) -> Parsed<i64> {
@@ -124,7 +117,7 @@ fn modifier_value(parser: &mut Parser, eval: &mut Evaluator, field: Field) -> Pa
         Field::Format if parser.target.family() < Gfx10 => buffer_format(parser, eval),
         Field::Offset | Field::Offset0 | Field::Offset1 => {
             let (value, span) = eval.spanned_expression(parser)?;
-            Ok(value.constant().unwrap_or_else(|| eval.late_size(parser, value, span)))
+            Ok(eval.late_size(parser, value, span))
         }
         _ => eval.absolute(parser),
     }
@@ -186,16 +179,12 @@ fn buffer_format(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<i64> {
     };
     let number = |text: &str| named(text, format::NUMBER_PREFIX, |name| format::number(Gfx6, name));
     parser.expect(Kind::LeftBracket, "`[`")?;
+    let data = |text: &str| named(text, format::DATA_PREFIX, format::data);
     let has_data = number(parser.peek_text()).is_none();
     let data = match has_data {
         false => format::DEFAULT_DATA as i64,
         true if parser.eat(Kind::At) => eval.absolute_in(parser, 0..=15, "the data format")?,
-        true => keyword(
-            parser,
-            "a data or number format",
-            |text| named(text, format::DATA_PREFIX, format::data),
-            || [],
-        )?,
+        true => keyword(parser, "a data or number format", data, || [])?,
     };
     let number = match !has_data || parser.eat(Kind::Comma) {
         false => format::DEFAULT_NUMBER as i64,

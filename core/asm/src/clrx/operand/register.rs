@@ -3,7 +3,7 @@
 use gcnls_isa::{Bank, Register, Type, Value};
 use gcnls_source::{Code, excerpt};
 
-use super::constant::float_constant;
+use super::constant::float_operand;
 use crate::eval::{Alias, Evaluator};
 use crate::operand::{index_range, refuse_range, register_start, variable_operand};
 use crate::parser::Parser;
@@ -16,7 +16,7 @@ pub fn read_alias(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<Alias> {
         return Ok(alias);
     }
     let first = parser.peek();
-    let value = match float_constant(parser, Type::F32)? {
+    let value = match float_operand(parser, Type::F32, false)? {
         Some(operand) => operand.value,
         None => Value::Integer(eval.absolute(parser)?),
     };
@@ -58,18 +58,15 @@ pub fn register_or_alias(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<Op
         }
         None => return Ok(None),
     };
-    if parser.peek().kind == Kind::LeftBracket {
-        part_of(parser, eval, first, whole).map(Some)
-    } else {
-        Ok(Some(whole))
-    }
+    let is_indexed = parser.peek().kind == Kind::LeftBracket;
+    Ok(Some(if is_indexed { part_of(parser, eval, first, whole)? } else { whole }))
 }
 
 /// Reads `name` or `@name`, if that is a symbol for an operand.
 fn named_alias(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<Option<Alias>> {
     let ahead = usize::from(parser.peek().kind == Kind::At);
     let token = parser.peek_at(ahead);
-    let span = parser.span(parser.peek_at(ahead));
+    let span = parser.span(token);
     let Some(written) = token.name() else { return Ok(None) };
     // A word such as `off` means something else once a symbol of that name stands for an operand.
     let Some(alias) = eval.alias(parser, written, span)? else { return Ok(None) };
@@ -88,9 +85,8 @@ fn bank_range(parser: &mut Parser, first: Token, bank: Bank, low: i64, high: i64
     if !(0 <= low && low <= high && high < bank.indexes().len() as i64 && high - low < 255) {
         return Err(refuse_range(parser, first, bank, low, high));
     }
-    Ok(Alias::Registers(
-        Register::from_index(bank.indexes().start + low as usize).tuple((high - low + 1) as u8),
-    ))
+    let start = Register::from_index(bank.indexes().start + low as usize);
+    Ok(Alias::Registers(start.tuple((high - low + 1) as u8)))
 }
 
 fn part_of(parser: &mut Parser, eval: &mut Evaluator, first: Token, whole: Alias) -> Parsed<Alias> {

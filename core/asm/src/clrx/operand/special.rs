@@ -6,6 +6,7 @@ use gcnls_isa::{Counter, Type, Waits, notation};
 use super::eat_function;
 use crate::clrx::keywords::{choice_of, keyword};
 use crate::eval::Evaluator;
+use crate::operand::attribute_code;
 use crate::parser::Parser;
 use crate::session::Parsed;
 use crate::syntax::{Kind, folded};
@@ -55,7 +56,7 @@ fn spaced_attribute(parser: &mut Parser) -> Parsed<i64> {
     let mut text = String::new();
     let found = (0..3).find_map(|ahead| {
         text += parser.text(parser.peek_at(ahead));
-        Some((ahead + 1, attribute(&text)?))
+        Some((ahead + 1, attribute_code(&folded(&text), 63)?))
     });
     let (tokens, code) =
         found.ok_or_else(|| parser.unexpected("an attribute, from `attr0.x` to `attr63.w`"))?;
@@ -134,19 +135,11 @@ fn send_message(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<i64> {
     Ok(stream.set(operation.set(id, code), number))
 }
 
-fn attribute(text: &str) -> Option<i64> {
-    let word = folded(text);
-    let (number, channel) = word.strip_prefix("attr")?.split_once('.')?;
-    let channel = notation::CHANNELS.iter().position(|known| *known == channel)?;
-    Some(i64::from(number.parse::<u8>().ok().filter(|&number| number < 64)?) << 2 | channel as i64)
-}
-
 fn export_target(text: &str) -> Option<i64> {
     let word = folded(text);
     let numbered = |&(prefix, first, count): &(&str, u8, u8)| {
-        Some(i64::from(
-            first + word.strip_prefix(prefix)?.parse::<u8>().ok().filter(|&number| number < count)?,
-        ))
+        let number = word.strip_prefix(prefix)?.parse::<u8>().ok()?;
+        (number < count).then(|| i64::from(first + number))
     };
     match word.as_str() {
         "mrtz" => Some(8),

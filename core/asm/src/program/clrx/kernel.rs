@@ -15,7 +15,7 @@ pub struct ClrxKernel {
     pub has_config: bool,
     /// Whether the configuration has the fields of an HSA header.
     pub is_hsa: bool,
-    /// After the walk, with the defaults and the register counts filled in.
+    /// After the pass, with the defaults and the register counts filled in.
     pub config: Config,
     /// What its configuration comes to; the layout of `amd_kernel_code_t`.
     pub header: Vec<u8>,

@@ -2,8 +2,9 @@
 
 use crate::program::Span;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ClType {
+    #[default]
     Void,
     /// The size of an element in bytes, and the number of them.
     Signed(u8, u8),
@@ -27,15 +28,16 @@ pub enum Space {
 }
 
 /// Numbered as the metadata has them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Access {
+    #[default]
     None,
     Read,
     Write,
     Both,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct ClArgument {
     pub name: Vec<u8>,
     pub span: Span,
@@ -55,32 +57,14 @@ pub struct ClArgument {
 }
 
 impl ClArgument {
-    pub(crate) fn new(name: Vec<u8>, span: Span, type_name: Vec<u8>, kind: ClType, usage: Access) -> Self {
-        let [is_const, is_restrict, is_volatile] = [false; 3];
-        Self {
-            name,
-            span,
-            type_name,
-            kind,
-            space: None,
-            is_const,
-            is_restrict,
-            is_volatile,
-            access: Access::None,
-            resource: None,
-            usage,
-        }
-    }
-
     /// The size of an element and the number of them, for a number or a vector that is passed by value.
     pub(crate) fn elements(&self) -> Option<(u64, u64)> {
-        match (self.kind, self.space) {
-            (
-                ClType::Signed(size, count) | ClType::Unsigned(size, count) | ClType::Float(size, count),
-                None,
-            ) => Some((size.into(), count.into())),
-            _ => None,
-        }
+        let (ClType::Signed(size, count) | ClType::Unsigned(size, count) | ClType::Float(size, count)) =
+            self.kind
+        else {
+            return None;
+        };
+        self.space.is_none().then_some((size.into(), count.into()))
     }
 
     /// How many resources of its kind and access a kernel can have.

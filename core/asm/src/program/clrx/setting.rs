@@ -135,13 +135,11 @@ impl Setting {
     }
 
     pub(crate) fn find(directive: &str) -> Option<Setting> {
-        ROWS.iter()
-            .find(|row| row.1.split(' ').any(|name| name.eq_ignore_ascii_case(directive)))
-            .map(|row| row.0)
+        Self::all().find(|setting| setting.directives().any(|name| name.eq_ignore_ascii_case(directive)))
     }
 
-    pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-        ROWS.iter().flat_map(|row| row.1.split(' '))
+    pub(crate) fn directives(self) -> impl Iterator<Item = &'static str> {
+        ROWS[self as usize].1.split(' ')
     }
 
     pub(crate) fn scope(self) -> Scope {
@@ -154,7 +152,7 @@ impl Setting {
 
     /// The directive that gives the setting a value as it is kept. `None` if it has none, or is a flag that is off.
     pub fn statement(self, value: u64) -> Option<String> {
-        let name = ROWS[self as usize].1.split(' ').next().filter(|name| !name.is_empty())?;
+        let name = self.directives().next().filter(|name| !name.is_empty())?;
         match self.takes() {
             Takes::Nothing => (value != 0).then(|| name.into()),
             Takes::Power(..) => Some(format!("{name} {}", 1u64.checked_shl(value as u32)?)),
