@@ -20,6 +20,8 @@ mod metadata;
 // The parts of a pass, each with its own state.
 mod session;
 
+mod prelude;
+
 mod parser;
 
 mod eval;
@@ -27,6 +29,8 @@ mod eval;
 mod expand;
 
 mod emit;
+
+mod parts;
 
 // What statements mean, in terms of those parts.
 mod operand;

@@ -125,11 +125,8 @@ impl Descriptor {
 
     /// Before GFX10, VCC, the XNACK mask and FLAT_SCRATCH lie above the numbered SGPRs, in that order.
     pub fn extra_sgprs(&self) -> u32 {
-        self.target.processor.extra_sgprs(
-            self[ReserveVcc] != 0,
-            self[ReserveFlatScratch] != 0,
-            self.target.may_replay(),
-        )
+        let [vcc, flat_scratch] = [ReserveVcc, ReserveFlatScratch].map(|field| self[field] != 0);
+        self.target.processor.extra_sgprs(vcc, flat_scratch, self.target.may_replay())
     }
 
     fn numbered_sgprs(&self) -> u32 {

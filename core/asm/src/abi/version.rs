@@ -103,11 +103,8 @@ impl CodeObjectVersion {
             true => (flags >> (8 + 2 * index) & 3).checked_sub(2).map(|on| on == 1),
             false => Some(flags >> (8 + index) & 1 == 1),
         };
-        Target {
-            xnack: mode(Feature::Xnack, 0),
-            sramecc: mode(Feature::Sramecc, 1),
-            ..Target::new(processor)
-        }
+        let xnack = mode(Feature::Xnack, 0);
+        Target { xnack, sramecc: mode(Feature::Sramecc, 1), ..Target::new(processor) }
     }
 
     /// Version 2 tells XNACK on the first GFX9 parts by an odd stepping.
@@ -120,15 +117,12 @@ impl CodeObjectVersion {
     pub fn spell(self, target: Target) -> String {
         let Target { processor, .. } = target;
         let isa = Self::v2_isa(target, processor.version);
-        let mode = |on, name| if on { name } else { "" };
+        let xnack = if target.may_replay() { "+xnack" } else { "" };
+        let sramecc = if may_correct(target) { "+sram-ecc" } else { "" };
         match self.0 {
             2 if isa != processor.version => format!("{TRIPLE}-gfx90{}", isa.stepping),
             2 => format!("{TRIPLE}-{processor}"),
-            3 => format!(
-                "{TRIPLE}-{processor}{}{}",
-                mode(target.may_replay(), "+xnack"),
-                mode(may_correct(target), "+sram-ecc")
-            ),
+            3 => format!("{TRIPLE}-{processor}{xnack}{sramecc}"),
             _ => format!("{}-amd-amdhsa--{target}", target.architecture()),
         }
     }

@@ -1,16 +1,15 @@
 //! Runs the statements that most sources consist of, instructions and rows of integers, from a memo where there is one.
 
 use gcnls_isa::{Mnemonic, PendingKind, Target};
-use gcnls_source::Code;
 
 use super::{Assembler, Head, StatementCache};
 use crate::emit::{Encoding, Encodings, Fixup, FixupKind};
 use crate::eval::Memos;
 use crate::operand::{Operands, adjust_operand, read_operands, refuse_operands};
+use crate::parts::*;
 use crate::program::clrx::Modes;
-use crate::program::{Diagnostic, Origin, Place, Plan, Span, StepId};
-use crate::session::{Failed, Parsed};
-use crate::syntax::{Name, StatementId};
+use crate::program::{Origin, Plan, StepId};
+use crate::syntax::StatementId;
 
 /// What statements have come to, for one target.
 #[derive(Default)]

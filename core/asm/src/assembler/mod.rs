@@ -7,22 +7,18 @@ mod passes;
 use foldhash::HashMap;
 
 use gcnls_isa::Mnemonic;
-use gcnls_source::{Code, nearest};
 use instruction::Results;
 pub use passes::{Cache, assemble};
 
 use crate::clrx::{Clrx, ClrxDirective};
 use crate::debug::Debug;
 use crate::directives::Directive;
-use crate::emit::Emitter;
 use crate::encode::Encoder;
-use crate::eval::Evaluator;
-use crate::expand::{BodyLine, Expander};
+use crate::expand::BodyLine;
 use crate::hsa::Hsa;
-use crate::parser::Parser;
-use crate::program::{Diagnostic, Span};
-use crate::session::{Failed, Parsed, Spellings};
-use crate::syntax::{ByName, Kind, Name};
+use crate::parts::*;
+use crate::session::Spellings;
+use crate::syntax::ByName;
 
 /// One pass over a source.
 struct Assembler<'a> {

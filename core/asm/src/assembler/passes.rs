@@ -7,19 +7,18 @@ use std::mem::take;
 use std::path::Path;
 
 use gcnls_isa::Wave;
-use gcnls_source::{Code, Files};
+use gcnls_source::Files;
 
 use super::{Assembler, StatementCache};
 use crate::debug::Debug;
-use crate::emit::{Decodings, Emitter};
+use crate::emit::Decodings;
 use crate::encode::Encoder;
-use crate::eval::Evaluator;
-use crate::expand::{Expander, ExpansionCache};
+use crate::expand::ExpansionCache;
 use crate::hsa::{Documents, Hsa, Settings};
 use crate::limits::PASSES;
-use crate::parser::Parser;
-use crate::program::{Diagnostic, Options, Program, Span, StepId};
-use crate::session::{Session, Spellings};
+use crate::parts::*;
+use crate::program::{Options, Program, StepId};
+use crate::session::Spellings;
 use crate::syntax::FileId;
 
 /// Caches may grow by their first size and this much more before they are dropped.

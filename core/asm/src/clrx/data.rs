@@ -1,15 +1,8 @@
 //! The directives for data and messages that differ from LLVM's.
 
-use gcnls_source::Code;
-
 use crate::directives::{repeat_count, sized_number};
-use crate::emit::Emitter;
-use crate::eval::Evaluator;
 use crate::limits::OUTPUT_BYTES;
-use crate::parser::Parser;
-
-use crate::session::Parsed;
-use crate::syntax::Kind;
+use crate::parts::*;
 
 pub fn wide_strings(parser: &mut Parser, out: &mut Emitter, size: usize) -> Parsed<()> {
     parser.list(|parser| {
@@ -28,11 +21,8 @@ pub fn has_next_value(parser: &mut Parser) -> bool {
 /// `count[, [size][, value]]`, where the value has at most `most` bytes.
 pub fn fill_with(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter, most: u8) -> Parsed<()> {
     let count = repeat_count(parser, eval, out)?;
-    let size = if has_next_value(parser) {
-        eval.absolute_in(parser, 0..=OUTPUT_BYTES as i64, "the size")?
-    } else {
-        1
-    };
+    let most_size = OUTPUT_BYTES as i64;
+    let size = if has_next_value(parser) { eval.absolute_in(parser, 0..=most_size, "the size")? } else { 1 };
     let width = size.min(most.into()) as u8;
     let value = if has_next_value(parser) { sized_number(parser, eval, width.max(1))? } else { 0 };
     let mut pattern = value.to_le_bytes()[..width.into()].to_vec();

@@ -10,11 +10,8 @@ use super::setup::use_descriptors;
 use super::symbols::store;
 use super::{Clrx, Part, VERSION};
 use crate::directives::{Directive, Table, find_row, floats, lists, put, row_names, rows, stray_closer};
-use crate::emit::Emitter;
-use crate::eval::Evaluator;
 use crate::expand::Branch;
-use crate::parser::Parser;
-use crate::session::Parsed;
+use crate::parts::*;
 
 #[derive(Clone, Copy)]
 pub(crate) enum ClrxDirective {

@@ -1,13 +1,7 @@
 //! The words and numbers that many directives take.
 
-use gcnls_source::{Code, excerpt, nearest};
-
 use super::{Architecture, Container, Gpu};
-use crate::eval::Evaluator;
-use crate::parser::Parser;
-use crate::program::Diagnostic;
-use crate::session::Parsed;
-use crate::syntax::Kind;
+use crate::parts::*;
 
 /// Reads a name in any case, and gives what `find` makes of it.
 pub fn keyword<T, Names: IntoIterator<Item = &'static str>>(

@@ -1,18 +1,13 @@
 //! Which section a directive means, which depends on the container and on the current kernel.
 
 use foldhash::HashMap;
-use gcnls_source::{Code, excerpt};
-use object::elf::{SHF_ALLOC, SHF_EXECINSTR, SHT_NOBITS, SHT_NULL, *};
+use object::elf::*;
 
 use super::Container::{self, Amd, AmdCl2, Gallium, Raw, Rocm};
 use super::{Clrx, Part, Role};
 use crate::directives::{alignment, origin, section_details, section_flags, section_name};
-use crate::emit::Emitter;
-use crate::eval::Evaluator;
-use crate::parser::Parser;
+use crate::parts::*;
 use crate::program::{Section, SectionId};
-use crate::session::{Parsed, Session};
-use crate::syntax::Kind;
 
 /// Whose directives are being read.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -59,7 +54,7 @@ impl Part {
 
 impl Clrx {
     /// Until a container is chosen, code goes to `.text`, as a fragment needs it to.
-    pub(super) fn open_first_section(&mut self, session: &mut Session, out: &mut Emitter, is_chosen: bool) {
+    pub fn open_first_section(&mut self, session: &mut Session, out: &mut Emitter, is_chosen: bool) {
         self.binary.parts.clear();
         self.binary.parts.insert((Part::Code, None), SectionId::TEXT);
         let starts_with_data = is_chosen && matches!(self.binary.container, Amd | AmdCl2);
@@ -100,12 +95,7 @@ impl Clrx {
     }
 
     /// `.main` or `.inner`.
-    pub(super) fn leave_kernel(
-        &mut self,
-        parser: &mut Parser,
-        out: &mut Emitter,
-        for_inner: bool,
-    ) -> Parsed<()> {
+    pub fn leave_kernel(&mut self, parser: &mut Parser, out: &mut Emitter, for_inner: bool) -> Parsed<()> {
         if for_inner {
             self.only_in(parser, &[AmdCl2])?;
         }
@@ -114,7 +104,7 @@ impl Clrx {
         Ok(())
     }
 
-    pub(super) fn require_inner_binary(&self, parser: &mut Parser) -> Parsed<()> {
+    pub fn require_inner_binary(&self, parser: &mut Parser) -> Parsed<()> {
         let binary = &self.binary;
         let head = parser.head();
         if binary.container != AmdCl2 || binary.has_inner_binary() {
@@ -127,7 +117,7 @@ impl Clrx {
         Err(parser.fail(Code::Section, head, message))
     }
 
-    pub(super) fn open_global(
+    pub fn open_global(
         &mut self,
         parser: &mut Parser,
         out: &mut Emitter,
@@ -141,7 +131,7 @@ impl Clrx {
         self.require_inner_binary(parser)
     }
 
-    pub(super) fn current_kernel(&mut self, parser: &mut Parser) -> Parsed<usize> {
+    pub fn current_kernel(&mut self, parser: &mut Parser) -> Parsed<usize> {
         let Owner::Kernel(kernel) = self.sections.owner else {
             let directive = parser.head_text();
             let message =
@@ -152,7 +142,7 @@ impl Clrx {
     }
 
     /// Opens a part of the current kernel.
-    pub(super) fn open_own(
+    pub fn open_own(
         &mut self,
         parser: &mut Parser,
         out: &mut Emitter,
@@ -166,7 +156,7 @@ impl Clrx {
         Ok(())
     }
 
-    pub(super) fn open_metadata(&mut self, parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
+    pub fn open_metadata(&mut self, parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
         match self.binary.container {
             Rocm => self.open_global(parser, out, Part::Metadata, &[Rocm]),
             _ => self.open_own(parser, out, Part::Metadata, &[Amd, AmdCl2, Rocm]),
@@ -174,17 +164,14 @@ impl Clrx {
     }
 
     /// `.section name[, "flags"[, @type]] [align=number]`, or a directive that is a section's name.
-    pub(super) fn named_section(
+    pub fn named_section(
         &mut self,
         parser: &mut Parser,
         eval: &mut Evaluator,
         out: &mut Emitter,
         has_operands: bool,
     ) -> Parsed<()> {
-        let name = match has_operands {
-            true => section_name(parser)?,
-            false => parser.head_text().to_ascii_lowercase(),
-        };
+        let name = if has_operands { section_name(parser)? } else { parser.head_text().to_ascii_lowercase() };
         let mut section = Section { name, kind: SHT_PROGBITS, ..Section::default() };
         if has_operands && parser.eat(Kind::Comma) {
             section.flags = section_flags(parser)?;
@@ -232,7 +219,7 @@ impl Clrx {
     }
 
     /// Only `align=` gives a section its alignment; `.align` just pads.
-    pub(super) fn section_alignment(&mut self, parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
+    pub fn section_alignment(&mut self, parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
         if parser.eat_word("align") {
             parser.expect(Kind::Equal, "`=`")?;
             let alignment = alignment(parser, eval)?;
@@ -242,7 +229,7 @@ impl Clrx {
     }
 
     /// `.nosectdiffs` makes the labels of the global data plain numbers.
-    pub(super) fn number_global_data(&mut self, parser: &mut Parser) -> Parsed<()> {
+    pub fn number_global_data(&mut self, parser: &mut Parser) -> Parsed<()> {
         self.only_in(parser, &[Rocm])?.numbers_data = true;
         if let Some(section) = self.binary.section(Part::GlobalData, None) {
             parser.set_origin(section, 0);
@@ -250,7 +237,7 @@ impl Clrx {
         Ok(())
     }
 
-    pub(super) fn count_from(&mut self, session: &mut Session, out: &mut Emitter, offset: i64) -> Parsed<()> {
+    pub fn count_from(&mut self, session: &mut Session, out: &mut Emitter, offset: i64) -> Parsed<()> {
         // The section starts at a round number, so that `.align` works.
         let padding = offset & 0xff;
         let section = Section { name: COUNTER.into(), kind: SHT_NOBITS, ..Section::default() };
@@ -260,7 +247,7 @@ impl Clrx {
     }
 
     /// `.org`, or an assignment to `.`.
-    pub(super) fn move_origin(
+    pub fn move_origin(
         &mut self,
         parser: &mut Parser,
         eval: &mut Evaluator,

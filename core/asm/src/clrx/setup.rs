@@ -1,16 +1,11 @@
 //! The directives that choose the GPU and the container, and those that ask about them.
 
 use gcnls_isa::{Family, Feature, Target, Wave, decode};
-use gcnls_source::Code;
 
 use super::keywords::{architecture_name, container_name, gpu_name};
 use super::{Architecture, Binary, Clrx, Container, Gpu, Setting, VERSION};
-use crate::emit::Emitter;
-use crate::eval::Evaluator;
-use crate::expand::Expander;
-use crate::parser::Parser;
-use crate::program::{Kernel, Place};
-use crate::session::{Failed, Parsed, Session};
+use crate::parts::*;
+use crate::program::Kernel;
 use crate::syntax::FileId;
 
 impl Clrx {
@@ -66,7 +61,7 @@ impl Clrx {
     }
 
     /// Unlike LLVM, CLRX assumes wave 64 on every GPU.
-    pub(super) fn set_wave32(&mut self, session: &mut Session, on: bool) {
+    pub fn set_wave32(&mut self, session: &mut Session, on: bool) {
         let is_possible = session.target.family() >= Family::Gfx10;
         session.target.wave = if on && is_possible { Wave::W32 } else { Wave::W64 };
         self.wave32 = on;
@@ -82,7 +77,7 @@ impl Clrx {
     }
 
     /// After a mistake in the name, the lines below are not worth a message each.
-    pub(super) fn choose_gpu(
+    pub fn choose_gpu(
         &mut self,
         parser: &mut Parser,
         out: &Emitter,
@@ -99,7 +94,7 @@ impl Clrx {
         Ok(())
     }
 
-    pub(super) fn choose_container(
+    pub fn choose_container(
         &mut self,
         parser: &mut Parser,
         out: &mut Emitter,
@@ -113,23 +108,18 @@ impl Clrx {
     }
 
     /// `.amd3`.
-    pub(super) fn choose_navi_container(&mut self, parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
+    pub fn choose_navi_container(&mut self, parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
         use_descriptors(&mut self.binary);
         self.binary.packed_metadata = true;
         self.choose_container(parser, out, Container::Rocm)
     }
 
-    pub(super) fn choose_bitness(
-        &mut self,
-        parser: &mut Parser,
-        out: &Emitter,
-        is_64bit: bool,
-    ) -> Parsed<()> {
+    pub fn choose_bitness(&mut self, parser: &mut Parser, out: &Emitter, is_64bit: bool) -> Parsed<()> {
         self.require_start(parser, out).map(|()| self.binary.is_64bit = is_64bit)
     }
 
     /// Fails unless the current directive is in one of `containers`.
-    pub(super) fn only_in(&mut self, parser: &mut Parser, containers: &[Container]) -> Parsed<&mut Binary> {
+    pub fn only_in(&mut self, parser: &mut Parser, containers: &[Container]) -> Parsed<&mut Binary> {
         let current = self.binary.container;
         let head = parser.head();
         if containers.contains(&current) {
@@ -143,23 +133,23 @@ impl Clrx {
     }
 
     /// The GPU, for a directive whose meaning depends on it.
-    pub(super) fn known_gpu(&mut self, parser: &mut Parser) -> Parsed<Gpu> {
+    pub fn known_gpu(&mut self, parser: &mut Parser) -> Parsed<Gpu> {
         let head = parser.head();
         if parser.require_target(head) { Ok(self.binary.gpu) } else { Err(Failed) }
     }
 
-    pub(super) fn is_gpu(&mut self, parser: &mut Parser) -> Parsed<bool> {
+    pub fn is_gpu(&mut self, parser: &mut Parser) -> Parsed<bool> {
         Ok(gpu_name(parser)? == self.known_gpu(parser)?)
     }
 
     /// Vega 20 passes for Vega.
-    pub(super) fn is_architecture(&mut self, parser: &mut Parser) -> Parsed<bool> {
+    pub fn is_architecture(&mut self, parser: &mut Parser) -> Parsed<bool> {
         let wanted = architecture_name(parser)?;
         let actual = self.known_gpu(parser)?.architecture();
         Ok(wanted == actual || (wanted, actual) == (Architecture::Vega, Architecture::Vega20))
     }
 
-    pub(super) fn is_container(&mut self, parser: &mut Parser) -> Parsed<bool> {
+    pub fn is_container(&mut self, parser: &mut Parser) -> Parsed<bool> {
         Ok(container_name(parser)? == self.binary.container)
     }
 }

@@ -3,14 +3,9 @@
 use super::Clrx;
 use super::operand::read_alias;
 use super::sections::is_counting;
-use crate::emit::Emitter;
-use crate::eval::Evaluator;
-use crate::eval::Ident;
 use crate::operand::named_element;
-use crate::parser::Parser;
+use crate::parts::*;
 use crate::program::{DefinitionId, Meaning, Value};
-use crate::session::{Parsed, Session};
-use crate::syntax::Kind;
 
 impl Clrx {
     /// What follows `name =`.
@@ -53,7 +48,7 @@ impl Clrx {
     }
 
     /// `.equiv`, or `.eqv`, whose expression is read again at each use.
-    pub(super) fn define_once(
+    pub fn define_once(
         &mut self,
         parser: &mut Parser,
         eval: &mut Evaluator,

@@ -1,13 +1,11 @@
 //! Values that wait for the end of the pass. CLRX has no linker, so few of them may stay addresses.
 
-use gcnls_source::{Code, excerpt};
-
 use super::{Clrx, Container, Distance, Part};
-use crate::emit::{Emitter, Fixup, FixupKind, fitted};
-use crate::eval::{Anchor, Binary, Evaluator, Expr, Resolved, Unary, Unresolved};
+use crate::emit::{Fixup, FixupKind, fitted};
+use crate::eval::{Anchor, Binary, Expr, Resolved, Unary, Unresolved};
 use crate::limits::EXPRESSION_DEPTH;
-use crate::program::{Relocation, RelocationKind, RelocationTarget, SectionId, Span, Value};
-use crate::session::{Failed, Parsed, Session};
+use crate::parts::*;
+use crate::program::{Relocation, RelocationKind, RelocationTarget, SectionId, Value};
 
 /// What AMD's compiler leaves where the driver will put an address.
 const UNRELOCATED: i64 = 0x5555_5555;

@@ -1,13 +1,10 @@
 //! `.cfi_*`.
 
 use gcnls_isa::Wave;
-use gcnls_source::Code;
 
 use super::Debug;
-use crate::eval::Evaluator;
-use crate::parser::Parser;
-use crate::program::{CallFrame, Cfi, FrameSection, Span};
-use crate::session::{Parsed, Session};
+use crate::parts::*;
+use crate::program::{CallFrame, Cfi, FrameSection};
 
 const SECTIONS: [(&str, FrameSection); 2] =
     [(".eh_frame", FrameSection::EhFrame), (".debug_frame", FrameSection::DebugFrame)];

@@ -1,13 +1,9 @@
 //! `.file` and `.loc`.
 
-use gcnls_source::Code;
-
 use super::Debug;
-use crate::eval::Evaluator;
-use crate::parser::Parser;
+use crate::parts::*;
 use crate::program::{DebugFile, LineRow};
-use crate::session::Parsed;
-use crate::syntax::{Kind, integer};
+use crate::syntax::integer;
 
 /// File numbers index a table, in which gaps take room too.
 const MAX_FILE: i64 = 1 << 20;

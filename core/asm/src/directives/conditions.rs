@@ -1,10 +1,9 @@
 //! What the conditional directives test.
 
-use crate::eval::{Evaluator, Expr, Unresolved};
+use crate::eval::{Expr, Unresolved};
 use crate::expand::{Verdict, starts_operand};
-use crate::parser::Parser;
-use crate::session::{Failed, Parsed};
-use crate::syntax::{Kind, in_name};
+use crate::parts::*;
+use crate::syntax::in_name;
 
 pub fn is_blank(parser: &mut Parser) -> bool {
     let rest = parser.rest();

@@ -1,15 +1,13 @@
 //! Directives that emit data and padding.
 
-use gcnls_source::Code;
 use rustc_apfloat::Float;
 
-use crate::emit::{Emitter, fitted};
-use crate::eval::{Binary, Evaluator, Expr};
+use crate::emit::fitted;
+use crate::eval::{Binary, Expr};
 use crate::expand::find_file;
-use crate::parser::Parser;
-use crate::program::{Place, Span, Value};
-use crate::session::{Parsed, Session};
-use crate::syntax::{Kind, integer};
+use crate::parts::*;
+use crate::program::Value;
+use crate::syntax::integer;
 
 pub fn include_bytes(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter) -> Parsed<()> {
     let (_, bytes) = find_file(parser, |files, path| files.bytes(path))?;

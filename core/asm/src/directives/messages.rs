@@ -1,13 +1,6 @@
 //! Directives that speak to the user or stop the pass.
 
-use gcnls_source::Code;
-
-use crate::eval::Evaluator;
-use crate::expand::Expander;
-use crate::parser::Parser;
-use crate::program::{Diagnostic, Span};
-use crate::session::{Failed, Parsed, Session};
-use crate::syntax::Kind;
+use crate::parts::*;
 
 /// LLVM shows the text as it is written, escapes and all.
 fn message(parser: &mut Parser, default: &str) -> Parsed<(Span, String)> {

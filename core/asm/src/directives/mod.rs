@@ -20,14 +20,11 @@ use symbols::{common, declare, declare_external, lds_symbol, set, symbol_size, s
 
 use crate::debug::CfiOperand::{FrameChange, FrameOffset, Number, Register, RelativeSlot, Slot};
 use crate::debug::Debug;
-use crate::emit::Emitter;
 use crate::encode::{Encoder, declare_variable};
-use crate::eval::Evaluator;
-use crate::expand::{Branch, Expander, Verdict};
+use crate::expand::{Branch, Verdict};
 use crate::hsa::{Hsa, pal_metadata_block};
-use crate::parser::Parser;
+use crate::parts::*;
 use crate::program::{Cfi, MarkKind};
-use crate::session::Parsed;
 
 /// A function that reads a directive's operands and acts on them. The assembler checks that nothing follows.
 #[derive(Clone, Copy)]

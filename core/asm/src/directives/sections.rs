@@ -1,15 +1,10 @@
 //! Directives that choose the current section.
 
-use gcnls_source::{Code, excerpt};
-use object::elf::{SHF_ALLOC, SHF_EXECINSTR, SHT_NOBITS, *};
+use object::elf::*;
 
 use super::symbols::eat_type_mark;
-use crate::emit::Emitter;
-use crate::eval::Evaluator;
-use crate::parser::Parser;
+use crate::parts::*;
 use crate::program::Section;
-use crate::session::Parsed;
-use crate::syntax::Kind;
 
 const FLAGS: [(u8, &str, u32); 9] = [
     (b'a', "alloc", SHF_ALLOC),

@@ -1,16 +1,11 @@
 //! The directives that define and describe symbols.
 
-use object::elf::{STB_GLOBAL, STB_LOCAL, STT_FUNC, STT_OBJECT, *};
+use object::elf::{SHN_COMMON, STB_GLOBAL, STB_LOCAL, STT_FUNC, STT_NOTYPE, STT_OBJECT, STT_TLS};
 
 use super::data::{advance_to, alignment};
-use crate::emit::Emitter;
-use crate::eval::Evaluator;
-use crate::eval::Ident;
 use crate::limits::OUTPUT_BYTES;
-use crate::parser::Parser;
-use crate::program::{Attributes, SHN_AMDGPU_LDS, Section, Span};
-use crate::session::Parsed;
-use crate::syntax::{Kind, Name};
+use crate::parts::*;
+use crate::program::{Attributes, SHN_AMDGPU_LDS, Section};
 
 const TYPES: [(&str, &str, u8); 5] = [
     ("function", "STT_FUNC", STT_FUNC),

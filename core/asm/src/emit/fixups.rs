@@ -1,13 +1,11 @@
 //! Fills in the values that had to wait for the end of the pass, or leaves them to the linker.
 
-use gcnls_source::{Code, excerpt};
 use object::elf::SHF_ALLOC;
 
 use super::{Emitter, fitted};
 use crate::eval::{Anchor, Binary, Evaluator, Expr, Resolved};
-use crate::program::{Meaning, Place, Relocation, RelocationKind, RelocationTarget, Span, StepId, Value};
-use crate::session::{Parsed, Session};
-use crate::syntax::{Kind, Name};
+use crate::prelude::*;
+use crate::program::{Meaning, Relocation, RelocationKind, RelocationTarget, StepId, Value};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Fixup {

@@ -12,15 +12,14 @@ use encodings::append;
 pub(crate) use encodings::{Encoding, Encodings};
 pub(crate) use fixups::{Fixup, FixupKind};
 use gcnls_isa::{Access, NOP};
-use gcnls_source::Code;
 use object::elf::{SHT_NOBITS, SHT_NULL};
 use sections::Switches;
 pub(crate) use words::Decodings;
 use words::Words;
 
 use crate::limits::OUTPUT_BYTES;
-use crate::program::{Instruction, Origin, Padding, Place, Program, Section, Span, StepId, Value};
-use crate::session::{Failed, Parsed, Session};
+use crate::prelude::*;
+use crate::program::{Instruction, Origin, Padding, Program, Section, StepId, Value};
 
 /// Stands for a broken line, so that analyses see a gap there. No GPU decodes it.
 const BROKEN_WORD: [u8; 4] = [0xFF; 4];

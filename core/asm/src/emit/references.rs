@@ -7,8 +7,8 @@ use super::Emitter;
 use super::fixups::{Fixup, FixupKind};
 use crate::eval::{Binary, Evaluator, Expr, Unary};
 use crate::limits::EXPRESSION_DEPTH;
-use crate::program::{DefinitionId, Place, Reference, RelocationKind, Span, Value};
-use crate::session::Session;
+use crate::prelude::*;
+use crate::program::{DefinitionId, Reference, RelocationKind, Value};
 
 /// The value of an expression, as far as its labels are concerned.
 #[derive(Clone, Copy, Default)]

@@ -3,9 +3,8 @@
 use foldhash::HashMap;
 
 use super::Emitter;
-use crate::program::{Place, Section, SectionId};
-use crate::session::{Parsed, Session};
-use crate::syntax::Name;
+use crate::prelude::*;
+use crate::program::{Section, SectionId};
 
 type Identity = (String, Option<Name>, Option<i64>);
 

@@ -1,21 +1,14 @@
 //! `.regvar`, `.autowait`, `.usereg`, `.rvlin` and `.cf_*`.
 
 use gcnls_isa::{Access, Bank, Feature, Field, Registers, Role};
-use gcnls_source::{Code, nearest};
 
 use super::Encoder;
 use crate::abi::LaunchValue;
-use crate::eval::Evaluator;
-use crate::eval::Ident;
 use crate::operand::{
     LONGEST_TUPLE, at_physical_register, pinned_registers, register, stand_in, variable_slice,
 };
-use crate::parser::Parser;
-use crate::program::{
-    Autowait, Diagnostic, ExpansionKind, Mark, MarkKind, Meaning, Pin, Place, Span, Value, Variable,
-};
-use crate::session::{Parsed, Session};
-use crate::syntax::Kind;
+use crate::parts::*;
+use crate::program::{Autowait, ExpansionKind, Mark, MarkKind, Meaning, Pin, Value, Variable};
 
 const MOST_UNSEEN_USES: usize = 200;
 

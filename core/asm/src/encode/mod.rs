@@ -7,13 +7,11 @@ mod directives;
 
 pub(crate) use directives::declare_variable;
 use gcnls_isa::{Access, Bank, EncodeError, Encoded, Feature, Field, Operand, Registers, Value, encode_with};
-use gcnls_source::excerpt;
 
-use crate::emit::Emitter;
-use crate::eval::{Evaluator, Slice};
+use crate::eval::Slice;
 use crate::operand::{Operands, list_registers, stand_in};
-use crate::program::{self, Apart, Mark, Span, VariableUse, Variables};
-use crate::session::Session;
+use crate::parts::*;
+use crate::program::{self, Apart, Mark, VariableUse, Variables};
 
 /// A VOPD pair has six VGPRs at most, in four banks.
 const BANK_CHOICES: usize = 4usize.pow(6);

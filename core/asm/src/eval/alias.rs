@@ -3,9 +3,8 @@
 use gcnls_isa::{Register, Registers, Value};
 
 use super::Evaluator;
-use crate::program::{Meaning, Naming, Span};
-use crate::session::{Failed, Parsed, Session};
-use crate::syntax::Name;
+use crate::prelude::*;
+use crate::program::{Meaning, Naming};
 
 /// What `name = %...` can stand for: registers, or an inline constant.
 #[derive(Clone, Copy)]

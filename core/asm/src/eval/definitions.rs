@@ -1,7 +1,6 @@
 //! Labels and assignments, and the final value of each symbol.
 
 use foldhash::{HashMap, HashSet};
-use gcnls_source::Code;
 use object::elf::*;
 
 use super::operators::Unary;
@@ -10,9 +9,9 @@ use super::tree::Expr;
 use super::{Evaluator, Ident};
 use crate::limits::ELEMENTS;
 use crate::parser::{Cursor, Parser};
-use crate::program::{Attributes, DefinitionId, Diagnostic, Meaning, Span, Value, Variable, VariableId};
-use crate::session::{Parsed, Session};
-use crate::syntax::{Kind, Name, Token, integer};
+use crate::prelude::*;
+use crate::program::{Attributes, DefinitionId, Meaning, Value, Variable, VariableId};
+use crate::syntax::integer;
 
 const VERSION_CODES: [(&str, i64); 7] = [
     ("UC_VERSION_GFX7", 0),

@@ -3,8 +3,6 @@
 use std::num::IntErrorKind;
 use std::ops::RangeInclusive;
 
-use gcnls_source::{Code, excerpt};
-
 use super::alias::Alias;
 use super::operators::{Binary, Function, Unary};
 use super::resolve::Unresolved;
@@ -13,9 +11,9 @@ use super::{Evaluator, Ident};
 
 use crate::limits::EXPRESSION_DEPTH;
 use crate::parser::{Cursor, Parser};
-use crate::program::{Naming, RelocationKind, Span, Value};
-use crate::session::{Failed, Parsed, Session};
-use crate::syntax::{Kind, Name, Token, integer};
+use crate::prelude::*;
+use crate::program::{Naming, RelocationKind, Value};
+use crate::syntax::integer;
 
 /// The least and the most that a number may be.
 pub(crate) type Bounds = RangeInclusive<i64>;

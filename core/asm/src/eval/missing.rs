@@ -1,11 +1,10 @@
 //! Symbols that had no value when it was needed. What to say of them is known only at the end.
 
 use foldhash::HashSet;
-use gcnls_source::{Code, nearest};
 
-use crate::program::{Diagnostic, Location, Span, Symbols};
-use crate::session::{Failed, Session, Spellings};
-use crate::syntax::Name;
+use crate::prelude::*;
+use crate::program::{Location, Symbols};
+use crate::session::Spellings;
 
 #[derive(Default)]
 pub(super) struct Missing {

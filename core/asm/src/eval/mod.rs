@@ -29,9 +29,8 @@ use table::{Read, SymbolTable};
 pub(crate) use tree::Expr;
 use tree::Trees;
 
-use crate::program::{Attributes, Naming, Span, Symbols, Value, Variable, VariableId};
-use crate::session::Session;
-use crate::syntax::Name;
+use crate::prelude::*;
+use crate::program::{Attributes, Naming, Symbols, Value, Variable, VariableId};
 
 /// The whole path of a symbol, and where a statement names it.
 #[derive(Clone, Copy)]

@@ -1,14 +1,11 @@
 //! Works out deferred expressions, as far as the symbols defined so far allow.
 
-use gcnls_source::{Code, excerpt};
-
 use super::Evaluator;
 use super::operators::{Binary, Unary};
 use super::tree::Expr;
 use crate::limits::EXPRESSION_DEPTH;
-use crate::program::{DefinitionId, Meaning, Place, RelocationKind, SectionId, Span, Value, VariableId};
-use crate::session::{Failed, Parsed, Session};
-use crate::syntax::Name;
+use crate::prelude::*;
+use crate::program::{DefinitionId, Meaning, RelocationKind, SectionId, Value, VariableId};
 
 /// `plus - minus + offset`: the most that a relocation can express.
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,15 +1,14 @@
 //! Scopes for symbols, labels and variables. A name that is defined in one is kept under its whole path.
 
 use foldhash::HashMap;
-use gcnls_source::Code;
 
 use super::scope_tree::{GLOBAL, Path, ScopeId, Tree};
 use super::{Evaluator, Ident};
 use crate::limits::EXPANSION_DEPTH;
 use crate::parser::Parser;
-use crate::program::{DefinitionId, Diagnostic, Span};
-use crate::session::{Failed, Parsed, Session};
-use crate::syntax::{ByName, Name};
+use crate::prelude::*;
+use crate::program::DefinitionId;
+use crate::syntax::ByName;
 
 #[derive(Default)]
 pub(crate) struct Scopes {

@@ -6,8 +6,8 @@ use foldhash::HashMap;
 
 use super::operators::{Binary, Function, Unary};
 use super::resolve::Resolution;
-use crate::program::{DefinitionId, Place, RelocationKind, Span, Value, VariableId};
-use crate::syntax::Name;
+use crate::prelude::*;
+use crate::program::{DefinitionId, RelocationKind, Value, VariableId};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Expr {

@@ -3,15 +3,12 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use gcnls_source::{Code, nearest};
-
 use super::characters::argument_by_character;
 use super::substitute::Substitution;
 use crate::eval::Evaluator;
 use crate::parser::Parser;
-use crate::program::{Diagnostic, Macro};
-use crate::session::{Failed, Parsed, Session};
-use crate::syntax::Kind;
+use crate::prelude::*;
+use crate::program::Macro;
 
 /// A blank beside one of these does not end an argument.
 fn joins(kind: Kind) -> bool {

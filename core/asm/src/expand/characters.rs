@@ -2,12 +2,10 @@
 
 use std::fmt::Write;
 
-use gcnls_source::Code;
-
 use crate::eval::Evaluator;
 use crate::parser::Parser;
-use crate::session::Parsed;
-use crate::syntax::{Kind, in_name};
+use crate::prelude::*;
+use crate::syntax::in_name;
 
 pub fn starts_operand(character: char) -> bool {
     character.is_ascii() && in_name(character as u8) || "%()*-[\\]{}".contains(character)

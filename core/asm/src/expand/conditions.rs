@@ -1,13 +1,10 @@
 //! `.if` and its kin, and the lines that they skip.
 
-use gcnls_source::Code;
-
 use super::{BodyLine, Expander};
 use crate::eval::{Evaluator, Ident};
 use crate::parser::Parser;
-use crate::program::Span;
-use crate::session::{Failed, Parsed, Session};
-use crate::syntax::{Kind, Name, StatementId};
+use crate::prelude::*;
+use crate::syntax::StatementId;
 
 pub(super) struct Condition {
     span: Span,

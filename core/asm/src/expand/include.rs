@@ -4,12 +4,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gcnls_source::{Code, Files, excerpt};
+use gcnls_source::Files;
 
 use super::{Expander, Lines};
 use crate::parser::Parser;
-use crate::program::{Diagnostic, ExpansionKind, Span};
-use crate::session::{Parsed, Session};
+use crate::prelude::*;
+use crate::program::ExpansionKind;
 use crate::syntax::{FileId, Source};
 
 fn is_absent(error: &io::Error) -> bool {

@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use foldhash::HashSet;
-use gcnls_source::Code;
 
 use super::arguments::{macro_arguments, plain_argument};
 use super::characters::argument_by_character;
@@ -13,9 +12,9 @@ use super::{BodyLine, Expander, Lines};
 use crate::eval::Evaluator;
 use crate::limits::PARAMETERS;
 use crate::parser::Parser;
-use crate::program::{Diagnostic, ExpansionKind, Macro, MacroId, Parameter};
-use crate::session::{Failed, Parsed};
-use crate::syntax::{ByName, Kind, Name, Names, StatementId};
+use crate::prelude::*;
+use crate::program::{ExpansionKind, Macro, MacroId, Parameter};
+use crate::syntax::{ByName, Names, StatementId};
 
 #[derive(Default)]
 pub(crate) struct Macros {

@@ -19,7 +19,6 @@ pub(crate) use characters::starts_operand;
 use conditions::Condition;
 pub(crate) use conditions::{Branch, Verdict};
 use foldhash::HashMap;
-use gcnls_source::Code;
 pub(crate) use include::find_file;
 use macros::Macros;
 use memo::Substitutions;
@@ -29,9 +28,9 @@ use substitute::Substitution;
 use crate::eval::Evaluator;
 use crate::limits::EXPANSION_DEPTH;
 use crate::parser::{Cursor, Parser};
-use crate::program::{Diagnostic, Expansion, ExpansionId, ExpansionKind, StepId};
-use crate::session::{Failed, Parsed, Session};
-use crate::syntax::{FileId, Kind, Source, StatementId, Token};
+use crate::prelude::*;
+use crate::program::{Expansion, ExpansionId, ExpansionKind, StepId};
+use crate::syntax::{FileId, Source, StatementId};
 
 #[derive(Default)]
 pub(crate) struct Expander {

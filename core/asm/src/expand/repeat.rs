@@ -9,9 +9,10 @@ use super::substitute::Substitution;
 use super::{Expander, Frame, Lines};
 use crate::eval::{Evaluator, Ident};
 use crate::parser::{Cursor, Parser};
+use crate::prelude::*;
 use crate::program::{ExpansionKind, StepId, Value};
-use crate::session::{Parsed, Session, Work};
-use crate::syntax::{Kind, StatementId};
+use crate::session::Work;
+use crate::syntax::StatementId;
 
 pub(super) struct Repeat {
     /// The most rounds.

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::memo::Substituted;
 use super::{BodyLine, Expander, Lines};
 use crate::limits::STATEMENT_BYTES;
-use crate::session::Session;
-use crate::syntax::{Name, Names, StatementId, extent, find_any, in_name, skip};
+use crate::prelude::*;
+use crate::syntax::{Names, StatementId, extent, find_any, in_name, skip};
 
 /// Lets sixteen bytes at a time be read up to the line's end, which the blank keeps apart from any `\`.
 const PADDING: &str = " \n              ";

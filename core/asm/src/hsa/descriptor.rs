@@ -1,19 +1,15 @@
 //! `.amdhsa_kernel`.
 
 use gcnls_isa::Wave;
-use gcnls_source::{Code, excerpt, nearest};
 use object::elf::{STB_GLOBAL, STB_LOCAL, STT_OBJECT, STV_DEFAULT, STV_PROTECTED};
 
 use super::{Hsa, register_counts};
 use crate::abi::{Descriptor, ENTRY_OFFSET, KernelField};
-use crate::emit::Emitter;
-use crate::eval::{Binary, Evaluator};
-use crate::eval::{Expr, Ident};
-use crate::expand::Expander;
-use crate::parser::Parser;
-use crate::program::{Attributes, Diagnostic, Kernel, Meaning, Place, RegisterCounts, Span, Value};
-use crate::session::{Failed, Parsed, Session};
-use crate::syntax::{FileId, Name};
+use crate::eval::Binary;
+use crate::eval::Expr;
+use crate::parts::*;
+use crate::program::{Attributes, Kernel, Meaning, RegisterCounts, Value};
+use crate::syntax::FileId;
 
 pub(super) struct Waiting {
     name: Name,
@@ -47,18 +43,13 @@ impl Hsa {
             let mut kernel = Waiting { name, span, end, place, fields: Vec::new(), is_sound };
             for step in block.lines().filter(|_| is_sound) {
                 parser.move_to(step);
-                kernel.is_sound &= self.descriptor_field(parser, eval, &mut kernel.fields).is_ok();
+                kernel.is_sound &= self.read_field(parser, eval, &mut kernel).is_ok();
             }
             emit_descriptor(parser, eval, out, Ident { name, span }).map(|()| self.waiting.push(kernel))
         })
     }
 
-    fn descriptor_field(
-        &mut self,
-        parser: &mut Parser,
-        eval: &mut Evaluator,
-        fields: &mut Vec<(KernelField, Value, Span)>,
-    ) -> Parsed<()> {
+    fn read_field(&mut self, parser: &mut Parser, eval: &mut Evaluator, kernel: &mut Waiting) -> Parsed<()> {
         let token = parser.next();
         let processor = parser.target.processor;
         let span = parser.span(token);
@@ -74,7 +65,7 @@ impl Hsa {
             let message = format!("{processor} has no `{written}`; remove this line");
             return Err(parser.fail(Code::Descriptor, span, message));
         }
-        if let Some(&(_, _, earlier)) = fields.iter().find(|(stated, ..)| *stated == field) {
+        if let Some(&(_, _, earlier)) = kernel.fields.iter().find(|(stated, ..)| *stated == field) {
             let message = format!("`{written}` is stated twice; remove one");
             let diagnostic = Diagnostic::new(Code::Descriptor, span, message);
             return Err(parser.report(diagnostic.with_note(earlier, "first stated here")));
@@ -83,7 +74,7 @@ impl Hsa {
         if let (KernelField::Wave32, Some(is_32 @ 0..=1)) = (field, value.constant()) {
             self.state_wave(if is_32 == 1 { Wave::W32 } else { Wave::W64 }, span);
         }
-        fields.push((field, value, span));
+        kernel.fields.push((field, value, span));
         parser.end()
     }
 

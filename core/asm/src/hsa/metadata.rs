@@ -5,17 +5,13 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use gcnls_isa::{Feature, Wave};
-use gcnls_source::Code;
 
 use super::{Hsa, emit_note, register_counts};
 use crate::abi::NoteKind;
-use crate::emit::Emitter;
-use crate::eval::Evaluator;
-use crate::expand::{Block, Expander};
-use crate::metadata::{Document, Reading, Rules, fill_in};
-use crate::parser::Parser;
-use crate::program::{Span, Stated};
-use crate::session::{Failed, Parsed, Session};
+use crate::expand::Block;
+use crate::metadata::{Document, Reading, Rules, fill_in, read_kernels};
+use crate::parts::*;
+use crate::program::Stated;
 
 /// Blocks by their text and rules, so that an edit elsewhere does not read them again.
 #[derive(Default)]
@@ -68,7 +64,7 @@ impl Hsa {
                 });
                 Failed
             })?;
-            self.metadata.extend(document.kernels(&|node| text.span(&node.range)));
+            self.metadata.extend(read_kernels(&document.root, &|node| text.span(&node.range)));
             emit_note(parser, out, if v2 { NoteKind::V2Metadata } else { NoteKind::Metadata }, &document.note)
         })
     }

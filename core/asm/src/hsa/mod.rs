@@ -11,11 +11,8 @@ use object::elf::SHF_ALLOC;
 pub(crate) use target::Settings;
 
 use crate::abi::NoteKind;
-use crate::emit::Emitter;
-use crate::eval::Evaluator;
-use crate::program::{Kernel, KernelMetadata, RegisterCounts, Section, Span};
-use crate::session::{Parsed, Session};
-use crate::syntax::Name;
+use crate::parts::*;
+use crate::program::{Kernel, KernelMetadata, RegisterCounts, Section};
 
 const NOTE_ALIGNMENT: u64 = 4;
 

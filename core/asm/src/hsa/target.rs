@@ -1,14 +1,11 @@
 //! `.amdgcn_target` and `.amdhsa_code_object_version`, and all else that states a setting of the whole source.
 
 use gcnls_isa::{Family, Target, Wave};
-use gcnls_source::{Code, excerpt};
 
 use super::Hsa;
 use crate::abi::CodeObjectVersion;
-use crate::eval::Evaluator;
-use crate::parser::Parser;
-use crate::program::{Diagnostic, Options, Span};
-use crate::session::{Failed, Parsed, Session};
+use crate::parts::*;
+use crate::program::Options;
 
 const DEFAULT_VERSION: u8 = 6;
 

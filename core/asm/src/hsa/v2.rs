@@ -1,17 +1,11 @@
 //! The directives of code object version 2. Reaching any of them makes the source version 2.
 
 use gcnls_isa::{Processor, Target, Version, Wave};
-use gcnls_source::{Code, excerpt, nearest};
 
 use super::{Hsa, emit_note};
 use crate::abi::{Header, KernelField, NoteKind, STT_AMDGPU_HSA_KERNEL, v2_isa_note};
-use crate::emit::Emitter;
-use crate::eval::Evaluator;
-use crate::expand::Expander;
-use crate::parser::Parser;
-use crate::program::{Diagnostic, Kernel, Meaning, Place, Span};
-use crate::session::Parsed;
-use crate::syntax::{Kind, Name};
+use crate::parts::*;
+use crate::program::{Kernel, Meaning};
 
 /// A field that headers once had. Its value is read and goes nowhere.
 const RETIRED_FIELD: &str = "max_scratch_backing_memory_byte_size";

@@ -4,7 +4,7 @@ use super::value::{MetadataNode, Value};
 use crate::program::{Argument, KernelMetadata, RegisterCounts, Span, Stated};
 
 /// Reads a tree that matches the schema. A kernel with a negative size or count is left out.
-pub fn read<'a>(
+pub fn read_kernels<'a>(
     root: &'a MetadataNode,
     span: &'a impl Fn(&MetadataNode) -> Span,
 ) -> impl Iterator<Item = KernelMetadata> {

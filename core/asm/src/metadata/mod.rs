@@ -9,13 +9,12 @@ mod yaml;
 use std::ops::Range;
 
 use gcnls_isa::Processor;
-pub(crate) use kernels::fill_in;
+pub(crate) use kernels::{fill_in, read_kernels};
 use schema::Checker;
 pub use schema::{Vocabulary, vocabulary};
 pub use value::{MetadataNode, Value};
 
 use crate::abi::CodeObjectVersion;
-use crate::program::{KernelMetadata, Span};
 
 /// An error, in bytes of a block's text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,7 +31,7 @@ impl Problem {
 
 /// All that follows from a block's text alone.
 pub(crate) struct Document {
-    root: MetadataNode,
+    pub root: MetadataNode,
     /// The payload of its note.
     pub note: Vec<u8>,
 }
@@ -59,16 +58,9 @@ impl Rules {
 }
 
 impl Document {
-    pub fn kernels<'a>(
-        &'a self,
-        span: &'a impl Fn(&MetadataNode) -> Span,
-    ) -> impl Iterator<Item = KernelMetadata> {
-        kernels::read(&self.root, span)
-    }
-
     /// The lines of a block that reads back as the same values.
     pub fn source(&self) -> String {
-        print::source(&self.root)
+        print::document(&self.root, true)
     }
 
     pub fn read(text: &str, rules: Rules) -> Reading {
@@ -90,7 +82,7 @@ impl Document {
         if !checker.problems.is_empty() {
             return Err(checker.problems);
         }
-        let note = if v2 { print::note(&root).into_bytes() } else { root.to_message_pack() };
+        let note = if v2 { print::document(&root, false).into_bytes() } else { root.to_message_pack() };
         Ok(Self { root, note })
     }
 }
@@ -102,6 +94,6 @@ pub fn metadata_source(note: &[u8], version: CodeObjectVersion, processor: &Proc
         Rules::V2 => Document::read(str::from_utf8(note).ok()?, rules).ok()?.root,
         _ => MetadataNode::from_message_pack(note)?,
     };
-    Some(print::source(&root))
+    Some(print::document(&root, true))
         .filter(|text| Document::read(text, rules).is_ok_and(|again| again.note == note))
 }

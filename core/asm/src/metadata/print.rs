@@ -7,16 +7,8 @@ use super::value::{MetadataNode, Value};
 /// Values line up this far from the start of their key.
 const VALUE_COLUMN: usize = 17;
 
-/// The lines of a block that reads back as the same values.
-pub fn source(root: &MetadataNode) -> String {
-    document(root, true)
-}
-
-pub fn note(root: &MetadataNode) -> String {
-    document(root, false)
-}
-
-fn document(root: &MetadataNode, for_source: bool) -> String {
+/// The lines of a block that reads back as the same values if `for_source`, or else the text of a version 2 note.
+pub fn document(root: &MetadataNode, for_source: bool) -> String {
     let mut printer = Printer { out: "---\n".to_owned(), for_source };
     printer.block(root, 0);
     printer.out + "...\n"

@@ -9,7 +9,6 @@ use arrayvec::ArrayVec;
 use gcnls_isa::{
     EncodeError, Family, Field, MAX_OPERANDS, Mnemonic, Operand, SourceModifiers, Syntax, Type, Value,
 };
-use gcnls_source::{Code, excerpt, nearest};
 pub(crate) use modifier::{bit_list, output_modifier};
 use modifier::{modifier, refuse_misspelt_modifier};
 pub(crate) use register::{
@@ -22,11 +21,8 @@ pub(crate) use variable::{
     list_registers, named_element, pinned_registers, stand_in, variable_operand, variable_slice,
 };
 
-use crate::eval::Evaluator;
-use crate::parser::Parser;
-use crate::program::{self, Diagnostic, Edit, Plan, Span};
-use crate::session::{Failed, Parsed, Session};
-use crate::syntax::{Kind, Token};
+use crate::parts::*;
+use crate::program::{self, Edit, Plan};
 
 pub(crate) struct Operands {
     /// Its suffix names the encoding to take.

@@ -4,13 +4,10 @@ use std::ops::RangeInclusive;
 
 use gcnls_isa::notation::{TemporalHint, dpp, format, swizzle};
 use gcnls_isa::{Family, Field, Style, Syntax, Type, Value};
-use gcnls_source::{Code, nearest};
 
 use super::{at_pair_separator, one_of, unknown_name};
-use crate::eval::{Bounds, Evaluator};
-use crate::parser::Parser;
-use crate::session::Parsed;
-use crate::syntax::{Kind, Token};
+use crate::eval::Bounds;
+use crate::parts::*;
 
 /// The names that set a field of another name.
 const SPELLINGS: [&str; 6] = ["quad_perm", "mul", "div", "dfmt", "nfmt", "inst_offset"];

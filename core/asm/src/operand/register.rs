@@ -1,13 +1,10 @@
 //! `v3`, `s[4:7]`, `v[base+1]`, `v0.h`, `vcc` and `[s0, s1]`.
 
 use gcnls_isa::{Bank, Register, Registers, SourceModifiers};
-use gcnls_source::Code;
 
 use super::variable::{named_element, variable_operand};
-use crate::eval::Evaluator;
-use crate::parser::Parser;
-use crate::session::{Failed, Parsed};
-use crate::syntax::{Kind, RegisterName, Token, without_half};
+use crate::parts::*;
+use crate::syntax::{RegisterName, without_half};
 
 pub(crate) const LONGEST_TUPLE: i64 = 32;
 

@@ -2,13 +2,10 @@
 
 use gcnls_isa::notation::{self, Names, Part};
 use gcnls_isa::{Counter, Family, Type, Waits};
-use gcnls_source::Code;
 
 use super::{one_of, unknown_name};
-use crate::eval::{Evaluator, Function};
-use crate::parser::Parser;
-use crate::session::{Failed, Parsed};
-use crate::syntax::{Kind, Token};
+use crate::eval::Function;
+use crate::parts::*;
 
 /// `None` if the operand is written as a plain expression.
 #[inline]

@@ -1,29 +1,24 @@
 //! Variables as operands: `x`, `acc[3]`, `acc[4:7]` and `v[acc+3]`.
 
 use gcnls_isa::{Bank, Register, Registers, SourceModifiers};
-use gcnls_source::{Code, excerpt};
 
 use super::register::{LONGEST_TUPLE, index_range, indexed_bank};
-use crate::eval::{Evaluator, Slice};
-use crate::parser::Parser;
-use crate::program::{Diagnostic, Meaning, Pin, Value, VariableId};
-use crate::session::{Failed, Parsed, Session};
-use crate::syntax::{Kind, without_half};
+use crate::eval::Slice;
+use crate::parts::*;
+use crate::program::{Meaning, Pin, Value, VariableId};
+use crate::syntax::without_half;
 
 /// The variable and the element that a value names.
 fn element(session: &Session, eval: &Evaluator, value: Value) -> Option<(VariableId, i64)> {
-    let Meaning::Variable(variable, index) = eval.resolve(session, value).ok()?.meaning() else {
-        return None;
-    };
-    Some((variable, index))
+    let meaning = eval.resolve(session, value).ok()?.meaning();
+    if let Meaning::Variable(variable, index) = meaning { Some((variable, index)) } else { None }
 }
 
-/// The element that a name stands for, and the half that its ending picks.
-pub fn named_element(
-    parser: &Parser,
-    eval: &Evaluator,
-    ahead: usize,
-) -> Option<(VariableId, i64, SourceModifiers)> {
+/// A variable, the index of an element, and the half that a name's ending picks.
+type Element = (VariableId, i64, SourceModifiers);
+
+/// The element that a name stands for.
+pub fn named_element(parser: &Parser, eval: &Evaluator, ahead: usize) -> Option<Element> {
     let token = Some(parser.peek_at(ahead)).filter(|token| token.kind == Kind::Name)?;
     let element = |name, half| match eval.symbols().last(eval.visible_name(parser, name)?)?.meaning {
         Meaning::Variable(variable, index) => Some((variable, index, half)),
@@ -114,10 +109,9 @@ pub fn variable_operand(
         return Err(refuse_sum(parser, eval, slice));
     }
     if i64::from(slice.count) > LONGEST_TUPLE {
-        let message = format!(
-            "this is {} registers, and a tuple has at most {LONGEST_TUPLE}; give a range",
-            slice.count
-        );
+        let count = slice.count;
+        let message =
+            format!("this is {count} registers, and a tuple has at most {LONGEST_TUPLE}; give a range");
         return Err(parser.fail(Code::Operand, slice.span, message));
     }
     let registers = match pinned_registers(parser, eval, slice) {
@@ -141,10 +135,7 @@ fn at_sum(parser: &Parser, slice: Slice) -> bool {
 #[cold]
 fn refuse_sum(parser: &mut Parser, eval: &mut Evaluator, slice: Slice) -> Failed {
     let sign = parser.peek();
-    let offset = match eval.absolute(parser) {
-        Ok(offset) => offset,
-        Err(failed) => return failed,
-    };
+    let Ok(offset) = eval.absolute(parser) else { return Failed };
     let span = slice.span.to(parser.span_from(sign));
     let variable = slice.variable;
     let count = eval.variable(variable).count;

@@ -1,12 +1,11 @@
 //! Strings, characters and floats.
 
-use gcnls_source::{Code, excerpt};
 use rustc_apfloat::{Float, Round};
 
 use super::Parser;
 use crate::dialect::Quirks;
-use crate::session::Parsed;
-use crate::syntax::{Kind, continuation_length, skip};
+use crate::prelude::*;
+use crate::syntax::{continuation_length, skip};
 
 impl Parser<'_> {
     pub fn string(&mut self) -> Parsed<Vec<u8>> {

@@ -4,11 +4,9 @@ mod literals;
 
 use std::ops::{Deref, DerefMut, Range};
 
-use gcnls_source::{Code, excerpt};
-
-use crate::program::{Diagnostic, Span, StepId};
-use crate::session::{Failed, Parsed, Session};
-use crate::syntax::{Kind, Name, StatementId, Token};
+use crate::prelude::*;
+use crate::program::StepId;
+use crate::syntax::StatementId;
 
 /// A position in a statement.
 #[derive(Clone, Copy, Default)]

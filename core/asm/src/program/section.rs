@@ -1,6 +1,6 @@
 //! Sections, and the references in them that only a linker can settle.
 
-use object::elf::{SHF_ALLOC, SHF_EXECINSTR, SHT_NOBITS, *};
+use object::elf::*;
 
 use super::Span;
 use crate::id::id;

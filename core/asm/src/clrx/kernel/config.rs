@@ -1,18 +1,12 @@
 //! The directives that open a kernel and configure it.
 
-use gcnls_source::Code;
-
 use crate::clrx::Container::{self, Amd, AmdCl2, Gallium, Rocm};
 use crate::clrx::data::has_next_value;
 use crate::clrx::keywords::{keyword, plain_word, power_of_two, unsigned};
 use crate::clrx::sections::Owner;
 use crate::clrx::{Clrx, ClrxKernel, Part, Scope, Setting, Takes};
 use crate::directives::sized_number;
-use crate::emit::Emitter;
-use crate::eval::Evaluator;
-use crate::parser::Parser;
-use crate::session::Parsed;
-use crate::syntax::Kind;
+use crate::parts::*;
 
 const WITH_KERNELS: &[Container] = &[Amd, AmdCl2, Gallium, Rocm];
 

@@ -1,16 +1,11 @@
 //! The arguments and samplers of `.amdcl2`.
 
-use gcnls_source::Code;
-
 use crate::clrx::Container::{Amd, AmdCl2};
 use crate::clrx::data::has_next_value;
 use crate::clrx::keywords::{choice_of, keyword, plain_word, unsigned};
 use crate::clrx::sections::Owner;
 use crate::clrx::{Access, ClArgument, ClType, Clrx, Part, Scope, Space};
-use crate::eval::Evaluator;
-use crate::parser::Parser;
-use crate::session::Parsed;
-use crate::syntax::Kind;
+use crate::parts::*;
 
 /// Each name, and the one that the metadata gives it unless the source says another.
 const OPAQUE_TYPES: [(&str, &str, ClType); 14] = [

@@ -2,15 +2,11 @@
 
 use foldhash::HashMap;
 use gcnls_isa::{Bank, Family, Register};
-use gcnls_source::Code;
 
 use crate::clrx::Container::{AmdCl2, Gallium, Rocm};
 use crate::clrx::{Clrx, Part, Setting};
-use crate::emit::Emitter;
-use crate::parser::Parser;
-use crate::program::{Place, SectionId};
-use crate::session::{Parsed, Session};
-use crate::syntax::{Kind, Name};
+use crate::parts::*;
+use crate::program::SectionId;
 
 #[derive(Default)]
 pub(crate) struct Ownership {

@@ -1,7 +1,6 @@
 //! Puts each kernel's finished configuration where the container keeps it.
 
 use gcnls_isa::{Family, Target};
-use gcnls_source::Code;
 
 use super::header::HEADER_SIZE;
 use super::ownership::Usage;
@@ -9,10 +8,8 @@ use crate::abi::{Descriptor, KernelField};
 use crate::clrx::Container::Gallium;
 use crate::clrx::Setting::*;
 use crate::clrx::{Clrx, ClrxKernel, Part};
-use crate::emit::Emitter;
-use crate::eval::Evaluator;
-use crate::program::{Kernel, Meaning, Place, SectionId};
-use crate::session::{Failed, Parsed, Session};
+use crate::parts::*;
+use crate::program::{Kernel, Meaning, SectionId};
 
 const CONTROL_DIRECTIVE_SIZE: usize = 128;
 

@@ -1,7 +1,5 @@
 //! The directives that `.rocm` makes its metadata and its GOT from.
 
-use gcnls_source::Code;
-
 use crate::clrx::Container::Rocm;
 use crate::clrx::data::has_next_value;
 use crate::clrx::keywords::{keyword, plain_word, power_of_two, unsigned};
@@ -9,12 +7,7 @@ use crate::clrx::{
     ACCESSES, ADDRESS_SPACES, Clrx, ClrxKernel, Part, Printf, QUALIFIERS, RocmArgument, Scope, VALUE_KINDS,
     VALUE_TYPES, Word,
 };
-use crate::emit::Emitter;
-use crate::eval::Evaluator;
-use crate::eval::Ident;
-use crate::parser::Parser;
-use crate::session::Parsed;
-use crate::syntax::Kind;
+use crate::parts::*;
 
 const LARGEST: u64 = 1 << 32;
 

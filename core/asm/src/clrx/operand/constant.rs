@@ -1,15 +1,11 @@
 //! Numbers as operands. CLRX picks an inline constant by how a value is written, and never by its bits.
 
 use gcnls_isa::{Operand, SourceModifiers, Type, Value};
-use gcnls_source::Code;
 use rustc_apfloat::ieee::{Double, Half, Single};
 
 use super::{Reader, eat_function};
 
-use crate::parser::Parser;
-use crate::program::Diagnostic;
-use crate::session::Parsed;
-use crate::syntax::Kind;
+use crate::parts::*;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Precision {

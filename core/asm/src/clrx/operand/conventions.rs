@@ -1,11 +1,10 @@
 //! What CLRX assumes where a statement is silent: the encoding, and the modifiers that differ from LLVM's.
 
 use gcnls_isa::{Family, Field, Operand, Register, SourceModifiers, Transfer, Type, Unit, Value, Variant};
-use gcnls_source::Code;
 
 use super::modifier::Choices;
 use super::{Reader, find};
-use crate::session::Parsed;
+use crate::parts::*;
 
 const SDWA: [Field; 4] = [Field::DstSel, Field::DstUnused, Field::Src0Sel, Field::Src1Sel];
 const DPP: [Field; 6] =

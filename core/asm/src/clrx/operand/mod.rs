@@ -7,18 +7,14 @@ mod register;
 mod special;
 
 use gcnls_isa::{Family, Field, Leniency, Mnemonic, Operand, SourceModifiers, Syntax, Type, Value};
-use gcnls_source::Code;
 use modifier::Choices;
 pub(crate) use register::read_alias;
 use register::register_or_alias;
 use special::special_number;
 
-use crate::eval::{Alias, Evaluator};
+use crate::eval::Alias;
 use crate::operand::{Operands, at_register};
-use crate::parser::Parser;
-use crate::program::Span;
-use crate::session::{Parsed, Session};
-use crate::syntax::Kind;
+use crate::parts::*;
 
 /// The parts of names that CLRX lets stand for one another.
 const SYNONYMS: [(&str, &str); 17] = [

@@ -3,16 +3,13 @@
 use gcnls_isa::Family::{Gfx6, Gfx10};
 use gcnls_isa::notation::{dpp, format};
 use gcnls_isa::{Field, Style, Value};
-use gcnls_source::Code;
 
 use super::special::{Names, named_number};
 use super::{Reader, find};
 use crate::clrx::keywords::{choice_of, keyword};
-use crate::eval::Evaluator;
 use crate::operand::{bit_list, output_modifier, unknown_name};
-use crate::parser::Parser;
-use crate::session::Parsed;
-use crate::syntax::{Kind, Token, folded};
+use crate::parts::*;
+use crate::syntax::folded;
 
 /// What the modifiers say that is not a field of its own.
 #[derive(Clone, Copy, Default, PartialEq)]

@@ -1,14 +1,12 @@
 //! `v3`, `s[4:7]`, `vcc[1]`, and the symbols that stand for registers.
 
 use gcnls_isa::{Bank, Register, Type, Value};
-use gcnls_source::{Code, excerpt};
 
 use super::constant::float_operand;
-use crate::eval::{Alias, Evaluator};
+use crate::eval::Alias;
 use crate::operand::{index_range, refuse_range, register_start, variable_operand};
-use crate::parser::Parser;
-use crate::session::Parsed;
-use crate::syntax::{Kind, RegisterName, Token};
+use crate::parts::*;
+use crate::syntax::RegisterName;
 
 /// What follows the `%` of an assignment.
 pub fn read_alias(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<Alias> {

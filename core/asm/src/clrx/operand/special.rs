@@ -5,11 +5,9 @@ use gcnls_isa::{Counter, Type, Waits, notation};
 
 use super::eat_function;
 use crate::clrx::keywords::{choice_of, keyword};
-use crate::eval::Evaluator;
 use crate::operand::attribute_code;
-use crate::parser::Parser;
-use crate::session::Parsed;
-use crate::syntax::{Kind, folded};
+use crate::parts::*;
+use crate::syntax::folded;
 
 /// A name, its number, and the first family that has it.
 pub(super) type Names = [(&'static str, i64, Family)];
