@@ -182,7 +182,7 @@ impl Descriptor {
             (UserSgprCount, format!("at least {implied}, which the `.amdhsa_user_sgpr_*` fields ask for"))
         } else if self[PreloadLength] > 0 && (1..preloaded).contains(&self[KernargSize]) {
             (KernargSize, format!("at least {preloaded}, where the preloaded arguments end"))
-        } else if target.has(Feature::Gfx90a) && (accum == 0 || accum % 4 != 0) {
+        } else if target.has(Feature::Gfx90a) && (accum == 0 || !accum.is_multiple_of(4)) {
             (AccumOffset, "a multiple of 4 from 4 to 256".to_owned())
         } else if accum > allocated {
             (AccumOffset, format!("at most {allocated}, as `.amdhsa_next_free_vgpr` counts AGPRs too"))

@@ -221,7 +221,8 @@ impl Expander {
         let opener = parser.head_text().to_ascii_lowercase();
         let closer = format!(".end_{}", &opener[1..]);
         let first = StepId::new(parser.trace.steps.len());
-        let (mut resume_line, mut kept_steps) = (self.frame.next, first.index());
+        let mut resume_line = self.frame.next;
+        let mut kept_steps = first.index();
         let mut is_inside = true;
         while let Some(line) = self.line_of_frame(parser) {
             let Some((step, _)) = self.begin_step(parser, line) else { continue };

@@ -24,9 +24,9 @@ impl Parser<'_> {
         let token = self.next();
         let quirks = self.quirks;
         let text = self.text(token);
-        match text.as_bytes() {
-            &[_, plain, _] => Ok(plain.into()),
-            &[_, _, letter, _] if quirks.unknown_escape_is_letter => {
+        match *text.as_bytes() {
+            [_, plain, _] => Ok(plain.into()),
+            [_, _, letter, _] if quirks.unknown_escape_is_letter => {
                 Ok(control_character(letter, quirks).unwrap_or(letter).into())
             }
             _ => match unescape(&text[1..text.len() - 1], quirks).as_deref() {

@@ -242,14 +242,13 @@ impl<'a> Reader<'a> {
     ) -> Result<Reference, ReadError> {
         let number = row.r_type(LE, false);
         let addend = row.r_addend(LE);
-        let (kind, referent, addend) =
-            match RelocationKind::all().find(|&kind| kind as u32 == number) {
-                Some(kind) => (kind, referents.get(row.r_sym(LE, false) as usize).copied().flatten(), addend),
-                None if number == R_AMDGPU_RELATIVE64 => {
-                    (RelocationKind::Abs64, self.image.location_at(addend as u64).map(Referent::Location), 0)
-                }
-                None => return Err(ReadError::Relocation(number)),
-            };
+        let (kind, referent, addend) = match RelocationKind::all().find(|&kind| kind as u32 == number) {
+            Some(kind) => (kind, referents.get(row.r_sym(LE, false) as usize).copied().flatten(), addend),
+            None if number == R_AMDGPU_RELATIVE64 => {
+                (RelocationKind::Abs64, self.image.location_at(addend as u64).map(Referent::Location), 0)
+            }
+            None => return Err(ReadError::Relocation(number)),
+        };
         Ok(Reference {
             kind,
             referent: referent.ok_or(Inconsistent("a relocation points at nothing that is loaded"))?,
