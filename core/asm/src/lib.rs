@@ -52,6 +52,8 @@ pub use abi::*;
 pub use assembler::{Cache, assemble};
 pub use dialect::Dialect;
 pub use gcnls_source::{Code, Files, Severity, Topic, excerpt, nearest};
-pub use metadata::{MetadataNode, Value as MetadataValue, Vocabulary, metadata_source, vocabulary};
+pub use metadata::{
+    MetadataNode, Value as MetadataValue, Vocabulary, metadata_source, metadata_tree, vocabulary,
+};
 pub use program::*;
 pub use syntax::*;

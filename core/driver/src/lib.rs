@@ -33,16 +33,20 @@
 #![warn(missing_docs)]
 
 mod analysis;
+mod binary;
 mod diagnostics;
+pub mod diff;
 mod driver;
 pub mod explain;
 mod files;
 pub mod fix;
 pub mod output;
+pub mod profile;
 pub mod settings;
 mod text;
 pub mod workspace;
 
 pub use analysis::{Analysis, Cancelled, Context, Mode};
+pub use binary::{Binary, BinaryError};
 pub use diagnostics::Finding;
 pub use settings::{Flags, Settings};

@@ -5,6 +5,7 @@
 mod allocate;
 pub mod cycles;
 mod diagnostics;
+pub mod diff;
 mod distances;
 mod flow;
 mod graph;

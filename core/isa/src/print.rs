@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use crate::{
-    Decoded, Field, Operand, SourceModifiers, Style, Traits, Type, Value,
+    Decoded, Field, Operand, Registers, SourceModifiers, Style, Traits, Type, Value,
     layout::Variant,
     notation::{self, TemporalHint, dpp, format, swizzle},
 };
@@ -70,6 +70,17 @@ impl Decoded {
     /// The text, with `name` in place of the branch offset or the literal.
     pub fn with_symbol<'a>(&'a self, name: &'a str) -> impl Display + 'a {
         WithSymbol(self, name)
+    }
+
+    /// The instruction with other registers in its text. Its words and accesses stay as they are.
+    pub fn with_registers(&self, rename: impl Fn(Registers) -> Registers) -> Decoded {
+        let mut renamed = self.clone();
+        for operand in &mut renamed.operands.values {
+            if let Value::Registers(registers) = &mut operand.value {
+                *registers = rename(*registers);
+            }
+        }
+        renamed
     }
 
     /// Each operand's field and text. Modifiers are left out.

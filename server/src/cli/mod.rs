@@ -2,6 +2,7 @@
 
 mod build;
 mod check;
+mod diff;
 mod disasm;
 mod expand;
 mod explain;
@@ -60,12 +61,15 @@ enum Command {
     /// Show what each work-item holds and addresses, and the bank conflicts of LDS accesses
     #[command(after_help = SOURCE_OPTIONS)]
     Values(values::Arguments),
+    /// Show what changed between two sources or code objects, apart from renamed registers and moved labels
+    #[command(after_help = SOURCE_OPTIONS)]
+    Diff(diff::Arguments),
     /// Say what a diagnostic's code means, or which GPUs have an instruction
     Explain(explain::Arguments),
 }
 
 /// The commands that read source. `Flags` takes these options before clap sees the rest, as clap has no `-mcpu`.
-const SOURCE_COMMANDS: [&str; 6] = ["build", "check", "expand", "fmt", "report", "values"];
+const SOURCE_COMMANDS: [&str; 7] = ["build", "check", "diff", "expand", "fmt", "report", "values"];
 
 const SOURCE_OPTIONS: &str = "\
 Source options:
@@ -152,6 +156,7 @@ fn dispatch() -> Result<ExitCode, Failure> {
         }
         Some(Command::Fmt(arguments)) => fmt::run(arguments, &flags)?,
         Some(Command::Check(arguments)) => check::run(arguments, &flags)?,
+        Some(Command::Diff(arguments)) => diff::run(arguments, &flags)?,
         Some(Command::Disasm(arguments)) => disasm::run(arguments)?,
         Some(Command::Report(arguments)) => report::run(arguments, &flags)?,
         Some(Command::Values(arguments)) => values::run(arguments, &flags)?,

@@ -8,18 +8,31 @@ use tower_lsp::lsp_types::{ExecuteCommandParams, Url, WorkspaceEdit};
 
 use super::backend::Backend;
 use super::builder::{self, Reason};
-use super::choices;
 use super::requests::failed;
 use super::worker::Job;
 use super::workspace::lock;
+use super::{choices, profiles};
 
 const BUILD: &str = "gcnls.build";
 const ADOPT_OUTPUT: &str = "gcnls.adoptOutput";
 const PIN_TARGET: &str = "gcnls.pinTarget";
 const PRESSURE: &str = "gcnls.pressure";
+const LOAD_PROFILE: &str = "gcnls.loadProfile";
+const PROFILE: &str = "gcnls.profile";
+const CLEAR_PROFILE: &str = "gcnls.clearProfile";
 pub const SELECT_CONFIGURATION: &str = "gcnls.selectConfiguration";
 pub const APPLY_EDIT: &str = "gcnls.applyEdit";
-pub const ALL: [&str; 6] = [APPLY_EDIT, BUILD, ADOPT_OUTPUT, PIN_TARGET, PRESSURE, SELECT_CONFIGURATION];
+pub const ALL: [&str; 9] = [
+    APPLY_EDIT,
+    BUILD,
+    ADOPT_OUTPUT,
+    PIN_TARGET,
+    PRESSURE,
+    SELECT_CONFIGURATION,
+    LOAD_PROFILE,
+    PROFILE,
+    CLEAR_PROFILE,
+];
 
 pub async fn execute(backend: &Backend, params: ExecuteCommandParams) -> Result<Option<Value>> {
     let argument = |index: usize| params.arguments.get(index).and_then(Value::as_str);
@@ -40,6 +53,9 @@ pub async fn execute(backend: &Backend, params: ExecuteCommandParams) -> Result<
         PRESSURE => {
             return backend.query(&document.uri, |view| Some(json!(view.editor()?.kernels()))).await;
         }
+        LOAD_PROFILE => return profiles::load(backend, &document, argument(1)).await,
+        PROFILE => return backend.query(&document.uri, profiles::summary).await,
+        CLEAR_PROFILE => return backend.query(&document.uri, profiles::clear).await,
         SELECT_CONFIGURATION => {
             let name = argument(1).unwrap_or_default();
             let names = backend.query(&document.uri, |view| Some(view.analysis.configurations().to_vec()));

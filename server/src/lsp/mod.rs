@@ -19,6 +19,7 @@ mod indexer;
 mod message;
 mod parent;
 mod preferences;
+mod profiles;
 mod progress;
 mod recognition;
 mod requests;

@@ -23,6 +23,7 @@ use super::checker::Baselines;
 use super::diagnostics::DiagnosticCollection;
 use super::indexer::{self, Indexer};
 use super::preferences::Preferences;
+use super::profiles::Profiles;
 use super::progress::Tasks;
 use super::recognition::Recognitions;
 use super::status::Status;
@@ -44,6 +45,7 @@ pub struct Workspace {
     pub indexer: Indexer,
     pub baselines: Baselines,
     pub recognitions: Recognitions,
+    pub profiles: Profiles,
     pub builds: Builds,
     pub tasks: Tasks,
 }
@@ -114,6 +116,7 @@ impl Workspace {
             indexer,
             baselines: Baselines::default(),
             recognitions: Recognitions::default(),
+            profiles: Profiles::default(),
             builds,
             tasks: Tasks::default(),
         });

@@ -87,13 +87,17 @@ impl Document {
     }
 }
 
+/// The values in the payload of a note.
+pub fn metadata_tree(note: &[u8], version: CodeObjectVersion, processor: &Processor) -> Option<MetadataNode> {
+    match Rules::of(version, processor) {
+        Rules::V2 => Some(Document::read(str::from_utf8(note).ok()?, Rules::V2).ok()?.root),
+        _ => MetadataNode::from_message_pack(note),
+    }
+}
+
 /// The lines of a block that writes exactly `note`, if there is such a block.
 pub fn metadata_source(note: &[u8], version: CodeObjectVersion, processor: &Processor) -> Option<String> {
     let rules = Rules::of(version, processor);
-    let root = match rules {
-        Rules::V2 => Document::read(str::from_utf8(note).ok()?, rules).ok()?.root,
-        _ => MetadataNode::from_message_pack(note)?,
-    };
-    Some(print::document(&root, true))
+    Some(print::document(&metadata_tree(note, version, processor)?, true))
         .filter(|text| Document::read(text, rules).is_ok_and(|again| again.note == note))
 }

@@ -188,6 +188,19 @@ impl Settings {
         weakened
     }
 
+    /// For a disassembly, which states all but the launch and the levels.
+    pub(crate) fn for_binary(&self, dialect: Dialect, format: Format) -> Self {
+        Self {
+            dialect: Some(dialect),
+            format: Some(format),
+            levels: self.levels.clone(),
+            workgroup: self.workgroup,
+            arguments: self.arguments.clone(),
+            launch_lds: self.launch_lds,
+            ..Self::default()
+        }
+    }
+
     /// Makes symbols of the C macros, if clang would put their values into this source.
     fn for_source(mut self, source: &Path) -> Self {
         if self.preprocess || !self.is_plain && source.extension().is_some_and(|extension| extension == "S") {

@@ -6,6 +6,7 @@ mod index;
 mod launch;
 mod limits;
 mod missing;
+mod profile;
 
 use std::collections::BTreeMap;
 use std::io;

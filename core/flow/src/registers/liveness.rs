@@ -4,7 +4,7 @@
 //! follow before EXEC can gain lanes, and that stay in their own lane.
 
 use gcnls_asm::InstructionId;
-use gcnls_isa::{Control, Register, Traits, Unit};
+use gcnls_isa::{Access, Control, Register, Traits, Unit};
 
 use super::{BlockUsage, Lanes, ends_value, indexable};
 use crate::flow::Flow;
@@ -44,6 +44,14 @@ impl Live {
     pub(super) fn needs(&self, op: Op) -> bool {
         let is_read = |written| self.active_lanes.has_any(written) || self.any_lane.has_any(written);
         op.writes().any(is_read) || !only_computes(op)
+    }
+
+    /// Whether lanes or bits of what a register held before a write are read after it, given that this is what is live there.
+    pub fn sees_past(&self, op: Op, write: Access, register: Register, lanes: Lanes) -> bool {
+        match write.is_partial() || lanes.contains(Lanes::SKIPPABLE) {
+            true => self.active_lanes.has(register) || self.any_lane.has(register),
+            false => self.any_lane.has(register) && !ends_value(op, write, lanes),
+        }
     }
 
     /// Turns what is live after an instruction into what is live before it.

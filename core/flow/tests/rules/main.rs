@@ -7,6 +7,7 @@ mod calls;
 mod clrx;
 mod computed;
 mod descriptors;
+mod diff;
 mod distances;
 mod edits;
 mod fixture;

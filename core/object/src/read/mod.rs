@@ -5,7 +5,7 @@ mod elf;
 
 use std::collections::BTreeMap;
 
-use gcnls_asm::{Attributes, CodeObjectVersion, RelocationKind};
+use gcnls_asm::{Attributes, CodeObjectVersion, MetadataNode, NoteKind, RelocationKind, metadata_tree};
 use gcnls_isa::Target;
 use object::LittleEndian;
 
@@ -138,6 +138,16 @@ impl<'a> Image<'a> {
             notes: Vec::new(),
             got: BTreeMap::new(),
         }
+    }
+
+    /// What each of its notes of metadata holds.
+    pub fn metadata(&self) -> Vec<MetadataNode> {
+        let kind = if self.version.is_v2() { NoteKind::V2Metadata } else { NoteKind::Metadata };
+        let notes = self
+            .notes
+            .iter()
+            .filter(|note| note.owner == kind.owner().as_bytes() && note.kind == kind as u32);
+        notes.filter_map(|note| metadata_tree(note.payload, self.version, self.target.processor)).collect()
     }
 
     /// The section byte, or the section's end, at an address of a linked image.

@@ -3,6 +3,7 @@
 mod chart;
 mod kernel;
 mod loops;
+mod profile;
 
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
@@ -36,6 +37,9 @@ pub struct Arguments {
     /// Report only the cycles of these lines, and of the loops that lie within them
     #[arg(long, value_name = "FIRST-LAST", value_parser = parse_lines)]
     lines: Option<RangeInclusive<u32>>,
+    /// Lay an instruction trace over the source: the stats_*.csv of `rocprofv3 --att`
+    #[arg(long, value_name = "CSV")]
+    profile: Option<PathBuf>,
 }
 
 fn parse_lines(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
@@ -59,7 +63,7 @@ struct Section<'a> {
     loops: Vec<&'a Loop>,
 }
 
-pub fn run(Arguments { file, json, svg, lines }: Arguments, flags: &Flags) -> Outcome {
+pub fn run(Arguments { file, json, svg, lines, profile }: Arguments, flags: &Flags) -> Outcome {
     let input = Input::new(&file)?;
     let analysis = input.analyse(flags, Mode::Build, |_| ())?;
     let has_errors = analysis.findings().iter().any(|finding| finding.code.severity() == Severity::Error);
@@ -80,7 +84,8 @@ pub fn run(Arguments { file, json, svg, lines }: Arguments, flags: &Flags) -> Ou
     if loops.omitted > 0 {
         tell(&render::note(&format!("loops nest too deeply, so {} of them are left out", loops.omitted)));
     }
-    let mut outputs = Outputs::sparing(input.files_read(&analysis));
+    let measured = profile.as_ref().map(|path| profile::report(path, program, &loops, json)).transpose()?;
+    let mut outputs = Outputs::sparing(input.files_read(&analysis).chain(profile.as_deref()));
     let destination = Destination::claim(&mut outputs, None, "the report")?;
     if let Some(path) = svg {
         Destination::claim(&mut outputs, Some(&path), "the chart")?
@@ -88,14 +93,16 @@ pub fn run(Arguments { file, json, svg, lines }: Arguments, flags: &Flags) -> Ou
         tell(&render::note(&format!("wrote {}", path.display())));
     }
     if json {
-        return destination
-            .write(String::from_iter(sections.iter().map(|it| format!("{}\n", it.object(program)))));
+        let objects = sections.iter().map(|it| format!("{}\n", it.object(program)));
+        return destination.write(String::from_iter(objects.chain(measured)));
     }
     let has_cycles =
         |section: &Section| !section.loops.is_empty() || matches!(section.subject, Subject::Selection(_));
     let source = loops::source_text(program).filter(|_| sections.iter().any(has_cycles));
-    destination
-        .write(Vec::from_iter(sections.iter().map(|section| section.text(program)).chain(source)).join("\n"))
+    destination.write(
+        Vec::from_iter(sections.iter().map(|section| section.text(program)).chain(source).chain(measured))
+            .join("\n"),
+    )
 }
 
 /// Each kernel, and then the loops outside them. A snippet with neither kernel nor loop is taken as a selection.

@@ -28,7 +28,7 @@ pub fn hover(view: &View, params: HoverParams) -> Option<Hover> {
     let position = view.position(params.text_document_position_params.position);
     let hover = match is_project_file(path) {
         true => project_hover(path, &view.files.text(path).ok()?, position),
-        false => view.editor()?.hover(position),
+        false => view.editor()?.hover_with_profile(position, view.profile().as_deref()),
     }?;
     let contents =
         HoverContents::Markup(markup(&hover.paragraphs, view.workspace.client_capabilities().markdown));
@@ -53,7 +53,13 @@ fn markup(paragraphs: &[Paragraph], markdown: bool) -> MarkupContent {
 pub fn inlay_hints(view: &View, params: InlayHintParams) -> Option<Vec<InlayHint>> {
     let kinds = view.workspace.setup().preferences.inlay_hints;
     let encode = view.encoder();
-    let hints = view.editor()?.hints(lines(Some(params.range)), kinds).into_iter().map(|hint| InlayHint {
+    let editor = view.editor()?;
+    let mut hints = editor.hints(lines(Some(params.range)), kinds);
+    if let Some(profile) = view.profile() {
+        hints.extend(editor.profile_hints(&profile, lines(Some(params.range))));
+        hints.sort_by_key(|hint| hint.position);
+    }
+    let hints = hints.into_iter().map(|hint| InlayHint {
         position: encode(hint.position),
         label: format!("‹{}›", hint.label).into(),
         padding_left: Some(true),

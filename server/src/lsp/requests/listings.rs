@@ -1,8 +1,12 @@
 //! Expanded source and disassembly, for an editor to show as documents, and the list of targets.
 
+use std::path::Path;
+use std::sync::Arc;
+
 use gcnls_asm::Dialect;
+use gcnls_driver::Binary;
 use gcnls_isa::{Feature, Processor, Target};
-use gcnls_object::{Disassembly, Image, ReadError, disassemble, disassemble_clrx, is_from_clrx, unbundle};
+use gcnls_object::{ReadError, unbundle};
 use gcnls_source::{Diagnostic, Disk, Files};
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::LSPAny;
@@ -48,7 +52,7 @@ fn disassemble_file(DisassembleParams { uri, index, target }: DisassembleParams)
     };
     let file = Disk.bytes(&path).map_err(|error| unreadable(&error))?;
     let Some(members) = unbundle(&file).map_err(|error| unreadable(&error))? else {
-        return source(&file, target).map_err(|error| unreadable(&error));
+        return source(&path, &file, target).map_err(|error| unreadable(&error));
     };
     match index.or((members.len() == 1).then_some(0)) {
         None if members.is_empty() => Err(unreadable(&"the bundle has no code for an AMD GPU")),
@@ -56,17 +60,14 @@ fn disassemble_file(DisassembleParams { uri, index, target }: DisassembleParams)
         Some(index) => {
             let member =
                 members.get(index).ok_or_else(|| unreadable(&format!("it has no code object {index}")))?;
-            source(&member.bytes, None).map_err(|error| unreadable(&error))
+            source(&path, &member.bytes, None).map_err(|error| unreadable(&error))
         }
     }
 }
 
-fn source(bytes: &[u8], target: Option<Target>) -> std::result::Result<Listing, ReadError> {
-    let (dialect, Disassembly { source, warnings }) = match is_from_clrx(bytes) {
-        true => (Dialect::Clrx, disassemble_clrx(bytes, target)?),
-        false => (Dialect::Llvm, disassemble(Image::read(bytes, target)?)),
-    };
-    Ok(Listing::Source { text: source, dialect: dialect.name().into(), warnings })
+fn source(path: &Path, bytes: &[u8], target: Option<Target>) -> std::result::Result<Listing, ReadError> {
+    let Binary { source, dialect, warnings, .. } = Binary::disassemble(path, bytes, target)?;
+    Ok(Listing::Source { text: Arc::unwrap_or_clone(source), dialect: dialect.name().into(), warnings })
 }
 
 pub async fn targets(_: &Backend, _: LSPAny) -> Result<Vec<KnownTarget>> {

@@ -1,0 +1,169 @@
+//! The instructions of a profile and of a program, in a form in which they can be compared.
+//!
+//! The profiler's text comes from whichever LLVM it was built with, and the spellings of those differ. So the text is
+//! assembled, and both sides are printed from their bytes.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use gcnls_asm::{Instruction, InstructionId, Options, Place, Program, assemble};
+use gcnls_isa::{Field, Mnemonic, NOP, Target, decode};
+use gcnls_source::Files;
+
+use super::table::Row;
+
+/// The longest instruction has five words.
+const LONGEST: u32 = 20;
+
+#[derive(Clone, Copy)]
+pub(super) struct Code {
+    /// Stands for its text, without a branch's distance and a literal.
+    pub text: u32,
+    pub size: u32,
+    pub literal: Option<u32>,
+    /// How many bytes past its own start it branches.
+    pub distance: Option<i64>,
+}
+
+/// An instruction of the program, or an `s_nop` that aligns its code.
+pub(super) struct Slot {
+    pub place: Place,
+    /// For padding, the instruction before it.
+    pub instruction: InstructionId,
+    pub is_padding: bool,
+    /// Its literal depends on where things lie.
+    pub has_address: bool,
+    pub code: Code,
+}
+
+impl Slot {
+    /// Whether a row is this instruction, wherever either may branch.
+    pub fn matches(&self, row: Option<Code>) -> bool {
+        row.is_some_and(|row| {
+            row.text == self.code.text && (self.has_address || row.literal == self.code.literal)
+        })
+    }
+}
+
+/// Whether the row after this one is the next instruction. A profile leaves out the code that never ran.
+pub(super) fn is_next(row: &Row, code: Option<Code>, next: &Row) -> bool {
+    next.address - row.address <= code.map_or(LONGEST, |code| code.size).into()
+}
+
+pub(super) struct Reader {
+    target: Target,
+    /// The first instruction with each text.
+    texts: HashMap<String, Code>,
+}
+
+impl Reader {
+    pub fn new(target: Target) -> Self {
+        Self { target, texts: HashMap::default() }
+    }
+
+    fn code(&mut self, bytes: &[u8]) -> Code {
+        let decoded = decode(&self.target, bytes);
+        let text =
+            decoded.as_ref().map_or_else(|| format!("{bytes:?}"), |it| it.with_symbol("_").to_string());
+        let next = self.texts.len() as u32;
+        let encoded = decoded.map(|decoded| decoded.encoded);
+        let words = encoded.as_ref().and_then(|it| it.form.branch_words(&it.words));
+        let code = Code {
+            text: next,
+            size: bytes.len() as u32,
+            literal: encoded.and_then(|it| it.form.field(&it.words, Field::Literal)),
+            distance: words.map(|words| bytes.len() as i64 + 4 * i64::from(words)),
+        };
+        Code { text: self.texts.entry(text).or_insert(code).text, ..code }
+    }
+
+    /// In the order of their places.
+    pub fn slots(&mut self, program: &Program) -> Vec<Slot> {
+        let mut addresses: HashSet<Place> = program.references.all.iter().filter_map(|it| it.place).collect();
+        for (section, id) in program.sections.iter().zip((0..).map(gcnls_asm::SectionId)) {
+            addresses.extend(section.relocations.iter().map(|it| Place { section: id, offset: it.offset }));
+        }
+        let nop = self.code(&NOP);
+        let mut known = HashMap::<&[u8], Code>::default();
+        let mut slots = Vec::with_capacity(program.instructions.len());
+        for (index, instruction) in program.instructions.iter().enumerate() {
+            let bytes = program.bytes(instruction);
+            let code = *known.entry(bytes).or_insert_with(|| self.code(bytes));
+            let end = instruction.end();
+            let has_address =
+                code.literal.is_some() && addresses.contains(&Place { offset: end.offset - 4, ..end });
+            let id = InstructionId::new(index);
+            slots.push(Slot {
+                place: instruction.place,
+                instruction: id,
+                is_padding: false,
+                has_address,
+                code,
+            });
+            let padding = padding(program, instruction, program.instructions.get(index + 1));
+            slots.extend(padding.map(|place| Slot {
+                place,
+                instruction: id,
+                is_padding: true,
+                has_address: false,
+                code: nop,
+            }));
+        }
+        slots
+    }
+
+    /// `None` for a row that is no instruction of the target.
+    pub fn rows(&mut self, rows: &[Row]) -> Vec<Option<Code>> {
+        let lines = rows.iter().map(|row| if is_instruction(&row.text) { row.text.as_str() } else { "" });
+        let source = OneFile(Vec::from_iter(lines).join("\n").into());
+        let options = Options {
+            target: Some(self.target),
+            wave: Some(self.target.wave),
+            true16: self.target.true16,
+            ..Options::default()
+        };
+        let program = assemble(Path::new("profile"), &source, &options);
+        // What the assembler refuses can still be in a program as data, and is then known by its text.
+        let mut codes = Vec::from_iter(rows.iter().map(|row| {
+            self.texts
+                .get(&row.text)
+                .copied()
+                .filter(|code| code.literal.is_none() && code.distance.is_none())
+        }));
+        for instruction in &program.instructions {
+            codes[program.steps[instruction.step].line as usize] =
+                Some(self.code(program.bytes(instruction)));
+        }
+        codes
+    }
+}
+
+/// The places of the `s_nop`s between two instructions.
+fn padding(
+    program: &Program,
+    instruction: &Instruction,
+    next: Option<&Instruction>,
+) -> impl Iterator<Item = Place> + use<> {
+    let start = instruction.end();
+    let end = next.filter(|next| next.place.section == start.section).map_or(start, |next| next.place);
+    let gap = &program.sections[start.section].bytes[start.offset as usize..end.offset as usize];
+    let count = gap.chunks(4).take_while(|&word| word == NOP).count() as u32;
+    (0..count).map(move |word| Place { offset: start.offset + 4 * word, ..start })
+}
+
+/// A profile is data, so no directive, comment or string in it may reach the assembler.
+fn is_instruction(text: &str) -> bool {
+    text.split(' ').next().and_then(Mnemonic::find).is_some()
+        && text.chars().all(|letter| letter.is_ascii_alphanumeric() || " _.,:|&+-()[]".contains(letter))
+        && !text.split_once(' ').is_some_and(|(_, operands)| operands.starts_with(':'))
+}
+
+struct OneFile(Arc<String>);
+
+impl Files for OneFile {
+    fn text(&self, path: &Path) -> io::Result<Arc<String>> {
+        if path == "profile" { Ok(self.0.clone()) } else { Err(io::ErrorKind::NotFound.into()) }
+    }
+}

@@ -1,0 +1,270 @@
+//! `gcnls diff`.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use gcnls_driver::diff::{
+    Both, Build, Change, Diff, KernelChanges, LoopChange, LoopFacts, Mark, Part, Row, Site,
+};
+use gcnls_driver::output::Outputs;
+use gcnls_driver::{Analysis, Binary, Context, Flags, Mode};
+use gcnls_source::{Disk, Files, excerpt};
+use serde_json::{Value, json};
+
+use super::render::Renderer;
+use super::source::{Input, shown};
+use super::streams::Destination;
+use super::{Failure, Outcome, tell};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A source, a code object or an offload bundle; `-` is a source on standard input
+    old: PathBuf,
+    /// The same, after the change
+    new: PathBuf,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+enum Loaded {
+    Source(Input, Box<Analysis>),
+    Binary(Binary),
+}
+
+pub fn run(Arguments { old, new, json }: Arguments, flags: &Flags) -> Outcome {
+    if old == Path::new("-") && new == old {
+        return Err(Failure::Usage("only one of the two can be standard input".into()));
+    }
+    let loaded = Both { old: load(&old, flags)?, new: load(&new, flags)? };
+    let files_read = [&loaded.old, &loaded.new].into_iter().flat_map(|loaded| match loaded {
+        Loaded::Source(input, analysis) => input.files_read(analysis).collect(),
+        Loaded::Binary(binary) => vec![binary.path.as_path()],
+    });
+    let destination = Destination::claim(&mut Outputs::sparing(files_read), None, "the differences")?;
+    let builds = loaded.each_ref().map(|loaded| match loaded {
+        Loaded::Source(_, analysis) => Build::Source(analysis),
+        Loaded::Binary(binary) => Build::Binary(binary),
+    });
+    let diff = Diff::new(builds, &Context::new(&Disk, Mode::Build, &flags.settings));
+    let diff = diff.map_err(|error| {
+        Failure::Input(format!("cannot compare {}: {}", shown(&error.path), error.reason))
+    })?;
+    destination.write(if json { format!("{}\n", object(&diff)) } else { text(&diff) })
+}
+
+fn load(path: &Path, flags: &Flags) -> Result<Loaded, Failure> {
+    let input = Input::new(path)?;
+    if let Some(file) = Disk.bytes(&input.path).ok().filter(|file| Binary::is_one(file)) {
+        let binary = Binary::read(&input.path, &file, &flags.settings);
+        return binary
+            .map(Loaded::Binary)
+            .map_err(|error| Failure::Input(format!("cannot read {}: {error}", path.display())));
+    }
+    let analysis = input.analyse(flags, Mode::Build, |_| ())?;
+    if analysis.has_errors() {
+        tell(&Renderer::new(&input, &analysis).text());
+        return Err(Failure::Reported);
+    }
+    Ok(Loaded::Source(input, analysis.into()))
+}
+
+fn text(diff: &Diff) -> String {
+    let mut blocks = vec![table(diff.changes.iter().map(change_row).collect(), "")];
+    blocks.extend(diff.kernels.iter().map(kernel_text));
+    blocks.extend(diff.parts.iter().map(part_text));
+    blocks.push(summary(diff));
+    blocks.retain(|block| !block.is_empty());
+    blocks.join("\n")
+}
+
+fn summary(diff: &Diff) -> String {
+    let counts = [
+        (diff.count(Mark::Removed), "removed"),
+        (diff.count(Mark::Added), "added"),
+        (diff.count(Mark::Affected), "with the same text and another meaning"),
+        (diff.renamed, "with renamed registers only"),
+    ];
+    let counts = Vec::from_iter(
+        counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")),
+    );
+    match (diff.parts.is_empty(), diff.changes.is_empty() && diff.kernels.is_empty()) {
+        _ if diff.is_identical => "The two are identical.\n".into(),
+        _ if !counts.is_empty() => format!("Lines: {}.\n", counts.join(", ")),
+        (true, true) => "The code, data, descriptors and metadata are the same. The files differ in something else, such as symbols.\n".into(),
+        (true, false) => "The code and data are the same.\n".into(),
+        (false, _) => String::new(),
+    }
+}
+
+fn table(rows: Vec<(String, String)>, indent: &str) -> String {
+    let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
+    rows.iter().map(|(name, text)| format!("{indent}{name:width$}  {text}\n")).collect()
+}
+
+fn change_row(Change { name, values }: &Change) -> (String, String) {
+    let Both { old, new } = values.each_ref().map(|value| match value {
+        Value::Null => "none".into(),
+        Value::String(text) => excerpt(text),
+        other => other.to_string(),
+    });
+    (excerpt(name), format!("{old} -> {new}"))
+}
+
+fn loop_row(change: &LoopChange) -> (String, String) {
+    let site = change.new.as_ref().or(change.old.as_ref()).and_then(|facts| facts.site.as_ref());
+    let Both { old, new } = change.each_ref().map(|facts| match facts {
+        None => "none".into(),
+        Some(LoopFacts { instructions, bound: None, .. }) => format!("{instructions} instructions"),
+        Some(LoopFacts { instructions, bound: Some((cycles, by)), longest, .. }) => {
+            let longest = longest.map_or(String::new(), |cycles| format!(", {cycles} on the longest path"));
+            format!("at least {cycles} cycles ({by}){longest}, {instructions} instructions")
+        }
+    });
+    (
+        site.map_or("loop".into(), |site| format!("loop at {}:{}", shown(&site.path), site.line)),
+        format!("{old} -> {new}"),
+    )
+}
+
+fn title(names: Both<&String>) -> String {
+    if names.differ() {
+        format!("{} -> {}", excerpt(names.old), excerpt(names.new))
+    } else {
+        excerpt(names.new)
+    }
+}
+
+fn kernel_text(kernel: &KernelChanges) -> String {
+    let rows = kernel
+        .resources
+        .iter()
+        .map(change_row)
+        .chain(kernel.loops.iter().map(loop_row))
+        .chain(kernel.fields.iter().map(change_row));
+    let title = kernel.names.as_ref().map_or("outside kernels".into(), |names| title(names.each_ref()));
+    format!("{title}\n{}", table(rows.collect(), "  "))
+}
+
+fn part_text(part: &Part) -> String {
+    let title = match &part.names {
+        Both { old: Some(old), new: Some(new) } => title(Both { old, new }),
+        Both { old: Some(old), .. } => {
+            return format!("@@ {} is removed: {} bytes\n", excerpt(old), part.bytes.old);
+        }
+        Both { new, .. } => {
+            return format!(
+                "@@ {} is new: {} bytes\n",
+                excerpt(new.as_deref().unwrap_or_default()),
+                part.bytes.new
+            );
+        }
+    };
+    let mut text = if part.hunks.is_empty() { format!("@@ {title}\n") } else { String::new() };
+    for hunk in &part.hunks {
+        _ = writeln!(text, "@@ {title}");
+        text += &hunk_text(hunk);
+    }
+    text
+}
+
+/// The files are named before the first row and wherever they change, so that a row needs only its two line numbers.
+fn hunk_text(hunk: &[Row]) -> String {
+    let mut text = String::new();
+    let mut files: Both<Option<&Path>> = Both::default();
+    for (index, row) in hunk.iter().enumerate() {
+        let is_elsewhere = |(site, file): (&Option<Site>, Option<&Path>)| {
+            site.as_ref().is_some_and(|site| Some(&*site.path) != file)
+        };
+        let moved = row.sites.each_ref().zip(files).map(is_elsewhere);
+        if index == 0 || moved.old || moved.new {
+            files.old = hunk[index..].iter().find_map(|row| Some(&*row.sites.old.as_ref()?.path));
+            files.new = hunk[index..].iter().find_map(|row| Some(&*row.sites.new.as_ref()?.path));
+            if let Both { old: Some(old), new: Some(new) } = files {
+                _ = writeln!(text, "   {} -> {}", shown(old), shown(new));
+            }
+        }
+        let Both { old, new } = row.sites.each_ref().zip(row.offsets).map(|position| match position {
+            (Some(site), _) => site.line.to_string(),
+            (None, Some(offset)) if !row.text.ends_with(':') => format!("+{offset:#x}"),
+            (None, _) => String::new(),
+        });
+        let note = row.note.as_ref().map_or(String::new(), |note| format!("  // {note}"));
+        _ = writeln!(
+            text,
+            "{} {old:>6} {new:>6}  {}{note}",
+            sign(row.mark),
+            row.text.replace(char::is_control, " ")
+        );
+    }
+    text
+}
+
+fn sign(mark: Mark) -> char {
+    match mark {
+        Mark::Context => ' ',
+        Mark::Removed => '-',
+        Mark::Added => '+',
+        Mark::Affected => '!',
+    }
+}
+
+fn object(diff: &Diff) -> Value {
+    let changes = |changes: &[Change]| {
+        Value::from_iter(
+            changes.iter().map(|it| json!({ "name": it.name, "old": it.values.old, "new": it.values.new })),
+        )
+    };
+    let kernel = |kernel: &KernelChanges| {
+        json!({
+            "old": kernel.names.as_ref().map(|names| &names.old),
+            "new": kernel.names.as_ref().map(|names| &names.new),
+            "resources": changes(&kernel.resources),
+            "loops": Value::from_iter(kernel.loops.iter().map(loop_object)),
+            "fields": changes(&kernel.fields),
+        })
+    };
+    let part = |part: &Part| {
+        json!({
+            "old": part.names.old,
+            "new": part.names.new,
+            "old_bytes": part.bytes.old,
+            "new_bytes": part.bytes.new,
+            "hunks": Value::from_iter(part.hunks.iter().map(|hunk| Value::from_iter(hunk.iter().map(row_object)))),
+        })
+    };
+    json!({
+        "identical": diff.is_identical,
+        "changes": changes(&diff.changes),
+        "kernels": Value::from_iter(diff.kernels.iter().map(kernel)),
+        "parts": Value::from_iter(diff.parts.iter().map(part)),
+        "removed": diff.count(Mark::Removed),
+        "added": diff.count(Mark::Added),
+        "affected": diff.count(Mark::Affected),
+        "renamed": diff.renamed,
+    })
+}
+
+fn loop_object(change: &LoopChange) -> Value {
+    let Both { old, new } = change.each_ref().map(|facts| {
+        facts.as_ref().map(|LoopFacts { site, instructions, bound, longest }| {
+            json!({
+                "file": site.as_ref().map(|site| shown(&site.path)),
+                "line": site.as_ref().map(|site| site.line),
+                "instructions": instructions,
+                "cycles": bound.as_ref().map(|(cycles, _)| cycles),
+                "bound_by": bound.as_ref().map(|(_, by)| by),
+                "longest_cycles": longest,
+            })
+        })
+    });
+    json!({ "old": old, "new": new })
+}
+
+fn row_object(row: &Row) -> Value {
+    let Both { old, new } = row.sites.each_ref().zip(row.offsets).map(|(site, offset)| {
+        let (file, line) = site.as_ref().map(|site| (shown(&site.path), site.line)).unzip();
+        offset.map(|offset| json!({ "file": file, "line": line, "offset": offset }))
+    });
+    json!({ "mark": sign(row.mark), "old": old, "new": new, "text": row.text, "note": row.note })
+}
