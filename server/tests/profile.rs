@@ -38,7 +38,7 @@ fn the_report_has_loops_and_worst_lines() {
     let report = String::from_utf8(run.stdout).unwrap();
     for expected in [
         "The profile matches this build in all 4 instructions that ran.\n",
-        " loops turns cycles a turn stall bound set by\n k.s:7 10 100 82 ",
+        " loops turns cycles a turn stall idle bound set by\n k.s:7 10 100 82 1 ",
         " worst lines share hits latency stall idle\n k.s:7 90.0% 20 900 820 0 LOAD\n k.s:8 9.0% 10 90 0 10 s_cbranch_scc1 main\n",
         " worst in macros share hits latency stall idle\n m.inc:3 80.0% 10 800 800 0 s_waitcnt lgkmcnt(0)\n",
     ] {

@@ -25,6 +25,8 @@ pub(super) struct Code {
     pub literal: Option<u32>,
     /// How many bytes past its own start it branches.
     pub distance: Option<i64>,
+    /// The text and the literal of a row whose size shows that a small constant in it was a literal.
+    pub as_literal: Option<(u32, Option<u32>)>,
 }
 
 /// An instruction of the program, or an `s_nop` that aligns its code.
@@ -41,9 +43,9 @@ pub(super) struct Slot {
 impl Slot {
     /// Whether a row is this instruction, wherever either may branch.
     pub fn matches(&self, row: Option<Code>) -> bool {
-        row.is_some_and(|row| {
-            row.text == self.code.text && (self.has_address || row.literal == self.code.literal)
-        })
+        let is_this =
+            |(text, literal)| text == self.code.text && (self.has_address || literal == self.code.literal);
+        row.is_some_and(|row| is_this((row.text, row.literal)) || row.as_literal.is_some_and(is_this))
     }
 }
 
@@ -73,6 +75,7 @@ impl Reader {
         let code = Code {
             text: next,
             size: bytes.len() as u32,
+            as_literal: None,
             literal: encoded.and_then(|it| it.form.field(&it.words, Field::Literal)),
             distance: words.map(|words| bytes.len() as i64 + 4 * i64::from(words)),
         };
@@ -116,28 +119,54 @@ impl Reader {
 
     /// `None` for a row that is no instruction of the target.
     pub fn rows(&mut self, rows: &[Row]) -> Vec<Option<Code>> {
-        let lines = rows.iter().map(|row| if is_instruction(&row.text) { row.text.as_str() } else { "" });
-        let source = OneFile(Vec::from_iter(lines).join("\n").into());
+        let mut codes = self.assemble(rows.iter().map(|row| Some(row.text.clone())));
+        for (row, code) in rows.iter().zip(&mut codes).filter(|(_, code)| code.is_none()) {
+            // What the assembler refuses can still be in a program as data, and is then known by its text.
+            *code = self
+                .texts
+                .get(&row.text)
+                .copied()
+                .filter(|code| code.literal.is_none() && code.distance.is_none());
+        }
+        // LLVM prints a literal of -1, such as the high half of a distance, as it prints the inline constant.
+        let longer = self.assemble(rows.windows(2).zip(&codes).map(|(pair, code)| {
+            let has_extra_word = pair[1].address - pair[0].address == u64::from(code.as_ref()?.size) + 4;
+            has_extra_word.then(|| with_literal(&pair[0].text))?
+        }));
+        for (code, longer) in codes.iter_mut().zip(longer) {
+            if let (Some(code), Some(longer)) = (code, longer) {
+                code.size = longer.size;
+                code.as_literal = Some((longer.text, longer.literal));
+            }
+        }
+        codes
+    }
+
+    fn assemble(&mut self, texts: impl Iterator<Item = Option<String>>) -> Vec<Option<Code>> {
+        let lines =
+            Vec::from_iter(texts.map(|text| text.filter(|text| is_instruction(text)).unwrap_or_default()));
         let options = Options {
             target: Some(self.target),
             wave: Some(self.target.wave),
             true16: self.target.true16,
             ..Options::default()
         };
-        let program = assemble(Path::new("profile"), &source, &options);
-        // What the assembler refuses can still be in a program as data, and is then known by its text.
-        let mut codes = Vec::from_iter(rows.iter().map(|row| {
-            self.texts
-                .get(&row.text)
-                .copied()
-                .filter(|code| code.literal.is_none() && code.distance.is_none())
-        }));
+        let program = assemble(Path::new("profile"), &OneFile(lines.join("\n").into()), &options);
+        let mut codes = vec![None; lines.len()];
         for instruction in &program.instructions {
             codes[program.steps[instruction.step].line as usize] =
                 Some(self.code(program.bytes(instruction)));
         }
         codes
     }
+}
+
+/// The text with `lit()` around the last operand that is a decimal number.
+fn with_literal(text: &str) -> Option<String> {
+    let mut words = Vec::from_iter(text.split(' ').map(String::from));
+    let word = words.iter_mut().rfind(|word| word.trim_end_matches(',').parse::<f64>().is_ok())?;
+    *word = word.replace(word.trim_end_matches(','), &format!("lit({})", word.trim_end_matches(',')));
+    Some(words.join(" "))
 }
 
 /// The places of the `s_nop`s between two instructions.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use gcnls_asm::{ExpansionKind, FileId, InstructionId, Program, Step};
 use gcnls_flow::cycles::{Loop, Loops};
+use gcnls_isa::Control;
 use gcnls_source::excerpt;
 
 use super::{Figures, Profile, matching};
@@ -51,6 +52,8 @@ pub struct MeasuredLoop {
     pub cycles: f64,
     /// The part of those that it stalled.
     pub stall: f64,
+    /// The part of those that lay between its instructions.
+    pub idle: f64,
 }
 
 /// What a profile says about a program.
@@ -212,11 +215,21 @@ impl<'a> Overlay<'a> {
             }
             let mut sum = Figures::default();
             measured.iter().flatten().for_each(|it| sum += it.figures);
-            let turns = header.figures.hits;
-            let cycles = (sum.latency as f64 + sum.idle as f64) / turns as f64;
-            Some(MeasuredLoop { found: found.clone(), turns, cycles, stall: sum.stall as f64 / turns as f64 })
+            let turns = self.turns(found.header);
+            let [latency, stall, idle] =
+                [sum.latency, sum.stall, sum.idle].map(|cycles| cycles as f64 / turns as f64);
+            Some(MeasuredLoop { found: found.clone(), turns, cycles: latency + idle, stall, idle })
         };
         loops.all.iter().filter_map(measure).collect()
+    }
+
+    /// The fewest hits from a loop's header to the first branch, as a trace can count an `s_barrier` twice.
+    fn turns(&self, header: InstructionId) -> u64 {
+        let instructions = &self.program.instructions.as_slice()[header.index()..];
+        let straight =
+            instructions.iter().take_while(|it| it.form.effects().control == Control::Next).count();
+        let measured = self.measured[header.index()..].iter().take(straight + 1).flatten();
+        measured.map(|it| it.figures.hits).filter(|&hits| hits > 0).min().unwrap_or(1)
     }
 }
 

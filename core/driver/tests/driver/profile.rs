@@ -95,6 +95,18 @@ fn after_an_edit_a_gap_leads_to_the_copy_that_ran() {
 }
 
 #[test]
+fn a_literal_may_be_printed_as_an_inline_constant() {
+    let trace = [(0, "s_addc_u32 s1, s1, -1", 1), (8, "s_endpgm", 2)];
+    let lay = |operand| {
+        lay(&[("k.s", &format!("k: s_addc_u32 s1, s1, {operand}\ns_endpgm"))], &rows("k", 256, &trace))
+    };
+    assert_eq!(lay("k@rel32@hi+12"), (true, "k:1=1 k:2=2".into()));
+    assert_eq!(lay("lit(-1)"), (true, "k:1=1 k:2=2".into()));
+    assert_eq!(lay("-1"), (false, "k:1=1 k:2=2".into()));
+    assert_eq!(lay("lit(-2)"), (false, "k:2=2".into()));
+}
+
+#[test]
 fn equal_neighbours_lose_their_figures_if_one_is_gone() {
     let trace = [(0, "s_nop 1", 1), (4, "s_sleep 9", 2), (8, "s_sleep 9", 4), (12, "s_endpgm", 8)];
     let lay = |source| lay(&[("k.s", source)], &rows("k", 256, &trace)).1;
@@ -158,12 +170,12 @@ fn a_row_is_never_run_as_a_directive() {
 
 #[test]
 fn a_loop_is_measured_only_while_it_is_unchanged() {
-    let trace = "1,0,; k,0,0,0,0\n1,0,s_nop 1,1,4,0,900\n1,4,s_nop 2,10,120,20,30\n1,8,s_cbranch_scc1 65534,10,40,0,10\n1,12,s_endpgm,1,4,0,0";
+    let trace = "1,0,; k,0,0,0,0\n1,0,s_nop 1,1,4,0,900\n1,4,s_barrier,20,120,20,30\n1,8,s_cbranch_scc1 65534,10,40,0,10\n1,12,s_endpgm,1,4,0,0";
     let profile = Profile::parse(&format!("{HEADER}{trace}")).unwrap();
     let loops = |before: &str, inside: &str| {
         let analysis = assembled(&[(
             "k.s",
-            &format!("k: s_nop 1\n{before}\nagain: s_nop 2\n{inside}\ns_cbranch_scc1 again\ns_endpgm"),
+            &format!("k: s_nop 1\n{before}\nagain: s_barrier\n{inside}\ns_cbranch_scc1 again\ns_endpgm"),
         )]);
         let program = analysis.program().unwrap();
         let loops =

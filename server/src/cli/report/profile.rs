@@ -59,13 +59,14 @@ fn text(program: &Program, overlay: &Overlay, loops: &[MeasuredLoop]) -> String 
             measured.turns.to_string(),
             format!("{:.0}", measured.cycles),
             format!("{:.0}", measured.stall),
+            format!("{:.0}", measured.idle),
             bound.map_or("unknown".into(), |turn| turn.cycles.to_string()),
             bound.map_or(String::new(), |turn| turn.bound_by.to_string()),
         ]
     };
     let tables = [
         table(
-            ["loops", "turns", "cycles a turn", "stall", "bound", "set by"],
+            ["loops", "turns", "cycles a turn", "stall", "idle", "bound", "set by"],
             loops.iter().map(loop_row).collect(),
         ),
         lines("worst lines", overlay.worst()),
@@ -113,6 +114,7 @@ fn object(program: &Program, overlay: &Overlay, loops: &[MeasuredLoop]) -> Value
             "turns": measured.turns,
             "measured_cycles": measured.cycles,
             "measured_stall": measured.stall,
+            "measured_idle": measured.idle,
             "cycles": bound.map(|turn| turn.cycles),
             "bound_by": bound.map(|turn| turn.bound_by.to_string()),
         })
