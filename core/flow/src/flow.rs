@@ -136,7 +136,7 @@ impl<'a> Flow<'a> {
         self.shared.liveness.get_or_init(|| Liveness::new(self, RegisterSet::ALL))
     }
 
-    /// Whether some path from an instruction reads what it has put in these scalar registers.
+    /// Whether some path from an instruction reads what it has put in these registers, if writes replace them whole.
     pub fn may_be_read(&self, writer: Op, registers: Registers) -> bool {
         let block = self.graph.block_of(writer.id);
         let mut unread: RegisterSet = [registers].into_iter().collect();

@@ -56,7 +56,11 @@ impl Alignment {
         let alignment = required_alignment(shape);
         let Some(base) = access.base_modulo(terms, alignment) else { return };
         let remainder = |past_base: u32| past_base.wrapping_add(base) % alignment;
-        let find = || access.items(terms).find(|&(_, address)| remainder(address) != 0).map(|(item, _)| item);
+        // An address outside LDS is `lds-bounds`'s concern, or switches its lane off.
+        let is_inside =
+            |address| access.base != Value::ZERO || address < scene.flow.program.target.processor.lds_size();
+        let is_misaligned = |address| remainder(address) != 0 && is_inside(address);
+        let find = || access.items(terms).find(|&(_, address)| is_misaligned(address)).map(|(item, _)| item);
         let Some(item) = *self.known.entry(access.pattern(terms).0).or_insert_with(find) else { return };
         let (wave, lane) = (item / terms.lanes(), item % terms.lanes());
         self.report(Misalignment {

@@ -3,6 +3,7 @@
 //! Data is seldom known. It counts as different where it is made from known numbers that differ, such as the addresses
 //! that it was loaded from, or by different computations.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
@@ -13,7 +14,7 @@ use super::footprint::Meeting;
 use super::scene::Scene;
 use super::shape::Kind;
 use crate::op::Op;
-use crate::values::{Sample, Term, TermId, Value};
+use crate::values::{Sample, Spread, Term, TermId, Value};
 
 /// Whether it is a load whose operands are probed, to tell where data comes from.
 pub(super) fn is_source(op: Op) -> bool {
@@ -28,6 +29,16 @@ pub(super) struct Data<'a, 'p> {
     scene: &'a Scene<'a, 'p>,
     /// The load that gave each unknown.
     loads: HashMap<TermId, &'a Sample>,
+    sources: RefCell<HashMap<TermId, Sources>>,
+}
+
+/// What a value is made from.
+#[derive(Clone, Copy, Default)]
+struct Sources {
+    /// Numbers that differ between work-items, or a load whose address may.
+    has_varying: bool,
+    /// Something that may come from another lane.
+    has_foreign: bool,
 }
 
 impl<'a, 'p> Data<'a, 'p> {
@@ -39,7 +50,37 @@ impl<'a, 'p> Data<'a, 'p> {
             let loaded = op.writes().filter(|_| is_source(op)).flat_map(|registers| registers.iter());
             loads.extend(loaded.map(|register| (trace.after(sample, register).term, sample)));
         }
-        Data { scene, loads }
+        Data { scene, loads, sources: RefCell::default() }
+    }
+
+    fn sources(&self, value: Value) -> Sources {
+        if let Some(&known) = self.sources.borrow().get(&value.term) {
+            return known;
+        }
+        let terms = self.scene.terms();
+        let sources = match terms.term(value.term) {
+            _ if terms.spread(value) == Spread::Group => Sources::default(),
+            _ if self.loads.contains_key(&value.term) => Sources { has_varying: true, has_foreign: false },
+            Term::Vector => Sources { has_varying: true, has_foreign: false },
+            Term::Symbol(_) | Term::Shuffle(..) => Sources { has_varying: false, has_foreign: true },
+            Term::Ballot(_) | Term::LaneBit(_) => Sources::default(),
+            term => {
+                term.operands().map(|operand| self.sources(operand)).fold(Sources::default(), |all, own| {
+                    Sources {
+                        has_varying: all.has_varying || own.has_varying,
+                        has_foreign: all.has_foreign || own.has_foreign,
+                    }
+                })
+            }
+        };
+        self.sources.borrow_mut().insert(value.term, sources);
+        sources
+    }
+
+    /// A reduction gives several lanes one result, although each puts in something else.
+    fn may_be_reduced(&self, value: Value, items: [usize; 2]) -> bool {
+        let lanes = self.scene.terms().lanes();
+        items[0] % lanes != items[1] % lanes && self.sources(value).has_foreign
     }
 
     pub fn differs(&self, stores: [Store; 2], meeting: &Meeting) -> bool {
@@ -55,6 +96,7 @@ impl<'a, 'p> Data<'a, 'p> {
                 let shared_bits = one_bits.len().min(other_bits.len());
                 (one >> one_bits.start ^ other >> other_bits.start) & !(u64::MAX << shared_bits) != 0
             }
+            _ if one == other && self.may_be_reduced(one, meeting.items) => false,
             _ => one != Value::UNKNOWN && other != Value::UNKNOWN && comparison.values_differ([one, other]),
         }
     }
@@ -89,7 +131,7 @@ impl Comparison<'_, '_, '_> {
         if let [Some(one), Some(other)] = self.numbers(values) {
             return one != other;
         }
-        if !self.seen.insert(values) {
+        if values[0] == values[1] && !self.data.sources(values[0]).has_varying || !self.seen.insert(values) {
             return false;
         }
         if let [Some(&one), Some(&other)] = values.map(|value| self.data.loads.get(&value.term)) {

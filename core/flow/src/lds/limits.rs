@@ -5,15 +5,12 @@ use gcnls_asm::{InstructionId, KernelField};
 use gcnls_isa::{Family, Register};
 
 use super::access::Access;
+use super::parking::Parking;
 use super::scene::{Scene, Witness};
 use super::shape::Kind;
 use crate::flow::Flow;
 use crate::kernels::Body;
 use crate::values::{Sample, waves_in};
-
-/// Kernels switch a lane off by giving it an address far from any LDS, as hardware then reads 0 and drops a write.
-/// What lies outside this range is near enough to LDS to be a slip.
-const PARKING: std::ops::Range<u32> = 1 << 20..(1u32 << 20).wrapping_neg();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Limit {
@@ -85,11 +82,12 @@ impl Limits {
         {
             return;
         }
+        let parking = Parking::of(scene, access);
         let overrun = access.items(terms).find_map(|(item, first)| {
             let past_base = first.wrapping_sub(shape.offsets()[0]).wrapping_add(furthest);
             let address = past_base.wrapping_add(base.min as u32);
             let may_wrap_into_lds = address.checked_add((base.max - base.min) as u32).is_none();
-            (is_past(address.into()) && !PARKING.contains(&address) && !may_wrap_into_lds)
+            (is_past(address.into()) && !parking.has(address) && !may_wrap_into_lds)
                 .then_some((item, address))
         });
         let Some((item, address)) = overrun else { return };

@@ -18,6 +18,7 @@ mod cycles;
 mod data;
 mod footprint;
 mod limits;
+mod parking;
 mod polling;
 mod races;
 mod scene;
@@ -25,6 +26,7 @@ mod shape;
 mod survey;
 mod timeline;
 mod totals;
+mod uses;
 
 pub use access::Access;
 pub(crate) use alignment::{Misalignment, Penalty};

@@ -1,6 +1,6 @@
 //! Accesses that can take effect in one epoch and share a byte.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use gcnls_asm::InstructionId;
 use gcnls_isa::Waits;
 
@@ -11,6 +11,7 @@ use super::polling::polls_lds;
 use super::scene::{Scene, Witness};
 use super::shape::Kind;
 use super::timeline::{Action, Interval, Pending, Step, Timeline};
+use super::uses::is_read_ahead;
 use crate::values::{Spread, Value, WaveSet};
 use crate::waits::tighten;
 
@@ -62,6 +63,8 @@ pub(super) struct Races {
     unguarded: HashSet<InstructionId>,
     /// The earlier accesses of those races.
     overtaken: HashSet<InstructionId>,
+    /// For the reads of the current path that meet a write, by step and waves.
+    are_read_ahead: HashMap<(usize, WaveSet), bool>,
 }
 
 type Touch<'a> = (&'a Interval<'a>, Footprint);
@@ -84,6 +87,7 @@ impl Races {
             }
         });
         if self.compares_waves {
+            self.are_read_ahead.clear();
             let had_races = !self.found.is_empty();
             self.sweep(scene, steps, shared, &timeline);
             if !had_races && !self.found.is_empty() && polls_lds(scene.flow, scene.body) {
@@ -190,18 +194,31 @@ impl Races {
             return None;
         }
         let are_stores = accesses.into_iter().all(is_store);
+        let read = pair.iter().map(|touch| touch.0).find(|interval| interval.access.shape.kind == Kind::Read);
         let meeting = self.footprints.find(terms, footprints, Between::Waves, |meeting| {
+            let [first, second] = meeting.items;
             let stored =
                 |side: usize| (&steps[pair[side].0.step].sample, accesses[side], footprints[side].part);
             is_in_lds(scene, footprints[0], meeting)
                 && match data {
                     _ if !are_stores => {
-                        !is_store(accesses[0]) || !reader_wrote_it(scene, accesses[0], meeting)
+                        !is_store(accesses[0]) || !is_stored_by_both(scene, accesses[0], [first, second])
+                    }
+                    _ if pair[0].0.step != pair[1].0.step
+                        && is_stored_by_both(scene, accesses[1], [second, first]) =>
+                    {
+                        false
                     }
                     Some(data) => data.differs([stored(0), stored(1)], meeting),
                     None => true,
                 }
         })?;
+        if let Some(read) = read {
+            let known = self.are_read_ahead.entry((read.step, read.waves));
+            if *known.or_insert_with(|| is_read_ahead(scene, &steps[read.step], read.waves)) {
+                return None;
+            }
+        }
         if are_stores && data.is_none() {
             self.undecided.extend(accesses.map(|access| access.instruction));
             return None;
@@ -219,13 +236,25 @@ impl Races {
     ) {
         let ids = [earlier, later].map(|interval| interval.access.instruction);
         let mut late_wait = None;
-        if let Some((barrier, queue, age)) = timeline.late_wait(earlier, later.first) {
+        let family = scene.flow.family();
+        let crossed = timeline.late_waits(earlier, later.first);
+        if let Some((barrier, queue, age)) = crossed.clone().next_back() {
+            let is_mended = crossed.into_iter().any(|(barrier, queue, age)| {
+                let mut asked = self.found.iter().filter_map(|race| race.late_wait);
+                asked.any(|late| {
+                    late.barrier == barrier
+                        && queue.retiring_age(family, &late.waits).is_some_and(|most| most <= age)
+                })
+            });
+            if is_mended {
+                return;
+            }
             let mut waits_before = self.found.iter_mut().filter_map(|race| race.late_wait.as_mut());
             let known = waits_before.find(|known| known.barrier == barrier);
             let is_known = known.is_some();
             let wait =
                 known.unwrap_or_else(|| late_wait.insert(LateWait { barrier, waits: Waits::default() }));
-            tighten(&mut wait.waits, queue.counter(scene.flow.family()), age);
+            tighten(&mut wait.waits, queue.counter(family), age);
             if is_known {
                 return;
             }
@@ -255,11 +284,11 @@ fn is_in_lds(scene: &Scene, footprint: &Footprint, meeting: &Meeting) -> bool {
     footprint.base != Value::ZERO || (0..size.into()).contains(&meeting.address)
 }
 
-/// Whether the wave that comes second has stored that byte itself, with the same instruction. Then it finds one value
-/// whichever store lands last, or else the two stores race.
-fn reader_wrote_it(scene: &Scene, store: &Access, meeting: &Meeting) -> bool {
-    let terms = scene.terms();
-    let own = Access { waves: store.waves & 1 << (meeting.items[1] / terms.lanes()), ..*store };
-    let (wave, lane) = (meeting.items[0] / terms.lanes(), meeting.items[0] % terms.lanes());
-    own.items(terms).any(|(_, address)| Some(address) == store.past_base(terms, wave, lane))
+/// Whether another work-item's wave stores to the same address as the storer, with the same instruction. Then it makes
+/// no difference which wave's store lands last, for a later read or over an earlier store, or else the two stores race.
+fn is_stored_by_both(scene: &Scene, store: &Access, [storer, other]: [usize; 2]) -> bool {
+    let (terms, lanes) = (scene.terms(), scene.terms().lanes());
+    let others = Access { waves: store.waves & 1 << (other / lanes), ..*store };
+    let stored = store.past_base(terms, storer / lanes, storer % lanes);
+    others.items(terms).any(|(_, address)| Some(address) == stored)
 }

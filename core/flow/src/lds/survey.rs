@@ -134,15 +134,18 @@ impl<'a, 'p> Surveyor<'a, 'p> {
         let followed = each_path(flow, slice, &start, turns, |path| {
             self.inspect(Scene::new(flow, body, start.group, path))
         });
-        let races = self.races.unwrap_or_default();
+        let mut races = self.races.unwrap_or_default();
+        if self.uneven_barrier.is_some() {
+            // Waves that are out of step race everywhere, for that one reason. The first race shows where it starts.
+            races.found.truncate(1);
+        }
         let findings = Findings {
             fewest_cycles: self.costs.as_ref().map(Costs::fewest_cycles).unwrap_or_default(),
             is_group_assumed: matches!(start.group, WorkGroup::Assumed(_)),
             costs: self.costs.map(Costs::into_sorted).unwrap_or_default(),
             overruns: self.limits.found,
             misalignments: self.alignment.found,
-            // Waves that are out of step race everywhere, for that one reason.
-            races: if self.uneven_barrier.is_some() { Vec::new() } else { races.found },
+            races: races.found,
             early_uses: races.early_uses,
             uneven_barrier: self.uneven_barrier,
             unfollowed: followed.err().map(|block| flow.graph.blocks[block].first),

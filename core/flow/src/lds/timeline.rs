@@ -112,12 +112,18 @@ impl<'a> Timeline<'a> {
         timeline
     }
 
-    /// The barrier that would order an access before an epoch if it were complete there, and the wait for that.
-    pub fn late_wait(&self, earlier: &Interval, epoch: u32) -> Option<(InstructionId, Queue, u8)> {
-        let index = queue_index(earlier.access);
-        let &(barrier, issued) =
-            (earlier.signalled < epoch).then(|| &self.signals[&earlier.waves][epoch as usize - 1])?;
-        Some((barrier, QUEUES[index], age(earlier.position, issued[index])))
+    /// The barriers that would order an access before an epoch if it were complete there, each with the wait for that.
+    pub fn late_waits(
+        &self,
+        earlier: &Interval,
+        epoch: u32,
+    ) -> impl DoubleEndedIterator<Item = (InstructionId, Queue, u8)> + Clone {
+        let (index, position) = (queue_index(earlier.access), earlier.position);
+        let crossed = self.signals[&earlier.waves].get(earlier.signalled as usize..epoch as usize);
+        let wait = move |&(barrier, issued): &(_, [Position; 2])| {
+            (barrier, QUEUES[index], age(position, issued[index]))
+        };
+        crossed.unwrap_or_default().iter().map(wait)
     }
 }
 

@@ -18,7 +18,8 @@ Hardware drops a write past a work-group's LDS, and a read there gives 0. The si
 `launch-lds`. Without that setting, a kernel that declares no LDS or has an argument for dynamic LDS may use all that the
 GPU has. Before GFX9, M0 is a second limit.
 
-Kernels switch lanes off by giving them an address far outside LDS, so one that is a megabyte or more away from 0 passes.
+Kernels switch lanes off by giving them an address outside LDS, so these pass: -1, an address a megabyte or more away
+from 0, and a write that sends chosen lanes of a wave past all the GPU's LDS, to one address or from between the others.
 Addresses are worked out as for `lds-race`. If the work-group's size is only assumed, an overrun is a hint unless it
 is that of work-item 0.",
     target: "gfx900",

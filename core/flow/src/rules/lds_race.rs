@@ -22,7 +22,8 @@ be complete at `s_barrier_signal`, and the second must follow `s_barrier_wait`. 
 
 The rule works out each work-item's addresses along paths that some arguments make the kernel take, with three turns of
 a loop whose length they decide. It names two work-items, their byte, and the branches and arguments that lead there.
-Two atomics do not race, nor do two writes unless their data is made from something that differs.
+Two atomics do not race, nor do two writes unless their data is made from something that differs. A read ahead, whose
+result the path never uses, does not count. Of waves that pass different numbers of barriers, only the first race is shown.
 
 It is silent where an address, a lane's bit of EXEC or a wave's way at a branch depends on loaded data, and in a kernel
 whose waves poll a flag in LDS. The work-group's size is `.reqd_workgroup_size` or the setting `workgroup`. Otherwise

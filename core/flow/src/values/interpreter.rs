@@ -3,6 +3,7 @@
 //! A branch whose condition is known splits a cohort by wave. One whose condition is unknown sends it both ways,
 //! unless the caller asks to choose. A loop's first turns run with real values, and then its header is widened.
 
+use foldhash::HashMap;
 use gcnls_isa::Control;
 
 use super::cohort::{Cohort, Widening};
@@ -20,6 +21,9 @@ use crate::set::RegisterSet;
 /// A run may take this many steps, beyond [`PASSES`] times the kernel's instructions.
 const SPARE_STEPS: usize = 100_000;
 const PASSES: usize = 16;
+
+/// See [`Interpreter::is_detour`].
+const UNCERTAIN_ENTRIES: u32 = 2;
 
 /// The most buffers that a loop may rotate through, and still have them told apart in every turn.
 const LONGEST_PERIOD: usize = 4;
@@ -61,6 +65,7 @@ pub(super) struct Interpreter<'a, 'p> {
     budget: usize,
     /// Whether it follows one path, and so stops at each [`Choice`].
     is_choosing: bool,
+    uncertain_entries: HashMap<LoopId, u32>,
 }
 
 impl<'a, 'p> Interpreter<'a, 'p> {
@@ -82,6 +87,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
             patience,
             budget: PASSES * start.size(flow) + SPARE_STEPS,
             is_choosing,
+            uncertain_entries: HashMap::default(),
         };
         // A launch takes one entry. Where arguments are preloaded, today's firmware takes the last.
         let entries = start.cohorts(flow, &mut interpreter.trace.terms);
@@ -125,7 +131,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
             _ => None,
         };
         let turn = self.frontier.turn();
-        let is_certain = turn != Turn::Widened && !self.frontier.has_alternative(cohort.waves);
+        let is_certain = self.is_certain(cohort.waves);
         let samples = first_sample..self.trace.samples.len();
         let (waves, taking, passing) = (cohort.waves, 0, 0);
         self.trace.visits.push(Visit {
@@ -275,7 +281,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
             };
             if self.loops.all[id].header == cohort.block {
                 // Each further loop then takes one pass, however deep they are nested.
-                if self.is_past_budget() {
+                if self.is_past_budget() || self.is_detour(id, cohort.waves) {
                     cohort.registers.forget(self.written_in(id));
                     active.widening = Some((Widening::new(cohort.clone()), 1));
                 }
@@ -283,6 +289,20 @@ impl<'a, 'p> Interpreter<'a, 'p> {
             }
             self.frontier.frame.loops.push(active);
         }
+    }
+
+    /// Whether a single path has entered a loop often enough without being certain to, which gives no witness.
+    fn is_detour(&mut self, id: LoopId, waves: WaveSet) -> bool {
+        if !self.is_choosing || self.is_certain(waves) {
+            return false;
+        }
+        let entries = self.uncertain_entries.entry(id).or_default();
+        *entries += 1;
+        *entries > UNCERTAIN_ENTRIES
+    }
+
+    fn is_certain(&self, waves: WaveSet) -> bool {
+        self.frontier.turn() != Turn::Widened && !self.frontier.has_alternative(waves)
     }
 
     fn written_in(&self, id: LoopId) -> RegisterSet {

@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
+use gcnls_asm::InstructionId;
 use gcnls_asm::KernelField::{DispatchPtr, KernargSegmentPtr};
 use gcnls_isa::semantics::{self, Binary, Domain, Unary};
 use gcnls_isa::{Access, Condition, Field, Register, Registers, Space, Traits, Transfer, Unit};
@@ -34,6 +35,8 @@ pub(super) struct Machine<'m, 'p> {
     current: Lanes,
     /// The current instruction reads no lane that is off.
     reads_active_lanes: bool,
+    /// The current instruction, if it is a comparison.
+    comparison: Option<InstructionId>,
 }
 
 /// Whether M0 is added to the numbers of registers that an instruction names.
@@ -95,6 +98,7 @@ impl<'m, 'p> Machine<'m, 'p> {
             exec: None,
             current,
             reads_active_lanes: false,
+            comparison: None,
         }
     }
 
@@ -174,7 +178,10 @@ impl<'m, 'p> Machine<'m, 'p> {
             return self.cohort.registers.forget(clobbered(op));
         }
         let may_run = !self.current.contains(Lanes::SKIPPABLE);
-        if may_run && op.evaluate(self) {
+        self.comparison = op.is(Traits::COMPARE).then_some(op.id);
+        let has_meaning = may_run && op.evaluate(self);
+        self.comparison = None;
+        if has_meaning {
             return;
         }
         if is_scalar_load(op) {
@@ -189,8 +196,8 @@ impl<'m, 'p> Machine<'m, 'p> {
         }
     }
 
-    /// Floating-point arithmetic and the like: unknown, but the same for the same operands.
-    fn apply_opaque(&mut self, op: Op) {
+    /// A number that stands for what an instruction computes, and a value that stands for all that it reads.
+    fn as_function(&mut self, op: Op) -> (u64, Option<Value>) {
         let program = self.flow.program;
         let relocated = op.relocation().map(|_| op.id);
         let function =
@@ -200,6 +207,23 @@ impl<'m, 'p> Machine<'m, 'p> {
             let operand = self.read(register.tuple(1));
             operands = Some(self.trace.terms.opaque(function, operands.unwrap_or(Value::ZERO), operand));
         }
+        (function, operands)
+    }
+
+    /// A comparison of floats comes out alike in all work-items if they share its operands.
+    fn shared_comparison(&mut self) -> Option<Value> {
+        // M0 is read for an operand that comes straight from LDS.
+        let op = self.comparison.map(|id| self.flow.op(id)).filter(|&op| is_pure(op))?;
+        let is_shared = op.reads().flat_map(Registers::iter).all(|register| {
+            let operand = self.read(register.tuple(1));
+            register != Register::M0 && self.trace.terms.spread(operand) == Spread::Group
+        });
+        is_shared.then(|| self.as_function(op).1).flatten()
+    }
+
+    /// Floating-point arithmetic and the like: unknown, but the same for the same operands.
+    fn apply_opaque(&mut self, op: Op) {
+        let (function, operands) = self.as_function(op);
         for register in op.writes().flat_map(Registers::iter) {
             let is_mask = op.effects().unit == Unit::Valu && !register.is_vector();
             let which = Value::number(register.index() as u64);
@@ -293,7 +317,10 @@ impl Domain for Machine<'_, '_> {
     }
 
     fn unknown(&mut self, width: u8) -> Value {
-        self.trace.terms.symbol(Spread::Lane, Bounds::of_width(width))
+        match (width == 1).then(|| self.shared_comparison()).flatten() {
+            Some(outcome) => self.trace.terms.truncate(outcome, 1),
+            None => self.trace.terms.symbol(Spread::Lane, Bounds::of_width(width)),
+        }
     }
 
     fn lane(&mut self) -> Value {

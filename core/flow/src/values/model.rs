@@ -14,6 +14,8 @@ const TRIALS: u32 = 48;
 const CHANGES: u32 = 3;
 /// How many terms are looked into for the changes that could mend one choice.
 const INVERSIONS: u32 = 96;
+/// Larger numbers are tried last.
+const PLAUSIBLE: u64 = 1 << 20;
 
 #[derive(Default)]
 pub struct Model {
@@ -85,6 +87,8 @@ impl Model {
         }
         let mut proposals = Proposals { changes: Vec::new(), inversions_left: INVERSIONS };
         self.invert(terms, condition, outcome.into(), &mut proposals);
+        // A number that makes a sum wrap round is a poor witness.
+        proposals.changes.sort_by_key(|&(_, number)| number > PLAUSIBLE);
         // Each proposal is tried alone before any is combined with others.
         for further in [0, changes - 1].into_iter().take(changes as usize) {
             for &(symbol, number) in &proposals.changes {

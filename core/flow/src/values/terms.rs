@@ -3,7 +3,7 @@
 //! A value is a term plus a number, so stepping an address makes nothing new. Each term is stored once, which makes
 //! equal values equal bits and lets every computation be remembered. A term that is known in every lane is a vector.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use gcnls_asm::KernelField;
 use gcnls_isa::semantics::{Binary, Unary, ones};
 use gcnls_isa::{Register, Wave};
@@ -140,6 +140,9 @@ pub struct Terms {
     pub(super) results: HashMap<Term, Value>,
     /// The vectors, by their hashes.
     pub(super) vectors: HashMap<u64, Vec<TermId>>,
+    /// Unknown functions of constants. A path is not free to choose their one true result, so they do not count as
+    /// [`Spread::Group`], except as operands of a function that has a free one too.
+    fixed: HashSet<TermId>,
     leaves: u32,
 }
 
@@ -150,6 +153,7 @@ impl Terms {
             entries: Vec::new(),
             results: HashMap::default(),
             vectors: HashMap::default(),
+            fixed: HashSet::default(),
             leaves: 0,
         };
         terms.push(Term::Zero, Spread::Group, Bounds::exactly(0), None);
@@ -240,11 +244,14 @@ impl Terms {
     /// A 32-bit result of an unknown function.
     pub(super) fn opaque(&mut self, function: u64, a: Value, b: Value) -> Value {
         let term = Term::Opaque(function, a, b);
-        // Known operands have one true result, which a path is not free to choose.
-        let is_determined = self.symbols(a) | self.symbols(b) == 0;
-        let least = if is_determined { Spread::Wave } else { Spread::Group };
-        let spread = least.max(self.spread(a)).max(self.spread(b));
-        self.remembered(term, |terms| terms.push(term, spread, Bounds::of_width(32), None))
+        self.remembered(term, |terms| {
+            let is_fixed = |value: &Value| value.constant().is_some() || terms.fixed.contains(&value.term);
+            let spread =
+                [a, b].iter().filter(|value| !is_fixed(value)).map(|&value| terms.spread(value)).max();
+            let result = terms.push(term, spread.unwrap_or(Spread::Wave), Bounds::of_width(32), None);
+            terms.fixed.extend(spread.is_none().then_some(result.term));
+            result
+        })
     }
 
     #[inline]

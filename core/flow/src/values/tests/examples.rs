@@ -132,3 +132,14 @@ fn deep_loops_and_calls_end_within_the_budget() {
         assert!(!all_paths(flow, slice, start).is_complete)
     });
 }
+
+#[test]
+fn a_path_may_choose_what_floats_make_of_arguments() {
+    let branch = "s_cbranch_vccz skip\nv_add_u32 v0, 100, v0\nskip:\nds_write_b32 v0, v0";
+    let after = |code: &str| paths(&format!("s_load_dword s2, s[0:1], 0\n{code}\n{branch}"));
+    assert_eq!(after("v_cmp_eq_f32 vcc, s2, 0"), ["165", "65"]);
+    assert_eq!(after("v_cmp_eq_f32 vcc, s2, v0"), ["?"]);
+    let third = "v_cvt_f32_u32 v1, 3\nv_rcp_f32 v1, v1";
+    assert_eq!(after(&format!("{third}\nv_mul_f32 v1, s2, v1\nv_cmp_eq_u32 vcc, 0, v1")), ["165", "65"]);
+    assert_eq!(after(&format!("{third}\nv_cmp_eq_u32 vcc, 0, v1")), ["?"]);
+}

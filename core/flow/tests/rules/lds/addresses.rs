@@ -26,7 +26,23 @@ fn the_last_byte_of_every_address_must_fit() {
     check("s_mov_b32 m0, 260; s_nop 0; ds_write_addtid_b32 v0 //~ work-item 63");
     check("s_mov_b32 m0, 260; s_nop 0; buffer_load_dword v1, s[8:11], 0 offen lds //~ work-item 63");
     check("v_cmpx_gt_u32 vcc, 100, v0; ds_write_b32 v1, v0 offset:112");
-    check("v_mov_b32 v1, 0xf00000; ds_read_b32 v2, v1");
+}
+
+#[test]
+fn lanes_may_be_switched_off_by_their_addresses() {
+    let bounds = |code: &str| bounds("gfx942", 65536, &group_of(128), code);
+    let park = |at| format!("v_cmp_gt_u32 vcc, 12, v0; v_mov_b32 v2, {at}; v_cndmask_b32 v1, v2, v1, vcc");
+    bounds("v_mov_b32 v1, 0xf00000; ds_read_b32 v2, v1");
+    bounds(&format!("{}; ds_read_b32 v2, v1", park("-1")));
+    bounds(&format!("{}; ds_write_b32 v1, v0", park("0x10000")));
+    let odd_lanes = "v_and_b32 v2, 1, v0; v_lshl_add_u32 v1, v2, 16, v1";
+    bounds(&format!("{odd_lanes}; ds_write_b32 v1, v0; ds_read_b32 v2, v1 //~ work-item 1"));
+    bounds("ds_write_b32 v1, v0 offset:65400 //~ work-item 34");
+    check(
+        "misaligned-access",
+        "gfx803",
+        &format!("v_lshlrev_b32 v1, 2, v0; {}; ds_write_b32 v1, v0", park("-1")),
+    );
 }
 
 #[test]

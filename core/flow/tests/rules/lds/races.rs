@@ -64,6 +64,12 @@ fn two_writes_race_if_their_data_differs() {
     };
     check(&loaded("v2"));
     check(&format!("{} //~", loaded("v1")));
+    let halves = "v_and_b32 v2, 124, v1; v_and_b32 v3, 252, v1; global_load_dword v3, v3, s[0:1]";
+    check(&format!("{halves}; ds_write_b32 v2, v3 //~"));
+    check(&format!(
+        "{halves}; v_xor_b32 v4, 128, v1; ds_bpermute_b32 v4, v4, v3; v_max_f32 v3, v3, v4; ds_write_b32 v2, v3"
+    ));
+    check(&format!("{by_lane}; v_mov_b32 v3, 0; ds_write_b32 v2, v3; v_mov_b32 v3, 1; ds_write_b32 v2, v3"));
     check("v_mov_b32 v3, 0; ds_write_b32 v1, v3; ds_write_b32 v2, v3");
     check("v_mov_b32 v3, 0; ds_write_b32 v1, v3; global_load_dword v3, v1, s[0:1]; ds_write_b32 v2, v3 //~");
 }
@@ -78,6 +84,33 @@ fn loops_are_followed_with_their_buffers() {
     check(&format!(
         "s_mov_b32 s4, 100000; {}; SYNC; AGAIN; ds_write_b32 v1, v0; ds_read_b32 v3, v2 //~",
         turn("")
+    ));
+}
+
+#[test]
+fn a_read_ahead_for_a_turn_that_never_comes_is_harmless() {
+    let turns = "again:; s_waitcnt lgkmcnt(0); v_add_u32 v4, v4, v3; ds_read_b32 v3, v2; AGAIN";
+    let last = |stored| format!("{turns}; s_waitcnt lgkmcnt(0); ds_write_b32 v1, {stored}");
+    let guarded = |stored| last(stored).replace("v3; ds_read", "v3; s_barrier; ds_read");
+    check(&guarded("v4"));
+    check(&format!("{} //~", guarded("v3")));
+    check(&format!("{} //~", last("v4")));
+}
+
+#[test]
+fn a_load_in_flight_at_several_barriers_is_reported_once() {
+    check(
+        "s_lshl_b32 m0, s5, 2; s_nop 0; global_load_lds_dword v1, s[0:1]; s_barrier //~ put `s_waitcnt vmcnt(0)`
+         ds_read_b32 v3, v2; SYNC; ds_read_b32 v3, v2",
+    );
+}
+
+#[test]
+fn waves_that_are_out_of_step_give_their_first_race() {
+    let turn = "ds_write_b32 v1, v0; SYNC; ds_read_b32 v3, v2";
+    check(&format!(
+        "s_cmp_eq_u32 s5, 0; s_cbranch_scc0 on; s_barrier; on:; ds_write_b32 v1, v0 //~
+         SYNC; ds_read_b32 v3, v2; SYNC; {turn}"
     ));
 }
 
