@@ -15,6 +15,8 @@ pub(super) struct ActiveLoop {
     pub entered_at: usize,
     /// Some wave may or may not have left it.
     pub is_undecided: bool,
+    /// All that it writes is forgotten at once, so that it takes one pass.
+    pub is_hurried: bool,
     /// The waves that have come back to the header in this turn.
     pub back: Option<Cohort>,
     /// The state at the header in the last few turns.

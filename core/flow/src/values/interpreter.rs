@@ -270,7 +270,10 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         let entered: Vec<_> =
             self.loops.around(cohort.block).take_while(|&id| Some(id) != innermost).collect();
         for id in entered.into_iter().rev() {
+            // Past the budget each loop takes one pass, however deep they are nested.
+            let is_hurried = self.is_past_budget() || self.is_detour(id, cohort.waves);
             let mut active = ActiveLoop {
+                is_hurried,
                 id,
                 turn: 0,
                 entered_at: self.steps,
@@ -280,8 +283,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
                 widening: None,
             };
             if self.loops.all[id].header == cohort.block {
-                // Each further loop then takes one pass, however deep they are nested.
-                if self.is_past_budget() || self.is_detour(id, cohort.waves) {
+                if is_hurried {
                     cohort.registers.forget(self.written_in(id));
                     active.widening = Some((Widening::new(cohort.clone()), 1));
                 }
@@ -317,7 +319,11 @@ impl<'a, 'p> Interpreter<'a, 'p> {
     /// Starts the innermost loop's next turn, or leaves the loop.
     fn end_turn(&mut self) {
         let Some(mut active) = self.frontier.frame.loops.pop() else { return };
-        let Some(back) = active.back.take() else { return };
+        let Some(mut back) = active.back.take() else { return };
+        // It was entered past its header.
+        if active.is_hurried && active.widening.is_none() {
+            back.registers.forget(self.written_in(active.id));
+        }
         active.turn += 1;
         let live = self.slice.live_in(back.block);
         if active.widening.is_none() && !self.goes_on(&active) {
@@ -361,6 +367,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
     fn goes_on(&self, active: &ActiveLoop) -> bool {
         let Patience { undecided_turns, turns, steps } = self.patience;
         !self.is_past_budget()
+            && !active.is_hurried
             && match active.is_undecided {
                 true => active.turn < undecided_turns,
                 false => active.turn < turns || self.steps - active.entered_at < steps,

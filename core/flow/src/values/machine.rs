@@ -229,7 +229,7 @@ impl<'m, 'p> Machine<'m, 'p> {
             let which = Value::number(register.index() as u64);
             let result = match operands.filter(|_| !is_mask) {
                 Some(operands) => self.trace.terms.opaque(function, operands, which),
-                None if register.is_vector() => self.trace.terms.symbol(Spread::Wave, Bounds::of_width(32)),
+                None if register.is_vector() => self.trace.terms.opaque(function, Value::ZERO, which),
                 None => Value::UNKNOWN,
             };
             self.set(register, result, register.is_vector());

@@ -4,7 +4,7 @@
 //! symbol. If that upsets an earlier choice, the same is tried for that one. The search may miss a solution, and then
 //! the branch is not followed; what it finds has been evaluated, so no path contradicts itself.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use gcnls_isa::semantics::{Binary, Unary, ones};
 
 use super::terms::{Symbol, SymbolSet, Term, TermId, Terms, Value};
@@ -14,6 +14,8 @@ const TRIALS: u32 = 48;
 const CHANGES: u32 = 3;
 /// How many terms are looked into for the changes that could mend one choice.
 const INVERSIONS: u32 = 96;
+/// What [`Model::reverse_last`] raises symbols to.
+const SIZES: [u64; 2] = [1, 1024];
 /// Larger numbers are tried last.
 const PLAUSIBLE: u64 = 1 << 20;
 
@@ -71,6 +73,41 @@ impl Model {
         self.choices.push((condition, outcome));
         self.outcomes.insert(condition, outcome);
         outcome
+    }
+
+    /// Tries harder to make the newest choice come out the other way. Sizes that are all 0 make every product 0, which
+    /// no single change mends, so they are first raised together, as far as the earlier choices allow.
+    pub(super) fn reverse_last(&mut self, terms: &Terms) -> bool {
+        let Some((condition, outcome)) = self.choices.pop() else { return false };
+        let (before, mut sizes) = (self.numbers.clone(), leaves(terms, condition));
+        sizes.retain(|&leaf| {
+            !matches!(terms.term(leaf), Term::Symbol(Symbol::GroupId(_)))
+                && before.get(&leaf).is_none_or(|&number| number == 0)
+        });
+        for size in SIZES.into_iter().filter(|_| sizes.len() > 1) {
+            sizes.iter().for_each(|&leaf| self.try_number(terms, leaf, size));
+            self.choices.push((condition, !outcome));
+            if self.satisfy(terms, 0, CHANGES, &mut { TRIALS }) {
+                self.outcomes.insert(condition, !outcome);
+                return true;
+            }
+            self.choices.pop();
+            self.numbers.clone_from(&before);
+            self.evaluated.clear();
+        }
+        self.choices.push((condition, outcome));
+        false
+    }
+
+    /// Gives a symbol a number, unless that upsets a choice.
+    fn try_number(&mut self, terms: &Terms, symbol: TermId, number: u64) {
+        let (entry, before) = (terms.entry(symbol), self.evaluate(terms, Value::of(symbol)));
+        if entry.bounds.contains(number) {
+            self.assign(symbol, number);
+            if !self.satisfy(terms, entry.symbols, 0, &mut 0) {
+                self.assign(symbol, before);
+            }
+        }
     }
 
     /// Mends the newest choice and those that depend on the `changed` symbols, or else changes nothing.
@@ -175,6 +212,19 @@ impl Model {
         };
         wishes.into_iter().for_each(|(operand, wanted)| self.invert(terms, operand, wanted, proposals));
     }
+}
+
+/// The symbols and unknown functions that a value is made of.
+fn leaves(terms: &Terms, value: Value) -> Vec<TermId> {
+    let (mut pending, mut seen, mut leaves) = (vec![value], HashSet::default(), Vec::new());
+    while let Some(Value { term: id, .. }) = pending.pop() {
+        match terms.term(id) {
+            _ if !seen.insert(id) => {}
+            Term::Symbol(_) | Term::Opaque(..) => leaves.push(id),
+            term => pending.extend(term.operands()),
+        }
+    }
+    leaves
 }
 
 /// A number well above another, for operands that lose their low bits on the way.

@@ -147,7 +147,9 @@ impl Explorer<'_, '_> {
             overlap.calls = overlap.calls.min(frontier.callers.len());
             let is_enough = overlap.barriers > OVERLAP_BARRIERS || overlap.blocks > OVERLAP_BLOCKS;
             let is_alone = || frontier.cohorts().count() == 1 && frontier.callers.len() <= overlap.calls;
-            if is_enough && is_alone() || self.interpreter.is_past_budget() {
+            let is_astray =
+                || !visit.is_certain && frontier.cohorts().all(|cohort| is_seen(&self.covered, cohort.block));
+            if is_enough && (is_alone() || is_astray()) || self.interpreter.is_past_budget() {
                 break false;
             }
         };
@@ -234,9 +236,14 @@ impl Explorer<'_, '_> {
                 continue;
             }
             self.model.truncate(constraints);
+            let leads_to_unseen = self.target(edge).is_some_and(|block| !is_seen(&self.covered, block));
             let Interpreter { trace, loops, .. } = &mut self.interpreter;
             let symbols = trace.terms.symbols(choice.condition);
-            if self.model.prefer(&trace.terms, choice.condition, is_taken) != is_taken {
+            if self.model.prefer(&trace.terms, choice.condition, is_taken) != is_taken
+                && !(leads_to_unseen
+                    && self.model.len() > constraints
+                    && self.model.reverse_last(&trace.terms))
+            {
                 self.refused.push(Refusal { edge, symbols, attempts: ATTEMPTS });
                 continue;
             }
@@ -253,6 +260,10 @@ impl Explorer<'_, '_> {
             return Some(visits);
         }
     }
+}
+
+fn is_seen(covered: &HashSet<Edge>, block: BlockId) -> bool {
+    [true, false].into_iter().any(|is_taken| covered.contains(&(block, is_taken)))
 }
 
 /// Notes the edges that a visit takes, and tells whether one is new.

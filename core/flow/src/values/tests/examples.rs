@@ -117,7 +117,7 @@ fn deep_loops_and_calls_end_within_the_budget() {
         depth.rev().map(|loop_| format!("s_cmp_eq_u32 s9, {loop_}\ns_cbranch_scc1 again{loop_}\n")).collect();
     run("gfx900", [64, 1, 1], &format!("{open}ds_write_b32 v0, v0\n{close}"), |flow, slice, start| {
         assert!(all_paths(flow, slice, start).is_complete);
-        assert!(each_path(flow, slice, start, 3, |_| {}).is_err());
+        assert!(each_path(flow, slice, start, 3, |_| {}).is_ok());
     });
     let routine = |level| {
         format!(
@@ -129,7 +129,8 @@ fn deep_loops_and_calls_end_within_the_budget() {
     let code =
         format!("s_call_b64 s[4:5], f0\ns_endpgm\n{routines}f30:\nds_write_b32 v0, v0\ns_setpc_b64 s[4:5]");
     run("gfx900", [64, 1, 1], &code, |flow, slice, start| {
-        assert!(!all_paths(flow, slice, start).is_complete)
+        assert!(!all_paths(flow, slice, start).is_complete);
+        assert!(each_path(flow, slice, start, 3, |_| {}).is_err());
     });
 }
 
@@ -142,4 +143,23 @@ fn a_path_may_choose_what_floats_make_of_arguments() {
     let third = "v_cvt_f32_u32 v1, 3\nv_rcp_f32 v1, v1";
     assert_eq!(after(&format!("{third}\nv_mul_f32 v1, s2, v1\nv_cmp_eq_u32 vcc, 0, v1")), ["165", "65"]);
     assert_eq!(after(&format!("{third}\nv_cmp_eq_u32 vcc, 0, v1")), ["?"]);
+}
+
+#[test]
+fn a_path_gets_past_a_test_of_a_product_of_sizes() {
+    let product: String = (5..12).map(|size| format!("s_mul_i32 s4, s4, s{size}\n")).collect();
+    let code = format!(
+        "s_load_dwordx8 s[4:11], s[0:1], 0\n{product}s_cmp_lt_u32 s2, s4\ns_cbranch_scc0 end\nds_write_b32 v0, v0\nend:"
+    );
+    assert!(paths(&code).contains(&"65".into()));
+}
+
+#[test]
+fn nested_loops_that_are_entered_in_the_middle_stay_within_the_budget() {
+    let unknown = "ds_read_b32 v1, v0\nv_cmp_eq_u32 vcc, 0, v1\ns_cbranch_vccz";
+    let open: String = (0..7)
+        .map(|at| format!("{unknown} middle{at}\nagain{at}:\nv_add_u32 v0, 4, v0\nmiddle{at}:\n"))
+        .collect();
+    let close: String = (0..7).rev().map(|at| format!("{unknown} again{at}\n")).collect();
+    assert_eq!(paths(&format!("{open}{close}")).len(), 1);
 }
