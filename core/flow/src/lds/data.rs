@@ -4,8 +4,10 @@
 //! that it was loaded from, or by different computations.
 
 use std::cell::RefCell;
+use std::hash::BuildHasher;
 use std::ops::Range;
 
+use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 use gcnls_isa::{Field, Register, Space, Traits, Transfer};
 
@@ -14,7 +16,7 @@ use super::footprint::Meeting;
 use super::scene::Scene;
 use super::shape::Kind;
 use crate::op::Op;
-use crate::values::{Sample, Spread, Term, TermId, Value};
+use crate::values::{Sample, Spread, Term, TermId, Terms, Value};
 
 /// Whether it is a load whose operands are probed, to tell where data comes from.
 pub(super) fn is_source(op: Op) -> bool {
@@ -77,6 +79,13 @@ impl<'a, 'p> Data<'a, 'p> {
         sources
     }
 
+    /// Arithmetic can drop the bits that differ. This tries it, with arbitrary numbers for the shared unknowns.
+    fn agree_in_trial(&self, values: [Value; 2], items: [usize; 2]) -> bool {
+        let [one, other] =
+            [0, 1].map(|side| trial(self.scene.terms(), values[side], items[side], &mut HashMap::default()));
+        one.is_some() && one == other
+    }
+
     /// A reduction gives several lanes one result, although each puts in something else.
     fn may_be_reduced(&self, value: Value, items: [usize; 2]) -> bool {
         let lanes = self.scene.terms().lanes();
@@ -97,7 +106,8 @@ impl<'a, 'p> Data<'a, 'p> {
                 (one >> one_bits.start ^ other >> other_bits.start) & !(u64::MAX << shared_bits) != 0
             }
             _ if one == other && self.may_be_reduced(one, meeting.items) => false,
-            _ => one != Value::UNKNOWN && other != Value::UNKNOWN && comparison.values_differ([one, other]),
+            _ if one == Value::UNKNOWN || other == Value::UNKNOWN => false,
+            _ => comparison.values_differ([one, other]) && !self.agree_in_trial([one, other], meeting.items),
         }
     }
 
@@ -110,6 +120,19 @@ impl<'a, 'p> Data<'a, 'p> {
         let low = if op.is(Traits::HIGH_HALF) { 16 } else { 0 };
         Some((value, low + 8 * (byte % 4)..low + 8 * u32::from(access.shape.bytes.min(4))))
     }
+}
+
+fn trial(terms: &Terms, value: Value, item: usize, known: &mut HashMap<TermId, Option<u64>>) -> Option<u64> {
+    if let Some(number) = terms.in_lane(value, item / terms.lanes(), item % terms.lanes()) {
+        return Some(number);
+    }
+    if !known.contains_key(&value.term) {
+        let bounds = terms.bounds(Value::of(value.term));
+        let arbitrary = bounds.ones | bounds.unknown & FixedState::default().hash_one(value.term);
+        let computed = terms.term(value.term).compute(|operand| trial(terms, operand, item, known));
+        known.insert(value.term, computed.or((terms.spread(value) == Spread::Group).then_some(arbitrary)));
+    }
+    known[&value.term].map(|number| value.given(number))
 }
 
 /// Of a value in one work-item with a value in another.

@@ -19,7 +19,7 @@ its next one meets that of the others, and from there on each barrier orders the
 
 Waves may use different barrier instructions, and one may run a barrier ahead if the others make up for it. A wave may
 also leave the others and end, if it shares no more work with them. Paths are followed as for `lds-race`, so a finding
-is only a hint if the work-group's size is assumed.",
+is only a hint if the work-group's size is assumed. If the slip lets two accesses race, `lds-race` shows the first pair.",
     target: "gfx900",
     wrong: "\
 .globl k
@@ -32,12 +32,11 @@ k:
   s_waitcnt lgkmcnt(0)
   s_barrier
 read:
-  v_and_b32 v1, 252, v1
   ds_read_b32 v2, v1
   s_endpgm
 .rodata
 .amdhsa_kernel k
-  .amdhsa_group_segment_fixed_size 256
+  .amdhsa_group_segment_fixed_size 512
   .amdhsa_next_free_vgpr 4
   .amdhsa_next_free_sgpr 4
 .end_amdhsa_kernel
@@ -46,7 +45,7 @@ amdhsa.version: [1, 2]
 amdhsa.kernels:
   - { .name: k, .symbol: k.kd, .reqd_workgroup_size: [128, 1, 1], .max_flat_workgroup_size: 128,
       .kernarg_segment_size: 0, .kernarg_segment_align: 8, .sgpr_count: 4, .vgpr_count: 4,
-      .group_segment_fixed_size: 256, .private_segment_fixed_size: 0, .wavefront_size: 64 }
+      .group_segment_fixed_size: 512, .private_segment_fixed_size: 0, .wavefront_size: 64 }
 .end_amdgpu_metadata",
     right: "\
 .globl k
@@ -59,12 +58,11 @@ k:
   s_waitcnt lgkmcnt(0)
 read:
   s_barrier
-  v_and_b32 v1, 252, v1
   ds_read_b32 v2, v1
   s_endpgm
 .rodata
 .amdhsa_kernel k
-  .amdhsa_group_segment_fixed_size 256
+  .amdhsa_group_segment_fixed_size 512
   .amdhsa_next_free_vgpr 4
   .amdhsa_next_free_sgpr 4
 .end_amdhsa_kernel
@@ -73,7 +71,7 @@ amdhsa.version: [1, 2]
 amdhsa.kernels:
   - { .name: k, .symbol: k.kd, .reqd_workgroup_size: [128, 1, 1], .max_flat_workgroup_size: 128,
       .kernarg_segment_size: 0, .kernarg_segment_align: 8, .sgpr_count: 4, .vgpr_count: 4,
-      .group_segment_fixed_size: 256, .private_segment_fixed_size: 0, .wavefront_size: 64 }
+      .group_segment_fixed_size: 512, .private_segment_fixed_size: 0, .wavefront_size: 64 }
 .end_amdgpu_metadata",
     has_safe_fix: false,
     group: Group::Waits,

@@ -3,7 +3,7 @@
 //! A branch whose condition is known splits a cohort by wave. One whose condition is unknown sends it both ways,
 //! unless the caller asks to choose. A loop's first turns run with real values, and then its header is widened.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use gcnls_isa::Control;
 
 use super::cohort::{Cohort, Widening};
@@ -66,6 +66,8 @@ pub(super) struct Interpreter<'a, 'p> {
     /// Whether it follows one path, and so stops at each [`Choice`].
     is_choosing: bool,
     uncertain_entries: HashMap<LoopId, u32>,
+    /// Those that have outlasted its patience on some path, and are not waited for again.
+    long_loops: HashSet<LoopId>,
 }
 
 impl<'a, 'p> Interpreter<'a, 'p> {
@@ -88,6 +90,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
             budget: PASSES * start.size(flow) + SPARE_STEPS,
             is_choosing,
             uncertain_entries: HashMap::default(),
+            long_loops: HashSet::default(),
         };
         // A launch takes one entry. Where arguments are preloaded, today's firmware takes the last.
         let entries = start.cohorts(flow, &mut interpreter.trace.terms);
@@ -326,7 +329,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         }
         active.turn += 1;
         let live = self.slice.live_in(back.block);
-        if active.widening.is_none() && !self.goes_on(&active) {
+        if active.widening.is_none() && !self.goes_on(&active, back.waves) {
             let period = if self.is_choosing { 1 } else { period(&active.headers, &back, live) };
             let earlier = active.headers.iter().rev().nth(period - 1);
             active.widening = Some((Widening::new(earlier.unwrap_or(&back).clone()), period as u32));
@@ -364,14 +367,22 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         self.frontier.frame.pending.push(header);
     }
 
-    fn goes_on(&self, active: &ActiveLoop) -> bool {
+    /// Whether a loop's next turn runs with real values.
+    fn goes_on(&mut self, active: &ActiveLoop, waves: WaveSet) -> bool {
         let Patience { undecided_turns, turns, steps } = self.patience;
-        !self.is_past_budget()
-            && !active.is_hurried
-            && match active.is_undecided {
-                true => active.turn < undecided_turns,
-                false => active.turn < turns || self.steps - active.entered_at < steps,
-            }
+        if self.is_past_budget() || active.is_hurried {
+            return false;
+        }
+        if active.is_undecided || self.is_choosing && !self.is_certain(waves) {
+            return active.turn < undecided_turns;
+        }
+        if active.turn < turns {
+            return true;
+        }
+        if self.steps - active.entered_at >= steps && self.is_choosing {
+            self.long_loops.insert(active.id);
+        }
+        self.steps - active.entered_at < steps && !self.long_loops.contains(&active.id)
     }
 }
 

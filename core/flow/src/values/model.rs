@@ -153,21 +153,10 @@ impl Model {
         {
             return number;
         }
-        let mut operand = |value| self.evaluate(terms, value);
-        let number = match terms.term(value.term) {
-            Term::Wrapped(a) => operand(a),
-            Term::Unary(operator, width, a) => operator.fold(width, operand(a)),
-            Term::Binary(operator, width, a, b) => operator.fold(width, operand(a), operand(b)),
-            Term::Select(condition, then, otherwise) => {
-                let arm = if operand(condition) != 0 { then } else { otherwise };
-                operand(arm)
-            }
-            Term::Pair(low, high) => operand(low) | operand(high) << 32,
-            _ => {
-                return value.given(
-                    self.numbers.get(&value.term).copied().unwrap_or(terms.entry(value.term).bounds.min),
-                );
-            }
+        let Some(number) = terms.term(value.term).compute(|operand| Some(self.evaluate(terms, operand)))
+        else {
+            return value
+                .given(self.numbers.get(&value.term).copied().unwrap_or(terms.entry(value.term).bounds.min));
         };
         self.evaluated.insert(value.term, number);
         value.given(number)

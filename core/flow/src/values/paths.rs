@@ -140,7 +140,7 @@ impl Explorer<'_, '_> {
             entered.extend(new_loop);
             if cover(&mut self.covered, visit)
                 || new_loop.is_some()
-                || loops.position(visit.block) < self.goal
+                || loops.position(visit.block) < self.goal && visit.is_certain
             {
                 overlap = Overlap { calls: overlap.calls, ..Overlap::default() };
             }
@@ -222,9 +222,18 @@ impl Explorer<'_, '_> {
         }
         let appeal = |is_taken| {
             let position = self.target((block, is_taken)).map(|to| std::cmp::Reverse(loops.position(to)));
-            (self.is_new((block, is_taken)), position)
+            (self.is_new((block, is_taken)), !self.is_special_case((block, is_taken)), position)
         };
         appeal(true) > appeal(false)
+    }
+
+    /// Whether an edge leads to a block that only sets constants, such as a size of 0. They may rule out much code, which
+    /// a later path would end too soon to see.
+    fn is_special_case(&self, edge: Edge) -> bool {
+        let Interpreter { flow, slice, .. } = &self.interpreter;
+        let steps = self.target(edge).map_or(&[][..], |block| slice.steps(block));
+        !steps.is_empty()
+            && steps.iter().all(|step| !step.is_probed && flow.op(step.id).reads().next().is_none())
     }
 
     /// Goes back to the latest fork that is still of use, and gives the number of visits before it.
@@ -250,7 +259,10 @@ impl Explorer<'_, '_> {
             self.covered.insert(edge);
             self.refused.retain(|refusal| refusal.attempts > 0 && !self.covered.contains(&refusal.edge));
             self.goal = 0;
-            for refusal in self.refused.iter_mut().filter(|refusal| refusal.symbols & symbols != 0) {
+            let is_ahead = |refusal: &Refusal| loops.position(refusal.edge.0) >= loops.position(edge.0);
+            for refusal in
+                self.refused.iter_mut().filter(|refusal| refusal.symbols & symbols != 0 && is_ahead(refusal))
+            {
                 refusal.attempts -= 1;
                 self.goal = self.goal.max(loops.position(refusal.edge.0));
             }

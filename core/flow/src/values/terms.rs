@@ -118,6 +118,21 @@ impl Term {
         };
         operands.into_iter().flatten()
     }
+
+    /// Its number in one lane, if it is arithmetic on operands whose numbers there are given.
+    pub fn compute(self, mut number: impl FnMut(Value) -> Option<u64>) -> Option<u64> {
+        Some(match self {
+            Term::Wrapped(a) => number(a)?,
+            Term::Unary(operator, width, a) => operator.fold(width, number(a)?),
+            Term::Binary(operator, width, a, b) => operator.fold(width, number(a)?, number(b)?),
+            Term::Select(condition, then, otherwise) => {
+                let arm = if number(condition)? != 0 { then } else { otherwise };
+                number(arm)?
+            }
+            Term::Pair(low, high) => number(low)? | number(high)? << 32,
+            _ => return None,
+        })
+    }
 }
 
 /// A Bloom filter of the symbols and opaque terms that a term depends on.

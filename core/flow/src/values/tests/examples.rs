@@ -163,3 +163,13 @@ fn nested_loops_that_are_entered_in_the_middle_stay_within_the_budget() {
     let close: String = (0..7).rev().map(|at| format!("{unknown} again{at}\n")).collect();
     assert_eq!(paths(&format!("{open}{close}")).len(), 1);
 }
+
+#[test]
+fn code_that_an_earlier_choice_ruled_out_gets_its_own_path() {
+    let code = format!(
+        "s_load_dwordx2 s[2:3], s[0:1], 0\ns_cmp_eq_u32 s2, 0\ns_cbranch_scc0 on\ns_mov_b32 s3, 0\non:\n{}\
+         s_cmp_eq_u32 s3, 0\ns_cbranch_scc1 end\nds_write_b32 v0, v0\nend:",
+        (0..40).map(|at| format!("s_branch next{at}\nnext{at}:\n")).collect::<String>()
+    );
+    assert!(paths(&code).contains(&"65".into()));
+}

@@ -5,6 +5,7 @@ mod banks;
 mod barriers;
 mod races;
 mod random;
+mod sources;
 
 use gcnls_asm::{Diagnostic, Program, Severity};
 use gcnls_flow::{Depth, Launch, analyse};

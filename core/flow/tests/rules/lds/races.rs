@@ -59,6 +59,9 @@ fn two_writes_race_if_their_data_differs() {
     check(&format!("{by_lane}; ds_write_b32 v2, v2; ds_read_b32 v3, v2"));
     check(&format!("{by_lane}; ds_write_b8 v2, v1; ds_write_b16_d16_hi v2, v0 offset:2"));
     check(&format!("{by_lane}; v_mov_b32 v3, s4; ds_write_b32 v2, v3"));
+    let flags = "s_or_b32 s4, s4, s5; s_bitset0_b32 s4, BIT; v_mov_b32 v3, s4; ds_write_b32 v2, v3";
+    check(&format!("{by_lane}; {}", flags.replace("BIT", "6")));
+    check(&format!("{by_lane}; s_bitset0_b32 s4, 6; {} //~", flags.replace("BIT", "7")));
     let loaded = |from| {
         format!("{by_lane}; global_load_dword v3, {from}, s[0:1]; v_mul_f32 v3, v3, v3; ds_write_b32 v2, v3")
     };
@@ -99,19 +102,19 @@ fn a_read_ahead_for_a_turn_that_never_comes_is_harmless() {
 
 #[test]
 fn a_load_in_flight_at_several_barriers_is_reported_once() {
-    check(
-        "s_lshl_b32 m0, s5, 2; s_nop 0; global_load_lds_dword v1, s[0:1]; s_barrier //~ put `s_waitcnt vmcnt(0)`
-         ds_read_b32 v3, v2; SYNC; ds_read_b32 v3, v2",
-    );
+    let fill = |at| format!("s_lshl2_add_u32 m0, s5, {at}; s_nop 0; global_load_lds_dword v1, s[0:1]");
+    let read = "ds_read_b32 v3, v2 offset:512";
+    check(&format!(
+        "{}; {}; s_waitcnt vmcnt(1); s_barrier //~ put `s_waitcnt vmcnt(0)`\n{read}; SYNC; {read}",
+        fill(0),
+        fill(512)
+    ));
 }
 
 #[test]
 fn waves_that_are_out_of_step_give_their_first_race() {
     let turn = "ds_write_b32 v1, v0; SYNC; ds_read_b32 v3, v2";
-    check(&format!(
-        "s_cmp_eq_u32 s5, 0; s_cbranch_scc0 on; s_barrier; on:; ds_write_b32 v1, v0 //~
-         SYNC; ds_read_b32 v3, v2; SYNC; {turn}"
-    ));
+    check(&format!("s_cmp_eq_u32 s5, 0; s_cbranch_scc0 on; s_barrier; on:; {turn} //~\nSYNC; {turn}"));
 }
 
 #[test]
