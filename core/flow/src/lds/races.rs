@@ -63,6 +63,8 @@ pub(super) struct Races {
     unguarded: HashSet<InstructionId>,
     /// The earlier accesses of those races.
     overtaken: HashSet<InstructionId>,
+    /// The later accesses of the races that lack only a wait.
+    too_early: HashSet<InstructionId>,
     /// For the reads of the current path that meet a write, by step and waves.
     are_read_ahead: HashMap<(usize, WaveSet), bool>,
 }
@@ -246,6 +248,8 @@ impl Races {
                         && queue.retiring_age(family, &late.waits).is_some_and(|most| most <= age)
                 })
             });
+            // An access after a loop meets what is in flight at each barrier that an exit follows.
+            let is_repeated = !self.too_early.insert(ids[1]);
             if is_mended {
                 return;
             }
@@ -255,9 +259,12 @@ impl Races {
             let wait =
                 known.unwrap_or_else(|| late_wait.insert(LateWait { barrier, waits: Waits::default() }));
             tighten(&mut wait.waits, queue.counter(family), age);
-            if is_known {
+            if is_known || is_repeated {
                 return;
             }
+        } else if earlier.waves & later.waves == 0 && self.unguarded.contains(&ids[0]) {
+            // Waves with their own copy of the code meet the access that is known to lack a barrier.
+            return;
         } else {
             let (is_new_place, is_new_rival) = (self.unguarded.insert(ids[1]), self.overtaken.insert(ids[0]));
             if !is_new_place || !is_new_rival {

@@ -112,6 +112,20 @@ fn a_load_in_flight_at_several_barriers_is_reported_once() {
 }
 
 #[test]
+fn a_mistake_is_not_repeated_for_each_way_that_leads_to_it() {
+    let read = "ds_read_b32 v3, v2";
+    check(&format!(
+        "s_cmp_eq_u32 s4, 0; s_cbranch_scc1 other; {read}; s_barrier //~ in flight
+         s_branch on; other:; {read}; s_barrier; on:; ds_write_b32 v1, v0"
+    ));
+    let halves = format!(
+        "{START}; s_cmp_lt_u32 s5, 128; s_cbranch_scc0 other; {read}; ds_write_b32 v1, v0 //~
+         s_endpgm; other:; v_and_b32 v2, 252, v1; {read}"
+    );
+    check_launched("lds-race", "gfx942", &group_of(256), &source("gfx942", 1024, &halves));
+}
+
+#[test]
 fn waves_that_are_out_of_step_give_their_first_race() {
     let turn = "ds_write_b32 v1, v0; SYNC; ds_read_b32 v3, v2";
     check(&format!("s_cmp_eq_u32 s5, 0; s_cbranch_scc0 on; s_barrier; on:; {turn} //~\nSYNC; {turn}"));
