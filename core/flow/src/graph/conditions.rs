@@ -197,6 +197,12 @@ impl Constraint {
         let written =
             op.operand(Field::Dst).filter(|written| written.count == 1 && !op.is(Traits::MOVREL))?.first;
         let (source, step) = Operand::result_of(op)?;
+        if let (Subject::Value(Registers { count: 1, .. }), Operand::Register(source)) =
+            (self.subject, source)
+        {
+            let values = self.values.wrapping_plus(-i64::from(step));
+            return Some(Constraint { subject: Subject::Value(source.tuple(1)), values });
+        }
         let (operands, is_signed) = match self.subject {
             Subject::Value(value) => ([Operand::Register(value.first), Operand::Constant(0)], false),
             Subject::Difference { left, right, is_signed } => {

@@ -135,6 +135,20 @@ impl ValueSet {
         ValueSet::new(ranges, self.bits.after(|ones| ones + number))
     }
 
+    /// The sums in 32 bits, for members from 0 up to 2³².
+    pub fn wrapping_plus(&self, number: i64) -> ValueSet {
+        let mut ranges = Ranges::new();
+        for &(first, last) in &self.ranges {
+            let start = (first + number).rem_euclid(WORD);
+            let end = start + (last - first);
+            ranges.push((start, end.min(WORD - 1)));
+            if end >= WORD {
+                ranges.push((0, (end - WORD).min(WORD - 1)));
+            }
+        }
+        ValueSet::new(ranges, self.bits.after(|ones| ones + number))
+    }
+
     pub fn negated(&self) -> ValueSet {
         ValueSet::new(self.ranges.iter().map(|&(first, last)| (-last, -first)), self.bits.after(|ones| -ones))
     }
@@ -193,6 +207,9 @@ mod tests {
             assert!(rest.is_superset(&(&first - &second)) && rest.is_subset(&first));
             assert!(one.without(&one).is_empty());
             assert!(first.iter().all(|number| members(&one.plus(5)).contains(&(number + 5))));
+            let wrapped = members(&one.as_unsigned().wrapping_plus(-7));
+            assert!(first.iter().all(|number| wrapped.contains(&(number - 7).rem_euclid(WORD))));
+            assert!(wrapped.iter().all(|number| (0..WORD).contains(number)));
             assert!(first.iter().all(|number| members(&one.negated()).contains(&-number)));
         }
     }

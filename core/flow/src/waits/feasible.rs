@@ -178,7 +178,7 @@ impl<'f, 'a> Searches<'f, 'a> {
             let mut retired = 0u16;
             for (index, event) in flow.scoreboard().events(id).iter().enumerate().rev() {
                 match event {
-                    Event::Wait(_, waits) => {
+                    Event::Wait(_, waits) if waits.iter().any(|(_, count)| count == 0) => {
                         let drains = |queue: &&Queue| queue.retiring_age(flow.family(), waits) == Some(0);
                         Queue::ALL.iter().filter(drains).for_each(|&queue| retired |= 1 << queue as u8);
                     }
