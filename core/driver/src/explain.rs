@@ -30,7 +30,7 @@ fn section(rule: &Rule) -> String {
     )
 }
 
-/// What a code means, or which processors have an instruction.
+/// What a code means. The word may be a misspelt instruction too, which the error then names.
 pub fn explain(word: &str) -> Result<String, String> {
     if let Some(rule) = RULES.iter().find(|rule| rule.code.name() == word) {
         return Ok(section(rule));
@@ -43,15 +43,6 @@ pub fn explain(word: &str) -> Result<String, String> {
             "## {word}\n\n{summary} Severity: {}.{}\n",
             severity.name(),
             more.unwrap_or_default()
-        ));
-    }
-    if let Some(mnemonic) = Mnemonic::find(word) {
-        let description = mnemonic.description().map(|text| text + "\n\n").unwrap_or_default();
-        let processors: Vec<_> = mnemonic.processors().map(|processor| processor.name).collect();
-        return Ok(format!(
-            "## {}\n\n{description}An instruction of {}.\n",
-            mnemonic.name(),
-            processors.join(", ")
         ));
     }
     let known = codes_and_kinds().map(Code::name).chain(Mnemonic::all().map(Mnemonic::name));

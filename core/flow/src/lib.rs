@@ -37,6 +37,7 @@ use crate::diagnostics::Diagnostics;
 pub use crate::diagnostics::{HintFixes, LazyDiagnostic};
 pub use crate::distances::{Snapshot, prove_distances};
 use crate::flow::Flow;
+pub use crate::hazards::{Gap, needed_gap};
 pub use crate::launch::Launch;
 pub use crate::memo::Memos;
 pub use crate::occupancy::{Limit, Resource};

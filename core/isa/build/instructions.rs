@@ -13,7 +13,7 @@ use crate::{
 
 const CONTROLS: [&str; 6] = ["jump", "call", "get_pc", "set_pc", "swap_pc", "end"];
 const TRANSFERS: [&str; 5] = ["load", "store", "atomic", "cache", "other"];
-const ADDRESSINGS: [&str; 3] = ["two_addresses", "stride64", "transposed"];
+const ADDRESSINGS: [&str; 2] = ["two_addresses", "stride64"];
 const LIMITS: [&str; 2] = ["reversed", "one_scalar"];
 
 /// The unit that runs a format, and the memory that it reaches.
@@ -78,6 +78,7 @@ fn read_tags<'a>(
     let (mut transfer, mut bytes, mut addressing) = (None, None, "plain");
     let [mut traits, mut limits, mut missing, mut reads, mut writes, mut counts] = [const { Vec::new() }; 6];
     let mut aliases = Vec::new();
+    let mut transposed_bits = None;
     for tag in tags {
         match tag.split_once('=') {
             Some((key @ ("aka" | "aka_e64"), alias)) => {
@@ -91,6 +92,7 @@ fn read_tags<'a>(
             Some(("branch", condition)) => control = format!("Branch(Condition::{})", variant(condition)),
             Some(("passes", count)) => cycles = 4 * line.number(count),
             Some(("cycles", count)) => cycles = line.number(count),
+            Some(("transposed", bits)) => (addressing, transposed_bits) = ("transposed", Some(line.number(bits))),
             Some(("bytes", count)) => bytes = Some(line.number(count)),
             Some(("reads", names)) => reads.extend(names.split(',')),
             Some(("writes", names)) => writes.extend(names.split(',')),
@@ -126,7 +128,8 @@ fn read_tags<'a>(
         flags("Traits", traits),
     );
     let behaviour = format!(
-        "Behaviour {{ effects: {effects}, reads: {}, writes: {}, limits: {}, counts: &{}, product: {product} }}",
+        "Behaviour {{ effects: {effects}, reads: {}, writes: {}, limits: {}, counts: &{}, \
+         product: {product}, transposed_bits: {transposed_bits:?} }}",
         flags("Implicit", &reads),
         flags("Implicit", &writes),
         flags("Limits", limits),

@@ -5,7 +5,6 @@
 mod code;
 mod counter;
 mod decode;
-mod describe;
 mod effects;
 mod encode;
 mod field;
@@ -39,7 +38,7 @@ pub use field::{Field, FieldValue, Style};
 pub use form::Form;
 pub use layout::Variant;
 pub use leniency::Leniency;
-pub use matrix::{CoIssue, Element, Matrix};
+pub use matrix::{CoIssue, Element, LaneBits, Matrix, MatrixIndex, MatrixLayout, MatrixPart, Transposition};
 pub use mnemonic::{Mnemonic, Syntax};
 pub use modifiers::{BitRange, Dpp, DppPattern, Modifiers, Unused};
 pub use operand::{Operand, SourceModifiers, Value};

@@ -98,6 +98,15 @@ impl Syntax {
         Syntax { signature: ENTRIES[usize::from(entry)].signature(), entry }
     }
 
+    /// The instruction's own name on the target, of which the mnemonic may be an alias.
+    pub fn name(self) -> &'static str {
+        table::name(ENTRIES[usize::from(self.entry)].name)
+    }
+
+    pub fn has_operand(self, field: Field) -> bool {
+        self.signature.slot(field).is_some()
+    }
+
     pub fn effects(self) -> Effects {
         ENTRIES[usize::from(self.entry)].behaviour().effects
     }

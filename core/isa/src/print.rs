@@ -95,6 +95,13 @@ impl Decoded {
         (0..self.operands.values.len()).filter(is_operand).map(text).collect()
     }
 
+    /// The text of each modifier that is printed.
+    pub fn modifier_texts(&self) -> Vec<String> {
+        let is_modifier = |&index: &usize| matches!(self.operands.values[index].value, Value::Modifier(..));
+        let indexes = (0..self.operands.values.len()).filter(is_modifier);
+        indexes.map(|index| OneOperand(self, index).to_string()).collect()
+    }
+
     fn print(&self, f: &mut Formatter, symbol: Option<&str>) -> fmt::Result {
         let form = self.encoded.form;
         let variant = form.layout().variant;

@@ -50,6 +50,8 @@ pub(crate) struct Behaviour {
     /// The counters that a wait's operand names, from its high byte down.
     pub counts: &'static [Counter],
     pub product: Option<Product>,
+    /// The size of the elements that a load transposes.
+    pub transposed_bits: Option<u8>,
 }
 
 bitflags::bitflags! {

@@ -33,7 +33,7 @@ pub struct Arguments {
     index: Option<usize>,
 }
 
-fn wave(lanes: &str) -> Result<Wave, &'static str> {
+pub(super) fn wave(lanes: &str) -> Result<Wave, &'static str> {
     lanes.parse().ok().and_then(Wave::from_lanes).ok_or("a wave has 32 or 64 lanes")
 }
 

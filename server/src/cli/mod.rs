@@ -64,7 +64,7 @@ enum Command {
     /// Show what changed between two sources or code objects, apart from renamed registers and moved labels
     #[command(after_help = SOURCE_OPTIONS)]
     Diff(diff::Arguments),
-    /// Say what a diagnostic's code means, or which GPUs have an instruction
+    /// Say what a diagnostic's code means, or what an instruction does
     Explain(explain::Arguments),
 }
 

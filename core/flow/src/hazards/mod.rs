@@ -7,6 +7,7 @@
 mod clauses;
 mod event_search;
 mod forwarding;
+mod gap;
 mod gfx10;
 mod gfx940;
 pub mod kinds;
@@ -27,6 +28,7 @@ use gcnls_asm::{InstructionId, Severity, Topic};
 use gcnls_isa::{Control, Family, Feature, Register, Registers, Target, Traits, Transfer, Unit};
 
 pub use self::clauses::longest_clause;
+pub use self::gap::{Gap, needed_gap};
 pub use self::remedy::{Remedy, longest_nop, nops, wait_states};
 pub use self::replay::replay;
 pub use self::shifts::is_faulty_amount;

@@ -30,15 +30,22 @@ impl Axis {
 /// The ways to name a work-item, the most natural first.
 pub struct Coordinates(Vec<Vec<Axis>>);
 
+/// A formula for numbers that depend on some indexes, each with its name and extent. The first changes fastest.
+pub fn formula_of(indexes: &[(&'static str, u64)], points: &[Point]) -> Option<String> {
+    let formula = Coordinates(vec![system(indexes)]).fit(points, 32)?;
+    Some(formula.expression(32).to_string())
+}
+
+fn system(axes: &[(&'static str, u64)]) -> Vec<Axis> {
+    let axis = |unit: &mut u64, &(name, extent): &(_, u64)| {
+        Some(Axis { name, unit: std::mem::replace(unit, *unit * extent), extent })
+    };
+    axes.iter().scan(1, axis).collect()
+}
+
 impl Coordinates {
     pub fn new(dimensions: Option<[u32; 3]>, lanes: usize) -> Coordinates {
         let [x, y, z] = dimensions.map_or([lanes as u64, 1, 1], |sizes| sizes.map(u64::from));
-        let system = |axes: &[(&'static str, u64)]| {
-            let axis = |unit: &mut u64, &(name, extent): &(_, u64)| {
-                Some(Axis { name, unit: std::mem::replace(unit, *unit * extent), extent })
-            };
-            axes.iter().scan(1, axis).collect()
-        };
         let mut systems = Vec::new();
         if y * z > 1 {
             systems.push(system(&[("tid.x", x), ("tid.y", y), ("tid.z", z)]));

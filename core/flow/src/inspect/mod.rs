@@ -25,6 +25,7 @@ pub use self::buffer::DescriptorField;
 pub use self::cache_lines::CacheLines;
 pub use self::content::Content;
 pub use self::first_run::{FirstRun, Numbers};
+pub use self::formula::formula_of;
 pub use self::history::Row;
 pub use self::operands::Holding;
 pub use self::run::{Operand, Origin};

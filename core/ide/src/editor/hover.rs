@@ -148,17 +148,17 @@ impl Editor<'_> {
         let id = self.first_instruction(word.line)?;
         let instruction = &self.program.instructions[id];
         let mut paragraphs = self.hovered_values(word, true);
-        let about = Mnemonic::find(instruction.form.name()).map(about).map(Prose);
         // What the cursor is on comes first.
         let is_on_operand = self.operand_at(word, id).is_some();
         let at = if is_on_operand { paragraphs.len() } else { 0 };
-        paragraphs.splice(at..at, about);
+        paragraphs.splice(at..at, self.meaning(id));
         paragraphs.extend(runs(word.line.steps().count()));
         if self.lacks_registers(instruction) {
             paragraphs
                 .push(Prose("Its variables get their registers once the errors are mended.".to_owned()));
         } else {
             paragraphs.extend(self.waits(id));
+            paragraphs.extend(self.modifiers_and_lanes(id));
             paragraphs.extend(self.encoding(id)?);
         }
         Some(paragraphs)
@@ -169,7 +169,7 @@ impl Editor<'_> {
         let name =
             word.line.head().filter(|&head| head == word && !word.line.is_in(BlockKind::Metadata))?.text();
         let of_directive = || Some(vec![Prose(glossary::describe(name, self.program.dialect())?.to_owned())]);
-        Mnemonic::find(name).map(|mnemonic| vec![Prose(about(mnemonic))]).or_else(of_directive)
+        Mnemonic::find(name).map(|mnemonic| vec![self.about(mnemonic)]).or_else(of_directive)
     }
 
     fn encoding(&self, id: InstructionId) -> Option<Vec<Paragraph>> {
@@ -302,11 +302,6 @@ pub(super) fn value(program: &Program, definition: &Definition) -> String {
         Meaning::Registers(registers) => format!("{name} = {registers}"),
         Meaning::Unknown => format!("{name} has no known value"),
     }
-}
-
-/// What an instruction does, and which GPUs have it.
-fn about(mnemonic: Mnemonic) -> String {
-    format!("{} On {}.", mnemonic.description().unwrap_or_default(), mnemonic.gpus().join(", "))
 }
 
 fn runs(count: usize) -> Option<Paragraph> {

@@ -40,8 +40,7 @@ impl Signature {
         if !synopsis.modifiers.is_empty() {
             signature.label += &format!(" [{}]", synopsis.modifiers.join(" "));
         }
-        let description = mnemonic.description().map(|text| format!("{}. {text}", synopsis.encoding));
-        Self { description, ..signature }
+        signature
     }
 }
 
@@ -62,7 +61,12 @@ impl Editor<'_> {
         let chosen =
             self.first_instruction(cursor.line).map(|id| self.program.instructions[id].form.encoding_name());
         let active_signature = forms.iter().position(|form| Some(form.encoding) == chosen).unwrap_or(0);
-        let signatures: Vec<_> = forms.iter().map(|form| Signature::of_instruction(mnemonic, form)).collect();
+        let sentence = super::explain::sentence(mnemonic, &self.program.target);
+        let signature = |form: &Synopsis| Signature {
+            description: sentence.as_ref().map(|text| format!("{}. {text}", form.encoding)),
+            ..Signature::of_instruction(mnemonic, form)
+        };
+        let signatures: Vec<_> = forms.iter().map(signature).collect();
         (!forms.is_empty()).then(|| Signatures {
             signatures,
             active_signature,

@@ -3,8 +3,13 @@
 //! The cycles and the overlap with the vector ALU are those of AMD's matrix instruction calculator, and for gfx950
 //! the passes of its ISA manual.
 
+mod placement;
+mod transposition;
+
 use std::fmt;
 
+pub use self::placement::{LaneBits, MatrixIndex, MatrixLayout, MatrixPart};
+pub use self::transposition::Transposition;
 use crate::{Feature, Field, Form, Target, Traits};
 
 /// The cycles in one pass of an MFMA.

@@ -48,3 +48,54 @@ fn modifiers_choose_types() {
     let signed_b = summary("gfx1100", "v_wmma_i32_16x16x16_iu4", &[(Field::NegLo, 2)]);
     assert_eq!(signed_b, "1 16x16x16 u4 i4 i32 16 Never");
 }
+
+#[test]
+fn elements_lie_where_amd_puts_them() {
+    use MatrixPart::*;
+    // The indexes are block, i, j and k. The place is the lane, the register and the bit.
+    for (processor, name, fields, part, indexes, expected) in [
+        ("gfx908", "v_mfma_f32_32x32x1f32", &[][..], Accumulator, [1, 31, 31, 0], [63, 31, 0]),
+        ("gfx90a", "v_mfma_f32_4x4x4f16", &[], A, [15, 3, 0, 3], [63, 1, 16]),
+        ("gfx90a", "v_mfma_f64_4x4x4f64", &[], Accumulator, [1, 2, 3, 0], [39, 0, 0]),
+        ("gfx942", "v_mfma_f64_16x16x4_f64", &[], Accumulator, [0, 13, 1, 0], [17, 6, 0]),
+        ("gfx942", "v_mfma_i32_32x32x16_i8", &[], B, [0, 0, 5, 14], [37, 1, 16]),
+        ("gfx942", "v_smfmac_f32_16x16x32_f16", &[], A, [0, 2, 0, 13], [18, 1, 0]),
+        ("gfx942", "v_smfmac_f32_16x16x32_f16", &[(Field::Abid, 2)], Index, [0, 2, 0, 13], [18, 0, 20]),
+        ("gfx950", "v_smfmac_f32_16x16x64_f16", &[], B, [0, 0, 1, 43], [17, 5, 16]),
+        ("gfx950", "v_mfma_f32_16x16x128_f8f6f4", &[], A, [0, 0, 0, 81], [16, 4, 8]),
+        ("gfx950", "v_mfma_f32_32x32x64_f8f6f4", &[(Field::Cbsz, 2)], A, [0, 0, 0, 37], [32, 0, 30]),
+        ("gfx950", "v_mfma_scale_f32_16x16x128_f8f6f4", &[(Field::OpSelHi, 2)], ScaleB, [0, 0, 3, 70], [35, 0, 16]),
+        ("gfx1100", "v_wmma_f16_16x16x16_f16", &[(Field::OpSel, 4)], Accumulator, [0, 5, 2, 0], [18, 2, 16]),
+        ("gfx1201", "v_wmma_f32_16x16x16_f16", &[], A, [0, 1, 0, 13], [17, 2, 16]),
+        ("gfx1201", "v_swmmac_i32_16x16x32_iu8", &[(Field::IndexKey, 1)], Index, [0, 0, 0, 21], [16, 0, 20]),
+    ] {
+        let (target, form, words) = instruction(processor, name, fields);
+        let [block, i, j, k] = indexes;
+        let found = form.matrix_layout(&target, &words).unwrap().locate(part, MatrixIndex { block, i, j, k });
+        assert_eq!([found.lane, found.low / 32, found.low % 32], expected, "{name}, {part:?}");
+    }
+}
+
+#[test]
+fn a_broadcast_needs_enough_blocks() {
+    let read = |cbsz, abid| {
+        let fields = [(Field::Cbsz, cbsz), (Field::Abid, abid)];
+        let (target, form, words) = instruction("gfx942", "v_mfma_f32_16x16x1_4b_f32", &fields);
+        form.matrix_layout(&target, &words).unwrap().lane_read(MatrixPart::A, 37)
+    };
+    assert_eq!([read(1, 1), read(2, 1), read(1, 2), read(3, 0)], [Some(53), Some(21), None, None]);
+}
+
+#[test]
+fn transposed_loads_give_each_lane_a_column() {
+    for (processor, name, expected) in [
+        ("gfx950", "ds_read_b64_tr_b16", (30, 3)),
+        ("gfx950", "ds_read_b64_tr_b8", (23, 3)),
+        ("gfx950", "ds_read_b96_tr_b6", (19, 11)),
+        ("gfx950", "ds_read_b64_tr_b4", (19, 11)),
+        ("gfx1201", "global_load_tr_b128", (27, 3)),
+    ] {
+        let (target, form, words) = instruction(processor, name, &[]);
+        assert_eq!(form.transposition(&target, &words).unwrap().source(27, 3), expected, "{name}");
+    }
+}

@@ -109,7 +109,7 @@ impl Editor<'_> {
         let description = match kind {
             Directive | Field => glossary::describe(&label, program.dialect()).map(str::to_owned),
             Value => LaunchValue::find(&label).map(|value| value.description.to_owned()),
-            _ => mnemonic.and_then(Mnemonic::description),
+            _ => mnemonic.and_then(|found| super::explain::sentence(found, &program.target)),
         };
         Completion { label, kind, detail, description, template: None }
     }

@@ -45,7 +45,7 @@ fn an_instruction_shows_its_bytes_operands_and_fields() {
         "base = 4\ns_nop 0\n$0v_add_f32 v[base+1], 0.5, v2",
         hover,
         expect![[r#"
-            In each lane, adds its sources (32-bit float). On gfx600 to gfx1201.
+            Adds `0.5` and `v2` as 32-bit floats. On gfx600 to gfx1201.
             VOP2, 4 bytes at offset 0x4:
             | v_add_f32_e32 v5, 0.5, v2
             | f0 04 0a 02  // 0x020a04f0
@@ -173,8 +173,8 @@ fn a_directive_and_a_half_typed_instruction_are_described() {
         "$0v_mfma_f64_4x4x4f64 v[",
         hover,
         expect![[r#"
-        Across the wave, multiplies two matrices and adds a third; the result's type is named first (64-bit float; 4×4 times 4×4; 64-bit float). On gfx90a, gfx940 to gfx950.
-    "#]],
+            Multiplies the matrices in `src0` and `src1`, and adds the one in `src2`. Each is spread over all lanes, which take part whatever EXEC is. On gfx90a, gfx940 to gfx950.
+        "#]],
     );
     check("s_nop 0 // $0nothing", hover, expect![]);
 }
@@ -468,9 +468,9 @@ fn variables_show_no_registers_while_an_error_holds_the_allocator_up() {
         fixture,
         hover,
         expect![[r#"
-        In each lane, copies its source (32 bits). On gfx600 to gfx1201.
-        Its variables get their registers once the errors are mended.
-    "#]],
+            Copies the 32 bits of `src0` to `dst`. On gfx600 to gfx1201.
+            Its variables get their registers once the errors are mended.
+        "#]],
     );
     check(
         fixture,

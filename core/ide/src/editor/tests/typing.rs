@@ -59,9 +59,9 @@ fn a_statement_starts_with_what_this_target_has() {
         "  s_mov_b6$0",
         first,
         expect![[r#"
-        main.s:1:   s_mov_b6
-                    ^^^^^^^^ s_mov_b64; s_mov_b64 dst:s×2, src0:s|const×2; Once for the wave, copies its source (64 bits).
-    "#]],
+            main.s:1:   s_mov_b6
+                        ^^^^^^^^ s_mov_b64; s_mov_b64 dst:s×2, src0:s|const×2; Copies the 64 bits of `src0` to `dst`.
+        "#]],
     );
     check(
         "  .p2al$0",
