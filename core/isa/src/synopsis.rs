@@ -79,7 +79,9 @@ impl Form {
 }
 
 fn operand(slot: &Slot, layout: &Layout, target: &Target) -> OperandSynopsis {
-    let takes = slot.takes(layout.placement(slot.field));
+    let placement = layout.placement(slot.field);
+    // A mask that the encoding has no bits for is VCC, whatever the signature allows.
+    let takes = slot.takes(placement) | placement.takes & Takes::VCC;
     let mut accepts = match slot.kind {
         Type::Branch => Accepts::LABEL,
         kind if kind.is_immediate() => Accepts::CONSTANT,
