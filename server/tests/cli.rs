@@ -377,6 +377,17 @@ fn a_broken_source_gets_its_error_and_no_report() {
 }
 
 #[test]
+fn an_instruction_is_explained_for_a_target() {
+    let folder = Folder::new(&[]);
+    let printed = |call: &str| String::from_utf8(folder.run(call).succeeds()).unwrap();
+    assert!(printed("explain v_mfma_f32_32x32x8f16").contains("64 cycles"));
+    assert!(printed("explain v_mfma_f32_32x32x8f16 --target gfx942").contains("32 cycles"));
+    assert!(printed("explain v_wmma_f32_16x16x16_f16 --wave 64").contains("D[i][j] in v[0:3]"));
+    folder.run("explain v_mfma_f32_32x32x8f16 --target gfx1100").exits(2, "it is an instruction of gfx908");
+    folder.run("explain v_mov_b33").exits(2, "did you mean `v_mov_b32`?");
+}
+
+#[test]
 fn every_listed_code_is_explained() {
     let folder = Folder::new(&[]);
     let printed = |call: &str| String::from_utf8(folder.run(call).succeeds()).unwrap();

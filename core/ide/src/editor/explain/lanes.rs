@@ -84,7 +84,7 @@ impl Route {
         let (registers, points): (Vec<_>, Vec<_>) = reads.unzip();
         let heading = registers.first().map(|read| match formula_of(&[("lane", self.sources.len() as u64)], &points) {
             Some(formula) => format!("{} = {read} at [{formula}]", self.result),
-            None => format!("{} = {read} at", self.result),
+            None => format!("{} = {read} at these lanes", self.result),
         });
         let cell = |source: &Source| match source {
             Source::Lane(_, from) => format!("{from:3}"),

@@ -64,8 +64,9 @@ impl<'a> Explanation<'a> {
 
     /// A plain offset needs no words.
     fn modifiers(&self) -> Vec<Paragraph> {
+        let name = self.instruction.encoded.form.name();
         let texts = self.instruction.modifier_texts().into_iter().filter(|text| !text.starts_with("offset"));
-        let rows: Vec<_> = texts.filter_map(|text| Some(vec![text.clone(), format!("// {}", sentences::modifier(&text)?)])).collect();
+        let rows: Vec<_> = texts.filter_map(|text| Some(vec![text.clone(), format!("// {}", sentences::modifier(&text, name)?)])).collect();
         if rows.is_empty() { Vec::new() } else { vec![Prose("Modifiers:".to_owned()), table(rows, usize::MAX)] }
     }
 

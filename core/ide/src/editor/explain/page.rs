@@ -107,7 +107,7 @@ fn of_mnemonic(mnemonic: Mnemonic, target: &Target) -> Result<Vec<Paragraph>, St
     let lists = [
         ("Encodings:", synopses.iter().map(encoding).collect()),
         ("Operands:", operands(&synopses)),
-        ("Modifiers:", modifiers(&synopses, target)),
+        ("Modifiers:", modifiers(syntax.name(), &synopses, target)),
     ];
     for (caption, rows) in lists.into_iter().filter(|(_, rows)| !rows.is_empty()) {
         paragraphs.extend([Prose(caption.to_owned()), table(rows, usize::MAX)]);
@@ -127,7 +127,7 @@ fn operands(synopses: &[Synopsis]) -> Vec<Vec<String>> {
     rows.collect()
 }
 
-fn modifiers(synopses: &[Synopsis], target: &Target) -> Vec<Vec<String>> {
+fn modifiers(name: &str, synopses: &[Synopsis], target: &Target) -> Vec<Vec<String>> {
     let mut spellings: Vec<&str> = Vec::new();
     for spelling in synopses.iter().flat_map(|synopsis| &synopsis.modifiers) {
         if !spellings.contains(&spelling.as_str()) {
@@ -138,6 +138,6 @@ fn modifiers(synopses: &[Synopsis], target: &Target) -> Vec<Vec<String>> {
         let exists = |pattern: &&str| sample::decoded(target, &format!("v_mov_b32 v0, v1 {pattern}")).is_ok();
         spellings.extend(FURTHER_DPP.into_iter().filter(exists).map(|pattern| pattern.trim_end_matches(char::is_numeric)));
     }
-    let row = |spelling: &str| Some(vec![spelling.to_owned(), sentences::modifier(spelling)?.to_owned()]);
+    let row = |spelling: &str| Some(vec![spelling.to_owned(), sentences::modifier(spelling, name)?.to_owned()]);
     spellings.into_iter().filter_map(row).collect()
 }

@@ -38,10 +38,14 @@ pub fn sentence(syntax: Syntax) -> Option<String> {
     Some(filled.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
-/// What a modifier does, given its text with or without a value.
-pub fn modifier(text: &str) -> Option<&'static str> {
+/// What a modifier does to an instruction, given its text with or without a value.
+pub fn modifier(text: &str, mnemonic: &str) -> Option<&'static str> {
     let name = text.split(':').next()?;
-    MODIFIERS.iter().find(|row| row.keys.contains(&name)).map(|row| row.text)
+    let fits = |key: &&str| {
+        let (own, part) = key.split_once('/').unwrap_or((key, ""));
+        own == name && mnemonic.contains(part)
+    };
+    MODIFIERS.iter().find(|row| row.keys.iter().any(fits)).map(|row| row.text)
 }
 
 /// The index of the instruction's sentence.
@@ -99,6 +103,7 @@ mod tests {
                 faults.insert(format!("{name} has no whole sentence"));
                 continue;
             };
+            println!("{name}: {text}");
             unused.remove(&find(syntax).unwrap().0);
             let named = text.split('`').skip(1).step_by(2).filter(is_operand);
             faults.extend(named.filter(|word| !has_operand(syntax, word)).map(|word| format!("{name} has no {word}")));
@@ -111,7 +116,7 @@ mod tests {
     fn every_modifier_is_described() {
         let synopses = every_instruction().into_iter().flat_map(|(target, mnemonic, _)| mnemonic.synopses(&target));
         let spellings: BTreeSet<_> = synopses.flat_map(|synopsis| synopsis.modifiers).collect();
-        assert_eq!(Vec::from_iter(spellings.iter().filter(|text| modifier(text).is_none())), [""; 0]);
+        assert_eq!(Vec::from_iter(spellings.iter().filter(|text| modifier(text, "").is_none())), [""; 0]);
     }
 
     #[test]

@@ -5,6 +5,7 @@ mod banks;
 mod display;
 mod edits;
 mod format;
+mod meanings;
 mod formulas;
 mod navigation;
 mod typing;

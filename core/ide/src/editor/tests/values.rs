@@ -5,11 +5,16 @@ use expect_test::expect;
 use super::display::hover;
 use super::{Fixture, check, check_both};
 
-/// The hover up to the encoding, without the sentence on what the instruction does.
+/// The hover up to the encoding, without what the instruction does.
 pub(super) fn values(fixture: &Fixture) -> String {
     let text = hover(fixture);
     let lines = text.lines().take_while(|line| !line.contains("bytes at") && !line.starts_with("Its result"));
-    lines.filter(|line| !line.contains(" On gfx")).flat_map(|line| [line, "\n"]).collect()
+    let mut is_meaning = false;
+    let is_shown = |line: &&str| {
+        is_meaning = line.contains(" On gfx") || is_meaning && line.starts_with('|');
+        !is_meaning
+    };
+    lines.filter(is_shown).flat_map(|line| [line, "\n"]).collect()
 }
 
 /// A kernel `k(out, rows, pitch)` with the address of its arguments in `s[0:1]`, and its group's number in `s2`.

@@ -387,6 +387,12 @@ fn a_page_lists_operands_and_modifiers() {
 }
 
 #[test]
+fn an_implied_mask_is_shown_as_vcc() {
+    let page = text(&explain_instruction("v_add_co_u32", "gfx942".parse().ok(), None).unwrap().unwrap());
+    assert!(page.contains("dst:v, sdst:vcc×2,") && page.contains("vcc[lane] = v1 + v2 > 0xffffffff"), "{page}");
+}
+
+#[test]
 fn a_page_says_why_it_cannot_be_had() {
     let error = |text, target: &str, wave| explain_instruction(text, target.parse().ok(), wave).unwrap().unwrap_err() + "\n";
     let errors = [
