@@ -103,7 +103,6 @@ mod tests {
                 faults.insert(format!("{name} has no whole sentence"));
                 continue;
             };
-            println!("{name}: {text}");
             unused.remove(&find(syntax).unwrap().0);
             let named = text.split('`').skip(1).step_by(2).filter(is_operand);
             faults.extend(named.filter(|word| !has_operand(syntax, word)).map(|word| format!("{name} has no {word}")));
