@@ -22,7 +22,7 @@ pub struct Arguments {
 pub fn run(Arguments { word, target, wave }: Arguments) -> Outcome {
     let Some(word) = word else {
         let row = |code: Code| format!("{:22}{:9}{}\n", code.name(), code.severity().name(), code.topic().summary);
-        return super::print(&gcnls_driver::explain::codes().map(row).collect::<String>());
+        return super::print(gcnls_driver::explain::codes().map(row).collect::<String>());
     };
     let text = match explain_instruction(&word, target, wave) {
         Some(page) => page.map(|paragraphs| markdown(&word, &paragraphs)),

@@ -181,7 +181,7 @@ impl MatrixLayout {
         let set_bits = self.factor(MatrixPart::A, last).1 + 1;
         let set = match self.form.family() {
             Family::Gfx12 => self.read(Field::IndexKey),
-            _ if self.read(Field::Cbsz) % 4 == 0 => self.read(Field::Abid),
+            _ if self.read(Field::Cbsz).is_multiple_of(4) => self.read(Field::Abid),
             _ => 0,
         };
         set * set_bits % 32
