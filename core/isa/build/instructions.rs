@@ -92,7 +92,9 @@ fn read_tags<'a>(
             Some(("branch", condition)) => control = format!("Branch(Condition::{})", variant(condition)),
             Some(("passes", count)) => cycles = 4 * line.number(count),
             Some(("cycles", count)) => cycles = line.number(count),
-            Some(("transposed", bits)) => (addressing, transposed_bits) = ("transposed", Some(line.number(bits))),
+            Some(("transposed", bits)) => {
+                (addressing, transposed_bits) = ("transposed", Some(line.number(bits)))
+            }
             Some(("bytes", count)) => bytes = Some(line.number(count)),
             Some(("reads", names)) => reads.extend(names.split(',')),
             Some(("writes", names)) => writes.extend(names.split(',')),

@@ -21,7 +21,8 @@ pub struct Arguments {
 
 pub fn run(Arguments { word, target, wave }: Arguments) -> Outcome {
     let Some(word) = word else {
-        let row = |code: Code| format!("{:22}{:9}{}\n", code.name(), code.severity().name(), code.topic().summary);
+        let row =
+            |code: Code| format!("{:22}{:9}{}\n", code.name(), code.severity().name(), code.topic().summary);
         return super::print(gcnls_driver::explain::codes().map(row).collect::<String>());
     };
     let text = match explain_instruction(&word, target, wave) {

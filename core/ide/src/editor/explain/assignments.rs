@@ -74,7 +74,11 @@ impl Terms {
 
     /// A term whose low bits are the value's.
     fn congruent(&self, value: usize, width: u8) -> Term {
-        let term = if self.values[value].bits < width { self.unsigned(value) } else { self.values[value].term.clone() };
+        let term = if self.values[value].bits < width {
+            self.unsigned(value)
+        } else {
+            self.values[value].term.clone()
+        };
         term.low_bits(width).filter(|_| width < 32 && !matches!(term, Name(_, 1))).unwrap_or(term)
     }
 
@@ -106,7 +110,9 @@ impl Terms {
             if let Some((low, width, inserted)) = insertion(&register, left, right) {
                 return self.assignments.push(slice(low, width, &inserted));
             }
-            if let Some(high) = shifted_left(left, 16).filter(|_| right.fits(false, 16) && !matches!(**right, Number(_))) {
+            if let Some(high) =
+                shifted_left(left, 16).filter(|_| right.fits(false, 16) && !matches!(**right, Number(_)))
+            {
                 return self.assignments.extend([slice(0, 16, right), slice(16, 16, high)]);
             }
         }
@@ -132,7 +138,8 @@ fn insertion(register: &str, kept: &Term, placed: &Term) -> Option<(u8, u8, Term
         Number(number) if number & mask == 0 => Number(number >> low),
         _ => shifted_left(placed, low)?.clone(),
     };
-    (u64::from(replaced >> low) == ones(width) && inserted.fits(false, width)).then_some((low, width, inserted))
+    (u64::from(replaced >> low) == ones(width) && inserted.fits(false, width))
+        .then_some((low, width, inserted))
 }
 
 fn sum(a: Term, operator: Operator, b: Term) -> Term {
@@ -206,7 +213,9 @@ impl Domain for Terms {
             Unary::SignExtend => (self.signed(a, width), 64),
             Unary::Not if width > 1 => (Not(self.congruent(a, width).into()), width),
             Unary::Not => match self.unsigned(a) {
-                Infix(left, own, right) if let Some(opposite) = own.opposite() => (Infix(left, opposite, right), 1),
+                Infix(left, own, right) if let Some(opposite) = own.opposite() => {
+                    (Infix(left, opposite, right), 1)
+                }
                 bit => (bit.infix(Equal, Number(0)), 1),
             },
             Unary::Reverse => (call(format!("reverse{width}"), width), width),
@@ -257,7 +266,9 @@ impl Domain for Terms {
     fn select(&mut self, condition: usize, then: usize, otherwise: usize) -> usize {
         match self.unsigned(condition) {
             Number(1) => then,
-            condition => self.add(Choice([condition, self.unsigned(then), self.unsigned(otherwise)].into()), 64),
+            condition => {
+                self.add(Choice([condition, self.unsigned(then), self.unsigned(otherwise)].into()), 64)
+            }
         }
     }
 
@@ -289,7 +300,9 @@ impl Domain for Terms {
     fn write(&mut self, registers: Registers, value: usize, _: Lanes) {
         let width = width_of(registers);
         match self.values[value].clone() {
-            Value { term, is_ballot: true, .. } => self.assignments.push((format!("{}[lane]", name(registers)), term)),
+            Value { term, is_ballot: true, .. } => {
+                self.assignments.push((format!("{}[lane]", name(registers)), term))
+            }
             _ => self.assign(name(registers), width, self.congruent(value, width)),
         }
     }

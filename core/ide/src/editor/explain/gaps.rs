@@ -88,7 +88,8 @@ impl Probe<'_> {
             false => format!("v_mov_b32 {SPARE}, v{D}"),
         };
         let mask = if self.target.family() < Family::Gfx10 { "vcc, " } else { "" };
-        let mut pairs = vec![("before the next accumulates into the same D", self.with(D, A, D), self.with(D, A, D))];
+        let mut pairs =
+            vec![("before the next accumulates into the same D", self.with(D, A, D), self.with(D, A, D))];
         if self.size(Field::Dst) > 2 {
             pairs.push(("before the next accumulates into a part of D", own(), self.with(D + 2, A, D + 2)));
         }
@@ -108,7 +109,11 @@ impl Probe<'_> {
         }
         pairs.extend([
             ("after the vector ALU wrote A or B", format!("v_mov_b32 v{A}, {SPARE}"), own()),
-            ("after the vector ALU wrote the accumulator", self.valu_write(if is_sparse { D } else { C }), own()),
+            (
+                "after the vector ALU wrote the accumulator",
+                self.valu_write(if is_sparse { D } else { C }),
+                own(),
+            ),
             ("after the vector ALU wrote EXEC", format!("v_cmpx_eq_u32 {mask}{SPARE}, {SPARE}"), own()),
         ]);
         pairs

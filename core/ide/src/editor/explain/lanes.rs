@@ -37,8 +37,13 @@ pub fn routes(target: &Target, instruction: &Decoded, known: Known, caption: &st
     if all().all(|&source| source == Source::Unknown) {
         return Vec::new();
     }
-    let marks = [(Source::Zero, "z reads 0"), (Source::Unwritten, "- is not written"), (Source::Unknown, "? is not known")];
-    let legend: Vec<_> = marks.iter().filter(|(mark, _)| all().any(|source| source == mark)).map(|mark| mark.1).collect();
+    let marks = [
+        (Source::Zero, "z reads 0"),
+        (Source::Unwritten, "- is not written"),
+        (Source::Unknown, "? is not known"),
+    ];
+    let legend: Vec<_> =
+        marks.iter().filter(|(mark, _)| all().any(|source| source == mark)).map(|mark| mark.1).collect();
     let legend = if legend.is_empty() { String::new() } else { format!(" ({})", legend.join("; ")) };
     let caption = Prose(format!("The lane that each lane reads, {caption}{legend}:"));
     [caption].into_iter().chain(routes.iter().map(Route::listing)).collect()
@@ -82,10 +87,11 @@ impl Route {
             _ => None,
         });
         let (registers, points): (Vec<_>, Vec<_>) = reads.unzip();
-        let heading = registers.first().map(|read| match formula_of(&[("lane", self.sources.len() as u64)], &points) {
-            Some(formula) => format!("{} = {read} at [{formula}]", self.result),
-            None => format!("{} = {read} at these lanes", self.result),
-        });
+        let heading =
+            registers.first().map(|read| match formula_of(&[("lane", self.sources.len() as u64)], &points) {
+                Some(formula) => format!("{} = {read} at [{formula}]", self.result),
+                None => format!("{} = {read} at these lanes", self.result),
+            });
         let cell = |source: &Source| match source {
             Source::Lane(_, from) => format!("{from:3}"),
             Source::Zero => "  z".to_owned(),
@@ -110,7 +116,8 @@ pub fn transposed(target: &Target, transposition: Transposition) -> Vec<Paragrap
     let shown = [0, 1, addressed, 17, lanes - 1];
     let heading = [String::new()].into_iter().chain(shown.map(|lane| format!("lane {lane}"))).collect();
     let row = |element: u32| {
-        let cells = shown.map(|lane| transposition.source(lane, element)).map(|(from, at)| format!("{from}[{at}]"));
+        let cells =
+            shown.map(|lane| transposition.source(lane, element)).map(|(from, at)| format!("{from}[{at}]"));
         [format!("e = {element}")].into_iter().chain(cells).collect()
     };
     let rows = [0, 1, 2, received - 1].map(row);

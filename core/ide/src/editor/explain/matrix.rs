@@ -2,7 +2,8 @@
 
 use gcnls_flow::inspect::formula_of;
 use gcnls_isa::{
-    CoIssue, Decoded, Element, Field, LaneBits, Matrix, MatrixIndex, MatrixLayout, MatrixPart, Registers, Target,
+    CoIssue, Decoded, Element, Field, LaneBits, Matrix, MatrixIndex, MatrixLayout, MatrixPart, Registers,
+    Target,
 };
 
 use crate::editor::hover::Paragraph::{self, Code, Prose};
@@ -28,18 +29,24 @@ pub fn shape_and_cost(matrix: &Matrix, passes: u8) -> Vec<Paragraph> {
 
 pub fn layouts(target: &Target, instruction: &Decoded, layout: &MatrixLayout) -> Vec<Paragraph> {
     if [layout.matrix.a, layout.matrix.b].contains(&Element::Undefined) {
-        return vec![Prose("`cbsz` and `blgp` name formats from 0 to 4, so the layout is undefined.".to_owned())];
+        return vec![Prose(
+            "`cbsz` and `blgp` name formats from 0 to 4, so the layout is undefined.".to_owned(),
+        )];
     }
     let accesses = &instruction.encoded.accesses;
-    let registers = |field| accesses.iter().find(|access| access.field() == field).map(|access| access.registers());
-    let mut paragraphs = vec![Prose("The lane, the register within its operand, and the lowest bit of each element:".to_owned())];
+    let registers =
+        |field| accesses.iter().find(|access| access.field() == field).map(|access| access.registers());
+    let mut paragraphs = vec![Prose(
+        "The lane, the register within its operand, and the lowest bit of each element:".to_owned(),
+    )];
     // C is laid out as D is, and is named with it.
     for (field, part) in layout.parts().filter(|&(field, _)| field != Field::Src2) {
         let Some(held) = registers(field) else { continue };
         let operand = Operand { layout, part, registers: held, lanes: target.wave.lanes() };
         let also = registers(Field::Src2).filter(|_| field == Field::Dst).map(|c| format!(", and C in {c}"));
         let heading = format!("{} in {held}{}", operand.element_name(), also.unwrap_or_default());
-        let lines: Vec<_> = [heading].into_iter().chain(operand.formulas()).chain(operand.remarks()).collect();
+        let lines: Vec<_> =
+            [heading].into_iter().chain(operand.formulas()).chain(operand.remarks()).collect();
         paragraphs.push(Code(lines.join("\n")));
         if matches!(part, MatrixPart::A | MatrixPart::B | MatrixPart::Accumulator) {
             paragraphs.push(operand.table());
@@ -110,7 +117,8 @@ impl Operand<'_> {
     fn formulas(&self) -> Vec<String> {
         let elements = self.elements();
         let formula = |of: fn(LaneBits) -> u32| {
-            let points: Vec<_> = elements.iter().zip(0..).map(|((_, place), at)| (at, of(*place).into())).collect();
+            let points: Vec<_> =
+                elements.iter().zip(0..).map(|((_, place), at)| (at, of(*place).into())).collect();
             formula_of(&self.indexes(), &points).unwrap_or_default()
         };
         let width = elements[0].1.width;
@@ -135,17 +143,21 @@ impl Operand<'_> {
         }
         match self.part {
             MatrixPart::A if self.layout.matrix.is_sparse => {
-                remarks.push("of each four along k, the two that are stored lie there side by side".to_owned());
+                remarks
+                    .push("of each four along k, the two that are stored lie there side by side".to_owned());
             }
             MatrixPart::Index => remarks.push("two bits for each stored element give its k % 4".to_owned()),
             _ => {}
         }
         let read = |lane| Some((u64::from(lane), u64::from(self.layout.lane_read(self.part, lane)?)));
         match (0..self.lanes).map(read).collect::<Option<Vec<_>>>() {
-            None => remarks.push("cbsz and abid name a block that does not exist, so the result is undefined".to_owned()),
+            None => remarks.push(
+                "cbsz and abid name a block that does not exist, so the result is undefined".to_owned(),
+            ),
             Some(points) if points.iter().any(|(lane, read)| lane != read) => {
                 let formula = formula_of(&[("lane", self.lanes.into())], &points).unwrap_or_default();
-                remarks.push(format!("with these modifiers, that lane's element is read from lane [{formula}]"));
+                remarks
+                    .push(format!("with these modifiers, that lane's element is read from lane [{formula}]"));
             }
             Some(_) => {}
         }
@@ -163,13 +175,15 @@ impl Operand<'_> {
         let lanes = up_to(last_lane, &[0, 1, self.layout.matrix.m, 32]);
         let row = |row: u32| {
             let cell = |&lane: &u32| {
-                let held = elements.iter().filter(|(_, place)| place.lane == lane && place.low / (32 * step) == row);
+                let held =
+                    elements.iter().filter(|(_, place)| place.lane == lane && place.low / (32 * step) == row);
                 span(&held.map(|(indexes, _)| indexes.as_slice()).collect::<Vec<_>>())
             };
             let first = self.registers.first.offset((row * step) as u16);
             [first.tuple(step as u8).to_string()].into_iter().chain(lanes.iter().map(cell)).collect()
         };
-        let heading = [self.letter().to_owned()].into_iter().chain(lanes.iter().map(|lane| format!("lane {lane}")));
+        let heading =
+            [self.letter().to_owned()].into_iter().chain(lanes.iter().map(|lane| format!("lane {lane}")));
         let rows = up_to(last_row, if last_row < 4 { &[0, 1, 2] } else { &[0, 1, 4] });
         table([heading.collect()].into_iter().chain(rows.into_iter().map(row)), usize::MAX)
     }

@@ -44,14 +44,17 @@ impl<'a> Explanation<'a> {
         let encoded = &self.instruction.encoded;
         let forms = [encoded.form].into_iter().chain(encoded.form.second(self.target, &encoded.words));
         let operands = self.instruction.operand_texts();
-        let mut halves = operands.chunk_by(|_, (next, _)| *next != "dst" || !encoded.form.effects().is(Traits::DUAL));
+        let mut halves =
+            operands.chunk_by(|_, (next, _)| *next != "dst" || !encoded.form.effects().is(Traits::DUAL));
         let sentences = forms.filter_map(|form| {
             let operands = halves.next().unwrap_or_default();
             let mut text = sentence(Mnemonic::find(form.name())?, self.target)?;
             if form.takes(Field::Lds) && form.field(&encoded.words, Field::Lds) == Some(1) {
                 text = text.replace("into `dst`", "into LDS");
             }
-            let operand = |part| operands.iter().find(|(name, _)| *name == part).map_or(part, |(_, text)| text.as_str());
+            let operand = |part| {
+                operands.iter().find(|(name, _)| *name == part).map_or(part, |(_, text)| text.as_str())
+            };
             Some(text.split('`').map(operand).collect::<Vec<_>>().join("`"))
         });
         sentences.collect::<Vec<_>>().join(" At the same time: ")
@@ -66,8 +69,14 @@ impl<'a> Explanation<'a> {
     fn modifiers(&self) -> Vec<Paragraph> {
         let name = self.instruction.encoded.form.name();
         let texts = self.instruction.modifier_texts().into_iter().filter(|text| !text.starts_with("offset"));
-        let rows: Vec<_> = texts.filter_map(|text| Some(vec![text.clone(), format!("// {}", sentences::modifier(&text, name)?)])).collect();
-        if rows.is_empty() { Vec::new() } else { vec![Prose("Modifiers:".to_owned()), table(rows, usize::MAX)] }
+        let rows: Vec<_> = texts
+            .filter_map(|text| Some(vec![text.clone(), format!("// {}", sentences::modifier(&text, name)?)]))
+            .collect();
+        if rows.is_empty() {
+            Vec::new()
+        } else {
+            vec![Prose("Modifiers:".to_owned()), table(rows, usize::MAX)]
+        }
     }
 
     /// All that follows from the instruction alone.
@@ -76,7 +85,8 @@ impl<'a> Explanation<'a> {
         let (form, words) = (instruction.encoded.form, &instruction.encoded.words);
         if let Some(layout) = form.matrix_layout(target, words) {
             let cost = matrix::shape_and_cost(&layout.matrix, form.passes(words));
-            return [cost, gaps::gaps(target, instruction), matrix::layouts(target, instruction, &layout)].concat();
+            return [cost, gaps::gaps(target, instruction), matrix::layouts(target, instruction, &layout)]
+                .concat();
         }
         match form.transposition(target, words) {
             Some(transposition) => lanes::transposed(target, transposition),
@@ -92,17 +102,27 @@ impl Editor<'_> {
         let instruction = &program.instructions[id];
         let own_bytes = instruction.place.offset..instruction.end().offset;
         let relocations = &program.sections[instruction.place.section].relocations;
-        if self.lacks_registers(instruction) || relocations.iter().any(|relocation| own_bytes.contains(&relocation.offset)) {
+        if self.lacks_registers(instruction)
+            || relocations.iter().any(|relocation| own_bytes.contains(&relocation.offset))
+        {
             return None;
         }
-        Some(Explanation::new(&program.target, gcnls_isa::decode(&program.target, program.bytes(instruction))?))
+        Some(Explanation::new(
+            &program.target,
+            gcnls_isa::decode(&program.target, program.bytes(instruction))?,
+        ))
     }
 
     /// What an instruction does, which GPUs have it, and what it computes.
     pub(super) fn meaning(&self, id: InstructionId) -> Vec<Paragraph> {
-        let Some(mnemonic) = Mnemonic::find(self.program.instructions[id].form.name()) else { return Vec::new() };
+        let Some(mnemonic) = Mnemonic::find(self.program.instructions[id].form.name()) else {
+            return Vec::new();
+        };
         match self.explanation(id) {
-            Some(explanation) => [on_gpus(explanation.sentences(), mnemonic)].into_iter().chain(explanation.assignments()).collect(),
+            Some(explanation) => [on_gpus(explanation.sentences(), mnemonic)]
+                .into_iter()
+                .chain(explanation.assignments())
+                .collect(),
             None => vec![self.about(mnemonic)],
         }
     }
@@ -116,14 +136,20 @@ impl Editor<'_> {
     pub(super) fn modifiers_and_lanes(&self, id: InstructionId) -> Vec<Paragraph> {
         let Some(explanation) = self.explanation(id) else { return Vec::new() };
         let mut lanes = explanation.lanes_and_matrices();
-        if lanes.is_empty() && explanation.instruction.encoded.form.effects().is(Traits::PERMLANE | Traits::SHUFFLE) {
+        if lanes.is_empty()
+            && explanation.instruction.encoded.form.effects().is(Traits::PERMLANE | Traits::SHUFFLE)
+        {
             lanes = self.chosen_lanes(id, &explanation);
         }
         [explanation.modifiers(), lanes].concat()
     }
 
     /// Where registers choose the lanes, the value analysis may know what they hold.
-    fn chosen_lanes(&self, id: InstructionId, Explanation { target, instruction }: &Explanation) -> Vec<Paragraph> {
+    fn chosen_lanes(
+        &self,
+        id: InstructionId,
+        Explanation { target, instruction }: &Explanation,
+    ) -> Vec<Paragraph> {
         let mut operands = Vec::new();
         self.inspector().first_runs(&[id], |run| {
             if operands.is_empty() && run.is_reached {
@@ -135,7 +161,12 @@ impl Editor<'_> {
             let (.., numbers) = sources.find(|(_, registers, _)| *registers == register.tuple(1))?;
             *numbers.get(lane as usize)?
         };
-        lanes::routes(target, instruction, &known, &format!("when the first wave first comes here {ALL_ACTIVE}"))
+        lanes::routes(
+            target,
+            instruction,
+            &known,
+            &format!("when the first wave first comes here {ALL_ACTIVE}"),
+        )
     }
 }
 

@@ -19,7 +19,12 @@ impl Files for Text {
 
 /// Fails with the message of the first error.
 pub fn program(target: &Target, source: &str) -> Result<Program, String> {
-    let options = Options { target: Some(*target), wave: Some(target.wave), true16: target.true16, ..Options::default() };
+    let options = Options {
+        target: Some(*target),
+        wave: Some(target.wave),
+        true16: target.true16,
+        ..Options::default()
+    };
     let program = assemble(Path::new(PATH), &Text(Arc::new(source.to_owned())), &options);
     let error = program.diagnostics.iter().find(|diagnostic| diagnostic.severity == Severity::Error);
     match error {
@@ -37,7 +42,8 @@ pub fn decoded(target: &Target, statement: &str) -> Result<Decoded, String> {
     if !program.sections[instruction.place.section].relocations.is_empty() {
         return Err("an operand is a symbol, which has no value here; write a number".to_owned());
     }
-    gcnls_isa::decode(target, program.bytes(instruction)).ok_or_else(|| "its bytes cannot be read back".to_owned())
+    gcnls_isa::decode(target, program.bytes(instruction))
+        .ok_or_else(|| "its bytes cannot be read back".to_owned())
 }
 
 /// The instruction in its first encoding, with registers of its own for each operand. `None` if that does not assemble,
@@ -59,7 +65,9 @@ pub fn example_text(target: &Target, mnemonic: Mnemonic) -> Option<String> {
         };
         let is_accumulator = syntax.effects().is(Traits::MFMA) && matches!(operand.name, "dst" | "src2");
         match operand.accepts {
-            accepts if accepts.contains(Accepts::AGPR) && is_accumulator => take(&mut next_vector, Register::agpr),
+            accepts if accepts.contains(Accepts::AGPR) && is_accumulator => {
+                take(&mut next_vector, Register::agpr)
+            }
             accepts if accepts.contains(Accepts::VGPR) => take(&mut next_vector, Register::vgpr),
             accepts if accepts.contains(Accepts::AGPR) => take(&mut next_vector, Register::agpr),
             accepts if accepts.contains(Accepts::OFF) => "off".to_owned(),
@@ -71,6 +79,12 @@ pub fn example_text(target: &Target, mnemonic: Mnemonic) -> Option<String> {
     let operands: Vec<_> = mnemonic.synopses(target).first()?.operands.iter().map(&mut operand).collect();
     let is_swizzle = syntax.effects().is(Traits::SHUFFLE) && !syntax.has_operand(Field::Data);
     let is_dpp = matches!(mnemonic.suffix(), Some(Variant::Dpp | Variant::E64Dpp));
-    let modifiers = if is_swizzle { " offset:swizzle(SWAP,1)" } else if is_dpp { " row_shr:1" } else { "" };
+    let modifiers = if is_swizzle {
+        " offset:swizzle(SWAP,1)"
+    } else if is_dpp {
+        " row_shr:1"
+    } else {
+        ""
+    };
     Some(format!("{mnemonic} {}{modifiers}", operands.join(", ")))
 }

@@ -51,7 +51,8 @@ pub fn modifier(text: &str, mnemonic: &str) -> Option<&'static str> {
 /// The index of the instruction's sentence.
 fn find(syntax: Syntax) -> Option<(usize, Captures)> {
     let fits = |&key: &&'static str| {
-        let (pattern, operand) = key.split_once('+').map_or((key, None), |(pattern, name)| (pattern, Some(name)));
+        let (pattern, operand) =
+            key.split_once('+').map_or((key, None), |(pattern, name)| (pattern, Some(name)));
         capture(pattern, syntax.name()).filter(|_| operand.is_none_or(|name| has_operand(syntax, name)))
     };
     SENTENCES.iter().enumerate().find_map(|(index, row)| Some((index, row.keys.iter().find_map(fits)?)))
@@ -99,13 +100,16 @@ mod tests {
         };
         for (_, _, syntax) in every_instruction() {
             let name = syntax.name();
-            let Some(text) = sentence(syntax).filter(|text| text.ends_with('.') && !text.contains('{')) else {
+            let Some(text) = sentence(syntax).filter(|text| text.ends_with('.') && !text.contains('{'))
+            else {
                 faults.insert(format!("{name} has no whole sentence"));
                 continue;
             };
             unused.remove(&find(syntax).unwrap().0);
             let named = text.split('`').skip(1).step_by(2).filter(is_operand);
-            faults.extend(named.filter(|word| !has_operand(syntax, word)).map(|word| format!("{name} has no {word}")));
+            faults.extend(
+                named.filter(|word| !has_operand(syntax, word)).map(|word| format!("{name} has no {word}")),
+            );
         }
         faults.extend(unused.values().map(|pattern| format!("nothing needs {pattern}")));
         assert_eq!(faults, BTreeSet::new());
@@ -113,7 +117,8 @@ mod tests {
 
     #[test]
     fn every_modifier_is_described() {
-        let synopses = every_instruction().into_iter().flat_map(|(target, mnemonic, _)| mnemonic.synopses(&target));
+        let synopses =
+            every_instruction().into_iter().flat_map(|(target, mnemonic, _)| mnemonic.synopses(&target));
         let spellings: BTreeSet<_> = synopses.flat_map(|synopsis| synopsis.modifiers).collect();
         assert_eq!(Vec::from_iter(spellings.iter().filter(|text| modifier(text, "").is_none())), [""; 0]);
     }
@@ -121,7 +126,10 @@ mod tests {
     #[test]
     fn a_name_means_what_it_does_on_the_target() {
         let on = |target: &str, name| sentence(Mnemonic::find(name)?.on(&target.parse().ok()?)?);
-        assert_eq!(on("gfx803", "v_add_u32").unwrap(), "Adds `src0` and `src1`. The carry is the lane's bit of `sdst`.");
+        assert_eq!(
+            on("gfx803", "v_add_u32").unwrap(),
+            "Adds `src0` and `src1`. The carry is the lane's bit of `sdst`."
+        );
         assert_eq!(
             on("gfx900", "v_add_u32").unwrap(),
             "Adds `src0` and `src1` as unsigned 32-bit integers, and gives no carry."

@@ -11,9 +11,17 @@ pub enum Term {
     /// An unsigned value of so many bits.
     Name(String, u8),
     /// `name[high:low]`.
-    Bits { name: String, low: u8, width: u8 },
+    Bits {
+        name: String,
+        low: u8,
+        width: u8,
+    },
     /// The low bits of a term.
-    Cast { is_signed: bool, width: u8, of: Box<Term> },
+    Cast {
+        is_signed: bool,
+        width: u8,
+        of: Box<Term>,
+    },
     Not(Box<Term>),
     Infix(Box<Term>, Operator, Box<Term>),
     /// A function whose result is unsigned and has so many bits.
@@ -49,7 +57,8 @@ use Term::*;
 
 impl Operator {
     fn sign(self) -> &'static str {
-        ["+", "-", "*", "&", "|", "^", "<<", ">>", "min", "max", "==", "!=", "<", ">=", ">", "<="][self as usize]
+        ["+", "-", "*", "&", "|", "^", "<<", ">>", "min", "max", "==", "!=", "<", ">=", ">", "<="]
+            [self as usize]
     }
 
     fn compares(self) -> bool {
@@ -126,7 +135,9 @@ impl Term {
             Name(name, width) => (name, 0, *width),
             Bits { name, low, width } => (name, *low, *width),
             Infix(left, ShiftRight, right) => match (&**left, &**right) {
-                (Name(name, width), &Number(low)) if low < (*width).into() => (name, low as u8, width - low as u8),
+                (Name(name, width), &Number(low)) if low < (*width).into() => {
+                    (name, low as u8, width - low as u8)
+                }
                 _ => return None,
             },
             _ => return None,
@@ -182,7 +193,9 @@ impl fmt::Display for Term {
             Not(term) => write!(f, "~{}", enclosed(term, &is_function)),
             Call(function, argument, _) => write!(f, "{function}({argument})"),
             LaneBit(mask) => write!(f, "{}[lane]", enclosed(mask, &is_function)),
-            Infix(left, operator @ (Minimum | Maximum), right) => write!(f, "{}({left}, {right})", operator.sign()),
+            Infix(left, operator @ (Minimum | Maximum), right) => {
+                write!(f, "{}({left}, {right})", operator.sign())
+            }
             Infix(left, operator, right) => {
                 let side = |term: &Term, is_left| match (operator, term) {
                     (And | Or | Xor, Number(mask @ 10..)) => format!("{mask:#x}"),

@@ -68,7 +68,8 @@ impl Domain for Wave<'_> {
                 Register::EXEC_LO | Register::EXEC_HI => Some(ones(32)),
                 _ => (wave.known)(register, lane),
             };
-            let words = registers.iter().enumerate().map(|(index, register)| Some(word(register)? << (32 * index)));
+            let words =
+                registers.iter().enumerate().map(|(index, register)| Some(word(register)? << (32 * index)));
             Some(Cell { number: words.sum(), origin: Some((registers, lane)) })
         })
     }
@@ -82,7 +83,9 @@ impl Domain for Wave<'_> {
     }
 
     fn select(&mut self, condition: usize, then: usize, otherwise: usize) -> usize {
-        self.cells(|wave, lane| Some(wave.cell(if wave.number(condition, lane)? == 1 { then } else { otherwise }, lane)))
+        self.cells(|wave, lane| {
+            Some(wave.cell(if wave.number(condition, lane)? == 1 { then } else { otherwise }, lane))
+        })
     }
 
     fn lane_bit(&mut self, mask: usize) -> usize {

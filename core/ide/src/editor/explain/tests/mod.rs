@@ -16,7 +16,9 @@ pub fn every_instruction() -> Vec<(Target, Mnemonic, Syntax)> {
     for processor in Processor::ALL {
         for wave in [Wave::W32, Wave::W64].into_iter().filter(|&wave| processor.supports(wave)) {
             let target = Target { wave, ..Target::new(processor) };
-            for (mnemonic, syntax) in Mnemonic::all().filter_map(|mnemonic| Some((mnemonic, mnemonic.on(&target)?))) {
+            for (mnemonic, syntax) in
+                Mnemonic::all().filter_map(|mnemonic| Some((mnemonic, mnemonic.on(&target)?)))
+            {
                 let is_gfx90a = target.has(gcnls_isa::Feature::Gfx90a);
                 if seen.insert((syntax.name(), processor.family, is_gfx90a, wave.lanes())) {
                     all.push((target, mnemonic, syntax));
@@ -50,14 +52,24 @@ fn read_back(target: &Target, instruction: &Decoded) -> usize {
     let tuples: Vec<_> = accessed.flat_map(|first| [first.tuple(1), first.tuple(2)]).collect();
     let named = |name: &str| match Registers::named(name) {
         Some(special) => special,
-        None => *tuples.iter().find(|tuple| tuple.first.bank() != Bank::Special && tuple.to_string() == name).unwrap(),
+        None => *tuples
+            .iter()
+            .find(|tuple| tuple.first.bank() != Bank::Special && tuple.to_string() == name)
+            .unwrap(),
     };
     let lines: Vec<_> = lines.iter().filter(|line| !line.contains("unknown")).collect();
     let is_scalar = !instruction.encoded.accesses.iter().any(|access| access.first().is_vector());
-    for seed in 0..if lines.is_empty() { 0 } else if is_scalar { 12 } else { 1 } {
+    for seed in 0..if lines.is_empty() {
+        0
+    } else if is_scalar {
+        12
+    } else {
+        1
+    } {
         let known = |register: Register, lane: u32| {
             let lane = if register.is_vector() { lane } else { 0 };
-            let mut random = fastrand::Rng::with_seed(seed << 32 | (register.index() as u64) << 8 | u64::from(lane));
+            let mut random =
+                fastrand::Rng::with_seed(seed << 32 | (register.index() as u64) << 8 | u64::from(lane));
             let edges = [0, 1, 0x7fff, 0x8000, 0x7fff_ffff, 0x8000_0000, 0xffff_ffff];
             Some(match register {
                 Register::EXEC_LO | Register::EXEC_HI => 0xffff_ffff,
@@ -69,7 +81,9 @@ fn read_back(target: &Target, instruction: &Decoded) -> usize {
         for lane in (0..if is_scalar { 1 } else { target.wave.lanes() }).step_by(3) {
             let register = |name: &str| {
                 let words = named(name).iter().enumerate();
-                words.map(|(index, register)| i128::from(known(register, lane).unwrap()) << (32 * index)).sum()
+                words
+                    .map(|(index, register)| i128::from(known(register, lane).unwrap()) << (32 * index))
+                    .sum()
             };
             for line in &lines {
                 let mut reader = Reader { rest: line, lane, register: &register };
@@ -104,15 +118,19 @@ fn assignments_say_what_the_evaluator_computes() {
             let own = mnemonic.on(&target).filter(|syntax| syntax.name() == mnemonic.name());
             own.and_then(Syntax::meaning).is_some_and(|meaning| !meaning.text().contains("= unknown"))
         };
-        for example in Mnemonic::all().filter(has_meaning).filter_map(|mnemonic| sample::example_text(&target, mnemonic)) {
+        for example in
+            Mnemonic::all().filter(has_meaning).filter_map(|mnemonic| sample::example_text(&target, mnemonic))
+        {
             let (head, operands) = example.split_once(", ").unwrap_or((&example, ""));
             let rest = operands.split_once(", ").map_or(String::new(), |(_, rest)| format!(", {rest}"));
             let front = example.rsplit_once(", ").map_or(head, |(front, _)| front);
             let constants = ["-3", "16", "0x07060302"].into_iter();
-            let with_constants = constants.flat_map(|number| [format!("{head}, {number}{rest}"), format!("{front}, {number}")]);
+            let with_constants = constants
+                .flat_map(|number| [format!("{head}, {number}{rest}"), format!("{front}, {number}")]);
             let with_modifiers = modifiers.iter().map(|modifier| format!("{example}{modifier}"));
             for statement in with_modifiers.chain(with_constants) {
-                count += sample::decoded(&target, &statement).map_or(0, |decoded| read_back(&target, &decoded));
+                count +=
+                    sample::decoded(&target, &statement).map_or(0, |decoded| read_back(&target, &decoded));
             }
         }
     }
@@ -147,7 +165,8 @@ fn assignments_show_width_and_sign() {
     ];
     let row = |(target, statement)| {
         let (target, decoded) = instruction(target, statement);
-        format!("{statement}  // {}", assignments(&target, &decoded.encoded).join("; ")).trim_end().to_owned() + "\n"
+        format!("{statement}  // {}", assignments(&target, &decoded.encoded).join("; ")).trim_end().to_owned()
+            + "\n"
     };
     expect![[r#"
         v_lshl_add_u32 v3, v0, 2, s4  // v3 = (v0 << 2) + s4
@@ -185,7 +204,10 @@ fn sentences_name_the_real_operands() {
 
 #[test]
 fn a_matrix_instruction() {
-    check_lanes("gfx942", "v_mfma_f32_32x32x8_f16 a[0:15], v[0:1], v[2:3], a[0:15]", expect![[r#"
+    check_lanes(
+        "gfx942",
+        "v_mfma_f32_32x32x8_f16 a[0:15], v[0:1], v[2:3], a[0:15]",
+        expect![[r#"
         D = A × B + C: A is 32×8 f16, B is 8×32 f16, and D is 32×32 f32. It takes 32 cycles (8 passes) for 16384 FLOPs. Scalar, LDS and memory instructions can issue meanwhile, and vector ALU ones in the last 28 cycles.
         The wait states that it needs; a different matrix instruction as the next may need others:
         0   before the next accumulates into the same D
@@ -222,12 +244,16 @@ fn a_matrix_instruction() {
         a1   [1][0]   [1][1]   [5][0]   [5][31]
         a4   [8][0]   [8][1]   [12][0]  [12][31]
         a15  [27][0]  [27][1]  [31][0]  [31][31]
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn a_sparse_one_of_rdna() {
-    check_lanes("gfx1201", "v_swmmac_f16_16x16x32_f16 v[0:3], v[4:7], v[8:15], v16 index_key:1", expect![[r#"
+    check_lanes(
+        "gfx1201",
+        "v_swmmac_f16_16x16x32_f16 v[0:3], v[4:7], v[8:15], v16 index_key:1",
+        expect![[r#"
         D += A × B: A is 16×32 sparse f16, B is 32×16 f16, and D is 16×16 f16. It takes 16 cycles for 16384 FLOPs. Scalar, LDS and memory instructions can issue meanwhile, but no vector ALU ones.
         What it needs in between, for which any vector ALU instruction will do:
         v_nop  before the next takes D as A or B
@@ -263,7 +289,8 @@ fn a_sparse_one_of_rdna() {
         lane = i + 16 * (k / 8 % 2)
         bit = 4 * (k / 4 % 2) + 8 * (k / 16) + 16
         // two bits for each stored element give its k % 4
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -275,56 +302,86 @@ fn broadcasts_and_undefined_modifiers_are_told() {
     };
     has("gfx942", "v_mfma_f32_16x16x1_4b_f32 a[0:15], v0, v1, 0 blgp:3", "from lane [(lane + 16) % 64]");
     has("gfx942", "v_mfma_f32_16x16x1_4b_f32 a[0:15], v0, v1, 0 cbsz:3", "so the result is undefined");
-    has("gfx950", "v_mfma_f32_16x16x128_f8f6f4 a[0:3], v[0:7], v[8:15], 0 cbsz:5", "so the layout is undefined");
+    has(
+        "gfx950",
+        "v_mfma_f32_16x16x128_f8f6f4 a[0:3], v[0:7], v[8:15], 0 cbsz:5",
+        "so the layout is undefined",
+    );
 }
 
 #[test]
 fn every_matrix_instruction_has_its_gaps_and_formulas() {
     let is_matrix = |syntax: &Syntax| syntax.effects().is(Traits::MFMA | Traits::WMMA);
-    for (target, mnemonic, syntax) in every_instruction().into_iter().filter(|(.., syntax)| is_matrix(syntax)) {
+    for (target, mnemonic, syntax) in every_instruction().into_iter().filter(|(.., syntax)| is_matrix(syntax))
+    {
         let example = sample::example(&target, mnemonic).unwrap_or_else(|| panic!("{mnemonic} on {target}"));
         let found = text(&Explanation::new(&target, example).lanes_and_matrices());
         let is_counted = syntax.effects().is(Traits::MFMA);
-        let gaps = found.lines().filter(|line| line.contains("  before the ") || line.contains("  after the ")).count();
-        assert!(if is_counted { gaps >= 8 } else { gaps == 1 } && !found.contains("= \n"), "{mnemonic} on {target}: {found}");
+        let gaps = found
+            .lines()
+            .filter(|line| line.contains("  before the ") || line.contains("  after the "))
+            .count();
+        assert!(
+            if is_counted { gaps >= 8 } else { gaps == 1 } && !found.contains("= \n"),
+            "{mnemonic} on {target}: {found}"
+        );
     }
 }
 
 #[test]
 fn lanes_of_dpp() {
-    check_lanes("gfx942", "v_add_f32 v0, v0, v0 row_shr:2 row_mask:0x7 bound_ctrl:0", expect![[r#"
+    check_lanes(
+        "gfx942",
+        "v_add_f32 v0, v0, v0 row_shr:2 row_mask:0x7 bound_ctrl:0",
+        expect![[r#"
         The lane that each lane reads, with all lanes active (z reads 0; - is not written):
         dpp(v0) = v0 at [lane - 2]
         lanes  0-15:  z  z  0  1  2  3  4  5  6  7  8  9 10 11 12 13
         lanes 16-31:  z  z 16 17 18 19 20 21 22 23 24 25 26 27 28 29
         lanes 32-47:  z  z 32 33 34 35 36 37 38 39 40 41 42 43 44 45
         lanes 48-63:  -  -  -  -  -  -  -  -  -  -  -  -  -  -  -  -
-    "#]]);
-    check_lanes("gfx942", "v_max_f32 v0, v1, v0 row_bcast:15", expect![[r#"
+    "#]],
+    );
+    check_lanes(
+        "gfx942",
+        "v_max_f32 v0, v1, v0 row_bcast:15",
+        expect![[r#"
         The lane that each lane reads, with all lanes active (? is not known):
         dpp(v1) = v1 at [16 * (lane / 16) - 1]
         lanes  0-15:  ?  ?  ?  ?  ?  ?  ?  ?  ?  ?  ?  ?  ?  ?  ?  ?
         lanes 16-31: 15 15 15 15 15 15 15 15 15 15 15 15 15 15 15 15
         lanes 32-47: 31 31 31 31 31 31 31 31 31 31 31 31 31 31 31 31
         lanes 48-63: 47 47 47 47 47 47 47 47 47 47 47 47 47 47 47 47
-    "#]]);
-    check_lanes("gfx1100", "v_mov_b32 v0, v1 dpp8:[7,6,5,4,3,2,1,0]", expect![[r#"
+    "#]],
+    );
+    check_lanes(
+        "gfx1100",
+        "v_mov_b32 v0, v1 dpp8:[7,6,5,4,3,2,1,0]",
+        expect![[r#"
         The lane that each lane reads, with all lanes active:
         dpp(v1) = v1 at [lane ^ 7]
         lanes  0-15:  7  6  5  4  3  2  1  0 15 14 13 12 11 10  9  8
         lanes 16-31: 23 22 21 20 19 18 17 16 31 30 29 28 27 26 25 24
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn lanes_of_swizzles_and_permutes() {
-    check_lanes("gfx1100", "ds_swizzle_b32 v0, v0 offset:swizzle(BROADCAST,8,2)", expect![[r#"
+    check_lanes(
+        "gfx1100",
+        "ds_swizzle_b32 v0, v0 offset:swizzle(BROADCAST,8,2)",
+        expect![[r#"
         The lane that each lane reads, with all lanes active:
         v0 = v0 at [8 * (lane / 8) + 2]
         lanes  0-15:  2  2  2  2  2  2  2  2 10 10 10 10 10 10 10 10
         lanes 16-31: 18 18 18 18 18 18 18 18 26 26 26 26 26 26 26 26
-    "#]]);
-    check_lanes("gfx950", "v_permlane32_swap_b32 v0, v1", expect![[r#"
+    "#]],
+    );
+    check_lanes(
+        "gfx950",
+        "v_permlane32_swap_b32 v0, v1",
+        expect![[r#"
         The lane that each lane reads, with all lanes active (- is not written):
         v0 = v1 at [lane - 32]
         lanes  0-15:  -  -  -  -  -  -  -  -  -  -  -  -  -  -  -  -
@@ -336,13 +393,17 @@ fn lanes_of_swizzles_and_permutes() {
         lanes 16-31: 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63
         lanes 32-47:  -  -  -  -  -  -  -  -  -  -  -  -  -  -  -  -
         lanes 48-63:  -  -  -  -  -  -  -  -  -  -  -  -  -  -  -  -
-    "#]]);
+    "#]],
+    );
     check_lanes("gfx1100", "v_permlanex16_b32 v0, v1, s0, s1", expect![[r#""#]]);
 }
 
 #[test]
 fn lanes_of_a_transposed_load() {
-    check_lanes("gfx950", "ds_read_b64_tr_b16 v[0:1], v2", expect![[r#"
+    check_lanes(
+        "gfx950",
+        "ds_read_b64_tr_b16 v[0:1], v2",
+        expect![[r#"
         Each address points at 4 elements of 16 bits. A lane receives 4, from the low bits up, and its element `e` is `from[at]`: number `at` of those at the address of lane `from`.
         from = lane / 4 % 4 + 16 * (lane / 16) + 4 * e
         at = lane % 4
@@ -351,7 +412,8 @@ fn lanes_of_a_transposed_load() {
         e = 1  4[0]    4[1]    5[0]    20[1]    55[3]
         e = 2  8[0]    8[1]    9[0]    24[1]    59[3]
         e = 3  12[0]   12[1]   13[0]   28[1]    63[3]
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -369,7 +431,8 @@ fn a_page_lists_operands_and_modifiers() {
         src0  a source    VGPR, SGPR, constant
         src1  a source    VGPR, SGPR, constant
         src2  a source    VGPR, SGPR, constant
-    "#]].assert_eq(&text(&page));
+    "#]]
+    .assert_eq(&text(&page));
     let page = explain_instruction("ds_read2_b32", None, None).unwrap().unwrap();
     expect![[r#"
         Loads 4 bytes from each of two places in LDS into `dst`. They lie at `addr` plus `offset0` and plus `offset1`, which count in units of that size.
@@ -389,12 +452,17 @@ fn a_page_lists_operands_and_modifiers() {
 #[test]
 fn an_implied_mask_is_shown_as_vcc() {
     let page = text(&explain_instruction("v_add_co_u32", "gfx942".parse().ok(), None).unwrap().unwrap());
-    assert!(page.contains("dst:v, sdst:vcc×2,") && page.contains("vcc[lane] = v1 + v2 > 0xffffffff"), "{page}");
+    assert!(
+        page.contains("dst:v, sdst:vcc×2,") && page.contains("vcc[lane] = v1 + v2 > 0xffffffff"),
+        "{page}"
+    );
 }
 
 #[test]
 fn a_page_says_why_it_cannot_be_had() {
-    let error = |text, target: &str, wave| explain_instruction(text, target.parse().ok(), wave).unwrap().unwrap_err() + "\n";
+    let error = |text, target: &str, wave| {
+        explain_instruction(text, target.parse().ok(), wave).unwrap().unwrap_err() + "\n"
+    };
     let errors = [
         error("v_wmma_f32_16x16x16_f16", "gfx942", None),
         error("v_mov_b32", "gfx942", Some(Wave::W32)),
@@ -406,5 +474,6 @@ fn a_page_says_why_it_cannot_be_had() {
         there is no wave32 on gfx942
         cannot explain `v_mov_b32 v0` on gfx1201: `v_mov_b32` takes 2 operands (dst and src0), and this has 1
         cannot explain `s_nop 0 s_nop 0` on gfx1201: give one instruction at a time
-    "#]].assert_eq(&errors.concat());
+    "#]]
+    .assert_eq(&errors.concat());
 }

@@ -1,6 +1,7 @@
 //! Reads an assignment's text as its reader would: C's precedence, on whole numbers. It shares nothing with the printer.
 
-const LEVELS: [&[&str]; 8] = [&["|"], &["^"], &["&"], &["==", "!="], &["<=", ">=", "<", ">"], &["<<", ">>"], &["+", "-"], &["*"]];
+const LEVELS: [&[&str]; 8] =
+    [&["|"], &["^"], &["&"], &["==", "!="], &["<=", ">=", "<", ">"], &["<<", ">>"], &["+", "-"], &["*"]];
 
 pub struct Reader<'a> {
     pub rest: &'a str,
@@ -81,8 +82,10 @@ impl<'a> Reader<'a> {
     fn primary(&mut self) -> i128 {
         let name = self.name();
         if !self.eat("(") {
-            let number = name.strip_prefix("0x").map_or_else(|| name.parse(), |hex| i128::from_str_radix(hex, 16));
-            return number.unwrap_or_else(|_| if name == "lane" { self.lane.into() } else { (self.register)(name) });
+            let number =
+                name.strip_prefix("0x").map_or_else(|| name.parse(), |hex| i128::from_str_radix(hex, 16));
+            return number
+                .unwrap_or_else(|_| if name == "lane" { self.lane.into() } else { (self.register)(name) });
         }
         let a = self.expression();
         let b = if self.eat(", ") { self.expression() } else { 0 };
