@@ -223,10 +223,10 @@ impl Request<'_> {
             containers.clone().find(|container| container.registers(gpu, &self.kernel.descriptor).is_some());
         self.error(match in_use.or_else(|| containers.next()) {
             Some(container) => format!(
-                "is only some bits of a register in {} on {gpu}; pin `{}` and extract them. {}",
+                "is only some bits of a register in {} on {gpu}; pin `{}` and extract them from it: {}",
                 quoted(program, self.kernel),
                 container.name,
-                container.description.trim_end_matches('.')
+                container.description.trim_end_matches('.').replacen("The", "the", 1)
             ),
             None => {
                 let names = LaunchValue::all()

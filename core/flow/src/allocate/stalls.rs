@@ -4,13 +4,15 @@
 //! author's own writes are beyond help. But when two values share a register, each write of one in the shadow of the
 //! other is the allocator's doing. The estimate only guides the choice: `insert` finds what is really needed.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use foldhash::HashMap;
-use gcnls_isa::{Bank, Family, Feature, Field, Register, Traits, Unit};
+use gcnls_asm::InstructionId;
+use gcnls_isa::{Bank, Family, Feature, Field, Traits, Unit};
 
-use super::code::{CellAccess, LinearCode, ProgramPoint, allocatable};
+use super::code::{Cell, CellAccess, LinearCode, ProgramPoint, allocatable};
 use super::intervals::{LiveIntervals, Web};
 use crate::graph::BlockId;
 use crate::op::Op;
@@ -22,10 +24,10 @@ pub type Cost = u64;
 const TURNS: Cost = 10;
 const DEEPEST: u32 = 8;
 
-/// For how many instructions a register stays busy: with a result that nothing reads, so that nothing else waits for
-/// it; as the accumulator that an MFMA reads; and as the data of a store of more than 64 bits.
-const UNREAD_RESULT: u32 = 64;
-const ACCUMULATOR: u32 = 16;
+/// For how many instructions a register stays busy: with a part of a load's or an MFMA's result that nothing reads, and
+/// as the data of a store of more than 64 bits.
+const UNREAD_LOAD: u32 = 64;
+const UNREAD_PRODUCT: u32 = 18;
 const WIDE_DATA: u32 = 2;
 
 /// What a web does to each of its elements, or a function to the physical registers of one bank.
@@ -121,6 +123,7 @@ pub struct Stalls {
     /// By the function's index in the linear order.
     physical: HashMap<(usize, Bank), Profile>,
     has_sgpr_hazard: bool,
+    has_autowait: bool,
 }
 
 impl Stalls {
@@ -130,6 +133,7 @@ impl Stalls {
             webs: intervals.webs.iter().map(|_| Profile::default()).collect(),
             physical: HashMap::default(),
             has_sgpr_hazard: code.program.target.has(Feature::SgprReadHazard),
+            has_autowait: code.program.variables.autowait.is_ever_on(),
         };
         let loops = loop_nests(code);
         // Callers come before their callees, and a routine runs as often as its deepest call.
@@ -161,60 +165,82 @@ impl Stalls {
 
     fn add_block(&mut self, code: &LinearCode, intervals: &LiveIntervals, site: Site) {
         let autowait = &code.program.variables.autowait;
-        let is_ever_automatic = autowait.is_ever_on();
         for (op, point) in code.ops(site.block) {
             // An author who turns `.autowait` off wants the code as it is written.
-            let is_by_hand = is_ever_automatic && !autowait.is_on_at(op.step());
+            let is_by_hand = self.has_autowait && !autowait.is_on_at(op.step());
             let weight = TURNS.pow(site.depth + u32::from(is_by_hand));
-            let is_alu = matches!(op.effects().unit, Unit::Valu | Unit::Salu);
+            let unit = op.effects().unit;
             for access in code.accesses(op.id) {
-                let exposes = self.has_sgpr_hazard
-                    && op.effects().unit == Unit::Valu
-                    && access.reads
-                    && !access.is_vector;
-                let web = access.operand.map(|operand| intervals.web_of[operand as usize]);
-                let busy = busy_for(code, op, access);
-                let may_be_unread = access.writes && (!is_alu || op.is(Traits::MFMA));
-                if !(access.writes || exposes || busy > 0) {
+                let exposes = self.has_sgpr_hazard && unit == Unit::Valu && access.reads && !access.is_vector;
+                let is_wide_data = is_wide_data(code, op, access);
+                if !(access.writes || exposes || is_wide_data) {
                     continue;
                 }
+                let web = access.operand.map(|operand| intervals.web_of[operand as usize]);
+                let pending = LazyCell::new(|| pending_for(code, site.block, op, access));
                 for cell in access.cells() {
-                    let (profile, index) = match (web, code.element(cell), allocatable(cell)) {
-                        (Some(web), Some((_, index)), _) => (&mut self.webs[web], index),
-                        (_, _, Some((bank, number))) => {
-                            (self.physical.entry((site.function, bank)).or_default(), number)
-                        }
-                        // `.autowait` follows LLVM, which takes a trap temporary for s0 as well.
-                        _ if exposes && Register::from_index(cell as usize).bank() == Bank::Ttmp => {
-                            (self.physical.entry((site.function, Bank::Sgpr)).or_default(), 0)
-                        }
-                        _ => continue,
-                    };
-                    let events = profile.0.entry(index).or_default();
-                    if access.writes && (is_alu || access.is_vector) {
+                    let Some((index, events)) = self.events(code, site.function, web, cell) else { continue };
+                    if access.writes && unit != Unit::Smem {
                         events.add_write(point + 1, weight);
                     }
                     if exposes {
                         events.add_shadow(site.earliest_after(code, point)..ProgramPoint::MAX);
                     }
-                    let is_unread = may_be_unread
+                    let is_unread = access.writes
                         && web.is_some_and(|web| ends_at(&intervals.webs[web], index, point + 2));
-                    site.following(point, if is_unread { UNREAD_RESULT } else { busy })
-                        .for_each(|points| events.add_shadow(points));
+                    let busy = if is_unread {
+                        *pending
+                    } else if is_wide_data {
+                        WIDE_DATA
+                    } else {
+                        0
+                    };
+                    site.following(point, busy).for_each(|points| events.add_shadow(points));
                 }
             }
         }
     }
+
+    /// The index and the events of an element or a physical register, unless no variable could share those.
+    fn events(
+        &mut self,
+        code: &LinearCode,
+        function: usize,
+        web: Option<usize>,
+        cell: Cell,
+    ) -> Option<(u16, &mut Events)> {
+        let (profile, index) = match web {
+            Some(web) => (&mut self.webs[web], code.element(cell)?.1),
+            None => {
+                // `.autowait` follows LLVM, which takes a trap temporary for s0 as well.
+                let is_s0 = self.has_sgpr_hazard && Bank::Ttmp.indexes().contains(&(cell as usize));
+                let (bank, number) = if is_s0 { (Bank::Sgpr, 0) } else { allocatable(cell)? };
+                (self.physical.entry((function, bank)).or_default(), number)
+            }
+        };
+        Some((index, profile.0.entry(index).or_default()))
+    }
 }
 
-/// For how many instructions after its own a source must not be overwritten.
-fn busy_for(code: &LinearCode, op: Op, access: &CellAccess) -> u32 {
-    match access.field {
-        _ if code.flow.family() >= Family::Gfx10 || !access.reads => 0,
-        Field::Src2 if op.is(Traits::MFMA) => ACCUMULATOR,
-        Field::Data if access.count > 2 && op.effects().unit != Unit::Lds => WIDE_DATA,
-        _ => 0,
-    }
+fn is_wide_data(code: &LinearCode, op: Op, access: &CellAccess) -> bool {
+    access.field == Field::Data
+        && access.count > 2
+        && op.effects().unit != Unit::Lds
+        && code.flow.family() < Family::Gfx10
+}
+
+/// For how many instructions a result is still on its way. The first read of any part waits for all of it.
+fn pending_for(code: &LinearCode, block: BlockId, op: Op, result: &CellAccess) -> u32 {
+    let most = match op.effects().memory {
+        Some(_) => UNREAD_LOAD,
+        None if op.is(Traits::MFMA) => UNREAD_PRODUCT,
+        None => 0,
+    };
+    let reads_it =
+        |access: &CellAccess| access.reads && access.cells().any(|cell| result.cells().contains(&cell));
+    let mut later =
+        (op.id.0 + 1..=code.flow.graph.blocks[block].last.0).take(most as usize).map(InstructionId);
+    later.position(|id| code.accesses(id).iter().any(reads_it)).map_or(most, |count| count as u32)
 }
 
 /// Whether the life of an element starts just before `end` and stops there.

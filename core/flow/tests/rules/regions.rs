@@ -1,6 +1,7 @@
 //! `.autowait off` and `.autowait on`.
 
 use crate::fixture::{analysed, completed, kernel};
+use crate::random::random_kernel;
 use crate::variables::{listing, message};
 
 /// A case has `; ` between its lines, and in braces what must be inserted. The rules must then give `warnings`.
@@ -101,4 +102,29 @@ fn a_read_of_lds_by_hand_does_not_count_as_waited_for() {
         listing("gfx942:xnack-", source)
             .contains("ds_read_b32 v2, v1; s_waitcnt vmcnt(0); ds_read_b32 v3, v1")
     );
+}
+
+#[test]
+fn random_regions_leave_nothing_missing_outside_them() {
+    let targets = ["gfx906", "gfx90a", "gfx942:xnack-", "gfx1030", "gfx1201"];
+    let mut inside = 0;
+    for (seed, target) in (0..20).zip(targets.into_iter().cycle()) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let switched = |line: &str| match random.u8(..16) {
+            0 => format!("{line}\n.autowait off\n"),
+            1 | 2 => format!("{line}\n.autowait on\n"),
+            _ => format!("{line}\n"),
+        };
+        let source: String = random_kernel(seed, target).lines().map(switched).collect();
+        let done = completed(target, &source);
+        assert_eq!(done.diagnostics, [], "seed {seed}:\n{source}");
+        for found in analysed(&done, None)
+            .iter()
+            .filter(|found| ["missing-wait", "hazard"].contains(&found.code.name()))
+        {
+            assert!(!done.variables.autowait.is_on_at(found.span.step), "seed {seed}: {found:?}\n{source}");
+            inside += 1;
+        }
+    }
+    assert!(inside > 10, "only {inside} findings in the regions");
 }

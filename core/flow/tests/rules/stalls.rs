@@ -59,9 +59,9 @@ fn more_sgprs_are_taken_only_where_they_are_free_and_help() {
 
 #[test]
 fn a_value_keeps_out_of_a_register_that_the_last_turn_still_stores_from() {
-    let source = ".autowait\n.regvar quad:v:4, t:v, at:v, wide:v:8\nds_read_b128 wide[0:3], v0\nds_read_b128 wide[4:7], v0\n\
+    let source = ".autowait\n.regvar quad:v:4, t:v:2, at:v, wide:v:8\nds_read_b128 wide[0:3], v0\nds_read_b128 wide[4:7], v0\n\
                   ds_write_b128 wide[0], wide[4:7]\nds_write_b128 wide[0], wide[0:3]\nv_mov_b32 at, 0\n\
-                  top: v_mov_b32 t, 1\nv_add_u32 at, t, at\n.rept 30\nv_add_u32 at, 1, at\n.endr\nds_read_b128 quad, at\n\
+                  top: v_mov_b64 t, 1\nds_write_b64 at, t\n.rept 30\nv_add_u32 at, 1, at\n.endr\nds_read_b128 quad, at\n\
                   global_store_dwordx4 at, quad, s[0:1]\ns_cbranch_scc1 top\ns_endpgm";
     assert_eq!(in_loop("gfx942:xnack-", source, "s_nop"), 0);
 }

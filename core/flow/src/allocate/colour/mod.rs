@@ -2,7 +2,9 @@
 //!
 //! The first aim is the fewest registers: several orders are tried, each under a limit one lower than the best so far.
 //! The second is to reuse a register as late as that count allows, which saves waits and wait states. If `stalls`
-//! still expects some, the webs are placed again, each where it causes the fewest.
+//! still expects some, `weigh` looks for a cheaper colouring.
+
+mod weigh;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,15 +12,16 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use gcnls_asm::VariableId;
-use gcnls_isa::{Bank, Feature, Register};
+use gcnls_isa::{Bank, Register};
 
+use self::weigh::{Room, spare_registers};
 use super::Outcome;
-use super::budget::{Pressure, bank_size, free_sgprs};
+use super::budget::{Pressure, bank_size};
 use super::bundles::{Bundle, Side, bundles, function_bounds, functions_of, remainders_that};
 use super::code::{LinearCode, ProgramPoint, allocatable};
 use super::interference::{Interference, LiveKind, NumberSet};
 use super::intervals::{LiveIntervals, Segment};
-use super::stalls::{Cost, Ledger, Stalls};
+use super::stalls::Stalls;
 use crate::graph::BlockId;
 use crate::union_find::UnionFind;
 
@@ -159,7 +162,13 @@ impl Colouring<'_> {
                 let limit = format!("{} has {size}", code.program.target.processor);
                 return Err(vec![pressure.at_peak(code, self.intervals, points(fullest)).explain(&limit)]);
             };
-            self.avoid_stalls(solution, &spare, &interference, &self.stalls.ledger(bank, &spanned));
+            let room = Room {
+                fixed: &interference,
+                ledger: &self.stalls.ledger(bank, &spanned),
+                extents: &solution.extents,
+                spare: &spare,
+            };
+            self.avoid_stalls(solution.bases.iter().map(|&(web, _)| web).collect(), room);
         }
         Ok(())
     }
@@ -228,74 +237,6 @@ impl Colouring<'_> {
             best.bases.iter().for_each(|&(web, base)| self.bases[web] = base);
         }
         Some(best)
-    }
-
-    /// Places the webs by their costs, in the solution's order and then with the most often written first, and keeps
-    /// the cheapest colouring. Each function stays within its count, or within `spare` if that is greater.
-    fn avoid_stalls(&mut self, solution: Solution, spare: &[u16], fixed: &Interference, ledger: &Ledger) {
-        let mut queue: Vec<_> = solution.bases.iter().map(|&(web, _)| web).collect();
-        let mut charged = ledger.clone();
-        let mut least: Cost = queue.iter().map(|&web| self.charge(web, &mut charged)).sum();
-        for is_by_weight in [false, true] {
-            if least == 0 {
-                break;
-            }
-            if is_by_weight {
-                queue.sort_by_cached_key(|&web| Reverse(self.stalls.webs[web].weight()));
-            }
-            let kept: Vec<_> = queue.iter().map(|&web| self.bases[web].take()).collect();
-            let mut interference = fixed.clone();
-            let mut ledger = ledger.clone();
-            let cost = queue.iter().try_fold(0, |cost, &web| {
-                let base = self.cheapest_fit(web, &interference, &ledger, &solution.extents, spare)?;
-                self.place(web, base, &mut interference);
-                Some(cost + self.charge(web, &mut ledger)).filter(|&cost| cost < least)
-            });
-            match cost {
-                Some(cost) => least = cost,
-                None => queue.iter().zip(kept).for_each(|(&web, base)| self.bases[web] = base),
-            }
-        }
-    }
-
-    /// Among equally cheap bases, one that has long been free comes first, and one beyond the count last.
-    fn cheapest_fit(
-        &self,
-        web: usize,
-        interference: &Interference,
-        ledger: &Ledger,
-        extents: &Counts,
-        spare: &[u16],
-    ) -> Option<u16> {
-        let bundle = &self.bundles[web];
-        let limit = bundle.limit(extents);
-        let widest = bundle
-            .functions
-            .iter()
-            .map(|function| extents[function].max(spare[*function]))
-            .min()
-            .unwrap_or(limit);
-        let rested = self.fits(web, self.blocked(web, interference, REUSE_DISTANCE), 0..limit, limit);
-        let free = self.fits(web, self.blocked(web, interference, 0), 0..widest, widest);
-        let mut cheapest = None;
-        for base in rested.chain(free) {
-            let cost = ledger.cost(&self.stalls.webs[web], |index| base + index - bundle.lowest);
-            if cheapest.is_none_or(|(_, least)| cost < least) {
-                cheapest = Some((base, cost));
-            }
-            if cost == 0 {
-                break;
-            }
-        }
-        cheapest.map(|(base, _)| base)
-    }
-
-    /// Enters a web that has its registers, and gives what that costs.
-    fn charge(&self, web: usize, ledger: &mut Ledger) -> Cost {
-        let number = |index| self.number(web, index).unwrap_or(0);
-        let cost = ledger.cost(&self.stalls.webs[web], number);
-        ledger.add(&self.stalls.webs[web], number);
-        cost
     }
 
     /// Sorts the webs for an attempt. On entry, `queue` holds the order of the attempt before.
@@ -418,15 +359,6 @@ impl Colouring<'_> {
             }
         }
     }
-}
-
-/// For each function, how many registers it may take to save waits. Only GFX12's SGPRs are both free and worth having.
-fn spare_registers(code: &LinearCode, bank: Bank) -> Vec<u16> {
-    let is_wanted = bank == Bank::Sgpr && code.program.target.has(Feature::SgprReadHazard);
-    let of_blocks = is_wanted.then(|| free_sgprs(code.flow));
-    let of_function =
-        |blocks: &[BlockId]| blocks.iter().map(|&block| Some(of_blocks.as_ref()?[block])).min().flatten();
-    code.flow.graph.functions().map(|blocks| of_function(blocks).unwrap_or(0)).collect()
 }
 
 /// The segments of a bank's physical registers in each function, with `index` as the register's number.
