@@ -38,6 +38,8 @@ pub enum Mode<'a> {
     Build,
     /// As `Build`, and keeps the listing.
     Expand,
+    /// As `Build`, without the rules, for a caller that only measures the program.
+    Report,
     /// Hints too, and a fragment is checked inside an includer from its folder.
     Check,
     /// A missing target is guessed, and other processors' code is left alone.
@@ -51,7 +53,7 @@ pub enum Mode<'a> {
 
 impl Mode<'_> {
     pub(crate) fn builds(self) -> bool {
-        matches!(self, Mode::Build | Mode::Expand)
+        matches!(self, Mode::Build | Mode::Expand | Mode::Report)
     }
 
     pub(crate) fn is_editor(self) -> bool {

@@ -74,7 +74,7 @@ impl Checker<'_> {
         }
         let mut causes: Vec<_> = diagnostics.into_iter().map(LazyDiagnostic::from).collect();
         // The assembler skips code that depends on a missing symbol, and the gaps would mislead the flow analyses.
-        if program.missing.is_empty() {
+        if program.missing.is_empty() && !matches!(self.mode, Mode::Report) {
             causes.extend(gcnls_flow::analyse(program, self.launch, self.depth(), self.memos));
         }
         if files.cancelled() {

@@ -8,7 +8,8 @@ use gcnls_isa::{Addressing, CoIssue, Control, Family, Field, Space, Timing, Trai
 
 use crate::flow::Flow;
 use crate::hazards::wait_states;
-use crate::lds::{Banking, Basis, Kind, Shape};
+use crate::inspect;
+use crate::lds::{Banking, Kind, Shape};
 use crate::op::Op;
 use crate::waits::{Queue, is_flat};
 
@@ -124,8 +125,8 @@ pub(super) struct Costs<'a> {
     pub flow: Flow<'a>,
     pub timing: Option<Timing>,
     known: Vec<OnceCell<Cost>>,
-    /// The fewest cycles of each LDS access, and whether they rest on an assumed work-group size.
-    lds_cycles: OnceCell<HashMap<InstructionId, (u32, bool)>>,
+    /// Of the accesses outside loops, and of those inside. Most questions need the addresses of only one kind.
+    lds_costs: [OnceCell<HashMap<InstructionId, inspect::Cost>>; 2],
 }
 
 impl<'a> Costs<'a> {
@@ -135,7 +136,7 @@ impl<'a> Costs<'a> {
             timing.vector_to_memory = 0;
         }
         let known = vec![OnceCell::new(); flow.program.instructions.len()];
-        Costs { flow, timing, known, lds_cycles: OnceCell::new() }
+        Costs { flow, timing, known, lds_costs: Default::default() }
     }
 
     pub fn of(&self, timing: &Timing, id: InstructionId) -> &Cost {
@@ -184,30 +185,31 @@ impl<'a> Costs<'a> {
         cost
     }
 
-    /// The cycles of an LDS instruction. Conflicts count only as far as each of its executions has them.
+    /// The cycles of an LDS instruction. Conflicts count only if each of its executions has the same.
     fn in_banks(&self, op: Op) -> (u32, Banks) {
         let target = &self.flow.program.target;
         let Some(shape) = Shape::of(op) else { return (1, Banks::default()) };
         let unknown = Banks { is_unknown: true, ..Banks::default() };
         let Some(banking) = Banking::of(target, &shape) else { return (1, unknown) };
         let least = (banking.phases(target.wave).count() * shape.offsets().len()) as u32;
-        let Some(&(cycles, is_assumed)) = self.lds_cycles().get(&op.id) else { return (least, unknown) };
-        let is_estimate = cycles > least && (is_assumed || banking.basis == Basis::Estimate);
-        (cycles, Banks { lost_cycles: cycles.saturating_sub(least), is_unknown: false, is_estimate })
+        let Some(cost) = self.lds_cost(op) else { return (least, unknown) };
+        let lost_cycles = cost.cycles - cost.least_cycles;
+        (
+            cost.cycles,
+            Banks { lost_cycles, is_unknown: false, is_estimate: cost.is_estimate && lost_cycles > 0 },
+        )
     }
 
-    fn lds_cycles(&self) -> &HashMap<InstructionId, (u32, bool)> {
-        self.lds_cycles.get_or_init(|| {
-            let mut fewest = HashMap::default();
-            for kernel in self.flow.lds() {
-                for &(id, cycles) in &kernel.fewest_cycles {
-                    let own = (cycles, kernel.is_group_assumed);
-                    let known = fewest.entry(id).or_insert(own);
-                    *known = own.min(*known);
-                }
-            }
-            fewest
-        })
+    fn lds_cost(&self, op: Op) -> Option<&inspect::Cost> {
+        let graph = &self.flow.graph;
+        let is_in_loop = |op: Op| graph.loop_forest().innermost(graph.block_of(op.id)).is_some();
+        let costs = self.lds_costs[usize::from(is_in_loop(op))].get_or_init(|| {
+            let accesses = Op::all(self.flow.program).filter(|&other| other.space() == Some(Space::Lds));
+            let alike =
+                accesses.filter(|&other| Shape::of(other).is_some() && is_in_loop(other) == is_in_loop(op));
+            inspect::constant_costs(&self.flow, &Vec::from_iter(alike.map(|access| access.id)))
+        });
+        costs.get(&op.id)
     }
 
     pub fn work(&self, ids: impl Iterator<Item = InstructionId>) -> Work {

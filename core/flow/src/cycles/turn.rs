@@ -98,7 +98,7 @@ pub struct Turn {
     /// or on an assumed work-group size.
     pub conflicts: u32,
     pub are_conflicts_estimated: bool,
-    /// The LDS accesses whose conflicts are unknown, and so not counted.
+    /// The LDS accesses whose conflicts are unknown or vary, and so not counted.
     pub unjudged_accesses: u32,
     pub slots: Vec<Slot>,
 }

@@ -133,7 +133,9 @@ impl<'a> Wave<'a> {
         self.advance(Clock::Issue, self.at(Clock::Issue).max(start.time - run_ahead), cost.issue);
         self.advance(Clock::Front, start.time, cost.issue);
         let unit_start = self.occupy(op, cost, start.time);
-        self.enqueue(op, cost, unit_start);
+        // A store cannot take effect before its data has left the registers.
+        let data_sent = start.time + Time::from(cost.issue.saturating_sub(self.timing.issue));
+        self.enqueue(op, cost, unit_start.max(data_sent));
 
         let cycle = start.time.max(front);
         Slot {

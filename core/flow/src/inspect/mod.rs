@@ -59,6 +59,20 @@ pub fn is_lds_access(program: &Program, instruction: InstructionId) -> bool {
     lds::Shape::of(Op::new(program, instruction)).is_some()
 }
 
+/// For the LDS accesses that cost the same each time that they run. A cost that rests on an assumed work-group size
+/// is an estimate.
+pub(crate) fn constant_costs(flow: &Flow, instructions: &[InstructionId]) -> HashMap<InstructionId, Cost> {
+    let mut found = HashMap::<_, Conflicts>::default();
+    run::each(flow, Probe { instructions, operands: &lds::is_address }, false, |run, op, executions| {
+        let mut own = run.conflicts(executions).0;
+        own.worst.iter_mut().for_each(|cost| cost.is_estimate |= run.origin.assumed_size.is_some());
+        let all = found.entry(op.id).or_default();
+        *all = all.and(own);
+    });
+    let constant = found.into_iter().filter(|(_, all)| !all.varies && !all.has_unknown);
+    constant.filter_map(|(id, all)| Some((id, all.worst?))).collect()
+}
+
 impl<'a> Inspector<'a> {
     /// Its answers hold in every work-group.
     pub fn new(program: &'a Program, launch: &Launch) -> Self {

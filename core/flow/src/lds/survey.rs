@@ -29,10 +29,6 @@ const TURNS_FOR_RACES: u32 = 3;
 pub struct Findings {
     /// The slowest execution of each access whose cycles are known, in order. Empty unless hints are wanted.
     pub costs: Vec<(InstructionId, Cycles)>,
-    /// The cycles of the fastest execution, where those of all are known. In no order.
-    pub fewest_cycles: Vec<(InstructionId, u32)>,
-    /// Whether those rest on a work-group size that nothing states.
-    pub is_group_assumed: bool,
     pub overruns: Vec<Overrun>,
     pub misalignments: Vec<Misalignment>,
     pub races: Vec<Race>,
@@ -140,8 +136,6 @@ impl<'a, 'p> Surveyor<'a, 'p> {
             races.found.truncate(1);
         }
         let findings = Findings {
-            fewest_cycles: self.costs.as_ref().map(Costs::fewest_cycles).unwrap_or_default(),
-            is_group_assumed: matches!(start.group, WorkGroup::Assumed(_)),
             costs: self.costs.map(Costs::into_sorted).unwrap_or_default(),
             overruns: self.limits.found,
             misalignments: self.alignment.found,

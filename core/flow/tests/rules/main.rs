@@ -6,6 +6,7 @@ mod buffers;
 mod calls;
 mod clrx;
 mod computed;
+mod cycles;
 mod descriptors;
 mod diff;
 mod distances;

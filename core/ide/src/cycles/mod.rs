@@ -4,6 +4,7 @@ mod timeline;
 
 use gcnls_asm::{InstructionId, Program};
 use gcnls_flow::cycles::{BoundBy, Cause, Distance, ExecutionUnit, Loop, Selection, Turn, Work};
+use gcnls_isa::{Register, Unit};
 
 use crate::editor::counted;
 
@@ -103,9 +104,8 @@ impl Presenter<'_> {
 
     /// The wait that gives a load from memory the least time. LDS's waits are in the bound, and these hardly are.
     fn nearest_wait(&self, turn: &Turn) -> Option<String> {
-        let is_from_memory = |distance: &Distance| {
-            self.program.instructions[distance.load].form.effects().unit != gcnls_isa::Unit::Lds
-        };
+        let is_from_memory =
+            |distance: &Distance| self.program.instructions[distance.load].form.effects().unit != Unit::Lds;
         let waits =
             turn.slots.iter().flat_map(|slot| slot.loads.iter().map(move |distance| (slot, distance)));
         let (wait, distance) = waits.filter(|(_, it)| is_from_memory(it)).min_by_key(|(_, it)| it.cycles)?;
@@ -126,6 +126,7 @@ impl Presenter<'_> {
     pub fn cause(&self, cause: Cause) -> String {
         match cause {
             Cause::Unit(unit) => format!("for the {} unit", unit.name()),
+            Cause::Operand(registers) if registers.first == Register::SCC => "for scc".into(),
             Cause::Operand(registers) => format!("for {registers}"),
             Cause::VectorWroteSgpr => "after a vector write of an SGPR".into(),
             Cause::VectorBeforeMemory => "after a vector instruction".into(),
@@ -202,8 +203,8 @@ fn conflicts(turn: &Turn) -> Option<String> {
     let lost = (turn.conflicts > 0).then(|| format!("{about}{} of LDS's cycles", turn.conflicts));
     let unknown = match turn.unjudged_accesses {
         0 => None,
-        1 => Some("unknown for 1 access".to_owned()),
-        count => Some(format!("unknown for {count} accesses")),
+        1 => Some("unknown or varying for 1 access".to_owned()),
+        count => Some(format!("unknown or varying for {count} accesses")),
     };
     lost.into_iter().chain(unknown).reduce(|lost, unknown| format!("{lost}; {unknown}"))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 
 use gcnls_asm::InstructionId;
-use gcnls_flow::cycles::{Loop, Model, Placement, Turn};
+use gcnls_flow::cycles::{Cause, Loop, Model, Placement, Turn};
 use gcnls_source::Location;
 use serde::{Deserialize, Serialize};
 
@@ -137,13 +137,17 @@ fn cycle_label(presenter: &Presenter, placements: &[Placement]) -> String {
         true => format!("cycles {}-{}", first.slot.cycle, last.slot.cycle),
         false => format!("cycle {}", first.slot.cycle),
     }];
+    let nearest = slots.clone().flat_map(|slot| &slot.loads).min_by_key(|distance| distance.cycles);
     if let Some(cause) = slots.clone().max_by_key(|slot| slot.stall).and_then(|slot| slot.cause) {
         let total: u32 = slots.clone().map(|slot| slot.stall).sum();
         let is_only_cause = slots.clone().all(|slot| slot.cause.is_none_or(|other| other == cause));
-        let most = if is_only_cause { "" } else { ", the longest" };
-        parts.push(format!("stalls {total}{most} {}", presenter.cause(cause)));
+        let is_named_below = nearest.is_some_and(|distance| cause == Cause::Wait(distance.load));
+        parts.push(match (is_only_cause, is_named_below) {
+            (true, true) => format!("stalls {total}"),
+            (true, false) => format!("stalls {total} {}", presenter.cause(cause)),
+            (false, _) => format!("stalls {total}, the longest {}", presenter.cause(cause)),
+        });
     }
-    let nearest = slots.flat_map(|slot| &slot.loads).min_by_key(|distance| distance.cycles);
     parts.extend(nearest.map(|distance| presenter.distance(distance)));
     parts.join(" · ")
 }

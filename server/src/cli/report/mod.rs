@@ -65,7 +65,7 @@ struct Section<'a> {
 
 pub fn run(Arguments { file, json, svg, lines, profile }: Arguments, flags: &Flags) -> Outcome {
     let input = Input::new(&file)?;
-    let analysis = input.analyse(flags, Mode::Build, |_| ())?;
+    let analysis = input.analyse(flags, Mode::Report, |_| ())?;
     let has_errors = analysis.findings().iter().any(|finding| finding.code.severity() == Severity::Error);
     let Some(program) = analysis.program().filter(|_| !has_errors) else {
         tell(&Renderer::new(&input, &analysis).text());
@@ -176,6 +176,12 @@ fn draw(program: &Program, sections: &[Section]) -> Picture {
         picture.append(match &section.subject {
             Subject::Kernel(kernel, _) => chart::pressure(program, kernel),
             Subject::Rest => Picture::default(),
+            // The turn of a loop tells more than one run of the same instructions.
+            Subject::Selection(selection)
+                if section.loops.iter().any(|found| found.instructions == selection.instructions) =>
+            {
+                Picture::default()
+            }
             Subject::Selection(selection) => {
                 loops::selection_timeline(program, selection).unwrap_or_default()
             }
