@@ -8,7 +8,7 @@ use gcnls_driver::diff::{
 };
 use gcnls_driver::output::Outputs;
 use gcnls_driver::{Analysis, Binary, Context, Flags, Mode};
-use gcnls_source::{Disk, Files, excerpt};
+use gcnls_source::{Disk, Files};
 use serde_json::{Value, json};
 
 use super::render::Renderer;
@@ -105,10 +105,10 @@ fn table(rows: Vec<(String, String)>, indent: &str) -> String {
 fn change_row(Change { name, values }: &Change) -> (String, String) {
     let Both { old, new } = values.each_ref().map(|value| match value {
         Value::Null => "none".into(),
-        Value::String(text) => excerpt(text),
+        Value::String(text) => printable(text),
         other => other.to_string(),
     });
-    (excerpt(name), format!("{old} -> {new}"))
+    (printable(name), format!("{old} -> {new}"))
 }
 
 fn loop_row(change: &LoopChange) -> (String, String) {
@@ -129,9 +129,9 @@ fn loop_row(change: &LoopChange) -> (String, String) {
 
 fn title(names: Both<&String>) -> String {
     if names.differ() {
-        format!("{} -> {}", excerpt(names.old), excerpt(names.new))
+        format!("{} -> {}", printable(names.old), printable(names.new))
     } else {
-        excerpt(names.new)
+        printable(names.new)
     }
 }
 
@@ -150,39 +150,38 @@ fn part_text(part: &Part) -> String {
     let title = match &part.names {
         Both { old: Some(old), new: Some(new) } => title(Both { old, new }),
         Both { old: Some(old), .. } => {
-            return format!("@@ {} is removed: {} bytes\n", excerpt(old), part.bytes.old);
+            return format!("@@ {} is removed: {} bytes\n", printable(old), part.bytes.old);
         }
         Both { new, .. } => {
             return format!(
                 "@@ {} is new: {} bytes\n",
-                excerpt(new.as_deref().unwrap_or_default()),
+                printable(new.as_deref().unwrap_or_default()),
                 part.bytes.new
             );
         }
     };
-    let mut text = if part.hunks.is_empty() { format!("@@ {title}\n") } else { String::new() };
-    for hunk in &part.hunks {
-        _ = writeln!(text, "@@ {title}");
-        text += &hunk_text(hunk);
-    }
-    text
+    let mut files = Both::default();
+    let hunks = Vec::from_iter(part.hunks.iter().map(|hunk| hunk_text(hunk, &mut files)));
+    format!("@@ {title}\n{}", hunks.join("  ...\n"))
 }
 
-/// The files are named before the first row and wherever they change, so that a row needs only its two line numbers.
-fn hunk_text(hunk: &[Row]) -> String {
+/// The files are named wherever they are others than before, so that a row needs only its two line numbers.
+fn hunk_text<'a>(hunk: &'a [Row], files: &mut Both<Option<&'a Path>>) -> String {
     let mut text = String::new();
-    let mut files: Both<Option<&Path>> = Both::default();
     for (index, row) in hunk.iter().enumerate() {
-        let is_elsewhere = |(site, file): (&Option<Site>, Option<&Path>)| {
-            site.as_ref().is_some_and(|site| Some(&*site.path) != file)
-        };
-        let moved = row.sites.each_ref().zip(files).map(is_elsewhere);
-        if index == 0 || moved.old || moved.new {
-            files.old = hunk[index..].iter().find_map(|row| Some(&*row.sites.old.as_ref()?.path));
-            files.new = hunk[index..].iter().find_map(|row| Some(&*row.sites.new.as_ref()?.path));
-            if let Both { old: Some(old), new: Some(new) } = files {
-                _ = writeln!(text, "   {} -> {}", shown(old), shown(new));
-            }
+        let own = row.sites.each_ref().map(|site| site.as_ref().map(|site| site.path.as_path()));
+        let is_unnamed =
+            index == 0 && *files == Both::default() && hunk.iter().any(|row| row.sites != Both::default());
+        if is_unnamed
+            || own.old.is_some_and(|old| Some(old) != files.old)
+            || own.new.is_some_and(|new| Some(new) != files.new)
+        {
+            files.old =
+                hunk[index..].iter().find_map(|row| Some(&*row.sites.old.as_ref()?.path)).or(files.old);
+            files.new =
+                hunk[index..].iter().find_map(|row| Some(&*row.sites.new.as_ref()?.path)).or(files.new);
+            let Both { old, new } = files.map(|file| file.map_or("?".into(), shown));
+            _ = writeln!(text, "   {old} -> {new}");
         }
         let Both { old, new } = row.sites.each_ref().zip(row.offsets).map(|position| match position {
             (Some(site), _) => site.line.to_string(),
@@ -190,14 +189,14 @@ fn hunk_text(hunk: &[Row]) -> String {
             (None, _) => String::new(),
         });
         let note = row.note.as_ref().map_or(String::new(), |note| format!("  // {note}"));
-        _ = writeln!(
-            text,
-            "{} {old:>6} {new:>6}  {}{note}",
-            sign(row.mark),
-            row.text.replace(char::is_control, " ")
-        );
+        _ = writeln!(text, "{} {old:>6} {new:>6}  {}{note}", sign(row.mark), printable(&row.text));
     }
     text
+}
+
+/// Names are printed whole, as those of generated kernels may differ only at their ends.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
 }
 
 fn sign(mark: Mark) -> char {

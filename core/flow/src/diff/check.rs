@@ -154,11 +154,10 @@ impl Checker<'_> {
 
     fn other_use(&self, operands: Both<&Operand>) -> Option<Note> {
         let register = operands.new.register;
+        // Lanes that had no value may have any now.
         let is_defined = |value: &Value| value.writer.is_some() || value.input.is_some();
-        let kept = both(operands, |operand| operand.kept).filter(|&ids| {
-            let values = self.values(ids);
-            (is_defined(values.old) || is_defined(values.new)) && !self.correspond(ids)
-        });
+        let kept = both(operands, |operand| operand.kept)
+            .filter(|&ids| is_defined(self.values(ids).old) && !self.correspond(ids));
         let written = both(operands, |operand| operand.written);
         let read = both(operands, |operand| operand.read);
         let is_pinned = |ids| self.values(ids).old.is_pinned || self.values(ids).new.is_pinned;
