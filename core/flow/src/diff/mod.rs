@@ -8,6 +8,7 @@
 mod align;
 mod check;
 mod hunks;
+mod item;
 mod listing;
 mod values;
 
@@ -18,7 +19,8 @@ use gcnls_isa::Register;
 pub use self::align::common_subsequence;
 use self::align::{Alignment, Strategy};
 use self::check::Verdict;
-use self::listing::{ItemKind, Listing, Shapes};
+use self::item::{ItemKind, Shapes};
+use self::listing::Listing;
 use self::values::{Operand, Values};
 use crate::Depth;
 use crate::flow::Flow;

@@ -149,6 +149,12 @@ fn an_address_follows_its_label_and_its_data_is_compared() {
 }
 
 #[test]
+fn a_distance_keeps_its_sign() {
+    let source = |distance| format!("s_endpgm\n.long {distance}\n.long 1\n.Lend: .long 2\n");
+    assert_eq!(changes(&diff("gfx900", &source(".Lend - ."), &source(". - .Lend"))).len(), 2);
+}
+
+#[test]
 fn a_moved_instruction_is_named_so() {
     check(
         "ds_read_b32 v1, v0; s_nop 1; s_nop 2; s_waitcnt 0; ds_write_b32 v0, v1",
