@@ -3,9 +3,7 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use gcnls_driver::diff::{
-    Both, Build, Change, Diff, KernelChanges, LoopChange, LoopFacts, Mark, Part, Row, Site,
-};
+use gcnls_driver::diff::{Both, Build, Change, Diff, KernelChanges, LoopChange, LoopFacts, Mark, Part, Row};
 use gcnls_driver::output::Outputs;
 use gcnls_driver::{Analysis, Binary, Context, Flags, Mode};
 use gcnls_source::{Disk, Files};

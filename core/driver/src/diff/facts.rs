@@ -196,13 +196,13 @@ fn resources(report: &KernelReport, conflicts: ConflictTotals, is_estimate: bool
     figures.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(mix).collect()
 }
 
-/// Two loops are one if their last or their first instructions are. Equally many that are left pair up in order.
+/// Two loops are one if their headers or else their last instructions are. Equally many that are left pair up in order.
 fn loop_changes(sides: Both<(&Survey, &[usize])>, code: &CodeDiff) -> Vec<LoopChange> {
     let Both { old, new } =
         sides.map(|(survey, indexes)| Vec::from_iter(indexes.iter().map(|&index| &survey.loops.all[index])));
     let mut partners: Vec<Option<usize>> = vec![None; new.len()];
     let mut left = Vec::from_iter(0..old.len());
-    for end in [|found: &Loop| found.last, |found: &Loop| found.header] {
+    for end in [|found: &Loop| found.header, |found: &Loop| found.last] {
         let by_end: HashMap<_, _> =
             new.iter().enumerate().map(|(index, found)| (end(found), index)).collect();
         left.retain(|&index| {

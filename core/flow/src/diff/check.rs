@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use gcnls_asm::Place;
 
 use super::align::Alignment;
@@ -21,7 +21,13 @@ pub struct Verdict {
 
 impl Verdict {
     pub fn new(sides: Both<&Side>, alignment: &Alignment) -> Verdict {
-        let checker = Checker { sides, alignment, partners: pair_values(sides, alignment) };
+        let votes = votes(sides, alignment);
+        let checker = Checker {
+            sides,
+            alignment,
+            unrenamed: unrenamed(sides, &votes),
+            partners: pair_values(sides, votes),
+        };
         let alike = || alignment.pairs().filter(|&pair| have_one_shape(sides, pair));
         let mut notes: HashMap<_, _> =
             alike().filter_map(|pair| Some((pair.old, checker.difference(pair)?))).collect();
@@ -59,10 +65,13 @@ fn both(operands: Both<&Operand>, value: fn(&Operand) -> Option<ValueId>) -> Opt
     Some(Both { old: value(operands.old)?, new: value(operands.new)? })
 }
 
+/// How many operands speak for each pair of values.
+type Votes = HashMap<Both<ValueId>, u32>;
+
 /// Two values correspond if a pair of instructions writes them. Reads only decide between rivals: if they could pair
 /// values, swapped operands would pass for a renaming.
-fn pair_values(sides: Both<&Side>, alignment: &Alignment) -> Both<Vec<Option<ValueId>>> {
-    let mut votes = HashMap::<Both<ValueId>, u32>::default();
+fn votes(sides: Both<&Side>, alignment: &Alignment) -> Votes {
+    let mut votes = Votes::default();
     for pair in alignment.pairs() {
         let results =
             sides.zip(pair).map(|(side, item)| side.operands(item).iter().filter(|it| it.written.is_some()));
@@ -79,6 +88,21 @@ fn pair_values(sides: Both<&Side>, alignment: &Alignment) -> Both<Vec<Option<Val
             votes.entry(values).and_modify(|count| *count += 1);
         }
     }
+    votes
+}
+
+/// The pairs in which no write of either value has changed its register. They need not be one to one: only a change
+/// that is shown, such as that of a branch, can have joined or split them.
+fn unrenamed(sides: Both<&Side>, votes: &Votes) -> HashSet<Both<ValueId>> {
+    let is_renamed =
+        |ids: &&Both<ValueId>| sides.zip(**ids).map(|(side, id)| side.values.get(id).register).differ();
+    let (old, new): (HashSet<_>, HashSet<_>) =
+        votes.keys().filter(is_renamed).map(|ids| (ids.old, ids.new)).unzip();
+    votes.keys().filter(|ids| !old.contains(&ids.old) && !new.contains(&ids.new)).copied().collect()
+}
+
+/// One to one, the pairs with the most votes first.
+fn pair_values(sides: Both<&Side>, votes: Votes) -> Both<Vec<Option<ValueId>>> {
     let mut candidates = Vec::from_iter(votes);
     candidates.sort_unstable_by_key(|&(values, count)| (Reverse(count), values.old, values.new));
     let mut partners = sides.map(|side| vec![None; side.values.all.len()]);
@@ -96,6 +120,7 @@ struct Checker<'s> {
     alignment: &'s Alignment,
     /// For each value.
     partners: Both<Vec<Option<ValueId>>>,
+    unrenamed: HashSet<Both<ValueId>>,
 }
 
 impl Checker<'_> {
@@ -118,7 +143,8 @@ impl Checker<'_> {
             // Whatever writes them is shown as removed or added, so the same name says all that there is to say.
             _ => old.register == new.register,
         };
-        are_paired && old.input == new.input
+        let have_rival_inputs = old.input.zip(new.input).is_some_and(|(old, new)| old != new);
+        are_paired && old.input == new.input || self.unrenamed.contains(&ids) && !have_rival_inputs
     }
 
     fn writers(&self, ids: Both<ValueId>) -> Both<Option<Place>> {

@@ -119,6 +119,16 @@ fn a_label_may_move_with_its_code_and_not_without() {
 }
 
 #[test]
+fn a_new_branch_does_not_mark_the_values_that_it_joins() {
+    let source = |branch| {
+        format!(
+            "v_mov_b32 v1, 1; ds_write_b32 v0, v1; {branch}; v_mov_b32 v1, 2; skip: ds_write_b32 v0, v1 offset:4"
+        )
+    };
+    check(&source(""), &source("s_cbranch_scc0 skip"), &["+ s_cbranch_scc0 skip", "+ skip:"]);
+}
+
+#[test]
 fn a_distance_that_stays_while_code_moves_is_a_change() {
     let jump = |filler| {
         format!(
@@ -285,7 +295,7 @@ fn no_renaming_is_shown_and_no_change_of_behaviour_is_hidden() {
     for seed in 0..600 {
         let random = &mut fastrand::Rng::with_seed(seed);
         let mut lines = random_lines(random);
-        let old = source(&lines, random);
+        let old = source(&lines, &mut fastrand::Rng::with_seed(seed));
         let renamed = source(&lines, random);
         assert_eq!(changes(&diff("gfx900", &old, &renamed)), [""; 0], "seed {seed}\n{old}\n{renamed}");
 
@@ -294,7 +304,8 @@ fn no_renaming_is_shown_and_no_change_of_behaviour_is_hidden() {
         (0..random.usize(1..=2)).for_each(|_| mutate(&mut lines, random));
         if runs.map(|branches| stores(&lines, branches)) != before {
             changed += 1;
-            let new = source(&lines, random);
+            // Half of the time the registers keep their names.
+            let new = source(&lines, &mut fastrand::Rng::with_seed(seed + seed % 2));
             assert_ne!(changes(&diff("gfx900", &old, &new)), [""; 0], "seed {seed}\n{old}\n{new}");
         }
     }
