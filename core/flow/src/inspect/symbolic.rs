@@ -127,6 +127,8 @@ impl Walk<'_> {
         let is_comparison = operator.result_width(own) == 1;
         let inner = match operator {
             And | Or | Xor => width,
+            // The low bits of a product follow from those of its factors.
+            Multiply if own > width => width,
             _ if is_cut || is_comparison || own > width => arithmetic(own),
             _ => width,
         };

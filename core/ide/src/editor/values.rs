@@ -267,7 +267,11 @@ fn equations(label: &str, rows: &[Row], whose: Option<String>) -> Vec<Vec<String
 /// `place` says which instruction it is of, where others have another.
 fn descriptor(fields: &[DescriptorField], place: Option<String>, layout: Layout) -> Vec<Paragraph> {
     let is_zero = |field: &&DescriptorField| field.rows.iter().all(|row| row.content.formula == "0");
-    let is_told = |field: &&DescriptorField| field.rows.iter().any(|row| !row.content.has_unknown());
+    // A lesser field that is known only in some turns is not worth a row for each.
+    let is_told = |field: &&DescriptorField| {
+        let known = field.rows.iter().filter(|row| !row.content.has_unknown()).count();
+        known > 0 && (field.is_chief || known == field.rows.len())
+    };
     let (mut told, unknown): (Vec<_>, Vec<_>) = fields.iter().partition(is_told);
     if told.iter().all(|field| field.rows.iter().all(|row| row.content.formula.contains("entry."))) {
         return Vec::new();

@@ -264,6 +264,58 @@ fn each_call_of_a_macro_has_its_own_value() {
 }
 
 #[test]
+fn an_argument_of_a_call_shows_what_goes_in_and_what_comes_out() {
+    let code = ".macro ROW to\nv_lshlrev_b32 \\to, 2, \\to\nv_add_u32 \\to, 64, \\to\n.endm\nROW $0v0";
+    check(
+        &kernel(code),
+        values,
+        expect![[r#"
+        Reads:
+        | v0 = tid  // v_lshlrev_b32_e32 v0, 2, v0
+        Writes:
+        | v0 = 4 * tid + 64  // v_add_u32_e32 v0, 64, v0
+    "#]],
+    );
+}
+
+#[test]
+fn a_word_of_data_is_followed_as_the_instruction_that_it_is() {
+    let shift_of_v0_into_v1 = ".long 0x24020082";
+    check(
+        &kernel(&format!("{shift_of_v0_into_v1}\nv_mov_b32 v2, $0v1")),
+        values,
+        expect![[r#"
+        Reads:
+        | v1 = 4 * tid
+    "#]],
+    );
+}
+
+#[test]
+fn an_unknown_of_many_operations_is_shown_by_its_bounds() {
+    let mixed = |steps: usize| {
+        let code = "s_xor_b32 s6, s6, 5\ns_lshr_b32 s6, s6, 1\n".repeat(steps);
+        kernel(&format!("{ARGUMENTS}\n{code}s_and_b32 $0s6, s6, 0xfc"))
+    };
+    check(
+        &mixed(5),
+        values,
+        expect![[r#"
+        Writes:
+        | s6 = ((((((((((rows ^ 5) / 2) ^ 5) / 2) ^ 5) / 2) ^ 5) / 2) ^ 5) / 2) & 0xfc
+    "#]],
+    );
+    check(
+        &mixed(6),
+        values,
+        expect![[r#"
+        Writes:
+        | s6 = ?  // ? is from 0 to 252, a multiple of 4
+    "#]],
+    );
+}
+
+#[test]
 fn an_assumed_size_is_said_to_be_one() {
     check(
         &kernel_sized("", "v_lshlrev_b32 $0v1, 2, v0"),
