@@ -50,6 +50,12 @@ fn padding_a_tile_ends_its_conflict() {
 
 #[test]
 #[ignore = "needs Neovim"]
+fn cycles_and_profiles_are_shown() {
+    run("tuning.lua");
+}
+
+#[test]
+#[ignore = "needs Neovim"]
 fn listings_are_named_and_read_only() {
     run("listings.lua");
 }

@@ -46,9 +46,11 @@ vim.api.nvim_create_autocmd('BufReadCmd', {
 })
 
 vim.api.nvim_create_user_command('Gcnls', function(call)
-  require('gcnls.commands').run(call.fargs[1], call.fargs[2])
+  local lines = call.range > 0 and { first = call.line1, last = call.line2 } or nil
+  require('gcnls.commands').run(call.fargs[1], call.fargs[2], lines)
 end, {
   nargs = '+',
+  range = true,
   desc = 'Ask gcnls to act on this buffer',
   complete = function(lead, line)
     return require('gcnls.commands').complete(lead, line)

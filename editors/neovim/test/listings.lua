@@ -1,12 +1,6 @@
 -- Expanded source and disassembly.
 local support = require('support')
 
-local complaints = {}
----@diagnostic disable-next-line: duplicate-set-field
-vim.notify = function(message)
-  table.insert(complaints, message)
-end
-
 ---@param name string
 local function await_listing(name)
   support.await(name, function()
@@ -41,11 +35,7 @@ support.await_problems(0)
 
 vim.fn.writefile(vim.fn.readblob('vector_add.co', 0, 100), 'damaged.co')
 vim.cmd.edit('damaged.co')
-support.await('a complaint', function()
-  return vim.iter(complaints):find(function(message)
-    return message:find('damaged.co', 1, true)
-  end)
-end)
+support.await_message('damaged.co')
 
 vim.cmd('edit ++bin damaged.co')
 assert(vim.startswith(vim.fn.getline(1), '\127ELF'))

@@ -2,6 +2,13 @@
 --   nvim --clean --headless -u start.lua -l TEST.lua
 local M = { PATIENCE_MS = 60000 }
 
+---@type string[]
+local messages = {}
+---@diagnostic disable-next-line: duplicate-set-field
+vim.notify = function(message)
+  table.insert(messages, message)
+end
+
 ---@param what string
 ---@param holds fun(): any
 function M.await(what, holds)
@@ -45,6 +52,30 @@ function M.await_text(text)
   M.await('the text ' .. text, function()
     return vim.fn.search('\\V' .. text, 'nw') > 0
   end)
+end
+
+---@param keys string
+function M.press(keys)
+  vim.api.nvim_feedkeys(vim.keycode(keys), 'tx', false)
+end
+
+---@param text string
+function M.await_message(text)
+  M.await('a message with ' .. text, function()
+    return table.concat(messages, '\n'):find(text, 1, true)
+  end)
+  messages = {}
+end
+
+--- Waits for a floating window with this text, and closes it.
+---@param text string
+function M.await_window(text)
+  M.await('a window with ' .. text, function()
+    local window = vim.b.lsp_floating_preview
+    local buffer = window and vim.api.nvim_win_is_valid(window) and vim.api.nvim_win_get_buf(window)
+    return buffer and table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, true), '\n'):find(text, 1, true)
+  end)
+  vim.api.nvim_win_close(vim.b.lsp_floating_preview, true)
 end
 
 --- The labels of the inlay hints that Neovim has for the first line with this text.

@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import type { Range } from 'vscode-languageclient';
 
 import { bankPainter, codeStart, followCursor } from './banks';
 import { chartPainter } from './chart';
@@ -6,10 +7,12 @@ import { completeNewFiles } from './completion';
 import { isOurs, Languages } from './languages';
 import { Listings } from './listings';
 import { Picture } from './picture';
+import { loadProfile, showWorstLines } from './profile';
 import { STATUS } from './protocol';
 import { findBinary, Server } from './server';
 import { StatusItem } from './status';
 import { reason, withoutLinks } from './text';
+import { showTimeline, timelinePainter } from './timeline';
 
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
   const binary = await reportingFailure(() => findBinary(context.extensionPath));
@@ -22,7 +25,8 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const status = new StatusItem(server);
   const chart = new Picture(chartPainter(server));
   const banks = new Picture(bankPainter(server));
-  const pictures = [chart, banks];
+  const timeline = new Picture(timelinePainter(server));
+  const pictures = [chart, banks, timeline];
   context.subscriptions.push(
     server,
     languages,
@@ -50,6 +54,10 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     onDocument('saveAsSource', (document) => listings.saveAsSource(document)),
     onEditor('chart', (editor) => chart.show(editor)),
     onEditor('banks', (editor) => banks.show(editor, codeStart(editor))),
+    command('timeline', (uri?: string, range?: Range) => showTimeline(server, timeline, uri, range)),
+    onDocument('loadProfile', (document) => loadProfile(server, document)),
+    onDocument('worstLines', (document) => showWorstLines(server, document)),
+    onDocument('clearProfile', (document) => server.execute('clearProfile', document)),
   );
   await server.start();
 }
@@ -62,9 +70,9 @@ async function saveAndShow(uri: vscode.Uri): Promise<void> {
   await vscode.window.showTextDocument(document, { viewColumn: viewColumn ?? vscode.ViewColumn.Beside });
 }
 
-function command(name: string, run: (argument: never) => Promise<void>): vscode.Disposable {
-  return vscode.commands.registerCommand(`gcnls.editor.${name}`, (argument: never) =>
-    reportingFailure(() => run(argument)),
+function command(name: string, run: (...given: never[]) => Promise<void>): vscode.Disposable {
+  return vscode.commands.registerCommand(`gcnls.editor.${name}`, (...given: never[]) =>
+    reportingFailure(() => run(...given)),
   );
 }
 

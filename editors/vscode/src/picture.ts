@@ -1,4 +1,4 @@
-// A picture of a source, in a panel beside it. It is drawn again as the source changes, and a click goes to a line.
+// A picture of a source, in a panel next to it. It is drawn again as the source changes, and a click goes to a line.
 import { randomUUID } from 'node:crypto';
 import * as vscode from 'vscode';
 
@@ -11,6 +11,8 @@ export interface Painter {
   name: string;
   title: string;
   style: string;
+  /** Its panel opens below the source, and not beside it. */
+  isWide?: boolean;
   /** Gives HTML, in which an element with `data-line` leads to that line of the source. */
   paint: (document: vscode.TextDocument, range: vscode.Range) => Promise<string>;
 }
@@ -53,8 +55,16 @@ export class Picture implements vscode.Disposable {
 
   /** Opens the panel, or brings it to the front. The cursor stays in the source. */
   async show(editor: vscode.TextEditor, range: vscode.Range = editor.selection): Promise<void> {
-    this.panel?.reveal(undefined, true);
-    this.panel ??= this.createPanel();
+    if (this.panel) {
+      this.panel.reveal(undefined, true);
+    } else if (this.painter.isWide) {
+      // No column stands for "below", so the panel goes into a group that is made and focused for it.
+      await vscode.commands.executeCommand('workbench.action.newGroupBelow');
+      this.panel = this.createPanel(vscode.ViewColumn.Active);
+      await vscode.window.showTextDocument(editor.document, editor.viewColumn);
+    } else {
+      this.panel = this.createPanel(vscode.ViewColumn.Beside);
+    }
     await this.turnTo(editor, range);
   }
 
@@ -69,9 +79,9 @@ export class Picture implements vscode.Disposable {
     this.pause = setTimeout(() => void this.draw(), PAUSE_MS);
   }
 
-  private createPanel(): vscode.WebviewPanel {
+  private createPanel(viewColumn: vscode.ViewColumn): vscode.WebviewPanel {
     const { name, title, style } = this.painter;
-    const place = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true };
+    const place = { viewColumn, preserveFocus: true };
     const panel = vscode.window.createWebviewPanel(`gcnls.${name}`, title, place, { enableScripts: true });
     // The page loads anew each time that its tab comes to the front, and then asks for the drawing.
     panel.webview.onDidReceiveMessage((message: PageMessage) =>

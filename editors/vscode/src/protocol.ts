@@ -1,5 +1,11 @@
 // What gcnls adds to the protocol. docs/editors.md describes each message.
-import { NotificationType, RequestType, RequestType0, type TextDocumentIdentifier } from 'vscode-languageclient';
+import {
+  NotificationType,
+  RequestType,
+  RequestType0,
+  type Range,
+  type TextDocumentIdentifier,
+} from 'vscode-languageclient';
 
 export type Dialect = 'llvm' | 'clrx';
 
@@ -69,6 +75,28 @@ export interface BankRequest {
   lanes: number[];
 }
 
+export interface Timeline {
+  summary: string[];
+  /** The server has escaped all text in it. */
+  svg: string;
+}
+
+/** The result of the commands `gcnls.loadProfile` and `gcnls.profile`. */
+export interface Profile {
+  summary: string;
+  worst: ProfiledLine[];
+  /** Each is summed over all calls. */
+  worstInMacros: ProfiledLine[];
+}
+
+export interface ProfiledLine {
+  uri: string;
+  /** It counts from 0. */
+  line: number;
+  text: string;
+  label: string;
+}
+
 export const STATUS = new NotificationType<Status>('gcnls/status');
 export const TRUST = new NotificationType<{ trusted: boolean }>('gcnls/trust');
 export const RECOGNISED = new NotificationType<{ uri: string; dialect: Dialect }>('gcnls/recognised');
@@ -82,4 +110,7 @@ export const DISASSEMBLE = new RequestType<{ uri: string; index?: number }, List
 );
 export const BANKS = new RequestType<{ textDocument: TextDocumentIdentifier; line: number }, BankView | null, void>(
   'gcnls/banks',
+);
+export const TIMELINE = new RequestType<{ textDocument: TextDocumentIdentifier; range: Range }, Timeline | null, void>(
+  'gcnls/timeline',
 );

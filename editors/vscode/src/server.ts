@@ -47,7 +47,7 @@ export class Server extends LanguageClient {
 
   protected override fillInitializeParams(params: InitializeParams): void {
     super.fillInitializeParams(params);
-    params.capabilities.experimental = { saveAndShow: true };
+    params.capabilities.experimental = { saveAndShow: true, timeline: true };
   }
 
   /** Passes changes of the settings and of trust on. */

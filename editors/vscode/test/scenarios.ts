@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { PICTURES } from './pictures';
 import { READING } from './reading';
 import type { Scenario } from './scenario';
+import { TUNING } from './tuning';
 import { TYPING } from './typing';
 import { Installation } from './workbench';
 import { UNTRUSTED, WORKSPACE } from './workspace';
@@ -45,7 +46,7 @@ async function runAll(scenarios: Scenario[], start: () => Promise<Installation>)
   await installation.stop();
 }
 
-await runAll([...TYPING, ...READING, ...PICTURES, ...WORKSPACE], () =>
+await runAll([...TYPING, ...READING, ...PICTURES, ...TUNING, ...WORKSPACE], () =>
   Installation.start(entry(dist, '.vsix'), ['--disable-workspace-trust']),
 );
 // These also show that the package without a binary finds the one on the PATH.

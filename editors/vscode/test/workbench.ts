@@ -30,6 +30,16 @@ export async function until(what: string, holds: () => boolean | Promise<boolean
   }
 }
 
+/** Repeats steps whose effect the editor may drop. Each attempt is told how long to wait for that effect. */
+function retry(what: string, attempt: (timeout: number) => Promise<void>): Promise<void> {
+  return until(what, () =>
+    attempt(PATIENCE_MS / 10).then(
+      () => true,
+      () => false,
+    ),
+  );
+}
+
 function write(path: string, content: string | Buffer): void {
   fs.mkdirSync(dirname(path), { recursive: true });
   fs.writeFileSync(path, content);
@@ -149,7 +159,9 @@ export class Workbench {
     }
   }
 
+  /** It follows an edit. Until the tab shows that edit, a clean tab does not mean that the file is written. */
   async save(): Promise<void> {
+    await this.see('.editor-group-container.active .tab.active.dirty');
     await this.press('Control+S');
     await this.seeNo('.editor-group-container.active .tab.active.dirty');
   }
@@ -161,8 +173,18 @@ export class Workbench {
   }
 
   async run(command: string): Promise<void> {
-    await this.press('F1');
-    await this.choose(command, `>${command}`);
+    await this.chooseFromPalette(command, `>${command}`);
+  }
+
+  /** The palette closes when a panel takes the focus, and keeps to the commands that there were when it opened. */
+  private async chooseFromPalette(row: string, filter: string): Promise<void> {
+    const found = this.find('.quick-input-list .monaco-list-row', row);
+    await retry(`${row} in the palette`, async (timeout) => {
+      await this.press('F1');
+      await this.page.locator('.quick-input-box input').fill(filter, { timeout });
+      await found.waitFor({ timeout });
+    });
+    await found.click();
   }
 
   /** The editor's own command stores the window's state first. A reload by the browser can lose the last seconds. */
@@ -171,21 +193,16 @@ export class Workbench {
   }
 
   async goTo(line: number, column: number): Promise<void> {
-    await this.press('F1');
-    await this.choose(`line ${line}`, `:${line}:${column}`);
+    await this.chooseFromPalette(`line ${line}`, `:${line}:${column}`);
     await this.status(`Ln ${line},`);
   }
 
   /** The editor drops a request, or closes its answer, when diagnostics or hints arrive. This asks until one stays. */
   async summon(keys: string[], selector: string, text: string | RegExp): Promise<void> {
     await this.page.mouse.move(0, 0);
-    await until(`${selector} with ${text.toString()}`, async () => {
+    await retry(`${selector} with ${text.toString()}`, async (timeout) => {
       await this.press('Escape', ...keys);
-      const shown = this.find(selector, text).waitFor({ timeout: PATIENCE_MS / 10 });
-      return shown.then(
-        () => true,
-        () => false,
-      );
+      await this.find(selector, text).waitFor({ timeout });
     });
   }
 

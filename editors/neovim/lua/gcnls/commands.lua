@@ -1,16 +1,9 @@
 --- The subcommands of `:Gcnls`.
 local listings = require('gcnls.listings')
 local server = require('gcnls.server')
+local tuning = require('gcnls.tuning')
 
 local M = {}
-
---- Runs one of the server's commands on the current buffer.
----@param command string
----@param argument? string
-local function execute(command, argument)
-  local params = { command = 'gcnls.' .. command, arguments = { vim.uri_from_bufnr(0), argument } }
-  server.request('workspace/executeCommand', params)
-end
 
 ---@return string[]
 local function configurations()
@@ -18,19 +11,24 @@ local function configurations()
   return status and status.configurations or {}
 end
 
----@type table<string, fun(argument?: string)>
+--- The range of a command, counted from 1.
+---@class gcnls.Lines
+---@field first integer
+---@field last integer
+
+---@type table<string, fun(argument?: string, lines?: gcnls.Lines)>
 local subcommands = {}
 
 function subcommands.build()
-  execute('build')
+  server.execute('build')
 end
 
 function subcommands.adopt()
-  execute('adoptOutput')
+  server.execute('adoptOutput')
 end
 
 function subcommands.pin()
-  execute('pinTarget')
+  server.execute('pinTarget')
 end
 
 function subcommands.expand()
@@ -43,9 +41,25 @@ function subcommands.disasm(path)
   listings.show_disassembly(vim.fn.fnamemodify(path, ':p'))
 end
 
+function subcommands.cycles(_, lines)
+  tuning.show_cycles(lines)
+end
+
+function subcommands.profile(path)
+  if path then
+    tuning.load_profile(path)
+  else
+    tuning.show_worst_lines()
+  end
+end
+
+function subcommands.noprofile()
+  server.execute('clearProfile')
+end
+
 function subcommands.config(name)
   if name then
-    return execute('selectConfiguration', name)
+    return server.execute('selectConfiguration', name)
   elseif #configurations() == 0 then
     return server.complain('gcnls.toml names no configuration for this file')
   end
@@ -65,11 +79,12 @@ end
 
 ---@param name string
 ---@param argument? string
-function M.run(name, argument)
+---@param lines? gcnls.Lines
+function M.run(name, argument, lines)
   if not subcommands[name] then
     return server.complain(('no subcommand `%s`; there are %s'):format(name, table.concat(names(), ', ')))
   end
-  subcommands[name](argument)
+  subcommands[name](argument, lines)
 end
 
 --- Follows a fix that edits `gcnls.toml`, which would otherwise lie unsaved in a hidden buffer.
@@ -86,7 +101,7 @@ end
 ---@param line string the whole command line
 ---@return string[]
 function M.complete(lead, line)
-  if line:match('%sdisasm%s') then
+  if line:match('%sdisasm%s') or line:match('%sprofile%s') then
     return vim.fn.getcompletion(lead, 'file')
   end
   local words = line:match('%sconfig%s') and configurations() or names()

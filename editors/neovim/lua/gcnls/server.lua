@@ -43,6 +43,15 @@ function M.request(method, params, on_result)
   end)
 end
 
+--- Runs one of the server's commands on the current buffer.
+---@param command string
+---@param argument? string
+---@param on_result? fun(result: any)
+function M.execute(command, argument, on_result)
+  local params = { command = 'gcnls.' .. command, arguments = { vim.uri_from_bufnr(0), argument } }
+  M.request('workspace/executeCommand', params, on_result)
+end
+
 --- Neovim watches no files on Linux, so the server is told of each one that is written here.
 ---@param path string
 function M.report_written(path)

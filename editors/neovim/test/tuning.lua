@@ -1,0 +1,37 @@
+-- The cycles of a loop and of a range, and a profile.
+local support = require('support')
+
+local data = vim.fs.joinpath(vim.fs.dirname(vim.g.gcnls_test_start), '../../test-data')
+vim.fn.filecopy(data .. '/loop.s', 'loop.s')
+vim.fn.filecopy(data .. '/loop.csv', 'first run.csv')
+
+vim.cmd.edit('loop.s')
+support.await('the status', require('gcnls').status)
+support.go_to('v_exp_f32')
+support.press(':Gcnls cycles<CR>')
+support.await_window('the loop on lines 12-18')
+support.press('Vj:Gcnls cycles<CR>')
+support.await_window('Lines 15-16')
+support.press('gg:Gcnls cycles<CR>')
+support.await_message('in no loop')
+
+support.press(':Gcnls profile<CR>')
+support.await_message('has no profile')
+support.press(':Gcnls profile loop.s<CR>')
+support.await_message('loop.s')
+assert(vim.deep_equal(vim.fn.getcompletion('Gcnls profile fir', 'cmdline'), { 'first run.csv' }))
+support.press([[:Gcnls profile first\ run.csv<CR>]])
+support.await_hint('s_waitcnt', '3936')
+support.press(':cfirst<CR>')
+assert(vim.fn.getline('.'):find('s_waitcnt'))
+assert(vim.iter(vim.fn.getqflist()):last().text:find('^in a macro: .*v_mbcnt'))
+
+support.press('ggyyP:Gcnls profile<CR>')
+support.await('the moved line', function()
+  return vim.fn.getqflist({ nr = 0 }).nr == 2 and vim.fn.getqflist()[1].lnum == 14
+end)
+support.press(':Gcnls noprofile<CR>')
+support.await('hints without the profile', function()
+  local hints = support.hints_on('s_waitcnt')
+  return hints:find('retires') and not hints:find('3936')
+end)
