@@ -293,7 +293,8 @@ mod tests {
 
     #[test]
     fn the_shapes_that_kernels_use_are_found() {
-        let cases: [(&str, fn(u64) -> u64); 17] = [
+        type Shape = fn(u64) -> u64;
+        let cases: [(&str, Shape); 17] = [
             ("4 * tid + 16", |t| 4 * t + 16),
             ("72 * (lane % 16) + 8 * (lane / 16)", |t| 72 * (t % 16) + 8 * (t % 64 / 16)),
             ("2048 * wave", |t| t / 64 * 2048),

@@ -56,8 +56,10 @@ const OPERATIONS: &[Operation] = &[
     ),
 ];
 
+type Address = (&'static str, fn(u64, Sources) -> u64);
+
 /// Each leaves an address in `v[28:29]`, from the pointer in `s[4:5]` and two registers.
-const ADDRESSES: &[(&str, fn(u64, Sources) -> u64)] = &[
+const ADDRESSES: &[Address] = &[
     ("v_mad_u64_u32 v[28:29], vcc, A, B, s[4:5]", |out, s| out.wrapping_add(u64::from(s.a) * u64::from(s.b))),
     ("v_mad_i64_i32 v[28:29], vcc, A, N, s[4:5]", |out, s| {
         out.wrapping_add_signed(i64::from(s.a as i32) * i64::from(s.n))
