@@ -1,6 +1,6 @@
 use gcnls_asm::{Code, Diagnostic, KernelField, Severity, Span, Topic};
 
-use super::{Group, Rule, segment_size};
+use super::{Group, Rule};
 use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::lds::{Limit, Overrun, Shape};
@@ -62,7 +62,7 @@ fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
             let overruns: Vec<_> = own
                 .map(|overrun| (overrun.instruction, overrun.witness.severity(), overrun.clone()))
                 .collect();
-            if !overruns.is_empty() && (is_m0 || !segment_size::reports_lds(flow, body)) {
+            if !overruns.is_empty() {
                 diagnostics
                     .extend(flow.first_of(CODE, overruns, move |flow, overrun| report(flow, overrun, size)));
             }

@@ -6,7 +6,7 @@ use super::{Group, Rule};
 use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::kernels::Body;
-use crate::lds::{Limit, capacity, has_dynamic_lds};
+use crate::lds::{Findings, Limit, Overrun, capacity, has_dynamic_lds};
 use crate::op::Op;
 
 const CODE: Code = Code::Rule(&Topic {
@@ -23,12 +23,15 @@ declared size of LDS or scratch. A kernel that declares no LDS at all gets a hin
 at launch, as it does for Triton's kernels and HIP's `extern __shared__`; the setting `launch-lds` says how much.
 Without it, accesses to LDS are not checked if the metadata has a `dynamic_shared_pointer` or
 `hidden_dynamic_lds_size` argument. Nor are those to scratch if the kernel has a dynamic stack.
+Where the address itself is known to lie past LDS, `lds-bounds` reports it instead.
 
 A kernel that declares more LDS than one work-group can have on the target cannot be launched.",
     target: "gfx900",
     wrong: "\
 .globl k
 k:
+  ds_read_u8 v0, v0
+  s_waitcnt lgkmcnt(0)
   ds_write_b8 v0, v0 offset:256
   s_endpgm
 .rodata
@@ -40,6 +43,8 @@ k:
     right: "\
 .globl k
 k:
+  ds_read_u8 v0, v0
+  s_waitcnt lgkmcnt(0)
   ds_write_b8 v0, v0 offset:256
   s_endpgm
 .rodata
@@ -54,9 +59,9 @@ k:
 };
 
 fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
-    for body in flow.bodies() {
+    for (index, body) in flow.bodies().iter().enumerate() {
         diagnostics.extend(past_hardware(flow, body));
-        diagnostics.extend(lds_overrun(flow, body));
+        diagnostics.extend(lds_overrun(flow, body).filter(|_| !has_witness(&flow.lds()[index])));
         let is_dynamic = body.metadata.is_some_and(|metadata| metadata.uses_dynamic_stack);
         if !is_dynamic && body.kernel.descriptor[UsesDynamicStack] == 0 {
             diagnostics.extend(overrun(
@@ -79,9 +84,12 @@ fn lds_overrun(flow: &Flow, body: &Body) -> Option<Diagnostic> {
     overrun(flow, body, Space::Lds, GroupSegmentSize, size)
 }
 
-/// Whether this rule already warns that a kernel has too little LDS.
-pub fn reports_lds(flow: &Flow, body: &Body) -> bool {
-    lds_overrun(flow, body).is_some_and(|found| found.severity == Severity::Warning)
+/// Whether `lds-bounds` warns that a kernel has too little LDS. It also names the work-item and the address.
+fn has_witness(found: &Findings) -> bool {
+    let is_warned = |overrun: &Overrun| {
+        matches!(overrun.limit, Limit::Declared(_)) && overrun.witness.severity() == Severity::Warning
+    };
+    found.overruns.iter().any(is_warned)
 }
 
 fn past_hardware(flow: &Flow, body: &Body) -> Option<Diagnostic> {

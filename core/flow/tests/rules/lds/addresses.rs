@@ -48,8 +48,11 @@ fn lanes_may_be_switched_off_by_their_addresses() {
 #[test]
 fn one_mistake_gives_one_overrun() {
     bounds("gfx942", 256, &group_of(128), "ds_write_b32 v1, v0 //~\nds_read_b32 v2, v1");
-    // `segment-size` has this one.
-    bounds("gfx942", 256, &group_of(128), "ds_write_b32 v1, v0 offset:256");
+    bounds("gfx942", 256, &group_of(128), "ds_write_b32 v1, v0 offset:256 //~ work-item 0");
+    let segment_size =
+        |code| check_launched("segment-size", "gfx942", &group_of(128), &source("gfx942", 256, code));
+    segment_size("ds_write_b8 v0, v0 offset:256");
+    segment_size("ds_write_b8 v5, v0 offset:256 //~");
 }
 
 #[test]
