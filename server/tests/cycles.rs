@@ -181,7 +181,10 @@ fn the_page_on_tuning_shows_what_its_commands_print() {
     let sources = ["first.s", "tuned.s"].map(|name| fs::read_to_string(folder.join(name)).unwrap()).concat();
     assert!(blocks("```gas\n").iter().all(|quoted| sources.contains(quoted)));
     for call in ["check --deny-warnings first.s tuned.s", "fmt --check first.s tuned.s gemm.inc"] {
-        assert!(gcnls().args(call.split(' ')).current_dir(&folder).status().unwrap().success(), "{call}");
+        assert!(
+            gcnls().args(call.split(' ')).current_dir(&folder).output().unwrap().status.success(),
+            "{call}"
+        );
     }
     for (name, lines) in [("first", "14-28"), ("tuned", "24-44")] {
         let source = fs::read_to_string(folder.join(format!("{name}.s"))).unwrap();
