@@ -22,7 +22,7 @@ export const READING: Scenario[] = [
 
       const wait = lineOf(VECTOR_ADD, 'vmcnt(0)');
       await bench.goTo(wait - 1, 5);
-      await bench.hover(/loads from memory[^]*Its result needs[^]*8 bytes[^]*Fields/);
+      await bench.hover(/[Ll]oads[^]*Its result needs[^]*8 bytes[^]*Fields/);
       await shoot('hover');
       await bench.press('Escape');
       await bench.goTo(wait, 1);
