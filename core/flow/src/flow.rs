@@ -3,9 +3,10 @@
 use std::sync::{Arc, OnceLock};
 
 use gcnls_asm::{Diagnostic, Edit, InstructionId, Program, Severity};
-use gcnls_isa::{Family, Register, Registers, Traits, Unit};
+use gcnls_isa::{Family, Registers, Traits};
 
 use crate::Depth;
+use crate::census::{Census, Class};
 use crate::graph::{Block, Graph};
 use crate::hazards::{self, Violation};
 use crate::kernels::{self, Body};
@@ -37,7 +38,7 @@ struct Shared<'a> {
     written: OnceLock<Vec<RegisterSet>>,
     dead_writes: OnceLock<Vec<InstructionId>>,
     liveness: OnceLock<Liveness>,
-    flag_users: OnceLock<Vec<InstructionId>>,
+    census: OnceLock<Census>,
     pointer_origins: OnceLock<Vec<Origin>>,
     bodies: OnceLock<Vec<Body<'a>>>,
     lds: OnceLock<Vec<Findings>>,
@@ -152,20 +153,13 @@ impl<'a> Flow<'a> {
         !(self.liveness().at_end(self, block).all() & unread).is_empty()
     }
 
-    /// The comparisons, the sums that take a carry, and the scalar instructions that name or change EXEC, in order.
-    pub fn flag_users(&self) -> &[InstructionId] {
-        let uses_flag = |op: &Op| {
-            let touches_exec =
-                || op.accesses().any(|access| access.registers().overlaps(Register::EXEC_LO.tuple(2)));
-            op.is(Traits::COMPARE)
-                || op.form().sum().is_some_and(|sum| sum.has_carry)
-                || op.effects().unit == Unit::Salu && touches_exec()
-        };
-        self.shared.flag_users.get_or_init(|| {
-            self.gather("flag users", |block, users| {
-                users.extend(self.ops(block).filter(uses_flag).map(|op| op.id))
-            })
-        })
+    pub fn census(&self) -> &Census {
+        self.shared.census.get_or_init(|| Census::new(self))
+    }
+
+    /// The instructions that have any of these classes, in order.
+    pub fn all_of(&self, wanted: Class) -> impl Iterator<Item = Op<'a>> {
+        self.census().all(wanted).map(|id| self.op(id))
     }
 
     pub fn pointer_origins(&self) -> &[Origin] {

@@ -8,6 +8,7 @@ use gcnls_asm::{
 };
 use gcnls_isa::{Bank, Feature, Register, Registers};
 
+use crate::census::Class;
 use crate::flow::Flow;
 use crate::graph::{BlockId, Exit};
 use crate::op::Op;
@@ -99,6 +100,12 @@ impl Body<'_> {
 
     pub fn ops<'p>(&self, flow: &Flow<'p>) -> impl Iterator<Item = Op<'p>> {
         self.blocks.iter().flat_map(|&block| flow.ops(&flow.graph.blocks[block]))
+    }
+
+    /// Its instructions that have any of these classes.
+    pub fn ops_of<'p>(&self, flow: &Flow<'p>, wanted: Class) -> impl Iterator<Item = Op<'p>> {
+        let blocks = self.blocks.iter().map(|&block| &flow.graph.blocks[block]);
+        blocks.flat_map(move |block| flow.census().in_block(block, wanted)).map(|id| flow.op(id))
     }
 
     pub fn has_exit(&self, flow: &Flow, exit: Exit) -> bool {

@@ -3,6 +3,7 @@
 //! This crate reads a finished [`Program`]. It knows nothing of files, settings or editors.
 
 mod allocate;
+mod census;
 pub mod cycles;
 mod diagnostics;
 pub mod diff;
@@ -24,10 +25,11 @@ mod rules;
 mod set;
 mod union_find;
 mod uses;
-pub mod values;
+mod values;
 mod waits;
 
-use std::panic::resume_unwind;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, OnceLock};
 use std::thread;
 
 use gcnls_asm::Program;
@@ -58,6 +60,8 @@ pub enum Depth {
 /// The number of instructions from which threads save more time than they take to start.
 const WORTH_THREADS: usize = 4000;
 
+static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+
 /// Runs every rule.
 pub fn analyse(
     program: &Program,
@@ -76,19 +80,27 @@ pub fn analyse(
         rules.for_each(|rule| (rule.check)(&flow, &mut diagnostics));
         diagnostics.0
     };
-    let groups = match program.instructions.len() < WORTH_THREADS {
-        true => [Group::Registers, Group::Waits, Group::Hazards].map(run),
-        false => thread::scope(|scope| {
-            let start = |group| (group, thread::Builder::new().spawn_scoped(scope, move || run(group)));
-            let others = [Group::Waits, Group::Hazards].map(start);
-            let own = run(Group::Registers);
-            let [waits, hazards] = others.map(|(group, thread)| match thread {
-                Ok(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
-                // A limit on memory or on processes allows no more threads.
-                Err(_) => run(group),
-            });
-            [own, waits, hazards]
-        }),
+    let groups = Group::ALL.map(|_| OnceLock::new());
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        for index in indexes.take_while(|&index| index < groups.len()) {
+            groups[index].get_or_init(|| run(Group::ALL[index]));
+        }
     };
-    groups.into_iter().flatten().filter(|diagnostic| flow.wants(diagnostic.severity)).collect()
+    let threads = match program.instructions.len() < WORTH_THREADS {
+        true => 1,
+        false => CORES.min(groups.len()),
+    };
+    thread::scope(|scope| {
+        // Where a limit on memory or on processes allows no more threads, this one does their work.
+        (1..threads).for_each(|_| _ = thread::Builder::new().spawn_scoped(scope, work));
+        work();
+    });
+    groups
+        .into_iter()
+        .filter_map(OnceLock::into_inner)
+        .flatten()
+        .filter(|diagnostic| flow.wants(diagnostic.severity))
+        .collect()
 }

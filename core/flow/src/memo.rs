@@ -23,7 +23,7 @@ pub struct Memos {
 
 /// A result that may name instructions of its block, and so must be rebased when the block has moved by some
 /// instructions.
-pub trait Movable: Copy + Send + 'static {
+pub trait Movable: Clone + Send + 'static {
     fn moved(self, _by: i32) -> Self {
         self
     }
@@ -90,6 +90,13 @@ struct Entry<T> {
     is_used: bool,
 }
 
+/// One that keeps nothing.
+impl<T: Movable> Default for Memo<'_, T> {
+    fn default() -> Self {
+        Memo::new("", None)
+    }
+}
+
 impl<'f, T: Movable> Memo<'f, T> {
     pub fn new(name: &'static str, fingerprints: Option<&'f Fingerprints>) -> Self {
         let kept = fingerprints.and_then(|all| all.memos.tables.lock().ok()?.remove(name)?.downcast().ok());
@@ -118,12 +125,36 @@ impl<'f, T: Movable> Memo<'f, T> {
         {
             let by = first.0.wrapping_sub(entry.first.0) as i32;
             entry.is_used = true;
-            return results.extend(entry.results.iter().map(|result| result.moved(by)));
+            return results.extend(entry.results.iter().map(|result| result.clone().moved(by)));
         }
         find(results);
         if let Some((key, first)) = key {
             self.table.insert(key, Entry { first, results: results[start..].into(), is_used: true });
         }
+    }
+
+    /// The same, for one result.
+    pub fn of_block(&mut self, block: BlockId, context: impl Hash, find: impl FnOnce() -> T) -> T {
+        self.filed(self.key(block, context), find)
+    }
+
+    /// A result for no one block, which must follow from `context` alone and name no instruction.
+    pub fn of_program(&mut self, context: impl Hash, find: impl FnOnce() -> T) -> T {
+        let key = self.fingerprints.map(|all| (all.memos.hasher.hash_one(context), InstructionId(0)));
+        self.filed(key, find)
+    }
+
+    fn filed(&mut self, key: Option<(u64, InstructionId)>, find: impl FnOnce() -> T) -> T {
+        let Some((key, first)) = key else { return find() };
+        let new = || Entry { first, results: [find()].into(), is_used: true };
+        let entry = self.table.entry(key).or_insert_with(new);
+        entry.is_used = true;
+        entry.results[0].clone().moved(first.0.wrapping_sub(entry.first.0) as i32)
+    }
+
+    /// A hash that later runs can compare, or `None` where nothing is kept.
+    pub fn hasher(&self) -> Option<impl Hasher + use<T>> {
+        self.fingerprints.map(|all| all.memos.hasher.build_hasher())
     }
 }
 

@@ -178,6 +178,11 @@ impl<'a> Op<'a> {
         self.with_words(Form::passes)
     }
 
+    /// Whether a source is one that other waves change, such as `lds_direct`.
+    pub fn has_volatile_source(self) -> bool {
+        self.with_words(|form, words| form.has_volatile_source(&self.program.target, words))
+    }
+
     pub fn modifiers(self) -> Modifiers {
         self.with_words(Form::modifiers)
     }
@@ -218,7 +223,10 @@ impl<'a> Op<'a> {
 
     /// A memory instruction's constant offset.
     pub fn byte_offset(self) -> Option<i64> {
-        Some(self.constant(Field::Offset)? * self.offset_unit())
+        match self.effects().unit {
+            Unit::Lds => self.field(Field::Offset).map(i64::from),
+            _ => Some(self.constant(Field::Offset)? * self.offset_unit()),
+        }
     }
 
     pub fn waits(self) -> Waits {

@@ -4,6 +4,7 @@ use gcnls_asm::InstructionId;
 use gcnls_asm::KernelField::{KernargSegmentPtr, PreloadLength, PreloadOffset};
 use gcnls_isa::{Field, Register, Registers, Space, Transfer};
 
+use crate::census::Class;
 use crate::flow::Flow;
 use crate::kernels::Body;
 use crate::memo::Movable;
@@ -46,8 +47,9 @@ impl Movable for (InstructionId, Register) {
 /// Where the low halves of all pointers come from, each with one of its accesses.
 pub fn origins(flow: &Flow) -> Vec<Origin> {
     let first_uses = flow.gather("pointers", |block, uses| {
+        let Some(first) = flow.census().in_block(block, Class::MEMORY).next() else { return };
         let mut seen = RegisterSet::default();
-        for op in flow.ops(block) {
+        for op in (first.0..=block.last.0).map(|id| flow.op(InstructionId(id))) {
             if let Some(pointer) = pointer_of(op).filter(|pointer| !seen.has(pointer.first)) {
                 seen.insert(pointer.first.tuple(1));
                 uses.push((op.id, pointer.first));

@@ -117,7 +117,8 @@ pub struct Modifiers {
 impl Form {
     #[inline]
     pub fn modifiers(self, words: &[u32]) -> Modifiers {
-        Modifiers { form: self, words: [0, 1, 2].map(|index| words.get(index).copied().unwrap_or(0)) }
+        let word = |index: usize| words.get(index).copied().unwrap_or(0);
+        Modifiers { form: self, words: [word(0), word(1), word(2)] }
     }
 }
 
@@ -131,6 +132,17 @@ impl Modifiers {
     #[inline]
     pub fn is_set(self, modifier: Field, operand: Field) -> bool {
         self.read(modifier) & operand.operand_bit() != 0
+    }
+
+    /// Whether no modifier changes a source or the result of 32 bits or more.
+    #[inline]
+    pub(crate) fn are_neutral(self) -> bool {
+        let changing = [Field::Neg, Field::Abs, Field::OpSel, Field::Clamp];
+        match self.form.layout().variant {
+            Variant::E32 => true,
+            Variant::Sdwa | Variant::Dpp | Variant::E64Dpp => false,
+            _ => changing.into_iter().all(|modifier| self.read(modifier) == 0),
+        }
     }
 
     pub fn clamps(self) -> bool {

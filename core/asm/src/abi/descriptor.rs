@@ -29,7 +29,7 @@ const SYSTEM_SGPRS: [KernelField; 5] =
     [WorkgroupIdX, WorkgroupIdY, WorkgroupIdZ, WorkgroupInfo, PrivateSegmentOffset];
 
 /// The value of every field, indexed by [`KernelField`]. A field that the target lacks is 0.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Descriptor {
     target: Target,
     values: [u32; KernelField::ALL.len()],

@@ -41,7 +41,7 @@ use crate::distances::Frozen;
 pub type BlockId = usize;
 
 /// How control leaves a block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Exit {
     /// It falls through, branches or jumps to its successors. With none, the wave ends.
     Plain,

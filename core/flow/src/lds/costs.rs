@@ -1,5 +1,7 @@
 //! The slowest execution of each access.
 
+use std::cmp::Reverse;
+
 use foldhash::HashMap;
 use gcnls_asm::InstructionId;
 
@@ -9,7 +11,7 @@ use super::scene::Scene;
 
 #[derive(Default)]
 pub(super) struct Costs {
-    slowest: HashMap<InstructionId, Cycles>,
+    executions: Vec<(InstructionId, Cycles)>,
     /// Each with the offset for which it was worked out.
     known: HashMap<Pattern, (u32, Option<Cycles>)>,
 }
@@ -24,15 +26,12 @@ impl Costs {
         if let Some(bank) = cycles.conflict.as_mut().and_then(|conflict| conflict.bank.as_mut()) {
             *bank = cycles.banking.bank(offset.wrapping_sub(known_offset).wrapping_add(4 * *bank));
         }
-        let slowest = self.slowest.entry(access.instruction).or_insert(cycles);
-        if cycles.cycles > slowest.cycles {
-            *slowest = cycles;
-        }
+        self.executions.push((access.instruction, cycles));
     }
 
-    pub fn into_sorted(self) -> Vec<(InstructionId, Cycles)> {
-        let mut costs: Vec<_> = self.slowest.into_iter().collect();
-        costs.sort_unstable_by_key(|&(id, _)| id);
-        costs
+    pub fn into_sorted(mut self) -> Vec<(InstructionId, Cycles)> {
+        self.executions.sort_by_key(|&(id, cycles)| (id, Reverse(cycles.cycles)));
+        self.executions.dedup_by_key(|&mut (id, _)| id);
+        self.executions
     }
 }

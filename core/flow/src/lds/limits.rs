@@ -76,10 +76,11 @@ impl Limits {
         let base = terms.bounds(access.base);
         let is_past = |address: u64| address + u64::from(shape.bytes) > limit.bytes().into();
         let furthest = shape.offsets().iter().copied().max().unwrap_or(0);
+        let lanes = terms.bounds(access.lanes);
+        let [least, greatest] = [lanes.min, lanes.max].map(|lane| base.min + lane + u64::from(furthest));
+        let are_parked = Parking::has_all(least..=greatest);
         // A large base may stand for a negative one.
-        if base.max > i32::MAX as u64
-            || !is_past(base.min + terms.bounds(access.lanes).max + u64::from(furthest))
-        {
+        if base.max > i32::MAX as u64 || !is_past(greatest) || are_parked {
             return;
         }
         let parking = Parking::of(scene, access);

@@ -1,6 +1,6 @@
 //! Lanes that a kernel switches off by giving them an address outside LDS, where hardware reads 0 and drops a write.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::access::Access;
 use super::scene::Scene;
@@ -21,6 +21,11 @@ impl Parking {
     pub fn of(scene: &Scene, access: &Access) -> Parking {
         let size = scene.flow.program.target.processor.lds_size();
         Parking { size, picks_lanes: picks_lanes(scene, access, size), bytes: access.shape.bytes }
+    }
+
+    /// Whether all of some addresses are, whatever the access.
+    pub fn has_all(addresses: RangeInclusive<u64>) -> bool {
+        *addresses.start() >= FAR.start.into() && *addresses.end() < FAR.end.into()
     }
 
     pub fn has(&self, address: u32) -> bool {

@@ -15,11 +15,12 @@ use super::races::{EarlyUse, Race, Races};
 use super::scene::Scene;
 use super::shape::{Kind, Shape, is_address};
 use super::timeline::{Action, Step};
+use crate::census::Class;
 use crate::flow::Flow;
 use crate::graph::BlockId;
 use crate::kernels::Body;
 use crate::op::Op;
-use crate::values::{Probe, Slice, Start, WorkGroup, each_path};
+use crate::values::{Explorations, Probe, Slice, Start, WorkGroup};
 
 /// A buffer of two is first written again in a loop's third turn.
 const TURNS_FOR_RACES: u32 = 3;
@@ -44,9 +45,12 @@ pub fn survey(flow: &Flow) -> Vec<Findings> {
     if flow.bodies().is_empty() {
         return Vec::new();
     }
-    let probed: Vec<_> = Op::all(flow.program).filter(|&op| is_probed(op)).map(|op| op.id).collect();
-    let slice = Slice::new(flow, Probe { instructions: &probed, operands: &is_wanted });
-    let first_pass = flow.bodies().iter().map(|body| Surveyor::new(flow, body, &probed, false).run(&slice));
+    let candidates = flow.all_of(Class::LDS | Class::MEMORY | Class::BARRIER);
+    let probed: Vec<_> = candidates.filter(|&op| is_probed(op)).map(|op| op.id).collect();
+    let slice = Slice::memoised(flow, Probe { instructions: &probed, operands: &is_wanted }, "LDS slice");
+    let mut paths = Explorations::new(flow, &slice, "LDS paths");
+    let first_pass =
+        flow.bodies().iter().map(|body| Surveyor::new(flow, body, &probed, false).run(&mut paths));
     let (mut findings, undecided): (Vec<_>, Vec<_>) = first_pass.unzip();
 
     // Two writes of one value do not race. Data costs far more to follow than addresses, so it waits for such a pair.
@@ -57,10 +61,11 @@ pub fn survey(flow: &Flow) -> Vec<Findings> {
         let operands =
             |op: Op, operand| is_wanted(op, operand) || data::is_source(op) || writes.contains(&op.id);
         let slice = Slice::new(flow, Probe { instructions: &instructions, operands: &operands });
+        let mut paths = Explorations::unkept(flow, &slice);
         for (index, body) in
             flow.bodies().iter().enumerate().filter(|&(index, _)| !undecided[index].is_empty())
         {
-            findings[index] = Surveyor::new(flow, body, &probed, true).run(&slice).0;
+            findings[index] = Surveyor::new(flow, body, &probed, true).run(&mut paths).0;
         }
     }
     findings
@@ -123,13 +128,12 @@ impl<'a, 'p> Surveyor<'a, 'p> {
     }
 
     /// Also gives the writes whose data would tell whether they race.
-    fn run(mut self, slice: &Slice) -> (Findings, HashSet<InstructionId>) {
+    fn run(mut self, paths: &mut Explorations) -> (Findings, HashSet<InstructionId>) {
         let (flow, body) = (self.flow, self.body);
         let start = Start::kernel(flow, body);
         let turns = if self.races.is_some() { TURNS_FOR_RACES } else { 1 };
-        let followed = each_path(flow, slice, &start, turns, |path| {
-            self.inspect(Scene::new(flow, body, start.group, path))
-        });
+        let followed =
+            paths.each_path(&start, turns, |path| self.inspect(Scene::new(flow, body, start.group, path)));
         let mut races = self.races.unwrap_or_default();
         if self.uneven_barrier.is_some() {
             // Waves that are out of step race everywhere, for that one reason. The first race shows where it starts.

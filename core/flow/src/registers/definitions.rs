@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use gcnls_asm::InstructionId;
 use gcnls_isa::Register;
+use smallvec::{SmallVec, smallvec};
 
 use crate::flow::Flow;
 use crate::graph::{BlockId, Exit};
@@ -18,6 +19,8 @@ pub enum Definition {
     Unknown,
 }
 
+pub type Definitions = SmallVec<[Definition; 2]>;
+
 /// Searches that share one of these go through each block once for each register, so together they find each
 /// definition about once, and take linear time.
 #[derive(Default)]
@@ -28,8 +31,23 @@ pub struct DefinitionSearch {
 }
 
 /// The definitions that reach the start of an instruction.
-pub fn definitions(flow: &Flow, reader: Op, register: Register) -> Vec<Definition> {
-    DefinitionSearch::default().find(flow, reader, register)
+pub fn definitions(flow: &Flow, reader: Op, register: Register) -> Definitions {
+    let block = flow.graph.block_of(reader.id);
+    // Most values come from the same block, and need no search of the graph.
+    let own = Some(flow.usage().of(block)).filter(|usage| !usage.is_indexed && usage.written.has(register));
+    match own.and_then(|_| last_write_among(flow, flow.graph.blocks[block].first, reader.id, register)) {
+        Some(id) => smallvec![Definition::Instruction(id)],
+        None => DefinitionSearch::default().find(flow, reader, register),
+    }
+}
+
+fn last_write_among(
+    flow: &Flow,
+    start: InstructionId,
+    end: InstructionId,
+    register: Register,
+) -> Option<InstructionId> {
+    (start.0..end.0).rev().map(InstructionId).find(|&id| flow.op(id).writes_any(register.tuple(1)))
 }
 
 /// The one instruction that has written a register on every path to another.
@@ -42,10 +60,10 @@ pub fn only_definition<'a>(flow: &Flow<'a>, reader: Op, register: Register) -> O
 
 impl DefinitionSearch {
     /// Leaves out what lies behind a block that an earlier search for the register went through.
-    pub fn find(&mut self, flow: &Flow, reader: Op, register: Register) -> Vec<Definition> {
+    pub fn find(&mut self, flow: &Flow, reader: Op, register: Register) -> Definitions {
         let graph = &flow.graph;
         let start = graph.block_of(reader.id);
-        let mut found = Vec::new();
+        let mut found = Definitions::new();
         let mut pending = vec![(start, reader.id)];
         while let Some((id, end)) = pending.pop() {
             if let Some(definition) = self.last_write(flow, id, end, register) {
@@ -91,8 +109,7 @@ impl DefinitionSearch {
         let first = flow.graph.blocks[block].first;
         let scanned = self.scans.get(&register).copied().filter(|&(from, _)| first < from && from <= end);
         let (start, earlier) = scanned.unwrap_or((first, None));
-        let mut between = (start.0..end.0).rev().map(InstructionId);
-        let write = between.find(|&id| flow.op(id).writes_any(register.tuple(1))).or(earlier);
+        let write = last_write_among(flow, start, end, register).or(earlier);
         self.scans.insert(register, (end, write));
         write.map(Definition::Instruction)
     }

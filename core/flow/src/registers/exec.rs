@@ -2,8 +2,9 @@
 
 use gcnls_asm::InstructionId;
 use gcnls_isa::semantics::{Input, Logic};
-use gcnls_isa::{Access, Field, Register, Registers, Traits};
+use gcnls_isa::{Field, Register, Registers, Traits};
 
+use crate::census::Class;
 use crate::flow::Flow;
 use crate::graph::{Block, BlockId, Exit, Forward, RoutineId};
 use crate::op::Op;
@@ -40,11 +41,7 @@ struct Analysis<'f, 'a> {
 pub fn lanes(flow: &Flow) -> Vec<Lanes> {
     let (program, exec) = (flow.program, flow.program.target.lane_mask(Register::EXEC_LO));
     let mut lanes = vec![Lanes::FULL; program.instructions.len()];
-    let is_scalar_write = |access: Access| access.writes() & (access.first() <= Register::EXEC_HI);
-    let writes_scalar = |op: &Op| op.accesses().fold(false, |any, access| any | is_scalar_write(access));
-    let mut writers = flow.gather("scalar writes", |block, writers| {
-        writers.extend(flow.ops(block).filter(writes_scalar).map(|op| op.id));
-    });
+    let mut writers: Vec<_> = flow.census().all(Class::WRITES_SCALAR).collect();
     if !writers.iter().any(|&id| flow.op(id).writes_any(exec)) {
         return lanes;
     }

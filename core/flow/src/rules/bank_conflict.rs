@@ -47,7 +47,7 @@ k:
   .amdhsa_next_free_sgpr 4
 .end_amdhsa_kernel",
     has_safe_fix: false,
-    group: Group::Waits,
+    group: Group::Lds,
     check,
 };
 

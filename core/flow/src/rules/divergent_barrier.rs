@@ -74,7 +74,7 @@ amdhsa.kernels:
       .group_segment_fixed_size: 512, .private_segment_fixed_size: 0, .wavefront_size: 64 }
 .end_amdgpu_metadata",
     has_safe_fix: false,
-    group: Group::Waits,
+    group: Group::Lds,
     check,
 };
 

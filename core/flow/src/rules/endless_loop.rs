@@ -9,7 +9,7 @@ use crate::graph::{BlockId, Exit, LoopId};
 use crate::op::Op;
 use crate::registers::{Definition, definitions};
 use crate::set::RegisterSet;
-use crate::values::{Probe, Slice, Start, Turn, all_paths, is_pure};
+use crate::values::{Probe, Slice, Start, Turn, all_paths_briefly, is_pure};
 
 const CODE: Code = Code::Rule(&Topic {
     name: "endless-loop",
@@ -89,7 +89,7 @@ fn repeating_loops(flow: &Flow, suspects: &[Suspect]) -> HashSet<LoopId> {
         graph.roots.iter().filter(|&&root| !graph.blocks[root].is_launch).map(|&root| Start::function(root));
     let mut repeating = HashSet::default();
     for start in kernels.chain(functions) {
-        let visits = all_paths(flow, &slice, &start).visits.into_iter();
+        let visits = all_paths_briefly(flow, &slice, &start).visits.into_iter();
         // In a third turn, a flag that only picks the way in has had its effect.
         let later = visits.filter(|visit| matches!(visit.turn, Turn::Exact(2..)));
         repeating.extend(later.filter_map(|visit| loops.innermost(visit.block)));

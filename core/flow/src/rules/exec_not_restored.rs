@@ -3,6 +3,7 @@ use gcnls_isa::semantics::{Input, Logic};
 use gcnls_isa::{Condition, Control, Field, Register, Traits, Unit, Wave};
 
 use super::{Group, Rule};
+use crate::census::Class;
 use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::op::Op;
@@ -24,7 +25,7 @@ In wave64, an instruction sets one half of EXEC to all lanes or to a saved mask,
 narrower mask under which vector code has run. That is usual in code that was written for wave32.
 
 A mask is saved, as by `s_and_saveexec_b64`, and nothing reads it, although a barrier or a store follows the place
-where `s_cbranch_execz` rejoins. Without such a branch only a barrier counts, as stores under a mask that is never
+where `s_cbranch_execz` rejoins. Without such a branch only a barrier with vector code after it counts, as stores under a mask that is never
 restored are how lanes leave a kernel early.",
     target: "gfx900",
     wrong: "\
@@ -50,7 +51,7 @@ s_endpgm",
 };
 
 fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
-    for op in flow.flag_users().iter().map(|&id| flow.op(id)) {
+    for op in flow.all_of(Class::USES_FLAG) {
         diagnostics.extend(half_restored(flow, op).or_else(|| unused_mask(flow, op)));
     }
 }
@@ -150,6 +151,10 @@ fn unused_mask(flow: &Flow, op: Op) -> Option<Diagnostic> {
         }
         None => first_after(flow, masking, |op| op.is(Traits::BARRIER), widens)?,
     };
+    // A barrier itself ignores EXEC. It shows that the author has all lanes go on, which matters only if they have work.
+    if effect.is(Traits::BARRIER) {
+        first_after(flow, effect, |op| op.effects().obeys_exec(), widens)?;
+    }
     let message = format!(
         "nothing restores the mask that {op} saves in {saved}, so {effect} runs with lanes still off"
     );

@@ -4,6 +4,7 @@ use gcnls_asm::{Argument, Code, Diagnostic, KernelMetadata, Severity, Span, Topi
 use gcnls_isa::{Access, Field, Register};
 
 use super::{Group, Rule, with_value};
+use crate::census::Class;
 use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::kernels::Body;
@@ -105,7 +106,7 @@ fn misplaced(flow: &Flow, body: &Body, loads: &[ArgumentLoad], load: &ArgumentLo
             let access = flow.op(origin.access);
             let pointer =
                 pointer_of(access).filter(|pointer| low != high && pointer.first == origin.register)?;
-            (definitions(flow, access, pointer.first.offset(1)) == [load.definition]).then(|| {
+            (definitions(flow, access, pointer.first.offset(1))[..] == [load.definition]).then(|| {
                 let (low, high) = (described(low), described(high));
                 let message = format!(
                     "{op} gives {pointer} half from {low} and half from {high}, but that is an address"
@@ -138,7 +139,7 @@ fn may_store_to_constant(flow: &Flow, body: &Body, loads: &[ArgumentLoad]) -> bo
     if body.arguments().iter().all(|argument| argument.read_only.is_none()) {
         return false;
     }
-    let stores = body.ops(flow).filter(|&op| writes_memory(op));
+    let stores = body.ops_of(flow, Class::MEMORY).filter(|&op| writes_memory(op));
     let mut pending: Vec<_> = stores.filter_map(|op| Some((op.id, pointer_of(op)?.first))).collect();
     let (mut search, mut seen) = (DefinitionSearch::default(), HashSet::default());
     while let Some((reader, register)) = pending.pop() {
@@ -178,7 +179,7 @@ fn constant_at<'b>(body: &'b Body, offset: u64) -> Option<(&'b Argument, Span)> 
 fn stores_to_constants(flow: &Flow, suspects: &[&Body], diagnostics: &mut Diagnostics) {
     let stores = suspects
         .iter()
-        .flat_map(|body| body.ops(flow))
+        .flat_map(|body| body.ops_of(flow, Class::MEMORY))
         .filter(|&op| writes_memory(op) && pointer_of(op).is_some());
     let mut instructions: Vec<_> = stores.map(|op| op.id).collect();
     if instructions.is_empty() {

@@ -2,7 +2,8 @@ use foldhash::HashSet;
 use gcnls_asm::{Code, Diagnostic, InstructionId, Severity, Topic};
 use gcnls_isa::{Field, Register, Registers, Traits, Unit};
 
-use super::{Group, Rule};
+use super::{Group, Rule, flag_name};
+use crate::census::Class;
 use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::op::Op;
@@ -43,7 +44,7 @@ s_endpgm",
 
 fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     let mut explained = HashSet::default();
-    for taker in flow.flag_users().iter().map(|&id| flow.op(id)) {
+    for taker in flow.all_of(Class::USES_FLAG) {
         if let Some((diagnostic, low)) = wrong_carry_in(flow, taker) {
             explained.extend(low);
             diagnostics.push(diagnostic);
@@ -93,11 +94,15 @@ fn wrong_carry_in(flow: &Flow, taker: Op) -> Option<(Diagnostic, Option<Instruct
         carry_out(low) == Some(flag)
             && carry_in(low).is_none()
             && low.id < writer.id
+            && (!is_test || are_halves(low, taker))
             && !is_carry_taken(flow, low)
     };
     match low.filter(is_replaced) {
         Some(low) => {
-            let message = format!("{writer} replaces the carry of {low} in {flag}, before {taker} takes it");
+            let message = format!(
+                "{writer} replaces the carry of {low} in {}, before {taker} takes it",
+                flag_name(flag)
+            );
             let diagnostic = Diagnostic::new(CODE, writer.span(), message)
                 .with_note(low.span(), "the low half")
                 .with_note(taker.span(), "the high half");
@@ -114,6 +119,12 @@ fn wrong_carry_in(flow: &Flow, taker: Op) -> Option<(Diagnostic, Option<Instruct
         }
         None => None,
     }
+}
+
+/// Whether two sums have neighbouring registers for sources. Adding the result of a test is usual, so neighbouring
+/// results alone do not show that they are one sum.
+fn are_halves(low: Op, high: Op) -> bool {
+    low.reads().any(|source| high.reads().any(|other| other.first.index() == source.first.index() + 1))
 }
 
 fn drops_carry(flow: &Flow, op: Op, origin: &Origin) -> bool {
@@ -148,7 +159,7 @@ fn is_narrow(flow: &Flow, reader: Op, high: Register, moves: u32) -> bool {
 fn report_dropped(flow: &Flow, op: Op, origin: &Origin) -> Diagnostic {
     let access = flow.op(origin.access);
     let fate = match carry_out(op) {
-        Some(carry) => format!("nothing takes its carry from {carry}"),
+        Some(carry) => format!("nothing takes its carry from {}", flag_name(carry)),
         None => "it gives no carry".into(),
     };
     let message = format!(

@@ -1,7 +1,8 @@
 use gcnls_asm::{Code, Diagnostic, InstructionId, Severity, Topic};
 use gcnls_isa::{Register, Registers, Traits};
 
-use super::{Group, Rule};
+use super::{Group, Rule, flag_name};
+use crate::census::Class;
 use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::op::Op;
@@ -50,6 +51,7 @@ pub struct Loss {
 fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     for Loss { comparison, flag, replacement, reader } in losses(flow) {
         let [comparison, replacement, reader] = [comparison, replacement, reader].map(|id| flow.op(id));
+        let flag = flag_name(flag);
         let message = format!("{replacement} replaces the {flag} of {comparison} before {reader} reads it");
         let diagnostic = Diagnostic::new(CODE, replacement.span(), message)
             .with_note(comparison.span(), "nothing reads the result of this comparison")
@@ -59,7 +61,7 @@ fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
 }
 
 pub fn losses(flow: &Flow) -> impl Iterator<Item = Loss> {
-    let users = flow.flag_users().iter().map(|&id| flow.op(id));
+    let users = flow.all_of(Class::USES_FLAG);
     users.filter(|op| op.is(Traits::COMPARE) && !op.is(Traits::CMPX)).filter_map(|op| loss(flow, op))
 }
 

@@ -34,6 +34,7 @@ use std::fmt::Display;
 use std::hash::Hash;
 
 use gcnls_asm::{Code, Diagnostic, Edit, InstructionId, Span, Topic};
+use gcnls_isa::{Register, Registers};
 
 use crate::diagnostics::{Diagnostics, MOST_BRANCHES};
 use crate::flow::Flow;
@@ -64,12 +65,18 @@ impl Rule {
     }
 }
 
-/// Rules that run on one thread, because they share an analysis or to even out the work.
+/// Rules that run on one thread, because they share an analysis.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Group {
+    Lds,
     Waits,
-    Hazards,
     Registers,
+    Hazards,
+}
+
+impl Group {
+    /// Those that can take longest come first, so that the threads end together.
+    pub const ALL: [Group; 4] = [Group::Lds, Group::Waits, Group::Registers, Group::Hazards];
 }
 
 pub static RULES: &[Rule] = &[
@@ -103,6 +110,11 @@ pub static RULES: &[Rule] = &[
     workgroup_size::RULE,
     preload_entry::RULE,
 ];
+
+/// SCC goes by that name, although an operand calls it `src_scc`.
+fn flag_name(flag: Registers) -> String {
+    if flag.first == Register::SCC { "SCC".into() } else { flag.to_string() }
+}
 
 /// Offers to put the one right value in place of the one that is written, if there is such a place.
 fn with_value(diagnostic: Diagnostic, written: Option<Span>, value: impl Display) -> Diagnostic {

@@ -3,6 +3,7 @@ use gcnls_asm::{Code, Diagnostic, Severity, Topic};
 use gcnls_isa::{Field, Space, Transfer};
 
 use super::{Group, Rule};
+use crate::census::Class;
 use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::kernels::Body;
@@ -106,14 +107,14 @@ fn past_hardware(flow: &Flow, body: &Body) -> Option<Diagnostic> {
 }
 
 fn overrun(flow: &Flow, body: &Body, space: Space, field: KernelField, size: u32) -> Option<Diagnostic> {
-    let offset = |op: Op| op.constant(Field::Offset).filter(|_| op.form().takes(Field::Offset)).unwrap_or(0);
+    let offset = |op: Op| op.byte_offset().filter(|_| op.form().takes(Field::Offset)).unwrap_or(0);
     let is_past = |op: &Op| {
         op.space() == Some(space)
             && matches!(op.transfer(), Some(Transfer::Load | Transfer::Store | Transfer::Atomic))
             && (size == 0 || offset(*op) >= size.into())
             && !op.is_gds()
     };
-    let op = body.ops(flow).find(is_past)?;
+    let op = body.ops_of(flow, if space == Space::Lds { Class::LDS } else { Class::MEMORY }).find(is_past)?;
     let what = if space == Space::Lds { "LDS" } else { "scratch" };
     let directive = flow.program.dialect().directive_of(field);
     let (severity, message) = match (size, space) {

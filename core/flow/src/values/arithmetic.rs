@@ -170,7 +170,9 @@ impl Terms {
     fn sum(&mut self, width: u8, a: Value, b: Value) -> Value {
         let [a, b] = [a, b].map(|value| self.opened(value, width));
         let mut terms = [a, b].map(|value| self.value(value.term, 0, width));
-        terms.sort_by_key(|&term| self.rank(term));
+        if self.rank(terms[0]) > self.rank(terms[1]) {
+            terms.swap(0, 1);
+        }
         let sum = match terms {
             [a, Value::ZERO] => a,
             [a, b] => self.fold(Term::Binary(Binary::Add, width, a, b)),

@@ -20,7 +20,15 @@ impl Terms {
 
     /// Is 1 in these waves, and 0 in the others.
     pub(super) fn wave_flags(&mut self, waves: WaveSet) -> Value {
-        self.per_wave(|wave| (waves >> wave & 1).into())
+        if waves.count_ones() as usize == self.shape.waves {
+            return Value::number(1);
+        }
+        if let Some(&flags) = self.wave_flags.get(&waves) {
+            return flags;
+        }
+        let flags = self.per_wave(|wave| (waves >> wave & 1).into());
+        self.wave_flags.insert(waves, flags);
+        flags
     }
 
     /// The value of a vector that is known whole.
@@ -130,8 +138,21 @@ impl Terms {
         let known_in =
             |wave| operands.iter().fold(u64::MAX, |known, &operand| known & self.known_in(operand, wave));
         Vector {
-            numbers: (0..count).map(|index| function(columns.map(|column| column[index]))).collect(),
+            numbers: (0..count)
+                .map(|index| function(std::array::from_fn(|operand| columns[operand][index])))
+                .collect(),
             known: (0..self.shape.waves).map(known_in).collect(),
+        }
+    }
+
+    /// The operators of addresses each get a loop of their own, which the compiler can vectorise.
+    fn map_binary(&self, operator: Binary, width: u8, operands: [Value; 2]) -> Vector {
+        match operator {
+            Binary::Add => self.map(operands, |[a, b]| Binary::Add.fold(width, a, b)),
+            Binary::Multiply => self.map(operands, |[a, b]| Binary::Multiply.fold(width, a, b)),
+            Binary::And => self.map(operands, |[a, b]| Binary::And.fold(width, a, b)),
+            Binary::ShiftRight => self.map(operands, |[a, b]| Binary::ShiftRight.fold(width, a, b)),
+            _ => self.map(operands, |[a, b]| operator.fold(width, a, b)),
         }
     }
 
@@ -152,12 +173,14 @@ impl Terms {
         Some(match term {
             Term::Wrapped(a) => self.map([a], |[a]| a),
             Term::Unary(operator, width, a) => self.map([a], |[a]| operator.fold(width, a)),
-            Term::Binary(operator, width, a, b) => self.map([a, b], |[a, b]| operator.fold(width, a, b)),
+            Term::Binary(operator, width, a, b) => self.map_binary(operator, width, [a, b]),
             Term::Pair(low, high) => self.map([low, high], |[low, high]| low | high << 32),
             Term::LaneBit(mask) => {
-                let bits =
-                    self.numbers(mask).into_iter().enumerate().map(|(item, mask)| mask >> (item % lanes) & 1);
-                Vector { numbers: bits.collect(), known: known_if_whole(mask) }
+                let mut numbers = self.numbers(mask);
+                for wave in numbers.chunks_mut(lanes) {
+                    wave.iter_mut().enumerate().for_each(|(lane, mask)| *mask = *mask >> lane & 1);
+                }
+                Vector { numbers, known: known_if_whole(mask) }
             }
             Term::Ballot(condition) => {
                 Vector { numbers: self.set_lanes(condition), known: known_if_whole(condition) }
@@ -169,6 +192,10 @@ impl Terms {
 
     /// For each wave, the lanes in which a condition is 1. The bits of unknown lanes mean nothing.
     pub(super) fn set_lanes(&self, condition: Value) -> Vec<u64> {
+        if self.entry(condition.term).vector.as_ref().is_none_or(|vector| vector.is_per_wave(self.shape)) {
+            let flags = self.expand(condition, self.shape.waves).into_iter();
+            return flags.map(|flag| (flag & 1) * self.shape.all_lanes()).collect();
+        }
         let mask = |wave: &[u64]| wave.iter().rev().fold(0, |mask, bit| mask << 1 | bit & 1);
         self.numbers(condition).chunks(self.shape.lanes).map(mask).collect()
     }
@@ -192,11 +219,12 @@ impl Terms {
 
     pub(super) fn by_lane(&self, number: impl Fn(usize, usize) -> Option<u64>) -> Vector {
         let mut vector = Vector { numbers: vec![0; self.shape.items()], known: vec![0; self.shape.waves] };
-        for (item, slot) in vector.numbers.iter_mut().enumerate() {
-            let (wave, lane) = (item / self.shape.lanes, item % self.shape.lanes);
-            if let Some(number) = number(wave, lane) {
-                *slot = number;
-                vector.known[wave] |= 1 << lane;
+        for (wave, slots) in vector.numbers.chunks_mut(self.shape.lanes).enumerate() {
+            for (lane, slot) in slots.iter_mut().enumerate() {
+                if let Some(number) = number(wave, lane) {
+                    *slot = number;
+                    vector.known[wave] |= 1 << lane;
+                }
             }
         }
         vector

@@ -28,6 +28,10 @@ const UNCERTAIN_ENTRIES: u32 = 2;
 /// The most buffers that a loop may rotate through, and still have them told apart in every turn.
 const LONGEST_PERIOD: usize = 4;
 
+pub(super) fn budget(flow: &Flow, start: &Start) -> usize {
+    PASSES * start.size(flow) + SPARE_STEPS
+}
+
 /// How long a loop runs with real values.
 #[derive(Clone, Copy)]
 pub(super) struct Patience {
@@ -36,6 +40,8 @@ pub(super) struct Patience {
     /// If it is known: this many turns, and more until it has taken `steps`.
     pub turns: u32,
     pub steps: usize,
+    /// Once the whole run has taken this many steps, each loop takes one pass, as it does past the budget.
+    pub total_steps: usize,
 }
 
 /// A branch that all waves take or pass alike, although it is unknown which.
@@ -87,7 +93,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
             steps: 0,
             start,
             patience,
-            budget: PASSES * start.size(flow) + SPARE_STEPS,
+            budget: budget(flow, start),
             is_choosing,
             uncertain_entries: HashMap::default(),
             long_loops: HashSet::default(),
@@ -101,6 +107,10 @@ impl<'a, 'p> Interpreter<'a, 'p> {
 
     pub fn is_past_budget(&self) -> bool {
         self.steps > self.budget
+    }
+
+    fn is_out_of_patience(&self) -> bool {
+        self.steps > self.budget.min(self.patience.total_steps)
     }
 
     /// Runs the next block.
@@ -128,7 +138,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         let first_sample = self.trace.samples.len();
         let mut machine = Machine::new(self.flow, self.start, block, &mut cohort, &mut self.trace);
         machine.is_memory_still = self.is_choosing;
-        steps.iter().for_each(|&step| machine.step(step, self.slice.probe));
+        steps.iter().for_each(|&step| machine.step(step));
         let condition = match self.flow.op(block.last).effects().control {
             Control::Branch(condition) => Some(machine.condition(condition)),
             _ => None,
@@ -273,8 +283,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         let entered: Vec<_> =
             self.loops.around(cohort.block).take_while(|&id| Some(id) != innermost).collect();
         for id in entered.into_iter().rev() {
-            // Past the budget each loop takes one pass, however deep they are nested.
-            let is_hurried = self.is_past_budget() || self.is_detour(id, cohort.waves);
+            let is_hurried = self.is_out_of_patience() || self.is_detour(id, cohort.waves);
             let mut active = ActiveLoop {
                 is_hurried,
                 id,
@@ -369,8 +378,8 @@ impl<'a, 'p> Interpreter<'a, 'p> {
 
     /// Whether a loop's next turn runs with real values.
     fn goes_on(&mut self, active: &ActiveLoop, waves: WaveSet) -> bool {
-        let Patience { undecided_turns, turns, steps } = self.patience;
-        if self.is_past_budget() || active.is_hurried {
+        let Patience { undecided_turns, turns, steps, .. } = self.patience;
+        if self.is_out_of_patience() || active.is_hurried {
             return false;
         }
         if active.is_undecided || self.is_choosing && !self.is_certain(waves) {

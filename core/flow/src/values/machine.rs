@@ -10,7 +10,7 @@ use gcnls_isa::{Access, Condition, Field, Register, Registers, Space, Traits, Tr
 
 use super::bounds::Bounds;
 use super::cohort::Cohort;
-use super::slice::{Probe, Step};
+use super::slice::{Needs, Step};
 use super::start::Start;
 use super::terms::{Spread, Symbol, Term, Value};
 use super::trace::{Sample, Trace};
@@ -37,6 +37,7 @@ pub(super) struct Machine<'m, 'p> {
     reads_active_lanes: bool,
     /// The current instruction, if it is a comparison.
     comparison: Option<InstructionId>,
+    needs: Needs,
 }
 
 /// Whether M0 is added to the numbers of registers that an instruction names.
@@ -64,6 +65,7 @@ pub fn is_pure(op: Op) -> bool {
     matches!(effects.unit, Unit::Salu | Unit::Valu)
         && !effects.crosses_lanes()
         && !effects.is(has_other_inputs)
+        && !op.has_volatile_source()
 }
 
 fn is_scalar_load(op: Op) -> bool {
@@ -99,32 +101,36 @@ impl<'m, 'p> Machine<'m, 'p> {
             current,
             reads_active_lanes: false,
             comparison: None,
+            needs: Needs::Nothing,
         }
     }
 
-    pub fn step(&mut self, step: Step, probe: Probe) {
-        let op = self.flow.op(step.id);
+    pub fn step(&mut self, step: Step) {
+        let op = self.flow.op(step.id(self.block));
         let effects = op.effects();
-        self.current = self.lanes[step.id.index()];
+        self.current = self.lanes[op.id.index()];
         self.reads_active_lanes = effects.obeys_exec() && !effects.crosses_lanes();
+        self.needs = step.needs;
         let exec = self.exec();
         let first = self.trace.operands.len() as u32;
-        if step.is_probed {
-            self.observe(op, probe, Access::reads);
+        if step.observed.is_some() {
+            self.observe(op, step, Access::reads);
         }
         let reads = first..self.trace.operands.len() as u32;
-        if step.is_needed {
+        if step.needs != Needs::Nothing {
             self.execute(op);
-        }
-        if step.is_probed {
             self.reads_active_lanes = effects.obeys_exec();
-            self.observe(op, probe, |access| access.writes() && step.is_needed);
+            if step.observed.is_some() {
+                self.observe(op, step, Access::writes);
+            }
+            if op.writes_any(Register::EXEC_LO.tuple(2)) {
+                self.exec = None;
+            }
+        }
+        if step.observed.is_some() {
             let exec = if self.current.contains(Lanes::SKIPPABLE) { self.unknown_mask() } else { exec };
             let writes_end = self.trace.operands.len() as u32;
-            self.trace.samples.push(Sample { instruction: step.id, exec, reads, writes_end });
-        }
-        if step.is_needed && op.writes_any(Register::EXEC_LO.tuple(2)) {
-            self.exec = None;
+            self.trace.samples.push(Sample { instruction: op.id, exec, reads, writes_end });
         }
     }
 
@@ -162,9 +168,9 @@ impl<'m, 'p> Machine<'m, 'p> {
         *self.exec.insert(exec)
     }
 
-    fn observe(&mut self, op: Op, probe: Probe, is_due: impl Fn(Access) -> bool) {
+    fn observe(&mut self, op: Op, step: Step, is_due: impl Fn(Access) -> bool) {
         let is_moved = is_indexed(self.block, op);
-        for access in op.accesses().filter(|&access| is_due(access) && (probe.operands)(op, access)) {
+        for access in step.observed(op).filter(|&access| is_due(access)) {
             for register in access.registers().iter() {
                 let is_elsewhere = is_moved && (register.is_vector() || register < Register::M0);
                 let value = if is_elsewhere { self.unknown(32) } else { self.read(register.tuple(1)) };
@@ -212,11 +218,10 @@ impl<'m, 'p> Machine<'m, 'p> {
 
     /// A comparison of floats comes out alike in all work-items if they share its operands.
     fn shared_comparison(&mut self) -> Option<Value> {
-        // M0 is read for an operand that comes straight from LDS.
         let op = self.comparison.map(|id| self.flow.op(id)).filter(|&op| is_pure(op))?;
         let is_shared = op.reads().flat_map(Registers::iter).all(|register| {
             let operand = self.read(register.tuple(1));
-            register != Register::M0 && self.trace.terms.spread(operand) == Spread::Group
+            self.trace.terms.spread(operand) == Spread::Group
         });
         is_shared.then(|| self.as_function(op).1).flatten()
     }
@@ -379,5 +384,9 @@ impl Domain for Machine<'_, '_> {
         }
         let halves = self.trace.terms.halves(value);
         registers.iter().zip(halves).for_each(|(register, half)| self.set(register, half, is_masked));
+    }
+
+    fn wants_flags(&self) -> bool {
+        self.needs == Needs::AllResults
     }
 }

@@ -13,6 +13,7 @@ mod arithmetic;
 mod bitwise;
 mod bounds;
 mod cohort;
+mod exploration;
 mod fold;
 mod frontier;
 mod interpreter;
@@ -33,10 +34,9 @@ mod visit_graph;
 
 pub use arithmetic::Parts;
 pub use bounds::Bounds;
+pub use exploration::{Explorations, Path, each_path};
 use interpreter::{Interpreter, Patience, Progress};
 pub use machine::is_pure;
-pub use model::Model;
-pub use paths::{Path, each_path};
 pub use slice::{Probe, Slice};
 pub use start::{Start, WorkGroup};
 pub use terms::{Spread, Symbol, Term, TermId, Terms, Value};
@@ -46,7 +46,17 @@ use crate::flow::Flow;
 
 /// Runs every path at once. Each time that a probed instruction can run is covered by one of its samples.
 pub fn all_paths(flow: &Flow, slice: &Slice, start: &Start) -> Trace {
-    let patience = Patience { undecided_turns: 4, turns: 4, steps: 8192 };
+    run_all(flow, slice, start, usize::MAX)
+}
+
+/// The same, for what runs in each build. Deeply nested loops soon forget what they write, which keeps the samples true
+/// and leaves more of them unknown.
+pub fn all_paths_briefly(flow: &Flow, slice: &Slice, start: &Start) -> Trace {
+    run_all(flow, slice, start, 2 * start.size(flow) + 2000)
+}
+
+fn run_all(flow: &Flow, slice: &Slice, start: &Start, total_steps: usize) -> Trace {
+    let patience = Patience { undecided_turns: 4, turns: 4, steps: 8192.min(total_steps / 4), total_steps };
     let mut interpreter = Interpreter::new(flow, slice, start, patience, false);
     while !matches!(interpreter.advance(), Progress::Done) {}
     interpreter.trace

@@ -53,6 +53,11 @@ impl Model {
         numbers.into_iter().filter_map(named).collect()
     }
 
+    /// A copy without what only a further search needs.
+    pub(super) fn solution(&self) -> Model {
+        Model { numbers: self.numbers.clone(), choices: self.choices.clone(), ..Model::default() }
+    }
+
     pub(super) fn len(&self) -> usize {
         self.choices.len()
     }

@@ -7,13 +7,14 @@
 use foldhash::{HashMap, HashSet};
 use gcnls_isa::Traits;
 
+use super::exploration::{Branching, Exploration};
 use super::frontier::Frontier;
 use super::interpreter::{Choice, Interpreter, Patience, Progress};
 use super::model::Model;
-use super::slice::Slice;
+use super::slice::{Slice, Step};
 use super::start::Start;
 use super::terms::SymbolSet;
-use super::trace::{Trace, Visit};
+use super::trace::Visit;
 use crate::flow::Flow;
 use crate::graph::{BlockId, LoopId};
 
@@ -24,17 +25,6 @@ const OVERLAP_BLOCKS: usize = 32;
 const ATTEMPTS: u8 = 3;
 /// The steps for which a loop whose length is known runs with real values.
 const LOOP_STEPS: usize = 4096;
-
-pub struct Path<'a> {
-    /// From the kernel's start.
-    pub trace: &'a mut Trace,
-    /// The number of visits that it shares with an earlier path.
-    pub shared: usize,
-    /// Every wave has come to a point after which nothing is probed. Otherwise the path was cut short.
-    pub is_whole: bool,
-    /// The values of the unknowns for which the kernel takes this path.
-    pub model: &'a Model,
-}
 
 /// A side of a branch: its block, and whether it is taken.
 type Edge = (BlockId, bool);
@@ -82,16 +72,11 @@ struct Explorer<'a, 'p> {
     goal: usize,
 }
 
-/// Shows `inspect` paths that together take each side of each branch that a model could be found for. A loop whose
-/// length is free takes `turns` turns. Gives the block at which the budget ran out, if it did.
-pub fn each_path(
-    flow: &Flow,
-    slice: &Slice,
-    start: &Start,
-    turns: u32,
-    mut inspect: impl FnMut(Path),
-) -> Result<(), BlockId> {
-    let patience = Patience { undecided_turns: 1, turns: turns + 1, steps: LOOP_STEPS };
+/// Finds paths that together take each side of each branch that a model could be found for. A loop whose length is
+/// free takes `turns` turns.
+pub(super) fn explore(flow: &Flow, slice: &Slice, start: &Start, turns: u32) -> Exploration {
+    let patience =
+        Patience { undecided_turns: 1, turns: turns + 1, steps: LOOP_STEPS, total_steps: usize::MAX };
     let mut explorer = Explorer {
         interpreter: Interpreter::new(flow, slice, start, patience, true),
         model: Model::default(),
@@ -104,19 +89,27 @@ pub fn each_path(
         refused: Vec::new(),
         goal: 0,
     };
+    let mut paths = Vec::new();
     let mut shared = 0;
-    loop {
+    let outcome = loop {
         let is_whole = explorer.follow();
-        let Explorer { interpreter, model, .. } = &mut explorer;
-        inspect(Path { trace: &mut interpreter.trace, shared, is_whole, model });
-        if let Some(last) = interpreter.trace.visits.last().filter(|_| interpreter.is_past_budget()) {
-            return Err(last.block);
+        let Explorer { interpreter, model, .. } = &explorer;
+        let visits = &interpreter.trace.visits;
+        paths.push(Branching {
+            shared,
+            visits: visits[shared..].to_vec(),
+            is_whole,
+            model: model.solution(),
+        });
+        if let Some(last) = visits.last().filter(|_| interpreter.is_past_budget()) {
+            break Err(last.block);
         }
         match explorer.resume() {
             Some(visits) => shared = visits,
-            None => return Ok(()),
+            None => break Ok(()),
         }
-    }
+    };
+    Exploration { steps: explorer.interpreter.steps, trace: explorer.interpreter.trace, paths, outcome }
 }
 
 impl Explorer<'_, '_> {
@@ -231,9 +224,13 @@ impl Explorer<'_, '_> {
     /// a later path would end too soon to see.
     fn is_special_case(&self, edge: Edge) -> bool {
         let Interpreter { flow, slice, .. } = &self.interpreter;
-        let steps = self.target(edge).map_or(&[][..], |block| slice.steps(block));
-        !steps.is_empty()
-            && steps.iter().all(|step| !step.is_probed && flow.op(step.id).reads().next().is_none())
+        self.target(edge).is_some_and(|block| {
+            let sets_constant = |step: &Step| {
+                step.observed.is_none()
+                    && flow.op(step.id(&flow.graph.blocks[block])).reads().next().is_none()
+            };
+            !slice.steps(block).is_empty() && slice.steps(block).iter().all(sets_constant)
+        })
     }
 
     /// Goes back to the latest fork that is still of use, and gives the number of visits before it.
@@ -266,7 +263,7 @@ impl Explorer<'_, '_> {
                 refusal.attempts -= 1;
                 self.goal = self.goal.max(loops.position(refusal.edge.0));
             }
-            trace.truncate(visits);
+            trace.visits.truncate(visits);
             self.interpreter.frontier = frontier;
             self.take(choice, is_taken);
             return Some(visits);

@@ -32,7 +32,11 @@ impl RegisterFile {
     }
 
     pub fn forget(&mut self, registers: RegisterSet) {
-        registers.iter().for_each(|register| self.set(register, Value::UNKNOWN));
+        if registers == RegisterSet::ALL {
+            *self = RegisterFile::unknown();
+        } else {
+            registers.iter().for_each(|register| self.set(register, Value::UNKNOWN));
+        }
     }
 
     /// Those of `among` in which two files differ.

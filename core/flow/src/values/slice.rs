@@ -4,14 +4,16 @@
 //! conditions of branches are needed wherever a probed instruction can still follow.
 
 use std::collections::BinaryHeap;
-use std::ops::Range;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 use gcnls_asm::InstructionId;
-use gcnls_isa::{Access, Control, Register};
+use gcnls_isa::{Access, Control, Field, Register};
 
 use super::machine::{clobbered, inputs, is_indexed};
 use crate::flow::Flow;
-use crate::graph::{BlockId, Exit};
+use crate::graph::{Block, BlockId, Exit};
+use crate::memo::{Memo, Movable};
 use crate::op::Op;
 use crate::registers::Lanes;
 use crate::set::RegisterSet;
@@ -25,33 +27,68 @@ pub struct Probe<'p> {
     pub operands: &'p dyn Fn(Op, Access) -> bool,
 }
 
+/// An instruction that is probed, or whose result something needs.
 #[derive(Clone, Copy)]
 pub(super) struct Step {
-    pub id: InstructionId,
-    pub is_probed: bool,
-    /// Something needs its result.
-    pub is_needed: bool,
+    /// The number of instructions before it in its block.
+    position: u32,
+    /// If it is probed, a bit for each of its accesses that is observed.
+    pub observed: Option<u32>,
+    pub needs: Needs,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Needs {
+    Nothing,
+    Destination,
+    /// SCC, a carry or EXEC too.
+    AllResults,
+}
+
+impl Step {
+    pub fn id(self, block: &Block) -> InstructionId {
+        InstructionId(block.first.0 + self.position)
+    }
+
+    pub fn observed(self, op: Op) -> impl Iterator<Item = Access> {
+        let bits = self.observed.unwrap_or(0);
+        op.accesses()
+            .zip(0..u32::BITS)
+            .filter(move |&(_, bit)| bits >> bit & 1 != 0)
+            .map(|(access, _)| access)
+    }
+}
+
+#[derive(Clone)]
 struct BlockSlice {
     live_in: RegisterSet,
-    steps: Range<usize>,
+    steps: Arc<[Step]>,
+    fingerprint: u64,
 }
+
+impl Movable for BlockSlice {}
 
 /// It covers every kernel and function of the program.
 pub struct Slice<'p> {
-    pub(super) probe: Probe<'p>,
+    probed: &'p [InstructionId],
     /// `None` for a block after which no probed instruction runs.
     blocks: Vec<Option<BlockSlice>>,
-    steps: Vec<Step>,
 }
 
 impl<'p> Slice<'p> {
     pub fn new(flow: &Flow, probe: Probe<'p>) -> Slice<'p> {
+        Slice::with_memo(flow, probe, Memo::default())
+    }
+
+    /// One that is kept from edit to edit under a name. What the probe takes must follow from each instruction alone.
+    pub fn memoised(flow: &Flow, probe: Probe<'p>, name: &'static str) -> Slice<'p> {
+        Slice::with_memo(flow, probe, flow.memo(name))
+    }
+
+    fn with_memo(flow: &Flow, probe: Probe<'p>, mut memo: Memo<BlockSlice>) -> Slice<'p> {
         let graph = &flow.graph;
         let loops = graph.loop_forest();
-        let mut slice = Slice { probe, blocks: vec![None; graph.blocks.len()], steps: Vec::new() };
+        let mut slice = Slice { probed: probe.instructions, blocks: vec![None; graph.blocks.len()] };
         let mut is_pending = vec![false; graph.blocks.len()];
         let mut pending = BinaryHeap::new();
         let mut next: Vec<_> =
@@ -61,7 +98,14 @@ impl<'p> Slice<'p> {
             pending.extend(added.map(|block| (loops.position(block), block)));
             let Some((_, block)) = pending.pop() else { return slice };
             is_pending[block] = false;
-            let scanned = slice.scan(flow, block);
+            let live_out = slice.live_out(flow, block);
+            let lanes = &flow.usage().lanes[graph.blocks[block].indexes()];
+            let hasher = memo.hasher();
+            let scanned = memo.of_block(block, (live_out, lanes), || {
+                let mut scanned = slice.scan(flow, probe, block, live_out);
+                scanned.fingerprint = hasher.map_or(0, |hasher| fingerprint(flow, block, &scanned, hasher));
+                scanned
+            });
             let live_in = scanned.live_in;
             if slice.blocks[block].replace(scanned).is_none_or(|before| before.live_in != live_in) {
                 next.extend(graph.callers(block));
@@ -85,13 +129,17 @@ impl<'p> Slice<'p> {
     }
 
     pub(super) fn steps(&self, block: BlockId) -> &[Step] {
-        self.blocks[block].as_ref().map_or(&[], |sliced| &self.steps[sliced.steps.clone()])
+        self.blocks[block].as_ref().map_or(&[], |sliced| &sliced.steps)
+    }
+
+    /// Covers all that a run reads of a block's instructions, if the slice is [`memoised`](Self::memoised).
+    pub(super) fn fingerprint(&self, block: BlockId) -> Option<u64> {
+        self.blocks[block].as_ref().map(|sliced| sliced.fingerprint)
     }
 
     pub fn probed_in(&self, flow: &Flow, block: BlockId) -> &'p [InstructionId] {
         let block = &flow.graph.blocks[block];
-        let later =
-            &self.probe.instructions[self.probe.instructions.partition_point(|&id| id < block.first)..];
+        let later = &self.probed[self.probed.partition_point(|&id| id < block.first)..];
         &later[..later.partition_point(|&id| id <= block.last)]
     }
 
@@ -115,39 +163,88 @@ impl<'p> Slice<'p> {
         live
     }
 
-    fn scan(&mut self, flow: &Flow, id: BlockId) -> BlockSlice {
+    /// The steps that an earlier scan of a block found, or else its probed instructions, the last first.
+    fn known_steps(&self, flow: &Flow, probe: Probe, id: BlockId) -> Vec<Step> {
+        if let Some(earlier) = &self.blocks[id] {
+            return earlier.steps.iter().rev().copied().collect();
+        }
+        let probed = |op: Op| {
+            let bits = op.accesses().zip(0..u32::BITS);
+            let observed =
+                bits.fold(0, |all, (access, bit)| all | u32::from((probe.operands)(op, access)) << bit);
+            let position = op.id.0 - flow.graph.blocks[id].first.0;
+            Step { position, observed: Some(observed), needs: Needs::Nothing }
+        };
+        self.probed_in(flow, id).iter().rev().map(|&id| probed(flow.op(id))).collect()
+    }
+
+    fn scan(&self, flow: &Flow, probe: Probe, id: BlockId, mut live: RegisterSet) -> BlockSlice {
         let (block, usage) = (&flow.graph.blocks[id], flow.usage());
         let exec = flow.program.target.lane_mask(Register::EXEC_LO);
-        let mut live = self.live_out(flow, id);
-        let mut probed = self.probed_in(flow, id).iter().rev().peekable();
-        let start = self.steps.len();
-        if probed.peek().is_none() && (usage.of(id).may_write() & live).is_empty() {
-            return BlockSlice { live_in: live, steps: start..start };
+        let mut known = self.known_steps(flow, probe, id).into_iter().peekable();
+        if known.peek().is_none() && (usage.of(id).may_write() & live).is_empty() {
+            return BlockSlice { live_in: live, steps: Arc::default(), fingerprint: 0 };
         }
+        let has_indexing = usage.of(id).is_indexed;
+        let mut steps = Vec::new();
         for op in flow.ops(block).rev() {
-            let is_probed = probed.next_if_eq(&&op.id).is_some();
-            let observed = || op.accesses().filter(|&access| is_probed && (self.probe.operands)(op, access));
-            let is_needed = match is_indexed(block, op) {
-                true => !(clobbered(op) & live).is_empty(),
-                false => op.writes().any(|written| live.has_any(written)),
-            } || is_probed && observed().any(Access::writes);
-            if !is_needed && !is_probed {
+            let position = op.id.0 - block.first.0;
+            let observed = known.next_if(|step| step.position == position).and_then(|step| step.observed);
+            let needs = match has_indexing && is_indexed(block, op) {
+                true if !(clobbered(op) & live).is_empty() => Needs::AllResults,
+                _ => needs(op, &live, observed.unwrap_or(0)),
+            };
+            if needs == Needs::Nothing && observed.is_none() {
                 continue;
             }
-            self.steps.push(Step { id: op.id, is_probed, is_needed });
-            if is_needed {
-                let lanes = usage.lanes[op.id.index()];
+            let step = Step { position, observed, needs };
+            steps.push(step);
+            if needs != Needs::Nothing {
+                let covers_lanes =
+                    usage.lanes[op.id.index()] & (Lanes::FULL | Lanes::SKIPPABLE) == Lanes::FULL;
                 let is_whole = |access: &Access| {
-                    let covers_lanes = lanes & (Lanes::FULL | Lanes::SKIPPABLE) == Lanes::FULL;
                     access.writes() && !access.is_partial() && (covers_lanes || !access.first().is_vector())
                 };
                 op.accesses().filter(is_whole).for_each(|access| live.remove(access.registers()));
                 inputs(op).for_each(|input| live.insert(input));
                 live.insert(exec);
             }
-            observed().filter(|access| access.reads()).for_each(|access| live.insert(access.registers()));
+            step.observed(op)
+                .filter(|access| access.reads())
+                .for_each(|access| live.insert(access.registers()));
         }
-        self.steps[start..].reverse();
-        BlockSlice { live_in: live, steps: start..self.steps.len() }
+        BlockSlice { live_in: live, steps: steps.into_iter().rev().collect(), fingerprint: 0 }
     }
+}
+
+/// Which results of an instruction are live after it, or observed.
+#[inline]
+fn needs(op: Op, live: &RegisterSet, mut observed: u32) -> Needs {
+    let mut needs = Needs::Nothing;
+    for access in op.accesses() {
+        if access.writes() && (observed & 1 != 0 || live.has_any(access.registers())) {
+            if access.field() != Field::Dst {
+                return Needs::AllResults;
+            }
+            needs = Needs::Destination;
+        }
+        observed >>= 1;
+    }
+    needs
+}
+
+/// It leaves out the instructions between the steps, and the offset of an access that is only observed.
+fn fingerprint(flow: &Flow, id: BlockId, sliced: &BlockSlice, mut hasher: impl Hasher) -> u64 {
+    let (program, block) = (flow.program, &flow.graph.blocks[id]);
+    let lanes = &flow.usage().lanes;
+    (sliced.live_in, flow.op(block.last).form().number(), lanes[block.last.index()]).hash(&mut hasher);
+    for step in sliced.steps.iter() {
+        let op = flow.op(step.id(block));
+        (op.form().number(), step.observed, step.needs, lanes[op.id.index()]).hash(&mut hasher);
+        op.accesses().for_each(|access| hasher.write_u32(access.number()));
+        if step.needs != Needs::Nothing {
+            program.bytes(&program.instructions[op.id]).hash(&mut hasher);
+        }
+    }
+    hasher.finish()
 }

@@ -1,6 +1,9 @@
 //! Where a run starts, and what hardware and the host have put in the registers and the argument segment by then.
 
-use foldhash::{HashMap, HashSet};
+use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
+
+use foldhash::HashSet;
 use gcnls_asm::Argument;
 use gcnls_asm::KernelField::{self, *};
 use gcnls_isa::{Bank, Feature, Register};
@@ -16,7 +19,7 @@ use crate::kernels::{self, Body};
 use crate::occupancy::LARGEST_GROUP;
 
 /// The size of the work-group that is run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum WorkGroup {
     /// By the kernel or by the setting `workgroup`.
     Stated([u32; 3]),
@@ -55,7 +58,16 @@ pub struct Start<'a> {
     /// The registers start as symbols with their names.
     is_snippet: bool,
     /// The bytes of the argument segment that are known.
-    argument_bytes: HashMap<u64, u8>,
+    argument_bytes: BTreeMap<u64, u8>,
+}
+
+/// Of its kernel, a run reads only the descriptor.
+impl Hash for Start<'_> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let Start { group, body, entries, is_first_group, is_snippet, argument_bytes } = self;
+        let descriptor = body.map(|body| &body.kernel.descriptor);
+        (group, descriptor, entries, is_first_group, is_snippet, argument_bytes).hash(hasher);
+    }
 }
 
 impl<'a> Start<'a> {
@@ -118,7 +130,7 @@ impl<'a> Start<'a> {
             entries: vec![entry],
             is_first_group: false,
             is_snippet: false,
-            argument_bytes: HashMap::default(),
+            argument_bytes: BTreeMap::new(),
         }
     }
 

@@ -9,6 +9,7 @@ use gcnls_isa::semantics::{Binary, Unary, ones};
 use gcnls_isa::{Register, Wave};
 
 use super::bounds::Bounds;
+use super::trace::WaveSet;
 use super::vector::{Shape, Vector};
 
 /// A deeper term becomes a symbol with the same bounds, so that walks over terms can recurse.
@@ -158,6 +159,7 @@ pub struct Terms {
     /// Unknown functions of constants. A path is not free to choose their one true result, so they do not count as
     /// [`Spread::Group`], except as operands of a function that has a free one too.
     fixed: HashSet<TermId>,
+    pub(super) wave_flags: HashMap<WaveSet, Value>,
     leaves: u32,
 }
 
@@ -169,6 +171,7 @@ impl Terms {
             results: HashMap::default(),
             vectors: HashMap::default(),
             fixed: HashSet::default(),
+            wave_flags: HashMap::default(),
             leaves: 0,
         };
         terms.push(Term::Zero, Spread::Group, Bounds::exactly(0), None);

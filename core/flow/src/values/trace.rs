@@ -101,12 +101,4 @@ impl Trace {
         let mut operands = self.operands[among.start as usize..among.end as usize].iter();
         operands.find(|&&(probed, _)| probed == register).map_or(Value::UNKNOWN, |&(_, value)| value)
     }
-
-    /// Goes back to an earlier point of the run.
-    pub(super) fn truncate(&mut self, visits: usize) {
-        self.visits.truncate(visits);
-        self.closed_loops.retain(|closed| closed.visits < visits);
-        self.samples.truncate(self.visits.last().map_or(0, |visit| visit.samples.end));
-        self.operands.truncate(self.samples.last().map_or(0, |sample| sample.writes_end as usize));
-    }
 }

@@ -53,8 +53,10 @@ impl Vector {
         if !self.is_per_wave(shape) && self.numbers.chunks(shape.lanes).all(is_flat) {
             self.numbers = self.numbers.iter().step_by(shape.lanes).copied().collect();
         }
-        let least = self.numbers.iter().copied().min().unwrap_or(0);
-        self.numbers.iter_mut().for_each(|number| *number -= least);
+        let least = if self.numbers[0] == 0 { 0 } else { self.numbers.iter().copied().min().unwrap_or(0) };
+        if least > 0 {
+            self.numbers.iter_mut().for_each(|number| *number -= least);
+        }
         least
     }
 

@@ -8,7 +8,7 @@ use crate::flow::Flow;
 use crate::graph::conditions::{self, Subject, Test, Tests};
 use crate::graph::value_set::ValueSet;
 use crate::graph::{Block, BlockId};
-use crate::values::{Bounds, Probe, Slice, Start, Trace, Visit, WaveSet, all_paths, waves_in};
+use crate::values::{Bounds, Probe, Slice, Start, Trace, Visit, WaveSet, all_paths_briefly, waves_in};
 
 /// What one branch has seen, over all its visits.
 #[derive(Clone, Default)]
@@ -51,7 +51,7 @@ impl BranchFacts {
             is_unproved: vec![false; graph.blocks.len()],
         };
         for start in Start::everywhere(flow, flow.launch.workgroup) {
-            let mut trace = all_paths(flow, &slice, &start);
+            let mut trace = all_paths_briefly(flow, &slice, &start);
             if !trace.is_complete {
                 start.entries().iter().for_each(|&entry| _ = graph.reach(entry, &mut facts.is_unproved));
             }

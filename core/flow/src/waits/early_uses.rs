@@ -7,11 +7,16 @@ use gcnls_asm::InstructionId;
 use gcnls_isa::Counter;
 
 use super::{Event, MissingWait, Queue, tighten};
+use crate::census::Class;
 use crate::flow::Flow;
 use crate::lds::EarlyUse;
 
 /// A use that the wait of an earlier finding can serve tightens that wait. `reported` is in the order of its users.
 pub fn early_uses(flow: &Flow, reported: &mut [MissingWait]) -> Vec<EarlyUse> {
+    // Another thread makes the survey, which is not worth waiting for here.
+    if flow.census().all(Class::LOADS_ELSEWHERE).next().is_none() {
+        return Vec::new();
+    }
     let mut all: Vec<_> = flow.lds().iter().flat_map(|kernel| &kernel.early_uses).collect();
     // Warnings go first, so that no hint stands for one.
     all.sort_by_key(|early| (early.witness.assumed.is_some(), early.user));

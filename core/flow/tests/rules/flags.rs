@@ -34,6 +34,7 @@ fn a_carry_in_comes_from_a_sum_or_a_test() {
     lost("s_add_i32 s4, s4, s6\ns_addc_u32 s5, s5, 0 //~");
     lost("s_lshl_b32 s4, s4, 1\ns_addc_u32 s5, s5, s5 //~");
     lost("s_cmp_eq_u32 s7, 3\ns_addc_u32 s5, s5, 0");
+    lost("s_add_u32 s4, s4, s6\ns_bitcmp0_b32 s2, 3\ns_addc_u32 s5, s9, 0");
     lost("s_add_u32 s4, s4, s6\ns_addc_u32 s5, s5, 0\ns_addc_u32 s6, s6, 0");
     check(
         "lost-carry",
@@ -83,7 +84,7 @@ fn a_saved_mask_is_used_unless_the_lanes_leave_for_good() {
         let code = format!("s_and_saveexec_b64 s[2:3], vcc {mark}\n{rest}\ns_endpgm");
         check_both("exec-not-restored", "gfx900", &code);
     };
-    saved("//~", "ds_write_b32 v0, v1\ns_barrier");
+    saved("//~", "ds_write_b32 v0, v1\ns_barrier\nds_read_b32 v1, v0");
     saved("//~", "s_cbranch_execz join\nv_mov_b32 v1, 0\njoin:\ns_nop 0\nds_write_b32 v0, v1");
     saved("", "s_cbranch_execz end\nds_write_b32 v0, v1\ns_barrier\nend:");
     saved("", "ds_write_b32 v0, v1");
@@ -106,4 +107,27 @@ fn a_loop_changes_what_its_exit_tests() {
     looping("s_cmp_eq_u32 s4, 0\ns_mov_b32 s4, 1\ns_cbranch_scc1 top");
     looping("s_cmp_eq_u32 0, 1\ns_cbranch_scc1 top");
     check("endless-loop", "gfx900", "halt:\ns_sleep 1\ns_branch halt");
+}
+
+#[test]
+fn a_loop_that_polls_lds_direct_can_end() {
+    let polling = |source: &str, mark: &str| {
+        let code = format!(
+            "top:\nv_add_f32 v1, v2, v1\nv_cmp_eq_u32 vcc, {source}, v0\ns_cbranch_vccz top{mark}\ns_endpgm"
+        );
+        check("endless-loop", "gfx900", &code);
+    };
+    polling("src_lds_direct", "");
+    polling("m0", " //~");
+}
+
+#[test]
+fn a_barrier_just_before_the_end_needs_no_lanes() {
+    let masked = |mark: &str, rest: &str| {
+        let code =
+            format!("s_and_saveexec_b64 s[2:3], vcc{mark}\nds_write_b32 v0, v1\ns_barrier\n{rest}s_endpgm");
+        check("exec-not-restored", "gfx900", &code);
+    };
+    masked("", "");
+    masked(" //~", "ds_read_b32 v1, v0\n");
 }

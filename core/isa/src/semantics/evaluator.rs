@@ -12,7 +12,6 @@ use super::{
 };
 use crate::{
     Family, Field, Form, Register, Registers, Target, Traits, Type,
-    layout::Variant,
     modifiers::{BitRange, DppPattern, Modifiers, Unused},
     signature::{Attributes, Slot},
 };
@@ -52,10 +51,10 @@ pub fn evaluate<D: Domain>(target: &Target, form: Form, words: &[u32], domain: &
 
 fn meaning_with_modifiers(form: Form, words: &[u32]) -> Option<&'static Meaning> {
     let meaning = form.meaning()?;
-    if form.layout().variant == Variant::E32 {
+    let modifiers = form.modifiers(words);
+    if modifiers.are_neutral() {
         return Some(meaning);
     }
-    let modifiers = form.modifiers(words);
     let is_defined = |slot: &Slot| {
         let is_set = |modifier| modifiers.is_set(modifier, slot.field);
         let takes_op_sel = match slot.kind {
@@ -83,6 +82,8 @@ struct Evaluator<'a, 'd, D: Domain> {
     form: Form,
     words: &'a [u32],
     modifiers: Modifiers,
+    /// Of the modifiers. Most instructions have none, and need no look at each.
+    are_neutral: bool,
     folder: &'a mut Folder<'d, D>,
     routing: Option<Routing<D::Value>>,
     /// The domain gets these once everything has been read.
@@ -106,13 +107,25 @@ impl<'a, 'd, V: Copy, D: Domain<Value = V>> Evaluator<'a, 'd, D> {
         let modifiers = form.modifiers(words);
         let exec = target.lane_mask(Register::EXEC_LO);
         let routing = modifiers.dpp().map(|dpp| Routing::new(folder, dpp, exec));
-        Evaluator { target, form, words, modifiers, folder, routing, writes }
+        Evaluator {
+            target,
+            form,
+            words,
+            modifiers,
+            are_neutral: modifiers.are_neutral(),
+            folder,
+            routing,
+            writes,
+        }
     }
 
     fn run(&mut self, meaning: &'static Meaning) {
         let mut values = Values { meaning, known: ArrayVec::new() };
         values.known.extend(meaning.nodes().iter().map(|_| None));
-        for &(output, node) in meaning.results.iter() {
+        let wants_flags = self.folder.domain.wants_flags();
+        let is_wanted =
+            |(output, _): &&(Output, NodeId)| wants_flags || matches!(output, Output::Operand(..));
+        for &(output, node) in meaning.results.iter().filter(is_wanted) {
             let value = self.node(&mut values, node);
             match output {
                 Output::Operand(field, element) => self.write_operand(field, element, value),
@@ -143,7 +156,8 @@ impl<'a, 'd, V: Copy, D: Domain<Value = V>> Evaluator<'a, 'd, D> {
                 self.folder.unary(operator, width, a)
             }
             MeaningNode::Binary(operator, width, a, b) => {
-                let [a, b] = [a, b].map(|id| self.node(values, id));
+                let a = self.node(values, a);
+                let b = self.node(values, b);
                 self.folder.binary(operator, width, a, b)
             }
             MeaningNode::Select(condition, then, otherwise) => match self.node(values, condition) {
@@ -207,6 +221,9 @@ impl<'a, 'd, V: Copy, D: Domain<Value = V>> Evaluator<'a, 'd, D> {
         let slot = self.slot(field);
         let width = operands::width(self.target, slot.kind);
         let mut value = self.fetch(self.locate(slot), width.max(32), is_signed);
+        if self.are_neutral && width >= 32 {
+            return value;
+        }
         if let (Field::Src0, Some(routing)) = (field, self.routing) {
             value = routing.fetch(self.folder, value);
         }

@@ -50,7 +50,8 @@ impl<V: Copy, D: Domain<Value = V>> Folder<'_, D> {
             (And, _, Constant(mask)) if mask == ones(width) => a,
             (Or, _, Constant(mask)) if mask == ones(width) => b,
             _ => {
-                let [a, b] = [a, b].map(|term| self.value(term));
+                let a = self.value(a);
+                let b = self.value(b);
                 Term::Value(self.domain.binary(operator, width, a, b))
             }
         }

@@ -56,4 +56,9 @@ pub trait Domain {
     fn scatter(&mut self, value: Self::Value, to_lane: Self::Value) -> Self::Value;
     /// One or two registers, or SCC. The value has no more bits than they do.
     fn write(&mut self, registers: Registers, value: Self::Value, lanes: Lanes);
+
+    /// If not, SCC, a carry and the other results beside the destination are neither computed nor written.
+    fn wants_flags(&self) -> bool {
+        true
+    }
 }

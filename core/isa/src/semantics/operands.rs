@@ -28,6 +28,21 @@ impl Form {
         Some(Form { entry: table::entry_by_opcode(self.entry().format, opcode, target)?, ..second })
     }
 
+    /// Whether a source is one that other waves change: `lds_direct`, or the number of the wave that POPS lets go.
+    pub fn has_volatile_source(self, target: &Target, words: &[u32]) -> bool {
+        let sources =
+            self.signature().slots.iter().filter(|slot| matches!(slot.field, Field::Src0 | Field::Src1));
+        sources.map(|slot| locate(target, self, words, slot)).any(|location| {
+            matches!(
+                location,
+                Location::Registers(Registers {
+                    first: Register::LDS_DIRECT | Register::POPS_EXITING_WAVE_ID,
+                    ..
+                })
+            )
+        })
+    }
+
     /// Whether an operand is the instruction's literal.
     pub fn is_literal(self, target: &Target, words: &[u32], field: Field) -> bool {
         let slot = self.signature().slot(field);
