@@ -117,7 +117,7 @@ impl<'a> Model<'a> {
         &self.costs.flow
     }
 
-    /// What [`report`](crate::report()) and [`lds::conflict_totals`] give, without following the program again.
+    /// What [`report`](crate::report()) gives, with the cost of each kernel's bank conflicts.
     pub fn kernels(&self) -> Vec<(KernelReport, ConflictTotals)> {
         kernel_reports(self.flow()).into_iter().zip(lds::totals_of(self.flow())).collect()
     }

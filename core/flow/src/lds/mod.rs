@@ -37,5 +37,5 @@ pub(crate) use limits::{Limit, Overrun, capacity, has_dynamic_lds};
 pub(crate) use races::{EarlyUse, LateWait, Race};
 pub use shape::{Kind, Shape, is_address};
 pub(crate) use survey::{Findings, survey};
+pub use totals::ConflictTotals;
 pub(crate) use totals::totals_of;
-pub use totals::{ConflictTotals, conflict_totals};

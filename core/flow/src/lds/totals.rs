@@ -1,11 +1,8 @@
 //! What bank conflicts cost each kernel.
 
-use gcnls_asm::Program;
-
 use super::banks::Basis;
 use super::shape::{Kind, Shape};
 use crate::flow::Flow;
-use crate::{Depth, Launch};
 
 /// Each instruction counts once, with its slowest wave and execution.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,10 +18,6 @@ pub struct ConflictTotals {
 }
 
 /// For each of the program's kernels.
-pub fn conflict_totals(program: &Program, launch: &Launch) -> Vec<ConflictTotals> {
-    totals_of(&Flow::launched(program, launch, Depth::Hints))
-}
-
 pub(crate) fn totals_of(flow: &Flow) -> Vec<ConflictTotals> {
     let totals = crate::kernels::bodies(flow).enumerate().map(|(index, body)| {
         let costs =

@@ -1,4 +1,5 @@
-use gcnls_flow::lds::{ConflictTotals, conflict_totals};
+use gcnls_flow::cycles::Model;
+use gcnls_flow::lds::ConflictTotals;
 use gcnls_isa::{Addressing, Mnemonic, Processor, Target, Transfer};
 
 use super::{check, group_of, source};
@@ -68,10 +69,10 @@ fn an_unknown_base_hides_only_the_bank() {
 #[test]
 fn lost_cycles_are_summed() {
     let code = "v_lshlrev_b32 v1, 3, v0; ds_read_b32 v2, v1; ds_read_b64 v[2:3], v1; ds_read_b32 v4, v1; ds_read_b32 v2, v2";
-    let totals = conflict_totals(&program("gfx942", &source("gfx942", 1024, code)), &group_of(128));
+    let totals = Model::new(&program("gfx942", &source("gfx942", 1024, code)), &group_of(128)).kernels()[0].1;
     assert_eq!(
         totals,
-        [ConflictTotals { accesses: 4, judged: 3, conflicting: 2, lost_cycles: 4, is_estimate: false }]
+        ConflictTotals { accesses: 4, judged: 3, conflicting: 2, lost_cycles: 4, is_estimate: false }
     );
 }
 

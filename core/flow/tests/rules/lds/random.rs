@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use gcnls_flow::lds::conflict_totals;
+use gcnls_flow::cycles::Model;
 
 use super::{findings, group_of, source};
 use crate::fixture::program;
@@ -105,7 +105,7 @@ fn lost_cycles_are_those_of_a_count_of_every_dword() {
         };
         let code: String = accesses.iter().map(Access::code).collect();
         let totals =
-            conflict_totals(&program("gfx900", &source("gfx900", 16384, &code)), &group_of(ITEMS))[0];
+            Model::new(&program("gfx900", &source("gfx900", 16384, &code)), &group_of(ITEMS)).kernels()[0].1;
         assert_eq!((totals.judged, totals.lost_cycles), (40, accesses.iter().map(lost).sum()), "{code}");
     }
 }
