@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use gcnls_asm::{Cache, Dialect, Files, Options, Program};
 
-/// A runaway source is given up after the walk has asked so often whether to go on.
+/// A runaway source is given up after the assembler has asked so often whether to go on.
 const MOST_POLLS: u32 = 50;
 
 struct Text<'a> {

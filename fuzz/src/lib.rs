@@ -10,7 +10,7 @@ use std::time::Duration;
 use gcnls_driver::{Analysis, Context, Flags, Mode};
 use gcnls_source::{Diagnostic, Files};
 
-/// A runaway source takes seconds to reach its limit. Cancelling it keeps the fuzzer moving, and a walk that does not
+/// A runaway source takes seconds to reach its limit. Cancelling it keeps the fuzzer moving, and a pass that does not
 /// heed that shows as a hang.
 const PATIENCE: Duration = Duration::from_millis(100);
 

@@ -1,7 +1,7 @@
 //! The dialects, and the table of how they differ in the code that they share.
 //!
-//! Shared code never asks which dialect it is reading: it asks for a row of this table. What a dialect has all to
-//! itself, its directives and its operand syntax, is chosen in `assembler/frontend.rs`.
+//! Shared code, in any crate, never asks which dialect it has: it asks for a row of this table. What a dialect has all
+//! to itself, its directives and its operand syntax, is chosen in `assembler/frontend.rs`.
 
 use gcnls_isa::Leniency;
 
@@ -21,13 +21,14 @@ impl Dialect {
 
 macro_rules! quirks {
     ($($(#[$doc:meta])* $name:ident: $type:ty = $llvm:expr, $clrx:expr;)*) => {
-        pub(crate) struct Quirks {
+        /// The rules in which the dialects differ.
+        pub struct Quirks {
             $($(#[$doc])* pub $name: $type,)*
         }
 
         impl Dialect {
             #[inline]
-            pub(crate) fn quirks(self) -> &'static Quirks {
+            pub fn quirks(self) -> &'static Quirks {
                 match self {
                     Dialect::Llvm => &Quirks { $($name: $llvm,)* },
                     Dialect::Clrx => &Quirks { $($name: $clrx,)* },
@@ -42,8 +43,12 @@ quirks! {
     name: &'static str = "llvm", "clrx";
     /// How a source states its target, for the message that asks for one.
     target_example: &'static str = ".amdgcn_target \"amdgcn-amd-amdhsa--gfx90a\"", ".gpu Fiji";
+    /// How a source states a work-group's size, for the message that asks for one.
+    workgroup_size_directive: &'static str = ".reqd_workgroup_size", ".cws";
 
     // Lines and tokens.
+    /// What starts a comment that a fix writes.
+    comment_mark: &'static str = "//", "#";
     /// `;` separates statements and `#` starts a comment. Otherwise `;` and `//` do, and `#` before a statement.
     semicolon_separates: bool = false, true;
     /// A `\` at the end of a line joins it to the next.
@@ -69,6 +74,8 @@ quirks! {
     // Symbols and scopes.
     /// `.amdgcn.gfx_generation_number` and the `UC_VERSION_*` codes.
     predefined_versions: bool = true, false;
+    /// `-D NAME` with no value defines 0, and not 1.
+    valueless_symbol_is_zero: bool = false, true;
     /// A symbol may stand for registers or an inline constant.
     operand_aliases: bool = false, true;
     /// The first use of a symbol or a scope creates it, in the scope that the use names.
@@ -93,7 +100,20 @@ quirks! {
     /// `.ifc` compares only the blanks that keep two tokens apart.
     ifc_ignores_blanks: bool = false, true;
 
+    // Kernels.
+    /// A kernel is described by an `.amdhsa_kernel` or `.amd_kernel_code_t` block, which emits its descriptor in place.
+    descriptor_blocks: bool = true, false;
+    /// A kernel's register counts are those that the source states. Otherwise they are decoded from the descriptor's
+    /// blocks of registers, without the special ones.
+    exact_register_counts: bool = true, false;
+    /// It is usual for one file to name the GPU and include a file for each kernel, so a kernel does not mark a root.
+    kernels_in_fragments: bool = false, true;
+
     // Output.
+    /// The source chooses one of CLRX's containers. Otherwise the output is a code object or a relocatable object.
+    chooses_container: bool = false, true;
+    /// The operand of `s_waitcnt_depctr` may name its counters, as in `depctr_va_vdst(0)`.
+    named_dependency_counters: bool = true, false;
     /// What the encoder takes that LLVM refuses.
     leniency: Leniency = Leniency::NONE, Leniency::CLRX;
     /// An instruction may name operands that the hardware ignores.

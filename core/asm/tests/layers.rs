@@ -7,10 +7,11 @@ fn source_folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src")
 }
 
-/// The text of each file of a module.
+/// The text of each Rust file of a module.
 fn files(path: &Path) -> Vec<(PathBuf, String)> {
     match fs::read_dir(path) {
         Ok(entries) => entries.flat_map(|entry| files(&entry.unwrap().path())).collect(),
+        Err(_) if path.extension().is_some_and(|extension| extension != "rs") => Vec::new(),
         Err(_) => vec![(path.into(), fs::read_to_string(path.with_extension("rs")).unwrap())],
     }
 }
@@ -55,13 +56,26 @@ fn a_module_uses_only_those_before_it() {
 
 #[test]
 fn shared_code_asks_the_table_of_quirks_and_not_for_the_dialect() {
-    let may_ask = ["dialect.rs", "assembler/frontend.rs"];
-    let asking = files(&source_folder()).into_iter().filter(|(_, text)| {
-        code_lines(text).any(|line| line.contains("Dialect::Llvm") || line.contains("Dialect::Clrx"))
-    });
-    let others: Vec<_> = asking
+    let may_ask = ["asm/src/dialect.rs", "asm/src/assembler/frontend.rs", "ide/src/editor/glossary.rs"];
+    let tests_dialect = |line: &str| {
+        let is_test = ["==", "!=", "matches!", "if let"].iter().any(|test| line.contains(test));
+        let is_arm = line.split_once("=>").is_some_and(|(pattern, _)| names_dialect(pattern));
+        is_arm || is_test && names_dialect(line)
+    };
+    let core = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let crates = ["asm", "flow", "object", "driver", "ide"];
+    let asking: Vec<_> = crates
+        .iter()
+        .flat_map(|name| files(&core.join(name).join("src")))
+        .filter(|(_, text)| code_lines(text).any(tests_dialect))
         .map(|(path, _)| path)
-        .filter(|path| !may_ask.iter().any(|known| path.ends_with(known)))
         .collect();
+    let (known, others): (Vec<_>, Vec<_>) =
+        asking.into_iter().partition(|path| may_ask.iter().any(|known| path.ends_with(known)));
     assert_eq!(others, [] as [PathBuf; 0]);
+    assert_eq!(known.len(), may_ask.len(), "found only {known:?}");
+}
+
+fn names_dialect(code: &str) -> bool {
+    code.contains("Dialect::Llvm") || code.contains("Dialect::Clrx")
 }

@@ -70,7 +70,7 @@ impl Binary {
         const RELOCATABLE: u8 = 1;
         match self.bytes.strip_prefix(b"\x7fELF").map(|header| header.get(12)) {
             None => Format::Raw,
-            Some(Some(&RELOCATABLE)) if self.dialect == Dialect::Llvm => Format::Obj,
+            Some(Some(&RELOCATABLE)) if !self.dialect.quirks().chooses_container => Format::Obj,
             Some(_) => Format::Co,
         }
     }

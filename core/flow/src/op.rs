@@ -127,7 +127,8 @@ impl<'a> Op<'a> {
 
     #[inline]
     fn with_words<T>(self, read: impl FnOnce(Form, &[u32]) -> T) -> T {
-        let (chunks, mut words) = (self.program.bytes(self.instruction).as_chunks().0, [0; 5]);
+        let chunks = self.program.bytes(self.instruction).as_chunks().0;
+        let mut words = [0; 5];
         for (index, word) in words.iter_mut().enumerate() {
             *word = chunks.get(index).copied().map_or(0, u32::from_le_bytes);
         }

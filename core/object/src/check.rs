@@ -19,7 +19,7 @@ pub fn check(program: &Program, format: Format) -> Vec<Diagnostic> {
     if let Some(message) = excess(program) {
         return vec![Diagnostic::new(Code::Limit, Span::default(), message)];
     }
-    if program.dialect() == gcnls_asm::Dialect::Clrx {
+    if program.quirks().chooses_container {
         return crate::clrx::check(program, format);
     }
     // The addresses in debug information need a check only if the source has asked for its section to be loaded.

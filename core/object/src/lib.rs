@@ -15,7 +15,7 @@ pub use clrx::{disassemble_clrx, is_from_clrx, missing_writer};
 pub use disasm::{Disassembly, disassemble};
 pub use read::{Image, Member, ReadError, unbundle};
 
-use gcnls_asm::{Dialect, Program};
+use gcnls_asm::Program;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Format {
@@ -30,7 +30,7 @@ pub enum Format {
 
 /// The file for a program in which neither the assembler nor [`check`] found an error.
 pub fn write(program: &Program, format: Format) -> Vec<u8> {
-    if program.dialect() == Dialect::Clrx {
+    if program.quirks().chooses_container {
         return clrx::write(program, format);
     }
     let sections = dwarf::with_debug_sections(program);

@@ -13,7 +13,7 @@ const SGPR_GRANULE: u32 = 8;
 const FIXED_SGPRS: u32 = 96;
 
 /// The SGPRs that each field asks for, in the order in which the hardware fills them from s0.
-const USER_SGPRS: [(KernelField, u32); 8] = [
+pub(crate) const USER_SGPRS: [(KernelField, u32); 8] = [
     (PrivateSegmentBuffer, 4),
     (DispatchPtr, 2),
     (QueuePtr, 2),

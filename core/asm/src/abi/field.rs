@@ -19,13 +19,26 @@ enum Home {
     Folded(u32),
 }
 
-#[derive(Clone, Copy)]
-enum Owners {
+/// The GPUs that have a field or a launch value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Owners {
     All,
     Since(Family),
     Between(Family, Family),
     With(Feature),
     Without(Feature),
+}
+
+impl Owners {
+    pub fn include(self, processor: &Processor) -> bool {
+        match self {
+            All => true,
+            Since(first) => processor.family >= first,
+            Between(first, last) => (first..=last).contains(&processor.family),
+            With(feature) => processor.has(feature),
+            Without(feature) => !processor.has(feature),
+        }
+    }
 }
 
 macro_rules! fields {
@@ -106,13 +119,7 @@ impl KernelField {
     }
 
     pub fn exists_on(self, processor: &Processor) -> bool {
-        let owns = match ROWS[self as usize].3 {
-            All => true,
-            Since(first) => processor.family >= first,
-            Between(first, last) => (first..=last).contains(&processor.family),
-            With(feature) => processor.has(feature),
-            Without(feature) => !processor.has(feature),
-        };
+        let owns = ROWS[self as usize].3.include(processor);
         owns && !(self == Self::ReserveFlatScratch && processor.has(ArchitectedFlatScratch))
     }
 

@@ -4,14 +4,7 @@ use gcnls_isa::{Bank, Feature, Processor, Register, Registers};
 
 use super::Descriptor;
 use super::KernelField::{self, *};
-
-/// Which GPUs can have a value in registers of its own, given that they have its fields.
-#[derive(Debug, PartialEq, Eq)]
-enum Owners {
-    All,
-    With(Feature),
-    Without(Feature),
-}
+use super::field::Owners;
 
 /// A value that a kernel finds in its registers, such as the work-group's number.
 #[derive(Debug, PartialEq, Eq)]
@@ -21,6 +14,7 @@ pub struct LaunchValue {
     pub count: Option<u8>,
     /// The least values of the fields that ask for it.
     fields: &'static [(KernelField, u32)],
+    /// Which GPUs can have it in registers of its own, given that they have its fields.
     owners: Owners,
     pub description: &'static str,
 }
@@ -88,12 +82,7 @@ impl LaunchValue {
 
     /// Whether some descriptor gives it registers of its own.
     pub fn exists_on(&self, processor: &Processor) -> bool {
-        let owns = match self.owners {
-            Owners::All => true,
-            Owners::With(feature) => processor.has(feature),
-            Owners::Without(feature) => !processor.has(feature),
-        };
-        owns && self.fields.iter().all(|(field, _)| field.exists_on(processor))
+        self.owners.include(processor) && self.fields.iter().all(|(field, _)| field.exists_on(processor))
     }
 
     /// The values that have this one in some of their bits, on some GPU.

@@ -15,7 +15,7 @@ use crate::syntax::StatementId;
 #[derive(Default)]
 pub(super) struct Results {
     target: Option<Target>,
-    /// Each with the name under which a macro would take the place of its first word.
+    /// Each comes with its statement's first word as a macro's key, since a later macro of that name overrides the memo.
     memos: Memos<(Name, Memo)>,
     encodings: Encodings,
     data: Vec<u8>,
@@ -29,7 +29,7 @@ enum Memo {
 }
 
 impl Results {
-    /// Forgets all, unless it is for this target.
+    /// Drops every memo if the target has changed.
     #[inline(always)]
     fn aim_at(&mut self, target: &Target) {
         if self.target.as_ref() != Some(target) {
@@ -49,7 +49,7 @@ impl Results {
 }
 
 impl Assembler<'_> {
-    /// A listing needs each expression read, and a plan can give an operand another value.
+    /// Memos are off for a listing, which must see each expression, and for a plan that changes the value of an operand.
     #[inline]
     fn uses_memos(&self) -> bool {
         let options = self.parser.options;
@@ -61,7 +61,7 @@ impl Assembler<'_> {
             && self.parser.has_target
     }
 
-    /// A statement with a label does more than a memo holds.
+    /// A statement that starts with a label is not recorded, as a memo would not define the label again.
     #[inline]
     fn start_recording(&mut self) {
         self.eval.start_recording(&self.parser, self.parser.head().start == 0 && self.uses_memos());
@@ -158,12 +158,12 @@ impl Assembler<'_> {
         self.encoder.move_marks(start, self.parser.location);
         self.parser.seek(cursor);
         self.parser.listing = listing;
-        if let Some(listing) = self.parser.listing.as_mut().filter(|_| !listed.is_empty()) {
-            listing.replace(Span { end: head.start, ..head }, listed);
+        if !listed.is_empty() {
+            self.parser.list_as(Span { end: head.start, ..head }, |_| listed);
         }
     }
 
-    /// Messages about it go to `head`, as its text is nowhere in the source.
+    /// Assembles one inserted statement. Its text is nowhere in the source, so its diagnostics point at `head`.
     fn inserted_instruction(&mut self, head: Span) -> Parsed<()> {
         let name = self.parser.next().name().ok_or(Failed)?;
         let Head::Instruction(mnemonic) = self.head(name) else { return Err(Failed) };

@@ -52,7 +52,7 @@ struct Pass {
     program: Program,
     found: Assumptions,
     wave_stated_at: Option<Span>,
-    /// Where to report it if this pass does not settle: at the first late size, or else at the last statement.
+    /// Where the error goes if the passes never settle: at the first late size, or else at the last statement.
     blame: Result<Span, StepId>,
 }
 

@@ -5,7 +5,7 @@ use object::elf::*;
 
 use super::Container::{self, Amd, AmdCl2, Gallium, Raw, Rocm};
 use super::{Clrx, Part, Role};
-use crate::directives::{alignment, origin, section_details, section_flags, section_name};
+use crate::directives::{alignment, origin, section_attributes, section_name};
 use crate::parts::*;
 use crate::program::{Section, SectionId};
 
@@ -106,15 +106,12 @@ impl Clrx {
 
     pub fn require_inner_binary(&self, parser: &mut Parser) -> Parsed<()> {
         let binary = &self.binary;
-        let head = parser.head();
         if binary.container != AmdCl2 || binary.has_inner_binary() {
             return Ok(());
         }
-        let directive = parser.trace.span_text(head);
-        let version = binary.driver_version;
-        let message =
-            format!("`{directive}` needs a `.driver_version` of 191205 or later, and it is {version}");
-        Err(parser.fail(Code::Section, head, message))
+        let complaint =
+            format!("needs a `.driver_version` of 191205 or later, and it is {}", binary.driver_version);
+        Err(parser.refuse_directive(Code::Section, &complaint))
     }
 
     pub fn open_global(
@@ -133,10 +130,8 @@ impl Clrx {
 
     pub fn current_kernel(&mut self, parser: &mut Parser) -> Parsed<usize> {
         let Owner::Kernel(kernel) = self.sections.owner else {
-            let directive = parser.head_text();
-            let message =
-                format!("`{directive}` belongs to a kernel; put `.kernel` and its name before this");
-            return Err(parser.fail_at_head(Code::Section, message));
+            let complaint = "belongs to a kernel; put `.kernel` and its name before this";
+            return Err(parser.refuse_directive(Code::Section, complaint));
         };
         Ok(kernel)
     }
@@ -174,10 +169,7 @@ impl Clrx {
         let name = if has_operands { section_name(parser)? } else { parser.head_text().to_ascii_lowercase() };
         let mut section = Section { name, kind: SHT_PROGBITS, ..Section::default() };
         if has_operands && parser.eat(Kind::Comma) {
-            section.flags = section_flags(parser)?;
-            if parser.eat(Kind::Comma) {
-                section_details(parser, eval, &mut section)?;
-            }
+            section_attributes(parser, eval, &mut section)?;
         }
         let binary = &self.binary;
         let in_kernel = matches!(self.sections.owner, Owner::Kernel(_));

@@ -72,11 +72,10 @@ impl Clrx {
         if out.instructions.is_empty() && self.binary.kernels.is_empty() {
             return Ok(());
         }
-        let message = format!("`{}` must come before all kernels and code", parser.head_text());
-        Err(parser.fail_at_head(Code::Target, message))
+        Err(parser.refuse_directive(Code::Target, "must come before all kernels and code"))
     }
 
-    /// After a mistake in the name, the lines below are not worth a message each.
+    /// An unknown name abandons the pass, since most instructions below would be errors too.
     pub fn choose_gpu(
         &mut self,
         parser: &mut Parser,
@@ -121,15 +120,12 @@ impl Clrx {
     /// Fails unless the current directive is in one of `containers`.
     pub fn only_in(&mut self, parser: &mut Parser, containers: &[Container]) -> Parsed<&mut Binary> {
         let current = self.binary.container;
-        let head = parser.head();
         if containers.contains(&current) {
             return Ok(&mut self.binary);
         }
         let names: Vec<_> = containers.iter().map(|container| format!("`.{}`", container.name())).collect();
-        let directive = parser.trace.span_text(head);
-        let names = names.join(" or ");
-        let message = format!("`{directive}` needs {names}, and the format is `.{}`", current.name());
-        Err(parser.fail(Code::UnknownDirective, head, message))
+        let complaint = format!("needs {}, and the format is `.{}`", names.join(" or "), current.name());
+        Err(parser.refuse_directive(Code::UnknownDirective, &complaint))
     }
 
     /// The GPU, for a directive whose meaning depends on it.
@@ -142,7 +138,7 @@ impl Clrx {
         Ok(gpu_name(parser)? == self.known_gpu(parser)?)
     }
 
-    /// Vega 20 passes for Vega.
+    /// `.ifarch Vega` holds on Vega 20 too.
     pub fn is_architecture(&mut self, parser: &mut Parser) -> Parsed<bool> {
         let wanted = architecture_name(parser)?;
         let actual = self.known_gpu(parser)?.architecture();

@@ -2,7 +2,7 @@
 
 use super::{Clrx, Container, Distance, Part};
 use crate::emit::{Fixup, FixupKind, fitted};
-use crate::eval::{Anchor, Binary, Expr, Resolved, Unary, Unresolved};
+use crate::eval::{Anchor, BinaryOp, Expr, Resolved, UnaryOp, Unresolved};
 use crate::limits::EXPRESSION_DEPTH;
 use crate::parts::*;
 use crate::program::{Relocation, RelocationKind, RelocationTarget, SectionId, Value};
@@ -109,12 +109,14 @@ fn written_expr(session: &Session, eval: &Evaluator, mut value: Value) -> Option
 fn halved(session: &Session, eval: &Evaluator, value: Value) -> Option<(Value, u32)> {
     let Expr::Binary(operator, whole, by) = written_expr(session, eval, value)? else { return None };
     match (operator, eval.known(session, by)?) {
-        (Binary::And, mask) if mask as u32 == u32::MAX => Some((whole, 0)),
-        (Binary::Remainder | Binary::UnsignedRemainder, divisor) if divisor != 0 && divisor as u32 == 0 => {
+        (BinaryOp::And, mask) if mask as u32 == u32::MAX => Some((whole, 0)),
+        (BinaryOp::Remainder | BinaryOp::UnsignedRemainder, divisor)
+            if divisor != 0 && divisor as u32 == 0 =>
+        {
             Some((whole, 0))
         }
-        (Binary::ShiftRight | Binary::SignedShiftRight, 32)
-        | (Binary::Divide | Binary::UnsignedDivide, 0x1_0000_0000) => Some((whole, 32)),
+        (BinaryOp::ShiftRight | BinaryOp::SignedShiftRight, 32)
+        | (BinaryOp::Divide | BinaryOp::UnsignedDivide, 0x1_0000_0000) => Some((whole, 32)),
         _ => None,
     }
 }
@@ -133,17 +135,17 @@ fn sum(session: &mut Session, eval: &Evaluator, value: Value, depth: usize) -> O
         }
         Err(Unresolved::NotLinear) if depth < EXPRESSION_DEPTH && !session.budget.is_abandoned() => {
             match written_expr(session, eval, value)? {
-                Expr::Unary(Unary::Negate, operand) => {
+                Expr::Unary(UnaryOp::Negate, operand) => {
                     Some(Sum::default().add(sum(session, eval, operand, depth + 1)?, -1))
                 }
                 Expr::Binary(operator, left, right) => {
                     let left = sum(session, eval, left, depth + 1)?;
                     let right = sum(session, eval, right, depth + 1)?;
                     match (operator, left.absolute(), right.absolute()) {
-                        (Binary::Add, ..) => Some(left.add(right, 1)),
-                        (Binary::Subtract, ..) => Some(left.add(right, -1)),
-                        (Binary::Multiply, _, Some(factor)) => Some(Sum::default().add(left, factor)),
-                        (Binary::Multiply, Some(factor), _) => Some(Sum::default().add(right, factor)),
+                        (BinaryOp::Add, ..) => Some(left.add(right, 1)),
+                        (BinaryOp::Subtract, ..) => Some(left.add(right, -1)),
+                        (BinaryOp::Multiply, _, Some(factor)) => Some(Sum::default().add(left, factor)),
+                        (BinaryOp::Multiply, Some(factor), _) => Some(Sum::default().add(right, factor)),
                         (_, left, right) => {
                             Some(Sum { terms: Vec::new(), number: operator.apply(left?, right?)? })
                         }

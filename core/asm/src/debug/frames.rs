@@ -33,6 +33,13 @@ pub(super) struct OpenFrame {
     remembered_offsets: Vec<i64>,
 }
 
+impl OpenFrame {
+    /// Adds an instruction that holds from `place` on.
+    fn add(&mut self, place: Place, instruction: Cfi) {
+        self.frame.instructions.push((place.offset - self.frame.start.offset, instruction));
+    }
+}
+
 impl Debug {
     pub fn cfi_sections(&mut self, parser: &mut Parser) -> Parsed<()> {
         let mut sections = Vec::new();
@@ -59,7 +66,8 @@ impl Debug {
     }
 
     pub fn cfi_end(&mut self, parser: &mut Parser) -> Parsed<()> {
-        let mut frame = self.take_frame(parser)?.frame;
+        let mut frame = std::mem::take(&mut self.current_frame(parser)?.frame);
+        self.open_frame = None;
         frame.size = parser.location.offset - frame.start.offset;
         self.info.frames.push(frame);
         Ok(())
@@ -70,34 +78,20 @@ impl Debug {
         Err(session.fail(Code::Syntax, open.span, "this frame is never closed; add `.cfi_endproc`"))
     }
 
-    fn take_frame(&mut self, parser: &mut Parser) -> Parsed<OpenFrame> {
+    fn current_frame(&mut self, parser: &mut Parser) -> Parsed<&mut OpenFrame> {
         let section = parser.location.section;
-        let open = self.open_frame.take_if(|open| open.frame.start.section == section);
+        let open = self.open_frame.as_mut().filter(|open| open.frame.start.section == section);
         open.ok_or_else(|| parser.fail_at_head(Code::Syntax, "no `.cfi_startproc` is open in this section"))
     }
 
-    /// Adds what `parse` gives to the open frame, at the current address.
-    fn add_cfi(
-        &mut self,
-        parser: &mut Parser,
-        parse: impl FnOnce(&mut Parser, &mut OpenFrame) -> Parsed<Cfi>,
-    ) -> Parsed<()> {
-        let mut open = self.take_frame(parser)?;
-        let offset = parser.location.offset - open.frame.start.offset;
-        let added =
-            parse(parser, &mut open).map(|instruction| open.frame.instructions.push((offset, instruction)));
-        self.open_frame = Some(open);
-        added
-    }
-
     pub fn cfi_escape(&mut self, parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
-        self.add_cfi(parser, |parser, _| {
-            let mut bytes = Vec::new();
-            parser.list(|parser| {
-                eval.absolute_in(parser, -128..=255, "a byte").map(|byte| bytes.push(byte as u8))
-            })?;
-            Ok(Cfi::Escape(bytes))
-        })
+        let open = self.current_frame(parser)?;
+        let mut bytes = Vec::new();
+        parser.list(|parser| {
+            eval.absolute_in(parser, -128..=255, "a byte").map(|byte| bytes.push(byte as u8))
+        })?;
+        open.add(parser.location, Cfi::Escape(bytes));
+        Ok(())
     }
 
     /// A directive that is one call frame instruction.
@@ -108,24 +102,22 @@ impl Debug {
         operands: [CfiOperand; N],
         build: fn([i64; N]) -> Cfi,
     ) -> Parsed<()> {
-        self.add_cfi(parser, |parser, open| {
-            let mut values = [0; N];
-            for (index, operand) in operands.into_iter().enumerate() {
-                if index > 0 {
-                    parser.comma()?;
-                }
-                values[index] = cfi_operand(parser, eval, operand, open)?;
+        let open = self.current_frame(parser)?;
+        let mut values = [0; N];
+        for (index, operand) in operands.into_iter().enumerate() {
+            if index > 0 {
+                parser.comma()?;
             }
-            let instruction = build(values);
-            match instruction {
-                Cfi::RememberState => open.remembered_offsets.push(open.cfa_offset),
-                Cfi::RestoreState => {
-                    open.cfa_offset = open.remembered_offsets.pop().unwrap_or(open.cfa_offset)
-                }
-                _ => {}
-            }
-            Ok(instruction)
-        })
+            values[index] = cfi_operand(parser, eval, operand, open)?;
+        }
+        let instruction = build(values);
+        match instruction {
+            Cfi::RememberState => open.remembered_offsets.push(open.cfa_offset),
+            Cfi::RestoreState => open.cfa_offset = open.remembered_offsets.pop().unwrap_or(open.cfa_offset),
+            _ => {}
+        }
+        open.add(parser.location, instruction);
+        Ok(())
     }
 }
 

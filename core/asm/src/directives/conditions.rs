@@ -34,7 +34,7 @@ pub fn strings_are_equal(parser: &mut Parser) -> Parsed<bool> {
 pub fn is_defined(parser: &mut Parser, eval: &mut Evaluator, wanted: bool) -> Parsed<Verdict> {
     let (name, span) = parser.name()?;
     let whole = eval.used_name(parser, name, span);
-    // To ask for a symbol is no mention of it.
+    // `symbol_value` would create an unknown symbol in the CLRX dialect, which a mere test must not do.
     let is_known = eval.symbols().last(whole).is_some() || parser.trace.names.text(whole) == ".";
     let value = match is_known {
         true => eval.symbol_value(parser, whole, span),

@@ -3,7 +3,7 @@
 use rustc_apfloat::Float;
 
 use crate::emit::fitted;
-use crate::eval::{Binary, Expr};
+use crate::eval::{BinaryOp, Expr};
 use crate::expand::find_file;
 use crate::parts::*;
 use crate::program::Value;
@@ -20,12 +20,9 @@ pub fn include_bytes(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitte
     parser.count_text(bytes.len());
     let bytes = &bytes[skip as usize..][..count.min(length - skip) as usize];
     let span = parser.head().to(parser.statement_span());
-    if let Some(listing) = &mut parser.listing {
-        let row = |bytes: &[u8]| {
-            format!(".byte {}\n", bytes.iter().map(u8::to_string).collect::<Vec<_>>().join(", "))
-        };
-        listing.replace(span, bytes.chunks(16).map(row).collect());
-    }
+    let row =
+        |bytes: &[u8]| format!(".byte {}\n", bytes.iter().map(u8::to_string).collect::<Vec<_>>().join(", "));
+    parser.list_as(span, |_| bytes.chunks(16).map(row).collect());
     out.emit(parser, bytes)
 }
 
@@ -87,9 +84,7 @@ fn pattern(parser: &mut Parser, eval: &mut Evaluator, size: u8) -> Parsed<Vec<u8
 }
 
 pub fn sized_number(parser: &mut Parser, eval: &mut Evaluator, size: u8) -> Parsed<i64> {
-    let first = parser.peek();
-    let number = eval.absolute(parser)?;
-    let span = parser.span_from(first);
+    let (number, span) = parser.spanned(|parser| eval.absolute(parser))?;
     fitted(parser, number, size, span)
 }
 
@@ -126,7 +121,7 @@ pub fn advance_to(
     let place = session.location;
     if eval.resolve(session, value).is_ok_and(|resolved| resolved.place().is_some()) {
         let start = eval.defer(Expr::Address(Place { offset: 0, ..place }, None));
-        value = eval.defer(Expr::Binary(Binary::Subtract, value, start));
+        value = eval.defer(Expr::Binary(BinaryOp::Subtract, value, start));
     }
     out.note_padding(session, None);
     let offset = eval.late_size(session, value, span);

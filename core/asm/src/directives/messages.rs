@@ -46,7 +46,8 @@ pub fn abort(parser: &mut Parser, expander: &Expander) -> Parsed<()> {
     end_source(parser, expander)
 }
 
-/// An `.end` under a condition and after an error is a guard. Nothing will be built, so the pass reads on.
+/// Sources guard themselves with `.error` and `.end` under a condition. Nothing will be built then, so the pass reads
+/// on in silence, which keeps the editor's navigation working.
 pub fn end_source(session: &mut Session, expander: &Expander) -> Parsed<()> {
     if session.reports.has_errors() && expander.is_in_condition() {
         session.reports.muted = true;
@@ -57,5 +58,5 @@ pub fn end_source(session: &mut Session, expander: &Expander) -> Parsed<()> {
 }
 
 pub fn stray_closer(parser: &mut Parser) -> Parsed<()> {
-    Err(parser.fail_at_head(Code::Macro, format!("`{}` closes nothing", parser.head_text())))
+    Err(parser.refuse_directive(Code::Macro, "closes nothing"))
 }

@@ -14,7 +14,7 @@ use messages::{abort, end_source, print, user_error, user_warning};
 use object::elf::{STB_GLOBAL, STB_LOCAL, STB_WEAK, STV_HIDDEN, STV_INTERNAL, STV_PROTECTED};
 use rustc_apfloat::ieee::{Double, Single};
 use sections::{ident, pop_section, previous_section, push_section, section, standard_section, subsection};
-pub(crate) use sections::{section_details, section_flags, section_name};
+pub(crate) use sections::{section_attributes, section_name};
 pub(crate) use symbols::assign;
 use symbols::{common, declare, declare_external, lds_symbol, set, symbol_size, symbol_type};
 
@@ -40,7 +40,7 @@ pub(crate) enum Directive {
     Output(fn(&mut Parser, &mut Evaluator, &mut Emitter) -> Parsed<()>),
     /// A row of integers of so many bytes each, which is remembered as an instruction is.
     Integers(u8),
-    /// It has the expander to read the lines of a block.
+    /// Describes the target or a kernel. It is lent the expander to read the lines of a block.
     Hsa(fn(&mut Hsa, &mut Parser, &mut Evaluator, &mut Emitter, &mut Expander) -> Parsed<()>),
     Debug(fn(&mut Debug, &mut Parser, &mut Evaluator) -> Parsed<()>),
 }
@@ -52,7 +52,7 @@ impl Directive {
         Self::Test(Branch::If, test)
     }
 
-    /// The others have done their work in a listing, where conditions, macros, scopes and variables are resolved.
+    /// Whether a listing keeps the directive. Conditions, macros, scopes and variables are resolved there, so theirs go.
     pub fn is_listed(self) -> bool {
         !matches!(self, Self::Test(..) | Self::EndIf | Self::Control(_) | Self::Scope(_) | Self::Variables(_))
     }
@@ -252,7 +252,7 @@ const DEBUG: Table<Directive> = rows!(Directive::Debug, (debug, parser, eval):
 const TABLES: [Table<Directive>; 10] =
     [CONDITIONS, BRANCHES, CONTROLS, SCOPES, VARIABLES, SYMBOLS, OUTPUT, INTEGERS, HSA, DEBUG];
 
-/// All that a directive does which sets a mode or a field.
+/// The whole action of a directive that only sets a mode or a field.
 pub(crate) fn put<T>(field: &mut T, value: T) -> Parsed<()> {
     *field = value;
     Ok(())

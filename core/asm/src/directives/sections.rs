@@ -47,10 +47,7 @@ pub fn section(parser: &mut Parser, eval: &mut Evaluator, out: &mut Emitter) -> 
     let mut section = Section::standard(&section_name(parser)?);
     let has_flags = parser.eat(Kind::Comma);
     if has_flags {
-        section.flags |= section_flags(parser)?;
-        if parser.eat(Kind::Comma) {
-            section_details(parser, eval, &mut section)?;
-        }
+        section_attributes(parser, eval, &mut section)?;
     }
     let flags = section.flags;
     out.switch_section(parser, section);
@@ -73,7 +70,7 @@ pub fn section_name(parser: &mut Parser) -> Parsed<String> {
     Ok(parser.trace.span_text(parser.span_from(first)).into())
 }
 
-pub fn section_flags(parser: &mut Parser) -> Parsed<u32> {
+fn section_flags(parser: &mut Parser) -> Parsed<u32> {
     let span = parser.span(parser.peek());
     let mut flags = 0;
     // Older compilers write `#alloc, #write`.
@@ -95,7 +92,12 @@ pub fn section_flags(parser: &mut Parser) -> Parsed<u32> {
     Ok(flags)
 }
 
-pub fn section_details(parser: &mut Parser, eval: &mut Evaluator, section: &mut Section) -> Parsed<()> {
+/// The flags, and then the type and what follows it.
+pub fn section_attributes(parser: &mut Parser, eval: &mut Evaluator, section: &mut Section) -> Parsed<()> {
+    section.flags |= section_flags(parser)?;
+    if !parser.eat(Kind::Comma) {
+        return Ok(());
+    }
     eat_type_mark(parser);
     let written = parser.peek_text().trim_matches('"');
     section.kind = match TYPES.into_iter().find(|(name, _)| *name == written) {

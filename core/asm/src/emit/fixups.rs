@@ -3,7 +3,7 @@
 use object::elf::SHF_ALLOC;
 
 use super::{Emitter, fitted};
-use crate::eval::{Anchor, Binary, Evaluator, Expr, Resolved};
+use crate::eval::{Anchor, BinaryOp, Evaluator, Expr, Resolved};
 use crate::prelude::*;
 use crate::program::{Meaning, Relocation, RelocationKind, RelocationTarget, StepId, Value};
 
@@ -43,7 +43,7 @@ impl Emitter {
         for Fixup { value, span, .. } in &mut self.fixups {
             if let Some(&change) = plan.addends.get(span).filter(|&&change| change != 0) {
                 list_adjustment(session, eval, *value, *span, change);
-                *value = eval.defer(Expr::Binary(Binary::Add, *value, Value::Constant(change)));
+                *value = eval.defer(Expr::Binary(BinaryOp::Add, *value, Value::Constant(change)));
             }
         }
     }
@@ -203,7 +203,7 @@ fn list_adjustment(session: &mut Session, eval: &Evaluator, value: Value, span: 
     let tokens = session.trace.tokens(span.step);
     let inside = &tokens[..tokens.partition_point(|token| token.start < span.end)];
     let addend = match (eval.trees().get(value), inside) {
-        (Some(&Expr::Binary(Binary::Add, _, Value::Constant(addend))), [.., plus, last])
+        (Some(&Expr::Binary(BinaryOp::Add, _, Value::Constant(addend))), [.., plus, last])
             if plus.kind == Kind::Plus && last.kind == Kind::Integer =>
         {
             Some((Span { start: last.start, ..span }, addend))

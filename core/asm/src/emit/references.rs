@@ -5,7 +5,7 @@ use object::elf::{SHF_ALLOC, SHF_EXECINSTR};
 
 use super::Emitter;
 use super::fixups::{Fixup, FixupKind};
-use crate::eval::{Binary, Evaluator, Expr, Unary};
+use crate::eval::{BinaryOp, Evaluator, Expr, UnaryOp};
 use crate::limits::EXPRESSION_DEPTH;
 use crate::prelude::*;
 use crate::program::{DefinitionId, Reference, RelocationKind, Value};
@@ -78,19 +78,19 @@ impl Reader<'_, '_> {
             }
             Expr::Variable(_) | Expr::Poison => Sum::default(),
             Expr::Specified(inner, kind) => Sum { specifier: Some(kind), ..operand(inner) },
-            Expr::Unary(Unary::Plus, inner) => operand(inner),
-            Expr::Unary(Unary::Negate, inner) => operand(inner).negated(),
+            Expr::Unary(UnaryOp::Plus, inner) => operand(inner),
+            Expr::Unary(UnaryOp::Negate, inner) => operand(inner).negated(),
             Expr::Unary(operator, inner) => match operand(inner) {
                 sum if sum.has_label() => Sum { is_part: true, ..sum },
                 sum => Sum { number: operator.apply(sum.number), ..sum },
             },
             Expr::Binary(operator, left, right) => match (operator, operand(left), operand(right)) {
-                (Binary::Add, left, right) => left.add(right),
-                (Binary::Subtract, left, right) => left.add(right.negated()),
+                (BinaryOp::Add, left, right) => left.add(right),
+                (BinaryOp::Subtract, left, right) => left.add(right.negated()),
                 (_, left, right) if !left.has_label() && !right.has_label() => {
                     Sum { number: operator.apply(left.number, right.number).unwrap_or(0), ..left }
                 }
-                (Binary::And, low_half, mask) if mask.number == u32::MAX.into() => low_half,
+                (BinaryOp::And, low_half, mask) if mask.number == u32::MAX.into() => low_half,
                 (_, left, right) => left.combine(right),
             },
             Expr::Call(_, ref arguments) => {

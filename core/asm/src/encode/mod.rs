@@ -77,7 +77,8 @@ impl Encoder {
                 None => is_planned = false,
             }
         }
-        // Only stand-ins tell an operand that the hardware ignores from another with the same register.
+        // Uses are matched to accesses by register, and an operand that the hardware ignores may share its planned register
+        // with another. So where there can be such operands, the uses come from a second encoding, with distinct stand-ins.
         let planned =
             (is_planned && session.quirks.ignored_operands).then(|| encode_values(session, operands));
         let encoded = match is_planned && planned.is_none() {

@@ -14,7 +14,7 @@ pub(crate) enum Alias {
     Float(f32),
 }
 
-/// The top of the number that such a symbol has, so that a remembered instruction depends on it as on any constant.
+/// An alias is packed into its symbol's number, so that a memo depends on it as on any constant. These top bits mark one.
 const TAG: i64 = 0x7e_915f;
 
 impl Alias {

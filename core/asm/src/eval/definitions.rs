@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use object::elf::*;
 
-use super::operators::Unary;
+use super::operators::UnaryOp;
 use super::resolve::{Anchor, Resolved, Unresolved};
 use super::tree::Expr;
 use super::{Evaluator, Ident};
@@ -211,8 +211,8 @@ impl Evaluator {
     pub fn define_formula(&mut self, parser: &mut Parser, ident: Ident) -> Parsed<()> {
         let start = parser.cursor();
         let value = self.expression(parser).inspect_err(|_| self.poison_symbol(ident))?;
-        // A constant would be taken without a look at the formula.
-        let value = self.defer(Expr::Unary(Unary::Plus, value));
+        // The value is deferred, since the fast path for constants would skip the formula.
+        let value = self.defer(Expr::Unary(UnaryOp::Plus, value));
         self.redefine(parser, ident, value)?;
         self.definitions.formulas.insert(ident.name, start);
         Ok(())
@@ -253,7 +253,7 @@ impl Evaluator {
         self.define(name, Some(span), value)
     }
 
-    /// Later uses wait for a name of their own, so that earlier ones keep what they saw.
+    /// `.undef`. Later uses become forward references to a fresh name, so that earlier ones keep the old definition.
     pub fn undefine(&mut self, parser: &mut Parser) -> Parsed<()> {
         let (written, span) = parser.name()?;
         let name = self.used_name(parser, written, span);

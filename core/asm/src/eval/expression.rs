@@ -4,7 +4,7 @@ use std::num::IntErrorKind;
 use std::ops::RangeInclusive;
 
 use super::alias::Alias;
-use super::operators::{Binary, Function, Unary};
+use super::operators::{BinaryOp, Function, UnaryOp};
 use super::resolve::Unresolved;
 use super::tree::Expr;
 use super::{Evaluator, Ident};
@@ -159,10 +159,10 @@ impl Evaluator {
             Kind::Character => Value::Constant(parser.character()?),
             Kind::LeftParen => self.enclosed(parser, Kind::RightParen, "`)`", depth)?,
             Kind::LeftBracket => self.enclosed(parser, Kind::RightBracket, "`]`", depth)?,
-            Kind::Plus => self.unary(parser, Unary::Plus, depth)?,
-            Kind::Minus => self.unary(parser, Unary::Negate, depth)?,
-            Kind::Tilde => self.unary(parser, Unary::Complement, depth)?,
-            Kind::Bang => self.unary(parser, Unary::Not, depth)?,
+            Kind::Plus => self.unary(parser, UnaryOp::Plus, depth)?,
+            Kind::Minus => self.unary(parser, UnaryOp::Negate, depth)?,
+            Kind::Tilde => self.unary(parser, UnaryOp::Complement, depth)?,
+            Kind::Bang => self.unary(parser, UnaryOp::Not, depth)?,
             _ => return Err(parser.unexpected("a value")),
         };
         let is_specified = parser.peek().kind == Kind::At && parser.quirks.relocation_specifiers;
@@ -175,7 +175,7 @@ impl Evaluator {
         parser.expect(closer, what).map(|_| value)
     }
 
-    fn unary(&mut self, parser: &mut Parser, operator: Unary, depth: usize) -> Parsed<Value> {
+    fn unary(&mut self, parser: &mut Parser, operator: UnaryOp, depth: usize) -> Parsed<Value> {
         parser.next();
         Ok(match self.term(parser, depth + 1)? {
             Value::Constant(number) => Value::Constant(operator.apply(number)),
@@ -308,9 +308,7 @@ impl Evaluator {
 
     #[inline(always)]
     pub fn spanned_expression(&mut self, parser: &mut Parser) -> Parsed<(Value, Span)> {
-        let first = parser.peek();
-        let value = self.expression(parser)?;
-        Ok((value, parser.span_from(first)))
+        parser.spanned(|parser| self.expression(parser))
     }
 
     /// An expression that is a whole operand. Between bars, a `|` ends it.
@@ -358,20 +356,20 @@ fn list_number(parser: &mut Parser, number: i64, first: Token) {
     let span = parser.span_from(first);
     let is_literal = first.kind == Kind::Integer && first.end == span.end;
     if let Some(listing) = parser.listing.as_mut().filter(|_| !is_literal) {
-        listing.replace_with_number(span, number);
+        listing.replace(span, if number > 0xFFFF { format!("{number:#x}") } else { number.to_string() });
     }
 }
 
 /// The binary operator that comes next, its level, and the number of its tokens.
 #[inline]
-fn operator(parser: &Parser) -> Option<(Binary, u8, usize)> {
+fn operator(parser: &Parser) -> Option<(BinaryOp, u8, usize)> {
     let first = parser.peek();
-    let (operator, level) = Binary::spelt(&[first.kind])?;
+    let (operator, level) = BinaryOp::spelt(&[first.kind])?;
     if parser.quirks.unsigned_operators
         && first.end == parser.peek_at(1).start
-        && let Some((operator, level)) = Binary::spelt(&[first.kind, parser.peek_at(1).kind])
+        && let Some((operator, level)) = BinaryOp::spelt(&[first.kind, parser.peek_at(1).kind])
     {
         return Some((operator, level, 2));
     }
-    Some((operator, if operator == Binary::Both { parser.quirks.logical_and_level } else { level }, 1))
+    Some((operator, if operator == BinaryOp::Both { parser.quirks.logical_and_level } else { level }, 1))
 }

@@ -20,7 +20,7 @@ pub(crate) use expression::Bounds;
 use gcnls_isa::SourceModifiers;
 pub(crate) use memo::Memos;
 use missing::Missing;
-pub(crate) use operators::{Binary, Function, Unary};
+pub(crate) use operators::{BinaryOp, Function, UnaryOp};
 use resolve::LateSizes;
 pub(crate) use resolve::{Anchor, Resolved, Unresolved};
 pub(crate) use scope_tree::ScopeId;

@@ -8,20 +8,20 @@ use gcnls_isa::{Feature, Target};
 use crate::syntax::Kind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Unary {
+pub(crate) enum UnaryOp {
     Plus,
     Negate,
     Complement,
     Not,
 }
 
-impl Unary {
+impl UnaryOp {
     pub fn apply(self, operand: i64) -> i64 {
         match self {
-            Unary::Plus => operand,
-            Unary::Negate => operand.wrapping_neg(),
-            Unary::Complement => !operand,
-            Unary::Not => i64::from(operand == 0),
+            UnaryOp::Plus => operand,
+            UnaryOp::Negate => operand.wrapping_neg(),
+            UnaryOp::Complement => !operand,
+            UnaryOp::Not => i64::from(operand == 0),
         }
     }
 }
@@ -29,16 +29,16 @@ impl Unary {
 macro_rules! binary_operators {
     (($left:ident, $right:ident): $($name:ident [$($token:ident)+] $level:literal => $value:expr;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(crate) enum Binary {
+        pub(crate) enum BinaryOp {
             $($name,)*
         }
 
-        impl Binary {
+        impl BinaryOp {
             /// The operator that these tokens spell, and its precedence.
             #[inline(always)]
-            pub fn spelt(tokens: &[Kind]) -> Option<(Binary, u8)> {
+            pub fn spelt(tokens: &[Kind]) -> Option<(BinaryOp, u8)> {
                 match tokens {
-                    $([$(Kind::$token),+] => Some((Binary::$name, $level)),)*
+                    $([$(Kind::$token),+] => Some((BinaryOp::$name, $level)),)*
                     _ => None,
                 }
             }
@@ -50,7 +50,7 @@ macro_rules! binary_operators {
             /// `None` for a division by zero.
             #[inline]
             pub fn apply(self, $left: i64, $right: i64) -> Option<i64> {
-                Some(match self { $(Binary::$name => $value,)* })
+                Some(match self { $(BinaryOp::$name => $value,)* })
             }
         }
     };

@@ -1,7 +1,7 @@
 //! Works out deferred expressions, as far as the symbols defined so far allow.
 
 use super::Evaluator;
-use super::operators::{Binary, Unary};
+use super::operators::{BinaryOp, UnaryOp};
 use super::tree::Expr;
 use crate::limits::EXPRESSION_DEPTH;
 use crate::prelude::*;
@@ -74,10 +74,10 @@ impl Resolved {
         obstacle(&[self.plus, self.minus])
     }
 
-    fn apply(self, operator: Binary, right: Self) -> Resolution {
+    fn apply(self, operator: BinaryOp, right: Self) -> Resolution {
         match operator {
-            Binary::Add => self.add(right),
-            Binary::Subtract => self.add(right.negated()),
+            BinaryOp::Add => self.add(right),
+            BinaryOp::Subtract => self.add(right.negated()),
             _ if operator.compares() && self.place().is_some() && right.place().is_some() => {
                 on_numbers(&[self.add(right.negated())?], |_| operator.apply(self.offset, right.offset))
             }
@@ -201,8 +201,8 @@ impl Evaluator {
             Expr::Variable(variable) => anchored(Anchor::Variable(variable), 0),
             Expr::Poison => Err(Unresolved::Poisoned),
             Expr::Specified(inner, kind) => Ok(Resolved { specifier: Some(kind), ..resolve(inner)? }),
-            Expr::Unary(Unary::Plus, operand) => resolve(operand),
-            Expr::Unary(Unary::Negate, operand) => resolve(operand).map(Resolved::negated),
+            Expr::Unary(UnaryOp::Plus, operand) => resolve(operand),
+            Expr::Unary(UnaryOp::Negate, operand) => resolve(operand).map(Resolved::negated),
             Expr::Unary(operator, operand) => {
                 on_numbers(&[resolve(operand)?], |numbers| Some(operator.apply(numbers[0])))
             }

@@ -144,7 +144,7 @@ impl Tree {
         if path.is_simple() { self.outwards(from, find) } else { self.within(self.follow(from, path)?, find) }
     }
 
-    /// The same, and then past any nearer scope that hides the one in which the path leads somewhere.
+    /// As [`Tree::search`]. If that fails, tries the path from each outer scope, as a nearer scope may hide its first name.
     pub fn search_past<T>(&self, from: ScopeId, path: Path, find: impl Fn(&str) -> Option<T>) -> Option<T> {
         let from = if path.is_absolute { GLOBAL } else { from };
         let as_written = |scope| find(&(self.whole(scope, path.scopes) + path.last));

@@ -250,9 +250,7 @@ impl Evaluator {
             let (span, _, awaited) = self.symbols().paths[index];
             let whole = self.arrived_name(session, awaited).unwrap_or(awaited);
             self.table.all_mut().paths[index].2 = whole;
-            if let Some(listing) = &mut session.listing {
-                listing.replace(span, session.trace.names.text(whole).replace("::", "$$"));
-            }
+            session.list_as(span, |trace| trace.names.text(whole).replace("::", "$$"));
         }
     }
 }

@@ -60,7 +60,7 @@ impl SymbolTable {
         &mut self.symbols
     }
 
-    /// Raises a symbol that counts registers. That shows nothing of its value to the statement.
+    /// Raises a symbol that counts registers. It is not recorded as a read, since the statement never sees the value.
     #[inline(always)]
     pub fn raise(&mut self, name: Name, least: i64) {
         if self.symbols.constant(name).is_some_and(|count| count < least) {

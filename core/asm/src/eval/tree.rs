@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use foldhash::HashMap;
 
-use super::operators::{Binary, Function, Unary};
+use super::operators::{BinaryOp, Function, UnaryOp};
 use super::resolve::Resolution;
 use crate::prelude::*;
 use crate::program::{DefinitionId, RelocationKind, Value, VariableId};
@@ -20,8 +20,8 @@ pub(crate) enum Expr {
     Variable(VariableId),
     /// The value of a broken definition, whose error is reported already.
     Poison,
-    Unary(Unary, Value),
-    Binary(Binary, Value, Value),
+    Unary(UnaryOp, Value),
+    Binary(BinaryOp, Value, Value),
     Call(Function, Box<[Value]>),
     Specified(Value, RelocationKind),
 }
@@ -56,7 +56,7 @@ impl Trees {
         let Value::Deferred(node) = value else { return false };
         match self.nodes[node] {
             Expr::Address(..) | Expr::Defined(_) | Expr::Forward(..) | Expr::Specified(..) => true,
-            Expr::Binary(Binary::Subtract, ..) | Expr::Call(..) | Expr::Variable(_) | Expr::Poison => false,
+            Expr::Binary(BinaryOp::Subtract, ..) | Expr::Call(..) | Expr::Variable(_) | Expr::Poison => false,
             Expr::Unary(_, operand) => self.is_pc_relative(operand),
             Expr::Binary(_, left, right) => self.is_pc_relative(left) || self.is_pc_relative(right),
         }

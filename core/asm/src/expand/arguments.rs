@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use super::characters::argument_by_character;
+use super::characters::{argument_by_character, quoted};
 use super::substitute::Substitution;
 use crate::eval::Evaluator;
 use crate::parser::Parser;
@@ -149,16 +149,9 @@ pub fn plain_argument(parser: &mut Parser, text: &mut String) -> Parsed<()> {
 /// `<text>` under `.altmacro`, where `!` takes the next character as it is.
 fn angle_string(parser: &mut Parser) -> Option<String> {
     let first = Some(parser.peek()).filter(|token| token.kind == Kind::Less)?;
-    let mut characters = parser.trace.text(parser.step)[first.end as usize..].char_indices();
     let mut contents = String::new();
-    let closer = loop {
-        match characters.next()? {
-            (offset, '>') => break first.end + offset as u32,
-            (_, '!') => contents.push(characters.next()?.1),
-            (_, character) => contents.push(character),
-        }
-    };
-    while parser.peek().start <= closer {
+    let length = quoted(&parser.trace.text(parser.step)[first.start as usize..], '>', '!', &mut contents)?;
+    while parser.peek().start < first.start + length as u32 {
         parser.next();
     }
     Some(contents)

@@ -39,7 +39,7 @@ fn plain(rest: &str, text: &mut String) -> usize {
 }
 
 /// Appends what stands between the first character of `rest` and `closer`, and gives the length of it all.
-fn quoted(rest: &str, closer: char, escape: char, text: &mut String) -> Option<usize> {
+pub(super) fn quoted(rest: &str, closer: char, escape: char, text: &mut String) -> Option<usize> {
     let mut characters = rest.char_indices().skip(1);
     loop {
         match characters.next()? {

@@ -150,5 +150,5 @@ impl Expander {
 }
 
 fn refuse_stray(parser: &mut Parser) -> Failed {
-    parser.fail_at_head(Code::Syntax, format!("`{}` has no `.if` before it", parser.head_text()))
+    parser.refuse_directive(Code::Syntax, "has no `.if` before it")
 }

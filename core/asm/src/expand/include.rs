@@ -58,8 +58,7 @@ pub fn find_file<T: PartialEq>(
     parser: &mut Parser,
     read: fn(&dyn Files, &Path) -> io::Result<T>,
 ) -> Parsed<(PathBuf, T)> {
-    let span = parser.span(parser.peek());
-    let name = parser.text_string()?;
+    let (name, span) = parser.spanned(Parser::text_string)?;
     let includer = &parser.trace.sources[parser.trace.steps[parser.step].file].path;
     let candidates: Vec<_> = parser.options.include_candidates(includer, &name).collect();
     let files = parser.files;

@@ -60,7 +60,7 @@ struct Progress {
 type Header = (Repeat, Substitution);
 
 impl Repeat {
-    /// With no parameter, no symbol reaches the body's text, whatever the directive has read.
+    /// A repeat with no parameter. Its substitutions can be remembered even if the directive has read symbols.
     fn unchanging(parser: &Parser, count: u64, kind: RepeatKind) -> Header {
         let mut substitution = Substitution::default();
         substitution.reset([].into_iter(), parser);

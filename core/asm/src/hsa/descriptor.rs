@@ -5,8 +5,7 @@ use object::elf::{STB_GLOBAL, STB_LOCAL, STT_OBJECT, STV_DEFAULT, STV_PROTECTED}
 
 use super::{Hsa, register_counts};
 use crate::abi::{Descriptor, ENTRY_OFFSET, KernelField};
-use crate::eval::Binary;
-use crate::eval::Expr;
+use crate::eval::{BinaryOp, Expr};
 use crate::parts::*;
 use crate::program::{Attributes, Kernel, Meaning, RegisterCounts, Value};
 use crate::syntax::FileId;
@@ -125,7 +124,7 @@ fn emit_descriptor(session: &mut Session, eval: &mut Evaluator, out: &mut Emitte
 
     let entry = eval.symbol_value(session, name, span);
     let start = eval.here(session);
-    let distance = eval.defer(Expr::Binary(Binary::Subtract, entry, start));
+    let distance = eval.defer(Expr::Binary(BinaryOp::Subtract, entry, start));
     out.emit(session, &[0; ENTRY_OFFSET])?;
     out.emit_value(session, distance, 8, span)?;
     out.emit(session, &[0; Descriptor::SIZE - ENTRY_OFFSET - 8])
@@ -179,7 +178,7 @@ fn settle_descriptor(
 /// Fills in the register counts that a block leaves out, and the fields that its pins need.
 fn fill_counts(session: &mut Session, descriptor: &mut Descriptor, counts: RegisterCounts, kernel: &Waiting) {
     let is_open = |field: KernelField| kernel.fields.iter().all(|(stated, ..)| *stated != field);
-    // A stated total that is too small is the allocator's to explain, so the offset stays inside it.
+    // The allocator reports a stated total that is too small. `AccumOffset` is capped by it, to avoid a second error.
     let total = if is_open(KernelField::NextFreeVgpr) {
         counts.all_vgprs
     } else {
@@ -198,7 +197,5 @@ fn fill_counts(session: &mut Session, descriptor: &mut Descriptor, counts: Regis
             listed += &format!("  {} {count}\n", field.directive());
         }
     }
-    if let Some(listing) = &mut session.listing {
-        listing.replace(Span { end: 0, ..kernel.end }, listed);
-    }
+    session.list_as(Span { end: 0, ..kernel.end }, |_| listed);
 }

@@ -77,7 +77,7 @@ impl Hsa {
         read
     }
 
-    /// The wave size of any descriptor comes first, so this waits for the end.
+    /// Runs at the end of the pass, since a descriptor's wave size overrides the metadata's, wherever it is written.
     pub fn state_wave_of_metadata(&mut self) {
         if let Some(Stated { value, span }) = self.metadata.first().map(|kernel| kernel.wavefront_size)
             && let Some(wave) = value.try_into().ok().and_then(Wave::from_lanes)

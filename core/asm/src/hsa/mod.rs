@@ -39,7 +39,7 @@ impl Hsa {
         Self { assumed, found: Settings { wave: None, ..assumed }, earlier_documents, ..Self::default() }
     }
 
-    /// The documents for the next pass. One that was given up may not have come to them.
+    /// The documents to cache. An abandoned pass may not have reached its blocks, so it hands on those that it was given.
     pub fn take_documents(&mut self, is_complete: bool) -> Documents {
         std::mem::take(if is_complete { &mut self.documents } else { &mut self.earlier_documents })
     }
@@ -49,7 +49,7 @@ impl Hsa {
 fn register_counts(session: &Session, eval: &Evaluator, kernel: &str) -> Option<RegisterCounts> {
     let least = RegisterCounts { accum_offset: 4, all_vgprs: 1, ..RegisterCounts::default() };
     let planned = session.options.plan.as_ref().and_then(|plan| plan.counts.get(kernel).copied());
-    (eval.has_variables()).then(|| planned.unwrap_or(least))
+    eval.has_variables().then(|| planned.unwrap_or(least))
 }
 
 fn emit_note(session: &mut Session, out: &mut Emitter, kind: NoteKind, payload: &[u8]) -> Parsed<()> {

@@ -32,8 +32,7 @@ impl Settings {
 
 impl Hsa {
     pub fn target_directive(&mut self, parser: &mut Parser) -> Parsed<()> {
-        let span = parser.span(parser.peek());
-        let text = parser.text_string()?;
+        let (text, span) = parser.spanned(Parser::text_string)?;
         let version = parser.version;
         let current = parser.target;
         let target = match version.read_target(&text) {

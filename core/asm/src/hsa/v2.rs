@@ -113,7 +113,7 @@ impl Hsa {
     /// The name of the header at `place`: a label there that is declared a kernel, or else the last label there, or
     /// else the last kernel named. Compilers put a local label, such as `k$local`, beside the kernel's own.
     fn v2_symbol_at(&self, eval: &Evaluator, place: Place) -> Option<(Name, Span)> {
-        let symbols = &eval.symbols();
+        let symbols = eval.symbols();
         let labels = symbols.definitions.iter().rev().filter(|definition| definition.is_label);
         let labels = labels.take_while(|label| label.meaning == Meaning::Address(place));
         let here =
@@ -177,14 +177,11 @@ fn turn_on(
             header.set_launch_field(KernelField::UserSgprCount, header.implied_user_sgprs(parser.target)),
         );
     }
-    if let Some(listing) = &mut parser.listing {
-        listing.replace(Span { end: 0, ..end }, listed);
-    }
+    parser.list_as(Span { end: 0, ..end }, |_| listed);
 }
 
 fn isa_name(parser: &mut Parser) -> Parsed<Vec<u8>> {
-    let span = parser.span(parser.peek());
-    let name = parser.string()?;
+    let (name, span) = parser.spanned(Parser::string)?;
     if name.len() < u16::MAX.into() {
         return Ok(name);
     }

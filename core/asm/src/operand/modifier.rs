@@ -248,13 +248,10 @@ fn swizzle_offset(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<i64> {
 
 fn lane_letters(parser: &mut Parser) -> Parsed<i64> {
     parser.comma()?;
-    let token = parser.peek();
-    let letters = parser.string()?;
+    let (letters, span) = parser.spanned(Parser::string)?;
     let add = |bits: i64, &letter: &u8| {
         Some(bits << 1 | swizzle::LETTERS.iter().find(|(known, _)| *known == char::from(letter))?.1)
     };
     let bits = (letters.len() == 5).then(|| letters.iter().try_fold(0, add)).flatten();
-    bits.ok_or_else(|| {
-        parser.fail(Code::Operand, parser.span(token), "the mask must be five of the letters 0, 1, p and i")
-    })
+    bits.ok_or_else(|| parser.fail(Code::Operand, span, "the mask must be five of the letters 0, 1, p and i"))
 }

@@ -31,9 +31,10 @@ pub fn indexed_bank(parser: &Parser) -> Option<Bank> {
     if let Some(RegisterName::Bank(bank)) = register_start(parser, 0) { Some(bank) } else { None }
 }
 
-/// `low]` or `low:high]`.
+/// `[low]` or `[low:high]`, whose `[` the caller has seen.
 #[inline]
 pub fn index_range(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<(i64, i64)> {
+    parser.next();
     let low = eval.absolute(parser)?;
     let high = if parser.eat(Kind::Colon) { eval.absolute(parser)? } else { low };
     parser.expect(Kind::RightBracket, "`]`").map(|_| (low, high))
@@ -68,7 +69,6 @@ fn single_register(
         RegisterName::Special(registers) => return Ok((registers, SourceModifiers::empty())),
         RegisterName::Numbered(bank, number, half) => (bank, number.into(), number.into(), half),
         RegisterName::Bank(bank) => {
-            parser.next();
             let (low, high) = index_range(parser, eval)?;
             let half = match parser.peek().name().map(|name| without_half(parser.trace.names.text(name))) {
                 Some(("", half)) => parser.consumed(half),

@@ -49,8 +49,8 @@ pub fn variable_slice(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<Optio
                 let whole = eval.used_name(parser, written, span);
                 let declared = eval.variable(variable);
                 let last = if whole == declared.name { i64::from(declared.count) - 1 } else { 0 };
-                let (low, high) =
-                    if parser.eat(Kind::LeftBracket) { index_range(parser, eval)? } else { (0, last) };
+                let is_indexed = parser.peek().kind == Kind::LeftBracket;
+                let (low, high) = if is_indexed { index_range(parser, eval)? } else { (0, last) };
                 (variable, base.saturating_add(low), base.saturating_add(high), half)
             }
             Err(None) => return Ok(None),
@@ -167,11 +167,11 @@ pub fn stand_in(eval: &Evaluator, slice: Slice, number: usize) -> Registers {
 }
 
 pub fn list_registers(session: &mut Session, slice: Slice, registers: Registers) -> Registers {
-    if let Some(listing) = &mut session.listing {
-        let half = [(SourceModifiers::LOW, ".l"), (SourceModifiers::HIGH, ".h")]
-            .into_iter()
-            .find(|(mark, _)| slice.half == *mark);
-        listing.replace(slice.span, format!("{registers}{}", half.map_or("", |(_, text)| text)));
-    }
+    let half = match slice.half {
+        SourceModifiers::LOW => ".l",
+        SourceModifiers::HIGH => ".h",
+        _ => "",
+    };
+    session.list_as(slice.span, |_| format!("{registers}{half}"));
     registers
 }

@@ -113,7 +113,7 @@ impl<'a> Parser<'a> {
         self.cursor.head = head;
     }
 
-    /// As the session's, but the arguments may borrow the parser.
+    /// This and `fail` repeat the session's methods, since the arguments of a call through `DerefMut` cannot borrow the parser.
     #[cold]
     pub fn report(&mut self, diagnostic: Diagnostic) -> Failed {
         self.session.report(diagnostic)
@@ -127,6 +127,12 @@ impl<'a> Parser<'a> {
     #[cold]
     pub fn fail_at_head(&mut self, code: Code, message: impl Into<String>) -> Failed {
         self.fail(code, self.cursor.head, message)
+    }
+
+    /// Reports the current directive with a message that is its name, and then `complaint`.
+    #[cold]
+    pub fn refuse_directive(&mut self, code: Code, complaint: &str) -> Failed {
+        self.fail_at_head(code, format!("`{}` {complaint}", self.head_text()))
     }
 }
 
@@ -253,6 +259,13 @@ impl Parser<'_> {
     pub fn span_from(&self, first: Token) -> Span {
         let last = self.trace.statements.tokens[self.cursor.at - 1];
         Span { end: last.end.max(first.start), ..self.span(first) }
+    }
+
+    /// What `read` gives, and the span of the tokens that it has read.
+    #[inline(always)]
+    pub fn spanned<T>(&mut self, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<(T, Span)> {
+        let first = self.peek();
+        Ok((read(self)?, self.span_from(first)))
     }
 
     #[cold]

@@ -57,10 +57,6 @@ impl Listing {
         }
         source
     }
-
-    pub fn replace_with_number(&mut self, span: Span, number: i64) {
-        self.replace(span, if number > 0xFFFF { format!("{number:#x}") } else { number.to_string() });
-    }
 }
 
 /// Instructions line up, whatever macro they came from. The rest stays as written, since YAML depends on it.

@@ -140,12 +140,7 @@ impl Symbols {
         std::iter::successors(self.last(name), |later| later.previous.map(|id| &self.definitions[id]))
     }
 
-    /// The name under which the symbol that a step calls `written` is kept: in a scope, its whole path.
-    pub fn path_at(&self, written: Name, step: StepId) -> Name {
-        self.path_within(written, step..StepId(step.0 + 1))
-    }
-
-    /// The same for the first of some steps that uses the name.
+    /// The name under which a symbol is kept, in a scope its whole path, for the first of `steps` that calls it `written`.
     pub fn path_within(&self, written: Name, steps: Range<StepId>) -> Name {
         let later = self.paths[self.paths.partition_point(|(span, ..)| span.step < steps.start)..].iter();
         let found = later.take_while(|(span, ..)| span.step < steps.end).find(|path| path.1 == written);
@@ -158,7 +153,7 @@ impl Symbols {
 
     /// The definition that a use of `name` at `step` saw: the one in force, or else the first to come.
     pub fn seen_at(&self, name: Name, step: StepId) -> Option<&Definition> {
-        let name = self.path_at(name, step);
+        let name = self.path_within(name, step..StepId(step.0 + 1));
         let in_force = |definition: &&Definition| definition.span.is_none_or(|span| span.step < step);
         self.history(name).find(in_force).or_else(|| self.first(name))
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Span;
-use crate::dialect::Dialect;
+use crate::dialect::{Dialect, Quirks};
 use crate::id::id;
 use crate::syntax::{FileId, Name, Names, Source, StatementId, Statements, Token};
 
@@ -87,6 +87,10 @@ impl Trace {
     #[inline]
     pub fn dialect(&self) -> Dialect {
         self.statements.dialect
+    }
+
+    pub fn quirks(&self) -> &'static Quirks {
+        self.dialect().quirks()
     }
 
     /// The text that a step ran.

@@ -42,7 +42,7 @@ impl fmt::Display for Pin {
 }
 
 impl Variable {
-    /// `x`, `acc[3]` or `acc[4:7]`.
+    /// `x`, `acc[3]` or `acc[4:7]`, without the path of its scope.
     pub(crate) fn element_text(&self, names: &Names, indexes: Range<u16>) -> String {
         let name = names.text(self.name).rsplit("::").next().unwrap_or_default();
         match indexes.len() {
@@ -140,7 +140,7 @@ pub struct Plan {
     pub insertions: Vec<(StepId, String)>,
     /// The new value of an instruction's constant, which names no label and counts bytes or words across an insertion.
     pub adjusted_operands: HashMap<StepId, i64>,
-    /// What to add to a [`Reference`](crate::Reference) whose number does so.
+    /// What to add to a [`Reference`](crate::Reference) whose number counts bytes across an insertion.
     pub addends: HashMap<Span, i64>,
     /// By the kernel's name.
     pub counts: HashMap<String, RegisterCounts>,
@@ -152,7 +152,7 @@ pub struct Plan {
     pub pins: HashMap<(Span, VariableId), Register>,
 }
 
-/// What a kernel's descriptor and metadata say where they are left to.
+/// The counts to fill in where a kernel's descriptor or metadata leaves them out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RegisterCounts {
     pub sgprs: u32,

@@ -118,6 +118,13 @@ impl<'a> Session<'a> {
         excerpt(&self.trace.names.as_written(name))
     }
 
+    /// Has the listing, if one is kept, show `text` in place of `span`.
+    pub fn list_as(&mut self, span: Span, text: impl FnOnce(&Trace) -> String) {
+        if let Some(listing) = &mut self.listing {
+            listing.replace(span, text(&self.trace));
+        }
+    }
+
     /// Leaves the statement that starts with `head` out of the listing.
     pub fn unlist(&mut self, head: Span) {
         if let Some(listing) = &mut self.listing {

@@ -45,7 +45,7 @@ macro_rules! kinds {
 }
 
 kinds! {
-    // The bytes that are a token whatever follows them, and `:`.
+    // Tokens of one byte. Only `:` needs a look at the next, as `::` can be part of a name.
     bytes {
         Comma b',',
         Colon b':',

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use gcnls_asm::{Dialect, Options, Program};
+use gcnls_asm::{Options, Program};
 use gcnls_source::{Files, folder_of};
 
 use super::{Analysis, Cancelled, Context, Mode, Outcome};
@@ -79,14 +79,13 @@ impl Analysis {
         Some(if has_errors && is_bare && mode.is_editor() { Fragment::Likely } else { Fragment::Maybe })
     }
 
-    /// Whether the program has what only a whole one has. In CLRX, one file often names the GPU and the format,
-    /// and includes a file for each kernel.
+    /// Whether the program has what only a whole one has.
     pub fn is_whole(&self) -> bool {
         let program = &self.program;
         match (program.target_stated_at, program.kernels.is_empty()) {
             (Some(_), true) => !program.has_errors(),
             (Some(_), false) => true,
-            (None, is_empty) => !is_empty && program.dialect() == Dialect::Llvm,
+            (None, is_empty) => !is_empty && !program.quirks().kernels_in_fragments,
         }
     }
 
@@ -123,7 +122,7 @@ impl Analysis {
         };
         let now = self.ranked_includers(index, workspace, context);
         let has_same_root = self.root() != self.path && now.first() == self.assumptions.root.as_ref();
-        // One more than are tried, as the user is told if there are more.
+        // The first includer past the limit counts too, since a diagnostic says whether any were left untried.
         let count = MOST_INCLUDERS + 1;
         !has_same_root && now.iter().take(count).ne(candidates.iter().take(count))
     }

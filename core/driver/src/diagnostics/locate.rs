@@ -217,7 +217,7 @@ impl<'a> Locator<'a> {
     }
 }
 
-/// Whoever allows what the hardware requires does not want to hear of what only LLVM asks for.
+/// The code that also silences this one: to allow `hazard` allows the padding that only LLVM asks for.
 fn wider_code(code: Code) -> Option<&'static str> {
     (code.name() == "llvm-padding").then_some("hazard")
 }

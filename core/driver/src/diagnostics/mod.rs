@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
-use gcnls_asm::{Dialect, FileId, Program, Span};
+use gcnls_asm::{FileId, Program, Span};
 use gcnls_flow::{Depth, Launch, LazyDiagnostic, Memos};
 use gcnls_isa::Target;
 use gcnls_source::{Code, Diagnostic, Files, Fix, Severity, TextEdit};
@@ -31,7 +31,7 @@ pub(crate) struct Checker<'a> {
     pub outcome: &'a Outcome,
     pub resolved: &'a Resolved,
     pub launch: &'a Launch,
-    /// Those that were passed over for a limit, if the document is a fragment that has been assembled on its own.
+    /// The includers that a limit left untried, if the document is a fragment that has been assembled on its own.
     pub untried_includers: &'a [Includer],
     pub mode: Mode<'a>,
     pub skips_hints: bool,
@@ -170,7 +170,7 @@ impl Checker<'_> {
             words += &format!(" wave={}", wave.lanes());
             keys += &format!("wave = {}\n", wave.lanes());
         }
-        let mark = if self.program.dialect() == Dialect::Clrx { "#" } else { "//" };
+        let mark = self.program.quirks().comment_mark;
         let text = format!("{mark} gcnls: {words}{}", locator.line_end(self.document()));
         let comment = TextEdit { location: locator.bytes(self.document(), 0..0), text };
         [("a comment", comment), ("gcnls.toml", self.resolved.project.add_section(&keys))]

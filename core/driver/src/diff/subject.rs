@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use gcnls_asm::{Dialect, Meaning, Place, Program, SectionId};
+use gcnls_asm::{Meaning, Place, Program, SectionId};
 use gcnls_flow::Launch;
 use gcnls_object::Format;
 use gcnls_source::Severity;
@@ -112,7 +112,7 @@ fn built(source: &Analysis, format: Format) -> Result<Vec<u8>, DiffError> {
     let program = program(source);
     let is_sound =
         || gcnls_object::check(program, format).iter().all(|found| found.severity != Severity::Error);
-    let can_convert = format != source.format() && program.dialect() == Dialect::Llvm && is_sound();
+    let can_convert = format != source.format() && !program.quirks().chooses_container && is_sound();
     Ok(if can_convert { gcnls_object::write(program, format) } else { output })
 }
 

@@ -78,7 +78,8 @@ fn a_sweep_keeps_the_newest_lines_of_outputs_that_exist() {
     let lines = |path: &str, hashes: std::ops::Range<u32>| {
         hashes.map(|hash| format!("{hash} 1 {path}\n")).collect::<String>()
     };
-    let (here, gone) = (env!("CARGO_MANIFEST_PATH"), "no such.co");
+    let here = env!("CARGO_MANIFEST_PATH");
+    let gone = "no such.co";
     let saved = [lines(gone, 0..2), lines(here, 0..20), lines(gone, 2..3)].concat();
     assert_eq!(swept(&saved), [lines(here, 4..20), lines(gone, 2..3)].concat());
 }

@@ -238,7 +238,7 @@ impl Settings {
     pub(crate) fn options(&self) -> Options {
         let dialect = self.dialect.unwrap_or_default();
         let value_of = |name: &String, value| {
-            if dialect == Dialect::Clrx && self.valueless.contains(name) { 0 } else { value }
+            if dialect.quirks().valueless_symbol_is_zero && self.valueless.contains(name) { 0 } else { value }
         };
         Options {
             dialect,

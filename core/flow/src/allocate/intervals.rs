@@ -127,7 +127,7 @@ struct Scan<'c, 'f, 'a> {
     reaches: Vec<Reach>,
     /// The cells that may be written in lanes that were not active at the entry.
     is_wide: Vec<bool>,
-    /// For each block: code that cannot be seen may read any register that the block's function names.
+    /// For each block, the registers that its function names. Code that cannot be seen may read any of them.
     named: Vec<Rc<[Cell]>>,
     /// As in [`LiveIntervals`].
     at_starts: Vec<LiveCells>,

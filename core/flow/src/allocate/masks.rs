@@ -114,7 +114,8 @@ struct Analysis<'c, 'f, 'a> {
 
 /// What is known of EXEC at each instruction of the line.
 pub fn reaches(code: &LinearCode) -> Vec<Reach> {
-    let (graph, analysis) = (&code.flow.graph, Analysis { code });
+    let graph = &code.flow.graph;
+    let analysis = Analysis { code };
     let mut reaches = vec![Reach::empty(); code.end as usize / 2];
     for (block, mut known) in graph.solve(&analysis).into_iter().enumerate() {
         analysis.follow(block, &mut known, |point, reach| reaches[point as usize / 2] = reach);

@@ -52,12 +52,12 @@ use crate::flow::Flow;
 /// An insertion can make another necessary, as when it splits a clause. After this many rounds, the program is refused.
 const MOST_ROUNDS: usize = 16;
 
-/// Finishes a program that has variables or `.autowait`. `walk` assembles its source again under a plan.
+/// Finishes a program that has variables or `.autowait`. `assemble` assembles its source again under a plan.
 ///
 /// Errors and warnings are added to the program's diagnostics.
-pub fn complete(program: &mut Program, walk: &mut dyn FnMut(&mut Program, &Plan)) {
+pub fn complete(program: &mut Program, assemble: &mut dyn FnMut(&mut Program, &Plan)) {
     let mut warnings = Vec::new();
-    if let Err(errors) = try_to_complete(program, walk, &mut warnings) {
+    if let Err(errors) = try_to_complete(program, assemble, &mut warnings) {
         program.diagnostics.extend(errors);
         // The rules would only report the waits that are now missing.
         program.variables.is_provisional = true;
@@ -72,7 +72,7 @@ type Reassemble<'a> = &'a mut dyn FnMut(&mut Program, &Plan) -> Outcome<()>;
 
 fn try_to_complete(
     program: &mut Program,
-    walk: &mut dyn FnMut(&mut Program, &Plan),
+    assemble: &mut dyn FnMut(&mut Program, &Plan),
     warnings: &mut Vec<Diagnostic>,
 ) -> Outcome<()> {
     let has_variables = !program.variables.declared.is_empty();
@@ -85,9 +85,9 @@ fn try_to_complete(
         return Ok(());
     }
     let written = written_instructions(program);
-    let mut walk_again = |program: &mut Program, plan: &Plan, is_allocated: bool| {
+    let mut assemble_and_check = |program: &mut Program, plan: &Plan, is_allocated: bool| {
         let had_errors = program.has_errors();
-        walk(program, plan);
+        assemble(program, plan);
         // The new error is already among the program's diagnostics.
         if program.has_errors() && !had_errors {
             Err(Vec::new())
@@ -96,8 +96,8 @@ fn try_to_complete(
         }
     };
     let mut plan = Plan { sizes: segment_sizes(program), ..Plan::default() };
-    pins::resolve(program, &mut plan, &mut |program, plan| walk_again(program, plan, false))?;
-    let mut reassemble = |program: &mut Program, plan: &Plan| walk_again(program, plan, true);
+    pins::resolve(program, &mut plan, &mut |program, plan| assemble_and_check(program, plan, false))?;
+    let mut reassemble = |program: &mut Program, plan: &Plan| assemble_and_check(program, plan, true);
     if has_variables {
         let extents = allocate(&Flow::new(program, Depth::Warnings), &mut plan, warnings)?;
         reassemble(program, &plan)?;

@@ -33,7 +33,7 @@ struct Request<'a> {
     kernel: &'a Kernel,
 }
 
-/// Afterwards, each such operand is a physical register.
+/// Replaces each operand that names a launch value with its physical register.
 pub fn resolve(program: &mut Program, plan: &mut Plan, reassemble: Reassemble) -> Outcome<()> {
     if unresolved(program).is_none() {
         return Ok(());
@@ -123,7 +123,7 @@ fn missing_fields(flow: &Flow) -> Outcome<HashMap<String, Vec<(KernelField, u32)
                 && least <= field.max(program.target.processor)
                 && field.exists_on(program.target.processor)
         };
-        // Only a version 2 header can leave out the count and not have it follow from the other fields.
+        // A descriptor derives its count of user SGPRs, but in a version 2 header one that is left out is 0.
         let lacks_count = descriptor[UserSgprCount] < descriptor.implied_user_sgprs();
         if lacks_count || value.fields(count).any(|field| is_missing(&field)) {
             let fields = missing.entry(program.names.text(kernel.name).into()).or_default();

@@ -36,7 +36,7 @@ impl Placement {
         Placement { snapshot: Snapshot::new(program), hoisted: Hoisted::default() }
     }
 
-    /// Walks the source with a plan's insertions, and changes the plan until every distance holds.
+    /// Assembles the source with a plan's insertions, and changes the plan until every distance holds.
     pub fn apply(&mut self, program: &mut Program, plan: &mut Plan, reassemble: Reassemble) -> Outcome<()> {
         // A number that outgrows an inline constant lengthens its instruction, which may call for other changes.
         for round in 1.. {

@@ -100,7 +100,7 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// What it adds to give each element the register `number(index)`.
+    /// The extra cost of giving each element of a profile the register `number(index)`.
     pub fn cost(&self, profile: &Profile, number: impl Fn(u16) -> u16) -> Cost {
         let of_element = |(&index, own): (&u16, &Events)| {
             let known = self.registers.get(&(number(index) / self.granule))?;
@@ -152,7 +152,7 @@ impl Stalls {
         stalls
     }
 
-    /// With the physical registers of some functions.
+    /// A ledger that starts with the events of these functions' physical registers.
     pub fn ledger(&self, bank: Bank, functions: &[usize]) -> Ledger {
         // GFX12 tracks the SGPRs that the VALU has read by pairs.
         let granule = if bank == Bank::Sgpr && self.has_sgpr_hazard { 2 } else { 1 };

@@ -107,7 +107,7 @@ pub fn check_exits(code: &LinearCode, intervals: &LiveIntervals) -> Outcome<()> 
             };
             let may_reach_variables =
                 advice != UNKNOWN_BYTES && with_variables.iter().any(|&other| other != function[0]);
-            // A jump may lead to any read, and anything else only to the next instruction.
+            // An unknown jump may land on any read of a variable. Other unseen code comes back to the next instruction.
             let anywhere = written.filter(|_| graph.blocks[culprit].exit == Exit::Unknown);
             let variable = || intervals.live_after(code, id).find(|&cell| cell >= FIRST_ELEMENT);
             let register = || intervals.live_after(code, id).next().filter(|_| may_reach_variables);

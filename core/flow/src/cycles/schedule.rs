@@ -109,7 +109,8 @@ fn run<'t>(
             node.ids().map(|id| costs.flow.op(id)).filter(|&op| lanes == Lanes::On || !node.may_skip(op))
         {
             let slot = wave.issue(op, costs.of(timing, op.id));
-            let (cycle, unit_start) = (slot.cycle - origin, slot.unit_start - origin);
+            let cycle = slot.cycle - origin;
+            let unit_start = slot.unit_start - origin;
             slots.push(Slot { cycle, unit_start, is_in_routine: node.is_in_routine, ..slot });
         }
         of_nodes.push(first_slot..slots.len());

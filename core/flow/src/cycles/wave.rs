@@ -156,7 +156,8 @@ impl<'a> Wave<'a> {
 
     /// Retires what a wait does. Gives the youngest load that it retires from each queue.
     fn wait(&mut self, op: Op, start: &mut Start) -> Vec<Distance> {
-        let (waits, front) = (op.waits(), self.front());
+        let waits = op.waits();
+        let front = self.front();
         let mut loads = Vec::new();
         for (queue, pending) in Queue::ALL.into_iter().zip(&mut self.queues) {
             // Where operations complete in any order, only a count of zero names one that must have.

@@ -5,8 +5,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use gcnls_asm::{
-    Descriptor, Dialect, Header, InstructionId, Meaning, Name, Place, Program, Reference, RelocationTarget,
-    SectionId,
+    Descriptor, Header, InstructionId, Meaning, Name, Place, Program, Reference, RelocationTarget, SectionId,
 };
 use gcnls_isa::{Control, NOP};
 use object::elf::{SHF_ALLOC, SHF_EXECINSTR, SHT_NOTE, STT_FUNC, STT_OBJECT};
@@ -146,7 +145,7 @@ impl<'a, 's> Builder<'a, 's> {
     fn new(flow: &Flow<'a>, shapes: &'s mut Shapes) -> Self {
         let program = flow.program;
         let size = if program.code_object_version == 2 { Header::SIZE } else { Descriptor::SIZE } as u32;
-        let described = program.kernels.iter().filter(|_| program.dialect() == Dialect::Llvm);
+        let described = program.kernels.iter().filter(|_| program.quirks().descriptor_blocks);
         let descriptors: BTreeMap<_, _> = described.map(|kernel| (kernel.place, size)).collect();
         let is_in_descriptor = |place: Place| {
             let before = descriptors.range(..=place).next_back();

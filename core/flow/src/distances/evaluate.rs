@@ -64,7 +64,8 @@ impl Evaluator<'_> {
             return state.held(registers.first).cloned();
         }
         op.constant(field)?;
-        let (constant, reference) = (Term::Constant(op.id, field), self.references.reference_in(op.id));
+        let constant = Term::Constant(op.id, field);
+        let reference = self.references.reference_in(op.id);
         let sum = match reference.filter(|_| op.is_literal(field)) {
             Some(id) if !self.program.references.all[id].is_part => Sum::of_reference(id),
             None if reference.is_none() && op.origin() == Origin::Mnemonic => {
@@ -243,8 +244,8 @@ impl Evaluator<'_> {
                 Some(Value::Address { sum: sum.add(&addend, factor), index: index.plus(added_index) })
             }
             Value::Number { sum, index } => {
-                let (sum, index) =
-                    (Some(sum).filter(has_room)?.add(&addend, factor), index.plus(added_index));
+                let sum = Some(sum).filter(has_room)?.add(&addend, factor);
+                let index = index.plus(added_index);
                 let is_telling = index == Index::None || sum.references().next().is_some();
                 is_telling.then_some(Value::Number { sum, index })
             }

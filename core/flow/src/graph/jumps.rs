@@ -64,7 +64,8 @@ fn computed(program: &Program, targets: &Targets, jump: Op) -> Option<Place> {
 
 /// Each jump and each access of memory whose address the straight-line code before it computes.
 pub fn addresses(program: &Program) -> Vec<(Op<'_>, Pointer)> {
-    let (mut found, mut words) = (Vec::new(), Words::default());
+    let mut found = Vec::new();
+    let mut words = Words::default();
     let targets = Targets::default();
     for op in Op::all(program) {
         if words.0.is_empty() && op.effects().control != Control::GetPc {
@@ -112,7 +113,8 @@ impl Word {
     }
 
     fn plus(self, other: Word) -> Option<Word> {
-        let (value, base) = (self.value.wrapping_add(other.value), self.base.max(other.base));
+        let value = self.value.wrapping_add(other.value);
+        let base = self.base.max(other.base);
         (!(self.has_pc && other.has_pc)).then_some(Word { value, has_pc: self.has_pc || other.has_pc, base })
     }
 

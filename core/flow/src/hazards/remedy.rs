@@ -1,6 +1,5 @@
 //! What ends a hazard, and its source text.
 
-use gcnls_asm::Dialect;
 use gcnls_isa::{Family, Field, Traits};
 
 use super::Violation;
@@ -62,7 +61,7 @@ impl Violation {
         let family = flow.family();
         Some(match self.remedy {
             Remedy::States { .. } => nops(family, states),
-            Remedy::Drain(counter) if flow.program.dialect() == Dialect::Clrx => {
+            Remedy::Drain(counter) if !flow.program.quirks().named_dependency_counters => {
                 format!("s_waitcnt_depctr {:#06x}", !(counter as u16))
             }
             Remedy::Drain(counter) if family >= Family::Gfx12 => {

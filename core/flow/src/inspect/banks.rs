@@ -121,7 +121,9 @@ impl Run<'_, '_> {
         &mut self,
         executions: &[Execution],
     ) -> (Conflicts, Option<(lds::Access, Cycles)>) {
-        let (mut all, mut worst, mut last) = (Conflicts::default(), None, None);
+        let mut all = Conflicts::default();
+        let mut worst = None;
+        let mut last = None;
         for execution in executions {
             let Some(access) = self.lds_access(execution) else { continue };
             let terms = &self.trace.terms;

@@ -63,8 +63,10 @@ impl Run<'_, '_> {
         let size = u64::from(op.effects().memory?.bytes);
         let line_bytes = self.flow.program.target.processor.vector_cache_line();
         let lanes = self.trace.terms.lanes();
-        let (mut counts, mut bytes) = (Vec::new(), 0);
-        let (mut has_unknown, mut assumes_plain_buffer) = (false, false);
+        let mut counts = Vec::new();
+        let mut bytes = 0;
+        let mut has_unknown = false;
+        let mut assumes_plain_buffer = false;
         for execution in executions {
             let Some(addresses) = self.addresses(op, execution) else {
                 has_unknown = true;
@@ -103,11 +105,14 @@ impl Run<'_, '_> {
         mut items: Vec<usize>,
         constant: Value,
     ) -> Option<Addresses> {
-        let (descriptor, family) = (buffer::descriptor(op)?, self.flow.family());
+        let descriptor = buffer::descriptor(op)?;
+        let family = self.flow.family();
         let mut field = |field: &BufferField| self.descriptor_field(execution, descriptor, field).constant();
         let swizzle = field(if family < Family::Gfx11 { &SWIZZLE } else { &SWIZZLE_SIZE });
         let scale = if family < Family::Gfx12 { Some(0) } else { field(&STRIDE_SCALE) };
-        let (stride, records, adds_lane) = (field(&STRIDE), field(&RECORDS), field(&ADD_TID));
+        let stride = field(&STRIDE);
+        let records = field(&RECORDS);
+        let adds_lane = field(&ADD_TID);
         if swizzle.unwrap_or(0) != 0 || adds_lane == Some(1) {
             return None;
         }
@@ -154,7 +159,8 @@ impl Run<'_, '_> {
 
 /// How many aligned units some accesses of one size touch. They are in the order of their addresses.
 fn units_touched(accesses: &[(usize, u64)], size: u64, unit: u64) -> u32 {
-    let (mut count, mut next) = (0, 0);
+    let mut count = 0;
+    let mut next = 0;
     for &(_, address) in accesses {
         let end = (address + size).div_ceil(unit);
         count += end - (address / unit).max(next);

@@ -90,7 +90,8 @@ impl Content {
 
     /// The unknowns that have no name are gathered in one `?`.
     fn with_unknowns(writer: &Writer, sum: &Sum, known: Linear, kind: Kind) -> Content {
-        let (terms, width) = (writer.terms, sum.width);
+        let terms = writer.terms;
+        let width = sum.width;
         let mut named = Linear::default();
         let mut nameless = None;
         for &(factor, value) in &sum.unknowns {

@@ -111,7 +111,8 @@ impl Expression {
 
     /// With the numbers of both sides gathered in one factor, which comes first.
     pub fn product(self, other: Expression, width: u8) -> Expression {
-        let (mut number, mut rest) = (1u64, Vec::new());
+        let mut number = 1u64;
+        let mut rest = Vec::new();
         let mut pending = vec![other, self];
         while let Some(factor) = pending.pop() {
             match factor {

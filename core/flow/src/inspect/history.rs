@@ -128,7 +128,8 @@ impl History<'_, '_, '_> {
 
     /// Says which work-items it holds for, unless that is all.
     fn with_lanes(&self, mut content: Content, case: &Case) -> Content {
-        let (terms, items) = (&self.run.trace.terms, case.items.iter().copied());
+        let terms = &self.run.trace.terms;
+        let items = case.items.iter().copied();
         if case.items.len() < self.run.size && content.list.is_empty() {
             let mut waves: Vec<_> = items.clone().map(|item| item / terms.lanes()).collect();
             waves.dedup();

@@ -43,7 +43,8 @@ impl Names<'_> {
     /// The 32 bits at an offset of the argument segment.
     pub fn dword(self, offset: u64) -> Expression {
         let named = self.covering(offset).and_then(|argument| {
-            let (start, text) = (argument.offset.value, name(argument));
+            let start = argument.offset.value;
+            let text = name(argument);
             match (argument.size.value, offset - start) {
                 (8, 0) => Some(Expression::call("lo", [self.pair(start)])),
                 (8, 4) => Some(Expression::call("hi", [self.pair(start)])),

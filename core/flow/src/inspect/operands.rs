@@ -33,7 +33,8 @@ impl Run<'_, '_> {
             let argument = self.loaded_offset(op, operand, registers.first).map(|offset| {
                 if is_pair { self.names.pair(offset) } else { self.names.dword(offset) }.to_string()
             });
-            let (kind, width) = (self.kind(operand, registers), 32 * registers.count);
+            let kind = self.kind(operand, registers);
+            let width = 32 * registers.count;
             let history = History { run: self, executions, width, kind, is_masked: operand.is_masked(op) };
             holdings.push(Holding { operand, registers, argument, rows: history.rows(&values) });
             left = left.first.offset(registers.count.into()).tuple(left.count - registers.count);

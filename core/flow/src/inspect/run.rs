@@ -95,7 +95,8 @@ impl Run<'_, '_> {
 
     /// The work-items of the waves that run; if `is_masked`, without those that are known to be off.
     pub fn items(&self, execution: &Execution, is_masked: bool) -> Vec<usize> {
-        let (terms, exec) = (&self.trace.terms, execution.sample.exec);
+        let terms = &self.trace.terms;
+        let exec = execution.sample.exec;
         let possible = terms.bounds(exec).possible();
         let counts = |&item: &usize| {
             let (wave, lane) = (item / terms.lanes(), item % terms.lanes());
@@ -107,7 +108,8 @@ impl Run<'_, '_> {
 
     /// A function's own mask counts as known: it is that of all the lanes that matter to it.
     pub fn is_exec_known(&self, execution: &Execution) -> bool {
-        let (terms, exec) = (&self.trace.terms, execution.sample.exec);
+        let terms = &self.trace.terms;
+        let exec = execution.sample.exec;
         terms.is_known(exec) || terms.bare(exec) == Some(Term::Symbol(Symbol::LaunchedLanes))
     }
 
@@ -127,7 +129,8 @@ pub fn each(
     if probe.instructions.is_empty() || flow.program.variables.is_provisional {
         return;
     }
-    let (graph, slice) = (&flow.graph, Slice::new(flow, probe));
+    let graph = &flow.graph;
+    let slice = Slice::new(flow, probe);
     let mut run_from = |start: Start, probed: Vec<InstructionId>| {
         let start = if is_first_group { start.in_first_group() } else { start };
         let mut run = Run::new(flow, &slice, &start);

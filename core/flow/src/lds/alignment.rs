@@ -48,7 +48,8 @@ pub(super) struct Alignment {
 
 impl Alignment {
     pub fn inspect_lds(&mut self, scene: &Scene, visit: usize, access: &Access) {
-        let (terms, shape) = (scene.terms(), &access.shape);
+        let terms = scene.terms();
+        let shape = &access.shape;
         let penalty = penalty(scene, shape);
         if penalty == Penalty::Split && !scene.flow.wants(Severity::Hint) {
             return;
@@ -75,7 +76,9 @@ impl Alignment {
     }
 
     pub fn inspect_scalar(&mut self, scene: &Scene, visit: usize, sample: &Sample) {
-        let (op, trace, terms) = (scene.flow.op(sample.instruction), &*scene.path.trace, scene.terms());
+        let op = scene.flow.op(sample.instruction);
+        let trace = &*scene.path.trace;
+        let terms = scene.terms();
         let Some((memory, base)) = op.effects().memory.zip(op.operand(Field::Base)) else { return };
         let alignment = u32::from(memory.bytes).min(4);
         let pointer = trace.before(sample, base.first);

@@ -65,9 +65,11 @@ fn blame(
     more: (usize, usize),
     fewer: (usize, usize),
 ) -> Option<UnevenBarrier> {
-    let (graph, visits) = (&scene.flow.graph, &scene.path.trace.visits);
+    let graph = &scene.flow.graph;
+    let visits = &scene.path.trace.visits;
     // The first barrier that the other wave does not make up for.
-    let (mut lead, mut unmatched) = (0, None);
+    let mut lead = 0;
+    let mut unmatched = None;
     let in_turns = signals.iter().filter(|step| step.has(more.0) != step.has(fewer.0));
     for step in in_turns {
         lead += if step.has(more.0) { 1 } else { -1 };
@@ -76,8 +78,8 @@ fn blame(
     let unmatched = unmatched?;
     let both = 1 << more.0 | 1 << fewer.0;
     let parted_at = visits[..unmatched.visit].iter().rposition(|visit| visit.waves & both == both)?;
-    let (block, is_taken) =
-        (&graph.blocks[visits[parted_at].block], visits[parted_at].taking >> fewer.0 & 1 != 0);
+    let block = &graph.blocks[visits[parted_at].block];
+    let is_taken = visits[parted_at].taking >> fewer.0 & 1 != 0;
     let goes_to = if is_taken { block.taken } else { block.next }?;
 
     // A barrier does not wait for waves that have ended, so a wave may leave the others for good.

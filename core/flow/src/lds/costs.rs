@@ -18,7 +18,8 @@ pub(super) struct Costs {
 
 impl Costs {
     pub fn inspect(&mut self, scene: &Scene, access: &Access) {
-        let (terms, target) = (scene.terms(), &scene.flow.program.target);
+        let terms = scene.terms();
+        let target = &scene.flow.program.target;
         let (pattern, offset) = access.pattern(terms);
         let &mut (known_offset, known) =
             self.known.entry(pattern).or_insert_with(|| (offset, access.cycles(terms, target)));

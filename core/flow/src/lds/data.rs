@@ -174,7 +174,8 @@ impl Comparison<'_, '_, '_> {
     }
 
     fn loads_differ(&mut self, loads: [&Sample; 2]) -> bool {
-        let (flow, trace) = (self.data.scene.flow, &*self.data.scene.path.trace);
+        let flow = self.data.scene.flow;
+        let trace = &*self.data.scene.path.trace;
         let [ones, others] = loads.map(|sample| {
             let op = flow.op(sample.instruction);
             let named = op

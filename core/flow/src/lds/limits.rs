@@ -71,7 +71,8 @@ impl Limits {
     }
 
     pub fn inspect(&mut self, scene: &Scene, visit: usize, sample: &Sample, access: &Access) {
-        let (terms, shape) = (scene.terms(), &access.shape);
+        let terms = scene.terms();
+        let shape = &access.shape;
         let limit = self.limit(scene, sample, access);
         let base = terms.bounds(access.base);
         let is_past = |address: u64| address + u64::from(shape.bytes) > limit.bytes().into();
@@ -92,7 +93,8 @@ impl Limits {
                 .then_some((item, address))
         });
         let Some((item, address)) = overrun else { return };
-        let (instruction, witness) = (access.instruction, scene.witness(visit, item));
+        let instruction = access.instruction;
+        let witness = scene.witness(visit, item);
         if self.reported.insert((instruction, witness.assumed.is_some())) {
             self.found.push(Overrun {
                 instruction,

@@ -17,7 +17,8 @@ pub(super) fn polls_lds(flow: &Flow, body: &Body) -> bool {
 
 /// Whether a loop has no barrier, and goes round until it reads something else at one address.
 fn is_polling(flow: &Flow, id: LoopId) -> bool {
-    let (graph, loops) = (&flow.graph, flow.graph.loop_forest());
+    let graph = &flow.graph;
+    let loops = flow.graph.loop_forest();
     let ops = || loops.blocks(id).iter().flat_map(|&block| flow.ops(&graph.blocks[block]));
     if ops().any(|op| op.is(Traits::BARRIER)) {
         return false;

@@ -266,7 +266,8 @@ impl Races {
             // Waves with their own copy of the code meet the access that is known to lack a barrier.
             return;
         } else {
-            let (is_new_place, is_new_rival) = (self.unguarded.insert(ids[1]), self.overtaken.insert(ids[0]));
+            let is_new_place = self.unguarded.insert(ids[1]);
+            let is_new_rival = self.overtaken.insert(ids[0]);
             if !is_new_place || !is_new_rival {
                 return;
             }
@@ -294,7 +295,8 @@ fn is_in_lds(scene: &Scene, footprint: &Footprint, meeting: &Meeting) -> bool {
 /// Whether another work-item's wave stores to the same address as the storer, with the same instruction. Then it makes
 /// no difference which wave's store lands last, for a later read or over an earlier store, or else the two stores race.
 fn is_stored_by_both(scene: &Scene, store: &Access, [storer, other]: [usize; 2]) -> bool {
-    let (terms, lanes) = (scene.terms(), scene.terms().lanes());
+    let terms = scene.terms();
+    let lanes = scene.terms().lanes();
     let others = Access { waves: store.waves & 1 << (other / lanes), ..*store };
     let stored = store.past_base(terms, storer / lanes, storer % lanes);
     others.items(terms).any(|(_, address)| Some(address) == stored)

@@ -62,7 +62,8 @@ impl<'a, 'p> Scene<'a, 'p> {
     }
 
     fn route(&self) -> Route {
-        let (blocks, visits) = (&self.flow.graph.blocks, &self.path.trace.visits);
+        let blocks = &self.flow.graph.blocks;
+        let visits = &self.path.trace.visits;
         let chosen = visits.iter().enumerate().filter(|(_, visit)| visit.is_chosen);
         let choices = chosen.map(|(index, visit)| {
             (index, Decision { branch: blocks[visit.block].last, is_taken: visit.taking != 0 })

@@ -129,7 +129,8 @@ impl<'a, 'p> Surveyor<'a, 'p> {
 
     /// Also gives the writes whose data would tell whether they race.
     fn run(mut self, paths: &mut Explorations) -> (Findings, HashSet<InstructionId>) {
-        let (flow, body) = (self.flow, self.body);
+        let flow = self.flow;
+        let body = self.body;
         let start = Start::kernel(flow, body);
         let turns = if self.races.is_some() { TURNS_FOR_RACES } else { 1 };
         let followed =

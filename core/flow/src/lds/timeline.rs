@@ -118,7 +118,8 @@ impl<'a> Timeline<'a> {
         earlier: &Interval,
         epoch: u32,
     ) -> impl DoubleEndedIterator<Item = (InstructionId, Queue, u8)> + Clone {
-        let (index, position) = (queue_index(earlier.access), earlier.position);
+        let index = queue_index(earlier.access);
+        let position = earlier.position;
         let crossed = self.signals[&earlier.waves].get(earlier.signalled as usize..epoch as usize);
         let wait = move |&(barrier, issued): &(_, [Position; 2])| {
             (barrier, QUEUES[index], age(position, issued[index]))
@@ -227,7 +228,8 @@ impl<'a> Clock<'_, 'a> {
         access: &'a Access,
         meet: &mut impl FnMut(Pending, usize, &Access, WaveSet),
     ) {
-        let (index, signalled) = (queue_index(access), self.signals.len() as u32);
+        let index = queue_index(access);
+        let signalled = self.signals.len() as u32;
         if access.shape.kind != Kind::Fill {
             for load in self.in_flight[1].iter().rev().map(|&at| &self.timeline.intervals[at]) {
                 meet(

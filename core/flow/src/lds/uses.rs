@@ -14,7 +14,8 @@ pub(super) fn is_read_ahead(scene: &Scene, step: &Step, waves: WaveSet) -> bool 
 }
 
 fn is_used(scene: &Scene, step: &Step, waves: WaveSet) -> bool {
-    let (flow, read) = (scene.flow, step.sample.instruction);
+    let flow = scene.flow;
+    let read = step.sample.instruction;
     let mut unread: RegisterSet = flow.op(read).writes().collect();
     let visits = &scene.path.trace.visits[step.visit..];
     let mut last = &visits[0];
@@ -43,7 +44,8 @@ fn is_used(scene: &Scene, step: &Step, waves: WaveSet) -> bool {
 
 /// What is live on the way that some waves go on from a visit.
 fn live_after(scene: &Scene, visit: &Visit, waves: WaveSet) -> RegisterSet {
-    let (liveness, block) = (scene.flow.liveness(), &scene.flow.graph.blocks[visit.block]);
+    let liveness = scene.flow.liveness();
+    let block = &scene.flow.graph.blocks[visit.block];
     let next = match (visit.taking & waves, visit.passing & waves) {
         (0, 1..) => block.next,
         (1.., 0) => block.taken,

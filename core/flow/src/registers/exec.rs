@@ -39,7 +39,8 @@ struct Analysis<'f, 'a> {
 }
 
 pub fn lanes(flow: &Flow) -> Vec<Lanes> {
-    let (program, exec) = (flow.program, flow.program.target.lane_mask(Register::EXEC_LO));
+    let program = flow.program;
+    let exec = flow.program.target.lane_mask(Register::EXEC_LO);
     let mut lanes = vec![Lanes::FULL; program.instructions.len()];
     let mut writers: Vec<_> = flow.census().all(Class::WRITES_SCALAR).collect();
     if !writers.iter().any(|&id| flow.op(id).writes_any(exec)) {
@@ -99,7 +100,8 @@ impl Analysis<'_, '_> {
     /// Tells whether the instruction may turn lanes on.
     #[inline]
     fn step(&self, op: Op, masks: &mut Masks) -> bool {
-        let (before, writes_exec) = (*masks, op.writes_any(self.exec));
+        let before = *masks;
+        let writes_exec = op.writes_any(self.exec);
         op.writes().for_each(|written| masks.saved &= !scalar_bits(written));
         let registers = |input| match input {
             Input::Operand(field) => op.operand(field),

@@ -80,7 +80,8 @@ struct Suspect {
 
 /// Compilers join paths with branches that look like loops and never go round. These are the loops that can.
 fn repeating_loops(flow: &Flow, suspects: &[Suspect]) -> HashSet<LoopId> {
-    let (graph, loops) = (&flow.graph, flow.graph.loop_forest());
+    let graph = &flow.graph;
+    let loops = flow.graph.loop_forest();
     let mut instructions: Vec<_> = suspects.iter().map(|suspect| suspect.last).collect();
     instructions.sort_unstable();
     let slice = Slice::new(flow, Probe { instructions: &instructions, operands: &|_, _| false });
@@ -119,7 +120,8 @@ impl<'f, 'a> Invariance<'f, 'a> {
     }
 
     fn endless(mut self) -> Option<Suspect> {
-        let (flow, graph) = (self.flow, &self.flow.graph);
+        let flow = self.flow;
+        let graph = &self.flow.graph;
         let blocks = graph.loop_forest().blocks(self.id);
         let mut exits = Vec::new();
         for &id in blocks.iter().rev() {

@@ -124,7 +124,8 @@ fn misplaced(flow: &Flow, body: &Body, loads: &[ArgumentLoad], load: &ArgumentLo
             .argument_at(edge)
             .filter(|argument| is_pointer(argument) && argument.offset.value + 4 == edge)?;
         (!is_continued && flow.may_be_read(op, register.tuple(1))).then(|| {
-            let (name, offset) = (described(pointer), pointer.offset.value);
+            let name = described(pointer);
+            let offset = pointer.offset.value;
             let message = format!(
                 "{op} gives {register} only one half of the pointer {name}, which is at byte {offset}"
             );
@@ -141,7 +142,8 @@ fn may_store_to_constant(flow: &Flow, body: &Body, loads: &[ArgumentLoad]) -> bo
     }
     let stores = body.ops_of(flow, Class::MEMORY).filter(|&op| writes_memory(op));
     let mut pending: Vec<_> = stores.filter_map(|op| Some((op.id, pointer_of(op)?.first))).collect();
-    let (mut search, mut seen) = (DefinitionSearch::default(), HashSet::default());
+    let mut search = DefinitionSearch::default();
+    let mut seen = HashSet::default();
     while let Some((reader, register)) = pending.pop() {
         for definition in search.find(flow, flow.op(reader), register) {
             let mut offsets = loads

@@ -127,7 +127,8 @@ fn report(flow: &Flow, race: &Race) -> Diagnostic {
     let note = format!("{first} {earlier_verb} it here");
     let diagnostic = match race.late_wait {
         Some(LateWait { barrier, waits }) => {
-            let (barrier, wait) = (flow.op(barrier), statements(flow.family(), waits));
+            let barrier = flow.op(barrier);
+            let wait = statements(flow.family(), waits);
             let message = format!(
                 "{earlier} may still be in flight at this barrier: in it {first} {earlier_verb} {byte}, which {second} \
                  {later_verb} after the barrier; put `{}` before it",

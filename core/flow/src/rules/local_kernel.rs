@@ -1,4 +1,4 @@
-use gcnls_asm::{Code, Diagnostic, Dialect, Edit, Meaning, Severity, Topic, excerpt};
+use gcnls_asm::{Code, Diagnostic, Edit, Meaning, Severity, Topic, excerpt};
 use object::elf::{STV_HIDDEN, STV_INTERNAL};
 
 use super::{Group, Rule};
@@ -42,7 +42,7 @@ k:
 
 fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     let program = flow.program;
-    if program.dialect() != Dialect::Llvm {
+    if !program.quirks().descriptor_blocks {
         return;
     }
     for kernel in &program.kernels {

@@ -1,5 +1,5 @@
 use gcnls_asm::KernelField::{self, AccumOffset, NextFreeSgpr, NextFreeVgpr, ReserveVcc};
-use gcnls_asm::{Code, Diagnostic, Dialect, Severity, Topic};
+use gcnls_asm::{Code, Diagnostic, Severity, Topic};
 use gcnls_isa::{Bank, Family, Feature, Register};
 
 use super::{Group, Rule, with_value};
@@ -74,17 +74,12 @@ fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
 fn shortage(flow: &Flow, body: &Body, bank: Bank, field: KernelField, needed: u32) -> Diagnostic {
     let highest =
         Register::from_index(bank.indexes().start + body.touched.extent(bank).saturating_sub(1) as usize);
-    let dialect = flow.program.dialect();
-    let directive = dialect.directive_of(field);
+    let directive = flow.program.dialect().directive_of(field);
     let declared = body.kernel.descriptor[field];
-    let message = match dialect {
-        Dialect::Llvm => {
-            format!("{body} uses {highest}, so `{directive}` must be at least {needed}, not {declared}")
-        }
-        // Here the count is that of the hardware's blocks, without the special registers.
-        Dialect::Clrx => {
-            format!("{body} uses {highest}, but gets only {declared} such registers; raise `{directive}`")
-        }
+    let message = if flow.program.quirks().exact_register_counts {
+        format!("{body} uses {highest}, so `{directive}` must be at least {needed}, not {declared}")
+    } else {
+        format!("{body} uses {highest}, but gets only {declared} such registers; raise `{directive}`")
     };
     let mut diagnostic = Diagnostic::new(CODE, body.span_of(field), message);
     if let Some(user) =
@@ -124,7 +119,7 @@ fn too_few_sgprs(flow: &Flow, body: &Body) -> Option<Diagnostic> {
     let descriptor = &body.kernel.descriptor;
     let needed = body.touched.extent(Bank::Sgpr);
     // A v2 header has one count for all, and does not say which SGPRs are reserved.
-    let is_header = flow.program.dialect() == Dialect::Llvm && flow.program.code_object_version == 2;
+    let is_header = flow.program.quirks().descriptor_blocks && flow.program.code_object_version == 2;
     let (allocated, stated_reserve) = match is_header {
         true => (
             descriptor[NextFreeSgpr]

@@ -101,7 +101,8 @@ impl<'f, 'p> Explorations<'f, 'p> {
 
     /// The same as [`each_path`].
     pub fn each_path(&mut self, start: &Start, turns: u32, inspect: impl FnMut(Path)) -> Result<(), BlockId> {
-        let (flow, slice) = (self.flow, self.slice);
+        let flow = self.flow;
+        let slice = self.slice;
         let mut is_fresh = false;
         let kept = self.memo.of_program((self.fingerprint, start, turns), || {
             is_fresh = true;
@@ -118,7 +119,8 @@ impl<'f, 'p> Explorations<'f, 'p> {
 }
 
 fn fingerprint(flow: &Flow, slice: &Slice, mut hasher: impl Hasher) -> u64 {
-    let (program, graph) = (flow.program, &flow.graph);
+    let program = flow.program;
+    let graph = &flow.graph;
     let ids = 0..graph.blocks.len();
     let live = ids.clone().fold(RegisterSet::default(), |live, block| live | slice.live_in(block));
     program.target.hash(&mut hasher);

@@ -117,7 +117,8 @@ impl Terms {
     /// The same, with `count` the number of work-items or of waves.
     fn expand(&self, value: Value, count: usize) -> Vec<u64> {
         let Some(vector) = &self.entry(value.term).vector else { return vec![value.offset; count] };
-        let (mask, mut numbers) = (ones(value.width), Vec::with_capacity(count));
+        let mask = ones(value.width);
+        let mut numbers = Vec::with_capacity(count);
         let own = vector.numbers.iter().map(|number| number.wrapping_add(value.offset) & mask);
         if vector.numbers.len() == count {
             numbers.extend(own);
@@ -165,7 +166,8 @@ impl Terms {
         if !term.operands().all(|operand| self.has_known_lanes(operand)) {
             return None;
         }
-        let (waves, lanes) = (0..self.shape.waves, self.shape.lanes);
+        let waves = 0..self.shape.waves;
+        let lanes = self.shape.lanes;
         let all_or_none =
             |value: Value, wave| u64::from(self.known_in(value, wave) == self.shape.all_lanes());
         let known_if_whole =

@@ -133,7 +133,8 @@ impl<'a, 'p> Interpreter<'a, 'p> {
     }
 
     fn run(&mut self, mut cohort: Cohort) -> Progress {
-        let (block, steps) = (&self.flow.graph.blocks[cohort.block], self.slice.steps(cohort.block));
+        let block = &self.flow.graph.blocks[cohort.block];
+        let steps = self.slice.steps(cohort.block);
         self.steps += 1 + steps.len();
         let first_sample = self.trace.samples.len();
         let mut machine = Machine::new(self.flow, self.start, block, &mut cohort, &mut self.trace);
@@ -146,7 +147,9 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         let turn = self.frontier.turn();
         let is_certain = self.is_certain(cohort.waves);
         let samples = first_sample..self.trace.samples.len();
-        let (waves, taking, passing) = (cohort.waves, 0, 0);
+        let waves = cohort.waves;
+        let taking = 0;
+        let passing = 0;
         self.trace.visits.push(Visit {
             block: cohort.block,
             waves,
@@ -182,7 +185,8 @@ impl<'a, 'p> Interpreter<'a, 'p> {
 
     /// Sends waves on from the conditional branch that ends the last visit.
     pub fn branch(&mut self, cohort: Cohort, taking: WaveSet, passing: WaveSet) {
-        let (graph, block) = (&self.flow.graph, cohort.block);
+        let graph = &self.flow.graph;
+        let block = cohort.block;
         if let Some(visit) = self.trace.visits.last_mut() {
             visit.taking = taking;
             visit.passing = passing;
@@ -203,7 +207,8 @@ impl<'a, 'p> Interpreter<'a, 'p> {
 
     /// Goes on from a block that ends in no conditional branch. A jump table may lead to any of its targets.
     fn leave(&mut self, cohort: Cohort) {
-        let (graph, block) = (&self.flow.graph, cohort.block);
+        let graph = &self.flow.graph;
+        let block = cohort.block;
         let returns = graph.blocks[block].exit.may_return() && self.frontier.frame.call.is_some();
         if !returns && graph.successors(block).nth(1).is_none() && graph.blocks[block].exit != Exit::Unknown {
             return self.send(cohort, graph.successors(block).next());
@@ -226,7 +231,8 @@ impl<'a, 'p> Interpreter<'a, 'p> {
     }
 
     fn call(&mut self, mut cohort: Cohort) {
-        let (graph, call) = (&self.flow.graph, cohort.block);
+        let graph = &self.flow.graph;
+        let call = cohort.block;
         let frames = self.frontier.callers.iter().chain([&self.frontier.frame]);
         if frames.filter_map(|frame| frame.call).any(|earlier| earlier == call) || self.is_past_budget() {
             self.trace.is_complete = false;
@@ -271,7 +277,8 @@ impl<'a, 'p> Interpreter<'a, 'p> {
     }
 
     fn enqueue(&mut self, cohort: Cohort) {
-        let (pending, position) = (&mut self.frontier.frame.pending, self.loops.position(cohort.block));
+        let pending = &mut self.frontier.frame.pending;
+        let position = self.loops.position(cohort.block);
         match pending.binary_search_by(|waiting| position.cmp(&self.loops.position(waiting.block))) {
             Ok(at) => pending[at].merge(&cohort, self.slice.live_in(cohort.block), &mut self.trace.terms),
             Err(at) => pending.insert(at, cohort),
@@ -320,7 +327,8 @@ impl<'a, 'p> Interpreter<'a, 'p> {
     }
 
     fn written_in(&self, id: LoopId) -> RegisterSet {
-        let (graph, usage) = (&self.flow.graph, self.flow.usage());
+        let graph = &self.flow.graph;
+        let usage = self.flow.usage();
         let written = |&block: &BlockId| match graph.blocks[block].exit {
             Exit::Opaque | Exit::Unknown => RegisterSet::ALL,
             _ => usage.of(block).may_write() | usage.written_by_callees(graph, block),

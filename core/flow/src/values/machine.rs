@@ -88,7 +88,8 @@ impl<'m, 'p> Machine<'m, 'p> {
         cohort: &'m mut Cohort,
         trace: &'m mut Trace,
     ) -> Machine<'m, 'p> {
-        let (lanes, current) = (&flow.usage().lanes, Lanes::empty());
+        let lanes = &flow.usage().lanes;
+        let current = Lanes::empty();
         Machine {
             flow,
             start,
@@ -302,7 +303,8 @@ impl<'m, 'p> Machine<'m, 'p> {
     #[inline]
     fn set(&mut self, register: Register, mut value: Value, is_masked: bool) {
         if is_masked && !self.current.contains(Lanes::FULL) {
-            let (exec, old) = (self.exec(), self.cohort.registers.get(register));
+            let exec = self.exec();
+            let old = self.cohort.registers.get(register);
             let terms = &mut self.trace.terms;
             let is_active = terms.lane_bit(exec);
             if is_active != Value::number(1) && [value, old] != [Value::UNKNOWN; 2] {

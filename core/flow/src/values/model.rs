@@ -84,7 +84,8 @@ impl Model {
     /// no single change mends, so they are first raised together, as far as the earlier choices allow.
     pub(super) fn reverse_last(&mut self, terms: &Terms) -> bool {
         let Some((condition, outcome)) = self.choices.pop() else { return false };
-        let (before, mut sizes) = (self.numbers.clone(), leaves(terms, condition));
+        let before = self.numbers.clone();
+        let mut sizes = leaves(terms, condition);
         sizes.retain(|&leaf| {
             !matches!(terms.term(leaf), Term::Symbol(Symbol::GroupId(_)))
                 && before.get(&leaf).is_none_or(|&number| number == 0)
@@ -106,7 +107,8 @@ impl Model {
 
     /// Gives a symbol a number, unless that upsets a choice.
     fn try_number(&mut self, terms: &Terms, symbol: TermId, number: u64) {
-        let (entry, before) = (terms.entry(symbol), self.evaluate(terms, Value::of(symbol)));
+        let entry = terms.entry(symbol);
+        let before = self.evaluate(terms, Value::of(symbol));
         if entry.bounds.contains(number) {
             self.assign(symbol, number);
             if !self.satisfy(terms, entry.symbols, 0, &mut 0) {
@@ -210,7 +212,9 @@ impl Model {
 
 /// The symbols and unknown functions that a value is made of.
 fn leaves(terms: &Terms, value: Value) -> Vec<TermId> {
-    let (mut pending, mut seen, mut leaves) = (vec![value], HashSet::default(), Vec::new());
+    let mut pending = vec![value];
+    let mut seen = HashSet::default();
+    let mut leaves = Vec::new();
     while let Some(Value { term: id, .. }) = pending.pop() {
         match terms.term(id) {
             _ if !seen.insert(id) => {}

@@ -151,7 +151,8 @@ impl Explorer<'_, '_> {
     }
 
     fn choose(&mut self, choice: Choice) {
-        let (block, condition) = (choice.cohort.block, choice.condition);
+        let block = choice.cohort.block;
+        let condition = choice.condition;
         let Interpreter { frontier, trace, .. } = &self.interpreter;
         let constraints = self.model.len();
         let preferred = self.preferred(block);

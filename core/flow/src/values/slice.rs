@@ -179,7 +179,8 @@ impl<'p> Slice<'p> {
     }
 
     fn scan(&self, flow: &Flow, probe: Probe, id: BlockId, mut live: RegisterSet) -> BlockSlice {
-        let (block, usage) = (&flow.graph.blocks[id], flow.usage());
+        let block = &flow.graph.blocks[id];
+        let usage = flow.usage();
         let exec = flow.program.target.lane_mask(Register::EXEC_LO);
         let mut known = self.known_steps(flow, probe, id).into_iter().peekable();
         if known.peek().is_none() && (usage.of(id).may_write() & live).is_empty() {
@@ -235,7 +236,8 @@ fn needs(op: Op, live: &RegisterSet, mut observed: u32) -> Needs {
 
 /// It leaves out the instructions between the steps, and the offset of an access that is only observed.
 fn fingerprint(flow: &Flow, id: BlockId, sliced: &BlockSlice, mut hasher: impl Hasher) -> u64 {
-    let (program, block) = (flow.program, &flow.graph.blocks[id]);
+    let program = flow.program;
+    let block = &flow.graph.blocks[id];
     let lanes = &flow.usage().lanes;
     (sliced.live_in, flow.op(block.last).form().number(), lanes[block.last.index()]).hash(&mut hasher);
     for step in sliced.steps.iter() {

@@ -226,7 +226,7 @@ impl<'f, 'a> Searches<'f, 'a> {
             self.first_unchecked.get_or_insert(user);
         }
         self.queries.insert(key, query);
-        // The searches know less of routines and of VSKIP than the analysis that found the operation.
+        // Both ages are lower bounds, and the scoreboard's is the better one across routines and under VSKIP.
         Some(Operation { age: age?.max(operation.age), ..operation })
     }
 

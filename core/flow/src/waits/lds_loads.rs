@@ -22,7 +22,7 @@ use crate::lds::{Access, is_address};
 use crate::op::Op;
 use crate::values::{Probe, Sample, Slice, Start, Trace, all_paths};
 
-/// A load into LDS that may be in flight. The least is the youngest.
+/// A load into LDS that may be in flight. Loads are ordered by age, so the minimum is the youngest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Load {
     age: u8,

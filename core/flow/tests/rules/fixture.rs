@@ -21,7 +21,7 @@ impl Files for Source {
 }
 
 /// A target may end in `/64` for wave64. A source that starts with `.rocm` or `.rawcode` is in the CLRX dialect.
-fn walk(target: &str, source: &str, plan: Option<Plan>) -> Program {
+fn program_with_plan(target: &str, source: &str, plan: Option<Plan>) -> Program {
     let (target, wave) =
         target.strip_suffix("/64").map_or((target, None), |target| (target, Some(Wave::W64)));
     let dialect = if source.starts_with(".rocm") || source.starts_with(".rawcode") {
@@ -41,7 +41,7 @@ fn walk(target: &str, source: &str, plan: Option<Plan>) -> Program {
 }
 
 pub fn program(target: &str, source: &str) -> Program {
-    walk(target, source, None)
+    program_with_plan(target, source, None)
 }
 
 /// With its registers allocated and its waits inserted.
@@ -55,7 +55,7 @@ pub fn completed_with(target: &str, source: &str, change: impl Fn(&mut Plan)) ->
     complete(&mut program, &mut |program, plan| {
         let mut plan = plan.clone();
         change(&mut plan);
-        *program = walk(target, source, Some(plan));
+        *program = program_with_plan(target, source, Some(plan));
     });
     program
 }

@@ -1,6 +1,6 @@
 //! Puts into words what registers hold and what accesses to memory cost, for hover and for `gcnls values`.
 
-use gcnls_asm::{Dialect, InstructionId};
+use gcnls_asm::InstructionId;
 use gcnls_flow::inspect::{CacheLines, DescriptorField, Holding, Inspection, Inspector, Origin, Row};
 use gcnls_isa::{Access, Field, Register, Space};
 use gcnls_source::excerpt;
@@ -125,10 +125,7 @@ impl Editor<'_> {
     }
 
     pub(super) fn caveats(&self, origin: &Origin) -> impl Iterator<Item = String> {
-        let directive = match self.program.dialect() {
-            Dialect::Llvm => ".reqd_workgroup_size",
-            Dialect::Clrx => ".cws",
-        };
+        let directive = self.program.quirks().workgroup_size_directive;
         let assumed = origin.assumed_size.map(|size| {
             format!("A work-group of {size} is assumed. State its size with `{directive}` or the setting `workgroup`.")
         });
@@ -226,7 +223,8 @@ impl Editor<'_> {
 
     /// The registers, as the variable if they are one, and the argument that a load puts there.
     fn label(&self, inspection: &Inspection, holding: &Holding) -> String {
-        let (program, registers) = (self.program, holding.registers);
+        let program = self.program;
+        let registers = holding.registers;
         let mut uses = program.variable_uses(&program.instructions[inspection.instruction]).iter();
         let variable = uses.find(|used| program.registers_of(used).contains(registers.first)).map(|used| {
             let first =

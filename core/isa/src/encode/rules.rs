@@ -132,7 +132,8 @@ impl Builder<'_> {
             // An offset into a buffer cannot be negative.
             Space::Scalar if self.find_access(Field::Base).is_some_and(|base| base.count == 4) => {
                 let placement = self.layout.placement(Field::Offset);
-                let (value, most) = (placement.number(&self.words), placement.range().1);
+                let value = placement.number(&self.words);
+                let most = placement.range().1;
                 if value < 0 {
                     self.refuse(
                         operands,

@@ -102,7 +102,8 @@ impl MatrixLayout {
         match part {
             MatrixPart::A => {
                 let Matrix { m, blocks, .. } = self.matrix;
-                let (sharing, chosen) = (1 << self.read(Field::Cbsz), self.read(Field::Abid));
+                let sharing = 1 << self.read(Field::Cbsz);
+                let chosen = self.read(Field::Abid);
                 let own = lane / m % sharing;
                 (sharing <= blocks && chosen < sharing).then_some(lane - own * m + chosen * m)
             }

@@ -7,7 +7,8 @@ fn instruction(processor: &str, name: &str, fields: &[(Field, u32)]) -> (Target,
     let entry =
         table::by_name(Mnemonic::find(name).unwrap().name, target.processor, target.wave).unwrap().entry;
     let layout = table::ENTRIES[usize::from(entry)].layouts(target.processor.generation()).next().unwrap();
-    let (form, mut words) = (Form { entry, layout }, [0; 5]);
+    let form = Form { entry, layout };
+    let mut words = [0; 5];
     for &(field, value) in fields {
         form.layout().placement(field).bits.write(&mut words, value);
     }

@@ -22,7 +22,7 @@ const MAX_EXTRA_SECTIONS: usize = 20_000;
 pub fn missing_writer(program: &Program, format: Format) -> Option<Diagnostic> {
     let binary = &program.binary;
     let message = match (format, binary.container, binary.stated_at) {
-        _ if program.dialect() != gcnls_asm::Dialect::Clrx => return None,
+        _ if !program.quirks().chooses_container => return None,
         (Format::Obj, ..) => "the CLRX dialect has no relocatable objects; leave `--format obj` out".into(),
         (Format::Co, Container::Amd, None) => {
             "no binary format is set, and CLRX's default, `.amd`, is not supported; \

@@ -55,7 +55,6 @@ impl Clrx {
     /// The kernel whose configuration is open, if that has settings of this scope.
     pub fn configured(&mut self, parser: &mut Parser, scope: Scope) -> Parsed<&mut ClrxKernel> {
         let index = self.current_kernel(parser)?;
-        let head = parser.head();
         let binary = &mut self.binary;
         let is_open = binary.section(Part::Config, Some(index)) == Some(parser.location.section);
         let container = binary.container;
@@ -76,8 +75,7 @@ impl Clrx {
                 return Ok(&mut self.binary.kernels[index]);
             }
         };
-        let message = format!("`{}` belongs in {needs}", parser.trace.span_text(head));
-        Err(parser.fail(Code::Descriptor, head, message))
+        Err(parser.refuse_directive(Code::Descriptor, &format!("belongs in {needs}")))
     }
 
     /// As [`Self::configured`], for what `.rocm` keeps in its metadata and `containers` in their own way.
@@ -150,11 +148,13 @@ impl Clrx {
     /// `.dims`: the ids of the work-group that a kernel is given, and those of the work-item if they differ.
     pub fn dimensions(&mut self, parser: &mut Parser) -> Parsed<()> {
         let groups = axes(parser)?;
-        let items = if parser.eat(Kind::Comma) { Some(axes(parser)?) } else { None };
+        let items = parser.optional(axes)?;
         let span = parser.statement_span();
         let config = &mut self.configured(parser, Scope::All)?.config;
         config.state(Setting::GroupDimensions, groups, span);
-        items.inspect(|&items| config.set(Setting::ItemDimensions, items));
+        if let Some(items) = items {
+            config.set(Setting::ItemDimensions, items);
+        }
         Ok(())
     }
 
@@ -221,7 +221,8 @@ impl Clrx {
 
     /// `.userdata class, slot, first SGPR, count`, which tells how many user SGPRs a Catalyst kernel has.
     pub fn user_data(&mut self, parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
-        self.only_in(parser, &[Amd]).map(drop).and_then(|()| plain_word(parser))?;
+        self.only_in(parser, &[Amd])?;
+        plain_word(parser)?;
         eval.next_argument(parser, 0..=u32::MAX.into(), "the slot")?;
         let first = eval.next_argument(parser, 0..=15, "the first SGPR")?;
         let end = (first + eval.next_argument(parser, 0..=16 - first, "the number of SGPRs")?) as u64;
@@ -230,9 +231,11 @@ impl Clrx {
         Ok(())
     }
 
-    /// The operands of what is never written are not checked.
+    /// A setting of `.amd` or `.gallium`. Those containers have no writer, so its operands are skipped.
     pub fn unwritten_setting(&mut self, parser: &mut Parser) -> Parsed<()> {
-        self.only_in(parser, &[Amd, Gallium]).map(drop).map(|()| _ = parser.rest())
+        self.only_in(parser, &[Amd, Gallium])?;
+        parser.rest();
+        Ok(())
     }
 
     /// In a configuration, some of these names are settings.

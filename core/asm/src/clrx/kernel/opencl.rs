@@ -52,8 +52,7 @@ impl Clrx {
         const USAGES: [(&str, Access); 3] =
             [("unused", Access::None), ("rdonly", Access::Read), ("wronly", Access::Write)];
         self.configured(parser, Scope::All)?;
-        let span = parser.span(parser.peek());
-        let name = plain_word(parser)?;
+        let (name, span) = parser.spanned(plain_word)?;
         parser.comma()?;
         let stated = (parser.peek().kind == Kind::String)
             .then(|| parser.string().and_then(|name| parser.comma().map(|()| name)))
@@ -113,9 +112,7 @@ impl Clrx {
         }
         self.require_inner_binary(parser)?;
         parser.list(|parser| {
-            let first = parser.peek();
-            let value = unsigned(parser, eval)?;
-            let span = parser.span_from(first);
+            let (value, span) = parser.spanned(|parser| unsigned(parser, eval))?;
             match self.sections.owner {
                 Owner::Kernel(_) => self.configured(parser, Scope::All)?.samplers.push((value, span)),
                 _ => self.binary.samplers.push(value),

@@ -109,8 +109,7 @@ impl Clrx {
         if parser.location.section == SectionId::TEXT {
             return Ok(());
         }
-        let message = format!("`{}` belongs in a `.text` that the kernels share", parser.head_text());
-        Err(parser.fail_at_head(Code::Section, message))
+        Err(parser.refuse_directive(Code::Section, "belongs in a `.text` that the kernels share"))
     }
 
     /// `.kcode +`, for all kernels, or `.kcode a, +b, -c`, which changes the selection around it.

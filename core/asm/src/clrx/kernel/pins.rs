@@ -7,7 +7,7 @@ use crate::clrx::{Binary, ClrxKernel};
 
 /// Each field, its flag in an HSA header, and the flag that gives it in the `.config` of `.amdcl2`. `.useenqueue` and
 /// `.usegeneric` give more SGPRs, but also change how the driver runs the kernel.
-const FLAGS: [(KernelField, Setting, Option<Setting>); 7] = [
+pub(super) const FLAGS: [(KernelField, Setting, Option<Setting>); 7] = [
     (KernelField::PrivateSegmentBuffer, PrivateSegmentBuffer, None),
     (KernelField::DispatchPtr, DispatchPtr, Some(UseSetup)),
     (KernelField::QueuePtr, QueuePtr, None),
@@ -22,7 +22,7 @@ const GROUP_IDS: [KernelField; 3] =
 
 impl ClrxKernel {
     pub(super) fn turn_on(&mut self, binary: &Binary, fields: &[(KernelField, u32)]) {
-        let has_header = self.is_hsa && (binary.container != Gallium || binary.llvm_version >= 40_000);
+        let has_header = self.is_hsa && binary.allows_headers();
         let config = &mut self.config;
         // Without `.dims`, an HSA configuration has no ids, and any other has those of `.pgmrsrc2`.
         let word = if self.is_hsa && binary.container != Gallium { 0 } else { config[Rsrc2] };
@@ -32,7 +32,9 @@ impl ClrxKernel {
             if let Some(&(_, in_header, in_opencl)) = FLAGS.iter().find(|row| row.0 == field) {
                 let flag =
                     has_header.then_some(in_header).or(in_opencl.filter(|_| binary.container == AmdCl2));
-                flag.inspect(|&flag| config.set(flag, 1));
+                if let Some(flag) = flag {
+                    config.set(flag, 1);
+                }
             } else if let Some(axis) = GROUP_IDS.iter().position(|&id| id == field) {
                 groups |= 1 << axis;
             } else if field == KernelField::WorkitemId {

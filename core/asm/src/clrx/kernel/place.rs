@@ -5,7 +5,6 @@ use gcnls_isa::{Family, Target};
 use super::header::HEADER_SIZE;
 use super::ownership::Usage;
 use crate::abi::{Descriptor, KernelField};
-use crate::clrx::Container::Gallium;
 use crate::clrx::Setting::*;
 use crate::clrx::{Clrx, ClrxKernel, Part};
 use crate::parts::*;
@@ -77,7 +76,7 @@ impl Clrx {
         }
         kernel.header = kernel.config.header(control.unwrap_or_default());
         let descriptor = kernel.config.descriptor(&kernel.header);
-        let has_header = own_code.is_none() && (binary.container != Gallium || binary.llvm_version >= 40_000);
+        let has_header = own_code.is_none() && binary.allows_headers();
         let (place, entry) = match has_header {
             true if binary.has_descriptors => {
                 let section = self.part(session, out, (Part::GlobalData, None));

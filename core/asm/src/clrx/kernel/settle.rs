@@ -3,6 +3,8 @@
 use gcnls_isa::Family;
 
 use super::ownership::Usage;
+use super::pins::FLAGS;
+use crate::abi::USER_SGPRS;
 use crate::clrx::Container::{Amd, AmdCl2, Gallium};
 use crate::clrx::Setting::*;
 use crate::clrx::{Access, Architecture, Binary, ClArgument, ClType, ClrxKernel, Config};
@@ -32,16 +34,8 @@ impl Config {
     }
 
     fn requested_user_sgprs(&self) -> u64 {
-        let sizes = [
-            (PrivateSegmentBuffer, 4),
-            (DispatchPtr, 2),
-            (QueuePtr, 2),
-            (KernargPtr, 2),
-            (DispatchId, 2),
-            (FlatScratchInit, 2),
-            (PrivateSegmentSize, 1),
-        ];
-        let listed: u64 = sizes.iter().map(|&(flag, size)| self[flag] * size).sum();
+        let is_on = |field| FLAGS.iter().any(|&(known, flag, _)| known == field && self.has(flag));
+        let listed: u64 = USER_SGPRS.iter().filter(|row| is_on(row.0)).map(|row| u64::from(row.1)).sum();
         (listed + u64::from(self[GridCounts].count_ones())).min(16)
     }
 

@@ -73,9 +73,7 @@ impl Reader<'_, '_> {
 
     fn integer(&mut self, kind: Type, forced: bool, barred: bool) -> Parsed<Operand> {
         let Self { parser, eval, operands, .. } = self;
-        let first = parser.peek();
-        let value = eval.operand_expression(parser, barred)?;
-        let span = parser.span_from(first);
+        let (value, span) = parser.spanned(|parser| eval.operand_expression(parser, barred))?;
         if kind.is_immediate() || kind == Type::ScalarOffset {
             let number = eval.late_size(parser, value, span);
             return Ok(if forced { literal(number) } else { Value::Integer(number).into() });

@@ -46,7 +46,7 @@ pub fn register_or_alias(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<Op
         }
         Some(RegisterName::Bank(bank)) => {
             parser.next();
-            let (low, high) = bracketed(parser, eval)?;
+            let (low, high) = index_range(parser, eval)?;
             return bank_range(parser, first, bank, low, high).map(Some);
         }
         None if matches!(first.kind, Kind::Name | Kind::At)
@@ -72,11 +72,6 @@ fn named_alias(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<Option<Alias
     Ok(Some(alias))
 }
 
-fn bracketed(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<(i64, i64)> {
-    parser.next();
-    index_range(parser, eval)
-}
-
 /// A symbol may name more registers than an operand has.
 #[inline]
 fn bank_range(parser: &mut Parser, first: Token, bank: Bank, low: i64, high: i64) -> Parsed<Alias> {
@@ -88,7 +83,7 @@ fn bank_range(parser: &mut Parser, first: Token, bank: Bank, low: i64, high: i64
 }
 
 fn part_of(parser: &mut Parser, eval: &mut Evaluator, first: Token, whole: Alias) -> Parsed<Alias> {
-    let (low, high) = bracketed(parser, eval)?;
+    let (low, high) = index_range(parser, eval)?;
     let count = match whole {
         Alias::Registers(registers) if 0 <= low && low <= high && high < registers.count.into() => {
             return Ok(Alias::Registers(registers.first.offset(low as u16).tuple((high - low + 1) as u8)));

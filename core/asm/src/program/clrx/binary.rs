@@ -28,10 +28,6 @@ impl Container {
         ("rocm", Container::Rocm),
     ];
 
-    pub fn find(name: &str) -> Option<Container> {
-        Self::NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|row| row.1)
-    }
-
     /// Its directive, without the dot.
     pub fn name(self) -> &'static str {
         Self::NAMES.iter().find(|row| row.1 == self).map_or("", |row| row.0)
@@ -136,6 +132,11 @@ impl Binary {
     /// Whether an AMD OpenCL 2.0 binary keeps its code and data in an ELF file of their own.
     pub fn has_inner_binary(&self) -> bool {
         self.driver_version >= 191_205
+    }
+
+    /// Whether a kernel's code can start with an HSA header. In `.gallium` it does from LLVM 4.0 on.
+    pub(crate) fn allows_headers(&self) -> bool {
+        self.container != Container::Gallium || self.llvm_version >= 40_000
     }
 
     /// A GPU's version, with the parts that the source replaces.

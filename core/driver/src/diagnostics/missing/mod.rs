@@ -123,7 +123,7 @@ pub(crate) fn gather(
         symbols.iter().map(|&(_, span)| span).chain(replaced.map(|need| need.span)).collect();
     symbols.extend(outside.iter().map(|need| (need.name, need.span)));
     symbols.sort_by_key(|&(_, span)| (!explained.contains(&span), span));
-    // What the source could define is most likely undefined for want of the others.
+    // A symbol that the source itself defines is most likely undefined only because missing ones made it skip lines.
     let has_gaps = tally.certain > 0 || !program.undecided.is_empty();
     let follows = |need: &&Need| has_gaps && (program.symbols.last(need.name).is_none() || need.is_certain);
     explained.extend(needs.iter().filter(follows).filter(|need| !is_outside(need)).map(|need| need.span));

@@ -324,7 +324,7 @@ impl Colouring<'_> {
         blocked
     }
 
-    /// Those of the bases that suit a web, in order.
+    /// The bases that are not `blocked` and meet the web's constraints, in order.
     fn fits(
         &self,
         web: usize,

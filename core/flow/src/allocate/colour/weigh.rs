@@ -14,7 +14,7 @@ use crate::graph::BlockId;
 /// What a region's webs are placed into.
 #[derive(Clone, Copy)]
 pub struct Room<'r> {
-    /// The lives and the events of the physical registers.
+    /// The live intervals and the events of the physical registers.
     pub fixed: &'r Interference,
     pub ledger: &'r Ledger,
     /// Each function stays within the greater of these two counts.

@@ -6,7 +6,8 @@ use crate::values::Bounds;
 /// Some numbers of this width, and bounds that hold them.
 fn sample(rng: &mut Rng, width: u8) -> (Vec<u64>, Bounds) {
     let edges = [0, 1, 31, 1 << (width - 1), u64::MAX, rng.u64(..), rng.u64(..64)];
-    let (base, spread) = (rng.choice(edges).unwrap(), rng.u64(..) & ones(rng.u8(1..=width)) << rng.u32(..4));
+    let base = rng.choice(edges).unwrap();
+    let spread = rng.u64(..) & ones(rng.u8(1..=width)) << rng.u32(..4);
     let count = rng.usize(1..4);
     let numbers: Vec<_> = (0..count).map(|_| base.wrapping_add(rng.u64(..) & spread) & ones(width)).collect();
     let bounds = numbers.iter().map(|&number| Bounds::exactly(number)).reduce(Bounds::join).unwrap();

@@ -29,7 +29,9 @@ pub fn run(program: &Program, wave: usize, arguments: &[u32]) -> Vec<Seen> {
     state.write(mask(Register::EXEC_LO), [u64::MAX >> (64 - lanes); 64], Lanes::All);
     state.registers[Register::vgpr(0).index()] =
         std::array::from_fn(|lane| (wave * lanes + lane % lanes) as u64);
-    let (mut next, mut seen, mut returns) = (InstructionId(0), Vec::new(), Vec::new());
+    let mut next = InstructionId(0);
+    let mut seen = Vec::new();
+    let mut returns = Vec::new();
     loop {
         let op = Op::new(program, next);
         next.0 += 1;

@@ -6,8 +6,8 @@ use crate::values::{Slice, Start, Trace, all_paths, each_path};
 use crate::{Depth, Launch};
 
 fn run<T>(target: &str, workgroup: [u32; 3], code: &str, run: impl FnOnce(&Flow, &Slice, &Start) -> T) -> T {
-    let (program, launch) =
-        (kernel(target, code), Launch { workgroup: Some(workgroup), ..Launch::default() });
+    let program = kernel(target, code);
+    let launch = Launch { workgroup: Some(workgroup), ..Launch::default() };
     let flow = Flow::launched(&program, &launch, Depth::Hints);
     let probed = lds_instructions(&program);
     run(&flow, &Slice::new(&flow, reads_of(&probed)), &Start::kernel(&flow, &flow.bodies()[0]))

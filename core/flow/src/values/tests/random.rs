@@ -114,7 +114,8 @@ impl Writer {
         self.labels += 1;
         let label = self.labels;
         for letter in template.chars().chain(['\n']) {
-            let (rng, text) = (&mut self.rng, &mut self.text);
+            let rng = &mut self.rng;
+            let text = &mut self.text;
             let pair = 2 * rng.usize(..3);
             let _ = match letter {
                 'S' => write!(text, "s{}", rng.usize(8..14)),
@@ -228,7 +229,8 @@ fn with_programs(mut test: impl FnMut(&str, &Flow, &Slice, &Start, u64)) {
 
 #[test]
 fn all_paths_cover_every_execution() {
-    let (mut exact, mut all) = (0, 0);
+    let mut exact = 0;
+    let mut all = 0;
     with_programs(|text, flow, slice, start, seed| {
         let trace = all_paths(flow, slice, start);
         assert!(trace.is_complete, "{text}");

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gcnls_asm::{Dialect, KernelField};
+use gcnls_asm::KernelField;
 use gcnls_isa::{Processor, Target, Wave};
 use gcnls_source::{Location, Position};
 
@@ -33,7 +33,7 @@ impl Editor<'_> {
     /// A skeleton for the stated target, or one for each processor if the target is a guess.
     pub(super) fn skeletons(&self, cursor: &Cursor) -> Vec<Completion> {
         let program = self.program;
-        let has_room = program.dialect() == Dialect::Llvm && program.kernels.is_empty();
+        let has_room = program.quirks().descriptor_blocks && program.kernels.is_empty();
         let is_wanted =
             cursor.index == 0 && cursor.line.block().is_none() && asks_for_skeleton(cursor.typed_text());
         match has_room && is_wanted {

@@ -82,7 +82,8 @@ impl<'a> Explanation<'a> {
     /// All that follows from the instruction alone.
     fn lanes_and_matrices(&self) -> Vec<Paragraph> {
         let Explanation { target, instruction } = self;
-        let (form, words) = (instruction.encoded.form, &instruction.encoded.words);
+        let form = instruction.encoded.form;
+        let words = &instruction.encoded.words;
         if let Some(layout) = form.matrix_layout(target, words) {
             let cost = matrix::shape_and_cost(&layout.matrix, form.passes(words));
             return [cost, gaps::gaps(target, instruction), matrix::layouts(target, instruction, &layout)]

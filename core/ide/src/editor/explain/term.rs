@@ -106,7 +106,8 @@ impl Term {
     }
 
     pub fn fits(&self, is_signed: bool, width: u8) -> bool {
-        let (own, allowed) = (self.range(), range_of(is_signed, width));
+        let own = self.range();
+        let allowed = range_of(is_signed, width);
         allowed.0 <= own.0 && own.1 <= allowed.1
     }
 
