@@ -37,7 +37,9 @@ mod validate;
 mod webs;
 
 use foldhash::HashMap;
-use gcnls_asm::KernelField::{GroupSegmentSize, KernargSize, PrivateSegmentSize};
+use gcnls_asm::KernelField::{
+    GroupSegmentSize, KernargSegmentPtr, KernargSize, PreloadLength, PrivateSegmentSize,
+};
 use gcnls_asm::{
     Code, Diagnostic, InstructionId, Kernel, KernelMetadata, Origin, Plan, Program, Span, VariableUse,
 };
@@ -104,6 +106,7 @@ fn try_to_complete(
         let flow = Flow::new(program, Depth::Warnings);
         extents.check(&flow)?;
         checker::check(&flow)?;
+        check_argument_sizes(&flow)?;
     }
     insert::all(program, &mut plan, &mut reassemble)?;
     // A size can follow from a register count.
@@ -119,6 +122,24 @@ fn segment_sizes(program: &Program) -> HashMap<String, [u32; 3]> {
         [GroupSegmentSize, PrivateSegmentSize, KernargSize].map(|field| kernel.descriptor[field])
     };
     program.kernels.iter().map(|kernel| (program.names.text(kernel.name).into(), sizes(kernel))).collect()
+}
+
+/// The runtime sets aside as many bytes as the metadata says, so 0 must not stand in for a size that nothing gives.
+fn check_argument_sizes(flow: &Flow) -> Outcome<()> {
+    for body in crate::kernels::bodies(flow) {
+        let Some(metadata) = body.metadata else { continue };
+        let descriptor = &body.kernel.descriptor;
+        let takes_arguments = descriptor[KernargSegmentPtr] != 0 || descriptor[PreloadLength] != 0;
+        let is_unknown = body.kernel.span_of(KernargSize).is_none() && metadata.arguments.is_empty();
+        if takes_arguments && is_unknown && metadata.leaves_out(metadata.kernarg_segment_size) {
+            let message = format!(
+                "{body} takes arguments, and nothing says how many bytes they have; list them in `.args`, \
+                 or state `.kernarg_segment_size`"
+            );
+            return refuse(metadata.symbol.span, message);
+        }
+    }
+    Ok(())
 }
 
 fn leaves_out_size(metadata: &KernelMetadata) -> bool {

@@ -266,3 +266,60 @@ fn sizes_are_not_made_up() {
     let broken = with_metadata("group_segment_fixed_size 64", "").replace("x:v", "x:v = v1") + "mistake";
     assert_eq!(analysed(&completed("gfx906", &broken), None), []);
 }
+
+#[test]
+fn arguments_that_nothing_describes_get_no_size() {
+    let source = |fields: &str, entry| {
+        with_metadata(&format!("user_sgpr_kernarg_segment_ptr 1{fields}"), entry).replace(".args:", ".other:")
+    };
+    assert!(message("gfx906", &source("", "")).contains("nothing says how many bytes they have"));
+    for (fields, entry, expected) in
+        [(", kernarg_size 8", "", 8), (", kernarg_size 0", "", 0), ("", ".kernarg_segment_size: 0,", 0)]
+    {
+        let done = completed("gfx906", &source(fields, entry));
+        assert_eq!((done.has_errors(), sizes(&done)), (false, [0, 0, expected]), "{fields}{entry}");
+    }
+}
+
+fn with_group_id(code: &str) -> String {
+    let pins = ".regvar args:s:2 = kernarg_segment_ptr, x:s = workgroup_id_x";
+    format!("{pins}\n.globl k\nk:\n{}\ns_endpgm\n{}", code.replace("; ", "\n"), described("k", ""))
+}
+
+#[test]
+fn a_pin_in_a_trap_register_is_not_written() {
+    for write in ["s_lshl_b32 x, x, 8", "s_load_dword x, args, 0", "v_readfirstlane_b32 x, v0"] {
+        let source = with_group_id(&format!("{write}; v_mov_b32 v9, x"));
+        assert!(
+            message("gfx1201", &source).contains("is in ttmp9 on gfx1201, and hardware ignores"),
+            "{write}"
+        );
+        assert_eq!(completed("gfx1100", &source).diagnostics, []);
+    }
+}
+
+#[test]
+fn a_write_by_number_does_not_reach_a_pin() {
+    let spoilt = [
+        ("s_mov_b32 s0, 5; v_mov_b32 v9, x", "writes s0 by number, which holds `workgroup_id_x`"),
+        (".regvar mine:s = s0; s_mov_b32 mine, 5; v_mov_b32 v9, x", "writes s0"),
+        ("s_mov_b64 s[2:3], args; v_mov_b32 v9, x", "writes s2"),
+        ("s_mov_b32 s1, 0; v_mov_b32 v9, args[1]", "writes s1 by number, which holds `kernarg_segment_ptr`"),
+        ("again: v_mov_b32 v9, x; s_mov_b32 s0, 5; s_cbranch_execnz again", "writes s0"),
+        ("s_cbranch_execz on; s_mov_b32 s0, 5; on: v_mov_b32 v9, x", "writes s0"),
+    ];
+    for (code, expected) in spoilt {
+        let found = message("gfx906", &with_group_id(code));
+        assert!(found.contains(expected), "{code}: {found}");
+    }
+    for code in [
+        "v_mov_b32 v9, x; s_mov_b32 s0, 5",
+        "s_add_u32 s0, x, 1; v_mov_b32 v9, s0",
+        "s_mov_b32 s0, 5; s_mov_b32 x, 1; v_mov_b32 v9, x",
+        "s_mov_b32 s1, 0; v_mov_b32 v9, args[0]",
+        "s_cbranch_execz on; s_mov_b32 s0, 5; s_endpgm; on: v_mov_b32 v9, x",
+    ] {
+        assert_eq!(completed("gfx906", &with_group_id(code)).diagnostics, [], "{code}");
+    }
+    assert_eq!(sources("gfx1201", &with_group_id(spoilt[0].0)), "ttmp9");
+}

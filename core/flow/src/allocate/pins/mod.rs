@@ -4,13 +4,15 @@
 //! as it does any other. The fields that each kernel lacks are turned on first. The registers are then read from the
 //! descriptors that the assembler made of that, whatever their format.
 
+mod numbered;
+
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 use gcnls_asm::KernelField::UserSgprCount;
 use gcnls_asm::{
-    Code, Descriptor, Diagnostic, Kernel, KernelField, LaunchValue, Pin, Plan, Program, Span, VariableId,
-    VariableUse, excerpt,
+    Code, Diagnostic, Kernel, KernelField, LaunchValue, Pin, Plan, Program, Span, VariableId, VariableUse,
+    excerpt,
 };
 use gcnls_isa::{Bank, Register, Registers};
 
@@ -20,7 +22,6 @@ use crate::flow::Flow;
 use crate::graph::{BlockId, Exit};
 use crate::hazards::function_entries;
 use crate::kernels;
-use crate::op::Op;
 
 /// Hardware fills no more, whatever a descriptor asks for.
 const MOST_USER_SGPRS: u32 = 16;
@@ -46,7 +47,8 @@ pub fn resolve(program: &mut Program, plan: &mut Plan, reassemble: Reassemble) -
     let flow = Flow::new(program, Depth::Warnings);
     plan.pins = registers(&flow)?;
     let mut kernels = program.kernels.iter().zip(&as_written);
-    kernels.try_for_each(|(kernel, as_written)| check_numbered_reads(&flow, kernel, as_written))?;
+    kernels.try_for_each(|(kernel, as_written)| numbered::check_reads(&flow, kernel, as_written))?;
+    numbered::check_writes(&flow)?;
     drop(flow);
     reassemble(program, plan)?;
     unresolved(program).map_or(Ok(()), |used| {
@@ -199,6 +201,11 @@ impl Request<'_> {
             return Err(with_field(self.error(predicate), field));
         }
         let Some(registers) = value.registers(gpu, descriptor) else { return Err(self.no_register(program)) };
+        if registers.first.bank() == Bank::Ttmp && program.access(self.used.access).writes() {
+            return Err(self.error(format!(
+                "is in {registers} on {gpu}, and hardware ignores a kernel's write of that; write to another variable"
+            )));
+        }
         let user_sgprs = descriptor.implied_user_sgprs();
         let stated = descriptor[UserSgprCount];
         if registers.first.bank() != Bank::Sgpr || (user_sgprs..=MOST_USER_SGPRS).contains(&stated) {
@@ -236,49 +243,4 @@ impl Request<'_> {
             }
         })
     }
-}
-
-/// A field that is turned on moves the registers after it, and code that names those by number would not notice.
-fn check_numbered_reads(flow: &Flow, kernel: &Kernel, as_written: &Descriptor) -> Outcome<()> {
-    let gpu = flow.program.target.processor;
-    for value in LaunchValue::all() {
-        let Some(before) = value.registers(gpu, as_written) else { continue };
-        let after = value.registers(gpu, &kernel.descriptor);
-        if after.is_some_and(|after| after.first == before.first) {
-            continue;
-        }
-        let Some(reader) = before.iter().find_map(|register| first_reader(flow, kernel, register)) else {
-            continue;
-        };
-        let change = after.map_or("adds other bits to it".to_owned(), |after| format!("moves it to {after}"));
-        let message = format!(
-            "{reader} reads {before} by number, which is `{}` in {} as written, but a field that a pin turns on \
-             {change}; pin this by its meaning too, or state that field",
-            value.name,
-            quoted(flow.program, kernel)
-        );
-        return refuse(reader.span(), message);
-    }
-    Ok(())
-}
-
-/// An instruction that reads, by its number, what a register held at launch.
-fn first_reader<'a>(flow: &Flow<'a>, kernel: &Kernel, register: Register) -> Option<Op<'a>> {
-    let mut reader = None;
-    let mut goes_on = |id| {
-        let op = flow.op(id);
-        let numbered = op.accesses().zip(op.variable_uses()).filter(|(_, used)| used.is_none());
-        let mut accesses =
-            numbered.map(|(access, _)| access).filter(|access| access.registers().contains(register));
-        if accesses.clone().any(|access| access.reads()) {
-            reader.get_or_insert(op);
-        }
-        reader.is_none() && accesses.all(|access| access.is_partial())
-    };
-    for entry in kernels::launches(kernel).filter_map(|place| flow.program.instruction_at(place)) {
-        if goes_on(entry) {
-            flow.graph.walk(flow.graph.block_of(entry), entry, (), |id, _| goes_on(id));
-        }
-    }
-    reader
 }
