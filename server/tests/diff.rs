@@ -106,3 +106,49 @@ fn bad_input_is_refused() {
         assert!(text.contains(expected) && text.ends_with("failed\n"), "{text}");
     }
 }
+
+#[test]
+fn every_field_of_a_version_2_header_is_compared() {
+    let source = |field: &str| {
+        format!(
+            ".hsa_code_object_version 2,1\n.hsa_code_object_isa 8,0,3,\"AMD\",\"AMDGPU\"\n.amdgpu_hsa_kernel k\nk:\n\
+             .amd_kernel_code_t\n{field}\n.end_amd_kernel_code_t\ns_endpgm\n"
+        )
+    };
+    let script = "$GCNLS diff old.s new.s; $GCNLS build old.s 2>log; $GCNLS build new.s 2>log; $GCNLS diff old.co new.co";
+    for field in ["is_ptr64", "private_element_size", "gds_segment_byte_size", "priority", "float_mode"] {
+        let text = run(&source(""), &source(&format!("{field} = 1")), script);
+        assert_eq!(text, format!("k\n {field} 0 -> 1\n\nThe code and data are the same.\n").repeat(2));
+    }
+}
+
+#[test]
+fn the_configuration_of_an_opencl_kernel_is_compared() {
+    let source = |config: &str| {
+        format!(".amdcl2\n.gpu Fiji\n.kernel k\n.config\n.dims x\n{config}\n.text\ns_endpgm\n")
+    };
+    for (old, new, expected) in [
+        (".arg a, uint\n.arg b, float", ".arg b, float\n.arg a, uint", " .arg[0].name a -> b\n"),
+        (".arg a, uint*, global", ".arg a, uint*, constant", " .arg[0].space global -> constant\n"),
+        (".cws 64", ".cws 256", " .reqd_work_group_size [64,1,1] -> [256,1,1]\n"),
+        ("", ".priority 2", " priority 0 -> 2\n"),
+    ] {
+        let text = run(&source(old), &source(new), "$GCNLS diff old.s new.s");
+        assert!(text.contains(expected), "{text}");
+    }
+}
+
+/// Unless it is told otherwise, clang-offload-bundler puts a member right after the header.
+#[test]
+fn a_member_of_a_bundle_may_start_at_any_byte() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("k.s"), example("vector_add.s")).unwrap();
+    shell(folder.path(), "$GCNLS build k.s");
+    let member = fs::read(folder.path().join("k.co")).unwrap();
+    let id = b"hipv4-amdgcn-amd-amdhsa--gfx90a";
+    let numbers = [1, 56 + id.len(), member.len(), id.len()].map(|number| (number as u64).to_le_bytes());
+    let bundle = [&b"__CLANG_OFFLOAD_BUNDLE__"[..], numbers.as_flattened(), id, &member].concat();
+    fs::write(folder.path().join("k.hipfb"), bundle).unwrap();
+    let output = shell(folder.path(), "$GCNLS diff k.hipfb k.s 2>&1");
+    assert_eq!(String::from_utf8(output.stdout).unwrap(), "The two are identical.\n");
+}

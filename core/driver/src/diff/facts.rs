@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
-use gcnls_asm::Kernel;
 use gcnls_flow::KernelReport;
 use gcnls_flow::cycles::{Loop, Loops, Model};
 use gcnls_flow::diff::CodeDiff;
@@ -13,7 +12,7 @@ use serde_json::Value;
 
 use super::metadata::Metadata;
 use super::subject::Subject;
-use super::{Both, Site};
+use super::{Both, Site, settings};
 
 /// Values with their names, in the order in which they are shown.
 pub(super) type Facts = Vec<(String, Value)>;
@@ -73,6 +72,9 @@ pub(super) fn compare(subjects: Both<&Subject>, code: &CodeDiff) -> (Vec<Change>
         let kernels = surveys.zip(indexes);
         let estimates = kernels.map(|(survey, index)| survey.conflicts[index].is_estimate);
         let is_estimate = estimates.old || estimates.new;
+        let programs = subjects.map(Subject::program).zip(indexes);
+        let settings =
+            settings::of_kernels(programs.map(|(program, index)| (program, &program.kernels[index])));
         KernelChanges {
             names: Some(kernels.map(|(survey, index)| survey.reports[index].name.clone())),
             resources: changes(
@@ -85,7 +87,10 @@ pub(super) fn compare(subjects: Both<&Subject>, code: &CodeDiff) -> (Vec<Change>
                 kernels.map(|(survey, index)| (survey, &survey.loops.of_kernels[index][..])),
                 code,
             ),
-            fields: changes(kernels.map(|(survey, index)| survey.fields(index)), Value::Null),
+            fields: changes(
+                kernels.zip(settings).map(|((survey, index), own)| survey.with_metadata(index, own)),
+                Value::Null,
+            ),
         }
     };
     let outside = KernelChanges {
@@ -152,13 +157,9 @@ impl Survey<'_> {
         counts.into_iter().map(|(code, count)| (format!("{code} warnings"), count.into())).collect()
     }
 
-    fn fields(&self, index: usize) -> Facts {
-        let Kernel { descriptor, .. } = &self.subject.program().kernels[index];
-        let fields =
-            descriptor.fields().map(|field| (field.directive().to_owned(), descriptor[field].into()));
-        fields
-            .chain(self.metadata.kernels.get(&self.reports[index].name).into_iter().flatten().cloned())
-            .collect()
+    fn with_metadata(&self, index: usize, mut facts: Facts) -> Facts {
+        facts.extend(self.metadata.kernels.get(&self.reports[index].name).into_iter().flatten().cloned());
+        facts
     }
 
     fn loop_facts(&self, found: &Loop) -> LoopFacts {

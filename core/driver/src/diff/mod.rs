@@ -2,6 +2,7 @@
 
 mod facts;
 mod metadata;
+mod settings;
 mod subject;
 
 use std::path::PathBuf;
