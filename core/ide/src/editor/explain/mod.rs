@@ -49,8 +49,12 @@ impl<'a> Explanation<'a> {
         let sentences = forms.filter_map(|form| {
             let operands = halves.next().unwrap_or_default();
             let mut text = sentence(Mnemonic::find(form.name())?, self.target)?;
-            if form.takes(Field::Lds) && form.field(&encoded.words, Field::Lds) == Some(1) {
+            let is_set = |field| form.takes(field) && form.field(&encoded.words, field) == Some(1);
+            if is_set(Field::Lds) {
                 text = text.replace("into `dst`", "into LDS");
+            }
+            if is_set(Field::Gds) {
+                text = text.replace("LDS or GDS", "GDS").replace("LDS", "GDS");
             }
             let operand = |part| {
                 operands.iter().find(|(name, _)| *name == part).map_or(part, |(_, text)| text.as_str())

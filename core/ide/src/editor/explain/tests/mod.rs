@@ -203,6 +203,18 @@ fn sentences_name_the_real_operands() {
 }
 
 #[test]
+fn a_sentence_names_the_memory_that_a_modifier_chooses() {
+    for (statement, expected) in [
+        ("ds_read_b32 v0, v1 gds", "Loads 4 bytes into `v0` from GDS at `v1` plus the offset."),
+        ("ds_read_b32 v0, v1", "Loads 4 bytes into `v0` from LDS at `v1` plus the offset."),
+        ("global_load_dword v0, s[0:1] lds", "Loads 4 bytes into LDS from global memory."),
+    ] {
+        let (target, decoded) = instruction("gfx900", statement);
+        assert_eq!(Explanation::new(&target, decoded).sentences(), expected);
+    }
+}
+
+#[test]
 fn a_matrix_instruction() {
     check_lanes(
         "gfx942",
