@@ -127,6 +127,16 @@ impl Terms {
                 let known = self.truncate(known, width);
                 self.plus(known, number, width)
             }
+            // Compilers use `v_mad_u64_u32` for 32 bits, with any register as the high half of the addend.
+            Term::Binary(Binary::Add, 64, pair, known)
+                if width <= 32
+                    && self.is_known(known)
+                    && matches!(self.term(pair.term), Term::Pair(half, _) if self.is_known(half)) =>
+            {
+                let [half, known] = [pair, known].map(|operand| self.truncate(operand, width));
+                let sum = self.binary(Binary::Add, width, half, known);
+                self.instead_of_term(low, sum)
+            }
             Term::Pair(half, _) if width <= 32 => self.instead_of_term(low, half),
             Term::Unary(Unary::SignExtend, from, narrow) if width <= from => {
                 self.instead_of_term(low, narrow)

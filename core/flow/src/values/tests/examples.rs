@@ -58,6 +58,12 @@ fn the_low_bits_of_a_global_index_are_known() {
     assert_eq!(merged(&format!("{index}\nv_and_b32 v1, 255, v1\nds_write_b32 v1, v0")), "?");
 }
 
+#[test]
+fn the_low_half_of_a_sum_is_known_without_the_high_half() {
+    let sum = "v_mov_b32 v4, v0\nv_mad_u64_u32 v[2:3], vcc, v0, 5, v[4:5]";
+    assert_eq!(merged(&format!("{sum}\nds_write_b32 v2, v0\nds_write_b32 v3, v0")), "390 ?");
+}
+
 const EITHER: &str =
     "s_load_dword s2, s[0:1], 0\ns_cmp_eq_u32 s2, 7\ns_cbranch_scc1 skip\nv_add_u32 v0, 100, v0\nskip:";
 
