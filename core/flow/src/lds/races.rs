@@ -63,7 +63,9 @@ pub(super) struct Races {
     unguarded: HashSet<InstructionId>,
     /// The earlier accesses of those races.
     overtaken: HashSet<InstructionId>,
-    /// The later accesses of the races that lack only a wait.
+    /// The accesses that a missing barrier would move to the next epoch.
+    displaced: HashSet<InstructionId>,
+    /// The [runs](start_of_run) with the later accesses of the races that lack only a wait.
     too_early: HashSet<InstructionId>,
     /// For the reads of the current path that meet a write, by step and waves.
     are_read_ahead: HashMap<(usize, WaveSet), bool>,
@@ -137,6 +139,7 @@ impl Races {
         let data = self.has_data.then(|| Data::new(scene));
         let (mut reads, mut writes) = (Vec::<Touch>::new(), Vec::<Touch>::new());
         let mut now = (0, 0);
+        let mut past_missing_barrier: WaveSet = 0;
         // A base that differs between waves says nothing of where the others are.
         for later in
             timeline.intervals.iter().filter(|interval| terms.spread(interval.access.base) == Spread::Group)
@@ -144,6 +147,7 @@ impl Races {
             let id = later.access.instruction;
             if now != (later.era, later.first) {
                 now = (later.era, later.first);
+                past_missing_barrier = 0;
                 for open in [&mut reads, &mut writes] {
                     open.retain(|(earlier, _)| earlier.era == later.era && earlier.last >= later.first);
                 }
@@ -174,6 +178,10 @@ impl Races {
                 if self.unguarded.contains(&id) {
                     reads.clear();
                     writes.clear();
+                    past_missing_barrier |= later.waves;
+                }
+                if past_missing_barrier & later.waves != 0 {
+                    self.displaced.insert(id);
                 }
                 if is_read { &mut reads } else { &mut writes }.push(touch);
             }
@@ -249,7 +257,7 @@ impl Races {
                 })
             });
             // An access after a loop meets what is in flight at each barrier that an exit follows.
-            let is_repeated = !self.too_early.insert(ids[1]);
+            let is_repeated = !self.too_early.insert(start_of_run(steps, later.step));
             if is_mended {
                 return;
             }
@@ -262,8 +270,8 @@ impl Races {
             if is_known || is_repeated {
                 return;
             }
-        } else if earlier.waves & later.waves == 0 && self.unguarded.contains(&ids[0]) {
-            // Waves with their own copy of the code meet the access that is known to lack a barrier.
+        } else if earlier.waves & later.waves == 0 && self.displaced.contains(&ids[0]) {
+            // Waves with their own copy of the code meet an access that is known to lack a barrier.
             return;
         } else {
             let is_new_place = self.unguarded.insert(ids[1]);
@@ -280,6 +288,13 @@ impl Races {
             witness: scene.witness(visit, meeting.items[0].max(meeting.items[1])),
         });
     }
+}
+
+/// The first of the accesses that lead up to a step with no branch or barrier between them.
+fn start_of_run(steps: &[Step], step: usize) -> InstructionId {
+    let is_in_run =
+        |earlier: &&Step| earlier.visit == steps[step].visit && matches!(earlier.action, Action::Access(_));
+    steps[..step].iter().rev().take_while(is_in_run).last().unwrap_or(&steps[step]).sample.instruction
 }
 
 fn address(access: &Access, meeting: &Meeting) -> Option<u32> {

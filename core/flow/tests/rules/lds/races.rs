@@ -53,6 +53,39 @@ fn one_missing_barrier_gives_one_diagnostic() {
 }
 
 #[test]
+fn a_missing_barrier_is_not_reported_again_in_the_code_of_other_waves() {
+    let halves = |sync: &str, mark: &str| {
+        let code = format!(
+            "v_lshlrev_b32 v1, 2, v0; v_xor_b32 v2, 256, v1; v_readfirstlane_b32 s5, v0
+             s_cmp_lt_u32 s5, 128; s_cbranch_scc0 upper
+             ds_read_b32 v3, v2; {sync}
+             ds_write_b32 v1, v0 {mark}
+             ds_write_b32 v1, v0 offset:512; s_endpgm
+             upper:; ds_read_b32 v3, v1; {sync}; s_endpgm"
+        );
+        check_launched("lds-race", "gfx942", &group_of(256), &source("gfx942", 1024, &code));
+    };
+    halves("", "//~ writes LDS byte 0");
+    halves(SYNC, "");
+}
+
+#[test]
+fn an_epilogue_that_meets_loads_in_flight_at_several_exits_is_reported_once() {
+    let fill = |at| format!("s_lshl2_add_u32 m0, s5, {at}; s_nop 0; global_load_lds_dword v1, s[0:1]");
+    let code = |mark: &str, sync: &str| {
+        format!(
+            "{}; s_barrier; s_cmp_eq_u32 s4, 1; s_cbranch_scc1 epilogue; s_waitcnt vmcnt(0)
+             {}; s_barrier {mark}
+             epilogue:; {sync}; ds_write_b32 v2, v0; ds_write_b32 v2, v0 offset:512",
+            fill(0),
+            fill(512)
+        )
+    };
+    check(&code("//~ may still be in flight", ""));
+    check(&code("", "s_waitcnt vmcnt(0); s_barrier"));
+}
+
+#[test]
 fn two_writes_race_if_their_data_differs() {
     let by_lane = "v_and_b32 v2, 252, v1";
     check(&format!("{by_lane}; ds_write_b32 v2, v0 //~ both write LDS byte 0"));
