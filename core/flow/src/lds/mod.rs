@@ -6,6 +6,7 @@
 //! | module | judges |
 //! |---|---|
 //! | `costs`, `limits`, `alignment` | each access by itself |
+//! | `guards` | which arguments must be large for all lanes to be on |
 //! | `barriers` | how many barriers each wave passes |
 //! | `timeline`, `races` | between which barriers each access can happen, and which of those that can meet share a byte |
 
@@ -17,6 +18,7 @@ mod costs;
 mod cycles;
 mod data;
 mod footprint;
+mod guards;
 mod limits;
 mod parking;
 mod polling;

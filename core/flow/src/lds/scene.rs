@@ -9,13 +9,13 @@ use gcnls_asm::{Diagnostic, Edit, InstructionId, KernelField, Severity, excerpt}
 use crate::flow::Flow;
 use crate::graph::Decision;
 use crate::kernels::Body;
-use crate::values::{Path, Symbol, Terms, WorkGroup};
+use crate::values::{LARGE_SIZES, Path, Start, Symbol, Terms, WorkGroup};
 
 pub(super) struct Scene<'a, 'p> {
     pub flow: &'a Flow<'p>,
     pub body: &'a Body<'p>,
     pub path: Path<'a>,
-    group: WorkGroup,
+    start: &'a Start<'a>,
     route: OnceCell<Arc<Route>>,
 }
 
@@ -26,6 +26,8 @@ struct Route {
     choices: Vec<(usize, Decision)>,
     /// Values for which they do, in words.
     values: Vec<String>,
+    /// Values that the launch is taken to have, whatever the branches.
+    premises: Vec<String>,
     /// The kernel can read the size of its work-group, so any value may depend on that.
     knows_size: bool,
 }
@@ -39,8 +41,8 @@ pub struct Witness {
 }
 
 impl<'a, 'p> Scene<'a, 'p> {
-    pub fn new(flow: &'a Flow<'p>, body: &'a Body<'p>, group: WorkGroup, path: Path<'a>) -> Self {
-        Scene { flow, body, path, group, route: OnceCell::new() }
+    pub fn new(flow: &'a Flow<'p>, body: &'a Body<'p>, start: &'a Start<'a>, path: Path<'a>) -> Self {
+        Scene { flow, body, path, start, route: OnceCell::new() }
     }
 
     pub fn terms(&self) -> &Terms {
@@ -54,7 +56,7 @@ impl<'a, 'p> Scene<'a, 'p> {
     /// For a finding at a visit, which needs the work-items up to `last_item`. Every work-group has work-item 0.
     pub fn witness(&self, visit: usize, last_item: usize) -> Witness {
         let route = self.route.get_or_init(|| self.route().into()).clone();
-        let assumed = match self.group {
+        let assumed = match self.start.group {
             WorkGroup::Assumed(size) if last_item > 0 || route.knows_size => Some(size),
             _ => None,
         };
@@ -68,15 +70,20 @@ impl<'a, 'p> Scene<'a, 'p> {
         let choices = chosen.map(|(index, visit)| {
             (index, Decision { branch: blocks[visit.block].last, is_taken: visit.taking != 0 })
         });
-        let assignments = self.path.model.assignments(self.terms()).into_iter();
-        let values =
-            assignments.filter_map(|(symbol, number)| Some(format!("{} is {number}", self.name(symbol)?)));
+        let in_words = |(symbol, number)| Some(format!("{} is {number}", self.name(symbol)?));
+        let mut assignments = self.path.model.assignments(self.terms());
+        let mut premises = Vec::new();
+        for symbol in self.start.large_arguments.iter().copied().map(Symbol::Argument) {
+            let chosen = assignments.iter().position(|&(assigned, _)| assigned == symbol);
+            premises.push(chosen.map_or((symbol, *LARGE_SIZES.start()), |at| assignments.remove(at)));
+        }
         let has_size_argument =
             self.body.arguments().iter().any(|argument| argument.kind.value.starts_with("hidden_group_size"));
         Route {
             entry: blocks[visits[0].block].first,
             choices: choices.collect(),
-            values: values.collect(),
+            values: assignments.into_iter().filter_map(in_words).collect(),
+            premises: premises.into_iter().filter_map(in_words).collect(),
             knows_size: has_size_argument || self.body.preloaded(KernelField::DispatchPtr).is_some(),
         }
     }
@@ -104,15 +111,17 @@ impl Witness {
 
     /// Adds the branches and the values that lead to a finding, and the size that it assumes.
     pub fn explain(&self, flow: &Flow, mut diagnostic: Diagnostic) -> Diagnostic {
-        let Route { entry, choices, values, .. } = &*self.route;
+        let Route { entry, choices, values, premises, .. } = &*self.route;
         // A loop's branch is noted once, with the way that it went last.
         let mut seen = HashSet::default();
         let earlier =
             choices.iter().rev().filter(|&&(visit, _)| visit < self.visit).map(|&(_, decision)| decision);
         let mut decisions: Vec<_> = earlier.filter(|decision| seen.insert(decision.branch)).collect();
         decisions.reverse();
-        if !decisions.is_empty() && !values.is_empty() {
-            diagnostic.message += &format!(" (it happens when {})", values.join(" and "));
+        let values = [&premises[..], if decisions.is_empty() { &[] } else { values }].concat();
+        if !values.is_empty() {
+            let place = if premises.is_empty() { "" } else { "in work-group 0 " };
+            diagnostic.message += &format!(" (it happens {place}when {})", values.join(" and "));
         }
         diagnostic = flow.with_branches(diagnostic, &decisions);
         let Some(size) = self.assumed else { return diagnostic };

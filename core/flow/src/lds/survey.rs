@@ -10,6 +10,7 @@ use super::barriers::{Barrier, UnevenBarrier, uneven_barrier};
 use super::costs::Costs;
 use super::cycles::Cycles;
 use super::data;
+use super::guards::Guards;
 use super::limits::{Limits, Overrun};
 use super::races::{EarlyUse, Race, Races};
 use super::scene::Scene;
@@ -38,6 +39,8 @@ pub struct Findings {
     /// Where the budget for paths ran out, and that for comparing accesses.
     pub unfollowed: Option<InstructionId>,
     pub uncompared: Option<InstructionId>,
+    /// The offsets of the arguments whose [`Guards`] hid accesses from the search for races.
+    sizes: Vec<u64>,
 }
 
 /// What each of [`Flow::bodies`] does wrong.
@@ -49,8 +52,36 @@ pub fn survey(flow: &Flow) -> Vec<Findings> {
     let probed: Vec<_> = candidates.filter(|&op| is_probed(op)).map(|op| op.id).collect();
     let slice = Slice::memoised(flow, Probe { instructions: &probed, operands: &is_wanted }, "LDS slice");
     let mut paths = Explorations::new(flow, &slice, "LDS paths");
+    let starts: Vec<_> = flow.bodies().iter().map(|body| (body, Start::kernel(flow, body))).collect();
+    let mut findings = survey_launches(flow, &probed, &mut paths, &starts);
+
+    let is_guarded = |&index: &usize| !findings[index].sizes.is_empty() && findings[index].races.is_empty();
+    let guarded: Vec<_> = (0..findings.len()).filter(is_guarded).collect();
+    let in_large_problem = |&index: &usize| {
+        let body = &flow.bodies()[index];
+        (body, Start::kernel(flow, body).in_large_problem(findings[index].sizes.clone()))
+    };
+    let starts: Vec<_> = guarded.iter().map(in_large_problem).collect();
+    for (index, large) in guarded.into_iter().zip(survey_launches(flow, &probed, &mut paths, &starts)) {
+        // A kernel that then overruns its LDS is not meant for so large a problem.
+        if large.overruns.is_empty() {
+            let found = &mut findings[index];
+            found.races = large.races;
+            found.unfollowed = found.unfollowed.or(large.unfollowed);
+            found.uncompared = found.uncompared.or(large.uncompared);
+        }
+    }
+    findings
+}
+
+fn survey_launches<'p>(
+    flow: &Flow<'p>,
+    probed: &[InstructionId],
+    paths: &mut Explorations,
+    launches: &[(&Body<'p>, Start)],
+) -> Vec<Findings> {
     let first_pass =
-        flow.bodies().iter().map(|body| Surveyor::new(flow, body, &probed, false).run(&mut paths));
+        launches.iter().map(|(body, start)| Surveyor::new(flow, body, probed, false).run(paths, start));
     let (mut findings, undecided): (Vec<_>, Vec<_>) = first_pass.unzip();
 
     // Two writes of one value do not race. Data costs far more to follow than addresses, so it waits for such a pair.
@@ -62,10 +93,10 @@ pub fn survey(flow: &Flow) -> Vec<Findings> {
             |op: Op, operand| is_wanted(op, operand) || data::is_source(op) || writes.contains(&op.id);
         let slice = Slice::new(flow, Probe { instructions: &instructions, operands: &operands });
         let mut paths = Explorations::unkept(flow, &slice);
-        for (index, body) in
-            flow.bodies().iter().enumerate().filter(|&(index, _)| !undecided[index].is_empty())
+        for (index, (body, start)) in
+            launches.iter().enumerate().filter(|&(index, _)| !undecided[index].is_empty())
         {
-            findings[index] = Surveyor::new(flow, body, &probed, true).run(&mut paths).0;
+            findings[index] = Surveyor::new(flow, body, probed, true).run(&mut paths, start).0;
         }
     }
     findings
@@ -89,6 +120,8 @@ struct Surveyor<'a, 'p> {
     costs: Option<Costs>,
     limits: Limits,
     alignment: Alignment,
+    /// `None` where no race could be a warning. A hint would not be worth a second survey.
+    guards: Option<Guards>,
     /// Whether several waves run, and what is found between them is wanted.
     compares_waves: bool,
     /// `None` where the order of accesses cannot matter.
@@ -102,7 +135,8 @@ impl<'a, 'p> Surveyor<'a, 'p> {
     fn new(flow: &'a Flow<'p>, body: &'a Body<'p>, probed: &[InstructionId], has_data: bool) -> Self {
         let group = Start::kernel(flow, body).group;
         let wants_hints = flow.wants(Severity::Hint);
-        let compares_waves = group.waves(flow) > 1 && (wants_hints || matches!(group, WorkGroup::Stated(_)));
+        let is_stated = matches!(group, WorkGroup::Stated(_));
+        let compares_waves = group.waves(flow) > 1 && (wants_hints || is_stated);
         let probed_in = |&block: &BlockId| {
             let block = &flow.graph.blocks[block];
             probed[probed.partition_point(|&id| id < block.first)..]
@@ -120,6 +154,7 @@ impl<'a, 'p> Surveyor<'a, 'p> {
             costs: wants_hints.then(Costs::default),
             limits: Limits::new(flow, body),
             alignment: Alignment::default(),
+            guards: (has_order && compares_waves && is_stated).then(Guards::default),
             compares_waves,
             races: has_order.then(|| Races::new(compares_waves, has_data)),
             uneven_barrier: None,
@@ -128,13 +163,12 @@ impl<'a, 'p> Surveyor<'a, 'p> {
     }
 
     /// Also gives the writes whose data would tell whether they race.
-    fn run(mut self, paths: &mut Explorations) -> (Findings, HashSet<InstructionId>) {
+    fn run(mut self, paths: &mut Explorations, start: &Start) -> (Findings, HashSet<InstructionId>) {
         let flow = self.flow;
         let body = self.body;
-        let start = Start::kernel(flow, body);
         let turns = if self.races.is_some() { TURNS_FOR_RACES } else { 1 };
         let followed =
-            paths.each_path(&start, turns, |path| self.inspect(Scene::new(flow, body, start.group, path)));
+            paths.each_path(start, turns, |path| self.inspect(Scene::new(flow, body, start, path)));
         let mut races = self.races.unwrap_or_default();
         if self.uneven_barrier.is_some() {
             // Waves that are out of step race everywhere, for that one reason. The first race shows where it starts.
@@ -149,6 +183,7 @@ impl<'a, 'p> Surveyor<'a, 'p> {
             uneven_barrier: self.uneven_barrier,
             unfollowed: followed.err().map(|block| flow.graph.blocks[block].first),
             uncompared: races.uncompared,
+            sizes: self.guards.into_iter().flat_map(|guards| guards.sizes).collect(),
         };
         (findings, races.undecided)
     }
@@ -178,6 +213,9 @@ impl<'a, 'p> Surveyor<'a, 'p> {
             } else if let Some(access) = Access::new(self.flow, scene.path.trace, visit.waves, &sample) {
                 if let Some(costs) = &mut self.costs {
                     costs.inspect(scene, &access);
+                }
+                if let Some(guards) = &mut self.guards {
+                    guards.inspect(self.body, scene.terms(), access.exec);
                 }
                 if visit.is_certain {
                     self.limits.inspect(scene, index, &sample, &access);

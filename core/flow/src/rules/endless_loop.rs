@@ -1,5 +1,6 @@
 use foldhash::{HashMap, HashSet};
 use gcnls_asm::{Code, Diagnostic, InstructionId, Severity, Topic};
+use gcnls_isa::semantics::{Input, Logic};
 use gcnls_isa::{Control, Register, Registers, Traits, Unit};
 
 use super::{Group, Rule};
@@ -7,7 +8,7 @@ use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::graph::{BlockId, Exit, LoopId};
 use crate::op::Op;
-use crate::registers::{Definition, definitions};
+use crate::registers::{Definition, definitions, only_definition};
 use crate::set::RegisterSet;
 use crate::values::{Probe, Slice, Start, Turn, all_paths_briefly, is_pure};
 
@@ -22,7 +23,8 @@ pub const RULE: Rule = Rule {
     explanation: "\
 Every branch out of the loop tests values that are the same in each turn, so a wave that goes round once never
 leaves, and the GPU hangs. Often the counter's step is missing, or goes to another register than the one that is
-compared. A loop that reads memory or a timer for its exit is left alone, and so is one that does nothing, which
+compared. It is the same in a loop that turns lanes off by a comparison of such values, until none is left.
+A loop that reads memory or a timer for its exit is left alone, and so is one that does nothing, which
 is a way to stop a wave on purpose.",
     target: "gfx900",
     wrong: "\
@@ -98,6 +100,24 @@ fn repeating_loops(flow: &Flow, suspects: &[Suspect]) -> HashSet<LoopId> {
     repeating
 }
 
+/// The comparison by which an instruction takes lanes out of EXEC.
+fn narrowing_comparison<'a>(flow: &Flow<'a>, op: Op<'a>, exec: Registers) -> Option<Op<'a>> {
+    let comparison = if op.is(Traits::CMPX) {
+        op
+    } else {
+        let Logic::And(one, other) = op.form().exec_logic().or(op.form().logic())? else { return None };
+        let is_exec = |input| match input {
+            Input::Operand(field) => op.operand(field) == Some(exec),
+            input => input == Input::Exec,
+        };
+        let mask = op.reads().find(|&read| read != exec).filter(|_| is_exec(one) || is_exec(other))?;
+        only_definition(flow, op, mask.first).filter(|writer| {
+            writer.is(Traits::COMPARE) && flow.graph.block_of(writer.id) == flow.graph.block_of(op.id)
+        })?
+    };
+    is_pure(comparison).then_some(comparison)
+}
+
 /// Finds what stays the same in every turn of one loop.
 struct Invariance<'f, 'a> {
     flow: &'f Flow<'a>,
@@ -138,7 +158,9 @@ impl<'f, 'a> Invariance<'f, 'a> {
                 let branch = flow.op(block.last);
                 let is_conditional =
                     matches!(branch.effects().control, Control::Branch(_)) && branch.reads().next().is_some();
-                (is_conditional && self.reads_invariants(branch, LONGEST_CHAIN)).then_some(())?;
+                let is_fixed = is_conditional
+                    && (self.reads_invariants(branch, LONGEST_CHAIN) || self.keeps_its_lanes(branch));
+                is_fixed.then_some(())?;
                 exits.push(id);
             }
         }
@@ -166,6 +188,26 @@ impl<'f, 'a> Invariance<'f, 'a> {
             );
         }
         true
+    }
+
+    /// Whether a branch tests EXEC, which only one comparison of invariants narrows. A lane that passes it once always does.
+    fn keeps_its_lanes(&mut self, branch: Op) -> bool {
+        let flow = self.flow;
+        let exec = flow.program.target.lane_mask(Register::EXEC_LO);
+        let blocks = flow.graph.loop_forest().blocks(self.id);
+        let has_call = blocks.iter().any(|&block| flow.graph.blocks[block].exit == Exit::Call);
+        if has_call || branch.reads().any(|read| !read.overlaps(exec)) {
+            return false;
+        }
+        let ops = blocks.iter().flat_map(|&block| flow.ops(&flow.graph.blocks[block]));
+        let [narrowing] = ops.filter(|op| op.writes_any(exec)).collect::<Vec<_>>()[..] else { return false };
+        let is_just_before =
+            flow.graph.block_of(narrowing.id) == flow.graph.block_of(branch.id) && narrowing.id < branch.id;
+        let Some(comparison) = narrowing_comparison(flow, narrowing, exec).filter(|_| is_just_before) else {
+            return false;
+        };
+        let mut operands = comparison.reads().filter(|read| !read.overlaps(exec)).flat_map(Registers::iter);
+        operands.all(|register| self.holds_invariant(comparison, register, LONGEST_CHAIN))
     }
 
     fn reads_invariants(&mut self, op: Op, chain: u32) -> bool {

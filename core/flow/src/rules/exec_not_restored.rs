@@ -25,8 +25,9 @@ In wave64, an instruction sets one half of EXEC to all lanes or to a saved mask,
 narrower mask under which vector code has run. That is usual in code that was written for wave32.
 
 A mask is saved, as by `s_and_saveexec_b64`, and nothing reads it, although a barrier or a store follows the place
-where `s_cbranch_execz` rejoins. Without such a branch only a barrier with vector code after it counts, as stores under a mask that is never
-restored are how lanes leave a kernel early.",
+where `s_cbranch_execz` rejoins. Without such a branch only a barrier with vector code after it counts, as stores under
+a mask that is never restored are how lanes leave a kernel early. It is the same mistake if the branch jumps past the
+restoring, so that a wave that takes it comes to a store with no lanes.",
     target: "gfx900",
     wrong: "\
 v_cmp_gt_u32 vcc, 16, v0
@@ -83,7 +84,11 @@ fn narrows(flow: &Flow, op: Op) -> bool {
 }
 
 fn is_effect(op: Op) -> bool {
-    op.is(Traits::BARRIER) || writes_memory(op) && op.effects().unit != Unit::Smem
+    op.is(Traits::BARRIER) || is_store(op)
+}
+
+fn is_store(op: Op) -> bool {
+    writes_memory(op) && op.effects().unit != Unit::Smem
 }
 
 /// The first instruction after `from` that `is_wanted`, on a path on which none `stops`.
@@ -132,31 +137,33 @@ fn half_restored(flow: &Flow, op: Op) -> Option<Diagnostic> {
 fn unused_mask(flow: &Flow, op: Op) -> Option<Diagnostic> {
     let exec = Register::EXEC_LO.tuple(2);
     let saved = op.operand(Field::Dst).filter(|saved| saves_exec(op) && !saved.overlaps(exec))?;
-    if flow.may_be_read(op, saved) {
-        return None;
-    }
     let widens = |op: Op| flow.usage().lanes[op.id.index()].contains(Lanes::WIDENS);
     let block = &flow.graph.blocks[flow.graph.block_of(op.id)];
+    let is_read = flow.may_be_read(op, saved);
+    if is_read && block.taken.is_none_or(|join| flow.liveness().at_start(join).all().has_any(saved)) {
+        return None;
+    }
     let mut rest = (op.id.0..=block.last.0).map(|id| flow.op(InstructionId(id)));
     let masking = rest.find(|op| op.writes_any(exec)).filter(|&masking| narrows(flow, masking))?;
     let skips =
         flow.op(block.last).effects().control == Control::Branch(Condition::ExecZero) && !rest.any(widens);
     let effect = match block.taken.filter(|_| skips) {
         Some(join) => {
-            let first = flow.op(flow.graph.blocks[join].first);
-            let later = || first_after(flow, first, is_effect, widens);
-            Some(first)
-                .filter(|&first| !widens(first))
-                .and_then(|first| Some(first).filter(|&op| is_effect(op)).or_else(later))?
+            // Waves with no lanes may be sent to barriers of their own, to keep in step with the others.
+            let is_wanted = if is_read { is_store } else { is_effect };
+            let first = Some(flow.op(flow.graph.blocks[join].first)).filter(|&first| !widens(first))?;
+            Some(first).filter(|&op| is_wanted(op)).or_else(|| first_after(flow, first, is_wanted, widens))?
         }
+        None if is_read => return None,
         None => first_after(flow, masking, |op| op.is(Traits::BARRIER), widens)?,
     };
     // A barrier itself ignores EXEC. It shows that the author has all lanes go on, which matters only if they have work.
     if effect.is(Traits::BARRIER) {
         first_after(flow, effect, |op| op.effects().obeys_exec(), widens)?;
     }
+    let way = if is_read { format!(" once {} is taken", flow.op(block.last)) } else { String::new() };
     let message = format!(
-        "nothing restores the mask that {op} saves in {saved}, so {effect} runs with lanes still off"
+        "nothing restores the mask that {op} saves in {saved}{way}, so {effect} runs with lanes still off"
     );
     Some(Diagnostic::new(CODE, op.span(), message).with_note(effect.span(), "this runs under the mask"))
 }

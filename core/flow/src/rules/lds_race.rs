@@ -25,6 +25,10 @@ a loop whose length they decide. It names two work-items, their byte, and the br
 Two atomics do not race, nor do two writes unless their data is made from something that differs. A read ahead, whose
 result the path never uses, does not count. Of waves that pass different numbers of barriers, only the first race is shown.
 
+If the work-group's size is stated, accesses under a guard such as `256 * group + tid < n` are checked in work-group 0
+with a large `n`, where all lanes pass. Under a guard without the work-group's number, such as `tid < n`, they are
+checked once the setting `arguments` gives `n`.
+
 It is silent where an address, a lane's bit of EXEC or a wave's way at a branch depends on loaded data, and in a kernel
 whose waves poll a flag in LDS. The work-group's size is `.reqd_workgroup_size` or the setting `workgroup`. Otherwise
 `.max_flat_workgroup_size` is assumed, and a race is only a hint.

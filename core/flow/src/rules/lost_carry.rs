@@ -22,7 +22,9 @@ pub const RULE: Rule = Rule {
 A pointer takes two additions, and the second must take the first one's carry. Without it the kernel works until
 a buffer happens to cross a multiple of 4 GiB. The rule reports an addition or subtraction whose result is the
 low half of an address or of a buffer descriptor, if it gives no carry or nothing reads it. It is silent if the
-high half is a constant, an aperture or the sign of the low half.
+high half is a constant, an aperture or the sign of the low half, or if a comparison works the carry out.
+It also reports a carry that goes to another register than the high half, a carry that is subtracted or a borrow
+that is added, and a loaded pointer whose low half alone is changed before a whole sum takes it.
 
 Most scalar instructions write SCC, so one between the two halves replaces the carry. The rule reports a carry-in
 that such an instruction has replaced, and one that comes from a shift, a minimum or a signed addition, whose SCC
@@ -45,17 +47,24 @@ s_endpgm",
 fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     let mut explained = HashSet::default();
     for taker in flow.all_of(Class::USES_FLAG) {
-        if let Some((diagnostic, low)) = wrong_carry_in(flow, taker) {
+        let Some(flag) = carry_in(taker) else { continue };
+        let Some(writer) = only_definition(flow, taker, flag.first) else { continue };
+        if carry_out(writer).is_some() {
+            let step = half_step(flow, writer, taker).filter(|(step, _)| explained.insert(step.id));
+            diagnostics.extend(step.map(|(step, low)| {
+                report_dropped(step, low).with_note(writer.span(), "the pointer is used here")
+            }));
+        } else if let Some((diagnostic, low)) = wrong_carry_in(flow, writer, flag, taker) {
             explained.extend(low);
             diagnostics.push(diagnostic);
         }
     }
     for origin in flow.pointer_origins() {
         if let Definition::Instruction(id) = origin.definition
-            && drops_carry(flow, flow.op(id), origin)
+            && let Some(diagnostic) = wrong_low_half(flow, flow.op(id), origin)
             && explained.insert(id)
         {
-            diagnostics.push(report_dropped(flow, flow.op(id), origin));
+            diagnostics.push(diagnostic.with_note(flow.op(origin.access).span(), "the address is used here"));
         }
     }
 }
@@ -78,10 +87,13 @@ fn is_carry_taken(flow: &Flow, op: Op) -> bool {
     carry_out(op).is_some_and(|carry| flow.may_be_read(op, carry))
 }
 
-/// With the addition of the low half, if that is to be found.
-fn wrong_carry_in(flow: &Flow, taker: Op) -> Option<(Diagnostic, Option<InstructionId>)> {
-    let flag = carry_in(taker)?;
-    let writer = only_definition(flow, taker, flag.first).filter(|&writer| carry_out(writer).is_none())?;
+/// For a flag from an instruction that gives no carry. With the addition of the low half, if that is to be found.
+fn wrong_carry_in(
+    flow: &Flow,
+    writer: Op,
+    flag: Registers,
+    taker: Op,
+) -> Option<(Diagnostic, Option<InstructionId>)> {
     let is_test = writer.is(Traits::COMPARE) || writer.form().logic().is_some();
     // Before GFX9 every vector addition writes a carry, so one that a test replaces is no sign of a 64-bit sum.
     if is_test && taker.effects().unit == Unit::Valu {
@@ -127,13 +139,76 @@ fn are_halves(low: Op, high: Op) -> bool {
     low.reads().any(|source| high.reads().any(|other| other.first.index() == source.first.index() + 1))
 }
 
-fn drops_carry(flow: &Flow, op: Op, origin: &Origin) -> bool {
-    let is_low_sum = op
-        .components()
-        .any(|part| part.form.sum().is_some() && part.operand(Field::Dst) == Some(origin.register.tuple(1)));
+/// A sum that changed only the low half of a loaded pair, which the whole sum of `low` and `high` then takes.
+fn half_step<'a>(flow: &Flow<'a>, low: Op, high: Op) -> Option<(Op<'a>, Register)> {
+    let starts_pair = |addend: &Register| *addend < Register::VCC_LO && addend.number().is_multiple_of(2);
+    addends(low).filter(starts_pair).find_map(|addend| {
+        let upper = addend.offset(1);
+        let is_upper = |source: Register| {
+            let copy =
+                || copied(flow, Definition::Instruction(only_definition(flow, high, source)?.id), source);
+            source == upper || source.is_vector() && copy().is_some_and(|(_, from)| from == upper)
+        };
+        addends(high).any(is_upper).then_some(())?;
+        let is_step = |&step: &Op| addends(step).any(|own| own == addend) && !is_carry_taken(flow, step);
+        let step = definitions(flow, low, addend).into_iter().find_map(|definition| match definition {
+            Definition::Instruction(id) => Some(flow.op(id)).filter(is_step),
+            Definition::Launch | Definition::Unknown => None,
+        })?;
+        let load = only_definition(flow, low, upper).filter(|load| load.space().is_some())?;
+        definitions(flow, step, addend).contains(&Definition::Instruction(load.id)).then_some((step, addend))
+    })
+}
+
+fn addends(op: Op) -> impl Iterator<Item = Register> {
+    let fields = op.form().sum().into_iter().flat_map(|sum| [sum.left, sum.right]);
+    fields.filter_map(move |field| Some(op.operand(field)?.first))
+}
+
+/// For the instruction that gives an address its low half.
+fn wrong_low_half(flow: &Flow, op: Op, origin: &Origin) -> Option<Diagnostic> {
+    let is_low_sum = op.components().any(|part| {
+        let adds =
+            part.form.sum().is_some() || op.effects().unit == Unit::Valu && part.form.ends_in_addition();
+        adds && part.operand(Field::Dst) == Some(origin.register.tuple(1))
+    });
     let access = flow.op(origin.access);
-    let has_high_half = |pointer: Registers| !is_narrow(flow, access, pointer.first.offset(1), MOVES);
-    is_low_sum && !is_carry_taken(flow, op) && pointer_of(access).is_some_and(has_high_half)
+    let high = pointer_of(access).filter(|_| is_low_sum)?.first.offset(1);
+    if is_carry_taken(flow, op) {
+        return misused_carry(flow, op, access, high);
+    }
+    let is_right = is_narrow(flow, access, high, MOVES) || takes_comparison(flow, op, access, high);
+    (!is_right).then(|| report_dropped(op, origin.register))
+}
+
+/// The next instruction to read the carry takes it the wrong way, or into the wrong register.
+fn misused_carry(flow: &Flow, low: Op, access: Op, high: Register) -> Option<Diagnostic> {
+    let carry = carry_out(low)?;
+    let last = flow.graph.blocks[flow.graph.block_of(low.id)].last;
+    let mut rest = (low.id.0 + 1..=last.0).map(|id| flow.op(InstructionId(id)));
+    let taker = rest
+        .find(|op| op.accesses().any(|access| access.registers().overlaps(carry)))
+        .filter(|&taker| carry_in(taker) == Some(carry))?;
+    let result = taker.operand(Field::Dst)?.first;
+    let subtracts = taker.form().sum()?.subtracts;
+    let is_only_loaded = || only_definition(flow, access, high).is_some_and(|op| op.space().is_some());
+    let message = if result == high && subtracts != low.form().sum()?.subtracts {
+        let misuse = if subtracts { "subtracts the carry" } else { "adds the borrow" };
+        format!("{taker} {misuse} of {low}, so the address is wrong where it crosses a multiple of 4 GiB")
+    } else if result != high && is_only_loaded() {
+        format!("{taker} takes the carry of {low} into {result}, but the high half of the address is {high}")
+    } else {
+        return None;
+    };
+    Some(Diagnostic::new(CODE, taker.span(), message).with_note(low.span(), "the low half"))
+}
+
+/// Whether the high half adds a comparison of the low half's sum, which is its carry if the sum is below an addend.
+fn takes_comparison(flow: &Flow, low: Op, access: Op, high: Register) -> bool {
+    let comparison = only_definition(flow, access, high)
+        .and_then(|taker| only_definition(flow, taker, carry_in(taker)?.first))
+        .filter(|writer| writer.is(Traits::COMPARE));
+    comparison.is_some_and(|comparison| comparison.reads().any(|read| low.writes_any(read)))
 }
 
 /// A high half is followed through this many moves.
@@ -156,15 +231,13 @@ fn is_narrow(flow: &Flow, reader: Op, high: Register, moves: u32) -> bool {
     })
 }
 
-fn report_dropped(flow: &Flow, op: Op, origin: &Origin) -> Diagnostic {
-    let access = flow.op(origin.access);
+fn report_dropped(op: Op, low: Register) -> Diagnostic {
     let fate = match carry_out(op) {
         Some(carry) => format!("nothing takes its carry from {}", flag_name(carry)),
         None => "it gives no carry".into(),
     };
     let message = format!(
-        "{op} changes {}, the low half of an address, and {fate}; the address is wrong where it crosses a multiple of 4 GiB",
-        origin.register
+        "{op} changes {low}, the low half of an address, and {fate}; the address is wrong where it crosses a multiple of 4 GiB"
     );
-    Diagnostic::new(CODE, op.span(), message).with_note(access.span(), "the address is used here")
+    Diagnostic::new(CODE, op.span(), message)
 }

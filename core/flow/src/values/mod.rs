@@ -38,7 +38,7 @@ pub use exploration::{Explorations, Path, each_path};
 use interpreter::{Interpreter, Patience, Progress};
 pub use machine::is_pure;
 pub use slice::{Probe, Slice};
-pub use start::{Start, WorkGroup};
+pub use start::{LARGE_SIZES, Start, WorkGroup};
 pub use terms::{Spread, Symbol, Term, TermId, Terms, Value};
 pub use trace::{Sample, Trace, Turn, Visit, WaveSet, waves_in};
 

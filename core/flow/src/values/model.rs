@@ -4,7 +4,7 @@
 //! symbol. If that upsets an earlier choice, the same is tried for that one. The search may miss a solution, and then
 //! the branch is not followed; what it finds has been evaluated, so no path contradicts itself.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use gcnls_isa::semantics::{Binary, Unary, ones};
 
 use super::terms::{Symbol, SymbolSet, Term, TermId, Terms, Value};
@@ -85,7 +85,7 @@ impl Model {
     pub(super) fn reverse_last(&mut self, terms: &Terms) -> bool {
         let Some((condition, outcome)) = self.choices.pop() else { return false };
         let before = self.numbers.clone();
-        let mut sizes = leaves(terms, condition);
+        let mut sizes = terms.leaves(condition);
         sizes.retain(|&leaf| {
             !matches!(terms.term(leaf), Term::Symbol(Symbol::GroupId(_)))
                 && before.get(&leaf).is_none_or(|&number| number == 0)
@@ -208,21 +208,6 @@ impl Model {
         };
         wishes.into_iter().for_each(|(operand, wanted)| self.invert(terms, operand, wanted, proposals));
     }
-}
-
-/// The symbols and unknown functions that a value is made of.
-fn leaves(terms: &Terms, value: Value) -> Vec<TermId> {
-    let mut pending = vec![value];
-    let mut seen = HashSet::default();
-    let mut leaves = Vec::new();
-    while let Some(Value { term: id, .. }) = pending.pop() {
-        match terms.term(id) {
-            _ if !seen.insert(id) => {}
-            Term::Symbol(_) | Term::Opaque(..) => leaves.push(id),
-            term => pending.extend(term.operands()),
-        }
-    }
-    leaves
 }
 
 /// A number well above another, for operands that lose their low bits on the way.

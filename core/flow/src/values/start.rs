@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
+use std::ops::RangeInclusive;
 
 use foldhash::HashSet;
 use gcnls_asm::Argument;
@@ -17,6 +18,9 @@ use crate::flow::Flow;
 use crate::graph::BlockId;
 use crate::kernels::{self, Body};
 use crate::occupancy::LARGEST_GROUP;
+
+/// The sizes of a large problem: more than one work-group takes, and far from making a sum wrap round.
+pub const LARGE_SIZES: RangeInclusive<u64> = 1 << 14..=1 << 15;
 
 /// The size of the work-group that is run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,6 +57,8 @@ pub struct Start<'a> {
     pub group: WorkGroup,
     /// `None` for a function or a snippet, in which nothing is known at first.
     pub body: Option<&'a Body<'a>>,
+    /// The offsets of the arguments that are taken to lie in [`LARGE_SIZES`].
+    pub large_arguments: Vec<u64>,
     entries: Vec<BlockId>,
     is_first_group: bool,
     /// The registers start as symbols with their names.
@@ -64,9 +70,11 @@ pub struct Start<'a> {
 /// Of its kernel, a run reads only the descriptor.
 impl Hash for Start<'_> {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        let Start { group, body, entries, is_first_group, is_snippet, argument_bytes } = self;
+        let Start { group, body, large_arguments, entries, is_first_group, is_snippet, argument_bytes } =
+            self;
         let descriptor = body.map(|body| &body.kernel.descriptor);
-        (group, descriptor, entries, is_first_group, is_snippet, argument_bytes).hash(hasher);
+        (group, descriptor, large_arguments, entries, is_first_group, is_snippet, argument_bytes)
+            .hash(hasher);
     }
 }
 
@@ -127,6 +135,7 @@ impl<'a> Start<'a> {
         Start {
             group,
             body: None,
+            large_arguments: Vec::new(),
             entries: vec![entry],
             is_first_group: false,
             is_snippet: false,
@@ -145,6 +154,19 @@ impl<'a> Start<'a> {
     /// The same, in the work-group whose numbers are 0.
     pub fn in_first_group(self) -> Start<'a> {
         Start { is_first_group: true, ..self }
+    }
+
+    /// The same, in the first work-group of a problem whose sizes are the arguments at these offsets.
+    pub fn in_large_problem(mut self, sizes: Vec<u64>) -> Start<'a> {
+        for argument in self.body.map_or(&[][..], Body::arguments) {
+            let offset = argument.offset.value;
+            if argument.kind.value.starts_with("hidden_global_offset") {
+                self.set_argument(offset, argument.size.value, 0);
+            } else if argument.size.value == 8 && sizes.contains(&offset) {
+                self.set_argument(offset.saturating_add(4), 4, 0);
+            }
+        }
+        Start { large_arguments: sizes, ..self.in_first_group() }
     }
 
     fn with_group(flow: &Flow, body: &'a Body<'a>, group: WorkGroup) -> Start<'a> {
@@ -176,7 +198,10 @@ impl<'a> Start<'a> {
         let bytes = [0, 1, 2, 3].map(|byte| self.argument_bytes.get(&offset.saturating_add(byte)).copied());
         let ones = u32::from_le_bytes(bytes.map(|byte| byte.unwrap_or(0)));
         let unknown = u32::from_le_bytes(bytes.map(|byte| if byte.is_some() { 0 } else { 0xff }));
-        let bounds = Bounds::of_bits(ones.into(), unknown.into());
+        let bounds = match unknown == u32::MAX && self.large_arguments.contains(&offset) {
+            true => Bounds::of_range(*LARGE_SIZES.start(), *LARGE_SIZES.end()),
+            false => Bounds::of_bits(ones.into(), unknown.into()),
+        };
         terms.named_symbol(Symbol::Argument(offset), Spread::Group, bounds)
     }
 

@@ -213,6 +213,21 @@ impl Terms {
         self.entry(value.term).symbols
     }
 
+    /// The symbols and unknown functions that a value is made of.
+    pub fn leaves(&self, value: Value) -> Vec<TermId> {
+        let mut pending = vec![value];
+        let mut seen = HashSet::default();
+        let mut leaves = Vec::new();
+        while let Some(Value { term: id, .. }) = pending.pop() {
+            match self.term(id) {
+                _ if !seen.insert(id) => {}
+                Term::Symbol(_) | Term::Opaque(..) => leaves.push(id),
+                term => pending.extend(term.operands()),
+            }
+        }
+        leaves
+    }
+
     pub fn bounds(&self, value: Value) -> Bounds {
         let bounds = self.entry(value.term).bounds;
         match value == Value::of(value.term) {

@@ -20,10 +20,31 @@ fn the_low_half_of_an_address_needs_its_carry_taken() {
     vector("v_add_co_u32 v2, s[0:1], 64, v2 //~\nv_addc_co_u32 v3, vcc, 0, v3, vcc");
     vector("v_add_co_u32 v2, s[0:1], 64, v2\nv_addc_co_u32 v3, vcc, 0, v3, s[0:1]");
     vector("v_add_u32 v2, 64, v2\ns_mov_b64 s[0:1], src_shared_base\nv_mov_b32 v3, s1");
+    vector("v_lshl_add_u32 v2, v0, 2, s4 //~");
+    vector("v_mad_u32_u24 v2, v0, 4, s4 //~");
+    vector("v_add_u32 v2, s4, v0\nv_cmp_lt_u32 vcc, v2, v0\nv_addc_co_u32 v3, vcc, 0, v3, vcc");
     let advancing = "top:\nbuffer_load_dword v1, v0, s[8:11], 0 offen\ns_add_u32 s8, s8, 256 //~\n\
                      s_sub_u32 s2, s2, 1\ns_cbranch_scc0 top\ns_endpgm";
     check("lost-carry", "gfx900", advancing);
     check("lost-carry", "gfx900", "v_add_u32 v0, 4, v0\nglobal_store_dword v0, v1, s[4:5]");
+}
+
+#[test]
+fn the_carry_of_a_loaded_pointer_reaches_its_high_half() {
+    let loaded = |code: &str| {
+        check("lost-carry", "gfx900", &format!("s_load_dwordx4 s[4:7], s[0:1], 0\n{code}\ns_endpgm"))
+    };
+    let scalar = |code: &str| loaded(&format!("{code}\nglobal_store_dword v0, v1, s[4:5]"));
+    scalar("s_add_u32 s4, s4, s6\ns_subb_u32 s5, s5, 0 //~");
+    scalar("s_sub_u32 s4, s4, s6\ns_addc_u32 s5, s5, 0 //~");
+    scalar("s_sub_u32 s4, s4, s6\ns_subb_u32 s5, s5, 0");
+    scalar("s_add_u32 s4, s4, s6\ns_addc_u32 s7, s7, 0 //~");
+    scalar("s_add_u32 s4, s4, s6 //~\ns_add_u32 s4, s4, s7\ns_addc_u32 s5, s5, 0");
+    scalar("s_add_u32 s6, s6, 4\ns_add_u32 s4, s4, s6\ns_addc_u32 s5, s5, 0");
+    let by_lane = "v_mov_b32 v3, s5\nv_add_co_u32 v2, vcc, s4, v0\nv_addc_co_u32 v3, vcc, 0, v3, vcc\n\
+                   flat_store_dword v[2:3], v0";
+    loaded(&format!("s_add_u32 s4, s4, s6 //~\n{by_lane}"));
+    loaded(&format!("s_add_u32 s4, s4, s6\ns_addc_u32 s5, s5, 0\n{by_lane}"));
 }
 
 #[test]
@@ -88,6 +109,10 @@ fn a_saved_mask_is_used_unless_the_lanes_leave_for_good() {
     saved("//~", "s_cbranch_execz join\nv_mov_b32 v1, 0\njoin:\ns_nop 0\nds_write_b32 v0, v1");
     saved("", "s_cbranch_execz end\nds_write_b32 v0, v1\ns_barrier\nend:");
     saved("", "ds_write_b32 v0, v1");
+    let (skip, restore) = ("s_cbranch_execz join\nv_mov_b32 v1, 0", "s_mov_b64 exec, s[2:3]");
+    saved("//~", &format!("{skip}\n{restore}\njoin:\nds_write_b32 v0, v1"));
+    saved("", &format!("{skip}\njoin:\n{restore}\nds_write_b32 v0, v1"));
+    saved("", &format!("{skip}\n{restore}\njoin:\ns_barrier"));
     saved("", "ds_write_b32 v0, v1\ns_mov_b64 exec, -1\ns_barrier");
 }
 
@@ -101,6 +126,11 @@ fn a_loop_changes_what_its_exit_tests() {
     looping("v_cmp_lt_u32 vcc, v0, v2\ns_cbranch_vccnz top //~");
     looping("s_cbranch_execnz top //~");
     looping("s_branch top //~");
+    looping("v_cmpx_lt_u32 vcc, v0, v2\ns_cbranch_execnz top //~");
+    looping("v_cmp_lt_u32 vcc, v0, v2\ns_and_b64 exec, exec, vcc\ns_cbranch_execnz top //~");
+    looping("v_cmp_ge_u32 vcc, v0, v2\ns_andn2_b64 exec, exec, vcc\ns_cbranch_execz end //~\ns_branch top");
+    looping("v_readfirstlane_b32 s4, v0\nv_cmpx_ne_u32 vcc, s4, v0\ns_cbranch_execnz top");
+    looping("v_cmp_lt_u32 vcc, v0, v2\ns_andn2_b64 exec, vcc, exec\ns_cbranch_execnz top");
     looping("s_sub_u32 s4, s4, 1\ns_cbranch_scc0 top");
     looping("v_add_u32 v0, 4, v0\nv_cmpx_lt_u32 vcc, v0, v2\ns_cbranch_execnz top");
     looping("s_load_dword s4, s[0:1], 0\ns_waitcnt lgkmcnt(0)\ns_cmp_eq_u32 s4, 0\ns_cbranch_scc1 top");

@@ -177,6 +177,11 @@ impl Form {
         }
     }
 
+    /// Whether its last step is an addition, as in `v_lshl_add_u32` and `v_mad_u32_u24`.
+    pub fn ends_in_addition(self) -> bool {
+        matches!(self.destination().and_then(Tree::binary), Some((Binary::Add, ..)))
+    }
+
     /// Whether it is an arithmetic shift to the right.
     pub fn shifts_sign(self) -> bool {
         matches!(self.destination().and_then(Tree::binary), Some((Binary::SignedShiftRight, ..)))

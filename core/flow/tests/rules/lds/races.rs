@@ -234,3 +234,24 @@ amdhsa.kernels:
     check_launched("lds-race", "gfx942", &Launch::default(), &source);
     assert_eq!(findings("lds-race", "gfx942", &group_of(64), &source).1, []);
 }
+
+#[test]
+fn a_guard_for_the_end_of_the_data_hides_no_race() {
+    let below_size = "v_lshl_add_u32 v4, s2, 7, v0; v_cmp_gt_i32 vcc, s4, v4";
+    let below_rest = "s_lshl_b32 s6, s2, 7; s_sub_u32 s6, s4, s6; v_cmp_gt_u32 vcc, s6, v0";
+    for guard in [below_size, below_rest] {
+        let write = format!(
+            "{guard}; s_and_saveexec_b64 s[8:9], vcc; s_cbranch_execz join; ds_write_b32 v1, v0
+             join:; s_or_b64 exec, exec, s[8:9]"
+        );
+        check(&format!(
+            "{write}; ds_read_b32 v3, v2 //~ in work-group 0 when the argument at byte 0 is 16384"
+        ));
+        check(&format!("{write}; SYNC; ds_read_b32 v3, v2"));
+    }
+    // The overrun shows that the size must be small.
+    check(&format!(
+        "{below_size}; s_and_b64 exec, exec, vcc; ds_write_b32 v1, v0; ds_read_b32 v3, v2
+         ds_write_b32 v1, v0 offset:16128"
+    ));
+}
