@@ -58,7 +58,7 @@ pub enum Depth {
 }
 
 /// The number of instructions from which threads save more time than they take to start.
-const WORTH_THREADS: usize = 4000;
+const WORTH_THREADS: usize = 2000;
 
 static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
 

@@ -1,5 +1,6 @@
 //! From diagnostics about steps to diagnostics about files: one for each mistake, where the user can act on it.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
@@ -13,7 +14,7 @@ use gcnls_source::{Code, Diagnostic, Location, Position, Severity, Topic};
 use super::finding::Detail;
 use crate::Finding;
 use crate::analysis::Outcome;
-use crate::settings::{Level, allowed};
+use crate::settings::{Level, allowed, may_allow};
 
 /// A longer chain of calls is shown by its two ends.
 const LONGEST_CHAIN: usize = 8;
@@ -25,6 +26,8 @@ pub(crate) struct Locator<'a> {
     document: FileId,
     levels: &'a BTreeMap<Code, Level>,
     seen: HashSet<Mistake>,
+    /// For each file, whether it may have an `allow` comment.
+    may_allow: Vec<OnceCell<bool>>,
 }
 
 /// A key for telling duplicates: two diagnostics that share one have one cause, and only the first is shown.
@@ -42,7 +45,8 @@ type Written = (FileId, u32);
 impl<'a> Locator<'a> {
     pub fn new(program: &'a Program, outcome: &'a Outcome, levels: &'a BTreeMap<Code, Level>) -> Self {
         let document = outcome.document.unwrap_or(FileId::ROOT);
-        Self { program, paths: &outcome.paths, document, levels, seen: HashSet::default() }
+        let may_allow = vec![OnceCell::new(); outcome.paths.len()];
+        Self { program, paths: &outcome.paths, document, levels, seen: HashSet::default(), may_allow }
     }
 
     pub fn reserve(&mut self, findings: usize) {
@@ -166,9 +170,13 @@ impl<'a> Locator<'a> {
     }
 
     fn is_allowed(&self, (file, line): (FileId, u32), code: Code, kind: Option<&Topic>) -> bool {
-        allowed(&self.program.sources[file], line as usize).any(|name| {
-            name == code.name() || Some(name) == kind.map(|kind| kind.name) || Some(name) == wider_code(code)
-        })
+        let source = &self.program.sources[file];
+        *self.may_allow[file.index()].get_or_init(|| may_allow(source))
+            && allowed(source, line as usize).any(|name| {
+                name == code.name()
+                    || Some(name) == kind.map(|kind| kind.name)
+                    || Some(name) == wider_code(code)
+            })
     }
 
     /// The level of a kind beats that of its code.

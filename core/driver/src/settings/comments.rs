@@ -82,8 +82,14 @@ fn joined_to(source: &Source, line: usize) -> Range<usize> {
     first..line + 1 + source.lines[line + 1..].iter().take_while(|line| line.continues).count()
 }
 
+static ALLOW: LazyLock<Finder> = LazyLock::new(|| Finder::new("allow("));
+
+/// If not, no line of the file needs a look.
+pub(crate) fn may_allow(source: &Source) -> bool {
+    ALLOW.find(source.text.as_bytes()).is_some()
+}
+
 fn allowed_on(source: &Source, lines: Range<usize>) -> impl Iterator<Item = &str> {
-    static ALLOW: LazyLock<Finder> = LazyLock::new(|| Finder::new("allow("));
     let start = source.lines[lines.start].start as usize;
     let text = &source.text[start..source.line_range(lines.end - 1).end];
     let is_joined = move |offset| source.lines[source.line_at(start + offset)].continues;

@@ -26,7 +26,7 @@ use gcnls_source::{Code, Files};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub(crate) use self::comments::{allowed, comments_alone, first_allow_above};
+pub(crate) use self::comments::{allowed, comments_alone, first_allow_above, may_allow};
 pub use self::dialect::recognise as recognise_dialect;
 pub use self::flags::Flags;
 use self::launch::{ArgumentKey, ArgumentValue, LdsBytes, Workgroup};

@@ -47,8 +47,23 @@ s_endpgm",
 
 fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     let loops = flow.graph.loop_forest();
-    let suspects: Vec<_> =
-        (0..loops.all.len()).filter_map(|id| Invariance::new(flow, id).endless()).collect();
+    let mut memo = flow.memo("ending loops");
+    let mut suspects = Vec::new();
+    for id in 0..loops.all.len() {
+        let mut search = || {
+            let suspect = Invariance::new(flow, id).endless();
+            let is_clean = suspect.is_none();
+            suspects.extend(suspect);
+            is_clean
+        };
+        match *loops.blocks(id) {
+            [only] if flow.graph.blocks[only].exit == Exit::Plain => {
+                let leaves = flow.graph.successors(only).any(|next| next != only);
+                memo.unless_known_clean(only, leaves, search);
+            }
+            _ => _ = search(),
+        }
+    }
     if suspects.is_empty() {
         return;
     }

@@ -82,7 +82,8 @@ fn lds_overrun(flow: &Flow, body: &Body) -> Option<Diagnostic> {
         _ if has_dynamic_lds(flow, body) => return None,
         _ => 0,
     };
-    overrun(flow, body, Space::Lds, GroupSegmentSize, size)
+    // An offset has 16 bits.
+    (size <= u16::MAX.into()).then(|| overrun(flow, body, Space::Lds, GroupSegmentSize, size))?
 }
 
 /// Whether `lds-bounds` warns that a kernel has too little LDS. It also names the work-item and the address.

@@ -4,7 +4,7 @@ use gcnls_isa::{Counter, Family, Traits, Unit, Waits};
 use super::{Group, Rule};
 use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
-use crate::graph::Block;
+use crate::graph::{Block, BlockId};
 use crate::op::Op;
 use crate::waits::{Event, Hold, InFlight, Operation, statements};
 
@@ -45,40 +45,47 @@ s_endpgm",
 };
 
 fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
-    for (id, block) in flow.graph.in_order().filter(|(_, block)| !block.is_indexed && !block.may_skip) {
-        let mut state = flow.scoreboard().at_start(id).clone();
-        let events = flow.scoreboard().events(id);
-        for (index, event) in events.iter().enumerate() {
-            let Event::Wait(wait, waits) = *event else {
-                state.apply(event);
-                continue;
-            };
-            let wait = flow.op(wait);
-            let mut weaker = waits;
-            if waits.iter().all(|(counter, _)| state.is_idle(counter)) {
-                weaker = Waits::default();
-            } else if let Some(&Event::Wait(next, later)) = events.get(index + 1) {
-                let between = Block { first: wait.id, last: next, ..*block };
-                for (counter, count) in waits.iter() {
-                    weaker[counter] = Some(
-                        needed(flow, &state, counter, &between, later).map_or(count, |age| age.max(count)),
-                    );
-                }
-            }
-            // Going on as if the fix were applied keeps the fixes of two neighbouring waits from clashing.
-            if weaker == waits || !wait.is(Traits::WAIT) || !wait.is_editable() {
-                weaker = waits;
-            } else {
-                let id = wait.id;
-                diagnostics.push(
-                    flow.lazy(CODE, Severity::Hint, wait.span(), move |flow| {
-                        report(flow, flow.op(id), weaker)
-                    }),
-                );
-            }
-            state.apply(&Event::Wait(wait.id, weaker));
-        }
+    let mut memo = flow.memo("strict waits");
+    for (id, _) in flow.graph.in_order().filter(|(_, block)| !block.is_indexed && !block.may_skip) {
+        let start = flow.scoreboard().at_start(id).meaning(flow);
+        memo.unless_known_clean(id, start, || check_block(flow, id, diagnostics));
     }
+}
+
+/// Tells whether all its waits are as weak as they can be.
+fn check_block(flow: &Flow, id: BlockId, diagnostics: &mut Diagnostics) -> bool {
+    let mut state = flow.scoreboard().at_start(id).clone();
+    let events = flow.scoreboard().events(id);
+    let mut is_clean = true;
+    for (index, event) in events.iter().enumerate() {
+        let Event::Wait(wait, waits) = *event else {
+            state.apply(event);
+            continue;
+        };
+        let wait = flow.op(wait);
+        let mut weaker = waits;
+        if waits.iter().all(|(counter, _)| state.is_idle(counter)) {
+            weaker = Waits::default();
+        } else if let Some(&Event::Wait(next, later)) = events.get(index + 1) {
+            let between = Block { first: wait.id, last: next, ..flow.graph.blocks[id] };
+            for (counter, count) in waits.iter() {
+                weaker[counter] =
+                    Some(needed(flow, &state, counter, &between, later).map_or(count, |age| age.max(count)));
+            }
+        }
+        is_clean &= weaker == waits;
+        // Going on as if the fix were applied keeps the fixes of two neighbouring waits from clashing.
+        if weaker == waits || !wait.is(Traits::WAIT) || !wait.is_editable() {
+            weaker = waits;
+        } else {
+            let id = wait.id;
+            diagnostics.push(
+                flow.lazy(CODE, Severity::Hint, wait.span(), move |flow| report(flow, flow.op(id), weaker)),
+            );
+        }
+        state.apply(&Event::Wait(wait.id, weaker));
+    }
+    is_clean
 }
 
 /// The weakest count that serves the instructions up to the next wait, if the counter orders no memory.

@@ -90,6 +90,7 @@ impl<'p> Slice<'p> {
         let loops = graph.loop_forest();
         let mut slice = Slice { probed: probe.instructions, blocks: vec![None; graph.blocks.len()] };
         let mut is_pending = vec![false; graph.blocks.len()];
+        let mut live_outs = vec![None; graph.blocks.len()];
         let mut pending = BinaryHeap::new();
         let mut next: Vec<_> =
             (0..graph.blocks.len()).filter(|&block| !slice.probed_in(flow, block).is_empty()).collect();
@@ -99,6 +100,9 @@ impl<'p> Slice<'p> {
             let Some((_, block)) = pending.pop() else { return slice };
             is_pending[block] = false;
             let live_out = slice.live_out(flow, block);
+            if live_outs[block].replace(live_out) == Some(live_out) {
+                continue;
+            }
             let lanes = &flow.usage().lanes[graph.blocks[block].indexes()];
             let hasher = memo.hasher();
             let scanned = memo.of_block(block, (live_out, lanes), || {
