@@ -58,11 +58,21 @@ impl Alignment {
         let Some(base) = access.base_modulo(terms, alignment) else { return };
         let remainder = |past_base: u32| past_base.wrapping_add(base) % alignment;
         // An address outside LDS is `lds-bounds`'s concern, or switches its lane off.
-        let is_inside =
-            |address| access.base != Value::ZERO || address < scene.flow.program.target.processor.lds_size();
+        let size = scene.flow.program.target.processor.lds_size();
+        let is_inside = |address| access.base != Value::ZERO || address < size;
         let is_misaligned = |address| remainder(address) != 0 && is_inside(address);
         let find = || access.items(terms).find(|&(_, address)| is_misaligned(address)).map(|(item, _)| item);
-        let Some(item) = *self.known.entry(access.pattern(terms).0).or_insert_with(find) else { return };
+        let lanes = terms.bounds(access.lanes);
+        let [least, greatest] = [lanes.min, lanes.max].map(|lane| lane + u64::from(shape.offsets()[0]));
+        // Accesses with one pattern agree only where none of their lanes is outside.
+        let item = if access.base != Value::ZERO || greatest < size.into() {
+            *self.known.entry(access.pattern(terms).0).or_insert_with(find)
+        } else if least >= size.into() && greatest <= u32::MAX.into() {
+            None
+        } else {
+            find()
+        };
+        let Some(item) = item else { return };
         let (wave, lane) = (item / terms.lanes(), item % terms.lanes());
         self.report(Misalignment {
             instruction: access.instruction,

@@ -1,5 +1,6 @@
 use foldhash::HashSet;
 use gcnls_asm::{Code, Diagnostic, InstructionId, Severity, Topic};
+use gcnls_isa::semantics::{Input, Logic};
 use gcnls_isa::{Field, Register, Registers, Traits, Unit};
 
 use super::{Group, Rule, flag_name};
@@ -22,7 +23,8 @@ pub const RULE: Rule = Rule {
 A pointer takes two additions, and the second must take the first one's carry. Without it the kernel works until
 a buffer happens to cross a multiple of 4 GiB. The rule reports an addition or subtraction whose result is the
 low half of an address or of a buffer descriptor, if it gives no carry or nothing reads it. It is silent if the
-high half is a constant, an aperture or the sign of the low half, or if a comparison works the carry out.
+high half is a constant, an aperture or the sign of the low half, if a comparison works the carry out, or if a mask leaves
+room for the constant that is added.
 It also reports a carry that goes to another register than the high half, a carry that is subtracted or a borrow
 that is added, and a loaded pointer whose low half alone is changed before a whole sum takes it.
 
@@ -177,7 +179,9 @@ fn wrong_low_half(flow: &Flow, op: Op, origin: &Origin) -> Option<Diagnostic> {
     if is_carry_taken(flow, op) {
         return misused_carry(flow, op, access, high);
     }
-    let is_right = is_narrow(flow, access, high, MOVES) || takes_comparison(flow, op, access, high);
+    let is_right = is_narrow(flow, access, high, MOVES)
+        || takes_comparison(flow, op, access, high)
+        || has_room(flow, op);
     (!is_right).then(|| report_dropped(op, origin.register))
 }
 
@@ -209,6 +213,20 @@ fn takes_comparison(flow: &Flow, low: Op, access: Op, high: Register) -> bool {
         .and_then(|taker| only_definition(flow, taker, carry_in(taker)?.first))
         .filter(|writer| writer.is(Traits::COMPARE));
     comparison.is_some_and(|comparison| comparison.reads().any(|read| low.writes_any(read)))
+}
+
+/// Whether a sum adds a constant to a value that a mask has made too small for a carry, as by aligning it.
+fn has_room(flow: &Flow, op: Op) -> bool {
+    let constant_of = |op: Op| [Field::Src0, Field::Src1].into_iter().find_map(|field| op.constant(field));
+    let is_plain_sum = op.form().sum().is_some_and(|sum| !sum.subtracts && !sum.has_carry);
+    let masking = addends(op).find_map(|addend| only_definition(flow, op, addend));
+    let mask = masking.filter(|masking| {
+        matches!(masking.form().logic(), Some(Logic::And(Input::Operand(_), Input::Operand(_))))
+    });
+    let added = constant_of(op).filter(|_| is_plain_sum);
+    added
+        .zip(mask.and_then(constant_of))
+        .is_some_and(|(added, mask)| (added as u32).checked_add(mask as u32).is_some())
 }
 
 /// A high half is followed through this many moves.

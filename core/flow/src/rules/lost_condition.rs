@@ -19,6 +19,7 @@ pub const RULE: Rule = Rule {
 Most scalar arithmetic writes SCC, and vector additions with a carry write VCC. One that comes between a comparison
 and its branch or select, often inside a macro, changes what is tested. The rule reports a comparison whose SCC or
 VCC nothing reads on any path, where the next branch or select on that flag takes another instruction's result.
+So it is for a mask in SGPRs that a carry replaces.
 
 If that is a later comparison written beside the branch, the first one is only dead, and `dead-write` says so.",
     target: "gfx900",
@@ -66,7 +67,7 @@ pub fn losses(flow: &Flow) -> impl Iterator<Item = Loss> {
 }
 
 fn loss(flow: &Flow, comparison: Op) -> Option<Loss> {
-    let flag = comparison.writes().find(|flag| matches!(flag.first, Register::SCC | Register::VCC_LO))?;
+    let flag = comparison.writes().next()?;
     if flow.may_be_read(comparison, flag) {
         return None;
     }
@@ -80,9 +81,13 @@ fn loss(flow: &Flow, comparison: Op) -> Option<Loss> {
         } else if op.writes_any(flag) {
             replacement.get_or_insert(id);
             // The author has asked for another condition.
-            let is_named =
-                op.is(Traits::COMPARE) || op.form().logic().is_some() && flag.first == Register::VCC_LO;
-            return !is_named || is_hidden(flow, op, comparison);
+            let is_named = match flag.first {
+                Register::SCC => op.is(Traits::COMPARE),
+                Register::VCC_LO => op.is(Traits::COMPARE) || op.form().logic().is_some(),
+                _ => !op.form().gives_carry(),
+            };
+            let is_flag = matches!(flag.first, Register::SCC | Register::VCC_LO);
+            return !is_named || is_flag && is_hidden(flow, op, comparison);
         }
         loss.is_none()
     });

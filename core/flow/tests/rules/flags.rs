@@ -8,6 +8,8 @@ fn the_low_half_of_an_address_needs_its_carry_taken() {
         check_both("lost-carry", "gfx900", &format!("{code}\nglobal_store_dword v0, v1, s[4:5]\ns_endpgm"))
     };
     scalar("s_add_u32 s4, s4, s6 //~");
+    scalar("s_and_b32 s4, s4, 0xffffff00\ns_add_u32 s4, s4, 16");
+    scalar("s_and_b32 s4, s4, 0xffffff00\ns_add_u32 s4, s4, 256 //~");
     scalar("s_sub_u32 s4, s4, s6 //~\ns_sub_u32 s5, s5, 0");
     scalar("s_add_i32 s8, s4, s6 //~\ns_mov_b32 s9, s5\ns_mov_b64 s[4:5], s[8:9]");
     scalar("s_add_u32 s4, s4, s6 //~\ns_add_u32 s7, s7, 1\ns_addc_u32 s5, s5, 0");
@@ -75,6 +77,8 @@ fn a_comparison_must_last_until_its_reader() {
     lost("s_cmp_eq_u32 s0, 1\ns_add_u32 s4, s4, 8\ns_cmp_eq_u32 s4, 64\ns_cbranch_scc1 end");
     lost("v_cmp_eq_u32 vcc, 0, v0\nv_add_co_u32 v1, vcc, 4, v1 //~\nv_cndmask_b32 v2, v3, v4, vcc");
     lost("v_cmp_eq_u32 s[0:1], 0, v0\nv_add_co_u32 v1, vcc, 4, v1\nv_cndmask_b32 v2, v3, v4, s[0:1]");
+    lost("v_cmp_eq_u32 s[0:1], 0, v0\nv_add_co_u32 v1, s[0:1], 4, v1 //~\nv_cndmask_b32 v2, v3, v4, s[0:1]");
+    lost("v_cmp_eq_u32 s[0:1], 0, v0\ns_mov_b64 s[0:1], exec\nv_cndmask_b32 v2, v3, v4, s[0:1]");
     let clamp = ".macro clamp\ns_cmp_lt_u32 s2, 9 //~\ns_cselect_b32 s2, s2, 9\n.endm";
     check(
         "lost-condition",

@@ -106,6 +106,8 @@ fn a_misaligned_lds_access_is_as_grave_as_the_target_makes_it() {
     check("gfx1010", "ds_read_b64 v[2:3], v1 offset:4 //~ needs");
     check("gfx1030", "ds_read_b64 v[2:3], v1 offset:4 //~ hint splits");
     check("gfx803", "s_mov_b64 exec, 0x55; ds_read_b128 v[4:7], v1");
+    let outside = "v_add_u32 v2, 0x200000, v1; ds_add_u32 v2, v0 offset:2";
+    check("gfx942", &format!("{outside}; ds_add_u32 v1, v0 offset:2 //~ needs"));
 }
 
 #[test]
