@@ -13,21 +13,29 @@ use mimalloc::MiMalloc;
 
 /// `mi_option_purge_delay` of `mimalloc.h`, which the bindings lack.
 const PURGE_DELAY: mi_option_t = 15;
-/// How long free memory is kept. With the default of 10 ms, each keystroke would fault its arrays in again.
+/// How long the server keeps free memory. With the default of 10 ms, each keystroke would fault its arrays in again.
 const PURGE_DELAY_MS: c_long = 1000;
+/// A command ends soon, and giving memory back just before that only costs time.
+const NEVER: c_long = -1;
 /// The memory that is set aside for each source that is assembled at the same time, under a limit.
 const BYTES_PER_THREAD: usize = 512 << 20;
 
 /// Must run before any thread starts.
 pub fn set_up() {
     // SAFETY: the call takes plain numbers, and no other thread has started.
-    unsafe { mi_option_set_default(PURGE_DELAY, PURGE_DELAY_MS) };
+    unsafe { mi_option_set_default(PURGE_DELAY, NEVER) };
     // A thread still calls glibc's allocator as it starts, which would reserve 64 MiB of `ulimit -v` for it.
     #[cfg(target_env = "gnu")]
     // SAFETY: as above.
     unsafe {
         libc::mallopt(libc::M_ARENA_MAX, 1)
     };
+}
+
+/// Has free memory go back to the system, for a process that stays. Must run before any thread starts.
+pub fn release_when_idle() {
+    // SAFETY: the call takes plain numbers, and no other thread has started.
+    unsafe { mi_option_set_default(PURGE_DELAY, PURGE_DELAY_MS) };
 }
 
 /// How many sources to assemble at once; `None` if memory is not limited.

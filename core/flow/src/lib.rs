@@ -57,8 +57,8 @@ pub enum Depth {
     Hints,
 }
 
-/// The number of instructions from which threads save more time than they take to start.
-const WORTH_THREADS: usize = 2000;
+/// The number of instructions from which threads save more time than it takes to start them and give them memory.
+const WORTH_THREADS: usize = 20_000;
 
 static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
 
@@ -73,6 +73,8 @@ pub fn analyse(
     if program.variables.is_provisional {
         return Vec::new();
     }
+    // After an edit most blocks are remembered, and what is left is too little to share out.
+    let is_update = memos.is_some_and(|memos| !memos.is_empty());
     let flow = Flow::launched(program, launch, depth).with_memos(memos);
     let run = |group| {
         let mut diagnostics = Diagnostics::default();
@@ -88,7 +90,7 @@ pub fn analyse(
             groups[index].get_or_init(|| run(Group::ALL[index]));
         }
     };
-    let threads = match program.instructions.len() < WORTH_THREADS {
+    let threads = match is_update || program.instructions.len() < WORTH_THREADS {
         true => 1,
         false => CORES.min(groups.len()),
     };

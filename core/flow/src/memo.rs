@@ -21,6 +21,12 @@ pub struct Memos {
     tables: Mutex<HashMap<&'static str, Box<dyn Any + Send>>>,
 }
 
+impl Memos {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.tables.lock().is_ok_and(|tables| tables.is_empty())
+    }
+}
+
 /// A result that may name instructions of its block, and so must be rebased when the block has moved by some
 /// instructions.
 pub trait Movable: Clone + Send + 'static {

@@ -38,6 +38,8 @@ use std::process::ExitCode;
 
 /// Serves one client on standard input and output, for as long as its process runs.
 pub fn serve(client_process: Option<u32>) -> ExitCode {
+    #[cfg(target_os = "linux")]
+    crate::memory::release_when_idle();
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN).init();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().expect("a runtime");
     let (builds, builder) = builder::start();

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use gcnls_asm::clrx::{ClrxKernel, Container};
-use gcnls_asm::{Dialect, Header, Kernel, Program};
+use gcnls_asm::{Header, Kernel, Program};
 use serde_json::{Value, json};
 
 use super::Both;
@@ -30,11 +30,11 @@ fn configured<'a>(program: &'a Program, kernel: &Kernel) -> Option<&'a ClrxKerne
 }
 
 fn header(program: &Program, kernel: &Kernel) -> Option<Header> {
-    let bytes = match program.dialect() {
-        Dialect::Llvm if program.code_object_version == 2 => {
+    let bytes = match configured(program, kernel) {
+        None if program.code_object_version == 2 => {
             program.sections[kernel.place.section].bytes.get(kernel.place.offset as usize..)?
         }
-        Dialect::Clrx if !program.binary.has_descriptors => &configured(program, kernel)?.header[..],
+        Some(configured) if !program.binary.has_descriptors => &configured.header[..],
         _ => return None,
     };
     bytes.first_chunk().copied().map(Header)
