@@ -46,7 +46,9 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
         let mut kept = Program::default();
         for text in input.split('\x0c').take(4) {
             let Some(cached) = run(&mut cache, kept, text, &options) else { break };
-            let Some(expected) = run(&mut Cache::default(), Program::default(), text, &without_caches) else { break };
+            let Some(expected) = run(&mut Cache::default(), Program::default(), text, &without_caches) else {
+                break;
+            };
             assert_eq!(cached.diagnostics, expected.diagnostics);
             assert_eq!(cached.instructions, expected.instructions);
             assert!(
