@@ -21,6 +21,9 @@ use crate::graph::{BlockId, LoopId};
 /// A path goes on through code that has been seen for this many barriers, or this many blocks.
 const OVERLAP_BARRIERS: usize = 2;
 const OVERLAP_BLOCKS: usize = 32;
+/// Where loops take one turn, the order of samples is of no interest. A path then ends once so many in a row have
+/// repeated those of earlier paths.
+const OVERLAP_SAMPLES: usize = 100;
 /// One side of a branch is tried from this many paths, as those before may have ruled it out.
 const ATTEMPTS: u8 = 3;
 /// The steps for which a loop whose length is known runs with real values.
@@ -52,6 +55,7 @@ struct Refusal {
 struct Overlap {
     barriers: usize,
     blocks: usize,
+    repeated_samples: usize,
     /// The least depth of calls that the path has been at. It may not end in a call that it made itself.
     calls: usize,
 }
@@ -62,6 +66,8 @@ struct Explorer<'a, 'p> {
     turns: u32,
     forks: Vec<Fork>,
     covered: HashSet<Edge>,
+    /// A digest of the samples of each visit so far.
+    sampled: HashSet<u64>,
     attempts: HashMap<Edge, u8>,
     /// The loops that have had their turns on some path.
     exhausted: HashSet<LoopId>,
@@ -83,6 +89,7 @@ pub(super) fn explore(flow: &Flow, slice: &Slice, start: &Start, turns: u32) -> 
         turns,
         forks: Vec::new(),
         covered: HashSet::default(),
+        sampled: HashSet::default(),
         attempts: HashMap::default(),
         exhausted: HashSet::default(),
         entered: HashSet::default(),
@@ -129,6 +136,11 @@ impl Explorer<'_, '_> {
             overlap.barriers +=
                 samples.filter(|sample| flow.op(sample.instruction).is(Traits::BARRIER)).count();
             overlap.blocks += 1;
+            if self.turns == 1 && !trace.samples(visit).is_empty() {
+                let is_new = self.sampled.insert(trace.digest(visit));
+                overlap.repeated_samples =
+                    if is_new { 0 } else { overlap.repeated_samples + trace.samples(visit).len() };
+            }
             let new_loop = loops.innermost(visit.block).filter(|id| !self.entered.contains(id));
             entered.extend(new_loop);
             if cover(&mut self.covered, visit)
@@ -138,7 +150,9 @@ impl Explorer<'_, '_> {
                 overlap = Overlap { calls: overlap.calls, ..Overlap::default() };
             }
             overlap.calls = overlap.calls.min(frontier.callers.len());
-            let is_enough = overlap.barriers > OVERLAP_BARRIERS || overlap.blocks > OVERLAP_BLOCKS;
+            let is_enough = overlap.barriers > OVERLAP_BARRIERS
+                || overlap.blocks > OVERLAP_BLOCKS
+                || overlap.repeated_samples > OVERLAP_SAMPLES;
             let is_alone = || frontier.cohorts().count() == 1 && frontier.callers.len() <= overlap.calls;
             let is_astray =
                 || !visit.is_certain && frontier.cohorts().all(|cohort| is_seen(&self.covered, cohort.block));

@@ -1,13 +1,16 @@
 //! What a run of the interpreter saw: the blocks that it went through, and the operands that were probed in them.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 
+use foldhash::quality::FixedState;
 use gcnls_asm::InstructionId;
 use gcnls_isa::Register;
 
 use super::terms::{Terms, Value};
 use super::visit_graph::ClosedLoop;
 use crate::graph::BlockId;
+use crate::memo::Each;
 
 /// A bit for each wave of the work-group.
 pub type WaveSet = u32;
@@ -95,6 +98,15 @@ impl Trace {
     /// What the instruction left in a probed register, in the lanes that it writes.
     pub fn after(&self, sample: &Sample, register: Register) -> Value {
         self.operand(sample.reads.end..sample.writes_end, register)
+    }
+
+    /// The same for two visits whose samples say the same.
+    pub(super) fn digest(&self, visit: &Visit) -> u64 {
+        let said = |sample: &Sample| {
+            (sample.exec, &self.operands[sample.reads.start as usize..sample.writes_end as usize])
+        };
+        let samples = Each(self.samples(visit).iter().map(said));
+        FixedState::default().hash_one((visit.block, visit.waves, visit.is_certain, samples))
     }
 
     fn operand(&self, among: Range<u32>, register: Register) -> Value {

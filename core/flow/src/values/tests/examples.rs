@@ -179,3 +179,21 @@ fn code_that_an_earlier_choice_ruled_out_gets_its_own_path() {
     );
     assert!(paths(&code).contains(&"65".into()));
 }
+
+#[test]
+fn a_detour_goes_on_only_while_its_samples_differ() {
+    let lengths = |detour: &str| {
+        let reads = "ds_read_b32 v2, v1\n".repeat(60);
+        let later: String = (0..5).map(|part| format!("{reads}s_branch on{part}\non{part}:\n")).collect();
+        let code = format!(
+            "s_load_dword s4, s[0:1], 0\nv_mov_b32 v1, v0\ns_cmp_eq_u32 s4, 0\ns_cbranch_scc1 join\n{detour}\njoin:\n{later}"
+        );
+        let mut lengths = Vec::new();
+        run("gfx900", [64, 1, 1], &code, |flow, slice, start| {
+            each_path(flow, slice, start, 1, |path| lengths.push(path.trace.executions().count())).unwrap();
+        });
+        lengths
+    };
+    assert_eq!(lengths("s_nop 0"), [300, 120]);
+    assert_eq!(lengths("v_add_u32 v1, 4, v1"), [300, 300]);
+}
