@@ -175,7 +175,8 @@ fn wrong_low_half(flow: &Flow, op: Op, origin: &Origin) -> Option<Diagnostic> {
         adds && part.operand(Field::Dst) == Some(origin.register.tuple(1))
     });
     let access = flow.op(origin.access);
-    let high = pointer_of(access).filter(|_| is_low_sum)?.first.offset(1);
+    // A sum that takes a carry is itself a high half.
+    let high = pointer_of(access).filter(|_| is_low_sum && carry_in(op).is_none())?.first.offset(1);
     if is_carry_taken(flow, op) {
         return misused_carry(flow, op, access, high);
     }

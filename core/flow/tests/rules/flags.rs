@@ -8,6 +8,7 @@ fn the_low_half_of_an_address_needs_its_carry_taken() {
         check_both("lost-carry", "gfx900", &format!("{code}\nglobal_store_dword v0, v1, s[4:5]\ns_endpgm"))
     };
     scalar("s_add_u32 s4, s4, s6 //~");
+    scalar("s_sub_u32 s3, s7, s3\ns_subb_u32 s4, 0, s4");
     scalar("s_and_b32 s4, s4, 0xffffff00\ns_add_u32 s4, s4, 16");
     scalar("s_and_b32 s4, s4, 0xffffff00\ns_add_u32 s4, s4, 256 //~");
     scalar("s_sub_u32 s4, s4, s6 //~\ns_sub_u32 s5, s5, 0");
