@@ -55,5 +55,6 @@ pub use gcnls_source::{Code, Files, Severity, Topic, excerpt, nearest};
 pub use metadata::{
     MetadataNode, Value as MetadataValue, Vocabulary, metadata_source, metadata_tree, vocabulary,
 };
+pub use operand::modifier_names;
 pub use program::*;
 pub use syntax::*;

@@ -9,6 +9,7 @@ use arrayvec::ArrayVec;
 use gcnls_isa::{
     EncodeError, Family, Field, MAX_OPERANDS, Mnemonic, Operand, SourceModifiers, Syntax, Type, Value,
 };
+pub use modifier::modifier_names;
 pub(crate) use modifier::{bit_list, output_modifier};
 use modifier::{modifier, refuse_misspelt_modifier};
 pub(crate) use register::{

@@ -12,7 +12,8 @@ use crate::parts::*;
 /// The names that set a field of another name.
 const SPELLINGS: [&str; 6] = ["quad_perm", "mul", "div", "dfmt", "nfmt", "inst_offset"];
 
-fn modifier_names() -> impl Iterator<Item = &'static str> {
+/// The words that start a modifier in LLVM's syntax.
+pub fn modifier_names() -> impl Iterator<Item = &'static str> {
     let is_written =
         |field: &&Field| field.style() != Style::Operand && !matches!(field, Field::Omod | Field::DppCtrl);
     let fields = Field::ALL.iter().filter(is_written).map(|field| field.name());

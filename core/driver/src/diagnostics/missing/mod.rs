@@ -8,7 +8,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
 use std::sync::Arc;
 
-use gcnls_asm::{Diagnostic, FileId, Name, Program, Span, StepId};
+use gcnls_asm::{Diagnostic, FileId, Name, Program, Span, StepId, modifier_names};
+use gcnls_isa::notation::format::{DATA_PREFIX, NUMBER_PREFIX, UNIFIED_PREFIX};
 use gcnls_source::{Code, excerpt};
 
 use self::def_use::DefUse;
@@ -108,7 +109,7 @@ pub(crate) fn gather(
     // The parameters that the assembler did not get as far as needing.
     let mut unreached = def_use.parameters();
     let reached: HashSet<_> = needs.iter().map(|need| need.name).collect();
-    unreached.retain(|name| !reached.contains(name));
+    unreached.retain(|&name| !reached.contains(&name) && !is_operand_word(program, name));
     let tally = Tally::new(&outside, symbols.len(), unreached.len());
     // A lone name and likely typing mistakes keep their own diagnostics, whose fixes can add them too.
     if tally.certain == 0 && (tally.all < 2 || tally.unlike_any == 0 || outside.is_empty()) {
@@ -149,11 +150,20 @@ fn needs(program: &Program, all: &[Diagnostic]) -> Vec<Need> {
     });
     let spans: HashSet<_> = program.missing.iter().map(|&(_, span)| span).collect();
     let others = all.iter().filter(|found| !spans.contains(&found.span)).filter_map(|found| {
-        let name = wanted_name(program, found)?;
+        let name = wanted_name(program, found).filter(|&name| !is_operand_word(program, name))?;
         let resembles_another = !found.fixes.is_empty() || program.symbols.last(name).is_some();
         Some(Need { name, span: found.span, is_certain: false, resembles_another })
     });
     certain.chain(others).collect()
+}
+
+/// Whether a name is a modifier, a buffer format or a register of a later GPU. Taken for a symbol, it shows a mistake
+/// in its own line, such as an operand left out before it, which no setting would mend.
+fn is_operand_word(program: &Program, name: Name) -> bool {
+    const PREFIXES: [&str; 4] = [DATA_PREFIX, NUMBER_PREFIX, UNIFIED_PREFIX, "src_flat_scratch_base_"];
+    let text = program.names.text(name);
+    modifier_names().any(|modifier| modifier == text)
+        || PREFIXES.iter().any(|prefix| text.starts_with(prefix))
 }
 
 /// The symbol that a diagnostic misses, unless that is a label.
