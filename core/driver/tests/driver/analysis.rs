@@ -351,13 +351,15 @@ fn a_dialect_and_gpu_code_are_recognised_with_any_line_ends() {
 }
 
 #[test]
-fn modifiers_after_a_missing_operand_are_not_gathered_as_symbols() {
+fn misplaced_parts_of_operands_are_not_gathered_as_symbols() {
     let source = "// gcnls: target=gfx803
 v_cmp_lt_i16 vcc, v1 clamp src0_sel:BYTE_0
 v_cmp_lt_i16 vcc, v2 clamp src0_sel:BYTE_0
 s_mov_b32 s0, src_flat_scratch_base_lo
 s_mov_b32 s0, BUF_NUM_FORMAT_SINT
+v_mov_b32 v0, vcc.l
+v_mov_b32 v0, m0.h
 ";
-    let lines = (2..=5).map(|line| format!("k.s:{line} undefined-symbol"));
+    let lines = (2..=7).map(|line| format!("k.s:{line} undefined-symbol"));
     assert_eq!(serious(&Workspace::new(&[("k.s", source)]).open("k.s")), Vec::from_iter(lines));
 }

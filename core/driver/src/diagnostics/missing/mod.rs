@@ -149,7 +149,8 @@ fn needs(program: &Program, all: &[Diagnostic]) -> Vec<Need> {
         resembles_another: false,
     });
     let spans: HashSet<_> = program.missing.iter().map(|&(_, span)| span).collect();
-    let others = all.iter().filter(|found| !spans.contains(&found.span)).filter_map(|found| {
+    let is_other = |found: &&Diagnostic| !spans.contains(&found.span) && !picks_half(program, found.span);
+    let others = all.iter().filter(is_other).filter_map(|found| {
         let name = wanted_name(program, found).filter(|&name| !is_operand_word(program, name))?;
         let resembles_another = !found.fixes.is_empty() || program.symbols.last(name).is_some();
         Some(Need { name, span: found.span, is_certain: false, resembles_another })
@@ -164,6 +165,12 @@ fn is_operand_word(program: &Program, name: Name) -> bool {
     let text = program.names.text(name);
     modifier_names().any(|modifier| modifier == text)
         || PREFIXES.iter().any(|prefix| text.starts_with(prefix))
+}
+
+/// Whether a name is `.l` or `.h` on something that has no halves, as in `vcc.l` or `1.5.h`.
+fn picks_half(program: &Program, name: Span) -> bool {
+    let written = program.text(name.step).get(..name.end as usize).unwrap_or_default();
+    written.ends_with(".l") || written.ends_with(".h")
 }
 
 /// The symbol that a diagnostic misses, unless that is a label.
