@@ -26,6 +26,9 @@ use crate::values::{Explorations, Probe, Slice, Start, WorkGroup};
 /// A buffer of two is first written again in a loop's third turn.
 const TURNS_FOR_RACES: u32 = 3;
 
+/// Every instruction that a survey probes has one of these classes.
+const CANDIDATES: Class = Class::LDS.union(Class::MEMORY).union(Class::BARRIER);
+
 /// Those of one kernel.
 #[derive(Default)]
 pub struct Findings {
@@ -48,8 +51,7 @@ pub fn survey(flow: &Flow) -> Vec<Findings> {
     if flow.bodies().is_empty() {
         return Vec::new();
     }
-    let candidates = flow.all_of(Class::LDS | Class::MEMORY | Class::BARRIER);
-    let probed: Vec<_> = candidates.filter(|&op| is_probed(op)).map(|op| op.id).collect();
+    let probed: Vec<_> = flow.all_of(CANDIDATES).filter(|&op| is_probed(op)).map(|op| op.id).collect();
     let slice = Slice::memoised(flow, Probe { instructions: &probed, operands: &is_wanted }, "LDS slice");
     let mut paths = Explorations::new(flow, &slice, "LDS paths");
     let starts: Vec<_> = flow.bodies().iter().map(|body| (body, Start::kernel(flow, body))).collect();
@@ -87,7 +89,7 @@ fn survey_launches<'p>(
     // Two writes of one value do not race. Data costs far more to follow than addresses, so it waits for such a pair.
     let writes: HashSet<_> = undecided.iter().flatten().copied().collect();
     if !writes.is_empty() {
-        let with_loads = Op::all(flow.program).filter(|&op| is_probed(op) || data::is_source(op));
+        let with_loads = flow.all_of(CANDIDATES).filter(|&op| is_probed(op) || data::is_source(op));
         let instructions: Vec<_> = with_loads.map(|op| op.id).collect();
         let operands =
             |op: Op, operand| is_wanted(op, operand) || data::is_source(op) || writes.contains(&op.id);

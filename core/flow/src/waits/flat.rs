@@ -7,6 +7,7 @@ use gcnls_isa::semantics::Binary;
 use gcnls_isa::{Field, Register};
 
 use super::is_flat;
+use crate::census::Class;
 use crate::flow::Flow;
 use crate::kernels::Body;
 use crate::op::Op;
@@ -15,7 +16,7 @@ use crate::values::{Probe, Slice, Start, Symbol, Term, TermId, Terms, Turn, Valu
 /// In order.
 pub fn global_loads(flow: &Flow) -> Vec<InstructionId> {
     let is_load = |op: &Op| is_flat(*op) && op.writes().next().is_some();
-    let mut loads: Vec<_> = Op::all(flow.program).filter(is_load).map(|op| op.id).collect();
+    let mut loads: Vec<_> = flow.all_of(Class::MEMORY).filter(is_load).map(|op| op.id).collect();
     let probe = Probe { instructions: &loads, operands: &|_, access| access.field() == Field::Addr };
     let slice = Slice::new(flow, probe);
     let mut is_global = HashMap::default();

@@ -8,6 +8,7 @@ use gcnls_isa::{Access, Counter, Family, Feature, Field, Register, Space, Traits
 
 use super::feasible::Feasibility;
 use super::{Event, Hold, InFlight, LdsLoads, NeededWaits, Operation, Queue, deallocates, is_flat, tighten};
+use crate::census::Class;
 use crate::flow::Flow;
 use crate::graph::BlockId;
 use crate::op::Op;
@@ -242,9 +243,9 @@ impl Search<'_, '_> {
         if !is_vector || !is_by_lane(user) || !is_by_lane(flow.op(operation.id)) {
             return false;
         }
-        let all = self
-            .exec_writes
-            .get_or_init(|| Op::all(flow.program).filter(|op| op.writes_any(exec)).map(|op| op.id).collect());
+        let all = self.exec_writes.get_or_init(|| {
+            flow.all_of(Class::WRITES_SCALAR).filter(|op| op.writes_any(exec)).map(|op| op.id).collect()
+        });
         let between =
             &all[all.partition_point(|&id| id <= operation.id)..all.partition_point(|&id| id < user.id)];
         let complements = |op: Op| {
