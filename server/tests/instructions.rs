@@ -60,7 +60,7 @@ struct Sample {
 
 fn disassemble(target: &Target, words: &[u128]) -> Vec<Sample> {
     let sample = |&bits: &u128| {
-        let decoded = decode(target, &[&bits.to_le_bytes()[..], &[0; 4]].concat())?;
+        let decoded = decode(target, &[&bits.to_le_bytes()[..], &[0; 4]].concat())?.without_spare_bits();
         let form = format!("{} {}", decoded.encoded.form.name(), decoded.encoded.form.encoding_name());
         Some(Sample { form, text: decoded.to_string(), bits })
     };
@@ -166,18 +166,20 @@ fn round_trip(target: Target) -> Vec<(String, Vec<u8>)> {
 }
 
 #[test]
-fn text_that_is_called_exact_assembles_to_its_words() {
+fn text_with_its_spare_bits_assembles_to_its_words() {
     let mut rng = rng();
     for target in targets() {
         let sparse =
             |_| (rng.u128(..) & rng.u128(..) & rng.u128(..) | u128::from(rng.u16(..)) << 16).to_le_bytes();
-        let exact =
-            (0..4000).map(sparse).filter_map(|bytes| decode(&target, &bytes)).filter(|decoded| decoded.exact);
-        let exact: Vec<_> = exact.map(|decoded| (decoded.to_string(), decoded.encoded.words)).collect();
-        assert!(exact.len() > 1000, "{target}: only {} of the random words are called exact", exact.len());
-        let texts: Vec<_> = exact.iter().map(|(text, _)| text.clone()).collect();
+        let decoded = (0..4000).map(sparse).filter_map(|bytes| decode(&target, &bytes));
+        let spelt: Vec<_> = decoded.filter(|decoded| decoded.is_spelt()).collect();
+        let exact = spelt.iter().filter(|decoded| decoded.exact).count();
+        assert!(exact > 1000 && spelt.len() > exact + 50, "{target}: {exact} of {} are exact", spelt.len());
+        let spelt: Vec<_> =
+            spelt.into_iter().map(|decoded| (decoded.to_string(), decoded.encoded.words)).collect();
+        let texts: Vec<_> = spelt.iter().map(|(text, _)| text.clone()).collect();
         let assembled: BTreeMap<_, _> = assemble_each(&target, &texts).into_iter().collect();
-        let changed = exact.into_iter().filter(|(text, words)| {
+        let changed = spelt.into_iter().filter(|(text, words)| {
             assembled.get(text) != Some(&words.iter().flat_map(|word| word.to_le_bytes()).collect())
         });
         assert_none(

@@ -264,11 +264,15 @@ impl<'a> Op<'a> {
         self.program.callers(self.step()).all(|caller| matches!(caller.kind, ExpansionKind::Include(_)))
     }
 
-    /// Whether replacing its statement would change this instruction and nothing else.
+    /// Whether replacing its statement would change this instruction and nothing else, and lose no spare bits.
     pub fn is_editable(self) -> bool {
         let has_label =
             self.program.tokens(self.step()).get(1).is_some_and(|token| token.kind == Kind::Colon);
-        self.origin() == Origin::Mnemonic && !has_label && self.runs_once()
+        let has_spare_bits = || {
+            let decoded = gcnls_isa::decode(&self.program.target, self.program.bytes(self.instruction));
+            decoded.is_some_and(|decoded| !decoded.spare.is_empty())
+        };
+        self.origin() == Origin::Mnemonic && !has_label && self.runs_once() && !has_spare_bits()
     }
 }
 

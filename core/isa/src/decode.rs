@@ -3,7 +3,8 @@
 use arrayvec::ArrayVec;
 
 use crate::{
-    Encoded, Family, Feature, Field, Form, Mnemonic, Operand, Register, SourceModifiers, Target, Type, Value,
+    Encoded, Family, Feature, Field, Form, Mnemonic, Operand, Register, SourceModifiers, SpareBits, Target,
+    Type, Value,
     code::{self, Constant},
     encode::{Builder, MAX_OPERANDS, NO_ADDRESS},
     image,
@@ -13,13 +14,15 @@ use crate::{
     table::{self, LAYOUTS},
 };
 
-/// Prints as the instruction in LLVM's syntax.
+/// Prints as the instruction in LLVM's syntax, and then its spare bits if it has any.
 #[derive(Clone, Debug)]
 pub struct Decoded {
     /// The words are those that were read.
     pub encoded: Encoded,
-    /// Whether the printed text assembles to the same bytes.
+    /// Whether LLVM's syntax gives the same bytes.
     pub exact: bool,
+    /// What that syntax lacks to give them. Empty too where the operands themselves cannot be assembled.
+    pub spare: SpareBits,
     pub(crate) target: Target,
     pub(crate) operands: Operands,
 }
@@ -39,7 +42,7 @@ pub fn decode(target: &Target, bytes: &[u8]) -> Option<Decoded> {
     let with_halves = || {
         let decoded = decode_as(&Target { true16: Some(true), ..*target }, bytes)?;
         let assembles = target.takes_halves_in(decoded.encoded.form);
-        Some(Decoded { exact: decoded.exact && assembles, ..decoded })
+        Some(if assembles { decoded } else { Decoded { exact: false, ..decoded.without_spare_bits() } })
     };
     decode_as(target, bytes).or_else(|| target.has(Feature::OptionalTrue16).then(with_halves)?)
 }
@@ -54,10 +57,12 @@ fn decode_as(target: &Target, bytes: &[u8]) -> Option<Decoded> {
         if layout.identifies(&words)
             && layout.variant != Variant::Second
             && let Some(form) = form_in(target, index as u16, &words)
-            && let Some((encoded, exact)) = read(target, form, &words, &mut operands)
+            && let Some((encoded, spare)) = read(target, form, &words, &mut operands)
         {
             let is_complete = encoded.words.len() <= chunks.len();
-            return is_complete.then_some(Decoded { encoded, exact, target: *target, operands });
+            let exact = spare.is_some_and(SpareBits::is_empty);
+            let spare = spare.unwrap_or_default();
+            return is_complete.then_some(Decoded { encoded, exact, spare, target: *target, operands });
         }
     }
     None
@@ -73,13 +78,13 @@ fn form_in(target: &Target, layout: u16, words: &[u32]) -> Option<Form> {
     })
 }
 
-/// Fills `operands`, and tells whether their text is exact.
+/// Fills `operands`. If their text can be assembled, it also gives the bits in which the result differs from `words`.
 fn read(
     target: &Target,
     form: Form,
     words: &[u32; MAX_WORDS],
     operands: &mut Operands,
-) -> Option<(Encoded, bool)> {
+) -> Option<(Encoded, Option<SpareBits>)> {
     *operands = Operands::default();
     let mut reader = Reader { target, form, layout: form.layout(), words, operands, named: true };
     reader.instruction()?;
@@ -94,9 +99,9 @@ fn read(
     let named = reader.named;
     let (mut encoded, valid) = Builder::new(target, form).rebuild(&operands.values)?;
     let original = &words[..encoded.words.len()];
-    let exact = valid && named && encoded.words.iter().eq(original);
+    let spare = (valid && named).then(|| SpareBits::between(&encoded.words, original));
     encoded.words.copy_from_slice(original);
-    Some((encoded, exact))
+    Some((encoded, spare))
 }
 
 struct Reader<'a> {

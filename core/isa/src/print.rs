@@ -134,7 +134,7 @@ impl Decoded {
                 _ => (", ", listed.saturating_sub(1)),
             };
         }
-        Ok(())
+        if self.spare.is_empty() { Ok(()) } else { write!(f, " {}", self.spare) }
     }
 
     fn operand(&self, f: &mut Formatter, index: usize) -> fmt::Result {

@@ -5,7 +5,7 @@ use gcnls_isa::{Mnemonic, PendingKind, Target};
 use super::{Assembler, Head, StatementCache};
 use crate::emit::{Encoding, Encodings, Fixup, FixupKind};
 use crate::eval::Memos;
-use crate::operand::{Operands, adjust_operand, read_operands, refuse_operands};
+use crate::operand::{Operands, adjust_operand, apply_spare_bits, read_operands, refuse_operands};
 use crate::parts::*;
 use crate::program::clrx::Modes;
 use crate::program::{Origin, Plan, StepId};
@@ -178,13 +178,16 @@ impl Assembler<'_> {
     /// Encodes and places an instruction, and remembers it if the evaluator's recording allows.
     fn encode(&mut self, operands: &mut Operands, key: Name) -> Parsed<()> {
         let Self { parser, eval, out, encoder, .. } = self;
-        let encoded = match encoder.encode(parser, eval, out, operands) {
+        let mut encoded = match encoder.encode(parser, eval, out, operands) {
             Ok(encoded) => encoded,
             Err(error) => {
                 refuse_operands(parser, eval, operands, error);
                 return Err(out.hold_place(parser));
             }
         };
+        if let Some(spare) = operands.spare {
+            apply_spare_bits(parser, spare, &mut encoded).map_err(|_| out.hold_place(parser))?;
+        }
         if let Some(index) = encoded.rounded {
             let message = "a literal holds only the high 32 bits of a double, so this value is cut short; \
                            put it in a register pair to keep it exact";

@@ -2,12 +2,14 @@
 
 mod modifier;
 mod register;
+mod spare;
 mod special;
 mod variable;
 
 use arrayvec::ArrayVec;
 use gcnls_isa::{
-    EncodeError, Family, Field, MAX_OPERANDS, Mnemonic, Operand, SourceModifiers, Syntax, Type, Value,
+    EncodeError, Family, Field, MAX_OPERANDS, Mnemonic, Operand, SourceModifiers, SpareBits, Syntax, Type,
+    Value,
 };
 pub use modifier::modifier_names;
 pub(crate) use modifier::{bit_list, output_modifier};
@@ -16,6 +18,8 @@ pub(crate) use register::{
     LONGEST_TUPLE, at_physical_register, at_register, index_range, refuse_range, register, register_start,
 };
 use rustc_apfloat::ieee::Double;
+pub(crate) use spare::apply_spare_bits;
+use spare::{at_spare_bits, read_spare_bits};
 pub(crate) use special::attribute_code;
 use special::special_operand;
 pub(crate) use variable::{
@@ -32,12 +36,13 @@ pub(crate) struct Operands {
     pub spans: ArrayVec<Span, MAX_OPERANDS>,
     /// The operand whose value is not known yet, and where it is written.
     pub deferred: Option<(program::Value, Span)>,
+    pub spare: Option<(SpareBits, Span)>,
 }
 
 impl Operands {
     #[inline(always)]
     pub fn new(mnemonic: Mnemonic) -> Self {
-        Self { mnemonic, values: ArrayVec::new(), spans: ArrayVec::new(), deferred: None }
+        Self { mnemonic, values: ArrayVec::new(), spans: ArrayVec::new(), deferred: None, spare: None }
     }
 
     /// Adds the operand that has been read since `first`.
@@ -144,7 +149,9 @@ pub fn read_operands(parser: &mut Parser, eval: &mut Evaluator, operands: &mut O
         }
         let takes_list =
             expected.is_some_and(Type::is_image_address) && parser.target.family() >= Family::Gfx10;
-        if first.kind == Kind::LeftBracket && takes_list {
+        if at_spare_bits(parser) {
+            read_spare_bits(parser, eval, operands)?;
+        } else if first.kind == Kind::LeftBracket && takes_list {
             operands.read_list(parser, |operands, parser| {
                 let first = parser.peek();
                 let member =

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use gcnls_isa::notation::{TemporalHint, dpp, format, swizzle};
-use gcnls_isa::{Family, Field, Style, Syntax, Type, Value};
+use gcnls_isa::{Family, Field, SpareBits, Style, Syntax, Type, Value};
 
 use super::{at_pair_separator, one_of, unknown_name};
 use crate::eval::Bounds;
@@ -17,7 +17,10 @@ pub fn modifier_names() -> impl Iterator<Item = &'static str> {
     let is_written =
         |field: &&Field| field.style() != Style::Operand && !matches!(field, Field::Omod | Field::DppCtrl);
     let fields = Field::ALL.iter().filter(is_written).map(|field| field.name());
-    fields.chain(SPELLINGS).chain(dpp::PATTERNS.iter().map(|pattern| pattern.name.text))
+    fields
+        .chain(SPELLINGS)
+        .chain([SpareBits::NAME])
+        .chain(dpp::PATTERNS.iter().map(|pattern| pattern.name.text))
 }
 
 /// `None` if no modifier comes next. Where an operand is `expected`, a bare word is a symbol

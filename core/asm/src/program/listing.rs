@@ -34,6 +34,14 @@ impl Listing {
         own.splice(first..end, [(span, text)]);
     }
 
+    /// As [`Self::overwrite`], but keeps what has been inserted just before `span`.
+    pub fn rewrite(&mut self, span: Span, text: String) {
+        let own = self.replacements.get(span.step.index()).map_or(&[][..], Vec::as_slice);
+        let inserted = own.iter().find(|(other, _)| *other == Span { end: span.start, ..span });
+        let inserted = inserted.map_or(String::new(), |(_, text)| text.clone());
+        self.overwrite(span, inserted + &text);
+    }
+
     /// The statements that ran, with the replacements in them.
     pub fn source(&self, program: &Program) -> String {
         let mut source = String::new();

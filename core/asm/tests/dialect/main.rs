@@ -11,6 +11,7 @@ mod metadata;
 mod mistakes;
 mod operands;
 mod scopes;
+mod spare;
 mod sums;
 mod words;
 

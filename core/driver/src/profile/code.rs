@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use gcnls_asm::{Instruction, InstructionId, Options, Place, Program, assemble};
-use gcnls_isa::{Field, Mnemonic, NOP, Target, decode};
+use gcnls_isa::{Decoded, Field, Mnemonic, NOP, Target, decode};
 use gcnls_source::Files;
 
 use super::table::Row;
@@ -66,7 +66,7 @@ impl Reader {
     }
 
     fn code(&mut self, bytes: &[u8]) -> Code {
-        let decoded = decode(&self.target, bytes);
+        let decoded = decode(&self.target, bytes).map(Decoded::without_spare_bits);
         let text =
             decoded.as_ref().map_or_else(|| format!("{bytes:?}"), |it| it.with_symbol("_").to_string());
         let next = self.texts.len() as u32;

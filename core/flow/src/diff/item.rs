@@ -87,7 +87,7 @@ pub fn shape(program: &Program, item: &Item, references: &[(Place, &Reference)])
         let is_last_word = place.offset + 4 == end(item).offset;
         is_last_word && distance(reference).is_some_and(|distance| bytes.ends_with(&distance.to_le_bytes()))
     });
-    let mut shape = match decoded(program, item).filter(|decoded| decoded.exact) {
+    let mut shape = match decoded(program, item).filter(Decoded::is_spelt) {
         Some(decoded) => {
             let has_literal = decoded.encoded.form.field(&decoded.encoded.words, Field::Literal).is_some();
             let named = item.targets.first().filter(|_| is_branch(&decoded));

@@ -88,7 +88,7 @@ impl Listing {
             (_, Some(decoded), Some(symbol)) if is_branch(&decoded) => {
                 decoded.with_symbol(&symbol).to_string()
             }
-            (_, Some(decoded), _) if !decoded.exact => {
+            (_, Some(decoded), _) if !decoded.is_spelt() => {
                 format!("{} // {decoded}", data_text(bytes(program, item)))
             }
             (_, Some(decoded), Some(symbol)) => format!("{decoded} // {symbol}"),

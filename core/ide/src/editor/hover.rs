@@ -197,6 +197,10 @@ impl Editor<'_> {
             vec![field.name.to_owned(), bits, number(field.value.into())]
         });
         paragraphs.extend([Prose("Fields:".to_owned()), listing(fields)]);
+        if !decoded.spare.is_empty() {
+            let meaning = "inverts bits that no operand or modifier of LLVM's syntax sets.";
+            paragraphs.push(Prose(format!("`{}` {meaning}", decoded.spare)));
+        }
         Some(paragraphs)
     }
 

@@ -152,7 +152,7 @@ impl<'a> CodeLister<'a, '_> {
         match symbol {
             Some(symbol) => self.listing.item(offset, format_args!("{}", decoded.with_symbol(&symbol))),
             None if relocation.is_some() => return self.listing.data(section, self.names, offset, end),
-            None if decoded.exact => {
+            None if decoded.is_spelt() => {
                 self.listing.item(offset, format_args!("{decoded}"));
                 if let (Some(key), Control::Next) = (key(bytes), form.effects().control) {
                     self.repeats.insert(key, (self.listing.last(), usage));

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use foldhash::{HashMap, HashSet};
 use gcnls_asm::clrx::{self, HEADER_SIZE, Setting, header_field};
-use gcnls_isa::{Field, Target, Wave, decode};
+use gcnls_isa::{Decoded, Field, Target, Wave, decode};
 
 use super::source::{data, label_lines};
 use super::{Labels, Reader, assemble_text};
@@ -27,7 +27,7 @@ impl Piece {
 }
 
 fn piece(target: &Target, offset: usize, bytes: &[u8]) -> Piece {
-    let Some(decoded) = decode(target, bytes) else {
+    let Some(decoded) = decode(target, bytes).map(Decoded::without_spare_bits) else {
         return Piece { offset, size: bytes.len().min(4), text: None, distance: None };
     };
     let mut text = decoded.to_string();
