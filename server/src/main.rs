@@ -7,8 +7,7 @@ mod lsp;
 #[cfg(target_os = "linux")]
 mod memory;
 
-/// Macros and expressions nest on the stack, so every thread that assembles gets what the main thread has.
-const STACK_SIZE: usize = 8 << 20;
+use gcnls_present::STACK_SIZE;
 
 fn main() -> std::process::ExitCode {
     #[cfg(target_os = "linux")]

@@ -8,7 +8,6 @@ mod expand;
 mod explain;
 mod fix;
 mod fmt;
-mod render;
 mod report;
 mod rule;
 mod source;
@@ -20,6 +19,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use gcnls_driver::Flags;
 use gcnls_driver::output::OutputError;
+use gcnls_present::{Refusal, render};
 
 use self::streams::{print, tell};
 
@@ -104,6 +104,15 @@ impl Failure {
     fn tell(&self) {
         if let Self::Input(message) | Self::Usage(message) = self {
             tell(&render::error(message));
+        }
+    }
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Input(message) => Self::Input(message),
+            Refusal::Usage(message) => Self::Usage(message),
         }
     }
 }

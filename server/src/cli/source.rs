@@ -1,17 +1,13 @@
 //! Analysing the sources that a call names.
 
-use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use gcnls_driver::{Analysis, Context, Flags, Mode};
-use gcnls_source::{Disk, Files, read_text};
+use gcnls_driver::{Analysis, Flags, Mode};
+pub use gcnls_present::{Input, shown, working_folder};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use super::Failure;
-
-const STANDARD_INPUT: &str = "<stdin>";
 
 #[derive(clap::Args)]
 pub struct Sources {
@@ -21,15 +17,6 @@ pub struct Sources {
     /// Take each configuration that gcnls.toml names
     #[arg(long)]
     all_configs: bool,
-}
-
-/// A source, and with it every file that it may include.
-pub struct Input {
-    pub path: PathBuf,
-    /// As the user wrote it.
-    name: String,
-    piped: Option<Arc<String>>,
-    pub all_configs: bool,
 }
 
 impl Sources {
@@ -42,87 +29,12 @@ impl Sources {
             true => return Err(Failure::Usage("name a source file, or `-` for standard input".into())),
             false => {}
         }
-        self.files
-            .iter()
-            .map(|path| Ok(Input { all_configs: self.all_configs, ..Input::new(path)? }))
-            .collect()
-    }
-}
-
-impl Input {
-    pub fn new(path: &Path) -> Result<Self, Failure> {
-        let unreadable = |error| format!("cannot read {}: {error}", path.display());
-        let (name, path, piped) = if path == Path::new("-") {
-            let text = read_text(io::stdin()).map_err(unreadable).map_err(Failure::Input)?;
-            (STANDARD_INPUT.into(), working_folder().join(STANDARD_INPUT), Some(text))
-        } else {
-            path.metadata().map_err(unreadable).map_err(Failure::Usage)?;
-            let absolute = std::path::absolute(path).map_err(unreadable).map_err(Failure::Usage)?;
-            (path.display().to_string(), Disk.normal_path(&absolute), None)
+        let input = |path: &PathBuf| {
+            let mut input = Input::new(path)?;
+            input.all_configs = self.all_configs;
+            Ok(input)
         };
-        Ok(Self { path, name, piped, all_configs: false })
-    }
-
-    /// A path as the diagnostics of this input show it.
-    pub fn shown(&self, path: &Path) -> String {
-        if path == self.path { self.name.clone() } else { shown(path) }
-    }
-
-    pub fn is_piped(&self) -> bool {
-        self.piped.is_some()
-    }
-
-    /// What no output may replace: the files that an analysis read, and that from which standard input comes.
-    pub fn files_read<'a>(&'a self, analysis: &'a Analysis) -> impl Iterator<Item = &'a Path> {
-        let own = if self.is_piped() { Path::new("/dev/stdin") } else { &self.path };
-        analysis.files_read().chain([own])
-    }
-
-    /// Hands `visit` the analysis of each configuration that the call asks for. The last is also returned, so that a
-    /// caller that is about to exit need not free it.
-    pub fn analyse(
-        &self,
-        flags: &Flags,
-        mode: Mode,
-        mut visit: impl FnMut(&Analysis),
-    ) -> Result<Analysis, Failure> {
-        let mut analysis = Analysis::new(self.path.clone());
-        let update = |analysis: &mut Analysis, configuration: Option<&str>| {
-            let context = Context { configuration, ..Context::new(self, mode, &flags.settings) };
-            analysis.forget_guesses();
-            analysis.update(&context).expect("nothing cancels it");
-        };
-        update(&mut analysis, flags.configuration.as_deref());
-        if let Some(wanted) = &flags.configuration
-            && analysis.configuration() != Some(wanted)
-            && !analysis.findings().iter().any(|finding| finding.code == gcnls_source::Code::Settings)
-        {
-            let known = if analysis.configurations().is_empty() {
-                "none".into()
-            } else {
-                analysis.configurations().join(", ")
-            };
-            return Err(Failure::Usage(format!(
-                "{} has no configuration `{wanted}`; it has {known}",
-                shown(&self.path)
-            )));
-        }
-        visit(&analysis);
-        for name in analysis.configurations().to_vec().iter().skip(1).filter(|_| self.all_configs) {
-            update(&mut analysis, Some(name));
-            visit(&analysis);
-        }
-        Ok(analysis)
-    }
-}
-
-impl Files for Input {
-    fn text(&self, path: &Path) -> io::Result<Arc<String>> {
-        self.piped.clone().filter(|_| path == self.path).map_or_else(|| Disk.text(path), Ok)
-    }
-
-    fn base(&self) -> Option<&dyn Files> {
-        Some(&Disk)
+        self.files.iter().map(input).collect()
     }
 }
 
@@ -166,14 +78,4 @@ pub fn in_parallel<T: Send>(inputs: &[Input], work: impl Fn(&Input) -> T + Sync)
     };
     progress.finish_and_clear();
     results
-}
-
-pub fn working_folder() -> PathBuf {
-    std::env::current_dir().unwrap_or_default()
-}
-
-/// A path as messages show it: from the working folder, if it is under that.
-pub fn shown(path: &Path) -> String {
-    static FOLDER: std::sync::LazyLock<PathBuf> = std::sync::LazyLock::new(working_folder);
-    path.strip_prefix(&*FOLDER).unwrap_or(path).display().to_string()
 }

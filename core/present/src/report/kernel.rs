@@ -8,7 +8,7 @@ use gcnls_source::excerpt;
 use serde_json::{Value, json};
 
 use super::{heading, origin};
-use crate::cli::source::shown;
+use crate::shown;
 
 fn counts(Counts { vgprs, agprs, sgprs }: Counts) -> String {
     let agprs = if agprs > 0 { format!(", {agprs} AGPRs") } else { String::new() };

@@ -10,7 +10,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Snippet};
 use gcnls_driver::Analysis;
 use gcnls_source::{Diagnostic, Files, Location, Position, line_starts};
 
-use super::source::Input;
+use crate::Input;
 
 /// Text shows so many diagnostics of a file, the gravest first. JSON has them all.
 const MOST_SHOWN: usize = 25;
@@ -140,7 +140,7 @@ impl<'a> Renderer<'a> {
         text
     }
 
-    fn diagnostic(&mut self, diagnostic: &Diagnostic) -> String {
+    pub fn diagnostic(&mut self, diagnostic: &Diagnostic) -> String {
         let level = [Level::ERROR, Level::WARNING, Level::HELP][diagnostic.severity as usize].clone();
         let title = level.with_name(diagnostic.severity.name()).primary_title(&diagnostic.message);
         let mut main =

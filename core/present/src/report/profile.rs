@@ -9,19 +9,19 @@ use gcnls_source::{Disk, Files};
 use serde_json::{Value, json};
 
 use super::origin;
-use crate::cli::Failure;
-use crate::cli::source::shown;
+use crate::Refusal;
+use crate::shown;
 
 /// What follows the rest of the report: a block of text, or one more JSON object.
-pub fn report(path: &Path, program: &Program, loops: &Loops, json: bool) -> Result<String, Failure> {
+pub fn report(path: &Path, program: &Program, loops: &Loops, json: bool) -> Result<String, Refusal> {
     let unreadable =
         |error: &dyn std::fmt::Display| format!("cannot read the profile {}: {error}", path.display());
-    path.metadata().map_err(|error| Failure::Usage(unreadable(&error)))?;
-    let file = Disk.text(path).map_err(|error| Failure::Input(unreadable(&error)))?;
-    let profile = Profile::parse(&file).map_err(|error| Failure::Input(unreadable(&error)))?;
+    path.metadata().map_err(|error| Refusal::Usage(unreadable(&error)))?;
+    let file = Disk.text(path).map_err(|error| Refusal::Input(unreadable(&error)))?;
+    let profile = Profile::parse(&file).map_err(|error| Refusal::Input(unreadable(&error)))?;
     let overlay = Overlay::new(&profile, program);
     if let Some(reason) = overlay.refusal() {
-        return Err(Failure::Input(format!("the profile {} does not fit: {reason}", path.display())));
+        return Err(Refusal::Input(format!("the profile {} does not fit: {reason}", path.display())));
     }
     let loops = overlay.loops(loops);
     Ok(match json {

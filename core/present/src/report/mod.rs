@@ -1,4 +1,4 @@
-//! `gcnls report`.
+//! Each kernel's registers, memory, occupancy and loops.
 
 mod chart;
 mod kernel;
@@ -9,8 +9,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use gcnls_asm::{InstructionId, Program};
-use gcnls_driver::output::Outputs;
-use gcnls_driver::{Analysis, Flags, Mode};
+use gcnls_driver::Analysis;
 use gcnls_flow::KernelReport;
 use gcnls_flow::cycles::{Loop, Loops, Model, Selection};
 use gcnls_flow::lds::ConflictTotals;
@@ -19,35 +18,24 @@ use gcnls_ide::svg::Picture;
 use gcnls_source::Severity;
 use serde_json::{Value, json};
 
-use super::render::{self, Renderer};
-use super::source::{Input, shown};
-use super::streams::Destination;
-use super::{Failure, Outcome, tell};
+use crate::{Refusal, shown};
 
-#[derive(clap::Args)]
-pub struct Arguments {
-    /// An assembly source; `-` is standard input
-    file: PathBuf,
-    /// Print one JSON object a kernel
-    #[arg(long)]
-    json: bool,
-    /// Also write a chart: the live registers along the code, and a timeline of each loop
-    #[arg(long, value_name = "OUT")]
-    svg: Option<PathBuf>,
-    /// Report only the cycles of these lines, and of the loops that lie within them
-    #[arg(long, value_name = "FIRST-LAST", value_parser = parse_lines)]
-    lines: Option<RangeInclusive<u32>>,
-    /// Lay an instruction trace over the source: the stats_*.csv of `rocprofv3 --att`
-    #[arg(long, value_name = "CSV")]
-    profile: Option<PathBuf>,
+#[derive(Default)]
+pub struct Options {
+    /// One JSON object a line, in place of text.
+    pub json: bool,
+    pub chart: bool,
+    /// Report only on these, counted from 1.
+    pub lines: Option<RangeInclusive<u32>>,
+    /// An instruction trace to lay over the source.
+    pub profile: Option<PathBuf>,
 }
 
-fn parse_lines(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
-    let (first, last) = text.split_once('-').unwrap_or((text, text));
-    match (first.parse(), last.parse()) {
-        (Ok(first), Ok(last)) if 0 < first && first <= last => Ok(first..=last),
-        _ => Err("expected a line or a range of lines, counted from 1, such as 40-72"),
-    }
+pub struct Report {
+    pub body: String,
+    pub chart: Option<Picture>,
+    /// What is left out, and why.
+    pub notes: Vec<String>,
 }
 
 /// What one block of the text, or one JSON object, is about.
@@ -63,46 +51,45 @@ struct Section<'a> {
     loops: Vec<&'a Loop>,
 }
 
-pub fn run(Arguments { file, json, svg, lines, profile }: Arguments, flags: &Flags) -> Outcome {
-    let input = Input::new(&file)?;
-    let analysis = input.analyse(flags, Mode::Report, |_| ())?;
-    let has_errors = analysis.findings().iter().any(|finding| finding.code.severity() == Severity::Error);
-    let Some(program) = analysis.program().filter(|_| !has_errors) else {
-        tell(&Renderer::new(&input, &analysis).text());
-        return Err(Failure::Reported);
-    };
-    let model = Model::new(program, analysis.launch());
-    let loops = model.loops();
-    let sections = match lines {
-        Some(lines) => vec![selected(&analysis, &model, &loops, lines)?],
-        None => sections(program, &model, &loops),
-    };
-    if sections.is_empty() {
-        let path = shown(&input.path);
-        return Err(Failure::Input(format!("{path} has no instructions, so there is nothing to report")));
+impl Report {
+    /// `None` if the source has errors, which its diagnostics tell.
+    pub fn new(analysis: &Analysis, options: &Options) -> Option<Result<Self, Refusal>> {
+        let has_errors = analysis.findings().iter().any(|finding| finding.code.severity() == Severity::Error);
+        analysis.program().filter(|_| !has_errors).map(|program| Self::of_program(analysis, program, options))
     }
-    if loops.omitted > 0 {
-        tell(&render::note(&format!("loops nest too deeply, so {} of them are left out", loops.omitted)));
+
+    fn of_program(analysis: &Analysis, program: &Program, options: &Options) -> Result<Self, Refusal> {
+        let model = Model::new(program, analysis.launch());
+        let loops = model.loops();
+        let sections = match options.lines.clone() {
+            Some(lines) => vec![selected(analysis, &model, &loops, lines)?],
+            None => sections(program, &model, &loops),
+        };
+        if sections.is_empty() {
+            let path = shown(analysis.path());
+            return Err(Refusal::Input(format!("{path} has no instructions, so there is nothing to report")));
+        }
+        let mut notes = Vec::new();
+        if loops.omitted > 0 {
+            notes.push(format!("loops nest too deeply, so {} of them are left out", loops.omitted));
+        }
+        let measure = |path: &PathBuf| profile::report(path, program, &loops, options.json);
+        let measured = options.profile.as_ref().map(measure).transpose()?;
+        let chart = options.chart.then(|| draw(program, &sections, &mut notes));
+        let body = match options.json {
+            true => sections.iter().map(|it| format!("{}\n", it.object(program))).chain(measured).collect(),
+            false => text(program, &sections, measured),
+        };
+        Ok(Self { body, chart, notes })
     }
-    let measured = profile.as_ref().map(|path| profile::report(path, program, &loops, json)).transpose()?;
-    let mut outputs = Outputs::sparing(input.files_read(&analysis).chain(profile.as_deref()));
-    let destination = Destination::claim(&mut outputs, None, "the report")?;
-    if let Some(path) = svg {
-        Destination::claim(&mut outputs, Some(&path), "the chart")?
-            .write(draw(program, &sections).to_file())?;
-        tell(&render::note(&format!("wrote {}", path.display())));
-    }
-    if json {
-        let objects = sections.iter().map(|it| format!("{}\n", it.object(program)));
-        return destination.write(String::from_iter(objects.chain(measured)));
-    }
+}
+
+fn text(program: &Program, sections: &[Section], measured: Option<String>) -> String {
     let has_cycles =
         |section: &Section| !section.loops.is_empty() || matches!(section.subject, Subject::Selection(_));
     let source = loops::source_text(program).filter(|_| sections.iter().any(has_cycles));
-    destination.write(
-        Vec::from_iter(sections.iter().map(|section| section.text(program)).chain(source).chain(measured))
-            .join("\n"),
-    )
+    Vec::from_iter(sections.iter().map(|section| section.text(program)).chain(source).chain(measured))
+        .join("\n")
 }
 
 /// Each kernel, and then the loops outside them. A snippet with neither kernel nor loop is taken as a selection.
@@ -129,11 +116,11 @@ fn selected<'a>(
     model: &Model,
     loops: &'a Loops,
     lines: RangeInclusive<u32>,
-) -> Result<Section<'a>, Failure> {
+) -> Result<Section<'a>, Refusal> {
     let (first, last) = lines.into_inner();
     let instructions = Editor::new(analysis).map(|editor| editor.instructions_within(&(first - 1..last)));
     let selection = model.selection(instructions.unwrap_or_default()).ok_or_else(|| {
-        Failure::Input(format!(
+        Refusal::Input(format!(
             "lines {first}-{last} give no instruction; for those of a macro, name its call"
         ))
     })?;
@@ -169,7 +156,7 @@ impl Section<'_> {
     }
 }
 
-fn draw(program: &Program, sections: &[Section]) -> Picture {
+fn draw(program: &Program, sections: &[Section], notes: &mut Vec<String>) -> Picture {
     let mut picture = Picture::default();
     let mut left_out = 0;
     for section in sections {
@@ -191,15 +178,11 @@ fn draw(program: &Program, sections: &[Section]) -> Picture {
         left_out += undrawn;
     }
     if left_out > 0 {
-        tell(&render::note(&format!(
-            "the chart leaves out the smallest loops, {left_out} in all; `--lines` draws any"
-        )));
+        notes
+            .push(format!("the chart leaves out the smallest loops, {left_out} in all; `--lines` draws any"));
     }
     if picture.height == 0 {
-        tell(&render::note(&format!(
-            "the chart is empty, as the cycles of {} are unknown",
-            program.target.processor
-        )));
+        notes.push(format!("the chart is empty, as the cycles of {} are unknown", program.target.processor));
     }
     picture
 }

@@ -10,7 +10,7 @@ use gcnls_ide::svg::Picture;
 use serde_json::{Value, json};
 
 use super::origin;
-use crate::cli::source::shown;
+use crate::shown;
 
 /// A chart has the timelines of so many loops, those with the most instructions.
 const MOST_TIMELINES: usize = 32;

@@ -56,7 +56,7 @@ impl Renderer<'_> {
         analysis.describe(analysis.findings()).map(|diagnostic| self.object(&diagnostic) + "\n")
     }
 
-    fn object(&mut self, diagnostic: &gcnls_source::Diagnostic) -> String {
+    pub fn object(&mut self, diagnostic: &gcnls_source::Diagnostic) -> String {
         let notes = diagnostic
             .notes
             .iter()

@@ -1,0 +1,182 @@
+//! What a call names: a file, standard input, or text in memory.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use gcnls_driver::{Analysis, Context, Flags, Mode};
+use gcnls_source::{Code, Disk, Files, folder_of, read_text};
+
+use crate::Refusal;
+
+const STANDARD_INPUT: &str = "<stdin>";
+/// The folder of the files that are only in memory. No message shows it.
+const MEMORY: &str = "/<memory>";
+
+/// A file in memory.
+pub enum Contents {
+    Text(Arc<String>),
+    /// Decoded as a file on disk is, where text is needed.
+    Bytes(Vec<u8>),
+}
+
+#[derive(PartialEq)]
+enum Origin {
+    Disk,
+    StandardInput,
+    Memory { includes_from_disk: bool },
+}
+
+/// A source, and with it every file that it may include.
+pub struct Input {
+    pub path: PathBuf,
+    /// As the user wrote it.
+    name: String,
+    origin: Origin,
+    /// These hide the files on disk.
+    memory: BTreeMap<PathBuf, Contents>,
+    pub all_configs: bool,
+}
+
+impl Input {
+    /// A file, or standard input for `-`.
+    pub fn new(path: &Path) -> Result<Self, Refusal> {
+        if path != Path::new("-") {
+            return Self::file(path);
+        }
+        let text =
+            read_text(io::stdin()).map_err(|error| Refusal::Input(format!("cannot read -: {error}")))?;
+        let path = working_folder().join(STANDARD_INPUT);
+        let input = Self::empty(path, STANDARD_INPUT.into(), Origin::StandardInput);
+        Ok(input.with_file(STANDARD_INPUT.as_ref(), Contents::Text(text)))
+    }
+
+    pub fn file(path: &Path) -> Result<Self, Refusal> {
+        let unreadable = |error| Refusal::Usage(format!("cannot read {}: {error}", path.display()));
+        path.metadata().map_err(unreadable)?;
+        let absolute = std::path::absolute(path).map_err(unreadable)?;
+        Ok(Self::empty(Disk.normal_path(&absolute), path.display().to_string(), Origin::Disk))
+    }
+
+    /// A source that is in no folder, so that no `gcnls.toml` on disk applies to it.
+    pub fn in_memory(name: &str, contents: Contents, includes_from_disk: bool) -> Self {
+        let file_name = Path::new(name).file_name().unwrap_or("source".as_ref());
+        let origin = Origin::Memory { includes_from_disk };
+        Self::empty(Path::new(MEMORY).join(file_name), name.into(), origin)
+            .with_file(file_name.as_ref(), contents)
+    }
+
+    fn empty(path: PathBuf, name: String, origin: Origin) -> Self {
+        Self { path, name, origin, memory: BTreeMap::new(), all_configs: false }
+    }
+
+    /// Adds a file by its path from the source's folder, unless one is in memory there.
+    pub fn with_file(mut self, name: &Path, contents: Contents) -> Self {
+        let path = self.normal_path(&folder_of(&self.path).join(name));
+        self.memory.entry(path).or_insert(contents);
+        self
+    }
+
+    /// A path as the diagnostics of this input show it.
+    pub fn shown(&self, path: &Path) -> String {
+        if path == self.path { self.name.clone() } else { shown(path) }
+    }
+
+    pub fn is_piped(&self) -> bool {
+        self.origin == Origin::StandardInput
+    }
+
+    /// What no output may replace: the files that an analysis read, and that from which standard input comes.
+    pub fn files_read<'a>(&'a self, analysis: &'a Analysis) -> impl Iterator<Item = &'a Path> {
+        let own = if self.is_piped() { Path::new("/dev/stdin") } else { &self.path };
+        analysis.files_read().chain([own])
+    }
+
+    /// Hands `visit` the analysis of each configuration that the call asks for. The last is also returned, so that a
+    /// caller that is about to exit need not free it.
+    pub fn analyse(
+        &self,
+        flags: &Flags,
+        mode: Mode,
+        mut visit: impl FnMut(&Analysis),
+    ) -> Result<Analysis, Refusal> {
+        let mut analysis = Analysis::new(self.path.clone());
+        let update = |analysis: &mut Analysis, configuration: Option<&str>| {
+            let context = Context { configuration, ..Context::new(self, mode, &flags.settings) };
+            analysis.forget_guesses();
+            analysis.update(&context).expect("nothing cancels it");
+        };
+        update(&mut analysis, flags.configuration.as_deref());
+        if let Some(wanted) = &flags.configuration
+            && analysis.configuration() != Some(wanted)
+            && !analysis.findings().iter().any(|finding| finding.code == Code::Settings)
+        {
+            let known = if analysis.configurations().is_empty() {
+                "none".into()
+            } else {
+                analysis.configurations().join(", ")
+            };
+            return Err(Refusal::Usage(format!(
+                "{} has no configuration `{wanted}`; it has {known}",
+                shown(&self.path)
+            )));
+        }
+        visit(&analysis);
+        for name in analysis.configurations().to_vec().iter().skip(1).filter(|_| self.all_configs) {
+            update(&mut analysis, Some(name));
+            visit(&analysis);
+        }
+        Ok(analysis)
+    }
+
+    fn held(&self, path: &Path) -> Option<&Contents> {
+        if self.memory.is_empty() {
+            return None;
+        }
+        let has_dots = || path.components().any(|part| part == std::path::Component::ParentDir);
+        self.memory.get(path).or_else(|| self.memory.get(&has_dots().then(|| self.normal_path(path))?))
+    }
+
+    /// The disk, if it may be asked for this path.
+    fn disk(&self, path: &Path) -> io::Result<&dyn Files> {
+        // The search for `gcnls.toml` goes up from the folder in memory.
+        let is_near_memory = || {
+            matches!(self.origin, Origin::Memory { .. })
+                && (path.starts_with(MEMORY) || Path::new(MEMORY).starts_with(folder_of(path)))
+        };
+        self.base().filter(|_| !is_near_memory()).ok_or(io::ErrorKind::NotFound.into())
+    }
+}
+
+impl Files for Input {
+    fn text(&self, path: &Path) -> io::Result<Arc<String>> {
+        match self.held(path) {
+            Some(Contents::Text(text)) => Ok(text.clone()),
+            Some(Contents::Bytes(bytes)) => read_text(bytes.as_slice()),
+            None => self.disk(path)?.text(path),
+        }
+    }
+
+    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
+        match self.held(path) {
+            Some(Contents::Text(text)) => Ok(text.as_bytes().into()),
+            Some(Contents::Bytes(bytes)) => Ok(bytes.clone()),
+            None => self.disk(path)?.bytes(path),
+        }
+    }
+
+    fn base(&self) -> Option<&dyn Files> {
+        (self.origin != Origin::Memory { includes_from_disk: false }).then_some(&Disk)
+    }
+}
+
+pub fn working_folder() -> PathBuf {
+    std::env::current_dir().unwrap_or_default()
+}
+
+/// A path as messages show it: from the working folder, if it is under that.
+pub fn shown(path: &Path) -> String {
+    let short = path.strip_prefix(MEMORY).or_else(|_| path.strip_prefix(working_folder()));
+    short.unwrap_or(path).display().to_string()
+}

@@ -1,0 +1,159 @@
+//! One call of a function of the module: its input and its settings.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use gcnls_driver::{Binary, Flags, Mode, Settings};
+use gcnls_object::Format;
+use gcnls_present::report::{self, Report};
+use gcnls_present::{Contents, Input, Refusal, working_folder};
+use gcnls_source::{Files, excerpt, nearest};
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyString};
+use serde_json::{Map, Value};
+
+use crate::findings::{self, Described, Findings};
+use crate::{detached, exception};
+
+#[pyclass(frozen, module = "gcnls._native")]
+pub struct Call {
+    input: Arc<Input>,
+    flags: Flags,
+}
+
+/// The errors of a source: as the command line prints them, and one by one.
+type Errors = (String, Vec<Described>);
+
+#[pymethods]
+impl Call {
+    #[new]
+    fn new(
+        source: &Bound<PyAny>,
+        name: &str,
+        includes: BTreeMap<PathBuf, Bound<PyAny>>,
+        config: Option<String>,
+        settings: &str,
+    ) -> PyResult<Self> {
+        let settings: Map<String, Value> = serde_json::from_str(settings).map_err(value_error)?;
+        let includes_from_disk = settings.contains_key("include");
+        let mut flags = Flags::default();
+        flags.configuration = config;
+        flags.settings = read_settings(settings)?;
+        if includes_from_disk {
+            flags.settings = flags.settings.anchored(&working_folder());
+        }
+        let mut input = match contents(source)? {
+            Some(contents) => Input::in_memory(name, contents, includes_from_disk),
+            None => {
+                flags.settings.working_folder = Some(working_folder());
+                Input::file(&source.extract::<PathBuf>()?).map_err(exception)?
+            }
+        };
+        for (name, file) in includes {
+            let wrong = || PyTypeError::new_err(format!("the include {name:?} is neither str nor bytes"));
+            input = input.with_file(&name, contents(&file)?.ok_or_else(wrong)?);
+        }
+        Ok(Self { input: input.into(), flags })
+    }
+
+    /// There are no bytes after an error.
+    fn assemble(&self, py: Python) -> PyResult<(Option<Vec<u8>>, Option<Findings>)> {
+        detached(py, || {
+            let analysis = self.input.analyse(&self.flags, Mode::Build, |_| ())?;
+            Ok((analysis.output(), Findings::new(&self.input, analysis)))
+        })
+    }
+
+    fn check(&self, py: Python) -> PyResult<Vec<Described>> {
+        detached(py, || {
+            let mut described = Vec::new();
+            self.input.analyse(&self.flags, Mode::Check, |analysis| {
+                described.extend(findings::describe(&self.input, analysis))
+            })?;
+            Ok(described)
+        })
+    }
+
+    /// The lines of JSON, the notes on what they leave out, and the errors that stood in the way.
+    fn report(&self, py: Python) -> PyResult<(String, Vec<String>, Option<Errors>)> {
+        detached(py, || {
+            let options = report::Options { json: true, ..report::Options::default() };
+            let mut reports = Vec::new();
+            let mut errors = None;
+            self.input.analyse(&self.flags, Mode::Report, |analysis| {
+                match Report::new(analysis, &options) {
+                    Some(report) => reports.push(report),
+                    None => {
+                        let text = findings::text(&self.input, analysis);
+                        errors.get_or_insert((text, findings::describe(&self.input, analysis)));
+                    }
+                }
+            })?;
+            let reports = reports.into_iter().collect::<Result<Vec<_>, _>>()?;
+            let lines = reports.iter().map(|report| report.body.as_str()).collect();
+            Ok((lines, reports.into_iter().flat_map(|report| report.notes).collect(), errors))
+        })
+    }
+
+    /// The source, and warnings of what it may not reproduce.
+    fn disassemble(&self, py: Python) -> PyResult<(String, Vec<String>)> {
+        detached(py, || {
+            let path = &self.input.path;
+            let unreadable = |error: &dyn std::fmt::Display| {
+                Refusal::Input(format!("cannot read {}: {error}", self.input.shown(path)))
+            };
+            let file = self.input.bytes(path).map_err(|error| unreadable(&error))?;
+            let binary =
+                Binary::read(path, &file, &self.flags.settings).map_err(|error| unreadable(&error))?;
+            Ok((Arc::unwrap_or_clone(binary.source), binary.warnings))
+        })
+    }
+}
+
+/// `None` if the object is neither `str` nor `bytes`.
+fn contents(object: &Bound<PyAny>) -> PyResult<Option<Contents>> {
+    if let Ok(text) = object.cast::<PyString>() {
+        let mut text = text.to_cow()?.into_owned();
+        // `open` keeps the byte order mark of a file, unless it is told to expect one.
+        if text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        return Ok(Some(Contents::Text(text.into())));
+    }
+    Ok(object.cast::<PyBytes>().ok().map(|bytes| Contents::Bytes(bytes.as_bytes().into())))
+}
+
+/// The keywords are the keys of `gcnls.toml` with `_` for `-`, and `format`.
+fn read_settings(mut keywords: Map<String, Value>) -> PyResult<Settings> {
+    let format = keywords.remove("format").map(|format| read_format(&format)).transpose()?;
+    let keys = || Settings::keys().filter(|&key| key != "output");
+    let mut table = Map::new();
+    for (keyword, value) in keywords {
+        let key = keyword.replace('_', "-");
+        if !keys().any(|known| known == key) {
+            let advice =
+                nearest(&key, keys()).map(|key| format!("; did you mean `{}`?", key.replace('-', "_")));
+            let message = format!("`{}` is not a setting{}", excerpt(&keyword), advice.unwrap_or_default());
+            return Err(PyTypeError::new_err(message));
+        }
+        table.insert(key, value);
+    }
+    let mut settings: Settings = serde_json::from_value(Value::Object(table)).map_err(value_error)?;
+    settings.format = format;
+    Ok(settings)
+}
+
+fn read_format(format: &Value) -> PyResult<Format> {
+    match format.as_str() {
+        Some("co") => Ok(Format::Co),
+        Some("obj") => Ok(Format::Obj),
+        Some("raw") => Ok(Format::Raw),
+        _ => Err(value_error(format!("{format} is not a format; write one of: co, obj, raw"))),
+    }
+}
+
+fn value_error(error: impl ToString) -> PyErr {
+    PyValueError::new_err(error.to_string())
+}
