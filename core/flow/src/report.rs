@@ -129,18 +129,18 @@ fn pressure(flow: &Flow, liveness: &Liveness, body: &Body) -> Vec<(InstructionId
     let carried = carried_through_routines(flow, liveness, body);
     for &id in &body.blocks {
         let block = &flow.graph.blocks[id];
-        let carried = block.routine.and_then(|routine| carried.get(&routine)).copied().unwrap_or_default();
-        let mut written = (flow.written()[id] | launched) & body.touched;
+        let carried = block.routine.and_then(|routine| carried.get(&routine)).unwrap_or(RegisterSet::empty());
+        let mut written = (&flow.written()[id] | &launched) & &body.touched;
         let defined = flow.ops(block).map(|op| {
             op.writes().for_each(|registers| written.insert(registers));
-            (op, written)
+            (op, written.clone())
         });
         let mut live = liveness.at_end(flow, id);
         for (op, written) in defined.collect::<Vec<_>>().into_iter().rev() {
-            let after = live.all() | carried | op.writes().collect();
+            let after = (live.all() | carried | RegisterSet::from_iter(op.writes())) & &written;
             live.step_back(op, flow.usage().lanes[op.id.index()]);
-            let before = live.all() | carried;
-            let counts = Counts::by(|bank| (after & written).count(bank).max((before & written).count(bank)));
+            let before = (live.all() | carried) & &written;
+            let counts = Counts::by(|bank| after.count(bank).max(before.count(bank)));
             pressure.push((op.id, counts));
         }
     }
@@ -161,10 +161,14 @@ fn carried_through_routines(
     let mut carried = HashMap::<RoutineId, RegisterSet>::default();
     for call in calls {
         let outer =
-            graph.blocks[call].routine.and_then(|caller| carried.get(&caller)).copied().unwrap_or_default();
+            graph.blocks[call].routine.and_then(|caller| carried.get(&caller)).cloned().unwrap_or_default();
         for routine in graph.called_routines(call) {
             let known = carried.entry(routine).or_default();
-            *known = std::cmp::max_by_key(*known, outer | liveness.passing(flow, call, routine).all(), size);
+            *known = std::cmp::max_by_key(
+                std::mem::take(known),
+                &outer | liveness.passing(flow, call, routine).all(),
+                size,
+            );
         }
     }
     carried

@@ -17,22 +17,26 @@ pub enum Bank {
     Agpr,
 }
 
-const FIRST_VGPR: usize = 256;
-const FIRST_AGPR: usize = FIRST_VGPR + Bank::MAX_VGPRS;
+// The VGPRs come last, so that a processor with only 256 of them uses an unbroken start of the space.
+const FIRST_AGPR: usize = 256;
+const FIRST_VGPR: usize = FIRST_AGPR + Bank::DIRECT_VGPRS;
 
 impl Bank {
-    /// The most VGPRs, or AGPRs, that any processor names. [`Processor::register_count`](crate::Processor::register_count)
-    /// tells how many one has.
-    pub const MAX_VGPRS: usize = 256;
+    /// How many VGPRs, or AGPRs, the eight bits of an operand can tell apart.
+    pub const DIRECT_VGPRS: usize = 256;
+
+    /// The most VGPRs that any processor has. [`Processor::register_count`](crate::Processor::register_count) tells
+    /// how many one has.
+    pub const MAX_VGPRS: usize = 1024;
 
     /// The bank's place in the flat space.
     pub const fn indexes(self) -> Range<usize> {
         match self {
             Bank::Sgpr => 0..106,
             Bank::Ttmp => 108..124,
-            Bank::Special => 124..FIRST_VGPR,
-            Bank::Vgpr => FIRST_VGPR..FIRST_AGPR,
-            Bank::Agpr => FIRST_AGPR..Register::COUNT,
+            Bank::Special => 124..FIRST_AGPR,
+            Bank::Agpr => FIRST_AGPR..FIRST_VGPR,
+            Bank::Vgpr => FIRST_VGPR..Register::COUNT,
         }
     }
 
@@ -54,7 +58,14 @@ pub struct Register(u16);
 
 impl Register {
     /// The size of the flat space.
-    pub const COUNT: usize = FIRST_AGPR + Bank::MAX_VGPRS;
+    pub const COUNT: usize = FIRST_VGPR + Bank::MAX_VGPRS;
+
+    /// How many registers come before `v256`. Most processors have no others; see
+    /// [`Processor::register_space`](crate::Processor::register_space).
+    pub const DIRECT: usize = FIRST_VGPR + Bank::DIRECT_VGPRS;
+
+    /// How many registers come before the vector ones.
+    pub const SCALARS: usize = FIRST_AGPR;
 
     pub const VCC_LO: Register = Register(106);
     pub const VCC_HI: Register = Register(107);
@@ -100,8 +111,8 @@ impl Register {
         match self.index() {
             0..106 => Bank::Sgpr,
             108..124 => Bank::Ttmp,
-            FIRST_VGPR..FIRST_AGPR => Bank::Vgpr,
-            FIRST_AGPR.. => Bank::Agpr,
+            FIRST_AGPR..FIRST_VGPR => Bank::Agpr,
+            FIRST_VGPR.. => Bank::Vgpr,
             _ => Bank::Special,
         }
     }
@@ -115,7 +126,7 @@ impl Register {
     }
 
     pub const fn is_vector(self) -> bool {
-        self.index() >= FIRST_VGPR
+        self.index() >= Register::SCALARS
     }
 
     pub const fn offset(self, by: u16) -> Register {

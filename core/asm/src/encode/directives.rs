@@ -161,7 +161,8 @@ fn variable_shape(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<(Bank, u1
         let message = format!("{} has no AGPRs", target.processor);
         return Err(parser.fail(Code::Unsupported, parser.span(token), message));
     }
-    let most = bank.indexes().len() as i64;
+    let indexes = target.processor.indexes(bank);
+    let most = indexes.len() as i64;
     let count =
         parser.eat(Kind::Colon).then(|| eval.absolute_in(parser, 1..=most, "the count")).transpose()?;
     if !parser.eat(Kind::Equal) {
@@ -173,7 +174,7 @@ fn variable_shape(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<(Bank, u1
     }
     let registers = physical_registers(parser, eval)?;
     let count = count.unwrap_or(registers.count.into());
-    let is_start = registers.count == 1 && registers.first.index() + count as usize <= bank.indexes().end;
+    let is_start = registers.count == 1 && registers.first.index() + count as usize <= indexes.end;
     let suits = registers.first.is_vector() == (bank != Bank::Sgpr)
         && (bank == Bank::Sgpr || registers.first.bank() == bank);
     if !suits || count > u8::MAX.into() || !is_start && count != registers.count.into() {

@@ -77,7 +77,7 @@ fn single_register(
             (bank, low, high, half)
         }
     };
-    let size = bank.indexes().len() as i64;
+    let size = parser.target.processor.indexes(bank).len() as i64;
     let has_halves = half.is_empty() || bank == Bank::Vgpr && low == high;
     if !(0 <= low && low <= high && high < size && high - low < LONGEST_TUPLE && has_halves) {
         return Err(refuse_range(parser, first, bank, low, high));

@@ -157,15 +157,13 @@ impl Forward for WaitInserter<'_, '_> {
     }
 
     fn join(&self, state: &mut State, other: &State) -> bool {
-        let joined = state.flat_results | other.flat_results;
-        state.in_flight.join(&other.in_flight)
-            | (std::mem::replace(&mut state.flat_results, joined) != joined)
+        state.in_flight.join(&other.in_flight) | state.flat_results.unite(&other.flat_results)
     }
 
     /// The routine's summary lacks the waits that are about to be inserted in it, and `at_return` has them.
     fn resume(&self, entry: BlockId, at_call: &State, at_return: &State) -> State {
         let mut in_flight = self.flow.scoreboard().resume(entry, &at_call.in_flight, &at_return.in_flight);
         in_flight.narrow(&at_return.in_flight);
-        State { in_flight, flat_results: at_return.flat_results }
+        State { in_flight, flat_results: at_return.flat_results.clone() }
     }
 }

@@ -52,7 +52,8 @@ impl Schedule {
 }
 
 pub(super) fn once(costs: &Costs, timing: &Timing, region: &Region) -> Schedule {
-    let (schedule, wave) = run(costs, timing, region, Lanes::On, Wave::new(timing, costs.flow.family()));
+    let (schedule, wave) =
+        run(costs, timing, region, Lanes::On, Wave::new(timing, costs.flow.program.target.processor));
     Schedule { cycles: wave.idle(), ..schedule }
 }
 
@@ -60,7 +61,7 @@ pub(super) fn once(costs: &Costs, timing: &Timing, region: &Region) -> Schedule 
 /// starts with nothing in flight, which no other can beat.
 pub(super) fn steady(costs: &Costs, timing: &Timing, region: &Region, lanes: Lanes) -> Schedule {
     let awaited = awaited(costs, region);
-    let mut wave = Wave::new(timing, costs.flow.family());
+    let mut wave = Wave::new(timing, costs.flow.program.target.processor);
     let mut seen = HashMap::default();
     let mut elapsed = 0;
     let mut first = None;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use gcnls_asm::InstructionId;
-use gcnls_isa::{Family, Register, Timing, Traits, Transfer};
+use gcnls_isa::{Family, Processor, Register, Timing, Traits, Transfer};
 
 use super::cost::{Class, Cost, ExecutionUnit};
 use super::turn::{Cause, Distance, Slot};
@@ -14,7 +14,7 @@ use crate::waits::Queue;
 pub(super) type Time = i64;
 
 /// The registers below this index are the scalar ones.
-const SCALARS: usize = Register::vgpr(0).index();
+const SCALARS: usize = Register::SCALARS;
 
 /// A time that a wave keeps. None ever gets earlier, except by a new start of the count.
 #[derive(Clone, Copy)]
@@ -36,6 +36,7 @@ enum Clock {
 
 impl Clock {
     const FIXED: usize = 5 + ExecutionUnit::ALL.len();
+    /// On any processor.
     const COUNT: usize = Self::FIXED + Register::COUNT + 2 * SCALARS;
 
     fn index(self) -> usize {
@@ -93,8 +94,9 @@ pub(super) struct Wave<'a> {
 
 impl<'a> Wave<'a> {
     /// With nothing in flight.
-    pub fn new(timing: &'a Timing, family: Family) -> Self {
-        Wave { timing, family, clocks: vec![0; Clock::COUNT], queues: Default::default() }
+    pub fn new(timing: &'a Timing, processor: &Processor) -> Self {
+        let clocks = vec![0; Clock::FIXED + 2 * SCALARS + processor.register_space()];
+        Wave { timing, family: processor.family, clocks, queues: Default::default() }
     }
 
     fn at(&self, clock: Clock) -> Time {

@@ -71,15 +71,25 @@ impl Values {
 }
 
 /// The values of some registers at the start of a block or at a routine's returns. They are numbered in order.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Junction {
     registers: RegisterSet,
     first: ValueId,
 }
 
 impl Junction {
-    fn values(self) -> impl Iterator<Item = (Register, ValueId)> {
+    fn values(&self) -> impl Iterator<Item = (Register, ValueId)> {
         self.registers.iter().zip(self.first..)
+    }
+
+    /// Pairs its values of some registers with what those hold on the way in.
+    fn joins(
+        &self,
+        held: &[Option<ValueId>],
+        registers: &RegisterSet,
+    ) -> impl Iterator<Item = (ValueId, ValueId)> {
+        let wanted = self.values().filter(|&(register, _)| registers.has(register));
+        wanted.filter_map(|(register, value)| Some((held[register.index()]?, value)))
     }
 }
 
@@ -98,7 +108,9 @@ impl<'f, 'a> Builder<'f, 'a> {
     fn new(flow: &'f Flow<'a>) -> Self {
         let graph = &flow.graph;
         let mut all = Vec::new();
+        let existing = RegisterSet::of(0..flow.program.target.processor.register_space());
         let mut junction = |registers: RegisterSet| {
+            let registers = registers & &existing;
             let first = all.len() as ValueId;
             all.extend(registers.iter().map(unwritten));
             Junction { registers, first }
@@ -164,7 +176,7 @@ impl<'f, 'a> Builder<'f, 'a> {
         let flow = self.flow;
         let block = &flow.graph.blocks[id];
         self.current.clear();
-        self.current.resize(Register::COUNT, None);
+        self.current.resize(flow.program.target.processor.register_space(), None);
         for (register, value) in self.block_starts[id].values() {
             self.current[register.index()] = Some(value);
         }
@@ -226,19 +238,18 @@ impl<'f, 'a> Builder<'f, 'a> {
             self.current.iter().flatten().for_each(|&value| self.values.all[value as usize].is_pinned = true);
         }
         if let Some(routine) = block.routine.filter(|_| block.exit.may_return()) {
-            self.join(self.routine_returns[routine], flow.liveness().at_end(flow, id).all());
+            let live = flow.liveness().at_end(flow, id).all();
+            self.joins.extend(self.routine_returns[routine].joins(&self.current, &live));
         }
         if block.exit != Exit::Call {
-            return graph
-                .successors(id)
-                .for_each(|next| self.join(self.block_starts[next], RegisterSet::ALL));
+            return graph.successors(id).for_each(|next| self.enter(next, &RegisterSet::ALL));
         }
         for &entry in graph.callees(id) {
-            self.join(self.block_starts[entry], RegisterSet::ALL);
+            self.enter(entry, &RegisterSet::ALL);
             let Some(next) = block.next else { continue };
             let routine = graph.routine_at(entry);
             let passing = flow.liveness().passing(flow, id, routine).all();
-            self.join(self.block_starts[next], passing);
+            self.enter(next, &passing);
             for (register, value) in
                 self.block_starts[next].values().filter(|&(register, _)| !passing.has(register))
             {
@@ -247,10 +258,8 @@ impl<'f, 'a> Builder<'f, 'a> {
         }
     }
 
-    fn join(&mut self, junction: Junction, registers: RegisterSet) {
-        for (register, value) in junction.values().filter(|&(register, _)| registers.has(register)) {
-            self.joins.extend(self.current[register.index()].map(|held| (held, value)));
-        }
+    fn enter(&mut self, block: BlockId, registers: &RegisterSet) {
+        self.joins.extend(self.block_starts[block].joins(&self.current, registers));
     }
 
     /// No register of a function may be renamed if some of its code uses registers or goes to places that it does not name.

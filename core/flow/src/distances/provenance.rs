@@ -5,7 +5,7 @@ use gcnls_isa::{Bank, Field, Register, Traits};
 use crate::op::Op;
 use crate::set::RegisterSet;
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Provenance {
     /// The registers that, on some path, hold the result of arithmetic on what is not known.
     pub computed: RegisterSet,
@@ -14,12 +14,12 @@ pub struct Provenance {
 }
 
 impl Provenance {
-    pub fn joined(self, other: Provenance) -> Provenance {
-        Provenance { computed: self.computed | other.computed, entries: self.entries & other.entries }
+    pub fn joined(&self, other: &Provenance) -> Provenance {
+        Provenance { computed: &self.computed | &other.computed, entries: &self.entries & &other.entries }
     }
 
-    pub fn after_unseen(self) -> Provenance {
-        let computed = self.computed - RegisterSet::of(Bank::Vgpr.indexes());
+    pub fn after_unseen(&self) -> Provenance {
+        let computed = &self.computed - RegisterSet::of(Bank::Vgpr.indexes());
         Provenance { computed, entries: RegisterSet::default() }
     }
 

@@ -16,7 +16,7 @@ pub struct Slice {
     pub feeders: RegisterSet,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct BlockBody {
     pub reads: RegisterSet,
     pub writes: RegisterSet,
@@ -55,7 +55,7 @@ impl Slice {
         // Sources mostly stand before their readers, so each round goes backwards.
         carriers.reverse();
         loop {
-            let before = feeders;
+            let before = feeders.clone();
             carriers.retain(|&(id, result)| {
                 let feeds = feeders.has_any(result);
                 Op::new(program, id).reads().filter(|_| feeds).for_each(|source| feeders.insert(source));

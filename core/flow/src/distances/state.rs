@@ -117,9 +117,9 @@ impl State {
                 true => one.cloned(),
                 false => Value::one_of(program, one.into_iter().chain(other)),
             }),
-            provenance: self.provenance.joined(other.provenance),
-            own: self.own | other.own,
-            callers_own: self.callers_own | other.callers_own,
+            provenance: self.provenance.joined(&other.provenance),
+            own: &self.own | &other.own,
+            callers_own: &self.callers_own | &other.callers_own,
             avoided: self.avoided.filter(|_| self.avoided == other.avoided),
             is_dead: self.is_dead,
         }
@@ -136,10 +136,10 @@ impl State {
                 }
             }),
             provenance: Provenance {
-                computed: at_return.provenance.computed & (self.provenance.computed | at_return.own),
-                entries: at_return.provenance.entries,
+                computed: (&self.provenance.computed | &at_return.own) & &at_return.provenance.computed,
+                entries: at_return.provenance.entries.clone(),
             },
-            own: self.callers_own | at_return.own,
+            own: &self.callers_own | &at_return.own,
             is_dead: self.is_dead,
             ..State::default()
         }
@@ -154,6 +154,8 @@ impl State {
         State {
             values: lasting.filter_map(weakened).collect(),
             provenance: self.provenance.after_unseen(),
+            own: self.own.clone(),
+            callers_own: self.callers_own.clone(),
             ..*self
         }
     }

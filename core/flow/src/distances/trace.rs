@@ -124,7 +124,7 @@ impl Tracer<'_> {
         let is_touched =
             |&(register, _): &(Register, Value)| body.reads.has(register) || body.writes.has(register);
         if !body.starts_sum && !state.values.iter().any(is_touched) {
-            if !(body.writes & self.slice.feeders).is_empty() {
+            if !(&body.writes & &self.slice.feeders).is_empty() {
                 ops.for_each(|op| evaluator.note_provenance(op, state, None));
             }
             return None;

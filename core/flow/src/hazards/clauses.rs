@@ -126,7 +126,7 @@ fn replayed(flow: &Flow, indexes: Range<usize>, violations: &mut Vec<Violation>)
             op.reads().for_each(|read| inputs.insert(read));
             op.writes().for_each(|written| results.insert(written));
             let remedy = Remedy::States { needed: 1, present: 0 };
-            if !(*inputs & *results).is_empty() {
+            if !(&*inputs & &*results).is_empty() {
                 let members = ops(flow, first.id.index()..op.id.index() + 1);
                 let registers = members.flat_map(Op::writes).find(|&written| inputs.has_any(written));
                 let situation = "two memory instructions of a clause that overwrites its own input";

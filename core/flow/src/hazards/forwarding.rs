@@ -2,7 +2,7 @@
 //!
 //! At most two VALU instructions lie between the two writes, and at most four between the later one and the read.
 
-use gcnls_isa::{Access, Family, Register, Registers, Unit, Wave};
+use gcnls_isa::{Access, Family, Registers, Unit, Wave};
 
 use super::event_search::{MergingWalks, Verdict};
 use super::gfx10::drains_valu;
@@ -68,7 +68,7 @@ fn sources(op: Op) -> impl Iterator<Item = Registers> {
 
 /// For each register, those that some VALU instruction reads along with it. No other pair is worth following.
 fn partners(flow: &Flow) -> Vec<RegisterSet> {
-    let mut partners = vec![RegisterSet::default(); Register::COUNT];
+    let mut partners = vec![RegisterSet::default(); flow.program.target.processor.register_space()];
     for op in Op::all(flow.program).filter(|op| op.effects().unit == Unit::Valu) {
         for one in sources(op) {
             for other in sources(op).filter(|&other| other != one) {

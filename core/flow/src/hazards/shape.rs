@@ -23,9 +23,9 @@ impl Uses {
     const BY_REGISTER: [Uses; Register::COUNT] = {
         let scalar = Uses::READS_SCALAR.union(Uses::WRITES_SCALAR);
         let mut table = [scalar; Register::COUNT];
-        let mut index = Bank::Vgpr.indexes().start;
+        let mut index = Register::SCALARS;
         while index < Register::COUNT {
-            let is_vgpr = index < Bank::Vgpr.indexes().end;
+            let is_vgpr = index >= Bank::Vgpr.indexes().start;
             table[index] =
                 if is_vgpr { Uses::WRITES_PART } else { Uses::READS_AGPR.union(Uses::WRITES_AGPR) };
             index += 1;

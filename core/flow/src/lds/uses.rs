@@ -51,5 +51,5 @@ fn live_after(scene: &Scene, visit: &Visit, waves: WaveSet) -> RegisterSet {
         (1.., 0) => block.taken,
         _ => None,
     };
-    next.map_or_else(|| liveness.at_end(scene.flow, visit.block), |next| liveness.at_start(next)).all()
+    next.map_or_else(|| liveness.at_end(scene.flow, visit.block).all(), |next| liveness.at_start(next).all())
 }

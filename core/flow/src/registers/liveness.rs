@@ -12,7 +12,7 @@ use crate::graph::{BlockId, Exit, RoutineId};
 use crate::op::Op;
 use crate::set::RegisterSet;
 
-#[derive(Clone, Copy, Default, PartialEq, Hash)]
+#[derive(Clone, Default, PartialEq, Hash)]
 pub struct Live {
     /// Read later, but only in lanes that are active here.
     pub active_lanes: RegisterSet,
@@ -21,22 +21,22 @@ pub struct Live {
 
 impl Live {
     pub fn all(&self) -> RegisterSet {
-        self.active_lanes | self.any_lane
+        &self.active_lanes | &self.any_lane
     }
 
     pub(super) fn join(self, other: &Live) -> Live {
         Live {
-            active_lanes: self.active_lanes | other.active_lanes,
-            any_lane: self.any_lane | other.any_lane,
+            active_lanes: self.active_lanes | &other.active_lanes,
+            any_lane: self.any_lane | &other.any_lane,
         }
     }
 
-    fn within(self, registers: RegisterSet) -> Live {
+    fn within(self, registers: &RegisterSet) -> Live {
         Live { active_lanes: self.active_lanes & registers, any_lane: self.any_lane & registers }
     }
 
     fn widen(&mut self) {
-        *self = Live { active_lanes: RegisterSet::default(), any_lane: self.all() };
+        self.any_lane |= std::mem::take(&mut self.active_lanes);
     }
 
     /// Whether an instruction has any effect, given that this is what is live after it.
@@ -76,8 +76,8 @@ impl Live {
             return Live { any_lane: self.any_lane | summary.exposed.all() | indexable(), ..self };
         }
         self = Live {
-            active_lanes: self.active_lanes - summary.covered,
-            any_lane: self.any_lane - summary.ended,
+            active_lanes: self.active_lanes - &summary.covered,
+            any_lane: self.any_lane - &summary.ended,
         };
         if summary.widens {
             self.widen();
@@ -108,14 +108,16 @@ impl Liveness {
         let mut worklist = graph.backward_worklist();
         while let Some(block) = worklist.pop() {
             for routine in graph.called_routines(block) {
-                let results = liveness.after(flow, block).within(usage.footprints[routine].written);
-                let joined = liveness.returns[routine].join(&results);
-                if std::mem::replace(&mut liveness.returns[routine], joined) != joined {
+                let results = liveness.after(flow, block).within(&usage.footprints[routine].written);
+                let joined = results.join(&liveness.returns[routine]);
+                if liveness.returns[routine] != joined {
+                    liveness.returns[routine] = joined;
                     worklist.extend(&graph.routines[routine].returns);
                 }
             }
             let live = liveness.at_end(flow, block).before(usage.of(block));
-            if std::mem::replace(&mut liveness.starts[block], live) != live {
+            if liveness.starts[block] != live {
+                liveness.starts[block] = live;
                 worklist.extend(graph.predecessors(block));
                 worklist.extend(graph.callers(block));
             }
@@ -123,8 +125,8 @@ impl Liveness {
         liveness
     }
 
-    pub fn at_start(&self, block: BlockId) -> Live {
-        self.starts[block]
+    pub fn at_start(&self, block: BlockId) -> &Live {
+        &self.starts[block]
     }
 
     /// What is live at a block's successors.
@@ -137,7 +139,7 @@ impl Liveness {
     /// What is live across the call at the end of a block, and not inside the routine.
     pub fn passing(&self, flow: &Flow, call: BlockId, routine: RoutineId) -> Live {
         let footprint = &flow.usage().footprints[routine];
-        let mut live = self.after(flow, call).within(RegisterSet::ALL - footprint.written);
+        let mut live = self.after(flow, call).within(&(RegisterSet::ALL - &footprint.written));
         if footprint.widens {
             live.widen();
         }
@@ -153,7 +155,7 @@ impl Liveness {
         }
         let mut live = self.after(flow, id);
         if block.exit.leaves_sight() || block.exit == Exit::Off {
-            live.any_lane = live.any_lane | self.unseen;
+            live.any_lane |= &self.unseen;
         }
         match block.routine {
             Some(routine) if block.exit.may_return() => live.join(&self.returns[routine]),
@@ -171,9 +173,10 @@ pub fn dead_writes(flow: &Flow) -> Vec<InstructionId> {
         if usage.of(id).is_indexed {
             continue;
         }
-        let mut live = liveness.at_end(flow, id);
+        let at_end = liveness.at_end(flow, id);
         let lanes = &usage.lanes[block.indexes()];
-        memo.extend(&mut dead, id, (live, lanes), |dead| {
+        memo.extend(&mut dead, id, (&at_end, lanes), |dead| {
+            let mut live = at_end.clone();
             for (op, &lanes) in flow.ops(block).rev().zip(lanes.iter().rev()) {
                 if !live.needs(op) {
                     dead.push(op.id);

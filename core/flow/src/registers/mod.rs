@@ -7,7 +7,7 @@ mod undefined;
 mod useless;
 mod written;
 
-use gcnls_isa::{Access, Bank, Traits};
+use gcnls_isa::{Access, Bank, Register, Traits};
 
 pub use self::definitions::{Definition, DefinitionSearch, definitions, only_definition};
 pub use self::exec::Lanes;
@@ -22,7 +22,7 @@ use crate::op::Op;
 use crate::set::RegisterSet;
 
 /// What one block does to the registers, whatever comes before or after it.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct BlockUsage {
     /// The upward-exposed reads: the values from before the block that it reads.
     pub exposed: Live,
@@ -47,7 +47,7 @@ pub struct Usage {
 }
 
 /// What a routine may do to the registers, with the routines that it calls in turn.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Footprint {
     pub written: RegisterSet,
     /// EXEC may gain lanes.
@@ -56,8 +56,8 @@ pub struct Footprint {
 
 impl Footprint {
     fn unite(&mut self, other: &Footprint) -> bool {
-        let united = Footprint { written: self.written | other.written, widens: self.widens || other.widens };
-        std::mem::replace(self, united) != united
+        let widens_now = other.widens && !std::mem::replace(&mut self.widens, true);
+        self.written.unite(&other.written) | widens_now
     }
 }
 
@@ -96,7 +96,7 @@ impl Usage {
     /// What the routines that a block calls may write.
     pub fn written_by_callees(&self, graph: &Graph, block: BlockId) -> RegisterSet {
         let routines = graph.called_routines(block);
-        routines.fold(RegisterSet::default(), |all, routine| all | self.footprints[routine].written)
+        routines.fold(RegisterSet::default(), |all, routine| all | &self.footprints[routine].written)
     }
 }
 
@@ -105,12 +105,12 @@ impl Movable for BlockUsage {}
 impl BlockUsage {
     /// Every register that the block names.
     pub fn touched(&self) -> RegisterSet {
-        self.exposed.all() | self.written
+        self.exposed.all() | &self.written
     }
 
     /// Every register that it writes by name, or that an index can reach.
     pub fn may_write(&self) -> RegisterSet {
-        if self.is_indexed { self.written | indexable() } else { self.written }
+        if self.is_indexed { indexable() | &self.written } else { self.written.clone() }
     }
 }
 
@@ -145,7 +145,7 @@ fn summarise(flow: &Flow, block: &Block, lanes: &[Lanes]) -> BlockUsage {
         }
         if lanes.contains(Lanes::WIDENS) {
             summary.widens = true;
-            summary.covered = summary.ended;
+            summary.covered = summary.ended.clone();
         }
     }
     summary
@@ -153,6 +153,5 @@ fn summarise(flow: &Flow, block: &Block, lanes: &[Lanes]) -> BlockUsage {
 
 /// The registers that an index can reach.
 fn indexable() -> RegisterSet {
-    RegisterSet::of(Bank::Sgpr.indexes())
-        | RegisterSet::of(Bank::Vgpr.indexes().start..Bank::Agpr.indexes().end)
+    RegisterSet::of(Bank::Sgpr.indexes()) | RegisterSet::of(Register::SCALARS..Register::COUNT)
 }

@@ -30,7 +30,8 @@ pub fn useless_results(flow: &Flow) -> Vec<bool> {
             }
         }
         let live = live.join(&starts[id]);
-        if std::mem::replace(&mut starts[id], live) != live {
+        if starts[id] != live {
+            starts[id] = live;
             let earlier = graph.predecessors(id).iter();
             stack.extend(earlier.filter(|&&block| !std::mem::replace(&mut is_stacked[block], true)));
         }

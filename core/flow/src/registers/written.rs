@@ -23,15 +23,14 @@ impl Forward for Written<'_, '_> {
     }
 
     fn run(&self, block: BlockId, written: &mut RegisterSet) {
-        *written = *written | self.0.usage().of(block).may_write();
+        *written |= self.0.usage().of(block).may_write();
     }
 
     fn join(&self, written: &mut RegisterSet, other: &RegisterSet) -> bool {
-        let joined = *written | *other;
-        std::mem::replace(written, joined) != joined
+        written.unite(other)
     }
 
     fn resume(&self, entry: BlockId, at_call: &RegisterSet, _: &RegisterSet) -> RegisterSet {
-        *at_call | self.0.usage().footprints[self.0.graph.routine_at(entry)].written
+        at_call | &self.0.usage().footprints[self.0.graph.routine_at(entry)].written
     }
 }

@@ -73,8 +73,9 @@ fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
         for &id in &body.blocks {
             let block = &flow.graph.blocks[id];
             let summary = flow.usage().of(id);
-            let mut written = flow.written()[id] | settled;
-            if block.routine.is_some() || summary.is_indexed || (summary.exposed.all() - written).is_empty() {
+            let mut written = &flow.written()[id] | &settled;
+            if block.routine.is_some() || summary.is_indexed || (summary.exposed.all() - &written).is_empty()
+            {
                 continue;
             }
             for op in flow.ops(block) {

@@ -21,7 +21,7 @@ pub(super) struct Cohort {
 impl Cohort {
     /// Takes in a cohort that has come to the same block. Other waves keep their own values, and another path of
     /// the same waves leaves what the two have in common.
-    pub fn merge(&mut self, other: &Cohort, live: RegisterSet, terms: &mut Terms) {
+    pub fn merge(&mut self, other: &Cohort, live: &RegisterSet, terms: &mut Terms) {
         let differing = self.registers.differences(&other.registers, live);
         if self.waves & other.waves != 0 {
             self.join(other, &differing, terms, |bounds| bounds);
@@ -109,8 +109,8 @@ impl Widening {
     pub fn absorb(
         &mut self,
         back: &Cohort,
-        live: RegisterSet,
-        written: RegisterSet,
+        live: &RegisterSet,
+        written: &RegisterSet,
         terms: &mut Terms,
     ) -> bool {
         let header = &mut self.header;
@@ -134,7 +134,7 @@ impl Widening {
         } else {
             header.join(back, &differing, terms, Bounds::low_bits);
             differing.iter().for_each(|register| self.widened.insert(register.tuple(1)));
-            self.widened = self.widened | shared_out;
+            self.widened |= shared_out;
         }
         true
     }

@@ -125,7 +125,7 @@ fn fingerprint(flow: &Flow, slice: &Slice, mut hasher: impl Hasher) -> u64 {
     let live = ids.clone().fold(RegisterSet::default(), |live, block| live | slice.live_in(block));
     program.target.hash(&mut hasher);
     for (id, block) in ids.zip(&graph.blocks) {
-        (slice.fingerprint(id), flow.usage().of(id).may_write() & live).hash(&mut hasher);
+        (slice.fingerprint(id), flow.usage().of(id).may_write() & &live).hash(&mut hasher);
         (block.next, block.taken, block.exit, block.is_indexed, block.is_entry, graph.callees(id))
             .hash(&mut hasher);
         graph.successors(id).for_each(|next| next.hash(&mut hasher));

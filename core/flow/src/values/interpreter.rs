@@ -246,7 +246,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
 
     fn return_from_call(&mut self, cohort: Cohort) {
         let address = self.frontier.frame.call.and_then(|call| self.flow.graph.blocks[call].next);
-        let live = address.map_or_else(RegisterSet::default, |address| self.slice.live_in(address));
+        let live = address.map_or(RegisterSet::empty(), |address| self.slice.live_in(address));
         merge_into(&mut self.frontier.frame.returned, cohort, live, &mut self.trace.terms);
     }
 
@@ -358,7 +358,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         }
         let header = match &mut active.widening {
             Some((widening, period)) if active.turn % *period == 0 => {
-                if !widening.absorb(&back, live, self.written_in(active.id), &mut self.trace.terms) {
+                if !widening.absorb(&back, live, &self.written_in(active.id), &mut self.trace.terms) {
                     let visits = self.trace.visits.len();
                     self.trace.closed_loops.push(ClosedLoop {
                         header: back.block,
@@ -403,7 +403,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
     }
 }
 
-fn merge_into(slot: &mut Option<Cohort>, cohort: Cohort, live: RegisterSet, terms: &mut Terms) {
+fn merge_into(slot: &mut Option<Cohort>, cohort: Cohort, live: &RegisterSet, terms: &mut Terms) {
     match slot {
         Some(waiting) => waiting.merge(&cohort, live, terms),
         None => *slot = Some(cohort),
@@ -411,7 +411,7 @@ fn merge_into(slot: &mut Option<Cohort>, cohort: Cohort, live: RegisterSet, term
 }
 
 /// The number of turns after which the most registers hold again what they held, as where buffers alternate.
-fn period(headers: &[Cohort], back: &Cohort, live: RegisterSet) -> usize {
+fn period(headers: &[Cohort], back: &Cohort, live: &RegisterSet) -> usize {
     let changes =
         headers.iter().rev().map(|earlier| earlier.registers.differences(&back.registers, live).len());
     // Two turns win a tie, as they keep the low bit of a counter known, which may be what selects a buffer.

@@ -100,18 +100,21 @@ impl<'p> Slice<'p> {
             let Some((_, block)) = pending.pop() else { return slice };
             is_pending[block] = false;
             let live_out = slice.live_out(flow, block);
-            if live_outs[block].replace(live_out) == Some(live_out) {
+            if live_outs[block].as_ref() == Some(&live_out) {
                 continue;
             }
             let lanes = &flow.usage().lanes[graph.blocks[block].indexes()];
             let hasher = memo.hasher();
-            let scanned = memo.of_block(block, (live_out, lanes), || {
-                let mut scanned = slice.scan(flow, probe, block, live_out);
+            let scanned = memo.of_block(block, (&live_out, lanes), || {
+                let mut scanned = slice.scan(flow, probe, block, live_out.clone());
                 scanned.fingerprint = hasher.map_or(0, |hasher| fingerprint(flow, block, &scanned, hasher));
                 scanned
             });
-            let live_in = scanned.live_in;
-            if slice.blocks[block].replace(scanned).is_none_or(|before| before.live_in != live_in) {
+            live_outs[block] = Some(live_out);
+            if slice.blocks[block]
+                .replace(scanned)
+                .is_none_or(|before| before.live_in != *slice.live_in(block))
+            {
                 next.extend(graph.callers(block));
                 for &source in graph.predecessors(block) {
                     next.push(source);
@@ -128,8 +131,8 @@ impl<'p> Slice<'p> {
         self.blocks[block].is_some()
     }
 
-    pub(super) fn live_in(&self, block: BlockId) -> RegisterSet {
-        self.blocks[block].as_ref().map_or_else(RegisterSet::default, |sliced| sliced.live_in)
+    pub(super) fn live_in(&self, block: BlockId) -> &RegisterSet {
+        self.blocks[block].as_ref().map_or(RegisterSet::empty(), |sliced| &sliced.live_in)
     }
 
     pub(super) fn steps(&self, block: BlockId) -> &[Step] {
@@ -187,7 +190,7 @@ impl<'p> Slice<'p> {
         let usage = flow.usage();
         let exec = flow.program.target.lane_mask(Register::EXEC_LO);
         let mut known = self.known_steps(flow, probe, id).into_iter().peekable();
-        if known.peek().is_none() && (usage.of(id).may_write() & live).is_empty() {
+        if known.peek().is_none() && (usage.of(id).may_write() & &live).is_empty() {
             return BlockSlice { live_in: live, steps: Arc::default(), fingerprint: 0 };
         }
         let has_indexing = usage.of(id).is_indexed;
@@ -196,7 +199,7 @@ impl<'p> Slice<'p> {
             let position = op.id.0 - block.first.0;
             let observed = known.next_if(|step| step.position == position).and_then(|step| step.observed);
             let needs = match has_indexing && is_indexed(block, op) {
-                true if !(clobbered(op) & live).is_empty() => Needs::AllResults,
+                true if !(clobbered(op) & &live).is_empty() => Needs::AllResults,
                 _ => needs(op, &live, observed.unwrap_or(0)),
             };
             if needs == Needs::Nothing && observed.is_none() {
@@ -243,7 +246,7 @@ fn fingerprint(flow: &Flow, id: BlockId, sliced: &BlockSlice, mut hasher: impl H
     let program = flow.program;
     let block = &flow.graph.blocks[id];
     let lanes = &flow.usage().lanes;
-    (sliced.live_in, flow.op(block.last).form().number(), lanes[block.last.index()]).hash(&mut hasher);
+    (&sliced.live_in, flow.op(block.last).form().number(), lanes[block.last.index()]).hash(&mut hasher);
     for step in sliced.steps.iter() {
         let op = flow.op(step.id(block));
         (op.form().number(), step.observed, step.needs, lanes[op.id.index()]).hash(&mut hasher);

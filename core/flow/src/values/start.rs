@@ -228,7 +228,7 @@ impl<'a> Start<'a> {
         let exec = self.launched_lanes(flow, terms);
         terms.write(&mut registers, terms.exec_registers(), exec);
         if self.is_snippet {
-            name_registers(&mut registers, terms);
+            name_registers(flow, &mut registers, terms);
         }
         if let Some(body) = self.body {
             self.fill_sgprs(flow, body, &mut registers, terms);
@@ -310,9 +310,10 @@ impl<'a> Start<'a> {
     }
 }
 
-fn name_registers(registers: &mut RegisterFile, terms: &mut Terms) {
+fn name_registers(flow: &Flow, registers: &mut RegisterFile, terms: &mut Terms) {
+    let indexes = |bank| flow.program.target.processor.indexes(bank);
     let numbered =
-        [Bank::Sgpr, Bank::Vgpr, Bank::Agpr].into_iter().flat_map(Bank::indexes).map(Register::from_index);
+        [Bank::Sgpr, Bank::Vgpr, Bank::Agpr].into_iter().flat_map(indexes).map(Register::from_index);
     for register in numbered.chain([Register::M0]) {
         let spread = if register.is_vector() { Spread::Lane } else { Spread::Wave };
         registers.set(register, terms.named_symbol(Symbol::AtEntry(register), spread, Bounds::of_width(32)));

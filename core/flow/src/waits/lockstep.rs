@@ -34,7 +34,7 @@ pub fn is_in_lockstep(flow: &Flow, body: &Body) -> bool {
         let before = analysis.is_divergent.clone();
         let states = graph.solve(&analysis);
         for &id in body.blocks.iter().filter(|&&id| graph.successors(id).nth(1).is_some()) {
-            let mut uniform = states[id];
+            let mut uniform = states[id].clone();
             analysis.run(id, &mut uniform);
             let tested: RegisterSet = flow.op(graph.blocks[id].last).reads().collect();
             let is_uniform = !tested.is_empty() && (tested - uniform).is_empty();
@@ -53,8 +53,8 @@ impl<'f, 'a> Uniformity<'f, 'a> {
         let graph = &flow.graph;
         let group_ids =
             [WorkgroupIdX, WorkgroupIdY, WorkgroupIdZ].into_iter().filter_map(|id| body.preloaded(id));
-        let at_launch =
-            RegisterSet::of(0..body.kernel.descriptor[UserSgprCount] as usize) | group_ids.collect();
+        let at_launch = RegisterSet::of(0..body.kernel.descriptor[UserSgprCount] as usize)
+            | RegisterSet::from_iter(group_ids);
         let has_barrier: Vec<_> =
             graph.blocks.iter().map(|block| flow.ops(block).any(|op| op.is(Traits::BARRIER))).collect();
         let mut reaches_barrier = vec![false; graph.blocks.len()];
@@ -118,7 +118,7 @@ impl Forward for Uniformity<'_, '_> {
     }
 
     fn launched(&self) -> RegisterSet {
-        self.at_launch
+        self.at_launch.clone()
     }
 
     fn run(&self, block: BlockId, uniform: &mut RegisterSet) {
@@ -127,18 +127,18 @@ impl Forward for Uniformity<'_, '_> {
             let inputs: RegisterSet = inputs.map(|access| access.registers()).collect();
             let results: RegisterSet = op.writes().collect();
             let is_uniform =
-                is_deterministic(op) && !self.is_divergent[block] && (inputs - *uniform).is_empty();
+                is_deterministic(op) && !self.is_divergent[block] && (inputs - &*uniform).is_empty();
             *uniform = match is_uniform {
                 // It may write any register.
                 _ if op.is(Traits::MOVREL) => RegisterSet::default(),
-                true => *uniform | results,
-                false => *uniform - results,
+                true => results | &*uniform,
+                false => &*uniform - results,
             };
         }
     }
 
     fn join(&self, uniform: &mut RegisterSet, other: &RegisterSet) -> bool {
-        let joined = *uniform & *other;
-        std::mem::replace(uniform, joined) != joined
+        let joined = other & &*uniform;
+        std::mem::replace(uniform, joined) != *uniform
     }
 }

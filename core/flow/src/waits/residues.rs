@@ -51,7 +51,7 @@ fn condition<'a>(flow: &Flow<'a>, block: BlockId) -> Option<(Register, Vec<Op<'a
     let mut inputs: RegisterSet = [Register::SCC.tuple(1)].into_iter().collect();
     let mut code = Vec::new();
     let mut earlier = flow.ops(&flow.graph.blocks[block]).rev();
-    while !(inputs & usage.written).is_empty() {
+    while !(&inputs & &usage.written).is_empty() {
         let op = earlier.find(|op| op.writes().any(|written| inputs.has_any(written)))?;
         if op.effects().unit != Unit::Salu || usage.is_indexed || code.len() == LONGEST_CONDITION {
             return None;

@@ -205,6 +205,19 @@ impl Processor {
         }
     }
 
+    /// The part of [`Bank::indexes`] that is left without the VGPRs that this processor lacks.
+    #[inline]
+    pub fn indexes(&self, bank: Bank) -> std::ops::Range<usize> {
+        let all = bank.indexes();
+        all.start..all.end.min(self.register_space())
+    }
+
+    /// How much of the flat space it uses: the size of a table with an entry for each of its registers.
+    #[inline]
+    pub fn register_space(&self) -> usize {
+        Bank::Vgpr.indexes().start + self.register_count(Bank::Vgpr) as usize
+    }
+
     /// How many SGPRs an instruction can name as `sN`.
     pub fn addressable_sgprs(&self) -> u32 {
         self.design.sgprs

@@ -73,16 +73,20 @@ pub fn locate(target: &Target, form: Form, words: &[u32], slot: &Slot) -> Locati
     }
     let count = slot.size(target, layout, words);
     match code::read(slot, placement, words) {
-        code @ code::FIRST_VGPR.. => vector(form, words, slot, (code - code::FIRST_VGPR) as u16, count),
+        code @ code::FIRST_VGPR.. => {
+            vector(target, form, words, slot, (code - code::FIRST_VGPR) as u16, count)
+        }
         code::LITERAL => form.literal(words).map_or(Location::Reserved, Location::Literal),
         code => match code::inline_bits(code, slot.kind) {
             Some(bits) => Location::Constant(bits as u64),
-            None => code::scalar(target, code).map_or(Location::Reserved, |first| scalar(first, count)),
+            None => {
+                code::scalar(target, code).map_or(Location::Reserved, |first| scalar(target, first, count))
+            }
         },
     }
 }
 
-fn vector(form: Form, words: &[u32], slot: &Slot, mut number: u16, count: u8) -> Location {
+fn vector(target: &Target, form: Form, words: &[u32], slot: &Slot, mut number: u16, count: u8) -> Location {
     let layout = form.layout();
     if slot.kind.is_half() && form.modifiers(words).has_halves_in_numbers() {
         number %= 128;
@@ -96,21 +100,21 @@ fn vector(form: Form, words: &[u32], slot: &Slot, mut number: u16, count: u8) ->
     let accumulates =
         slot.takes(placement).contains(Takes::AGPR) && placement.read_flag(words) != Some(false);
     let first = if accumulates { Register::agpr(number) } else { Register::vgpr(number) };
-    within_bank(first.tuple(count))
+    within_bank(target, first.tuple(count))
 }
 
-fn scalar(first: Register, count: u8) -> Location {
+fn scalar(target: &Target, first: Register, count: u8) -> Location {
     match first.bank() {
         Bank::Special if first == Register::NULL || first >= Register::SHARED_BASE => {
             Location::Registers(first.tuple(1))
         }
         Bank::Special if count > 1 && first.tuple(count).name().is_none() => Location::Reserved,
         Bank::Special => Location::Registers(first.tuple(count)),
-        _ => within_bank(first.tuple(count)),
+        _ => within_bank(target, first.tuple(count)),
     }
 }
 
-fn within_bank(registers: Registers) -> Location {
-    let is_whole = registers.indexes().end <= registers.first.bank().indexes().end;
+fn within_bank(target: &Target, registers: Registers) -> Location {
+    let is_whole = registers.indexes().end <= target.processor.indexes(registers.first.bank()).end;
     if is_whole { Location::Registers(registers) } else { Location::Reserved }
 }

@@ -75,7 +75,11 @@ fn named_alias(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<Option<Alias
 /// A symbol may name more registers than an operand has.
 #[inline]
 fn bank_range(parser: &mut Parser, first: Token, bank: Bank, low: i64, high: i64) -> Parsed<Alias> {
-    if !(0 <= low && low <= high && high < bank.indexes().len() as i64 && high - low < 255) {
+    if !(0 <= low
+        && low <= high
+        && high < parser.target.processor.indexes(bank).len() as i64
+        && high - low < 255)
+    {
         return Err(refuse_range(parser, first, bank, low, high));
     }
     let start = Register::from_index(bank.indexes().start + low as usize);

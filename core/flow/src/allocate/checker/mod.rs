@@ -185,7 +185,7 @@ impl Clobbers {
     fn unite(&mut self, other: &Clobbers) -> bool {
         let before = self.clone();
         self.names.extend(&other.names);
-        self.registers = self.registers | other.registers;
+        self.registers |= &other.registers;
         self.masks |= other.masks;
         *self != before
     }
