@@ -115,7 +115,7 @@ impl ResourceUsage {
     /// Whole work-groups share the LDS and the barriers. A group of one wave needs no barrier.
     fn in_groups(&self, group_waves: u32, lds: u32) -> u32 {
         let units = 1 + u32::from(self.processor.family >= Family::Gfx10 && !self.is_cu_mode);
-        let simds = if self.is_cu_mode { 2 } else { 4 };
+        let simds = units * self.processor.simds_per_cu();
         let by_slots = simds * self.processor.max_waves_per_simd() / group_waves;
         let by_barriers = if group_waves == 1 { u32::MAX } else { 16 * units };
         let granule = self.processor.lds_granule();

@@ -14,7 +14,7 @@ use crate::{
 const CONTROLS: [&str; 6] = ["jump", "call", "get_pc", "set_pc", "swap_pc", "end"];
 const TRANSFERS: [&str; 5] = ["load", "store", "atomic", "cache", "other"];
 const ADDRESSINGS: [&str; 2] = ["two_addresses", "stride64"];
-const LIMITS: [&str; 2] = ["reversed", "one_scalar"];
+const LIMITS: [&str; 3] = ["reversed", "one_scalar", "dp_alu"];
 
 /// The unit that runs a format, and the memory that it reaches.
 fn unit_and_space(format: &str) -> (&str, &str) {
@@ -25,7 +25,7 @@ fn unit_and_space(format: &str) -> (&str, &str) {
         "mubuf" | "mtbuf" => ("Vmem", "Buffer"),
         "image" | "sample" => ("Vmem", "Image"),
         "flat" => ("Vmem", "Flat"),
-        "global" => ("Vmem", "Global"),
+        "global" | "fromlds" | "tensor" => ("Vmem", "Global"),
         "scratch" => ("Vmem", "Scratch"),
         "exp" => ("Export", ""),
         _ => ("Valu", ""),
@@ -82,7 +82,7 @@ fn read_tags<'a>(
     for tag in tags {
         match tag.split_once('=') {
             Some((key @ ("aka" | "aka_e64"), alias)) => {
-                let (generations, name) = alias.split_once(':').unwrap_or(("6-12", alias));
+                let (generations, name) = alias.split_once(':').unwrap_or(("6-1250", alias));
                 aliases.push(Alias {
                     name,
                     generations: line.generations(generations),

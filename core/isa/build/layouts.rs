@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use crate::text::{GENERATIONS, Line, flags, grouped, list, variant};
 
 /// The order in which the encoder tries an instruction's encodings.
-pub const VARIANTS: [&str; 6] = ["e32", "e64", "sdwa", "dpp", "e64_dpp", "second"];
+pub const VARIANTS: [&str; 8] = ["e32", "e64", "sdwa", "dpp", "e64_dpp", "second", "e96", "e96_second"];
 
 #[derive(Clone)]
 pub struct Placement {

@@ -4,7 +4,7 @@ use crate::text::{Line, variant};
 
 /// Reads a name such as `v_mfma_f32_32x32x4_2b_f16`. Gives the `Product` of `src/matrix`, as Rust text.
 pub fn read(line: &Line, name: &str, result_dwords: u32, cycles: u32) -> String {
-    let mut words = name.split('_').skip(2).filter(|word| !matches!(*word, "scale" | "1k"));
+    let mut words = name.split('_').skip(2).filter(|word| !matches!(*word, "scale" | "scale16" | "1k"));
     let (Some(result), Some(shape)) = (words.next(), words.next()) else {
         line.fail("the name of a matrix instruction has a type and a shape")
     };
@@ -24,7 +24,8 @@ pub fn read(line: &Line, name: &str, result_dwords: u32, cycles: u32) -> String 
     if cycles == 0 {
         line.fail("a matrix instruction needs `passes=` or `cycles=`");
     }
-    let result = variant(result);
+    // `bf16f32` adds to a matrix of `f32`, and rounds the sum.
+    let result = variant(if result == "bf16f32" { "bf16" } else { result });
     format!(
         "Product {{ m: {m}, n: {n}, k: {k}, blocks: {blocks}, a: {a}, b: {b}, d: Element::{result}, cycles: {cycles} }}"
     )
@@ -33,6 +34,7 @@ pub fn read(line: &Line, name: &str, result_dwords: u32, cycles: u32) -> String 
 fn factor(word: &str) -> String {
     match word {
         "f8f6f4" => "Factor::ByFormat".into(),
+        "f4" => "Factor::Fixed(Element::Fp4)".into(),
         "iu8" => "Factor::BySign(Element::U8, Element::I8)".into(),
         "iu4" => "Factor::BySign(Element::U4, Element::I4)".into(),
         fixed => format!("Factor::Fixed(Element::{})", variant(fixed)),

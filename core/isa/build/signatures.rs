@@ -6,10 +6,15 @@ use crate::text::{Line, array, flags, list, variant};
 const CLASSES: [&str; 9] = ["scalar", "m0", "exec", "null", "vgpr", "agpr", "inline", "literal", "direct"];
 
 /// Names for modifiers that go together.
-const GROUPS: [(&str, &str); 3] = [
-    ("cache", "glc slc dlc scc sc0 nt sc1 th scope"),
+const GROUPS: [(&str, &str); 5] = [
+    ("cache", "scale_offset glc slc dlc scc sc0 nt sc1 th scope nv"),
     ("buffer", "idxen offen addr64 offset"),
     ("image", "dmask dim unorm cache r128 a16 tfe lwe da"),
+    ("matrix_fmt", "matrix_a_fmt matrix_b_fmt"),
+    (
+        "matrix_scale",
+        "matrix_a_scale matrix_b_scale matrix_a_scale_fmt matrix_b_scale_fmt matrix_a_reuse matrix_b_reuse",
+    ),
 ];
 
 /// SDWA's selectors exist only for the operands that the instruction has.

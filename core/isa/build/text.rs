@@ -3,7 +3,7 @@
 use std::{fmt::Display, fs, ops::RangeInclusive, path::Path};
 
 /// The tables' names for the variants of `Generation`.
-pub const GENERATIONS: [&str; 9] = ["6", "7", "8", "9", "90a", "940", "10", "11", "12"];
+pub const GENERATIONS: [&str; 10] = ["6", "7", "8", "9", "90a", "940", "10", "11", "12", "1250"];
 
 pub struct Line {
     place: String,

@@ -17,12 +17,14 @@ use crate::{
 };
 
 pub const LITERAL: u32 = 255;
+/// Announces a literal of 64 bits, on the GPUs that have those. On older ones it is `lds_direct`.
+pub const WIDE_LITERAL: u32 = 254;
 pub const FIRST_VGPR: u32 = 256;
 const ZERO: u32 = 128;
 const FIRST_FLOAT: u32 = 240;
 
 /// The registers other than SGPRs and VGPRs: the first, how many, its code, and the families that agree on that.
-const SCALARS: [(Register, u16, u32, RangeInclusive<Family>); 17] = [
+const SCALARS: [(Register, u16, u32, RangeInclusive<Family>); 18] = [
     (Register::VCC_LO, 2, 106, since(Gfx6)),
     (Register::EXEC_LO, 2, 126, since(Gfx6)),
     (Register::M0, 1, 124, Gfx6..=Gfx10),
@@ -35,6 +37,7 @@ const SCALARS: [(Register, u16, u32, RangeInclusive<Family>); 17] = [
     (Register::FLAT_SCRATCH_LO, 2, 102, Gfx8..=Gfx9),
     (Register::XNACK_MASK_LO, 2, 104, Gfx8..=Gfx9),
     (Register::TBA_LO, 4, 108, Gfx6..=Gfx8),
+    (Register::FLAT_SCRATCH_BASE_LO, 2, 230, since(Gfx1250)),
     (Register::SHARED_BASE, 4, 235, since(Gfx9)),
     (Register::POPS_EXITING_WAVE_ID, 1, 239, Gfx9..=Gfx10),
     (Register::VCCZ, 2, 251, Gfx6..=Gfx10),
@@ -93,7 +96,7 @@ fn float_bits(index: usize, kind: Type) -> u64 {
         Type::B64 | Type::F64 => FLOATS[index].to_bits(),
         Type::F16 | Type::V2f16 | Type::Mix => HALVES[index].into(),
         Type::Splat => u64::from(HALVES[index]) * 0x1_0001,
-        Type::Bf16 | Type::V2bf16 => (single >> 16).into(),
+        Type::Bf16 | Type::V2bf16 | Type::MixBf16 => (single >> 16).into(),
         _ => single.into(),
     }
 }
@@ -126,6 +129,11 @@ pub fn inline_value(code: u32, kind: Type) -> Option<Value> {
 /// 1/(2π) as it is written for operands of up to 32 bits.
 const INVERSE_TWO_PI: f64 = 0.159_154_94;
 
+/// Whether a number has 32 bits, signed or not.
+pub fn fits_a_word(value: i64) -> bool {
+    i32::try_from(value).is_ok() || u32::try_from(value).is_ok()
+}
+
 /// A constant as the bits of an operand of some type.
 #[derive(Clone, Copy)]
 pub struct Constant {
@@ -153,23 +161,22 @@ fn single(value: f64) -> Option<u64> {
 }
 
 impl Constant {
-    /// How many bits a constant of this type may have.
-    pub fn width(kind: Type, target: &Target) -> u32 {
+    /// How many bits a constant of this type may have in a literal of one word.
+    pub fn width(kind: Type) -> u32 {
         match kind {
-            Type::B16 | Type::F16 | Type::Bf16 | Type::Mix => 16,
-            Type::B64 | Type::F64 => target.processor.literal_bits(),
+            Type::B16 | Type::F16 | Type::Bf16 | Type::Mix | Type::MixBf16 => 16,
             _ => 32,
         }
     }
 
-    fn new(bits: u64, kind: Type) -> Constant {
+    pub fn new(bits: u64, kind: Type) -> Constant {
         Constant { bits, kind, fits_literal: true, rounded: false }
     }
 
     /// `sign` is applied to the bits. `None` if the value does not fit.
     #[inline]
     pub fn integer(mut value: i64, kind: Type, sign: SourceModifiers, target: &Target) -> Option<Constant> {
-        let width = Constant::width(kind, target);
+        let width = Constant::width(kind);
         let wide = matches!(kind, Type::B64 | Type::F64);
         let fits = (-1 << (width - 1)..1 << width).contains(&i128::from(value));
         let sign_bit = 1 << (width - 1);
@@ -182,7 +189,9 @@ impl Constant {
             Type::B64 => Some(whole),
             // An integer is the high half of a double.
             Type::F64 => Some(Constant::new((value as u64) << (64 - width), kind)),
-            Type::F16 | Type::Bf16 | Type::Mix => Some(Constant::new(value as u64 & 0xffff, kind)),
+            Type::F16 | Type::Bf16 | Type::Mix | Type::MixBf16 => {
+                Some(Constant::new(value as u64 & 0xffff, kind))
+            }
             _ => Some(Constant::new(value as u64 & 0xffff_ffff, kind)),
         }
     }
@@ -197,13 +206,13 @@ impl Constant {
             }
             Type::B64 => return None,
             Type::F64 => {
-                let kept = value.to_bits() & u64::MAX << (64 - Constant::width(kind, target));
+                let kept = value.to_bits() & u64::MAX << (64 - Constant::width(kind));
                 return Some(Constant { rounded: kept != value.to_bits(), ..Constant::new(kept, kind) });
             }
             Type::F16 | Type::V2f16 | Type::Splat | Type::Mix => narrow::<Half>(value)?,
             // Hardware's 1/(2π) is cut off, where rounding would go up.
-            Type::Bf16 | Type::V2bf16 if value == INVERSE_TWO_PI => float_bits(8, kind),
-            Type::Bf16 | Type::V2bf16 => narrow::<BFloat>(value)?,
+            Type::Bf16 | Type::V2bf16 | Type::MixBf16 if value == INVERSE_TWO_PI => float_bits(8, kind),
+            Type::Bf16 | Type::V2bf16 | Type::MixBf16 => narrow::<BFloat>(value)?,
             Type::B16 => narrow::<Half>(value).and(single(value))?,
             _ => single(value)?,
         };
@@ -214,7 +223,7 @@ impl Constant {
     pub fn inline_code(self, target: &Target) -> Option<u32> {
         let signed = match self.kind {
             Type::B64 | Type::F64 => self.bits as i64,
-            Type::F16 | Type::Bf16 | Type::Mix => (self.bits as i16).into(),
+            Type::F16 | Type::Bf16 | Type::Mix | Type::MixBf16 => (self.bits as i16).into(),
             _ => (self.bits as i32).into(),
         };
         let floats = if target.family() >= Gfx8 { FLOATS.len() } else { FLOATS.len() - 1 };

@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use crate::{Family, layout::Bits};
 
-/// GFX12 renames three counters and splits three more off.
+/// GFX12 renames three counters and splits three more off, and gfx1250 adds three.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Counter {
     /// `vmcnt`; GFX12's `loadcnt`.
@@ -17,32 +17,47 @@ pub enum Counter {
     Sample,
     Bvh,
     Km,
+    /// Memory instructions whose addresses are not translated yet, and which XNACK may therefore run again.
+    X,
+    /// Asynchronous copies between memory and LDS.
+    Async,
+    /// The tensor data mover's copies.
+    Tensor,
 }
 
 impl Counter {
-    pub const ALL: [Counter; 7] = {
+    pub const ALL: [Counter; 10] = {
         use Counter::*;
-        [Vm, Exp, Lgkm, Vs, Sample, Bvh, Km]
+        [Vm, Exp, Lgkm, Vs, Sample, Bvh, Km, X, Async, Tensor]
     };
 
     /// The counters that one `s_waitcnt` names.
     pub const COMBINED: [Counter; 3] = [Counter::Vm, Counter::Exp, Counter::Lgkm];
 
     pub fn name(self, family: Family) -> &'static str {
-        let names = match family.has_split_counters() {
-            true => ["loadcnt", "expcnt", "dscnt", "storecnt", "samplecnt", "bvhcnt", "kmcnt"],
-            false => ["vmcnt", "expcnt", "lgkmcnt", "vscnt", "samplecnt", "bvhcnt", "kmcnt"],
+        let (combined, split) = match self {
+            Counter::Vm => ("vmcnt", "loadcnt"),
+            Counter::Lgkm => ("lgkmcnt", "dscnt"),
+            Counter::Vs => ("vscnt", "storecnt"),
+            Counter::Exp => return "expcnt",
+            Counter::Sample => return "samplecnt",
+            Counter::Bvh => return "bvhcnt",
+            Counter::Km => return "kmcnt",
+            Counter::X => return "xcnt",
+            Counter::Async => return "asynccnt",
+            Counter::Tensor => return "tensorcnt",
         };
-        names[self as usize]
+        if family.has_split_counters() { split } else { combined }
     }
 
     /// The greatest count, at which a wait waits for nothing; 0 if the family lacks the counter.
     pub const fn limit(self, family: Family) -> u8 {
         let limits = match family {
-            Family::Gfx6 | Family::Gfx7 | Family::Gfx8 => [15, 7, 15, 0, 0, 0, 0],
-            Family::Gfx9 => [63, 7, 15, 0, 0, 0, 0],
-            Family::Gfx10 | Family::Gfx11 => [63, 7, 63, 63, 0, 0, 0],
-            Family::Gfx12 => [63, 7, 63, 63, 63, 7, 31],
+            Family::Gfx6 | Family::Gfx7 | Family::Gfx8 => [15, 7, 15, 0, 0, 0, 0, 0, 0, 0],
+            Family::Gfx9 => [63, 7, 15, 0, 0, 0, 0, 0, 0, 0],
+            Family::Gfx10 | Family::Gfx11 => [63, 7, 63, 63, 0, 0, 0, 0, 0, 0],
+            Family::Gfx12 => [63, 7, 63, 63, 63, 7, 31, 0, 0, 0],
+            Family::Gfx1250 => [63, 0, 63, 63, 0, 0, 31, 63, 63, 63],
         };
         limits[self as usize]
     }
@@ -59,7 +74,7 @@ impl Counter {
             Family::Gfx6 | Family::Gfx7 | Family::Gfx8 => 0,
             Family::Gfx9 => 1,
             Family::Gfx10 => 2,
-            Family::Gfx11 | Family::Gfx12 => 3,
+            Family::Gfx11 | Family::Gfx12 | Family::Gfx1250 => 3,
         };
         &BITS[row][self as usize]
     }
@@ -82,11 +97,10 @@ impl Waits {
 
     /// Reads the operand of `s_waitcnt`.
     pub fn unpack(family: Family, operand: u16) -> Waits {
-        let [vm, exp, lgkm] = Counter::COMBINED.map(|counter| {
-            Some(counter.bits(family).read(&[operand.into()]) as u8)
-                .filter(|&count| count < counter.limit(family))
-        });
-        Waits([vm, exp, lgkm, None, None, None, None])
+        let count = |counter: Counter| counter.bits(family).read(&[operand.into()]);
+        Counter::COMBINED
+            .into_iter()
+            .fold(Waits::default(), |waits, counter| waits.with(family, counter, count(counter)))
     }
 
     /// The operand of `s_waitcnt` for the counts that it can hold.

@@ -55,7 +55,7 @@ fn decode_as(target: &Target, bytes: &[u8]) -> Option<Decoded> {
     for index in table::layouts(target.processor.generation()) {
         let layout = &LAYOUTS[index];
         if layout.identifies(&words)
-            && layout.variant != Variant::Second
+            && !layout.variant.is_second()
             && let Some(form) = form_in(target, index as u16, &words)
             && let Some((encoded, spare)) = read(target, form, &words, &mut operands)
         {
@@ -74,7 +74,7 @@ fn form_in(target: &Target, layout: u16, words: &[u32]) -> Option<Form> {
     found.serves.iter().find_map(|&(format, base)| {
         let form =
             Form { entry: table::entry_by_opcode(format, opcode.checked_sub(base.into())?, target)?, layout };
-        form.entry().has(found.variant).then_some(form)
+        form.entry().has_on(found.variant, target).then_some(form)
     })
 }
 
@@ -99,9 +99,18 @@ fn read(
     let named = reader.named;
     let (mut encoded, valid) = Builder::new(target, form).rebuild(&operands.values)?;
     let original = &words[..encoded.words.len()];
-    let spare = (valid && named).then(|| SpareBits::between(&encoded.words, original));
+    let is_spelt = valid && named && !has_shorter_pair(target, form, operands);
+    let spare = is_spelt.then(|| SpareBits::between(&encoded.words, original));
     encoded.words.copy_from_slice(original);
     Some((encoded, spare))
+}
+
+/// No suffix asks for VOPD3, so the text of a pair that also fits VOPD assembles to that.
+fn has_shorter_pair(target: &Target, form: Form, operands: &Operands) -> bool {
+    let fits =
+        |short: Form| Builder::new(target, short).rebuild(&operands.values).is_some_and(|(_, valid)| valid);
+    form.layout().variant == Variant::E96
+        && form.siblings().filter(|other| other.layout().variant == Variant::E32).any(fits)
 }
 
 struct Reader<'a> {
@@ -133,6 +142,8 @@ impl Reader<'_> {
                 kind if kind.is_immediate() => self.immediate(slot),
                 kind if kind.is_image_address() => self.image_address(slot),
                 Type::ScalarOffset => self.scalar_offset(slot)?,
+                _ if slot.is(Attributes::OPTIONAL)
+                    && self.read(slot.field) == layout.placement(slot.field).value.into() => {}
                 _ => {
                     let operand = self.operand(slot)?;
                     self.push(slot.field, slot.kind, operand);
@@ -209,6 +220,7 @@ impl Reader<'_> {
             return Some(Value::Registers(self.target.lane_mask(Register::VCC_LO)).into());
         }
         let code = match slot.field {
+            Field::Literal if slot.kind == Type::F64 => code::WIDE_LITERAL,
             Field::Literal => code::LITERAL,
             Field::Data1 if self.read(Field::Compr) != 0 => code::FIRST_VGPR + self.read(Field::Data),
             Field::Data2 | Field::Data3 if self.read(Field::Compr) != 0 => {
@@ -245,6 +257,9 @@ impl Reader<'_> {
                 )
             }
             code::LITERAL => self.literal(slot, &mut modifiers)?,
+            code::WIDE_LITERAL if slot.has_wide_constants(self.target) => {
+                self.wide_literal(slot, &mut modifiers)?
+            }
             _ => code::inline_value(code, slot.kind).or_else(|| self.scalar(code, size))?,
         };
         Some(Operand { value, modifiers })
@@ -263,7 +278,7 @@ impl Reader<'_> {
     fn scalar(&self, code: u32, size: u8) -> Option<Value> {
         let first = code::scalar(self.target, code)?;
         let registers =
-            first.tuple(if first == Register::NULL || first >= Register::SHARED_BASE { 1 } else { size });
+            first.tuple(if first == Register::NULL || first >= Register::FIRST_READ_ONLY { 1 } else { size });
         let is_whole = match first.bank() {
             crate::Bank::Special => registers.name().is_some(),
             bank => registers.indexes().end <= bank.indexes().end,
@@ -281,7 +296,28 @@ impl Reader<'_> {
         if slot.field != Field::Literal && constant(value)?.inline_code(self.target).is_some() {
             *modifiers |= SourceModifiers::LITERAL;
         }
+        let would_widen = slot.kind == Type::B64 && self.layout.words == 1 && bits > i32::MAX as u32;
+        if slot.has_wide_constants(self.target)
+            && (would_widen || modifiers.contains(SourceModifiers::LITERAL))
+        {
+            *modifiers |= SourceModifiers::LITERAL | SourceModifiers::NARROW;
+            self.named &= self.target.has_new_triple;
+        }
         Some(Value::Integer(value))
+    }
+
+    fn wide_literal(&mut self, slot: &Slot, modifiers: &mut SourceModifiers) -> Option<Value> {
+        let bits = self.form.wide_literal(self.words)?;
+        self.operands.relocatable = Some(self.operands.values.len() as u8);
+        let is_inline = Constant::new(bits, slot.kind).inline_code(self.target).is_some();
+        let means_less = match slot.kind {
+            Type::F64 => code::fits_a_word(bits as i64) || bits as u32 == 0 && slot.field != Field::Literal,
+            _ => bits <= i32::MAX as u64,
+        };
+        if means_less || is_inline && slot.field != Field::Literal || self.layout.words > 1 {
+            *modifiers |= SourceModifiers::LITERAL64;
+        }
+        Some(Value::Integer(bits as i64))
     }
 
     fn scalar_offset(&mut self, slot: &Slot) -> Option<()> {

@@ -118,7 +118,7 @@ bitflags::bitflags! {
         const SPARSE = 1 << 11;
         /// An MFMA on 64-bit floats.
         const DGEMM = 1 << 12;
-        /// An MFMA that gfx940 and later run on the matrix core proper.
+        /// An MFMA or a WMMA that gfx940 and later CDNA run on the matrix core proper.
         const XDL = 1 << 13;
         /// WMMA and SWMMAC.
         const WMMA = 1 << 14;
@@ -165,7 +165,7 @@ bitflags::bitflags! {
         const DPP = 1 << 38;
         /// The encoding is SDWA.
         const SDWA = 1 << 39;
-        /// The encoding is VOPD.
+        /// The encoding is VOPD or VOPD3.
         const DUAL = 1 << 40;
         /// May write part of its result before it has read all its sources, so the two must not overlap.
         const EARLY_WRITE = 1 << 41;
@@ -192,6 +192,18 @@ bitflags::bitflags! {
         const BARRIER_WAIT = 1 << 54;
         /// A store whose data starts at bit 16 of its register.
         const HIGH_HALF = 1 << 55;
+        /// `s_set_vgpr_msb`, whose `Field::Simm16` supplies the high bits of later instructions' VGPR numbers.
+        const SET_VGPR_MSB = 1 << 56;
+        /// ASYNCcnt counts it.
+        const ASYNC = 1 << 57;
+        /// An instruction of the tensor data mover, which works for the whole wave.
+        const TENSOR = 1 << 58;
+        /// A load that M0 can send to several work-groups of a cluster.
+        const CLUSTER = 1 << 59;
+        /// A vector prefetch.
+        const PREFETCH = 1 << 60;
+        /// An arrival at a barrier that is kept in LDS.
+        const LDS_BARRIER = 1 << 61;
     }
 }
 
@@ -217,7 +229,11 @@ impl Effects {
 
     /// Whether EXEC decides which lanes take part.
     pub const fn obeys_exec(&self) -> bool {
-        let ignores = Traits::READ_LANE.union(Traits::WRITE_LANE).union(Traits::MFMA).union(Traits::WMMA);
+        let ignores = Traits::READ_LANE
+            .union(Traits::WRITE_LANE)
+            .union(Traits::MFMA)
+            .union(Traits::WMMA)
+            .union(Traits::TENSOR);
         !matches!(self.unit, Unit::Salu | Unit::Smem) && !self.is(ignores)
     }
 

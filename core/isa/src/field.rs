@@ -22,6 +22,11 @@ pub enum Style {
 const SELECTORS: Style = Style::Named(&["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"]);
 const UNUSED: Style = Style::Named(&["UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE"]);
 const SCOPES: Style = Style::Named(&["SCOPE_CU", "SCOPE_SE", "SCOPE_DEV", "SCOPE_SYS"]);
+const MATRIX_FORMATS: Style =
+    Style::Named(&["MATRIX_FMT_FP8", "MATRIX_FMT_BF8", "MATRIX_FMT_FP6", "MATRIX_FMT_BF6", "MATRIX_FMT_FP4"]);
+const SCALE_ROWS: Style = Style::Named(&["MATRIX_SCALE_ROW0", "MATRIX_SCALE_ROW1"]);
+const SCALE_FORMATS: Style =
+    Style::Named(&["MATRIX_SCALE_FMT_E8", "MATRIX_SCALE_FMT_E5M3", "MATRIX_SCALE_FMT_E4M3"]);
 const DIMENSIONS: Style = Style::Named(&[
     "SQ_RSRC_IMG_1D",
     "SQ_RSRC_IMG_2D",
@@ -95,6 +100,8 @@ fields! {
         /// The vector address.
         Addr "addr",
         Addr4 "addr4",
+        /// The address in LDS of an asynchronous copy.
+        LdsAddr "lds_addr",
         /// The data of a store, an atomic or an export.
         Data "data",
         Data1 "data1",
@@ -103,6 +110,10 @@ fields! {
         /// The scalar address: a base pointer or a resource descriptor.
         Base "base",
         Sampler "sampler",
+        /// The parts of a tensor's descriptor after the first, which is `Base`.
+        Group1 "group1",
+        Group2 "group2",
+        Group3 "group3",
         Soffset "soffset",
         Simm16 "simm16",
         Literal "literal",
@@ -124,11 +135,14 @@ fields! {
         Nsa "nsa",
         /// Which sources an export sends.
         Enable "enable",
+        /// Bits that hardware ignores, and that LLVM does not leave zero.
+        Unused "unused",
     }
     modifiers {
         Offset "offset" Decimal,
         Offset0 "offset0" Decimal,
         Offset1 "offset1" Decimal,
+        ScaleOffset "scale_offset" Flag,
         Gds "gds" Flag,
         Lds "lds" Flag,
         Offen "offen" Flag,
@@ -175,6 +189,15 @@ fields! {
         Abid "abid" Decimal,
         Blgp "blgp" Decimal,
         NegMatrix "neg" List,
+        MatrixAFmt "matrix_a_fmt" MATRIX_FORMATS,
+        MatrixBFmt "matrix_b_fmt" MATRIX_FORMATS,
+        MatrixAScale "matrix_a_scale" SCALE_ROWS,
+        MatrixBScale "matrix_b_scale" SCALE_ROWS,
+        MatrixAScaleFmt "matrix_a_scale_fmt" SCALE_FORMATS,
+        MatrixBScaleFmt "matrix_b_scale_fmt" SCALE_FORMATS,
+        MatrixAReuse "matrix_a_reuse" Flag,
+        MatrixBReuse "matrix_b_reuse" Flag,
+        ScaleSel "scale_sel" Decimal,
         Clamp "clamp" Flag,
         Omod "omod" Special,
         DstSel "dst_sel" SELECTORS,
@@ -205,6 +228,8 @@ impl Field {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct FieldSet(u128);
+
+const _: () = assert!(Field::ALL.len() <= u128::BITS as usize);
 
 impl FieldSet {
     pub const EMPTY: FieldSet = FieldSet(0);

@@ -43,6 +43,13 @@ impl Form {
         self.entry().behaviour().effects.is(Traits::DUAL)
     }
 
+    /// The layout of the second instruction of this one's pair.
+    pub(crate) fn second_layout(self) -> Option<u16> {
+        let wanted = if self.layout().variant == Variant::E96 { Variant::E96Second } else { Variant::Second };
+        let mut layouts = self.entry().format_layouts(self.layout().generation);
+        layouts.find(|&layout| LAYOUTS[usize::from(layout)].variant == wanted)
+    }
+
     /// A number that no other form has.
     #[inline]
     pub fn number(self) -> u32 {
@@ -74,7 +81,7 @@ impl Form {
         self.field(words, Field::Simm16).filter(|_| is_branch).map(|bits| (bits as i16).into())
     }
 
-    /// A field's bits, if the encoding has the field.
+    /// A field's bits, if the encoding has the field. Of a 64-bit literal it gives the low half.
     #[inline]
     pub fn field(self, words: &[u32], field: Field) -> Option<u32> {
         let layout = self.layout();
@@ -87,13 +94,24 @@ impl Form {
         words.get(usize::from(layout.words)).copied().filter(|_| !layout.fields.has(Field::Dmask))
     }
 
+    /// The bytes of the literal, with which the instruction ends: 4, 8, or 0 if it has none.
+    pub fn literal_size(self, words: &[u32]) -> u32 {
+        self.literal(words).map_or(0, |_| 4 * (words.len() as u32 - u32::from(self.layout().words)))
+    }
+
+    pub(crate) fn wide_literal(self, words: &[u32]) -> Option<u64> {
+        let &[low, high] = words.get(usize::from(self.layout().words)..)?.first_chunk()?;
+        (self.family() >= Family::Gfx1250).then_some(u64::from(high) << 32 | u64::from(low))
+    }
+
     /// The number in a field: an inline constant, a literal, or a sign-extended offset. `None` for a register.
     /// A float comes as its bits.
     pub fn constant(self, words: &[u32], field: Field) -> Option<i64> {
         let layout = self.layout();
         let slot = self.signature().slot(field);
         let placement = layout.placement(field);
-        let literal = || self.literal(words).map(i64::from);
+        let wide_literal = || self.wide_literal(words).map(|bits| bits as i64);
+        let literal = || wide_literal().or(self.literal(words).map(i64::from));
         match slot {
             _ if field == Field::Literal => literal(),
             None if field == Field::Offset && self.field(words, Field::Imm) == Some(0) => literal(),
@@ -107,6 +125,7 @@ impl Form {
             Some(slot) if slot.takes(placement).contains(Takes::INLINE) => {
                 match code::read(slot, placement, words) {
                     code::LITERAL => literal(),
+                    code::WIDE_LITERAL => wide_literal(),
                     code => code::inline_bits(code, slot.kind),
                 }
             }
@@ -135,7 +154,7 @@ impl Form {
                 }
             }
         };
-        let second = self.siblings().filter(|form| form.layout().variant == Variant::Second);
+        let second = self.second_layout().map(|layout| Form { layout, ..self });
         for layout in [self].into_iter().chain(second).map(Form::layout) {
             let operands = self.signature().slots.iter().map(|slot| slot.field);
             let unused_last = layout.fields.filter(|field| field.style() == Style::Operand);

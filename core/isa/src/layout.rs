@@ -92,6 +92,8 @@ bitflags::bitflags! {
         const PRESET = 1 << 18;
         /// A modifier that every instruction takes in this encoding.
         const ALWAYS = 1 << 19;
+        /// A modifier that only `Leniency::ANY_MODIFIER` can set.
+        const LOOSE = 1 << 20;
 
         const SCALAR = Self::SGPR.bits() | Self::M0.bits() | Self::EXEC.bits() | Self::NULL.bits();
         const SOURCE = Self::SCALAR.bits() | Self::VGPR.bits() | Self::INLINE.bits();
@@ -164,6 +166,9 @@ pub enum Variant {
     E64Dpp,
     /// The second instruction of a VOPD pair.
     Second,
+    /// The first and the second instruction of a VOPD3 pair, which has three words.
+    E96,
+    E96Second,
 }
 
 impl Variant {
@@ -179,6 +184,10 @@ impl Variant {
     /// One bit for each of the variants.
     pub const fn set(variants: &[Variant]) -> u8 {
         if let [first, rest @ ..] = variants { 1 << *first as u8 | Variant::set(rest) } else { 0 }
+    }
+
+    pub(crate) fn is_second(self) -> bool {
+        matches!(self, Variant::Second | Variant::E96Second)
     }
 
     pub fn suffix(self) -> &'static str {
@@ -203,6 +212,8 @@ pub(crate) struct Layout {
     /// The bits of the fixed fields.
     pub identity: [u32; MAX_WORDS],
     pub fields: FieldSet,
+    /// The fields that a signature can permit.
+    pub offered: FieldSet,
     /// The modifiers that every instruction takes in this encoding.
     pub always: FieldSet,
     /// The fields whose value is not zero unless the source says so.
@@ -230,6 +241,7 @@ impl Layout {
             template: [0; MAX_WORDS],
             identity: [0; MAX_WORDS],
             fields: FieldSet::EMPTY,
+            offered: FieldSet::EMPTY,
             always: FieldSet::EMPTY,
             defaulted: FieldSet::EMPTY,
             placements: [Placement::new(&[], Takes::empty(), 0, None); Field::ALL.len()],
@@ -244,6 +256,9 @@ impl Layout {
     const fn add(&mut self, field: Field, placement: &Placement) {
         self.placements[field as usize] = *placement;
         self.fields = self.fields.with(field);
+        if !placement.takes.contains(Takes::LOOSE) {
+            self.offered = self.offered.with(field);
+        }
         if placement.takes.contains(Takes::FIXED) {
             placement.bits.write(&mut self.identity, u32::MAX);
         }

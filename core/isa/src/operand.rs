@@ -35,11 +35,16 @@ bitflags::bitflags! {
         /// The low half of a VGPR.
         const LOW = 16;
         const HIGH = 32;
+        /// With `LITERAL`: one of 64 bits, if the operand has so many.
+        const WIDE = 64;
+        /// With `LITERAL`: one of 32 bits, which LLVM 22 cannot be asked for where there are wider ones.
+        const NARROW = 128;
     }
 }
 
 impl SourceModifiers {
     pub(crate) const SIGN: SourceModifiers = SourceModifiers::NEG.union(SourceModifiers::ABS);
+    pub const LITERAL64: SourceModifiers = SourceModifiers::LITERAL.union(SourceModifiers::WIDE);
     pub(crate) const HALF: SourceModifiers = SourceModifiers::LOW.union(SourceModifiers::HIGH);
 }
 

@@ -24,7 +24,11 @@ impl Display for Plain {
             (SourceModifiers::SEXT, "sext(", ")"),
             (SourceModifiers::NEG, if spelt_out { "neg(" } else { "-" }, if spelt_out { ")" } else { "" }),
             (SourceModifiers::ABS, if forced { "abs(" } else { "|" }, if forced { ")" } else { "|" }),
-            (SourceModifiers::LITERAL, "lit(", ")"),
+            (
+                SourceModifiers::LITERAL,
+                if modifiers.contains(SourceModifiers::WIDE) { "lit64(" } else { "lit(" },
+                ")",
+            ),
             (SourceModifiers::LOW, "", ".l"),
             (SourceModifiers::HIGH, "", ".h"),
         ];
@@ -32,7 +36,7 @@ impl Display for Plain {
         present().try_for_each(|(_, open, _)| f.write_str(open))?;
         match value {
             Value::Registers(registers) => registers.fmt(f),
-            Value::Integer(value @ ..=64) => value.fmt(f),
+            Value::Integer(value @ -0x8000_0000..=64) => value.fmt(f),
             Value::Integer(value) => write!(f, "{value:#x}"),
             Value::Float(value) => write!(f, "{value:?}"),
             Value::Off => f.write_str("off"),

@@ -77,6 +77,9 @@ impl Register {
     pub const XNACK_MASK_LO: Register = Register(130);
     pub const TBA_LO: Register = Register(132);
     pub const TMA_LO: Register = Register(134);
+    pub const FLAT_SCRATCH_BASE_LO: Register = Register(230);
+    /// The scalar registers from this one on are sources only, and can stand wherever an inline constant can.
+    pub const FIRST_READ_ONLY: Register = Register::FLAT_SCRATCH_BASE_LO;
     pub const SHARED_BASE: Register = Register(235);
     pub const SHARED_LIMIT: Register = Register(236);
     pub const PRIVATE_BASE: Register = Register(237);
@@ -168,6 +171,8 @@ const NAMES: &[(&str, Registers)] = &[
     ("tma", Register::TMA_LO.tuple(2)),
     ("tma_lo", Register::TMA_LO.tuple(1)),
     ("tma_hi", Register::TMA_LO.offset(1).tuple(1)),
+    ("src_flat_scratch_base_lo", Register::FLAT_SCRATCH_BASE_LO.tuple(1)),
+    ("src_flat_scratch_base_hi", Register::FLAT_SCRATCH_BASE_LO.offset(1).tuple(1)),
     ("src_shared_base", Register::SHARED_BASE.tuple(1)),
     ("src_shared_limit", Register::SHARED_LIMIT.tuple(1)),
     ("src_private_base", Register::PRIVATE_BASE.tuple(1)),

@@ -25,11 +25,13 @@ pub enum Type {
     V2f32,
     /// Two halves that an inline constant fills both of.
     Splat,
+    /// A `Bf16` or a float, as `op_sel_hi` says.
+    MixBf16,
     /// A half or a float, as `op_sel_hi` says.
     Mix,
     /// One bit for each lane.
     Mask,
-    /// An MFMA factor, as large as its format in `cbsz` or `blgp` needs.
+    /// A factor of a matrix instruction, as large as the format that a modifier names for it needs.
     Matrix,
     /// An index, an offset, both or neither.
     BufferAddress,
@@ -133,6 +135,8 @@ bitflags::bitflags! {
         const MSAA = 1 << 19;
         /// Takes inline constants, but not `null` or `src_scc`, which otherwise go wherever those do.
         const NUMBER = 1 << 20;
+        /// A mask that the source leaves out in the encodings that imply VCC.
+        const UNLESS_IMPLIED = 1 << 21;
     }
 }
 
@@ -157,6 +161,12 @@ impl Slot {
         self.attributes.intersects(attributes)
     }
 
+    /// Whether a literal can give the operand all of its 64 bits.
+    #[inline]
+    pub fn has_wide_constants(&self, target: &Target) -> bool {
+        matches!(self.kind, Type::B64 | Type::F64) && target.processor.literal_bits() > u32::BITS
+    }
+
     /// What the operand can be in this field. Where the bits cannot tell two banks apart, VGPRs win.
     #[inline]
     pub fn takes(&self, placement: &Placement) -> Takes {
@@ -171,12 +181,12 @@ impl Slot {
     /// Whether the instruction has this operand, given its modifiers.
     #[inline]
     pub fn is_present(&self, layout: &Layout, words: &[u32]) -> bool {
-        !self.is(Attributes::RETURNED | Attributes::UNLESS_LDS)
-            || if self.is(Attributes::RETURNED) {
-                layout.returns(words)
-            } else {
-                layout.read(words, Field::Lds) == 0
-            }
+        match self {
+            _ if !self.is(Attributes::RETURNED | Attributes::UNLESS_LDS | Attributes::UNLESS_IMPLIED) => true,
+            _ if self.is(Attributes::RETURNED) => layout.returns(words),
+            _ if self.is(Attributes::UNLESS_LDS) => layout.read(words, Field::Lds) == 0,
+            _ => !layout.placement(self.field).takes.contains(Takes::VCC),
+        }
     }
 
     /// How many registers the operand has, given the modifiers and the scalar base; 0 if it must be `off`.
@@ -195,9 +205,8 @@ impl Slot {
         match self.kind {
             Type::Mask => target.lane_mask(Register::VCC_LO).count,
             Type::Matrix => {
-                let format = read(if self.field == Field::Src0 { Field::Cbsz } else { Field::Blgp });
-                // A lane holds 32 elements.
-                Element::of_format(format.into()).bits() as u8
+                // A factor has 2,048 elements, shared among the lanes.
+                (Element::of_factor(self.field, layout, words).bits() * 64 / target.wave.lanes()) as u8
             }
             Type::BufferAddress => read(Field::Offen) + read(Field::Idxen) + 2 * read(Field::Addr64),
             Type::GlobalAddress => 2 - u8::from(has_base()),
@@ -231,9 +240,9 @@ pub(crate) struct Signature {
     pub permitted: FieldSet,
     refused: FieldSet,
     /// Fields that the instruction always sets, or that default to other than 0.
-    pub presets: Short<(Field, u8), 3>,
+    pub presets: Short<(Field, u16), 3>,
     /// In the order that they are printed.
-    pub permits: Short<Permit, 18>,
+    pub permits: Short<Permit, 20>,
 }
 
 impl Signature {
@@ -241,7 +250,7 @@ impl Signature {
         slots: &[Slot],
         permits: &[Permit],
         mut refused: &[Field],
-        presets: &[(Field, u8)],
+        presets: &[(Field, u16)],
     ) -> Self {
         const NO_SLOT: Slot = Slot::new(Field::Implicit, Type::B32, 0, Takes::empty(), Attributes::empty());
         let mut signature = Signature {
@@ -270,7 +279,7 @@ impl Signature {
     /// The modifiers that the instruction takes in a layout.
     #[inline]
     pub fn modifiers(&self, layout: &Layout) -> FieldSet {
-        self.permitted.and(layout.fields).or(layout.always).without(self.refused)
+        self.permitted.and(layout.offered).or(layout.always).without(self.refused)
     }
 
     /// How a modifier's list maps to its field. Halves bring an `op_sel` even where the signature has none.

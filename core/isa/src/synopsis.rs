@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::layout::{Layout, MAX_WORDS, Takes};
 use crate::notation::{self, HARDWARE_REGISTERS, MESSAGES};
-use crate::signature::Slot;
+use crate::signature::{Attributes, Slot};
 use crate::table::{self, ENTRIES, LAYOUTS};
 use crate::{Counter, Feature, Field, Form, Mnemonic, Style, Target, Type};
 
@@ -59,11 +59,25 @@ impl Mnemonic {
             return Vec::new();
         };
         let entry = &ENTRIES[usize::from(candidate.entry)];
-        let layouts = entry.layouts(target.processor.generation()).map(|index| &LAYOUTS[usize::from(index)]);
+        let layouts = entry
+            .format_layouts(target.processor.generation())
+            .map(|index| &LAYOUTS[usize::from(index)])
+            .filter(|layout| entry.has_on(layout.variant, target) && !layout.is_unlisted);
         let named = layouts.filter(|layout| self.suffix.is_none_or(|suffix| suffix == layout.variant));
+        let operands = |layout: &'static Layout| {
+            let is_written =
+                move |slot: &&Slot| !slot.is(Attributes::UNLESS_IMPLIED) || slot.is_present(layout, &[]);
+            entry
+                .signature()
+                .slots
+                .iter()
+                .filter(is_written)
+                .map(|slot| operand(slot, layout, target))
+                .collect()
+        };
         let synopsis = |layout: &'static Layout| Synopsis {
             encoding: layout.name(),
-            operands: entry.signature().slots.iter().map(|slot| operand(slot, layout, target)).collect(),
+            operands: operands(layout),
             modifiers: entry.signature().modifiers(layout).flat_map(spellings).collect(),
         };
         named.map(synopsis).collect()

@@ -70,6 +70,8 @@ bitflags::bitflags! {
         const REVERSED = 1;
         /// Only one scalar source, even where other instructions take two.
         const ONE_SCALAR = 2;
+        /// It runs on the double-precision ALU, and so has DPP only with `Feature::DpAluDpp`.
+        const DP_ALU = 4;
     }
 }
 
@@ -140,6 +142,14 @@ impl Entry {
 
     pub fn has(&self, variant: Variant) -> bool {
         self.missing & 1 << variant as u8 == 0
+    }
+
+    #[inline]
+    pub fn has_on(&self, variant: Variant, target: &Target) -> bool {
+        self.has(variant)
+            || matches!(variant, Variant::Dpp | Variant::E64Dpp)
+                && self.behaviour().limits.contains(Limits::DP_ALU)
+                && target.has(Feature::DpAluDpp)
     }
 
     /// The indexes of the layouts that can encode this entry, in the order to try them.

@@ -98,10 +98,10 @@ impl Target {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TargetError {
-    #[error("`{0}` is not a known processor; names run from gfx600 to gfx1201, such as gfx90a")]
+    #[error("`{0}` is not a known processor; names run from gfx600 to gfx1251, such as gfx90a")]
     UnknownProcessor(String),
-    #[error("{0} is not supported; the newest supported processor is gfx1201")]
-    Unsupported(String),
+    #[error("gcnls has no tables for {name}; the nearest processors that it supports are {nearest}")]
+    Unsupported { name: String, nearest: String },
     #[error(
         "`{0}` is not a known architecture; a triple starts with `amdgcn`, or with one such as `amdgpu9.42`"
     )]
@@ -116,16 +116,29 @@ pub enum TargetError {
     RepeatedMode(String),
 }
 
+impl TargetError {
+    /// A name that is formed like a processor's is taken for one that gcnls lacks, and not for a slip.
+    fn no_processor(name: &str) -> TargetError {
+        let number = |name: &str| {
+            let digits = name.strip_prefix("gfx")?;
+            u32::from_str_radix(digits, 16).ok().filter(|_| (3..=4).contains(&digits.len()))
+        };
+        let Some(wanted) = number(name) else { return TargetError::UnknownProcessor(name.into()) };
+        let mut known: Vec<_> =
+            Processor::ALL.iter().filter_map(|gpu| Some((number(gpu.name)?, gpu.name))).collect();
+        known.sort_by_key(|&(number, _)| number.abs_diff(wanted));
+        known[..2].sort_unstable();
+        TargetError::Unsupported { name: name.into(), nearest: format!("{} and {}", known[0].1, known[1].1) }
+    }
+}
+
 impl FromStr for Target {
     type Err = TargetError;
 
     fn from_str(id: &str) -> Result<Target, TargetError> {
         let mut parts = id.split(':');
         let name = parts.next().unwrap_or_default();
-        let processor = Processor::find(name).ok_or_else(|| match name {
-            "gfx1250" | "gfx1251" => TargetError::Unsupported(name.into()),
-            _ => TargetError::UnknownProcessor(name.into()),
-        })?;
+        let processor = Processor::find(name).ok_or_else(|| TargetError::no_processor(name))?;
         let mut target = Target::new(processor);
         for part in parts {
             let (mode, setting, feature) = match part.strip_suffix(['+', '-']) {
@@ -170,7 +183,11 @@ mod tests {
     #[test]
     fn bad_ids_say_why() {
         let error = |id: &str| id.parse::<Target>().unwrap_err().to_string();
-        assert!(error("gfx1250").contains("not supported"));
+        assert_eq!(
+            error("gfx1310"),
+            "gcnls has no tables for gfx1310; the nearest processors that it supports are gfx1250 and gfx1251"
+        );
+        assert!(error("mi300").contains("not a known processor"));
         assert!(error("gfx1030:xnack+").contains("no xnack mode"));
         assert!(error("gfx90a:xnack").contains("write xnack+"));
         assert!(error("gfx90a:xnack+:xnack-").contains("twice"));

@@ -27,6 +27,7 @@ fn series(processor: &Processor) -> Option<&'static str> {
         (10, 1, _) => "10.1",
         (10, ..) => "10.3",
         (11, ..) => "11",
+        (12, 5, _) => "12.5",
         (12, ..) => "12",
         _ => return None,
     })
@@ -132,7 +133,7 @@ mod tests {
         for (architecture, id, expected) in [
             ("amdgpu9.42", "gfx90a", "the triple is for gfx942, and the processor is gfx90a"),
             ("amdgpu9", "gfx908", "the triple is for the series amdgpu9, and the processor is gfx908"),
-            ("amdgpu12.50", "gfx1250", "gfx1250 is not supported"),
+            ("amdgpu13.10", "gfx1310", "gcnls has no tables for gfx1310"),
             ("amdgpu942", "gfx942", "`amdgpu942` is not a known architecture"),
         ] {
             let error = target(architecture, id).unwrap_err();

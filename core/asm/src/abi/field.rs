@@ -3,7 +3,7 @@
 use Home::{Folded, Stored};
 use Owners::{All, Between, Since, With, Without};
 use gcnls_isa::Family::{self, Gfx7, Gfx8, Gfx9, Gfx10, Gfx11, Gfx12};
-use gcnls_isa::Feature::{self, ArchitectedFlatScratch, Gfx90a};
+use gcnls_isa::Feature::{self, ArchitectedFlatScratch, Gfx90a, Gfx1250, KernargPreload};
 use gcnls_isa::Processor;
 
 use super::{Bits, PROPERTIES, RSRC1, RSRC2, bits};
@@ -61,7 +61,7 @@ fields! {
     GroupSegmentSize        "group_segment_fixed_size"            Stored(bits(0, 0, 32)), 0, All;
     PrivateSegmentSize      "private_segment_fixed_size"          Stored(bits(4, 0, 32)), 0, All;
     KernargSize             "kernarg_size"                        Stored(bits(8, 0, 32)), 0, All;
-    UserSgprCount           "user_sgpr_count"                     Stored(bits(RSRC2, 1, 5)), 0, All;
+    UserSgprCount           "user_sgpr_count"                     Stored(bits(RSRC2, 1, 6)), 0, All;
     PrivateSegmentBuffer    "user_sgpr_private_segment_buffer"    Stored(bits(PROPERTIES, 0, 1)), 0, Without(ArchitectedFlatScratch);
     DispatchPtr             "user_sgpr_dispatch_ptr"              Stored(bits(PROPERTIES, 1, 1)), 0, All;
     QueuePtr                "user_sgpr_queue_ptr"                 Stored(bits(PROPERTIES, 2, 1)), 0, All;
@@ -69,8 +69,8 @@ fields! {
     DispatchId              "user_sgpr_dispatch_id"               Stored(bits(PROPERTIES, 4, 1)), 0, All;
     FlatScratchInit         "user_sgpr_flat_scratch_init"         Stored(bits(PROPERTIES, 5, 1)), 0, Without(ArchitectedFlatScratch);
     PrivateSegmentSizeSgpr  "user_sgpr_private_segment_size"      Stored(bits(PROPERTIES, 6, 1)), 0, All;
-    PreloadLength           "user_sgpr_kernarg_preload_length"    Stored(bits(PRELOAD, 0, 7)), 0, With(Gfx90a);
-    PreloadOffset           "user_sgpr_kernarg_preload_offset"    Stored(bits(PRELOAD, 7, 9)), 0, With(Gfx90a);
+    PreloadLength           "user_sgpr_kernarg_preload_length"    Stored(bits(PRELOAD, 0, 7)), 0, With(KernargPreload);
+    PreloadOffset           "user_sgpr_kernarg_preload_offset"    Stored(bits(PRELOAD, 7, 9)), 0, With(KernargPreload);
     Wave32                  "wavefront_size32"                    Stored(bits(PROPERTIES, 10, 1)), 0, Since(Gfx10);
     UsesDynamicStack        "uses_dynamic_stack"                  Stored(bits(PROPERTIES, 11, 1)), 0, All;
     EnablePrivateSegment    "enable_private_segment"              Stored(bits(RSRC2, 0, 1)), 0, With(ArchitectedFlatScratch);
@@ -80,7 +80,7 @@ fields! {
     WorkgroupIdZ            "system_sgpr_workgroup_id_z"          Stored(bits(RSRC2, 9, 1)), 0, All;
     WorkgroupInfo           "system_sgpr_workgroup_info"          Stored(bits(RSRC2, 10, 1)), 0, All;
     WorkitemId              "system_vgpr_workitem_id"             Stored(bits(RSRC2, 11, 2)), 0, All;
-    NextFreeVgpr            "next_free_vgpr"                      Folded(512), 0, All;
+    NextFreeVgpr            "next_free_vgpr"                      Folded(1024), 0, All;
     NextFreeSgpr            "next_free_sgpr"                      Folded(u32::MAX), 0, All;
     AccumOffset             "accum_offset"                        Folded(256), 0, With(Gfx90a);
     ReserveVcc              "reserve_vcc"                         Folded(1), 1, All;
@@ -94,11 +94,12 @@ fields! {
     RoundRobin              "round_robin_scheduling"              Stored(bits(RSRC1, 21, 1)), 0, Since(Gfx12);
     IeeeMode                "ieee_mode"                           Stored(bits(RSRC1, 23, 1)), 1, Between(Family::Gfx6, Gfx11);
     Fp16Overflow            "fp16_overflow"                       Stored(bits(RSRC1, 26, 1)), 0, Since(Gfx9);
-    WorkgroupProcessorMode  "workgroup_processor_mode"            Stored(bits(RSRC1, 29, 1)), 1, Since(Gfx10);
+    WorkgroupProcessorMode  "workgroup_processor_mode"            Stored(bits(RSRC1, 29, 1)), 1, Between(Gfx10, Gfx12);
     MemoryOrdered           "memory_ordered"                      Stored(bits(RSRC1, 30, 1)), 1, Since(Gfx10);
     ForwardProgress         "forward_progress"                    Stored(bits(RSRC1, 31, 1)), 1, Since(Gfx10);
     SharedVgprCount         "shared_vgpr_count"                   Stored(bits(RSRC3, 0, 4)), 0, Between(Gfx10, Gfx11);
     PrefetchSize            "inst_pref_size"                      Stored(bits(RSRC3, 4, 8)), 0, Since(Gfx11);
+    NamedBarrierCount       "named_barrier_count"                 Stored(bits(RSRC3, 14, 3)), 0, With(Gfx1250);
     TgSplit                 "tg_split"                            Stored(bits(RSRC3, 16, 1)), 0, With(Gfx90a);
     ExceptionInvalid        "exception_fp_ieee_invalid_op"        Stored(bits(RSRC2, 24, 1)), 0, All;
     ExceptionDenormal       "exception_fp_denorm_src"             Stored(bits(RSRC2, 25, 1)), 0, All;
@@ -130,7 +131,10 @@ impl KernelField {
 
     pub fn max(self, processor: &Processor) -> u32 {
         match (self, ROWS[self as usize].1) {
+            (Self::PreloadLength, _) if processor.has(Gfx1250) => 32,
             (Self::PreloadLength, _) => 16,
+            (Self::UserSgprCount, _) if !processor.has(Gfx1250) => 31,
+            (Self::NextFreeVgpr, _) if !processor.has(Gfx1250) => 512,
             (Self::PrefetchSize, _) if processor.family == Gfx11 => 63,
             (_, Stored(bits)) => bits.max() as u32,
             (_, Folded(max)) => max,

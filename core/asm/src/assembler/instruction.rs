@@ -210,7 +210,8 @@ impl Assembler<'_> {
         };
         let place = Place { offset: start.offset + u32::from(pending.offset), ..start };
         let kind = match pending.kind {
-            PendingKind::Literal => FixupKind::Literal,
+            PendingKind::Literal => FixupKind::Literal(4),
+            PendingKind::WideLiteral => FixupKind::Literal(8),
             PendingKind::Branch => FixupKind::Branch,
         };
         self.out.defer_operand(&mut self.parser, Fixup { place, kind, value, span })

@@ -19,7 +19,8 @@ pub(crate) struct Fixup {
 pub(crate) enum FixupKind {
     /// This many bytes.
     Data(u8),
-    Literal,
+    /// A literal of this many bytes.
+    Literal(u8),
     /// The low half of a one-word instruction.
     Branch,
 }
@@ -27,8 +28,7 @@ pub(crate) enum FixupKind {
 impl FixupKind {
     pub fn size(self) -> u8 {
         match self {
-            FixupKind::Data(size) => size,
-            FixupKind::Literal => 4,
+            FixupKind::Data(size) | FixupKind::Literal(size) => size,
             FixupKind::Branch => 2,
         }
     }
@@ -79,8 +79,11 @@ impl Emitter {
             };
             if let Some(listing) = session.listing.as_mut().filter(|_| resolved.plain().is_some()) {
                 // The value came too late to be an inline constant.
-                let text =
-                    if kind == FixupKind::Literal { format!("lit({number})") } else { number.to_string() };
+                let text = match kind {
+                    FixupKind::Literal(8) => format!("lit64({number})"),
+                    FixupKind::Literal(_) => format!("lit({number})"),
+                    _ => number.to_string(),
+                };
                 listing.replace(span, text);
             }
             return fitted(session, number, kind.size(), span);
@@ -90,13 +93,13 @@ impl Emitter {
             _ => None,
         };
         let distance = resolved.offset.wrapping_sub(place.offset.into());
-        let is_relative = kind == FixupKind::Literal && eval.trees().is_pc_relative(value);
+        let is_relative = matches!(kind, FixupKind::Literal(_)) && eval.trees().is_pc_relative(value);
         match nearby {
             Some(_) if kind == FixupKind::Branch => self
                 .branch_offset(session, distance, span)
                 .inspect(|&words| self.list_branch(session, eval, value, span, words)),
             Some(label) if is_relative && !label.is_some_and(|name| is_global(eval, name)) => {
-                fitted(session, distance, 4, span)
+                fitted(session, distance, kind.size(), span)
             }
             _ => self.relocate(session, eval, fixup, resolved, is_relative).map(|()| 0),
         }

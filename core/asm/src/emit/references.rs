@@ -121,7 +121,7 @@ impl Reader<'_, '_> {
         let is_relative = match sum.specifier {
             Some(specifier) => !matches!(specifier, Abs32Lo | Abs32Hi | Abs64),
             None => {
-                let is_address = kind == FixupKind::Literal && sum.plus.is_some();
+                let is_address = matches!(kind, FixupKind::Literal(_)) && sum.plus.is_some();
                 is_address
                     && self.session.quirks.pc_relative_literals
                     && self.eval.trees().is_pc_relative(value)

@@ -82,8 +82,11 @@ pub(crate) fn adjust_operand(session: &mut Session, plan: &Plan, operands: &mut 
     operand.value = Value::Integer(adjusted);
     operands.deferred = None;
     if let Some(listing) = &mut session.listing {
-        let is_literal = operand.modifiers.contains(SourceModifiers::LITERAL);
-        let text = if is_literal { format!("lit({adjusted})") } else { adjusted.to_string() };
+        let text = match operand.modifiers {
+            modifiers if modifiers.contains(SourceModifiers::LITERAL64) => format!("lit64({adjusted})"),
+            modifiers if modifiers.contains(SourceModifiers::LITERAL) => format!("lit({adjusted})"),
+            _ => adjusted.to_string(),
+        };
         listing.overwrite(operands.spans[index], text);
     }
 }
@@ -216,11 +219,12 @@ fn refuse_surplus(session: &mut Session, span: Span) -> Failed {
 }
 
 /// From the outermost in.
-const MODIFIER_CALLS: [(&str, SourceModifiers); 4] = [
+const MODIFIER_CALLS: [(&str, SourceModifiers); 5] = [
     ("sext", SourceModifiers::SEXT),
     ("neg", SourceModifiers::NEG),
     ("abs", SourceModifiers::ABS),
     ("lit", SourceModifiers::LITERAL),
+    ("lit64", SourceModifiers::LITERAL64),
 ];
 
 /// An operand inside any of `sext()`, `-` or `neg()`, `|x|` or `abs()`, and `lit()`.
@@ -250,14 +254,14 @@ fn modified_operand(
         modifiers |= SourceModifiers::NEG;
     }
     for (name, modifier) in MODIFIER_CALLS {
-        if !modifiers.contains(modifier) && parser.eat_call(name) {
+        if !modifiers.intersects(modifier) && parser.eat_call(name) {
             modifiers |= modifier;
             calls += 1;
         }
     }
     let barred = !modifiers.contains(SourceModifiers::ABS) && parser.eat(Kind::Pipe);
     // LLVM reads `lit` between bars and gives it no effect.
-    let has_idle_lit = barred && parser.eat_call("lit");
+    let has_idle_lit = barred && (parser.eat_call("lit") || parser.eat_call("lit64"));
     let operand = plain_operand(parser, eval, expected, operands, barred && !has_idle_lit)?;
     if has_idle_lit {
         parser.close_call()?;
@@ -270,6 +274,9 @@ fn modified_operand(
     let message = match operand.value {
         Value::Registers(_) if modifiers.contains(SourceModifiers::LITERAL) => {
             "`lit` takes a number, not a register"
+        }
+        _ if modifiers.contains(SourceModifiers::WIDE) && parser.target.processor.literal_bits() < 64 => {
+            "this GPU has no 64-bit literals; write `lit`, or put the value in a register pair"
         }
         Value::Off | Value::Pending if !modifiers.is_empty() => {
             "modifiers apply only to registers and to values that are known here"

@@ -124,7 +124,7 @@ fn avoid_faulty_shifts(code: &LinearCode, intervals: &LiveIntervals, bundles: &m
 fn alignment(code: &LinearCode, op: Op, used: &gcnls_asm::VariableUse) -> u16 {
     let registers = code.program.registers_of(used);
     let is_always_even = op.is(Traits::GDS) || op.space() == Some(Space::Image);
-    match (registers.first.is_vector(), code.program.target.has(Feature::Gfx90a)) {
+    match (registers.first.is_vector(), code.program.target.has(Feature::AlignedVgprTuples)) {
         _ if code.program.access(used.access).field() == gcnls_isa::Field::Implicit => 1,
         (false, _) => registers.count.next_power_of_two().min(4).into(),
         (true, true) if registers.count > 1 || is_always_even => 2,

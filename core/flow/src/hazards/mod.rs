@@ -172,7 +172,7 @@ fn mends(flow: &Flow, earlier: &Violation, later: &Violation) -> bool {
 /// Statements that end every hazard through a vector register.
 pub fn register_padding(target: &Target) -> String {
     match target.family() {
-        Family::Gfx12 => "s_wait_alu 0\nv_nop".into(),
+        Family::Gfx12 | Family::Gfx1250 => "s_wait_alu 0\nv_nop".into(),
 
         Family::Gfx10 | Family::Gfx11 => "s_waitcnt_depctr 0\nv_nop".into(),
         family => nops(family, if target.has(Feature::Mfma) { matrix::LONGEST } else { states::LONGEST }),

@@ -172,12 +172,18 @@ impl<'a> Lowering<'a> {
 
     /// No type is wide enough for the exact value of a 64-bit sum.
     fn saturating_sum(&mut self, expression: &Expression, kind: Type) -> Value {
-        let terms = match expression {
-            Expression::Apply(name, terms) if name == "+" => terms,
-            _ => self.row.line.fail("only a sum can clamp to 64 bits"),
+        let (function, terms) = match expression {
+            Expression::Apply(name, terms) if name == "+" && kind.is_signed => {
+                ("signed_saturating_sum", terms)
+            }
+            Expression::Apply(name, terms) if name == "+" => ("saturating_sum", terms),
+            Expression::Apply(name, terms) if name == "-" && !kind.is_signed => {
+                ("saturating_difference", terms)
+            }
+            _ => self.row.line.fail("only a sum or an unsigned difference can clamp to 64 bits"),
         };
         let terms: Vec<_> = terms.iter().map(|term| self.expression(term, &BTreeMap::new())).collect();
-        self.apply(if kind.is_signed { "signed_saturating_sum" } else { "saturating_sum" }, terms)
+        self.apply(function, terms)
     }
 
     fn packed_result(&mut self, expression: &Expression, clamps: bool) -> Value {

@@ -7,22 +7,24 @@ use super::{
     fault::{Fault, Reason},
 };
 use crate::{
-    Access, Family, Field, Form, Leniency, Mnemonic, Operand, Register, Registers, Role, Target, Traits,
-    Type, Unit, Value,
+    Access, Family, Field, Form, Leniency, Operand, Register, Registers, Role, Target, Traits, Type, Unit,
+    Value,
     field::FieldSet,
-    layout::{Layout, MAX_WORDS, Takes, Variant},
+    layout::{Layout, MAX_WORDS, Takes},
     signature::{Attributes, Signature, Slot},
-    table::{self, Behaviour, Implicit},
+    table::{Behaviour, Implicit},
 };
 
 /// One bit for the index of each operand that is no modifier.
 pub(super) type Positions = u32;
 
-/// The word after the instruction.
+/// What follows the instruction.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Literal {
     Known(u32),
     Pending,
+    Wide(u64),
+    WidePending,
 }
 
 pub(crate) struct Builder<'a> {
@@ -102,7 +104,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Encodes the operands from `start` on.
-    fn instruction(&mut self, operands: &[Operand], start: usize) -> Outcome {
+    pub(super) fn instruction(&mut self, operands: &[Operand], start: usize) -> Outcome {
         self.opcode()?;
         let mut positions = self.modifiers(operands, start)?;
         if self.allows(Leniency::UNUSED_LDS_ADDRESS) && self.place_unused_address(positions, operands) {
@@ -117,6 +119,9 @@ impl<'a> Builder<'a> {
         let mut flat_address = None;
         for slot in self.signature.slots.iter() {
             if !has_all && !slot.is_present(self.layout, &self.words) {
+                if slot.kind == Type::Mask {
+                    self.implied_vcc(slot, None);
+                }
                 continue;
             } else if abridged && self.is_optional(slot) {
                 match slot.kind {
@@ -200,39 +205,6 @@ impl<'a> Builder<'a> {
         })
     }
 
-    /// Encodes both halves of a VOPD instruction, which share their literal and the constant bus.
-    fn pair(&mut self, operands: &[Operand]) -> Outcome {
-        let second = |(index, operand): (usize, &Operand)| match operand.value {
-            Value::Second(mnemonic) => Some((index, mnemonic)),
-            _ => None,
-        };
-        let Some((split, mnemonic)) = operands.iter().enumerate().find_map(second) else {
-            return Err(Fault { operand: None, reason: Reason::Unpaired });
-        };
-        let first = self.form;
-        self.instruction(&operands[..split], 0)?;
-        let first_accesses = self.accesses.len();
-        let Some(form) = self.second_form(mnemonic) else {
-            return fail(split as u8, Reason::NotDual(mnemonic));
-        };
-        self.form = form;
-        self.layout = form.layout();
-        self.signature = form.signature();
-        self.behaviour = form.entry().behaviour();
-        self.instruction(operands, split + 1)?;
-        self.check_banks(first, first_accesses, operands, split + 1);
-        self.form = first;
-        Ok(())
-    }
-
-    fn second_form(&self, mnemonic: Mnemonic) -> Option<Form> {
-        let form = Form {
-            entry: table::by_name(mnemonic.name, self.target.processor, self.target.wave)?.entry,
-            ..self.form
-        };
-        form.siblings().find(|form| form.layout().variant == Variant::Second)
-    }
-
     fn implicit_accesses(&mut self) {
         let Behaviour { mut reads, writes, effects, .. } = *self.behaviour;
         // Before GFX9, M0 bounds every LDS access. On any GPU it is the base of a GDS access, and of a load into LDS.
@@ -294,8 +266,15 @@ impl<'a> Builder<'a> {
     #[inline]
     pub(super) fn finish(mut self) -> Encoded {
         if let Some(literal) = self.literal {
-            self.words[usize::from(self.size)] = if let Literal::Known(bits) = literal { bits } else { 0 };
-            self.size += 1;
+            let at = usize::from(self.size);
+            match literal {
+                Literal::Known(bits) => self.words[at] = bits,
+                Literal::Wide(bits) => {
+                    self.words[at..at + 2].copy_from_slice(&[bits as u32, (bits >> 32) as u32])
+                }
+                Literal::Pending | Literal::WidePending => {}
+            }
+            self.size += if matches!(literal, Literal::Wide(_) | Literal::WidePending) { 2 } else { 1 };
         }
         let mut words = ArrayVec::from(self.words);
         words.truncate(self.size.into());

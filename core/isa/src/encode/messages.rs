@@ -182,6 +182,9 @@ impl Context<'_> {
             Reason::SignedHalfDouble => {
                 format!("an integer is only the high half of a double, so {this} is ambiguous; write a float")
             }
+            Reason::ForcedDouble => format!(
+                "LLVM 22 makes another number of {this} on {gpu}; leave `lit` out, or give `lit64` the whole double"
+            ),
             Reason::NoLiteral => format!(
                 "{this} is no inline constant, and this operand of {name} takes no literal on {gpu}; \
                  put the value in a register"
@@ -199,6 +202,19 @@ impl Context<'_> {
             Reason::WideDpp if self.target.has(Feature::Gfx90a) => {
                 "64-bit operands allow only `row_newbcast` as the lane pattern".into()
             }
+            Reason::WideDpp if self.target.has(Feature::DpAluDpp) => {
+                format!(
+                    "{name} runs on the double-precision ALU, which allows only `row_share` as the lane pattern"
+                )
+            }
+            Reason::PackedScalar => format!(
+                "{name} reads only the first register of {this} on {gpu}; make its items of `op_sel` and \
+                 `op_sel_hi` 0, or put the pair in VGPRs"
+            ),
+            Reason::NothingToScale => format!(
+                "`scale_offset` multiplies an offset from a pointer in SGPRs or into scratch memory, \
+                 and this {name} has none; remove it"
+            ),
             Reason::WideDpp => {
                 format!("DPP moves only 32-bit sources on {gpu}; move each half with `v_mov_b32_dpp`")
             }
@@ -236,6 +252,13 @@ impl Context<'_> {
             Reason::NotDual(mnemonic) => format!(
                 "`{mnemonic}` cannot be the second of a pair on {gpu}; only `v_dual_` instructions can"
             ),
+            Reason::NotSecond(mnemonic) => format!(
+                "`{mnemonic}` cannot be the second of this pair: a 64-bit instruction comes first, \
+                 and a pair with a literal has no third source, no `neg` and no integer instruction first"
+            ),
+            Reason::SameResult(first) => {
+                format!("both halves of the pair write {first}; give each its own result")
+            }
             Reason::Banks { one, other, banks: 2 } => {
                 format!("in a VOPD pair, one of {one} and {other} must be even and the other odd")
             }
@@ -331,6 +354,9 @@ impl Context<'_> {
     fn size(&self, slot: &Slot, expected: u8) -> String {
         let because = match slot.kind {
             Type::Mask => format!(" at wave size {}", self.target.wave.lanes()),
+            Type::Matrix if !self.target.has(Feature::Mfma) => {
+                " with this `matrix_a_fmt` and `matrix_b_fmt`".into()
+            }
             Type::Matrix => " with this `cbsz` and `blgp`".into(),
             Type::BufferAddress => " (`offen` and `idxen` take one each)".into(),
             Type::GlobalAddress | Type::ScratchAddress => " with this scalar base".into(),
@@ -352,7 +378,11 @@ impl Context<'_> {
             }
             _ => String::new(),
         };
-        let way_out = if self.target.processor.supports(Wave::W32) { &way_out } else { "" };
+        let way_out = if [Wave::W32, Wave::W64].iter().all(|&wave| self.target.processor.supports(wave)) {
+            &way_out
+        } else {
+            ""
+        };
         format!(
             "{} of {} must be {wanted}{because}, and {found}{way_out}",
             slot.field.name(),
@@ -377,7 +407,7 @@ impl Context<'_> {
 
     fn unrepresentable(&self, kind: Type) -> String {
         let this = &self.this;
-        let width = Constant::width(kind, self.target);
+        let width = Constant::width(kind);
         match (self.value, kind) {
             (Some(Value::Float(_)), Type::B64) => {
                 format!("a 64-bit integer operand takes only the inline floats, not {this}")
@@ -385,6 +415,10 @@ impl Context<'_> {
             (Some(Value::Float(_)), _) => {
                 format!("{this} is too large or too small for this operand's float format")
             }
+            (_, Type::B64 | Type::F64) if self.target.processor.literal_bits() > width => format!(
+                "{this} needs a 64-bit literal, which fits only an encoding of one word, and only without `lit`; \
+                 put the value in a register pair"
+            ),
             (_, Type::B64 | Type::F64) => {
                 format!(
                     "a literal holds {width} bits, and {this} needs more; put the value in a register pair"

@@ -9,7 +9,9 @@ mod memory;
 mod messages;
 mod modifiers;
 mod operands;
+mod pairs;
 mod rules;
+mod wide;
 
 use arrayvec::ArrayVec;
 
@@ -52,6 +54,8 @@ pub struct Pending {
 pub enum PendingKind {
     /// A 32-bit literal.
     Literal,
+    /// A 64-bit literal.
+    WideLiteral,
     /// A signed 16-bit count of words from the instruction's end.
     Branch,
 }
@@ -93,19 +97,19 @@ pub fn encode_with(
             || ENTRIES[usize::from(entry)].signature().slot(crate::Field::Src1).is_none());
     let exists = |form: &Form| {
         forces_long
-            || form.entry().has(form.layout().variant)
+            || form.entry().has_on(form.layout().variant, target)
                 && (leniency.contains(Leniency::UNLISTED_ENCODINGS) || !form.layout().is_unlisted)
     };
     let wanted = |form: &Form| match mnemonic.suffix.or(is_long.then_some(Variant::E64)) {
         Some(suffix) => form.layout().variant == suffix,
-        None => form.layout().variant != Variant::Second,
+        None => !form.layout().variant.is_second(),
     };
     // The encoding that got furthest explains the failure. VOP3 wins a tie, as the one that takes most.
     let mut best: Option<(u16, Form, Fault)> = None;
     for form in layouts.map(|layout| Form { entry, layout }).filter(exists).filter(wanted) {
         let mut builder = Builder::new(target, form);
         builder.leniency = leniency;
-        match builder.build(operands) {
+        match builder.build(operands).and_then(|()| builder.yield_to_wider_pair()) {
             Ok(()) => {
                 if target.has_new_triple {
                     builder.mark_signed_sources(mnemonic);

@@ -47,10 +47,14 @@ impl Builder<'_> {
 
             Value::Registers(registers) => self.scalar(slot, index, registers),
             Value::Integer(_) | Value::Float(_) if takes().intersects(Takes::INLINE | Takes::LITERAL) => {
-                self.constant(slot, index, value, sign | modifiers & SourceModifiers::LITERAL)
+                let modifiers = sign | modifiers & (SourceModifiers::LITERAL64 | SourceModifiers::NARROW);
+                if slot.has_wide_constants(self.target) {
+                    return self.wide_constant(slot, index, value, modifiers);
+                }
+                self.constant(slot, index, value, modifiers)
             }
             Value::Pending if takes().contains(Takes::LITERAL) => {
-                self.place_literal(slot, index, Literal::Pending)
+                self.place_literal(slot, index, self.pending_literal(slot))
             }
             Value::Off if takes().contains(Takes::OFF) => self.off(slot, index),
             _ => fail(index, Reason::Class(slot)),
@@ -76,6 +80,7 @@ impl Builder<'_> {
             && signed
             && !self.allows(Leniency::UNFOLDED_SIGNS)
             && self.layout.variant == Variant::E32
+            && !self.form.is_dual()
             && !modifiers.contains(SourceModifiers::SEXT)
         {
             return Ok(modifiers & SourceModifiers::SIGN);
@@ -224,7 +229,7 @@ impl Builder<'_> {
             Register::NULL => (Takes::NULL | constant, true),
             Register::EXEC_LO | Register::EXEC_HI => (Takes::EXEC, false),
             Register::LDS_DIRECT => (Takes::DIRECT, false),
-            _ if first >= Register::SHARED_BASE => {
+            _ if first >= Register::FIRST_READ_ONLY => {
                 let aperture =
                     first <= Register::PRIVATE_LIMIT && slot.size(self.target, self.layout, &self.words) == 2;
                 (Takes::SGPR | constant, aperture || takes.contains(Takes::INLINE))
@@ -261,7 +266,8 @@ impl Builder<'_> {
             Register::VCCZ => Some(self.target.lane_mask(Register::VCC_LO)),
             Register::EXECZ => Some(self.target.lane_mask(Register::EXEC_LO)),
             Register::LDS_DIRECT => Some(Register::M0.tuple(1)),
-            first => (first != Register::NULL && (first < Register::SHARED_BASE || first == Register::SCC))
+            first => (first != Register::NULL
+                && (first < Register::FIRST_READ_ONLY || first == Register::SCC))
                 .then_some(registers),
         };
         accessed.into_iter().for_each(|registers| self.register_access(slot, registers));
@@ -277,7 +283,7 @@ impl Builder<'_> {
     }
 
     /// Places the code of anything but a vector register.
-    fn scalar_bits(&mut self, slot: &'static Slot, index: u8, bits: u32) {
+    pub(super) fn scalar_bits(&mut self, slot: &'static Slot, index: u8, bits: u32) {
         let placement = self.layout.placement(slot.field);
         placement.bits.write(&mut self.words, bits);
         if !placement.takes.contains(Takes::AGPR) {
@@ -335,19 +341,18 @@ impl Builder<'_> {
         Ok(())
     }
 
-    fn place_literal(&mut self, slot: &'static Slot, index: u8, literal: Literal) -> Outcome {
-        if self
-            .literal
-            .replace(literal)
-            .is_some_and(|earlier| earlier != literal || earlier == Literal::Pending)
-        {
+    pub(super) fn place_literal(&mut self, slot: &'static Slot, index: u8, literal: Literal) -> Outcome {
+        let (code, pending) = match literal {
+            Literal::Known(_) => (code::LITERAL, None),
+            Literal::Pending => (code::LITERAL, Some(PendingKind::Literal)),
+            Literal::Wide(_) => (code::WIDE_LITERAL, None),
+            Literal::WidePending => (code::WIDE_LITERAL, Some(PendingKind::WideLiteral)),
+        };
+        if self.literal.replace(literal).is_some_and(|earlier| earlier != literal || pending.is_some()) {
             return fail(index, Reason::SecondLiteral);
         }
-        if literal == Literal::Pending {
-            self.pending =
-                Some(Pending { operand: index, offset: 4 * self.size, kind: PendingKind::Literal });
-        }
-        self.scalar_bits(slot, index, code::LITERAL);
+        self.pending = pending.map(|kind| Pending { operand: index, offset: 4 * self.size, kind });
+        self.scalar_bits(slot, index, code);
         self.use_scalar(None, if matches!(slot.kind, Type::B64 | Type::F64) { 2 } else { 1 }, Some(index));
         Ok(())
     }

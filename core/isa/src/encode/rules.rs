@@ -2,7 +2,7 @@
 
 use super::{Builder, Outcome, fail, fault::Reason, operands::DWORD};
 use crate::{
-    Access, Family, Feature, Field, Form, Operand, Register, Registers, Space, Traits, Type, Unit, Value,
+    Access, Family, Feature, Field, Operand, Register, Registers, Space, Traits, Type, Unit, Value, code,
     image,
     layout::Variant,
     notation::{TemporalHint, dpp},
@@ -25,7 +25,7 @@ impl Builder<'_> {
         }
         let must_be_even =
             registers.count > 1 && !slot.is(Attributes::UNALIGNED) || slot.is(Attributes::EVEN);
-        if must_be_even && registers.first.index() % 2 == 1 && self.target.has(Feature::Gfx90a) {
+        if must_be_even && registers.first.index() % 2 == 1 && self.target.has(Feature::AlignedVgprTuples) {
             self.violate(Some(index), Reason::VectorAlignment);
         }
         Ok(())
@@ -83,6 +83,13 @@ impl Builder<'_> {
     fn check_vector_alu(&mut self, operands: &[Operand]) {
         let effects = self.behaviour.effects;
         match self.layout.variant {
+            Variant::Dpp | Variant::E64Dpp
+                if self.behaviour.limits.contains(Limits::DP_ALU) && self.target.has(Feature::DpAluDpp) =>
+            {
+                if !dpp::is_row_broadcast(self.read(Field::DppCtrl)) {
+                    self.refuse(operands, Field::DppCtrl, Reason::WideDpp);
+                }
+            }
             Variant::Dpp => self.check_wide_dpp(operands),
             Variant::Sdwa
                 if self.target.family() == Family::Gfx8
@@ -109,7 +116,20 @@ impl Builder<'_> {
                     self.violate(Some(3), Reason::Overlap(dst));
                 }
             }
+            Variant::E64 if self.target.family() >= Family::Gfx1250 => self.check_packed_scalars(),
             _ => {}
+        }
+    }
+
+    /// On gfx1250, an instruction on two packed floats reads only the first register of a scalar source.
+    fn check_packed_scalars(&mut self) {
+        let selects_high = self.read(Field::OpSel) | self.read(Field::OpSelHi);
+        for (index, slot) in (0..).zip(self.signature.slots.iter()) {
+            let is_scalar = || code::scalar(self.target, self.read(slot.field)).is_some();
+            let is_source = slot.kind == Type::V2f32 && slot.field != Field::Dst;
+            if is_source && selects_high & slot.field.operand_bit() != 0 && is_scalar() {
+                self.violate(Some(index), Reason::PackedScalar);
+            }
         }
     }
 
@@ -162,12 +182,26 @@ impl Builder<'_> {
             Space::Image => self.check_image(operands),
             _ => {}
         }
+        if self.given.has(Field::ScaleOffset)
+            && self.read(Field::ScaleOffset) != 0
+            && !self.has_scalable_offset(space)
+        {
+            self.refuse(operands, Field::ScaleOffset, Reason::NothingToScale);
+        }
         if self.given.has(Field::Th)
             && let Some(Value::Modifier(_, hint)) =
                 find(operands, Field::Th).map(|at| operands[usize::from(at)].value)
             && !TemporalHint::suits(hint, self.behaviour.effects.memory, self.read(Field::Scope))
         {
             self.refuse(operands, Field::Th, Reason::TemporalHint);
+        }
+    }
+
+    /// Whether the address has an offset from a pointer, or from the start of scratch memory.
+    fn has_scalable_offset(&self, space: Space) -> bool {
+        match space {
+            Space::Scalar => self.signature.slot(Field::Base).is_some_and(|base| base.kind == Type::B64),
+            _ => self.find_access(Field::Addr).is_some_and(|address| address.count == 1),
         }
     }
 
@@ -186,54 +220,6 @@ impl Builder<'_> {
             self.signature.slot(Field::Addr).is_some_and(|address| address.is(Attributes::MSAA));
         if multisampled && self.read(Field::Dim) < image::FIRST_MULTISAMPLED {
             self.refuse(operands, Field::Dim, Reason::NotMultisampled);
-        }
-    }
-
-    /// The two halves of a VOPD pair read their VGPRs at once, so like operands must lie in different banks.
-    pub(super) fn check_banks(
-        &mut self,
-        first: Form,
-        first_accesses: usize,
-        operands: &[Operand],
-        start: usize,
-    ) {
-        let moves = |form: Form| form.moved().is_some();
-        let shares_sources = self.target.has(Feature::SharedDualSources);
-        let only_moves = shares_sources && moves(first) && moves(self.form);
-        let (x, y) = self.accesses.split_at(first_accesses);
-        let port = |form: Form, accesses: &[Access], port: usize| {
-            // `v_dual_fmamk_f32` reads its VGPR as the addend, and an accumulator is one as well.
-            let adds_src1 = form.signature().slots.get(2).is_some_and(|slot| slot.field == Field::Literal);
-            let found = accesses.iter().position(|access| match access.field() {
-                Field::Dst => port == 0 || port == 3 && access.reads(),
-                Field::Src0 => port == 1,
-                Field::Src1 => port == if adds_src1 { 3 } else { 2 },
-                _ => false,
-            });
-            found.filter(|&index| accesses[index].first().is_vector())
-        };
-        // The number of banks at each port: the destination, two sources, and the addend.
-        let ports = [2, 4, 4, 2].into_iter().enumerate().filter(|&(index, _)| index == 0 || !only_moves);
-        let apart = ports.filter_map(|(index, banks)| {
-            Some((port(first, x, index)? as u8, (first_accesses + port(self.form, y, index)?) as u8, banks))
-        });
-        // One read serves two sources that are the same register.
-        let is_shared = |&(one, other, _): &(u8, u8, u8)| {
-            let [one, other] = [one, other].map(|index| self.accesses[usize::from(index)]);
-            shares_sources
-                && one.first() == other.first()
-                && (one.field(), other.field()) != (Field::Dst, Field::Dst)
-        };
-        self.apart = apart.filter(|pair| !is_shared(pair)).collect();
-        let conflict = self.apart.iter().find_map(|&(one, other, banks)| {
-            let [one, other] = [one, other].map(|index| self.accesses[usize::from(index)].first());
-            (one.number() % u16::from(banks) == other.number() % u16::from(banks))
-                .then_some((one, other, banks))
-        });
-        if let Some((one, other, banks)) = conflict {
-            let named = |operand: &Operand| operand.value == Value::Registers(other.tuple(1));
-            let index = operands[start..].iter().position(named).map(|index| (start + index) as u8);
-            self.violate(index, Reason::Banks { one, other, banks });
         }
     }
 }

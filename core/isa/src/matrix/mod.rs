@@ -10,7 +10,7 @@ use std::fmt;
 
 pub use self::placement::{LaneBits, MatrixIndex, MatrixLayout, MatrixPart};
 pub use self::transposition::Transposition;
-use crate::{Feature, Field, Form, Target, Traits};
+use crate::{Feature, Field, Form, Target, Traits, layout::Layout};
 
 /// The cycles in one pass of an MFMA.
 const PASS: u32 = 4;
@@ -55,9 +55,14 @@ impl Element {
         matches!(self, Element::I32 | Element::I8 | Element::U8 | Element::I4 | Element::U4)
     }
 
-    /// The format that a value of `cbsz` or `blgp` names in an `f8f6f4` instruction.
-    pub(crate) fn of_format(code: u32) -> Element {
+    /// The format that the modifiers of an `f8f6f4` instruction name for the factor in `Field::Src0` or `Field::Src1`.
+    pub(crate) fn of_factor(factor: Field, layout: &Layout, words: &[u32]) -> Element {
         const FORMATS: [Element; 5] = [Element::Fp8, Element::Bf8, Element::Fp6, Element::Bf6, Element::Fp4];
+        let (of_mfma, of_wmma) = match factor {
+            Field::Src0 => (Field::Cbsz, Field::MatrixAFmt),
+            _ => (Field::Blgp, Field::MatrixBFmt),
+        };
+        let code = layout.read(words, of_mfma) | layout.read(words, of_wmma);
         FORMATS.get(code as usize).copied().unwrap_or(Element::Undefined)
     }
 }
@@ -74,7 +79,7 @@ pub(crate) enum Factor {
     Fixed(Element),
     /// Unsigned, or signed if its bit of `neg_lo` is set.
     BySign(Element, Element),
-    /// What `cbsz` names for A, and `blgp` for B.
+    /// What `cbsz` or `matrix_a_fmt` names for A, and `blgp` or `matrix_b_fmt` for B.
     ByFormat,
 }
 
@@ -154,13 +159,13 @@ impl Form {
 
     fn factors(self, product: &Product, words: &[u32]) -> [Element; 2] {
         let read = |field| self.layout().read(words, field);
-        let element = |factor, format: Field, sign_bit: u32| match factor {
+        let element = |factor, source: Field, sign_bit: u32| match factor {
             Factor::Fixed(element) => element,
             Factor::BySign(unsigned, _) if read(Field::NegLo) >> sign_bit & 1 == 0 => unsigned,
             Factor::BySign(_, signed) => signed,
-            Factor::ByFormat => Element::of_format(read(format)),
+            Factor::ByFormat => Element::of_factor(source, self.layout(), words),
         };
-        [element(product.a, Field::Cbsz, 0), element(product.b, Field::Blgp, 1)]
+        [element(product.a, Field::Src0, 0), element(product.b, Field::Src1, 1)]
     }
 
     /// An instruction that mixes formats takes half as long unless a factor has 8-bit elements.
@@ -172,7 +177,7 @@ impl Form {
 
     fn co_issue(self, target: &Target, cycles: u32) -> CoIssue {
         let effects = self.effects();
-        if target.has(Feature::Gfx950) {
+        if target.has(Feature::Gfx950) || target.has(Feature::Gfx1250) {
             return CoIssue::Unknown;
         }
         let delay = if effects.is(Traits::SPARSE) || !target.has(Feature::Gfx90a) { 2 * PASS } else { PASS };

@@ -133,7 +133,7 @@ impl MatrixLayout {
         };
         match self.form.family() {
             Family::Gfx11 => deal(depth, 1),
-            Family::Gfx12 => {
+            Family::Gfx12 | Family::Gfx1250 => {
                 let run = if element.bits() == 16 { depth / 4 } else { depth / 2 };
                 let stored_bits = element.bits() >> u32::from(is_compressed);
                 self.spread_to_wave64(deal(run, 2), depth / 2, stored_bits)
@@ -156,7 +156,7 @@ impl MatrixLayout {
                 let half = self.read(Field::OpSel) >> 2 & 1;
                 (j + 16 * (i % rows), if d.bits() == 16 { 2 * (i / rows) + half } else { i / rows })
             }
-            Family::Gfx12 => self.spread_to_wave64((j + 16 * (i / 8), i % 8), 8, d.bits()),
+            Family::Gfx12 | Family::Gfx1250 => self.spread_to_wave64((j + 16 * (i / 8), i % 8), 8, d.bits()),
             _ => {
                 // A lane holds this many consecutive rows. Where one block cannot fill the wave, several share it.
                 let height = if d.bits() == 64 { 1 } else { 4 };
@@ -181,7 +181,7 @@ impl MatrixLayout {
         let last = MatrixIndex { k: self.matrix.k - 1, ..MatrixIndex::default() };
         let set_bits = self.factor(MatrixPart::A, last).1 + 1;
         let set = match self.form.family() {
-            Family::Gfx12 => self.read(Field::IndexKey),
+            Family::Gfx12 | Family::Gfx1250 => self.read(Field::IndexKey),
             _ if self.read(Field::Cbsz).is_multiple_of(4) => self.read(Field::Abid),
             _ => 0,
         };

@@ -60,6 +60,7 @@ pub const HARDWARE_REGISTERS: Names = Names(&[
     Name::new("HW_REG_POPS_PACKER", 25, Gfx10..=Gfx10),
     Name::new("HW_REG_WAVE_SCHED_MODE", 26, since(Gfx12)),
     Name::new("HW_REG_PERF_SNAPSHOT_DATA", 27, Gfx11..=Gfx11),
+    Name::new("HW_REG_IB_STS2", 28, since(Gfx1250)),
     Name::new("HW_REG_SHADER_CYCLES", 29, Gfx10..=Gfx11).only(Feature::Gfx1030, true),
     Name::new("HW_REG_SHADER_CYCLES_LO", 29, since(Gfx12)),
     Name::new("HW_REG_SHADER_CYCLES_HI", 30, since(Gfx12)),
@@ -67,6 +68,8 @@ pub const HARDWARE_REGISTERS: Names = Names(&[
     Name::new("HW_REG_DVGPR_ALLOC_LO", 31, since(Gfx12)),
     Name::new("HW_REG_WAVE_DVGPR_ALLOC_HI", 32, since(Gfx12)),
     Name::new("HW_REG_DVGPR_ALLOC_HI", 32, since(Gfx12)),
+    Name::new("HW_REG_XNACK_STATE_PRIV", 33, since(Gfx1250)),
+    Name::new("HW_REG_XNACK_MASK", 34, since(Gfx1250)),
 ]);
 
 /// From GFX11 on, the message takes the whole low byte.
@@ -86,6 +89,7 @@ pub const MESSAGES: Names = Names(&[
     Name::new("MSG_EARLY_PRIM_DEALLOC", 8, Gfx9..=Gfx10),
     Name::new("MSG_GS_ALLOC_REQ", 9, since(Gfx9)),
     Name::new("MSG_GET_DOORBELL", 10, Gfx9..=Gfx10),
+    Name::new("MSG_SAVEWAVE_HAS_TDM", 10, since(Gfx1250)),
     Name::new("MSG_GET_DDID", 11, Gfx10..=Gfx10),
     Name::new("MSG_SYSMSG", 15, since(Gfx6)),
     Name::new("MSG_RTN_GET_DOORBELL", 128, since(Gfx11)),
@@ -96,6 +100,7 @@ pub const MESSAGES: Names = Names(&[
     Name::new("MSG_RTN_GET_TBA", 133, since(Gfx11)),
     Name::new("MSG_RTN_GET_TBA_TO_PC", 134, since(Gfx11)),
     Name::new("MSG_RTN_GET_SE_AID_ID", 135, since(Gfx12)),
+    Name::new("MSG_RTN_GET_CLUSTER_BARRIER_STATE", 136, since(Gfx1250)),
 ]);
 
 pub const GEOMETRY_OPERATIONS: Names = Names(&[

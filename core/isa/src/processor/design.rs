@@ -18,6 +18,8 @@ pub(super) struct Design {
     pub vgpr_granule: u32,
     pub sgpr_granule: u32,
     pub waves_per_simd: u32,
+    /// The SIMDs that share an LDS. In WGP mode, a work-group has two such units.
+    pub simds_per_cu: u32,
     /// In bytes.
     pub lds_size: u32,
     pub lds_granule: u32,
@@ -57,6 +59,7 @@ pub const GFX6: Design = Design {
     vgpr_granule: 4,
     sgpr_granule: 8,
     waves_per_simd: 10,
+    simds_per_cu: 4,
     lds_size: 32 << 10,
     lds_granule: 256,
     literal_bits: 32,
@@ -75,7 +78,7 @@ pub const VEGA20: Design = VEGA.with(&[Sramecc, FmaMix, Fmac, Dot]);
 pub const CDNA1: Design = VEGA20.with(&[Mfma, DotAccumulate]);
 pub const CDNA2: Design =
     Design { generation: Generation::Gfx90a, vgpr_file: 512, vgpr_granule: 8, waves_per_simd: 8, ..CDNA1 }
-        .with(&[Gfx90a, PackedWorkItemId])
+        .with(&[Gfx90a, AlignedVgprTuples, KernargPreload, PackedWorkItemId])
         .without(&[Gds]);
 pub const CDNA3: Design = Design { generation: Generation::Gfx940, vector_cache_line: 128, ..CDNA2 }
     .with(&[Gfx940, ArchitectedFlatScratch])
@@ -87,6 +90,7 @@ pub const RDNA1: Design = Design {
     sgprs: 106,
     vgpr_file: 512,
     waves_per_simd: 20,
+    simds_per_cu: 2,
     constant_bus_limit: 2,
     vector_cache_line: 128,
     ..VEGA
@@ -109,3 +113,16 @@ pub const RDNA4: Design = Design { generation: Generation::Gfx12, max_prefetched
         SgprReadHazard,
     ])
     .without(&[Gds, DotAccumulate]);
+
+pub const CDNA5: Design = Design {
+    generation: Generation::Gfx1250,
+    vgpr_file: 512,
+    vgpr_granule: 8,
+    simds_per_cu: 4,
+    lds_size: 320 << 10,
+    lds_granule: 2048,
+    literal_bits: 64,
+    ..RDNA4
+}
+.with(&[Gfx1250, AlignedVgprTuples, KernargPreload, Xnack, Sramecc])
+.without(&[Images, RayTracing, SgprReadHazard]);

@@ -9,13 +9,21 @@ pub enum Feature {
     Sramecc,
     /// AGPRs and the MFMA instructions: gfx908 and later CDNA.
     Mfma,
-    /// gfx90a and later CDNA: one file of VGPRs and AGPRs, even-aligned tuples, argument preload.
+    /// gfx90a and later CDNA: one file of VGPRs and AGPRs.
     Gfx90a,
+    /// A tuple of VGPRs or AGPRs starts at an even register.
+    AlignedVgprTuples,
+    /// Hardware can load a kernel's first arguments into SGPRs.
+    KernargPreload,
     /// gfx940 and later CDNA.
     Gfx940,
     Gfx950,
     /// gfx1030 and all later RDNA.
     Gfx1030,
+    /// gfx1250 and gfx1251: four times the VGPRs that an instruction can name, clusters and named barriers.
+    Gfx1250,
+    /// The instructions of the double-precision ALU take DPP, with `row_share` as their pattern.
+    DpAluDpp,
     /// Hardware sets up the scratch base itself.
     ArchitectedFlatScratch,
     /// Work-group ids arrive in trap temporaries.

@@ -10,7 +10,7 @@ pub(crate) use self::feature::Features;
 use self::{Feature::*, design::*};
 use crate::{Bank, Counter, Wave};
 
-/// A generation of encodings. CDNA parts belong to GFX9.
+/// A generation of encodings. CDNA parts up to gfx950 belong to GFX9.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Family {
     Gfx6,
@@ -20,13 +20,22 @@ pub enum Family {
     Gfx10,
     Gfx11,
     Gfx12,
+    Gfx1250,
 }
 
 impl Family {
-    pub const ALL: [Family; 7] = {
+    pub const ALL: [Family; 8] = {
         use Family::*;
-        [Gfx6, Gfx7, Gfx8, Gfx9, Gfx10, Gfx11, Gfx12]
+        [Gfx6, Gfx7, Gfx8, Gfx9, Gfx10, Gfx11, Gfx12, Family::Gfx1250]
     };
+
+    /// The first number of its processors' versions.
+    pub const fn major(self) -> u8 {
+        match self {
+            Family::Gfx1250 => 12,
+            _ => 6 + self as u8,
+        }
+    }
 
     /// Whether loads, samples, rays, LDS and scalar loads each have a counter and a wait instruction of their own.
     pub const fn has_split_counters(self) -> bool {
@@ -51,6 +60,7 @@ pub(crate) enum Generation {
     Gfx10,
     Gfx11,
     Gfx12,
+    Gfx1250,
 }
 
 impl Generation {
@@ -63,6 +73,7 @@ impl Generation {
             Generation::Gfx10 => Family::Gfx10,
             Generation::Gfx11 => Family::Gfx11,
             Generation::Gfx12 => Family::Gfx12,
+            Generation::Gfx1250 => Family::Gfx1250,
         }
     }
 }
@@ -91,9 +102,8 @@ pub struct Processor {
 const fn gpu(name: &'static str, version: [u8; 3], elf_mach: u8, design: Design) -> Processor {
     let [major, minor, stepping] = version;
     let family = design.generation.family();
-    assert!(major == 6 + family as u8, "a new major version needs a `Family` and a `Design` of its own");
+    assert!(major == family.major(), "a new major version needs a `Family` and a `Design` of its own");
     assert!(design.vgprs as usize <= Bank::MAX_VGPRS, "raise `Bank::MAX_VGPRS`");
-    assert!(design.literal_bits <= u32::BITS, "the encoder and the decoder keep a literal in one word");
     let version = Version { major, minor, stepping };
     Processor { name, aliases: &[], family, version, elf_mach, generic_version: 0, design }
 }
@@ -147,6 +157,8 @@ impl Processor {
         gpu("gfx1153", [11, 5, 3], 0x58, RDNA3.with(&[ScalarFloat])),
         gpu("gfx1200", [12, 0, 0], 0x48, RDNA4),
         gpu("gfx1201", [12, 0, 1], 0x4e, RDNA4),
+        gpu("gfx1250", [12, 5, 0], 0x49, CDNA5),
+        gpu("gfx1251", [12, 5, 1], 0x5a, CDNA5.with(&[DpAluDpp])),
         gpu("gfx9-generic", [9, 0, 0], 0x51, VEGA).generic(),
         gpu("gfx9-4-generic", [9, 4, 0], 0x5f, CDNA3).generic(),
         gpu("gfx10-1-generic", [10, 1, 0], 0x52, RDNA1).generic(),
@@ -192,7 +204,10 @@ impl Processor {
     }
 
     pub fn supports(&self, wave: Wave) -> bool {
-        wave == Wave::W64 || self.family >= Family::Gfx10
+        match wave {
+            Wave::W32 => self.family >= Family::Gfx10,
+            Wave::W64 => !self.has(Gfx1250),
+        }
     }
 
     /// How many registers of a bank an instruction can name by number.
@@ -225,7 +240,11 @@ impl Processor {
 
     /// The VGPRs that one wave can have, with its AGPRs where the two share a file.
     pub fn addressable_vgprs(&self) -> u32 {
-        if self.has(Gfx90a) { 2 * self.design.vgprs } else { self.design.vgprs }
+        match self {
+            _ if self.has(Gfx1250) => self.total_vgprs(Wave::W32),
+            _ if self.has(Gfx90a) => 2 * self.design.vgprs,
+            _ => self.design.vgprs,
+        }
     }
 
     /// The VGPRs that the waves of one SIMD share.
@@ -244,7 +263,11 @@ impl Processor {
 
     /// The unit of a kernel descriptor's VGPR count.
     pub fn vgpr_encoding_granule(&self, wave: Wave) -> u32 {
-        if self.has(Gfx90a) || wave == Wave::W32 { 8 } else { 4 }
+        match wave {
+            _ if self.has(Gfx1250) => 16,
+            Wave::W64 if !self.has(Gfx90a) => 4,
+            _ => 8,
+        }
     }
 
     /// The step in which hardware hands out SGPRs, before GFX10.
@@ -269,6 +292,11 @@ impl Processor {
 
     pub fn max_waves_per_simd(&self) -> u32 {
         self.design.waves_per_simd
+    }
+
+    /// The SIMDs that share an LDS. In WGP mode, a work-group has two such units.
+    pub fn simds_per_cu(&self) -> u32 {
+        self.design.simds_per_cu
     }
 
     /// The step in which hardware hands out LDS, in bytes.
@@ -353,6 +381,7 @@ mod tests {
             ("gfx1100", [106, 1536, 24, 16, 64]),
             ("gfx1102", [106, 1024, 16, 16, 64]),
             ("gfx1201", [106, 1536, 24, 16, 64]),
+            ("gfx1250", [106, 1024, 16, 16, 320]),
         ] {
             let gpu = Processor::find(name).unwrap();
             let wave = gpu.default_wave();

@@ -25,7 +25,7 @@ type Writes<V> = ArrayVec<(Registers, Term<V>), MOST_RESULTS>;
 /// does with these modifiers.
 pub fn evaluate<D: Domain>(target: &Target, form: Form, words: &[u32], domain: &mut D) -> bool {
     let first = (form, meaning_with_modifiers(form, words));
-    let second = form.second(target, words).map(|second| (second, second.meaning()));
+    let second = form.second(target, words).map(|second| (second, meaning_with_modifiers(second, words)));
     if first.1.is_none() && second.is_none_or(|(_, meaning)| meaning.is_none()) {
         return false;
     }
@@ -36,7 +36,8 @@ pub fn evaluate<D: Domain>(target: &Target, form: Form, words: &[u32], domain: &
         match meaning {
             Some(meaning) => evaluator.run(meaning),
             None => {
-                let unknown = evaluator.folder.unknown(32);
+                let is_double = form.signature().slot(Field::Dst).is_some_and(|dst| dst.kind == Type::F64);
+                let unknown = evaluator.folder.unknown(if is_double { 64 } else { 32 });
                 evaluator.write_operand(Field::Dst, None, unknown);
             }
         }
@@ -195,7 +196,7 @@ impl<'a, 'd, V: Copy, D: Domain<Value = V>> Evaluator<'a, 'd, D> {
     /// The whole of what an operand's registers or constant hold: 32 or 64 bits.
     fn fetch(&mut self, location: Location, width: u8, is_signed: bool) -> Term<V> {
         match location {
-            Location::Constant(bits) => Term::Constant(bits & ones(width)),
+            Location::Constant(bits) | Location::WideLiteral(bits) => Term::Constant(bits & ones(width)),
             Location::Literal(bits) if is_signed => Term::Constant(bits as i32 as u64 & ones(width)),
             Location::Literal(bits) => Term::Constant(bits.into()),
             Location::Reserved => self.folder.unknown(width),
@@ -205,7 +206,9 @@ impl<'a, 'd, V: Copy, D: Domain<Value = V>> Evaluator<'a, 'd, D> {
                 Register::EXECZ => self.is_empty(Register::EXEC_LO),
                 Register::SCC => self.folder.read(registers),
                 // The apertures and `lds_direct`.
-                first if first >= Register::SHARED_BASE && !first.is_vector() => self.folder.unknown(width),
+                first if first >= Register::FIRST_READ_ONLY && !first.is_vector() => {
+                    self.folder.unknown(width)
+                }
                 _ => self.folder.read(registers),
             },
         }

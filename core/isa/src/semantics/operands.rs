@@ -13,6 +13,7 @@ pub enum Location {
     /// An inline constant or an immediate, extended to 64 bits.
     Constant(u64),
     Literal(u32),
+    WideLiteral(u64),
     /// The code names nothing on this target.
     Reserved,
 }
@@ -23,9 +24,10 @@ impl Form {
         if !self.is_dual() {
             return None;
         }
-        let second = self.siblings().find(|form| form.layout().variant == Variant::Second)?;
+        let second = Form { layout: self.second_layout()?, ..self };
         let opcode = second.layout().read(words, Field::Opcode);
-        Some(Form { entry: table::entry_by_opcode(self.entry().format, opcode, target)?, ..second })
+        let second = Form { entry: table::entry_by_opcode(self.entry().format, opcode, target)?, ..second };
+        second.entry().has(second.layout().variant).then_some(second)
     }
 
     /// Whether a source is one that other waves change: `lds_direct`, or the number of the wave that POPS lets go.
@@ -46,14 +48,16 @@ impl Form {
     /// Whether an operand is the instruction's literal.
     pub fn is_literal(self, target: &Target, words: &[u32], field: Field) -> bool {
         let slot = self.signature().slot(field);
-        slot.is_some_and(|slot| matches!(locate(target, self, words, slot), Location::Literal(_)))
+        slot.is_some_and(|slot| {
+            matches!(locate(target, self, words, slot), Location::Literal(_) | Location::WideLiteral(_))
+        })
     }
 }
 
 /// How many bits of its registers an operand's value has.
 pub fn width(target: &Target, kind: Type) -> u8 {
     match kind {
-        Type::B64 | Type::V2b32 => 64,
+        Type::B64 | Type::F64 | Type::V2b32 => 64,
         Type::Mask => target.wave.lanes() as u8,
         kind if kind.is_half() => 16,
         _ => 32,
@@ -77,6 +81,7 @@ pub fn locate(target: &Target, form: Form, words: &[u32], slot: &Slot) -> Locati
             vector(target, form, words, slot, (code - code::FIRST_VGPR) as u16, count)
         }
         code::LITERAL => form.literal(words).map_or(Location::Reserved, Location::Literal),
+        code::WIDE_LITERAL if let Some(bits) = form.wide_literal(words) => Location::WideLiteral(bits),
         code => match code::inline_bits(code, slot.kind) {
             Some(bits) => Location::Constant(bits as u64),
             None => {
@@ -105,7 +110,7 @@ fn vector(target: &Target, form: Form, words: &[u32], slot: &Slot, mut number: u
 
 fn scalar(target: &Target, first: Register, count: u8) -> Location {
     match first.bank() {
-        Bank::Special if first == Register::NULL || first >= Register::SHARED_BASE => {
+        Bank::Special if first == Register::NULL || first >= Register::FIRST_READ_ONLY => {
             Location::Registers(first.tuple(1))
         }
         Bank::Special if count > 1 && first.tuple(count).name().is_none() => Location::Reserved,
