@@ -85,6 +85,7 @@ Source options:
       --workgroup <X[xY[xZ]]>    The size of a work-group, for the checks
       --arguments <NAME=VALUE>   Kernel arguments by name or by offset, for the checks
       --launch-lds <BYTES>       The LDS that the launch adds, for the checks
+      --compiler-hints           Give hints on code that a compiler wrote, too
   -g                             Write DWARF line tables
   -MD, -MF <FILE>                Write a makefile rule that lists the files read
 

@@ -52,8 +52,8 @@ impl Debug {
         let line = optional("the line")?;
         let column = optional("the column")?;
         let is_statement = self.info.rows.last().is_none_or(|last| last.is_statement);
-        let mut row =
-            LineRow { place: parser.location, file, line, column, is_statement, ..LineRow::default() };
+        let (step, place) = (parser.step, parser.location);
+        let mut row = LineRow { step, place, file, line, column, is_statement, ..LineRow::default() };
         while !parser.at_end() {
             if parser.eat_word("basic_block") {
                 row.basic_block = true;

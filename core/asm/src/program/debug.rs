@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Place;
+use super::{Place, StepId};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct DebugInfo {
@@ -29,6 +29,8 @@ pub struct DebugFile {
 /// A row of DWARF's line table.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct LineRow {
+    /// The `.loc` that gave it.
+    pub step: StepId,
     pub place: Place,
     pub file: u32,
     pub line: u32,

@@ -15,7 +15,7 @@ use gcnls_source::{Code, Diagnostic, Files, Location};
 
 pub use self::context::{Cancelled, Context, Mode};
 pub(crate) use self::root::MOST_INCLUDERS;
-use crate::diagnostics::{Checker, Finding};
+use crate::diagnostics::{Authorship, Checker, Finding, SourceFiles};
 use crate::driver::{Driver, Guess};
 use crate::files::{Dependencies, Snapshot};
 use crate::settings::{Resolved, Resolver, check_project_file, is_project_file};
@@ -74,6 +74,10 @@ pub(crate) struct Outcome {
     pub paths: Vec<Arc<Path>>,
     /// The inverse of `paths`, once it is needed.
     files: OnceLock<HashMap<Arc<Path>, FileId>>,
+    /// The files that the program was compiled from.
+    pub compiled_from: SourceFiles,
+    /// Only findings need it.
+    pub authorship: OnceLock<Authorship>,
 }
 
 impl Outcome {
@@ -232,6 +236,8 @@ impl Analysis {
             assumed: driver.assumed,
             paths: self.program.sources.iter().map(|source| files.normal_path(&source.path).into()).collect(),
             files: OnceLock::new(),
+            compiled_from: SourceFiles::of(&self.program, files),
+            authorship: OnceLock::new(),
         }))
     }
 }

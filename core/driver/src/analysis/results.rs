@@ -139,8 +139,7 @@ impl Analysis {
     ) -> impl Iterator<Item = Diagnostic> {
         let program = &self.program;
         let project = &self.resolved.project;
-        let locator =
-            self.outcome.as_ref().map(|it| Locator::new(program, it, &self.resolved.settings.levels));
+        let locator = self.outcome.as_ref().map(|it| Locator::new(program, it, &self.resolved.settings));
         let placeholders = LazyCell::new(|| placeholders::find(program, project));
         findings.into_iter().map(move |finding| {
             let mut diagnostic = finding.describe(locator.as_ref(), fixes);

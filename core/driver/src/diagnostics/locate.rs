@@ -4,27 +4,28 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
 
 use foldhash::HashSet;
 use gcnls_asm::{ExpansionKind, FileId, Program, Span, StepId};
 use gcnls_flow::{HintFixes, LazyDiagnostic};
 use gcnls_source::{Code, Diagnostic, Location, Position, Severity, Topic};
 
+use super::compiled::{Authorship, SourceLine, is_described_code};
 use super::finding::Detail;
-use crate::Finding;
 use crate::analysis::Outcome;
 use crate::settings::{Level, allowed, may_allow};
+use crate::{Finding, Settings};
 
 /// A longer chain of calls is shown by its two ends.
 const LONGEST_CHAIN: usize = 8;
 
 pub(crate) struct Locator<'a> {
     pub program: &'a Program,
-    paths: &'a [Arc<Path>],
+    outcome: &'a Outcome,
     /// The file that the user is looking at.
     document: FileId,
     levels: &'a BTreeMap<Code, Level>,
+    has_compiler_hints: bool,
     seen: HashSet<Mistake>,
     /// For each file, whether it may have an `allow` comment.
     may_allow: Vec<OnceCell<bool>>,
@@ -43,10 +44,21 @@ enum Mistake {
 type Written = (FileId, u32);
 
 impl<'a> Locator<'a> {
-    pub fn new(program: &'a Program, outcome: &'a Outcome, levels: &'a BTreeMap<Code, Level>) -> Self {
+    pub fn new(program: &'a Program, outcome: &'a Outcome, settings: &'a Settings) -> Self {
         let document = outcome.document.unwrap_or(FileId::ROOT);
         let may_allow = vec![OnceCell::new(); outcome.paths.len()];
-        Self { program, paths: &outcome.paths, document, levels, seen: HashSet::default(), may_allow }
+        let levels = &settings.levels;
+        let has_compiler_hints = settings.compiler_hints == Some(true);
+        Self { program, outcome, document, levels, has_compiler_hints, seen: HashSet::default(), may_allow }
+    }
+
+    fn authorship(&self) -> &Authorship {
+        self.outcome.authorship.get_or_init(|| Authorship::of(self.program))
+    }
+
+    /// If not, all of the code is a compiler's, and nobody could act on a hint.
+    pub fn may_show_hints(&self) -> bool {
+        self.has_compiler_hints || self.authorship().has_handwritten_code()
     }
 
     pub fn reserve(&mut self, findings: usize) {
@@ -55,7 +67,7 @@ impl<'a> Locator<'a> {
 
     /// The source that has this normal path.
     pub fn file(&self, path: &Path) -> Option<FileId> {
-        self.paths.iter().position(|known| **known == *path).map(FileId::new)
+        self.outcome.paths.iter().position(|known| **known == *path).map(FileId::new)
     }
 
     /// Where a diagnostic about the whole of a file is shown.
@@ -76,7 +88,7 @@ impl<'a> Locator<'a> {
             Position { line: line as u32, column: offset as u32 - source.lines[line].start }
         };
         Location {
-            path: self.paths[file.index()].clone(),
+            path: self.outcome.paths[file.index()].clone(),
             start: position(range.start),
             end: position(range.end),
         }
@@ -113,7 +125,10 @@ impl<'a> Locator<'a> {
         if severity != Severity::Error {
             severity = self.level(code, kind, severity)?;
             let is_allowed = |frame: Span| self.is_allowed(self.line(frame.step), code, kind);
-            cause = cause.retain_places(|span| !self.frames(span).any(is_allowed))?;
+            // What a level has made a hint, or has raised from one, was asked for.
+            let is_advice = [severity, cause.severity] == [Severity::Hint; 2] && !self.has_compiler_hints;
+            let is_moot = |span: Span| is_advice && self.authorship().is_compilers(self.program, span.step);
+            cause = cause.retain_places(|span| !is_moot(span) && !self.frames(span).any(is_allowed))?;
         }
         let frames = || self.frames(cause.span).enumerate();
         let (call_depth, site) = match self.document {
@@ -141,8 +156,13 @@ impl<'a> Locator<'a> {
             note(frame, if depth == 0 { "it arises on this line" } else { "by way of this call" })
         });
         let mut notes: Vec<_> = chain.collect();
-        for (span, message) in &cause.notes {
+        notes.extend(self.source_notes(cause.span, "it"));
+        for (index, (span, message)) in cause.notes.iter().enumerate() {
             notes.push(note(*span, message));
+            // The first note has the other party, such as the load that is not waited for.
+            if index == 0 && span.step != cause.span.step {
+                notes.extend(self.source_notes(*span, "that"));
+            }
             let call = self.frames(*span).skip(1).last().filter(|call| call.step != site.step);
             notes.extend(call.filter(|_| cause.notes.len() <= 2).map(|call| note(call, "in this call")));
         }
@@ -155,6 +175,31 @@ impl<'a> Locator<'a> {
             notes,
             fixes: cause.fixes.iter().filter_map(|fix| self.fix(cause, fix)).collect(),
         }
+    }
+
+    /// Notes on where a compiler got a statement from. `subject` is the word by which they refer to it.
+    fn source_notes(&self, Span { step, .. }: Span, subject: &str) -> Vec<(Location, String)> {
+        let program = self.program;
+        let asm_statement = self.authorship().asm_statement(program, step);
+        let is_code = asm_statement.is_some() || is_described_code(program, step);
+        let source = is_code.then(|| self.outcome.compiled_from.line_of(program, step)).flatten();
+        let Some(SourceLine { location, inlined_at }) = source else {
+            let message = format!(
+                "{subject} lies in inline assembly; to see its source line, compile with `-gline-tables-only`"
+            );
+            let comment = |line| program.sources[FileId::ROOT].line_range(line as usize);
+            return Vec::from_iter(
+                asm_statement.map(|line| (self.bytes(FileId::ROOT, comment(line)), message)),
+            );
+        };
+        let message = match asm_statement {
+            Some(_) => format!(
+                "{subject} lies in this `asm` statement, whose instructions the compiler does not see"
+            ),
+            None => format!("{subject} is compiled from this line"),
+        };
+        let call = inlined_at.map(|call| (call, "which is inlined here".to_owned()));
+        [(location, message)].into_iter().chain(call).collect()
     }
 
     /// A diagnostic as `allow` comments and levels leave it.

@@ -1,6 +1,7 @@
 //! Everything that there is to say about an assembled document: what the assembler, the writer and the rules report,
 //! and what is wrong with its settings.
 
+mod compiled;
 mod finding;
 mod fixes;
 pub(crate) mod influence;
@@ -17,6 +18,7 @@ use gcnls_flow::{Depth, Launch, LazyDiagnostic, Memos};
 use gcnls_isa::Target;
 use gcnls_source::{Code, Diagnostic, Files, Fix, Severity, TextEdit};
 
+pub(crate) use self::compiled::{Authorship, SourceFiles};
 pub use self::finding::Finding;
 pub(crate) use self::locate::Locator;
 use self::missing::Missing;
@@ -41,7 +43,7 @@ pub(crate) struct Checker<'a> {
 impl Checker<'_> {
     pub fn findings(&self, files: &dyn Files) -> Result<Vec<Finding>, Cancelled> {
         let Self { program, resolved: Resolved { settings, problems, .. }, .. } = *self;
-        let mut locator = Locator::new(program, self.outcome, &settings.levels);
+        let mut locator = Locator::new(program, self.outcome, settings);
         let mut findings: Vec<_> = problems
             .iter()
             .filter_map(|problem| locator.leveled(problem.clone()))
@@ -75,7 +77,7 @@ impl Checker<'_> {
         let mut causes: Vec<_> = diagnostics.into_iter().map(LazyDiagnostic::from).collect();
         // The assembler skips code that depends on a missing symbol, and the gaps would mislead the flow analyses.
         if program.missing.is_empty() && !matches!(self.mode, Mode::Report) {
-            causes.extend(gcnls_flow::analyse(program, self.launch, self.depth(), self.memos));
+            causes.extend(gcnls_flow::analyse(program, self.launch, self.depth(&locator), self.memos));
         }
         if files.cancelled() {
             return Err(Cancelled);
@@ -95,12 +97,13 @@ impl Checker<'_> {
         self.outcome.document.unwrap_or(FileId::ROOT)
     }
 
-    fn depth(&self) -> Depth {
+    fn depth(&self, locator: &Locator) -> Depth {
         let is_raised_hint = |(code, level): (&Code, &Level)| {
             code.severity() == Severity::Hint
                 && matches!(level, Level::Shown(Severity::Warning | Severity::Error))
         };
-        let wants_hints = !self.skips_hints || self.resolved.settings.levels.iter().any(is_raised_hint);
+        let wants_hints = !self.skips_hints && locator.may_show_hints()
+            || self.resolved.settings.levels.iter().any(is_raised_hint);
         if wants_hints { Depth::Hints } else { Depth::Warnings }
     }
 

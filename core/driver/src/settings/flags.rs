@@ -73,6 +73,7 @@ const ROWS: &[(&[&str], Shape, Action)] = {
         (&["workgroup"], Value, |flags, text| store(&mut flags.settings.workgroup, text)),
         (&["arguments"], Value, |flags, text| flags.settings.add_arguments(&text.replace('=', ":"))),
         (&["launch-lds"], Value, |flags, text| store(&mut flags.settings.launch_lds, text)),
+        (&["compiler-hints"], Switch, |flags, _| set(&mut flags.settings.compiler_hints, Some(true))),
         (&["config"], Value, |flags, text| set(&mut flags.configuration, Some(text.into()))),
         (&["code-object-version", "mcode-object-version", "amdhsa-code-object-version"], Value,
             |flags, text| store(&mut flags.settings.code_object_version, text)),

@@ -89,6 +89,10 @@ pub struct Settings {
     #[serde(deserialize_with = "keyed")]
     #[schemars(with = "schema::Levels")]
     pub(crate) levels: BTreeMap<Code, Level>,
+    /// Whether code that a compiler wrote gets hints too. By default only its inline assembly does.
+    #[serde(deserialize_with = "scalar")]
+    #[schemars(with = "bool")]
+    pub(crate) compiler_hints: Option<bool>,
     /// The output's path, in which `{stem}` is the source's name without its ending.
     #[schemars(with = "String")]
     output: Option<PathBuf>,
@@ -141,6 +145,7 @@ impl Settings {
         self.altmacro = self.altmacro.or(lower.altmacro);
         self.cumode = self.cumode.or(lower.cumode);
         self.true16 = self.true16.or(lower.true16);
+        self.compiler_hints = self.compiler_hints.or(lower.compiler_hints);
         self.output = self.output.take().or_else(|| lower.output.clone());
         self.include.extend_from_slice(&lower.include);
         self.symbols = lower.symbols.clone().into_iter().chain(std::mem::take(&mut self.symbols)).collect();

@@ -33,6 +33,7 @@ const SETTINGS: &[Setting] = &[
     in_comments("include", &["includepath", "includedir"], Settings::add_include),
     not_in_comments("symbols", &["defines", "defsym"]),
     not_in_comments("levels", &[]),
+    in_comments("compiler-hints", &[], |settings, text| store(&mut settings.compiler_hints, text)),
     not_in_comments("output", &[]),
     about_launch("workgroup", &["workgroupsize", "reqdworkgroupsize", "blockdim"],
         |settings, text| store(&mut settings.workgroup, text)),

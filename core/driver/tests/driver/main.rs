@@ -1,6 +1,7 @@
 //! The driver, through its public API.
 
 mod analysis;
+mod compiled;
 mod files;
 mod index;
 mod launch;
