@@ -29,7 +29,8 @@ pub enum Condition {
     Other,
 }
 
-/// Where execution goes next. `Jump`, `Branch` and `Call` go `Field::Simm16` words past the instruction's end.
+/// Where execution goes next. `Jump`, `Branch` and `Call` go `Field::Simm16` words past the instruction's end, but
+/// `s_add_pc_i64`, which is a `Jump` too, goes `Field::Src0` bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Control {
     Next,

@@ -75,10 +75,18 @@ impl Form {
         Effects { traits: effects.traits | encoding, ..effects }
     }
 
-    /// How many words past its own end a branch, jump or call goes.
-    pub fn branch_words(self, words: &[u32]) -> Option<i32> {
+    /// How many bytes past its own end a branch, jump or call goes. `None` too if a register holds the distance.
+    pub fn branch_bytes(self, words: &[u32]) -> Option<i64> {
+        let (field, unit) = self.branch_operand()?;
+        let number = self.constant(words, field)?;
+        Some(unit * if self.literal_size(words) == 4 { (number as i32).into() } else { number })
+    }
+
+    /// The operand that holds the distance of a branch, jump or call, and the bytes in which it counts.
+    pub fn branch_operand(self) -> Option<(Field, i64)> {
         let is_branch = matches!(self.effects().control, Control::Jump | Control::Branch(_) | Control::Call);
-        self.field(words, Field::Simm16).filter(|_| is_branch).map(|bits| (bits as i16).into())
+        let units = [(Field::Simm16, 4), (Field::Src0, 1)];
+        units.into_iter().find(|&(field, _)| is_branch && self.layout().fields.has(field))
     }
 
     /// A field's bits, if the encoding has the field. Of a 64-bit literal it gives the low half.

@@ -120,12 +120,16 @@ impl TargetError {
     /// A name that is formed like a processor's is taken for one that gcnls lacks, and not for a slip.
     fn no_processor(name: &str) -> TargetError {
         let number = |name: &str| {
-            let digits = name.strip_prefix("gfx")?;
-            u32::from_str_radix(digits, 16).ok().filter(|_| (3..=4).contains(&digits.len()))
+            let digits = match name.strip_prefix("gfx")?.strip_suffix("-generic") {
+                Some(series) if series.contains('-') => series.replace('-', "") + "0",
+                Some(major) => format!("{major}00"),
+                None => name["gfx".len()..].trim_end_matches("-strict").into(),
+            };
+            u32::from_str_radix(&digits, 16).ok().filter(|_| (3..=4).contains(&digits.len()))
         };
         let Some(wanted) = number(name) else { return TargetError::UnknownProcessor(name.into()) };
-        let mut known: Vec<_> =
-            Processor::ALL.iter().filter_map(|gpu| Some((number(gpu.name)?, gpu.name))).collect();
+        let real = Processor::ALL.iter().filter(|gpu| !gpu.is_generic());
+        let mut known: Vec<_> = real.filter_map(|gpu| Some((number(gpu.name)?, gpu.name))).collect();
         known.sort_by_key(|&(number, _)| number.abs_diff(wanted));
         known[..2].sort_unstable();
         TargetError::Unsupported { name: name.into(), nearest: format!("{} and {}", known[0].1, known[1].1) }
@@ -187,6 +191,9 @@ mod tests {
             error("gfx1310"),
             "gcnls has no tables for gfx1310; the nearest processors that it supports are gfx1250 and gfx1251"
         );
+        for lacking in ["gfx12-5-generic", "gfx13-generic", "gfx1250-strict"] {
+            assert!(error(lacking).ends_with("supports are gfx1250 and gfx1251"), "{lacking}");
+        }
         assert!(error("mi300").contains("not a known processor"));
         assert!(error("gfx1030:xnack+").contains("no xnack mode"));
         assert!(error("gfx90a:xnack").contains("write xnack+"));

@@ -150,6 +150,7 @@ impl Processor {
             Generation::Gfx940 if self.has(Feature::Gfx950) || self.is_generic() => Some(&CDNA4),
             Generation::Gfx940 => Some(&CDNA3),
             Generation::Gfx10 if self.has(Feature::Gfx1030) => Some(&RDNA2),
+            Generation::Gfx11 if self.has(Feature::Gfx1170) => None,
             Generation::Gfx11 => Some(&RDNA3),
             Generation::Gfx12 => Some(&RDNA4),
             _ => None,

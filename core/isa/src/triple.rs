@@ -26,6 +26,7 @@ fn series(processor: &Processor) -> Option<&'static str> {
         (9, ..) => "9.4",
         (10, 1, _) => "10.1",
         (10, ..) => "10.3",
+        (11, 7, _) => "11.7",
         (11, ..) => "11",
         (12, 5, _) => "12.5",
         (12, ..) => "12",
@@ -51,7 +52,12 @@ impl Subarch {
         if let Some(name) = Processor::ALL.iter().filter_map(series).find(|&name| name == number) {
             return Ok(Subarch::Series(name));
         }
-        let (major, rest) = number.split_once('.').filter(|(_, rest)| rest.len() == 2).ok_or_else(unknown)?;
+        let (major, rest) = number.split_once('.').ok_or_else(unknown)?;
+        // `amdgpu12.50s` stands for gfx1250-strict.
+        let rest = rest.strip_suffix('s').map_or(rest.into(), |digits| format!("{digits}-strict"));
+        if rest.split('-').next().is_none_or(|digits| digits.len() != 2) {
+            return Err(unknown());
+        }
         format!("gfx{major}{rest}").parse().map(|target: Target| Subarch::Processor(target.processor))
     }
 
@@ -115,6 +121,7 @@ mod tests {
             ("amdgpu9.4", "gfx950", "gfx950"),
             ("amdgpu10.3", "", "gfx10-3-generic"),
             ("amdgpu11", "gfx1151", "gfx1151"),
+            ("amdgpu11.7", "gfx1172", "gfx1172"),
         ] {
             assert_eq!(target(architecture, id).as_deref(), Ok(expected));
         }
@@ -134,6 +141,7 @@ mod tests {
             ("amdgpu9.42", "gfx90a", "the triple is for gfx942, and the processor is gfx90a"),
             ("amdgpu9", "gfx908", "the triple is for the series amdgpu9, and the processor is gfx908"),
             ("amdgpu13.10", "gfx1310", "gcnls has no tables for gfx1310"),
+            ("amdgpu12.50s", "gfx1250-strict", "gcnls has no tables for gfx1250-strict"),
             ("amdgpu942", "gfx942", "`amdgpu942` is not a known architecture"),
         ] {
             let error = target(architecture, id).unwrap_err();

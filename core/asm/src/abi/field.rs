@@ -3,7 +3,7 @@
 use Home::{Folded, Stored};
 use Owners::{All, Between, Since, With, Without};
 use gcnls_isa::Family::{self, Gfx7, Gfx8, Gfx9, Gfx10, Gfx11, Gfx12};
-use gcnls_isa::Feature::{self, ArchitectedFlatScratch, Gfx90a, Gfx1250, KernargPreload};
+use gcnls_isa::Feature::{self, ArchitectedFlatScratch, Gfx90a, Gfx1170, Gfx1250, KernargPreload};
 use gcnls_isa::Processor;
 
 use super::{Bits, PROPERTIES, RSRC1, RSRC2, bits};
@@ -121,7 +121,12 @@ impl KernelField {
 
     pub fn exists_on(self, processor: &Processor) -> bool {
         let owns = ROWS[self as usize].3.include(processor);
-        owns && !(self == Self::ReserveFlatScratch && processor.has(ArchitectedFlatScratch))
+        let is_dropped = match self {
+            Self::ReserveFlatScratch => processor.has(ArchitectedFlatScratch),
+            Self::Dx10Clamp | Self::IeeeMode => processor.has(Gfx1170),
+            _ => false,
+        };
+        owns && !is_dropped
     }
 
     /// Whether a block must state it.

@@ -80,11 +80,12 @@ fn instruction_line(
     let line = decoded.to_string();
 
     let label = || {
-        let words = decoded.encoded.form.branch_words(&decoded.encoded.words)?;
-        let offset = instruction.end().offset.checked_add_signed(4 * words)?;
+        decoded.encoded.form.branch_operand().filter(|&(field, _)| field == gcnls_isa::Field::Simm16)?;
+        let distance = decoded.encoded.form.branch_bytes(&decoded.encoded.words)?;
+        let offset = instruction.end().offset.checked_add_signed(distance.try_into().ok()?)?;
         let label = labels.get(&Place { offset, ..instruction.place })?.first()?;
         // LLVM would lengthen such a branch if it named a label.
-        (!program.target.processor.mistakes_branch(words.into()))
+        (!program.target.processor.mistakes_branch(distance / 4))
             .then_some(format!("{} {label}", line.rsplit_once(' ')?.0))
     };
     label().unwrap_or(line)

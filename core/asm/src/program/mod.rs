@@ -16,6 +16,7 @@ use std::ops::{Deref, Range};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use arrayvec::ArrayVec;
 pub use debug::*;
 pub use diagnostic::*;
 use gcnls_isa::{Access, Control, Form, Target};
@@ -150,10 +151,16 @@ impl Program {
         if instruction.form.effects().control == Control::Next {
             return None;
         }
-        let word = u32::from_le_bytes(*self.bytes(instruction).first_chunk()?);
-        let words = instruction.form.branch_words(&[word])?;
+        let relocations = &self.sections[instruction.place.section].relocations;
+        let literal = instruction.place.offset + 4;
+        if instruction.size > 4 && relocations.binary_search_by_key(&literal, |it| it.offset).is_ok() {
+            return None;
+        }
+        let words =
+            self.bytes(instruction).as_chunks().0.iter().take(3).map(|&word| u32::from_le_bytes(word));
+        let bytes = instruction.form.branch_bytes(&words.collect::<ArrayVec<u32, 3>>())?;
         let end = instruction.end();
-        Some(Place { offset: end.offset.checked_add_signed(4 * words)?, ..end })
+        Some(Place { offset: end.offset.checked_add_signed(bytes.try_into().ok()?)?, ..end })
     }
 
     pub fn instruction_at(&self, place: Place) -> Option<InstructionId> {

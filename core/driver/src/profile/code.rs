@@ -71,13 +71,13 @@ impl Reader {
             decoded.as_ref().map_or_else(|| format!("{bytes:?}"), |it| it.with_symbol("_").to_string());
         let next = self.texts.len() as u32;
         let encoded = decoded.map(|decoded| decoded.encoded);
-        let words = encoded.as_ref().and_then(|it| it.form.branch_words(&it.words));
+        let distance = encoded.as_ref().and_then(|it| it.form.branch_bytes(&it.words));
         let code = Code {
             text: next,
             size: bytes.len() as u32,
             as_literal: None,
             literal: encoded.and_then(|it| it.form.field(&it.words, Field::Literal)),
-            distance: words.map(|words| bytes.len() as i64 + 4 * i64::from(words)),
+            distance: distance.map(|distance| distance.saturating_add(bytes.len() as i64)),
         };
         Code { text: self.texts.entry(text).or_insert(code).text, ..code }
     }

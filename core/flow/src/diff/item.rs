@@ -64,7 +64,7 @@ pub fn decoded(program: &Program, item: &Item) -> Option<Decoded> {
 }
 
 pub fn is_branch(decoded: &Decoded) -> bool {
-    decoded.encoded.form.branch_words(&decoded.encoded.words).is_some()
+    decoded.encoded.form.branch_bytes(&decoded.encoded.words).is_some()
 }
 
 pub fn data_text(bytes: &[u8]) -> String {
@@ -84,8 +84,10 @@ pub fn shape(program: &Program, item: &Item, references: &[(Place, &Reference)])
     let relocations = relocations(program, item);
     let bytes = bytes(program, item);
     let ends_in_distance = references.iter().any(|&(place, reference)| {
-        let is_last_word = place.offset + 4 == end(item).offset;
-        is_last_word && distance(reference).is_some_and(|distance| bytes.ends_with(&distance.to_le_bytes()))
+        let rest = bytes.get(place.offset.wrapping_sub(item.place.offset) as usize..).unwrap_or_default();
+        distance(reference).is_some_and(|distance| {
+            rest == distance.to_le_bytes() || rest == i64::from(distance as i32).to_le_bytes()
+        })
     });
     let mut shape = match decoded(program, item).filter(Decoded::is_spelt) {
         Some(decoded) => {

@@ -153,14 +153,24 @@ impl Finder<'_> {
     }
 
     fn branches(&mut self, graph: &Graph, references: &ReferenceIndex) {
-        let is_branch =
-            |op: &Op| matches!(op.effects().control, Control::Jump | Control::Branch(_) | Control::Call);
-        for op in graph.blocks.iter().map(|block| Op::new(self.program, block.last)).filter(is_branch) {
+        for op in graph.blocks.iter().map(|block| Op::new(self.program, block.last)) {
+            let Some((field, unit)) = op.form().branch_operand() else { continue };
             let end = (Term::End(op.id), 1);
-            let words = Term::Constant(op.id, Field::Simm16);
+            let count = Term::Constant(op.id, field);
             let held = references.reference_in(op.id);
             held.inspect(|&id| self.is_followed[id] = true);
             match (held.map(|id| (id, self.program.references.all[id])), op.origin()) {
+                // The distance is in a register, or is left to the linker.
+                _ if field == Field::Src0
+                    && self.program.branch_target(&self.program.instructions[op.id]).is_none() =>
+                {
+                    self.keep_section(op, op.place().section)
+                }
+                (Some((id, reference)), Origin::Mnemonic)
+                    if field == Field::Src0 && is_difference(&reference) =>
+                {
+                    self.push(Kind::Branch, reference.span, Sum::new([end]).add(&Sum::of_reference(id), 1))
+                }
                 (
                     Some((id, Reference { minus: None, is_part: false, number, span, .. })),
                     Origin::Mnemonic,
@@ -170,9 +180,9 @@ impl Finder<'_> {
                     }
                 }
                 (None, Origin::Mnemonic) => {
-                    self.push(Kind::Branch, op.span(), Sum::new([end]).with_adjustable(words, 4))
+                    self.push(Kind::Branch, op.span(), Sum::new([end]).with_adjustable(count, unit))
                 }
-                _ => self.push(Kind::Branch, op.span(), Sum::new([end, (words, 4)])),
+                _ => self.push(Kind::Branch, op.span(), Sum::new([end, (count, unit)])),
             }
         }
     }

@@ -177,13 +177,13 @@ fn constant(program: &Program, op: Op, field: Field) -> Option<Word> {
         RelocationTarget::Section(section) => Meaning::Address(Place { section, offset: 0 }),
         RelocationTarget::Symbol(name) => program.symbols.get(name).meaning,
     };
-    use RelocationKind::{GotPcRel, GotPcRel32Lo, Rel32, Rel32Lo};
+    use RelocationKind::{GotPcRel, GotPcRel32Lo, Rel32, Rel32Lo, Rel64};
     let (base, start) = match (relocation.kind, meaning) {
-        (Rel32 | Rel32Lo, Meaning::Address(place)) if place.section == section => {
+        (Rel32 | Rel32Lo | Rel64, Meaning::Address(place)) if place.section == section => {
             (Base::OwnSection, place.offset)
         }
-        (Rel32 | Rel32Lo, Meaning::Address(place)) => (Base::Section(place.section), place.offset),
-        (Rel32 | Rel32Lo | GotPcRel | GotPcRel32Lo, _) => (Base::Outside, 0),
+        (Rel32 | Rel32Lo | Rel64, Meaning::Address(place)) => (Base::Section(place.section), place.offset),
+        (Rel32 | Rel32Lo | Rel64 | GotPcRel | GotPcRel32Lo, _) => (Base::Outside, 0),
         _ => return None,
     };
     let value = start.wrapping_add(relocation.addend as u32).wrapping_sub(relocation.offset);

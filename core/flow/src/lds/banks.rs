@@ -82,6 +82,7 @@ const RDNA3: &[&str] = &[
     "gfx1151",
     "gfx1152",
     "gfx1153",
+    "gfx1154",
     "gfx11-generic",
 ];
 const RDNA4: &[&str] = &["gfx1201", "gfx1200", "gfx12-generic"];

@@ -147,7 +147,7 @@ fn run(program: &Program, choices: u32) -> Option<Vec<u32>> {
             "s_endpgm" => return Some(trace),
             "s_cbranch_scc1" if sgprs[2] == 0 => continue,
             "s_branch" | "s_cbranch_scc1" => {
-                pc = pc.wrapping_add_signed(4 * form.branch_words(words)?);
+                pc = pc.wrapping_add_signed(form.branch_bytes(words)? as i32);
                 continue;
             }
             "s_setpc_b64" => {

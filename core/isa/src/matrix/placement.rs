@@ -1,7 +1,7 @@
 //! The lane and the bits that hold each element of a matrix instruction's operands.
 
 use super::Matrix;
-use crate::{Family, Field, Form, Target, Traits, Wave};
+use crate::{Family, Feature, Field, Form, Target, Traits, Type, Wave};
 
 /// What an operand of a matrix instruction holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,7 +12,7 @@ pub enum MatrixPart {
     Accumulator,
     /// Which two of each four elements a sparse A stores.
     Index,
-    /// An exponent for each 32 elements along K.
+    /// A scale for each 16 or 32 elements along K.
     ScaleA,
     ScaleB,
 }
@@ -34,11 +34,21 @@ pub struct LaneBits {
     pub width: u32,
 }
 
+/// The ways of dealing out a matrix to the lanes, each named after the first design that had it.
+#[derive(Clone, Copy, PartialEq)]
+enum Scheme {
+    Cdna,
+    Rdna3,
+    Rdna4,
+    Cdna5,
+}
+
 /// Where the elements of one encoded matrix instruction are.
 #[derive(Clone, Copy)]
 pub struct MatrixLayout {
     pub matrix: Matrix,
     form: Form,
+    scheme: Scheme,
     wave: Wave,
     words: [u32; 4],
 }
@@ -47,7 +57,13 @@ impl Form {
     pub fn matrix_layout(self, target: &Target, words: &[u32]) -> Option<MatrixLayout> {
         let matrix = self.matrix(target, words)?;
         let words = [0, 1, 2, 3].map(|index| words.get(index).copied().unwrap_or(0));
-        Some(MatrixLayout { matrix, form: self, wave: target.wave, words })
+        let scheme = match target.family() {
+            Family::Gfx1250 if self.effects().is(Traits::XDL) || matrix.a.bits() == 32 => Scheme::Cdna5,
+            Family::Gfx11 if !target.has(Feature::Gfx1170) => Scheme::Rdna3,
+            family if family >= Family::Gfx11 => Scheme::Rdna4,
+            _ => Scheme::Cdna,
+        };
+        Some(MatrixLayout { matrix, form: self, scheme, wave: target.wave, words })
     }
 }
 
@@ -82,14 +98,14 @@ impl MatrixLayout {
                 let (lane, item) = self.factor(MatrixPart::A, at);
                 bits((lane, (self.first_index_bit() + item) / 4), 4)
             }
-            MatrixPart::ScaleA => bits(self.scale(at.i, at.k, 0), 8),
-            MatrixPart::ScaleB => bits(self.scale(at.j, at.k, 1), 8),
+            MatrixPart::ScaleA => bits(self.scale(part, at), 8),
+            MatrixPart::ScaleB => bits(self.scale(part, at), 8),
         }
     }
 
-    /// Whether each row of 16 lanes must hold a copy of what `locate` puts into the first, as on GFX11.
+    /// Whether each row of 16 lanes must hold a copy of what `locate` puts into the first, as on RDNA 3.
     pub fn is_replicated(&self, part: MatrixPart) -> bool {
-        self.form.family() == Family::Gfx11 && part != MatrixPart::Accumulator
+        self.scheme == Scheme::Rdna3 && part != MatrixPart::Accumulator
     }
 
     /// The lane that is read in place of one that `locate` gives, as `cbsz` and `abid` say for A and `blgp` for B.
@@ -131,14 +147,26 @@ impl MatrixLayout {
             let lane = outer + m * (at.block + blocks * (at.k / run % groups));
             (lane, at.k % run + run * (at.k / (run * groups)))
         };
-        match self.form.family() {
-            Family::Gfx11 => deal(depth, 1),
-            Family::Gfx12 | Family::Gfx1250 => {
+        match self.scheme {
+            Scheme::Rdna3 => deal(depth, 1),
+            Scheme::Rdna4 => {
                 let run = if element.bits() == 16 { depth / 4 } else { depth / 2 };
                 let stored_bits = element.bits() >> u32::from(is_compressed);
                 self.spread_to_wave64(deal(run, 2), depth / 2, stored_bits)
             }
-            _ => {
+            Scheme::Cdna5 => {
+                let run = match element.bits() {
+                    32 => 2,
+                    4 | 6 => 32,
+                    8 if self.form.effects().is(Traits::MIXED_FORMATS) => 16,
+                    _ if is_sparse => 16,
+                    _ => 8,
+                };
+                // Rows from 16 on lie in a second set of registers.
+                let (row, set) = (outer % 16, outer / 16);
+                (row + 16 * (at.k / run % 2), at.k % run + run * (at.k / (2 * run)) + set * depth / 2)
+            }
+            Scheme::Cdna => {
                 let groups = 64 / (m * blocks);
                 // A run fills at most four registers, unless its elements are compressed or under a byte.
                 let longest = if is_compressed || element.bits() < 8 { depth } else { 128 / element.bits() };
@@ -149,15 +177,16 @@ impl MatrixLayout {
 
     fn accumulator(&self, MatrixIndex { block, i, j, .. }: MatrixIndex) -> (u32, u32) {
         let Matrix { m, n, d, .. } = self.matrix;
-        match self.form.family() {
-            Family::Gfx11 => {
+        match self.scheme {
+            Scheme::Rdna3 => {
                 let rows = self.wave.lanes() / 16;
                 // A 16-bit element has a register to itself, of which `op_sel` picks a half.
                 let half = self.read(Field::OpSel) >> 2 & 1;
                 (j + 16 * (i % rows), if d.bits() == 16 { 2 * (i / rows) + half } else { i / rows })
             }
-            Family::Gfx12 | Family::Gfx1250 => self.spread_to_wave64((j + 16 * (i / 8), i % 8), 8, d.bits()),
-            _ => {
+            Scheme::Rdna4 => self.spread_to_wave64((j + 16 * (i / 8), i % 8), 8, d.bits()),
+            Scheme::Cdna5 => (j + 16 * (i / 8 % 2), i % 8 + 8 * (i / 16)),
+            Scheme::Cdna => {
                 // A lane holds this many consecutive rows. Where one block cannot fill the wave, several share it.
                 let height = if d.bits() == 64 { 1 } else { 4 };
                 let blocks_abreast = 64_u32.div_ceil(n * m / height);
@@ -180,17 +209,32 @@ impl MatrixLayout {
     fn first_index_bit(&self) -> u32 {
         let last = MatrixIndex { k: self.matrix.k - 1, ..MatrixIndex::default() };
         let set_bits = self.factor(MatrixPart::A, last).1 + 1;
-        let set = match self.form.family() {
-            Family::Gfx12 | Family::Gfx1250 => self.read(Field::IndexKey),
-            _ if self.read(Field::Cbsz).is_multiple_of(4) => self.read(Field::Abid),
-            _ => 0,
+        let set = match self.scheme {
+            Scheme::Cdna if self.read(Field::Cbsz).is_multiple_of(4) => self.read(Field::Abid),
+            Scheme::Cdna => 0,
+            _ => self.read(Field::IndexKey),
         };
-        set * set_bits % 32
+        set * set_bits % self.operand_bits(Field::Index)
     }
 
-    /// `op_sel` and `op_sel_hi` together pick the byte.
-    fn scale(&self, outer: u32, k: u32, factor: u32) -> (u32, u32) {
-        let bit = |field| self.read(field) >> factor & 1;
-        (outer + self.matrix.m * (k / 32), bit(Field::OpSel) + 2 * bit(Field::OpSelHi))
+    fn operand_bits(&self, field: Field) -> u32 {
+        let is_pair = self.form.signature().slot(field).is_some_and(|slot| slot.kind == Type::B64);
+        if is_pair { 64 } else { 32 }
+    }
+
+    /// The lane and the byte of an element's scale.
+    fn scale(&self, part: MatrixPart, at: MatrixIndex) -> (u32, u32) {
+        let Matrix { m, n, k: depth, .. } = self.matrix;
+        let (outer, extent, factor, lanes) = match part {
+            MatrixPart::ScaleA => (at.i, m, 0, Field::MatrixAScale),
+            _ => (at.j, n, 1, Field::MatrixBScale),
+        };
+        if self.scheme == Scheme::Cdna {
+            let bit = |field| self.read(field) >> factor & 1;
+            return (outer + m * (at.k / 32), bit(Field::OpSel) + 2 * bit(Field::OpSelHi));
+        }
+        // A lane has all the scales of one row or column.
+        let scales = self.operand_bits(Field::Scale0) / 8;
+        (outer + extent * self.read(lanes) % 32, at.k / (depth / scales))
     }
 }

@@ -20,6 +20,8 @@ pub enum Feature {
     Gfx950,
     /// gfx1030 and all later RDNA.
     Gfx1030,
+    /// gfx1170 to gfx1172: GFX11 with the WMMA, the 8-bit floats, the minima and the maxima of GFX12.
+    Gfx1170,
     /// gfx1250 and gfx1251: four times the VGPRs that an instruction can name, clusters and named barriers.
     Gfx1250,
     /// The instructions of the double-precision ALU take DPP, with `row_share` as their pattern.

@@ -155,6 +155,10 @@ impl Processor {
         gpu("gfx1151", [11, 5, 1], 0x4a, RDNA3.with(&[ScalarFloat]).with_extra_vgprs()),
         gpu("gfx1152", [11, 5, 2], 0x55, RDNA3.with(&[ScalarFloat])),
         gpu("gfx1153", [11, 5, 3], 0x58, RDNA3.with(&[ScalarFloat])),
+        gpu("gfx1154", [11, 5, 4], 0x57, RDNA3.with(&[ScalarFloat])),
+        gpu("gfx1170", [11, 7, 0], 0x5d, RDNA4M),
+        gpu("gfx1171", [11, 7, 1], 0x5e, RDNA4M),
+        gpu("gfx1172", [11, 7, 2], 0x5c, RDNA4M),
         gpu("gfx1200", [12, 0, 0], 0x48, RDNA4),
         gpu("gfx1201", [12, 0, 1], 0x4e, RDNA4),
         gpu("gfx1250", [12, 5, 0], 0x49, CDNA5),
@@ -164,6 +168,7 @@ impl Processor {
         gpu("gfx10-1-generic", [10, 1, 0], 0x52, RDNA1).generic(),
         gpu("gfx10-3-generic", [10, 3, 0], 0x53, RDNA2).generic(),
         gpu("gfx11-generic", [11, 0, 3], 0x54, RDNA3.with(&[TransUseHazard])).generic(),
+        gpu("gfx11-7-generic", [11, 7, 0], 0x62, RDNA4M).generic(),
         gpu("gfx12-generic", [12, 0, 0], 0x59, RDNA4).generic(),
     ];
 
@@ -380,6 +385,7 @@ mod tests {
             ("gfx1030", [106, 1024, 16, 16, 64]),
             ("gfx1100", [106, 1536, 24, 16, 64]),
             ("gfx1102", [106, 1024, 16, 16, 64]),
+            ("gfx1170", [106, 1024, 16, 16, 64]),
             ("gfx1201", [106, 1536, 24, 16, 64]),
             ("gfx1250", [106, 1024, 16, 16, 320]),
         ] {

@@ -52,6 +52,13 @@ impl Form {
             matches!(locate(target, self, words, slot), Location::Literal(_) | Location::WideLiteral(_))
         })
     }
+
+    /// Whether a value that is not known yet would take 64 bits in place of this instruction's literal.
+    pub fn widens_pending_literal(self, target: &Target, words: &[u32]) -> bool {
+        let is_wide =
+            |slot: &Slot| slot.has_wide_constants(target) && self.is_literal(target, words, slot.field);
+        self.layout().words == 1 && self.signature().slots.iter().any(is_wide)
+    }
 }
 
 /// How many bits of its registers an operand's value has.

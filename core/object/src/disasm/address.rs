@@ -1,11 +1,11 @@
 //! Follows `s_getpc_b64` to the address that the instructions after it form.
 
-use gcnls_asm::RelocationKind::{GotPcRel32Hi, GotPcRel32Lo, Rel32Hi, Rel32Lo};
+use gcnls_asm::RelocationKind::{GotPcRel, GotPcRel32Hi, GotPcRel32Lo, Rel32Hi, Rel32Lo, Rel64};
 use gcnls_isa::{Access, Control, Encoded, Field, Register, Registers, Unit, decode};
 
 use crate::read::{Image, Reference, Referent, SectionOffset};
 
-/// The two additions to the result of `s_getpc_b64` are looked for in this many instructions after it.
+/// The additions to the result of `s_getpc_b64` are looked for in this many instructions after it.
 const LOOKAHEAD: usize = 16;
 
 /// A number that an instruction states.
@@ -16,31 +16,47 @@ struct Constant {
     literal: Option<(u64, u32)>,
 }
 
+/// What is added to the program counter.
+enum Addend {
+    /// To its low and its high word.
+    Halves([Constant; 2]),
+    /// A 64-bit literal, at this offset.
+    Whole(u64, i64),
+}
+
 /// The literals that the code adds to `pc`, which `getpc` has just read, each with its offset and the reference
 /// that would give it. `None` if the address cannot be followed.
 pub fn literals(image: &Image, pc: SectionOffset, getpc: &Encoded) -> Option<Vec<(u64, Reference)>> {
     let pair = getpc.accesses.iter().find(|access| access.writes())?.registers();
     let section = &image.sections[pc.section];
-    let [low, high] = added_constants(image, pc, pair)?;
-    if section.references.contains_key(&low.literal?.0) {
+    let addend = addend(image, pc, pair)?;
+    let (at, distance) = match addend {
+        Addend::Halves([low, high]) => {
+            (low.literal?.0, (u64::from(high.value) << 32 | u64::from(low.value)) as i64)
+        }
+        Addend::Whole(at, distance) => (at, distance),
+    };
+    if section.references.contains_key(&at) {
         return Some(Vec::new());
     }
-    let distance = (u64::from(high.value) << 32 | u64::from(low.value)) as i64;
-    let (referent, kinds) = match image.got.get(&(section.address + pc.offset).wrapping_add_signed(distance))
-    {
-        Some(entry) => (entry.referent, [GotPcRel32Lo, GotPcRel32Hi]),
-        None => (Referent::Location(image.location_from(pc, distance)?), [Rel32Lo, Rel32Hi]),
+    let (referent, whole, kinds) =
+        match image.got.get(&(section.address + pc.offset).wrapping_add_signed(distance)) {
+            Some(entry) => (entry.referent, GotPcRel, [GotPcRel32Lo, GotPcRel32Hi]),
+            None => (Referent::Location(image.location_from(pc, distance)?), Rel64, [Rel32Lo, Rel32Hi]),
+        };
+    let Addend::Halves(halves) = addend else {
+        return Some(vec![(at, Reference { kind: whole, referent, addend: (at - pc.offset) as i64 })]);
     };
     let reference = |(constant, kind): (Constant, _)| {
         let (at, bits) = constant.literal?;
         let addend = (at - pc.offset) as i64 + i64::from(bits.wrapping_sub(constant.value) as i32);
         Some((at, Reference { kind, referent, addend }))
     };
-    Some([low, high].into_iter().zip(kinds).filter_map(reference).collect())
+    Some(halves.into_iter().zip(kinds).filter_map(reference).collect())
 }
 
-/// What the next instructions add to each half of `pair`.
-fn added_constants(image: &Image, pc: SectionOffset, pair: Registers) -> Option<[Constant; 2]> {
+/// What the next instructions add to `pair`.
+fn addend(image: &Image, pc: SectionOffset, pair: Registers) -> Option<Addend> {
     let mut end = pc.offset;
     let mut low = None;
     // Generators put the distance in a register first, with `s_add_i32 s2, label, 4`.
@@ -56,10 +72,13 @@ fn added_constants(image: &Image, pc: SectionOffset, pair: Registers) -> Option<
             next.accesses.iter().any(|&access| how(access) && access.registers().contains(register))
         };
         if adds(low.is_some()) && touches(half, Access::reads) {
+            if next.form.literal_size(&next.words) == 8 {
+                return Some(Addend::Whole(end - 8, next.form.constant(&next.words, Field::Literal)?));
+            }
             let from_register = staged.filter(|&(register, _)| touches(register, Access::reads));
             let added = constant(&next, end).or(from_register.map(|(_, constant)| constant))?;
             if let Some(low) = low.replace(added) {
-                return Some([low, added]);
+                return Some(Addend::Halves([low, added]));
             }
         } else if effects.control != Control::Next || low.is_none() && touches(half, Access::writes) {
             return None;

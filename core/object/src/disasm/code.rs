@@ -11,7 +11,7 @@ use super::listing::{Item, Listing, SHORTEST_FILL, fill, leading_run, numbers};
 use super::names::Names;
 use crate::read::{Image, Reference, Section, SectionOffset};
 
-/// A literal that no inline constant equals.
+/// A word of a literal, which no inline constant and no shorter literal equals.
 const OPAQUE_LITERAL: u32 = 0x1234_5679;
 
 bitflags::bitflags! {
@@ -144,10 +144,13 @@ impl<'a> CodeLister<'a, '_> {
                 self.follow_address(end, decoded);
                 None
             }
-            (None, _) => self
-                .addresses
-                .remove(&(end - 4))
-                .and_then(|address| self.literal(offset, decoded, end - 4, address)),
+            (None, _) => {
+                let at = end - u64::from(form.literal_size(words));
+                self.addresses
+                    .remove(&at)
+                    .filter(|_| at < end)
+                    .and_then(|address| self.literal(offset, decoded, at, address))
+            }
         };
         match symbol {
             Some(symbol) => self.listing.item(offset, format_args!("{}", decoded.with_symbol(&symbol))),
@@ -165,13 +168,19 @@ impl<'a> CodeLister<'a, '_> {
 
     fn branch_target(&mut self, end: u64, decoded: &Decoded) -> Option<String> {
         let Encoded { form, words, .. } = &decoded.encoded;
-        let words = i64::from(form.branch_words(words)?);
-        // The assembler pads such a branch if it goes to a label, which would move the code after it.
-        let distance = (!self.image.target.processor.mistakes_branch(words)).then_some(words * 4)?;
+        let distance = form.branch_bytes(words)?;
         let offset = end
             .checked_add_signed(distance)
             .filter(|&offset| offset <= self.section().size && decoded.exact)?;
-        Some(self.names.label(SectionOffset { section: self.section, offset }))
+        let mut label = |offset| self.names.label(SectionOffset { section: self.section, offset });
+        match form.branch_operand()? {
+            // The assembler pads such a branch if it goes to a label, which would move the code after it.
+            (Field::Simm16, _) => {
+                (!self.image.target.processor.mistakes_branch(distance / 4)).then(|| label(offset))
+            }
+            // A distance between labels always takes 64 bits.
+            _ => (form.literal_size(words) == 8).then(|| format!("{}-{}", label(offset), label(end))),
+        }
     }
 
     /// The expression for a reference at `at`, if that is the instruction's literal and the rest can be spelt.
@@ -183,17 +192,20 @@ impl<'a> CodeLister<'a, '_> {
         mut reference: Reference,
     ) -> Option<String> {
         let Encoded { form, words, .. } = &decoded.encoded;
-        let leading = &words[..words.len() - 1];
-        let is_literal =
-            form.field(words, Field::Literal).is_some() && at == offset + leading.len() as u64 * 4;
-        let probe: Vec<u8> =
-            leading.iter().chain([&OPAQUE_LITERAL]).flat_map(|word| word.to_le_bytes()).collect();
+        let size = form.literal_size(words) as usize;
+        let mut probe = words.clone();
+        probe[words.len() - size / 4..].fill(OPAQUE_LITERAL);
+        let probe: Vec<u8> = probe.iter().flat_map(|word| word.to_le_bytes()).collect();
         if reference.kind == RelocationKind::Abs32 {
             // A bare name in an instruction is a distance.
             reference.kind = RelocationKind::Abs32Lo;
         }
-        (is_literal && reference.kind.size() == 4 && decode(&self.image.target, &probe)?.exact)
-            .then(|| self.names.expression(reference))
+        let is_literal = size > 0 && at == offset + (probe.len() - size) as u64;
+        let fits = (4..=size).contains(&reference.kind.size().into());
+        // The literal of a symbol is as wide as the operand allows.
+        let keeps_size = size == 8 || !form.widens_pending_literal(&self.image.target, words);
+        (is_literal && fits && keeps_size && decode(&self.image.target, &probe)?.exact)
+            .then(|| self.names.operand(reference))
     }
 
     fn follow_address(&mut self, pc: u64, getpc: &Decoded) {

@@ -115,8 +115,19 @@ impl<'a> Names<'a> {
         own.unwrap_or_else(|| Self::synthetic(location))
     }
 
-    /// The expression that gives a reference. It lacks the `- .` that `Rel32` and `Rel64` need in data.
-    pub fn expression(&mut self, Reference { kind, referent, addend }: Reference) -> String {
+    /// The expression that gives a reference in an instruction.
+    pub fn operand(&mut self, reference: Reference) -> String {
+        let row = RelocationKind::SPECIFIERS.iter().find(|row| row.1 == reference.kind);
+        self.specified(reference, row.map_or("", |row| row.0))
+    }
+
+    /// The same in data. It lacks the `- .` that `Rel32` and `Rel64` need there.
+    pub fn expression(&mut self, reference: Reference) -> String {
+        // The size of a `.quad` says all that a 64-bit kind needs.
+        if reference.kind.size() == 8 { self.specified(reference, "") } else { self.operand(reference) }
+    }
+
+    fn specified(&mut self, Reference { referent, addend, .. }: Reference, specifier: &str) -> String {
         let name = match referent {
             Referent::Location(location) => self.label(location),
             Referent::Symbol(index) => match (&self.spellings[index], &self.image.symbols[index]) {
@@ -125,11 +136,6 @@ impl<'a> Names<'a> {
                 (None, symbol) => quoted(symbol.name),
             },
         };
-        // The size of a `.quad` says all that a 64-bit kind needs.
-        let specifier = RelocationKind::SPECIFIERS
-            .iter()
-            .find(|row| row.1 == kind && kind.size() < 8)
-            .map_or("", |row| row.0);
         if addend == 0 { name + specifier } else { format!("{name}{specifier}{addend:+}") }
     }
 }

@@ -33,7 +33,7 @@ fn piece(target: &Target, offset: usize, bytes: &[u8]) -> Piece {
     let mut text = decoded.to_string();
     let form = decoded.encoded.form;
     let words = &decoded.encoded.words;
-    let distance = form.branch_words(words).map(|words| 4 + 4 * i64::from(words));
+    let distance = form.branch_bytes(words).map(|bytes| 4 + bytes);
     if distance.is_some() {
         text.truncate(text.rfind(' ').unwrap_or(text.len()));
     }
