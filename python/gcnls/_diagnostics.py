@@ -10,13 +10,22 @@ from typing import Any, Literal
 
 @dataclass(frozen=True)
 class Region:
-    """A range of a file. Lines and columns count from 1, and columns count characters."""
+    """A range of a file. Lines and columns count from 1, and columns count characters.
+
+    In a binary they are those of its disassembly. The other members place it in the code, and are `None` in a source.
+    """
 
     file: str
     line: int
     column: int
     end_line: int
     end_column: int
+    object: str | None
+    object_index: int | None
+    kernel: str | None
+    offset: int | None
+    address: int | None
+    instruction: str | None
 
 
 @dataclass(frozen=True)

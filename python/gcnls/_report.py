@@ -18,7 +18,17 @@ class Declared(TypedDict):
     sgprs: int
 
 
-class Peak(TypedDict):
+class _Offset(TypedDict, total=False):
+    """In a binary, the bytes from the start of the kernel."""
+
+    offset: int
+
+
+class _Offsets(_Offset, total=False):
+    end_offset: int
+
+
+class Peak(_Offset):
     """Where the most registers are live."""
 
     file: str
@@ -69,7 +79,7 @@ class Turn(TypedDict):
     waits: list[Wait] | None
 
 
-class Code(Turn):
+class Code(Turn, _Offsets):
     """Some lines of a source."""
 
     file: str
@@ -103,6 +113,8 @@ class _Subject(TypedDict):
 class Report(_Subject, total=False):
     """A kernel. For code outside any, `kernel` is `None`, and there are only its `loops` or a `selection`."""
 
+    object: str
+    object_index: int
     used: Registers
     declared: Declared
     lds_bytes: int

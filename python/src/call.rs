@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use gcnls_driver::{Binary, Flags, Mode, Settings};
-use gcnls_object::Format;
+use gcnls_object::{Disassembly, Format};
 use gcnls_present::report::{self, Report};
-use gcnls_present::{Contents, Input, Refusal, working_folder};
-use gcnls_source::{Files, excerpt, nearest};
+use gcnls_present::{Contents, Input, working_folder};
+use gcnls_source::{excerpt, nearest};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
@@ -100,14 +100,12 @@ impl Call {
     /// The source, and warnings of what it may not reproduce.
     fn disassemble(&self, py: Python) -> PyResult<(String, Vec<String>)> {
         detached(py, || {
-            let path = &self.input.path;
-            let unreadable = |error: &dyn std::fmt::Display| {
-                Refusal::Input(format!("cannot read {}: {error}", self.input.shown(path)))
-            };
-            let file = self.input.bytes(path).map_err(|error| unreadable(&error))?;
-            let binary =
-                Binary::read(path, &file, &self.flags.settings).map_err(|error| unreadable(&error))?;
-            Ok((Arc::unwrap_or_clone(binary.source), binary.warnings))
+            let file = self.input.read_binary().map_err(|error| self.input.unreadable(&error))?;
+            let binary = Binary::read(&self.input.path, &file, self.flags.choice());
+            let disassembly = binary.and_then(|binary| binary.disassemble(None, None));
+            let Disassembly { source, warnings } =
+                disassembly.map_err(|error| self.input.unreadable(&error))?;
+            Ok((source, warnings))
         })
     }
 }

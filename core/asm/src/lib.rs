@@ -51,6 +51,7 @@ mod assembler;
 pub use abi::*;
 pub use assembler::{Cache, assemble};
 pub use dialect::{Dialect, Quirks};
+pub use emit::DecodedCode;
 pub use gcnls_source::{Code, Files, Severity, Topic, excerpt, nearest};
 pub use metadata::{
     MetadataNode, Value as MetadataValue, Vocabulary, metadata_source, metadata_tree, vocabulary,

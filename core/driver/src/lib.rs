@@ -47,6 +47,7 @@ mod text;
 pub mod workspace;
 
 pub use analysis::{Analysis, Cancelled, Context, Mode};
-pub use binary::{Binary, BinaryError};
+pub use binary::{Binary, BinaryError, Choice, CodePlace, MemberName, PutBack, PutBackError, put_back};
 pub use diagnostics::Finding;
+pub use gcnls_object::is_binary;
 pub use settings::{Flags, Settings};

@@ -7,13 +7,15 @@ mod dwarf;
 mod elf;
 mod link;
 mod read;
+mod rebundle;
 mod relocatable;
 mod symbols;
 
 pub use check::check;
 pub use clrx::{disassemble_clrx, is_from_clrx, missing_writer};
-pub use disasm::{Disassembly, disassemble};
-pub use read::{Image, Member, ReadError, unbundle};
+pub use disasm::{Disassembly, disassemble, outline};
+pub use read::{Image, Member, ReadError, is_binary, unbundle};
+pub use rebundle::{RebundleError, rebundle};
 
 use gcnls_asm::Program;
 

@@ -1,12 +1,15 @@
 //! What a call names: a file, standard input, or text in memory.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::io;
+use std::fmt::Display;
+use std::fs;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gcnls_driver::{Analysis, Context, Flags, Mode};
-use gcnls_source::{Code, Disk, Files, folder_of, read_text};
+use gcnls_driver::{Analysis, Binary, Context, Flags, Mode, is_binary};
+use gcnls_source::{Code, Disk, Files, folder_of, read_bytes, read_text};
 
 use crate::Refusal;
 
@@ -28,7 +31,7 @@ enum Origin {
     Memory { includes_from_disk: bool },
 }
 
-/// A source, and with it every file that it may include.
+/// A source, and with it every file that it may include; or a binary.
 pub struct Input {
     pub path: PathBuf,
     /// As the user wrote it.
@@ -45,11 +48,15 @@ impl Input {
         if path != Path::new("-") {
             return Self::file(path);
         }
-        let text =
-            read_text(io::stdin()).map_err(|error| Refusal::Input(format!("cannot read -: {error}")))?;
+        let unreadable = |error| Refusal::Input(format!("cannot read -: {error}"));
+        let bytes = read_bytes(io::stdin()).map_err(unreadable)?;
+        let contents = match is_binary(&bytes) {
+            true => Contents::Bytes(bytes),
+            false => Contents::Text(read_text(bytes.as_slice()).map_err(unreadable)?),
+        };
         let path = working_folder().join(STANDARD_INPUT);
         let input = Self::empty(path, STANDARD_INPUT.into(), Origin::StandardInput);
-        Ok(input.with_file(STANDARD_INPUT.as_ref(), Contents::Text(text)))
+        Ok(input.with_file(STANDARD_INPUT.as_ref(), contents))
     }
 
     pub fn file(path: &Path) -> Result<Self, Refusal> {
@@ -83,6 +90,66 @@ impl Input {
         if path == self.path { self.name.clone() } else { shown(path) }
     }
 
+    /// What an analysis of this input is about: the file, and of a bundle also the member.
+    pub fn subject(&self, analysis: &Analysis) -> String {
+        let name = self.shown(analysis.path());
+        analysis.member().map(|member| member.in_file(&name)).unwrap_or(name)
+    }
+
+    pub fn unreadable(&self, reason: &dyn Display) -> Refusal {
+        Refusal::Input(format!("cannot read {}: {reason}", self.name))
+    }
+
+    /// Whether it starts as a code object, a bundle or a host file does.
+    pub fn is_binary(&self) -> bool {
+        const SIGNATURE: u64 = 24;
+        match self.held(&self.path) {
+            Some(Contents::Text(_)) => false,
+            Some(Contents::Bytes(bytes)) => is_binary(bytes),
+            // To open a pipe could block.
+            None if !self.path.is_file() => false,
+            None => fs::File::open(&self.path)
+                .and_then(|file| read_bytes(file.take(SIGNATURE)))
+                .is_ok_and(|start| is_binary(&start)),
+        }
+    }
+
+    /// All its bytes. A library may be far larger than a source is allowed to be.
+    pub fn read_binary(&self) -> io::Result<Cow<'_, [u8]>> {
+        match self.held(&self.path) {
+            Some(Contents::Bytes(bytes)) => Ok(bytes.into()),
+            None if self.path.is_file() => fs::read(&self.path).map(Cow::from),
+            _ => self.bytes(&self.path).map(Cow::from),
+        }
+    }
+
+    /// Hands `visit` the code objects that the call asks for, or an analysis that says why there are none.
+    pub fn with_binaries<T>(
+        &self,
+        flags: &Flags,
+        visit: impl FnOnce(Result<Vec<Binary>, Box<Analysis>>) -> T,
+    ) -> T {
+        let unreadable = |reason: &dyn Display| Analysis::of_unreadable(&self.path, None, reason).into();
+        match self.read_binary() {
+            Ok(file) => {
+                visit(Binary::read_all(&self.path, &file, flags.choice()).map_err(|error| unreadable(&error)))
+            }
+            Err(error) => visit(Err(unreadable(&error))),
+        }
+    }
+
+    /// Of one of its code objects.
+    pub fn analyse_binary(&self, binary: &Binary, flags: &Flags, mode: Mode) -> Analysis {
+        let configuration = flags.configuration.as_deref();
+        let context = Context { configuration, ..Context::new(self, mode, &flags.settings) };
+        binary.analyse(&context).expect("nothing cancels it")
+    }
+
+    /// Whether the work of this mode is done on its code objects. A binary is not built again.
+    pub fn is_binary_for(&self, mode: Mode) -> bool {
+        matches!(mode, Mode::Check | Mode::Report) && self.is_binary()
+    }
+
     pub fn is_piped(&self) -> bool {
         self.origin == Origin::StandardInput
     }
@@ -93,14 +160,22 @@ impl Input {
         analysis.files_read().chain([own])
     }
 
-    /// Hands `visit` the analysis of each configuration that the call asks for. The last is also returned, so that a
-    /// caller that is about to exit need not free it.
+    /// Hands `visit` the analysis of each configuration, or each code object, that the call asks for. The last is also
+    /// returned, so that a caller that is about to exit need not free it.
     pub fn analyse(
         &self,
         flags: &Flags,
         mode: Mode,
         mut visit: impl FnMut(&Analysis),
     ) -> Result<Analysis, Refusal> {
+        if self.is_binary_for(mode) {
+            return Ok(self.with_binaries(flags, |binaries| {
+                let (binaries, unreadable) =
+                    binaries.map_or_else(|it| (Vec::new(), Some(*it)), |it| (it, None));
+                let analyses = binaries.iter().map(|binary| self.analyse_binary(binary, flags, mode));
+                analyses.chain(unreadable).inspect(&mut visit).last().expect("a choice of none is an error")
+            }));
+        }
         let mut analysis = Analysis::new(self.path.clone());
         let update = |analysis: &mut Analysis, configuration: Option<&str>| {
             let context = Context { configuration, ..Context::new(self, mode, &flags.settings) };

@@ -98,6 +98,11 @@ pub fn read_text(reader: impl Read) -> io::Result<Arc<String>> {
     decode(read_all(reader, 0)?)
 }
 
+/// The bytes of a stream, under the same limit.
+pub fn read_bytes(reader: impl Read) -> io::Result<Vec<u8>> {
+    read_all(reader, 0)
+}
+
 fn read_all(reader: impl Read, expected: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(expected as usize);
     reader.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;

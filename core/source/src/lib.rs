@@ -13,7 +13,7 @@ mod wording;
 
 pub use code::{Code, Severity, Topic};
 pub use diagnostic::{Diagnostic, Fix, Site};
-pub use disk::{Disk, read_text};
+pub use disk::{Disk, read_bytes, read_text};
 pub use files::{EntryKind, FileIdentity, Files, FolderEntry, Stamp, folder_of};
 pub use location::{Location, Position, TextEdit, apply, line_starts};
 pub use wording::{excerpt, nearest};

@@ -17,6 +17,9 @@ pub struct Arguments {
     /// Write here, whatever is there; `-` is standard output [default: beside the source, with the ending .co]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
+    /// Write a copy of this bundle or host file, with each result in place of the code object that it came from
+    #[arg(long, value_name = "LIBRARY", requires = "output")]
+    into: Option<PathBuf>,
 }
 
 struct Build {
@@ -38,8 +41,11 @@ struct Destinations {
     rule: Option<Destination>,
 }
 
-pub fn run(Arguments { sources, output }: Arguments, flags: &Flags) -> Outcome {
+pub fn run(Arguments { sources, output, into }: Arguments, flags: &Flags) -> Outcome {
     let inputs = sources.inputs(flags)?;
+    if let (Some(library), Some(output)) = (&into, &output) {
+        return super::into::run(&inputs, library, output, flags);
+    }
     if output.is_none() && inputs.iter().any(Input::is_piped) {
         return Err(Failure::Usage("standard input has no name for its output; give one with `-o`".into()));
     }

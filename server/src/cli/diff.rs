@@ -1,12 +1,13 @@
 //! `gcnls diff`.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use gcnls_driver::diff::{Both, Build, Change, Diff, KernelChanges, LoopChange, LoopFacts, Mark, Part, Row};
 use gcnls_driver::output::Outputs;
 use gcnls_driver::{Analysis, Binary, Context, Flags, Mode};
-use gcnls_source::{Disk, Files};
+use gcnls_source::Disk;
 use serde_json::{Value, json};
 
 use super::render::Renderer;
@@ -25,23 +26,29 @@ pub struct Arguments {
     json: bool,
 }
 
-enum Loaded {
-    Source(Input, Box<Analysis>),
-    Binary(Binary),
+enum Loaded<'a> {
+    Source(Box<Analysis>),
+    Binary(Binary<'a>),
 }
 
 pub fn run(Arguments { old, new, json }: Arguments, flags: &Flags) -> Outcome {
     if old == Path::new("-") && new == old {
         return Err(Failure::Usage("only one of the two can be standard input".into()));
     }
-    let loaded = Both { old: load(&old, flags)?, new: load(&new, flags)? };
-    let files_read = [&loaded.old, &loaded.new].into_iter().flat_map(|loaded| match loaded {
-        Loaded::Source(input, analysis) => input.files_read(analysis).collect(),
+    let inputs = Both { old: Input::new(&old)?, new: Input::new(&new)? };
+    let files = Both { old: binary_file(&inputs.old)?, new: binary_file(&inputs.new)? };
+    let loaded = Both {
+        old: load(&inputs.old, files.old.as_deref(), flags)?,
+        new: load(&inputs.new, files.new.as_deref(), flags)?,
+    };
+    let sides = [(&inputs.old, &loaded.old), (&inputs.new, &loaded.new)];
+    let files_read = sides.into_iter().flat_map(|(input, loaded)| match loaded {
+        Loaded::Source(analysis) => input.files_read(analysis).collect(),
         Loaded::Binary(binary) => vec![binary.path.as_path()],
     });
     let destination = Destination::claim(&mut Outputs::sparing(files_read), None, "the differences")?;
     let builds = loaded.each_ref().map(|loaded| match loaded {
-        Loaded::Source(_, analysis) => Build::Source(analysis),
+        Loaded::Source(analysis) => Build::Source(analysis),
         Loaded::Binary(binary) => Build::Binary(binary),
     });
     let diff = Diff::new(builds, &Context::new(&Disk, Mode::Build, &flags.settings));
@@ -51,20 +58,26 @@ pub fn run(Arguments { old, new, json }: Arguments, flags: &Flags) -> Outcome {
     destination.write(if json { format!("{}\n", object(&diff)) } else { text(&diff) })
 }
 
-fn load(path: &Path, flags: &Flags) -> Result<Loaded, Failure> {
-    let input = Input::new(path)?;
-    if let Some(file) = Disk.bytes(&input.path).ok().filter(|file| Binary::is_one(file)) {
-        let binary = Binary::read(&input.path, &file, &flags.settings);
-        return binary
-            .map(Loaded::Binary)
-            .map_err(|error| Failure::Input(format!("cannot read {}: {error}", path.display())));
+/// `None` for a source.
+fn binary_file(input: &Input) -> Result<Option<Cow<'_, [u8]>>, Failure> {
+    Ok(input
+        .is_binary()
+        .then(|| input.read_binary())
+        .transpose()
+        .map_err(|error| input.unreadable(&error))?)
+}
+
+fn load<'a>(input: &Input, file: Option<&'a [u8]>, flags: &Flags) -> Result<Loaded<'a>, Failure> {
+    if let Some(file) = file {
+        let binary = Binary::read(&input.path, file, flags.choice());
+        return Ok(Loaded::Binary(binary.map_err(|error| input.unreadable(&error))?));
     }
     let analysis = input.analyse(flags, Mode::Build, |_| ())?;
     if analysis.has_errors() {
-        tell(&Renderer::new(&input, &analysis).text());
+        tell(&Renderer::new(input, &analysis).text());
         return Err(Failure::Reported);
     }
-    Ok(Loaded::Source(input, analysis.into()))
+    Ok(Loaded::Source(analysis.into()))
 }
 
 fn text(diff: &Diff) -> String {

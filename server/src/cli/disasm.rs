@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use gcnls_asm::Dialect;
 use gcnls_driver::output::Outputs;
+use gcnls_driver::{Binary, BinaryError, Choice, MemberName};
 use gcnls_isa::{Target, Wave};
-use gcnls_object::{Image, Member, ReadError, disassemble, disassemble_clrx, is_from_clrx, unbundle};
 
 use super::streams::Destination;
 use super::{Failure, Outcome, tell};
@@ -37,62 +38,25 @@ pub(super) fn wave(lanes: &str) -> Result<Wave, &'static str> {
     lanes.parse().ok().and_then(Wave::from_lanes).ok_or("a wave has 32 or 64 lanes")
 }
 
-pub fn run(arguments: Arguments) -> Outcome {
-    let name = arguments.file.display();
-    let unreadable = |error: ReadError| Failure::Input(format!("cannot read {name}: {error}"));
-    let file = std::fs::read(&arguments.file)
-        .map_err(|error| Failure::Input(format!("cannot read {name}: {error}")))?;
-    let mut outputs = Outputs::sparing([arguments.file.as_path()]);
-    let destination = Destination::claim(&mut outputs, arguments.output.as_deref(), "the source")?;
-    let members = unbundle(&file).map_err(unreadable)?;
-    let bytes = match &members {
-        Some(members) if arguments.list => return destination.write(list(members)),
-        Some(members) => &pick(members, &arguments)?.bytes,
-        None if arguments.list || arguments.index.is_some() => {
-            return Err(Failure::Input(format!("{name} is not an offload bundle")));
-        }
-        None => &file[..],
+pub fn run(Arguments { file: path, output, target, wave, dialect, list, index }: Arguments) -> Outcome {
+    let name = path.display();
+    let refusal = |error: BinaryError| match error {
+        BinaryError::NoWave32(_) => Failure::Usage(error.to_string()),
+        BinaryError::NoBundle => Failure::Input(format!("{name} is not an offload bundle")),
+        _ => Failure::Input(format!("cannot read {name}: {error}")),
     };
-    let target = arguments.target.filter(|_| members.is_none());
-    let disassembly =
-        if arguments.dialect.as_ref().map_or_else(|| is_from_clrx(bytes), |dialect| dialect == "clrx") {
-            disassemble_clrx(bytes, target).map_err(unreadable)?
-        } else {
-            disassemble(with_asked_target(Image::read(bytes, target).map_err(unreadable)?, &arguments)?)
-        };
+    let file =
+        std::fs::read(&path).map_err(|error| Failure::Input(format!("cannot read {name}: {error}")))?;
+    let mut outputs = Outputs::sparing([path.as_path()]);
+    let destination = Destination::claim(&mut outputs, output.as_deref(), "the source")?;
+    if list {
+        let binaries = Binary::read_all(&path, &file, Choice::default()).map_err(refusal)?;
+        let members: Option<Vec<_>> = binaries.iter().map(|binary| binary.member.as_ref()).collect();
+        return destination.write(MemberName::list(members.ok_or(BinaryError::NoBundle).map_err(refusal)?));
+    }
+    let binary = Binary::read(&path, &file, Choice { target, index }).map_err(refusal)?;
+    let dialect = dialect.map(|name| if name == "clrx" { Dialect::Clrx } else { Dialect::Llvm });
+    let disassembly = binary.disassemble(dialect, wave).map_err(refusal)?;
     disassembly.warnings.iter().for_each(|warning| tell(&format!("warning: {warning}\n")));
     destination.write(disassembly.source)
-}
-
-fn with_asked_target<'a>(mut image: Image<'a>, arguments: &Arguments) -> Result<Image<'a>, Failure> {
-    let name = arguments.file.display();
-    let processor = image.target.processor;
-    if let Some(asked) = arguments.target.filter(|asked| asked.processor != processor) {
-        return Err(Failure::Input(format!("{name} is for {}, not for {asked}", image.target)));
-    }
-    image.target.wave = arguments.wave.unwrap_or(image.target.wave);
-    if !processor.supports(image.target.wave) {
-        return Err(Failure::Usage(format!("{processor} has no wave32")));
-    }
-    Ok(image)
-}
-
-fn list(members: &[Member]) -> String {
-    members.iter().enumerate().map(|(index, member)| format!("{index:>4}  {}\n", member.id)).collect()
-}
-
-fn pick<'a>(members: &'a [Member<'a>], arguments: &Arguments) -> Result<&'a Member<'a>, Failure> {
-    let is_wanted = |&(index, member): &(usize, &Member)| {
-        arguments.index.is_none_or(|wanted| wanted == index)
-            && arguments.target.is_none_or(|target| member.suits(target))
-    };
-    match members.iter().enumerate().filter(is_wanted).collect::<Vec<_>>()[..] {
-        [(_, member)] => Ok(member),
-        ref matching => Err(Failure::Input(format!(
-            "{} of the code objects in {} match; pick one with `--target` or `--index`:\n{}",
-            matching.len(),
-            arguments.file.display(),
-            list(members).trim_end()
-        ))),
-    }
 }

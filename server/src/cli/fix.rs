@@ -20,7 +20,10 @@ pub fn run(inputs: &[Input], flags: &Flags) -> Result<bool, Failure> {
     }
     let configuration = flags.configuration.as_deref();
     let context = || Context { configuration, ..Context::new(&Disk, Mode::Check, &flags.settings) };
-    let of_each = in_parallel(inputs, |input| Assembly::all_of(&input.path, input.all_configs, &context()));
+    let of_each = in_parallel(inputs, |input| match input.is_binary() {
+        true => Vec::new(),
+        false => Assembly::all_of(&input.path, input.all_configs, &context()),
+    });
     let assemblies: Vec<_> = of_each.into_iter().flatten().collect();
     let Fixed { files, skipped, unfinished } = fix(&assemblies, &context());
 

@@ -8,6 +8,7 @@ mod expand;
 mod explain;
 mod fix;
 mod fmt;
+mod into;
 mod report;
 mod rule;
 mod source;
@@ -78,6 +79,7 @@ Source options:
   -I <FOLDER>                    Look for included files here too
   -D <NAME[=VALUE]>              Define a symbol
       --config <NAME>            Use this configuration of gcnls.toml
+      --index <N>                Use this code object of a bundle, as `gcnls disasm --list` numbers them
       --format <co|obj|raw>      A linked code object, a relocatable object, or the bytes of .text [default: co]
       --code-object-version <N>  From 2 to 6 [default: 6]
       --altmacro <llvm14|llvm22> Whose rule .altmacro follows [default: llvm22]

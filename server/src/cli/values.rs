@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use gcnls_asm::InstructionId;
 use gcnls_driver::output::Outputs;
-use gcnls_driver::{Flags, Mode};
+use gcnls_driver::{Analysis, Binary, Flags, MemberName, Mode};
 use gcnls_flow::inspect::{self, FirstRun, Inspector, Numbers};
 use gcnls_ide::editor::{Editor, Paragraph};
 use serde::Serialize;
@@ -17,11 +17,14 @@ use super::{Failure, Outcome, tell};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// An assembly source; `-` is standard input
+    /// An assembly source, a code object, a bundle or a host file; `-` is standard input
     file: PathBuf,
     /// Show every operand of this line's instructions, in place of the LDS accesses
     #[arg(long, value_name = "N")]
     line: Option<NonZero<u32>>,
+    /// The same for one instruction of a binary, by the place that `check` gives it
+    #[arg(long, value_name = "KERNEL+OFFSET", value_parser = parse_place, conflicts_with = "line")]
+    at: Option<(String, u32)>,
     /// Print one JSON object an instruction, with each work-item's numbers as it first runs
     #[arg(long)]
     json: bool,
@@ -32,6 +35,11 @@ struct Object {
     kernel: Option<String>,
     file: String,
     line: u32,
+    #[serde(flatten)]
+    member: Option<MemberName>,
+    /// In a binary, from the start of the function.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    offset: Option<u32>,
     instruction: String,
     reached: bool,
     may_repeat: bool,
@@ -58,34 +66,66 @@ struct Lds {
     estimate: Option<bool>,
 }
 
-pub fn run(Arguments { file, line, json }: Arguments, flags: &Flags) -> Outcome {
+fn parse_place(text: &str) -> Result<(String, u32), &'static str> {
+    let parse = || {
+        let (kernel, offset) = text.rsplit_once('+')?;
+        let offset = offset
+            .strip_prefix("0x")
+            .map_or_else(|| offset.parse(), |digits| u32::from_str_radix(digits, 16));
+        Some((kernel.to_owned(), offset.ok()?))
+    };
+    parse().ok_or("expected a kernel and a number of bytes, such as gemm+0x1a4")
+}
+
+/// Of a source, or of the one code object that the call picks.
+fn analyse(input: &Input, flags: &Flags) -> Result<Analysis, Failure> {
+    if !input.is_binary() {
+        return Ok(input.analyse(flags, Mode::Build, |_| ())?);
+    }
+    let file = input.read_binary().map_err(|error| input.unreadable(&error))?;
+    let binary =
+        Binary::read(&input.path, &file, flags.choice()).map_err(|error| input.unreadable(&error))?;
+    Ok(input.analyse_binary(&binary, flags, Mode::Report))
+}
+
+pub fn run(Arguments { file, line, at, json }: Arguments, flags: &Flags) -> Outcome {
     let input = Input::new(&file)?;
-    let analysis = input.analyse(flags, Mode::Build, |_| ())?;
+    let analysis = analyse(&input, flags)?;
     let sound = analysis.program().zip(Editor::new(&analysis)).filter(|(program, _)| !program.has_errors());
     let Some((program, editor)) = sound else {
         tell(&Renderer::new(&input, &analysis).text());
         return Err(Failure::Reported);
     };
     let name = input.shown(&input.path);
-    let instructions = match line {
-        Some(line) => editor.instructions_on(line.get() - 1),
-        None => {
+    let instructions = match (line, &at) {
+        (Some(line), _) => editor.instructions_on(line.get() - 1),
+        (_, Some((kernel, offset))) => Vec::from_iter(analysis.instruction_in(kernel, *offset)),
+        (None, None) => {
             let all = (0..program.instructions.len()).map(InstructionId::new);
             all.filter(|&id| inspect::is_lds_access(program, id)).collect()
         }
     };
-    match line {
+    match (line, &at) {
         _ if !instructions.is_empty() => {}
-        Some(line) => return Err(Failure::Input(format!("line {line} of {name} gives no instruction"))),
-        None => {
-            tell(&render::note(&format!("{name} has no LDS access; `--line` shows any instruction's values")))
+        (Some(line), _) => return Err(Failure::Input(format!("line {line} of {name} gives no instruction"))),
+        (_, Some((kernel, offset))) => {
+            return Err(Failure::Input(format!("no instruction of {name} starts at {kernel}+{offset:#x}")));
+        }
+        (None, None) => {
+            let option = if analysis.is_of_binary() { "--at" } else { "--line" };
+            tell(&render::note(&format!(
+                "{name} has no LDS access; `{option}` shows any instruction's values"
+            )))
         }
     }
     let destination =
         Destination::claim(&mut Outputs::sparing(input.files_read(&analysis)), None, "the values")?;
     if !json {
-        let paragraphs =
-            if line.is_some() { editor.values(&instructions) } else { editor.lds_accesses(&instructions) };
+        let paragraphs = if line.is_some() || at.is_some() {
+            editor.values(&instructions)
+        } else {
+            editor.lds_accesses(&instructions)
+        };
         return destination.write(paragraphs.iter().map(text).collect::<String>());
     }
     let mut outcome = Ok(());
@@ -96,7 +136,8 @@ pub fn run(Arguments { file, line, json }: Arguments, flags: &Flags) -> Outcome 
                 Some(line) => (name.clone(), line.get()),
                 None => (input.shown(&program.sources[call.file].path), call.line + 1),
             };
-            let object = serde_json::to_string(&object(&editor, place, run)).expect("its keys are strings");
+            let object =
+                serde_json::to_string(&object(&analysis, &editor, place, run)).expect("its keys are strings");
             outcome = destination.write(object + "\n");
         }
     });
@@ -110,7 +151,7 @@ fn text(paragraph: &Paragraph) -> String {
     }
 }
 
-fn object(editor: &Editor, (file, line): (String, u32), run: FirstRun) -> Object {
+fn object(analysis: &Analysis, editor: &Editor, (file, line): (String, u32), run: FirstRun) -> Object {
     let operands = run.operands.into_iter().map(|(operand, registers, values)| Operand {
         name: registers.to_string(),
         role: if operand.is_result { "written" } else { "read" },
@@ -120,6 +161,8 @@ fn object(editor: &Editor, (file, line): (String, u32), run: FirstRun) -> Object
         kernel: run.origin.kernel,
         file,
         line,
+        member: analysis.member().cloned(),
+        offset: analysis.code_place_of(run.instruction).and_then(|place| place.offset),
         instruction: editor.instruction_text(run.instruction),
         reached: run.is_reached,
         may_repeat: run.may_repeat,

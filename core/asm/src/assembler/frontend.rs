@@ -7,6 +7,7 @@ use crate::abi::KernelField;
 use crate::clrx::{self, Clrx, ClrxDirective};
 use crate::dialect::Dialect;
 use crate::directives;
+use crate::emit::DecodedCode;
 use crate::expand::Verdict;
 use crate::operand::{self, Operands};
 use crate::program::Program;
@@ -21,6 +22,9 @@ impl Assembler<'_> {
 
     /// `name` is in lower case.
     pub(super) fn find_head(&self, name: &str) -> Option<Head> {
+        if self.decoded.is_some() && name == DecodedCode::DIRECTIVE {
+            return Some(Head::Decoded);
+        }
         if self.clrx.is_none() {
             let directive = directives::find(name).map(Head::Directive);
             return directive.or_else(|| Mnemonic::find(name).map(Head::Instruction));

@@ -1,8 +1,11 @@
 //! The assembler: takes statements from the expander, and hands each to the part that it is for.
 
+mod decoded;
 mod frontend;
 mod instruction;
 mod passes;
+
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -13,6 +16,7 @@ pub use passes::{Cache, assemble};
 use crate::clrx::{Clrx, ClrxDirective};
 use crate::debug::Debug;
 use crate::directives::Directive;
+use crate::emit::DecodedCode;
 use crate::encode::Encoder;
 use crate::expand::BodyLine;
 use crate::hsa::Hsa;
@@ -31,6 +35,8 @@ struct Assembler<'a> {
     debug: Debug,
     /// The state of CLRX's own directives, in that dialect.
     clrx: Option<Box<Clrx>>,
+    /// The instructions that come beside the source, and how many of them have been placed.
+    decoded: Option<(Arc<DecodedCode>, usize)>,
     cache: StatementCache,
     macro_spellings: Spellings,
     reserved_files: usize,
@@ -51,6 +57,8 @@ enum Head {
     Instruction(Mnemonic),
     Directive(Directive),
     Clrx(ClrxDirective),
+    /// [`DecodedCode::DIRECTIVE`].
+    Decoded,
     Unknown,
 }
 
@@ -141,6 +149,7 @@ impl Assembler<'_> {
             Head::Instruction(mnemonic) => self.instruction(mnemonic, key),
             Head::Directive(directive) => self.directive(directive, key),
             Head::Clrx(directive) => self.own_directive(directive).and_then(|()| self.parser.end()),
+            Head::Decoded => self.decoded_instructions(),
             Head::Unknown => Err(self.unknown_command(name, span)),
         }
     }

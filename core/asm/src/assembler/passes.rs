@@ -5,13 +5,14 @@
 
 use std::mem::take;
 use std::path::Path;
+use std::sync::Arc;
 
 use gcnls_isa::Wave;
 use gcnls_source::Files;
 
 use super::{Assembler, StatementCache};
 use crate::debug::Debug;
-use crate::emit::Decodings;
+use crate::emit::{DecodedCode, Decodings};
 use crate::encode::Encoder;
 use crate::expand::ExpansionCache;
 use crate::hsa::{Documents, Hsa, Settings};
@@ -37,6 +38,8 @@ pub struct Cache {
     wave: Option<Wave>,
     /// The size after the first assembly.
     first_size: usize,
+    /// It is part of the source, and so is never dropped.
+    decoded: Option<Arc<DecodedCode>>,
 }
 
 #[derive(Default)]
@@ -62,6 +65,15 @@ pub fn assemble(root: &Path, files: &dyn Files, options: &Options) -> Program {
 }
 
 impl Cache {
+    /// For a source that asks for these instructions with [`DecodedCode::DIRECTIVE`].
+    pub fn with_decoded(code: DecodedCode) -> Self {
+        Self { decoded: Some(code.into()), ..Self::default() }
+    }
+
+    fn emptied(&self) -> Self {
+        Self { decoded: self.decoded.clone(), ..Self::default() }
+    }
+
     /// Gives what [`assemble`] gives, and does so sooner if `previous` is what this cache gave last.
     pub fn assemble(
         &mut self,
@@ -82,7 +94,7 @@ impl Cache {
         if let Some(span) =
             wave_stated_at.filter(|_| options.wave.is_none() && stated != default && has_bad_operand)
         {
-            let mut cache = Cache::default();
+            let mut cache = self.emptied();
             let options = Options { wave: Some(default), ..options.clone() };
             let mut other = cache.assemble(Program::default(), root, files, &options);
             if !other.has_errors() {
@@ -105,7 +117,7 @@ impl Cache {
     fn restart(&mut self, options: &Options) -> Program {
         let mut program = Program::default();
         program.trace.statements.dialect = options.dialect;
-        *self = Cache { identity: program.statements.identity, ..Cache::default() };
+        *self = Cache { identity: program.statements.identity, ..self.emptied() };
         program
     }
 
@@ -179,6 +191,7 @@ impl<'a> Assembler<'a> {
             encoder: Encoder::default(),
             hsa: Hsa::new(stated, take(&mut cache.documents)),
             debug: Debug::default(),
+            decoded: cache.decoded.clone().map(|code| (code, 0)),
             cache: take(&mut cache.statements),
             macro_spellings: Spellings::default(),
             reserved_files: 0,

@@ -2,12 +2,14 @@
 //!
 //! It alone moves the location counter.
 
+mod decoded;
 mod encodings;
 mod fixups;
 mod references;
 mod sections;
 mod words;
 
+pub use decoded::DecodedCode;
 use encodings::append;
 pub(crate) use encodings::{Encoding, Encodings};
 pub(crate) use fixups::{Fixup, FixupKind};

@@ -5,16 +5,18 @@ mod results;
 mod root;
 
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use gcnls_asm::{Cache, FileId, Options, Program};
+use gcnls_asm::{Cache, DecodedCode, FileId, Options, Program};
 use gcnls_flow::{Launch, Memos};
 use gcnls_isa::Target;
 use gcnls_source::{Code, Diagnostic, Files, Location};
 
 pub use self::context::{Cancelled, Context, Mode};
 pub(crate) use self::root::MOST_INCLUDERS;
+use crate::binary::{CodeMap, MemberName};
 use crate::diagnostics::{Authorship, Checker, Finding, SourceFiles};
 use crate::driver::{Driver, Guess};
 use crate::files::{Dependencies, Snapshot};
@@ -44,6 +46,8 @@ pub struct Analysis {
     launch: Launch,
     findings: Vec<Finding>,
     dependencies: Dependencies,
+    /// `None` unless the document is the disassembly of a binary.
+    pub(crate) code_map: Option<CodeMap>,
 }
 
 /// What an analysis has been told or has guessed, so that another of the same document sees it in the same way.
@@ -107,6 +111,28 @@ impl Analysis {
     pub(crate) fn of_source(source: &Includer, guess: Option<Guess>) -> Self {
         let assumptions = Assumptions { root: Some(source.clone()), guess, is_claimed: false };
         Self::new(source.path.clone()).assuming(assumptions).without_hints()
+    }
+
+    /// Of the disassembly of a binary, which the files of each update give under the binary's own path.
+    pub(crate) fn of_binary(path: &Path, map: CodeMap, decoded: Option<DecodedCode>) -> Self {
+        Self {
+            path: path.into(),
+            assumptions: Assumptions {
+                root: Some(Includer::new(path.into())),
+                guess: None,
+                is_claimed: true,
+            },
+            resolver: Resolver::for_binary(),
+            cache: decoded.map(Cache::with_decoded).unwrap_or_default(),
+            code_map: Some(map),
+            ..Self::default()
+        }
+    }
+
+    /// Of a binary, or a member of one, that cannot be read. It has one error, which gives the reason.
+    pub fn of_unreadable(path: &Path, member: Option<MemberName>, reason: &dyn Display) -> Self {
+        let findings = vec![unreadable(path, reason).into()];
+        Self { findings, ..Self::of_binary(path, CodeMap::new(member, Vec::new()), None) }
     }
 
     pub(crate) fn assumptions(&self) -> Assumptions {
@@ -178,10 +204,7 @@ impl Analysis {
     /// The diagnostics of a file that cannot be read, or of a `gcnls.toml`.
     fn check_without_assembling(&self, mode: Mode, files: &Snapshot) -> Option<Vec<Diagnostic>> {
         match files.text(&self.path) {
-            Err(error) => {
-                let message = format!("cannot read this file: {error}");
-                Some(vec![Diagnostic::new(Code::Include, Location::start_of(&self.path), message)])
-            }
+            Err(error) => Some(vec![unreadable(&self.path, &error)]),
             Ok(text) if is_project_file(&self.path) && !mode.builds() => {
                 Some(check_project_file(&self.path, text))
             }
@@ -240,4 +263,8 @@ impl Analysis {
             authorship: OnceLock::new(),
         }))
     }
+}
+
+fn unreadable(path: &Path, reason: &dyn Display) -> Diagnostic {
+    Diagnostic::new(Code::Include, Location::start_of(path), format!("cannot read this file: {reason}"))
 }

@@ -150,6 +150,8 @@ impl Analysis {
                     diagnostic.fixes.push(Fix::new(title, project.add_section(&table)));
                 }
             }
+            // A binary has no text to change.
+            diagnostic.fixes.retain(|_| !self.is_of_binary());
             diagnostic
         })
     }

@@ -21,7 +21,7 @@ pub enum Build<'a> {
     /// One that has no errors.
     Source(&'a Analysis),
     /// Its lines are those of its disassembly.
-    Binary(&'a Binary),
+    Binary(&'a Binary<'a>),
 }
 
 /// Why a build cannot be compared.

@@ -40,7 +40,7 @@ impl<'a> Subject<'a> {
                 let launch =
                     if let Build::Source(source) = other { source.launch() } else { analysis.launch() }
                         .clone();
-                Ok(Self { kind: Kind::Binary(analysis), launch, bytes: binary.bytes.clone() })
+                Ok(Self { kind: Kind::Binary(analysis), launch, bytes: binary.bytes.to_vec() })
             }
             (Build::Source(source), Build::Source(_)) => Ok(Self {
                 kind: Kind::Source(source),
@@ -49,10 +49,7 @@ impl<'a> Subject<'a> {
             }),
             (Build::Source(source), Build::Binary(other)) => {
                 let bytes = built(source, other.format())?;
-                let binary = Binary::disassemble(source.path(), &bytes, source.target());
-                let binary = binary
-                    .map_err(|error| DiffError { path: source.path().into(), reason: error.to_string() })?;
-                let disassembly = analyse(&binary, context)?;
+                let disassembly = analyse(&Binary::new(source.path(), &bytes, source.target()), context)?;
                 let anchors = anchors(program(&disassembly), program(source));
                 Ok(Self {
                     kind: Kind::Rebuilt { disassembly, source, anchors },
@@ -119,7 +116,10 @@ fn built(source: &Analysis, format: Format) -> Result<Vec<u8>, DiffError> {
 fn analyse(binary: &Binary, context: &Context) -> Result<Box<Analysis>, DiffError> {
     let refusal = |reason| DiffError { path: binary.path.clone(), reason };
     let analysis = binary.analyse(context).map_err(|cancelled| refusal(cancelled.to_string()))?;
-    if analysis.program().is_none_or(Program::has_errors) {
+    if analysis.program().is_none() {
+        return Err(refusal(analysis.gravest(1).pop().map(|error| error.message).unwrap_or_default()));
+    }
+    if program(&analysis).has_errors() {
         let first = analysis
             .gravest(1)
             .pop()

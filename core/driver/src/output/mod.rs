@@ -89,7 +89,12 @@ impl Output {
 
     /// Replaces whatever is there.
     pub fn write(&self, bytes: &[u8]) -> Result<(), OutputError> {
-        replace(&self.path, bytes).map_err(|error| OutputError::Io(self.path.clone(), error))
+        self.write_as_copy_of(&self.path, bytes)
+    }
+
+    /// The same, with the permissions of `original`, so that the copy of a program still runs.
+    pub fn write_as_copy_of(&self, original: &Path, bytes: &[u8]) -> Result<(), OutputError> {
+        replace_like(&self.path, original, bytes).map_err(|error| OutputError::Io(self.path.clone(), error))
     }
 
     /// Replaces whatever is there, and records the file as ours.
@@ -118,9 +123,13 @@ impl Output {
 
 /// Gives a file new contents in one step, so that no reader sees half of them.
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let existing = fs::metadata(path).ok();
+    replace_like(path, path, bytes)
+}
+
+/// The file gets the permissions of `model`, if there is such a file.
+fn replace_like(path: &Path, model: &Path, bytes: &[u8]) -> io::Result<()> {
     // Renaming over `/dev/null` would take the device away.
-    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+    if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
         return fs::write(path, bytes);
     }
     let path = Disk.real_path(path);
@@ -128,7 +137,7 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
         .prefix(".gcnls-")
         .make_in(folder_of(&path), |path| fs::File::create_new(path))?;
     temporary.write_all(bytes)?;
-    if let Some(metadata) = existing {
+    if let Some(metadata) = fs::metadata(model).ok().filter(fs::Metadata::is_file) {
         temporary.as_file().set_permissions(metadata.permissions())?;
     }
     Ok(temporary.persist(&path).map(drop)?)

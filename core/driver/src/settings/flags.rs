@@ -11,6 +11,7 @@ use gcnls_source::Severity;
 
 use super::Settings;
 use super::value::{Level, one_of, store, unknown};
+use crate::Choice;
 
 /// What a command line says about assembling.
 #[derive(Default)]
@@ -19,6 +20,8 @@ pub struct Flags {
     pub settings: Settings,
     /// `--config`: the configuration of `gcnls.toml` to use.
     pub configuration: Option<String>,
+    /// `--index`: the code object of a bundle to use.
+    pub member_index: Option<usize>,
     /// Whether the call is written for llvm-mc, which reads standard input unless it is given a file.
     pub is_llvm_mc: bool,
     /// `-MD`: write a makefile rule that lists the files read.
@@ -75,6 +78,9 @@ const ROWS: &[(&[&str], Shape, Action)] = {
         (&["launch-lds"], Value, |flags, text| store(&mut flags.settings.launch_lds, text)),
         (&["compiler-hints"], Switch, |flags, _| set(&mut flags.settings.compiler_hints, Some(true))),
         (&["config"], Value, |flags, text| set(&mut flags.configuration, Some(text.into()))),
+        (&["index"], Value, |flags, text| {
+            set(&mut flags.member_index, Some(text.parse().map_err(|_| "an index is a number from `gcnls disasm --list`")?))
+        }),
         (&["code-object-version", "mcode-object-version", "amdhsa-code-object-version"], Value,
             |flags, text| store(&mut flags.settings.code_object_version, text)),
         (&["format"], Value, |flags, text| flags.format(text, &[("co", Format::Co), ("obj", Format::Obj), ("raw", Format::Raw)])),
@@ -153,6 +159,11 @@ impl Flags {
             return Err(format!("`{}`: {LACKING}", word.display()));
         }
         flags.finish().map(|()| (flags, rest))
+    }
+
+    /// Which code objects of a bundle the call is about.
+    pub fn choice(&self) -> Choice {
+        Choice { target: self.settings.target, index: self.member_index }
     }
 
     /// The settings in a command that a build system recorded, if it is one for an AMD GPU.

@@ -194,10 +194,8 @@ impl Settings {
     }
 
     /// For a disassembly, which states all but the launch and the levels.
-    pub(crate) fn for_binary(&self, dialect: Dialect, format: Format) -> Self {
+    pub(crate) fn for_binary(&self) -> Self {
         Self {
-            dialect: Some(dialect),
-            format: Some(format),
             levels: self.levels.clone(),
             workgroup: self.workgroup,
             arguments: self.arguments.clone(),

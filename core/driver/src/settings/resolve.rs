@@ -31,6 +31,8 @@ pub(crate) struct Resolved {
 /// Keeps what the files beside a source said, for as long as they stay the same.
 #[derive(Default)]
 pub(crate) struct Resolver {
+    /// See [`Settings::for_binary`].
+    is_for_binary: bool,
     project_file: Option<ProjectFile>,
     database: Option<Database>,
     /// The source and the configuration that `project` and `recorded` are for.
@@ -47,6 +49,10 @@ pub(super) struct SettingsFile {
 }
 
 impl Resolver {
+    pub fn for_binary() -> Self {
+        Self { is_for_binary: true, ..Self::default() }
+    }
+
     /// The settings for assembling `root`, which is `document` or a file that includes it.
     pub fn resolve(
         &mut self,
@@ -75,7 +81,10 @@ impl Resolver {
             .filter_map(|word| Some((word.path == document, Workgroup::parse(&word.value).ok()?)))
             .max_by_key(|&(is_in_document, _)| is_in_document)
             .map(|(_, size)| size);
-        settings.fill_from(&self.project.settings);
+        match self.is_for_binary {
+            true => settings.fill_from(&self.project.settings.for_binary()),
+            false => settings.fill_from(&self.project.settings),
+        }
         match &self.recorded {
             Some(Ok(recorded)) => settings.fill_from(recorded),
             Some(Err(problem)) => problems.push(Diagnostic::clone(problem)),
@@ -112,7 +121,7 @@ impl Resolver {
             self.project_file = found.map(ProjectFile::new);
             self.cached_for = None;
         }
-        let found = nearest(root, &database::NAMES, files);
+        let found = if self.is_for_binary { None } else { nearest(root, &database::NAMES, files) };
         if found.as_ref() != self.database.as_ref().map(|database| &database.found) {
             self.database = found.map(Database::new);
             self.cached_for = None;

@@ -264,6 +264,9 @@ impl Editor<'_> {
 
     /// Names the line of a step; for a step in a macro, that of the outermost call.
     pub(super) fn place(&self, step: StepId) -> String {
+        if let Some(place) = self.analysis.code_place_on(self.program.steps[step].line) {
+            return place.offset.map_or_else(|| place.to_string(), |offset| format!("+{offset:#x}"));
+        }
         let calls =
             self.program.callers(step).take_while(|call| !matches!(call.kind, ExpansionKind::Include(_)));
         let call = calls.filter(|call| matches!(call.kind, ExpansionKind::Macro(_))).last();

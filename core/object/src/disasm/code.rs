@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use gcnls_asm::DecodedCode;
 use gcnls_asm::RelocationKind::{self, Rel16};
 use gcnls_isa::{Control, Decoded, Encoded, Family, Field, Register, Target, decode};
 
@@ -33,8 +34,16 @@ impl Usage {
     }
 }
 
-/// A cache of the text of instructions that name no label, by their words. Most instructions of a kernel are repeats.
-pub type Repeats = HashMap<u128, (Item, Usage)>;
+/// A cache of the instructions that name no label, by their words. Most instructions of a kernel are repeats.
+pub type Repeats = HashMap<u128, (Listed, Usage)>;
+
+/// Where an instruction has been listed before.
+#[derive(Clone, Copy)]
+pub enum Listed {
+    Text(Item),
+    /// Its position in the [`DecodedCode`].
+    Decoded(usize),
+}
 
 /// An instruction of up to three words, and its length, as one number.
 fn key(bytes: &[u8]) -> Option<u128> {
@@ -66,6 +75,8 @@ pub struct CodeLister<'a, 'b> {
     pub listing: &'b mut Listing,
     pub warnings: &'b mut Vec<String>,
     pub repeats: &'b mut Repeats,
+    /// Takes the instructions that name no label in place of the listing.
+    pub decoded: Option<&'b mut DecodedCode>,
     pub usage: Usage,
     /// The literals, by offset, that were found to be parts of an address.
     pub addresses: BTreeMap<u64, Reference>,
@@ -114,13 +125,19 @@ impl<'a> CodeLister<'a, '_> {
     /// Lists the instruction that `bytes` start with, if it is a repeat, and returns its length.
     fn repeat(&mut self, offset: u64, bytes: &[u8]) -> Option<u64> {
         let known = |length| Some((length as u64, *self.repeats.get(&key(bytes.get(..length)?)?)?));
-        let (length, (item, usage)) = [8, 4, 12].into_iter().find_map(known)?;
+        let (length, (listed, usage)) = [8, 4, 12].into_iter().find_map(known)?;
         if !self.addresses.is_empty()
             || self.section().references.range(offset..offset + length).next().is_some()
         {
             return None;
         }
-        self.listing.repeat(offset, item);
+        match listed {
+            Listed::Text(item) => self.listing.repeat(offset, item),
+            Listed::Decoded(position) => {
+                self.decoded.as_mut()?.repeat(position);
+                self.listing.decoded(offset);
+            }
+        }
         self.usage |= usage;
         Some(length)
     }
@@ -156,14 +173,27 @@ impl<'a> CodeLister<'a, '_> {
             Some(symbol) => self.listing.item(offset, format_args!("{}", decoded.with_symbol(&symbol))),
             None if relocation.is_some() => return self.listing.data(section, self.names, offset, end),
             None if decoded.is_spelt() => {
-                self.listing.item(offset, format_args!("{decoded}"));
+                let listed = self.plain_instruction(offset, decoded);
                 if let (Some(key), Control::Next) = (key(bytes), form.effects().control) {
-                    self.repeats.insert(key, (self.listing.last(), usage));
+                    self.repeats.insert(key, (listed, usage));
                 }
             }
             None => self.listing.item(offset, format_args!("{} // {decoded}", numbers(bytes, 4))),
         }
         end
+    }
+
+    fn plain_instruction(&mut self, offset: u64, decoded: &Decoded) -> Listed {
+        match &mut self.decoded {
+            Some(code) if decoded.encoded.form.effects().control == Control::Next => {
+                self.listing.decoded(offset);
+                Listed::Decoded(code.push(&decoded.encoded))
+            }
+            _ => {
+                self.listing.item(offset, format_args!("{decoded}"));
+                Listed::Text(self.listing.last())
+            }
+        }
     }
 
     fn branch_target(&mut self, end: u64, decoded: &Decoded) -> Option<String> {

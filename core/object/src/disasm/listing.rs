@@ -1,9 +1,12 @@
 //! The text of one section, into which labels go once every reference is known.
 
 use std::fmt::{self, Write};
+use std::ops::Range;
 
+use gcnls_asm::DecodedCode;
 use gcnls_asm::RelocationKind::{Rel32, Rel64};
 
+use super::Disassembly;
 use super::names::{Names, quoted};
 use crate::read::Section;
 
@@ -16,6 +19,8 @@ pub struct Listing {
     text: String,
     /// Each item's offset in the section, and that of its text.
     items: Vec<(u64, usize)>,
+    /// The runs of empty lines in the text that stand for decoded instructions.
+    decoded: Vec<Range<usize>>,
 }
 
 /// Where one item is in a listing's text.
@@ -39,12 +44,23 @@ impl Listing {
         self.text.extend_from_within(start..end);
     }
 
+    /// Keeps a line for the next instruction of the [`DecodedCode`].
+    pub fn decoded(&mut self, offset: u64) {
+        let position = self.text.len();
+        self.items.push((offset, position));
+        self.text.push('\n');
+        match self.decoded.last_mut() {
+            Some(run) if run.end == position => run.end += 1,
+            _ => self.decoded.push(position..position + 1),
+        }
+    }
+
     /// Adds the text of the bytes that start at `offset`.
     pub fn item(&mut self, offset: u64, text: fmt::Arguments) {
         if self.items.last().is_none_or(|&(last, _)| last != offset) {
             self.items.push((offset, self.text.len()));
         }
-        self.text += "    ";
+        self.text += Disassembly::INDENT;
         _ = self.text.write_fmt(text);
         self.text.push('\n');
     }
@@ -94,11 +110,25 @@ impl Listing {
                 .checked_sub(1)
                 .filter(|_| offset < size);
             let (start, position) = item.map_or((offset, self.text.len()), |item| self.items[item]);
-            *out += &self.text[copied..position];
+            self.copy(copied..position, out);
             copied = position;
             label(out, offset, offset - start);
         }
-        *out += &self.text[copied..];
+        self.copy(copied..self.text.len(), out);
+    }
+
+    /// Appends a part of the text, with a directive that asks for each run of decoded instructions in it.
+    fn copy(&self, Range { mut start, end }: Range<usize>, out: &mut String) {
+        for run in &self.decoded[self.decoded.partition_point(|run| run.end <= start)..] {
+            let lines = run.start.max(start)..run.end.min(end);
+            if lines.is_empty() {
+                break;
+            }
+            *out += &self.text[start..lines.start];
+            _ = write!(out, "{} {}", DecodedCode::DIRECTIVE, lines.len());
+            start = lines.start;
+        }
+        *out += &self.text[start..end];
     }
 }
 

@@ -11,7 +11,7 @@ mod notes;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use gcnls_asm::{CodeObjectVersion, Descriptor, ENTRY_OFFSET, Header};
+use gcnls_asm::{CodeObjectVersion, DecodedCode, Descriptor, ENTRY_OFFSET, Header};
 use object::elf;
 
 use crate::read::{Image, Section, SectionOffset};
@@ -27,6 +27,11 @@ pub struct Disassembly {
     pub warnings: Vec<String>,
 }
 
+impl Disassembly {
+    /// What stands before each instruction.
+    pub const INDENT: &str = "    ";
+}
+
 /// What the bytes are from one location up to the next.
 enum Region {
     /// Code or data, as the section's flags say.
@@ -37,7 +42,18 @@ enum Region {
     Header(Box<Header>),
 }
 
-pub fn disassemble(mut image: Image) -> Disassembly {
+pub fn disassemble(image: Image) -> Disassembly {
+    list_all(image, None)
+}
+
+/// The disassembly line for line, but the instructions that name no symbol are handed over as they were decoded. The
+/// assembler makes the same program of that, and neither side spends time on their text.
+pub fn outline(image: Image) -> (String, DecodedCode) {
+    let mut code = DecodedCode::default();
+    (list_all(image, Some(&mut code)).source, code)
+}
+
+fn list_all(mut image: Image, mut decoded: Option<&mut DecodedCode>) -> Disassembly {
     image.target.wave =
         kernels::wave(&image, &kernels::find(&image, &Names::new(&image))).unwrap_or(image.target.wave);
     image.target.has_new_triple = code::fills_unused_sources(&image);
@@ -58,7 +74,7 @@ pub fn disassemble(mut image: Image) -> Disassembly {
     order.sort_by_key(|&index| !image.sections[index].is_code());
     let mut listings = Vec::new();
     for &section in &order {
-        listings.push(disassembler.list(section));
+        listings.push(disassembler.list(section, decoded.as_deref_mut()));
     }
     let mut source = preamble(image);
     source.reserve(listings.iter().map(Listing::len).sum::<usize>() * 5 / 4);
@@ -127,7 +143,7 @@ impl Disassembler<'_> {
         regions
     }
 
-    fn list(&mut self, section: usize) -> Listing {
+    fn list(&mut self, section: usize, mut decoded: Option<&mut DecodedCode>) -> Listing {
         let own = &self.image.sections[section];
         let regions = self.regions(section);
         let mut listing = Listing::default();
@@ -153,6 +169,7 @@ impl Disassembler<'_> {
                     listing: &mut listing,
                     warnings,
                     repeats: &mut repeats,
+                    decoded: decoded.as_deref_mut(),
                     usage: Usage::empty(),
                     addresses: BTreeMap::new(),
                 };

@@ -1,6 +1,6 @@
 //! Binaries to an [`Image`]: one model for linked objects, relocatable ones and bare code.
 
-mod bundle;
+pub(crate) mod bundle;
 mod elf;
 
 use std::collections::BTreeMap;
@@ -9,7 +9,7 @@ use gcnls_asm::{Attributes, CodeObjectVersion, MetadataNode, NoteKind, Relocatio
 use gcnls_isa::Target;
 use object::LittleEndian;
 
-pub use bundle::{Member, unbundle};
+pub use bundle::{Member, is_binary, unbundle};
 
 type ElfHeader = object::elf::FileHeader64<LittleEndian>;
 
@@ -148,6 +148,19 @@ impl<'a> Image<'a> {
             .iter()
             .filter(|note| note.owner == kind.owner().as_bytes() && note.kind == kind as u32);
         notes.filter_map(|note| metadata_tree(note.payload, self.version, self.target.processor)).collect()
+    }
+
+    /// The names of the global symbols that it defines.
+    pub fn exports(&self) -> impl Iterator<Item = &'a [u8]> {
+        let is_exported =
+            |symbol: &&Symbol| symbol.attributes.is_global() && symbol.value != SymbolValue::External;
+        self.symbols.iter().filter(is_exported).map(|symbol| symbol.name)
+    }
+
+    /// The name and the address of each section, if it is linked.
+    pub fn section_addresses(&self) -> Vec<(String, u64)> {
+        let sections = self.sections.iter().filter(|_| self.is_linked);
+        sections.map(|section| (String::from_utf8_lossy(section.name).into(), section.address)).collect()
     }
 
     /// The section byte, or the section's end, at an address of a linked image.

@@ -1,5 +1,6 @@
 //! Diagnostics as one JSON object a line.
 
+use gcnls_driver::{CodePlace, MemberName};
 use gcnls_source::Location;
 use serde::Serialize;
 
@@ -12,6 +13,10 @@ struct Region {
     column: usize,
     end_line: usize,
     end_column: usize,
+    #[serde(flatten)]
+    member: Option<MemberName>,
+    #[serde(flatten)]
+    place: Option<CodePlace>,
 }
 
 #[derive(Serialize)]
@@ -81,6 +86,9 @@ impl Renderer<'_> {
 
     fn region(&mut self, location: &Location) -> Region {
         let Location { start, end, .. } = *location;
+        if self.analysis.is_of_binary() && *location.path == *self.analysis.path() {
+            return self.binary_region(location);
+        }
         let quoted = self.file(&location.path);
         let (file, line) = quoted.origin(start);
         let (_, end_line) = quoted.origin(end);
@@ -90,6 +98,24 @@ impl Renderer<'_> {
             column: quoted.column(start),
             end_line,
             end_column: quoted.column(end),
+            member: None,
+            place: None,
+        }
+    }
+
+    /// Its line and columns are those of what `gcnls disasm` prints.
+    fn binary_region(&self, location: &Location) -> Region {
+        let place = self.analysis.code_place(location);
+        let line = location.start.line as usize + 1;
+        let columns = place.as_ref().map_or(0..0, |place| place.columns.clone());
+        Region {
+            file: self.input.shown(&location.path),
+            line,
+            column: columns.start + 1,
+            end_line: line,
+            end_column: columns.end + 1,
+            member: self.analysis.member().cloned(),
+            place,
         }
     }
 }

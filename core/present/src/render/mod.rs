@@ -1,5 +1,6 @@
 //! Diagnostics as text for people and as JSON for programs.
 
+mod binary;
 mod json;
 
 use std::collections::HashMap;
@@ -134,13 +135,16 @@ impl<'a> Renderer<'a> {
             text.of_severity[diagnostic.severity as usize] += &(self.diagnostic(diagnostic) + "\n\n");
         }
         if let more @ 1.. = self.analysis.findings().len() - shown.len() {
-            let name = self.input.shown(self.analysis.path());
+            let name = self.input.subject(self.analysis);
             text.omitted = note(&format!("{name} has {more} more; `gcnls check --json` lists them all"));
         }
         text
     }
 
     pub fn diagnostic(&mut self, diagnostic: &Diagnostic) -> String {
+        if let Some(text) = self.in_binary(diagnostic) {
+            return text;
+        }
         let level = [Level::ERROR, Level::WARNING, Level::HELP][diagnostic.severity as usize].clone();
         let title = level.with_name(diagnostic.severity.name()).primary_title(&diagnostic.message);
         let mut main =

@@ -1,13 +1,14 @@
 //! A kernel's registers, LDS and occupancy, as text and as JSON.
 
 use gcnls_asm::Program;
+use gcnls_driver::Analysis;
 use gcnls_flow::lds::ConflictTotals;
 use gcnls_flow::{Counts, KernelReport, Limit};
 use gcnls_ide::cycles::mix;
 use gcnls_source::excerpt;
 use serde_json::{Value, json};
 
-use super::{heading, origin};
+use super::{heading, offset, origin};
 use crate::shown;
 
 fn counts(Counts { vgprs, agprs, sgprs }: Counts) -> String {
@@ -46,10 +47,18 @@ fn lost_cycles(totals: ConflictTotals) -> String {
     }
 }
 
-pub fn text(program: &Program, kernel: &KernelReport, conflicts: ConflictTotals) -> String {
+pub fn text(
+    analysis: &Analysis,
+    program: &Program,
+    kernel: &KernelReport,
+    conflicts: ConflictTotals,
+) -> String {
     let peak = kernel.peak().map_or("no code in this file".into(), |(instruction, live)| {
         let (path, line) = origin(program, instruction);
-        format!("{} at {}:{line}", counts(live), shown(path))
+        match offset(analysis, instruction) {
+            Some(offset) => format!("{} at +{offset:#x}", counts(live)),
+            None => format!("{} at {}:{line}", counts(live), shown(path)),
+        }
     });
     let rows = [
         ("used", counts(kernel.used)),
@@ -69,10 +78,15 @@ pub fn text(program: &Program, kernel: &KernelReport, conflicts: ConflictTotals)
         ("limited by", limits(kernel)),
     ];
     let rows: String = rows.iter().map(|(label, value)| format!("  {label:12}{value}\n")).collect();
-    heading(program, &excerpt(&kernel.name)) + &rows
+    heading(analysis, program, &excerpt(&kernel.name)) + &rows
 }
 
-pub fn object(program: &Program, kernel: &KernelReport, conflicts: ConflictTotals) -> Value {
+pub fn object(
+    analysis: &Analysis,
+    program: &Program,
+    kernel: &KernelReport,
+    conflicts: ConflictTotals,
+) -> Value {
     let counts = |Counts { vgprs, agprs, sgprs }| json!({ "vgprs": vgprs, "agprs": agprs, "sgprs": sgprs });
     let limit = |limit: &Limit| {
         let Limit { resource, declared, for_another_wave } = limit;
@@ -80,7 +94,11 @@ pub fn object(program: &Program, kernel: &KernelReport, conflicts: ConflictTotal
     };
     let peak = kernel.peak().map(|(instruction, live)| {
         let (path, line) = origin(program, instruction);
-        json!({ "file": shown(path), "line": line, "live": counts(live) })
+        let mut peak = json!({ "file": shown(path), "line": line, "live": counts(live) });
+        if let Some(offset) = offset(analysis, instruction) {
+            peak["offset"] = offset.into();
+        }
+        peak
     });
     json!({
         "kernel": kernel.name,

@@ -4,12 +4,13 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 
 use gcnls_asm::{InstructionId, Program};
+use gcnls_driver::Analysis;
 use gcnls_flow::cycles::{ExecutionUnit, Loop, Selection, Turn, Work};
 use gcnls_ide::cycles::{Presenter, Row};
 use gcnls_ide::svg::Picture;
 use serde_json::{Value, json};
 
-use super::origin;
+use super::{offset, origin};
 use crate::shown;
 
 /// A chart has the timelines of so many loops, those with the most instructions.
@@ -31,9 +32,17 @@ impl<'a> Extent<'a> {
     }
 }
 
-impl std::fmt::Display for Extent<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{}:{}-{}", shown(self.path), self.lines.start(), self.lines.end())
+/// In a binary, the offsets of the first and the last of some instructions.
+fn offsets(analysis: &Analysis, instructions: &[InstructionId]) -> Option<(u32, u32)> {
+    offset(analysis, *instructions.iter().min()?).zip(offset(analysis, *instructions.iter().max()?))
+}
+
+fn place(analysis: &Analysis, program: &Program, instructions: &[InstructionId]) -> String {
+    let Extent { path, lines } = Extent::of(program, instructions);
+    let lines = format!("{}-{}", lines.start(), lines.end());
+    match offsets(analysis, instructions) {
+        Some((first, last)) => format!("+{first:#x} to +{last:#x}, lines {lines} of the disassembly"),
+        None => format!("{}:{lines}", shown(path)),
     }
 }
 
@@ -46,14 +55,14 @@ fn block(heading: &str, rows: &[Row]) -> String {
     format!("  {heading}\n{rows}")
 }
 
-pub fn loop_text(program: &Program, found: &Loop) -> String {
+pub fn loop_text(analysis: &Analysis, program: &Program, found: &Loop) -> String {
     let nesting = if found.depth > 0 { format!(", at depth {}", found.depth) } else { String::new() };
-    let heading = format!("loop at {}{nesting}", Extent::of(program, &found.instructions));
+    let heading = format!("loop at {}{nesting}", place(analysis, program, &found.instructions));
     block(&heading, &presenting(program, |presenter| presenter.loop_rows(found)))
 }
 
-pub fn selection_text(program: &Program, selection: &Selection) -> String {
-    let heading = format!("instructions at {}", Extent::of(program, &selection.instructions));
+pub fn selection_text(analysis: &Analysis, program: &Program, selection: &Selection) -> String {
+    let heading = format!("instructions at {}", place(analysis, program, &selection.instructions));
     block(&heading, &presenting(program, |presenter| presenter.selection_rows(selection)))
 }
 
@@ -84,8 +93,9 @@ pub fn selection_timeline(program: &Program, selection: &Selection) -> Option<Pi
     presenting(program, |presenter| Some(presenter.timeline(&title, selection.once.as_ref()?)))
 }
 
-pub fn loop_object(program: &Program, found: &Loop) -> Value {
-    let mut object = code_object(program, &found.instructions, &found.mix, found.work, found.bound.as_ref());
+pub fn loop_object(analysis: &Analysis, program: &Program, found: &Loop) -> Value {
+    let mut object =
+        code_object(analysis, program, &found.instructions, &found.mix, found.work, found.bound.as_ref());
     object["depth"] = found.depth.into();
     object["has_inner_loops"] = found.has_inner_loops.into();
     object["has_unseen_code"] = found.has_unseen_code.into();
@@ -93,14 +103,15 @@ pub fn loop_object(program: &Program, found: &Loop) -> Value {
     object
 }
 
-pub fn selection_object(program: &Program, selection: &Selection) -> Value {
+pub fn selection_object(analysis: &Analysis, program: &Program, selection: &Selection) -> Value {
     let Selection { instructions, mix, work, once, repeated } = selection;
-    let mut object = code_object(program, instructions, mix, *work, once.as_ref());
+    let mut object = code_object(analysis, program, instructions, mix, *work, once.as_ref());
     object["repeated_cycles"] = json!(repeated);
     object
 }
 
 fn code_object(
+    analysis: &Analysis,
     program: &Program,
     instructions: &[InstructionId],
     mix: &[(&str, u32)],
@@ -113,6 +124,10 @@ fn code_object(
     object["file"] = shown(path).into();
     object["line"] = json!(lines.start());
     object["end_line"] = json!(lines.end());
+    if let Some((first, last)) = offsets(analysis, instructions) {
+        object["offset"] = first.into();
+        object["end_offset"] = last.into();
+    }
     object["instructions"] = instructions.len().into();
     object["mix"] = Value::from_iter(mix.iter().copied());
     object["flops"] = flops.into();

@@ -65,11 +65,15 @@ impl Report {
             Some(lines) => vec![selected(analysis, &model, &loops, lines)?],
             None => sections(program, &model, &loops),
         };
-        if sections.is_empty() {
+        // Many code objects of a library hold only data.
+        if sections.is_empty() && analysis.member().is_none() {
             let path = shown(analysis.path());
             return Err(Refusal::Input(format!("{path} has no instructions, so there is nothing to report")));
         }
         let mut notes = Vec::new();
+        if let Some(member) = analysis.member().filter(|_| sections.is_empty()) {
+            notes.push(format!("{} has no instructions", member.in_file(&shown(analysis.path()))));
+        }
         if loops.omitted > 0 {
             notes.push(format!("loops nest too deeply, so {} of them are left out", loops.omitted));
         }
@@ -77,19 +81,25 @@ impl Report {
         let measured = options.profile.as_ref().map(measure).transpose()?;
         let chart = options.chart.then(|| draw(program, &sections, &mut notes));
         let body = match options.json {
-            true => sections.iter().map(|it| format!("{}\n", it.object(program))).chain(measured).collect(),
-            false => text(program, &sections, measured),
+            true => sections
+                .iter()
+                .map(|it| format!("{}\n", it.object(analysis, program)))
+                .chain(measured)
+                .collect(),
+            false => text(analysis, program, &sections, measured),
         };
         Ok(Self { body, chart, notes })
     }
 }
 
-fn text(program: &Program, sections: &[Section], measured: Option<String>) -> String {
+fn text(analysis: &Analysis, program: &Program, sections: &[Section], measured: Option<String>) -> String {
     let has_cycles =
         |section: &Section| !section.loops.is_empty() || matches!(section.subject, Subject::Selection(_));
     let source = loops::source_text(program).filter(|_| sections.iter().any(has_cycles));
-    Vec::from_iter(sections.iter().map(|section| section.text(program)).chain(source).chain(measured))
-        .join("\n")
+    Vec::from_iter(
+        sections.iter().map(|section| section.text(analysis, program)).chain(source).chain(measured),
+    )
+    .join("\n")
 }
 
 /// Each kernel, and then the loops outside them. A snippet with neither kernel nor loop is taken as a selection.
@@ -130,28 +140,33 @@ fn selected<'a>(
 }
 
 impl Section<'_> {
-    fn text(&self, program: &Program) -> String {
+    fn text(&self, analysis: &Analysis, program: &Program) -> String {
         let head = match &self.subject {
-            Subject::Kernel(kernel, conflicts) => kernel::text(program, kernel, *conflicts),
-            Subject::Rest => heading(program, "outside any kernel"),
+            Subject::Kernel(kernel, conflicts) => kernel::text(analysis, program, kernel, *conflicts),
+            Subject::Rest => heading(analysis, program, "outside any kernel"),
             Subject::Selection(selection) => {
-                heading(program, "selection") + &loops::selection_text(program, selection)
+                heading(analysis, program, "selection") + &loops::selection_text(analysis, program, selection)
             }
         };
-        self.loops.iter().fold(head, |text, found| text + &loops::loop_text(program, found))
+        self.loops.iter().fold(head, |text, found| text + &loops::loop_text(analysis, program, found))
     }
 
-    fn object(&self, program: &Program) -> Value {
+    fn object(&self, analysis: &Analysis, program: &Program) -> Value {
         let mut object = match &self.subject {
-            Subject::Kernel(kernel, conflicts) => kernel::object(program, kernel, *conflicts),
+            Subject::Kernel(kernel, conflicts) => kernel::object(analysis, program, kernel, *conflicts),
             _ => {
                 json!({ "kernel": null, "target": program.target.to_string(), "wave": program.target.wave.lanes() })
             }
         };
         if let Subject::Selection(selection) = &self.subject {
-            object["selection"] = loops::selection_object(program, selection);
+            object["selection"] = loops::selection_object(analysis, program, selection);
         }
-        object["loops"] = self.loops.iter().map(|found| loops::loop_object(program, found)).collect();
+        object["loops"] =
+            self.loops.iter().map(|found| loops::loop_object(analysis, program, found)).collect();
+        if let Some(member) = analysis.member() {
+            object["object"] = member.id.as_str().into();
+            object["object_index"] = member.index.into();
+        }
         object
     }
 }
@@ -187,8 +202,19 @@ fn draw(program: &Program, sections: &[Section], notes: &mut Vec<String>) -> Pic
     picture
 }
 
-fn heading(program: &Program, name: &str) -> String {
-    format!("{name} ({}, wave{})\n", program.target, program.target.wave.lanes())
+fn heading(analysis: &Analysis, program: &Program, name: &str) -> String {
+    let member = analysis.member().map(|member| format!(", code object {}", member.index));
+    format!(
+        "{name} ({}, wave{}{})\n",
+        program.target,
+        program.target.wave.lanes(),
+        member.unwrap_or_default()
+    )
+}
+
+/// In a binary, the bytes from the start of its function to an instruction.
+fn offset(analysis: &Analysis, instruction: InstructionId) -> Option<u32> {
+    analysis.code_place_of(instruction)?.offset
 }
 
 /// The line, from 1, that gave an instruction; for one in a macro, the outermost call in that file.

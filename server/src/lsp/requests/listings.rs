@@ -1,12 +1,11 @@
 //! Expanded source and disassembly, for an editor to show as documents, and the list of targets.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use gcnls_asm::Dialect;
-use gcnls_driver::Binary;
+use gcnls_driver::{Binary, BinaryError};
 use gcnls_isa::{Feature, Processor, Target};
-use gcnls_object::{ReadError, unbundle};
+use gcnls_object::{Disassembly, unbundle};
 use gcnls_source::{Diagnostic, Disk, Files};
 use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::LSPAny;
@@ -65,9 +64,10 @@ fn disassemble_file(DisassembleParams { uri, index, target }: DisassembleParams)
     }
 }
 
-fn source(path: &Path, bytes: &[u8], target: Option<Target>) -> std::result::Result<Listing, ReadError> {
-    let Binary { source, dialect, warnings, .. } = Binary::disassemble(path, bytes, target)?;
-    Ok(Listing::Source { text: Arc::unwrap_or_clone(source), dialect: dialect.name().into(), warnings })
+fn source(path: &Path, bytes: &[u8], target: Option<Target>) -> std::result::Result<Listing, BinaryError> {
+    let binary = Binary::new(path, bytes, target);
+    let Disassembly { source, warnings } = binary.disassemble(None, None)?;
+    Ok(Listing::Source { text: source, dialect: binary.dialect().name().into(), warnings })
 }
 
 pub async fn targets(_: &Backend, _: LSPAny) -> Result<Vec<KnownTarget>> {
