@@ -8,8 +8,8 @@ use gcnls_asm::{
 };
 use gcnls_isa::semantics::{self, Domain, Sum};
 use gcnls_isa::{
-    Access, Effects, Family, Field, Form, Matrix, Modifiers, Register, Registers, Space, Traits, Transfer,
-    Unit, Waits,
+    Access, Effects, Family, Feature, Field, Form, Matrix, Modifiers, MsbField, MsbWrite, Register,
+    Registers, Space, Traits, Transfer, Unit, VgprMsb, Waits,
 };
 
 /// Prints as its mnemonic, in backquotes.
@@ -140,8 +140,31 @@ impl<'a> Op<'a> {
     pub fn evaluate(self, domain: &mut impl Domain) -> bool {
         self.with_words(|form, words| {
             let is_relocated = form.field(words, Field::Literal).is_some() && self.relocation().is_some();
-            !is_relocated && semantics::evaluate(&self.program.target, form, words, domain)
+            let target = &self.program.target;
+            let msb = VgprMsb::behind(target, form, words, self.program.accesses(self.instruction));
+            !is_relocated && semantics::evaluate_with_msb(target, form, words, msb, domain)
         })
+    }
+
+    /// Each access, with the field of `s_set_vgpr_msb` that supplies its high bits.
+    pub fn msb_accesses(self) -> impl Iterator<Item = (Access, Option<MsbField>)> + use<'a> {
+        let accesses = self.program.accesses(self.instruction);
+        self.accesses()
+            .zip(self.with_words(|form, words| form.msb_fields(&self.program.target, words, accesses)))
+    }
+
+    /// What it does to the high bits of VGPR numbers.
+    #[inline]
+    pub fn msb_write(self) -> Option<MsbWrite> {
+        if !self.is(Traits::SET_VGPR_MSB | Traits::SETREG) {
+            return None;
+        }
+        self.with_words(|form, words| form.msb_write(&self.program.target, words))
+    }
+
+    /// Whether an index or an uncertain setting of the high bits can change which VGPRs it uses.
+    pub fn is_indexable(self) -> bool {
+        self.effects().unit == Unit::Valu || self.program.target.has(Feature::VgprMsb) && self.is_skippable()
     }
 
     /// The relocation that changes its bytes.

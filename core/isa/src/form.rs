@@ -43,6 +43,11 @@ impl Form {
         self.entry().behaviour().effects.is(Traits::DUAL)
     }
 
+    /// Whether `Field::Src1` is read as the third source, because a literal is the second, as in `v_fmamk_f32`.
+    pub(crate) fn adds_src1(self) -> bool {
+        self.signature().slots.get(2).is_some_and(|slot| slot.field == Field::Literal)
+    }
+
     /// The layout of the second instruction of this one's pair.
     pub(crate) fn second_layout(self) -> Option<u16> {
         let wanted = if self.layout().variant == Variant::E96 { Variant::E96Second } else { Variant::Second };

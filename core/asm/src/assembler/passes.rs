@@ -13,7 +13,7 @@ use gcnls_source::Files;
 use super::{Assembler, StatementCache};
 use crate::debug::Debug;
 use crate::emit::{DecodedCode, Decodings};
-use crate::encode::Encoder;
+use crate::encode::{Encoder, check_high_vgprs};
 use crate::expand::ExpansionCache;
 use crate::hsa::{Documents, Hsa, Settings};
 use crate::limits::PASSES;
@@ -258,6 +258,7 @@ impl<'a> Assembler<'a> {
         }
         program.instructions.sort_by_key(|instruction| instruction.place);
         program.index_variable_uses();
+        check_high_vgprs(&mut program);
         cache.statements = self.cache;
         cache.expansions = expander.cache;
         let found = Assumptions { stated: hsa.found, sizes, padded_branches };

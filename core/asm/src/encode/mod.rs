@@ -4,10 +4,12 @@
 //! assembly with that plan gives the bytes.
 
 mod directives;
+mod high_vgprs;
 
 pub(crate) use directives::declare_variable;
 use gcnls_isa::{Access, Bank, EncodeError, Encoded, Feature, Field, Operand, Registers, Value, encode_with};
 
+pub(crate) use self::high_vgprs::check_high_vgprs;
 use crate::eval::Slice;
 use crate::operand::{Operands, list_registers, stand_in};
 use crate::parts::*;

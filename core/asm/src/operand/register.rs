@@ -82,7 +82,25 @@ fn single_register(
     if !(0 <= low && low <= high && high < size && high - low < LONGEST_TUPLE && has_halves) {
         return Err(refuse_range(parser, first, bank, low, high));
     }
-    Ok((Register::from_index(bank.indexes().start + low as usize).tuple((high - low + 1) as u8), half))
+    let registers = Register::from_index(bank.indexes().start + low as usize).tuple((high - low + 1) as u8);
+    if registers.first.index() >= Register::DIRECT {
+        let span = parser.span_from(first);
+        parser.list_as(span, |_| plain_spelling(registers, half));
+    }
+    Ok((registers, half))
+}
+
+/// Registers as LLVM takes them. It has no name for `v256`, which it prints as `v0 /*v256*/`.
+pub fn plain_spelling(registers: Registers, half: SourceModifiers) -> String {
+    let half = match half {
+        SourceModifiers::LOW => ".l",
+        SourceModifiers::HIGH => ".h",
+        _ => "",
+    };
+    match registers.first.index() >= Register::DIRECT {
+        true => format!("{}{half} /*{registers}{half}*/", registers.without_msb()),
+        false => format!("{registers}{half}"),
+    }
 }
 
 #[cold]

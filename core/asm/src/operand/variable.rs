@@ -2,7 +2,7 @@
 
 use gcnls_isa::{Bank, Register, Registers, SourceModifiers};
 
-use super::register::{LONGEST_TUPLE, index_range, indexed_bank};
+use super::register::{LONGEST_TUPLE, index_range, indexed_bank, plain_spelling};
 use crate::eval::Slice;
 use crate::parts::*;
 use crate::program::{Meaning, Pin, Value, VariableId};
@@ -167,11 +167,6 @@ pub fn stand_in(eval: &Evaluator, slice: Slice, number: usize) -> Registers {
 }
 
 pub fn list_registers(session: &mut Session, slice: Slice, registers: Registers) -> Registers {
-    let half = match slice.half {
-        SourceModifiers::LOW => ".l",
-        SourceModifiers::HIGH => ".h",
-        _ => "",
-    };
-    session.list_as(slice.span, |_| format!("{registers}{half}"));
+    session.list_as(slice.span, |_| plain_spelling(registers, slice.half));
     registers
 }

@@ -19,7 +19,7 @@ use std::sync::Arc;
 use arrayvec::ArrayVec;
 pub use debug::*;
 pub use diagnostic::*;
-use gcnls_isa::{Access, Control, Form, Target};
+use gcnls_isa::{Access, Control, Decoded, Form, Target, VgprMsb};
 use gcnls_source::Severity;
 pub use kernel::*;
 pub(crate) use listing::*;
@@ -47,6 +47,9 @@ pub struct Program {
     /// In the order of their places. Bytes between two of them are data, or stand for a broken line.
     pub instructions: Vec<Instruction>,
     pub(crate) accesses: Vec<Access>,
+    /// The instructions, in order, with an operand that `s_set_vgpr_msb` does not make one certain VGPR. `core/flow`
+    /// fills this in when it moves the other accesses to their real registers.
+    pub undecided_vgprs: Vec<InstructionId>,
     pub variables: Variables,
     pub marks: Vec<Mark>,
     pub references: References,
@@ -143,6 +146,18 @@ impl Program {
     pub fn bytes(&self, instruction: &Instruction) -> &[u8] {
         let Place { section, offset } = instruction.place;
         &self.sections[section].bytes[offset as usize..][..instruction.size as usize]
+    }
+
+    /// An instruction read back from its bytes, with the VGPRs that its operands really mean.
+    pub fn decoded(&self, instruction: &Instruction) -> Option<Decoded> {
+        let decoded = gcnls_isa::decode(&self.target, self.bytes(instruction))?;
+        let msb = VgprMsb::behind(
+            &self.target,
+            instruction.form,
+            &decoded.encoded.words,
+            self.accesses(instruction),
+        );
+        Some(decoded.with_msb(msb))
     }
 
     /// The place that a branch, jump or call names.

@@ -107,6 +107,8 @@ pub struct Variables {
     /// Elements that `.rvlin` keeps side by side throughout.
     pub linear: Vec<Range<u32>>,
     pub autowait: Autowait,
+    /// Whether an operand is `v256` or higher, as it is written or allocated.
+    pub names_high_vgprs: bool,
     /// Whether variables still have stand-in registers, so that the bytes and accesses mean nothing yet.
     pub is_provisional: bool,
 }
@@ -189,6 +191,12 @@ impl Program {
 
     pub fn access(&self, number: u32) -> Access {
         self.accesses[number as usize]
+    }
+
+    /// Says which registers an access really reaches, once the high bits of their numbers are known.
+    pub fn move_access(&mut self, number: u32, registers: Registers) {
+        let access = &mut self.accesses[number as usize];
+        *access = Access::new(registers, access.role(), access.field());
     }
 
     /// The registers that a use reaches.

@@ -16,7 +16,7 @@ const BANKS: [(Bank, &str); 3] = [(Bank::Sgpr, "SGPRs"), (Bank::Vgpr, "VGPRs"), 
 const MOST_NAMED: usize = 24;
 
 pub fn bank_size(program: &Program, bank: Bank) -> u16 {
-    program.target.processor.register_count(bank) as u16
+    program.target.processor.register_count(bank).min(Bank::DIRECT_VGPRS as u32) as u16
 }
 
 /// For each block, how many SGPRs its code may have at no cost. From GFX10 a wave has them all, so that is any count

@@ -50,14 +50,17 @@ use self::code::LinearCode;
 use self::intervals::LiveIntervals;
 use crate::Depth;
 use crate::flow::Flow;
+use crate::msb::resolve_vgprs;
 
 /// An insertion can make another necessary, as when it splits a clause. After this many rounds, the program is refused.
 const MOST_ROUNDS: usize = 16;
 
-/// Finishes a program that has variables or `.autowait`. `assemble` assembles its source again under a plan.
+/// Gives a program its real VGPRs, and finishes it if it has variables or `.autowait`. `assemble` assembles its source
+/// again under a plan.
 ///
 /// Errors and warnings are added to the program's diagnostics.
 pub fn complete(program: &mut Program, assemble: &mut dyn FnMut(&mut Program, &Plan)) {
+    resolve_vgprs(program);
     let mut warnings = Vec::new();
     if let Err(errors) = try_to_complete(program, assemble, &mut warnings) {
         program.diagnostics.extend(errors);
@@ -86,10 +89,14 @@ fn try_to_complete(
     if !has_variables && !program.variables.autowait.is_ever_on() {
         return Ok(());
     }
+    if program.variables.names_high_vgprs || has_variables && crate::msb::has_settings(program) {
+        return refuse(Span::default(), "gcnls cannot insert `s_set_vgpr_msb` here");
+    }
     let written = written_instructions(program);
     let mut assemble_and_check = |program: &mut Program, plan: &Plan, is_allocated: bool| {
         let had_errors = program.has_errors();
         assemble(program, plan);
+        resolve_vgprs(program);
         // The new error is already among the program's diagnostics.
         if program.has_errors() && !had_errors {
             Err(Vec::new())

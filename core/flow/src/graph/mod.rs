@@ -84,7 +84,8 @@ pub struct Block {
     pub is_entry: bool,
     /// Hardware starts a kernel here.
     pub is_launch: bool,
-    /// GPR indexing may be on, so the VGPRs that instructions name need not be the ones that they use.
+    /// GPR indexing may be on, or the high bits of VGPR numbers are uncertain. So the VGPRs that instructions name
+    /// need not be the ones that they use.
     pub is_indexed: bool,
     /// VSKIP may be on, so vector instructions may not run at all.
     pub may_skip: bool,
@@ -128,6 +129,10 @@ impl Graph {
         order::arrange(&mut graph);
         returns::find_returns(program, &mut graph);
         modes::follow(program, &mut graph);
+        for &id in &program.undecided_vgprs {
+            let block = graph.block_of(id);
+            graph.blocks[block].is_indexed = true;
+        }
         graph
     }
 
@@ -155,6 +160,16 @@ impl Graph {
     pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
         let reversed = || Adjacency::reversed(self.blocks.len(), |source| self.successors(source));
         self.predecessors.get_or_init(reversed).of(block)
+    }
+
+    /// The blocks that can run just before one: a call before its routine, and the routine's returns before the
+    /// return address.
+    pub fn comes_from(&self, block: BlockId) -> impl Iterator<Item = BlockId> {
+        let through_calls = self.predecessors(block).iter().flat_map(move |&source| {
+            let returns = self.called_routines(source).flat_map(|routine| &self.routines[routine].returns);
+            returns.copied().chain(self.callees(source).is_empty().then_some(source))
+        });
+        through_calls.chain(self.callers(block).iter().copied())
     }
 
     /// The blocks that `root` leads to or calls without passing one that is `seen`, in reverse postorder.

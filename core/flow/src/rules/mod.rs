@@ -27,6 +27,8 @@ mod strict_wait;
 mod unreachable;
 mod untyped_symbol;
 pub mod unwritten_register;
+mod vgpr_comment;
+mod vgpr_msb;
 mod wave_size;
 mod workgroup_size;
 
@@ -90,6 +92,8 @@ pub static RULES: &[Rule] = &[
     hazard::RULE,
     llvm_padding::RULE,
     unwritten_register::RULE,
+    vgpr_msb::RULE,
+    vgpr_comment::RULE,
     dead_write::RULE,
     lost_carry::RULE,
     lost_condition::RULE,

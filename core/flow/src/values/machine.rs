@@ -42,7 +42,7 @@ pub(super) struct Machine<'m, 'p> {
 
 /// Whether M0 is added to the numbers of registers that an instruction names.
 pub(super) fn is_indexed(block: &Block, op: Op) -> bool {
-    op.is(Traits::MOVREL) || block.is_indexed && op.effects().unit == Unit::Valu
+    op.is(Traits::MOVREL) || block.is_indexed && op.is_indexable()
 }
 
 /// What an indexed instruction may write.

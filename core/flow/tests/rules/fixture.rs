@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use gcnls_asm::{Diagnostic, Dialect, Edit, Files, Options, Plan, Program, Severity, assemble};
-use gcnls_flow::{Depth, Launch, Memos, RULES, analyse, complete};
+use gcnls_flow::{Depth, Launch, Memos, RULES, analyse, complete, resolve_vgprs};
 use gcnls_isa::Wave;
 
 struct Source(Arc<String>);
@@ -41,7 +41,9 @@ fn program_with_plan(target: &str, source: &str, plan: Option<Plan>) -> Program 
 }
 
 pub fn program(target: &str, source: &str) -> Program {
-    program_with_plan(target, source, None)
+    let mut program = program_with_plan(target, source, None);
+    resolve_vgprs(&mut program);
+    program
 }
 
 /// With its registers allocated and its waits inserted.

@@ -18,6 +18,7 @@ mod launch;
 mod lds;
 mod mazes;
 mod meanings;
+mod msb;
 mod ordering;
 mod pins;
 mod random;

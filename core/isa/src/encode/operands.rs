@@ -7,8 +7,8 @@ use super::{
     fault::{Fault, Reason},
 };
 use crate::{
-    Bank, DppPattern, Family, Feature, Field, Leniency, Operand, Register, Registers, Role, SourceModifiers,
-    Traits, Type, Unit, Value,
+    Bank, DppPattern, Family, Feature, Field, Leniency, MSB_GROUP_SIZE, Operand, Register, Registers, Role,
+    SourceModifiers, Traits, Type, Unit, Value,
     code::{self, Constant},
     layout::{Takes, Variant},
     signature::{Attributes, Slot},
@@ -143,7 +143,8 @@ impl Builder<'_> {
         }
         self.check_size(slot, index, registers.count)?;
         self.check_vector(slot, index, registers)?;
-        let mut number = u32::from(registers.first.number());
+        // The high bits of a number are for `s_set_vgpr_msb` to supply. The access keeps them.
+        let mut number = u32::from(registers.first.number() % MSB_GROUP_SIZE);
         if modifiers.intersects(SourceModifiers::HALF)
             || slot.kind.is_half() && self.target.has(Feature::True16)
         {

@@ -20,12 +20,11 @@ enum Port {
 impl Port {
     /// The index of the access that goes through it, if that is to a VGPR.
     fn user(self, form: Form, accesses: &[Access]) -> Option<usize> {
-        // `v_dual_fmamk_f32` reads its VGPR as the addend, and an accumulator is one as well.
-        let adds_src1 = form.signature().slots.get(2).is_some_and(|slot| slot.field == Field::Literal);
+        // An accumulator is an addend as well.
         let found = accesses.iter().position(|access| match access.field() {
             Field::Dst => self == Port::Result || self == Port::Addend && access.reads(),
             Field::Src0 => self == Port::Source0,
-            Field::Src1 => self == if adds_src1 { Port::Addend } else { Port::Source1 },
+            Field::Src1 => self == if form.adds_src1() { Port::Addend } else { Port::Source1 },
             Field::Src2 => self == Port::Addend,
             _ => false,
         });

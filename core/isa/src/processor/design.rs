@@ -10,7 +10,7 @@ pub(super) struct Design {
     pub features: Features,
     /// How many SGPRs an instruction can name.
     pub sgprs: u32,
-    /// How many VGPRs an instruction can name, and as many AGPRs.
+    /// How many VGPRs an instruction can reach.
     pub vgprs: u32,
     /// The VGPRs of one SIMD, counted at wave size 64. A wave of 32 lanes finds twice as many.
     pub vgpr_file: u32,
@@ -117,6 +117,7 @@ pub const RDNA4: Design = Design { generation: Generation::Gfx12, max_prefetched
 
 pub const CDNA5: Design = Design {
     generation: Generation::Gfx1250,
+    vgprs: 1024,
     vgpr_file: 512,
     vgpr_granule: 8,
     simds_per_cu: 4,
@@ -125,5 +126,5 @@ pub const CDNA5: Design = Design {
     literal_bits: 64,
     ..RDNA4
 }
-.with(&[Gfx1250, AlignedVgprTuples, KernargPreload, Xnack, Sramecc])
+.with(&[Gfx1250, AlignedVgprTuples, KernargPreload, Xnack, Sramecc, VgprMsb])
 .without(&[Images, RayTracing, SgprReadHazard]);

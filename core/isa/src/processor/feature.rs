@@ -64,6 +64,10 @@ pub enum Feature {
     SplitBarrier,
     /// Once the vector ALU has read an SGPR, hardware does not wait for a write of it before the next read.
     SgprReadHazard,
+    /// MODE supplies the high bits of VGPR numbers, so that a wave can have more than 256.
+    VgprMsb,
+    /// By LLVM's account, `s_setreg_imm32_b32` to any part of MODE also copies those bits from its constant.
+    SetregClobbersMsb,
     /// No processor has it: it marks the rows that need `Leniency::UNLISTED_OPCODES`.
     Unlisted,
     /// A mode of the target, which no processor has by itself.

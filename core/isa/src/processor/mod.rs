@@ -161,7 +161,7 @@ impl Processor {
         gpu("gfx1172", [11, 7, 2], 0x5c, RDNA4M),
         gpu("gfx1200", [12, 0, 0], 0x48, RDNA4),
         gpu("gfx1201", [12, 0, 1], 0x4e, RDNA4),
-        gpu("gfx1250", [12, 5, 0], 0x49, CDNA5),
+        gpu("gfx1250", [12, 5, 0], 0x49, CDNA5.with(&[SetregClobbersMsb])),
         gpu("gfx1251", [12, 5, 1], 0x5a, CDNA5.with(&[DpAluDpp])),
         gpu("gfx9-generic", [9, 0, 0], 0x51, VEGA).generic(),
         gpu("gfx9-4-generic", [9, 4, 0], 0x5f, CDNA3).generic(),
@@ -220,8 +220,8 @@ impl Processor {
     pub fn register_count(&self, bank: Bank) -> u32 {
         match bank {
             Bank::Sgpr => self.design.sgprs,
-            Bank::Vgpr | Bank::Agpr => self.design.vgprs,
-            Bank::Ttmp | Bank::Special => bank.indexes().len() as u32,
+            Bank::Vgpr => self.design.vgprs,
+            Bank::Agpr | Bank::Ttmp | Bank::Special => bank.indexes().len() as u32,
         }
     }
 
@@ -246,7 +246,6 @@ impl Processor {
     /// The VGPRs that one wave can have, with its AGPRs where the two share a file.
     pub fn addressable_vgprs(&self) -> u32 {
         match self {
-            _ if self.has(Gfx1250) => self.total_vgprs(Wave::W32),
             _ if self.has(Gfx90a) => 2 * self.design.vgprs,
             _ => self.design.vgprs,
         }

@@ -11,7 +11,7 @@ use super::{
     operands::{self, Location},
 };
 use crate::{
-    Family, Field, Form, Register, Registers, Target, Traits, Type,
+    Family, Field, Form, Register, Registers, Target, Traits, Type, VgprMsb,
     modifiers::{BitRange, DppPattern, Modifiers, Unused},
     signature::{Attributes, Slot},
 };
@@ -24,6 +24,17 @@ type Writes<V> = ArrayVec<(Registers, Term<V>), MOST_RESULTS>;
 /// Gives `false`, with no call made, if the row has no meaning, or if the manuals do not say what the instruction
 /// does with these modifiers.
 pub fn evaluate<D: Domain>(target: &Target, form: Form, words: &[u32], domain: &mut D) -> bool {
+    evaluate_with_msb(target, form, words, VgprMsb::OPEN, domain)
+}
+
+/// The same, with these high bits in the numbers of its VGPRs.
+pub fn evaluate_with_msb<D: Domain>(
+    target: &Target,
+    form: Form,
+    words: &[u32],
+    msb: VgprMsb,
+    domain: &mut D,
+) -> bool {
     let first = (form, meaning_with_modifiers(form, words));
     let second = form.second(target, words).map(|second| (second, meaning_with_modifiers(second, words)));
     if first.1.is_none() && second.is_none_or(|(_, meaning)| meaning.is_none()) {
@@ -32,7 +43,7 @@ pub fn evaluate<D: Domain>(target: &Target, form: Form, words: &[u32], domain: &
     let mut folder = Folder { domain };
     let mut writes = Writes::new();
     for (form, meaning) in [first].into_iter().chain(second) {
-        let mut evaluator = Evaluator::new(target, form, words, &mut folder, &mut writes);
+        let mut evaluator = Evaluator::new(target, form, words, msb, &mut folder, &mut writes);
         match meaning {
             Some(meaning) => evaluator.run(meaning),
             None => {
@@ -82,6 +93,7 @@ struct Evaluator<'a, 'd, D: Domain> {
     target: &'a Target,
     form: Form,
     words: &'a [u32],
+    msb: VgprMsb,
     modifiers: Modifiers,
     /// Of the modifiers. Most instructions have none, and need no look at each.
     are_neutral: bool,
@@ -102,6 +114,7 @@ impl<'a, 'd, V: Copy, D: Domain<Value = V>> Evaluator<'a, 'd, D> {
         target: &'a Target,
         form: Form,
         words: &'a [u32],
+        msb: VgprMsb,
         folder: &'a mut Folder<'d, D>,
         writes: &'a mut Writes<V>,
     ) -> Self {
@@ -112,6 +125,7 @@ impl<'a, 'd, V: Copy, D: Domain<Value = V>> Evaluator<'a, 'd, D> {
             target,
             form,
             words,
+            msb,
             modifiers,
             are_neutral: modifiers.are_neutral(),
             folder,
@@ -190,7 +204,12 @@ impl<'a, 'd, V: Copy, D: Domain<Value = V>> Evaluator<'a, 'd, D> {
     }
 
     fn locate(&self, slot: &Slot) -> Location {
-        operands::locate(self.target, self.form, self.words, slot)
+        match operands::locate(self.target, self.form, self.words, slot) {
+            Location::Registers(registers) if self.msb != VgprMsb::OPEN && registers.first.is_vector() => {
+                Location::Registers(self.msb.apply(self.form.msb_field(slot.field), registers))
+            }
+            location => location,
+        }
     }
 
     /// The whole of what an operand's registers or constant hold: 32 or 64 bits.

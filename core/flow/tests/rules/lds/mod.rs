@@ -20,7 +20,7 @@ fn source(target: &str, lds: u32, code: &str) -> String {
     kernel(&format!("{}\ns_endpgm", code.replace(';', "\n")), &fields)
 }
 
-fn group_of(size: u32) -> Launch {
+pub fn group_of(size: u32) -> Launch {
     Launch { workgroup: Some([size, 1, 1]), ..Launch::default() }
 }
 
