@@ -104,6 +104,7 @@ class Selection(Code):
 
 
 class _Subject(TypedDict):
+    file: str
     kernel: str | None
     target: str
     wave: int
@@ -115,6 +116,7 @@ class Report(_Subject, total=False):
 
     object: str
     object_index: int
+    config: str
     used: Registers
     declared: Declared
     lds_bytes: int

@@ -18,3 +18,10 @@ pub enum Refusal {
     /// The call is wrong.
     Usage(String),
 }
+
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let (Self::Input(message) | Self::Usage(message)) = self;
+        f.write_str(message)
+    }
+}

@@ -8,7 +8,7 @@ use gcnls_source::{Disk, excerpt};
 
 use super::render::{error, note};
 use super::source::{Input, in_parallel, shown};
-use super::{Failure, tell};
+use super::{Failure, count, tell};
 
 /// So many skipped fixes are named. The report that follows has the findings of all.
 const MOST_SHOWN: usize = 25;
@@ -32,7 +32,7 @@ pub fn run(inputs: &[Input], flags: &Flags) -> Result<bool, Failure> {
         let name = shown(&file.path);
         match file.write() {
             Ok(0) => {}
-            Ok(count) => tell(&note(&format!("applied {} to {name}", fixes(count)))),
+            Ok(fixes) => tell(&note(&format!("applied {} to {name}", count(fixes, "fix")))),
             // Its fixes are not on offer, which is no failure to write.
             Err(reason) if reason.kind() == ErrorKind::InvalidData => {
                 tell(&note(&format!("cannot fix {name}: {reason}")));
@@ -51,17 +51,13 @@ pub fn run(inputs: &[Input], flags: &Flags) -> Result<bool, Failure> {
         tell(&note(&format!("did not write `{text}` at {file}:{line}, as {assembly} {harm}")));
     }
     if let more @ 1.. = skipped.len().saturating_sub(MOST_SHOWN) {
-        tell(&note(&format!("skipped {} more", fixes(more))));
+        tell(&note(&format!("skipped {} more", count(more, "fix"))));
     }
     for assembly in unfinished {
         let assembly = name(assembly);
         tell(&note(&format!("{assembly} still has fixes after {MOST_ROUNDS} rounds; run `--fix` again")));
     }
     Ok(all_written)
-}
-
-fn fixes(count: usize) -> String {
-    format!("{count} fix{}", if count == 1 { "" } else { "es" })
 }
 
 fn name(assembly: &Assembly) -> String {

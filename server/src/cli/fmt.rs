@@ -1,54 +1,90 @@
 //! `gcnls fmt`.
 
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
+use std::path::PathBuf;
 
 use gcnls_driver::output::Revision;
-use gcnls_driver::workspace::Index;
-use gcnls_driver::{Analysis, Context, Flags, Mode};
+use gcnls_driver::settings::is_project_file;
+use gcnls_driver::workspace::{Index, Role};
+use gcnls_driver::{Analysis, Context, Finding, Flags, Mode};
 use gcnls_ide::editor::{Editor, Indent};
-use gcnls_source::{Disk, Files};
+use gcnls_source::{Disk, FileIdentity, Files};
 
-use super::{Failure, Outcome, render, tell};
+use super::folders::Selection;
+use super::source::{Input, in_parallel, shown};
+use super::{Failure, Outcome, count, render, tell};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Assembly sources, which are rewritten in place
-    #[arg(value_name = "FILE", required = true)]
-    files: Vec<PathBuf>,
+    /// Assembly sources, or folders to search for them; they are rewritten in place
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
     /// Write nothing, and fail if a file would change
     #[arg(long)]
     check: bool,
 }
 
-pub fn run(arguments: Arguments, flags: &Flags) -> Outcome {
-    let mut outcome = Ok(());
-    for path in &arguments.files {
-        if let Err(reason) = format(path, arguments.check, flags) {
-            tell(&render::error(&format!("{}: {reason}", path.display())));
-            outcome = Err(Failure::Reported);
-        }
+/// The first line that was not formatted, counted from 1, if there is one.
+type Formatted = Result<Option<u32>, Box<dyn std::error::Error + Send + Sync>>;
+
+pub fn run(Arguments { paths, check }: Arguments, flags: &Flags) -> Outcome {
+    let mut selection = Selection::new(&paths, &[Role::Source, Role::Include], flags)?;
+    if selection.inputs.iter().any(Input::is_piped) {
+        return Err(Failure::Usage("`fmt` changes files, and standard input is not one".into()));
     }
-    outcome
+    let named: HashSet<_> = selection.inputs[..selection.named].iter().map(|it| it.path.clone()).collect();
+    // Two threads must not write one file by two of its names.
+    let mut seen = HashSet::new();
+    selection.inputs.retain(|input| seen.insert(FileIdentity::of(&Disk, &input.path)));
+    let results =
+        in_parallel(&selection.inputs, |input| format(input, check, !named.contains(&input.path), flags));
+
+    selection.tell_problems();
+    let mut changed = 0;
+    let mut failed = selection.problems.len();
+    for (input, result) in selection.inputs.iter().zip(results) {
+        changed += usize::from(matches!(result, Ok(Some(_))));
+        failed += usize::from(result.is_err());
+        let reason = match result {
+            Ok(Some(line)) if check => format!("line {line} is not formatted; run `gcnls fmt`"),
+            Ok(_) => continue,
+            Err(reason) => reason.to_string(),
+        };
+        tell(&render::error(&format!("{}: {reason}", input.shown(&input.path))));
+    }
+    if selection.has_folder {
+        selection.tell_foreign();
+        let verb = if check { "would format" } else { "formatted" };
+        let failures = if failed > 0 { format!("; {failed} failed") } else { String::new() };
+        tell(&format!("{verb} {changed} of {}{failures}\n", count(selection.inputs.len(), "file")));
+    }
+    if failed > 0 || check && changed > 0 { Err(Failure::Reported) } else { Ok(()) }
 }
 
-fn format(path: &Path, check: bool, flags: &Flags) -> Result<(), Box<dyn std::error::Error>> {
-    let path = path.canonicalize()?;
+/// A file that a search has found is known to be AMD GPU code, if only by the sources that include it.
+fn format(input: &Input, check: bool, was_found: bool, flags: &Flags) -> Formatted {
+    let path = input.path.canonicalize()?;
     Disk.text(&path)?;
     // As in an editor, a file needs no target and may be a fragment.
     let mode = Mode::Editor { workspace: &[], index: &Index::default() };
     let configuration = flags.configuration.as_deref();
     let context = Context { configuration, ..Context::new(&Disk, mode, &flags.settings) };
-    let mut analysis = Analysis::new(path.clone());
+    let mut analysis = Analysis::new(path.clone()).claimed(was_found).without_hints();
     analysis.update(&context).expect("nothing cancels it");
+    let is_in_settings = |finding: &&Finding| finding.is_error() && is_project_file(&finding.location.path);
+    if was_found && let Some(mistake) = analysis.findings().iter().find(is_in_settings) {
+        let settings = shown(&mistake.location.path);
+        return Err(
+            format!("{settings} may mean to exclude it, and has an error; `gcnls check` shows that").into()
+        );
+    }
     let editor =
         Editor::new(&analysis).ok_or("it shows no sign of AMD GPU code; if it is, give `--target`")?;
     let edits = editor.format(0..u32::MAX, Indent::Spaces(2));
-    let Some(first) = edits.first() else { return Ok(()) };
-    if check {
-        return Err(
-            format!("line {} is not formatted; run `gcnls fmt`", first.location.start.line + 1).into()
-        );
+    let Some(first) = edits.first() else { return Ok(None) };
+    if !check {
+        let text = analysis.text(&path).expect("the edits are edits of this text");
+        Revision::begin(&path, &text)?.write(&gcnls_source::apply(&text, &edits).0)?;
     }
-    let text = analysis.text(&path).expect("the edits are edits of this text");
-    Ok(Revision::begin(&path, &text)?.write(&gcnls_source::apply(&text, &edits).0)?)
+    Ok(Some(first.location.start.line + 1))
 }

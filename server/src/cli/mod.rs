@@ -8,6 +8,7 @@ mod expand;
 mod explain;
 mod fix;
 mod fmt;
+mod folders;
 mod into;
 mod report;
 mod rule;
@@ -80,6 +81,7 @@ Source options:
   -D <NAME[=VALUE]>              Define a symbol
       --config <NAME>            Use this configuration of gcnls.toml
       --index <N>                Use this code object of a bundle, as `gcnls disasm --list` numbers them
+      --level <CODE=LEVEL>       Make a warning or a hint `allow`, `hint`, `warning` or `error`
       --format <co|obj|raw>      A linked code object, a relocatable object, or the bytes of .text [default: co]
       --code-object-version <N>  From 2 to 6 [default: 6]
       --altmacro <llvm14|llvm22> Whose rule .altmacro follows [default: llvm22]
@@ -137,6 +139,12 @@ impl From<OutputError> for Failure {
 }
 
 pub type Outcome = Result<(), Failure>;
+
+/// A number and its noun, as in `1 file` and `2 files`.
+fn count(number: usize, noun: &str) -> String {
+    let ending = if noun.ends_with('x') { "es" } else { "s" };
+    format!("{number} {noun}{}", if number == 1 { "" } else { ending })
+}
 
 pub fn run() -> ExitCode {
     dispatch().unwrap_or_else(|failure| {

@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
+use gcnls_driver::workspace::Role;
 use gcnls_driver::{Analysis, Flags, Mode};
 pub use gcnls_present::{Input, shown, working_folder};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
 use super::Failure;
+use super::folders::Selection;
 
 #[derive(clap::Args)]
 pub struct Sources {
@@ -20,21 +22,39 @@ pub struct Sources {
 }
 
 impl Sources {
-    pub fn inputs(mut self, flags: &Flags) -> Result<Vec<Input>, Failure> {
+    pub fn inputs(self, flags: &Flags) -> Result<Vec<Input>, Failure> {
+        let inputs = self.paths(flags)?.iter().map(|path| Input::new(path)).collect::<Result<_, _>>()?;
+        Ok(self.configured(inputs))
+    }
+
+    /// For a command that takes folders too, and of their files those with a `wanted` role.
+    pub fn select(&self, wanted: &[Role], flags: &Flags) -> Result<Selection, Failure> {
+        let mut selection = Selection::new(&self.paths(flags)?, wanted, flags)?;
+        selection.inputs = self.configured(selection.inputs);
+        Ok(selection)
+    }
+
+    /// The help of such a command.
+    pub fn as_paths(files: clap::Arg) -> clap::Arg {
+        files
+            .value_name("PATH")
+            .help("Sources, binaries, or folders to search for both; `-` is standard input")
+    }
+
+    fn paths(&self, flags: &Flags) -> Result<Vec<PathBuf>, Failure> {
         if self.all_configs && flags.configuration.is_some() {
             return Err(Failure::Usage("give `--config` or `--all-configs`, and not both".into()));
         }
         match self.files.is_empty() {
-            true if flags.is_llvm_mc => self.files.push("-".into()),
-            true => return Err(Failure::Usage("name a source file, or `-` for standard input".into())),
-            false => {}
+            true if flags.is_llvm_mc => Ok(vec!["-".into()]),
+            true => Err(Failure::Usage("name a source file, or `-` for standard input".into())),
+            false => Ok(self.files.clone()),
         }
-        let input = |path: &PathBuf| {
-            let mut input = Input::new(path)?;
-            input.all_configs = self.all_configs;
-            Ok(input)
-        };
-        self.files.iter().map(input).collect()
+    }
+
+    fn configured(&self, mut inputs: Vec<Input>) -> Vec<Input> {
+        inputs.iter_mut().for_each(|input| input.all_configs = self.all_configs);
+        inputs
     }
 }
 
@@ -63,6 +83,9 @@ pub fn analyse_all<T: Send>(
 
 /// The result for each input, in order. A terminal shows the progress.
 pub fn in_parallel<T: Send>(inputs: &[Input], work: impl Fn(&Input) -> T + Sync) -> Vec<T> {
+    if let [only] = inputs {
+        return vec![work(only)];
+    }
     let progress = ProgressBar::new(inputs.len() as u64);
     let step = |input| {
         let result = work(input);

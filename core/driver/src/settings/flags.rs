@@ -77,6 +77,7 @@ const ROWS: &[(&[&str], Shape, Action)] = {
         (&["arguments"], Value, |flags, text| flags.settings.add_arguments(&text.replace('=', ":"))),
         (&["launch-lds"], Value, |flags, text| store(&mut flags.settings.launch_lds, text)),
         (&["compiler-hints"], Switch, |flags, _| set(&mut flags.settings.compiler_hints, Some(true))),
+        (&["level"], Value, |flags, text| flags.settings.set_level(text)),
         (&["config"], Value, |flags, text| set(&mut flags.configuration, Some(text.into()))),
         (&["index"], Value, |flags, text| {
             set(&mut flags.member_index, Some(text.parse().map_err(|_| "an index is a number from `gcnls disasm --list`")?))
@@ -366,6 +367,8 @@ fn find_row(word: &str) -> Option<(&'static str, Option<&str>, Action)> {
     let flag = word.strip_prefix("--").or(word.strip_prefix('-'))?;
     ROWS.iter().find_map(|&(names, shape, action)| {
         names.iter().find_map(|&name| match (shape, flag.strip_prefix(name)?) {
+            // `--baseline` is no `-b aseline`: clrxasm's short options have one dash.
+            (Shape::Joined, _) if word.starts_with("--") && ["b", "t"].contains(&name) => None,
             (Shape::Value | Shape::Joined, "") => Some((name, None, action)),
             (Shape::Value, rest) => Some((name, Some(rest.strip_prefix('=')?), action)),
             (Shape::Switch, rest @ "") | (Shape::Joined | Shape::Prefix, rest) => {

@@ -3,6 +3,7 @@
 mod comments;
 mod database;
 mod dialect;
+mod exclusions;
 mod extend;
 mod flags;
 mod launch;
@@ -28,6 +29,7 @@ use serde::Deserialize;
 
 pub(crate) use self::comments::{allowed, comments_alone, first_allow_above, may_allow};
 pub use self::dialect::recognise as recognise_dialect;
+pub use self::exclusions::Exclusions;
 pub use self::flags::Flags;
 use self::launch::{ArgumentKey, ArgumentValue, LdsBytes, Workgroup};
 pub(crate) use self::project::Project;

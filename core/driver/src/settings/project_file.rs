@@ -12,7 +12,7 @@ use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
 use super::resolve::SettingsFile;
-use super::table::{self, CONFIGURATIONS, FILES, GLOB};
+use super::table::{self, CONFIGURATIONS, EXCLUDE, FILES, GLOB};
 use super::value::unknown;
 use super::{Settings, project};
 
@@ -22,6 +22,7 @@ pub(super) struct ProjectFile {
     pub found: SettingsFile,
     /// The top of the file, and then each `[[files]]`.
     pub sections: Vec<Section>,
+    pub excluded: Vec<GlobSet>,
     pub problems: Vec<Diagnostic>,
 }
 
@@ -58,7 +59,7 @@ impl ProjectFile {
             (_, Err(error)) => reader.problems.push(Problem::from(error).with_likely_cause(&text)),
             (_, Ok(top)) => reader.file(top),
         }
-        let Reader { sections, problems, warnings } = reader;
+        let Reader { sections, excluded, problems, warnings } = reader;
         let mut diagnostics = Vec::new();
         for (code, mut problems) in [(Code::Settings, problems), (Code::UnusedSetting, warnings)] {
             problems.sort_by_key(|Problem(range, _)| range.start);
@@ -67,7 +68,7 @@ impl ProjectFile {
             };
             diagnostics.extend(problems.into_iter().take(MOST_PROBLEMS).map(locate));
         }
-        Self { sections, problems: diagnostics, found }
+        Self { sections, excluded, problems: diagnostics, found }
     }
 }
 
@@ -103,6 +104,7 @@ type Table<'a> = Spanned<DeTable<'a>>;
 #[derive(Default)]
 struct Reader {
     sections: Vec<Section>,
+    excluded: Vec<GlobSet>,
     problems: Vec<Problem>,
     warnings: Vec<Problem>,
 }
@@ -113,6 +115,9 @@ impl Reader {
     }
 
     fn file(&mut self, mut top: Table) {
+        if let Some(globs) = top.get_mut().remove(EXCLUDE) {
+            self.exclude(globs);
+        }
         let sections = top.get_mut().remove(FILES);
         self.section(top, None);
         let Some(sections) = sections else { return };
@@ -127,6 +132,15 @@ impl Reader {
             let glob = self.note(section.get_mut().remove(GLOB).ok_or(no_glob).and_then(glob));
             self.section(section, glob);
         }
+    }
+
+    fn exclude(&mut self, globs: Spanned<DeValue>) {
+        let span = globs.span();
+        let DeValue::Array(globs) = globs.into_inner() else {
+            let message = "write a list of globs, as in `exclude = [\"vendor/\", \"old_*.s\"]`";
+            return self.problems.push(Problem(span, message.into()));
+        };
+        self.excluded = globs.into_iter().filter_map(|value| self.note(glob(value))).collect();
     }
 
     fn section(&mut self, mut section: Table, glob: Option<GlobSet>) {
@@ -177,8 +191,9 @@ impl Reader {
 
 fn unknown_key(key: &str) -> String {
     match table::resembled(key) {
+        _ if key == EXCLUDE => "`exclude` belongs at the top of the file, before any `[table]`".into(),
         Some(setting) => format!("`{}` is not a setting; did you mean `{}`?", excerpt(key), setting.name),
-        None => unknown(key, "a setting here", [FILES, CONFIGURATIONS]),
+        None => unknown(key, "a setting here", [EXCLUDE, FILES, CONFIGURATIONS]),
     }
 }
 

@@ -29,6 +29,9 @@ pub fn schema() -> serde_json::Value {
 #[schemars(title = "gcnls.toml", deny_unknown_fields)]
 #[expect(dead_code, reason = "`project_file.rs` reads the file key by key, to report every mistake")]
 struct Top {
+    /// Globs of the files and folders that `check`, `fmt` and `report` leave out when they search a folder.
+    #[serde(default)]
+    exclude: Vec<String>,
     /// Sections for the files that match a glob. A later one wins.
     #[serde(default)]
     files: Vec<Section>,
@@ -118,7 +121,7 @@ fn the_schema_has_each_setting_and_no_other_key() {
     use std::collections::BTreeSet;
     let schema = schema();
     for (table, extra) in [
-        ("", &["files", "configurations"][..]),
+        ("", &["exclude", "files", "configurations"][..]),
         ("/definitions/Section", &["glob", "configurations"]),
         ("/definitions/Settings", &[]),
     ] {

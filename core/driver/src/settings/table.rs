@@ -54,6 +54,7 @@ const fn about_launch(name: &'static str, mistaken_as: &'static [&'static str], 
 }
 
 /// The keys of `gcnls.toml` that say where settings apply.
+pub(super) const EXCLUDE: &str = "exclude";
 pub(super) const FILES: &str = "files";
 pub(super) const GLOB: &str = "glob";
 pub(super) const CONFIGURATIONS: &str = "configurations";

@@ -33,6 +33,13 @@ impl Settings {
         self.symbols.insert(SymbolName::parse(name)?, i64::parse(value)?);
         Ok(())
     }
+
+    /// From `CODE=LEVEL`.
+    pub(super) fn set_level(&mut self, assignment: &str) -> Result<(), String> {
+        let (code, level) = assignment.split_once('=').ok_or("write CODE=LEVEL, such as hazard=error")?;
+        self.levels.insert(Code::parse(code)?, Level::parse(level)?);
+        Ok(())
+    }
 }
 
 pub(super) fn one_of<T: Copy>(text: &str, what: &str, choices: &[(&str, T)]) -> Result<T, String> {

@@ -1,72 +1,88 @@
 //! Diagnostics as one JSON object a line.
 
+use std::fmt;
+
 use gcnls_driver::{CodePlace, MemberName};
-use gcnls_source::Location;
+use gcnls_source::{Diagnostic, Location};
 use serde::Serialize;
 
 use super::Renderer;
 
 #[derive(Serialize)]
-struct Region {
-    file: String,
-    line: usize,
-    column: usize,
-    end_line: usize,
-    end_column: usize,
+pub struct Region {
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+    pub end_line: usize,
+    pub end_column: usize,
     #[serde(flatten)]
-    member: Option<MemberName>,
+    pub member: Option<MemberName>,
     #[serde(flatten)]
-    place: Option<CodePlace>,
+    pub place: Option<CodePlace>,
 }
 
+/// As in `k.s:12:3`, or for a binary `k.co: gemm+0x1a4`.
+impl fmt::Display for Region {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let file = self.member.as_ref().map_or(self.file.clone(), |member| member.in_file(&self.file));
+        match &self.place {
+            Some(place) => write!(f, "{file}: {place}"),
+            None => write!(f, "{file}:{}:{}", self.line, self.column),
+        }
+    }
+}
+
+/// A diagnostic as programs get it. Lines and characters count from 1.
 #[derive(Serialize)]
-struct Diagnostic<'a> {
+pub struct Record<'a> {
     #[serde(flatten)]
-    region: Region,
-    severity: &'a str,
-    code: &'a str,
+    pub region: Region,
+    pub severity: &'a str,
+    pub code: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
-    kind: Option<&'a str>,
-    message: &'a str,
-    notes: Vec<Note<'a>>,
-    fixes: Vec<Fix<'a>>,
+    pub kind: Option<&'a str>,
+    pub message: &'a str,
+    pub notes: Vec<Note<'a>>,
+    pub fixes: Vec<Fix<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    config: Option<&'a str>,
+    pub config: Option<&'a str>,
 }
 
 #[derive(Serialize)]
-struct Note<'a> {
+pub struct Note<'a> {
     #[serde(flatten)]
-    region: Region,
-    message: &'a str,
+    pub region: Region,
+    pub message: &'a str,
 }
 
 #[derive(Serialize)]
-struct Fix<'a> {
-    title: &'a str,
-    safe: bool,
-    edits: [Edit<'a>; 1],
+pub struct Fix<'a> {
+    pub title: &'a str,
+    pub safe: bool,
+    pub edits: [Edit<'a>; 1],
 }
 
 #[derive(Serialize)]
-struct Edit<'a> {
+pub struct Edit<'a> {
     #[serde(flatten)]
-    region: Region,
-    text: &'a str,
+    pub region: Region,
+    pub text: &'a str,
 }
 
-impl Renderer<'_> {
-    pub fn json(&mut self) -> impl Iterator<Item = String> {
-        let analysis = self.analysis;
-        analysis.describe(analysis.findings()).map(|diagnostic| self.object(&diagnostic) + "\n")
+impl<'a> Renderer<'a> {
+    pub fn object(&mut self, diagnostic: &Diagnostic) -> String {
+        serde_json::to_string(&self.record(diagnostic)).expect("every key is a string")
     }
 
-    pub fn object(&mut self, diagnostic: &gcnls_source::Diagnostic) -> String {
+    pub fn record<'d>(&mut self, diagnostic: &'d Diagnostic) -> Record<'d>
+    where
+        'a: 'd,
+    {
         let notes = diagnostic
             .notes
             .iter()
             .map(|(location, message)| Note { region: self.region(location), message });
-        let object = Diagnostic {
+        Record {
             notes: notes.collect(),
             region: self.region(&diagnostic.span),
             severity: diagnostic.severity.name(),
@@ -75,8 +91,7 @@ impl Renderer<'_> {
             message: &diagnostic.message,
             fixes: diagnostic.fixes.iter().map(|fix| self.fix(fix)).collect(),
             config: self.analysis.configuration(),
-        };
-        serde_json::to_string(&object).expect("every key is a string")
+        }
     }
 
     fn fix<'f>(&mut self, fix: &'f gcnls_source::Fix) -> Fix<'f> {

@@ -11,28 +11,14 @@ use annotate_snippets::{AnnotationKind, Group, Level, Snippet};
 use gcnls_driver::Analysis;
 use gcnls_source::{Diagnostic, Files, Location, Position, line_starts};
 
+pub use self::json::{Fix, Record, Region};
 use crate::Input;
 
 /// Text shows so many diagnostics of a file, the gravest first. JSON has them all.
-const MOST_SHOWN: usize = 25;
+pub const MOST_SHOWN: usize = 25;
 const MOST_NOTES: usize = 8;
 /// A quoted line is cut this many bytes after the start of what is marked.
 const LONGEST_QUOTE: usize = 200;
-
-/// The diagnostics of one source, as text.
-#[derive(Default)]
-pub struct Text {
-    /// The errors, the warnings and the hints.
-    of_severity: [String; 3],
-    /// A note on how many were left out.
-    omitted: String,
-}
-
-/// The texts of several sources as one, with all errors first.
-pub fn merged(sources: &[Text]) -> String {
-    let of_severity = |rank: usize| sources.iter().map(move |text| text.of_severity[rank].as_str());
-    (0..3).flat_map(of_severity).chain(sources.iter().map(|text| text.omitted.as_str())).collect()
-}
 
 pub fn error(message: &str) -> String {
     styled(&[Group::with_title(Level::ERROR.primary_title(message))]) + "\n"
@@ -125,20 +111,19 @@ impl<'a> Renderer<'a> {
     }
 
     pub fn text(&mut self) -> String {
-        merged(&[self.by_severity()])
+        let mut shown = self.analysis.gravest(MOST_SHOWN);
+        shown.sort_by_key(|diagnostic| diagnostic.severity);
+        let omitted = self.omitted(self.analysis.findings().len() - shown.len());
+        shown.iter().map(|diagnostic| self.diagnostic(diagnostic) + "\n\n").chain([omitted]).collect()
     }
 
-    pub fn by_severity(&mut self) -> Text {
-        let shown = self.analysis.gravest(MOST_SHOWN);
-        let mut text = Text::default();
-        for diagnostic in &shown {
-            text.of_severity[diagnostic.severity as usize] += &(self.diagnostic(diagnostic) + "\n\n");
+    /// A note that the text leaves out so many diagnostics, if it does.
+    pub fn omitted(&self, count: usize) -> String {
+        if count == 0 {
+            return String::new();
         }
-        if let more @ 1.. = self.analysis.findings().len() - shown.len() {
-            let name = self.input.subject(self.analysis);
-            text.omitted = note(&format!("{name} has {more} more; `gcnls check --json` lists them all"));
-        }
-        text
+        let name = self.input.subject(self.analysis);
+        note(&format!("{name} has {count} more; `gcnls check --json` lists them all"))
     }
 
     pub fn diagnostic(&mut self, diagnostic: &Diagnostic) -> String {

@@ -33,6 +33,7 @@ pub struct Options {
 
 pub struct Report {
     pub body: String,
+    pub kernels: usize,
     pub chart: Option<Picture>,
     /// What is left out, and why.
     pub notes: Vec<String>,
@@ -80,15 +81,21 @@ impl Report {
         let measure = |path: &PathBuf| profile::report(path, program, &loops, options.json);
         let measured = options.profile.as_ref().map(measure).transpose()?;
         let chart = options.chart.then(|| draw(program, &sections, &mut notes));
+        let line = |section: &Section| {
+            let mut object = section.object(analysis, program);
+            object["file"] = shown(analysis.path()).into();
+            if let Some(name) = analysis.configuration() {
+                object["config"] = name.into();
+            }
+            format!("{object}\n")
+        };
         let body = match options.json {
-            true => sections
-                .iter()
-                .map(|it| format!("{}\n", it.object(analysis, program)))
-                .chain(measured)
-                .collect(),
+            true => sections.iter().map(line).chain(measured).collect(),
             false => text(analysis, program, &sections, measured),
         };
-        Ok(Self { body, chart, notes })
+        let kernels =
+            sections.iter().filter(|section| matches!(section.subject, Subject::Kernel(..))).count();
+        Ok(Self { body, kernels, chart, notes })
     }
 }
 
