@@ -8,7 +8,7 @@ use gcnls_asm::{
 };
 use gcnls_isa::semantics::{self, Domain, Sum};
 use gcnls_isa::{
-    Access, Effects, Family, Feature, Field, Form, Matrix, Modifiers, MsbField, MsbWrite, Register,
+    Access, Counter, Effects, Family, Feature, Field, Form, Matrix, Modifiers, MsbField, MsbWrite, Register,
     Registers, Space, Traits, Transfer, Unit, VgprMsb, Waits,
 };
 
@@ -255,6 +255,11 @@ impl<'a> Op<'a> {
 
     pub fn waits(self) -> Waits {
         self.with_words(Form::waits)
+    }
+
+    /// Whether it is `s_wait_idle`, the only wait for more than `s_waitcnt` can name.
+    pub fn is_wait_for_idle(self) -> bool {
+        self.is(Traits::WAIT) && self.waits().iter().count() > Counter::COMBINED.len()
     }
 
     pub fn place(self) -> Place {

@@ -201,7 +201,7 @@ bitflags::bitflags! {
         const TENSOR = 1 << 58;
         /// A load that M0 can send to several work-groups of a cluster.
         const CLUSTER = 1 << 59;
-        /// A vector prefetch.
+        /// A prefetch, vector or scalar.
         const PREFETCH = 1 << 60;
         /// An arrival at a barrier that is kept in LDS.
         const LDS_BARRIER = 1 << 61;

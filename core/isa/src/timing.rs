@@ -141,6 +141,32 @@ const RDNA4: Timing = Timing {
     ..RDNA3
 };
 
+/// There is no trace of one, so whatever no document gives has its least value.
+const CDNA5: Timing = Timing {
+    source: "the ISA manual and LLVM's cycles for WMMA, and leave out the latencies that neither gives",
+    issue: 1,
+    slow: &[],
+    lds_issue_per_vgpr: 0,
+    // The ISA manual.
+    transcendental: 2,
+    overlaps_transcendentals: true,
+    wave64_vector: 1,
+    wave64_transcendental: 1,
+    jump: 0,
+    vector_latency: 0,
+    scalar_latency: 0,
+    branch_latency: 0,
+    mask_latency: 0,
+    vector_to_scalar: 0,
+    vector_to_memory: 0,
+    lds_latency: 0,
+    memory_latency: 0,
+    scalar_memory_latency: 0,
+    // The ISA manual: as on RDNA 3, and a wave may also issue several products ahead.
+    run_ahead: 128,
+    skips_without_lanes: true,
+};
+
 impl Processor {
     /// `None` where no source gives the costs.
     pub fn timing(&self) -> Option<&'static Timing> {
@@ -153,6 +179,7 @@ impl Processor {
             Generation::Gfx11 if self.has(Feature::Gfx1170) => None,
             Generation::Gfx11 => Some(&RDNA3),
             Generation::Gfx12 => Some(&RDNA4),
+            Generation::Gfx1250 => Some(&CDNA5),
             _ => None,
         }
     }
@@ -161,8 +188,9 @@ impl Processor {
 impl Timing {
     /// The cycles until the wave can issue the next instruction, as far as the opcode tells.
     pub fn issue_of(&self, form: Form) -> u32 {
-        // These ride along with a neighbour: navi3_float and navi4_sdata give them no cycle.
-        if form.effects().is(Traits::DELAY_ALU | Traits::WAIT_ALU) {
+        // These ride along with a neighbour: navi3_float and navi4_sdata give them no cycle, and the manual has
+        // `s_set_vgpr_msb` issue with another instruction.
+        if form.effects().is(Traits::DELAY_ALU | Traits::WAIT_ALU | Traits::SET_VGPR_MSB) {
             return 0;
         }
         self.slow.iter().find(|(name, _)| *name == form.name()).map_or(self.issue, |&(_, cycles)| cycles)

@@ -9,7 +9,8 @@ use crate::graph::{BlockId, Forward};
 use crate::op::Op;
 use crate::set::RegisterSet;
 use crate::waits::{
-    Event, Hold, InFlight, LdsLoads, NeededWaits, Operation, Queue, deallocates, is_flat, statements, tighten,
+    Event, Hold, InFlight, LdsLoads, NeededWaits, Operation, Queue, deallocates, is_flat, may_use_lds,
+    must_follow, statements, tighten,
 };
 
 pub fn waits(flow: &Flow) -> Insertions {
@@ -41,14 +42,21 @@ impl WaitInserter<'_, '_> {
         let mut events = self.flow.scoreboard().events(id);
         for op in self.flow.ops(block) {
             let (own, later) = events.split_at(events.iter().take_while(|event| event.id() == op.id).count());
-            let (waits, issues) =
-                own.split_at(own.iter().take_while(|event| matches!(event, Event::Wait(..))).count());
+            let (waits, issues) = own.split_at(
+                own.iter().take_while(|event| matches!(event, Event::Wait(..) | Event::Drain(..))).count(),
+            );
+            let (drains, waits) =
+                waits.split_at(waits.partition_point(|event| matches!(event, Event::Drain(..))));
             waits.iter().for_each(|event| state.apply(event));
             let leaves = op.id == block.last && block.exit.leaves_sight();
             let needed = self.needed(op, state, block.is_indexed || op.is(Traits::MOVREL), leaves);
             if needed != Waits::default() {
                 state.apply(&Event::Wait(op.id, needed));
                 insert(op.id, needed);
+            }
+            // Of the waits that hardware makes, LLVM 22 counts only on that between scalar and vector memory.
+            if op.effects().memory.is_some() && drains.len() == 1 {
+                drains.iter().for_each(|event| state.apply(event));
             }
             issues.iter().for_each(|event| state.apply(event));
             if is_flat(op) && self.flow.family() < Family::Gfx9 {
@@ -76,6 +84,9 @@ impl WaitInserter<'_, '_> {
                 }
                 continue;
             }
+            if is_automatic && must_follow(op, held) {
+                tighten(&mut waits, Counter::X, 0);
+            }
             let clashes = || op.accesses().any(|access| held.blocks(flow, op, access));
             let must_wait = match (is_automatic, held.hold) {
                 (true, Hold::Result(_) | Hold::Source(_)) => {
@@ -100,7 +111,12 @@ impl WaitInserter<'_, '_> {
                 tighten(&mut waits, Counter::Lgkm, 0);
             }
             // Stores hold no register, so what unseen code has left on their counter seldom matters.
-            let matters = |&counter: &Counter| counter != Counter::Vs || frees_scratch;
+            // Nor do copies, and hardware waits for `xcnt` at a jump.
+            let matters = |&counter: &Counter| match counter {
+                Counter::Vs => frees_scratch,
+                Counter::Async | Counter::Tensor => may_use_lds(op),
+                counter => counter != Counter::X,
+            };
             let unseen = Counter::ALL
                 .into_iter()
                 .filter(matters)
@@ -134,7 +150,10 @@ impl State {
     }
 
     fn apply(&mut self, event: &Event) {
-        self.in_flight.apply(event);
+        match *event {
+            Event::Wait(_, waits) => self.in_flight.wait_cautiously(waits),
+            _ => self.in_flight.apply(event),
+        }
         if matches!(event, Event::Wait(_, waits) if waits[Counter::Lgkm] == Some(0)) {
             self.flat_results = RegisterSet::default();
         }

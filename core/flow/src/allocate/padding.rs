@@ -58,17 +58,25 @@ pub fn blind_spots(flow: &Flow) -> Outcome<Insertions> {
 }
 
 /// Padding before each indexed write that can reach a register which, under another name, a matrix instruction, a dot
-/// product or a wide store may still be using. The search for hazards does not look through an index.
+/// product, a wide store or the like may still be using. The search for hazards does not look through an index.
 pub fn indexed_overwrites(flow: &Flow) -> Insertions {
     /// No hazard outlasts this many instructions.
     const REACH: u8 = 32;
     let graph = &flow.graph;
     let is_indexed = |op: Op| op.is(Traits::MOVREL) || graph.blocks[graph.block_of(op.id)].is_indexed;
     let is_late = |op: &Op| {
-        op.is(Traits::MFMA | Traits::DOT) || op.operand(Field::Data).is_some_and(|data| data.count > 2)
+        let is_expert = || graph.blocks[graph.block_of(op.id)].is_expert;
+        match flow.family() {
+            Family::Gfx1250 if op.is(Traits::XDL | Traits::TRANS) => true,
+            family if family >= Family::Gfx10 => op.effects().memory.is_some() && is_expert(),
+            _ => {
+                op.is(Traits::MFMA | Traits::DOT)
+                    || op.operand(Field::Data).is_some_and(|data| data.count > 2)
+            }
+        }
     };
     let mut writes = BTreeSet::new();
-    if flow.family() < Family::Gfx10 && Op::all(flow.program).any(is_indexed) {
+    if Op::all(flow.program).any(is_indexed) {
         for first in Op::all(flow.program).filter(is_late) {
             graph.walk(graph.block_of(first.id), first.id, 0, |id, distance| {
                 let second = flow.op(id);
@@ -83,7 +91,8 @@ pub fn indexed_overwrites(flow: &Flow) -> Insertions {
                     writes.insert(id);
                     return false;
                 }
-                *distance += 1;
+                // Later GPUs count only VALU instructions.
+                *distance += u8::from(flow.family() < Family::Gfx10 || second.effects().unit == Unit::Valu);
                 *distance < REACH
             });
         }
@@ -97,6 +106,13 @@ struct Pad {
     states: u8,
     remedy: Remedy,
     lines: String,
+}
+
+impl Pad {
+    /// The VALU instructions in it.
+    fn slots(&self) -> u8 {
+        self.lines.lines().filter(|&line| line == "v_nop").count() as u8
+    }
 }
 
 /// The padding for every violation. Each remedy goes just before the second instruction, where it also serves the most
@@ -130,6 +146,15 @@ pub fn wait_states(flow: &Flow, planned: &Insertions) -> Insertions {
                 let left = usize::from(violation.shortfall()).saturating_sub(waits) as u8;
                 between.fold(left, |left, pad| left.saturating_sub(pad.states))
             }
+            Remedy::Slots { .. } => {
+                between.fold(violation.shortfall(), |left, pad| left.saturating_sub(pad.slots()))
+            }
+            Remedy::Statement("v_nop") => u8::from(between.all(|pad| pad.slots() == 0)),
+            // The search has counted the waits before other instructions.
+            Remedy::Count(counter, count) => u8::from(!between.any(|pad| {
+                pad.before == violation.second
+                    && matches!(pad.remedy, Remedy::Count(other, least) if other == counter && least <= count)
+            })),
             remedy => u8::from(!between.any(|pad| pad.remedy == remedy)),
         };
         if states > 0

@@ -29,6 +29,8 @@ const DEEPEST: u32 = 8;
 const UNREAD_LOAD: u32 = 64;
 const UNREAD_PRODUCT: u32 = 18;
 const WIDE_DATA: u32 = 2;
+/// The same for a source of a WMMA or a memory instruction on gfx1250.
+const LATE_SOURCE: u32 = 8;
 
 /// What a web does to each of its elements, or a function to the physical registers of one bank.
 #[derive(Default)]
@@ -172,8 +174,8 @@ impl Stalls {
             let unit = op.effects().unit;
             for access in code.accesses(op.id) {
                 let exposes = self.has_sgpr_hazard && unit == Unit::Valu && access.reads && !access.is_vector;
-                let is_wide_data = is_wide_data(code, op, access);
-                if !(access.writes || exposes || is_wide_data) {
+                let still_read = still_read_for(code, op, access);
+                if !(access.writes || exposes || still_read > 0) {
                     continue;
                 }
                 let web = access.operand.map(|operand| intervals.web_of[operand as usize]);
@@ -188,13 +190,7 @@ impl Stalls {
                     }
                     let is_unread = access.writes
                         && web.is_some_and(|web| ends_at(&intervals.webs[web], index, point + 2));
-                    let busy = if is_unread {
-                        *pending
-                    } else if is_wide_data {
-                        WIDE_DATA
-                    } else {
-                        0
-                    };
+                    let busy = if is_unread { *pending } else { still_read };
                     site.following(point, busy).for_each(|points| events.add_shadow(points));
                 }
             }
@@ -222,18 +218,30 @@ impl Stalls {
     }
 }
 
-fn is_wide_data(code: &LinearCode, op: Op, access: &CellAccess) -> bool {
-    access.field == Field::Data
-        && access.count > 2
-        && op.effects().unit != Unit::Lds
-        && code.flow.family() < Family::Gfx10
+/// For how many instructions a write of a source has to wait.
+fn still_read_for(code: &LinearCode, op: Op, access: &CellAccess) -> u32 {
+    let unit = op.effects().unit;
+    match code.flow.family() {
+        Family::Gfx1250 if access.writes => 0,
+        Family::Gfx1250 if op.is(Traits::XDL) || matches!(unit, Unit::Vmem | Unit::Smem) => LATE_SOURCE,
+        Family::Gfx1250 => u32::from(op.is(Traits::TRANS)),
+        family
+            if family < Family::Gfx10
+                && access.field == Field::Data
+                && access.count > 2
+                && unit != Unit::Lds =>
+        {
+            WIDE_DATA
+        }
+        _ => 0,
+    }
 }
 
 /// For how many instructions a result is still on its way. The first read of any part waits for all of it.
 fn pending_for(code: &LinearCode, block: BlockId, op: Op, result: &CellAccess) -> u32 {
     let most = match op.effects().memory {
         Some(_) => UNREAD_LOAD,
-        None if op.is(Traits::MFMA) => UNREAD_PRODUCT,
+        None if op.is(Traits::MFMA | Traits::XDL) => UNREAD_PRODUCT,
         None => 0,
     };
     let reads_it =

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use foldhash::HashMap;
 use gcnls_asm::InstructionId;
-use gcnls_isa::{Addressing, CoIssue, Control, Family, Field, Space, Timing, Traits, Transfer, Unit, Wave};
+use gcnls_isa::{Addressing, CoIssue, Control, Space, Timing, Traits, Transfer, Unit, Wave};
 
 use crate::flow::Flow;
 use crate::hazards::wait_states;
@@ -132,7 +132,10 @@ pub(super) struct Costs<'a> {
 impl<'a> Costs<'a> {
     pub fn new(flow: Flow<'a>) -> Self {
         let mut timing = flow.program.target.processor.timing().copied();
-        if let Some(timing) = timing.as_mut().filter(|_| sets_scheduling_mode(&flow)) {
+        // In the expert scheduling mode, a memory instruction does not wait for the vector ALU by itself.
+        if let Some(timing) =
+            timing.as_mut().filter(|_| flow.graph.blocks.iter().any(|block| block.is_expert))
+        {
             timing.vector_to_memory = 0;
         }
         let known = vec![OnceCell::new(); flow.program.instructions.len()];
@@ -255,13 +258,4 @@ impl Work {
             self.lds_written += lanes * u64::from(fill.bytes);
         }
     }
-}
-
-/// In GFX12's other scheduling modes, a memory instruction does not wait for the vector ALU by itself.
-fn sets_scheduling_mode(flow: &Flow) -> bool {
-    const HW_REG_WAVE_SCHED_MODE: u32 = 26;
-    let register = |op: Op| op.field(Field::Simm16).map(|bits| bits & 0x3f);
-    flow.family() >= Family::Gfx12
-        && Op::all(flow.program)
-            .any(|op| op.is(Traits::SETREG) && register(op) == Some(HW_REG_WAVE_SCHED_MODE))
 }

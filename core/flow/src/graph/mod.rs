@@ -89,6 +89,10 @@ pub struct Block {
     pub is_indexed: bool,
     /// VSKIP may be on, so vector instructions may not run at all.
     pub may_skip: bool,
+    /// gfx1250's multi-group replay mode may be on, so hardware seldom waits for `xcnt` by itself.
+    pub is_multi_group: bool,
+    /// The expert scheduling mode may be on, so hardware does not order the VALU and memory instructions.
+    pub is_expert: bool,
 }
 
 impl Block {

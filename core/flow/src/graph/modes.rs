@@ -1,4 +1,4 @@
-//! Where the bits of the MODE register that change what vector instructions do may be on.
+//! Where the bits of the hardware registers that change what instructions do, or what they wait for, may be on.
 
 use gcnls_asm::Program;
 use gcnls_isa::{Family, Field, Traits};
@@ -6,11 +6,12 @@ use gcnls_isa::{Family, Field, Traits};
 use super::{BlockId, Forward, Graph};
 use crate::op::Op;
 
-/// The value is the bit's place in MODE.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
-    GprIndexing = 27,
-    Vskip = 28,
+    GprIndexing,
+    Vskip,
+    MultiGroupReplay,
+    ExpertScheduling,
 }
 
 /// What an instruction does to a mode.
@@ -28,6 +29,19 @@ impl Mode {
     pub const SWITCHES: Traits =
         Traits::GPR_INDEX.union(Traits::GPR_INDEX_OFF).union(Traits::SET_VSKIP).union(Traits::SETREG);
 
+    /// The hardware register and the bit of it, if the family has the mode.
+    fn place(self, family: Family) -> Option<(u32, u32)> {
+        const MODE: u32 = 1;
+        const SCHED_MODE: u32 = 26;
+        match (self, family) {
+            (Mode::GprIndexing, Family::Gfx8 | Family::Gfx9) => Some((MODE, 27)),
+            (Mode::Vskip, _) if family < Family::Gfx10 => Some((MODE, 28)),
+            (Mode::MultiGroupReplay, Family::Gfx1250) => Some((MODE, 25)),
+            (Mode::ExpertScheduling, _) if family >= Family::Gfx12 => Some((SCHED_MODE, 1)),
+            _ => None,
+        }
+    }
+
     pub fn switched_by(self, family: Family, op: Op) -> Option<Switch> {
         let by_bit = |value: Option<i64>, bit: Option<i64>| match (value, bit) {
             (Some(0), _) => Switch::Off,
@@ -35,9 +49,8 @@ impl Mode {
             (Some(_), Some(_)) => Switch::On,
             _ => Switch::Either,
         };
+        let (own_register, own_bit) = self.place(family).filter(|_| op.is(Mode::SWITCHES))?;
         match self {
-            _ if !op.is(Mode::SWITCHES) || family >= Family::Gfx10 => None,
-            Mode::GprIndexing if family < Family::Gfx8 => None,
             // `s_set_gpr_idx_idx` and `s_set_gpr_idx_mode` only change M0, but tell that indexing is meant.
             Mode::GprIndexing if op.is(Traits::GPR_INDEX) => Some(Switch::On),
             Mode::GprIndexing if op.is(Traits::GPR_INDEX_OFF) => Some(Switch::Off),
@@ -45,12 +58,12 @@ impl Mode {
                 Some(by_bit(op.constant(Field::Src0), op.constant(Field::Src1)))
             }
             _ if op.is(Traits::SETREG) => {
-                const MODE: u32 = 1;
                 let selector = op.field(Field::Simm16)?;
                 let register = selector & 63;
                 let offset = selector >> 6 & 31;
                 let size = (selector >> 11) + 1;
-                let bit = (self as u32).checked_sub(offset).filter(|&bit| register == MODE && bit < size)?;
+                let bit =
+                    own_bit.checked_sub(offset).filter(|&bit| register == own_register && bit < size)?;
                 match op.constant(Field::Literal) {
                     None if size > 2 => Some(Switch::Restore),
                     value => Some(by_bit(value, Some(bit.into()))),
@@ -71,7 +84,8 @@ struct MayBeOn<'g> {
 }
 
 pub fn follow(program: &Program, graph: &mut Graph) {
-    for mode in [Mode::GprIndexing, Mode::Vskip] {
+    let modes = [Mode::GprIndexing, Mode::Vskip, Mode::MultiGroupReplay, Mode::ExpertScheduling];
+    for mode in modes.into_iter().filter(|mode| mode.place(program.target.family()).is_some()) {
         let switch = |last| mode.switched_by(program.target.family(), Op::new(program, last));
         let switches: Vec<_> = graph.blocks.iter().map(|block| switch(block.last)).collect();
         if !switches.iter().any(|switch| matches!(switch, Some(Switch::On | Switch::Either))) {
@@ -84,6 +98,8 @@ pub fn follow(program: &Program, graph: &mut Graph) {
             match mode {
                 Mode::GprIndexing => block.is_indexed = may_be_on,
                 Mode::Vskip => block.may_skip = may_be_on,
+                Mode::MultiGroupReplay => block.is_multi_group = may_be_on,
+                Mode::ExpertScheduling => block.is_expert = may_be_on,
             }
         }
     }
@@ -92,7 +108,7 @@ pub fn follow(program: &Program, graph: &mut Graph) {
 impl Forward for MayBeOn<'_> {
     type State = bool;
 
-    /// Kernels and functions start with both modes off.
+    /// Kernels and functions start with every mode off.
     fn unknown(&self) -> bool {
         false
     }

@@ -127,6 +127,8 @@ pub fn blocks(program: &Program) -> Vec<Block> {
             is_launch,
             is_indexed: false,
             may_skip: false,
+            is_multi_group: false,
+            is_expert: false,
         }
     });
     blocks.collect()

@@ -22,9 +22,9 @@ pub fn search(flow: &Flow, inventory: &Inventory, violations: &mut Vec<Violation
     }
 }
 
-/// The most instructions that `s_clause` may cover. Longer clauses run into a hardware bug from GFX11 on.
+/// The most instructions that `s_clause` may cover. Longer clauses run into a hardware bug on GFX11 and GFX12.
 pub fn longest_clause(family: Family) -> u32 {
-    if family >= Family::Gfx11 { 32 } else { 63 }
+    if matches!(family, Family::Gfx11 | Family::Gfx12) { 32 } else { 63 }
 }
 
 fn declared(flow: &Flow, inventory: &Inventory, start: Op, violations: &mut Vec<Violation>) {
@@ -42,7 +42,7 @@ fn declared(flow: &Flow, inventory: &Inventory, start: Op, violations: &mut Vec<
     };
     if length > longest_clause(if has_breaks { Family::Gfx10 } else { inventory.family() }) {
         let situation = match inventory.family() {
-            Family::Gfx10 => "covers 64 instructions",
+            Family::Gfx10 | Family::Gfx1250 => "covers 64 instructions",
             _ => "covers more than 32 instructions",
         };
         violations.push(violation(start.id, kinds::LONG_CLAUSE, situation, "shorten the clause"));
@@ -68,7 +68,11 @@ fn replay_authority(flow: &Flow) -> Authority {
 /// The unit of an instruction that is replayed together with its like.
 fn replay_unit(flow: &Flow, op: Op) -> Option<Unit> {
     let unit = op.effects().unit;
-    (unit == Unit::Smem || unit == Unit::Vmem && flow.family() < Family::Gfx10).then_some(unit)
+    // In the multi-group mode, this is a matter for `xcnt`.
+    let is_counted =
+        || flow.family() == Family::Gfx1250 && flow.graph.blocks[flow.graph.block_of(op.id)].is_multi_group;
+    (unit == Unit::Smem && !is_counted() || unit == Unit::Vmem && flow.family() < Family::Gfx10)
+        .then_some(unit)
 }
 
 /// The runs that go on from one block into the next, as a label does not end a clause.

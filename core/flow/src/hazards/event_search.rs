@@ -9,7 +9,7 @@ use foldhash::HashSet;
 use gcnls_asm::{InstructionId, Topic};
 use gcnls_isa::{Access, Registers, Traits, Unit};
 
-use super::{Authority, Inventory, Remedy, Violation, gfx10, scalar_unit};
+use super::{Authority, Inventory, Remedy, Violation, gfx10, gfx1250, scalar_unit};
 use crate::flow::Flow;
 use crate::graph::BlockId;
 use crate::op::Op;
@@ -103,7 +103,7 @@ impl EventHazard {
 }
 
 fn all_rows() -> impl Iterator<Item = &'static EventHazard> {
-    scalar_unit::HAZARDS.iter().chain(gfx10::HAZARDS)
+    scalar_unit::HAZARDS.iter().chain(gfx10::HAZARDS).chain(gfx1250::HAZARDS)
 }
 
 pub fn rows(inventory: &Inventory) -> impl Iterator<Item = &'static EventHazard> {

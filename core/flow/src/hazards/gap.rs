@@ -8,7 +8,7 @@ use crate::{Depth, Launch};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Gap {
-    /// The wait states that hardware needs.
+    /// The wait states that hardware needs; on gfx1250, the VALU instructions.
     pub needed: u8,
     /// The same, with those that only LLVM gives.
     pub padded: u8,
@@ -25,7 +25,9 @@ pub fn needed_gap(pair: &Program) -> Gap {
         gap.padded = gap.padded.max(violation.shortfall());
         match violation.remedy {
             _ if violation.authority != Authority::Hardware => {}
-            Remedy::States { needed, .. } => gap.needed = gap.needed.max(needed),
+            Remedy::States { needed, .. } | Remedy::Slots { needed, .. } => {
+                gap.needed = gap.needed.max(needed)
+            }
             _ => gap.statement = violation.statement(&flow, 0),
         }
     }

@@ -171,7 +171,7 @@ pub const HAZARDS: &[EventHazard] = &[
         kind: kinds::WMMA,
         situation: "a WMMA instruction and another that takes its result as a factor",
         on: |inventory| inventory.has(Traits::WMMA),
-        first: |first| first.is(Traits::WMMA),
+        first: |first| first.is(Traits::WMMA) && !first.is(Traits::XDL),
         through: Some(writes_vector),
         next: factor_after_wmma,
         remedy: Statement("v_nop"),

@@ -1,14 +1,17 @@
 //! Dependencies that hardware does not check, as tables, and the searches for those that a program leaves open.
 //!
 //! A hazard that ends after a number of wait states is a row in `states`, `gfx940` or `matrix`, and `search` follows
-//! it. One that ends with an event is a row in `gfx10` or `scalar_unit`, and `event_search` follows it. Both take every
+//! it. One that ends with an event is a row in `gfx10`, `gfx1250` or `scalar_unit`, and `event_search` follows it. Both take every
 //! path, through calls and returns too, for as long as the hazard lasts.
 
 mod clauses;
+mod coexecution;
 mod event_search;
+mod expert;
 mod forwarding;
 mod gap;
 mod gfx10;
+mod gfx1250;
 mod gfx940;
 pub mod kinds;
 mod matrix;
@@ -29,6 +32,7 @@ use gcnls_isa::{Control, Family, Feature, Register, Registers, Target, Traits, T
 
 pub use self::clauses::longest_clause;
 pub use self::gap::{Gap, needed_gap};
+use self::remedy::vector_nops;
 pub use self::remedy::{Remedy, longest_nop, nops, wait_states};
 pub use self::replay::replay;
 pub use self::shifts::is_faulty_amount;
@@ -137,6 +141,9 @@ pub fn violations(flow: &Flow, purpose: Purpose) -> Vec<Violation> {
         search::search(flow, &mut violations);
     }
     event_search::search(flow, &inventory, &mut violations);
+    coexecution::search(flow, &inventory, &mut violations);
+    gfx1250::search(flow, &inventory, &mut violations);
+    expert::search(flow, purpose, &mut violations);
     forwarding::search(flow, &mut violations);
     scalar_reads::search(flow, purpose, &mut violations);
     clauses::search(flow, &inventory, &mut violations);
@@ -163,6 +170,10 @@ fn mends(flow: &Flow, earlier: &Violation, later: &Violation) -> bool {
     let is_inside = (earlier.second..later.second).contains(&later.first);
     let is_enough = match (earlier.remedy, later.remedy) {
         (Remedy::States { .. }, Remedy::States { .. }) => earlier.shortfall() >= later.shortfall(),
+        (Remedy::Slots { .. }, Remedy::Slots { .. }) => earlier.shortfall() >= later.shortfall(),
+        (Remedy::Slots { .. }, Remedy::Statement("v_nop")) => true,
+        // The search has gone on as if the earlier wait were there.
+        (Remedy::Count(..), _) => false,
         (Remedy::Rewrite(_), _) => earlier.second == later.second && earlier.remedy == later.remedy,
         (one, other) => one == other,
     };
@@ -172,8 +183,8 @@ fn mends(flow: &Flow, earlier: &Violation, later: &Violation) -> bool {
 /// Statements that end every hazard through a vector register.
 pub fn register_padding(target: &Target) -> String {
     match target.family() {
-        Family::Gfx12 | Family::Gfx1250 => "s_wait_alu 0\nv_nop".into(),
-
+        Family::Gfx1250 => format!("s_wait_alu 0\n{}", vector_nops(coexecution::longest(target))),
+        Family::Gfx12 => "s_wait_alu 0\nv_nop".into(),
         Family::Gfx10 | Family::Gfx11 => "s_waitcnt_depctr 0\nv_nop".into(),
         family => nops(family, if target.has(Feature::Mfma) { matrix::LONGEST } else { states::LONGEST }),
     }

@@ -12,8 +12,15 @@ pub enum Remedy {
         needed: u8,
         present: u8,
     },
+    /// VALU instructions in between, for which `v_nop` will do.
+    Slots {
+        needed: u8,
+        present: u8,
+    },
     /// A wait for an ALU counter to reach zero.
     Drain(AluCounter),
+    /// A wait for it to fall to this count.
+    Count(AluCounter, u8),
     Statement(&'static str),
     /// Any VALU instruction that does real work.
     Valu,
@@ -42,25 +49,42 @@ impl AluCounter {
         }
     }
 
+    /// The greatest count, at which a wait waits for nothing.
+    pub(super) fn limit(self) -> u32 {
+        self as u32 >> (self as u32).trailing_zeros()
+    }
+
+    /// What an instruction lets stay outstanding, if it waits for this counter.
+    #[inline]
+    pub(super) fn count_of(self, op: Op) -> Option<u32> {
+        if !op.is(Traits::WAIT_ALU) {
+            return op.is_wait_for_idle().then_some(0);
+        }
+        let count = (op.field(Field::Simm16)? & self as u32) >> (self as u32).trailing_zeros();
+        (count < self.limit()).then_some(count)
+    }
+
     pub(super) fn is_drained_by(self, op: Op) -> bool {
-        op.is(Traits::WAIT_ALU) && op.field(Field::Simm16).is_some_and(|bits| bits & self as u32 == 0)
+        op.is(Traits::WAIT_ALU) && self.count_of(op) == Some(0)
     }
 }
 
 impl Violation {
-    /// How many wait states it lacks.
+    /// How many wait states or slots it lacks.
     pub fn shortfall(&self) -> u8 {
         match self.remedy {
-            Remedy::States { needed, present } => needed - present,
+            Remedy::States { needed, present } | Remedy::Slots { needed, present } => needed - present,
             _ => 0,
         }
     }
 
-    /// What to insert before the second instruction; where that is wait states, this many.
+    /// What to insert before the second instruction; where that is wait states or slots, this many.
     pub fn statement(&self, flow: &Flow, states: u8) -> Option<String> {
         let family = flow.family();
         Some(match self.remedy {
             Remedy::States { .. } => nops(family, states),
+            Remedy::Slots { .. } => vector_nops(states),
+            Remedy::Count(counter, count) => format!("s_wait_alu depctr_{}({count})", counter.name()),
             Remedy::Drain(counter) if !flow.program.quirks().named_dependency_counters => {
                 format!("s_waitcnt_depctr {:#06x}", !(counter as u16))
             }
@@ -83,6 +107,10 @@ pub fn nops(family: Family, states: u8) -> String {
     let longest = longest_nop(family);
     let lengths = (0..states).step_by(longest.into()).map(|given| (states - given).min(longest));
     lengths.map(|length| format!("s_nop {}", length - 1)).collect::<Vec<_>>().join("\n")
+}
+
+pub fn vector_nops(count: u8) -> String {
+    vec!["v_nop"; count.into()].join("\n")
 }
 
 /// The most wait states that one `s_nop` gives.

@@ -1,6 +1,7 @@
 //! The search that found a violation, run again for that violation alone, to learn which branches decide it.
 
 use gcnls_asm::InstructionId;
+use gcnls_isa::Unit;
 
 use super::event_search::{self, Elapsed, Verdict};
 use super::{Remedy, Violation, wait_states};
@@ -22,7 +23,13 @@ pub fn replay(flow: &Flow, violation: &Violation) -> impl FnMut(InstructionId, &
                 elapsed.count += wait_states(flow.family(), op);
                 Verdict::over_if(elapsed.count >= needed)
             }
-            (None, Remedy::Drain(counter)) => Verdict::over_if(counter.is_drained_by(op)),
+            (None, Remedy::Slots { needed, .. }) => {
+                elapsed.count += u8::from(op.effects().unit == Unit::Valu);
+                Verdict::over_if(elapsed.count >= needed)
+            }
+            (None, Remedy::Drain(counter) | Remedy::Count(counter, _)) => {
+                Verdict::over_if(counter.is_drained_by(op))
+            }
             (None, _) => Verdict::Over,
         };
         match verdict {

@@ -81,7 +81,7 @@ pub const HAZARDS: &[EventHazard] = &[
     EventHazard {
         kind: kinds::SETREG,
         situation: "`s_setprio` and a read of STATE_PRIV",
-        on: |inventory| inventory.family() == Gfx12 && inventory.has(Traits::GETREG),
+        on: |inventory| inventory.family() >= Gfx12 && inventory.has(Traits::GETREG),
         first: |first| first.is(Traits::SET_PRIORITY),
         through: None,
         next: |_, op, _| Verdict::violated_if(gets_any(op, &[STATE_PRIV])),
@@ -91,7 +91,7 @@ pub const HAZARDS: &[EventHazard] = &[
     EventHazard {
         kind: kinds::SETREG,
         situation: "`s_sethalt` and a read of STATE_PRIV or STATUS",
-        on: |inventory| inventory.family() == Gfx12 && inventory.has(Traits::GETREG),
+        on: |inventory| inventory.family() >= Gfx12 && inventory.has(Traits::GETREG),
         first: |first| first.is(Traits::SET_HALT),
         through: None,
         next: |_, op, _| Verdict::violated_if(gets_any(op, &[STATE_PRIV, STATUS])),

@@ -73,6 +73,7 @@ impl Row {
 const CDNA2: &[&str] = &["gfx90a"];
 const CDNA3: &[&str] = &["gfx942", "gfx940", "gfx941"];
 const CDNA4: &[&str] = &["gfx950"];
+const CDNA5: &[&str] = &["gfx1250", "gfx1251"];
 const RDNA3: &[&str] = &[
     "gfx1100",
     "gfx1101",
@@ -82,6 +83,7 @@ const RDNA3: &[&str] = &[
     "gfx1151",
     "gfx1152",
     "gfx1153",
+    "gfx1154",
     "gfx1154",
     "gfx11-generic",
 ];
@@ -113,10 +115,15 @@ const ROWS: &[Row] = &[
     measured(RDNA4, Read, 8, 32, Runs(16), SHARK),
     measured(RDNA4, Read, 12, 32, Runs(8), TRITON).stated(),
     measured(RDNA4, Read, 16, 32, Runs(8), SHARK),
+    measured(CDNA5, Read, 4, 64, Runs(32), MANUALS).stated(),
+    measured(CDNA5, Write, 4, 64, Runs(32), MANUALS).stated(),
+    measured(CDNA5, Read, 12, 64, Runs(8), TRITON).stated(),
+    measured(CDNA5, Read, 16, 64, Runs(8), TRITON).stated(),
 ];
 
-/// The general rule is for 32 banks. Those of gfx950 vary with the instruction, and the small GPUs here have 16.
-const WITHOUT_RULE: &[&str] = &["gfx950", "gfx9-4-generic", "gfx702", "gfx703", "gfx705", "gfx810"];
+/// The general rule is for 32 banks. Those of gfx950 vary with the instruction, gfx1250 has 64, and the small GPUs here have 16.
+const WITHOUT_RULE: &[&str] =
+    &["gfx950", "gfx9-4-generic", "gfx1250", "gfx1251", "gfx702", "gfx703", "gfx705", "gfx810"];
 
 impl Banking {
     /// `None` where neither a source nor the general rule tells.

@@ -22,6 +22,10 @@ Up to GFX9, some pairs need a number of wait states between them: each instructi
 gives N + 1. From GFX10 on, the pairs need an `s_waitcnt_depctr`, an `s_wait_alu` or another particular
 instruction between them; a direct or parameter load can carry the wait itself.
 
+On gfx1250, other VALU instructions run beside a WMMA or a transcendental instruction, and only VALU instructions such as
+`v_nop` keep a dependent one away. After `s_setreg` turns the expert scheduling mode on, on GFX12 and gfx1250, a VGPR that
+passes between the VALU and a memory instruction needs `s_wait_alu` too. [Waits and hazards on gfx1250](gfx1250.md) has the figures.
+
 Every path counts, through calls and returns too, and notes name the branches that lead to a short one. The fix
 is the least that is enough. On GFX12, a function's caller and an unknown callee are taken to have read every SGPR.
 
@@ -94,6 +98,13 @@ pub(super) fn demand(flow: &Flow, violation: &Violation) -> String {
         Remedy::States { needed, present } => {
             (format!("{needed} wait states"), format!(", and this has {present}"))
         }
+        Remedy::Slots { needed, present } => {
+            let instructions = if needed == 1 { "instruction" } else { "instructions" };
+            (
+                format!("{needed} other VALU {instructions}, such as `v_nop`,"),
+                format!(", and this has {present}"),
+            )
+        }
         _ => (
             format!("`{}`", violation.statement(flow, 0).unwrap_or_default().replace('\n', "` and `")),
             String::new(),
@@ -115,7 +126,9 @@ pub(super) fn with_remedy(flow: &Flow, diagnostic: Diagnostic, violation: &Viola
         let shorter = format!("s_clause {}", longest_clause(flow.family()) - 1);
         return diagnostic.with_fix(format!("Change to `{shorter}`"), Edit::Replace(second.span(), shorter));
     }
-    if let Some((nop, longer)) = longer_nop(flow, second, violation.shortfall()) {
+    if let Remedy::States { .. } = violation.remedy
+        && let Some((nop, longer)) = longer_nop(flow, second, violation.shortfall())
+    {
         return diagnostic.with_fix(format!("Change to `{longer}`"), Edit::Replace(nop.span(), longer));
     }
     match violation.statement(flow, violation.shortfall()) {

@@ -26,6 +26,8 @@ a GDS operation or a GFX6 store reads its data late. A wait with count N lets N 
 | a vector, LDS or GDS operation; an export | a count of N, once N of its own kind have followed it |
 | a scalar load; on GFX12, `s_barrier_signal_isfirst` and `s_get_barrier_state` | only a count of 0 |
 | a FLAT load, from GFX9 on | both the vector and the LDS counter, or the first alone through a pointer among the kernel's arguments; on GFX9, only counts of 0 |
+| on gfx1250, an asynchronous or a tensor copy | `asynccnt` or `tensorcnt`; asynchronous loads and stores are two kinds |
+| on gfx1250, the sources and EXEC of a memory instruction, which XNACK may replay | `xcnt`, or the same count on any other counter; see [gfx1250](gfx1250.md) |
 
 What can complete out of turn does not count among the N: a FLAT access on GFX9, an operation on a cache such as
 `buffer_wbl2`, and an instruction that VSKIP may skip. From GFX9 on, a FLAT load and any other load into the same
@@ -40,7 +42,8 @@ In memory, the rule reports:
   addresses are proved to differ;
 - a barrier that is followed by a read of LDS while a write is in flight, unless a wait has covered other LDS
   operations since and an earlier write is complete;
-- `MSG_DEALLOC_VGPRS` while a scratch store is in flight.
+- `MSG_DEALLOC_VGPRS` while a scratch store is in flight;
+- on gfx1250, a FLAT or global atomic, or a scalar prefetch, while XNACK may replay an earlier memory instruction.
 
 The rule follows branches, loops, calls of any depth and jumps through `s_getpc_b64`, and notes the last four branches
 that decide a finding. It drops a path whose branches contradict each other, or the ranges and known bits that values
@@ -110,6 +113,17 @@ fn describe(user: Op, holder: Op, missing: &MissingWait) -> (String, String) {
         let problem =
             format!("{user} gives up the wave's scratch memory while {holder} may still be writing it");
         return (problem, "scratch memory is written here".into());
+    }
+    if missing.operation.queue.is_translation() {
+        let note = "it is replayed after a page fault".into();
+        let problem = match missing.access.zip(missing.operation.hold.registers()) {
+            Some((access, held)) => {
+                let registers = if access.count() < held.count { access.registers() } else { held };
+                format!("{user} overwrites {registers}, which {holder} reads again if XNACK replays it")
+            }
+            None => format!("{user} must not be replayed, and XNACK may still replay {holder} before it"),
+        };
+        return (problem, note);
     }
     let (Some(access), Some(held)) = (missing.access, missing.operation.hold.registers()) else {
         let verb = if user.is(Traits::BARRIER) { "lets other waves read" } else { "reads" };

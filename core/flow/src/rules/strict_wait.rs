@@ -64,9 +64,15 @@ fn check_block(flow: &Flow, id: BlockId, diagnostics: &mut Diagnostics) -> bool 
         };
         let wait = flow.op(wait);
         let mut weaker = waits;
-        if waits.iter().all(|(counter, _)| state.is_idle(counter)) {
+        // A function's caller may have turned the multi-group mode on, and any wait also waits on `xcnt`.
+        let is_needless = waits.iter().all(|(counter, _)| state.is_idle(counter))
+            && (waits[Counter::X].is_none() || flow.graph.blocks[id].is_multi_group)
+            && !state.operations().iter().any(|held| held.is_retired_by(flow.family(), waits));
+        if is_needless {
             weaker = Waits::default();
-        } else if let Some(&Event::Wait(next, later)) = events.get(index + 1) {
+        } else if let Some(&Event::Wait(next, later)) =
+            events[index + 1..].iter().find(|event| !matches!(event, Event::Drain(..)))
+        {
             let between = Block { first: wait.id, last: next, ..flow.graph.blocks[id] };
             for (counter, count) in waits.iter() {
                 weaker[counter] =
@@ -103,8 +109,13 @@ fn needed(flow: &Flow, state: &InFlight, counter: Counter, between: &Block, next
     {
         return None;
     }
+    // In these modes, the wait may also be what keeps a load's sources from being overwritten too soon.
+    let guards_sources = between.is_expert || family == Family::Gfx1250;
     let is_used = |load: &Operation| {
-        flow.ops(between).any(|op| op.accesses().any(|access| load.blocks(flow, op, access)))
+        flow.ops(between).any(|op| {
+            op.accesses().any(|access| load.blocks(flow, op, access))
+                || guards_sources && flow.op(load.id).reads().any(|source| op.writes_any(source))
+        })
     };
     loads.filter(|load| !load.is_retired_by(family, next) || is_used(load)).map(|load| load.age).min()
 }

@@ -3,8 +3,9 @@
 use gcnls_asm::InstructionId;
 use gcnls_isa::{Access, Counter, Family, Field, Register, Registers, Space, Traits, Transfer, Unit, Waits};
 
-use super::Queue;
+use super::{Queue, translation};
 use crate::flow::Flow;
+use crate::graph::Block;
 use crate::memo::Movable;
 use crate::op::Op;
 
@@ -17,6 +18,8 @@ pub enum Hold {
     Source(Registers),
     /// It writes LDS.
     Lds,
+    /// It copies LDS to memory.
+    LdsSource,
     /// It writes scratch memory, on a GPU whose waves can give that up before they end.
     Scratch,
     /// The same, if its FLAT address lies there.
@@ -48,6 +51,10 @@ pub struct Operation {
 }
 
 impl Operation {
+    pub fn new(id: InstructionId, queue: Queue, hold: Hold) -> Operation {
+        Operation { id, queue, hold, age: 0, oldest_age: 0, is_waited: false }
+    }
+
     /// Operations with the same key are interchangeable once they are in flight.
     pub fn key(&self) -> (Queue, Hold) {
         (self.queue, self.hold)
@@ -62,7 +69,7 @@ impl Operation {
     }
 
     pub fn is_load_into_lds(&self) -> bool {
-        self.key() == (Queue::Vector, Hold::Lds)
+        self.hold == Hold::Lds && self.queue != Queue::Lds
     }
 
     /// Whether an access by `op` may have to wait for this operation.
@@ -72,6 +79,10 @@ impl Operation {
             Hold::Result(held) if held.overlaps(access.registers()) => {
                 let reads = access.reads() && !access.is_partial();
                 reads || !self.lands_before(flow, op, access)
+            }
+            // Addresses are translated in order, so a replay comes before a later load's result.
+            Hold::Source(_) if self.queue == Queue::VectorTranslation && op.effects().unit == Unit::Vmem => {
+                false
             }
             Hold::Source(held) => access.writes() && held.overlaps(access.registers()),
             _ => false,
@@ -107,6 +118,8 @@ pub fn deallocates(family: Family, op: Op) -> bool {
 #[derive(Clone, Copy, Debug)]
 pub enum Event {
     Wait(InstructionId, Waits),
+    /// Hardware waits for all of a queue by itself, before the instruction.
+    Drain(InstructionId, Queue),
     /// An operation joins its queue.
     Issue(Operation),
     /// The operation that was just issued holds something more.
@@ -118,7 +131,7 @@ pub enum Event {
 impl Event {
     pub fn id(&self) -> InstructionId {
         match self {
-            Event::Wait(id, _) | Event::Flat(id, _) => *id,
+            Event::Wait(id, _) | Event::Drain(id, _) | Event::Flat(id, _) => *id,
             Event::Issue(operation) | Event::Also(operation) => operation.id,
         }
     }
@@ -126,7 +139,7 @@ impl Event {
     pub fn operation(&self) -> Option<&Operation> {
         match self {
             Event::Issue(operation) | Event::Also(operation) => Some(operation),
-            Event::Wait(..) | Event::Flat(..) => None,
+            Event::Wait(..) | Event::Drain(..) | Event::Flat(..) => None,
         }
     }
 }
@@ -134,6 +147,7 @@ impl Event {
 impl Movable for Event {
     fn moved(mut self, by: i32) -> Self {
         let (Event::Wait(id, _)
+        | Event::Drain(id, _)
         | Event::Flat(id, _)
         | Event::Issue(Operation { id, .. })
         | Event::Also(Operation { id, .. })) = &mut self;
@@ -143,6 +157,17 @@ impl Movable for Event {
 }
 
 /// Appends an instruction's events.
+#[inline]
+pub fn collect_all(family: Family, block: &Block, op: Op, events: &mut Vec<Event>) {
+    if Counter::X.limit(family) == 0 {
+        return collect(family, op, events);
+    }
+    translation::drain(block, op, events);
+    collect(family, op, events);
+    translation::issue(op, events);
+}
+
+/// Appends those that are about its completion, and not about the translation of its addresses.
 #[inline]
 pub fn collect(family: Family, op: Op, events: &mut Vec<Event>) {
     if op.is(Traits::WAIT | Traits::INTERP) {
@@ -160,6 +185,7 @@ pub fn collect(family: Family, op: Op, events: &mut Vec<Event>) {
     let memory = match (queue, op.space()) {
         (Queue::Lds, _) if stores => Some(Hold::Lds),
         (Queue::Vector, _) if !stores && op.writes().next().is_none() && op.is_lds_dma() => Some(Hold::Lds),
+        _ if queue.is_copy() && op.is_lds_dma() => Some(if stores { Hold::LdsSource } else { Hold::Lds }),
         (Queue::Store, Some(Space::Scratch)) if family >= Family::Gfx11 => Some(Hold::Scratch),
         (Queue::Store, Some(Space::Flat)) if family >= Family::Gfx11 => Some(Hold::MaybeScratch),
         _ => stores.then_some(Hold::Memory),
@@ -194,7 +220,7 @@ fn issue(
     holds: impl Iterator<Item = Hold>,
     last: Option<Hold>,
 ) {
-    let operation = |hold| Operation { id: op.id, queue, hold, age: 0, oldest_age: 0, is_waited: false };
+    let operation = |hold| Operation::new(op.id, queue, hold);
     let mut holds = holds.chain(last);
     events.push(Event::Issue(operation(holds.next().unwrap_or(Hold::Memory))));
     holds.for_each(|hold| events.push(Event::Also(operation(hold))));

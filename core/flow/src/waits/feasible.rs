@@ -175,7 +175,7 @@ impl<'f, 'a> Searches<'f, 'a> {
         let mut issues = HashMap::<_, Vec<_>>::default();
         for &id in flow.graph.order.iter().filter(|&&id| is_on_way[id]) {
             // What a later wait in the block has retired never leaves it.
-            let mut retired = 0u16;
+            let mut retired = 0u32;
             for (index, event) in flow.scoreboard().events(id).iter().enumerate().rev() {
                 match event {
                     Event::Wait(_, waits) if waits.iter().any(|(_, count)| count == 0) => {

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use gcnls_asm::{InstructionId, Program};
 use gcnls_isa::{Counter, Traits, Waits};
 
-use super::{Event, Operation, event, statements, tighten};
+use super::{Event, Hold, Operation, event, statements, tighten};
 use crate::Depth;
 use crate::flow::Flow;
 use crate::op::Op;
@@ -17,7 +17,8 @@ pub struct Load {
     pub counter: Counter,
 }
 
-/// The loads that may be in flight when a wait is reached, oldest first for each counter.
+/// The loads and copies that may be in flight when a wait is reached, oldest first for each counter. A wait on `xcnt`
+/// also has the instructions whose addresses may not be translated.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct WaitEffect {
     pub retired: Vec<Load>,
@@ -52,7 +53,11 @@ fn effect(flow: &Flow, instruction: InstructionId, waits: Waits) -> WaitEffect {
     let mut reaching = scoreboard.at_start(block).clone();
     let earlier = scoreboard.events(block).iter().take_while(|event| event.id() < instruction);
     earlier.for_each(|event| reaching.apply(event));
-    let mut loads: Vec<_> = reaching.operations().iter().filter(|operation| operation.is_load()).collect();
+    let is_listed = |operation: &&Operation| match operation.queue.is_translation() {
+        true => waits[Counter::X].is_some() && !flow.op(instruction).is_wait_for_idle(),
+        false => operation.is_load() || operation.hold == Hold::LdsSource,
+    };
+    let mut loads: Vec<_> = reaching.operations().iter().filter(is_listed).collect();
     loads.sort_by_key(|load| (load.queue.counter(family), Reverse(load.age), load.id));
     loads.dedup_by_key(|load| (load.id, load.queue));
     let mut effect = WaitEffect::default();

@@ -4,14 +4,14 @@ use std::hash::Hash;
 
 use gcnls_isa::{Counter, Family, Waits};
 
-use super::{Event, Hold, Operation, Queue};
+use super::{Event, Hold, Operation, Queue, is_surely_retired};
 use crate::flow::Flow;
 use crate::graph::Switch;
 use crate::memo::Each;
 
 /// A set of counters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Counters(u8);
+pub struct Counters(u16);
 
 impl Counters {
     pub const ALL: Counters = Counters(!0);
@@ -114,6 +114,7 @@ impl InFlight {
     pub fn apply(&mut self, event: &Event) {
         match *event {
             Event::Wait(_, waits) => self.wait(waits),
+            Event::Drain(_, queue) => self.operations.retain(|operation| operation.queue != queue),
             Event::Issue(operation) => self.issue(operation, u8::from(operation.queue.is_in_order())),
             Event::Also(operation) => self.issue(operation, 0),
             Event::Flat(_, counter) => self.flat.0 |= 1 << counter as u8,
@@ -144,6 +145,15 @@ impl InFlight {
             self.unseen = self.unseen.without(drained);
             self.flat = self.flat.without(drained);
         }
+    }
+
+    /// The same, for what writes code.
+    pub fn wait_cautiously(&mut self, waits: Waits) {
+        let may_remain =
+            |held: &&Operation| held.queue.is_translation() && !is_surely_retired(held, waits, self);
+        let remaining: Vec<_> = self.operations.iter().filter(may_remain).copied().collect();
+        self.wait(waits);
+        remaining.into_iter().for_each(|held| _ = merge(&mut self.operations, held));
     }
 
     /// A wait is taken to leave a write to LDS in flight on purpose if it covers some other operation of that queue,

@@ -87,7 +87,7 @@ impl LdsLoads {
 }
 
 /// Whether it may read or write LDS itself, or let other waves do so. A shuffle only passes through the unit.
-fn may_use_lds(op: Op) -> bool {
+pub fn may_use_lds(op: Op) -> bool {
     match op.space() {
         None => op.is(Traits::BARRIER),
         Some(Space::Lds) => op.transfer() != Some(Transfer::Other),

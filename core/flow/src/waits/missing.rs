@@ -7,7 +7,10 @@ use gcnls_isa::semantics::{Input, Logic};
 use gcnls_isa::{Access, Counter, Family, Feature, Field, Register, Space, Traits, Transfer, Unit, Waits};
 
 use super::feasible::Feasibility;
-use super::{Event, Hold, InFlight, LdsLoads, NeededWaits, Operation, Queue, deallocates, is_flat, tighten};
+use super::{
+    Event, Hold, InFlight, LdsLoads, NeededWaits, Operation, Queue, deallocates, is_counted, is_flat,
+    must_follow, tighten,
+};
 use crate::census::Class;
 use crate::flow::Flow;
 use crate::graph::BlockId;
@@ -36,7 +39,7 @@ struct Search<'f, 'a> {
     found: Vec<MissingWait>,
     /// The operations that were in flight on the counter of a missing wait: one missing wait explains all their uses.
     /// For each instruction, a bit for each of its queues.
-    explained: Vec<u16>,
+    explained: Vec<u32>,
     /// For each counter, the latest finding that no wait has followed yet, with what was in flight there. Later uses of
     /// those operations tighten its fix.
     open: [(usize, Vec<Operation>); Counter::ALL.len()],
@@ -92,17 +95,23 @@ impl Search<'_, '_> {
         let held =
             |state: &InFlight| state.operations().iter().filter_map(|held| held.hold.registers()).collect();
         let mut busy: RegisterSet = held(&state);
+        let may_replay = flow.family() == Family::Gfx1250 && flow.program.target.xnack != Some(false);
         self.open.iter_mut().for_each(|(_, operations)| operations.clear());
         for op in flow.ops(block) {
-            while let [event @ Event::Wait(id, waits), rest @ ..] = events
+            while let [event @ (Event::Wait(id, _) | Event::Drain(id, _)), rest @ ..] = events
                 && *id == op.id
             {
                 state.apply(event);
-                busy = held(&state);
                 events = rest;
-                if !self.found.is_empty() {
-                    waits.iter().for_each(|(counter, _)| self.open[counter as usize].1.clear());
+                if let Event::Wait(_, waits) = event {
+                    busy = held(&state);
+                    if !self.found.is_empty() {
+                        waits.iter().for_each(|(counter, _)| self.open[counter as usize].1.clear());
+                    }
                 }
+            }
+            if may_replay && (op.is(Traits::PREFETCH) || op.transfer() == Some(Transfer::Atomic)) {
+                self.examine_replay(op, &state);
             }
             if op.is(Traits::BARRIER | Traits::MESSAGE) || op.space() == Some(Space::Lds) {
                 self.examine_memory(id, op, &state);
@@ -130,10 +139,28 @@ impl Search<'_, '_> {
             self.examine_write(block, op, state, (Queue::Lds, Hold::Lds));
         }
         if !state.is_lds_filled && (is_barrier || reads_lds(op)) {
-            self.examine_write(block, op, state, (Queue::Vector, Hold::Lds));
+            for queue in [Queue::Vector, Queue::AsyncLoad, Queue::Tensor] {
+                self.examine_write(block, op, state, (queue, Hold::Lds));
+            }
         }
         if deallocates(self.flow.family(), op) {
             self.examine_write(block, op, state, (Queue::Store, Hold::Scratch));
+        }
+    }
+
+    /// No branch lies between the two instructions, as hardware waits for `xcnt` at each.
+    fn examine_replay(&mut self, op: Op, state: &InFlight) {
+        let is_in_way = |held: &&Operation| must_follow(op, held) && is_counted(self.flow.op(held.id));
+        let Some(&operation) = state.operations().iter().rfind(is_in_way) else { return };
+        self.has_suspect = true;
+        if !self.is_explained(&operation) {
+            state
+                .operations()
+                .iter()
+                .filter(|held| held.queue.is_translation())
+                .for_each(|held| self.explain(held));
+            let wait = Waits::default().with(self.flow.family(), Counter::X, 0);
+            self.found.push(MissingWait { user: op.id, access: None, operation, wait });
         }
     }
 
@@ -198,6 +225,11 @@ impl Search<'_, '_> {
             .filter(|held| held.hold.registers().is_some_and(|held| named.has_any(held)))
         {
             is_held = true;
+            if operation.queue.is_translation()
+                && (flow.program.target.xnack == Some(false) || !is_counted(flow.op(operation.id)))
+            {
+                continue;
+            }
             let conflicts = |&access: &Access| {
                 operation.blocks(flow, op, access) && !may_land_in_order(flow, &operation, op, access)
             };
@@ -274,6 +306,7 @@ fn reads_lds(op: Op) -> bool {
     op.space() == Some(Space::Lds)
         && matches!(op.transfer(), Some(Transfer::Load | Transfer::Atomic))
         && !op.is_gds()
+        && !op.is(Traits::LDS_BARRIER)
 }
 
 /// Whether LDS can be read after a barrier, with no other barrier first to order it. Two atomics do not race.

@@ -4,7 +4,7 @@
 //! dataflow analysis over [`InFlight`] then gives each operation its *age*: how many younger ones share its queue, on
 //! the path with the fewest. A wait with count N retires the operations of age N or more. `missing` finds the uses that
 //! come too early, and `feasible` drops those that lie on no path that can run. `lds_loads` tells the loads into LDS
-//! apart by address.
+//! apart by address, and `translation` adds the events of gfx1250's `xcnt`.
 
 mod branches;
 mod early_uses;
@@ -22,6 +22,7 @@ mod queue;
 mod residues;
 mod routines;
 mod transfer;
+mod translation;
 
 use std::ops::Range;
 
@@ -31,11 +32,12 @@ pub use self::early_uses::early_uses;
 pub use self::event::{Event, Hold, Operation, deallocates, is_flat};
 pub use self::hover::{Load, ResultWait, WaitEffect, result_wait, wait_effect, wait_effects};
 pub use self::in_flight::InFlight;
-pub use self::lds_loads::{LdsLoads, NeededWaits};
+pub use self::lds_loads::{LdsLoads, NeededWaits, may_use_lds};
 pub use self::missing::{MissingWait, missing_waits};
 pub use self::queue::Queue;
 use self::routines::RoutineSummary;
 pub use self::transfer::age_after;
+pub use self::translation::{is_counted, is_surely_retired, must_follow};
 use crate::flow::Flow;
 use crate::graph::{BlockId, Forward, Mode, Switch};
 
@@ -55,7 +57,7 @@ impl Scoreboard {
     pub fn new(flow: &Flow) -> Scoreboard {
         let family = flow.family();
         let events = flow.gather("events", |block, events| {
-            flow.ops(block).for_each(|op| event::collect(family, op, events));
+            flow.ops(block).for_each(|op| event::collect_all(family, block, op, events));
         });
         let ranges = flow.graph.blocks.iter().map(|block| {
             events.partition_point(|event| event.id() < block.first)

@@ -30,10 +30,18 @@ pub enum Queue {
     UnorderedVector,
     /// In any order, before GFX10: the half of a FLAT access that goes to LDS.
     UnorderedLds,
+    /// gfx1250's asynchronous copies into LDS, with the arrivals that follow them, and those out of it.
+    AsyncLoad,
+    AsyncStore,
+    /// The tensor data mover's copies, both ways.
+    Tensor,
+    /// gfx1250's memory instructions, until their addresses are translated. The scalar ones keep no order.
+    VectorTranslation,
+    ScalarTranslation,
 }
 
 impl Queue {
-    pub const ALL: [Queue; 16] = {
+    pub const ALL: [Queue; 21] = {
         use Queue::*;
         [
             Vector,
@@ -52,6 +60,11 @@ impl Queue {
             Scalar,
             UnorderedVector,
             UnorderedLds,
+            AsyncLoad,
+            AsyncStore,
+            Tensor,
+            VectorTranslation,
+            ScalarTranslation,
         ]
     };
 
@@ -62,6 +75,10 @@ impl Queue {
         let has_result = || op.writes().next().is_some();
         Some(match effects.unit {
             Unit::Valu => return None,
+            _ if effects.is(Traits::ASYNC) && op.transfer() == Some(Transfer::Store) => Queue::AsyncStore,
+            _ if effects.is(Traits::ASYNC) => Queue::AsyncLoad,
+            _ if effects.is(Traits::TENSOR) => Queue::Tensor,
+            Unit::Vmem if effects.is(Traits::PREFETCH) => return None,
             Unit::Salu if !effects.is(Traits::MESSAGE | Traits::COUNTS_IN_KMCNT) => return None,
             Unit::Salu if effects.is(Traits::MESSAGE) && has_result() => Queue::Message,
             Unit::Salu | Unit::Smem => Queue::Scalar,
@@ -96,12 +113,17 @@ impl Queue {
         match self {
             Queue::StoreData => own.into_iter().chain(waits[Counter::Vm]).min(),
             Queue::GdsData => own.into_iter().chain(waits[Counter::Lgkm]).min(),
+            // LLVM's documentation has a wait on any counter wait on `xcnt` too.
+            Queue::VectorTranslation | Queue::ScalarTranslation => waits.iter().map(|(_, count)| count).min(),
             _ => own,
         }
     }
 
     pub fn is_in_order(self) -> bool {
-        !matches!(self, Queue::Scalar | Queue::UnorderedVector | Queue::UnorderedLds)
+        !matches!(
+            self,
+            Queue::Scalar | Queue::UnorderedVector | Queue::UnorderedLds | Queue::ScalarTranslation
+        )
     }
 
     /// Whether VSKIP skips its instructions.
@@ -113,6 +135,15 @@ impl Queue {
         matches!(self, Queue::Lds | Queue::UnorderedLds)
     }
 
+    pub fn is_translation(self) -> bool {
+        matches!(self, Queue::VectorTranslation | Queue::ScalarTranslation)
+    }
+
+    /// Whether its operations copy between memory and LDS, in no order with the wave's other accesses to LDS.
+    pub fn is_copy(self) -> bool {
+        matches!(self, Queue::AsyncLoad | Queue::AsyncStore | Queue::Tensor)
+    }
+
     #[inline]
     pub fn counter(self, family: Family) -> Counter {
         match self {
@@ -120,6 +151,9 @@ impl Queue {
             Queue::Store => Counter::Vs,
             Queue::Sample => Counter::Sample,
             Queue::Bvh => Counter::Bvh,
+            Queue::AsyncLoad | Queue::AsyncStore => Counter::Async,
+            Queue::Tensor => Counter::Tensor,
+            Queue::VectorTranslation | Queue::ScalarTranslation => Counter::X,
             Queue::Scalar | Queue::Message if family.has_split_counters() => Counter::Km,
             Queue::Lds | Queue::UnorderedLds | Queue::Gds | Queue::Scalar | Queue::Message => Counter::Lgkm,
             Queue::ColourExport | Queue::PositionExport | Queue::ParameterExport => Counter::Exp,

@@ -30,6 +30,7 @@ impl QueueTransfer {
         for event in events {
             let retiring_age = match event {
                 Event::Wait(_, waits) => queue.retiring_age(family, waits).unwrap_or(u8::MAX),
+                Event::Drain(_, drained) if *drained == queue => 0,
                 Event::Issue(new) if new.queue == queue && ages => {
                     transfer.ageing += 1;
                     limit
@@ -53,9 +54,10 @@ impl QueueTransfer {
 /// The age of an operation after one instruction, if it may still be in flight.
 pub fn age_after(flow: &Flow, op: Op, queue: Queue, age: u8) -> Option<u8> {
     let mut events = Vec::new();
-    event::collect(flow.family(), op, &mut events);
+    let block = flow.graph.block_of(op.id);
+    event::collect_all(flow.family(), &flow.graph.blocks[block], op, &mut events);
     if events.is_empty() {
         return Some(age);
     }
-    QueueTransfer::within(flow, flow.graph.block_of(op.id), queue, &events).pass(age)
+    QueueTransfer::within(flow, block, queue, &events).pass(age)
 }

@@ -1,7 +1,7 @@
 //! What a matrix instruction computes and what it costs.
 //!
 //! The cycles and the overlap with the vector ALU are those of AMD's matrix instruction calculator, and for gfx950
-//! the passes of its ISA manual.
+//! the passes of its ISA manual. Those of gfx1250 and gfx1251 are from LLVM 24's scheduling models.
 
 mod placement;
 mod transposition;
@@ -137,6 +137,11 @@ impl Form {
         let product = self.entry().behaviour().product?;
         let [a, b] = self.factors(&product, words);
         let cycles = self.matrix_cycles(&product, words);
+        let cycles = match target.has(Feature::SlowWmma) && self.effects().is(Traits::XDL) {
+            true if self.effects().is(Traits::SPARSE) || a.bits() == 16 || a.is_integer() => 2 * cycles,
+            true => 4 * cycles,
+            false => cycles,
+        };
         Some(Matrix {
             m: product.m.into(),
             n: product.n.into(),
@@ -168,10 +173,11 @@ impl Form {
         [element(product.a, Field::Src0, 0), element(product.b, Field::Src1, 1)]
     }
 
-    /// An instruction that mixes formats takes half as long unless a factor has 8-bit elements.
+    /// An instruction that mixes formats takes half as long unless a factor has 8-bit elements, or for WMMA 6-bit ones.
     fn matrix_cycles(self, product: &Product, words: &[u32]) -> u32 {
+        let widest = if self.effects().is(Traits::WMMA) { 4 } else { 6 };
         let is_halved = matches!(product.a, Factor::ByFormat)
-            && self.factors(product, words).iter().all(|factor| factor.bits() < 8);
+            && self.factors(product, words).iter().all(|factor| factor.bits() <= widest);
         u32::from(product.cycles) >> u32::from(is_halved)
     }
 

@@ -26,6 +26,8 @@ pub enum Feature {
     Gfx1250,
     /// The instructions of the double-precision ALU take DPP, with `row_share` as their pattern.
     DpAluDpp,
+    /// The matrix unit takes two or four times as long as gfx1250's.
+    SlowWmma,
     /// Hardware sets up the scratch base itself.
     ArchitectedFlatScratch,
     /// Work-group ids arrive in trap temporaries.
