@@ -59,3 +59,9 @@ fn cycles_and_profiles_are_shown() {
 fn listings_are_named_and_read_only() {
     run("listings.lua");
 }
+
+#[test]
+#[ignore = "needs Neovim"]
+fn a_debuggers_listing_is_typed_and_explored() {
+    run("dump.lua");
+}

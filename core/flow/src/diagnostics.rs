@@ -154,7 +154,7 @@ impl Flow<'_> {
         let launch = self.launch.clone();
         move |program, fixes| {
             let mut flow = Flow::from_parts(program, graph.clone(), launch.clone(), crate::Depth::Hints);
-            flow.may_move_code = fixes == HintFixes::Wanted;
+            flow.may_move_code &= fixes == HintFixes::Wanted;
             flow
         }
     }

@@ -59,7 +59,7 @@ impl<'a> Flow<'a> {
             program,
             graph,
             launch,
-            may_move_code: true,
+            may_move_code: program.dump.is_none(),
             depth,
             fingerprints: None,
             shared: Shared::default(),

@@ -198,7 +198,15 @@ impl Input {
             )));
         }
         visit(&analysis);
-        for name in analysis.configurations().to_vec().iter().skip(1).filter(|_| self.all_configs) {
+        let takes_each_target =
+            analysis.has_several_targets() && flags.configuration.is_none() && matches!(mode, Mode::Check);
+        for name in analysis
+            .configurations()
+            .to_vec()
+            .iter()
+            .skip(1)
+            .filter(|_| self.all_configs || takes_each_target)
+        {
             update(&mut analysis, Some(name));
             visit(&analysis);
         }

@@ -97,5 +97,6 @@ codes! {
     Settings "settings" Error "`gcnls.toml`, a `gcnls:` comment or a compile command is wrong.",
     UnusedSetting "unused-setting" Warning "A `gcnls:` comment, `gcnls.toml` or `-D` says something that has no effect.",
     Preprocessor "preprocessor" Error "The file needs the C preprocessor.",
+    PartialListing "partial-listing" Hint "The addresses of a disassembler's listing show that some code is missing.",
     GuessedTarget "guessed-target" Hint "The file states no target, so the editor has inferred one.",
 }

@@ -80,7 +80,7 @@ fn parse_place(text: &str) -> Result<(String, u32), &'static str> {
 /// Of a source, or of the one code object that the call picks.
 fn analyse(input: &Input, flags: &Flags) -> Result<Analysis, Failure> {
     if !input.is_binary() {
-        return Ok(input.analyse(flags, Mode::Build, |_| ())?);
+        return Ok(input.analyse(flags, Mode::Report, |_| ())?);
     }
     let file = input.read_binary().map_err(|error| input.unreadable(&error))?;
     let binary =
@@ -91,7 +91,11 @@ fn analyse(input: &Input, flags: &Flags) -> Result<Analysis, Failure> {
 pub fn run(Arguments { file, line, at, json }: Arguments, flags: &Flags) -> Outcome {
     let input = Input::new(&file)?;
     let analysis = analyse(&input, flags)?;
-    let sound = analysis.program().zip(Editor::new(&analysis)).filter(|(program, _)| !program.has_errors());
+    let lacks_choice = analysis.has_several_targets() && analysis.has_errors();
+    let sound = analysis
+        .program()
+        .zip(Editor::new(&analysis))
+        .filter(|(program, _)| !program.has_errors() && !lacks_choice);
     let Some((program, editor)) = sound else {
         tell(&Renderer::new(&input, &analysis).text());
         return Err(Failure::Reported);

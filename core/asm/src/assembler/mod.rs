@@ -1,6 +1,7 @@
 //! The assembler: takes statements from the expander, and hands each to the part that it is for.
 
 mod decoded;
+mod dump;
 mod frontend;
 mod instruction;
 mod passes;
@@ -21,8 +22,9 @@ use crate::encode::Encoder;
 use crate::expand::BodyLine;
 use crate::hsa::Hsa;
 use crate::parts::*;
+use crate::program::StepId;
 use crate::session::Spellings;
-use crate::syntax::ByName;
+use crate::syntax::{ByName, StatementId};
 
 /// One pass over a source.
 struct Assembler<'a> {
@@ -78,12 +80,17 @@ impl Assembler<'_> {
         while let Some(line) = self.expander.next_line(&mut self.parser, &mut self.eval) {
             if self.expander.is_skipping() {
                 self.skip(line);
-            } else if let Some((step, statement)) = self.expander.begin_step(&mut self.parser, line)
-                && !self.recall(step, statement)
-            {
-                self.parser.move_into(step, statement);
-                self.statement();
+            } else if let Some((step, statement)) = self.expander.begin_step(&mut self.parser, line) {
+                self.run_step(step, statement);
             }
+        }
+    }
+
+    #[inline(always)]
+    fn run_step(&mut self, step: StepId, statement: StatementId) {
+        if !self.recall(step, statement) {
+            self.parser.move_into(step, statement);
+            self.statement();
         }
     }
 

@@ -18,9 +18,9 @@ use crate::expand::ExpansionCache;
 use crate::hsa::{Documents, Hsa, Settings};
 use crate::limits::PASSES;
 use crate::parts::*;
-use crate::program::{Options, Program, StepId};
+use crate::program::{Dump, Options, Program, StepId};
 use crate::session::Spellings;
-use crate::syntax::FileId;
+use crate::syntax::{FileId, Framing};
 
 /// Caches may grow by their first size and this much more before they are dropped.
 const CACHE_SLACK: usize = 8 << 20;
@@ -83,8 +83,9 @@ impl Cache {
         options: &Options,
     ) -> Program {
         let is_spent = self.size(&previous) > 2 * self.first_size + CACHE_SLACK;
-        if is_spent || self.identity != previous.statements.identity || previous.dialect() != options.dialect
-        {
+        let lexes_alike = previous.dialect() == options.dialect
+            && previous.dump.is_some() == (options.framing == Framing::Dump);
+        if is_spent || self.identity != previous.statements.identity || !lexes_alike {
             previous = self.restart(options);
         }
         let Pass { mut program, wave_stated_at, .. } = self.settle(previous, root, files, options);
@@ -136,8 +137,11 @@ impl Cache {
             let mut assembler = Assembler::new(program, self, files, options, &assumed);
             assembler.start_dialect();
             assembler.expander.open_root(&mut assembler.parser, root);
-            assembler.run();
-            let mut pass = assembler.finish(self);
+            let dump = (options.framing == Framing::Dump).then(|| assembler.run_dump());
+            if dump.is_none() {
+                assembler.run();
+            }
+            let mut pass = assembler.finish(self, dump);
             self.wave = pass.found.stated.wave;
             let is_settled = assumed.agree_with(&pass.found, options);
             if !is_settled && number == PASSES {
@@ -218,8 +222,8 @@ impl<'a> Assembler<'a> {
     }
 
     /// Gathers the parts' results.
-    fn finish(mut self, cache: &mut Cache) -> Pass {
-        let mut program = Program::default();
+    fn finish(mut self, cache: &mut Cache, dump: Option<Dump>) -> Pass {
+        let mut program = Program { dump, ..Program::default() };
         self.expander.report_open_conditions(&mut self.parser, 0);
         self.eval.finish_scopes(&mut self.parser);
         let is_complete = !self.parser.budget.is_abandoned();

@@ -63,6 +63,19 @@ impl Emitter {
         }
     }
 
+    /// Whether a step has just given a branch whose offset is not known yet.
+    pub fn waits_for_label(&self, step: StepId) -> bool {
+        self.fixups.last().is_some_and(|fixup| fixup.kind == FixupKind::Branch && fixup.span.step == step)
+    }
+
+    /// Gives that branch an offset, in place of its label's.
+    pub fn fill_in_branch(&mut self, words: u16) {
+        if let Some(Fixup { place, .. }) = self.fixups.pop() {
+            self.sections[place.section].bytes[place.offset as usize..][..2]
+                .copy_from_slice(&words.to_le_bytes());
+        }
+    }
+
     pub(super) fn is_padded(&self, branch: StepId) -> bool {
         self.padded_branches.binary_search(&branch).is_ok()
     }

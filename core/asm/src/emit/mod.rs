@@ -16,8 +16,8 @@ pub(crate) use fixups::{Fixup, FixupKind};
 use gcnls_isa::{Access, NOP};
 use object::elf::{SHT_NOBITS, SHT_NULL};
 use sections::Switches;
-pub(crate) use words::Decodings;
 use words::Words;
+pub(crate) use words::{Decodings, falls_through};
 
 use crate::limits::OUTPUT_BYTES;
 use crate::prelude::*;

@@ -97,7 +97,7 @@ impl Decodings {
     }
 }
 
-fn falls_through(form: Form) -> bool {
+pub(crate) fn falls_through(form: Form) -> bool {
     !matches!(form.effects().control, Control::Jump | Control::SetPc | Control::End)
 }
 

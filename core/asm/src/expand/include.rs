@@ -10,7 +10,7 @@ use super::{Expander, Lines};
 use crate::parser::Parser;
 use crate::prelude::*;
 use crate::program::ExpansionKind;
-use crate::syntax::{FileId, Source};
+use crate::syntax::{FileId, Framing, Source};
 
 fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
@@ -44,9 +44,12 @@ impl Expander {
     /// Brings a file's lines up to date, once in a pass.
     fn load(&mut self, session: &mut Session, path: &Path, text: Arc<String>) -> FileId {
         *self.loaded.entry(path.into()).or_insert_with(|| {
-            let unread = || Source { path: path.into(), ..Source::default() };
             let trace = &mut session.trace;
-            let file = trace.add_source(self.cache.sources.remove(path).unwrap_or_else(unread), text);
+            let framing =
+                if trace.sources.is_empty() { session.options.framing.clone() } else { Framing::Source };
+            let earlier = self.cache.sources.remove(path).filter(|source| source.framing == framing);
+            let unread = || Source { path: path.into(), framing, ..Source::default() };
+            let file = trace.add_source(earlier.unwrap_or_else(unread), text);
             trace.steps.reserve(trace.sources[file].lines.len());
             file
         })

@@ -3,6 +3,7 @@
 pub(crate) mod clrx;
 mod debug;
 mod diagnostic;
+mod dump;
 mod kernel;
 mod listing;
 mod options;
@@ -19,6 +20,7 @@ use std::sync::Arc;
 use arrayvec::ArrayVec;
 pub use debug::*;
 pub use diagnostic::*;
+pub use dump::*;
 use gcnls_isa::{Access, Control, Decoded, Form, Target, VgprMsb};
 use gcnls_source::Severity;
 pub use kernel::*;
@@ -57,6 +59,8 @@ pub struct Program {
     /// The kernels that `.amdgpu_metadata` describes.
     pub metadata: Vec<KernelMetadata>,
     pub debug: DebugInfo,
+    /// Only if the root is a disassembler's listing.
+    pub dump: Option<Dump>,
     /// Undefined symbols whose value was needed; each has one `undefined-symbol` diagnostic, with this span.
     pub missing: Vec<(Name, Span)>,
     /// Conditions and counts that have no value, and the statements under them, which may or may not run.
@@ -174,8 +178,12 @@ impl Program {
         let words =
             self.bytes(instruction).as_chunks().0.iter().take(3).map(|&word| u32::from_le_bytes(word));
         let bytes = instruction.form.branch_bytes(&words.collect::<ArrayVec<u32, 3>>())?;
+        let bytes = i32::try_from(bytes).ok()?;
+        if let Some(dump) = &self.dump {
+            return dump.follow(instruction.place, bytes.checked_add(instruction.size.into())?);
+        }
         let end = instruction.end();
-        Some(Place { offset: end.offset.checked_add_signed(bytes.try_into().ok()?)?, ..end })
+        Some(Place { offset: end.offset.checked_add_signed(bytes)?, ..end })
     }
 
     pub fn instruction_at(&self, place: Place) -> Option<InstructionId> {

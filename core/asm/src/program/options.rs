@@ -7,11 +7,14 @@ use gcnls_isa::{Target, Wave};
 use super::Plan;
 use crate::abi::KernelField;
 use crate::dialect::Dialect;
+use crate::syntax::Framing;
 
 /// The settings of one pass, after all their sources have been weighed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     pub dialect: Dialect,
+    /// That of the root. An include is always a source.
+    pub framing: Framing,
     pub clrx: super::clrx::Options,
     /// For a source that states none. Its wave size is not read: `wave` is.
     pub target: Option<Target>,

@@ -98,6 +98,18 @@ pub struct Token {
 const UNREAD: u32 = (1 << 24) - 1;
 
 impl Token {
+    /// The tokens of a statement of `length` bytes that starts with a name and ends with its colon.
+    pub(crate) fn label(name: Name, name_length: usize, length: usize) -> [Self; 3] {
+        let [payload @ .., _] = name.0.to_le_bytes();
+        let token =
+            |kind, start: usize, end: usize| Self { kind, payload, start: start as u32, end: end as u32 };
+        [
+            token(Kind::Name, 0, name_length),
+            token(Kind::Colon, length - 1, length),
+            token(Kind::End, length, length),
+        ]
+    }
+
     #[inline]
     fn payload(self) -> u32 {
         let [low, middle, high] = self.payload;

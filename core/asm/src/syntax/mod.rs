@@ -1,5 +1,6 @@
 //! Text to lines, statements and tokens. Nothing here knows what a statement means.
 
+mod dump;
 mod extent;
 mod integer;
 mod lexer;
@@ -9,6 +10,7 @@ mod scan;
 mod source;
 mod statements;
 
+pub use dump::*;
 pub use extent::*;
 pub use integer::*;
 pub use lexer::*;

@@ -4,7 +4,10 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Extent, Names, StatementId, Statements, continuation_length, extent, in_name, next_line};
+use super::{
+    DumpLine, Extent, Label, Names, Row, StatementId, Statements, continuation_length, extent, find_any,
+    in_name, next_line,
+};
 use crate::id::id;
 
 id! {
@@ -24,6 +27,19 @@ pub struct Source {
     pub lines: Vec<Line>,
     /// The offset of a `/*` that is never closed.
     pub(crate) open_comment: Option<u32>,
+    pub framing: Framing,
+}
+
+/// Which of a file's text is code.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Framing {
+    /// All of it.
+    #[default]
+    Source,
+    /// The lines that start within these bytes. The others are for another processor.
+    Part(Range<usize>),
+    /// The instructions and labels among what a disassembler has printed.
+    Dump,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +70,9 @@ impl Source {
         if Arc::ptr_eq(&text, &self.text) && !self.lines.is_empty() {
             return;
         }
+        if self.framing != Framing::Source {
+            return self.split_framed(text, statements, names);
+        }
         let (before, after) = common_ends(self.text.as_bytes(), text.as_bytes());
         let shift = (text.len() as u32).wrapping_sub(self.text.len() as u32);
         // One byte back, as the edit may have joined a `\r` to a `\n`.
@@ -82,6 +101,22 @@ impl Source {
             true => self.lines = lines,
             false => _ = self.lines.splice(first..kept, lines),
         }
+        self.text = text;
+    }
+
+    /// Splits all of a text of which only some is code.
+    fn split_framed(&mut self, text: Arc<String>, statements: &mut Statements, names: &mut Names) {
+        let lines = Vec::with_capacity(self.lines.len());
+        let mut splitter = Splitter { text: &text, lines, open_comment: None, statements, names };
+        let mut next = Some(0);
+        while let Some(start) = next {
+            next = match &self.framing {
+                Framing::Dump => splitter.split_dumped(start),
+                Framing::Part(bytes) if !bytes.contains(&start) => splitter.pass_over(start),
+                _ => splitter.split(start),
+            };
+        }
+        Splitter { lines: self.lines, open_comment: self.open_comment, .. } = splitter;
         self.text = text;
     }
 
@@ -117,12 +152,6 @@ impl Splitter<'_> {
             extent(bytes, start, self.statements.dialect.quirks());
         self.open_comment = open_comment.map(|at| at as u32);
         let first = self.lines.len();
-        let blank = |start: usize, continues| Line {
-            start: start as u32,
-            code: start as u32,
-            statement: StatementId::EMPTY,
-            continues,
-        };
         self.lines.push(blank(start, false));
         let mut at = start;
         while joined && let Some(next) = next_line(bytes, at).filter(|&next| next <= end) {
@@ -140,6 +169,31 @@ impl Splitter<'_> {
         }
         next_line(bytes, end)
     }
+
+    fn pass_over(&mut self, start: usize) -> Option<usize> {
+        self.lines.push(blank(start, false));
+        next_line(self.text.as_bytes(), start)
+    }
+
+    fn split_dumped(&mut self, start: usize) -> Option<usize> {
+        let rest = &self.text[start..];
+        let line = &rest[..find_any(rest.as_bytes(), *b"\n\r")];
+        let (offset, statement) = match DumpLine::read(line) {
+            DumpLine::Row(Row { code, .. }) | DumpLine::Target(code) => {
+                (code.start, self.statements.intern(line, code, self.names))
+            }
+            DumpLine::Label(Label { code, name_length, .. }) => {
+                (code.start, self.statements.intern_label(&line[code], name_length, self.names))
+            }
+            _ => (0, StatementId::EMPTY),
+        };
+        self.lines.push(Line { code: (start + offset) as u32, statement, ..blank(start, false) });
+        next_line(self.text.as_bytes(), start + line.len())
+    }
+}
+
+fn blank(start: usize, continues: bool) -> Line {
+    Line { start: start as u32, code: start as u32, statement: StatementId::EMPTY, continues }
 }
 
 /// A statement in which a `\` and a line end cut a word in two, with blanks after the whole word in their place.

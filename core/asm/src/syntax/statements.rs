@@ -63,13 +63,28 @@ impl Statements {
         StatementId(number)
     }
 
+    /// A label of a dump: a name of any characters, and then all up to the colon.
+    pub(crate) fn intern_label(&mut self, text: &str, name_length: usize, names: &mut Names) -> StatementId {
+        let (number, new) = self.texts.intern(text);
+        if new {
+            self.tokens.extend(Token::label(names.intern(&text[..name_length]), name_length, text.len()));
+            self.close_statement(names);
+        }
+        StatementId(number)
+    }
+
+    #[inline(always)]
+    fn close_statement(&mut self, names: &Names) {
+        self.bounds.push(self.tokens.len() as u32);
+        for name in (self.registers.len()..names.count()).map(Name::new) {
+            self.registers.push(RegisterName::of(names.text(name), self.dialect.quirks()));
+        }
+    }
+
     fn add(&mut self, statement: StatementId, text: &str, end: usize, names: &mut Names) {
         let quirks = self.dialect.quirks();
         self.lexer.lex(text, end, quirks, names, &mut self.tokens);
-        self.bounds.push(self.tokens.len() as u32);
-        for name in (self.registers.len()..names.count()).map(Name::new) {
-            self.registers.push(RegisterName::of(names.text(name), quirks));
-        }
+        self.close_statement(names);
         if quirks.semicolon_separates
             && self.tokens(statement).iter().any(|token| token.kind == Kind::Semicolon)
         {

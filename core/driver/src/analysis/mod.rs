@@ -234,7 +234,7 @@ impl Analysis {
         files: &Snapshot,
     ) -> Result<Option<Outcome>, Cancelled> {
         self.resolved = self.resolver.resolve(root, &self.path, context, files);
-        let Resolved { settings, target_is_fixed, .. } = &mut self.resolved;
+        let Resolved { settings, target_is_fixed, frame, .. } = &mut self.resolved;
         settings.include.extend(assumed_folder.clone());
         settings.dialect = settings.dialect.or(dialect_by_name(root));
         let may_be_foreign =
@@ -246,7 +246,12 @@ impl Analysis {
         let mut driver = Driver {
             root,
             document: &self.path,
-            options: Options { target_is_fixed: *target_is_fixed, listing, ..settings.options() },
+            options: Options {
+                target_is_fixed: *target_is_fixed,
+                listing,
+                framing: frame.framing.clone(),
+                ..settings.options()
+            },
             files,
             program: &mut self.program,
             cache: &mut self.cache,

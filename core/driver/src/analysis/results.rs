@@ -67,14 +67,23 @@ impl Analysis {
         &self.resolved.settings.include
     }
 
-    /// The configurations that `gcnls.toml` names for the root.
+    /// Whether the root is a compiler's output for several GPUs, each of which is then a configuration.
+    pub fn has_several_targets(&self) -> bool {
+        !self.resolved.frame.targets.is_empty()
+    }
+
+    /// The configurations that `gcnls.toml` names for the root, or the targets of a root that has several.
     pub fn configurations(&self) -> &[String] {
-        &self.resolved.project.configurations
+        if self.has_several_targets() {
+            &self.resolved.frame.targets
+        } else {
+            &self.resolved.project.configurations
+        }
     }
 
     /// The one of them that was used.
     pub fn configuration(&self) -> Option<&str> {
-        self.resolved.project.configuration.as_deref()
+        self.resolved.frame.target.as_deref().or(self.resolved.project.configuration.as_deref())
     }
 
     /// The text of a source as it was assembled, by the path that diagnostics give it.

@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use gcnls_asm::{DebugFile, FileId, LineRow, Origin, Program, Source, StepId};
-use gcnls_source::{Files, Location, Position, folder_of};
+use gcnls_asm::{DebugFile, FileId, Framing, LineRow, Origin, Program, Source, StepId};
+use gcnls_source::{Code, Diagnostic, Files, Location, Position, folder_of};
 
 use crate::text::mentions;
 
@@ -15,6 +15,8 @@ const FUNCTION: [&str; 2] = ["; -- Begin function", "; -- End function"];
 const ASM_STATEMENT: [&str; 2] = [";;#ASMSTART", ";;#ASMEND"];
 const FILE_SCOPE_ASM: [&str; 2] =
     ["; Start of file scope inline assembly", "; End of file scope inline assembly"];
+
+const ALL_LINES: Range<u32> = 0..u32::MAX;
 
 /// Who wrote the lines of a program's root.
 pub(crate) struct Authorship {
@@ -26,6 +28,10 @@ pub(crate) struct Authorship {
 
 impl Authorship {
     pub fn of(program: &Program) -> Self {
+        // A dump does not tell who wrote what, and is not the place to improve it.
+        if program.dump.is_some() {
+            return Self { compiled: vec![ALL_LINES], inline: Vec::new(), has_handwritten_code: false };
+        }
         let root = &program.sources[FileId::ROOT];
         let mut inline = between(root, ASM_STATEMENT);
         let compiled = between(root, FUNCTION);
@@ -45,8 +51,7 @@ impl Authorship {
             return Self { compiled, inline, has_handwritten_code: true };
         }
         // With no code from elsewhere, the descriptors and the metadata are the compiler's too.
-        let all_lines = 0..u32::MAX;
-        Self { compiled: vec![all_lines], inline, has_handwritten_code: has_inline_code }
+        Self { compiled: vec![ALL_LINES], inline, has_handwritten_code: has_inline_code }
     }
 
     pub fn has_handwritten_code(&self) -> bool {
@@ -63,6 +68,21 @@ impl Authorship {
     pub fn asm_statement(&self, program: &Program, step: StepId) -> Option<u32> {
         find(&self.inline, root_line(program, step)).map(|lines| lines.start)
     }
+}
+
+/// The one diagnostic for the host's half of a HIP source, in which the device's code is a binary or absent.
+pub(super) fn check_for_host_code(program: &Program) -> Option<Diagnostic> {
+    const SECTION: &str = ".hipFatBinSegment";
+    let Source { path, text, .. } = &program.sources[FileId::ROOT];
+    let is_host = program.has_errors() && program.sources[FileId::ROOT].framing == Framing::Source;
+    let section =
+        is_host.then(|| mentions(text, SECTION).find(|found| found.before.trim_ascii() == ".section"))??;
+    let message = "this is the host's code of a HIP source; compile with `--cuda-device-only` for the GPU's";
+    Some(Diagnostic::new(
+        Code::Target,
+        Location::within(path, text, section.end - SECTION.len()..section.end),
+        message,
+    ))
 }
 
 /// The lines from each opening comment up to its closing one.

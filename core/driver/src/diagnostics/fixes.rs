@@ -8,8 +8,12 @@ use super::Locator;
 use crate::settings::first_allow_above;
 
 impl Locator<'_> {
-    /// `None` if the text to change was put together by a macro.
+    /// `None` if the text to change was put together by a macro, or if the fix is a rule's and the text a dump, whose
+    /// binary no edit would mend.
     pub fn fix(&self, diagnostic: &Diagnostic, fix: &Fix<Edit>) -> Option<Fix> {
+        if self.program.dump.is_some() && diagnostic.severity != Severity::Error {
+            return None;
+        }
         let (edit, affects_others) = match &fix.edit {
             Edit::InsertBefore(step, text) => (self.insertion(*step, text), false),
             Edit::Replace(span, text) => (self.replacement(*span, text)?, self.is_expanded(span.step)),

@@ -126,7 +126,9 @@ impl<'a> Locator<'a> {
             severity = self.level(code, kind, severity)?;
             let is_allowed = |frame: Span| self.is_allowed(self.line(frame.step), code, kind);
             // What a level has made a hint, or has raised from one, was asked for.
-            let is_advice = [severity, cause.severity] == [Severity::Hint; 2] && !self.has_compiler_hints;
+            let is_advice = [severity, cause.severity] == [Severity::Hint; 2]
+                && !self.has_compiler_hints
+                && code != Code::PartialListing;
             let is_moot = |span: Span| is_advice && self.authorship().is_compilers(self.program, span.step);
             cause = cause.retain_places(|span| !is_moot(span) && !self.frames(span).any(is_allowed))?;
         }

@@ -107,7 +107,7 @@ impl Checker<'_> {
         if wants_hints { Depth::Hints } else { Depth::Warnings }
     }
 
-    /// The need for the C preprocessor, or a directive that names a target that cannot be used.
+    /// The need for the C preprocessor, the host's code in place of the device's, or a directive that names a target that cannot be used.
     fn root_cause(&self, locator: &mut Locator) -> Option<Finding> {
         let Self { program, resolved: Resolved { settings, .. }, .. } = *self;
         let root = &program.sources[FileId::ROOT];
@@ -115,9 +115,13 @@ impl Checker<'_> {
             (found.code, found.severity) == (Code::Target, Severity::Error)
                 && program.target_stated_at.is_none()
         };
-        preprocessor::check(program, &root.path, &root.text, settings.preprocess).map(Finding::from).or_else(
-            || locator.finding(program.diagnostics.iter().find(is_unreadable_target)?.clone().into()),
-        )
+        preprocessor::check(program, &root.path, &root.text, settings.preprocess)
+            .filter(|_| program.dump.is_none())
+            .or_else(|| compiled::check_for_host_code(program))
+            .map(Finding::from)
+            .or_else(|| {
+                locator.finding(program.diagnostics.iter().find(is_unreadable_target)?.clone().into())
+            })
     }
 
     fn about_target(&self, locator: &Locator) -> Option<Diagnostic> {
@@ -132,6 +136,11 @@ impl Checker<'_> {
         let mut diagnostic = if self.mode.is_editor() {
             let message =
                 format!("checked as {target}, which is a guess; nothing is built until a target is stated");
+            Diagnostic::new(Code::GuessedTarget, first_line, message)
+        } else if self.program.dump.is_some() {
+            let message = format!(
+                "checked as {target}, which is a guess; hazards differ between GPUs, so pass `--target`"
+            );
             Diagnostic::new(Code::GuessedTarget, first_line, message)
         } else {
             let message = format!(

@@ -4,19 +4,20 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use gcnls_asm::{Diagnostic, Options, StepId};
+use gcnls_asm::{Diagnostic, FileId, Options, StepId};
 use gcnls_isa::{Feature, Processor, Target, Wave};
 use gcnls_source::{Code, Severity};
 
 use super::Driver;
 use crate::Cancelled;
 use crate::diagnostics::influence::Influence;
+use crate::text::mentions;
 
 /// One processor for each instruction set. Of two that fit equally the earlier wins, so a GPU comes before those
 /// that only add to it.
-const CANDIDATES: [&str; 14] = [
+const CANDIDATES: [&str; 15] = [
     "gfx900", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1010", "gfx1100", "gfx1151",
-    "gfx1201", "gfx803", "gfx701", "gfx600",
+    "gfx1201", "gfx1250", "gfx803", "gfx701", "gfx600",
 ];
 
 #[derive(Clone)]
@@ -33,6 +34,7 @@ struct Evidence {
     given: Option<Target>,
     states_target: bool,
     foreign_instructions: usize,
+    misfits: usize,
     reaches_document: bool,
 }
 
@@ -45,6 +47,8 @@ struct Penalty {
     /// All the `.error`s that ran.
     refusals: usize,
     errors: usize,
+    /// The instructions of a dump whose listed bytes are those of another GPU.
+    misfits: usize,
 }
 
 impl Driver<'_> {
@@ -73,7 +77,7 @@ impl Driver<'_> {
 
     /// Leaves the program assembled for the best candidate.
     fn choose(&mut self) -> Result<Guess, Cancelled> {
-        let mut candidates = candidates(self.document, self.root);
+        let mut candidates = candidates(self.dumped_id(), self.document, self.root);
         let mut target = candidates[0];
         let mut least = None;
         // The statements that the best candidate so far refuses.
@@ -94,7 +98,10 @@ impl Driver<'_> {
                 refused = still_refused;
             }
             // A misspelling is as wrong on every GPU.
-            if !penalty.misses_document && self.errors(may_depend_on_target).next().is_none() {
+            if !penalty.misses_document
+                && penalty.misfits == 0
+                && self.errors(may_depend_on_target).next().is_none()
+            {
                 break;
             }
             candidates.splice(tried..tried, self.variants(candidate));
@@ -104,6 +111,16 @@ impl Driver<'_> {
         }
         deciding.retain(|statement| self.has_run(statement));
         Ok(Guess { target, evidence: self.evidence(), deciding })
+    }
+
+    fn misfits(&self) -> usize {
+        self.program.dump.as_ref().map_or(0, |dump| dump.misfits)
+    }
+
+    /// The name of the file that a dump is of. Tools that unbundle a code object name it after its target.
+    fn dumped_id(&self) -> &str {
+        let text = self.program.dump.as_ref().map_or("", |_| &self.program.sources[FileId::ROOT].text);
+        mentions(text, "file format").next().map_or("", |heading| heading.before)
     }
 
     fn has_run(&self, statement: &str) -> bool {
@@ -142,6 +159,7 @@ impl Driver<'_> {
             misses_document: self.document_file().is_none(),
             refusals: refusals().count(),
             errors: self.errors(|_| true).count(),
+            misfits: self.misfits(),
         }
     }
 
@@ -150,6 +168,7 @@ impl Driver<'_> {
             given: self.options.target,
             states_target: self.program.target_stated_at.is_some(),
             foreign_instructions: self.errors(|code| code == Code::Unsupported).count(),
+            misfits: self.misfits(),
             reaches_document: self.document_file().is_some(),
         }
     }
@@ -166,10 +185,13 @@ fn may_depend_on_target(code: Code) -> bool {
 }
 
 /// The processors that the paths name come first, and the nearer the name is to the file the sooner.
-fn candidates(document: &Path, root: &Path) -> Vec<Target> {
+fn candidates(dumped: &str, document: &Path, root: &Path) -> Vec<Target> {
     let usual = || CANDIDATES.iter().filter_map(|name| Processor::find(name));
     let parts = document.iter().rev().chain(root.iter().rev()).filter_map(|part| part.to_str());
-    let words = parts.flat_map(|part| part.split(|next: char| !next.is_ascii_alphanumeric()));
+    let words = [dumped]
+        .into_iter()
+        .chain(parts)
+        .flat_map(|part| part.split(|next: char| !next.is_ascii_alphanumeric()));
     let mut processors = Vec::new();
     for word in words.map(str::to_ascii_lowercase).filter(|word| word.starts_with("gfx")) {
         // `gfx94x` and `gfx11` name several.

@@ -6,6 +6,7 @@ mod dialect;
 mod exclusions;
 mod extend;
 mod flags;
+mod frame;
 mod launch;
 mod project;
 mod project_file;

@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use gcnls_asm::{Dialect, Framing};
 use gcnls_source::{Diagnostic, Files, folder_of};
 
 use super::comments::{self, Assignment};
 use super::database::{self, Database};
+use super::frame::{Frame, Wanted};
 use super::launch::Workgroup;
 use super::project::{self, Project};
 use super::project_file::ProjectFile;
@@ -21,6 +23,7 @@ pub(crate) struct Resolved {
     /// Whether the target comes from the command line or a comment, so that a directive may not contradict it.
     pub target_is_fixed: bool,
     pub project: Arc<Project>,
+    pub frame: Frame,
     pub problems: Vec<Diagnostic>,
     /// The words of the `gcnls:` comments.
     pub(super) assignments: Vec<Assignment>,
@@ -94,8 +97,14 @@ impl Resolver {
             let folder = workspace.iter().find(|folder| root.starts_with(folder));
             settings.fill_from(&context.settings.clone().anchored(folder.map_or(folder_of(root), |it| it)));
         }
+        let wanted = Wanted { target: settings.target, is_fixed: target_is_fixed };
+        let frame = Frame::of(root, &files.text(root).unwrap_or_default(), wanted, context, &mut problems);
+        if frame.framing != Framing::Source {
+            settings.dialect = Some(Dialect::Llvm);
+        }
         Resolved {
             settings,
+            frame,
             target_is_fixed,
             project: self.project.clone(),
             problems,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gcnls_asm::Dialect;
+use gcnls_asm::{Dialect, recognise_dump};
 use gcnls_isa::Mnemonic;
 use gcnls_source::{Files, folder_of};
 
@@ -83,6 +83,7 @@ fn has_sign(text: &str) -> bool {
     let is_in_string = |before: &str| before.matches('"').count() % 2 == 1;
     statement_starts(text).any(|code| is_ours(code) || has_predefined_symbol(code))
         || mentions(text, "gcnls:").any(|mention| !is_in_string(mention.before))
+        || recognise_dump(text).is_some()
 }
 
 /// Of each line, the code between its labels and its first string or comment.

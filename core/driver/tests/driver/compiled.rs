@@ -88,3 +88,31 @@ fn settings_bring_the_hints_back() {
     let files = Memory::new(&[("k.s", &text), ("gcnls.toml", "levels.dead-write = 'warning'")]);
     assert_eq!(crate::messages(&analyse(&files, Memory::path("k.s"), Mode::Check, "")).len(), 1);
 }
+
+fn bundle(targets: &[&str]) -> String {
+    let part = |id: &str, text: &str| {
+        format!(
+            "\n# __CLANG_OFFLOAD_BUNDLE____START__ {id}\n{text}\n# __CLANG_OFFLOAD_BUNDLE____END__ {id}\n"
+        )
+    };
+    let device = |target: &&str| {
+        part(&format!("hip-amdgcn-amd-amdhsa--{target}"), &function(target, &format!("{LOAD}\n{USE}")))
+    };
+    part("host-x86_64-pc-linux-gnu-", "f:\n retq # /*") + &String::from_iter(targets.iter().map(device))
+}
+
+#[test]
+fn of_a_bundle_one_device_is_assembled() {
+    let build =
+        |text: &str, flags| analyse(&Memory::new(&[("k.s", text)]), Memory::path("k.s"), Mode::Build, flags);
+    let alone = build(&function("gfx942", &format!("{LOAD}\n{USE}")), "").output().unwrap();
+    let both = bundle(&["gfx900:xnack-", "gfx942"]);
+    assert_eq!(build(&bundle(&["gfx942"]), "").output().unwrap(), alone);
+    assert_eq!(build(&both, "--target gfx942").output().unwrap(), alone);
+    assert_eq!(check(&both, "").configurations(), ["gfx900:xnack-", "gfx942"]);
+    assert_eq!(lines_of(Severity::Warning, &both, "--target gfx900"), [16]);
+    assert_eq!(lines_of(Severity::Warning, &both, "--target gfx942"), [31]);
+    let has = "7 target: this file has code for gfx900:xnack-, gfx942";
+    assert_eq!(crate::messages(&build(&both, "")), [format!("{has}; pick one with `--target`")]);
+    assert_eq!(crate::messages(&check(&both, "--target gfx90a")), [format!("{has}, and none for gfx90a")]);
+}

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod compiled;
+mod dump;
 mod files;
 mod index;
 mod launch;

@@ -56,10 +56,16 @@ fn computed(program: &Program, targets: &Targets, jump: Op) -> Option<Place> {
         .last()?;
     let mut words = Words::default();
     (base.id.0..jump.id.0).for_each(|id| words.run(program, Op::new(program, InstructionId(id))));
-    match words.pointer(jump, Field::Src0)? {
-        Pointer::Place(place) if place.section == jump.place().section => Some(place),
-        _ => None,
+    let place = match words.pointer(jump, Field::Src0)? {
+        Pointer::Place(place) if place.section == jump.place().section => place,
+        _ => return None,
+    };
+    let Some(dump) = &program.dump else { return Some(place) };
+    // In the dump of a relocatable object, the distance is still zero.
+    if earlier().any(|op| is_base(&op) && op.end() == place) {
+        return None;
     }
+    dump.follow(base.place(), place.offset.wrapping_sub(base.place().offset) as i32)
 }
 
 /// Each jump and each access of memory whose address the straight-line code before it computes.

@@ -44,7 +44,10 @@ pub fn resolve_vgprs(program: &mut Program) {
 pub fn has_settings(program: &Program) -> bool {
     let sets_bit = |op: Op| {
         let write = op.msb_write().filter(|_| op.origin() != Origin::Inserted);
-        write.is_some_and(|write| write.setting.bits() | write.erratum.map_or(0, VgprMsb::bits) != 0)
+        // A dump that clears the bits may start after they were set.
+        write.is_some_and(|write| {
+            program.dump.is_some() || write.setting.bits() | write.erratum.map_or(0, VgprMsb::bits) != 0
+        })
     };
     program.target.has(Feature::VgprMsb) && Op::all(program).any(sets_bit)
 }

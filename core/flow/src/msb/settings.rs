@@ -88,7 +88,7 @@ impl<'a> Settings<'a> {
         let writes: Vec<Vec<_>> =
             (0..graph.blocks.len()).map(|block| ops(block).filter_map(own_write).collect()).collect();
         let has_write = |routine| graph.blocks_of(routine).iter().any(|&block| !writes[block].is_empty());
-        let follower = Follower { graph, is_changed: graph.holds_in_callees(has_write), writes };
+        let follower = Follower { program, graph, is_changed: graph.holds_in_callees(has_write), writes };
         // Code that no known path reaches is dead, unless a jump to an unknown place may lead there.
         let has_unknown_jump = graph.blocks.iter().any(|block| block.exit == Exit::Unknown);
         let unreached = if has_unknown_jump { Setting::UNKNOWN } else { Setting::ZERO };
@@ -137,6 +137,7 @@ fn starts_at_zero(graph: &Graph, id: BlockId) -> bool {
 }
 
 struct Follower<'g> {
+    program: &'g Program,
     graph: &'g Graph,
     /// Those of each block.
     writes: Vec<Vec<MsbWrite>>,
@@ -146,6 +147,10 @@ struct Follower<'g> {
 
 impl Follower<'_> {
     fn entered(&self, block: BlockId, setting: Setting) -> Setting {
+        let start = self.program.instructions[self.graph.blocks[block].first].place;
+        if self.program.dump.as_ref().is_some_and(|dump| dump.is_cut_at(start)) {
+            return Setting::UNKNOWN;
+        }
         if starts_at_zero(self.graph, block) { setting.or(Setting::ZERO) } else { setting }
     }
 }

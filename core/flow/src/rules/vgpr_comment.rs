@@ -36,7 +36,9 @@ the comment is stale. All the lines from one setting to the next get one warning
 
 fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     let program = flow.program;
+    // A dump may start after the setting that its comments follow from.
     if !program.target.has(Feature::VgprMsb)
+        || program.dump.is_some()
         || !program.sources.iter().any(|source| source.text.contains("/*v"))
     {
         return;

@@ -60,6 +60,10 @@ struct FormattedLine<'a> {
 
 impl Editor<'_> {
     pub fn format(&self, lines: Range<u32>, indent: Indent) -> Vec<TextEdit> {
+        // A dump's columns and the host's code are not ours to move.
+        if self.program.sources[self.file].framing != gcnls_asm::Framing::Source {
+            return Vec::new();
+        }
         let unit = match indent {
             Indent::Tab => "\t".to_owned(),
             Indent::Spaces(count) => " ".repeat(count),

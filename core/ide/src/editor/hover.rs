@@ -33,7 +33,9 @@ use Paragraph::{Code, Prose};
 
 impl Editor<'_> {
     pub fn hover(&self, position: Position) -> Option<Hover> {
-        let word = self.word_at(position)?;
+        // A dump's address and raw bytes stand for their instruction.
+        let listed = || self.program.dump.as_ref().and(self.line(position.line)?.head());
+        let word = self.word_at(position).or_else(listed)?;
         let paragraphs = match word.referent() {
             Some(Referent::Symbol(_)) => [
                 self.symbol(word),
@@ -152,6 +154,7 @@ impl Editor<'_> {
         let is_on_operand = self.operand_at(word, id).is_some();
         let at = if is_on_operand { paragraphs.len() } else { 0 };
         paragraphs.splice(at..at, self.meaning(id));
+        paragraphs.extend(self.listed_destination(id));
         paragraphs.extend(runs(word.line.steps().count()));
         if self.lacks_registers(instruction) {
             paragraphs
@@ -179,9 +182,11 @@ impl Editor<'_> {
         let form = decoded.encoded.form;
         let words = &decoded.encoded.words;
         let as_words: Vec<_> = words.iter().map(|word| format!("{word:#010x}")).collect();
-        let offset = instruction.place.offset;
+        let address = self.program.dump.as_ref().and_then(|dump| dump.address(instruction.place));
+        let (what, offset) =
+            address.map_or(("offset", instruction.place.offset.into()), |address| ("address", address));
         let mut paragraphs = vec![
-            Prose(format!("{}, {} bytes at offset {offset:#x}:", form.encoding_name(), bytes.len())),
+            Prose(format!("{}, {} bytes at {what} {offset:#x}:", form.encoding_name(), bytes.len())),
             Code(format!("{decoded}\n{}  // {}", hex(bytes), as_words.join(", "))),
         ];
         let operands = decoded.operand_texts();

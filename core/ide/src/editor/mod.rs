@@ -2,6 +2,7 @@
 
 mod actions;
 mod banks;
+mod branches;
 mod completion;
 mod cursor;
 mod explain;

@@ -30,9 +30,13 @@ pub struct Link {
 
 impl Editor<'_> {
     /// Where the word at `position` is defined. A line that ran several times may have seen several definitions.
+    /// Elsewhere on the line of a branch, this is where it goes.
     pub fn definitions(&self, position: Position) -> Vec<Location> {
         let found = self.word_at(position).and_then(|word| self.definitions_of(word));
-        let mut found = found.unwrap_or_default();
+        // In a dump, a label of the same name may be another section's.
+        let destination =
+            (found.is_none() || self.program.dump.is_some()).then(|| self.branch_destination(position));
+        let mut found = destination.flatten().map(|location| vec![location]).or(found).unwrap_or_default();
         found.sort_by_key(|location| (location.path.clone(), location.start));
         found.dedup();
         found

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use foldhash::HashSet;
-use gcnls_asm::Kind;
+use gcnls_asm::{Framing, Kind};
 use gcnls_source::Position;
 
 use super::Editor;
@@ -17,7 +17,7 @@ pub enum Class {
     Label,
     Macro,
     Parameter,
-    /// A line in a branch that was never taken.
+    /// A line in a branch that was never taken, code for another processor, or what a dump has beside its code.
     Inactive,
 }
 
@@ -34,11 +34,17 @@ impl Editor<'_> {
         let inactive = self.inactive_lines();
         let mut found = Vec::new();
         for line in lines.map_while(|number| self.line(number)) {
-            if inactive[line.number as usize] {
+            if inactive[line.number as usize] || line.is_outside_frame() {
                 let start = Position { line: line.number, column: 0 };
                 let length = line.text().len() as u32;
                 found.extend((length > 0).then_some(Classified { start, length, class: Class::Inactive }));
                 continue;
+            }
+            if line.source().framing == Framing::Dump
+                && !line.text()[..line.indent() as usize].trim().is_empty()
+            {
+                let start = Position { line: line.number, column: 0 };
+                found.push(Classified { start, length: line.indent(), class: Class::Inactive });
             }
             for word in line.statements().flat_map(Line::words).filter(|word| word.token.kind == Kind::Name) {
                 let Some(class) = self.class(word) else { continue };
@@ -81,5 +87,15 @@ impl Editor<'_> {
             }
         }
         inactive
+    }
+}
+
+impl Line<'_> {
+    fn is_outside_frame(self) -> bool {
+        match &self.source().framing {
+            Framing::Source => false,
+            Framing::Part(bytes) => !bytes.contains(&self.offset()),
+            Framing::Dump => self.code().is_empty(),
+        }
     }
 }

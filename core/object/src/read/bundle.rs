@@ -26,9 +26,14 @@ pub struct Member<'a> {
 impl Member<'_> {
     /// Whether its id names the processor of `target`, and no mode that `target` contradicts.
     pub fn suits(&self, target: Target) -> bool {
+        Self::id_suits(&self.id, target)
+    }
+
+    /// The same for an id alone, as a bundle of text has them.
+    pub fn id_suits(id: &str, target: Target) -> bool {
         let agrees =
             |own: Option<bool>, wanted: Option<bool>| own.is_none() || wanted.is_none() || own == wanted;
-        let own = self.id.find("-gfx").and_then(|dash| self.id[dash + 1..].parse::<Target>().ok());
+        let own = id.find("-gfx").and_then(|dash| id[dash + 1..].parse::<Target>().ok());
         own.is_some_and(|own| {
             own.processor == target.processor
                 && agrees(own.xnack, target.xnack)

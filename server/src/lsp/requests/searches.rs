@@ -45,7 +45,13 @@ pub async fn references(backend: &Backend, params: ReferenceParams) -> Result<Op
         edits: false,
     };
     let under_cursor = move |view: &View| view.editor()?.subject(view.position(position));
-    let Some(subject) = backend.query(&text_document.uri, under_cursor).await? else { return Ok(None) };
+    let Some(subject) = backend.query(&text_document.uri, under_cursor).await? else {
+        let branches = move |view: &View| {
+            let found = view.editor()?.branches_to(view.position(position));
+            (!found.is_empty()).then(|| found.iter().map(|branch| view.location(branch)).collect())
+        };
+        return backend.query(&text_document.uri, branches).await;
+    };
     let with_declaration = params.context.include_declaration;
     let find = move |survey: &Survey, converter: Converter| {
         let found = subject.references(survey).map_err(|Cancelled| Error::request_cancelled())?;

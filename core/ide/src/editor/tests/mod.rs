@@ -3,6 +3,7 @@
 
 mod banks;
 mod display;
+mod dump;
 mod edits;
 mod format;
 mod formulas;
