@@ -1,6 +1,5 @@
 //! What a conditional branch tells about the registers, so that paths that contradict themselves can be ruled out.
 
-use arrayvec::ArrayVec;
 use gcnls_asm::Program;
 use gcnls_isa::{Bank, Condition, Control, Field, Register, Registers, Traits, Unit};
 
@@ -30,7 +29,7 @@ pub struct Test {
     pub sides: [ValueSet; 2],
 }
 
-pub type Tests = ArrayVec<Test, 4>;
+pub type Tests = Vec<Test>;
 
 /// The test of the flag that a block's last instruction branches on, and of the comparison that set it.
 pub fn tests(program: &Program, block: &Block) -> Tests {
@@ -125,7 +124,10 @@ impl Subject {
     }
 
     fn is_written_by(self, op: Op) -> bool {
-        self.registers().any(|registers| op.writes_any(registers))
+        match self {
+            Subject::Value(registers) => op.writes_any(registers),
+            _ => self.registers().any(|registers| op.writes_any(registers)),
+        }
     }
 
     pub fn is_in(self, set: &RegisterSet) -> bool {
@@ -188,12 +190,21 @@ impl Constraint {
         own.all(|test| !test.sides[usize::from(is_taken)].intersection(&self.values).is_empty())
     }
 
-    /// What must hold before an instruction for this to hold after it. It has no values if that cannot be, and is
+    /// What must hold before some instructions for this to hold after them. It has no values if that cannot be, and is
     /// `None` if it cannot be told.
-    pub fn before(self, op: Op) -> Option<Constraint> {
-        if self.values.is_empty() || !self.subject.is_written_by(op) && !op.is(Traits::MOVREL) {
-            return Some(self);
+    pub fn before_all<'a>(mut self, ops: impl DoubleEndedIterator<Item = Op<'a>>) -> Option<Constraint> {
+        for op in ops.rev() {
+            if self.values.is_empty() {
+                break;
+            }
+            if self.subject.is_written_by(op) || op.is(Traits::MOVREL) {
+                self = self.before(op)?;
+            }
         }
+        Some(self)
+    }
+
+    fn before(self, op: Op) -> Option<Constraint> {
         let written =
             op.operand(Field::Dst).filter(|written| written.count == 1 && !op.is(Traits::MOVREL))?.first;
         let (source, step) = Operand::result_of(op)?;

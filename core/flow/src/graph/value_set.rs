@@ -8,11 +8,23 @@ pub const WORD: i64 = 1 << 32;
 type Ranges = SmallVec<[(i64, i64); 2]>;
 
 /// The numbers in some ranges that have the known bits, in two's complement.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct ValueSet {
     /// Inclusive, sorted and disjoint. Each starts at a member.
     ranges: Ranges,
     bits: KnownBits,
+}
+
+/// A derived one would copy the ranges one at a time.
+impl Clone for ValueSet {
+    #[inline]
+    fn clone(&self) -> ValueSet {
+        let ranges = match self.ranges[..] {
+            [only] => Ranges::from_buf_and_len([only; 2], 1),
+            _ => Ranges::from_slice(&self.ranges),
+        };
+        ValueSet { ranges, bits: self.bits }
+    }
 }
 
 /// Among the low 32.
@@ -69,8 +81,15 @@ impl ValueSet {
     }
 
     fn new(ranges: impl IntoIterator<Item = (i64, i64)>, bits: KnownBits) -> ValueSet {
-        let mut sorted: Ranges = ranges.into_iter().map(|(first, last)| (bits.next(first), last)).collect();
-        sorted.retain(|(first, last)| first <= last);
+        let mut sorted = Ranges::new();
+        for (first, last) in ranges.into_iter().map(|(first, last)| (bits.next(first), last)) {
+            if first <= last {
+                sorted.push((first, last));
+            }
+        }
+        if sorted.len() < 2 {
+            return ValueSet { ranges: sorted, bits };
+        }
         sorted.sort_unstable();
         sorted.dedup_by(|later, earlier| {
             let touches = later.0 <= bits.next(earlier.1 + 1);
@@ -101,7 +120,8 @@ impl ValueSet {
             return ValueSet::default();
         }
         let bits = KnownBits { mask: own.mask | others.mask, ones: own.ones | others.ones };
-        ValueSet::new(overlaps(&self.ranges, &other.ranges), bits)
+        let ranges = overlaps(&self.ranges, &other.ranges);
+        if bits.mask == 0 { ValueSet { ranges, bits } } else { ValueSet::new(ranges, bits) }
     }
 
     /// Has every member of these sets. Where their known bits differ, it may have more.
@@ -110,7 +130,7 @@ impl ValueSet {
         let mut bits = None;
         for set in sets.into_iter().filter(|set| !set.is_empty()) {
             bits = Some(set.bits.common(bits.unwrap_or(set.bits)));
-            ranges.extend(set.ranges);
+            set.ranges.iter().for_each(|&range| ranges.push(range));
         }
         ValueSet::new(ranges, bits.unwrap_or_default())
     }
@@ -155,6 +175,9 @@ impl ValueSet {
 
     /// The bits of the registers that hold its members, for members from -2³¹ on.
     pub fn as_unsigned(&self) -> ValueSet {
+        if self.ranges.first().is_none_or(|&(first, _)| first >= 0) && self.bits.mask == 0 {
+            return self.intersection(&ValueSet::range(0, WORD - 1));
+        }
         self.union(&self.plus(WORD)).intersection(&ValueSet::range(0, WORD - 1))
     }
 }

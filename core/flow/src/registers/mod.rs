@@ -7,7 +7,7 @@ mod undefined;
 mod useless;
 mod written;
 
-use gcnls_isa::{Access, Bank, Register, Traits};
+use gcnls_isa::{Access, Bank, Register, Registers, Traits};
 
 pub use self::definitions::{Definition, DefinitionSearch, definitions, only_definition};
 pub use self::exec::Lanes;
@@ -91,6 +91,13 @@ impl Usage {
 
     pub fn of(&self, block: BlockId) -> &BlockUsage {
         &self.summaries[block]
+    }
+
+    /// Whether the routines that a block calls may write any of some registers.
+    #[inline]
+    pub fn callees_write(&self, graph: &Graph, block: BlockId, registers: Registers) -> bool {
+        graph.blocks[block].exit == Exit::Call
+            && graph.called_routines(block).any(|routine| self.footprints[routine].written.has_any(registers))
     }
 
     /// What the routines that a block calls may write.

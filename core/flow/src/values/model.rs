@@ -6,6 +6,7 @@
 
 use foldhash::HashMap;
 use gcnls_isa::semantics::{Binary, Unary, ones};
+use smallvec::{SmallVec, smallvec};
 
 use super::terms::{Symbol, SymbolSet, Term, TermId, Terms, Value};
 
@@ -25,8 +26,47 @@ pub struct Model {
     numbers: HashMap<TermId, u64>,
     choices: Vec<(Value, bool)>,
     outcomes: HashMap<Value, bool>,
-    /// What terms come to under `numbers`.
-    evaluated: HashMap<TermId, u64>,
+    evaluated: Evaluated,
+}
+
+/// What terms come to under a model's numbers. A change to a symbol outdates only the terms that may depend on it.
+#[derive(Default)]
+struct Evaluated {
+    /// For each term, its number and the time at which that was computed; time 0 is never.
+    numbers: Vec<(u64, u32)>,
+    /// For each bit of a [`SymbolSet`], the time of the latest change. Empty before the first.
+    changes: Vec<u32>,
+    latest_change: u32,
+}
+
+impl Evaluated {
+    fn get(&self, term: TermId, mut symbols: SymbolSet) -> Option<u64> {
+        let &(number, time) = self.numbers.get(term.index()).filter(|&&(_, time)| time > 0)?;
+        while symbols != 0 && time <= self.latest_change {
+            if time <= self.changes[symbols.trailing_zeros() as usize] {
+                return None;
+            }
+            symbols &= symbols - 1;
+        }
+        Some(number)
+    }
+
+    fn set(&mut self, term: TermId, number: u64) {
+        if self.numbers.len() <= term.index() {
+            self.numbers.resize((term.index() + 1).next_power_of_two(), (0, 0));
+        }
+        self.numbers[term.index()] = (number, self.latest_change + 1);
+    }
+
+    /// Every term that is made of a leaf has all the bits of its set, so one of them is enough.
+    fn outdate(&mut self, leaf: SymbolSet) {
+        self.changes.resize(SymbolSet::BITS as usize, 0);
+        self.latest_change += 1;
+        match self.changes.get_mut(leaf.trailing_zeros() as usize) {
+            Some(time) => *time = self.latest_change,
+            None => self.numbers.clear(),
+        }
+    }
 }
 
 /// New numbers for single symbols.
@@ -99,7 +139,7 @@ impl Model {
             }
             self.choices.pop();
             self.numbers.clone_from(&before);
-            self.evaluated.clear();
+            self.evaluated = Evaluated::default();
         }
         self.choices.push((condition, outcome));
         false
@@ -110,9 +150,9 @@ impl Model {
         let entry = terms.entry(symbol);
         let before = self.evaluate(terms, Value::of(symbol));
         if entry.bounds.contains(number) {
-            self.assign(symbol, number);
+            self.assign(terms, symbol, number);
             if !self.satisfy(terms, entry.symbols, 0, &mut 0) {
-                self.assign(symbol, before);
+                self.assign(terms, symbol, before);
             }
         }
     }
@@ -139,34 +179,34 @@ impl Model {
                 let Some(left) = trials.checked_sub(1) else { return false };
                 *trials = left;
                 let before = self.evaluate(terms, Value::of(symbol));
-                self.assign(symbol, number);
+                self.assign(terms, symbol, number);
                 if self.satisfy(terms, changed | terms.entry(symbol).symbols, further, trials) {
                     return true;
                 }
-                self.assign(symbol, before);
+                self.assign(terms, symbol, before);
             }
         }
         false
     }
 
-    fn assign(&mut self, symbol: TermId, number: u64) {
+    fn assign(&mut self, terms: &Terms, symbol: TermId, number: u64) {
         self.numbers.insert(symbol, number);
-        self.evaluated.clear();
+        self.evaluated.outdate(terms.entry(symbol).symbols);
     }
 
+    #[inline]
     fn evaluate(&mut self, terms: &Terms, value: Value) -> u64 {
-        if let Some(number) =
-            value.constant().or_else(|| Some(value.given(*self.evaluated.get(&value.term)?)))
-        {
-            return number;
-        }
-        let Some(number) = terms.term(value.term).compute(|operand| Some(self.evaluate(terms, operand)))
-        else {
-            return value
-                .given(self.numbers.get(&value.term).copied().unwrap_or(terms.entry(value.term).bounds.min));
-        };
-        self.evaluated.insert(value.term, number);
-        value.given(number)
+        value.constant().unwrap_or_else(|| value.given(self.evaluate_term(terms, value.term)))
+    }
+
+    fn evaluate_term(&mut self, terms: &Terms, id: TermId) -> u64 {
+        let entry = terms.entry(id);
+        self.evaluated.get(id, entry.symbols).unwrap_or_else(|| {
+            let computed = entry.term.compute(|operand| Some(self.evaluate(terms, operand)));
+            let number = computed.or_else(|| self.numbers.get(&id).copied()).unwrap_or(entry.bounds.min);
+            self.evaluated.set(id, number);
+            number
+        })
     }
 
     /// Proposes changes that may give a value the wanted number.
@@ -180,14 +220,14 @@ impl Model {
         if wanted == now {
             return;
         }
-        let wishes = match terms.term(value.term) {
-            Term::Wrapped(a) => vec![(a, wanted)],
-            Term::Unary(Unary::SignExtend, width, a) => vec![(a, wanted & ones(width))],
-            Term::Unary(_, _, a) => vec![(a, wanted), (a, 1 << (wanted % 32))],
-            Term::Pair(low, high) => vec![(low, wanted & ones(32)), (high, wanted >> 32)],
+        let wishes: SmallVec<[_; 6]> = match terms.term(value.term) {
+            Term::Wrapped(a) => smallvec![(a, wanted)],
+            Term::Unary(Unary::SignExtend, width, a) => smallvec![(a, wanted & ones(width))],
+            Term::Unary(_, _, a) => smallvec![(a, wanted), (a, 1 << (wanted % 32))],
+            Term::Pair(low, high) => smallvec![(low, wanted & ones(32)), (high, wanted >> 32)],
             Term::Select(condition, then, otherwise) => match self.evaluate(terms, condition) {
-                0 => vec![(otherwise, wanted), (condition, 1)],
-                _ => vec![(then, wanted), (condition, 0)],
+                0 => smallvec![(otherwise, wanted), (condition, 1)],
+                _ => smallvec![(then, wanted), (condition, 0)],
             },
             Term::Binary(operator, width, a, b) => {
                 let [left, right] = [a, b].map(|operand| self.evaluate(terms, operand));
@@ -210,42 +250,44 @@ impl Model {
     }
 }
 
+type Guesses = SmallVec<[u64; 3]>;
+
 /// A number well above another, for operands that lose their low bits on the way.
 fn far_above(number: u64) -> u64 {
     number.wrapping_mul(2).wrapping_add(1024)
 }
 
 /// Numbers for `a` that may make `a operator b` come to `wanted`.
-fn first_operands(operator: Binary, wanted: u64, a: u64, b: u64) -> Vec<u64> {
+fn first_operands(operator: Binary, wanted: u64, a: u64, b: u64) -> Guesses {
     use Binary::*;
     let amount = b % 64;
     match (operator, wanted) {
-        (Add, _) => vec![wanted.wrapping_sub(b)],
-        (Subtract, _) => vec![wanted.wrapping_add(b)],
-        (Multiply, _) => vec![wanted.div_ceil(b.max(1)), wanted / b.max(1)],
-        (And, _) => vec![a & !b | wanted],
-        (Or, _) => vec![a & b & wanted | wanted & !b],
-        (Xor, _) => vec![wanted ^ b],
-        (ShiftLeft, _) => vec![wanted >> amount],
-        (ShiftRight | SignedShiftRight, _) => vec![wanted << amount | a & !(u64::MAX << amount)],
-        (Minimum | Maximum | SignedMinimum | SignedMaximum, _) => vec![wanted],
-        (Equal, 0) => vec![b.wrapping_add(1), b.wrapping_sub(1), far_above(b)],
-        (Equal, _) => vec![b],
-        (Less | SignedLess | Borrow, 0) => vec![b, far_above(b)],
-        (Less | SignedLess | Borrow, _) => vec![b.wrapping_sub(1), 0],
-        (Carry | AddOverflow | SubtractOverflow, 0) => vec![0],
-        (Carry | AddOverflow | SubtractOverflow, _) => vec![b.wrapping_neg()],
+        (Add, _) => smallvec![wanted.wrapping_sub(b)],
+        (Subtract, _) => smallvec![wanted.wrapping_add(b)],
+        (Multiply, _) => smallvec![wanted.div_ceil(b.max(1)), wanted / b.max(1)],
+        (And, _) => smallvec![a & !b | wanted],
+        (Or, _) => smallvec![a & b & wanted | wanted & !b],
+        (Xor, _) => smallvec![wanted ^ b],
+        (ShiftLeft, _) => smallvec![wanted >> amount],
+        (ShiftRight | SignedShiftRight, _) => smallvec![wanted << amount | a & !(u64::MAX << amount)],
+        (Minimum | Maximum | SignedMinimum | SignedMaximum, _) => smallvec![wanted],
+        (Equal, 0) => smallvec![b.wrapping_add(1), b.wrapping_sub(1), far_above(b)],
+        (Equal, _) => smallvec![b],
+        (Less | SignedLess | Borrow, 0) => smallvec![b, far_above(b)],
+        (Less | SignedLess | Borrow, _) => smallvec![b.wrapping_sub(1), 0],
+        (Carry | AddOverflow | SubtractOverflow, 0) => smallvec![0],
+        (Carry | AddOverflow | SubtractOverflow, _) => smallvec![b.wrapping_neg()],
     }
 }
 
 /// The same for `b`.
-fn second_operands(operator: Binary, wanted: u64, a: u64, b: u64) -> Vec<u64> {
+fn second_operands(operator: Binary, wanted: u64, a: u64, b: u64) -> Guesses {
     use Binary::*;
     match (operator, wanted) {
         _ if operator.is_commutative() => first_operands(operator, wanted, b, a),
-        (Subtract, _) => vec![a.wrapping_sub(wanted)],
-        (Less | SignedLess | Borrow, 0) => vec![a, 0],
-        (Less | SignedLess | Borrow, _) => vec![a.wrapping_add(1), far_above(a)],
-        _ => Vec::new(),
+        (Subtract, _) => smallvec![a.wrapping_sub(wanted)],
+        (Less | SignedLess | Borrow, 0) => smallvec![a, 0],
+        (Less | SignedLess | Borrow, _) => smallvec![a.wrapping_add(1), far_above(a)],
+        _ => Guesses::new(),
     }
 }

@@ -163,12 +163,12 @@ impl<'f, 'a> Paths<'f, 'a> {
             }
             let block = &flow.graph.blocks[id];
             let usage = flow.usage().of(id);
-            if needed.subject.is_in(&flow.usage().written_by_callees(&flow.graph, id)) {
+            if self.call_changes_subject(id, Some(needed.subject)) {
                 return None;
             }
             if usage.is_indexed || needed.subject.is_in(&usage.written) {
                 self.spend(block.ids().len())?;
-                needed = flow.ops(block).rev().try_fold(needed, Constraint::before)?;
+                needed = needed.before_all(flow.ops(block))?;
             }
             if needed.values.is_empty() {
                 continue;
@@ -242,9 +242,8 @@ impl<'f, 'a> Paths<'f, 'a> {
 
     /// Whether a routine that a block calls may change the subject.
     fn call_changes_subject(&self, block: BlockId, subject: Option<Subject>) -> bool {
-        subject.is_some_and(|subject| {
-            subject.is_in(&self.flow.usage().written_by_callees(&self.flow.graph, block))
-        })
+        let is_written = |registers| self.flow.usage().callees_write(&self.flow.graph, block, registers);
+        subject.is_some_and(|subject| subject.registers().any(is_written))
     }
 
     /// What the subject can be at the start of a block, given the branches that always come before it.
