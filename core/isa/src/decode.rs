@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 
 use crate::{
     Encoded, Family, Feature, Field, Form, Mnemonic, Operand, Register, SourceModifiers, SpareBits, Target,
-    Type, Value,
+    Type, Unit, Value,
     code::{self, Constant},
     encode::{Builder, MAX_OPERANDS, NO_ADDRESS},
     image,
@@ -47,18 +47,39 @@ pub fn decode(target: &Target, bytes: &[u8]) -> Option<Decoded> {
     decode_as(target, bytes).or_else(|| target.has(Feature::OptionalTrue16).then(with_halves)?)
 }
 
+/// The form that two words seem to have, and their bits without those of a literal or a vector memory offset.
+/// Instructions of two words that have that form and one pattern have the same accesses.
+pub fn pattern(target: &Target, bits: u64) -> Option<(Form, u64)> {
+    let mut words = [0; MAX_WORDS];
+    words[..2].copy_from_slice(&[bits as u32, (bits >> 32) as u32]);
+    let form = forms_of(target, &words).next()?;
+    let layout = form.layout();
+    if layout.words == 1 {
+        words[1] = 0;
+    } else if matches!(form.effects().unit, Unit::Lds | Unit::Vmem) {
+        for field in [Field::Offset, Field::Offset0, Field::Offset1] {
+            layout.placement(field).bits.write(&mut words, 0);
+        }
+    }
+    Some((form, u64::from(words[1]) << 32 | u64::from(words[0])))
+}
+
+/// Those whose fixed fields and opcode these words have.
+#[inline]
+fn forms_of(target: &Target, words: &[u32; MAX_WORDS]) -> impl Iterator<Item = Form> {
+    let fits = |&index: &usize| LAYOUTS[index].identifies(words) && !LAYOUTS[index].variant.is_second();
+    table::layouts(target.processor.generation())
+        .filter(fits)
+        .filter_map(|index| form_in(target, index as u16, words))
+}
+
 fn decode_as(target: &Target, bytes: &[u8]) -> Option<Decoded> {
     let mut words = [0; MAX_WORDS];
     let chunks = bytes.as_chunks().0;
     words.iter_mut().zip(chunks).for_each(|(word, &chunk)| *word = u32::from_le_bytes(chunk));
     let mut operands = Operands::default();
-    for index in table::layouts(target.processor.generation()) {
-        let layout = &LAYOUTS[index];
-        if layout.identifies(&words)
-            && !layout.variant.is_second()
-            && let Some(form) = form_in(target, index as u16, &words)
-            && let Some((encoded, spare)) = read(target, form, &words, &mut operands)
-        {
+    for form in forms_of(target, &words) {
+        if let Some((encoded, spare)) = read(target, form, &words, &mut operands) {
             let is_complete = encoded.words.len() <= chunks.len();
             let exact = spare.is_some_and(SpareBits::is_empty);
             let spare = spare.unwrap_or_default();
@@ -364,5 +385,37 @@ impl Reader<'_> {
             let first = Register::vgpr(image::part_bits(self.layout, part).read(self.words) as u16);
             self.push(slot.field, slot.kind, Value::Registers(first.tuple(size)).into());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use super::*;
+    use crate::Processor;
+
+    #[test]
+    fn instructions_with_one_pattern_have_the_same_accesses() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut compared = 0;
+        for target in Processor::ALL.iter().map(Target::new) {
+            let mut known = HashMap::new();
+            for _ in 0..400 {
+                // The low byte of ones asks for a literal.
+                let bits = random.u64(..) & random.u64(..) & !0xff00_0000 | u64::from(random.u8(..)) << 24;
+                let bits = if random.bool() { bits & !0x100 | 0xff } else { bits };
+                for bits in (0..8).map(|_| bits ^ 1 << random.u8(..64)).chain([bits]) {
+                    let Some(pattern) = pattern(&target, bits) else { continue };
+                    let outline = decode(&target, &bits.to_le_bytes())
+                        .map(|Decoded { encoded, .. }| (encoded.form, encoded.words.len(), encoded.accesses));
+                    if let Some(earlier) = known.insert(pattern, outline.clone()) {
+                        assert_eq!(earlier, outline, "{bits:#018x} on {target}");
+                        compared += usize::from(outline.is_some_and(|(_, words, _)| words == 2));
+                    }
+                }
+            }
+        }
+        assert!(compared > 1000, "{compared}");
     }
 }

@@ -33,7 +33,7 @@ mod timing;
 mod triple;
 
 pub use counter::{Counter, Waits};
-pub use decode::{Decoded, decode};
+pub use decode::{Decoded, decode, pattern};
 pub use effects::{Addressing, Condition, Control, Effects, Memory, Space, Traits, Transfer, Unit};
 pub use encode::{EncodeError, Encoded, MAX_OPERANDS, Pending, PendingKind, encode, encode_with};
 pub use field::{Field, FieldValue, Style};

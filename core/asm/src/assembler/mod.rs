@@ -97,8 +97,10 @@ impl Assembler<'_> {
     /// Makes room in the output for the files that have been loaded since the last call.
     fn reserve(&mut self) {
         let sources = &self.parser.trace.sources;
-        self.out.reserve(sources[self.reserved_files..].iter().map(|source| source.lines.len()).sum());
+        let lines = sources[self.reserved_files..].iter().map(|source| source.lines.len()).sum();
         self.reserved_files = sources.len();
+        self.out.reserve(lines);
+        self.parser.trace.steps.reserve(lines);
     }
 
     /// Looks at a line in a skipped branch, only as far as conditions need it.

@@ -4,7 +4,7 @@
 //! that execution does not pass, as a table of numbers hardly ever does.
 
 use foldhash::{HashMap, HashSet};
-use gcnls_isa::{Control, Form, Target, decode};
+use gcnls_isa::{Control, Form, Target, decode, pattern};
 use object::elf::{STT_FUNC, STT_OBJECT};
 
 use super::encodings::{Encoding, Encodings};
@@ -25,6 +25,8 @@ pub(crate) struct Decodings {
     /// By their bits. Instructions of more than two words are rare, and are decoded each time.
     short: HashMap<u32, Encoding>,
     long: HashMap<u64, Encoding>,
+    /// Those of two words by their [`pattern`], as most that are new differ from a known one only in a number.
+    similar: HashMap<(Form, u64), Encoding>,
     encodings: Encodings,
 }
 
@@ -41,13 +43,25 @@ impl Decodings {
         {
             return Some(known);
         }
-        let encoding = self.encodings.add(&decode(&target, bytes).as_ref()?.encoded, Naming::None);
-        match (encoding.size, long) {
-            _ if self.is_off => None,
-            (4, _) => self.short.insert(short, encoding),
-            (8, Some(long)) => self.long.insert(long, encoding),
-            _ => None,
+        self.decode(&target, bytes, short, long)
+    }
+
+    #[inline(never)]
+    fn decode(&mut self, target: &Target, bytes: &[u8], short: u32, long: Option<u64>) -> Option<Encoding> {
+        let pattern = long.and_then(|long| pattern(target, long));
+        let encoding = match pattern.and_then(|pattern| self.similar.get(&pattern)) {
+            Some(&similar) => similar,
+            None => self.encodings.add(&decode(target, bytes).as_ref()?.encoded, Naming::None),
         };
+        match (encoding.size, long) {
+            _ if self.is_off => {}
+            (4, _) => _ = self.short.insert(short, encoding),
+            (8, Some(long)) => {
+                self.long.insert(long, encoding);
+                self.similar.extend(pattern.filter(|&(form, _)| form == encoding.form).zip(Some(encoding)));
+            }
+            _ => {}
+        }
         Some(encoding)
     }
 
@@ -57,12 +71,12 @@ impl Decodings {
             return;
         }
         words.sort_by_key(|words| words.start);
-        let mut labels = HashSet::default();
+        let mut labels = Vec::new();
         let mut tables = HashSet::default();
         let mut reached = HashSet::default();
         for symbol in program.symbols.iter() {
             let Meaning::Address(place) = symbol.meaning else { continue };
-            labels.insert(place);
+            labels.push(place);
             match symbol.attributes.kind {
                 STT_FUNC => reached.insert(place),
                 STT_OBJECT => tables.insert(place),
@@ -85,15 +99,18 @@ impl Decodings {
         let count = words.iter().map(|words| (words.end - words.start.offset) as usize / 4).sum();
         program.instructions.reserve(count);
         program.accesses.reserve(4 * count);
-        let mut sweep = Sweep { program, decodings: self, reached };
+        let mut sweep = Sweep { program, decodings: self, reached, targets: Vec::new() };
+        labels.sort_unstable();
+        let mut labels = labels.into_iter().peekable();
         let adjoins = |one: &Words, next: &Words| {
-            Place { offset: one.end, ..one.start } == next.start && !labels.contains(&next.start)
+            while labels.next_if(|&label| label < next.start).is_some() {}
+            Place { offset: one.end, ..one.start } == next.start && labels.peek() != Some(&next.start)
         };
         words.chunk_by(adjoins).filter(|run| !tables.contains(&run[0].start)).for_each(|run| sweep.run(run));
     }
 
     pub fn size(&self) -> usize {
-        (self.short.len() + self.long.len()) * 32 + self.encodings.size()
+        (self.short.len() + self.long.len() + self.similar.len()) * 32 + self.encodings.size()
     }
 }
 
@@ -106,6 +123,8 @@ struct Sweep<'a> {
     decodings: &'a mut Decodings,
     /// Entries, branch targets, and the ends of instructions that fall through into words.
     reached: HashSet<Place>,
+    /// Where the branches of the current block go.
+    targets: Vec<Place>,
 }
 
 impl Sweep<'_> {
@@ -118,9 +137,7 @@ impl Sweep<'_> {
             let is_reached = self.reached.contains(&place);
             let is_closed = self.decode_block(&mut run, &mut place, end);
             if is_reached || is_closed {
-                for instruction in &self.program.instructions[kept.0..] {
-                    self.reached.extend(self.program.branch_target(instruction));
-                }
+                self.reached.extend(&self.targets);
                 if !is_closed && place.offset == end {
                     self.reached.insert(place);
                 }
@@ -135,6 +152,7 @@ impl Sweep<'_> {
 
     /// Adds instructions until one does not fall through, and says whether there was such a one.
     fn decode_block(&mut self, run: &mut &[Words], place: &mut Place, end: u32) -> bool {
+        self.targets.clear();
         loop {
             let bytes = &self.program.sections[place.section].bytes[place.offset as usize..end as usize];
             while run.len() > 1 && run[0].end <= place.offset {
@@ -146,10 +164,14 @@ impl Sweep<'_> {
             };
             let Program { instructions, accesses, .. } = self.program;
             let encodings = &self.decodings.encodings;
-            instructions.push(encodings.instruction(encoding, *place, run[0].step, Origin::Data, accesses));
+            let instruction = encodings.instruction(encoding, *place, run[0].step, Origin::Data, accesses);
+            instructions.push(instruction);
             place.offset += u32::from(encoding.size);
-            if !falls_through(encoding.form) {
-                return true;
+            if encoding.form.effects().control != Control::Next {
+                self.targets.extend(self.program.branch_target(&instruction));
+                if !falls_through(encoding.form) {
+                    return true;
+                }
             }
         }
     }

@@ -16,15 +16,41 @@ pub(crate) struct Extent {
     pub open_comment: Option<usize>,
 }
 
+/// The bytes that may end a statement, or start something in which the others do not.
+const SPECIAL: [u8; 8] = *b"\n\r;/\"'#\\";
+
+/// Most lines hold nothing special before their end or their comment, and take one scan.
+#[inline(always)]
 pub(crate) fn extent(bytes: &[u8], start: usize, quirks: &Quirks) -> Extent {
+    let at = skip(bytes, start, |byte| matches!(byte, b' ' | b'\t'));
+    let end = at + find_any(&bytes[at..], SPECIAL);
+    let length = bytes[at..end].trim_ascii_end().len();
+    match length > 0 && ends_statement(&bytes[end..], quirks) {
+        true => Extent { code: at..at + length, end, joined: false, open_comment: None },
+        false => any_extent(bytes, start, quirks),
+    }
+}
+
+/// Whether a line's end comes next, or a comment that runs to it.
+#[inline(always)]
+fn ends_statement(rest: &[u8], quirks: &Quirks) -> bool {
+    match rest {
+        [] | [b'\n' | b'\r', ..] => true,
+        [b';', ..] | [b'/', b'/', ..] => !quirks.semicolon_separates,
+        [b'#', ..] => quirks.semicolon_separates,
+        _ => false,
+    }
+}
+
+#[inline(never)]
+fn any_extent(bytes: &[u8], start: usize, quirks: &Quirks) -> Extent {
     let mut found = Extent { code: start..start, end: start, joined: false, open_comment: None };
     loop {
         let at = skip(bytes, found.end, |byte| matches!(byte, b' ' | b'\t'));
         let rest = &bytes[at..];
         let length = match rest {
-            [] | [b'\n' | b'\r', ..] => return found,
-            [b';', ..] | [b'/', b'/', ..] if !quirks.semicolon_separates => return found,
-            [b'#', ..] if quirks.semicolon_separates || found.code.is_empty() => return found,
+            _ if ends_statement(rest, quirks) => return found,
+            [b'#', ..] if found.code.is_empty() => return found,
             [b'\\', ..]
                 if quirks.line_continuation
                     && let Some(length) = continuation_length(rest) =>
@@ -46,7 +72,7 @@ pub(crate) fn extent(bytes: &[u8], start: usize, quirks: &Quirks) -> Extent {
                 length
             }
             [b'\'', ..] => character_length(rest).unwrap_or(1),
-            _ => rest[..1 + find_any(&rest[1..], *b"\n\r;/\"'#\\")].trim_ascii_end().len().max(1),
+            _ => rest[..1 + find_any(&rest[1..], SPECIAL)].trim_ascii_end().len().max(1),
         };
         found.end = at + length;
         found.code = if found.code.is_empty() { at } else { found.code.start }..found.end;
@@ -69,7 +95,11 @@ pub fn joined_lines(text: &str, dialect: Dialect) -> impl Iterator<Item = Range<
     })
 }
 
+#[inline(always)]
 pub(crate) fn next_line(bytes: &[u8], from: usize) -> Option<usize> {
+    if bytes.get(from) == Some(&b'\n') {
+        return Some(from + 1);
+    }
     let end = from + find_any(&bytes[from..], *b"\n\r");
     (end < bytes.len()).then(|| end + if bytes[end..].starts_with(b"\r\n") { 2 } else { 1 })
 }

@@ -146,15 +146,37 @@ struct Splitter<'a> {
 
 impl Splitter<'_> {
     /// Adds the line at `start`, and those that a block comment joins to it. Returns the start of the next.
+    #[inline(always)]
     fn split(&mut self, start: usize) -> Option<usize> {
         let bytes = self.text.as_bytes();
         let Extent { code, end, joined, open_comment } =
             extent(bytes, start, self.statements.dialect.quirks());
         self.open_comment = open_comment.map(|at| at as u32);
+        if joined {
+            self.add_joined(start..end, code);
+        } else {
+            let statement = match code.is_empty() {
+                true => StatementId::EMPTY,
+                false => self.statements.intern(self.text, code.clone(), self.names),
+            };
+            self.lines.push(Line {
+                start: start as u32,
+                code: code.start as u32,
+                statement,
+                continues: false,
+            });
+        }
+        next_line(bytes, end)
+    }
+
+    /// Adds lines that share a statement, which goes to the one on which it starts.
+    #[inline(never)]
+    fn add_joined(&mut self, Range { start, end }: Range<usize>, code: Range<usize>) {
+        let bytes = self.text.as_bytes();
         let first = self.lines.len();
         self.lines.push(blank(start, false));
         let mut at = start;
-        while joined && let Some(next) = next_line(bytes, at).filter(|&next| next <= end) {
+        while let Some(next) = next_line(bytes, at).filter(|&next| next <= end) {
             self.lines.push(blank(next, true));
             at = next;
         }
@@ -163,11 +185,10 @@ impl Splitter<'_> {
             let line = &mut self.lines[first + index];
             line.code = code.start as u32;
             line.statement = self.statements.intern(self.text, code, self.names);
-            if joined && let Some(text) = with_words_joined(self.statements, line.statement) {
+            if let Some(text) = with_words_joined(self.statements, line.statement) {
                 line.statement = self.statements.intern(&text, 0..text.len(), self.names);
             }
         }
-        next_line(bytes, end)
     }
 
     fn pass_over(&mut self, start: usize) -> Option<usize> {

@@ -53,6 +53,7 @@ impl Default for Statements {
 
 impl Statements {
     /// The statement that is the part `code` of `text`, as [`extent`](super::extent::extent) finds it.
+    #[inline(always)]
     pub(crate) fn intern(&mut self, text: &str, code: Range<usize>, names: &mut Names) -> StatementId {
         let text = &text[code.start..];
         let end = code.len();
@@ -81,6 +82,7 @@ impl Statements {
         }
     }
 
+    #[inline(never)]
     fn add(&mut self, statement: StatementId, text: &str, end: usize, names: &mut Names) {
         let quirks = self.dialect.quirks();
         self.lexer.lex(text, end, quirks, names, &mut self.tokens);

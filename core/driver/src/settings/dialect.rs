@@ -30,10 +30,16 @@ const LLVM_PREFIXES: [&str; 5] = ["amdgcn_", "amdhsa_", "amdgpu_", "amd_", "hsa_
 /// The dialect of the first directive that only one of them has.
 pub fn recognise(text: &str) -> Option<Dialect> {
     let start = (0..=BYTES_READ.min(text.len())).rev().find_map(|end| text.get(..end))?;
-    start.split(['\n', '\r']).find_map(|line| {
-        let mut words = line
-            .trim_ascii_start()
-            .strip_prefix('.')?
+    let line_ends = memchr::memchr2_iter(b'\n', b'\r', start.as_bytes());
+    std::iter::once(0).chain(line_ends.map(|end| end + 1)).find_map(|line| {
+        let directive = start[line..].trim_start_matches([' ', '\t']).strip_prefix('.')?;
+        // Some sources are little else.
+        if directive.starts_with("long") {
+            return None;
+        }
+        let mut words = directive
+            .split(['\n', '\r'])
+            .next()?
             .split([' ', '\t', ';', '#'])
             .filter(|word| !word.is_empty());
         let name = words.next()?;
