@@ -15,9 +15,12 @@ use crate::lds::{self, Findings};
 use crate::memo::{Fingerprints, Memo, Memos, Movable};
 use crate::op::Op;
 use crate::pointers::{self, Origin};
-use crate::registers::{self, Liveness, Usage};
+use crate::registers::{self, Liveness, SoleDefinitions, Usage};
 use crate::set::RegisterSet;
 use crate::waits::Scoreboard;
+
+/// The number of instructions from which threads save more time than it takes to start them and give them memory.
+const WORTH_THREADS: usize = 4000;
 
 pub struct Flow<'a> {
     pub program: &'a Program,
@@ -25,6 +28,7 @@ pub struct Flow<'a> {
     pub launch: Arc<Launch>,
     /// Whether the fixes that move code are wanted.
     pub may_move_code: bool,
+    pub is_worth_threads: bool,
     depth: Depth,
     fingerprints: Option<Fingerprints<'a>>,
     shared: Shared<'a>,
@@ -35,6 +39,7 @@ struct Shared<'a> {
     scoreboard: OnceLock<Scoreboard>,
     hazards: OnceLock<Arc<[Violation]>>,
     usage: OnceLock<Usage>,
+    sole_definitions: OnceLock<SoleDefinitions>,
     written: OnceLock<Vec<RegisterSet>>,
     dead_writes: OnceLock<Vec<InstructionId>>,
     liveness: OnceLock<Liveness>,
@@ -60,6 +65,7 @@ impl<'a> Flow<'a> {
             graph,
             launch,
             may_move_code: program.dump.is_none(),
+            is_worth_threads: program.instructions.len() >= WORTH_THREADS,
             depth,
             fingerprints: None,
             shared: Shared::default(),
@@ -69,7 +75,9 @@ impl<'a> Flow<'a> {
     pub fn with_memos(self, memos: Option<&'a Memos>) -> Self {
         let fingerprints = memos
             .map(|memos| Fingerprints::new(memos, self.program, &self.graph, (self.depth, &self.launch)));
-        Flow { fingerprints, ..self }
+        // After an edit most blocks are remembered, and what is left is too little to share out.
+        let is_worth_threads = self.is_worth_threads && memos.is_none_or(Memos::is_empty);
+        Flow { fingerprints, is_worth_threads, ..self }
     }
 
     /// What the analysis of this name has found in blocks before.
@@ -120,6 +128,10 @@ impl<'a> Flow<'a> {
 
     pub fn usage(&self) -> &Usage {
         self.shared.usage.get_or_init(|| Usage::new(self))
+    }
+
+    pub fn sole_definitions(&self) -> &SoleDefinitions {
+        self.shared.sole_definitions.get_or_init(|| SoleDefinitions::new(&self.graph))
     }
 
     /// For each block, what the code may have written between its kernel's launch and the block's start.

@@ -4,6 +4,7 @@
 
 mod allocate;
 mod census;
+mod cores;
 pub mod cycles;
 mod diagnostics;
 pub mod diff;
@@ -28,10 +29,6 @@ mod union_find;
 mod uses;
 mod values;
 mod waits;
-
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, OnceLock};
-use std::thread;
 
 use gcnls_asm::Program;
 
@@ -59,11 +56,6 @@ pub enum Depth {
     Hints,
 }
 
-/// The number of instructions from which threads save more time than it takes to start them and give them memory.
-const WORTH_THREADS: usize = 20_000;
-
-static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
-
 /// Runs every rule.
 pub fn analyse(
     program: &Program,
@@ -75,36 +67,14 @@ pub fn analyse(
     if program.variables.is_provisional {
         return Vec::new();
     }
-    // After an edit most blocks are remembered, and what is left is too little to share out.
-    let is_update = memos.is_some_and(|memos| !memos.is_empty());
+    let _core = cores::Core::own();
     let flow = Flow::launched(program, launch, depth).with_memos(memos);
-    let run = |group| {
+    let run = |&group: &Group| {
         let mut diagnostics = Diagnostics::default();
         let rules = RULES.iter().filter(|rule| rule.group == group && flow.wants(rule.code.severity()));
         rules.for_each(|rule| (rule.check)(&flow, &mut diagnostics));
         diagnostics.0
     };
-    let groups = Group::ALL.map(|_| OnceLock::new());
-    let next = AtomicUsize::new(0);
-    let work = || {
-        let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        for index in indexes.take_while(|&index| index < groups.len()) {
-            groups[index].get_or_init(|| run(Group::ALL[index]));
-        }
-    };
-    let threads = match is_update || program.instructions.len() < WORTH_THREADS {
-        true => 1,
-        false => CORES.min(groups.len()),
-    };
-    thread::scope(|scope| {
-        // Where a limit on memory or on processes allows no more threads, this one does their work.
-        (1..threads).for_each(|_| _ = thread::Builder::new().spawn_scoped(scope, work));
-        work();
-    });
-    groups
-        .into_iter()
-        .filter_map(OnceLock::into_inner)
-        .flatten()
-        .filter(|diagnostic| flow.wants(diagnostic.severity))
-        .collect()
+    let groups = cores::map(&Group::ALL, flow.is_worth_threads, run);
+    groups.into_iter().flatten().filter(|diagnostic| flow.wants(diagnostic.severity)).collect()
 }

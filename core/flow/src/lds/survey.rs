@@ -17,6 +17,7 @@ use super::scene::Scene;
 use super::shape::{Kind, Shape, is_address};
 use super::timeline::{Action, Step};
 use crate::census::Class;
+use crate::cores;
 use crate::flow::Flow;
 use crate::graph::BlockId;
 use crate::kernels::Body;
@@ -53,9 +54,9 @@ pub fn survey(flow: &Flow) -> Vec<Findings> {
     }
     let probed: Vec<_> = flow.all_of(CANDIDATES).filter(|&op| is_probed(op)).map(|op| op.id).collect();
     let slice = Slice::memoised(flow, Probe { instructions: &probed, operands: &is_wanted }, "LDS slice");
-    let mut paths = Explorations::new(flow, &slice, "LDS paths");
+    let paths = Explorations::new(flow, &slice, "LDS paths");
     let starts: Vec<_> = flow.bodies().iter().map(|body| (body, Start::kernel(flow, body))).collect();
-    let mut findings = survey_launches(flow, &probed, &mut paths, &starts);
+    let mut findings = survey_launches(flow, &probed, &paths, &starts);
 
     let is_guarded = |&index: &usize| !findings[index].sizes.is_empty() && findings[index].races.is_empty();
     let guarded: Vec<_> = (0..findings.len()).filter(is_guarded).collect();
@@ -64,7 +65,7 @@ pub fn survey(flow: &Flow) -> Vec<Findings> {
         (body, Start::kernel(flow, body).in_large_problem(findings[index].sizes.clone()))
     };
     let starts: Vec<_> = guarded.iter().map(in_large_problem).collect();
-    for (index, large) in guarded.into_iter().zip(survey_launches(flow, &probed, &mut paths, &starts)) {
+    for (index, large) in guarded.into_iter().zip(survey_launches(flow, &probed, &paths, &starts)) {
         // A kernel that then overruns its LDS is not meant for so large a problem.
         if large.overruns.is_empty() {
             let found = &mut findings[index];
@@ -79,12 +80,13 @@ pub fn survey(flow: &Flow) -> Vec<Findings> {
 fn survey_launches<'p>(
     flow: &Flow<'p>,
     probed: &[InstructionId],
-    paths: &mut Explorations,
+    paths: &Explorations,
     launches: &[(&Body<'p>, Start)],
 ) -> Vec<Findings> {
-    let first_pass =
-        launches.iter().map(|(body, start)| Surveyor::new(flow, body, probed, false).run(paths, start));
-    let (mut findings, undecided): (Vec<_>, Vec<_>) = first_pass.unzip();
+    let first_pass = cores::map(launches, flow.is_worth_threads, |(body, start)| {
+        Surveyor::new(flow, body, probed, false).run(paths, start)
+    });
+    let (mut findings, undecided): (Vec<_>, Vec<_>) = first_pass.into_iter().unzip();
 
     // Two writes of one value do not race. Data costs far more to follow than addresses, so it waits for such a pair.
     let writes: HashSet<_> = undecided.iter().flatten().copied().collect();
@@ -94,11 +96,11 @@ fn survey_launches<'p>(
         let operands =
             |op: Op, operand| is_wanted(op, operand) || data::is_source(op) || writes.contains(&op.id);
         let slice = Slice::new(flow, Probe { instructions: &instructions, operands: &operands });
-        let mut paths = Explorations::unkept(flow, &slice);
+        let paths = Explorations::unkept(flow, &slice);
         for (index, (body, start)) in
             launches.iter().enumerate().filter(|&(index, _)| !undecided[index].is_empty())
         {
-            findings[index] = Surveyor::new(flow, body, probed, true).run(&mut paths, start).0;
+            findings[index] = Surveyor::new(flow, body, probed, true).run(&paths, start).0;
         }
     }
     findings
@@ -165,7 +167,7 @@ impl<'a, 'p> Surveyor<'a, 'p> {
     }
 
     /// Also gives the writes whose data would tell whether they race.
-    fn run(mut self, paths: &mut Explorations, start: &Start) -> (Findings, HashSet<InstructionId>) {
+    fn run(mut self, paths: &Explorations, start: &Start) -> (Findings, HashSet<InstructionId>) {
         let flow = self.flow;
         let body = self.body;
         let turns = if self.races.is_some() { TURNS_FOR_RACES } else { 1 };

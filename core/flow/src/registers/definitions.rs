@@ -1,16 +1,18 @@
 //! Reaching definitions, found on demand by a search backwards from a read.
 
+use std::sync::{Mutex, PoisonError};
+
 use foldhash::{HashMap, HashSet};
 use gcnls_asm::InstructionId;
 use gcnls_isa::Register;
 use smallvec::{SmallVec, smallvec};
 
 use crate::flow::Flow;
-use crate::graph::{BlockId, Exit};
+use crate::graph::{BlockId, Exit, Graph};
 use crate::op::Op;
 
 /// Where a register's value may come from. A write to some lanes or bits counts as the whole.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Definition {
     Instruction(InstructionId),
     /// Nothing has written it since the kernel's launch.
@@ -30,14 +32,55 @@ pub struct DefinitionSearch {
     scans: HashMap<Register, (InstructionId, Option<InstructionId>)>,
 }
 
-/// The definitions that reach the start of an instruction.
+/// The blocks at whose ends a register is known to have one definition. A search stops there, so that many reads of
+/// a register which is written once, far above them, do not each go all the way back.
+pub struct SoleDefinitions {
+    known: Mutex<HashMap<(BlockId, Register), Definition>>,
+    /// For each block. No definition at all reaches a loop that nothing enters.
+    is_entered: Vec<bool>,
+}
+
+impl SoleDefinitions {
+    pub fn new(graph: &Graph) -> Self {
+        let mut is_entered = vec![false; graph.blocks.len()];
+        for block in (0..graph.blocks.len()).filter(|&block| outside_definition(graph, block).is_some()) {
+            graph.reach(block, &mut is_entered);
+        }
+        SoleDefinitions { known: Mutex::default(), is_entered }
+    }
+
+    fn find(&self, flow: &Flow, reader: Op, register: Register) -> Definitions {
+        /// A shorter search is not worth remembering.
+        const FAR: usize = 8;
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut search = DefinitionSearch::default();
+        let mut found =
+            search.find_with(flow, reader, register, |block| known.get(&(block, register)).copied());
+        found.sort_unstable();
+        if let ([sole], FAR..) = (&found[..], search.seen.len()) {
+            known.extend(
+                search.seen.into_iter().filter(|&(block, _)| self.is_entered[block]).map(|end| (end, *sole)),
+            );
+        }
+        found
+    }
+}
+
+/// What a block starts with where it is entered from outside the code.
+fn outside_definition(graph: &Graph, id: BlockId) -> Option<Definition> {
+    let block = &graph.blocks[id];
+    let is_open = block.is_entry || graph.predecessors(id).is_empty() && graph.callers(id).is_empty();
+    if block.is_launch { Some(Definition::Launch) } else { is_open.then_some(Definition::Unknown) }
+}
+
+/// The definitions that reach the start of an instruction, in order.
 pub fn definitions(flow: &Flow, reader: Op, register: Register) -> Definitions {
     let block = flow.graph.block_of(reader.id);
     // Most values come from the same block, and need no search of the graph.
     let own = Some(flow.usage().of(block)).filter(|usage| !usage.is_indexed && usage.written.has(register));
     match own.and_then(|_| last_write_among(flow, flow.graph.blocks[block].first, reader.id, register)) {
         Some(id) => smallvec![Definition::Instruction(id)],
-        None => DefinitionSearch::default().find(flow, reader, register),
+        None => flow.sole_definitions().find(flow, reader, register),
     }
 }
 
@@ -61,32 +104,47 @@ pub fn only_definition<'a>(flow: &Flow<'a>, reader: Op, register: Register) -> O
 impl DefinitionSearch {
     /// Leaves out what lies behind a block that an earlier search for the register went through.
     pub fn find(&mut self, flow: &Flow, reader: Op, register: Register) -> Definitions {
+        self.find_with(flow, reader, register, |_| None)
+    }
+
+    /// `at_end` gives the one definition that a block ends with, if that is known.
+    fn find_with(
+        &mut self,
+        flow: &Flow,
+        reader: Op,
+        register: Register,
+        at_end: impl Fn(BlockId) -> Option<Definition>,
+    ) -> Definitions {
         let graph = &flow.graph;
-        let start = graph.block_of(reader.id);
+        let usage = flow.usage();
         let mut found = Definitions::new();
-        let mut pending = vec![(start, reader.id)];
+        let mut add = |definition| {
+            if !found.contains(&definition) {
+                found.push(definition);
+            }
+        };
+        let mut pending: SmallVec<[_; 8]> = smallvec![(graph.block_of(reader.id), reader.id)];
         while let Some((id, end)) = pending.pop() {
-            if let Some(definition) = self.last_write(flow, id, end, register) {
-                found.extend((!found.contains(&definition)).then_some(definition));
+            let known = (end > graph.blocks[id].last).then(|| at_end(id)).flatten();
+            if let Some(definition) = known.or_else(|| self.last_write(flow, id, end, register)) {
+                add(definition);
                 continue;
             }
-            let block = &graph.blocks[id];
-            if block.is_launch {
-                found.push(Definition::Launch);
-            } else if block.is_entry || graph.predecessors(id).is_empty() && graph.callers(id).is_empty() {
-                found.push(Definition::Unknown);
-            }
-            let is_clobbered = |&source: &BlockId| {
-                graph.blocks[source].exit == Exit::Opaque
-                    || flow.usage().written_by_callees(graph, source).has(register)
+            outside_definition(graph, id).into_iter().for_each(&mut add);
+            let mut follow = |source: BlockId| {
+                if self.seen.insert((source, register)) {
+                    pending.push((source, InstructionId(graph.blocks[source].last.0 + 1)));
+                }
             };
-            if graph.predecessors(id).iter().any(is_clobbered) {
-                found.push(Definition::Unknown);
+            for &source in graph.predecessors(id) {
+                match graph.blocks[source].exit == Exit::Opaque
+                    || usage.callees_write(graph, source, register.tuple(1))
+                {
+                    true => add(Definition::Unknown),
+                    false => follow(source),
+                }
             }
-            let sources =
-                graph.predecessors(id).iter().filter(|source| !is_clobbered(source)).chain(graph.callers(id));
-            let unseen = sources.filter(|&&source| self.seen.insert((source, register)));
-            pending.extend(unseen.map(|&source| (source, InstructionId(graph.blocks[source].last.0 + 1))));
+            graph.callers(id).iter().copied().for_each(follow);
         }
         found
     }
@@ -100,7 +158,7 @@ impl DefinitionSearch {
         register: Register,
     ) -> Option<Definition> {
         let usage = flow.usage().of(block);
-        if !usage.may_write().has(register) {
+        if !usage.may_write_any(register.tuple(1)) {
             return None;
         }
         if usage.is_indexed && !matches!(register, Register::SCC | Register::EXEC_LO | Register::EXEC_HI) {

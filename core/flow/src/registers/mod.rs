@@ -9,7 +9,7 @@ mod written;
 
 use gcnls_isa::{Access, Bank, Register, Registers, Traits};
 
-pub use self::definitions::{Definition, DefinitionSearch, definitions, only_definition};
+pub use self::definitions::{Definition, DefinitionSearch, SoleDefinitions, definitions, only_definition};
 pub use self::exec::Lanes;
 pub use self::liveness::{Live, Liveness, dead_writes};
 pub use self::undefined::undefined_address;
@@ -113,6 +113,11 @@ impl BlockUsage {
     /// Every register that the block names.
     pub fn touched(&self) -> RegisterSet {
         self.exposed.all() | &self.written
+    }
+
+    #[inline]
+    pub fn may_write_any(&self, registers: Registers) -> bool {
+        self.written.has_any(registers) || self.is_indexed && indexable().has_any(registers)
     }
 
     /// Every register that it writes by name, or that an index can reach.

@@ -246,7 +246,7 @@ impl<'f, 'a> Invariance<'f, 'a> {
             self.inputs.insert(register.tuple(1));
             let is_written_unseen = |&block: &BlockId| {
                 flow.usage().of(block).is_indexed
-                    || flow.usage().written_by_callees(&flow.graph, block).has(register)
+                    || flow.usage().callees_write(&flow.graph, block, register.tuple(1))
             };
             return !definitions.contains(&Definition::Unknown) || !blocks.iter().any(is_written_unseen);
         };

@@ -80,10 +80,10 @@ pub struct Explorations<'f, 'p> {
     slice: &'f Slice<'f>,
     /// Of all that any run of the slice reads; `None` where nothing is kept.
     fingerprint: Option<u64>,
-    memo: Memo<'f, Kept>,
+    memo: Mutex<Memo<'f, Kept>>,
 }
 
-type Kept = Arc<Mutex<Exploration>>;
+type Kept = Arc<Mutex<Option<Exploration>>>;
 
 impl Movable for Kept {}
 
@@ -91,30 +91,24 @@ impl<'f, 'p> Explorations<'f, 'p> {
     pub fn new(flow: &'f Flow<'p>, slice: &'f Slice<'f>, name: &'static str) -> Self {
         let memo = flow.memo(name);
         let fingerprint = memo.hasher().map(|hasher| fingerprint(flow, slice, hasher));
-        Explorations { flow, slice, fingerprint, memo }
+        Explorations { flow, slice, fingerprint, memo: memo.into() }
     }
 
     /// For any other slice.
     pub fn unkept(flow: &'f Flow<'p>, slice: &'f Slice<'f>) -> Self {
-        Explorations { flow, slice, fingerprint: None, memo: Memo::default() }
+        Explorations { flow, slice, fingerprint: None, memo: Mutex::default() }
     }
 
     /// The same as [`each_path`].
-    pub fn each_path(&mut self, start: &Start, turns: u32, inspect: impl FnMut(Path)) -> Result<(), BlockId> {
+    pub fn each_path(&self, start: &Start, turns: u32, inspect: impl FnMut(Path)) -> Result<(), BlockId> {
         let flow = self.flow;
         let slice = self.slice;
-        let mut is_fresh = false;
-        let kept = self.memo.of_program((self.fingerprint, start, turns), || {
-            is_fresh = true;
-            Arc::new(explore(flow, slice, start, turns).into())
-        });
+        let key = (self.fingerprint, start, turns);
+        let kept = self.memo.lock().unwrap_or_else(PoisonError::into_inner).of_program(key, Kept::default);
         let mut exploration = kept.lock().unwrap_or_else(PoisonError::into_inner);
         // The budget grows with the kernel, so where it plays a part, any edit may change the paths.
-        let is_cut_short = exploration.outcome.is_err() || exploration.steps > budget(flow, start);
-        if is_cut_short && !is_fresh {
-            *exploration = explore(flow, slice, start, turns);
-        }
-        exploration.replay(flow, slice, inspect)
+        exploration.take_if(|known| known.outcome.is_err() || known.steps > budget(flow, start));
+        exploration.get_or_insert_with(|| explore(flow, slice, start, turns)).replay(flow, slice, inspect)
     }
 }
 
