@@ -71,8 +71,11 @@ fn class_of(op: Op) -> Class {
     }
     if let Some(memory) = effects.memory {
         class |= if memory.space == Space::Lds { Class::LDS } else { Class::MEMORY };
-        class.set(Class::LOADS_ELSEWHERE, memory.transfer == Transfer::Load && op.writes().next().is_none());
+        class.set(
+            Class::LOADS_ELSEWHERE,
+            memory.transfer == Transfer::Load && op.writes().next().is_none() || effects.is(Traits::LDS_DMA),
+        );
     }
-    class.set(Class::BARRIER, effects.is(Traits::BARRIER));
+    class.set(Class::BARRIER, effects.is(Traits::BARRIER | Traits::BARRIER_SETUP));
     class
 }

@@ -245,6 +245,14 @@ impl<'a> Op<'a> {
         if self.effects().unit == Unit::Smem && self.program.target.family() < Family::Gfx8 { 4 } else { 1 }
     }
 
+    /// The bytes that one step of an offset in a register counts: with `scale_offset`, the size of the data.
+    pub fn offset_scale(self) -> u64 {
+        self.effects()
+            .memory
+            .filter(|_| self.flag(Field::ScaleOffset))
+            .map_or(1, |memory| memory.bytes.into())
+    }
+
     /// A memory instruction's constant offset.
     pub fn byte_offset(self) -> Option<i64> {
         match self.effects().unit {

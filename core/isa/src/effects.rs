@@ -205,6 +205,9 @@ bitflags::bitflags! {
         const PREFETCH = 1 << 60;
         /// An arrival at a barrier that is kept in LDS.
         const LDS_BARRIER = 1 << 61;
+        /// Sets a named barrier up: with `BARRIER_SIGNAL` how many signals complete it, and with `BARRIER_WAIT` that
+        /// the wave's waits are for it. Alone, the wave leaves its barrier.
+        const BARRIER_SETUP = 1 << 62;
     }
 }
 

@@ -14,6 +14,8 @@ use crate::case::{Case, Item, cases};
 
 const HAZARD_PASSES: &str = "-run-pass=post-RA-hazard-rec,amdgpu-wait-sgpr-hazards";
 const WAIT_PASS: &str = "-run-pass=si-insert-waitcnts";
+const EXPERT_WAIT_PASS: &str = "-run-pass=si-insert-waitcnts -amdgpu-expert-scheduling-mode";
+const EXPERT_MODE: &str = "S_SETREG_IMM32_B32 2, 2074, implicit-def $mode, implicit $mode";
 
 struct Tools {
     target: &'static str,
@@ -45,15 +47,16 @@ impl Tools {
             write!(input, "...\n---\nname: f{number}\nbody: |\n{}", case.machine_ir()).unwrap();
         }
         let xnack = if self.target.ends_with('+') { "-mattr=+xnack" } else { "-mattr=-xnack" };
-        let flags =
-            ["-mtriple=amdgcn-amd-amdhsa", &format!("-mcpu={}", self.processor), xnack, passes, "-o", "-"];
-        self.output(gcnls_tests::llvm("llc").args(flags), "cases.mir", &input)
+        let flags = ["-mtriple=amdgcn-amd-amdhsa", &format!("-mcpu={}", self.processor), xnack, "-o", "-"];
+        self.output(gcnls_tests::llvm("llc").args(flags).args(passes.split(' ')), "cases.mir", &input)
     }
 
     /// The instructions of each case after some passes.
     fn bodies(&self, cases: &[Case], passes: &str) -> Vec<String> {
-        // The pass always sets the wait that a direct load carries, also to a weaker one.
-        let is_compared = |line: &&str| line.starts_with("    ") && !line.contains("LDS_DIRECT_LOAD");
+        // The pass always sets the wait that a direct load carries, also to a weaker one, and always sets the mode.
+        let is_compared = |line: &&str| {
+            line.starts_with("    ") && !line.contains("LDS_DIRECT_LOAD") && line.trim() != EXPERT_MODE
+        };
         let text = self.llc(cases, passes);
         let bodies = text.split("\nbody:").skip(1).map(|rest| rest.split_once("\n...").unwrap().0);
         bodies.map(|body| body.lines().filter(is_compared).collect::<Vec<_>>().join("\n")).collect()
@@ -160,7 +163,10 @@ fn compare(table: &str, passes: &str, targets: &[&'static str]) {
         let tools = Tools { target, processor: target.split(':').next().unwrap() };
         let mut cases = cases(table, tools.processor, &mut Rng::with_seed(seed));
         // At a function's entry and return LLVM waits for all counters, in use or not.
-        cases.iter_mut().for_each(|case| case.is_kernel |= passes == WAIT_PASS);
+        cases.iter_mut().for_each(|case| case.is_kernel |= passes != HAZARD_PASSES);
+        if passes == EXPERT_WAIT_PASS {
+            cases.iter_mut().for_each(|case| case.body.insert(0, Item::Instruction(EXPERT_MODE.into())));
+        }
         assert!(
             !tools.shortfalls(&cases[cases.len() - 200..], passes).is_empty(),
             "{target}: the cases need no padding"
@@ -188,6 +194,19 @@ fn waits() {
         let targets = ["gfx803", "gfx900:xnack-", "gfx942:xnack-", "gfx1030", "gfx1100", "gfx1201"];
         compare(&lines.collect::<Vec<_>>().join("\n"), WAIT_PASS, &targets);
     }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn gfx1250() {
+    compare_hazards(&["gfx1250"]);
+    compare(include_str!("../data/memory.txt"), WAIT_PASS, &["gfx1250"]);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn expert_scheduling() {
+    compare(include_str!("../data/memory.txt"), EXPERT_WAIT_PASS, &["gfx1201", "gfx1250"]);
 }
 
 #[test]

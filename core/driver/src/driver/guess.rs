@@ -15,9 +15,9 @@ use crate::text::mentions;
 
 /// One processor for each instruction set. Of two that fit equally the earlier wins, so a GPU comes before those
 /// that only add to it.
-const CANDIDATES: [&str; 15] = [
+const CANDIDATES: [&str; 17] = [
     "gfx900", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1010", "gfx1100", "gfx1151",
-    "gfx1201", "gfx1250", "gfx803", "gfx701", "gfx600",
+    "gfx1201", "gfx1170", "gfx1250", "gfx1251", "gfx803", "gfx701", "gfx600",
 ];
 
 #[derive(Clone)]

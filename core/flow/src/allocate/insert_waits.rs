@@ -9,8 +9,8 @@ use crate::graph::{BlockId, Forward};
 use crate::op::Op;
 use crate::set::RegisterSet;
 use crate::waits::{
-    Event, Hold, InFlight, LdsLoads, NeededWaits, Operation, Queue, deallocates, is_flat, may_use_lds,
-    must_follow, statements, tighten,
+    Event, Hold, InFlight, LdsLoads, NeededWaits, Operation, Queue, deallocates, is_flat, must_follow,
+    statements, tighten,
 };
 
 pub fn waits(flow: &Flow) -> Insertions {
@@ -78,11 +78,14 @@ impl WaitInserter<'_, '_> {
         let count = if op.is_skippable() { state.in_flight.operations().len() } else { usize::MAX };
         let frees_scratch = deallocates(family, op);
         for held in state.in_flight.on_any_path().take(count) {
-            if is_automatic && held.is_load_into_lds() && !leaves {
+            let is_copy = held.is_load_into_lds() || held.hold == Hold::LdsSource;
+            if is_automatic && !leaves && (is_copy || held.queue == Queue::Lds && op.is_lds_dma()) {
                 if let Some(load) = self.lds_loads.needed_by(op, held) {
-                    tighten(&mut waits, Counter::Vm, state.in_flight.count_for(&load));
+                    tighten(&mut waits, held.queue.counter(family), state.in_flight.count_for(&load));
                 }
-                continue;
+                if is_copy {
+                    continue;
+                }
             }
             if is_automatic && must_follow(op, held) {
                 tighten(&mut waits, Counter::X, 0);
@@ -93,7 +96,7 @@ impl WaitInserter<'_, '_> {
                     is_indexed || leaves || clashes() || orders_lds(held, op)
                 }
                 (true, Hold::Scratch | Hold::MaybeScratch) => frees_scratch,
-                (true, hold) => orders_lds(held, op) || leaves && hold == Hold::Lds,
+                (true, hold) => orders_lds(held, op) || leaves && matches!(hold, Hold::Lds | Hold::LdsSource),
                 (false, hold) => hold.registers().is_some_and(|registers| {
                     clashes() && is_hidden(flow.op(held.id), op, registers)
                         || is_indexed && index_reaches(flow, op, registers)
@@ -111,11 +114,10 @@ impl WaitInserter<'_, '_> {
                 tighten(&mut waits, Counter::Lgkm, 0);
             }
             // Stores hold no register, so what unseen code has left on their counter seldom matters.
-            // Nor do copies, and hardware waits for `xcnt` at a jump.
+            // Hardware waits for `xcnt` at a jump, and whoever starts a copy waits for it.
             let matters = |&counter: &Counter| match counter {
                 Counter::Vs => frees_scratch,
-                Counter::Async | Counter::Tensor => may_use_lds(op),
-                counter => counter != Counter::X,
+                counter => !matches!(counter, Counter::X | Counter::Async | Counter::Tensor),
             };
             let unseen = Counter::ALL
                 .into_iter()

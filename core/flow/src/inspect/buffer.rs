@@ -36,6 +36,10 @@ const fn field(name: &'static str, low: u8, width: u8, families: RangeInclusive<
 }
 
 impl BufferField {
+    pub fn find(name: &str, family: Family) -> Option<&'static BufferField> {
+        FIELDS.iter().find(|field| field.name == name && field.families.contains(&family))
+    }
+
     const fn listing(self, meanings: &'static [&'static str]) -> BufferField {
         self.with(Meaning::Listed(meanings))
     }
@@ -61,25 +65,26 @@ impl BufferField {
     }
 }
 
+/// gfx1250 has a layout of its own.
 const ALL: RangeInclusive<Family> = Gfx6..=Gfx12;
+const CDNA5: RangeInclusive<Family> = Gfx1250..=Gfx1250;
+const SCALES: &[&str] = &["times 1", "times 4", "times 8", "times 32"];
 const CHANNELS: &[&str] = &["always 0", "always 1", "", "", "R", "G", "B", "A"];
 
-pub const STRIDE: BufferField = field("stride", 48, 14, ALL);
-pub const SWIZZLE: BufferField = field("swizzle_enable", 63, 1, Gfx6..=Gfx10);
-pub const SWIZZLE_SIZE: BufferField = field("swizzle_enable", 62, 2, Gfx11..=Gfx12);
-pub const RECORDS: BufferField = field("num_records", 64, 32, ALL);
-pub const STRIDE_SCALE: BufferField =
-    field("stride_scale", 114, 2, Gfx12..=Gfx12).listing(&["times 1", "times 4", "times 8", "times 32"]);
-pub const ADD_TID: BufferField = field("add_tid_enable", 119, 1, ALL);
+pub const STRIDE: &str = "stride";
+pub const SWIZZLE: &str = "swizzle_enable";
+pub const RECORDS: &str = "num_records";
+pub const STRIDE_SCALE: &str = "stride_scale";
+pub const ADD_TID: &str = "add_tid_enable";
 
 /// From the ISA manuals' table of the buffer resource.
 const FIELDS: &[BufferField] = &[
     field("base", 0, 48, ALL),
-    STRIDE,
+    field(STRIDE, 48, 14, ALL),
     field("cache_swizzle", 62, 1, Gfx6..=Gfx10),
-    SWIZZLE,
-    SWIZZLE_SIZE,
-    RECORDS,
+    field(SWIZZLE, 63, 1, Gfx6..=Gfx10),
+    field(SWIZZLE, 62, 2, Gfx11..=Gfx12),
+    field(RECORDS, 64, 32, ALL),
     field("dst_sel_x", 96, 3, ALL).listing(CHANNELS),
     field("dst_sel_y", 99, 3, ALL).listing(CHANNELS),
     field("dst_sel_z", 102, 3, ALL).listing(CHANNELS),
@@ -88,12 +93,12 @@ const FIELDS: &[BufferField] = &[
     field("data_format", 111, 4, Gfx6..=Gfx9).with(Meaning::DataFormat),
     field("format", 108, 7, Gfx10..=Gfx10).with(Meaning::UnifiedFormat),
     field("format", 108, 6, Gfx11..=Gfx12).with(Meaning::UnifiedFormat),
-    STRIDE_SCALE,
+    field(STRIDE_SCALE, 114, 2, Gfx12..=Gfx12).listing(SCALES),
     field("element_size", 115, 2, Gfx6..=Gfx8).listing(&["2 bytes", "4 bytes", "8 bytes", "16 bytes"]),
     field("user_vm_enable", 115, 1, Gfx9..=Gfx9),
     field("user_vm_mode", 116, 1, Gfx9..=Gfx9),
     field("index_stride", 117, 2, ALL).listing(&["8", "16", "32", "64"]),
-    ADD_TID,
+    field(ADD_TID, 119, 1, ALL),
     field("atc", 120, 1, Gfx7..=Gfx8),
     field("resource_level", 120, 1, Gfx10..=Gfx10),
     field("write_compression", 120, 1, Gfx12..=Gfx12),
@@ -104,7 +109,13 @@ const FIELDS: &[BufferField] = &[
     field("mtype", 123, 3, Gfx7..=Gfx8),
     field("nv", 123, 1, Gfx9..=Gfx9),
     field("oob_select", 124, 2, Gfx10..=Gfx12),
-    field("type", 126, 2, ALL),
+    field("base", 0, 57, CDNA5),
+    field(RECORDS, 57, 45, CDNA5),
+    field(STRIDE, 108, 14, CDNA5),
+    field(STRIDE_SCALE, 122, 2, CDNA5).listing(SCALES),
+    field(SWIZZLE, 124, 1, CDNA5),
+    field("oob_select", 125, 1, CDNA5),
+    field("type", 126, 2, Gfx6..=Gfx1250),
 ];
 
 /// A field with what it holds.
@@ -150,26 +161,46 @@ impl Run<'_, '_> {
         operand: Operand,
         field: &BufferField,
     ) -> Value {
-        let first = operand.access.first().offset((field.low / 32).into());
-        let word = self.value(execution, operand, first.tuple(1));
-        if field.width > 32 {
-            let next = self.value(execution, operand, first.offset(1).tuple(1));
-            let high = without_fields(&self.trace.terms, next);
-            return self.trace.terms.pair(word, high);
+        let word = |run: &mut Self, index: u8| {
+            run.value(execution, operand, operand.access.first().offset(index.into()).tuple(1))
+        };
+        if field.low == 0 && field.width > 32 {
+            let [low, high] = [0, 1].map(|index| word(self, index));
+            let high = without_fields(&self.trace.terms, high, ones(field.width - 32));
+            return self.trace.terms.pair(low, high);
         }
-        let terms = &mut self.trace.terms;
-        let shifted = terms.binary(Binary::ShiftRight, 32, word, Value::number((field.low % 32).into()));
-        terms.binary(Binary::And, 32, shifted, Value::number(ones(field.width)))
+        let mut bits = |low: u8, width: u8| {
+            let own = word(self, low / 32);
+            let mut shifted =
+                self.trace.terms.binary(Binary::ShiftRight, 32, own, Value::number((low % 32).into()));
+            if low % 32 + width > 32 {
+                let next = word(self, low / 32 + 1);
+                let rest = self.trace.terms.binary(
+                    Binary::ShiftLeft,
+                    32,
+                    next,
+                    Value::number((32 - low % 32).into()),
+                );
+                shifted = self.trace.terms.binary(Binary::Or, 32, shifted, rest);
+            }
+            self.trace.terms.binary(Binary::And, 32, shifted, Value::number(ones(width)))
+        };
+        if field.width <= 32 {
+            return bits(field.low, field.width);
+        }
+        let (low, high) = (bits(field.low, 32), bits(field.low + 32, field.width - 32));
+        self.trace.terms.pair(low, high)
     }
 }
 
-/// The high half of an address, from the word whose upper 16 bits code has cleared or filled with other fields.
-fn without_fields(terms: &Terms, word: Value) -> Value {
-    let is_field = word.constant().is_some() || word.offset & 0xffff == 0;
-    let word = if is_field { Value { offset: word.offset & 0xffff, ..word } } else { word };
+/// The high half of an address, from the word in which code has cleared all but `own` or filled that with other fields.
+fn without_fields(terms: &Terms, word: Value, own: u64) -> Value {
+    let is_field = word.constant().is_some() || word.offset & own == 0;
+    let word = if is_field { Value { offset: word.offset & own, ..word } } else { word };
     let Some(Term::Binary(operator, _, inner, mask)) = terms.bare(word) else { return word };
-    match (operator, mask.constant().map(|mask| mask & 0xffff)) {
-        (Binary::And, Some(0xffff)) | (Binary::Or, Some(0)) => without_fields(terms, inner),
+    match (operator, mask.constant().map(|mask| mask & own)) {
+        (Binary::And, Some(kept)) if kept == own => without_fields(terms, inner, own),
+        (Binary::Or, Some(0)) => without_fields(terms, inner, own),
         _ => word,
     }
 }

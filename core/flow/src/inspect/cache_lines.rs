@@ -3,9 +3,9 @@
 use std::ops::RangeInclusive;
 
 use gcnls_isa::semantics::Binary;
-use gcnls_isa::{Access, Family, Field, Space};
+use gcnls_isa::{Access, Field, Space};
 
-use super::buffer::{self, ADD_TID, BufferField, RECORDS, STRIDE, STRIDE_SCALE, SWIZZLE, SWIZZLE_SIZE};
+use super::buffer::{self, ADD_TID, BufferField, RECORDS, STRIDE, STRIDE_SCALE, SWIZZLE};
 use super::run::{Execution, Run};
 use super::sum::{Sum, number_in};
 use crate::op::Op;
@@ -92,8 +92,9 @@ impl Run<'_, '_> {
         if op.space() == Some(Space::Buffer) {
             return self.buffer_addresses(op, execution, items, constant);
         }
-        let parts =
-            [self.word(op, execution, Field::Base, 0), self.word(op, execution, Field::Addr, 0), constant];
+        let own = self.word(op, execution, Field::Addr, 0);
+        let own = self.trace.terms.binary(Binary::Multiply, 32, own, Value::number(op.offset_scale()));
+        let parts = [self.word(op, execution, Field::Base, 0), own, constant];
         let offsets = self.known_part(&parts, &items)?;
         Some(Addresses { items, offsets, assumes_plain_buffer: false })
     }
@@ -107,12 +108,13 @@ impl Run<'_, '_> {
     ) -> Option<Addresses> {
         let descriptor = buffer::descriptor(op)?;
         let family = self.flow.family();
-        let mut field = |field: &BufferField| self.descriptor_field(execution, descriptor, field).constant();
-        let swizzle = field(if family < Family::Gfx11 { &SWIZZLE } else { &SWIZZLE_SIZE });
-        let scale = if family < Family::Gfx12 { Some(0) } else { field(&STRIDE_SCALE) };
-        let stride = field(&STRIDE);
-        let records = field(&RECORDS);
-        let adds_lane = field(&ADD_TID);
+        // A field that the family lacks counts as 0.
+        let mut field = |name| match BufferField::find(name, family) {
+            Some(field) => self.descriptor_field(execution, descriptor, field).constant(),
+            None => Some(0),
+        };
+        let [swizzle, scale, stride, records, adds_lane] =
+            [SWIZZLE, STRIDE_SCALE, STRIDE, RECORDS, ADD_TID].map(&mut field);
         if swizzle.unwrap_or(0) != 0 || adds_lane == Some(1) {
             return None;
         }

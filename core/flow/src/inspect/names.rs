@@ -17,6 +17,7 @@ impl Names<'_> {
         Some(Expression::name(match symbol {
             Symbol::Argument(offset) => return Some(self.dword(offset)),
             Symbol::GroupId(axis) => format!("group.{}", AXES[usize::from(axis)]),
+            Symbol::InCluster => "in_cluster".into(),
             Symbol::ItemId(axis) => format!("tid.{}", AXES[usize::from(axis)]),
             Symbol::Preloaded(KernelField::KernargSegmentPtr) => "kernarg".into(),
             Symbol::Preloaded(KernelField::DispatchPtr) => "dispatch".into(),

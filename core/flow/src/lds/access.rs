@@ -2,9 +2,10 @@
 
 use gcnls_asm::InstructionId;
 use gcnls_isa::semantics::Binary;
-use gcnls_isa::{Addressing, Register};
+use gcnls_isa::{Addressing, Register, Traits};
 
 use super::shape::{Kind, Shape};
+use super::tile::Tile;
 use crate::flow::Flow;
 use crate::values::{Parts, Sample, Spread, Terms, Trace, Value, WaveSet, waves_in};
 
@@ -19,12 +20,19 @@ pub struct Access {
     pub base: Value,
     /// It may be known in only some lanes, or in none.
     pub lanes: Value,
+    /// What a tensor instruction copies. It counts as an access by the first lane.
+    pub tile: Option<Tile>,
 }
 
 impl Access {
     /// From a sample that these waves gave, under a probe that takes what [`is_address`](super::is_address) does.
     pub fn new(flow: &Flow, trace: &mut Trace, waves: WaveSet, sample: &Sample) -> Option<Access> {
-        let shape = Shape::of(flow.op(sample.instruction))?;
+        let op = flow.op(sample.instruction);
+        let shape = Shape::of(op)?;
+        let tile = match op.is(Traits::TENSOR) {
+            true => Some(Tile::groups(op, trace, waves, sample).pop().filter(|group| group.1 == waves)?.0),
+            false => None,
+        };
         let mut address = trace.before(sample, shape.register);
         let terms = &mut trace.terms;
         if shape.register == Register::M0 {
@@ -38,7 +46,13 @@ impl Access {
             Parts { unknown, known } if terms.spread(unknown) <= Spread::Wave => (unknown, known),
             _ => (Value::ZERO, address),
         };
-        Some(Access { instruction: sample.instruction, shape, waves, exec: sample.exec, base, lanes })
+        let exec = if tile.is_some() { Value::number(1) } else { sample.exec };
+        Some(Access { instruction: sample.instruction, shape, waves, exec, base, lanes, tile })
+    }
+
+    /// At each address.
+    pub fn bytes(&self) -> u32 {
+        self.tile.map_or(self.shape.bytes.into(), |tile| tile.bytes)
     }
 
     /// The lanes of a wave that are known to be on.

@@ -92,8 +92,10 @@ impl Alignment {
         let Some((memory, base)) = op.effects().memory.zip(op.operand(Field::Base)) else { return };
         let alignment = u32::from(memory.bytes).min(4);
         let pointer = trace.before(sample, base.first);
-        let offset =
-            op.operand(Field::Soffset).map_or(Value::ZERO, |offset| trace.before(sample, offset.first));
+        let offset = op
+            .operand(Field::Soffset)
+            .filter(|_| op.offset_scale() < 4)
+            .map_or(Value::ZERO, |offset| trace.before(sample, offset.first));
         let remainder_in = |wave| {
             let pointer = low_bits(terms, pointer, wave)
                 .or_else(|| is_given(terms, pointer).then_some(pointer.offset))?;

@@ -128,7 +128,7 @@ const WITHOUT_RULE: &[&str] =
 impl Banking {
     /// `None` where neither a source nor the general rule tells.
     pub fn of(target: &Target, shape: &Shape) -> Option<Banking> {
-        if shape.kind == Kind::Fill || shape.addressing == Addressing::Transposed {
+        if shape.kind.is_copy() || shape.addressing == Addressing::Transposed {
             return None;
         }
         let gpu = target.processor.name;

@@ -1,8 +1,9 @@
 //! Barriers, and the waves of a work-group that pass different numbers of them.
 
 use gcnls_asm::InstructionId;
-use gcnls_isa::{Field, Traits, Unit};
+use gcnls_isa::{Traits, Unit};
 
+use super::named::is_group_barrier;
 use super::scene::{Scene, Witness};
 use super::timeline::{Action, Step};
 use crate::flow::Flow;
@@ -15,17 +16,21 @@ use crate::values::{Visit, WaveSet, waves_in};
 pub(super) struct Barrier {
     pub signals: bool,
     pub waits: bool,
-    /// It is the work-group's own barrier, and the waves come to it just once here.
+    /// It is the work-group's own barrier, and not a named one or the cluster's.
+    pub is_own: bool,
+    /// The waves come to it just once here.
     pub is_certain: bool,
 }
 
 impl Barrier {
     pub fn new(op: Op, visit: &Visit) -> Barrier {
-        const WORK_GROUP: i16 = -1;
-        let (signals, waits) = (!op.is(Traits::BARRIER_WAIT), !op.is(Traits::BARRIER_SIGNAL));
-        let number = op.constant(if signals { Field::Src0 } else { Field::Simm16 });
-        let is_own = signals && waits || number.is_some_and(|number| number as i16 == WORK_GROUP);
-        Barrier { signals, waits, is_certain: visit.is_certain && is_own }
+        let is_half = |other_half| op.is(Traits::BARRIER) && !op.is(other_half);
+        Barrier {
+            signals: is_half(Traits::BARRIER_WAIT),
+            waits: is_half(Traits::BARRIER_SIGNAL),
+            is_own: is_group_barrier(op),
+            is_certain: visit.is_certain,
+        }
     }
 }
 
@@ -46,6 +51,7 @@ pub(super) fn uneven_barrier(scene: &Scene, steps: &[Step]) -> Option<UnevenBarr
     let mut signals = Vec::new();
     for step in steps {
         match step.action {
+            Action::Barrier(barrier) if !barrier.is_own => {}
             Action::Barrier(barrier) if !barrier.is_certain && step.waves != all => return None,
             Action::Barrier(barrier) if barrier.is_certain && barrier.signals => signals.push(step),
             _ => {}

@@ -28,14 +28,14 @@ struct Outline {
     vector: Value,
     exec: Value,
     waves: WaveSet,
-    bytes: u8,
+    bytes: u32,
 }
 
 impl Footprint {
     /// One for each of its offsets.
     pub fn of(access: &Access, waves: WaveSet, terms: &Terms) -> impl Iterator<Item = Footprint> {
         let (vector, number) = access.vector_and_number(terms);
-        let outline = Outline { vector, exec: access.exec, waves, bytes: access.shape.bytes };
+        let outline = Outline { vector, exec: access.exec, waves, bytes: access.bytes() };
         let bounds = terms.bounds(vector);
         let is_seen =
             waves_in(waves).any(|wave| access.active(terms, wave) & terms.known_in(vector, wave) != 0);

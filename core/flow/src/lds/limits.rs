@@ -53,6 +53,7 @@ pub struct Overrun {
     pub limit: Limit,
     pub item: usize,
     pub address: u32,
+    pub bytes: u32,
     /// An unknown adds to the address.
     pub is_least: bool,
     pub witness: Witness,
@@ -75,7 +76,7 @@ impl Limits {
         let shape = &access.shape;
         let limit = self.limit(scene, sample, access);
         let base = terms.bounds(access.base);
-        let is_past = |address: u64| address + u64::from(shape.bytes) > limit.bytes().into();
+        let is_past = |address: u64| address + u64::from(access.bytes()) > limit.bytes().into();
         let furthest = shape.offsets().iter().copied().max().unwrap_or(0);
         let lanes = terms.bounds(access.lanes);
         let [least, greatest] = [lanes.min, lanes.max].map(|lane| base.min + lane + u64::from(furthest));
@@ -101,6 +102,7 @@ impl Limits {
                 limit,
                 item,
                 address,
+                bytes: access.bytes(),
                 is_least: base.min < base.max,
                 witness,
             });

@@ -9,6 +9,7 @@
 //! | `guards` | which arguments must be large for all lanes to be on |
 //! | `barriers` | how many barriers each wave passes |
 //! | `timeline`, `races` | between which barriers each access can happen, and which of those that can meet share a byte |
+//! | `named` | which of those the other barriers put in order after all |
 
 mod access;
 mod alignment;
@@ -20,12 +21,14 @@ mod data;
 mod footprint;
 mod guards;
 mod limits;
+mod named;
 mod parking;
 mod polling;
 mod races;
 mod scene;
 mod shape;
 mod survey;
+mod tile;
 mod timeline;
 mod totals;
 mod uses;
@@ -36,6 +39,7 @@ pub use banks::{Banking, Basis};
 pub(crate) use barriers::UnevenBarrier;
 pub use cycles::{Conflict, Cycles};
 pub(crate) use limits::{Limit, Overrun, capacity, has_dynamic_lds};
+pub(crate) use named::is_group_barrier;
 pub(crate) use races::{EarlyUse, LateWait, Race};
 pub use shape::{Kind, Shape, is_address};
 pub(crate) use survey::{Findings, survey};

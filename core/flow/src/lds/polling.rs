@@ -10,6 +10,9 @@ use crate::op::Op;
 use crate::set::RegisterSet;
 
 pub(super) fn polls_lds(flow: &Flow, body: &Body) -> bool {
+    if body.ops(flow).any(|op| op.is(Traits::LDS_BARRIER)) {
+        return true;
+    }
     let loops = flow.graph.loop_forest();
     let headed = |&block| loops.innermost(block).filter(|&id| loops.all[id].header == block);
     body.blocks.iter().filter_map(headed).any(|id| is_polling(flow, id))

@@ -7,13 +7,14 @@ use gcnls_isa::Waits;
 use super::access::Access;
 use super::data::Data;
 use super::footprint::{Between, Footprint, Footprints, Meeting};
+use super::named::NamedOrder;
 use super::polling::polls_lds;
 use super::scene::{Scene, Witness};
 use super::shape::Kind;
 use super::timeline::{Action, Interval, Pending, Step, Timeline};
 use super::uses::is_read_ahead;
 use crate::values::{Spread, Value, WaveSet};
-use crate::waits::tighten;
+use crate::waits::{Queue, tighten};
 
 /// For one kernel: how many pairs of accesses and of lanes are compared.
 const BUDGET: usize = 50_000_000;
@@ -36,11 +37,13 @@ pub struct LateWait {
     pub waits: Waits,
 }
 
-/// A wave touches bytes that its own load into LDS has yet to write.
+/// A wave touches bytes that its own load into LDS has yet to write; or on gfx1250, any two of its accesses meet that are
+/// in different queues.
 #[derive(Clone)]
 pub struct EarlyUse {
     pub load: InstructionId,
     pub user: InstructionId,
+    pub queue: Queue,
     /// The weakest count that waits for the load.
     pub age: u8,
     pub item: usize,
@@ -69,6 +72,8 @@ pub(super) struct Races {
     too_early: HashSet<InstructionId>,
     /// For the reads of the current path that meet a write, by step and waves.
     are_read_ahead: HashMap<(usize, WaveSet), bool>,
+    /// That of the current path.
+    named: Option<NamedOrder>,
 }
 
 type Touch<'a> = (&'a Interval<'a>, Footprint);
@@ -92,6 +97,7 @@ impl Races {
         });
         if self.compares_waves {
             self.are_read_ahead.clear();
+            self.named = NamedOrder::new(scene, steps);
             let had_races = !self.found.is_empty();
             self.sweep(scene, steps, shared, &timeline);
             if !had_races && !self.found.is_empty() && polls_lds(scene.flow, scene.body) {
@@ -104,29 +110,32 @@ impl Races {
     fn meet_own_load(
         &mut self,
         scene: &Scene,
-        Pending { load, age }: Pending,
+        Pending { load, queue, age }: Pending,
         step: &Step,
         access: &Access,
         waves: WaveSet,
     ) {
         let terms = scene.terms();
-        let written = Footprint::of(load, waves, terms).next();
         let meeting = Footprint::of(access, waves, terms).find_map(|touched| {
-            let written = written.as_ref().filter(|written| written.is_near(&touched))?;
-            self.footprints.find(terms, [written, &touched], Between::LanesOfOneWave, |meeting| {
-                is_in_lds(scene, &touched, meeting)
-            })
+            Footprint::of(load, waves, terms).filter(|earlier| earlier.is_near(&touched)).find_map(
+                |earlier| {
+                    self.footprints.find(terms, [&earlier, &touched], Between::LanesOfOneWave, |meeting| {
+                        is_in_lds(scene, &touched, meeting) && is_data([load, access], meeting)
+                    })
+                },
+            )
         });
         let Some(meeting) = meeting else { return };
         let found = EarlyUse {
             load: load.instruction,
             user: access.instruction,
+            queue,
             age,
             item: meeting.items[1],
             address: address(access, &meeting),
             witness: scene.witness(step.visit, meeting.items[0].max(meeting.items[1])),
         };
-        match self.early_uses.iter_mut().find(|known| known.user == found.user) {
+        match self.early_uses.iter_mut().find(|known| (known.user, known.queue) == (found.user, queue)) {
             Some(known) if found.age < known.age => *known = found,
             Some(_) => {}
             None => self.early_uses.push(found),
@@ -156,7 +165,7 @@ impl Races {
                 self.uncompared = Some(id);
                 return;
             }
-            let is_read = later.access.shape.kind == Kind::Read;
+            let is_read = later.access.shape.kind.only_reads();
             for footprint in Footprint::of(later.access, later.waves, terms) {
                 let touch = (later, footprint);
                 let is_compared = later.step >= shared && !self.unguarded.contains(&id);
@@ -209,7 +218,16 @@ impl Races {
             let [first, second] = meeting.items;
             let stored =
                 |side: usize| (&steps[pair[side].0.step].sample, accesses[side], footprints[side].part);
+            let is_ordered = |named: &NamedOrder| {
+                [[0, 1], [1, 0]].into_iter().any(|[one, other]| {
+                    let [signaller, waiter] = [one, other].map(|side| meeting.items[side] / terms.lanes());
+                    let signal = named.last_signal(signaller, waiter, pair[other].0.step);
+                    signal.is_none_or(|signal| signal >= Some(pair[one].0.complete_at))
+                })
+            };
             is_in_lds(scene, footprints[0], meeting)
+                && is_data(accesses, meeting)
+                && !self.named.as_ref().is_some_and(is_ordered)
                 && match data {
                     _ if !are_stores => {
                         !is_store(accesses[0]) || !is_stored_by_both(scene, accesses[0], [first, second])
@@ -247,7 +265,20 @@ impl Races {
         let ids = [earlier, later].map(|interval| interval.access.instruction);
         let mut late_wait = None;
         let family = scene.flow.family();
-        let crossed = timeline.late_waits(earlier, later.first);
+        let named_wait = self.named.as_ref().and_then(|named| {
+            [(earlier, later, [0, 1]), (later, earlier, [1, 0])].into_iter().find_map(
+                |(one, other, sides)| {
+                    let [signaller, waiter] = sides.map(|side| meeting.items[side] / scene.terms().lanes());
+                    let signal = named
+                        .last_signal(signaller, waiter, other.step)?
+                        .filter(|&signal| signal > one.step)?;
+                    let (queue, age) = timeline.wait_before(one, signal)?;
+                    Some((sides, (steps[signal].sample.instruction, queue, age)))
+                },
+            )
+        });
+        let sides = named_wait.map_or([0, 1], |(sides, _)| sides);
+        let crossed = timeline.late_waits(earlier, later.first).chain(named_wait.map(|(_, wait)| wait));
         if let Some((barrier, queue, age)) = crossed.clone().next_back() {
             let is_mended = crossed.into_iter().any(|(barrier, queue, age)| {
                 let mut asked = self.found.iter().filter_map(|race| race.late_wait);
@@ -282,7 +313,7 @@ impl Races {
         }
         let visit = steps[earlier.step].visit.max(steps[later.step].visit);
         self.found.push(Race {
-            accesses: [0, 1].map(|side| (ids[side], meeting.items[side])),
+            accesses: sides.map(|side| (ids[side], meeting.items[side])),
             address: address(later.access, meeting),
             late_wait,
             witness: scene.witness(visit, meeting.items[0].max(meeting.items[1])),
@@ -299,6 +330,14 @@ fn start_of_run(steps: &[Step], step: usize) -> InstructionId {
 
 fn address(access: &Access, meeting: &Meeting) -> Option<u32> {
     (access.base == Value::ZERO).then_some(meeting.address as u32)
+}
+
+/// A tile's padding is not written.
+fn is_data(accesses: [&Access; 2], meeting: &Meeting) -> bool {
+    accesses
+        .iter()
+        .zip(meeting.bytes_in)
+        .all(|(access, distance)| access.tile.is_none_or(|tile| tile.has(distance)))
 }
 
 /// Hardware drops what lies outside.

@@ -11,15 +11,28 @@ pub enum Kind {
     Atomic,
     /// A load from memory that goes straight to LDS.
     Fill,
+    /// A store to memory that comes straight from LDS.
+    Spill,
+}
+
+impl Kind {
+    pub fn only_reads(self) -> bool {
+        matches!(self, Kind::Read | Kind::Spill)
+    }
+
+    /// Whether the data passes between LDS and memory.
+    pub fn is_copy(self) -> bool {
+        matches!(self, Kind::Fill | Kind::Spill)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
     pub kind: Kind,
-    /// At each address.
+    /// At each address; 0 for a tensor's tile, whose descriptor tells.
     pub bytes: u8,
     pub addressing: Addressing,
-    /// The VGPR with each lane's address; or M0, from which the lanes follow each other.
+    /// The VGPR with each lane's address; M0, from which the lanes follow each other; or the SGPR with a tile's.
     pub register: Register,
     offsets: [u32; 2],
 }
@@ -33,15 +46,21 @@ impl Shape {
             (Space::Lds, Transfer::Load) => (Kind::Read, memory.bytes),
             (Space::Lds, Transfer::Store) => (Kind::Write, memory.bytes),
             (Space::Lds, Transfer::Atomic) => (Kind::Atomic, memory.bytes),
+            (_, Transfer::Load) if op.is(Traits::ASYNC | Traits::TENSOR) => (Kind::Fill, memory.bytes),
+            (_, Transfer::Store) if op.is(Traits::ASYNC | Traits::TENSOR) && op.is_lds_dma() => {
+                (Kind::Spill, memory.bytes)
+            }
             // Narrower data is extended to a dword.
             (_, Transfer::Load) if op.writes().next().is_none() && op.is_lds_dma() => {
                 (Kind::Fill, memory.bytes.max(4))
             }
             _ => return None,
         };
-        let register = match kind == Kind::Fill || op.is(Traits::ADDTID) {
-            true => Register::M0,
-            false => op.operand(Field::Addr)?.first,
+        let register = match kind {
+            _ if op.is(Traits::TENSOR) => op.operand(Field::Base)?.first.offset(1),
+            Kind::Fill | Kind::Spill if op.is(Traits::ASYNC) => op.operand(Field::LdsAddr)?.first,
+            _ if kind == Kind::Fill || op.is(Traits::ADDTID) => Register::M0,
+            _ => op.operand(Field::Addr)?.first,
         };
         let scaled =
             |unit: u32| [Field::Offset0, Field::Offset1].map(|field| op.field(field).unwrap_or(0) * unit);
@@ -67,5 +86,6 @@ impl Shape {
 /// The operands that a [`Probe`](crate::values::Probe) must take for an [`Access`](super::Access) to be made.
 pub fn is_address(op: Op, operand: gcnls_isa::Access) -> bool {
     let is_own_address = operand.field() == Field::Addr && op.space() == Some(Space::Lds);
+    let is_own_address = is_own_address || operand.field() == Field::LdsAddr || op.is(Traits::TENSOR);
     operand.reads() && (is_own_address || operand.first() == Register::M0)
 }

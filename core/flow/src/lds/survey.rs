@@ -15,6 +15,7 @@ use super::limits::{Limits, Overrun};
 use super::races::{EarlyUse, Race, Races};
 use super::scene::Scene;
 use super::shape::{Kind, Shape, is_address};
+use super::tile::Tile;
 use super::timeline::{Action, Step};
 use crate::census::Class;
 use crate::cores;
@@ -22,7 +23,7 @@ use crate::flow::Flow;
 use crate::graph::BlockId;
 use crate::kernels::Body;
 use crate::op::Op;
-use crate::values::{Explorations, Probe, Slice, Start, WorkGroup};
+use crate::values::{Explorations, Probe, Sample, Slice, Start, WorkGroup};
 
 /// A buffer of two is first written again in a loop's third turn.
 const TURNS_FOR_RACES: u32 = 3;
@@ -108,9 +109,11 @@ fn survey_launches<'p>(
 
 fn is_probed(op: Op) -> bool {
     match op.effects().memory {
-        None => op.is(Traits::BARRIER),
+        None => op.is(Traits::BARRIER | Traits::BARRIER_SETUP),
         Some(memory) if matches!(memory.space, Space::Lds | Space::Scalar) => memory.bytes > 0,
-        Some(memory) => memory.transfer == Transfer::Load && op.writes().next().is_none(),
+        Some(memory) => {
+            memory.transfer == Transfer::Load && op.writes().next().is_none() || op.is(Traits::LDS_DMA)
+        }
     }
 }
 
@@ -211,30 +214,35 @@ impl<'a, 'p> Surveyor<'a, 'p> {
         for number in 0..scene.path.trace.samples(&visit).len() {
             let sample = scene.path.trace.samples(&visit)[number].clone();
             let op = self.flow.op(sample.instruction);
-            if op.is(Traits::BARRIER) {
+            if op.is(Traits::BARRIER | Traits::BARRIER_SETUP) {
                 let action = Action::Barrier(Barrier::new(op, &visit));
                 self.steps.push(Step { visit: index, waves: visit.waves, sample, action });
-            } else if let Some(access) = Access::new(self.flow, scene.path.trace, visit.waves, &sample) {
-                if let Some(costs) = &mut self.costs {
-                    costs.inspect(scene, &access);
-                }
-                if let Some(guards) = &mut self.guards {
-                    guards.inspect(self.body, scene.terms(), access.exec);
-                }
-                if visit.is_certain {
-                    self.limits.inspect(scene, index, &sample, &access);
-                    self.alignment.inspect_lds(scene, index, &access);
-                    if self.races.is_some() {
-                        self.steps.push(Step {
-                            visit: index,
-                            waves: visit.waves,
-                            sample,
-                            action: Action::Access(access),
-                        });
+            } else if op.is(Traits::TENSOR) {
+                for (_, waves) in Tile::groups(op, scene.path.trace, visit.waves, &sample) {
+                    if let Some(access) = Access::new(self.flow, scene.path.trace, waves, &sample) {
+                        self.access(scene, index, sample.clone(), access);
                     }
                 }
+            } else if let Some(access) = Access::new(self.flow, scene.path.trace, visit.waves, &sample) {
+                self.access(scene, index, sample, access);
             } else if visit.is_certain && op.space() == Some(Space::Scalar) {
                 self.alignment.inspect_scalar(scene, index, &sample);
+            }
+        }
+    }
+
+    fn access(&mut self, scene: &mut Scene, visit: usize, sample: Sample, access: Access) {
+        if let Some(costs) = &mut self.costs {
+            costs.inspect(scene, &access);
+        }
+        if let Some(guards) = &mut self.guards {
+            guards.inspect(self.body, scene.terms(), access.exec);
+        }
+        if scene.path.trace.visits[visit].is_certain {
+            self.limits.inspect(scene, visit, &sample, &access);
+            self.alignment.inspect_lds(scene, visit, &access);
+            if self.races.is_some() {
+                self.steps.push(Step { visit, waves: access.waves, sample, action: Action::Access(access) });
             }
         }
     }

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 use foldhash::HashMap;
 use gcnls_asm::InstructionId;
-use gcnls_isa::Family;
+use gcnls_isa::{Family, Traits};
 
 use super::access::Access;
 use super::barriers::Barrier;
@@ -50,6 +50,10 @@ pub(super) struct Interval<'a> {
     position: Position,
     /// The barriers that its waves had signalled when it issued.
     signalled: u32,
+    /// An index into `QUEUES`.
+    queue: usize,
+    /// The first step at which it is complete.
+    pub complete_at: usize,
 }
 
 /// A count of the operations that have joined a queue.
@@ -60,16 +64,30 @@ struct Position {
     least: u32,
 }
 
-/// The queues of LDS instructions, and of loads into LDS.
-const QUEUES: [Queue; 2] = [Queue::Lds, Queue::Vector];
+/// The queues of LDS instructions, of loads into LDS, and of gfx1250's copies.
+const QUEUES: [Queue; 5] = [Queue::Lds, Queue::Vector, Queue::AsyncLoad, Queue::AsyncStore, Queue::Tensor];
 
-fn queue_index(access: &Access) -> usize {
-    (access.shape.kind == Kind::Fill).into()
+type Positions = [Position; QUEUES.len()];
+
+fn queue_index(scene: &Scene, access: &Access) -> usize {
+    let op = scene.flow.op(access.instruction);
+    match op.is(Traits::ASYNC | Traits::TENSOR) {
+        true => {
+            QUEUES.iter().position(|&queue| Some(queue) == Queue::of(scene.flow.family(), op)).unwrap_or(0)
+        }
+        false => (access.shape.kind == Kind::Fill).into(),
+    }
 }
 
-/// A load into LDS that is in flight when its own waves come to an access.
+/// Whether a wave's access needs a wait for an earlier one of its own, in another queue, that shares a byte with it.
+fn may_overtake(earlier: Kind, later: Kind) -> bool {
+    !(earlier == Kind::Fill && later == Kind::Fill || earlier.only_reads() && later.only_reads())
+}
+
+/// An access that is in flight when its own waves come to one that can overtake it.
 pub(super) struct Pending<'a> {
     pub load: &'a Access,
+    pub queue: Queue,
     /// The weakest count that waits for it.
     pub age: u8,
 }
@@ -79,20 +97,22 @@ pub(super) struct Timeline<'a> {
     /// In the order of their first epochs.
     pub intervals: Vec<Interval<'a>>,
     /// For each set of waves, their barriers in turn, with the queues' positions there.
-    signals: HashMap<WaveSet, Vec<(InstructionId, [Position; 2])>>,
+    signals: HashMap<WaveSet, Vec<(InstructionId, Positions)>>,
+    /// The queues' positions at each signal of another barrier, by its step and the waves.
+    named_signals: HashMap<(usize, WaveSet), Positions>,
     /// The era that follows each era at an uncertain barrier's step.
     eras: HashMap<(usize, usize), usize>,
 }
 
 impl<'a> Timeline<'a> {
-    /// Shows `meet` each access that is no load into LDS, with its step and its waves, for each such load in flight.
+    /// Shows `meet` each access, with its step and its waves, for each of theirs in flight that it can overtake.
     pub fn new(
         scene: &Scene,
         steps: &'a [Step],
         mut meet: impl FnMut(Pending, usize, &Access, WaveSet),
     ) -> Timeline<'a> {
         let mut timeline = Timeline::default();
-        for waves in companies(scene) {
+        for waves in companies(scene, steps) {
             let family = scene.flow.family();
             let mut clock = Clock {
                 timeline: &mut timeline,
@@ -100,6 +120,7 @@ impl<'a> Timeline<'a> {
                 waves,
                 era: 0,
                 waited: 0,
+                next_step: 0,
                 signals: Vec::new(),
                 issued: Default::default(),
                 in_flight: Default::default(),
@@ -118,13 +139,18 @@ impl<'a> Timeline<'a> {
         earlier: &Interval,
         epoch: u32,
     ) -> impl DoubleEndedIterator<Item = (InstructionId, Queue, u8)> + Clone {
-        let index = queue_index(earlier.access);
+        let index = earlier.queue;
         let position = earlier.position;
         let crossed = self.signals[&earlier.waves].get(earlier.signalled as usize..epoch as usize);
-        let wait = move |&(barrier, issued): &(_, [Position; 2])| {
-            (barrier, QUEUES[index], age(position, issued[index]))
-        };
+        let wait =
+            move |&(barrier, issued): &(_, Positions)| (barrier, QUEUES[index], age(position, issued[index]));
         crossed.unwrap_or_default().iter().map(wait)
+    }
+
+    /// The wait that would complete an access before its waves signal another barrier at a step.
+    pub fn wait_before(&self, earlier: &Interval, signal: usize) -> Option<(Queue, u8)> {
+        let issued = self.named_signals.get(&(signal, earlier.waves))?;
+        Some((QUEUES[earlier.queue], age(earlier.position, issued[earlier.queue])))
     }
 }
 
@@ -133,13 +159,13 @@ fn age(own: Position, now: Position) -> u8 {
     (now.least - own.least - 1) as u8
 }
 
-/// The sets of waves that no visit parts.
-fn companies(scene: &Scene) -> Vec<WaveSet> {
+/// The sets of waves that no visit and no step parts.
+fn companies(scene: &Scene, steps: &[Step]) -> Vec<WaveSet> {
     let visits = &scene.path.trace.visits;
     let mut companies: Vec<_> = visits.first().map(|visit| visit.waves).into_iter().collect();
-    for visit in visits {
-        if companies.iter().any(|&waves| waves & visit.waves != 0 && waves & !visit.waves != 0) {
-            let parts = companies.iter().flat_map(|waves| [waves & visit.waves, waves & !visit.waves]);
+    for part in visits.iter().map(|visit| visit.waves).chain(steps.iter().map(|step| step.waves)) {
+        if companies.iter().any(|&waves| waves & part != 0 && waves & !part != 0) {
+            let parts = companies.iter().flat_map(|waves| [waves & part, waves & !part]);
             companies = parts.filter(|&waves| waves != 0).collect();
         }
     }
@@ -154,10 +180,12 @@ struct Clock<'t, 'a> {
     waves: WaveSet,
     era: usize,
     waited: u32,
-    signals: Vec<(InstructionId, [Position; 2])>,
-    issued: [Position; 2],
+    /// The step after the last that it has run.
+    next_step: usize,
+    signals: Vec<(InstructionId, Positions)>,
+    issued: Positions,
     /// Indexes of intervals, the oldest first.
-    in_flight: [VecDeque<usize>; 2],
+    in_flight: [VecDeque<usize>; QUEUES.len()],
 }
 
 impl<'a> Clock<'_, 'a> {
@@ -178,8 +206,9 @@ impl<'a> Clock<'_, 'a> {
                 }
                 match &step.action {
                     Action::Barrier(barrier) => self.pass(number, step.sample.instruction, *barrier),
-                    Action::Access(access) => self.issue(number, access, meet),
+                    Action::Access(access) => self.issue(number, access, queue_index(scene, access), meet),
                 }
+                self.next_step = number + 1;
             }
             if steps.peek().is_none() {
                 break;
@@ -205,7 +234,9 @@ impl<'a> Clock<'_, 'a> {
                 self.issued[index].most - self.timeline.intervals[at].position.most > allowed.into()
             };
             let complete = self.in_flight[index].iter().take_while(|at| is_complete(at)).count();
-            self.in_flight[index].drain(..complete);
+            for at in self.in_flight[index].drain(..complete) {
+                self.timeline.intervals[at].complete_at = self.next_step;
+            }
         }
     }
 
@@ -213,6 +244,10 @@ impl<'a> Clock<'_, 'a> {
         if !barrier.is_certain {
             let new = self.timeline.eras.len() + 1;
             self.era = *self.timeline.eras.entry((self.era, step)).or_insert(new);
+            return;
+        }
+        if !barrier.is_own {
+            self.timeline.named_signals.extend(barrier.signals.then_some(((step, self.waves), self.issued)));
             return;
         }
         if barrier.signals {
@@ -226,18 +261,19 @@ impl<'a> Clock<'_, 'a> {
         &mut self,
         step: usize,
         access: &'a Access,
+        index: usize,
         meet: &mut impl FnMut(Pending, usize, &Access, WaveSet),
     ) {
-        let index = queue_index(access);
         let signalled = self.signals.len() as u32;
-        if access.shape.kind != Kind::Fill {
-            for load in self.in_flight[1].iter().rev().map(|&at| &self.timeline.intervals[at]) {
-                meet(
-                    Pending { load: load.access, age: age(load.position, self.issued[1]) },
-                    step,
-                    access,
-                    self.waves,
-                );
+        // Before gfx1250, a load into LDS is the only access that others overtake.
+        let first_queue = usize::from(!QUEUES[index].is_copy());
+        for (queue, in_flight) in
+            self.in_flight.iter().enumerate().skip(first_queue).filter(|&(queue, _)| queue != index)
+        {
+            let earlier = in_flight.iter().rev().map(|&at| &self.timeline.intervals[at]);
+            for load in earlier.filter(|earlier| may_overtake(earlier.access.shape.kind, access.shape.kind)) {
+                let age = age(load.position, self.issued[queue]);
+                meet(Pending { load: load.access, queue: QUEUES[queue], age }, step, access, self.waves);
             }
         }
         self.in_flight[index].push_back(self.timeline.intervals.len());
@@ -250,6 +286,8 @@ impl<'a> Clock<'_, 'a> {
             last: signalled,
             position: self.issued[index],
             signalled,
+            queue: index,
+            complete_at: usize::MAX,
         });
     }
 }

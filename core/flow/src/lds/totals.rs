@@ -1,7 +1,7 @@
 //! What bank conflicts cost each kernel.
 
 use super::banks::Basis;
-use super::shape::{Kind, Shape};
+use super::shape::Shape;
 use crate::flow::Flow;
 
 /// Each instruction counts once, with its slowest wave and execution.
@@ -23,7 +23,7 @@ pub(crate) fn totals_of(flow: &Flow) -> Vec<ConflictTotals> {
         let costs =
             flow.lds().get(index).into_iter().flat_map(|found| &found.costs).map(|(_, cycles)| cycles);
         ConflictTotals {
-            accesses: body.ops(flow).filter_map(Shape::of).filter(|shape| shape.kind != Kind::Fill).count(),
+            accesses: body.ops(flow).filter_map(Shape::of).filter(|shape| !shape.kind.is_copy()).count(),
             judged: costs.clone().count(),
             conflicting: costs.clone().filter(|cycles| cycles.conflict.is_some()).count(),
             lost_cycles: costs.clone().map(|cycles| cycles.cycles - cycles.least).sum(),

@@ -3,7 +3,7 @@ use gcnls_asm::{Code, Diagnostic, KernelField, Severity, Span, Topic};
 use super::{Group, Rule};
 use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
-use crate::lds::{Limit, Overrun, Shape};
+use crate::lds::{Limit, Overrun};
 
 const CODE: Code = Code::Rule(&Topic {
     name: "lds-bounds",
@@ -71,9 +71,8 @@ fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
 }
 
 fn report(flow: &Flow, overrun: &Overrun, size: Span) -> Diagnostic {
-    let &Overrun { instruction, limit, item, address, is_least, .. } = overrun;
+    let &Overrun { instruction, limit, item, address, bytes, is_least, .. } = overrun;
     let op = flow.op(instruction);
-    let bytes = Shape::of(op).map_or(0, |shape| shape.bytes);
     let what = if bytes == 1 { "1 byte".into() } else { format!("{bytes} bytes") };
     let bound = match limit {
         Limit::M0(m0) => format!("M0 is {m0}, and before GFX9 that limits LDS; set it to -1"),

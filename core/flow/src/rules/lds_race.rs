@@ -19,6 +19,8 @@ pub const RULE: Rule = Rule {
 The LDS accesses of one wave run in order, but those of two waves are ordered only by a barrier that both pass with the
 first access complete. A barrier does not wait for memory, so a wait must come before it. On GFX12 the first access must
 be complete at `s_barrier_signal`, and the second must follow `s_barrier_wait`. Loads straight to LDS count as writes.
+gfx1250's asynchronous and tensor copies count too, until `asynccnt` or `tensorcnt` shows them complete. A named barrier orders
+the waves that signal it before those that have joined it and wait, if its number and its member count are known.
 
 The rule works out each work-item's addresses along paths that some arguments make the kernel take, with three turns of
 a loop whose length they decide. It names two work-items, their byte, and the branches and arguments that lead there.
@@ -116,7 +118,7 @@ fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
 
 fn verb(op: Op) -> &'static str {
     match Shape::of(op).map(|shape| shape.kind) {
-        Some(Kind::Read) => "reads",
+        Some(Kind::Read | Kind::Spill) => "reads",
         Some(Kind::Atomic) => "updates",
         _ => "writes",
     }

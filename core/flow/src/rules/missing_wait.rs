@@ -1,11 +1,11 @@
 use gcnls_asm::{Code, Diagnostic, Edit, Severity, Topic};
-use gcnls_isa::{Counter, Traits, Transfer, Waits};
+use gcnls_isa::{Counter, Traits, Waits};
 
 use super::{Group, Rule, with_decisions};
 use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::graph::Progress;
-use crate::lds::EarlyUse;
+use crate::lds::{EarlyUse, Kind, Shape};
 use crate::op::Op;
 use crate::waits::{Hold, MissingWait, age_after, early_uses, missing_waits, statements, tighten};
 
@@ -37,7 +37,8 @@ ask; other counts pass on GFX10 and GFX11, where LLVM knows each counter to keep
 In memory, the rule reports:
 
 - an access to a byte of LDS that a load of the same wave has yet to write, as when the wrong half of a double buffer is
-  read. The message gives the byte and the work-item, and is a hint if it rests on an assumed size of the work-group;
+  read. The message gives the byte and the work-item, and is a hint if it rests on an assumed size of the work-group. On gfx1250
+  the same goes for a copy out of LDS that has yet to read the byte, and for a copy that overtakes an LDS instruction;
 - a read of LDS, or a barrier before one, when only a load still in flight can have filled it, unless their
   addresses are proved to differ;
 - a barrier that is followed by a read of LDS while a write is in flight, unless a wait has covered other LDS
@@ -94,16 +95,19 @@ fn report_early_use(flow: &Flow, early: &EarlyUse) -> Diagnostic {
     let user = flow.op(early.user);
     let load = flow.op(early.load);
     let mut wait = Waits::default();
-    tighten(&mut wait, Counter::Vm, early.age);
-    let verb = if user.transfer() == Some(Transfer::Store) { "overwrites" } else { "reads" };
+    tighten(&mut wait, early.queue.counter(flow.family()), early.age);
+    let kind = |op| Shape::of(op).map(|shape| shape.kind);
+    let verb = if matches!(kind(user), Some(Kind::Write | Kind::Fill)) { "overwrites" } else { "reads" };
+    let (doing, done) =
+        if kind(load).is_some_and(Kind::only_reads) { ("reading", "read") } else { ("writing", "written") };
     let byte = early.address.map_or("a byte of LDS".into(), |address| format!("LDS byte {address}"));
     let message = format!(
-        "{user} {verb} {byte} in work-item {} while {load} may still be writing it; put `{}` before it",
+        "{user} {verb} {byte} in work-item {} while {load} may still be {doing} it; put `{}` before it",
         early.item,
         statements(flow.family(), wait)
     );
     let diagnostic =
-        Diagnostic::new(CODE, user.span(), message).with_note(load.span(), "LDS is written here");
+        Diagnostic::new(CODE, user.span(), message).with_note(load.span(), format!("LDS is {done} here"));
     early.witness.explain(flow, with_wait(flow, diagnostic, user, wait))
 }
 

@@ -98,3 +98,12 @@ impl Terms {
         self.with_lanes(symbol, Spread::Lane, Bounds::of_width(32), Some(vector))
     }
 }
+
+impl Terms {
+    /// Some bits of a scalar in one wave, if those are known.
+    pub fn bits_in_wave(&self, value: Value, wave: usize, low: u16, width: u16) -> Option<u32> {
+        let field = |bits: u64| (bits >> low & ((1 << width) - 1)) as u32;
+        let bounds = self.bounds(value);
+        self.in_wave(value, wave).or((field(bounds.unknown) == 0).then_some(bounds.ones)).map(field)
+    }
+}

@@ -6,7 +6,7 @@ use foldhash::fast::FixedState;
 use gcnls_asm::InstructionId;
 use gcnls_asm::KernelField::{DispatchPtr, KernargSegmentPtr};
 use gcnls_isa::semantics::{self, Binary, Domain, Unary};
-use gcnls_isa::{Access, Condition, Field, Register, Registers, Space, Traits, Transfer, Unit};
+use gcnls_isa::{Access, Condition, Family, Field, Register, Registers, Space, Traits, Transfer, Unit};
 
 use super::bounds::Bounds;
 use super::cohort::Cohort;
@@ -66,6 +66,14 @@ pub fn is_pure(op: Op) -> bool {
         && !effects.crosses_lanes()
         && !effects.is(has_other_inputs)
         && !op.has_volatile_source()
+}
+
+/// gfx1250's IB_STS2 tells the work-group's cluster, so it is the same in all waves.
+fn reads_cluster_state(family: Family, op: Op) -> bool {
+    const IB_STS2: u32 = 28;
+    op.is(Traits::GETREG)
+        && family == Family::Gfx1250
+        && op.field(Field::Simm16).is_some_and(|bits| bits & 0x3f == IB_STS2)
 }
 
 fn is_scalar_load(op: Op) -> bool {
@@ -193,7 +201,10 @@ impl<'m, 'p> Machine<'m, 'p> {
         }
         if is_scalar_load(op) {
             self.load_scalars(op);
-        } else if may_run && is_pure(op) && !op.accesses().any(Access::is_partial) {
+        } else if may_run
+            && (is_pure(op) || reads_cluster_state(self.flow.family(), op))
+            && !op.accesses().any(Access::is_partial)
+        {
             self.apply_opaque(op);
         } else {
             for register in op.writes().flat_map(Registers::iter) {
@@ -235,7 +246,9 @@ impl<'m, 'p> Machine<'m, 'p> {
             let which = Value::number(register.index() as u64);
             let result = match operands.filter(|_| !is_mask) {
                 Some(operands) => self.trace.terms.opaque(function, operands, which),
-                None if register.is_vector() => self.trace.terms.opaque(function, Value::ZERO, which),
+                None if register.is_vector() || op.is(Traits::GETREG) => {
+                    self.trace.terms.opaque(function, Value::ZERO, which)
+                }
                 None => Value::UNKNOWN,
             };
             self.set(register, result, register.is_vector());
@@ -247,6 +260,7 @@ impl<'m, 'p> Machine<'m, 'p> {
         let mut address = self.read(base.first.tuple(2));
         for offset in op.reads().filter(|&registers| registers != base) {
             let offset = self.read(offset);
+            let offset = self.binary(Binary::Multiply, 64, offset, Value::number(op.offset_scale()));
             address = self.binary(Binary::Add, 64, address, offset);
         }
         let terms = &mut self.trace.terms;

@@ -277,6 +277,11 @@ impl<'a> Start<'a> {
                 _ => self.group_id(2, 16, terms),
             };
             registers.set(ttmp(7), terms.pack(&[(y, 0), (z, 16)]));
+            if flow.program.target.has(Feature::Gfx1250) {
+                // The low twelve bits are the work-group's place, and the next sixteen the cluster's size.
+                let bounds = Bounds::of_bits(0, if self.is_first_group { 0xffff_f000 } else { 0xffff_ffff });
+                registers.set(ttmp(6), terms.named_symbol(Symbol::InCluster, Spread::Group, bounds));
+            }
             // Bits 25 to 29 hold the wave's number in its group.
             let wave = match self.group {
                 WorkGroup::Any(_) => terms.symbol(Spread::Wave, Bounds::of_width(5)),

@@ -75,6 +75,8 @@ pub enum Symbol {
     /// By axis.
     GroupId(u8),
     ItemId(u8),
+    /// gfx1250's ttmp6: the work-group's place in its cluster, and the cluster's size.
+    InCluster,
     /// The 64 bits that a field of the descriptor asks for, such as the address of the argument segment.
     Preloaded(KernelField),
     LaunchedLanes,

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 use gcnls_asm::InstructionId;
-use gcnls_isa::Counter;
+use gcnls_isa::{Counter, Traits};
 
-use super::{Event, MissingWait, Queue, tighten};
+use super::{Event, MissingWait, tighten};
 use crate::census::Class;
 use crate::flow::Flow;
 use crate::lds::EarlyUse;
@@ -18,25 +18,34 @@ pub fn early_uses(flow: &Flow, reported: &mut [MissingWait]) -> Vec<EarlyUse> {
         return Vec::new();
     }
     let mut all: Vec<_> = flow.lds().iter().flat_map(|kernel| &kernel.early_uses).collect();
+    // Such an arrival tells that the copies before it are complete, with no wait on their counter.
+    if !all.is_empty() && flow.all_of(Class::LDS).any(|op| op.is(Traits::LDS_BARRIER)) {
+        all.retain(|early| !early.queue.is_copy());
+    }
     // Warnings go first, so that no hint stands for one.
     all.sort_by_key(|early| (early.witness.assumed.is_some(), early.user));
     let mut explained: HashSet<_> = reported.iter().map(|missing| missing.operation.id).collect();
-    let mut kept = BTreeMap::<InstructionId, EarlyUse>::new();
+    let mut kept = BTreeMap::<(Counter, InstructionId), EarlyUse>::new();
     for early in all {
+        let counter = early.queue.counter(flow.family());
         let is_new = explained.insert(early.load);
         let until_user = reported.partition_point(|missing| missing.user <= early.user);
         let is_related =
-            |missing: &&mut MissingWait| missing.user == early.user || missing.wait[Counter::Vm].is_some();
+            |missing: &&mut MissingWait| missing.user == early.user || missing.wait[counter].is_some();
         if let Some(missing) = reported[..until_user].iter_mut().rfind(is_related)
             && let Some(age) = age_at(flow, early, missing.user)
         {
-            tighten(&mut missing.wait, Counter::Vm, count_at(flow, missing.user, age));
-        } else if let Some((_, first)) = kept.range_mut(..=early.user).next_back()
+            tighten(&mut missing.wait, counter, count_at(flow, missing.user, counter, age));
+        } else if let Some((_, first)) =
+            kept.range_mut((counter, InstructionId(0))..=(counter, early.user)).next_back()
             && let Some(age) = age_at(flow, early, first.user)
         {
             first.age = first.age.min(age);
         } else if is_new {
-            kept.insert(early.user, EarlyUse { age: count_at(flow, early.user, early.age), ..early.clone() });
+            kept.insert(
+                (counter, early.user),
+                EarlyUse { age: count_at(flow, early.user, counter, early.age), ..early.clone() },
+            );
         }
     }
     kept.into_values().collect()
@@ -55,15 +64,15 @@ fn age_at(flow: &Flow, early: &EarlyUse, earlier: InstructionId) -> Option<u8> {
     }
     let mut between = events_before(flow, early.user).iter().rev().take_while(|event| event.id() >= earlier);
     between.try_fold(early.age, |age, event| match event {
-        Event::Wait(_, waits) if waits[Counter::Vm].is_some() => None,
-        Event::Issue(later) if later.queue == Queue::Vector => age.checked_sub(1),
+        Event::Wait(_, waits) if waits[early.queue.counter(flow.family())].is_some() => None,
+        Event::Issue(later) if later.queue == early.queue => age.checked_sub(1),
         _ => Some(age),
     })
 }
 
 /// The count to write before an instruction for a load of some age: zero while a FLAT access is in flight.
-fn count_at(flow: &Flow, id: InstructionId, age: u8) -> u8 {
+fn count_at(flow: &Flow, id: InstructionId, counter: Counter, age: u8) -> u8 {
     let mut state = flow.scoreboard().at_start(flow.graph.block_of(id)).clone();
     events_before(flow, id).iter().for_each(|event| state.apply(event));
-    if state.can_count(Counter::Vm) { age } else { 0 }
+    if state.can_count(counter) { age } else { 0 }
 }

@@ -16,7 +16,7 @@ pub struct Footprints {
     sets: Vec<ValueSet>,
     by_bytes: HashMap<ValueSet, FootprintId>,
     /// A loop repeats its accesses, and each would cost a pass over the work-group.
-    by_access: HashMap<(Shape, WaveSet, [Value; 3]), FootprintId>,
+    by_access: HashMap<(Shape, u32, WaveSet, [Value; 3]), FootprintId>,
 }
 
 impl Footprints {
@@ -30,7 +30,7 @@ impl Footprints {
             })
         };
         let Some(access) = access else { return number(ValueSet::any()) };
-        let key = (access.shape, access.waves, [access.exec, access.base, access.lanes]);
+        let key = (access.shape, access.bytes(), access.waves, [access.exec, access.base, access.lanes]);
         *by_access.entry(key).or_insert_with(|| number(bytes_touched(flow, terms, &access)))
     }
 
@@ -41,7 +41,7 @@ impl Footprints {
 
 fn bytes_touched(flow: &Flow, terms: &Terms, access: &Access) -> ValueSet {
     let add = |one: Bounds, other: Bounds| one.binary(Binary::Add, 32, other);
-    let within_access = Bounds::of_range(0, u64::from(access.shape.bytes) - 1);
+    let within_access = Bounds::of_range(0, u64::from(access.bytes()) - 1);
     let misalignment = u64::from(access.shape.alignment()) - 1;
     let runs = known_runs(terms, access).unwrap_or_else(|| vec![terms.bounds(access.lanes)]);
     let mut parts = Vec::new();
@@ -74,6 +74,6 @@ fn known_runs(terms: &Terms, access: &Access) -> Option<Vec<Bounds>> {
         }
     }
     addresses.sort_unstable();
-    let runs = addresses.chunk_by(|low, high| high - low <= access.shape.bytes.into());
+    let runs = addresses.chunk_by(|low, high| high - low <= access.bytes().into());
     Some(runs.filter_map(|run| run.iter().copied().map(Bounds::exactly).reduce(Bounds::join)).collect())
 }

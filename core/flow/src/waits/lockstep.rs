@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use gcnls_asm::KernelField::{UserSgprCount, WorkgroupIdX, WorkgroupIdY, WorkgroupIdZ};
-use gcnls_isa::{Traits, Transfer, Unit};
+use gcnls_isa::{Bank, Feature, Register, Traits, Transfer, Unit};
 
 use crate::flow::Flow;
 use crate::graph::{BlockId, Forward};
@@ -53,6 +53,10 @@ impl<'f, 'a> Uniformity<'f, 'a> {
         let graph = &flow.graph;
         let group_ids =
             [WorkgroupIdX, WorkgroupIdY, WorkgroupIdZ].into_iter().filter_map(|id| body.preloaded(id));
+        // GFX12 has the work-group's numbers in ttmp6, ttmp7 and ttmp9.
+        let is_architected = flow.program.target.has(Feature::ArchitectedSgprs);
+        let ttmp = |number| Register::from_index(Bank::Ttmp.indexes().start + number).tuple(1);
+        let group_ids = group_ids.chain([6, 7, 9].map(ttmp).into_iter().filter(|_| is_architected));
         let at_launch = RegisterSet::of(0..body.kernel.descriptor[UserSgprCount] as usize)
             | RegisterSet::from_iter(group_ids);
         let has_barrier: Vec<_> =

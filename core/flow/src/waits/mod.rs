@@ -32,7 +32,7 @@ pub use self::early_uses::early_uses;
 pub use self::event::{Event, Hold, Operation, deallocates, is_flat};
 pub use self::hover::{Load, ResultWait, WaitEffect, result_wait, wait_effect, wait_effects};
 pub use self::in_flight::InFlight;
-pub use self::lds_loads::{LdsLoads, NeededWaits, may_use_lds};
+pub use self::lds_loads::{LdsLoads, NeededWaits};
 pub use self::missing::{MissingWait, missing_waits};
 pub use self::queue::Queue;
 use self::routines::RoutineSummary;

@@ -5,7 +5,7 @@ use crate::fixture::{analysed, check, check_both, completed, findings, kernel};
 /// Each case is instructions with ` | ` between them, and what the last must be marked with; `None` for silence.
 /// A mark that starts with `llvm` is for `llvm-padding`.
 #[track_caller]
-fn cases(target: &str, cases: &[(&str, Option<&str>)]) {
+pub fn cases(target: &str, cases: &[(&str, Option<&str>)]) {
     for (code, mark) in cases {
         let code = code.replace(" | ", "\n");
         let (hazard, padding) = match mark.map(|mark| mark.strip_prefix("llvm ").ok_or(mark)) {

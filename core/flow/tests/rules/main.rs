@@ -26,6 +26,7 @@ mod regions;
 mod registers;
 mod report;
 mod stalls;
+mod unchecked;
 mod variables;
 mod waits;
 

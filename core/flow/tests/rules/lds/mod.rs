@@ -3,6 +3,7 @@
 mod addresses;
 mod banks;
 mod barriers;
+mod copies;
 mod races;
 mod random;
 mod sources;

@@ -17,10 +17,12 @@ const C: u32 = 96;
 const OTHER_D: u32 = 128;
 /// For an index or the scales, and for what the other instruction of a pair needs.
 const EXTRA: &str = "v192";
+const EXTRA_PAIR: &str = "v[192:193]";
 const SPARE: &str = "v200";
 
 pub fn gaps(target: &Target, instruction: &Decoded) -> Vec<Paragraph> {
-    let is_counted = instruction.encoded.form.effects().is(Traits::MFMA);
+    let is_mfma = instruction.encoded.form.effects().is(Traits::MFMA);
+    let is_counted = instruction.encoded.form.effects().is(Traits::MFMA | Traits::XDL);
     let row = |(kind, first, second): (&str, String, String)| {
         let gap = needed_gap(&sample::program(target, &format!("{first}\n{second}")).ok()?);
         let Gap { needed, padded, statement } = gap;
@@ -29,6 +31,7 @@ pub fn gaps(target: &Target, instruction: &Decoded) -> Vec<Paragraph> {
         Some([needs, kind.to_owned()].into_iter().chain(padding).collect::<Vec<_>>())
     };
     let caption = match is_counted {
+        true if !is_mfma => "The vector ALU instructions, such as `v_nop`, that it needs in between:",
         true => "The wait states that it needs; a different matrix instruction as the next may need others:",
         false => "What it needs in between, for which any vector ALU instruction will do:",
     };
@@ -60,11 +63,13 @@ impl Probe<'_> {
     fn with(&self, d: u32, a: u32, c: u32) -> String {
         let tuple = |bank, first: u32, field| format!("{bank}[{first}:{}]", first + self.size(field) - 1);
         let accumulators = self.accumulator_bank();
-        let operand = |(name, _): (&str, String)| match name {
+        let operand = |(name, text): (&str, String)| match name {
             "dst" => tuple(accumulators, d, Field::Dst),
             "src0" => tuple(if a == D { accumulators } else { 'v' }, a, Field::Src0),
             "src1" => tuple('v', B, Field::Src1),
+            "src2" if self.size(Field::Src2) > 1 => tuple(accumulators, c, Field::Src2),
             "src2" => tuple(accumulators, c, Field::Dst),
+            _ if text.starts_with("v[") => EXTRA_PAIR.to_owned(),
             _ => EXTRA.to_owned(),
         };
         let operands: Vec<_> = self.instruction.operand_texts().into_iter().map(operand).collect();
@@ -103,6 +108,9 @@ impl Probe<'_> {
                 ("before a store reads D", own(), format!("ds_write_b32 {SPARE}, v{D}")),
                 ("before a load overwrites D", own(), format!("ds_read_b32 v{D}, {SPARE}")),
             ]);
+        }
+        if self.target.has(Feature::Gfx1250) {
+            pairs.push(("before the vector ALU overwrites A or B", own(), self.valu_write(A)));
         }
         if !is_sparse {
             pairs.push(("before the vector ALU overwrites C", own(), self.valu_write(C)));
