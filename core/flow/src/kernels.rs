@@ -33,7 +33,7 @@ pub struct Body<'a> {
 
 /// Where hardware can start a kernel. With argument preload, firmware that supports it skips 256 bytes.
 pub fn launches(kernel: &Kernel) -> impl Iterator<Item = Place> + use<> {
-    let preloads = kernel.descriptor[KernelField::PreloadLength] > 0;
+    let preloads = kernel.descriptor.has_preload_entry();
     let second = kernel.entry.filter(|_| preloads).map(|entry| Place { offset: entry.offset + 256, ..entry });
     kernel.entry.into_iter().chain(second)
 }

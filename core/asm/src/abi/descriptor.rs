@@ -50,6 +50,12 @@ impl IndexMut<KernelField> for Descriptor {
 }
 
 impl Descriptor {
+    /// Whether firmware that preloads arguments starts the kernel 256 bytes past its label. All of gfx1250's can preload,
+    /// so it has no need to.
+    pub fn has_preload_entry(&self) -> bool {
+        self[KernelField::PreloadLength] > 0 && !self.target.has(Feature::Gfx1250)
+    }
+
     pub const SIZE: usize = 64;
 
     /// What a block that states nothing gives.

@@ -68,11 +68,7 @@ fn replay_authority(flow: &Flow) -> Authority {
 /// The unit of an instruction that is replayed together with its like.
 fn replay_unit(flow: &Flow, op: Op) -> Option<Unit> {
     let unit = op.effects().unit;
-    // In the multi-group mode, this is a matter for `xcnt`.
-    let is_counted =
-        || flow.family() == Family::Gfx1250 && flow.graph.blocks[flow.graph.block_of(op.id)].is_multi_group;
-    (unit == Unit::Smem && !is_counted() || unit == Unit::Vmem && flow.family() < Family::Gfx10)
-        .then_some(unit)
+    (unit == Unit::Smem || unit == Unit::Vmem && flow.family() < Family::Gfx10).then_some(unit)
 }
 
 /// The runs that go on from one block into the next, as a label does not end a clause.
@@ -126,6 +122,10 @@ fn replayed(flow: &Flow, indexes: Range<usize>, violations: &mut Vec<Violation>)
         }
         let joined =
             open.as_mut().filter(|clause| clause.first.effects().unit == unit && !clause.results.is_empty());
+        // On gfx1250 a write of an earlier instruction's input needs a wait on `xcnt`, which also ends the clause.
+        let joined = joined.filter(|clause| {
+            flow.family() != Family::Gfx1250 || !op.writes().any(|written| clause.inputs.has_any(written))
+        });
         if let Some(Clause { first, inputs, results }) = joined {
             op.reads().for_each(|read| inputs.insert(read));
             op.writes().for_each(|written| results.insert(written));

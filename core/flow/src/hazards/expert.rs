@@ -282,7 +282,9 @@ impl Analysis<'_, '_> {
         let unit = first.effects().unit;
         let is_ordered = unit == op.effects().unit
             || unit == Unit::Vmem && self.flow.program.target.has(Feature::Gfx1250) && is_counted(first);
-        let authority = if age < reach && !is_ordered { Authority::Hardware } else { Authority::Llvm };
+        // A prefetch from a wrong address does no harm.
+        let is_harmless = is_ordered || first.is(Traits::PREFETCH) || op.is(Traits::PREFETCH);
+        let authority = if age < reach && !is_harmless { Authority::Hardware } else { Authority::Llvm };
         let count = if tracker.is_mixed() { 0 } else { age.min(tracker.counter.limit() - 1) };
         let remedy = Remedy::Count(tracker.counter, count as u8);
         let registers = Some(access.registers());

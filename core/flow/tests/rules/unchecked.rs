@@ -209,3 +209,9 @@ fn autowait_waits_only_for_the_copy_that_is_read() {
         "tensor_load_to_lds s[0:3], s[4:11] | s_barrier_signal -1 | s_barrier_wait -1 | ds_load_b32 v2, v0";
     assert_eq!(inserted("gfx1250", unknown_tile), ["s_wait_tensorcnt 0"]);
 }
+
+#[test]
+fn a_kernel_that_preloads_has_one_entry() {
+    let fields = ["user_sgpr_kernarg_segment_ptr 1", "user_sgpr_kernarg_preload_length 2", "kernarg_size 8"];
+    check("preload-entry", "gfx1250", &kernel("global_store_b32 v0, v0, s[2:3]\ns_endpgm", &fields));
+}
