@@ -90,6 +90,10 @@ pub fn is_surely_retired(held: &Operation, waits: Waits, in_flight: &InFlight) -
     covers(Counter::X)
         || match held.queue {
             Queue::ScalarTranslation => covers(Counter::Km),
-            _ => covers(Counter::Vm) && !in_flight.operations().iter().any(is_other),
+            _ => {
+                covers(Counter::Vm)
+                    && in_flight.is_known(Counter::Vs)
+                    && !in_flight.operations().iter().any(is_other)
+            }
         }
 }

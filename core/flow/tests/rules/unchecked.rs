@@ -16,11 +16,8 @@ const PRODUCT: &str = "v_wmma_f32_16x16x32_f16 v[0:7], v[8:15], v[16:23], v[24:3
 fn waits(target: &str, mode: &str, cases: &[(&str, &str)]) {
     for (code, fix) in cases {
         let mark = if fix.is_empty() { String::new() } else { format!("//~ {fix}") };
-        check(
-            "missing-wait",
-            target,
-            &format!("{mode}\n{} {mark}", code.replace("LOAD", LOAD).replace(" | ", "\n")),
-        );
+        let code = code.replace("LOAD", LOAD).replace(" | ", "\n");
+        check("missing-wait", target, &kernel(&format!("{mode}\n{code} {mark}\ns_endpgm"), &[]));
     }
 }
 
