@@ -10,7 +10,7 @@ from typing import Literal, SupportsIndex, TypedDict
 
 
 class Settings(TypedDict, total=False):
-    """The keys of `gcnls.toml`, with `_` for `-`, and the `format` of the output."""
+    """The keys of `gcnls.toml`, with `_` for `-`, the `format` of the output, and the `index` in a bundle."""
 
     target: str
     wave: int
@@ -23,10 +23,12 @@ class Settings(TypedDict, total=False):
     include: Sequence[str | os.PathLike[str]]
     symbols: Mapping[str, int]
     levels: Mapping[str, Literal["allow", "hint", "warning", "error"]]
+    compiler_hints: bool
     workgroup: int | Sequence[int]
     arguments: Mapping[str, int] | Mapping[int, int] | Mapping[str | int, int]
     launch_lds: int
     format: Literal["co", "obj", "raw"]
+    index: int
 
 
 def encode(settings: Mapping[str, object]) -> str:

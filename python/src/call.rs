@@ -36,10 +36,12 @@ impl Call {
         config: Option<String>,
         settings: &str,
     ) -> PyResult<Self> {
-        let settings: Map<String, Value> = serde_json::from_str(settings).map_err(value_error)?;
+        let mut settings: Map<String, Value> = serde_json::from_str(settings).map_err(value_error)?;
         let includes_from_disk = settings.contains_key("include");
         let mut flags = Flags::default();
         flags.configuration = config;
+        let index = settings.remove("index").map(serde_json::from_value).transpose();
+        flags.member_index = index.map_err(|error| value_error(format!("`index`: {error}")))?;
         flags.settings = read_settings(settings)?;
         if includes_from_disk {
             flags.settings = flags.settings.anchored(&working_folder());

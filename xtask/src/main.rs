@@ -19,6 +19,8 @@ enum Task {
     Bench(bench::Bench),
     /// Package an archive and the VS Code extension in target/dist
     Dist(dist::Dist),
+    /// Gather the licences of what a wheel contains, for maturin to put into it
+    WheelNotices,
 }
 
 fn main() -> ExitCode {
@@ -26,6 +28,7 @@ fn main() -> ExitCode {
         Task::Generate => generated().iter().try_for_each(|(path, text)| fs::write(root().join(path), text)),
         Task::Bench(bench) => bench.run(),
         Task::Dist(dist) => dist.run(),
+        Task::WheelNotices => dist::wheel_notices(),
     };
     if let Err(error) = outcome {
         eprintln!("error: {error}");

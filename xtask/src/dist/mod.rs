@@ -51,7 +51,7 @@ impl Dist {
     fn stage_binary(&self, payload: &Path) -> io::Result<()> {
         let notices = payload.join("notices");
         fs::create_dir_all(&notices)?;
-        notices::crates(&notices)?;
+        notices::crates(&["--package=gcnls"], &notices)?;
         notices::standard_library(&notices)?;
         let linking: &[&str] = match OS {
             "linux" if self.dynamic => &["-Ctarget-feature=-crt-static"],
@@ -64,6 +64,17 @@ impl Dist {
         };
         copy(&build_gcnls(&self.profile, linking)?, &binary_in(payload))
     }
+}
+
+/// A wheel has the binary and the module, and loads the C library at run time.
+pub fn wheel_notices() -> io::Result<()> {
+    let folder = root().join("python/gcnls/notices");
+    recreate(&folder)?;
+    notices::crates(
+        &["--package=gcnls", "--package=gcnls-python", "--features=gcnls-python/module"],
+        &folder,
+    )?;
+    notices::standard_library(&folder)
 }
 
 fn binary_in(folder: &Path) -> PathBuf {

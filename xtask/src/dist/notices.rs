@@ -36,14 +36,17 @@ impl Package {
     }
 }
 
-/// The crates that are linked into the binary on this platform.
-pub fn crates(folder: &Path) -> io::Result<()> {
+/// The crates that are linked into some of ours on this platform. `selection` names those to Cargo.
+pub fn crates(selection: &[&str], folder: &Path) -> io::Result<()> {
     // `cargo metadata` also lists those that only tests or other members of the workspace turn on.
-    let tree =
-        output(cargo("tree").args(["--package=gcnls", "--edges=normal,no-proc-macro", "--prefix=none"]))?;
+    let tree = output(cargo("tree").args(selection).args(["--edges=normal,no-proc-macro", "--prefix=none"]))?;
     let linked: BTreeSet<_> =
         tree.lines().filter_map(|line| line.trim_end_matches(" (*)").split_once(" v")).collect();
-    let metadata = output(cargo("metadata").args(["--format-version=1", "--filter-platform=host-tuple"]))?;
+    let metadata = output(cargo("metadata").args([
+        "--format-version=1",
+        "--all-features",
+        "--filter-platform=host-tuple",
+    ]))?;
     let metadata: Value = serde_json::from_str(&metadata)?;
     let third_party = |manifest: &Value| {
         let id = (manifest["name"].as_str()?, manifest["version"].as_str()?);
