@@ -12,7 +12,8 @@ use gcnls_source::{excerpt, nearest};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
-use serde_json::{Map, Value};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
 
 use crate::findings::{self, Described, Findings};
 use crate::{detached, exception};
@@ -140,9 +141,18 @@ fn read_settings(mut keywords: Map<String, Value>) -> PyResult<Settings> {
         }
         table.insert(key, value);
     }
-    let mut settings: Settings = serde_json::from_value(Value::Object(table)).map_err(value_error)?;
+    let mut settings = Settings::deserialize(&table).map_err(|error| blame(&table, &error))?;
     settings.format = format;
     Ok(settings)
+}
+
+/// The error does not say which keyword is wrong, so each is tried alone.
+fn blame(table: &Map<String, Value>, error: &serde_json::Error) -> PyErr {
+    let mistake = table.iter().find_map(|(key, value)| {
+        let error = Settings::deserialize(json!({ key: value })).err()?;
+        Some(format!("`{}`: {error}", key.replace('-', "_")))
+    });
+    value_error(mistake.unwrap_or_else(|| error.to_string()))
 }
 
 fn read_format(format: &Value) -> PyResult<Format> {

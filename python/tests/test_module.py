@@ -104,7 +104,8 @@ def test_a_binary_is_checked_and_measured() -> None:
     assert warning.kernel == "vector_add"
     assert warning.instruction == "v_add_f32_e32 v3, v3, v4"
     assert gcnls.report(binary)[0]["used"] == gcnls.report(source)[0]["used"]
-    for function in (gcnls.check, gcnls.report, gcnls.disassemble):
+    assert "damaged or cut short" in gcnls.check(binary[:100])[0].message
+    for function in (gcnls.report, gcnls.disassemble):
         with pytest.raises(gcnls.Error, match="damaged or cut short"):
             function(binary[:100])
 

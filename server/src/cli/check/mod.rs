@@ -26,7 +26,7 @@ use super::{Failure, Outcome, count, tell};
 pub struct Arguments {
     #[command(flatten)]
     sources: Sources,
-    /// How to print the diagnostics
+    /// How to print the diagnostics: text on standard error, and the others on standard output
     #[arg(long, value_enum, value_name = "FORMAT", default_value_t)]
     output_format: Format,
     /// The same as `--output-format json`
@@ -51,14 +51,10 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 enum Format {
-    /// The gravest of each file, on standard error
     #[default]
     Text,
-    /// One object a line
     Json,
-    /// A log in SARIF 2.1.0
     Sarif,
-    /// Annotations for GitHub Actions
     Github,
 }
 
