@@ -56,7 +56,7 @@ pub fn result(record: &Record) -> String {
     let related = record.notes.iter().enumerate().map(|(id, note)| {
         let mut related = location(&note.region);
         related["id"] = id.into();
-        related["message"] = message(&note.message);
+        related["message"] = message(note.message);
         related
     });
     let mut result = json!({
