@@ -330,7 +330,7 @@ fn the_options_of_clrxasm_choose_its_dialect() {
     ] {
         assert_eq!(folder.run(&format!("build {flags} k.s -o -")).succeeds(), [7, 2]);
     }
-    folder.run("build -b gallium -g Fiji k.s").exits(1, "--format raw");
+    assert_eq!(folder.run("build -b gallium -g Fiji --format raw k.s -o -").succeeds(), [2]);
 }
 
 const COPY: &str = r#".amdgcn_target "amdgcn-amd-amdhsa--gfx900"

@@ -91,6 +91,7 @@ codes! {
     Metadata "metadata" Error "The metadata is not valid YAML, or does not match its schema.",
     Relocation "relocation" Error "The output format cannot hold a reference.",
     OutsideText "outside-text" Warning "The code refers to a section that `--format raw` leaves out.",
+    LeftOut "left-out" Warning "As in clrxasm, the binary lacks something that the source gives.",
     Allocation "allocation" Error
         "Variables do not fit, or a wait cannot be inserted, or control flow needs a `.cf_*` directive.",
     IncompleteAnalysis "incomplete-analysis" Warning "A rule reached a limit on its work, and left something unchecked.",

@@ -5,6 +5,7 @@ use rustc_apfloat::ieee::Half;
 use super::Container::{self, Amd, AmdCl2, Gallium, Raw, Rocm};
 use super::Setting::{self, *};
 use super::data::{fill_with, numbered_failure, wide_strings};
+use super::kernel::Block;
 use super::keywords::{architecture_name, container_name, gpu_name, unsigned};
 use super::setup::use_descriptors;
 use super::symbols::store;
@@ -127,7 +128,8 @@ const OWN: Table<ClrxDirective> = rows!(ClrxDirective::Own, (clrx, parser, eval,
     // The binary.
     ".arch_minor" => unsigned(parser, eval).and_then(|value| put(&mut clrx.only_in(parser, HSA)?.revision[0], Some(value))),
     ".arch_stepping" => unsigned(parser, eval).and_then(|value| put(&mut clrx.only_in(parser, HSA)?.revision[1], Some(value))),
-    ".driver_version" => unsigned(parser, eval).and_then(|value| put(&mut clrx.only_in(parser, &[Amd, AmdCl2, Gallium])?.driver_version, value)),
+    ".driver_version" => clrx.choose_driver(parser, eval),
+    ".driver_info" => parser.string().and_then(|text| put(&mut clrx.only_in(parser, &[Amd])?.driver_info, text)),
     ".llvm_version" => unsigned(parser, eval).and_then(|value| put(&mut clrx.only_in(parser, &[Gallium])?.llvm_version, value)),
     ".eflags" => unsigned(parser, eval).and_then(|value| put(&mut clrx.only_in(parser, &[Rocm])?.elf_flags, Some(value))),
     ".target" => parser.string().and_then(|text| put(&mut clrx.only_in(parser, &[Rocm])?.target_name, text)),
@@ -142,7 +144,7 @@ const OWN: Table<ClrxDirective> = rows!(ClrxDirective::Own, (clrx, parser, eval,
     ".md_version" => clrx.metadata_version(parser, eval),
     ".printf" => clrx.printf(parser, eval),
     ".gotsym" => clrx.got_symbol(parser, eval, out),
-    ".sampler" => clrx.samplers(parser, eval),
+    ".sampler" => if clrx.binary.container == Amd { clrx.catalyst_samplers(parser, eval, out) } else { clrx.samplers(parser, eval) },
     ".samplerreloc" => clrx.sampler_offset(parser, eval),
     // Kernels. `Setting` has the directives that give one number or flag.
     ".kernel" => clrx.open_kernel(parser, out),
@@ -168,14 +170,24 @@ const OWN: Table<ClrxDirective> = rows!(ClrxDirective::Own, (clrx, parser, eval,
     ".md_language" => clrx.language(parser, eval),
     ".arg" => clrx.kernel_argument(parser, eval),
     ".setupargs" => clrx.setup_arguments(parser),
-    // What only the containers without a writer have.
+    // `.amd` and `.gallium`.
     ".userdata" => clrx.user_data(parser, eval),
-    ".header .calnote .proginfo .inputs .outputs .uav .condout .floatconsts .intconsts .boolconsts .earlyexit \
-      .globalbuffers .constantbuffers .inputsamplers .persistentbuffers .scratchbuffers .subconstantbuffers \
-      .uavmailboxsize .uavopmask .args" => clrx.unwritten_section(parser, out),
-    ".driver_info .cbid .cbmask .entry .hwregion .printfid .privateid .segment .uavid .uavprivate .useconstdata \
-      .useprintf" => clrx.unwritten_setting(parser),
-    ".scratchsym" => clrx.only_in(parser, &[Gallium]).map(drop).and_then(|()| store(parser, eval, 0)),
+    ".header" => clrx.open_spelt_part(parser, out, Part::Header),
+    ".calnote" => unsigned(parser, eval).and_then(|note_type| clrx.open_note(parser, eval, out, note_type)),
+    ".inputs .outputs .uav .condout .floatconsts .intconsts .boolconsts .earlyexit .globalbuffers .constantbuffers \
+      .inputsamplers .persistentbuffers .scratchbuffers .subconstantbuffers .uavmailboxsize .uavopmask" => clrx.named_note(parser, eval, out),
+    ".segment .cbmask" => clrx.note_entry(parser, eval, out),
+    ".cbid" => if clrx.is_in_config(parser) { clrx.setting(parser, eval) } else { clrx.note_entry(parser, eval, out) },
+    ".proginfo" => match clrx.only_in(parser, &[Amd, Gallium])?.container {
+        Amd => clrx.named_note(parser, eval, out),
+        _ => clrx.open_block(parser, Block::ProgInfo),
+    },
+    ".entry" => match clrx.only_in(parser, &[Amd, Gallium])?.container {
+        Amd => clrx.note_entry(parser, eval, out),
+        _ => clrx.gallium_entry(parser, eval),
+    },
+    ".args" => clrx.open_block(parser, Block::Arguments),
+    ".scratchsym" => clrx.scratch_symbol(parser, eval, out),
 );
 
 /// `name` is in lower case.
@@ -202,6 +214,7 @@ pub fn find_directive(name: &str) -> Option<ClrxDirective> {
 
 pub fn directive_names() -> impl Iterator<Item = &'static str> {
     let own = row_names(&[CONDITIONS, OWN]).chain(row_names(&[CONTROLS, INTEGERS]));
-    let settings = Setting::all().flat_map(Setting::directives);
+    let settings =
+        Setting::all().flat_map(Setting::directives).filter(|name| find_row(&[OWN], name).is_none());
     own.chain(SHARED.split(' ')).chain([".elseif"]).chain(settings).filter(|name| name.starts_with('.'))
 }

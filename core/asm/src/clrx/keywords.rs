@@ -1,6 +1,7 @@
 //! The words and numbers that many directives take.
 
 use super::{Architecture, Container, Gpu};
+use crate::directives::sized_number;
 use crate::parts::*;
 
 /// Reads a name in any case, and gives what `find` makes of it.
@@ -46,6 +47,11 @@ pub fn container_name(parser: &mut Parser) -> Parsed<Container> {
 
 pub fn unsigned(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<u32> {
     eval.unsigned(parser, "the value")
+}
+
+/// 32 bits, which may be written as a negative number.
+pub fn word(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<u32> {
+    sized_number(parser, eval, 4).map(|number| number as u32)
 }
 
 pub fn power_of_two(parser: &mut Parser, eval: &mut Evaluator, least: u64, most: u64) -> Parsed<u64> {

@@ -4,27 +4,20 @@ use foldhash::HashMap;
 use object::elf::*;
 
 use super::Container::{self, Amd, AmdCl2, Gallium, Raw, Rocm};
-use super::{Clrx, Part, Role};
+use super::kernel::Block;
+use super::{Clrx, Owner, Part, Role};
 use crate::directives::{alignment, origin, section_attributes, section_name};
 use crate::parts::*;
 use crate::program::{Section, SectionId};
 
-/// Whose directives are being read.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(super) enum Owner {
-    #[default]
-    Main,
-    /// The inner binary of `.amdcl2`.
-    Inner,
-    Kernel(usize),
-}
-
 #[derive(Default)]
 pub(super) struct Sections {
     pub owner: Owner,
+    /// In a kernel of `.gallium`, the block that is open.
+    pub block: Option<Block>,
     /// The section that each owner was left in.
     last: HashMap<Owner, SectionId>,
-    extras: HashMap<(String, bool), SectionId>,
+    extras: HashMap<(String, Owner), SectionId>,
 }
 
 /// The name of the sections that `.offset` opens.
@@ -46,7 +39,9 @@ impl Part {
             Part::IsaMetadata => (".isametadata", SHT_PROGBITS, 0),
             Part::Setup => (".setup", SHT_PROGBITS, 0),
             Part::Stub => (".stub", SHT_PROGBITS, 0),
-            Part::Unwritten => (".header", SHT_PROGBITS, 0),
+            Part::Header => (".header", SHT_PROGBITS, 0),
+            Part::Note(_) => (".calnote", SHT_PROGBITS, 0),
+            Part::Scratch => (".scratchsym", SHT_NOBITS, 0),
         };
         Section { name: name.into(), kind, flags, ..Section::default() }
     }
@@ -68,7 +63,7 @@ impl Clrx {
         let (part, kernel) = role;
         self.binary.section(part, kernel).unwrap_or_else(|| {
             let section = part.section();
-            let has_addresses = part == Part::Code
+            let has_addresses = matches!(part, Part::Code | Part::Scratch)
                 || section.flags & SHF_ALLOC != 0
                     && matches!(self.binary.container, Rocm | AmdCl2)
                     && !self.binary.numbers_data;
@@ -83,6 +78,7 @@ impl Clrx {
             self.sections.last.insert(self.sections.owner, session.location.section);
         }
         self.sections.owner = owner;
+        self.sections.block = None;
         out.enter(session, section);
     }
 
@@ -136,6 +132,12 @@ impl Clrx {
         Ok(kernel)
     }
 
+    /// Whether the current section is the one with a kernel's configuration.
+    pub fn is_in_config(&self, session: &Session) -> bool {
+        let Owner::Kernel(kernel) = self.sections.owner else { return false };
+        self.binary.section(Part::Config, Some(kernel)) == Some(session.location.section)
+    }
+
     /// Opens a part of the current kernel.
     pub fn open_own(
         &mut self,
@@ -154,6 +156,7 @@ impl Clrx {
     pub fn open_metadata(&mut self, parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
         match self.binary.container {
             Rocm => self.open_global(parser, out, Part::Metadata, &[Rocm]),
+            Amd => self.open_spelt_part(parser, out, Part::Metadata),
             _ => self.open_own(parser, out, Part::Metadata, &[Amd, AmdCl2, Rocm]),
         }
     }
@@ -186,9 +189,10 @@ impl Clrx {
                 Code::Section,
                 format!("raw code has only `.text`, and no `{}`", excerpt(name)),
             )),
-            (".rodata", container @ (Rocm | Gallium | AmdCl2)) | (".data", container @ Amd) => {
+            (".rodata", container @ (Rocm | Gallium | AmdCl2)) => {
                 self.open_global(parser, out, Part::GlobalData, &[container])
             }
+            (".data", Amd) => self.open_own(parser, out, Part::WritableData, &[Amd]),
             (".data", AmdCl2) => self.open_global(parser, out, Part::WritableData, &[AmdCl2]),
             (".bss", AmdCl2) => self.open_global(parser, out, Part::ZeroedData, &[AmdCl2]),
             (".comment", Rocm | Gallium) => self.open_global(parser, out, Part::Comment, &[Rocm, Gallium]),
@@ -199,10 +203,15 @@ impl Clrx {
 
     fn open_extra(&mut self, parser: &mut Parser, out: &mut Emitter, section: Section) -> Parsed<()> {
         let is_inner = self.binary.container == AmdCl2 && self.sections.owner != Owner::Main;
-        let key = (section.name.clone(), is_inner);
+        let file = match self.binary.container {
+            Amd => self.sections.owner,
+            _ if is_inner => Owner::Inner,
+            _ => Owner::Main,
+        };
+        let key = (section.name.clone(), file);
         let id = self.sections.extras.get(&key).copied().unwrap_or_else(|| {
             let id = add_section(parser, out, section, Some(0));
-            self.binary.extra_sections.push((id, is_inner));
+            self.binary.extra_sections.push((id, file));
             *self.sections.extras.entry(key).or_insert(id)
         });
         let owner = if self.binary.separates_code() || is_inner { self.sections.owner } else { Owner::Main };

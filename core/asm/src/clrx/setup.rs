@@ -2,7 +2,7 @@
 
 use gcnls_isa::{Family, Feature, Target, Wave, decode};
 
-use super::keywords::{architecture_name, container_name, gpu_name};
+use super::keywords::{architecture_name, container_name, gpu_name, unsigned};
 use super::{Architecture, Binary, Clrx, Container, Gpu, Setting, VERSION};
 use crate::parts::*;
 use crate::program::Kernel;
@@ -12,11 +12,12 @@ impl Clrx {
     pub fn new(session: &mut Session, expander: &mut Expander, out: &mut Emitter) -> Self {
         let options = &session.options.clrx;
         let gpu = options.gpu.or_else(|| Gpu::of(session.options.target?.processor));
+        let container = options.container.unwrap_or_default();
         let binary = Binary {
-            container: options.container.unwrap_or_default(),
+            container,
             gpu: gpu.unwrap_or_default(),
             is_64bit: options.is_64bit,
-            driver_version: options.driver_version.unwrap_or(Binary::DEFAULT_DRIVER_VERSION),
+            driver_version: options.driver_version.unwrap_or(container.default_driver_version()),
             llvm_version: options.llvm_version.unwrap_or_default(),
             policy: options.policy.unwrap_or(VERSION),
             add_symbols: options.add_symbols,
@@ -101,6 +102,9 @@ impl Clrx {
     ) -> Parsed<()> {
         self.require_start(parser, out)?;
         self.binary.container = container;
+        if self.binary.driver_stated_at.is_none() && parser.options.clrx.driver_version.is_none() {
+            self.binary.driver_version = container.default_driver_version();
+        }
         self.binary.stated_at = Some(parser.statement_span());
         self.open_first_section(parser, out, true);
         Ok(())
@@ -111,6 +115,14 @@ impl Clrx {
         use_descriptors(&mut self.binary);
         self.binary.packed_metadata = true;
         self.choose_container(parser, out, Container::Rocm)
+    }
+
+    pub fn choose_driver(&mut self, parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
+        let version = unsigned(parser, eval)?;
+        let binary = self.only_in(parser, &[Container::Amd, Container::AmdCl2, Container::Gallium])?;
+        binary.driver_version = version;
+        binary.driver_stated_at = Some(parser.statement_span());
+        Ok(())
     }
 
     pub fn choose_bitness(&mut self, parser: &mut Parser, out: &Emitter, is_64bit: bool) -> Parsed<()> {

@@ -10,6 +10,9 @@ use crate::program::{Relocation, RelocationKind, RelocationTarget, SectionId, Va
 /// What AMD's compiler leaves where the driver will put an address.
 const UNRELOCATED: i64 = 0x5555_5555;
 
+/// What clrxasm leaves where Mesa will put the address of scratch memory.
+const UNRELOCATED_SCRATCH: i64 = 4;
+
 /// A number, and the addresses of sections, each with its factor.
 #[derive(Default)]
 struct Sum {
@@ -76,16 +79,27 @@ impl Clrx {
                 self.binary.distances.push(Distance { place, size, terms, addend: number, shift });
                 Ok(0)
             }
-            (Container::AmdCl2, &[(data, 1)])
-                if is_one_of(data, &[Part::GlobalData, Part::WritableData, Part::ZeroedData])
-                    && kind.size() == 4
-                    && out.sections[place.section].is_code() =>
-            {
+            (container, &[(data, 1)]) if kind.size() == 4 && out.sections[place.section].is_code() => {
+                let placeholder = match container {
+                    Container::AmdCl2
+                        if is_one_of(data, &[Part::GlobalData, Part::WritableData, Part::ZeroedData]) =>
+                    {
+                        UNRELOCATED
+                    }
+                    _ if !is_one_of(data, &[Part::Scratch]) => return Err(eval.explain(session, why, span)),
+                    _ if number == 0 => UNRELOCATED_SCRATCH,
+                    _ => {
+                        let message = format!(
+                            "Mesa fills in the start of scratch memory, and cannot add {number} to it"
+                        );
+                        return Err(session.fail(Code::Relocation, span, message));
+                    }
+                };
                 let kind = if shift == 0 { RelocationKind::Abs32Lo } else { RelocationKind::Abs32Hi };
                 let target = RelocationTarget::Section(data);
                 let relocation = Relocation { offset: place.offset, kind, target, addend: number, span };
                 out.sections[place.section].relocations.push(relocation);
-                Ok(UNRELOCATED)
+                Ok(placeholder)
             }
             _ => Err(eval.explain(session, why, span)),
         }

@@ -160,8 +160,9 @@ impl<'a> Binary<'a> {
     pub fn format(&self) -> Format {
         const RELOCATABLE: u8 = 1;
         match self.bytes.strip_prefix(b"\x7fELF").map(|header| header.get(12)) {
+            _ if self.dialect().quirks().chooses_container => Format::Co,
             None => Format::Raw,
-            Some(Some(&RELOCATABLE)) if !self.dialect().quirks().chooses_container => Format::Obj,
+            Some(Some(&RELOCATABLE)) => Format::Obj,
             Some(_) => Format::Co,
         }
     }

@@ -72,7 +72,7 @@ impl Checker<'_> {
         let missing = missing::gather(program, &self.outcome.assumed, &mut diagnostics, &read);
         diagnostics.extend(gcnls_object::check(program, settings.format.unwrap_or_default()));
         if matches!(self.mode, Mode::Build) {
-            diagnostics.extend(gcnls_object::missing_writer(program, settings.format.unwrap_or_default()));
+            diagnostics.extend(gcnls_object::check_output(program, settings.format.unwrap_or_default()));
         }
         let mut causes: Vec<_> = diagnostics.into_iter().map(LazyDiagnostic::from).collect();
         // The assembler skips code that depends on a missing symbol, and the gaps would mislead the flow analyses.

@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use gcnls_asm::clrx::{ClrxKernel, Container};
+use gcnls_asm::clrx::{ClrxKernel, Container, DATA_CLASSES, Part, Setting};
 use gcnls_asm::{Header, Kernel, Program};
 use serde_json::{Value, json};
 
@@ -19,8 +19,7 @@ pub(super) fn of_kernels(kernels: Both<(&Program, &Kernel)>) -> Both<Facts> {
         }),
     };
     for (facts, (program, kernel)) in [(&mut facts.old, kernels.old), (&mut facts.new, kernels.new)] {
-        let is_opencl = program.binary.container == Container::AmdCl2;
-        facts.extend(configured(program, kernel).filter(|_| is_opencl).into_iter().flat_map(opencl));
+        facts.extend(for_driver(program, kernel).into_iter().flatten());
     }
     facts
 }
@@ -41,6 +40,54 @@ fn header(program: &Program, kernel: &Kernel) -> Option<Header> {
 }
 
 /// What other containers have in their metadata.
+fn for_driver(program: &Program, kernel: &Kernel) -> Option<Facts> {
+    let index = program.binary.kernels.iter().position(|configured| configured.name == kernel.name)?;
+    let kernel = &program.binary.kernels[index];
+    let mut facts = match program.binary.container {
+        Container::Amd => [opencl(kernel), catalyst(program, kernel)].concat(),
+        Container::AmdCl2 => opencl(kernel),
+        Container::Gallium => gallium(kernel),
+        Container::Rocm | Container::Raw => return None,
+    };
+    let spelt = [Part::Header, Part::Metadata]
+        .into_iter()
+        .filter_map(|part| program.binary.section(part, Some(index)));
+    facts.extend(spelt.map(|id| {
+        (program.sections[id].name.clone(), json!(program.sections[id].bytes.escape_ascii().to_string()))
+    }));
+    Some(facts)
+}
+
+fn catalyst(program: &Program, kernel: &ClrxKernel) -> Facts {
+    let settings = Setting::only_in_catalyst()
+        .map(|(setting, directive)| (directive.into(), kernel.config.get(setting).into()));
+    let user_data = kernel.catalyst.user_data.iter().enumerate().map(|(index, data)| {
+        (
+            format!(".userdata[{index}]"),
+            json!([DATA_CLASSES[data.class as usize], data.slot, data.first, data.count]),
+        )
+    });
+    let notes = kernel.catalyst.notes.iter().map(|&(note_type, section)| {
+        (format!(".calnote {note_type}"), json!(program.sections[section].bytes.escape_ascii().to_string()))
+    });
+    settings.chain(user_data).chain(notes).collect()
+}
+
+fn gallium(kernel: &ClrxKernel) -> Facts {
+    let arguments = kernel.gallium.arguments.iter().enumerate().map(|(index, argument)| {
+        let [kind, semantic] =
+            [&argument.kind as &dyn Debug, &argument.semantic].map(|word| format!("{word:?}").to_lowercase());
+        let extension = if argument.is_signed { "sext" } else { "zext" };
+        (
+            format!(".arg[{index}]"),
+            json!([kind, argument.size, argument.target_size, argument.alignment, extension, semantic]),
+        )
+    });
+    let entries =
+        kernel.gallium.entries.iter().map(|[key, value]| (format!(".entry {key:#x}"), json!(value)));
+    arguments.chain(entries).collect()
+}
+
 fn opencl(kernel: &ClrxKernel) -> Facts {
     let text = |bytes: &[u8]| Value::from(String::from_utf8_lossy(bytes));
     let word = |value: &dyn Debug| Value::from(format!("{value:?}").to_lowercase());

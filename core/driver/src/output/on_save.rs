@@ -40,8 +40,8 @@ pub enum Obstacle {
     NoKernel,
     #[error("its target is a guess; pin it, or state another")]
     GuessedTarget,
-    #[error("gcnls does not write its binary format")]
-    NoWriter,
+    #[error("it names no binary format that can hold it")]
+    NoFormat,
 }
 
 impl Analysis {
@@ -93,8 +93,11 @@ impl Analysis {
         if self.target_is_guessed() {
             return impossible(Obstacle::GuessedTarget);
         }
-        if gcnls_object::missing_writer(program, self.format()).is_some() {
-            return impossible(Obstacle::NoWriter);
+        if gcnls_object::check_output(program, self.format())
+            .iter()
+            .any(|found| found.severity == gcnls_source::Severity::Error)
+        {
+            return impossible(Obstacle::NoFormat);
         }
         let bytes = self.output().ok_or(Build::Failed { is_stale: false })?;
         if !is_inside(&path, workspace.iter().map(PathBuf::as_path).chain([folder_of(self.path())])) {

@@ -62,3 +62,39 @@ fn an_operand_that_the_hardware_ignores_is_no_use_of_its_variable() {
     let code = ".rawcode\n.regvar old:v, at:v\nv_mov_b32 at, 0\nbuffer_load_dword old, at, s[0:3], 0 offen lds\ns_endpgm";
     assert_eq!(completed("gfx803", code).diagnostics, []);
 }
+
+/// Kernels with four user SGPRs, the work-group's id in s4, and four VGPRs.
+fn older_formats(code: &str) -> [String; 4] {
+    let entries = [
+        (0x8000_1041u32, 4),
+        (0x8000_1042, 14),
+        (0x8000_1043, 0xc0),
+        (0x8000_1044, 0),
+        (0x8000_1045, 0),
+        (0x2e13, 0x88),
+    ];
+    let entries: String = entries.iter().map(|(key, value)| format!(".entry {key}, {value}\n")).collect();
+    [
+        ".amd\n.kernel k\n.config\n.dims x\n.vgprsnum 4\n.userdata imm_const_buffer, 1, 0, 4\n.text".into(),
+        format!(".amd\n.kernel k\n.proginfo\n{entries}.text"),
+        ".gallium\n.kernel k\n.config\n.dims x\n.vgprsnum 4\n.text\nk:".into(),
+        ".gallium\n.kernel k\n.proginfo\n.entry 0xb848, 0xc0040\n.entry 0xb84c, 0x88\n.text\nk:".into(),
+    ]
+    .map(|start: String| format!("{start}\n{code}\ns_endpgm\n"))
+}
+
+#[test]
+fn catalyst_and_gallium_kernels_start_with_what_their_format_gives() {
+    for source in older_formats("s_add_u32 s6, s3, s4\nv_add_f32 v2, s6, v0") {
+        assert_eq!(messages("gfx803", &source, "unwritten-register"), [""; 0], "{source}");
+    }
+    for (code, rule) in [
+        ("s_mov_b32 s6, s5", "unwritten-register"),
+        ("v_mov_b32 v2, v1", "unwritten-register"),
+        ("v_mov_b32 v4, 0", "register-count"),
+    ] {
+        for source in older_formats(code) {
+            assert_eq!(messages("gfx803", &source, rule).len(), 1, "{source}");
+        }
+    }
+}

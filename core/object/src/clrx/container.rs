@@ -86,6 +86,8 @@ pub(super) struct Section<'a> {
     pub kind: u32,
     pub flags: u32,
     pub bytes: Cow<'a, [u8]>,
+    /// Bytes that lie just before the section, and belong to none.
+    pub prefix: Vec<u8>,
     pub alignment: u64,
     /// The alignment in the file, where clrxasm uses a larger one than the header states.
     pub file_alignment: u64,
@@ -108,6 +110,11 @@ impl<'a> Section<'a> {
         bytes: impl Into<Cow<'a, [u8]>>,
     ) -> Self {
         Self { name, kind, flags, alignment, bytes: bytes.into(), ..Self::default() }
+    }
+
+    pub fn symbols(is_64bit: bool, alignment: u64, table: Vec<u8>) -> Self {
+        let entry_size = if is_64bit { 24 } else { 16 };
+        Self { link: ".strtab", entry_size, ..Self::new(".symtab", SHT_SYMTAB, 0, alignment, table) }
     }
 
     /// One that the source made with `.section`.
@@ -162,7 +169,7 @@ pub(super) fn symbol_table(symbols: &[Symbol], is_64bit: bool, has_null: bool) -
     (table.bytes, strings.bytes)
 }
 
-/// A 64-bit program header.
+/// A program header.
 #[derive(Default)]
 pub(super) struct Segment {
     pub kind: u32,
@@ -215,7 +222,8 @@ impl<'a> File<'a> {
         let [header, segment, section] = self.sizes();
         let count = self.sections.len();
         let place = |offset: u64, section: &mut Section| {
-            section.offset = offset.next_multiple_of(section.alignment.max(section.file_alignment));
+            let alignment = section.alignment.max(section.file_alignment).max(1);
+            section.offset = (offset + section.prefix.len() as u64).next_multiple_of(alignment);
             section.end_in_file()
         };
         let (leading, trailing) = self.sections.split_at_mut(count - self.trailing);
@@ -240,13 +248,20 @@ impl<'a> File<'a> {
         output.numbers(2, &[header, has_segments * segment, self.segments.len() as u64, section]);
         output.numbers(2, &[self.sections.len() as u64 + 1, self.index(".shstrtab") as u64]);
         for segment in &self.segments {
-            output.numbers(4, &[segment.kind.into(), segment.flags.into()]);
+            // The flags come second in a 64-bit header, and last but one in a 32-bit header.
+            let flags = [segment.flags.into()];
+            let (early, late) = flags.split_at(self.is_64bit.into());
+            output.numbers(4, &[segment.kind.into()]).numbers(4, early);
             output.words(&[segment.offset, segment.address, segment.physical_address]);
-            output.words(&[segment.file_size, segment.memory_size, segment.alignment]);
+            output
+                .words(&[segment.file_size, segment.memory_size])
+                .numbers(4, late)
+                .words(&[segment.alignment]);
         }
         let (leading, trailing) = self.sections.split_at(self.sections.len() - self.trailing);
         let add = |output: &mut ByteWriter, section: &Section| {
-            output.bytes.resize(section.offset as usize, 0);
+            output.bytes.resize(section.offset as usize - section.prefix.len(), 0);
+            output.raw(&section.prefix);
             output.raw(&section.bytes[..(section.end_in_file() - section.offset) as usize]);
         };
         leading.iter().for_each(|section| add(&mut output, section));

@@ -1,43 +1,40 @@
 //! The files that clrxasm writes, byte for byte.
 
+mod catalyst;
 mod container;
+mod gallium;
 mod metadata;
 mod opencl;
 mod order;
+mod outer;
 mod read;
 mod rocm;
 mod tree;
 
-use gcnls_asm::clrx::{Container, Part};
+use foldhash::HashSet;
+use gcnls_asm::clrx::{ClrxKernel, Container, Part};
 use gcnls_asm::{Code, Diagnostic, Meaning, Program, SectionId, Span, Symbol};
 
 use self::order::SymbolOrder;
+pub(crate) use self::read::is_module as is_gallium_module;
 pub use self::read::{disassemble_clrx, is_from_clrx};
 use crate::Format;
 
 /// ELF's section indexes have 16 bits, and the container's own sections come first.
 const MAX_EXTRA_SECTIONS: usize = 20_000;
 
-/// The error for asking for a file that has no writer. It is no fault of the source, so only a build reports it.
-pub fn missing_writer(program: &Program, format: Format) -> Option<Diagnostic> {
-    let binary = &program.binary;
-    let message = match (format, binary.container, binary.stated_at) {
-        _ if !program.quirks().chooses_container => return None,
-        (Format::Obj, ..) => "the CLRX dialect has no relocatable objects; leave `--format obj` out".into(),
-        (Format::Co, Container::Amd, None) => {
-            "no binary format is set, and CLRX's default, `.amd`, is not supported; \
-             add `.rocm`, `.amdcl2` or `.rawcode`"
-                .into()
+/// What only a build reports, as it is no fault of the source: a format that the dialect lacks, or that a source which
+/// names none, and so may be a fragment, does not suit the default.
+pub fn check_output(program: &Program, format: Format) -> Vec<Diagnostic> {
+    match (format, program.binary.container, program.binary.stated_at) {
+        _ if !program.quirks().chooses_container => Vec::new(),
+        (Format::Obj, ..) => {
+            let message = "the CLRX dialect has no relocatable objects; leave `--format obj` out";
+            vec![Diagnostic::new(Code::Unsupported, whole(program), message)]
         }
-        (Format::Co, container @ (Container::Amd | Container::Gallium), _) => {
-            format!(
-                "writing `.{}` binaries is not supported; `--format raw` gives the code alone",
-                container.name()
-            )
-        }
-        _ => return None,
-    };
-    Some(Diagnostic::new(Code::Unsupported, whole(program), message))
+        (Format::Co, Container::Amd, None) => catalyst::check_completeness(program),
+        _ => Vec::new(),
+    }
 }
 
 /// Where to report what concerns the binary as a whole.
@@ -56,6 +53,11 @@ pub(crate) fn check(program: &Program, format: Format) -> Vec<Diagnostic> {
         }
         (Format::Co, Container::Rocm) => rocm::check(program),
         (Format::Co, Container::AmdCl2) => opencl::check(program),
+        (Format::Co, Container::Gallium) => gallium::check(program),
+        (Format::Co, Container::Amd) if program.binary.stated_at.is_none() => catalyst::check(program),
+        (Format::Co, Container::Amd) => {
+            [catalyst::check_completeness(program), catalyst::check(program)].concat()
+        }
         _ => Vec::new(),
     }
 }
@@ -64,6 +66,8 @@ pub(crate) fn write(program: &Program, format: Format) -> Vec<u8> {
     match (format, program.binary.container) {
         (Format::Co, Container::Rocm) => rocm::write(program),
         (Format::Co, Container::AmdCl2) => opencl::write(program),
+        (Format::Co, Container::Gallium) => gallium::write(program),
+        (Format::Co, Container::Amd) => catalyst::write(program),
         (_, Container::Rocm) => rocm::code(program),
         _ => {
             let kernels = (0..program.binary.kernels.len()).map(Some);
@@ -93,5 +97,47 @@ fn globals(program: &Program) -> impl Iterator<Item = (Symbol, Option<SectionId>
         Meaning::Address(place) => Some((symbol, Some(place.section), place.offset.into())),
         Meaning::Absolute(value) => Some((symbol, None, value as u64)),
         _ => None,
+    })
+}
+
+/// A global symbol that `-S` adds to the binary, with its section in the source.
+struct AddedSymbol {
+    symbol: container::Symbol,
+    section: Option<SectionId>,
+}
+
+fn added_symbols(program: &Program) -> Vec<AddedSymbol> {
+    if !program.binary.add_symbols {
+        return Vec::new();
+    }
+    let added = |(symbol, section, value): (Symbol, _, _)| {
+        let name = program.names.text(symbol.name).into();
+        let (binding, size) = (symbol.attributes.binding?, symbol.attributes.size);
+        Some(AddedSymbol {
+            symbol: container::Symbol { name, binding, value, size, ..Default::default() },
+            section,
+        })
+    };
+    globals(program).filter_map(added).collect()
+}
+
+/// Those that belong in one of a container's ELF files. `place` gives a section's number and start there.
+fn place_among(
+    added: &[AddedSymbol],
+    place: impl Fn(Option<SectionId>) -> Option<(usize, u64)>,
+) -> Vec<container::Symbol> {
+    let placed = |AddedSymbol { symbol, section }: &AddedSymbol| {
+        let (section, start) = place(*section)?;
+        Some(container::Symbol { section, value: start + symbol.value, ..symbol.clone() })
+    };
+    added.iter().filter_map(placed).collect()
+}
+
+/// The OpenCL runtimes find an argument by its name.
+fn repeated_arguments(kernel: &ClrxKernel) -> impl Iterator<Item = Diagnostic> {
+    let mut names = HashSet::default();
+    let repeated = kernel.cl_arguments.iter().filter(move |argument| !names.insert(&argument.name));
+    repeated.map(|argument| {
+        Diagnostic::new(Code::Redefinition, argument.span, "an earlier argument has this name")
     })
 }

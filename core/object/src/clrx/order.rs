@@ -4,7 +4,8 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
-use gcnls_asm::{Name, Program};
+use gcnls_asm::clrx::Part;
+use gcnls_asm::{Meaning, Name, Program, Relocation, SectionId};
 
 /// The sizes that the table grows through. It grows when it has as many names as buckets.
 const SIZES: [usize; 16] =
@@ -33,6 +34,26 @@ impl SymbolOrder {
     pub fn rank(&self, name: Name) -> Option<usize> {
         self.0.get(&name).copied()
     }
+}
+
+/// A section's relocations in the order of the symbols that they name, in which clrxasm resolves them.
+pub(super) fn relocations_by_symbol(program: &Program, section: SectionId) -> Vec<&Relocation> {
+    let mut relocations: Vec<_> = program.sections[section].relocations.iter().collect();
+    let order = SymbolOrder::new(program);
+    let scratch = program.binary.section(Part::Scratch, None);
+    let is_address = |&name: &Name| {
+        program.symbols.last(name).is_some_and(|found| {
+            found.is_label
+                || matches!(found.meaning, Meaning::Address(place) if Some(place.section) == scratch)
+        })
+    };
+    relocations.sort_by_cached_key(|relocation| {
+        let span = relocation.span;
+        let tokens =
+            program.tokens(span.step).iter().filter(|token| (span.start..span.end).contains(&token.start));
+        tokens.filter_map(|token| order.rank(token.name().filter(is_address)?)).max()
+    });
+    relocations
 }
 
 fn hash(text: &str) -> u64 {

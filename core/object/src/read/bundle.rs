@@ -95,9 +95,9 @@ impl Entry {
     }
 }
 
-/// Whether a file that starts with these bytes is an ELF file or a bundle. 24 bytes are enough to tell.
+/// Whether a file that starts with these bytes is an ELF file, a bundle or a Gallium module. 24 bytes are enough to tell.
 pub fn is_binary(start: &[u8]) -> bool {
-    start.starts_with(&elf::ELFMAG) || is_bundle(start)
+    start.starts_with(&elf::ELFMAG) || is_bundle(start) || crate::clrx::is_gallium_module(start)
 }
 
 fn is_bundle(start: &[u8]) -> bool {

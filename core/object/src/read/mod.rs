@@ -27,6 +27,10 @@ pub enum ReadError {
     Processor(u8),
     #[error("it is damaged or cut short: {0}")]
     Malformed(#[from] object::Error),
+    #[error("it is damaged or cut short: {0} reaches past the end")]
+    CutShort(&'static str),
+    #[error("its format is one of CLRX's, which has no {0}")]
+    NotInClrx(&'static str),
     #[error("it is inconsistent: {0}")]
     Inconsistent(&'static str),
     #[error("it has a relocation of type {0}, which no source can spell")]

@@ -4,14 +4,14 @@
 use std::path::Path;
 
 use gcnls_asm::{Dialect, Options, Program, assemble};
-use gcnls_object::{Format, disassemble_clrx, is_from_clrx, missing_writer, write};
+use gcnls_object::{Format, disassemble_clrx, is_from_clrx, write};
 
 use super::{Text, messages};
 
 pub const ROCM: &str = include_str!("rocm.clrx");
 pub const OPENCL: &str = include_str!("opencl.clrx");
 
-fn program(source: &str) -> Program {
+pub fn program(source: &str) -> Program {
     let options = Options { dialect: Dialect::Clrx, ..Options::default() };
     assemble(Path::new("main.s"), &Text(source), &options)
 }
@@ -23,8 +23,18 @@ pub fn build(source: &str) -> Vec<u8> {
     write(&program, Format::Co)
 }
 
+/// The source of a file, which must build the same file.
+#[track_caller]
+pub fn read_back(file: &[u8]) -> String {
+    assert!(is_from_clrx(file));
+    let listing = disassemble_clrx(file, Some("gfx802".parse().unwrap())).unwrap();
+    assert_eq!(listing.warnings, [""; 0]);
+    assert!(build(&listing.source) == file, "{}", listing.source);
+    listing.source
+}
+
 /// FNV-1a.
-fn digest(bytes: &[u8]) -> u64 {
+pub fn digest(bytes: &[u8]) -> u64 {
     bytes
         .iter()
         .fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
@@ -50,7 +60,7 @@ fn each_rocm_layout_is_written_and_read_back() {
 }
 
 #[test]
-fn each_opencl_layout_is_written() {
+fn each_opencl_layout_is_written_and_read_back() {
     for (driver, bits, expected) in [
         (180_005, 32, 0x6194_5f97_4e91_c7b1),
         (180_005, 64, 0x620a_9d17_18a3_5a5e),
@@ -61,6 +71,7 @@ fn each_opencl_layout_is_written() {
     ] {
         let file = build(&format!("DRIVER = {driver}\n.{bits}bit\n{OPENCL}"));
         assert_eq!(digest(&file), expected, "driver {driver}, {bits} bits");
+        assert!(read_back(&file).contains(".config"), "driver {driver}, {bits} bits");
     }
 }
 
@@ -68,15 +79,6 @@ fn each_opencl_layout_is_written() {
 fn the_default_driver_does_not_know_vega() {
     let found = messages(&program(".amdcl2\n.gpu gfx900\n.kernel k\n.config\n.text\ns_endpgm"), Format::Co);
     assert!(matches!(&found[..], [only] if only.contains(".driver_version")), "{found:?}");
-}
-
-#[test]
-fn a_catalyst_source_gives_only_its_code() {
-    let program = program(".amd\n.gpu Pitcairn\n.kernel k\n.config\n.dims x\n.text\ns_endpgm");
-    assert!(
-        missing_writer(&program, Format::Co).is_some() && missing_writer(&program, Format::Raw).is_none()
-    );
-    assert_eq!(write(&program, Format::Raw), [0, 0, 0x81, 0xbf]);
 }
 
 #[test]

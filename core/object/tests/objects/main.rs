@@ -1,8 +1,11 @@
 //! Sources to objects, and objects back to sources.
 
+mod catalyst;
 mod clrx;
+mod clrx_damage;
 mod containers;
 mod disasm;
+mod gallium;
 mod link;
 
 use std::io;

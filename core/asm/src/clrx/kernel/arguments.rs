@@ -1,7 +1,7 @@
 //! Where a kernel's `.arg`s lie in its argument segment.
 
-use crate::clrx::Container::{AmdCl2, Rocm};
-use crate::clrx::{Binary, ClArgument, ClrxKernel, RocmArgument, Space};
+use crate::clrx::Container::Rocm;
+use crate::clrx::{Binary, ClArgument, ClrxKernel, GalliumType, RocmArgument, Semantic, Space};
 use crate::program::{Argument, Span, Stated};
 
 impl ClrxKernel {
@@ -25,13 +25,43 @@ impl ClrxKernel {
             end = offset + size;
             arguments.push(opencl_argument(argument, offset, size));
         }
-        // The other containers pass arguments in a constant buffer.
-        if matches!(binary.container, Rocm | AmdCl2) {
-            self.arguments = arguments;
-        }
+        self.arguments = arguments;
         let is_padded =
             if binary.container == Rocm { !binary.packed_metadata } else { binary.has_inner_binary() };
         end.next_multiple_of(if is_padded { 16 } else { 1 })
+    }
+
+    /// The same for `.gallium`. Without HSA headers, Mesa puts nine words about the grid before the arguments.
+    pub(super) fn lay_out_gallium_arguments(&mut self, binary: &Binary) -> u64 {
+        const GRID: [&str; 3] = ["num_groups", "global_size", "local_size"];
+        if self.gallium.arguments.is_empty() {
+            return 0;
+        }
+        let grid = GRID.iter().filter(|_| !binary.allows_headers());
+        let names = grid.flat_map(|name| ['x', 'y', 'z'].map(|axis| format!("{name}_{axis}")));
+        let word =
+            |(name, index): (String, u64)| described(name.as_bytes(), self.span, "by_value", 4 * index, 4);
+        self.arguments = names.zip(0..).map(word).collect();
+        let start = 4 * self.arguments.len() as u64;
+        let mut end = 0u64;
+        for argument in &self.gallium.arguments {
+            let offset = end.next_multiple_of(argument.alignment.into());
+            let size = match argument.semantic {
+                Semantic::GridOffset => 12,
+                _ => argument.size.max(argument.target_size).into(),
+            };
+            let kind = match argument.kind {
+                GalliumType::Local => "dynamic_shared_pointer",
+                GalliumType::Global | GalliumType::Constant if size == 8 => "global_buffer",
+                _ => "by_value",
+            };
+            end = offset + size;
+            self.arguments.push(Argument {
+                read_only: (argument.kind == GalliumType::Constant).then_some(argument.span),
+                ..described(b"", argument.span, kind, start + offset, size)
+            });
+        }
+        start + end
     }
 }
 

@@ -1,14 +1,17 @@
 //! The directives that open a kernel and configure it.
 
+use super::gallium::{Block, is_header_only};
 use crate::clrx::Container::{self, Amd, AmdCl2, Gallium, Rocm};
 use crate::clrx::data::has_next_value;
-use crate::clrx::keywords::{keyword, plain_word, power_of_two, unsigned};
-use crate::clrx::sections::Owner;
-use crate::clrx::{Clrx, ClrxKernel, Part, Scope, Setting, Takes};
-use crate::directives::sized_number;
+use crate::clrx::keywords::{keyword, plain_word, power_of_two, unsigned, word};
+use crate::clrx::{Binary, Clrx, ClrxKernel, Config, Owner, Part, Scope, Setting, Takes};
+use crate::directives::lists;
 use crate::parts::*;
 
 const WITH_KERNELS: &[Container] = &[Amd, AmdCl2, Gallium, Rocm];
+/// The directives of [`Scope::All`] that `.amd` has, and those that `.gallium` lacks.
+const IN_CATALYST: &str = ".dims .sgprsnum .vgprsnum .pgmrsrc2 .floatmode .exceptions .ieeemode .tgsize .localsize .hwlocal .scratchbuffer";
+const NOT_IN_GALLIUM: &str = ".hwlocal .gdssize .group_segment_fixed_size .private_segment_fixed_size";
 
 impl Clrx {
     pub fn open_kernel(&mut self, parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
@@ -22,6 +25,9 @@ impl Clrx {
         });
         let first = if self.binary.separates_code() { Part::Code } else { Part::Config };
         self.resume(parser, out, Owner::Kernel(index), (first, Some(index)));
+        if self.binary.container == Gallium {
+            self.open_own(parser, out, Part::Config, &[Gallium])?;
+        }
         Ok(())
     }
 
@@ -31,17 +37,36 @@ impl Clrx {
     }
 
     pub fn open_config(&mut self, parser: &mut Parser, out: &mut Emitter, is_hsa: bool) -> Parsed<()> {
+        if self.binary.container == Gallium && !is_hsa {
+            return self.open_block(parser, Block::Config);
+        }
         self.open_own(parser, out, Part::Config, if is_hsa { &[AmdCl2] } else { WITH_KERNELS })?;
-        self.choose_config(parser, is_hsa)
+        self.choose_config(parser, is_hsa)?;
+        let index = self.current_kernel(parser)?;
+        let has = |part| self.binary.section(part, Some(index)).is_some();
+        if self.binary.container == Amd && [Part::Header, Part::Metadata, Part::Note(0)].into_iter().any(has)
+        {
+            let complaint = "cannot be in a kernel that has `.header`, `.metadata` or a CAL note";
+            return Err(parser.refuse_directive(Code::Descriptor, complaint));
+        }
+        Ok(())
     }
 
     pub fn open_control_directive(&mut self, parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
         self.open_own(parser, out, Part::ControlDirective, &[AmdCl2, Gallium, Rocm])?;
-        self.choose_config(parser, true)
+        match self.binary.container {
+            Gallium if self.binary.allows_headers() => Ok(()),
+            Gallium => Err(parser.refuse_directive(Code::Descriptor, &self.needs_llvm(40_000))),
+            _ => self.choose_config(parser, true),
+        }
+    }
+
+    fn needs_llvm(&self, least: u32) -> String {
+        format!("needs an `.llvm_version` of {least} or later, and it is {}", self.binary.llvm_version)
     }
 
     fn choose_config(&mut self, parser: &mut Parser, is_hsa: bool) -> Parsed<()> {
-        let is_hsa = is_hsa || matches!(self.binary.container, Rocm | Gallium);
+        let is_hsa = is_hsa || self.binary.container == Rocm;
         let index = self.current_kernel(parser)?;
         let kernel = &mut self.binary.kernels[index];
         if std::mem::replace(&mut kernel.has_config, true) && kernel.is_hsa != is_hsa {
@@ -55,27 +80,57 @@ impl Clrx {
     /// The kernel whose configuration is open, if that has settings of this scope.
     pub fn configured(&mut self, parser: &mut Parser, scope: Scope) -> Parsed<&mut ClrxKernel> {
         let index = self.current_kernel(parser)?;
-        let binary = &mut self.binary;
-        let is_open = binary.section(Part::Config, Some(index)) == Some(parser.location.section);
-        let container = binary.container;
-        let kernel = &mut binary.kernels[index];
-        // These two containers open the configuration with the kernel.
-        if is_open && matches!(container, Rocm | Gallium) {
+        let container = self.binary.container;
+        let is_open =
+            self.is_in_config(parser) && (container != Gallium || self.sections.block == Some(Block::Config));
+        let kernel = &mut self.binary.kernels[index];
+        // This container opens the configuration with the kernel.
+        if is_open && container == Rocm {
             kernel.has_config = true;
             kernel.is_hsa = true;
         }
-        let needs = match scope {
-            _ if !is_open || !kernel.has_config => "a kernel's `.config`",
-            Scope::Hsa if !kernel.is_hsa => "`.hsaconfig`, or the `.config` of `.rocm` or `.gallium`",
-            Scope::OpenCl if kernel.is_hsa || container != AmdCl2 => "the `.config` of `.amdcl2`",
-            Scope::Rocm if container != Rocm => "the `.config` of `.rocm`",
-            Scope::Metadata if !matches!(container, Rocm | Gallium) => "the `.config` of `.rocm`",
+        let is_hsa = kernel.is_hsa;
+        let belongs = |place| format!("belongs in {place}");
+        let complaint = match scope {
+            _ if !is_open || !kernel.has_config => belongs("a kernel's `.config`"),
+            Scope::Hsa | Scope::HsaOrGallium if !is_hsa => {
+                belongs("`.hsaconfig`, or the `.config` of `.rocm` or `.gallium`")
+            }
+            Scope::Hsa if !self.binary.allows_headers() => self.needs_llvm(40_000),
+            Scope::Catalyst if container != Amd => belongs("the `.config` of `.amd`"),
+            Scope::OpenCl if is_hsa || container != AmdCl2 => belongs("the `.config` of `.amdcl2`"),
+            Scope::Rocm | Scope::Metadata if container != Rocm => belongs("the `.config` of `.rocm`"),
+            Scope::Spills if container == Gallium && self.binary.llvm_version < 30_900 => {
+                self.needs_llvm(30_900)
+            }
+            Scope::Spills if !matches!(container, Rocm | Gallium) => {
+                belongs("the `.config` of `.rocm` or `.gallium`")
+            }
             _ => {
-                binary.describes_metadata |= scope == Scope::Metadata;
+                self.binary.describes_metadata |= matches!(scope, Scope::Metadata | Scope::Spills);
                 return Ok(&mut self.binary.kernels[index]);
             }
         };
-        Err(parser.refuse_directive(Code::Descriptor, &format!("belongs in {needs}")))
+        Err(parser.refuse_directive(Code::Descriptor, &complaint))
+    }
+
+    /// As [`Self::configured`], for the settings that the current directive changes.
+    fn changed_config(&mut self, parser: &mut Parser, scope: Scope) -> Parsed<&mut Config> {
+        let directive = parser.head_text().to_ascii_lowercase();
+        let container = self.binary.container;
+        let is_foreign = match container {
+            Amd => scope == Scope::All && !lists(IN_CATALYST, &directive),
+            Gallium => lists(NOT_IN_GALLIUM, &directive),
+            _ => false,
+        };
+        if is_foreign {
+            let complaint = format!("is no setting of `.{}`", container.name());
+            return Err(parser.refuse_directive(Code::Descriptor, &complaint));
+        }
+        if container == Gallium && is_header_only(&directive) {
+            return Ok(self.configured(parser, Scope::Hsa)?.gallium.header_only.get_or_insert_default());
+        }
+        self.configured(parser, scope).map(|kernel| &mut kernel.config)
     }
 
     /// As [`Self::configured`], for what `.rocm` keeps in its metadata and `containers` in their own way.
@@ -97,26 +152,30 @@ impl Clrx {
         settings: &[Setting],
     ) -> Parsed<()> {
         for (index, &setting) in settings.iter().enumerate() {
-            self.configured(parser, setting.scope())?;
+            self.changed_config(parser, setting.scope())?;
             if index > 0 {
                 parser.comma()?;
             }
             let first = parser.peek();
-            let value = self.setting_value(parser, eval, setting.takes())?;
+            let value = self.setting_value(parser, eval, setting)?;
             let span = if first.kind == Kind::End { parser.head() } else { parser.span_from(first) };
-            let kernel = self.configured(parser, setting.scope())?;
-            kernel.config.state(setting, value, span);
-            kernel.wave32 |= setting == Setting::Wave32;
+            self.changed_config(parser, setting.scope())?.state(setting, value, span);
+            self.configured(parser, setting.scope())?.wave32 |= setting == Setting::Wave32;
         }
         Ok(())
     }
 
-    fn setting_value(&mut self, parser: &mut Parser, eval: &mut Evaluator, takes: Takes) -> Parsed<u64> {
+    fn setting_value(&mut self, parser: &mut Parser, eval: &mut Evaluator, setting: Setting) -> Parsed<u64> {
+        let takes = match (setting, self.binary.container) {
+            (Setting::LocalSize, Amd | Gallium) => Takes::UpTo(Binary::OLD_LDS_LIMIT),
+            _ => setting.takes(),
+        };
         let value = match takes {
             Takes::Nothing => 1,
             Takes::UpTo(u64::MAX) => eval.absolute(parser)?,
-            // A 32-bit field may be written as -1.
-            Takes::UpTo(0xffff_ffff) => sized_number(parser, eval, 4)? & 0xffff_ffff,
+            Takes::UpTo(0xffff_ffff) => word(parser, eval)?.into(),
+            Takes::Resource if parser.at_end() => Setting::NO_RESOURCE as i64,
+            Takes::Resource => eval.absolute_in(parser, 0..=1023, "the resource's number")?,
             Takes::UpTo(most) => eval.absolute_in(parser, 0..=most as i64, "the value")?,
             Takes::Sgprs => {
                 let most = self.known_gpu(parser)?.architecture().most_sgprs();
@@ -150,11 +209,9 @@ impl Clrx {
         let groups = axes(parser)?;
         let items = parser.optional(axes)?;
         let span = parser.statement_span();
-        let config = &mut self.configured(parser, Scope::All)?.config;
+        let config = self.changed_config(parser, Scope::All)?;
         config.state(Setting::GroupDimensions, groups, span);
-        if let Some(items) = items {
-            config.set(Setting::ItemDimensions, items);
-        }
+        config.set_or_clear(Setting::ItemDimensions, items);
         Ok(())
     }
 
@@ -215,34 +272,9 @@ impl Clrx {
         match self.binary.container {
             Rocm => self.rocm_argument(parser, eval),
             AmdCl2 => self.opencl_argument(parser, eval),
-            _ => self.unwritten_setting(parser),
+            Gallium => self.gallium_argument(parser, eval),
+            _ => self.catalyst_argument(parser, eval),
         }
-    }
-
-    /// `.userdata class, slot, first SGPR, count`, which tells how many user SGPRs a Catalyst kernel has.
-    pub fn user_data(&mut self, parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
-        self.only_in(parser, &[Amd])?;
-        plain_word(parser)?;
-        eval.next_argument(parser, 0..=u32::MAX.into(), "the slot")?;
-        let first = eval.next_argument(parser, 0..=15, "the first SGPR")?;
-        let end = (first + eval.next_argument(parser, 0..=16 - first, "the number of SGPRs")?) as u64;
-        let config = &mut self.configured(parser, Scope::All)?.config;
-        config.set(Setting::UserSgprs, end.max(config[Setting::UserSgprs]));
-        Ok(())
-    }
-
-    /// A setting of `.amd` or `.gallium`. Those containers have no writer, so its operands are skipped.
-    pub fn unwritten_setting(&mut self, parser: &mut Parser) -> Parsed<()> {
-        self.only_in(parser, &[Amd, Gallium])?;
-        parser.rest();
-        Ok(())
-    }
-
-    /// In a configuration, some of these names are settings.
-    pub fn unwritten_section(&mut self, parser: &mut Parser, out: &mut Emitter) -> Parsed<()> {
-        let is_setting = !parser.at_end() && out.current(parser).name == ".config";
-        self.unwritten_setting(parser)?;
-        if is_setting { Ok(()) } else { self.open_own(parser, out, Part::Unwritten, &[Amd, Gallium]) }
     }
 }
 

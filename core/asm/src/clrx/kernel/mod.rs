@@ -1,7 +1,9 @@
 //! Kernels: their configuration, their arguments, and the headers that follow from these and the code.
 
 mod arguments;
+mod catalyst;
 mod config;
+mod gallium;
 mod header;
 mod opencl;
 mod ownership;
@@ -9,7 +11,9 @@ mod pins;
 mod place;
 mod rocm;
 mod settle;
+mod spelt;
 
+pub(crate) use gallium::Block;
 pub(crate) use ownership::Ownership;
 
 pub use header::{HEADER_SIZE, header_field};

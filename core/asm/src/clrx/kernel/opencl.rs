@@ -1,10 +1,9 @@
-//! The arguments and samplers of `.amdcl2`.
+//! The arguments and samplers of `.amdcl2`. Those of `.amd` start in the same way.
 
 use crate::clrx::Container::{Amd, AmdCl2};
 use crate::clrx::data::has_next_value;
 use crate::clrx::keywords::{choice_of, keyword, plain_word, unsigned};
-use crate::clrx::sections::Owner;
-use crate::clrx::{Access, ClArgument, ClType, Clrx, Part, Scope, Space};
+use crate::clrx::{Access, ClArgument, ClType, Clrx, Owner, Part, Scope, Shape, Space};
 use crate::parts::*;
 
 /// Each name, and the one that the metadata gives it unless the source says another.
@@ -52,21 +51,8 @@ impl Clrx {
         const USAGES: [(&str, Access); 3] =
             [("unused", Access::None), ("rdonly", Access::Read), ("wronly", Access::Write)];
         self.configured(parser, Scope::All)?;
-        let (name, span) = parser.spanned(plain_word)?;
-        parser.comma()?;
-        let stated = (parser.peek().kind == Kind::String)
-            .then(|| parser.string().and_then(|name| parser.comma().map(|()| name)))
-            .transpose()?;
-        let (mut kind, printed) = keyword(parser, "a type of argument", find_type, || [])?;
-        let is_pointer =
-            !matches!(kind, ClType::Image | ClType::Sampler | ClType::Counter) && parser.eat(Kind::Star);
-        if let ClType::Structure(size) = &mut kind {
-            *size = eval.next_argument(parser, 0..=i32::MAX.into(), "the size")? as u32;
-        }
-        let type_name = stated.unwrap_or_else(|| (printed + if is_pointer { "*" } else { "" }).into());
-        let mut argument =
-            ClArgument { name, span, type_name, kind, usage: Access::Both, ..Default::default() };
-        match kind {
+        let (mut argument, is_pointer) = typed_argument(parser, eval)?;
+        match argument.kind {
             _ if is_pointer => pointer_details(parser, &mut argument)?,
             ClType::Image | ClType::Sampler | ClType::Counter => {
                 resource_details(parser, eval, &mut argument)?
@@ -107,9 +93,7 @@ impl Clrx {
 
     /// In a kernel, the numbers of the samplers that it uses; outside, the values of new ones.
     pub fn samplers(&mut self, parser: &mut Parser, eval: &mut Evaluator) -> Parsed<()> {
-        if self.only_in(parser, &[Amd, AmdCl2])?.container == Amd {
-            return self.unwritten_setting(parser);
-        }
+        self.only_in(parser, &[Amd, AmdCl2])?;
         self.require_inner_binary(parser)?;
         parser.list(|parser| {
             let (value, span) = parser.spanned(|parser| unsigned(parser, eval))?;
@@ -138,7 +122,29 @@ impl Clrx {
     }
 }
 
-fn pointer_details(parser: &mut Parser, argument: &mut ClArgument) -> Parsed<()> {
+/// Reads `name[, "type name"], type`, with the size of a structure, and says whether the type is a pointer.
+pub(super) fn typed_argument(parser: &mut Parser, eval: &mut Evaluator) -> Parsed<(ClArgument, bool)> {
+    let (name, span) = parser.spanned(plain_word)?;
+    parser.comma()?;
+    let stated = (parser.peek().kind == Kind::String)
+        .then(|| parser.string().and_then(|name| parser.comma().map(|()| name)))
+        .transpose()?;
+    let shape = Shape::NAMES.iter().find(|row| row.1.eq_ignore_ascii_case(parser.peek_text()));
+    let shape = shape.map_or(Shape::Plane, |row| row.0);
+    let (mut kind, printed) = keyword(parser, "a type of argument", find_type, || [])?;
+    let is_pointer =
+        !matches!(kind, ClType::Image | ClType::Sampler | ClType::Counter) && parser.eat(Kind::Star);
+    if let ClType::Structure(size) = &mut kind {
+        *size = eval.next_argument(parser, 0..=i32::MAX.into(), "the size")? as u32;
+    }
+    let type_name = stated.unwrap_or_else(|| (printed + if is_pointer { "*" } else { "" }).into());
+    Ok((
+        ClArgument { name, span, type_name, kind, shape, usage: Access::Both, ..Default::default() },
+        is_pointer,
+    ))
+}
+
+pub(super) fn pointer_details(parser: &mut Parser, argument: &mut ClArgument) -> Parsed<()> {
     const SPACES: [(&str, Space); 3] =
         [("global", Space::Global), ("constant", Space::Constant), ("local", Space::Local)];
     parser.comma()?;
@@ -151,7 +157,8 @@ fn pointer_details(parser: &mut Parser, argument: &mut ClArgument) -> Parsed<()>
     Ok(())
 }
 
-fn resource_details(parser: &mut Parser, eval: &mut Evaluator, argument: &mut ClArgument) -> Parsed<()> {
+/// Only in OpenCL 2.0 can a kernel both read and write an image.
+pub(super) fn image_access(parser: &mut Parser, allows_both: bool) -> Parsed<Access> {
     use Access::{Both, Read, Write};
     const ACCESSES: [(&str, Access); 6] = [
         ("read_only", Read),
@@ -161,9 +168,13 @@ fn resource_details(parser: &mut Parser, eval: &mut Evaluator, argument: &mut Cl
         ("read_write", Both),
         ("rdwr", Both),
     ];
+    let accesses = if allows_both { &ACCESSES } else { &ACCESSES[..4] };
+    if has_next_value(parser) { choice_of(parser, "a kind of access", accesses) } else { Ok(Read) }
+}
+
+fn resource_details(parser: &mut Parser, eval: &mut Evaluator, argument: &mut ClArgument) -> Parsed<()> {
     if argument.kind == ClType::Image {
-        argument.access =
-            if has_next_value(parser) { choice_of(parser, "a kind of access", &ACCESSES)? } else { Read };
+        argument.access = image_access(parser, true)?;
     }
     if has_next_value(parser) {
         let last = i64::from(argument.resource_count()) - 1;

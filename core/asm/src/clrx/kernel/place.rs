@@ -5,15 +5,16 @@ use gcnls_isa::{Family, Target};
 use super::header::HEADER_SIZE;
 use super::ownership::Usage;
 use crate::abi::{Descriptor, KernelField};
-use crate::clrx::Setting::*;
-use crate::clrx::{Clrx, ClrxKernel, Part};
+use crate::clrx::Container::{Amd, Gallium};
+use crate::clrx::Setting::{self, *};
+use crate::clrx::{Binary, Clrx, ClrxKernel, Part};
 use crate::parts::*;
 use crate::program::{Kernel, Meaning, SectionId};
 
 const CONTROL_DIRECTIVE_SIZE: usize = 128;
 
 impl Clrx {
-    /// Gives the kernels that have a configuration, as the analyses are to see them.
+    /// Gives the kernels whose launch is known, as the analyses are to see them.
     pub fn settle_kernels(
         &mut self,
         session: &mut Session,
@@ -45,12 +46,18 @@ impl Clrx {
             None => kernel_label(session, eval, kernel)?,
         };
         kernel.start = Some(start);
-        if !kernel.has_config {
-            return Ok(None);
-        }
         let binary = &self.binary;
+        if !kernel.has_config {
+            if binary.container == Gallium {
+                kernel.fill_gallium_table(binary);
+            }
+            let Some(entry) = kernel.read_spelt_launch(binary, out, index) else { return Ok(None) };
+            kernel.header = kernel.config.header(&[]);
+            let descriptor = kernel.config.descriptor(&kernel.header);
+            return Ok(Some(published(session.target, kernel, &descriptor, start, entry)));
+        }
         kernel.config.default_to(&[
-            (FloatMode, 0xc0),
+            (FloatMode, Setting::USUAL_FLOAT_MODE),
             (CodeMajor, 1),
             (MachineKind, 1),
             (EntryOffset, HEADER_SIZE as u64),
@@ -59,9 +66,7 @@ impl Clrx {
         if let Some(fields) = session.options.planned_fields(session.trace.names.text(kernel.name)) {
             kernel.turn_on(binary, fields);
         }
-        if kernel.is_hsa {
-            kernel.settle_hsa(binary, usage);
-        } else if let Err(message) = kernel.settle_opencl(binary, usage) {
+        if let Err(message) = kernel.settle_counts(binary, usage) {
             let span = kernel.config.span(Sgprs).unwrap_or(kernel.span);
             return Err(session.fail(Code::Descriptor, span, message));
         }
@@ -91,6 +96,19 @@ impl Clrx {
             false => (start, start),
         };
         Ok(Some(published(session.target, kernel, &descriptor, place, entry)))
+    }
+}
+
+impl ClrxKernel {
+    /// Fails with what is wrong with its count of SGPRs.
+    fn settle_counts(&mut self, binary: &Binary, usage: Usage) -> Result<(), String> {
+        match binary.container {
+            Amd => self.settle_catalyst(binary, usage)?,
+            Gallium => self.settle_gallium(binary, usage),
+            _ if self.is_hsa => self.settle_hsa(binary, usage),
+            _ => self.settle_opencl(binary, usage)?,
+        }
+        Ok(())
     }
 }
 

@@ -5,7 +5,7 @@ use gcnls_isa::Family;
 use super::ownership::Usage;
 use super::pins::FLAGS;
 use crate::abi::USER_SGPRS;
-use crate::clrx::Container::{Amd, AmdCl2, Gallium};
+use crate::clrx::Container::AmdCl2;
 use crate::clrx::Setting::*;
 use crate::clrx::{Access, Architecture, Binary, ClArgument, ClType, ClrxKernel, Config};
 
@@ -23,7 +23,7 @@ impl Config {
     }
 
     /// The SGPRs and VGPRs that the code writes, or else that the hardware fills at launch.
-    fn needed(&self, usage: Usage, user_sgprs: u64) -> (u64, u64) {
+    pub(super) fn needed(&self, usage: Usage, user_sgprs: u64) -> (u64, u64) {
         let items = match self.get(ItemDimensions).or(self.get(GroupDimensions)) {
             Some(axes) => (u64::BITS - axes.leading_zeros()).into(),
             None => (self[Rsrc2] >> 11 & 3).min(2) + 1,
@@ -33,16 +33,44 @@ impl Config {
         (usage.sgprs.max(filled), usage.vgprs.max(items))
     }
 
-    fn requested_user_sgprs(&self) -> u64 {
+    pub(super) fn requested_user_sgprs(&self) -> u64 {
         let is_on = |field| FLAGS.iter().any(|&(known, flag, _)| known == field && self.has(flag));
         let listed: u64 = USER_SGPRS.iter().filter(|row| is_on(row.0)).map(|row| u64::from(row.1)).sum();
         (listed + u64::from(self[GridCounts].count_ones())).min(16)
     }
 
+    /// The SGPRs below the `extra` special ones, in a configuration whose `.sgprsnum` leaves those out.
+    pub(super) fn numbered_sgprs(&self, binary: &Binary, needed: u64, extra: u64) -> Result<u64, String> {
+        let most = binary.gpu.architecture().most_sgprs();
+        let sgprs = match self.get(Sgprs) {
+            Some(stated) if binary.policy >= UNIFIED_SGPRS => stated.saturating_sub(extra),
+            Some(stated) => stated,
+            None => needed.min(most - extra),
+        };
+        if sgprs + extra > most {
+            let gpu = binary.gpu.name();
+            return Err(format!(
+                "{sgprs} SGPRs and {extra} special ones are more than the {most} that {gpu} has"
+            ));
+        }
+        Ok(sgprs)
+    }
+
+    pub(super) fn default_machine(&mut self, binary: &Binary) {
+        let [major, minor, stepping] = binary.revised(binary.gpu.header_version()).map(u64::from);
+        self.default_to(&[(MachineMajor, major), (MachineMinor, minor), (MachineStepping, stepping)]);
+    }
+
+    /// The counts and alignments of an HSA header.
+    pub(super) fn default_sizes(&mut self, argument_bytes: u64, sgprs: u64, vgprs: u64) {
+        self.default_to(&[(KernargSize, argument_bytes), (WaveSgprs, sgprs), (ItemVgprs, vgprs)]);
+        self.default_to(&[(KernargAlignment, 4), (GroupAlignment, 4), (PrivateAlignment, 4)]);
+    }
+
     /// The second resource word, where `lds` is the number of bytes that it should ask for.
     pub fn second_resource_word(&self, architecture: Architecture, lds: u64) -> u64 {
         const KEPT: u64 = 0xffff_e440;
-        let lds_blocks = lds.div_ceil(if architecture == Architecture::Gcn10 { 256 } else { 512 });
+        let lds_blocks = lds.div_ceil(architecture.lds_granule());
         let parts = [
             (self.has(ScratchSize).into(), 0),
             (self[UserSgprs], 1),
@@ -54,7 +82,7 @@ impl Config {
     }
 
     /// Adds what the other settings say to the bits that the source gave. `sgprs` counts the special pairs too.
-    fn settle_resource_words(&mut self, binary: &Binary, sgprs: u64, lds: u64) {
+    pub(super) fn settle_resource_words(&mut self, binary: &Binary, sgprs: u64, lds: u64) {
         let is_navi = binary.gpu.family() >= Family::Gfx10;
         let vgpr_blocks = (self[Vgprs].max(1) - 1) / if is_navi { 8 } else { 4 };
         let sgpr_blocks =
@@ -75,7 +103,7 @@ impl Config {
 }
 
 /// VCC, and above it the XNACK mask and FLAT_SCRATCH where the family has them.
-fn extra_sgprs(family: Family, flat_scratch: bool, xnack_mask: bool) -> u64 {
+pub(super) fn extra_sgprs(family: Family, flat_scratch: bool, xnack_mask: bool) -> u64 {
     match family {
         Family::Gfx7 if flat_scratch => 4,
         Family::Gfx6 | Family::Gfx7 => 2,
@@ -89,11 +117,7 @@ impl ClrxKernel {
     pub(super) fn settle_hsa(&mut self, binary: &Binary, usage: Usage) {
         let argument_bytes = self.lay_out_arguments(binary);
         let config = &mut self.config;
-        let least = if binary.container == Gallium { 4 } else { 0 };
-        config.default_to(&[(UserSgprs, config.requested_user_sgprs().max(least))]);
-        if binary.container != Gallium {
-            config.default_to(&[(GroupDimensions, 0)]);
-        }
+        config.default_to(&[(UserSgprs, config.requested_user_sgprs()), (GroupDimensions, 0)]);
         let family = binary.gpu.family();
         let most = binary.gpu.architecture().most_sgprs();
         let flat_scratch = usage.flat_scratch || config.has(FlatScratchInit);
@@ -108,21 +132,15 @@ impl ClrxKernel {
         if binary.container == AmdCl2 {
             config.default_to(&[(FirstReservedSgpr, numbered), (FirstReservedVgpr, vgprs)]);
         } else {
-            let [major, minor, stepping] = binary.revised(binary.gpu.header_version()).map(u64::from);
-            config.default_to(&[
-                (CodeMinor, binary.new_layout.into()),
-                (MachineMajor, major),
-                (MachineMinor, minor),
-                (MachineStepping, stepping),
-            ]);
+            config.default_to(&[(CodeMinor, binary.new_layout.into())]);
+            config.default_machine(binary);
         }
-        config.default_to(&[(KernargSize, argument_bytes), (WaveSgprs, sgprs), (ItemVgprs, vgprs)]);
-        config.default_to(&[(KernargAlignment, 4), (GroupAlignment, 4), (PrivateAlignment, 4)]);
+        config.default_sizes(argument_bytes, sgprs, vgprs);
         let states_lds = binary.container != AmdCl2 && !binary.new_layout;
         config.settle_resource_words(binary, sgprs, if states_lds { config[LocalSize] } else { 0 });
     }
 
-    /// The `.config` of `.amd` and `.amdcl2`, whose `.sgprsnum` leaves the special pairs out.
+    /// The `.config` of `.amdcl2`.
     pub(super) fn settle_opencl(&mut self, binary: &Binary, usage: Usage) -> Result<(), String> {
         let argument_bytes = self.lay_out_arguments(binary);
         let uses_pipes = self.used_pipes() > 0;
@@ -131,24 +149,13 @@ impl ClrxKernel {
         let is_new = binary.has_inner_binary();
         let levels = [UseArguments, UseSetup, UseEnqueue, UseGeneric];
         let level = levels.iter().rposition(|&flag| config.has(flag)).map_or(0, |index| index as u64 + 1);
-        let user_sgprs = if binary.container == Amd { config[UserSgprs] } else { 4 + 2 * level };
+        let user_sgprs = 4 + 2 * level;
         let extra = extra_sgprs(binary.gpu.family(), level >= 3, false);
-        let most = architecture.most_sgprs();
         let (sgprs, vgprs) = config.needed(usage, user_sgprs);
-        let stated = config
-            .get(Sgprs)
-            .map(|count| if binary.policy >= UNIFIED_SGPRS { count.saturating_sub(extra) } else { count });
-        let sgprs = stated.unwrap_or(sgprs.min(most - extra));
-        if sgprs + extra > most {
-            let gpu = binary.gpu.name();
-            return Err(format!(
-                "{sgprs} SGPRs and {extra} special ones are more than the {most} that {gpu} has"
-            ));
-        }
+        let sgprs = config.numbered_sgprs(binary, sgprs, extra)?;
         config.default_to(&[(Vgprs, vgprs)]);
         // From Vega on, FLAT_SCRATCH is always set up.
-        let more =
-            2 * u64::from(architecture >= Architecture::Vega && level < 3 && binary.container == AmdCl2);
+        let more = 2 * u64::from(architecture >= Architecture::Vega && level < 3);
         let flags = [
             (PrivateSegmentBuffer, true),
             (KernargPtr, level >= 1),
@@ -156,7 +163,7 @@ impl ClrxKernel {
             (QueuePtr, level >= 4),
             (FlatScratchInit, level >= 3 || architecture == Architecture::Vega),
         ];
-        flags.into_iter().for_each(|(flag, on)| config.set(flag, (on && binary.container == AmdCl2).into()));
+        flags.into_iter().for_each(|(flag, on)| config.set(flag, on.into()));
         let group_alignment = 2 * u64::from(config.has(LocalSize));
         let alignments = match is_new {
             true => [4; 3],

@@ -28,6 +28,11 @@ impl Container {
         ("rocm", Container::Rocm),
     ];
 
+    /// The layout that clrxasm writes on a machine with no driver for it.
+    pub(crate) fn default_driver_version(self) -> u32 {
+        if self == Container::AmdCl2 { 180_005 } else { 0 }
+    }
+
     /// Its directive, without the dot.
     pub fn name(self) -> &'static str {
         Self::NAMES.iter().find(|row| row.1 == self).map_or("", |row| row.0)
@@ -50,8 +55,22 @@ pub enum Part {
     IsaMetadata,
     Setup,
     Stub,
-    /// The header, notes and tables of `.amd` and `.gallium`, which no writer reads.
-    Unwritten,
+    /// The 32 bytes with the sizes of an `.amd` kernel.
+    Header,
+    /// A CAL note, by its place among those of its kernel.
+    Note(usize),
+    /// Holds nothing. Its address is that of scratch memory, which Mesa fills in.
+    Scratch,
+}
+
+/// Whose directives are being read, or which of a container's ELF files has a section.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Owner {
+    #[default]
+    Main,
+    /// The inner binary of `.amdcl2`.
+    Inner,
+    Kernel(usize),
 }
 
 /// A part, and the index of the kernel that has it for its own.
@@ -84,6 +103,8 @@ pub struct Binary {
     pub gpu: Gpu,
     pub is_64bit: bool,
     pub driver_version: u32,
+    /// The `.driver_version` directive.
+    pub driver_stated_at: Option<Span>,
     pub(crate) llvm_version: u32,
     pub(crate) policy: u32,
     pub add_symbols: bool,
@@ -91,8 +112,8 @@ pub struct Binary {
     pub(crate) revision: [Option<u32>; 2],
     pub kernels: Vec<ClrxKernel>,
     pub(crate) parts: HashMap<Role, SectionId>,
-    /// The sections that `.section` made, and whether each belongs to the inner binary.
-    pub extra_sections: Vec<(SectionId, bool)>,
+    /// The sections that `.section` made.
+    pub extra_sections: Vec<(SectionId, Owner)>,
     /// The alignments that `align=` states.
     pub alignments: HashMap<SectionId, u64>,
 
@@ -116,17 +137,28 @@ pub struct Binary {
     pub shares_code: bool,
     pub acl_version: Vec<u8>,
     pub compile_options: Vec<u8>,
+    pub driver_info: Vec<u8>,
     pub samplers: Vec<u32>,
     /// By sampler, its offset in the global data.
     pub sampler_offsets: Vec<u64>,
 }
 
 impl Binary {
-    /// The layout that clrxasm writes on a machine with no AMD driver.
-    pub const DEFAULT_DRIVER_VERSION: u32 = 180_005;
+    /// The most LDS that a kernel of `.amd` or `.gallium` can state.
+    pub const OLD_LDS_LIMIT: u64 = 0x8000;
 
     pub fn section(&self, part: Part, kernel: Option<usize>) -> Option<SectionId> {
         self.parts.get(&(part, kernel)).copied()
+    }
+
+    /// The sections that `.section` made in one of the container's ELF files.
+    pub fn extras(&self, owner: Owner) -> impl Iterator<Item = SectionId> {
+        self.extra_sections.iter().filter(move |extra| extra.1 == owner).map(|extra| extra.0)
+    }
+
+    /// The length of a kernel's table in `.gallium`, to which LLVM 3.9 added the counts of spills.
+    pub(crate) fn gallium_entries(&self) -> usize {
+        if self.llvm_version >= 30_900 { 5 } else { 3 }
     }
 
     /// Whether an AMD OpenCL 2.0 binary keeps its code and data in an ELF file of their own.
@@ -135,7 +167,7 @@ impl Binary {
     }
 
     /// Whether a kernel's code can start with an HSA header. In `.gallium` it does from LLVM 4.0 on.
-    pub(crate) fn allows_headers(&self) -> bool {
+    pub fn allows_headers(&self) -> bool {
         self.container != Container::Gallium || self.llvm_version >= 40_000
     }
 

@@ -40,8 +40,18 @@ impl Architecture {
         Gpu::find(ARCHITECTURES[self as usize].2).expect("the table names a GPU")
     }
 
+    /// The bytes of LDS in one unit of the second resource word.
+    pub(crate) fn lds_granule(self) -> u64 {
+        if self == Gcn10 { 256 } else { 512 }
+    }
+
+    /// The bytes of LDS that a second resource word asks for.
+    pub fn lds_in(self, word: u64) -> u64 {
+        (word >> 15 & 0x1ff) * self.lds_granule()
+    }
+
     /// The most SGPRs that a kernel's configuration may state.
-    pub(crate) fn most_sgprs(self) -> u64 {
+    pub fn most_sgprs(self) -> u64 {
         match self {
             Gcn12 => 102,
             Navi | NaviDl => 106,
@@ -159,7 +169,7 @@ impl Gpu {
         self.version(0)
     }
 
-    pub(crate) fn header_version(self) -> [u32; 3] {
+    pub fn header_version(self) -> [u32; 3] {
         self.version(1)
     }
 

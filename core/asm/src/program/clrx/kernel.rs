@@ -1,6 +1,6 @@
 //! A kernel, as its directives describe it.
 
-use super::{ClArgument, Config, RocmArgument, Space};
+use super::{CatalystKernel, ClArgument, Config, GalliumKernel, GalliumType, RocmArgument, Space};
 use crate::program::{Argument, Place, Span};
 use crate::syntax::Name;
 
@@ -15,7 +15,7 @@ pub struct ClrxKernel {
     pub has_config: bool,
     /// Whether the configuration has the fields of an HSA header.
     pub is_hsa: bool,
-    /// After the pass, with the defaults and the register counts filled in.
+    /// After the pass, with the defaults and the register counts filled in; or else what its data tells of its launch.
     pub config: Config,
     /// What its configuration comes to; the layout of `amd_kernel_code_t`.
     pub header: Vec<u8>,
@@ -32,9 +32,11 @@ pub struct ClrxKernel {
     pub language_version: Option<[u32; 2]>,
     pub rocm_arguments: Vec<RocmArgument>,
     pub cl_arguments: Vec<ClArgument>,
-    /// Either list as the analyses see it, once the kernel is settled.
+    pub catalyst: CatalystKernel,
+    pub gallium: GalliumKernel,
+    /// Its arguments as the analyses see it, once the kernel is settled.
     pub arguments: Vec<Argument>,
-    /// The global samplers that it uses.
+    /// The numbers of the global samplers that it uses; in `.amd`, the values of its own.
     pub samplers: Vec<(u32, Span)>,
 }
 
@@ -43,5 +45,6 @@ impl ClrxKernel {
     pub fn has_dynamic_lds(&self) -> bool {
         self.cl_arguments.iter().any(|argument| argument.space == Some(Space::Local))
             || self.rocm_arguments.iter().any(|argument| argument.kind.packed == "dynamic_shared_pointer")
+            || self.gallium.arguments.iter().any(|argument| argument.kind == GalliumType::Local)
     }
 }

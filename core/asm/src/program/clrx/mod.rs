@@ -1,6 +1,8 @@
 //! What a source in the CLRX dialect says of its binary and its kernels.
 
 mod binary;
+mod catalyst;
+mod gallium;
 mod gpu;
 mod kernel;
 mod opencl;
@@ -8,6 +10,8 @@ mod rocm;
 mod setting;
 
 pub use binary::*;
+pub use catalyst::*;
+pub use gallium::*;
 pub use gpu::*;
 pub use kernel::*;
 pub use opencl::*;

@@ -1,4 +1,4 @@
-//! The arguments of an `.amdcl2` kernel.
+//! The arguments of a kernel of `.amdcl2` or `.amd`.
 
 use crate::program::Span;
 
@@ -27,6 +27,30 @@ pub enum Space {
     Global,
 }
 
+/// The dimensions of an image.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Shape {
+    Line,
+    LineArray,
+    Buffer,
+    #[default]
+    Plane,
+    PlaneArray,
+    Volume,
+}
+
+impl Shape {
+    /// The name of each one's type, and its name in the metadata of `.amd`.
+    pub const NAMES: [(Shape, &str, &str); 6] = [
+        (Shape::Line, "image1d", "1D"),
+        (Shape::LineArray, "image1d_array", "1DA"),
+        (Shape::Buffer, "image1d_buffer", "1DB"),
+        (Shape::Plane, "image2d", "2D"),
+        (Shape::PlaneArray, "image2d_array", "2DA"),
+        (Shape::Volume, "image3d", "3D"),
+    ];
+}
+
 /// Numbered as the metadata has them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Access {
@@ -51,7 +75,10 @@ pub struct ClArgument {
     pub is_volatile: bool,
     /// An image's qualifier.
     pub access: Access,
-    /// The number of an image or a sampler.
+    pub shape: Shape,
+    /// In `.amd`, the bytes that a constant pointer points at; 0 if they are not known.
+    pub buffer_size: u32,
+    /// The number of an image or a sampler; in `.amd`, of an image, a buffer or a counter.
     pub resource: Option<u32>,
     pub usage: Access,
 }

@@ -13,6 +13,8 @@ pub(crate) enum Takes {
     Power(u64, u64),
     /// A count of SGPRs, whose limit depends on the GPU.
     Sgprs,
+    /// The number of a resource, or nothing for [`Setting::NO_RESOURCE`].
+    Resource,
 }
 
 /// The configurations that have a setting.
@@ -21,11 +23,17 @@ pub(crate) enum Scope {
     All,
     /// Those with an HSA header: `.rocm`, `.gallium` and `.hsaconfig`.
     Hsa,
+    /// Those, and that of `.gallium` before it had headers.
+    HsaOrGallium,
+    /// The `.config` of `.amd`.
+    Catalyst,
     /// The `.config` of `.amdcl2`.
     OpenCl,
     Rocm,
     /// The metadata of `.rocm`.
     Metadata,
+    /// That, and the tables of `.gallium` from LLVM 3.9 on.
+    Spills,
 }
 
 macro_rules! settings {
@@ -58,7 +66,7 @@ settings! {
     FloatMode ".floatmode .hsa_floatmode" All UpTo(0xff),
     Priority ".priority .hsa_priority" All UpTo(3),
     Exceptions ".exceptions .hsa_exceptions" All UpTo(0x7f),
-    UserSgprs ".userdatanum .hsa_userdatanum" Hsa UpTo(16),
+    UserSgprs ".userdatanum .hsa_userdatanum" HsaOrGallium UpTo(16),
     Privileged ".privmode .hsa_privmode" All Nothing,
     DebugMode ".debugmode .hsa_debugmode" All Nothing,
     Dx10Clamp ".dx10clamp .hsa_dx10clamp" All Nothing,
@@ -69,6 +77,17 @@ settings! {
     LocalSize ".localsize .workgroup_group_segment_size .group_segment_fixed_size .hwlocal .hsa_localsize" All UpTo(0x1_0000),
     ScratchSize ".scratchbuffer .workitem_private_segment_size .private_segment_fixed_size .hsa_scratchbuffer" All U32,
     GdsSize ".gds_segment_size .gdssize" All U32,
+
+    RegionSize ".hwregion" Catalyst U32,
+    PrivateUavSize ".uavprivate" Catalyst U32,
+    UavId ".uavid" Catalyst Resource,
+    PrintfId ".printfid" Catalyst Resource,
+    ConstantsId ".cbid" Catalyst Resource,
+    PrivateId ".privateid" Catalyst Resource,
+    UsePrintf ".useprintf" Catalyst Nothing,
+    UseConstants ".useconstdata" Catalyst Nothing,
+    EarlyExit ".earlyexit" Catalyst U32,
+    CondOut ".condout" Catalyst U32,
 
     UseArguments ".useargs" OpenCl Nothing,
     UseSetup ".usesetup" OpenCl Nothing,
@@ -124,12 +143,17 @@ settings! {
     NotedWaveSize ".md_wavefront_size" Metadata Power(1, 256),
     NotedSgprs ".md_sgprsnum" Metadata Sgprs,
     NotedVgprs ".md_vgprsnum" Metadata UpTo(256),
-    SpilledSgprs ".spilledsgprs" Metadata U32,
-    SpilledVgprs ".spilledvgprs" Metadata U32,
+    SpilledSgprs ".spilledsgprs" Spills U32,
+    SpilledVgprs ".spilledvgprs" Spills U32,
     MaxGroupSize ".max_flat_work_group_size" Metadata U64,
 }
 
 impl Setting {
+    /// The value of a directive such as `.uavid` that has no operand.
+    pub const NO_RESOURCE: u64 = 0xffff_fffe;
+    /// Denormal doubles are kept, and denormal singles are flushed.
+    pub const USUAL_FLOAT_MODE: u64 = 0xc0;
+
     pub fn all() -> impl Iterator<Item = Setting> {
         ROWS.iter().map(|row| row.0)
     }
@@ -140,6 +164,11 @@ impl Setting {
 
     pub(crate) fn directives(self) -> impl Iterator<Item = &'static str> {
         ROWS[self as usize].1.split(' ')
+    }
+
+    /// The settings that only `.amd` has, each with its directive.
+    pub fn only_in_catalyst() -> impl Iterator<Item = (Setting, &'static str)> {
+        ROWS.iter().filter(|row| row.2 == Scope::Catalyst).map(|row| (row.0, row.1))
     }
 
     pub(crate) fn scope(self) -> Scope {
@@ -155,6 +184,7 @@ impl Setting {
         let name = self.directives().next().filter(|name| !name.is_empty())?;
         match self.takes() {
             Takes::Nothing => (value != 0).then(|| name.into()),
+            Takes::Resource if value == Self::NO_RESOURCE => Some(name.into()),
             Takes::Power(..) => Some(format!("{name} {}", 1u64.checked_shl(value as u32)?)),
             _ if matches!(self, Setting::Rsrc1 | Setting::Rsrc2 | Setting::Rsrc3 | Setting::FloatMode) => {
                 Some(format!("{name} {value:#x}"))
@@ -196,6 +226,10 @@ impl Config {
 
     pub(crate) fn set(&mut self, setting: Setting, value: u64) {
         self.values[setting as usize] = Some(value);
+    }
+
+    pub(crate) fn set_or_clear(&mut self, setting: Setting, value: Option<u64>) {
+        self.values[setting as usize] = value;
     }
 
     pub(crate) fn state(&mut self, setting: Setting, value: u64, span: Span) {

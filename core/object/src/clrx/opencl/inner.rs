@@ -1,19 +1,19 @@
 //! The relocatable HSA object that drivers from 191205 on expect in `.text`.
 
-use crate::clrx::order::SymbolOrder;
-use gcnls_asm::clrx::{Binary, Gpu, Part};
+use gcnls_asm::clrx::{Binary, Gpu, Owner, Part};
 use gcnls_asm::{NoteKind, Program, Relocation, RelocationTarget, STT_AMDGPU_HSA_KERNEL, SectionId};
 use object::elf::*;
 
-use super::{CRIMSON, added_symbols, setup};
-use crate::clrx::bytes;
+use super::{CRIMSON, setup};
 use crate::clrx::container::{ByteWriter, File, Section, Segment, Symbol, symbol_table};
+use crate::clrx::order::relocations_by_symbol;
+use crate::clrx::{added_symbols, bytes, place_among};
 
 pub(in crate::clrx) const ZEROED_DATA: &str = ".hsabss_global_agent";
-const WRITABLE_DATA: &str = ".hsadata_global_agent";
-const GLOBAL_DATA: &str = ".hsadata_readonly_agent";
-const CODE: &str = ".hsatext";
-const SAMPLERS: &str = ".hsaimage_samplerinit";
+pub(in crate::clrx) const WRITABLE_DATA: &str = ".hsadata_global_agent";
+pub(in crate::clrx) const GLOBAL_DATA: &str = ".hsadata_readonly_agent";
+pub(in crate::clrx) const CODE: &str = ".hsatext";
+pub(in crate::clrx) const SAMPLERS: &str = ".hsaimage_samplerinit";
 /// In the order of the file.
 const DATA: [(Part, &str); 3] =
     [(Part::WritableData, WRITABLE_DATA), (Part::ZeroedData, ZEROED_DATA), (Part::GlobalData, GLOBAL_DATA)];
@@ -182,8 +182,7 @@ fn sections<'a>(program: &'a Program, code: &HsaText) -> Vec<Section<'a>> {
     }
     let [names, strings] = [".shstrtab", ".strtab"]
         .map(|name| Section::new(name, SHT_STRTAB, SHF_STRINGS, alignment, Vec::new()));
-    let symbols =
-        Section { link: ".strtab", entry_size: 24, ..Section::new(".symtab", SHT_SYMTAB, 0, 8, Vec::new()) };
+    let symbols = Section::symbols(true, 8, Vec::new());
     let notes = Section::new(".note", SHT_NOTE, 0, 8, notes(binary));
     let mut all: Vec<_> = match is_crimson {
         true => {
@@ -191,13 +190,7 @@ fn sections<'a>(program: &'a Program, code: &HsaText) -> Vec<Section<'a>> {
         }
         false => contents.chain(references).chain([notes, strings, symbols, names]).collect(),
     };
-    all.extend(
-        binary
-            .extra_sections
-            .iter()
-            .filter(|(_, is_inner)| *is_inner)
-            .map(|&(id, _)| Section::extra(program, id)),
-    );
+    all.extend(binary.extras(Owner::Inner).map(|id| Section::extra(program, id)));
     all
 }
 
@@ -246,17 +239,13 @@ fn symbols(program: &Program, file: &File, code: &HsaText, kernel_names: &[Strin
     };
     let data =
         DATA.iter().filter_map(|&(part, name)| Some((binary.section(part, None)?, (file.index(name), 0))));
-    let extras = binary
-        .extra_sections
-        .iter()
-        .filter(|(_, is_inner)| *is_inner)
-        .rev()
-        .zip((1..=file.sections.len()).rev());
+    let first_extra = file.sections.len() - binary.extras(Owner::Inner).count() + 1;
+    let extras = binary.extras(Owner::Inner).zip(first_extra..);
     let places: foldhash::HashMap<_, _> = data
         .chain(code.sections.iter().map(|&(id, start)| (id, (file.index(CODE), start))))
-        .chain(extras.map(|(&(id, _), number)| (id, (number, 0))))
+        .chain(extras.map(|(id, number)| (id, (number, 0))))
         .collect();
-    let added = added_symbols(program, |section| places.get(&section?).copied());
+    let added = place_among(&added_symbols(program), |section| places.get(&section?).copied());
     let is_data = |symbol: &&Symbol| DATA.iter().any(|(_, name)| file.index(name) == symbol.section);
     let renamed = |symbol: &Symbol| Symbol {
         name: format!("&input_bc::&{}", symbol.name),
@@ -297,20 +286,10 @@ fn symbols(program: &Program, file: &File, code: &HsaText, kernel_names: &[Strin
 
 /// Under `.hsalayout`, clrxasm lists relocations in the order of its symbol table, and otherwise by offset.
 fn relocations(program: &Program, section: SectionId) -> Vec<&Relocation> {
-    let mut relocations: Vec<_> = program.sections[section].relocations.iter().collect();
-    if program.binary.shares_code {
-        let order = SymbolOrder::new(program);
-        relocations.sort_by_cached_key(|relocation| {
-            let span = relocation.span;
-            let tokens = program
-                .tokens(span.step)
-                .iter()
-                .filter(|token| (span.start..span.end).contains(&token.start));
-            let is_label = |&name: &_| program.symbols.last(name).is_some_and(|found| found.is_label);
-            tokens.filter_map(|token| order.rank(token.name().filter(is_label)?)).max()
-        });
+    match program.binary.shares_code {
+        true => relocations_by_symbol(program, section),
+        false => program.sections[section].relocations.iter().collect(),
     }
-    relocations
 }
 
 /// `first` is the index of `symbols[0]` in the symbol table: 1 if that has a null entry, else 0.

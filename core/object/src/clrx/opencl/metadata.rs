@@ -10,8 +10,8 @@ use crate::clrx::bytes;
 use crate::clrx::container::ByteWriter;
 
 /// From this driver on, the record names the GPU's family.
-const NAMES_FAMILY: u32 = 223_600;
-const DUMMY_NAME: &[u8] = b"__OpenCL_dummy_kernel";
+pub(in crate::clrx) const NAMES_FAMILY: u32 = 223_600;
+pub(in crate::clrx) const DUMMY_NAME: &[u8] = b"__OpenCL_dummy_kernel";
 
 /// The number of each argument that is an image or a sampler. Those that state none take the lowest that are free.
 pub(super) fn resources(kernel: &ClrxKernel) -> Result<Vec<u32>, Diagnostic> {
@@ -19,15 +19,7 @@ pub(super) fn resources(kernel: &ClrxKernel) -> Result<Vec<u32>, Diagnostic> {
         matches!(argument.kind, ClType::Image | ClType::Sampler).then_some(argument.access as u8)
     };
     let mut taken = HashSet::default();
-    let mut names = HashSet::default();
     for argument in &kernel.cl_arguments {
-        if !names.insert(&argument.name) {
-            return Err(Diagnostic::new(
-                Code::Redefinition,
-                argument.span,
-                "an earlier argument has this name",
-            ));
-        }
         if let Some(stated @ (_, number)) = pool(argument).zip(argument.resource)
             && !taken.insert(stated)
         {
@@ -146,16 +138,16 @@ struct ArgumentCodes {
 }
 
 // The runtime's classes of argument.
-const SAMPLER: u64 = 1;
-const IMAGE: u64 = 2;
-const VALUE: u64 = 4;
-const POINTER: u64 = 5;
-const QUEUE: u64 = 7;
+pub(in crate::clrx) const SAMPLER: u64 = 1;
+pub(in crate::clrx) const IMAGE: u64 = 2;
+pub(in crate::clrx) const VALUE: u64 = 4;
+pub(in crate::clrx) const POINTER: u64 = 5;
+pub(in crate::clrx) const QUEUE: u64 = 7;
 
 // Its address spaces.
-const LOCAL: u64 = 3;
-const GLOBAL: u64 = 4;
-const CONSTANT: u64 = 5;
+pub(in crate::clrx) const LOCAL: u64 = 3;
+pub(in crate::clrx) const GLOBAL: u64 = 4;
+pub(in crate::clrx) const CONSTANT: u64 = 5;
 
 fn argument_codes(binary: &Binary, argument: &ClArgument, resource: u32) -> ArgumentCodes {
     let (kind, size, count) = shape(argument.kind, binary);

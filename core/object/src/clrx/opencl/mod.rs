@@ -1,22 +1,25 @@
 //! `.amdcl2`: an ELF file with each kernel's metadata, whose `.text` holds the code in a form that depends on the driver.
 
-mod inner;
-mod metadata;
+pub(super) mod inner;
+pub(super) mod metadata;
 mod stub;
 
-use gcnls_asm::clrx::{Binary, Gpu, HEADER_SIZE, Part};
+use gcnls_asm::clrx::{Binary, Gpu, HEADER_SIZE, Owner, Part};
 use gcnls_asm::{Code, Diagnostic, Program};
 use object::elf::*;
 
 pub(super) use self::inner::ZEROED_DATA;
-use super::container::{File, Section, Symbol, symbol_table};
-use super::{bytes, globals, whole};
+use super::container::{Section, Symbol};
+use super::outer::{self, SectionBuilder};
+use super::{added_symbols, bytes, place_among, repeated_arguments, whole};
 
 /// From this driver on, the metadata has hints, and the inner binary another order.
-const CRIMSON: u32 = 200_406;
+pub(super) const CRIMSON: u32 = 200_406;
+/// The ELF machine of a 32-bit binary. That of a 64-bit one is the next.
+pub(super) const MACHINE: u16 = 0xaf5a;
 
 /// The ELF flags that name each GPU from Fiji on, in the order of `Gpu::number`. A row holds from its driver version on.
-const GPU_CODES: [(u32, &[u8]); 11] = [
+pub(super) const GPU_CODES: [(u32, &[u8]); 11] = [
     (0, &[16, 15]),
     (191_205, &[17, 16, 15]),
     (200_406, &[16, 15, 17, 13, 12, 17, 12, 13]),
@@ -32,7 +35,7 @@ const GPU_CODES: [(u32, &[u8]); 11] = [
 /// Those of the GPUs before Fiji, with 0 for GCN 1.0, which has no OpenCL 2.0.
 const EARLY_GPU_CODES: [u8; 13] = [0, 0, 0, 0, 6, 1, 2, 3, 0, 7, 8, 9, 4];
 
-fn gpu_code(gpu: Gpu, driver_version: u32) -> Option<u8> {
+pub(super) fn gpu_code(gpu: Gpu, driver_version: u32) -> Option<u8> {
     let (_, later) = GPU_CODES.iter().rfind(|(first, _)| *first <= driver_version)?;
     EARLY_GPU_CODES.iter().chain(*later).nth(gpu.number().into()).copied().filter(|&code| code != 0)
 }
@@ -77,6 +80,7 @@ pub(super) fn check(program: &Program) -> Vec<Diagnostic> {
                 )
             };
         found.extend(problem.map(|message| Diagnostic::new(Code::Descriptor, kernel.span, message)));
+        found.extend(repeated_arguments(kernel));
         found.extend(metadata::resources(kernel).err());
         for &(sampler, span) in kernel.samplers.iter().filter(|&&(sampler, _)| sampler as usize >= samplers) {
             found.push(Diagnostic::new(
@@ -104,21 +108,6 @@ fn setup(program: &Program, index: usize) -> &[u8] {
     }
 }
 
-/// A section that is built up from pieces, each of which gets a symbol.
-struct SectionBuilder {
-    section: usize,
-    bytes: Vec<u8>,
-}
-
-impl SectionBuilder {
-    fn add(&mut self, name: String, kind: u8, bytes: &[u8]) -> Symbol {
-        let value = self.bytes.len() as u64;
-        let size = bytes.len() as u64;
-        self.bytes.extend(bytes);
-        Symbol { name, kind, section: self.section, value, size, ..Symbol::default() }
-    }
-}
-
 fn acl_version(binary: &Binary) -> &[u8] {
     match binary.acl_version.is_empty() {
         true if binary.has_inner_binary() => b"AMD-COMP-LIB-v0.8 (0.0.SC_BUILD_NUMBER)",
@@ -135,8 +124,7 @@ fn contents(
 ) -> (Vec<Symbol>, [SectionBuilder; 3]) {
     let binary = &program.binary;
     let mut symbols = Vec::new();
-    let [mut comment, mut data, mut text] =
-        [4, 5, 6].map(|section| SectionBuilder { section, bytes: Vec::new() });
+    let [mut comment, mut data, mut text] = [4, 5, 6].map(SectionBuilder::new);
     if !binary.compile_options.is_empty() {
         symbols.push(comment.add("__OpenCL_compiler_options".into(), STT_OBJECT, &binary.compile_options));
     }
@@ -148,7 +136,7 @@ fn contents(
         ));
     }
     if let Some(&(id, section)) = extras.iter().find(|(id, _)| program.sections[*id].name == ".brig") {
-        symbols.push(SectionBuilder { section, bytes: Vec::new() }.add(
+        symbols.push(SectionBuilder::new(section).add(
             "__BRIG__".into(),
             STT_OBJECT,
             &program.sections[id].bytes,
@@ -166,7 +154,7 @@ fn contents(
         ));
     }
     symbols.push(comment.add("acl_version_string".into(), STT_OBJECT, acl_version(binary)));
-    symbols.extend(added_symbols(program, |section| match section {
+    symbols.extend(place_among(&added_symbols(program), |section| match section {
         Some(section) => extras.iter().find(|(id, _)| *id == section).map(|&(_, number)| (number, 0)),
         None => Some((SHN_ABS.into(), 0)),
     }));
@@ -177,60 +165,19 @@ pub(super) fn write(program: &Program) -> Vec<u8> {
     let binary = &program.binary;
     let has_kernels = !binary.kernels.is_empty();
     let has_text = has_kernels || binary.has_inner_binary();
-    let extras: Vec<_> = binary
-        .extra_sections
-        .iter()
-        .filter(|(_, is_inner)| !is_inner)
-        .map(|&(id, _)| id)
-        .zip(5 + usize::from(has_kernels) + usize::from(has_text)..)
-        .collect();
+    let extras: Vec<_> =
+        binary.extras(Owner::Main).zip(5 + usize::from(has_kernels) + usize::from(has_text)..).collect();
     let names: Vec<_> = binary
         .kernels
         .iter()
         .map(|kernel| format!("&__OpenCL_{}_kernel", program.names.text(kernel.name)))
         .collect();
     let (symbols, [comment, data, text]) = contents(program, &names, &extras);
-    let (table, strings) = symbol_table(&symbols, binary.is_64bit, true);
     let code = if binary.has_inner_binary() { inner::write(program, &names) } else { text.bytes };
-    let mut sections = vec![
-        Section::new(".shstrtab", SHT_STRTAB, SHF_STRINGS, 1, Vec::new()),
-        Section::new(".strtab", SHT_STRTAB, SHF_STRINGS, 1, strings),
-        Section {
-            link: ".strtab",
-            entry_size: if binary.is_64bit { 24 } else { 16 },
-            ..Section::new(".symtab", SHT_SYMTAB, 0, 8, table)
-        },
-        Section::new(".comment", SHT_PROGBITS, 0, 1, comment.bytes),
-    ];
+    let mut sections = vec![Section::new(".comment", SHT_PROGBITS, 0, 1, comment.bytes)];
     sections.extend(has_kernels.then(|| Section::new(".rodata", SHT_PROGBITS, SHF_ALLOC, 1, data.bytes)));
     sections
         .extend(has_text.then(|| Section::new(".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, 1, code)));
-    sections.extend(extras.iter().map(|&(id, _)| Section::extra(program, id)));
-    let machine = 0xaf5a + u16::from(binary.is_64bit);
     let flags = gpu_code(binary.gpu, binary.driver_version).unwrap_or(0).into();
-    let mut file =
-        File { is_64bit: binary.is_64bit, kind: ET_EXEC, machine, flags, sections, ..File::default() };
-    file.lay_out(0);
-    file.write()
-}
-
-/// The global symbols that `-S` adds to one of the two files. `place` gives a section's number and start there.
-fn added_symbols(
-    program: &Program,
-    place: impl Fn(Option<gcnls_asm::SectionId>) -> Option<(usize, u64)>,
-) -> Vec<Symbol> {
-    let symbols =
-        globals(program).filter(|_| program.binary.add_symbols).filter_map(|(symbol, section, offset)| {
-            let (section, start) = place(section)?;
-            let name = program.names.text(symbol.name).into();
-            Some(Symbol {
-                name,
-                binding: symbol.attributes.binding?,
-                section,
-                value: start + offset,
-                size: symbol.attributes.size,
-                ..Symbol::default()
-            })
-        });
-    symbols.collect()
+    outer::write(program, MACHINE + u16::from(binary.is_64bit), flags, &symbols, sections)
 }

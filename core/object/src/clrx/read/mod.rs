@@ -1,64 +1,124 @@
-//! A `.rocm` binary as source in the CLRX dialect. The source is assembled again to prove it.
+//! The binaries of CLRX's formats as source in its dialect. The source is assembled again to prove it.
 
+mod catalyst;
 mod code;
-mod kernels;
-mod notes;
-mod source;
+mod cursor;
+mod elf;
+mod gallium;
+mod opencl;
+mod rocm;
+mod settings;
+mod text;
 
-use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use gcnls_asm::clrx::{self, Gpu};
-use gcnls_asm::{Dialect, Files, NoteKind, Options, Program, STT_AMDGPU_HSA_KERNEL, assemble};
-use gcnls_isa::{Processor, Target};
-use object::elf::*;
-use object::read::elf::{ElfFile64, FileHeader, SectionHeader};
-use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SectionIndex};
+use foldhash::HashMap;
+use gcnls_asm::clrx::{self, Container};
+use gcnls_asm::{Dialect, Files, Options, Program, Severity, assemble};
+use gcnls_isa::Target;
+use object::elf::ELFMAG;
 
-use self::kernels::KernelSymbol;
+pub(crate) use self::gallium::is_module;
 use crate::{Disassembly, Format, ReadError};
 
-type Elf<'a> = ElfFile64<'a, LittleEndian>;
-/// By offset, the lines that define the symbols of a section and measure their sizes.
-type Labels = BTreeMap<usize, String>;
+fn container_of(file: &[u8]) -> Option<Container> {
+    if !file.starts_with(&ELFMAG) {
+        return is_module(file).then_some(Container::Gallium);
+    }
+    let machine = u16::from_le_bytes(*file.get(18..)?.first_chunk()?);
+    match machine {
+        _ if catalyst::gpus(machine).next().is_some() => Some(Container::Amd),
+        _ if machine & !1 == super::opencl::MACHINE => Some(Container::AmdCl2),
+        _ => rocm::has_clrx_comment(file).then_some(Container::Rocm),
+    }
+}
 
-/// Whether the file has the comment that CLRX gives a `.rocm` binary.
+/// Whether the file is in a format that only the CLRX dialect has, or is a `.rocm` binary that CLRX wrote.
 pub fn is_from_clrx(file: &[u8]) -> bool {
-    let comment = Elf::parse(file).ok().and_then(|elf| elf.section_by_name(".comment")?.data().ok());
-    comment.is_some_and(|comment| comment.starts_with(b"CLRX ROCmBinGenerator"))
+    container_of(file).is_some()
 }
 
 /// `target` names the GPU where the file does not.
 pub fn disassemble_clrx(file: &[u8], target: Option<Target>) -> Result<Disassembly, ReadError> {
-    let reader = Reader::new(file, target)?;
-    let mut warnings = Vec::new();
-    let add_symbols = reader.symbols.iter().any(|symbol| !reader.got.contains(&symbol.name));
-    if add_symbols {
-        warnings.push(
-            "the binary has global symbols beside its kernels; build the source with `-S` to keep them"
-                .into(),
-        );
+    match container_of(file) {
+        Some(Container::Amd) => Ok(best_source(file, &catalyst::Binary::read(file)?)),
+        Some(Container::AmdCl2) => Ok(best_source(file, &opencl::Binary::read(file)?)),
+        Some(Container::Gallium) => Ok(best_source(file, &gallium::Binary::read(file, target)?)),
+        _ => rocm::disassemble(file, target),
     }
-    let rebuilds = |source: &String| {
-        let program = assemble_text(source, clrx::Options { add_symbols, ..clrx::Options::default() });
-        !program.has_errors()
-            && super::check(&program, Format::Co).is_empty()
-            && super::write(&program, Format::Co) == file
+}
+
+/// How a source describes its kernels.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    Config,
+    HsaConfig,
+    /// With the bytes that a configuration would come to, which is always possible.
+    Spelt,
+}
+
+#[derive(Clone, Copy)]
+struct Style {
+    form: Form,
+    /// Whether to give what matters only for the same bytes, such as sections that no driver reads.
+    is_exact: bool,
+}
+
+/// A binary that has been read.
+trait Listable {
+    /// `None` if the binary has no source in this style.
+    fn source(&self, style: Style) -> Option<String>;
+
+    /// The names of the sections that only an exact source has.
+    fn extra_sections(&self) -> Vec<&[u8]>;
+
+    fn warnings(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+/// The most readable source that builds the same file. A compiler's binary may have none. It then gets the most
+/// readable one that builds the same as its kernels and data do, spelt out.
+fn best_source(file: &[u8], binary: &dyn Listable) -> Disassembly {
+    const FORMS: [Form; 3] = [Form::Config, Form::HsaConfig, Form::Spelt];
+    let mut outputs = HashMap::default();
+    let mut find = |styles: &[Style], wanted: Option<&[u8]>| {
+        styles.iter().filter_map(|&style| binary.source(style)).find(|source| {
+            let output =
+                outputs.entry(source.clone()).or_insert_with(|| build(source, clrx::Options::default()));
+            output.as_deref() == wanted
+        })
     };
-    // Metadata reads better as directives. Where they do not rebuild the file, it is listed as bytes.
-    let source =
-        [true, false].into_iter().map(|describes| reader.source(describes)).find(rebuilds).unwrap_or_else(
-            || {
-                warnings.push(
-                "this source does not build the same file again, as its layout is not one that CLRX writes"
-                    .into(),
-            );
-                reader.source(true)
-            },
-        );
-    Ok(Disassembly { source, warnings })
+    let [exact, plain] = [true, false].map(|is_exact| FORMS.map(|form| Style { form, is_exact }));
+    let mut warnings = binary.warnings();
+    if let Some(source) = find(&[exact, plain].concat(), Some(file)) {
+        return Disassembly { source, warnings };
+    }
+    let spelt = binary.source(Style { form: Form::Spelt, is_exact: false }).unwrap_or_default();
+    let Some(output) = build(&spelt, clrx::Options::default()) else {
+        warnings
+            .push("this source does not build, as the binary has what CLRX's directives do not allow".into());
+        return Disassembly { source: spelt, warnings };
+    };
+    warnings.push(OTHER_LAYOUT.into());
+    let left_out: Vec<_> = binary.extra_sections().into_iter().map(super::tree::escaped).collect();
+    warnings.extend(
+        (!left_out.is_empty()).then(|| format!("these sections are left out: {}", left_out.join(", "))),
+    );
+    Disassembly { source: find(&plain, Some(&output)).unwrap_or(spelt), warnings }
+}
+
+const OTHER_LAYOUT: &str =
+    "this source does not build the same file again, as its layout is not one that CLRX writes";
+
+/// `None` if the source has errors.
+fn build(source: &str, options: clrx::Options) -> Option<Vec<u8>> {
+    let program = assemble_text(source, options);
+    let is_right = !program.has_errors()
+        && crate::check(&program, Format::Co).iter().all(|found| found.severity != Severity::Error);
+    is_right.then(|| super::write(&program, Format::Co))
 }
 
 struct Text(Arc<String>);
@@ -76,133 +136,4 @@ impl Files for Text {
 fn assemble_text(source: &str, clrx: clrx::Options) -> Program {
     let options = Options { dialect: Dialect::Clrx, clrx, ..Options::default() };
     assemble(Path::new(""), &Text(Arc::new(source.into())), &options)
-}
-
-/// A global symbol that is not a kernel.
-struct Global<'a> {
-    name: &'a str,
-    section: Option<SectionIndex>,
-    value: u64,
-    size: u64,
-    is_weak: bool,
-}
-
-struct Reader<'a> {
-    elf: Elf<'a>,
-    gpu: Gpu,
-    has_descriptors: bool,
-    /// Each note's type and contents.
-    notes: Vec<(u32, &'a [u8])>,
-    kernels: Vec<KernelSymbol<'a>>,
-    symbols: Vec<Global<'a>>,
-    got: Vec<&'a str>,
-}
-
-impl<'a> Reader<'a> {
-    fn new(file: &'a [u8], target: Option<Target>) -> Result<Self, ReadError> {
-        let elf = Elf::parse(file)?;
-        let header = elf.elf_header();
-        if (header.e_machine(LittleEndian), header.e_type(LittleEndian)) != (EM_AMDGPU, ET_DYN) {
-            return Err(ReadError::Inconsistent(
-                "the CLRX dialect is printed only for a linked ROCm code object",
-            ));
-        }
-        let mut notes = Vec::new();
-        for section in elf.sections().filter(|section| section.name() == Ok(".note")) {
-            for note in section.elf_section_header().notes(LittleEndian, file)?.into_iter().flatten() {
-                notes.push(note.map(|note| (note.n_type(LittleEndian), note.desc()))?);
-            }
-        }
-        let has_descriptors = header.e_ident.abi_version != 0;
-        let mut reader = Reader {
-            elf,
-            gpu: Gpu::default(),
-            has_descriptors,
-            notes,
-            kernels: Vec::new(),
-            symbols: Vec::new(),
-            got: Vec::new(),
-        };
-        reader.gpu =
-            target.and_then(|target| Gpu::of(target.processor)).map_or_else(|| reader.find_gpu(), Ok)?;
-        reader.read_symbols()?;
-        Ok(reader)
-    }
-
-    fn note(&self, kind: NoteKind) -> Option<&'a [u8]> {
-        self.notes.iter().find(|note| note.0 == kind as u32).map(|note| note.1)
-    }
-
-    fn section(&self, name: &str) -> Option<&'a [u8]> {
-        self.elf.section_by_name(name)?.data().ok()
-    }
-
-    fn version(&self) -> Option<[u32; 3]> {
-        let (words, _) = self.note(NoteKind::V2Isa)?.get(4..)?.as_chunks();
-        Some(words.first_chunk()?.map(u32::from_le_bytes))
-    }
-
-    fn find_gpu(&self) -> Result<Gpu, ReadError> {
-        let machine = self.elf.elf_header().e_flags(LittleEndian) as u8;
-        let of_processor = |processor: &Processor| {
-            Gpu::of(processor).or_else(|| Gpu::all().find(|gpu| gpu.family() == processor.family))
-        };
-        let found = match self.version() {
-            Some(version) => Gpu::all()
-                .filter(|gpu| gpu.rocm_version()[0] == version[0])
-                .min_by_key(|gpu| gpu.rocm_version() != version),
-            None => Processor::from_elf_mach(machine).and_then(of_processor),
-        };
-        found.ok_or(ReadError::Processor(machine))
-    }
-
-    fn read_symbols(&mut self) -> Result<(), ReadError> {
-        let mut names = Vec::new();
-        for symbol in self.elf.dynamic_symbols() {
-            let name = symbol.name()?;
-            let entry = symbol.elf_symbol();
-            let section = symbol.section_index().map(|index| self.elf.section_by_index(index)).transpose()?;
-            let value = symbol
-                .address()
-                .wrapping_sub(section.and_then(|section| section.file_range()).map_or(0, |range| range.0));
-            names.push(name);
-            if [STT_FUNC, STT_AMDGPU_HSA_KERNEL].contains(&entry.st_type()) {
-                let is_function = entry.st_type() == STT_FUNC && entry.st_visibility() == STV_DEFAULT;
-                self.kernels.push(KernelSymbol { name, offset: value as usize, is_function });
-            } else if entry.st_visibility() == STV_DEFAULT {
-                self.symbols.push(Global {
-                    name,
-                    section: symbol.section_index(),
-                    value,
-                    size: symbol.size(),
-                    is_weak: symbol.is_weak(),
-                });
-            }
-        }
-        let (entries, _) = self.section(".rela.dyn").unwrap_or_default().as_chunks::<24>();
-        let number =
-            |entry: &[u8; 24]| u32::from_le_bytes([entry[12], entry[13], entry[14], entry[15]]) as usize;
-        self.got =
-            entries.iter().filter_map(|entry| names.get(number(entry).checked_sub(1)?).copied()).collect();
-        Ok(())
-    }
-
-    fn labels(&self, section: SectionIndex) -> Labels {
-        let mut labels = Labels::new();
-        for symbol in self.symbols.iter().filter(|symbol| symbol.section == Some(section)) {
-            let name = symbol.name;
-            *labels.entry(symbol.value as usize).or_default() += &format!("{name}:\n");
-            if let Some(end) = self.end(symbol) {
-                labels.entry(end).or_default().insert_str(0, &format!(".size {name}, . - {name}\n"));
-            }
-        }
-        labels
-    }
-
-    /// Where a symbol ends, if it has a size that fits the bytes of its section.
-    fn end(&self, symbol: &Global) -> Option<usize> {
-        let bytes = self.elf.section_by_index(symbol.section?).ok()?.data().ok()?;
-        let end = usize::try_from(symbol.value.checked_add(symbol.size)?).ok()?;
-        (symbol.size > 0 && end <= bytes.len()).then_some(end)
-    }
 }

@@ -3,11 +3,12 @@
 use std::fmt::Write;
 
 use gcnls_asm::NoteKind;
-use object::elf::*;
 use object::read::elf::{FileHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSection};
 
-use super::{Global, Labels, Reader, notes};
+use super::{Global, Reader, notes};
+use crate::clrx::read::elf::Section;
+use crate::clrx::read::text::{Labels, data, extra_section};
 use crate::clrx::rocm::COMMENT;
 use crate::clrx::tree::escaped;
 
@@ -75,23 +76,16 @@ impl<'a> Reader<'a> {
             let labels = self.labels(section.index());
             match name {
                 _ if is_extra => {
-                    let flags = [(SHF_ALLOC, 'a'), (SHF_WRITE, 'w'), (SHF_EXECINSTR, 'x')].into_iter();
-                    let flags: String = flags
-                        .filter(|&(flag, _)| header.sh_flags(LittleEndian) & u64::from(flag) != 0)
-                        .map(|row| row.1)
-                        .collect();
-                    let kind = [(SHT_NOBITS, "nobits"), (SHT_NOTE, "note")]
-                        .into_iter()
-                        .find(|row| row.0 == header.sh_type(LittleEndian));
-                    let name = escaped(name.as_bytes());
-                    let kind = kind.map_or("progbits", |row| row.1);
-                    let _ = write!(
-                        source,
-                        ".section \"{name}\", \"{flags}\", @{kind} align={}\n{}",
-                        section.align(),
-                        data(bytes, &labels)
-                    );
-                    source.extend((kind == "nobits").then(|| format!("    .skip {}\n", section.size())));
+                    let extra = Section {
+                        name: name.as_bytes(),
+                        kind: header.sh_type(LittleEndian),
+                        flags: header.sh_flags(LittleEndian),
+                        size: section.size(),
+                        alignment: section.align(),
+                        bytes,
+                        ..Section::default()
+                    };
+                    source += &extra_section(&extra, &labels);
                 }
                 ".rodata" => _ = write!(source, ".globaldata\n{}", data(bytes, &labels)),
                 ".text" => _ = write!(source, ".text\n{}", self.code(bytes, labels)),
@@ -103,29 +97,4 @@ impl<'a> Reader<'a> {
         }
         source
     }
-}
-
-pub(super) fn label_lines(labels: &Labels, offset: usize) -> String {
-    labels.get(&offset).cloned().unwrap_or_default()
-}
-
-pub(super) fn data(bytes: &[u8], labels: &Labels) -> String {
-    let mut source = label_lines(labels, 0);
-    let mut offset = 0;
-    while offset < bytes.len() {
-        let rest = &bytes[offset
-            ..labels.range(offset + 1..).next().map_or(bytes.len(), |(&next, _)| next.min(bytes.len()))];
-        let zeros = rest.iter().take_while(|&&byte| byte == 0).count();
-        let length = if zeros >= 16 { zeros } else { rest.len().min(16) };
-        let items =
-            || rest[..length].iter().map(|byte| format!("{byte:#04x}")).collect::<Vec<_>>().join(", ");
-        let _ = if zeros >= 16 {
-            writeln!(source, "    .skip {zeros}")
-        } else {
-            writeln!(source, "    .byte {}", items())
-        };
-        offset += length;
-        source += &label_lines(labels, offset);
-    }
-    source
 }
