@@ -134,7 +134,7 @@ fn wrong_calls_exit_with_2() {
         ("build absent.s", "cannot read absent.s"),
         ("build k.s k.asm", "would both write k.co"),
         ("build k.s -o ./k.s", "is an input"),
-        ("build k.s --target gfx1250", "not supported"),
+        ("build k.s --target gfx1310", "gcnls has no tables for gfx1310"),
         ("build k.s --wave 16", "32, 64"),
         ("build k.s -D N=four", "integer"),
         ("build k.s --config big", "no configuration `big`"),

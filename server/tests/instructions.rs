@@ -10,7 +10,7 @@ use fastrand::Rng;
 use gcnls_asm::{Code, Files, Options, Program, assemble};
 use gcnls_isa::{Family, Target, Wave, decode};
 
-const TARGETS: [(&str, Wave); 15] = [
+const TARGETS: [(&str, Wave); 19] = [
     ("gfx600", Wave::W64),
     ("gfx701", Wave::W64),
     ("gfx803", Wave::W64),
@@ -26,6 +26,10 @@ const TARGETS: [(&str, Wave); 15] = [
     ("gfx1151", Wave::W64),
     ("gfx1200", Wave::W64),
     ("gfx1201", Wave::W32),
+    ("gfx1250", Wave::W32),
+    ("gfx1251", Wave::W32),
+    ("gfx1154", Wave::W32),
+    ("gfx1170", Wave::W64),
 ];
 
 /// How many different texts are kept for each mnemonic and encoding.
@@ -33,6 +37,11 @@ const SAMPLES: usize = 4;
 
 fn targets() -> impl Iterator<Item = Target> {
     TARGETS.into_iter().map(|(name, wave)| Target { wave, ..name.parse().unwrap() })
+}
+
+/// `core/asm/tests/dialect/llvm24.rs` has LLVM 24's bytes for the others.
+fn targets_of_llvm_22() -> impl Iterator<Item = Target> {
+    targets().filter(|target| !["gfx1154", "gfx1170"].contains(&target.processor.name))
 }
 
 /// `INSTRUCTION_SEED` picks other instructions.
@@ -80,6 +89,12 @@ fn random_samples(disassemble: impl Fn(&[u128]) -> Vec<Sample>) -> Vec<Vec<Sampl
     let mut words: Vec<_> =
         low_opcodes.chain(high_opcodes).map(|word| word | (VGPRS * u128::from(rng.bool()))).collect();
     words.push(0xd3ad_0800_0000_0000_d3ac_0000 | VGPRS | VGPRS << 64);
+    for scales in [0xcc35, 0xcc3a] {
+        words.extend(
+            [0xcc33, 0xcc88]
+                .map(|product| scales << 16 | (0x102 | 0x104 << 9) << 32 | product << 80 | VGPRS << 64),
+        );
+    }
     let mut found = BTreeMap::<String, Vec<Sample>>::new();
     for _ in 0..4 {
         for sample in disassemble(&words) {
@@ -140,7 +155,7 @@ fn assert_none(target: &Target, what: &str, differences: Vec<String>) {
 
 #[test]
 fn what_assembles_decodes_to_text_that_gives_the_same_bytes() {
-    let quick = ["gfx701", "gfx950", "gfx1201"];
+    let quick = ["gfx701", "gfx950", "gfx1170", "gfx1201", "gfx1251"];
     targets()
         .filter(|target| quick.contains(&target.processor.name))
         .for_each(|target| _ = round_trip(target));
@@ -267,8 +282,13 @@ fn llvm_loses_a_bit(line: &str) -> bool {
     line.contains("f64 a[") && line.contains("sc1")
 }
 
-/// LLVM 22 refuses a pair whose halves share a VGPR, which GFX12 and LLVM 24 allow.
+/// LLVM 22 refuses a pair whose halves share a VGPR, which GFX12 and LLVM 24 allow. It also lacks gfx1251's
+/// packed 64-bit instructions.
 fn needs_llvm_24(target: &Target, line: &str) -> bool {
+    let name = line.split(' ').next().unwrap_or_default();
+    if name.starts_with("v_pk_") && name.ends_with("64") || name.starts_with("v_wmma_f64") {
+        return true;
+    }
     let vgprs = |half: &str| -> Vec<u8> {
         half.split([' ', ',']).filter_map(|word| word.strip_prefix('v')?.parse().ok()).collect()
     };
@@ -279,7 +299,7 @@ fn needs_llvm_24(target: &Target, line: &str) -> bool {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn llvm_gives_the_same_bytes() {
-    for target in targets() {
+    for target in targets_of_llvm_22() {
         let mut assembled = round_trip(target);
         assembled.retain(|(line, _)| !llvm_loses_a_bit(line));
         let answers = llvm(&target, &assembled.iter().map(|(line, _)| line.as_str()).collect::<Vec<_>>());
@@ -333,7 +353,7 @@ fn disassemble_with_llvm(target: &Target, words: &[u128]) -> Vec<Sample> {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn what_llvm_disassembles_assembles_and_decodes() {
-    for target in targets().filter(|target| target.family() >= Family::Gfx8) {
+    for target in targets_of_llvm_22().filter(|target| target.family() >= Family::Gfx8) {
         let samples = random_samples(|words| disassemble_with_llvm(&target, words));
         let texts: Vec<_> = samples.into_iter().flatten().map(|sample| sample.text).collect();
         let answers = llvm(&target, &texts.iter().map(String::as_str).collect::<Vec<_>>());

@@ -41,7 +41,8 @@ fn loaded(folder: &TempDir, file: &str) -> Vec<String> {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn code_objects_match_and_ld_lld_links_relocatable_ones() {
-    for source in examples().into_iter().chain([root().join("core/object/tests/objects/linked.s")]) {
+    let fixtures = ["linked.s", "gfx1250.s"].map(|name| root().join("core/object/tests/objects").join(name));
+    for source in examples().into_iter().chain(fixtures) {
         let (folder, flags) = folder_with(&source);
         run(&folder, &format!("llvm-mc {flags} k.s -o llvm.o"));
         run(&folder, "ld.lld -shared llvm.o -o llvm.co");

@@ -117,7 +117,8 @@ impl ResourceUsage {
         let units = 1 + u32::from(self.processor.family >= Family::Gfx10 && !self.is_cu_mode);
         let simds = units * self.processor.simds_per_cu();
         let by_slots = simds * self.processor.max_waves_per_simd() / group_waves;
-        let by_barriers = if group_waves == 1 { u32::MAX } else { 16 * units };
+        let barriers = if self.processor.family >= Family::Gfx10 { 8 * simds } else { 16 };
+        let by_barriers = if group_waves == 1 { u32::MAX } else { barriers };
         let granule = self.processor.lds_granule();
         let by_lds = (units * self.processor.lds_size() / granule)
             .checked_div(lds.div_ceil(granule))

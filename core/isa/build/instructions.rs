@@ -14,7 +14,7 @@ use crate::{
 const CONTROLS: [&str; 6] = ["jump", "call", "get_pc", "set_pc", "swap_pc", "end"];
 const TRANSFERS: [&str; 5] = ["load", "store", "atomic", "cache", "other"];
 const ADDRESSINGS: [&str; 2] = ["two_addresses", "stride64"];
-const LIMITS: [&str; 3] = ["reversed", "one_scalar", "dp_alu"];
+const LIMITS: [&str; 4] = ["reversed", "one_scalar", "dp_alu", "retired"];
 
 /// The unit that runs a format, and the memory that it reaches.
 fn unit_and_space(format: &str) -> (&str, &str) {
@@ -74,7 +74,7 @@ fn read_tags<'a>(
     tags: impl Iterator<Item = &'a str>,
 ) -> Tags<'a> {
     let (unit, space) = unit_and_space(format);
-    let (mut control, mut cycles) = ("Next".to_string(), 0);
+    let (mut control, mut cycles) = ("Next".to_string(), None);
     let (mut transfer, mut bytes, mut addressing) = (None, None, "plain");
     let [mut traits, mut limits, mut missing, mut reads, mut writes, mut counts] = [const { Vec::new() }; 6];
     let mut aliases = Vec::new();
@@ -90,8 +90,9 @@ fn read_tags<'a>(
                 });
             }
             Some(("branch", condition)) => control = format!("Branch(Condition::{})", variant(condition)),
-            Some(("passes", count)) => cycles = 4 * line.number(count),
-            Some(("cycles", count)) => cycles = line.number(count),
+            Some(("passes", count)) => cycles = Some(4 * line.number(count)),
+            Some(("cycles", "?")) => cycles = Some(0),
+            Some(("cycles", count)) => cycles = Some(line.number(count)),
             Some(("transposed", bits)) => {
                 (addressing, transposed_bits) = ("transposed", Some(line.number(bits)))
             }

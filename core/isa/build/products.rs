@@ -3,7 +3,7 @@
 use crate::text::{Line, variant};
 
 /// Reads a name such as `v_mfma_f32_32x32x4_2b_f16`. Gives the `Product` of `src/matrix`, as Rust text.
-pub fn read(line: &Line, name: &str, result_dwords: u32, cycles: u32) -> String {
+pub fn read(line: &Line, name: &str, result_dwords: u32, cycles: Option<u32>) -> String {
     let mut words = name.split('_').skip(2).filter(|word| !matches!(*word, "scale" | "scale16" | "1k"));
     let (Some(result), Some(shape)) = (words.next(), words.next()) else {
         line.fail("the name of a matrix instruction has a type and a shape")
@@ -21,9 +21,7 @@ pub fn read(line: &Line, name: &str, result_dwords: u32, cycles: u32) -> String 
     // An MFMA computes as many blocks as fill its result's registers in 64 lanes.
     let dwords_of_block = m * n * if result == "f64" { 2 } else { 1 };
     let blocks = if name.contains("mfma") { 64 * result_dwords / dwords_of_block } else { 1 };
-    if cycles == 0 {
-        line.fail("a matrix instruction needs `passes=` or `cycles=`");
-    }
+    let cycles = cycles.unwrap_or_else(|| line.fail("a matrix instruction needs `passes=` or `cycles=`"));
     // `bf16f32` adds to a matrix of `f32`, and rounds the sum.
     let result = variant(if result == "bf16f32" { "bf16" } else { result });
     format!(

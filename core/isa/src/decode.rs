@@ -196,7 +196,10 @@ impl Reader<'_> {
     fn modifier(&mut self, field: Field) {
         let placement = self.layout.placement(field);
         let signature = self.form.signature();
-        let bits = placement.bits.read(self.words);
+        let mut bits = placement.bits.read(self.words);
+        if matches!(field, Field::OpSel | Field::OpSelHi) {
+            bits &= !self.form.ignored_selects(self.target, self.words);
+        }
         let preset = signature.presets.iter().find(|(preset, _)| *preset == field && field == Field::OpSelHi);
         let is_default = bits == preset.map_or(placement.value.into(), |&(_, value)| value.into());
         let always_shown =

@@ -1,10 +1,11 @@
 //! An instruction in one encoding, and what can be read from its words.
 
 use crate::{
-    Control, Counter, Effects, Family, Field, FieldValue, Style, Traits, Type, Waits, code,
+    Control, Counter, Effects, Family, Field, FieldValue, Space, Style, Target, Traits, Transfer, Type,
+    Waits, code,
     layout::{Bits, Layout, Takes, Variant},
-    signature::Signature,
-    table::{self, ENTRIES, Entry, LAYOUTS},
+    signature::{Signature, Slot},
+    table::{self, ENTRIES, Entry, LAYOUTS, Limits},
 };
 
 /// An instruction in one encoding of one generation. For a VOPD pair it is the first of the two.
@@ -80,6 +81,33 @@ impl Form {
         Effects { traits: effects.traits | encoding, ..effects }
     }
 
+    /// Whether the GPU's manual lacks the instruction, which LLVM 22 assembles all the same.
+    #[inline]
+    pub fn is_retired(self) -> bool {
+        self.entry().behaviour().limits.contains(Limits::RETIRED) && self.family() >= Family::Gfx1250
+    }
+
+    /// Whether it only asks the scalar cache to fetch ahead, so that a wrong address costs nothing but time.
+    pub fn is_scalar_prefetch(self) -> bool {
+        let memory = self.effects().memory.filter(|memory| memory.transfer == Transfer::Cache);
+        memory.is_some_and(|memory| memory.space == Space::Scalar)
+            && self.family() >= Family::Gfx12
+            && !self.signature().slots.is_empty()
+    }
+
+    /// The bits of `op_sel` and `op_sel_hi` that gfx1250 ignores: an instruction on two packed floats reads only the
+    /// first register of a scalar source.
+    pub(crate) fn ignored_selects(self, target: &Target, words: &[u32]) -> u32 {
+        let is_packed_scalar = |slot: &&Slot| {
+            let is_scalar = || code::scalar(target, self.layout().read(words, slot.field)).is_some();
+            self.family() >= Family::Gfx1250
+                && slot.kind == Type::V2f32
+                && slot.field != Field::Dst
+                && is_scalar()
+        };
+        self.signature().slots.iter().filter(is_packed_scalar).map(|slot| slot.field.operand_bit()).sum()
+    }
+
     /// How many bytes past its own end a branch, jump or call goes. `None` too if a register holds the distance.
     pub fn branch_bytes(self, words: &[u32]) -> Option<i64> {
         let (field, unit) = self.branch_operand()?;
@@ -91,7 +119,7 @@ impl Form {
     pub fn branch_operand(self) -> Option<(Field, i64)> {
         let is_branch = matches!(self.effects().control, Control::Jump | Control::Branch(_) | Control::Call);
         let units = [(Field::Simm16, 4), (Field::Src0, 1)];
-        units.into_iter().find(|&(field, _)| is_branch && self.layout().fields.has(field))
+        units.into_iter().find(|&(field, _)| is_branch && self.signature().slot(field).is_some())
     }
 
     /// A field's bits, if the encoding has the field. Of a 64-bit literal it gives the low half.

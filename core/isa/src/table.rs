@@ -70,8 +70,10 @@ bitflags::bitflags! {
         const REVERSED = 1;
         /// Only one scalar source, even where other instructions take two.
         const ONE_SCALAR = 2;
-        /// It runs on the double-precision ALU, and so has DPP only with `Feature::DpAluDpp`.
+        /// It runs on the double-precision ALU, and so has DPP only with `Feature::Gfx1251`.
         const DP_ALU = 4;
+        /// gfx1250 lacks it, although LLVM 22 assembles it there.
+        const RETIRED = 8;
     }
 }
 
@@ -149,7 +151,7 @@ impl Entry {
         self.has(variant)
             || matches!(variant, Variant::Dpp | Variant::E64Dpp)
                 && self.behaviour().limits.contains(Limits::DP_ALU)
-                && target.has(Feature::DpAluDpp)
+                && target.has(Feature::Gfx1251)
     }
 
     /// The indexes of the layouts that can encode this entry, in the order to try them.

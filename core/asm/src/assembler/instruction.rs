@@ -1,6 +1,7 @@
 //! Runs the statements that most sources consist of, instructions and rows of integers, from a memo where there is one.
 
-use gcnls_isa::{Mnemonic, PendingKind, Target};
+use gcnls_isa::{Form, Mnemonic, PendingKind, Target};
+use gcnls_source::Severity;
 
 use super::{Assembler, Head, StatementCache};
 use crate::emit::{Encoding, Encodings, Fixup, FixupKind};
@@ -193,6 +194,9 @@ impl Assembler<'_> {
                            put it in a register pair to keep it exact";
             parser.report(Diagnostic::new(Code::InexactLiteral, operands.spans[usize::from(index)], message));
         }
+        if encoded.form.is_retired() {
+            warn_of_retired(parser, encoded.form);
+        }
         self.cache.results.aim_at(&parser.target);
         let start = parser.location;
         let encoding = self.cache.results.encodings.add(&encoded, eval.naming);
@@ -225,4 +229,18 @@ impl Assembler<'_> {
         }
         Ok(())
     }
+}
+
+fn warn_of_retired(parser: &mut Parser, form: Form) {
+    let message = format!(
+        "the manual of {} has no `{}`, although LLVM 22 assembles it; use a shape with a larger K, such as \
+         `v_wmma_f32_16x16x32_f16`",
+        parser.target.processor,
+        form.name()
+    );
+    let span = parser.statement_span();
+    parser.report(Diagnostic {
+        severity: Severity::Warning,
+        ..Diagnostic::new(Code::Unsupported, span, message)
+    });
 }

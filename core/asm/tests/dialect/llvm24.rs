@@ -61,3 +61,34 @@ fn the_halves_of_a_pair_share_a_source_on_gfx12() {
     assert!(program(GFX1201, "v_dual_mul_f32 v0, s0, v0 :: v_dual_mul_f32 v1, s0, v4").has_errors());
     assert!(program(GFX1201, "v_dual_mul_f32 v0, s0, v0 :: v_dual_mul_f32 v0, s0, v1").has_errors());
 }
+
+/// Lines of `processor line`, each with LLVM 24's bytes after an arrow, or `refused`.
+#[test]
+fn the_processors_and_instructions_that_llvm_22_lacks() {
+    for case in include_str!("llvm24.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        let (processor, rest) = case.split_once(' ').unwrap();
+        let (line, expected) = rest.split_once(" => ").unwrap();
+        let program = program(&format!("amdgpu-amd-amdhsa--{processor}"), line);
+        assert_eq!(if program.has_errors() { "refused".into() } else { hex(&program) }, expected, "{case}");
+    }
+}
+
+#[test]
+fn gfx1170_has_no_ieee_mode() {
+    let kernel = |field| {
+        format!(
+            "k:\n.rodata\n.amdhsa_kernel k\n{field}\n.amdhsa_next_free_vgpr 1\n.amdhsa_next_free_sgpr 1\n.end_amdhsa_kernel"
+        )
+    };
+    assert!(!program("amdgpu11.70-amd-amdhsa--gfx1170", &kernel("")).has_errors());
+    assert!(program("amdgpu11.70-amd-amdhsa--gfx1170", &kernel(".amdhsa_ieee_mode 1")).has_errors());
+    assert!(!program("amdgpu11.54-amd-amdhsa--gfx1154", &kernel(".amdhsa_ieee_mode 1")).has_errors());
+}
+
+#[test]
+fn a_matrix_shape_that_gfx1250_lacks_gets_a_warning_each_time() {
+    let twice = "v_wmma_f32_16x16x16_f16 v[0:7], v[8:11], v[12:15], v[0:7]\n".repeat(2);
+    assert_eq!(program(GFX1201, &twice).diagnostics, []);
+    let retired = program("amdgcn-amd-amdhsa--gfx1250", &twice);
+    assert_eq!((retired.has_errors(), retired.diagnostics.len()), (false, 2));
+}

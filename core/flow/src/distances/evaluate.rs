@@ -254,6 +254,9 @@ impl Evaluator<'_> {
 
     /// Notes the addresses that an instruction other than a move or a sum reads, and gives what its result may be.
     fn consume(&mut self, op: Op, state: &State) -> Option<Value> {
+        if op.form().is_scalar_prefetch() {
+            return None;
+        }
         let mut operands = Vec::new();
         for access in op.accesses().filter(|access| access.reads()) {
             for (_, value) in

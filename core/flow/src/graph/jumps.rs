@@ -82,7 +82,9 @@ pub fn addresses(program: &Program) -> Vec<(Op<'_>, Pointer)> {
         }
         let pointer = match (op.effects().control, op.space()) {
             (Control::SetPc | Control::SwapPc, _) => words.pointer(op, Field::Src0),
-            (_, Some(_)) => words.pointer(op, Field::Base).or_else(|| words.pointer(op, Field::Addr)),
+            (_, Some(_)) if !op.form().is_scalar_prefetch() => {
+                words.pointer(op, Field::Base).or_else(|| words.pointer(op, Field::Addr))
+            }
             _ => None,
         };
         found.extend(pointer.map(|pointer| match pointer {

@@ -292,3 +292,34 @@ fn only_a_hint_goes_without_its_fix_when_none_is_wanted() {
     };
     assert_eq!([fixes("llvm-padding"), fixes("missing-wait")], [[1, 0], [1, 1]]);
 }
+
+const LOAD_1250: &str = "ds_load_b32 v1, v0";
+
+#[test]
+fn a_jump_by_bytes_is_followed_and_adjusted() {
+    let jump = |distance| {
+        format!(
+            "{LOAD_1250}\ns_cbranch_scc0 post\ns_add_pc_i64 {distance}\npost:\n{USE}\nend:\n{USE}\ns_endpgm"
+        )
+    };
+    let text = expanded("gfx1250", &jump("end-post"));
+    assert_has(&text, &format!("end-post; post:; s_wait_dscnt 0; {USE}; end:; s_wait_dscnt 0; {USE}"));
+    assert_has(&expanded("gfx1250", &jump("4")), "s_add_pc_i64 8;");
+    assert_refused("gfx1250", &jump("s[0:1]"), "computed address");
+}
+
+#[test]
+fn the_addend_of_a_64_bit_address_follows_a_wait() {
+    let source = format!(
+        "s_load_b64 s[4:5], s[0:1], 0\ns_get_pc_i64 s[2:3]\ns_mov_b32 s6, s4\n\
+         s_add_nc_u64 s[2:3], s[2:3], there@rel64+8\ns_set_pc_i64 s[2:3]\nthere:\n{LOAD_1250}\n{USE}\ns_endpgm"
+    );
+    assert_has(&expanded("gfx1250", &source), "there@rel64+12;");
+}
+
+#[test]
+fn a_prefetch_of_code_holds_nothing_in_place() {
+    let source =
+        format!("s_get_pc_i64 s[0:1]\ns_prefetch_inst s[0:1], 16, null, 0\n{LOAD_1250}\n{USE}\ns_endpgm");
+    assert_has(&expanded("gfx1250", &source), "s_wait_dscnt 0;");
+}

@@ -222,3 +222,10 @@ fn kernels_that_share_too_much_code_are_said_to_be_unchecked() {
     assert_eq!(stops.count(), 1);
     assert_eq!(report(&program("gfx900", source), &Launch::default()).last().unwrap().used.vgprs, 4);
 }
+
+#[test]
+fn preloading_has_one_entry_on_gfx1250() {
+    let fields = [POINTER, "user_sgpr_kernarg_preload_length 2"];
+    let code = "global_store_b32 v0, v0, s[2:3]\ns_endpgm";
+    assert_eq!(findings("gfx1250", &kernel(code, &fields)), []);
+}

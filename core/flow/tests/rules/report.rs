@@ -9,11 +9,13 @@ fn only(target: &str, code: &str, fields: &[&str]) -> KernelReport {
 
 #[test]
 fn occupancy_names_what_must_go_to_gain_a_wave() {
-    let cases: [(_, &[_], _, _); 4] = [
+    let cases: [(_, &[_], _, _); 6] = [
         ("gfx900", &["next_free_vgpr 66"], 3, (Resource::Vgprs, 66, 64)),
         ("gfx900", &["next_free_sgpr 90"], 8, (Resource::Sgprs, 96, 88)),
         ("gfx90a", &["group_segment_fixed_size 40000", "accum_offset 4"], 4, (Resource::Lds, 40000, 32768)),
         ("gfx1100", &["next_free_vgpr 100"], 12, (Resource::Vgprs, 100, 96)),
+        ("gfx1250", &["next_free_vgpr 265"], 3, (Resource::Vgprs, 265, 256)),
+        ("gfx1250", &["group_segment_fixed_size 170000"], 8, (Resource::Lds, 170000, 163840)),
     ];
     for (target, fields, occupancy, (resource, declared, for_another_wave)) in cases {
         let kernel = only(target, "s_endpgm", fields);

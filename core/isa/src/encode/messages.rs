@@ -202,7 +202,7 @@ impl Context<'_> {
             Reason::WideDpp if self.target.has(Feature::Gfx90a) => {
                 "64-bit operands allow only `row_newbcast` as the lane pattern".into()
             }
-            Reason::WideDpp if self.target.has(Feature::DpAluDpp) => {
+            Reason::WideDpp if self.target.has(Feature::Gfx1251) => {
                 format!(
                     "{name} runs on the double-precision ALU, which allows only `row_share` as the lane pattern"
                 )

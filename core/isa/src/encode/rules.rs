@@ -2,8 +2,7 @@
 
 use super::{Builder, Outcome, fail, fault::Reason, operands::DWORD};
 use crate::{
-    Access, Family, Feature, Field, Operand, Register, Registers, Space, Traits, Type, Unit, Value, code,
-    image,
+    Access, Family, Feature, Field, Operand, Register, Registers, Space, Traits, Type, Unit, Value, image,
     layout::Variant,
     notation::{TemporalHint, dpp},
     signature::{Attributes, Slot},
@@ -84,7 +83,7 @@ impl Builder<'_> {
         let effects = self.behaviour.effects;
         match self.layout.variant {
             Variant::Dpp | Variant::E64Dpp
-                if self.behaviour.limits.contains(Limits::DP_ALU) && self.target.has(Feature::DpAluDpp) =>
+                if self.behaviour.limits.contains(Limits::DP_ALU) && self.target.has(Feature::Gfx1251) =>
             {
                 if !dpp::is_row_broadcast(self.read(Field::DppCtrl)) {
                     self.refuse(operands, Field::DppCtrl, Reason::WideDpp);
@@ -121,15 +120,13 @@ impl Builder<'_> {
         }
     }
 
-    /// On gfx1250, an instruction on two packed floats reads only the first register of a scalar source.
     fn check_packed_scalars(&mut self) {
         let selects_high = self.read(Field::OpSel) | self.read(Field::OpSelHi);
-        for (index, slot) in (0..).zip(self.signature.slots.iter()) {
-            let is_scalar = || code::scalar(self.target, self.read(slot.field)).is_some();
-            let is_source = slot.kind == Type::V2f32 && slot.field != Field::Dst;
-            if is_source && selects_high & slot.field.operand_bit() != 0 && is_scalar() {
-                self.violate(Some(index), Reason::PackedScalar);
-            }
+        let ignored = selects_high & self.form.ignored_selects(self.target, &self.words);
+        if let Some(index) =
+            self.signature.slots.iter().position(|slot| ignored & slot.field.operand_bit() != 0)
+        {
+            self.violate(Some(index as u8), Reason::PackedScalar);
         }
     }
 

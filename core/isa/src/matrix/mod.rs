@@ -119,7 +119,7 @@ pub struct Matrix {
     pub d: Element,
     /// Whether A stores only two of every four elements of a row, and C is D.
     pub is_sparse: bool,
-    /// How long it keeps a SIMD's matrix unit busy.
+    /// How long it keeps a SIMD's matrix unit busy; 0 if no source says.
     pub cycles: u32,
     pub co_issue: CoIssue,
 }

@@ -58,7 +58,7 @@ impl Form {
         let matrix = self.matrix(target, words)?;
         let words = [0, 1, 2, 3].map(|index| words.get(index).copied().unwrap_or(0));
         let scheme = match target.family() {
-            Family::Gfx1250 if self.effects().is(Traits::XDL) || matrix.a.bits() == 32 => Scheme::Cdna5,
+            Family::Gfx1250 if !self.is_retired() => Scheme::Cdna5,
             Family::Gfx11 if !target.has(Feature::Gfx1170) => Scheme::Rdna3,
             family if family >= Family::Gfx11 => Scheme::Rdna4,
             _ => Scheme::Cdna,
@@ -156,7 +156,7 @@ impl MatrixLayout {
             }
             Scheme::Cdna5 => {
                 let run = match element.bits() {
-                    32 => 2,
+                    32 | 64 => 2,
                     4 | 6 => 32,
                     8 if self.form.effects().is(Traits::MIXED_FORMATS) => 16,
                     _ if is_sparse => 16,

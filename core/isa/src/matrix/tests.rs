@@ -76,6 +76,24 @@ fn elements_lie_where_amd_puts_them() {
         ("gfx1100", "v_wmma_f16_16x16x16_f16", &[(Field::OpSel, 4)], Accumulator, [0, 5, 2, 0], [18, 2, 16]),
         ("gfx1201", "v_wmma_f32_16x16x16_f16", &[], A, [0, 1, 0, 13], [17, 2, 16]),
         ("gfx1201", "v_swmmac_i32_16x16x32_iu8", &[(Field::IndexKey, 1)], Index, [0, 0, 0, 21], [16, 0, 20]),
+        ("gfx1170", "v_wmma_f32_16x16x16_f16", &[], A, [0, 1, 0, 13], [17, 2, 16]),
+        ("gfx1250", "v_wmma_f32_16x16x4_f32", &[], A, [0, 2, 0, 3], [18, 1, 0]),
+        ("gfx1250", "v_wmma_f32_16x16x32_f16", &[], A, [0, 1, 0, 27], [17, 5, 16]),
+        ("gfx1250", "v_wmma_f32_16x16x64_fp8_fp8", &[], B, [0, 0, 3, 25], [19, 2, 8]),
+        ("gfx1250", "v_wmma_f32_16x16x128_f8f6f4", &[], A, [0, 0, 0, 81], [16, 8, 8]),
+        ("gfx1250", "v_wmma_f32_16x16x128_f8f6f4", &[(Field::MatrixAFmt, 2)], A, [0, 0, 0, 96], [16, 6, 0]),
+        ("gfx1250", "v_wmma_f32_32x16x128_f4", &[], A, [0, 17, 0, 41], [17, 9, 4]),
+        ("gfx1250", "v_wmma_f32_32x16x128_f4", &[], Accumulator, [0, 26, 3, 0], [19, 10, 0]),
+        ("gfx1250", "v_swmmac_f32_16x16x64_f16", &[], B, [0, 0, 0, 49], [16, 8, 16]),
+        ("gfx1250", "v_wmma_scale_f32_32x16x128_f4", &[], ScaleA, [0, 20, 0, 70], [20, 0, 16]),
+        (
+            "gfx1250",
+            "v_wmma_scale16_f32_16x16x128_f8f6f4",
+            &[(Field::MatrixBScale, 1)],
+            ScaleB,
+            [0, 0, 3, 85],
+            [19, 1, 8],
+        ),
     ] {
         let (target, form, words) = instruction(processor, name, fields);
         let [block, i, j, k] = indexes;
@@ -102,6 +120,10 @@ fn transposed_loads_give_each_lane_a_column() {
         ("gfx950", "ds_read_b96_tr_b6", (19, 11)),
         ("gfx950", "ds_read_b64_tr_b4", (19, 11)),
         ("gfx1201", "global_load_tr_b128", (27, 3)),
+        ("gfx1250", "ds_load_tr16_b128", (27, 3)),
+        ("gfx1250", "ds_load_tr8_b64", (23, 3)),
+        ("gfx1250", "global_load_tr6_b96", (7, 11)),
+        ("gfx1250", "ds_load_tr4_b64", (11, 11)),
     ] {
         let (target, form, words) = instruction(processor, name, &[]);
         assert_eq!(form.transposition(&target, &words).unwrap().source(27, 3), expected, "{name}");

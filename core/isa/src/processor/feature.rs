@@ -24,8 +24,8 @@ pub enum Feature {
     Gfx1170,
     /// gfx1250 and gfx1251: four times the VGPRs that an instruction can name, clusters and named barriers.
     Gfx1250,
-    /// The instructions of the double-precision ALU take DPP, with `row_share` as their pattern.
-    DpAluDpp,
+    /// The double-precision ALU has packed and matrix instructions, and takes DPP with `row_share` as its pattern.
+    Gfx1251,
     /// The matrix unit takes two or four times as long as gfx1250's.
     SlowWmma,
     /// Hardware sets up the scratch base itself.

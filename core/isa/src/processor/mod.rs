@@ -162,7 +162,7 @@ impl Processor {
         gpu("gfx1200", [12, 0, 0], 0x48, RDNA4),
         gpu("gfx1201", [12, 0, 1], 0x4e, RDNA4),
         gpu("gfx1250", [12, 5, 0], 0x49, CDNA5.with(&[SetregClobbersMsb])),
-        gpu("gfx1251", [12, 5, 1], 0x5a, CDNA5.with(&[SlowWmma, DpAluDpp])),
+        gpu("gfx1251", [12, 5, 1], 0x5a, CDNA5.with(&[SlowWmma, Gfx1251])),
         gpu("gfx9-generic", [9, 0, 0], 0x51, VEGA).generic(),
         gpu("gfx9-4-generic", [9, 4, 0], 0x5f, CDNA3).generic(),
         gpu("gfx10-1-generic", [10, 1, 0], 0x52, RDNA1).generic(),

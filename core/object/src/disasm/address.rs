@@ -8,6 +8,9 @@ use crate::read::{Image, Reference, Referent, SectionOffset};
 /// The additions to the result of `s_getpc_b64` are looked for in this many instructions after it.
 const LOOKAHEAD: usize = 16;
 
+/// A program counter that no instruction but a prefetch reads within so many is taken to serve nothing else.
+const PREFETCH_LOOKAHEAD: usize = 256;
+
 /// A number that an instruction states.
 #[derive(Clone, Copy)]
 struct Constant {
@@ -29,7 +32,9 @@ enum Addend {
 pub fn literals(image: &Image, pc: SectionOffset, getpc: &Encoded) -> Option<Vec<(u64, Reference)>> {
     let pair = getpc.accesses.iter().find(|access| access.writes())?.registers();
     let section = &image.sections[pc.section];
-    let addend = addend(image, pc, pair)?;
+    let Some(addend) = addend(image, pc, pair) else {
+        return only_prefetches(image, pc, pair).then(Vec::new);
+    };
     let (at, distance) = match addend {
         Addend::Halves([low, high]) => {
             (low.literal?.0, (u64::from(high.value) << 32 | u64::from(low.value)) as i64)
@@ -96,6 +101,27 @@ fn addend(image: &Image, pc: SectionOffset, pair: Registers) -> Option<Addend> {
         }
     }
     None
+}
+
+/// Whether the code only prefetches from `pair`, which stays harmless when code moves.
+fn only_prefetches(image: &Image, pc: SectionOffset, pair: Registers) -> bool {
+    let mut bytes = image.sections[pc.section].bytes.get(pc.offset as usize..).unwrap_or_default();
+    let following = std::iter::from_fn(|| {
+        let next = decode(&image.target, bytes)?.encoded;
+        bytes = &bytes[4 * next.words.len()..];
+        Some(next)
+    });
+    let mut prefetches = false;
+    for next in following.take(PREFETCH_LOOKAHEAD) {
+        let mut accesses =
+            next.accesses.iter().filter(|access| access.registers().contains(pair.first)).peekable();
+        match accesses.peek() {
+            None => {}
+            Some(_) if next.form.is_scalar_prefetch() => prefetches = true,
+            Some(_) => return prefetches && accesses.all(|access| !access.reads()),
+        }
+    }
+    prefetches
 }
 
 /// The sum of the constant sources of the instruction that ends at `end`.

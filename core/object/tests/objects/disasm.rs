@@ -181,3 +181,32 @@ fn code_of_llvm_24_comes_back_as_instructions() {
     assert!(source.lines().all(|line| text.contains(line)), "{text}");
     assert_eq!(build(&text, Format::Co), binary);
 }
+
+#[test]
+fn the_addresses_of_gfx1250_get_their_labels() {
+    let source = include_str!("gfx1250.s");
+    for format in [Format::Co, Format::Obj] {
+        let file = build(source, format);
+        let text = rebuilt(&file, source);
+        for part in [
+            "table@rel64+4",
+            "outside@gotpcrel+4",
+            "s_add_pc_i64 .L",
+            "s_add_pc_i64 4",
+            "named_barrier_count 2",
+        ] {
+            assert!(text.contains(part), "`{part}` is not in\n{text}");
+        }
+        assert_eq!(listing(&file).unwrap().warnings, [""; 0]);
+    }
+}
+
+#[test]
+fn a_selection_that_gfx1250_ignores_is_spare() {
+    let source = ".amdgcn_target \"amdgcn-amd-amdhsa--gfx1250\"\n.long 0xcc284096, 0x18002996";
+    let text = rebuilt(&build(source, Format::Co), source);
+    assert!(
+        text.contains("v_pk_mul_f32 v[150:151], v[150:151], s[20:21] op_sel_hi:[1,0] spare:[60]"),
+        "{text}"
+    );
+}

@@ -137,11 +137,14 @@ fn each_comparison_tests_what_its_name_says() {
 }
 
 /// How the names start of the ALU instructions that have no float in their names and no meaning.
-const WITHOUT_MEANING: [&str; 4] = [
+const WITHOUT_MEANING: [&str; 6] = [
+    // Their operands are wider than 64 bits.
+    "v_perm_pk16 v_pk_add_nc_u64 v_pk_sub_nc_u64 v_pk_lshl_add_u64",
     // M0 picks their registers.
     "s_movrel v_movrel v_swaprel",
     // They ask the hardware, or set it up.
     "s_get s_set s_sendmsg s_alloc_vgpr s_barrier v_screen_partition v_mfma_ld_scale",
+    "v_wmma_ld_scale s_monitor_sleep",
     // They write no register.
     "s_wait s_sleep s_nop s_clause s_delay_alu s_denorm_mode s_round_mode s_icache_inv s_inst_prefetch s_trap",
     "s_decperflevel s_incperflevel s_ttracedata s_version s_wakeup v_nop v_clrexcp v_pipeflush v_illegal",
@@ -208,7 +211,8 @@ fn random_instruction(random: &mut fastrand::Rng) -> Vec<u8> {
 #[test]
 fn the_evaluator_uses_the_registers_that_the_encoder_lists() {
     let mut random = fastrand::Rng::with_seed(16);
-    for target in ["gfx600", "gfx803", "gfx950", "gfx1030", "gfx1030/64", "gfx1100", "gfx1100/64", "gfx1201"]
+    for target in
+        ["gfx600", "gfx803", "gfx950", "gfx1030", "gfx1030/64", "gfx1100", "gfx1100/64", "gfx1201", "gfx1250"]
     {
         let target = fixture::program(target, "").target;
         let exec = target.lane_mask(Register::EXEC_LO);

@@ -14,6 +14,7 @@ pub fn shape_and_cost(matrix: &Matrix, passes: u8) -> Vec<Paragraph> {
     let (sum, sparse) = if is_sparse { ("D += A × B", "sparse ") } else { ("D = A × B + C", "") };
     let each = if blocks > 1 { format!(", in each of {blocks} blocks") } else { String::new() };
     let passes = if passes > 0 { format!(" ({passes} passes)") } else { String::new() };
+    let time = if cycles > 0 { format!("{cycles} cycles") } else { "an unpublished time".to_owned() };
     let work = if d.is_integer() { "integer operations" } else { "FLOPs" };
     let meanwhile = match co_issue {
         CoIssue::After(delay) => format!("and vector ALU ones in the last {} cycles", cycles - delay),
@@ -21,7 +22,7 @@ pub fn shape_and_cost(matrix: &Matrix, passes: u8) -> Vec<Paragraph> {
         CoIssue::Unknown => "and whether vector ALU ones can is not published".to_owned(),
     };
     vec![Prose(format!(
-        "{sum}{each}: A is {m}×{k} {sparse}{a}, B is {k}×{n} {b}, and D is {m}×{n} {d}. It takes {cycles} cycles{passes} for {} \
+        "{sum}{each}: A is {m}×{k} {sparse}{a}, B is {k}×{n} {b}, and D is {m}×{n} {d}. It takes {time}{passes} for {} \
          {work}. Scalar, LDS and memory instructions can issue meanwhile, {meanwhile}.",
         matrix.operations()
     ))]
@@ -30,7 +31,7 @@ pub fn shape_and_cost(matrix: &Matrix, passes: u8) -> Vec<Paragraph> {
 pub fn layouts(target: &Target, instruction: &Decoded, layout: &MatrixLayout) -> Vec<Paragraph> {
     if [layout.matrix.a, layout.matrix.b].contains(&Element::Undefined) {
         return vec![Prose(
-            "`cbsz` and `blgp` name formats from 0 to 4, so the layout is undefined.".to_owned(),
+            "The formats of A and B are numbered from 0 to 4, so the layout is undefined.".to_owned(),
         )];
     }
     let accesses = &instruction.encoded.accesses;

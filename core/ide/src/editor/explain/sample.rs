@@ -56,8 +56,13 @@ pub fn example_text(target: &Target, mnemonic: Mnemonic) -> Option<String> {
     let syntax = mnemonic.on(target)?;
     let (mut next_vector, mut next_scalar) = (0_u16, 0_u16);
     let mut operand = |operand: &OperandSynopsis| {
-        // Only a factor of an `f8f6f4` instruction has no fixed width here, and 8 registers with the default format.
-        let width = operand.width.unwrap_or(if syntax.effects().is(Traits::MFMA) { 8 } else { 2 });
+        // A factor of an `f8f6f4` instruction has no fixed width, and 2,048 bytes in the default format.
+        let factor = (512 / target.wave.lanes()) as u8;
+        let width = operand.width.unwrap_or(if syntax.effects().is(Traits::MFMA | Traits::WMMA) {
+            factor
+        } else {
+            2
+        });
         let take = |next: &mut u16, register: fn(u16) -> Register| {
             let first = next.next_multiple_of(width.min(2).into());
             *next = first + u16::from(width);

@@ -45,7 +45,7 @@ fn an_instruction_shows_its_bytes_operands_and_fields() {
         "base = 4\ns_nop 0\n$0v_add_f32 v[base+1], 0.5, v2",
         hover,
         expect![[r#"
-            Adds `0.5` and `v2` as 32-bit floats. On gfx600 to gfx1201.
+            Adds `0.5` and `v2` as 32-bit floats. On gfx600 to gfx1251.
             VOP2, 4 bytes at offset 0x4:
             | v_add_f32_e32 v5, 0.5, v2
             | f0 04 0a 02  // 0x020a04f0
@@ -468,7 +468,7 @@ fn variables_show_no_registers_while_an_error_holds_the_allocator_up() {
         fixture,
         hover,
         expect![[r#"
-            Copies the 32 bits of `src0` to `dst`. On gfx600 to gfx1201.
+            Copies the 32 bits of `src0` to `dst`. On gfx600 to gfx1251.
             Its variables get their registers once the errors are mended.
         "#]],
     );

@@ -21,7 +21,7 @@ fn an_integer_instruction_shows_what_it_computes() {
         "shift = 2\nv_lshl_$0add_u32 v3, v0, shift, s4",
         meaning,
         expect![[r#"
-        Shifts `v0` left by `2`, and adds `s4`. On gfx900 to gfx1201.
+        Shifts `v0` left by `2`, and adds `s4`. On gfx900 to gfx1251.
         | v3 = (v0 << 2) + s4
         Writes:
         | v3 = entry.s4 + 4 * entry.v0
@@ -35,7 +35,7 @@ fn an_operand_that_the_linker_fills_in_is_not_taken_for_zero() {
         ".globl table\ns_add_$0u32 s0, s0, table@rel32@lo",
         meaning,
         expect![[r#"
-        Adds `src0` and `src1`. SCC gets the carry. On gfx600 to gfx1201.
+        Adds `src0` and `src1`. SCC gets the carry. On gfx600 to gfx1251.
         Writes:
         | scc = ?  // ? is 0 or 1
     "#]],
@@ -48,7 +48,7 @@ fn a_load_to_lds_names_no_register() {
         "buffer_load_$0dword v1, s[4:7], 0 offen lds",
         meaning,
         expect![[r#"
-        Loads 4 bytes into LDS from the buffer that `s[4:7]` describes. On gfx600 to gfx1201.
+        Loads 4 bytes into LDS from the buffer that `s[4:7]` describes. On gfx600 to gfx1251.
         LDS: cycles unknown.
         No source tells how this GPU's banks serve this access.
         Its result needs:

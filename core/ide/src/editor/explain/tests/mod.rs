@@ -433,7 +433,7 @@ fn a_page_lists_operands_and_modifiers() {
     let page = explain_instruction("v_lshl_add_u32", "gfx942".parse().ok(), None).unwrap().unwrap();
     expect![[r#"
         Shifts `src0` left by `src1`, and adds `src2`.
-        On gfx900 to gfx1201. This is for gfx942 in wave64; `--target` and `--wave` choose.
+        On gfx900 to gfx1251. This is for gfx942 in wave64; `--target` and `--wave` choose.
         For `v_lshl_add_u32 v0, v1, v2, v3`:
         v0 = (v1 << v2[4:0]) + v3
         Encodings:
@@ -448,7 +448,7 @@ fn a_page_lists_operands_and_modifiers() {
     let page = explain_instruction("ds_read2_b32", None, None).unwrap().unwrap();
     expect![[r#"
         Loads 4 bytes from each of two places in LDS into `dst`. They lie at `addr` plus `offset0` and plus `offset1`, which count in units of that size.
-        On gfx600 to gfx1201. This is for gfx1036 in wave32; `--target` and `--wave` choose.
+        On gfx600 to gfx1251. This is for gfx1036 in wave32; `--target` and `--wave` choose.
         Encodings:
         DS  ds_read2_b32 dst:v×2, addr:v [offset0: offset1: gds]
         Operands:
