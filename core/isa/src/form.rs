@@ -5,7 +5,7 @@ use crate::{
     Waits, code,
     layout::{Bits, Layout, Takes, Variant},
     signature::{Signature, Slot},
-    table::{self, ENTRIES, Entry, LAYOUTS, Limits},
+    table::{self, ENTRIES, Entry, LAYOUTS},
 };
 
 /// An instruction in one encoding of one generation. For a VOPD pair it is the first of the two.
@@ -84,7 +84,7 @@ impl Form {
     /// Whether the GPU's manual lacks the instruction, which LLVM 22 assembles all the same.
     #[inline]
     pub fn is_retired(self) -> bool {
-        self.entry().behaviour().limits.contains(Limits::RETIRED) && self.family() >= Family::Gfx1250
+        self.entry().is_retired(self.family())
     }
 
     /// Whether it only asks the scalar cache to fetch ahead, so that a wrong address costs nothing but time.

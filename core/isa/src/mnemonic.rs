@@ -60,7 +60,8 @@ impl Mnemonic {
 
     /// Whether the processor has the instruction, at either wave size.
     pub fn exists_on(self, processor: &Processor) -> bool {
-        let at = |wave| table::by_name(self.name, processor, wave).is_some();
+        let is_real = |found: Candidate| !ENTRIES[usize::from(found.entry)].is_retired(processor.family);
+        let at = |wave| table::by_name(self.name, processor, wave).is_some_and(is_real);
         [Wave::W32, Wave::W64].into_iter().any(|wave| processor.supports(wave) && at(wave))
     }
 

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::{
-    Addressing, Condition, Control, Counter, Effects, Feature, Field, Leniency, Memory, Processor, Register,
-    Space, Target, Traits, Transfer, Unit, Wave,
+    Addressing, Condition, Control, Counter, Effects, Family, Feature, Field, Leniency, Memory, Processor,
+    Register, Space, Target, Traits, Transfer, Unit, Wave,
     layout::{Layout, Placement, Takes, Variant},
     matrix::{Element, Factor, Product},
     processor::{Features, Generation},
@@ -140,6 +140,11 @@ impl Entry {
 
     pub fn behaviour(&self) -> &'static Behaviour {
         &BEHAVIOURS[usize::from(self.behaviour)]
+    }
+
+    #[inline]
+    pub fn is_retired(&self, family: Family) -> bool {
+        family >= Family::Gfx1250 && self.behaviour().limits.contains(Limits::RETIRED)
     }
 
     pub fn has(&self, variant: Variant) -> bool {
