@@ -88,8 +88,11 @@ impl CodeObjectVersion {
         let mode = |feature, setting: Option<bool>| {
             u32::from(target.has(feature)) * setting.map_or(1, |on| 2 + u32::from(on))
         };
+        // To LLVM 24, XNACK is no mode of gfx1250.
+        let is_modeless = target.has_new_triple && target.has(Feature::Gfx1250) && target.xnack.is_none();
+        let xnack = if is_modeless { 0 } else { mode(Feature::Xnack, target.xnack) };
         let modes = match self.has_target_ids() {
-            true => mode(Feature::Xnack, target.xnack) | mode(Feature::Sramecc, target.sramecc) << 2,
+            true => xnack | mode(Feature::Sramecc, target.sramecc) << 2,
             false => u32::from(target.may_replay()) | u32::from(may_correct(target)) << 1,
         };
         let Processor { elf_mach, generic_version, .. } = *target.processor;
@@ -104,7 +107,8 @@ impl CodeObjectVersion {
             false => Some(flags >> (8 + index) & 1 == 1),
         };
         let xnack = mode(Feature::Xnack, 0);
-        Target { xnack, sramecc: mode(Feature::Sramecc, 1), ..Target::new(processor) }
+        let has_new_triple = self.has_target_ids() && processor.has(Feature::Gfx1250) && flags >> 8 & 3 == 0;
+        Target { xnack, sramecc: mode(Feature::Sramecc, 1), has_new_triple, ..Target::new(processor) }
     }
 
     /// Version 2 tells XNACK on the first GFX9 parts by an odd stepping.

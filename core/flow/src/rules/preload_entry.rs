@@ -22,9 +22,9 @@ const CODE: Code = Code::Rule(&Topic {
 pub const RULE: Rule = Rule {
     code: CODE,
     explanation: "\
-Before gfx1250, a kernel that asks for argument preload has two entries. Firmware that preloads starts it 256 bytes past its
-label. Older firmware starts it at the label, where the code should only load those arguments and go on to the
-other entry. The rule reports a kernel that has no instruction of its own at +256, and one whose first entry does
+Before gfx1250, a kernel that asks for argument preload has two entries. Firmware that preloads starts it 256
+bytes past its label. Older firmware starts it at the label, where the code should only load those arguments and go
+on to the other entry. The rule reports a kernel that has no instruction of its own at +256, and one whose first entry does
 what the second does not: it stores, writes EXEC or a hardware register, branches on a condition, has a barrier or
 a message, or leaves another value in a register that the shared code reads. A preloaded register must get its
 argument by a scalar load from the kernarg pointer at the same constant offset, or by a copy of such a load.",

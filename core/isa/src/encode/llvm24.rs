@@ -35,6 +35,10 @@ impl Builder<'_> {
         }
         // A lane mask and a sparse matrix's index take the place of the third source.
         let users = [&[Field::Src0][..], &[Field::Src1], &[Field::Src2, Field::Mask, Field::Index]];
+        // So it is with the half of a scaled WMMA that loads the scales.
+        if self.signature.slot(Field::Scale0).is_some() {
+            self.write(Field::Unused, INLINE_ZERO);
+        }
         for fields in users {
             let is_used = fields.iter().any(|&field| self.signature.slot(field).is_some());
             if !is_used && self.layout.fields.has(fields[0]) {

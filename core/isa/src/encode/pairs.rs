@@ -89,7 +89,9 @@ impl Builder<'_> {
     /// The two halves read their VGPRs at once, so like operands must lie in different banks.
     fn check_banks(&mut self, first: Form, first_accesses: usize, operands: &[Operand], start: usize) {
         let shares_sources = self.target.has(Feature::SharedDualSources);
-        let only_moves = shares_sources && first.moved().is_some() && self.form.moved().is_some();
+        let only_moves = self.target.has(Feature::UnbankedDualMoves)
+            && first.moved().is_some()
+            && self.form.moved().is_some();
         let (x, y) = self.accesses.split_at(first_accesses);
         let users = |port: Port| Some([port.user(first, x)?, first_accesses + port.user(self.form, y)?]);
         // One read serves two sources that are the same registers.

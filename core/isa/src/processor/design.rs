@@ -101,7 +101,7 @@ pub const RDNA2: Design = Design { vgpr_granule: 8, waves_per_simd: 16, lds_gran
     .without(&[Xnack, MadF32]);
 pub const RDNA3: Design = Design { generation: Generation::Gfx11, instruction_cache_line: 128, ..RDNA2 }
     .with(&[ArchitectedFlatScratch, PackedWorkItemId, True16]);
-pub const RDNA4M: Design = RDNA3.with(&[Gfx1170, ScalarFloat, Fp8]);
+pub const RDNA4M: Design = RDNA3.with(&[Gfx1170, ScalarFloat, Fp8, UnbankedDualMoves]);
 pub const RDNA4: Design = Design { generation: Generation::Gfx12, max_prefetched_lines: 255, ..RDNA3 }
     .with_extra_vgprs()
     .with(&[
@@ -110,6 +110,7 @@ pub const RDNA4: Design = Design { generation: Generation::Gfx12, max_prefetched
         ScalarFloat,
         OptionalTrue16,
         SharedDualSources,
+        UnbankedDualMoves,
         SplitBarrier,
         SgprReadHazard,
     ])

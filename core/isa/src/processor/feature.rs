@@ -60,8 +60,10 @@ pub enum Feature {
     True16,
     /// A setting decides whether the source names those halves; see [`Target::true16`](crate::Target::true16).
     OptionalTrue16,
-    /// The two instructions of a VOPD pair can read the same VGPR, and two moves can read the same bank.
+    /// The two instructions of a VOPD pair can read the same VGPR.
     SharedDualSources,
+    /// A pair of two moves can read the same bank.
+    UnbankedDualMoves,
     /// A barrier is two instructions, a signal and a wait.
     SplitBarrier,
     /// Once the vector ALU has read an SGPR, hardware does not wait for a write of it before the next read.

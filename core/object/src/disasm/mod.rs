@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use gcnls_asm::{CodeObjectVersion, DecodedCode, Descriptor, ENTRY_OFFSET, Header};
+use gcnls_isa::Feature;
 use object::elf;
 
 use crate::read::{Image, Section, SectionOffset};
@@ -56,7 +57,10 @@ pub fn outline(image: Image) -> (String, DecodedCode) {
 fn list_all(mut image: Image, mut decoded: Option<&mut DecodedCode>) -> Disassembly {
     image.target.wave =
         kernels::wave(&image, &kernels::find(&image, &Names::new(&image))).unwrap_or(image.target.wave);
-    image.target.has_new_triple = code::fills_unused_sources(&image);
+    // The flags of gfx1250 tell the triple, and must come out the same.
+    if !image.target.has(Feature::Gfx1250) {
+        image.target.has_new_triple = code::fills_unused_sources(&image);
+    }
     let image = &image;
     let names = Names::new(image);
     let kernels = kernels::find(image, &names);

@@ -210,3 +210,13 @@ fn a_selection_that_gfx1250_ignores_is_spare() {
         "{text}"
     );
 }
+
+#[test]
+fn the_flags_of_gfx1250_follow_the_triple_and_come_back() {
+    for (architecture, flags) in [("amdgcn", 0x549_u32), ("amdgpu12.50", 0x449)] {
+        let source = format!(".amdgcn_target \"{architecture}-amd-amdhsa--gfx1250\"\ns_endpgm");
+        let file = build(&source, Format::Co);
+        assert_eq!(file[48..52], flags.to_le_bytes());
+        assert!(listing(&file).unwrap().source.contains(architecture));
+    }
+}

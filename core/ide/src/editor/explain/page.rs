@@ -1,6 +1,6 @@
 //! What `gcnls explain` prints for a mnemonic, or for a whole instruction.
 
-use gcnls_isa::{Accepts, Mnemonic, Processor, Synopsis, Target, Wave};
+use gcnls_isa::{Accepts, Feature, Mnemonic, Processor, Synopsis, Target, Wave};
 use gcnls_source::excerpt;
 
 use super::{Explanation, sample, sentences};
@@ -86,7 +86,10 @@ pub(super) fn candidates(mnemonic: Mnemonic, target: Option<Target>, wave: Optio
         target.map_or_else(|| newest_first.map(Target::new).collect(), |only| vec![only]);
     targets.iter_mut().for_each(|target| target.wave = wave.unwrap_or(target.wave));
     targets.retain(|target| target.processor.supports(target.wave));
-    targets.sort_by_key(|target| mnemonic.on(target).is_none_or(|syntax| syntax.name() != mnemonic.name()));
+    let is_alias =
+        |target: &Target| mnemonic.on(target).is_none_or(|syntax| syntax.name() != mnemonic.name());
+    // Kernels are written for gfx1250, of which gfx1251 is a variant.
+    targets.sort_by_key(|target| (is_alias(target), target.has(Feature::Gfx1251)));
     targets
 }
 

@@ -67,7 +67,7 @@ fn lanes_that_a_register_chooses_come_from_the_values() {
         &kernel(code),
         meaning,
         expect![[r#"
-        Gives each lane the `v0` of another. Its `v1` plus the offset is 4 times the number of that lane. An inactive lane supplies 0. On GFX10 and GFX11 it reaches only its own 32 lanes. It needs the wait of an LDS load, but uses no LDS memory. On gfx801 to gfx1201.
+        Gives each lane the `v0` of another. Its `v1` plus the offset is 4 times the number of that lane. An inactive lane supplies 0. On GFX10 and GFX11 it reaches only its own 32 lanes. It needs the wait of an LDS load, but uses no LDS memory. On gfx801 to gfx1251.
         Reads:
         | v1 = 4 * (tid ^ 16)
         | v0 = tid

@@ -213,7 +213,7 @@ fn the_skeleton_is_a_clean_kernel_that_names_the_launch_registers() {
             let group = |whole: &Fixture| {
                 let program = whole.editor.program;
                 let source = program.accesses(&program.instructions[1]).iter().find(|access| access.reads());
-                let expected = if processor.family == Family::Gfx12 { "ttmp9" } else { "s2" };
+                let expected = if processor.family >= Family::Gfx12 { "ttmp9" } else { "s2" };
                 assert_eq!(source.unwrap().registers().to_string(), expected);
                 String::new()
             };

@@ -328,15 +328,18 @@ fn every_matrix_instruction_has_its_gaps_and_formulas() {
     {
         let example = sample::example(&target, mnemonic).unwrap_or_else(|| panic!("{mnemonic} on {target}"));
         let found = text(&Explanation::new(&target, example).lanes_and_matrices());
-        let is_counted = syntax.effects().is(Traits::MFMA);
+        let expected = match syntax.effects() {
+            effects if effects.is(Traits::MFMA) => 8..=usize::MAX,
+            effects if effects.is(Traits::XDL) => 3..=usize::MAX,
+            // These run in the vector ALU, which checks their registers.
+            _ if target.has(gcnls_isa::Feature::Gfx1250) => 0..=0,
+            _ => 1..=1,
+        };
         let gaps = found
             .lines()
             .filter(|line| line.contains("  before the ") || line.contains("  after the "))
             .count();
-        assert!(
-            if is_counted { gaps >= 8 } else { gaps == 1 } && !found.contains("= \n"),
-            "{mnemonic} on {target}: {found}"
-        );
+        assert!(expected.contains(&gaps) && !found.contains("= \n"), "{mnemonic} on {target}: {found}");
     }
 }
 
@@ -484,8 +487,8 @@ fn a_page_says_why_it_cannot_be_had() {
     expect![[r#"
         cannot explain `v_wmma_f32_16x16x16_f16` on gfx942: it is an instruction of gfx1100 to gfx1201
         there is no wave32 on gfx942
-        cannot explain `v_mov_b32 v0` on gfx1201: `v_mov_b32` takes 2 operands (dst and src0), and this has 1
-        cannot explain `s_nop 0 s_nop 0` on gfx1201: give one instruction at a time
+        cannot explain `v_mov_b32 v0` on gfx1250: `v_mov_b32` takes 2 operands (dst and src0), and this has 1
+        cannot explain `s_nop 0 s_nop 0` on gfx1250: give one instruction at a time
     "#]]
     .assert_eq(&errors.concat());
 }
