@@ -85,9 +85,7 @@ impl Builder<'_> {
             Variant::Dpp | Variant::E64Dpp
                 if self.behaviour.limits.contains(Limits::DP_ALU) && self.target.has(Feature::Gfx1251) =>
             {
-                if !dpp::is_row_broadcast(self.read(Field::DppCtrl)) {
-                    self.refuse(operands, Field::DppCtrl, Reason::WideDpp);
-                }
+                self.require_row_broadcast(operands)
             }
             Variant::Dpp => self.check_wide_dpp(operands),
             Variant::Sdwa
@@ -117,6 +115,12 @@ impl Builder<'_> {
             }
             Variant::E64 if self.target.family() >= Family::Gfx1250 => self.check_packed_scalars(),
             _ => {}
+        }
+    }
+
+    fn require_row_broadcast(&mut self, operands: &[Operand]) {
+        if !dpp::is_row_broadcast(self.read(Field::DppCtrl)) {
+            self.refuse(operands, Field::DppCtrl, Reason::WideDpp);
         }
     }
 
