@@ -9,7 +9,7 @@ export const LANGUAGES: Record<Dialect, string> = { llvm: 'amdgpu', clrx: 'clrx'
 
 /** Files in which typing can start a kernel. Any other is ours only if a kernel includes it. */
 export const ASSEMBLY_FILES: vscode.DocumentFilter[] = [
-  { scheme: 'file', pattern: '**/*.{s,S,asm,inc,isa,mac,dis,lst,objdump}' },
+  { scheme: 'file', pattern: '**/*.{s,S,asm,inc,isa,mac,dis,objdump}' },
   { scheme: 'untitled', language: 'plaintext' },
 ];
 

@@ -70,7 +70,6 @@ impl Analysis {
         // On the command line, a file that builds is never taken for a fragment.
         if mode.builds()
             || self.is_whole()
-            || self.program.dump.is_some() && !self.program.has_errors()
             || matches!(mode, Mode::Check) && !has_errors && alone.guess.is_none()
         {
             return None;

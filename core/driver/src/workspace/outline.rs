@@ -7,8 +7,8 @@ use memchr::memmem::find_iter;
 
 use crate::settings::comments_alone;
 
-const SOURCE_EXTENSIONS: [&str; 12] =
-    ["s", "sx", "asm", "inc", "mac", "isa", "dis", "lst", "objdump", "amdgcn", "gcn", "clrx"];
+const SOURCE_EXTENSIONS: [&str; 11] =
+    ["s", "sx", "asm", "inc", "mac", "isa", "dis", "objdump", "amdgcn", "gcn", "clrx"];
 
 #[derive(Default, PartialEq)]
 pub(super) struct Outline {

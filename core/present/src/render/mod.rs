@@ -94,7 +94,10 @@ impl QuotedFile {
 
     /// In characters, from 1.
     fn column(&self, position: Position) -> usize {
-        let Some(&start) = self.starts.get(position.line as usize) else { return 1 };
+        // A compiler's source may be gone.
+        let Some(&start) = self.starts.get(position.line as usize) else {
+            return position.column as usize + 1;
+        };
         let bytes = self.line(position.line as usize).len().min(position.column as usize);
         let before = |end: usize| self.continuations.partition_point(|&offset| offset < end);
         bytes - (before(start + bytes) - before(start)) + 1

@@ -2,7 +2,7 @@
 local M = {}
 
 --- The server gets these as they are typed. Any other file is ours only if a kernel includes it.
-local ASSEMBLY_ENDINGS = { 's', 'S', 'asm', 'inc', 'isa', 'mac', 'dis', 'lst', 'objdump' }
+local ASSEMBLY_ENDINGS = { 's', 'S', 'asm', 'inc', 'isa', 'mac', 'dis', 'objdump' }
 
 --- The `last_set_sid` of an option that a modeline set.
 local MODELINE = -1
