@@ -133,3 +133,31 @@ fn the_servers_picture_follows_an_edit() {
     assert_eq!(verdict_after(0), "8-way conflict, 64 cycles");
     assert_eq!(verdict_after(4), "no conflict, 8 cycles");
 }
+
+#[test]
+fn gfx1250_has_clusters_scaled_offsets_and_its_own_buffer_descriptor() {
+    let source = "k:
+        s_and_b32 s2, ttmp6, 15
+        s_mov_b32 s3, 2
+        s_load_b32 s3, s[0:1], s3 scale_offset
+        s_load_b64 s[4:5], s[0:1], 0
+        s_wait_kmcnt 0
+        s_or_b32 s5, s5, 64 << 25
+        s_mov_b32 s6, 1
+        s_mov_b32 s7, 16 << 12
+        buffer_store_b32 v0, v0, s[4:7], s3 offen
+        global_store_b64 v0, v[2:3], s[0:1] scale_offset
+        s_endpgm
+        .rodata
+        .amdhsa_kernel k
+        .amdhsa_user_sgpr_kernarg_segment_ptr 1
+        .amdhsa_next_free_vgpr 8
+        .amdhsa_next_free_sgpr 8
+        .end_amdhsa_kernel";
+    for (line, expected) in
+        [(2, "s2 = 0\n"), (10, "s3 = kernarg[8]"), (10, "stride = 16"), (11, "2 cache lines of 128 bytes")]
+    {
+        let shown = text(source, &format!("values --target gfx1250 --line {line}"));
+        assert!(shown.contains(expected), "{shown}");
+    }
+}

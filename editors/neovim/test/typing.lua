@@ -83,5 +83,5 @@ type_out('reduce_sum.s')
 
 start_file('new.s')
 press('kernel')
-assert(assert(first_completion()):find('^%.amdgcn_target "amdgcn%-amd%-amdhsa%-%-gfx1201".*workgroup_id_x'))
+assert(assert(first_completion()):find('^%.amdgcn_target "amdgcn%-amd%-amdhsa%-%-gfx1251".*workgroup_id_x'))
 vim.fn.jobstop(editor)

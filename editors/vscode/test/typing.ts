@@ -100,7 +100,7 @@ export const TYPING: Scenario[] = [
       await bench.status(OURS);
       await bench.open('new.s');
       await bench.page.keyboard.type('kernel');
-      await bench.summon(['Backspace', 'l'], SUGGESTIONS, 'kernel gfx1201');
+      await bench.summon(['Backspace', 'l'], SUGGESTIONS, 'kernel gfx1251');
       await shoot('new-file');
       await bench.page.keyboard.type('942');
       await bench.see(`${SUGGESTIONS}.focused`, 'kernel gfx942');

@@ -151,8 +151,36 @@ impl Tools {
             let mark = |line| format!("{}{line}\n", if own.next_if_eq(&line).is_some() { ' ' } else { '+' });
             wanted.lines().map(mark).collect()
         };
-        given.iter().zip(&wanted).filter(|(given, wanted)| given != wanted).map(marked).collect()
+        let falls_short = |(given, wanted): &(&String, &String)| match passes {
+            EXPERT_WAIT_PASS => waits_for_less(given, wanted),
+            _ => given != wanted,
+        };
+        given.iter().zip(&wanted).filter(falls_short).map(marked).collect()
     }
+}
+
+/// In the expert scheduling mode LLVM merges ALU waits and drops those that it finds needless, so counts are compared.
+fn waits_for_less(given: &str, wanted: &str) -> bool {
+    const VA_VDST_AND_VM_VSRC: [u16; 2] = [0xf000, 0x001c];
+    // Each instruction other than a wait, with the counts before it; and all other lines.
+    let split = |body: &str| {
+        let (mut counts, mut guarded, mut lines) = (VA_VDST_AND_VM_VSRC, Vec::new(), Vec::new());
+        for line in body.lines().map(str::trim) {
+            if let Some(operand) = line.strip_prefix("S_WAITCNT_DEPCTR ") {
+                let operand = operand.parse::<i32>().unwrap() as u16;
+                counts = std::array::from_fn(|at| counts[at].min(operand & VA_VDST_AND_VM_VSRC[at]));
+                continue;
+            }
+            lines.push(line.to_owned());
+            if !line.starts_with("S_WAIT") {
+                guarded.push(std::mem::replace(&mut counts, VA_VDST_AND_VM_VSRC));
+            }
+        }
+        (guarded, lines)
+    };
+    let ((own, own_lines), (llvm, llvm_lines)) = (split(given), split(wanted));
+    own_lines != llvm_lines
+        || own.as_flattened().iter().zip(llvm.as_flattened()).any(|(own, llvm)| own > llvm)
 }
 
 /// `PADDING_SEED` picks other cases.

@@ -166,6 +166,12 @@ fn a_target_is_inferred_for_every_family() {
         ("k.s", "v_add_nc_u32 v0, v1, v2\nv_cmp_eq_u32 vcc, v0, v1", "gfx1030/64?"),
         ("k.s", "global_load_b32 v0, v[0:1], off", "gfx1100/32?"),
         ("k.s", "s_wait_loadcnt 0", "gfx1201/32?"),
+        ("k.s", "s_wait_tensorcnt 0", "gfx1250/32?"),
+        (
+            "k.s",
+            "s_waitcnt_vscnt null, 0\nv_wmma_f32_16x16x16_f16 v[0:7], v[8:11], v[12:15], 0",
+            "gfx1170/32?",
+        ),
         ("conv_gfx940/k.s", "s_endpgm", "gfx940/64?"),
         ("conv_gfx11_fp16.s", "s_endpgm", "gfx1100/32?"),
         ("gfx900/k.s", "s_wait_loadcnt 0", "gfx1201/32?"),

@@ -185,6 +185,8 @@ impl Forward for WaitInserter<'_, '_> {
     fn resume(&self, entry: BlockId, at_call: &State, at_return: &State) -> State {
         let mut in_flight = self.flow.scoreboard().resume(entry, &at_call.in_flight, &at_return.in_flight);
         in_flight.narrow(&at_return.in_flight);
+        // The summary counts on hardware's wait for `xcnt` at a jump.
+        in_flight.join_translations(&at_return.in_flight);
         State { in_flight, flat_results: at_return.flat_results.clone() }
     }
 }

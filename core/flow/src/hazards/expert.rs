@@ -278,10 +278,13 @@ impl Analysis<'_, '_> {
                 MEMORY_REACH,
             ),
         };
-        // A unit reads its instructions' VGPRs in order. What `xcnt` counts has read them once that allows a write.
+        // A unit reads its instructions' VGPRs in order. One whose address is translated has read them, which the rule for
+        // `xcnt` sees to, or in the single-group mode hardware.
         let unit = first.effects().unit;
+        let graph = &self.flow.graph;
+        let is_translated = || is_counted(first) || !graph.blocks[graph.block_of(held.id)].is_multi_group;
         let is_ordered = unit == op.effects().unit
-            || unit == Unit::Vmem && self.flow.program.target.has(Feature::Gfx1250) && is_counted(first);
+            || unit == Unit::Vmem && self.flow.program.target.has(Feature::Gfx1250) && is_translated();
         // A prefetch from a wrong address does no harm.
         let is_harmless = is_ordered || first.is(Traits::PREFETCH) || op.is(Traits::PREFETCH);
         let authority = if age < reach && !is_harmless { Authority::Hardware } else { Authority::Llvm };

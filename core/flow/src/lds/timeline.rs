@@ -218,7 +218,8 @@ impl<'a> Clock<'_, 'a> {
     }
 
     fn count(&mut self, event: &Event, is_certain: bool) {
-        for (index, queue) in QUEUES.into_iter().enumerate() {
+        let queues = if self.family == Family::Gfx1250 { &QUEUES[..] } else { &QUEUES[..2] };
+        for (index, &queue) in queues.iter().enumerate() {
             let allowed = match event {
                 Event::Wait(_, waits) => queue.retiring_age(self.family, waits),
                 Event::Issue(operation) if operation.queue == queue => {

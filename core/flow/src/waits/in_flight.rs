@@ -156,6 +156,12 @@ impl InFlight {
         remaining.into_iter().for_each(|held| _ = merge(&mut self.operations, held));
     }
 
+    /// Adds the translations of another state.
+    pub fn join_translations(&mut self, other: &InFlight) {
+        let translations = other.operations.iter().filter(|held| held.queue.is_translation());
+        translations.for_each(|&held| _ = merge(&mut self.operations, held));
+    }
+
     /// A wait is taken to leave a write to LDS in flight on purpose if it covers some other operation of that queue,
     /// and LDS then holds something to read.
     fn wait_for_lds(&mut self, at: usize, waits: Waits) {

@@ -84,7 +84,8 @@ impl LdsLoads {
 
     /// The load that an instruction has to wait for, where `youngest` is the last one in flight.
     pub fn needed_by(&self, op: Op, youngest: &Operation) -> Option<Operation> {
-        if !may_overtake(youngest.queue, youngest.hold == Hold::Lds, op) {
+        // A FLAT store holds only memory, which may be LDS.
+        if !may_overtake(youngest.queue, matches!(youngest.hold, Hold::Lds | Hold::Memory), op) {
             return None;
         }
         let Some(&proved) = self.0.get(&(op.id, youngest.queue)) else { return Some(*youngest) };

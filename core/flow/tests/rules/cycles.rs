@@ -62,6 +62,9 @@ fn each_cost_shows_in_the_bound() {
         ("gfx1201", "v_mov_b32 v2, 0; ds_load_b32 v1, v0", 25),
         ("gfx1201", "v_mov_b32 v2, 0; ds_load_b32 v1, v0; s_setreg_imm32_b32 hwreg(26, 0, 2), 2", 12),
         ("gfx1201", "v_lshlrev_b64 v[0:1], 1, v[2:3]", 11),
+        ("gfx1250", "s_set_vgpr_msb 0; v_mov_b32 v0, 0; s_mov_b32 s0, 0", 3),
+        ("gfx1250", ".rept 4; v_wmma_f32_16x16x64_fp8_fp8 v[0:7], v[8:15], v[16:23], v[0:7]; .endr", 16),
+        ("gfx1251", "v_wmma_f32_16x16x32_f16 v[0:7], v[8:15], v[16:23], v[0:7]", 16),
     ];
     for (target, body, cycles) in cases {
         let turn = turn(target, body);

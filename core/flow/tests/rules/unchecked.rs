@@ -212,3 +212,10 @@ fn a_kernel_that_preloads_has_one_entry() {
     let fields = ["user_sgpr_kernarg_segment_ptr 1", "user_sgpr_kernarg_preload_length 2", "kernarg_size 8"];
     check("preload-entry", "gfx1250", &kernel("global_store_b32 v0, v0, s[2:3]\ns_endpgm", &fields));
 }
+
+#[test]
+fn an_asynchronous_copy_reads_its_addresses_late_in_the_multi_group_mode() {
+    let code = format!("{EXPERT} | global_load_async_to_lds_b32 v2, v3, s[2:3] | v_mov_b32 v3, 0");
+    cases("gfx1250", &[(&format!("{MULTI_GROUP} | {code}"), Some("s_wait_alu depctr_vm_vsrc(0)"))]);
+    cases("gfx1250", &[(&code, Some("llvm s_wait_alu depctr_vm_vsrc(0)"))]);
+}
