@@ -85,6 +85,8 @@ codes! {
     Operand "operand" Error "An instruction cannot take these operands or modifiers.",
     Unsupported "unsupported" Error "The target lacks an instruction or a feature.",
     InexactLiteral "inexact-literal" Warning "A 64-bit float loses its low half, as a literal holds only 32 bits.",
+    ChangedConstant "changed-constant" Warning "In HSAIL, a constant is stored as another value than the one written.",
+    Declaration "declaration" Error "In HSAIL, a declaration or a statement breaks a rule of its segment or its place.",
     Target "target" Error "The target is missing, unknown or contradicted.",
     OtherWaveSize "other-wave-size" Warning "The code is built for another wave size than the source states.",
     Descriptor "descriptor" Error "A kernel descriptor has a field that is missing, unknown or out of range.",
