@@ -104,6 +104,11 @@ impl Call {
     fn disassemble(&self, py: Python) -> PyResult<(String, Vec<String>)> {
         detached(py, || {
             let file = self.input.read_binary().map_err(|error| self.input.unreadable(&error))?;
+            if let Some(module) = gcnls_hsail::find_module(&file) {
+                let disassembly =
+                    gcnls_hsail::disassemble(module).map_err(|error| self.input.unreadable(&error))?;
+                return Ok((disassembly.text, disassembly.differences));
+            }
             let binary = Binary::read(&self.input.path, &file, self.flags.choice());
             let disassembly = binary.and_then(|binary| binary.disassemble(None, None));
             let Disassembly { source, warnings } =

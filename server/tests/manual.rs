@@ -61,7 +61,11 @@ fn build_commands_run() {
     assert!(commands.len() > 1);
     for arguments in commands {
         let clrx = ".kernel k\n.config\n.dims x\n.text\ns_endpgm\n";
-        run(&[("kernel.s", "s_endpgm\n"), ("kernel.isa", clrx)], &format!("build {arguments}"));
+        let hsail = include_str!("../../examples/saxpy.hsail");
+        run(
+            &[("kernel.s", "s_endpgm\n"), ("kernel.isa", clrx), ("saxpy.hsail", hsail)],
+            &format!("build {arguments}"),
+        );
     }
 }
 

@@ -65,3 +65,9 @@ fn listings_are_named_and_read_only() {
 fn a_debuggers_listing_is_typed_and_explored() {
     run("dump.lua");
 }
+
+#[test]
+#[ignore = "needs Neovim"]
+fn an_hsail_module_is_typed_mended_and_built() {
+    run("hsail.lua");
+}

@@ -1,4 +1,4 @@
-//! The Vim and TextMate grammars: templates filled with the names in `core/isa`.
+//! The Vim and TextMate grammars: templates filled with the names in `core/isa` and `core/hsail`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -62,4 +62,29 @@ pub fn textmate(dialect: &Dialect) -> String {
         .fill(include_str!("../templates/amdgpu.tmLanguage.json"), "|", "(?:^|;)")
         .replace("@REGISTERS@", &Registers::names().collect::<Vec<_>>().join("|"))
         .replace("\"@INSTRUCTIONS@\"", &patterns.collect::<Vec<_>>().join(",\n        "))
+}
+
+/// Fills either template for HSAIL. `or` is in its kind of regular expression.
+pub fn hsail(template: &str, or: &str) -> String {
+    use gcnls_hsail::*;
+    let words = |vocabularies: &[Vocabulary]| -> Vec<&str> {
+        vocabularies.iter().copied().flatten().map(|(_, word)| word.trim_start_matches('$')).collect()
+    };
+    let properties = [
+        Geometry::VOCABULARY,
+        ChannelOrder::VOCABULARY,
+        ChannelType::VOCABULARY,
+        Addressing::VOCABULARY,
+        Coordinates::VOCABULARY,
+        Filter::VOCABULARY,
+    ];
+    let lists = [
+        ("@OPCODES@", Opcode::all().map(Opcode::name).collect()),
+        ("@KEYWORDS@", keywords().chain(words(&[Control::VOCABULARY])).collect()),
+        ("@TYPES@", words(&[Type::VOCABULARY])),
+        ("@SEGMENTS@", words(&[Segment::VOCABULARY])),
+        ("@HEADER_WORDS@", words(&[Profile::VOCABULARY, MachineModel::VOCABULARY, DefaultRound::VOCABULARY])),
+        ("@CONSTANTS@", [words(&properties), vec!["WAVESIZE"]].concat()),
+    ];
+    lists.iter().fold(template.into(), |text, (name, list)| text.replace(name, &list.join(or)))
 }

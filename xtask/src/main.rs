@@ -45,6 +45,11 @@ fn generated() -> Vec<(&'static str, String)> {
         ("syntaxes/clrx.vim", grammars::vim(&grammars::CLRX)),
         ("syntaxes/amdgpu.tmLanguage.json", grammars::textmate(&grammars::LLVM)),
         ("syntaxes/clrx.tmLanguage.json", grammars::textmate(&grammars::CLRX)),
+        ("syntaxes/hsail.vim", grammars::hsail(include_str!("../templates/hsail.vim"), r"\|")),
+        (
+            "syntaxes/hsail.tmLanguage.json",
+            grammars::hsail(include_str!("../templates/hsail.tmLanguage.json"), "|"),
+        ),
         ("syntaxes/gcnls.schema.json", format!("{:#}\n", gcnls_driver::settings::schema())),
     ]
 }

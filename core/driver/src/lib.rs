@@ -46,8 +46,9 @@ pub mod settings;
 mod text;
 pub mod workspace;
 
-pub use analysis::{Analysis, Cancelled, Context, Mode};
-pub use binary::{Binary, BinaryError, Choice, CodePlace, MemberName, PutBack, PutBackError, put_back};
+pub use analysis::{Analysis, Cancelled, Context, Hsail, Mode};
+pub use binary::{
+    Binary, BinaryError, Choice, CodePlace, MemberName, PutBack, PutBackError, is_binary, put_back,
+};
 pub use diagnostics::Finding;
-pub use gcnls_object::is_binary;
 pub use settings::{Flags, Settings};

@@ -57,10 +57,12 @@ pub use table::modifiers::{Field, Modifiers};
 pub use types::Type;
 pub use words::*;
 
-const VENDOR_REFUSAL: &str = "AMD's vendor extensions to HSAIL are not supported";
+const VENDOR_REFUSAL: &str =
+    "this is not supported: of AMD's vendor extensions, gcnls has only `amd:gcn` and `amd:mipmap`";
 
-fn is_vendor_extension(name: &[u8]) -> bool {
+fn is_unsupported_extension(name: &[u8]) -> bool {
     name.starts_with(b"amd:")
+        && !Opcode::all().any(|opcode| opcode.extension().map(str::as_bytes) == Some(name))
 }
 
 /// The kind of file that holds a module.

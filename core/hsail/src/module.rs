@@ -4,11 +4,11 @@ use gcnls_source::Site;
 use smallvec::SmallVec;
 
 use crate::table::Opcode;
-use crate::table::modifiers::Modifiers;
+use crate::table::modifiers::{Field, Modifiers};
 use crate::types::Type;
 use crate::words::{
     Addressing, Allocation, ChannelOrder, ChannelType, Control, Coordinates, DefaultRound, Filter, Geometry,
-    Linkage, MachineModel, Profile, RegisterKind, Segment,
+    Linkage, MachineModel, Profile, RegisterKind, Segment, Word,
 };
 
 /// A range of bytes in the source. It is empty in a module that was not made from text.
@@ -256,6 +256,15 @@ pub struct Instruction {
     pub mnemonic: Span,
     /// In the order of the text, so a call's target is first.
     pub operands: Vec<Operand>,
+}
+
+impl Instruction {
+    /// The segment of its address. Most that name none use flat addresses.
+    pub fn segment(&self) -> Segment {
+        let implied = || Some(self.opcode.forms().first()?.rule(Field::Segment).default);
+        let code = self.modifiers.get(Field::Segment).or_else(implied);
+        code.and_then(|code| Segment::from_code(code.into())).unwrap_or(Segment::Flat)
+    }
 }
 
 /// A virtual register.

@@ -64,12 +64,13 @@ impl Source {
 pub struct Lines {
     path: Arc<Path>,
     starts: Vec<usize>,
+    length: u32,
 }
 
 impl Lines {
     /// For the text of the file at `path`.
     pub fn new(path: &Path, text: &str) -> Self {
-        Self { path: path.into(), starts: line_starts(text).collect() }
+        Self { path: path.into(), starts: line_starts(text).collect(), length: text.len() as u32 }
     }
 
     /// Where a span is.
@@ -79,6 +80,12 @@ impl Lines {
             Position { line: line as u32, column: offset - self.starts[line] as u32 }
         };
         Location { path: self.path.clone(), start: position(span.start), end: position(span.end) }
+    }
+
+    /// A line, with its end.
+    pub fn line(&self, index: u32) -> Span {
+        let start = |index: u32| self.starts.get(index as usize).map_or(self.length, |&start| start as u32);
+        Span { start: start(index), end: start(index + 1) }
     }
 
     /// The offset of a position, if the file has its line.

@@ -74,10 +74,10 @@ words! {
     /// How floating-point instructions round unless they say.
     DefaultRound "default rounding" { Default = 1 "$default", Near = 2 "$near", Zero = 3 "$zero" }
 
-    /// An address space.
+    /// An address space. The last is that of `amd:gcn`, and has no variables.
     Segment "segment" {
         Flat = 1 "flat", Global = 2 "global", Readonly = 3 "readonly", Kernarg = 4 "kernarg",
-        Group = 5 "group", Private = 6 "private", Spill = 7 "spill", Arg = 8 "arg",
+        Group = 5 "group", Private = 6 "private", Spill = 7 "spill", Arg = 8 "arg", Region = 128 "region",
     }
 
     /// From where a name can be seen.
@@ -143,7 +143,7 @@ words! {
     /// What `queryimage` asks.
     ImageQuery "image property" {
         Width = 0 "width", Height = 1 "height", Depth = 2 "depth", Array = 3 "array",
-        ChannelOrder = 4 "channelorder", ChannelType = 5 "channeltype",
+        ChannelOrder = 4 "channelorder", ChannelType = 5 "channeltype", MipLevels = 6 "nummiplevels",
     }
 
     /// What `querysampler` asks.

@@ -170,8 +170,8 @@ impl Input {
     ) -> Result<Analysis, Refusal> {
         if self.is_binary_for(mode) {
             return Ok(self.with_binaries(flags, |binaries| {
-                let (binaries, unreadable) =
-                    binaries.map_or_else(|it| (Vec::new(), Some(*it)), |it| (it, None));
+                let (binaries, unreadable) = binaries
+                    .map_or_else(|it| (Vec::new(), self.check_brig(mode).or(Some(*it))), |it| (it, None));
                 let analyses = binaries.iter().map(|binary| self.analyse_binary(binary, flags, mode));
                 analyses.chain(unreadable).inspect(&mut visit).last().expect("a choice of none is an error")
             }));
@@ -211,6 +211,19 @@ impl Input {
             visit(&analysis);
         }
         Ok(analysis)
+    }
+
+    /// The analysis of a BRIG module, for the one mode that takes it.
+    fn check_brig(&self, mode: Mode) -> Option<Analysis> {
+        Analysis::of_brig(&self.path, &self.read_binary().ok().filter(|_| matches!(mode, Mode::Check))?)
+    }
+
+    /// Refuses HSAIL, for a command that works on a GPU's instructions.
+    pub fn require_gpu_code(&self, analysis: &Analysis) -> Result<(), Refusal> {
+        match analysis.hsail() {
+            Some(_) => Err(Refusal::Input(format!("{} is HSAIL, and holds no GPU code", self.name))),
+            None => Ok(()),
+        }
     }
 
     fn held(&self, path: &Path) -> Option<&Contents> {

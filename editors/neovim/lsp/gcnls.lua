@@ -2,7 +2,7 @@
 return {
   cmd = { 'gcnls', '--stdio' },
   -- A new kernel starts as an empty `asm` buffer. The server is silent on other processors' assembly.
-  filetypes = { 'amdgpu', 'asm' },
+  filetypes = { 'amdgpu', 'asm', 'hsail' },
   root_markers = { 'gcnls.toml', '.git' },
   -- A newer edit cancels the older analysis, so there is nothing to gain by holding edits back.
   flags = { debounce_text_changes = 0 },

@@ -3,7 +3,7 @@ if vim.g.loaded_gcnls then
 end
 vim.g.loaded_gcnls = true
 
-vim.filetype.add({ extension = { amdgcn = 'amdgpu', clrx = 'amdgpu', gcn = 'amdgpu' } })
+vim.filetype.add({ extension = { amdgcn = 'amdgpu', clrx = 'amdgpu', gcn = 'amdgpu', hsail = 'hsail' } })
 
 local group = vim.api.nvim_create_augroup('gcnls', {})
 vim.api.nvim_create_autocmd('BufReadPre', {
@@ -39,7 +39,7 @@ vim.api.nvim_create_autocmd({ 'LspAttach', 'LspDetach' }, {
 vim.api.nvim_create_autocmd('BufReadCmd', {
   group = group,
   nested = true,
-  pattern = { '*.co', '*.hsaco' },
+  pattern = { '*.co', '*.hsaco', '*.brig' },
   callback = function(event)
     require('gcnls.listings').read_binary(event.buf)
   end,

@@ -5,7 +5,7 @@ import { type Dialect, RECOGNISE, RECOGNISED } from './protocol';
 import type { Server } from './server';
 
 /** The editor's language for each dialect. They differ in their comments. */
-export const LANGUAGES: Record<Dialect, string> = { llvm: 'amdgpu', clrx: 'clrx' };
+export const LANGUAGES: Record<Dialect, string> = { llvm: 'amdgpu', clrx: 'clrx', hsail: 'hsail' };
 
 /** Files in which typing can start a kernel. Any other is ours only if a kernel includes it. */
 export const ASSEMBLY_FILES: vscode.DocumentFilter[] = [

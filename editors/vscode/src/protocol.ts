@@ -7,7 +7,7 @@ import {
   type TextDocumentIdentifier,
 } from 'vscode-languageclient';
 
-export type Dialect = 'llvm' | 'clrx';
+export type Dialect = 'llvm' | 'clrx' | 'hsail';
 
 export interface Status {
   uri: string;

@@ -4,9 +4,29 @@ import assert from 'node:assert/strict';
 import { BUILT, example, lineOf, OURS, type Scenario } from './scenario';
 
 const VECTOR_ADD = example('vector_add.s');
+const SAXPY = example('saxpy.hsail');
 const ACTIVE_LINE = '.editor-group-container.active .view-line';
 
 export const READING: Scenario[] = [
+  {
+    name: 'an HSAIL module',
+    files: { 'saxpy.hsail': SAXPY },
+    async run(bench) {
+      await bench.open('saxpy.hsail');
+      await bench.status('hsail');
+      await bench.goTo(lineOf(SAXPY, 'fma_f32'), 6);
+      await bench.hover(/one\srounding[^]*BrigInstBasic/);
+      await bench.press('Escape');
+      await bench.goTo(lineOf(SAXPY, 'cbr_b1'), 19);
+      await bench.press('F12');
+      await bench.status(`Ln ${lineOf(SAXPY, '@done:')},`);
+      await bench.save();
+      await bench.status(BUILT);
+      assert(bench.read('saxpy.brig').startsWith('HSA BRIG'));
+      await bench.run('Delete Line');
+      await bench.see('.squiggly-error');
+    },
+  },
   {
     name: 'a round of editing',
     files: { 'vector_add.s': VECTOR_ADD },

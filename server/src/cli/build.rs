@@ -14,7 +14,7 @@ use super::{Failure, Outcome, print, rule, tell};
 pub struct Arguments {
     #[command(flatten)]
     sources: Sources,
-    /// Write here, whatever is there; `-` is standard output [default: beside the source, with the ending .co]
+    /// Write here, whatever is there; `-` is standard output [default: beside the source, with the ending .co, or .brig for HSAIL]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     /// Write a copy of this bundle or host file, with each result in place of the code object that it came from

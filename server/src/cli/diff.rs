@@ -73,6 +73,7 @@ fn load<'a>(input: &Input, file: Option<&'a [u8]>, flags: &Flags) -> Result<Load
         return Ok(Loaded::Binary(binary.map_err(|error| input.unreadable(&error))?));
     }
     let analysis = input.analyse(flags, Mode::Build, |_| ())?;
+    input.require_gpu_code(&analysis)?;
     if analysis.has_errors() {
         tell(&Renderer::new(input, &analysis).text());
         return Err(Failure::Reported);

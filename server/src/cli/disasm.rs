@@ -12,7 +12,7 @@ use super::{Failure, Outcome, tell};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A code object, an offload bundle, a host file with bundles in it, or bare code
+    /// A code object, an offload bundle, a host file with bundles in it, bare code, or BRIG
     file: PathBuf,
     /// Write the source here instead of to standard output
     #[arg(short, value_name = "OUT")]
@@ -49,6 +49,14 @@ pub fn run(Arguments { file: path, output, target, wave, dialect, list, index }:
         std::fs::read(&path).map_err(|error| Failure::Input(format!("cannot read {name}: {error}")))?;
     let mut outputs = Outputs::sparing([path.as_path()]);
     let destination = Destination::claim(&mut outputs, output.as_deref(), "the source")?;
+    let warn = |warning: &String| tell(&format!("warning: {warning}\n"));
+    if let Some(module) = gcnls_hsail::find_module(&file).filter(|_| !list) {
+        let disassembly = gcnls_hsail::disassemble(module);
+        let disassembly =
+            disassembly.map_err(|error| Failure::Input(format!("cannot read {name}: {error}")))?;
+        disassembly.differences.iter().for_each(warn);
+        return destination.write(disassembly.text);
+    }
     if list {
         let binaries = Binary::read_all(&path, &file, Choice::default()).map_err(refusal)?;
         let members: Option<Vec<_>> = binaries.iter().map(|binary| binary.member.as_ref()).collect();
@@ -57,6 +65,6 @@ pub fn run(Arguments { file: path, output, target, wave, dialect, list, index }:
     let binary = Binary::read(&path, &file, Choice { target, index }).map_err(refusal)?;
     let dialect = dialect.map(|name| if name == "clrx" { Dialect::Clrx } else { Dialect::Llvm });
     let disassembly = binary.disassemble(dialect, wave).map_err(refusal)?;
-    disassembly.warnings.iter().for_each(|warning| tell(&format!("warning: {warning}\n")));
+    disassembly.warnings.iter().for_each(warn);
     destination.write(disassembly.source)
 }

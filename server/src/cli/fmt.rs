@@ -78,6 +78,9 @@ fn format(input: &Input, check: bool, was_found: bool, flags: &Flags) -> Formatt
             format!("{settings} may mean to exclude it, and has an error; `gcnls check` shows that").into()
         );
     }
+    if analysis.hsail().is_some() {
+        return Err("`fmt` does not format HSAIL".into());
+    }
     let editor =
         Editor::new(&analysis).ok_or("it shows no sign of AMD GPU code; if it is, give `--target`")?;
     let edits = editor.format(0..u32::MAX, Indent::Spaces(2));

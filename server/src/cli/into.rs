@@ -68,12 +68,13 @@ fn build(input: &Input, flags: &Flags, files_read: &mut Vec<PathBuf>) -> Result<
         return Ok(vec![input.read_binary().map_err(|error| input.unreadable(&error))?.into_owned()]);
     }
     let mut objects = Vec::new();
-    input.analyse(flags, Mode::Build, |analysis| {
+    let last = input.analyse(flags, Mode::Build, |analysis| {
         let printed = analysis.program().into_iter().flat_map(|program| &program.printed);
         tell(&String::from_iter(printed.flat_map(|line| [line, "\n"])));
         tell(&Renderer::new(input, analysis).text());
         files_read.extend(input.files_read(analysis).map(PathBuf::from));
         objects.push(analysis.output());
     })?;
+    input.require_gpu_code(&last)?;
     objects.into_iter().collect::<Option<_>>().ok_or(Failure::Reported)
 }

@@ -91,6 +91,7 @@ fn analyse(input: &Input, flags: &Flags) -> Result<Analysis, Failure> {
 pub fn run(Arguments { file, line, at, json }: Arguments, flags: &Flags) -> Outcome {
     let input = Input::new(&file)?;
     let analysis = analyse(&input, flags)?;
+    input.require_gpu_code(&analysis)?;
     let lacks_choice = analysis.has_several_targets() && analysis.has_errors();
     let sound = analysis
         .program()

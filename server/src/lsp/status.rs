@@ -63,7 +63,8 @@ pub fn publish_analysis(view: &View) -> bool {
     let analysis = view.analysis;
     let mut has_switched = false;
     change(view.document, |status| {
-        status.target = analysis.target().map(|target| target.to_string());
+        status.target =
+            analysis.target().map(|target| target.to_string()).or(analysis.hsail().map(|_| "hsail".into()));
         status.dialect = analysis.program().map(|program| program.dialect().name().to_owned());
         status.guessed = analysis.target_is_guessed();
         status.configurations = analysis.configurations().to_vec();

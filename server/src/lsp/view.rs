@@ -1,6 +1,7 @@
 //! A finished analysis with the texts that it read, from which requests are answered.
 
 use gcnls_driver::{Analysis, Context};
+use gcnls_ide::HsailEditor;
 use gcnls_ide::editor::Editor;
 use gcnls_source as source;
 use tower_lsp::lsp_types::{Location, Position, Range, TextEdit};
@@ -21,6 +22,11 @@ impl View<'_> {
     /// `None` for a file that is not AMD GPU code.
     pub fn editor(&self) -> Option<Editor<'_>> {
         Editor::new(self.analysis)
+    }
+
+    /// `None` for a file that is not HSAIL.
+    pub fn hsail(&self) -> Option<HsailEditor<'_>> {
+        HsailEditor::new(self.analysis)
     }
 
     /// Lends the context that the analysis ran in.

@@ -101,7 +101,7 @@ fn archive(payload: &Path, top: &Path, archive: &Path) -> io::Result<()> {
 fn extension(payload: Option<&Path>, package: &Path) -> io::Result<()> {
     let bundled = root().join("editors/vscode/bundled");
     recreate(&bundled)?;
-    for grammar in ["amdgpu.tmLanguage.json", "clrx.tmLanguage.json"] {
+    for grammar in ["amdgpu.tmLanguage.json", "clrx.tmLanguage.json", "hsail.tmLanguage.json"] {
         copy(&root().join("syntaxes").join(grammar), &bundled.join(grammar))?;
     }
     for licence in LICENCES {

@@ -1,6 +1,7 @@
 //! The pipeline for one document: settings, assembly, and then the checks.
 
 mod context;
+mod hsail;
 mod results;
 mod root;
 
@@ -15,6 +16,8 @@ use gcnls_isa::Target;
 use gcnls_source::{Code, Diagnostic, Files, Location};
 
 pub use self::context::{Cancelled, Context, Mode};
+pub use self::hsail::Hsail;
+pub(crate) use self::hsail::is_hsail;
 pub(crate) use self::root::MOST_INCLUDERS;
 use crate::binary::{CodeMap, MemberName};
 use crate::diagnostics::{Authorship, Checker, Finding, SourceFiles};
@@ -43,6 +46,8 @@ pub struct Analysis {
     memos: Memos,
     /// `None` if the program is not current.
     outcome: Option<Outcome>,
+    /// In place of a program, if the document is HSAIL.
+    hsail: Option<Hsail>,
     launch: Launch,
     findings: Vec<Finding>,
     dependencies: Dependencies,
@@ -172,6 +177,7 @@ impl Analysis {
     fn begin<'a>(&mut self, context: &Context<'a>) -> Snapshot<'a> {
         self.path = context.files.normal_path(&self.path);
         self.outcome = None;
+        self.hsail = None;
         self.findings = Vec::new();
         Snapshot::new(context.files, context.cancel)
     }
@@ -179,6 +185,11 @@ impl Analysis {
     fn run(&mut self, context: &Context, files: &Snapshot) -> Result<(), Cancelled> {
         if let Some(diagnostics) = self.check_without_assembling(context.mode, files) {
             self.findings = diagnostics.into_iter().map(Finding::from).collect();
+            return Ok(());
+        }
+        if is_hsail(&self.path, files) {
+            self.forget_guesses();
+            self.check_hsail(context, files);
             return Ok(());
         }
         let Some(outcome) = self.assemble_root(context, files)? else {

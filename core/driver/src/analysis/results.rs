@@ -88,7 +88,8 @@ impl Analysis {
 
     /// The text of a source as it was assembled, by the path that diagnostics give it.
     pub fn text(&self, path: &Path) -> Option<Arc<String>> {
-        self.source(path).map(|source| source.text.clone())
+        let of_hsail = self.hsail().filter(|_| path == self.path).map(|hsail| &hsail.text);
+        self.source(path).map(|source| &source.text).or(of_hsail).cloned()
     }
 
     pub(crate) fn source(&self, path: &Path) -> Option<&Source> {
@@ -189,7 +190,7 @@ impl Analysis {
     /// The bytes of the output, in the format of the settings. `None` after an error, for a guessed target, and for a
     /// fragment.
     pub fn output(&self) -> Option<Vec<u8>> {
-        Some(gcnls_object::write(self.sound_program()?, self.format()))
+        self.hsail_output().or_else(|| Some(gcnls_object::write(self.sound_program()?, self.format())))
     }
 
     /// Where the output goes unless the user says otherwise.

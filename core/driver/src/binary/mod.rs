@@ -21,6 +21,11 @@ pub use self::place::CodePlace;
 pub use self::put_back::{PutBack, PutBackError, put_back};
 use crate::{Analysis, Cancelled, Context, Mode};
 
+/// Whether a file that starts with these bytes is an ELF file, a bundle or BRIG. 24 bytes are enough to tell.
+pub fn is_binary(start: &[u8]) -> bool {
+    gcnls_object::is_binary(start) || gcnls_hsail::find_module(start).is_some()
+}
+
 /// One code object.
 pub struct Binary<'a> {
     /// The file that it came from. Its analysis has this path, and the lines of its disassembly.
@@ -57,6 +62,8 @@ pub struct Choice {
 #[derive(Debug, thiserror::Error)]
 #[expect(missing_docs, reason = "each message tells of its case and its fields")]
 pub enum BinaryError {
+    #[error("it is a BRIG module, and holds no GPU code; `gcnls check` and `gcnls disasm` take it")]
+    Brig,
     #[error(transparent)]
     Unreadable(#[from] ReadError),
     #[error("it is not an offload bundle")]
@@ -92,6 +99,9 @@ impl<'a> Binary<'a> {
 
     /// A code object, or the chosen members of a bundle, of which there is at least one.
     pub fn read_all(path: &Path, file: &'a [u8], choice: Choice) -> Result<Vec<Self>, BinaryError> {
+        if gcnls_hsail::find_module(file).is_some() {
+            return Err(BinaryError::Brig);
+        }
         let Some(members) = unbundle(file)? else {
             let only = Self::new(path, file, choice.target);
             return if choice.index.is_some() { Err(BinaryError::NoBundle) } else { Ok(vec![only]) };

@@ -86,18 +86,8 @@ impl Analysis {
         if has_errors && is_ours(&path) {
             return Err(Build::Failed { is_stale: true });
         }
-        let Some(program) = self.program() else { return impossible(Obstacle::Foreign) };
-        if program.kernels.is_empty() && !has_errors {
-            return impossible(Obstacle::NoKernel);
-        }
-        if self.target_is_guessed() {
-            return impossible(Obstacle::GuessedTarget);
-        }
-        if gcnls_object::check_output(program, self.format())
-            .iter()
-            .any(|found| found.severity == gcnls_source::Severity::Error)
-        {
-            return impossible(Obstacle::NoFormat);
+        if let Some(obstacle) = self.obstacle() {
+            return impossible(obstacle);
         }
         let bytes = self.output().ok_or(Build::Failed { is_stale: false })?;
         if !is_inside(&path, workspace.iter().map(PathBuf::as_path).chain([folder_of(self.path())])) {
@@ -106,6 +96,24 @@ impl Analysis {
         match self.other_source(&path, context) {
             Some(other) => Err(Build::Refused(OutputError::Shared { output: path, other })),
             None => Ok((path, bytes)),
+        }
+    }
+
+    /// An HSAIL module has no target, and is of use without a kernel.
+    fn obstacle(&self) -> Option<Obstacle> {
+        let Some(program) = self.program() else {
+            return self.hsail().is_none().then_some(Obstacle::Foreign);
+        };
+        if program.kernels.is_empty() && !self.has_errors() {
+            Some(Obstacle::NoKernel)
+        } else if self.target_is_guessed() {
+            Some(Obstacle::GuessedTarget)
+        } else {
+            let problems = gcnls_object::check_output(program, self.format());
+            problems
+                .iter()
+                .any(|found| found.severity == gcnls_source::Severity::Error)
+                .then_some(Obstacle::NoFormat)
         }
     }
 

@@ -97,6 +97,11 @@ fn allowed_on(source: &Source, lines: Range<usize>) -> impl Iterator<Item = &str
     comments.filter_map(|comment| parse_allow(comment.text)).flat_map(|(codes, _)| codes)
 }
 
+/// The codes that a line allows, read without the lines around it.
+pub(crate) fn allowed_by_line(line: &str) -> impl Iterator<Item = &str> {
+    comments(line, |_| false).filter_map(|comment| parse_allow(comment.text)).flat_map(|(codes, _)| codes)
+}
+
 /// The first line of the comments just above `line` that hold an `allow` and no code; `line` itself if there are none.
 pub(crate) fn first_allow_above(source: &Source, line: usize) -> usize {
     let before = |lines: &Range<usize>| Some(joined_to(source, lines.start.checked_sub(1)?));

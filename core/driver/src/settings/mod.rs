@@ -28,7 +28,7 @@ use gcnls_source::{Code, Files};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub(crate) use self::comments::{allowed, comments_alone, first_allow_above, may_allow};
+pub(crate) use self::comments::{allowed, allowed_by_line, comments_alone, first_allow_above, may_allow};
 pub use self::dialect::recognise as recognise_dialect;
 pub use self::exclusions::Exclusions;
 pub use self::flags::Flags;
@@ -227,6 +227,7 @@ impl Settings {
     pub(crate) fn output_path(&self, source: &Path, files: &dyn Files) -> PathBuf {
         let Some(configured) = &self.output else {
             return source.with_extension(match self.format.unwrap_or_default() {
+                Format::Co if crate::analysis::is_hsail(source, files) => "brig",
                 Format::Co => "co",
                 Format::Obj => "o",
                 Format::Raw => "bin",

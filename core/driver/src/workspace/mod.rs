@@ -18,7 +18,7 @@ pub use self::includes::Ambiguity;
 pub use self::index::{Index, Scan};
 pub use self::listing::Reach;
 pub use self::outline::is_settings_file;
-pub(crate) use self::outline::{included_names, is_named_as_fragment};
+pub(crate) use self::outline::{included_names, is_named_as_fragment, is_named_as_hsail};
 pub use self::recognise::recognise;
 pub(crate) use self::recognise::{dialect_by_name, is_gpu_code};
 pub use self::role::{Role, has_role, roles};

@@ -30,6 +30,10 @@ impl Outline {
     }
 }
 
+pub(crate) fn is_named_as_hsail(path: &Path) -> bool {
+    has_extension(path, &["hsail"])
+}
+
 /// The names in a text's `.include` statements, whatever conditions they are under.
 pub(crate) fn included_names(text: &str) -> impl Iterator<Item = &str> {
     const DIRECTIVE: &[u8] = b".include";

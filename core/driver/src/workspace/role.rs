@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
-use super::outline::{has_extension, is_named_as_assembly, is_named_as_fragment};
+use super::outline::{has_extension, is_named_as_assembly, is_named_as_fragment, is_named_as_hsail};
 use super::{Graph, Includer, Index, is_gpu_code};
 use crate::settings::Resolver;
 use crate::{Analysis, Context};
@@ -22,6 +22,8 @@ pub enum Role {
     Include,
     /// Assembly with no sign of AMD GPU code. A target in the settings is none, as it may be meant for other files.
     Foreign,
+    /// An HSAIL module.
+    Hsail,
     /// A code object.
     Binary,
     /// A code object beside a source of its name. It lacks the source's `allow` comments, and may be stale.
@@ -30,7 +32,7 @@ pub enum Role {
 
 /// Whether a file's name says that it has a [`Role`].
 pub fn has_role(path: &Path) -> bool {
-    is_named_as_assembly(path) || is_named_as_code_object(path)
+    is_named_as_assembly(path) || is_named_as_hsail(path) || is_named_as_code_object(path)
 }
 
 fn is_named_as_code_object(path: &Path) -> bool {
@@ -45,8 +47,11 @@ pub fn roles(paths: &[PathBuf], context: &Context) -> Vec<Role> {
     }
     let graph = index.graph(context.files, &[], context.settings);
     let folder = Folder { graph: &graph, context, resolver: RefCell::default() };
-    let of_assembly = |path: &PathBuf| is_named_as_assembly(path).then(|| folder.role(path));
-    let roles: Vec<_> = paths.iter().map(of_assembly).collect();
+    let of_text = |path: &PathBuf| match is_named_as_hsail(path) {
+        true => Some(Role::Hsail),
+        false => is_named_as_assembly(path).then(|| folder.role(path)),
+    };
+    let roles: Vec<_> = paths.iter().map(of_text).collect();
     let sources = paths.iter().zip(&roles).filter(|(_, role)| **role == Some(Role::Source));
     let stems: HashSet<_> = sources.map(|(path, _)| path.with_extension("")).collect();
     let of_binary =

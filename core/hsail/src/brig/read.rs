@@ -209,8 +209,9 @@ impl<'a> Reader<'a> {
         let mut values = entry.all_values();
         let (list, code) = (values.remove(2), values.remove(0));
         let opcode = Opcode::from_code(code).ok_or_else(|| match code {
-            FIRST_VENDOR_OPCODE.. => entry
-                .fault(format!("has the opcode {code:#x} of a vendor's extension, which is not supported")),
+            FIRST_VENDOR_OPCODE.. => {
+                entry.fault(format!("has the opcode {code:#x} of a vendor's extension that is not supported"))
+            }
             _ => entry.fault(format!("has the unknown opcode {code}")),
         })?;
         let format = opcode.format();
@@ -239,7 +240,7 @@ impl<'a> Reader<'a> {
                 Value::Vector(elements) if slot.is_some_and(|slot| slot.length == Length::Modifier) => {
                     instruction.modifiers.set(Field::Vector, Some(elements.len().min(127) as u8));
                 }
-                Value::Address(address) if modifiers.segment().address_bits(self.model) == 32 => {
+                Value::Address(address) if instruction.segment().address_bits(self.model) == 32 => {
                     let offset = u32::try_from(address.offset);
                     address.offset = (offset
                         .map_err(|_| entry.fault("has a 32-bit address with a larger offset"))?

@@ -3,6 +3,8 @@
 //! Entries and strings are added in the order of the text, inner operands first, which is HSAILasm's order.
 //! A module with errors is written as far as it can be, for the hover.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 
 use super::container::Section;
@@ -48,6 +50,8 @@ struct Writer<'m> {
     strings: HashMap<Box<[u8]>, u64>,
     /// The innermost is last.
     scopes: Vec<Scope<'m>>,
+    /// The file of the last `loc` and its offset, as a `loc` need not spell the name out again.
+    file: Option<(&'m Arc<[u8]>, u64)>,
     model: MachineModel,
     cursor: Option<u32>,
 }
@@ -58,6 +62,7 @@ pub(crate) fn write(module: &Module, cursor: Option<u32>) -> Written {
         written: Written { sections: Section::ALL.map(Section::header), placements: Vec::new() },
         strings: HashMap::default(),
         scopes: vec![Scope::default()],
+        file: None,
         model: module.model(),
         cursor,
     };
@@ -128,6 +133,12 @@ impl<'m> Writer<'m> {
         })
     }
 
+    fn file_name(&mut self, file: &'m Arc<[u8]>) -> u64 {
+        let known = self.file.filter(|last| Arc::ptr_eq(last.0, file));
+        let offset = known.map_or_else(|| self.string(file), |last| last.1);
+        self.file.insert((file, offset)).1
+    }
+
     fn list(&mut self, offsets: &[u64]) -> u64 {
         let bytes = offsets.iter().flat_map(|&offset| (offset as u32).to_le_bytes());
         self.data(&bytes.collect::<smallvec::SmallVec<[u8; 32]>>())
@@ -186,7 +197,7 @@ impl<'m> Writer<'m> {
             Statement::Comment(text) => (&layout::COMMENT, &[self.string(format!("//{text}"))]),
             Statement::Extension(name) => (&layout::EXTENSION, &[self.string(name)]),
             Statement::Loc(loc) => {
-                (&layout::LOC, &[self.string(&loc.file), loc.line.into(), loc.column.into()])
+                (&layout::LOC, &[self.file_name(&loc.file), loc.line.into(), loc.column.into()])
             }
             Statement::Pragma(operands) => (&layout::PRAGMA, &[self.operand_list(operands, None)]),
             Statement::Control(control, operands) => (
@@ -282,7 +293,7 @@ impl<'m> Writer<'m> {
         for (operand, slot) in operands.iter().zip(&form.operands) {
             offsets.push(match &operand.node {
                 Value::Address(address) => {
-                    self.address(address, operand.span, modifiers.segment().address_bits(self.model))
+                    self.address(address, operand.span, instruction.segment().address_bits(self.model))
                 }
                 _ => self.operand(operand, Some(slot.value_type(modifiers))),
             });

@@ -82,7 +82,7 @@ fn plain(cursor: &mut Cursor, expected: &str) -> Checked<Value> {
         return Err(cursor.expected(expected));
     }
     let number = literal::number(cursor.word(), cursor.token.span)?;
-    let span = cursor.advance();
+    let span = cursor.advance_apart()?;
     Ok(match number {
         Number::Integer(value) => Value::Integer(if negative { -i128::from(value) } else { value.into() }),
         Number::Float { precision, bits, misread } => {

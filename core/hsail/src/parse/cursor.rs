@@ -153,7 +153,7 @@ impl<'a> Cursor<'a> {
         Ok(Spanned { span: self.since(start), node })
     }
 
-    /// Takes a name, a register or a string, which needs space between it and a word.
+    /// Takes a name, a register, a number or a string, which needs space between it and a word.
     pub fn advance_apart(&mut self) -> Checked<Span> {
         let touches = self.previous.end == self.token.span.start;
         if touches && self.slice(self.previous).ends_with(|last: char| last.is_ascii_alphanumeric()) {

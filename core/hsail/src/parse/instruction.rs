@@ -129,7 +129,7 @@ fn operand(cursor: &mut Cursor) -> Checked<Value> {
 }
 
 /// A register, `WAVESIZE` or a constant.
-pub(super) fn scalar(cursor: &mut Cursor) -> Checked<Value> {
+fn scalar(cursor: &mut Cursor) -> Checked<Value> {
     if cursor.token.kind == Kind::Name(b'$') {
         return register(cursor).map(Value::Register);
     }

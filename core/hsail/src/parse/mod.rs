@@ -14,7 +14,9 @@ use std::sync::Arc;
 
 use gcnls_source::{Code, excerpt, line_starts, nearest};
 
-use crate::module::{Block, Executable, ExecutableKind, Loc, Module, Span, Spanned, Statement, Symbol};
+use crate::module::{
+    Block, Executable, ExecutableKind, Loc, Module, Span, Spanned, Statement, Symbol, Value,
+};
 use crate::table::Opcode;
 use crate::words::{Control, Segment, Word};
 use crate::{Checked, Diagnostic, Problems, problem};
@@ -42,7 +44,7 @@ struct Parser<'a> {
     cursor: Cursor<'a>,
     /// A `loc` that names no file keeps the last one.
     file: Arc<[u8]>,
-    /// Whether the user has been told that AMD's extensions are not supported.
+    /// Whether the user has been told that an extension of AMD's is not supported.
     told_of_vendor: bool,
 }
 
@@ -99,7 +101,8 @@ impl Parser<'_> {
             let comment = self.cursor.slice(span);
             if cursor::is_open_comment(comment) {
                 self.report(cursor::open_comment(span));
-                block.push(Spanned { span, node: Statement::Damaged(Vec::new()) });
+                let names = recovery::names_in(&self.cursor, Span { start: span.start + 2, ..span });
+                block.push(Spanned { span, node: Statement::Damaged(names) });
                 continue;
             }
             let is_block = comment.starts_with("/*");
@@ -131,7 +134,7 @@ impl Parser<'_> {
         let cursor = &mut self.cursor;
         let (word, kind) = (cursor.word(), cursor.token.kind);
         let statement = match kind {
-            Kind::Word if let Some(opcode) = Opcode::named(first_part(word)) => {
+            Kind::Word if let Some(opcode) = Opcode::of_mnemonic(word) => {
                 instruction::instruction(cursor, opcode)?.into()
             }
             Kind::Name(b'@') => {
@@ -147,9 +150,15 @@ impl Parser<'_> {
             _ if cursor.eat_word("loc") => self.loc()?,
             _ if let Some(control) = Control::named(word) => {
                 cursor.advance();
-                let operands =
-                    |cursor: &mut Cursor| cursor.separated(|cursor| cursor.spanned(instruction::scalar));
-                let operands = if cursor.at(b';') { Vec::new() } else { operands(cursor)? };
+                let operand = |cursor: &mut Cursor| match cursor.eat_word("WAVESIZE") {
+                    true => Ok(Value::Wavesize),
+                    false => Ok(Value::Integer(cursor.integer()?.into())),
+                };
+                let operands = if cursor.at(b';') {
+                    Vec::new()
+                } else {
+                    cursor.separated(|cursor| cursor.spanned(operand))?
+                };
                 Statement::Control(control, operands)
             }
             _ if VENDOR_PREFIXES.iter().any(|prefix| word.starts_with(prefix)) => {
@@ -185,7 +194,7 @@ impl Parser<'_> {
 
     fn extension(&mut self) -> Checked<Statement> {
         let name = self.cursor.spanned(Cursor::string)?;
-        if crate::is_vendor_extension(&name.node) {
+        if crate::is_unsupported_extension(&name.node) {
             self.refuse_vendor(name.span);
             return Ok(Statement::Damaged(Vec::new()));
         }
@@ -245,6 +254,9 @@ impl Parser<'_> {
             recovery::skip_heading(&mut self.cursor);
             let damage = Statement::Damaged(recovery::names_since(&self.cursor, start));
             if place != Place::Module {
+                if self.cursor.eat(b'{') {
+                    recovery::skip_braces(&mut self.cursor);
+                }
                 self.cursor.eat(b';');
                 return damage;
             }
@@ -307,11 +319,7 @@ impl Parser<'_> {
         let open = self.cursor.advance();
         if place == Place::ArgBlock {
             self.report(problem(Code::Declaration, open, "an argument block cannot stand inside another"));
-            let mut depth = 1;
-            while depth > 0 && self.cursor.token.kind != Kind::End {
-                depth += i32::from(self.cursor.at(b'{')) - i32::from(self.cursor.at(b'}'));
-                self.cursor.advance();
-            }
+            recovery::skip_braces(&mut self.cursor);
             return Statement::Damaged(recovery::names_since(&self.cursor, open));
         }
         let mut block = self.block(Place::ArgBlock);

@@ -2,7 +2,6 @@
 
 use super::cursor::Cursor;
 use super::declaration::starts_variable;
-use super::instruction::first_part;
 use super::lexer::{self, Kind};
 use crate::module::{Name, Span};
 use crate::table::Opcode;
@@ -19,9 +18,7 @@ pub(super) fn at_body_statement(cursor: &Cursor) -> bool {
         Kind::Name(b'@') => {
             cursor.lookahead().next().is_some_and(|token| token.kind == Kind::Punctuation(b':'))
         }
-        Kind::Word => {
-            Opcode::named(first_part(cursor.word())).is_some() || Control::named(cursor.word()).is_some()
-        }
+        Kind::Word => Opcode::of_mnemonic(cursor.word()).is_some() || Control::named(cursor.word()).is_some(),
         _ => false,
     }
 }
@@ -38,31 +35,39 @@ fn at_statement(cursor: &Cursor) -> bool {
 /// Skips the rest of the statement that began at `start`: past its semicolon, or up to a line that starts another,
 /// or up to a brace that is not an aggregate's. Returns whether that is an opening brace.
 pub(super) fn skip_statement(cursor: &mut Cursor, start: Span) -> bool {
-    let mut in_aggregate = tokens(cursor, start).fold(false, |inside, token| match token.kind {
-        Kind::Punctuation(mark @ (b'{' | b'}')) => mark == b'{',
-        _ => inside,
-    });
-    let mut after_heading = false;
+    let mut in_aggregate =
+        tokens(cursor, taken_since(cursor, start)).fold(false, |inside, token| match token.kind {
+            Kind::Punctuation(mark @ (b'{' | b'}')) => mark == b'{',
+            _ => inside,
+        });
     if cursor.token.span == start {
         cursor.advance();
     }
     while cursor.token.kind != Kind::End && !cursor.eat(b';') {
         let previous = cursor.slice(cursor.previous);
         let continues = matches!(previous, "(" | ",") && starts_variable(cursor.word());
+        let opens_block =
+            previous == ")" || cursor.token.starts_line && !matches!(previous, "=" | "," | "pragma");
         match cursor.token.kind {
-            Kind::Punctuation(b'{') if matches!(previous, "=" | "," | "pragma") => in_aggregate = true,
-            Kind::Punctuation(b'{') => after_heading = true,
+            Kind::Punctuation(b'{') if opens_block => return true,
+            Kind::Punctuation(b'{') => in_aggregate = true,
             Kind::Punctuation(b'}') if in_aggregate => in_aggregate = false,
             Kind::Punctuation(b'}') => break,
             _ if cursor.token.starts_line && !continues && at_statement(cursor) => break,
             _ => {}
         }
-        if after_heading {
-            break;
-        }
         cursor.advance();
     }
-    after_heading
+    false
+}
+
+/// Skips past the partner of the brace that was just taken.
+pub(super) fn skip_braces(cursor: &mut Cursor) {
+    let mut depth = 1;
+    while depth > 0 && cursor.token.kind != Kind::End {
+        depth += i32::from(cursor.at(b'{')) - i32::from(cursor.at(b'}'));
+        cursor.advance();
+    }
 }
 
 /// Skips the rest of a kernel's or function's heading, up to its body, or past the semicolon if it has none.
@@ -77,16 +82,24 @@ pub(super) fn skip_heading(cursor: &mut Cursor) {
     }
 }
 
-/// The tokens that were taken since `start`.
-fn tokens<'a>(cursor: &Cursor<'a>, start: Span) -> impl Iterator<Item = lexer::Token> + use<'a> {
-    let text = cursor.slice(Span { start: 0, end: cursor.previous.end.max(start.start) });
+/// Empty if nothing was taken.
+fn taken_since(cursor: &Cursor, start: Span) -> Span {
+    Span { end: cursor.previous.end.max(start.start), ..start }
+}
+
+fn tokens<'a>(cursor: &Cursor<'a>, span: Span) -> impl Iterator<Item = lexer::Token> + use<'a> {
+    let text = cursor.slice(Span { start: 0, ..span });
     let next = move |token: &lexer::Token| Some(lexer::token(text, token.span.end as usize));
-    std::iter::successors(Some(lexer::token(text, start.start as usize)), next)
+    std::iter::successors(Some(lexer::token(text, span.start as usize)), next)
         .take_while(|token| token.kind != Kind::End)
 }
 
 /// The names in the text that was taken since `start`.
 pub(super) fn names_since(cursor: &Cursor, start: Span) -> Vec<Name> {
-    let names = tokens(cursor, start).filter(|token| matches!(token.kind, Kind::Name(b'&' | b'%' | b'@')));
+    names_in(cursor, taken_since(cursor, start))
+}
+
+pub(super) fn names_in(cursor: &Cursor, span: Span) -> Vec<Name> {
+    let names = tokens(cursor, span).filter(|token| matches!(token.kind, Kind::Name(b'&' | b'%' | b'@')));
     names.map(|token| Name { span: token.span, node: cursor.slice(token.span).into() }).collect()
 }

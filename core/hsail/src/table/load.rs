@@ -1,4 +1,4 @@
-//! Reads `instructions.txt`. A fault in it panics, and so fails every test.
+//! Reads the table. A fault in it panics, and so fails every test.
 
 use foldhash::HashMap;
 
@@ -10,8 +10,8 @@ use crate::words::{Segment, code_of};
 
 #[derive(Default)]
 pub(super) struct Table {
-    /// By number.
     pub rows: Vec<Row>,
+    pub by_code: HashMap<u16, Opcode>,
     pub by_name: HashMap<&'static str, Opcode>,
     pub paragraphs: Vec<Vec<Form>>,
 }
@@ -23,21 +23,23 @@ impl Table {
     pub fn load(text: &'static str) -> Self {
         let mut table = Self::default();
         let mut sets = Sets::default();
+        let mut extension = None;
         for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
             if let Some(definition) = line.strip_prefix("set ") {
                 let (name, members) = first_word(definition);
                 sets.insert(name, members);
+            } else if let Some(name) = line.strip_prefix("needs ") {
+                extension = Some(name);
             } else if line.starts_with(' ') {
                 table.paragraphs.last_mut().expect("a form follows an opcode").push(form(line, &sets));
             } else {
-                table.add_opcode(line);
+                table.add_opcode(line, extension);
             }
         }
-        table.rows.sort_by_key(|row| table.by_name[row.name].0);
         table
     }
 
-    fn add_opcode(&mut self, line: &'static str) {
+    fn add_opcode(&mut self, line: &'static str, extension: Option<&'static str>) {
         if self.paragraphs.last().is_none_or(|forms| !forms.is_empty()) {
             self.paragraphs.push(Vec::new());
         }
@@ -45,8 +47,10 @@ impl Table {
         let (number, rest) = first_word(rest);
         let (format, summary) = first_word(rest);
         let format = FORMATS.iter().find(|known| known.name == format).expect(line);
-        self.by_name.insert(name, Opcode(number.parse().expect(line)));
-        self.rows.push(Row { name, format, summary, paragraph: self.paragraphs.len() - 1 });
+        let (opcode, code) = (Opcode(self.rows.len() as u8), number.parse().expect(line));
+        self.by_name.insert(name, opcode);
+        self.by_code.insert(code, opcode);
+        self.rows.push(Row { name, code, extension, format, summary, paragraph: self.paragraphs.len() - 1 });
     }
 }
 
@@ -97,8 +101,9 @@ fn code(field: Field, word: &str) -> u8 {
 }
 
 fn mask(field: Field, words: &str, sets: &Sets) -> u128 {
-    let bits =
-        |word| sets.get(word).map_or_else(|| 1 << code(field, word), |members| mask(field, members, sets));
+    let bits = |word| {
+        sets.get(word).map_or_else(|| 1 << code(field, word).min(127), |members| mask(field, members, sets))
+    };
     words.split(',').fold(0, |all, word| all | bits(word))
 }
 
@@ -126,6 +131,7 @@ fn slot(text: &str) -> Slot {
         "src" => Kind::Source,
         "reg" => Kind::Register,
         "const" => Kind::Constant,
+        "imm" => Kind::Immediate,
         "reg/const" => Kind::RegisterOrConstant,
         "address" => Kind::Address,
         "label" => Kind::Label,

@@ -1,4 +1,4 @@
-//! The instructions: `instructions.txt` as data, and the match of a mnemonic against it.
+//! The instructions: `instructions.txt` and `amd.txt` as data, and the match of a mnemonic against it.
 
 mod load;
 pub(crate) mod modifiers;
@@ -11,7 +11,8 @@ use crate::types::Type;
 use load::Table;
 use modifiers::{FIELDS, Field, Modifiers};
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| Table::load(include_str!("instructions.txt")));
+static TABLE: LazyLock<Table> =
+    LazyLock::new(|| Table::load(concat!(include_str!("instructions.txt"), include_str!("amd.txt"))));
 
 /// An operation, such as `add` or `ld`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,6 +20,8 @@ pub struct Opcode(u8);
 
 struct Row {
     name: &'static str,
+    code: u16,
+    extension: Option<&'static str>,
     format: &'static Format,
     summary: &'static str,
     /// The opcodes of a paragraph share their forms.
@@ -31,18 +34,31 @@ impl Opcode {
         TABLE.by_name.get(name).copied()
     }
 
-    /// All of them, by their numbers.
+    /// The opcode that a mnemonic starts with. Only a vendor's have an underscore in their names.
+    pub(crate) fn of_mnemonic(mnemonic: &str) -> Option<Self> {
+        const MOST_PARTS: usize = 4;
+        let ends = mnemonic.match_indices('_').map(|(at, _)| at).chain([mnemonic.len()]);
+        let parts = if mnemonic.starts_with("amd_") { MOST_PARTS } else { 1 };
+        ends.take(parts).filter_map(|end| Self::named(&mnemonic[..end])).last()
+    }
+
+    /// All of them, with those of extensions.
     pub fn all() -> impl Iterator<Item = Self> {
         (0..TABLE.rows.len() as u8).map(Self)
     }
 
     pub(crate) fn from_code(code: u64) -> Option<Self> {
-        (code < TABLE.rows.len() as u64).then_some(Self(code as u8))
+        TABLE.by_code.get(&code.try_into().ok()?).copied()
     }
 
     /// Its number in BRIG.
     pub fn code(self) -> u16 {
-        self.0.into()
+        self.row().code
+    }
+
+    /// The extension that a module must name to use it.
+    pub fn extension(self) -> Option<&'static str> {
+        self.row().extension
     }
 
     fn row(self) -> &'static Row {
@@ -124,7 +140,7 @@ pub(crate) struct Form {
 /// What a form says of one field.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Rule {
-    /// A bit for each value that may be written. Only an equivalence class goes past 127, and it takes any.
+    /// A bit for each value that may be written. The last stands for all from 127 up: no field has to tell those apart.
     pub allowed: u128,
     pub required: bool,
     /// What BRIG holds when none is written.
@@ -161,6 +177,8 @@ pub(crate) enum Kind {
     Source,
     Register,
     Constant,
+    /// A constant or `WAVESIZE`.
+    Immediate,
     RegisterOrConstant,
     /// A constant from zero to this.
     UpTo(u8),

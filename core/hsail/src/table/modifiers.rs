@@ -114,11 +114,6 @@ impl Modifiers {
         self.get(field).map(Type)
     }
 
-    /// An instruction that names no segment uses flat addresses.
-    pub fn segment(&self) -> Segment {
-        self.get(Field::Segment).and_then(|code| Segment::from_code(code.into())).unwrap_or(Segment::Flat)
-    }
-
     /// How many values the instruction moves.
     pub fn vector_size(&self) -> usize {
         self.get(Field::Vector).unwrap_or(1).into()

@@ -52,7 +52,7 @@ pub(super) fn check_variable(context: &mut Context, variable: &Variable, place: 
     let span = symbol.name.span;
     check_symbol(symbol, place)?;
     let rule = match (segment, place) {
-        (Segment::Flat, _) => Some("a variable lies in a segment, and `flat` is none"),
+        (Segment::Flat | Segment::Region, _) => Some("this segment has no variables"),
         (Segment::Arg, Place::ArgBlock) => None,
         (_, Place::ArgBlock) => Some("an argument block can only have variables of the arg segment"),
         (Segment::Arg, _) => Some("the arg segment is for a function's arguments and for argument blocks"),

@@ -31,7 +31,7 @@ pub(super) fn check_control(
     for operand in operands {
         match operand.node {
             Value::Wavesize if is_size => {}
-            Value::Integer(integer @ 0..) => {
+            Value::Integer(integer) => {
                 let rule = if is_size { "at least 1" } else { "1, 2 or 3" };
                 let value = integer_bits(integer, place);
                 ensure!(
@@ -42,7 +42,7 @@ pub(super) fn check_control(
                 );
                 check_scalar(context, operand, place)?;
             }
-            _ => ensure!(false, Operand, operand.span, "`{control}` takes plain integers with no sign"),
+            _ => ensure!(false, Operand, operand.span, "`{control}` takes plain integers"),
         }
     }
     Ok(())

@@ -14,8 +14,8 @@ use crate::{Checked, Diagnostic, ensure, problem};
 pub(super) fn check(context: &mut Context, instruction: &Instruction) -> Checked<&'static Form> {
     let Instruction { opcode, modifiers, mnemonic: span, .. } = *instruction;
     let form = opcode.form(&modifiers).ok_or_else(|| no_form(instruction))?;
-    if opcode.name() == "imagefence" || opcode.format().syntax.contains(&Field::SamplerQuery) {
-        context.machine.need_images(span, &mut context.problems);
+    if let Some(extension) = opcode.extension() {
+        context.machine.need(extension, span, &mut context.problems);
     }
     for field in opcode.format().syntax.iter().filter(|field| field.is_type()) {
         modifiers.type_in(*field).map_or(Ok(()), |used| context.check_type(used, span))?;
@@ -66,7 +66,9 @@ fn no_form(instruction: &Instruction) -> Box<Diagnostic> {
         let with =
             if deciding.is_empty() { String::new() } else { format!(" with {}", deciding.join(" and ")) };
         let (subject, noun) = (format!("`{}`{with}", opcode.name()), field.noun());
-        let choices = (0..128).filter(|code| allowed >> code & 1 != 0).filter_map(|code| field.spell(code));
+        let choices = (0..=u8::MAX)
+            .filter(|&code| allowed >> code.min(127) & 1 != 0)
+            .filter_map(|code| field.spell(code));
         let choices = alternatives(choices.chain(optional.then(|| "none".into())));
         let message = match spelt {
             _ if allowed == 0 => format!("{subject} takes no {noun}"),

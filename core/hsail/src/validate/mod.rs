@@ -177,7 +177,7 @@ impl<'m> Walk<'m> {
     /// Makes the names of a statement that is not checked known.
     fn excuse(&mut self, statement: &'m Statement) {
         if let Some((name, _)) = Meaning::of(statement) {
-            self.context.scopes.excuse(name);
+            self.context.scopes.declare(name, Meaning::Unknown).ok();
         }
     }
 
@@ -209,7 +209,13 @@ impl<'m> Walk<'m> {
                 directive::check_pragma(&mut self.context, operands, span, place)?;
             }
             Statement::Extension(name) => {
-                ensure!(!crate::is_vendor_extension(name), Unsupported, span, "{}", crate::VENDOR_REFUSAL);
+                ensure!(
+                    !crate::is_unsupported_extension(name),
+                    Unsupported,
+                    span,
+                    "{}",
+                    crate::VENDOR_REFUSAL
+                );
                 let is_core = name == b"CORE";
                 let agrees = *self.core_only.get_or_insert(is_core) == is_core;
                 ensure!(agrees, Declaration, span, "`extension \"CORE\"` says that the module uses no other");

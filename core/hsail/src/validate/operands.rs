@@ -43,7 +43,7 @@ fn wanted(slot: Slot, instruction: &Instruction) -> String {
         Kind::Destination | Kind::Register => register,
         Kind::Source | Kind::RegisterOrConstant => format!("{register} or a constant of type {place}"),
         Kind::RegisterOrFbarrier => format!("{register} or an fbarrier"),
-        Kind::Constant => format!("a constant of type {place}"),
+        Kind::Constant | Kind::Immediate => format!("a constant of type {place}"),
         Kind::UpTo(last) => format!("a constant from 0 to {last}"),
         Kind::Address => "an address in brackets".into(),
         Kind::Label => "a label".into(),
@@ -116,9 +116,14 @@ fn suits(context: &mut Context, operand: &Operand, kind: Kind, place: Type) -> C
             Value::Register(register),
             Destination | Source | Register | RegisterOrConstant | RegisterOrFbarrier,
         ) => register.kind == RegisterKind::holding(place.bits()),
-        (Value::Wavesize, Source) if !place.takes_integer() => return Err(mismatch(operand, place)),
-        (Value::Wavesize, Source) => true,
-        (Value::Integer(_) | Value::Constant(..), Source | Constant | RegisterOrConstant | UpTo(_)) => {
+        (Value::Wavesize, Source | Immediate) if !place.takes_integer() => {
+            return Err(mismatch(operand, place));
+        }
+        (Value::Wavesize, Source | Immediate) => true,
+        (
+            Value::Integer(_) | Value::Constant(..),
+            Source | Constant | Immediate | RegisterOrConstant | UpTo(_),
+        ) => {
             check_scalar(context, operand, place)?;
             match (&operand.node, kind) {
                 (Value::Integer(integer), UpTo(last)) => integer_bits(*integer, place) <= last.into(),
@@ -166,7 +171,7 @@ fn check_named(context: &Context, name: &str, span: Span, kind: Kind) -> Checked
 }
 
 fn check_address(context: &Context, instruction: &Instruction, address: &Address, span: Span) -> Checked {
-    let segment = instruction.modifiers.segment();
+    let segment = instruction.segment();
     let bits = context.machine.model.map(|model| segment.address_bits(model));
     let variable = match &address.symbol {
         Some(name) => addressed_variable(context, instruction, name)?,
@@ -230,7 +235,7 @@ fn addressed_variable<'m>(
             ));
         }
     };
-    let (segment, own) = (instruction.modifiers.segment(), variable.segment);
+    let (segment, own) = (instruction.segment(), variable.segment);
     ensure!(
         own == segment,
         Operand,
@@ -288,7 +293,10 @@ fn check_call(context: &Context, operands: &[Operand]) -> Checked {
                     format!("the number of {what} is {taken} for `{}`, and {given} here", excerpt(target)),
                 );
             }
-            for (name, formal) in actuals.iter().zip(formals) {
+            // A formal argument in another segment has an error of its own.
+            for (name, formal) in
+                actuals.iter().zip(formals).filter(|pair| pair.1.node.segment == Segment::Arg)
+            {
                 let Meaning::Variable(actual, _) = context.scopes.meaning(&name.node) else { continue };
                 let is_open = formal.node.length == Some(0);
                 if let Some(property) =

@@ -87,6 +87,8 @@ pub(super) struct Scopes<'m> {
     open: Vec<Scope<'m>>,
     /// The names that were reported as undefined.
     missing: HashSet<&'m str>,
+    /// The names in statements that could not be read or were refused.
+    doubtful: HashSet<&'m str>,
     pub references: Vec<Reference>,
 }
 
@@ -99,7 +101,13 @@ impl<'m> Scopes<'m> {
                 *known = Binding { name, meaning };
             }
         }
-        Self { chosen, open: vec![Scope::default()], missing: HashSet::default(), references: Vec::new() }
+        Self {
+            chosen,
+            open: vec![Scope::default()],
+            missing: HashSet::default(),
+            doubtful: HashSet::default(),
+            references: Vec::new(),
+        }
     }
 
     pub fn enter(&mut self) {
@@ -112,8 +120,8 @@ impl<'m> Scopes<'m> {
 
     /// Whether the module has a definition of the name, or may have.
     pub fn is_defined(&self, name: &str) -> bool {
-        let damaged = self.open[0].get(name).is_some_and(|known| matches!(known.meaning, Meaning::Unknown));
-        damaged || self.chosen.get(name).is_none_or(|known| !known.meaning.is_declaration())
+        self.doubtful.contains(name)
+            || self.chosen.get(name).is_none_or(|known| !known.meaning.is_declaration())
     }
 
     /// A name goes where its uses will look for it, even if it is declared in the wrong place.
@@ -128,6 +136,7 @@ impl<'m> Scopes<'m> {
 
     /// Keeps the uses of a name in a damaged statement from being reported as undefined.
     pub fn excuse(&mut self, name: &'m Name) {
+        self.doubtful.insert(&name.node);
         if self.visible(&name.node).is_none() {
             self.scope_of(&name.node).insert(&name.node, Binding { name, meaning: Meaning::Unknown });
         }

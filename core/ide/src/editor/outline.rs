@@ -14,6 +14,8 @@ pub enum ItemKind {
     Label,
     Macro,
     Symbol,
+    Function,
+    Variable,
 }
 
 pub struct Item<'a> {

@@ -5,7 +5,7 @@ local M = {}
 
 ---@class gcnls.Listing
 ---@field text string
----@field dialect gcnls.Dialect
+---@field dialect gcnls.Dialect|'hsail'
 ---@field warnings? string[]
 
 ---@param buffer integer
@@ -14,8 +14,11 @@ local function fill(buffer, listing)
   local options = vim.bo[buffer]
   options.modifiable = true
   vim.api.nvim_buf_set_lines(buffer, 0, -1, false, vim.split(listing.text, '\n', { trimempty = true }))
-  options.modifiable, options.modified, options.filetype = false, false, 'amdgpu'
-  require('gcnls.filetype').follow(buffer, listing.dialect)
+  options.modifiable, options.modified = false, false
+  options.filetype = listing.dialect == 'hsail' and 'hsail' or 'amdgpu'
+  if options.filetype == 'amdgpu' then
+    require('gcnls.filetype').follow(buffer, listing.dialect --[[@as gcnls.Dialect]])
+  end
   for _, warning in ipairs(listing.warnings or {}) do
     vim.notify('gcnls: ' .. warning, vim.log.levels.WARN)
   end

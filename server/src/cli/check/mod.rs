@@ -64,7 +64,7 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Outcome {
         (Some(path), _) => Some(Baseline::read(path)?),
         (_, path) => path.as_deref().map(Baseline::accepting_all).transpose()?,
     };
-    let selection = arguments.sources.select(&[Role::Source, Role::Binary], flags)?;
+    let selection = arguments.sources.select(&[Role::Source, Role::Hsail, Role::Binary], flags)?;
     let all_written = !arguments.fix || super::fix::run(&selection.inputs, flags)?;
     let judge = Judge { format, baseline: baseline.as_ref(), selection: &selection };
     let verdicts =

@@ -28,6 +28,7 @@ pub fn hover(view: &View, params: HoverParams) -> Option<Hover> {
     let position = view.position(params.text_document_position_params.position);
     let hover = match is_project_file(path) {
         true => project_hover(path, &view.files.text(path).ok()?, position),
+        false if let Some(hsail) = view.hsail() => hsail.hover(position),
         false => view.editor()?.hover_with_profile(position, view.profile().as_deref()),
     }?;
     let contents =

@@ -50,6 +50,14 @@ fn disassemble_file(DisassembleParams { uri, index, target }: DisassembleParams)
         failed(format!("cannot read {}: {error}", path.file_name().unwrap_or_default().display()))
     };
     let file = Disk.bytes(&path).map_err(|error| unreadable(&error))?;
+    if let Some(module) = gcnls_hsail::find_module(&file) {
+        let disassembly = gcnls_hsail::disassemble(module).map_err(|error| unreadable(&error))?;
+        return Ok(Listing::Source {
+            text: disassembly.text,
+            dialect: "hsail".into(),
+            warnings: disassembly.differences,
+        });
+    }
     let Some(members) = unbundle(&file).map_err(|error| unreadable(&error))? else {
         return source(&path, &file, target).map_err(|error| unreadable(&error));
     };

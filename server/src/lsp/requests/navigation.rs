@@ -13,13 +13,20 @@ const MAX_SYMBOLS: usize = 1000;
 
 pub fn definition(view: &View, params: GotoDefinitionParams) -> Option<GotoDefinitionResponse> {
     let position = view.position(params.text_document_position_params.position);
-    let definitions = view.editor()?.definitions(position);
+    let definitions = match view.hsail() {
+        Some(hsail) => hsail.definitions(position),
+        None => view.editor()?.definitions(position),
+    };
     Some(GotoDefinitionResponse::Array(definitions.iter().map(|location| view.location(location)).collect()))
 }
 
 pub fn highlights(view: &View, params: DocumentHighlightParams) -> Option<Vec<DocumentHighlight>> {
     let position = view.position(params.text_document_position_params.position);
-    let highlights = view.editor()?.highlights(position).into_iter().map(|found| {
+    let found = match view.hsail() {
+        Some(hsail) => hsail.highlights(position),
+        None => view.editor()?.highlights(position),
+    };
+    let highlights = found.into_iter().map(|found| {
         let kind = match found.usage {
             Usage::Read => DocumentHighlightKind::READ,
             Usage::Write => DocumentHighlightKind::WRITE,
@@ -31,8 +38,9 @@ pub fn highlights(view: &View, params: DocumentHighlightParams) -> Option<Vec<Do
 
 #[expect(deprecated, reason = "the type has a deprecated field and no default")]
 pub fn document_symbols(view: &View, _: DocumentSymbolParams) -> Option<DocumentSymbolResponse> {
-    let editor = view.editor()?;
-    let items = editor.outline().into_iter();
+    let editor = view.editor();
+    let items =
+        view.hsail().map(|hsail| hsail.outline()).or_else(|| Some(editor.as_ref()?.outline()))?.into_iter();
     if !view.workspace.client_capabilities().hierarchical_symbols {
         return Some(DocumentSymbolResponse::Flat(items.map(|item| information(view, item)).collect()));
     }
@@ -84,10 +92,11 @@ fn information(view: &View, item: Item) -> SymbolInformation {
 
 fn symbol_kind(kind: ItemKind) -> SymbolKind {
     match kind {
-        ItemKind::Kernel => SymbolKind::FUNCTION,
+        ItemKind::Kernel | ItemKind::Function => SymbolKind::FUNCTION,
         ItemKind::Label => SymbolKind::FIELD,
         ItemKind::Macro => SymbolKind::METHOD,
         ItemKind::Symbol => SymbolKind::CONSTANT,
+        ItemKind::Variable => SymbolKind::VARIABLE,
     }
 }
 
@@ -100,7 +109,8 @@ pub fn links(view: &View, _: DocumentLinkParams) -> Option<Vec<DocumentLink>> {
 }
 
 pub fn folds(view: &View, _: FoldingRangeParams) -> Option<Vec<FoldingRange>> {
-    let folds = view.editor()?.folds().into_iter().map(|fold| FoldingRange {
+    let found = view.hsail().map(|hsail| hsail.folds()).or_else(|| Some(view.editor()?.folds()))?;
+    let folds = found.into_iter().map(|fold| FoldingRange {
         start_line: *fold.lines.start(),
         end_line: *fold.lines.end(),
         kind: fold.is_comment.then_some(FoldingRangeKind::Comment),

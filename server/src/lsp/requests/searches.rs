@@ -44,15 +44,26 @@ pub async fn references(backend: &Backend, params: ReferenceParams) -> Result<Op
         token: params.work_done_progress_params.work_done_token,
         edits: false,
     };
+    let with_declaration = params.context.include_declaration;
+    // The worker knows every mention of an HSAIL name, and every branch to a line of a listing.
+    let in_document = move |view: &View| {
+        let position = view.position(position);
+        let found = match view.hsail() {
+            Some(hsail) => {
+                let mentions = hsail.highlights(position).into_iter();
+                mentions
+                    .filter(|it| with_declaration || it.usage == Usage::Read)
+                    .map(|it| it.location)
+                    .collect()
+            }
+            None => view.editor()?.branches_to(position),
+        };
+        (!found.is_empty()).then(|| found.iter().map(|location| view.location(location)).collect())
+    };
     let under_cursor = move |view: &View| view.editor()?.subject(view.position(position));
     let Some(subject) = backend.query(&text_document.uri, under_cursor).await? else {
-        let branches = move |view: &View| {
-            let found = view.editor()?.branches_to(view.position(position));
-            (!found.is_empty()).then(|| found.iter().map(|branch| view.location(branch)).collect())
-        };
-        return backend.query(&text_document.uri, branches).await;
+        return backend.query(&text_document.uri, in_document).await;
     };
-    let with_declaration = params.context.include_declaration;
     let find = move |survey: &Survey, converter: Converter| {
         let found = subject.references(survey).map_err(|Cancelled| Error::request_cancelled())?;
         let wanted = found.iter().filter(|found| with_declaration || found.usage == Usage::Read);

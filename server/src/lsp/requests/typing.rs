@@ -26,6 +26,7 @@ pub fn completions(view: &View, params: CompletionParams) -> Option<CompletionRe
     let position = view.position(params.text_document_position.position);
     let found = match view.editor() {
         Some(editor) => editor.completions(position, view.files),
+        None if view.hsail().is_some() => None,
         None if is_project_file(path) => project_completions(path, &view.files.text(path).ok()?, position),
         None => completions_in_new_file(path, &view.files.text(path).ok()?, position),
     }?;
