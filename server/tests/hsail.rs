@@ -35,10 +35,12 @@ fn a_module_is_built_checked_and_disassembled() {
     assert_eq!(read("again.brig"), read("k.brig"));
 
     fs::write(folder.join("short.brig"), &read("k.brig")[..200]).unwrap();
+    fs::write(folder.join("short.o"), &read("k.o")[..200]).unwrap();
     fs::write(folder.join("wrong.hsail"), example().replace("fma_f32", "fma_u32")).unwrap();
     for (call, reason) in [
         ("disasm short.brig", "truncated"),
         ("check short.brig", "truncated"),
+        ("disasm short.o", "cut short"),
         ("check .", "wrong.hsail:9:5"),
         ("build k.hsail --format raw", "no raw format"),
         ("fmt k.hsail", "does not format HSAIL"),

@@ -23,6 +23,12 @@ pub fn disassemble(file: &[u8]) -> Result<Disassembly, ReadError> {
     let rebuilt = Source::new(&text).build(Container::Brig);
     let left_out = |name| format!("the section `{name}` has no form in HSAIL, and is left out");
     let mut differences: Vec<_> = parts.others.iter().map(left_out).collect();
+    if parts.excess > 0 {
+        differences.push(format!(
+            "{} bytes follow the module, and are left out; they may hold further modules",
+            parts.excess
+        ));
+    }
     if rebuilt.as_deref() != Some(bytes) {
         if rebuilt.is_none_or(|rebuilt| Module::read(&rebuilt).ok().as_ref() != Some(&module)) {
             return Err(ReadError("the module holds something that HSAIL cannot express".into()));

@@ -68,6 +68,8 @@ pub(crate) struct Parts<'a> {
     pub sections: [(&'a [u8], usize); 3],
     /// The names of any further sections, such as those for a debugger.
     pub others: Vec<String>,
+    /// The number of bytes after the module. A linker joins the modules of its inputs in one section.
+    pub excess: usize,
 }
 
 fn slice(bytes: &[u8], start: u64, size: u64) -> Option<&[u8]> {
@@ -86,14 +88,14 @@ pub(crate) fn split(bytes: &[u8]) -> Result<Parts<'_>, ReadError> {
     if (major, minor) != (1, 0) {
         return fail(format!("BRIG {major}.{minor} is not supported, only 1.0"));
     }
-    let Some(bytes) = slice(bytes, 0, size) else {
+    let Some((bytes, excess)) = size.try_into().ok().and_then(|size| bytes.split_at_checked(size)) else {
         return fail(format!("the module is truncated: it has {} of its {size} bytes", bytes.len()));
     };
     let count = number(&header[92..96]);
     let Some(index) = slice(bytes, number(&header[96..]), 8 * count) else {
         return fail(format!("the index of {count} sections lies outside the module"));
     };
-    let mut parts = Parts { sections: [(&[], 0); 3], others: Vec::new() };
+    let mut parts = Parts { sections: [(&[], 0); 3], others: Vec::new(), excess: excess.len() };
     if count < parts.sections.len() as u64 {
         return fail(format!("the module has {count} sections, and needs at least 3"));
     }

@@ -41,6 +41,15 @@ impl<'a> Cursor<'a> {
         self.slice(self.token.span)
     }
 
+    /// The next token for a message. A stray character may be invisible, so it is escaped.
+    pub fn shown(&self) -> String {
+        if self.token.kind == Kind::Stray {
+            self.word().escape_default().to_string()
+        } else {
+            excerpt(self.word())
+        }
+    }
+
     /// Takes the next token.
     pub fn advance(&mut self) -> Span {
         self.previous = self.token.span;
@@ -106,11 +115,11 @@ impl<'a> Cursor<'a> {
         }
         let (span, found) = match self.token.kind {
             Kind::End => (self.previous, "the end of the file".into()),
-            Kind::Stray => (self.token.span, format!("`{}`", self.word().escape_default())),
+
             _ if self.token.starts_line && self.previous.end > 0 => {
                 (self.previous, "the end of the line".into())
             }
-            _ => (self.token.span, format!("`{}`", excerpt(self.word()))),
+            _ => (self.token.span, format!("`{}`", self.shown())),
         };
         problem(Code::Syntax, span, format!("expected {what}, found {found}"))
     }

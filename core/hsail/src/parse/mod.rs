@@ -340,7 +340,7 @@ fn unknown_statement(cursor: &Cursor, place: Place) -> Box<Diagnostic> {
     let Span { start, end } = cursor.token.span;
     let word = first_part(cursor.word());
     if cursor.token.kind != Kind::Word || word.is_empty() {
-        let message = format!("a statement cannot start with `{}`", excerpt(cursor.word()).escape_default());
+        let message = format!("a statement cannot start with `{}`", cursor.shown());
         return problem(Code::Syntax, Span { start, end }, message);
     }
     let vocabulary = Segment::VOCABULARY.iter().chain(Control::VOCABULARY).map(|entry| entry.1);

@@ -31,6 +31,13 @@ fn a_damaged_module_is_told_what_is_wrong() {
 }
 
 #[test]
+fn a_second_module_is_not_dropped_in_silence() {
+    let second = build(TOUR);
+    let differences = disassemble(&[build(EXAMPLE), second.clone()].concat()).unwrap().differences;
+    assert!(differences[0].starts_with(&format!("{} bytes follow the module", second.len())));
+}
+
+#[test]
 fn a_module_with_changed_bytes_is_refused_or_keeps_its_meaning() {
     let (brig, mut random) = (build(TOUR), Rng::with_seed(1));
     let mut accepted = 0;

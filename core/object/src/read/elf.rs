@@ -23,6 +23,8 @@ pub(super) fn read(file: &[u8]) -> Result<Image<'_>, ReadError> {
     if let Some(&machine) =
         file.get(18..).and_then(<[u8]>::first_chunk).filter(|&&bytes| bytes != elf::EM_AMDGPU.to_le_bytes())
     {
+        // A file that is cut short has lost its table of sections, and may have had the one that is needed.
+        object::File::parse(file)?;
         return Err(ReadError::Foreign(u16::from_le_bytes(machine)));
     }
     let header = ElfHeader::parse(file)?;
