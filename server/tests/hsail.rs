@@ -73,7 +73,7 @@ fn an_editor_gets_names_and_entries() {
     let mut ask = |method: &str, word| {
         let mut params = project.at("k.hsail", word);
         params["context"] = json!({"includeDeclaration": true});
-        project.client.request(&format!("textDocument/{method}"), params)
+        project.client.request(&format!("textDocument/{method}"), params)["result"].take()
     };
     let hover = text(&ask("hover", "fma_f32")["contents"]["value"]);
     assert!(

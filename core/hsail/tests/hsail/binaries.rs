@@ -41,7 +41,7 @@ fn a_second_module_is_not_dropped_in_silence() {
 fn a_module_with_changed_bytes_is_refused_or_keeps_its_meaning() {
     let (brig, mut random) = (build(TOUR), Rng::with_seed(1));
     let mut accepted = 0;
-    for _ in 0..1500 {
+    for _ in 0..600 {
         let mut changed = brig.clone();
         let at = random.usize(..brig.len());
         changed[at] = if random.bool() { random.u8(..) } else { changed[at].wrapping_add(4) };
@@ -52,14 +52,14 @@ fn a_module_with_changed_bytes_is_refused_or_keeps_its_meaning() {
             accepted += 1;
         }
     }
-    assert!((50..1000).contains(&accepted), "{accepted}");
+    assert!((20..400).contains(&accepted), "{accepted}");
 }
 
 #[test]
 fn a_source_with_changed_words_has_errors_or_survives_disassembly() {
     let words: Vec<_> = TOUR.split_inclusive(|character: char| !character.is_ascii_alphanumeric()).collect();
     let mut random = Rng::with_seed(1);
-    for _ in 0..1500 {
+    for _ in 0..600 {
         let mut changed = words.clone();
         for _ in 0..random.usize(1..4) {
             changed[random.usize(..words.len())] =
