@@ -14,7 +14,7 @@ use crate::{
 const CONTROLS: [&str; 6] = ["jump", "call", "get_pc", "set_pc", "swap_pc", "end"];
 const TRANSFERS: [&str; 5] = ["load", "store", "atomic", "cache", "other"];
 const ADDRESSINGS: [&str; 2] = ["two_addresses", "stride64"];
-const LIMITS: [&str; 4] = ["reversed", "one_scalar", "dp_alu", "retired"];
+const LIMITS: [&str; 5] = ["reversed", "one_scalar", "dp_alu", "retired", "vopd3_first"];
 
 /// The unit that runs a format, and the memory that it reaches.
 fn unit_and_space(format: &str) -> (&str, &str) {

@@ -11,7 +11,7 @@ use crate::{
     layout::{Layout, MAX_WORDS, Takes, Variant},
     notation::{self, TemporalHint},
     signature::{Attributes, Slot},
-    table::{self, LAYOUTS},
+    table::{self, LAYOUTS, Limits},
 };
 
 /// Prints as the instruction in LLVM's syntax, and then its spare bits if it has any.
@@ -120,18 +120,21 @@ fn read(
     let named = reader.named;
     let (mut encoded, valid) = Builder::new(target, form).rebuild(&operands.values)?;
     let original = &words[..encoded.words.len()];
-    let is_spelt = valid && named && !has_shorter_pair(target, form, operands);
+    let is_spelt = valid && named && !yields_to_other_pair(target, form, operands);
     let spare = is_spelt.then(|| SpareBits::between(&encoded.words, original));
     encoded.words.copy_from_slice(original);
     Some((encoded, spare))
 }
 
-/// No suffix asks for VOPD3, so the text of a pair that also fits VOPD assembles to that.
-fn has_shorter_pair(target: &Target, form: Form, operands: &Operands) -> bool {
+/// No suffix picks VOPD or VOPD3, so the text of a pair that fits both assembles to only one.
+fn yields_to_other_pair(target: &Target, form: Form, operands: &Operands) -> bool {
+    let is_vopd3_first = form.entry().behaviour().limits.contains(Limits::VOPD3_FIRST);
+    let [first, second] =
+        if is_vopd3_first { [Variant::E96, Variant::E32] } else { [Variant::E32, Variant::E96] };
     let fits =
-        |short: Form| Builder::new(target, short).rebuild(&operands.values).is_some_and(|(_, valid)| valid);
-    form.layout().variant == Variant::E96
-        && form.siblings().filter(|other| other.layout().variant == Variant::E32).any(fits)
+        |other: Form| Builder::new(target, other).rebuild(&operands.values).is_some_and(|(_, valid)| valid);
+    form.layout().variant == second
+        && form.siblings().filter(|other| other.layout().variant == first).any(fits)
 }
 
 struct Reader<'a> {
@@ -283,6 +286,10 @@ impl Reader<'_> {
             code::LITERAL => self.literal(slot, &mut modifiers)?,
             code::WIDE_LITERAL if slot.has_wide_constants(self.target) => {
                 self.wide_literal(slot, &mut modifiers)?
+            }
+            // Its text would assemble to a literal.
+            _ if takes.contains(Takes::LITERAL) && !takes.contains(Takes::INLINE) => {
+                self.scalar(code, size)?
             }
             _ => code::inline_value(code, slot.kind).or_else(|| self.scalar(code, size))?,
         };

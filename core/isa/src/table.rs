@@ -74,6 +74,8 @@ bitflags::bitflags! {
         const DP_ALU = 4;
         /// gfx1250 lacks it, although LLVM 22 assembles it there.
         const RETIRED = 8;
+        /// LLVM encodes a pair that starts with it as VOPD3 if it can, although VOPD is shorter.
+        const VOPD3_FIRST = 16;
     }
 }
 

@@ -20,7 +20,7 @@ pub(crate) use self::{builder::Builder, memory::NO_ADDRESS};
 use crate::{
     Access, Form, Leniency, Mnemonic, Operand, Target,
     layout::{MAX_WORDS, Variant},
-    table::{self, Candidate, ENTRIES},
+    table::{self, Candidate, ENTRIES, Limits},
 };
 
 /// More operands than any instruction has, with all its modifiers.
@@ -90,6 +90,13 @@ pub fn encode_with(
     let Some(Candidate { entry, is_long, .. }) = table::by_name_with(mnemonic.name, target, leniency) else {
         return Err(EncodeError::of_mnemonic(mnemonic.absence(target)));
     };
+    if mnemonic.suffix.is_none()
+        && ENTRIES[usize::from(entry)].behaviour().limits.contains(Limits::VOPD3_FIRST)
+        && let Ok(encoded) =
+            encode_with(target, Mnemonic { suffix: Some(Variant::E96), ..mnemonic }, operands, leniency)
+    {
+        return Ok(encoded);
+    }
     let layouts = ENTRIES[usize::from(entry)].format_layouts(target.processor.generation());
     let forces_long = leniency.contains(Leniency::ANY_VOP3)
         && mnemonic.suffix == Some(Variant::E64)

@@ -20,7 +20,8 @@ pub fn every_instruction() -> Vec<(Target, Mnemonic, Syntax)> {
                 Mnemonic::all().filter_map(|mnemonic| Some((mnemonic, mnemonic.on(&target)?)))
             {
                 let is_gfx90a = target.has(gcnls_isa::Feature::Gfx90a);
-                if seen.insert((syntax.name(), processor.family, is_gfx90a, wave.lanes())) {
+                let design = (processor.family, is_gfx90a, target.has(gcnls_isa::Feature::Gfx1170));
+                if mnemonic.exists_on(processor) && seen.insert((syntax.name(), design, wave.lanes())) {
                     all.push((target, mnemonic, syntax));
                 }
             }
