@@ -36,11 +36,7 @@ pub fn gaps(target: &Target, instruction: &Decoded) -> Vec<Paragraph> {
         false => "What it needs in between, for which any vector ALU instruction will do:",
     };
     let pairs = Probe { target, instruction }.pairs();
-    let rows: Vec<_> = pairs.into_iter().filter_map(row).collect();
-    if rows.is_empty() {
-        return Vec::new();
-    }
-    vec![Prose(caption.to_owned()), table(rows, usize::MAX)]
+    vec![Prose(caption.to_owned()), table(pairs.into_iter().filter_map(row), usize::MAX)]
 }
 
 struct Probe<'a> {

@@ -332,8 +332,6 @@ fn every_matrix_instruction_has_its_gaps_and_formulas() {
         let expected = match syntax.effects() {
             effects if effects.is(Traits::MFMA) => 8..=usize::MAX,
             effects if effects.is(Traits::XDL) => 3..=usize::MAX,
-            // These run in the vector ALU, which checks their registers.
-            _ if target.has(gcnls_isa::Feature::Gfx1250) => 0..=0,
             _ => 1..=1,
         };
         let gaps = found
