@@ -9,7 +9,7 @@ use gcnls_asm::{
 use gcnls_isa::semantics::{self, Domain, Sum};
 use gcnls_isa::{
     Access, Counter, Effects, Family, Feature, Field, Form, Matrix, Modifiers, MsbField, MsbWrite, Register,
-    Registers, Space, Traits, Transfer, Unit, VgprMsb, Waits,
+    Registers, Space, Traits, Transfer, Unit, Waits,
 };
 
 /// Prints as its mnemonic, in backquotes.
@@ -127,12 +127,14 @@ impl<'a> Op<'a> {
 
     #[inline]
     fn with_words<T>(self, read: impl FnOnce(Form, &[u32]) -> T) -> T {
-        let chunks = self.program.bytes(self.instruction).as_chunks().0;
-        let mut words = [0; 5];
-        for (index, word) in words.iter_mut().enumerate() {
-            *word = chunks.get(index).copied().map_or(0, u32::from_le_bytes);
-        }
-        read(self.form(), &words[..chunks.len()])
+        let Place { section, offset } = self.place();
+        let chunks = self.program.sections[section].bytes[offset as usize..].as_chunks().0;
+        // To copy the most that an instruction can have takes no branch for each word.
+        let words: [u32; 5] = match chunks.first_chunk() {
+            Some(ahead) => ahead.map(u32::from_le_bytes),
+            None => std::array::from_fn(|index| chunks.get(index).copied().map_or(0, u32::from_le_bytes)),
+        };
+        read(self.form(), &words[..usize::from(self.instruction.size / 4)])
     }
 
     /// Tells the domain what the instruction writes. Gives `false`, with no call made, if that is not known: it has
@@ -140,9 +142,8 @@ impl<'a> Op<'a> {
     pub fn evaluate(self, domain: &mut impl Domain) -> bool {
         self.with_words(|form, words| {
             let is_relocated = form.field(words, Field::Literal).is_some() && self.relocation().is_some();
-            let target = &self.program.target;
-            let msb = VgprMsb::behind(target, form, words, self.program.accesses(self.instruction));
-            !is_relocated && semantics::evaluate_with_msb(target, form, words, msb, domain)
+            let accesses = self.program.accesses(self.instruction);
+            !is_relocated && semantics::evaluate_resolved(&self.program.target, form, words, accesses, domain)
         })
     }
 

@@ -1,5 +1,6 @@
 //! Makes the term for an operation that no rule simplifies, and computes it in the lanes where its operands are known.
 
+use std::borrow::Cow;
 use std::hash::BuildHasher;
 
 use gcnls_isa::semantics::{Binary, ones};
@@ -111,12 +112,15 @@ impl Terms {
 
     /// A number for each work-item, of which those of unknown lanes mean nothing.
     pub fn numbers(&self, value: Value) -> Vec<u64> {
-        self.expand(value, self.shape.items())
+        self.expand(value, self.shape.items()).into_owned()
     }
 
     /// The same, with `count` the number of work-items or of waves.
-    fn expand(&self, value: Value, count: usize) -> Vec<u64> {
-        let Some(vector) = &self.entry(value.term).vector else { return vec![value.offset; count] };
+    fn expand(&self, value: Value, count: usize) -> Cow<'_, [u64]> {
+        let Some(vector) = &self.entry(value.term).vector else { return vec![value.offset; count].into() };
+        if vector.numbers.len() == count && value == Value::of(value.term) {
+            return Cow::Borrowed(&vector.numbers);
+        }
         let mask = ones(value.width);
         let mut numbers = Vec::with_capacity(count);
         let own = vector.numbers.iter().map(|number| number.wrapping_add(value.offset) & mask);
@@ -125,7 +129,7 @@ impl Terms {
         } else {
             own.for_each(|number| numbers.extend(std::iter::repeat_n(number, self.shape.lanes)));
         }
-        numbers
+        numbers.into()
     }
 
     /// Applies a function in each lane, or once in each wave if no operand differs within one.
@@ -138,23 +142,25 @@ impl Terms {
         let columns = columns.each_ref().map(|column| &column[..count]);
         let known_in =
             |wave| operands.iter().fold(u64::MAX, |known, &operand| known & self.known_in(operand, wave));
-        Vector {
-            numbers: (0..count)
-                .map(|index| function(std::array::from_fn(|operand| columns[operand][index])))
-                .collect(),
-            known: (0..self.shape.waves).map(known_in).collect(),
+        let mut numbers = columns[0].to_vec();
+        for (index, number) in numbers.iter_mut().enumerate() {
+            *number = function(std::array::from_fn(|operand| columns[operand][index]));
         }
+        Vector { numbers, known: (0..self.shape.waves).map(known_in).collect() }
     }
 
-    /// The operators of addresses each get a loop of their own, which the compiler can vectorise.
-    fn map_binary(&self, operator: Binary, width: u8, operands: [Value; 2]) -> Vector {
-        match operator {
-            Binary::Add => self.map(operands, |[a, b]| Binary::Add.fold(width, a, b)),
-            Binary::Multiply => self.map(operands, |[a, b]| Binary::Multiply.fold(width, a, b)),
-            Binary::And => self.map(operands, |[a, b]| Binary::And.fold(width, a, b)),
-            Binary::ShiftRight => self.map(operands, |[a, b]| Binary::ShiftRight.fold(width, a, b)),
-            _ => self.map(operands, |[a, b]| operator.fold(width, a, b)),
+    /// The operators of addresses and masks each get loops of their own, which the compiler can vectorise.
+    fn map_binary(&self, operator: Binary, width: u8, [a, b]: [Value; 2]) -> Vector {
+        macro_rules! with_own_loops {
+            ($($own:ident)*) => {
+                match (operator, b.constant()) {
+                    $((Binary::$own, Some(b)) => self.map([a], |[a]| Binary::$own.fold(width, a, b)),
+                    (Binary::$own, None) => self.map([a, b], |[a, b]| Binary::$own.fold(width, a, b)),)*
+                    _ => self.map([a, b], |[a, b]| operator.fold(width, a, b)),
+                }
+            };
         }
+        with_own_loops!(Add Subtract Multiply And Or Xor ShiftRight SignedShiftRight Equal Less SignedLess Carry)
     }
 
     fn known_lanes(&self, term: Term) -> Option<Vector> {
@@ -195,11 +201,11 @@ impl Terms {
     /// For each wave, the lanes in which a condition is 1. The bits of unknown lanes mean nothing.
     pub(super) fn set_lanes(&self, condition: Value) -> Vec<u64> {
         if self.entry(condition.term).vector.as_ref().is_none_or(|vector| vector.is_per_wave(self.shape)) {
-            let flags = self.expand(condition, self.shape.waves).into_iter();
-            return flags.map(|flag| (flag & 1) * self.shape.all_lanes()).collect();
+            let flags = self.expand(condition, self.shape.waves);
+            return flags.iter().map(|flag| (flag & 1) * self.shape.all_lanes()).collect();
         }
         let mask = |wave: &[u64]| wave.iter().rev().fold(0, |mask, bit| mask << 1 | bit & 1);
-        self.numbers(condition).chunks(self.shape.lanes).map(mask).collect()
+        self.expand(condition, self.shape.items()).chunks(self.shape.lanes).map(mask).collect()
     }
 
     fn selected(&self, condition: Value, then: Value, otherwise: Value) -> Vector {

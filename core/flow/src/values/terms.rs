@@ -15,6 +15,9 @@ use super::vector::{Shape, Vector};
 /// A deeper term becomes a symbol with the same bounds, so that walks over terms can recurse.
 const DEEPEST: u16 = 128;
 
+/// What a small kernel makes.
+const USUAL_TERMS: usize = 800;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TermId(u32);
 
@@ -108,18 +111,17 @@ pub enum Term {
 }
 
 impl Term {
+    #[inline]
     pub fn operands(self) -> impl Iterator<Item = Value> + Clone {
-        let operands = match self {
-            Term::Zero | Term::Vector | Term::Symbol(_) => [None; 3],
-            Term::Wrapped(a) | Term::Unary(_, _, a) | Term::LaneBit(a) | Term::Ballot(a) => {
-                [Some(a), None, None]
-            }
+        let (operands, count) = match self {
+            Term::Zero | Term::Vector | Term::Symbol(_) => ([Value::ZERO; 3], 0),
+            Term::Wrapped(a) | Term::Unary(_, _, a) | Term::LaneBit(a) | Term::Ballot(a) => ([a; 3], 1),
             Term::Binary(_, _, a, b) | Term::Pair(a, b) | Term::Shuffle(a, b) | Term::Opaque(_, a, b) => {
-                [Some(a), Some(b), None]
+                ([a, b, b], 2)
             }
-            Term::Select(condition, then, otherwise) => [condition, then, otherwise].map(Some),
+            Term::Select(condition, then, otherwise) => ([condition, then, otherwise], 3),
         };
-        operands.into_iter().flatten()
+        (0..count).map(move |index| operands[index])
     }
 
     /// Its number in one lane, if it is arithmetic on operands whose numbers there are given.
@@ -169,8 +171,8 @@ impl Terms {
     pub fn new(wave: Wave, waves: usize) -> Terms {
         let mut terms = Terms {
             shape: Shape { waves, lanes: wave.lanes() as usize },
-            entries: Vec::new(),
-            results: HashMap::default(),
+            entries: Vec::with_capacity(USUAL_TERMS),
+            results: HashMap::with_capacity_and_hasher(USUAL_TERMS, Default::default()),
             vectors: HashMap::default(),
             fixed: HashSet::default(),
             wave_flags: HashMap::default(),
@@ -311,12 +313,13 @@ impl Terms {
             return Value::number(number);
         }
         let operands = term.operands().map(|operand| self.entry(operand.term));
-        let depth = operands.clone().map(|operand| operand.depth + 1).max().unwrap_or(0);
+        let (depth, mut symbols) = operands.fold((0, 0), |(depth, symbols), operand| {
+            (depth.max(operand.depth + 1), symbols | operand.symbols)
+        });
         if depth > DEEPEST {
             let symbol = Term::Symbol(Symbol::Unknown(self.leaves));
             return self.push(symbol, spread.max(Spread::Wave), bounds, vector);
         }
-        let mut symbols = operands.fold(0, |symbols, operand| symbols | operand.symbols);
         if matches!(term, Term::Symbol(_) | Term::Opaque(..)) {
             symbols |= 1 << (self.leaves % SymbolSet::BITS);
             self.leaves += 1;

@@ -11,7 +11,7 @@ use super::{
     operands::{self, Location},
 };
 use crate::{
-    Family, Field, Form, Register, Registers, Target, Traits, Type, VgprMsb,
+    Access, Family, Field, Form, Register, Registers, Target, Traits, Type, VgprMsb,
     modifiers::{BitRange, DppPattern, Modifiers, Unused},
     signature::{Attributes, Slot},
 };
@@ -24,15 +24,15 @@ type Writes<V> = ArrayVec<(Registers, Term<V>), MOST_RESULTS>;
 /// Gives `false`, with no call made, if the row has no meaning, or if the manuals do not say what the instruction
 /// does with these modifiers.
 pub fn evaluate<D: Domain>(target: &Target, form: Form, words: &[u32], domain: &mut D) -> bool {
-    evaluate_with_msb(target, form, words, VgprMsb::OPEN, domain)
+    evaluate_resolved(target, form, words, &[], domain)
 }
 
-/// The same, with these high bits in the numbers of its VGPRs.
-pub fn evaluate_with_msb<D: Domain>(
+/// The same, on the registers of the instruction's accesses, which have the high bits that its words lack.
+pub fn evaluate_resolved<D: Domain>(
     target: &Target,
     form: Form,
     words: &[u32],
-    msb: VgprMsb,
+    accesses: &[Access],
     domain: &mut D,
 ) -> bool {
     let first = (form, meaning_with_modifiers(form, words));
@@ -40,10 +40,12 @@ pub fn evaluate_with_msb<D: Domain>(
     if first.1.is_none() && second.is_none_or(|(_, meaning)| meaning.is_none()) {
         return false;
     }
+    let msb = VgprMsb::behind(target, form, words, accesses);
+    let resolved = Resolved { msb, accesses: if second.is_none() { accesses } else { &[] } };
     let mut folder = Folder { domain };
     let mut writes = Writes::new();
     for (form, meaning) in [first].into_iter().chain(second) {
-        let mut evaluator = Evaluator::new(target, form, words, msb, &mut folder, &mut writes);
+        let mut evaluator = Evaluator::new(target, form, words, resolved, &mut folder, &mut writes);
         match meaning {
             Some(meaning) => evaluator.run(meaning),
             None => {
@@ -89,11 +91,19 @@ fn meaning_with_modifiers(form: Form, words: &[u32]) -> Option<&'static Meaning>
     }
 }
 
+/// What is known of the operands' registers, beside the words.
+#[derive(Clone, Copy)]
+struct Resolved<'a> {
+    msb: VgprMsb,
+    /// Empty for VOPD, whose halves have fields of the same names.
+    accesses: &'a [Access],
+}
+
 struct Evaluator<'a, 'd, D: Domain> {
     target: &'a Target,
     form: Form,
     words: &'a [u32],
-    msb: VgprMsb,
+    resolved: Resolved<'a>,
     modifiers: Modifiers,
     /// Of the modifiers. Most instructions have none, and need no look at each.
     are_neutral: bool,
@@ -114,7 +124,7 @@ impl<'a, 'd, V: Copy, D: Domain<Value = V>> Evaluator<'a, 'd, D> {
         target: &'a Target,
         form: Form,
         words: &'a [u32],
-        msb: VgprMsb,
+        resolved: Resolved<'a>,
         folder: &'a mut Folder<'d, D>,
         writes: &'a mut Writes<V>,
     ) -> Self {
@@ -125,7 +135,7 @@ impl<'a, 'd, V: Copy, D: Domain<Value = V>> Evaluator<'a, 'd, D> {
             target,
             form,
             words,
-            msb,
+            resolved,
             modifiers,
             are_neutral: modifiers.are_neutral(),
             folder,
@@ -203,10 +213,19 @@ impl<'a, 'd, V: Copy, D: Domain<Value = V>> Evaluator<'a, 'd, D> {
         self.form.signature().slot(field).expect("the build script checks the operands that a meaning names")
     }
 
+    /// Most operands are numbered registers, which their accesses give without a look at the words.
+    #[inline]
     fn locate(&self, slot: &Slot) -> Location {
+        let Resolved { msb, accesses } = self.resolved;
+        if let Some(access) = accesses.iter().find(|access| access.field() == slot.field)
+            && access.count() == slot.size(self.target, self.form.layout(), self.words)
+            && (access.first().is_vector() || access.first() < Register::VCC_LO)
+        {
+            return Location::Registers(access.registers());
+        }
         match operands::locate(self.target, self.form, self.words, slot) {
-            Location::Registers(registers) if self.msb != VgprMsb::OPEN && registers.first.is_vector() => {
-                Location::Registers(self.msb.apply(self.form.msb_field(slot.field), registers))
+            Location::Registers(registers) if msb != VgprMsb::OPEN && registers.first.is_vector() => {
+                Location::Registers(msb.apply(self.form.msb_field(slot.field), registers))
             }
             location => location,
         }

@@ -12,7 +12,7 @@ pub(crate) mod meaning;
 mod operands;
 mod primitive;
 
-pub use evaluator::{evaluate, evaluate_with_msb};
+pub use evaluator::{evaluate, evaluate_resolved};
 pub use idioms::{Comparison, Input, Logic, Sum};
 pub use meaning::Meaning;
 pub use primitive::{Binary, Unary, ones, signed};

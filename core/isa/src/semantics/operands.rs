@@ -34,7 +34,10 @@ impl Form {
     pub fn has_volatile_source(self, target: &Target, words: &[u32]) -> bool {
         let sources =
             self.signature().slots.iter().filter(|slot| matches!(slot.field, Field::Src0 | Field::Src1));
-        sources.map(|slot| locate(target, self, words, slot)).any(|location| {
+        let has_late_code = |slot: &&Slot| {
+            self.layout().read(words, slot.field) as usize % 256 >= Register::POPS_EXITING_WAVE_ID.index()
+        };
+        sources.filter(has_late_code).map(|slot| locate(target, self, words, slot)).any(|location| {
             matches!(
                 location,
                 Location::Registers(Registers {
