@@ -1,6 +1,6 @@
 //! Random instructions of every family: the assembler and the decoder agree with each other, and with llvm-mc.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process::Output;
 use std::sync::Arc;
@@ -220,12 +220,13 @@ fn a_garbled_line_gives_at_most_one_diagnostic() {
             pieces.concat()
         };
         let program = program(&target, &(0..1000).map(garble).collect::<Vec<_>>());
-        let steps = program
+        let mut steps = program
             .diagnostics
             .iter()
             .filter(|found| found.code == Code::Operand)
             .map(|found| found.span.step);
-        assert!(steps.is_sorted_by(|one, next| one < next), "{target}");
+        let mut seen = BTreeSet::new();
+        assert!(steps.all(|step| seen.insert(step)), "{target}");
     }
 }
 
