@@ -283,6 +283,12 @@ fn llvm_loses_a_bit(line: &str) -> bool {
     line.contains("f64 a[") && line.contains("sc1")
 }
 
+/// llvm-mc misses two rules of gfx1250: a 64-bit shift has one scalar source, and a pair's sources lie in different banks.
+fn llvm_misses_a_rule(target: &Target, line: &str) -> bool {
+    let names = ["v_lshrrev_b64 ", "v_ashrrev_i64 ", "v_dual_dot2acc_f32_bf16 "];
+    target.family() == Family::Gfx1250 && names.iter().any(|name| line.starts_with(name))
+}
+
 /// LLVM 22 refuses a pair whose halves share a VGPR, which GFX12 and LLVM 24 allow. It also lacks gfx1251's
 /// packed 64-bit instructions.
 fn needs_llvm_24(target: &Target, line: &str) -> bool {
@@ -354,7 +360,10 @@ fn disassemble_with_llvm(target: &Target, words: &[u128]) -> Vec<Sample> {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn what_llvm_disassembles_assembles_and_decodes() {
-    for target in targets_of_llvm_22().filter(|target| target.family() >= Family::Gfx8) {
+    // To LLVM 22, gfx1251 has the opcodes of gfx1250.
+    let has_own_opcodes =
+        |target: &Target| target.family() >= Family::Gfx8 && target.processor.name != "gfx1251";
+    for target in targets_of_llvm_22().filter(has_own_opcodes) {
         let samples = random_samples(|words| disassemble_with_llvm(&target, words));
         let texts: Vec<_> = samples.into_iter().flatten().map(|sample| sample.text).collect();
         let answers = llvm(&target, &texts.iter().map(String::as_str).collect::<Vec<_>>());
@@ -364,6 +373,7 @@ fn what_llvm_disassembles_assembles_and_decodes() {
 
         let ours: BTreeMap<_, _> = assemble_each(&target, &texts).into_iter().collect();
         let problem = |(text, theirs): &(&String, Vec<u8>)| match ours.get(*text) {
+            None if llvm_misses_a_rule(&target, text) => None,
             None => Some(format!("{text}  is refused")),
             Some(bytes) if bytes != theirs => Some(format!("{text}  {bytes:02x?}  {theirs:02x?}")),
             Some(bytes) => decode(&target, bytes).is_none().then(|| format!("{text}  does not decode")),
