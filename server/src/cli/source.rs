@@ -58,7 +58,8 @@ impl Sources {
     }
 }
 
-/// What `summarise` makes of each input in each configuration, in order. Several inputs are analysed in parallel.
+/// What `summarise` makes of each input in each configuration, and of each code object of a binary, in order. Several
+/// inputs or code objects are analysed in parallel.
 pub fn analyse_all<T: Send>(
     inputs: &[Input],
     flags: &Flags,
@@ -70,21 +71,36 @@ pub fn analyse_all<T: Send>(
         let analysis = input.analyse(flags, mode, |analysis| summaries.push(summarise(input, analysis)))?;
         Ok((summaries, analysis))
     };
-    if let [only] = inputs {
+    let of_binary = |input: &Input| {
+        input.with_binaries(flags, |binaries| match binaries {
+            Ok(binaries) => {
+                in_parallel(&binaries, |binary| summarise(input, &input.analyse_binary(binary, flags, mode)))
+            }
+            Err(unreadable) => vec![summarise(input, &unreadable)],
+        })
+    };
+    if let [only] = inputs
+        && !only.is_binary_for(mode)
+    {
         // A pool of threads, and freeing memory just before the exit, would take a good part of a small build's time.
         let (summaries, analysis) = analyse(only)?;
         std::mem::forget(analysis);
         return Ok(summaries);
     }
-    let summaries: Result<Vec<_>, Failure> =
-        in_parallel(inputs, |input| Ok(analyse(input)?.0)).into_iter().collect();
+    let of_input =
+        |input: &Input| Ok(if input.is_binary_for(mode) { of_binary(input) } else { analyse(input)?.0 });
+    let summaries: Result<Vec<_>, Failure> = in_parallel(inputs, of_input).into_iter().collect();
     Ok(summaries?.into_iter().flatten().collect())
 }
 
 /// The result for each input, in order. A terminal shows the progress.
-pub fn in_parallel<T: Send>(inputs: &[Input], work: impl Fn(&Input) -> T + Sync) -> Vec<T> {
+pub fn in_parallel<I: Sync, T: Send>(inputs: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
     if let [only] = inputs {
         return vec![work(only)];
+    }
+    // Work that is part of a larger one shares its threads and its progress bar.
+    if rayon::current_thread_index().is_some() {
+        return inputs.par_iter().map(&work).collect();
     }
     let progress = ProgressBar::new(inputs.len() as u64);
     let step = |input| {

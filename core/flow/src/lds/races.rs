@@ -85,14 +85,17 @@ impl Races {
 
     /// The first `shared` steps have been seen on an earlier path.
     pub fn inspect(&mut self, scene: &Scene, steps: &[Step], shared: usize) {
+        self.footprints.begin_path(shared, steps.len());
         if self.uncompared.is_some()
             || !steps[shared..].iter().any(|step| matches!(step.action, Action::Access(_)))
         {
             return;
         }
         let timeline = Timeline::new(scene, steps, |pending, step, access, waves| {
-            if step >= shared {
-                self.meet_own_load(scene, pending, &steps[step], access, waves);
+            if step >= shared
+                && let Some(meeting) = self.own_meeting(scene, &pending, step, access, waves)
+            {
+                self.report_early_use(scene, pending, &steps[step], access, &meeting);
             }
         });
         if self.compares_waves {
@@ -107,32 +110,43 @@ impl Races {
         }
     }
 
-    fn meet_own_load(
+    /// Two lanes of one wave, of an access in flight and of a step's, that share a byte.
+    #[inline]
+    fn own_meeting(
         &mut self,
         scene: &Scene,
-        Pending { load, queue, age }: Pending,
-        step: &Step,
+        pending: &Pending,
+        step: usize,
         access: &Access,
         waves: WaveSet,
-    ) {
+    ) -> Option<Meeting> {
         let terms = scene.terms();
-        let meeting = Footprint::of(access, waves, terms).find_map(|touched| {
-            Footprint::of(load, waves, terms).filter(|earlier| earlier.is_near(&touched)).find_map(
-                |earlier| {
-                    self.footprints.find(terms, [&earlier, &touched], Between::LanesOfOneWave, |meeting| {
-                        is_in_lds(scene, &touched, meeting) && is_data([load, access], meeting)
-                    })
-                },
-            )
-        });
-        let Some(meeting) = meeting else { return };
+        let earlier = self.footprints.of(pending.step, pending.load, waves, terms);
+        let later = self.footprints.of(step, access, waves, terms);
+        let pairs = later.iter().flat_map(|later| earlier.iter().map(move |earlier| [earlier, later]));
+        pairs.filter(|[earlier, later]| earlier.is_near(later)).find_map(|pair| {
+            self.footprints.do_meet(pair, Between::LanesOfOneWave).then_some(())?;
+            self.footprints.find(terms, pair, Between::LanesOfOneWave, |meeting| {
+                is_in_lds(scene, pair[1], meeting) && is_data([pending.load, access], meeting)
+            })
+        })
+    }
+
+    fn report_early_use(
+        &mut self,
+        scene: &Scene,
+        Pending { load, queue, age, .. }: Pending,
+        step: &Step,
+        access: &Access,
+        meeting: &Meeting,
+    ) {
         let found = EarlyUse {
             load: load.instruction,
             user: access.instruction,
             queue,
             age,
             item: meeting.items[1],
-            address: address(access, &meeting),
+            address: address(access, meeting),
             witness: scene.witness(step.visit, meeting.items[0].max(meeting.items[1])),
         };
         match self.early_uses.iter_mut().find(|known| (known.user, known.queue) == (found.user, queue)) {
@@ -166,7 +180,7 @@ impl Races {
                 return;
             }
             let is_read = later.access.shape.kind.only_reads();
-            for footprint in Footprint::of(later.access, later.waves, terms) {
+            for footprint in self.footprints.of(later.step, later.access, later.waves, terms) {
                 let touch = (later, footprint);
                 let is_compared = later.step >= shared && !self.unguarded.contains(&id);
                 if is_compared {
@@ -176,10 +190,12 @@ impl Races {
                         if is_read { &[] } else { std::slice::from_ref(&touch) },
                     ];
                     self.footprints.work += rivals.iter().map(|rivals| rivals.len()).sum::<usize>();
-                    for earlier in
-                        rivals.into_iter().flatten().filter(|(_, earlier)| earlier.is_near(&touch.1))
-                    {
-                        if let Some(meeting) = self.meeting(scene, steps, data.as_ref(), [earlier, &touch]) {
+                    for earlier in rivals.into_iter().flatten() {
+                        if earlier.1.is_near(&touch.1)
+                            && self.footprints.do_meet([&earlier.1, &touch.1], Between::Waves)
+                            && let Some(meeting) =
+                                self.meeting(scene, steps, data.as_ref(), [earlier, &touch])
+                        {
                             self.report(scene, steps, timeline, [earlier.0, later], &meeting);
                         }
                     }
@@ -213,7 +229,14 @@ impl Races {
             return None;
         }
         let are_stores = accesses.into_iter().all(is_store);
+        let awaits_data = are_stores && data.is_none();
+        if awaits_data && accesses.iter().all(|access| self.undecided.contains(&access.instruction)) {
+            return None;
+        }
         let read = pair.iter().map(|touch| touch.0).find(|interval| interval.access.shape.kind == Kind::Read);
+        if read.is_some_and(|read| self.are_read_ahead.get(&(read.step, read.waves)) == Some(&true)) {
+            return None;
+        }
         let meeting = self.footprints.find(terms, footprints, Between::Waves, |meeting| {
             let [first, second] = meeting.items;
             let stored =
@@ -247,7 +270,7 @@ impl Races {
                 return None;
             }
         }
-        if are_stores && data.is_none() {
+        if awaits_data {
             self.undecided.extend(accesses.map(|access| access.instruction));
             return None;
         }

@@ -87,6 +87,7 @@ fn may_overtake(earlier: Kind, later: Kind) -> bool {
 /// An access that is in flight when its own waves come to one that can overtake it.
 pub(super) struct Pending<'a> {
     pub load: &'a Access,
+    pub step: usize,
     pub queue: Queue,
     /// The weakest count that waits for it.
     pub age: u8,
@@ -274,7 +275,12 @@ impl<'a> Clock<'_, 'a> {
             let earlier = in_flight.iter().rev().map(|&at| &self.timeline.intervals[at]);
             for load in earlier.filter(|earlier| may_overtake(earlier.access.shape.kind, access.shape.kind)) {
                 let age = age(load.position, self.issued[queue]);
-                meet(Pending { load: load.access, queue: QUEUES[queue], age }, step, access, self.waves);
+                meet(
+                    Pending { load: load.access, step: load.step, queue: QUEUES[queue], age },
+                    step,
+                    access,
+                    self.waves,
+                );
             }
         }
         self.in_flight[index].push_back(self.timeline.intervals.len());

@@ -1,5 +1,6 @@
 //! Whether a path uses what it has read from LDS. A loop's last turn often reads ahead for one that never comes.
 
+use gcnls_asm::InstructionId;
 use gcnls_isa::Traits;
 
 use super::scene::Scene;
@@ -24,7 +25,13 @@ fn is_used(scene: &Scene, step: &Step, waves: WaveSet) -> bool {
             break;
         }
         let block = &flow.graph.blocks[visit.block];
-        for op in flow.ops(block).skip_while(|op| index == 0 && op.id <= read) {
+        last = visit;
+        let usage = flow.usage().of(visit.block);
+        if !usage.is_indexed && (usage.touched() & &unread).is_empty() {
+            continue;
+        }
+        let first = if index == 0 { read.0 + 1 } else { block.first.0 };
+        for op in (first..=block.last.0).map(|id| flow.op(InstructionId(id))) {
             if op.reads().any(|registers| unread.has_any(registers))
                 || op.is(Traits::MOVREL)
                 || block.is_indexed
@@ -37,7 +44,6 @@ fn is_used(scene: &Scene, step: &Step, waves: WaveSet) -> bool {
         if unread.is_empty() {
             return false;
         }
-        last = visit;
     }
     !(live_after(scene, last, waves) & unread).is_empty()
 }
