@@ -37,7 +37,7 @@ pub fn rebundle(file: &[u8], index: usize, object: &[u8]) -> Result<Vec<u8>, Reb
     let room = bundle.room_end - start;
     let unpacked = with_entry(&bundle, entry, object);
     let stored = match bundle.compression {
-        Some(compression) => pack(&unpacked, compression, is_hosted.then_some(room))?,
+        Some(compression) => pack(&unpacked, compression, is_hosted.then_some(bundle.range.len()))?,
         None => unpacked,
     };
     if is_hosted && stored.len() > room {
@@ -99,20 +99,36 @@ fn with_entry(bundle: &Bundle, replaced: usize, object: &[u8]) -> Vec<u8> {
     result
 }
 
-/// Compresses as LLVM does by default, and harder if that does not fit in `room`.
-fn pack(bundle: &[u8], compression: Compression, room: Option<usize>) -> io::Result<Vec<u8>> {
+/// Compresses as LLVM does by default, and harder if that does not fit in the `old_length` that a host file gave it.
+fn pack(bundle: &[u8], compression: Compression, old_length: Option<usize>) -> io::Result<Vec<u8>> {
     let levels: &[u8] = match compression.method {
         Method::Zlib => &[6, 10],
         Method::Zstd => &[3, 12, 19, 22],
     };
-    let mut packed = Vec::new();
+    let header_length = with_header(&[], compression, &[])?.len();
+    let mut data = Vec::new();
     for &level in levels {
-        packed = with_header(bundle, compression, &compress(bundle, compression.method, level)?)?;
-        if room.is_none_or(|room| packed.len() <= room) {
+        data = compress(bundle, compression.method, level)?;
+        let Some(old_length) = old_length else { break };
+        let gap = old_length.checked_sub(header_length + data.len());
+        if let Some(filler) = gap.and_then(|gap| filler(compression.method, gap)) {
+            data.extend(filler);
             break;
         }
     }
-    Ok(packed)
+    with_header(bundle, compression, &data)
+}
+
+/// What a decompressor passes over. clang-offload-bundler gives it all of a host file's section, whatever length the
+/// header states, and zstd takes zeros after a frame for damage.
+fn filler(method: Method, length: usize) -> Option<Vec<u8>> {
+    const SKIPPABLE_FRAME: u32 = 0x184d_2a50;
+    let mut filler = vec![0; length];
+    if matches!(method, Method::Zstd) && length > 0 {
+        let header = [SKIPPABLE_FRAME, u32::try_from(length.checked_sub(8)?).ok()?].map(u32::to_le_bytes);
+        filler[..8].copy_from_slice(header.as_flattened());
+    }
+    Some(filler)
 }
 
 fn compress(bundle: &[u8], method: Method, level: u8) -> io::Result<Vec<u8>> {
