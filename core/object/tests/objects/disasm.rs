@@ -1,6 +1,8 @@
 use std::collections::BTreeMap;
 
-use gcnls_object::{Disassembly, Format, Image, ReadError, disassemble, disassemble_clrx, unbundle};
+use gcnls_object::{
+    Disassembly, Format, Image, ReadError, RebundleError, disassemble, disassemble_clrx, rebundle, unbundle,
+};
 use object::{Object, ObjectSymbol};
 
 use crate::{Elf, LINKED, build, section};
@@ -149,6 +151,18 @@ fn bundles_give_their_code_objects() {
     assert_eq!(members.iter().map(|member| &*member.bytes).collect::<Vec<_>>(), [b"one", b"two"]);
     let suits = |target: &str| members[0].suits(target.parse().unwrap());
     assert_eq!([suits("gfx90a"), suits("gfx90a:xnack+"), suits("gfx908")], [true, false, false]);
+}
+
+#[test]
+fn a_member_of_any_size_replaces_another() {
+    for (index, size) in [(0, 1), (0, 5000), (1, 1), (1, 5000)] {
+        let mut expected = [b"one".to_vec(), b"two".to_vec()];
+        expected[index] = vec![7; size];
+        let file = rebundle(&bundles(), index, &expected[index]).unwrap();
+        let members = unbundle(&file).unwrap().unwrap();
+        assert_eq!(Vec::from_iter(members.iter().map(|member| &*member.bytes)), expected);
+    }
+    assert!(matches!(rebundle(&bundles(), 2, b"x"), Err(RebundleError::Absent(2))));
 }
 
 #[test]
