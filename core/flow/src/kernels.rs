@@ -3,6 +3,7 @@
 use std::fmt;
 
 use foldhash::HashMap;
+use gcnls_asm::clrx::ClrxKernel;
 use gcnls_asm::{
     Argument, Kernel, KernelField, KernelMetadata, Meaning, Name, Place, Program, Span, excerpt,
 };
@@ -23,6 +24,8 @@ pub struct Body<'a> {
     pub kernel: &'a Kernel,
     pub name: &'a str,
     pub metadata: Option<&'a KernelMetadata>,
+    /// What a source in the CLRX dialect says of it.
+    pub configured: Option<&'a ClrxKernel>,
     /// From the metadata, or from CLRX's `.arg`s.
     arguments: &'a [Argument],
     /// The blocks that it can reach, in reverse postorder.
@@ -53,7 +56,7 @@ pub fn bodies<'a>(flow: &Flow<'a>) -> impl Iterator<Item = Body<'a>> {
     let metadata: HashMap<_, _> =
         program.metadata.iter().map(|entry| (described_kernel(entry), entry)).collect();
     let configured: HashMap<_, _> =
-        program.binary.kernels.iter().map(|kernel| (kernel.name, &kernel.arguments)).collect();
+        program.binary.kernels.iter().map(|kernel| (kernel.name, kernel)).collect();
     let mut seen = vec![false; graph.blocks.len()];
     program.kernels.iter().map(move |kernel| {
         let entries = launches(kernel).filter_map(|place| program.instruction_at(place));
@@ -64,9 +67,18 @@ pub fn bodies<'a>(flow: &Flow<'a>) -> impl Iterator<Item = Body<'a>> {
             blocks.iter().fold(RegisterSet::default(), |set, &block| set | flow.usage().of(block).touched());
         let name = program.names.text(kernel.name);
         let metadata = metadata.get(name).copied();
+        let configured = configured.get(&kernel.name).copied();
         let arguments =
-            metadata.map(|metadata| &metadata.arguments).or(configured.get(&kernel.name).copied());
-        Body { kernel, name, metadata, arguments: arguments.map_or(&[], Vec::as_slice), blocks, touched }
+            metadata.map(|metadata| &metadata.arguments).or(configured.map(|kernel| &kernel.arguments));
+        Body {
+            kernel,
+            name,
+            metadata,
+            configured,
+            arguments: arguments.map_or(&[], Vec::as_slice),
+            blocks,
+            touched,
+        }
     })
 }
 

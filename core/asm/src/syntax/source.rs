@@ -180,12 +180,13 @@ impl Splitter<'_> {
             self.lines.push(blank(next, true));
             at = next;
         }
+        let is_one_line = self.lines.len() == first + 1;
         if !code.is_empty() {
             let index = self.lines[first..].partition_point(|line| line.start as usize <= code.start) - 1;
             let line = &mut self.lines[first + index];
             line.code = code.start as u32;
             line.statement = self.statements.intern(self.text, code, self.names);
-            if let Some(text) = with_words_joined(self.statements, line.statement) {
+            if !is_one_line && let Some(text) = with_words_joined(self.statements, line.statement) {
                 line.statement = self.statements.intern(&text, 0..text.len(), self.names);
             }
         }

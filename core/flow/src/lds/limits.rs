@@ -34,16 +34,15 @@ pub fn capacity(flow: &Flow, body: &Body) -> Limit {
     let fixed = body.kernel.descriptor[KernelField::GroupSegmentSize];
     match flow.launch.lds {
         Some(added) => Limit::Declared(fixed.saturating_add(added)),
-        None if fixed > 0 && !has_dynamic_lds(flow, body) => Limit::Declared(fixed),
+        None if fixed > 0 && !has_dynamic_lds(body) => Limit::Declared(fixed),
         None => Limit::Hardware(flow.program.target.processor.lds_size()),
     }
 }
 
 /// Whether a kernel says that its launch adds LDS.
-pub fn has_dynamic_lds(flow: &Flow, body: &Body) -> bool {
-    let mut configured = flow.program.binary.kernels.iter().filter(|kernel| kernel.name == body.kernel.name);
+pub fn has_dynamic_lds(body: &Body) -> bool {
     let mut kinds = body.arguments().iter().map(|argument| &*argument.kind.value);
-    configured.any(|kernel| kernel.has_dynamic_lds())
+    body.configured.is_some_and(|kernel| kernel.has_dynamic_lds())
         || kinds.any(|kind| matches!(kind, "dynamic_shared_pointer" | "hidden_dynamic_lds_size"))
 }
 

@@ -79,7 +79,7 @@ fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
 fn lds_overrun(flow: &Flow, body: &Body) -> Option<Diagnostic> {
     let size = match capacity(flow, body) {
         Limit::Declared(size) => size,
-        _ if has_dynamic_lds(flow, body) => return None,
+        _ if has_dynamic_lds(body) => return None,
         _ => 0,
     };
     // An offset has 16 bits.

@@ -82,7 +82,7 @@ impl<'a> Start<'a> {
     /// A kernel as the user's settings launch it, in any work-group.
     pub fn kernel(flow: &Flow, body: &'a Body<'a>) -> Start<'a> {
         let assumed = largest_group(body).unwrap_or(flow.program.target.wave.lanes());
-        let stated = required_size(flow, body).or(flow.launch.workgroup);
+        let stated = required_size(body).or(flow.launch.workgroup);
         let mut start =
             Start::with_group(flow, body, stated.map_or(WorkGroup::Assumed(assumed), WorkGroup::Stated));
         for (name, value) in &flow.launch.arguments {
@@ -105,7 +105,7 @@ impl<'a> Start<'a> {
     /// A kernel in every launch that it allows, whatever the settings say. This is for what writes code.
     pub fn any_launch(flow: &Flow, body: &'a Body<'a>) -> Start<'a> {
         let any = WorkGroup::Any(largest_group(body).unwrap_or(LARGEST_GROUP as u32));
-        Start::with_group(flow, body, required_size(flow, body).map_or(any, WorkGroup::Stated))
+        Start::with_group(flow, body, required_size(body).map_or(any, WorkGroup::Stated))
     }
 
     /// Starts that together cover every way into the program. The kernels that require no size have `workgroup`, or
@@ -337,11 +337,8 @@ fn largest_group(body: &Body) -> Option<u32> {
         .ok()
 }
 
-fn required_size(flow: &Flow, body: &Body) -> Option<[u32; 3]> {
-    let configured = || {
-        let kernel = flow.program.binary.kernels.iter().find(|kernel| kernel.name == body.kernel.name)?;
-        Some(kernel.required_size.map(u64::from))
-    };
+fn required_size(body: &Body) -> Option<[u32; 3]> {
+    let configured = || body.configured.map(|kernel| kernel.required_size.map(u64::from));
     let dimensions = body.metadata.and_then(|metadata| metadata.required_dimensions).or_else(configured)?;
     is_size(dimensions.into_iter().fold(1, u64::saturating_mul)).then(|| dimensions.map(|size| size as u32))
 }

@@ -1,6 +1,9 @@
 //! The numbers and flags of a kernel's configuration, one row each.
 
 use std::ops::Index;
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
 
 use crate::program::Span;
 
@@ -159,7 +162,10 @@ impl Setting {
     }
 
     pub(crate) fn find(directive: &str) -> Option<Setting> {
-        Self::all().find(|setting| setting.directives().any(|name| name.eq_ignore_ascii_case(directive)))
+        static BY_DIRECTIVE: LazyLock<HashMap<&str, Setting>> = LazyLock::new(|| {
+            Setting::all().flat_map(|setting| setting.directives().map(move |name| (name, setting))).collect()
+        });
+        BY_DIRECTIVE.get(&directive.to_ascii_lowercase()[..]).copied()
     }
 
     pub(crate) fn directives(self) -> impl Iterator<Item = &'static str> {
