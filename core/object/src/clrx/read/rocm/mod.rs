@@ -13,7 +13,7 @@ use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SectionIndex};
 
 use self::kernels::KernelSymbol;
 use super::text::Labels;
-use super::{OTHER_LAYOUT, build};
+use super::{Form, OTHER_LAYOUT, Style, build};
 use crate::{Disassembly, ReadError};
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
@@ -34,18 +34,15 @@ pub(super) fn disassemble(file: &[u8], target: Option<Target>) -> Result<Disasse
                 .into(),
         );
     }
-    let rebuilds = |source: &String| {
-        build(source, clrx::Options { add_symbols, ..clrx::Options::default() })
-            .is_some_and(|output| output == file)
-    };
-    // Metadata reads better as directives. Where they do not rebuild the file, it is listed as bytes.
-    let source =
-        [true, false].into_iter().map(|describes| reader.source(describes)).find(rebuilds).unwrap_or_else(
-            || {
-                warnings.push(OTHER_LAYOUT.into());
-                reader.source(true)
-            },
-        );
+    let output = |source: &String| build(source, clrx::Options { add_symbols, ..clrx::Options::default() });
+    // Metadata reads better as directives. Where they do not give its bytes, it is listed as those.
+    let sources = |is_exact| [Form::Config, Form::Spelt].map(|form| reader.source(Style { form, is_exact }));
+    let exact = sources(true).into_iter().find(|source| output(source).is_some_and(|output| output == file));
+    let source = exact.unwrap_or_else(|| {
+        warnings.push(OTHER_LAYOUT.into());
+        let [described, spelt] = sources(false);
+        if output(&described) == output(&spelt) { described } else { spelt }
+    });
     Ok(Disassembly { source, warnings })
 }
 

@@ -171,7 +171,8 @@ fn argument(record: &Record) -> String {
         kind,
         word("ValueType", ".value_type", VALUE_TYPES),
         text("PointeeAlign", ".pointee_align"),
-        word("AddrSpaceQual", ".address_space", ADDRESS_SPACES),
+        word("AddrSpaceQual", ".address_space", ADDRESS_SPACES)
+            .filter(|_| matches!(kind, Some("globalbuf" | "dynshptr"))),
         access(&["image", "pipe"], "AccQual", ".access"),
         access(&["globalbuf", "image", "pipe"], "ActualAccQual", ".actual_access"),
     ];

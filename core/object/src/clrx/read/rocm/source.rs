@@ -9,12 +9,14 @@ use object::{LittleEndian, Object, ObjectSection};
 use super::{Global, Reader, notes};
 use crate::clrx::read::elf::Section;
 use crate::clrx::read::text::{Labels, data, extra_section};
+use crate::clrx::read::{Form, Style};
 use crate::clrx::rocm::COMMENT;
 use crate::clrx::tree::escaped;
 
 impl<'a> Reader<'a> {
-    /// `describes` says whether the metadata comes as directives.
-    pub(super) fn source(&self, describes: bool) -> String {
+    /// The form is that of the metadata. Only an exact source has the comment of the file's writer.
+    pub(super) fn source(&self, Style { form, is_exact }: Style) -> String {
+        let describes = form == Form::Config;
         let mut source = self.preamble();
         let (contents, is_packed) = self
             .note(NoteKind::Metadata)
@@ -33,7 +35,7 @@ impl<'a> Reader<'a> {
             body += ".metadata\n";
             body += &data(contents, &Labels::new());
         }
-        source + &body + &self.sections()
+        source + &body + &self.sections(is_exact)
     }
 
     fn preamble(&self) -> String {
@@ -66,7 +68,7 @@ impl<'a> Reader<'a> {
         source
     }
 
-    fn sections(&self) -> String {
+    fn sections(&self, keeps_comment: bool) -> String {
         let mut source = String::new();
         let mut is_extra = false;
         for section in self.elf.sections() {
@@ -89,7 +91,7 @@ impl<'a> Reader<'a> {
                 }
                 ".rodata" => _ = write!(source, ".globaldata\n{}", data(bytes, &labels)),
                 ".text" => _ = write!(source, ".text\n{}", self.code(bytes, labels)),
-                ".comment" if bytes != COMMENT => {
+                ".comment" if keeps_comment && bytes != COMMENT => {
                     _ = write!(source, ".section .comment\n{}", data(bytes, &labels))
                 }
                 _ => is_extra = name == ".strtab",
