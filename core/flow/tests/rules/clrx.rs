@@ -85,12 +85,12 @@ fn older_formats(code: &str) -> [String; 4] {
 
 #[test]
 fn catalyst_and_gallium_kernels_start_with_what_their_format_gives() {
-    for source in older_formats("s_add_u32 s6, s3, s4\nv_add_f32 v2, s6, v0") {
+    for source in older_formats("s_add_u32 m0, s3, s4\nds_write_b32 v0, v0") {
         assert_eq!(messages("gfx803", &source, "unwritten-register"), [""; 0], "{source}");
     }
     for (code, rule) in [
-        ("s_mov_b32 s6, s5", "unwritten-register"),
-        ("v_mov_b32 v2, v1", "unwritten-register"),
+        ("s_mov_b32 m0, s5\nds_write_b32 v0, v0", "unwritten-register"),
+        ("s_mov_b32 m0, -1\nds_write_b32 v0, v1", "unwritten-register"),
         ("v_mov_b32 v4, 0", "register-count"),
     ] {
         for source in older_formats(code) {

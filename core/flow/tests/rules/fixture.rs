@@ -24,11 +24,12 @@ impl Files for Source {
 fn program_with_plan(target: &str, source: &str, plan: Option<Plan>) -> Program {
     let (target, wave) =
         target.strip_suffix("/64").map_or((target, None), |target| (target, Some(Wave::W64)));
-    let dialect = if source.starts_with(".rocm") || source.starts_with(".rawcode") {
-        Dialect::Clrx
-    } else {
-        Dialect::Llvm
-    };
+    let dialect =
+        if [".rocm", ".rawcode", ".amd\n", ".gallium"].iter().any(|format| source.starts_with(format)) {
+            Dialect::Clrx
+        } else {
+            Dialect::Llvm
+        };
     let options = Options {
         target: Some(target.parse().unwrap()),
         dialect,
