@@ -77,6 +77,7 @@ impl Mode {
 /// Whether one mode may be on.
 struct MayBeOn<'g> {
     graph: &'g Graph,
+    mode: Mode,
     /// What the last instruction of each block does.
     switches: Vec<Option<Switch>>,
     /// For each routine, whether it can switch the mode.
@@ -93,7 +94,7 @@ pub fn follow(program: &Program, graph: &mut Graph) {
         }
         let own = |routine| graph.blocks_of(routine).iter().any(|&block| switches[block].is_some());
         let is_switched = graph.holds_in_callees(own);
-        let may_be_on = graph.solve(&MayBeOn { graph, switches, is_switched });
+        let may_be_on = graph.solve(&MayBeOn { graph, mode, switches, is_switched });
         for (block, may_be_on) in graph.blocks.iter_mut().zip(may_be_on) {
             match mode {
                 Mode::GprIndexing => block.is_indexed = may_be_on,
@@ -108,8 +109,12 @@ pub fn follow(program: &Program, graph: &mut Graph) {
 impl Forward for MayBeOn<'_> {
     type State = bool;
 
-    /// Kernels and functions start with every mode off.
+    /// Functions start with the modes off. But where kernels turn multi-group replay on, they leave it on for calls.
     fn unknown(&self) -> bool {
+        self.mode == Mode::MultiGroupReplay
+    }
+
+    fn launched(&self) -> bool {
         false
     }
 

@@ -155,9 +155,10 @@ impl<'a> Timeline<'a> {
     }
 }
 
-/// How many operations have certainly followed the one at a position.
+/// How many operations have certainly followed the one at a position, which is itself uncounted if it may have been
+/// skipped.
 fn age(own: Position, now: Position) -> u8 {
-    (now.least - own.least - 1) as u8
+    (now.least - own.least).saturating_sub(1) as u8
 }
 
 /// The sets of waves that no visit and no step parts.
