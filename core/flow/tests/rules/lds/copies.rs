@@ -73,3 +73,12 @@ fn a_named_barrier_orders_only_its_members() {
         format!("{START}; s_load_b32 s2, s[0:1], 0; s_wait_kmcnt 0; s_mov_b32 m0, s2; ds_store_b32 v1, v0");
     check("lds-race", "gfx1250", &format!("{unknown}; {meet}; ds_load_b32 v3, v2"));
 }
+
+#[test]
+fn a_copy_can_follow_an_access_that_some_waves_skip() {
+    let unknown =
+        "global_load_b32 v4, v1, s[0:1]; s_wait_loadcnt 0; v_readfirstlane_b32 s4, v4; s_cmp_eq_u32 s4, 0";
+    let skipped = "s_cbranch_scc1 .Lskip; ds_load_b32 v3, v1 offset:8192\n.Lskip:";
+    let fill = "global_load_async_to_lds_b32 v1, v1, s[0:1]";
+    check("missing-wait", "gfx1250", &format!("{START}; {unknown}; {skipped}\n{fill}"));
+}
