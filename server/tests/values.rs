@@ -155,7 +155,7 @@ fn gfx1250_has_clusters_scaled_offsets_and_its_own_buffer_descriptor() {
         .amdhsa_next_free_sgpr 8
         .end_amdhsa_kernel";
     for (line, expected) in
-        [(2, "s2 = 0\n"), (10, "s3 = kernarg[8]"), (10, "stride = 16"), (11, "2 cache lines of 128 bytes")]
+        [(2, "s2 = 0\n"), (10, "s3 = kernarg[8]"), (10, "stride = 0x10"), (11, "2 cache lines of 128 bytes")]
     {
         let shown = text(source, &format!("values --target gfx1250 --line {line}"));
         assert!(shown.contains(expected), "{shown}");
