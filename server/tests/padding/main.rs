@@ -173,7 +173,13 @@ fn waits_for_less(given: &str, wanted: &str) -> bool {
             }
             lines.push(line.to_owned());
             if !line.starts_with("S_WAIT") {
-                guarded.push(std::mem::replace(&mut counts, VA_VDST_AND_VM_VSRC));
+                guarded.push(counts);
+            }
+            // A count holds until the next instruction on its counter, and LLVM may put its wait off until then.
+            let opcode = line.split_once(" = ").map_or(line, |(_, rest)| rest);
+            if !opcode.starts_with("S_") && !opcode.starts_with("successors") {
+                let at = usize::from(!opcode.starts_with("V_"));
+                counts[at] = VA_VDST_AND_VM_VSRC[at];
             }
         }
         (guarded, lines)
