@@ -61,8 +61,8 @@ pub fn starts_as_module(text: &str) -> bool {
 }
 
 impl Parser<'_> {
-    fn report(&mut self, problem: Box<Diagnostic>) {
-        self.cursor.problems.report(*problem);
+    fn report(&mut self, problem: Diagnostic) {
+        self.cursor.problems.report(problem);
     }
 
     /// The statements up to the end of the file or of a body, whose closing brace is left.
@@ -83,7 +83,7 @@ impl Parser<'_> {
             }
             let start = cursor.token.span;
             let node = self.statement(place).unwrap_or_else(|problem| {
-                self.report(problem);
+                self.report(*problem);
                 self.damaged(start, place)
             });
             block.push(Spanned { span: self.cursor.since(start), node });
@@ -100,7 +100,7 @@ impl Parser<'_> {
         for span in self.cursor.take_comments() {
             let comment = self.cursor.slice(span);
             if cursor::is_open_comment(comment) {
-                self.report(cursor::open_comment(span));
+                self.report(*cursor::open_comment(span));
                 let names = recovery::names_in(&self.cursor, Span { start: span.start + 2, ..span });
                 block.push(Spanned { span, node: Statement::Damaged(names) });
                 continue;
@@ -182,13 +182,13 @@ impl Parser<'_> {
             return Err(problem);
         }
         let end = self.cursor.previous.end;
-        self.report(Box::new(problem.with_fix("Add `;`", (Span { start: end, end }, ";".into()))));
+        self.report(problem.with_fix("Add `;`", (Span { start: end, end }, ";".into())));
         Ok(())
     }
 
     fn refuse_vendor(&mut self, span: Span) {
         if !std::mem::replace(&mut self.told_of_vendor, true) {
-            self.report(problem(Code::Unsupported, span, crate::VENDOR_REFUSAL));
+            self.report(*problem(Code::Unsupported, span, crate::VENDOR_REFUSAL));
         }
     }
 
@@ -250,7 +250,7 @@ impl Parser<'_> {
             )),
         });
         if let Err(problem) = heading {
-            self.report(problem);
+            self.report(*problem);
             recovery::skip_heading(&mut self.cursor);
             let damage = Statement::Damaged(recovery::names_since(&self.cursor, start));
             if place != Place::Module {
@@ -273,7 +273,7 @@ impl Parser<'_> {
         } else if executable.damaged {
             self.cursor.eat(b';');
         } else if let Err(problem) = self.semicolon() {
-            self.report(problem);
+            self.report(*problem);
             self.damaged(start, Place::Body);
         }
         executable.into()
@@ -292,14 +292,14 @@ impl Parser<'_> {
             if !(recovery::at_body_statement(&self.cursor) || self.cursor.at(b'{') || self.cursor.at(b'}')) {
                 break;
             }
-            self.report(problem(
+            self.report(*problem(
                 Code::Syntax,
                 close,
                 "this `}` closes the body, and more of the body follows it",
             ));
         }
         if let Err(problem) = self.semicolon() {
-            self.report(problem);
+            self.report(*problem);
         }
     }
 
@@ -310,7 +310,7 @@ impl Parser<'_> {
             other => Some(other),
         });
         if !matches!(last.flatten(), Some(Statement::Damaged(_))) {
-            self.report(problem(Code::Syntax, open, "this `{` has no `}`"));
+            self.report(*problem(Code::Syntax, open, "this `{` has no `}`"));
             block.push(Statement::Damaged(Vec::new()).into());
         }
     }
@@ -318,7 +318,7 @@ impl Parser<'_> {
     fn arg_block(&mut self, place: Place) -> Statement {
         let open = self.cursor.advance();
         if place == Place::ArgBlock {
-            self.report(problem(Code::Declaration, open, "an argument block cannot stand inside another"));
+            self.report(*problem(Code::Declaration, open, "an argument block cannot stand inside another"));
             recovery::skip_braces(&mut self.cursor);
             return Statement::Damaged(recovery::names_since(&self.cursor, open));
         }
