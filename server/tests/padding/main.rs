@@ -185,8 +185,10 @@ fn waits_for_less(given: &str, wanted: &str) -> bool {
         (guarded, lines)
     };
     let ((own, own_lines), (llvm, llvm_lines)) = (split(given), split(wanted));
-    own_lines != llvm_lines
-        || own.as_flattened().iter().zip(llvm.as_flattened()).any(|(own, llvm)| own > llvm)
+    // Once LLVM has dropped a wait, it may need a later one that the dropped one made needless. So the first difference
+    // on each counter decides.
+    let is_weaker = |at: usize| own.iter().map(|counts| counts[at]).gt(llvm.iter().map(|counts| counts[at]));
+    own_lines != llvm_lines || is_weaker(0) || is_weaker(1)
 }
 
 /// `PADDING_SEED` picks other cases.
