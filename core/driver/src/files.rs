@@ -14,6 +14,19 @@ pub(crate) fn saved(files: &dyn Files) -> &dyn Files {
     files.base().map_or(files, saved)
 }
 
+/// A text that is no file, and can include none.
+pub(crate) struct OneFile(pub Arc<String>);
+
+impl OneFile {
+    pub const PATH: &str = "text";
+}
+
+impl Files for OneFile {
+    fn text(&self, path: &Path) -> io::Result<Arc<String>> {
+        if path == OneFile::PATH { Ok(self.0.clone()) } else { Err(io::ErrorKind::NotFound.into()) }
+    }
+}
+
 /// The files as one analysis sees them, however often it assembles: each text is read once.
 pub(crate) struct Snapshot<'a> {
     outside: &'a dyn Files,

@@ -40,7 +40,7 @@ use crate::flow::Flow;
 pub use crate::hazards::{Gap, needed_gap};
 pub use crate::launch::Launch;
 pub use crate::memo::Memos;
-pub use crate::msb::{VgprOperand, msb_writers, resolve_vgprs, vgpr_operands};
+pub use crate::msb::{MsbSource, VgprOperand, msb_source, resolve_vgprs, vgpr_operands};
 pub use crate::occupancy::{Limit, Resource};
 pub use crate::report::{Counts, KernelReport, report};
 use crate::rules::Group;

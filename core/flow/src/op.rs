@@ -37,6 +37,19 @@ impl<'a> Op<'a> {
         (previous.end() == self.place()).then_some(previous)
     }
 
+    /// The instruction that starts where this one ends.
+    pub fn next(self) -> Option<Op<'a>> {
+        let id = InstructionId(self.id.0 + 1);
+        (self.program.instructions.get(id.index())?.place == self.end()).then(|| Op::new(self.program, id))
+    }
+
+    /// Whether it was inserted after the instruction of its step, where a jump to the next one passes it by.
+    pub fn is_appended(self) -> bool {
+        let mut own =
+            std::iter::successors(Some(self), |op| op.previous()).take_while(|op| op.step() == self.step());
+        self.origin() == Origin::Inserted && own.any(|op| op.origin() != Origin::Inserted)
+    }
+
     pub fn form(self) -> Form {
         self.instruction.form
     }

@@ -132,7 +132,7 @@ impl fmt::Display for VgprMsb {
 /// What an instruction does to the high bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MsbWrite {
-    /// The bits that it writes, by the manual.
+    /// The bits that its author means it to write.
     pub setting: VgprMsb,
     /// Whether their values come from a register, so that `setting` tells only which they are.
     pub is_from_register: bool,
@@ -213,13 +213,15 @@ impl Form {
         const MODE: u32 = 1;
         let (register, offset, size) = (operand & 63, operand >> 6 & 31, (operand >> 11) + 1);
         let literal = self.field(words, Field::Literal);
-        (register == MODE).then(|| MsbWrite {
-            setting: VgprMsb::in_mode(u64::from(literal.unwrap_or(0)) << offset, ((1 << size) - 1) << offset),
-            is_from_register: literal.is_none(),
-            erratum: literal
-                .filter(|_| target.has(Feature::SetregClobbersMsb))
-                .map(|literal| VgprMsb::in_mode(literal.into(), u64::MAX)),
-        })
+        let value = u64::from(literal.unwrap_or(0));
+        let field = (1 << size) - 1;
+        let erratum = literal
+            .filter(|_| target.has(Feature::SetregClobbersMsb))
+            .map(|_| VgprMsb::in_mode(value, u64::MAX));
+        // LLVM itself sets the bits in this way. Those beyond the field have no other use, so they are meant.
+        let meant = erratum.filter(|_| VgprMsb::in_mode(value, !field).bits != 0);
+        let setting = meant.unwrap_or(VgprMsb::in_mode(value << offset, field << offset));
+        (register == MODE).then_some(MsbWrite { setting, is_from_register: literal.is_none(), erratum })
     }
 }
 

@@ -127,7 +127,7 @@ impl Assembler<'_> {
         })
     }
 
-    /// Adds what the plan puts before an instruction, and what `.usereg` has said of it.
+    /// Adds what the plan puts around an instruction, and what `.usereg` has said of it.
     #[inline(always)]
     fn with_surroundings(&mut self, place: impl FnOnce(&mut Self) -> Parsed<()>) -> Parsed<()> {
         if let Some(plan) = &self.parser.options.plan {
@@ -137,31 +137,46 @@ impl Assembler<'_> {
         if self.encoder.has_unseen_uses() {
             self.encoder.add_unseen_uses(&mut self.parser, &mut self.out);
         }
+        if let Some(plan) = self.parser.options.plan.as_ref().filter(|plan| !plan.appended.is_empty()) {
+            self.append_planned(plan);
+        }
         Ok(())
     }
 
-    /// Runs the statements that the plan puts before the current one. They are in the LLVM dialect.
     fn insert_planned(&mut self, plan: &Plan) {
-        let cursor = self.parser.cursor();
         let head = self.parser.head();
         let start = self.parser.location;
+        let own = self.run_planned(&plan.insertions);
+        self.encoder.move_marks(start, self.parser.location);
+        if !own.is_empty() {
+            let listed = |_: &_| own.iter().flat_map(|(_, text)| [text, "\n  "]).collect();
+            self.parser.list_as(Span { end: head.start, ..head }, listed);
+        }
+    }
+
+    fn append_planned(&mut self, plan: &Plan) {
+        for (step, text) in self.run_planned(&plan.appended) {
+            self.parser.listing.iter_mut().for_each(|listing| listing.add_line(*step, text));
+        }
+    }
+
+    /// Runs those of a plan's statements that belong to the current step, and gives them. They are in the LLVM dialect.
+    fn run_planned<'p>(&mut self, all: &'p [(StepId, String)]) -> &'p [(StepId, String)] {
+        let cursor = self.parser.cursor();
+        let head = self.parser.head();
         let first = self.out.instructions.len();
         let listing = self.parser.listing.take();
-        let mut listed = String::new();
-        let later = plan.insertions[plan.insertions.partition_point(|(step, _)| *step < head.step)..].iter();
-        for (_, text) in later.take_while(|(step, _)| *step == head.step) {
+        let later = &all[all.partition_point(|(step, _)| *step < head.step)..];
+        let own = &later[..later.iter().take_while(|(step, _)| *step == head.step).count()];
+        for (_, text) in own {
             let statement = self.parser.trace.intern(text, 0..text.len());
             self.parser.move_into(head.step, statement);
             let _ = self.inserted_instruction(head);
-            listed.extend([text, "\n  "]);
         }
         self.out.instructions[first..].iter_mut().for_each(|inserted| inserted.origin = Origin::Inserted);
-        self.encoder.move_marks(start, self.parser.location);
         self.parser.seek(cursor);
         self.parser.listing = listing;
-        if !listed.is_empty() {
-            self.parser.list_as(Span { end: head.start, ..head }, |_| listed);
-        }
+        own
     }
 
     /// Assembles one inserted statement. Its text is nowhere in the source, so its diagnostics point at `head`.

@@ -13,9 +13,15 @@ use crate::syntax::Kind;
 pub(crate) struct Listing {
     /// For each step, in the order of their spans.
     replacements: Vec<Vec<(Span, String)>>,
+    /// Whole lines, each to follow its step. In order.
+    added: Vec<(StepId, String)>,
 }
 
 impl Listing {
+    pub fn add_line(&mut self, after: StepId, text: &str) {
+        self.added.push((after, text.into()));
+    }
+
     /// Drops earlier replacements inside `span`, and yields to one around it.
     pub fn replace(&mut self, span: Span, text: String) {
         let own = self.replacements.get(span.step.index()).map_or(&[][..], Vec::as_slice);
@@ -50,6 +56,7 @@ impl Listing {
         if program.target.has_new_triple && !states_new_triple {
             let _ = writeln!(source, ".amdgcn_target \"{}\"", CodeObjectVersion(4).spell(program.target));
         }
+        let mut added = self.added.iter().peekable();
         for step in (0..program.steps.len()).map(StepId::new) {
             let text = program.text(step);
             let mut line = String::new();
@@ -61,6 +68,9 @@ impl Listing {
             line += &text[done..];
             if !line.trim().is_empty() {
                 let _ = writeln!(source, "{}{}", indentation(program, step), line.trim_end());
+            }
+            while let Some((_, text)) = added.next_if(|(after, _)| *after == step) {
+                let _ = writeln!(source, "  {text}");
             }
         }
         source

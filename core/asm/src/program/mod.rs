@@ -93,7 +93,7 @@ pub enum Origin {
     Mnemonic,
     /// Decoded from the words of a data directive.
     Data,
-    /// Put in by `.autowait` or the allocator, before the instruction that its step wrote.
+    /// Put in by `.autowait` or the allocator, next to the instruction that its step wrote.
     Inserted,
 }
 

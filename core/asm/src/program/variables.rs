@@ -140,6 +140,8 @@ pub struct Plan {
     pub registers: Vec<(VariableId, Register)>,
     /// Statements in the LLVM dialect, each to run just before a step's instruction. Sorted by step.
     pub insertions: Vec<(StepId, String)>,
+    /// The same, to run just after it, and so before any label that follows.
+    pub appended: Vec<(StepId, String)>,
     /// The new value of an instruction's constant, which names no label and counts bytes or words across an insertion.
     pub adjusted_operands: HashMap<StepId, i64>,
     /// What to add to a [`Reference`](crate::Reference) whose number counts bytes across an insertion.

@@ -1,5 +1,6 @@
 //! A code object as a program: its disassembly, analysed as any source is.
 
+mod comments;
 mod place;
 mod put_back;
 
@@ -161,7 +162,7 @@ impl<'a> Binary<'a> {
         }
         image.target.wave = wave.unwrap_or(own.wave);
         match own.processor.supports(image.target.wave) {
-            true => Ok(disassemble(image)),
+            true => Ok(comments::with_real_vgprs(image.target, disassemble(image))),
             false => Err(BinaryError::NoWave32(own.processor)),
         }
     }

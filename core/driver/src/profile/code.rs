@@ -3,16 +3,15 @@
 //! The profiler's text comes from whichever LLVM it was built with, and the spellings of those differ. So the text is
 //! assembled, and both sides are printed from their bytes.
 
-use std::io;
 use std::path::Path;
-use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use gcnls_asm::{Instruction, InstructionId, Options, Place, Program, assemble};
 use gcnls_isa::{Decoded, Field, Mnemonic, NOP, Target, decode};
-use gcnls_source::Files;
 
 use super::table::Row;
+
+use crate::files::OneFile;
 
 /// The longest instruction has five words.
 const LONGEST: u32 = 20;
@@ -151,7 +150,7 @@ impl Reader {
             true16: self.target.true16,
             ..Options::default()
         };
-        let program = assemble(Path::new("profile"), &OneFile(lines.join("\n").into()), &options);
+        let program = assemble(Path::new(OneFile::PATH), &OneFile(lines.join("\n").into()), &options);
         let mut codes = vec![None; lines.len()];
         for instruction in &program.instructions {
             codes[program.steps[instruction.step].line as usize] =
@@ -187,12 +186,4 @@ fn is_instruction(text: &str) -> bool {
     text.split(' ').next().and_then(Mnemonic::find).is_some()
         && text.chars().all(|letter| letter.is_ascii_alphanumeric() || " _.,:|&+-()[]".contains(letter))
         && !text.split_once(' ').is_some_and(|(_, operands)| operands.starts_with(':'))
-}
-
-struct OneFile(Arc<String>);
-
-impl Files for OneFile {
-    fn text(&self, path: &Path) -> io::Result<Arc<String>> {
-        if path == "profile" { Ok(self.0.clone()) } else { Err(io::ErrorKind::NotFound.into()) }
-    }
 }

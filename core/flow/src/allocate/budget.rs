@@ -16,23 +16,30 @@ const BANKS: [(Bank, &str); 3] = [(Bank::Sgpr, "SGPRs"), (Bank::Vgpr, "VGPRs"), 
 const MOST_NAMED: usize = 24;
 
 pub fn bank_size(program: &Program, bank: Bank) -> u16 {
-    program.target.processor.register_count(bank).min(Bank::DIRECT_VGPRS as u32) as u16
+    program.target.processor.register_count(bank) as u16
 }
 
-/// For each block, how many SGPRs its code may have at no cost. From GFX10 a wave has them all, so that is any count
-/// that its kernels state. A function gets none, as its callers may keep values in the higher ones.
-pub fn free_sgprs(flow: &Flow) -> Vec<u16> {
+/// For each block, how many registers of a bank the stated counts of its kernels allow. A function gets none, as its
+/// callers may keep values in the higher ones.
+pub fn stated_counts(flow: &Flow, bank: Bank) -> Vec<u16> {
     let program = flow.program;
-    let all = bank_size(program, Bank::Sgpr);
+    let all = bank_size(program, bank);
     let mut counts = vec![all; flow.graph.blocks.len()];
     for body in kernels::bodies(flow) {
         let descriptor = &body.kernel.descriptor;
-        let is_number = |&span: &Span| program.span_text(span) != ".amdgcn.next_free_sgpr";
-        let in_descriptor = body.kernel.span_of(KernelField::NextFreeSgpr).filter(is_number);
-        let in_descriptor = in_descriptor.map(|_| u64::from(descriptor[KernelField::NextFreeSgpr]));
-        let in_metadata = body.metadata.filter(|metadata| !metadata.leaves_out(metadata.sgpr_count));
-        let in_metadata = in_metadata
-            .map(|metadata| metadata.sgpr_count.value.saturating_sub(descriptor.extra_sgprs().into()));
+        let (field, count, reserved) = match bank {
+            Bank::Sgpr => {
+                (KernelField::NextFreeSgpr, body.metadata.map(|it| it.sgpr_count), descriptor.extra_sgprs())
+            }
+            _ => (KernelField::NextFreeVgpr, body.metadata.map(|it| it.vgpr_count), 0),
+        };
+        let is_number = |&span: &Span| {
+            !matches!(program.span_text(span), ".amdgcn.next_free_sgpr" | ".amdgcn.next_free_vgpr")
+        };
+        let in_descriptor =
+            body.kernel.span_of(field).filter(is_number).map(|_| u64::from(descriptor[field]));
+        let in_metadata = body.metadata.zip(count).filter(|&(metadata, count)| !metadata.leaves_out(count));
+        let in_metadata = in_metadata.map(|(_, count)| count.value.saturating_sub(reserved.into()));
         let stated = in_descriptor.into_iter().chain(in_metadata).fold(all.into(), u64::min) as u16;
         body.blocks.iter().for_each(|&block| counts[block] = counts[block].min(stated));
     }

@@ -1,6 +1,6 @@
 //! The shape of each web, and the constraints on its registers.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use gcnls_asm::{Span, VariableId};
 use gcnls_isa::{Feature, Space, Traits};
@@ -24,12 +24,14 @@ pub struct Bundle {
     pub weight: u64,
     /// A bit for each remainder modulo eight that its base may have.
     pub remainders: u8,
+    /// The bases that keep its operands in the MSB groups that were chosen for them.
+    pub bases: Range<u16>,
     /// What VOPD asks of it: one of its elements, the operand whose register bank that must avoid, and the number of
     /// banks.
     pub apart: Vec<(u16, Side, u16)>,
 }
 
-/// The other operand of a VOPD constraint: a physical register, or an element of a web.
+/// An operand, as one side of a constraint: a physical register, or an element of a web.
 #[derive(Clone, Copy)]
 pub enum Side {
     Number(u16),
@@ -66,6 +68,7 @@ pub fn bundles(code: &LinearCode, intervals: &LiveIntervals) -> Outcome<Vec<Bund
             functions,
             weight,
             remainders: u8::MAX,
+            bases: 0..u16::MAX,
             apart: Vec::new(),
         }
     }));

@@ -22,7 +22,7 @@ pub type Insertions = Vec<(InstructionId, String)>;
 pub fn all(program: &mut Program, plan: &mut Plan, reassemble: Reassemble) -> Outcome<()> {
     let mut placement = None;
     for round in 1.. {
-        let insertions = needed(&Flow::new(program, Depth::Hints), plan)?;
+        let insertions = needed(&Flow::new(program, Depth::Hints), round == 1)?;
         let Some(&(step, _)) = insertions.first() else { break };
         if round == MOST_ROUNDS {
             return refuse(
@@ -37,9 +37,9 @@ pub fn all(program: &mut Program, plan: &mut Plan, reassemble: Reassemble) -> Ou
 }
 
 /// What to insert next.
-fn needed(flow: &Flow, plan: &Plan) -> Outcome<Vec<(StepId, String)>> {
+fn needed(flow: &Flow, is_first_round: bool) -> Outcome<Vec<(StepId, String)>> {
     let mut found = waits(flow);
-    if plan.insertions.is_empty() {
+    if is_first_round {
         if flow.program.variables.autowait.is_ever_on() {
             found.extend(blind_spots(flow)?);
         }

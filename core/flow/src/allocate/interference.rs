@@ -5,60 +5,69 @@ use std::rc::Rc;
 
 use super::code::ProgramPoint;
 
-/// A set of register numbers.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct NumberSet([u128; 2]);
+/// A set of register numbers below 128 times `WORDS`. Only a bank of over 256 registers pays for a large one.
+#[derive(Clone, Copy, PartialEq)]
+pub struct NumberSet<const WORDS: usize>([u128; WORDS]);
 
-impl NumberSet {
-    pub fn one(number: u16) -> NumberSet {
-        let mut set = NumberSet::default();
+impl<const WORDS: usize> Default for NumberSet<WORDS> {
+    fn default() -> Self {
+        NumberSet([0; WORDS])
+    }
+}
+
+impl<const WORDS: usize> NumberSet<WORDS> {
+    pub fn one(number: u16) -> Self {
+        let mut set = Self::default();
         set.0[usize::from(number / 128)] = 1 << (number % 128);
         set
     }
 
-    pub fn has(self, number: u16) -> bool {
+    pub fn has(&self, number: u16) -> bool {
         self.0[usize::from(number / 128)] >> (number % 128) & 1 == 1
     }
 
     /// The set with `by` subtracted from each number.
-    pub fn lowered(self, by: u16) -> NumberSet {
-        let [low, high] = self.0;
-        match by {
-            0 => self,
-            1..128 => NumberSet([low >> by | high << (128 - by), high >> by]),
-            _ => NumberSet([high >> (by - 128), 0]),
+    #[inline]
+    pub fn lowered(self, by: u16) -> Self {
+        if by == 0 {
+            return self;
         }
+        let word = |index: usize| self.0.get(index + usize::from(by / 128)).copied().unwrap_or(0);
+        let bits = u32::from(by % 128);
+        NumberSet(std::array::from_fn(|index| {
+            word(index) >> bits | word(index + 1).unbounded_shl(128 - bits)
+        }))
     }
 }
 
-impl BitOr for NumberSet {
-    type Output = NumberSet;
+impl<const WORDS: usize> BitOr for NumberSet<WORDS> {
+    type Output = Self;
 
-    fn bitor(self, other: NumberSet) -> NumberSet {
-        NumberSet([self.0[0] | other.0[0], self.0[1] | other.0[1]])
+    fn bitor(self, other: Self) -> Self {
+        NumberSet(std::array::from_fn(|index| self.0[index] | other.0[index]))
     }
 }
 
 #[derive(Clone, Copy, Default)]
-struct TreeNode {
+struct TreeNode<const WORDS: usize> {
     /// Taken at every point below this node.
-    always: NumberSet,
+    always: NumberSet<WORDS>,
     /// Taken at some point below it.
-    ever: NumberSet,
+    ever: NumberSet<WORDS>,
 }
 
 /// Two segments overlap only if one contains the start of the other, so the tree has a leaf for each start, not for
 /// each point.
 #[derive(Clone)]
-struct SegmentTree {
+struct SegmentTree<const WORDS: usize> {
     points: Range<ProgramPoint>,
     /// For each point, how many starts come before it.
     starts_before: Rc<[u32]>,
-    nodes: Vec<TreeNode>,
+    nodes: Vec<TreeNode<WORDS>>,
 }
 
-impl SegmentTree {
-    fn new(points: Range<ProgramPoint>, starts: impl Iterator<Item = ProgramPoint>) -> SegmentTree {
+impl<const WORDS: usize> SegmentTree<WORDS> {
+    fn new(points: Range<ProgramPoint>, starts: impl Iterator<Item = ProgramPoint>) -> Self {
         let mut starts_before = vec![0; points.len() + 1];
         starts.for_each(|start| starts_before[start.saturating_sub(points.start) as usize + 1] = 1);
         (1..starts_before.len()).for_each(|point| starts_before[point] += starts_before[point - 1]);
@@ -75,7 +84,7 @@ impl SegmentTree {
         leaf(points.start)..leaf(points.end)
     }
 
-    fn take(&mut self, points: Range<ProgramPoint>, numbers: NumberSet) {
+    fn take(&mut self, points: Range<ProgramPoint>, numbers: NumberSet<WORDS>) {
         cover(self.leaves(points), |node, is_inside| {
             let TreeNode { always, ever } = self.nodes[node];
             self.nodes[node] =
@@ -84,7 +93,7 @@ impl SegmentTree {
     }
 
     /// The registers that are taken at any of these points.
-    fn taken(&self, points: Range<ProgramPoint>) -> NumberSet {
+    fn taken(&self, points: Range<ProgramPoint>) -> NumberSet<WORDS> {
         let mut taken = NumberSet::default();
         cover(self.leaves(points), |node, is_inside| {
             taken = taken | if is_inside { self.nodes[node].ever } else { self.nodes[node].always };
@@ -102,20 +111,27 @@ pub enum LiveKind {
     AcrossCall,
 }
 
-/// A tree for each [`LiveKind`].
-#[derive(Clone)]
-pub struct Interference {
-    live: SegmentTree,
-    /// `None` as long as it is empty.
-    across_calls: Option<SegmentTree>,
+/// One node as it was.
+pub struct Saved<const WORDS: usize> {
+    kind: LiveKind,
+    index: usize,
+    node: TreeNode<WORDS>,
 }
 
-impl Interference {
-    pub fn new(points: Range<ProgramPoint>, starts: impl Iterator<Item = ProgramPoint>) -> Interference {
+/// A tree for each [`LiveKind`].
+#[derive(Clone)]
+pub struct Interference<const WORDS: usize> {
+    live: SegmentTree<WORDS>,
+    /// `None` as long as it is empty.
+    across_calls: Option<SegmentTree<WORDS>>,
+}
+
+impl<const WORDS: usize> Interference<WORDS> {
+    pub fn new(points: Range<ProgramPoint>, starts: impl Iterator<Item = ProgramPoint>) -> Self {
         Interference { live: SegmentTree::new(points, starts), across_calls: None }
     }
 
-    pub fn take(&mut self, kind: LiveKind, points: Range<ProgramPoint>, numbers: NumberSet) {
+    pub fn take(&mut self, kind: LiveKind, points: Range<ProgramPoint>, numbers: NumberSet<WORDS>) {
         let empty =
             || SegmentTree { nodes: vec![TreeNode::default(); self.live.nodes.len()], ..self.live.clone() };
         match kind {
@@ -124,8 +140,27 @@ impl Interference {
         }
     }
 
+    /// Notes what [`Self::take`] would change for these points.
+    pub fn save(&self, kind: LiveKind, points: Range<ProgramPoint>, saved: &mut Vec<Saved<WORDS>>) {
+        let tree = if kind == LiveKind::Live { Some(&self.live) } else { self.across_calls.as_ref() };
+        cover(self.live.leaves(points), |index, _| {
+            saved.push(Saved {
+                kind,
+                index,
+                node: tree.map_or_else(TreeNode::default, |tree| tree.nodes[index]),
+            });
+        });
+    }
+
+    pub fn restore(&mut self, saved: Vec<Saved<WORDS>>) {
+        for Saved { kind, index, node } in saved.into_iter().rev() {
+            let tree = if kind == LiveKind::Live { Some(&mut self.live) } else { self.across_calls.as_mut() };
+            tree.into_iter().for_each(|tree| tree.nodes[index] = node);
+        }
+    }
+
     /// The registers that a value cannot have for these points.
-    pub fn taken(&self, kind: LiveKind, points: Range<ProgramPoint>) -> NumberSet {
+    pub fn taken(&self, kind: LiveKind, points: Range<ProgramPoint>) -> NumberSet<WORDS> {
         let across_calls = self.across_calls.as_ref().filter(|_| kind == LiveKind::Live);
         across_calls.map_or_else(NumberSet::default, |across_calls| across_calls.taken(points.clone()))
             | self.live.taken(points)
@@ -164,7 +199,7 @@ mod tests {
     fn it_agrees_with_a_list_of_points() {
         let mut random = fastrand::Rng::with_seed(1);
         for length in 1..40 {
-            let mut tree = SegmentTree::new(5..5 + length, 5..5 + length);
+            let mut tree = SegmentTree::<2>::new(5..5 + length, 5..5 + length);
             let mut plain = vec![NumberSet::default(); 60];
             for number in 0..20 {
                 let mut draw = || (random.u32(5..5 + length), random.u32(1..=length));

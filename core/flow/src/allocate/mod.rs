@@ -12,23 +12,28 @@
 //! 4. `bundles` gives each web its width and its constraints: alignment, VOPD banks and hardware bugs.
 //! 5. `colour` gives each bundle the lowest registers that `interference` shows to be free. It tries several orders and
 //!    keeps the one that needs the fewest registers. Within that count, `stalls` weighs the waits that a choice causes.
+//!    With over 256 VGPRs, `affinity` tells which values should share the high bits of their numbers.
 //! 6. `budget` works out the descriptor's counts, or explains why the stated ones are too small.
 //!
 //! Every decision goes into a [`Plan`], and the source is assembled again with it, so that there is one encoder and one
-//! evaluator. `checker`, which shares none of this reasoning, proves the result. `insert` then adds waits and padding
-//! in the same way, round by round, until none is missing.
+//! evaluator. `checker`, which shares none of this reasoning, proves the result. In the same way `msb` then adds
+//! `s_set_vgpr_msb`, and `insert` adds waits and padding, round by round, until none is missing.
 
+mod affinity;
+mod annealing;
 mod budget;
 mod bundles;
 mod checker;
 mod code;
 mod colour;
+mod depths;
 mod footprints;
 mod insert;
 mod insert_waits;
 mod interference;
 mod intervals;
 mod masks;
+mod msb;
 mod padding;
 mod pins;
 mod placement;
@@ -89,9 +94,7 @@ fn try_to_complete(
     if !has_variables && !program.variables.autowait.is_ever_on() {
         return Ok(());
     }
-    if program.variables.names_high_vgprs || has_variables && crate::msb::has_settings(program) {
-        return refuse(Span::default(), "gcnls cannot insert `s_set_vgpr_msb` here");
-    }
+    msb::check_operands_are_decided(program)?;
     let written = written_instructions(program);
     let mut assemble_and_check = |program: &mut Program, plan: &Plan, is_allocated: bool| {
         let had_errors = program.has_errors();
@@ -115,13 +118,17 @@ fn try_to_complete(
         checker::check(&flow)?;
         check_argument_sizes(&flow)?;
     }
+    let needs_msb = msb::is_needed(program) && !program.has_errors();
+    if needs_msb {
+        msb::insert(program, &mut plan, &mut reassemble)?;
+    }
     insert::all(program, &mut plan, &mut reassemble)?;
     // A size can follow from a register count.
     let sizes = segment_sizes(program);
     if sizes != plan.sizes && program.metadata.iter().any(leaves_out_size) {
         reassemble(program, &Plan { sizes, ..plan })?;
     }
-    Ok(())
+    if needs_msb { checker::msb::check(program) } else { Ok(()) }
 }
 
 fn segment_sizes(program: &Program) -> HashMap<String, [u32; 3]> {

@@ -36,6 +36,11 @@ impl Placement {
         Placement { snapshot: Snapshot::new(program), hoisted: Hoisted::default() }
     }
 
+    /// For insertions that a clause may hold.
+    pub fn across_clauses(program: &Program) -> Placement {
+        Placement { snapshot: Snapshot::new(program).without(Kind::Clause), hoisted: Hoisted::default() }
+    }
+
     /// Assembles the source with a plan's insertions, and changes the plan until every distance holds.
     pub fn apply(&mut self, program: &mut Program, plan: &mut Plan, reassemble: Reassemble) -> Outcome<()> {
         // A number that outgrows an inline constant lengthens its instruction, which may call for other changes.
@@ -65,7 +70,8 @@ impl Placement {
 
 /// The inserted instructions, in the order of their addresses.
 fn inserted(program: &Program) -> Vec<Inserted<'_>> {
-    let mut ops: Vec<_> = Op::all(program).filter(|op| op.origin() == Origin::Inserted).collect();
+    let mut ops: Vec<_> =
+        Op::all(program).filter(|op| op.origin() == Origin::Inserted && !op.is_appended()).collect();
     ops.sort_by_key(|op| op.step());
     let mut numbered: Vec<_> = ops.into_iter().enumerate().collect();
     numbered.sort_by_key(|(_, op)| op.id);

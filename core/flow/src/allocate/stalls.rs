@@ -13,16 +13,10 @@ use gcnls_asm::InstructionId;
 use gcnls_isa::{Bank, Family, Feature, Field, Traits, Unit};
 
 use super::code::{Cell, CellAccess, LinearCode, ProgramPoint, allocatable};
+use super::depths::{Cost, frequency, loop_depths};
 use super::intervals::{LiveIntervals, Web};
 use crate::graph::BlockId;
 use crate::op::Op;
-
-/// Waits, each counted as often as it is guessed to run.
-pub type Cost = u64;
-
-/// A loop is taken to run this often, as in LLVM's spill weights, up to a depth at which sums cannot overflow.
-const TURNS: Cost = 10;
-const DEEPEST: u32 = 8;
 
 /// For how many instructions a register stays busy: with a part of a load's or an MFMA's result that nothing reads, and
 /// as the data of a store of more than 64 bits.
@@ -138,17 +132,11 @@ impl Stalls {
             has_autowait: code.program.variables.autowait.is_ever_on(),
         };
         let loops = loop_nests(code);
-        // Callers come before their callees, and a routine runs as often as its deepest call.
-        let mut routine_depths = vec![0; graph.routines.len()];
+        let depths = loop_depths(graph);
         for (function, blocks) in graph.functions().enumerate() {
             for &block in blocks {
                 let nest = graph.loop_forest().innermost(block).map(|id| &loops[id]);
-                let of_calls = graph.blocks[block].routine.map_or(0, |routine| routine_depths[routine]);
-                let depth = (of_calls + nest.map_or(0, |nest| nest.depth)).min(DEEPEST);
-                graph
-                    .called_routines(block)
-                    .for_each(|callee| routine_depths[callee] = depth.max(routine_depths[callee]));
-                stalls.add_block(code, intervals, Site { function, block, nest, depth });
+                stalls.add_block(code, intervals, Site { function, block, nest, depth: depths[block] });
             }
         }
         stalls
@@ -170,7 +158,7 @@ impl Stalls {
         for (op, point) in code.ops(site.block) {
             // An author who turns `.autowait` off wants the code as it is written.
             let is_by_hand = self.has_autowait && !autowait.is_on_at(op.step());
-            let weight = TURNS.pow(site.depth + u32::from(is_by_hand));
+            let weight = frequency(site.depth + u32::from(is_by_hand));
             let unit = op.effects().unit;
             for access in code.accesses(op.id) {
                 let exposes = self.has_sgpr_hazard && unit == Unit::Valu && access.reads && !access.is_vector;
@@ -264,13 +252,12 @@ fn ends_at(web: &Web, index: u16, end: ProgramPoint) -> bool {
 struct Nest {
     /// From its first point to its last.
     points: Range<ProgramPoint>,
-    depth: u32,
     outermost_start: ProgramPoint,
 }
 
 fn loop_nests(code: &LinearCode) -> Vec<Nest> {
     let forest = code.flow.graph.loop_forest();
-    let of_header = |header| Nest { points: code.points(header), depth: 1, outermost_start: 0 };
+    let of_header = |header| Nest { points: code.points(header), outermost_start: 0 };
     let mut nests: Vec<_> = forest.all.iter().map(|found| of_header(found.header)).collect();
     let widen = |nest: &mut Nest, points: Range<ProgramPoint>| {
         nest.points = nest.points.start.min(points.start)..nest.points.end.max(points.end);
@@ -285,7 +272,6 @@ fn loop_nests(code: &LinearCode) -> Vec<Nest> {
     }
     for (id, found) in forest.all.iter().enumerate().rev() {
         let outer = found.parent.map(|parent| nests[parent].clone());
-        nests[id].depth += outer.as_ref().map_or(0, |outer| outer.depth);
         nests[id].outermost_start = outer.map_or(nests[id].points.start, |outer| outer.outermost_start);
     }
     nests

@@ -12,7 +12,7 @@ use crate::flow::Flow;
 use crate::graph::{BlockId, Exit, mark};
 use crate::rules::unwritten_register;
 
-const UNKNOWN_JUMP: &str = "it is not known where this goes; put `.cf_jump` with its labels on the line before, \
+pub const UNKNOWN_JUMP: &str = "it is not known where this goes; put `.cf_jump` with its labels on the line before, \
     or `.cf_ret` if it returns";
 const NO_RETURN: &str = "this may go elsewhere than to the return address; put `.cf_jump` with its labels in place of \
     the `.cf_ret`";

@@ -21,6 +21,8 @@ struct Placed {
     end: Place,
     span: Span,
     is_inserted: bool,
+    /// See [`Op::is_appended`].
+    is_appended: bool,
     /// It only waits or pads, so a fix may drop or replace it.
     is_filler: bool,
 }
@@ -58,6 +60,7 @@ impl Layout {
             end: op.end(),
             span: op.span(),
             is_inserted: op.origin() == Origin::Inserted,
+            is_appended: op.is_appended(),
             is_filler: op.is(Traits::WAIT | Traits::WAIT_ALU | Traits::NOP | Traits::DELAY_ALU),
         };
         let labels = program.symbols.definitions.iter().filter_map(|definition| match definition.meaning {
@@ -95,7 +98,7 @@ impl Layout {
                 return Err(old.span);
             }
             let mut first = found.unwrap_or(next);
-            while first > next && new[first - 1].end == new[first].start {
+            while first > next && new[first - 1].end == new[first].start && !new[first - 1].is_appended {
                 first -= 1;
             }
             ids.push(InstructionId::new(found.unwrap_or(next)));

@@ -51,6 +51,12 @@ impl Snapshot {
         }
     }
 
+    /// For a caller that keeps the distances of one kind by itself.
+    pub(crate) fn without(mut self, kind: Kind) -> Snapshot {
+        self.distances.retain(|distance| distance.kind != kind);
+        self
+    }
+
     /// See [`prove_distances`].
     pub fn prove(&self, later: &Program) -> Result<(), Diagnostic> {
         let moves = self.moves(later)?;

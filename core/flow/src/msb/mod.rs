@@ -70,7 +70,27 @@ pub fn meant(setting: Setting, field: MsbField, written: Registers) -> Option<Re
     (real.indexes().end <= Register::COUNT).then_some(real)
 }
 
-/// The author's instructions whose high bits an operand of an instruction may get.
-pub fn msb_writers(program: &Program, id: InstructionId, field: MsbField) -> Vec<InstructionId> {
-    writers(program, &Graph::new(program), id, field).into_iter().flatten().collect()
+/// Where an operand gets the high bits of its number.
+pub struct MsbSource {
+    pub field: MsbField,
+    /// The registers that it may mean. Empty if the bits may come from a register.
+    pub meanings: Vec<Registers>,
+    /// The author's instructions that may have set them last.
+    pub writers: Vec<InstructionId>,
+}
+
+/// For an operand that is written as one of `v0` to `v255`. `None` where the author has no settings.
+pub fn msb_source(program: &Program, id: InstructionId, access: Access) -> Option<MsbSource> {
+    let graph = has_settings(program).then(|| Graph::new(program))?;
+    let settings = Settings::new(program, &graph);
+    let (op, setting) = settings.in_block(graph.block_of(id)).find(|(op, _)| op.id == id)?;
+    let field = op.msb_accesses().find(|&(own, _)| own == access)?.1?;
+    let groups = setting[field].iter().filter(|_| setting[field].is_known());
+    Some(MsbSource {
+        field,
+        meanings: groups
+            .map(|group| VgprMsb::of(field, group).apply(Some(field), access.registers()))
+            .collect(),
+        writers: writers(program, &graph, id, field).into_iter().flatten().collect(),
+    })
 }

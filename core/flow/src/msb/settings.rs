@@ -6,6 +6,7 @@ use std::ops::Index;
 use gcnls_asm::{InstructionId, Origin, Program};
 use gcnls_isa::{MsbField, MsbWrite, VgprMsb};
 
+use super::has_settings;
 use crate::graph::{BlockId, Exit, Forward, Graph};
 use crate::op::Op;
 
@@ -61,6 +62,10 @@ impl Setting {
         each.fold(VgprMsb::OPEN, VgprMsb::then)
     }
 
+    pub fn is_certain(self) -> bool {
+        self.0.iter().all(|groups| groups.only().is_some())
+    }
+
     fn or(self, other: Setting) -> Setting {
         Setting(MsbField::ALL.map(|field| Groups(self[field].0 | other[field].0)))
     }
@@ -77,12 +82,15 @@ impl Setting {
 }
 
 pub struct Settings<'a> {
-    program: &'a Program,
-    graph: &'a Graph,
+    pub program: &'a Program,
+    pub graph: &'a Graph,
+    /// Empty where the author leaves the bits zero throughout.
     at_starts: Vec<Setting>,
+    roots: BTreeSet<BlockId>,
 }
 
 impl<'a> Settings<'a> {
+    /// For a program that [has settings](has_settings).
     pub fn new(program: &'a Program, graph: &'a Graph) -> Self {
         let ops = |block: BlockId| graph.blocks[block].ids().map(|id| Op::new(program, id));
         let writes: Vec<Vec<_>> =
@@ -99,26 +107,45 @@ impl<'a> Settings<'a> {
                     .map(|field| if setting[field].0 == 0 { unreached[field] } else { setting[field] }),
             )
         });
-        Settings { program, graph, at_starts: at_starts.collect() }
+        Settings {
+            program,
+            graph,
+            at_starts: at_starts.collect(),
+            roots: graph.roots.iter().copied().collect(),
+        }
     }
 
-    /// Zero throughout.
-    pub fn none(program: &'a Program, graph: &'a Graph) -> Self {
-        Settings { program, graph, at_starts: Vec::new() }
+    pub fn of(program: &'a Program, graph: &'a Graph) -> Self {
+        if has_settings(program) {
+            Settings::new(program, graph)
+        } else {
+            Settings { program, graph, at_starts: Vec::new(), roots: graph.roots.iter().copied().collect() }
+        }
     }
 
-    pub fn at_start(&self, block: BlockId) -> Setting {
+    /// What is sure if a block is entered from code that cannot be seen; `None` if it cannot be.
+    pub fn on_entry_from_outside(&self, block: BlockId) -> Option<VgprMsb> {
+        let is_open = block == 0 || self.roots.contains(&block);
+        is_open.then(|| self.at_start(block).certain())
+    }
+
+    pub fn at_end(&self, block: BlockId) -> Setting {
+        self.in_block(block).last().map_or(Setting::ZERO, |(op, setting)| self.after(op, setting))
+    }
+
+    fn after(&self, op: Op, before: Setting) -> Setting {
+        own_write(op).filter(|_| !self.at_starts.is_empty()).map_or(before, |write| before.after(write))
+    }
+
+    fn at_start(&self, block: BlockId) -> Setting {
         self.at_starts.get(block).copied().unwrap_or(Setting::ZERO)
     }
 
     /// A block's instructions, each with the setting under which it runs.
-    pub fn in_block(&self, block: BlockId) -> impl Iterator<Item = (Op<'a>, Setting)> + use<'a> {
-        let program = self.program;
-        let is_followed = !self.at_starts.is_empty();
-        self.graph.blocks[block].ids().scan(self.at_start(block), move |setting, id| {
-            let (op, before) = (Op::new(program, id), *setting);
-            *setting = own_write(op).filter(|_| is_followed).map_or(before, |write| before.after(write));
-            Some((op, before))
+    pub fn in_block(&self, block: BlockId) -> impl Iterator<Item = (Op<'a>, Setting)> {
+        self.graph.blocks[block].ids().scan(self.at_start(block), |setting, id| {
+            let op = Op::new(self.program, id);
+            Some((op, std::mem::replace(setting, self.after(op, *setting))))
         })
     }
 }

@@ -23,7 +23,8 @@ through that block.
 
 The same bits are in MODE. LLVM works round a fault of gfx1250 by which `s_setreg_imm32_b32` to any part of MODE takes
 them from bits 19:12 of its constant. The manual does not have this, so an operand that depends on it is reported too,
-as is a tuple that would end beyond `v1023`. After they are written from a register, the rule is silent.",
+unless the constant has such bits beyond its field, as LLVM writes it. So is a tuple that would end beyond `v1023`.
+After the bits are written from a register, the rule is silent.",
     target: "gfx1250",
     wrong: "\
   s_cbranch_scc0 join

@@ -14,6 +14,7 @@ mod edits;
 mod fixture;
 mod flags;
 mod hazards;
+mod high_vgprs;
 mod launch;
 mod lds;
 mod mazes;

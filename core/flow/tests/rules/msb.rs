@@ -64,6 +64,7 @@ fn mode_holds_the_same_bits() {
     check("vgpr-msb", "gfx1251", &after("hwreg(HW_REG_WAVE_MODE, 23, 1), 1"));
     check("vgpr-msb", "gfx1250", &(after("hwreg(HW_REG_WAVE_MODE, 23, 1), 1") + " //~"));
     check("vgpr-msb", "gfx1250", &after("hwreg(HW_REG_WAVE_MODE, 23, 1), 0x8001"));
+    assert_eq!(real("gfx1250", &after("hwreg(HW_REG_WAVE_MODE, 25, 1), 0x1001")), "v257 v2");
 }
 
 #[test]

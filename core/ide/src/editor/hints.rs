@@ -23,7 +23,7 @@ const MOST_RUNS: usize = 256;
 #[serde(default, rename_all = "kebab-case")]
 pub struct HintKinds {
     pub registers: bool,
-    /// Of symbols, of waits' raw operands, and of data words that are instructions.
+    /// Of symbols, of the raw operands of waits and `s_set_vgpr_msb`, and of data words that are instructions.
     pub values: bool,
     /// What a wait retires, and the waits that were inserted.
     pub waits: bool,
@@ -57,7 +57,7 @@ pub struct Hint {
 /// A label, after so many bytes of a statement.
 type Label = (usize, String);
 
-/// One run of a line, with its instructions; inserted ones come first.
+/// One run of a line, with its instructions in the order of their places.
 type Run = (StepId, Vec<InstructionId>);
 
 struct Hinter<'a, W> {
@@ -124,34 +124,39 @@ impl<W: Fn(InstructionId) -> Option<WaitEffect>> Hinter<'_, W> {
     fn labels(&self, line: Line, (step, instructions): &Run) -> Vec<Label> {
         let Self { editor, kinds, .. } = *self;
         let end = line.code().len();
-        let registers = instructions.last().map(|&id| editor.register_mentions(id)).unwrap_or_default();
-        let has_stand_ins =
-            instructions.last().is_some_and(|&id| editor.lacks_registers(&editor.program.instructions[id]));
-        let computed = registers.iter().filter(|at| kinds.registers && at.is_computed && !has_stand_ins);
+        let is_own = |id: &&InstructionId| editor.program.instructions[**id].origin != Origin::Inserted;
+        let own = instructions.iter().rfind(is_own).copied();
+        let registers = own.map(|id| editor.register_mentions(id)).unwrap_or_default();
+        let has_stand_ins = own.is_some_and(|id| editor.lacks_registers(&editor.program.instructions[id]));
+        let is_hidden =
+            |at: &&Mention| at.is_computed || own.is_some_and(|id| editor.hides_high_bits(id, at));
+        let hidden = registers.iter().filter(|_| kinds.registers && !has_stand_ins).filter(is_hidden);
+        let is_known = |at: &&Mention| own.is_some_and(|id| !editor.may_be_undecided(id, at.access));
         let mut labels: Vec<_> =
-            computed.map(|at| (at.bytes.end, at.access.registers().to_string())).collect();
+            hidden.filter(is_known).map(|at| (at.bytes.end, at.access.registers().to_string())).collect();
         if kinds.values {
             labels.extend(values(line, *step, &registers));
         }
         for &id in instructions.iter().filter(|_| !has_stand_ins) {
-            labels.extend(self.remarks(id).map(|remark| (end, remark)));
+            labels.extend(self.remarks(id, own.is_some_and(|own| own < id)).map(|remark| (end, remark)));
         }
         labels.retain(|&(byte, _)| !is_pasted_at(line, byte));
         labels
     }
 
-    fn remarks(&self, id: InstructionId) -> impl Iterator<Item = String> {
+    fn remarks(&self, id: InstructionId, follows_line: bool) -> impl Iterator<Item = String> {
         let Self { editor, kinds, .. } = *self;
         let instruction = &editor.program.instructions[id];
         let remarks = match instruction.origin {
             Origin::Inserted => {
-                [kinds.waits.then(|| format!("after {}", editor.text_of(instruction))), None, None, None]
+                let order = if follows_line { "before" } else { "after" };
+                [kinds.waits.then(|| format!("{order} {}", editor.text_of(instruction))), None, None, None]
             }
             origin => [
                 match origin {
                     _ if !kinds.values => None,
                     Origin::Data => Some(editor.text_of(instruction)),
-                    _ => editor.raw_wait(id),
+                    _ => editor.raw_wait(id).or_else(|| editor.msb_fields(id)),
                 },
                 kinds
                     .waits

@@ -101,7 +101,7 @@ impl Editor<'_> {
             || program.tokens(instruction.step).iter().any(|token| token.kind == Kind::At);
         let keeps_text =
             instruction.origin == Origin::Mnemonic && (names_place || self.lacks_registers(instruction));
-        let decoded = (!keeps_text).then(|| gcnls_isa::decode(&program.target, program.bytes(instruction)));
+        let decoded = (!keeps_text).then(|| program.decoded(instruction));
         decoded
             .flatten()
             .map_or_else(|| program.text(instruction.step).to_owned(), |decoded| decoded.to_string())
@@ -155,6 +155,7 @@ impl Editor<'_> {
         let at = if is_on_operand { paragraphs.len() } else { 0 };
         paragraphs.splice(at..at, self.meaning(id));
         paragraphs.extend(self.listed_destination(id));
+        paragraphs.splice(0..0, self.high_bits(word, id));
         paragraphs.extend(runs(word.line.steps().count()));
         if self.lacks_registers(instruction) {
             paragraphs
@@ -178,7 +179,7 @@ impl Editor<'_> {
     fn encoding(&self, id: InstructionId) -> Option<Vec<Paragraph>> {
         let instruction = &self.program.instructions[id];
         let bytes = self.program.bytes(instruction);
-        let decoded = gcnls_isa::decode(&self.program.target, bytes)?;
+        let decoded = self.program.decoded(instruction)?;
         let form = decoded.encoded.form;
         let words = &decoded.encoded.words;
         let as_words: Vec<_> = words.iter().map(|word| format!("{word:#010x}")).collect();
@@ -332,7 +333,7 @@ pub(super) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" ")
 }
 
-fn listing(rows: impl IntoIterator<Item = Vec<String>>) -> Paragraph {
+pub(super) fn listing(rows: impl IntoIterator<Item = Vec<String>>) -> Paragraph {
     table(rows, ROWS)
 }
 

@@ -14,6 +14,7 @@ mod kernels;
 mod layout;
 mod line;
 mod loops;
+mod msb;
 mod navigation;
 mod operands;
 mod outline;

@@ -4,6 +4,7 @@
 //! forwards over the finished code, and follows which variable each physical register holds, in which lanes.
 
 mod masks;
+pub mod msb;
 mod state;
 
 use std::cell::RefCell;

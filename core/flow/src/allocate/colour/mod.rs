@@ -2,18 +2,21 @@
 //!
 //! The first aim is the fewest registers: several orders are tried, each under a limit one lower than the best so far.
 //! The second is to reuse a register as late as that count allows, which saves waits and wait states. If `stalls`
-//! still expects some, `weigh` looks for a cheaper colouring.
+//! still expects some, `weigh` looks for a cheaper colouring. With over 256 VGPRs, `groups` has its say before that.
 
+mod groups;
 mod weigh;
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use foldhash::HashMap;
 use gcnls_asm::VariableId;
-use gcnls_isa::{Bank, Register};
+use gcnls_isa::{Bank, MSB_GROUP_SIZE, Register};
 
+use self::groups::GroupContext;
 use self::weigh::{Room, spare_registers};
 use super::Outcome;
 use super::budget::{Pressure, bank_size};
@@ -74,7 +77,8 @@ struct Solution {
     bases: Vec<(usize, Option<u16>)>,
 }
 
-struct Colouring<'l> {
+/// `WORDS` is the size of its [`NumberSet`]s.
+struct Colouring<'l, const WORDS: usize> {
     intervals: &'l LiveIntervals,
     bundles: Vec<Bundle>,
     stalls: Stalls,
@@ -85,9 +89,19 @@ struct Colouring<'l> {
 
 /// The first register of each variable operand.
 pub fn assign(code: &LinearCode, intervals: &LiveIntervals) -> Outcome<Vec<(VariableId, Register)>> {
+    match usize::from(bank_size(code.program, Bank::Vgpr)) {
+        ..=Bank::DIRECT_VGPRS => assign_with::<{ Bank::DIRECT_VGPRS / 128 }>(code, intervals),
+        _ => assign_with::<{ Bank::MAX_VGPRS / 128 }>(code, intervals),
+    }
+}
+
+fn assign_with<const WORDS: usize>(
+    code: &LinearCode,
+    intervals: &LiveIntervals,
+) -> Outcome<Vec<(VariableId, Register)>> {
     let variables = &code.program.variables;
     let counts = variables.declared.iter().map(|variable| variable.count).collect();
-    let mut colouring = Colouring {
+    let mut colouring = Colouring::<WORDS> {
         intervals,
         bundles: bundles(code, intervals)?,
         stalls: Stalls::new(code, intervals),
@@ -122,7 +136,7 @@ pub fn assign(code: &LinearCode, intervals: &LiveIntervals) -> Outcome<Vec<(Vari
     Ok(registers)
 }
 
-impl Colouring<'_> {
+impl<const WORDS: usize> Colouring<'_, WORDS> {
     fn number(&self, web: usize, index: u16) -> Option<u16> {
         Some(self.bases[web]? + index - self.bundles[web].lowest)
     }
@@ -133,6 +147,7 @@ impl Colouring<'_> {
         let pressure = Pressure::new(code, self.intervals, bank);
         let physical = physical_segments(self.intervals, bank, &function_bounds);
         let spare = spare_registers(code, bank);
+        let group_context = LazyCell::new(|| GroupContext::new(code));
         for Region { members, spanned } in self.regions(code, members) {
             let functions: BTreeSet<_> =
                 members.iter().flat_map(|&web| &self.bundles[web].functions).copied().collect();
@@ -143,7 +158,7 @@ impl Colouring<'_> {
             let segments =
                 held.flat_map(|(_, segments)| segments).chain(fixed.clone().map(|(_, segment)| segment));
             let mut interference = Interference::new(extent, segments.map(|segment| segment.start));
-            for &(kind, Segment { index, start, end }) in fixed {
+            for &(kind, Segment { index, start, end }) in fixed.clone() {
                 interference.take(kind, start..end, NumberSet::one(index));
             }
             let points = |function: usize| function_bounds[function]..function_bounds[function + 1];
@@ -156,12 +171,17 @@ impl Colouring<'_> {
             };
             let least: Counts = functions.iter().map(|&function| (function, least_in(function))).collect();
             let size = bank_size(code.program, bank);
-            let Some(solution) = self.region(&members, &interference, &least, size) else {
+            let Some(mut solution) = self.region(&members, &interference, &least, size) else {
                 let fullest =
                     least.iter().max_by_key(|&(_, count)| count).map_or(first, |(&function, _)| function);
                 let limit = format!("{} has {size}", code.program.target.processor);
                 return Err(vec![pressure.at_peak(code, self.intervals, points(fullest)).explain(&limit)]);
             };
+            let highest =
+                solution.extents.values().copied().chain(fixed.map(|(_, segment)| segment.index + 1)).max();
+            if highest > Some(MSB_GROUP_SIZE) {
+                solution = self.choose_groups(&group_context, &spanned, &interference, &least, solution)?;
+            }
             let room = Room {
                 fixed: &interference,
                 ledger: &self.stalls.ledger(bank, &spanned),
@@ -174,7 +194,7 @@ impl Colouring<'_> {
     }
 
     /// Partitions the webs, so that no web and no call connects the functions of two regions.
-    fn regions(&self, code: &LinearCode, members: &[usize]) -> impl Iterator<Item = Region> + use<> {
+    fn regions(&self, code: &LinearCode, members: &[usize]) -> impl Iterator<Item = Region> + use<WORDS> {
         let graph = &code.flow.graph;
         let count = graph.functions().count();
         let mut tied = UnionFind::new(count as u32);
@@ -204,7 +224,7 @@ impl Colouring<'_> {
     fn region(
         &mut self,
         members: &[usize],
-        fixed: &Interference,
+        fixed: &Interference<WORDS>,
         least: &Counts,
         size: u16,
     ) -> Option<Solution> {
@@ -231,12 +251,16 @@ impl Colouring<'_> {
                 best = attempt(order, &limits).unwrap_or(best);
             }
         }
-        // Within the best count, place the webs once more with their reuse spread out.
-        let queue: Vec<_> = best.bases.iter().map(|&(web, _)| web).collect();
-        if self.attempt(&queue, fixed.clone(), best.order, &best.extents, REUSE_DISTANCE).is_none() {
-            best.bases.iter().for_each(|&(web, base)| self.bases[web] = base);
-        }
+        self.spread_out(&best, fixed);
         Some(best)
+    }
+
+    /// Places the webs of a solution once more, within its counts, with their reuse spread out.
+    fn spread_out(&mut self, solution: &Solution, fixed: &Interference<WORDS>) {
+        let queue: Vec<_> = solution.bases.iter().map(|&(web, _)| web).collect();
+        if self.attempt(&queue, fixed.clone(), solution.order, &solution.extents, REUSE_DISTANCE).is_none() {
+            solution.bases.iter().for_each(|&(web, base)| self.bases[web] = base);
+        }
     }
 
     /// Sorts the webs for an attempt. On entry, `queue` holds the order of the attempt before.
@@ -257,7 +281,7 @@ impl Colouring<'_> {
     fn attempt(
         &mut self,
         queue: &[usize],
-        mut interference: Interference,
+        mut interference: Interference<WORDS>,
         order: Order,
         limits: &Counts,
         distance: ProgramPoint,
@@ -277,6 +301,11 @@ impl Colouring<'_> {
                 self.place(web, base, &mut interference);
             }
         }
+        self.extents(queue, limits)
+    }
+
+    /// The registers that these webs use in each function of `limits`, or `None` if one has none.
+    fn extents(&self, queue: &[usize], limits: &Counts) -> Option<Counts> {
         let mut extents: Counts = limits.keys().map(|&function| (function, 0)).collect();
         for &web in queue {
             let bundle = &self.bundles[web];
@@ -288,7 +317,12 @@ impl Colouring<'_> {
         Some(extents)
     }
 
-    fn place_as_declared(&mut self, members: &[usize], interference: &mut Interference, limits: &Counts) {
+    fn place_as_declared(
+        &mut self,
+        members: &[usize],
+        interference: &mut Interference<WORDS>,
+        limits: &Counts,
+    ) {
         let mut variables: Vec<_> = members.iter().map(|&web| self.bundles[web].variable).collect();
         variables.sort_unstable();
         variables.dedup();
@@ -310,7 +344,12 @@ impl Colouring<'_> {
     }
 
     /// The bases at which some element would meet a register that is taken, or was within `distance` points.
-    fn blocked(&self, web: usize, interference: &Interference, distance: ProgramPoint) -> NumberSet {
+    fn blocked(
+        &self,
+        web: usize,
+        interference: &Interference<WORDS>,
+        distance: ProgramPoint,
+    ) -> NumberSet<WORDS> {
         let mut blocked = NumberSet::default();
         for (kind, segments) in self.intervals.webs[web].segments_by_kind() {
             for run in simultaneous(segments) {
@@ -328,10 +367,10 @@ impl Colouring<'_> {
     fn fits(
         &self,
         web: usize,
-        blocked: NumberSet,
+        blocked: NumberSet<WORDS>,
         bases: Range<u16>,
         limit: u16,
-    ) -> impl Iterator<Item = u16> + use<> {
+    ) -> impl Iterator<Item = u16> + use<WORDS> {
         let bundle = &self.bundles[web];
         let mut remainders = bundle.remainders;
         for &(index, other, banks) in &bundle.apart {
@@ -345,11 +384,12 @@ impl Colouring<'_> {
             remainders &= !remainders_that(clashes);
         }
         let width = bundle.width.max(1);
+        let bases = bases.start.max(bundle.bases.start)..bases.end.min(bundle.bases.end);
         let bases = bases.take_while(move |base| base + width <= limit);
         bases.filter(move |&base| remainders >> (base % 8) & 1 == 1 && !blocked.has(base))
     }
 
-    fn place(&mut self, web: usize, base: u16, interference: &mut Interference) {
+    fn place(&mut self, web: usize, base: u16, interference: &mut Interference<WORDS>) {
         self.bases[web] = Some(base);
         let number = |segment: &Segment| NumberSet::one(base + segment.index - self.bundles[web].lowest);
         for (kind, segments) in self.intervals.webs[web].segments_by_kind() {

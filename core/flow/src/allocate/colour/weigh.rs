@@ -5,17 +5,18 @@ use std::cmp::Reverse;
 use gcnls_isa::{Bank, Feature};
 
 use super::{Colouring, Counts, REUSE_DISTANCE};
-use crate::allocate::budget::free_sgprs;
+use crate::allocate::budget::stated_counts;
 use crate::allocate::code::LinearCode;
+use crate::allocate::depths::Cost;
 use crate::allocate::interference::Interference;
-use crate::allocate::stalls::{Cost, Ledger};
+use crate::allocate::stalls::Ledger;
 use crate::graph::BlockId;
 
 /// What a region's webs are placed into.
 #[derive(Clone, Copy)]
-pub struct Room<'r> {
+pub struct Room<'r, const WORDS: usize> {
     /// The live intervals and the events of the physical registers.
-    pub fixed: &'r Interference,
+    pub fixed: &'r Interference<WORDS>,
     pub ledger: &'r Ledger,
     /// Each function stays within the greater of these two counts.
     pub extents: &'r Counts,
@@ -23,11 +24,11 @@ pub struct Room<'r> {
 }
 
 /// Gives the webs of a queue other bases, or fails on the way.
-type Strategy<'l> = fn(&mut Colouring<'l>, &[usize], Room) -> Option<()>;
+type Strategy<'l, const WORDS: usize> = fn(&mut Colouring<'l, WORDS>, &[usize], Room<WORDS>) -> Option<()>;
 
-impl<'l> Colouring<'l> {
+impl<'l, const WORDS: usize> Colouring<'l, WORDS> {
     /// `queue` has the webs in the order in which they were placed. Only a cheaper colouring is kept.
-    pub(super) fn avoid_stalls(&mut self, queue: Vec<usize>, room: Room) {
+    pub(super) fn avoid_stalls(&mut self, queue: Vec<usize>, room: Room<WORDS>) {
         let total = |this: &Self| this.charges(queue.iter(), room).sum::<Cost>();
         let mut least = total(self);
         if least == 0 {
@@ -35,7 +36,7 @@ impl<'l> Colouring<'l> {
         }
         let mut by_weight = queue.clone();
         by_weight.sort_by_cached_key(|&web| Reverse(self.stalls.webs[web].weight()));
-        let strategies: [(Strategy<'l>, _); 3] =
+        let strategies: [(Strategy<'l, WORDS>, _); 3] =
             [(Self::place_anew, &queue), (Self::place_anew, &by_weight), (Self::move_singly, &by_weight)];
         for (strategy, order) in strategies {
             let kept: Vec<_> = queue.iter().map(|&web| self.bases[web]).collect();
@@ -48,7 +49,7 @@ impl<'l> Colouring<'l> {
     }
 
     /// Gives each web in turn its cheapest base. Where registers are scarce, that can leave a later one with none.
-    fn place_anew(&mut self, queue: &[usize], room: Room) -> Option<()> {
+    fn place_anew(&mut self, queue: &[usize], room: Room<WORDS>) -> Option<()> {
         queue.iter().for_each(|&web| self.bases[web] = None);
         let mut interference = room.fixed.clone();
         let mut ledger = room.ledger.clone();
@@ -61,7 +62,7 @@ impl<'l> Colouring<'l> {
     }
 
     /// Moves each web that has a cheaper gap between the others. The place that it leaves is not used again.
-    fn move_singly(&mut self, queue: &[usize], room: Room) -> Option<()> {
+    fn move_singly(&mut self, queue: &[usize], room: Room<WORDS>) -> Option<()> {
         let with_later: Vec<_> = self.charges(queue.iter().rev(), room).collect();
         let mut interference = room.fixed.clone();
         let mut ledger = room.ledger.clone();
@@ -82,7 +83,11 @@ impl<'l> Colouring<'l> {
     }
 
     /// What each web adds to the cost of those before it.
-    fn charges<'q>(&self, webs: impl Iterator<Item = &'q usize>, room: Room) -> impl Iterator<Item = Cost> {
+    fn charges<'q>(
+        &self,
+        webs: impl Iterator<Item = &'q usize>,
+        room: Room<WORDS>,
+    ) -> impl Iterator<Item = Cost> {
         let mut ledger = room.ledger.clone();
         webs.map(move |&web| self.charge(web, &mut ledger))
     }
@@ -91,9 +96,9 @@ impl<'l> Colouring<'l> {
     fn cheapest_fit(
         &self,
         web: usize,
-        interference: &Interference,
+        interference: &Interference<WORDS>,
         ledger: &Ledger,
-        room: Room,
+        room: Room<WORDS>,
     ) -> Option<(u16, Cost)> {
         let Room { extents, spare, .. } = room;
         let bundle = &self.bundles[web];
@@ -131,7 +136,7 @@ impl<'l> Colouring<'l> {
 /// For each function, how many registers it may take to save waits. Only GFX12's SGPRs are both free and worth having.
 pub fn spare_registers(code: &LinearCode, bank: Bank) -> Vec<u16> {
     let is_wanted = bank == Bank::Sgpr && code.program.target.has(Feature::SgprReadHazard);
-    let of_blocks = is_wanted.then(|| free_sgprs(code.flow));
+    let of_blocks = is_wanted.then(|| stated_counts(code.flow, bank));
     let of_function =
         |blocks: &[BlockId]| blocks.iter().map(|&block| Some(of_blocks.as_ref()?[block])).min().flatten();
     code.flow.graph.functions().map(|blocks| of_function(blocks).unwrap_or(0)).collect()

@@ -23,7 +23,13 @@ pub fn assignments(target: &Target, instruction: &Encoded) -> Vec<String> {
         crosses_lanes: false,
         assignments: Vec::new(),
     };
-    semantics::evaluate(target, instruction.form, &instruction.words, &mut domain);
+    semantics::evaluate_resolved(
+        target,
+        instruction.form,
+        &instruction.words,
+        &instruction.accesses,
+        &mut domain,
+    );
     let is_known = |(_, term): &&(String, Term)| !matches!(term, Name(name, _) if name == UNKNOWN);
     let known = domain.assignments.iter().filter(is_known);
     let lines: Vec<_> = known.map(|(left, term)| format!("{left} = {term}")).collect();

@@ -112,10 +112,7 @@ impl Editor<'_> {
         {
             return None;
         }
-        Some(Explanation::new(
-            &program.target,
-            gcnls_isa::decode(&program.target, program.bytes(instruction))?,
-        ))
+        Some(Explanation::new(&program.target, program.decoded(instruction)?))
     }
 
     /// What an instruction does, which GPUs have it, and what it computes.

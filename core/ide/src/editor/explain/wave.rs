@@ -16,7 +16,13 @@ pub struct Cell {
 /// What each lane writes to each register, with all lanes active.
 pub fn run(target: &Target, instruction: &Encoded, known: Known) -> Vec<(Registers, Vec<Cell>)> {
     let mut wave = Wave { lanes: target.wave.lanes(), known, values: Vec::new(), writes: Vec::new() };
-    semantics::evaluate(target, instruction.form, &instruction.words, &mut wave);
+    semantics::evaluate_resolved(
+        target,
+        instruction.form,
+        &instruction.words,
+        &instruction.accesses,
+        &mut wave,
+    );
     wave.writes
 }
 

@@ -8,6 +8,7 @@ mod edits;
 mod format;
 mod formulas;
 mod meanings;
+mod msb;
 mod navigation;
 mod typing;
 mod values;
