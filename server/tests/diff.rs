@@ -97,7 +97,7 @@ fn bad_input_is_refused() {
         ("$GCNLS diff old.s new.s", "unknown-instruction"),
         (
             "$GCNLS build old.s -o k.co; head -c 200 k.co >cut.co; $GCNLS diff cut.co old.s",
-            "cannot read cut.co: it is damaged",
+            "cannot compare cut.co: cannot read this file: it is damaged",
         ),
         ("$GCNLS diff old.s absent.s", "cannot read absent.s"),
         ("$GCNLS diff old.s old.s >>old.s", "old.s"),

@@ -74,7 +74,7 @@ impl Descriptor {
     pub fn decode(target: Target, bytes: &[u8], reserved: impl Fn(KernelField) -> bool) -> Self {
         let mut descriptor = Self { target, values: [0; KernelField::ALL.len()] };
         for field in descriptor.fields() {
-            descriptor[field] = match (field, field.bits()) {
+            descriptor[field] = match (field, field.bits_on(target.processor)) {
                 (_, Some(bits)) => (bits.read(bytes) as u32).min(field.max(target.processor)),
                 (AccumOffset, _) => (ACCUM_BLOCKS.read(bytes) as u32 + 1) * 4,
                 (ReserveXnackMask, _) => target.may_replay().into(),
@@ -207,7 +207,7 @@ impl Descriptor {
     pub fn encode(&self) -> [u8; Self::SIZE] {
         let mut bytes = [0; Self::SIZE];
         for field in self.fields() {
-            match field.bits() {
+            match field.bits_on(self.target.processor) {
                 Some(bits) => bits.write(&mut bytes, self[field].into()),
                 None if field == AccumOffset => {
                     ACCUM_BLOCKS.write(&mut bytes, (self[field].saturating_sub(1) / 4).into())

@@ -61,7 +61,7 @@ fields! {
     GroupSegmentSize        "group_segment_fixed_size"            Stored(bits(0, 0, 32)), 0, All;
     PrivateSegmentSize      "private_segment_fixed_size"          Stored(bits(4, 0, 32)), 0, All;
     KernargSize             "kernarg_size"                        Stored(bits(8, 0, 32)), 0, All;
-    UserSgprCount           "user_sgpr_count"                     Stored(bits(RSRC2, 1, 6)), 0, All;
+    UserSgprCount           "user_sgpr_count"                     Stored(bits(RSRC2, 1, 5)), 0, All;
     PrivateSegmentBuffer    "user_sgpr_private_segment_buffer"    Stored(bits(PROPERTIES, 0, 1)), 0, Without(ArchitectedFlatScratch);
     DispatchPtr             "user_sgpr_dispatch_ptr"              Stored(bits(PROPERTIES, 1, 1)), 0, All;
     QueuePtr                "user_sgpr_queue_ptr"                 Stored(bits(PROPERTIES, 2, 1)), 0, All;
@@ -135,10 +135,9 @@ impl KernelField {
     }
 
     pub fn max(self, processor: &Processor) -> u32 {
-        match (self, ROWS[self as usize].1) {
+        match (self, self.home(processor)) {
             (Self::PreloadLength, _) if processor.has(Gfx1250) => 32,
             (Self::PreloadLength, _) => 16,
-            (Self::UserSgprCount, _) if !processor.has(Gfx1250) => 31,
             (Self::NextFreeVgpr, _) if !processor.has(Gfx1250) => 512,
             (Self::PrefetchSize, _) if processor.family == Gfx11 => 63,
             (_, Stored(bits)) => bits.max() as u32,
@@ -150,6 +149,19 @@ impl KernelField {
         ROWS[self as usize].2
     }
 
+    fn home(self, processor: &Processor) -> Home {
+        match self {
+            // It takes the bit with which other GPUs enable the trap handler.
+            Self::UserSgprCount if processor.has(Gfx1250) => Stored(bits(RSRC2, 1, 6)),
+            _ => ROWS[self as usize].1,
+        }
+    }
+
+    pub(super) fn bits_on(self, processor: &Processor) -> Option<Bits> {
+        if let Stored(bits) = self.home(processor) { Some(bits) } else { None }
+    }
+
+    /// Where a version 2 header has it.
     pub(super) fn bits(self) -> Option<Bits> {
         if let Stored(bits) = ROWS[self as usize].1 { Some(bits) } else { None }
     }

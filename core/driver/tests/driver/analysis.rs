@@ -361,7 +361,7 @@ fn misplaced_parts_of_operands_are_not_gathered_as_symbols() {
     let source = "// gcnls: target=gfx803
 v_cmp_lt_i16 vcc, v1 clamp src0_sel:BYTE_0
 v_cmp_lt_i16 vcc, v2 clamp src0_sel:BYTE_0
-s_mov_b32 s0, src_flat_scratch_base_lo
+s_mov_b32 s0, BUF_DATA_FORMAT_32
 s_mov_b32 s0, BUF_NUM_FORMAT_SINT
 v_mov_b32 v0, vcc.l
 v_mov_b32 v0, m0.h

@@ -41,7 +41,8 @@ fn only_the_disk_and_the_outputs_name_the_file_system() {
         ".symlink_metadata(",
     ];
     let core = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
-    let exempt = ["source/src/disk.rs", "driver/src/output"].map(|path| core.join(path));
+    let exempt =
+        ["source/src/disk.rs", "driver/src/output", "present/src/input.rs"].map(|path| core.join(path));
     let entries = |folder: &Path| folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
     let mut pending: Vec<_> = entries(core).map(|member| member.join("src")).collect();
     let mut checked = 0;

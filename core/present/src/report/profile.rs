@@ -5,19 +5,19 @@ use std::path::Path;
 use gcnls_asm::Program;
 use gcnls_driver::profile::{Figures, LineFigures, MeasuredLoop, Overlay, Profile, SourceLine};
 use gcnls_flow::cycles::Loops;
-use gcnls_source::{Disk, Files};
+use gcnls_source::Files;
 use serde_json::{Value, json};
 
 use super::origin;
-use crate::Refusal;
 use crate::shown;
+use crate::{Input, Refusal};
 
 /// What follows the rest of the report: a block of text, or one more JSON object.
 pub fn report(path: &Path, program: &Program, loops: &Loops, json: bool) -> Result<String, Refusal> {
     let unreadable =
         |error: &dyn std::fmt::Display| format!("cannot read the profile {}: {error}", path.display());
-    path.metadata().map_err(|error| Refusal::Usage(unreadable(&error)))?;
-    let file = Disk.text(path).map_err(|error| Refusal::Input(unreadable(&error)))?;
+    let input = Input::file(path)?;
+    let file = input.text(&input.path).map_err(|error| Refusal::Input(unreadable(&error)))?;
     let profile = Profile::parse(&file).map_err(|error| Refusal::Input(unreadable(&error)))?;
     let overlay = Overlay::new(&profile, program);
     if let Some(reason) = overlay.refusal() {
