@@ -113,7 +113,8 @@ fn what_no_setting_can_serve_is_refused() {
 
 #[test]
 fn the_checker_refuses_a_wrong_plan() {
-    let source = ".autowait\nv_mov_b32 v300, 0\ntop:\nv_mov_b32 v1, v300\ns_cbranch_scc0 top\ns_endpgm";
+    let source =
+        ".regvar unused:v\nv_mov_b32 v300, 0\ntop:\nv_mov_b32 v1, v300\ns_cbranch_scc0 top\ns_endpgm";
     let changes: [fn(&mut Plan); 3] = [
         |plan| plan.insertions.clear(),
         |plan| plan.appended.clear(),
