@@ -158,10 +158,10 @@ fn needs(program: &Program, all: &[Diagnostic]) -> Vec<Need> {
     certain.chain(others).collect()
 }
 
-/// Whether a name is a modifier, a buffer format or a register of a later GPU. Taken for a symbol, it shows a mistake
+/// Whether a name is a modifier or a buffer format. Taken for a symbol, it shows a mistake
 /// in its own line, such as an operand left out before it, which no setting would mend.
 fn is_operand_word(program: &Program, name: Name) -> bool {
-    const PREFIXES: [&str; 4] = [DATA_PREFIX, NUMBER_PREFIX, UNIFIED_PREFIX, "src_flat_scratch_base_"];
+    const PREFIXES: [&str; 3] = [DATA_PREFIX, NUMBER_PREFIX, UNIFIED_PREFIX];
     let text = program.names.text(name);
     modifier_names().any(|modifier| modifier == text)
         || PREFIXES.iter().any(|prefix| text.starts_with(prefix))
