@@ -89,7 +89,7 @@ fn catalyst_and_gallium_kernels_start_with_what_their_format_gives() {
         assert_eq!(messages("gfx803", &source, "unwritten-register"), [""; 0], "{source}");
     }
     for (code, rule) in [
-        ("s_mov_b32 m0, s5\nds_write_b32 v0, v0", "unwritten-register"),
+        ("s_add_u32 m0, s5, 1\nds_write_b32 v0, v0", "unwritten-register"),
         ("s_mov_b32 m0, -1\nds_write_b32 v0, v1", "unwritten-register"),
         ("v_mov_b32 v4, 0", "register-count"),
     ] {
