@@ -67,8 +67,9 @@ impl<'a> Fingerprints<'a> {
             let instructions = &program.instructions[block.indexes()];
             let (start, end) = (instructions[0].place, instructions[instructions.len() - 1].end());
             let bytes = &program.sections[start.section].bytes[start.offset as usize..end.offset as usize];
-            (setting, [block.is_indexed, block.may_skip, block.is_multi_group, block.is_expert], bytes)
-                .hash(&mut hasher);
+            let modes =
+                [block.is_indexed, block.may_skip, block.is_multi_group, block.is_expert, block.runs_ahead];
+            (setting, modes, bytes).hash(&mut hasher);
             for instruction in instructions {
                 let accesses = program.accesses(instruction);
                 hasher.write_u64(u64::from(instruction.form.number()) << 8 | accesses.len() as u64);

@@ -93,6 +93,8 @@ pub struct Block {
     pub is_multi_group: bool,
     /// The expert scheduling mode may be on, so hardware does not order the VALU and memory instructions.
     pub is_expert: bool,
+    /// gfx1250's stall after a WMMA instruction may be off, so the wave goes on before the product has run.
+    pub runs_ahead: bool,
 }
 
 impl Block {

@@ -12,6 +12,7 @@ pub enum Mode {
     Vskip,
     MultiGroupReplay,
     ExpertScheduling,
+    NoXdlStall,
 }
 
 /// What an instruction does to a mode.
@@ -38,6 +39,7 @@ impl Mode {
             (Mode::Vskip, _) if family < Family::Gfx10 => Some((MODE, 28)),
             (Mode::MultiGroupReplay, Family::Gfx1250) => Some((MODE, 25)),
             (Mode::ExpertScheduling, _) if family >= Family::Gfx12 => Some((SCHED_MODE, 1)),
+            (Mode::NoXdlStall, Family::Gfx1250) => Some((SCHED_MODE, 2)),
             _ => None,
         }
     }
@@ -85,7 +87,8 @@ struct MayBeOn<'g> {
 }
 
 pub fn follow(program: &Program, graph: &mut Graph) {
-    let modes = [Mode::GprIndexing, Mode::Vskip, Mode::MultiGroupReplay, Mode::ExpertScheduling];
+    let modes =
+        [Mode::GprIndexing, Mode::Vskip, Mode::MultiGroupReplay, Mode::ExpertScheduling, Mode::NoXdlStall];
     for mode in modes.into_iter().filter(|mode| mode.place(program.target.family()).is_some()) {
         let switch = |last| mode.switched_by(program.target.family(), Op::new(program, last));
         let switches: Vec<_> = graph.blocks.iter().map(|block| switch(block.last)).collect();
@@ -101,6 +104,7 @@ pub fn follow(program: &Program, graph: &mut Graph) {
                 Mode::Vskip => block.may_skip = may_be_on,
                 Mode::MultiGroupReplay => block.is_multi_group = may_be_on,
                 Mode::ExpertScheduling => block.is_expert = may_be_on,
+                Mode::NoXdlStall => block.runs_ahead = may_be_on,
             }
         }
     }

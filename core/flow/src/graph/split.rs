@@ -129,6 +129,7 @@ pub fn blocks(program: &Program) -> Vec<Block> {
             may_skip: false,
             is_multi_group: false,
             is_expert: false,
+            runs_ahead: false,
         }
     });
     blocks.collect()

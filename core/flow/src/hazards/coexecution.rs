@@ -48,7 +48,7 @@ fn follow(flow: &Flow, block: BlockId, product: Op, violations: &mut Vec<Violati
     let demands =
         &demands[..if demands[1].1 > hardware && flow.wants(Authority::Llvm.severity()) { 2 } else { 1 }];
     let reach = demands[demands.len() - 1].1 + 1;
-    flow.graph.walk(block, product.id, 0, |id, present| {
+    flow.graph.walk(block, product.id, (0, false), |id, (present, is_superseded)| {
         let second = flow.op(id);
         if second.effects().unit != Unit::Valu {
             return true;
@@ -62,11 +62,13 @@ fn follow(flow: &Flow, block: BlockId, product: Op, violations: &mut Vec<Violati
                     registers: Some(access.registers()),
                     kind: kinds::WMMA,
                     situation,
-                    authority,
+                    authority: if *is_superseded { Authority::Llvm } else { authority },
                     remedy: Remedy::Slots { needed, present: *present },
                 }));
             }
         }
+        // The matrix unit runs one product at a time, and the manual's table speaks only of the previous one.
+        *is_superseded |= second.is(Traits::XDL);
         *present += 1;
         *present < reach
     });

@@ -2,14 +2,15 @@
 //! instructions' uses of a VGPR.
 //!
 //! Two counters of `s_wait_alu` do that instead: `va_vdst` counts the VALU instructions that are not complete, and
-//! `vm_vsrc` the memory instructions that have yet to read their VGPRs. No manual describes the mode, so the rules are
-//! LLVM's. A forward analysis keeps the uses that may be outstanding, each with its age on its counter.
+//! `vm_vsrc` the memory instructions that have yet to read their VGPRs. No manual describes the mode. The rules are
+//! LLVM's, and AMD has traced wrong results on hardware to each of the three.
+//! A forward analysis keeps the uses that may be outstanding, each with its age on its counter.
 
 use gcnls_asm::InstructionId;
 use gcnls_isa::{Access, Counter, Feature, Registers, Space, Traits, Unit, Waits};
 
 use super::remedy::AluCounter::{self, VaVdst, VmVsrc};
-use super::{Authority, Purpose, Remedy, Violation, kinds};
+use super::{Authority, EXEC, Purpose, Remedy, Violation, kinds};
 use crate::flow::Flow;
 use crate::graph::{BlockId, Forward};
 use crate::op::Op;
@@ -33,6 +34,8 @@ enum Pipeline {
     Matrix,
     /// An instruction with an operand of 64 bits, which may or may not go to the pipeline for doubles.
     Wide,
+    /// What follows a write of EXEC. With no lane on, the VALU skips an instruction and does not count it.
+    Skipped,
     Lds,
     Flat,
     Buffer,
@@ -63,6 +66,8 @@ struct Use {
     time: u32,
     /// The same for a memory instruction's place in the queue in which it completes.
     completion: Option<(Queue, u32)>,
+    /// The same for the result of a product or a transcendental instruction among those, which others overtake.
+    slow_time: Option<u32>,
 }
 
 /// The uses on one counter.
@@ -73,13 +78,23 @@ struct Outstanding {
     pipelines: u8,
 }
 
+#[derive(Clone, Copy)]
+struct Clocks {
+    all: u32,
+    slow: u32,
+    queues: [u32; Queue::ALL.len()],
+}
+
+impl Clocks {
+    const START: Clocks = Clocks { all: OLDEST, slow: OLDEST, queues: [OLDEST; _] };
+}
+
 /// One counter on the way through a block, with clocks so that an instruction need not touch every use.
 struct Tracker {
     counter: AluCounter,
     /// The oldest first.
     outstanding: Outstanding,
-    clock: u32,
-    queue_clocks: [u32; Queue::ALL.len()],
+    clocks: Clocks,
     /// These hold at least the registers of the uses, and of those that write.
     used: RegisterSet,
     written: RegisterSet,
@@ -87,12 +102,12 @@ struct Tracker {
 
 impl Tracker {
     fn new(counter: AluCounter, mut outstanding: Outstanding) -> Tracker {
-        outstanding.uses.iter_mut().for_each(|held| held.mirror(OLDEST, &[OLDEST; _]));
+        outstanding.uses.iter_mut().for_each(|held| held.mirror(&Clocks::START));
         outstanding.uses.sort_by_key(|held| held.time);
         let used = outstanding.uses.iter().map(|held| held.registers).collect();
         let written =
             outstanding.uses.iter().filter(|held| held.is_write).map(|held| held.registers).collect();
-        Tracker { counter, outstanding, clock: OLDEST, queue_clocks: [OLDEST; _], used, written }
+        Tracker { counter, outstanding, clocks: Clocks::START, used, written }
     }
 
     /// Drops the uses for which younger ones stand.
@@ -102,7 +117,7 @@ impl Tracker {
         self.outstanding.uses.retain_mut(|held| {
             let covered = &mut covered[usize::from(held.is_write)];
             let is_kept = held.registers.iter().any(|register| !covered.has(register));
-            held.mirror(self.clock, &self.queue_clocks);
+            held.mirror(&self.clocks);
             covered.insert(held.registers);
             is_kept
         });
@@ -110,7 +125,7 @@ impl Tracker {
     }
 
     fn age(&self, held: &Use) -> u32 {
-        self.clock - held.time
+        self.clocks.all - held.time
     }
 
     fn is_mixed(&self) -> bool {
@@ -125,14 +140,17 @@ impl Tracker {
             self.used = RegisterSet::default();
             self.written = RegisterSet::default();
         } else if purpose == Purpose::Report || !self.is_mixed() {
-            let retired = self.outstanding.uses.partition_point(|held| self.clock - held.time >= count);
-            self.outstanding.uses.drain(..retired);
+            let Clocks { all, slow, .. } = self.clocks;
+            self.outstanding.uses.retain(|held| {
+                let is_overtaken = held.slow_time.is_some_and(|time| slow - time < count);
+                all - held.time < if is_overtaken { count.max(RESULT_REACH) } else { count }
+            });
         }
     }
 
     /// An instruction that is complete has read its VGPRs, and so has one whose address is translated.
     fn wait_for_memory(&mut self, flow: &Flow, waits: Waits) {
-        let clocks = self.queue_clocks;
+        let clocks = self.clocks.queues;
         self.outstanding.uses.retain(|held| {
             let Some((queue, time)) = held.completion else { return true };
             let translation = waits[Counter::X].filter(|_| flow.op(held.id).effects().unit == Unit::Vmem);
@@ -142,11 +160,13 @@ impl Tracker {
     }
 
     fn issue(&mut self, op: Op, pipeline: Pipeline, queue: Option<Queue>, steps: u32) {
-        self.clock += steps;
+        let is_slow = matches!(pipeline, Pipeline::Matrix | Pipeline::Transcendental);
+        self.clocks.all += steps;
+        self.clocks.slow += if is_slow { steps } else { 0 };
         self.outstanding.pipelines |= 1 << pipeline as u8;
         let completion = queue.map(|queue| {
-            self.queue_clocks[queue as usize] += 1;
-            (queue, self.queue_clocks[queue as usize])
+            self.clocks.queues[queue as usize] += 1;
+            (queue, self.clocks.queues[queue as usize])
         });
         for access in op.accesses().filter(|access| access.first().is_vector()) {
             let is_write = access.writes() && self.counter == VaVdst;
@@ -156,8 +176,9 @@ impl Tracker {
                     id: op.id,
                     registers,
                     is_write,
-                    time: self.clock,
+                    time: self.clocks.all,
                     completion,
+                    slow_time: (is_slow && is_write).then_some(self.clocks.slow),
                 });
                 self.used.insert(registers);
                 if is_write {
@@ -180,10 +201,12 @@ impl Tracker {
 
 impl Use {
     /// Turns times into ages, and back.
-    fn mirror(&mut self, clock: u32, queue_clocks: &[u32; Queue::ALL.len()]) {
-        self.time = (clock - self.time).min(OLDEST);
+    fn mirror(&mut self, clocks: &Clocks) {
+        let mirror = |clock: u32, time: u32| (clock - time).min(OLDEST);
+        self.time = mirror(clocks.all, self.time);
+        self.slow_time = self.slow_time.map(|time| mirror(clocks.slow, time));
         if let Some((queue, time)) = &mut self.completion {
-            *time = (queue_clocks[*queue as usize] - *time).min(OLDEST);
+            *time = mirror(clocks.queues[*queue as usize], *time);
         }
     }
 }
@@ -210,7 +233,8 @@ impl Analysis<'_, '_> {
         let flow = self.flow;
         let block = &flow.graph.blocks[block];
         let [valu, memory] = std::mem::take(state);
-        if !block.is_expert {
+        // No source says that turning the mode on waits for what is outstanding, so padding does not count on it.
+        if !block.is_expert && self.purpose == Purpose::Report {
             return;
         }
         let mut valu = Tracker::new(VaVdst, valu);
@@ -223,15 +247,29 @@ impl Analysis<'_, '_> {
             if op.is(Traits::WAIT) && self.purpose == Purpose::Report {
                 memory.wait_for_memory(flow, op.waits());
             }
-            let Some(pipeline) = Pipeline::of(op) else { continue };
-            self.examine(op, &mut memory, report);
-            if op.effects().unit == Unit::Valu {
-                // A scaled product is two instructions to the counter.
-                let is_scaled = op.is(Traits::WMMA) && op.end().offset - op.place().offset > 8;
-                valu.issue(op, pipeline, None, 1 + u32::from(is_scaled && self.purpose == Purpose::Report));
-            } else {
-                self.examine(op, &mut valu, report);
-                memory.issue(op, pipeline, Queue::of(flow.family(), op), 1);
+            if let Some(pipeline) = Pipeline::of(op) {
+                let is_valu = op.effects().unit == Unit::Valu;
+                if block.is_expert {
+                    self.examine(op, &mut memory, report);
+                }
+                if block.is_expert && !is_valu {
+                    self.examine(op, &mut valu, report);
+                }
+                if is_valu {
+                    // A scaled product is two instructions to the counter.
+                    let is_scaled = op.is(Traits::WMMA) && op.end().offset - op.place().offset > 8;
+                    valu.issue(
+                        op,
+                        pipeline,
+                        None,
+                        1 + u32::from(is_scaled && self.purpose == Purpose::Report),
+                    );
+                } else {
+                    memory.issue(op, pipeline, Queue::of(flow.family(), op), 1);
+                }
+            }
+            if op.writes_any(EXEC) && !valu.outstanding.uses.is_empty() {
+                valu.outstanding.pipelines |= 1 << Pipeline::Skipped as u8;
             }
         }
         *state = [valu.finish(), memory.finish()];
@@ -257,6 +295,22 @@ impl Analysis<'_, '_> {
         tracker.wait(if is_hint { count.max(reach) } else { count }, self.purpose);
     }
 
+    /// Whether something other than the two counters puts a use before an instruction.
+    fn is_ordered(&self, held: &Use, op: Op) -> bool {
+        let first = self.flow.op(held.id);
+        let block = || &self.flow.graph.blocks[self.flow.graph.block_of(held.id)];
+        match first.effects().unit {
+            // A unit reads its instructions' VGPRs in order.
+            unit if unit == op.effects().unit => true,
+            _ if !self.flow.program.target.has(Feature::Gfx1250) => false,
+            // One whose address is translated has read them, which the rule for `xcnt` sees to, or in the single-group
+            // mode hardware.
+            Unit::Vmem => is_counted(first) || !block().is_multi_group,
+            // By the manual, a wave issues nothing more until its product has run, unless it turns that stall off.
+            _ => first.is(Traits::XDL) && !held.is_write && !block().runs_ahead,
+        }
+    }
+
     /// With the count that mends it.
     fn violation(&self, tracker: &Tracker, held: &Use, op: Op, access: Access) -> (u32, Violation) {
         let first = self.flow.op(held.id);
@@ -278,15 +332,8 @@ impl Analysis<'_, '_> {
                 MEMORY_REACH,
             ),
         };
-        // A unit reads its instructions' VGPRs in order. One whose address is translated has read them, which the rule for
-        // `xcnt` sees to, or in the single-group mode hardware.
-        let unit = first.effects().unit;
-        let graph = &self.flow.graph;
-        let is_translated = || is_counted(first) || !graph.blocks[graph.block_of(held.id)].is_multi_group;
-        let is_ordered = unit == op.effects().unit
-            || unit == Unit::Vmem && self.flow.program.target.has(Feature::Gfx1250) && is_translated();
         // A prefetch from a wrong address does no harm.
-        let is_harmless = is_ordered || first.is(Traits::PREFETCH) || op.is(Traits::PREFETCH);
+        let is_harmless = self.is_ordered(held, op) || first.is(Traits::PREFETCH) || op.is(Traits::PREFETCH);
         let authority = if age < reach && !is_harmless { Authority::Hardware } else { Authority::Llvm };
         let count = if tracker.is_mixed() { 0 } else { age.min(tracker.counter.limit() - 1) };
         let remedy = Remedy::Count(tracker.counter, count as u8);
@@ -334,6 +381,7 @@ impl Forward for Analysis<'_, '_> {
                 let is_same = key(later) == key(kept);
                 if is_same {
                     kept.time = kept.time.min(later.time);
+                    kept.slow_time = kept.slow_time.min(later.slow_time);
                     kept.completion = kept
                         .completion
                         .zip(later.completion)

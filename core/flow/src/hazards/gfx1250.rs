@@ -4,7 +4,7 @@ use gcnls_asm::Topic;
 use gcnls_isa::Feature::Gfx1250;
 use gcnls_isa::{Access, Counter, Field, Register, Registers, Traits, Unit};
 
-use super::Authority::{Hardware, Llvm};
+use super::Authority::{Disputed, Hardware, Llvm};
 use super::Remedy::{Drain, Statement};
 use super::event_search::{Elapsed, EventHazard, Producer, Verdict};
 use super::remedy::AluCounter::{SaSdst, VaSdst, VmVsrc};
@@ -20,40 +20,61 @@ const SCRATCH_BASE_LO: u32 = 20;
 /// Hardware forwards a fresh value of these SGPRs in place of the scratch base.
 const MISTAKEN_FOR_SCRATCH_BASE: Registers = Register::sgpr(102).tuple(2);
 
+/// The manual asks for a VALU instruction after a transcendental one, in a passage on pairs that both take several
+/// cycles. LLVM takes it that hardware checks a second transcendental instruction, and AMD's assembly optimiser that it
+/// checks a plain one. So they agree only on a product.
+const TRANS_RESULT: EventHazard = EventHazard {
+    kind: kinds::TRANS_USE,
+    situation: "a transcendental instruction and the next VALU instruction, which reads its result",
+    on: |inventory| has(inventory, Traits::TRANS),
+    first: |first| first.is(Traits::TRANS),
+    through: Some(|access| access.writes()),
+    next: |producer, op, _| {
+        beside_transcendental(producer, op, |access| !op.is(Traits::WMMA) && access.reads())
+    },
+    remedy: Statement("v_nop"),
+    authority: Disputed,
+};
+
+const TRANS_SOURCE: EventHazard = EventHazard {
+    situation: "a transcendental instruction and the next VALU instruction, which overwrites its source",
+    through: Some(|access| access.field() == Field::Src0),
+    next: |producer, op, _| {
+        beside_transcendental(producer, op, |access| !op.is(Traits::WMMA) && access.writes())
+    },
+    ..TRANS_RESULT
+};
+
 pub const HAZARDS: &[EventHazard] = &[
+    TRANS_RESULT,
+    TRANS_SOURCE,
     EventHazard {
-        kind: kinds::TRANS_USE,
-        situation: "a transcendental instruction and the next VALU instruction, which reads its result",
-        on: |inventory| has(inventory, Traits::TRANS),
-        first: |first| first.is(Traits::TRANS),
-        through: Some(|access| access.writes()),
-        next: |producer, op, _| beside_transcendental(producer, op, |access| access.reads()),
-        remedy: Statement("v_nop"),
+        situation: "a transcendental instruction and a WMMA instruction that reads its result",
+        on: |inventory| has(inventory, Traits::TRANS) && inventory.has(Traits::XDL),
+        next: |producer, op, _| {
+            beside_transcendental(producer, op, |access| op.is(Traits::XDL) && access.reads())
+        },
         authority: Hardware,
+        ..TRANS_RESULT
     },
     EventHazard {
-        kind: kinds::TRANS_USE,
+        situation: "a transcendental instruction and a WMMA instruction that overwrites its source",
+        on: |inventory| has(inventory, Traits::TRANS) && inventory.has(Traits::XDL),
+        next: |producer, op, _| {
+            beside_transcendental(producer, op, |access| op.is(Traits::XDL) && access.writes())
+        },
+        authority: Hardware,
+        ..TRANS_SOURCE
+    },
+    EventHazard {
         situation: "a transcendental instruction and the next VALU instruction, which may keep part of its result",
-        on: |inventory| has(inventory, Traits::TRANS),
-        first: |first| first.is(Traits::TRANS),
-        through: Some(|access| access.writes()),
         next: |producer, op, _| {
-            beside_transcendental(producer, op, |access| access.is_partial() || is_tied(op, access))
+            beside_transcendental(producer, op, |access| {
+                !op.is(Traits::TRANS) && (access.is_partial() || is_tied(op, access))
+            })
         },
-        remedy: Statement("v_nop"),
         authority: Llvm,
-    },
-    EventHazard {
-        kind: kinds::TRANS_USE,
-        situation: "a transcendental instruction and the next VALU instruction, which overwrites its source",
-        on: |inventory| has(inventory, Traits::TRANS),
-        first: |first| first.is(Traits::TRANS),
-        through: Some(|access| access.field() == Field::Src0),
-        next: |producer, op, _| {
-            beside_transcendental(producer, op, |access| access.writes() && access.field() == Field::Dst)
-        },
-        remedy: Statement("v_nop"),
-        authority: Hardware,
+        ..TRANS_RESULT
     },
     EventHazard {
         kind: kinds::SETREG,
@@ -105,16 +126,13 @@ fn has(inventory: &Inventory, traits: Traits) -> bool {
     inventory.target.has(Gfx1250) && inventory.has(traits)
 }
 
-/// A transcendental instruction takes two cycles, and another kind can start in the second.
+/// A transcendental instruction takes two cycles, and the next VALU instruction can start in the second.
 fn beside_transcendental(producer: Producer, op: Op, picks: impl Fn(Access) -> bool) -> Verdict {
-    match op.effects().unit {
-        Unit::Valu if op.is(Traits::TRANS) => Verdict::Over,
-        Unit::Valu => {
-            let is_named = |access: Access| access.field() != Field::Implicit && picks(access);
-            producer.violated_by(op, is_named).unwrap_or(Verdict::Over)
-        }
-        _ => Verdict::Open,
+    if op.effects().unit != Unit::Valu {
+        return Verdict::Open;
     }
+    let is_named = |access: Access| access.field() != Field::Implicit && picks(access);
+    producer.violated_by(op, is_named).unwrap_or(Verdict::Over)
 }
 
 /// The value has left the forwarding buffer after ten more writes of SGPRs.

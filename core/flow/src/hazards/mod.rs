@@ -72,6 +72,8 @@ pub enum Authority {
     Hardware,
     /// Hardware, but only if XNACK is on, which the target leaves open.
     Xnack,
+    /// A manual can be read to ask for it, and one of AMD's own compilers holds that hardware checks it.
+    Disputed,
     /// A change that is proposed for LLVM, with no measurement yet.
     Proposed,
     /// LLVM pads here, and nothing says that hardware needs it.

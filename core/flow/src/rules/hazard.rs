@@ -33,9 +33,10 @@ A compiler's output can have such a short path. Where two paths join, LLVM 22 se
 once, so it misses the shorter path if it takes the longer one first.
 
 What a manual or a measurement requires is a warning, and so is a hardware bug that LLVM works around.
-What only LLVM asks for is [`llvm-padding`](#llvm-padding). Two cases are hints:
+What only LLVM asks for is [`llvm-padding`](#llvm-padding). Three cases are hints:
 
 - `hazard/xnack-clause`, unless the target says `xnack+`;
+- `hazard/trans-use` on gfx1250, unless the second instruction is a WMMA. AMD's sources disagree on the other pairs;
 - `hazard/mfma-chain` between different matrix instructions with the very same accumulator. The manuals give no
   figure for that, and a change to LLVM that pads there is only proposed.
 
@@ -113,6 +114,7 @@ pub(super) fn demand(flow: &Flow, violation: &Violation) -> String {
     let asks = match violation.authority {
         Authority::Hardware => format!("{processor} needs"),
         Authority::Xnack => "with XNACK on, hardware needs".into(),
+        Authority::Disputed => format!("AMD's sources disagree on whether {processor} needs"),
         Authority::Proposed => "a change proposed for LLVM asks for".into(),
         Authority::Llvm => "LLVM puts".into(),
     };

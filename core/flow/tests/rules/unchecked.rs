@@ -108,6 +108,10 @@ fn only_vector_instructions_fill_the_slots_beside_a_product() {
         (&after("v_wmma_f32_16x16x32_f16 v[40:47], v[0:7], v[16:23], 0"), Some(&five)),
         (&after("v_wmma_f32_16x16x32_f16 v[0:7], v[8:15], v[16:23], v[0:7]"), None),
         (&after("v_mov_b32 v40, v8"), None),
+        (
+            &after("v_wmma_f32_16x16x32_f16 v[40:47], v[48:55], v[16:23], 0 | v_mov_b32 v8, 0"),
+            Some("llvm v_nop; v_nop; v_nop"),
+        ),
         (&after("ds_store_b32 v40, v0"), None),
         (
             "v_wmma_f32_16x16x64_fp8_fp8 v[0:7], v[8:15], v[16:23], 0 | v_nop | v_mov_b32 v40, v0",
@@ -123,9 +127,6 @@ fn only_vector_instructions_fill_the_slots_beside_a_product() {
 #[test]
 fn other_hazards_of_gfx1250() {
     let all = [
-        ("v_rcp_f32 v0, v1 | s_nop 0 | v_mul_f32 v2, v0, v0", Some("v_nop")),
-        ("v_rcp_f32 v0, v1 | v_mov_b32 v1, 0", Some("v_nop")),
-        ("v_rcp_f32 v0, v1 | v_rcp_f32 v2, v0", None),
         ("s_setreg_imm32_b32 hwreg(HW_REG_MODE, 4, 2), 0 | s_set_vgpr_msb 0", Some("s_nop 0")),
         ("v_nop | s_getreg_b32 s0, hwreg(HW_REG_STATUS)", Some("s_wait_alu 0")),
         ("s_wait_idle | s_getreg_b32 s0, hwreg(HW_REG_STATUS)", None),
@@ -220,4 +221,52 @@ fn an_asynchronous_copy_reads_its_addresses_late_in_the_multi_group_mode() {
     let code = format!("{EXPERT} | global_load_async_to_lds_b32 v2, v3, s[2:3] | v_mov_b32 v3, 0");
     cases("gfx1250", &[(&format!("{MULTI_GROUP} | {code}"), Some("s_wait_alu depctr_vm_vsrc(0)"))]);
     cases("gfx1250", &[(&code, Some("llvm s_wait_alu depctr_vm_vsrc(0)"))]);
+}
+
+#[test]
+fn only_a_product_surely_needs_a_slot_after_a_transcendental_instruction() {
+    let all = [
+        (&*format!("v_rcp_f32 v8, v40 | {PRODUCT}"), Some("v_nop")),
+        (&format!("v_rcp_f32 v40, v0 | {PRODUCT}"), Some("v_nop")),
+        ("v_rcp_f32 v0, v1 | s_nop 0 | v_mul_f32 v2, v0, v0", Some("hint v_nop")),
+        ("v_rcp_f32 v0, v1 | v_mov_b32 v1, 0", Some("hint v_nop")),
+        ("v_rcp_f32 v0, v1 | v_swap_b32 v2, v1", Some("hint v_nop")),
+        ("v_rcp_f32 v0, v1 | v_rcp_f32 v2, v0", Some("hint v_nop")),
+        ("v_rcp_f32 v0, v1 | v_rcp_f32 v2, v1", None),
+    ];
+    cases("gfx1250", &all);
+    for (code, mark) in all {
+        assert_eq!(inserted("gfx1250", code), Vec::from_iter(mark.map(|_| "v_nop")), "{code}");
+    }
+}
+
+#[test]
+fn a_wave_stalls_until_a_product_has_read_its_factors() {
+    let code = format!("{EXPERT} | {PRODUCT} | ds_load_b32 v8, v40");
+    let wait = "s_wait_alu depctr_va_vdst(0)";
+    cases("gfx1250", &[(&code, Some(&format!("llvm {wait}")))]);
+    cases("gfx1250", &[(&format!("s_setreg_imm32_b32 hwreg(26, 2, 1), 1 | {code}"), Some(wait))]);
+    assert_eq!(inserted("gfx1250", &code), [wait]);
+}
+
+#[test]
+fn a_count_of_faster_instructions_does_not_cover_a_slow_result() {
+    let rest = "s_wait_alu depctr_va_vdst(1) | ds_store_b32 v40, v0";
+    let wait = Some("s_wait_alu depctr_va_vdst(0)");
+    let all = [
+        (&*format!("{EXPERT} | {PRODUCT} | v_mov_b32 v41, 0 | {rest}"), wait),
+        (&format!("{EXPERT} | v_rcp_f32 v0, v1 | v_mov_b32 v41, 0 | s_branch 1f | 1: | {rest}"), wait),
+        (&format!("{EXPERT} | v_rcp_f32 v0, v1 | v_rcp_f32 v41, v1 | s_branch 1f | 1: | {rest}"), None),
+        (&format!("{EXPERT} | v_mov_b32 v0, 0 | v_rcp_f32 v41, v1 | {rest}"), None),
+    ];
+    cases("gfx1250", &all);
+}
+
+#[test]
+fn autowait_counts_neither_on_skipped_instructions_nor_on_the_switch_of_mode() {
+    let masked = "s_mov_b32 exec_lo, s0 | v_mov_b32 v2, 0 | s_mov_b32 exec_lo, -1";
+    for code in [format!("{EXPERT} | v_mov_b32 v1, 0 | {masked}"), format!("v_mov_b32 v1, 0 | {EXPERT}")] {
+        let code = format!("{code} | ds_store_b32 v0, v1");
+        assert_eq!(inserted("gfx1250", &code), ["s_wait_alu depctr_va_vdst(0)"], "{code}");
+    }
 }
