@@ -6,6 +6,7 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 
 use super::Assembler;
+use super::misread::{Listed, misread_lines};
 use crate::emit::falls_through;
 use crate::parts::*;
 use crate::program::{Address, Dump, StepId};
@@ -37,6 +38,8 @@ struct Reader {
     labels: HashMap<Name, usize>,
     /// The addresses of the current piece.
     listed: HashSet<u64>,
+    /// The lines of the current piece that are taken by their bytes.
+    misread: HashSet<u32>,
     space: u32,
     /// The addresses that the last row with an address takes, if its size is known.
     previous: Option<Range<u64>>,
@@ -57,6 +60,7 @@ impl Assembler<'_> {
         for piece in entries.chunk_by_mut(|_, (_, next)| !starts_piece(next)) {
             order_by_address(piece);
             reader.listed = piece.iter().filter_map(address_of).collect();
+            reader.misread = self.misread_lines(piece);
             reader.seam = Seam::Piece;
             for (line, entry) in piece {
                 if self.parser.budget.count_line() {
@@ -87,6 +91,26 @@ impl Assembler<'_> {
         step
     }
 
+    /// Runs a line as if it were data words, among which the instructions are found later.
+    fn run_as_bytes(&mut self, line: u32, bytes: &[u8]) -> StepId {
+        let statement = self.statement_on(line);
+        let step = self.parser.record(statement, FileId::ROOT, line, 0);
+        self.parser.move_into(step, statement);
+        let start = self.parser.location;
+        let _ = self.out.emit(&mut self.parser, bytes);
+        self.out.note_words(&self.parser, start);
+        step
+    }
+
+    fn misread_lines(&self, piece: &[Entry]) -> HashSet<u32> {
+        let source = &self.parser.trace.sources[FileId::ROOT];
+        let rows = piece.iter().filter_map(|(line, entry)| {
+            let DumpLine::Row(row) = entry else { return None };
+            Some(Listed { line: *line, text: &source.text[source.line_range(*line as usize)], row })
+        });
+        misread_lines(&Vec::from_iter(rows), &self.parser.target)
+    }
+
     fn runs_on(&self) -> bool {
         self.out.instructions.last().is_some_and(|last| falls_through(last.form))
     }
@@ -98,7 +122,8 @@ impl Assembler<'_> {
 
 impl Reader {
     fn row(&mut self, assembler: &mut Assembler, line: u32, row: &Row) {
-        if assembler.is_padding(line) {
+        let misread = row.bytes.as_ref().filter(|_| self.misread.contains(&line));
+        if misread.is_none() && assembler.is_padding(line) {
             return;
         }
         let remark = self.join(assembler, row.address);
@@ -106,7 +131,10 @@ impl Reader {
         self.dump.has_start |= start == 0 && !self.waiting_labels.is_empty();
         self.define_labels(assembler);
         let reports = assembler.parser.reports.attempts();
-        let step = assembler.run_line(line);
+        let step = match misread {
+            Some(bytes) => assembler.run_as_bytes(line, bytes.as_slice()),
+            None => assembler.run_line(line),
+        };
         let is_sound = assembler.parser.reports.attempts() == reports;
         if let Some(value) = row.address {
             let address = Address { space: self.space, value };
@@ -122,7 +150,7 @@ impl Reader {
         // The high half of the first word has the encoding, and most often the opcode.
         let word = assembler.out.current(&assembler.parser).bytes[start as usize..].first_chunk();
         if let (Some(&word), Some(listed), true) = (word, row.bytes, is_sound) {
-            self.dump.misfits += usize::from(u32::from_le_bytes(word) >> 16 != listed.first_word >> 16);
+            self.dump.misfits += usize::from(u32::from_le_bytes(word) >> 16 != listed.first_word() >> 16);
         }
         if let Some(message) = remark {
             let span = assembler.parser.trace.span(step);
@@ -191,7 +219,7 @@ impl Reader {
     ) {
         let label = assembler.parser.trace.tokens(step).iter().rev().find_map(|token| token.name());
         match bytes.filter(|_| label.and_then(|name| self.labels.get(&name)) != Some(&1)) {
-            Some(bytes) => assembler.out.fill_in_branch(bytes.first_word as u16),
+            Some(bytes) => assembler.out.fill_in_branch(bytes.first_word() as u16),
             None => _ = self.dump.resolved.insert(start),
         }
     }

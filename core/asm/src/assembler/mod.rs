@@ -4,6 +4,7 @@ mod decoded;
 mod dump;
 mod frontend;
 mod instruction;
+mod misread;
 mod passes;
 
 use std::sync::Arc;

@@ -47,10 +47,22 @@ pub(crate) struct Row {
     is_source: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct RawBytes {
-    pub first_word: u32,
+    /// As many as the longest instruction has.
+    first: [u8; 20],
     pub count: u32,
+}
+
+impl RawBytes {
+    pub fn first_word(&self) -> u32 {
+        u32::from_le_bytes(std::array::from_fn(|index| self.first[index]))
+    }
+
+    /// Empty if there are too many for an instruction.
+    pub fn as_slice(&self) -> &[u8] {
+        self.first.get(..self.count as usize).unwrap_or_default()
+    }
 }
 
 pub(crate) struct Label {
@@ -149,7 +161,7 @@ impl DumpLine {
 
     /// Also an ellipsis, for an address with something else than AMD GPU code.
     fn row(line: &str) -> Option<Self> {
-        let unmarked = without_marks(line);
+        let unmarked = without_marks(without_log_prefix(line));
         let prefix = debugger_prefix(unmarked);
         let (mut bytes, rest) = prefix.map_or((None, unmarked), |(_, rest)| raw_bytes(rest));
         let mut address = prefix.map(|(address, _)| address);
@@ -207,6 +219,24 @@ impl Label {
     }
 }
 
+/// Takes off what a log puts before each line, such as `[rank0]:` or `2026-05-01T10:00:00.123Z`.
+fn without_log_prefix(mut line: &str) -> &str {
+    let is_in_time = |next: char| next.is_ascii_digit() || "-:.,+TZ".contains(next);
+    loop {
+        let text = line.trim_start();
+        let after_time = text.trim_start_matches(is_in_time);
+        // With one colon, it is a label.
+        let has_time = text[..text.len() - after_time.len()].matches(':').count() > 1;
+        line = match text.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+            Some((tag, rest)) if tag.contains(char::is_alphanumeric) => rest.trim_start_matches(':'),
+            _ if has_time && after_time.starts_with([' ', '\t']) && text[..2].parse::<u8>().is_ok() => {
+                after_time
+            }
+            _ => return line,
+        };
+    }
+}
+
 /// Takes off the marks of the current instruction, of a breakpoint and of a quotation, and the border of gdb's window.
 fn without_marks(line: &str) -> &str {
     let is_mark = |next: char| next.is_whitespace() || "=>|│".contains(next);
@@ -247,15 +277,16 @@ fn objdump_comment(text: &str) -> Option<(u64, Option<RawBytes>)> {
 
 /// Reads an encoding, as bytes or as words, and gives what follows it.
 fn raw_bytes(text: &str) -> (Option<RawBytes>, &str) {
-    let mut bytes = RawBytes { first_word: 0, count: 0 };
+    let mut bytes = RawBytes::default();
     let mut rest = text.trim_start();
     while let Some(digits) = rest.split_whitespace().next().filter(|digits| matches!(digits.len(), 2 | 8))
         && let Some(value) = hexadecimal(digits)
     {
-        if bytes.count < 4 {
-            bytes.first_word |= (value as u32) << (8 * bytes.count);
+        let (start, size) = (bytes.count as usize, digits.len() / 2);
+        if let Some(room) = bytes.first.get_mut(start..start + size) {
+            room.copy_from_slice(&value.to_le_bytes()[..size]);
         }
-        bytes.count += digits.len() as u32 / 2;
+        bytes.count += size as u32;
         rest = rest[digits.len()..].trim_start();
     }
     ((bytes.count > 0).then_some(bytes), rest)

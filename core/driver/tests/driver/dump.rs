@@ -79,6 +79,8 @@ fn every_form_gives_the_same_finding() {
         gdb(|address, _, _| format!("> {address:#x}:\u{a0}\u{a0}")).concat(),
         gdb(|_, offset, _| format!("   <+{offset}>:\t")).concat(),
         gdb(|_, _, _| String::new()).concat(),
+        gdb(|address, offset, _| format!("[rank0]: => {address:#x} <+{offset}>:\t")).concat(),
+        objdump().iter().map(|row| format!("2026-05-01T10:00:00.123Z [0]{row}")).collect(),
     ];
     for text in listings {
         check(&text, &[WARNING]);
@@ -175,6 +177,7 @@ fn a_source_that_quotes_a_listing_stays_a_source() {
         format!("l: s_nop 0\n{objdump}"),
         format!("s_nop 0\n{objdump}"),
         "s_nop 0\n...\n".into(),
+        "1: s_nop 0\n10: 11: s_nop 0\n".into(),
     ] {
         assert!(run(&text, Mode::Check, "--target gfx900").program().unwrap().dump.is_none(), "{text}");
     }
@@ -230,4 +233,24 @@ fn the_high_bits_of_vgprs_are_unknown_where_a_listing_is_cut() {
     assert_eq!(codes(format!("<f>:\n{code}")), ["missing-wait"]);
     assert_eq!(codes(format!("{HEADING}{code}")), [""; 0]);
     assert_eq!(codes(format!("<f>:\ns_nop 0\n...\n{code}")), ["partial-listing"]);
+}
+
+#[test]
+fn what_the_disassembler_misread_is_taken_by_its_bytes() {
+    let found = |rows: &str| {
+        let text = format!("<f>:\n{rows}");
+        let analysis = run(&text, Mode::Check, "--target gfx1250");
+        Vec::from_iter(analysis.findings().iter().map(|it| (it.location.start.line, it.code.name())))
+    };
+    // One scaled product of four words, which reads v92.
+    let product = "ds_load_b32 v92, v81 // 000000000000: D8D80000 5C000051
+        v_wmma_ld_scale_paired_b32 v92, v82 matrix_a_reuse // 000000000008: CC352000 0402A55C
+        .long 0xcc880064 // 000000000010: CC880064
+        v_min_num_f64_e32 v[1:2]/*Invalid register*/, v[8:9], v[8:9]// 000000000014: 1A021108";
+    assert_eq!(found(product), [(2, "missing-wait")]);
+    let packed =
+        "v_pk_mul_f32 v[4:5] /*v[260:261]*/, v[158:159], s[102:103] // 000000000000: CC280004 1800CD9E";
+    assert_eq!(found(packed), []);
+    // An edited line is checked as it stands.
+    assert_eq!(found(&packed.replace("v[158:159]", "v[2:3]")), [(1, "operand")]);
 }
