@@ -8,7 +8,7 @@ use std::sync::Arc;
 use gcnls_asm::{DebugFile, FileId, Framing, LineRow, Origin, Program, Source, StepId};
 use gcnls_source::{Code, Diagnostic, Files, Location, Position, folder_of};
 
-use crate::text::mentions;
+use crate::text::{Mention, mentions};
 
 /// The comments that LLVM puts around a function, and around the two kinds of inline assembly.
 const FUNCTION: [&str; 2] = ["; -- Begin function", "; -- End function"];
@@ -70,19 +70,29 @@ impl Authorship {
     }
 }
 
-/// The one diagnostic for the host's half of a HIP source, in which the device's code is a binary or absent.
-pub(super) fn check_for_host_code(program: &Program) -> Option<Diagnostic> {
+/// The one diagnostic for what `-S` gives in place of a GPU's assembly: LLVM's IR, or the host's half of a HIP source.
+pub(super) fn check_for_other_output(program: &Program) -> Option<Diagnostic> {
+    const TRIPLE: &str = "target triple";
     const SECTION: &str = ".hipFatBinSegment";
-    let Source { path, text, .. } = &program.sources[FileId::ROOT];
-    let is_host = program.has_errors() && program.sources[FileId::ROOT].framing == Framing::Source;
-    let section =
-        is_host.then(|| mentions(text, SECTION).find(|found| found.before.trim_ascii() == ".section"))??;
+    if !program.has_errors() || program.dump.is_some() {
+        return None;
+    }
+    let Source { path, text, framing, .. } = &program.sources[FileId::ROOT];
+    let at = |word: &str, found: Mention, message: &str| {
+        Diagnostic::new(
+            Code::Target,
+            Location::within(path, text, found.end - word.len()..found.end),
+            message,
+        )
+    };
+    let is_triple = |found: &Mention| found.starts_line() && found.after.starts_with(" = \"");
+    if let Some(found) = mentions(text, TRIPLE).find(is_triple) {
+        let message = "this is LLVM's IR; for assembly, compile with `-fno-gpu-rdc` and without `-emit-llvm`";
+        return Some(at(TRIPLE, found, message));
+    }
+    let is_section = |found: &Mention| *framing == Framing::Source && found.before.trim_ascii() == ".section";
     let message = "this is the host's code of a HIP source; compile with `--cuda-device-only` for the GPU's";
-    Some(Diagnostic::new(
-        Code::Target,
-        Location::within(path, text, section.end - SECTION.len()..section.end),
-        message,
-    ))
+    mentions(text, SECTION).find(is_section).map(|found| at(SECTION, found, message))
 }
 
 /// The lines from each opening comment up to its closing one.

@@ -107,7 +107,7 @@ impl Checker<'_> {
         if wants_hints { Depth::Hints } else { Depth::Warnings }
     }
 
-    /// The need for the C preprocessor, the host's code in place of the device's, or a directive that names a target that cannot be used.
+    /// The need for the C preprocessor, a compiler's other output, or a directive that names a target that cannot be used.
     fn root_cause(&self, locator: &mut Locator) -> Option<Finding> {
         let Self { program, resolved: Resolved { settings, .. }, .. } = *self;
         let root = &program.sources[FileId::ROOT];
@@ -117,7 +117,7 @@ impl Checker<'_> {
         };
         preprocessor::check(program, &root.path, &root.text, settings.preprocess)
             .filter(|_| program.dump.is_none())
-            .or_else(|| compiled::check_for_host_code(program))
+            .or_else(|| compiled::check_for_other_output(program))
             .map(Finding::from)
             .or_else(|| {
                 locator.finding(program.diagnostics.iter().find(is_unreadable_target)?.clone().into())

@@ -28,7 +28,9 @@ impl Assembly {
     pub fn all_of(path: &Path, all_configurations: bool, context: &Context) -> Vec<Self> {
         let chosen = analyse(path, Assumptions::default(), context);
         let is_known = context.configuration.is_none_or(|name| chosen.configuration() == Some(name));
-        let mut assemblies = Self::in_each_configuration(&chosen, is_known, all_configurations, context);
+        // `check` takes each GPU of a compiler's output, unless the call picks one.
+        let takes_all = all_configurations || chosen.has_several_targets() && context.configuration.is_none();
+        let mut assemblies = Self::in_each_configuration(&chosen, is_known, takes_all, context);
         for settings in context.settings.weakened() {
             let context = &Context { settings: &settings, ..*context };
             let chosen = analyse(path, Assumptions::default(), context);

@@ -116,3 +116,11 @@ fn of_a_bundle_one_device_is_assembled() {
     assert_eq!(crate::messages(&build(&both, "")), [format!("{has}; pick one with `--target`")]);
     assert_eq!(crate::messages(&check(&both, "--target gfx90a")), [format!("{has}, and none for gfx90a")]);
 }
+
+#[test]
+fn llvms_ir_gets_one_error() {
+    let text =
+        "; ModuleID = 'k.hip'\ntarget triple = \"amdgcn-amd-amdhsa\"\ndefine void @f() {\n ret void\n}\n";
+    let advice = "for assembly, compile with `-fno-gpu-rdc` and without `-emit-llvm`";
+    assert_eq!(crate::messages(&check(text, "")), [format!("2 target: this is LLVM's IR; {advice}")]);
+}

@@ -141,8 +141,9 @@ impl<'a> Renderer<'a> {
             main = main.element(Level::NOTE.message(format!("in configuration `{}`", name.escape_debug())));
         }
         // The other fixes have titles that only make sense as a button.
+        let offer = if self.input.is_piped() { "" } else { "; `gcnls check --fix` does that" };
         for fix in diagnostic.fixes.iter().filter(|fix| fix.safe) {
-            main = main.element(Level::HELP.message(format!("{}; `gcnls check --fix` does that", fix.title)));
+            main = main.element(Level::HELP.message(format!("{}{offer}", fix.title)));
         }
         let notes = diagnostic.notes.iter().take(MOST_NOTES).map(|(location, message)| {
             Level::NOTE.secondary_title(message).element(self.quote(location, AnnotationKind::Context))
