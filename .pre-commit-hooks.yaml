@@ -5,7 +5,7 @@
   entry: gcnls check .
   args: [--deny-warnings]
   language: python
-  files: (?i)(\.(s|sx|asm|inc|mac|isa|amdgcn|gcn|clrx|dis|lst|objdump|hsail|co|hsaco)|(^|/)gcnls\.toml)$
+  files: (?i)(\.(s|sx|asm|inc|mac|isa|amdgcn|gcn|clrx|dis|objdump|hsail|co|hsaco)|(^|/)gcnls\.toml)$
   pass_filenames: false
 
 - id: gcnls-fmt

@@ -218,6 +218,8 @@ fn a_baseline_survives_moved_lines_and_fails_on_a_new_finding() {
     );
     tree.write("src/copy.s", &source("", &["a"]));
     assert_eq!(check().places(), ["src/copy.s:4 missing-wait"]);
+    fs::remove_file(tree.0.path().join("src/k.s")).unwrap();
+    assert!(check().log.contains("accepts 0 findings, and lists 2 more"), "{}", check().log);
 }
 
 #[test]
@@ -240,7 +242,8 @@ fn names_and_messages_stay_text() {
     assert_eq!(
         github.out,
         "::warning title=gcnls%3A user-warning,file=src/a%2Cb%3A%25%0A%3A%3Aerror%3A%3Aé.s,line=2,endLine=2,\
-         col=1,endColumn=25::a,b:%25%0A::error::é.s:2:1: 5%25 {0} [a](b)\n"
+         col=1,endColumn=25::a,b:%25%0A::error::é.s:2:1: 5%25 {0} [a](b)\n\
+         ::notice title=gcnls::passed over 1 file with no sign of AMD GPU code: ##[error].s\n"
     );
     assert_eq!(github.log, "checked 1 file: 0 errors, 1 warning, 0 hints\n");
     let log: Value = serde_json::from_str(&tree.run("check --output-format sarif .").out).unwrap();
@@ -278,7 +281,7 @@ fn a_code_object_is_checked_unless_its_source_lies_beside_it() {
     build("shipped.hsaco");
     let run = tree.run("check --output-format github .");
     let start = "::warning title=gcnls%3A missing-wait,file=shipped.hsaco::shipped.hsaco: main+0x8: ";
-    assert!(run.out.lines().any(|line| line.starts_with(start)) && !run.out.contains("k.co"), "{}", run.out);
+    assert!(run.out.lines().any(|line| line.starts_with(start)) && !run.out.contains("=k.co"), "{}", run.out);
     assert!(tree.run("check .").log.contains("1 code object beside a source of the same name: k.co"));
     assert_eq!(tree.run("fmt .").ending(), (0, "formatted 1 of 1 file"));
 
@@ -288,4 +291,26 @@ fn a_code_object_is_checked_unless_its_source_lies_beside_it() {
         build("shipped.hsaco");
         assert_eq!(tree.run("check --baseline known.json shipped.hsaco").status, status);
     }
+}
+
+#[test]
+fn a_file_named_as_a_code_object_is_never_taken_for_a_source() {
+    let pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 4096\n";
+    let tree =
+        Tree::new(&[("empty.co", ""), ("pointer.hsaco", pointer), ("gcnls.toml", "target = 'gfx942'")]);
+    for call in ["check .", "check --target gfx942 ."] {
+        assert_eq!(tree.run(call).ending(), (1, "checked 2 files: 2 errors, 0 warnings, 0 hints"));
+    }
+}
+
+#[test]
+fn the_code_of_each_gpu_in_a_compilers_output_is_fixed() {
+    let part = |gpu| {
+        let mark = |kind| format!("# __CLANG_OFFLOAD_BUNDLE____{kind}__ hip-amdgcn-amd-amdhsa--{gpu}\n");
+        let code = format!(".amdgcn_target \"amdgcn-amd-amdhsa--{gpu}\"\n{RACE}s_endpgm\n");
+        mark("START") + &code + &mark("END")
+    };
+    let tree = Tree::new(&[("k.s", &(part("gfx942") + &part("gfx950")))]);
+    assert_eq!(tree.run("check --fix --deny-warnings .").status, 0);
+    assert_eq!(tree.read("k.s").matches("s_waitcnt lgkmcnt(0)").count(), 2);
 }

@@ -8,13 +8,14 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use gcnls_driver::workspace::is_named_as_code_object;
 use gcnls_driver::{Analysis, Binary, Context, Flags, Mode, is_binary};
 use gcnls_source::{Code, Disk, Files, folder_of, read_bytes, read_text};
 
 use crate::Refusal;
 
 const STANDARD_INPUT: &str = "<stdin>";
-/// The folder of the files that are only in memory. No message shows it.
+/// The folder of the files that are only in memory. No place of a diagnostic shows it.
 const MEMORY: &str = "/<memory>";
 
 /// A file in memory.
@@ -123,14 +124,25 @@ impl Input {
         }
     }
 
-    /// Hands `visit` the code objects that the call asks for, or an analysis that says why there are none.
+    /// Hands `visit` the code objects that the call asks for, or else the analysis of a BRIG module, or one that says why
+    /// there are none.
     pub fn with_binaries<T>(
         &self,
         flags: &Flags,
+        mode: Mode,
         visit: impl FnOnce(Result<Vec<Binary>, Box<Analysis>>) -> T,
     ) -> T {
         let unreadable = |reason: &dyn Display| Analysis::of_unreadable(&self.path, None, reason).into();
         match self.read_binary() {
+            Ok(file) if !is_binary(&file) => {
+                visit(Err(unreadable(&"it is no code object; is it cut short, or a pointer of Git LFS?")))
+            }
+            Ok(file)
+                if matches!(mode, Mode::Check)
+                    && let Some(module) = Analysis::of_brig(&self.path, &file) =>
+            {
+                visit(Err(module.into()))
+            }
             Ok(file) => {
                 visit(Binary::read_all(&self.path, &file, flags.choice()).map_err(|error| unreadable(&error)))
             }
@@ -147,7 +159,9 @@ impl Input {
 
     /// Whether the work of this mode is done on its code objects. A binary is not built again.
     pub fn is_binary_for(&self, mode: Mode) -> bool {
-        matches!(mode, Mode::Check | Mode::Report) && self.is_binary()
+        // As a source, a code object that was cut to nothing would pass.
+        let is_named_so = self.origin == Origin::Disk && is_named_as_code_object(&self.path);
+        matches!(mode, Mode::Check | Mode::Report) && (is_named_so || self.is_binary())
     }
 
     pub fn is_piped(&self) -> bool {
@@ -169,9 +183,9 @@ impl Input {
         mut visit: impl FnMut(&Analysis),
     ) -> Result<Analysis, Refusal> {
         if self.is_binary_for(mode) {
-            return Ok(self.with_binaries(flags, |binaries| {
-                let (binaries, unreadable) = binaries
-                    .map_or_else(|it| (Vec::new(), self.check_brig(mode).or(Some(*it))), |it| (it, None));
+            return Ok(self.with_binaries(flags, mode, |binaries| {
+                let (binaries, unreadable) =
+                    binaries.map_or_else(|it| (Vec::new(), Some(*it)), |it| (it, None));
                 let analyses = binaries.iter().map(|binary| self.analyse_binary(binary, flags, mode));
                 analyses.chain(unreadable).inspect(&mut visit).last().expect("a choice of none is an error")
             }));
@@ -211,11 +225,6 @@ impl Input {
             visit(&analysis);
         }
         Ok(analysis)
-    }
-
-    /// The analysis of a BRIG module, for the one mode that takes it.
-    fn check_brig(&self, mode: Mode) -> Option<Analysis> {
-        Analysis::of_brig(&self.path, &self.read_binary().ok().filter(|_| matches!(mode, Mode::Check))?)
     }
 
     /// Refuses HSAIL, for a command that works on a GPU's instructions.

@@ -53,7 +53,9 @@ pub fn run(Arguments { paths, check }: Arguments, flags: &Flags) -> Outcome {
         tell(&render::error(&format!("{}: {reason}", input.shown(&input.path))));
     }
     if selection.has_folder {
-        selection.tell_foreign();
+        if let Some(note) = selection.note_on_foreign() {
+            tell(&render::note(&note));
+        }
         let verb = if check { "would format" } else { "formatted" };
         let failures = if failed > 0 { format!("; {failed} failed") } else { String::new() };
         tell(&format!("{verb} {changed} of {}{failures}\n", count(selection.inputs.len(), "file")));

@@ -75,24 +75,23 @@ impl Selection {
     }
 
     /// Notes on the files that a command which analyses sources and binaries has not taken.
-    pub fn tell_left_out(&self) {
-        self.tell_foreign();
-        tell_passed_over(self.left_out(Role::Built), "code object", "beside a source of the same name");
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        let built =
+            passed_over(self.left_out(Role::Built), "code object", "beside a source of the same name");
+        self.note_on_foreign().into_iter().chain(built)
     }
 
-    pub fn tell_foreign(&self) {
-        tell_passed_over(self.left_out(Role::Foreign), "file", "with no sign of AMD GPU code");
+    pub fn note_on_foreign(&self) -> Option<String> {
+        passed_over(self.left_out(Role::Foreign), "file", "with no sign of AMD GPU code")
     }
 }
 
-pub fn tell_passed_over<'a>(paths: impl Iterator<Item = &'a Path>, noun: &str, reason: &str) {
+/// A note on some files, if there are any.
+pub fn passed_over<'a>(paths: impl Iterator<Item = &'a Path>, noun: &str, reason: &str) -> Option<String> {
     let paths = Vec::from_iter(paths);
-    if paths.is_empty() {
-        return;
-    }
     let names = paths.iter().take(MOST_NAMED).map(|path| shown(path).replace(char::is_control, " "));
     let names = Vec::from_iter(names.chain((paths.len() > MOST_NAMED).then(|| "…".into()))).join(", ");
-    tell(&render::note(&format!("passed over {} {reason}: {names}", count(paths.len(), noun))));
+    (!paths.is_empty()).then(|| format!("passed over {} {reason}: {names}", count(paths.len(), noun)))
 }
 
 /// The assembly and code objects under a folder, without what is hidden, ignored or excluded. It enters no link.

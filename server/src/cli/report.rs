@@ -125,7 +125,7 @@ impl Measured {
 
 fn summarise(selection: &Selection, all: &[Measured], failed: usize) {
     selection.tell_problems();
-    selection.tell_left_out();
+    selection.notes().for_each(|note| tell(&render::note(&note)));
     let kernels = all.iter().flat_map(|measured| &measured.report).map(|report| report.kernels).sum();
     let failures = if failed > 0 { format!("; {failed} failed") } else { String::new() };
     let files = count(selection.inputs.len(), "file");

@@ -21,7 +21,7 @@ pub use self::outline::is_settings_file;
 pub(crate) use self::outline::{included_names, is_named_as_fragment, is_named_as_hsail};
 pub use self::recognise::recognise;
 pub(crate) use self::recognise::{dialect_by_name, is_gpu_code};
-pub use self::role::{Role, has_role, roles};
+pub use self::role::{Role, has_role, is_named_as_code_object, roles};
 pub use self::settings_change::SettingsChange;
 pub use self::survey::{Progress, Survey, Unit, Units, Viewpoint};
 pub use self::trial::{EditsByFile, Trial};

@@ -35,7 +35,8 @@ pub fn has_role(path: &Path) -> bool {
     is_named_as_assembly(path) || is_named_as_hsail(path) || is_named_as_code_object(path)
 }
 
-fn is_named_as_code_object(path: &Path) -> bool {
+/// Whether a file has the extension of a code object.
+pub fn is_named_as_code_object(path: &Path) -> bool {
     has_extension(path, &CODE_OBJECT_EXTENSIONS)
 }
 

@@ -85,7 +85,7 @@ impl Baseline {
         (new.into_iter().map(|(finding, _)| finding).collect(), accepted)
     }
 
-    /// The end of the summary. An entry for a file that the call has not read may still be needed.
+    /// The end of the summary. An entry for a file that the call has not read may still be needed, if the file is there.
     pub fn summary<'a>(
         &self,
         accepted: impl Iterator<Item = &'a [Fingerprint]>,
@@ -96,8 +96,10 @@ impl Baseline {
         let Some(contexts) = &self.contexts else {
             return format!("; wrote {} to {name}", count(used, "finding"));
         };
-        let read: HashSet<_> = files_read.iter().map(|path| name_from(folder_of(&self.path), path)).collect();
-        let listed = contexts.iter().filter(|(subject, _)| read.contains(&subject.file));
+        let folder = folder_of(&self.path);
+        let read: HashSet<_> = files_read.iter().map(|path| name_from(folder, path)).collect();
+        let is_settled = |file: &String| read.contains(file) || !folder.join(file).exists();
+        let listed = contexts.iter().filter(|(subject, _)| is_settled(&subject.file));
         let gone = listed.map(|(_, contexts)| contexts.len()).sum::<usize>().saturating_sub(used);
         let advice =
             (gone > 0).then(|| format!(", and lists {gone} more that `--write-baseline` would drop"));

@@ -32,9 +32,9 @@ pub fn annotation(record: &Record) -> String {
     format!("::{command} {properties}::{}\n", data(&message))
 }
 
-/// An error that has no place.
-pub fn problem(message: &str) -> String {
-    format!("::error title=gcnls::{}\n", data(message))
+/// An `error` or a `notice` that has no place.
+pub fn unplaced(command: &str, message: &str) -> String {
+    format!("::{command} title=gcnls::{}\n", data(message))
 }
 
 /// GitHub knows a file by its path from the top of the checkout, wherever the step runs.

@@ -16,10 +16,10 @@ use gcnls_source::{Disk, Files, Severity};
 
 use self::baseline::Baseline;
 use self::verdict::{Judge, Tally, Verdict};
-use super::folders::{Selection, tell_passed_over};
+use super::folders::{Selection, passed_over};
 use super::source::{Sources, analyse_all};
 use super::streams::{Destination, print_each};
-use super::{Failure, Outcome, count, tell};
+use super::{Failure, Outcome, count, render, tell};
 
 #[derive(clap::Args)]
 #[command(mut_arg("files", Sources::as_paths))]
@@ -86,9 +86,13 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Outcome {
     print(format, &verdicts, &selection)?;
 
     let tally: Tally = verdicts.iter().map(Verdict::tally).sum();
-    // Names from a folder stay out of a log that GitHub reads for commands.
-    if selection.has_folder && format != Format::Github {
-        tell_left_out(&selection, &files_read);
+    if selection.has_folder {
+        let notes = selection.notes().chain(note_on_unread_includes(&selection, &files_read));
+        match format {
+            // GitHub reads all of the log for commands, so a name must be inside one to stay text.
+            Format::Github => print_each(notes.map(|note| github::unplaced("notice", &note)))?,
+            _ => notes.for_each(|note| tell(&render::note(&note))),
+        }
     }
     if selection.has_folder || baseline.is_some() {
         let of_baseline = baseline.map(|baseline| baseline.summary(accepted, &files_read));
@@ -123,16 +127,15 @@ fn print(format: Format, verdicts: &[Verdict], selection: &Selection) -> Outcome
         Format::Json => print_each(texts()),
         Format::Sarif => print_each(sarif::log(texts(), &selection.problems)),
         Format::Github => {
-            print_each(selection.problems.iter().map(|problem| github::problem(problem)))?;
+            print_each(selection.problems.iter().map(|problem| github::unplaced("error", problem)))?;
             print_each(texts())
         }
     }
 }
 
 /// An include is checked inside each source that reads it, so it has been passed over only if there is none.
-fn tell_left_out(selection: &Selection, files_read: &HashSet<&Path>) {
-    selection.tell_left_out();
+fn note_on_unread_includes(selection: &Selection, files_read: &HashSet<&Path>) -> Option<String> {
     let read: HashSet<_> = files_read.iter().map(|path| Disk.real_path(path)).collect();
     let unread = selection.left_out(Role::Include).filter(|path| !read.contains(&Disk.real_path(path)));
-    tell_passed_over(unread, "include", "that none of the sources reads");
+    passed_over(unread, "include", "that none of the sources reads")
 }
