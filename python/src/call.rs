@@ -47,7 +47,9 @@ impl Call {
         if includes_from_disk {
             flags.settings = flags.settings.anchored(&working_folder());
         }
-        let mut input = match contents(source)? {
+        let held = contents(source)?;
+        let is_in_memory = held.is_some();
+        let mut input = match held {
             Some(contents) => Input::in_memory(name, contents, includes_from_disk),
             None => {
                 flags.settings.working_folder = Some(working_folder());
@@ -56,7 +58,11 @@ impl Call {
         };
         for (name, file) in includes {
             let wrong = || PyTypeError::new_err(format!("the include {name:?} is neither str nor bytes"));
-            input = input.with_file(&name, contents(&file)?.ok_or_else(wrong)?);
+            // The folders of `include` start at the working folder, and a source in memory is in none.
+            let in_folders = (includes_from_disk && is_in_memory).then(|| working_folder().join(&name));
+            for path in [Some(&name), in_folders.as_ref()].into_iter().flatten() {
+                input = input.with_file(path, contents(&file)?.ok_or_else(wrong)?);
+            }
         }
         Ok(Self { input: input.into(), flags })
     }

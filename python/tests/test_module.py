@@ -87,6 +87,8 @@ def test_text_reads_the_disk_only_in_the_folders_that_are_given(
     Path("k.s").write_text(source)
     assert [found.code for found in gcnls.check(source)] == ["include"]
     assert gcnls.assemble(source, include=[Path()], format="raw").code_object == END
+    held = {"lib/end.inc": "s_endpgm\ns_endpgm"}
+    assert gcnls.assemble(source, include=["lib"], includes=held, format="raw").code_object == END * 2
     assert gcnls.assemble(Path("k.s"), format="raw").code_object == NOP + END
     assert sorted(path.name for path in tmp_path.iterdir()) == ["end.inc", "gcnls.toml", "k.s"]
 
