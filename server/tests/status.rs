@@ -105,6 +105,23 @@ fn a_save_does_not_replace_the_output_of_another_source() {
 }
 
 #[test]
+fn a_save_builds_a_clrx_kernel_however_it_is_described() {
+    for kernel in [
+        ".amd\n.kernel k\n.config\n.dims x\n.text",
+        ".amd\n.kernel k\n.header\n.fill 8, 4, 1\n.metadata\n.ascii \";ARGSTART:k\"\n.text",
+        ".gallium\n.kernel k\n.config\n.dims x\n.text\nk:",
+        ".gallium\n.kernel k\n.proginfo\n.entry 1, 2\n.entry 2, 3\n.entry 3, 4\n.text\nk:",
+    ] {
+        let mut project = Project::new(&[("k.s", &format!(".gpu Pitcairn\n{kernel}\ns_endpgm\n"))]);
+        project.open("k.s");
+        save_again(&mut project, "k.s");
+        project.status("k.s", "build", "built");
+        let built = gcnls_tests::shell(project.folder.path(), "$GCNLS build k.s -o -").stdout;
+        assert_eq!(fs::read(project.path("k.co")).unwrap(), built, "{kernel}");
+    }
+}
+
+#[test]
 fn only_a_message_with_settings_for_gcnls_replaces_them() {
     let options = json!({"initializationOptions": {"symbols": {"N": 1}}});
     let mut project = Project::with(options, &[("k.s", &kernel("", "s_nop N"))]);

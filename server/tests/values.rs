@@ -161,3 +161,16 @@ fn gfx1250_has_clusters_scaled_offsets_and_its_own_buffer_descriptor() {
         assert!(shown.contains(expected), "{shown}");
     }
 }
+
+#[test]
+fn a_catalyst_kernel_reads_its_arguments_from_constant_buffer_1() {
+    let source = ".amd\n.gpu Pitcairn\n.kernel k\n.config\n.dims x\n.arg wide, char8\n.arg pitch, uint\n\
+        .userdata imm_const_buffer, 0, 4, 4\n.userdata imm_const_buffer, 1, 8, 4\n.text\n\
+        s_buffer_load_dword s0, s[8:11], 8\ns_buffer_load_dword s1, s[4:7], 8\ns_waitcnt lgkmcnt(0)\n\
+        s_add_u32 s2, s0, s1\ns_endpgm\n";
+    let call = format!("values --line {}", line_of(source, "s_add_u32"));
+    let named = text(source, &call);
+    assert!(named.contains("s0 = pitch\n") && !named.contains("s1 = pitch"), "{named}");
+    let stated = text(source, &format!("{call} --arguments pitch=7"));
+    assert!(stated.contains("s0 = 7\n"), "{stated}");
+}

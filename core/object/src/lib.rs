@@ -12,7 +12,7 @@ mod relocatable;
 mod symbols;
 
 pub use check::check;
-pub use clrx::{check_output, disassemble_clrx, is_from_clrx};
+pub use clrx::{check_output, disassemble_clrx, doubt_about_gpu, is_from_clrx};
 pub use disasm::{Disassembly, disassemble, outline};
 pub use read::{Image, Member, ReadError, is_binary, unbundle};
 pub use rebundle::{RebundleError, rebundle};

@@ -6,7 +6,7 @@ use gcnls_driver::output::Outputs;
 use gcnls_driver::{Analysis, Flags, Mode};
 
 use super::render::{self, Renderer};
-use super::source::{Input, Sources, analyse_all, shown};
+use super::source::{Input, Sources, analyse_all, refuse_idle_index, shown};
 use super::streams::Destination;
 use super::{Failure, Outcome, print, rule, tell};
 
@@ -46,6 +46,7 @@ pub fn run(Arguments { sources, output, into }: Arguments, flags: &Flags) -> Out
     if let (Some(library), Some(output)) = (&into, &output) {
         return super::into::run(&inputs, library, output, flags);
     }
+    refuse_idle_index(&inputs, flags)?;
     if output.is_none() && inputs.iter().any(Input::is_piped) {
         return Err(Failure::Usage("standard input has no name for its output; give one with `-o`".into()));
     }

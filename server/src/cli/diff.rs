@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use gcnls_driver::diff::{Both, Build, Change, Diff, KernelChanges, LoopChange, LoopFacts, Mark, Part, Row};
 use gcnls_driver::output::Outputs;
-use gcnls_driver::{Analysis, Binary, Context, Flags, Mode};
+use gcnls_driver::{Analysis, Binary, BinaryError, Choice, Context, Flags, Mode};
 use gcnls_source::Disk;
 use serde_json::{Value, json};
 
@@ -41,6 +41,10 @@ pub fn run(Arguments { old, new, json }: Arguments, flags: &Flags) -> Outcome {
         old: load(&inputs.old, files.old.as_deref(), flags)?,
         new: load(&inputs.new, files.new.as_deref(), flags)?,
     };
+    let is_member = |loaded: &Loaded| matches!(loaded, Loaded::Binary(Binary { member: Some(_), .. }));
+    if flags.member_index.is_some() && !is_member(&loaded.old) && !is_member(&loaded.new) {
+        return Err(Failure::Usage("`--index` picks a code object from a bundle, and neither is one".into()));
+    }
     let sides = [(&inputs.old, &loaded.old), (&inputs.new, &loaded.new)];
     let files_read = sides.into_iter().flat_map(|(input, loaded)| match loaded {
         Loaded::Source(analysis) => input.files_read(analysis).collect(),
@@ -69,7 +73,13 @@ fn binary_file(input: &Input) -> Result<Option<Cow<'_, [u8]>>, Failure> {
 
 fn load<'a>(input: &Input, file: Option<&'a [u8]>, flags: &Flags) -> Result<Loaded<'a>, Failure> {
     if let Some(file) = file {
-        let binary = Binary::read(&input.path, file, flags.choice());
+        let binary = match Binary::read(&input.path, file, flags.choice()) {
+            // The index is for the other side.
+            Err(BinaryError::NoBundle) => {
+                Binary::read(&input.path, file, Choice { index: None, ..flags.choice() })
+            }
+            binary => binary,
+        };
         return Ok(Loaded::Binary(binary.map_err(|error| input.unreadable(&error))?));
     }
     let analysis = input.analyse(flags, Mode::Build, |_| ())?;

@@ -6,7 +6,7 @@ use gcnls_driver::output::Outputs;
 use gcnls_driver::{Flags, Mode};
 
 use super::render::Renderer;
-use super::source::{Sources, analyse_all};
+use super::source::{Sources, analyse_all, refuse_idle_index};
 use super::streams::Destination;
 use super::{Failure, Outcome, tell};
 
@@ -17,12 +17,13 @@ struct Expansion {
 }
 
 pub fn run(sources: Sources, flags: &Flags) -> Outcome {
-    let expansions =
-        analyse_all(&sources.inputs(flags)?, flags, Mode::Expand, |input, analysis| Expansion {
-            messages: Renderer::new(input, analysis).text(),
-            listing: analysis.listing(),
-            files_read: input.files_read(analysis).map(PathBuf::from).collect(),
-        })?;
+    let inputs = sources.inputs(flags)?;
+    refuse_idle_index(&inputs, flags)?;
+    let expansions = analyse_all(&inputs, flags, Mode::Expand, |input, analysis| Expansion {
+        messages: Renderer::new(input, analysis).text(),
+        listing: analysis.listing(),
+        files_read: input.files_read(analysis).map(PathBuf::from).collect(),
+    })?;
     let files_read = expansions.iter().flat_map(|expansion| &expansion.files_read).map(PathBuf::as_path);
     let destination = Destination::claim(&mut Outputs::sparing(files_read), None, "the listing")?;
     for Expansion { messages, listing, .. } in &expansions {

@@ -8,8 +8,8 @@ pub use gcnls_present::{Input, shown, working_folder};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 
-use super::Failure;
 use super::folders::Selection;
+use super::{Failure, Outcome};
 
 #[derive(clap::Args)]
 pub struct Sources {
@@ -30,6 +30,7 @@ impl Sources {
     /// For a command that takes folders too, and of their files those with a `wanted` role.
     pub fn select(&self, wanted: &[Role], flags: &Flags) -> Result<Selection, Failure> {
         let mut selection = Selection::new(&self.paths(flags)?, wanted, flags)?;
+        refuse_idle_index(&selection.inputs, flags)?;
         selection.inputs = self.configured(selection.inputs);
         Ok(selection)
     }
@@ -58,6 +59,17 @@ impl Sources {
     }
 }
 
+/// A source would ignore `--index`. A binary that is no bundle refuses it when it is read.
+pub fn refuse_idle_index(inputs: &[Input], flags: &Flags) -> Outcome {
+    match flags.member_index.and_then(|_| inputs.iter().find(|input| !input.is_binary())) {
+        Some(source) => Err(Failure::Usage(format!(
+            "`--index` picks a code object from a bundle, and {} is none",
+            source.shown(&source.path)
+        ))),
+        None => Ok(()),
+    }
+}
+
 /// What `summarise` makes of each input in each configuration, and of each code object of a binary, in order. Several
 /// inputs or code objects are analysed in parallel.
 pub fn analyse_all<T: Send>(
@@ -72,7 +84,7 @@ pub fn analyse_all<T: Send>(
         Ok((summaries, analysis))
     };
     let of_binary = |input: &Input| {
-        input.with_binaries(flags, |binaries| match binaries {
+        input.with_binaries(flags, mode, |binaries| match binaries {
             Ok(binaries) => {
                 in_parallel(&binaries, |binary| summarise(input, &input.analyse_binary(binary, flags, mode)))
             }

@@ -11,7 +11,7 @@ use gcnls_ide::editor::{Editor, Paragraph};
 use serde::Serialize;
 
 use super::render::{self, Renderer};
-use super::source::Input;
+use super::source::{Input, refuse_idle_index};
 use super::streams::Destination;
 use super::{Failure, Outcome, tell};
 
@@ -79,6 +79,7 @@ fn parse_place(text: &str) -> Result<(String, u32), &'static str> {
 
 /// Of a source, or of the one code object that the call picks.
 fn analyse(input: &Input, flags: &Flags) -> Result<Analysis, Failure> {
+    refuse_idle_index(std::slice::from_ref(input), flags)?;
     if !input.is_binary() {
         return Ok(input.analyse(flags, Mode::Report, |_| ())?);
     }

@@ -23,7 +23,7 @@ use crate::binary::{CodeMap, MemberName};
 use crate::diagnostics::{Authorship, Checker, Finding, SourceFiles};
 use crate::driver::{Driver, Guess};
 use crate::files::{Dependencies, Snapshot};
-use crate::settings::{Resolved, Resolver, check_project_file, is_project_file};
+use crate::settings::{Level, Resolved, Resolver, check_project_file, is_project_file};
 use crate::workspace::{Includer, dialect_by_name, is_gpu_code};
 
 /// All that is known of one document, and the caches that make the next update quick.
@@ -138,6 +138,14 @@ impl Analysis {
     pub fn of_unreadable(path: &Path, member: Option<MemberName>, reason: &dyn Display) -> Self {
         let findings = vec![unreadable(path, reason).into()];
         Self { findings, ..Self::of_binary(path, CodeMap::new(member, Vec::new()), None) }
+    }
+
+    /// Says, before the findings of a binary, that they rest on a guess of its GPU.
+    pub(crate) fn add_guessed_target(&mut self, message: String) {
+        let hint = Diagnostic::new(Code::GuessedTarget, Location::start_of(&self.path), message);
+        if let Some(severity) = Level::apply(&self.resolved.settings.levels, hint.code, hint.severity) {
+            self.findings.insert(0, Diagnostic { severity, ..hint }.into());
+        }
     }
 
     pub(crate) fn assumptions(&self) -> Assumptions {

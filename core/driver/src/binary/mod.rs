@@ -12,7 +12,8 @@ use std::sync::Arc;
 use gcnls_asm::{DecodedCode, Dialect};
 use gcnls_isa::{Processor, Target, Wave};
 use gcnls_object::{
-    Disassembly, Format, Image, ReadError, disassemble, disassemble_clrx, is_from_clrx, outline, unbundle,
+    Disassembly, Format, Image, ReadError, disassemble, disassemble_clrx, doubt_about_gpu, is_from_clrx,
+    outline, unbundle,
 };
 use gcnls_source::Files;
 use serde::Serialize;
@@ -67,6 +68,8 @@ pub enum BinaryError {
     Brig,
     #[error(transparent)]
     Unreadable(#[from] ReadError),
+    #[error("only the CLRX dialect can spell its format; leave `--dialect` out")]
+    OnlyInClrx,
     #[error("it is not an offload bundle")]
     NoBundle,
     #[error("the bundle has no code for an AMD GPU")]
@@ -155,7 +158,12 @@ impl<'a> Binary<'a> {
         if dialect.unwrap_or_else(|| self.dialect()).quirks().chooses_container {
             return Ok(disassemble_clrx(&self.bytes, self.target)?);
         }
-        let mut image = Image::read(&self.bytes, self.target)?;
+        let mut image = match Image::read(&self.bytes, self.target) {
+            Err(ReadError::Foreign(_) | ReadError::Unrecognised) if is_from_clrx(&self.bytes) => {
+                return Err(BinaryError::OnlyInClrx);
+            }
+            image => image?,
+        };
         let own = image.target;
         if let Some(asked) = self.target.filter(|asked| asked.processor != own.processor) {
             return Err(BinaryError::OtherTarget { own, asked });
@@ -193,6 +201,9 @@ impl<'a> Binary<'a> {
         let map = CodeMap::new(self.member.clone(), source.addresses);
         let mut analysis = Analysis::of_binary(&path, map, source.decoded);
         analysis.update(&Context { files: &files, settings: &settings, ..*context })?;
+        if let Some(doubt) = doubt_about_gpu(&self.bytes, self.target) {
+            analysis.add_guessed_target(doubt);
+        }
         Ok(analysis)
     }
 

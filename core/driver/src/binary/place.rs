@@ -127,11 +127,10 @@ impl Index {
             Meaning::Address(place) => Some((place, symbol.name)),
             _ => None,
         });
+        let functions = functions.chain(clrx_kernels(program));
         let descriptors = program.kernels.iter().map(|kernel| {
-            (
-                lines(program, [kernel.span, kernel.end].into_iter()),
-                program.names.text(kernel.name).to_owned(),
-            )
+            let spans = kernel.stated.iter().map(|&(_, span)| span).chain([kernel.span, kernel.end]);
+            (lines(program, spans), program.names.text(kernel.name).to_owned())
         });
         let metadata =
             program.metadata.iter().map(|kernel| (lines(program, spans(kernel)), kernel.name.value.clone()));
@@ -139,6 +138,11 @@ impl Index {
             descriptors.chain(metadata).map(|(lines, name)| (*lines.start(), (*lines.end(), name)));
         Self { instructions, functions: functions.collect(), descriptions: descriptions.collect() }
     }
+}
+
+/// Where each starts. In `.amd` and `.amdcl2` a kernel has a section of its own, and no label.
+fn clrx_kernels(program: &Program) -> impl Iterator<Item = (Place, Name)> {
+    program.binary.kernels.iter().filter_map(|kernel| Some((kernel.start?, kernel.name)))
 }
 
 /// From the first line of some spans to the last.
@@ -187,8 +191,11 @@ impl Analysis {
     /// The instruction that starts so many bytes into a kernel or a function.
     pub fn instruction_in(&self, function: &str, offset: u32) -> Option<InstructionId> {
         let program = self.program()?;
-        let Meaning::Address(start) = program.symbols.get(program.names.find(function)?).meaning else {
-            return None;
+        let name = program.names.find(function)?;
+        let start = match clrx_kernels(program).find(|&(_, kernel)| kernel == name) {
+            Some((start, _)) => start,
+            None if let Meaning::Address(start) = program.symbols.get(name).meaning => start,
+            None => return None,
         };
         program.instruction_at(Place { offset: start.offset.checked_add(offset)?, ..start })
     }

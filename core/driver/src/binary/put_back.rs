@@ -23,7 +23,9 @@ pub struct PutBack {
 #[derive(Debug, thiserror::Error)]
 #[expect(missing_docs, reason = "each message tells of its case and its fields")]
 pub enum PutBackError {
-    #[error("only a code object can go into a bundle, and this is none: {0}")]
+    #[error("only a single AMD HSA code object can go into a bundle, and this is none")]
+    NoObject,
+    #[error(transparent)]
     Object(ReadError),
     #[error(transparent)]
     Container(#[from] BinaryError),
@@ -43,7 +45,10 @@ pub enum PutBackError {
 
 /// Replaces the member at `index`, or else the one that has the object's target and shares most of its symbols.
 pub fn put_back(object: &[u8], file: &[u8], index: Option<usize>) -> Result<PutBack, PutBackError> {
-    let new = Image::read(object, None).map_err(PutBackError::Object)?;
+    let new = Image::read(object, None).map_err(|error| match error {
+        ReadError::Unrecognised | ReadError::Foreign(_) => PutBackError::NoObject,
+        error => PutBackError::Object(error),
+    })?;
     let exports = BTreeSet::from_iter(new.exports());
     let choice = Choice { target: Some(new.target).filter(|_| index.is_none()), index };
     let mut candidates = Binary::read_all(Path::new(""), file, choice)?;

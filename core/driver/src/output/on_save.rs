@@ -104,7 +104,8 @@ impl Analysis {
         let Some(program) = self.program() else {
             return self.hsail().is_none().then_some(Obstacle::Foreign);
         };
-        if program.kernels.is_empty() && !self.has_errors() {
+        // A CLRX kernel whose launch cannot be read from its data is only among the binary's.
+        if program.kernels.is_empty() && program.binary.kernels.is_empty() && !self.has_errors() {
             Some(Obstacle::NoKernel)
         } else if self.target_is_guessed() {
             Some(Obstacle::GuessedTarget)

@@ -265,12 +265,13 @@ impl<'m, 'p> Machine<'m, 'p> {
         }
         let terms = &mut self.trace.terms;
         address = terms.plus(address, op.byte_offset().unwrap_or(0) as u64, 64);
+        let may_be_argument_buffer = base.count == 4 && self.start.argument_buffer().is_some();
         let is_whole_dwords = base.count == 2 && op.effects().memory.is_some_and(|memory| memory.bytes >= 4);
         for (register, dword) in loaded.iter().zip(0..) {
             // The low two bits of the address are ignored.
             let offset = (address.offset & !3).wrapping_add(4 * dword);
             let known = match terms.term(address.term) {
-                _ if !is_whole_dwords || address.width < 64 => None,
+                _ if !(is_whole_dwords || may_be_argument_buffer) || address.width < 64 => None,
                 Term::Symbol(Symbol::Preloaded(KernargSegmentPtr)) => {
                     Some(self.start.argument(offset, terms))
                 }

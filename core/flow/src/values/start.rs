@@ -67,14 +67,13 @@ pub struct Start<'a> {
     argument_bytes: BTreeMap<u64, u8>,
 }
 
-/// Of its kernel, a run reads only the descriptor.
+/// Of its kernel, a run reads only the descriptor, and where the argument buffer is.
 impl Hash for Start<'_> {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         let Start { group, body, large_arguments, entries, is_first_group, is_snippet, argument_bytes } =
             self;
-        let descriptor = body.map(|body| &body.kernel.descriptor);
-        (group, descriptor, large_arguments, entries, is_first_group, is_snippet, argument_bytes)
-            .hash(hasher);
+        let launch = body.map(|body| (&body.kernel.descriptor, self.argument_buffer()));
+        (group, launch, large_arguments, entries, is_first_group, is_snippet, argument_bytes).hash(hasher);
     }
 }
 
@@ -193,6 +192,11 @@ impl<'a> Start<'a> {
         self.body.map_or(flow.program.instructions.len(), size)
     }
 
+    /// In CLRX's `.amd`, the first SGPR of the buffer descriptor through which the arguments are read.
+    pub(super) fn argument_buffer(&self) -> Option<u32> {
+        self.body?.configured?.catalyst.argument_buffer()
+    }
+
     /// The dword at an offset of the argument segment.
     pub(super) fn argument(&self, offset: u64, terms: &mut Terms) -> Value {
         let bytes = [0, 1, 2, 3].map(|byte| self.argument_bytes.get(&offset.saturating_add(byte)).copied());
@@ -267,6 +271,11 @@ impl<'a> Start<'a> {
                     terms.named_symbol(Symbol::Preloaded(field), Spread::Group, Bounds::of_width(64));
                 terms.write(registers, filled, pointer);
             }
+        }
+        if let Some(first) = self.argument_buffer() {
+            let address =
+                terms.named_symbol(Symbol::Preloaded(KernargSegmentPtr), Spread::Group, Bounds::of_width(64));
+            terms.write(registers, Register::sgpr(first as u16).tuple(2), address);
         }
         if flow.program.target.has(Feature::ArchitectedSgprs) {
             let ttmp = |number: usize| Register::from_index(Bank::Ttmp.indexes().start + number);

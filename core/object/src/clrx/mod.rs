@@ -17,7 +17,7 @@ use gcnls_asm::{Code, Diagnostic, Meaning, Program, SectionId, Span, Symbol};
 
 use self::order::SymbolOrder;
 pub(crate) use self::read::is_module as is_gallium_module;
-pub use self::read::{disassemble_clrx, is_from_clrx};
+pub use self::read::{disassemble_clrx, doubt_about_gpu, is_from_clrx};
 use crate::Format;
 
 /// ELF's section indexes have 16 bits, and the container's own sections come first.

@@ -76,6 +76,14 @@ fn each_opencl_layout_is_written_and_read_back() {
 }
 
 #[test]
+fn samplers_without_relocations_in_the_code_are_linked_as_clrxasm_does() {
+    let data = ".amdcl2\n.gpu Bonaire\n.driver_version 191205\n.globaldata\n.skip 16\n.sampler 1";
+    let file = build(&format!("{data}\n.kernel k\n.config\n.dims x\n.text\ns_endpgm\n"));
+    assert_eq!(digest(&file), 0x739d_6e08_3116_d490);
+    read_back(&file);
+}
+
+#[test]
 fn the_default_driver_does_not_know_vega() {
     let found = messages(&program(".amdcl2\n.gpu gfx900\n.kernel k\n.config\n.text\ns_endpgm"), Format::Co);
     assert!(matches!(&found[..], [only] if only.contains(".driver_version")), "{found:?}");

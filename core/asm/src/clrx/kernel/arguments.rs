@@ -31,7 +31,22 @@ impl ClrxKernel {
         end.next_multiple_of(if is_padded { 16 } else { 1 })
     }
 
-    /// The same for `.gallium`. Without HSA headers, Mesa puts nine words about the grid before the arguments.
+    /// Fills in `arguments` for `.amd`, where each has a slot of its own in a constant buffer.
+    pub(super) fn lay_out_catalyst_arguments(&mut self, binary: &Binary) {
+        let mut offset = 0;
+        for argument in &self.cl_arguments {
+            let size = match (argument.space, argument.elements()) {
+                (Some(Space::Global | Space::Constant), _) if binary.is_64bit => 8,
+                (Some(_), _) => 4,
+                (None, Some((element, count))) => element.max(4) * count,
+                (None, None) => argument.slot_size(),
+            };
+            self.arguments.push(opencl_argument(argument, offset, size));
+            offset += argument.slot_size();
+        }
+    }
+
+    /// As [`Self::lay_out_arguments`], for `.gallium`. Without HSA headers, Mesa puts nine words about the grid first.
     pub(super) fn lay_out_gallium_arguments(&mut self, binary: &Binary) -> u64 {
         const GRID: [&str; 3] = ["num_groups", "global_size", "local_size"];
         if self.gallium.arguments.is_empty() {

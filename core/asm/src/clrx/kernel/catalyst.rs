@@ -165,6 +165,7 @@ fn last_resource(argument: &ClArgument) -> Option<i64> {
 impl ClrxKernel {
     pub(super) fn settle_catalyst(&mut self, binary: &Binary, usage: Usage) -> Result<(), String> {
         const VCC: u64 = 2;
+        self.lay_out_catalyst_arguments(binary);
         let ends = self.catalyst.user_data.iter().map(|data| u64::from(data.first + data.count));
         let user_sgprs = ends.max().unwrap_or(0);
         // The size of a local argument is not known, so such a kernel takes all the LDS that it can have.

@@ -1,5 +1,6 @@
-//! What only a kernel of `.amd` has: its user data and its CAL notes.
+//! What only a kernel of `.amd` has: its user data, its CAL notes and the slots of its arguments.
 
+use super::{ClArgument, ClType};
 use crate::program::SectionId;
 
 /// What the driver can put in user SGPRs, in the order of their numbers.
@@ -157,4 +158,39 @@ pub struct CatalystKernel {
     pub user_data: Vec<UserData>,
     /// The notes that the source spells out, each with its type.
     pub notes: Vec<(u32, SectionId)>,
+}
+
+impl CatalystKernel {
+    /// The first of the SGPRs that hold the descriptor of constant buffer 1, in which the arguments lie.
+    pub fn argument_buffer(&self) -> Option<u32> {
+        let describes_it = |data: &&UserData| {
+            (DATA_CLASSES[data.class as usize], data.slot, data.count) == ("imm_const_buffer", 1, 4)
+        };
+        self.user_data.iter().find(describes_it).map(|data| data.first)
+    }
+}
+
+impl ClType {
+    /// The size of an element, and how many a value has room for in `.amd`.
+    pub fn padded_elements(self) -> (u64, u64) {
+        match self {
+            ClType::Signed(size, count) | ClType::Unsigned(size, count) | ClType::Float(size, count) => {
+                (size.into(), count.next_power_of_two().into())
+            }
+            _ => (1, 1),
+        }
+    }
+}
+
+impl ClArgument {
+    /// In `.amd`, arguments start at multiples of 16 bytes, and an element of a vector takes at least 4.
+    pub fn slot_size(&self) -> u64 {
+        let (size, count) = self.kind.padded_elements();
+        match self.kind {
+            _ if self.space.is_some() => 16,
+            ClType::Structure(size) => u64::from(size).next_multiple_of(16),
+            ClType::Image => 32,
+            _ => (size.max(4) * count).next_multiple_of(16),
+        }
+    }
 }

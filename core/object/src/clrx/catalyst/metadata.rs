@@ -5,7 +5,7 @@ use gcnls_asm::clrx::Setting::{LocalSize, RegionSize};
 use gcnls_asm::clrx::{Access, ClArgument, ClType, Shape, Space};
 
 use super::ORDERED_NOTES;
-use super::resources::{PlacedArgument, Pool, Resources, padded_elements};
+use super::resources::{PlacedArgument, Pool, Resources};
 
 /// Each type of element, its name in the metadata, and its name in source.
 pub(in crate::clrx) const ELEMENTS: [(ClType, &str, &str); 10] = [
@@ -104,7 +104,7 @@ fn argument_line(&PlacedArgument { stated, pool, number, offset }: &PlacedArgume
             _ => format!("value:{name}:{element}:{count}:1:{offset}"),
         };
     };
-    let (element, size) = match (stated.kind, padded_elements(stated.kind)) {
+    let (element, size) = match (stated.kind, stated.kind.padded_elements()) {
         (ClType::Structure(0), _) => ("opaque", 4),
         (ClType::Structure(size), _) => (element, size.into()),
         (_, (size, count)) => (element, size * count),

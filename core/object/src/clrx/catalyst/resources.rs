@@ -78,7 +78,7 @@ impl<'a> Resources<'a> {
         let mut arguments_size = 0;
         let place = |stated| {
             let offset = arguments_size;
-            arguments_size += slot_size(stated);
+            arguments_size += ClArgument::slot_size(stated);
             PlacedArgument { stated, pool: Pool::of(stated, version), number: 0, offset }
         };
         let arguments: Vec<_> = kernel.cl_arguments.iter().map(place).collect();
@@ -178,35 +178,14 @@ impl<'a> Resources<'a> {
     }
 }
 
-/// The size of an element, and how many a value has room for.
-pub(super) fn padded_elements(kind: ClType) -> (u64, u64) {
-    match kind {
-        ClType::Signed(size, count) | ClType::Unsigned(size, count) | ClType::Float(size, count) => {
-            (size.into(), count.next_power_of_two().into())
-        }
-        _ => (1, 1),
-    }
-}
-
-/// Arguments start at multiples of 16 bytes, and an element of a vector takes at least 4.
-fn slot_size(argument: &ClArgument) -> u64 {
-    let (size, count) = padded_elements(argument.kind);
-    match argument.kind {
-        _ if argument.space.is_some() => 16,
-        ClType::Structure(size) => u64::from(size).next_multiple_of(16),
-        ClType::Image => 32,
-        _ => (size.max(4) * count).next_multiple_of(16),
-    }
-}
-
 /// A kernel that takes a structure or a counter has a copy of its arguments in private memory.
 fn private_size(kernel: &ClrxKernel, driver_version: u32) -> u64 {
     let copied_size = |argument: &ClArgument| match (argument.space, argument.kind) {
-        (None, ClType::Structure(_)) if driver_version >= PRIVATE_STRUCTURES => slot_size(argument),
+        (None, ClType::Structure(_)) if driver_version >= PRIVATE_STRUCTURES => argument.slot_size(),
         _ if driver_version >= PRIVATE_STRUCTURES => 0,
         (Some(_), _) => 32,
         (None, kind) => {
-            let (size, count) = padded_elements(kind);
+            let (size, count) = kind.padded_elements();
             2 * (size * count).next_multiple_of(16)
         }
     };

@@ -161,8 +161,10 @@ fn sections<'a>(program: &'a Program, code: &HsaText) -> Vec<Section<'a>> {
         .into_iter()
         .filter(|section| if section.name == CODE { !binary.kernels.is_empty() } else { section.size() > 0 });
     let alignment = if is_crimson { 8 } else { 1 };
+    let relocates_code = code.sections.iter().any(|&(id, _)| !program.sections[id].relocations.is_empty());
     let relocations = |name, subject| Section {
-        link: ".symtab",
+        // In the older order, clrxasm counts `.rela.hsatext` even where there is none, and links one section too far.
+        link: if is_crimson || relocates_code { ".symtab" } else { ".shstrtab" },
         subject,
         entry_size: 24,
         ..Section::new(name, SHT_RELA, 0, 8, Vec::new())
@@ -177,7 +179,7 @@ fn sections<'a>(program: &'a Program, code: &HsaText) -> Vec<Section<'a>> {
         });
         references.push(relocations(".rela.hsadata_readonly_agent", GLOBAL_DATA));
     }
-    if code.sections.iter().any(|&(id, _)| !program.sections[id].relocations.is_empty()) {
+    if relocates_code {
         references.push(relocations(".rela.hsatext", CODE));
     }
     let [names, strings] = [".shstrtab", ".strtab"]

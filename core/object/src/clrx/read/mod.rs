@@ -50,6 +50,11 @@ pub fn disassemble_clrx(file: &[u8], target: Option<Target>) -> Result<Disassemb
     }
 }
 
+/// The warning that a disassembly has if neither the file nor `target` names the GPU.
+pub fn doubt_about_gpu(file: &[u8], target: Option<Target>) -> Option<String> {
+    is_module(file).then(|| gallium::Binary::read(file, target).ok()?.warnings().pop())?
+}
+
 /// How a source describes its kernels.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Form {
