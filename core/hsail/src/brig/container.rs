@@ -142,5 +142,8 @@ pub fn find_module(bytes: &[u8]) -> Option<&[u8]> {
     if bytes.starts_with(MAGIC) {
         return Some(bytes);
     }
-    object::File::parse(bytes).ok()?.section_by_name(ELF_SECTION)?.data().ok()
+    let file = object::File::parse(bytes).ok()?;
+    let section = file.section_by_name(ELF_SECTION)?;
+    // AMD's OpenCL 2.0 binaries keep the module beside the GPU code that was made of it, which is what they are for.
+    section.data().ok().filter(|_| file.symbol_by_name("acl_version_string").is_none())
 }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::cursor::Cursor;
 use super::lexer::Kind;
-use super::literal::{self, Number};
+use super::literal::{self, Change, Number};
 use crate::brig::write::integer_bits;
 use crate::module::{Image, Operand, Sampler, Span, Value};
 use crate::table::modifiers::{LARGEST_ALIGNMENT, power_code};
@@ -85,11 +85,14 @@ fn plain(cursor: &mut Cursor, expected: &str) -> Checked<Value> {
     let span = cursor.advance_apart()?;
     Ok(match number {
         Number::Integer(value) => Value::Integer(if negative { -i128::from(value) } else { value.into() }),
-        Number::Float { precision, bits, misread } => {
-            if misread {
-                let message = format!(
-                    "this subnormal gets the bits {bits:#x}, as in HSAILasm, which are not its value; write it in decimal or as bits"
-                );
+        Number::Float { precision, bits, change } => {
+            if let Some(change) = change {
+                let message = match change {
+                    Change::Overflow => format!("this is too large for {precision}, and becomes infinity"),
+                    Change::Subnormal => format!(
+                        "this subnormal gets the bits {bits:#x}, as in HSAILasm, which are not its value; write it in decimal or as bits"
+                    ),
+                };
                 cursor.problems.report(*problem(Code::ChangedConstant, span, message));
             }
             let bits = bits ^ u64::from(negative) << (precision.bits() - 1);

@@ -64,13 +64,20 @@ impl<'a> Cursor<'a> {
         self.previous
     }
 
-    /// The tokens after the next one, without comments.
-    pub fn lookahead(&self) -> impl Iterator<Item = Token> + use<'a> {
-        let text = self.text;
-        let following = move |token: &Token| {
-            (token.kind != Kind::End).then(|| lexer::token(text, token.span.end as usize))
-        };
-        std::iter::successors(Some(self.token), following).skip(1).filter(|token| token.kind != Kind::Comment)
+    /// The token after another, comments apart.
+    pub fn after(&self, token: Token) -> Token {
+        let mut next = lexer::token(self.text, token.span.end as usize);
+        while next.kind == Kind::Comment {
+            let starts_line = next.starts_line;
+            next = lexer::token(self.text, next.span.end as usize);
+            next.starts_line |= starts_line;
+        }
+        next
+    }
+
+    /// Whether a token is in the first column of a line other than the first.
+    pub fn is_at_margin(&self, token: Token) -> bool {
+        self.text[..token.span.start as usize].ends_with(['\n', '\r'])
     }
 
     /// The comments just before the next token.
@@ -84,7 +91,7 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn at(&self, mark: u8) -> bool {
-        self.token.kind == Kind::Punctuation(mark)
+        self.token.is(mark)
     }
 
     pub fn eat(&mut self, mark: u8) -> bool {
@@ -115,7 +122,6 @@ impl<'a> Cursor<'a> {
         }
         let (span, found) = match self.token.kind {
             Kind::End => (self.previous, "the end of the file".into()),
-
             _ if self.token.starts_line && self.previous.end > 0 => {
                 (self.previous, "the end of the line".into())
             }

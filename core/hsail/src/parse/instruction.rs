@@ -33,7 +33,7 @@ pub(super) fn instruction(cursor: &mut Cursor, opcode: Opcode) -> Checked<Instru
 
 /// Without its semicolon, `ret` must not take the next line as its operand.
 fn at_operand(cursor: &Cursor) -> bool {
-    let is_label = || cursor.lookahead().next().is_some_and(|token| token.kind == Kind::Punctuation(b':'));
+    let is_label = || cursor.after(cursor.token).is(b':');
     match cursor.token.kind {
         _ if !cursor.token.starts_line => !cursor.at(b'}'),
         Kind::Word => cursor.word() == "WAVESIZE" || crate::Type::named(cursor.word()).is_some(),

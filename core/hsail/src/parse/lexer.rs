@@ -2,6 +2,8 @@
 
 use crate::module::Span;
 
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     /// A keyword, or a mnemonic up to its first parenthesis.
@@ -28,6 +30,12 @@ pub(super) struct Token {
     pub starts_line: bool,
 }
 
+impl Token {
+    pub fn is(self, mark: u8) -> bool {
+        self.kind == Kind::Punctuation(mark)
+    }
+}
+
 fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
@@ -42,7 +50,9 @@ pub(super) fn token(text: &str, from: usize) -> Token {
     let run = |from: usize, belongs: fn(u8) -> bool| {
         from + bytes[from..].iter().take_while(|&&byte| belongs(byte)).count()
     };
-    let start = run(from, |byte| byte.is_ascii_whitespace());
+    // An editor may leave the byte order mark in the text that it sends.
+    let mark = if from == 0 && text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len_utf8() } else { 0 };
+    let start = run(from + mark, |byte| byte.is_ascii_whitespace());
     let (kind, end) = match bytes[start..] {
         [] => (Kind::End, start),
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Kind::Number, start + number_length(&bytes[start..])),

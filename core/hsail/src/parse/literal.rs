@@ -8,13 +8,18 @@ use crate::{Checked, problem};
 
 pub(super) enum Number {
     Integer(u64),
-    Float {
-        precision: Type,
-        bits: u64,
-        /// A subnormal in C99's notation, for which HSAILasm stores another value than C would.
-        misread: bool,
-    },
+    Float { precision: Type, bits: u64, change: Option<Change> },
 }
+
+/// Why a float's bits are not the value that is written.
+pub(super) enum Change {
+    /// It is too large, and becomes infinity.
+    Overflow,
+    /// It is a subnormal in C99's notation, for which HSAILasm stores another value than C would.
+    Subnormal,
+}
+
+const HALF_INFINITY: u64 = 0x7c00;
 
 fn precision_of(letter: char) -> Option<Type> {
     match letter.to_ascii_lowercase() {
@@ -52,7 +57,10 @@ pub(super) fn number(text: &str, span: Span) -> Checked<Number> {
         Some(_) => hexadecimal_float(body, precision),
         None => match decimal_float(body, precision) {
             Some(None) => return Err(too_large(precision.to_string())),
-            bits => bits.flatten().map(|bits| Number::Float { precision, bits, misread: false }),
+            bits => bits.flatten().map(|bits| {
+                let overflows = precision == Type::F16 && bits == HALF_INFINITY;
+                Number::Float { precision, bits, change: overflows.then_some(Change::Overflow) }
+            }),
         },
     };
     float.ok_or_else(|| {
@@ -69,7 +77,7 @@ fn raw_float(text: &str) -> Option<Number> {
     let precision = precision_of(text.strip_prefix('0')?.chars().next()?)?;
     let digits =
         Some(&text[2..]).filter(|digits| digits.len() == 2 * precision.bytes() && all_digits(digits, 16))?;
-    Some(Number::Float { precision, bits: u64::from_str_radix(digits, 16).ok()?, misread: false })
+    Some(Number::Float { precision, bits: u64::from_str_radix(digits, 16).ok()?, change: None })
 }
 
 /// `None` if it is no float, and `Some(None)` if it is too large.
@@ -90,10 +98,9 @@ fn decimal_float(text: &str, precision: Type) -> Option<Option<u64>> {
 
 /// HSAILasm rounds to `f32` first, and then rounds ties away from zero.
 fn half_bits(magnitude: f32) -> u64 {
-    const INFINITY: u64 = 0x7c00;
     let exponent = ((magnitude.to_bits() >> 23) as i32 - 127).max(-14);
     let steps = (f64::from(magnitude) * 2f64.powi(10 - exponent)).round() as u64;
-    ((((exponent + 14) as u64) << 10) + steps).min(INFINITY)
+    ((((exponent + 14) as u64) << 10) + steps).min(HALF_INFINITY)
 }
 
 /// `1.8p3`, after its `0x`. HSAILasm drops the digits that do not fit.
@@ -114,7 +121,7 @@ fn hexadecimal_float(text: &str, precision: Type) -> Option<Number> {
         }
     }
     let Some(top) = significand.checked_ilog2() else {
-        return Some(Number::Float { precision, bits: 0, misread: false });
+        return Some(Number::Float { precision, bits: 0, change: None });
     };
     let (width, bias): (u32, i64) = match precision {
         Type::F16 => (10, 15),
@@ -123,12 +130,15 @@ fn hexadecimal_float(text: &str, precision: Type) -> Option<Number> {
     };
     let normalized = significand << (63 - top) >> (63 - width);
     let (biased, fraction_mask) = (exponent + i64::from(top) + bias, (1 << width) - 1);
-    let bits = match biased {
-        ..=0 => normalized >> (-biased).min(63) & fraction_mask,
-        _ if biased > 2 * bias => (2 * bias as u64 + 1) << width,
-        _ => (biased as u64) << width | normalized & fraction_mask,
+    let (bits, change) = match biased {
+        ..=0 => {
+            let bits = normalized >> (-biased).min(63) & fraction_mask;
+            (bits, (biased >= -i64::from(width)).then_some(Change::Subnormal))
+        }
+        _ if biased > 2 * bias => ((2 * bias as u64 + 1) << width, Some(Change::Overflow)),
+        _ => ((biased as u64) << width | normalized & fraction_mask, None),
     };
-    Some(Number::Float { precision, bits, misread: (-i64::from(width)..=0).contains(&biased) })
+    Some(Number::Float { precision, bits, change })
 }
 
 /// The escapes with a letter. HSAILasm stores 6 for `\f`, where C has 12.

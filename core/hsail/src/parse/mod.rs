@@ -19,7 +19,7 @@ use crate::module::{
 };
 use crate::table::Opcode;
 use crate::words::{Control, Segment, Word};
-use crate::{Checked, Diagnostic, Problems, problem};
+use crate::{Checked, Diagnostic, Problems, ensure, problem};
 use cursor::Cursor;
 use instruction::first_part;
 use lexer::Kind;
@@ -46,10 +46,13 @@ struct Parser<'a> {
     file: Arc<[u8]>,
     /// Whether the user has been told that an extension of AMD's is not supported.
     told_of_vendor: bool,
+    /// Whether a brace is missing or spare in the current body.
+    unbalanced: bool,
 }
 
 pub(crate) fn parse(text: &str) -> (Module, Problems) {
-    let mut parser = Parser { cursor: Cursor::new(text), file: Arc::default(), told_of_vendor: false };
+    let mut parser =
+        Parser { cursor: Cursor::new(text), file: Arc::default(), told_of_vendor: false, unbalanced: false };
     let statements = parser.block(Place::Module);
     (Module { statements }, parser.cursor.problems)
 }
@@ -71,10 +74,10 @@ impl Parser<'_> {
         loop {
             self.comments(&mut block);
             let cursor = &self.cursor;
+            // A function that starts in the first column ends an unclosed body, as an argument block ends another.
             let ends_body = cursor.at(b'}')
-                || MODULE_KEYWORDS.contains(&cursor.word())
-                    && cursor.token.span.start > 0
-                    && self.at_margin();
+                || MODULE_KEYWORDS.contains(&cursor.word()) && cursor.is_at_margin(cursor.token)
+                || place == Place::ArgBlock && cursor.at(b'{');
             if cursor.token.kind == Kind::End
                 || place != Place::Module && ends_body
                 || cursor.problems.is_full()
@@ -88,11 +91,6 @@ impl Parser<'_> {
             });
             block.push(Spanned { span: self.cursor.since(start), node });
         }
-    }
-
-    /// Whether the next token is in the first column. A function that starts there ends an unclosed body.
-    fn at_margin(&self) -> bool {
-        self.cursor.slice(Span { start: 0, end: self.cursor.token.span.start }).ends_with(['\n', '\r'])
     }
 
     /// BRIG keeps the comments between statements, a line to an entry.
@@ -118,7 +116,7 @@ impl Parser<'_> {
     /// Skips a statement that has a mistake. If a body follows, it was a heading, and the body is still checked.
     fn damaged(&mut self, start: Span, place: Place) -> Statement {
         let has_body = (self.cursor.at(b'{') && self.cursor.token.span == start)
-            || recovery::skip_statement(&mut self.cursor, start);
+            || recovery::skip_statement(&mut self.cursor, start, place != Place::Module);
         let names = recovery::names_since(&self.cursor, start);
         if !has_body || place != Place::Module {
             return Statement::Damaged(names);
@@ -141,7 +139,7 @@ impl Parser<'_> {
                 let name = cursor.name()?;
                 return cursor.expect(b':').map(|_| Statement::Label(name));
             }
-            Kind::Punctuation(b'{') if place != Place::Module => return Ok(self.arg_block(place)),
+            Kind::Punctuation(b'{') if place != Place::Module => return Ok(self.arg_block()),
             _ if cursor.eat_word("module") => Statement::Header(declaration::header(cursor)?),
             _ if cursor.eat_word("pragma") => {
                 Statement::Pragma(cursor.separated(|cursor| cursor.spanned(instruction::pragma_operand))?)
@@ -168,15 +166,27 @@ impl Parser<'_> {
             }
             _ => return self.declaration(place),
         };
-        self.semicolon()?;
+        self.end_statement()?;
         Ok(statement)
+    }
+
+    fn end_statement(&mut self) -> Checked {
+        self.semicolon()?;
+        ensure!(
+            !recovery::at_remainder(&self.cursor),
+            Syntax,
+            self.cursor.previous,
+            "this `;` ends the statement, and no statement starts with `{}`",
+            self.cursor.shown()
+        );
+        Ok(())
     }
 
     /// One that is missing at the end of a line is reported, and the statement is kept.
     fn semicolon(&mut self) -> Checked {
         let Err(problem) = self.cursor.expect(b';') else { return Ok(()) };
         let lexer::Token { kind, starts_line, .. } = self.cursor.token;
-        if !(starts_line || matches!(kind, Kind::End | Kind::Punctuation(b'}')))
+        if !(starts_line || kind == Kind::End || recovery::at_closing_brace(&self.cursor))
             || self.cursor.at_open_comment()
         {
             return Err(problem);
@@ -227,7 +237,7 @@ impl Parser<'_> {
         } else {
             return Err(unknown_statement(cursor, place));
         };
-        self.semicolon()?;
+        self.end_statement()?;
         Ok(statement)
     }
 
@@ -268,13 +278,15 @@ impl Parser<'_> {
                 ..executable
             };
         }
-        if self.cursor.at(b'{') || executable.damaged && recovery::at_body_statement(&self.cursor) {
+        if self.cursor.at(b'{')
+            || executable.damaged && recovery::starts_body_statement(&self.cursor, self.cursor.token)
+        {
             self.body(&mut executable);
         } else if executable.damaged {
             self.cursor.eat(b';');
         } else if let Err(problem) = self.semicolon() {
             self.report(*problem);
-            self.damaged(start, Place::Body);
+            recovery::skip_statement(&mut self.cursor, start, false);
         }
         executable.into()
     }
@@ -283,54 +295,53 @@ impl Parser<'_> {
     fn body(&mut self, executable: &mut Executable) {
         let open = self.cursor.token.span;
         self.cursor.eat(b'{');
-        loop {
-            executable.body.append(&mut self.block(Place::Body));
-            let close = self.cursor.token.span;
-            if !self.cursor.eat(b'}') {
-                return self.unclosed(open, &mut executable.body);
-            }
-            if !(recovery::at_body_statement(&self.cursor) || self.cursor.at(b'{') || self.cursor.at(b'}')) {
-                break;
-            }
-            self.report(*problem(
-                Code::Syntax,
-                close,
-                "this `}` closes the body, and more of the body follows it",
-            ));
+        self.unbalanced = false;
+        let body = &mut executable.body;
+        body.append(&mut self.block(Place::Body));
+        while self.cursor.at(b'}') && !recovery::at_last_brace(&self.cursor) {
+            let close = self.cursor.advance();
+            self.cursor.eat(b';');
+            self.report_brace(close, "this `}` closes the body, and more of the body follows it");
+            body.append(&mut self.block(Place::Body));
         }
-        if let Err(problem) = self.semicolon() {
+        if !self.cursor.eat(b'}') {
+            self.unclosed(open, body);
+        } else if let Err(problem) = self.semicolon() {
             self.report(*problem);
+        }
+        if self.unbalanced {
+            *body = recovery::without_arg_blocks(std::mem::take(body));
+        }
+    }
+
+    /// One wrong brace makes others seem wrong, so only the first of a body is reported.
+    fn report_brace(&mut self, brace: Span, message: &str) {
+        if !std::mem::replace(&mut self.unbalanced, true) {
+            self.report(*problem(Code::Syntax, brace, message));
         }
     }
 
     /// Reports a brace that is left open, unless an earlier mistake may have swallowed its partner.
-    fn unclosed(&mut self, open: Span, block: &mut Block) {
-        let last = block.last().map(|statement| match &statement.node {
-            Statement::ArgBlock(inner) => inner.last().map(|statement| &statement.node),
-            other => Some(other),
-        });
-        if !matches!(last.flatten(), Some(Statement::Damaged(_))) {
-            self.report(*problem(Code::Syntax, open, "this `{` has no `}`"));
-            block.push(Statement::Damaged(Vec::new()).into());
-        }
+    fn unclosed(&mut self, open: Span, block: &Block) {
+        self.unbalanced |= block.last().is_some_and(|last| matches!(last.node, Statement::Damaged(_)));
+        let message = match self.cursor.at(b'{') {
+            true => {
+                "this `{` has no `}` before the next `{`, and an argument block cannot stand inside another"
+            }
+            false => "this `{` has no `}`",
+        };
+        self.report_brace(open, message);
     }
 
-    fn arg_block(&mut self, place: Place) -> Statement {
+    fn arg_block(&mut self) -> Statement {
         let open = self.cursor.advance();
-        if place == Place::ArgBlock {
-            self.report(*problem(Code::Declaration, open, "an argument block cannot stand inside another"));
-            recovery::skip_braces(&mut self.cursor);
-            return Statement::Damaged(recovery::names_since(&self.cursor, open));
-        }
-        let mut block = self.block(Place::ArgBlock);
-        // `};` before the next function, or before the end, is the body's.
-        let mut ahead = self.cursor.lookahead();
-        let ends_body = ahead.next().is_some_and(|token| token.kind == Kind::Punctuation(b';'))
-            && ahead.next().is_some_and(|token| {
-                token.kind == Kind::End || MODULE_KEYWORDS.contains(&self.cursor.slice(token.span))
-            });
-        if ends_body || !self.cursor.eat(b'}') {
-            self.unclosed(open, &mut block);
+        let block = self.block(Place::ArgBlock);
+        // `};` with no more of the body after it is the body's.
+        let cursor = &mut self.cursor;
+        let next = cursor.after(cursor.token);
+        let ends_body = next.is(b';') && !recovery::suggests_body(cursor, cursor.after(next));
+        if ends_body || !cursor.eat(b'}') {
+            self.unclosed(open, &block);
         }
         Statement::ArgBlock(block)
     }

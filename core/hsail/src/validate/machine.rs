@@ -1,7 +1,7 @@
 //! What the module's header and extensions allow.
 
 use foldhash::HashSet;
-use gcnls_source::Code;
+use gcnls_source::{Code, nearest};
 
 use crate::module::{Module, Span, Spanned, Statement};
 use crate::types::Type;
@@ -14,6 +14,8 @@ pub(super) struct Machine {
     pub base_profile: bool,
     /// The extensions that the module names, and those that the user has been told to name.
     extensions: HashSet<Vec<u8>>,
+    /// Whether an `extension` directive could not be read, so that it may name any.
+    has_unread_extension: bool,
 }
 
 impl Machine {
@@ -22,7 +24,14 @@ impl Machine {
             Statement::Extension(name) => Some(name.clone()),
             _ => None,
         };
+        let is_unread_extension = |statement: &Spanned<Statement>| match &statement.node {
+            Statement::Damaged(words) => words.first().is_some_and(|first| {
+                first.node == "extension" || nearest(&first.node, ["extension"]).is_some()
+            }),
+            _ => false,
+        };
         Self {
+            has_unread_extension: module.statements.iter().any(is_unread_extension),
             model: module.header().map(|header| header.model),
             base_profile: module.header().is_some_and(|header| header.profile == Profile::Base),
             extensions: module.statements.iter().filter_map(extension).collect(),
@@ -31,7 +40,7 @@ impl Machine {
 
     /// A missing extension is one mistake, so only the first use is reported.
     pub fn need(&mut self, extension: &str, span: Span, problems: &mut Problems) {
-        if !self.extensions.contains(extension.as_bytes()) {
+        if !self.has_unread_extension && !self.extensions.contains(extension.as_bytes()) {
             self.extensions.insert(extension.into());
             let message = format!("this needs `extension \"{extension}\";` after the `module` directive");
             problems.report(*problem(Code::Unsupported, span, message));

@@ -185,7 +185,7 @@ impl<'m> Walk<'m> {
     fn declare(&mut self, name: &'m Name, meaning: Meaning<'m>, checks: Checked) -> Checked {
         let earlier =
             self.context.scopes.declare(name, if checks.is_ok() { meaning } else { Meaning::Unknown });
-        checks?;
+        checks.inspect_err(|_| self.context.scopes.doubt(name))?;
         earlier?.map_or(Ok(()), |earlier| declaration::check_agreement(name, meaning, earlier))
     }
 
@@ -277,12 +277,7 @@ impl<'m> Walk<'m> {
                     let result = self.declare(name, Meaning::Label(arg_block), Ok(()));
                     self.context.note(result);
                 }
-                Statement::Damaged(names) => {
-                    names
-                        .iter()
-                        .filter(|name| name.node.starts_with('@'))
-                        .for_each(|name| self.context.scopes.excuse(name));
-                }
+                Statement::Damaged(names) => names.iter().for_each(|name| self.context.scopes.doubt(name)),
                 Statement::ArgBlock(inner) if arg_block.is_none() => self.declare_labels(inner, Some(inner)),
                 _ => {}
             }

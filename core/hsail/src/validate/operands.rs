@@ -3,7 +3,7 @@
 use gcnls_source::{Code, excerpt};
 
 use super::Context;
-use super::constant::{check_scalar, describe, mismatch};
+use super::constant::{check_scalar, describe, mismatch, warn_if_cut};
 use super::declaration::difference;
 use super::scope::{Meaning, Role, with_article};
 use crate::brig::write::integer_bits;
@@ -170,7 +170,7 @@ fn check_named(context: &Context, name: &str, span: Span, kind: Kind) -> Checked
     Ok(())
 }
 
-fn check_address(context: &Context, instruction: &Instruction, address: &Address, span: Span) -> Checked {
+fn check_address(context: &mut Context, instruction: &Instruction, address: &Address, span: Span) -> Checked {
     let segment = instruction.segment();
     let bits = context.machine.model.map(|model| segment.address_bits(model));
     let variable = match &address.symbol {
@@ -187,6 +187,9 @@ fn check_address(context: &Context, instruction: &Instruction, address: &Address
         }
     };
     let Some(bits) = bits else { return Ok(()) };
+    if bits == Type::U32.bits() {
+        warn_if_cut(address.offset.into(), Type::U32, span, &mut context.problems);
+    }
     if let Some(register) = address.register {
         let needed = RegisterKind::holding(bits);
         ensure!(

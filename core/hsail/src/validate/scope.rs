@@ -87,7 +87,7 @@ pub(super) struct Scopes<'m> {
     open: Vec<Scope<'m>>,
     /// The names that were reported as undefined.
     missing: HashSet<&'m str>,
-    /// The names in statements that could not be read or were refused.
+    /// The stems of the names in statements that could not be read or were refused.
     doubtful: HashSet<&'m str>,
     pub references: Vec<Reference>,
 }
@@ -120,7 +120,7 @@ impl<'m> Scopes<'m> {
 
     /// Whether the module has a definition of the name, or may have.
     pub fn is_defined(&self, name: &str) -> bool {
-        self.doubtful.contains(name)
+        self.doubtful.contains(stem(name))
             || self.chosen.get(name).is_none_or(|known| !known.meaning.is_declaration())
     }
 
@@ -134,10 +134,15 @@ impl<'m> Scopes<'m> {
         }]
     }
 
-    /// Keeps the uses of a name in a damaged statement from being reported as undefined.
+    /// Keeps a name from being reported as undefined, whichever sigil its uses have.
+    pub fn doubt(&mut self, name: &'m Name) {
+        self.doubtful.insert(stem(&name.node));
+    }
+
+    /// Takes a name in a damaged statement as declared there, unless it is known.
     pub fn excuse(&mut self, name: &'m Name) {
-        self.doubtful.insert(&name.node);
-        if self.visible(&name.node).is_none() {
+        self.doubt(name);
+        if name.node.starts_with(['&', '%', '@']) && self.visible(&name.node).is_none() {
             self.scope_of(&name.node).insert(&name.node, Binding { name, meaning: Meaning::Unknown });
         }
     }
@@ -191,7 +196,7 @@ impl<'m> Scopes<'m> {
     pub fn resolve(&mut self, name: &'m str, span: Span, problems: &mut Problems) {
         if let Some(binding) = self.visible(name) {
             self.references.push(Reference { span, definition: binding.name.span });
-        } else if self.missing.insert(name) {
+        } else if !self.doubtful.contains(stem(name)) && self.missing.insert(name) {
             let undefined =
                 |reason| problem(Code::UndefinedSymbol, span, format!("`{}` is {reason}", excerpt(name)));
             problems.report(match self.chosen.get(name) {
@@ -210,6 +215,11 @@ impl<'m> Scopes<'m> {
         known.sort_unstable();
         nearest(name, known)
     }
+}
+
+/// A name without its sigil, which is what people get wrong.
+fn stem(name: &str) -> &str {
+    name.trim_start_matches(['&', '%', '@', '$'])
 }
 
 pub(super) fn with_article(noun: &str) -> String {

@@ -26,12 +26,13 @@ fn a_disassembly_builds_the_same_bytes() {
 }
 
 #[test]
-fn line_ends_and_tabs_change_nothing() {
+fn line_ends_tabs_and_a_byte_order_mark_change_nothing() {
     let clean = build(EXAMPLE);
     for variant in [EXAMPLE.replace('\n', "\r\n"), EXAMPLE.replace('\n', "\r"), EXAMPLE.replace("    ", "\t")]
     {
         assert_eq!(build(variant.trim_end()), clean);
     }
+    assert_eq!(build(&format!("\u{feff}{EXAMPLE}")), clean);
     assert_eq!(build(&TOUR.replace('\n', "\r\n")), build(TOUR));
 }
 
