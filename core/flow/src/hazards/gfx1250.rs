@@ -20,9 +20,6 @@ const SCRATCH_BASE_LO: u32 = 20;
 /// Hardware forwards a fresh value of these SGPRs in place of the scratch base.
 const MISTAKEN_FOR_SCRATCH_BASE: Registers = Register::sgpr(102).tuple(2);
 
-/// The manual asks for a VALU instruction after a transcendental one, in a passage on pairs that both take several
-/// cycles. LLVM takes it that hardware checks a second transcendental instruction, and AMD's assembly optimiser that it
-/// checks a plain one. So they agree only on a product.
 const TRANS_RESULT: EventHazard = EventHazard {
     kind: kinds::TRANS_USE,
     situation: "a transcendental instruction and the next VALU instruction, which reads its result",
@@ -30,17 +27,17 @@ const TRANS_RESULT: EventHazard = EventHazard {
     first: |first| first.is(Traits::TRANS),
     through: Some(|access| access.writes()),
     next: |producer, op, _| {
-        beside_transcendental(producer, op, |access| !op.is(Traits::WMMA) && access.reads())
+        beside_transcendental(producer, op, |access| !op.is(Traits::TRANS) && access.reads())
     },
     remedy: Statement("v_nop"),
-    authority: Disputed,
+    authority: Hardware,
 };
 
 const TRANS_SOURCE: EventHazard = EventHazard {
     situation: "a transcendental instruction and the next VALU instruction, which overwrites its source",
     through: Some(|access| access.field() == Field::Src0),
     next: |producer, op, _| {
-        beside_transcendental(producer, op, |access| !op.is(Traits::WMMA) && access.writes())
+        beside_transcendental(producer, op, |access| !op.is(Traits::TRANS) && access.writes())
     },
     ..TRANS_RESULT
 };
@@ -48,22 +45,21 @@ const TRANS_SOURCE: EventHazard = EventHazard {
 pub const HAZARDS: &[EventHazard] = &[
     TRANS_RESULT,
     TRANS_SOURCE,
+    // The manual makes no exception for these two, but LLVM says that hardware checks them.
     EventHazard {
-        situation: "a transcendental instruction and a WMMA instruction that reads its result",
-        on: |inventory| has(inventory, Traits::TRANS) && inventory.has(Traits::XDL),
+        situation: "a transcendental instruction and another that reads its result",
         next: |producer, op, _| {
-            beside_transcendental(producer, op, |access| op.is(Traits::XDL) && access.reads())
+            beside_transcendental(producer, op, |access| op.is(Traits::TRANS) && access.reads())
         },
-        authority: Hardware,
+        authority: Disputed,
         ..TRANS_RESULT
     },
     EventHazard {
-        situation: "a transcendental instruction and a WMMA instruction that overwrites its source",
-        on: |inventory| has(inventory, Traits::TRANS) && inventory.has(Traits::XDL),
+        situation: "a transcendental instruction and another that overwrites its source",
         next: |producer, op, _| {
-            beside_transcendental(producer, op, |access| op.is(Traits::XDL) && access.writes())
+            beside_transcendental(producer, op, |access| op.is(Traits::TRANS) && access.writes())
         },
-        authority: Hardware,
+        authority: Disputed,
         ..TRANS_SOURCE
     },
     EventHazard {

@@ -228,9 +228,9 @@ fn only_a_product_surely_needs_a_slot_after_a_transcendental_instruction() {
     let all = [
         (&*format!("v_rcp_f32 v8, v40 | {PRODUCT}"), Some("v_nop")),
         (&format!("v_rcp_f32 v40, v0 | {PRODUCT}"), Some("v_nop")),
-        ("v_rcp_f32 v0, v1 | s_nop 0 | v_mul_f32 v2, v0, v0", Some("hint v_nop")),
-        ("v_rcp_f32 v0, v1 | v_mov_b32 v1, 0", Some("hint v_nop")),
-        ("v_rcp_f32 v0, v1 | v_swap_b32 v2, v1", Some("hint v_nop")),
+        ("v_rcp_f32 v0, v1 | s_nop 0 | v_mul_f32 v2, v0, v0", Some("v_nop")),
+        ("v_rcp_f32 v0, v1 | v_mov_b32 v1, 0", Some("v_nop")),
+        ("v_rcp_f32 v0, v1 | v_swap_b32 v2, v1", Some("v_nop")),
         ("v_rcp_f32 v0, v1 | v_rcp_f32 v2, v0", Some("hint v_nop")),
         ("v_rcp_f32 v0, v1 | v_rcp_f32 v2, v1", None),
     ];
