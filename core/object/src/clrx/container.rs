@@ -22,7 +22,12 @@ impl ByteWriter {
     }
 
     pub fn numbers(&mut self, size: usize, values: &[u64]) -> &mut Self {
-        self.bytes.extend(values.iter().flat_map(|value| value.to_le_bytes().into_iter().take(size)));
+        self.bytes.reserve(size * values.len() + 8);
+        for value in values {
+            // To copy all eight bytes and drop the rest takes no call.
+            self.bytes.extend_from_slice(&value.to_le_bytes());
+            self.bytes.truncate(self.bytes.len() - (8 - size));
+        }
         self
     }
 
