@@ -173,6 +173,62 @@ fn report_values_and_diff_take_a_bundle() {
 }
 
 #[test]
+fn an_index_needs_a_bundle() {
+    let folder = Folder::with_kernels();
+    assert_eq!(folder.run("$GCNLS diff --index 1 both.hipfb bad.co"), "The two are identical.\n");
+    for command in ["build", "check", "expand", "report", "values", "diff good.co"] {
+        let output = shell(folder.0.path(), &format!("$GCNLS {command} good.s --index 0"));
+        assert_eq!(output.status.code(), Some(2), "{command}");
+        assert!(String::from_utf8_lossy(&output.stderr).contains("from a bundle"), "{command}");
+    }
+}
+
+#[test]
+fn a_kernel_with_a_section_of_its_own_is_named_in_a_place() {
+    let folder = Folder::new();
+    for format in [".amd", ".amdcl2"] {
+        let kernel = |name| format!(".kernel {name}\n.config\n.dims x\n.text\n");
+        let code = "s_load_dword s8, s[0:1], 0\ns_mov_b32 m0, s8\nds_write_b32 v0, v0\ns_endpgm";
+        folder.write(
+            "k.s",
+            format!("{format}\n.gpu Bonaire\n{}s_endpgm\n{}{code}\n", kernel("a"), kernel("b")),
+        );
+        let found = folder.objects("$GCNLS build k.s; $GCNLS check --json k.co");
+        let wait = found.iter().find(|it| it["code"] == "missing-wait").unwrap();
+        assert_eq!(pick(wait, ["kernel", "offset"]), json!(["b", 4]));
+        assert_eq!(
+            folder.objects("$GCNLS values --json k.co --at b+4")[0]["instruction"],
+            "s_mov_b32 m0, s8"
+        );
+        assert!(folder.refusal("$GCNLS disasm k.co --dialect llvm").contains("only the CLRX dialect"));
+    }
+}
+
+#[test]
+fn an_opencl_binary_is_read_for_its_kernels_though_it_keeps_their_brig() {
+    let folder = Folder::new();
+    let brig = ".main\n.section .brig\n.ascii \"HSA BRIG\"";
+    folder.write(
+        "k.s",
+        format!(".amdcl2\n.gpu Bonaire\n.kernel k\n.config\n.dims x\n.text\ns_endpgm\n{brig}\n"),
+    );
+    folder.run("$GCNLS build k.s; $GCNLS disasm k.co -o again.s; $GCNLS build again.s");
+    assert_eq!(folder.read("again.co"), folder.read("k.co"));
+    assert_eq!(folder.objects("$GCNLS report --json k.co")[0]["kernel"], "k");
+}
+
+#[test]
+fn check_says_that_it_has_guessed_the_gpu_of_a_gallium_module() {
+    let folder = Folder::new();
+    folder.write("k.s", ".gallium\n.gpu Fiji\n.kernel k\n.config\n.dims x\n.text\nk: s_endpgm\n");
+    let found = folder.objects("$GCNLS build k.s; $GCNLS check --json k.co");
+    assert_eq!(Vec::from_iter(found.iter().map(|it| &it["code"])), ["guessed-target"]);
+    for option in ["--target gfx803", "--level guessed-target=allow"] {
+        assert_eq!(folder.run(&format!("$GCNLS check --json k.co {option}")), "");
+    }
+}
+
+#[test]
 fn an_edited_object_goes_back_into_a_copy_of_its_bundle() {
     let folder = Folder::with_kernels();
     let before = folder.read("both.hipfb");
@@ -198,6 +254,7 @@ fn an_object_that_cannot_stand_in_is_refused() {
             "the code is for gfx942, and cannot stand in for that for gfx90a",
         ),
         ("good.s --into both.hipfb --format obj", "the code object there is linked"),
+        ("both.hipfb --into both.hipfb", "only a single AMD HSA code object"),
         ("good.s --into bad.co", "it is not an offload bundle"),
         (
             "good.s good.co --into both.hipfb",
