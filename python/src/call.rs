@@ -56,6 +56,9 @@ impl Call {
                 Input::file(&source.extract::<PathBuf>()?).map_err(exception)?
             }
         };
+        if flags.member_index.is_some() && !input.is_binary() {
+            return Err(value_error("`index` picks a code object from a bundle, and this is none"));
+        }
         for (name, file) in includes {
             let wrong = || PyTypeError::new_err(format!("the include {name:?} is neither str nor bytes"));
             // The folders of `include` start at the working folder, and a source in memory is in none.

@@ -129,6 +129,7 @@ def test_a_binary_is_checked_and_measured() -> None:
         ({"levels": {"syntax": "allow"}}, ValueError, "stays one"),
         ({"format": "elf"}, ValueError, "co, obj, raw"),
         ({"index": -1}, ValueError, "`index`"),
+        ({"index": 0}, ValueError, "from a bundle"),
         ({"config": "big"}, ValueError, "no configuration `big`"),
         ({"includes": {"a.inc": None}}, TypeError, "neither str nor bytes"),
         ({"includes": ["a.inc"]}, TypeError, "mapping"),
