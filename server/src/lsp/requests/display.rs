@@ -31,18 +31,19 @@ pub fn hover(view: &View, params: HoverParams) -> Option<Hover> {
         false if let Some(hsail) = view.hsail() => hsail.hover(position),
         false => view.editor()?.hover_with_profile(position, view.profile().as_deref()),
     }?;
-    let contents =
-        HoverContents::Markup(markup(&hover.paragraphs, view.workspace.client_capabilities().markdown));
+    let language = if view.hsail().is_some() { "hsail" } else { "amdgpu" };
+    let markdown = view.workspace.client_capabilities().markdown;
+    let contents = HoverContents::Markup(markup(&hover.paragraphs, language, markdown));
     Some(Hover { contents, range: Some(view.range(&hover.location)) })
 }
 
 /// Source text appears only inside a fence that is longer than any run of backticks in it.
-fn markup(paragraphs: &[Paragraph], markdown: bool) -> MarkupContent {
+fn markup(paragraphs: &[Paragraph], language: &str, markdown: bool) -> MarkupContent {
     let render = |paragraph: &Paragraph| match paragraph {
         Paragraph::Code(code) if markdown => {
             let longest_run = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
             let fence = "`".repeat(longest_run.max(2) + 1);
-            format!("{fence}amdgpu\n{code}\n{fence}")
+            format!("{fence}{language}\n{code}\n{fence}")
         }
         Paragraph::Code(text) | Paragraph::Prose(text) => text.clone(),
     };

@@ -2,11 +2,13 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 use gcnls_asm::Program;
-use gcnls_isa::Field;
+use gcnls_isa::{Field, Registers};
 
 use super::emulator::{self, Seen};
 use super::{kernel, lds_instructions, reads_of};
 use crate::flow::Flow;
+use crate::op::Op;
+use crate::registers::{DefinitionSearch, definitions};
 use crate::values::{Sample, Slice, Spread, Start, Symbol, Term, Terms, Trace, Value, all_paths, each_path};
 use crate::{Depth, Launch};
 
@@ -287,4 +289,19 @@ fn each_path_is_what_happens_for_its_model() {
         assert_eq!(outcome, Ok(()), "{text}");
     });
     assert!(witnessed > 1000, "only {witnessed} samples are certain");
+}
+
+#[test]
+fn remembered_definitions_are_those_of_a_fresh_search() {
+    for seed in 0..60 {
+        let (text, program) = program(seed);
+        let flow = Flow::new(&program, Depth::Hints);
+        for op in Op::all(&program) {
+            for register in op.reads().flat_map(Registers::iter) {
+                let mut fresh = DefinitionSearch::default().find(&flow, op, register);
+                fresh.sort_unstable();
+                assert_eq!(definitions(&flow, op, register), fresh, "{register} at {:?} in\n{text}", op.id);
+            }
+        }
+    }
 }
