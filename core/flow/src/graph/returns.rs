@@ -1,10 +1,11 @@
 //! Tells a routine's returns from its other computed jumps, by following the return address through registers.
 
+use foldhash::HashSet;
 use gcnls_asm::{MarkKind, Program};
 use gcnls_isa::{Control, Field, Traits};
 
 use super::order::reverse_postorder;
-use super::{BlockId, Exit, Graph, mark};
+use super::{Block, BlockId, Exit, Graph, mark};
 use crate::op::Op;
 
 /// A register by its [name](Op::named_accesses), or one lane of it, which is where compilers save an SGPR.
@@ -130,4 +131,29 @@ fn follow(program: &Program, graph: &Graph, has_marks: bool) -> Vec<ReturnAddres
             .for_each(|&entry| arrive(entry, &addresses.entered_by(Op::new(program, block.last))));
     }
     at_jumps
+}
+
+impl Graph {
+    /// If some call goes to an unknown place, the blocks whose addresses are taken.
+    pub fn pointer_targets(&self, program: &Program) -> Vec<BlockId> {
+        let is_unknown_call = |block: &Block| {
+            block.exit == Exit::Opaque
+                && matches!(Op::new(program, block.last).effects().control, Control::Call | Control::SwapPc)
+        };
+        if !self.blocks.iter().any(is_unknown_call) {
+            return Vec::new();
+        }
+        let branches = program.instructions.iter().filter(|it| program.branch_target(it).is_some());
+        let branches: HashSet<_> = branches.map(|branch| branch.step).collect();
+        let pointers = program.references.all.iter().filter(|it| !branches.contains(&it.span.step));
+        let targets = pointers.filter_map(|pointer| program.instruction_at(pointer.plus?));
+        targets.filter_map(|id| self.blocks.binary_search_by_key(&id, |block| block.first).ok()).collect()
+    }
+
+    /// The returns that end a call of one of these blocks.
+    pub fn returns_from(&self, entries: &[BlockId]) -> Vec<BlockId> {
+        let mut seen = vec![false; self.blocks.len()];
+        let reach = |&entry: &BlockId| reverse_postorder(entry, &mut seen, |block| self.successors(block));
+        entries.iter().flat_map(reach).filter(|&block| self.blocks[block].exit.may_return()).collect()
+    }
 }

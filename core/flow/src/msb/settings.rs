@@ -86,7 +86,10 @@ pub struct Settings<'a> {
     pub graph: &'a Graph,
     /// Empty where the author leaves the bits zero throughout.
     at_starts: Vec<Setting>,
-    roots: BTreeSet<BlockId>,
+    /// The blocks that unseen code may enter.
+    entries: BTreeSet<BlockId>,
+    /// The returns that may go back to a call through a pointer.
+    pointer_returns: BTreeSet<BlockId>,
 }
 
 impl<'a> Settings<'a> {
@@ -107,26 +110,33 @@ impl<'a> Settings<'a> {
                     .map(|field| if setting[field].0 == 0 { unreached[field] } else { setting[field] }),
             )
         });
+        Settings { at_starts: at_starts.collect(), ..Settings::zero(program, graph) }
+    }
+
+    fn zero(program: &'a Program, graph: &'a Graph) -> Self {
+        let targets = graph.pointer_targets(program);
         Settings {
             program,
             graph,
-            at_starts: at_starts.collect(),
-            roots: graph.roots.iter().copied().collect(),
+            at_starts: Vec::new(),
+            entries: graph.roots.iter().chain(&targets).copied().collect(),
+            pointer_returns: graph.returns_from(&targets).into_iter().collect(),
         }
     }
 
     pub fn of(program: &'a Program, graph: &'a Graph) -> Self {
-        if has_settings(program) {
-            Settings::new(program, graph)
-        } else {
-            Settings { program, graph, at_starts: Vec::new(), roots: graph.roots.iter().copied().collect() }
-        }
+        if has_settings(program) { Settings::new(program, graph) } else { Settings::zero(program, graph) }
     }
 
     /// What is sure if a block is entered from code that cannot be seen; `None` if it cannot be.
     pub fn on_entry_from_outside(&self, block: BlockId) -> Option<VgprMsb> {
-        let is_open = block == 0 || self.roots.contains(&block);
+        let is_open = block == 0 || self.entries.contains(&block);
         is_open.then(|| self.at_start(block).certain())
+    }
+
+    /// Whether code that relies on the author's setting may run next, by a way that the graph does not have.
+    pub fn leaves_sight(&self, block: BlockId) -> bool {
+        self.graph.blocks[block].exit.leaves_sight() || self.pointer_returns.contains(&block)
     }
 
     pub fn at_end(&self, block: BlockId) -> Setting {

@@ -70,6 +70,18 @@ fn unseen_code_finds_the_bits_as_the_author_left_them() {
 }
 
 #[test]
+fn a_routine_whose_address_is_taken_may_be_called_through_it() {
+    let routine = |pointer: &str| {
+        let code = inserted(&format!(
+            "v_mov_b32 v300, 0; s_call_i64 s[30:31], f; s_swap_pc_i64 s[30:31], s[0:1]; v_mov_b32 v1, 0; s_endpgm; \
+             f:; v_mov_b32 v301, 0; s_set_pc_i64 s[30:31]; .data; .quad {pointer}"
+        ));
+        sets(code.split_once("f:").unwrap().1)
+    };
+    assert_eq!([routine("0"), routine("f")], [0, 2]);
+}
+
+#[test]
 fn the_authors_settings_still_say_what_low_names_mean() {
     assert_eq!(
         inserted("s_set_vgpr_msb 0x40; v_mov_b32 v1, 0; v_mov_b32 v600, 0; v_mov_b32 v2, 0; s_endpgm"),

@@ -127,6 +127,25 @@ fn what_is_off_or_no_plain_register_is_an_error() {
 }
 
 #[test]
+fn gfx1250_fills_32_user_sgprs() {
+    let preloading = |length| {
+        let fields = format!("user_sgpr_kernarg_segment_ptr 1, user_sgpr_kernarg_preload_length {length}");
+        kernel("kernarg_preload", &fields)
+    };
+    assert_eq!(sources("gfx1250", &preloading(30)), "s2");
+    assert!(message("gfx1250", &preloading(31)).contains("asks for 33 user SGPRs, and hardware fills 32"));
+}
+
+#[test]
+fn the_authors_high_bits_must_not_move_a_launch_value() {
+    let under = |lines: &str| kernel("workitem_id_x", "").replace("k:\n", &format!("k:\n{lines}\n"));
+    assert_eq!(sources("gfx1250", &under("s_set_vgpr_msb 4")), "v0");
+    for lines in ["s_set_vgpr_msb 1", "s_cbranch_scc0 on\ns_set_vgpr_msb 1\non:"] {
+        assert!(message("gfx1250", &under(lines)).contains("set the high bits for src0 to 0"));
+    }
+}
+
+#[test]
 fn a_declaration_must_suit_its_value() {
     let cases = [
         (".regvar p:s:4 = kernarg_segment_ptr", "needs a variable that is declared `:s:2`"),

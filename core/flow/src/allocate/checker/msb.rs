@@ -63,7 +63,7 @@ pub fn check(program: &Program) -> Outcome<()> {
             setting = after(setting, op);
         }
         let block = &graph.blocks[id];
-        if block.exit.leaves_sight() && !setting.implies(hardware.0.at_end(id).certain()) {
+        if hardware.0.leaves_sight(id) && !setting.implies(hardware.0.at_end(id).certain()) {
             return fault(Op::new(program, block.last), "the code after it may find another setting");
         }
     }

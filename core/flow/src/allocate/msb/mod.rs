@@ -81,7 +81,7 @@ fn needed_sets(program: &Program) -> Outcome<Vec<Set>> {
         if block.exit == Exit::Unknown {
             return refuse(span(), format!("`s_set_vgpr_msb` has to be inserted, and {UNKNOWN_JUMP}"));
         }
-        if block.exit.leaves_sight() && !settings.at_end(id).is_certain() {
+        if settings.leaves_sight(id) && !settings.at_end(id).is_certain() {
             return refuse(span(), UNDECIDED);
         }
     }

@@ -215,7 +215,7 @@ impl Placer {
             }
         }
         // Code that cannot be seen finds the setting that the author left for it.
-        if block.exit.leaves_sight() {
+        if settings.leaves_sight(id) {
             stretch.promised = settings.at_end(id).certain();
         }
         self.add(stretch);

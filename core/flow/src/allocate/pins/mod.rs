@@ -11,10 +11,10 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 use gcnls_asm::KernelField::UserSgprCount;
 use gcnls_asm::{
-    Code, Diagnostic, Kernel, KernelField, LaunchValue, Pin, Plan, Program, Span, VariableId, VariableUse,
-    excerpt,
+    Code, Diagnostic, InstructionId, Kernel, KernelField, LaunchValue, Pin, Plan, Program, Span, VariableId,
+    VariableUse, excerpt,
 };
-use gcnls_isa::{Bank, Register, Registers};
+use gcnls_isa::{Bank, Feature, Processor, Register, Registers};
 
 use super::{Outcome, Reassemble, refuse};
 use crate::Depth;
@@ -22,9 +22,12 @@ use crate::flow::Flow;
 use crate::graph::{BlockId, Exit};
 use crate::hazards::function_entries;
 use crate::kernels;
+use crate::op::Op;
 
 /// Hardware fills no more, whatever a descriptor asks for.
-const MOST_USER_SGPRS: u32 = 16;
+fn most_user_sgprs(gpu: &Processor) -> u32 {
+    if gpu.has(Feature::Gfx1250) { 32 } else { 16 }
+}
 
 /// An operand that names a launch value, in one of the kernels that can run it.
 struct Request<'a> {
@@ -50,10 +53,51 @@ pub fn resolve(program: &mut Program, plan: &mut Plan, reassemble: Reassemble) -
     kernels.try_for_each(|(kernel, as_written)| numbered::check_reads(&flow, kernel, as_written))?;
     numbered::check_writes(&flow)?;
     drop(flow);
+    let vgprs = pinned_vgprs(program);
     reassemble(program, plan)?;
-    unresolved(program).map_or(Ok(()), |used| {
-        refuse(used.span, "the lines before this depend on a register count, which its pin changes")
-    })
+    if let Some(used) = unresolved(program) {
+        return refuse(used.span, "the lines before this depend on a register count, which its pin changes");
+    }
+    vgprs.iter().try_for_each(|pinned| pinned.check_high_bits(program))
+}
+
+/// An operand that names a launch value in a VGPR.
+struct PinnedVgpr {
+    id: InstructionId,
+    /// Among the instruction's accesses.
+    position: usize,
+    span: Span,
+    value: &'static LaunchValue,
+}
+
+fn pinned_vgprs(program: &Program) -> Vec<PinnedVgpr> {
+    let mut found = Vec::new();
+    for op in Op::all(program).take_while(|_| program.target.has(Feature::VgprMsb)) {
+        found.extend(op.variable_uses().enumerate().filter_map(|(position, used)| {
+            let value = launch_value(program, used?).filter(|value| value.bank() == Bank::Vgpr)?;
+            Some(PinnedVgpr { id: op.id, position, span: used?.span, value })
+        }));
+    }
+    found
+}
+
+impl PinnedVgpr {
+    /// The operand has become a plain `v0`, which the author's `s_set_vgpr_msb` can turn into another register.
+    fn check_high_bits(&self, program: &Program) -> Outcome<()> {
+        let Some((access, Some(field))) = Op::new(program, self.id).msb_accesses().nth(self.position) else {
+            return Ok(());
+        };
+        if access.first().msb_group() == 0 && program.undecided_vgprs.binary_search(&self.id).is_err() {
+            return Ok(());
+        }
+        let message = format!(
+            "`{}` is in {}, and your `s_set_vgpr_msb` may make this operand another register; \
+             set the high bits for {field} to 0 before this line",
+            self.value.name,
+            access.registers().without_msb()
+        );
+        refuse(self.span, message)
+    }
 }
 
 fn launch_value(program: &Program, used: &VariableUse) -> Option<&'static LaunchValue> {
@@ -207,13 +251,13 @@ impl Request<'_> {
             )));
         }
         let user_sgprs = descriptor.implied_user_sgprs();
-        let stated = descriptor[UserSgprCount];
-        if registers.first.bank() != Bank::Sgpr || (user_sgprs..=MOST_USER_SGPRS).contains(&stated) {
+        let (stated, most) = (descriptor[UserSgprCount], most_user_sgprs(gpu));
+        if registers.first.bank() != Bank::Sgpr || (user_sgprs..=most).contains(&stated) {
             Ok(registers)
-        } else if user_sgprs.max(stated) > MOST_USER_SGPRS {
+        } else if user_sgprs.max(stated) > most {
             let asked = user_sgprs.max(stated);
             Err(self.error(format!(
-                "has no sure place: {} asks for {asked} user SGPRs, and hardware fills {MOST_USER_SGPRS}",
+                "has no sure place: {} asks for {asked} user SGPRs, and hardware fills {most}",
                 name()
             )))
         } else {
