@@ -1,5 +1,6 @@
 //! Clang's code for kernels that need over 256 VGPRs: as it is, with its `s_set_vgpr_msb` damaged, and with variables.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::ops::Range;
 
@@ -87,30 +88,57 @@ fn it_is_clean_and_its_disassembly_has_the_same_comments() {
     let object = folder.path().join("k.co");
     run(&format!("build -o {}", object.display()), &code);
     let disassembly = text(gcnls().arg("disasm").arg(object).output().unwrap().stdout);
-    let real =
-        |code: &str| Vec::from_iter(code.lines().flat_map(operands).map(|(_, first, count)| (first, count)));
-    assert!(real(&disassembly) == real(&code));
+    assert!(real_operands(&disassembly) == real_operands(&code));
 }
 
+/// The first real register and the size of each VGPR operand.
+fn real_operands(code: &str) -> Vec<(u32, u32)> {
+    code.lines().flat_map(operands).map(|(_, first, count)| (first, count)).collect()
+}
+
+/// The same for the kernel `tiles`, as llvm-objdump follows the settings.
+fn real_operands_by_llvm(source: &str) -> Vec<(u32, u32)> {
+    let folder = TempDir::new().unwrap();
+    let object = folder.path().join("k.co");
+    run(&format!("build -o {}", object.display()), source);
+    let output = llvm("llvm-objdump").arg("--disassemble-symbols=tiles").arg(object).output().unwrap();
+    real_operands(&text(output.stdout))
+}
+
+/// Damage may go unreported only if it leaves no trace. Each operand that it moves then had no comment to disagree
+/// with, being below v256, and now means registers that are allocated.
 #[test]
 #[ignore = "needs clang 22"]
 fn a_lost_or_wrong_setting_is_reported() {
     let code = compiled();
     let lines: Vec<_> = code.lines().collect();
     let sets: Vec<_> = (0..lines.len()).filter(|&index| lines[index].contains(SET)).collect();
-    let mut found = Vec::new();
-    for &index in sets[..sets_of_each_kernel(&code)[0]].iter().step_by(2) {
+    let meant = real_operands_by_llvm(&code);
+    let allocated = meant.iter().map(|&(first, count)| first + count).max().unwrap().next_multiple_of(16);
+    let (mut codes, mut silent) = (BTreeSet::new(), Vec::new());
+    for &index in &sets[..sets_of_each_kernel(&code)[0]] {
         for replacement in ["s_nop 0", "s_set_vgpr_msb 0xaa"] {
             let mut damaged = lines.clone();
             damaged[index] = replacement;
-            found.push(warnings(&damaged.join("\n")));
+            let damaged = damaged.join("\n");
+            let found = warnings(&damaged);
+            if found.is_empty() {
+                let real = real_operands_by_llvm(&damaged);
+                let moved: Vec<_> = meant.iter().zip(&real).filter(|(meant, real)| meant != real).collect();
+                for &(&(meant, _), &(first, count)) in &moved {
+                    let is_traceless = meant < 256 && first + count <= allocated;
+                    assert!(is_traceless, "line {}: v{meant} became v{first}", index + 1);
+                }
+                silent.push((replacement, !moved.is_empty()));
+            }
+            codes.extend(found);
         }
     }
-    // Some of these settings are replaced before any use, and a low register has no comment to disagree with.
-    let unreported = found.iter().filter(|codes| codes.is_empty()).count();
-    assert!(unreported <= found.len() / 5, "{found:?}");
-    for code in ["vgpr-comment", "unwritten-register", "missing-wait"] {
-        assert!(found.iter().flatten().any(|found| found == code), "no `{code}`");
+    // The setting before the loop is replaced before any use, so damage to it moves nothing. The other is lost on the
+    // path that skips the loop: zeros go to the wrong accumulators, and the loop's path still writes the right ones.
+    assert_eq!(silent, [("s_nop 0", false), ("s_set_vgpr_msb 0xaa", false), ("s_nop 0", true)]);
+    for code in ["vgpr-comment", "vgpr-msb", "unwritten-register", "missing-wait"] {
+        assert!(codes.contains(code), "no `{code}`");
     }
 }
 
@@ -131,9 +159,10 @@ fn with_variables_or_real_names_it_needs_no_more_settings() {
     for source in sources {
         let expanded = run("expand", &source);
         let ours = sets_of_each_kernel(&expanded);
-        // The allocator weighs loops most, so one kernel may get a setting more outside its loop.
-        let total = |counts: &[usize]| counts.iter().sum::<usize>();
-        assert!(total(&ours) <= total(&clangs), "{ours:?}, and clang has {clangs:?}");
+        assert!(
+            ours.iter().zip(&clangs).all(|(ours, clangs)| ours <= clangs),
+            "{ours:?}, and clang has {clangs:?}"
+        );
         assert_eq!(warnings(&expanded), [""; 0]);
     }
 }

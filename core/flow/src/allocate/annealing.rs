@@ -32,7 +32,13 @@ struct Annealer<'a> {
 }
 
 /// `groups` and `loads` have an entry for each class, and `room` is what each group has when it holds none.
-pub fn anneal(affinity: &Affinity, groups: Vec<u8>, loads: &[Load], room: [Load; GROUPS]) -> Vec<u8> {
+pub fn anneal(
+    affinity: &Affinity,
+    groups: Vec<u8>,
+    loads: &[Load],
+    room: [Load; GROUPS],
+    seed: u64,
+) -> Vec<u8> {
     let mut annealer =
         Annealer { affinity, loads, room, changes: vec![SmallVec::new(); groups.len()], groups };
     for (change, index) in affinity.changes.iter().zip(0..) {
@@ -47,17 +53,17 @@ pub fn anneal(affinity: &Affinity, groups: Vec<u8>, loads: &[Load], room: [Load;
     (0..loads.len()).for_each(|class| annealer.add_room(class, -1));
     // The choice that it starts from does fit.
     annealer.room.iter_mut().flatten().for_each(|left| *left = (*left).max(0));
-    annealer.run();
+    annealer.run(seed);
     annealer.groups
 }
 
 impl Annealer<'_> {
-    fn run(&mut self) {
+    fn run(&mut self, seed: u64) {
         let is_free =
             |&class: &usize| self.affinity.classes[class].forced.is_none() && !self.changes[class].is_empty();
         let free: Vec<_> = (0..self.groups.len()).filter(is_free).collect();
         let sweeps = (MOST_VISITS / self.changes.iter().map(SmallVec::len).sum::<usize>().max(1)).min(SWEEPS);
-        let mut random = fastrand::Rng::with_seed(0);
+        let mut random = fastrand::Rng::with_seed(seed);
         for sweep in 0..sweeps {
             for &class in &free {
                 // Only a group that a neighbour is in can be better.

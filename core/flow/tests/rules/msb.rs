@@ -158,6 +158,22 @@ fn comments_are_held_to_the_setting() {
 }
 
 #[test]
+fn a_missing_comment_counts_if_the_next_setting_bears_it_out() {
+    for rest in [
+        "v_mov_b32 v1, v0 /*v256*/ //~\ns_set_vgpr_msb 0x0100",
+        "v_mov_b32 v1, v0 /*v256*/\ns_set_vgpr_msb 0x4100",
+        "v_mov_b32 v1, v0 /*v256*/\ns_set_vgpr_msb 0",
+        "v_mov_b32 v1, v0 /* copy */\ns_set_vgpr_msb 0x0100",
+    ] {
+        check(
+            "vgpr-comment",
+            "gfx1250",
+            &format!("s_set_vgpr_msb 0x41\nv_mov_b32 v0 /*v256*/, 0\n{rest}\ns_endpgm"),
+        );
+    }
+}
+
+#[test]
 fn a_high_name_needs_leave_to_insert_code() {
     let errors = program("gfx1250", "v_mov_b32 v300, 0").diagnostics;
     assert!(errors[0].message.ends_with("set the high bits to 1 yourself and write v44"), "{errors:?}");

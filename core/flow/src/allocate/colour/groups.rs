@@ -30,6 +30,15 @@ const REPEATED_WEBS: usize = 10_000;
 /// The registers of each group that `annealing` leaves free, for the gaps between tuples.
 const GAPS: u16 = 4;
 
+/// `annealing` ends in a local minimum, so it starts again from the best result. It runs at most this often, and on at
+/// most [`ANNEALED_SIZE`] webs and changes in all, but at least once.
+const MOST_ANNEALINGS: usize = 8;
+const ANNEALED_SIZE: usize = 16_000;
+
+/// Costs rest on a guess at how often loops run. So those within one part in this many count as equal, and the shorter
+/// code wins.
+const PRECISION: Cost = 100;
+
 /// What the search needs to know of the whole program.
 pub struct GroupContext<'c, 'a> {
     code: &'c LinearCode<'c, 'a>,
@@ -73,6 +82,13 @@ enum Choice {
     AsBefore,
 }
 
+/// A colouring, with the settings that it would get.
+struct Candidate {
+    cost: Cost,
+    set_count: usize,
+    solution: Solution,
+}
+
 /// The search in one region.
 struct Search<'s, 'l, 'a, const WORDS: usize> {
     colouring: &'s mut Colouring<'l, WORDS>,
@@ -81,7 +97,7 @@ struct Search<'s, 'l, 'a, const WORDS: usize> {
     affinity: &'s Affinity,
     webs: &'s [usize],
     blocks: Vec<BlockId>,
-    best: Option<(Cost, Solution)>,
+    candidates: Vec<Candidate>,
     /// An instruction that some colouring left without a setting.
     unserved: Option<InstructionId>,
 }
@@ -116,7 +132,7 @@ impl<const WORDS: usize> Colouring<'_, WORDS> {
             affinity: &affinity,
             webs: &webs,
             blocks,
-            best: None,
+            candidates: Vec::new(),
             unserved: None,
         };
         search.judge(solution.extents, &webs);
@@ -124,12 +140,15 @@ impl<const WORDS: usize> Colouring<'_, WORDS> {
         if roomy != tight {
             search.try_within(&roomy);
         }
-        if search.best.is_none() && all != roomy {
+        if search.candidates.is_empty() && all != roomy {
             search.try_within(&all);
         }
-        search.improve(&roomy);
-        let Search { best, unserved, .. } = search;
-        let Some((_, best)) = best else {
+        let runs = (ANNEALED_SIZE / (webs.len() + affinity.changes.len())).clamp(1, MOST_ANNEALINGS);
+        (0..runs as u64).for_each(|seed| search.improve(&roomy, seed));
+        let most = search.cheapest().map_or(0, |best| best.cost + best.cost / PRECISION);
+        let Search { candidates, unserved, .. } = search;
+        let cheap = candidates.into_iter().filter(|candidate| candidate.cost <= most);
+        let Some(Candidate { solution: best, .. }) = cheap.min_by_key(|it| (it.set_count, it.cost)) else {
             let op =
                 context.code.flow.op(unserved.expect("the first colouring was refused for an instruction"));
             let message = format!(
@@ -154,11 +173,15 @@ impl<const WORDS: usize> Colouring<'_, WORDS> {
 }
 
 impl<const WORDS: usize> Search<'_, '_, '_, WORDS> {
-    fn is_perfect(&self) -> bool {
-        self.best.as_ref().is_some_and(|&(cost, _)| cost == 0)
+    fn cheapest(&self) -> Option<&Candidate> {
+        self.candidates.iter().min_by_key(|candidate| candidate.cost)
     }
 
-    /// Keeps the present colouring if it is the best so far. `queue` is the order in which it was made.
+    fn is_perfect(&self) -> bool {
+        self.cheapest().is_some_and(|best| best.cost == 0)
+    }
+
+    /// Keeps the present colouring, unless one so far is as cheap and as short. `queue` is the order in which it was made.
     fn judge(&mut self, extents: Counts, queue: &[usize]) {
         let colouring = &*self.colouring;
         let needs = match self.affinity.needs(|web, index| colouring.number(web, index).unwrap_or(0)) {
@@ -168,9 +191,10 @@ impl<const WORDS: usize> Search<'_, '_, '_, WORDS> {
         let need = |id| needs.get(&id).copied().unwrap_or(VgprMsb::OPEN);
         let sets = place_sets(&self.context.settings, &self.blocks, &self.context.depths, need);
         let cost = sets.iter().map(|set| set.weight).sum();
-        if self.best.as_ref().is_none_or(|&(least, _)| cost < least) {
+        if self.candidates.iter().all(|other| cost < other.cost || sets.len() < other.set_count) {
             let bases = queue.iter().map(|&web| (web, colouring.bases[web])).collect();
-            self.best = Some((cost, Solution { extents, order: Order::Time, bases }));
+            let solution = Solution { extents, order: Order::Time, bases };
+            self.candidates.push(Candidate { cost, set_count: sets.len(), solution });
         }
     }
 
@@ -227,9 +251,9 @@ impl<const WORDS: usize> Search<'_, '_, '_, WORDS> {
     }
 
     /// Anneals the groups of the best colouring, and places the webs in the groups that this gives.
-    fn improve(&mut self, limits: &Counts) {
-        let Some((1.., best)) = &self.best else { return };
-        best.bases.iter().for_each(|&(web, base)| self.colouring.bases[web] = base);
+    fn improve(&mut self, limits: &Counts, seed: u64) {
+        let Some(best) = self.cheapest().filter(|best| best.cost > 0) else { return };
+        best.solution.bases.clone().into_iter().for_each(|(web, base)| self.colouring.bases[web] = base);
         let points = self.fullest_points();
         let load = |class: &Class| {
             let mut load = [0; SAMPLES];
@@ -250,7 +274,8 @@ impl<const WORDS: usize> Search<'_, '_, '_, WORDS> {
             })
         });
         let groups = self.present_groups().into_iter().map(|group| group.unwrap_or(0)).collect();
-        let groups: Vec<_> = anneal(self.affinity, groups, &loads, room).into_iter().map(Some).collect();
+        let groups: Vec<_> =
+            anneal(self.affinity, groups, &loads, room, seed).into_iter().map(Some).collect();
         for order in self.orders() {
             self.repeat(order, groups.clone(), Choice::AsBefore, 2, limits);
         }
