@@ -3,17 +3,14 @@
 
 mod call;
 mod findings;
+#[cfg(target_os = "linux")]
+mod memory;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use gcnls_present::{Refusal, STACK_SIZE, render};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-
-/// As in the binary. It serves only this library: Python keeps its own allocator.
-#[cfg(target_os = "linux")]
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 pyo3::import_exception!(gcnls._errors, Error);
 pyo3::import_exception!(gcnls._errors, InternalError);
@@ -25,6 +22,13 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[cfg(target_os = "linux")]
+    #[pymodule_init]
+    fn init(_: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        crate::memory::keep_between_calls();
+        Ok(())
+    }
 }
 
 /// Does the work without the GIL and with enough stack, and makes an exception of a panic.

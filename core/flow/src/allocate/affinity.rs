@@ -110,7 +110,7 @@ impl Affinity {
                     operands.iter().filter(|(other, _)| *other == field).map(|&(_, partner)| partner);
                 for partner in partners.chain(field.is_none().then_some(Side::Number(0))) {
                     match partner {
-                        Side::Element(other, _) => _ = tied.unite(indexes[&web], indexes[&other]),
+                        Side::Element(other, _) => tied.unite(indexes[&web], indexes[&other]),
                         Side::Number(number) => forced.push((web, group_of(number))),
                     }
                 }
