@@ -25,7 +25,7 @@ mod _native {
 
     #[cfg(target_os = "linux")]
     #[pymodule_init]
-    fn init(_: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+    fn init(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
         crate::memory::keep_between_calls();
         Ok(())
     }
