@@ -17,12 +17,13 @@ vim.cmd.edit('crash.dis')
 support.await('the server', function()
   return require('gcnls').status() ~= nil
 end)
+local client = assert(vim.lsp.get_clients({ bufnr = 0 })[1])
 for key in table.concat(LINES, '\n'):gmatch('.') do
   support.press(key == '\n' and 'o0<C-D><Esc>' or 'A' .. key:gsub('<', '<lt>') .. '<Esc>')
   local position = vim.lsp.util.make_position_params(0, 'utf-8')
   for _, method in ipairs({ 'hover', 'definition', 'completion', 'signatureHelp', 'documentHighlight' }) do
-    local _, reply = next(vim.lsp.buf_request_sync(0, 'textDocument/' .. method, position, support.PATIENCE_MS) or {})
-    assert(not assert(reply).err, method .. ' failed on ' .. vim.api.nvim_get_current_line())
+    local reply = assert(client:request_sync('textDocument/' .. method, position, support.PATIENCE_MS, 0))
+    assert(not reply.err, method .. ' failed on ' .. vim.api.nvim_get_current_line())
   end
 end
 assert(vim.deep_equal(vim.fn.getline(1, '$'), LINES), table.concat(vim.fn.getline(1, '$') --[[@as string[] ]], '\n'))

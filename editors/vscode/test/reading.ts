@@ -20,6 +20,7 @@ export const READING: Scenario[] = [
       await bench.goTo(lineOf(SAXPY, 'cbr_b1'), 19);
       await bench.press('F12');
       await bench.status(`Ln ${lineOf(SAXPY, '@done:')},`);
+      await bench.press('End', 'Space');
       await bench.save();
       await bench.status(BUILT);
       assert(bench.read('saxpy.brig').startsWith('HSA BRIG'));
