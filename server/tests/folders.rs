@@ -190,6 +190,19 @@ fn a_level_on_the_command_line_beats_that_of_the_project() {
 }
 
 #[test]
+fn a_configuration_applies_to_the_sources_of_a_folder_that_have_it() {
+    let project =
+        "[[files]]\nglob = 'a.s'\nconfigurations.calm.symbols.N = 0\nconfigurations.racy.symbols.N = 1";
+    let chosen = format!("{TARGET}.if N\n{RACE}.endif\n");
+    let tree = Tree::new(&[("gcnls.toml", project), ("a.s", &chosen), ("b.s", &racy())]);
+    let places = tree.run("check --json --config racy .").places();
+    assert_eq!(places, ["a.s:4 missing-wait", "b.s:3 missing-wait"]);
+    let misspelt = tree.run("check --config rasy .");
+    assert_eq!(misspelt.ending(), (2, "error: none of the files has a configuration `rasy`"));
+    assert_eq!(tree.run("check --config racy a.s b.s").status, 2);
+}
+
+#[test]
 fn a_baseline_survives_moved_lines_and_fails_on_a_new_finding() {
     let race = |label: &str| RACE.replace("s_mov", &format!("{label}:\ns_mov")) + "s_waitcnt lgkmcnt(0)\n";
     let source = |head: &str, labels: &[&str]| {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use gcnls_driver::workspace::is_named_as_code_object;
 use gcnls_driver::{Analysis, Binary, Context, Flags, Mode, is_binary};
-use gcnls_source::{Code, Disk, Files, folder_of, read_bytes, read_text};
+use gcnls_source::{Disk, Files, folder_of, read_bytes, read_text};
 
 use crate::Refusal;
 
@@ -41,6 +41,8 @@ pub struct Input {
     /// These hide the files on disk.
     memory: BTreeMap<PathBuf, Contents>,
     pub all_configs: bool,
+    /// The search of a folder has found it, and the call does not name it.
+    pub was_found: bool,
 }
 
 impl Input {
@@ -76,7 +78,7 @@ impl Input {
     }
 
     fn empty(path: PathBuf, name: String, origin: Origin) -> Self {
-        Self { path, name, origin, memory: BTreeMap::new(), all_configs: false }
+        Self { path, name, origin, memory: BTreeMap::new(), all_configs: false, was_found: false }
     }
 
     /// Adds a file by its path from the source's folder, unless one is in memory there.
@@ -198,8 +200,8 @@ impl Input {
         };
         update(&mut analysis, flags.configuration.as_deref());
         if let Some(wanted) = &flags.configuration
-            && analysis.configuration() != Some(wanted)
-            && !analysis.findings().iter().any(|finding| finding.code == Code::Settings)
+            && analysis.lacks_configuration(wanted)
+            && !self.was_found
         {
             let known = if analysis.configurations().is_empty() {
                 "none".into()

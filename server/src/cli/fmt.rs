@@ -11,7 +11,7 @@ use gcnls_ide::editor::{Editor, Indent};
 use gcnls_source::{Disk, FileIdentity, Files};
 
 use super::folders::Selection;
-use super::source::{Input, in_parallel, shown};
+use super::source::{Input, in_parallel, refuse_idle_index, shown};
 use super::{Failure, Outcome, count, render, tell};
 
 #[derive(clap::Args)]
@@ -32,12 +32,11 @@ pub fn run(Arguments { paths, check }: Arguments, flags: &Flags) -> Outcome {
     if selection.inputs.iter().any(Input::is_piped) {
         return Err(Failure::Usage("`fmt` changes files, and standard input is not one".into()));
     }
-    let named: HashSet<_> = selection.inputs[..selection.named].iter().map(|it| it.path.clone()).collect();
+    refuse_idle_index(&selection.inputs, flags)?;
     // Two threads must not write one file by two of its names.
     let mut seen = HashSet::new();
     selection.inputs.retain(|input| seen.insert(FileIdentity::of(&Disk, &input.path)));
-    let results =
-        in_parallel(&selection.inputs, |input| format(input, check, !named.contains(&input.path), flags));
+    let results = in_parallel(&selection.inputs, |input| format(input, check, flags));
 
     selection.tell_problems();
     let mut changed = 0;
@@ -64,17 +63,19 @@ pub fn run(Arguments { paths, check }: Arguments, flags: &Flags) -> Outcome {
 }
 
 /// A file that a search has found is known to be AMD GPU code, if only by the sources that include it.
-fn format(input: &Input, check: bool, was_found: bool, flags: &Flags) -> Formatted {
+fn format(input: &Input, check: bool, flags: &Flags) -> Formatted {
     let path = input.path.canonicalize()?;
     Disk.text(&path)?;
     // As in an editor, a file needs no target and may be a fragment.
     let mode = Mode::Editor { workspace: &[], index: &Index::default() };
     let configuration = flags.configuration.as_deref();
     let context = Context { configuration, ..Context::new(&Disk, mode, &flags.settings) };
-    let mut analysis = Analysis::new(path.clone()).claimed(was_found).without_hints();
+    let mut analysis = Analysis::new(path.clone()).claimed(input.was_found).without_hints();
     analysis.update(&context).expect("nothing cancels it");
     let is_in_settings = |finding: &&Finding| finding.is_error() && is_project_file(&finding.location.path);
-    if was_found && let Some(mistake) = analysis.findings().iter().find(is_in_settings) {
+    if input.was_found
+        && let Some(mistake) = analysis.findings().iter().find(is_in_settings)
+    {
         let settings = shown(&mistake.location.path);
         return Err(
             format!("{settings} may mean to exclude it, and has an error; `gcnls check` shows that").into()

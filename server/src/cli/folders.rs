@@ -20,8 +20,6 @@ const MOST_NAMED: usize = 3;
 pub struct Selection {
     /// What the call names, and then what its folders hold, in the order of their paths.
     pub inputs: Vec<Input>,
-    /// How many of the inputs the call names.
-    pub named: usize,
     pub has_folder: bool,
     /// What could not be listed or opened.
     pub problems: Vec<String>,
@@ -34,8 +32,7 @@ impl Selection {
         let (folders, files): (Vec<_>, Vec<_>) =
             paths.iter().partition(|path| *path != Path::new("-") && path.is_dir());
         let inputs = files.iter().map(|path| Input::new(path)).collect::<Result<_, _>>()?;
-        let mut selection =
-            Self { inputs, named: files.len(), has_folder: !folders.is_empty(), ..Self::default() };
+        let mut selection = Self { inputs, has_folder: !folders.is_empty(), ..Self::default() };
         if selection.has_folder {
             selection.add_folders(&folders, wanted, flags);
         }
@@ -57,7 +54,8 @@ impl Selection {
         // A source that the call names may include a file of a folder.
         let paths: Vec<_> = found.iter().chain(&self.inputs).map(|input| input.path.clone()).collect();
         let roles = roles(&paths, &Context::new(&Disk, Mode::Check, &flags.settings));
-        for (input, role) in found.into_iter().zip(roles) {
+        for (mut input, role) in found.into_iter().zip(roles) {
+            input.was_found = true;
             match wanted.contains(&role) {
                 true => self.inputs.push(input),
                 false => self.left_out.push((role, input.path)),

@@ -71,8 +71,24 @@ pub fn refuse_idle_index(inputs: &[Input], flags: &Flags) -> Outcome {
 }
 
 /// What `summarise` makes of each input in each configuration, and of each code object of a binary, in order. Several
-/// inputs or code objects are analysed in parallel.
+/// inputs or code objects are analysed in parallel. At least one must have the configuration that the call asks for.
 pub fn analyse_all<T: Send>(
+    inputs: &[Input],
+    flags: &Flags,
+    mode: Mode,
+    summarise: impl Fn(&Input, &Analysis) -> T + Sync,
+) -> Result<Vec<T>, Failure> {
+    let wanted = flags.configuration.as_deref();
+    let summaries = analyse_each(inputs, flags, mode, |input, analysis| {
+        (summarise(input, analysis), wanted.is_some_and(|name| !analysis.lacks_configuration(name)))
+    })?;
+    match wanted.filter(|_| !summaries.iter().any(|&(_, has_it)| has_it)) {
+        Some(name) => Err(Failure::Usage(format!("none of the files has a configuration `{name}`"))),
+        None => Ok(summaries.into_iter().map(|(summary, _)| summary).collect()),
+    }
+}
+
+fn analyse_each<T: Send>(
     inputs: &[Input],
     flags: &Flags,
     mode: Mode,

@@ -8,7 +8,7 @@ use gcnls_asm::{FileId, Program, Source};
 use gcnls_flow::{HintFixes, Launch};
 use gcnls_isa::Target;
 use gcnls_object::Format;
-use gcnls_source::{Diagnostic, Fix, Severity, TextEdit};
+use gcnls_source::{Code, Diagnostic, Fix, Severity, TextEdit};
 
 use super::{Analysis, Cancelled, Context};
 use crate::diagnostics::missing::{self, placeholders};
@@ -84,6 +84,12 @@ impl Analysis {
     /// The one of them that was used.
     pub fn configuration(&self) -> Option<&str> {
         self.resolved.frame.target.as_deref().or(self.resolved.project.configuration.as_deref())
+    }
+
+    /// Whether it was asked for this configuration in vain. Settings with an error may be meant to have it.
+    pub fn lacks_configuration(&self, name: &str) -> bool {
+        self.configuration() != Some(name)
+            && !self.findings().iter().any(|finding| finding.code == Code::Settings)
     }
 
     /// The text of a source as it was assembled, by the path that diagnostics give it.
