@@ -229,7 +229,8 @@ impl Races {
             return None;
         }
         let are_stores = accesses.into_iter().all(is_store);
-        let awaits_data = are_stores && data.is_none();
+        // What a load brings into LDS counts as other data than a register's, whatever the two are.
+        let awaits_data = are_stores && data.is_none() && accesses[0].shape.kind == accesses[1].shape.kind;
         if awaits_data && accesses.iter().all(|access| self.undecided.contains(&access.instruction)) {
             return None;
         }
