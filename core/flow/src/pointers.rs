@@ -9,7 +9,7 @@ use crate::flow::Flow;
 use crate::kernels::Body;
 use crate::memo::Movable;
 use crate::op::Op;
-use crate::registers::{Definition, DefinitionSearch};
+use crate::registers::{Definition, DefinitionSearch, reaches_in_same_lanes};
 use crate::set::RegisterSet;
 
 /// The pair that holds the pointer of an access. In a buffer descriptor it shares the high half with other fields.
@@ -46,6 +46,15 @@ impl Movable for (InstructionId, Register) {
 
 /// Where the low halves of all pointers come from, each with one of its accesses.
 pub fn origins(flow: &Flow) -> Vec<Origin> {
+    origins_along(flow, |_, _, _| true)
+}
+
+/// The same, where each read is seen to run in lanes of its write. That costs far more to find.
+pub fn origins_in_same_lanes(flow: &Flow) -> Vec<Origin> {
+    origins_along(flow, |writer, register, reader| reaches_in_same_lanes(flow, writer, register, reader))
+}
+
+fn origins_along(flow: &Flow, reaches: impl Fn(Op, Register, Op) -> bool) -> Vec<Origin> {
     let first_uses = flow.gather("pointers", |block, uses| {
         let Some(first) = flow.census().in_block(block, Class::MEMORY).next() else { return };
         let mut seen = RegisterSet::default();
@@ -63,6 +72,11 @@ pub fn origins(flow: &Flow) -> Vec<Origin> {
         let mut pending = vec![(access, register)];
         while let Some((reader, register)) = pending.pop() {
             for definition in search.find(flow, flow.op(reader), register) {
+                if let Definition::Instruction(id) = definition
+                    && !reaches(flow.op(id), register, flow.op(reader))
+                {
+                    continue;
+                }
                 match copied(flow, definition, register) {
                     Some(source) => pending.push(source),
                     None => origins.push(Origin { definition, register, access }),

@@ -28,8 +28,8 @@ pub type Definitions = SmallVec<[Definition; 2]>;
 #[derive(Default)]
 pub struct DefinitionSearch {
     seen: HashSet<(BlockId, Register)>,
-    /// For each register, where the latest scan of a block started, and the write that it found.
-    scans: HashMap<Register, (InstructionId, Option<InstructionId>)>,
+    /// For each register, the block that was scanned last, where the scan started, and the write that it found.
+    scans: HashMap<Register, (BlockId, InstructionId, Option<InstructionId>)>,
 }
 
 /// The blocks at whose ends a register is known to have one definition. A search stops there, so that many reads of
@@ -165,10 +165,12 @@ impl DefinitionSearch {
             return Some(Definition::Unknown);
         }
         let first = flow.graph.blocks[block].first;
-        let scanned = self.scans.get(&register).copied().filter(|&(from, _)| first < from && from <= end);
-        let (start, earlier) = scanned.unwrap_or((first, None));
+        let (start, earlier) = match self.scans.get(&register) {
+            Some(&(scanned, from, write)) if scanned == block && write < Some(end) => (from, write),
+            _ => (first, None),
+        };
         let write = last_write_among(flow, start, end, register).or(earlier);
-        self.scans.insert(register, (end, write));
+        self.scans.insert(register, (block, end.max(start), write));
         write.map(Definition::Instruction)
     }
 }

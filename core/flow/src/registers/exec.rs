@@ -22,11 +22,63 @@ bitflags::bitflags! {
     }
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Masks {
-    is_full: bool,
-    /// The SGPRs that hold a copy of the full mask.
-    saved: u128,
+/// Which masks are known to be full.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Masks {
+    /// Of EXEC.
+    pub is_full: bool,
+    /// The SGPRs that hold a copy of the full mask, or all ones.
+    pub saved: u128,
+}
+
+impl Masks {
+    /// EXEC alone.
+    pub const FULL: Masks = Masks { is_full: true, saved: 0 };
+
+    /// Tells whether the instruction may turn lanes on.
+    #[inline]
+    pub fn step(&mut self, op: Op, exec: Registers) -> bool {
+        let before = *self;
+        let writes_exec = op.writes_any(exec);
+        self.saved &= !written_sgprs(op);
+        let registers = |input| match input {
+            Input::Operand(field) => op.operand(field),
+            Input::Exec => Some(exec),
+            Input::Inverted(_) | Input::Other => None,
+        };
+        let is_full = |input| match registers(input) {
+            Some(source) if source == exec => before.is_full,
+            Some(source) => scalar_bits(source) != 0 && scalar_bits(source) & !before.saved == 0,
+            None => matches!(input, Input::Operand(field) if op.constant(field) == Some(-1)),
+        };
+        let result = op.form().logic();
+        if matches!(result, Some(Logic::Copy(source)) if is_full(source)) {
+            self.saved |= op.operand(Field::Dst).map_or(0, scalar_bits);
+        }
+        if !writes_exec {
+            return false;
+        }
+        let is_named = op.operand(Field::Dst).is_some_and(|destination| destination.overlaps(exec));
+        let saves = result == Some(Logic::Copy(Input::Exec));
+        let new_exec = if is_named && !saves { result } else { op.form().exec_logic() };
+        let is_whole = op.writes().any(|written| written.first == exec.first && written.count >= exec.count);
+        self.is_full = is_whole
+            && match new_exec {
+                Some(Logic::Copy(source)) => is_full(source),
+                Some(Logic::Or(one, other)) => is_full(one) || is_full(other),
+                _ => false,
+            };
+        let is_exec = |input| registers(input) == Some(exec);
+        let narrows = matches!(new_exec, Some(Logic::And(one, other)) if is_exec(one) || is_exec(other));
+        !(narrows || op.is(Traits::CMPX))
+    }
+}
+
+/// Through an index, an instruction may write any.
+#[inline]
+fn written_sgprs(op: Op) -> u128 {
+    let named = op.writes().fold(0, |bits, written| bits | scalar_bits(written));
+    if named != 0 && op.is(Traits::MOVREL) { !0 } else { named }
 }
 
 struct Analysis<'f, 'a> {
@@ -46,13 +98,12 @@ pub fn lanes(flow: &Flow) -> Vec<Lanes> {
     if !writers.iter().any(|&id| flow.op(id).writes_any(exec)) {
         return lanes;
     }
-    let may_save = |op: &Op| op.writes_any(exec) || op.is_move() && op.operand(Field::Src0).is_some();
+    let may_be_mask = |op: Op| op.operand(Field::Src0).is_some() || op.constant(Field::Src0) == Some(-1);
+    let may_save = |op: &Op| op.writes_any(exec) || op.is_move() && may_be_mask(*op);
     let savers = writers.iter().map(|&id| flow.op(id)).filter(may_save);
     let copies =
         savers.filter_map(|op| op.operand(Field::Dst)).fold(0, |bits, copy| bits | scalar_bits(copy));
-    writers.retain(|&id| {
-        flow.op(id).writes().any(|written| written.overlaps(exec) || scalar_bits(written) & copies != 0)
-    });
+    writers.retain(|&id| flow.op(id).writes_any(exec) || written_sgprs(flow.op(id)) & copies != 0);
     let mut analysis = Analysis { flow, exec, writers, clobbered: Vec::new() };
     analysis.clobbered = flow.graph.over_callees(
         |routine| analysis.clobbered_by(routine),
@@ -71,7 +122,7 @@ pub fn lanes(flow: &Flow) -> Vec<Lanes> {
         };
         for op in analysis.writers_in(block) {
             pass(&mut lanes, op.id, &masks);
-            if analysis.step(op, &mut masks) {
+            if masks.step(op, exec) {
                 lanes[op.id.index()].insert(Lanes::WIDENS);
             }
         }
@@ -91,49 +142,10 @@ impl Analysis<'_, '_> {
         if blocks.clone().any(|block| matches!(block.exit, Exit::Opaque | Exit::Unknown)) {
             return (!0, true);
         }
-        let writes = blocks.flat_map(|block| self.writers_in(block)).flat_map(Op::writes);
-        writes.fold((0, false), |(sgprs, exec), written| {
-            (sgprs | scalar_bits(written), exec || written.overlaps(self.exec))
+        let writers = blocks.flat_map(|block| self.writers_in(block));
+        writers.fold((0, false), |(sgprs, exec), op| {
+            (sgprs | written_sgprs(op), exec || op.writes_any(self.exec))
         })
-    }
-
-    /// Tells whether the instruction may turn lanes on.
-    #[inline]
-    fn step(&self, op: Op, masks: &mut Masks) -> bool {
-        let before = *masks;
-        let writes_exec = op.writes_any(self.exec);
-        op.writes().for_each(|written| masks.saved &= !scalar_bits(written));
-        let registers = |input| match input {
-            Input::Operand(field) => op.operand(field),
-            Input::Exec => Some(self.exec),
-            Input::Inverted(_) | Input::Other => None,
-        };
-        let is_full = |input| match registers(input) {
-            Some(source) if source == self.exec => before.is_full,
-            Some(source) => scalar_bits(source) != 0 && scalar_bits(source) & !before.saved == 0,
-            None => writes_exec && matches!(input, Input::Operand(field) if op.constant(field) == Some(-1)),
-        };
-        let result = op.form().logic();
-        if matches!(result, Some(Logic::Copy(source)) if is_full(source)) {
-            masks.saved |= op.operand(Field::Dst).map_or(0, scalar_bits);
-        }
-        if !writes_exec {
-            return false;
-        }
-        let is_named = op.operand(Field::Dst).is_some_and(|destination| destination.overlaps(self.exec));
-        let saves = result == Some(Logic::Copy(Input::Exec));
-        let new_exec = if is_named && !saves { result } else { op.form().exec_logic() };
-        let is_whole =
-            op.writes().any(|written| written.first == self.exec.first && written.count >= self.exec.count);
-        masks.is_full = is_whole
-            && match new_exec {
-                Some(Logic::Copy(source)) => is_full(source),
-                Some(Logic::Or(one, other)) => is_full(one) || is_full(other),
-                _ => false,
-            };
-        let is_exec = |input| registers(input) == Some(self.exec);
-        let narrows = matches!(new_exec, Some(Logic::And(one, other)) if is_exec(one) || is_exec(other));
-        !(narrows || op.is(Traits::CMPX))
     }
 }
 
@@ -145,12 +157,12 @@ impl Forward for Analysis<'_, '_> {
     }
 
     fn launched(&self) -> Masks {
-        Masks { is_full: true, saved: 0 }
+        Masks::FULL
     }
 
     fn run(&self, block: BlockId, masks: &mut Masks) {
         for op in self.writers_in(&self.flow.graph.blocks[block]) {
-            self.step(op, masks);
+            masks.step(op, self.exec);
         }
     }
 

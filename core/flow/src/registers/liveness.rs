@@ -4,7 +4,7 @@
 //! follow before EXEC can gain lanes, and that stay in their own lane.
 
 use gcnls_asm::InstructionId;
-use gcnls_isa::{Access, Control, Register, Traits, Unit};
+use gcnls_isa::{Access, Control, Register, Registers, Traits, Unit};
 
 use super::{BlockUsage, Lanes, ends_value, indexable};
 use crate::flow::Flow;
@@ -24,7 +24,7 @@ impl Live {
         &self.active_lanes | &self.any_lane
     }
 
-    pub(super) fn join(self, other: &Live) -> Live {
+    pub fn join(self, other: &Live) -> Live {
         Live {
             active_lanes: self.active_lanes | &other.active_lanes,
             any_lane: self.any_lane | &other.any_lane,
@@ -39,11 +39,15 @@ impl Live {
         self.any_lane |= std::mem::take(&mut self.active_lanes);
     }
 
+    #[inline]
+    pub fn has_any(&self, registers: Registers) -> bool {
+        self.active_lanes.has_any(registers) || self.any_lane.has_any(registers)
+    }
+
     /// Whether an instruction has any effect, given that this is what is live after it.
     #[inline]
     pub(super) fn needs(&self, op: Op) -> bool {
-        let is_read = |written| self.active_lanes.has_any(written) || self.any_lane.has_any(written);
-        op.writes().any(is_read) || !only_computes(op)
+        op.writes().any(|written| self.has_any(written)) || !only_computes(op)
     }
 
     /// Whether lanes or bits of what a register held before a write are read after it, given that this is what is live there.
@@ -57,6 +61,14 @@ impl Live {
     /// Turns what is live after an instruction into what is live before it.
     #[inline]
     pub fn step_back(&mut self, op: Op, lanes: Lanes) {
+        self.pass_writes(op, lanes);
+        let live = if op.effects().crosses_lanes() { &mut self.any_lane } else { &mut self.active_lanes };
+        op.reads().for_each(|read| live.insert(read));
+    }
+
+    /// The same, without what the instruction reads.
+    #[inline]
+    pub fn pass_writes(&mut self, op: Op, lanes: Lanes) {
         if lanes.contains(Lanes::WIDENS) {
             self.widen();
         }
@@ -67,8 +79,6 @@ impl Live {
                 self.any_lane.remove(access.registers());
             }
         }
-        let live = if op.effects().crosses_lanes() { &mut self.any_lane } else { &mut self.active_lanes };
-        op.reads().for_each(|read| live.insert(read));
     }
 
     fn before(mut self, summary: &BlockUsage) -> Live {

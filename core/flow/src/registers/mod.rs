@@ -3,6 +3,7 @@
 mod definitions;
 mod exec;
 mod liveness;
+mod same_lanes;
 mod undefined;
 mod useless;
 mod written;
@@ -12,6 +13,7 @@ use gcnls_isa::{Access, Bank, Register, Registers, Traits};
 pub use self::definitions::{Definition, DefinitionSearch, SoleDefinitions, definitions, only_definition};
 pub use self::exec::Lanes;
 pub use self::liveness::{Live, Liveness, dead_writes};
+pub use self::same_lanes::{StartingLanes, reaches_in_same_lanes};
 pub use self::undefined::undefined_address;
 pub use self::useless::useless_results;
 pub use self::written::written;

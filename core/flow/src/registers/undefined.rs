@@ -4,6 +4,7 @@ use arrayvec::ArrayVec;
 use gcnls_isa::semantics::{Binary, Domain, Lanes, Unary, ones};
 use gcnls_isa::{Field, Register, Registers};
 
+use super::StartingLanes;
 use crate::flow::Flow;
 use crate::op::Op;
 
@@ -24,13 +25,17 @@ pub fn undefined_address<'a>(flow: &Flow<'a>, op: Op, unwritten: Register) -> Op
         .filter(|(register, _)| *register == unwritten && !op.writes_any(unwritten.tuple(1)))
         .for_each(|entry| entry.1 = 0);
     let mut found = None;
-    flow.graph.walk(flow.graph.block_of(op.id), op.id, undefined, |id, undefined| {
+    let exec = flow.program.target.lane_mask(Register::EXEC_LO);
+    let start = (undefined, StartingLanes::START);
+    flow.graph.walk(flow.graph.block_of(op.id), op.id, start, |id, (undefined, lanes)| {
         let op = flow.op(id);
         let mut addresses = [Field::Addr, Field::Base].into_iter().filter_map(|field| op.operand(field));
-        if addresses.any(|address| bits_in(undefined, address) != 0) {
+        let is_in_lanes = |address: Registers| lanes.has_some || !address.first.is_vector();
+        if addresses.any(|address| bits_in(undefined, address) != 0 && is_in_lanes(address)) {
             found.get_or_insert(op);
         }
         step(op, undefined);
+        lanes.step(op, exec);
         found.is_none() && undefined.iter().any(|&(_, bits)| bits != 0)
     });
     found

@@ -10,7 +10,7 @@ use crate::graph::{BlockId, Exit, LoopId};
 use crate::op::Op;
 use crate::registers::{Definition, definitions, only_definition};
 use crate::set::RegisterSet;
-use crate::values::{Probe, Slice, Start, Turn, all_paths_briefly, is_pure};
+use crate::values::{Probe, Slice, Start, Turn, all_paths, all_paths_briefly, is_pure};
 
 const CODE: Code = Code::Rule(&Topic {
     name: "endless-loop",
@@ -67,7 +67,7 @@ fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
     if suspects.is_empty() {
         return;
     }
-    let repeating = repeating_loops(flow, &suspects);
+    let repeating = repeating_loops(flow, &suspects, diagnostics);
     for Suspect { last, inputs, .. } in suspects.into_iter().filter(|suspect| repeating.contains(&suspect.id))
     {
         let op = flow.op(last);
@@ -96,7 +96,7 @@ struct Suspect {
 }
 
 /// Compilers join paths with branches that look like loops and never go round. These are the loops that can.
-fn repeating_loops(flow: &Flow, suspects: &[Suspect]) -> HashSet<LoopId> {
+fn repeating_loops(flow: &Flow, suspects: &[Suspect], diagnostics: &mut Diagnostics) -> HashSet<LoopId> {
     let graph = &flow.graph;
     let loops = flow.graph.loop_forest();
     let mut instructions: Vec<_> = suspects.iter().map(|suspect| suspect.last).collect();
@@ -106,11 +106,28 @@ fn repeating_loops(flow: &Flow, suspects: &[Suspect]) -> HashSet<LoopId> {
     let functions =
         graph.roots.iter().filter(|&&root| !graph.blocks[root].is_launch).map(|&root| Start::function(root));
     let mut repeating = HashSet::default();
+    let mut unchecked = None;
     for start in kernels.chain(functions) {
-        let visits = all_paths_briefly(flow, &slice, &start).visits.into_iter();
-        // In a third turn, a flag that only picks the way in has had its effect.
-        let later = visits.filter(|visit| matches!(visit.turn, Turn::Exact(2..)));
-        repeating.extend(later.filter_map(|visit| loops.innermost(visit.block)));
+        let mut undecided = None;
+        for run in [all_paths_briefly, all_paths] {
+            let trace = run(flow, &slice, &start);
+            // In a third turn, a flag that only picks the way in has had its effect.
+            let later = trace.visits.iter().filter(|visit| matches!(visit.turn, Turn::Exact(2..)));
+            repeating.extend(later.filter_map(|visit| loops.innermost(visit.block)));
+            let is_undecided = |id| trace.hurried_loops.contains(id) && !repeating.contains(id);
+            undecided = suspects.iter().find(|suspect| is_undecided(&suspect.id));
+            if undecided.is_none() {
+                break;
+            }
+        }
+        unchecked = unchecked.or(undecided);
+    }
+    if let Some(suspect) = unchecked {
+        // With no sign that it is a loop at all, nothing says that it is probably wrong.
+        let message =
+            "`endless-loop` ran out of budget for values, and cannot tell whether this loop goes round";
+        let diagnostic = Diagnostic::new(Code::IncompleteAnalysis, flow.op(suspect.last).span(), message);
+        diagnostics.push(Diagnostic { severity: Severity::Hint, ..diagnostic });
     }
     repeating
 }

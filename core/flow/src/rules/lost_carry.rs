@@ -8,7 +8,7 @@ use crate::census::Class;
 use crate::diagnostics::Diagnostics;
 use crate::flow::Flow;
 use crate::op::Op;
-use crate::pointers::{Origin, copied, pointer_of};
+use crate::pointers::{Origin, copied, origins_in_same_lanes, pointer_of};
 use crate::registers::{Definition, definitions, only_definition};
 
 const CODE: Code = Code::Rule(&Topic {
@@ -24,7 +24,7 @@ A pointer takes two additions, and the second must take the first one's carry. W
 a buffer happens to cross a multiple of 4 GiB. The rule reports an addition or subtraction whose result is the
 low half of an address or of a buffer descriptor, if it gives no carry or nothing reads it. It is silent if the
 high half is a constant, an aperture or the sign of the low half, if a comparison works the carry out, or if a mask leaves
-room for the constant that is added.
+room for the constant that is added. The access must be seen to run in lanes of the sum, so the other side of an `if` does not count.
 It also reports a carry that goes to another register than the high half, a carry that is subtracted or a borrow
 that is added, and a loaded pointer whose low half alone is changed before a whole sum takes it.
 
@@ -61,9 +61,15 @@ fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
             diagnostics.push(diagnostic);
         }
     }
-    for origin in flow.pointer_origins() {
-        if let Definition::Instruction(id) = origin.definition
-            && let Some(diagnostic) = wrong_low_half(flow, flow.op(id), origin)
+    let wrong = |origin: &Origin| match origin.definition {
+        Definition::Instruction(id) => Some((id, wrong_low_half(flow, flow.op(id), origin)?)),
+        Definition::Launch | Definition::Unknown => None,
+    };
+    if flow.pointer_origins().iter().all(|origin| wrong(origin).is_none()) {
+        return;
+    }
+    for origin in &origins_in_same_lanes(flow) {
+        if let Some((id, diagnostic)) = wrong(origin)
             && explained.insert(id)
         {
             diagnostics.push(diagnostic.with_note(flow.op(origin.access).span(), "the address is used here"));

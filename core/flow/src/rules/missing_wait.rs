@@ -87,7 +87,8 @@ fn check(flow: &Flow, diagnostics: &mut Diagnostics) {
         })
     }));
     diagnostics.extend(found.all.into_iter().map(|missing| {
-        flow.lazy(CODE, Severity::Warning, flow.op(missing.user).span(), move |flow| report(flow, &missing))
+        let span = flow.op(missing.user).span();
+        flow.lazy(CODE, Severity::Warning, span, move |flow| report(flow, &missing, found.is_hurried))
     }));
 }
 
@@ -148,7 +149,7 @@ fn describe(user: Op, holder: Op, missing: &MissingWait) -> (String, String) {
     )
 }
 
-fn report(flow: &Flow, missing: &MissingWait) -> Diagnostic {
+fn report(flow: &Flow, missing: &MissingWait, is_hurried: bool) -> Diagnostic {
     let family = flow.family();
     let user = flow.op(missing.user);
     let holder = flow.op(missing.operation.id);
@@ -156,7 +157,7 @@ fn report(flow: &Flow, missing: &MissingWait) -> Diagnostic {
     let wait = statements(family, missing.wait);
     let message = format!("{problem}; put `{}` before it", wait.replace('\n', "` and `"));
     let diagnostic = Diagnostic::new(CODE, user.span(), message).with_note(holder.span(), note);
-    let diagnostic = with_decisions(flow, diagnostic, holder.id, 0, |id, age| {
+    let mut diagnostic = with_decisions(flow, diagnostic, holder.id, 0, |id, age| {
         match age_after(flow, flow.op(id), missing.operation.queue, *age) {
             _ if id == missing.user => Progress::Found,
             Some(later) => {
@@ -166,6 +167,11 @@ fn report(flow: &Flow, missing: &MissingWait) -> Diagnostic {
             None => Progress::Stop,
         }
     });
+    let block = &flow.graph.blocks[flow.graph.block_of(user.id)];
+    if is_hurried && !(block.first..user.id).contains(&holder.id) {
+        let note = "the budget for values in loops ran out, so a loop's count may rule this path out";
+        diagnostic = diagnostic.with_note(user.span(), note);
+    }
     with_wait(flow, diagnostic, user, missing.wait)
 }
 

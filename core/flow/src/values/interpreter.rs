@@ -109,8 +109,11 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         self.steps > self.budget
     }
 
-    fn is_out_of_patience(&self) -> bool {
-        self.steps > self.budget.min(self.patience.total_steps)
+    /// Whether no steps are left for a loop's turns. The trace takes note of that.
+    fn must_hurry(&mut self, id: LoopId) -> bool {
+        let is_late = self.steps > self.budget.min(self.patience.total_steps);
+        self.trace.hurried_loops.extend(is_late.then_some(id));
+        is_late
     }
 
     /// Runs the next block.
@@ -290,7 +293,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
         let entered: Vec<_> =
             self.loops.around(cohort.block).take_while(|&id| Some(id) != innermost).collect();
         for id in entered.into_iter().rev() {
-            let is_hurried = self.is_out_of_patience() || self.is_detour(id, cohort.waves);
+            let is_hurried = self.must_hurry(id) || self.is_detour(id, cohort.waves);
             let mut active = ActiveLoop {
                 is_hurried,
                 id,
@@ -387,7 +390,7 @@ impl<'a, 'p> Interpreter<'a, 'p> {
     /// Whether a loop's next turn runs with real values.
     fn goes_on(&mut self, active: &ActiveLoop, waves: WaveSet) -> bool {
         let Patience { undecided_turns, turns, steps, .. } = self.patience;
-        if self.is_out_of_patience() || active.is_hurried {
+        if self.must_hurry(active.id) || active.is_hurried {
             return false;
         }
         if active.is_undecided || self.is_choosing && !self.is_certain(waves) {

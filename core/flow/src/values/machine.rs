@@ -33,11 +33,13 @@ pub(super) struct Machine<'m, 'p> {
     /// EXEC before the current instruction, until one has written it.
     exec: Option<Value>,
     current: Lanes,
-    /// The current instruction reads no lane that is off.
+    /// See [`reads_active_lanes`].
     reads_active_lanes: bool,
     /// The current instruction, if it is a comparison.
     comparison: Option<InstructionId>,
     needs: Needs,
+    /// See [`Step::keeps_lanes`].
+    keeps_lanes: bool,
 }
 
 /// Whether M0 is added to the numbers of registers that an instruction names.
@@ -66,6 +68,12 @@ pub fn is_pure(op: Op) -> bool {
         && !effects.crosses_lanes()
         && !effects.is(has_other_inputs)
         && !op.has_volatile_source()
+}
+
+/// Whether an instruction reads no lane that is off.
+#[inline]
+pub(super) fn reads_active_lanes(op: Op) -> bool {
+    op.effects().obeys_exec() && !op.effects().crosses_lanes()
 }
 
 /// gfx1250's IB_STS2 tells the work-group's cluster, so it is the same in all waves.
@@ -111,15 +119,16 @@ impl<'m, 'p> Machine<'m, 'p> {
             reads_active_lanes: false,
             comparison: None,
             needs: Needs::Nothing,
+            keeps_lanes: true,
         }
     }
 
     pub fn step(&mut self, step: Step) {
         let op = self.flow.op(step.id(self.block));
-        let effects = op.effects();
         self.current = self.lanes[op.id.index()];
-        self.reads_active_lanes = effects.obeys_exec() && !effects.crosses_lanes();
+        self.reads_active_lanes = reads_active_lanes(op);
         self.needs = step.needs;
+        self.keeps_lanes = step.keeps_lanes;
         let exec = self.exec();
         let first = self.trace.operands.len() as u32;
         if step.observed.is_some() {
@@ -128,7 +137,7 @@ impl<'m, 'p> Machine<'m, 'p> {
         let reads = first..self.trace.operands.len() as u32;
         if step.needs != Needs::Nothing {
             self.execute(op);
-            self.reads_active_lanes = effects.obeys_exec();
+            self.reads_active_lanes = op.effects().obeys_exec();
             if step.observed.is_some() {
                 self.observe(op, step, Access::writes);
             }
@@ -314,10 +323,10 @@ impl<'m, 'p> Machine<'m, 'p> {
         terms.in_lanes_of(seen, value)
     }
 
-    /// `is_masked` keeps the lanes that are off.
+    /// `is_masked` keeps the lanes that are off, if anything needs them.
     #[inline]
     fn set(&mut self, register: Register, mut value: Value, is_masked: bool) {
-        if is_masked && !self.current.contains(Lanes::FULL) {
+        if is_masked && self.keeps_lanes && !self.current.contains(Lanes::FULL) {
             let exec = self.exec();
             let old = self.cohort.registers.get(register);
             let terms = &mut self.trace.terms;

@@ -1,7 +1,8 @@
 //! The backward slice: the instructions that bear on what a probe asks for.
 //!
 //! It is a liveness analysis in which a read counts only if its instruction's result is needed in turn. EXEC and the
-//! conditions of branches are needed wherever a probed instruction can still follow.
+//! conditions of branches are needed wherever a probed instruction can still follow. It is aware of lanes, so a temporary
+//! under a partial EXEC does not bring in all that its register held before.
 
 use std::collections::BinaryHeap;
 use std::hash::{Hash, Hasher};
@@ -10,12 +11,12 @@ use std::sync::Arc;
 use gcnls_asm::InstructionId;
 use gcnls_isa::{Access, Control, Field, Register};
 
-use super::machine::{clobbered, inputs, is_indexed};
+use super::machine::{clobbered, inputs, is_indexed, reads_active_lanes};
 use crate::flow::Flow;
 use crate::graph::{Block, BlockId, Exit};
 use crate::memo::{Memo, Movable};
 use crate::op::Op;
-use crate::registers::Lanes;
+use crate::registers::Live;
 use crate::set::RegisterSet;
 
 /// What to observe.
@@ -35,6 +36,8 @@ pub(super) struct Step {
     /// If it is probed, a bit for each of its accesses that is observed.
     pub observed: Option<u32>,
     pub needs: Needs,
+    /// Whether anything needs the lanes of its results that are off.
+    pub keeps_lanes: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -61,9 +64,17 @@ impl Step {
 
 #[derive(Clone)]
 struct BlockSlice {
+    live: Live,
+    /// All of `live`.
     live_in: RegisterSet,
     steps: Arc<[Step]>,
     fingerprint: u64,
+}
+
+impl BlockSlice {
+    fn new(live: Live, steps: Arc<[Step]>) -> BlockSlice {
+        BlockSlice { live_in: live.all(), live, steps, fingerprint: 0 }
+    }
 }
 
 impl Movable for BlockSlice {}
@@ -111,10 +122,9 @@ impl<'p> Slice<'p> {
                 scanned
             });
             live_outs[block] = Some(live_out);
-            if slice.blocks[block]
-                .replace(scanned)
-                .is_none_or(|before| before.live_in != *slice.live_in(block))
-            {
+            let has_changed = slice.blocks[block].as_ref().is_none_or(|before| before.live != scanned.live);
+            slice.blocks[block] = Some(scanned);
+            if has_changed {
                 next.extend(graph.callers(block));
                 for &source in graph.predecessors(block) {
                     next.push(source);
@@ -151,22 +161,23 @@ impl<'p> Slice<'p> {
     }
 
     /// What is live after a block, with what its branch tests.
-    fn live_out(&self, flow: &Flow, id: BlockId) -> RegisterSet {
+    fn live_out(&self, flow: &Flow, id: BlockId) -> Live {
         let graph = &flow.graph;
         let block = &graph.blocks[id];
         let returns_from = block.routine.filter(|_| block.exit.may_return());
         let callers = returns_from.iter().flat_map(|&routine| &graph.routines[routine].callers);
         let return_addresses = callers.filter_map(|&call| graph.blocks[call].next);
         let following = graph.successors(id).chain(graph.callees(id).iter().copied()).chain(return_addresses);
-        let mut live = following.fold(RegisterSet::default(), |live, next| live | self.live_in(next));
+        let sliced = following.filter_map(|next| self.blocks[next].as_ref());
+        let mut live = sliced.fold(Live::default(), |live, next| live.join(&next.live));
         if block.exit == Exit::Opaque {
-            live = RegisterSet::default();
+            live = Live::default();
         }
         let last = flow.op(block.last);
         if matches!(last.effects().control, Control::Branch(_)) {
-            last.reads().for_each(|tested| live.insert(tested));
+            last.reads().for_each(|tested| live.any_lane.insert(tested));
         }
-        live.insert(flow.program.target.lane_mask(Register::EXEC_LO));
+        live.any_lane.insert(flow.program.target.lane_mask(Register::EXEC_LO));
         live
     }
 
@@ -180,18 +191,18 @@ impl<'p> Slice<'p> {
             let observed =
                 bits.fold(0, |all, (access, bit)| all | u32::from((probe.operands)(op, access)) << bit);
             let position = op.id.0 - flow.graph.blocks[id].first.0;
-            Step { position, observed: Some(observed), needs: Needs::Nothing }
+            Step { position, observed: Some(observed), needs: Needs::Nothing, keeps_lanes: false }
         };
         self.probed_in(flow, id).iter().rev().map(|&id| probed(flow.op(id))).collect()
     }
 
-    fn scan(&self, flow: &Flow, probe: Probe, id: BlockId, mut live: RegisterSet) -> BlockSlice {
+    fn scan(&self, flow: &Flow, probe: Probe, id: BlockId, mut live: Live) -> BlockSlice {
         let block = &flow.graph.blocks[id];
         let usage = flow.usage();
         let exec = flow.program.target.lane_mask(Register::EXEC_LO);
         let mut known = self.known_steps(flow, probe, id).into_iter().peekable();
-        if known.peek().is_none() && (usage.of(id).may_write() & &live).is_empty() {
-            return BlockSlice { live_in: live, steps: Arc::default(), fingerprint: 0 };
+        if known.peek().is_none() && (usage.of(id).may_write() & live.all()).is_empty() {
+            return BlockSlice::new(live, Arc::default());
         }
         let has_indexing = usage.of(id).is_indexed;
         let mut steps = Vec::new();
@@ -199,35 +210,35 @@ impl<'p> Slice<'p> {
             let position = op.id.0 - block.first.0;
             let observed = known.next_if(|step| step.position == position).and_then(|step| step.observed);
             let needs = match has_indexing && is_indexed(block, op) {
-                true if !(clobbered(op) & &live).is_empty() => Needs::AllResults,
+                true if !(clobbered(op) & live.all()).is_empty() => Needs::AllResults,
                 _ => needs(op, &live, observed.unwrap_or(0)),
             };
             if needs == Needs::Nothing && observed.is_none() {
                 continue;
             }
-            let step = Step { position, observed, needs };
+            let keeps_lanes =
+                op.writes().any(|written| written.first.is_vector() && live.any_lane.has_any(written));
+            let step = Step { position, observed, needs, keeps_lanes };
             steps.push(step);
             if needs != Needs::Nothing {
-                let covers_lanes =
-                    usage.lanes[op.id.index()] & (Lanes::FULL | Lanes::SKIPPABLE) == Lanes::FULL;
-                let is_whole = |access: &Access| {
-                    access.writes() && !access.is_partial() && (covers_lanes || !access.first().is_vector())
-                };
-                op.accesses().filter(is_whole).for_each(|access| live.remove(access.registers()));
-                inputs(op).for_each(|input| live.insert(input));
-                live.insert(exec);
+                live.pass_writes(op, usage.lanes[op.id.index()]);
+                live.any_lane.insert(exec);
+            }
+            let read = if reads_active_lanes(op) { &mut live.active_lanes } else { &mut live.any_lane };
+            if needs != Needs::Nothing {
+                inputs(op).for_each(|input| read.insert(input));
             }
             step.observed(op)
                 .filter(|access| access.reads())
-                .for_each(|access| live.insert(access.registers()));
+                .for_each(|access| read.insert(access.registers()));
         }
-        BlockSlice { live_in: live, steps: steps.into_iter().rev().collect(), fingerprint: 0 }
+        BlockSlice::new(live, steps.into_iter().rev().collect())
     }
 }
 
 /// Which results of an instruction are live after it, or observed.
 #[inline]
-fn needs(op: Op, live: &RegisterSet, mut observed: u32) -> Needs {
+fn needs(op: Op, live: &Live, mut observed: u32) -> Needs {
     let mut needs = Needs::Nothing;
     for access in op.accesses() {
         if access.writes() && (observed & 1 != 0 || live.has_any(access.registers())) {
@@ -249,7 +260,8 @@ fn fingerprint(flow: &Flow, id: BlockId, sliced: &BlockSlice, mut hasher: impl H
     (&sliced.live_in, flow.op(block.last).form().number(), lanes[block.last.index()]).hash(&mut hasher);
     for step in sliced.steps.iter() {
         let op = flow.op(step.id(block));
-        (op.form().number(), step.observed, step.needs, lanes[op.id.index()]).hash(&mut hasher);
+        (op.form().number(), step.observed, step.needs, step.keeps_lanes, lanes[op.id.index()])
+            .hash(&mut hasher);
         op.accesses().for_each(|access| hasher.write_u32(access.number()));
         if step.needs != Needs::Nothing {
             program.bytes(&program.instructions[op.id]).hash(&mut hasher);

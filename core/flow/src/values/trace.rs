@@ -3,13 +3,14 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
+use foldhash::HashSet;
 use foldhash::quality::FixedState;
 use gcnls_asm::InstructionId;
 use gcnls_isa::Register;
 
 use super::terms::{Terms, Value};
 use super::visit_graph::ClosedLoop;
-use crate::graph::BlockId;
+use crate::graph::{BlockId, LoopId};
 use crate::memo::Each;
 
 /// A bit for each wave of the work-group.
@@ -64,6 +65,8 @@ pub struct Trace {
     /// Unset if some code that leads to a probe was not run: past a jump to an unknown place, a recursive call or
     /// the budget. What the samples say then need not hold on every path.
     pub is_complete: bool,
+    /// The loops whose turns were not followed, or not all, because the run had taken too many steps.
+    pub hurried_loops: HashSet<LoopId>,
     pub(super) closed_loops: Vec<ClosedLoop>,
     pub(super) samples: Vec<Sample>,
     pub(super) operands: Vec<(Register, Value)>,
@@ -75,6 +78,7 @@ impl Trace {
             terms,
             visits: Vec::new(),
             is_complete: true,
+            hurried_loops: HashSet::default(),
             closed_loops: Vec::new(),
             samples: Vec::new(),
             operands: Vec::new(),

@@ -25,6 +25,8 @@ pub struct BranchFacts {
     seen: Vec<Seen>,
     /// The blocks that were not asked about, and those that a run which is not complete can reach.
     is_unproved: Vec<bool>,
+    /// With more steps for the loops, more might have been proved.
+    pub is_hurried: bool,
 }
 
 impl BranchFacts {
@@ -49,9 +51,11 @@ impl BranchFacts {
         let mut facts = BranchFacts {
             seen: vec![Seen::default(); graph.blocks.len()],
             is_unproved: vec![false; graph.blocks.len()],
+            is_hurried: false,
         };
         for start in Start::everywhere(flow, flow.launch.workgroup) {
             let mut trace = all_paths_briefly(flow, &slice, &start);
+            facts.is_hurried |= !trace.hurried_loops.is_empty();
             if !trace.is_complete {
                 start.entries().iter().for_each(|&entry| _ = graph.reach(entry, &mut facts.is_unproved));
             }

@@ -106,6 +106,11 @@ impl<'f, 'a> Feasibility<'f, 'a> {
     pub fn first_unchecked(&self) -> Option<InstructionId> {
         self.stages.last()?.searches.first_unchecked
     }
+
+    /// Whether the values of the branches were found without the turns of some loops.
+    pub fn is_hurried(&self) -> bool {
+        self.stages.last().is_some_and(|stage| stage.searches.paths.has_hurried_facts())
+    }
 }
 
 /// For each block, whether a suspect can be issued in it or pass through it, and still be in flight at its use.

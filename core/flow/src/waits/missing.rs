@@ -3,15 +3,14 @@
 use std::cell::OnceCell;
 
 use gcnls_asm::InstructionId;
-use gcnls_isa::semantics::{Input, Logic};
-use gcnls_isa::{Access, Counter, Family, Feature, Field, Register, Space, Traits, Transfer, Unit, Waits};
+use gcnls_isa::{Access, Counter, Family, Feature, Space, Traits, Transfer, Unit, Waits};
 
 use super::feasible::Feasibility;
+use super::other_lanes::OtherLanes;
 use super::{
     Event, Hold, InFlight, LdsLoads, NeededWaits, Operation, Queue, deallocates, is_counted, is_flat,
     must_follow, tighten,
 };
-use crate::census::Class;
 use crate::flow::Flow;
 use crate::graph::BlockId;
 use crate::op::Op;
@@ -31,6 +30,8 @@ pub struct MissingWaits {
     pub all: Vec<MissingWait>,
     /// The first user for which the search that compares branch conditions ran out of budget.
     pub first_unchecked: Option<InstructionId>,
+    /// A finding that spans blocks might have been cleared with more steps for the values in loops.
+    pub is_hurried: bool,
 }
 
 struct Search<'f, 'a> {
@@ -45,8 +46,7 @@ struct Search<'f, 'a> {
     open: [(usize, Vec<Operation>); Counter::ALL.len()],
     /// Whether the current block has a possible finding. Its verdict may depend on other blocks, so it is not memoised.
     has_suspect: bool,
-    /// The instructions that write EXEC, in order.
-    exec_writes: OnceCell<Vec<InstructionId>>,
+    other_lanes: OtherLanes,
     lds_loads: OnceCell<LdsLoads>,
 }
 
@@ -58,7 +58,7 @@ pub fn missing_waits(flow: &Flow) -> MissingWaits {
         explained: vec![0; flow.program.instructions.len()],
         open: Default::default(),
         has_suspect: false,
-        exec_writes: OnceCell::new(),
+        other_lanes: OtherLanes::default(),
         lds_loads: OnceCell::new(),
     };
     let mut memo = flow.memo("missing waits");
@@ -83,7 +83,7 @@ pub fn missing_waits(flow: &Flow) -> MissingWaits {
         missing.user == kept.user
     });
     let first_unchecked = search.feasibility.first_unchecked();
-    MissingWaits { all: search.found, first_unchecked }
+    MissingWaits { all: search.found, first_unchecked, is_hurried: search.feasibility.is_hurried() }
 }
 
 impl Search<'_, '_> {
@@ -201,10 +201,11 @@ impl Search<'_, '_> {
 
     /// The operation, if a path that the branches allow brings it to `user`.
     fn confirm(&mut self, operation: Operation, block: BlockId, user: Op) -> Option<Operation> {
+        if self.other_lanes.are_apart(self.flow, operation, user) {
+            return None;
+        }
         if (self.flow.graph.blocks[block].first..user.id).contains(&operation.id) {
-            return Some(operation).filter(|_| {
-                !self.is_in_other_lanes(operation, user) && self.feasibility.can_issue(&operation)
-            });
+            return Some(operation).filter(|_| self.feasibility.can_issue(&operation));
         }
         self.feasibility.at(operation, block, user.id)
     }
@@ -264,27 +265,6 @@ impl Search<'_, '_> {
         }
         self.found.push(missing);
         true
-    }
-
-    /// Whether EXEC has since become lanes that were off at the operation, which is earlier in the user's block.
-    fn is_in_other_lanes(&self, operation: Operation, user: Op) -> bool {
-        let flow = self.flow;
-        let exec = flow.program.target.lane_mask(Register::EXEC_LO);
-        let is_by_lane = |op: Op| op.effects().obeys_exec() && !op.effects().crosses_lanes();
-        let is_vector = operation.hold.registers().is_some_and(|held| held.first.is_vector());
-        if !is_vector || !is_by_lane(user) || !is_by_lane(flow.op(operation.id)) {
-            return false;
-        }
-        let all = self.exec_writes.get_or_init(|| {
-            flow.all_of(Class::WRITES_SCALAR).filter(|op| op.writes_any(exec)).map(|op| op.id).collect()
-        });
-        let between =
-            &all[all.partition_point(|&id| id <= operation.id)..all.partition_point(|&id| id < user.id)];
-        let complements = |op: Op| {
-            matches!(op.form().logic(), Some(Logic::And(_, Input::Inverted(Field::Src1))))
-                && [Field::Dst, Field::Src1].map(|field| op.operand(field)) == [Some(exec); 2]
-        };
-        matches!(between, &[change] if complements(flow.op(change)))
     }
 }
 

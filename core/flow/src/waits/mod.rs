@@ -3,8 +3,8 @@
 //! `event` turns each instruction into the operations that it issues and the counts that it waits for. A forward
 //! dataflow analysis over [`InFlight`] then gives each operation its *age*: how many younger ones share its queue, on
 //! the path with the fewest. A wait with count N retires the operations of age N or more. `missing` finds the uses that
-//! come too early, and `feasible` drops those that lie on no path that can run. `lds_loads` tells the loads into LDS
-//! apart by address, and `translation` adds the events of gfx1250's `xcnt`.
+//! come too early, `feasible` drops those that lie on no path that can run, and `other_lanes` those in lanes that
+//! were off. `lds_loads` tells the loads into LDS apart by address, and `translation` adds the events of gfx1250's `xcnt`.
 
 mod branches;
 mod early_uses;
@@ -17,6 +17,7 @@ mod in_flight;
 mod lds_loads;
 mod lockstep;
 mod missing;
+mod other_lanes;
 mod paths;
 mod queue;
 mod residues;

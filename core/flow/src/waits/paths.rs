@@ -98,6 +98,10 @@ impl<'f, 'a> Paths<'f, 'a> {
         Paths { flow, blocks, facts, residues: HashMap::default(), searches: 0, budget: BUDGET }
     }
 
+    pub fn has_hurried_facts(&self) -> bool {
+        self.facts.as_ref().is_some_and(|facts| facts.is_hurried)
+    }
+
     /// `None` once the budget has run out.
     pub fn spend(&mut self, work: usize) -> Option<()> {
         self.budget = self.budget.saturating_sub(work);

@@ -78,4 +78,5 @@ fn an_unwritten_half_counts_if_it_reaches_an_address() {
     using(&format!("v_lshlrev_b64 v[2:3], 32, v[0:1]\n{add}\nflat_store_dword v[2:3], v0"));
     using("v_mad_u64_u32 v[2:3], vcc, v0, 12, v[0:1]\nds_write_b32 v2, v0");
     using("v_mad_u64_u32 v[2:3], vcc, v0, 12, v[0:1] //~\nds_write_b32 v3, v0");
+    using("v_mad_u64_u32 v[2:3], vcc, v0, 12, v[0:1]\ns_not_b64 exec, exec\nds_write_b32 v3, v0");
 }

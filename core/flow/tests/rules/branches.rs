@@ -184,6 +184,20 @@ fn a_search_that_is_cut_short_says_so_once() {
 }
 
 #[test]
+fn a_finding_past_the_budget_for_loops_says_so() {
+    let says_so = |loops: usize| {
+        let long =
+            "s_mov_b32 s6, 0 | 1: | s_add_u32 s6, s6, 1 | s_cmp_lt_u32 s6, 9999 | s_cbranch_scc1 1b | ";
+        let code =
+            "ds_read_b32 v1, v0 | s_cbranch_vccz use | s_waitcnt lgkmcnt(0) | use: | ds_write_b32 v0, v1";
+        let found = findings("gfx900", &lines(&format!("{}{code} | s_endpgm", long.repeat(loops))));
+        let missing = found.iter().find(|found| found.code.name() == "missing-wait").unwrap();
+        format!("{:?}", missing.notes).contains("the budget for values in loops ran out")
+    };
+    assert_eq!([says_so(1), says_so(8)], [false, true]);
+}
+
+#[test]
 fn a_flat_load_through_an_argument_comes_from_memory() {
     let source = |address: &str, between: &str, mark: &str| {
         let code = format!(

@@ -1,6 +1,6 @@
 //! Carries, conditions and masks that are lost, and loops that cannot end.
 
-use crate::fixture::{check, check_both};
+use crate::fixture::{check, check_both, findings};
 
 #[test]
 fn the_low_half_of_an_address_needs_its_carry_taken() {
@@ -30,6 +30,41 @@ fn the_low_half_of_an_address_needs_its_carry_taken() {
                      s_sub_u32 s2, s2, 1\ns_cbranch_scc0 top\ns_endpgm";
     check("lost-carry", "gfx900", advancing);
     check("lost-carry", "gfx900", "v_add_u32 v0, 4, v0\nglobal_store_dword v0, v1, s[4:5]");
+}
+
+#[test]
+fn an_access_that_starts_a_block_takes_its_address_from_the_block_before() {
+    let code = "v_add_u32 v2, 3, v2
+                s_cbranch_scc0 end
+                v_add_co_u32 v2, vcc, s4, v0
+                v_addc_co_u32 v3, vcc, 0, v3, vcc
+                s_cbranch_vccz end
+                global_load_dword v2, v[2:3], off
+                end:
+                s_endpgm";
+    check("lost-carry", "gfx900", code);
+}
+
+#[test]
+fn a_sum_on_one_side_of_an_if_is_no_address_on_the_other() {
+    const LOAD: &str = "global_load_dword v1, v[4:5], off";
+    let sides = |then: &str, otherwise: &str, after: &str| {
+        let source = format!(
+            "s_and_saveexec_b64 s[6:7], vcc
+             s_xor_b64 s[6:7], exec, s[6:7]
+             {then}
+             s_andn2_saveexec_b64 s[6:7], s[6:7]
+             {otherwise}
+             s_or_b64 exec, exec, s[6:7]
+             {after}
+             s_endpgm"
+        );
+        check("lost-carry", "gfx900", &source);
+    };
+    sides("v_add_u32 v4, 3, v4", LOAD, "");
+    sides("s_add_i32 s1, s1, 3\nv_mov_b32 v4, s1", LOAD, "");
+    sides("v_add_u32 v4, 3, v4 //~", "", LOAD);
+    sides("", &format!("v_add_u32 v4, 3, v4 //~\n{LOAD}"), "");
 }
 
 #[test]
@@ -142,6 +177,20 @@ fn a_loop_changes_what_its_exit_tests() {
     looping("s_cmp_eq_u32 s4, 0\ns_mov_b32 s4, 1\ns_cbranch_scc1 top");
     looping("s_cmp_eq_u32 0, 1\ns_cbranch_scc1 top");
     check("endless-loop", "gfx900", "halt:\ns_sleep 1\ns_branch halt");
+}
+
+#[test]
+fn an_endless_loop_is_found_past_long_loops_or_said_to_be_unchecked() {
+    let source = |count: usize, mark: &str| {
+        let long = "s_mov_b32 s6, 0\n1:\ns_add_u32 s6, s6, 1\ns_cmp_lt_u32 s6, 9999\ns_cbranch_scc1 1b\n"
+            .repeat(count);
+        format!("{long}top:\nds_write_b32 v0, v1\ns_cmp_lt_u32 s4, 16\ns_cbranch_scc1 top{mark}\ns_endpgm")
+    };
+    check("endless-loop", "gfx900", &source(8, " //~"));
+    let is_unchecked = |count| {
+        findings("gfx900", &source(count, "")).iter().any(|found| found.code.name() == "incomplete-analysis")
+    };
+    assert_eq!([is_unchecked(8), is_unchecked(20)], [false, true]);
 }
 
 #[test]

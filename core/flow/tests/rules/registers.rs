@@ -39,6 +39,26 @@ fn a_write_under_a_partial_exec_keeps_the_other_lanes() {
 }
 
 #[test]
+fn exec_is_full_again_from_registers_that_hold_all_ones() {
+    let source = |high: &str, mark: &str| {
+        let code = format!(
+            "v_mov_b32 v1, 0 {mark}
+             s_mov_b32 s2, -1
+             s_mov_b32 s3, {high}
+             s_mov_b64 exec, s[2:3]
+             v_mov_b32 v1, 1
+             s_mov_b64 exec, -1
+             ds_write_b32 v0, v1
+             s_endpgm"
+        );
+        check("dead-write", "gfx900", &kernel(&code, &[]));
+    };
+    source("-1", "//~ hint");
+    source("1", "");
+    source("-1\ns_movreld_b32 s0, 1", "");
+}
+
+#[test]
 fn loops_returns_and_indexes_keep_values_alive() {
     check("dead-write", "gfx900", "top:\nds_write_b32 v0, v1\nv_mov_b32 v1, 0\ns_cbranch_scc0 top\ns_endpgm");
     check("dead-write", "gfx900", "v_mov_b32 v0, 0\ns_setpc_b64 s[30:31]");

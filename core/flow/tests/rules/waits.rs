@@ -292,3 +292,31 @@ fn a_load_does_not_reach_the_lanes_that_its_mask_left_out() {
     check_both("missing-wait", "gfx900", &source("exec", ""));
     check_both("missing-wait", "gfx900", &source("vcc", "//~ s_waitcnt lgkmcnt(0)"));
 }
+
+#[test]
+fn the_sides_of_an_if_have_other_lanes_across_branches_too() {
+    const LOAD: &str = "ds_read_b32 v1, v0";
+    const WAIT: &str = "//~ s_waitcnt lgkmcnt(0)";
+    let sides = |before: &str, then: &str, otherwise: &str, after: &str| {
+        let source = format!(
+            "{before}
+             s_and_saveexec_b64 s[2:3], vcc
+             s_cbranch_execz other
+             {then}
+             other:
+             s_andn2_b64 exec, s[2:3], exec
+             s_cbranch_execz end
+             v_mov_b32 v1, 0 {otherwise}
+             end:
+             s_mov_b64 exec, s[2:3]
+             {after}"
+        );
+        check("missing-wait", "gfx900", &source);
+    };
+    sides("", LOAD, "", "");
+    sides("", LOAD, "", &format!("v_add_f32 v2, v1, v1 {WAIT}"));
+    sides(LOAD, "s_nop 0", WAIT, "");
+    let narrowed = format!("{LOAD}\ns_and_saveexec_b64 s[4:5], s[6:7]");
+    sides("", &narrowed, WAIT, "");
+    sides("", &format!("{narrowed}\ns_mov_b64 exec, s[4:5]"), "", "");
+}

@@ -103,6 +103,21 @@ fn exec_is_known_again_after_divergent_code() {
 }
 
 #[test]
+fn a_masked_write_brings_in_the_old_value_only_for_lanes_that_are_read() {
+    let steps = |between: &str| {
+        let code = format!(
+            "v_lshlrev_b32 v1, 2, v0\ns_and_saveexec_b64 s[4:5], vcc\nv_mov_b32 v1, 8\n{between}\nds_read_b32 v2, v1"
+        );
+        run("gfx900", [64, 1, 1], &code, |flow, slice, _| {
+            let names =
+                slice.steps(0).iter().map(|step| flow.op(step.id(&flow.graph.blocks[0])).form().name());
+            names.filter(|name| name.starts_with("v_lshlrev")).count()
+        })
+    };
+    assert_eq!([steps(""), steps("s_mov_b64 exec, s[4:5]"), steps("v_mov_b32 v1, v1 row_shr:1")], [0, 1, 1]);
+}
+
+#[test]
 fn waves_keep_their_own_values_past_a_branch_on_their_number() {
     let code =
         "v_readfirstlane_b32 s2, v0\ns_cmp_eq_u32 s2, 0\ns_cbranch_scc1 skip\nv_add_u32 v0, 100, v0\nskip:";

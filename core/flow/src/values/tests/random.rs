@@ -2,13 +2,13 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 use gcnls_asm::Program;
-use gcnls_isa::{Field, Registers};
+use gcnls_isa::{Field, Register, Registers};
 
 use super::emulator::{self, Seen};
 use super::{kernel, lds_instructions, reads_of};
 use crate::flow::Flow;
 use crate::op::Op;
-use crate::registers::{DefinitionSearch, definitions};
+use crate::registers::{Definition, DefinitionSearch, definitions};
 use crate::values::{Sample, Slice, Spread, Start, Symbol, Term, Terms, Trace, Value, all_paths, each_path};
 use crate::{Depth, Launch};
 
@@ -301,6 +301,45 @@ fn remembered_definitions_are_those_of_a_fresh_search() {
                 let mut fresh = DefinitionSearch::default().find(&flow, op, register);
                 fresh.sort_unstable();
                 assert_eq!(definitions(&flow, op, register), fresh, "{register} at {:?} in\n{text}", op.id);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_shared_search_finds_only_true_definitions_in_any_order() {
+    for seed in 0..60 {
+        let (text, program) = program(seed);
+        let flow = Flow::new(&program, Depth::Hints);
+        let mut reads: Vec<_> = register_reads(&program).collect();
+        Rng::with_seed(seed).shuffle(&mut reads);
+        let mut shared = DefinitionSearch::default();
+        for (reader, register) in reads {
+            let all = definitions(&flow, reader, register);
+            let found = shared.find(&flow, reader, register);
+            assert!(found.iter().all(|one| all.contains(one)), "{register} at {:?} in\n{text}", reader.id);
+        }
+    }
+}
+
+fn register_reads(program: &Program) -> impl Iterator<Item = (Op<'_>, Register)> {
+    Op::all(program).flat_map(|op| op.reads().flat_map(Registers::iter).map(move |read| (op, read)))
+}
+
+#[test]
+fn each_definition_has_a_path_to_its_read_with_no_other_write() {
+    for seed in 0..60 {
+        let (text, program) = program(seed);
+        let flow = Flow::new(&program, Depth::Hints);
+        for (reader, register) in register_reads(&program) {
+            for definition in definitions(&flow, reader, register) {
+                let Definition::Instruction(writer) = definition else { continue };
+                let mut is_reached = false;
+                flow.graph.walk(flow.graph.block_of(writer), writer, (), |id, ()| {
+                    is_reached |= id == reader.id;
+                    !is_reached && !flow.op(id).writes_any(register.tuple(1))
+                });
+                assert!(is_reached, "{register} from {writer:?} to {:?} in\n{text}", reader.id);
             }
         }
     }
