@@ -7,9 +7,10 @@ use gcnls_isa::{Access, Counter, Family, Feature, Space, Traits, Transfer, Unit,
 
 use super::feasible::Feasibility;
 use super::other_lanes::OtherLanes;
+use super::translation::may_be_replayed;
 use super::{
-    Event, Hold, InFlight, LdsLoads, NeededWaits, Operation, Queue, deallocates, is_counted, is_flat,
-    must_follow, tighten,
+    Event, Hold, InFlight, LdsLoads, NeededWaits, Operation, Queue, deallocates, is_flat, must_follow,
+    tighten,
 };
 use crate::flow::Flow;
 use crate::graph::BlockId;
@@ -150,7 +151,7 @@ impl Search<'_, '_> {
 
     /// No branch lies between the two instructions, as hardware waits for `xcnt` at each.
     fn examine_replay(&mut self, op: Op, state: &InFlight) {
-        let is_in_way = |held: &&Operation| must_follow(op, held) && is_counted(self.flow.op(held.id));
+        let is_in_way = |held: &&Operation| must_follow(op, held) && may_be_replayed(self.flow, held, op);
         let Some(&operation) = state.operations().iter().rfind(is_in_way) else { return };
         self.has_suspect = true;
         if !self.is_explained(&operation) {
@@ -227,7 +228,7 @@ impl Search<'_, '_> {
         {
             is_held = true;
             if operation.queue.is_translation()
-                && (flow.program.target.xnack == Some(false) || !is_counted(flow.op(operation.id)))
+                && (flow.program.target.xnack == Some(false) || !may_be_replayed(flow, &operation, op))
             {
                 continue;
             }

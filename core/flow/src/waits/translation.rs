@@ -4,11 +4,14 @@
 //! A wave starts in the single-group replay mode, in which hardware waits for `xcnt` at the end of each run of memory
 //! instructions. Compilers turn the multi-group mode on, in which it does so only at branches, barriers and the like.
 
+use gcnls_asm::InstructionId;
 use gcnls_isa::{Control, Counter, Field, Register, Space, Traits, Transfer, Unit, Waits};
 
 use super::{Event, Hold, InFlight, Operation, Queue};
+use crate::flow::Flow;
 use crate::graph::Block;
 use crate::op::Op;
+use crate::set::RegisterSet;
 
 const QUEUES: [Queue; 2] = [Queue::VectorTranslation, Queue::ScalarTranslation];
 
@@ -25,6 +28,20 @@ fn queue_of(op: Op) -> Option<Queue> {
 /// not. So they make no other operation older and get no warning, but `.autowait` waits for them.
 pub fn is_counted(op: Op) -> bool {
     op.effects().unit == Unit::Smem || !op.is(Traits::ASYNC) && op.transfer() != Some(Transfer::Cache)
+}
+
+/// Whether an operation may still be replayed at a later instruction, as far as a warning goes. LLVM takes a load that
+/// overwrites the source of a vector memory instruction to wait for that one's translation, and so for all before it.
+pub fn may_be_replayed(flow: &Flow, held: &Operation, user: Op) -> bool {
+    // No branch lies between the two, as hardware waits for `xcnt` at each.
+    let between = (held.id.0..user.id.0).map(|id| flow.op(InstructionId(id)));
+    let mut sources = RegisterSet::default();
+    let has_waited = between.filter(|&op| queue_of(op) == Some(Queue::VectorTranslation)).any(|op| {
+        let overwrites = op.writes().any(|written| sources.has_any(written));
+        op.reads().for_each(|source| sources.insert(source));
+        overwrites
+    });
+    is_counted(flow.op(held.id)) && !has_waited
 }
 
 /// Appends the waits that hardware makes by itself before an instruction.

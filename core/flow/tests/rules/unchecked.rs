@@ -45,6 +45,14 @@ fn a_replay_needs_its_sources() {
         ("global_atomic_add_u32 v2, v3, s[2:3] | global_atomic_add_u32 v2, v3, s[4:5]", ""),
     ];
     waits("gfx1250", MULTI_GROUP, &all);
+    let after_load = |result: &str, mark: &str| {
+        let code = format!(
+            "global_store_b32 v[8:9], v0, off\nglobal_load_b32 {result}, v0, s[0:1]\nv_mov_b32 v9, 2"
+        );
+        check("missing-wait", "gfx1250", &kernel(&format!("{MULTI_GROUP}\n{code} {mark}\ns_endpgm"), &[]));
+    };
+    after_load("v8", "");
+    after_load("v7", "//~ s_wait_xcnt 1");
     let function = format!(".globl f\nf:\n{LOAD}\nv_mov_b32 v0, 0 //~ s_wait_xcnt 0\ns_set_pc_i64 s[30:31]");
     check("missing-wait", "gfx1250", &kernel(&format!("{MULTI_GROUP}\ns_endpgm\n{function}"), &[]));
 }
