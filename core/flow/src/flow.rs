@@ -8,7 +8,7 @@ use gcnls_isa::{Family, Registers, Traits};
 use crate::Depth;
 use crate::census::{Census, Class};
 use crate::graph::{Block, Graph};
-use crate::hazards::{self, Violation};
+use crate::hazards::{self, Authority, Violation};
 use crate::kernels::{self, Body};
 use crate::launch::Launch;
 use crate::lds::{self, Findings};
@@ -106,6 +106,11 @@ impl<'a> Flow<'a> {
 
     pub fn wants(&self, severity: Severity) -> bool {
         severity != Severity::Hint || self.depth == Depth::Hints
+    }
+
+    /// LLVM's padding takes all hazards to find, as the remedy for a graver one may cover it.
+    pub fn heeds(&self, authority: Authority) -> bool {
+        authority == Authority::Hardware || self.depth != Depth::Warnings
     }
 
     #[inline]

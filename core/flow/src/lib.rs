@@ -44,7 +44,7 @@ pub use crate::msb::{MsbSource, VgprOperand, msb_source, resolve_vgprs, vgpr_ope
 pub use crate::occupancy::{Limit, Resource};
 pub use crate::report::{Counts, KernelReport, report};
 use crate::rules::Group;
-pub use crate::rules::{RULES, Rule};
+pub use crate::rules::{LLVM_PADDING, RULES, Rule};
 pub use crate::uses::register_uses;
 pub use crate::waits::{Load, ResultWait, WaitEffect, result_wait, wait_effect, wait_effects};
 
@@ -53,6 +53,8 @@ pub use crate::waits::{Load, ResultWait, WaitEffect, result_wait, wait_effect, w
 pub enum Depth {
     /// Skips the work that can only give hints.
     Warnings,
+    /// Of the hints, only [`LLVM_PADDING`].
+    Padding,
     Hints,
 }
 
@@ -69,12 +71,18 @@ pub fn analyse(
     }
     let _core = cores::Core::own();
     let flow = Flow::launched(program, launch, depth).with_memos(memos);
+    let is_wanted = |code, severity| flow.wants(severity) || depth == Depth::Padding && code == LLVM_PADDING;
     let run = |&group: &Group| {
         let mut diagnostics = Diagnostics::default();
-        let rules = RULES.iter().filter(|rule| rule.group == group && flow.wants(rule.code.severity()));
+        let rules =
+            RULES.iter().filter(|rule| rule.group == group && is_wanted(rule.code, rule.code.severity()));
         rules.for_each(|rule| (rule.check)(&flow, &mut diagnostics));
         diagnostics.0
     };
     let groups = cores::map(&Group::ALL, flow.is_worth_threads, run);
-    groups.into_iter().flatten().filter(|diagnostic| flow.wants(diagnostic.severity)).collect()
+    groups
+        .into_iter()
+        .flatten()
+        .filter(|diagnostic| is_wanted(diagnostic.code, diagnostic.severity))
+        .collect()
 }

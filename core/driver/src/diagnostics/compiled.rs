@@ -16,6 +16,9 @@ const ASM_STATEMENT: [&str; 2] = [";;#ASMSTART", ";;#ASMEND"];
 const FILE_SCOPE_ASM: [&str; 2] =
     ["; Start of file scope inline assembly", "; End of file scope inline assembly"];
 
+/// The release whose padding `llvm-padding` describes. Others pad differently.
+const KNOWN_LLVM: &str = "clang version 22.";
+
 const ALL_LINES: Range<u32> = 0..u32::MAX;
 
 /// Who wrote the lines of a program's root.
@@ -24,21 +27,29 @@ pub(crate) struct Authorship {
     compiled: Vec<Range<u32>>,
     inline: Vec<Range<u32>>,
     has_handwritten_code: bool,
+    /// Whether the compiler is [`KNOWN_LLVM`].
+    pub is_from_known_llvm: bool,
 }
 
 impl Authorship {
     pub fn of(program: &Program) -> Self {
         // A dump does not tell who wrote what, and is not the place to improve it.
         if program.dump.is_some() {
-            return Self { compiled: vec![ALL_LINES], inline: Vec::new(), has_handwritten_code: false };
+            return Self {
+                compiled: vec![ALL_LINES],
+                inline: Vec::new(),
+                has_handwritten_code: false,
+                is_from_known_llvm: false,
+            };
         }
         let root = &program.sources[FileId::ROOT];
         let mut inline = between(root, ASM_STATEMENT);
         let compiled = between(root, FUNCTION);
         // `-fno-verbose-asm` leaves out the comments around functions.
-        let is_signed = || mentions(&root.text, ".ident").any(|ident| ident.after.contains("clang version"));
-        if compiled.is_empty() && !is_signed() {
-            return Self { compiled, inline, has_handwritten_code: true };
+        let signature = mentions(&root.text, ".ident").find(|ident| ident.after.contains("clang version"));
+        let is_from_known_llvm = signature.as_ref().is_some_and(|ident| ident.after.contains(KNOWN_LLVM));
+        if compiled.is_empty() && signature.is_none() {
+            return Self { compiled, inline, has_handwritten_code: true, is_from_known_llvm };
         }
         inline.extend(between(root, FILE_SCOPE_ASM));
         inline.sort_by_key(|lines| lines.start);
@@ -48,10 +59,10 @@ impl Authorship {
         let has_inline_code = !inline.is_empty() && lines.clone().any(|line| find(&inline, line).is_some());
         let is_foreign = |line| find(&compiled, line).or_else(|| find(&inline, line)).is_none();
         if !compiled.is_empty() && lines.clone().any(is_foreign) {
-            return Self { compiled, inline, has_handwritten_code: true };
+            return Self { compiled, inline, has_handwritten_code: true, is_from_known_llvm };
         }
         // With no code from elsewhere, the descriptors and the metadata are the compiler's too.
-        Self { compiled: vec![ALL_LINES], inline, has_handwritten_code: has_inline_code }
+        Self { compiled: vec![ALL_LINES], inline, has_handwritten_code: has_inline_code, is_from_known_llvm }
     }
 
     pub fn has_handwritten_code(&self) -> bool {

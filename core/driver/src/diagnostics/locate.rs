@@ -61,6 +61,11 @@ impl<'a> Locator<'a> {
         self.has_compiler_hints || self.authorship().has_handwritten_code()
     }
 
+    /// A compiler that pads as the rule expects leaves none out, so such a hint is about an edit of its output.
+    pub fn shows_lost_padding(&self) -> bool {
+        self.authorship().is_from_known_llvm
+    }
+
     pub fn reserve(&mut self, findings: usize) {
         self.seen.reserve(findings);
     }
@@ -128,7 +133,8 @@ impl<'a> Locator<'a> {
             // What a level has made a hint, or has raised from one, was asked for.
             let is_advice = [severity, cause.severity] == [Severity::Hint; 2]
                 && !self.has_compiler_hints
-                && code != Code::PartialListing;
+                && code != Code::PartialListing
+                && !(code == gcnls_flow::LLVM_PADDING && self.shows_lost_padding());
             let is_moot = |span: Span| is_advice && self.authorship().is_compilers(self.program, span.step);
             cause = cause.retain_places(|span| !is_moot(span) && !self.frames(span).any(is_allowed))?;
         }

@@ -104,7 +104,11 @@ impl Checker<'_> {
         };
         let wants_hints = !self.skips_hints && locator.may_show_hints()
             || self.resolved.settings.levels.iter().any(is_raised_hint);
-        if wants_hints { Depth::Hints } else { Depth::Warnings }
+        match wants_hints {
+            true => Depth::Hints,
+            false if !self.skips_hints && locator.shows_lost_padding() => Depth::Padding,
+            false => Depth::Warnings,
+        }
     }
 
     /// The need for the C preprocessor, a compiler's other output, or a directive that names a target that cannot be used.

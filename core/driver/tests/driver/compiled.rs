@@ -81,6 +81,16 @@ fn only_what_a_person_wrote_gets_hints() {
 }
 
 #[test]
+fn padding_that_an_edit_has_taken_from_clang_22_gets_its_hint() {
+    let hints = |version: &str| {
+        let text = function("gfx942", "v_cmp_eq_u32 vcc, 0, v0\nv_cndmask_b32 v1, 0, v0, vcc");
+        lines_of(Severity::Hint, &format!("{text}.ident \"clang version {version}\""), "")
+    };
+    assert_eq!(hints("22.1.0"), [7]);
+    assert_eq!(hints("19.1.7"), [0; 0]);
+}
+
+#[test]
 fn settings_bring_the_hints_back() {
     let text = function("gfx900", "v_mov_b32 v1, 0");
     assert_eq!(lines_of(Severity::Hint, &text, "--compiler-hints"), [6]);

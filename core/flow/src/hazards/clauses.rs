@@ -16,7 +16,7 @@ pub fn search(flow: &Flow, inventory: &Inventory, violations: &mut Vec<Violation
             .filter(|op| op.is(Traits::CLAUSE))
             .for_each(|op| declared(flow, inventory, op, violations));
     }
-    if inventory.target.may_replay() && flow.wants(replay_authority(flow).severity()) {
+    if inventory.target.may_replay() && flow.heeds(replay_authority(flow)) {
         violations.extend(flow.gather("clauses", |block, found| replayed(flow, block.indexes(), found)));
         runs_across_labels(flow).into_iter().for_each(|run| replayed(flow, run, violations));
     }

@@ -45,8 +45,7 @@ fn follow(flow: &Flow, block: BlockId, product: Op, violations: &mut Vec<Violati
     let Some(matrix) = product.matrix() else { return };
     let hardware = slots(&flow.program.target, &matrix);
     let demands = [(Authority::Hardware, hardware), (Authority::Llvm, llvm_slots(product, &matrix))];
-    let demands =
-        &demands[..if demands[1].1 > hardware && flow.wants(Authority::Llvm.severity()) { 2 } else { 1 }];
+    let demands = &demands[..if demands[1].1 > hardware && flow.heeds(Authority::Llvm) { 2 } else { 1 }];
     let reach = demands[demands.len() - 1].1 + 1;
     flow.graph.walk(block, product.id, (0, false), |id, (present, is_superseded)| {
         let second = flow.op(id);

@@ -115,7 +115,7 @@ pub fn row_of(violation: &Violation) -> Option<&'static EventHazard> {
 }
 
 pub fn search(flow: &Flow, inventory: &Inventory, violations: &mut Vec<Violation>) {
-    for row in rows(inventory).filter(|row| flow.wants(row.authority.severity())) {
+    for row in rows(inventory).filter(|row| flow.heeds(row.authority)) {
         let mut walks = MergingWalks::new(flow);
         let mut memo = flow.memo(row.situation);
         let mut firsts = Vec::new();

@@ -84,7 +84,7 @@ fn all_rows() -> impl Iterator<Item = &'static Hazard> {
 }
 
 pub fn search(flow: &Flow, violations: &mut Vec<Violation>) {
-    let applies = |row: &&Hazard| (row.on)(&flow.program.target) && flow.wants(row.authority.severity());
+    let applies = |row: &&Hazard| (row.on)(&flow.program.target) && flow.heeds(row.authority);
     let rows: Vec<_> = all_rows().filter(applies).collect();
     let unlinked = select(&rows, |row| matches!(row.link, Link::Always));
     let search = Search { flow, summaries: summarise(flow, &rows), rows, unlinked };

@@ -81,6 +81,8 @@ impl Group {
     pub const ALL: [Group; 4] = [Group::Lds, Group::Waits, Group::Registers, Group::Hazards];
 }
 
+pub const LLVM_PADDING: Code = llvm_padding::RULE.code;
+
 pub static RULES: &[Rule] = &[
     missing_wait::RULE,
     strict_wait::RULE,
