@@ -25,6 +25,7 @@ export const READING: Scenario[] = [
       await bench.status(BUILT);
       assert(bench.read('saxpy.brig').startsWith('HSA BRIG'));
       await bench.run('Delete Line');
+      await bench.goTo(lineOf(SAXPY, 'cbr_b1'), 1);
       await bench.see('.squiggly-error');
     },
   },
