@@ -168,6 +168,14 @@ fn the_command_line_beats_comments_and_the_project() {
 }
 
 #[test]
+fn a_compilers_source_that_is_gone_is_named_and_not_quoted() {
+    let code = ".file 1 \"gone.hip\"\ns_load_dword s4, s[0:1], 0\n.loc 1 28 5\ns_mov_b32 m0, s4\ns_endpgm";
+    let folder = Folder::new(&[("k.s", code)]);
+    let messages = folder.run("check k.s --target gfx942").messages;
+    assert!(messages.contains("gone.hip:28:") && !messages.contains("28 |"), "{messages}");
+}
+
+#[test]
 fn each_configuration_has_its_output() {
     let project = "target = 'gfx900'\n\
                    configurations.small = { symbols.N = 1, output = 'out/{stem}-small.bin' }\n\

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Snippet};
+use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Snippet};
 use gcnls_driver::Analysis;
 use gcnls_source::{Diagnostic, Files, Location, Position, line_starts};
 
@@ -151,14 +151,14 @@ impl<'a> Renderer<'a> {
         styled(&[main].into_iter().chain(notes).collect::<Vec<_>>())
     }
 
-    fn quote(
-        &mut self,
-        location: &Location,
-        kind: AnnotationKind,
-    ) -> Snippet<'static, annotate_snippets::Annotation<'static>> {
+    fn quote(&mut self, location: &Location, kind: AnnotationKind) -> Element<'static> {
         let Location { start, end, .. } = *location;
         let file = self.file(&location.path);
         let (name, number) = file.origin(start);
+        // A compiler's source may be gone, or out of the reach of a source in memory.
+        if start.line as usize >= file.starts.len() {
+            return Origin::path(name.to_owned()).line(number).char_column(file.column(start)).into();
+        }
         let line = file.line(start.line as usize);
         let boundary =
             |column: usize| (0..=column.min(line.len())).rfind(|&at| line.is_char_boundary(at)).unwrap_or(0);
@@ -166,6 +166,6 @@ impl<'a> Renderer<'a> {
         let cut = boundary(start.column as usize + LONGEST_QUOTE);
         let last = if end.line == start.line { boundary(end.column as usize).clamp(first, cut) } else { cut };
         let snippet = Snippet::source(line[..cut].to_owned()).path(name.to_owned()).line_start(number);
-        snippet.annotation(kind.span(first..last))
+        snippet.annotation(kind.span(first..last)).into()
     }
 }
