@@ -227,15 +227,15 @@ impl Search<'_, '_> {
             .filter(|held| held.hold.registers().is_some_and(|held| named.has_any(held)))
         {
             is_held = true;
+            let conflicts = |&access: &Access| {
+                operation.blocks(flow, op, access) && !may_land_in_order(flow, &operation, op, access)
+            };
+            let Some(access) = op.accesses().filter(is_exact).find(conflicts) else { continue };
             if operation.queue.is_translation()
                 && (flow.program.target.xnack == Some(false) || !may_be_replayed(flow, &operation, op))
             {
                 continue;
             }
-            let conflicts = |&access: &Access| {
-                operation.blocks(flow, op, access) && !may_land_in_order(flow, &operation, op, access)
-            };
-            let Some(access) = op.accesses().filter(is_exact).find(conflicts) else { continue };
             self.has_suspect = true;
             let counter = operation.queue.counter(family);
             let (earlier, open) = &self.open[counter as usize];
