@@ -73,6 +73,12 @@ impl<'a> Op<'a> {
         self.effects().memory.map(|memory| memory.transfer)
     }
 
+    /// Whether it reads and writes no lane that is off.
+    #[inline]
+    pub fn uses_only_active_lanes(self) -> bool {
+        self.effects().obeys_exec() && !self.effects().crosses_lanes()
+    }
+
     /// Whether it does nothing while VSKIP is on.
     pub fn is_skippable(self) -> bool {
         !matches!(self.effects().unit, Unit::Salu | Unit::Smem)

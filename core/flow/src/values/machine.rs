@@ -33,7 +33,7 @@ pub(super) struct Machine<'m, 'p> {
     /// EXEC before the current instruction, until one has written it.
     exec: Option<Value>,
     current: Lanes,
-    /// See [`reads_active_lanes`].
+    /// See [`Op::uses_only_active_lanes`].
     reads_active_lanes: bool,
     /// The current instruction, if it is a comparison.
     comparison: Option<InstructionId>,
@@ -68,12 +68,6 @@ pub fn is_pure(op: Op) -> bool {
         && !effects.crosses_lanes()
         && !effects.is(has_other_inputs)
         && !op.has_volatile_source()
-}
-
-/// Whether an instruction reads no lane that is off.
-#[inline]
-pub(super) fn reads_active_lanes(op: Op) -> bool {
-    op.effects().obeys_exec() && !op.effects().crosses_lanes()
 }
 
 /// gfx1250's IB_STS2 tells the work-group's cluster, so it is the same in all waves.
@@ -126,7 +120,7 @@ impl<'m, 'p> Machine<'m, 'p> {
     pub fn step(&mut self, step: Step) {
         let op = self.flow.op(step.id(self.block));
         self.current = self.lanes[op.id.index()];
-        self.reads_active_lanes = reads_active_lanes(op);
+        self.reads_active_lanes = op.uses_only_active_lanes();
         self.needs = step.needs;
         self.keeps_lanes = step.keeps_lanes;
         let exec = self.exec();

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use gcnls_asm::InstructionId;
 use gcnls_isa::{Access, Control, Field, Register};
 
-use super::machine::{clobbered, inputs, is_indexed, reads_active_lanes};
+use super::machine::{clobbered, inputs, is_indexed};
 use crate::flow::Flow;
 use crate::graph::{Block, BlockId, Exit};
 use crate::memo::{Memo, Movable};
@@ -224,7 +224,7 @@ impl<'p> Slice<'p> {
                 live.pass_writes(op, usage.lanes[op.id.index()]);
                 live.any_lane.insert(exec);
             }
-            let read = if reads_active_lanes(op) { &mut live.active_lanes } else { &mut live.any_lane };
+            let read = if op.uses_only_active_lanes() { &mut live.active_lanes } else { &mut live.any_lane };
             if needs != Needs::Nothing {
                 inputs(op).for_each(|input| read.insert(input));
             }

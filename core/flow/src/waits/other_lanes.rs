@@ -33,9 +33,8 @@ struct Path {
 impl OtherLanes {
     /// Whether EXEC at `user` has only lanes that were off at the operation.
     pub fn are_apart(&mut self, flow: &Flow, operation: Operation, user: Op) -> bool {
-        let is_by_lane = |op: Op| op.effects().obeys_exec() && !op.effects().crosses_lanes();
         let is_vector = operation.hold.registers().is_some_and(|held| held.first.is_vector());
-        if !(is_vector && is_by_lane(user) && is_by_lane(flow.op(operation.id))) {
+        if !(is_vector && user.uses_only_active_lanes() && flow.op(operation.id).uses_only_active_lanes()) {
             return false;
         }
         let exec = flow.program.target.lane_mask(Register::EXEC_LO);

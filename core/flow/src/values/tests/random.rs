@@ -296,12 +296,10 @@ fn remembered_definitions_are_those_of_a_fresh_search() {
     for seed in 0..60 {
         let (text, program) = program(seed);
         let flow = Flow::new(&program, Depth::Hints);
-        for op in Op::all(&program) {
-            for register in op.reads().flat_map(Registers::iter) {
-                let mut fresh = DefinitionSearch::default().find(&flow, op, register);
-                fresh.sort_unstable();
-                assert_eq!(definitions(&flow, op, register), fresh, "{register} at {:?} in\n{text}", op.id);
-            }
+        for (op, register) in register_reads(&program) {
+            let mut fresh = DefinitionSearch::default().find(&flow, op, register);
+            fresh.sort_unstable();
+            assert_eq!(definitions(&flow, op, register), fresh, "{register} at {:?} in\n{text}", op.id);
         }
     }
 }
