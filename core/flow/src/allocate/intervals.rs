@@ -380,7 +380,7 @@ impl<'c, 'f, 'a> Scan<'c, 'f, 'a> {
                 }
             }
         }
-        let lanes = (op.effects().obeys_exec() && !op.effects().crosses_lanes()).then_some(&[EXEC][..]);
+        let lanes = op.uses_only_active_lanes().then_some(&[EXEC][..]);
         for access in tracked.filter(|access| access.reads) {
             for cell in access.cells() {
                 let node = access.operand.unwrap_or(0);

@@ -43,8 +43,7 @@ impl Run<'_, '_> {
             let whole = operand.access.registers();
             let size = if whole.count == 2 { 2 } else { 1 };
             for registers in whole.iter().step_by(size.into()).map(|first| first.tuple(size)) {
-                let is_masked =
-                    operand.is_masked(op) || op.effects().obeys_exec() && !op.effects().crosses_lanes();
+                let is_masked = operand.is_masked(op) || op.uses_only_active_lanes();
                 let numbers = self.numbers(&firsts, is_masked, |run, at| run.value(at, operand, registers));
                 operands.push((operand, registers, numbers));
             }
